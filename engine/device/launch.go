@@ -1,0 +1,125 @@
+package device
+
+import (
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+)
+
+// Operand is a kernel's view of a tensor. Strides count elements.
+type Operand struct {
+	Addr    uintptr
+	Shape   []int
+	Strides []int
+	DType   dtype.DType
+}
+
+// Transfer describes a copy of bytes between two ranges that don't overlap.
+type Transfer struct {
+	To, From             *Storage
+	ToOffset, FromOffset int
+	Bytes                int
+	// Async lets a copy between a GPU and pinned memory return before it is complete.
+	Async bool
+}
+
+// Kernel names a pointwise kernel. The constants are generated from the operator schema.
+type Kernel uint16
+
+// KernelCopy converts its one input straight to Out's dtype, and ignores Common.
+// Between equal dtypes it keeps every bit.
+const KernelCopy Kernel = 0
+
+// The most inputs and parameters that a pointwise kernel has.
+const (
+	MaxInputs = 4
+	MaxParams = 4
+)
+
+// Map describes a pointwise launch.
+//
+// Each element of an input is converted to Common and then to Common's compute type. The kernel's
+// result is converted to Common, unless the kernel is a predicate, and then to Out's dtype.
+type Map struct {
+	Kernel Kernel
+	Common dtype.DType
+	Out    Operand
+	In     []Input
+	// Params are converted straight to the compute type.
+	Params []dtype.Scalar
+	// Dense is the element count if Out and every input in memory cover one gapless range each,
+	// in the same order, so that shapes and strides can be ignored. Otherwise it is 0.
+	Dense int
+}
+
+// Input is an operand of a Map, broadcast to Out's shape: elements in memory, or a constant.
+type Input struct {
+	Addr    uintptr
+	Strides []int
+	DType   dtype.DType
+	// Constant, if given, stands for every element, and is converted straight to the compute type.
+	Constant dtype.Scalar
+}
+
+// Fold names a way to combine elements.
+type Fold uint8
+
+// The folds. On Bool, Max is "any" and Min is "all".
+const (
+	Sum Fold = iota
+	Product
+	Max
+	Min
+)
+
+// Indexing pairs each position p of Dense with the element of Indexed at the offset
+// p·Indexed.Strides + Σ Indices[k][p] * Indices[k].Step.
+// All operands have Dense's shape, and Indexed has its dtype.
+type Indexing struct {
+	Dense   Operand
+	Indexed Operand
+	Indices []Index
+	// Wrap lets a negative index count from the end.
+	Wrap bool
+	// OutOfRange is the kind of error that the CPU raises for a bad index. A GPU skips the
+	// element, and raises errs.Index at the next synchronisation.
+	OutOfRange errs.Kind
+}
+
+// Index is an Int64 operand that selects along one dimension of a tensor.
+type Index struct {
+	Addr    uintptr
+	Strides []int
+	// Dim, Size and Step are that dimension's number, size and stride.
+	Dim, Size, Step int
+}
+
+// Window slides over three spatial dimensions. Fewer are expressed with leading sizes of 1.
+type Window struct {
+	Size, Stride, Padding, Dilation [3]int
+	// Places counts the window's positions along each dimension.
+	Places [3]int
+}
+
+// Distribution names what a Draw samples.
+type Distribution uint8
+
+// The distributions.
+const (
+	Uniform     Distribution = iota // floats in [A, B)
+	Normal                          // floats with mean A and standard deviation B
+	Exponential                     // floats with rate A
+	Bernoulli                       // 1 with probability A, otherwise 0, in any dtype
+	Integers                        // Low plus a number below Span, in any dtype; Span 0 means 2^64
+	Permutation                     // the numbers below the element count, shuffled, as Int64
+)
+
+// Draw describes a random fill.
+type Draw struct {
+	Distribution Distribution
+	A, B         float64
+	Low          int64
+	Span         uint64
+	// Sequential makes the CPU draw normals one at a time at any size, as PyTorch does
+	// for a tensor that is not contiguous.
+	Sequential bool
+}

@@ -1,0 +1,113 @@
+package device
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"gotensor/engine/errs"
+)
+
+// Block is memory outside the Go heap. A GPU's address can't be read by the host.
+type Block struct {
+	Addr  uintptr
+	Bytes int
+	// Owner takes the block back. It is nil for a block of no bytes, whose address is 0.
+	Owner Owner
+}
+
+// Owner is where a block came from.
+type Owner interface {
+	Free(Block)
+}
+
+// Allocator hands out blocks.
+type Allocator interface {
+	Owner
+	// Allocate returns uninitialised memory, aligned to at least 64 bytes, with Bytes as asked
+	// and itself as the Owner. The size is positive. It panics when memory runs out.
+	Allocate(c *Context, bytes int) Block
+}
+
+// Foreign is the Owner of memory that the engine did not allocate: a function that lets go of it.
+type Foreign func()
+
+// Free calls f.
+func (f Foreign) Free(Block) { f() }
+
+func (b Block) free() {
+	if b.Owner != nil {
+		b.Owner.Free(b)
+	}
+}
+
+// Pointer turns a host address into a pointer. The memory is off the Go heap, so it never moves.
+func Pointer(addr uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&addr)) }
+
+// Slice returns the n elements at a host address.
+func Slice[T any](addr uintptr, n int) []T { return unsafe.Slice((*T)(Pointer(addr)), n) }
+
+// Storage is a reference-counted block that tensors share.
+type Storage struct {
+	Block
+	Backend Backend
+	refs    atomic.Int32
+	Device  Device
+	// Fixed is set once the address is known outside the engine, so that the block may not move.
+	Fixed bool
+}
+
+// Init makes st the one reference to a block.
+func (st *Storage) Init(block Block, backend Backend, on Device) {
+	st.Block, st.Backend, st.Device = block, backend, on
+	st.refs.Store(1)
+}
+
+// Allocate returns a block of any size that is not negative.
+func Allocate(c *Context, from Allocator, bytes int) Block {
+	if bytes == 0 {
+		return Block{}
+	}
+	return from.Allocate(c, bytes)
+}
+
+// Retain adds a reference.
+func (st *Storage) Retain() *Storage {
+	st.refs.Add(1)
+	return st
+}
+
+// Release drops a reference, and frees the block with the last one.
+func (st *Storage) Release() {
+	if st.refs.Add(-1) == 0 {
+		block := st.Block
+		st.Block = Block{}
+		block.free()
+	}
+}
+
+// Shared reports whether st has more than one reference.
+func (st *Storage) Shared() bool { return st.refs.Load() > 1 }
+
+// IsForeign reports whether the memory belongs to something outside the engine.
+func (st *Storage) IsForeign() bool {
+	_, foreign := st.Owner.(Foreign)
+	return foreign
+}
+
+// Resize moves st to a block of another size, keeping the bytes that fit.
+func (st *Storage) Resize(c *Context, bytes int) {
+	if st.Fixed {
+		panic(errs.New(errs.Runtime,
+			"can't resize a storage whose memory is shared with NumPy or another library"))
+	}
+	from, ok := st.Owner.(Allocator)
+	if !ok {
+		from = st.Backend
+	}
+	moved := Storage{Block: Allocate(c, from, bytes), Backend: st.Backend, Device: st.Device}
+	defer func() { WhenIdle(moved.free) }()
+	if kept := min(bytes, st.Bytes); kept > 0 {
+		st.Backend.Transfer(c, Transfer{To: &moved, From: st, Bytes: kept})
+	}
+	st.Block, moved.Block = moved.Block, st.Block
+}

@@ -1,0 +1,154 @@
+package dtype
+
+import (
+	"math"
+	"strconv"
+	"unsafe"
+)
+
+// Scalar is a plain number: a bool, an int64 or a float64.
+// The zero Scalar stands for "not given" where a number is optional.
+type Scalar struct {
+	bits uint64
+	kind DType
+}
+
+// Truth returns a bool as a Scalar.
+func Truth(v bool) Scalar {
+	if v {
+		return Scalar{1, Bool}
+	}
+	return Scalar{0, Bool}
+}
+
+// Int returns an integer as a Scalar.
+func Int[T int | int64](v T) Scalar { return Scalar{uint64(v), Int64} }
+
+// Float returns a float64 as a Scalar.
+func Float(v float64) Scalar { return Scalar{math.Float64bits(v), Float64} }
+
+// DType returns Bool, Int64 or Float64, or None for the zero Scalar.
+func (s Scalar) DType() DType { return s.kind }
+
+// Given reports whether s holds a number.
+func (s Scalar) Given() bool { return s.kind != None }
+
+// Float returns s as a float64.
+func (s Scalar) Float() float64 {
+	if s.kind == Float64 {
+		return math.Float64frombits(s.bits)
+	}
+	return float64(int64(s.bits))
+}
+
+// Int returns s truncated to an int64.
+func (s Scalar) Int() int64 {
+	if s.kind == Float64 {
+		return int64(math.Float64frombits(s.bits))
+	}
+	return int64(s.bits)
+}
+
+// Bool reports whether s is not zero.
+func (s Scalar) Bool() bool { return s.Float() != 0 }
+
+func (s Scalar) String() string {
+	switch s.kind {
+	case None:
+		return "none"
+	case Bool:
+		return strconv.FormatBool(s.Bool())
+	case Int64:
+		return strconv.FormatInt(s.Int(), 10)
+	}
+	return strconv.FormatFloat(s.Float(), 'g', -1, 64)
+}
+
+// As returns the value that s has after being stored as a d: rounded, truncated or wrapped.
+func (s Scalar) As(d DType) Scalar {
+	var element uint64
+	s.Store(d, unsafe.Pointer(&element))
+	return Load(d, unsafe.Pointer(&element))
+}
+
+// Fits reports whether s is within d's range. As in PyTorch, a negative integer fits
+// Uint8 if its magnitude does, and infinities and NaN fit every floating type.
+func (s Scalar) Fits(d DType) bool {
+	switch {
+	case d == Bool:
+		return true
+	case d.IsFloat():
+		size := math.Abs(s.Float())
+		return size <= d.Largest() || math.IsInf(size, 0) || math.IsNaN(size)
+	}
+	low, high := d.Range()
+	if s.kind == Float64 {
+		return s.Float() >= float64(low) && s.Float() <= float64(high) && s.Float() < 0x1p63
+	}
+	if d == Uint8 {
+		low = -high
+	}
+	return s.Int() >= low && s.Int() <= high
+}
+
+// Largest returns the greatest finite value of a floating type.
+func (d DType) Largest() float64 {
+	switch d {
+	case Float16:
+		return float64(Half(0x7bff).Float32())
+	case BFloat16:
+		return float64(Brain(0x7f7f).Float32())
+	case Float32:
+		return math.MaxFloat32
+	}
+	return math.MaxFloat64
+}
+
+// Load reads the element of type d at p.
+func Load(d DType, p unsafe.Pointer) Scalar {
+	switch d {
+	case Bool:
+		return Truth(*(*uint8)(p) != 0)
+	case Uint8:
+		return Int(int64(*(*uint8)(p)))
+	case Int8:
+		return Int(int64(*(*int8)(p)))
+	case Int16:
+		return Int(int64(*(*int16)(p)))
+	case Int32:
+		return Int(int64(*(*int32)(p)))
+	case Int64:
+		return Int(*(*int64)(p))
+	case Float16:
+		return Float(float64((*Half)(p).Float32()))
+	case BFloat16:
+		return Float(float64((*Brain)(p).Float32()))
+	case Float32:
+		return Float(float64(*(*float32)(p)))
+	}
+	return Float(*(*float64)(p))
+}
+
+// Store writes s to p as an element of type d.
+func (s Scalar) Store(d DType, p unsafe.Pointer) {
+	switch d {
+	case Bool:
+		*(*bool)(p) = s.Bool()
+	case Uint8, Int8:
+		*(*uint8)(p) = uint8(s.Int())
+	case Int16:
+		*(*int16)(p) = int16(s.Int())
+	case Int32:
+		*(*int32)(p) = int32(s.Int())
+	case Int64:
+		*(*int64)(p) = s.Int()
+	case Float16:
+		*(*Half)(p) = ToHalf(float32(s.Float()))
+	case BFloat16:
+		*(*Brain)(p) = ToBrain(float32(s.Float()))
+	case Float32:
+		*(*float32)(p) = float32(s.Float())
+	default:
+		*(*float64)(p) = s.Float()
+	}
+}
