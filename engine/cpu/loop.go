@@ -1,0 +1,39 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+// block is one run of a pointwise loop: n contiguous elements of the compute type per operand.
+type block struct {
+	n      int
+	out    unsafe.Pointer
+	in     [device.MaxInputs]unsafe.Pointer
+	params []dtype.Scalar
+}
+
+type loop func(b block)
+
+// loopSet holds a kernel's loop for each compute type that it supports.
+type loopSet struct {
+	float32, float64, int64 loop
+	// bool, if not nil, replaces int64 when the common dtype is Bool. It also works on int64s.
+	bool loop
+	// predicate means that out holds bools.
+	predicate bool
+}
+
+type (
+	floating interface{ float32 | float64 }
+	number   interface{ floating | int64 }
+)
+
+func param[T number](p dtype.Scalar) T {
+	if p.DType() == dtype.Float64 {
+		return T(p.Float())
+	}
+	return T(p.Int())
+}

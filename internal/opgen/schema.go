@@ -1,0 +1,227 @@
+package main
+
+import (
+	"go/token"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gotensor/internal/signature"
+)
+
+// The kinds of operator.
+const (
+	pointwise = "pointwise" // a kernel generated from the value expression
+	composite = "composite" // other operators, which give it its derivatives
+	primitive = "primitive" // a Go function that autograd doesn't look into
+	mutating  = "mutating"  // a primitive that writes into self
+	view      = "view"      // a primitive whose result shares self's memory
+	factory   = "factory"   // a primitive with no derivative
+)
+
+var (
+	knownKinds = []string{pointwise, composite, primitive, mutating, view, factory}
+	knownForms = []string{"function", "method", "property", "functional", "inplace", "out", "go"}
+	knownRules = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact"}
+)
+
+// op is one entry of the schema.
+type op struct {
+	signature.Signature
+	place string // the file, for messages
+	doc   string
+	kind  string
+	rules []string
+	forms []string
+	// aliases are other names, and reordered other Python signatures.
+	aliases, reordered []string
+	// value is the element's expression, or a composite's; integer and boolean override it.
+	value, integer, boolean string
+	check                   string
+	node                    string
+	// derivatives maps a parameter's name to its gradient's expression.
+	derivatives map[string]string
+}
+
+type schema struct {
+	ops      []*op
+	families map[string][]*op
+	// byKey finds an operator by its name, with "_overload" appended if it has one.
+	byKey map[string]*op
+}
+
+func readSchema(dir string) *schema {
+	s := &schema{families: map[string][]*op{}, byKey: map[string]*op{}}
+	for _, path := range must(filepath.Glob(filepath.Join(dir, "*.ops"))) {
+		s.add(filepath.Base(path), string(must(os.ReadFile(path))))
+	}
+	return s
+}
+
+func (s *schema) add(file, text string) {
+	family := strings.TrimSuffix(file, ".ops")
+	for _, o := range parseOps(file, text) {
+		if s.byKey[o.key()] != nil {
+			o.fail("is defined twice")
+		}
+		s.byKey[o.key()] = o
+		s.ops = append(s.ops, o)
+		s.families[family] = append(s.families[family], o)
+	}
+}
+
+func parseOps(file, text string) []*op {
+	var ops []*op
+	// A line indented by more than two spaces continues the one before.
+	for line := range strings.Lines(strings.ReplaceAll(text, "\n   ", " ")) {
+		words := strings.Fields(line)
+		switch {
+		case len(words) == 0 || words[0] == "#":
+		case words[0] == "op":
+			sig := must(signature.Parse(strings.Join(words[1:], " ")))
+			ops = append(ops, &op{Signature: sig, place: file, derivatives: map[string]string{}})
+		case len(ops) == 0 || len(words) < 2:
+			fail("%s: stray line %q", file, line)
+		default:
+			ops[len(ops)-1].set(words[0], words[1:])
+		}
+	}
+	for _, o := range ops {
+		o.validate()
+	}
+	return ops
+}
+
+func (o *op) set(field string, words []string) {
+	text := strings.Join(words, " ")
+	texts := map[string]*string{
+		"doc": &o.doc, "value": &o.value, "integer": &o.integer, "boolean": &o.boolean,
+		"check": &o.check, "node": &o.node,
+	}
+	switch {
+	case texts[field] != nil:
+		*texts[field] = text
+	case field == "kind":
+		o.kind, o.rules = words[0], words[1:]
+	case field == "forms":
+		o.forms = words
+	case field == "alias":
+		o.aliases = words
+	case field == "also":
+		o.reordered = append(o.reordered, text)
+	case field == "d":
+		o.derivatives[words[0]] = strings.Join(words[1:], " ")
+	default:
+		o.fail("has the unknown field %q", field)
+	}
+}
+
+func (o *op) validate() {
+	requireKnown := func(what string, words, known []string) {
+		for _, word := range words {
+			if !slices.Contains(known, word) {
+				o.fail("has the unknown %s %q", what, word)
+			}
+		}
+	}
+	requireKnown("kind", []string{o.kind}, knownKinds)
+	requireKnown("form", o.forms, knownForms)
+	requireKnown("rule", o.rules, knownRules)
+	switch {
+	case o.doc == "":
+		o.fail("has no doc")
+	case o.kind == pointwise && o.value == "":
+		o.fail("is pointwise and has no value")
+	case (o.kind == composite || o.kind == factory) && len(o.derivatives) > 0:
+		o.fail("is a %s, which takes no derivatives", o.kind)
+	}
+	for name := range o.derivatives {
+		if !o.param(name).IsTensor() {
+			o.fail("has a derivative for %q, which is not a tensor parameter", name)
+		}
+	}
+}
+
+func (o *op) fail(format string, args ...any) {
+	fail("%s: %s "+format, append([]any{o.place, o.key()}, args...)...)
+}
+
+func (o *op) key() string {
+	if o.Overload == "" {
+		return o.Name
+	}
+	return o.Name + "_" + o.Overload
+}
+
+func (o *op) has(form string) bool { return slices.Contains(o.forms, form) }
+func (o *op) is(rule string) bool  { return slices.Contains(o.rules, rule) }
+
+// param returns the zero Param if there is none of that name.
+func (o *op) param(name string) signature.Param {
+	if i := slices.IndexFunc(o.Params, func(p signature.Param) bool { return p.Name == name }); i >= 0 {
+		return o.Params[i]
+	}
+	return signature.Param{}
+}
+
+func (o *op) paramsWhere(keep func(signature.Param) bool) []signature.Param {
+	return slices.DeleteFunc(slices.Clone(o.Params), func(p signature.Param) bool { return !keep(p) })
+}
+
+func (o *op) tensors() []signature.Param { return o.paramsWhere(signature.Param.IsTensor) }
+
+// goName is exported if the operator has any form; one with none serves other operators.
+func (o *op) goName() string {
+	if len(o.forms) == 0 {
+		return lowerCamel(o.key()) + "Op"
+	}
+	return upperCamel(o.key())
+}
+
+// implementation names the hand-written Go function behind the operator.
+func (o *op) implementation() string { return lowerCamel(o.key()) + "Impl" }
+
+func (o *op) kernelName() string { return "Kernel" + upperCamel(o.key()) }
+
+func (o *op) nodeName() string {
+	if o.node != "" {
+		return o.node
+	}
+	return upperCamel(o.Name) + "Backward0"
+}
+
+func upperCamel(snake string) string {
+	words := strings.Split(strings.Trim(snake, "_"), "_")
+	for i, word := range words {
+		words[i] = strings.ToUpper(word[:1]) + word[1:]
+	}
+	return strings.Join(words, "")
+}
+
+func lowerCamel(snake string) string {
+	name := upperCamel(snake)
+	return strings.ToLower(name[:1]) + name[1:]
+}
+
+// variable returns a parameter's Go name, clear of keywords and of the names that generated code uses.
+func variable(name string) string {
+	name = lowerCamel(name)
+	taken := []string{"s", "b", "i", "n", "to", "out", "dtype", "device", "node", "call", "grad", "min", "max"}
+	if token.IsKeyword(name) || slices.Contains(taken, name) {
+		return name + "Arg"
+	}
+	return name
+}
+
+func variables(params []signature.Param) string {
+	return joinEach(params, func(p signature.Param) string { return variable(p.Name) })
+}
+
+func joinEach[T any](items []T, text func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return strings.Join(texts, ", ")
+}
