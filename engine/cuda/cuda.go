@@ -1,22 +1,105 @@
 // Package cuda is the back end for NVIDIA GPUs. It loads nothing until first use.
 //
+// Its functions are safe for concurrent use, and fail by panicking with an *errs.Error.
+//
 // It is not a promised package.
 package cuda
 
 import (
-	"errors"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
 
+	"gotensor/engine/cuda/driver"
 	"gotensor/engine/device"
+	"gotensor/engine/errs"
 )
 
-// Backend runs kernels on one GPU.
-type Backend struct{ device.Backend }
+// installation is the outcome of looking for CUDA.
+type installation struct {
+	system   *driver.System
+	backends []*Backend
+	missing  error
+}
+
+var (
+	loading     sync.Mutex
+	libraryDirs []string
+	installed   atomic.Pointer[installation]
+)
+
+// SetLibraryDirs names folders to search before the system's. Each holds NVIDIA's libraries, or is
+// the nvidia folder of their wheels. It has no effect once they are loaded.
+func SetLibraryDirs(dirs []string) {
+	loading.Lock()
+	defer loading.Unlock()
+	libraryDirs = slices.Clone(dirs)
+	if found := installed.Load(); found != nil && found.missing != nil {
+		installed.Store(nil)
+	}
+}
+
+func load() *installation {
+	if found := installed.Load(); found != nil {
+		return found
+	}
+	loading.Lock()
+	defer loading.Unlock()
+	if found := installed.Load(); found != nil {
+		return found
+	}
+	found := new(installation)
+	found.system, found.missing = driver.Load(append([]string{os.Getenv("GOTENSOR_CUDA_LIBRARY_PATH")}, libraryDirs...))
+	if found.missing == nil {
+		for index, gpu := range found.system.Devices[:min(len(found.system.Devices), device.MaxDevices)] {
+			found.backends = append(found.backends, newBackend(index, gpu, found.system.Compiler))
+		}
+	}
+	installed.Store(found)
+	return found
+}
+
+func mustLoad() *installation {
+	found := load()
+	if found.missing != nil {
+		panic(errs.New(errs.Runtime, "CUDA is not available: %v", found.missing))
+	}
+	return found
+}
 
 // Unavailable returns nil if a GPU can be used, and otherwise what is missing and how to get it.
-func Unavailable() error { return errors.New("the CUDA back end is not built") }
+func Unavailable() error { return load().missing }
 
 // Count returns the number of GPUs that can be used.
-func Count() int { return 0 }
+func Count() int { return len(load().backends) }
 
-// Open returns the back end of a GPU. It panics if there is no such GPU.
-func Open(index int) *Backend { panic(Unavailable()) }
+// Initialized reports whether any GPU has been used. It loads nothing.
+func Initialized() bool { return len(started()) > 0 }
+
+// started returns the back ends that have a context.
+func started() (backends []*Backend) {
+	if found := installed.Load(); found != nil {
+		for _, b := range found.backends {
+			if b.gpu.Started() {
+				backends = append(backends, b)
+			}
+		}
+	}
+	return backends
+}
+
+// Version returns the version of CUDA that compiles the kernels, such as "13.0".
+func Version() string { return mustLoad().system.Compiler.Version.String() }
+
+// DriverVersion returns the newest version of CUDA that the driver supports.
+func DriverVersion() string { return mustLoad().system.Version.String() }
+
+// Open returns the one back end of a GPU. It takes no memory there until it is given work.
+func Open(index int) *Backend {
+	backends := mustLoad().backends
+	if index < 0 || index >= len(backends) {
+		panic(errs.New(errs.Runtime, "there is no device cuda:%d: the indices run from 0 to %d", index, len(backends)-1))
+	}
+	return backends[index]
+}

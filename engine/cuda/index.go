@@ -1,0 +1,63 @@
+package cuda
+
+import (
+	"math"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
+
+// maxIndices is how many index operands fit a kernel's parameters at any rank.
+const maxIndices = 4
+
+// Gather reads Dense from the indexed places of Indexed.
+func (b *Backend) Gather(c *device.Context, x *device.Indexing) {
+	b.runIndexing(c, *x, "gather", bitPatterns[x.Dense.DType.Size()])
+}
+
+// Scatter writes Dense to the indexed places of Indexed, or adds it if accumulate is set.
+func (b *Backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool) {
+	if accumulate {
+		b.runIndexing(c, *x, "scatter_add", x.Dense.DType)
+	} else {
+		b.runIndexing(c, *x, "scatter", bitPatterns[x.Dense.DType.Size()])
+	}
+}
+
+func (b *Backend) runIndexing(c *device.Context, x device.Indexing, name string, element dtype.DType) {
+	shape := x.Dense.Shape
+	if len(x.Indices) > maxIndices {
+		// The first few indices become one of offsets. A bad one leaves an offset that stays bad.
+		offsets, block := b.scratch(c, dtype.Int64, shape...)
+		defer b.Free(block)
+		origin := device.Operand{Shape: shape, Strides: noStrides[:len(shape)]}
+		first := device.Indexing{Dense: offsets, Indexed: origin, Indices: x.Indices[:maxIndices], Wrap: x.Wrap}
+		b.runIndexing(c, first, "locate", dtype.Int64)
+		merged := device.Index{Addr: offsets.Addr, Strides: offsets.Strides, Size: math.MaxInt64, Step: 1}
+		x.Indices = append([]device.Index{merged}, x.Indices[maxIndices:]...)
+		b.runIndexing(c, x, name, element)
+		return
+	}
+
+	steps, wide := [][]int{x.Dense.Strides, x.Indexed.Strides}, false
+	for _, index := range x.Indices {
+		steps = append(steps, index.Strides)
+	}
+	for _, operand := range steps {
+		wide = wide || needsWide(device.Operand{Shape: shape, Strides: operand})
+	}
+	var loop strides.Loop
+	loop.Plan(shape, steps...)
+
+	count := strides.Count(shape)
+	l := b.prepare(c, indexFamily.variant(len(x.Indices), wide, element), name)
+	l.addresses(x.Dense.Addr, x.Indexed.Addr, b.faults.addr).ints(count).flag(x.Wrap)
+	for _, index := range x.Indices {
+		l.addresses(index.Addr).ints(index.Dim, index.Size, index.Step)
+	}
+	if len(x.Indices) == 0 {
+		l.ints(0, 0, 0, 0)
+	}
+	l.layout(&loop).run(count)
+}

@@ -1,0 +1,127 @@
+package cuda
+
+import (
+	"math/bits"
+	"sync"
+	"unsafe"
+
+	"gotensor/engine/cuda/driver"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
+
+// These match kernels/prelude.cu and kernels/layout.cu.
+const (
+	blockThreads = 256
+	narrowAxes   = 8
+	// wideAxes covers every tensor, since each axis of a loop at least doubles its count.
+	wideAxes = 59
+)
+
+// narrowLimit bounds the counts and offsets of the 32-bit variants. Tests lower it.
+var narrowLimit = 1 << 30
+
+// blocksPerMultiprocessor bounds a grid. Kernels loop over whatever lies beyond it.
+const blocksPerMultiprocessor = 64
+
+// needsWide reports whether any operand is beyond the 32-bit variants.
+func needsWide(operands ...device.Operand) bool {
+	for _, o := range operands {
+		if len(o.Shape) > narrowAxes || max(strides.Count(o.Shape), strides.Extent(o.Shape, o.Strides)) >= narrowLimit {
+			return true
+		}
+	}
+	return false
+}
+
+// launch collects a kernel's parameters, in the order of the fields of its struct.
+type launch struct {
+	b      *Backend
+	kernel driver.Kernel
+	stream driver.Stream
+	wide   bool
+	words  []int
+}
+
+var launches = sync.Pool{New: func() any { return new(launch) }}
+
+// prepare starts a launch on the current stream, compiling the kernel if that is needed.
+func (b *Backend) prepare(c *device.Context, v variant, name string) *launch {
+	kernel := b.modules.get(c, v, b.loadModule)[name]
+	l := launches.Get().(*launch)
+	*l = launch{b, kernel, b.stream(c), v.wide, l.words[:0]}
+	return l
+}
+
+func (l *launch) ints(values ...int) *launch {
+	l.words = append(l.words, values...)
+	return l
+}
+
+func (l *launch) addresses(addrs ...uintptr) *launch {
+	for _, addr := range addrs {
+		l.ints(int(addr))
+	}
+	return l
+}
+
+func (l *launch) flag(set bool) *launch {
+	if set {
+		return l.ints(1)
+	}
+	return l.ints(0)
+}
+
+// scalar adds a Word of type d. A Scalar that is not given counts as 0.
+func (l *launch) scalar(s dtype.Scalar, d dtype.DType) *launch {
+	l.ints(0)
+	s.Store(d, unsafe.Pointer(&l.words[len(l.words)-1]))
+	return l
+}
+
+// divisors adds a Divisor for each size.
+func (l *launch) divisors(sizes ...int) *launch {
+	for _, size := range sizes {
+		shift, magic := bits.Len(uint(size-1)), 0
+		if !l.wide {
+			magic = (1<<shift-size)<<32/size + 1
+		}
+		l.ints(size, shift<<32|magic)
+	}
+	return l
+}
+
+// layout adds a Layout of the loop's operands.
+func (l *launch) layout(loop *strides.Loop) *launch {
+	axes := narrowAxes
+	if l.wide {
+		axes = wideAxes
+	}
+	l.ints(len(loop.Sizes))
+	for axis, size := range loop.Sizes {
+		l.divisors(size).ints(loop.Steps(axis)...)
+	}
+	l.words = append(l.words, make([]int, (axes-len(loop.Sizes))*(2+len(loop.Steps(0))))...)
+	return l
+}
+
+// run queues the kernel with enough threads, up to a bound, and ends the launch.
+func (l *launch) run(threads int) {
+	defer launches.Put(l)
+	blocks := min(ceilDiv(threads, blockThreads), blocksPerMultiprocessor*l.b.gpu.Properties.Multiprocessors)
+	l.b.check(l.b.gpu.Launch(l.kernel, blocks, blockThreads, l.stream, l.words))
+}
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+
+func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
+
+func ceilPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
+
+// scratch returns a contiguous operand in new memory, and the block to free. Since reuse follows
+// the stream's order, that may happen as soon as the last kernel is queued.
+func (b *Backend) scratch(c *device.Context, d dtype.DType, shape ...int) (device.Operand, device.Block) {
+	block := b.Allocate(c, strides.Count(shape)*d.Size())
+	return device.Operand{Addr: block.Addr, Shape: shape, Strides: strides.Contiguous(shape), DType: d}, block
+}

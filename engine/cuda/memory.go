@@ -1,0 +1,129 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+
+	"gotensor/engine/cuda/driver"
+	"gotensor/engine/device"
+	"gotensor/engine/errs"
+)
+
+// MemoryStats counts the bytes that the back end holds on a GPU.
+type MemoryStats struct {
+	// Allocated is in live blocks, after rounding. Reserved adds what is cached for reuse.
+	Allocated, Reserved         int
+	PeakAllocated, PeakReserved int
+}
+
+// Allocate returns device memory for work on the current stream.
+func (b *Backend) Allocate(c *device.Context, bytes int) device.Block {
+	if bytes > b.gpu.Properties.TotalMemory {
+		c.Long(func() { panic(b.outOfMemory(bytes)) })
+	}
+	stream, size := b.stream(c), roundUp(bytes, granule)
+	addr := b.memory.take(stream, size)
+	if addr == 0 {
+		c.Long(func() { addr = b.grow(stream, size) })
+	}
+	return device.Block{Addr: addr, Bytes: bytes, Owner: b}
+}
+
+func (b *Backend) grow(stream driver.Stream, size int) (addr uintptr) {
+	err := b.withRoom(func() (err error) {
+		// Making room can also bring back a span that another stream was using.
+		if addr = b.memory.take(stream, size); addr != 0 {
+			return nil
+		}
+		if addr, err = b.gpu.Allocate(segmentSize(size)); err == nil {
+			b.memory.adopt(stream, addr, size)
+		}
+		return err
+	})
+	if errors.Is(err, driver.ErrOutOfMemory) {
+		panic(b.outOfMemory(size))
+	}
+	b.check(err)
+	return addr
+}
+
+// withRoom makes an attempt, and another with the cache emptied if memory ran out.
+func (b *Backend) withRoom(attempt func() error) error {
+	if err := attempt(); !errors.Is(err, driver.ErrOutOfMemory) {
+		return err
+	}
+	if err := b.releaseCache(); err != nil {
+		return err
+	}
+	return attempt()
+}
+
+func (b *Backend) outOfMemory(bytes int) *errs.Error {
+	free, _, _ := b.gpu.MemoryInfo()
+	stats := b.MemoryStats()
+	return errs.New(errs.OutOfMemory,
+		"CUDA out of memory: cuda:%d can't provide %s. Of its %s, %s is free; tensors hold %s, and %s lies unused between them",
+		b.index, formatBytes(bytes), formatBytes(b.gpu.Properties.TotalMemory), formatBytes(free),
+		formatBytes(stats.Allocated), formatBytes(stats.Reserved-stats.Allocated))
+}
+
+func formatBytes(bytes int) string {
+	if bytes >= 1<<30 {
+		return fmt.Sprintf("%.2f GiB", float64(bytes)/(1<<30))
+	}
+	return fmt.Sprintf("%.2f MiB", float64(bytes)/(1<<20))
+}
+
+// Free takes a block back for reuse. Work that is already queued may still use it.
+func (b *Backend) Free(block device.Block) { b.memory.put(block.Addr) }
+
+// EmptyCache waits for the device, and gives the memory that no tensor uses back to the driver.
+func (b *Backend) EmptyCache(c *device.Context) { c.Long(func() { b.check(b.releaseCache()) }) }
+
+func (b *Backend) releaseCache() error {
+	if !b.gpu.Started() {
+		return nil
+	}
+	// The first wait brings lent spans back. The second covers spans that were freed meanwhile.
+	if err := b.gpu.Synchronize(); err != nil {
+		return err
+	}
+	segments := b.memory.disown()
+	err := b.gpu.Synchronize()
+	for _, addr := range segments {
+		if err == nil {
+			err = b.gpu.Free(addr)
+		}
+	}
+	return err
+}
+
+// RecordStream notes that work on a stream uses a storage, so that its memory, once freed, is not
+// reused before that work is complete. It ignores memory that no GPU back end allocated.
+func RecordStream(st *device.Storage, s Stream) {
+	if b, ok := st.Owner.(*Backend); ok {
+		b.memory.share(st.Addr, s, s.backend == b)
+	}
+}
+
+// MemoryStats returns the allocator's figures.
+func (b *Backend) MemoryStats() MemoryStats {
+	b.memory.mu.Lock()
+	defer b.memory.mu.Unlock()
+	return b.memory.stats
+}
+
+// ResetPeaks lowers the peak figures to the present ones.
+func (b *Backend) ResetPeaks() {
+	b.memory.mu.Lock()
+	defer b.memory.mu.Unlock()
+	stats := &b.memory.stats
+	stats.PeakAllocated, stats.PeakReserved = stats.Allocated, stats.Reserved
+}
+
+// MemoryInfo returns the GPU's free and total bytes, as the driver counts them for all processes.
+func (b *Backend) MemoryInfo() (free, total int) {
+	free, total, err := b.gpu.MemoryInfo()
+	b.check(err)
+	return free, total
+}

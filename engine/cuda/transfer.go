@@ -1,0 +1,55 @@
+package cuda
+
+import "gotensor/engine/device"
+
+// Transfer copies bytes to, from or between GPUs, in the order of their current streams.
+// A copy that involves the host is complete on return, unless it is Async and the memory is pinned.
+func (b *Backend) Transfer(c *device.Context, t device.Transfer) {
+	to, from := t.To.Addr+uintptr(t.ToOffset), t.From.Addr+uintptr(t.FromOffset)
+	target, source := b.holder(t.To), b.holder(t.From)
+	switch {
+	case source == nil:
+		s := target.CurrentStream(c)
+		queue := func() error { return target.gpu.CopyToDevice(to, from, t.Bytes, s.raw()) }
+		s.copyWithHost(c, t.From, t.Async, queue)
+	case target == nil:
+		s := source.CurrentStream(c)
+		queue := func() error { return source.gpu.CopyToHost(to, from, t.Bytes, s.raw()) }
+		if waited := s.copyWithHost(c, t.To, t.Async, queue); waited {
+			source.faults.raise(source.index)
+		}
+	case source == target:
+		source.check(source.gpu.CopyWithin(to, from, t.Bytes, source.stream(c)))
+	default:
+		sender, receiver := source.CurrentStream(c), target.CurrentStream(c)
+		sender.WaitStream(receiver)
+		source.check(source.gpu.CopyToPeer(target.gpu, to, from, t.Bytes, sender.raw()))
+		receiver.WaitStream(sender)
+	}
+}
+
+// holder returns the back end of the GPU that a storage is on, or nil for the host.
+func (b *Backend) holder(st *device.Storage) *Backend {
+	switch {
+	case !st.Device.IsCUDA():
+		return nil
+	case int(st.Device.Index) == b.index:
+		return b
+	}
+	return Open(int(st.Device.Index))
+}
+
+func (s Stream) copyWithHost(c *device.Context, host *device.Storage, async bool, queue func() error) (waited bool) {
+	b := s.backend
+	if async && IsPinned(host) {
+		b.check(queue())
+		b.check(pinned.hold(host.Addr, s))
+		return false
+	}
+	// With pageable memory the driver may block in either call.
+	c.Long(func() {
+		b.check(queue())
+		b.check(b.gpu.SynchronizeStream(s.raw()))
+	})
+	return true
+}
