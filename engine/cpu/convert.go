@@ -1,0 +1,118 @@
+package cpu
+
+import (
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/dtype"
+)
+
+// native lists the element types that Go can calculate with.
+type native interface {
+	uint8 | int8 | int16 | int32 | int64 | float32 | float64
+}
+
+// convert is move between different dtypes.
+func convert(to, from grid, e extent) {
+	for row := range e.height {
+		to, from := to.from(0, row), from.from(0, row)
+		switch from.dtype {
+		case dtype.Uint8:
+			convertRow(to, at[uint8](from.addr), from.step, e.width)
+		case dtype.Int8:
+			convertRow(to, at[int8](from.addr), from.step, e.width)
+		case dtype.Int16:
+			convertRow(to, at[int16](from.addr), from.step, e.width)
+		case dtype.Int32:
+			convertRow(to, at[int32](from.addr), from.step, e.width)
+		case dtype.Int64:
+			convertRow(to, at[int64](from.addr), from.step, e.width)
+		case dtype.Float32:
+			convertRow(to, at[float32](from.addr), from.step, e.width)
+		case dtype.Float64:
+			convertRow(to, at[float64](from.addr), from.step, e.width)
+		case dtype.Bool:
+			convertBools(to, from, e.width)
+		default:
+			convertHalves(to, from, e.width)
+		}
+	}
+}
+
+// convertBools counts any byte but 0 as true, as a view of other memory may hold one.
+func convertBools(to, from grid, n int) {
+	var buffer [128]uint8
+	for start := 0; start < n; start += len(buffer) {
+		bits, in := buffer[:min(len(buffer), n-start)], at[uint8](from.from(start, 0).addr)
+		for i := range bits {
+			bits[i] = uint8((uint(*simd.Offset(in, i*from.step)) + 255) >> 8)
+		}
+		convertRow(to.from(start, 0), &bits[0], 1, len(bits))
+	}
+}
+
+func convertHalves(to, from grid, n int) {
+	if to.dtype == dtype.Float32 {
+		widen(at[float32](to.addr), to.step, from, n)
+		return
+	}
+	var buffer [64]float32
+	for start := 0; start < n; start += len(buffer) {
+		count := min(len(buffer), n-start)
+		widen(&buffer[0], 1, from.from(start, 0), count)
+		convertRow(to.from(start, 0), &buffer[0], 1, count)
+	}
+}
+
+func widen(out *float32, outStep int, from grid, n int) {
+	in := at[uint16](from.addr)
+	if from.dtype == dtype.Float16 {
+		for i := range n {
+			*simd.Offset(out, i*outStep) = dtype.Half(*simd.Offset(in, i*from.step)).Float32()
+		}
+		return
+	}
+	for i := range n {
+		*simd.Offset(out, i*outStep) = dtype.Brain(*simd.Offset(in, i*from.step)).Float32()
+	}
+}
+
+func convertRow[From native](to grid, in *From, inStep, n int) {
+	switch to.dtype {
+	case dtype.Uint8, dtype.Int8:
+		toIntegers(at[uint8](to.addr), to.step, in, inStep, n)
+	case dtype.Int16:
+		toIntegers(at[int16](to.addr), to.step, in, inStep, n)
+	case dtype.Int32:
+		toIntegers(at[int32](to.addr), to.step, in, inStep, n)
+	case dtype.Int64:
+		toIntegers(at[int64](to.addr), to.step, in, inStep, n)
+	case dtype.Float32:
+		toFloats(at[float32](to.addr), to.step, in, inStep, n)
+	case dtype.Float64:
+		toFloats(at[float64](to.addr), to.step, in, inStep, n)
+	case dtype.Bool:
+		for i := range n {
+			*simd.Offset(at[bool](to.addr), i*to.step) = *simd.Offset(in, i*inStep) != 0
+		}
+	case dtype.Float16:
+		for i := range n {
+			*simd.Offset(at[dtype.Half](to.addr), i*to.step) = dtype.ToHalf(float32(*simd.Offset(in, i*inStep)))
+		}
+	default:
+		for i := range n {
+			*simd.Offset(at[dtype.Brain](to.addr), i*to.step) = dtype.ToBrain(float32(*simd.Offset(in, i*inStep)))
+		}
+	}
+}
+
+// toIntegers goes by way of int64, so that a float beyond To's range wraps around.
+func toIntegers[To, From native](out *To, outStep int, in *From, inStep, n int) {
+	for i := range n {
+		*simd.Offset(out, i*outStep) = To(int64(*simd.Offset(in, i*inStep)))
+	}
+}
+
+func toFloats[To floating, From native](out *To, outStep int, in *From, inStep, n int) {
+	for i := range n {
+		*simd.Offset(out, i*outStep) = To(*simd.Offset(in, i*inStep))
+	}
+}

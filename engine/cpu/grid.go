@@ -1,0 +1,161 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+// grid lays out rows of elements. Its steps count elements, along a row and from row to row.
+type grid struct {
+	addr          uintptr
+	dtype         dtype.DType
+	step, rowStep int
+}
+
+// extent is the size of a grid.
+type extent struct{ width, height int }
+
+func (e extent) area() int { return e.width * e.height }
+
+func (e extent) transposed() extent { return extent{e.height, e.width} }
+
+// packed returns a grid without gaps.
+func packed(addr uintptr, d dtype.DType, width int) grid { return grid{addr, d, 1, width} }
+
+// from returns the part of g that starts at a column and a row.
+func (g grid) from(column, row int) grid {
+	g.addr = advance(g.addr, g.dtype, column*g.step+row*g.rowStep)
+	return g
+}
+
+func (g grid) transposed() grid {
+	g.step, g.rowStep = g.rowStep, g.step
+	return g
+}
+
+// hasRowsOf reports whether each row is an array of d.
+func (g grid) hasRowsOf(d dtype.DType, e extent) bool {
+	return g.dtype == d && (g.step == 1 || e.width == 1)
+}
+
+// isArrayOf reports whether the rows together are an array of d.
+func (g grid) isArrayOf(d dtype.DType, e extent) bool {
+	return g.hasRowsOf(d, e) && (g.rowStep == e.width || e.height == 1)
+}
+
+// readable returns g with rows that are arrays of d: as it is, or else copied to buffer.
+func (g grid) readable(d dtype.DType, e extent, buffer uintptr) grid {
+	rows := g.writable(d, e, buffer)
+	if rows != g {
+		move(rows, g, e)
+	}
+	return rows
+}
+
+// writable is readable without the copy. Pass what it returns to commit, once that is written.
+func (g grid) writable(d dtype.DType, e extent, buffer uintptr) grid {
+	if g.hasRowsOf(d, e) {
+		return g
+	}
+	return packed(buffer, d, e.width)
+}
+
+func (g grid) commit(written grid, e extent) {
+	if written != g {
+		move(g, written, e)
+	}
+}
+
+func advance(addr uintptr, d dtype.DType, elements int) uintptr {
+	return addr + uintptr(elements*d.Size())
+}
+
+func at[T any](addr uintptr) *T { return (*T)(device.Pointer(addr)) }
+
+// rowOf returns a row of a grid whose rows are arrays of T.
+func rowOf[T any](g grid, row, width int) []T {
+	return unsafe.Slice(simd.Offset(at[T](g.addr), row*g.rowStep), width)
+}
+
+// longRow is the length in bytes from which the runtime's memmove is the fastest copy.
+const longRow = 1024
+
+// move copies a grid, converting its elements if the dtypes differ.
+func move(to, from grid, e extent) {
+	if e.height > 1 && (e.width == 1 || to.step != 1 && to.rowStep == 1) {
+		to, from, e = to.transposed(), from.transposed(), e.transposed()
+	}
+	if to.rowStep == to.step*e.width && from.rowStep == from.step*e.width {
+		e = extent{e.area(), 1}
+	}
+	size := to.dtype.Size()
+	switch {
+	case to.dtype != from.dtype:
+		convert(to, from, e)
+	case to.step == 1 && from.step == 1 && (size < 4 || e.width*size >= longRow):
+		for row := range e.height {
+			bytes := e.width * size
+			copy(device.Slice[byte](to.from(0, row).addr, bytes), device.Slice[byte](from.from(0, row).addr, bytes))
+		}
+	case size == 8:
+		moveVectors[float64](to, from, e)
+	case size == 4:
+		moveVectors[float32](to, from, e)
+	case size == 2:
+		moveElements[uint16](to, from, e)
+	default:
+		moveElements[uint8](to, from, e)
+	}
+}
+
+// moveVectors moves any elements of T's size, since the routines keep every bit.
+func moveVectors[T floating](to, from grid, e extent) {
+	routines, out, in := simd.LinearOf[T](), at[T](to.addr), at[T](from.addr)
+	switch {
+	case to.step == 1 && from.step == 1:
+		routines.CopyRows(out, to.rowStep, in, from.rowStep, e.width, e.height)
+	case to.step == 1 && from.step == 0:
+		routines.FillRows(out, to.rowStep, in, from.rowStep, e.width, e.height)
+	case to.step == 1 && from.rowStep == 1 && e.height > 1:
+		routines.Transpose(out, to.rowStep, in, from.step, e.width, e.height)
+	default:
+		moveElements[T](to, from, e)
+	}
+}
+
+func moveElements[T any](to, from grid, e extent) {
+	for row := range e.height {
+		out, in := simd.Offset(at[T](to.addr), row*to.rowStep), simd.Offset(at[T](from.addr), row*from.rowStep)
+		if to.step == 1 && from.step == 0 {
+			fill(unsafe.Slice(out, e.width), *in)
+			continue
+		}
+		for i := range e.width {
+			*simd.Offset(out, i*to.step) = *simd.Offset(in, i*from.step)
+		}
+	}
+}
+
+// fill sets a few elements one by one, and then doubles them by copying.
+func fill[T any](elements []T, v T) {
+	filled := min(len(elements), 16)
+	for i := range filled {
+		elements[i] = v
+	}
+	for filled < len(elements) {
+		filled += copy(elements[filled:], elements[:filled])
+	}
+}
+
+// moveThrough is move with the elements rounded to the dtype via on their way, in spare.
+func moveThrough(to, from grid, e extent, via dtype.DType, spare uintptr) {
+	if via != to.dtype && via != from.dtype {
+		rounded := packed(spare, via, e.width)
+		move(rounded, from, e)
+		from = rounded
+	}
+	move(to, from, e)
+}

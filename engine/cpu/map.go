@@ -1,0 +1,175 @@
+package cpu
+
+import (
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+)
+
+func (backend) Map(c *device.Context, m *device.Map) {
+	if m.Kernel == device.KernelCopy {
+		copyMap(c, m)
+		return
+	}
+	p := launch{Map: m, compute: m.Common.Compute()}
+	set := &loops[m.Kernel]
+	if p.loop, p.result = set.forCommon(m.Common), p.compute; set.predicate {
+		p.result = dtype.Bool
+	}
+	cost := elementCost(m.Kernel, p.compute)
+	if p.isDirect() {
+		pool.For(c, directMap(p), m.Dense, cost)
+		return
+	}
+	t := newTiling(m.Out)
+	defer t.release()
+	for _, in := range m.In {
+		if in.Constant.Given() {
+			in.Strides = broadcast[:]
+		}
+		t.add(in.Addr, in.DType, in.Strides)
+	}
+	t.planAnyOrder(m.Out.Shape)
+	pool.For(c, tiledMap{p, t}, t.count(), t.tile.area()*(cost+1))
+}
+
+func (s *loopSet) forCommon(common dtype.DType) loop {
+	chosen := s.int64
+	switch {
+	case common == dtype.Float64:
+		chosen = s.float64
+	case common.IsFloat():
+		chosen = s.float32
+	case common == dtype.Bool && s.bool != nil:
+		chosen = s.bool
+	}
+	if chosen == nil {
+		panic(errs.New(errs.NotImplemented, "the CPU has no kernel for %s elements", common))
+	}
+	return chosen
+}
+
+// launch is a Map with its loop, which reads arrays of compute and writes an array of result.
+type launch struct {
+	*device.Map
+	loop            loop
+	compute, result dtype.DType
+}
+
+// isDirect reports whether the loop can run on the operands' own memory.
+func (p *launch) isDirect() bool {
+	if p.Dense == 0 || p.Out.DType != p.result || p.Common != p.compute {
+		return false
+	}
+	for i := range p.In {
+		if in := &p.In[i]; in.DType != p.compute && !in.Constant.Given() {
+			return false
+		}
+	}
+	return true
+}
+
+// spread writes n copies of a constant to a buffer.
+func (p *launch) spread(constant dtype.Scalar, buffer uintptr, n int) {
+	constant.Store(p.compute, device.Pointer(buffer))
+	move(packed(buffer, p.compute, n), grid{addr: buffer, dtype: p.compute}, extent{n, 1})
+}
+
+// directMap is the job of a launch that needs no conversion. An item is an element.
+type directMap launch
+
+func (j directMap) Run(from, to int) {
+	b := block{n: to - from, out: device.Pointer(advance(j.Out.Addr, j.result, from)), params: j.Params}
+	for i := range j.In {
+		if j.In[i].Constant.Given() {
+			j.runWithConstants(from, to)
+			return
+		}
+		b.in[i] = device.Pointer(advance(j.In[i].Addr, j.compute, from))
+	}
+	j.loop(b)
+}
+
+func (j *directMap) runWithConstants(from, to int) {
+	b := block{n: min(to-from, tileArea/2), params: j.Params}
+	buffers := newScratch(len(j.In) * b.n * j.compute.Size())
+	defer buffers.free()
+	for i := range j.In {
+		if constant := j.In[i].Constant; constant.Given() {
+			buffer := advance(buffers.addr, j.compute, i*b.n)
+			(*launch)(j).spread(constant, buffer, b.n)
+			b.in[i] = device.Pointer(buffer)
+		}
+	}
+	for ; from < to; from += b.n {
+		b.n, b.out = min(b.n, to-from), device.Pointer(advance(j.Out.Addr, j.result, from))
+		for i := range j.In {
+			if !j.In[i].Constant.Given() {
+				b.in[i] = device.Pointer(advance(j.In[i].Addr, j.compute, from))
+			}
+		}
+		j.loop(b)
+	}
+}
+
+// tiledMap is the job of any other launch. An item is a tile.
+type tiledMap struct {
+	launch
+	tiles *tiling
+}
+
+func (j tiledMap) Run(from, to int) {
+	// Each input has a buffer, then the result has one, and one is spare.
+	count := len(j.In) + 2
+	buffers := newScratch(count * j.tiles.tile.area() * 8)
+	defer buffers.free()
+	results, spare := buffers.part(count-2, count), buffers.part(count-1, count)
+
+	b := block{params: j.Params}
+	for i := range j.In {
+		if constant := j.In[i].Constant; constant.Given() {
+			j.spread(constant, buffers.part(i, count), j.tiles.tile.area())
+			b.in[i] = device.Pointer(buffers.part(i, count))
+		}
+	}
+	// A broadcast input shows the same tile again and again, which its buffer then still holds.
+	type piece struct {
+		addr uintptr
+		extent
+	}
+	var held [device.MaxInputs]piece
+	var grids [1 + device.MaxInputs]grid
+	via := j.resultRounding()
+	for tile := from; tile < to; tile++ {
+		e := j.tiles.locate(tile, grids[:])
+		for i, in := range grids[1 : 1+len(j.In)] {
+			switch wanted := (piece{in.addr, e}); {
+			case j.In[i].Constant.Given() || held[i] == wanted:
+			case j.Common == j.compute && in.isArrayOf(j.compute, e):
+				held[i], b.in[i] = wanted, device.Pointer(in.addr)
+			default:
+				buffer := buffers.part(i, count)
+				moveThrough(packed(buffer, j.compute, e.width), in, e, j.Common, spare)
+				held[i], b.in[i] = wanted, device.Pointer(buffer)
+			}
+		}
+		out := grids[0]
+		if b.n = e.area(); via == j.result && out.isArrayOf(j.result, e) {
+			b.out = device.Pointer(out.addr)
+			j.loop(b)
+			continue
+		}
+		b.out = device.Pointer(results)
+		j.loop(b)
+		moveThrough(out, packed(results, j.result, e.width), e, via, spare)
+	}
+}
+
+// resultRounding returns the dtype that a result passes through on its way to Out.
+func (p *launch) resultRounding() dtype.DType {
+	if p.result == dtype.Bool {
+		return dtype.Bool
+	}
+	return p.Common
+}

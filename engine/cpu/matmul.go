@@ -1,0 +1,63 @@
+package cpu
+
+import (
+	"slices"
+
+	"gotensor/engine/cpu/gemm"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
+
+func (be backend) MatMul(c *device.Context, out, a, b device.Operand, accumulate bool) {
+	switch out.DType {
+	case dtype.Float32:
+		matMul[float32](c, out, a, b, accumulate)
+	case dtype.Float64:
+		matMul[float64](c, out, a, b, accumulate)
+	case dtype.Int64:
+		matMul[int64](c, out, a, b, accumulate)
+	default:
+		wideA, memoryA := newOperand(distinct(a), a.DType.Compute())
+		defer memoryA.free()
+		wideB, memoryB := newOperand(distinct(b), b.DType.Compute())
+		defer memoryB.free()
+		wideOut, memoryOut := newOperand(out.Shape, out.DType.Compute())
+		defer memoryOut.free()
+		if accumulate {
+			copyOperand(c, wideOut, out)
+		}
+		copyOperand(c, wideA, a)
+		copyOperand(c, wideB, b)
+		be.MatMul(c, wideOut, expanded(wideA, a.Shape), expanded(wideB, b.Shape), accumulate)
+		copyOperand(c, out, wideOut)
+	}
+}
+
+func matMul[T number](c *device.Context, out, a, b device.Operand, accumulate bool) {
+	gemm.Product[T]{
+		Out: matrix[T](out), A: matrix[T](a), B: matrix[T](b),
+		Batch: out.Shape[0], M: out.Shape[1], N: out.Shape[2], K: a.Shape[2],
+		Accumulate: accumulate,
+	}.Compute(c)
+}
+
+func matrix[T number](x device.Operand) gemm.Matrix[T] {
+	return gemm.Matrix[T]{Data: at[T](x.Addr), BatchStep: x.Strides[0], RowStep: x.Strides[1], ColumnStep: x.Strides[2]}
+}
+
+// distinct returns x's shape with size 1 wherever x is broadcast.
+func distinct(x device.Operand) []int {
+	shape := slices.Clone(x.Shape)
+	for dim, stride := range x.Strides {
+		if stride == 0 {
+			shape[dim] = 1
+		}
+	}
+	return shape
+}
+
+func expanded(x device.Operand, shape []int) device.Operand {
+	x.Shape, x.Strides = shape, strides.Expand(x.Shape, x.Strides, shape)
+	return x
+}

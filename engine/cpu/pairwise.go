@@ -1,0 +1,104 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+// folder folds elements pairwise, which keeps a sum's rounding error logarithmic in its length.
+type folder[T number] struct {
+	*simd.Linear[T]
+	op device.Fold
+	// A leaf of the tree that isn't made of arrays of compute goes to buffer, by way of via in spare.
+	compute, via  dtype.DType
+	buffer, spare uintptr
+}
+
+// firstHalf cuts n in two at a multiple of leaf. The first part is the larger.
+func firstHalf(n, leaf int) int { return ceilDiv(n, 2*leaf) * leaf }
+
+func (f *folder[T]) leaf(g grid, e extent) grid {
+	if f.via == f.compute {
+		return g.readable(f.compute, e, f.buffer)
+	}
+	rows := packed(f.buffer, f.compute, e.width)
+	moveThrough(rows, g, e, f.via, f.spare)
+	return rows
+}
+
+// row folds the first n elements of a grid's first row.
+func (f *folder[T]) row(g grid, n int) T {
+	if n > tileArea {
+		half := firstHalf(n, tileArea)
+		return combine(f.op, f.row(g, half), f.row(g.from(half, 0), n-half))
+	}
+	x := at[T](f.leaf(g, extent{n, 1}).addr)
+	switch f.op {
+	case device.Sum:
+		return f.Sum(n, x)
+	case device.Max:
+		return f.Max(n, x)
+	case device.Min:
+		return f.Min(n, x)
+	}
+	product := T(1)
+	for _, v := range unsafe.Slice(x, n) {
+		product *= v
+	}
+	return product
+}
+
+// columns folds each column of a grid into totals, after which lies a spare row for each level.
+func (f *folder[T]) columns(totals *T, g grid, e extent) {
+	if e.height > leafRows {
+		half, others := firstHalf(e.height, leafRows), simd.Offset(totals, e.width)
+		f.columns(totals, g, extent{e.width, half})
+		f.columns(others, g.from(0, half), extent{e.width, e.height - half})
+		f.merge(unsafe.Slice(totals, e.width), unsafe.Slice(others, e.width))
+		return
+	}
+	g = f.leaf(g, e)
+	if f.op == device.Sum {
+		f.SumRows(totals, at[T](g.addr), g.rowStep, e.width, e.height)
+		return
+	}
+	copy(unsafe.Slice(totals, e.width), rowOf[T](g, 0, e.width))
+	for row := 1; row < e.height; row++ {
+		f.merge(unsafe.Slice(totals, e.width), rowOf[T](g, row, e.width))
+	}
+}
+
+// merge combines each total with its element of row.
+func (f *folder[T]) merge(totals, row []T) {
+	switch f.op {
+	case device.Sum:
+		f.AddRows(&totals[0], 0, &row[0], 0, len(row), 1)
+	case device.Max:
+		for i, v := range row {
+			totals[i] = max(totals[i], v)
+		}
+	case device.Min:
+		for i, v := range row {
+			totals[i] = min(totals[i], v)
+		}
+	default:
+		for i, v := range row {
+			totals[i] *= v
+		}
+	}
+}
+
+func combine[T number](op device.Fold, a, b T) T {
+	switch op {
+	case device.Sum:
+		return a + b
+	case device.Max:
+		return max(a, b)
+	case device.Min:
+		return min(a, b)
+	}
+	return a * b
+}

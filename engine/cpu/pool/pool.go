@@ -1,0 +1,66 @@
+// Package pool spreads a kernel's work over persistent worker goroutines.
+//
+// It is not a promised package.
+package pool
+
+import (
+	"gotensor/engine/device"
+)
+
+// Job is work made of numbered items. Its result must not depend on how they are cut into ranges.
+type Job interface {
+	// Run does the items in [from, to).
+	Run(from, to int)
+}
+
+// A cost counts elements of a simple vector loop, which take about a quarter of a nanosecond each.
+const (
+	// ScalarCost is the cost of an element in a plain Go loop.
+	ScalarCost = 4
+	// SharedCost is the least cost at which a job repays the help of other threads.
+	SharedCost = 1 << 17
+
+	longCost      = 1 << 19
+	leastChunk    = 1 << 14
+	greatestChunk = 1 << 24
+	// chunksPerThread lets the others make up for a thread that starts late or runs slowly.
+	chunksPerThread = 4
+)
+
+// For runs a job's items, of the given cost each, in any order and on any threads.
+//
+// A small job runs on the spot and allocates nothing. A large one runs inside c.Long, and stops
+// with a panic if the host interrupts it. If items panic, For raises the panic of the first.
+// A job that calls For itself passes a Context of its own.
+func For[J Job](c *device.Context, job J, items, cost int) {
+	if isSmall(items, cost) {
+		job.Run(0, items)
+		return
+	}
+	runLarge(c, job, items, cost, Threads())
+}
+
+// InOrder is For with the items run one after another, by the caller.
+func InOrder[J Job](c *device.Context, job J, items, cost int) {
+	if isSmall(items, cost) {
+		job.Run(0, items)
+		return
+	}
+	runLarge(c, job, items, cost, 1)
+}
+
+func isSmall(items, cost int) bool { return float64(items)*float64(cost) < SharedCost }
+
+func runLarge(c *device.Context, job Job, items, cost, threads int) {
+	chunk := ceilDiv(items, threads*chunksPerThread)
+	chunk = max(min(chunk, greatestChunk/cost), ceilDiv(leastChunk, cost))
+	b := &batch{job: job, items: items, chunk: chunk, chunks: ceilDiv(items, chunk)}
+	b.helpers = min(threads, b.chunks) - 1
+	if float64(items)*float64(cost) < longCost {
+		b.lead(c)
+		return
+	}
+	c.Long(func() { b.lead(c) })
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,65 @@
+package cpu
+
+import (
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+func (backend) Scan(c *device.Context, op device.Fold, out, in device.Operand, dim int) {
+	l := newLanes(dim, in, out)
+	defer l.release()
+	l.groupToFit()
+	items, cost := l.count(), l.groupSize()*l.length*pool.ScalarCost
+	switch in.DType {
+	case dtype.Float16, dtype.BFloat16:
+		pool.For(c, scan[float32, float32]{l, op}, items, cost)
+	case dtype.Float32:
+		// A running total can't be pairwise, so it is kept in float64, as PyTorch keeps it.
+		pool.For(c, scan[float32, float64]{l, op}, items, cost)
+	case dtype.Float64:
+		pool.For(c, scan[float64, float64]{l, op}, items, cost)
+	default:
+		pool.For(c, scan[int64, int64]{l, op}, items, cost)
+	}
+}
+
+// scan is Scan's job. An item is a group of lanes.
+type scan[T, Total number] struct {
+	lanes
+	op device.Fold
+}
+
+func (j scan[T, Total]) Run(from, to int) {
+	compute, segment := dtype.Of[T](), j.segment()
+	memory := newScratch(2 * 8 * j.groupSize() * segment)
+	defer memory.free()
+	for group := from; group < to; group++ {
+		grids, count := j.group(group)
+		totals := device.Slice[Total](memory.part(1, 2), count)
+		fill(totals, where[Total](j.op == device.Sum, 0, 1))
+		for start := 0; start < j.length; start += segment {
+			e, target := extent{min(segment, j.length-start), count}, grids[1].from(start, 0)
+			in, out := grids[0].from(start, 0).readable(compute, e, memory.addr), target.writable(compute, e, memory.addr)
+			for lane, total := range totals {
+				totals[lane] = runningTotals(j.op, rowOf[T](out, lane, e.width), rowOf[T](in, lane, e.width), total)
+			}
+			target.commit(out, e)
+		}
+	}
+}
+
+func runningTotals[T, Total number](op device.Fold, out, in []T, total Total) Total {
+	if op == device.Sum {
+		for i, v := range in {
+			total += Total(v)
+			out[i] = T(total)
+		}
+		return total
+	}
+	for i, v := range in {
+		total *= Total(v)
+		out[i] = T(total)
+	}
+	return total
+}

@@ -1,0 +1,18 @@
+// Command gen writes package simd's AVX2 assembly. It is a module of its own, so that the engine
+// doesn't depend on avo.
+package main
+
+import . "github.com/mmcloughlin/avo/build"
+
+func main() {
+	ConstraintExpr("!noasm")
+	for _, p := range []*precision{single(), double()} {
+		p.arithmetic()
+		p.transcendentals()
+		p.folds()
+		p.rowRoutines()
+		p.transposeSquares()
+		p.tile()
+	}
+	Generate()
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const rowsSignature = "func(out *T, outStep int, in *T, inStep, width, height int)"
+
+// rows emits a simd.Rows, with body for each row.
+func (p *precision) rows(name string, body func(row sweep, out, in reg.Register)) {
+	p.function(name, rowsSignature)
+	out, outStep, in, inStep := integer("out"), p.bytes("outStep"), integer("in"), p.bytes("inStep")
+	row := newSweep(p.bytes("width"), 1)
+	repeat(integer("height"), 1, func() {
+		body(row, out, in)
+		ADDQ(outStep, out)
+		ADDQ(inStep, in)
+	})
+	finish()
+}
+
+func (p *precision) rowRoutines() {
+	p.rows("copyRows", func(row sweep, out, in reg.Register) {
+		row.each(func(c cursor) { c.store(out, c.load(in)) })
+	})
+	p.rows("addRows", func(row sweep, out, in reg.Register) {
+		row.each(func(c cursor) { c.store(out, p.add(c.load(out), c.load(in))) })
+	})
+	p.rows("fillRows", func(row sweep, out, in reg.Register) {
+		v := YMM()
+		p.vbroadcast(Mem{Base: in}, v)
+		row.each(func(c cursor) { c.store(out, v) })
+	})
+	p.sumRows()
+}
+
+func (p *precision) sumRows() {
+	p.function("sumRows", "func(out, in *T, inStep, width, height int)")
+	out, in, inStep, height := integer("out"), integer("in"), p.bytes("inStep"), integer("height")
+	newSweep(p.bytes("width"), 4).steps(func(step []cursor) {
+		row, totals := clone(in), make([]vector, len(step))
+		for i := range totals {
+			totals[i] = zero()
+		}
+		repeat(clone(height), 1, func() {
+			for i, c := range step {
+				p.vadd(c.load(row), totals[i], totals[i])
+			}
+			ADDQ(inStep, row)
+		})
+		for i, c := range step {
+			c.store(out, totals[i])
+		}
+	})
+	finish()
+}
+
+// transposeSquares emits a transpose whose width and height are multiples of a vector's length.
+func (p *precision) transposeSquares() {
+	p.function("transposeSquares", rowsSignature)
+	out, outStep, in, inStep := integer("out"), p.bytes("outStep"), integer("in"), p.bytes("inStep")
+	side, height := vectorBytes/p.size, integer("height")
+	half := side / 2
+	halfway := GP64()
+	IMUL3Q(U8(half), inStep, halfway)
+	repeat(integer("width"), side, func() {
+		to, from := clone(out), clone(in)
+		repeat(clone(height), side, func() {
+			// Loading by halves does the part of the transpose that would cross a vector's middle.
+			left, right, row := make([]vector, half), make([]vector, half), clone(from)
+			for i := range half {
+				left[i], right[i] = halves(row, halfway, 0), halves(row, halfway, vectorBytes/2)
+				ADDQ(inStep, row)
+			}
+			for _, part := range [][]vector{left, right} {
+				for _, v := range transposeHalves(part) {
+					VMOVUPS(v, Mem{Base: to})
+					ADDQ(outStep, to)
+				}
+			}
+			ADDQ(U8(vectorBytes), from)
+		})
+		ADDQ(U8(vectorBytes), out)
+		LEAQ(Mem{Base: in, Index: halfway, Scale: 2}, in)
+	})
+	finish()
+}
+
+// halves joins half a vector at base+offset with the one that lies apart bytes further on.
+func halves(base, apart reg.Register, offset int) vector {
+	v := YMM()
+	VMOVUPS(Mem{Base: base, Disp: offset}, v.AsX())
+	VINSERTF128(U8(1), Mem{Base: base, Index: apart, Scale: 1, Disp: offset}, v, v)
+	return v
+}
+
+// transposeHalves transposes the square in the lower halves of the vectors, and that in the upper.
+func transposeHalves(v []vector) []vector {
+	pairs := func(a, b vector) []vector { return []vector{apply(VUNPCKLPD, a, b), apply(VUNPCKHPD, a, b)} }
+	if len(v) == 2 {
+		return pairs(v[0], v[1])
+	}
+	low := pairs(apply(VUNPCKLPS, v[0], v[1]), apply(VUNPCKLPS, v[2], v[3]))
+	return append(low, pairs(apply(VUNPCKHPS, v[0], v[1]), apply(VUNPCKHPS, v[2], v[3]))...)
+}

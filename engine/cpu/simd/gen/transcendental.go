@@ -1,0 +1,105 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+func (p *precision) transcendentals() {
+	p.unary("exp", p.exp)
+	p.unary("log", p.log)
+	p.unary("tanh", p.tanh)
+	p.unary("sigmoid", func(x vector) vector {
+		return p.div(value(p.constant(1)), p.add(p.exp(xor(x, p.signBit())), p.constant(1)))
+	})
+}
+
+// ln2 returns log 2 in two parts. The first is short enough that its product with an exponent is exact.
+func (p *precision) ln2() (high, low float64) {
+	const short, long = 0x1.62e4p-1, 0x1.62e42feep-1
+	return choose(p, short, long), choose(p, math.Ln2-short, math.Ln2-long)
+}
+
+// inverseFactorials returns the Taylor coefficients of exp for the powers first to last.
+func inverseFactorials(first, last int) []float64 {
+	all, factorial := []float64{1}, 1.0
+	for power := 1; power <= last; power++ {
+		factorial *= float64(power)
+		all = append(all, 1/factorial)
+	}
+	return all[first:]
+}
+
+// nearestPower returns the integer n nearest to x/log 2, and a vector whose low bits hold n+offset.
+func (p *precision) nearestPower(x vector, offset int) (n, lowBits vector) {
+	// At this size a float's last place is 1, so the addition rounds.
+	rounder := p.constant(math.Ldexp(1.5, p.mantissa) + float64(offset))
+	lowBits = p.plusProduct(rounder, x, p.constant(math.Log2E))
+	return p.sub(lowBits, rounder), lowBits
+}
+
+// exp finds 2^n * exp(r), where x = n*log 2 + r.
+func (p *precision) exp(x vector) vector {
+	limit := choose(p, 105.0, 750.0)
+	x = p.atMost(p.atLeast(x, -limit), limit)
+	high, low := p.ln2()
+	n, exponents := p.nearestPower(x, 2*p.bias)
+	r := p.minusProduct(p.minusProduct(x, n, p.constant(high)), n, p.constant(low))
+	y := p.polynomial(r, inverseFactorials(0, choose(p, 7, 13)))
+	// 2^n comes in two factors, so that it can overflow or reach the subnormal numbers.
+	first := apply(p.vpsll, apply(p.vpsrl, exponents, U8(1)), U8(p.mantissa))
+	second := apply(p.vpsub, apply(p.vpsll, exponents, U8(p.mantissa)), first)
+	return p.mul(p.mul(y, first), second)
+}
+
+// expm1 finds exp(x) - 1 for a small positive x, adding the terms that may cancel while they are exact.
+func (p *precision) expm1(x vector) vector {
+	high, low := p.ln2()
+	n, exponent := p.nearestPower(x, p.bias)
+	power := apply(p.vpsll, exponent, U8(p.mantissa))
+	exact := p.minusProduct(x, n, p.constant(high))
+	r := p.minusProduct(exact, n, p.constant(low))
+	curve := p.mul(p.mul(r, r), p.polynomial(r, inverseFactorials(2, choose(p, 8, 14))))
+	leading := p.plusProduct(p.sub(power, p.constant(1)), power, exact)
+	return p.plusProduct(leading, power, p.minusProduct(curve, n, p.constant(low)))
+}
+
+// tanh finds t/(t+2), where t = exp(2|x|) - 1.
+func (p *precision) tanh(x vector) vector {
+	size := p.atMost(p.abs(x), choose(p, 10.0, 20.0))
+	t := p.expm1(p.add(size, size))
+	y := p.div(t, p.add(t, p.constant(2)))
+	// y = (t - t*y)/2 as well, which for a small y damps the roundings of the sum and the quotient.
+	half := p.mul(t, p.constant(0.5))
+	y = where(p.compare(y, less, p.constant(0.25)), p.minusProduct(half, half, y), y)
+	return or(y, and(x, p.signBit()))
+}
+
+// log finds k*log 2 + log(1+f), where x = 2^k * (1+f) and 1+f is within a factor of √2 of 1.
+func (p *precision) log(x vector) vector {
+	whole := math.Ldexp(1, p.mantissa)
+	subnormal := p.compare(x, less, p.constant(math.Ldexp(1, 1-p.bias)))
+	normal := where(subnormal, p.mul(x, p.constant(whole)), x)
+
+	lowest := p.bitsOf(math.Sqrt2 / 2)
+	moved := apply(p.vpadd, normal, p.pattern(p.bitsOf(1)-lowest))
+	k := p.sub(or(apply(p.vpsrl, moved, U8(p.mantissa)), p.constant(whole)), p.constant(whole+float64(p.bias)))
+	k = p.sub(k, and(subnormal, p.constant(float64(p.mantissa))))
+	f := p.sub(apply(p.vpadd, and(moved, p.pattern(1<<p.mantissa-1)), p.pattern(lowest)), p.constant(1))
+
+	// log(1+f) = 2*atanh(s) = f - s*(f - series), where s = f/(2+f) and series = 2s²/3 + 2s⁴/5 + ...
+	var coefficients []float64
+	for term := range choose(p, 4, 10) {
+		coefficients = append(coefficients, 2/float64(2*term+3))
+	}
+	s := p.div(f, p.add(f, p.constant(2)))
+	square := p.mul(s, s)
+	high, low := p.ln2()
+	small := p.minusProduct(p.mul(k, p.constant(low)), s, p.minusProduct(f, square, p.polynomial(square, coefficients)))
+	y := p.plusProduct(p.add(f, small), k, p.constant(high))
+
+	y = where(p.compare(x, notLess, p.constant(math.Inf(1))), x, y)
+	y = where(p.compare(x, equal, zero()), p.constant(math.Inf(-1)), y)
+	return where(p.compare(x, less, zero()), p.constant(math.NaN()), y)
+}

@@ -1,0 +1,200 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// The functions here emit an instruction into a new register, with the operands in the order of
+// arithmetic. The last operand may be in memory.
+
+type vector = reg.VecVirtual
+
+func value(x Op) vector {
+	v := YMM()
+	VMOVUPS(x, v)
+	return v
+}
+
+func zero() vector {
+	v := YMM()
+	VXORPS(v, v, v)
+	return v
+}
+
+func apply(op instruction, a vector, b Op) vector {
+	v := YMM()
+	op(b, a, v)
+	return v
+}
+
+func and(a vector, b Op) vector    { return apply(VANDPS, a, b) }
+func or(a vector, b Op) vector     { return apply(VORPS, a, b) }
+func xor(a vector, b Op) vector    { return apply(VXORPS, a, b) }
+func andNot(a vector, b Op) vector { return apply(VANDNPS, a, b) } // b without a's bits
+
+// where takes yes where the mask is set, and no elsewhere.
+func where(mask vector, yes Op, no vector) vector {
+	v := YMM()
+	VBLENDVPS(mask, yes, no, v)
+	return v
+}
+
+func (p *precision) add(a vector, b Op) vector { return apply(p.vadd, a, b) }
+func (p *precision) sub(a vector, b Op) vector { return apply(p.vsub, a, b) }
+func (p *precision) mul(a vector, b Op) vector { return apply(p.vmul, a, b) }
+func (p *precision) div(a vector, b Op) vector { return apply(p.vdiv, a, b) }
+
+// atMost and atLeast bound x, and keep a NaN: the instructions return their last operand for one.
+func (p *precision) atMost(x vector, bound float64) vector {
+	return apply(p.vmin, value(p.constant(bound)), x)
+}
+
+func (p *precision) atLeast(x vector, bound float64) vector {
+	return apply(p.vmax, value(p.constant(bound)), x)
+}
+
+func (p *precision) abs(x vector) vector { return and(x, p.pattern(1<<(8*p.size-1)-1)) }
+
+// plusProduct returns sum + a*b, and minusProduct sum - a*b, with one rounding.
+func (p *precision) plusProduct(sum Op, a vector, b Op) vector {
+	v := value(sum)
+	p.vfmadd231(b, a, v)
+	return v
+}
+
+func (p *precision) minusProduct(sum Op, a vector, b Op) vector {
+	v := value(sum)
+	p.vfnmadd231(b, a, v)
+	return v
+}
+
+// polynomial evaluates coefficients, lowest power first.
+func (p *precision) polynomial(x vector, coefficients []float64) vector {
+	last := len(coefficients) - 1
+	v := value(p.constant(coefficients[last]))
+	for i := last - 1; i >= 0; i-- {
+		p.vfmadd213(p.constant(coefficients[i]), x, v)
+	}
+	return v
+}
+
+// The predicates of VCMPPS.
+const (
+	equal     = 0x00
+	unordered = 0x03
+	less      = 0x11
+	lessEqual = 0x12
+	notLess   = 0x15
+)
+
+func (p *precision) compare(a vector, predicate uint8, b Op) vector {
+	mask := YMM()
+	p.vcmp(U8(predicate), b, a, mask)
+	return mask
+}
+
+var labels int
+
+func newLabel(name string) string {
+	labels++
+	return fmt.Sprint(name, labels)
+}
+
+// repeat emits a loop that runs body and takes step from count, until count is used up.
+func repeat(count reg.Register, step int, body func()) {
+	top := newLabel("repeat")
+	Label(top)
+	body()
+	SUBQ(U8(step), count)
+	JG(LabelRef(top))
+}
+
+// cursor is one vector's place in a sweep over arrays.
+type cursor struct {
+	offset reg.Register
+	// slot counts the vectors of an unrolled step.
+	slot int
+	// mask is set for the partial vector at the end, whose other elements load as zeros.
+	mask vector
+}
+
+func (c cursor) at(base reg.Register) Mem {
+	return Mem{Base: base, Index: c.offset, Scale: 1, Disp: c.slot * vectorBytes}
+}
+
+func (c cursor) load(base reg.Register) vector {
+	if c.mask == nil {
+		return value(c.at(base))
+	}
+	v := YMM()
+	VMASKMOVPS(c.at(base), c.mask, v)
+	return v
+}
+
+func (c cursor) store(base reg.Register, v vector) {
+	if c.mask == nil {
+		VMOVUPS(v, c.at(base))
+		return
+	}
+	VMASKMOVPS(v, c.mask, c.at(base))
+}
+
+// sweep is a walk over a number of bytes: by unrolled steps, by vectors, and then under a mask.
+type sweep struct {
+	length reg.Register
+	mask   vector
+	widths []int
+	ends   []reg.Register
+}
+
+func newSweep(length reg.Register, unroll int) sweep {
+	s := sweep{length: length, mask: tailMask(length), widths: []int{1}}
+	if unroll > 1 {
+		s.widths = []int{unroll, 1}
+	}
+	for _, width := range s.widths {
+		end := clone(length)
+		ANDQ(I32(-width*vectorBytes), end)
+		s.ends = append(s.ends, end)
+	}
+	return s
+}
+
+// each emits the walk, with body for each vector.
+func (s sweep) each(body func(cursor)) {
+	s.steps(func(step []cursor) {
+		for _, c := range step {
+			body(c)
+		}
+	})
+}
+
+// steps emits the walk, with body for all the vectors of each step.
+func (s sweep) steps(body func([]cursor)) {
+	offset := GP64()
+	XORQ(offset, offset)
+	for i, width := range s.widths {
+		top, done := newLabel("step"), newLabel("stepped")
+		CMPQ(offset, s.ends[i])
+		JGE(LabelRef(done))
+		Label(top)
+		step := make([]cursor, width)
+		for slot := range step {
+			step[slot] = cursor{offset: offset, slot: slot}
+		}
+		body(step)
+		ADDQ(U32(width*vectorBytes), offset)
+		CMPQ(offset, s.ends[i])
+		JL(LabelRef(top))
+		Label(done)
+	}
+	done := newLabel("swept")
+	CMPQ(offset, s.length)
+	JGE(LabelRef(done))
+	body([]cursor{{offset: offset, mask: s.mask}})
+	Label(done)
+}

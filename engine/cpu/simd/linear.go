@@ -1,0 +1,143 @@
+package simd
+
+import "unsafe"
+
+// TileRows is the most rows in a tile of a matrix product.
+const TileRows = 6
+
+// TileColumns returns the columns in a tile of a matrix product, which fill two vectors.
+func TileColumns[T Number]() int { return 64 / int(unsafe.Sizeof(T(0))) }
+
+// Rows is a routine over height rows of width adjacent elements. The rows of out and in start
+// outStep and inStep elements apart. No count is 0, and out and in don't overlap.
+type Rows[T Number] func(out *T, outStep int, in *T, inStep, width, height int)
+
+// Linear holds the routines that move, add up and multiply out elements. No count is 0.
+type Linear[T Number] struct {
+	// Sum adds up n elements, in a few running totals.
+	Sum func(n int, x *T) T
+	// Max and Min return the extreme of n elements, or NaN if there is one.
+	Max, Min func(n int, x *T) T
+	// Dot adds up n products.
+	Dot func(n int, x, y *T) T
+	// SumRows sets the one row of out to the sum of in's rows.
+	SumRows func(out, in *T, inStep, width, height int)
+
+	// CopyRows copies in to out, and AddRows adds it.
+	CopyRows, AddRows Rows[T]
+	// FillRows sets all of each row of out to the first element of in's row.
+	FillRows Rows[T]
+	// Transpose sets row i of out to column i of in, which has width rows of height elements.
+	Transpose Rows[T]
+
+	// Tile sets c (rows × TileColumns) to a (rows × depth) times b (depth × TileColumns),
+	// or adds that if accumulate is set. The elements in a row of b or c are adjacent.
+	Tile func(rows, depth int, a *T, aRowStep, aColumnStep int, b *T, bRowStep int, c *T, cRowStep int, accumulate bool)
+}
+
+func portableLinear[T Number]() Linear[T] {
+	return Linear[T]{
+		Sum: sum[T], Max: greatest[T], Min: least[T], Dot: dot[T], SumRows: sumRows[T],
+		CopyRows: copyRows[T], AddRows: addRows[T], FillRows: fillRows[T], Transpose: transpose[T],
+		Tile: tile[T],
+	}
+}
+
+// Offset returns the address of the element that lies the given number of elements after p.
+func Offset[T any](p *T, elements int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(p), elements*int(unsafe.Sizeof(*p))))
+}
+
+func row[T any](p *T, start, width int) []T { return unsafe.Slice(Offset(p, start), width) }
+
+func sum[T Number](n int, x *T) T {
+	if n > 32 {
+		return sum(n/2, x) + sum(n-n/2, Offset(x, n/2))
+	}
+	var total T
+	for _, v := range unsafe.Slice(x, n) {
+		total += v
+	}
+	return total
+}
+
+func greatest[T Number](n int, x *T) T {
+	best := *x
+	for _, v := range unsafe.Slice(x, n) {
+		best = max(best, v)
+	}
+	return best
+}
+
+func least[T Number](n int, x *T) T {
+	best := *x
+	for _, v := range unsafe.Slice(x, n) {
+		best = min(best, v)
+	}
+	return best
+}
+
+func dot[T Number](n int, x, y *T) T {
+	var total T
+	for i, v := range unsafe.Slice(x, n) {
+		total += v * *Offset(y, i)
+	}
+	return total
+}
+
+func sumRows[T Number](out, in *T, inStep, width, height int) {
+	clear(unsafe.Slice(out, width))
+	addRows(out, 0, in, inStep, width, height)
+}
+
+func copyRows[T Number](out *T, outStep int, in *T, inStep, width, height int) {
+	for r := range height {
+		copy(row(out, r*outStep, width), row(in, r*inStep, width))
+	}
+}
+
+func addRows[T Number](out *T, outStep int, in *T, inStep, width, height int) {
+	for r := range height {
+		totals := row(out, r*outStep, width)
+		for i, v := range row(in, r*inStep, width) {
+			totals[i] += v
+		}
+	}
+}
+
+func fillRows[T Number](out *T, outStep int, in *T, inStep, width, height int) {
+	for r := range height {
+		filled, v := row(out, r*outStep, width), *Offset(in, r*inStep)
+		for i := range filled {
+			filled[i] = v
+		}
+	}
+}
+
+func transpose[T Number](out *T, outStep int, in *T, inStep, width, height int) {
+	for r := range height {
+		to := row(out, r*outStep, width)
+		for i := range to {
+			to[i] = *Offset(in, i*inStep+r)
+		}
+	}
+}
+
+func tile[T Number](rows, depth int, a *T, aRowStep, aColumnStep int, b *T, bRowStep int, c *T, cRowStep int, accumulate bool) {
+	for r := range rows {
+		for column := 0; column < TileColumns[T](); column += 4 {
+			var t0, t1, t2, t3 T
+			for k := range depth {
+				x, y := *Offset(a, r*aRowStep+k*aColumnStep), four(b, k*bRowStep+column)
+				t0, t1, t2, t3 = t0+x*y[0], t1+x*y[1], t2+x*y[2], t3+x*y[3]
+			}
+			out := four(c, r*cRowStep+column)
+			if accumulate {
+				t0, t1, t2, t3 = t0+out[0], t1+out[1], t2+out[2], t3+out[3]
+			}
+			*out = [4]T{t0, t1, t2, t3}
+		}
+	}
+}
+
+func four[T any](p *T, start int) *[4]T { return (*[4]T)(unsafe.Pointer(Offset(p, start))) }

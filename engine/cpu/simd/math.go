@@ -1,0 +1,142 @@
+package simd
+
+import (
+	"math"
+	"unsafe"
+)
+
+// Pointwise sets n elements of out, at least one, from those of the inputs that it uses and from
+// the number s. Out may be the very same elements as an input. An element's result doesn't depend
+// on where it lies.
+type Pointwise[T Float] func(n int, out, a, b, c *T, s T)
+
+// Math holds the pointwise routines. The assembly fuses a product with the sum that follows it.
+type Math[T Float] struct {
+	Add     Pointwise[T] // a + s*b
+	Mul     Pointwise[T] // a * b
+	Div     Pointwise[T] // a / b
+	Shift   Pointwise[T] // a + s
+	Scale   Pointwise[T] // a * s
+	AddCMul Pointwise[T] // a + s*b*c
+	AddCDiv Pointwise[T] // a + s*b/c
+	Lerp    Pointwise[T] // a + c*(b-a), measured from the nearer end
+	Relu    Pointwise[T] // 0 if a < 0, otherwise a
+	Gate    Pointwise[T] // 0 if b <= s, otherwise a
+
+	// These are functions of a, good to about 2 units in the last place.
+	Sqrt, Exp, Log, Tanh, Sigmoid Pointwise[T]
+}
+
+func portableMath[T Float]() Math[T] {
+	return Math[T]{
+		Add: add[T], Mul: mul[T], Div: div[T], Shift: shift[T], Scale: scale[T],
+		AddCMul: addCMul[T], AddCDiv: addCDiv[T], Lerp: lerp[T], Relu: relu[T], Gate: gate[T],
+		Sqrt: each[T](math.Sqrt), Exp: each[T](exp), Log: each[T](log), Tanh: each[T](math.Tanh),
+		Sigmoid: each[T](func(x float64) float64 { return 1 / (1 + exp(-x)) }),
+	}
+}
+
+func add[T Float](n int, out, a, b, _ *T, s T) {
+	o, x, y := unsafe.Slice(out, n), unsafe.Slice(a, n), unsafe.Slice(b, n)
+	for i := range o {
+		o[i] = x[i] + s*y[i]
+	}
+}
+
+func mul[T Float](n int, out, a, b, _ *T, _ T) {
+	o, x, y := unsafe.Slice(out, n), unsafe.Slice(a, n), unsafe.Slice(b, n)
+	for i := range o {
+		o[i] = x[i] * y[i]
+	}
+}
+
+func div[T Float](n int, out, a, b, _ *T, _ T) {
+	o, x, y := unsafe.Slice(out, n), unsafe.Slice(a, n), unsafe.Slice(b, n)
+	for i := range o {
+		o[i] = x[i] / y[i]
+	}
+}
+
+func shift[T Float](n int, out, a, _, _ *T, s T) {
+	o, x := unsafe.Slice(out, n), unsafe.Slice(a, n)
+	for i := range o {
+		o[i] = x[i] + s
+	}
+}
+
+func scale[T Float](n int, out, a, _, _ *T, s T) {
+	o, x := unsafe.Slice(out, n), unsafe.Slice(a, n)
+	for i := range o {
+		o[i] = x[i] * s
+	}
+}
+
+func addCMul[T Float](n int, out, a, b, c *T, s T) {
+	o, x, y, z := unsafe.Slice(out, n), unsafe.Slice(a, n), unsafe.Slice(b, n), unsafe.Slice(c, n)
+	for i := range o {
+		o[i] = x[i] + s*y[i]*z[i]
+	}
+}
+
+func addCDiv[T Float](n int, out, a, b, c *T, s T) {
+	o, x, y, z := unsafe.Slice(out, n), unsafe.Slice(a, n), unsafe.Slice(b, n), unsafe.Slice(c, n)
+	for i := range o {
+		o[i] = x[i] + s*y[i]/z[i]
+	}
+}
+
+func lerp[T Float](n int, out, a, b, c *T, _ T) {
+	o, x, y, z := unsafe.Slice(out, n), unsafe.Slice(a, n), unsafe.Slice(b, n), unsafe.Slice(c, n)
+	for i, weight := range z {
+		if -0.5 < weight && weight < 0.5 {
+			o[i] = x[i] + weight*(y[i]-x[i])
+		} else {
+			o[i] = y[i] + (weight-1)*(y[i]-x[i])
+		}
+	}
+}
+
+func relu[T Float](n int, out, a, _, _ *T, _ T) {
+	o := unsafe.Slice(out, n)
+	for i, v := range unsafe.Slice(a, n) {
+		if v < 0 {
+			v = 0
+		}
+		o[i] = v
+	}
+}
+
+func gate[T Float](n int, out, a, b, _ *T, s T) {
+	o, y := unsafe.Slice(out, n), unsafe.Slice(b, n)
+	for i, v := range unsafe.Slice(a, n) {
+		if y[i] <= s {
+			v = 0
+		}
+		o[i] = v
+	}
+}
+
+func each[T Float](f func(float64) float64) Pointwise[T] {
+	return func(n int, out, a, _, _ *T, _ T) {
+		o := unsafe.Slice(out, n)
+		for i, v := range unsafe.Slice(a, n) {
+			o[i] = T(f(float64(v)))
+		}
+	}
+}
+
+// exp avoids the top of math.Exp's range, where its amd64 version overflows too soon.
+func exp(x float64) float64 {
+	if x > 709 {
+		return math.Exp(x-1) * math.E
+	}
+	return math.Exp(x)
+}
+
+// log keeps subnormal numbers from math.Log, whose amd64 version takes them for normal ones.
+func log(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p54) - 54*math.Ln2
+	}
+	return math.Log(x)
+}

@@ -1,0 +1,136 @@
+package cpu
+
+import (
+	"sync"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
+
+// tileArea is the most elements in a tile. A few buffers of this size fit the first-level cache.
+const tileArea = 2048
+
+// tileBytes is the size of a buffer for a tile of any dtype.
+const tileBytes = 8 * tileArea
+
+// tiling cuts operands of one shape into numbered tiles. Add the operands, plan, and then locate
+// tiles from any thread. A tile's rows lie along the loop's innermost axis.
+type tiling struct {
+	strides.Loop
+	origins []grid
+	strides [][]int
+	// rowAxis leads from row to row. It is 0 if a tile has one row.
+	rowAxis int
+	tile    extent
+	// shape is room for a shape that differs from the operands'.
+	shape []int
+}
+
+var tilings = sync.Pool{New: func() any { return new(tiling) }}
+
+func newTiling(operands ...device.Operand) *tiling {
+	t := tilings.Get().(*tiling)
+	t.origins, t.strides = t.origins[:0], t.strides[:0]
+	for _, operand := range operands {
+		t.add(operand.Addr, operand.DType, operand.Strides)
+	}
+	return t
+}
+
+func (t *tiling) release() { tilings.Put(t) }
+
+func (t *tiling) add(addr uintptr, d dtype.DType, steps []int) {
+	t.origins = append(t.origins, grid{addr: addr, dtype: d})
+	t.strides = append(t.strides, steps)
+}
+
+// planAnyOrder follows the first operand's memory, in tiles that suit the others too.
+func (t *tiling) planAnyOrder(shape []int) {
+	const squareWidth, fewElements = 64, 128
+	t.Plan(shape, t.strides...)
+	if axis := t.crossAxis(); axis > 0 {
+		t.cut(axis, max(squareWidth, tileArea/t.Sizes[axis]))
+		return
+	}
+	axis := min(1, len(t.Sizes)-1)
+	for next := 2; next < len(t.Sizes) && t.Sizes[0]*t.Sizes[axis] < fewElements; next++ {
+		if t.Sizes[next] > t.Sizes[axis] {
+			axis = next
+		}
+	}
+	t.cut(axis, tileArea)
+}
+
+// planRowMajor numbers the tiles so that they visit the elements in row-major order.
+func (t *tiling) planRowMajor(shape []int) {
+	t.PlanRowMajor(shape, t.strides...)
+	t.cut(min(1, len(t.Sizes)-1), tileArea)
+}
+
+// crossAxis returns the axis along which a transposed operand is contiguous, or 0.
+func (t *tiling) crossAxis() int {
+	for operand, step := range t.Steps(0) {
+		for axis := 1; axis < len(t.Sizes) && step > 1; axis++ {
+			if t.Steps(axis)[operand] == 1 {
+				return axis
+			}
+		}
+	}
+	return 0
+}
+
+func (t *tiling) cut(rowAxis, maxWidth int) {
+	t.rowAxis, t.tile = rowAxis, extent{min(t.Sizes[0], maxWidth), 1}
+	for operand := range t.origins {
+		t.origins[operand].step = t.Steps(0)[operand]
+	}
+	if rowAxis == 0 {
+		return
+	}
+	t.tile.height = min(t.Sizes[rowAxis], tileArea/t.tile.width)
+	for operand := range t.origins {
+		t.origins[operand].rowStep = t.Steps(rowAxis)[operand]
+	}
+}
+
+// pieces returns how many tiles lie along an axis.
+func (t *tiling) pieces(axis int) int {
+	switch axis {
+	case 0:
+		return ceilDiv(t.Sizes[0], t.tile.width)
+	case t.rowAxis:
+		return ceilDiv(t.Sizes[axis], t.tile.height)
+	}
+	return t.Sizes[axis]
+}
+
+func (t *tiling) count() int {
+	count := 1
+	for axis := range t.Sizes {
+		count *= t.pieces(axis)
+	}
+	return count
+}
+
+// locate sets a grid for each operand to a tile, and returns the tile's size.
+func (t *tiling) locate(index int, grids []grid) extent {
+	grids, e := grids[:copy(grids, t.origins)], t.tile
+	for axis := 0; index > 0; axis++ {
+		pieces := t.pieces(axis)
+		position := index % pieces
+		index /= pieces
+		switch axis {
+		case 0:
+			position *= e.width
+			e.width = min(e.width, t.Sizes[0]-position)
+		case t.rowAxis:
+			position *= e.height
+			e.height = min(e.height, t.Sizes[axis]-position)
+		}
+		for operand, step := range t.Steps(axis) {
+			grids[operand].addr = advance(grids[operand].addr, grids[operand].dtype, position*step)
+		}
+	}
+	return e
+}
