@@ -1,0 +1,154 @@
+// Runs a kernel's threads: as a plain loop, or as fibers if they wait for each other.
+//
+// Each warp runs as far ahead of the others as it may, and blocks run last to first, so that a
+// kernel that counts on an order which a GPU doesn't promise goes wrong here.
+#include <setjmp.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <cstdio>
+
+#include "standin.h"
+
+namespace {
+
+constexpr unsigned WARP = 32, MAX_THREADS = 1024;
+constexpr size_t STACK_BYTES = 128 << 10;
+
+enum State { READY, AT_SHUFFLE, AT_BARRIER, FINISHED };
+
+struct Fiber {
+  // swapcontext makes a system call, so it only starts a fiber.
+  jmp_buf resume;
+  bool started;
+  State state;
+  // The barrier's line, or the shuffle's bit.
+  unsigned detail;
+  unsigned long offered, received;
+};
+
+struct Grid {
+  Context* context;
+  const std::string* name;
+  const Entry* entry;
+  const void* parameters;
+  // Null while threads run as a plain loop.
+  Fiber* running;
+} grid;
+
+Fiber fibers[MAX_THREADS];
+jmp_buf scheduler, failure;
+
+[[noreturn]] void fail(Result result, const char* cause) {
+  char place[64];
+  snprintf(place, sizeof place, " (block %u, thread %u)", runtime.block.x, runtime.thread.x);
+  grid.context->lose(result, "kernel " + *grid.name + ": " + cause + place);
+  for (Fiber& fiber : fibers) fiber.started = false;
+  _longjmp(failure, 1);
+}
+
+__attribute__((noinline)) void suspend(State state, unsigned detail) {
+  if (!grid.running) fail(LAUNCH_FAILED, "a thread waits for one that has finished");
+  grid.running->state = state;
+  grid.running->detail = detail;
+  if (!_setjmp(grid.running->resume)) _longjmp(scheduler, 1);
+}
+
+void fiber_main() {
+  for (;;) {
+    grid.entry->run(grid.parameters);
+    suspend(FINISHED, 0);
+  }
+}
+
+__attribute__((noinline)) void start(unsigned thread) {
+  static char* stacks = (char*)mmap(nullptr, MAX_THREADS * STACK_BYTES, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ucontext_t fresh;
+  getcontext(&fresh);
+  fresh.uc_link = nullptr;
+  fresh.uc_stack.ss_sp = stacks + thread * STACK_BYTES;
+  // Uneven tops keep the stacks from competing for the same cache lines.
+  fresh.uc_stack.ss_size = STACK_BYTES - thread % 64 * 320;
+  makecontext(&fresh, fiber_main, 0);
+  fibers[thread].started = true;
+  setcontext(&fresh);
+}
+
+// advance runs a thread until it waits or finishes.
+__attribute__((noinline)) void advance(unsigned thread) {
+  runtime.thread.x = thread;
+  grid.running = &fibers[thread];
+  if (_setjmp(scheduler)) return;
+  if (!grid.running->started) start(runtime.thread.x);
+  _longjmp(grid.running->resume, 1);
+}
+
+void require_together(const Fiber* first, unsigned count) {
+  for (unsigned i = 1; i < count; i++) {
+    if (first[i].state != first->state || first[i].detail != first->detail) {
+      fail(LAUNCH_FAILED, "threads diverge at a barrier or a shuffle");
+    }
+  }
+}
+
+// advance_warp runs a warp until it meets a barrier or finishes.
+void advance_warp(unsigned first) {
+  Fiber* lanes = fibers + first;
+  for (;;) {
+    for (unsigned lane = 0; lane < WARP; lane++) {
+      if (lanes[lane].state == READY) advance(first + lane);
+    }
+    require_together(lanes, WARP);
+    if (lanes->state != AT_SHUFFLE) return;
+    for (unsigned lane = 0; lane < WARP; lane++) {
+      lanes[lane].received = lanes[lane ^ lanes[lane].detail].offered;
+      lanes[lane].state = READY;
+    }
+  }
+}
+
+void run_block(unsigned threads) {
+  // If the first thread waits for nobody, nobody may wait.
+  advance(0);
+  if (fibers[0].state == FINISHED) {
+    grid.running = nullptr;
+    for (runtime.thread.x = 1; runtime.thread.x < threads; runtime.thread.x++) grid.entry->run(grid.parameters);
+    return;
+  }
+  if (threads % WARP != 0) fail(LAUNCH_FAILED, "a block with barriers must be whole warps");
+  for (unsigned round = runtime.block.x, waiting = 1;; round++, waiting = 0) {
+    for (unsigned thread = waiting; thread < threads; thread++) fibers[thread].state = READY;
+    for (unsigned first = 0; first < threads; first += WARP) advance_warp(round % 2 ? threads - WARP - first : first);
+    require_together(fibers, threads);
+    if (fibers[0].state == FINISHED) return;
+  }
+}
+
+void* checked_access(unsigned long address, unsigned long bytes, unsigned long alignment) {
+  char* host = host_view(grid.context, address, bytes);
+  if (!host) fail(ILLEGAL_ADDRESS, "access outside the device's memory");
+  if (address & (alignment - 1)) fail(MISALIGNED_ADDRESS, "misaligned access");
+  return host;
+}
+
+void wait_at_barrier(int line) { suspend(AT_BARRIER, line); }
+
+unsigned long wait_at_shuffle(unsigned mask, unsigned long value, unsigned bit) {
+  if (mask != ~0u || bit >= WARP) fail(LAUNCH_FAILED, "a shuffle must stay within a whole warp");
+  if (grid.running) grid.running->offered = value;
+  suspend(AT_SHUFFLE, bit);
+  return grid.running->received;
+}
+
+}  // namespace
+
+Runtime standin::runtime = {{}, {}, {}, checked_access, wait_at_barrier, wait_at_shuffle};
+
+void standin::run_grid(Context* context, const std::string& name, const Entry& entry, unsigned blocks,
+                       unsigned threads, const void* parameters) {
+  grid = {context, &name, &entry, parameters, nullptr};
+  runtime.grid.x = blocks;
+  if (_setjmp(failure)) return;
+  for (runtime.block.x = blocks; runtime.block.x-- > 0;) run_block(threads);
+}
