@@ -12,6 +12,19 @@ type native interface {
 
 // convert is move between different dtypes.
 func convert(to, from grid, e extent) {
+	done := e.width &^ (simd.ConverterWidth - 1)
+	if vectors := simd.ConverterFor(to.dtype, from.dtype); vectors != nil && done > 0 && to.step == 1 && from.step == 1 {
+		for row := range e.height {
+			vectors(done, at[byte](to.from(0, row).addr), at[byte](from.from(0, row).addr))
+		}
+		to, from, e.width = to.from(done, 0), from.from(done, 0), e.width-done
+	}
+	if e.width > 0 {
+		convertElements(to, from, e)
+	}
+}
+
+func convertElements(to, from grid, e extent) {
 	for row := range e.height {
 		to, from := to.from(0, row), from.from(0, row)
 		switch from.dtype {

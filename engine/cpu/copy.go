@@ -71,3 +71,14 @@ func newOperand(shape []int, d dtype.DType) (device.Operand, scratch) {
 	s := newScratch(strides.Count(shape) * d.Size())
 	return device.Operand{Addr: s.addr, Shape: shape, Strides: strides.Contiguous(shape), DType: d}, s
 }
+
+// appendDistinct appends a shape, with size 1 wherever the strides repeat an element.
+func appendDistinct(distinct, shape, steps []int) []int {
+	for dim, size := range shape {
+		if steps[dim] == 0 {
+			size = 1
+		}
+		distinct = append(distinct, size)
+	}
+	return distinct
+}

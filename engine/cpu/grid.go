@@ -76,9 +76,9 @@ func advance(addr uintptr, d dtype.DType, elements int) uintptr {
 func at[T any](addr uintptr) *T { return (*T)(device.Pointer(addr)) }
 
 // rowOf returns a row of a grid whose rows are arrays of T.
-func rowOf[T any](g grid, row, width int) []T {
-	return unsafe.Slice(simd.Offset(at[T](g.addr), row*g.rowStep), width)
-}
+func rowOf[T any](g grid, row, width int) []T { return unsafe.Slice(rowStart[T](g, row), width) }
+
+func rowStart[T any](g grid, row int) *T { return simd.Offset(at[T](g.addr), row*g.rowStep) }
 
 // longRow is the length in bytes from which the runtime's memmove is the fastest copy.
 const longRow = 1024
@@ -128,7 +128,7 @@ func moveVectors[T floating](to, from grid, e extent) {
 
 func moveElements[T any](to, from grid, e extent) {
 	for row := range e.height {
-		out, in := simd.Offset(at[T](to.addr), row*to.rowStep), simd.Offset(at[T](from.addr), row*from.rowStep)
+		out, in := rowStart[T](to, row), rowStart[T](from, row)
 		if to.step == 1 && from.step == 0 {
 			fill(unsafe.Slice(out, e.width), *in)
 			continue

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math"
+
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -10,21 +12,22 @@ import (
 )
 
 func (backend) Gather(c *device.Context, x *device.Indexing) {
-	j := newIndexJob(x)
+	j := newIndexJob(x, gather)
 	defer j.release()
-	j.action = gatherTile
 	pool.For(c, j, j.count(), j.tileCost())
 }
 
 func (backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool) {
-	j := newIndexJob(x)
-	defer j.release()
-	// A first pass only checks the indices, so that a bad one leaves everything as it was.
-	pool.For(c, j, j.count(), j.tileCost())
-	if j.action = scatterTile; accumulate {
-		j.action = addTile
+	// The indices are checked first, so that a bad one leaves everything as it was.
+	for k := range x.Indices {
+		checkIndex(c, x, k)
 	}
-	if outermost := len(j.Sizes) - 1; j.tile.area()*j.count() >= pool.SharedCost/pool.ScalarCost && j.separates(outermost) {
+	j := newIndexJob(x, scatter)
+	defer j.release()
+	if accumulate {
+		j.action = scatterAdd
+	}
+	if outermost := len(j.Sizes) - 1; j.count() >= pool.SharedCost/j.tileCost() && j.separates(outermost) {
 		j.tilesPerItem = j.count() / j.pieces(outermost)
 		pool.For(c, j, j.pieces(outermost), j.tilesPerItem*j.tileCost())
 		return
@@ -32,28 +35,85 @@ func (backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool) {
 	pool.InOrder(c, j, j.count(), j.tileCost())
 }
 
+// lookup turns the values of an index into offsets. It is small enough to stay in registers.
+type lookup struct {
+	size, step int
+	// wrap is added to a negative value.
+	wrap int
+}
+
+func newLookup(x *device.Indexing, k int) lookup {
+	l := lookup{size: x.Indices[k].Size, step: x.Indices[k].Step}
+	if x.Wrap {
+		l.wrap = l.size
+	}
+	return l
+}
+
+func (l lookup) offset(value int) (offset int, inRange bool) {
+	if uint(value) < uint(l.size) {
+		return value * l.step, true
+	}
+	return (value + l.wrap) * l.step, uint(value+l.wrap) < uint(l.wrap)
+}
+
+func outOfRange(x *device.Indexing, k, value int) *errs.Error {
+	index := x.Indices[k]
+	return errs.New(x.OutOfRange, "index %d is out of range for dimension %d of size %d", value, index.Dim, index.Size)
+}
+
+func checkIndex(c *device.Context, x *device.Indexing, k int) {
+	t := newTiling()
+	defer t.release()
+	t.add(x.Indices[k].Addr, dtype.Int64, x.Indices[k].Strides)
+	t.shape = appendDistinct(t.shape[:0], x.Dense.Shape, x.Indices[k].Strides)
+	t.planRowMajor(t.shape)
+	pool.For(c, indexCheck{t, x, k}, t.count(), 2*t.tile.area())
+}
+
+// indexCheck is the job of checking one index. An item is a tile.
+type indexCheck struct {
+	*tiling
+	x *device.Indexing
+	k int
+}
+
+func (j indexCheck) Run(from, to int) {
+	var grids [1]grid
+	l := newLookup(j.x, j.k)
+	for tile := from; tile < to; tile++ {
+		e := j.locate(tile, grids[:])
+		for row := range e.height {
+			values, step := at[int](grids[0].from(0, row).addr), grids[0].step
+			for i := range e.width {
+				value := *simd.Offset(values, i*step)
+				if _, inRange := l.offset(value); !inRange {
+					panic(outOfRange(j.x, j.k, value))
+				}
+			}
+		}
+	}
+}
+
 // indexJob walks over Dense, Indexed and the indices. An item is a run of tiles.
 type indexJob struct {
 	*tiling
 	x            *device.Indexing
+	action       indexAction
 	tilesPerItem int
 	// wholeRows means that no index changes along a row, so that a row has one offset.
 	wholeRows bool
-	// action handles a tile, given the offset in indexed of each element, or of each whole row.
-	action func(dense, indexed grid, e extent, offsets []int)
 }
 
 // firstIndex is where the indices start among the tiling's operands.
 const firstIndex = 2
 
-func newIndexJob(x *device.Indexing) indexJob {
-	const shortestWholeRow = 8
-	j := indexJob{tiling: newTiling(x.Dense, x.Indexed), x: x, tilesPerItem: 1}
+func newIndexJob(x *device.Indexing, action indexAction) indexJob {
+	j := indexJob{tiling: newTiling(x.Dense, x.Indexed), x: x, action: action, tilesPerItem: 1, wholeRows: true}
 	for _, index := range x.Indices {
 		j.add(index.Addr, dtype.Int64, index.Strides)
 	}
 	j.planRowMajor(x.Dense.Shape)
-	j.wholeRows = j.Sizes[0] >= shortestWholeRow
 	for _, step := range j.Steps(0)[firstIndex:] {
 		j.wholeRows = j.wholeRows && step == 0
 	}
@@ -61,13 +121,10 @@ func newIndexJob(x *device.Indexing) indexJob {
 }
 
 func (j indexJob) tileCost() int {
-	switch {
-	case !j.wholeRows:
-		return j.tile.area() * pool.ScalarCost * max(1, len(j.x.Indices))
-	case j.action == nil:
-		return (j.tile.height + 16) * pool.ScalarCost
+	if j.wholeRows {
+		return j.tile.area() + 16*pool.ScalarCost*j.tile.height
 	}
-	return j.tile.area() + 64*j.tile.height
+	return j.tile.area() * pool.ScalarCost * len(j.x.Indices)
 }
 
 // separates reports whether different positions along an axis always reach different places.
@@ -94,51 +151,36 @@ func (j indexJob) Run(from, to int) {
 	}
 	for tile := from * j.tilesPerItem; tile < to*j.tilesPerItem; tile++ {
 		e := j.locate(tile, grids)
-		lookups := e
-		if j.wholeRows {
-			lookups.width = 1
-		}
-		offsets := device.Slice[int](memory.addr, lookups.area())
-		j.findOffsets(offsets, grids, lookups)
-		if j.action != nil {
-			j.action(grids[0], grids[1], e, offsets)
-		}
-	}
-}
-
-func (j indexJob) findOffsets(offsets []int, grids []grid, e extent) {
-	indexed := grids[1]
-	for row := range e.height {
-		line, offset := offsets[row*e.width:][:e.width], row*indexed.rowStep
-		for i := range line {
-			line[i] = offset
-			offset += indexed.step
-		}
-	}
-	for k := range j.x.Indices {
-		index, g := &j.x.Indices[k], grids[firstIndex+k]
-		if g.rowStep == g.step*e.width {
-			j.addOffsets(offsets, index, at[int64](g.addr), g.step)
-		} else if e.width == 1 {
-			j.addOffsets(offsets, index, at[int64](g.addr), g.rowStep)
+		t := indexTile{x: j.x, extent: e, dense: grids[0], indexed: grids[1]}
+		if len(j.x.Indices) == 1 {
+			t.values, t.lookup = grids[firstIndex], newLookup(j.x, 0)
 		} else {
-			for row := range e.height {
-				j.addOffsets(offsets[row*e.width:][:e.width], index, at[int64](g.from(0, row).addr), g.step)
-			}
+			t.values, t.lookup = j.sumOffsets(memory.addr, grids[firstIndex:], e), lookup{size: math.MaxInt, step: 1}
 		}
+		t.run(j.action)
 	}
 }
 
-func (j indexJob) addOffsets(offsets []int, index *device.Index, values *int64, valueStep int) {
-	size, step := index.Size, index.Step
-	for i := range offsets {
-		place := int(*simd.Offset(values, i*valueStep))
-		if uint(place) >= uint(size) {
-			if !j.x.Wrap || place >= 0 || place < -size {
-				panic(errs.New(j.x.OutOfRange, "index %d is out of range for dimension %d of size %d", place, index.Dim, size))
-			}
-			place += size
-		}
-		offsets[i] += place * step
+// sumOffsets makes one index, of step 1, out of any number.
+func (j indexJob) sumOffsets(buffer uintptr, indices []grid, e extent) grid {
+	sums := packed(buffer, dtype.Int64, e.width)
+	if j.wholeRows {
+		sums.step, sums.rowStep, e.width = 0, 1, 1
 	}
+	clear(device.Slice[int](buffer, e.area()))
+	for k := range j.x.Indices {
+		l, index := newLookup(j.x, k), indices[k]
+		for row := range e.height {
+			values, offsets := at[int](index.from(0, row).addr), rowOf[int](sums, row, e.width)
+			for i := range offsets {
+				value := *simd.Offset(values, i*index.step)
+				offset, inRange := l.offset(value)
+				if !inRange {
+					panic(outOfRange(j.x, k, value))
+				}
+				offsets[i] += offset
+			}
+		}
+	}
+	return sums
 }

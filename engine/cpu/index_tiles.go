@@ -6,114 +6,115 @@ import (
 	"gotensor/engine/dtype"
 )
 
-// These are the actions of an indexJob. There are fewer offsets than elements if rows are whole.
+type indexAction uint8
 
-func gatherTile(dense, indexed grid, e extent, offsets []int) {
-	exchangeTile(dense, indexed, e, offsets, true)
+const (
+	gather indexAction = iota
+	scatter
+	scatterAdd
+)
+
+// indexTile is a tile of an Indexing with one index. Each value is checked as it is used, even if
+// it was checked before: another thread may have changed it since.
+type indexTile struct {
+	x *device.Indexing
+	extent
+	lookup
+	dense, indexed, values grid
 }
 
-func scatterTile(dense, indexed grid, e extent, offsets []int) {
-	exchangeTile(dense, indexed, e, offsets, false)
+func (t *indexTile) run(action indexAction) {
+	const shortRow = 8
+	d := t.dense.dtype
+	wholeRows := t.values.step == 0 && t.width >= shortRow
+	switch {
+	case action != scatterAdd && wholeRows:
+		t.moveRows(action)
+	case action != scatterAdd || d.IsInteger():
+		t.runAsBits(action)
+	case d == dtype.Float32:
+		addFloats[float32](t, wholeRows)
+	case d == dtype.Float64:
+		addFloats[float64](t, wholeRows)
+	default:
+		t.addScalars()
+	}
 }
 
-func exchangeTile(dense, indexed grid, e extent, offsets []int, gather bool) {
-	if len(offsets) < e.area() {
-		for row, offset := range offsets {
-			to, from := dense.from(0, row), indexed
-			if from.addr = advance(from.addr, from.dtype, offset); !gather {
-				to, from = from, to
-			}
-			move(to, from, extent{e.width, 1})
-		}
-		return
-	}
-	if dense.rowStep == dense.step*e.width {
-		e = extent{e.area(), 1}
-	}
-	switch dense.dtype.Size() {
+func (t *indexTile) runAsBits(action indexAction) {
+	switch t.dense.dtype.Size() {
 	case 1:
-		exchange(dense, at[uint8](indexed.addr), e, offsets, gather)
+		indexElements[uint8](t, action)
 	case 2:
-		exchange(dense, at[uint16](indexed.addr), e, offsets, gather)
+		indexElements[int16](t, action)
 	case 4:
-		exchange(dense, at[uint32](indexed.addr), e, offsets, gather)
+		indexElements[int32](t, action)
 	default:
-		exchange(dense, at[uint64](indexed.addr), e, offsets, gather)
+		indexElements[int64](t, action)
 	}
 }
 
-func exchange[T any](dense grid, indexed *T, e extent, offsets []int, gather bool) {
-	for row := range e.height {
-		elements, line := simd.Offset(at[T](dense.addr), row*dense.rowStep), offsets[row*e.width:][:e.width]
-		if gather {
-			for i, offset := range line {
-				*simd.Offset(elements, i*dense.step) = *simd.Offset(indexed, offset)
-			}
-			continue
+// place returns the part of indexed that starts with the partner of one of dense's elements.
+func (t *indexTile) place(column, row int) grid {
+	value := *at[int](t.values.from(column, row).addr)
+	offset, inRange := t.offset(value)
+	if !inRange {
+		panic(outOfRange(t.x, 0, value))
+	}
+	g := t.indexed.from(column, row)
+	g.addr = advance(g.addr, g.dtype, offset)
+	return g
+}
+
+func (t *indexTile) moveRows(action indexAction) {
+	for row := range t.height {
+		to, from := t.dense.from(0, row), t.place(0, row)
+		if action == scatter {
+			to, from = from, to
 		}
-		for i, offset := range line {
-			*simd.Offset(indexed, offset) = *simd.Offset(elements, i*dense.step)
-		}
+		move(to, from, extent{t.width, 1})
 	}
 }
 
-func addTile(dense, indexed grid, e extent, offsets []int) {
-	switch dense.dtype {
-	case dtype.Float32:
-		addFloats[float32](dense, indexed, e, offsets)
-	case dtype.Float64:
-		addFloats[float64](dense, indexed, e, offsets)
-	case dtype.Uint8, dtype.Int8:
-		addElements[uint8](dense, indexed, e, offsets)
-	case dtype.Int16:
-		addElements[int16](dense, indexed, e, offsets)
-	case dtype.Int32:
-		addElements[int32](dense, indexed, e, offsets)
-	case dtype.Int64:
-		addElements[int64](dense, indexed, e, offsets)
-	default:
-		addScalars(dense, indexed, e, offsets)
-	}
-}
-
-func addFloats[T floating](dense, indexed grid, e extent, offsets []int) {
-	if len(offsets) == e.area() || dense.step != 1 || indexed.step != 1 {
-		addElements[T](dense, indexed, e, offsets)
+func addFloats[T floating](t *indexTile, wholeRows bool) {
+	if !wholeRows || t.dense.step != 1 || t.indexed.step != 1 {
+		indexElements[T](t, scatterAdd)
 		return
 	}
 	addRows := simd.LinearOf[T]().AddRows
-	for row, offset := range offsets {
-		addRows(simd.Offset(at[T](indexed.addr), offset), 0, at[T](dense.from(0, row).addr), 0, e.width, 1)
-	}
-}
-
-func addElements[T native](dense, indexed grid, e extent, offsets []int) {
-	totals := at[T](indexed.addr)
-	for row := range e.height {
-		elements := simd.Offset(at[T](dense.addr), row*dense.rowStep)
-		if len(offsets) < e.area() {
-			for i := range e.width {
-				*simd.Offset(totals, offsets[row]+i*indexed.step) += *simd.Offset(elements, i*dense.step)
-			}
-			continue
-		}
-		for i, offset := range offsets[row*e.width:][:e.width] {
-			*simd.Offset(totals, offset) += *simd.Offset(elements, i*dense.step)
-		}
+	for row := range t.height {
+		addRows(at[T](t.place(0, row).addr), 0, at[T](t.dense.from(0, row).addr), 0, t.width, 1)
 	}
 }
 
 // addScalars serves Bool and the half types, which Go can't add.
-func addScalars(dense, indexed grid, e extent, offsets []int) {
-	d := dense.dtype
-	for row := range e.height {
-		for i := range e.width {
-			offset := offsets[row] + i*indexed.step
-			if len(offsets) == e.area() {
-				offset = offsets[row*e.width+i]
-			}
-			total, term := device.Pointer(advance(indexed.addr, d, offset)), device.Pointer(dense.from(i, row).addr)
+func (t *indexTile) addScalars() {
+	d := t.dense.dtype
+	for row := range t.height {
+		for column := range t.width {
+			total, term := device.Pointer(t.place(column, row).addr), device.Pointer(t.dense.from(column, row).addr)
 			dtype.Float(dtype.Load(d, total).Float()+dtype.Load(d, term).Float()).Store(d, total)
+		}
+	}
+}
+
+func indexElements[T native](t *indexTile, action indexAction) {
+	for row := range t.height {
+		dense, indexed, values := rowStart[T](t.dense, row), rowStart[T](t.indexed, row), rowStart[int](t.values, row)
+		for range t.width {
+			offset, inRange := t.offset(*values)
+			if !inRange {
+				panic(outOfRange(t.x, 0, *values))
+			}
+			switch partner := simd.Offset(indexed, offset); action {
+			case gather:
+				*dense = *partner
+			case scatter:
+				*partner = *dense
+			default:
+				*partner += *dense
+			}
+			dense, indexed, values = simd.Offset(dense, t.dense.step), simd.Offset(indexed, t.indexed.step), simd.Offset(values, t.values.step)
 		}
 	}
 }

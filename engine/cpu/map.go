@@ -22,16 +22,34 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		pool.For(c, directMap(p), m.Dense, cost)
 		return
 	}
-	t := newTiling(m.Out)
+	t := tileMap(m)
 	defer t.release()
-	for _, in := range m.In {
-		if in.Constant.Given() {
-			in.Strides = broadcast[:]
-		}
-		t.add(in.Addr, in.DType, in.Strides)
-	}
-	t.planAnyOrder(m.Out.Shape)
 	pool.For(c, tiledMap{p, t}, t.count(), t.tile.area()*(cost+1))
+}
+
+// adjacent holds the strides of a vector without gaps.
+var adjacent = []int{1}
+
+func tileMap(m *device.Map) *tiling {
+	t := newTiling()
+	shape, steps := m.Out.Shape, m.Out.Strides
+	if m.Dense > 0 {
+		t.shape = append(t.shape[:0], m.Dense)
+		shape, steps = t.shape, adjacent
+	}
+	t.add(m.Out.Addr, m.Out.DType, steps)
+	for i := range m.In {
+		switch in := &m.In[i]; {
+		case in.Constant.Given():
+			t.add(0, dtype.None, broadcast[:])
+		case m.Dense > 0:
+			t.add(in.Addr, in.DType, adjacent)
+		default:
+			t.add(in.Addr, in.DType, in.Strides)
+		}
+	}
+	t.planAnyOrder(shape)
+	return t
 }
 
 func (s *loopSet) forCommon(common dtype.DType) loop {

@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"slices"
-
 	"gotensor/engine/cpu/gemm"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -18,9 +16,9 @@ func (be backend) MatMul(c *device.Context, out, a, b device.Operand, accumulate
 	case dtype.Int64:
 		matMul[int64](c, out, a, b, accumulate)
 	default:
-		wideA, memoryA := newOperand(distinct(a), a.DType.Compute())
+		wideA, memoryA := newOperand(appendDistinct(nil, a.Shape, a.Strides), a.DType.Compute())
 		defer memoryA.free()
-		wideB, memoryB := newOperand(distinct(b), b.DType.Compute())
+		wideB, memoryB := newOperand(appendDistinct(nil, b.Shape, b.Strides), b.DType.Compute())
 		defer memoryB.free()
 		wideOut, memoryOut := newOperand(out.Shape, out.DType.Compute())
 		defer memoryOut.free()
@@ -44,17 +42,6 @@ func matMul[T number](c *device.Context, out, a, b device.Operand, accumulate bo
 
 func matrix[T number](x device.Operand) gemm.Matrix[T] {
 	return gemm.Matrix[T]{Data: at[T](x.Addr), BatchStep: x.Strides[0], RowStep: x.Strides[1], ColumnStep: x.Strides[2]}
-}
-
-// distinct returns x's shape with size 1 wherever x is broadcast.
-func distinct(x device.Operand) []int {
-	shape := slices.Clone(x.Shape)
-	for dim, stride := range x.Strides {
-		if stride == 0 {
-			shape[dim] = 1
-		}
-	}
-	return shape
 }
 
 func expanded(x device.Operand, shape []int) device.Operand {

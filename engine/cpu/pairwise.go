@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"gotensor/engine/cpu/simd"
@@ -51,13 +52,16 @@ func (f *folder[T]) row(g grid, n int) T {
 	return product
 }
 
-// columns folds each column of a grid into totals, after which lies a spare row for each level.
+// levels returns how many rows of totals columns needs for a grid of some height.
+func levels(height int) int { return 1 + bits.Len(uint(height-1)/leafRows) }
+
+// columns folds each column of a grid into the first of the rows of totals.
 func (f *folder[T]) columns(totals *T, g grid, e extent) {
 	if e.height > leafRows {
 		half, others := firstHalf(e.height, leafRows), simd.Offset(totals, e.width)
 		f.columns(totals, g, extent{e.width, half})
 		f.columns(others, g.from(0, half), extent{e.width, e.height - half})
-		f.merge(unsafe.Slice(totals, e.width), unsafe.Slice(others, e.width))
+		f.merge(totals, others, 0, extent{e.width, 1})
 		return
 	}
 	g = f.leaf(g, e)
@@ -66,27 +70,25 @@ func (f *folder[T]) columns(totals *T, g grid, e extent) {
 		return
 	}
 	copy(unsafe.Slice(totals, e.width), rowOf[T](g, 0, e.width))
-	for row := 1; row < e.height; row++ {
-		f.merge(unsafe.Slice(totals, e.width), rowOf[T](g, row, e.width))
+	if e.height > 1 {
+		f.merge(totals, at[T](g.from(0, 1).addr), g.rowStep, extent{e.width, e.height - 1})
 	}
 }
 
-// merge combines each total with its element of row.
-func (f *folder[T]) merge(totals, row []T) {
+// merge combines each total with its column of a grid whose rows are arrays of T.
+func (f *folder[T]) merge(totals, first *T, rowStep int, e extent) {
 	switch f.op {
 	case device.Sum:
-		f.AddRows(&totals[0], 0, &row[0], 0, len(row), 1)
+		f.AddRows(totals, 0, first, rowStep, e.width, e.height)
 	case device.Max:
-		for i, v := range row {
-			totals[i] = max(totals[i], v)
-		}
+		f.MaxRows(totals, 0, first, rowStep, e.width, e.height)
 	case device.Min:
-		for i, v := range row {
-			totals[i] = min(totals[i], v)
-		}
+		f.MinRows(totals, 0, first, rowStep, e.width, e.height)
 	default:
-		for i, v := range row {
-			totals[i] *= v
+		for row := range e.height {
+			for i, v := range unsafe.Slice(simd.Offset(first, row*rowStep), e.width) {
+				*simd.Offset(totals, i) *= v
+			}
 		}
 	}
 }

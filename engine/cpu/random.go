@@ -22,7 +22,7 @@ func (backend) Random(c *device.Context, out device.Operand, draw device.Draw, g
 	pool.InOrder(c, j, ceilDiv(j.count, drawBatch), min(j.count, drawBatch)*drawCost)
 }
 
-// drawBatch is how many elements are drawn at a time. It is a multiple of normalBlock.
+// drawBatch is how many elements are drawn at a time. It is a multiple of simd.NormalBlock.
 const drawBatch = 256
 
 // sampling is Random's job. An item is a batch of elements.
@@ -58,7 +58,7 @@ func (s *sampler) sample(start, n int) {
 		uniforms[float64](s, start, n)
 	case d == device.Uniform:
 		uniforms[float32](s, start, n)
-	case d == device.Normal && (s.Sequential || s.count < normalBlock):
+	case d == device.Normal && (s.Sequential || s.count < simd.NormalBlock):
 		s.singleNormals(start, n)
 	case d == device.Normal && wide:
 		blockNormals[float64](s, start, n)
@@ -139,12 +139,9 @@ func (s *sampler) singleNormals(start, n int) {
 	s.emit(dtype.Float64, start, n)
 }
 
-// normalBlock is how many normal deviates the Box-Muller transform makes together.
-const normalBlock = 16
-
 // blockNormals covers a remainder by drawing the last block again.
 func blockNormals[T floating](s *sampler, start, n int) {
-	rest := n % normalBlock
+	rest := n % simd.NormalBlock
 	if n > rest {
 		boxMuller[T](s, start, n-rest)
 	}
@@ -153,25 +150,13 @@ func blockNormals[T floating](s *sampler, start, n int) {
 			// PyTorch fills these dtypes with uniform numbers first, the remainder too.
 			units[T](s, rest)
 		}
-		boxMuller[T](s, s.count-normalBlock, normalBlock)
+		boxMuller[T](s, s.count-simd.NormalBlock, simd.NormalBlock)
 	}
 }
 
-// boxMuller takes radii from the first half of each block, and angles from the second.
 func boxMuller[T floating](s *sampler, start, n int) {
-	const half = normalBlock / 2
-	values, radii, routines := units[T](s, n), device.Slice[T](s.words, n/2), simd.MathOf[T]()
-	for i := range radii {
-		radii[i] = 1 - values[i/half*normalBlock+i%half]
-	}
-	routines.Log(len(radii), &radii[0], &radii[0], nil, nil, 0)
-	routines.Scale(len(radii), &radii[0], &radii[0], nil, nil, -2)
-	routines.Sqrt(len(radii), &radii[0], &radii[0], nil, nil, 0)
-	for i, radius := range radii {
-		first := i/half*normalBlock + i%half
-		sin, cos := math.Sincos(float64(2 * math.Pi * values[first+half]))
-		values[first], values[first+half] = radius*T(cos), radius*T(sin)
-	}
+	values := units[T](s, n)
+	simd.MathOf[T]().BoxMuller(n, &values[0])
 	affine(s, values, T(s.A), T(s.B))
 	s.emit(dtype.Of[T](), start, n)
 }

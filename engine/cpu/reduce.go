@@ -14,8 +14,6 @@ const (
 	// foldedLanes is the most lanes that are folded side by side, and leafRows how many elements of
 	// each are folded one after another, at the bottom of the pairwise tree.
 	foldedLanes, leafRows = 512, 16
-	// shortLane is the length below which even contiguous lanes are better folded side by side.
-	shortLane = 16
 	// segmentArea is about how many elements one item folds.
 	segmentArea = 1 << 16
 )
@@ -99,7 +97,7 @@ type reduction struct {
 func (r reduction) foldAxis(c *device.Context, out, in device.Operand, axis int) {
 	r.lanes = newLanes(axis, in, out)
 	defer r.release()
-	if r.sideBySide = r.interleaved() || r.length < shortLane && r.Sizes[0] >= shortLane; r.sideBySide {
+	if r.sideBySide = r.betterSideBySide(); r.sideBySide {
 		r.groupBy(foldedLanes)
 	} else {
 		r.groupBy(min(foldedLanes, max(1, 4*tileArea/r.segment)))
@@ -122,20 +120,15 @@ func (r reduction) foldAxis(c *device.Context, out, in device.Operand, axis int)
 type foldJob[T number] struct{ reduction }
 
 func (j foldJob[T]) Run(from, to int) {
-	leafArea := min(j.segment, tileArea)
+	leafArea, totalsArea := min(j.segment, tileArea), j.groupSize()
 	if j.sideBySide {
-		leafArea = j.groupSize() * min(j.segment, leafRows)
+		leafArea, totalsArea = j.groupSize()*min(j.segment, leafRows), j.groupSize()*levels(j.segment)
 	}
-	// The pairwise tree needs a row of totals for each level.
-	levels := 1
-	for rows := j.segment; j.sideBySide && rows > leafRows; rows = firstHalf(rows, leafRows) {
-		levels++
-	}
-	memory := newScratch(9*leafArea + 8*levels*j.groupSize())
+	memory := newScratch(9*leafArea + 8*totalsArea)
 	defer memory.free()
 	totals := packed(memory.addr, j.compute, 0)
 	f := folder[T]{Linear: simd.LinearOf[T](), op: j.op, compute: j.compute, via: j.compute}
-	f.buffer = memory.addr + uintptr(8*levels*j.groupSize())
+	f.buffer = memory.addr + uintptr(8*totalsArea)
 	if f.spare = f.buffer + uintptr(8*leafArea); j.truths {
 		f.via = dtype.Bool
 	}

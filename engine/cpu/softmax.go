@@ -28,28 +28,72 @@ type softmax[T floating] struct {
 }
 
 func (j softmax[T]) Run(from, to int) {
-	compute, n, routines := dtype.Of[T](), j.length, simd.MathOf[T]()
-	f := folder[T]{Linear: simd.LinearOf[T](), op: device.Sum, compute: compute, via: compute}
-	memory := newScratch(2 * j.groupSize() * n * compute.Size())
+	compute, area := dtype.Of[T](), j.groupSize()*j.length
+	memory := newScratch((2*area + levels(j.length)*j.groupSize()) * compute.Size())
 	defer memory.free()
-	// Short lanes would leave the vectors half empty, so a whole group is exponentiated at once.
-	shifted, powers := packed(memory.addr, compute, n), packed(memory.part(1, 2), compute, n)
+	n := normaliser[T]{
+		Math: simd.MathOf[T](), folder: folder[T]{Linear: simd.LinearOf[T](), compute: compute, via: compute}, log: j.log,
+		shifted: memory.addr, powers: advance(memory.addr, compute, area), totals: at[T](advance(memory.addr, compute, 2*area)),
+	}
 	for group := from; group < to; group++ {
 		grids, count := j.group(group)
-		e := extent{n, count}
-		in, out := grids[0].readable(compute, e, shifted.addr), grids[1].writable(compute, e, shifted.addr)
-		first := func(g grid, lane int) *T { return simd.Offset(at[T](g.addr), lane*g.rowStep) }
-		for lane := range count {
-			routines.Shift(n, first(shifted, lane), first(in, lane), nil, nil, -f.Max(n, first(in, lane)))
+		source, target, e := grids[0], grids[1], extent{j.length, count}
+		if j.betterSideBySide() {
+			source, target, e = source.transposed(), target.transposed(), e.transposed()
 		}
-		routines.Exp(e.area(), first(powers, 0), first(shifted, 0), nil, nil, 0)
-		for lane := range count {
-			if total := f.row(powers.from(0, lane), n); j.log {
-				routines.Shift(n, first(out, lane), first(shifted, lane), nil, nil, T(-math.Log(float64(total))))
-			} else {
-				routines.Scale(n, first(out, lane), first(powers, lane), nil, nil, 1/total)
-			}
+		in, out := source.readable(compute, e, n.shifted), target.writable(compute, e, n.shifted)
+		if j.betterSideBySide() {
+			n.byColumns(out, in, e)
+		} else {
+			n.byRows(out, in, e)
 		}
-		grids[1].commit(out, e)
+		target.commit(out, e)
+	}
+}
+
+// normaliser takes each lane's maximum from it, so that no power overflows, and exponentiates a
+// whole group at once, so that short lanes don't leave the vectors half empty.
+type normaliser[T floating] struct {
+	*simd.Math[T]
+	folder[T]
+	log             bool
+	shifted, powers uintptr
+	totals          *T
+}
+
+func (n *normaliser[T]) byRows(out, in grid, e extent) {
+	shifted, powers := packed(n.shifted, n.compute, e.width), packed(n.powers, n.compute, e.width)
+	for row := range e.height {
+		x := rowStart[T](in, row)
+		n.Shift(e.width, rowStart[T](shifted, row), x, nil, nil, -n.Max(e.width, x))
+	}
+	n.Exp(e.area(), at[T](n.powers), at[T](n.shifted), nil, nil, 0)
+	n.op = device.Sum
+	for row := range e.height {
+		if total := n.row(powers.from(0, row), e.width); n.log {
+			n.Shift(e.width, rowStart[T](out, row), rowStart[T](shifted, row), nil, nil, T(-math.Log(float64(total))))
+		} else {
+			n.Scale(e.width, rowStart[T](out, row), rowStart[T](powers, row), nil, nil, 1/total)
+		}
+	}
+}
+
+func (n *normaliser[T]) byColumns(out, in grid, e extent) {
+	shifted, powers := packed(n.shifted, n.compute, e.width), packed(n.powers, n.compute, e.width)
+	withTotals := func(routine simd.Pointwise[T], to, from grid) {
+		for row := range e.height {
+			routine(e.width, rowStart[T](to, row), rowStart[T](from, row), n.totals, nil, -1)
+		}
+	}
+	n.op = device.Max
+	n.columns(n.totals, in, e)
+	withTotals(n.Add, shifted, in)
+	n.Exp(e.area(), at[T](n.powers), at[T](n.shifted), nil, nil, 0)
+	n.op = device.Sum
+	if n.columns(n.totals, powers, e); n.log {
+		n.Log(e.width, n.totals, n.totals, nil, nil, 0)
+		withTotals(n.Add, out, shifted)
+	} else {
+		withTotals(n.Div, out, powers)
 	}
 }

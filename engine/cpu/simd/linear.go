@@ -25,6 +25,8 @@ type Linear[T Number] struct {
 
 	// CopyRows copies in to out, and AddRows adds it.
 	CopyRows, AddRows Rows[T]
+	// MaxRows and MinRows keep the extreme of out's element and in's, or NaN if there is one.
+	MaxRows, MinRows Rows[T]
 	// FillRows sets all of each row of out to the first element of in's row.
 	FillRows Rows[T]
 	// Transpose sets row i of out to column i of in, which has width rows of height elements.
@@ -39,7 +41,7 @@ func portableLinear[T Number]() Linear[T] {
 	return Linear[T]{
 		Sum: sum[T], Max: greatest[T], Min: least[T], Dot: dot[T], SumRows: sumRows[T],
 		CopyRows: copyRows[T], AddRows: addRows[T], FillRows: fillRows[T], Transpose: transpose[T],
-		Tile: tile[T],
+		MaxRows: maxRows[T], MinRows: minRows[T], Tile: tile[T],
 	}
 }
 
@@ -101,6 +103,24 @@ func addRows[T Number](out *T, outStep int, in *T, inStep, width, height int) {
 		totals := row(out, r*outStep, width)
 		for i, v := range row(in, r*inStep, width) {
 			totals[i] += v
+		}
+	}
+}
+
+func maxRows[T Number](out *T, outStep int, in *T, inStep, width, height int) {
+	for r := range height {
+		best := row(out, r*outStep, width)
+		for i, v := range row(in, r*inStep, width) {
+			best[i] = max(best[i], v)
+		}
+	}
+}
+
+func minRows[T Number](out *T, outStep int, in *T, inStep, width, height int) {
+	for r := range height {
+		best := row(out, r*outStep, width)
+		for i, v := range row(in, r*inStep, width) {
+			best[i] = min(best[i], v)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package simd
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 )
 
@@ -25,14 +26,22 @@ type Math[T Float] struct {
 
 	// These are functions of a, good to about 2 units in the last place.
 	Sqrt, Exp, Log, Tanh, Sigmoid Pointwise[T]
+
+	// BoxMuller turns n numbers in [0, 1), a positive multiple of NormalBlock, into standard normal
+	// deviates. The first half of each block gives radii, and the second angles.
+	BoxMuller func(n int, x *T)
 }
+
+// NormalBlock is how many deviates BoxMuller makes together.
+const NormalBlock = 16
 
 func portableMath[T Float]() Math[T] {
 	return Math[T]{
 		Add: add[T], Mul: mul[T], Div: div[T], Shift: shift[T], Scale: scale[T],
 		AddCMul: addCMul[T], AddCDiv: addCDiv[T], Lerp: lerp[T], Relu: relu[T], Gate: gate[T],
 		Sqrt: each[T](math.Sqrt), Exp: each[T](exp), Log: each[T](log), Tanh: each[T](math.Tanh),
-		Sigmoid: each[T](func(x float64) float64 { return 1 / (1 + exp(-x)) }),
+		Sigmoid:   each[T](func(x float64) float64 { return 1 / (1 + exp(-x)) }),
+		BoxMuller: boxMuller[T],
 	}
 }
 
@@ -113,6 +122,17 @@ func gate[T Float](n int, out, a, b, _ *T, s T) {
 			v = 0
 		}
 		o[i] = v
+	}
+}
+
+func boxMuller[T Float](n int, x *T) {
+	const half = NormalBlock / 2
+	for block := range slices.Chunk(unsafe.Slice(x, n), NormalBlock) {
+		for i, u := range block[:half] {
+			radius := math.Sqrt(-2 * math.Log(float64(1-u)))
+			sin, cos := math.Sincos(float64(2 * math.Pi * block[half+i]))
+			block[i], block[half+i] = T(radius*cos), T(radius*sin)
+		}
 	}
 }
 

@@ -68,6 +68,12 @@ func copyRows32(out *float32, outStep int, in *float32, inStep int, width int, h
 func addRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 
 //go:noescape
+func maxRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+
+//go:noescape
+func minRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+
+//go:noescape
 func fillRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 
 //go:noescape
@@ -143,6 +149,12 @@ func copyRows64(out *float64, outStep int, in *float64, inStep int, width int, h
 func addRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
+func maxRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func minRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
 func fillRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
@@ -153,3 +165,30 @@ func transposeSquares64(out *float64, outStep int, in *float64, inStep int, widt
 
 //go:noescape
 func tile64(rows int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, c *float64, cRowStep int, accumulate bool)
+
+//go:noescape
+func fromBool(n int, out *byte, in *byte)
+
+//go:noescape
+func fromUint8(n int, out *byte, in *byte)
+
+//go:noescape
+func fromFloat16(n int, out *byte, in *byte)
+
+//go:noescape
+func fromBFloat16(n int, out *byte, in *byte)
+
+//go:noescape
+func fromFloat64(n int, out *byte, in *byte)
+
+//go:noescape
+func toFloat64(n int, out *byte, in *byte)
+
+//go:noescape
+func toFloat16(n int, out *byte, in *byte)
+
+//go:noescape
+func toBFloat16(n int, out *byte, in *byte)
+
+//go:noescape
+func boxMuller32(n int, x *float32)

@@ -863,11 +863,11 @@ step49:
 	VPSRLD       $0x17, Y3, Y4
 	VORPS        bits4b0000004b000000<>+0(SB), Y4, Y4
 	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y4, Y4
-	VANDPS       bits41b8000041b80000<>+0(SB), Y2, Y2
-	VSUBPS       Y2, Y4, Y2
 	VANDPS       bits007fffff007fffff<>+0(SB), Y3, Y3
 	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y3, Y3
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS       bits41b8000041b80000<>+0(SB), Y2, Y2
+	VSUBPS       Y2, Y4, Y2
 	VADDPS       bits4000000040000000<>+0(SB), Y3, Y4
 	VDIVPS       Y4, Y3, Y4
 	VMULPS       Y4, Y4, Y5
@@ -907,11 +907,11 @@ stepped50:
 	VPSRLD       $0x17, Y3, Y4
 	VORPS        bits4b0000004b000000<>+0(SB), Y4, Y4
 	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y4, Y4
-	VANDPS       bits41b8000041b80000<>+0(SB), Y2, Y2
-	VSUBPS       Y2, Y4, Y2
 	VANDPS       bits007fffff007fffff<>+0(SB), Y3, Y3
 	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y3, Y3
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS       bits41b8000041b80000<>+0(SB), Y2, Y2
+	VSUBPS       Y2, Y4, Y2
 	VADDPS       bits4000000040000000<>+0(SB), Y3, Y4
 	VDIVPS       Y4, Y3, Y4
 	VMULPS       Y4, Y4, Y5
@@ -965,12 +965,6 @@ DATA bits4b00007f4b00007f<>+16(SB)/8, $0x4b00007f4b00007f
 DATA bits4b00007f4b00007f<>+24(SB)/8, $0x4b00007f4b00007f
 GLOBL bits4b00007f4b00007f<>(SB), RODATA|NOPTR, $32
 
-DATA bits41b8000041b80000<>+0(SB)/8, $0x41b8000041b80000
-DATA bits41b8000041b80000<>+8(SB)/8, $0x41b8000041b80000
-DATA bits41b8000041b80000<>+16(SB)/8, $0x41b8000041b80000
-DATA bits41b8000041b80000<>+24(SB)/8, $0x41b8000041b80000
-GLOBL bits41b8000041b80000<>(SB), RODATA|NOPTR, $32
-
 DATA bits007fffff007fffff<>+0(SB)/8, $0x007fffff007fffff
 DATA bits007fffff007fffff<>+8(SB)/8, $0x007fffff007fffff
 DATA bits007fffff007fffff<>+16(SB)/8, $0x007fffff007fffff
@@ -982,6 +976,12 @@ DATA bits3f3504f33f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
 DATA bits3f3504f33f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
 DATA bits3f3504f33f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
 GLOBL bits3f3504f33f3504f3<>(SB), RODATA|NOPTR, $32
+
+DATA bits41b8000041b80000<>+0(SB)/8, $0x41b8000041b80000
+DATA bits41b8000041b80000<>+8(SB)/8, $0x41b8000041b80000
+DATA bits41b8000041b80000<>+16(SB)/8, $0x41b8000041b80000
+DATA bits41b8000041b80000<>+24(SB)/8, $0x41b8000041b80000
+GLOBL bits41b8000041b80000<>(SB), RODATA|NOPTR, $32
 
 DATA bits4000000040000000<>+0(SB)/8, $0x4000000040000000
 DATA bits4000000040000000<>+8(SB)/8, $0x4000000040000000
@@ -1660,6 +1660,114 @@ swept85:
 	VZEROUPPER
 	RET
 
+// func maxRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·maxRows32(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x02, SI
+	MOVQ    SI, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	MOVQ    SI, DI
+	ANDQ    $-32, DI
+	MOVQ    height+40(FP), R8
+
+repeat86:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped88
+
+step87:
+	VMOVUPS   (DX)(R9*1), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVUPS   (AX)(R9*1), Y3
+	VMAXPS    Y3, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step87
+
+stepped88:
+	CMPQ       R9, SI
+	JGE        swept89
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMASKMOVPS (AX)(R9*1), Y0, Y3
+	VMAXPS     Y3, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+
+swept89:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat86
+	VZEROUPPER
+	RET
+
+// func minRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·minRows32(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x02, SI
+	MOVQ    SI, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	MOVQ    SI, DI
+	ANDQ    $-32, DI
+	MOVQ    height+40(FP), R8
+
+repeat90:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped92
+
+step91:
+	VMOVUPS   (DX)(R9*1), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMOVUPS   (AX)(R9*1), Y3
+	VMINPS    Y3, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step91
+
+stepped92:
+	CMPQ       R9, SI
+	JGE        swept93
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMASKMOVPS (AX)(R9*1), Y0, Y3
+	VMINPS     Y3, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+
+swept93:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat90
+	VZEROUPPER
+	RET
+
 // func fillRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 // Requires: AVX
 TEXT ·fillRows32(SB), NOSPLIT, $0-48
@@ -1680,28 +1788,28 @@ TEXT ·fillRows32(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat86:
+repeat94:
 	VBROADCASTSS (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped88
+	JGE          stepped96
 
-step87:
+step95:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step87
+	JL      step95
 
-stepped88:
+stepped96:
 	CMPQ       R9, SI
-	JGE        swept89
+	JGE        swept97
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept89:
+swept97:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat86
+	JG   repeat94
 	VZEROUPPER
 	RET
 
@@ -1726,9 +1834,9 @@ TEXT ·sumRows32(SB), NOSPLIT, $0-40
 	ANDQ    $-32, R8
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped91
+	JGE     stepped99
 
-step90:
+step98:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1736,7 +1844,7 @@ step90:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat92:
+repeat100:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPS  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -1747,49 +1855,49 @@ repeat92:
 	VADDPS  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat92
+	JG      repeat100
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step90
+	JL      step98
 
-stepped91:
+stepped99:
 	CMPQ R9, R8
-	JGE  stepped94
+	JGE  stepped102
 
-step93:
+step101:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat95:
+repeat103:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat95
+	JG      repeat103
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step93
+	JL      step101
 
-stepped94:
+stepped102:
 	CMPQ   R9, SI
-	JGE    swept96
+	JGE    swept104
 	VXORPS Y1, Y1, Y1
 
-repeat97:
+repeat105:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat97
+	JG         repeat105
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept96:
+swept104:
 	VZEROUPPER
 	RET
 
@@ -1806,12 +1914,12 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	IMUL3Q $0x04, BX, DI
 	MOVQ   width+32(FP), R8
 
-repeat98:
+repeat106:
 	MOVQ AX, R9
 	MOVQ DX, R10
 	MOVQ SI, R11
 
-repeat99:
+repeat107:
 	MOVQ        R10, R12
 	VMOVUPS     (R12), X0
 	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
@@ -1867,11 +1975,11 @@ repeat99:
 	ADDQ        CX, R9
 	ADDQ        $0x20, R10
 	SUBQ        $0x08, R11
-	JG          repeat99
+	JG          repeat107
 	ADDQ        $0x20, AX
 	LEAQ        (DX)(DI*2), DX
 	SUBQ        $0x08, R8
-	JG          repeat98
+	JG          repeat106
 	VZEROUPPER
 	RET
 
@@ -1923,7 +2031,7 @@ TEXT ·tile32(SB), NOSPLIT, $0-73
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat100:
+repeat108:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
 	VBROADCASTSS (DX), Y14
@@ -1948,9 +2056,9 @@ repeat100:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat100
+	JG           repeat108
 	TESTB        CL, CL
-	JZ           store101
+	JZ           store109
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -1971,7 +2079,7 @@ repeat100:
 	VADDPS       32(AX), Y11, Y11
 	ADDQ         R10, AX
 
-store101:
+store109:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2022,7 +2130,7 @@ fewerThan6:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat102:
+repeat110:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
 	VBROADCASTSS (DX), Y12
@@ -2044,9 +2152,9 @@ repeat102:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat102
+	JG           repeat110
 	TESTB        CL, CL
-	JZ           store103
+	JZ           store111
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2064,7 +2172,7 @@ repeat102:
 	VADDPS       32(AX), Y9, Y9
 	ADDQ         R10, AX
 
-store103:
+store111:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2108,7 +2216,7 @@ fewerThan5:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat104:
+repeat112:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (DX), Y10
@@ -2127,9 +2235,9 @@ repeat104:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat104
+	JG           repeat112
 	TESTB        CL, CL
-	JZ           store105
+	JZ           store113
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2144,7 +2252,7 @@ repeat104:
 	VADDPS       32(AX), Y7, Y7
 	ADDQ         R10, AX
 
-store105:
+store113:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2179,7 +2287,7 @@ fewerThan4:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat106:
+repeat114:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VBROADCASTSS (DX), Y8
@@ -2194,9 +2302,9 @@ repeat106:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat106
+	JG           repeat114
 	TESTB        CL, CL
-	JZ           store107
+	JZ           store115
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2208,7 +2316,7 @@ repeat106:
 	VADDPS       32(AX), Y5, Y5
 	ADDQ         R10, AX
 
-store107:
+store115:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2236,7 +2344,7 @@ fewerThan3:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat108:
+repeat116:
 	VMOVUPS      (DI), Y4
 	VMOVUPS      32(DI), Y5
 	VBROADCASTSS (DX), Y6
@@ -2248,9 +2356,9 @@ repeat108:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat108
+	JG           repeat116
 	TESTB        CL, CL
-	JZ           store109
+	JZ           store117
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2259,7 +2367,7 @@ repeat108:
 	VADDPS       32(AX), Y3, Y3
 	ADDQ         R10, AX
 
-store109:
+store117:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2278,7 +2386,7 @@ fewerThan2:
 	ADDQ       R10, BX
 	PCALIGN    $0x40
 
-repeat110:
+repeat118:
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
 	VBROADCASTSS (DX), Y4
@@ -2287,15 +2395,15 @@ repeat110:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat110
+	JG           repeat118
 	TESTB        CL, CL
-	JZ           store111
+	JZ           store119
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
 	ADDQ         R10, AX
 
-store111:
+store119:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2324,9 +2432,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped113
+	JGE          stepped121
 
-step112:
+step120:
 	VMOVUPS     (CX)(R8*1), Y2
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     Y2, Y2
@@ -2349,13 +2457,13 @@ step112:
 	VMOVUPS     Y2, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step112
+	JL          step120
 
-stepped113:
+stepped121:
 	CMPQ R8, DI
-	JGE  stepped115
+	JGE  stepped123
 
-step114:
+step122:
 	VMOVUPS     (CX)(R8*1), Y2
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     Y2, Y2
@@ -2363,18 +2471,18 @@ step114:
 	VMOVUPS     Y2, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step114
+	JL          step122
 
-stepped115:
+stepped123:
 	CMPQ        R8, BX
-	JGE         swept116
+	JGE         swept124
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PD Y3, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
 
-swept116:
+swept124:
 	VZEROUPPER
 	RET
 
@@ -2399,9 +2507,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped118
+	JGE          stepped126
 
-step117:
+step125:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y2, Y1, Y1
@@ -2420,30 +2528,30 @@ step117:
 	VMOVUPS Y1, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step117
+	JL      step125
 
-stepped118:
+stepped126:
 	CMPQ R8, DI
-	JGE  stepped120
+	JGE  stepped128
 
-step119:
+step127:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step119
+	JL      step127
 
-stepped120:
+stepped128:
 	CMPQ       R8, BX
-	JGE        swept121
+	JGE        swept129
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R8*1)
 
-swept121:
+swept129:
 	VZEROUPPER
 	RET
 
@@ -2466,26 +2574,26 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped123
+	JGE          stepped131
 
-step122:
+step130:
 	VMOVUPS (CX)(DI*1), Y1
 	VMOVUPS (DX)(DI*1), Y2
 	VDIVPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step122
+	JL      step130
 
-stepped123:
+stepped131:
 	CMPQ       DI, BX
-	JGE        swept124
+	JGE        swept132
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMASKMOVPS (DX)(DI*1), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept124:
+swept132:
 	VZEROUPPER
 	RET
 
@@ -2509,9 +2617,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped126
+	JGE          stepped134
 
-step125:
+step133:
 	VMOVUPS (CX)(DI*1), Y2
 	VADDPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
@@ -2526,28 +2634,28 @@ step125:
 	VMOVUPS Y2, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step125
+	JL      step133
 
-stepped126:
+stepped134:
 	CMPQ DI, SI
-	JGE  stepped128
+	JGE  stepped136
 
-step127:
+step135:
 	VMOVUPS (CX)(DI*1), Y2
 	VADDPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step127
+	JL      step135
 
-stepped128:
+stepped136:
 	CMPQ       DI, DX
-	JGE        swept129
+	JGE        swept137
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VADDPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(DI*1)
 
-swept129:
+swept137:
 	VZEROUPPER
 	RET
 
@@ -2571,9 +2679,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped131
+	JGE          stepped139
 
-step130:
+step138:
 	VMOVUPS (CX)(DI*1), Y2
 	VMULPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
@@ -2588,28 +2696,28 @@ step130:
 	VMOVUPS Y2, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step130
+	JL      step138
 
-stepped131:
+stepped139:
 	CMPQ DI, SI
-	JGE  stepped133
+	JGE  stepped141
 
-step132:
+step140:
 	VMOVUPS (CX)(DI*1), Y2
 	VMULPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step132
+	JL      step140
 
-stepped133:
+stepped141:
 	CMPQ       DI, DX
-	JGE        swept134
+	JGE        swept142
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(DI*1)
 
-swept134:
+swept142:
 	VZEROUPPER
 	RET
 
@@ -2633,9 +2741,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped136
+	JGE          stepped144
 
-step135:
+step143:
 	VMOVUPS     (CX)(R8*1), Y2
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     (BX)(R8*1), Y4
@@ -2645,11 +2753,11 @@ step135:
 	VMOVUPS     Y2, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step135
+	JL          step143
 
-stepped136:
+stepped144:
 	CMPQ        R8, SI
-	JGE         swept137
+	JGE         swept145
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMASKMOVPS  (BX)(R8*1), Y1, Y4
@@ -2658,7 +2766,7 @@ stepped136:
 	VFMADD231PD Y4, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
 
-swept137:
+swept145:
 	VZEROUPPER
 	RET
 
@@ -2682,9 +2790,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped139
+	JGE          stepped147
 
-step138:
+step146:
 	VMOVUPS (CX)(R8*1), Y2
 	VMOVUPS (DX)(R8*1), Y3
 	VMOVUPS (BX)(R8*1), Y4
@@ -2694,11 +2802,11 @@ step138:
 	VMOVUPS Y2, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step138
+	JL      step146
 
-stepped139:
+stepped147:
 	CMPQ       R8, SI
-	JGE        swept140
+	JGE        swept148
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VMASKMOVPS (BX)(R8*1), Y1, Y4
@@ -2707,7 +2815,7 @@ stepped139:
 	VADDPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*1)
 
-swept140:
+swept148:
 	VZEROUPPER
 	RET
 
@@ -2731,9 +2839,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped142
+	JGE          stepped150
 
-step141:
+step149:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -2748,11 +2856,11 @@ step141:
 	VMOVUPS     Y2, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step141
+	JL          step149
 
-stepped142:
+stepped150:
 	CMPQ        R8, SI
-	JGE         swept143
+	JGE         swept151
 	VMASKMOVPS  (CX)(R8*1), Y0, Y1
 	VMASKMOVPS  (DX)(R8*1), Y0, Y2
 	VMASKMOVPS  (BX)(R8*1), Y0, Y3
@@ -2766,7 +2874,7 @@ stepped142:
 	VFMADD231PD Y1, Y3, Y2
 	VMASKMOVPS  Y2, Y0, (AX)(R8*1)
 
-swept143:
+swept151:
 	VZEROUPPER
 	RET
 
@@ -2808,9 +2916,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped145
+	JGE          stepped153
 
-step144:
+step152:
 	VMOVUPS (CX)(DI*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VMAXPD  Y1, Y2, Y1
@@ -2829,30 +2937,30 @@ step144:
 	VMOVUPS Y1, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step144
+	JL      step152
 
-stepped145:
+stepped153:
 	CMPQ DI, SI
-	JGE  stepped147
+	JGE  stepped155
 
-step146:
+step154:
 	VMOVUPS (CX)(DI*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VMAXPD  Y1, Y2, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step146
+	JL      step154
 
-stepped147:
+stepped155:
 	CMPQ       DI, DX
-	JGE        swept148
+	JGE        swept156
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     Y2, Y2, Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept148:
+swept156:
 	VZEROUPPER
 	RET
 
@@ -2877,9 +2985,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped150
+	JGE          stepped158
 
-step149:
+step157:
 	VMOVUPS (CX)(R8*1), Y2
 	VMOVUPS (DX)(R8*1), Y3
 	VCMPPD  $0x12, Y0, Y3, Y3
@@ -2902,13 +3010,13 @@ step149:
 	VMOVUPS Y2, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step149
+	JL      step157
 
-stepped150:
+stepped158:
 	CMPQ R8, DI
-	JGE  stepped152
+	JGE  stepped160
 
-step151:
+step159:
 	VMOVUPS (CX)(R8*1), Y2
 	VMOVUPS (DX)(R8*1), Y3
 	VCMPPD  $0x12, Y0, Y3, Y3
@@ -2916,18 +3024,18 @@ step151:
 	VMOVUPS Y2, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step151
+	JL      step159
 
-stepped152:
+stepped160:
 	CMPQ       R8, BX
-	JGE        swept153
+	JGE        swept161
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VCMPPD     $0x12, Y0, Y3, Y0
 	VANDNPS    Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*1)
 
-swept153:
+swept161:
 	VZEROUPPER
 	RET
 
@@ -2949,24 +3057,24 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped155
+	JGE          stepped163
 
-step154:
+step162:
 	VMOVUPS (CX)(SI*1), Y1
 	VSQRTPD Y1, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step154
+	JL      step162
 
-stepped155:
+stepped163:
 	CMPQ       SI, DX
-	JGE        swept156
+	JGE        swept164
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-swept156:
+swept164:
 	VZEROUPPER
 	RET
 
@@ -2988,9 +3096,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped158
+	JGE          stepped166
 
-step157:
+step165:
 	VMOVUPS      (CX)(SI*1), Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -3026,11 +3134,11 @@ step157:
 	VMOVUPS      Y1, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step157
+	JL           step165
 
-stepped158:
+stepped166:
 	CMPQ         SI, DX
-	JGE          swept159
+	JGE          swept167
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -3065,7 +3173,7 @@ stepped158:
 	VMULPD       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
 
-swept159:
+swept167:
 	VZEROUPPER
 	RET
 
@@ -3189,9 +3297,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped161
+	JGE          stepped169
 
-step160:
+step168:
 	VMOVUPS      (CX)(SI*1), Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
 	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
@@ -3200,11 +3308,11 @@ step160:
 	VPSRLQ       $0x34, Y3, Y4
 	VORPS        bits4330000000000000<>+0(SB), Y4, Y4
 	VSUBPD       bits43300000000003ff<>+0(SB), Y4, Y4
-	VANDPS       bits404a000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y2, Y4, Y2
 	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
 	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VANDPS       bits404a000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y4, Y2
 	VADDPD       bits4000000000000000<>+0(SB), Y3, Y4
 	VDIVPD       Y4, Y3, Y4
 	VMULPD       Y4, Y4, Y5
@@ -3237,11 +3345,11 @@ step160:
 	VMOVUPS      Y1, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step160
+	JL           step168
 
-stepped161:
+stepped169:
 	CMPQ         SI, DX
-	JGE          swept162
+	JGE          swept170
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
 	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
@@ -3250,11 +3358,11 @@ stepped161:
 	VPSRLQ       $0x34, Y3, Y4
 	VORPS        bits4330000000000000<>+0(SB), Y4, Y4
 	VSUBPD       bits43300000000003ff<>+0(SB), Y4, Y4
-	VANDPS       bits404a000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y2, Y4, Y2
 	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
 	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VANDPS       bits404a000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y4, Y2
 	VADDPD       bits4000000000000000<>+0(SB), Y3, Y4
 	VDIVPD       Y4, Y3, Y4
 	VMULPD       Y4, Y4, Y5
@@ -3286,7 +3394,7 @@ stepped161:
 	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
 
-swept162:
+swept170:
 	VZEROUPPER
 	RET
 
@@ -3314,12 +3422,6 @@ DATA bits43300000000003ff<>+16(SB)/8, $0x43300000000003ff
 DATA bits43300000000003ff<>+24(SB)/8, $0x43300000000003ff
 GLOBL bits43300000000003ff<>(SB), RODATA|NOPTR, $32
 
-DATA bits404a000000000000<>+0(SB)/8, $0x404a000000000000
-DATA bits404a000000000000<>+8(SB)/8, $0x404a000000000000
-DATA bits404a000000000000<>+16(SB)/8, $0x404a000000000000
-DATA bits404a000000000000<>+24(SB)/8, $0x404a000000000000
-GLOBL bits404a000000000000<>(SB), RODATA|NOPTR, $32
-
 DATA bits000fffffffffffff<>+0(SB)/8, $0x000fffffffffffff
 DATA bits000fffffffffffff<>+8(SB)/8, $0x000fffffffffffff
 DATA bits000fffffffffffff<>+16(SB)/8, $0x000fffffffffffff
@@ -3331,6 +3433,12 @@ DATA bits3fe6a09e667f3bcd<>+8(SB)/8, $0x3fe6a09e667f3bcd
 DATA bits3fe6a09e667f3bcd<>+16(SB)/8, $0x3fe6a09e667f3bcd
 DATA bits3fe6a09e667f3bcd<>+24(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL bits3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $32
+
+DATA bits404a000000000000<>+0(SB)/8, $0x404a000000000000
+DATA bits404a000000000000<>+8(SB)/8, $0x404a000000000000
+DATA bits404a000000000000<>+16(SB)/8, $0x404a000000000000
+DATA bits404a000000000000<>+24(SB)/8, $0x404a000000000000
+GLOBL bits404a000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA bits4000000000000000<>+0(SB)/8, $0x4000000000000000
 DATA bits4000000000000000<>+8(SB)/8, $0x4000000000000000
@@ -3434,9 +3542,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped164
+	JGE          stepped172
 
-step163:
+step171:
 	VMOVUPS      (CX)(SI*1), Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4034000000000000<>+0(SB), Y3
@@ -3484,11 +3592,11 @@ step163:
 	VMOVUPS      Y1, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step163
+	JL           step171
 
-stepped164:
+stepped172:
 	CMPQ         SI, DX
-	JGE          swept165
+	JGE          swept173
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4034000000000000<>+0(SB), Y3
@@ -3535,7 +3643,7 @@ stepped164:
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
 
-swept165:
+swept173:
 	VZEROUPPER
 	RET
 
@@ -3587,9 +3695,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped167
+	JGE          stepped175
 
-step166:
+step174:
 	VMOVUPS      (CX)(SI*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -3629,11 +3737,11 @@ step166:
 	VMOVUPS      Y1, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step166
+	JL           step174
 
-stepped167:
+stepped175:
 	CMPQ         SI, DX
-	JGE          swept168
+	JGE          swept176
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -3672,7 +3780,7 @@ stepped167:
 	VDIVPD       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
 
-swept168:
+swept176:
 	VZEROUPPER
 	RET
 
@@ -3697,9 +3805,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	ANDQ    $-32, BX
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped170
+	JGE     stepped178
 
-step169:
+step177:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -3710,26 +3818,26 @@ step169:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step169
+	JL      step177
 
-stepped170:
+stepped178:
 	CMPQ SI, BX
-	JGE  stepped172
+	JGE  stepped180
 
-step171:
+step179:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step171
+	JL      step179
 
-stepped172:
+stepped180:
 	CMPQ       SI, CX
-	JGE        swept173
+	JGE        swept181
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept173:
+swept181:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -3763,9 +3871,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	ANDQ    $-32, SI
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped175
+	JGE     stepped183
 
-step174:
+step182:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -3780,28 +3888,28 @@ step174:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step174
+	JL          step182
 
-stepped175:
+stepped183:
 	CMPQ DI, SI
-	JGE  stepped177
+	JGE  stepped185
 
-step176:
+step184:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step176
+	JL          step184
 
-stepped177:
+stepped185:
 	CMPQ        DI, DX
-	JGE         swept178
+	JGE         swept186
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept178:
+swept186:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -3834,9 +3942,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped180
+	JGE          stepped188
 
-step179:
+step187:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -3847,31 +3955,31 @@ step179:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step179
+	JL      step187
 
-stepped180:
+stepped188:
 	CMPQ SI, BX
-	JGE  stepped182
+	JGE  stepped190
 
-step181:
+step189:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step181
+	JL      step189
 
-stepped182:
+stepped190:
 	CMPQ       SI, CX
-	JGE        swept183
+	JGE        swept191
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept183:
+swept191:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -3908,9 +4016,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped185
+	JGE          stepped193
 
-step184:
+step192:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -3921,31 +4029,31 @@ step184:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step184
+	JL      step192
 
-stepped185:
+stepped193:
 	CMPQ SI, BX
-	JGE  stepped187
+	JGE  stepped195
 
-step186:
+step194:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step186
+	JL      step194
 
-stepped187:
+stepped195:
 	CMPQ       SI, CX
-	JGE        swept188
+	JGE        swept196
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept188:
+swept196:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -3981,29 +4089,29 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat189:
+repeat197:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped191
+	JGE  stepped199
 
-step190:
+step198:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step190
+	JL      step198
 
-stepped191:
+stepped199:
 	CMPQ       R9, SI
-	JGE        swept192
+	JGE        swept200
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept192:
+swept200:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat189
+	JG   repeat197
 	VZEROUPPER
 	RET
 
@@ -4027,33 +4135,141 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat193:
+repeat201:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped195
+	JGE  stepped203
 
-step194:
+step202:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step194
+	JL      step202
 
-stepped195:
+stepped203:
 	CMPQ       R9, SI
-	JGE        swept196
+	JGE        swept204
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept196:
+swept204:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat193
+	JG   repeat201
+	VZEROUPPER
+	RET
+
+// func maxRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·maxRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	MOVQ    SI, DI
+	ANDQ    $-32, DI
+	MOVQ    height+40(FP), R8
+
+repeat205:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped207
+
+step206:
+	VMOVUPS   (DX)(R9*1), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMOVUPS   (AX)(R9*1), Y3
+	VMAXPD    Y3, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step206
+
+stepped207:
+	CMPQ       R9, SI
+	JGE        swept208
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMASKMOVPS (AX)(R9*1), Y0, Y3
+	VMAXPD     Y3, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+
+swept208:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat205
+	VZEROUPPER
+	RET
+
+// func minRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX
+TEXT ·minRows64(SB), NOSPLIT, $0-48
+	MOVQ    out+0(FP), AX
+	MOVQ    outStep+8(FP), CX
+	SHLQ    $0x03, CX
+	MOVQ    in+16(FP), DX
+	MOVQ    inStep+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    width+32(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    SI, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y0
+	MOVQ    SI, DI
+	ANDQ    $-32, DI
+	MOVQ    height+40(FP), R8
+
+repeat209:
+	XORQ R9, R9
+	CMPQ R9, DI
+	JGE  stepped211
+
+step210:
+	VMOVUPS   (DX)(R9*1), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMOVUPS   (AX)(R9*1), Y3
+	VMINPD    Y3, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, DI
+	JL        step210
+
+stepped211:
+	CMPQ       R9, SI
+	JGE        swept212
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMASKMOVPS (AX)(R9*1), Y0, Y3
+	VMINPD     Y3, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+
+swept212:
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x01, R8
+	JG   repeat209
 	VZEROUPPER
 	RET
 
@@ -4077,28 +4293,28 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat197:
+repeat213:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped199
+	JGE          stepped215
 
-step198:
+step214:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step198
+	JL      step214
 
-stepped199:
+stepped215:
 	CMPQ       R9, SI
-	JGE        swept200
+	JGE        swept216
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept200:
+swept216:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat197
+	JG   repeat213
 	VZEROUPPER
 	RET
 
@@ -4123,9 +4339,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	ANDQ    $-32, R8
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped202
+	JGE     stepped218
 
-step201:
+step217:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -4133,7 +4349,7 @@ step201:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat203:
+repeat219:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -4144,49 +4360,49 @@ repeat203:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat203
+	JG      repeat219
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step201
+	JL      step217
 
-stepped202:
+stepped218:
 	CMPQ R9, R8
-	JGE  stepped205
+	JGE  stepped221
 
-step204:
+step220:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat206:
+repeat222:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat206
+	JG      repeat222
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step204
+	JL      step220
 
-stepped205:
+stepped221:
 	CMPQ   R9, SI
-	JGE    swept207
+	JGE    swept223
 	VXORPS Y1, Y1, Y1
 
-repeat208:
+repeat224:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat208
+	JG         repeat224
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept207:
+swept223:
 	VZEROUPPER
 	RET
 
@@ -4203,12 +4419,12 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	IMUL3Q $0x02, BX, DI
 	MOVQ   width+32(FP), R8
 
-repeat209:
+repeat225:
 	MOVQ AX, R9
 	MOVQ DX, R10
 	MOVQ SI, R11
 
-repeat210:
+repeat226:
 	MOVQ        R10, R12
 	VMOVUPS     (R12), X0
 	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
@@ -4234,11 +4450,11 @@ repeat210:
 	ADDQ        CX, R9
 	ADDQ        $0x20, R10
 	SUBQ        $0x04, R11
-	JG          repeat210
+	JG          repeat226
 	ADDQ        $0x20, AX
 	LEAQ        (DX)(DI*2), DX
 	SUBQ        $0x04, R8
-	JG          repeat209
+	JG          repeat225
 	VZEROUPPER
 	RET
 
@@ -4290,7 +4506,7 @@ TEXT ·tile64(SB), NOSPLIT, $0-73
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat211:
+repeat227:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
 	VBROADCASTSD (DX), Y14
@@ -4315,9 +4531,9 @@ repeat211:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat211
+	JG           repeat227
 	TESTB        CL, CL
-	JZ           store212
+	JZ           store228
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4338,7 +4554,7 @@ repeat211:
 	VADDPD       32(AX), Y11, Y11
 	ADDQ         R10, AX
 
-store212:
+store228:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4389,7 +4605,7 @@ fewerThan6:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat213:
+repeat229:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
 	VBROADCASTSD (DX), Y12
@@ -4411,9 +4627,9 @@ repeat213:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat213
+	JG           repeat229
 	TESTB        CL, CL
-	JZ           store214
+	JZ           store230
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4431,7 +4647,7 @@ repeat213:
 	VADDPD       32(AX), Y9, Y9
 	ADDQ         R10, AX
 
-store214:
+store230:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4475,7 +4691,7 @@ fewerThan5:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat215:
+repeat231:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSD (DX), Y10
@@ -4494,9 +4710,9 @@ repeat215:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat215
+	JG           repeat231
 	TESTB        CL, CL
-	JZ           store216
+	JZ           store232
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4511,7 +4727,7 @@ repeat215:
 	VADDPD       32(AX), Y7, Y7
 	ADDQ         R10, AX
 
-store216:
+store232:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4546,7 +4762,7 @@ fewerThan4:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat217:
+repeat233:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VBROADCASTSD (DX), Y8
@@ -4561,9 +4777,9 @@ repeat217:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat217
+	JG           repeat233
 	TESTB        CL, CL
-	JZ           store218
+	JZ           store234
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4575,7 +4791,7 @@ repeat217:
 	VADDPD       32(AX), Y5, Y5
 	ADDQ         R10, AX
 
-store218:
+store234:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4603,7 +4819,7 @@ fewerThan3:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat219:
+repeat235:
 	VMOVUPS      (DI), Y4
 	VMOVUPS      32(DI), Y5
 	VBROADCASTSD (DX), Y6
@@ -4615,9 +4831,9 @@ repeat219:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat219
+	JG           repeat235
 	TESTB        CL, CL
-	JZ           store220
+	JZ           store236
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4626,7 +4842,7 @@ repeat219:
 	VADDPD       32(AX), Y3, Y3
 	ADDQ         R10, AX
 
-store220:
+store236:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4645,7 +4861,7 @@ fewerThan2:
 	ADDQ       R10, BX
 	PCALIGN    $0x40
 
-repeat221:
+repeat237:
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
 	VBROADCASTSD (DX), Y4
@@ -4654,18 +4870,430 @@ repeat221:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat221
+	JG           repeat237
 	TESTB        CL, CL
-	JZ           store222
+	JZ           store238
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
 	ADDQ         R10, AX
 
-store222:
+store238:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	ADDQ    R10, AX
 	VZEROUPPER
 	RET
+
+// func fromBool(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·fromBool(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+repeat239:
+	VPMOVZXBD (CX), Y0
+	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x20, AX
+	ADDQ      $0x08, CX
+	SUBQ      $0x08, DX
+	JG        repeat239
+	VZEROUPPER
+	RET
+
+DATA bits0000000100000001<>+0(SB)/8, $0x0000000100000001
+DATA bits0000000100000001<>+8(SB)/8, $0x0000000100000001
+DATA bits0000000100000001<>+16(SB)/8, $0x0000000100000001
+DATA bits0000000100000001<>+24(SB)/8, $0x0000000100000001
+GLOBL bits0000000100000001<>(SB), RODATA|NOPTR, $32
+
+// func fromUint8(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·fromUint8(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+repeat240:
+	VPMOVZXBD (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x20, AX
+	ADDQ      $0x08, CX
+	SUBQ      $0x08, DX
+	JG        repeat240
+	VZEROUPPER
+	RET
+
+// func fromFloat16(n int, out *byte, in *byte)
+// Requires: AVX, F16C
+TEXT ·fromFloat16(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+repeat241:
+	VCVTPH2PS (CX), Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x20, AX
+	ADDQ      $0x10, CX
+	SUBQ      $0x08, DX
+	JG        repeat241
+	VZEROUPPER
+	RET
+
+// func fromBFloat16(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+repeat242:
+	VPMOVZXWD (CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x20, AX
+	ADDQ      $0x10, CX
+	SUBQ      $0x08, DX
+	JG        repeat242
+	VZEROUPPER
+	RET
+
+// func fromFloat64(n int, out *byte, in *byte)
+// Requires: AVX
+TEXT ·fromFloat64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+repeat243:
+	VCVTPD2PSY (CX), X0
+	VMOVUPS    X0, (AX)
+	VCVTPD2PSY 32(CX), X0
+	VMOVUPS    X0, 16(AX)
+	ADDQ       $0x20, AX
+	ADDQ       $0x40, CX
+	SUBQ       $0x08, DX
+	JG         repeat243
+	VZEROUPPER
+	RET
+
+// func toFloat64(n int, out *byte, in *byte)
+// Requires: AVX
+TEXT ·toFloat64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+repeat244:
+	VCVTPS2PD (CX), Y0
+	VMOVUPS   Y0, (AX)
+	VCVTPS2PD 16(CX), Y0
+	VMOVUPS   Y0, 32(AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x20, CX
+	SUBQ      $0x08, DX
+	JG        repeat244
+	VZEROUPPER
+	RET
+
+// func toFloat16(n int, out *byte, in *byte)
+// Requires: AVX, F16C
+TEXT ·toFloat16(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+repeat245:
+	VMOVUPS   (CX), Y0
+	VCVTPS2PH $0x00, Y0, (AX)
+	ADDQ      $0x10, AX
+	ADDQ      $0x20, CX
+	SUBQ      $0x08, DX
+	JG        repeat245
+	VZEROUPPER
+	RET
+
+// func toBFloat16(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·toBFloat16(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+repeat246:
+	VMOVUPS      (CX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       bits00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, bits00007fc000007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x20, CX
+	SUBQ         $0x08, DX
+	JG           repeat246
+	VZEROUPPER
+	RET
+
+DATA bits00007fff00007fff<>+0(SB)/8, $0x00007fff00007fff
+DATA bits00007fff00007fff<>+8(SB)/8, $0x00007fff00007fff
+DATA bits00007fff00007fff<>+16(SB)/8, $0x00007fff00007fff
+DATA bits00007fff00007fff<>+24(SB)/8, $0x00007fff00007fff
+GLOBL bits00007fff00007fff<>(SB), RODATA|NOPTR, $32
+
+DATA bits00007fc000007fc0<>+0(SB)/8, $0x00007fc000007fc0
+DATA bits00007fc000007fc0<>+8(SB)/8, $0x00007fc000007fc0
+DATA bits00007fc000007fc0<>+16(SB)/8, $0x00007fc000007fc0
+DATA bits00007fc000007fc0<>+24(SB)/8, $0x00007fc000007fc0
+GLOBL bits00007fc000007fc0<>(SB), RODATA|NOPTR, $32
+
+// func boxMuller32(n int, x *float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·boxMuller32(SB), NOSPLIT, $0-16
+	MOVQ x+8(FP), AX
+	MOVQ n+0(FP), CX
+
+repeat247:
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
+	VSUBPS       (AX), Y0, Y0
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
+	VPSRLD       $0x17, Y0, Y1
+	VORPS        bits4b0000004b000000<>+0(SB), Y1, Y1
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y1, Y1
+	VANDPS       bits007fffff007fffff<>+0(SB), Y0, Y0
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y0, Y0
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y0, Y0
+	VMULPS       Y0, Y0, Y2
+	VMOVUPS      bits3d9021bb3d9021bb<>+0(SB), Y3
+	VFMADD213PS  bitsbdebd1b8bdebd1b8<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3def251a3def251a<>+0(SB), Y0, Y3
+	VFMADD213PS  bitsbdfe5d4fbdfe5d4f<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3e11e9bf3e11e9bf<>+0(SB), Y0, Y3
+	VFMADD213PS  bitsbe2aae50be2aae50<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3e4cceac3e4cceac<>+0(SB), Y0, Y3
+	VFMADD213PS  bitsbe7ffffcbe7ffffc<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3eaaaaaa3eaaaaaa<>+0(SB), Y0, Y3
+	VMULPS       Y3, Y0, Y3
+	VMULPS       bitsb95e8083b95e8083<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VMOVUPS      Y4, Y3
+	VFNMADD231PS bits3f0000003f000000<>+0(SB), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  bits3f3180003f318000<>+0(SB), Y1, Y0
+	VMULPS       bitsc0000000c0000000<>+0(SB), Y0, Y0
+	VSQRTPS      Y0, Y0
+	VMOVUPS      32(AX), Y1
+	VMULPS       bits40c90fdb40c90fdb<>+0(SB), Y1, Y1
+	VMULPS       bits3fa2f9833fa2f983<>+0(SB), Y1, Y2
+	VCVTTPS2DQ   Y2, Y2
+	VPADDD       bits0000000100000001<>+0(SB), Y2, Y2
+	VANDPS       bitsfffffffefffffffe<>+0(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f4900003f490000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits397da000397da000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3322216933222169<>+0(SB), Y3, Y1
+	VMULPS       Y1, Y1, Y3
+	VMOVUPS      bitsb94ca1f9b94ca1f9<>+0(SB), Y4
+	VFMADD213PS  bits3c08839e3c08839e<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsbe2aaaa3be2aaaa3<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y3, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VMOVUPS      bits37ccf5ce37ccf5ce<>+0(SB), Y1
+	VFMADD213PS  bitsbab6061abab6061a<>+0(SB), Y3, Y1
+	VFMADD213PS  bits3d2aaaa53d2aaaa5<>+0(SB), Y3, Y1
+	VMULPS       Y1, Y3, Y1
+	VMULPS       bitsbf000000bf000000<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y1
+	VPSLLD       $0x1e, Y2, Y3
+	VBLENDVPS    Y3, Y1, Y5, Y4
+	VPSLLD       $0x1d, Y2, Y6
+	VANDPS       bits8000000080000000<>+0(SB), Y6, Y6
+	VXORPS       Y6, Y4, Y4
+	VBLENDVPS    Y3, Y5, Y1, Y1
+	VPADDD       bits0000000200000002<>+0(SB), Y2, Y2
+	VPSLLD       $0x1d, Y2, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VMULPS       Y1, Y0, Y1
+	VMOVUPS      Y1, (AX)
+	VMULPS       Y4, Y0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x40, AX
+	SUBQ         $0x10, CX
+	JG           repeat247
+	VZEROUPPER
+	RET
+
+DATA bits3d9021bb3d9021bb<>+0(SB)/8, $0x3d9021bb3d9021bb
+DATA bits3d9021bb3d9021bb<>+8(SB)/8, $0x3d9021bb3d9021bb
+DATA bits3d9021bb3d9021bb<>+16(SB)/8, $0x3d9021bb3d9021bb
+DATA bits3d9021bb3d9021bb<>+24(SB)/8, $0x3d9021bb3d9021bb
+GLOBL bits3d9021bb3d9021bb<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbdebd1b8bdebd1b8<>+0(SB)/8, $0xbdebd1b8bdebd1b8
+DATA bitsbdebd1b8bdebd1b8<>+8(SB)/8, $0xbdebd1b8bdebd1b8
+DATA bitsbdebd1b8bdebd1b8<>+16(SB)/8, $0xbdebd1b8bdebd1b8
+DATA bitsbdebd1b8bdebd1b8<>+24(SB)/8, $0xbdebd1b8bdebd1b8
+GLOBL bitsbdebd1b8bdebd1b8<>(SB), RODATA|NOPTR, $32
+
+DATA bits3def251a3def251a<>+0(SB)/8, $0x3def251a3def251a
+DATA bits3def251a3def251a<>+8(SB)/8, $0x3def251a3def251a
+DATA bits3def251a3def251a<>+16(SB)/8, $0x3def251a3def251a
+DATA bits3def251a3def251a<>+24(SB)/8, $0x3def251a3def251a
+GLOBL bits3def251a3def251a<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbdfe5d4fbdfe5d4f<>+0(SB)/8, $0xbdfe5d4fbdfe5d4f
+DATA bitsbdfe5d4fbdfe5d4f<>+8(SB)/8, $0xbdfe5d4fbdfe5d4f
+DATA bitsbdfe5d4fbdfe5d4f<>+16(SB)/8, $0xbdfe5d4fbdfe5d4f
+DATA bitsbdfe5d4fbdfe5d4f<>+24(SB)/8, $0xbdfe5d4fbdfe5d4f
+GLOBL bitsbdfe5d4fbdfe5d4f<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e11e9bf3e11e9bf<>+0(SB)/8, $0x3e11e9bf3e11e9bf
+DATA bits3e11e9bf3e11e9bf<>+8(SB)/8, $0x3e11e9bf3e11e9bf
+DATA bits3e11e9bf3e11e9bf<>+16(SB)/8, $0x3e11e9bf3e11e9bf
+DATA bits3e11e9bf3e11e9bf<>+24(SB)/8, $0x3e11e9bf3e11e9bf
+GLOBL bits3e11e9bf3e11e9bf<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe2aae50be2aae50<>+0(SB)/8, $0xbe2aae50be2aae50
+DATA bitsbe2aae50be2aae50<>+8(SB)/8, $0xbe2aae50be2aae50
+DATA bitsbe2aae50be2aae50<>+16(SB)/8, $0xbe2aae50be2aae50
+DATA bitsbe2aae50be2aae50<>+24(SB)/8, $0xbe2aae50be2aae50
+GLOBL bitsbe2aae50be2aae50<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e4cceac3e4cceac<>+0(SB)/8, $0x3e4cceac3e4cceac
+DATA bits3e4cceac3e4cceac<>+8(SB)/8, $0x3e4cceac3e4cceac
+DATA bits3e4cceac3e4cceac<>+16(SB)/8, $0x3e4cceac3e4cceac
+DATA bits3e4cceac3e4cceac<>+24(SB)/8, $0x3e4cceac3e4cceac
+GLOBL bits3e4cceac3e4cceac<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe7ffffcbe7ffffc<>+0(SB)/8, $0xbe7ffffcbe7ffffc
+DATA bitsbe7ffffcbe7ffffc<>+8(SB)/8, $0xbe7ffffcbe7ffffc
+DATA bitsbe7ffffcbe7ffffc<>+16(SB)/8, $0xbe7ffffcbe7ffffc
+DATA bitsbe7ffffcbe7ffffc<>+24(SB)/8, $0xbe7ffffcbe7ffffc
+GLOBL bitsbe7ffffcbe7ffffc<>(SB), RODATA|NOPTR, $32
+
+DATA bits3eaaaaaa3eaaaaaa<>+0(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA bits3eaaaaaa3eaaaaaa<>+8(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA bits3eaaaaaa3eaaaaaa<>+16(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA bits3eaaaaaa3eaaaaaa<>+24(SB)/8, $0x3eaaaaaa3eaaaaaa
+GLOBL bits3eaaaaaa3eaaaaaa<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb95e8083b95e8083<>+0(SB)/8, $0xb95e8083b95e8083
+DATA bitsb95e8083b95e8083<>+8(SB)/8, $0xb95e8083b95e8083
+DATA bitsb95e8083b95e8083<>+16(SB)/8, $0xb95e8083b95e8083
+DATA bitsb95e8083b95e8083<>+24(SB)/8, $0xb95e8083b95e8083
+GLOBL bitsb95e8083b95e8083<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f3180003f318000<>+0(SB)/8, $0x3f3180003f318000
+DATA bits3f3180003f318000<>+8(SB)/8, $0x3f3180003f318000
+DATA bits3f3180003f318000<>+16(SB)/8, $0x3f3180003f318000
+DATA bits3f3180003f318000<>+24(SB)/8, $0x3f3180003f318000
+GLOBL bits3f3180003f318000<>(SB), RODATA|NOPTR, $32
+
+DATA bitsc0000000c0000000<>+0(SB)/8, $0xc0000000c0000000
+DATA bitsc0000000c0000000<>+8(SB)/8, $0xc0000000c0000000
+DATA bitsc0000000c0000000<>+16(SB)/8, $0xc0000000c0000000
+DATA bitsc0000000c0000000<>+24(SB)/8, $0xc0000000c0000000
+GLOBL bitsc0000000c0000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits40c90fdb40c90fdb<>+0(SB)/8, $0x40c90fdb40c90fdb
+DATA bits40c90fdb40c90fdb<>+8(SB)/8, $0x40c90fdb40c90fdb
+DATA bits40c90fdb40c90fdb<>+16(SB)/8, $0x40c90fdb40c90fdb
+DATA bits40c90fdb40c90fdb<>+24(SB)/8, $0x40c90fdb40c90fdb
+GLOBL bits40c90fdb40c90fdb<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fa2f9833fa2f983<>+0(SB)/8, $0x3fa2f9833fa2f983
+DATA bits3fa2f9833fa2f983<>+8(SB)/8, $0x3fa2f9833fa2f983
+DATA bits3fa2f9833fa2f983<>+16(SB)/8, $0x3fa2f9833fa2f983
+DATA bits3fa2f9833fa2f983<>+24(SB)/8, $0x3fa2f9833fa2f983
+GLOBL bits3fa2f9833fa2f983<>(SB), RODATA|NOPTR, $32
+
+DATA bitsfffffffefffffffe<>+0(SB)/8, $0xfffffffefffffffe
+DATA bitsfffffffefffffffe<>+8(SB)/8, $0xfffffffefffffffe
+DATA bitsfffffffefffffffe<>+16(SB)/8, $0xfffffffefffffffe
+DATA bitsfffffffefffffffe<>+24(SB)/8, $0xfffffffefffffffe
+GLOBL bitsfffffffefffffffe<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f4900003f490000<>+0(SB)/8, $0x3f4900003f490000
+DATA bits3f4900003f490000<>+8(SB)/8, $0x3f4900003f490000
+DATA bits3f4900003f490000<>+16(SB)/8, $0x3f4900003f490000
+DATA bits3f4900003f490000<>+24(SB)/8, $0x3f4900003f490000
+GLOBL bits3f4900003f490000<>(SB), RODATA|NOPTR, $32
+
+DATA bits397da000397da000<>+0(SB)/8, $0x397da000397da000
+DATA bits397da000397da000<>+8(SB)/8, $0x397da000397da000
+DATA bits397da000397da000<>+16(SB)/8, $0x397da000397da000
+DATA bits397da000397da000<>+24(SB)/8, $0x397da000397da000
+GLOBL bits397da000397da000<>(SB), RODATA|NOPTR, $32
+
+DATA bits3322216933222169<>+0(SB)/8, $0x3322216933222169
+DATA bits3322216933222169<>+8(SB)/8, $0x3322216933222169
+DATA bits3322216933222169<>+16(SB)/8, $0x3322216933222169
+DATA bits3322216933222169<>+24(SB)/8, $0x3322216933222169
+GLOBL bits3322216933222169<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb94ca1f9b94ca1f9<>+0(SB)/8, $0xb94ca1f9b94ca1f9
+DATA bitsb94ca1f9b94ca1f9<>+8(SB)/8, $0xb94ca1f9b94ca1f9
+DATA bitsb94ca1f9b94ca1f9<>+16(SB)/8, $0xb94ca1f9b94ca1f9
+DATA bitsb94ca1f9b94ca1f9<>+24(SB)/8, $0xb94ca1f9b94ca1f9
+GLOBL bitsb94ca1f9b94ca1f9<>(SB), RODATA|NOPTR, $32
+
+DATA bits3c08839e3c08839e<>+0(SB)/8, $0x3c08839e3c08839e
+DATA bits3c08839e3c08839e<>+8(SB)/8, $0x3c08839e3c08839e
+DATA bits3c08839e3c08839e<>+16(SB)/8, $0x3c08839e3c08839e
+DATA bits3c08839e3c08839e<>+24(SB)/8, $0x3c08839e3c08839e
+GLOBL bits3c08839e3c08839e<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe2aaaa3be2aaaa3<>+0(SB)/8, $0xbe2aaaa3be2aaaa3
+DATA bitsbe2aaaa3be2aaaa3<>+8(SB)/8, $0xbe2aaaa3be2aaaa3
+DATA bitsbe2aaaa3be2aaaa3<>+16(SB)/8, $0xbe2aaaa3be2aaaa3
+DATA bitsbe2aaaa3be2aaaa3<>+24(SB)/8, $0xbe2aaaa3be2aaaa3
+GLOBL bitsbe2aaaa3be2aaaa3<>(SB), RODATA|NOPTR, $32
+
+DATA bits37ccf5ce37ccf5ce<>+0(SB)/8, $0x37ccf5ce37ccf5ce
+DATA bits37ccf5ce37ccf5ce<>+8(SB)/8, $0x37ccf5ce37ccf5ce
+DATA bits37ccf5ce37ccf5ce<>+16(SB)/8, $0x37ccf5ce37ccf5ce
+DATA bits37ccf5ce37ccf5ce<>+24(SB)/8, $0x37ccf5ce37ccf5ce
+GLOBL bits37ccf5ce37ccf5ce<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbab6061abab6061a<>+0(SB)/8, $0xbab6061abab6061a
+DATA bitsbab6061abab6061a<>+8(SB)/8, $0xbab6061abab6061a
+DATA bitsbab6061abab6061a<>+16(SB)/8, $0xbab6061abab6061a
+DATA bitsbab6061abab6061a<>+24(SB)/8, $0xbab6061abab6061a
+GLOBL bitsbab6061abab6061a<>(SB), RODATA|NOPTR, $32
+
+DATA bits3d2aaaa53d2aaaa5<>+0(SB)/8, $0x3d2aaaa53d2aaaa5
+DATA bits3d2aaaa53d2aaaa5<>+8(SB)/8, $0x3d2aaaa53d2aaaa5
+DATA bits3d2aaaa53d2aaaa5<>+16(SB)/8, $0x3d2aaaa53d2aaaa5
+DATA bits3d2aaaa53d2aaaa5<>+24(SB)/8, $0x3d2aaaa53d2aaaa5
+GLOBL bits3d2aaaa53d2aaaa5<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf000000bf000000<>+0(SB)/8, $0xbf000000bf000000
+DATA bitsbf000000bf000000<>+8(SB)/8, $0xbf000000bf000000
+DATA bitsbf000000bf000000<>+16(SB)/8, $0xbf000000bf000000
+DATA bitsbf000000bf000000<>+24(SB)/8, $0xbf000000bf000000
+GLOBL bitsbf000000bf000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits0000000200000002<>+0(SB)/8, $0x0000000200000002
+DATA bits0000000200000002<>+8(SB)/8, $0x0000000200000002
+DATA bits0000000200000002<>+16(SB)/8, $0x0000000200000002
+DATA bits0000000200000002<>+24(SB)/8, $0x0000000200000002
+GLOBL bits0000000200000002<>(SB), RODATA|NOPTR, $32

@@ -14,5 +14,7 @@ func main() {
 		p.transposeSquares()
 		p.tile()
 	}
+	single().converters()
+	single().boxMuller()
 	Generate()
 }

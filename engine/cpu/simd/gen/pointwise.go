@@ -50,8 +50,5 @@ func (p *precision) arithmetic() {
 	p.pointwise("gate", 2, 4, func(x []vector, s vector) vector {
 		return andNot(p.compare(x[1], lessEqual, s), x[0])
 	})
-	p.unary("sqrt", func(x vector) vector {
-		p.vsqrt(x, x)
-		return x
-	})
+	p.unary("sqrt", func(x vector) vector { return unaryOf(p.vsqrt, x) })
 }

@@ -28,6 +28,18 @@ func (p *precision) rowRoutines() {
 	p.rows("addRows", func(row sweep, out, in reg.Register) {
 		row.each(func(c cursor) { c.store(out, p.add(c.load(out), c.load(in))) })
 	})
+	for _, extreme := range []struct {
+		name string
+		op   instruction
+	}{{"maxRows", p.vmax}, {"minRows", p.vmin}} {
+		p.rows(extreme.name, func(row sweep, out, in reg.Register) {
+			row.each(func(c cursor) {
+				// The instruction keeps a NaN in its last operand only.
+				x := c.load(in)
+				c.store(out, where(p.compare(x, unordered, x), x, apply(extreme.op, x, c.load(out))))
+			})
+		})
+	}
 	p.rows("fillRows", func(row sweep, out, in reg.Register) {
 		v := YMM()
 		p.vbroadcast(Mem{Base: in}, v)

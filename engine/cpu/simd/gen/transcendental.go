@@ -76,17 +76,20 @@ func (p *precision) tanh(x vector) vector {
 	return or(y, and(x, p.signBit()))
 }
 
-// log finds k*log 2 + log(1+f), where x = 2^k * (1+f) and 1+f is within a factor of √2 of 1.
-func (p *precision) log(x vector) vector {
+// split writes a normal number as 2^k * (1+f), where 1+f is within a factor of √2 of 1.
+func (p *precision) split(x vector) (k, f vector) {
 	whole := math.Ldexp(1, p.mantissa)
-	subnormal := p.compare(x, less, p.constant(math.Ldexp(1, 1-p.bias)))
-	normal := where(subnormal, p.mul(x, p.constant(whole)), x)
-
 	lowest := p.bitsOf(math.Sqrt2 / 2)
-	moved := apply(p.vpadd, normal, p.pattern(p.bitsOf(1)-lowest))
-	k := p.sub(or(apply(p.vpsrl, moved, U8(p.mantissa)), p.constant(whole)), p.constant(whole+float64(p.bias)))
+	moved := apply(p.vpadd, x, p.pattern(p.bitsOf(1)-lowest))
+	k = p.sub(or(apply(p.vpsrl, moved, U8(p.mantissa)), p.constant(whole)), p.constant(whole+float64(p.bias)))
+	return k, p.sub(apply(p.vpadd, and(moved, p.pattern(1<<p.mantissa-1)), p.pattern(lowest)), p.constant(1))
+}
+
+// log finds k*log 2 + log(1+f).
+func (p *precision) log(x vector) vector {
+	subnormal := p.compare(x, less, p.constant(math.Ldexp(1, 1-p.bias)))
+	k, f := p.split(where(subnormal, p.mul(x, p.constant(math.Ldexp(1, p.mantissa))), x))
 	k = p.sub(k, and(subnormal, p.constant(float64(p.mantissa))))
-	f := p.sub(apply(p.vpadd, and(moved, p.pattern(1<<p.mantissa-1)), p.pattern(lowest)), p.constant(1))
 
 	// log(1+f) = 2*atanh(s) = f - s*(f - series), where s = f/(2+f) and series = 2s²/3 + 2s⁴/5 + ...
 	var coefficients []float64

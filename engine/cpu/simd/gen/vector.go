@@ -25,6 +25,12 @@ func zero() vector {
 	return v
 }
 
+func unaryOf(op instruction, x Op) vector {
+	v := YMM()
+	op(x, v)
+	return v
+}
+
 func apply(op instruction, a vector, b Op) vector {
 	v := YMM()
 	op(b, a, v)
@@ -36,7 +42,7 @@ func or(a vector, b Op) vector     { return apply(VORPS, a, b) }
 func xor(a vector, b Op) vector    { return apply(VXORPS, a, b) }
 func andNot(a vector, b Op) vector { return apply(VANDNPS, a, b) } // b without a's bits
 
-// where takes yes where the mask is set, and no elsewhere.
+// where takes yes where the mask's sign is set, and no elsewhere.
 func where(mask vector, yes Op, no vector) vector {
 	v := YMM()
 	VBLENDVPS(mask, yes, no, v)

@@ -1,0 +1,206 @@
+package cpu
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// mapOf draws a launch with any layouts and dtypes, and returns how to read each input.
+func (t trial) mapOf(kernel device.Kernel, inputs int) (*device.Map, tensor, []func(p []int) dtype.Scalar) {
+	shape, common, dense := t.shape(t.IntN(5)), t.anyDType(), t.IntN(3) == 0
+	operand := func(repeats bool) tensor {
+		d := pick(t, common, common, t.anyDType())
+		if dense {
+			return t.contiguous(d, shape...)
+		}
+		return t.output(d, shape, t.layout(shape, repeats))
+	}
+	out := operand(false)
+	m := &device.Map{Kernel: kernel, Common: common, Out: out.Operand}
+	if dense {
+		m.Dense = strides.Count(shape)
+	}
+	var readers []func([]int) dtype.Scalar
+	for range inputs {
+		if t.IntN(5) == 0 {
+			constant := dtype.Float(t.fraction())
+			m.In = append(m.In, device.Input{Constant: constant})
+			readers = append(readers, func([]int) dtype.Scalar { return constant })
+			continue
+		}
+		in := operand(true).filled(t.fraction)
+		m.In = append(m.In, device.Input{Addr: in.Addr, Strides: in.Strides, DType: in.DType})
+		readers = append(readers, func(p []int) dtype.Scalar {
+			if kernel == device.KernelCopy {
+				return in.get(p...)
+			}
+			return in.get(p...).As(common)
+		})
+	}
+	return m, out, readers
+}
+
+func TestCopyConvertsBetweenAnyLayouts(t *testing.T) {
+	check(t, func(t trial) {
+		for range 3 {
+			m, out, in := t.mapOf(device.KernelCopy, 1)
+			Backend.Map(t.c, m)
+			for p := range positions(out.Shape) {
+				t.holds(out, p, in[0](p))
+			}
+		}
+	})
+}
+
+func TestCopyKeepsEveryBit(t *testing.T) {
+	check(t, func(t trial) {
+		d, shape := t.anyDType(), t.shape(2)
+		in, out := t.anyOutput(d, shape), t.anyOutput(d, shape)
+		for p := range positions(shape) {
+			for i := range d.Size() {
+				*at[byte](in.addr(p) + uintptr(i)) = pick[byte](t, 0xff, 0x7f, 0x80, 0xf0, 1)
+			}
+		}
+		Backend.Map(t.c, &device.Map{Out: out.Operand, In: []device.Input{{Addr: in.Addr, Strides: in.Strides, DType: d}}})
+		for p := range positions(shape) {
+			require.Equal(t, device.Slice[byte](in.addr(p), d.Size()), device.Slice[byte](out.addr(p), d.Size()))
+		}
+	})
+}
+
+func TestMapRoundsThroughTheCommonDType(t *testing.T) {
+	check(t, func(t trial) {
+		m, out, in := t.mapOf(device.KernelMul, 2)
+		Backend.Map(t.c, m)
+		compute := m.Common.Compute()
+		for p := range positions(out.Shape) {
+			a, b := in[0](p).As(compute), in[1](p).As(compute)
+			want := dtype.Int(a.Int() * b.Int())
+			if compute.IsFloat() {
+				want = dtype.Float(a.Float() * b.Float()).As(compute)
+			}
+			t.holds(out, p, want.As(m.Common))
+		}
+	})
+}
+
+func TestPredicatesWriteAnyDType(t *testing.T) {
+	check(t, func(t trial) {
+		m, out, in := t.mapOf(device.KernelLt, 2)
+		Backend.Map(t.c, m)
+		compute := m.Common.Compute()
+		for p := range positions(out.Shape) {
+			t.holds(out, p, dtype.Truth(in[0](p).As(compute).Float() < in[1](p).As(compute).Float()))
+		}
+	})
+}
+
+func TestMapWorksInPlace(t *testing.T) {
+	check(t, func(t trial) {
+		d, shape := pick(t, dtype.Int16, dtype.Float16, dtype.Float32, dtype.Float64), t.shape(3)
+		x, y := t.anyOutput(d, shape).filled(t.small), t.input(d, shape, t.small)
+		before := x.floats()
+		Backend.Map(t.c, &device.Map{
+			Kernel: device.KernelSub, Common: d, Out: x.Operand, Params: []dtype.Scalar{dtype.Int(2)},
+			In: []device.Input{{Addr: x.Addr, Strides: x.Strides, DType: d}, {Addr: y.Addr, Strides: y.Strides, DType: d}},
+		})
+		for p := range positions(shape) {
+			t.holds(x, p, dtype.Float(before[offsetOf(p, strides.Contiguous(shape))]-2*y.get(p...).Float()))
+		}
+	})
+}
+
+// generatedLoops is the table before init puts the vector loops in it.
+var generatedLoops = loops
+
+func TestVectorLoopsFollowTheSchema(t *testing.T) {
+	check(t, func(t trial) {
+		const n = 45
+		b := block{n: n, params: []dtype.Scalar{dtype.Float(t.small() / 2)}}
+		for i := range b.in {
+			in := t.contiguous(dtype.Float64, n).filled(t.awkward(dtype.Float64))
+			b.in[i] = device.Pointer(in.Addr)
+		}
+		got, want := t.contiguous(dtype.Float64, n), t.contiguous(dtype.Float64, n)
+		for kernel := range vectorLoops[float64]() {
+			b.out = device.Pointer(got.Addr)
+			loops[kernel].float64(b)
+			b.out = device.Pointer(want.Addr)
+			generatedLoops[kernel].float64(b)
+			for p := range positions(got.Shape) {
+				if w := want.get(p...).Float(); !(math.Abs(got.get(p...).Float()-w) <= 1e-15*math.Abs(w)) {
+					t.holds(got, p, dtype.Float(w))
+				}
+			}
+		}
+	})
+}
+
+func TestALoopsErrorReachesTheCallerAndLeaksNothing(t *testing.T) {
+	const n = 1 << 20
+	out, memory := newOperand([]int{n}, dtype.Int32)
+	defer memory.free()
+	before := BytesInUse()
+	m := &device.Map{
+		Kernel: device.KernelRemainder, Common: dtype.Int32, Out: out, Dense: n,
+		In: []device.Input{{Constant: dtype.Int(1)}, {Constant: dtype.Int(0)}},
+	}
+	assert.Contains(t, failure(t, func() { Backend.Map(new(device.Context), m) }).Message, "ero")
+	assert.Equal(t, before, BytesInUse())
+}
+
+func failure(t require.TestingT, f func()) (err *errs.Error) {
+	defer func() {
+		err, _ = recover().(*errs.Error)
+		require.NotNil(t, err)
+	}()
+	f()
+	return nil
+}
+
+func TestASmallMapAllocatesNothing(t *testing.T) {
+	c := new(device.Context)
+	m := &device.Map{Kernel: device.KernelMul, Common: dtype.Float32, Dense: 16, In: make([]device.Input, 2)}
+	m.In[0].Constant, m.In[1].Constant = dtype.Int(2), dtype.Int(3)
+	assert.Zero(t, testing.AllocsPerRun(100, func() {
+		block := Backend.Allocate(c, 64)
+		m.Out = device.Operand{Addr: block.Addr, DType: dtype.Float32}
+		Backend.Map(c, m)
+		block.Owner.Free(block)
+	}))
+}
+
+func TestIotaCountsInTheWidestType(t *testing.T) {
+	check(t, func(t trial) {
+		out := t.anyOutput(t.anyDType(), t.shape(1))
+		start, step := t.Int64N(1<<20), t.Int64N(9)-4
+		Backend.Iota(t.c, out.Operand, dtype.Int(start), dtype.Int(step))
+		for p := range positions(out.Shape) {
+			t.holds(out, p, dtype.Int(start+int64(p[0])*step))
+		}
+		Backend.Iota(t.c, out.Operand, dtype.Int(step), dtype.Float(0.1))
+		for p := range positions(out.Shape) {
+			t.holds(out, p, dtype.Float(float64(step)+float64(float64(p[0])*0.1)))
+		}
+	})
+}
+
+func TestTransferCopiesARangeOfBytes(t *testing.T) {
+	check(t, func(t trial) {
+		n := pick(t, 1, 100, 200_000)
+		from, to := t.contiguous(dtype.Uint8, n+5).filled(t.fraction), t.contiguous(dtype.Uint8, n)
+		Backend.Transfer(t.c, device.Transfer{
+			To: &device.Storage{Block: device.Block{Addr: to.Addr - 3}}, ToOffset: 3,
+			From: &device.Storage{Block: device.Block{Addr: from.Addr}}, FromOffset: 5, Bytes: n,
+		})
+		require.Equal(t, device.Slice[byte](from.Addr+5, n), device.Slice[byte](to.Addr, n))
+	})
+}
