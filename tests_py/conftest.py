@@ -1,0 +1,95 @@
+"""Fixtures that all of the Python tests share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import gotensor
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run only the CUDA tests, on a real GPU")
+
+
+def pytest_sessionstart(session):
+    if not session.config.getoption("--gpu"):
+        return
+    if reason := why_no_cuda():
+        raise pytest.UsageError(f"these tests need a real GPU: {reason}")
+    if "stand-in" in gotensor.cuda.get_device_name(0):
+        raise pytest.UsageError("these tests need a real GPU: unset GOTENSOR_CUDA_LIBRARY_PATH")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--gpu"):
+        config.hook.pytest_deselected(items=[item for item in items if not uses_cuda(item)])
+        items[:] = filter(uses_cuda, items)
+
+
+def uses_cuda(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return parameters.get("device") == "cuda" or "cuda" in item.fixturenames
+
+
+def why_no_cuda():
+    try:
+        gotensor.cuda.FloatTensor()
+    except TypeError as missing:
+        return str(missing)
+    return None
+
+
+@pytest.fixture
+def cuda():
+    """The name of the CUDA device: a GPU, or the stand-in that `make test` selects."""
+    if reason := why_no_cuda():
+        if os.environ.get("GOTENSOR_CUDA_LIBRARY_PATH"):
+            pytest.fail(f"GOTENSOR_CUDA_LIBRARY_PATH is set, but CUDA did not load: {reason}")
+        pytest.skip("there is no GPU; `make test` runs this on the stand-in")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """The name of each device in turn."""
+    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture(autouse=True)
+def fresh_defaults():
+    gotensor.manual_seed(0)
+    yield
+    gotensor.set_default_device(None)
+    gotensor.set_default_tensor_type(gotensor.FloatTensor)
+    gotensor.set_grad_enabled(True)
+
+
+@pytest.fixture
+def run_python(tmp_path):
+    """Runs a new interpreter in tmp_path, and returns the CompletedProcess with text output.
+
+    `run_python("print(1)")` runs code, which it dedents; `run_python(["-m", "x"])` passes
+    arguments. `env` adds variables, or removes those that are None. The exit status must be
+    `status`, unless that is None.
+    """
+
+    def run(program, *, env=None, status=0, stdin="", timeout=120):
+        arguments = ["-c", textwrap.dedent(program)] if isinstance(program, str) else program
+        environment = os.environ | (env or {})
+        process = subprocess.run(
+            [sys.executable, *arguments],
+            cwd=tmp_path,
+            env={name: str(value) for name, value in environment.items() if value is not None},
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        if status is not None:
+            assert process.returncode == status, process.stdout + process.stderr
+        return process
+
+    return run
