@@ -14,7 +14,7 @@ func compileOptions(target int) []string {
 	return []string{
 		fmt.Sprintf("--gpu-architecture=sm_%d", target),
 		"--std=c++17",
-		// A fused multiply-add rounds once where the CPU back end rounds twice.
+		// Formulas round where they are written to, whatever a compiler's version would fuse.
 		"--fmad=false",
 		// NVRTC would raise the process's limit, which children inherit.
 		"--modify-stack-limit=false",

@@ -13,6 +13,8 @@ const (
 	memberShare = 32
 	// leastShare is how many elements make one more member worthwhile.
 	leastShare = 4
+	// manyRows fill a GPU with a warp each.
+	manyRows = 1024
 )
 
 // teams shares rows among threads, as kernels/teams.cu describes. The plan depends on the shape
@@ -27,6 +29,10 @@ type teams struct {
 func planTeams(rows *strides.Loop, length, step int) teams {
 	t := teams{spacing: 1, rows: strides.Count(rows.Sizes), length: length}
 	t.members = min(blockThreads, ceilPowerOfTwo(ceilDiv(length, leastShare)))
+	if t.rows >= manyRows {
+		// A team within one warp needs no barrier.
+		t.members = min(t.members, max(warpThreads, ceilPowerOfTwo(ceilDiv(length, memberShare))))
+	}
 	if t.rows > 1 && rows.Steps(0)[0] < step {
 		t.members = min(t.members, blockThreads/min(warpThreads, ceilPowerOfTwo(t.rows)))
 		t.spacing = blockThreads / t.members

@@ -118,7 +118,8 @@ enum FaultKind { BAD_INDEX = 1, DIVISION_BY_ZERO };
 // report keeps the first fault only, and sets its kind last so that the host never sees a part.
 DEVICE void report(Global<Fault> faults, FaultKind kind, i64 index = 0, i64 dim = 0, i64 size = 0) {
   Fault& fault = faults[0];
-  if (atomicCAS(&fault.claimed, 0ull, 1ull) != 0) return;
+  // Atomics queue up across the bus, so look first.
+  if (*(volatile u64*)&fault.claimed != 0 || atomicCAS(&fault.claimed, 0ull, 1ull) != 0) return;
   fault.index = index;
   fault.dim = dim;
   fault.size = size;

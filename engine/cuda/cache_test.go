@@ -1,0 +1,49 @@
+package cuda
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"gotensor/engine/dtype"
+)
+
+func TestAModuleIsCompiledOnceAndAgainIfItsFileIsDamaged(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("GOTENSOR_CACHE_DIR", dir)
+	load := func() os.FileInfo {
+		assert.NotZero(t, Open(0).loadModule(matMulFamily.variant(0, false, dtype.Int8))["matmul"])
+		paths, err := filepath.Glob(filepath.Join(dir, "kernels", "*"))
+		require.NoError(t, err)
+		require.Len(t, paths, 1)
+		info, err := os.Stat(paths[0])
+		require.NoError(t, err)
+		return info
+	}
+	first := load()
+	assert.True(t, os.SameFile(first, load()))
+	for _, size := range []int64{first.Size() - 1, 10} {
+		path := filepath.Join(dir, "kernels", first.Name())
+		require.NoError(t, os.Truncate(path, size))
+		load()
+		assert.NotNil(t, cacheEntry(path).read())
+	}
+}
+
+func TestACacheThatCannotBeWrittenOnlyCostsTime(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	t.Setenv("GOTENSOR_CACHE_DIR", file)
+	assert.NotZero(t, Open(0).loadModule(matMulFamily.variant(0, false, dtype.Int8))["matmul"])
+}
+
+func TestCacheEntriesDependOnEveryInput(t *testing.T) {
+	entries := map[cacheEntry]bool{}
+	for _, inputs := range [][]string{{"a", "b"}, {"a", "c"}, {"c", "b"}, {"ab"}, {"a b"}} {
+		entries[newCacheEntry("map", inputs)] = true
+	}
+	assert.Len(t, entries, 5)
+}
