@@ -10,16 +10,24 @@ import (
 )
 
 func (backend) MaxPool(c *device.Context, values, indices, image device.Operand, w *device.Window) {
-	p := pooling{w, image.DType, values.Addr, indices.Addr, image.Addr, [3]int(image.Shape[1:])}
-	planes, cost := image.Shape[0], volume(w.Places)*min(volume(w.Size), volume(p.size))*pool.ScalarCost
+	// A stack fills a vector if it can, unless its planes are so large that copies of them would hurt.
+	const vectorWidth, hugePlane = 8, 1 << 22
+	p := pooling{
+		Window: w, dtype: image.DType, values: values.Addr, indices: indices.Addr, image: image.Addr,
+		size: [3]int(image.Shape[1:]), planes: image.Shape[0], stack: 1,
+	}
+	if area := volume(p.size); area < hugePlane {
+		p.stack = min(p.planes, vectorWidth*max(1, 2*tileArea/vectorWidth/area))
+	}
+	stacks, cost := ceilDiv(p.planes, p.stack), (p.stack+vectorWidth)*(volume(p.size)+volume(w.Places)*(p.tapCount()+4))
 	switch image.DType.Compute() {
 	case dtype.Float32:
-		pool.For(c, maxPool[float32]{p, float32(math.Inf(-1))}, planes, cost)
+		pool.For(c, maxPool[float32]{p, float32(math.Inf(-1))}, stacks, cost)
 	case dtype.Float64:
-		pool.For(c, maxPool[float64]{p, math.Inf(-1)}, planes, cost)
+		pool.For(c, maxPool[float64]{p, math.Inf(-1)}, stacks, cost)
 	default:
 		least, _ := image.DType.Range()
-		pool.For(c, maxPool[int64]{p, least}, planes, cost)
+		pool.For(c, maxPool[int64]{p, least}, stacks, cost)
 	}
 }
 
@@ -28,6 +36,12 @@ type pooling struct {
 	dtype                  dtype.DType
 	values, indices, image uintptr
 	size                   [3]int
+	planes, stack          int
+}
+
+// tapCount returns the most elements of the image that one place can cover.
+func (p *pooling) tapCount() int {
+	return min(p.Size[0], p.size[0]) * min(p.Size[1], p.size[1]) * min(p.Size[2], p.size[2])
 }
 
 // span is the part of a window's place that lies inside the image, along one dimension.
@@ -58,7 +72,8 @@ func (p *pooling) tapOffsets(offsets []int, counts [3]int) []int {
 	return offsets
 }
 
-// maxPool is MaxPool's job. An item is a plane.
+// maxPool is MaxPool's job. An item is a stack of planes, which it transposes so that a vector
+// holds the same element of several planes.
 type maxPool[T number] struct {
 	pooling
 	least T
@@ -66,73 +81,48 @@ type maxPool[T number] struct {
 
 func (j maxPool[T]) Run(from, to int) {
 	compute, area, places := dtype.Of[T](), volume(j.size), volume(j.Places)
-	// Small planes are taken several at a time, so that each place is worked out once for them all.
-	stack := min(to-from, max(1, 2*tileArea/area))
-	images, results := newScratch(stack*area*8), newScratch(stack*places*8)
+	images, results := newScratch(j.stack*area*compute.Size()), newScratch(2*8*j.stack*places)
 	defer images.free()
 	defer results.free()
-	tables := newScratch(16*(j.Places[0]+j.Places[1]+j.Places[2]) + 8*area)
+	taps, spanCount := j.tapCount(), j.Places[0]+j.Places[1]+j.Places[2]
+	tables := newScratch(8*taps + 16*spanCount)
 	defer tables.free()
-	offsets := device.Slice[int](tables.addr, area)
-	spans := device.Slice[span](tables.addr+uintptr(8*area), j.Places[0]+j.Places[1]+j.Places[2])
-	depths, rows, columns := j.spans(0, spans), j.spans(1, spans[j.Places[0]:]), j.spans(2, spans[j.Places[0]+j.Places[1]:])
+	offsets, table := device.Slice[int](tables.addr, taps), device.Slice[span](tables.addr+uintptr(8*taps), spanCount)
+	var spans [3][]span
+	for dim := range spans {
+		spans[dim], table = j.spans(dim, table), table[j.Places[dim]:]
+	}
+	for plane := from * j.stack; plane < min(to*j.stack, j.planes); plane += j.stack {
+		width := min(j.stack, j.planes-plane)
+		in := packed(images.addr, compute, width)
+		values, indices := packed(results.addr, compute, width), packed(results.part(1, 2), dtype.Int64, width)
+		move(in, packed(j.image, j.dtype, area).from(0, plane).transposed(), extent{width, area})
+		j.poolStack(values, indices, in, &spans, offsets)
+		move(packed(j.values, j.dtype, places).from(0, plane), values.transposed(), extent{places, width})
+		move(packed(j.indices, dtype.Int64, places).from(0, plane), indices.transposed(), extent{places, width})
+	}
+}
 
-	for plane := from; plane < to; plane += stack {
-		planes := min(stack, to-plane)
-		in := packed(j.image, j.dtype, area).from(0, plane).readable(compute, extent{area, planes}, images.addr)
-		target := packed(j.values, j.dtype, places).from(0, plane)
-		out := target.writable(compute, extent{places, planes}, results.addr)
-		s := planeStack[T]{
-			image: at[T](in.addr), values: at[T](out.addr), indices: simd.Offset(at[int64](j.indices), plane*places),
-			planes: planes, area: area, places: places,
-		}
-		place, listed := 0, [3]int{-1}
-		for _, z := range depths {
-			for _, y := range rows {
-				for _, x := range columns {
-					if counts := [3]int{z.count, y.count, x.count}; counts != listed {
-						offsets, listed = j.tapOffsets(offsets, counts), counts
-					}
-					if len(offsets) == 0 {
-						s.setOutside(place, j.least)
-					} else {
-						s.pool(place, (z.first*j.size[1]+y.first)*j.size[2]+x.first, offsets)
-					}
-					place++
+// poolStack works on grids with a column for each plane.
+func (j *maxPool[T]) poolStack(values, indices, in grid, spans *[3][]span, offsets []int) {
+	routine, width := simd.LinearOf[T]().MaxPool, in.rowStep
+	place, listed := 0, [3]int{-1}
+	for _, z := range spans[0] {
+		for _, y := range spans[1] {
+			for _, x := range spans[2] {
+				if z.count != listed[0] || y.count != listed[1] || x.count != listed[2] {
+					listed = [3]int{z.count, y.count, x.count}
+					offsets = j.tapOffsets(offsets, listed)
 				}
+				if len(offsets) == 0 {
+					fill(rowOf[T](values, place, width), j.least)
+					clear(rowOf[int64](indices, place, width))
+				} else {
+					first := (z.first*j.size[1]+y.first)*j.size[2] + x.first
+					routine(width, rowStart[T](values, place), rowStart[int64](indices, place), at[T](in.addr), first, &offsets[0], len(offsets))
+				}
+				place++
 			}
 		}
-		target.commit(out, extent{places, planes})
-	}
-}
-
-// planeStack is some consecutive planes, with their results.
-type planeStack[T number] struct {
-	image, values        *T
-	indices              *int64
-	planes, area, places int
-}
-
-func (s *planeStack[T]) setOutside(place int, least T) {
-	for plane := range s.planes {
-		*simd.Offset(s.values, plane*s.places+place), *simd.Offset(s.indices, plane*s.places+place) = least, 0
-	}
-}
-
-func (s *planeStack[T]) pool(place, first int, offsets []int) {
-	for plane := range s.planes {
-		window, best := simd.Offset(s.image, plane*s.area+first), 0
-		for _, offset := range offsets[1:] {
-			// Which is greater can't be predicted, so the choice is made with a mask, not a branch.
-			v, mask := *simd.Offset(window, offset), 0
-			if v > *simd.Offset(window, best) {
-				mask = 1
-			}
-			if best ^= (best ^ offset) & -mask; isnan(v) {
-				best = offset
-			}
-		}
-		*simd.Offset(s.values, plane*s.places+place) = *simd.Offset(window, best)
-		*simd.Offset(s.indices, plane*s.places+place) = int64(first + best)
 	}
 }

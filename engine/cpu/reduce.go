@@ -31,7 +31,7 @@ func (b backend) Reduce(c *device.Context, op device.Fold, out, in device.Operan
 	}
 	r := reduction{op: op, compute: out.DType.Compute(), truths: out.DType == dtype.Bool}
 	length := in.Shape[axis]
-	r.segment = segmentArea / min(strides.Count(in.Shape)/length, foldedLanes)
+	r.segment = segmentArea / min(strides.Count(in.Shape[axis+1:]), foldedLanes)
 	if length <= 2*r.segment {
 		r.segment = length
 	}

@@ -10,20 +10,20 @@ import (
 )
 
 // A panel is a strip of B as wide as a tile. A block's panels, cut to one depth, stay in the
-// second-level cache while the rows of A pass over them, a tile's worth at a time.
+// outer caches while the rows of A pass over them, a tile's worth at a time.
 const (
-	maxPanels = 16
-	maxDepth  = 256
+	maxPanels = 32
+	maxDepth  = 512
 	// thinDepth serves a product of one tile's rows. It reads B once and where it lies, so it
 	// follows no more rows of B at a time than the processor can prefetch.
-	thinDepth = 16
+	thinDepth = 8
 	maxHeight = 256 * simd.TileRows
 	// bandHeight is how many rows of A are packed at a time.
-	bandHeight = 8 * simd.TileRows
+	bandHeight = 16 * simd.TileRows
 	// firstLevelCache is the size below which an operand is as good as packed.
 	firstLevelCache = 32 << 10
 	// maxBlockCost keeps a block short enough for an interruption to be noticed.
-	maxBlockCost = 1 << 29
+	maxBlockCost = 1 << 28
 )
 
 // blocks is the job of a general product. An item is a block of Out.
@@ -46,7 +46,7 @@ func cut[T simd.Number](p Product[T], threads int) blocks[T] {
 	down, across := ceilDiv(p.M, maxHeight), ceilDiv(p.N, maxPanels*columns)
 	j := blocks[T]{Product: p, depth: share(p.K, ceilDiv(p.K, maxDepth), 1)}
 	if p.M <= simd.TileRows && p.B.ColumnStep == 1 && !fitsCache[T](j.depth, p.B.RowStep) {
-		j.depth, across = thinDepth, ceilDiv(across, 4)
+		j.depth, across = thinDepth, ceilDiv(across, 2)
 	}
 	for {
 		j.height, j.width = share(p.M, down, simd.TileRows), share(p.N, across, columns)

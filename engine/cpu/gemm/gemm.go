@@ -50,12 +50,15 @@ func (p Product[T]) Compute(c *device.Context) {
 	if p.N == 1 {
 		p.Out, p.A, p.B, p.M, p.N = p.Out.transposed(), p.B.transposed(), p.A.transposed(), p.N, p.M
 	}
-	if p.M == 1 && p.A.ColumnStep == 1 && p.B.RowStep == 1 && p.K >= leastDot {
+	switch {
+	case p.M == 1 && p.A.ColumnStep == 1 && p.B.RowStep == 1 && p.K >= leastDot:
 		pool.For(c, dots[T]{p}, p.Batch*p.N, p.K+dotOverhead)
-		return
+	case p.M == 1 && p.B.ColumnStep == 1 && p.Out.ColumnStep == 1:
+		pool.For(c, mixes[T]{p}, p.Batch*ceilDiv(p.N, mixWidth), p.K*min(p.N, mixWidth))
+	default:
+		job := cut(p, pool.Threads())
+		pool.For(c, job, p.Batch*job.down*job.across, cost(job.height, job.width, p.K))
 	}
-	job := cut(p, pool.Threads())
-	pool.For(c, job, p.Batch*job.down*job.across, cost(job.height, job.width, p.K))
 }
 
 // stackBatch makes one tall product of a batch that shares B, if the strides allow it.
@@ -65,31 +68,5 @@ func (p *Product[T]) stackBatch() {
 	}
 	if p.A.BatchStep == p.M*p.A.RowStep && p.Out.BatchStep == p.M*p.Out.RowStep {
 		p.Batch, p.M = 1, p.Batch*p.M
-	}
-}
-
-const (
-	leastDot    = 8
-	dotOverhead = 32
-	// dotRun bounds the terms in one running total, and with that the rounding error.
-	dotRun = 4096
-)
-
-// dots is the job of a row times a matrix whose columns are contiguous. An item is an element.
-type dots[T simd.Number] struct{ Product[T] }
-
-func (p dots[T]) Run(from, to int) {
-	dot := simd.LinearOf[T]().Dot
-	for item := from; item < to; item++ {
-		batch, column := item/p.N, item%p.N
-		x, y, out := p.A.from(batch, 0, 0), p.B.from(batch, 0, column), p.Out.from(batch, 0, column).Data
-		var total T
-		for k := 0; k < p.K; k += dotRun {
-			total += dot(min(dotRun, p.K-k), x.at(0, k), y.at(k, 0))
-		}
-		if p.Accumulate {
-			total += *out
-		}
-		*out = total
 	}
 }

@@ -15,7 +15,7 @@ func (w *workspace[T]) packPanels(p *Product[T], first int) {
 	// Where B's rows are contiguous, it is read a few whole rows at a time, as a prefetcher expects.
 	stride := p.K
 	if p.B.ColumnStep == 1 && p.N-first > columns {
-		stride = thinDepth
+		stride = 2 * thinDepth
 	}
 	for k := 0; k < p.K; k += stride {
 		for left := first; left < p.N; left += columns {

@@ -15,13 +15,13 @@ func init() {
 		return
 	}
 	linear32 = Linear[float32]{
-		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Tile: tile32,
-		CopyRows: copyRows32, AddRows: addRows32, FillRows: fillRows32,
+		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Tile: tile32, MaxPool: maxPool32,
+		MixRows: mixRows32, CopyRows: copyRows32, AddRows: addRows32, FillRows: fillRows32,
 		MaxRows: maxRows32, MinRows: minRows32, Transpose: withEdges(transposeSquares32),
 	}
 	linear64 = Linear[float64]{
-		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Tile: tile64,
-		CopyRows: copyRows64, AddRows: addRows64, FillRows: fillRows64,
+		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Tile: tile64, MaxPool: maxPool64,
+		MixRows: mixRows64, CopyRows: copyRows64, AddRows: addRows64, FillRows: fillRows64,
 		MaxRows: maxRows64, MinRows: minRows64, Transpose: withEdges(transposeSquares64),
 	}
 	math32 = Math[float32]{

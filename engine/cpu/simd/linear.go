@@ -1,6 +1,9 @@
 package simd
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 // TileRows is the most rows in a tile of a matrix product.
 const TileRows = 6
@@ -22,6 +25,8 @@ type Linear[T Number] struct {
 	Dot func(n int, x, y *T) T
 	// SumRows sets the one row of out to the sum of in's rows.
 	SumRows func(out, in *T, inStep, width, height int)
+	// MixRows adds in's rows, each times its weight, to the one row of out.
+	MixRows func(out, in *T, inStep, width, height int, weights *T, weightStep int)
 
 	// CopyRows copies in to out, and AddRows adds it.
 	CopyRows, AddRows Rows[T]
@@ -32,6 +37,10 @@ type Linear[T Number] struct {
 	// Transpose sets row i of out to column i of in, which has width rows of height elements.
 	Transpose Rows[T]
 
+	// MaxPool looks at the rows first+offsets[i] of in, which has no gaps. For each column it finds
+	// the first greatest element, or the last NaN, and the number of its row.
+	MaxPool func(width int, values *T, indices *int64, in *T, first int, offsets *int, count int)
+
 	// Tile sets c (rows × TileColumns) to a (rows × depth) times b (depth × TileColumns),
 	// or adds that if accumulate is set. The elements in a row of b or c are adjacent.
 	Tile func(rows, depth int, a *T, aRowStep, aColumnStep int, b *T, bRowStep int, c *T, cRowStep int, accumulate bool)
@@ -39,9 +48,9 @@ type Linear[T Number] struct {
 
 func portableLinear[T Number]() Linear[T] {
 	return Linear[T]{
-		Sum: sum[T], Max: greatest[T], Min: least[T], Dot: dot[T], SumRows: sumRows[T],
+		Sum: sum[T], Max: greatest[T], Min: least[T], Dot: dot[T], SumRows: sumRows[T], MixRows: mixRows[T],
 		CopyRows: copyRows[T], AddRows: addRows[T], FillRows: fillRows[T], Transpose: transpose[T],
-		MaxRows: maxRows[T], MinRows: minRows[T], Tile: tile[T],
+		MaxRows: maxRows[T], MinRows: minRows[T], MaxPool: maxPool[T], Tile: tile[T],
 	}
 }
 
@@ -92,6 +101,16 @@ func sumRows[T Number](out, in *T, inStep, width, height int) {
 	addRows(out, 0, in, inStep, width, height)
 }
 
+func mixRows[T Number](out, in *T, inStep, width, height int, weights *T, weightStep int) {
+	totals := unsafe.Slice(out, width)
+	for r := range height {
+		weight := *Offset(weights, r*weightStep)
+		for i, v := range row(in, r*inStep, width) {
+			totals[i] += weight * v
+		}
+	}
+}
+
 func copyRows[T Number](out *T, outStep int, in *T, inStep, width, height int) {
 	for r := range height {
 		copy(row(out, r*outStep, width), row(in, r*inStep, width))
@@ -139,6 +158,17 @@ func transpose[T Number](out *T, outStep int, in *T, inStep, width, height int) 
 		to := row(out, r*outStep, width)
 		for i := range to {
 			to[i] = *Offset(in, i*inStep+r)
+		}
+	}
+}
+
+func maxPool[T Number](width int, values *T, indices *int64, in *T, first int, offsets *int, count int) {
+	best, places := unsafe.Slice(values, width), unsafe.Slice(indices, width)
+	for tap, offset := range unsafe.Slice(offsets, count) {
+		for i, v := range row(in, (first+offset)*width, width) {
+			if tap == 0 || v > best[i] || math.IsNaN(float64(v)) {
+				best[i], places[i] = v, int64(first+offset)
+			}
 		}
 	}
 }

@@ -56,11 +56,14 @@ func testRows[T Float](t *testing.T, r *rand.Rand) {
 		return []Rows[T]{
 			l.CopyRows, l.AddRows, l.MaxRows, l.MinRows, l.FillRows, l.Transpose,
 			func(out *T, _ int, in *T, inStep, width, height int) { l.SumRows(out, in, inStep, width, height) },
+			func(out *T, _ int, in *T, inStep, width, height int) {
+				l.MixRows(out, in, inStep, width, height, in, inStep)
+			},
 		}
 	}
 	fast, twins := routines(*LinearOf[T]()), routines(portableLinear[T]())
 	for range 200 {
-		width, height := 1+r.IntN(45), 1+r.IntN(20)
+		width, height := 1+r.IntN(90), 1+r.IntN(20)
 		outStep, inStep := width+r.IntN(3), max(width, height)+r.IntN(3)
 		in := &guarded[T](r, inStep*inStep)[guard]
 		for i := range fast {
@@ -70,6 +73,20 @@ func testRows[T Float](t *testing.T, r *rand.Rand) {
 			twins[i](&want[guard], outStep, in, inStep, width, height)
 			require.Equal(t, want, got, "routine %d, %d by %d", i, width, height)
 		}
+	}
+}
+
+func TestMaxPoolMatchesItsTwin(t *testing.T) { forBoth(t, testMaxPool[float32], testMaxPool[float64]) }
+
+func testMaxPool[T Float](t *testing.T, r *rand.Rand) {
+	for width := 1; width < 40; width++ {
+		in, offsets := guarded[T](r, 8*width), r.Perm(6)[:1+r.IntN(6)]
+		got, gotPlaces := guarded[T](r, width), slices.Repeat([]int64{-1}, width+2*guard)
+		want, wantPlaces := slices.Clone(got), slices.Clone(gotPlaces)
+		LinearOf[T]().MaxPool(width, &got[guard], &gotPlaces[guard], &in[guard], 2, &offsets[0], len(offsets))
+		maxPool(width, &want[guard], &wantPlaces[guard], &in[guard], 2, &offsets[0], len(offsets))
+		require.Equal(t, want, got)
+		require.Equal(t, wantPlaces, gotPlaces)
 	}
 }
 

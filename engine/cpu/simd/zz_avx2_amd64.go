@@ -80,7 +80,13 @@ func fillRows32(out *float32, outStep int, in *float32, inStep int, width int, h
 func sumRows32(out *float32, in *float32, inStep int, width int, height int)
 
 //go:noescape
+func mixRows32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+
+//go:noescape
 func transposeSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+
+//go:noescape
+func maxPool32(width int, values *float32, indices *int64, in *float32, first int, offsets *int, count int)
 
 //go:noescape
 func tile32(rows int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, c *float32, cRowStep int, accumulate bool)
@@ -161,7 +167,13 @@ func fillRows64(out *float64, outStep int, in *float64, inStep int, width int, h
 func sumRows64(out *float64, in *float64, inStep int, width int, height int)
 
 //go:noescape
+func mixRows64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+
+//go:noescape
 func transposeSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func maxPool64(width int, values *float64, indices *int64, in *float64, first int, offsets *int, count int)
 
 //go:noescape
 func tile64(rows int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, c *float64, cRowStep int, accumulate bool)

@@ -1901,6 +1901,142 @@ swept104:
 	VZEROUPPER
 	RET
 
+// func mixRows32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·mixRows32(SB), NOSPLIT, $0-56
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    inStep+16(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    height+32(FP), BX
+	MOVQ    weights+40(FP), SI
+	MOVQ    weightStep+48(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    width+24(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    R8, R9
+	ANDQ    $0x1f, R9
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R9, R10
+	VMOVUPS (R10), Y0
+	MOVQ    R8, R9
+	ANDQ    $-256, R9
+	MOVQ    R8, R10
+	ANDQ    $-32, R10
+	XORQ    R11, R11
+	CMPQ    R11, R9
+	JGE     stepped107
+
+step106:
+	MOVQ   CX, R12
+	MOVQ   SI, R13
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   BX, R14
+
+repeat108:
+	VBROADCASTSS (R13), Y9
+	VMOVUPS      (R12)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VMOVUPS      32(R12)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y2
+	VMOVUPS      64(R12)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y3
+	VMOVUPS      96(R12)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      128(R12)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      160(R12)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      192(R12)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y7
+	VMOVUPS      224(R12)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y8
+	ADDQ         DX, R12
+	ADDQ         DI, R13
+	SUBQ         $0x01, R14
+	JG           repeat108
+	VMOVUPS      (AX)(R11*1), Y9
+	VADDPS       Y9, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	VMOVUPS      32(AX)(R11*1), Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, 32(AX)(R11*1)
+	VMOVUPS      64(AX)(R11*1), Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 64(AX)(R11*1)
+	VMOVUPS      96(AX)(R11*1), Y1
+	VADDPS       Y1, Y4, Y1
+	VMOVUPS      Y1, 96(AX)(R11*1)
+	VMOVUPS      128(AX)(R11*1), Y1
+	VADDPS       Y1, Y5, Y1
+	VMOVUPS      Y1, 128(AX)(R11*1)
+	VMOVUPS      160(AX)(R11*1), Y1
+	VADDPS       Y1, Y6, Y1
+	VMOVUPS      Y1, 160(AX)(R11*1)
+	VMOVUPS      192(AX)(R11*1), Y1
+	VADDPS       Y1, Y7, Y1
+	VMOVUPS      Y1, 192(AX)(R11*1)
+	VMOVUPS      224(AX)(R11*1), Y1
+	VADDPS       Y1, Y8, Y1
+	VMOVUPS      Y1, 224(AX)(R11*1)
+	ADDQ         $0x00000100, R11
+	CMPQ         R11, R9
+	JL           step106
+
+stepped107:
+	CMPQ R11, R10
+	JGE  stepped110
+
+step109:
+	MOVQ   CX, R9
+	MOVQ   SI, R12
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R13
+
+repeat111:
+	VBROADCASTSS (R12), Y2
+	VMOVUPS      (R9)(R11*1), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         DX, R9
+	ADDQ         DI, R12
+	SUBQ         $0x01, R13
+	JG           repeat111
+	VMOVUPS      (AX)(R11*1), Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	ADDQ         $0x00000020, R11
+	CMPQ         R11, R10
+	JL           step109
+
+stepped110:
+	CMPQ   R11, R8
+	JGE    swept112
+	MOVQ   SI, SI
+	VXORPS Y1, Y1, Y1
+
+repeat113:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat113
+	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R11*1)
+
+swept112:
+	VZEROUPPER
+	RET
+
 // func transposeSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 // Requires: AVX
 TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
@@ -1914,12 +2050,12 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	IMUL3Q $0x04, BX, DI
 	MOVQ   width+32(FP), R8
 
-repeat106:
+repeat114:
 	MOVQ AX, R9
 	MOVQ DX, R10
 	MOVQ SI, R11
 
-repeat107:
+repeat115:
 	MOVQ        R10, R12
 	VMOVUPS     (R12), X0
 	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
@@ -1975,11 +2111,119 @@ repeat107:
 	ADDQ        CX, R9
 	ADDQ        $0x20, R10
 	SUBQ        $0x08, R11
-	JG          repeat107
+	JG          repeat115
 	ADDQ        $0x20, AX
 	LEAQ        (DX)(DI*2), DX
 	SUBQ        $0x08, R8
-	JG          repeat106
+	JG          repeat114
+	VZEROUPPER
+	RET
+
+// func maxPool32(width int, values *float32, indices *int64, in *float32, first int, offsets *int, count int)
+// Requires: AVX, AVX2
+TEXT ·maxPool32(SB), NOSPLIT, $0-56
+	MOVQ    values+8(FP), AX
+	MOVQ    indices+16(FP), CX
+	MOVQ    in+24(FP), DX
+	MOVQ    first+32(FP), BX
+	MOVQ    offsets+40(FP), SI
+	MOVQ    count+48(FP), DI
+	MOVQ    width+0(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    R8, R9
+	ANDQ    $0x1f, R9
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R9, R10
+	VMOVUPS (R10), Y0
+	MOVQ    R8, R9
+	ANDQ    $-32, R9
+	XORQ    R10, R10
+	CMPQ    R10, R9
+	JGE     stepped117
+
+step116:
+	MOVQ         SI, R11
+	MOVQ         BX, R12
+	ADDQ         (R11), R12
+	VMOVQ        R12, X1
+	IMULQ        R8, R12
+	ADDQ         DX, R12
+	VMOVUPS      (R12)(R10*1), Y2
+	VPBROADCASTQ X1, Y1
+	VMOVUPS      Y1, Y3
+	MOVQ         DI, R12
+
+repeat118:
+	MOVQ         BX, R13
+	ADDQ         (R11), R13
+	VMOVQ        R13, X4
+	IMULQ        R8, R13
+	ADDQ         DX, R13
+	VMOVUPS      (R13)(R10*1), Y5
+	VPBROADCASTQ X4, Y4
+	VCMPPS       $0x11, Y5, Y2, Y6
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VORPS        Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y2, Y2
+	VEXTRACTF128 $0x01, Y6, X5
+	VPMOVSXDQ    X6, Y6
+	VPMOVSXDQ    X5, Y5
+	VBLENDVPS    Y6, Y4, Y1, Y1
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	ADDQ         $0x08, R11
+	SUBQ         $0x01, R12
+	JG           repeat118
+	VMOVUPS      Y2, (AX)(R10*1)
+	LEAQ         (CX)(R10*2), R11
+	SUBQ         R10, R11
+	VMOVUPS      Y1, (R11)(R10*1)
+	VMOVUPS      Y3, 32(R11)(R10*1)
+	ADDQ         $0x00000020, R10
+	CMPQ         R10, R9
+	JL           step116
+
+stepped117:
+	CMPQ         R10, R8
+	JGE          swept119
+	MOVQ         BX, R9
+	ADDQ         (SI), R9
+	VMOVQ        R9, X1
+	IMULQ        R8, R9
+	ADDQ         DX, R9
+	VMASKMOVPS   (R9)(R10*1), Y0, Y2
+	VPBROADCASTQ X1, Y1
+	VMOVUPS      Y1, Y3
+
+repeat120:
+	MOVQ         BX, R9
+	ADDQ         (SI), R9
+	VMOVQ        R9, X4
+	IMULQ        R8, R9
+	ADDQ         DX, R9
+	VMASKMOVPS   (R9)(R10*1), Y0, Y5
+	VPBROADCASTQ X4, Y4
+	VCMPPS       $0x11, Y5, Y2, Y6
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VORPS        Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y2, Y2
+	VEXTRACTF128 $0x01, Y6, X5
+	VPMOVSXDQ    X6, Y6
+	VPMOVSXDQ    X5, Y5
+	VBLENDVPS    Y6, Y4, Y1, Y1
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	ADDQ         $0x08, SI
+	SUBQ         $0x01, DI
+	JG           repeat120
+	VMASKMOVPS   Y2, Y0, (AX)(R10*1)
+	VEXTRACTF128 $0x01, Y0, X2
+	VPMOVSXDQ    X0, Y0
+	VPMOVSXDQ    X2, Y2
+	LEAQ         (CX)(R10*2), AX
+	SUBQ         R10, AX
+	VMASKMOVPS   Y1, Y0, (AX)(R10*1)
+	VMASKMOVPS   Y3, Y2, 32(AX)(R10*1)
+
+swept119:
 	VZEROUPPER
 	RET
 
@@ -2031,7 +2275,7 @@ TEXT ·tile32(SB), NOSPLIT, $0-73
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat108:
+repeat121:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
 	VBROADCASTSS (DX), Y14
@@ -2056,9 +2300,9 @@ repeat108:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat108
+	JG           repeat121
 	TESTB        CL, CL
-	JZ           store109
+	JZ           store122
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2079,7 +2323,7 @@ repeat108:
 	VADDPS       32(AX), Y11, Y11
 	ADDQ         R10, AX
 
-store109:
+store122:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2130,7 +2374,7 @@ fewerThan6:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat110:
+repeat123:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
 	VBROADCASTSS (DX), Y12
@@ -2152,9 +2396,9 @@ repeat110:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat110
+	JG           repeat123
 	TESTB        CL, CL
-	JZ           store111
+	JZ           store124
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2172,7 +2416,7 @@ repeat110:
 	VADDPS       32(AX), Y9, Y9
 	ADDQ         R10, AX
 
-store111:
+store124:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2216,7 +2460,7 @@ fewerThan5:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat112:
+repeat125:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (DX), Y10
@@ -2235,9 +2479,9 @@ repeat112:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat112
+	JG           repeat125
 	TESTB        CL, CL
-	JZ           store113
+	JZ           store126
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2252,7 +2496,7 @@ repeat112:
 	VADDPS       32(AX), Y7, Y7
 	ADDQ         R10, AX
 
-store113:
+store126:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2287,7 +2531,7 @@ fewerThan4:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat114:
+repeat127:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VBROADCASTSS (DX), Y8
@@ -2302,9 +2546,9 @@ repeat114:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat114
+	JG           repeat127
 	TESTB        CL, CL
-	JZ           store115
+	JZ           store128
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2316,7 +2560,7 @@ repeat114:
 	VADDPS       32(AX), Y5, Y5
 	ADDQ         R10, AX
 
-store115:
+store128:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2344,7 +2588,7 @@ fewerThan3:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat116:
+repeat129:
 	VMOVUPS      (DI), Y4
 	VMOVUPS      32(DI), Y5
 	VBROADCASTSS (DX), Y6
@@ -2356,9 +2600,9 @@ repeat116:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat116
+	JG           repeat129
 	TESTB        CL, CL
-	JZ           store117
+	JZ           store130
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2367,7 +2611,7 @@ repeat116:
 	VADDPS       32(AX), Y3, Y3
 	ADDQ         R10, AX
 
-store117:
+store130:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2386,7 +2630,7 @@ fewerThan2:
 	ADDQ       R10, BX
 	PCALIGN    $0x40
 
-repeat118:
+repeat131:
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
 	VBROADCASTSS (DX), Y4
@@ -2395,15 +2639,15 @@ repeat118:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat118
+	JG           repeat131
 	TESTB        CL, CL
-	JZ           store119
+	JZ           store132
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
 	ADDQ         R10, AX
 
-store119:
+store132:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2432,9 +2676,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped121
+	JGE          stepped134
 
-step120:
+step133:
 	VMOVUPS     (CX)(R8*1), Y2
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     Y2, Y2
@@ -2457,13 +2701,13 @@ step120:
 	VMOVUPS     Y2, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step120
+	JL          step133
 
-stepped121:
+stepped134:
 	CMPQ R8, DI
-	JGE  stepped123
+	JGE  stepped136
 
-step122:
+step135:
 	VMOVUPS     (CX)(R8*1), Y2
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     Y2, Y2
@@ -2471,18 +2715,18 @@ step122:
 	VMOVUPS     Y2, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step122
+	JL          step135
 
-stepped123:
+stepped136:
 	CMPQ        R8, BX
-	JGE         swept124
+	JGE         swept137
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PD Y3, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
 
-swept124:
+swept137:
 	VZEROUPPER
 	RET
 
@@ -2507,9 +2751,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped126
+	JGE          stepped139
 
-step125:
+step138:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y2, Y1, Y1
@@ -2528,30 +2772,30 @@ step125:
 	VMOVUPS Y1, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step125
+	JL      step138
 
-stepped126:
+stepped139:
 	CMPQ R8, DI
-	JGE  stepped128
+	JGE  stepped141
 
-step127:
+step140:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step127
+	JL      step140
 
-stepped128:
+stepped141:
 	CMPQ       R8, BX
-	JGE        swept129
+	JGE        swept142
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R8*1)
 
-swept129:
+swept142:
 	VZEROUPPER
 	RET
 
@@ -2574,26 +2818,26 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped131
+	JGE          stepped144
 
-step130:
+step143:
 	VMOVUPS (CX)(DI*1), Y1
 	VMOVUPS (DX)(DI*1), Y2
 	VDIVPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step130
+	JL      step143
 
-stepped131:
+stepped144:
 	CMPQ       DI, BX
-	JGE        swept132
+	JGE        swept145
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMASKMOVPS (DX)(DI*1), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept132:
+swept145:
 	VZEROUPPER
 	RET
 
@@ -2617,9 +2861,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped134
+	JGE          stepped147
 
-step133:
+step146:
 	VMOVUPS (CX)(DI*1), Y2
 	VADDPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
@@ -2634,28 +2878,28 @@ step133:
 	VMOVUPS Y2, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step133
+	JL      step146
 
-stepped134:
+stepped147:
 	CMPQ DI, SI
-	JGE  stepped136
+	JGE  stepped149
 
-step135:
+step148:
 	VMOVUPS (CX)(DI*1), Y2
 	VADDPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step135
+	JL      step148
 
-stepped136:
+stepped149:
 	CMPQ       DI, DX
-	JGE        swept137
+	JGE        swept150
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VADDPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(DI*1)
 
-swept137:
+swept150:
 	VZEROUPPER
 	RET
 
@@ -2679,9 +2923,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped139
+	JGE          stepped152
 
-step138:
+step151:
 	VMOVUPS (CX)(DI*1), Y2
 	VMULPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
@@ -2696,28 +2940,28 @@ step138:
 	VMOVUPS Y2, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step138
+	JL      step151
 
-stepped139:
+stepped152:
 	CMPQ DI, SI
-	JGE  stepped141
+	JGE  stepped154
 
-step140:
+step153:
 	VMOVUPS (CX)(DI*1), Y2
 	VMULPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step140
+	JL      step153
 
-stepped141:
+stepped154:
 	CMPQ       DI, DX
-	JGE        swept142
+	JGE        swept155
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(DI*1)
 
-swept142:
+swept155:
 	VZEROUPPER
 	RET
 
@@ -2741,9 +2985,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped144
+	JGE          stepped157
 
-step143:
+step156:
 	VMOVUPS     (CX)(R8*1), Y2
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     (BX)(R8*1), Y4
@@ -2753,11 +2997,11 @@ step143:
 	VMOVUPS     Y2, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step143
+	JL          step156
 
-stepped144:
+stepped157:
 	CMPQ        R8, SI
-	JGE         swept145
+	JGE         swept158
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMASKMOVPS  (BX)(R8*1), Y1, Y4
@@ -2766,7 +3010,7 @@ stepped144:
 	VFMADD231PD Y4, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
 
-swept145:
+swept158:
 	VZEROUPPER
 	RET
 
@@ -2790,9 +3034,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped147
+	JGE          stepped160
 
-step146:
+step159:
 	VMOVUPS (CX)(R8*1), Y2
 	VMOVUPS (DX)(R8*1), Y3
 	VMOVUPS (BX)(R8*1), Y4
@@ -2802,11 +3046,11 @@ step146:
 	VMOVUPS Y2, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step146
+	JL      step159
 
-stepped147:
+stepped160:
 	CMPQ       R8, SI
-	JGE        swept148
+	JGE        swept161
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VMASKMOVPS (BX)(R8*1), Y1, Y4
@@ -2815,7 +3059,7 @@ stepped147:
 	VADDPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*1)
 
-swept148:
+swept161:
 	VZEROUPPER
 	RET
 
@@ -2839,9 +3083,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped150
+	JGE          stepped163
 
-step149:
+step162:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -2856,11 +3100,11 @@ step149:
 	VMOVUPS     Y2, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step149
+	JL          step162
 
-stepped150:
+stepped163:
 	CMPQ        R8, SI
-	JGE         swept151
+	JGE         swept164
 	VMASKMOVPS  (CX)(R8*1), Y0, Y1
 	VMASKMOVPS  (DX)(R8*1), Y0, Y2
 	VMASKMOVPS  (BX)(R8*1), Y0, Y3
@@ -2874,7 +3118,7 @@ stepped150:
 	VFMADD231PD Y1, Y3, Y2
 	VMASKMOVPS  Y2, Y0, (AX)(R8*1)
 
-swept151:
+swept164:
 	VZEROUPPER
 	RET
 
@@ -2916,9 +3160,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped153
+	JGE          stepped166
 
-step152:
+step165:
 	VMOVUPS (CX)(DI*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VMAXPD  Y1, Y2, Y1
@@ -2937,30 +3181,30 @@ step152:
 	VMOVUPS Y1, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step152
+	JL      step165
 
-stepped153:
+stepped166:
 	CMPQ DI, SI
-	JGE  stepped155
+	JGE  stepped168
 
-step154:
+step167:
 	VMOVUPS (CX)(DI*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VMAXPD  Y1, Y2, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step154
+	JL      step167
 
-stepped155:
+stepped168:
 	CMPQ       DI, DX
-	JGE        swept156
+	JGE        swept169
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     Y2, Y2, Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept156:
+swept169:
 	VZEROUPPER
 	RET
 
@@ -2985,9 +3229,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped158
+	JGE          stepped171
 
-step157:
+step170:
 	VMOVUPS (CX)(R8*1), Y2
 	VMOVUPS (DX)(R8*1), Y3
 	VCMPPD  $0x12, Y0, Y3, Y3
@@ -3010,13 +3254,13 @@ step157:
 	VMOVUPS Y2, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step157
+	JL      step170
 
-stepped158:
+stepped171:
 	CMPQ R8, DI
-	JGE  stepped160
+	JGE  stepped173
 
-step159:
+step172:
 	VMOVUPS (CX)(R8*1), Y2
 	VMOVUPS (DX)(R8*1), Y3
 	VCMPPD  $0x12, Y0, Y3, Y3
@@ -3024,18 +3268,18 @@ step159:
 	VMOVUPS Y2, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step159
+	JL      step172
 
-stepped160:
+stepped173:
 	CMPQ       R8, BX
-	JGE        swept161
+	JGE        swept174
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VCMPPD     $0x12, Y0, Y3, Y0
 	VANDNPS    Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*1)
 
-swept161:
+swept174:
 	VZEROUPPER
 	RET
 
@@ -3057,24 +3301,24 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped163
+	JGE          stepped176
 
-step162:
+step175:
 	VMOVUPS (CX)(SI*1), Y1
 	VSQRTPD Y1, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step162
+	JL      step175
 
-stepped163:
+stepped176:
 	CMPQ       SI, DX
-	JGE        swept164
+	JGE        swept177
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-swept164:
+swept177:
 	VZEROUPPER
 	RET
 
@@ -3096,9 +3340,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped166
+	JGE          stepped179
 
-step165:
+step178:
 	VMOVUPS      (CX)(SI*1), Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -3134,11 +3378,11 @@ step165:
 	VMOVUPS      Y1, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step165
+	JL           step178
 
-stepped166:
+stepped179:
 	CMPQ         SI, DX
-	JGE          swept167
+	JGE          swept180
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -3173,7 +3417,7 @@ stepped166:
 	VMULPD       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
 
-swept167:
+swept180:
 	VZEROUPPER
 	RET
 
@@ -3297,9 +3541,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped169
+	JGE          stepped182
 
-step168:
+step181:
 	VMOVUPS      (CX)(SI*1), Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
 	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
@@ -3345,11 +3589,11 @@ step168:
 	VMOVUPS      Y1, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step168
+	JL           step181
 
-stepped169:
+stepped182:
 	CMPQ         SI, DX
-	JGE          swept170
+	JGE          swept183
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
 	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
@@ -3394,7 +3638,7 @@ stepped169:
 	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
 
-swept170:
+swept183:
 	VZEROUPPER
 	RET
 
@@ -3542,9 +3786,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped172
+	JGE          stepped185
 
-step171:
+step184:
 	VMOVUPS      (CX)(SI*1), Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4034000000000000<>+0(SB), Y3
@@ -3592,11 +3836,11 @@ step171:
 	VMOVUPS      Y1, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step171
+	JL           step184
 
-stepped172:
+stepped185:
 	CMPQ         SI, DX
-	JGE          swept173
+	JGE          swept186
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4034000000000000<>+0(SB), Y3
@@ -3643,7 +3887,7 @@ stepped172:
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
 
-swept173:
+swept186:
 	VZEROUPPER
 	RET
 
@@ -3695,9 +3939,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped175
+	JGE          stepped188
 
-step174:
+step187:
 	VMOVUPS      (CX)(SI*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -3737,11 +3981,11 @@ step174:
 	VMOVUPS      Y1, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step174
+	JL           step187
 
-stepped175:
+stepped188:
 	CMPQ         SI, DX
-	JGE          swept176
+	JGE          swept189
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -3780,7 +4024,7 @@ stepped175:
 	VDIVPD       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
 
-swept176:
+swept189:
 	VZEROUPPER
 	RET
 
@@ -3805,9 +4049,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	ANDQ    $-32, BX
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped178
+	JGE     stepped191
 
-step177:
+step190:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -3818,26 +4062,26 @@ step177:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step177
+	JL      step190
 
-stepped178:
+stepped191:
 	CMPQ SI, BX
-	JGE  stepped180
+	JGE  stepped193
 
-step179:
+step192:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step179
+	JL      step192
 
-stepped180:
+stepped193:
 	CMPQ       SI, CX
-	JGE        swept181
+	JGE        swept194
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept181:
+swept194:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -3871,9 +4115,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	ANDQ    $-32, SI
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped183
+	JGE     stepped196
 
-step182:
+step195:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -3888,28 +4132,28 @@ step182:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step182
+	JL          step195
 
-stepped183:
+stepped196:
 	CMPQ DI, SI
-	JGE  stepped185
+	JGE  stepped198
 
-step184:
+step197:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step184
+	JL          step197
 
-stepped185:
+stepped198:
 	CMPQ        DI, DX
-	JGE         swept186
+	JGE         swept199
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept186:
+swept199:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -3942,9 +4186,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped188
+	JGE          stepped201
 
-step187:
+step200:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -3955,31 +4199,31 @@ step187:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step187
+	JL      step200
 
-stepped188:
+stepped201:
 	CMPQ SI, BX
-	JGE  stepped190
+	JGE  stepped203
 
-step189:
+step202:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step189
+	JL      step202
 
-stepped190:
+stepped203:
 	CMPQ       SI, CX
-	JGE        swept191
+	JGE        swept204
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept191:
+swept204:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -4016,9 +4260,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped193
+	JGE          stepped206
 
-step192:
+step205:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -4029,31 +4273,31 @@ step192:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step192
+	JL      step205
 
-stepped193:
+stepped206:
 	CMPQ SI, BX
-	JGE  stepped195
+	JGE  stepped208
 
-step194:
+step207:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step194
+	JL      step207
 
-stepped195:
+stepped208:
 	CMPQ       SI, CX
-	JGE        swept196
+	JGE        swept209
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept196:
+swept209:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -4089,29 +4333,29 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat197:
+repeat210:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped199
+	JGE  stepped212
 
-step198:
+step211:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step198
+	JL      step211
 
-stepped199:
+stepped212:
 	CMPQ       R9, SI
-	JGE        swept200
+	JGE        swept213
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept200:
+swept213:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat197
+	JG   repeat210
 	VZEROUPPER
 	RET
 
@@ -4135,33 +4379,33 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat201:
+repeat214:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped203
+	JGE  stepped216
 
-step202:
+step215:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step202
+	JL      step215
 
-stepped203:
+stepped216:
 	CMPQ       R9, SI
-	JGE        swept204
+	JGE        swept217
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept204:
+swept217:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat201
+	JG   repeat214
 	VZEROUPPER
 	RET
 
@@ -4185,12 +4429,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat205:
+repeat218:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped207
+	JGE  stepped220
 
-step206:
+step219:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -4199,11 +4443,11 @@ step206:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step206
+	JL        step219
 
-stepped207:
+stepped220:
 	CMPQ       R9, SI
-	JGE        swept208
+	JGE        swept221
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -4211,11 +4455,11 @@ stepped207:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept208:
+swept221:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat205
+	JG   repeat218
 	VZEROUPPER
 	RET
 
@@ -4239,12 +4483,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat209:
+repeat222:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped211
+	JGE  stepped224
 
-step210:
+step223:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -4253,11 +4497,11 @@ step210:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step210
+	JL        step223
 
-stepped211:
+stepped224:
 	CMPQ       R9, SI
-	JGE        swept212
+	JGE        swept225
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -4265,11 +4509,11 @@ stepped211:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept212:
+swept225:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat209
+	JG   repeat222
 	VZEROUPPER
 	RET
 
@@ -4293,28 +4537,28 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat213:
+repeat226:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped215
+	JGE          stepped228
 
-step214:
+step227:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step214
+	JL      step227
 
-stepped215:
+stepped228:
 	CMPQ       R9, SI
-	JGE        swept216
+	JGE        swept229
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept216:
+swept229:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat213
+	JG   repeat226
 	VZEROUPPER
 	RET
 
@@ -4339,9 +4583,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	ANDQ    $-32, R8
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped218
+	JGE     stepped231
 
-step217:
+step230:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -4349,7 +4593,7 @@ step217:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat219:
+repeat232:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -4360,49 +4604,185 @@ repeat219:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat219
+	JG      repeat232
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step217
+	JL      step230
 
-stepped218:
+stepped231:
 	CMPQ R9, R8
-	JGE  stepped221
+	JGE  stepped234
 
-step220:
+step233:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat222:
+repeat235:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat222
+	JG      repeat235
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step220
+	JL      step233
 
-stepped221:
+stepped234:
 	CMPQ   R9, SI
-	JGE    swept223
+	JGE    swept236
 	VXORPS Y1, Y1, Y1
 
-repeat224:
+repeat237:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat224
+	JG         repeat237
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept223:
+swept236:
+	VZEROUPPER
+	RET
+
+// func mixRows64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·mixRows64(SB), NOSPLIT, $0-56
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    inStep+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    height+32(FP), BX
+	MOVQ    weights+40(FP), SI
+	MOVQ    weightStep+48(FP), DI
+	SHLQ    $0x03, DI
+	MOVQ    width+24(FP), R8
+	SHLQ    $0x03, R8
+	MOVQ    R8, R9
+	ANDQ    $0x1f, R9
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R9, R10
+	VMOVUPS (R10), Y0
+	MOVQ    R8, R9
+	ANDQ    $-256, R9
+	MOVQ    R8, R10
+	ANDQ    $-32, R10
+	XORQ    R11, R11
+	CMPQ    R11, R9
+	JGE     stepped239
+
+step238:
+	MOVQ   CX, R12
+	MOVQ   SI, R13
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   BX, R14
+
+repeat240:
+	VBROADCASTSD (R13), Y9
+	VMOVUPS      (R12)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VMOVUPS      32(R12)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y2
+	VMOVUPS      64(R12)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y3
+	VMOVUPS      96(R12)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VMOVUPS      128(R12)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVUPS      160(R12)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVUPS      192(R12)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y7
+	VMOVUPS      224(R12)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y8
+	ADDQ         DX, R12
+	ADDQ         DI, R13
+	SUBQ         $0x01, R14
+	JG           repeat240
+	VMOVUPS      (AX)(R11*1), Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	VMOVUPS      32(AX)(R11*1), Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVUPS      Y1, 32(AX)(R11*1)
+	VMOVUPS      64(AX)(R11*1), Y1
+	VADDPD       Y1, Y3, Y1
+	VMOVUPS      Y1, 64(AX)(R11*1)
+	VMOVUPS      96(AX)(R11*1), Y1
+	VADDPD       Y1, Y4, Y1
+	VMOVUPS      Y1, 96(AX)(R11*1)
+	VMOVUPS      128(AX)(R11*1), Y1
+	VADDPD       Y1, Y5, Y1
+	VMOVUPS      Y1, 128(AX)(R11*1)
+	VMOVUPS      160(AX)(R11*1), Y1
+	VADDPD       Y1, Y6, Y1
+	VMOVUPS      Y1, 160(AX)(R11*1)
+	VMOVUPS      192(AX)(R11*1), Y1
+	VADDPD       Y1, Y7, Y1
+	VMOVUPS      Y1, 192(AX)(R11*1)
+	VMOVUPS      224(AX)(R11*1), Y1
+	VADDPD       Y1, Y8, Y1
+	VMOVUPS      Y1, 224(AX)(R11*1)
+	ADDQ         $0x00000100, R11
+	CMPQ         R11, R9
+	JL           step238
+
+stepped239:
+	CMPQ R11, R10
+	JGE  stepped242
+
+step241:
+	MOVQ   CX, R9
+	MOVQ   SI, R12
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R13
+
+repeat243:
+	VBROADCASTSD (R12), Y2
+	VMOVUPS      (R9)(R11*1), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         DX, R9
+	ADDQ         DI, R12
+	SUBQ         $0x01, R13
+	JG           repeat243
+	VMOVUPS      (AX)(R11*1), Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	ADDQ         $0x00000020, R11
+	CMPQ         R11, R10
+	JL           step241
+
+stepped242:
+	CMPQ   R11, R8
+	JGE    swept244
+	MOVQ   SI, SI
+	VXORPS Y1, Y1, Y1
+
+repeat245:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat245
+	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R11*1)
+
+swept244:
 	VZEROUPPER
 	RET
 
@@ -4419,12 +4799,12 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	IMUL3Q $0x02, BX, DI
 	MOVQ   width+32(FP), R8
 
-repeat225:
+repeat246:
 	MOVQ AX, R9
 	MOVQ DX, R10
 	MOVQ SI, R11
 
-repeat226:
+repeat247:
 	MOVQ        R10, R12
 	VMOVUPS     (R12), X0
 	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
@@ -4450,11 +4830,106 @@ repeat226:
 	ADDQ        CX, R9
 	ADDQ        $0x20, R10
 	SUBQ        $0x04, R11
-	JG          repeat226
+	JG          repeat247
 	ADDQ        $0x20, AX
 	LEAQ        (DX)(DI*2), DX
 	SUBQ        $0x04, R8
-	JG          repeat225
+	JG          repeat246
+	VZEROUPPER
+	RET
+
+// func maxPool64(width int, values *float64, indices *int64, in *float64, first int, offsets *int, count int)
+// Requires: AVX, AVX2
+TEXT ·maxPool64(SB), NOSPLIT, $0-56
+	MOVQ    values+8(FP), AX
+	MOVQ    indices+16(FP), CX
+	MOVQ    in+24(FP), DX
+	MOVQ    first+32(FP), BX
+	MOVQ    offsets+40(FP), SI
+	MOVQ    count+48(FP), DI
+	MOVQ    width+0(FP), R8
+	SHLQ    $0x03, R8
+	MOVQ    R8, R9
+	ANDQ    $0x1f, R9
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R9, R10
+	VMOVUPS (R10), Y0
+	MOVQ    R8, R9
+	ANDQ    $-32, R9
+	XORQ    R10, R10
+	CMPQ    R10, R9
+	JGE     stepped249
+
+step248:
+	MOVQ         SI, R11
+	MOVQ         BX, R12
+	ADDQ         (R11), R12
+	VMOVQ        R12, X1
+	IMULQ        R8, R12
+	ADDQ         DX, R12
+	VMOVUPS      (R12)(R10*1), Y2
+	VPBROADCASTQ X1, Y1
+	VMOVUPS      Y1, Y3
+	MOVQ         DI, R12
+
+repeat250:
+	MOVQ         BX, R13
+	ADDQ         (R11), R13
+	VMOVQ        R13, X3
+	IMULQ        R8, R13
+	ADDQ         DX, R13
+	VMOVUPS      (R13)(R10*1), Y4
+	VPBROADCASTQ X3, Y3
+	VCMPPD       $0x11, Y4, Y2, Y5
+	VCMPPD       $0x03, Y4, Y4, Y6
+	VORPS        Y6, Y5, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y2
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	ADDQ         $0x08, R11
+	SUBQ         $0x01, R12
+	JG           repeat250
+	VMOVUPS      Y2, (AX)(R10*1)
+	LEAQ         (CX)(R10*1), R11
+	SUBQ         R10, R11
+	VMOVUPS      Y1, (R11)(R10*1)
+	ADDQ         $0x00000020, R10
+	CMPQ         R10, R9
+	JL           step248
+
+stepped249:
+	CMPQ         R10, R8
+	JGE          swept251
+	MOVQ         BX, R9
+	ADDQ         (SI), R9
+	VMOVQ        R9, X1
+	IMULQ        R8, R9
+	ADDQ         DX, R9
+	VMASKMOVPS   (R9)(R10*1), Y0, Y2
+	VPBROADCASTQ X1, Y1
+	VMOVUPS      Y1, Y3
+
+repeat252:
+	MOVQ         BX, R9
+	ADDQ         (SI), R9
+	VMOVQ        R9, X3
+	IMULQ        R8, R9
+	ADDQ         DX, R9
+	VMASKMOVPS   (R9)(R10*1), Y0, Y4
+	VPBROADCASTQ X3, Y3
+	VCMPPD       $0x11, Y4, Y2, Y5
+	VCMPPD       $0x03, Y4, Y4, Y6
+	VORPS        Y6, Y5, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y2
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	ADDQ         $0x08, SI
+	SUBQ         $0x01, DI
+	JG           repeat252
+	VMASKMOVPS   Y2, Y0, (AX)(R10*1)
+	LEAQ         (CX)(R10*1), AX
+	SUBQ         R10, AX
+	VMASKMOVPS   Y1, Y0, (AX)(R10*1)
+
+swept251:
 	VZEROUPPER
 	RET
 
@@ -4506,7 +4981,7 @@ TEXT ·tile64(SB), NOSPLIT, $0-73
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat227:
+repeat253:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
 	VBROADCASTSD (DX), Y14
@@ -4531,9 +5006,9 @@ repeat227:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat227
+	JG           repeat253
 	TESTB        CL, CL
-	JZ           store228
+	JZ           store254
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4554,7 +5029,7 @@ repeat227:
 	VADDPD       32(AX), Y11, Y11
 	ADDQ         R10, AX
 
-store228:
+store254:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4605,7 +5080,7 @@ fewerThan6:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat229:
+repeat255:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
 	VBROADCASTSD (DX), Y12
@@ -4627,9 +5102,9 @@ repeat229:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat229
+	JG           repeat255
 	TESTB        CL, CL
-	JZ           store230
+	JZ           store256
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4647,7 +5122,7 @@ repeat229:
 	VADDPD       32(AX), Y9, Y9
 	ADDQ         R10, AX
 
-store230:
+store256:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4691,7 +5166,7 @@ fewerThan5:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat231:
+repeat257:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSD (DX), Y10
@@ -4710,9 +5185,9 @@ repeat231:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat231
+	JG           repeat257
 	TESTB        CL, CL
-	JZ           store232
+	JZ           store258
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4727,7 +5202,7 @@ repeat231:
 	VADDPD       32(AX), Y7, Y7
 	ADDQ         R10, AX
 
-store232:
+store258:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4762,7 +5237,7 @@ fewerThan4:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat233:
+repeat259:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VBROADCASTSD (DX), Y8
@@ -4777,9 +5252,9 @@ repeat233:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat233
+	JG           repeat259
 	TESTB        CL, CL
-	JZ           store234
+	JZ           store260
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4791,7 +5266,7 @@ repeat233:
 	VADDPD       32(AX), Y5, Y5
 	ADDQ         R10, AX
 
-store234:
+store260:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4819,7 +5294,7 @@ fewerThan3:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat235:
+repeat261:
 	VMOVUPS      (DI), Y4
 	VMOVUPS      32(DI), Y5
 	VBROADCASTSD (DX), Y6
@@ -4831,9 +5306,9 @@ repeat235:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat235
+	JG           repeat261
 	TESTB        CL, CL
-	JZ           store236
+	JZ           store262
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -4842,7 +5317,7 @@ repeat235:
 	VADDPD       32(AX), Y3, Y3
 	ADDQ         R10, AX
 
-store236:
+store262:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4861,7 +5336,7 @@ fewerThan2:
 	ADDQ       R10, BX
 	PCALIGN    $0x40
 
-repeat237:
+repeat263:
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
 	VBROADCASTSD (DX), Y4
@@ -4870,15 +5345,15 @@ repeat237:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat237
+	JG           repeat263
 	TESTB        CL, CL
-	JZ           store238
+	JZ           store264
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
 	ADDQ         R10, AX
 
-store238:
+store264:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -4893,7 +5368,7 @@ TEXT ·fromBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat239:
+repeat265:
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -4901,7 +5376,7 @@ repeat239:
 	ADDQ      $0x20, AX
 	ADDQ      $0x08, CX
 	SUBQ      $0x08, DX
-	JG        repeat239
+	JG        repeat265
 	VZEROUPPER
 	RET
 
@@ -4918,14 +5393,14 @@ TEXT ·fromUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat240:
+repeat266:
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x20, AX
 	ADDQ      $0x08, CX
 	SUBQ      $0x08, DX
-	JG        repeat240
+	JG        repeat266
 	VZEROUPPER
 	RET
 
@@ -4936,13 +5411,13 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat241:
+repeat267:
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x20, AX
 	ADDQ      $0x10, CX
 	SUBQ      $0x08, DX
-	JG        repeat241
+	JG        repeat267
 	VZEROUPPER
 	RET
 
@@ -4953,14 +5428,14 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat242:
+repeat268:
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x20, AX
 	ADDQ      $0x10, CX
 	SUBQ      $0x08, DX
-	JG        repeat242
+	JG        repeat268
 	VZEROUPPER
 	RET
 
@@ -4971,7 +5446,7 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat243:
+repeat269:
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -4979,7 +5454,7 @@ repeat243:
 	ADDQ       $0x20, AX
 	ADDQ       $0x40, CX
 	SUBQ       $0x08, DX
-	JG         repeat243
+	JG         repeat269
 	VZEROUPPER
 	RET
 
@@ -4990,7 +5465,7 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat244:
+repeat270:
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -4998,7 +5473,7 @@ repeat244:
 	ADDQ      $0x40, AX
 	ADDQ      $0x20, CX
 	SUBQ      $0x08, DX
-	JG        repeat244
+	JG        repeat270
 	VZEROUPPER
 	RET
 
@@ -5009,13 +5484,13 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat245:
+repeat271:
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x10, AX
 	ADDQ      $0x20, CX
 	SUBQ      $0x08, DX
-	JG        repeat245
+	JG        repeat271
 	VZEROUPPER
 	RET
 
@@ -5026,7 +5501,7 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat246:
+repeat272:
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -5041,7 +5516,7 @@ repeat246:
 	ADDQ         $0x10, AX
 	ADDQ         $0x20, CX
 	SUBQ         $0x08, DX
-	JG           repeat246
+	JG           repeat272
 	VZEROUPPER
 	RET
 
@@ -5063,7 +5538,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat247:
+repeat273:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -5138,7 +5613,7 @@ repeat247:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat247
+	JG           repeat273
 	VZEROUPPER
 	RET
 

@@ -12,6 +12,7 @@ func main() {
 		p.folds()
 		p.rowRoutines()
 		p.transposeSquares()
+		p.maxPool()
 		p.tile()
 	}
 	single().converters()

@@ -46,6 +46,7 @@ func (p *precision) rowRoutines() {
 		row.each(func(c cursor) { c.store(out, v) })
 	})
 	p.sumRows()
+	p.mixRows()
 }
 
 func (p *precision) sumRows() {
@@ -64,6 +65,30 @@ func (p *precision) sumRows() {
 		})
 		for i, c := range step {
 			c.store(out, totals[i])
+		}
+	})
+	finish()
+}
+
+func (p *precision) mixRows() {
+	p.function("mixRows", "func(out, in *T, inStep, width, height int, weights *T, weightStep int)")
+	out, in, inStep, height := integer("out"), integer("in"), p.bytes("inStep"), integer("height")
+	weights, weightStep := integer("weights"), p.bytes("weightStep")
+	newSweep(p.bytes("width"), 8).steps(func(step []cursor) {
+		row, next, totals := clone(in), clone(weights), make([]vector, len(step))
+		for i := range totals {
+			totals[i] = zero()
+		}
+		repeat(clone(height), 1, func() {
+			weight := unaryOf(p.vbroadcast, Mem{Base: next})
+			for i, c := range step {
+				p.vfmadd231(c.load(row), weight, totals[i])
+			}
+			ADDQ(inStep, row)
+			ADDQ(weightStep, next)
+		})
+		for i, c := range step {
+			c.store(out, p.add(totals[i], c.load(out)))
 		}
 	})
 	finish()
