@@ -60,10 +60,10 @@ func linkStandin(t *testing.T, path string) {
 }
 
 func TestLibrariesAreFoundInTheWheelsThatSuitTheDriver(t *testing.T) {
-	for _, c := range []struct{ driver, nvrtc, cublas, remedy string }{
-		{"13000", "cu13/lib/libnvrtc.so.13", "cu13/lib/libcublas.so.13", "gotensor[cuda]"},
-		{"13020", "cuda_nvrtc/lib/libnvrtc.so.12", "cublas/lib/libcublas.so.12", "gotensor[cuda]"},
-		{"12040", "cuda_nvrtc/lib/libnvrtc.so.12", "cublas/lib/libcublas.so.12", "nvidia-cublas-cu12"},
+	for _, c := range []struct{ driver, nvrtc, cublas string }{
+		{"13000", "cu13/lib/libnvrtc.so.13", "cu13/lib/libcublas.so.13"},
+		{"13020", "cuda_nvrtc/lib/libnvrtc.so.12", "cublas/lib/libcublas.so.12"},
+		{"12040", "cuda_nvrtc/lib/libnvrtc.so.12", "cublas/lib/libcublas.so.12"},
 	} {
 		t.Run(c.driver, func(t *testing.T) {
 			if os.Getenv(childMark) == "" {
@@ -85,7 +85,7 @@ func TestLibrariesAreFoundInTheWheelsThatSuitTheDriver(t *testing.T) {
 			}
 			err := add(c.nvrtc)
 			assert.ErrorContains(t, err, "cuBLAS")
-			assert.ErrorContains(t, err, c.remedy)
+			assert.ErrorContains(t, err, "gotensor[cuda]")
 			assert.NoError(t, add(c.cublas))
 		})
 	}

@@ -20,7 +20,9 @@ const childMark = "GOTENSOR_TEST_CHILD"
 // TestMain uses the GPU if there is one, and otherwise the stand-in.
 func TestMain(m *testing.M) {
 	if os.Getenv("GOTENSOR_CACHE_DIR") == "" {
-		os.Setenv("GOTENSOR_CACHE_DIR", testDir())
+		if err := os.Setenv("GOTENSOR_CACHE_DIR", testDir()); err != nil {
+			panic(err)
+		}
 	}
 	if os.Getenv(childMark) == "" && Unavailable() != nil {
 		SetLibraryDirs([]string{standinDir()})

@@ -43,9 +43,10 @@ func TestEveryFormulaAgreesWithTheCPU(t *testing.T) {
 			}
 			t.Run(e.name+"/"+d.String(), func(t *testing.T) {
 				fill := mostly(between(-2, 2), specials, 3)
-				if d == dtype.Int64 {
+				switch d {
+				case dtype.Int64:
 					fill = mostly(nonZero, among(1, -1, math.MinInt64), 5)
-				} else if d == dtype.Bool {
+				case dtype.Bool:
 					fill = integers(0, 1)
 				}
 				arrays := []array{dense(d, small, 1001)}

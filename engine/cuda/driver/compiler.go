@@ -57,7 +57,7 @@ func (c *Compiler) Target(gpu Properties) (int, error) {
 	if 10*gpu.Major < oldestTarget {
 		remedy = "6.0 is the least that is supported"
 	} else if 10*gpu.Major+gpu.Minor < int(slices.Min(c.targets)) {
-		remedy = "install the libraries of CUDA 12 (pip install nvidia-cuda-nvrtc-cu12 nvidia-cublas-cu12)"
+		remedy = installExtra + ", which has CUDA 12"
 	}
 	return 0, fmt.Errorf("NVRTC %s can't compile for the %s, of compute capability %d.%d: %s",
 		c.Version, gpu.Name, gpu.Major, gpu.Minor, remedy)

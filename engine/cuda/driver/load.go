@@ -95,11 +95,9 @@ func loadDriver(dirs []string) (Version, error) {
 
 var errNoDevice = errors.New("the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES")
 
+const installExtra = "install gotensor's cuda extra (pip install 'gotensor[cuda]')"
+
 func missing(title string, l library, major int, driver Version, cause error) error {
-	remedy := "install gotensor's cuda extra (pip install 'gotensor[cuda]')"
-	if major == oldestMajor {
-		remedy = "install the libraries of CUDA 12 (pip install nvidia-cuda-nvrtc-cu12 nvidia-cublas-cu12)"
-	}
 	return fmt.Errorf("%s (%s.so.%d, for a driver of CUDA %s) can't be loaded: %w; %s",
-		title, l.name, major, driver, cause, remedy)
+		title, l.name, major, driver, cause, installExtra)
 }
