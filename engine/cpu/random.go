@@ -70,6 +70,8 @@ func (s *sampler) sample(start, n int) {
 		s.bernoullis(start, n)
 	case d == device.Integers:
 		s.integers(start, n)
+	case s.count >= longPermutation:
+		s.shuffleInsideOut(start, n)
 	default:
 		s.shuffle(start, n)
 	}
@@ -204,6 +206,19 @@ func (s *sampler) shuffle(start, n int) {
 	for i, word := range s.draw(min(n, s.count-1-start)) {
 		here := start + i
 		there := here + int(word)%(s.count-here)
+		places[here], places[there] = places[there], places[here]
+	}
+}
+
+// longPermutation is the length from which one word would favour the near places too much.
+const longPermutation = math.MaxUint32 / 20
+
+// shuffleInsideOut swaps each of n elements with one at or before it.
+func (s *sampler) shuffleInsideOut(start, n int) {
+	places, words := device.Slice[int64](s.out.addr, s.count), s.draw(2*n)
+	for i := range n {
+		here := start + i
+		there := random.Join(words[2*i], words[2*i+1]) % uint64(here+1)
 		places[here], places[there] = places[there], places[here]
 	}
 }

@@ -10,10 +10,12 @@ import (
 )
 
 // A panel is a strip of B as wide as a tile. A block's panels, cut to one depth, stay in the
-// outer caches while the rows of A pass over them, a tile's worth at a time.
+// second-level cache while the rows of A pass over them, a tile's worth at a time.
 const (
 	maxPanels = 32
-	maxDepth  = 512
+	maxDepth  = 1024
+	// cachedPanelRows is how many rows of panels, of 64 bytes each, a second-level cache holds.
+	cachedPanelRows = 8192
 	// thinDepth serves a product of one tile's rows. It reads B once and where it lies, so it
 	// follows no more rows of B at a time than the processor can prefetch.
 	thinDepth = 8
@@ -43,11 +45,16 @@ func share(total, parts, unit int) int { return ceilDiv(ceilDiv(total, parts), u
 // cut chooses blocks that are as large as the caches allow, unless threads would then be idle.
 func cut[T simd.Number](p Product[T], threads int) blocks[T] {
 	columns := simd.TileColumns[T]()
-	down, across := ceilDiv(p.M, maxHeight), ceilDiv(p.N, maxPanels*columns)
 	j := blocks[T]{Product: p, depth: share(p.K, ceilDiv(p.K, maxDepth), 1)}
-	if p.M <= simd.TileRows && p.B.ColumnStep == 1 && !fitsCache[T](j.depth, p.B.RowStep) {
-		j.depth, across = thinDepth, ceilDiv(across, 2)
+	panels := min(maxPanels, cachedPanelRows/j.depth)
+	switch {
+	case p.M <= simd.TileRows && p.B.ColumnStep == 1 && !fitsCache[T](j.depth, p.B.RowStep):
+		j.depth, panels = thinDepth, maxPanels
+	case !fitsCache[T](j.depth, p.A.ColumnStep):
+		// Each block packs A again, so fewer and wider ones are worth some misses of the cache.
+		j.depth, panels = share(p.K, ceilDiv(p.K, maxDepth/2), 1), maxPanels
 	}
+	down, across := ceilDiv(p.M, maxHeight), ceilDiv(p.N, panels*columns)
 	for {
 		j.height, j.width = share(p.M, down, simd.TileRows), share(p.N, across, columns)
 		j.down, j.across = ceilDiv(p.M, j.height), ceilDiv(p.N, j.width)

@@ -13,8 +13,8 @@ const (
 	dotOverhead = 32
 	// dotRun bounds the terms in one running total, and with that the rounding error.
 	dotRun = 4096
-	// mixWidth is how many elements of the result an item of mixes has.
-	mixWidth = 512
+	// An item of mixes has mixWidth elements of the result, and adds up to mixDepth rows at a time.
+	mixWidth, mixDepth = 512, 128
 )
 
 // dots is the job of a row times a matrix whose columns are contiguous. An item is an element.
@@ -42,8 +42,8 @@ type mixes[T simd.Number] struct{ Product[T] }
 func (p mixes[T]) Run(from, to int) {
 	mix, across := simd.LinearOf[T]().MixRows, ceilDiv(p.N, mixWidth)
 	depth := thinDepth
-	if fitsCache[T](maxDepth/4, p.B.RowStep) {
-		depth = maxDepth / 4
+	if fitsCache[T](mixDepth, p.B.RowStep) {
+		depth = mixDepth
 	}
 	for item := from; item < to; item++ {
 		batch, column := item/across, item%across*mixWidth

@@ -11,9 +11,9 @@ import (
 	"gotensor/engine/errs"
 )
 
-// spinTime spans the usual gap between two kernels of a program: waking a thread takes about as
-// long as a mid-sized kernel.
-const spinTime = 200 * time.Microsecond
+// spinTime spans the usual gap between two kernels of a program, since waking a thread takes about
+// as long as a mid-sized kernel.
+const spinTime = 300 * time.Microsecond
 
 // maxThreads keeps a mistaken setting from starting goroutines without end.
 const maxThreads = 1024
@@ -49,6 +49,7 @@ type crew struct {
 	offered atomic.Pointer[batch]
 	// offers counts the batches so far, so that a waiting worker need not keep the last one alive.
 	offers atomic.Uint64
+	awake  atomic.Int32
 	// wakers has a channel for each worker. It belongs to the caller whose batch is on offer.
 	wakers []chan struct{}
 }
@@ -69,6 +70,11 @@ func (w *crew) offer(b *batch) bool {
 		default:
 		}
 	}
+	if int(w.awake.Load()) < b.helpers {
+		// Go keeps the goroutine that was woken last for the waker's own thread, and other threads
+		// sleep before they take it. This one takes that place, so that the workers start at once.
+		go func() {}()
+	}
 	return true
 }
 
@@ -76,6 +82,7 @@ func (w *crew) withdraw() { w.offered.Store(nil) }
 
 func (w *crew) serve(id int, wake <-chan struct{}) {
 	for range wake {
+		w.awake.Add(1)
 		for {
 			seen := w.offers.Load()
 			if b := w.offered.Load(); b != nil {
@@ -88,6 +95,7 @@ func (w *crew) serve(id int, wake <-chan struct{}) {
 				break
 			}
 		}
+		w.awake.Add(-1)
 	}
 }
 
