@@ -26,8 +26,7 @@ func (j progression[T]) Run(from, to int) {
 	for ; from < to; from += len(buffer) {
 		values := buffer[:min(len(buffer), to-from)]
 		for i := range values {
-			// The conversion keeps the product and the sum from being fused on some processors.
-			values[i] = j.start + T(T(from+i)*j.step)
+			values[i] = j.start + T(T(from+i)*j.step) //nolint:unconvert // It keeps arm64 from fusing the two.
 		}
 		convertRow(j.out.from(from, 0), &values[0], 1, len(values))
 	}

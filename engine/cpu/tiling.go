@@ -11,9 +11,6 @@ import (
 // tileArea is the most elements in a tile. A few buffers of this size fit the first-level cache.
 const tileArea = 2048
 
-// tileBytes is the size of a buffer for a tile of any dtype.
-const tileBytes = 8 * tileArea
-
 // tiling cuts operands of one shape into numbered tiles. Add the operands, plan, and then locate
 // tiles from any thread. A tile's rows lie along the loop's innermost axis.
 type tiling struct {

@@ -45,14 +45,19 @@ func share(total, parts, unit int) int { return ceilDiv(ceilDiv(total, parts), u
 // cut chooses blocks that are as large as the caches allow, unless threads would then be idle.
 func cut[T simd.Number](p Product[T], threads int) blocks[T] {
 	columns := simd.TileColumns[T]()
-	j := blocks[T]{Product: p, depth: share(p.K, ceilDiv(p.K, maxDepth), 1)}
+	depthUpTo := func(limit int) int { return ceilDiv(p.K, ceilDiv(p.K, limit)) }
+	j := blocks[T]{Product: p, depth: depthUpTo(maxDepth)}
+	if p.M < bandHeight {
+		// A few rows use each panel so briefly that it should still be close by from its packing.
+		j.depth = depthUpTo(maxDepth / 4)
+	}
 	panels := min(maxPanels, cachedPanelRows/j.depth)
 	switch {
 	case p.M <= simd.TileRows && p.B.ColumnStep == 1 && !fitsCache[T](j.depth, p.B.RowStep):
 		j.depth, panels = thinDepth, maxPanels
 	case !fitsCache[T](j.depth, p.A.ColumnStep):
 		// Each block packs A again, so fewer and wider ones are worth some misses of the cache.
-		j.depth, panels = share(p.K, ceilDiv(p.K, maxDepth/2), 1), maxPanels
+		j.depth, panels = min(j.depth, depthUpTo(maxDepth/2)), maxPanels
 	}
 	down, across := ceilDiv(p.M, maxHeight), ceilDiv(p.N, panels*columns)
 	for {
