@@ -1,0 +1,176 @@
+"""The text of a tensor. Programs and doctests compare it, so it is PyTorch's to the character."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import gotensor
+from gotensor._C import Tensor
+
+
+class _Options(NamedTuple):
+    precision: int = 4
+    threshold: float = 1000
+    edgeitems: int = 3
+    linewidth: int = 80
+    sci_mode: bool | None = None
+
+
+_PROFILES = {
+    "default": _Options(),
+    "short": _Options(precision=2, edgeitems=2),
+    "full": _Options(threshold=math.inf),
+}
+
+_options = _Options()
+
+# Nested lists of the numbers to show, with Ellipsis where a stretch is left out.
+_Shown = Any
+
+
+def set_printoptions(
+    precision: int | None = None,
+    threshold: float | None = None,
+    edgeitems: int | None = None,
+    linewidth: int | None = None,
+    profile: str | None = None,
+    sci_mode: bool | None = None,
+) -> None:
+    """Sets how tensors print.
+
+    Args:
+        precision: Digits after the decimal point.
+        threshold: The most elements that print in full.
+        edgeitems: Entries shown at each end of a dimension of a larger tensor.
+        linewidth: The column near which rows wrap.
+        profile: "default", "short" or "full": a preset, which the other arguments adjust.
+        sci_mode: Whether to use scientific notation. Every call without it makes that automatic.
+    """
+    global _options
+    base = _PROFILES.get(profile or "", _options)
+    _options = _Options(
+        base.precision if precision is None else precision,
+        base.threshold if threshold is None else threshold,
+        base.edgeitems if edgeitems is None else edgeitems,
+        base.linewidth if linewidth is None else linewidth,
+        sci_mode,
+    )
+
+
+def format_tensor(tensor: Tensor, plain_type: type[Tensor] = Tensor) -> str:
+    """Returns the tensor's repr, which opens with its class's name unless that is plain_type."""
+    options = _options
+    opening = "tensor(" if type(tensor) is plain_type else f"{type(tensor).__name__}("
+    indent = len(opening)
+    text = opening + _format_elements(tensor.detach(), indent, options)
+
+    # PyTorch's first line of suffixes breaks two columns earlier than the following ones.
+    column = len(text.rpartition("\n")[2]) + 2
+    for suffix in _suffixes(tensor, options):
+        column += len(suffix) + 2
+        if column > options.linewidth:
+            text += ",\n" + " " * indent + suffix
+            column = indent + len(suffix)
+        else:
+            text += ", " + suffix
+    return text + ")"
+
+
+def _suffixes(tensor: Tensor, options: _Options) -> Iterator[str]:
+    """Yields what a reader couldn't tell from the elements and the defaults."""
+    if not _is_on_default_device(tensor):
+        yield f"device='{tensor.device}'"
+
+    empty = tensor.numel() == 0
+    if tensor.dim() != 1 if empty else options.edgeitems == 0:
+        yield f"size={tuple(tensor.shape)}"
+
+    implied_dtypes = [gotensor.get_default_dtype()]
+    if not empty:
+        implied_dtypes += [gotensor.int64, gotensor.bool]
+    if tensor.dtype not in implied_dtypes:
+        yield f"dtype={tensor.dtype}"
+
+    try:
+        node = tensor.grad_fn
+    except RuntimeError:
+        # A view whose history was lost to a write to its base must still print.
+        yield "grad_fn=<Invalid>"
+        return
+    if node is not None:
+        yield f"grad_fn=<{type(node).__name__}>"
+    elif tensor.requires_grad:
+        yield "requires_grad=True"
+
+
+def _is_on_default_device(tensor: Tensor) -> bool:
+    # The legacy constructor follows the default tensor type, and not set_default_device.
+    return tensor.device == Tensor().device
+
+
+def _format_elements(tensor: Tensor, indent: int, options: _Options) -> str:
+    if tensor.numel() == 0:
+        return "[]"
+    if tensor.numel() > options.threshold:
+        shown = _edges(tensor, options.edgeitems)
+    else:
+        shown = tensor.tolist()
+
+    numbers = list(_numbers(shown))
+    spell: Callable[[Any], str]
+    if tensor.is_floating_point():
+        sized = [number for number in numbers if number != 0 and math.isfinite(number)]
+        spell = _float_notation(sized, options)
+    else:
+        sized, spell = numbers, str
+    width = max((len(spell(number)) for number in sized), default=1)
+
+    def block(entries: _Shown, rank: int, column: int) -> str:
+        if rank == 0:
+            return spell(entries).rjust(width)
+        if rank == 1:
+            gap = " ..." if len(entries) > 1 else "..."
+            cells = [gap if entry is ... else spell(entry).rjust(width) for entry in entries]
+            per_line = max(1, int((options.linewidth - column) // (width + 2)))
+            parts = [", ".join(cells[i : i + per_line]) for i in range(0, len(cells), per_line)]
+        else:
+            parts = ["..." if row is ... else block(row, rank - 1, column + 1) for row in entries]
+        separator = "," + "\n" * max(1, rank - 1) + " " * (column + 1)
+        return f"[{separator.join(parts)}]"
+
+    return block(shown, tensor.dim(), indent)
+
+
+def _edges(tensor: Tensor, count: int) -> _Shown:
+    """Reads count entries at each end of every dimension, and no other element."""
+    if tensor.dim() == 0:
+        return tensor.item()
+
+    def read(part: Tensor) -> _Shown:
+        return part.tolist() if part.dim() == 1 else [_edges(row, count) for row in part.unbind()]
+
+    length = tensor.size(0)
+    if length <= 2 * count:
+        return read(tensor)
+    return [*read(tensor.narrow(0, 0, count)), ..., *read(tensor.narrow(0, length - count, count))]
+
+
+def _numbers(shown: _Shown) -> Iterator[Any]:
+    if isinstance(shown, list):
+        for entry in shown:
+            yield from _numbers(entry)
+    elif shown is not ...:
+        yield shown
+
+
+def _float_notation(numbers: list[float], options: _Options) -> Callable[[float], str]:
+    """Picks the one notation that suits these numbers, which are finite and not zero."""
+    scientific = options.sci_mode if numbers else False
+    if scientific is None:
+        least, most = min(map(abs, numbers)), max(map(abs, numbers))
+        scientific = most / least > 1000 or most > 1e8 or least < 1e-4
+    if scientific:
+        return f"{{:.{options.precision}e}}".format
+    if all(number.is_integer() for number in numbers):
+        return "{:#.0f}".format
+    return f"{{:.{options.precision}f}}".format

@@ -1,0 +1,113 @@
+"""Activations that choose between an operator's forms, or choose a dimension."""
+
+import warnings
+from typing import Any
+
+from gotensor._C import Tensor, _nn
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    """Replaces negative elements with zero."""
+    return _nn.relu_(input) if inplace else _nn.relu(input)
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    """Holds elements between 0 and 6."""
+    return hardtanh(input, 0, 6, inplace)
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    """Multiplies negative elements by negative_slope."""
+    return (_nn.leaky_relu_ if inplace else _nn.leaky_relu)(input, negative_slope)
+
+
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """Replaces elements that aren't above threshold with value."""
+    return (_nn.threshold_ if inplace else _nn.threshold)(input, threshold, value)
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """Replaces each negative x with alpha * (exp(x) - 1)."""
+    return (_nn.elu_ if inplace else _nn.elu)(input, alpha)
+
+
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """Replaces each negative x with alpha * (exp(x / alpha) - 1)."""
+    return (_nn.celu_ if inplace else _nn.celu)(input, alpha)
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """The scaled ELU that keeps a mean of 0 and a variance of 1."""
+    return _nn.selu_(input) if inplace else _nn.selu(input)
+
+
+def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    """x * sigmoid(x)."""
+    return _nn.silu_(input) if inplace else _nn.silu(input)
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    """x * tanh(softplus(x))."""
+    return _nn.mish_(input) if inplace else _nn.mish(input)
+
+
+def hardtanh(
+    input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
+) -> Tensor:
+    """Holds elements between min_val and max_val."""
+    if min_val > max_val:
+        raise ValueError(f"hardtanh: min_val {min_val} is greater than max_val {max_val}")
+    return (_nn.hardtanh_ if inplace else _nn.hardtanh)(input, min_val, max_val)
+
+
+def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """x / 6 + 1/2, held between 0 and 1."""
+    return _nn.hardsigmoid_(input) if inplace else _nn.hardsigmoid(input)
+
+
+def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
+    """x * hardsigmoid(x)."""
+    return _nn.hardswish_(input) if inplace else _nn.hardswish(input)
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    """1 / (1 + exp(-x))."""
+    return input.sigmoid()
+
+
+def tanh(input: Tensor) -> Tensor:
+    """The hyperbolic tangent."""
+    return input.tanh()
+
+
+def softsign(input: Tensor) -> Tensor:
+    """x / (1 + |x|)."""
+    return input.div(input.abs().add(1))
+
+
+def softmax(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None
+) -> Tensor:
+    """The exponentials along dim, scaled to sum to 1, after any conversion to dtype."""
+    return input.softmax(_implicit_dim(input, _stacklevel) if dim is None else dim, dtype)
+
+
+def softmin(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None
+) -> Tensor:
+    """The softmax of the negated input."""
+    return softmax(input.neg(), dim, _stacklevel + 1, dtype)
+
+
+def log_softmax(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None
+) -> Tensor:
+    """The logarithm of softmax, without overflow."""
+    return input.log_softmax(_implicit_dim(input, _stacklevel) if dim is None else dim, dtype)
+
+
+def _implicit_dim(input: Tensor, stacklevel: int) -> int:
+    """Returns the channel dimension: a vector or a 3-D image has no batch before it."""
+    dim = 0 if input.dim() in (0, 1, 3) else 1
+    warnings.warn(f"softmax without a dim guesses dim={dim}: pass one", stacklevel=stacklevel)
+    return dim

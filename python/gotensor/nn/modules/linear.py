@@ -1,0 +1,55 @@
+"""Fully connected layers."""
+
+from typing import Any
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.nn import functional as F
+from gotensor.nn import init
+from gotensor.nn.modules.module import Module
+from gotensor.nn.parameter import Parameter
+
+__all__ = ["Identity", "Linear"]
+
+
+class Identity(Module):
+    """Returns its input. It takes any arguments, so that it can stand in for any layer."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__()
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input
+
+
+class Linear(Module):
+    """Computes input @ weight.T + bias over the last dimension."""
+
+    bias: Parameter
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__()
+        self.in_features = in_features
+        self.out_features = out_features
+        weight = gotensor.empty(out_features, in_features, device=device, dtype=dtype)
+        self.weight = Parameter(weight)
+        self.register_parameter("bias", Parameter(weight.new_empty(out_features)) if bias else None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Draws weight and bias evenly from within 1 / sqrt(in_features) of zero."""
+        init._reset_affine(self.weight, self.bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.linear(input, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        sizes = f"in_features={self.in_features}, out_features={self.out_features}"
+        return f"{sizes}, bias={self.bias is not None}"

@@ -1,0 +1,309 @@
+"""The base class of every layer and model."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+from gotensor.utils.hooks import RemovableHandle
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.nn._gradients import clear_gradients
+from gotensor.nn.modules import _hooks, _state
+from gotensor.nn.modules._hooks import Hook
+from gotensor.nn.modules._state import _IncompatibleKeys
+from gotensor.nn.modules._tree import Tree
+
+__all__ = ["Module"]
+
+
+class Module(Tree):
+    """A computation with state. Subclasses define forward, and callers call the module.
+
+    A Parameter or Module that is set as an attribute becomes a member: it is listed, converted,
+    saved and loaded with this module.
+    """
+
+    # Helpers are functions outside the class: a method would hide a member of the same name.
+
+    training: bool
+    _forward_pre_hooks: OrderedDict[int, Hook]
+    _forward_pre_hooks_with_kwargs: dict[int, bool]
+    _forward_hooks: OrderedDict[int, Hook]
+    _forward_hooks_with_kwargs: dict[int, bool]
+    _forward_hooks_always_called: dict[int, bool]
+
+    # Saved with the state dict, so that _load_from_state_dict can tell older layouts.
+    _version: int = 1
+
+    def __init__(self) -> None:
+        self.__dict__.update(_blank_attributes())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A module pickled by an older release lacks the newer tables.
+        self.__dict__.update(_blank_attributes() | state)
+
+    def _missing_forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} has no forward method")
+
+    # Declared as an attribute so that type checkers let each subclass choose its arguments.
+    forward: Callable[..., Any] = _missing_forward
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._forward_hooks or self._forward_pre_hooks:
+            return _hooks.call_with_hooks(self, args, kwargs)
+        return self.forward(*args, **kwargs)
+
+    def register_forward_pre_hook(
+        self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False
+    ) -> RemovableHandle:
+        """Calls hook(module, args) before forward. A result other than None replaces args.
+
+        With with_kwargs it is hook(module, args, kwargs), whose result is the pair of both.
+        """
+        options = [self._forward_pre_hooks_with_kwargs] if with_kwargs else []
+        return _hooks.register(self._forward_pre_hooks, hook, prepend, options)
+
+    def register_forward_hook(
+        self,
+        hook: Hook,
+        *,
+        prepend: bool = False,
+        with_kwargs: bool = False,
+        always_call: bool = False,
+    ) -> RemovableHandle:
+        """Calls hook(module, args, output) after forward. A result other than None replaces output.
+
+        With with_kwargs it is hook(module, args, kwargs, output). With always_call it also runs
+        when forward raises.
+        """
+        options = [self._forward_hooks_with_kwargs] if with_kwargs else []
+        if always_call:
+            options.append(self._forward_hooks_always_called)
+        return _hooks.register(self._forward_hooks, hook, prepend, options)
+
+    def apply(self, fn: Callable[["Module"], object]) -> Self:
+        """Calls fn on every module below this one and then on this one."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    def train(self, mode: bool = True) -> Self:
+        """Sets training, which layers such as Dropout read, here and in all modules below."""
+        if not isinstance(mode, bool):
+            raise ValueError(f"train: expected True or False, got {mode!r}")
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        """The same as train(False)."""
+        return self.train(False)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Sets whether the parameters get gradients."""
+        for parameter in self.parameters():
+            parameter.requires_grad_(requires_grad)
+        return self
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Drops the parameters' gradients, or fills them with zeros."""
+        clear_gradients(self.parameters(), set_to_none)
+
+    def state_dict(
+        self,
+        destination: dict[str, Any] | None = None,
+        prefix: str = "",
+        keep_vars: bool = False,
+    ) -> dict[str, Any]:
+        """Returns the parameters and persistent buffers by path.
+
+        They share the module's memory, and are detached unless keep_vars.
+        """
+        if destination is None:
+            destination = _state.new_state_dict()
+        if hasattr(destination, "_metadata"):
+            destination._metadata[prefix[:-1]] = {"version": self._version}
+        self._save_to_state_dict(destination, prefix, keep_vars)
+        for name, child in self._modules.items():
+            if child is not None:
+                inner = f"{prefix}{name}."
+                child.state_dict(destination=destination, prefix=inner, keep_vars=keep_vars)
+        return destination
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> _IncompatibleKeys:
+        """Copies a state dict's values into the module, and returns the keys that had no partner.
+
+        With strict, any such key is an error. With assign, the module takes the dictionary's own
+        tensors, and so their dtypes and devices.
+        """
+        return _state.load(self, state_dict, strict, assign)
+
+    def get_extra_state(self) -> Any:
+        """Override this to put one more object in the state dict."""
+        raise RuntimeError(f"{type(self).__name__} doesn't define get_extra_state")
+
+    def set_extra_state(self, state: Any) -> None:
+        """Override this to receive what get_extra_state returned."""
+        raise RuntimeError(f"{type(self).__name__} doesn't define set_extra_state")
+
+    def _save_to_state_dict(
+        self, destination: dict[str, Any], prefix: str, keep_vars: bool
+    ) -> None:
+        """Saves this module without its children. Subclasses may override it."""
+        for name, tensor in _state.own_tensors(self).items():
+            destination[prefix + name] = tensor if keep_vars else tensor.detach()
+        if type(self).get_extra_state is not Module.get_extra_state:
+            destination[prefix + _state.EXTRA_STATE] = self.get_extra_state()
+
+    def _load_from_state_dict(
+        self,
+        state_dict: dict[str, Any],
+        prefix: str,
+        local_metadata: dict[str, Any],
+        strict: bool,
+        missing_keys: list[str],
+        unexpected_keys: list[str],
+        error_msgs: list[str],
+    ) -> None:
+        """Loads this module without its children. Subclasses may override it."""
+        names = list(_state.own_tensors(self))
+        if type(self).set_extra_state is not Module.set_extra_state:
+            names.append(_state.EXTRA_STATE)
+        assign = local_metadata.get(_state.ASSIGN, False)
+        for name in names:
+            key = prefix + name
+            if key not in state_dict:
+                if strict:
+                    missing_keys.append(key)
+            elif name == _state.EXTRA_STATE:
+                self.set_extra_state(state_dict[key])
+            elif problem := _state.load_tensor(self, name, state_dict[key], assign):
+                error_msgs.append(f"{key}: {problem}")
+        if strict:
+            unexpected_keys += _state.stray_keys(self, state_dict, prefix, set(names))
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Converts every tensor with fn. Parameters stay the objects that optimizers hold."""
+        if recurse:
+            for child in self.children():
+                child._apply(fn)
+        with gotensor.no_grad():
+            for parameter in self._parameters.values():
+                if parameter is not None:
+                    gradient = parameter.grad
+                    parameter.data = fn(parameter)
+                    if gradient is not None:
+                        gradient.data = fn(gradient)
+        for name, buffer in self._buffers.items():
+            if buffer is not None:
+                self._buffers[name] = fn(buffer)
+        return self
+
+    def to(self, *args: Any, memory_format: Any = None, **kwargs: Any) -> Self:
+        """Converts the module in place, with the arguments of Tensor.to other than copy.
+
+        The dtype applies to floating-point tensors only, and memory_format to those of 4 or 5
+        dimensions.
+        """
+        device, dtype, non_blocking = _conversion(*args, **kwargs)
+        if dtype is not None and not dtype.is_floating_point:
+            raise TypeError(f"Module.to: expected a floating-point dtype, got {dtype}")
+
+        def convert(tensor: Tensor) -> Tensor:
+            new_dtype = dtype if tensor.is_floating_point() else None
+            tensor = tensor.to(device=device, dtype=new_dtype, non_blocking=non_blocking)
+            if memory_format is not None and tensor.dim() in (4, 5):
+                return tensor.to(memory_format=memory_format)
+            return tensor
+
+        return self._apply(convert)
+
+    def cuda(self, device: Any = None) -> Self:
+        """Moves the module to a GPU, by default the current one."""
+        return self._apply(lambda tensor: tensor.cuda(device))
+
+    def cpu(self) -> Self:
+        """Moves the module to the CPU."""
+        return self._apply(Tensor.cpu)
+
+    def type(self, dst_type: Any) -> Self:
+        """Converts every tensor, integer ones too, to a tensor type or dtype."""
+        return self._apply(lambda tensor: tensor.type(dst_type))
+
+    def half(self) -> Self:
+        """Converts the floating-point tensors to float16."""
+        return self._apply(_floats_to(gotensor.float16))
+
+    def bfloat16(self) -> Self:
+        """Converts the floating-point tensors to bfloat16."""
+        return self._apply(_floats_to(gotensor.bfloat16))
+
+    def float(self) -> Self:
+        """Converts the floating-point tensors to float32."""
+        return self._apply(_floats_to(gotensor.float32))
+
+    def double(self) -> Self:
+        """Converts the floating-point tensors to float64."""
+        return self._apply(_floats_to(gotensor.float64))
+
+    def extra_repr(self) -> str:
+        """Override this to show the module's settings when it prints."""
+        return ""
+
+    def __repr__(self) -> str:
+        children = ((name, repr(child)) for name, child in self._modules.items())
+        return _outline(self, self.extra_repr(), children)
+
+    def _get_name(self) -> str:
+        return type(self).__name__
+
+
+def _blank_attributes() -> dict[str, Any]:
+    return {
+        "training": True,
+        "_parameters": {},
+        "_buffers": {},
+        "_modules": {},
+        "_non_persistent_buffers_set": set(),
+        **{table: OrderedDict() for table in _hooks.TABLES},
+    }
+
+
+def _floats_to(dtype: Any) -> Callable[[Tensor], Tensor]:
+    return lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor
+
+
+def _conversion(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool]:
+    """Returns the device, dtype and non_blocking that Module.to's arguments ask for."""
+    if "tensor" in kwargs:
+        args = (kwargs.pop("tensor"), *args)
+    if args and isinstance(args[0], Tensor):
+        args = (args[0].device, args[0].dtype, *args[1:])
+    elif args and isinstance(args[0], gotensor.dtype):
+        args = (None, *args)
+
+    def to(device: Any = None, dtype: Any = None, non_blocking: bool = False) -> Any:
+        if dtype is not None and not isinstance(dtype, gotensor.dtype):
+            raise TypeError(f"Module.to: expected a dtype, got {dtype!r}")
+        return None if device is None else gotensor.device(device), dtype, non_blocking
+
+    return to(*args, **kwargs)
+
+
+def _changed_settings(owner: Module, defaults: dict[str, Any]) -> list[str]:
+    """Returns name=value for each attribute that differs from its default."""
+    values = {name: getattr(owner, name) for name in defaults}
+    return [f"{name}={value}" for name, value in values.items() if value != defaults[name]]
+
+
+def _outline(owner: Module, settings: str, children: Iterable[tuple[str, str]]) -> str:
+    entries = [f"({label}): {text}" for label, text in children]
+    if not entries and "\n" not in settings:
+        return f"{owner._get_name()}({settings})"
+    body = "\n".join([settings, *entries] if settings else entries)
+    return f"{owner._get_name()}(\n{body}".replace("\n", "\n  ") + "\n)"

@@ -1,0 +1,95 @@
+"""Look-up tables."""
+
+from typing import Any, Self
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.nn import functional as F
+from gotensor.nn import init
+from gotensor.nn.functional._embedding import padding_row, reject_unsupported
+from gotensor.nn.modules.module import Module, _changed_settings
+from gotensor.nn.parameter import Parameter
+
+__all__ = ["Embedding"]
+
+
+class Embedding(Module):
+    """A table of learnt vectors, looked up by index.
+
+    The row padding_idx starts as zeros and gets no gradient. max_norm and sparse raise
+    NotImplementedError.
+    """
+
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        padding_idx: int | None = None,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        sparse: bool = False,
+        _weight: Tensor | None = None,
+        _freeze: bool = False,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__()
+        reject_unsupported(max_norm, sparse)
+        self.num_embeddings = num_embeddings
+        self.embedding_dim = embedding_dim
+        self.padding_idx = None if padding_idx is None else padding_row(padding_idx, num_embeddings)
+        self.max_norm = max_norm
+        self.norm_type = norm_type
+        self.scale_grad_by_freq = scale_grad_by_freq
+        self.sparse = sparse
+
+        shape = (num_embeddings, embedding_dim)
+        if _weight is None:
+            self.weight = Parameter(gotensor.empty(shape, device=device, dtype=dtype), not _freeze)
+            self.reset_parameters()
+        elif _weight.shape == shape:
+            self.weight = Parameter(_weight, not _freeze)
+        else:
+            raise AssertionError(f"Embedding: expected a table of {shape}, got {_weight.shape}")
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        embeddings: Tensor,
+        freeze: bool = True,
+        padding_idx: int | None = None,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        sparse: bool = False,
+    ) -> Self:
+        """Returns a layer over the rows of a matrix, which it shares, and learns unless freeze."""
+        if embeddings.dim() != 2:
+            raise AssertionError(f"from_pretrained: expected a matrix, got {embeddings.shape}")
+        options = (padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse)
+        rows, columns = embeddings.shape
+        return cls(rows, columns, *options, _weight=embeddings, _freeze=freeze)
+
+    def reset_parameters(self) -> None:
+        """Draws the table from the standard normal distribution."""
+        init.normal_(self.weight)
+        if self.padding_idx is not None:
+            with gotensor.no_grad():
+                self.weight[self.padding_idx].zero_()
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.embedding(
+            input,
+            self.weight,
+            self.padding_idx,
+            self.max_norm,
+            self.norm_type,
+            self.scale_grad_by_freq,
+            self.sparse,
+        )
+
+    def extra_repr(self) -> str:
+        defaults = {"padding_idx": None, "norm_type": 2, "scale_grad_by_freq": False}
+        changed = _changed_settings(self, defaults)
+        return ", ".join([str(self.num_embeddings), str(self.embedding_dim), *changed])

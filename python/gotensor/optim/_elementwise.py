@@ -1,0 +1,94 @@
+"""What the optimizers that update each parameter by itself have in common."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.optim.optimizer import Optimizer, ParamsT
+
+_NOT_NEGATIVE = ("lr", "eps", "alpha", "momentum", "weight_decay")
+
+# The options that a checkpoint may predate, and the values that it then means.
+_NEWER_OPTIONS: dict[str, Any] = {"maximize": False, "foreach": None, "differentiable": False}
+
+
+class ElementwiseOptimizer(Optimizer):
+    """An optimizer whose subclasses define only the update of one parameter.
+
+    foreach, fused and capturable pick among PyTorch's implementations of the same update. They
+    are kept for state dicts, and have no effect here.
+    """
+
+    # The algorithm's own additions to _NEWER_OPTIONS.
+    _newer_options: ClassVar[dict[str, Any]]
+
+    def __init__(self, params: ParamsT, defaults: dict[str, Any]) -> None:
+        name = type(self).__name__
+        for option in _NOT_NEGATIVE:
+            value = defaults.get(option, 0)
+            if isinstance(value, Tensor) and value.numel() != 1:
+                raise ValueError(f"{name}: {option} is one number, got {value.numel()}")
+            if not value >= 0:
+                raise ValueError(f"{name}: {option} must be 0 or more, got {value}")
+        if defaults.get("fused") and (defaults["foreach"] or defaults["differentiable"]):
+            raise RuntimeError(f"{name}: fused goes with neither foreach nor differentiable")
+        super().__init__(params, defaults)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:
+            for option, value in (_NEWER_OPTIONS | self._newer_options).items():
+                group.setdefault(option, value)
+            for tensor in group["params"]:
+                remembered = self.state.get(tensor, {})
+                # Older checkpoints count steps in an int.
+                if "step" in remembered and not isinstance(remembered["step"], Tensor):
+                    remembered["step"] = step_counter(remembered["step"])
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Updates each parameter that has a gradient, after any closure, whose loss it returns."""
+        loss = None
+        if closure is not None:
+            with gotensor.enable_grad():
+                loss = closure()
+        differentiable = bool(self.defaults.get("differentiable"))
+        with gotensor.set_grad_enabled(differentiable):
+            if differentiable:
+                self._clone_state()
+            for group in self.param_groups:
+                options = SimpleNamespace(**group)
+                options.lr = number(options.lr)
+                for parameter in options.params:
+                    gradient = parameter.grad
+                    if gradient is not None:
+                        uphill = gradient.neg() if options.maximize else gradient
+                        self._update(parameter, uphill, options)
+        return loss
+
+    def _clone_state(self) -> None:
+        """Keeps in-place updates off the tensors that the graphs of earlier steps saved."""
+        for state in self.state.values():
+            state.update({k: v.clone() for k, v in state.items() if isinstance(v, Tensor)})
+
+    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+        """Moves a parameter against a gradient, which it must leave unchanged."""
+        raise NotImplementedError
+
+
+def number(option: float | Tensor) -> float:
+    """Returns the value of an option that may be held in a tensor."""
+    if not isinstance(option, Tensor):
+        return option
+    if option.requires_grad and gotensor.is_grad_enabled():
+        raise NotImplementedError("a differentiable step gives no gradient to its options")
+    return option.item()
+
+
+def step_counter(steps: float = 0) -> Tensor:
+    """Returns a count as state dicts hold it. It is on the CPU, so reading it waits for no GPU."""
+    wide = gotensor.get_default_dtype() == gotensor.float64
+    return gotensor.full(
+        (), steps, dtype=gotensor.float64 if wide else gotensor.float32, device="cpu"
+    )

@@ -1,0 +1,78 @@
+"""RMSprop."""
+
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.optim._elementwise import ElementwiseOptimizer, number, step_counter
+from gotensor.optim.optimizer import ParamsT
+
+__all__ = ["RMSprop"]
+
+
+class RMSprop(ElementwiseOptimizer):
+    """Steps along the gradient, divided by the root of its running mean square.
+
+    alpha is that mean's decay rate. centered divides by the running deviation instead.
+    """
+
+    _newer_options: ClassVar[dict[str, Any]] = {
+        "momentum": 0,
+        "centered": False,
+        "capturable": False,
+    }
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum: float = 0,
+        centered: bool = False,
+        capturable: bool = False,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        differentiable: bool = False,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "momentum": momentum,
+            "alpha": alpha,
+            "eps": eps,
+            "centered": centered,
+            "weight_decay": weight_decay,
+            "capturable": capturable,
+            "foreach": foreach,
+            "maximize": maximize,
+            "differentiable": differentiable,
+        }
+        super().__init__(params, defaults)
+
+    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+        state = self.state[parameter]
+        if not state:
+            state["step"] = step_counter()
+            state["square_avg"] = gotensor.zeros_like(parameter)
+            if options.momentum:
+                state["momentum_buffer"] = gotensor.zeros_like(parameter)
+            if options.centered:
+                state["grad_avg"] = gotensor.zeros_like(parameter)
+        state["step"].add_(1)
+
+        if options.weight_decay:
+            gradient = gradient.add(parameter, alpha=number(options.weight_decay))
+        alpha = options.alpha
+        square = state["square_avg"].mul_(alpha).addcmul_(gradient, gradient, value=1 - alpha)
+        if options.centered:
+            mean = state["grad_avg"].lerp_(gradient, 1 - alpha)
+            square = square.addcmul(mean, mean, value=-1)
+        spread = square.sqrt().add(options.eps)
+
+        if options.momentum:
+            velocity = state["momentum_buffer"].mul_(options.momentum).addcdiv_(gradient, spread)
+            parameter.add_(velocity, alpha=-options.lr)
+        else:
+            parameter.addcdiv_(gradient, spread, value=-options.lr)

@@ -1,0 +1,65 @@
+"""Stochastic gradient descent."""
+
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+from gotensor._C import Tensor
+from gotensor.optim._elementwise import ElementwiseOptimizer, number
+from gotensor.optim.optimizer import ParamsT
+
+__all__ = ["SGD"]
+
+
+class SGD(ElementwiseOptimizer):
+    """Gradient descent, with momentum if asked.
+
+    The velocity starts as the first gradient, and then becomes
+    momentum * velocity + (1 - dampening) * gradient. With nesterov, a step follows
+    gradient + momentum * velocity.
+    """
+
+    _newer_options: ClassVar[dict[str, Any]] = {"nesterov": False, "fused": None}
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-3,
+        momentum: float = 0,
+        dampening: float = 0,
+        weight_decay: float | Tensor = 0,
+        nesterov: bool = False,
+        *,
+        maximize: bool = False,
+        foreach: bool | None = None,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        if nesterov and (momentum <= 0 or dampening != 0):
+            raise ValueError(
+                f"SGD: nesterov needs momentum and no dampening, got {momentum=} and {dampening=}"
+            )
+        defaults = {
+            "lr": lr,
+            "momentum": momentum,
+            "dampening": dampening,
+            "weight_decay": weight_decay,
+            "nesterov": nesterov,
+            "maximize": maximize,
+            "foreach": foreach,
+            "differentiable": differentiable,
+            "fused": fused,
+        }
+        super().__init__(params, defaults)
+
+    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+        if options.weight_decay:
+            gradient = gradient.add(parameter, alpha=number(options.weight_decay))
+        if momentum := options.momentum:
+            state = self.state[parameter]
+            velocity = state.get("momentum_buffer")
+            if velocity is None:
+                velocity = state["momentum_buffer"] = gradient.clone()
+            else:
+                velocity.mul_(momentum).add_(gradient, alpha=1 - options.dampening)
+            gradient = gradient.add(velocity, alpha=momentum) if options.nesterov else velocity
+        parameter.add_(gradient, alpha=-options.lr)
