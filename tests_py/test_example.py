@@ -1,0 +1,10 @@
+import re
+from pathlib import Path
+
+EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "train_digits.py"
+
+
+def test_digits_reach_97_percent_on_held_out_images(run_python):
+    printed = run_python(["-m", "gotensor", EXAMPLE, "--no-cuda"]).stdout
+    correct, total = re.search(r"held-out accuracy .* \((\d+)/(\d+)\)", printed).groups()
+    assert int(correct) / int(total) >= 0.97
