@@ -1,9 +1,21 @@
 # Each target does its own set-up, in .venv and .tools. docs/development.md describes them.
 
 PYTHON ?= python3
+TOOLS := $(CURDIR)/.tools
 VENV := .venv/bin/python
+PIP := $(VENV) -m pip install --quiet
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
-.PHONY: build wheel
+CGO := CGO_CFLAGS="$$($(VENV) setup.py --quiet cgo_flags)"
+CUDA_EXTRA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo .venv/.extra-cuda)
+STANDIN := GOTENSOR_CUDA_LIBRARY_PATH="$(TOOLS)/standin" GOTENSOR_CACHE_DIR="$(TOOLS)/cache"
+
+.PHONY: run build wheel test test-go test-python parity gpu-test bench generate lint standin
+.NOTPARALLEL:
+
+run: build .venv/.extra-example $(CUDA_EXTRA)
+	$(VENV) -m gotensor examples/train_digits.py $(ARGS)
 
 build: .venv/.created
 	$(VENV) setup.py --quiet build_ext --inplace
@@ -12,12 +24,101 @@ build: .venv/.created
 wheel: .venv/.created
 	rm -rf build/lib.* build/bdist.*
 	$(VENV) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir dist .
+	@ls dist/*.whl
+
+generate:
+	go generate ./...
+
+# Tests
+
+test: test-go test-python
+
+test-go: .venv/.created .tools/cuda12/.installed .tools/cuda13/.installed
+	CGO_ENABLED=0 go build ./engine/...
+	$(CGO) GOTENSOR_TEST_NVRTC_DIR="$(TOOLS)/cuda12/nvidia:$(TOOLS)/cuda13/nvidia" go test ./...
+
+test-python: build .venv/.extra-test standin
+	$(STANDIN) $(VENV) -m pytest $(ARGS)
+
+standin:
+	sh engine/cuda/standin/build.sh "$(TOOLS)/standin"
+
+# One abi3 library serves this interpreter and .venv's.
+PARITY_PYTHON ?= .tools/torch/bin/python
+WITH_TORCH = PYTHONPATH="$(CURDIR)/python" $(PARITY_PYTHON)
+TORCH := $(if $(filter .tools/torch/%,$(PARITY_PYTHON)),.tools/torch/.installed)
+
+parity: build standin $(TORCH)
+	$(STANDIN) $(WITH_TORCH) -m pytest tests_py/parity $(ARGS)
+
+bench: build $(TORCH)
+	$(WITH_TORCH) benchmarks/compare.py $(ARGS)
+
+ifdef WHEEL
+gpu-test:
+	rm -rf .tools/wheel
+	$(PYTHON) -m zipfile --extract "$(WHEEL)" .tools/wheel
+	PYTHONPATH="$(TOOLS)/wheel$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON) -m pytest --gpu $(ARGS)
+else
+gpu-test: build .venv/.extra-test $(CUDA_EXTRA)
+	$(VENV) -m pytest --gpu $(ARGS)
+endif
+
+# Lint
+
+.PHONY: lint-go lint-python lint-generated
+lint: lint-generated lint-python lint-go
+
+lint-go: .venv/.created .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+	$(CGO) "$(GOLANGCI)" run ./...
+	cd engine/cpu/simd/gen && "$(GOLANGCI)" run ./...
+
+lint-python: build .venv/.extra-lint
+	$(VENV) -m ruff check .
+	$(VENV) -m ruff format --check .
+	$(VENV) -m mypy
+
+# Generating into a copy leaves the tree alone, and needs neither Git nor a clean checkout.
+lint-generated:
+	@set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; mkdir "$$work/old"; \
+	cp -R go.mod go.sum engine internal python "$$work/old"; cp -R "$$work/old" "$$work/new"; \
+	cd "$$work"; go generate -C new ./...; \
+	diff -rq old new || { echo "generated code is out of date: run make generate"; exit 1; }
+
+# Set-up
 
 .venv/.created:
 	$(PYTHON) -m venv .venv
-	$(VENV) -m pip install --quiet "setuptools>=77"
+	$(PIP) "setuptools>=77"
 	touch $@
 
 .venv/.installed: pyproject.toml
-	$(VENV) -m pip install --quiet --no-build-isolation --editable .
+	$(PIP) --no-build-isolation --editable .
 	touch $@
+
+.venv/.extra-%: pyproject.toml
+	$(PIP) --no-build-isolation --editable ".[$*]"
+	touch $@
+
+# The Go tests compile the kernels with NVIDIA's NVRTC, and check each call against its headers.
+WHEELS_12 := nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12
+WHEELS_13 := "nvidia-cuda-nvrtc==13.*" "nvidia-cuda-runtime==13.*" "nvidia-cublas==13.*"
+
+.tools/cuda%/.installed: | .venv/.created
+	$(PIP) --no-deps --upgrade --target $(@D) $(WHEELS_$*)
+	touch $@
+
+# conda-forge has a build of PyTorch without its 3 GB of CUDA libraries.
+.tools/torch/.installed:
+	rm -rf $(@D)
+ifneq ($(shell command -v micromamba),)
+	micromamba create --quiet --yes --prefix "$(TOOLS)/torch" --channel conda-forge \
+		python=3.12 pytorch-cpu=2.13 numpy scipy scikit-learn pytest
+else
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet "torch==2.13.*" numpy scipy scikit-learn pytest
+endif
+	touch $@
+
+.tools/golangci-lint-%/golangci-lint:
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

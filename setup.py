@@ -8,8 +8,9 @@ import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
+from typing import ClassVar
 
-from setuptools import Extension, setup
+from setuptools import Command, Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, PlatformError
 
@@ -71,8 +72,20 @@ class BuildWithGo(build_ext):
         shutil.copy(library, target)
 
 
+class PrintCgoFlags(Command):
+    user_options: ClassVar[list[tuple[str, str, str]]] = []
+    description = "print the CGO_CFLAGS that Go's own tools need for this module"
+
+    def initialize_options(self) -> None: ...
+
+    def finalize_options(self) -> None: ...
+
+    def run(self) -> None:
+        print(c_flags())
+
+
 setup(
     ext_modules=[Extension("gotensor._C", sources=[], py_limited_api=True)],
-    cmdclass={"build_ext": BuildWithGo},
+    cmdclass={"build_ext": BuildWithGo, "cgo_flags": PrintCgoFlags},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

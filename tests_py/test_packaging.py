@@ -1,0 +1,96 @@
+"""What `pip install` builds, and what it says when it can't."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from email import message_from_bytes
+from pathlib import Path
+
+import pytest
+
+import gotensor
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def build(kind, source, output, **variables):
+    """Calls the build back end as pip does."""
+    hook = f"import sys, setuptools.build_meta as backend; backend.build_{kind}(sys.argv[1])"
+    return subprocess.run(
+        [sys.executable, "-c", hook, output],
+        cwd=source,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """The unpacked sdist, so that a file which it lacks fails the wheel's tests."""
+    folder = tmp_path_factory.mktemp("sdist")
+    # The back end works in its source folder, so it gets a copy.
+    shutil.copytree(ROOT, folder / "copy", ignore=shutil.ignore_patterns(".*", "build", "dist"))
+    result = build("sdist", folder / "copy", folder)
+    assert result.returncode == 0, result.stderr
+    with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / f"gotensor-{gotensor.__version__}"
+
+
+@pytest.fixture(scope="module")
+def wheel(source):
+    result = build("wheel", source, source.parent)
+    assert result.returncode == 0, result.stderr
+    with zipfile.ZipFile(next(source.parent.glob("*.whl"))) as archive:
+        yield archive
+
+
+def test_wheel_is_one_small_abi3_file(wheel):
+    path = Path(wheel.filename)
+    assert path.name.startswith(f"gotensor-{gotensor.__version__}-cp311-abi3-linux_")
+    assert path.stat().st_size <= 15_000_000
+
+
+def test_wheel_holds_the_package_and_nothing_else(wheel):
+    sources = [*ROOT.glob("python/gotensor/**/*.py"), *ROOT.glob("python/gotensor/**/*.pyi")]
+    expected = {str(path.relative_to(ROOT / "python")) for path in sources}
+    shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    assert shipped == expected | {"gotensor/_C.abi3.so", "gotensor/py.typed"}
+
+
+def test_numpy_is_the_only_requirement(wheel):
+    metadata = message_from_bytes(wheel.read(f"gotensor-{gotensor.__version__}.dist-info/METADATA"))
+    [required] = [line for line in metadata.get_all("Requires-Dist") if "extra ==" not in line]
+    assert required.startswith("numpy")
+
+
+def test_wheel_runs_by_itself(wheel, run_python, tmp_path):
+    wheel.extractall(tmp_path / "installed")
+    program = "import torch; print(torch.FloatTensor([1, 2]).sum().item(), torch.__file__)"
+    alone = {"PYTHONPATH": tmp_path / "installed", "PATH": ""}
+    printed = run_python(["-S", "-m", "gotensor", "-c", program], env=alone).stdout
+    assert printed == f"3.0 {tmp_path}/installed/gotensor/__init__.py\n"
+
+
+def refusal(source, output, **variables):
+    result = build("wheel", source, output, **variables)
+    assert result.returncode != 0
+    return result.stderr.splitlines()[-1]
+
+
+def test_missing_go_is_named(source, tmp_path):
+    assert "needs Go, which was not found. Install Go 1." in refusal(source, tmp_path, PATH="")
+
+
+def test_old_go_is_named(source, tmp_path):
+    (tmp_path / "go").write_text("#!/bin/sh\necho go1.19.8\n")
+    (tmp_path / "go").chmod(0o755)
+    assert "newer Go than go1.19.8. Install Go 1." in refusal(source, tmp_path, PATH=str(tmp_path))
+
+
+def test_missing_c_compiler_is_named(source, tmp_path):
+    assert "`absent-cc` was not found. Install gcc" in refusal(source, tmp_path, CC="absent-cc -O1")
