@@ -271,6 +271,18 @@ var loops = [...]loopSet{
 		float64: whereLoop[float64],
 		int64:   whereLoop[int64],
 	},
+	device.KernelSquaredError: {
+		float32: squaredErrorLoop[float32],
+		float64: squaredErrorLoop[float64],
+	},
+	device.KernelSmoothAbs: {
+		float32: smoothAbsLoop[float32],
+		float64: smoothAbsLoop[float64],
+	},
+	device.KernelLogLoss: {
+		float32: logLossLoop[float32],
+		float64: logLossLoop[float64],
+	},
 	device.KernelAbs: {
 		float32: absLoop[float32],
 		float64: absLoop[float64],
@@ -958,6 +970,33 @@ func whereLoop[T number](b block) {
 	other := unsafe.Slice((*T)(b.in[2]), len(out))
 	for i := range out {
 		out[i] = where(condition[i] != T(0), self[i], other[i])
+	}
+}
+
+func squaredErrorLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	target := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = (self[i] - target[i]) * (self[i] - target[i])
+	}
+}
+
+func smoothAbsLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	beta := param[T](b.params[0])
+	for i := range out {
+		out[i] = where(abs(self[i]) < beta, ((T(0.5)*self[i])*self[i])/beta, abs(self[i])-(T(0.5)*beta))
+	}
+}
+
+func logLossLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	target := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = ((target[i] - T(1)) * maximum(log1p(-self[i]), -T(100))) - (target[i] * maximum(log(self[i]), -T(100)))
 	}
 }
 

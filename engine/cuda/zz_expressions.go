@@ -262,6 +262,18 @@ var expressions = [...]expression{
 		floating: "gt_where(in0 != T(0), in1, in2)",
 		integer:  "gt_where(in0 != T(0), in1, in2)",
 	},
+	device.KernelSquaredError: {
+		name: "squared_error", inputs: 2, params: 0, predicate: false,
+		floating: "(in0 - in1) * (in0 - in1)",
+	},
+	device.KernelSmoothAbs: {
+		name: "smooth_abs", inputs: 1, params: 1, predicate: false,
+		floating: "gt_where(gt_abs(in0) < p0, ((T(0.5) * in0) * in0) / p0, gt_abs(in0) - (T(0.5) * p0))",
+	},
+	device.KernelLogLoss: {
+		name: "log_loss", inputs: 2, params: 0, predicate: false,
+		floating: "((in1 - T(1)) * gt_maximum(gt_log1p(-in0), -T(100))) - (in1 * gt_maximum(gt_log(in0), -T(100)))",
+	},
 	device.KernelAbs: {
 		name: "abs", inputs: 1, params: 0, predicate: false,
 		floating: "gt_abs(in0)",

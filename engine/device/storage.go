@@ -54,6 +54,8 @@ type Storage struct {
 	Device  Device
 	// Fixed is set once the address is known outside the engine, so that the block may not move.
 	Fixed bool
+	// ReadOnly is set on foreign memory that may not be written.
+	ReadOnly bool
 }
 
 // Init makes st the one reference to a block.
@@ -110,4 +112,18 @@ func (st *Storage) Resize(c *Context, bytes int) {
 		st.Backend.Transfer(c, Transfer{To: &moved, From: st, Bytes: kept})
 	}
 	st.Block, moved.Block = moved.Block, st.Block
+}
+
+// MakeWritable moves a ReadOnly storage to a copy of its memory. The original stays alive,
+// since its address may be known outside the engine.
+func (st *Storage) MakeWritable(c *Context) {
+	original, moved := st.Block, Storage{Block: Allocate(c, st.Backend, st.Bytes), Device: st.Device}
+	if st.Bytes > 0 {
+		st.Backend.Transfer(c, Transfer{To: &moved, From: st, Bytes: st.Bytes})
+	}
+	st.Addr, st.ReadOnly = moved.Addr, false
+	st.Owner = Foreign(func() {
+		moved.free()
+		original.free()
+	})
 }

@@ -61,6 +61,9 @@ const (
 	KernelBitwiseLeftShift
 	KernelBitwiseRightShift
 	KernelWhere
+	KernelSquaredError
+	KernelSmoothAbs
+	KernelLogLoss
 	KernelAbs
 	KernelNeg
 	KernelSign

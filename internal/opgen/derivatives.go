@@ -53,7 +53,7 @@ func (b *backward) saved() []string {
 
 // writeRecorder writes the function that makes the operator's node and saves its inputs.
 func (b *backward) writeRecorder(w *source) {
-	w.line("func %s(s *Scope, to target, %s) *engine.Node {", b.recorder(), goParams(b.op.Params))
+	w.line("func %s(s *Scope, to destination, %s) *engine.Node {", b.recorder(), goParams(b.op.Params))
 	w.line("node := s.NewNode(%q, %s)", b.op.nodeName(), variables(b.inputs))
 	for slot, name := range b.saved() {
 		if b.op.param(name).IsTensor() {

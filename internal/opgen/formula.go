@@ -53,6 +53,9 @@ func (f *formula) translate(e ast.Expr) term {
 	case *ast.Ident:
 		return f.name(e.Name)
 	case *ast.SelectorExpr:
+		if call, ok := e.X.(*ast.CallExpr); ok && (e.Sel.Name == "values" || e.Sel.Name == "indices") {
+			return term{e.Sel.Name + "Of(" + f.translate(call).code + ")", signature.Tensor}
+		}
 		return f.attribute(fmt.Sprint(e.X), e.Sel.Name)
 	case *ast.UnaryExpr:
 		x := f.translate(e.X)

@@ -96,6 +96,14 @@ func (g operator) formula(text string) string {
 	return code
 }
 
+// body returns the code that does the operator's work: its formula, or a call of its Go function.
+func (g operator) body() string {
+	if g.value != "" {
+		return g.formula(g.value)
+	}
+	return g.invoke(g.implementation(), "")
+}
+
 // leave returns the results, releasing all else that the call made.
 func (g operator) leave() {
 	switch names := variables(g.Results); g.Results[0].Type {
@@ -145,7 +153,7 @@ func (g operator) writePointwise() {
 		g.open(suffix)
 		g.line("return %s(s, %s, %s)\n}\n", driver, target, variables(g.Params))
 	}
-	forward("", "target{}")
+	forward("", "destination{}")
 	if g.has("inplace") {
 		forward("InPlace", "inPlace(self)")
 	}
@@ -153,7 +161,7 @@ func (g operator) writePointwise() {
 		forward("Out", "outOf(resultOut)")
 	}
 
-	g.line("func %s(s *Scope, to target, %s) *Tensor {", driver, goParams(g.Params))
+	g.line("func %s(s *Scope, to destination, %s) *Tensor {", driver, goParams(g.Params))
 	g.enter(g.Name)
 	node := g.record("to")
 	rules := "0"
@@ -163,10 +171,10 @@ func (g operator) writePointwise() {
 		}), ", ", "|")
 	}
 	params := joinEach(g.kernelParams(), func(p signature.Param) string {
-		return ", " + term{variable(p.Name), p.Type}.as(signature.Param{Type: signature.Scalar})
+		return term{variable(p.Name), p.Type}.as(signature.Param{Type: signature.Scalar})
 	})
-	g.line("result := to.pointwise(s, %s, device.%s, %s, []*Tensor{%s}%s)",
-		node, g.kernelName(), rules, variables(g.tensors()), strings.ReplaceAll(params, ", , ", ", "))
+	g.line("result := to.pointwise(s, %s, device.%s, %s, []*Tensor{%s}, %s)",
+		node, g.kernelName(), rules, variables(g.tensors()), params)
 	g.saveResults()
 	g.leave()
 }
@@ -175,8 +183,12 @@ func (g operator) writeMutating() {
 	g.open("InPlace")
 	g.enter(g.Name + "_")
 	node := g.record("inPlace(self)")
-	g.line("s.BeginWrite(self, %s)\ns.SetGradEnabled(false)", node)
-	g.line("%s", g.invoke(g.implementation(), ""))
+	begin := "BeginWrite"
+	if g.is("fill") {
+		begin = "BeginFill"
+	}
+	g.line("s.%s(self, %s)\ns.SetGradEnabled(false)", begin, node)
+	g.line("%s", g.body())
 	g.line("s.EndWrite(self, %s)\nresult := self", node)
 	g.saveResults()
 	g.leave()
@@ -192,15 +204,11 @@ func (g operator) writeMutating() {
 func (g operator) writePlain() {
 	g.open("")
 	g.enter(g.Name)
-	node := g.record("target{}")
+	node := g.record("destination{}")
 	if g.kind == primitive || g.kind == factory {
 		g.line("s.SetGradEnabled(false)")
 	}
-	if g.value != "" {
-		g.assignResults(g.formula(g.value))
-	} else {
-		g.assignResults(g.invoke(g.implementation(), ""))
-	}
+	g.assignResults(g.body())
 	if g.backward != nil {
 		g.line("%s.Attach(%s)", node, variables(g.Results))
 		g.saveResults()

@@ -23,7 +23,7 @@ const (
 var (
 	knownKinds = []string{pointwise, composite, primitive, mutating, view, factory}
 	knownForms = []string{"function", "method", "property", "functional", "inplace", "out", "go"}
-	knownRules = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact"}
+	knownRules = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "fill"}
 )
 
 // op is one entry of the schema.
@@ -133,6 +133,8 @@ func (o *op) validate() {
 		o.fail("has no doc")
 	case o.kind == pointwise && o.value == "":
 		o.fail("is pointwise and has no value")
+	case o.kind == mutating && o.derivatives["self"] == "":
+		o.fail("overwrites self, so it needs a derivative for it")
 	case (o.kind == composite || o.kind == factory) && len(o.derivatives) > 0:
 		o.fail("is a %s, which takes no derivatives", o.kind)
 	}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// Clone returns a copy of t, through which gradients flow.
+func (s *Scope) Clone(t *Tensor, format MemoryFormat) *Tensor {
+	return s.copyAs("CloneBackward0", t, Options{}, format, false)
+}
+
+// Conversion says what [Scope.Convert] changes. A field that is not given stays as it is.
+type Conversion struct {
+	DType  dtype.DType
+	Device Device
+	Format MemoryFormat
+	// Pinned asks for page-locked host memory.
+	Pinned bool
+	// Copy asks for a copy even if nothing changes.
+	Copy bool
+	// Async lets a copy between a GPU and pinned memory return before it is complete.
+	Async bool
+}
+
+// Convert returns t in another dtype, device or format, or t itself if nothing changes.
+// Gradients flow through it.
+func (s *Scope) Convert(t *Tensor, to Conversion) *Tensor {
+	options := Options{DType: to.DType.Or(t.dtype), Device: s.Resolve(to.Device.Or(t.Device())), Pinned: to.Pinned}
+	if options == t.Options() && !to.Copy && (to.Format == PreserveFormat || t.HasFormat(to.Format)) {
+		return t
+	}
+	return s.copyAs("ToCopyBackward0", t, options, to.Format, to.Async)
+}
+
+// Cast returns t in another dtype, or t itself if it has that one.
+func (s *Scope) Cast(t *Tensor, d dtype.DType) *Tensor {
+	if t.dtype == d {
+		return t
+	}
+	return s.Convert(t, Conversion{DType: d})
+}
+
+// Contiguous returns t if it is contiguous, and otherwise a copy that is.
+func (s *Scope) Contiguous(t *Tensor) *Tensor {
+	if t.is(contiguous) {
+		return t
+	}
+	return s.Clone(t, ContiguousFormat)
+}
+
+func (s *Scope) copyAs(name string, t *Tensor, options Options, format MemoryFormat, async bool) *Tensor {
+	result := s.EmptyLike(t, options, format)
+	s.Copy(result, t, async)
+	if s.Tracks(t) {
+		node := s.NewNode(name, t)
+		node.anyDevice = true
+		node.Backward = passGradient
+		node.Attach(result)
+	}
+	return result
+}
+
+// passGradient hands every input the gradient, which Set fits to the input's shape and dtype.
+func passGradient(_ *Scope, b *Backward) {
+	for i := range b.node.inputs {
+		if b.Needs(i) {
+			b.Set(i, b.Grad(0))
+		}
+	}
+}
+
+// snapshot returns a copy of t with no history.
+func (s *Scope) snapshot(t *Tensor) *Tensor {
+	result := s.EmptyLike(t, Options{}, PreserveFormat)
+	s.Copy(result, t, false)
+	return result
+}
+
+// CopyFrom writes src, of any dtype and on any device, into t, broadcasting it.
+// Gradients flow through it. With async, a copy between a GPU and pinned memory may return early.
+func (s *Scope) CopyFrom(t, src *Tensor, async bool) {
+	Require(t, src)
+	var node *Node
+	if s.Tracks(t, src) {
+		node = s.NewNode("CopyBackwards", t, src)
+		node.anyDevice = true
+		node.Backward = func(s *Scope, b *Backward) {
+			if b.Needs(0) {
+				b.Set(0, s.Zeros(b.Grad(0).shape, b.Grad(0).Options()))
+			}
+			if b.Needs(1) {
+				b.Set(1, b.Grad(0))
+			}
+		}
+	}
+	s.BeginWrite(t, node)
+	s.Copy(t, s.Apart(src, t), async)
+	s.EndWrite(t, node)
+}
+
+// Copy is internal: it is CopyFrom unseen by autograd, for tensors that don't overlap.
+func (s *Scope) Copy(t, src *Tensor, async bool) {
+	if !strides.ExpandsTo(src.shape, t.shape) {
+		panic(errs.New(errs.Runtime, "can't copy shape %s into shape %s",
+			strides.Format(src.shape), strides.Format(t.shape)))
+	}
+	if t.Numel() == 0 {
+		return
+	}
+	if t.Device() != src.Device() && !src.IsHostScalar() {
+		if src.dtype != t.dtype || !src.IsDense() {
+			packed := s.EmptyLike(src, Options{DType: t.dtype}, PreserveFormat)
+			s.Copy(packed, src, false)
+			src = packed
+		}
+		if sameSteps(t.shape, t.strides, strides.Expand(src.shape, src.strides, t.shape)) {
+			s.transfer(t, src, async)
+			return
+		}
+		moved := s.EmptyLike(src, t.Options(), PreserveFormat)
+		s.transfer(moved, src, false)
+		src = moved
+	}
+	s.Map(Kernel{ID: device.KernelCopy, Common: t.dtype}, t, []*Tensor{src})
+}
+
+// transfer copies between devices, for dense tensors that are laid out alike.
+func (s *Scope) transfer(t, src *Tensor, async bool) {
+	gpu := t
+	if t.Device().IsCPU() {
+		gpu = src
+	}
+	gpu.Backend().Transfer(&s.context, device.Transfer{
+		To: t.storage, ToOffset: int(t.Address() - t.storage.Addr),
+		From: src.storage, FromOffset: int(src.Address() - src.storage.Addr),
+		Bytes: src.Numel() * src.dtype.Size(), Async: async,
+	})
+}

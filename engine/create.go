@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"gotensor/engine/cpu"
+	"gotensor/engine/cuda"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// Options describe a new tensor. A field that is not given follows the scope's settings.
+type Options struct {
+	DType        dtype.DType
+	Device       Device
+	RequiresGrad bool
+	// Pinned asks for page-locked host memory, which a GPU can copy from asynchronously.
+	Pinned bool
+}
+
+// Resolve returns the device that tensors asked for on d end up on. It panics if there is none.
+func (s *Scope) Resolve(d Device) Device {
+	switch d = d.Or(s.DefaultDevice).Or(device.CPU); {
+	case d.IsCPU():
+		return device.CPU
+	case !d.IsCUDA():
+		panic(errs.New(errs.Runtime, "there is no back end for device %s: use cpu or cuda", d))
+	case d.Index < 0:
+		d.Index = s.CurrentGPU
+	}
+	return d
+}
+
+// Backend is internal: it returns the back end of a resolved device, opening it on first use.
+func Backend(d Device) device.Backend {
+	if d.IsCPU() {
+		return cpu.Backend
+	}
+	return cuda.Open(int(d.Index))
+}
+
+// fresh is a tensor with a storage of its own, in one allocation.
+type fresh struct {
+	tensor  Tensor
+	storage device.Storage
+	version atomic.Uint32
+}
+
+func (s *Scope) adopt(f *fresh, d dtype.DType) *Tensor {
+	t := &f.tensor
+	t.storage, t.version, t.dtype = &f.storage, &f.version, d
+	t.refs.Store(1)
+	s.tensors = append(s.tensors, t)
+	return t
+}
+
+// allocate returns an uninitialised tensor whose geometry is yet to be placed.
+func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Backend, from device.Allocator) *Tensor {
+	block := device.Allocate(&s.context, from, count*d.Size())
+	f := new(fresh)
+	f.storage.Init(block, backend, on)
+	return s.adopt(f, d)
+}
+
+// Empty returns a contiguous tensor whose elements are not initialised.
+func (s *Scope) Empty(shape []int, options Options) *Tensor {
+	strides.Validate(shape)
+	rank := len(shape)
+	sizes := make([]int, 2*rank)
+	copy(sizes, shape)
+	strides.FillContiguous(sizes[rank:], shape)
+	return s.emptyStrided(sizes[:rank:rank], sizes[rank:], strides.Count(shape), options)
+}
+
+// EmptyStrided returns an uninitialised tensor with the given strides.
+func (s *Scope) EmptyStrided(shape, steps []int, options Options) *Tensor {
+	extent := strides.CheckedExtent(shape, steps)
+	return s.emptyStrided(slices.Clone(shape), slices.Clone(steps), extent, options)
+}
+
+func (s *Scope) emptyStrided(shape, steps []int, extent int, options Options) *Tensor {
+	on := s.Resolve(options.Device)
+	backend := Backend(on)
+	var from device.Allocator = backend
+	if options.Pinned {
+		if !on.IsCPU() {
+			panic(errs.New(errs.Runtime, "only CPU memory can be pinned, got device %s", on))
+		}
+		from = cuda.Pinned()
+	}
+	t := s.allocate(extent, options.DType.Or(s.FloatDType()), on, backend, from)
+	t.place(Geometry{Shape: shape, Strides: steps})
+	if options.RequiresGrad {
+		t.SetRequiresGrad(true)
+	}
+	return t
+}
+
+// EmptyLike returns an uninitialised tensor of t's shape, and by default its dtype and device.
+func (s *Scope) EmptyLike(t *Tensor, options Options, format MemoryFormat) *Tensor {
+	options.DType, options.Device = options.DType.Or(t.dtype), options.Device.Or(t.Device())
+	return s.emptyStrided(t.shape, format.stridesLike(t), t.Numel(), options)
+}
+
+// EmptyResult is internal: it returns an uninitialised tensor on leader's device, laid out as
+// the inputs of a pointwise operator are. It keeps shape.
+func (s *Scope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs []*Tensor) *Tensor {
+	st := leader.storage
+	result := s.allocate(strides.Count(shape), d, st.Device, st.Backend, st.Backend)
+	var model *Tensor
+	for _, t := range inputs {
+		if !t.is(contiguous) {
+			expanded := make([][]int, len(inputs))
+			for i, t := range inputs {
+				expanded[i] = strides.Expand(t.shape, t.strides, shape)
+			}
+			result.place(Geometry{Shape: shape, Strides: strides.InOrder(shape, strides.Order(shape, expanded...))})
+			return result
+		}
+		if model == nil && t.is(rowMajor) && slices.Equal(t.shape, shape) {
+			model = t
+		}
+	}
+	result.shape, result.flags = shape, contiguous|rowMajor
+	if model != nil {
+		result.strides = model.strides
+	} else {
+		result.strides = strides.Contiguous(shape)
+	}
+	return result
+}
+
+// Number returns a plain number as an operand. It goes with tensors on any device, and affects
+// the result's dtype only if it is of a higher category, as a Python number does.
+func (s *Scope) Number(value dtype.Scalar) *Tensor {
+	if !value.Given() {
+		panic(errs.New(errs.Type, "expected a number, got none"))
+	}
+	// The element lives in the allocation that keeps the storage alive, and Go's heap doesn't move.
+	number := new(struct {
+		fresh
+		element uint64
+	})
+	element := unsafe.Pointer(&number.element)
+	value.Store(value.DType(), element)
+	number.storage.Init(device.Block{Addr: uintptr(element), Bytes: value.DType().Size()}, cpu.Backend, device.CPU)
+	number.tensor.flags = contiguous | rowMajor | isNumber
+	return s.adopt(&number.fresh, value.DType())
+}
+
+// FromStorage is internal: it returns a tensor over a storage, which must hold the geometry.
+func (s *Scope) FromStorage(st *device.Storage, d dtype.DType, g Geometry) *Tensor {
+	requireWithin(st, d, g)
+	return s.over(st, new(atomic.Uint32), d, g)
+}
+
+// over returns a tensor that shares a storage, and has no history.
+func (s *Scope) over(st *device.Storage, version *atomic.Uint32, d dtype.DType, g Geometry) *Tensor {
+	t := &Tensor{storage: st.Retain(), version: version, dtype: d}
+	t.refs.Store(1)
+	t.place(g)
+	s.tensors = append(s.tensors, t)
+	return t
+}
+
+func requireWithin(st *device.Storage, d dtype.DType, g Geometry) {
+	extent := strides.CheckedExtent(g.Shape, g.Strides)
+	if g.Offset < 0 {
+		panic(errs.New(errs.Runtime, "a storage offset can't be negative, got %d", g.Offset))
+	}
+	if held := st.Bytes / d.Size(); extent > 0 && g.Offset > held-extent {
+		panic(errs.New(errs.Runtime, "shape %s with strides %s at offset %d reaches past a storage of %d elements",
+			strides.Format(g.Shape), strides.Format(g.Strides), g.Offset, held))
+	}
+}

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"math/rand/v2"
+	"sync"
+
+	"gotensor/engine/errs"
+	"gotensor/engine/random"
+)
+
+// A Generator is a seeded stream of random numbers for one kind of device.
+// On the CPU it draws what PyTorch draws from the same seed. It is safe for concurrent use.
+type Generator struct {
+	device Device
+	bits   *random.Generator
+}
+
+// NewGenerator returns a seeded generator for a device.
+func NewGenerator(on Device, seed uint64) *Generator { return &Generator{on, random.New(seed)} }
+
+// Device returns the device that g draws for.
+func (g *Generator) Device() Device { return g.device }
+
+// Seed restarts the stream.
+func (g *Generator) Seed(seed uint64) { g.bits.Seed(seed) }
+
+// InitialSeed returns the seed that the stream started from.
+func (g *Generator) InitialSeed() uint64 { return g.bits.InitialSeed() }
+
+// State returns the position in the stream, in PyTorch's format.
+func (g *Generator) State() []byte {
+	if g.device.IsCUDA() {
+		return g.bits.PhiloxState()
+	}
+	return g.bits.State()
+}
+
+// SetState returns to a position that State gave.
+func (g *Generator) SetState(state []byte) {
+	if g.device.IsCUDA() {
+		g.bits.SetPhiloxState(state)
+	} else {
+		g.bits.SetState(state)
+	}
+}
+
+var defaults struct {
+	sync.Mutex
+	generators map[Device]*Generator
+	// gpuSeed is the seed for the GPUs whose generators don't exist yet.
+	gpuSeed *uint64
+}
+
+// DefaultGenerator returns the generator that draws on a device when none is given.
+// Until it is seeded, it starts from a random seed.
+func (s *Scope) DefaultGenerator(on Device) *Generator {
+	on = s.Resolve(on)
+	defaults.Lock()
+	defer defaults.Unlock()
+	if defaults.generators == nil {
+		defaults.generators = map[Device]*Generator{}
+	}
+	if defaults.generators[on] == nil {
+		seed := rand.Uint64()
+		if on.IsCUDA() && defaults.gpuSeed != nil {
+			seed = *defaults.gpuSeed
+		}
+		defaults.generators[on] = NewGenerator(on, seed)
+	}
+	return defaults.generators[on]
+}
+
+// ManualSeed seeds the default generator of every device.
+func (s *Scope) ManualSeed(seed uint64) {
+	s.DefaultGenerator(CPU()).Seed(seed)
+	s.SeedGPUs(seed)
+}
+
+// SeedGPUs seeds the default generator of every GPU, without opening any.
+func (s *Scope) SeedGPUs(seed uint64) {
+	defaults.Lock()
+	defer defaults.Unlock()
+	defaults.gpuSeed = &seed
+	for on, g := range defaults.generators {
+		if on.IsCUDA() {
+			g.Seed(seed)
+		}
+	}
+}
+
+// RandomBits is internal: it returns the stream that draws on a device: g's, or the default one.
+func (s *Scope) RandomBits(g *Generator, on Device) *random.Generator {
+	if g == nil {
+		g = s.DefaultGenerator(on)
+	}
+	if g.device.Kind != on.Kind {
+		panic(errs.New(errs.Runtime, "a generator for %s can't draw on %s", g.device.Kind, on))
+	}
+	return g.bits
+}

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// RequiresGrad reports whether gradients flow back to t.
+func (t *Tensor) RequiresGrad() bool {
+	if t.base != nil {
+		t.refresh()
+	}
+	return t.is(requiresGrad)
+}
+
+// SetRequiresGrad says whether a leaf collects gradients.
+func (t *Tensor) SetRequiresGrad(on bool) {
+	switch {
+	case t.GradFn() != nil && on:
+		return
+	case t.GradFn() != nil:
+		panic(errs.New(errs.Runtime, "requires_grad can be turned off only on a leaf: use detach()"))
+	case on && !t.dtype.IsFloat():
+		panic(errs.New(errs.Runtime, "only floating-point tensors can require gradients, got %s", t.dtype))
+	case on && t.node == nil:
+		t.node = &Node{name: "AccumulateGrad", leaf: t}
+	}
+	t.set(requiresGrad, on)
+}
+
+func (t *Tensor) isGradLeaf() bool { return t.is(requiresGrad) && t.node.leaf == t }
+
+// GradFn returns the node that made t, or nil for a leaf.
+func (t *Tensor) GradFn() *Node {
+	if t.refresh(); t.node == nil || t.node.leaf == t {
+		return nil
+	}
+	return t.node
+}
+
+// Edge returns where t's gradient goes, which is the zero Edge if it doesn't require one.
+func (t *Tensor) Edge() Edge {
+	if !t.RequiresGrad() {
+		return Edge{}
+	}
+	return Edge{t.node, int(t.output)}
+}
+
+func (t *Tensor) setNode(n *Node, output int32) {
+	old, retains := t.node, t.is(retainsGrad)
+	t.stopRetaining()
+	t.node, t.output = n.Retain(), output
+	t.set(requiresGrad, n != nil)
+	if retains && n != nil {
+		t.startRetaining()
+	}
+	if old != nil && old.leaf == t {
+		old.removeHooks()
+	} else {
+		old.Release()
+	}
+}
+
+// Grad returns the gradient that backward passes have added up for t, or nil.
+// It stays valid until it is replaced; Retain it to keep it longer.
+func (t *Tensor) Grad() *Tensor {
+	if t.extras == nil {
+		return nil
+	}
+	return t.extras.grad
+}
+
+// SetGrad replaces t's gradient. Nil clears it.
+func (t *Tensor) SetGrad(grad *Tensor) {
+	switch {
+	case grad == nil:
+	case grad == t:
+		panic(errs.New(errs.Runtime, "a tensor can't be its own gradient"))
+	case grad.dtype != t.dtype || grad.Device() != t.Device() || !slices.Equal(grad.shape, t.shape):
+		panic(errs.New(errs.Runtime, "the gradient of a %s tensor of shape %s on %s must match it, got %s, %s and %s",
+			t.dtype, strides.Format(t.shape), t.Device(), grad.dtype, strides.Format(grad.shape), grad.Device()))
+	}
+	if old := t.Grad(); old != grad {
+		t.extra().grad = grad.Retain()
+		old.Release()
+	}
+}
+
+// RetainGrad makes a tensor that is not a leaf keep its gradient too.
+func (t *Tensor) RetainGrad() {
+	if !t.RequiresGrad() {
+		panic(errs.New(errs.Runtime, "a tensor that doesn't require grad has no gradient to retain"))
+	}
+	if t.GradFn() != nil {
+		t.startRetaining()
+	}
+}
+
+// RetainsGrad reports whether RetainGrad took effect on t.
+func (t *Tensor) RetainsGrad() bool { return t.is(retainsGrad) }
+
+func (t *Tensor) startRetaining() {
+	t.set(retainsGrad, true)
+	t.node.outputs[t.output].retainer = t
+}
+
+func (t *Tensor) stopRetaining() {
+	if t.is(retainsGrad) {
+		t.set(retainsGrad, false)
+		if out := &t.node.outputs[t.output]; out.retainer == t {
+			out.retainer = nil
+		}
+	}
+}

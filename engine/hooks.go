@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// A Hook sees a tensor's gradient during a backward pass. It is released when it is removed.
+type Hook interface {
+	Held
+	// Call returns the gradient to use instead, or nil to keep it.
+	Call(s *Scope, grad *Tensor) *Tensor
+}
+
+// HookFunc is a Hook that holds nothing.
+type HookFunc func(s *Scope, grad *Tensor) *Tensor
+
+// Call calls f.
+func (f HookFunc) Call(s *Scope, grad *Tensor) *Tensor { return f(s, grad) }
+
+// Release does nothing.
+func (HookFunc) Release() {}
+
+type registeredHook struct {
+	hook   Hook
+	output int
+	id     *HookHandle
+}
+
+// A HookHandle removes a hook. It doesn't keep the graph alive.
+type HookHandle struct{ node *Node }
+
+// AddHook has hook called with the gradient of t's present value, after the hooks added before it.
+func (t *Tensor) AddHook(hook Hook) *HookHandle {
+	edge := t.Edge()
+	if edge.Node == nil {
+		hook.Release()
+		panic(errs.New(errs.Runtime, "can't hook the gradient of a tensor that doesn't require grad"))
+	}
+	handle := &HookHandle{edge.Node}
+	// A pass may be running through the old list.
+	edge.Node.hooks = append(slices.Clip(edge.Node.hooks), registeredHook{hook, edge.Output, handle})
+	return handle
+}
+
+// Remove removes the hook, if it is still there.
+func (h *HookHandle) Remove() {
+	n := h.node
+	if n.leaf != nil && n.leaf.storage == nil {
+		return
+	}
+	if i := n.findHook(h); i >= 0 {
+		hook := n.hooks[i].hook
+		n.hooks = slices.Concat(n.hooks[:i], n.hooks[i+1:])
+		hook.Release()
+	}
+}
+
+func (n *Node) findHook(id *HookHandle) int {
+	return slices.IndexFunc(n.hooks, func(h registeredHook) bool { return h.id == id })
+}
+
+func (n *Node) removeHooks() {
+	for len(n.hooks) > 0 {
+		n.hooks[0].id.Remove()
+	}
+}
+
+// runHooks passes the gradients of n's results through their hooks.
+func (n *Node) runHooks(s *Scope, grads []*Tensor) {
+	for _, h := range n.hooks {
+		grad := grads[h.output]
+		// An earlier hook may have removed this one.
+		if grad == nil || n.findHook(h.id) < 0 {
+			continue
+		}
+		replacement := h.hook.Call(s, grad)
+		if replacement == nil {
+			continue
+		}
+		if replacement.Options() != grad.Options() || !slices.Equal(replacement.shape, grad.shape) {
+			panic(errs.New(errs.Runtime, "a hook changed a gradient from %s %s on %s to %s %s on %s",
+				grad.dtype, strides.Format(grad.shape), grad.Device(),
+				replacement.dtype, strides.Format(replacement.shape), replacement.Device()))
+		}
+		grads[h.output] = replacement.Retain()
+		grad.Release()
+	}
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// Address is internal: it returns where t's first element lies. It panics if the storage has
+// been shrunk from under t, so no kernel reaches past its memory.
+func (t *Tensor) Address() uintptr {
+	st, size := t.live(), t.dtype.Size()
+	if extent := strides.Extent(t.shape, t.strides); extent > 0 && (t.offset+extent)*size > st.Bytes {
+		requireWithin(st, t.dtype, t.Geometry())
+	}
+	return st.Addr + uintptr(t.offset*size)
+}
+
+// Operand is internal: it returns t as a kernel sees it.
+func (t *Tensor) Operand() device.Operand {
+	return device.Operand{Addr: t.Address(), Shape: t.shape, Strides: t.strides, DType: t.dtype}
+}
+
+// Backend is internal: it returns the back end of t's device.
+func (t *Tensor) Backend() device.Backend { return t.live().Backend }
+
+// IsHostScalar is internal: it reports whether t is a 0-dim CPU tensor, which goes with any device.
+func (t *Tensor) IsHostScalar() bool { return len(t.shape) == 0 && t.live().Device.IsCPU() }
+
+// mapLaunch is the scope's room for the arguments of a pointwise kernel, which would
+// otherwise escape to the heap on every call.
+type mapLaunch struct {
+	device.Map
+	inputs [device.MaxInputs]device.Input
+	params [device.MaxParams]dtype.Scalar
+}
+
+// Kernel is internal: it describes a pointwise kernel's run.
+type Kernel struct {
+	ID     device.Kernel
+	Common dtype.DType
+	// Exact keeps a scalar from being rounded to a half type first.
+	Exact bool
+}
+
+// Map is internal: it runs a pointwise kernel, unseen by autograd. The inputs broadcast to out,
+// and are on its device or are host scalars.
+func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Scalar) {
+	count := out.Numel()
+	if count == 0 {
+		return
+	}
+	l, dense := &s.launch, out.IsDense()
+	for i, t := range inputs {
+		if t.IsHostScalar() {
+			value := dtype.Load(t.dtype, device.Pointer(t.Address()))
+			if t.dtype != k.Common && (!k.Exact || !k.Common.IsFloat()) {
+				value = value.As(k.Common)
+			}
+			l.inputs[i] = device.Input{Constant: value}
+			continue
+		}
+		steps := t.strides
+		if !slices.Equal(t.shape, out.shape) {
+			steps = strides.Expand(t.shape, t.strides, out.shape)
+		}
+		dense = dense && sameSteps(out.shape, steps, out.strides)
+		l.inputs[i] = device.Input{Addr: t.Address(), Strides: steps, DType: t.dtype}
+	}
+	if !dense {
+		count = 0
+	}
+	l.Kernel, l.Common, l.Out, l.Dense = k.ID, k.Common, out.Operand(), count
+	l.In, l.Params = l.inputs[:len(inputs)], l.params[:copy(l.params[:], params)]
+	out.storage.Backend.Map(&s.context, &l.Map)
+}
+
+// Reduce is internal: it folds in over the dimensions in which out has size 1, unseen by autograd.
+// An empty fold gives a sum's or a product's identity.
+func (s *Scope) Reduce(op device.Fold, out, in *Tensor) {
+	switch {
+	case out.Numel() == 0:
+	case in.Numel() > 0:
+		out.Backend().Reduce(&s.context, op, out.Operand(), in.Operand())
+	case op == device.Product || op == device.Min:
+		s.Fill(out, dtype.Int(1))
+	default:
+		s.Fill(out, dtype.Int(0))
+	}
+}
+
+// Fill is internal: it sets every element of t, unseen by autograd.
+func (s *Scope) Fill(t *Tensor, value dtype.Scalar) {
+	s.Map(Kernel{ID: device.KernelCopy, Common: t.dtype}, t, []*Tensor{s.Number(value)})
+}
+
+// Zeros returns a contiguous tensor of zeros.
+func (s *Scope) Zeros(shape []int, options Options) *Tensor {
+	t := s.Empty(shape, options)
+	s.Fill(t, dtype.Int(0))
+	return t
+}
+
+// Apart is internal: it returns an input that a kernel can read while it writes out element by
+// element: the input itself, or a copy if a write could reach an element before it is read.
+// Like PyTorch, it refuses the plain case of that, two gapless ranges that partly overlap.
+func (s *Scope) Apart(input, out *Tensor) *Tensor {
+	if input == out || !input.Overlaps(out) {
+		return input
+	}
+	if input.Address() == out.Address() && input.dtype.Size() == out.dtype.Size() &&
+		strides.ExpandsTo(input.shape, out.shape) &&
+		sameSteps(out.shape, strides.Expand(input.shape, input.strides, out.shape), out.strides) {
+		return input
+	}
+	if input.storage == out.storage && input.IsDense() && out.IsDense() {
+		panic(errs.New(errs.Runtime, "an input partly overlaps the tensor being written: clone() the input first"))
+	}
+	return s.snapshot(input)
+}
+
+// Overlaps reports whether the ranges of memory that t and other span meet.
+func (t *Tensor) Overlaps(other *Tensor) bool {
+	a, b := t.live(), other.live()
+	if a.Device != b.Device || a.Addr >= b.Addr+uintptr(b.Bytes) || b.Addr >= a.Addr+uintptr(a.Bytes) {
+		return false
+	}
+	end := func(t *Tensor) uintptr {
+		return t.Address() + uintptr(strides.Extent(t.shape, t.strides)*t.dtype.Size())
+	}
+	return max(t.Address(), other.Address()) < min(end(t), end(other))
+}

@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// A Node is one operator's step in the graph of gradients.
+//
+// To write a differentiable function: if [Scope.Tracks] its inputs, make a node with
+// [Scope.NewNode], set Backward, [Node.Attach] the results, and [Node.Save] what Backward reads.
+type Node struct {
+	// Backward turns the gradients of the results into those of the inputs.
+	// It must not capture tensors: only saved ones are kept alive.
+	Backward func(s *Scope, b *Backward)
+	// Context, if not nil, is kept for as long as the node.
+	Context Held
+
+	name    string
+	inputs  []Edge
+	outputs []output
+	saved   []savedValue
+	hooks   []registeredHook
+	// leaf is set on an accumulator: the node that adds to a leaf's gradient, under lock.
+	leaf *Tensor
+	lock sync.Mutex
+	// sequence grows from node to node, and inputs come from earlier ones, so it orders the graph.
+	sequence uint64
+	stream   device.Stream
+	peer     uintptr
+	refs     atomic.Int32
+	// spent is set once a backward pass has released the saved values.
+	spent bool
+	// anyDevice lets a gradient be on another device than its input.
+	anyDevice bool
+
+	// Most nodes fit here, and take one allocation.
+	inputRoom  [2]Edge
+	outputRoom [1]output
+}
+
+// An Edge leads to one result of a node. The zero Edge stands for an input that needs no gradient.
+type Edge struct {
+	Node   *Node
+	Output int
+}
+
+// output describes one result of a node, which its gradient has to match.
+type output struct {
+	shape  []int
+	dtype  dtype.DType
+	device Device
+	// retainer, an uncounted reference, is the result itself if it keeps its gradient.
+	retainer *Tensor
+}
+
+var nodeCount atomic.Uint64
+
+// Tracks reports whether an operator on these tensors, which may be nil, has to record a node.
+func (s *Scope) Tracks(inputs ...*Tensor) bool {
+	if s.NoGrad {
+		return false
+	}
+	for _, t := range inputs {
+		if t != nil && t.RequiresGrad() {
+			return true
+		}
+	}
+	return false
+}
+
+// NewNode returns a node with an edge for each input, which may be nil.
+func (s *Scope) NewNode(name string, inputs ...*Tensor) *Node {
+	n := newNode(name, inputs...)
+	s.nodes = append(s.nodes, n)
+	for _, t := range inputs {
+		if t != nil && t.Device().IsCUDA() {
+			n.stream = s.context.Stream(int(t.Device().Index))
+		}
+	}
+	return n
+}
+
+func newNode(name string, inputs ...*Tensor) *Node {
+	n := &Node{name: name}
+	n.refs.Store(1)
+	n.inputs, n.outputs = n.inputRoom[:0], n.outputRoom[:0]
+	for _, t := range inputs {
+		var edge Edge
+		if t != nil {
+			edge = t.Edge()
+			edge.Node.Retain()
+		}
+		n.inputs = append(n.inputs, edge)
+	}
+	n.sequence = nodeCount.Add(1)
+	return n
+}
+
+// Name returns a name such as "MulBackward0".
+func (n *Node) Name() string { return n.name }
+
+// Inputs returns an edge for each input. The caller must not change the slice.
+func (n *Node) Inputs() []Edge { return n.inputs }
+
+// Leaf returns the tensor whose gradient n accumulates, or nil if n is an operator's node.
+func (n *Node) Leaf() *Tensor { return n.leaf }
+
+// Needs reports whether input i requires a gradient.
+func (n *Node) Needs(i int) bool { return n.inputs[i].Node != nil }
+
+// Peer is internal: it returns the slot in which the embedder notes its object for n.
+func (n *Node) Peer() *uintptr { return &n.peer }
+
+// Attach makes n the history of its results, in order. Only floating-point ones are
+// differentiable; nil takes up a place. A nil node does nothing.
+func (n *Node) Attach(results ...*Tensor) {
+	if n == nil {
+		return
+	}
+	for _, t := range results {
+		if t == nil {
+			n.outputs = append(n.outputs, output{})
+			continue
+		}
+		n.outputs = append(n.outputs, t.describe())
+		if t.dtype.IsFloat() {
+			t.setNode(n, int32(len(n.outputs)-1))
+		}
+	}
+}
+
+// AttachViews is internal: it is Attach for several views of one tensor.
+func (n *Node) AttachViews(views []*Tensor) {
+	n.Attach(views...)
+	for _, view := range views {
+		view.restriction = max(view.restriction, oneOfSeveral)
+	}
+}
+
+func (t *Tensor) describe() output { return output{shape: t.shape, dtype: t.dtype, device: t.Device()} }
+
+func (e Edge) describe() output {
+	if leaf := e.Node.leaf; leaf != nil {
+		return leaf.describe()
+	}
+	return e.Node.outputs[e.Output]
+}
+
+// savedValue is a tensor that a node keeps for its backward step.
+//
+// The tensor is a detached alias, with its history apart in source. Keeping the original would
+// make a cycle whenever that is, or by a later write becomes, a result of this very node.
+// Numbers, and leaves that require grad, can't become one, and are kept as they are.
+type savedValue struct {
+	tensor  *Tensor
+	source  Edge
+	version uint32
+}
+
+// Save keeps t, which may be nil, in a slot for [Backward.Saved]. Attach a result before saving it.
+func (n *Node) Save(slot int, t *Tensor) {
+	if missing := slot + 1 - len(n.saved); missing > 0 {
+		n.saved = append(n.saved, make([]savedValue, missing)...)
+	}
+	if t == nil {
+		return
+	}
+	value := savedValue{version: t.version.Load()}
+	switch {
+	case t.is(isNumber) || t.isGradLeaf():
+		value.tensor = t.Retain()
+	case t.node == n:
+		value.source = Edge{n, int(t.output)}
+	default:
+		value.source = t.Edge()
+		value.source.Node.Retain()
+	}
+	if value.tensor == nil {
+		value.tensor = &Tensor{
+			storage: t.live().Retain(), shape: t.shape, strides: t.strides, offset: t.offset,
+			version: t.version, dtype: t.dtype, flags: t.flags & (contiguous | rowMajor),
+		}
+		value.tensor.refs.Store(1)
+	}
+	n.saved[slot] = value
+}
+
+// Saved returns the tensor in a slot, with its history. It panics if the tensor has been
+// overwritten since it was saved, or released by a backward pass.
+func (n *Node) Saved(s *Scope, slot int) *Tensor {
+	value := n.check(slot)
+	if value.source.Node == nil {
+		return s.Own(value.tensor)
+	}
+	t := s.Detach(value.tensor)
+	t.setNode(value.source.Node, int32(value.source.Output))
+	return t
+}
+
+func (n *Node) check(slot int) savedValue {
+	if n.spent {
+		panic(errs.New(errs.Runtime, "the values saved for this backward pass were freed by an earlier one: "+
+			"pass retain_graph=True to go through a graph a second time"))
+	}
+	value := n.saved[slot]
+	if t := value.tensor; t != nil && t.version.Load() != value.version {
+		panic(errs.New(errs.Runtime, "a %s tensor of shape %s that the gradient needs was modified in place: "+
+			"it was saved at version %d and is now at version %d",
+			t.dtype, strides.Format(t.shape), value.version, t.version.Load()))
+	}
+	return value
+}
+
+func (n *Node) releaseSaved() {
+	values := n.saved
+	n.saved, n.spent = nil, n.spent || len(values) > 0
+	for _, value := range values {
+		value.tensor.Release()
+		if value.source.Node != n {
+			value.source.Node.Release()
+		}
+	}
+}

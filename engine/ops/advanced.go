@@ -1,0 +1,118 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+)
+
+func isMask(t *Tensor) bool { return t.DType() == dtype.Bool || t.DType() == dtype.Uint8 }
+
+// plainIndices returns one Int64 tensor on self's device, or nil, for each dimension that the
+// indices cover. A mask becomes the positions where it holds.
+func plainIndices(s *Scope, self *Tensor, indices []*Tensor) []*Tensor {
+	var plain []*Tensor
+	for _, index := range indices {
+		if index == nil {
+			plain = append(plain, nil)
+			continue
+		}
+		if !index.Device().IsCPU() {
+			requireSameDevice(self, index)
+		}
+		switch d, rest := index.DType(), self.Shape()[min(len(plain), self.Rank()):]; {
+		case d == dtype.Int64 || d == dtype.Int32:
+			plain = append(plain, s.Convert(index, engine.Conversion{DType: dtype.Int64, Device: self.Device()}))
+		case !isMask(index):
+			panic(errs.New(errs.Index, "an index must be an int64, int32, uint8 or bool tensor, got %s", d))
+		case index.Rank() == 0 || index.Rank() > len(rest) || !slices.Equal(index.Shape(), rest[:index.Rank()]):
+			panic(errs.New(errs.Index, "a mask of shape %s doesn't match shape %s from dimension %d on",
+				shapeOf(index), shapeOf(self), len(plain)))
+		default:
+			plain = append(plain, Unbind(s, moveTo(s, Nonzero(s, index), self.Device()), 1)...)
+		}
+	}
+	requireIndexCount(self, len(plain))
+	return plain
+}
+
+func requireIndexCount(self *Tensor, count int) {
+	if count > self.Rank() {
+		panic(errs.New(errs.Index, "got %d indices for a tensor of shape %s", count, shapeOf(self)))
+	}
+}
+
+// saveIndices saves indices in a node, and returns the function that reads them back.
+func saveIndices(node *engine.Node, indices []*Tensor) func(*engine.Backward) []*Tensor {
+	count := len(indices)
+	for slot, index := range indices {
+		node.Save(slot, index)
+	}
+	return func(b *engine.Backward) []*Tensor {
+		saved := make([]*Tensor, count)
+		for slot := range saved {
+			saved[slot] = b.Saved(slot)
+		}
+		return saved
+	}
+}
+
+func indexImpl(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
+	indices = plainIndices(s, self, indices)
+	result := placesOfIndices(s, self, indices).read(s)
+	if s.Tracks(self) {
+		node, shape := s.NewNode("IndexBackward0", self), self.Shape()
+		saved := saveIndices(node, indices)
+		node.Backward = func(s *Scope, b *engine.Backward) {
+			b.Set(0, IndexPutInPlace(s, s.Zeros(shape, b.Grad(0).Options()), saved(b), b.Grad(0), true))
+		}
+		node.Attach(result)
+	}
+	return result
+}
+
+func indexPutImpl(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, accumulate bool) *Tensor {
+	return IndexPutInPlace(s, s.Clone(self, engine.PreserveFormat), indices, values, accumulate)
+}
+
+// IndexPutInPlace is [IndexPut] with the result stored in self.
+func IndexPutInPlace(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, accumulate bool) *Tensor {
+	call := s.Enter("index_put_")
+	engine.Require(self, values)
+	indices = plainIndices(s, self, indices)
+	p := placesOfIndices(s, self, indices)
+	values = withoutSpareDims(s, values, len(p.shape))
+	if values.Rank() == 0 && !values.IsNumber() {
+		values = s.Convert(values, engine.Conversion{DType: self.DType(), Device: self.Device()})
+	}
+	var node *engine.Node
+	if s.Tracks(self, values) {
+		node = s.NewNode("IndexPutBackward0", self, values)
+		saved := saveIndices(node, indices)
+		node.Backward = func(s *Scope, b *engine.Backward) {
+			if b.Needs(0) && accumulate {
+				b.Set(0, b.Grad(0))
+			} else if b.Needs(0) {
+				b.Set(0, IndexPut(s, b.Grad(0), saved(b), number(s, 0), false))
+			}
+			if b.Needs(1) {
+				b.Set(1, Index(s, b.Grad(0), saved(b)))
+			}
+		}
+	}
+	s.BeginWrite(self, node)
+	p.write(s, values, accumulate)
+	s.EndWrite(self, node)
+	call.Leave()
+	return self
+}
+
+// withoutSpareDims drops leading dimensions of size 1 until values has no more than rank.
+func withoutSpareDims(s *Scope, values *Tensor, rank int) *Tensor {
+	for values.Rank() > rank && values.Size(0) == 1 {
+		values = Select(s, values, 0, 0)
+	}
+	return values
+}

@@ -1,0 +1,111 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"gotensor/engine/errs"
+)
+
+func divModeImpl(s *Scope, self, other *Tensor, mode string) *Tensor {
+	switch mode {
+	case "":
+		return Div(s, self, other)
+	case "trunc":
+		return truncDivideOp(s, self, other)
+	case "floor":
+		return FloorDivide(s, self, other)
+	}
+	panic(errs.New(errs.Runtime, `rounding_mode must be None, "trunc" or "floor", got %q`, mode))
+}
+
+func clampImpl(s *Scope, self, low, high *Tensor) *Tensor {
+	switch {
+	case low == nil && high == nil:
+		panic(errs.New(errs.Runtime, "at least one of min and max must be given"))
+	case high == nil:
+		return ClampMin(s, self, low)
+	case low == nil:
+		return ClampMax(s, self, high)
+	}
+	return clampBetweenOp(s, self, low, high)
+}
+
+func roundDecimalsImpl(s *Scope, self *Tensor, decimals int) *Tensor {
+	if decimals == 0 {
+		return Round(s, self)
+	}
+	requireFloat(self.DType())
+	wide, scale := s.Cast(self, self.DType().Compute()), number(s, math.Pow(10, math.Abs(float64(decimals))))
+	if decimals < 0 {
+		return s.Cast(Mul(s, Round(s, Div(s, wide, scale)), scale), self.DType())
+	}
+	return s.Cast(Div(s, Round(s, Mul(s, wide, scale)), scale), self.DType())
+}
+
+func rejectNegativeIntegerPower(s *Scope, base, exponent *Tensor) {
+	if exponent.IsNumber() && !resultType(s, base, exponent).IsFloat() && s.Item(exponent).Int() < 0 {
+		panic(errs.New(errs.Runtime, "an integer can't be raised to the negative power %s", s.Item(exponent)))
+	}
+}
+
+func powBaseGradient(s *Scope, grad, base, exponent *Tensor) *Tensor {
+	if !exponent.IsNumber() {
+		exponent = s.Cast(exponent, grad.DType())
+		slope := Mul(s, exponent, Pow(s, base, minus(s, exponent, number(s, 1))))
+		return Where(s, Eq(s, exponent, number(s, 0)), number(s, 0), Mul(s, grad, slope))
+	}
+	power := s.Item(exponent).Float()
+	if power == 0 {
+		return zerosLike(s, grad)
+	}
+	return Mul(s, grad, Mul(s, number(s, power), Pow(s, base, number(s, power-1))))
+}
+
+// logAs returns the logarithm of t, calculated in like's dtype.
+func logAs(s *Scope, t, like *Tensor) *Tensor { return Log(s, s.Cast(t, like.DType())) }
+
+// safeReciprocal returns 1/t, or 0 where t is 0.
+func safeReciprocal(s *Scope, t *Tensor) *Tensor {
+	return Where(s, Eq(s, t, number(s, 0)), number(s, 0), Reciprocal(s, t))
+}
+
+func maskedFillImpl(s *Scope, self, mask, value *Tensor) *Tensor {
+	requireSameDevice(self, mask)
+	requireRank("value", value, 0)
+	if value.IsNumber() {
+		requireFits(s.Item(value), self.DType())
+		return s.Cast(Where(s, mask, s.Number(s.Item(value).As(self.DType())), self), self.DType())
+	}
+	return Where(s, mask, s.Cast(value, self.DType()), self)
+}
+
+func iscloseImpl(s *Scope, self, other *Tensor, rtol, atol float64, equalNaN bool) *Tensor {
+	requireAlike(self, other)
+	if !(rtol >= 0 && atol >= 0) {
+		panic(errs.New(errs.Runtime, "rtol and atol can't be negative, got %g and %g", rtol, atol))
+	}
+	s.SetGradEnabled(false)
+	same := Eq(s, self, other)
+	if equalNaN {
+		same = LogicalOr(s, same, LogicalAnd(s, Isnan(s, self), Isnan(s, other)))
+	}
+	if rtol == 0 && atol == 0 {
+		return same
+	}
+	if !self.DType().IsFloat() {
+		self, other = s.Cast(self, s.FloatDType()), s.Cast(other, s.FloatDType())
+	}
+	gap := Abs(s, minus(s, self, other))
+	allowed := plus(s, Abs(s, Mul(s, other, number(s, rtol))), number(s, atol))
+	return LogicalOr(s, same, LogicalAnd(s, Isfinite(s, gap), Le(s, gap, allowed)))
+}
+
+func allcloseImpl(s *Scope, self, other *Tensor, rtol, atol float64, equalNaN bool) bool {
+	return s.Item(All(s, Isclose(s, self, other, rtol, atol, equalNaN), nil, false)).Bool()
+}
+
+func equalImpl(s *Scope, self, other *Tensor) bool {
+	requireSameDevice(self, other)
+	return slices.Equal(self.Shape(), other.Shape()) && s.Item(All(s, Eq(s, self, other), nil, false)).Bool()
+}

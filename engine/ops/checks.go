@@ -1,0 +1,75 @@
+package ops
+
+import (
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// The checks that a schema entry names take a scope first, as all that a formula calls does.
+
+func shapeOf(t *Tensor) string { return strides.Format(t.Shape()) }
+
+// requireSameDevice skips the others that are nil.
+func requireSameDevice(t *Tensor, others ...*Tensor) {
+	for _, other := range others {
+		if other != nil && other.Device() != t.Device() {
+			panic(errs.New(errs.Runtime, "expected all tensors on one device, got %s and %s", t.Device(), other.Device()))
+		}
+	}
+}
+
+// requireAlike checks that the others, which may be nil, have t's dtype and device.
+func requireAlike(t *Tensor, others ...*Tensor) {
+	requireSameDevice(t, others...)
+	for _, other := range others {
+		if other != nil && other.DType() != t.DType() {
+			panic(errs.New(errs.Runtime, "expected tensors of one dtype, got %s and %s", t.DType(), other.DType()))
+		}
+	}
+}
+
+func requireFloat(d dtype.DType) {
+	if !d.IsFloat() {
+		panic(errs.New(errs.NotImplemented, "expected a floating-point tensor, got %s", d))
+	}
+}
+
+func requireRank(name string, t *Tensor, rank int) {
+	if t.Rank() != rank {
+		panic(errs.New(errs.Runtime, "%s must have %d dimensions, got shape %s", name, rank, shapeOf(t)))
+	}
+}
+
+func requireFits(value dtype.Scalar, d dtype.DType) {
+	if !value.Fits(d) {
+		panic(errs.New(errs.Runtime, "the value %s is out of the range of %s", value, d))
+	}
+}
+
+// requireNumbersFit checks that no operand is a number beyond the range of the promoted dtype.
+func requireNumbersFit(s *Scope, operands ...*Tensor) {
+	for _, t := range operands {
+		if t.IsNumber() {
+			requireFits(s.Item(t), resultType(s, operands...))
+		}
+	}
+}
+
+func requireMask(_ *Scope, mask *Tensor) {
+	if d := mask.DType(); d != dtype.Bool {
+		panic(errs.New(errs.Runtime, "a mask must be a bool tensor, got %s", d))
+	}
+}
+
+func requireNonZero(_ *Scope, name string, value float64) {
+	if value == 0 {
+		panic(errs.New(errs.Runtime, "%s can't be 0", name))
+	}
+}
+
+func rejectBools(_ *Scope, a, b *Tensor) {
+	if a.DType() == dtype.Bool || b.DType() == dtype.Bool {
+		panic(errs.New(errs.NotImplemented, "can't subtract with a bool tensor: use ~ to invert a mask, or ^"))
+	}
+}

@@ -1,0 +1,179 @@
+package ops
+
+import (
+	"iter"
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+func convolve(s *Scope, n int, self, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
+	requireImage(self, n)
+	requireRank("weight", weight, n+2)
+	requireAlike(self, weight, bias)
+	switch channels := self.Size(-n - 1); {
+	case self.DType() == dtype.Bool:
+		panic(errs.New(errs.NotImplemented, "bool tensors can't be convolved"))
+	case groups <= 0 || weight.Size(0) < groups || weight.Size(0)%groups != 0:
+		panic(errs.New(errs.Runtime, "%d filters can't be split into %d groups", weight.Size(0), groups))
+	case channels != weight.Size(1)*groups:
+		panic(errs.New(errs.Runtime, "a weight of shape %s with groups=%d takes %d channels, but the input of shape %s has %d",
+			shapeOf(weight), groups, weight.Size(1)*groups, shapeOf(self), channels))
+	case bias != nil && !slices.Equal(bias.Shape(), weight.Shape()[:1]):
+		panic(errs.New(errs.Runtime, "expected a bias of shape [%d], got %s", weight.Size(0), shapeOf(bias)))
+	case self.Rank() == n+1:
+		return SqueezeDims(s, convolutionOp(s, Unsqueeze(s, self, 0), weight, bias, stride, padding, dilation, groups), []int{0})
+	}
+	return convolutionOp(s, self, weight, bias, stride, padding, dilation, groups)
+}
+
+func convolvePadded(s *Scope, n int, self, weight, bias *Tensor, stride []int, mode string, dilation []int, groups int) *Tensor {
+	padding := make([]int, n)
+	switch {
+	case mode == "valid":
+	case mode != "same":
+		panic(errs.New(errs.Runtime, `padding must be "valid", "same" or numbers, got %q`, mode))
+	case slices.Max(perDim("stride", stride, n, 1)) > 1:
+		panic(errs.New(errs.Runtime, `padding="same" needs a stride of 1, got %s`, strides.Format(stride)))
+	default:
+		requireRank("weight", weight, n+2)
+		// An odd total leaves one more element to add at the end.
+		extra := make([]int, 2*n)
+		for i, spacing := range perDim("dilation", dilation, n, 1) {
+			total := spacing * (weight.Size(2+i) - 1)
+			padding[i], extra[2*(n-i)-1] = total/2, total%2
+		}
+		if slices.Contains(extra, 1) {
+			self = ConstantPadNd(s, self, extra, dtype.Int(0))
+		}
+	}
+	return convolve(s, n, self, weight, bias, stride, padding, dilation, groups)
+}
+
+func sumPerChannel(s *Scope, t *Tensor) *Tensor {
+	return SumDim(s, t, without(upTo(t.Rank()), 1), false, dtype.None)
+}
+
+// unfolding turns a convolution into matrix products. It takes the batch a chunk at a time, and
+// lays each out as a matrix per group, with a column for each place of the window in each image.
+type unfolding struct {
+	window *device.Window
+	// input and output are the shapes of the whole batch.
+	input, output []int
+	// depth is the length of a column, over all groups, and places their number per image.
+	depth, places, groups int
+}
+
+// The bytes of columns in a chunk: on the CPU they should stay in cache, on a GPU they should fill it.
+const (
+	cpuChunkBytes = 2 << 20
+	gpuChunkBytes = 256 << 20
+)
+
+func newUnfolding(input, weight, stride, padding, dilation []int, groups int) unfolding {
+	window, places := slide(input[2:], weight[2:], stride, padding, dilation, false)
+	return unfolding{
+		window: window, input: input, output: slices.Concat([]int{input[0], weight[0]}, places),
+		depth: input[1] * strides.Count(weight[2:]), places: strides.Count(places), groups: groups,
+	}
+}
+
+// chunks yields the start and the size of each chunk, releasing what its turn made.
+func (u unfolding) chunks(s *Scope, like *Tensor) iter.Seq2[int, int] {
+	budget := cpuChunkBytes
+	if like.Device().IsCUDA() {
+		budget = gpuChunkBytes
+	}
+	most := max(budget/max(u.depth*u.places*like.DType().Size(), 1), 1)
+	return func(yield func(start, count int) bool) {
+		for start, more := 0, true; start < u.input[0] && more; start += most {
+			call := s.Enter("")
+			more = yield(start, min(most, u.input[0]-start))
+			call.Leave()
+		}
+	}
+}
+
+// matrices returns room for a chunk's matrices, with the given rows in all.
+func (u unfolding) matrices(s *Scope, like *Tensor, rows, count int) *Tensor {
+	return s.Empty([]int{u.groups, rows / u.groups, count * u.places}, like.Options())
+}
+
+// byImage shows a chunk's matrices as (image, row, place).
+func (u unfolding) byImage(s *Scope, matrices *Tensor) *Tensor {
+	width := matrices.Size(2)
+	return restrided(s, matrices, []int{width / u.places, u.groups * matrices.Size(1), u.places}, []int{u.places, width, 1})
+}
+
+// images returns a chunk of a contiguous batch of inputs as a kernel's operand.
+func (u unfolding) images(s *Scope, batch *Tensor, start, count int) device.Operand {
+	return reshaped(sliceImpl(s, batch, 0, start, start+count, 1), volume(u.input[2:], count, u.input[1]))
+}
+
+// outputs shows a chunk of a batch of outputs as (image, filter, place).
+func (u unfolding) outputs(s *Scope, batch *Tensor, start, count int) *Tensor {
+	return Reshape(s, sliceImpl(s, batch, 0, start, start+count, 1), []int{count, u.output[1], u.places})
+}
+
+func (u unfolding) columnsOf(s *Scope, input *Tensor, start, count int) *Tensor {
+	columns := u.matrices(s, input, u.depth, count)
+	if u.depth > 0 {
+		input.Backend().Unfold(s.Context(), u.byImage(s, columns).Operand(), u.images(s, input, start, count), u.window)
+	}
+	return columns
+}
+
+func (u unfolding) rowsOf(s *Scope, output *Tensor, start, count int) *Tensor {
+	rows := u.matrices(s, output, u.output[1], count)
+	s.Copy(u.byImage(s, rows), u.outputs(s, output, start, count), false)
+	return rows
+}
+
+// filters shows a weight as a matrix per group.
+func (u unfolding) filters(s *Scope, weight *Tensor) *Tensor {
+	return Reshape(s, weight, []int{u.groups, u.output[1] / u.groups, u.depth / u.groups})
+}
+
+func convolutionImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
+	u := newUnfolding(self.Shape(), weight.Shape(), stride, padding, dilation, groups)
+	self, filters, result := s.Contiguous(self), u.filters(s, weight), s.Empty(u.output, self.Options())
+	for start, count := range u.chunks(s, self) {
+		rows := u.matrices(s, self, u.output[1], count)
+		multiplyInto(s, rows, filters, u.columnsOf(s, self, start, count), false)
+		if out := u.outputs(s, result, start, count); bias == nil {
+			s.Copy(out, u.byImage(s, rows), false)
+		} else {
+			add := engine.Kernel{ID: device.KernelAdd, Common: self.DType()}
+			s.Map(add, out, []*Tensor{u.byImage(s, rows), Unsqueeze(s, bias, 1)}, one)
+		}
+	}
+	return result
+}
+
+func convolutionInputImpl(s *Scope, upstream, weight *Tensor, shape, stride, padding, dilation []int, groups int) *Tensor {
+	u := newUnfolding(shape, weight.Shape(), stride, padding, dilation, groups)
+	filters, result := MT(s, u.filters(s, weight)), s.Empty(shape, upstream.Options())
+	if result.Numel() == 0 {
+		return result
+	}
+	for start, count := range u.chunks(s, upstream) {
+		columns := u.matrices(s, upstream, u.depth, count)
+		multiplyInto(s, columns, filters, u.rowsOf(s, upstream, start, count), false)
+		result.Backend().Fold(s.Context(), u.images(s, result, start, count), u.byImage(s, columns).Operand(), u.window)
+	}
+	return result
+}
+
+func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padding, dilation []int, groups int) *Tensor {
+	u := newUnfolding(self.Shape(), shape, stride, padding, dilation, groups)
+	self, result := s.Contiguous(self), s.Zeros(shape, upstream.Options())
+	sums := u.filters(s, result)
+	for start, count := range u.chunks(s, self) {
+		multiplyInto(s, sums, u.rowsOf(s, upstream, start, count), MT(s, u.columnsOf(s, self, start, count)), true)
+	}
+	return result
+}

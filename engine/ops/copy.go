@@ -1,0 +1,192 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+func cloneImpl(s *Scope, self *Tensor, format engine.MemoryFormat) *Tensor {
+	return s.Clone(self, format)
+}
+
+func contiguousImpl(s *Scope, self *Tensor, format engine.MemoryFormat) *Tensor {
+	if self.HasFormat(format) {
+		return self
+	}
+	if format == engine.PreserveFormat {
+		panic(errs.New(errs.Runtime, "preserve_format doesn't name a layout to make contiguous in"))
+	}
+	return s.Clone(self, format)
+}
+
+func fillImpl(s *Scope, self, value *Tensor) {
+	requireRank("value", value, 0)
+	if value.IsNumber() {
+		requireFits(s.Item(value), self.DType())
+	} else if value.Overlaps(self) {
+		value = s.Clone(value, engine.PreserveFormat)
+	}
+	s.Copy(self, value, false)
+}
+
+func zeroImpl(s *Scope, self *Tensor) { s.Fill(self, dtype.Int(0)) }
+
+// isLegacyEmpty reports whether t has shape [0], which joins with tensors of any shape.
+func isLegacyEmpty(t *Tensor) bool { return t.Rank() == 1 && t.Size(0) == 0 }
+
+func catImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
+	shape, options, dim := joinedShape(tensors, dim)
+	result := s.Empty(shape, options)
+	starts := make([]int, len(tensors)+1)
+	for i, t := range tensors {
+		starts[i+1] = starts[i]
+		if !isLegacyEmpty(t) {
+			starts[i+1] += t.Size(dim)
+			call := s.Enter("")
+			s.Copy(sliceImpl(s, result, dim, starts[i], starts[i+1], 1), t, false)
+			call.Leave()
+		}
+	}
+	if s.Tracks(tensors...) {
+		node, skipped := s.NewNode("CatBackward0", tensors...), make([]bool, len(tensors))
+		for i, t := range tensors {
+			skipped[i] = isLegacyEmpty(t)
+		}
+		node.Backward = func(s *Scope, b *engine.Backward) {
+			for i := range skipped {
+				if b.Needs(i) && skipped[i] {
+					b.Set(i, s.Zeros([]int{0}, b.Grad(0).Options()))
+				} else if b.Needs(i) {
+					b.Set(i, Slice(s, b.Grad(0), dim, starts[i], starts[i+1], 1))
+				}
+			}
+		}
+		node.Attach(result)
+	}
+	return result
+}
+
+// joinedShape checks the tensors that cat joins, and returns its result's shape and options, and dim resolved.
+func joinedShape(tensors []*Tensor, dim int) ([]int, engine.Options, int) {
+	if len(tensors) == 0 {
+		panic(errs.New(errs.Value, "expected at least one tensor"))
+	}
+	engine.Require(tensors...)
+	requireSameDevice(tensors[0], tensors...)
+	var shape []int
+	options := tensors[0].Options()
+	for i, t := range tensors {
+		options.DType = dtype.Promote(options.DType, t.DType())
+		switch {
+		case t.Rank() == 0:
+			panic(errs.New(errs.Runtime, "tensor %d is 0-dim, so it has no dimension to join along: use stack()", i))
+		case isLegacyEmpty(t):
+		case shape == nil:
+			shape, dim = slices.Clone(t.Shape()), strides.Dim(dim, t.Rank())
+		case t.Rank() == len(shape) && slices.Equal(t.Shape()[:dim], shape[:dim]) && slices.Equal(t.Shape()[dim+1:], shape[dim+1:]):
+			shape[dim] += t.Size(dim)
+		default:
+			panic(errs.New(errs.Runtime, "shapes may differ only in dimension %d, but tensor %d has shape %s after %s",
+				dim, i, shapeOf(t), strides.Format(shape)))
+		}
+	}
+	if shape == nil {
+		return []int{0}, options, 0
+	}
+	return shape, options, dim
+}
+
+func stackImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
+	if len(tensors) == 0 {
+		panic(errs.New(errs.Runtime, "expected at least one tensor"))
+	}
+	raised := make([]*Tensor, len(tensors))
+	for i, t := range tensors {
+		if engine.Require(t); !slices.Equal(t.Shape(), tensors[0].Shape()) {
+			panic(errs.New(errs.Runtime, "expected tensors of one shape, but tensor 0 has %s and tensor %d has %s",
+				shapeOf(tensors[0]), i, shapeOf(t)))
+		}
+		raised[i] = Unsqueeze(s, t, dim)
+	}
+	return Cat(s, raised, dim)
+}
+
+func repeatImpl(s *Scope, self *Tensor, repeats []int) *Tensor {
+	lead := len(repeats) - self.Rank()
+	if lead < 0 {
+		panic(errs.New(errs.Runtime, "got %d repeats for shape %s", len(repeats), shapeOf(self)))
+	}
+	// Each dimension that repeats gets a broadcast one in front of it, and the two are then merged.
+	var spaced, tiled, merged []int
+	for dim, size := range slices.Concat(slices.Repeat([]int{1}, lead), self.Shape()) {
+		if repeats[dim] != 1 {
+			spaced, tiled = append(spaced, 1), append(tiled, repeats[dim])
+		}
+		spaced, tiled, merged = append(spaced, size), append(tiled, size), append(merged, size*repeats[dim])
+	}
+	return View(s, s.Clone(s.Expand(View(s, self, spaced), tiled), engine.ContiguousFormat), merged)
+}
+
+func flipImpl(s *Scope, self *Tensor, dims []int) *Tensor {
+	flipped, result := dimsOf(dims, self.Rank()), self
+	for dim, size := range self.Shape() {
+		if flipped.has(dim) && size > 1 {
+			result = IndexSelect(s, result, dim, sequence(s, size, dtype.Int(size-1), dtype.Int(-1), indexOptions(self)))
+		}
+	}
+	if result == self {
+		return s.Clone(self, engine.PreserveFormat)
+	}
+	return result
+}
+
+func triangle(s *Scope, self *Tensor, diagonal int, lower bool) *Tensor {
+	if self.Rank() < 2 {
+		panic(errs.New(errs.Runtime, "expected a matrix or a batch of them, got shape %s", shapeOf(self)))
+	}
+	rows, columns := self.Size(-2), self.Size(-1)
+	edge := Unsqueeze(s, sequence(s, rows, dtype.Int(max(min(diagonal, columns), -rows)), one, indexOptions(self)), 1)
+	keep := Ge
+	if lower {
+		keep = Le
+	}
+	return Where(s, keep(s, positions(s, columns, self), edge), self, s.Number(dtype.Truth(false)))
+}
+
+func diagImpl(s *Scope, self *Tensor, diagonal int) *Tensor {
+	switch self.Rank() {
+	case 1:
+		side := self.Size(0) + max(diagonal, -diagonal)
+		matrix := s.Zeros([]int{side, side}, self.Options())
+		s.CopyFrom(Diagonal(s, matrix, diagonal, 0, 1), self, false)
+		return matrix
+	case 2:
+		return s.Clone(Diagonal(s, self, diagonal, 0, 1), engine.ContiguousFormat)
+	}
+	panic(errs.New(errs.Runtime, "expected a vector or a matrix, got shape %s", shapeOf(self)))
+}
+
+func constantPadNdImpl(s *Scope, self *Tensor, pad []int, value dtype.Scalar) *Tensor {
+	if len(pad)%2 != 0 || len(pad) > 2*self.Rank() {
+		panic(errs.New(errs.Runtime, "pad must hold a pair for some of the dimensions of shape %s, got %s",
+			shapeOf(self), strides.Format(pad)))
+	}
+	shape := slices.Clone(self.Shape())
+	for i := 0; i < len(pad); i += 2 {
+		shape[len(shape)-1-i/2] += pad[i] + pad[i+1]
+	}
+	result := Full(s, shape, value, self.Options())
+	inner := result
+	for i := 0; i < len(pad); i += 2 {
+		// Negative padding crops.
+		dim, cropped := len(shape)-1-i/2, max(-pad[i], 0)
+		kept := self.Size(dim) - cropped - max(-pad[i+1], 0)
+		self, inner = Narrow(s, self, dim, cropped, kept), Narrow(s, inner, dim, max(pad[i], 0), kept)
+	}
+	s.CopyFrom(inner, self, false)
+	return result
+}

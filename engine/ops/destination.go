@@ -1,0 +1,109 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// destination says where a result goes: to a new tensor if tensor is nil, else in place or to an out=.
+type destination struct {
+	tensor *Tensor
+	isOut  bool
+}
+
+func inPlace(self *Tensor) destination {
+	engine.Require(self)
+	return destination{tensor: self}
+}
+
+func outOf(out *Tensor) destination {
+	engine.Require(out)
+	return destination{tensor: out, isOut: true}
+}
+
+// before returns an input in a form that the write to the destination leaves alone, to be saved.
+func (to destination) before(s *Scope, input *Tensor) *Tensor {
+	if input != nil && input == to.tensor {
+		return s.Clone(input, engine.PreserveFormat)
+	}
+	return input
+}
+
+// stable returns self, or a copy if the operator that is about to overwrite it may save it.
+func stable(s *Scope, self *Tensor, others ...*Tensor) *Tensor {
+	if engine.Require(self); s.Tracks(self) || s.Tracks(others...) {
+		return s.Clone(self, engine.PreserveFormat)
+	}
+	return self
+}
+
+// assign is the in-place form of an operator that has none of its own: it stores value in self.
+func assign(s *Scope, self, value *Tensor) {
+	if !slices.Equal(self.Shape(), value.Shape()) {
+		panic(errs.New(errs.Runtime, "a result of shape %s can't be stored in place in shape %s",
+			shapeOf(value), shapeOf(self)))
+	}
+	requireSameDevice(self, value)
+	requireCastable(value.DType(), self)
+	if value == self {
+		return
+	}
+	s.BeginWrite(self, value.GradFn())
+	s.Copy(self, s.Apart(value, self), false)
+	s.EndWriteFrom(self, s.Cast(value, self.DType()))
+}
+
+// store is the out= form of an operator that has none of its own.
+func store(s *Scope, out, value *Tensor) {
+	rejectGradients(s, out, s.Tracks(value))
+	requireSameDevice(out, value)
+	requireCastable(value.DType(), out)
+	resizeOut(s, out, value.Shape())
+	s.CopyFrom(out, value, false)
+}
+
+// resizeOut gives an out= tensor the result's shape, unless that would change an input.
+func resizeOut(s *Scope, out *Tensor, shape []int, inputs ...*Tensor) {
+	if slices.Equal(out.Shape(), shape) {
+		return
+	}
+	if slices.Contains(inputs, out) {
+		panic(errs.New(errs.Runtime, "out is also an input, so it can't be resized from %s to %s",
+			shapeOf(out), strides.Format(shape)))
+	}
+	s.Resize(out, shape, engine.ContiguousFormat)
+}
+
+func rejectGradients(s *Scope, out *Tensor, tracked bool) {
+	if tracked || s.Tracks(out) {
+		panic(errs.New(errs.Runtime, "out= doesn't record gradients, but an argument requires grad"))
+	}
+}
+
+func requireCastable(from dtype.DType, to *Tensor) {
+	if !dtype.CanCast(from, to.DType()) {
+		panic(errs.New(errs.Runtime, "a %s result can't be stored in a %s tensor", from, to.DType()))
+	}
+}
+
+// optionsOf returns the options of a factory that fills out.
+func optionsOf(out *Tensor, options engine.Options) engine.Options {
+	if options.DType.Or(out.DType()) != out.DType() {
+		panic(errs.New(errs.Runtime, "dtype is %s, but out is a %s tensor", options.DType, out.DType()))
+	}
+	if options.RequiresGrad {
+		panic(errs.New(errs.NotImplemented, "requires_grad together with out is not supported"))
+	}
+	options.DType, options.Device = out.DType(), options.Device.Or(out.Device())
+	return options
+}
+
+func finishFactory(_ *Scope, result *Tensor, options engine.Options) {
+	if options.RequiresGrad {
+		result.SetRequiresGrad(true)
+	}
+}

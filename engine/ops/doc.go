@@ -1,0 +1,19 @@
+// Package ops holds the tensor operators. They carry PyTorch's names, arguments and behaviour.
+//
+// Every operator takes the scope that will own its result, and panics with an [*engine.Error]
+// that the scope returns. An optional argument is left out by passing its zero value, or nil.
+// Where an operator takes a number in place of a tensor, pass [engine.Scope.Number].
+//
+// The exported functions are generated from the schema in the .ops files; the hand-written Go
+// beside each holds what can't be said in one expression.
+package ops
+
+import "gotensor/engine"
+
+//go:generate go run ../../internal/opgen ../..
+
+// Tensor is the engine's tensor.
+type Tensor = engine.Tensor
+
+// Scope is the engine's scope.
+type Scope = engine.Scope

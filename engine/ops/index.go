@@ -1,0 +1,142 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+func gatherImpl(s *Scope, self *Tensor, dim int, index *Tensor, sparseGrad bool) *Tensor {
+	if sparseGrad {
+		panic(errs.New(errs.NotImplemented, "sparse_grad=True is not supported"))
+	}
+	return placesAlong(s, self, dim, index).read(s)
+}
+
+func gatherClassesImpl(s *Scope, self, index *Tensor) *Tensor {
+	p := placesAlong(s, self, 1, index)
+	p.outOfRange = errs.Index
+	return p.read(s)
+}
+
+func scatterAlong(s *Scope, self *Tensor, dim int, index, src *Tensor, accumulate bool) {
+	p := placesAlong(s, self, dim, index)
+	if index.Numel() == 0 {
+		return
+	}
+	if !src.IsNumber() {
+		fits := max(src.Rank(), 1) == max(index.Rank(), 1)
+		for dim := 0; fits && dim < index.Rank(); dim++ {
+			fits = index.Size(dim) <= src.Size(dim)
+		}
+		if !fits {
+			panic(errs.New(errs.Runtime, "an index of shape %s doesn't fit in src's shape %s", shapeOf(index), shapeOf(src)))
+		}
+		src = restrided(s, src, index.Shape(), atLeastVector(s, src).Strides()[:index.Rank()])
+	}
+	p.write(s, src, accumulate)
+}
+
+func scatterIntoZeros(s *Scope, values *Tensor, shape []int, dim int, index *Tensor) *Tensor {
+	return ScatterAddInPlace(s, s.Zeros(shape, values.Options()), dim, index, values)
+}
+
+// padTo returns t with zeros after it in each dimension, to fill shape.
+func padTo(s *Scope, t *Tensor, shape []int) *Tensor {
+	if t.Numel() == strides.Count(shape) {
+		return Reshape(s, t, shape)
+	}
+	whole := s.Zeros(shape, t.Options())
+	if t.Numel() > 0 {
+		s.CopyFrom(restrided(s, whole, t.Shape(), whole.Strides()[:t.Rank()]), t, false)
+	}
+	return whole
+}
+
+func indexSelectImpl(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
+	result := placesOfSlices(s, self, dim, index).read(s)
+	if self.Rank() == 0 {
+		return View(s, result, nil)
+	}
+	return result
+}
+
+func writeSlices(s *Scope, self *Tensor, dim int, index, source *Tensor, accumulate bool) {
+	p := placesOfSlices(s, self, dim, index)
+	if !slices.Equal(atLeastVector(s, source).Shape(), p.shape) {
+		panic(errs.New(errs.Runtime, "expected a source of shape %s, got %s", strides.Format(p.shape), shapeOf(source)))
+	}
+	p.write(s, source, accumulate)
+}
+
+func addSlicesToZeros(s *Scope, values *Tensor, shape []int, dim int, index *Tensor) *Tensor {
+	return IndexAddInPlace(s, s.Zeros(shape, values.Options()), dim, index, values, one)
+}
+
+func indexFillImpl(s *Scope, self *Tensor, dim int, index, value *Tensor) {
+	requireRank("value", value, 0)
+	if !value.IsNumber() {
+		value = s.Convert(value, engine.Conversion{DType: self.DType(), Device: self.Device()})
+	}
+	p := placesOfSlices(s, self, dim, index)
+	p.wrap = true
+	p.write(s, value, false)
+}
+
+func maskedSelectImpl(s *Scope, self, mask *Tensor) *Tensor {
+	requireMask(s, mask)
+	both := BroadcastTensors(s, []*Tensor{atLeastVector(s, self), mask})
+	return Index(s, both[0], both[1:])
+}
+
+func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
+	if self.Numel() == 0 {
+		return s.Empty([]int{0, self.Rank()}, indexOptions(self))
+	}
+	// Each element goes to the slot of its rank among the chosen ones, and the rest to slot 0.
+	chosen := Reshape(s, s.Cast(self, dtype.Bool), []int{-1})
+	ranks := Cumsum(s, chosen, 0, dtype.None)
+	count := int(s.Item(Select(s, ranks, 0, -1)).Int())
+	slots := s.Empty([]int{count + 1}, indexOptions(self))
+	scatterAlong(s, slots, 0, MulInPlace(s, ranks, chosen), positions(s, self.Numel(), self), false)
+
+	flat, result := Narrow(s, slots, 0, 1, count), s.Empty([]int{count, self.Rank()}, indexOptions(self))
+	for dim, size := range slices.Backward(self.Shape()) {
+		if dim == 0 {
+			s.Copy(Select(s, result, 1, 0), flat, false)
+			break
+		}
+		FmodOut(s, Select(s, result, 1, dim), flat, number(s, size))
+		flat = truncDivideOp(s, flat, number(s, size))
+	}
+	return result
+}
+
+func embeddingImpl(s *Scope, weight, indices *Tensor, _ int) *Tensor {
+	requireRank("weight", weight, 2)
+	rows := IndexSelect(s, weight, 0, Reshape(s, indices, []int{indices.Numel()}))
+	return View(s, rows, inserted(indices.Shape(), indices.Rank(), weight.Size(1)))
+}
+
+func embeddingGradient(s *Scope, grad *Tensor, shape []int, indices *Tensor, padding int) *Tensor {
+	flat := Reshape(s, indices, []int{indices.Numel()})
+	sums := addSlicesToZeros(s, Reshape(s, grad, []int{flat.Numel(), shape[1]}), shape, 0, flat)
+	if padding >= 0 {
+		ZeroInPlace(s, Select(s, sums, 0, padding))
+	}
+	return sums
+}
+
+func oneHotImpl(s *Scope, labels *Tensor, classes int) *Tensor {
+	if labels.DType() != dtype.Int64 {
+		panic(errs.New(errs.Runtime, "expected int64 class labels, got %s", labels.DType()))
+	}
+	if classes == -1 {
+		classes = int(s.Item(Max(s, labels)).Int()) + 1
+	}
+	result := s.Zeros(inserted(labels.Shape(), labels.Rank(), classes), labels.Options())
+	return ScatterInPlace(s, result, -1, Unsqueeze(s, labels, -1), number(s, 1))
+}

@@ -1,0 +1,143 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// productShape checks two matrices, or two batches if rank is 3, and returns their product's shape.
+func productShape(a, b *Tensor, rank int) []int {
+	requireRank("the first factor", a, rank)
+	requireRank("the second factor", b, rank)
+	if a.Size(-1) != b.Size(-2) || rank == 3 && a.Size(0) != b.Size(0) {
+		panic(errs.New(errs.Runtime, "shapes %s and %s can't be multiplied", shapeOf(a), shapeOf(b)))
+	}
+	if requireAlike(a, b); a.DType() == dtype.Bool {
+		panic(errs.New(errs.NotImplemented, "bool matrices can't be multiplied"))
+	}
+	return withSize(a.Shape(), rank-1, b.Size(-1))
+}
+
+// batched returns a matrix, or a batch of them, as the operand of a product.
+func batched(t *Tensor) device.Operand {
+	operand := t.Operand()
+	if t.Rank() == 2 {
+		operand.Shape, operand.Strides = inserted(operand.Shape, 0, 1), inserted(operand.Strides, 0, 0)
+	}
+	return operand
+}
+
+// multiplyInto stores a @ b in out, or adds it, unseen by autograd.
+func multiplyInto(s *Scope, out, a, b *Tensor, accumulate bool) *Tensor {
+	if out.Numel() > 0 && a.Numel() > 0 {
+		out.Backend().MatMul(s.Context(), batched(out), batched(a), batched(b), accumulate)
+	} else if !accumulate {
+		s.Fill(out, dtype.Int(0))
+	}
+	return out
+}
+
+func multiply(s *Scope, a, b *Tensor, rank int) *Tensor {
+	return multiplyInto(s, s.Empty(productShape(a, b, rank), a.Options()), a, b, false)
+}
+
+func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank int) *Tensor {
+	shape := productShape(a, b, rank)
+	if requireAlike(a, addend); !strides.ExpandsTo(addend.Shape(), shape) {
+		panic(errs.New(errs.Runtime, "shape %s doesn't broadcast to the product's, %s", shapeOf(addend), strides.Format(shape)))
+	}
+	d, result := a.DType(), s.Empty(shape, a.Options())
+	beta, alpha = beta.As(d.Compute()), alpha.As(d.Compute())
+	if beta.Bool() {
+		s.Copy(result, scaled(s, addend, beta), false)
+	}
+	if alpha.Float() == 1 {
+		return multiplyInto(s, result, a, b, beta.Bool())
+	}
+	if !beta.Bool() {
+		zeroed(s, result)
+	}
+	return AddInPlace(s, result, multiply(s, s.Cast(a, d.Compute()), s.Cast(b, d.Compute()), rank), alpha)
+}
+
+func mvImpl(s *Scope, matrix, vector *Tensor) *Tensor {
+	requireRank("the vector", vector, 1)
+	return SqueezeDims(s, Mm(s, matrix, Unsqueeze(s, vector, 1)), []int{1})
+}
+
+func dotImpl(s *Scope, a, b *Tensor) *Tensor {
+	if a.Rank() != 1 || !slices.Equal(a.Shape(), b.Shape()) {
+		panic(errs.New(errs.Runtime, "expected two vectors of one length, got shapes %s and %s", shapeOf(a), shapeOf(b)))
+	}
+	return Squeeze(s, Mm(s, Unsqueeze(s, a, 0), Unsqueeze(s, b, 1)))
+}
+
+func outerImpl(s *Scope, a, b *Tensor) *Tensor {
+	requireRank("the first vector", a, 1)
+	requireRank("the second vector", b, 1)
+	return Mul(s, Unsqueeze(s, a, 1), b)
+}
+
+// asRows shows all but t's last dimension as one.
+func asRows(s *Scope, t *Tensor) *Tensor {
+	return Reshape(s, t, []int{strides.Count(t.Shape()[:t.Rank()-1]), t.Size(-1)})
+}
+
+func matmulImpl(s *Scope, a, b *Tensor) *Tensor {
+	switch {
+	case a.Rank() == 0 || b.Rank() == 0 || a.Size(-1) != b.Size(max(b.Rank()-2, 0)):
+		panic(errs.New(errs.Runtime, "shapes %s and %s can't be multiplied", shapeOf(a), shapeOf(b)))
+	case a.Rank() == 1 && b.Rank() == 1:
+		return Dot(s, a, b)
+	case a.Rank() == 2 && b.Rank() == 1:
+		return Mv(s, a, b)
+	case a.Rank() == 2 && b.Rank() == 2:
+		return Mm(s, a, b)
+	case a.Rank() == 1:
+		return SqueezeDims(s, matmulImpl(s, Unsqueeze(s, a, 0), b), []int{-2})
+	case b.Rank() == 1:
+		return SqueezeDims(s, matmulImpl(s, a, Unsqueeze(s, b, 1)), []int{-1})
+	case b.Rank() == 2:
+		return View(s, Mm(s, asRows(s, a), b), withSize(a.Shape(), a.Rank()-1, b.Size(1)))
+	}
+	batch := strides.Broadcast(a.Shape()[:a.Rank()-2], b.Shape()[:b.Rank()-2])
+	flat := func(t *Tensor) *Tensor {
+		matrix := t.Shape()[t.Rank()-2:]
+		return Reshape(s, s.Expand(t, slices.Concat(batch, matrix)), inserted(matrix, 0, strides.Count(batch)))
+	}
+	return View(s, Bmm(s, flat(a), flat(b)), slices.Concat(batch, []int{a.Size(-2), b.Size(-1)}))
+}
+
+func linearImpl(s *Scope, self, weight, bias *Tensor) *Tensor {
+	if weight.Rank() == 2 && self.Rank() > 0 && self.Size(-1) != weight.Size(1) {
+		panic(errs.New(errs.Runtime, "an input of shape %s doesn't fit a weight of shape %s, which takes %d features",
+			shapeOf(self), shapeOf(weight), weight.Size(1)))
+	}
+	switch {
+	case bias == nil:
+		if self.Rank() == 2 && weight.Rank() == 2 {
+			call := s.Enter("")
+			result := affineOp(s, self, weight, nil)
+			call.NameNode(result, "MmBackward0")
+			call.Leave(result)
+			return result
+		}
+		return Matmul(s, self, T(s, weight))
+	case self.Rank() == 0 || weight.Rank() != 2 || bias.Rank() > 1:
+		return plus(s, Matmul(s, self, T(s, weight)), bias)
+	case self.Rank() == 2:
+		return affineOp(s, self, weight, bias)
+	}
+	return View(s, affineOp(s, asRows(s, self), weight, bias), withSize(self.Shape(), self.Rank()-1, weight.Size(0)))
+}
+
+func affineImpl(s *Scope, self, weight, bias *Tensor) *Tensor {
+	if bias == nil {
+		return multiply(s, self, tImpl(s, weight), 2)
+	}
+	return multiplyAdd(s, bias, self, tImpl(s, weight), one, one, 2)
+}

@@ -1,0 +1,129 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// rules say which dtypes a pointwise kernel takes and gives.
+type rules uint8
+
+const (
+	ruleFloating rules = 1 << iota // integers become the default floating type
+	ruleFloatOnly
+	ruleIntegerOnly
+	ruleNoBool
+	rulePredicate // the result is Bool
+	ruleExact     // a number is not rounded to a half type first
+)
+
+// pointwise is the one driver of all pointwise operators. It promotes, broadcasts, checks the
+// destination, runs the kernel and attaches the node, which is nil if none is recorded.
+func (to destination) pointwise(
+	s *Scope, node *engine.Node, kernel device.Kernel, r rules, inputs []*Tensor, params ...dtype.Scalar,
+) *Tensor {
+	shape, leader := inputs[0].Shape(), leaderOf(inputs)
+	for _, t := range inputs[1:] {
+		shape = strides.Broadcast(shape, t.Shape())
+	}
+	common := r.common(s, resultType(s, inputs...), params)
+	run, produced := engine.Kernel{ID: kernel, Common: common, Exact: r&ruleExact != 0}, common
+	if r&rulePredicate != 0 {
+		produced = dtype.Bool
+	}
+	if to.tensor == nil {
+		result := s.EmptyResult(shape, produced, leader, inputs)
+		s.Map(run, result, inputs, params...)
+		node.Attach(result)
+		return result
+	}
+
+	out := to.tensor
+	if !leader.IsHostScalar() {
+		requireSameDevice(out, leader)
+	}
+	requireCastable(produced, out)
+	if to.isOut {
+		rejectGradients(s, out, node != nil)
+		resizeOut(s, out, shape, inputs...)
+	} else if !slices.Equal(shape, out.Shape()) {
+		panic(errs.New(errs.Runtime, "a result of shape %s can't be stored in place in shape %s",
+			strides.Format(shape), shapeOf(out)))
+	} else if node == nil && s.Tracks(out) {
+		node = s.NewNode("ConstantBackward", out)
+		node.Backward = func(s *Scope, b *engine.Backward) { b.Set(0, zerosLike(s, b.Grad(0))) }
+	}
+	s.BeginWrite(out, node)
+	for i, t := range inputs {
+		inputs[i] = s.Apart(t, out)
+	}
+	s.Map(run, out, inputs, params...)
+	s.EndWrite(out, node)
+	return out
+}
+
+// common returns the dtype that a kernel runs in, given what its inputs promote to.
+func (r rules) common(s *Scope, promoted dtype.DType, params []dtype.Scalar) dtype.DType {
+	switch {
+	case promoted.IsFloat():
+		if r&ruleIntegerOnly != 0 {
+			panic(errs.New(errs.NotImplemented, "expected integer or bool tensors, got %s", promoted))
+		}
+		return promoted
+	case r&ruleFloating != 0:
+		return s.FloatDType()
+	case r&ruleFloatOnly != 0:
+		requireFloat(promoted)
+	case r&ruleNoBool != 0 && promoted == dtype.Bool:
+		panic(errs.New(errs.NotImplemented, "bool tensors are not supported: use the logical operators, or convert them"))
+	}
+	for _, p := range params {
+		if p.DType().IsFloat() && p.Float() != float64(p.Int()) {
+			panic(errs.New(errs.Runtime, "the argument %s isn't whole, but the tensors are %s", p, promoted))
+		}
+	}
+	return promoted
+}
+
+// resultType promotes operands in three tiers: tensors with dimensions, 0-dim tensors, numbers.
+func resultType(s *Scope, operands ...*Tensor) dtype.DType {
+	var tensors, scalars, numbers dtype.DType
+	for _, t := range operands {
+		switch d := t.DType(); {
+		case t.Rank() > 0:
+			tensors = dtype.Promote(tensors, d)
+		case !t.IsNumber():
+			scalars = dtype.Promote(scalars, d)
+		case d.IsFloat():
+			numbers = dtype.Promote(numbers, s.FloatDType())
+		default:
+			numbers = dtype.Promote(numbers, d)
+		}
+	}
+	return dtype.PromoteWeak(tensors, dtype.PromoteWeak(scalars, numbers))
+}
+
+// ResultType returns the dtype that arithmetic on the operands gives.
+func ResultType(s *Scope, operands ...*Tensor) dtype.DType {
+	engine.Require(operands...)
+	return resultType(s, operands...)
+}
+
+// leaderOf returns an operand that is on the device where the work happens. The others must be
+// there too, or be 0-dim CPU tensors.
+func leaderOf(operands []*Tensor) *Tensor {
+	leader := operands[0]
+	for _, t := range operands[1:] {
+		if leader.IsHostScalar() {
+			leader = t
+		} else if !t.IsHostScalar() {
+			requireSameDevice(leader, t)
+		}
+	}
+	return leader
+}

@@ -1,0 +1,226 @@
+package ops
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// draw fills t in the order in which its elements lie in memory, as PyTorch does.
+func draw(s *Scope, t *Tensor, what device.Draw, g *engine.Generator) *Tensor {
+	stream, dense := s.RandomBits(g, t.Device()), t
+	if t.Numel() == 0 {
+		return t
+	}
+	if !t.IsDense() {
+		dense = s.EmptyLike(t, engine.Options{}, engine.PreserveFormat)
+	}
+	what.Sequential = !t.IsContiguous()
+	t.Backend().Random(s.Context(), reshaped(dense, []int{t.Numel()}), what, stream)
+	if dense != t {
+		s.Copy(t, dense, false)
+	}
+	return t
+}
+
+func uniformImpl(s *Scope, self *Tensor, from, to float64, g *engine.Generator) {
+	requireFloat(self.DType())
+	if limit := self.DType().Largest(); !(from <= to && -limit <= from && to <= limit && to-from <= limit) {
+		panic(errs.New(errs.Runtime, "[%g, %g) is not a range of %s numbers", from, to, self.DType()))
+	}
+	draw(s, self, device.Draw{Distribution: device.Uniform, A: from, B: to}, g)
+}
+
+func drawUniform(s *Scope, t *Tensor, g *engine.Generator) *Tensor {
+	uniformImpl(s, t, 0, 1, g)
+	return t
+}
+
+func normalFillImpl(s *Scope, self *Tensor, mean, std float64, g *engine.Generator) {
+	drawNormal(s, self, mean, std, g)
+}
+
+func drawNormal(s *Scope, t *Tensor, mean, std float64, g *engine.Generator) *Tensor {
+	if requireFloat(t.DType()); !(std >= 0) {
+		panic(errs.New(errs.Runtime, "std can't be negative, got %g", std))
+	}
+	return draw(s, t, device.Draw{Distribution: device.Normal, A: mean, B: std}, g)
+}
+
+func normalImpl(s *Scope, mean, std *Tensor, g *engine.Generator) *Tensor {
+	if mean.IsNumber() && std.IsNumber() {
+		panic(errs.New(errs.Type, "with two numbers, a size must be given"))
+	}
+	like := mean
+	if mean.IsNumber() {
+		like = std
+	}
+	noise := s.Empty(strides.Broadcast(mean.Shape(), std.Shape()), like.Options())
+	if std.IsNumber() {
+		return AddInPlace(s, drawNormal(s, noise, 0, s.Item(std).Float(), g), mean, one)
+	}
+	if !holds(s, Ge(s, std, number(s, 0))) {
+		panic(errs.New(errs.Runtime, "std has an element that is negative or NaN"))
+	}
+	return AddInPlace(s, MulInPlace(s, drawNormal(s, noise, 0, 1, g), std), mean, one)
+}
+
+// holds reports whether every element of a condition is true. On a GPU it waits for the answer.
+func holds(s *Scope, condition *Tensor) bool { return s.Item(All(s, condition, nil, false)).Bool() }
+
+func exponentialImpl(s *Scope, self *Tensor, rate float64, g *engine.Generator) {
+	if requireFloat(self.DType()); !(rate > 0) {
+		panic(errs.New(errs.Runtime, "lambd must be positive, got %g", rate))
+	}
+	draw(s, self, device.Draw{Distribution: device.Exponential, A: rate}, g)
+}
+
+func requireProbability(p float64) {
+	if !(p >= 0 && p <= 1) {
+		panic(errs.New(errs.Runtime, "a probability must be from 0 to 1, got %g", p))
+	}
+}
+
+func bernoulliFillImpl(s *Scope, self *Tensor, p float64, g *engine.Generator) {
+	requireProbability(p)
+	draw(s, self, device.Draw{Distribution: device.Bernoulli, A: p}, g)
+}
+
+func bernoulliEachImpl(s *Scope, self, p *Tensor, g *engine.Generator) {
+	requireFloat(p.DType())
+	p = moveTo(s, p, self.Device())
+	if !holds(s, LogicalAnd(s, Ge(s, p, number(s, 0)), Le(s, p, number(s, 1)))) {
+		panic(errs.New(errs.Runtime, "every probability must be from 0 to 1"))
+	}
+	draws := s.EmptyLike(self, engine.Options{DType: p.DType().Compute()}, engine.PreserveFormat)
+	s.Copy(self, Lt(s, drawUniform(s, draws, g), p), false)
+}
+
+func bernoulliEach(s *Scope, p *Tensor, g *engine.Generator) *Tensor {
+	result := s.EmptyLike(p, engine.Options{}, engine.ContiguousFormat)
+	bernoulliEachImpl(s, result, p, g)
+	return result
+}
+
+// wholeRange returns the range in which a dtype holds every whole number.
+func wholeRange(d dtype.DType) (low, high int64) {
+	if !d.IsFloat() {
+		return d.Range()
+	}
+	digits := map[dtype.DType]int{dtype.Float16: 11, dtype.BFloat16: 8, dtype.Float32: 24, dtype.Float64: 53}[d]
+	return -1 << digits, 1 << digits
+}
+
+func randomImpl(s *Scope, self *Tensor, from int, to *int, g *engine.Generator) {
+	d := self.DType()
+	_, last := wholeRange(d)
+	if to != nil {
+		if *to <= from {
+			panic(errs.New(errs.Runtime, "the range [%d, %d) is empty", from, *to))
+		}
+		last = int64(*to) - 1
+	}
+	low, high := -d.Largest(), d.Largest()
+	if !d.IsFloat() {
+		least, greatest := d.Range()
+		low, high = float64(least), float64(greatest)
+	}
+	if float64(from) < low || float64(last) > high || last < int64(from) {
+		panic(errs.New(errs.Runtime, "the numbers from %d to %d are not all in the range of %s", from, last, d))
+	}
+	draw(s, self, device.Draw{Distribution: device.Integers, Low: int64(from), Span: uint64(last-int64(from)) + 1}, g)
+}
+
+func randomBelowImpl(s *Scope, self *Tensor, to *int, g *engine.Generator) {
+	randomImpl(s, self, 0, to, g)
+}
+
+func randintImpl(s *Scope, low, high int, size []int, g *engine.Generator, options engine.Options) *Tensor {
+	options.DType = options.DType.Or(dtype.Int64)
+	result := s.Empty(size, options)
+	randomImpl(s, result, low, &high, g)
+	return result
+}
+
+func randpermImpl(s *Scope, n int, g *engine.Generator, options engine.Options) *Tensor {
+	options.DType = options.DType.Or(dtype.Int64)
+	if _, high := wholeRange(options.DType); int64(n)-1 > high {
+		panic(errs.New(errs.Runtime, "%s can't hold every number below %d", options.DType, n))
+	}
+	result := s.Empty([]int{n}, options)
+	order := result
+	if options.DType != dtype.Int64 {
+		order = s.Empty([]int{n}, indexOptions(result))
+	}
+	if draw(s, order, device.Draw{Distribution: device.Permutation}, g); order != result {
+		s.Copy(result, order, false)
+	}
+	return result
+}
+
+func multinomialImpl(s *Scope, weights *Tensor, count int, replacement bool, g *engine.Generator) *Tensor {
+	switch {
+	case weights.Rank() != 1 && weights.Rank() != 2 || !weights.DType().IsFloat():
+		panic(errs.New(errs.Runtime, "expected a floating-point vector or matrix, got %s %s", weights.DType(), shapeOf(weights)))
+	case count <= 0 || !replacement && count > weights.Size(-1):
+		panic(errs.New(errs.Runtime, "can't draw %d samples from %d categories", count, weights.Size(-1)))
+	case !holds(s, LogicalAnd(s, Ge(s, weights, number(s, 0)), Lt(s, weights, number(s, math.Inf(1))))):
+		panic(errs.New(errs.Runtime, "a weight is negative, infinite or NaN"))
+	case !holds(s, Any(s, weights, []int{-1}, false)):
+		panic(errs.New(errs.Runtime, "all the weights of a distribution are zero"))
+	}
+	if replacement && count > 1 {
+		return drawWithReplacement(s, weights, count, g)
+	}
+	// The winners of a race, with exponential times whose rates are the weights.
+	times := s.EmptyLike(weights, engine.Options{}, engine.PreserveFormat)
+	exponentialImpl(s, times, 1, g)
+	if count == 1 {
+		return Argmax(s, Div(s, weights, times), new(-1), true)
+	}
+	_, winners := Topk(s, Div(s, weights, times), count, -1, true, true)
+	return winners
+}
+
+// drawWithReplacement finds uniform draws in the cumulative distribution, by bisection.
+func drawWithReplacement(s *Scope, weights *Tensor, count int, g *engine.Generator) *Tensor {
+	categories, shape := weights.Size(-1), withSize(weights.Shape(), weights.Rank()-1, count)
+	cumulative := Cumsum(s, weights, -1, weights.DType().Compute())
+	cumulative = Div(s, cumulative, Slice(s, cumulative, -1, -1, categories, 1))
+	draws := drawUniform(s, s.Empty(shape, engine.Options{DType: dtype.Float64, Device: weights.Device()}), g)
+	found := s.Zeros(shape, indexOptions(weights))
+	for step := 1 << (bits.Len(uint(categories)) - 1); step > 0; step /= 2 {
+		call := s.Enter("")
+		probe := ClampMax(s, plus(s, found, number(s, step-1)), number(s, categories-1))
+		AddInPlace(s, found, Lt(s, Gather(s, cumulative, -1, probe, false), draws), dtype.Int(step))
+		call.Leave()
+	}
+	return found
+}
+
+// dropOut draws for each position in the first dims dimensions.
+func dropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
+	requireProbability(p)
+	switch {
+	case !train || p == 0 || self.Numel() == 0:
+		return self
+	case p == 1:
+		return Mul(s, self, s.Zeros(nil, self.Options()))
+	case dims > self.Rank():
+		panic(errs.New(errs.Runtime, "expected at least %d dimensions, got shape %s", dims, shapeOf(self)))
+	}
+	var mask *Tensor
+	if dims == self.Rank() {
+		mask = s.EmptyLike(self, engine.Options{}, engine.PreserveFormat)
+	} else {
+		mask = s.Empty(slices.Concat(self.Shape()[:dims], slices.Repeat([]int{1}, self.Rank()-dims)), self.Options())
+	}
+	bernoulliFillImpl(s, mask, 1-p, nil)
+	return Mul(s, self, DivInPlace(s, mask, number(s, 1-p)))
+}

@@ -1,0 +1,142 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+)
+
+// A Subscript is one item between the brackets of Python's x[...].
+type Subscript struct {
+	kind             subscriptKind
+	start, end, step int
+	tensor           *Tensor
+}
+
+type subscriptKind uint8
+
+const (
+	atIndex subscriptKind = iota
+	inRange
+	newAxis
+	ellipsis
+	byTensor
+)
+
+// End is the end of a Range that goes to the end of its dimension.
+const End = math.MaxInt
+
+// At picks one position, and drops the dimension.
+func At(index int) Subscript { return Subscript{kind: atIndex, start: index} }
+
+// Range picks start:end:step.
+func Range(start, end, step int) Subscript {
+	return Subscript{kind: inRange, start: start, end: end, step: step}
+}
+
+// NewAxis inserts a dimension of size 1, as None does.
+func NewAxis() Subscript { return Subscript{kind: newAxis} }
+
+// Ellipsis takes whole as many dimensions as the other subscripts leave.
+func Ellipsis() Subscript { return Subscript{kind: ellipsis} }
+
+// By picks with a tensor of indices, or with a mask.
+func By(index *Tensor) Subscript { return Subscript{kind: byTensor, tensor: index} }
+
+// width returns how many dimensions the subscript uses up.
+func (sub Subscript) width() int {
+	switch sub.kind {
+	case newAxis, ellipsis:
+		return 0
+	case byTensor:
+		if engine.Require(sub.tensor); isMask(sub.tensor) {
+			return sub.tensor.Rank()
+		}
+	}
+	return 1
+}
+
+// applyBasic applies the subscripts that give a view, and returns that with the advanced indices
+// that are left to apply to it, if any.
+func applyBasic(s *Scope, self *Tensor, subscripts []Subscript) (view *Tensor, indices []*Tensor) {
+	engine.Require(self)
+	used := 0
+	for _, sub := range subscripts {
+		used += sub.width()
+	}
+	requireIndexCount(self, used)
+	// covered counts the dimensions of view that indices stands for.
+	view, dim, covered, spare := self, 0, 0, self.Rank()-used
+	record := func(index *Tensor, width int) {
+		indices = append(append(indices, make([]*Tensor, dim-covered)...), index)
+		dim += width
+		covered = dim
+	}
+	for _, sub := range subscripts {
+		switch index := sub.tensor; {
+		case sub.kind == atIndex:
+			view = Select(s, view, dim, sub.start)
+		case sub.kind == inRange:
+			if sub != Range(0, End, 1) || len(subscripts) == 1 {
+				view = Slice(s, view, dim, sub.start, sub.end, sub.step)
+			}
+			dim++
+		case sub.kind == newAxis:
+			view = Unsqueeze(s, view, dim)
+			dim++
+		case sub.kind == ellipsis:
+			dim, spare = dim+spare, 0
+		case index.Rank() > 0:
+			record(index, sub.width())
+		case isMask(index):
+			// A single truth value picks all or nothing of a new dimension.
+			view = Unsqueeze(s, view, dim)
+			record(s.Zeros([]int{int(s.Item(index).As(dtype.Bool).Int())}, indexOptions(view)), 1)
+		case index.DType().IsInteger():
+			view = Select(s, view, dim, int(s.Item(index).Int()))
+		default:
+			panic(errs.New(errs.Index, "an index must be an integer or bool tensor, got %s", index.DType()))
+		}
+	}
+	return view, indices
+}
+
+// Get returns self[subscripts]: a view, unless a subscript is a tensor.
+func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
+	call := s.Enter("indexing")
+	result, indices := applyBasic(s, self, subscripts)
+	if indices != nil {
+		result = Index(s, result, indices)
+	} else if result == self {
+		result = Alias(s, self)
+	}
+	call.Leave(result)
+	return result
+}
+
+// Set does self[subscripts] = value, where value may be a number.
+func Set(s *Scope, self, value *Tensor, subscripts ...Subscript) {
+	call := s.Enter("index assignment")
+	engine.Require(value)
+	switch view, indices := applyBasic(s, self, subscripts); {
+	case indices == nil && value.Rank() == 0:
+		FillInPlace(s, view, value)
+	case indices == nil:
+		s.CopyFrom(view, withoutSpareDims(s, value, view.Rank()), false)
+	case value.IsNumber() && masksWhole(indices, view):
+		// This needs no list of positions, so a GPU isn't waited for.
+		MaskedFillInPlace(s, view, indices[0], value)
+	default:
+		IndexPutInPlace(s, view, indices, value, false)
+	}
+	call.Leave()
+}
+
+func masksWhole(indices []*Tensor, t *Tensor) bool {
+	mask := indices[0]
+	return len(indices) == 1 && mask.DType() == dtype.Bool && mask.Device() == t.Device() &&
+		slices.Equal(mask.Shape(), t.Shape())
+}

@@ -1,0 +1,94 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// maxWindow bounds a window's settings, so that their products can't overflow.
+const maxWindow = 1 << 30
+
+// perDim returns a setting for each of n spatial dimensions, given one for each or one for all.
+func perDim(name string, values []int, n, least int) []int {
+	if len(values) == 1 {
+		values = slices.Repeat(values, n)
+	}
+	if len(values) != n || slices.Min(values) < least || slices.Max(values) > maxWindow {
+		panic(errs.New(errs.Runtime, "%s must be one number or %d, from %d to %d, got %s",
+			name, n, least, maxWindow, strides.Format(values)))
+	}
+	return values
+}
+
+// slide checks a window's settings, and returns it with its places over an image's spatial shape.
+// With ceil, a last place that reaches past the padding counts, if it starts before that.
+func slide(image, size, stride, padding, dilation []int, ceil bool) (*device.Window, []int) {
+	n, ones := len(image), [3]int{1, 1, 1}
+	w := &device.Window{Size: ones, Stride: ones, Dilation: ones, Places: ones}
+	copy(w.Size[3-n:], perDim("the kernel size", size, n, 1))
+	copy(w.Stride[3-n:], perDim("stride", stride, n, 1))
+	copy(w.Padding[3-n:], perDim("padding", padding, n, 0))
+	copy(w.Dilation[3-n:], perDim("dilation", dilation, n, 1))
+	for i, extent := range image {
+		axis := 3 - n + i
+		step := w.Stride[axis]
+		room := extent + 2*w.Padding[axis] - w.Dilation[axis]*(w.Size[axis]-1) - 1
+		if ceil {
+			room += step - 1
+		}
+		if room < 0 || extent == 0 {
+			panic(errs.New(errs.Runtime, "a kernel of size %s doesn't fit an input of size %s with padding %s",
+				strides.Format(w.Size[3-n:]), strides.Format(image), strides.Format(w.Padding[3-n:])))
+		}
+		w.Places[axis] = room/step + 1
+		if ceil && (w.Places[axis]-1)*step >= extent+w.Padding[axis] {
+			w.Places[axis]--
+		}
+	}
+	return w, w.Places[3-n:]
+}
+
+// volume pads a spatial shape to three dimensions, after the leading sizes.
+func volume(spatial []int, leading ...int) []int {
+	return slices.Concat(leading, []int{1, 1}[:3-len(spatial)], spatial)
+}
+
+// requireImage checks for channels and n spatial dimensions, with or without a batch.
+func requireImage(t *Tensor, n int) {
+	if t.Rank() != n+1 && t.Rank() != n+2 {
+		panic(errs.New(errs.Runtime, "expected an input of %d dimensions, or %d with a batch, got shape %s", n+1, n+2, shapeOf(t)))
+	}
+}
+
+func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []int, ceil bool) (values, indices *Tensor) {
+	requireImage(self, n)
+	if len(stride) == 0 {
+		stride = size
+	}
+	leading, spatial := self.Shape()[:self.Rank()-n], self.Shape()[self.Rank()-n:]
+	w, places := slide(spatial, size, stride, padding, dilation, ceil)
+	for axis, pad := range w.Padding {
+		if pad > w.Size[axis]/2 {
+			panic(errs.New(errs.Runtime, "padding %s is more than half the kernel size %s", strides.Format(padding), strides.Format(size)))
+		}
+	}
+	shape, planes := slices.Concat(leading, places), strides.Count(leading)
+	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
+	if pooled := volume(places, planes); planes > 0 {
+		image := reshaped(s.Contiguous(self), volume(spatial, planes))
+		self.Backend().MaxPool(s.Context(), reshaped(values, pooled), reshaped(indices, pooled), image, w)
+	}
+	return values, indices
+}
+
+// unpool adds each value to the element of its plane that its index names.
+func unpool(s *Scope, values, indices *Tensor, shape []int, n int) *Tensor {
+	lead := len(shape) - n
+	planes := strides.Count(shape[:lead])
+	pooled := []int{planes, strides.Count(values.Shape()[lead:])}
+	flat := []int{planes, strides.Count(shape[lead:])}
+	return View(s, scatterIntoZeros(s, Reshape(s, values, pooled), flat, 1, Reshape(s, indices, pooled)), shape)
+}

@@ -1,0 +1,184 @@
+package engine
+
+// Held is something that a tensor or a node keeps alive, and lets go of when it is freed.
+type Held interface {
+	Release()
+}
+
+// Retain adds a reference to t, which may be nil, and returns t. Balance it with Release.
+func (t *Tensor) Retain() *Tensor {
+	if t != nil {
+		t.refs.Add(1)
+	}
+	return t
+}
+
+// Release drops a reference. The last one frees the memory, and the graph that only t kept alive.
+func (t *Tensor) Release() {
+	if t == nil || t.refs.Add(-1) != 0 {
+		return
+	}
+	if t.base == nil && t.node == nil && t.extras == nil {
+		t.dropStorage()
+		return
+	}
+	collect(t)
+}
+
+// Shared reports whether t has more than one reference.
+func (t *Tensor) Shared() bool { return t.refs.Load() > 1 }
+
+// Companion is internal: it is the embedder's object for a tensor, while the tensor keeps it alive.
+type Companion interface {
+	Held
+	// Revive is called when the tensor's last reference goes. It reports whether it took a new one.
+	Revive() bool
+}
+
+// SetCompanion is internal: it makes t keep c, or with nil forget it without releasing it.
+func (t *Tensor) SetCompanion(c Companion) { t.extra().companion = c }
+
+// KeepsOthers is internal: it reports whether t may keep alive more than its own storage.
+func (t *Tensor) KeepsOthers() bool { return t.base != nil || t.node != nil || t.extras != nil }
+
+// Retain adds a reference to n, which may be nil, and returns n. Balance it with Release.
+func (n *Node) Retain() *Node {
+	if n != nil {
+		n.counted().add(1)
+	}
+	return n
+}
+
+// Release drops a reference.
+func (n *Node) Release() {
+	if n != nil && n.counted().add(-1) == 0 {
+		collect(n.counted())
+	}
+}
+
+// object is a reference-counted vertex of the graph: a tensor or a node.
+type object interface {
+	add(refs int32) int32
+	// references calls own for each counted reference that the object holds, and hold for each Held.
+	references(own func(object), hold func(Held))
+	clear()
+}
+
+// counted returns what counts n's references. An accumulator is a part of its leaf.
+func (n *Node) counted() object {
+	if n.leaf != nil {
+		return n.leaf
+	}
+	return n
+}
+
+func (t *Tensor) add(refs int32) int32 { return t.refs.Add(refs) }
+func (n *Node) add(refs int32) int32   { return n.refs.Add(refs) }
+
+func (t *Tensor) references(own func(object), hold func(Held)) {
+	if t.base != nil {
+		own(t.base)
+	}
+	if t.node != nil && t.node.leaf == t {
+		t.node.references(own, hold)
+	} else if t.node != nil {
+		own(t.node.counted())
+	}
+	if t.extras != nil && t.extras.grad != nil {
+		own(t.extras.grad)
+	}
+	if t.extras != nil && t.extras.companion != nil {
+		hold(t.extras.companion)
+	}
+}
+
+func (n *Node) references(own func(object), hold func(Held)) {
+	for _, edge := range n.inputs {
+		if edge.Node != nil {
+			own(edge.Node.counted())
+		}
+	}
+	for _, value := range n.saved {
+		if value.tensor != nil {
+			own(value.tensor)
+		}
+		if value.source.Node != nil && value.source.Node != n {
+			own(value.source.Node.counted())
+		}
+	}
+	for _, h := range n.hooks {
+		hold(h.hook)
+	}
+	if n.Context != nil {
+		hold(n.Context)
+	}
+}
+
+func (t *Tensor) dropStorage() {
+	t.storage.Release()
+	t.storage = nil
+}
+
+func (t *Tensor) clear() {
+	t.stopRetaining()
+	t.dropStorage()
+	t.base, t.node, t.extras = nil, nil, nil
+}
+
+func (n *Node) clear() { n.inputs, n.saved, n.hooks, n.Context, n.Backward = nil, nil, nil, nil, nil }
+
+// collect frees an object with no references left, and all that only it kept alive.
+// It keeps a list rather than recursing, since a graph can be millions of nodes deep.
+func collect(first object) {
+	dead := make([]object, 1, 8)
+	dead[0] = first
+	drop := func(o object) {
+		if o.add(-1) == 0 {
+			dead = append(dead, o)
+		}
+	}
+	for len(dead) > 0 {
+		next := dead[len(dead)-1]
+		dead = dead[:len(dead)-1]
+		// Calling the concrete methods keeps drop and the list off the heap.
+		switch next := next.(type) {
+		case *Tensor:
+			if next.extras != nil && next.extras.companion != nil && next.extras.companion.Revive() {
+				continue
+			}
+			next.references(drop, Held.Release)
+		case *Node:
+			next.references(drop, Held.Release)
+		}
+		next.clear()
+	}
+}
+
+// VisitHeld is internal: it visits each Held that would be released along with one reference to t.
+// An embedder's cycle collector needs that to see through the graph.
+func (t *Tensor) VisitHeld(visit func(Held)) { visitHeld(t, visit) }
+
+// VisitHeld is internal: it is [Tensor.VisitHeld] for a node.
+func (n *Node) VisitHeld(visit func(Held)) { visitHeld(n.counted(), visit) }
+
+func visitHeld(root object, visit func(Held)) {
+	var owned []object
+	var seen map[object]int32
+	count := func(o object) {
+		if refs := o.add(0); refs > 1 {
+			if seen == nil {
+				seen = map[object]int32{}
+			}
+			if seen[o]++; seen[o] != refs {
+				return
+			}
+		}
+		owned = append(owned, o)
+	}
+	count(root)
+	for len(owned) > 0 {
+		next := owned[len(owned)-1]
+		owned = owned[:len(owned)-1]
+		next.references(count, visit)
+	}
+}

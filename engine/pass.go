@@ -1,0 +1,272 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// pass is one backward walk through a graph. It runs on the caller's goroutine and streams.
+type pass struct {
+	scope   *Scope
+	options BackwardOptions
+	outputs []*Tensor
+	roots   []Edge
+	tasks   map[*Node]*task
+	// order lists the tasks so that each comes after all that send it a gradient.
+	order []*task
+	// limited is set if only the gradients of options.Inputs are wanted.
+	limited bool
+	// accumulates is set if gradients go to Grad, and not to captured.
+	accumulates bool
+	captured    []*Tensor
+}
+
+// task is a node's part in a pass.
+type task struct {
+	node *Node
+	// grads are the gradients of the node's results, added up so far. The task owns them.
+	grads []*Tensor
+	// rank orders the tasks. An accumulator follows the last node that feeds it at once.
+	rank uint64
+	// wanted is set if the gradients of the node's results are needed, and runs if its inputs' are.
+	wanted, runs bool
+	captures     []capture
+}
+
+// capture asks for the gradient of a node's result as the gradient of one of the Inputs.
+type capture struct{ output, input int }
+
+func (s *Scope) newPass(outputs []*Tensor, options BackwardOptions, accumulates bool) *pass {
+	if len(options.Seeds) > len(outputs) {
+		panic(errs.New(errs.Runtime, "got %d gradients for %d outputs", len(options.Seeds), len(outputs)))
+	}
+	for i, t := range options.Inputs {
+		if Require(t); !t.RequiresGrad() {
+			panic(errs.New(errs.Runtime, "input %d doesn't require grad", i))
+		}
+	}
+	return &pass{
+		scope: s, options: options, outputs: outputs, tasks: map[*Node]*task{},
+		limited: len(options.Inputs) > 0, accumulates: accumulates, captured: make([]*Tensor, len(options.Inputs)),
+	}
+}
+
+func (p *pass) run() {
+	s := p.scope
+	s.SetGradEnabled(p.options.CreateGraph)
+	seeds := make([]*Tensor, len(p.outputs))
+	for i, out := range p.outputs {
+		seeds[i] = s.fit(s.seed(i, out, p.options.Seeds), out.Edge().describe(), i, false)
+		p.roots = append(p.roots, Edge{out.node.Retain(), int(out.output)})
+	}
+	p.plan()
+	for i, root := range p.roots {
+		p.send(root, seeds[i])
+	}
+	// The forward pass may have used other streams, and its memory goes back to them.
+	gpus := p.gpusWithOtherStreams()
+	p.synchronize(gpus)
+	defer p.synchronize(gpus)
+	for _, t := range p.order {
+		if t.wanted && slices.ContainsFunc(t.grads, func(grad *Tensor) bool { return grad != nil }) {
+			p.step(t)
+		}
+	}
+}
+
+func (p *pass) release() {
+	for _, t := range p.order {
+		t.release()
+	}
+	for _, grad := range p.captured {
+		grad.Release()
+	}
+	for _, root := range p.roots {
+		root.Node.Release()
+	}
+}
+
+func (t *task) release() {
+	for _, grad := range t.grads {
+		grad.Release()
+	}
+	t.grads = nil
+}
+
+// plan finds the nodes that the roots reach, orders them, and marks those that have work to do.
+func (p *pass) plan() {
+	reach := func(n *Node, from uint64) {
+		t := p.tasks[n]
+		if t == nil {
+			t = &task{node: n, rank: 2*n.sequence + 1, wanted: !p.limited, runs: !p.limited}
+			if n.leaf != nil {
+				t.rank = 2 * from
+			}
+			p.tasks[n], p.order = t, append(p.order, t)
+		}
+		if n.leaf != nil {
+			t.rank = min(t.rank, 2*from)
+		}
+	}
+	for _, root := range p.roots {
+		reach(root.Node, nodeCount.Load()+1)
+	}
+	for i := 0; i < len(p.order); i++ {
+		n := p.order[i].node
+		for _, edge := range n.inputs {
+			if edge.Node != nil {
+				reach(edge.Node, n.sequence)
+			}
+		}
+	}
+	slices.SortStableFunc(p.order, func(a, b *task) int { return cmp.Compare(b.rank, a.rank) })
+	if p.limited {
+		p.limit()
+	}
+}
+
+// limit marks the tasks that lie on a path to one of the Inputs.
+func (p *pass) limit() {
+	for i, input := range p.options.Inputs {
+		if edge := input.Edge(); p.tasks[edge.Node] != nil {
+			t := p.tasks[edge.Node]
+			t.captures = append(t.captures, capture{edge.Output, i})
+		}
+	}
+	for _, t := range slices.Backward(p.order) {
+		t.runs = slices.ContainsFunc(t.node.inputs, func(e Edge) bool { return e.Node != nil && p.tasks[e.Node].wanted })
+		t.wanted = t.runs || len(t.captures) > 0
+	}
+}
+
+func (p *pass) gpusWithOtherStreams() []Device {
+	var gpus []Device
+	for _, t := range p.order {
+		for _, out := range t.node.outputs {
+			on := out.device
+			if on.IsCUDA() && t.node.stream != p.scope.context.Stream(int(on.Index)) && !slices.Contains(gpus, on) {
+				gpus = append(gpus, on)
+			}
+		}
+	}
+	return gpus
+}
+
+func (p *pass) synchronize(gpus []Device) {
+	for _, gpu := range gpus {
+		Backend(gpu).Synchronize(&p.scope.context)
+	}
+}
+
+// send adds a gradient to those that a node's result has had.
+func (p *pass) send(edge Edge, grad *Tensor) {
+	t := p.tasks[edge.Node]
+	if t.grads == nil {
+		t.grads = make([]*Tensor, max(len(t.node.outputs), 1))
+	}
+	old := t.grads[edge.Output]
+	if old != nil {
+		grad = p.scope.addGradients(old, grad, old.isDisposable())
+	}
+	t.grads[edge.Output] = grad.Retain()
+	old.Release()
+}
+
+// step runs one node, in a call of its own, so that its temporaries go at once.
+func (p *pass) step(t *task) {
+	s, n := p.scope, t.node
+	call, op := s.Enter(""), s.op
+	s.op = n.name
+	n.runHooks(s, t.grads)
+	p.keep(t)
+	if t.runs && n.leaf == nil {
+		n.Backward(s, &Backward{p, n, t.grads})
+		if !p.options.RetainGraph {
+			n.releaseSaved()
+		}
+	}
+	t.release()
+	call.Leave()
+	s.op = op
+}
+
+// keep hands the gradients of a node's results to whoever asked for them.
+func (p *pass) keep(t *task) {
+	if !p.accumulates {
+		for _, c := range t.captures {
+			p.captured[c.input] = t.grads[c.output].Retain()
+		}
+	} else if leaf := t.node.leaf; leaf != nil && leaf.is(requiresGrad) {
+		p.scope.accumulate(t.node, t.grads[0])
+	}
+	for i, out := range t.node.outputs {
+		if out.retainer == nil || t.grads[i] == nil {
+			continue
+		}
+		if old := out.retainer.Grad(); old != nil {
+			out.retainer.SetGrad(p.scope.addGradients(old, t.grads[i], false))
+		} else {
+			out.retainer.SetGrad(p.scope.Clone(t.grads[i], ContiguousFormat))
+		}
+	}
+}
+
+// isDisposable reports whether a gradient's one owner may overwrite it, or give it away.
+func (t *Tensor) isDisposable() bool {
+	t.forgetUnreachableBase()
+	return !t.Shared() && !t.storage.Shared() && !t.storage.Fixed && t.node == nil && t.IsDense()
+}
+
+// addGradients returns a + b, written into a if that is allowed and no graph is being recorded.
+func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
+	if !slices.Equal(a.shape, b.shape) || a.Device() != b.Device() {
+		panic(errs.New(errs.Runtime, "can't add a gradient of shape %s on %s to one of shape %s on %s",
+			strides.Format(b.shape), b.Device(), strides.Format(a.shape), a.Device()))
+	}
+	sum, terms := a, []*Tensor{a, b}
+	if overwrite && s.NoGrad && !a.Overlaps(b) {
+		s.BeginWrite(a, nil)
+		s.EndWrite(a, nil)
+	} else {
+		sum = s.EmptyResult(a.shape, a.dtype, a, terms)
+	}
+	s.Map(Kernel{ID: device.KernelAdd, Common: a.dtype}, sum, terms, dtype.Int(1))
+	if s.Tracks(a, b) {
+		node := s.NewNode("AddBackward0", a, b)
+		node.Backward = passGradient
+		node.Attach(sum)
+	}
+	return sum
+}
+
+// accumulate adds a gradient to a leaf's Grad, which is laid out as the leaf is.
+func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
+	// The thread that holds the lock may be waiting for the host to let it go on.
+	if !accumulator.lock.TryLock() {
+		s.context.Long(accumulator.lock.Lock)
+	}
+	defer accumulator.lock.Unlock()
+	leaf := accumulator.leaf
+	format := ContiguousFormat
+	if leaf.IsDense() {
+		format = PreserveFormat
+	}
+	switch old := s.Own(leaf.Grad()); {
+	case old != nil:
+		grad = s.addGradients(old, grad, true)
+	case !s.NoGrad || !slices.Equal(grad.shape, leaf.shape):
+		grad = s.Clone(grad, format)
+	case !grad.isDisposable() || !sameSteps(leaf.shape, grad.strides, format.stridesLike(leaf)):
+		own := s.EmptyLike(leaf, Options{}, format)
+		s.Copy(own, grad, false)
+		grad = own
+	}
+	if grad != leaf.Grad() {
+		leaf.SetGrad(grad)
+	}
+}

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// relayout carries a gradient from one view of a storage to another: it adds the gradient into
+// a zeroed copy of the storage through from, and reads that through to. Its transpose is the same
+// with the two swapped, so it can be differentiated any number of times.
+type relayout struct {
+	from, to Geometry
+	// shared, if given, is a view among whose overlapping elements each gradient is split evenly.
+	shared Geometry
+	// erased, if given, is a view whose elements get no gradient.
+	erased *Geometry
+}
+
+func (r relayout) apply(s *Scope, grad *Tensor) *Tensor {
+	first, end := r.span()
+	buffer := s.Zeros([]int{end - first}, grad.Options())
+	through := func(t *Tensor, g Geometry) *Tensor {
+		return s.over(t.storage, t.version, t.dtype, Geometry{g.Shape, g.Strides, max(g.Offset-first, 0)})
+	}
+	s.addThrough(through(buffer, r.from), grad)
+	if strides.MayOverlap(r.shared.Shape, r.shared.Strides) {
+		counts, one := s.Zeros(buffer.shape, buffer.Options()), s.Number(dtype.Int(1))
+		ones := s.Empty(r.shared.Shape, buffer.Options())
+		s.Copy(ones, one, false)
+		s.addThrough(through(counts, r.shared), ones)
+		s.Map(Kernel{ID: device.KernelMaximum, Common: buffer.dtype}, counts, []*Tensor{counts, one})
+		s.Map(Kernel{ID: device.KernelDiv, Common: buffer.dtype}, buffer, []*Tensor{buffer, counts})
+	}
+	if r.erased != nil {
+		s.Fill(through(buffer, *r.erased), dtype.Int(0))
+	}
+	result := through(buffer, r.to)
+	if s.Tracks(grad) {
+		node := s.NewNode("AsStridedBackward0", grad)
+		transposed := relayout{r.to, r.from, r.shared, r.erased}
+		node.Backward = func(s *Scope, b *Backward) { b.Set(0, transposed.apply(s, b.Grad(0))) }
+		node.Attach(result)
+	}
+	return result
+}
+
+// span returns the range of the storage that the views cover.
+func (r relayout) span() (first, end int) {
+	views := []Geometry{r.from, r.to}
+	if r.erased != nil {
+		views = append(views, *r.erased)
+	}
+	first = min(r.from.Offset, r.to.Offset)
+	for _, g := range views {
+		first, end = min(first, g.Offset), max(end, g.Offset+strides.Extent(g.Shape, g.Strides))
+	}
+	return first, end
+}
+
+// addThrough adds values into a zeroed view, whose elements may overlap.
+func (s *Scope) addThrough(view, values *Tensor) {
+	if view.Numel() == 0 {
+		return
+	}
+	if !strides.MayOverlap(view.shape, view.strides) {
+		s.Copy(view, values, false)
+		return
+	}
+	view.Backend().Scatter(&s.context, &device.Indexing{Dense: values.Operand(), Indexed: view.Operand()}, true)
+}
+
+// SumTo sums t over the dimensions along which shape was broadcast to it. Gradients flow through it.
+func (s *Scope) SumTo(t *Tensor, shape []int) *Tensor {
+	if slices.Equal(t.shape, shape) {
+		return t
+	}
+	requireExpands(shape, t.shape)
+	result := s.Empty(shape, t.Options())
+	padded := slices.Concat(slices.Repeat([]int{1}, t.Rank()-len(shape)), shape)
+	s.Reduce(device.Sum, s.over(result.storage, result.version, t.dtype, Geometry{padded, strides.Contiguous(padded), 0}), t)
+	if s.Tracks(t) {
+		node, whole := s.NewNode("SumBackward1", t), t.shape
+		node.Backward = func(s *Scope, b *Backward) { b.Set(0, s.Expand(b.Grad(0), whole)) }
+		node.Attach(result)
+	}
+	return result
+}
+
+// Expand returns a view that repeats t to fill shape. Gradients flow through it.
+func (s *Scope) Expand(t *Tensor, shape []int) *Tensor {
+	strides.Validate(shape)
+	requireExpands(t.shape, shape)
+	view := s.View(t, Geometry{slices.Clone(shape), strides.Expand(t.shape, t.strides, shape), t.offset})
+	if s.Tracks(t) {
+		node := s.NewNode("ExpandBackward0", t)
+		node.Backward = passGradient
+		node.Attach(view)
+	}
+	return view
+}
+
+func requireExpands(shape, target []int) {
+	if !strides.ExpandsTo(shape, target) {
+		panic(errs.New(errs.Runtime, "shape %s can't be expanded to %s", strides.Format(shape), strides.Format(target)))
+	}
+}

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// FromSlice returns a CPU tensor that holds a copy of values, in row-major order.
+// With no shape it is a vector.
+func FromSlice[T dtype.Element](s *Scope, values []T, shape ...int) *Tensor {
+	if shape == nil {
+		shape = []int{len(values)}
+	}
+	t := s.Empty(strides.Infer(shape, len(values)), Options{DType: dtype.Of[T](), Device: device.CPU})
+	copy(device.Slice[T](t.Address(), len(values)), values)
+	return t
+}
+
+// ToSlice returns a copy of t's elements, converted to T, in row-major order.
+func ToSlice[T dtype.Element](s *Scope, t *Tensor) []T {
+	call := s.Enter("")
+	host := s.OnHost(t, dtype.Of[T]())
+	values := slices.Clone(device.Slice[T](host.Address(), host.Numel()))
+	call.Leave()
+	return values
+}
+
+// OnHost is internal: it returns t's elements as a contiguous CPU tensor, only to be read.
+func (s *Scope) OnHost(t *Tensor, d dtype.DType) *Tensor {
+	Require(t)
+	if t.dtype == d && t.is(contiguous) && t.Device().IsCPU() {
+		return t
+	}
+	host := s.Empty(t.shape, Options{DType: d, Device: device.CPU})
+	s.Copy(host, t, false)
+	return host
+}
+
+// Item returns the value of a tensor with one element. On a GPU it waits for it.
+func (s *Scope) Item(t *Tensor) dtype.Scalar {
+	if Require(t); t.Numel() != 1 {
+		panic(errs.New(errs.Runtime, "only a tensor with one element is a number, got shape %s", strides.Format(t.shape)))
+	}
+	return dtype.Load(t.dtype, device.Pointer(s.OnHost(t, t.dtype).Address()))
+}

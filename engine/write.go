@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// BeginWrite panics unless t may be written in place by an operator with the given node,
+// which is nil if it records none. Call EndWrite after the write.
+func (s *Scope) BeginWrite(t *Tensor, node *Node) {
+	if !t.is(contiguous) && strides.Repeats(t.shape, t.strides) {
+		panic(errs.New(errs.Runtime,
+			"can't write to an expanded tensor, several of whose elements share an address: clone() it first"))
+	}
+	s.BeginFill(t, node)
+}
+
+// BeginFill is BeginWrite for an operator that writes one value everywhere,
+// so that elements may share an address.
+func (s *Scope) BeginFill(t *Tensor, node *Node) {
+	s.requireWritable(t, node != nil)
+	if t.live().ReadOnly {
+		t.storage.MakeWritable(&s.context)
+	}
+}
+
+func (s *Scope) requireWritable(t *Tensor, recorded bool) {
+	if s.NoGrad || !recorded && (t.base == nil || !t.base.is(requiresGrad)) {
+		return
+	}
+	var what string
+	switch {
+	case t.isGradLeaf():
+		what = "a leaf that requires grad"
+	case t.base == nil:
+		return
+	case t.restriction == madeWithoutGrad:
+		what = "a view that was made with gradients off"
+	case t.restriction == oneOfSeveral:
+		what = "one of several views that an operator returned"
+	case t.restriction == fromCustomFunction:
+		what = "a view that a custom Function returned"
+	case t.base.isGradLeaf():
+		what = "a view of a leaf that requires grad"
+	case t.base.storage != t.storage:
+		what = "a view whose base has been given other data"
+	default:
+		return
+	}
+	panic(errs.New(errs.Runtime, "%s can't be modified in place while gradients are recorded: "+
+		"use no_grad(), or clone() it first", what))
+}
+
+// EndWrite notes a write to t, whose value now comes from node if that is not nil.
+func (s *Scope) EndWrite(t *Tensor, node *Node) {
+	t.version.Add(1)
+	if node != nil && t.dtype.IsFloat() {
+		node.Attach(t)
+		s.rebase(t)
+	}
+}
+
+// EndWriteFrom is internal: it notes that t now holds a copy of value, and takes on its history.
+func (s *Scope) EndWriteFrom(t, value *Tensor) {
+	t.version.Add(1)
+	if edge := value.Edge(); edge.Node != nil && t.dtype.IsFloat() && !s.NoGrad {
+		t.setNode(edge.Node, int32(edge.Output))
+		s.rebase(t)
+	}
+}
+
+// rebase spreads the new node of t to the tensors that share its memory. The base's gradient now
+// splits: the part that t covers goes to t's node, and the rest to the base's old one.
+// The views, t among them, find their way to the new node when they are next used.
+func (s *Scope) rebase(t *Tensor) {
+	base := t.base
+	if base == nil {
+		t.history++
+		return
+	}
+	t.history = base.history
+	node := s.NewNode("CopySlices", base, t)
+	whole, part := base.Geometry(), t.Geometry()
+	node.Backward = func(s *Scope, b *Backward) {
+		if b.Needs(0) {
+			b.Set(0, relayout{from: whole, to: whole, erased: &part}.apply(s, b.Grad(0)))
+		}
+		if b.Needs(1) {
+			b.Set(1, relayout{from: whole, to: part, shared: part}.apply(s, b.Grad(0)))
+		}
+	}
+	node.Attach(base)
+	base.history++
+}
