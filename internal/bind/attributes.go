@@ -1,0 +1,167 @@
+package bind
+
+import (
+	"slices"
+
+	"gotensor/engine/cuda"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+	"gotensor/typeobj"
+)
+
+// attributeEntries describe a tensor without reading its elements.
+var attributeEntries = []entry{
+	{
+		forms: property, signature: "shape(Tensor self) -> Size",
+		doc: "The size of each dimension.",
+		run: returnShape,
+	},
+	{
+		forms: method, signature: "size(Tensor self, int dim) -> int",
+		doc: "The size of one dimension.",
+		run: func(c *call) { c.returnInt(c.along(c.tensor(0).Shape())) },
+	},
+	{
+		forms: method, signature: "size(Tensor self, int? dim=None) -> Size",
+		doc: "The size of each dimension.",
+		run: returnShape,
+	},
+	{
+		forms: method, signature: "stride(Tensor self, int dim) -> int",
+		doc: "The step, in elements, along one dimension.",
+		run: func(c *call) { c.returnInt(c.along(c.tensor(0).Strides())) },
+	},
+	{
+		forms: method, signature: "stride(Tensor self, int? dim=None) -> int[]",
+		doc: "The step, in elements, along each dimension.",
+		run: func(c *call) { c.Return(c.IntTuple(nil, c.tensor(0).Strides())) },
+	},
+	{
+		forms: method, signature: "storage_offset(Tensor self) -> int",
+		doc: "The position of the first element in the storage.",
+		run: func(c *call) { c.returnInt(c.tensor(0).Offset()) },
+	},
+	{
+		forms: property, signature: "ndim(Tensor self) -> int",
+		doc: "The number of dimensions.",
+		run: func(c *call) { c.returnInt(c.tensor(0).Rank()) },
+	},
+	{
+		forms: method, signature: "dim(Tensor self) -> int",
+		aliases: "ndimension",
+		doc:     "The number of dimensions.",
+		run:     func(c *call) { c.returnInt(c.tensor(0).Rank()) },
+	},
+	{
+		forms: function | method, signature: "numel(Tensor self) -> int",
+		aliases: "nelement",
+		doc:     "The number of elements.",
+		run:     func(c *call) { c.returnInt(c.tensor(0).Numel()) },
+	},
+	{
+		forms: method, signature: "element_size(Tensor self) -> int",
+		doc: "The bytes that one element takes.",
+		run: func(c *call) { c.returnInt(c.tensor(0).DType().Size()) },
+	},
+	{
+		forms: method, signature: "data_ptr(Tensor self) -> int",
+		doc: "The address of the first element, or 0 if there is none.",
+		run: dataPointer,
+	},
+	{
+		forms: property, signature: "dtype(Tensor self) -> DType",
+		doc: "The type of the elements.",
+		run: func(c *call) { c.Return(typeobj.DTypeObject(c.tensor(0).DType())) },
+	},
+	{
+		forms: property, signature: "layout(Tensor self) -> Layout",
+		doc: "How the elements are stored.",
+		run: func(c *call) { c.Return(typeobj.LayoutObject(typeobj.Strided)) },
+	},
+	{
+		forms: property, signature: "device(Tensor self) -> Device",
+		doc: "Where the elements live.",
+		run: func(c *call) { c.Return(c.DeviceObject(c.tensor(0).Device())) },
+	},
+	{
+		forms: function | method, signature: "get_device(Tensor self) -> int",
+		doc: "The index of the tensor's GPU, or -1 on the CPU.",
+		run: func(c *call) { c.returnInt(int(c.tensor(0).Device().Index)) },
+	},
+	{
+		forms: property, signature: "is_cpu(Tensor self) -> bool",
+		doc: "Whether the tensor is on the CPU.",
+		run: func(c *call) { c.returnBool(c.tensor(0).Device().IsCPU()) },
+	},
+	{
+		forms: property, signature: "is_cuda(Tensor self) -> bool",
+		doc: "Whether the tensor is on an NVIDIA GPU.",
+		run: func(c *call) { c.returnBool(c.tensor(0).Device().IsCUDA()) },
+	},
+	{
+		forms: property, signature: "is_sparse(Tensor self) -> bool",
+		aliases: "is_sparse_csr is_quantized is_mkldnn is_nested is_meta is_mps is_xpu is_xla is_ipu is_mtia is_vulkan",
+		doc:     "Whether the tensor is of that kind, which none here is.",
+		run:     func(c *call) { c.returnBool(false) },
+	},
+	{
+		forms: function | method, signature: "is_complex(Tensor self) -> bool",
+		aliases: "is_conj is_neg is_inference",
+		doc:     "Whether the tensor is of that kind, which none here is.",
+		run:     func(c *call) { c.returnBool(false) },
+	},
+	{
+		forms: function | method, signature: "is_floating_point(Tensor self) -> bool",
+		doc: "Whether the dtype is a floating-point one.",
+		run: func(c *call) { c.returnBool(c.tensor(0).DType().IsFloat()) },
+	},
+	{
+		forms: function | method, signature: "is_signed(Tensor self) -> bool",
+		doc: "Whether the dtype holds negative numbers.",
+		run: func(c *call) { c.returnBool(c.tensor(0).DType().IsSigned()) },
+	},
+	{
+		forms: method, signature: "is_contiguous(Tensor self, *, MemoryFormat? memory_format=None) -> bool",
+		doc: "Whether the elements lie without gaps in row-major order, or in the given format's.",
+		run: func(c *call) { c.returnBool(c.tensor(0).HasFormat(c.memoryFormat(1))) },
+	},
+	{
+		forms: method, signature: "is_pinned(Tensor self) -> bool",
+		doc: "Whether the memory is page-locked.",
+		run: func(c *call) { c.returnBool(cuda.IsPinned(c.tensor(0).Storage())) },
+	},
+	{
+		forms: function | method, signature: "is_same_size(Tensor self, Tensor other) -> bool",
+		doc: "Whether the shapes are equal.",
+		run: func(c *call) { c.returnBool(slices.Equal(c.tensor(0).Shape(), c.tensor(1).Shape())) },
+	},
+	{
+		forms: method, signature: "is_set_to(Tensor self, Tensor tensor) -> bool",
+		doc: "Whether both are the very same view of one storage.",
+		run: isSetTo,
+	},
+}
+
+func returnShape(c *call) { c.Return(c.SizeObject(c.tensor(0).Shape())) }
+
+// along returns the value for the dimension that the second argument names.
+func (c *call) along(values []int) int {
+	if len(values) == 0 {
+		panic(errs.New(errs.Index, "a 0-dim tensor has no dimension %d", c.int(1)))
+	}
+	return values[strides.Dim(c.int(1), len(values))]
+}
+
+func dataPointer(c *call) {
+	if t := c.tensor(0); t.Numel() > 0 {
+		c.returnInt(int(t.Address()))
+	} else {
+		c.returnInt(0)
+	}
+}
+
+func isSetTo(c *call) {
+	a, b := c.tensor(0), c.tensor(1)
+	c.returnBool(a.Storage() == b.Storage() && a.Offset() == b.Offset() &&
+		slices.Equal(a.Shape(), b.Shape()) && slices.Equal(a.Strides(), b.Strides()))
+}

@@ -1,0 +1,176 @@
+package bind
+
+import (
+	"strings"
+
+	"gotensor/engine"
+	"gotensor/engine/cuda"
+	"gotensor/engine/device"
+	"gotensor/engine/errs"
+	"gotensor/internal/cpy"
+	"gotensor/typeobj"
+)
+
+// cudaEntries serve the module gotensor.cuda. A GPU is named by a device, its index, or None for the current one.
+var cudaEntries = []entry{
+	{
+		forms: function, signature: "_cuda_search(Object folders) -> None",
+		doc: "Names folders in which NVIDIA's wheels may be.",
+		run: setLibraryFolders,
+	},
+	{
+		forms: function, signature: "_cuda_count() -> int",
+		doc: "The number of GPUs that can be used.",
+		run: func(c *call) { c.returnInt(cuda.Count()) },
+	},
+	{
+		forms: function, signature: "_cuda_initialized() -> bool",
+		doc: "Whether any GPU has been used.",
+		run: func(c *call) { c.returnBool(cuda.Initialized()) },
+	},
+	{
+		forms: function, signature: "_cuda_version() -> str",
+		doc: "The version of CUDA that compiles the kernels.",
+		run: func(c *call) { c.returnStr(cuda.Version()) },
+	},
+	{
+		forms: function, signature: "_cuda_index(Device? device) -> int",
+		doc: "A GPU's index.",
+		run: func(c *call) { c.returnInt(c.gpu().Index()) },
+	},
+	{
+		forms: function, signature: "_cuda_select(Device device) -> None",
+		doc: "Makes a GPU this thread's current one.",
+		run: func(c *call) { c.Thread().CurrentGPU = int8(c.gpu().Index()) },
+	},
+	{
+		forms: function, signature: "_cuda_properties(Device? device) -> Any",
+		doc: "A GPU's name, major and minor capability, memory and multiprocessors.",
+		run: func(c *call) {
+			p := c.gpu().Properties()
+			c.Return(c.Tuple(nil, c.Str(p.Name), c.Int(p.Major), c.Int(p.Minor), c.Int(p.TotalMemory), c.Int(p.Multiprocessors)))
+		},
+	},
+	{
+		forms: function, signature: "_cuda_synchronize(Device? device) -> None",
+		doc: "Waits for all work on a GPU.",
+		run: func(c *call) { c.gpu().Synchronize(c.scope.Context()) },
+	},
+	{
+		forms: function, signature: "_cuda_memory(Device? device) -> int[]",
+		doc: "The bytes allocated and reserved, and the peak of each.",
+		run: func(c *call) {
+			m := c.gpu().MemoryStats()
+			c.Return(c.IntTuple(nil, []int{m.Allocated, m.Reserved, m.PeakAllocated, m.PeakReserved}))
+		},
+	},
+	{
+		forms: function, signature: "_cuda_driver_memory(Device? device) -> int[]",
+		doc: "The free and the total bytes, as the driver counts them.",
+		run: func(c *call) {
+			free, total := c.gpu().MemoryInfo()
+			c.Return(c.IntTuple(nil, []int{free, total}))
+		},
+	},
+	{
+		forms: function, signature: "_cuda_reset_peaks(Device? device) -> None",
+		doc: "Lowers the peak figures to the present ones.",
+		run: func(c *call) { c.gpu().ResetPeaks() },
+	},
+	{
+		forms: function, signature: "_cuda_empty_cache(Device device) -> None",
+		doc: "Gives the memory that no tensor uses back to the driver.",
+		run: func(c *call) { c.gpu().EmptyCache(c.scope.Context()) },
+	},
+}
+
+// gpu returns the GPU that the first argument names.
+func (c *call) gpu() *cuda.Backend {
+	on := c.device(0).Or(engine.Device{Kind: device.KindCUDA, Index: -1})
+	if !on.IsCUDA() {
+		panic(errs.New(errs.Value, "expected a CUDA device, got %s", on))
+	}
+	return cuda.Open(int(c.scope.Resolve(on).Index))
+}
+
+func setLibraryFolders(c *call) {
+	var folders []string
+	for i := 0; c.args[0].IsSequence() && i < c.args[0].Len(); i++ {
+		if folder := c.Item(c.args[0], i); folder.Tag == cpy.Str {
+			folders = append(folders, strings.Clone(folder.Text()))
+		}
+	}
+	cuda.SetLibraryDirs(folders)
+}
+
+// streamEntries serve the classes Stream and Event. A stream is named by its GPU and its handle.
+var streamEntries = []entry{
+	{
+		forms: function, signature: "_stream_new(Device? device, int priority) -> int",
+		doc: "The handle of a new stream.",
+		run: func(c *call) { c.returnInt(int(c.gpu().NewStream(c.int(1)).Handle())) },
+	},
+	{
+		forms: function, signature: "_stream_current(Device? device) -> int",
+		doc: "The handle of this thread's current stream.",
+		run: func(c *call) { c.returnInt(int(c.gpu().CurrentStream(c.scope.Context()).Handle())) },
+	},
+	{
+		forms: function, signature: "_stream_select(Device device, int stream) -> None",
+		doc: "Makes a stream this thread's current one on its GPU.",
+		run: func(c *call) { c.Thread().Streams[c.gpu().Index()] = uintptr(c.stream().Handle()) },
+	},
+	{
+		forms: function, signature: "_stream_priority(Device device, int stream) -> int",
+		doc: "A stream's priority.",
+		run: func(c *call) { c.returnInt(c.stream().Priority()) },
+	},
+	{
+		forms: function, signature: "_stream_query(Device device, int stream) -> bool",
+		doc: "Whether all work in a stream is complete.",
+		run: func(c *call) { c.returnBool(c.stream().Query()) },
+	},
+	{
+		forms: function, signature: "_stream_synchronize(Device device, int stream) -> None",
+		doc: "Waits for all work in a stream.",
+		run: func(c *call) { c.stream().Synchronize(c.scope.Context()) },
+	},
+	{
+		forms: function, signature: "_stream_wait(Device device, int stream, Object event) -> None",
+		doc: "Holds a stream's later work back until an event has happened.",
+		run: func(c *call) { c.stream().WaitEvent(c.event(2)) },
+	},
+	{
+		forms: function, signature: "_stream_record(Device device, int stream, Object event) -> None",
+		doc: "Moves an event to the present end of a stream.",
+		run: func(c *call) { c.event(2).Record(c.stream()) },
+	},
+	{
+		forms: function, signature: "_stream_uses(Device device, int stream, Tensor tensor) -> None",
+		doc: "Keeps a tensor's memory from being reused before a stream's work is complete.",
+		run: func(c *call) { cuda.RecordStream(c.tensor(2).Storage(), c.stream()) },
+	},
+	{
+		forms: function, signature: "_event_new(bool timed, bool blocking) -> Any",
+		doc: "A new event.",
+		run: func(c *call) { c.Return(c.OpaqueObject(cuda.NewEvent(c.bool(0), c.bool(1)))) },
+	},
+	{
+		forms: function, signature: "_event_query(Object event) -> bool",
+		doc: "Whether an event has happened.",
+		run: func(c *call) { c.returnBool(c.event(0).Query()) },
+	},
+	{
+		forms: function, signature: "_event_synchronize(Object event) -> None",
+		doc: "Waits for an event.",
+		run: func(c *call) { c.event(0).Synchronize(c.scope.Context()) },
+	},
+	{
+		forms: function, signature: "_event_elapsed(Object start, Object end) -> float",
+		doc: "The milliseconds between two events.",
+		run: func(c *call) { c.ReturnNumber(cpy.FloatValue(c.event(0).Elapsed(c.event(1)))) },
+	},
+}
+
+func (c *call) stream() cuda.Stream     { return c.gpu().Stream(device.Stream(c.int(1))) }
+func (c *call) event(i int) *cuda.Event { return typeobj.Unwrap[*cuda.Event](c.args[i]) }

@@ -1,0 +1,102 @@
+package bind
+
+import (
+	"gotensor/engine/cpu"
+	"gotensor/engine/device"
+	"gotensor/engine/errs"
+	"gotensor/typeobj"
+)
+
+// settingEntries read and change the defaults, the grad mode and the number of threads.
+var settingEntries = []entry{
+	{
+		forms: function, signature: "get_default_dtype() -> DType",
+		doc: "The floating type that factories make, and that integers promote to.",
+		run: func(c *call) { c.Return(typeobj.DTypeObject(c.scope.FloatDType())) },
+	},
+	{
+		forms: function, signature: "set_default_dtype(Object d) -> None",
+		doc: "Sets the floating type that factories make, and that integers promote to.",
+		run: func(c *call) { c.SetDefaultDType(c.args[0]) },
+	},
+	{
+		forms: function, signature: "get_default_tensor_type() -> Any",
+		doc: "The legacy type that Tensor(...) makes.",
+		run: func(c *call) { c.Return(typeobj.DefaultType()) },
+	},
+	{
+		forms: function, signature: "_set_default_tensor_type(Object t) -> None",
+		doc: "Makes a legacy type the default.",
+		run: func(c *call) { c.SetDefaultType(c.args[0]) },
+	},
+	{
+		forms: function, signature: "get_default_device() -> Device",
+		doc: "Where this thread's factories put their results.",
+		run: func(c *call) { c.Return(c.DeviceObject(c.scope.Resolve(c.scope.DefaultDevice))) },
+	},
+	{
+		forms: function, signature: "set_default_device(Device? device) -> None",
+		doc: "Sets where this thread's factories put their results. None leaves it to the default tensor type.",
+		run: func(c *call) { c.SetDefaultDevice(c.device(0)) },
+	},
+	{
+		forms: function, signature: "_thread_default_device() -> Device?",
+		doc: "What set_default_device last set in this thread.",
+		run: func(c *call) {
+			if d := c.DefaultDevice(); d.Given() {
+				c.Return(c.DeviceObject(d))
+			}
+		},
+	},
+	{
+		forms: function, signature: "_device(Device type, int? index=None) -> Device",
+		doc: "The one object for a device.",
+		run: namedDevice,
+	},
+	{
+		forms: function, signature: "is_grad_enabled() -> bool",
+		doc: "Whether this thread records gradients.",
+		run: func(c *call) { c.returnBool(!c.Thread().NoGrad) },
+	},
+	{
+		forms: function, signature: "_swap_grad_enabled(bool mode) -> bool",
+		doc: "Sets whether this thread records gradients, and returns what it did before.",
+		run: func(c *call) {
+			c.returnBool(!c.Thread().NoGrad)
+			c.Thread().NoGrad = !c.bool(0)
+		},
+	},
+	{
+		forms: function, signature: "get_num_threads() -> int",
+		doc: "How many threads the CPU's kernels use.",
+		run: func(c *call) { c.returnInt(cpu.Threads()) },
+	},
+	{
+		forms: function, signature: "set_num_threads(int num) -> None",
+		doc: "Sets how many threads the CPU's kernels use.",
+		run: setThreads,
+	},
+	{
+		forms: function, signature: "_host_bytes_in_use() -> int",
+		doc: "The bytes that live CPU tensors take.",
+		run: func(c *call) { c.returnInt(cpu.BytesInUse()) },
+	},
+}
+
+func namedDevice(c *call) {
+	d := c.device(0)
+	if c.given(1) {
+		if d.Index >= 0 {
+			panic(errs.New(errs.Runtime, "device %s already has an index", d))
+		}
+		d = device.Indexed(d.Kind, c.int(1))
+	}
+	c.Return(c.DeviceObject(d))
+}
+
+func setThreads(c *call) {
+	if c.int(0) < 1 {
+		panic(errs.New(errs.Runtime, "the number of threads must be positive, got %d", c.int(0)))
+	}
+	cpu.SetThreads(c.int(0))
+}

@@ -1,0 +1,139 @@
+package bind
+
+import (
+	"unsafe"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+	"gotensor/typeobj"
+)
+
+// storageEntries change what memory a tensor views, and serve the storage classes, which are Python's.
+var storageEntries = []entry{
+	{
+		forms: method, signature: "resize_(Tensor self, int[] size, *, MemoryFormat? memory_format=None) -> Tensor",
+		doc: "Gives self another shape over the same storage, which grows if it has to.",
+		run: func(c *call) {
+			c.scope.Resize(c.tensor(0), c.ints(1), c.memoryFormat(2))
+			c.returnSelf()
+		},
+	},
+	{
+		forms: method, signature: "resize_as_(Tensor self, Tensor the_template, *, MemoryFormat? memory_format=None) -> Tensor",
+		doc: "Resizes self to another tensor's shape.",
+		run: func(c *call) {
+			c.scope.Resize(c.tensor(0), c.tensor(1).Shape(), c.memoryFormat(2))
+			c.returnSelf()
+		},
+	},
+	{
+		forms: method, signature: "set_(Tensor self) -> Tensor",
+		doc: "Makes self empty, with a new storage.",
+		run: func(c *call) { c.setTo(c.scope.Empty([]int{0}, c.tensor(0).Options())) },
+	},
+	{
+		forms: method, signature: "set_(Tensor self, Tensor source) -> Tensor",
+		doc: "Makes self the same view as source.",
+		run: func(c *call) { c.setTo(c.tensor(1)) },
+	},
+	{
+		forms: method, signature: "set_(Tensor self, Storage source) -> Tensor",
+		doc: "Makes self a vector of all that a storage holds.",
+		run: func(c *call) {
+			self := c.tensor(0)
+			st := typeobj.StorageOf(c.args[1], self.DType())
+			c.scope.SetStorage(self, st, typeobj.WholeStorage(st, self.DType().Size()))
+			c.returnSelf()
+		},
+	},
+	{
+		forms: method, signature: "set_(Tensor self, Storage source, int storage_offset, int[] size, int[]? stride=None) -> Tensor",
+		doc: "Makes self a view of a storage, which grows if it has to.",
+		run: func(c *call) { c.setGeometry(typeobj.StorageOf(c.args[1], c.tensor(0).DType()), 0) },
+	},
+	{
+		forms: method, signature: "set_(Tensor self, Tensor source, int storage_offset, int[] size, int[]? stride=None) -> Tensor",
+		doc: "Makes self a view of source's storage, with the offset counted from source's own.",
+		run: func(c *call) {
+			c.requireSameDType(c.tensor(1))
+			c.setGeometry(c.tensor(1).Storage(), c.tensor(1).Offset())
+		},
+	},
+	{
+		forms: function, signature: "_storage_of(Object cls, Tensor tensor, DType? dtype) -> Any",
+		doc: "A tensor's storage as an instance of a storage class.",
+		run: func(c *call) { c.Return(c.StorageObject(c.object(0), c.tensor(1).Storage(), c.dtype(2))) },
+	},
+	{
+		forms: function, signature: "_storage_view(Storage storage, DType dtype) -> Tensor",
+		doc: "A vector of all that a storage holds.",
+		run: func(c *call) {
+			st := c.storage(0)
+			c.returnTensor(c.scope.FromStorage(st, c.dtype(1), typeobj.WholeStorage(st, c.dtype(1).Size())))
+		},
+	},
+	{
+		forms: function, signature: "_storage_part(Tensor bytes) -> Tensor",
+		doc: "A vector of bytes again, over a storage of just those, which keeps the whole one in place.",
+		run: storagePart,
+	},
+	{
+		forms: function, signature: "_storage_resizable(Storage storage) -> bool",
+		doc: "Whether the memory may move.",
+		run: func(c *call) { c.returnBool(!c.storage(0).Fixed) },
+	},
+	{
+		forms: function, signature: "_storage_resize(Storage storage, int size) -> None",
+		doc: "Moves a storage to memory of another size in bytes.",
+		run: func(c *call) {
+			strides.Validate([]int{c.int(1)})
+			c.storage(0).Resize(c.scope.Context(), c.int(1))
+		},
+	},
+	{
+		forms: function, signature: "_storage_identity(Storage storage) -> int",
+		doc: "A number that no other live storage has.",
+		run: func(c *call) { c.returnInt(int(uintptr(unsafe.Pointer(c.storage(0))))) },
+	},
+}
+
+func (c *call) storage(i int) *device.Storage { return typeobj.Unwrap[*device.Storage](c.args[i]) }
+
+func (c *call) requireSameDType(source *engine.Tensor) {
+	if d := c.tensor(0).DType(); d != source.DType() {
+		panic(errs.New(errs.Runtime, "a %s tensor can't view the memory of a %s one", d, source.DType()))
+	}
+}
+
+func (c *call) setTo(source *engine.Tensor) {
+	c.requireSameDType(source)
+	c.scope.SetStorage(c.tensor(0), source.Storage(), source.Geometry())
+	c.returnSelf()
+}
+
+// setGeometry finishes set_, whose offset, size and stride are the parameters from 2 on.
+func (c *call) setGeometry(st *device.Storage, start int) {
+	g := engine.Geometry{Offset: start + c.int(2), Shape: c.ints(3), Strides: c.ints(4)}
+	if len(g.Strides) == 0 {
+		g.Strides = strides.Contiguous(g.Shape)
+	}
+	c.scope.SetStorage(c.tensor(0), st, g)
+	c.returnSelf()
+}
+
+func storagePart(c *call) {
+	bytes := c.tensor(0)
+	if bytes.DType() != dtype.Uint8 || !bytes.IsContiguous() {
+		panic(errs.New(errs.Runtime, "expected contiguous bytes"))
+	}
+	whole := bytes.Storage()
+	part := &device.Storage{Fixed: true, ReadOnly: whole.ReadOnly}
+	block := device.Block{Addr: bytes.Address(), Bytes: bytes.Numel(), Owner: device.Foreign(whole.Retain().Release)}
+	part.Init(block, whole.Backend, whole.Device)
+	defer part.Release()
+	whole.Fixed = true
+	c.returnTensor(c.scope.FromStorage(part, dtype.Uint8, typeobj.WholeStorage(part, 1)))
+}

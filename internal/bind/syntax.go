@@ -1,0 +1,144 @@
+package bind
+
+import (
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/ops"
+	"gotensor/engine/strides"
+	"gotensor/internal/cpy"
+	"gotensor/typeobj"
+)
+
+// syntaxEntries give tensors Python's operators and conversions.
+var syntaxEntries = []entry{
+	{forms: method | operator, signature: "__add__(Tensor self, Operand other) -> Tensor", doc: "self + other", run: binary(plain(ops.Add))},
+	{forms: method | operator, signature: "__radd__(Tensor self, Operand other) -> Tensor", doc: "other + self", run: reflected(plain(ops.Add))},
+	{forms: method | operator, signature: "__iadd__(Tensor self, Operand other) -> Tensor", doc: "self += other", run: binary(plain(ops.AddInPlace))},
+	{forms: method | operator, signature: "__sub__(Tensor self, Operand other) -> Tensor", doc: "self - other", run: binary(plain(ops.Sub))},
+	{forms: method | operator, signature: "__rsub__(Tensor self, Operand other) -> Tensor", doc: "other - self", run: reflected(plain(ops.Sub))},
+	{forms: method | operator, signature: "__isub__(Tensor self, Operand other) -> Tensor", doc: "self -= other", run: binary(plain(ops.SubInPlace))},
+	{forms: method | operator, signature: "__mul__(Tensor self, Operand other) -> Tensor", doc: "self * other", run: binary(ops.Mul)},
+	{forms: method | operator, signature: "__rmul__(Tensor self, Operand other) -> Tensor", doc: "other * self", run: reflected(ops.Mul)},
+	{forms: method | operator, signature: "__imul__(Tensor self, Operand other) -> Tensor", doc: "self *= other", run: binary(ops.MulInPlace)},
+	{forms: method | operator, signature: "__truediv__(Tensor self, Operand other) -> Tensor", aliases: "__div__", doc: "self / other", run: binary(ops.Div)},
+	{forms: method | operator, signature: "__rtruediv__(Tensor self, Operand other) -> Tensor", aliases: "__rdiv__", doc: "other / self", run: reflected(ops.Div)},
+	{forms: method | operator, signature: "__itruediv__(Tensor self, Operand other) -> Tensor", aliases: "__idiv__", doc: "self /= other", run: binary(ops.DivInPlace)},
+	{forms: method | operator, signature: "__floordiv__(Tensor self, Operand other) -> Tensor", doc: "self // other", run: binary(ops.FloorDivide)},
+	{forms: method | operator, signature: "__rfloordiv__(Tensor self, Operand other) -> Tensor", doc: "other // self", run: reflected(ops.FloorDivide)},
+	{forms: method | operator, signature: "__ifloordiv__(Tensor self, Operand other) -> Tensor", doc: "self //= other", run: binary(ops.FloorDivideInPlace)},
+	{forms: method | operator, signature: "__mod__(Tensor self, Operand other) -> Tensor", doc: "self % other", run: binary(ops.Remainder)},
+	{forms: method | operator, signature: "__rmod__(Tensor self, Operand other) -> Tensor", doc: "other % self", run: reflected(ops.Remainder)},
+	{forms: method | operator, signature: "__imod__(Tensor self, Operand other) -> Tensor", doc: "self %= other", run: binary(ops.RemainderInPlace)},
+	{forms: method | operator, signature: "__pow__(Tensor self, Operand other) -> Tensor", doc: "self ** other", run: binary(ops.Pow)},
+	{forms: method | operator, signature: "__rpow__(Tensor self, Operand other) -> Tensor", doc: "other ** self", run: reflected(ops.Pow)},
+	{forms: method | operator, signature: "__ipow__(Tensor self, Operand other) -> Tensor", doc: "self **= other", run: binary(ops.PowInPlace)},
+	{forms: method | operator, signature: "__and__(Tensor self, Operand other) -> Tensor", doc: "self & other", run: binary(ops.BitwiseAnd)},
+	{forms: method | operator, signature: "__rand__(Tensor self, Operand other) -> Tensor", doc: "other & self", run: reflected(ops.BitwiseAnd)},
+	{forms: method | operator, signature: "__iand__(Tensor self, Operand other) -> Tensor", doc: "self &= other", run: binary(ops.BitwiseAndInPlace)},
+	{forms: method | operator, signature: "__or__(Tensor self, Operand other) -> Tensor", doc: "self | other", run: binary(ops.BitwiseOr)},
+	{forms: method | operator, signature: "__ror__(Tensor self, Operand other) -> Tensor", doc: "other | self", run: reflected(ops.BitwiseOr)},
+	{forms: method | operator, signature: "__ior__(Tensor self, Operand other) -> Tensor", doc: "self |= other", run: binary(ops.BitwiseOrInPlace)},
+	{forms: method | operator, signature: "__xor__(Tensor self, Operand other) -> Tensor", doc: "self ^ other", run: binary(ops.BitwiseXor)},
+	{forms: method | operator, signature: "__rxor__(Tensor self, Operand other) -> Tensor", doc: "other ^ self", run: reflected(ops.BitwiseXor)},
+	{forms: method | operator, signature: "__ixor__(Tensor self, Operand other) -> Tensor", doc: "self ^= other", run: binary(ops.BitwiseXorInPlace)},
+	{forms: method | operator, signature: "__lshift__(Tensor self, Operand other) -> Tensor", doc: "self << other", run: binary(ops.BitwiseLeftShift)},
+	{forms: method | operator, signature: "__rlshift__(Tensor self, Operand other) -> Tensor", doc: "other << self", run: reflected(ops.BitwiseLeftShift)},
+	{forms: method | operator, signature: "__ilshift__(Tensor self, Operand other) -> Tensor", doc: "self <<= other", run: binary(ops.BitwiseLeftShiftInPlace)},
+	{forms: method | operator, signature: "__rshift__(Tensor self, Operand other) -> Tensor", doc: "self >> other", run: binary(ops.BitwiseRightShift)},
+	{forms: method | operator, signature: "__rrshift__(Tensor self, Operand other) -> Tensor", doc: "other >> self", run: reflected(ops.BitwiseRightShift)},
+	{forms: method | operator, signature: "__irshift__(Tensor self, Operand other) -> Tensor", doc: "self >>= other", run: binary(ops.BitwiseRightShiftInPlace)},
+	{forms: method | operator, signature: "__matmul__(Tensor self, Operand other) -> Tensor", doc: "self @ other", run: binary(ops.Matmul)},
+	{forms: method | operator, signature: "__rmatmul__(Tensor self, Operand other) -> Tensor", doc: "other @ self", run: reflected(ops.Matmul)},
+	{forms: method | operator, signature: "__eq__(Tensor self, Operand other) -> Tensor", doc: "self == other", run: binary(ops.Eq)},
+	{forms: method | operator, signature: "__ne__(Tensor self, Operand other) -> Tensor", doc: "self != other", run: binary(ops.Ne)},
+	{forms: method | operator, signature: "__lt__(Tensor self, Operand other) -> Tensor", doc: "self < other", run: binary(ops.Lt)},
+	{forms: method | operator, signature: "__le__(Tensor self, Operand other) -> Tensor", doc: "self <= other", run: binary(ops.Le)},
+	{forms: method | operator, signature: "__gt__(Tensor self, Operand other) -> Tensor", doc: "self > other", run: binary(ops.Gt)},
+	{forms: method | operator, signature: "__ge__(Tensor self, Operand other) -> Tensor", doc: "self >= other", run: binary(ops.Ge)},
+	{forms: method, signature: "__neg__(Tensor self) -> Tensor", doc: "-self", run: unary(ops.Neg)},
+	{forms: method, signature: "__abs__(Tensor self) -> Tensor", doc: "abs(self)", run: unary(ops.Abs)},
+	{forms: method, signature: "__pos__(Tensor self) -> Tensor", doc: "+self", run: (*call).returnSelf},
+	{forms: method, signature: "__invert__(Tensor self) -> Tensor", doc: "~self", run: invert},
+	{
+		forms: method, signature: "__len__(Tensor self) -> int",
+		doc: "The size of the first dimension.",
+		run: length,
+	},
+	{
+		forms: method, signature: "__bool__(Tensor self) -> bool",
+		aliases: "is_nonzero",
+		doc:     "Whether the one element is not zero.",
+		run:     truth,
+	},
+	{
+		forms: method, signature: "__float__(Tensor self) -> float",
+		doc: "The one element as a float.",
+		run: func(c *call) { c.returnScalar(dtype.Float(c.onlyElement().Float())) },
+	},
+	{
+		forms: method, signature: "__int__(Tensor self) -> int",
+		doc: "The one element as an int.",
+		run: func(c *call) { c.Return(c.Invoke(cpy.IntClass, c.Number(typeobj.ValueOf(c.onlyElement())))) },
+	},
+	{
+		forms: method, signature: "__index__(Tensor self) -> int",
+		doc: "The one element of an integer tensor.",
+		run: asIndex,
+	},
+}
+
+type binaryOperator = func(s *engine.Scope, a, b *engine.Tensor) *engine.Tensor
+
+func binary(op binaryOperator) func(*call) {
+	return func(c *call) { c.returnTensor(op(c.scope, c.tensor(0), c.tensor(1))) }
+}
+
+func reflected(op binaryOperator) func(*call) {
+	return func(c *call) { c.returnTensor(op(c.scope, c.tensor(1), c.tensor(0))) }
+}
+
+// plain fixes an operator's alpha at 1.
+func plain(op func(s *engine.Scope, a, b *engine.Tensor, alpha dtype.Scalar) *engine.Tensor) binaryOperator {
+	return func(s *engine.Scope, a, b *engine.Tensor) *engine.Tensor { return op(s, a, b, dtype.Int(1)) }
+}
+
+func unary(op func(*engine.Scope, *engine.Tensor) *engine.Tensor) func(*call) {
+	return func(c *call) { c.returnTensor(op(c.scope, c.tensor(0))) }
+}
+
+func invert(c *call) {
+	if d := c.tensor(0).DType(); d.IsFloat() {
+		panic(errs.New(errs.Type, "~ needs an integer or bool tensor, got %s", d))
+	}
+	c.returnTensor(ops.BitwiseNot(c.scope, c.tensor(0)))
+}
+
+func length(c *call) {
+	if c.tensor(0).Rank() == 0 {
+		panic(errs.New(errs.Type, "a 0-dim tensor has no length"))
+	}
+	c.returnInt(c.tensor(0).Size(0))
+}
+
+func truth(c *call) {
+	if t := c.tensor(0); t.Numel() != 1 {
+		panic(errs.New(errs.Runtime, "the truth of a tensor of shape %s is ambiguous: use any() or all()", strides.Format(t.Shape())))
+	}
+	c.returnBool(c.scope.Item(c.tensor(0)).Bool())
+}
+
+func (c *call) onlyElement() dtype.Scalar {
+	if t := c.tensor(0); t.Numel() != 1 {
+		panic(errs.New(errs.Value, "only a tensor with one element is a number, got shape %s", strides.Format(t.Shape())))
+	}
+	return c.scope.Item(c.tensor(0))
+}
+
+func asIndex(c *call) {
+	t := c.tensor(0)
+	if t.Numel() != 1 || t.DType().IsFloat() {
+		panic(errs.New(errs.Type, "only an integer tensor with one element is an index, got %s %s", t.DType(), strides.Format(t.Shape())))
+	}
+	c.returnInt(int(c.scope.Item(t).Int()))
+}

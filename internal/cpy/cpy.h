@@ -1,0 +1,128 @@
+// The C side of the Python boundary. It holds no logic of tensors: it flattens arguments,
+// keeps Python objects in step with Go's handles, and guards the way into Go.
+#ifndef GOTENSOR_CPY_H
+#define GOTENSOR_CPY_H
+
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma GCC visibility push(hidden)
+
+typedef enum {
+    GT_OTHER,
+    GT_NONE,
+    GT_ELLIPSIS,
+    GT_BOOL,
+    GT_INT,
+    GT_HUGE_INT,  // beyond int64; bits holds it as a double
+    GT_FLOAT,
+    GT_STR,
+    GT_LIST,
+    GT_TUPLE,
+    GT_SLICE,
+    // The kinds of gt_object.
+    GT_TENSOR,
+    GT_STORAGE,
+    GT_GENERATOR,
+    GT_NODE,
+    GT_OPAQUE,
+    GT_DTYPE,
+    GT_DEVICE,
+    GT_LAYOUT,
+    GT_MEMORY_FORMAT,
+} gt_tag;
+
+// One argument, or one item of a list, tuple or slice.
+typedef struct {
+    uint8_t tag;
+    int32_t count;  // a str's bytes, or a container's items
+    int64_t bits;   // a number, a str's address, or the index of a container's first item
+    PyObject *object;
+} gt_value;
+
+// An instance of any class that Go defines.
+typedef struct {
+    PyObject_HEAD
+    PyObject *dict;
+    PyObject *weaklist;
+    int32_t handle;  // the Go value behind it, or 0
+    int32_t code;    // a constant's value, or a tensor's legacy type
+    uint8_t tag;
+    uint8_t urgent;  // it may keep much alive, so its release isn't left for the next call
+    uint8_t parked;  // Go's value owns it, and not it Go's value
+} gt_object;
+
+// The settings that each Python thread has to itself.
+typedef struct {
+    uintptr_t streams[16];
+    int32_t default_device;
+    int8_t current_gpu;
+    uint8_t no_grad;
+} gt_thread;
+
+enum { GT_INLINE_VALUES = 32, GT_MAX_ENTRIES = 4096, GT_QUEUE_SIZE = 64 };
+
+// One call from Python. Values holds the positional arguments, with a method's receiver first,
+// then the keyword arguments, then their names, then the items of containers.
+typedef struct {
+    gt_value *values;
+    int32_t used, capacity;
+    int32_t entry, positional, keywords;
+    int32_t owns_objects;
+    gt_thread *thread;
+    gt_value result;  // an int, a float, or a new reference; a null object means an exception
+    gt_value inline_values[GT_INLINE_VALUES];
+} gt_frame;
+
+// What C and Go both read and write, under the GIL, to save crossings.
+typedef struct {
+    int32_t dead_handles[GT_QUEUE_SIZE];
+    int32_t dead_count;
+    // References that Go has dropped. C decrefs them once Go has returned, since that may run Python.
+    PyObject **dropped;
+    int32_t dropped_count, dropped_capacity;
+    // How many Python objects tensors and nodes hold. With none, the collector needn't ask Go.
+    int32_t held_count;
+    // A blank tensor object, for Go to fill in as a call's result.
+    gt_object *spare;
+    PyTypeObject *base_class, *tensor_class;
+    int32_t constructor;
+    uint8_t takes_receiver[GT_MAX_ENTRIES];
+} gt_shared;
+
+extern gt_shared gt;
+extern int gt_forked;
+
+// door.c
+int gt_start(void);
+PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssize_t count, PyObject *names);
+void gt_release_dead(void);
+void gt_release_dropped(void);
+int gt_grow_dropped(void);
+PyObject *gt_call(PyObject *callable, PyObject **args, int count);
+void gt_reacquire(PyThreadState *state);
+
+// flatten.c
+int gt_reserve(gt_frame *frame, Py_ssize_t count);
+int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth);
+
+// object.c
+PyObject *gt_new_class(const char *name, const char *doc, int subclassable);
+PyObject *gt_construct(PyTypeObject *type, PyObject *args, PyObject *kwargs);
+int gt_visit(void *visitor, PyObject *object);
+
+// callable.c
+PyObject *gt_new_function(int entry, const char *name, const char *doc, PyObject *owner, PyObject *module_name);
+PyObject *gt_new_property(int getter, int setter, const char *name, const char *doc, PyObject *owner);
+
+// sequence.c
+PyObject *gt_tuple(PyObject *type, PyObject **items, Py_ssize_t count);
+PyObject *gt_int_tuple(PyObject *type, const int64_t *values, Py_ssize_t count);
+PyObject *gt_nested_list(const void *data, int tag, const int64_t *shape, int rank);
+
+#pragma GCC visibility pop
+
+#endif

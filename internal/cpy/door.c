@@ -1,0 +1,136 @@
+// Every way into Go passes here, or through object.c, and checks for a fork first.
+#include "cpy.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "_cgo_export.h"
+
+gt_shared gt;
+int gt_forked;
+
+static _Thread_local gt_thread thread;
+
+static void note_fork(void) { gt_forked = 1; }
+
+int gt_start(void) { return pthread_atfork(NULL, NULL, note_fork); }
+
+void gt_release_dropped(void) {
+    // A decref may call back in and add more.
+    while (gt.dropped_count > 0) {
+        PyObject *object = gt.dropped[--gt.dropped_count];
+        Py_DECREF(object);
+    }
+}
+
+int gt_grow_dropped(void) {
+    int32_t capacity = 2 * gt.dropped_capacity + 64;
+    PyObject **grown = realloc(gt.dropped, capacity * sizeof *grown);
+    if (grown == NULL) return -1;
+    gt.dropped = grown;
+    gt.dropped_capacity = capacity;
+    return 0;
+}
+
+void gt_release_dead(void) {
+    gtReleaseDead();
+    gt_release_dropped();
+}
+
+static int flatten_arguments(gt_frame *frame, PyObject *receiver, PyObject *const *args, Py_ssize_t count,
+                             PyObject *names) {
+    int at = 0;
+    frame->keywords = names ? PyTuple_Size(names) : 0;
+    frame->positional = count + (receiver != NULL);
+    if (gt_reserve(frame, frame->positional + 2 * frame->keywords) < 0) return -1;
+    if (receiver && gt_flatten(frame, at++, receiver, 0) < 0) return -1;
+    for (Py_ssize_t i = 0; i < count + frame->keywords; i++) {
+        if (gt_flatten(frame, at++, args[i], 0) < 0) return -1;
+    }
+    for (int i = 0; i < frame->keywords; i++) {
+        if (gt_flatten(frame, at++, PyTuple_GetItem(names, i), 0) < 0) return -1;
+    }
+    return 0;
+}
+
+static void clear_frame(gt_frame *frame) {
+    if (frame->owns_objects) {
+        for (int i = frame->positional + 2 * frame->keywords; i < frame->used; i++) {
+            Py_XDECREF(frame->values[i].object);
+        }
+    }
+    if (frame->values != frame->inline_values) free(frame->values);
+}
+
+static PyObject *build_result(gt_value result) {
+    double real;
+    switch (result.tag) {
+    case GT_INT:
+        return PyLong_FromLongLong(result.bits);
+    case GT_FLOAT:
+        memcpy(&real, &result.bits, sizeof real);
+        return PyFloat_FromDouble(real);
+    default:
+        return result.object;
+    }
+}
+
+static int ensure_spare(void) {
+    if (gt.spare != NULL) return 0;
+    gt_object *spare = (gt_object *)PyType_GenericAlloc(gt.tensor_class, 0);
+    if (spare == NULL) return -1;
+    // Allocating may have run the collector, and through it another call.
+    if (gt.spare != NULL) {
+        Py_DECREF(spare);
+    } else {
+        PyObject_GC_UnTrack(spare);
+        gt.spare = spare;
+    }
+    return 0;
+}
+
+PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssize_t count, PyObject *names) {
+    if (gt_forked) {
+        PyErr_SetString(PyExc_RuntimeError,
+                        "gotensor can't be used in a process forked after it was imported, because the Go runtime "
+                        "doesn't survive fork: start the process with multiprocessing's 'spawn' method");
+        return NULL;
+    }
+    gt_frame frame;
+    frame.values = frame.inline_values;
+    frame.capacity = GT_INLINE_VALUES;
+    frame.used = frame.owns_objects = frame.positional = frame.keywords = 0;
+    frame.entry = entry;
+    frame.thread = &thread;
+    frame.result = (gt_value){0};
+    if (ensure_spare() == 0 && flatten_arguments(&frame, receiver, args, count, names) == 0) {
+        gtDispatch(&frame);
+        // Go took the spare object as the result, and leaves it to C to show it to the collector.
+        if (frame.result.count) PyObject_GC_Track(frame.result.object);
+    }
+    clear_frame(&frame);
+    gt_release_dropped();
+    return build_result(frame.result);
+}
+
+// At shutdown, CPython ends a daemon thread that asks for the GIL with pthread_exit,
+// which must not unwind Go's frames. The thread sleeps until the process ends instead.
+static void sleep_forever(void *unused) {
+    for (;;) pause();
+}
+
+void gt_reacquire(PyThreadState *state) {
+    pthread_cleanup_push(sleep_forever, NULL);
+    PyEval_RestoreThread(state);
+    pthread_cleanup_pop(0);
+}
+
+PyObject *gt_call(PyObject *callable, PyObject **args, int count) {
+    PyObject *result, *tuple = gt_tuple(NULL, args, count);
+    if (tuple == NULL) return NULL;
+    pthread_cleanup_push(sleep_forever, NULL);
+    result = PyObject_CallObject(callable, tuple);
+    pthread_cleanup_pop(0);
+    Py_DECREF(tuple);
+    return result;
+}

@@ -1,0 +1,79 @@
+package cpy
+
+// #include "cpy.h"
+import "C"
+
+import (
+	"errors"
+
+	"gotensor/engine/errs"
+)
+
+// exception is a Python exception on its way through Go.
+type exception struct{ class, value, traceback *C.PyObject }
+
+func (*exception) Error() string { return "a Python exception" }
+
+func fetchException() *exception {
+	var class, value, traceback *C.PyObject
+	C.PyErr_Fetch(&class, &value, &traceback)
+	return &exception{class, value, traceback}
+}
+
+func check(status C.int) {
+	if status < 0 {
+		panic(fetchException())
+	}
+}
+
+// OutOfMemoryError is the class of errs.OutOfMemory, a RuntimeError. Start sets it.
+var OutOfMemoryError *Object
+
+func classOf(kind errs.Kind) *C.PyObject {
+	switch kind {
+	case errs.Type:
+		return C.PyExc_TypeError
+	case errs.Value:
+		return C.PyExc_ValueError
+	case errs.Index:
+		return C.PyExc_IndexError
+	case errs.Overflow:
+		return C.PyExc_OverflowError
+	case errs.NotImplemented:
+		return C.PyExc_NotImplementedError
+	case errs.OutOfMemory:
+		return OutOfMemoryError.c()
+	default:
+		return C.PyExc_RuntimeError
+	}
+}
+
+// Raise makes an error the outcome of the call.
+func (c *Call) Raise(err error) {
+	if result := &c.frame.result; result.object != nil {
+		(*Object)(result.object).Drop()
+	}
+	c.frame.result = C.gt_value{}
+	c.raise(err)
+}
+
+func (c *Call) raise(err error) {
+	if e, ok := errors.AsType[*exception](err); ok {
+		C.PyErr_Restore(e.class, e.value, e.traceback)
+		return
+	}
+	kind := errs.Runtime
+	if e, ok := errors.AsType[*errs.Error](err); ok {
+		kind = e.Kind
+	}
+	// Not through Str, which panics: if the message can't be made, MemoryError is already set.
+	if message := decode(err.Error()); message != nil {
+		C.PyErr_SetObject(classOf(kind), message)
+		(*Object)(message).Drop()
+	}
+}
+
+var warn = Global{Module: "warnings", Name: "warn"}
+
+// Warn issues a UserWarning against the calling line of Python.
+func (c *Call) Warn(message string) { c.Invoke(warn.Get(c), c.Str(message)) }

@@ -1,0 +1,122 @@
+// Turns Python arguments into tagged values, so that Go reads a whole call after one crossing.
+// Nothing here runs Python code, so no container changes while it is read.
+#include "cpy.h"
+
+#include <math.h>
+
+// Enough for a tensor of the greatest rank, and an end to a list that contains itself.
+enum { MAX_DEPTH = 66 };
+
+// Adds count blank values, and returns the index of the first.
+int gt_reserve(gt_frame *frame, Py_ssize_t count) {
+    Py_ssize_t first = frame->used, needed = first + count;
+    if (needed > frame->capacity) {
+        Py_ssize_t capacity = needed + frame->capacity;
+        int was_inline = frame->values == frame->inline_values;
+        gt_value *grown = capacity > INT32_MAX ? NULL : realloc(was_inline ? NULL : frame->values, capacity * sizeof *grown);
+        if (grown == NULL) {
+            PyErr_NoMemory();
+            return -1;
+        }
+        if (was_inline) memcpy(grown, frame->values, first * sizeof *grown);
+        frame->values = grown;
+        frame->capacity = capacity;
+    }
+    for (Py_ssize_t i = first; i < needed; i++) frame->values[i].object = NULL;
+    frame->used = needed;
+    return first;
+}
+
+static gt_value real_value(gt_tag tag, double real) {
+    gt_value value = {tag};
+    memcpy(&value.bits, &real, sizeof real);
+    return value;
+}
+
+static gt_value int_value(PyObject *object) {
+    int overflow;
+    int64_t integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (!overflow) return (gt_value){PyBool_Check(object) ? GT_BOOL : GT_INT, 0, integer};
+    double real = PyLong_AsDouble(object);
+    if (PyErr_Occurred()) {
+        PyErr_Clear();
+        real = overflow * INFINITY;
+    }
+    return real_value(GT_HUGE_INT, real);
+}
+
+static int flatten_sequence(gt_frame *frame, gt_value *value, PyObject *sequence, int depth) {
+    if (depth >= MAX_DEPTH) {
+        PyErr_SetString(PyExc_ValueError, "a sequence is nested more deeply than a tensor can be, or contains itself");
+        return -1;
+    }
+    int is_list = value->tag == GT_LIST, first = gt_reserve(frame, Py_SIZE(sequence));
+    if (first < 0) return -1;
+    value->bits = first;
+    value->count = Py_SIZE(sequence);
+    for (int i = 0; i < value->count; i++) {
+        PyObject *item = is_list ? PyList_GetItem(sequence, i) : PyTuple_GetItem(sequence, i);
+        if (item == NULL || gt_flatten(frame, first + i, item, depth + 1) < 0) return -1;
+    }
+    return 0;
+}
+
+static int flatten_slice(gt_frame *frame, gt_value *value, PyObject *slice, int depth) {
+    static const char *const parts[] = {"start", "stop", "step"};
+    static PyObject *names[3];
+    int first = gt_reserve(frame, 3);
+    if (first < 0) return -1;
+    value->bits = first;
+    value->count = 3;
+    for (int i = 0; i < 3; i++) {
+        if (names[i] == NULL && (names[i] = PyUnicode_InternFromString(parts[i])) == NULL) return -1;
+        PyObject *part = PyObject_GetAttr(slice, names[i]);
+        if (part == NULL) return -1;
+        // Parts that nest are no indices, and need not be followed far.
+        int status = gt_flatten(frame, first + i, PySlice_Check(part) ? Py_Ellipsis : part, depth + 1);
+        Py_DECREF(part);
+        if (status < 0) return -1;
+    }
+    return 0;
+}
+
+// Describes an object in the value at the given index. Below the top level, the frame keeps
+// what isn't a plain number alive, since its container may change during the call.
+int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth) {
+    PyTypeObject *type = Py_TYPE(object);
+    gt_value value = {GT_OTHER};
+    Py_ssize_t size;
+    if (type == gt.tensor_class) {
+        value.tag = ((gt_object *)object)->tag;
+    } else if (type == &PyFloat_Type) {
+        value = real_value(GT_FLOAT, PyFloat_AsDouble(object));
+    } else if (type == &PyLong_Type || PyLong_Check(object)) {
+        value = int_value(object);
+    } else if (object == Py_None) {
+        value.tag = GT_NONE;
+    } else if (PyType_IsSubtype(type, gt.base_class)) {
+        value.tag = ((gt_object *)object)->tag;
+    } else if (PyList_Check(object) || PyTuple_Check(object)) {
+        value.tag = PyList_Check(object) ? GT_LIST : GT_TUPLE;
+        if (flatten_sequence(frame, &value, object, depth) < 0) return -1;
+    } else if (PyUnicode_Check(object)) {
+        const char *text = PyUnicode_AsUTF8AndSize(object, &size);
+        if (text == NULL) return -1;
+        value = (gt_value){GT_STR, size > INT32_MAX ? INT32_MAX : size, (intptr_t)text};
+    } else if (PySlice_Check(object)) {
+        value.tag = GT_SLICE;
+        if (flatten_slice(frame, &value, object, depth) < 0) return -1;
+    } else if (object == Py_Ellipsis) {
+        value.tag = GT_ELLIPSIS;
+    } else if (PyFloat_Check(object)) {
+        value = real_value(GT_FLOAT, PyFloat_AsDouble(object));
+    }
+    if (depth == 0) {
+        value.object = object;
+    } else if (type != &PyFloat_Type && type != &PyLong_Type) {
+        value.object = Py_NewRef(object);
+        frame->owns_objects = 1;
+    }
+    frame->values[at] = value;
+    return 0;
+}

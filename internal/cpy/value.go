@@ -1,0 +1,90 @@
+package cpy
+
+// #include "cpy.h"
+import "C"
+
+import (
+	"math"
+	"unsafe"
+)
+
+// Tag says what a Value is.
+type Tag uint8
+
+// The tags. From Tensor on they are kinds of Instance.
+const (
+	Other        Tag = C.GT_OTHER
+	None         Tag = C.GT_NONE
+	Ellipsis     Tag = C.GT_ELLIPSIS
+	Bool         Tag = C.GT_BOOL
+	Int          Tag = C.GT_INT
+	HugeInt      Tag = C.GT_HUGE_INT
+	Float        Tag = C.GT_FLOAT
+	Str          Tag = C.GT_STR
+	List         Tag = C.GT_LIST
+	Tuple        Tag = C.GT_TUPLE
+	Slice        Tag = C.GT_SLICE
+	Tensor       Tag = C.GT_TENSOR
+	Storage      Tag = C.GT_STORAGE
+	Generator    Tag = C.GT_GENERATOR
+	Node         Tag = C.GT_NODE
+	Opaque       Tag = C.GT_OPAQUE
+	DType        Tag = C.GT_DTYPE
+	Device       Tag = C.GT_DEVICE
+	Layout       Tag = C.GT_LAYOUT
+	MemoryFormat Tag = C.GT_MEMORY_FORMAT
+)
+
+// Value is an argument, or an item of one. It has the layout of gt_value.
+type Value struct {
+	Tag   Tag
+	count int32
+	bits  int64
+	// Object is nil for a plain int or float inside a container.
+	Object *Object
+}
+
+// The conversions compile only if the two layouts have one size.
+var _ = [unsafe.Sizeof(Value{})]byte([C.sizeof_gt_value]byte{})
+
+// IntValue makes a Value that no object stands behind. So do the three that follow.
+func IntValue(v int64) Value { return Value{Tag: Int, bits: v} }
+
+// FloatValue makes a Float.
+func FloatValue(v float64) Value { return Value{Tag: Float, bits: int64(math.Float64bits(v))} }
+
+// BoolValue makes a Bool.
+func BoolValue(v bool) Value {
+	if v {
+		return Value{Tag: Bool, bits: 1}
+	}
+	return Value{Tag: Bool}
+}
+
+// StrValue makes a Str from a string constant.
+func StrValue(constant string) Value {
+	return Value{Tag: Str, count: int32(len(constant)), bits: int64(uintptr(unsafe.Pointer(unsafe.StringData(constant))))}
+}
+
+// Int returns an Int's or a Bool's value.
+func (v Value) Int() int64 { return v.bits }
+
+// Float returns a number's value.
+func (v Value) Float() float64 {
+	if v.Tag == Float || v.Tag == HugeInt {
+		return math.Float64frombits(uint64(v.bits))
+	}
+	return float64(v.bits)
+}
+
+// Text returns a Str's text, which lasts only as long as the call.
+func (v Value) Text() string { return unsafe.String(*(**byte)(unsafe.Pointer(&v.bits)), v.count) }
+
+// IsSequence reports whether v is a list or a tuple.
+func (v Value) IsSequence() bool { return v.Tag == List || v.Tag == Tuple }
+
+// Len returns the number of a container's items.
+func (v Value) Len() int { return int(v.count) }
+
+// Instance returns the object, if it is of a class that Go defines.
+func (v Value) Instance() *Instance { return (*Instance)(unsafe.Pointer(v.Object)) }

@@ -1,0 +1,76 @@
+// tensortype, the class of FloatTensor and its kin.
+#include "metaclass.h"
+
+static PyTypeObject *metaclass;
+
+// A tensor object's code is the key of its legacy type, so isinstance never enters Go.
+static struct {
+    PyObject *type;
+    PyObject *properties;  // a tuple, in the order of class_properties
+} legacy[GT_TYPE_KEYS];
+
+static PyObject *instancecheck(PyObject *type, PyObject *object) {
+    int is_tensor = Py_TYPE(object) == gt.tensor_class || PyType_IsSubtype(Py_TYPE(object), gt.tensor_class);
+    return PyBool_FromLong(is_tensor && legacy[((gt_object *)object)->code].type == type);
+}
+
+static PyObject *get_property(PyObject *type, void *position) {
+    for (int key = 0; key < GT_TYPE_KEYS; key++) {
+        if (legacy[key].type == type) return Py_XNewRef(PyTuple_GetItem(legacy[key].properties, (intptr_t)position));
+    }
+    PyErr_SetString(PyExc_AttributeError, "only gotensor's own tensor types have this attribute");
+    return NULL;
+}
+
+// What the type lacks is looked up on Tensor, which gives FloatTensor.add, and follows later changes.
+static PyObject *getattro(PyObject *type, PyObject *name) {
+    PyObject *found = ((getattrofunc)PyType_GetSlot(&PyType_Type, Py_tp_getattro))(type, name);
+    if (found || !PyErr_ExceptionMatches(PyExc_AttributeError)) return found;
+    PyErr_Clear();
+    return PyObject_GetAttr((PyObject *)gt.tensor_class, name);
+}
+
+static PyObject *list_attributes(PyObject *type, PyObject *unused) { return PyObject_Dir((PyObject *)gt.tensor_class); }
+
+static PyMethodDef methods[] = {
+    {"__instancecheck__", instancecheck, METH_O, "Whether an object is a tensor of this dtype, device and layout."},
+    {"__dir__", list_attributes, METH_NOARGS, "Tensor's attributes, which the type shares."},
+    {NULL},
+};
+
+static PyGetSetDef class_properties[] = {
+    {"dtype", get_property, NULL, "The dtype of the type's tensors.", (void *)0},
+    {"layout", get_property, NULL, "The layout of the type's tensors.", (void *)1},
+    {"is_cuda", get_property, NULL, "Whether the type's tensors are on an NVIDIA GPU.", (void *)2},
+    {"is_xpu", get_property, NULL, "Whether the type's tensors are on an Intel GPU.", (void *)3},
+    {"is_sparse", get_property, NULL, "Whether the type's tensors are sparse.", (void *)4},
+    {"is_sparse_csr", get_property, NULL, "Whether the type's tensors are in compressed rows.", (void *)5},
+    {NULL},
+};
+
+PyObject *gt_new_metaclass(void) {
+    PyType_Slot slots[] = {
+        {Py_tp_doc, "The class of the legacy tensor types, which makes isinstance(x, FloatTensor) work."},
+        {Py_tp_getattro, getattro},
+        {Py_tp_methods, methods},
+        {Py_tp_getset, class_properties},
+        {0, NULL},
+    };
+    PyType_Spec spec = {"gotensor.tensortype", 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_IMMUTABLETYPE, slots};
+    metaclass = (PyTypeObject *)PyType_FromSpecWithBases(&spec, (PyObject *)&PyType_Type);
+    return Py_XNewRef((PyObject *)metaclass);
+}
+
+// The limited API of 3.11 can't name a metaclass in a spec, so the type is made as a plain one and
+// then changes class. That is sound because tensortype adds nothing to type's layout.
+PyObject *gt_new_legacy_type(int key, const char *name, const char *doc, PyObject *properties) {
+    PyType_Slot slots[] = {{Py_tp_doc, (void *)doc}, {Py_tp_new, gt_construct}, {0, NULL}};
+    PyType_Spec spec = {name, sizeof(PyObject), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE, slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    if (type == NULL) return NULL;
+    Py_INCREF((PyObject *)metaclass);
+    Py_SET_TYPE(type, metaclass);
+    legacy[key].type = Py_NewRef(type);
+    legacy[key].properties = Py_NewRef(properties);
+    return type;
+}

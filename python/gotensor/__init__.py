@@ -1,0 +1,83 @@
+"""Tensors with automatic differentiation, on the CPU and on CUDA, behind PyTorch's interface."""
+
+from __future__ import annotations
+
+from gotensor._load import _C  # isort: split
+
+from gotensor import _constants, _legacy, _tensor  # noqa: F401 - they complete the classes of _C
+from gotensor._C import *  # noqa: F403
+from gotensor._legacy import is_storage, is_tensor, set_default_tensor_type, typename
+from gotensor._size import Size
+from gotensor.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from gotensor.random import (
+    default_generator,
+    get_rng_state,
+    initial_seed,
+    manual_seed,
+    seed,
+    set_rng_state,
+)
+from gotensor.version import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from gotensor import autograd, backends, cuda, nn, optim, sparse, utils
+    from gotensor._alias import install_as_torch
+    from gotensor._printing import set_printoptions
+    from gotensor._typeinfo import finfo, iinfo
+    from gotensor.storage import TypedStorage, UntypedStorage
+
+half, float, double = _C.float16, _C.float32, _C.float64
+short, int, long = _C.int16, _C.int32, _C.int64
+e, pi = 2.718281828459045, 3.141592653589793
+inf = 1e309
+nan = inf - inf
+newaxis = None
+
+_tensor_classes = set(_C._legacy_types)
+globals().update(_legacy.types_in(__name__))
+
+# What few programs need at once is imported on first use, which keeps `import gotensor` quick.
+_SUBMODULES = {
+    "autograd", "backends", "cuda", "nn", "optim", "return_types", "sparse", "storage",
+    "utils",
+}  # fmt: skip
+_HOMES = {
+    "install_as_torch": "_alias",
+    "set_printoptions": "_printing",
+    "finfo": "_typeinfo",
+    "iinfo": "_typeinfo",
+    **dict.fromkeys(("TypedStorage", "UntypedStorage", "_storage_classes"), "storage"),
+    **dict.fromkeys(_legacy.STORAGE_NAMES.values(), "storage"),
+}
+
+
+def broadcast_tensors(*tensors: _C.Tensor) -> tuple[_C.Tensor, ...]:
+    """The tensors expanded to the shape that they all broadcast to."""
+    return _C._broadcast_tensors(tensors)
+
+
+def __getattr__(name: str) -> Any:
+    from importlib import import_module
+
+    if name == "Storage":
+        default = _C.get_default_tensor_type()
+        return getattr(import_module(default.__module__), _legacy.STORAGE_NAMES[default.dtype])
+    if name in _SUBMODULES:
+        return import_module(f"gotensor.{name}")
+    if name in _HOMES:
+        value = globals()[name] = getattr(import_module(f"gotensor.{_HOMES[name]}"), name)
+        return value
+    raise AttributeError(f"module 'gotensor' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_SUBMODULES, *_HOMES, "Storage"})
+
+
+if not TYPE_CHECKING:
+    # As in PyTorch, `from gotensor import *` leaves Python's own int, float and bool alone.
+    _HIDDEN = {"TYPE_CHECKING", "annotations", "bool", "float", "int", "random", "version"}
+    __all__ = [name for name in __dir__() if name[0] != "_" and name not in _HIDDEN]

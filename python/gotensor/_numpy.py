@@ -1,0 +1,37 @@
+"""Shows a tensor's memory to NumPy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gotensor import _C
+
+
+class _Exported:
+    """The base of an array: it describes the memory, and keeps it alive and in place."""
+
+    def __init__(self, tensor: _C.Tensor) -> None:
+        self._alias = tensor._share()
+        size = tensor.element_size()
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": np.dtype(tensor.dtype._name).str,
+            "shape": tuple(tensor.shape),
+            "strides": tuple(stride * size for stride in tensor.stride()),
+            "data": (tensor.data_ptr(), not tensor._is_writable()),
+        }
+
+
+def to_array(tensor: _C.Tensor) -> Any:
+    """An array that shares a CPU tensor's memory."""
+    if tensor.is_cuda:
+        raise TypeError(f"a tensor on {tensor.device} can't be an array: use .cpu() first")
+    if tensor.requires_grad and _C.is_grad_enabled():
+        raise RuntimeError("a tensor that requires grad can't be an array: use .detach() first")
+    if tensor.dtype is _C.bfloat16:
+        raise TypeError("NumPy has no bfloat16: use .float() first")
+    if tensor.numel() == 0:
+        return np.empty(tensor.shape, tensor.dtype._name)
+    return np.asarray(_Exported(tensor))

@@ -1,0 +1,44 @@
+"""The class of a tensor's shape."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any, SupportsIndex
+
+
+class Size(tuple[int, ...]):
+    """A tuple with the size of each dimension."""
+
+    __slots__ = ()
+    __module__ = "gotensor"
+
+    def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
+        from operator import index
+
+        return super().__new__(cls, map(index, sizes))
+
+    def __repr__(self) -> str:
+        return f"torch.Size({list(self)})"
+
+    def __getitem__(self, key: Any) -> Any:
+        item = tuple.__getitem__(self, key)
+        return tuple.__new__(Size, item) if type(item) is tuple else item
+
+    def __add__(self, other: Any) -> Any:
+        return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented
+
+    def __radd__(self, other: Any) -> Any:
+        return Size((*other, *self)) if isinstance(other, tuple) else NotImplemented
+
+    def __mul__(self, times: SupportsIndex) -> Size:
+        return Size(tuple(self) * times)
+
+    __rmul__ = __mul__
+
+    def numel(self) -> int:
+        """The number of elements in a tensor of this shape."""
+        from math import prod
+
+        return prod(self)

@@ -1,0 +1,149 @@
+"""The methods of Tensor that are about Python's own protocols, and so are written in Python."""
+
+from __future__ import annotations
+
+from gotensor import _C
+from gotensor._C import Tensor
+from gotensor._extend import extends
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
+    from typing import Any
+
+    from gotensor.cuda import Stream
+    from gotensor.storage import TypedStorage, UntypedStorage
+    from gotensor.utils.hooks import RemovableHandle
+
+
+def _disabled_torch_function_impl(*args: object, **kwargs: object) -> Any:
+    """As a subclass's `__torch_function__`, this makes operators on it give plain tensors."""
+    return NotImplemented
+
+
+_C._disabled_torch_function_impl = _disabled_torch_function_impl
+
+
+def passes_class_on(cls: type) -> bool:
+    """Whether the results of operators on a subclass's tensors are of that subclass."""
+    override = getattr(cls, "__torch_function__", None)
+    if override not in (None, _disabled_torch_function_impl):
+        raise NotImplementedError(f"{cls.__name__} has a __torch_function__, which isn't supported")
+    return override is None
+
+
+@extends(Tensor)
+class _Protocols:
+    # With NumPy's operators giving way, `array * tensor` is a tensor.
+    __array_priority__ = 1000
+    _make_subclass = staticmethod(_C._make_subclass)
+
+    def __repr__(self: Any) -> str:
+        from gotensor._printing import format_tensor
+
+        return format_tensor(self)
+
+    def __format__(self: Any, spec: str) -> str:
+        if self.dim() == 0 and (spec or type(self) is Tensor):
+            return format(self.item(), spec)
+        return object.__format__(self, spec)
+
+    def __iter__(self: Any) -> Iterator[Tensor]:
+        if self.dim() == 0:
+            raise TypeError("a 0-dim tensor can't be iterated over")
+        return iter(self.unbind(0))
+
+    def __reversed__(self: Any) -> Any:
+        return self.flip(0) if self.dim() else self
+
+    def __contains__(self: Any, element: object) -> bool:
+        equal = self == element
+        if not isinstance(equal, Tensor):
+            raise RuntimeError(f"a tensor holds numbers, not {type(element).__name__}")
+        return bool(equal.any())
+
+    def __reduce_ex__(self: Any, protocol: object) -> tuple[Any, ...]:
+        from gotensor._copying import reduce_tensor
+
+        return reduce_tensor(self)
+
+    def __deepcopy__(self: Any, memo: dict[Any, Any]) -> Tensor:
+        from gotensor._copying import deepcopy_tensor
+
+        return deepcopy_tensor(self, memo)
+
+    def numpy(self: Any, *, force: bool = False) -> Any:
+        """A NumPy array that shares self's memory. With `force`, a copy where that can't be."""
+        from gotensor._numpy import to_array
+
+        return to_array(self.detach().cpu() if force else self)
+
+    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Any:
+        array = self.numpy()
+        if dtype is not None and array.dtype != dtype:
+            if copy is False:
+                raise ValueError(f"a {self.dtype} tensor can't be an array of {dtype} without a copy")
+            return array.astype(dtype)
+        return array.copy() if copy else array
+
+    def __array_wrap__(self: Any, array: Any, *context: object) -> Tensor:
+        return _C.from_numpy(array)
+
+
+@extends(Tensor)
+class _Memory:
+    @property
+    def itemsize(self: Any) -> int:
+        """The bytes that one element takes."""
+        return int(self.element_size())
+
+    @property
+    def nbytes(self: Any) -> int:
+        """The bytes that all the elements take."""
+        return int(self.numel() * self.element_size())
+
+    def untyped_storage(self: Any) -> UntypedStorage:
+        """The bytes that self views."""
+        from gotensor.storage import UntypedStorage
+
+        return UntypedStorage._of(self)
+
+    def storage(self: Any) -> TypedStorage:
+        """The memory that self views, as elements of its dtype."""
+        from gotensor.storage import TypedStorage
+
+        return TypedStorage._of(self)
+
+    def storage_type(self: Any) -> type:
+        """The legacy class of self's storage."""
+        return self.storage()._legacy_class()  # type: ignore[no-any-return]
+
+    def is_shared(self: Any) -> bool:
+        """Whether the memory counts as shared between processes, as only a GPU's does."""
+        return bool(self.is_cuda)
+
+    def record_stream(self: Any, stream: Stream) -> None:
+        """Keep self's memory from being reused until the work now in a stream is complete."""
+        _C._stream_uses(stream.device, stream.cuda_stream, self)
+
+
+@extends(Tensor)
+class _Gradients:
+    def backward(
+        self: Any,
+        gradient: Tensor | None = None,
+        retain_graph: bool | None = None,
+        create_graph: bool = False,
+        inputs: Tensor | Sequence[Tensor] | None = None,
+    ) -> None:
+        """Add self's gradient to the `grad` of each leaf that it depends on, or of the inputs."""
+        from gotensor.autograd import backward
+
+        backward(self, gradient, retain_graph, create_graph, inputs=inputs)
+
+    def register_hook(self: Any, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+        """Have `hook` called with self's gradient. A tensor that it returns replaces that."""
+        from gotensor.utils.hooks import RemovableHandle
+
+        registration = _C._add_hook(self, hook)
+        return RemovableHandle(lambda: _C._remove_hook(registration))

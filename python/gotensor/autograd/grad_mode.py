@@ -1,0 +1,102 @@
+"""Turns the recording of gradients on and off, for the calling thread."""
+
+from __future__ import annotations
+
+from gotensor._C import _swap_grad_enabled
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Generator
+    from typing import Any
+
+
+class _GradMode:
+    """A context manager that is also a decorator, for functions and for generators."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._enabled = enabled
+        self._outer: list[bool] = []
+
+    def __enter__(self) -> None:
+        self._outer.append(_swap_grad_enabled(self._enabled))
+
+    def __exit__(self, *exception: object) -> None:
+        _swap_grad_enabled(self._outer.pop())
+
+    def __call__(self, function: Callable[..., Any]) -> Any:
+        from functools import wraps
+        from inspect import isgeneratorfunction
+
+        def run(step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+            outer = _swap_grad_enabled(self._enabled)
+            try:
+                return step(*args, **kwargs)
+            finally:
+                _swap_grad_enabled(outer)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            return run(function, *args, **kwargs)
+
+        def generate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+            # The mode holds while the generator runs, and not while its consumer does.
+            generator = function(*args, **kwargs)
+            resume, value = generator.send, None
+            while True:
+                try:
+                    item = run(resume, value)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    resume, value = generator.send, (yield item)
+                except BaseException as thrown:
+                    resume, value = generator.throw, thrown
+
+        return wraps(function)(generate if isgeneratorfunction(function) else call)
+
+
+class _Decorates(_GradMode):
+    """A mode that can decorate a function without being called first."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and callable(args[0]):
+            return cls()(args[0])  # type: ignore[call-arg]
+        return super().__new__(cls)
+
+
+class no_grad(_Decorates):  # noqa: N801 - PyTorch's name
+    """Record no gradients within a block or a function."""
+
+    def __init__(self) -> None:
+        super().__init__(False)
+
+
+class enable_grad(_Decorates):  # noqa: N801
+    """Record gradients within a block or a function, even inside `no_grad`."""
+
+    def __init__(self) -> None:
+        super().__init__(True)
+
+
+class inference_mode(_Decorates):  # noqa: N801
+    """The same as `no_grad`, or with `mode=False` as `enable_grad`."""
+
+    def __init__(self, mode: bool = True) -> None:
+        super().__init__(not mode)
+
+
+class set_grad_enabled(_GradMode):  # noqa: N801
+    """Set whether gradients are recorded: from now on, or within a block or a function."""
+
+    def __init__(self, mode: bool) -> None:
+        super().__init__(mode)
+        self._before = _swap_grad_enabled(mode)
+
+    def __enter__(self) -> None:
+        _swap_grad_enabled(self._enabled)
+
+    def __exit__(self, *exception: object) -> None:
+        _swap_grad_enabled(self._before)
+
+    def __call__(self, function: Callable[..., Any]) -> Any:
+        _swap_grad_enabled(self._before)
+        return super().__call__(function)

@@ -1,0 +1,40 @@
+"""The nodes of the graph of gradients, as a tensor's `grad_fn` shows them."""
+
+from __future__ import annotations
+
+from gotensor import _C
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Node(_C._Node):
+    """One operator's step in the graph. Each kind of node has a subclass of its name."""
+
+    def name(self) -> str:
+        """The node's name, such as "MulBackward0"."""
+        return type(self).__name__
+
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        """For each input, the node that it came from, and which result of that it was."""
+        return _C._node_inputs(self)  # type: ignore[no-any-return]
+
+    def __repr__(self) -> str:
+        return f"<{self.name()} object at {id(self):#x}>"
+
+    def __getattr__(self, name: str) -> Any:
+        """An accumulator's `variable` is its leaf, and a Function's node shows its context."""
+        if name == "variable" and (leaf := _C._node_leaf(self)) is not None:
+            return leaf
+        context = _C._function_context(self)
+        if context is None:
+            raise AttributeError(f"{self.name()!r} object has no attribute {name!r}")
+        if name == "saved_tensors":
+            return _C._function_saved(self, context._saved_count)
+        return getattr(context, name)
+
+
+def _node_class(name: str) -> type[Node]:
+    return type(name, (Node,), {})

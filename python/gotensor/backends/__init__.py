@@ -1,0 +1,5 @@
+"""Settings of the libraries behind the kernels."""
+
+from gotensor.backends import cudnn
+
+__all__ = ["cudnn"]

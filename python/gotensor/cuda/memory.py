@@ -1,0 +1,59 @@
+"""The figures and the cache of a GPU's allocator. Sizes are in bytes."""
+
+from __future__ import annotations
+
+from gotensor import _C
+from gotensor.cuda._devices import Place, device_count, is_initialized
+
+
+def memory_stats(device: Place = None) -> dict[str, int]:
+    """The present and the peak figures, under PyTorch's keys. Empty until a GPU has been used."""
+    if not is_initialized():
+        return {}
+    keys = [f"{kind}_bytes.all.{when}" for when in ("current", "peak") for kind in _KINDS]
+    return dict(zip(keys, _C._cuda_memory(device), strict=True))
+
+
+_KINDS = ("allocated", "reserved")
+
+
+def memory_allocated(device: Place = None) -> int:
+    """The memory that tensors take."""
+    return memory_stats(device).get("allocated_bytes.all.current", 0)
+
+
+def max_memory_allocated(device: Place = None) -> int:
+    """The most memory that tensors have taken since the peaks were reset."""
+    return memory_stats(device).get("allocated_bytes.all.peak", 0)
+
+
+def memory_reserved(device: Place = None) -> int:
+    """The memory that the allocator holds, in use or cached."""
+    return memory_stats(device).get("reserved_bytes.all.current", 0)
+
+
+def max_memory_reserved(device: Place = None) -> int:
+    """The most memory that the allocator has held since the peaks were reset."""
+    return memory_stats(device).get("reserved_bytes.all.peak", 0)
+
+
+def reset_peak_memory_stats(device: Place = None) -> None:
+    """Lower the peak figures to the present ones."""
+    _C._cuda_reset_peaks(device)
+
+
+def mem_get_info(device: Place = None) -> tuple[int, int]:
+    """The free and the total memory, as the driver counts them for all processes."""
+    free, total = _C._cuda_driver_memory(device)
+    return free, total
+
+
+def empty_cache() -> None:
+    """Give the memory that no tensor uses back to the driver."""
+    for index in range(device_count() if is_initialized() else 0):
+        if memory_reserved(index):
+            _C._cuda_empty_cache(index)
+
+
+memory_cached, max_memory_cached = memory_reserved, max_memory_reserved
+reset_max_memory_allocated = reset_max_memory_cached = reset_peak_memory_stats

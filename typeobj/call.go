@@ -1,0 +1,109 @@
+package typeobj
+
+import (
+	"unsafe"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/internal/cpy"
+)
+
+// Call is a call from Python, with the scope that it runs in. Calls are reused.
+type Call struct {
+	cpy.Call
+	Scope engine.Scope
+	// Scratch is where the binding keeps its own reusable state for the call.
+	Scratch any
+	// heir is the subclass of Tensor, if an argument had one, that new results are made of.
+	heir *cpy.Object
+}
+
+type entry struct {
+	name string
+	run  func(*Call)
+}
+
+var (
+	entries   []entry
+	idleCalls []*Call
+)
+
+// Register numbers a function for C to call. Its failures are reported under name.
+// If it sets no result, it returns None.
+func Register(name string, run func(*Call)) int {
+	entries = append(entries, entry{name, run})
+	return len(entries) - 1
+}
+
+// Runtime is what C calls into.
+type Runtime struct{}
+
+// Dispatch runs a call in a scope of its own, and turns any panic into a Python exception.
+func (Runtime) Dispatch(frame *cpy.Frame) {
+	var c *Call
+	if last := len(idleCalls) - 1; last >= 0 {
+		c, idleCalls = idleCalls[last], idleCalls[:last]
+	} else {
+		c = new(Call)
+		c.Scope.Context().Host = (*host)(c)
+	}
+	e := entries[c.Begin(frame)]
+	defer c.finish()
+	defer func() {
+		if problem := recover(); problem != nil {
+			if err := c.Scope.Blame(problem); err != nil {
+				problem = err
+			}
+			c.Raise(cpy.AsError(problem))
+		}
+	}()
+	cpy.ReleaseDead()
+	c.loadSettings()
+	c.Scope.Enter(e.name)
+	e.run(c)
+	if !c.HasResult() {
+		c.Return(cpy.NoneObject)
+	}
+}
+
+func (c *Call) finish() {
+	defer cpy.Survive()
+	c.heir = nil
+	c.Scope.Close()
+	c.End()
+	idleCalls = append(idleCalls, c)
+}
+
+func (c *Call) loadSettings() {
+	thread := c.Thread()
+	c.Scope.Settings = engine.Settings{
+		NoGrad:        thread.NoGrad,
+		DefaultDType:  defaultType.dtype,
+		DefaultDevice: decodeDevice(thread.DefaultDevice).Or(defaultType.device()),
+		CurrentGPU:    thread.CurrentGPU,
+	}
+	c.Scope.Context().Streams = (*[device.MaxDevices]device.Stream)(unsafe.Pointer(&thread.Streams))
+}
+
+// CallOf returns the call that a scope belongs to.
+func CallOf(s *engine.Scope) *Call { return (*Call)(s.Context().Host.(*host)) }
+
+// Callback calls Python from within the engine, in the grad mode that the scope has by now.
+func (c *Call) Callback(callable *cpy.Object, args ...*cpy.Object) *cpy.Object {
+	thread := c.Thread()
+	defer func(outer bool) { thread.NoGrad = outer }(thread.NoGrad)
+	thread.NoGrad = c.Scope.NoGrad
+	return c.Invoke(callable, args...)
+}
+
+// host is a call as the back ends see it.
+type host Call
+
+func (h *host) Leave()  { h.Call.Leave() }
+func (h *host) Return() { h.Resume() }
+
+func (h *host) Interruption() error {
+	h.Resume()
+	defer h.Leave()
+	return cpy.PendingSignal()
+}

@@ -1,0 +1,193 @@
+package typeobj
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+	"gotensor/internal/cpy"
+)
+
+// FromData returns a tensor with the values of a tensor, an array, a number or nested sequences.
+// The dtype, if not given, follows the data. It shares memory where it can, unless asked to copy.
+func (c *Call) FromData(data cpy.Value, d dtype.DType, on engine.Device, copied bool) *engine.Tensor {
+	var t *engine.Tensor
+	switch {
+	case data.Tag == cpy.Tensor:
+		t = c.Tensor(data)
+		on = on.Or(c.DefaultDevice()).Or(t.Device())
+	case c.IsArray(data):
+		t = c.readArray(data.Object, d)
+	default:
+		t, copied = (&nest{Call: c, dtype: d}).read(data), false
+	}
+	return c.Scope.Convert(t, engine.Conversion{DType: d, Device: c.Scope.Resolve(on), Copy: copied})
+}
+
+// nest reads nested sequences into a CPU tensor.
+type nest struct {
+	*Call
+	dtype  dtype.DType
+	result *engine.Tensor
+	// opened remembers the items of the sequences that are not lists or tuples, such as ranges.
+	opened map[*cpy.Object]cpy.Value
+}
+
+func (n *nest) read(data cpy.Value) *engine.Tensor {
+	shape := n.shapeOf(data)
+	if n.dtype == dtype.None {
+		n.dtype = n.infer(data, len(shape)).Or(n.Scope.FloatDType())
+	}
+	n.result = n.Scope.Empty(shape, engine.Options{DType: n.dtype, Device: device.CPU})
+	n.fill(data, 0, 0)
+	return n.result
+}
+
+var bytesClass = cpy.Global{Module: "builtins", Name: "bytes"}
+
+// open returns any sequence but an array as a list or a tuple, and anything else as it is.
+func (n *nest) open(v cpy.Value) cpy.Value {
+	if v.Tag != cpy.Other && v.Tag != cpy.Storage {
+		return v
+	}
+	if items, ok := n.opened[v.Object]; ok {
+		return items
+	}
+	if !v.Object.IsSequence() || n.IsArray(v) || scalarClass.Classifies(&n.Call.Call, v.Object) ||
+		bytesClass.Classifies(&n.Call.Call, v.Object) {
+		return v
+	}
+	if n.opened == nil {
+		n.opened = map[*cpy.Object]cpy.Value{}
+	}
+	n.opened[v.Object] = n.Flatten(n.ListOf(v.Object))
+	return n.opened[v.Object]
+}
+
+// shapeOf follows the first item of each level.
+func (n *nest) shapeOf(data cpy.Value) []int {
+	var shape []int
+	for data = n.open(data); data.IsSequence(); data = n.open(n.Item(data, 0)) {
+		if shape = append(shape, data.Len()); data.Len() == 0 {
+			return shape
+		}
+		if len(shape) > strides.MaxRank {
+			panic(errs.New(errs.Value, "the data is nested more than %d deep", strides.MaxRank))
+		}
+	}
+	switch {
+	case n.IsArray(data):
+		return append(shape, n.readArray(data.Object, n.dtype).Shape()...)
+	case data.Tag == cpy.Str && shape == nil:
+		panic(errs.New(errs.Type, "expected numbers, got a str"))
+	case data.Tag == cpy.Str:
+		panic(errs.New(errs.Value, "expected numbers, but the data holds a str"))
+	}
+	return shape
+}
+
+// infer returns the dtype that the numbers within levels of v promote to.
+func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
+	if v.Object != nil && (v.Tag == cpy.Float || v.Tag == cpy.Other) {
+		if _, d := n.numpyScalar(v.Object); d != dtype.None {
+			return d
+		}
+	}
+	switch v = n.Plain(n.open(v)); {
+	case v.IsSequence():
+		var d dtype.DType
+		for i := 0; i < v.Len() && levels > 0; i++ {
+			d = dtype.Promote(d, n.infer(n.Item(v, i), levels-1))
+		}
+		return d
+	case v.Tag == cpy.Bool:
+		return dtype.Bool
+	case v.Tag == cpy.Int || v.Tag == cpy.HugeInt:
+		return dtype.Int64
+	case v.Tag == cpy.Float:
+		return n.Scope.FloatDType()
+	case v.Tag == cpy.Tensor:
+		return n.peek(v).DType()
+	case v.Tag == cpy.Str:
+		return dtype.None
+	case n.IsArray(v):
+		return n.FromArray(v.Object).DType()
+	}
+	panic(errs.New(errs.Runtime, "can't infer a dtype from %s", n.Describe(v)))
+}
+
+// fill stores v, which stands for the dimensions from dim on, at an offset in the result.
+func (n *nest) fill(v cpy.Value, dim, offset int) {
+	shape, steps := n.result.Shape()[dim:], n.result.Strides()[dim:]
+	if v.Tag == cpy.Tensor && len(shape) > 0 || n.IsArray(v) {
+		n.fillWhole(v, engine.Geometry{Shape: shape, Strides: steps, Offset: offset})
+		return
+	}
+	if len(shape) == 0 {
+		n.store(v, offset)
+		return
+	}
+	switch v = n.open(v); {
+	case !v.IsSequence():
+		panic(errs.New(errs.Type, "expected a sequence at depth %d, got %s", dim, n.Describe(v)))
+	case v.Len() != shape[0]:
+		panic(errs.New(errs.Value, "the data is ragged: expected %d items at depth %d, got %d", shape[0], dim, v.Len()))
+	}
+	for i := range shape[0] {
+		if item := n.Item(v, i); len(shape) == 1 && IsNumber(item) {
+			n.store(item, offset+i)
+		} else {
+			n.fill(item, dim+1, offset+i*steps[0])
+		}
+	}
+}
+
+func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {
+	call := n.Scope.Enter("")
+	var part *engine.Tensor
+	if v.Tag == cpy.Tensor {
+		part = n.peek(v)
+	} else {
+		part = n.readArray(v.Object, n.dtype)
+	}
+	if !slices.Equal(part.Shape(), place.Shape) && (len(place.Shape) > 0 || part.Numel() != 1) {
+		panic(errs.New(errs.Value, "the data is ragged: expected an item of shape %s, got %s",
+			strides.Format(place.Shape), strides.Format(part.Shape())))
+	}
+	if len(place.Shape) == 0 {
+		n.store(ValueOf(n.Scope.Item(part)), place.Offset)
+	} else {
+		n.Scope.Copy(n.Scope.View(n.result, place), part, false)
+	}
+	call.Leave()
+}
+
+func (n *nest) store(v cpy.Value, offset int) {
+	var value dtype.Scalar
+	switch v = n.Plain(v); {
+	case v.Tag == cpy.Tensor:
+		t := n.peek(v)
+		if t.Numel() != 1 {
+			panic(errs.New(errs.Value, "the data holds a tensor of shape %s, which isn't one number: use stack()",
+				strides.Format(t.Shape())))
+		}
+		value = n.Scope.Item(t)
+	case v.Tag == cpy.HugeInt && n.dtype.IsInteger():
+		panic(errs.New(errs.Value, "the integer %g doesn't fit in 64 bits", v.Float()))
+	case v.Tag == cpy.HugeInt:
+		value = dtype.Float(v.Float())
+	case IsNumber(v):
+		value = ScalarOf(v)
+	case v.Tag == cpy.Other && n.dtype.IsFloat() && v.Object.HasFloat():
+		value = dtype.Float(n.Flatten(n.Invoke(cpy.FloatClass, v.Object)).Float())
+	default:
+		panic(errs.New(errs.Type, "expected a real number, got %s", n.Describe(v)))
+	}
+	if n.dtype.IsInteger() && !value.Fits(n.dtype) {
+		panic(errs.New(errs.Runtime, "the value %s is out of the range of %s", value, n.dtype))
+	}
+	value.Store(n.dtype, device.Pointer(n.result.Storage().Addr+uintptr(offset*n.dtype.Size())))
+}

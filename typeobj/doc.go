@@ -1,0 +1,36 @@
+// Package typeobj defines the Python classes that stand for the engine's values: Tensor, the legacy
+// tensor types, storages, dtypes, layouts and devices. It also keeps the default tensor type.
+//
+// The GIL guards all of its state. It is not a promised package.
+package typeobj
+
+import (
+	"gotensor/internal/cpy"
+)
+
+// The classes. Define sets them.
+var (
+	TensorClass    *cpy.Object
+	GeneratorClass *cpy.Object
+	storageClass   *cpy.Object
+	nodeClass      *cpy.Object
+	opaqueClass    *cpy.Object
+)
+
+// Define adds the classes, the constants and the legacy types to the extension module.
+func Define(c *cpy.Call, module *cpy.Object) {
+	class := func(home, name, doc string) *cpy.Object {
+		made := c.NewClass(home+"."+name, doc, true)
+		c.SetAttr(module, name, made)
+		return made
+	}
+	TensorClass = class("gotensor", "Tensor", "A multi-dimensional array of numbers of one dtype, on one device.")
+	GeneratorClass = class("gotensor", "Generator", "A seeded stream of random numbers for one device.")
+	storageClass = class("gotensor._C", "_StorageBase", "A reference to the memory that tensors view.")
+	nodeClass = class("gotensor._C", "_Node", "A step in the graph of gradients.")
+	opaqueClass = class("gotensor._C", "_Opaque", "A Go value that Python only hands back.")
+	cpy.SetTensorClass(TensorClass, Register("", construct))
+	c.SetAttr(module, "OutOfMemoryError", cpy.OutOfMemoryError)
+	defineConstants(c, module)
+	defineLegacyTypes(c, module)
+}

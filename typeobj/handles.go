@@ -1,0 +1,114 @@
+package typeobj
+
+import (
+	"unsafe"
+
+	"gotensor/engine"
+	"gotensor/engine/errs"
+	"gotensor/internal/cpy"
+)
+
+// C may not keep pointers to Go's values, so an object holds a handle: an index into this table.
+var (
+	slots       = make([]slot, 1)
+	freeHandles []int32
+)
+
+type slot struct {
+	tensor *engine.Tensor
+	// other is any value but a tensor. If it is an engine.Held, the slot owns a reference to it.
+	other any
+	// inherits is set if the results of operators on the tensor are of its object's class.
+	inherits bool
+}
+
+func newHandle(s slot) int32 {
+	if last := len(freeHandles) - 1; last >= 0 {
+		handle := freeHandles[last]
+		freeHandles, slots[handle] = freeHandles[:last], s
+		return handle
+	}
+	slots = append(slots, s)
+	return int32(len(slots) - 1)
+}
+
+func freeHandle(handle int32) slot {
+	s := slots[handle]
+	slots[handle], freeHandles = slot{}, append(freeHandles, handle)
+	return s
+}
+
+// Release drops the reference of an object that has died.
+func (Runtime) Release(handle int32) {
+	s := freeHandle(handle)
+	if s.tensor != nil {
+		*s.tensor.Peer() = 0
+		s.tensor.Release()
+		return
+	}
+	if node, ok := s.other.(*engine.Node); ok {
+		*node.Peer() = 0
+	}
+	if held, ok := s.other.(engine.Held); ok {
+		held.Release()
+	}
+}
+
+// Shared reports whether a tensor has owners beside its object. Other objects' state is their own.
+func (Runtime) Shared(object *cpy.Instance) bool {
+	t := slots[object.Handle].tensor
+	return t != nil && t.Shared()
+}
+
+// VisitHeld visits the Python objects that only this object's tensor or node keeps alive.
+func (Runtime) VisitHeld(object *cpy.Instance, visit func(*cpy.Object)) {
+	report := func(held engine.Held) {
+		if h, ok := held.(interface{ Object() *cpy.Object }); ok {
+			visit(h.Object())
+		}
+	}
+	s := slots[object.Handle]
+	if node, ok := s.other.(*engine.Node); ok {
+		node.VisitHeld(report)
+	} else if s.tensor != nil {
+		s.tensor.VisitHeld(report)
+	}
+}
+
+// HeldObject is a reference to a Python object, for a node to keep. The cycle collector sees it.
+type HeldObject struct{ object *cpy.Object }
+
+// Hold takes a reference to an object.
+func Hold(object *cpy.Object) HeldObject {
+	cpy.CountHeld(1)
+	return HeldObject{object.Keep()}
+}
+
+// Object returns what is held.
+func (h HeldObject) Object() *cpy.Object { return h.object }
+
+// Release gives the reference up.
+func (h HeldObject) Release() {
+	cpy.CountHeld(-1)
+	h.object.Drop()
+}
+
+// instanceAt returns the object whose address a tensor's or a node's peer slot holds, or nil.
+func instanceAt(peer *uintptr) *cpy.Instance { return *(**cpy.Instance)(unsafe.Pointer(peer)) }
+
+// wrap makes an object for a value other than a tensor, and takes over a reference to that.
+func (c *Call) wrap(class *cpy.Object, tag cpy.Tag, retain func() any) *cpy.Instance {
+	instance := c.NewInstance(class, tag)
+	instance.Handle, instance.Urgent = newHandle(slot{other: retain()}), true
+	return instance
+}
+
+// Unwrap returns the Go value behind an object that is not a tensor.
+func Unwrap[T any](v cpy.Value) T {
+	if v.Tag > cpy.Tensor {
+		if value, ok := slots[v.Instance().Handle].other.(T); ok {
+			return value
+		}
+	}
+	panic(errs.New(errs.Type, "the object is of the wrong kind, or was not initialised"))
+}

@@ -1,0 +1,143 @@
+package typeobj
+
+import (
+	"fmt"
+	"strings"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/internal/cpy"
+	"gotensor/metaclass"
+)
+
+// tensorType is a legacy type: a dtype on a kind of device, in a layout.
+type tensorType struct {
+	dtype        dtype.DType
+	cuda, sparse bool
+}
+
+var legacyNames = [...]string{
+	dtype.Bool: "BoolTensor", dtype.Uint8: "ByteTensor", dtype.Int8: "CharTensor", dtype.Int16: "ShortTensor", dtype.Int32: "IntTensor",
+	dtype.Int64: "LongTensor", dtype.Float16: "HalfTensor", dtype.BFloat16: "BFloat16Tensor", dtype.Float32: "FloatTensor",
+	dtype.Float64: "DoubleTensor",
+}
+
+var (
+	typesByClass = map[*cpy.Object]tensorType{}
+	classesByKey = map[int32]*cpy.Object{}
+)
+
+// key is what a tensor object of the type carries, for isinstance to compare.
+func (t tensorType) key() int32 {
+	key := int32(t.dtype) << 2
+	if t.cuda {
+		key |= 1
+	}
+	if t.sparse {
+		key |= 2
+	}
+	return key
+}
+
+// path returns the type's name within the package, such as "cuda.sparse.FloatTensor".
+func (t tensorType) path() string {
+	path := legacyNames[t.dtype]
+	if t.sparse {
+		path = "sparse." + path
+	}
+	if t.cuda {
+		path = "cuda." + path
+	}
+	return path
+}
+
+func (t tensorType) device() engine.Device {
+	if t.cuda {
+		return engine.Device{Kind: device.KindCUDA, Index: -1}
+	}
+	return device.CPU
+}
+
+func typeOf(t *engine.Tensor) tensorType {
+	return tensorType{dtype: t.DType(), cuda: t.Device().IsCUDA()}
+}
+
+// TypeName returns a name such as "torch.cuda.FloatTensor". Programs compare it, so it is PyTorch's.
+func TypeName(t *engine.Tensor) string { return "torch." + typeOf(t).path() }
+
+func defineLegacyTypes(c *cpy.Call, module *cpy.Object) {
+	c.SetAttr(module, "tensortype", metaclass.Create(c))
+	var classes []*cpy.Object
+	for _, family := range []tensorType{{}, {cuda: true}, {sparse: true}, {cuda: true, sparse: true}} {
+		for _, d := range dtype.All() {
+			if t := (tensorType{d, family.cuda, family.sparse}); d != dtype.Bool || !t.sparse {
+				class := t.define(c)
+				typesByClass[class], classesByKey[t.key()] = t, class
+				classes = append(classes, class)
+			}
+		}
+	}
+	c.SetAttr(module, "_legacy_types", c.Tuple(nil, classes...))
+}
+
+func (t tensorType) define(c *cpy.Call) *cpy.Object {
+	layout, kind := Strided, "dense"
+	if t.sparse {
+		layout, kind = SparseCOO, "sparse"
+	}
+	return metaclass.NewType(c, metaclass.Type{
+		Name: "gotensor." + t.path(), Key: t.key(),
+		Doc:   fmt.Sprintf("The type of %s %s tensors on %s. Calling it makes a Tensor.", kind, t.dtype, t.device()),
+		DType: DTypeObject(t.dtype), Layout: LayoutObject(layout), IsCUDA: t.cuda, IsSparse: t.sparse,
+	})
+}
+
+// typeNamed finds a type by its full name, with either package's prefix. Tensor is the default type.
+func typeNamed(name string) (tensorType, bool) {
+	root, path, _ := strings.Cut(name, ".")
+	if root != "torch" && root != "gotensor" {
+		return tensorType{}, false
+	}
+	for _, t := range typesByClass {
+		if t.path() == path {
+			return t, true
+		}
+	}
+	return defaultType, path == "Tensor"
+}
+
+// ConversionTo reads the argument of Tensor.type: a legacy type, its name, or a dtype.
+func (c *Call) ConversionTo(v cpy.Value, from *engine.Tensor) engine.Conversion {
+	t, found := typesByClass[v.Object]
+	name := ""
+	switch {
+	case found:
+	case v.Tag == cpy.DType:
+		return engine.Conversion{DType: DTypeOf(v)}
+	case v.Object == TensorClass:
+		t, found = defaultType, true
+	case v.Tag == cpy.Str:
+		name = v.Text()
+		t, found = typeNamed(name)
+	case v.Tag == cpy.Other && v.Object.IsClass():
+		name = c.ClassName(v.Object)
+	default:
+		panic(errs.New(errs.Type, "expected a tensor type, its name or a dtype, got %s", c.Describe(v)))
+	}
+	if !found {
+		panic(errs.New(errs.Value, "%q is not a tensor type, such as \"torch.FloatTensor\"", name))
+	}
+	t.requireDense()
+	if t.cuda == from.Device().IsCUDA() {
+		return engine.Conversion{DType: t.dtype}
+	}
+	return engine.Conversion{DType: t.dtype, Device: t.device()}
+}
+
+func (t tensorType) requireDense() {
+	if t.sparse {
+		panic(errs.New(errs.NotImplemented, "sparse tensors, such as those of %s, are not supported", t.path()))
+	}
+}

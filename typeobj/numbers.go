@@ -1,0 +1,112 @@
+package typeobj
+
+import (
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/internal/cpy"
+)
+
+// Describe names an argument's type, for a message.
+func (c *Call) Describe(v cpy.Value) string {
+	switch {
+	case v.Object != nil:
+		return c.ClassName(v.Object.Class())
+	case v.Tag == cpy.Float:
+		return "float"
+	case v.Tag == cpy.Tuple:
+		return "tuple"
+	}
+	return "int"
+}
+
+// Plain returns a NumPy scalar, or another object with __index__, as a Bool, an Int or a Float.
+// It returns any other value as it is.
+func (c *Call) Plain(v cpy.Value) cpy.Value {
+	if v.Tag != cpy.Other {
+		return v
+	}
+	if value, d := c.numpyScalar(v.Object); d != dtype.None {
+		value := ValueOf(value)
+		value.Object = v.Object
+		return value
+	}
+	if v.Object.HasIndex() && !c.IsArray(v) {
+		return c.Flatten(c.Index(v.Object))
+	}
+	return v
+}
+
+// IsNumber reports whether v is a Bool, an Int, a HugeInt or a Float.
+func IsNumber(v cpy.Value) bool { return v.Tag >= cpy.Bool && v.Tag <= cpy.Float }
+
+// ScalarOf returns a number's value.
+func ScalarOf(v cpy.Value) dtype.Scalar {
+	switch v.Tag {
+	case cpy.Bool:
+		return dtype.Truth(v.Int() != 0)
+	case cpy.Int:
+		return dtype.Int(v.Int())
+	case cpy.HugeInt:
+		panic(errs.New(errs.Overflow, "the integer %g doesn't fit in 64 bits", v.Float()))
+	}
+	return dtype.Float(v.Float())
+}
+
+// ValueOf returns a scalar as a Bool, an Int or a Float.
+func ValueOf(s dtype.Scalar) cpy.Value {
+	switch s.DType() {
+	case dtype.Bool:
+		return cpy.BoolValue(s.Bool())
+	case dtype.Int64:
+		return cpy.IntValue(s.Int())
+	}
+	return cpy.FloatValue(s.Float())
+}
+
+// IsInt reports whether v can stand for a size or a dimension:
+// an int, an object with __index__, or an integer tensor of one element.
+func (c *Call) IsInt(v cpy.Value) bool {
+	if v.Tag == cpy.Tensor {
+		t := c.peek(v)
+		return t.Numel() == 1 && t.DType().IsInteger()
+	}
+	tag := c.Plain(v).Tag
+	return tag == cpy.Int || tag == cpy.HugeInt
+}
+
+// peek is Tensor for an argument that stands for a number, so that results don't take its class.
+func (c *Call) peek(v cpy.Value) *engine.Tensor {
+	defer func(heir *cpy.Object) { c.heir = heir }(c.heir)
+	return c.Tensor(v)
+}
+
+// IntOf returns a value for which IsInt holds.
+func (c *Call) IntOf(v cpy.Value) int {
+	switch v = c.Plain(v); v.Tag {
+	case cpy.Tensor:
+		return int(c.Scope.Item(c.peek(v)).Int())
+	case cpy.HugeInt:
+		panic(errs.New(errs.Value, "the integer %g doesn't fit in 64 bits", v.Float()))
+	default:
+		return int(v.Int())
+	}
+}
+
+// AreInts reports whether IsInt holds for every item of a sequence.
+func (c *Call) AreInts(sequence cpy.Value) bool {
+	for i := range sequence.Len() {
+		if item := c.Item(sequence, i); item.Tag != cpy.Int && !c.IsInt(item) {
+			return false
+		}
+	}
+	return true
+}
+
+// AppendInts appends the items of a sequence for which AreInts holds.
+func (c *Call) AppendInts(ints []int, sequence cpy.Value) []int {
+	for i := range sequence.Len() {
+		ints = append(ints, c.IntOf(c.Item(sequence, i)))
+	}
+	return ints
+}

@@ -1,0 +1,94 @@
+package typeobj
+
+import (
+	"strings"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+	"gotensor/internal/cpy"
+)
+
+var (
+	arrayClass  = cpy.Global{Module: "numpy", Name: "ndarray"}
+	scalarClass = cpy.Global{Module: "numpy", Name: "generic"}
+)
+
+// IsArray reports whether v is a NumPy array.
+func (c *Call) IsArray(v cpy.Value) bool {
+	return v.Tag == cpy.Other && arrayClass.Classifies(&c.Call, v.Object)
+}
+
+// elementType reads a format of the struct module, in the machine's byte order.
+// It returns None for one that no dtype matches.
+func elementType(b cpy.Buffer) dtype.DType {
+	switch strings.TrimLeft(b.Format, "@=<") {
+	case "?":
+		return dtype.Bool
+	case "B":
+		return dtype.Uint8
+	case "b", "h", "i", "l", "q":
+		return map[int]dtype.DType{1: dtype.Int8, 2: dtype.Int16, 4: dtype.Int32, 8: dtype.Int64}[b.ItemSize]
+	case "e":
+		return dtype.Float16
+	case "f":
+		return dtype.Float32
+	case "d":
+		return dtype.Float64
+	}
+	return dtype.None
+}
+
+// numpyScalar returns a NumPy scalar's value and dtype, or None if the object is not one.
+func (c *Call) numpyScalar(object *cpy.Object) (dtype.Scalar, dtype.DType) {
+	if scalarClass.Classifies(&c.Call, object) {
+		// A scalar with dimensions is something else shown as its bytes, such as a date.
+		if b, ok := cpy.BufferOf(object); ok && len(b.Shape) == 0 && elementType(b) != dtype.None {
+			return dtype.Load(elementType(b), device.Pointer(b.Addr)), elementType(b)
+		}
+	}
+	return dtype.Scalar{}, dtype.None
+}
+
+// FromArray returns a tensor over a NumPy array's memory, which it keeps alive.
+func (c *Call) FromArray(array *cpy.Object) *engine.Tensor {
+	b, ok := cpy.BufferOf(array)
+	d := elementType(b)
+	if strings.HasPrefix(b.Format, ">") {
+		panic(errs.New(errs.Value, "the array's byte order is not the machine's: convert it with astype()"))
+	}
+	if !ok || d == dtype.None {
+		name := c.Flatten(c.Attr(c.Attr(array, "dtype"), "name")).Text()
+		panic(errs.New(errs.Type, "an array of %s can't be a tensor: convert it with astype() to a float, "+
+			"a signed integer, uint8 or bool", name))
+	}
+	steps := make([]int, len(b.Strides))
+	for dim, bytes := range b.Strides {
+		if (bytes < 0 || bytes%d.Size() != 0) && b.Shape[dim] > 1 {
+			panic(errs.New(errs.Value, "the array's strides, %s bytes, are negative or not whole elements: copy() it first",
+				strides.Format(b.Strides)))
+		}
+		steps[dim] = max(bytes, -bytes) / d.Size()
+	}
+	st := &device.Storage{Fixed: true, ReadOnly: b.ReadOnly}
+	block := device.Block{Addr: b.Addr, Bytes: strides.Extent(b.Shape, steps) * d.Size(), Owner: device.Foreign(array.Keep().Drop)}
+	st.Init(block, engine.Backend(device.CPU), device.CPU)
+	defer st.Release()
+	return c.Scope.FromStorage(st, d, engine.Geometry{Shape: b.Shape, Strides: steps})
+}
+
+// readArray is FromArray for elements that will be converted to another dtype.
+// That lets in the unsigned integers that have no dtype here.
+func (c *Call) readArray(array *cpy.Object, wanted dtype.DType) *engine.Tensor {
+	b, _ := cpy.BufferOf(array)
+	if format := strings.TrimLeft(b.Format, "@=<"); wanted != dtype.None && len(format) == 1 && strings.Contains("HILQ", format) {
+		wide := dtype.Int64
+		if wanted.IsFloat() {
+			wide = dtype.Float64
+		}
+		array = c.Invoke(c.Attr(array, "astype"), c.Str(wide.String()))
+	}
+	return c.FromArray(array)
+}

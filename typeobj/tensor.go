@@ -1,0 +1,157 @@
+package typeobj
+
+import (
+	"unsafe"
+
+	"gotensor/engine"
+	"gotensor/engine/errs"
+	"gotensor/internal/cpy"
+)
+
+// urgentBytes is the size from which a tensor's memory is released as soon as its object dies.
+// A smaller one waits for the next call, which saves a crossing.
+const urgentBytes = 16 << 10
+
+// Tensor returns the tensor behind an argument whose tag is cpy.Tensor.
+func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
+	object := v.Instance()
+	s := &slots[object.Handle]
+	if s.tensor == nil {
+		panic(errs.New(errs.Runtime, "the tensor has been freed by the garbage collector"))
+	}
+	if object.Parked {
+		// Python found it through a weak reference.
+		unpark(object)
+	}
+	if s.inherits && c.heir == nil {
+		c.heir = v.Object.Class()
+	}
+	return s.tensor
+}
+
+// ForgetSubclass makes the call's new results plain tensors, whatever its arguments were.
+func (c *Call) ForgetSubclass() { c.heir = nil }
+
+// Refresh updates what an object tells C about its tensor, after a change of type or of what it holds.
+func Refresh(t *engine.Tensor) {
+	if object := instanceAt(t.Peer()); object != nil {
+		st := t.Storage()
+		object.Code = tensorType{dtype: t.DType(), cuda: st.Device.IsCUDA()}.key()
+		object.Urgent = st.Bytes >= urgentBytes || st.Fixed || t.KeepsOthers()
+	}
+}
+
+func bindObject(object *cpy.Instance, t *engine.Tensor, inherits bool) {
+	object.Tag, object.Handle = cpy.Tensor, newHandle(slot{tensor: t.Retain(), inherits: inherits})
+	*t.Peer() = uintptr(unsafe.Pointer(object))
+	Refresh(t)
+}
+
+// existing returns the object that t already has, or nil.
+func (c *Call) existing(t *engine.Tensor) *cpy.Object {
+	// The object may have died, and not been heard of yet.
+	cpy.ReleaseDead()
+	object := instanceAt(t.Peer())
+	if object == nil {
+		return nil
+	}
+	c.Borrow(object.Object())
+	if object.Parked {
+		unpark(object)
+	}
+	Refresh(t)
+	return object.Object()
+}
+
+// TensorObject returns the one Python object of t, or None for nil.
+func (c *Call) TensorObject(t *engine.Tensor) *cpy.Object {
+	if t == nil {
+		return cpy.NoneObject
+	}
+	if object := c.existing(t); object != nil {
+		return object
+	}
+	class := TensorClass
+	if c.heir != nil {
+		class = c.heir
+	}
+	// Allocating may run finalizers, which may drop the tensor, or give it an object first.
+	call := c.Scope.Enter("")
+	defer call.Leave()
+	c.Scope.Own(t)
+	fresh := c.NewInstance(class, cpy.Other)
+	if object := c.existing(t); object != nil {
+		return object
+	}
+	bindObject(fresh, t, c.heir != nil)
+	return fresh.Object()
+}
+
+// ReturnTensor makes t, or None for nil, the call's result.
+func (c *Call) ReturnTensor(t *engine.Tensor) {
+	if t != nil && *t.Peer() == 0 && c.heir == nil {
+		if spare := c.ReturnSpare(); spare != nil {
+			bindObject(spare, t, false)
+			return
+		}
+	}
+	c.Return(c.TensorObject(t))
+}
+
+var passesClassOn = cpy.Global{Module: "gotensor._tensor", Name: "passes_class_on"}
+
+// ReturnAs makes t, which has no object yet, the call's result as an instance of a subclass of Tensor.
+func (c *Call) ReturnAs(class *cpy.Object, t *engine.Tensor) {
+	if c.heir = nil; class == TensorClass {
+		c.ReturnTensor(t)
+		return
+	}
+	if !class.IsClass() || !class.IsSubclass(TensorClass) {
+		panic(errs.New(errs.Type, "expected a subclass of Tensor"))
+	}
+	inherits := c.Invoke(passesClassOn.Get(&c.Call), class) == cpy.Truth(true)
+	object := c.NewInstance(class, cpy.Other)
+	bindObject(object, t, inherits)
+	c.Return(object.Object())
+}
+
+// Park makes a dying object its tensor's property, if that has other owners.
+func (Runtime) Park(object *cpy.Instance) bool {
+	t := slots[object.Handle].tensor
+	if !t.Shared() {
+		return false
+	}
+	object.Parked = true
+	cpy.CountHeld(1)
+	t.SetCompanion(parked{HeldObject{object.Object()}})
+	t.Release()
+	return true
+}
+
+func unpark(object *cpy.Instance) {
+	t := slots[object.Handle].tensor
+	object.Parked = false
+	t.Retain().SetCompanion(nil)
+	HeldObject{object.Object()}.Release()
+}
+
+// parked is a tensor's reference to its object.
+type parked struct{ HeldObject }
+
+func (p parked) instance() *cpy.Instance { return (*cpy.Instance)(unsafe.Pointer(p.object)) }
+
+// Revive keeps the tensor alive if Python has got hold of its object through a weak reference.
+func (p parked) Revive() bool {
+	if p.object.References() == 1 {
+		return false
+	}
+	unpark(p.instance())
+	return true
+}
+
+func (p parked) Release() {
+	object := p.instance()
+	*freeHandle(object.Handle).tensor.Peer() = 0
+	object.Handle, object.Parked = 0, false
+	p.HeldObject.Release()
+}
