@@ -83,6 +83,14 @@ def test_a_member_refuses_a_value_of_another_kind(name, message):
     assert getattr(net, name) is before
 
 
+def test_a_reserved_name_stays_out_of_listings():
+    net = Net()
+    net.add_module("head", None)
+    net.register_parameter("shift", None)
+    assert net.head is None and list(net.children()) == [net.body]
+    assert "shift" not in net.state_dict()
+
+
 def test_forgetting_init_is_named():
     with pytest.raises(AttributeError, match=r"Net must call super\(\).__init__\(\)"):
         Net.__new__(Net).layer = nn.ReLU()
@@ -239,7 +247,10 @@ def test_a_copy_is_independent_and_keeps_ties_and_hooks(device, duplicate):
     net.tied = net.body[0].bias
     net.scale.requires_grad_(False)
     net.handle = net.register_forward_hook(double_output)
-    twin, x = duplicate(net), gotensor.ones(2, device=device)
+    x = gotensor.ones(2, device=device)
+    net(x).sum().backward()
+    twin = duplicate(net)
+    assert twin.tied.grad is None
     assert type(twin.tied) is nn.Parameter and twin.tied is twin.body[0].bias
     assert twin.tied.data_ptr() != net.tied.data_ptr()
     assert twin.tied.requires_grad and not twin.scale.requires_grad

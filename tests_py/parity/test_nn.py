@@ -254,6 +254,8 @@ def test_clipping(arguments):
         "Linear(1, 1).load_state_dict(Linear(1, 1).state_dict())",
         "Sequential(Linear(1, 1)).load_state_dict({'0.x': 1, 'y': 1, '0.bias.z': 1}, False)",
         "Parameter(), Parameter(None, False)",
+        "PReLU().to(float).weight, PReLU().to('cpu', torch.half, True).weight",
+        "MaxPool2d(1, return_indices=True)(rand(1, 1, 2))",
     ],
 )
 def test_text(expression):

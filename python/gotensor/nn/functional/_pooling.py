@@ -18,8 +18,10 @@ def max_pool1d(
     return_indices: bool = False,
 ) -> Any:
     """The maximum of each window over the last dimension, with its place if asked."""
-    pool = _nn.max_pool1d_with_indices if return_indices else _nn.max_pool1d
-    return pool(input, kernel_size, stride, padding, dilation, ceil_mode)
+    window = (kernel_size, stride, padding, dilation, ceil_mode)
+    if return_indices:
+        return tuple(_nn.max_pool1d_with_indices(input, *window))
+    return _nn.max_pool1d(input, *window)
 
 
 def max_pool2d(
@@ -32,8 +34,10 @@ def max_pool2d(
     return_indices: bool = False,
 ) -> Any:
     """The maximum of each window over the last two dimensions, with its place if asked."""
-    pool = _nn.max_pool2d_with_indices if return_indices else _nn.max_pool2d
-    return pool(input, kernel_size, stride, padding, dilation, ceil_mode)
+    window = (kernel_size, stride, padding, dilation, ceil_mode)
+    if return_indices:
+        return tuple(_nn.max_pool2d_with_indices(input, *window))
+    return _nn.max_pool2d(input, *window)
 
 
 def max_pool3d(
@@ -46,5 +50,7 @@ def max_pool3d(
     return_indices: bool = False,
 ) -> Any:
     """The maximum of each window over the last three dimensions, with its place if asked."""
-    pool = _nn.max_pool3d_with_indices if return_indices else _nn.max_pool3d
-    return pool(input, kernel_size, stride, padding, dilation, ceil_mode)
+    window = (kernel_size, stride, padding, dilation, ceil_mode)
+    if return_indices:
+        return tuple(_nn.max_pool3d_with_indices(input, *window))
+    return _nn.max_pool3d(input, *window)

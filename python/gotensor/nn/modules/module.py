@@ -284,10 +284,12 @@ def _conversion(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool]:
         args = (kwargs.pop("tensor"), *args)
     if args and isinstance(args[0], Tensor):
         args = (args[0].device, args[0].dtype, *args[1:])
-    elif args and isinstance(args[0], gotensor.dtype):
+    elif args and isinstance(args[0], (gotensor.dtype, type)):
         args = (None, *args)
 
     def to(device: Any = None, dtype: Any = None, non_blocking: bool = False) -> Any:
+        if dtype is float:
+            dtype = gotensor.float64
         if dtype is not None and not isinstance(dtype, gotensor.dtype):
             raise TypeError(f"Module.to: expected a dtype, got {dtype!r}")
         return None if device is None else gotensor.device(device), dtype, non_blocking
