@@ -7,7 +7,6 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor._printing import format_tensor
 from gotensor._tensor import _disabled_torch_function_impl
-from gotensor._tensor import _disabled_torch_function_impl
 
 __all__ = ["Parameter"]
 
@@ -17,8 +16,6 @@ class Parameter(Tensor):
 
     It shares its memory with data. Operators on it return plain tensors.
     """
-
-    __torch_function__ = _disabled_torch_function_impl
 
     __torch_function__ = staticmethod(_disabled_torch_function_impl)
 

@@ -4,8 +4,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
-from gotensor.utils.hooks import RemovableHandle
-
 import gotensor
 from gotensor._C import Tensor
 from gotensor.nn._gradients import clear_gradients
@@ -13,6 +11,7 @@ from gotensor.nn.modules import _hooks, _state
 from gotensor.nn.modules._hooks import Hook
 from gotensor.nn.modules._state import _IncompatibleKeys
 from gotensor.nn.modules._tree import Tree
+from gotensor.utils.hooks import RemovableHandle
 
 __all__ = ["Module"]
 
