@@ -6,8 +6,8 @@ import resource
 __all__ = ["_C"]
 
 _MIB = 1 << 20
-# What the runtime and its first threads reserve. Little of it is ever backed by memory.
-_RESERVED_BYTES = 1700 * _MIB
+# The runtime reserves 1250 MiB, and each of its first threads takes a stack and a malloc arena.
+_RESERVED_BYTES = (1250 + 9 * 72) * _MIB
 
 
 def _check_address_space() -> None:

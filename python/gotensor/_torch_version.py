@@ -39,12 +39,12 @@ class TorchVersion(str):
 
     __slots__ = ()
     __hash__ = str.__hash__
-    __eq__ = _comparison("__eq__")  # type: ignore[assignment]
-    __ne__ = _comparison("__ne__")  # type: ignore[assignment]
-    __lt__ = _comparison("__lt__")  # type: ignore[assignment]
-    __le__ = _comparison("__le__")  # type: ignore[assignment]
-    __gt__ = _comparison("__gt__")  # type: ignore[assignment]
-    __ge__ = _comparison("__ge__")  # type: ignore[assignment]
+    __eq__ = _comparison("__eq__")
+    __ne__ = _comparison("__ne__")
+    __lt__ = _comparison("__lt__")
+    __le__ = _comparison("__le__")
+    __gt__ = _comparison("__gt__")
+    __ge__ = _comparison("__ge__")
 
 
 TORCH_VERSION = TorchVersion("2.13.0")
