@@ -59,10 +59,17 @@ func (s *Scope) adopt(f *fresh, d dtype.DType) *Tensor {
 }
 
 // allocate returns an uninitialised tensor whose geometry is yet to be placed.
+// Its memory comes from the back end, unless another allocator is given.
 func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Backend, from device.Allocator) *Tensor {
-	block := device.Allocate(&s.context, from, count*d.Size())
-	f := new(fresh)
+	var block device.Block
+	if from != nil {
+		block = device.Allocate(&s.context, from, count*d.Size())
+	} else if count > 0 {
+		block = backend.Allocate(&s.context, count*d.Size())
+	}
+	f := s.newFresh()
 	f.storage.Init(block, backend, on)
+	f.tensor.flags = ownsStorage
 	return s.adopt(f, d)
 }
 
@@ -85,7 +92,7 @@ func (s *Scope) EmptyStrided(shape, steps []int, options Options) *Tensor {
 func (s *Scope) emptyStrided(shape, steps []int, extent int, options Options) *Tensor {
 	on := s.Resolve(options.Device)
 	backend := Backend(on)
-	var from device.Allocator = backend
+	var from device.Allocator
 	if options.Pinned {
 		if !on.IsCPU() {
 			panic(errs.New(errs.Runtime, "only CPU memory can be pinned, got device %s", on))
@@ -110,7 +117,7 @@ func (s *Scope) EmptyLike(t *Tensor, options Options, format MemoryFormat) *Tens
 // the inputs of a pointwise operator are. It keeps shape.
 func (s *Scope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs []*Tensor) *Tensor {
 	st := leader.storage
-	result := s.allocate(strides.Count(shape), d, st.Device, st.Backend, st.Backend)
+	result := s.allocate(strides.Count(shape), d, st.Device, st.Backend, nil)
 	var model *Tensor
 	for _, t := range inputs {
 		if !t.is(contiguous) {
@@ -125,7 +132,8 @@ func (s *Scope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs [
 			model = t
 		}
 	}
-	result.shape, result.flags = shape, contiguous|rowMajor
+	result.shape = shape
+	result.set(contiguous|rowMajor, true)
 	if model != nil {
 		result.strides = model.strides
 	} else {

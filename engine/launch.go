@@ -73,9 +73,52 @@ func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Sca
 	if !dense {
 		count = 0
 	}
-	l.Kernel, l.Common, l.Out, l.Dense = k.ID, k.Common, out.Operand(), count
-	l.In, l.Params = l.inputs[:len(inputs)], l.params[:copy(l.params[:], params)]
-	out.storage.Backend.Map(&s.context, &l.Map)
+	l.Out = out.Operand()
+	s.launchMap(out.storage.Backend, k, count, len(inputs), params)
+}
+
+// Alike is internal: it reports whether the tensors are contiguous, and of one shape, one dtype
+// and one device. That is the commonest case of a pointwise operator, and the simplest.
+func Alike(tensors []*Tensor) bool {
+	first := tensors[0]
+	for _, t := range tensors {
+		if t.flags&(rowMajor|isNumber) != rowMajor || t.dtype != first.dtype ||
+			t.storage.Device != first.storage.Device || !slices.Equal(t.shape, first.shape) {
+			return false
+		}
+	}
+	return true
+}
+
+// MapAlike is internal: it is Map into a new tensor, for inputs that are Alike.
+func (s *Scope) MapAlike(k Kernel, result dtype.DType, inputs []*Tensor, params []dtype.Scalar) *Tensor {
+	first, l := inputs[0], &s.launch
+	st, count, size := first.storage, first.Numel(), first.dtype.Size()
+	out := s.allocate(count, result, st.Device, st.Backend, nil)
+	out.shape, out.strides = first.shape, first.strides
+	out.flags |= contiguous | rowMajor
+	if count == 0 {
+		return out
+	}
+	for i, t := range inputs {
+		if (t.offset+count)*size > t.storage.Bytes {
+			requireWithin(t.storage, t.dtype, t.Geometry())
+		}
+		in := &l.inputs[i]
+		in.Addr, in.Strides, in.DType, in.Constant = t.storage.Addr+uintptr(t.offset*size), t.strides, t.dtype, dtype.Scalar{}
+	}
+	l.Out.Addr, l.Out.Shape, l.Out.Strides, l.Out.DType = out.storage.Addr, out.shape, out.strides, result
+	s.launchMap(st.Backend, k, count, len(inputs), params)
+	return out
+}
+
+func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, params []dtype.Scalar) {
+	l := &s.launch
+	for i, p := range params {
+		l.params[i] = p
+	}
+	l.Kernel, l.Common, l.Dense, l.In, l.Params = k.ID, k.Common, dense, l.inputs[:inputs], l.params[:len(params)]
+	backend.Map(&s.context, &l.Map)
 }
 
 // Reduce is internal: it folds in over the dimensions in which out has size 1, unseen by autograd.

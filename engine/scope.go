@@ -29,8 +29,9 @@ type Scope struct {
 	tensors []*Tensor
 	nodes   []*Node
 	// op is the outermost operator now running, which a failure is reported under.
-	op     string
-	launch mapLaunch
+	op       string
+	launch   mapLaunch
+	recycler *Recycler
 }
 
 // Run calls work in a new scope, and returns the error that it panicked with, if any.

@@ -47,6 +47,8 @@ const (
 	// rowMajor adds to contiguous that even the dimensions of size 1 have row-major strides.
 	rowMajor
 	isNumber
+	// ownsStorage means that the tensor heads a fresh, and still views the storage in it.
+	ownsStorage
 	requiresGrad
 	retainsGrad
 )

@@ -132,6 +132,10 @@ func (t *Tensor) SetData(data *Tensor) {
 func (t *Tensor) rebind(st *device.Storage, g Geometry) {
 	old := t.storage
 	t.storage = st.Retain()
+	if st != old {
+		old.Outlived = true
+		t.set(ownsStorage, false)
+	}
 	t.place(g)
 	device.WhenIdle(old.Release)
 }

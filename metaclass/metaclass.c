@@ -10,8 +10,7 @@ static struct {
 } legacy[GT_TYPE_KEYS];
 
 static PyObject *instancecheck(PyObject *type, PyObject *object) {
-    int is_tensor = Py_TYPE(object) == gt.tensor_class || PyType_IsSubtype(Py_TYPE(object), gt.tensor_class);
-    return PyBool_FromLong(is_tensor && legacy[((gt_object *)object)->code].type == type);
+    return PyBool_FromLong(gt_is_tensor(object) && legacy[((gt_object *)object)->code].type == type);
 }
 
 static PyObject *get_property(PyObject *type, void *position) {

@@ -26,6 +26,7 @@ type entry struct {
 var (
 	entries   []entry
 	idleCalls []*Call
+	recycler  engine.Recycler
 )
 
 // Register numbers a function for C to call. Its failures are reported under name.
@@ -46,15 +47,12 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 	} else {
 		c = new(Call)
 		c.Scope.Context().Host = (*host)(c)
+		c.Scope.UseRecycler(&recycler)
 	}
-	e := entries[c.Begin(frame)]
-	defer c.finish()
+	e, finished := &entries[c.Begin(frame)], false
 	defer func() {
-		if problem := recover(); problem != nil {
-			if err := c.Scope.Blame(problem); err != nil {
-				problem = err
-			}
-			c.Raise(cpy.AsError(problem))
+		if !finished {
+			c.fail(recover())
 		}
 	}()
 	cpy.ReleaseDead()
@@ -64,10 +62,20 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 	if !c.HasResult() {
 		c.Return(cpy.NoneObject)
 	}
+	c.finish()
+	finished = true
+}
+
+func (c *Call) fail(problem any) {
+	defer cpy.Survive()
+	if err := c.Scope.Blame(problem); err != nil {
+		problem = err
+	}
+	c.Raise(cpy.AsError(problem))
+	c.finish()
 }
 
 func (c *Call) finish() {
-	defer cpy.Survive()
 	c.heir = nil
 	c.Scope.Close()
 	c.End()

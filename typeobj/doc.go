@@ -24,12 +24,13 @@ func Define(c *cpy.Call, module *cpy.Object) {
 		c.SetAttr(module, name, made)
 		return made
 	}
-	TensorClass = class("gotensor", "Tensor", "A multi-dimensional array of numbers of one dtype, on one device.")
+	TensorClass = c.NewTensorClass("gotensor.Tensor",
+		"A multi-dimensional array of numbers of one dtype, on one device.", Register("", construct))
+	c.SetAttr(module, "Tensor", TensorClass)
 	GeneratorClass = class("gotensor", "Generator", "A seeded stream of random numbers for one device.")
 	storageClass = class("gotensor._C", "_StorageBase", "A reference to the memory that tensors view.")
 	nodeClass = class("gotensor._C", "_Node", "A step in the graph of gradients.")
 	opaqueClass = class("gotensor._C", "_Opaque", "A Go value that Python only hands back.")
-	cpy.SetTensorClass(TensorClass, Register("", construct))
 	c.SetAttr(module, "OutOfMemoryError", cpy.OutOfMemoryError)
 	defineConstants(c, module)
 	defineLegacyTypes(c, module)

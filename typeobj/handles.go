@@ -43,7 +43,7 @@ func (Runtime) Release(handle int32) {
 	s := freeHandle(handle)
 	if s.tensor != nil {
 		*s.tensor.Peer() = 0
-		s.tensor.Release()
+		recycler.Release(s.tensor)
 		return
 	}
 	if node, ok := s.other.(*engine.Node); ok {

@@ -266,10 +266,10 @@ var loops = [...]loopSet{
 	device.KernelBitwiseRightShift: {
 		int64: bitwiseRightShiftIntegerLoop,
 	},
-	device.KernelWhere: {
-		float32: whereLoop[float32],
-		float64: whereLoop[float64],
-		int64:   whereLoop[int64],
+	device.KernelChoose: {
+		float32: chooseLoop[float32],
+		float64: chooseLoop[float64],
+		int64:   chooseLoop[int64],
 	},
 	device.KernelSquaredError: {
 		float32: squaredErrorLoop[float32],
@@ -963,7 +963,7 @@ func bitwiseRightShiftIntegerLoop(b block) {
 	}
 }
 
-func whereLoop[T number](b block) {
+func chooseLoop[T number](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	condition := unsafe.Slice((*T)(b.in[0]), len(out))
 	self := unsafe.Slice((*T)(b.in[1]), len(out))

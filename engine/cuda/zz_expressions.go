@@ -257,8 +257,8 @@ var expressions = [...]expression{
 		name: "bitwise_right_shift", inputs: 2, params: 0, predicate: false,
 		integer: "gt_shr(in0, in1)",
 	},
-	device.KernelWhere: {
-		name: "where", inputs: 3, params: 0, predicate: false,
+	device.KernelChoose: {
+		name: "choose", inputs: 3, params: 0, predicate: false,
 		floating: "gt_where(in0 != T(0), in1, in2)",
 		integer:  "gt_where(in0 != T(0), in1, in2)",
 	},

@@ -56,6 +56,8 @@ type Storage struct {
 	Fixed bool
 	// ReadOnly is set on foreign memory that may not be written.
 	ReadOnly bool
+	// Outlived is set once a tensor has left the storage, and may still use its version counter.
+	Outlived bool
 }
 
 // Init makes st the one reference to a block.

@@ -60,7 +60,7 @@ const (
 	KernelBitwiseXor
 	KernelBitwiseLeftShift
 	KernelBitwiseRightShift
-	KernelWhere
+	KernelChoose
 	KernelSquaredError
 	KernelSmoothAbs
 	KernelLogLoss

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 )
 
@@ -70,7 +71,16 @@ func safeReciprocal(s *Scope, t *Tensor) *Tensor {
 	return Where(s, Eq(s, t, number(s, 0)), number(s, 0), Reciprocal(s, t))
 }
 
+// asCondition returns a mask as bools. It lets in the byte masks of old programs.
+func asCondition(s *Scope, mask *Tensor) *Tensor {
+	if mask.DType() != dtype.Uint8 {
+		requireMask(s, mask)
+	}
+	return s.Cast(mask, dtype.Bool)
+}
+
 func maskedFillImpl(s *Scope, self, mask, value *Tensor) *Tensor {
+	requireMask(s, mask)
 	requireSameDevice(self, mask)
 	requireRank("value", value, 0)
 	if value.IsNumber() {

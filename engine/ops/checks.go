@@ -70,6 +70,6 @@ func requireNonZero(_ *Scope, name string, value float64) {
 
 func rejectBools(_ *Scope, a, b *Tensor) {
 	if a.DType() == dtype.Bool || b.DType() == dtype.Bool {
-		panic(errs.New(errs.NotImplemented, "can't subtract with a bool tensor: use ~ to invert a mask, or ^"))
+		panic(errs.New(errs.Runtime, "can't subtract or negate with a bool tensor: use ~ to invert a mask, or ^"))
 	}
 }

@@ -27,15 +27,17 @@ const (
 func (to destination) pointwise(
 	s *Scope, node *engine.Node, kernel device.Kernel, r rules, inputs []*Tensor, params ...dtype.Scalar,
 ) *Tensor {
+	if to.tensor == nil && engine.Alike(inputs) {
+		run, produced := r.plan(s, kernel, inputs[0].DType(), params)
+		result := s.MapAlike(run, produced, inputs, params)
+		node.Attach(result)
+		return result
+	}
 	shape, leader := inputs[0].Shape(), leaderOf(inputs)
 	for _, t := range inputs[1:] {
 		shape = strides.Broadcast(shape, t.Shape())
 	}
-	common := r.common(s, resultType(s, inputs...), params)
-	run, produced := engine.Kernel{ID: kernel, Common: common, Exact: r&ruleExact != 0}, common
-	if r&rulePredicate != 0 {
-		produced = dtype.Bool
-	}
+	run, produced := r.plan(s, kernel, resultType(s, inputs...), params)
 	if to.tensor == nil {
 		result := s.EmptyResult(shape, produced, leader, inputs)
 		s.Map(run, result, inputs, params...)
@@ -65,6 +67,15 @@ func (to destination) pointwise(
 	s.Map(run, out, inputs, params...)
 	s.EndWrite(out, node)
 	return out
+}
+
+// plan returns how a kernel runs on inputs that promote to a dtype, and the dtype that it produces.
+func (r rules) plan(s *Scope, kernel device.Kernel, promoted dtype.DType, params []dtype.Scalar) (engine.Kernel, dtype.DType) {
+	run := engine.Kernel{ID: kernel, Common: r.common(s, promoted, params), Exact: r&ruleExact != 0}
+	if r&rulePredicate != 0 {
+		return run, dtype.Bool
+	}
+	return run, run.Common
 }
 
 // common returns the dtype that a kernel runs in, given what its inputs promote to.

@@ -417,28 +417,41 @@ func bitwiseRightShiftTo(s *Scope, to destination, self *Tensor, other *Tensor) 
 
 // Where: Self where the condition holds, and other elsewhere.
 func Where(s *Scope, condition *Tensor, self *Tensor, other *Tensor) *Tensor {
-	return whereTo(s, destination{}, condition, self, other)
-}
-
-// WhereOut is [Where] with the result stored in resultOut, resized to fit.
-func WhereOut(s *Scope, resultOut *Tensor, condition *Tensor, self *Tensor, other *Tensor) *Tensor {
-	return whereTo(s, outOf(resultOut), condition, self, other)
-}
-
-func whereTo(s *Scope, to destination, condition *Tensor, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("where")
 	engine.Require(condition, self, other)
-	requireMask(s, condition)
-	var node *engine.Node
-	if s.Tracks(self, other) {
-		node = recordWhere(s, to, condition, self, other)
-	}
-	result := to.pointwise(s, node, device.KernelWhere, 0, []*Tensor{condition, self, other})
+	result := chooseOp(s, asCondition(s, condition), self, other)
 	call.Leave(result)
 	return result
 }
 
-func recordWhere(s *Scope, to destination, condition *Tensor, self *Tensor, other *Tensor) *engine.Node {
+// WhereOut is [Where] with the result stored in resultOut, resized to fit.
+func WhereOut(s *Scope, resultOut *Tensor, condition *Tensor, self *Tensor, other *Tensor) *Tensor {
+	call := s.Enter("where")
+	engine.Require(resultOut)
+	result := Where(s, condition, self, other)
+	store(s, resultOut, result)
+	call.Leave()
+	return resultOut
+}
+
+// chooseOp: Where, for a bool condition, which has no say in promotion.
+func chooseOp(s *Scope, condition *Tensor, self *Tensor, other *Tensor) *Tensor {
+	return chooseTo(s, destination{}, condition, self, other)
+}
+
+func chooseTo(s *Scope, to destination, condition *Tensor, self *Tensor, other *Tensor) *Tensor {
+	call := s.Enter("choose")
+	engine.Require(condition, self, other)
+	var node *engine.Node
+	if s.Tracks(self, other) {
+		node = recordChoose(s, to, condition, self, other)
+	}
+	result := to.pointwise(s, node, device.KernelChoose, 0, []*Tensor{condition, self, other})
+	call.Leave(result)
+	return result
+}
+
+func recordChoose(s *Scope, to destination, condition *Tensor, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("WhereBackward0", self, other)
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, condition))
@@ -446,11 +459,11 @@ func recordWhere(s *Scope, to destination, condition *Tensor, self *Tensor, othe
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			condition := b.Saved(0)
-			b.Set(0, Where(s, condition, b.Grad(0), s.Number(dtype.Int(0))))
+			b.Set(0, chooseOp(s, condition, b.Grad(0), s.Number(dtype.Int(0))))
 		}
 		if b.Needs(1) {
 			condition := b.Saved(0)
-			b.Set(1, Where(s, condition, s.Number(dtype.Int(0)), b.Grad(0)))
+			b.Set(1, chooseOp(s, condition, s.Number(dtype.Int(0)), b.Grad(0)))
 		}
 	}
 	return node

@@ -67,6 +67,7 @@ func NegOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func negTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("neg")
 	engine.Require(self)
+	rejectBools(s, self, self)
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordNeg(s, to, self)

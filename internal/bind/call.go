@@ -34,7 +34,12 @@ func (c *call) given(i int) bool { return c.args[i].Tag != cpy.None }
 
 func (c *call) object(i int) *cpy.Object { return c.args[i].Object }
 
-func (c *call) tensor(i int) *engine.Tensor { return c.operand(c.args[i]) }
+func (c *call) tensor(i int) *engine.Tensor {
+	if c.args[i].Tag == cpy.Tensor {
+		return c.Tensor(c.args[i])
+	}
+	return c.operand(c.args[i])
+}
 
 // operand reads a tensor, a number or an array in its place, or None.
 func (c *call) operand(v cpy.Value) *engine.Tensor {

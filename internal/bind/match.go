@@ -32,9 +32,12 @@ var keywordAliases = map[string]string{
 
 // match assigns the arguments to an overload's parameters.
 func (c *call) match(o *overload, takesOut bool) verdict {
-	c.overload, c.outs, c.intRoom = o, cpy.Value{Tag: cpy.None}, c.intRoom[:0]
-	var given uint32
+	c.overload, c.outs.Tag, c.intRoom = o, cpy.None, c.intRoom[:0]
 	count := c.Positional()
+	if o.allTensors && count == len(o.params) && c.Keywords() == 0 && c.takeTensors(count) {
+		return fits
+	}
+	var given uint32
 	spread := o.spreadsAt >= 0 && count > o.spreadsAt && !c.Arg(o.spreadsAt).IsSequence()
 	if spread {
 		count = o.spreadsAt + 1
@@ -76,6 +79,16 @@ func (c *call) match(o *overload, takesOut bool) verdict {
 		}
 	}
 	return fits
+}
+
+// takeTensors is the short way of match for the commonest call, which passes only tensors.
+func (c *call) takeTensors(count int) bool {
+	for i := range count {
+		if c.args[i] = c.Arg(i); c.args[i].Tag != cpy.Tensor {
+			return false
+		}
+	}
+	return true
 }
 
 func (o *overload) find(keyword string) int {

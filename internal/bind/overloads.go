@@ -30,7 +30,9 @@ type overload struct {
 	// spreadsAt is the position from which separate ints stand for the last of those, or -1.
 	spreadsAt int
 	// required has a bit for each parameter without a default.
-	required   uint32
+	required uint32
+	// allTensors is set if every parameter is a tensor that the arguments give in order.
+	allTensors bool
 	resultType *cpy.Object
 }
 
@@ -58,6 +60,8 @@ func (set *overloads) parse() {
 				o.order = append(o.order, i)
 			}
 		}
+		o.allTensors = len(o.order) == len(o.params) && slices.IsSorted(o.order) &&
+			!slices.ContainsFunc(sig.Params, func(p signature.Param) bool { return !p.IsTensor() })
 		first := 0
 		if set.hasReceiver {
 			first = 1

@@ -63,7 +63,10 @@ func (c *Call) own(object *C.PyObject) *Object {
 func (c *Call) Thread() *Thread { return (*Thread)(unsafe.Pointer(c.frame.thread)) }
 
 func (c *Call) value(index int) Value {
-	return unsafe.Slice((*Value)(unsafe.Pointer(c.frame.values)), c.frame.used)[index]
+	if uint(index) >= uint(c.frame.used) {
+		panic("cpy: no such value in the frame")
+	}
+	return *(*Value)(unsafe.Add(unsafe.Pointer(c.frame.values), uintptr(index)*unsafe.Sizeof(Value{})))
 }
 
 // Positional returns the number of positional arguments, counting a method's receiver.

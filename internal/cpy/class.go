@@ -38,12 +38,14 @@ func (c *Call) NewInstance(class *Object, tag Tag) *Instance {
 
 // NewClass defines a class, whose name includes its module's.
 func (c *Call) NewClass(name, doc string, subclassable bool) *Object {
-	return c.own(C.gt_new_class(permanent(name), permanent(doc), flag(subclassable))).Keep()
+	return c.own(C.gt_new_class(permanent(name), permanent(doc), flag(subclassable), 0)).Keep()
 }
 
-// SetTensorClass names the class that most results have, and the entry that constructs any class.
-func SetTensorClass(class *Object, constructor int) {
+// NewTensorClass defines the class that most results have, and names the entry that constructs any class.
+func (c *Call) NewTensorClass(name, doc string, constructor int) *Object {
+	class := c.own(C.gt_new_class(permanent(name), permanent(doc), 1, 1)).Keep()
 	C.gt.tensor_class, C.gt.constructor = class.cType(), C.int32_t(constructor)
+	return class
 }
 
 // NewModule makes a module, and enters it in sys.modules.
@@ -59,7 +61,10 @@ func (c *Call) DefineFunction(owner, home *Object, name, doc string, entry int) 
 	if entry >= C.GT_MAX_ENTRIES {
 		panic(errs.New(errs.Internal, "there is no trampoline left for %s", name))
 	}
-	c.SetAttr(owner, name, c.own(C.gt_new_function(C.int(entry), permanent(name), permanent(doc), owner.c(), home.c())))
+	cName := permanent(name)
+	if C.gt_fill_slot(cName, C.int(entry)) == 0 {
+		c.SetAttr(owner, name, c.own(C.gt_new_function(C.int(entry), cName, permanent(doc), owner.c(), home.c())))
+	}
 }
 
 // DefineProperty gives a class a property, which is read-only if the setter is negative.

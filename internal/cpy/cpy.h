@@ -96,6 +96,10 @@ typedef struct {
 extern gt_shared gt;
 extern int gt_forked;
 
+static inline int gt_is_tensor(PyObject *object) {
+    return Py_TYPE(object) == gt.tensor_class || PyType_IsSubtype(Py_TYPE(object), gt.tensor_class);
+}
+
 // door.c
 int gt_start(void);
 PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssize_t count, PyObject *names);
@@ -110,13 +114,18 @@ int gt_reserve(gt_frame *frame, Py_ssize_t count);
 int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth);
 
 // object.c
-PyObject *gt_new_class(const char *name, const char *doc, int subclassable);
+PyObject *gt_new_class(const char *name, const char *doc, int subclassable, int is_tensor);
 PyObject *gt_construct(PyTypeObject *type, PyObject *args, PyObject *kwargs);
 int gt_visit(void *visitor, PyObject *object);
 
 // callable.c
 PyObject *gt_new_function(int entry, const char *name, const char *doc, PyObject *owner, PyObject *module_name);
 PyObject *gt_new_property(int getter, int setter, const char *name, const char *doc, PyObject *owner);
+
+// slots.c
+enum { GT_TENSOR_SLOTS = 8 };
+extern const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS];
+int gt_fill_slot(const char *name, int entry);
 
 // sequence.c
 PyObject *gt_tuple(PyObject *type, PyObject **items, Py_ssize_t count);

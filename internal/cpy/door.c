@@ -42,7 +42,11 @@ static int flatten_arguments(gt_frame *frame, PyObject *receiver, PyObject *cons
     int at = 0;
     frame->keywords = names ? PyTuple_Size(names) : 0;
     frame->positional = count + (receiver != NULL);
-    if (gt_reserve(frame, frame->positional + 2 * frame->keywords) < 0) return -1;
+    frame->used = frame->positional + 2 * frame->keywords;
+    if (frame->used > frame->capacity) {
+        frame->used = 0;
+        if (gt_reserve(frame, frame->positional + 2 * frame->keywords) < 0) return -1;
+    }
     if (receiver && gt_flatten(frame, at++, receiver, 0) < 0) return -1;
     for (Py_ssize_t i = 0; i < count + frame->keywords; i++) {
         if (gt_flatten(frame, at++, args[i], 0) < 0) return -1;
@@ -109,7 +113,7 @@ PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssiz
         if (frame.result.count) PyObject_GC_Track(frame.result.object);
     }
     clear_frame(&frame);
-    gt_release_dropped();
+    if (gt.dropped_count > 0) gt_release_dropped();
     return build_result(frame.result);
 }
 

@@ -34,6 +34,12 @@ static void object_dealloc(PyObject *object) {
     let_go(self);
     if (self->weaklist) PyObject_ClearWeakRefs(object);
     Py_CLEAR(self->dict);
+    if (type == gt.tensor_class && gt.spare == NULL && !PyObject_GC_IsFinalized(object)) {
+        *self = (gt_object){.ob_base = self->ob_base};
+        Py_SET_REFCNT(object, 1);
+        gt.spare = self;
+        return;
+    }
     PyObject_GC_Del(object);
     Py_DECREF(type);
 }
@@ -91,13 +97,18 @@ static PyMemberDef base_members[] = {
 static PyGetSetDef base_properties[] = {{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict}, {NULL}};
 
 // The first class made is the base of all the others. The name must outlive the class.
-PyObject *gt_new_class(const char *name, const char *doc, int subclassable) {
-    PyType_Slot slots[] = {
-        {Py_tp_doc, (void *)doc},         {Py_tp_new, gt_construct},   {Py_tp_dealloc, object_dealloc},
-        {Py_tp_traverse, object_traverse}, {Py_tp_clear, object_clear}, {Py_tp_members, base_members},
-        {Py_tp_getset, base_properties},   {0, NULL},
+PyObject *gt_new_class(const char *name, const char *doc, int subclassable, int is_tensor) {
+    enum { COMMON = 5 };
+    PyType_Slot slots[COMMON + GT_TENSOR_SLOTS + 1] = {
+        {Py_tp_doc, (void *)doc},          {Py_tp_new, gt_construct},   {Py_tp_dealloc, object_dealloc},
+        {Py_tp_traverse, object_traverse}, {Py_tp_clear, object_clear},
     };
-    if (gt.base_class) slots[5] = (PyType_Slot){0, NULL};
+    if (gt.base_class == NULL) {
+        slots[COMMON] = (PyType_Slot){Py_tp_members, base_members};
+        slots[COMMON + 1] = (PyType_Slot){Py_tp_getset, base_properties};
+    } else if (is_tensor) {
+        memcpy(slots + COMMON, gt_tensor_slots, sizeof gt_tensor_slots);
+    }
     unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | (subclassable ? Py_TPFLAGS_BASETYPE : 0);
     PyType_Spec spec = {name, sizeof(gt_object), 0, flags, slots};
     return PyType_FromSpecWithBases(&spec, (PyObject *)gt.base_class);

@@ -19,12 +19,14 @@ PyObject *gt_tuple(PyObject *type, PyObject **items, Py_ssize_t count) {
 }
 
 PyObject *gt_int_tuple(PyObject *type, const int64_t *values, Py_ssize_t count) {
-    PyObject *tuple = PyTuple_New(count);
+    // From 3.14 a tuple caches its hash, which only tuple's own constructor knows how to reset.
+    int direct = type && Py_Version < 0x030E0000;
+    PyObject *tuple = direct ? PyType_GenericAlloc((PyTypeObject *)type, count) : PyTuple_New(count);
     for (Py_ssize_t i = 0; tuple && i < count; i++) {
         PyObject *item = PyLong_FromLongLong(values[i]);
         if (item == NULL || PyTuple_SetItem(tuple, i, item) < 0) Py_CLEAR(tuple);
     }
-    return as_subclass(type, tuple);
+    return direct ? tuple : as_subclass(type, tuple);
 }
 
 static PyObject *nest(const void *data, Py_ssize_t *next, int tag, const int64_t *shape, int rank) {

@@ -1,0 +1,41 @@
+// Tensor's arithmetic slots. They lead straight to an entry, where a method named __add__
+// would be looked up on the class at every use.
+#include "cpy.h"
+
+#define EACH_OPERATOR(F) \
+    F(add, add) F(sub, subtract) F(mul, multiply) F(truediv, true_divide)
+
+enum { FORWARD, REFLECTED, IN_PLACE };
+
+#define DEFINE_SLOTS(name, slot) \
+    static int name##_entries[3]; \
+    static PyObject *name##_slot(PyObject *a, PyObject *b) { \
+        if (gt_is_tensor(a)) return gt_enter(name##_entries[FORWARD], a, &b, 1, NULL); \
+        return gt_enter(name##_entries[REFLECTED], b, &a, 1, NULL); \
+    } \
+    static PyObject *name##_in_place_slot(PyObject *a, PyObject *b) { \
+        return gt_enter(name##_entries[IN_PLACE], a, &b, 1, NULL); \
+    }
+EACH_OPERATOR(DEFINE_SLOTS)
+
+#define LIST_SLOTS(name, slot) {Py_nb_##slot, name##_slot}, {Py_nb_inplace_##slot, name##_in_place_slot},
+const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS] = {EACH_OPERATOR(LIST_SLOTS)};
+
+#define LIST_METHODS(name, slot) \
+    {"__" #name "__", &name##_entries[FORWARD]}, {"__r" #name "__", &name##_entries[REFLECTED]}, \
+        {"__i" #name "__", &name##_entries[IN_PLACE]},
+static const struct {
+    const char *name;
+    int *entry;
+} methods[] = {EACH_OPERATOR(LIST_METHODS)};
+
+// Points the slot behind a method's name at an entry. Returns 0 if the method has no slot.
+int gt_fill_slot(const char *name, int entry) {
+    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++) {
+        if (strcmp(methods[i].name, name) == 0) {
+            *methods[i].entry = entry;
+            return 1;
+        }
+    }
+    return 0;
+}
