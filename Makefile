@@ -81,7 +81,7 @@ lint-python: build .venv/.extra-lint
 # Generating into a copy leaves the tree alone, and needs neither Git nor a clean checkout.
 lint-generated:
 	@set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; mkdir "$$work/old"; \
-	cp -R go.mod go.sum engine internal python "$$work/old"; cp -R "$$work/old" "$$work/new"; \
+	cp -R go.mod go.sum docs engine internal python "$$work/old"; cp -R "$$work/old" "$$work/new"; \
 	cd "$$work"; go generate -C new ./...; \
 	diff -rq old new || { echo "generated code is out of date: run make generate"; exit 1; }
 

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"sync"
+
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -125,6 +127,16 @@ func (s *Scope) Copy(t, src *Tensor, async bool) {
 		src = moved
 	}
 	s.Map(Kernel{ID: device.KernelCopy, Common: t.dtype}, t, []*Tensor{src})
+}
+
+// hostTrips holds the operators that have been reported for going through the host.
+var hostTrips sync.Map
+
+// NoteHostTrip is internal: it warns, once, that an operator on a GPU's tensors runs on the CPU.
+func (s *Scope) NoteHostTrip(operator string) {
+	if _, reported := hostTrips.LoadOrStore(operator, true); !reported && s.context.Host != nil {
+		s.context.Host.Warn(operator + " has no CUDA kernel, so it copies its tensors to the CPU and back")
+	}
 }
 
 // transfer copies between devices, for dense tensors that are laid out alike.

@@ -44,6 +44,8 @@ type Kernel struct {
 	Common dtype.DType
 	// Exact keeps a scalar from being rounded to a half type first.
 	Exact bool
+	// OnHost means that only the CPU has the kernel.
+	OnHost bool
 }
 
 // Map is internal: it runs a pointwise kernel, unseen by autograd. The inputs broadcast to out,
@@ -51,6 +53,10 @@ type Kernel struct {
 func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Scalar) {
 	count := out.Numel()
 	if count == 0 {
+		return
+	}
+	if k.OnHost && !out.Device().IsCPU() {
+		s.mapOnHost(k, out, inputs, params)
 		return
 	}
 	l, dense := &s.launch, out.IsDense()
@@ -75,6 +81,17 @@ func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Sca
 	}
 	l.Out = out.Operand()
 	s.launchMap(out.storage.Backend, k, count, len(inputs), params)
+}
+
+func (s *Scope) mapOnHost(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+	s.NoteHostTrip(s.op)
+	moved := make([]*Tensor, len(inputs))
+	for i, t := range inputs {
+		moved[i] = s.OnHost(t, t.dtype)
+	}
+	result := s.Empty(out.shape, Options{DType: out.dtype, Device: device.CPU})
+	s.Map(k, result, moved, params...)
+	s.Copy(out, result, false)
 }
 
 // Alike is internal: it reports whether the tensors are contiguous, and of one shape, one dtype

@@ -115,3 +115,5 @@ func (h *host) Interruption() error {
 	defer h.Leave()
 	return cpy.PendingSignal()
 }
+
+func (h *host) Warn(message string) { h.Call.Warn(message) }

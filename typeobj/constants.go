@@ -43,7 +43,7 @@ func defineConstants(c *cpy.Call, module *cpy.Object) {
 		object := constant(dtypeClass, cpy.DType, int(d), d.String())
 		c.SetAttr(object, "itemsize", c.Int(d.Size()))
 		c.SetAttr(object, "is_floating_point", cpy.Truth(d.IsFloat()))
-		c.SetAttr(object, "is_complex", cpy.Truth(false))
+		c.SetAttr(object, "is_complex", cpy.Truth(d.IsComplex()))
 		c.SetAttr(object, "is_signed", cpy.Truth(d.IsSigned()))
 		dtypeObjects[d] = object
 	}

@@ -71,7 +71,7 @@ func defineLegacyTypes(c *cpy.Call, module *cpy.Object) {
 	c.SetAttr(module, "tensortype", metaclass.Create(c))
 	var classes []*cpy.Object
 	for _, family := range []tensorType{{}, {cuda: true}, {sparse: true}, {cuda: true, sparse: true}} {
-		for _, d := range dtype.All() {
+		for _, d := range dtype.Reals() {
 			if t := (tensorType{d, family.cuda, family.sparse}); d != dtype.Bool || !t.sparse {
 				class := t.define(c)
 				typesByClass[class], classesByKey[t.key()] = t, class

@@ -24,7 +24,7 @@ func (t trial) productOf(d dtype.DType, value func() float64) (out, a, b tensor)
 
 func TestMatMulTakesAnyStrides(t *testing.T) {
 	check(t, func(t trial) {
-		for _, d := range []dtype.DType{dtype.Float32, pick(t, dtype.Float64, pick(t, dtype.All()[1:]...))} {
+		for _, d := range []dtype.DType{dtype.Float32, pick(t, dtype.Float64, pick(t, dtype.Reals()[1:]...))} {
 			out, a, b := t.productOf(d, t.small)
 			accumulate := t.coin()
 			if accumulate {

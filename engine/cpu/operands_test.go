@@ -50,7 +50,7 @@ func pick[T any](t trial, options ...T) T { return options[t.IntN(len(options))]
 func (t trial) coin() bool { return t.IntN(2) == 0 }
 
 func (t trial) anyDType() dtype.DType {
-	return pick(t, append(dtype.All(), dtype.Float32, dtype.Float32)...)
+	return pick(t, append(dtype.Reals(), dtype.Float32, dtype.Float32)...)
 }
 
 // shape has sizes on both sides of a vector, a leaf and a tile.

@@ -171,7 +171,7 @@ func agree(t *testing.T, allowed float64, run work, arrays ...array) {
 }
 
 func eachDType(t *testing.T, test func(*testing.T, dtype.DType)) {
-	for _, d := range dtype.All() {
+	for _, d := range dtype.Reals() {
 		t.Run(d.String(), func(t *testing.T) { test(t, d) })
 	}
 }

@@ -75,8 +75,8 @@ func TestArithmeticIsExactInEveryDType(t *testing.T) {
 
 func TestCopyConvertsBetweenAllDTypes(t *testing.T) {
 	edges := among(65504, 65519.9, 65520, 6e-8, 2.9e-8, 3.1e-8, 1e-40, 2049, 2051, 257, 259, 3e9, -3e9, 1e18)
-	for _, from := range dtype.All() {
-		for _, to := range dtype.All() {
+	for _, from := range dtype.Reals() {
+		for _, to := range dtype.Reals() {
 			fill := mostly(between(-300, 300), edges, 4)
 			if !to.IsInteger() {
 				fill = withSpecials(from, fill, 8)

@@ -41,7 +41,7 @@ func TestMatMulTakesAnyStrides(t *testing.T) {
 }
 
 func TestMatMulInEveryDType(t *testing.T) {
-	for _, d := range dtype.All()[1:] {
+	for _, d := range dtype.Reals()[1:] {
 		// The old contents of the result, even NaN, don't count.
 		agree(t, exact, multiplying(false), dense(d, among(math.NaN()), 2, 9, 17), dense(d, small, 2, 9, 33), dense(d, small, 2, 33, 17))
 		agree(t, exact, multiplying(true), dense(d, small, 1, 9, 17), dense(d, small, 1, 9, 5), dense(d, small, 1, 5, 17))

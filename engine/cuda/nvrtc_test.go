@@ -60,7 +60,7 @@ func TestRealNVRTCCompilesAModuleAsItIsLoaded(t *testing.T) {
 
 func TestRealNVRTCCompilesEveryFamilyInEveryDType(t *testing.T) {
 	var variants []variant
-	all := dtype.All()
+	all := dtype.Reals()
 	for i, d := range all {
 		wide, other := i%3 == 0, all[(i+3)%len(all)]
 		variants = append(variants,

@@ -115,6 +115,7 @@ type countingHost struct{ left, returned int }
 func (h *countingHost) Leave()              { h.left++ }
 func (h *countingHost) Return()             { h.returned++ }
 func (h *countingHost) Interruption() error { return nil }
+func (h *countingHost) Warn(string)         {}
 
 func TestOnlyCompilingAndWaitingLeaveTheHost(t *testing.T) {
 	if !inChild(t) {

@@ -13,6 +13,8 @@ type Host interface {
 	Return()
 	// Interruption returns the error that should stop the work, if any. It is called after Leave.
 	Interruption() error
+	// Warn shows the user a warning.
+	Warn(message string)
 }
 
 // Context is what a back end knows about its caller. One goroutine uses it at a time.

@@ -17,32 +17,37 @@ const (
 	BFloat16
 	Float32
 	Float64
+	Complex64
+	Complex128
 )
 
 var table = [...]struct {
 	name string
 	size int
 }{
-	None:     {"none", 0},
-	Bool:     {"bool", 1},
-	Uint8:    {"uint8", 1},
-	Int8:     {"int8", 1},
-	Int16:    {"int16", 2},
-	Int32:    {"int32", 4},
-	Int64:    {"int64", 8},
-	Float16:  {"float16", 2},
-	BFloat16: {"bfloat16", 2},
-	Float32:  {"float32", 4},
-	Float64:  {"float64", 8},
+	None:       {"none", 0},
+	Bool:       {"bool", 1},
+	Uint8:      {"uint8", 1},
+	Int8:       {"int8", 1},
+	Int16:      {"int16", 2},
+	Int32:      {"int32", 4},
+	Int64:      {"int64", 8},
+	Float16:    {"float16", 2},
+	BFloat16:   {"bfloat16", 2},
+	Float32:    {"float32", 4},
+	Float64:    {"float64", 8},
+	Complex64:  {"complex64", 8},
+	Complex128: {"complex128", 16},
 }
 
 // All returns every element type.
 func All() []DType {
-	all := make([]DType, 0, len(table)-1)
-	for d := Bool; int(d) < len(table); d++ {
-		all = append(all, d)
-	}
-	return all
+	return append(Reals(), Complex64, Complex128)
+}
+
+// Reals returns the element types that are not complex.
+func Reals() []DType {
+	return []DType{Bool, Uint8, Int8, Int16, Int32, Int64, Float16, BFloat16, Float32, Float64}
 }
 
 // String returns a name such as "float32".
@@ -53,6 +58,32 @@ func (d DType) Size() int { return table[d].size }
 
 // IsFloat reports whether d is a floating-point type.
 func (d DType) IsFloat() bool { return d >= Float16 && d <= Float64 }
+
+// IsComplex reports whether d is a complex type.
+func (d DType) IsComplex() bool { return d == Complex64 || d == Complex128 }
+
+// IsInexact reports whether d is a floating-point or a complex type: one that can have gradients.
+func (d DType) IsInexact() bool { return d >= Float16 && d <= Complex128 }
+
+// Real returns the type of a complex type's parts, and any other type itself.
+func (d DType) Real() DType {
+	switch d {
+	case Complex64:
+		return Float32
+	case Complex128:
+		return Float64
+	default:
+		return d
+	}
+}
+
+// Complex returns the smallest complex type that holds d.
+func (d DType) Complex() DType {
+	if d.Real() == Float64 {
+		return Complex128
+	}
+	return Complex64
+}
 
 // IsInteger reports whether d is an integer type. Bool is not.
 func (d DType) IsInteger() bool { return d >= Uint8 && d <= Int64 }

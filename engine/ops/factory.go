@@ -81,6 +81,9 @@ func arangeImpl(s *Scope, start, end, step dtype.Scalar, options engine.Options)
 	if !(count >= 0 && count < 0x1p62) || (end.Float()-start.Float())*step.Float() < 0 {
 		panic(errs.New(errs.Runtime, "steps of %s don't lead from %s to %s", step, start, end))
 	}
+	if options.DType == dtype.Int64 && step.Int() != 0 {
+		whole = true
+	}
 	if options.DType.IsInteger() {
 		start, step = dtype.Int(start.Int()), dtype.Int(step.Int())
 	}

@@ -19,6 +19,7 @@ const (
 	ruleIntegerOnly
 	ruleNoBool
 	rulePredicate // the result is Bool
+	ruleHost      // the kernel has no CUDA twin
 	ruleExact     // a number is not rounded to a half type first
 )
 
@@ -27,7 +28,7 @@ const (
 func (to destination) pointwise(
 	s *Scope, node *engine.Node, kernel device.Kernel, r rules, inputs []*Tensor, params ...dtype.Scalar,
 ) *Tensor {
-	if to.tensor == nil && engine.Alike(inputs) {
+	if to.tensor == nil && r&ruleHost == 0 && engine.Alike(inputs) {
 		run, produced := r.plan(s, kernel, inputs[0].DType(), params)
 		result := s.MapAlike(run, produced, inputs, params)
 		node.Attach(result)
@@ -71,7 +72,7 @@ func (to destination) pointwise(
 
 // plan returns how a kernel runs on inputs that promote to a dtype, and the dtype that it produces.
 func (r rules) plan(s *Scope, kernel device.Kernel, promoted dtype.DType, params []dtype.Scalar) (engine.Kernel, dtype.DType) {
-	run := engine.Kernel{ID: kernel, Common: r.common(s, promoted, params), Exact: r&ruleExact != 0}
+	run := engine.Kernel{ID: kernel, Common: r.common(s, promoted, params), Exact: r&ruleExact != 0, OnHost: r&ruleHost != 0}
 	if r&rulePredicate != 0 {
 		return run, dtype.Bool
 	}

@@ -9,6 +9,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(attributeEntries) }
+
 // attributeEntries describe a tensor without reading its elements.
 var attributeEntries = []entry{
 	{

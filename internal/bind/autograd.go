@@ -7,6 +7,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(autogradEntries) }
+
 // autogradEntries expose a tensor's place in the graph of gradients, and run backward passes.
 var autogradEntries = []entry{
 	{

@@ -76,8 +76,10 @@ func (c *call) out(i int) *engine.Tensor {
 	return c.Tensor(c.Item(c.outs, i))
 }
 
-func (c *call) scalar(i int) dtype.Scalar {
-	switch v := c.args[i]; v.Tag {
+func (c *call) scalar(i int) dtype.Scalar { return c.scalarOf(c.args[i]) }
+
+func (c *call) scalarOf(v cpy.Value) dtype.Scalar {
+	switch v.Tag {
 	case cpy.None:
 		return dtype.Scalar{}
 	case cpy.Tensor:
@@ -92,6 +94,15 @@ func (c *call) float(i int) float64 {
 		return c.args[i].Float()
 	}
 	return c.scalar(i).Float()
+}
+
+// floats returns nil for None.
+func (c *call) floats(i int) []float64 {
+	var values []float64
+	for k := 0; c.given(i) && k < c.args[i].Len(); k++ {
+		values = append(values, c.scalarOf(c.Item(c.args[i], k)).Float())
+	}
+	return values
 }
 
 func (c *call) int(i int) int { return c.IntOf(c.args[i]) }

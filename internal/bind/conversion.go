@@ -11,6 +11,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(conversionEntries) }
+
 // conversionEntries take a tensor to another dtype or device, or to Python's numbers.
 var conversionEntries = []entry{
 	{
@@ -56,16 +58,16 @@ var conversionEntries = []entry{
 		doc: "Self in page-locked memory, which a GPU can copy from asynchronously.",
 		run: pin,
 	},
-	{forms: method, signature: "bool(Tensor self) -> Tensor", doc: "Self as bool.", run: castTo(dtype.Bool)},
-	{forms: method, signature: "byte(Tensor self) -> Tensor", doc: "Self as uint8.", run: castTo(dtype.Uint8)},
-	{forms: method, signature: "char(Tensor self) -> Tensor", doc: "Self as int8.", run: castTo(dtype.Int8)},
-	{forms: method, signature: "short(Tensor self) -> Tensor", doc: "Self as int16.", run: castTo(dtype.Int16)},
-	{forms: method, signature: "int(Tensor self) -> Tensor", doc: "Self as int32.", run: castTo(dtype.Int32)},
-	{forms: method, signature: "long(Tensor self) -> Tensor", doc: "Self as int64.", run: castTo(dtype.Int64)},
-	{forms: method, signature: "half(Tensor self) -> Tensor", doc: "Self as float16.", run: castTo(dtype.Float16)},
-	{forms: method, signature: "bfloat16(Tensor self) -> Tensor", doc: "Self as bfloat16.", run: castTo(dtype.BFloat16)},
-	{forms: method, signature: "float(Tensor self) -> Tensor", doc: "Self as float32.", run: castTo(dtype.Float32)},
-	{forms: method, signature: "double(Tensor self) -> Tensor", doc: "Self as float64.", run: castTo(dtype.Float64)},
+	{forms: method, signature: "bool(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as bool.", run: castTo(dtype.Bool)},
+	{forms: method, signature: "byte(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as uint8.", run: castTo(dtype.Uint8)},
+	{forms: method, signature: "char(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as int8.", run: castTo(dtype.Int8)},
+	{forms: method, signature: "short(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as int16.", run: castTo(dtype.Int16)},
+	{forms: method, signature: "int(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as int32.", run: castTo(dtype.Int32)},
+	{forms: method, signature: "long(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as int64.", run: castTo(dtype.Int64)},
+	{forms: method, signature: "half(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as float16.", run: castTo(dtype.Float16)},
+	{forms: method, signature: "bfloat16(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as bfloat16.", run: castTo(dtype.BFloat16)},
+	{forms: method, signature: "float(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as float32.", run: castTo(dtype.Float32)},
+	{forms: method, signature: "double(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as float64.", run: castTo(dtype.Float64)},
 	{
 		forms: method, signature: "copy_(Tensor self, Operand other, bool non_blocking=False) -> Tensor",
 		doc: "Overwrites self with other, which may have any dtype and device, and is broadcast.",
@@ -111,7 +113,7 @@ func (c *call) convert(d dtype.DType, on engine.Device, i int) {
 }
 
 func castTo(d dtype.DType) func(*call) {
-	return func(c *call) { c.returnConverted(engine.Conversion{DType: d}) }
+	return func(c *call) { c.returnConverted(engine.Conversion{DType: d, Format: c.memoryFormat(1)}) }
 }
 
 func legacyType(c *call) {

@@ -8,6 +8,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(creationEntries) }
+
 // creationEntries make tensors from Python's data, from NumPy's, and from other tensors.
 var creationEntries = []entry{
 	{

@@ -11,6 +11,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(cudaEntries) }
+
 // cudaEntries serve the module gotensor.cuda. A GPU is named by a device, its index, or None for the current one.
 var cudaEntries = []entry{
 	{
@@ -102,6 +104,8 @@ func setLibraryFolders(c *call) {
 	}
 	cuda.SetLibraryDirs(folders)
 }
+
+func init() { register(streamEntries) }
 
 // streamEntries serve the classes Stream and Event. A stream is named by its GPU and its handle.
 var streamEntries = []entry{

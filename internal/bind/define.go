@@ -22,6 +22,9 @@ const (
 	method                       // Tensor.name, with the receiver as the parameter self
 	property                     // Tensor.name, without a call
 	functional                   // gotensor._C._nn.name, for nn.functional
+	linalg                       // gotensor.linalg.name, for an entry named linalg_name; likewise the next two
+	fft
+	special
 	// operator marks a method that returns NotImplemented if its arguments don't fit.
 	operator
 )
@@ -43,25 +46,32 @@ func (e *entry) names() []string {
 	return append(strings.Fields(e.aliases), name)
 }
 
+// tables holds every entry. The generated overloads of a name come before the hand-written ones.
+var tables = [][]entry{operatorEntries}
+
+// register adds a hand-written table. Call it from init.
+func register(table []entry) { tables = append(tables, table) }
+
 // Define adds the functions to the extension module, and the methods and properties to Tensor.
 func Define(c *cpy.Call, module *cpy.Object) {
-	tables := [][]entry{
-		operatorEntries, syntaxEntries, attributeEntries, conversionEntries, creationEntries, indexingEntries,
-		storageEntries, autogradEntries, functionEntries, generatorEntries, settingEntries, cudaEntries, streamEntries,
-	}
-	nn := c.NewModule("gotensor._C._nn")
-	c.SetAttr(module, "_nn", nn)
-	places := []struct {
+	type place struct {
 		form        forms
+		prefix      string
 		owner, home *cpy.Object
-	}{
-		{function, module, c.Str("gotensor._C")},
-		{functional, nn, c.Str("gotensor._C._nn")},
-		{method, typeobj.TensorClass, nil},
-		{property, typeobj.TensorClass, nil},
+	}
+	submodule := func(form forms, name string) place {
+		owner := c.NewModule("gotensor._C._" + name)
+		c.SetAttr(module, "_"+name, owner)
+		return place{form, name + "_", owner, c.Str("gotensor._C._" + name)}
+	}
+	places := []place{
+		{form: function, owner: module, home: c.Str("gotensor._C")},
+		{form: method, owner: typeobj.TensorClass},
+		{form: property, owner: typeobj.TensorClass},
+		submodule(functional, "nn"), submodule(linalg, "linalg"), submodule(fft, "fft"), submodule(special, "special"),
 	}
 	for _, place := range places {
-		sets := overloadsOf(tables, place.form)
+		sets := overloadsOf(place.form, place.prefix)
 		for _, name := range slices.Sorted(maps.Keys(sets)) {
 			set := sets[name]
 			if number := typeobj.Register(name, set.call); place.form != property {
@@ -75,7 +85,7 @@ func Define(c *cpy.Call, module *cpy.Object) {
 		"A tensor of self's type, from the arguments that a legacy constructor takes.", typeobj.Register("new", typeobj.New))
 }
 
-func overloadsOf(tables [][]entry, form forms) map[string]*overloads {
+func overloadsOf(form forms, prefix string) map[string]*overloads {
 	sets := map[string]*overloads{}
 	for _, table := range tables {
 		for i := range table {
@@ -83,7 +93,7 @@ func overloadsOf(tables [][]entry, form forms) map[string]*overloads {
 				continue
 			}
 			for _, name := range table[i].names() {
-				if sets[name] == nil {
+				if name = strings.TrimPrefix(name, prefix); sets[name] == nil {
 					sets[name] = &overloads{name: name, hasReceiver: form&(method|property) != 0}
 				}
 				sets[name].entries = append(sets[name].entries, &table[i])

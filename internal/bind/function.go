@@ -9,6 +9,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(functionEntries) }
+
 // functionEntries serve autograd.Function. Their sequences may hold other things beside tensors.
 var functionEntries = []entry{
 	{

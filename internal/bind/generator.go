@@ -7,6 +7,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(generatorEntries) }
+
 // generatorEntries serve the Generator class, whose methods are Python's. A seed travels as a signed int.
 var generatorEntries = []entry{
 	{

@@ -11,6 +11,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(indexingEntries) }
+
 // indexingEntries read Python's subscripts.
 var indexingEntries = []entry{
 	{

@@ -115,6 +115,7 @@ var acceptors = map[signature.Type]func(*call, cpy.Value, *param) bool{
 	signature.Scalar:  isScalar,
 	signature.Float:   isScalar,
 	signature.Int:     func(c *call, v cpy.Value, _ *param) bool { return v.Tag == cpy.Int || c.IsInt(v) },
+	signature.Floats:  areFloats,
 	signature.Ints:    areInts,
 	signature.Bool:    func(c *call, v cpy.Value, _ *param) bool { return c.Plain(v).Tag == cpy.Bool },
 	signature.Str:     hasTag(cpy.Str),
@@ -155,6 +156,15 @@ func isScalar(c *call, v cpy.Value, _ *param) bool {
 		return t.Rank() == 0 && !c.scope.Tracks(t)
 	}
 	return typeobj.IsNumber(c.Plain(v))
+}
+
+func areFloats(c *call, v cpy.Value, _ *param) bool {
+	for i := 0; v.IsSequence() && i < v.Len(); i++ {
+		if !isScalar(c, c.Item(v, i), nil) {
+			return false
+		}
+	}
+	return v.IsSequence()
 }
 
 func areInts(c *call, v cpy.Value, p *param) bool {

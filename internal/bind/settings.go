@@ -7,6 +7,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(settingEntries) }
+
 // settingEntries read and change the defaults, the grad mode and the number of threads.
 var settingEntries = []entry{
 	{

@@ -11,6 +11,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(storageEntries) }
+
 // storageEntries change what memory a tensor views, and serve the storage classes, which are Python's.
 var storageEntries = []entry{
 	{

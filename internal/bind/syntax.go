@@ -10,6 +10,8 @@ import (
 	"gotensor/typeobj"
 )
 
+func init() { register(syntaxEntries) }
+
 // syntaxEntries give tensors Python's operators and conversions.
 var syntaxEntries = []entry{
 	{forms: method | operator, signature: "__add__(Tensor self, Operand other) -> Tensor", doc: "self + other", run: binary(plain(ops.Add))},

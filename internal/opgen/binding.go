@@ -14,7 +14,7 @@ var factoryParams = must(signature.Parse("options(*, DType? dtype=None, Layout? 
 
 var accessors = map[signature.Type]string{
 	signature.Tensor: "tensor", signature.Operand: "tensor", signature.Tensors: "tensors",
-	signature.Scalar: "scalar", signature.Int: "int", signature.Ints: "ints", signature.Float: "float",
+	signature.Scalar: "scalar", signature.Int: "int", signature.Ints: "ints", signature.Floats: "floats", signature.Float: "float",
 	signature.Bool: "bool", signature.Str: "str", signature.DType: "dtype", signature.Device: "device",
 	signature.MemoryFormat: "memoryFormat", signature.Generator: "generator", signature.Options: "options",
 }
@@ -65,7 +65,7 @@ func (w *source) entries(o *op, params []signature.Param) {
 			field, returner, o.goName()+suffix, outs, arguments(o, exposed))
 	}
 
-	if forms := o.among("function", "method", "property", "functional"); len(forms) > 0 {
+	if forms := o.among(slices.Clone(pythonForms)...); len(forms) > 0 {
 		open(forms, "", o.doc)
 		run("run", "", "")
 		if o.has("out") {

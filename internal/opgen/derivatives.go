@@ -61,8 +61,14 @@ func (b *backward) writeRecorder(w *source) {
 		}
 	}
 	for _, p := range b.op.Params {
-		if p.Type == signature.Ints && b.neededIf(p.Name) != "" {
+		if b.neededIf(p.Name) == "" {
+			continue
+		}
+		// The caller's lists and strings may not outlast the call.
+		if p.Type == signature.Ints || p.Type == signature.Floats {
 			w.line("%s = slices.Clone(%[1]s)", variable(p.Name))
+		} else if p.Type == signature.Str {
+			w.line("%s = strings.Clone(%[1]s)", variable(p.Name))
 		}
 	}
 	var captures []string

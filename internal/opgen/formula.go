@@ -94,6 +94,14 @@ func (f *formula) name(name string) term {
 	case "grad":
 		return term{"b.Grad(0)", signature.Tensor}
 	}
+	for i, result := range f.op.Results {
+		if name == "grad_"+result.Name {
+			return term{fmt.Sprintf("b.Grad(%d)", i), signature.Tensor}
+		}
+		if name == "given_"+result.Name {
+			return term{fmt.Sprintf("b.Given(%d)", i), signature.Bool}
+		}
+	}
 	all := slices.Concat(f.op.Params, f.op.Results)
 	i := slices.IndexFunc(all, func(p signature.Param) bool { return p.Name == name })
 	if i < 0 {

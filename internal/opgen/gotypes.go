@@ -13,6 +13,7 @@ var goTypes = map[signature.Type]string{
 	signature.Scalar:       "dtype.Scalar",
 	signature.Int:          "int",
 	signature.Ints:         "[]int",
+	signature.Floats:       "[]float64",
 	signature.Float:        "float64",
 	signature.Bool:         "bool",
 	signature.Str:          "string",

@@ -175,6 +175,9 @@ func cudaExpressions(s *schema) []byte {
 		w.line("name: %q, inputs: %d, params: %d, predicate: %t,",
 			o.key(), len(o.tensors()), len(o.kernelParams()), o.is("predicate"))
 		floating, integer, boolean := o.expressions()
+		if o.is("host") {
+			floating, integer, boolean = "", "", ""
+		}
 		for _, class := range [][2]string{{"floating", floating}, {"integer", integer}, {"boolean", boolean}} {
 			if class[1] != "" {
 				w.line("%s: %q,", class[0], cudaDialect.element(o, o.parse(class[1]), map[string]bool{}))

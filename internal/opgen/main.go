@@ -75,6 +75,9 @@ func generate(root string) (err error) {
 		write(filepath.Join(root, path), content)
 	}
 	write(filepath.Join(root, "python/gotensor/_C.pyi"), stubs(filepath.Join(root, "internal/bind")))
+	missing := must(os.ReadFile(filepath.Join(root, "engine/ops/missing.md")))
+	check(os.MkdirAll(filepath.Join(root, "docs"), 0o755))
+	write(filepath.Join(root, "docs/operator-list.md"), operatorList(schema, filepath.Join(root, "engine/ops"), string(missing)))
 	return nil
 }
 

@@ -27,7 +27,7 @@ func goOperators(s *schema, ops []*op) []byte {
 		}
 		g.write()
 	}
-	return w.goFile("ops", "slices", "", "gotensor/engine", "gotensor/engine/device", "gotensor/engine/dtype")
+	return w.goFile("ops", "slices", "strings", "", "gotensor/engine", "gotensor/engine/device", "gotensor/engine/dtype")
 }
 
 func (g operator) write() {
@@ -165,8 +165,8 @@ func (g operator) writePointwise() {
 	g.enter(g.Name)
 	node := g.record("to")
 	rules := "0"
-	if len(g.rules) > 0 {
-		rules = strings.ReplaceAll(joinEach(g.rules, func(rule string) string {
+	if driverRules := slices.DeleteFunc(slices.Clone(g.rules), func(r string) bool { return r == "wirtinger" }); len(driverRules) > 0 {
+		rules = strings.ReplaceAll(joinEach(driverRules, func(rule string) string {
 			return "rule" + upperCamel(strings.ReplaceAll(rule, "-", "_"))
 		}), ", ", "|")
 	}
@@ -208,7 +208,13 @@ func (g operator) writePlain() {
 	if g.kind == primitive || g.kind == factory {
 		g.line("s.SetGradEnabled(false)")
 	}
+	if g.is("host") {
+		g.line("trip := leaveForHost(s, %q, %s)", g.Name, addresses(g.tensors()))
+	}
 	g.assignResults(g.body())
+	if g.is("host") && g.Results[0].IsTensor() {
+		g.line("trip.back(s, %s)", addresses(g.Results))
+	}
 	if g.backward != nil {
 		g.line("%s.Attach(%s)", node, variables(g.Results))
 		g.saveResults()

@@ -22,8 +22,11 @@ const (
 
 var (
 	knownKinds = []string{pointwise, composite, primitive, mutating, view, factory}
-	knownForms = []string{"function", "method", "property", "functional", "inplace", "out", "go"}
-	knownRules = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "fill"}
+	// namespaces are the forms that put an operator in a module of their name, without it as a prefix.
+	namespaces  = []string{"linalg", "fft", "special"}
+	pythonForms = slices.Concat([]string{"function", "method", "property", "functional"}, namespaces)
+	knownForms  = slices.Concat(pythonForms, []string{"inplace", "out", "go"})
+	knownRules  = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "fill", "host", "wirtinger"}
 )
 
 // op is one entry of the schema.
@@ -36,10 +39,10 @@ type op struct {
 	forms []string
 	// aliases are other names, and reordered other Python signatures.
 	aliases, reordered []string
-	// value is the element's expression, or a composite's; integer and boolean override it.
-	value, integer, boolean string
-	check                   string
-	node                    string
+	// value is the element's expression, or a composite's; integer, boolean and complex override it.
+	value, integer, boolean, complex string
+	check                            string
+	node                             string
 	// derivatives maps a parameter's name to its gradient's expression.
 	derivatives map[string]string
 }
@@ -97,7 +100,7 @@ func (o *op) set(field string, words []string) {
 	text := strings.Join(words, " ")
 	texts := map[string]*string{
 		"doc": &o.doc, "value": &o.value, "integer": &o.integer, "boolean": &o.boolean,
-		"check": &o.check, "node": &o.node,
+		"complex": &o.complex, "check": &o.check, "node": &o.node,
 	}
 	switch {
 	case texts[field] != nil:
@@ -218,6 +221,10 @@ func variable(name string) string {
 
 func variables(params []signature.Param) string {
 	return joinEach(params, func(p signature.Param) string { return variable(p.Name) })
+}
+
+func addresses(params []signature.Param) string {
+	return joinEach(params, func(p signature.Param) string { return "&" + variable(p.Name) })
 }
 
 func joinEach[T any](items []T, text func(T) string) string {

@@ -28,7 +28,8 @@ from gotensor._types import _Device, _DType, _Layout, _Number, _TensorBase
 var pythonTypes = map[signature.Type]string{
 	signature.Operand: "Tensor | _Number", signature.Tensors: "Sequence[Tensor]", signature.Scalar: "_Number | Tensor",
 	signature.Int: "builtins.int", signature.Ints: "Sequence[builtins.int]", signature.Float: "builtins.float",
-	signature.Bool: "builtins.bool", signature.DType: "_DType", signature.Layout: "_Layout",
+	signature.Floats: "Sequence[builtins.float]",
+	signature.Bool:   "builtins.bool", signature.DType: "_DType", signature.Layout: "_Layout",
 	signature.Device: "_Device | str | builtins.int", signature.MemoryFormat: "memory_format",
 	signature.Storage: "_StorageBase", signature.Object: "Any", signature.Node: "_Node",
 }
@@ -102,6 +103,9 @@ type namespace map[string][]string
 
 func stubs(bindDir string) []byte {
 	spaces := map[string]namespace{"Tensor": {}, "function": {}, "functional": {}}
+	for _, name := range namespaces {
+		spaces[name] = namespace{}
+	}
 	var properties source
 	entries := readEntries(bindDir)
 	for _, e := range entries {
@@ -112,7 +116,9 @@ func stubs(bindDir string) []byte {
 					properties.line("    %s: %s", name, e.result())
 				case "method":
 					spaces["Tensor"][name] = append(spaces["Tensor"][name], e.defs(name, true)...)
-				case "function", "functional":
+				case "operator":
+				default:
+					name := strings.TrimPrefix(name, form+"_")
 					spaces[form][name] = append(spaces[form][name], e.defs(name, false)...)
 				}
 			}
@@ -121,8 +127,10 @@ func stubs(bindDir string) []byte {
 	var w source
 	w.line("%s\nclass Tensor(_TensorBase):\n%s", stubHeader, properties.String())
 	w.namespace(spaces["Tensor"], "    ", "")
-	w.line("\nclass _nn:")
-	w.namespace(spaces["functional"], "    ", "@staticmethod")
+	for _, form := range append([]string{"functional"}, namespaces...) {
+		w.line("\nclass _%s:\n    __name__: str", strings.Replace(form, "functional", "nn", 1))
+		w.namespace(spaces[form], "    ", "@staticmethod")
+	}
 	w.line("")
 	w.namespace(spaces["function"], "", "")
 	return []byte(w.String())

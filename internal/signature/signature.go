@@ -22,6 +22,7 @@ const (
 	Int          Type = "int"
 	Ints         Type = "int[]"
 	Float        Type = "float"
+	Floats       Type = "float[]"
 	Bool         Type = "bool"
 	Str          Type = "str"
 	DType        Type = "DType"

@@ -9,6 +9,7 @@ from gotensor._C import *  # noqa: F403
 from gotensor._legacy import is_storage, is_tensor, set_default_tensor_type, typename
 from gotensor._size import Size
 from gotensor.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from gotensor.functional import *  # noqa: F403
 from gotensor.random import (
     default_generator,
     get_rng_state,
@@ -41,8 +42,8 @@ globals().update(_legacy.types_in(__name__))
 
 # What few programs need at once is imported on first use, which keeps `import gotensor` quick.
 _SUBMODULES = {
-    "autograd", "backends", "cuda", "nn", "optim", "return_types", "sparse", "storage",
-    "utils",
+    "autograd", "backends", "cuda", "fft", "linalg", "nn", "optim", "return_types", "signal",
+    "sparse", "special", "storage", "utils",
 }  # fmt: skip
 _HOMES = {
     "install_as_torch": "_alias",
@@ -52,11 +53,6 @@ _HOMES = {
     **dict.fromkeys(("TypedStorage", "UntypedStorage", "_storage_classes"), "storage"),
     **dict.fromkeys(_legacy.STORAGE_NAMES.values(), "storage"),
 }
-
-
-def broadcast_tensors(*tensors: _C.Tensor) -> tuple[_C.Tensor, ...]:
-    """The tensors expanded to the shape that they all broadcast to."""
-    return _C._broadcast_tensors(tensors)
 
 
 def __getattr__(name: str) -> Any:

@@ -38,6 +38,7 @@ type host struct {
 func (h *host) Leave()              { h.left++ }
 func (h *host) Return()             { h.returned++ }
 func (h *host) Interruption() error { return h.interruption }
+func (h *host) Warn(string)         {}
 
 func TestConcurrentAndNestedJobsRunEachItemOnce(t *testing.T) {
 	useThreads(t, 4)

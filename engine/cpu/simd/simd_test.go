@@ -218,8 +218,8 @@ func TestConvertersRoundAsScalarsDo(t *testing.T) {
 		// The chosen bytes make ties, infinities and subnormal numbers common.
 		in[i] = []byte{byte(r.Uint32()), byte(r.Uint32()), 0, 0x10, 0x80, 0x7f, 0x7c, 0x38}[r.IntN(8)]
 	}
-	for _, to := range dtype.All() {
-		for _, from := range dtype.All() {
+	for _, to := range dtype.Reals() {
+		for _, from := range dtype.Reals() {
 			convert := ConverterFor(to, from)
 			if convert == nil {
 				continue
