@@ -58,6 +58,8 @@ func (s *Scope) seed(i int, out *Tensor, seeds []*Tensor) *Tensor {
 				i, strides.Format(out.shape), strides.Format(seeds[i].shape)))
 		}
 		return seeds[i]
+	case out.dtype.IsComplex():
+		panic(errs.New(errs.Runtime, "output %d is complex, so its gradient must be given", i))
 	case out.Numel() != 1:
 		panic(errs.New(errs.Runtime, "output %d has shape %s, so its gradient must be given: "+
 			"only a scalar's is implied", i, strides.Format(out.shape)))
@@ -83,7 +85,14 @@ func (b *Backward) Grad(i int) *Tensor {
 		out := b.node.outputs[i]
 		b.grads[i] = b.pass.scope.Zeros(out.shape, Options{DType: out.dtype, Device: out.device}).Retain()
 	}
-	return b.grads[i]
+	return b.conjugated(b.grads[i])
+}
+
+func (b *Backward) conjugated(grad *Tensor) *Tensor {
+	if b.node.Holomorphic {
+		return b.pass.scope.Conj(grad)
+	}
+	return grad
 }
 
 // Needs reports whether this pass wants the gradient of input i.
@@ -105,7 +114,7 @@ func (b *Backward) Saved(slot int) *Tensor {
 func (b *Backward) Set(i int, grad *Tensor) {
 	if grad != nil && b.Needs(i) {
 		edge := b.node.inputs[i]
-		b.pass.send(edge, b.pass.scope.fit(grad, edge.describe(), i, b.node.anyDevice))
+		b.pass.send(edge, b.pass.scope.fit(b.conjugated(grad), edge.describe(), i, b.node.anyDevice))
 	}
 }
 

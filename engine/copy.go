@@ -75,8 +75,10 @@ func passGradient(_ *Scope, b *Backward) {
 }
 
 // snapshot returns a copy of t with no history.
-func (s *Scope) snapshot(t *Tensor) *Tensor {
-	result := s.EmptyLike(t, Options{}, PreserveFormat)
+func (s *Scope) snapshot(t *Tensor) *Tensor { return s.snapshotAs(t, t.dtype) }
+
+func (s *Scope) snapshotAs(t *Tensor, d dtype.DType) *Tensor {
+	result := s.EmptyLike(t, Options{DType: d}, PreserveFormat)
 	s.Copy(result, t, false)
 	return result
 }

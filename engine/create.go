@@ -151,7 +151,7 @@ func (s *Scope) Number(value dtype.Scalar) *Tensor {
 	// The element lives in the allocation that keeps the storage alive, and Go's heap doesn't move.
 	number := new(struct {
 		fresh
-		element uint64
+		element complex128
 	})
 	element := unsafe.Pointer(&number.element)
 	value.Store(value.DType(), element)

@@ -33,7 +33,7 @@ func (s *Scope) AttachCustom(node *Node, r CustomResults) []*Tensor {
 			if t.RequiresGrad() {
 				results[i] = s.Detach(t)
 			}
-		case slices.Contains(r.Dirty, t) && t.dtype.IsFloat():
+		case slices.Contains(r.Dirty, t) && t.dtype.IsInexact():
 			t.version.Add(1)
 			node.Attach(t)
 		default:

@@ -22,8 +22,8 @@ func (t *Tensor) SetRequiresGrad(on bool) {
 		return
 	case t.GradFn() != nil:
 		panic(errs.New(errs.Runtime, "requires_grad can be turned off only on a leaf: use detach()"))
-	case on && !t.dtype.IsFloat():
-		panic(errs.New(errs.Runtime, "only floating-point tensors can require gradients, got %s", t.dtype))
+	case on && !t.dtype.IsInexact():
+		panic(errs.New(errs.Runtime, "only floating-point and complex tensors can require gradients, got %s", t.dtype))
 	case on && t.node == nil:
 		t.node = &Node{name: "AccumulateGrad", leaf: t}
 	}

@@ -6,6 +6,7 @@ import (
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/paired"
 	"gotensor/engine/strides"
 )
 
@@ -24,8 +25,13 @@ func (t *Tensor) Operand() device.Operand {
 	return device.Operand{Addr: t.Address(), Shape: t.shape, Strides: t.strides, DType: t.dtype}
 }
 
-// Backend is internal: it returns the back end of t's device.
-func (t *Tensor) Backend() device.Backend { return t.live().Backend }
+// Backend is internal: it returns the back end that runs kernels on t's elements.
+func (t *Tensor) Backend() device.Backend {
+	if st := t.live(); t.dtype.IsComplex() {
+		return paired.Backend{Backend: st.Backend, OnHost: st.Device.IsCPU()}
+	}
+	return t.storage.Backend
+}
 
 // IsHostScalar is internal: it reports whether t is a 0-dim CPU tensor, which goes with any device.
 func (t *Tensor) IsHostScalar() bool { return len(t.shape) == 0 && t.live().Device.IsCPU() }
@@ -53,6 +59,10 @@ type Kernel struct {
 func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Scalar) {
 	count := out.Numel()
 	if count == 0 {
+		return
+	}
+	if k.Common.IsComplex() || out.dtype.IsComplex() || inputs[0].dtype.IsComplex() {
+		s.mapComplex(k, out, inputs, params)
 		return
 	}
 	if k.OnHost && !out.Device().IsCPU() {
@@ -94,7 +104,7 @@ func (s *Scope) mapOnHost(k Kernel, out *Tensor, inputs []*Tensor, params []dtyp
 	s.Copy(out, result, false)
 }
 
-// Alike is internal: it reports whether the tensors are contiguous, and of one shape, one dtype
+// Alike is internal: it reports whether the tensors are contiguous, and of one shape, one real dtype
 // and one device. That is the commonest case of a pointwise operator, and the simplest.
 func Alike(tensors []*Tensor) bool {
 	first := tensors[0]
@@ -104,7 +114,7 @@ func Alike(tensors []*Tensor) bool {
 			return false
 		}
 	}
-	return true
+	return !first.dtype.IsComplex()
 }
 
 // MapAlike is internal: it is Map into a new tensor, for inputs that are Alike.
@@ -131,9 +141,7 @@ func (s *Scope) MapAlike(k Kernel, result dtype.DType, inputs []*Tensor, params 
 
 func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, params []dtype.Scalar) {
 	l := &s.launch
-	for i, p := range params {
-		l.params[i] = p
-	}
+	copy(l.params[:], params)
 	l.Kernel, l.Common, l.Dense, l.In, l.Params = k.ID, k.Common, dense, l.inputs[:inputs], l.params[:len(params)]
 	backend.Map(&s.context, &l.Map)
 }
@@ -143,6 +151,8 @@ func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, p
 func (s *Scope) Reduce(op device.Fold, out, in *Tensor) {
 	switch {
 	case out.Numel() == 0:
+	case in.dtype.IsComplex() != out.dtype.IsComplex():
+		s.Reduce(op, out, s.snapshotAs(in, out.dtype))
 	case in.Numel() > 0:
 		out.Backend().Reduce(&s.context, op, out.Operand(), in.Operand())
 	case op == device.Product || op == device.Min:

@@ -18,6 +18,9 @@ type Node struct {
 	// Backward turns the gradients of the results into those of the inputs.
 	// It must not capture tensors: only saved ones are kept alive.
 	Backward func(s *Scope, b *Backward)
+	// Holomorphic lets Backward multiply by the plain derivative, as it would for real numbers.
+	// Complex gradients are then conjugated on their way in and out, as PyTorch's convention needs.
+	Holomorphic bool
 	// Context, if not nil, is kept for as long as the node.
 	Context Held
 
@@ -117,7 +120,7 @@ func (n *Node) Needs(i int) bool { return n.inputs[i].Node != nil }
 // Peer is internal: it returns the slot in which the embedder notes its object for n.
 func (n *Node) Peer() *uintptr { return &n.peer }
 
-// Attach makes n the history of its results, in order. Only floating-point ones are
+// Attach makes n the history of its results, in order. Only floating-point and complex ones are
 // differentiable; nil takes up a place. A nil node does nothing.
 func (n *Node) Attach(results ...*Tensor) {
 	if n == nil {
@@ -129,7 +132,7 @@ func (n *Node) Attach(results ...*Tensor) {
 			continue
 		}
 		n.outputs = append(n.outputs, t.describe())
-		if t.dtype.IsFloat() {
+		if t.dtype.IsInexact() {
 			t.setNode(n, int32(len(n.outputs)-1))
 		}
 	}

@@ -116,8 +116,9 @@ func (p *pass) plan() {
 	for _, root := range p.roots {
 		reach(root.Node, nodeCount.Load()+1)
 	}
-	for i := 0; i < len(p.order); i++ {
-		n := p.order[i].node
+	for visited := 0; visited < len(p.order); {
+		n := p.order[visited].node
+		visited++
 		for _, edge := range n.inputs {
 			if edge.Node != nil {
 				reach(edge.Node, n.sequence)

@@ -18,30 +18,51 @@ type relayout struct {
 	shared Geometry
 	// erased, if given, is a view whose elements get no gradient.
 	erased *Geometry
+	// Where one view is complex and the other real, all count in reals, and these mark the complex one.
+	fromPairs, toPairs bool
+}
+
+// newRelayout returns the relayout between two tensors that view one storage.
+func newRelayout(from, to *Tensor) relayout {
+	r := relayout{from: from.Geometry(), to: to.Geometry()}
+	if r.fromPairs = from.dtype.IsComplex() && !to.dtype.IsComplex(); r.fromPairs {
+		r.from = r.from.inPairs()
+	}
+	if r.toPairs = to.dtype.IsComplex() && !from.dtype.IsComplex(); r.toPairs {
+		r.to = r.to.inPairs()
+	}
+	return r
 }
 
 func (r relayout) apply(s *Scope, grad *Tensor) *Tensor {
 	first, end := r.span()
-	buffer := s.Zeros([]int{end - first}, grad.Options())
+	values := grad
+	if r.fromPairs {
+		values = s.Reinterpret(grad, grad.dtype.Real(), grad.Geometry().inPairs())
+	}
+	buffer := s.Zeros([]int{end - first}, values.Options())
 	through := func(t *Tensor, g Geometry) *Tensor {
 		return s.over(t.storage, t.version, t.dtype, Geometry{g.Shape, g.Strides, max(g.Offset-first, 0)})
 	}
-	s.addThrough(through(buffer, r.from), grad)
+	s.addThrough(through(buffer, r.from), values)
 	if strides.MayOverlap(r.shared.Shape, r.shared.Strides) {
-		counts, one := s.Zeros(buffer.shape, buffer.Options()), s.Number(dtype.Int(1))
-		ones := s.Empty(r.shared.Shape, buffer.Options())
+		counts, one := s.Zeros(buffer.shape, Options{DType: buffer.dtype.Real(), Device: buffer.Device()}), s.Number(dtype.Int(1))
+		ones := s.Empty(r.shared.Shape, counts.Options())
 		s.Copy(ones, one, false)
 		s.addThrough(through(counts, r.shared), ones)
-		s.Map(Kernel{ID: device.KernelMaximum, Common: buffer.dtype}, counts, []*Tensor{counts, one})
+		s.Map(Kernel{ID: device.KernelMaximum, Common: counts.dtype}, counts, []*Tensor{counts, one})
 		s.Map(Kernel{ID: device.KernelDiv, Common: buffer.dtype}, buffer, []*Tensor{buffer, counts})
 	}
 	if r.erased != nil {
 		s.Fill(through(buffer, *r.erased), dtype.Int(0))
 	}
 	result := through(buffer, r.to)
+	if r.toPairs {
+		result = s.Reinterpret(result, result.dtype.Complex(), result.Geometry().fromPairs())
+	}
 	if s.Tracks(grad) {
 		node := s.NewNode("AsStridedBackward0", grad)
-		transposed := relayout{r.to, r.from, r.shared, r.erased}
+		transposed := relayout{r.to, r.from, r.shared, r.erased, r.toPairs, r.fromPairs}
 		node.Backward = func(s *Scope, b *Backward) { b.Set(0, transposed.apply(s, b.Grad(0))) }
 		node.Attach(result)
 	}
@@ -58,7 +79,8 @@ func (r relayout) span() (first, end int) {
 	for _, g := range views {
 		first, end = min(first, g.Offset), max(end, g.Offset+strides.Extent(g.Shape, g.Strides))
 	}
-	return first, end
+	// An even start keeps pairs whole.
+	return first &^ 1, end
 }
 
 // addThrough adds values into a zeroed view, whose elements may overlap.

@@ -47,7 +47,8 @@ func (s *Scope) AsStrided(t *Tensor, g Geometry) *Tensor {
 // deriveFrom gives a view the node that maps its gradient back to source, whose memory it shares.
 func (t *Tensor) deriveFrom(source *Tensor) {
 	node := newNode("AsStridedBackward0", source)
-	move := relayout{from: t.Geometry(), to: source.Geometry(), shared: source.Geometry()}
+	move := newRelayout(t, source)
+	move.shared = move.to
 	node.Backward = func(s *Scope, b *Backward) { b.Set(0, move.apply(s, b.Grad(0))) }
 	node.Attach(t)
 	node.Release()
@@ -119,8 +120,8 @@ func (s *Scope) Become(t, view *Tensor) {
 // SetData makes t show data's elements, in its dtype and on its device. Its history stays.
 func (t *Tensor) SetData(data *Tensor) {
 	Require(t, data)
-	if t.RequiresGrad() && !data.dtype.IsFloat() {
-		panic(errs.New(errs.Runtime, "a tensor that requires grad must hold floating-point data, got %s", data.dtype))
+	if t.RequiresGrad() && !data.dtype.IsInexact() {
+		panic(errs.New(errs.Runtime, "a tensor that requires grad must hold floating-point or complex data, got %s", data.dtype))
 	}
 	if t.base != nil && data.storage != t.storage {
 		t.forgetBase()

@@ -54,7 +54,7 @@ func (s *Scope) requireWritable(t *Tensor, recorded bool) {
 // EndWrite notes a write to t, whose value now comes from node if that is not nil.
 func (s *Scope) EndWrite(t *Tensor, node *Node) {
 	t.version.Add(1)
-	if node != nil && t.dtype.IsFloat() {
+	if node != nil && t.dtype.IsInexact() {
 		node.Attach(t)
 		s.rebase(t)
 	}
@@ -63,7 +63,7 @@ func (s *Scope) EndWrite(t *Tensor, node *Node) {
 // EndWriteFrom is internal: it notes that t now holds a copy of value, and takes on its history.
 func (s *Scope) EndWriteFrom(t, value *Tensor) {
 	t.version.Add(1)
-	if edge := value.Edge(); edge.Node != nil && t.dtype.IsFloat() && !s.NoGrad {
+	if edge := value.Edge(); edge.Node != nil && t.dtype.IsInexact() && !s.NoGrad {
 		t.setNode(edge.Node, int32(edge.Output))
 		s.rebase(t)
 	}
@@ -80,13 +80,15 @@ func (s *Scope) rebase(t *Tensor) {
 	}
 	t.history = base.history
 	node := s.NewNode("CopySlices", base, t)
-	whole, part := base.Geometry(), t.Geometry()
+	inside := newRelayout(base, t)
+	inside.shared = inside.to
+	outside := relayout{from: inside.from, to: inside.from, erased: &inside.to, fromPairs: inside.fromPairs, toPairs: inside.fromPairs}
 	node.Backward = func(s *Scope, b *Backward) {
 		if b.Needs(0) {
-			b.Set(0, relayout{from: whole, to: whole, erased: &part}.apply(s, b.Grad(0)))
+			b.Set(0, outside.apply(s, b.Grad(0)))
 		}
 		if b.Needs(1) {
-			b.Set(1, relayout{from: whole, to: part, shared: part}.apply(s, b.Grad(0)))
+			b.Set(1, inside.apply(s, b.Grad(0)))
 		}
 	}
 	node.Attach(base)

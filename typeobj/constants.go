@@ -107,7 +107,7 @@ func (c *Call) DeviceOf(v cpy.Value) engine.Device {
 	panic(errs.New(errs.Type, "expected a device, its name or a GPU's index, got %s", c.Describe(v)))
 }
 
-// DTypeOf reads a dtype, or Python's bool, int or float. It returns None for anything else.
+// DTypeOf reads a dtype, or Python's bool, int, float or complex. It returns None for anything else.
 func DTypeOf(v cpy.Value) dtype.DType {
 	switch {
 	case v.Tag == cpy.DType:
@@ -119,6 +119,8 @@ func DTypeOf(v cpy.Value) dtype.DType {
 		return dtype.Int64
 	case v.Object == cpy.FloatClass:
 		return dtype.Float64
+	case v.Object == cpy.ComplexClass:
+		return dtype.Complex128
 	}
 	return dtype.None
 }

@@ -91,7 +91,7 @@ func (n *nest) shapeOf(data cpy.Value) []int {
 
 // infer returns the dtype that the numbers within levels of v promote to.
 func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
-	if v.Object != nil && (v.Tag == cpy.Float || v.Tag == cpy.Other) {
+	if v.Object != nil && (v.Tag == cpy.Float || v.Tag == cpy.Complex || v.Tag == cpy.Other) {
 		if _, d := n.numpyScalar(v.Object); d != dtype.None {
 			return d
 		}
@@ -109,6 +109,8 @@ func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 		return dtype.Int64
 	case v.Tag == cpy.Float:
 		return n.Scope.FloatDType()
+	case v.Tag == cpy.Complex:
+		return n.Scope.FloatDType().Complex()
 	case v.Tag == cpy.Tensor:
 		return n.peek(v).DType()
 	case v.Tag == cpy.Str:
@@ -158,7 +160,7 @@ func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {
 			strides.Format(place.Shape), strides.Format(part.Shape())))
 	}
 	if len(place.Shape) == 0 {
-		n.store(ValueOf(n.Scope.Item(part)), place.Offset)
+		n.store(n.ValueOf(n.Scope.Item(part)), place.Offset)
 	} else {
 		n.Scope.Copy(n.Scope.View(n.result, place), part, false)
 	}
@@ -179,9 +181,9 @@ func (n *nest) store(v cpy.Value, offset int) {
 		panic(errs.New(errs.Value, "the integer %g doesn't fit in 64 bits", v.Float()))
 	case v.Tag == cpy.HugeInt:
 		value = dtype.Float(v.Float())
-	case IsNumber(v):
+	case IsNumber(v) && (v.Tag != cpy.Complex || n.dtype.IsComplex() || n.dtype == dtype.Bool):
 		value = ScalarOf(v)
-	case v.Tag == cpy.Other && n.dtype.IsFloat() && v.Object.HasFloat():
+	case v.Tag == cpy.Other && n.dtype.IsInexact() && v.Object.HasFloat():
 		value = dtype.Float(n.Flatten(n.Invoke(cpy.FloatClass, v.Object)).Float())
 	default:
 		panic(errs.New(errs.Type, "expected a real number, got %s", n.Describe(v)))

@@ -21,7 +21,7 @@ type tensorType struct {
 var legacyNames = [...]string{
 	dtype.Bool: "BoolTensor", dtype.Uint8: "ByteTensor", dtype.Int8: "CharTensor", dtype.Int16: "ShortTensor", dtype.Int32: "IntTensor",
 	dtype.Int64: "LongTensor", dtype.Float16: "HalfTensor", dtype.BFloat16: "BFloat16Tensor", dtype.Float32: "FloatTensor",
-	dtype.Float64: "DoubleTensor",
+	dtype.Float64: "DoubleTensor", dtype.Complex64: "ComplexFloatTensor", dtype.Complex128: "ComplexDoubleTensor",
 }
 
 var (

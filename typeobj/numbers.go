@@ -14,22 +14,22 @@ func (c *Call) Describe(v cpy.Value) string {
 		return c.ClassName(v.Object.Class())
 	case v.Tag == cpy.Float:
 		return "float"
+	case v.Tag == cpy.Bool:
+		return "bool"
 	case v.Tag == cpy.Tuple:
 		return "tuple"
 	}
 	return "int"
 }
 
-// Plain returns a NumPy scalar, or another object with __index__, as a Bool, an Int or a Float.
+// Plain returns a NumPy scalar, or another object with __index__, as a number.
 // It returns any other value as it is.
 func (c *Call) Plain(v cpy.Value) cpy.Value {
 	if v.Tag != cpy.Other {
 		return v
 	}
 	if value, d := c.numpyScalar(v.Object); d != dtype.None {
-		value := ValueOf(value)
-		value.Object = v.Object
-		return value
+		return c.ValueOf(value)
 	}
 	if v.Object.HasIndex() && !c.IsArray(v) {
 		return c.Flatten(c.Index(v.Object))
@@ -37,8 +37,8 @@ func (c *Call) Plain(v cpy.Value) cpy.Value {
 	return v
 }
 
-// IsNumber reports whether v is a Bool, an Int, a HugeInt or a Float.
-func IsNumber(v cpy.Value) bool { return v.Tag >= cpy.Bool && v.Tag <= cpy.Float }
+// IsNumber reports whether v is a Bool, an Int, a HugeInt, a Float or a Complex.
+func IsNumber(v cpy.Value) bool { return v.Tag >= cpy.Bool && v.Tag <= cpy.Complex }
 
 // ScalarOf returns a number's value.
 func ScalarOf(v cpy.Value) dtype.Scalar {
@@ -47,15 +47,19 @@ func ScalarOf(v cpy.Value) dtype.Scalar {
 		return dtype.Truth(v.Int() != 0)
 	case cpy.Int:
 		return dtype.Int(v.Int())
+	case cpy.Complex:
+		return dtype.Complex(v.Complex())
 	case cpy.HugeInt:
 		panic(errs.New(errs.Overflow, "the integer %g doesn't fit in 64 bits", v.Float()))
 	}
 	return dtype.Float(v.Float())
 }
 
-// ValueOf returns a scalar as a Bool, an Int or a Float.
-func ValueOf(s dtype.Scalar) cpy.Value {
+// ValueOf returns a scalar as a number.
+func (c *Call) ValueOf(s dtype.Scalar) cpy.Value {
 	switch s.DType() {
+	case dtype.Complex128:
+		return c.ComplexValue(s.Complex())
 	case dtype.Bool:
 		return cpy.BoolValue(s.Bool())
 	case dtype.Int64:

@@ -37,6 +37,10 @@ func elementType(b cpy.Buffer) dtype.DType {
 		return dtype.Float32
 	case "d":
 		return dtype.Float64
+	case "Zf":
+		return dtype.Complex64
+	case "Zd":
+		return dtype.Complex128
 	}
 	return dtype.None
 }
@@ -61,7 +65,7 @@ func (c *Call) FromArray(array *cpy.Object) *engine.Tensor {
 	}
 	if !ok || d == dtype.None {
 		name := c.Flatten(c.Attr(c.Attr(array, "dtype"), "name")).Text()
-		panic(errs.New(errs.Type, "an array of %s can't be a tensor: convert it with astype() to a float, "+
+		panic(errs.New(errs.Type, "an array of %s can't be a tensor: convert it with astype() to a float, a complex, "+
 			"a signed integer, uint8 or bool", name))
 	}
 	steps := make([]int, len(b.Strides))

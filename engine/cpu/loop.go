@@ -20,6 +20,8 @@ type loop func(b block)
 // loopSet holds a kernel's loop for each compute type that it supports.
 type loopSet struct {
 	float32, float64, int64 loop
+	// complex128 is nil if the kernel takes no complex numbers.
+	complex128 loop
 	// bool, if not nil, replaces int64 when the common dtype is Bool. It also works on int64s.
 	bool loop
 	// predicate means that out holds bools.

@@ -80,23 +80,27 @@ var loops = [...]loopSet{
 		float64: geluTanhLoop[float64],
 	},
 	device.KernelAdd: {
-		float32: addLoop[float32],
-		float64: addLoop[float64],
-		int64:   addLoop[int64],
+		float32:    addLoop[float32],
+		float64:    addLoop[float64],
+		int64:      addLoop[int64],
+		complex128: addComplexLoop,
 	},
 	device.KernelSub: {
-		float32: subLoop[float32],
-		float64: subLoop[float64],
-		int64:   subLoop[int64],
+		float32:    subLoop[float32],
+		float64:    subLoop[float64],
+		int64:      subLoop[int64],
+		complex128: subComplexLoop,
 	},
 	device.KernelMul: {
-		float32: mulLoop[float32],
-		float64: mulLoop[float64],
-		int64:   mulLoop[int64],
+		float32:    mulLoop[float32],
+		float64:    mulLoop[float64],
+		int64:      mulLoop[int64],
+		complex128: mulComplexLoop,
 	},
 	device.KernelDiv: {
-		float32: divLoop[float32],
-		float64: divLoop[float64],
+		float32:    divLoop[float32],
+		float64:    divLoop[float64],
+		complex128: divComplexLoop,
 	},
 	device.KernelTruncDivide: {
 		float32: truncDivideLoop[float32],
@@ -119,22 +123,26 @@ var loops = [...]loopSet{
 		int64:   fmodIntegerLoop,
 	},
 	device.KernelPow: {
-		float32: powLoop[float32],
-		float64: powLoop[float64],
-		int64:   powIntegerLoop,
+		float32:    powLoop[float32],
+		float64:    powLoop[float64],
+		int64:      powIntegerLoop,
+		complex128: powComplexLoop,
 	},
 	device.KernelAddcmul: {
-		float32: addcmulLoop[float32],
-		float64: addcmulLoop[float64],
-		int64:   addcmulLoop[int64],
+		float32:    addcmulLoop[float32],
+		float64:    addcmulLoop[float64],
+		int64:      addcmulLoop[int64],
+		complex128: addcmulComplexLoop,
 	},
 	device.KernelAddcdiv: {
-		float32: addcdivLoop[float32],
-		float64: addcdivLoop[float64],
+		float32:    addcdivLoop[float32],
+		float64:    addcdivLoop[float64],
+		complex128: addcdivComplexLoop,
 	},
 	device.KernelLerp: {
-		float32: lerpLoop[float32],
-		float64: lerpLoop[float64],
+		float32:    lerpLoop[float32],
+		float64:    lerpLoop[float64],
+		complex128: lerpComplexLoop,
 	},
 	device.KernelMaximum: {
 		float32: maximumLoop[float32],
@@ -169,17 +177,30 @@ var loops = [...]loopSet{
 		float32: hypotLoop[float32],
 		float64: hypotLoop[float64],
 	},
+	device.KernelAngle: {
+		float32:    angleLoop[float32],
+		float64:    angleLoop[float64],
+		complex128: angleComplexLoop,
+	},
+	device.KernelSgn: {
+		float32:    sgnLoop[float32],
+		float64:    sgnLoop[float64],
+		int64:      sgnLoop[int64],
+		complex128: sgnComplexLoop,
+	},
 	device.KernelEq: {
-		float32:   eqLoop[float32],
-		float64:   eqLoop[float64],
-		int64:     eqLoop[int64],
-		predicate: true,
+		float32:    eqLoop[float32],
+		float64:    eqLoop[float64],
+		int64:      eqLoop[int64],
+		complex128: eqComplexLoop,
+		predicate:  true,
 	},
 	device.KernelNe: {
-		float32:   neLoop[float32],
-		float64:   neLoop[float64],
-		int64:     neLoop[int64],
-		predicate: true,
+		float32:    neLoop[float32],
+		float64:    neLoop[float64],
+		int64:      neLoop[int64],
+		complex128: neComplexLoop,
+		predicate:  true,
 	},
 	device.KernelLt: {
 		float32:   ltLoop[float32],
@@ -206,46 +227,53 @@ var loops = [...]loopSet{
 		predicate: true,
 	},
 	device.KernelIsnan: {
-		float32:   isnanLoop[float32],
-		float64:   isnanLoop[float64],
-		int64:     isnanLoop[int64],
-		predicate: true,
+		float32:    isnanLoop[float32],
+		float64:    isnanLoop[float64],
+		int64:      isnanLoop[int64],
+		complex128: isnanComplexLoop,
+		predicate:  true,
 	},
 	device.KernelIsinf: {
-		float32:   isinfLoop[float32],
-		float64:   isinfLoop[float64],
-		int64:     isinfLoop[int64],
-		predicate: true,
+		float32:    isinfLoop[float32],
+		float64:    isinfLoop[float64],
+		int64:      isinfLoop[int64],
+		complex128: isinfComplexLoop,
+		predicate:  true,
 	},
 	device.KernelIsfinite: {
-		float32:   isfiniteLoop[float32],
-		float64:   isfiniteLoop[float64],
-		int64:     isfiniteLoop[int64],
-		predicate: true,
+		float32:    isfiniteLoop[float32],
+		float64:    isfiniteLoop[float64],
+		int64:      isfiniteLoop[int64],
+		complex128: isfiniteComplexLoop,
+		predicate:  true,
 	},
 	device.KernelLogicalNot: {
-		float32:   logicalNotLoop[float32],
-		float64:   logicalNotLoop[float64],
-		int64:     logicalNotLoop[int64],
-		predicate: true,
+		float32:    logicalNotLoop[float32],
+		float64:    logicalNotLoop[float64],
+		int64:      logicalNotLoop[int64],
+		complex128: logicalNotComplexLoop,
+		predicate:  true,
 	},
 	device.KernelLogicalAnd: {
-		float32:   logicalAndLoop[float32],
-		float64:   logicalAndLoop[float64],
-		int64:     logicalAndLoop[int64],
-		predicate: true,
+		float32:    logicalAndLoop[float32],
+		float64:    logicalAndLoop[float64],
+		int64:      logicalAndLoop[int64],
+		complex128: logicalAndComplexLoop,
+		predicate:  true,
 	},
 	device.KernelLogicalOr: {
-		float32:   logicalOrLoop[float32],
-		float64:   logicalOrLoop[float64],
-		int64:     logicalOrLoop[int64],
-		predicate: true,
+		float32:    logicalOrLoop[float32],
+		float64:    logicalOrLoop[float64],
+		int64:      logicalOrLoop[int64],
+		complex128: logicalOrComplexLoop,
+		predicate:  true,
 	},
 	device.KernelLogicalXor: {
-		float32:   logicalXorLoop[float32],
-		float64:   logicalXorLoop[float64],
-		int64:     logicalXorLoop[int64],
-		predicate: true,
+		float32:    logicalXorLoop[float32],
+		float64:    logicalXorLoop[float64],
+		int64:      logicalXorLoop[int64],
+		complex128: logicalXorComplexLoop,
+		predicate:  true,
 	},
 	device.KernelBitwiseNot: {
 		int64: bitwiseNotIntegerLoop,
@@ -267,9 +295,10 @@ var loops = [...]loopSet{
 		int64: bitwiseRightShiftIntegerLoop,
 	},
 	device.KernelChoose: {
-		float32: chooseLoop[float32],
-		float64: chooseLoop[float64],
-		int64:   chooseLoop[int64],
+		float32:    chooseLoop[float32],
+		float64:    chooseLoop[float64],
+		int64:      chooseLoop[int64],
+		complex128: chooseComplexLoop,
 	},
 	device.KernelSquaredError: {
 		float32: squaredErrorLoop[float32],
@@ -284,14 +313,16 @@ var loops = [...]loopSet{
 		float64: logLossLoop[float64],
 	},
 	device.KernelAbs: {
-		float32: absLoop[float32],
-		float64: absLoop[float64],
-		int64:   absIntegerLoop,
+		float32:    absLoop[float32],
+		float64:    absLoop[float64],
+		int64:      absIntegerLoop,
+		complex128: absComplexLoop,
 	},
 	device.KernelNeg: {
-		float32: negLoop[float32],
-		float64: negLoop[float64],
-		int64:   negLoop[int64],
+		float32:    negLoop[float32],
+		float64:    negLoop[float64],
+		int64:      negLoop[int64],
+		complex128: negComplexLoop,
 	},
 	device.KernelSign: {
 		float32: signLoop[float32],
@@ -299,72 +330,89 @@ var loops = [...]loopSet{
 		int64:   signLoop[int64],
 	},
 	device.KernelReciprocal: {
-		float32: reciprocalLoop[float32],
-		float64: reciprocalLoop[float64],
+		float32:    reciprocalLoop[float32],
+		float64:    reciprocalLoop[float64],
+		complex128: reciprocalComplexLoop,
 	},
 	device.KernelSqrt: {
-		float32: sqrtLoop[float32],
-		float64: sqrtLoop[float64],
+		float32:    sqrtLoop[float32],
+		float64:    sqrtLoop[float64],
+		complex128: sqrtComplexLoop,
 	},
 	device.KernelRsqrt: {
-		float32: rsqrtLoop[float32],
-		float64: rsqrtLoop[float64],
+		float32:    rsqrtLoop[float32],
+		float64:    rsqrtLoop[float64],
+		complex128: rsqrtComplexLoop,
 	},
 	device.KernelExp: {
-		float32: expLoop[float32],
-		float64: expLoop[float64],
+		float32:    expLoop[float32],
+		float64:    expLoop[float64],
+		complex128: expComplexLoop,
 	},
 	device.KernelExpm1: {
-		float32: expm1Loop[float32],
-		float64: expm1Loop[float64],
+		float32:    expm1Loop[float32],
+		float64:    expm1Loop[float64],
+		complex128: expm1ComplexLoop,
 	},
 	device.KernelLog: {
-		float32: logLoop[float32],
-		float64: logLoop[float64],
+		float32:    logLoop[float32],
+		float64:    logLoop[float64],
+		complex128: logComplexLoop,
 	},
 	device.KernelLog2: {
-		float32: log2Loop[float32],
-		float64: log2Loop[float64],
+		float32:    log2Loop[float32],
+		float64:    log2Loop[float64],
+		complex128: log2ComplexLoop,
 	},
 	device.KernelLog10: {
-		float32: log10Loop[float32],
-		float64: log10Loop[float64],
+		float32:    log10Loop[float32],
+		float64:    log10Loop[float64],
+		complex128: log10ComplexLoop,
 	},
 	device.KernelLog1p: {
-		float32: log1pLoop[float32],
-		float64: log1pLoop[float64],
+		float32:    log1pLoop[float32],
+		float64:    log1pLoop[float64],
+		complex128: log1pComplexLoop,
 	},
 	device.KernelSin: {
-		float32: sinLoop[float32],
-		float64: sinLoop[float64],
+		float32:    sinLoop[float32],
+		float64:    sinLoop[float64],
+		complex128: sinComplexLoop,
 	},
 	device.KernelCos: {
-		float32: cosLoop[float32],
-		float64: cosLoop[float64],
+		float32:    cosLoop[float32],
+		float64:    cosLoop[float64],
+		complex128: cosComplexLoop,
 	},
 	device.KernelTan: {
-		float32: tanLoop[float32],
-		float64: tanLoop[float64],
+		float32:    tanLoop[float32],
+		float64:    tanLoop[float64],
+		complex128: tanComplexLoop,
 	},
 	device.KernelAsin: {
-		float32: asinLoop[float32],
-		float64: asinLoop[float64],
+		float32:    asinLoop[float32],
+		float64:    asinLoop[float64],
+		complex128: asinComplexLoop,
 	},
 	device.KernelAcos: {
-		float32: acosLoop[float32],
-		float64: acosLoop[float64],
+		float32:    acosLoop[float32],
+		float64:    acosLoop[float64],
+		complex128: acosComplexLoop,
 	},
 	device.KernelAtan: {
-		float32: atanLoop[float32],
-		float64: atanLoop[float64],
+		float32:    atanLoop[float32],
+		float64:    atanLoop[float64],
+		complex128: atanComplexLoop,
 	},
 	device.KernelSinh: {
-		float32: sinhLoop[float32],
-		float64: sinhLoop[float64],
+		float32:    sinhLoop[float32],
+		float64:    sinhLoop[float64],
+		complex128: sinhComplexLoop,
 	},
 	device.KernelCosh: {
-		float32: coshLoop[float32],
-		float64: coshLoop[float64],
+		float32:    coshLoop[float32],
+		float64:    coshLoop[float64],
+		complex128: coshComplexLoop,
 	},
 	device.KernelErf: {
 		float32: erfLoop[float32],
@@ -563,6 +611,17 @@ func addLoop[T number](b block) {
 	}
 }
 
+func addComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	alpha := b.params[0].Complex()
+	for i := range out {
+		out[i] = self[i] + cwhere(alpha == T(1), other[i], alpha*other[i])
+	}
+}
+
 func subLoop[T number](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -570,6 +629,17 @@ func subLoop[T number](b block) {
 	alpha := param[T](b.params[0])
 	for i := range out {
 		out[i] = self[i] - (alpha * other[i])
+	}
+}
+
+func subComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	alpha := b.params[0].Complex()
+	for i := range out {
+		out[i] = self[i] - cwhere(alpha == T(1), other[i], alpha*other[i])
 	}
 }
 
@@ -582,7 +652,27 @@ func mulLoop[T number](b block) {
 	}
 }
 
+func mulComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = self[i] * other[i]
+	}
+}
+
 func divLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = self[i] / other[i]
+	}
+}
+
+func divComplexLoop(b block) {
+	type T = complex128
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -686,12 +776,34 @@ func powIntegerLoop(b block) {
 	}
 }
 
+func powComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	exponent := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = cpow(self[i], exponent[i])
+	}
+}
+
 func addcmulLoop[T number](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	tensor1 := unsafe.Slice((*T)(b.in[1]), len(out))
 	tensor2 := unsafe.Slice((*T)(b.in[2]), len(out))
 	value := param[T](b.params[0])
+	for i := range out {
+		out[i] = self[i] + ((value * tensor1[i]) * tensor2[i])
+	}
+}
+
+func addcmulComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	tensor1 := unsafe.Slice((*T)(b.in[1]), len(out))
+	tensor2 := unsafe.Slice((*T)(b.in[2]), len(out))
+	value := b.params[0].Complex()
 	for i := range out {
 		out[i] = self[i] + ((value * tensor1[i]) * tensor2[i])
 	}
@@ -708,6 +820,18 @@ func addcdivLoop[T floating](b block) {
 	}
 }
 
+func addcdivComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	tensor1 := unsafe.Slice((*T)(b.in[1]), len(out))
+	tensor2 := unsafe.Slice((*T)(b.in[2]), len(out))
+	value := b.params[0].Complex()
+	for i := range out {
+		out[i] = self[i] + ((value * tensor1[i]) / tensor2[i])
+	}
+}
+
 func lerpLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -715,6 +839,17 @@ func lerpLoop[T floating](b block) {
 	weight := unsafe.Slice((*T)(b.in[2]), len(out))
 	for i := range out {
 		out[i] = where(abs(weight[i]) < T(0.5), self[i]+(weight[i]*(end[i]-self[i])), end[i]-((end[i]-self[i])*(T(1)-weight[i])))
+	}
+}
+
+func lerpComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	end := unsafe.Slice((*T)(b.in[1]), len(out))
+	weight := unsafe.Slice((*T)(b.in[2]), len(out))
+	for i := range out {
+		out[i] = self[i] + (weight[i] * (end[i] - self[i]))
 	}
 }
 
@@ -782,6 +917,40 @@ func hypotLoop[T floating](b block) {
 	}
 }
 
+func angleLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = where(isnan(self[i]), self[i], where(self[i] < T(0), T(3.141592653589793), T(0)))
+	}
+}
+
+func angleComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cangle(self[i])
+	}
+}
+
+func sgnLoop[T number](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = where(self[i] > T(0), T(1), where(self[i] < T(0), -T(1), T(0)))
+	}
+}
+
+func sgnComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cwhere(self[i] == T(0), T(0), cscale(self[i], T(1)/cabs(self[i])))
+	}
+}
+
 func eqLoop[T number](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -791,7 +960,27 @@ func eqLoop[T number](b block) {
 	}
 }
 
+func eqComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = self[i] == other[i]
+	}
+}
+
 func neLoop[T number](b block) {
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = self[i] != other[i]
+	}
+}
+
+func neComplexLoop(b block) {
+	type T = complex128
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -844,11 +1033,29 @@ func isnanLoop[T number](b block) {
 	}
 }
 
+func isnanComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cisnan(self[i])
+	}
+}
+
 func isinfLoop[T number](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = isinf(self[i])
+	}
+}
+
+func isinfComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cisinf(self[i])
 	}
 }
 
@@ -860,6 +1067,15 @@ func isfiniteLoop[T number](b block) {
 	}
 }
 
+func isfiniteComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = !cisnan(self[i]) && !cisinf(self[i])
+	}
+}
+
 func logicalNotLoop[T number](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -868,7 +1084,26 @@ func logicalNotLoop[T number](b block) {
 	}
 }
 
+func logicalNotComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = self[i] == T(0)
+	}
+}
+
 func logicalAndLoop[T number](b block) {
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = (self[i] != T(0)) && (other[i] != T(0))
+	}
+}
+
+func logicalAndComplexLoop(b block) {
+	type T = complex128
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -886,7 +1121,27 @@ func logicalOrLoop[T number](b block) {
 	}
 }
 
+func logicalOrComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = (self[i] != T(0)) || (other[i] != T(0))
+	}
+}
+
 func logicalXorLoop[T number](b block) {
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = (self[i] != T(0)) != (other[i] != T(0))
+	}
+}
+
+func logicalXorComplexLoop(b block) {
+	type T = complex128
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -973,6 +1228,17 @@ func chooseLoop[T number](b block) {
 	}
 }
 
+func chooseComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	condition := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	other := unsafe.Slice((*T)(b.in[2]), len(out))
+	for i := range out {
+		out[i] = cwhere(condition[i] != T(0), self[i], other[i])
+	}
+}
+
 func squaredErrorLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -1017,7 +1283,25 @@ func absIntegerLoop(b block) {
 	}
 }
 
+func absComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cabs(self[i])
+	}
+}
+
 func negLoop[T number](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = -self[i]
+	}
+}
+
+func negComplexLoop(b block) {
+	type T = complex128
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1041,11 +1325,29 @@ func reciprocalLoop[T floating](b block) {
 	}
 }
 
+func reciprocalComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = T(1) / self[i]
+	}
+}
+
 func sqrtLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = sqrt(self[i])
+	}
+}
+
+func sqrtComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = csqrt(self[i])
 	}
 }
 
@@ -1057,11 +1359,29 @@ func rsqrtLoop[T floating](b block) {
 	}
 }
 
+func rsqrtComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = T(1) / csqrt(self[i])
+	}
+}
+
 func expLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = exp(self[i])
+	}
+}
+
+func expComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cexp(self[i])
 	}
 }
 
@@ -1073,11 +1393,29 @@ func expm1Loop[T floating](b block) {
 	}
 }
 
+func expm1ComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cexpm1(self[i])
+	}
+}
+
 func logLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = log(self[i])
+	}
+}
+
+func logComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = clog(self[i])
 	}
 }
 
@@ -1089,11 +1427,29 @@ func log2Loop[T floating](b block) {
 	}
 }
 
+func log2ComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cscale(clog(self[i]), T(1.4426950408889634))
+	}
+}
+
 func log10Loop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = log10(self[i])
+	}
+}
+
+func log10ComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cscale(clog(self[i]), T(0.4342944819032518))
 	}
 }
 
@@ -1105,11 +1461,29 @@ func log1pLoop[T floating](b block) {
 	}
 }
 
+func log1pComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = clog1p(self[i])
+	}
+}
+
 func sinLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = sin(self[i])
+	}
+}
+
+func sinComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = csin(self[i])
 	}
 }
 
@@ -1121,11 +1495,29 @@ func cosLoop[T floating](b block) {
 	}
 }
 
+func cosComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = ccos(self[i])
+	}
+}
+
 func tanLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = tan(self[i])
+	}
+}
+
+func tanComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = ctan(self[i])
 	}
 }
 
@@ -1137,11 +1529,29 @@ func asinLoop[T floating](b block) {
 	}
 }
 
+func asinComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = casin(self[i])
+	}
+}
+
 func acosLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = acos(self[i])
+	}
+}
+
+func acosComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cacos(self[i])
 	}
 }
 
@@ -1153,6 +1563,15 @@ func atanLoop[T floating](b block) {
 	}
 }
 
+func atanComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = catan(self[i])
+	}
+}
+
 func sinhLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -1161,11 +1580,29 @@ func sinhLoop[T floating](b block) {
 	}
 }
 
+func sinhComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = csinh(self[i])
+	}
+}
+
 func coshLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = cosh(self[i])
+	}
+}
+
+func coshComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = ccosh(self[i])
 	}
 }
 

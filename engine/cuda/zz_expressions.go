@@ -167,6 +167,15 @@ var expressions = [...]expression{
 		name: "hypot", inputs: 2, params: 0, predicate: false,
 		floating: "gt_hypot(in0, in1)",
 	},
+	device.KernelAngle: {
+		name: "angle", inputs: 1, params: 0, predicate: false,
+		floating: "gt_where(gt_isnan(in0), in0, gt_where(in0 < T(0), T(3.141592653589793), T(0)))",
+	},
+	device.KernelSgn: {
+		name: "sgn", inputs: 1, params: 0, predicate: false,
+		floating: "gt_where(in0 > T(0), T(1), gt_where(in0 < T(0), -T(1), T(0)))",
+		integer:  "gt_where(in0 > T(0), T(1), gt_where(in0 < T(0), -T(1), T(0)))",
+	},
 	device.KernelEq: {
 		name: "eq", inputs: 2, params: 0, predicate: true,
 		floating: "in0 == in1",

@@ -41,6 +41,8 @@ const (
 	KernelClampBetween
 	KernelAtan2
 	KernelHypot
+	KernelAngle
+	KernelSgn
 	KernelEq
 	KernelNe
 	KernelLt

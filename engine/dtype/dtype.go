@@ -125,7 +125,7 @@ func (d DType) Range() (low, high int64) {
 
 // Element lists the Go types that have a DType.
 type Element interface {
-	bool | uint8 | int8 | int16 | int32 | int64 | Half | Brain | float32 | float64
+	bool | uint8 | int8 | int16 | int32 | int64 | Half | Brain | float32 | float64 | complex64 | complex128
 }
 
 // Of returns the DType of a Go type.
@@ -150,6 +150,10 @@ func Of[T Element]() DType {
 		return BFloat16
 	case float32:
 		return Float32
+	case complex64:
+		return Complex64
+	case complex128:
+		return Complex128
 	}
 	return Float64
 }

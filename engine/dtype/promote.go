@@ -9,8 +9,10 @@ func (d DType) category() int {
 		return 1
 	case d.IsInteger():
 		return 2
+	case d.IsFloat():
+		return 3
 	}
-	return 3
+	return 4
 }
 
 // Promote returns the smallest type that holds both a and b. None promotes to the other.
@@ -21,13 +23,18 @@ func Promote(a, b DType) DType {
 		return Int16
 	case low == Float16 && high == BFloat16:
 		return Float32
+	case low == Float64 && high == Complex64:
+		return Complex128
 	}
 	return high
 }
 
 // PromoteWeak combines two tiers of operands, such as tensors and plain numbers:
-// the weak tier counts only if it is of a higher category (bool, integer, floating).
+// the weak tier counts only if it is of a higher category (bool, integer, floating, complex).
 func PromoteWeak(strong, weak DType) DType {
+	if strong.IsFloat() && weak.IsComplex() {
+		return strong.Complex()
+	}
 	if weak.category() > strong.category() {
 		return weak
 	}

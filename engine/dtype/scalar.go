@@ -6,36 +6,43 @@ import (
 	"unsafe"
 )
 
-// Scalar is a plain number: a bool, an int64 or a float64.
+// Scalar is a plain number: a bool, an int64, a float64 or a complex128.
 // The zero Scalar stands for "not given" where a number is optional.
 type Scalar struct {
-	bits uint64
-	kind DType
+	bits      uint64
+	imaginary float64
+	kind      DType
 }
 
 // Truth returns a bool as a Scalar.
 func Truth(v bool) Scalar {
 	if v {
-		return Scalar{1, Bool}
+		return Scalar{bits: 1, kind: Bool}
 	}
-	return Scalar{0, Bool}
+	return Scalar{bits: 0, kind: Bool}
 }
 
 // Int returns an integer as a Scalar.
-func Int[T int | int64](v T) Scalar { return Scalar{uint64(v), Int64} }
+func Int[T int | int64](v T) Scalar { return Scalar{bits: uint64(v), kind: Int64} }
 
 // Float returns a float64 as a Scalar.
-func Float(v float64) Scalar { return Scalar{math.Float64bits(v), Float64} }
+func Float(v float64) Scalar { return Scalar{bits: math.Float64bits(v), kind: Float64} }
 
-// DType returns Bool, Int64 or Float64, or None for the zero Scalar.
+// Complex returns a complex128 as a Scalar.
+func Complex(v complex128) Scalar { return Scalar{math.Float64bits(real(v)), imag(v), Complex128} }
+
+// DType returns Bool, Int64, Float64 or Complex128, or None for the zero Scalar.
 func (s Scalar) DType() DType { return s.kind }
 
 // Given reports whether s holds a number.
 func (s Scalar) Given() bool { return s.kind != None }
 
-// Float returns s as a float64.
+// Complex returns s as a complex128.
+func (s Scalar) Complex() complex128 { return complex(s.Float(), s.imaginary) }
+
+// Float returns s, or its real part, as a float64.
 func (s Scalar) Float() float64 {
-	if s.kind == Float64 {
+	if s.kind >= Float64 {
 		return math.Float64frombits(s.bits)
 	}
 	return float64(int64(s.bits))
@@ -43,14 +50,14 @@ func (s Scalar) Float() float64 {
 
 // Int returns s truncated to an int64.
 func (s Scalar) Int() int64 {
-	if s.kind == Float64 {
+	if s.kind >= Float64 {
 		return int64(math.Float64frombits(s.bits))
 	}
 	return int64(s.bits)
 }
 
 // Bool reports whether s is not zero.
-func (s Scalar) Bool() bool { return s.Float() != 0 }
+func (s Scalar) Bool() bool { return s.Complex() != 0 }
 
 func (s Scalar) String() string {
 	switch s.kind {
@@ -60,13 +67,15 @@ func (s Scalar) String() string {
 		return strconv.FormatBool(s.Bool())
 	case Int64:
 		return strconv.FormatInt(s.Int(), 10)
+	case Complex128:
+		return strconv.FormatComplex(s.Complex(), 'g', -1, 128)
 	}
 	return strconv.FormatFloat(s.Float(), 'g', -1, 64)
 }
 
 // As returns the value that s has after being stored as a d: rounded, truncated or wrapped.
 func (s Scalar) As(d DType) Scalar {
-	var element uint64
+	var element complex128
 	s.Store(d, unsafe.Pointer(&element))
 	return Load(d, unsafe.Pointer(&element))
 }
@@ -77,12 +86,16 @@ func (s Scalar) Fits(d DType) bool {
 	switch {
 	case d == Bool:
 		return true
+	case d.IsComplex():
+		return Float(s.Float()).Fits(d.Real()) && Float(s.imaginary).Fits(d.Real())
+	case s.imaginary != 0:
+		return false
 	case d.IsFloat():
 		size := math.Abs(s.Float())
 		return size <= d.Largest() || math.IsInf(size, 0) || math.IsNaN(size)
 	}
 	low, high := d.Range()
-	if s.kind == Float64 {
+	if s.kind >= Float64 {
 		return s.Float() >= float64(low) && s.Float() <= float64(high) && s.Float() < 0x1p63
 	}
 	if d == Uint8 {
@@ -91,9 +104,9 @@ func (s Scalar) Fits(d DType) bool {
 	return s.Int() >= low && s.Int() <= high
 }
 
-// Largest returns the greatest finite value of a floating type.
+// Largest returns the greatest finite value of a floating type, or of a complex type's parts.
 func (d DType) Largest() float64 {
-	switch d {
+	switch d.Real() {
 	case Float16:
 		return float64(Half(0x7bff).Float32())
 	case BFloat16:
@@ -125,6 +138,10 @@ func Load(d DType, p unsafe.Pointer) Scalar {
 		return Float(float64((*Brain)(p).Float32()))
 	case Float32:
 		return Float(float64(*(*float32)(p)))
+	case Complex64:
+		return Complex(complex128(*(*complex64)(p)))
+	case Complex128:
+		return Complex(*(*complex128)(p))
 	}
 	return Float(*(*float64)(p))
 }
@@ -148,6 +165,10 @@ func (s Scalar) Store(d DType, p unsafe.Pointer) {
 		*(*Brain)(p) = ToBrain(float32(s.Float()))
 	case Float32:
 		*(*float32)(p) = float32(s.Float())
+	case Complex64:
+		*(*complex64)(p) = complex64(s.Complex())
+	case Complex128:
+		*(*complex128)(p) = s.Complex()
 	default:
 		*(*float64)(p) = s.Float()
 	}

@@ -45,13 +45,13 @@ func roundDecimalsImpl(s *Scope, self *Tensor, decimals int) *Tensor {
 }
 
 func rejectNegativeIntegerPower(s *Scope, base, exponent *Tensor) {
-	if exponent.IsNumber() && !resultType(s, base, exponent).IsFloat() && s.Item(exponent).Int() < 0 {
+	if exponent.IsNumber() && !resultType(s, base, exponent).IsInexact() && s.Item(exponent).Int() < 0 {
 		panic(errs.New(errs.Runtime, "an integer can't be raised to the negative power %s", s.Item(exponent)))
 	}
 }
 
 func powBaseGradient(s *Scope, grad, base, exponent *Tensor) *Tensor {
-	if !exponent.IsNumber() {
+	if !exponent.IsNumber() || exponent.DType().IsComplex() {
 		exponent = s.Cast(exponent, grad.DType())
 		slope := Mul(s, exponent, Pow(s, base, minus(s, exponent, number(s, 1))))
 		return Where(s, Eq(s, exponent, number(s, 0)), number(s, 0), Mul(s, grad, slope))
@@ -103,7 +103,7 @@ func iscloseImpl(s *Scope, self, other *Tensor, rtol, atol float64, equalNaN boo
 	if rtol == 0 && atol == 0 {
 		return same
 	}
-	if !self.DType().IsFloat() {
+	if !self.DType().IsInexact() {
 		self, other = s.Cast(self, s.FloatDType()), s.Cast(other, s.FloatDType())
 	}
 	gap := Abs(s, minus(s, self, other))

@@ -21,7 +21,7 @@ func minus(s *Scope, a, b *Tensor) *Tensor { return Sub(s, a, b, one) }
 
 // scaled returns t times a factor, which is t itself for 1.
 func scaled(s *Scope, t *Tensor, factor dtype.Scalar) *Tensor {
-	if factor.Float() == 1 {
+	if factor.Complex() == 1 {
 		return t
 	}
 	return Mul(s, t, s.Number(factor))
@@ -29,7 +29,7 @@ func scaled(s *Scope, t *Tensor, factor dtype.Scalar) *Tensor {
 
 // oneMinus returns 1 - t. A number stays a number, so that it doesn't affect promotion.
 func oneMinus(s *Scope, t *Tensor) *Tensor {
-	if t.IsNumber() {
+	if t.IsNumber() && !t.DType().IsComplex() {
 		return number(s, 1-s.Item(t).Float())
 	}
 	return minus(s, number(s, 1), t)

@@ -18,9 +18,10 @@ const (
 	ruleFloatOnly
 	ruleIntegerOnly
 	ruleNoBool
-	rulePredicate // the result is Bool
-	ruleHost      // the kernel has no CUDA twin
-	ruleExact     // a number is not rounded to a half type first
+	rulePredicate  // the result is Bool
+	ruleRealValued // a complex input gives a real result
+	ruleHost       // the kernel has no CUDA twin
+	ruleExact      // a number is not rounded to a half type first
 )
 
 // pointwise is the one driver of all pointwise operators. It promotes, broadcasts, checks the
@@ -76,13 +77,21 @@ func (r rules) plan(s *Scope, kernel device.Kernel, promoted dtype.DType, params
 	if r&rulePredicate != 0 {
 		return run, dtype.Bool
 	}
+	if r&ruleRealValued != 0 {
+		return run, run.Common.Real()
+	}
 	return run, run.Common
 }
 
 // common returns the dtype that a kernel runs in, given what its inputs promote to.
 func (r rules) common(s *Scope, promoted dtype.DType, params []dtype.Scalar) dtype.DType {
+	for _, p := range params {
+		if p.DType().IsComplex() && !promoted.IsComplex() {
+			panic(errs.New(errs.Runtime, "the argument %s is complex, but the tensors are %s", p, promoted))
+		}
+	}
 	switch {
-	case promoted.IsFloat():
+	case promoted.IsInexact():
 		if r&ruleIntegerOnly != 0 {
 			panic(errs.New(errs.NotImplemented, "expected integer or bool tensors, got %s", promoted))
 		}
@@ -113,6 +122,8 @@ func resultType(s *Scope, operands ...*Tensor) dtype.DType {
 			scalars = dtype.Promote(scalars, d)
 		case d.IsFloat():
 			numbers = dtype.Promote(numbers, s.FloatDType())
+		case d.IsComplex():
+			numbers = dtype.Promote(numbers, s.FloatDType().Complex())
 		default:
 			numbers = dtype.Promote(numbers, d)
 		}

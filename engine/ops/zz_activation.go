@@ -35,6 +35,7 @@ func reluTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordRelu(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ReluBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -63,6 +64,7 @@ func thresholdBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tenso
 
 func recordThresholdBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, threshold dtype.Scalar) *engine.Node {
 	node := s.NewNode("ThresholdBackwardBackward0", upstream, self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -128,6 +130,7 @@ func sigmoidTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSigmoid(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SigmoidBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -156,6 +159,7 @@ func sigmoidBackwardTo(s *Scope, to destination, upstream *Tensor, output *Tenso
 
 func recordSigmoidBackward(s *Scope, to destination, upstream *Tensor, output *Tensor) *engine.Node {
 	node := s.NewNode("SigmoidBackwardBackward0", upstream, output)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, upstream))
 	}
@@ -208,6 +212,7 @@ func tanhTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordTanh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("TanhBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -236,6 +241,7 @@ func tanhBackwardTo(s *Scope, to destination, upstream *Tensor, output *Tensor) 
 
 func recordTanhBackward(s *Scope, to destination, upstream *Tensor, output *Tensor) *engine.Node {
 	node := s.NewNode("TanhBackwardBackward0", upstream, output)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, upstream))
 	}
@@ -280,6 +286,7 @@ func leakyReluTo(s *Scope, to destination, self *Tensor, negativeSlope dtype.Sca
 
 func recordLeakyRelu(s *Scope, to destination, self *Tensor, negativeSlope dtype.Scalar) *engine.Node {
 	node := s.NewNode("LeakyReluBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -316,6 +323,7 @@ func eluTo(s *Scope, to destination, self *Tensor, alpha dtype.Scalar, scale dty
 
 func recordElu(s *Scope, to destination, self *Tensor, alpha dtype.Scalar, scale dtype.Scalar, inputScale dtype.Scalar) *engine.Node {
 	node := s.NewNode("EluBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -388,6 +396,7 @@ func hardtanhTo(s *Scope, to destination, self *Tensor, minVal dtype.Scalar, max
 
 func recordHardtanh(s *Scope, to destination, self *Tensor, minVal dtype.Scalar, maxVal dtype.Scalar) *engine.Node {
 	node := s.NewNode("HardtanhBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -424,6 +433,7 @@ func hardsigmoidTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordHardsigmoid(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("HardsigmoidBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -460,6 +470,7 @@ func hardswishTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordHardswish(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("HardswishBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -496,6 +507,7 @@ func siluTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSilu(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SiluBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -545,6 +557,7 @@ func softplusTo(s *Scope, to destination, self *Tensor, beta dtype.Scalar, thres
 
 func recordSoftplus(s *Scope, to destination, self *Tensor, beta dtype.Scalar, threshold dtype.Scalar) *engine.Node {
 	node := s.NewNode("SoftplusBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -576,6 +589,7 @@ func logsigmoidTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordLogsigmoid(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("LogSigmoidBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -617,6 +631,7 @@ func geluExactTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordGeluExact(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("GeluExactBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -648,6 +663,7 @@ func geluExactBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tenso
 
 func recordGeluExactBackward(s *Scope, to destination, upstream *Tensor, self *Tensor) *engine.Node {
 	node := s.NewNode("GeluExactBackwardBackward0", upstream, self)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, upstream))
 	}
@@ -687,6 +703,7 @@ func geluTanhTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordGeluTanh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("GeluTanhBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -738,6 +755,7 @@ func softmaxAlongOp(s *Scope, self *Tensor, dim int) *Tensor {
 
 func recordSoftmaxAlong(s *Scope, to destination, self *Tensor, dim int) *engine.Node {
 	node := s.NewNode("SoftmaxBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -776,6 +794,7 @@ func logSoftmaxAlongOp(s *Scope, self *Tensor, dim int) *Tensor {
 
 func recordLogSoftmaxAlong(s *Scope, to destination, self *Tensor, dim int) *engine.Node {
 	node := s.NewNode("LogSoftmaxBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)

@@ -37,6 +37,7 @@ func addTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Sc
 
 func recordAdd(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *engine.Node {
 	node := s.NewNode("AddBackward0", self, other)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, b.Grad(0))
@@ -78,6 +79,7 @@ func subTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Sc
 
 func recordSub(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *engine.Node {
 	node := s.NewNode("SubBackward0", self, other)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, b.Grad(0))
@@ -128,6 +130,7 @@ func mulTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordMul(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("MulBackward0", self, other)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -176,6 +179,7 @@ func divTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordDiv(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("DivBackward0", self, other)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -243,6 +247,7 @@ func truncDivideTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tenso
 
 func recordTruncDivide(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("TruncDivideBackward0", self, other)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -283,6 +288,7 @@ func floorDivideTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tenso
 
 func recordFloorDivide(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("FloorDivideBackward0", self, other)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -323,6 +329,7 @@ func remainderTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor 
 
 func recordRemainder(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("RemainderBackward0", self, other)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -371,6 +378,7 @@ func fmodTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordFmod(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("FmodBackward0", self, other)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -423,6 +431,7 @@ func powTo(s *Scope, to destination, self *Tensor, exponent *Tensor) *Tensor {
 
 func recordPow(s *Scope, to destination, self *Tensor, exponent *Tensor) *engine.Node {
 	node := s.NewNode("PowBackward0", self, exponent)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -439,7 +448,7 @@ func recordPow(s *Scope, to destination, self *Tensor, exponent *Tensor) *engine
 			self := b.Saved(0)
 			exponent := b.Saved(1)
 			result := b.Saved(2)
-			b.Set(1, Mul(s, b.Grad(0), Where(s, LogicalAnd(s, Eq(s, self, s.Number(dtype.Int(0))), Ge(s, exponent, s.Number(dtype.Int(0)))), s.Number(dtype.Int(0)), Mul(s, result, logAs(s, self, result)))))
+			b.Set(1, Mul(s, b.Grad(0), Where(s, LogicalAnd(s, Eq(s, self, s.Number(dtype.Int(0))), Ge(s, Real(s, exponent), s.Number(dtype.Int(0)))), s.Number(dtype.Int(0)), Mul(s, result, logAs(s, self, result)))))
 		}
 	}
 	return node
@@ -474,6 +483,7 @@ func addcmulTo(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 
 
 func recordAddcmul(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 *Tensor, value dtype.Scalar) *engine.Node {
 	node := s.NewNode("AddcmulBackward0", self, tensor1, tensor2)
+	node.Holomorphic = true
 	if node.Needs(2) {
 		node.Save(0, to.before(s, tensor1))
 	}
@@ -525,6 +535,7 @@ func addcdivTo(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 
 
 func recordAddcdiv(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 *Tensor, value dtype.Scalar) *engine.Node {
 	node := s.NewNode("AddcdivBackward0", self, tensor1, tensor2)
+	node.Holomorphic = true
 	if node.Needs(2) {
 		node.Save(0, to.before(s, tensor1))
 	}
@@ -577,6 +588,7 @@ func lerpTo(s *Scope, to destination, self *Tensor, end *Tensor, weight *Tensor)
 
 func recordLerp(s *Scope, to destination, self *Tensor, end *Tensor, weight *Tensor) *engine.Node {
 	node := s.NewNode("LerpBackward0", self, end, weight)
+	node.Holomorphic = true
 	if node.Needs(2) {
 		node.Save(0, to.before(s, self))
 	}
@@ -628,6 +640,7 @@ func maximumTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordMaximum(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("MaximumBackward0", self, other)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -673,6 +686,7 @@ func minimumTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordMinimum(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("MinimumBackward0", self, other)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -724,6 +738,7 @@ func clampMinTo(s *Scope, to destination, self *Tensor, minArg *Tensor) *Tensor 
 
 func recordClampMin(s *Scope, to destination, self *Tensor, minArg *Tensor) *engine.Node {
 	node := s.NewNode("ClampMinBackward0", self, minArg)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -775,6 +790,7 @@ func clampMaxTo(s *Scope, to destination, self *Tensor, maxArg *Tensor) *Tensor 
 
 func recordClampMax(s *Scope, to destination, self *Tensor, maxArg *Tensor) *engine.Node {
 	node := s.NewNode("ClampMaxBackward0", self, maxArg)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -816,6 +832,7 @@ func clampBetweenTo(s *Scope, to destination, self *Tensor, minArg *Tensor, maxA
 
 func recordClampBetween(s *Scope, to destination, self *Tensor, minArg *Tensor, maxArg *Tensor) *engine.Node {
 	node := s.NewNode("ClampBetweenBackward0", self, minArg, maxArg)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
 		node.Save(0, to.before(s, self))
 	}
@@ -905,6 +922,7 @@ func atan2To(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordAtan2(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("Atan2Backward0", self, other)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -958,6 +976,7 @@ func hypotTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 
 func recordHypot(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("HypotBackward0", self, other)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}

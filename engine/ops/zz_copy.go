@@ -46,6 +46,7 @@ func FillInPlace(s *Scope, self *Tensor, value *Tensor) *Tensor {
 
 func recordFill(s *Scope, to destination, self *Tensor, value *Tensor) *engine.Node {
 	node := s.NewNode("FillBackward2", self, value)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -76,6 +77,7 @@ func ZeroInPlace(s *Scope, self *Tensor) *Tensor {
 
 func recordZero(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ZeroBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -148,6 +150,7 @@ func Flip(s *Scope, self *Tensor, dims []int) *Tensor {
 
 func recordFlip(s *Scope, to destination, self *Tensor, dims []int) *engine.Node {
 	node := s.NewNode("FlipBackward0", self)
+	node.Holomorphic = true
 	dims = slices.Clone(dims)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -192,6 +195,7 @@ func TrilOut(s *Scope, resultOut *Tensor, self *Tensor, diagonal int) *Tensor {
 
 func recordTril(s *Scope, to destination, self *Tensor, diagonal int) *engine.Node {
 	node := s.NewNode("TrilBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, Tril(s, b.Grad(0), diagonal))
@@ -235,6 +239,7 @@ func TriuOut(s *Scope, resultOut *Tensor, self *Tensor, diagonal int) *Tensor {
 
 func recordTriu(s *Scope, to destination, self *Tensor, diagonal int) *engine.Node {
 	node := s.NewNode("TriuBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, Triu(s, b.Grad(0), diagonal))

@@ -34,6 +34,7 @@ func GatherOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Tensor
 
 func recordGather(s *Scope, to destination, self *Tensor, dim int, index *Tensor, sparseGrad bool) *engine.Node {
 	node := s.NewNode("GatherBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, index))
 	}
@@ -64,6 +65,7 @@ func gatherClassesOp(s *Scope, self *Tensor, index *Tensor) *Tensor {
 
 func recordGatherClasses(s *Scope, to destination, self *Tensor, index *Tensor) *engine.Node {
 	node := s.NewNode("GatherClassesBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, index))
 	}
@@ -114,6 +116,7 @@ func ScatterOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Tenso
 
 func recordScatter(s *Scope, to destination, self *Tensor, dim int, index *Tensor, src *Tensor) *engine.Node {
 	node := s.NewNode("ScatterBackward0", self, src)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}
@@ -195,6 +198,7 @@ func ScatterAddOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Te
 
 func recordScatterAdd(s *Scope, to destination, self *Tensor, dim int, index *Tensor, src *Tensor) *engine.Node {
 	node := s.NewNode("ScatterAddBackward0", self, src)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}
@@ -238,6 +242,7 @@ func IndexSelectOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *T
 
 func recordIndexSelect(s *Scope, to destination, self *Tensor, dim int, index *Tensor) *engine.Node {
 	node := s.NewNode("IndexSelectBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, index))
 	}
@@ -288,6 +293,7 @@ func IndexAddOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Tens
 
 func recordIndexAdd(s *Scope, to destination, self *Tensor, dim int, index *Tensor, source *Tensor, alpha dtype.Scalar) *engine.Node {
 	node := s.NewNode("IndexAddBackward0", self, source)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}
@@ -341,6 +347,7 @@ func IndexCopyOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Ten
 
 func recordIndexCopy(s *Scope, to destination, self *Tensor, dim int, index *Tensor, source *Tensor) *engine.Node {
 	node := s.NewNode("IndexCopyBackward0", self, source)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}
@@ -385,6 +392,7 @@ func IndexFill(s *Scope, self *Tensor, dim int, index *Tensor, value *Tensor) *T
 
 func recordIndexFill(s *Scope, to destination, self *Tensor, dim int, index *Tensor, value *Tensor) *engine.Node {
 	node := s.NewNode("IndexFillBackward0", self, value)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}
@@ -485,6 +493,7 @@ func Embedding(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int) *Tenso
 
 func recordEmbedding(s *Scope, to destination, weight *Tensor, indices *Tensor, paddingIdx int) *engine.Node {
 	node := s.NewNode("EmbeddingBackward0", weight)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, indices))
 	}

@@ -453,6 +453,7 @@ func chooseTo(s *Scope, to destination, condition *Tensor, self *Tensor, other *
 
 func recordChoose(s *Scope, to destination, condition *Tensor, self *Tensor, other *Tensor) *engine.Node {
 	node := s.NewNode("WhereBackward0", self, other)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, condition))
 	}

@@ -37,6 +37,7 @@ func squaredErrorTo(s *Scope, to destination, self *Tensor, target *Tensor) *Ten
 
 func recordSquaredError(s *Scope, to destination, self *Tensor, target *Tensor) *engine.Node {
 	node := s.NewNode("SquaredErrorBackward0", self, target)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -96,6 +97,7 @@ func smoothAbsTo(s *Scope, to destination, self *Tensor, beta float64) *Tensor {
 
 func recordSmoothAbs(s *Scope, to destination, self *Tensor, beta float64) *engine.Node {
 	node := s.NewNode("SmoothAbsBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -137,6 +139,7 @@ func logLossTo(s *Scope, to destination, self *Tensor, target *Tensor) *Tensor {
 
 func recordLogLoss(s *Scope, to destination, self *Tensor, target *Tensor) *engine.Node {
 	node := s.NewNode("LogLossBackward0", self, target)
+	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}

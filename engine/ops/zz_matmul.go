@@ -34,6 +34,7 @@ func MmOut(s *Scope, resultOut *Tensor, self *Tensor, mat2 *Tensor) *Tensor {
 
 func recordMm(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Node {
 	node := s.NewNode("MmBackward0", self, mat2)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -80,6 +81,7 @@ func BmmOut(s *Scope, resultOut *Tensor, self *Tensor, mat2 *Tensor) *Tensor {
 
 func recordBmm(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Node {
 	node := s.NewNode("BmmBackward0", self, mat2)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -134,6 +136,7 @@ func AddmmOut(s *Scope, resultOut *Tensor, self *Tensor, mat1 *Tensor, mat2 *Ten
 
 func recordAddmm(s *Scope, to destination, self *Tensor, mat1 *Tensor, mat2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *engine.Node {
 	node := s.NewNode("AddmmBackward0", self, mat1, mat2)
+	node.Holomorphic = true
 	if node.Needs(2) {
 		node.Save(0, to.before(s, mat1))
 	}
@@ -191,6 +194,7 @@ func BaddbmmOut(s *Scope, resultOut *Tensor, self *Tensor, batch1 *Tensor, batch
 
 func recordBaddbmm(s *Scope, to destination, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *engine.Node {
 	node := s.NewNode("BaddbmmBackward0", self, batch1, batch2)
+	node.Holomorphic = true
 	if node.Needs(2) {
 		node.Save(0, to.before(s, batch1))
 	}
@@ -317,6 +321,7 @@ func affineOp(s *Scope, self *Tensor, weight *Tensor, bias *Tensor) *Tensor {
 
 func recordAffine(s *Scope, to destination, self *Tensor, weight *Tensor, bias *Tensor) *engine.Node {
 	node := s.NewNode("AddmmBackward0", self, weight, bias)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}

@@ -25,6 +25,7 @@ func UniformInPlace(s *Scope, self *Tensor, from float64, toArg float64, generat
 
 func recordUniform(s *Scope, to destination, self *Tensor, from float64, toArg float64, generator *engine.Generator) *engine.Node {
 	node := s.NewNode("UniformBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -52,6 +53,7 @@ func NormalFillInPlace(s *Scope, self *Tensor, mean float64, std float64, genera
 
 func recordNormalFill(s *Scope, to destination, self *Tensor, mean float64, std float64, generator *engine.Generator) *engine.Node {
 	node := s.NewNode("NormalBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -79,6 +81,7 @@ func ExponentialInPlace(s *Scope, self *Tensor, lambd float64, generator *engine
 
 func recordExponential(s *Scope, to destination, self *Tensor, lambd float64, generator *engine.Generator) *engine.Node {
 	node := s.NewNode("ExponentialBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -106,6 +109,7 @@ func BernoulliEachInPlace(s *Scope, self *Tensor, p *Tensor, generator *engine.G
 
 func recordBernoulliEach(s *Scope, to destination, self *Tensor, p *Tensor, generator *engine.Generator) *engine.Node {
 	node := s.NewNode("BernoulliBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -141,6 +145,7 @@ func BernoulliOut(s *Scope, resultOut *Tensor, self *Tensor, generator *engine.G
 
 func recordBernoulli(s *Scope, to destination, self *Tensor, generator *engine.Generator) *engine.Node {
 	node := s.NewNode("BernoulliBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -176,6 +181,7 @@ func BernoulliFill(s *Scope, self *Tensor, p float64, generator *engine.Generato
 
 func recordBernoulliFill(s *Scope, to destination, self *Tensor, p float64, generator *engine.Generator) *engine.Node {
 	node := s.NewNode("BernoulliBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -203,6 +209,7 @@ func RandomInPlace(s *Scope, self *Tensor, from int, toArg *int, generator *engi
 
 func recordRandom(s *Scope, to destination, self *Tensor, from int, toArg *int, generator *engine.Generator) *engine.Node {
 	node := s.NewNode("RandomBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -230,6 +237,7 @@ func RandomBelowInPlace(s *Scope, self *Tensor, toArg *int, generator *engine.Ge
 
 func recordRandomBelow(s *Scope, to destination, self *Tensor, toArg *int, generator *engine.Generator) *engine.Node {
 	node := s.NewNode("RandomBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -392,6 +400,7 @@ func NormalOut(s *Scope, resultOut *Tensor, mean *Tensor, std *Tensor, generator
 
 func recordNormal(s *Scope, to destination, mean *Tensor, std *Tensor, generator *engine.Generator) *engine.Node {
 	node := s.NewNode("NormalBackward0", mean, std)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))

@@ -26,6 +26,7 @@ func Sum(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
 
 func recordSum(s *Scope, to destination, self *Tensor, dtypeArg dtype.DType) *engine.Node {
 	node := s.NewNode("SumBackward0", self)
+	node.Holomorphic = true
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -63,6 +64,7 @@ func SumDimOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim boo
 
 func recordSumDim(s *Scope, to destination, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *engine.Node {
 	node := s.NewNode("SumBackward1", self)
+	node.Holomorphic = true
 	dim = slices.Clone(dim)
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
@@ -111,6 +113,7 @@ func MeanDimOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bo
 
 func recordMeanDim(s *Scope, to destination, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *engine.Node {
 	node := s.NewNode("MeanBackward1", self)
+	node.Holomorphic = true
 	dim = slices.Clone(dim)
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
@@ -159,6 +162,7 @@ func ProdDimOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, keepdim bool
 
 func recordProdDim(s *Scope, to destination, self *Tensor, dim int, keepdim bool, dtypeArg dtype.DType) *engine.Node {
 	node := s.NewNode("ProdBackward1", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -202,6 +206,7 @@ func AmaxOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bool)
 
 func recordAmax(s *Scope, to destination, self *Tensor, dim []int, keepdim bool) *engine.Node {
 	node := s.NewNode("AmaxBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -247,6 +252,7 @@ func AminOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bool)
 
 func recordAmin(s *Scope, to destination, self *Tensor, dim []int, keepdim bool) *engine.Node {
 	node := s.NewNode("AminBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -312,6 +318,7 @@ func MaxDimOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, di
 
 func recordMaxDim(s *Scope, to destination, self *Tensor, dim int, keepdim bool) *engine.Node {
 	node := s.NewNode("MaxBackward0", self)
+	node.Holomorphic = true
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -373,6 +380,7 @@ func MinDimOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, di
 
 func recordMinDim(s *Scope, to destination, self *Tensor, dim int, keepdim bool) *engine.Node {
 	node := s.NewNode("MinBackward0", self)
+	node.Holomorphic = true
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -541,6 +549,7 @@ func rootOp(s *Scope, self *Tensor, degree float64) *Tensor {
 
 func recordRoot(s *Scope, to destination, self *Tensor, degree float64) *engine.Node {
 	node := s.NewNode("RootBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -625,6 +634,7 @@ func LogsumexpOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim 
 
 func recordLogsumexp(s *Scope, to destination, self *Tensor, dim []int, keepdim bool) *engine.Node {
 	node := s.NewNode("LogsumexpBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -676,6 +686,7 @@ func CumsumOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, dtypeArg dtyp
 
 func recordCumsum(s *Scope, to destination, self *Tensor, dim int, dtypeArg dtype.DType) *engine.Node {
 	node := s.NewNode("CumsumBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, Flip(s, Cumsum(s, Flip(s, b.Grad(0), []int{dim}), dim, dtype.None), []int{dim}))
@@ -715,6 +726,7 @@ func SortOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, dim 
 
 func recordSort(s *Scope, to destination, self *Tensor, dim int, descending bool, stable bool) *engine.Node {
 	node := s.NewNode("SortBackward0", self)
+	node.Holomorphic = true
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -766,6 +778,7 @@ func TopkOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, k in
 
 func recordTopk(s *Scope, to destination, self *Tensor, k int, dim int, largest bool, sorted bool) *engine.Node {
 	node := s.NewNode("TopkBackward0", self)
+	node.Holomorphic = true
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {

@@ -30,7 +30,7 @@ func absTo(s *Scope, to destination, self *Tensor) *Tensor {
 	if s.Tracks(self) {
 		node = recordAbs(s, to, self)
 	}
-	result := to.pointwise(s, node, device.KernelAbs, ruleNoBool, []*Tensor{self})
+	result := to.pointwise(s, node, device.KernelAbs, ruleNoBool|ruleRealValued, []*Tensor{self})
 	call.Leave(result)
 	return result
 }
@@ -43,7 +43,7 @@ func recordAbs(s *Scope, to destination, self *Tensor) *engine.Node {
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Mul(s, b.Grad(0), Sign(s, self)))
+			b.Set(0, Mul(s, b.Grad(0), Sgn(s, self)))
 		}
 	}
 	return node
@@ -79,6 +79,7 @@ func negTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordNeg(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("NegBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, Neg(s, b.Grad(0)))
@@ -116,6 +117,7 @@ func signTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSign(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SignBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -156,6 +158,7 @@ func reciprocalTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordReciprocal(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ReciprocalBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -197,6 +200,7 @@ func sqrtTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSqrt(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SqrtBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -238,6 +242,7 @@ func rsqrtTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordRsqrt(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("RsqrtBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -306,6 +311,7 @@ func expTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordExp(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ExpBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -347,6 +353,7 @@ func expm1To(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordExpm1(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("Expm1Backward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -385,6 +392,7 @@ func logTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordLog(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("LogBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -426,6 +434,7 @@ func log2To(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordLog2(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("Log2Backward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -467,6 +476,7 @@ func log10To(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordLog10(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("Log10Backward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -508,6 +518,7 @@ func log1pTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordLog1p(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("Log1pBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -549,6 +560,7 @@ func sinTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSin(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SinBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -590,6 +602,7 @@ func cosTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordCos(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("CosBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -634,6 +647,7 @@ func tanTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordTan(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("TanBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -672,6 +686,7 @@ func asinTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordAsin(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("AsinBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -713,6 +728,7 @@ func acosTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordAcos(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("AcosBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -754,6 +770,7 @@ func atanTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordAtan(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("AtanBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -795,6 +812,7 @@ func sinhTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordSinh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SinhBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -836,6 +854,7 @@ func coshTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordCosh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("CoshBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -877,6 +896,7 @@ func erfTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordErf(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ErfBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -918,6 +938,7 @@ func erfcTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordErfc(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ErfcBackward0", self)
+	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, self))
 	}
@@ -962,6 +983,7 @@ func erfinvTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordErfinv(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ErfinvBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
@@ -1000,6 +1022,7 @@ func floorTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordFloor(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("FloorBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -1037,6 +1060,7 @@ func ceilTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordCeil(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("CeilBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -1074,6 +1098,7 @@ func truncTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordTrunc(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("TruncBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -1111,6 +1136,7 @@ func roundTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordRound(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("RoundBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -1176,6 +1202,7 @@ func fracTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 func recordFrac(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("FracBackward0", self)
+	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, b.Grad(0))

@@ -79,6 +79,7 @@ func convolutionOp(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride 
 
 func recordConvolution(s *Scope, to destination, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *engine.Node {
 	node := s.NewNode("ConvolutionBackward0", self, weight, bias)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -123,6 +124,7 @@ func convolutionInputOp(s *Scope, upstream *Tensor, weight *Tensor, shape []int,
 
 func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *engine.Node {
 	node := s.NewNode("ConvolutionInputBackward0", upstream, weight)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, upstream))
 	}
@@ -163,6 +165,7 @@ func convolutionWeightOp(s *Scope, upstream *Tensor, self *Tensor, shape []int, 
 
 func recordConvolutionWeight(s *Scope, to destination, upstream *Tensor, self *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *engine.Node {
 	node := s.NewNode("ConvolutionWeightBackward0", upstream, self)
+	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, upstream))
 	}
@@ -215,6 +218,7 @@ func MaxPool1dWithIndices(s *Scope, self *Tensor, kernelSize []int, stride []int
 
 func recordMaxPool1dWithIndices(s *Scope, to destination, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *engine.Node {
 	node := s.NewNode("MaxPool1DWithIndicesBackward0", self)
+	node.Holomorphic = true
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -254,6 +258,7 @@ func MaxPool2dWithIndices(s *Scope, self *Tensor, kernelSize []int, stride []int
 
 func recordMaxPool2dWithIndices(s *Scope, to destination, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *engine.Node {
 	node := s.NewNode("MaxPool2DWithIndicesBackward0", self)
+	node.Holomorphic = true
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -293,6 +298,7 @@ func MaxPool3dWithIndices(s *Scope, self *Tensor, kernelSize []int, stride []int
 
 func recordMaxPool3dWithIndices(s *Scope, to destination, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *engine.Node {
 	node := s.NewNode("MaxPool3DWithIndicesBackward0", self)
+	node.Holomorphic = true
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {

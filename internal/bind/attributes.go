@@ -102,13 +102,18 @@ var attributeEntries = []entry{
 	},
 	{
 		forms: property, signature: "is_sparse(Tensor self) -> bool",
-		aliases: "is_sparse_csr is_quantized is_mkldnn is_nested is_meta is_mps is_xpu is_xla is_ipu is_mtia is_vulkan",
+		aliases: "is_sparse_csr is_quantized is_mkldnn is_nested is_meta is_mps is_xpu is_xla is_ipu is_mtia is_vulkan volatile",
 		doc:     "Whether the tensor is of that kind, which none here is.",
 		run:     func(c *call) { c.returnBool(false) },
 	},
 	{
 		forms: function | method, signature: "is_complex(Tensor self) -> bool",
-		aliases: "is_conj is_neg is_inference",
+		doc: "Whether the dtype is a complex one.",
+		run: func(c *call) { c.returnBool(c.tensor(0).DType().IsComplex()) },
+	},
+	{
+		forms: function | method, signature: "is_conj(Tensor self) -> bool",
+		aliases: "is_neg is_inference",
 		doc:     "Whether the tensor is of that kind, which none here is.",
 		run:     func(c *call) { c.returnBool(false) },
 	},

@@ -68,6 +68,8 @@ var conversionEntries = []entry{
 	{forms: method, signature: "bfloat16(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as bfloat16.", run: castTo(dtype.BFloat16)},
 	{forms: method, signature: "float(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as float32.", run: castTo(dtype.Float32)},
 	{forms: method, signature: "double(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as float64.", run: castTo(dtype.Float64)},
+	{forms: method, signature: "cfloat(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as complex64.", run: castTo(dtype.Complex64)},
+	{forms: method, signature: "cdouble(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as complex128.", run: castTo(dtype.Complex128)},
 	{
 		forms: method, signature: "copy_(Tensor self, Operand other, bool non_blocking=False) -> Tensor",
 		doc: "Overwrites self with other, which may have any dtype and device, and is broadcast.",
@@ -141,9 +143,12 @@ func pin(c *call) {
 func toList(c *call) {
 	t := c.tensor(0)
 	d, tag := dtype.Int64, cpy.Int
-	if t.DType().IsFloat() {
+	switch {
+	case t.DType().IsComplex():
+		d, tag = dtype.Complex128, cpy.Complex
+	case t.DType().IsFloat():
 		d, tag = dtype.Float64, cpy.Float
-	} else if t.DType() == dtype.Bool {
+	case t.DType() == dtype.Bool:
 		d, tag = dtype.Bool, cpy.Bool
 	}
 	// Making the lists can run finalizers, so they are made from a copy that nothing else can change.

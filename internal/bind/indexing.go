@@ -98,7 +98,7 @@ func (c *call) subscript(v cpy.Value) ops.Subscript {
 		return ops.Ellipsis()
 	case cpy.Tensor, cpy.Bool:
 		return ops.By(c.operand(v))
-	case cpy.Float:
+	case cpy.Float, cpy.Complex:
 	default:
 		if v.IsSequence() || v.Object.IsSequence() {
 			return ops.By(c.indexTensor(v))

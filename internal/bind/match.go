@@ -113,7 +113,7 @@ var acceptors = map[signature.Type]func(*call, cpy.Value, *param) bool{
 	signature.Operand: isOperand,
 	signature.Tensors: areTensors,
 	signature.Scalar:  isScalar,
-	signature.Float:   isScalar,
+	signature.Float:   isReal,
 	signature.Int:     func(c *call, v cpy.Value, _ *param) bool { return v.Tag == cpy.Int || c.IsInt(v) },
 	signature.Floats:  areFloats,
 	signature.Ints:    areInts,
@@ -158,9 +158,16 @@ func isScalar(c *call, v cpy.Value, _ *param) bool {
 	return typeobj.IsNumber(c.Plain(v))
 }
 
+func isReal(c *call, v cpy.Value, _ *param) bool {
+	if v.Tag == cpy.Tensor && c.Tensor(v).DType().IsComplex() {
+		return false
+	}
+	return isScalar(c, v, nil) && c.Plain(v).Tag != cpy.Complex
+}
+
 func areFloats(c *call, v cpy.Value, _ *param) bool {
 	for i := 0; v.IsSequence() && i < v.Len(); i++ {
-		if !isScalar(c, c.Item(v, i), nil) {
+		if !isReal(c, c.Item(v, i), nil) {
 			return false
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"gotensor/engine/ops"
 	"gotensor/engine/strides"
 	"gotensor/internal/cpy"
-	"gotensor/typeobj"
 )
 
 func init() { register(syntaxEntries) }
@@ -76,12 +75,17 @@ var syntaxEntries = []entry{
 	{
 		forms: method, signature: "__float__(Tensor self) -> float",
 		doc: "The one element as a float.",
-		run: func(c *call) { c.returnScalar(dtype.Float(c.onlyElement().Float())) },
+		run: func(c *call) { c.returnScalar(dtype.Float(c.onlyReal().Float())) },
 	},
 	{
 		forms: method, signature: "__int__(Tensor self) -> int",
 		doc: "The one element as an int.",
-		run: func(c *call) { c.Return(c.Invoke(cpy.IntClass, c.Number(typeobj.ValueOf(c.onlyElement())))) },
+		run: func(c *call) { c.Return(c.Invoke(cpy.IntClass, c.Number(c.ValueOf(c.onlyReal())))) },
+	},
+	{
+		forms: method, signature: "__complex__(Tensor self) -> complex",
+		doc: "The one element as a complex.",
+		run: func(c *call) { c.returnScalar(dtype.Complex(c.onlyElement().Complex())) },
 	},
 	{
 		forms: method, signature: "__index__(Tensor self) -> int",
@@ -110,7 +114,7 @@ func unary(op func(*engine.Scope, *engine.Tensor) *engine.Tensor) func(*call) {
 }
 
 func invert(c *call) {
-	if d := c.tensor(0).DType(); d.IsFloat() {
+	if d := c.tensor(0).DType(); d.IsInexact() {
 		panic(errs.New(errs.Type, "~ needs an integer or bool tensor, got %s", d))
 	}
 	c.returnTensor(ops.BitwiseNot(c.scope, c.tensor(0)))
@@ -137,9 +141,20 @@ func (c *call) onlyElement() dtype.Scalar {
 	return c.scope.Item(c.tensor(0))
 }
 
+func (c *call) onlyReal() dtype.Scalar {
+	value := c.onlyElement()
+	if !value.DType().IsComplex() {
+		return value
+	}
+	if imag(value.Complex()) != 0 {
+		panic(errs.New(errs.Runtime, "the complex number %s is not a real one", value))
+	}
+	return dtype.Float(value.Float())
+}
+
 func asIndex(c *call) {
 	t := c.tensor(0)
-	if t.Numel() != 1 || t.DType().IsFloat() {
+	if t.Numel() != 1 || t.DType().IsInexact() {
 		panic(errs.New(errs.Type, "only an integer tensor with one element is an index, got %s %s", t.DType(), strides.Format(t.Shape())))
 	}
 	c.returnInt(int(c.scope.Item(t).Int()))

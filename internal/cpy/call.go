@@ -108,10 +108,10 @@ func (c *Call) Flatten(object *Object) Value {
 // Return makes an object the call's result.
 func (c *Call) Return(object *Object) { c.frame.result.object = object.Keep().c() }
 
-// ReturnNumber makes a Bool, an Int or a Float the call's result.
+// ReturnNumber makes a number the call's result.
 func (c *Call) ReturnNumber(v Value) {
-	if v.Tag == Bool {
-		c.Return(Truth(v.bits != 0))
+	if v.Tag == Bool || v.Tag == Complex {
+		c.Return(c.Number(v))
 		return
 	}
 	c.frame.result.tag, c.frame.result.bits = C.uint8_t(v.Tag), C.int64_t(v.bits)

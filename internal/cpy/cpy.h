@@ -19,6 +19,7 @@ typedef enum {
     GT_INT,
     GT_HUGE_INT,  // beyond int64; bits holds it as a double
     GT_FLOAT,
+    GT_COMPLEX,  // its parts are read from the object
     GT_STR,
     GT_LIST,
     GT_TUPLE,

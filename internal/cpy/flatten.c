@@ -108,6 +108,8 @@ int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth) {
         if (flatten_slice(frame, &value, object, depth) < 0) return -1;
     } else if (object == Py_Ellipsis) {
         value.tag = GT_ELLIPSIS;
+    } else if (PyComplex_Check(object)) {
+        value.tag = GT_COMPLEX;
     } else if (PyFloat_Check(object)) {
         value = real_value(GT_FLOAT, PyFloat_AsDouble(object));
     }

@@ -22,15 +22,16 @@ type header struct {
 
 // Python's constants and built-in classes. Start sets them.
 var (
-	NoneObject, NotImplemented      *Object
-	BoolClass, IntClass, FloatClass *Object
-	trueObject, falseObject         *Object
+	NoneObject, NotImplemented                    *Object
+	BoolClass, IntClass, FloatClass, ComplexClass *Object
+	trueObject, falseObject                       *Object
 )
 
 func loadConstants() {
 	NoneObject, NotImplemented = (*Object)(C.none()), (*Object)(C.not_implemented())
 	trueObject, falseObject = (*Object)(C.truth(1)), (*Object)(C.truth(0))
 	BoolClass = (*Object)(unsafe.Pointer(&C.PyBool_Type))
+	ComplexClass = (*Object)(unsafe.Pointer(&C.PyComplex_Type))
 	IntClass = (*Object)(unsafe.Pointer(&C.PyLong_Type))
 	FloatClass = (*Object)(unsafe.Pointer(&C.PyFloat_Type))
 }
@@ -99,11 +100,13 @@ var replace = permanent("replace")
 // permanent returns a C string that is never freed.
 func permanent(text string) *C.char { return C.CString(text) }
 
-// Number makes a bool, an int or a float.
+// Number makes a bool, an int, a float or a complex.
 func (c *Call) Number(v Value) *Object {
 	switch v.Tag {
 	case Bool:
 		return Truth(v.bits != 0)
+	case Complex:
+		return v.Object
 	case Int:
 		return c.own(C.PyLong_FromLongLong(C.longlong(v.bits)))
 	}
@@ -128,7 +131,7 @@ func (c *Call) IntTuple(class *Object, values []int) *Object {
 	return c.own(C.gt_int_tuple(class.c(), cInts(values), C.Py_ssize_t(len(values))))
 }
 
-// NestedList makes lists of lists from row-major float64s, int64s or bools, as the tag says.
+// NestedList makes lists of lists from row-major float64s, complex128s, int64s or bools, as the tag says.
 func (c *Call) NestedList(data unsafe.Pointer, tag Tag, shape []int) *Object {
 	return c.own(C.gt_nested_list(data, C.int(tag), cInts(shape), C.int(len(shape))))
 }

@@ -20,6 +20,7 @@ const (
 	Int          Tag = C.GT_INT
 	HugeInt      Tag = C.GT_HUGE_INT
 	Float        Tag = C.GT_FLOAT
+	Complex      Tag = C.GT_COMPLEX
 	Str          Tag = C.GT_STR
 	List         Tag = C.GT_LIST
 	Tuple        Tag = C.GT_TUPLE
@@ -75,6 +76,16 @@ func (v Value) Float() float64 {
 		return math.Float64frombits(uint64(v.bits))
 	}
 	return float64(v.bits)
+}
+
+// Complex returns a Complex's value.
+func (v Value) Complex() complex128 {
+	return complex(float64(C.PyComplex_RealAsDouble(v.Object.c())), float64(C.PyComplex_ImagAsDouble(v.Object.c())))
+}
+
+// ComplexValue makes a Complex.
+func (c *Call) ComplexValue(z complex128) Value {
+	return Value{Tag: Complex, Object: c.own(C.PyComplex_FromDoubles(C.double(real(z)), C.double(imag(z))))}
 }
 
 // Text returns a Str's text, which lasts only as long as the call.

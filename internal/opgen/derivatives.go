@@ -55,6 +55,9 @@ func (b *backward) saved() []string {
 func (b *backward) writeRecorder(w *source) {
 	w.line("func %s(s *Scope, to destination, %s) *engine.Node {", b.recorder(), goParams(b.op.Params))
 	w.line("node := s.NewNode(%q, %s)", b.op.nodeName(), variables(b.inputs))
+	if b.op.kind != view && !b.op.is("wirtinger") {
+		w.line("node.Holomorphic = true")
+	}
 	for slot, name := range b.saved() {
 		if b.op.param(name).IsTensor() {
 			w.line("if %s {\nnode.Save(%d, to.before(s, %s))\n}", b.neededIf(name), slot, variable(name))

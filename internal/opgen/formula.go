@@ -77,7 +77,7 @@ func (f *formula) translate(e ast.Expr) term {
 		for i, arg := range e.Args {
 			args[i] = f.translate(arg)
 		}
-		return f.call(fmt.Sprint(e.Fun), args...)
+		return f.call(strings.TrimSuffix(fmt.Sprint(e.Fun), "_"), args...)
 	}
 	f.op.fail("has a %T in a formula", e)
 	return term{}

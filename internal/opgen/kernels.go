@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"regexp"
 	"slices"
 
 	"gotensor/internal/signature"
@@ -31,8 +32,11 @@ func (o *op) expressions() (floating, integer, boolean string) {
 	return floating, integer, o.boolean
 }
 
+// keywordCall matches a call of an operator whose name Go reserves. It is parsed with an underscore.
+var keywordCall = regexp.MustCompile(`\b(select|var|range)\(`)
+
 func (o *op) parse(text string) ast.Expr {
-	tree, err := parser.ParseExpr(text)
+	tree, err := parser.ParseExpr(keywordCall.ReplaceAllString(text, "${1}_("))
 	if err != nil {
 		o.fail("has the bad expression %q: %v", text, err)
 	}
@@ -52,7 +56,8 @@ var (
 		param:      func(_ int, name string) string { return variable(name) },
 		complement: "^",
 	}
-	cudaDialect = dialect{
+	complexDialect = dialect{input: goDialect.input, param: goDialect.param, callPrefix: "c"}
+	cudaDialect    = dialect{
 		input:      func(index int, _ string) string { return fmt.Sprint("in", index) },
 		param:      func(index int, _ string) string { return fmt.Sprint("p", index) },
 		callPrefix: "gt_",
@@ -125,12 +130,16 @@ func cpuLoops(s *schema) []byte {
 		if integer == floating {
 			table.line("int64: %sLoop[int64],", name)
 		} else if integer != "" {
-			loops.loop(o, name+"IntegerLoop", "", integer)
+			loops.loop(o, name+"IntegerLoop", "int64", integer)
 			table.line("int64: %sIntegerLoop,", name)
 		}
 		if boolean != "" {
-			loops.loop(o, name+"BoolLoop", "", boolean)
+			loops.loop(o, name+"BoolLoop", "int64", boolean)
 			table.line("bool: %sBoolLoop,", name)
+		}
+		if o.complex != "" {
+			loops.loop(o, name+"ComplexLoop", "complex128", o.complex)
+			table.line("complex128: %sComplexLoop,", name)
 		}
 		if o.is("predicate") {
 			table.line("predicate: true,")
@@ -141,15 +150,18 @@ func cpuLoops(s *schema) []byte {
 	return table.goFile("cpu", "unsafe", "", "gotensor/engine/device")
 }
 
-// loop writes a function over the types of a constraint, or over int64 if there is none.
+// loop writes a function over the types of a constraint, or over int64 or complex128 alone.
 func (w *source) loop(o *op, name, constraint, value string) {
-	used := map[string]bool{}
-	element, result := goDialect.element(o, o.parse(value), used), "T"
+	used, language, readParam := map[string]bool{}, goDialect, "param[T](b.params[%d])"
+	if constraint == "complex128" {
+		language, readParam = complexDialect, "b.params[%d].Complex()"
+	}
+	element, result := language.element(o, o.parse(value), used), "T"
 	if o.is("predicate") {
 		result = "bool"
 	}
-	if constraint == "" {
-		w.line("func %s(b block) {\ntype T = int64", name)
+	if constraint == "int64" || constraint == "complex128" {
+		w.line("func %s(b block) {\ntype T = %s", name, constraint)
 	} else {
 		w.line("func %s[T %s](b block) {", name, constraint)
 	}
@@ -161,7 +173,7 @@ func (w *source) loop(o *op, name, constraint, value string) {
 	}
 	for i, p := range o.kernelParams() {
 		if used[p.Name] {
-			w.line("%s := param[T](b.params[%d])", variable(p.Name), i)
+			w.line("%s := "+readParam, variable(p.Name), i)
 		}
 	}
 	w.line("for i := range out {\nout[i] = %s\n}\n}\n", element)

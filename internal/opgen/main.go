@@ -90,7 +90,7 @@ func write(path string, content []byte) {
 // source collects the lines of a generated file.
 type source struct{ strings.Builder }
 
-func (w *source) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
+func (w *source) line(format string, args ...any) { w.WriteString(fmt.Sprintf(format, args...) + "\n") }
 
 // goFile formats the source as a Go file, importing those of the candidates that it uses.
 func (w *source) goFile(pkg string, candidates ...string) []byte {

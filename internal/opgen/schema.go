@@ -26,7 +26,7 @@ var (
 	namespaces  = []string{"linalg", "fft", "special"}
 	pythonForms = slices.Concat([]string{"function", "method", "property", "functional"}, namespaces)
 	knownForms  = slices.Concat(pythonForms, []string{"inplace", "out", "go"})
-	knownRules  = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "fill", "host", "wirtinger"}
+	knownRules  = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "fill", "host", "wirtinger", "real-valued"}
 )
 
 // op is one entry of the schema.
@@ -212,7 +212,7 @@ func lowerCamel(snake string) string {
 // variable returns a parameter's Go name, clear of keywords and of the names that generated code uses.
 func variable(name string) string {
 	name = lowerCamel(name)
-	taken := []string{"s", "b", "i", "n", "to", "out", "dtype", "device", "node", "call", "grad", "min", "max"}
+	taken := []string{"s", "b", "i", "n", "to", "out", "dtype", "device", "node", "call", "grad", "min", "max", "real", "imag"}
 	if token.IsKeyword(name) || slices.Contains(taken, name) {
 		return name + "Arg"
 	}

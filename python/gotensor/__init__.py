@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from gotensor.storage import TypedStorage, UntypedStorage
 
 half, float, double = _C.float16, _C.float32, _C.float64
+cfloat, cdouble = _C.complex64, _C.complex128
 short, int, long = _C.int16, _C.int32, _C.int64
 e, pi = 2.718281828459045, 3.141592653589793
 inf = 1e309
@@ -75,5 +76,5 @@ def __dir__() -> list[str]:
 
 if not TYPE_CHECKING:
     # As in PyTorch, `from gotensor import *` leaves Python's own int, float and bool alone.
-    _HIDDEN = {"TYPE_CHECKING", "annotations", "bool", "float", "int", "random", "version"}
+    _HIDDEN = {"TYPE_CHECKING", "annotations", "bool", "complex", "float", "int", "random"}
     __all__ = [name for name in __dir__() if name[0] != "_" and name not in _HIDDEN]

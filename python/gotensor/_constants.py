@@ -36,6 +36,17 @@ class _Named:
         return self._name
 
 
+@extends(_C.dtype)
+class _DType:
+    def to_real(self: Any) -> Any:
+        """The dtype of a complex dtype's parts, and any other itself."""
+        return {_C.complex64: _C.float32, _C.complex128: _C.float64}.get(self, self)
+
+    def to_complex(self: Any) -> Any:
+        """The smallest complex dtype that holds this one."""
+        return _C.promote_types(self, _C.complex64)
+
+
 # For each thread, the default devices that its `with device:` blocks have replaced.
 _replaced = _thread._local()
 

@@ -16,7 +16,7 @@ def types_in(module: str) -> dict[str, _C.tensortype]:
 
 STORAGE_NAMES = {
     cls.dtype: name.replace("Tensor", "Storage") for name, cls in types_in("gotensor").items()
-}
+} | {_C.complex64: "ComplexFloatStorage", _C.complex128: "ComplexDoubleStorage"}
 
 
 def resolve(name: str) -> Any:

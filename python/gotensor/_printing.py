@@ -26,6 +26,8 @@ _options = _Options()
 
 # Nested lists of the numbers to show, with Ellipsis where a stretch is left out.
 _Shown = Any
+# The function that writes one number, and the width that it usually takes.
+_Cells = tuple[Callable[[Any], str], int]
 
 
 def set_printoptions(
@@ -87,7 +89,7 @@ def _suffixes(tensor: Tensor, options: _Options) -> Iterator[str]:
 
     implied_dtypes = [gotensor.get_default_dtype()]
     if not empty:
-        implied_dtypes += [gotensor.int64, gotensor.bool]
+        implied_dtypes += [gotensor.int64, gotensor.bool, gotensor.get_default_dtype().to_complex()]
     if tensor.dtype not in implied_dtypes:
         yield f"dtype={tensor.dtype}"
 
@@ -117,20 +119,17 @@ def _format_elements(tensor: Tensor, indent: int, options: _Options) -> str:
         shown = tensor.tolist()
 
     numbers = list(_numbers(shown))
-    spell: Callable[[Any], str]
-    if tensor.is_floating_point():
-        sized = [number for number in numbers if number != 0 and math.isfinite(number)]
-        spell = _float_notation(sized, options)
+    if tensor.is_complex():
+        spell, width = _complex_cells(numbers, options)
     else:
-        sized, spell = numbers, str
-    width = max((len(spell(number)) for number in sized), default=1)
+        spell, width = _real_cells(numbers, tensor.is_floating_point(), options)
 
     def block(entries: _Shown, rank: int, column: int) -> str:
         if rank == 0:
-            return spell(entries).rjust(width)
+            return spell(entries)
         if rank == 1:
             gap = " ..." if len(entries) > 1 else "..."
-            cells = [gap if entry is ... else spell(entry).rjust(width) for entry in entries]
+            cells = [gap if entry is ... else spell(entry) for entry in entries]
             per_line = max(1, int((options.linewidth - column) // (width + 2)))
             parts = [", ".join(cells[i : i + per_line]) for i in range(0, len(cells), per_line)]
         else:
@@ -139,6 +138,26 @@ def _format_elements(tensor: Tensor, indent: int, options: _Options) -> str:
         return f"[{separator.join(parts)}]"
 
     return block(shown, tensor.dim(), indent)
+
+
+def _real_cells(numbers: list[Any], floating: bool, options: _Options) -> _Cells:
+    spell: Callable[[Any], str] = str
+    if floating:
+        numbers = [number for number in numbers if number != 0 and math.isfinite(number)]
+        spell = _float_notation(numbers, options)
+    width = max((len(spell(number)) for number in numbers), default=1)
+    return (lambda number: spell(number).rjust(width)), width
+
+
+def _complex_cells(numbers: list[complex], options: _Options) -> _Cells:
+    real, real_width = _real_cells([z.real for z in numbers], True, options)
+    imag, imag_width = _real_cells([z.imag for z in numbers], True, options)
+
+    def spell(z: complex) -> str:
+        tail = imag(z.imag).lstrip()
+        return f"{real(z.real)}{'' if tail[0] == '-' else '+'}{tail}j"
+
+    return spell, real_width + imag_width + 1
 
 
 def _edges(tensor: Tensor, count: int) -> _Shown:

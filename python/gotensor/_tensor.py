@@ -48,6 +48,9 @@ class _Protocols:
             return format(self.item(), spec)
         return object.__format__(self, spec)
 
+    def __hash__(self) -> int:
+        return id(self)
+
     def __iter__(self: Any) -> Iterator[Tensor]:
         if self.dim() == 0:
             raise TypeError("a 0-dim tensor can't be iterated over")

@@ -23,6 +23,7 @@ class finfo:  # noqa: N801 - PyTorch's name
 
     def __init__(self, type: _C.dtype | None = None) -> None:
         dtype = _C.get_default_dtype() if type is None else _C.promote_types(type, type)
+        dtype = dtype.to_real()
         if dtype not in _FLOAT_FORMATS:
             raise TypeError(f"finfo needs a floating-point dtype, got {dtype}: use iinfo")
         fraction, exponent = _FLOAT_FORMATS[dtype]
@@ -47,7 +48,7 @@ class iinfo:  # noqa: N801 - PyTorch's name
 
     def __init__(self, type: _C.dtype) -> None:
         dtype = _C.promote_types(type, type)
-        if dtype.is_floating_point or dtype is _C.bool:
+        if dtype.is_floating_point or dtype.is_complex or dtype is _C.bool:
             raise TypeError(f"iinfo needs an integer dtype, got {dtype}")
         self.dtype, self.bits = dtype._name, 8 * dtype.itemsize
         self.min = -(1 << self.bits - 1) if dtype.is_signed else 0

@@ -163,7 +163,7 @@ def _cast_to(dtype: _C.dtype) -> Callable[[_Storage], TypedStorage]:
 
 
 for _dtype, _name in _legacy.STORAGE_NAMES.items():
-    setattr(_Storage, _name.removesuffix("Storage").lower(), _cast_to(_dtype))
+    setattr(_Storage, _name.removesuffix("Storage").lower().replace("plex", "plex_"), _cast_to(_dtype))
 
 
 def _allocate(args: tuple[Any, ...], dtype: _C.dtype, device: _Place) -> Tensor:

@@ -1,0 +1,72 @@
+package cpu
+
+import (
+	"math"
+	"math/cmplx"
+)
+
+// These are the functions that a schema's complex expression may call, each without its "c".
+
+func cwhere(condition bool, a, b complex128) complex128 {
+	if condition {
+		return a
+	}
+	return b
+}
+
+func cisnan(z complex128) bool { return math.IsNaN(real(z)) || math.IsNaN(imag(z)) }
+func cisinf(z complex128) bool { return cmplx.IsInf(z) }
+
+func cabs(z complex128) complex128   { return complex(cmplx.Abs(z), 0) }
+func cangle(z complex128) complex128 { return complex(cmplx.Phase(z), 0) }
+func cacos(z complex128) complex128  { return cmplx.Acos(z) }
+func casin(z complex128) complex128  { return cmplx.Asin(z) }
+func catan(z complex128) complex128  { return cmplx.Atan(z) }
+func ccos(z complex128) complex128   { return cmplx.Cos(z) }
+func ccosh(z complex128) complex128  { return cmplx.Cosh(z) }
+func cexp(z complex128) complex128   { return cmplx.Exp(z) }
+func clog(z complex128) complex128   { return cmplx.Log(z) }
+func csin(z complex128) complex128   { return cmplx.Sin(z) }
+func csinh(z complex128) complex128  { return cmplx.Sinh(z) }
+func csqrt(z complex128) complex128  { return cmplx.Sqrt(z) }
+func ctan(z complex128) complex128   { return -1i * ctanh(1i*z) }
+
+// cscale multiplies by a real factor, so that an infinite part doesn't make the other one NaN.
+func cscale(z, factor complex128) complex128 {
+	return complex(real(z)*real(factor), imag(z)*real(factor))
+}
+
+// ctanh keeps large real parts from cmplx.Tanh, where they overflow to NaN.
+func ctanh(z complex128) complex128 {
+	if x := real(z); math.Abs(x) > 300 {
+		return complex(math.Copysign(1, x), 0)
+	}
+	return cmplx.Tanh(z)
+}
+
+func cexpm1(z complex128) complex128 {
+	x, y := real(z), imag(z)
+	half := math.Sin(y / 2)
+	return complex(math.Expm1(x)*math.Cos(y)-2*half*half, math.Exp(x)*math.Sin(y))
+}
+
+func clog1p(z complex128) complex128 {
+	if x, y := real(z), imag(z); cmplx.Abs(z) < 0.5 {
+		return complex(math.Log1p(x*(2+x)+y*y)/2, math.Atan2(y, 1+x))
+	}
+	return cmplx.Log(1 + z)
+}
+
+func cpow(base, exponent complex128) complex128 {
+	switch {
+	case exponent == 0:
+		return 1
+	case exponent == 1:
+		return base
+	case exponent == 2:
+		return base * base
+	case base == 0 && real(exponent) > 0:
+		return 0
+	}
+	return cmplx.Exp(exponent * cmplx.Log(base))
+}
