@@ -183,7 +183,7 @@ func (s *sampler) integers(start, n int) {
 	// From this span on, one word would favour the low numbers too much.
 	const wideSpan = 1 << 28
 	values := device.Slice[int64](s.values, n)
-	if s.Span != 0 && s.Span < wideSpan {
+	if s.OneWord || s.Span != 0 && s.Span < wideSpan {
 		for i, word := range s.draw(n) {
 			values[i] = s.Low + int64(word%uint32(s.Span))
 		}

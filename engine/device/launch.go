@@ -122,4 +122,6 @@ type Draw struct {
 	// Sequential makes the CPU draw normals one at a time at any size, as PyTorch does
 	// for a tensor that is not contiguous.
 	Sequential bool
+	// OneWord makes the CPU take one word for each of the Integers, at any Span below 2^32.
+	OneWord bool
 }

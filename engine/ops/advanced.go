@@ -6,6 +6,7 @@ import (
 	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/strides"
 )
 
 func isMask(t *Tensor) bool { return t.DType() == dtype.Bool || t.DType() == dtype.Uint8 }
@@ -102,9 +103,29 @@ func IndexPutInPlace(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, 
 			}
 		}
 	}
-	s.BeginWrite(self, node)
+	if accumulate {
+		s.BeginWrite(self, node)
+	} else {
+		s.BeginFill(self, node)
+	}
 	p.write(s, values, accumulate)
 	s.EndWrite(self, node)
+	call.Leave()
+	return self
+}
+
+// MaskedFillInPlace is [MaskedFill] with the result stored in self.
+func MaskedFillInPlace(s *Scope, self, mask, value *Tensor) *Tensor {
+	call := s.Enter("masked_fill_")
+	engine.Require(self, mask, value)
+	if strides.Repeats(self.Shape(), self.Strides()) {
+		// Writing the unmasked elements back would undo the fill of those that share their address.
+		requireMask(s, mask)
+		requireRank("value", value, 0)
+		IndexPutInPlace(s, self, []*Tensor{s.Expand(mask, self.Shape())}, value, false)
+	} else {
+		assign(s, self, MaskedFill(s, stable(s, self, mask, value), mask, value))
+	}
 	call.Leave()
 	return self
 }

@@ -154,7 +154,7 @@ func triangle(s *Scope, self *Tensor, diagonal int, lower bool) *Tensor {
 	if lower {
 		keep = Le
 	}
-	return Where(s, keep(s, positions(s, columns, self), edge), self, s.Number(dtype.Truth(false)))
+	return s.Contiguous(Where(s, keep(s, positions(s, columns, self), edge), self, s.Number(dtype.Truth(false))))
 }
 
 func diagImpl(s *Scope, self *Tensor, diagonal int) *Tensor {

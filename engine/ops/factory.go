@@ -81,12 +81,13 @@ func arangeImpl(s *Scope, start, end, step dtype.Scalar, options engine.Options)
 	if !(count >= 0 && count < 0x1p62) || (end.Float()-start.Float())*step.Float() < 0 {
 		panic(errs.New(errs.Runtime, "steps of %s don't lead from %s to %s", step, start, end))
 	}
-	if options.DType == dtype.Int64 && step.Int() != 0 {
-		whole = true
-	}
 	if options.DType.IsInteger() {
+		if step.Int() == 0 {
+			panic(errs.New(errs.Value, "a step of %s is 0 as %s", step, options.DType))
+		}
 		start, step = dtype.Int(start.Int()), dtype.Int(step.Int())
 	}
+	whole = whole || options.DType == dtype.Int64
 	if span, by := end.Int()-start.Int(), step.Int(); whole && math.Abs(end.Float()-start.Float()) < 0x1p62 {
 		// Large integers are not exact as floats.
 		exact := span / by

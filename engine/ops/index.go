@@ -23,21 +23,25 @@ func gatherClassesImpl(s *Scope, self, index *Tensor) *Tensor {
 }
 
 func scatterAlong(s *Scope, self *Tensor, dim int, index, src *Tensor, accumulate bool) {
-	p := placesAlong(s, self, dim, index)
-	if index.Numel() == 0 {
-		return
+	if p := placesAlong(s, self, dim, index); index.Numel() > 0 {
+		p.write(s, scatteredPart(s, src, index), accumulate)
 	}
-	if !src.IsNumber() {
-		fits := max(src.Rank(), 1) == max(index.Rank(), 1)
-		for dim := 0; fits && dim < index.Rank(); dim++ {
-			fits = index.Size(dim) <= src.Size(dim)
-		}
-		if !fits {
-			panic(errs.New(errs.Runtime, "an index of shape %s doesn't fit in src's shape %s", shapeOf(index), shapeOf(src)))
-		}
-		src = restrided(s, src, index.Shape(), atLeastVector(s, src).Strides()[:index.Rank()])
+}
+
+// scatteredPart returns the corner of src that has index's shape. A number stays as it is.
+func scatteredPart(s *Scope, src, index *Tensor) *Tensor {
+	if src.IsNumber() || slices.Equal(src.Shape(), index.Shape()) {
+		return src
 	}
-	p.write(s, src, accumulate)
+	fits := max(src.Rank(), 1) == max(index.Rank(), 1)
+	part, shape := atLeastVector(s, src), atLeastVector(s, index).Shape()
+	for dim := 0; fits && dim < len(shape); dim++ {
+		fits, part = shape[dim] <= part.Size(dim), Slice(s, part, dim, 0, shape[dim], 1)
+	}
+	if !fits {
+		panic(errs.New(errs.Runtime, "an index of shape %s doesn't fit in src's shape %s", shapeOf(index), shapeOf(src)))
+	}
+	return View(s, part, index.Shape())
 }
 
 func scatterIntoZeros(s *Scope, values *Tensor, shape []int, dim int, index *Tensor) *Tensor {
@@ -57,7 +61,12 @@ func padTo(s *Scope, t *Tensor, shape []int) *Tensor {
 }
 
 func indexSelectImpl(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
-	result := placesOfSlices(s, self, dim, index).read(s)
+	p := placesOfSlices(s, self, dim, index)
+	if strides.Dim(dim, self.Rank()) == 1 {
+		// PyTorch's class of error differs for this dimension alone.
+		p.outOfRange = errs.Runtime
+	}
+	result := p.read(s)
 	if self.Rank() == 0 {
 		return View(s, result, nil)
 	}
@@ -66,9 +75,7 @@ func indexSelectImpl(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 
 func writeSlices(s *Scope, self *Tensor, dim int, index, source *Tensor, accumulate bool) {
 	p := placesOfSlices(s, self, dim, index)
-	if !slices.Equal(atLeastVector(s, source).Shape(), p.shape) {
-		panic(errs.New(errs.Runtime, "expected a source of shape %s, got %s", strides.Format(p.shape), shapeOf(source)))
-	}
+	p.requireSource(atLeastVector(s, source))
 	p.write(s, source, accumulate)
 }
 

@@ -51,6 +51,12 @@ func (p *places) read(s *Scope) *Tensor {
 	return result
 }
 
+func (p *places) requireSource(source *Tensor) {
+	if !slices.Equal(source.Shape(), p.shape) {
+		panic(errs.New(errs.Runtime, "expected a source of shape %s, got %s", strides.Format(p.shape), shapeOf(source)))
+	}
+}
+
 // write stores or adds values, which broadcast to the places.
 func (p *places) write(s *Scope, values *Tensor, accumulate bool) {
 	if values.IsNumber() {

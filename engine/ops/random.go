@@ -21,7 +21,7 @@ func draw(s *Scope, t *Tensor, what device.Draw, g *engine.Generator) *Tensor {
 	if !t.IsDense() {
 		dense = s.EmptyLike(t, engine.Options{}, engine.PreserveFormat)
 	}
-	what.Sequential = !t.IsContiguous()
+	what.Sequential = what.Sequential || !t.IsContiguous()
 	t.Backend().Random(s.Context(), reshaped(dense, []int{t.Numel()}), what, stream)
 	if dense != t {
 		s.Copy(t, dense, false)
@@ -113,8 +113,24 @@ func wholeRange(d dtype.DType) (low, high int64) {
 	if !d.IsFloat() {
 		return d.Range()
 	}
-	digits := map[dtype.DType]int{dtype.Float16: 11, dtype.BFloat16: 8, dtype.Float32: 24, dtype.Float64: 53}[d]
-	return -1 << digits, 1 << digits
+	return -1 << significantBits[d], 1 << significantBits[d]
+}
+
+var significantBits = map[dtype.DType]int{dtype.Float16: 11, dtype.BFloat16: 8, dtype.Float32: 24, dtype.Float64: 53}
+
+// roundedInward moves the bounds of [from, to) as PyTorch does where a floating type would round
+// the numbers next to them out of the range.
+func roundedInward(from, to int64, d dtype.DType) (int64, int64) {
+	spacing := func(near int64) int64 {
+		return 1 << max(bits.Len64(uint64(max(near, -near)))-significantBits[d], 0)
+	}
+	if next := dtype.Int(from + 1).As(d); next.Float() < 0x1p63 && next.Int() < from {
+		from = next.Int() + spacing(from+1)
+	}
+	if last := dtype.Int(to - 1).As(d); last.Float() < 0x1p63 && last.Int() >= to {
+		to = last.Int() - spacing(to-1)
+	}
+	return from, to
 }
 
 func randomImpl(s *Scope, self *Tensor, from int, to *int, g *engine.Generator) {
@@ -134,11 +150,28 @@ func randomImpl(s *Scope, self *Tensor, from int, to *int, g *engine.Generator) 
 	if float64(from) < low || float64(last) > high || last < int64(from) {
 		panic(errs.New(errs.Runtime, "the numbers from %d to %d are not all in the range of %s", from, last, d))
 	}
-	draw(s, self, device.Draw{Distribution: device.Integers, Low: int64(from), Span: uint64(last-int64(from)) + 1}, g)
+	first := int64(from)
+	if to == nil && first == math.MinInt64 {
+		// This asks for all 64 bits, whatever the precision.
+		last = math.MaxInt64
+	} else if d.IsFloat() {
+		var end int64
+		if first, end = roundedInward(first, last+1, d); to != nil {
+			last = end - 1
+		}
+		if last < first {
+			panic(errs.New(errs.Runtime, "the range from %d is too narrow for the precision of %s", from, d))
+		}
+	}
+	draw(s, self, device.Draw{Distribution: device.Integers, Low: first, Span: uint64(last-first) + 1}, g)
 }
 
 func randomBelowImpl(s *Scope, self *Tensor, to *int, g *engine.Generator) {
-	randomImpl(s, self, 0, to, g)
+	if to != nil || self.DType() != dtype.Int32 {
+		randomImpl(s, self, 0, to, g)
+		return
+	}
+	draw(s, self, device.Draw{Distribution: device.Integers, Span: 1 << 31, OneWord: true}, g)
 }
 
 func randintImpl(s *Scope, low, high int, size []int, g *engine.Generator, options engine.Options) *Tensor {

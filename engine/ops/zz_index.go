@@ -373,7 +373,7 @@ func IndexFillInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value *Ten
 	if s.Tracks(self, value) {
 		node = recordIndexFill(s, inPlace(self), self, dim, index, value)
 	}
-	s.BeginWrite(self, node)
+	s.BeginFill(self, node)
 	s.SetGradEnabled(false)
 	indexFillImpl(s, self, dim, index, value)
 	s.EndWrite(self, node)

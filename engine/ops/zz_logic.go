@@ -480,14 +480,6 @@ func MaskedFill(s *Scope, self *Tensor, mask *Tensor, value *Tensor) *Tensor {
 	return result
 }
 
-// MaskedFillInPlace is [MaskedFill] with the result stored in self.
-func MaskedFillInPlace(s *Scope, self *Tensor, mask *Tensor, value *Tensor) *Tensor {
-	call := s.Enter("masked_fill_")
-	assign(s, self, MaskedFill(s, stable(s, self, mask, value), mask, value))
-	call.Leave()
-	return self
-}
-
 // Isclose: Whether |self - other| is at most atol + rtol * |other|.
 func Isclose(s *Scope, self *Tensor, other *Tensor, rtol float64, atol float64, equalNan bool) *Tensor {
 	call := s.Enter("isclose")

@@ -34,6 +34,11 @@ var indexingEntries = []entry{
 		run: func(*call) { panic(errs.New(errs.Type, "a tensor's elements can't be deleted")) },
 	},
 	{
+		forms: method, signature: "masked_fill_(Tensor self, Tensor mask, Operand value) -> Tensor",
+		doc: "Like masked_fill, with the result stored in self.",
+		run: func(c *call) { c.returnTensor(ops.MaskedFillInPlace(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
+	},
+	{
 		forms: function | method, signature: "index_put_(Tensor self, Tensor[] indices, Tensor values, bool accumulate=False) -> Tensor",
 		doc: "Like index_put, with the result stored in self.",
 		run: func(c *call) {

@@ -1275,12 +1275,6 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.MaskedFill(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
 	},
 	{
-		forms:     method,
-		signature: "masked_fill_(Tensor self, Tensor mask, Operand value) -> Tensor",
-		doc:       "Like masked_fill, with the result stored in self.",
-		run:       func(c *call) { c.returnTensor(ops.MaskedFillInPlace(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
-	},
-	{
 		forms:     function | method,
 		signature: "isclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> Tensor",
 		doc:       "Whether |self - other| is at most atol + rtol * |other|.",
@@ -1887,6 +1881,82 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnNamed(ops.Topk(c.scope, c.tensor(0), c.int(1), c.int(2), c.bool(3), c.bool(4))) },
 		runOut: func(c *call) {
 			c.returnNamed(ops.TopkOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.int(2), c.bool(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "scatter_reduce(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor",
+		doc:       "Self with the \"sum\", \"prod\", \"mean\", \"amax\" or \"amin\" of the elements that scatter sends to each place.",
+		run: func(c *call) {
+			c.returnTensor(ops.ScatterReduce(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.str(4), c.bool(5)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.ScatterReduceOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.str(4), c.bool(5)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "scatter_reduce_(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor",
+		doc:       "Like scatter_reduce, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.ScatterReduceInPlace(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.str(4), c.bool(5)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "scatter(Tensor self, int dim, Tensor index, Operand src, *, str reduce) -> Tensor",
+		doc:       "Scatter that will \"add\" src's elements, or a number, to the places, or \"multiply\" by them.",
+		run: func(c *call) {
+			c.returnTensor(ops.ScatterCombining(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.str(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.ScatterCombiningOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.str(4)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "scatter_(Tensor self, int dim, Tensor index, Operand src, *, str reduce) -> Tensor",
+		doc:       "Like scatter, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.ScatterCombiningInPlace(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.str(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "scatter(Tensor self, int dim, Tensor index, *, Scalar value, str reduce) -> Tensor",
+		doc:       "Scatter that will \"add\" a number to the places, or \"multiply\" by it.",
+		run: func(c *call) {
+			c.returnTensor(ops.ScatterCombiningValue(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.scalar(3), c.str(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.ScatterCombiningValueOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.tensor(2), c.scalar(3), c.str(4)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "scatter_(Tensor self, int dim, Tensor index, *, Scalar value, str reduce) -> Tensor",
+		doc:       "Like scatter, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.ScatterCombiningValueInPlace(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.scalar(3), c.str(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "index_reduce(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor",
+		doc:       "Self with the \"prod\", \"mean\", \"amax\" or \"amin\" of the slices of source that index sends to each slice.",
+		run: func(c *call) {
+			c.returnTensor(ops.IndexReduce(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.str(4), c.bool(5)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.IndexReduceOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.str(4), c.bool(5)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "index_reduce_(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor",
+		doc:       "Like index_reduce, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.IndexReduceInPlace(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.str(4), c.bool(5)))
 		},
 	},
 	{

@@ -1,0 +1,175 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+func scatterCombiningImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, reduce string) *Tensor {
+	how, known := map[string]string{"add": "sum", "multiply": "prod"}[reduce]
+	if !known {
+		panic(errs.New(errs.Runtime, `reduce must be "add" or "multiply", got %q`, reduce))
+	}
+	if src.IsNumber() {
+		src = s.Expand(Full(s, nil, s.Item(src), self.Options()), index.Shape())
+	}
+	return ScatterReduce(s, self, dim, index, src, how, true)
+}
+
+func scatterReduceImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, reduce string, includeSelf bool) *Tensor {
+	if reduce == "max" || reduce == "min" {
+		reduce = "a" + reduce
+	}
+	requireCombination(reduce, "sum", "prod", "mean", "amax", "amin")
+	requireAlike(self, src)
+	if reduce == "sum" || index.Numel() == 0 {
+		if !includeSelf {
+			self = Scatter(s, self, dim, index, number(s, 0))
+		}
+		wide := halfWidened(self.DType())
+		return s.Cast(ScatterAdd(s, s.Cast(self, wide), dim, index, s.Cast(src, wide)), self.DType())
+	}
+	src = scatteredPart(s, src, index)
+	if dim = strides.Dim(dim, self.Rank()); picksWholeSlices(self, dim, index) {
+		keys := restrided(s, index, []int{index.Size(dim)}, []int{index.Strides()[dim]})
+		return combineSlices(s, self, dim, keys, src, reduce, includeSelf)
+	}
+	keys := Gather(s, View(s, positions(s, self.Numel(), self), self.Shape()), dim, index, false)
+	flat := []int{-1}
+	combined := combineRows(s, Reshape(s, self, flat), View(s, keys, flat), Reshape(s, src, flat), reduce, includeSelf)
+	return View(s, combined, self.Shape())
+}
+
+// halfWidened returns Float32 for a half type, and any other type itself.
+func halfWidened(d dtype.DType) dtype.DType {
+	if d.IsFloat() {
+		return d.Compute()
+	}
+	return d
+}
+
+func requireCombination(reduce string, known ...string) {
+	if !slices.Contains(known, reduce) {
+		panic(errs.New(errs.Runtime, "reduce must be one of %q, got %q", known, reduce))
+	}
+}
+
+// picksWholeSlices reports whether index is a vector along dim, expanded to self's other sizes.
+func picksWholeSlices(self *Tensor, dim int, index *Tensor) bool {
+	if index.Rank() != self.Rank() || index.Rank() < 2 {
+		return false
+	}
+	for other, size := range self.Shape() {
+		if other != dim && (index.Size(other) != size || index.Strides()[other] != 0) {
+			return false
+		}
+	}
+	return true
+}
+
+func indexReduceImpl(s *Scope, self *Tensor, dim int, index, source *Tensor, reduce string, includeSelf bool) *Tensor {
+	requireCombination(reduce, "prod", "mean", "amax", "amin")
+	requireAlike(self, source)
+	source = atLeastVector(s, source)
+	placesOfSlices(s, self, dim, index).requireSource(source)
+	return View(s, combineSlices(s, atLeastVector(s, self), dim, atLeastVector(s, index), source, reduce, includeSelf), self.Shape())
+}
+
+func combineSlices(s *Scope, self *Tensor, dim int, index, source *Tensor, how string, includeSelf bool) *Tensor {
+	rows := combineRows(s, Transpose(s, self, 0, dim), index, Transpose(s, source, 0, dim), how, includeSelf)
+	return s.Contiguous(Transpose(s, rows, 0, dim))
+}
+
+// combineRows combines each row of source into the row of self that index names.
+func combineRows(s *Scope, self, index, source *Tensor, how string, includeSelf bool) *Tensor {
+	d, wide := self.DType(), halfWidened(self.DType())
+	index = asIndex(s, index, self)
+	switch how {
+	case "prod":
+		return s.Cast(foldRows(s, s.Cast(self, wide), index, s.Cast(source, wide), Mul, includeSelf), d)
+	case "mean":
+		if d == dtype.Bool {
+			panic(errs.New(errs.NotImplemented, "bools have no mean"))
+		}
+		sums := IndexAdd(s, keptRows(s, s.Cast(self, wide), index, includeSelf), 0, index, s.Cast(source, wide), one)
+		counts := occurrences(s, index, self.Size(0))
+		if includeSelf {
+			counts = plus(s, counts, number(s, 1))
+		}
+		counts = alongRows(s, ClampMin(s, counts, number(s, 1)), self.Rank())
+		if d.IsInteger() {
+			return s.Cast(FloorDivide(s, sums, counts), d)
+		}
+		return s.Cast(Div(s, sums, counts), d)
+	}
+	return extremeRowsOp(s, self, index, source, how == "amax", includeSelf)
+}
+
+// keptRows returns t, with zeros in the indexed rows unless they are to be included.
+func keptRows(s *Scope, t, index *Tensor, included bool) *Tensor {
+	if included {
+		return t
+	}
+	return IndexFill(s, t, 0, index, number(s, 0))
+}
+
+// alongRows shapes a vector so that it broadcasts along the first of rank dimensions.
+func alongRows(s *Scope, vector *Tensor, rank int) *Tensor {
+	return View(s, vector, withSize(slices.Repeat([]int{1}, rank), 0, vector.Numel()))
+}
+
+// occurrences counts how often index holds each number below size.
+func occurrences(s *Scope, index *Tensor, size int) *Tensor {
+	ones := s.Expand(Ones(s, nil, indexOptions(index)), index.Shape())
+	return addSlicesToZeros(s, ones, []int{size}, 0, index)
+}
+
+// runsOf describes consecutive runs of the given lengths: for each of their elements,
+// the number of its run and its place in that.
+func runsOf(s *Scope, lengths *Tensor) (run, place *Tensor) {
+	ends := Cumsum(s, lengths, 0, dtype.Int64)
+	total := int(s.Item(Sum(s, lengths, dtype.Int64)).Int())
+	strides.Validate([]int{total})
+	run = Cumsum(s, Narrow(s, occurrences(s, ends, total+1), 0, 0, total), 0, dtype.Int64)
+	return run, minus(s, positions(s, total, lengths), IndexSelect(s, minus(s, ends, lengths), 0, run))
+}
+
+// foldRows sorts the rows by index, and then combines neighbours until each index has one row left.
+// Each round halves every run, and needs no atomic operation, so a GPU's result is repeatable.
+func foldRows(s *Scope, self, index, source *Tensor, combine func(s *Scope, a, b *Tensor) *Tensor, includeSelf bool) *Tensor {
+	keys, place := runsOf(s, occurrences(s, index, self.Size(0)))
+	rows := IndexSelect(s, source, 0, Argsort(s, index, 0, false, true))
+	for !holds(s, LogicalNot(s, place)) {
+		call := s.Enter("")
+		odd := BitwiseAnd(s, place, number(s, 1))
+		leaders, followers := WherePositions(s, LogicalNot(s, odd))[0], WherePositions(s, odd)[0]
+		// A follower's leader comes just before it, and moves up by the number of earlier followers.
+		slots := minus(s, followers, sequence(s, followers.Numel(), one, one, indexOptions(followers)))
+		pairs := combine(s, IndexSelect(s, rows, 0, minus(s, followers, number(s, 1))), IndexSelect(s, rows, 0, followers))
+		rows = IndexCopyInPlace(s, IndexSelect(s, rows, 0, leaders), 0, slots, pairs)
+		keys, place = IndexSelect(s, keys, 0, leaders), FloorDivide(s, IndexSelect(s, place, 0, leaders), number(s, 2))
+		call.Leave(rows, keys, place)
+	}
+	if includeSelf {
+		rows = combine(s, IndexSelect(s, self, 0, keys), rows)
+	}
+	return IndexCopyInPlace(s, s.Clone(self, engine.ContiguousFormat), 0, keys, rows)
+}
+
+func extremeRowsImpl(s *Scope, self, index, source *Tensor, greatest, includeSelf bool) *Tensor {
+	if greatest {
+		return foldRows(s, self, index, source, Maximum, includeSelf)
+	}
+	return foldRows(s, self, index, source, Minimum, includeSelf)
+}
+
+// tieShare divides grad by the number of elements that equal the result.
+// As in PyTorch, self's element counts even where it is not included.
+func tieShare(s *Scope, grad, self, index, source, result *Tensor) *Tensor {
+	ties := s.Cast(Eq(s, source, IndexSelect(s, result, 0, index)), dtype.Int64)
+	return Div(s, grad, IndexAddInPlace(s, s.Cast(Eq(s, self, result), dtype.Int64), 0, index, ties, one))
+}
