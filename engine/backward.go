@@ -48,7 +48,7 @@ func (s *Scope) Gradients(outputs []*Tensor, options BackwardOptions) []*Tensor 
 
 // seed returns the gradient that output number i starts with.
 func (s *Scope) seed(i int, out *Tensor, seeds []*Tensor) *Tensor {
-	Require(out)
+	AnySparse(out)
 	switch {
 	case !out.RequiresGrad():
 		panic(errs.New(errs.Runtime, "output %d doesn't require grad, and has no grad_fn", i))
@@ -85,11 +85,14 @@ func (b *Backward) Grad(i int) *Tensor {
 		out := b.node.outputs[i]
 		b.grads[i] = b.pass.scope.Zeros(out.shape, Options{DType: out.dtype, Device: out.device}).Retain()
 	}
-	return b.conjugated(b.grads[i])
+	if b.node.TakesSparse {
+		return b.grads[i]
+	}
+	return b.conjugated(b.pass.scope.Dense(b.grads[i]))
 }
 
 func (b *Backward) conjugated(grad *Tensor) *Tensor {
-	if b.node.Holomorphic {
+	if b.node.Holomorphic && !grad.IsSparse() {
 		return b.pass.scope.Conj(grad)
 	}
 	return grad

@@ -54,24 +54,30 @@ func (s *Scope) Contiguous(t *Tensor) *Tensor {
 }
 
 func (s *Scope) copyAs(name string, t *Tensor, options Options, format MemoryFormat, async bool) *Tensor {
+	if t.IsSparse() {
+		return s.PassGradient(name, s.copySparse(t, options), t)
+	}
 	result := s.EmptyLike(t, options, format)
 	s.Copy(result, t, async)
-	if s.Tracks(t) {
-		node := s.NewNode(name, t)
-		node.anyDevice = true
-		node.Backward = passGradient
+	return s.PassGradient(name, result, t)
+}
+
+// PassGradient is internal: it returns result with a node that hands its gradient to every input,
+// fitted to the input's shape, dtype and device. That is the gradient of any copy or sum.
+func (s *Scope) PassGradient(name string, result *Tensor, inputs ...*Tensor) *Tensor {
+	if s.Tracks(inputs...) {
+		node := s.NewNode(name, inputs...)
+		node.anyDevice, node.TakesSparse = true, result.IsSparse()
+		node.Backward = func(_ *Scope, b *Backward) {
+			for i := range b.node.inputs {
+				if b.Needs(i) {
+					b.Set(i, b.Grad(0))
+				}
+			}
+		}
 		node.Attach(result)
 	}
 	return result
-}
-
-// passGradient hands every input the gradient, which Set fits to the input's shape and dtype.
-func passGradient(_ *Scope, b *Backward) {
-	for i := range b.node.inputs {
-		if b.Needs(i) {
-			b.Set(i, b.Grad(0))
-		}
-	}
 }
 
 // snapshot returns a copy of t with no history.

@@ -176,6 +176,9 @@ func (s *Scope) over(st *device.Storage, version *atomic.Uint32, d dtype.DType, 
 }
 
 func requireWithin(st *device.Storage, d dtype.DType, g Geometry) {
+	if st.Sparse {
+		panic(sparseRefused())
+	}
 	extent := strides.CheckedExtent(g.Shape, g.Strides)
 	if g.Offset < 0 {
 		panic(errs.New(errs.Runtime, "a storage offset can't be negative, got %d", g.Offset))

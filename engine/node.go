@@ -21,6 +21,8 @@ type Node struct {
 	// Holomorphic lets Backward multiply by the plain derivative, as it would for real numbers.
 	// Complex gradients are then conjugated on their way in and out, as PyTorch's convention needs.
 	Holomorphic bool
+	// TakesSparse lets Backward see a sparse gradient as it is, and not made dense.
+	TakesSparse bool
 	// Context, if not nil, is kept for as long as the node.
 	Context Held
 

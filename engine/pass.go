@@ -46,7 +46,7 @@ func (s *Scope) newPass(outputs []*Tensor, options BackwardOptions, accumulates 
 		panic(errs.New(errs.Runtime, "got %d gradients for %d outputs", len(options.Seeds), len(outputs)))
 	}
 	for i, t := range options.Inputs {
-		if Require(t); !t.RequiresGrad() {
+		if AnySparse(t); !t.RequiresGrad() {
 			panic(errs.New(errs.Runtime, "input %d doesn't require grad", i))
 		}
 	}
@@ -229,6 +229,9 @@ func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
 		panic(errs.New(errs.Runtime, "can't add a gradient of shape %s on %s to one of shape %s on %s",
 			strides.Format(b.shape), b.Device(), strides.Format(a.shape), a.Device()))
 	}
+	if AnySparse(a, b) {
+		return s.addSparseGradients(a, b, overwrite)
+	}
 	sum, terms := a, []*Tensor{a, b}
 	if overwrite && s.NoGrad && !a.Overlaps(b) {
 		s.BeginWrite(a, nil)
@@ -237,12 +240,7 @@ func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
 		sum = s.EmptyResult(a.shape, a.dtype, a, terms)
 	}
 	s.Map(Kernel{ID: device.KernelAdd, Common: a.dtype}, sum, terms, dtype.Int(1))
-	if s.Tracks(a, b) {
-		node := s.NewNode("AddBackward0", a, b)
-		node.Backward = passGradient
-		node.Attach(sum)
-	}
-	return sum
+	return s.PassGradient("AddBackward0", sum, a, b)
 }
 
 // accumulate adds a gradient to a leaf's Grad, which is laid out as the leaf is.
@@ -260,7 +258,7 @@ func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
 	switch old := s.Own(leaf.Grad()); {
 	case old != nil:
 		grad = s.addGradients(old, grad, true)
-	case !s.NoGrad || !slices.Equal(grad.shape, leaf.shape):
+	case !s.NoGrad || grad.IsSparse() || !slices.Equal(grad.shape, leaf.shape):
 		grad = s.Clone(grad, format)
 	case !grad.isDisposable() || !sameSteps(leaf.shape, grad.strides, format.stridesLike(leaf)):
 		own := s.EmptyLike(leaf, Options{}, format)

@@ -117,12 +117,7 @@ func (s *Scope) Expand(t *Tensor, shape []int) *Tensor {
 	strides.Validate(shape)
 	requireExpands(t.shape, shape)
 	view := s.View(t, Geometry{slices.Clone(shape), strides.Expand(t.shape, t.strides, shape), t.offset})
-	if s.Tracks(t) {
-		node := s.NewNode("ExpandBackward0", t)
-		node.Backward = passGradient
-		node.Attach(view)
-	}
-	return view
+	return s.PassGradient("ExpandBackward0", view, t)
 }
 
 func requireExpands(shape, target []int) {

@@ -85,7 +85,7 @@ func (t *Tensor) place(g Geometry) {
 	t.set(contiguous, exact || strides.IsContiguous(g.Shape, g.Strides))
 }
 
-// Require panics unless every tensor is there to be used: not nil, and not released.
+// Require panics unless every tensor is there to be used: not nil, not released, and strided.
 func Require(tensors ...*Tensor) {
 	for _, t := range tensors {
 		if t == nil {
@@ -93,6 +93,9 @@ func Require(tensors ...*Tensor) {
 		}
 		if t.storage == nil {
 			panic(errs.New(errs.Runtime, "the tensor was released with its scope: Retain it to use it afterwards"))
+		}
+		if t.storage.Sparse {
+			panic(sparseRefused())
 		}
 	}
 }

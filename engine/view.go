@@ -22,7 +22,8 @@ const (
 
 // View is internal: it returns a view of t's memory with no node yet. It keeps g's slices.
 func (s *Scope) View(t *Tensor, g Geometry) *Tensor {
-	view, base := s.over(t.live(), t.version, t.dtype, g), t
+	Require(t)
+	view, base := s.over(t.storage, t.version, t.dtype, g), t
 	// A view that was made a leaf is where gradients end, so it is a base in its own right.
 	if t.base != nil && !t.isGradLeaf() {
 		base, view.restriction = t.base, t.restriction
@@ -119,7 +120,9 @@ func (s *Scope) Become(t, view *Tensor) {
 
 // SetData makes t show data's elements, in its dtype and on its device. Its history stays.
 func (t *Tensor) SetData(data *Tensor) {
-	Require(t, data)
+	if AnySparse(t, data) && t.Layout() != data.Layout() {
+		panic(errs.New(errs.Runtime, "a %s tensor can't hold %s data", t.Layout(), data.Layout()))
+	}
 	if t.RequiresGrad() && !data.dtype.IsInexact() {
 		panic(errs.New(errs.Runtime, "a tensor that requires grad must hold floating-point or complex data, got %s", data.dtype))
 	}
@@ -143,6 +146,9 @@ func (t *Tensor) rebind(st *device.Storage, g Geometry) {
 
 // SetStorage is internal: it makes t a view of a storage on its device, which grows if it has to.
 func (s *Scope) SetStorage(t *Tensor, st *device.Storage, g Geometry) {
+	if Require(t); st.Sparse {
+		panic(sparseRefused())
+	}
 	if s.Tracks(t) {
 		panic(errs.New(errs.Runtime, "a tensor that requires grad can't be given another storage or size"))
 	}

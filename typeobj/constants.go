@@ -8,16 +8,6 @@ import (
 	"gotensor/internal/cpy"
 )
 
-// Layout is how a tensor stores its elements.
-type Layout uint8
-
-// The layouts.
-const (
-	Strided Layout = iota
-	SparseCOO
-	SparseCSR
-)
-
 // There is one object for each dtype, layout, memory format and device, so == is identity.
 var (
 	dtypeObjects  = map[dtype.DType]*cpy.Object{}
@@ -48,8 +38,8 @@ func defineConstants(c *cpy.Call, module *cpy.Object) {
 		dtypeObjects[d] = object
 	}
 	layoutClass := class("layout", "How a tensor stores its elements.")
-	for layout, name := range []string{Strided: "strided", SparseCOO: "sparse_coo", SparseCSR: "sparse_csr"} {
-		layoutObjects[layout] = constant(layoutClass, cpy.Layout, layout, name)
+	for layout := engine.Strided; layout <= engine.SparseCSR; layout++ {
+		layoutObjects[layout] = constant(layoutClass, cpy.Layout, int(layout), layout.String())
 	}
 	formatClass := class("memory_format", "The order in which a tensor's dimensions lie in memory.")
 	for format := engine.PreserveFormat; format <= engine.ChannelsLast3d; format++ {
@@ -68,7 +58,7 @@ func newConstant(c *cpy.Call, class *cpy.Object, tag cpy.Tag, code int32) *cpy.O
 func DTypeObject(d dtype.DType) *cpy.Object { return dtypeObjects[d] }
 
 // LayoutObject returns the object for a layout.
-func LayoutObject(l Layout) *cpy.Object { return layoutObjects[l] }
+func LayoutObject(l engine.Layout) *cpy.Object { return layoutObjects[l] }
 
 // DeviceObject returns the object for a device.
 func (c *Call) DeviceObject(d engine.Device) *cpy.Object {

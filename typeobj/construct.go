@@ -16,7 +16,6 @@ func construct(c *Call) {
 	if t, ok := typesByClass[class]; ok {
 		c.Scope.Enter(legacyNames[t.dtype])
 		t.requireAvailable()
-		t.requireDense()
 		c.ReturnAs(TensorClass, constructor{Call: c, tensorType: t}.run())
 		return
 	}
@@ -44,22 +43,29 @@ type constructor struct {
 }
 
 func (k constructor) run() *engine.Tensor {
-	form, arg, placed := "", cpy.Value{}, false
+	var named map[string]cpy.Value
+	if k.Keywords() > 0 || k.sparse {
+		named = map[string]cpy.Value{}
+	}
+	placed := false
 	for i := range k.Keywords() {
-		switch name, value := k.Keyword(i); {
-		case name == "device":
+		if name, value := k.Keyword(i); name == "device" {
 			k.on, placed = k.DeviceOf(value).Or(k.on), value.Tag != cpy.None
-		case form != "" || k.Positional() > 1:
-			panic(errs.New(errs.Type, "the keyword argument %q fits no form: expected %s", name, constructorForms))
-		default:
-			form, arg = name, value
+		} else {
+			named[name] = value
 		}
 	}
 	if k.on = k.on.Or(k.device()); k.on.Kind != k.device().Kind {
 		panic(errs.New(errs.Runtime, "this type's tensors are on %s, so device can't be %s", k.device(), k.on))
 	}
-	if form == "" {
-		form, arg = k.positionalForm()
+	if k.sparse {
+		return k.sparseTensor(named)
+	}
+	form, arg := k.positionalForm()
+	for name, value := range named {
+		if form, arg = name, value; len(named) > 1 || k.Positional() > 1 {
+			panic(errs.New(errs.Type, "the keyword argument %q fits no form: expected %s", name, constructorForms))
+		}
 	}
 	switch {
 	case form == "size" && arg.IsSequence():

@@ -61,7 +61,7 @@ func (t tensorType) device() engine.Device {
 }
 
 func typeOf(t *engine.Tensor) tensorType {
-	return tensorType{dtype: t.DType(), cuda: t.Device().IsCUDA()}
+	return tensorType{dtype: t.DType(), cuda: t.Device().IsCUDA(), sparse: t.IsSparse()}
 }
 
 // TypeName returns a name such as "torch.cuda.FloatTensor". Programs compare it, so it is PyTorch's.
@@ -83,9 +83,9 @@ func defineLegacyTypes(c *cpy.Call, module *cpy.Object) {
 }
 
 func (t tensorType) define(c *cpy.Call) *cpy.Object {
-	layout, kind := Strided, "dense"
+	layout, kind := engine.Strided, "dense"
 	if t.sparse {
-		layout, kind = SparseCOO, "sparse"
+		layout, kind = engine.SparseCOO, "sparse"
 	}
 	return metaclass.NewType(c, metaclass.Type{
 		Name: "gotensor." + t.path(), Key: t.key(),
@@ -129,15 +129,11 @@ func (c *Call) ConversionTo(v cpy.Value, from *engine.Tensor) engine.Conversion 
 	if !found {
 		panic(errs.New(errs.Value, "%q is not a tensor type, such as \"torch.FloatTensor\"", name))
 	}
-	t.requireDense()
+	if t.sparse != from.IsSparse() {
+		panic(errs.New(errs.Runtime, "can't convert a %s to a %s: use to_sparse() or to_dense()", typeOf(from).path(), t.path()))
+	}
 	if t.cuda == from.Device().IsCUDA() {
 		return engine.Conversion{DType: t.dtype}
 	}
 	return engine.Conversion{DType: t.dtype, Device: t.device()}
-}
-
-func (t tensorType) requireDense() {
-	if t.sparse {
-		panic(errs.New(errs.NotImplemented, "sparse tensors, such as those of %s, are not supported", t.path()))
-	}
 }

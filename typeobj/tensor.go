@@ -36,8 +36,11 @@ func (c *Call) ForgetSubclass() { c.heir = nil }
 func Refresh(t *engine.Tensor) {
 	if object := instanceAt(t.Peer()); object != nil {
 		st := t.Storage()
-		object.Code = tensorType{dtype: t.DType(), cuda: st.Device.IsCUDA()}.key()
-		object.Urgent = st.Bytes >= urgentBytes || st.Fixed || t.KeepsOthers()
+		object.Code = tensorType{t.DType(), st.Device.IsCUDA(), st.Sparse}.key()
+		if st.Sparse && t.Layout() != engine.SparseCOO {
+			object.Code = 0
+		}
+		object.Urgent = st.Bytes >= urgentBytes || st.Fixed || st.Sparse || t.KeepsOthers()
 	}
 }
 

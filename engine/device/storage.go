@@ -56,6 +56,8 @@ type Storage struct {
 	Fixed bool
 	// ReadOnly is set on foreign memory that may not be written.
 	ReadOnly bool
+	// Sparse means that the storage has no bytes, and that its Owner holds a sparse tensor's entries.
+	Sparse bool
 	// Outlived is set once a tensor has left the storage, and may still use its version counter.
 	Outlived bool
 }

@@ -16,7 +16,7 @@ type destination struct {
 }
 
 func inPlace(self *Tensor) destination {
-	engine.Require(self)
+	engine.AnySparse(self)
 	return destination{tensor: self}
 }
 

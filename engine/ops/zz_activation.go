@@ -20,7 +20,11 @@ func ReluInPlace(s *Scope, self *Tensor) *Tensor {
 
 func reluTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("relu")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Relu(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordRelu(s, to, self)
@@ -197,7 +201,11 @@ func TanhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func tanhTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("tanh")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tanh(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordTanh(s, to, self)

@@ -25,7 +25,11 @@ func AddOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, alpha dtyp
 
 func addTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("add")
-	engine.Require(self, other)
+	if engine.AnySparse(self, other) {
+		result := addSparse(s, to, self, other, alpha)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self, other) {
 		node = recordAdd(s, to, self, other, alpha)
@@ -66,7 +70,11 @@ func SubOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, alpha dtyp
 
 func subTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("sub")
-	engine.Require(self, other)
+	if engine.AnySparse(self, other) {
+		result := subSparse(s, to, self, other, alpha)
+		call.Leave(result)
+		return result
+	}
 	rejectBools(s, self, other)
 	var node *engine.Node
 	if s.Tracks(self, other) {
@@ -118,7 +126,11 @@ func MulOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 
 func mulTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("mul")
-	engine.Require(self, other)
+	if engine.AnySparse(self, other) {
+		result := mulSparse(s, to, self, other)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self, other) {
 		node = recordMul(s, to, self, other)
@@ -167,7 +179,11 @@ func DivOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 
 func divTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("div")
-	engine.Require(self, other)
+	if engine.AnySparse(self, other) {
+		result := divSparse(s, to, self, other)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self, other) {
 		node = recordDiv(s, to, self, other)
@@ -415,7 +431,11 @@ func PowOut(s *Scope, resultOut *Tensor, self *Tensor, exponent *Tensor) *Tensor
 
 func powTo(s *Scope, to destination, self *Tensor, exponent *Tensor) *Tensor {
 	call := s.Enter("pow")
-	engine.Require(self, exponent)
+	if engine.AnySparse(self, exponent) {
+		result := powSparse(s, to, self, exponent)
+		call.Leave(result)
+		return result
+	}
 	rejectNegativeIntegerPower(s, self, exponent)
 	var node *engine.Node
 	if s.Tracks(self, exponent) {

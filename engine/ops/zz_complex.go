@@ -107,7 +107,11 @@ func Imag(s *Scope, self *Tensor) *Tensor {
 // Conj: The complex conjugate. A real tensor is its own.
 func Conj(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("conj")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := mapValues(s, self, false, func(values *Tensor) *Tensor { return Conj(s, values) })
+		call.Leave(result)
+		return result
+	}
 	result := conjImpl(s, self)
 	call.Leave(result)
 	return result
@@ -229,7 +233,11 @@ func SgnOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func sgnTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sgn")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sgn(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordSgn(s, to, self)

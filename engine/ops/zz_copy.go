@@ -12,7 +12,11 @@ import (
 // Clone: A copy, through which gradients flow.
 func Clone(s *Scope, self *Tensor, memoryFormat engine.MemoryFormat) *Tensor {
 	call := s.Enter("clone")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := cloneSparse(s, self, memoryFormat)
+		call.Leave(result)
+		return result
+	}
 	result := cloneImpl(s, self, memoryFormat)
 	call.Leave(result)
 	return result
@@ -61,7 +65,11 @@ func recordFill(s *Scope, to destination, self *Tensor, value *Tensor) *engine.N
 // ZeroInPlace: Sets every element to zero.
 func ZeroInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("zero_")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := zeroSparse(s, self)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordZero(s, inPlace(self), self)

@@ -115,7 +115,11 @@ func EmptyLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engi
 // ZerosLike: Zeros of self's shape, and by default its dtype and device.
 func ZerosLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
 	call := s.Enter("zeros_like")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := zerosLikeSparse(s, self, options, memoryFormat)
+		call.Leave(result)
+		return result
+	}
 	s.SetGradEnabled(false)
 	result := zeroed(s, EmptyLike(s, self, options, memoryFormat))
 	finishFactory(s, result, options)

@@ -10,7 +10,11 @@ import (
 // Mm: The product of two matrices.
 func Mm(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
 	call := s.Enter("mm")
-	engine.Require(self, mat2)
+	if engine.AnySparse(self, mat2) {
+		result := mmSparse(s, self, mat2)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self, mat2) {
 		node = recordMm(s, destination{}, self, mat2)
@@ -104,7 +108,11 @@ func recordBmm(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Nod
 // Addmm: The sum beta * self + alpha * (mat1 @ mat2). With a beta of 0, self's values are not read.
 func Addmm(s *Scope, self *Tensor, mat1 *Tensor, mat2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("addmm")
-	engine.Require(self, mat1, mat2)
+	if engine.AnySparse(self, mat1, mat2) {
+		result := addmmSparse(s, self, mat1, mat2, beta, alpha)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self, mat1, mat2) {
 		node = recordAddmm(s, destination{}, self, mat1, mat2, beta, alpha)
@@ -220,7 +228,11 @@ func recordBaddbmm(s *Scope, to destination, self *Tensor, batch1 *Tensor, batch
 // Mv: The product of a matrix and a vector.
 func Mv(s *Scope, self *Tensor, vec *Tensor) *Tensor {
 	call := s.Enter("mv")
-	engine.Require(self, vec)
+	if engine.AnySparse(self, vec) {
+		result := mvSparse(s, self, vec)
+		call.Leave(result)
+		return result
+	}
 	result := mvImpl(s, self, vec)
 	call.NameNode(result, "MvBackward0")
 	call.Leave(result)
@@ -279,7 +291,11 @@ func OuterOut(s *Scope, resultOut *Tensor, self *Tensor, vec2 *Tensor) *Tensor {
 // Matmul: The matrix product of the last two dimensions, broadcast over the others. A vector is a row or a column.
 func Matmul(s *Scope, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("matmul")
-	engine.Require(self, other)
+	if engine.AnySparse(self, other) {
+		result := matmulSparse(s, self, other)
+		call.Leave(result)
+		return result
+	}
 	result := matmulImpl(s, self, other)
 	call.Leave(result)
 	return result

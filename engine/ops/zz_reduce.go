@@ -12,7 +12,11 @@ import (
 // Sum: The sum of all elements. Integers and bools add up in int64 by default.
 func Sum(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("sum")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := sumSparse(s, self, dtypeArg)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordSum(s, destination{}, self, dtypeArg)
@@ -39,7 +43,11 @@ func recordSum(s *Scope, to destination, self *Tensor, dtypeArg dtype.DType) *en
 // SumDim: The sums over the given dimensions. Integers and bools add up in int64 by default.
 func SumDim(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("sum")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := sumDimSparse(s, self, dim, keepdim, dtypeArg)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordSumDim(s, destination{}, self, dim, keepdim, dtypeArg)

@@ -25,7 +25,11 @@ func AbsOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func absTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("abs")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Abs(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordAbs(s, to, self)
@@ -66,7 +70,11 @@ func NegOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func negTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("neg")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, true, func(values *Tensor) *Tensor { return Neg(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	rejectBools(s, self, self)
 	var node *engine.Node
 	if s.Tracks(self) {
@@ -105,7 +113,11 @@ func SignOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func signTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sign")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sign(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordSign(s, to, self)
@@ -185,7 +197,11 @@ func SqrtOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func sqrtTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sqrt")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sqrt(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordSqrt(s, to, self)
@@ -255,7 +271,11 @@ func recordRsqrt(s *Scope, to destination, self *Tensor) *engine.Node {
 // Square: The element times itself.
 func Square(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("square")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := mapValues(s, self, false, func(values *Tensor) *Tensor { return Square(s, values) })
+		call.Leave(result)
+		return result
+	}
 	result := Pow(s, self, s.Number(dtype.Int(2)))
 	call.Leave(result)
 	return result
@@ -338,7 +358,11 @@ func Expm1Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func expm1To(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("expm1")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Expm1(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordExpm1(s, to, self)
@@ -506,7 +530,11 @@ func Log1pOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func log1pTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("log1p")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Log1p(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordLog1p(s, to, self)
@@ -548,7 +576,11 @@ func SinOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func sinTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sin")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sin(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordSin(s, to, self)
@@ -632,7 +664,11 @@ func TanOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func tanTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("tan")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tan(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordTan(s, to, self)
@@ -674,7 +710,11 @@ func AsinOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func asinTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("asin")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Asin(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordAsin(s, to, self)
@@ -758,7 +798,11 @@ func AtanOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func atanTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("atan")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Atan(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordAtan(s, to, self)
@@ -800,7 +844,11 @@ func SinhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func sinhTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sinh")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sinh(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordSinh(s, to, self)
@@ -884,7 +932,11 @@ func ErfOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func erfTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("erf")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erf(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordErf(s, to, self)
@@ -968,7 +1020,11 @@ func ErfinvOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func erfinvTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("erfinv")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erfinv(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordErfinv(s, to, self)
@@ -1010,7 +1066,11 @@ func FloorOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func floorTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("floor")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Floor(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordFloor(s, to, self)
@@ -1048,7 +1108,11 @@ func CeilOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func ceilTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("ceil")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Ceil(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordCeil(s, to, self)
@@ -1086,7 +1150,11 @@ func TruncOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func truncTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("trunc")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Trunc(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordTrunc(s, to, self)
@@ -1124,7 +1192,11 @@ func RoundOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func roundTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("round")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Round(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordRound(s, to, self)
@@ -1190,7 +1262,11 @@ func FracOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func fracTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("frac")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Frac(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordFrac(s, to, self)

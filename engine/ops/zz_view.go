@@ -217,7 +217,11 @@ func recordPermute(s *Scope, to destination, self *Tensor, dims []int) *engine.N
 // Transpose: A view with two dimensions swapped.
 func Transpose(s *Scope, self *Tensor, dim0 int, dim1 int) *Tensor {
 	call := s.Enter("transpose")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := transposeSparse(s, self, dim0, dim1)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordTranspose(s, destination{}, self, dim0, dim1)
@@ -249,7 +253,11 @@ func recordTranspose(s *Scope, to destination, self *Tensor, dim0 int, dim1 int)
 // T: The transpose of a matrix, as a view. A vector or a scalar stays as it is.
 func T(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("t")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := tSparse(s, self)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordT(s, destination{}, self)
@@ -490,7 +498,11 @@ func Unbind(s *Scope, self *Tensor, dim int) []*Tensor {
 // Detach: A tensor that shares self's memory and has no history.
 func Detach(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("detach")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := detachSparse(s, self)
+		call.Leave(result)
+		return result
+	}
 	result := detachImpl(s, self)
 	call.Leave(result)
 	return result

@@ -78,7 +78,7 @@ var attributeEntries = []entry{
 	{
 		forms: property, signature: "layout(Tensor self) -> Layout",
 		doc: "How the elements are stored.",
-		run: func(c *call) { c.Return(typeobj.LayoutObject(typeobj.Strided)) },
+		run: func(c *call) { c.Return(typeobj.LayoutObject(c.tensor(0).Layout())) },
 	},
 	{
 		forms: property, signature: "device(Tensor self) -> Device",
@@ -101,8 +101,8 @@ var attributeEntries = []entry{
 		run: func(c *call) { c.returnBool(c.tensor(0).Device().IsCUDA()) },
 	},
 	{
-		forms: property, signature: "is_sparse(Tensor self) -> bool",
-		aliases: "is_sparse_csr is_quantized is_mkldnn is_nested is_meta is_mps is_xpu is_xla is_ipu is_mtia is_vulkan volatile",
+		forms: property, signature: "is_quantized(Tensor self) -> bool",
+		aliases: "is_mkldnn is_nested is_meta is_mps is_xpu is_xla is_ipu is_mtia is_vulkan volatile",
 		doc:     "Whether the tensor is of that kind, which none here is.",
 		run:     func(c *call) { c.returnBool(false) },
 	},
@@ -130,7 +130,7 @@ var attributeEntries = []entry{
 	{
 		forms: method, signature: "is_contiguous(Tensor self, *, MemoryFormat? memory_format=None) -> bool",
 		doc: "Whether the elements lie without gaps in row-major order, or in the given format's.",
-		run: func(c *call) { c.returnBool(c.tensor(0).HasFormat(c.memoryFormat(1))) },
+		run: func(c *call) { c.returnBool(!c.tensor(0).IsSparse() && c.tensor(0).HasFormat(c.memoryFormat(1))) },
 	},
 	{
 		forms: method, signature: "is_pinned(Tensor self) -> bool",

@@ -172,8 +172,8 @@ func (c *call) generator(i int) *engine.Generator {
 
 // options reads a factory's dtype, layout, device, requires_grad and pin_memory, from parameter i on.
 func (c *call) options(i int) engine.Options {
-	if c.given(i+1) && c.object(i+1) != typeobj.LayoutObject(typeobj.Strided) {
-		panic(errs.New(errs.NotImplemented, "only the strided layout is supported"))
+	if c.given(i+1) && c.object(i+1) != typeobj.LayoutObject(engine.Strided) {
+		panic(errs.New(errs.NotImplemented, "a factory makes strided tensors: use sparse_coo_tensor() or to_sparse()"))
 	}
 	return engine.Options{DType: c.dtype(i), Device: c.device(i + 2), RequiresGrad: c.bool(i + 3), Pinned: c.bool(i + 4)}
 }

@@ -142,6 +142,7 @@ func pin(c *call) {
 
 func toList(c *call) {
 	t := c.tensor(0)
+	engine.Require(t)
 	d, tag := dtype.Int64, cpy.Int
 	switch {
 	case t.DType().IsComplex():

@@ -67,7 +67,10 @@ var storageEntries = []entry{
 	{
 		forms: function, signature: "_storage_of(Object cls, Tensor tensor, DType? dtype) -> Any",
 		doc: "A tensor's storage as an instance of a storage class.",
-		run: func(c *call) { c.Return(c.StorageObject(c.object(0), c.tensor(1).Storage(), c.dtype(2))) },
+		run: func(c *call) {
+			engine.Require(c.tensor(1))
+			c.Return(c.StorageObject(c.object(0), c.tensor(1).Storage(), c.dtype(2)))
+		},
 	},
 	{
 		forms: function, signature: "_storage_view(Storage storage, DType dtype) -> Tensor",

@@ -79,8 +79,14 @@ func (g operator) open(suffix string) {
 // enter opens the call, and checks the arguments. A failure is reported under the name.
 func (g operator) enter(name string) {
 	g.line("call := s.Enter(%q)", name)
-	if required := g.paramsWhere(func(p signature.Param) bool { return p.IsTensor() && !p.Optional }); len(required) > 0 {
-		g.line("engine.Require(%s)", variables(required))
+	switch required := variables(g.paramsWhere(func(p signature.Param) bool { return p.IsTensor() && !p.Optional })); {
+	case required == "":
+	case g.sparse != "":
+		g.writeSparse(required)
+	case g.is("any-layout"):
+		g.line("engine.AnySparse(%s)", required)
+	default:
+		g.line("engine.Require(%s)", required)
 	}
 	if g.check != "" {
 		g.line("%s", g.formula(g.check))

@@ -26,7 +26,7 @@ var (
 	namespaces  = []string{"linalg", "fft", "special"}
 	pythonForms = slices.Concat([]string{"function", "method", "property", "functional"}, namespaces)
 	knownForms  = slices.Concat(pythonForms, []string{"inplace", "out", "go"})
-	knownRules  = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "fill", "host", "wirtinger", "real-valued"}
+	knownRules  = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "fill", "host", "wirtinger", "real-valued", "any-layout"}
 )
 
 // op is one entry of the schema.
@@ -43,6 +43,8 @@ type op struct {
 	value, integer, boolean, complex string
 	check                            string
 	node                             string
+	// sparse says how the operator handles sparse tensors, or is "" if it refuses them.
+	sparse string
 	// derivatives maps a parameter's name to its gradient's expression.
 	derivatives map[string]string
 }
@@ -52,6 +54,8 @@ type schema struct {
 	families map[string][]*op
 	// byKey finds an operator by its name, with "_overload" appended if it has one.
 	byKey map[string]*op
+	// routes holds the lines about sparse tensors, which may name the operators of any family.
+	routes [][]string
 }
 
 func readSchema(dir string) *schema {
@@ -59,12 +63,15 @@ func readSchema(dir string) *schema {
 	for _, path := range must(filepath.Glob(filepath.Join(dir, "*.ops"))) {
 		s.add(filepath.Base(path), string(must(os.ReadFile(path))))
 	}
+	for _, words := range s.routes {
+		s.route(words[0], words[1:])
+	}
 	return s
 }
 
 func (s *schema) add(file, text string) {
 	family := strings.TrimSuffix(file, ".ops")
-	for _, o := range parseOps(file, text) {
+	for _, o := range s.parseOps(file, text) {
 		if s.byKey[o.key()] != nil {
 			o.fail("is defined twice")
 		}
@@ -74,13 +81,15 @@ func (s *schema) add(file, text string) {
 	}
 }
 
-func parseOps(file, text string) []*op {
+func (s *schema) parseOps(file, text string) []*op {
 	var ops []*op
 	// A line indented by more than two spaces continues the one before.
 	for line := range strings.Lines(strings.ReplaceAll(text, "\n   ", " ")) {
 		words := strings.Fields(line)
 		switch {
 		case len(words) == 0 || words[0] == "#":
+		case words[0] == sparseRoute || words[0] == sparseValues:
+			s.routes = append(s.routes, words)
 		case words[0] == "op":
 			sig := must(signature.Parse(strings.Join(words[1:], " ")))
 			ops = append(ops, &op{Signature: sig, place: file, derivatives: map[string]string{}})

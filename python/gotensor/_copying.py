@@ -1,6 +1,6 @@
 """Pickles and deep copies of tensors. Tensors that shared a storage still do afterwards.
 
-Stored pickles name `rebuild_tensor` and `rebuild_storage`, so their arguments may only grow.
+Stored pickles name the `rebuild_` functions, so their arguments may only grow.
 """
 
 from __future__ import annotations
@@ -14,13 +14,32 @@ from gotensor._C import Tensor
 from gotensor.storage import UntypedStorage
 
 
-def _layout(tensor: Tensor) -> tuple[Any, ...]:
-    return tensor.dtype, tensor.storage_offset(), tuple(tensor.shape), tensor.stride()
-
-
 def reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
-    arguments = (type(tensor), tensor.untyped_storage(), *_layout(tensor), tensor.requires_grad)
-    return rebuild_tensor, arguments, tensor.__getstate__()
+    cls, shape, state = type(tensor), tuple(tensor.shape), tensor.__getstate__()
+    if tensor.layout is _C.strided:
+        view = tensor.untyped_storage(), tensor.dtype, tensor.storage_offset(), shape, tensor.stride()
+        return rebuild_tensor, (cls, *view, tensor.requires_grad), state
+    if tensor.is_sparse:
+        parts, coalesced = [tensor._indices(), tensor._values()], tensor.is_coalesced()
+    else:
+        parts, coalesced = [tensor.crow_indices(), tensor.col_indices(), tensor._values()], True
+    return rebuild_sparse, (cls, tensor.layout, parts, shape, coalesced, tensor.requires_grad), state
+
+
+def rebuild_sparse(
+    cls: type,
+    layout: _C.layout,
+    parts: list[Tensor],
+    shape: tuple[int, ...],
+    coalesced: bool,
+    requires_grad: bool,
+) -> Any:
+    place = parts[0].device
+    if layout is _C.sparse_coo:
+        tensor = _C.sparse_coo_tensor(parts[0], parts[1], shape, device=place, is_coalesced=coalesced)
+    else:
+        tensor = _C.sparse_csr_tensor(parts[0], parts[1], parts[2], shape, device=place)
+    return _C._make_subclass(cls, tensor, requires_grad)
 
 
 def rebuild_tensor(
@@ -39,8 +58,8 @@ def rebuild_tensor(
 def deepcopy_tensor(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
     if not tensor.is_leaf:
         raise RuntimeError("only a leaf can be deep-copied: use .detach().clone() for this tensor")
-    storage = copy.deepcopy(tensor.untyped_storage(), memo)
-    twin: Tensor = rebuild_tensor(type(tensor), storage, *_layout(tensor), tensor.requires_grad)  # type: ignore[call-arg]
+    rebuild, arguments, _ = reduce_tensor(tensor)
+    twin: Tensor = rebuild(*copy.deepcopy(arguments, memo))
     memo[id(tensor)] = twin
     if tensor.grad is not None:
         twin.grad = copy.deepcopy(tensor.grad, memo)

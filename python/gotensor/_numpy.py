@@ -26,6 +26,8 @@ class _Exported:
 
 def to_array(tensor: _C.Tensor) -> Any:
     """An array that shares a CPU tensor's memory."""
+    if tensor.layout is not _C.strided:
+        raise TypeError("a sparse tensor can't be an array: use .to_dense() first")
     if tensor.is_cuda:
         raise TypeError(f"a tensor on {tensor.device} can't be an array: use .cpu() first")
     if tensor.requires_grad and _C.is_grad_enabled():

@@ -64,10 +64,13 @@ def format_tensor(tensor: Tensor, plain_type: type[Tensor] = Tensor) -> str:
     options = _options
     opening = "tensor(" if type(tensor) is plain_type else f"{type(tensor).__name__}("
     indent = len(opening)
-    text = opening + _format_elements(tensor.detach(), indent, options)
+    write = _format_elements if tensor.layout is gotensor.strided else _format_entries
+    text = opening + write(tensor.detach(), indent, options)
 
     # PyTorch's first line of suffixes breaks two columns earlier than the following ones.
     column = len(text.rpartition("\n")[2]) + 2
+    if tensor.is_sparse:
+        column = options.linewidth
     for suffix in _suffixes(tensor, options):
         column += len(suffix) + 2
         if column > options.linewidth:
@@ -83,15 +86,20 @@ def _suffixes(tensor: Tensor, options: _Options) -> Iterator[str]:
     if not _is_on_default_device(tensor):
         yield f"device='{tensor.device}'"
 
-    empty = tensor.numel() == 0
-    if tensor.dim() != 1 if empty else options.edgeitems == 0:
+    sparse = tensor.layout is not gotensor.strided
+    empty = tensor.numel() == 0 and not sparse
+    if sparse or (tensor.dim() != 1 if empty else options.edgeitems == 0):
         yield f"size={tuple(tensor.shape)}"
+    if sparse:
+        yield f"nnz={tensor._nnz()}"
 
     implied_dtypes = [gotensor.get_default_dtype()]
     if not empty:
         implied_dtypes += [gotensor.int64, gotensor.bool, gotensor.get_default_dtype().to_complex()]
     if tensor.dtype not in implied_dtypes:
         yield f"dtype={tensor.dtype}"
+    if sparse:
+        yield f"layout={tensor.layout}"
 
     try:
         node = tensor.grad_fn
@@ -108,6 +116,19 @@ def _suffixes(tensor: Tensor, options: _Options) -> Iterator[str]:
 def _is_on_default_device(tensor: Tensor) -> bool:
     # The legacy constructor follows the default tensor type, and not set_default_device.
     return tensor.device == Tensor().device
+
+
+def _format_entries(tensor: Tensor, indent: int, options: _Options) -> str:
+    if tensor.is_sparse:
+        parts = {"indices": tensor._indices()}
+    else:
+        parts = {"crow_indices": tensor.crow_indices(), "col_indices": tensor.col_indices()}
+    lines = []
+    for name, part in (parts | {"values": tensor._values()}).items():
+        opening = f"{name}=tensor("
+        size = "" if part.numel() else f", size={tuple(part.shape)}"
+        lines.append(f"{opening}{_format_elements(part, indent + len(opening), options)}{size})")
+    return (",\n" + " " * indent).join(lines)
 
 
 def _format_elements(tensor: Tensor, indent: int, options: _Options) -> str:

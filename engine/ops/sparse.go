@@ -1,0 +1,221 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// Three steps carry gradients across the sparse layouts: assemble, entriesOf and coalescing.
+// Every other sparse operator is dense operators between the first two.
+
+// assemble makes a sparse tensor from entries whose values may have a history.
+func assemble(s *Scope, e engine.Entries, shape []int) *Tensor {
+	result := s.NewSparse(e, shape)
+	if s.Tracks(e.Values) {
+		node := s.NewNode("SparseCooTensorWithDimsAndTensorsBackward0", e.Values)
+		node.TakesSparse = true
+		node.Save(0, e.Indices)
+		node.Backward = func(s *Scope, b *engine.Backward) { b.Set(0, valuesAt(s, b.Grad(0), b.Saved(0))) }
+		node.Attach(result)
+	}
+	return result
+}
+
+// entriesOf returns a sparse tensor's entries, with its history on their values. Entries that share
+// a position would each get that position's whole gradient, so with a history they are coalesced.
+func entriesOf(s *Scope, t *Tensor) engine.Entries {
+	if s.Tracks(t) {
+		t = coalesced(s, t)
+	}
+	e := *t.Entries()
+	e.Indices, e.Values = s.Detach(e.Indices), s.Detach(e.Values)
+	s.Own(e.RowStarts)
+	s.Own(e.Columns)
+	if s.Tracks(t) {
+		node, shape := s.NewNode("ValuesBackward0", t), t.Shape()
+		node.Save(0, e.Indices)
+		node.Backward = func(s *Scope, b *engine.Backward) {
+			b.Set(0, assemble(s, engine.Entries{Indices: b.Saved(0), Values: b.Grad(0), Coalesced: true}, shape))
+		}
+		node.Attach(e.Values)
+	}
+	return e
+}
+
+func sparseRank(t *Tensor) int { return t.Entries().Indices.Size(0) }
+
+// flatPositions returns each entry's position as one row-major offset.
+func flatPositions(s *Scope, indices *Tensor, shape []int) *Tensor {
+	flat := s.Zeros(indices.Shape()[1:], indices.Options())
+	for dim, step := range strides.Contiguous(shape[:indices.Size(0)]) {
+		AddInPlace(s, flat, Select(s, indices, 0, dim), dtype.Int(step))
+	}
+	return flat
+}
+
+// groupPositions numbers the distinct flat positions in increasing order. It returns the number of
+// each position, and for each number the place of one position that has it.
+func groupPositions(s *Scope, flat *Tensor) (groups, members *Tensor) {
+	count := flat.Numel()
+	if count == 0 {
+		return flat, flat
+	}
+	sorted, order := Sort(s, flat, 0, false, true)
+	starts := Ones(s, []int{count}, engine.Options{DType: dtype.Bool, Device: flat.Device()})
+	NeOut(s, Narrow(s, starts, 0, 1, count-1), Narrow(s, sorted, 0, 1, count-1), Narrow(s, sorted, 0, 0, count-1))
+	numbers := SubInPlace(s, Cumsum(s, starts, 0, dtype.None), number(s, 1), one)
+	return ScatterInPlace(s, sorted, 0, order, numbers), MaskedSelect(s, order, starts)
+}
+
+func coalesced(s *Scope, t *Tensor) *Tensor {
+	e := *t.Entries()
+	if e.Coalesced {
+		return t
+	}
+	call := s.Enter("")
+	groups, members := groupPositions(s, flatPositions(s, e.Indices, t.Shape()))
+	sums := addSlicesToZeros(s, e.Values, withSize(e.Values.Shape(), 0, members.Numel()), 0, groups)
+	result := s.NewSparse(engine.Entries{Indices: IndexSelect(s, e.Indices, 1, members), Values: sums, Coalesced: true}, t.Shape())
+	s.PassGradient("CoalesceBackward0", result, t)
+	call.Leave(result)
+	return result
+}
+
+// valuesAt returns the values of t, in any layout, at the position in each column of indices.
+func valuesAt(s *Scope, t, indices *Tensor) *Tensor {
+	if !t.IsSparse() || sparseRank(t) != indices.Size(0) {
+		if t = s.Dense(t); indices.Size(0) == 0 {
+			return s.Expand(t, inserted(t.Shape(), 0, indices.Size(1)))
+		}
+		return Index(s, t, Unbind(s, indices, 0))
+	}
+	e := entriesOf(s, t)
+	held := e.Indices.Size(1)
+	groups, members := groupPositions(s, flatPositions(s, Cat(s, []*Tensor{e.Indices, indices}, 1), t.Shape()))
+	sums := addSlicesToZeros(s, e.Values, withSize(e.Values.Shape(), 0, members.Numel()), 0, Narrow(s, groups, 0, 0, held))
+	return IndexSelect(s, sums, 0, Narrow(s, groups, 0, held, indices.Size(1)))
+}
+
+func sparseCooTensorImpl(s *Scope, indices, values *Tensor, size []int, isCoalesced bool) *Tensor {
+	requireRank("indices", indices, 2)
+	requireSameDevice(indices, values)
+	if values = atLeastVector(s, values); indices.DType() != dtype.Int64 || indices.Size(1) != values.Size(0) {
+		panic(errs.New(errs.Runtime, "expected int64 indices with a column for each of %d values, got %s %s",
+			values.Size(0), indices.DType(), shapeOf(indices)))
+	}
+	rank := indices.Size(0)
+	strides.Validate(make([]int, min(rank, strides.MaxRank+1)))
+	needed := make([]int, rank)
+	if indices.Numel() > 0 {
+		if least := s.Item(Min(s, indices)).Int(); least < 0 {
+			panic(errs.New(errs.Runtime, "the index %d is negative", least))
+		}
+		for dim, greatest := range engine.ToSlice[int64](s, Amax(s, indices, []int{1}, false)) {
+			needed[dim] = int(greatest) + 1
+		}
+	}
+	if size == nil {
+		size = slices.Concat(needed, values.Shape()[1:])
+	}
+	if len(size) < rank || !slices.Equal(size[rank:], values.Shape()[1:]) {
+		panic(errs.New(errs.Runtime, "size %s doesn't fit %d sparse dimensions and values of shape %s", strides.Format(size), rank, shapeOf(values)))
+	}
+	for dim := range rank {
+		if needed[dim] > size[dim] {
+			panic(errs.New(errs.Runtime, "index %d is out of range for dimension %d, of size %d", needed[dim]-1, dim, size[dim]))
+		}
+	}
+	return assemble(s, engine.Entries{Indices: indices, Values: values, Coalesced: isCoalesced || values.Size(0) < 2}, size)
+}
+
+// SparseZeros returns a COO tensor with no entries, sparse in every dimension.
+func SparseZeros(s *Scope, shape []int, options engine.Options) *Tensor {
+	values := s.Empty([]int{0}, engine.Options{DType: options.DType, Device: options.Device})
+	result := s.NewSparse(engine.Entries{Indices: s.Empty([]int{len(shape), 0}, indexOptions(values)), Values: values, Coalesced: true}, shape)
+	finishFactory(s, result, options)
+	return result
+}
+
+func toSparseImpl(s *Scope, self *Tensor, dims *int) *Tensor {
+	if self.IsSparse() {
+		if dims != nil && *dims != sparseRank(self) {
+			panic(errs.New(errs.Runtime, "can't change the number of sparse dimensions from %d to %d", sparseRank(self), *dims))
+		}
+		if self.Layout() == engine.SparseCOO {
+			return self
+		}
+		e := entriesOf(s, self)
+		return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values, Coalesced: e.Coalesced}, self.Shape())
+	}
+	rank := self.Rank()
+	if dims != nil {
+		rank = *dims
+	}
+	if rank < min(self.Rank(), 1) || rank > self.Rank() {
+		panic(errs.New(errs.Runtime, "sparse_dim must be from 1 to %d, got %d", self.Rank(), rank))
+	}
+	held := Any(s, self, upTo(self.Rank())[rank:], false)
+	indices := s.Contiguous(T(s, Nonzero(s, held)))
+	values := s.Contiguous(valuesAt(s, s.Detach(self), indices))
+	result := s.NewSparse(engine.Entries{Indices: indices, Values: values, Coalesced: true}, self.Shape())
+	return s.PassGradient("ToSparseBackward1", result, self)
+}
+
+func toDenseImpl(s *Scope, self *Tensor) *Tensor {
+	if !self.IsSparse() || !s.Tracks(self) {
+		return s.Dense(self)
+	}
+	// Through its entries, so that only those get a gradient.
+	return s.Dense(assemble(s, entriesOf(s, self), self.Shape()))
+}
+
+func requireLayout(t *Tensor, layout engine.Layout) {
+	if t.Layout() != layout {
+		panic(errs.New(errs.Runtime, "expected a tensor in the %s layout, got %s", layout, t.Layout()))
+	}
+}
+
+func coalesceImpl(s *Scope, self *Tensor) *Tensor {
+	requireLayout(self, engine.SparseCOO)
+	return coalesced(s, self)
+}
+
+func requireCoalesced(t *Tensor) {
+	if t.Layout() == engine.SparseCOO && !t.Entries().Coalesced {
+		panic(errs.New(errs.Runtime, "the tensor's entries may repeat: call coalesce() first"))
+	}
+}
+
+func indicesImpl(s *Scope, self *Tensor) *Tensor {
+	requireLayout(self, engine.SparseCOO)
+	requireCoalesced(self)
+	return s.Detach(self.Entries().Indices)
+}
+
+func valuesImpl(s *Scope, self *Tensor) *Tensor {
+	requireCoalesced(self)
+	return entriesOf(s, self).Values
+}
+
+func sparseMaskImpl(s *Scope, self, mask *Tensor) *Tensor {
+	if !slices.Equal(self.Shape(), mask.Shape()) {
+		panic(errs.New(errs.Runtime, "the mask's shape %s differs from %s", shapeOf(mask), shapeOf(self)))
+	}
+	e := *coalesced(s, mask).Entries()
+	e.Values = valuesAt(s, self, e.Indices)
+	return inLayoutOf(s, mask, assemble(s, e, self.Shape()))
+}
+
+func sparseEmbeddingGradient(s *Scope, grad *Tensor, shape []int, indices *Tensor, padding int) *Tensor {
+	rows := s.Cast(Reshape(s, indices, []int{indices.Numel()}), dtype.Int64)
+	values := Reshape(s, grad, []int{rows.Numel(), shape[1]})
+	if padding >= 0 {
+		kept := []*Tensor{Ne(s, rows, number(s, padding))}
+		rows, values = Index(s, rows, kept), Index(s, values, kept)
+	}
+	return assemble(s, engine.Entries{Indices: Unsqueeze(s, rows, 0), Values: values}, shape)
+}

@@ -1,0 +1,185 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// storeSparse puts the result of an operator on sparse tensors where it belongs.
+func (to destination) storeSparse(s *Scope, result *Tensor) *Tensor {
+	switch {
+	case to.tensor == nil:
+		return result
+	case to.isOut:
+		panic(errs.New(errs.NotImplemented, "out= is not supported with sparse tensors"))
+	case to.tensor.IsSparse():
+		requireCastable(result.DType(), to.tensor)
+		s.AssignSparse(to.tensor, s.Cast(result, to.tensor.DType()))
+	default:
+		assign(s, to.tensor, s.Dense(result))
+	}
+	return to.tensor
+}
+
+// mapValues applies a function that keeps zero at zero. Unless it is linear, repeats are added up first.
+func mapValues(s *Scope, t *Tensor, linear bool, f func(values *Tensor) *Tensor) *Tensor {
+	model := t
+	if !linear {
+		t = coalesced(s, t)
+	}
+	e := entriesOf(s, t)
+	e.Values = f(e.Values)
+	return inLayoutOf(s, model, assemble(s, e, t.Shape()))
+}
+
+func requireSameShape(a, b *Tensor) {
+	if requireSameDevice(a, b); !slices.Equal(a.Shape(), b.Shape()) {
+		panic(errs.New(errs.Runtime, "sparse tensors don't broadcast: got shapes %s and %s", shapeOf(a), shapeOf(b)))
+	}
+}
+
+func addSparse(s *Scope, to destination, self, other *Tensor, alpha dtype.Scalar) *Tensor {
+	if !other.IsSparse() {
+		panic(errs.New(errs.Runtime, "a dense operand can't be added to a sparse one: put the dense one first"))
+	}
+	requireSameShape(self, other)
+	d := resultType(s, self, other)
+	other = mapValues(s, other, true, func(values *Tensor) *Tensor { return s.Cast(scaled(s, values, alpha), d) })
+	if self.IsSparse() {
+		self = mapValues(s, self, true, func(values *Tensor) *Tensor { return s.Cast(values, d) })
+		sum := s.PassGradient("AddBackward0", s.JoinSparse(self, other), self, other)
+		if self.Entries().Coalesced && other.Entries().Coalesced || to.tensor != nil {
+			sum = coalesced(s, sum)
+		}
+		return to.storeSparse(s, inLayoutOf(s, self, sum))
+	}
+	e := entriesOf(s, other)
+	if to.tensor == self && self.DType() == d && self.Rank() > 0 {
+		return IndexPutInPlace(s, self, Unbind(s, e.Indices, 0), e.Values, true)
+	}
+	return to.storeSparse(s, plus(s, self, ToDense(s, other)))
+}
+
+func subSparse(s *Scope, to destination, self, other *Tensor, alpha dtype.Scalar) *Tensor {
+	if other.IsSparse() {
+		other = Neg(s, other)
+	}
+	return addSparse(s, to, self, other, alpha)
+}
+
+func mulSparse(s *Scope, to destination, self, other *Tensor) *Tensor {
+	if !self.IsSparse() {
+		self, other = other, self
+	}
+	if other.Rank() == 0 && !other.IsSparse() {
+		return to.storeSparse(s, mapValues(s, self, true, func(values *Tensor) *Tensor { return Mul(s, values, other) }))
+	}
+	if !other.IsSparse() {
+		other = s.Expand(other, self.Shape())
+	}
+	requireSameShape(self, other)
+	e := entriesOf(s, coalesced(s, self))
+	e.Values = Mul(s, e.Values, valuesAt(s, other, e.Indices))
+	return to.storeSparse(s, inLayoutOf(s, self, assemble(s, e, self.Shape())))
+}
+
+func divSparse(s *Scope, to destination, self, other *Tensor) *Tensor {
+	if other.IsSparse() || other.Rank() > 0 {
+		panic(errs.New(errs.Runtime, "a sparse tensor can be divided only by a number"))
+	}
+	return to.storeSparse(s, mapValues(s, self, true, func(values *Tensor) *Tensor { return Div(s, values, other) }))
+}
+
+func powSparse(s *Scope, to destination, self, exponent *Tensor) *Tensor {
+	if !exponent.IsNumber() || !s.Item(exponent).Bool() {
+		panic(errs.New(errs.Runtime, "a sparse tensor can be raised only to a number other than 0"))
+	}
+	return to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Pow(s, values, exponent) }))
+}
+
+func transposeSparse(s *Scope, self *Tensor, a, b int) *Tensor {
+	a, b = strides.Dim(a, self.Rank()), strides.Dim(b, self.Rank())
+	e, rank, shape := entriesOf(s, self), sparseRank(self), slices.Clone(self.Shape())
+	switch {
+	case a == b:
+		return assemble(s, e, shape)
+	case a < rank && b < rank:
+		rows := Unbind(s, e.Indices, 0)
+		rows[a], rows[b] = rows[b], rows[a]
+		e = engine.Entries{Indices: Stack(s, rows, 0), Values: e.Values}
+	case a >= rank && b >= rank:
+		e.Values = Transpose(s, e.Values, a-rank+1, b-rank+1)
+	default:
+		panic(errs.New(errs.Runtime, "a sparse dimension can't be swapped with a dense one"))
+	}
+	shape[a], shape[b] = shape[b], shape[a]
+	return assemble(s, e, shape)
+}
+
+func tSparse(s *Scope, self *Tensor) *Tensor {
+	if self.Rank() > 2 {
+		panic(errs.New(errs.Runtime, "expected at most 2 dimensions, got shape %s", shapeOf(self)))
+	}
+	return transposeSparse(s, self, 0, -1)
+}
+
+func cloneSparse(s *Scope, self *Tensor, _ engine.MemoryFormat) *Tensor {
+	return s.Clone(self, engine.PreserveFormat)
+}
+
+func detachSparse(s *Scope, self *Tensor) *Tensor { return s.Detach(self) }
+
+// noEntries returns a sparse tensor like self, with its history, that is all zeros.
+func noEntries(s *Scope, self *Tensor) *Tensor {
+	e := entriesOf(s, self)
+	empty := engine.Entries{Indices: Narrow(s, e.Indices, 1, 0, 0), Values: Narrow(s, e.Values, 0, 0, 0), Coalesced: true}
+	return inLayoutOf(s, self, s.Clone(assemble(s, empty, self.Shape()), engine.PreserveFormat))
+}
+
+func zeroSparse(s *Scope, self *Tensor) *Tensor {
+	return inPlace(self).storeSparse(s, noEntries(s, self))
+}
+
+func zerosLikeSparse(s *Scope, self *Tensor, options engine.Options, _ engine.MemoryFormat) *Tensor {
+	result := s.Convert(noEntries(s, s.Detach(self)), engine.Conversion{DType: options.DType, Device: options.Device})
+	finishFactory(s, result, options)
+	return result
+}
+
+func sumSparse(s *Scope, self *Tensor, d dtype.DType) *Tensor {
+	return Sum(s, entriesOf(s, self).Values, d)
+}
+
+// sumDimSparse gives a sparse result, unless no sparse dimension is left.
+func sumDimSparse(s *Scope, self *Tensor, dims []int, keepdim bool, d dtype.DType) *Tensor {
+	e, rank, reduced := entriesOf(s, self), sparseRank(self), reducedDims(dims, self.Rank())
+	var rows []*Tensor
+	var shape, denseDims []int
+	for dim, size := range self.Shape() {
+		switch {
+		case !reduced.has(dim):
+			shape = append(shape, size)
+		case keepdim:
+			shape = append(shape, 1)
+		}
+		switch {
+		case dim >= rank && reduced.has(dim):
+			denseDims = append(denseDims, dim-rank+1)
+		case dim < rank && !reduced.has(dim):
+			rows = append(rows, Select(s, e.Indices, 0, dim))
+		case dim < rank && keepdim:
+			rows = append(rows, s.Zeros(e.Indices.Shape()[1:], e.Indices.Options()))
+		}
+	}
+	if rows == nil {
+		return Reshape(s, SumDim(s, e.Values, append(denseDims, 0), false, d), shape)
+	}
+	// The added dimension makes this a sum, with its promotion, even where no dense one is reduced.
+	values := SumDim(s, Unsqueeze(s, e.Values, -1), append(denseDims, -1), true, d)
+	values = Reshape(s, values, inserted(shape[len(rows):], 0, e.Values.Size(0)))
+	return coalesced(s, assemble(s, engine.Entries{Indices: Stack(s, rows, 0), Values: values}, shape))
+}

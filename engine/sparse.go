@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// Layout is how a tensor stores its elements.
+type Layout uint8
+
+// The layouts.
+const (
+	Strided   Layout = iota // every element, at steps through a storage
+	SparseCOO               // some elements, each with its coordinates
+	SparseCSR               // some elements of a matrix, row by row
+)
+
+func (l Layout) String() string { return [...]string{"strided", "sparse_coo", "sparse_csr"}[l] }
+
+// Entries is internal: it holds the elements of a sparse tensor, as dense tensors with no history.
+type Entries struct {
+	// Indices is Int64, with a row for each sparse dimension and a column for each entry.
+	// Values has a row for each entry, and then the tensor's dense dimensions.
+	Indices, Values *Tensor
+	// RowStarts and Columns repeat the indices in the CSR layout, and are nil in COO.
+	RowStarts, Columns *Tensor
+	// Coalesced means that the entries are sorted, and that no two have one position.
+	Coalesced bool
+}
+
+func (e *Entries) each(visit func(t **Tensor)) {
+	for _, t := range []**Tensor{&e.Indices, &e.Values, &e.RowStarts, &e.Columns} {
+		if *t != nil {
+			visit(t)
+		}
+	}
+}
+
+// Free releases the entries. They own a sparse tensor's storage, which has no bytes of its own,
+// so that aliases and saved values share them as they share memory.
+func (e *Entries) Free(device.Block) { e.each(func(t **Tensor) { (*t).Release() }) }
+
+// Layout returns how t stores its elements.
+func (t *Tensor) Layout() Layout {
+	switch {
+	case !t.live().Sparse:
+		return Strided
+	case t.Entries().RowStarts == nil:
+		return SparseCOO
+	}
+	return SparseCSR
+}
+
+// IsSparse reports whether t's layout is a sparse one.
+func (t *Tensor) IsSparse() bool { return t.live().Sparse }
+
+// Entries is internal: it returns a sparse tensor's elements, which last until t next changes.
+func (t *Tensor) Entries() *Entries {
+	entries, ok := t.live().Owner.(*Entries)
+	if !ok {
+		panic(errs.New(errs.Runtime, "expected a sparse tensor, got a strided one"))
+	}
+	return entries
+}
+
+// AnySparse is internal: it is [Require] for an operator that also takes sparse tensors,
+// and reports whether there are any.
+func AnySparse(tensors ...*Tensor) (found bool) {
+	for _, t := range tensors {
+		if t == nil || t.storage == nil {
+			Require(t)
+		}
+		found = found || t.storage.Sparse
+	}
+	return found
+}
+
+func sparseRefused() *Error {
+	return errs.New(errs.NotImplemented, "sparse tensors are not supported here: use to_dense()")
+}
+
+// NewSparse is internal: it returns a sparse tensor with no history, which shares the entries' memory.
+func (s *Scope) NewSparse(e Entries, shape []int) *Tensor {
+	strides.Validate(shape)
+	e.each(func(t **Tensor) { *t = s.Detach(*t).Retain() })
+	st := &device.Storage{Sparse: true}
+	st.Init(device.Block{Owner: &e}, e.Values.storage.Backend, e.Values.Device())
+	defer st.Release()
+	return s.over(st, new(atomic.Uint32), e.Values.dtype, Geometry{Shape: slices.Clone(shape), Strides: strides.Contiguous(shape)})
+}
+
+// AssignSparse is internal: it gives a sparse tensor, and its aliases, another's entries and history.
+func (s *Scope) AssignSparse(t, value *Tensor) {
+	if t.Layout() != value.Layout() || t.Options() != value.Options() || !slices.Equal(t.shape, value.shape) {
+		panic(errs.New(errs.Runtime, "the result differs in layout, dtype, device or shape from the sparse tensor to store it in"))
+	}
+	s.requireWritable(t, s.Tracks(t, value))
+	old := *t.Entries()
+	*t.Entries() = *value.Entries()
+	t.Entries().each(func(part **Tensor) { (*part).Retain() })
+	device.WhenIdle(func() { old.Free(device.Block{}) })
+	s.EndWriteFrom(t, value)
+}
+
+// copySparse returns a copy of a sparse tensor, with no history.
+func (s *Scope) copySparse(t *Tensor, options Options) *Tensor {
+	e := *t.Entries()
+	e.each(func(part **Tensor) {
+		wanted := options
+		if part != &e.Values {
+			wanted.DType = dtype.None
+		}
+		copied := s.EmptyLike(*part, wanted, ContiguousFormat)
+		s.Copy(copied, *part, false)
+		*part = copied
+	})
+	return s.NewSparse(e, t.shape)
+}
+
+// addEntries adds a sparse tensor into a dense one of its shape and dtype, unseen by autograd.
+func (s *Scope) addEntries(dense, sparse *Tensor) {
+	e := sparse.Entries()
+	if e.Values.Numel() == 0 {
+		return
+	}
+	rank, indices := e.Indices.shape[0], e.Indices.Operand()
+	x := &device.Indexing{Dense: e.Values.Operand(), Indexed: dense.Operand(), OutOfRange: errs.Index}
+	x.Indexed.Shape, x.Indexed.Strides = e.Values.shape, slices.Concat([]int{0}, dense.strides[rank:])
+	steps := make([]int, e.Values.Rank())
+	steps[0] = indices.Strides[1]
+	for dim := range rank {
+		row := indices.Addr + uintptr(dim*indices.Strides[0]*indices.DType.Size())
+		x.Indices = append(x.Indices, device.Index{Addr: row, Strides: steps, Dim: dim, Size: dense.shape[dim], Step: dense.strides[dim]})
+	}
+	dense.Backend().Scatter(&s.context, x, true)
+}
+
+// Dense returns t in the strided layout, which may be t itself. Its gradient reaches a sparse t whole.
+func (s *Scope) Dense(t *Tensor) *Tensor {
+	if !t.IsSparse() {
+		return t
+	}
+	dense := s.Zeros(t.shape, t.Options())
+	s.addEntries(dense, t)
+	return s.PassGradient("ToDenseBackward0", dense, t)
+}
+
+// JoinSparse is internal: it returns the sum of two sparse tensors of one shape and dtype,
+// with the entries of both and no history.
+func (s *Scope) JoinSparse(a, b *Tensor) *Tensor {
+	first, second := a.Entries(), b.Entries()
+	if first.Indices.shape[0] != second.Indices.shape[0] {
+		panic(errs.New(errs.Runtime, "can't add sparse tensors with %d and %d sparse dimensions",
+			first.Indices.shape[0], second.Indices.shape[0]))
+	}
+	join := func(dim int, parts ...*Tensor) *Tensor {
+		shape := slices.Clone(parts[0].shape)
+		shape[dim] += parts[1].shape[dim]
+		whole, offset := s.Empty(shape, parts[0].Options()), 0
+		for _, part := range parts {
+			s.Copy(s.Reinterpret(whole, whole.dtype, Geometry{part.shape, whole.strides, offset}), part, false)
+			offset += part.shape[dim] * whole.strides[dim]
+		}
+		return whole
+	}
+	return s.NewSparse(Entries{Indices: join(1, first.Indices, second.Indices), Values: join(0, first.Values, second.Values)}, a.shape)
+}
+
+// addSparseGradients is addGradients where one or both are sparse. Only two like ones stay sparse.
+func (s *Scope) addSparseGradients(a, b *Tensor, overwrite bool) *Tensor {
+	if a.IsSparse() && b.IsSparse() && a.Entries().Indices.shape[0] == b.Entries().Indices.shape[0] {
+		return s.PassGradient("AddBackward0", s.JoinSparse(a, b), a, b)
+	}
+	if overwrite && s.NoGrad && !a.IsSparse() {
+		s.BeginWrite(a, nil)
+		s.addEntries(a, b)
+		s.EndWrite(a, nil)
+		return a
+	}
+	return s.addGradients(s.Dense(a), s.Dense(b), false)
+}
