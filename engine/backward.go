@@ -74,6 +74,8 @@ type Backward struct {
 	pass  *pass
 	node  *Node
 	grads []*Tensor
+	// withheld, if not nil, collects the inputs' gradients for the node's hooks to see first.
+	withheld []*Tensor
 }
 
 // Given reports whether a gradient reached result i.
@@ -115,9 +117,16 @@ func (b *Backward) Saved(slot int) *Tensor {
 // Set gives input i its gradient, which is summed to the input's shape if that was broadcast,
 // and converted to its dtype. Nil means zeros.
 func (b *Backward) Set(i int, grad *Tensor) {
-	if grad != nil && b.Needs(i) {
-		edge := b.node.inputs[i]
-		b.pass.send(edge, b.pass.scope.fit(b.conjugated(grad), edge.describe(), i, b.node.anyDevice))
+	if grad == nil || !b.Needs(i) {
+		return
+	}
+	edge := b.node.inputs[i]
+	grad = b.pass.scope.fit(b.conjugated(grad), edge.describe(), i, b.node.anyDevice)
+	if b.withheld == nil {
+		b.pass.send(edge, grad)
+	} else {
+		b.withheld[i].Release()
+		b.withheld[i] = grad.Retain()
 	}
 }
 

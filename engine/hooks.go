@@ -24,7 +24,8 @@ func (f HookFunc) Call(s *Scope, grad *Tensor) *Tensor { return f(s, grad) }
 func (HookFunc) Release() {}
 
 type registeredHook struct {
-	hook   Hook
+	// hook is a Hook on the gradient of result number output, or a NodeHook.
+	hook   Held
 	output int
 	id     *HookHandle
 }
@@ -39,9 +40,13 @@ func (t *Tensor) AddHook(hook Hook) *HookHandle {
 		hook.Release()
 		panic(errs.New(errs.Runtime, "can't hook the gradient of a tensor that doesn't require grad"))
 	}
-	handle := &HookHandle{edge.Node}
+	return edge.Node.addHook(hook, edge.Output)
+}
+
+func (n *Node) addHook(hook Held, output int) *HookHandle {
+	handle := &HookHandle{n}
 	// A pass may be running through the old list.
-	edge.Node.hooks = append(slices.Clip(edge.Node.hooks), registeredHook{hook, edge.Output, handle})
+	n.hooks = append(slices.Clip(n.hooks), registeredHook{hook, output, handle})
 	return handle
 }
 
@@ -71,21 +76,28 @@ func (n *Node) removeHooks() {
 // runHooks passes the gradients of n's results through their hooks.
 func (n *Node) runHooks(s *Scope, grads []*Tensor) {
 	for _, h := range n.hooks {
-		grad := grads[h.output]
 		// An earlier hook may have removed this one.
-		if grad == nil || n.findHook(h.id) < 0 {
+		if h.output < 0 || grads[h.output] == nil || n.findHook(h.id) < 0 {
 			continue
 		}
-		replacement := h.hook.Call(s, grad)
-		if replacement == nil {
-			continue
+		if replacement := h.hook.(Hook).Call(s, grads[h.output]); replacement != nil {
+			replaceGradient(&grads[h.output], replacement)
 		}
-		if replacement.Options() != grad.Options() || !slices.Equal(replacement.shape, grad.shape) {
-			panic(errs.New(errs.Runtime, "a hook changed a gradient from %s %s on %s to %s %s on %s",
-				grad.dtype, strides.Format(grad.shape), grad.Device(),
-				replacement.dtype, strides.Format(replacement.shape), replacement.Device()))
-		}
-		grads[h.output] = replacement.Retain()
-		grad.Release()
 	}
+}
+
+// replaceGradient puts what a hook returned in a slot that owns its gradient. Either may be nil.
+func replaceGradient(slot **Tensor, replacement *Tensor) {
+	switch grad := *slot; {
+	case replacement == nil:
+	case grad == nil:
+		panic(errs.New(errs.Runtime, "a hook returned a gradient where it was given none"))
+	case replacement.Options() != grad.Options() || !slices.Equal(replacement.shape, grad.shape):
+		panic(errs.New(errs.Runtime, "a hook changed a gradient from %s %s on %s to %s %s on %s",
+			grad.dtype, strides.Format(grad.shape), grad.Device(),
+			replacement.dtype, strides.Format(replacement.shape), replacement.Device()))
+	}
+	old := *slot
+	*slot = replacement.Retain()
+	old.Release()
 }

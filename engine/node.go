@@ -213,6 +213,9 @@ func (n *Node) check(slot int) savedValue {
 		panic(errs.New(errs.Runtime, "the values saved for this backward pass were freed by an earlier one: "+
 			"pass retain_graph=True to go through a graph a second time"))
 	}
+	if slot >= len(n.saved) {
+		panic(errs.New(errs.Runtime, "nothing has been saved in slot %d", slot))
+	}
 	value := n.saved[slot]
 	if t := value.tensor; t != nil && t.version.Load() != value.version {
 		panic(errs.New(errs.Runtime, "a %s tensor of shape %s that the gradient needs was modified in place: "+

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"gotensor/engine/device"
-	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
-	"gotensor/engine/strides"
 )
 
 // pass is one backward walk through a graph. It runs on the caller's goroutine and streams.
@@ -83,19 +80,21 @@ func (p *pass) release() {
 	for _, t := range p.order {
 		t.release()
 	}
-	for _, grad := range p.captured {
-		grad.Release()
-	}
+	releaseAll(p.captured)
 	for _, root := range p.roots {
 		root.Node.Release()
 	}
 }
 
 func (t *task) release() {
-	for _, grad := range t.grads {
-		grad.Release()
-	}
+	releaseAll(t.grads)
 	t.grads = nil
+}
+
+func releaseAll(tensors []*Tensor) {
+	for _, t := range tensors {
+		t.Release()
+	}
 }
 
 // plan finds the nodes that the roots reach, orders them, and marks those that have work to do.
@@ -185,15 +184,37 @@ func (p *pass) step(t *task) {
 	s.op = n.name
 	n.runHooks(s, t.grads)
 	p.keep(t)
-	if t.runs && n.leaf == nil {
-		n.Backward(s, &Backward{p, n, t.grads})
-		if !p.options.RetainGraph {
-			n.releaseSaved()
-		}
+	if t.runs || n.leaf != nil && p.accumulates {
+		p.runNode(n, t.grads)
 	}
 	t.release()
 	call.Leave()
 	s.op = op
+}
+
+func (p *pass) runNode(n *Node, grads []*Tensor) {
+	s, b := p.scope, &Backward{pass: p, node: n, grads: grads}
+	if n.hasHooksAfter() {
+		b.withheld = make([]*Tensor, len(n.inputs))
+		defer releaseAll(b.withheld)
+	}
+	n.runNodeHooks(s, beforeNode, grads, nil)
+	if n.leaf == nil {
+		n.Backward(s, b)
+	} else if n.leaf.is(requiresGrad) && grads[0] != nil {
+		s.accumulate(n, grads[0])
+	}
+	if b.withheld != nil {
+		n.runNodeHooks(s, afterNode, grads, b.withheld)
+		for i, grad := range b.withheld {
+			if grad != nil {
+				p.send(n.inputs[i], grad)
+			}
+		}
+	}
+	if !p.options.RetainGraph {
+		n.releaseSaved()
+	}
 }
 
 // keep hands the gradients of a node's results to whoever asked for them.
@@ -202,8 +223,6 @@ func (p *pass) keep(t *task) {
 		for _, c := range t.captures {
 			p.captured[c.input] = t.grads[c.output].Retain()
 		}
-	} else if leaf := t.node.leaf; leaf != nil && leaf.is(requiresGrad) {
-		p.scope.accumulate(t.node, t.grads[0])
 	}
 	for i, out := range t.node.outputs {
 		if out.retainer == nil || t.grads[i] == nil {
@@ -214,58 +233,5 @@ func (p *pass) keep(t *task) {
 		} else {
 			out.retainer.SetGrad(p.scope.Clone(t.grads[i], ContiguousFormat))
 		}
-	}
-}
-
-// isDisposable reports whether a gradient's one owner may overwrite it, or give it away.
-func (t *Tensor) isDisposable() bool {
-	t.forgetUnreachableBase()
-	return !t.Shared() && !t.storage.Shared() && !t.storage.Fixed && t.node == nil && t.IsDense()
-}
-
-// addGradients returns a + b, written into a if that is allowed and no graph is being recorded.
-func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
-	if !slices.Equal(a.shape, b.shape) || a.Device() != b.Device() {
-		panic(errs.New(errs.Runtime, "can't add a gradient of shape %s on %s to one of shape %s on %s",
-			strides.Format(b.shape), b.Device(), strides.Format(a.shape), a.Device()))
-	}
-	if AnySparse(a, b) {
-		return s.addSparseGradients(a, b, overwrite)
-	}
-	sum, terms := a, []*Tensor{a, b}
-	if overwrite && s.NoGrad && !a.Overlaps(b) {
-		s.BeginWrite(a, nil)
-		s.EndWrite(a, nil)
-	} else {
-		sum = s.EmptyResult(a.shape, a.dtype, a, terms)
-	}
-	s.Map(Kernel{ID: device.KernelAdd, Common: a.dtype}, sum, terms, dtype.Int(1))
-	return s.PassGradient("AddBackward0", sum, a, b)
-}
-
-// accumulate adds a gradient to a leaf's Grad, which is laid out as the leaf is.
-func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
-	// The thread that holds the lock may be waiting for the host to let it go on.
-	if !accumulator.lock.TryLock() {
-		s.context.Long(accumulator.lock.Lock)
-	}
-	defer accumulator.lock.Unlock()
-	leaf := accumulator.leaf
-	format := ContiguousFormat
-	if leaf.IsDense() {
-		format = PreserveFormat
-	}
-	switch old := s.Own(leaf.Grad()); {
-	case old != nil:
-		grad = s.addGradients(old, grad, true)
-	case !s.NoGrad || grad.IsSparse() || !slices.Equal(grad.shape, leaf.shape):
-		grad = s.Clone(grad, format)
-	case !grad.isDisposable() || !sameSteps(leaf.shape, grad.strides, format.stridesLike(leaf)):
-		own := s.EmptyLike(leaf, Options{}, format)
-		s.Copy(own, grad, false)
-		grad = own
-	}
-	if grad != leaf.Grad() {
-		leaf.SetGrad(grad)
 	}
 }

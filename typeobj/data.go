@@ -20,7 +20,7 @@ func (c *Call) FromData(data cpy.Value, d dtype.DType, on engine.Device, copied 
 		t = c.Tensor(data)
 		on = on.Or(c.DefaultDevice()).Or(t.Device())
 	case c.IsArray(data):
-		t = c.readArray(data.Object, d)
+		t = c.readArray(data, d)
 	default:
 		t, copied = (&nest{Call: c, dtype: d}).read(data), false
 	}
@@ -80,9 +80,9 @@ func (n *nest) shapeOf(data cpy.Value) []int {
 	}
 	switch {
 	case n.IsArray(data):
-		return append(shape, n.readArray(data.Object, n.dtype).Shape()...)
-	case data.Tag == cpy.Str && shape == nil:
-		panic(errs.New(errs.Type, "expected numbers, got a str"))
+		return append(shape, n.readItem(data, n.dtype).Shape()...)
+	case shape == nil && (data.Tag == cpy.Str || data.Tag == cpy.Other && bytesClass.Classifies(&n.Call.Call, data.Object)):
+		panic(errs.New(errs.Type, "expected numbers, got %s", n.Describe(data)))
 	case data.Tag == cpy.Str:
 		panic(errs.New(errs.Value, "expected numbers, but the data holds a str"))
 	}
@@ -116,7 +116,7 @@ func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 	case v.Tag == cpy.Str:
 		return dtype.None
 	case n.IsArray(v):
-		return n.FromArray(v.Object).DType()
+		return n.readItem(v, dtype.None).DType()
 	}
 	panic(errs.New(errs.Runtime, "can't infer a dtype from %s", n.Describe(v)))
 }
@@ -153,7 +153,7 @@ func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {
 	if v.Tag == cpy.Tensor {
 		part = n.peek(v)
 	} else {
-		part = n.readArray(v.Object, n.dtype)
+		part = n.readItem(v, n.dtype)
 	}
 	if !slices.Equal(part.Shape(), place.Shape) && (len(place.Shape) > 0 || part.Numel() != 1) {
 		panic(errs.New(errs.Value, "the data is ragged: expected an item of shape %s, got %s",

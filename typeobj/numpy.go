@@ -1,6 +1,7 @@
 package typeobj
 
 import (
+	"slices"
 	"strings"
 
 	"gotensor/engine"
@@ -83,16 +84,33 @@ func (c *Call) FromArray(array *cpy.Object) *engine.Tensor {
 	return c.Scope.FromStorage(st, d, engine.Geometry{Shape: b.Shape, Strides: steps})
 }
 
-// readArray is FromArray for elements that will be converted to another dtype.
-// That lets in the unsigned integers that have no dtype here.
-func (c *Call) readArray(array *cpy.Object, wanted dtype.DType) *engine.Tensor {
-	b, _ := cpy.BufferOf(array)
-	if format := strings.TrimLeft(b.Format, "@=<"); wanted != dtype.None && len(format) == 1 && strings.Contains("HILQ", format) {
-		wide := dtype.Int64
-		if wanted.IsFloat() {
-			wide = dtype.Float64
-		}
-		array = c.Invoke(c.Attr(array, "astype"), c.Str(wide.String()))
+// IsWideUnsignedArray reports whether v is an array of uint16, uint32 or uint64, which have no dtype here.
+func (c *Call) IsWideUnsignedArray(v cpy.Value) bool {
+	if !c.IsArray(v) {
+		return false
 	}
-	return c.FromArray(array)
+	b, _ := cpy.BufferOf(v.Object)
+	format := strings.TrimLeft(b.Format, "@=<")
+	return len(format) == 1 && strings.Contains("HILQ", format)
+}
+
+// readArray is FromArray for elements that may be converted to the wanted dtype.
+// If one is given, that lets in the wide unsigned integers.
+func (c *Call) readArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
+	if wanted == dtype.None || !c.IsWideUnsignedArray(array) {
+		return c.FromArray(array.Object)
+	}
+	wide := dtype.Int64
+	if wanted.IsInexact() {
+		wide = dtype.Float64
+	}
+	return c.FromArray(c.Invoke(c.Attr(array.Object, "astype"), c.Str(wide.String())))
+}
+
+// readItem is readArray for an array inside a sequence. That is always copied, so it may be reversed.
+func (c *Call) readItem(array cpy.Value, wanted dtype.DType) *engine.Tensor {
+	if b, ok := cpy.BufferOf(array.Object); ok && slices.ContainsFunc(b.Strides, func(bytes int) bool { return bytes < 0 }) {
+		array.Object = c.Invoke(c.Attr(array.Object, "copy"))
+	}
+	return c.readArray(array, wanted)
 }

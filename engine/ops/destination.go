@@ -66,6 +66,12 @@ func store(s *Scope, out, value *Tensor) {
 	s.CopyFrom(out, value, false)
 }
 
+// storeIndices is store for indices, which no other dtype is sure to hold.
+func storeIndices(s *Scope, out, indices *Tensor) {
+	requireAlike(indices, out)
+	store(s, out, indices)
+}
+
 // resizeOut gives an out= tensor the result's shape, unless that would change an input.
 func resizeOut(s *Scope, out *Tensor, shape []int, inputs ...*Tensor) {
 	if slices.Equal(out.Shape(), shape) {
@@ -95,11 +101,7 @@ func optionsOf(out *Tensor, options engine.Options) engine.Options {
 	if options.DType.Or(out.DType()) != out.DType() {
 		panic(errs.New(errs.Runtime, "dtype is %s, but out is a %s tensor", options.DType, out.DType()))
 	}
-	if options.RequiresGrad {
-		panic(errs.New(errs.NotImplemented, "requires_grad together with out is not supported"))
-	}
-	options.DType, options.Device = out.DType(), options.Device.Or(out.Device())
-	return options
+	return engine.Options{DType: out.DType(), Device: options.Device.Or(out.Device())}
 }
 
 func finishFactory(_ *Scope, result *Tensor, options engine.Options) {

@@ -21,9 +21,11 @@ func Empty(s *Scope, size []int, options engine.Options, memoryFormat engine.Mem
 func EmptyOut(s *Scope, resultOut *Tensor, size []int, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
 	call := s.Enter("empty")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Empty(s, size, options, memoryFormat)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -52,9 +54,11 @@ func Zeros(s *Scope, size []int, options engine.Options) *Tensor {
 func ZerosOut(s *Scope, resultOut *Tensor, size []int, options engine.Options) *Tensor {
 	call := s.Enter("zeros")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Zeros(s, size, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -73,9 +77,11 @@ func Ones(s *Scope, size []int, options engine.Options) *Tensor {
 func OnesOut(s *Scope, resultOut *Tensor, size []int, options engine.Options) *Tensor {
 	call := s.Enter("ones")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Ones(s, size, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -94,9 +100,11 @@ func Full(s *Scope, size []int, fillValue dtype.Scalar, options engine.Options) 
 func FullOut(s *Scope, resultOut *Tensor, size []int, fillValue dtype.Scalar, options engine.Options) *Tensor {
 	call := s.Enter("full")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Full(s, size, fillValue, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -218,9 +226,11 @@ func ArangeTo(s *Scope, end dtype.Scalar, options engine.Options) *Tensor {
 func ArangeToOut(s *Scope, resultOut *Tensor, end dtype.Scalar, options engine.Options) *Tensor {
 	call := s.Enter("arange")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := ArangeTo(s, end, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -239,9 +249,11 @@ func Arange(s *Scope, start dtype.Scalar, end dtype.Scalar, step dtype.Scalar, o
 func ArangeOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scalar, step dtype.Scalar, options engine.Options) *Tensor {
 	call := s.Enter("arange")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Arange(s, start, end, step, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -260,9 +272,11 @@ func Linspace(s *Scope, start dtype.Scalar, end dtype.Scalar, steps int, options
 func LinspaceOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scalar, steps int, options engine.Options) *Tensor {
 	call := s.Enter("linspace")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Linspace(s, start, end, steps, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -281,9 +295,11 @@ func Eye(s *Scope, nArg int, m *int, options engine.Options) *Tensor {
 func EyeOut(s *Scope, resultOut *Tensor, nArg int, m *int, options engine.Options) *Tensor {
 	call := s.Enter("eye")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Eye(s, nArg, m, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }

@@ -260,9 +260,11 @@ func Rand(s *Scope, size []int, generator *engine.Generator, options engine.Opti
 func RandOut(s *Scope, resultOut *Tensor, size []int, generator *engine.Generator, options engine.Options) *Tensor {
 	call := s.Enter("rand")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Rand(s, size, generator, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -292,9 +294,11 @@ func Randn(s *Scope, size []int, generator *engine.Generator, options engine.Opt
 func RandnOut(s *Scope, resultOut *Tensor, size []int, generator *engine.Generator, options engine.Options) *Tensor {
 	call := s.Enter("randn")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Randn(s, size, generator, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -324,9 +328,11 @@ func Randint(s *Scope, low int, high int, size []int, generator *engine.Generato
 func RandintOut(s *Scope, resultOut *Tensor, low int, high int, size []int, generator *engine.Generator, options engine.Options) *Tensor {
 	call := s.Enter("randint")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Randint(s, low, high, size, generator, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -345,9 +351,11 @@ func RandintBelow(s *Scope, high int, size []int, generator *engine.Generator, o
 func RandintBelowOut(s *Scope, resultOut *Tensor, high int, size []int, generator *engine.Generator, options engine.Options) *Tensor {
 	call := s.Enter("randint")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := RandintBelow(s, high, size, generator, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -366,9 +374,11 @@ func Randperm(s *Scope, nArg int, generator *engine.Generator, options engine.Op
 func RandpermOut(s *Scope, resultOut *Tensor, nArg int, generator *engine.Generator, options engine.Options) *Tensor {
 	call := s.Enter("randperm")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := Randperm(s, nArg, generator, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -426,9 +436,11 @@ func NormalSized(s *Scope, mean float64, std float64, size []int, generator *eng
 func NormalSizedOut(s *Scope, resultOut *Tensor, mean float64, std float64, size []int, generator *engine.Generator, options engine.Options) *Tensor {
 	call := s.Enter("normal")
 	engine.Require(resultOut)
+	asked := options
 	options = optionsOf(resultOut, options)
 	result := NormalSized(s, mean, std, size, generator, options)
 	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
 	call.Leave()
 	return resultOut
 }

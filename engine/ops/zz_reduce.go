@@ -319,7 +319,7 @@ func MaxDimOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, di
 	engine.Require(valuesOut, indicesOut)
 	values, indices = MaxDim(s, self, dim, keepdim)
 	store(s, valuesOut, values)
-	store(s, indicesOut, indices)
+	storeIndices(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -381,7 +381,7 @@ func MinDimOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, di
 	engine.Require(valuesOut, indicesOut)
 	values, indices = MinDim(s, self, dim, keepdim)
 	store(s, valuesOut, values)
-	store(s, indicesOut, indices)
+	storeIndices(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -727,7 +727,7 @@ func SortOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, dim 
 	engine.Require(valuesOut, indicesOut)
 	values, indices = Sort(s, self, dim, descending, stable)
 	store(s, valuesOut, values)
-	store(s, indicesOut, indices)
+	storeIndices(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -779,7 +779,7 @@ func TopkOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, k in
 	engine.Require(valuesOut, indicesOut)
 	values, indices = Topk(s, self, k, dim, largest, sorted)
 	store(s, valuesOut, values)
-	store(s, indicesOut, indices)
+	storeIndices(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }

@@ -30,7 +30,7 @@ var functionEntries = []entry{
 		run: functionContext,
 	},
 	{
-		forms: function, signature: "_function_saved(Node node, int count) -> Tensor[]",
+		forms: function, signature: "_function_saved(Object node, int count) -> Tensor[]",
 		doc: "The tensors that a function saved.",
 		run: savedTensors,
 	},
@@ -39,8 +39,13 @@ var functionEntries = []entry{
 func beginFunction(c *call) {
 	node := c.scope.NewNode(strings.Clone(c.str(0)), c.tensors(2)...)
 	node.Context = typeobj.Hold(c.object(1))
+	// The node owns the context, so the context's way back to it counts for no reference.
+	c.SetAttr(c.object(1), "_node", c.OpaqueObject(weakNode{node}))
 	c.Return(c.NodeObject(node))
 }
+
+// weakNode is a node that may have been freed, which leaves it with no Context.
+type weakNode struct{ node *engine.Node }
 
 func finishFunction(c *call) {
 	node, outputs := c.node(0), c.tensors(2)
@@ -69,7 +74,7 @@ func runBackward(c *typeobj.Call, node *engine.Node, b *engine.Backward, isTenso
 				grads[i] = b.Grad(i)
 			}
 		}
-		results := c.Flatten(c.Callback(c.Attr(context, "_run_backward"), c.NodeObject(node), tupleOf(c, nil, grads)))
+		results := c.Flatten(c.Callback(c.Attr(context, "_run_backward"), tupleOf(c, nil, grads)))
 		if !results.IsSequence() || results.Len() != len(node.Inputs()) {
 			panic(errs.New(errs.Runtime, "expected %d gradients from backward", len(node.Inputs())))
 		}
@@ -89,9 +94,13 @@ func functionContext(c *call) {
 }
 
 func savedTensors(c *call) {
+	node := typeobj.Unwrap[weakNode](c.args[0]).node
+	if node.Context == nil {
+		panic(errs.New(errs.Runtime, "the saved tensors were freed with the function's results"))
+	}
 	var saved []*engine.Tensor
 	for slot := range c.int(1) {
-		saved = append(saved, c.node(0).Saved(c.scope, slot))
+		saved = append(saved, node.Saved(c.scope, slot))
 	}
 	c.returnTensors(saved)
 }

@@ -17,13 +17,13 @@ var syntaxEntries = []entry{
 	{forms: method | operator, signature: "__radd__(Tensor self, Operand other) -> Tensor", doc: "other + self", run: reflected(plain(ops.Add))},
 	{forms: method | operator, signature: "__iadd__(Tensor self, Operand other) -> Tensor", doc: "self += other", run: binary(plain(ops.AddInPlace))},
 	{forms: method | operator, signature: "__sub__(Tensor self, Operand other) -> Tensor", doc: "self - other", run: binary(plain(ops.Sub))},
-	{forms: method | operator, signature: "__rsub__(Tensor self, Operand other) -> Tensor", doc: "other - self", run: reflected(plain(ops.Sub))},
+	{forms: method | operator, signature: "__rsub__(Tensor self, Operand other) -> Tensor", doc: "other - self", run: binary(plain(ops.Rsub))},
 	{forms: method | operator, signature: "__isub__(Tensor self, Operand other) -> Tensor", doc: "self -= other", run: binary(plain(ops.SubInPlace))},
 	{forms: method | operator, signature: "__mul__(Tensor self, Operand other) -> Tensor", doc: "self * other", run: binary(ops.Mul)},
 	{forms: method | operator, signature: "__rmul__(Tensor self, Operand other) -> Tensor", doc: "other * self", run: reflected(ops.Mul)},
 	{forms: method | operator, signature: "__imul__(Tensor self, Operand other) -> Tensor", doc: "self *= other", run: binary(ops.MulInPlace)},
 	{forms: method | operator, signature: "__truediv__(Tensor self, Operand other) -> Tensor", aliases: "__div__", doc: "self / other", run: binary(ops.Div)},
-	{forms: method | operator, signature: "__rtruediv__(Tensor self, Operand other) -> Tensor", aliases: "__rdiv__", doc: "other / self", run: reflected(ops.Div)},
+	{forms: method | operator, signature: "__rtruediv__(Tensor self, Operand other) -> Tensor", aliases: "__rdiv__", doc: "other / self", run: binary(timesReciprocal)},
 	{forms: method | operator, signature: "__itruediv__(Tensor self, Operand other) -> Tensor", aliases: "__idiv__", doc: "self /= other", run: binary(ops.DivInPlace)},
 	{forms: method | operator, signature: "__floordiv__(Tensor self, Operand other) -> Tensor", doc: "self // other", run: binary(ops.FloorDivide)},
 	{forms: method | operator, signature: "__rfloordiv__(Tensor self, Operand other) -> Tensor", doc: "other // self", run: reflected(ops.FloorDivide)},
@@ -107,6 +107,11 @@ func reflected(op binaryOperator) func(*call) {
 // plain fixes an operator's alpha at 1.
 func plain(op func(s *engine.Scope, a, b *engine.Tensor, alpha dtype.Scalar) *engine.Tensor) binaryOperator {
 	return func(s *engine.Scope, a, b *engine.Tensor) *engine.Tensor { return op(s, a, b, dtype.Int(1)) }
+}
+
+// timesReciprocal divides other by self as PyTorch does, which rounds twice.
+func timesReciprocal(s *engine.Scope, self, other *engine.Tensor) *engine.Tensor {
+	return ops.Mul(s, ops.Reciprocal(s, self), other)
 }
 
 func unary(op func(*engine.Scope, *engine.Tensor) *engine.Tensor) func(*call) {

@@ -254,13 +254,20 @@ func (g operator) writeOutByAssignment() {
 	g.open("Out")
 	g.line("call := s.Enter(%q)\nengine.Require(%s)", g.Name, variables(g.outs()))
 	if g.param("options").Type == signature.Options {
-		g.line("options = optionsOf(resultOut, options)")
+		g.line("asked := options\noptions = optionsOf(resultOut, options)")
 	} else if p := g.param("dtype"); p.Optional {
 		g.line("dtypeArg = dtypeArg.Or(%s.DType())", variable(g.outs()[0].Name))
 	}
 	g.assignResults(g.invoke(g.goName(), ""))
 	for i, out := range g.outs() {
-		g.line("store(s, %s, %s)", variable(out.Name), variable(g.Results[i].Name))
+		store := "store"
+		if g.Results[i].Name == "indices" {
+			store = "storeIndices"
+		}
+		g.line("%s(s, %s, %s)", store, variable(out.Name), variable(g.Results[i].Name))
+	}
+	if g.param("options").Type == signature.Options {
+		g.line("finishFactory(s, resultOut, asked)")
 	}
 	g.line("call.Leave()\nreturn %s\n}\n", variables(g.outs()))
 }

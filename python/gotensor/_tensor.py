@@ -5,6 +5,8 @@ from __future__ import annotations
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._extend import extends
+from gotensor.autograd import backward
+from gotensor.autograd.graph import _handle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -140,13 +142,24 @@ class _Gradients:
         inputs: Tensor | Sequence[Tensor] | None = None,
     ) -> None:
         """Add self's gradient to the `grad` of each leaf that it depends on, or of the inputs."""
-        from gotensor.autograd import backward
-
         backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 
     def register_hook(self: Any, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Have `hook` called with self's gradient. A tensor that it returns replaces that."""
-        from gotensor.utils.hooks import RemovableHandle
+        return _handle(_C._add_hook(self, hook))
 
-        registration = _C._add_hook(self, hook)
-        return RemovableHandle(lambda: _C._remove_hook(registration))
+    def register_post_accumulate_grad_hook(
+        self: Any, hook: Callable[[Tensor], None]
+    ) -> RemovableHandle:
+        """Have `hook` called with self, a leaf, each time that its `grad` has been added to."""
+        from weakref import ref
+
+        if not self.is_leaf or not self.requires_grad:
+            raise RuntimeError("only a leaf that requires grad accumulates a gradient")
+        leaf = ref(self)
+
+        def call(*gradients: object) -> None:
+            if hook(leaf()) is not None:  # type: ignore[arg-type]  # The pass keeps it alive.
+                raise RuntimeError("a hook on an accumulated gradient must return None")
+
+        return _handle(_C._add_node_hook(_C._accumulator(self), call, True))

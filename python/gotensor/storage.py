@@ -171,6 +171,8 @@ def _allocate(args: tuple[Any, ...], dtype: _C.dtype, device: _Place) -> Tensor:
     if len(args) > 1:
         raise RuntimeError(f"a storage takes a size or a sequence, got {len(args)} arguments")
     content, device = args[0] if args else 0, "cpu" if device is None else device
+    if isinstance(content, bytes):
+        content = list(content)
     if isinstance(content, Sequence):
         return _C.tensor(content, dtype=dtype, device=device)
     if isinstance(content, Tensor) or getattr(content, "ndim", 0):

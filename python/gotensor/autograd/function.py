@@ -23,12 +23,11 @@ class FunctionCtx:
     _dirty: tuple[Tensor, ...] = ()
     _constant: tuple[Tensor, ...] = ()
     _saved_count = 0
+    _node: object
 
     def __init__(self, function: type[Function], arguments: tuple[object, ...]) -> None:
         self._function = function
         self._is_tensor = [isinstance(argument, Tensor) for argument in arguments]
-        # The node owns the context, so the context holds it only while `backward` runs.
-        self._running: list[Node] = []
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for `saved_tensors`, which fails if one has been overwritten since."""
@@ -40,11 +39,7 @@ class FunctionCtx:
     @property
     def saved_tensors(self) -> tuple[Tensor, ...]:
         """The tensors that `forward` saved."""
-        if not self._saved_count:
-            return ()
-        if not self._running:
-            raise RuntimeError("outside backward, read saved_tensors from the result's grad_fn")
-        return _C._function_saved(self._running[-1], self._saved_count)
+        return _C._function_saved(self._node, self._saved_count) if self._saved_count else ()
 
     saved_variables = saved_tensors
 
@@ -64,23 +59,20 @@ class FunctionCtx:
         marks = self._dirty, self._constant, self._to_save
         self._saved_count = len(self._to_save)
         self._dirty = self._constant = self._to_save = ()
-        results = _C._function_finish(node, _tensors(arguments), _tensors(outputs), *marks)
+        results = _C._function_finish(node, arguments, _tensors(outputs), *marks)
         return tuple(old if new is None else new for old, new in zip(outputs, results, strict=True))
 
-    def _run_backward(self, node: Node, gradients: tuple[Tensor | None, ...]) -> tuple[Any, ...]:
-        self._running.append(node)
-        try:
-            returned = self._function.backward(self, *gradients)
-        finally:
-            self._running.pop()
-        results, count = returned if isinstance(returned, tuple) else (returned,), len(self._is_tensor)
+    def _run_backward(self, gradients: tuple[Tensor | None, ...]) -> tuple[Any, ...]:
+        returned = self._function.backward(self, *gradients)
+        results = returned if isinstance(returned, tuple) else (returned,)
+        name, count = f"{self._function.__name__}.backward", len(self._is_tensor)
         if len(results) < count or any(extra is not None for extra in results[count:]):
-            raise RuntimeError(f"{node.name()} returned {len(results)} gradients for {count} inputs")
+            raise RuntimeError(f"{name} returned {len(results)} gradients for {count} inputs")
         for i, (result, is_tensor) in enumerate(zip(results, self._is_tensor, strict=False)):
             if result is not None and not is_tensor:
-                raise RuntimeError(f"{node.name()} returned a gradient for input {i}, not a tensor")
+                raise RuntimeError(f"{name} returned a gradient for input {i}, not a tensor")
             if result is not None and not isinstance(result, Tensor):
-                raise TypeError(f"{node.name()} returned a {type(result).__name__} as a gradient")
+                raise TypeError(f"{name} returned a {type(result).__name__} as a gradient")
         return _tensors_only(results, self._is_tensor)
 
 

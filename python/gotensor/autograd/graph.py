@@ -6,7 +6,10 @@ from gotensor import _C
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
+
+    from gotensor.utils.hooks import RemovableHandle
 
 
 class Node(_C._Node):
@@ -21,6 +24,14 @@ class Node(_C._Node):
         """For each input, the node that it came from, and which result of that it was."""
         return _C._node_inputs(self)  # type: ignore[no-any-return]
 
+    def register_prehook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(grad_outputs)` before the node runs. A tuple that it returns replaces them."""
+        return _handle(_C._add_node_hook(self, hook, False))
+
+    def register_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(grad_inputs, grad_outputs)` after the node runs. It may return new inputs'."""
+        return _handle(_C._add_node_hook(self, hook, True))
+
     def __repr__(self) -> str:
         return f"<{self.name()} object at {id(self):#x}>"
 
@@ -31,10 +42,18 @@ class Node(_C._Node):
         context = _C._function_context(self)
         if context is None:
             raise AttributeError(f"{self.name()!r} object has no attribute {name!r}")
-        if name == "saved_tensors":
-            return _C._function_saved(self, context._saved_count)
         return getattr(context, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        context = _C._function_context(self)
+        object.__setattr__(self if context is None else context, name, value)
 
 
 def _node_class(name: str) -> type[Node]:
     return type(name, (Node,), {})
+
+
+def _handle(registration: object) -> RemovableHandle:
+    from gotensor.utils.hooks import RemovableHandle
+
+    return RemovableHandle(lambda: _C._remove_hook(registration))

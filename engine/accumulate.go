@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// isDisposable reports whether a gradient's one owner may overwrite it, or give it away.
+func (t *Tensor) isDisposable() bool {
+	t.forgetUnreachableBase()
+	return !t.Shared() && !t.storage.Shared() && !t.storage.Fixed && t.node == nil && t.IsDense()
+}
+
+// addGradients returns a + b, written into a if that is allowed and no graph is being recorded.
+func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
+	if !slices.Equal(a.shape, b.shape) || a.Device() != b.Device() {
+		panic(errs.New(errs.Runtime, "can't add a gradient of shape %s on %s to one of shape %s on %s",
+			strides.Format(b.shape), b.Device(), strides.Format(a.shape), a.Device()))
+	}
+	if AnySparse(a, b) {
+		return s.addSparseGradients(a, b, overwrite)
+	}
+	sum, terms := a, []*Tensor{a, b}
+	if overwrite && s.NoGrad && !a.Overlaps(b) {
+		s.BeginWrite(a, nil)
+		s.EndWrite(a, nil)
+	} else {
+		sum = s.EmptyResult(a.shape, a.dtype, a, terms)
+	}
+	s.Map(Kernel{ID: device.KernelAdd, Common: a.dtype}, sum, terms, dtype.Int(1))
+	return s.PassGradient("AddBackward0", sum, a, b)
+}
+
+// accumulate adds a gradient to a leaf's Grad, which is laid out as the leaf is.
+func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
+	// The thread that holds the lock may be waiting for the host to let it go on.
+	if !accumulator.lock.TryLock() {
+		s.context.Long(accumulator.lock.Lock)
+	}
+	defer accumulator.lock.Unlock()
+	leaf := accumulator.leaf
+	format := ContiguousFormat
+	if leaf.IsDense() {
+		format = PreserveFormat
+	}
+	switch old := s.Own(leaf.Grad()); {
+	case old != nil:
+		grad = s.addGradients(old, grad, true)
+	case !s.NoGrad || grad.IsSparse() || !slices.Equal(grad.shape, leaf.shape):
+		grad = s.Clone(grad, format)
+	case !grad.isDisposable() || !sameSteps(leaf.shape, grad.strides, format.stridesLike(leaf)):
+		own := s.EmptyLike(leaf, Options{}, format)
+		s.Copy(own, grad, false)
+		grad = own
+	}
+	if grad != leaf.Grad() {
+		leaf.SetGrad(grad)
+	}
+}
