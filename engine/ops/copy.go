@@ -116,13 +116,12 @@ func stackImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
 }
 
 func repeatImpl(s *Scope, self *Tensor, repeats []int) *Tensor {
-	lead := len(repeats) - self.Rank()
-	if lead < 0 {
+	if len(repeats) < self.Rank() {
 		panic(errs.New(errs.Runtime, "got %d repeats for shape %s", len(repeats), shapeOf(self)))
 	}
 	// Each dimension that repeats gets a broadcast one in front of it, and the two are then merged.
 	var spaced, tiled, merged []int
-	for dim, size := range slices.Concat(slices.Repeat([]int{1}, lead), self.Shape()) {
+	for dim, size := range withLeadingOnes(self.Shape(), len(repeats)) {
 		if repeats[dim] != 1 {
 			spaced, tiled = append(spaced, 1), append(tiled, repeats[dim])
 		}
@@ -160,10 +159,7 @@ func triangle(s *Scope, self *Tensor, diagonal int, lower bool) *Tensor {
 func diagImpl(s *Scope, self *Tensor, diagonal int) *Tensor {
 	switch self.Rank() {
 	case 1:
-		side := self.Size(0) + max(diagonal, -diagonal)
-		matrix := s.Zeros([]int{side, side}, self.Options())
-		s.CopyFrom(Diagonal(s, matrix, diagonal, 0, 1), self, false)
-		return matrix
+		return DiagEmbed(s, self, diagonal, 0, 1)
 	case 2:
 		return s.Clone(Diagonal(s, self, diagonal, 0, 1), engine.ContiguousFormat)
 	}

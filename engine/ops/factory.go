@@ -2,10 +2,12 @@ package ops
 
 import (
 	"math"
+	"slices"
 
 	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/strides"
 )
 
 func emptyImpl(s *Scope, size []int, options engine.Options, format engine.MemoryFormat) *Tensor {
@@ -49,8 +51,10 @@ func onesImpl(s *Scope, size []int, options engine.Options) *Tensor {
 }
 
 func fullImpl(s *Scope, size []int, value dtype.Scalar, options engine.Options) *Tensor {
-	if !value.DType().IsFloat() {
-		options.DType = options.DType.Or(value.DType())
+	if d := value.DType(); d.IsComplex() {
+		options.DType = options.DType.Or(s.FloatDType().Complex())
+	} else if !d.IsFloat() {
+		options.DType = options.DType.Or(d)
 	}
 	return filled(s, s.Empty(size, options), value)
 }
@@ -69,14 +73,22 @@ func positions(s *Scope, count int, near *Tensor) *Tensor {
 	return sequence(s, count, dtype.Int(0), one, indexOptions(near))
 }
 
+// requireOrdered checks that a range of a dtype can run between the numbers.
+func requireOrdered(d dtype.DType, numbers ...dtype.Scalar) {
+	if d == dtype.Bool || d.IsComplex() {
+		panic(errs.New(errs.NotImplemented, "a range can't be of %s", d))
+	}
+	for _, value := range numbers {
+		requireFits(value, dtype.Float64)
+	}
+}
+
 func arangeImpl(s *Scope, start, end, step dtype.Scalar, options engine.Options) *Tensor {
 	whole := !start.DType().IsFloat() && !end.DType().IsFloat() && !step.DType().IsFloat()
 	if whole {
 		options.DType = options.DType.Or(dtype.Int64)
 	}
-	if options.DType == dtype.Bool {
-		panic(errs.New(errs.NotImplemented, "a range can't be of bools"))
-	}
+	requireOrdered(options.DType, start, end, step)
 	count := math.Ceil((end.Float() - start.Float()) / step.Float())
 	if !(count >= 0 && count < 0x1p62) || (end.Float()-start.Float())*step.Float() < 0 {
 		panic(errs.New(errs.Runtime, "steps of %s don't lead from %s to %s", step, start, end))
@@ -99,11 +111,28 @@ func arangeImpl(s *Scope, start, end, step dtype.Scalar, options engine.Options)
 	return sequence(s, int(count), start, step, options)
 }
 
+// spacedDType returns the dtype of numbers spaced from start to end, given the one asked for, if any.
+func spacedDType(s *Scope, start, end dtype.Scalar, asked dtype.DType) dtype.DType {
+	if !start.DType().IsComplex() && !end.DType().IsComplex() {
+		return asked.Or(s.FloatDType())
+	}
+	if asked != dtype.None && !asked.IsComplex() {
+		panic(errs.New(errs.Runtime, "the numbers from %s to %s are complex, but dtype is %s", start, end, asked))
+	}
+	return asked.Or(s.FloatDType().Complex())
+}
+
 func linspaceImpl(s *Scope, start, end dtype.Scalar, steps int, options engine.Options) *Tensor {
 	if steps < 0 {
 		panic(errs.New(errs.Runtime, "the number of steps can't be negative, got %d", steps))
 	}
-	options.DType = options.DType.Or(s.FloatDType())
+	if options.DType = spacedDType(s, start, end, options.DType); options.DType.IsComplex() {
+		result, parts := s.Empty([]int{steps}, options), engine.Options{DType: options.DType.Real(), Device: options.Device}
+		s.Copy(Real(s, result), linspaceImpl(s, dtype.Float(start.Float()), dtype.Float(end.Float()), steps, parts), false)
+		start, end = dtype.Float(imag(start.Complex())), dtype.Float(imag(end.Complex()))
+		s.Copy(Imag(s, result), linspaceImpl(s, start, end, steps, parts), false)
+		return result
+	}
 	first, last := start.As(options.DType).Float(), end.As(options.DType).Float()
 	step := (last - first) / float64(max(steps-1, 1))
 	result := sequence(s, steps, dtype.Float(first), dtype.Float(step), options)
@@ -120,4 +149,66 @@ func eyeImpl(s *Scope, rows int, columns *int, options engine.Options) *Tensor {
 	result := s.Zeros([]int{rows, *columns}, options)
 	s.Fill(mainDiagonalImpl(s, result), one)
 	return result
+}
+
+// endpoint returns the value of a number or a 0-dim tensor.
+func endpoint(s *Scope, t *Tensor) dtype.Scalar {
+	requireRank("start and end", t, 0)
+	return s.Item(t)
+}
+
+func linspaceTensorsImpl(s *Scope, start, end *Tensor, steps int, options engine.Options) *Tensor {
+	return linspaceImpl(s, endpoint(s, start), endpoint(s, end), steps, options)
+}
+
+func logspaceTensorsImpl(s *Scope, start, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
+	return logspaceImpl(s, endpoint(s, start), endpoint(s, end), steps, base, options)
+}
+
+func logspaceImpl(s *Scope, start, end dtype.Scalar, steps int, base float64, options engine.Options) *Tensor {
+	if options.DType = spacedDType(s, start, end, options.DType); steps > 1 {
+		start, end = start.As(options.DType), end.As(options.DType)
+	}
+	result, wide := s.Empty([]int{steps}, options), dtype.Promote(options.DType, dtype.Float64)
+	exponents := linspaceImpl(s, start, end, steps, engine.Options{DType: wide, Device: result.Device()})
+	s.Copy(result, Pow(s, number(s, base), exponents), false)
+	return result
+}
+
+func rangeInclusiveImpl(s *Scope, start, end, step dtype.Scalar, options engine.Options) *Tensor {
+	if requireOrdered(options.DType, start, end, step); options.DType.IsInteger() {
+		start, end, step = dtype.Int(start.Int()), dtype.Int(end.Int()), dtype.Int(step.Int())
+	}
+	steps := (end.Float() - start.Float()) / step.Float()
+	if !(steps >= 0 && steps < 0x1p62) {
+		panic(errs.New(errs.Runtime, "steps of %s don't lead from %s to %s", step, start, end))
+	}
+	return sequence(s, int(steps+1), start, step, options)
+}
+
+func scalarTensorImpl(s *Scope, value dtype.Scalar, options engine.Options) *Tensor {
+	return filled(s, s.Empty(nil, options), value)
+}
+
+func emptyPermutedImpl(s *Scope, size, layout []int, options engine.Options) *Tensor {
+	if !slices.Equal(slices.Sorted(slices.Values(layout)), upTo(len(size))) {
+		panic(errs.New(errs.Runtime, "the layout %s doesn't list each dimension of shape %s", strides.Format(layout), strides.Format(size)))
+	}
+	strides.Validate(size)
+	steps, step := make([]int, len(size)), 1
+	for _, dim := range slices.Backward(layout) {
+		steps[dim], step = step, step*max(size[dim], 1)
+	}
+	return s.EmptyStrided(size, steps, options)
+}
+
+func vanderImpl(s *Scope, x *Tensor, columns *int, increasing bool) *Tensor {
+	if requireRank("x", x, 1); columns == nil {
+		columns = new(x.Numel())
+	}
+	first, step := *columns-1, -1
+	if increasing {
+		first, step = 0, 1
+	}
+	return Pow(s, Unsqueeze(s, x, 1), sequence(s, *columns, dtype.Int(first), dtype.Int(step), indexOptions(x)))
 }

@@ -47,15 +47,14 @@ func multiply(s *Scope, a, b *Tensor, rank int) *Tensor {
 
 func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank int) *Tensor {
 	shape := productShape(a, b, rank)
-	if requireAlike(a, addend); !strides.ExpandsTo(addend.Shape(), shape) {
-		panic(errs.New(errs.Runtime, "shape %s doesn't broadcast to the product's, %s", shapeOf(addend), strides.Format(shape)))
-	}
+	requireAlike(a, addend)
+	requireAddend(addend, shape)
 	d, result := a.DType(), s.Empty(shape, a.Options())
 	beta, alpha = beta.As(d.Compute()), alpha.As(d.Compute())
 	if beta.Bool() {
 		s.Copy(result, scaled(s, addend, beta), false)
 	}
-	if alpha.Float() == 1 {
+	if alpha.Complex() == 1 {
 		return multiplyInto(s, result, a, b, beta.Bool())
 	}
 	if !beta.Bool() {

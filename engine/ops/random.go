@@ -14,6 +14,9 @@ import (
 
 // draw fills t in the order in which its elements lie in memory, as PyTorch does.
 func draw(s *Scope, t *Tensor, what device.Draw, g *engine.Generator) *Tensor {
+	if t.DType().IsComplex() {
+		panic(errs.New(errs.NotImplemented, "this distribution has no %s numbers", t.DType()))
+	}
 	stream, dense := s.RandomBits(g, t.Device()), t
 	if t.Numel() == 0 {
 		return t
@@ -30,6 +33,9 @@ func draw(s *Scope, t *Tensor, what device.Draw, g *engine.Generator) *Tensor {
 }
 
 func uniformImpl(s *Scope, self *Tensor, from, to float64, g *engine.Generator) {
+	if self.DType().IsComplex() {
+		self = ViewAsReal(s, self)
+	}
 	requireFloat(self.DType())
 	if limit := self.DType().Largest(); !(from <= to && -limit <= from && to <= limit && to-from <= limit) {
 		panic(errs.New(errs.Runtime, "[%g, %g) is not a range of %s numbers", from, to, self.DType()))
@@ -47,8 +53,13 @@ func normalFillImpl(s *Scope, self *Tensor, mean, std float64, g *engine.Generat
 }
 
 func drawNormal(s *Scope, t *Tensor, mean, std float64, g *engine.Generator) *Tensor {
-	if requireFloat(t.DType()); !(std >= 0) {
+	if requireFloat(t.DType().Real()); !(std >= 0) {
 		panic(errs.New(errs.Runtime, "std can't be negative, got %g", std))
+	}
+	if t.DType().IsComplex() {
+		// Each part has half the variance.
+		drawNormal(s, ViewAsReal(s, t), mean, std/math.Sqrt2, g)
+		return t
 	}
 	return draw(s, t, device.Draw{Distribution: device.Normal, A: mean, B: std}, g)
 }
@@ -56,6 +67,9 @@ func drawNormal(s *Scope, t *Tensor, mean, std float64, g *engine.Generator) *Te
 func normalImpl(s *Scope, mean, std *Tensor, g *engine.Generator) *Tensor {
 	if mean.IsNumber() && std.IsNumber() {
 		panic(errs.New(errs.Type, "with two numbers, a size must be given"))
+	}
+	if std.DType().IsComplex() {
+		panic(errs.New(errs.Runtime, "std can't be complex"))
 	}
 	like := mean
 	if mean.IsNumber() {
@@ -110,7 +124,7 @@ func bernoulliEach(s *Scope, p *Tensor, g *engine.Generator) *Tensor {
 
 // wholeRange returns the range in which a dtype holds every whole number.
 func wholeRange(d dtype.DType) (low, high int64) {
-	if !d.IsFloat() {
+	if d = d.Real(); !d.IsFloat() {
 		return d.Range()
 	}
 	return -1 << significantBits[d], 1 << significantBits[d]
@@ -134,7 +148,7 @@ func roundedInward(from, to int64, d dtype.DType) (int64, int64) {
 }
 
 func randomImpl(s *Scope, self *Tensor, from int, to *int, g *engine.Generator) {
-	d := self.DType()
+	d := self.DType().Real()
 	_, last := wholeRange(d)
 	if to != nil {
 		if *to <= from {
@@ -176,9 +190,12 @@ func randomBelowImpl(s *Scope, self *Tensor, to *int, g *engine.Generator) {
 
 func randintImpl(s *Scope, low, high int, size []int, g *engine.Generator, options engine.Options) *Tensor {
 	options.DType = options.DType.Or(dtype.Int64)
-	result := s.Empty(size, options)
-	randomImpl(s, result, low, &high, g)
-	return result
+	return drawIntegers(s, s.Empty(size, options), low, high, g)
+}
+
+func drawIntegers(s *Scope, t *Tensor, low, high int, g *engine.Generator) *Tensor {
+	randomImpl(s, t, low, &high, g)
+	return t
 }
 
 func randpermImpl(s *Scope, n int, g *engine.Generator, options engine.Options) *Tensor {

@@ -31,7 +31,7 @@ func Contiguous(s *Scope, self *Tensor, memoryFormat engine.MemoryFormat) *Tenso
 	return result
 }
 
-// FillInPlace: Sets every element to value, a number or a 0-dim tensor.
+// FillInPlace is [Fill] with the result stored in self.
 func FillInPlace(s *Scope, self *Tensor, value *Tensor) *Tensor {
 	call := s.Enter("fill_")
 	engine.Require(self, value)
@@ -44,6 +44,14 @@ func FillInPlace(s *Scope, self *Tensor, value *Tensor) *Tensor {
 	fillImpl(s, self, value)
 	s.EndWrite(self, node)
 	result := self
+	call.Leave(result)
+	return result
+}
+
+// Fill: Self's shape with value, a number or a 0-dim tensor, in every element.
+func Fill(s *Scope, self *Tensor, value *Tensor) *Tensor {
+	call := s.Enter("fill")
+	result := FillInPlace(s, s.Clone(self, engine.PreserveFormat), value)
 	call.Leave(result)
 	return result
 }

@@ -303,3 +303,126 @@ func EyeOut(s *Scope, resultOut *Tensor, nArg int, m *int, options engine.Option
 	call.Leave()
 	return resultOut
 }
+
+// LinspaceTensors: Linspace between the values of 0-dim tensors, which get no gradient.
+func LinspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, options engine.Options) *Tensor {
+	call := s.Enter("linspace")
+	engine.Require(start, end)
+	s.SetGradEnabled(false)
+	result := linspaceTensorsImpl(s, start, end, steps, options)
+	finishFactory(s, result, options)
+	call.Leave(result)
+	return result
+}
+
+// LinspaceTensorsOut is [LinspaceTensors] with the result stored in resultOut, resized to fit.
+func LinspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor, steps int, options engine.Options) *Tensor {
+	call := s.Enter("linspace")
+	engine.Require(resultOut)
+	asked := options
+	options = optionsOf(resultOut, options)
+	result := LinspaceTensors(s, start, end, steps, options)
+	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
+	call.Leave()
+	return resultOut
+}
+
+// Logspace: Base to the power of that many evenly spaced numbers from start to end, both included.
+func Logspace(s *Scope, start dtype.Scalar, end dtype.Scalar, steps int, base float64, options engine.Options) *Tensor {
+	call := s.Enter("logspace")
+	s.SetGradEnabled(false)
+	result := logspaceImpl(s, start, end, steps, base, options)
+	finishFactory(s, result, options)
+	call.Leave(result)
+	return result
+}
+
+// LogspaceOut is [Logspace] with the result stored in resultOut, resized to fit.
+func LogspaceOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scalar, steps int, base float64, options engine.Options) *Tensor {
+	call := s.Enter("logspace")
+	engine.Require(resultOut)
+	asked := options
+	options = optionsOf(resultOut, options)
+	result := Logspace(s, start, end, steps, base, options)
+	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
+	call.Leave()
+	return resultOut
+}
+
+// LogspaceTensors: Logspace between the values of 0-dim tensors, which get no gradient.
+func LogspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
+	call := s.Enter("logspace")
+	engine.Require(start, end)
+	s.SetGradEnabled(false)
+	result := logspaceTensorsImpl(s, start, end, steps, base, options)
+	finishFactory(s, result, options)
+	call.Leave(result)
+	return result
+}
+
+// LogspaceTensorsOut is [LogspaceTensors] with the result stored in resultOut, resized to fit.
+func LogspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
+	call := s.Enter("logspace")
+	engine.Require(resultOut)
+	asked := options
+	options = optionsOf(resultOut, options)
+	result := LogspaceTensors(s, start, end, steps, base, options)
+	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
+	call.Leave()
+	return resultOut
+}
+
+// RangeInclusive: Like arange, but with end included, and floating-point by default.
+func RangeInclusive(s *Scope, start dtype.Scalar, end dtype.Scalar, step dtype.Scalar, options engine.Options) *Tensor {
+	call := s.Enter("range")
+	s.SetGradEnabled(false)
+	result := rangeInclusiveImpl(s, start, end, step, options)
+	finishFactory(s, result, options)
+	call.Leave(result)
+	return result
+}
+
+// RangeInclusiveOut is [RangeInclusive] with the result stored in resultOut, resized to fit.
+func RangeInclusiveOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scalar, step dtype.Scalar, options engine.Options) *Tensor {
+	call := s.Enter("range")
+	engine.Require(resultOut)
+	asked := options
+	options = optionsOf(resultOut, options)
+	result := RangeInclusive(s, start, end, step, options)
+	store(s, resultOut, result)
+	finishFactory(s, resultOut, asked)
+	call.Leave()
+	return resultOut
+}
+
+// ScalarTensor: A 0-dim tensor of a value, floating-point by default.
+func ScalarTensor(s *Scope, sArg dtype.Scalar, options engine.Options) *Tensor {
+	call := s.Enter("scalar_tensor")
+	s.SetGradEnabled(false)
+	result := scalarTensorImpl(s, sArg, options)
+	finishFactory(s, result, options)
+	call.Leave(result)
+	return result
+}
+
+// EmptyPermuted: An uninitialised tensor whose dimensions lie in memory in the given order, outermost first.
+func EmptyPermuted(s *Scope, size []int, physicalLayout []int, options engine.Options) *Tensor {
+	call := s.Enter("empty_permuted")
+	s.SetGradEnabled(false)
+	result := emptyPermutedImpl(s, size, physicalLayout, options)
+	finishFactory(s, result, options)
+	call.Leave(result)
+	return result
+}
+
+// Vander: The matrix whose N columns are the powers of a vector, from the highest down to 0 unless increasing.
+func Vander(s *Scope, x *Tensor, nArg *int, increasing bool) *Tensor {
+	call := s.Enter("vander")
+	engine.Require(x)
+	result := vanderImpl(s, x, nArg, increasing)
+	call.Leave(result)
+	return result
+}

@@ -360,6 +360,28 @@ func RandintBelowOut(s *Scope, resultOut *Tensor, high int, size []int, generato
 	return resultOut
 }
 
+// RandintLike: Whole numbers drawn evenly from [low, high), in self's shape and by default its dtype and device.
+func RandintLike(s *Scope, self *Tensor, low int, high int, generator *engine.Generator, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	call := s.Enter("randint_like")
+	engine.Require(self)
+	s.SetGradEnabled(false)
+	result := drawIntegers(s, EmptyLike(s, self, options, memoryFormat), low, high, generator)
+	finishFactory(s, result, options)
+	call.Leave(result)
+	return result
+}
+
+// RandintLikeBelow: Whole numbers drawn evenly from [0, high), in self's shape and by default its dtype and device.
+func RandintLikeBelow(s *Scope, self *Tensor, high int, generator *engine.Generator, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	call := s.Enter("randint_like")
+	engine.Require(self)
+	s.SetGradEnabled(false)
+	result := drawIntegers(s, EmptyLike(s, self, options, memoryFormat), 0, high, generator)
+	finishFactory(s, result, options)
+	call.Leave(result)
+	return result
+}
+
 // Randperm: The numbers from 0 to n - 1 in a random order.
 func Randperm(s *Scope, nArg int, generator *engine.Generator, options engine.Options) *Tensor {
 	call := s.Enter("randperm")

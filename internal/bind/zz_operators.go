@@ -3,6 +3,7 @@
 package bind
 
 import (
+	"gotensor/engine/dtype"
 	"gotensor/engine/ops"
 )
 
@@ -657,9 +658,15 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Contiguous(c.scope, c.tensor(0), c.memoryFormat(1))) },
 	},
 	{
+		forms:     function,
+		signature: "fill(Tensor self, Operand value) -> Tensor",
+		doc:       "Self's shape with value, a number or a 0-dim tensor, in every element.",
+		run:       func(c *call) { c.returnTensor(ops.Fill(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
 		forms:     method,
 		signature: "fill_(Tensor self, Operand value) -> Tensor",
-		doc:       "Sets every element to value, a number or a 0-dim tensor.",
+		doc:       "Like fill, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.FillInPlace(c.scope, c.tensor(0), c.tensor(1))) },
 	},
 	{
@@ -733,6 +740,34 @@ var operatorEntries = []entry{
 		signature: "constant_pad_nd(Tensor self, int[] pad, Scalar value=0) -> Tensor",
 		doc:       "Self with value before and after its last dimensions. Pad holds a pair for each, last first.",
 		run:       func(c *call) { c.returnTensor(ops.ConstantPadNd(c.scope, c.tensor(0), c.ints(1), c.scalar(2))) },
+	},
+	{
+		forms:     method,
+		signature: "cauchy_(Tensor self, float median=0, float sigma=1, *, Generator? generator=None) -> Tensor",
+		doc:       "Fills self with draws from the Cauchy distribution of half-width sigma.",
+		run: func(c *call) {
+			c.returnTensor(ops.CauchyInPlace(c.scope, c.tensor(0), c.float(1), c.float(2), c.generator(3)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "log_normal_(Tensor self, float mean=1, float std=2, *, Generator? generator=None) -> Tensor",
+		doc:       "Fills self with draws whose logarithms are normal, with that mean and standard deviation.",
+		run: func(c *call) {
+			c.returnTensor(ops.LogNormalInPlace(c.scope, c.tensor(0), c.float(1), c.float(2), c.generator(3)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "geometric_(Tensor self, float p, *, Generator? generator=None) -> Tensor",
+		doc:       "Fills self with the numbers of trials up to a first success, which has probability p.",
+		run:       func(c *call) { c.returnTensor(ops.GeometricInPlace(c.scope, c.tensor(0), c.float(1), c.generator(2))) },
+	},
+	{
+		forms:     function,
+		signature: "poisson(Tensor self, Generator? generator=None) -> Tensor",
+		doc:       "For each rate in self, a draw from the Poisson distribution. For a GPU, the CPU draws, seeded by the GPU's generator.",
+		run:       func(c *call) { c.returnTensor(ops.Poisson(c.scope, c.tensor(0), c.generator(1))) },
 	},
 	{
 		forms:     function,
@@ -861,6 +896,68 @@ var operatorEntries = []entry{
 		doc:       "A matrix of n rows and m columns, n by default, with ones on its diagonal.",
 		run:       func(c *call) { c.returnTensor(ops.Eye(c.scope, c.int(0), c.optionalInt(1), c.options(2))) },
 		runOut:    func(c *call) { c.returnTensor(ops.EyeOut(c.scope, c.out(0), c.int(0), c.optionalInt(1), c.options(2))) },
+	},
+	{
+		forms:     function,
+		signature: "linspace(Operand start, Operand end, int steps, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "Linspace between the values of 0-dim tensors, which get no gradient.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinspaceTensors(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.options(3)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinspaceTensorsOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2), c.options(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "logspace(Scalar start, Scalar end, int steps, float base=10.0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "Base to the power of that many evenly spaced numbers from start to end, both included.",
+		run: func(c *call) {
+			c.returnTensor(ops.Logspace(c.scope, c.scalar(0), c.scalar(1), c.int(2), c.float(3), c.options(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LogspaceOut(c.scope, c.out(0), c.scalar(0), c.scalar(1), c.int(2), c.float(3), c.options(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "logspace(Operand start, Operand end, int steps, float base=10.0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "Logspace between the values of 0-dim tensors, which get no gradient.",
+		run: func(c *call) {
+			c.returnTensor(ops.LogspaceTensors(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.float(3), c.options(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LogspaceTensorsOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2), c.float(3), c.options(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "range(Scalar start, Scalar end, Scalar step=1, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "Like arange, but with end included, and floating-point by default.",
+		run: func(c *call) {
+			c.returnTensor(ops.RangeInclusive(c.scope, c.scalar(0), c.scalar(1), c.scalar(2), c.options(3)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.RangeInclusiveOut(c.scope, c.out(0), c.scalar(0), c.scalar(1), c.scalar(2), c.options(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "scalar_tensor(Scalar s, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "A 0-dim tensor of a value, floating-point by default.",
+		run:       func(c *call) { c.returnTensor(ops.ScalarTensor(c.scope, c.scalar(0), c.options(1))) },
+	},
+	{
+		forms:     function,
+		signature: "empty_permuted(int[] size, int[] physical_layout, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "An uninitialised tensor whose dimensions lie in memory in the given order, outermost first.",
+		run:       func(c *call) { c.returnTensor(ops.EmptyPermuted(c.scope, c.ints(0), c.ints(1), c.options(2))) },
+	},
+	{
+		forms:     function,
+		signature: "vander(Tensor x, int? N=None, bool increasing=False) -> Tensor",
+		doc:       "The matrix whose N columns are the powers of a vector, from the highest down to 0 unless increasing.",
+		run:       func(c *call) { c.returnTensor(ops.Vander(c.scope, c.tensor(0), c.optionalInt(1), c.bool(2))) },
 	},
 	{
 		forms:     function | method,
@@ -1383,25 +1480,6 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function | method,
-		signature: "addmm(Tensor self, Scalar beta, Scalar alpha, Tensor mat1, Tensor mat2) -> Tensor",
-		doc:       "The sum beta * self + alpha * (mat1 @ mat2). With a beta of 0, self's values are not read.",
-		run: func(c *call) {
-			c.returnTensor(ops.Addmm(c.scope, c.tensor(0), c.tensor(3), c.tensor(4), c.scalar(1), c.scalar(2)))
-		},
-		runOut: func(c *call) {
-			c.returnTensor(ops.AddmmOut(c.scope, c.out(0), c.tensor(0), c.tensor(3), c.tensor(4), c.scalar(1), c.scalar(2)))
-		},
-	},
-	{
-		forms:     method,
-		signature: "addmm_(Tensor self, Scalar beta, Scalar alpha, Tensor mat1, Tensor mat2) -> Tensor",
-		doc:       "Like addmm, with the result stored in self.",
-		run: func(c *call) {
-			c.returnTensor(ops.AddmmInPlace(c.scope, c.tensor(0), c.tensor(3), c.tensor(4), c.scalar(1), c.scalar(2)))
-		},
-	},
-	{
-		forms:     function | method,
 		signature: "addmm(Scalar beta, Tensor self, Scalar alpha, Tensor mat1, Tensor mat2) -> Tensor",
 		doc:       "The sum beta * self + alpha * (mat1 @ mat2). With a beta of 0, self's values are not read.",
 		run: func(c *call) {
@@ -1421,6 +1499,25 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function | method,
+		signature: "addmm(Scalar beta, Tensor self, Tensor mat1, Tensor mat2) -> Tensor",
+		doc:       "The sum beta * self + alpha * (mat1 @ mat2). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addmm(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddmmOut(c.scope, c.out(0), c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addmm_(Scalar beta, Tensor self, Tensor mat1, Tensor mat2) -> Tensor",
+		doc:       "Like addmm, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddmmInPlace(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+	},
+	{
+		forms:     function | method,
 		signature: "baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
 		doc:       "The sum beta * self + alpha * bmm(batch1, batch2). With a beta of 0, self's values are not read.",
 		run: func(c *call) {
@@ -1436,6 +1533,44 @@ var operatorEntries = []entry{
 		doc:       "Like baddbmm, with the result stored in self.",
 		run: func(c *call) {
 			c.returnTensor(ops.BaddbmmInPlace(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "baddbmm(Scalar beta, Tensor self, Scalar alpha, Tensor batch1, Tensor batch2) -> Tensor",
+		doc:       "The sum beta * self + alpha * bmm(batch1, batch2). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Baddbmm(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.BaddbmmOut(c.scope, c.out(0), c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "baddbmm_(Scalar beta, Tensor self, Scalar alpha, Tensor batch1, Tensor batch2) -> Tensor",
+		doc:       "Like baddbmm, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.BaddbmmInPlace(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "baddbmm(Scalar beta, Tensor self, Tensor batch1, Tensor batch2) -> Tensor",
+		doc:       "The sum beta * self + alpha * bmm(batch1, batch2). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Baddbmm(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.BaddbmmOut(c.scope, c.out(0), c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "baddbmm_(Scalar beta, Tensor self, Tensor batch1, Tensor batch2) -> Tensor",
+		doc:       "Like baddbmm, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.BaddbmmInPlace(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
 		},
 	},
 	{
@@ -1472,6 +1607,213 @@ var operatorEntries = []entry{
 		signature: "linear(Tensor self, Tensor weight, Tensor? bias=None) -> Tensor",
 		doc:       "The affine map self @ weight.T + bias.",
 		run:       func(c *call) { c.returnTensor(ops.Linear(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "inner(Tensor self, Tensor other) -> Tensor",
+		doc:       "The products summed over the last dimension of both.",
+		run:       func(c *call) { c.returnTensor(ops.Inner(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.InnerOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "vdot(Tensor self, Tensor other) -> Tensor",
+		doc:       "The inner product of two vectors, the first of them conjugated.",
+		run:       func(c *call) { c.returnTensor(ops.Vdot(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.VdotOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "kron(Tensor self, Tensor other) -> Tensor",
+		doc:       "The Kronecker product: a block of other times each element of self.",
+		run:       func(c *call) { c.returnTensor(ops.Kron(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.KronOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "cross(Tensor self, Tensor other, int? dim=None) -> Tensor",
+		doc:       "The cross products of the vectors along dim, by default the first dimension of size 3.",
+		run:       func(c *call) { c.returnTensor(ops.Cross(c.scope, c.tensor(0), c.tensor(1), c.optionalInt(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.CrossOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.optionalInt(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+		doc:       "The sum beta * self + alpha * (mat @ vec). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addmv(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddmvOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addmv_(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+		doc:       "Like addmv, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddmvInPlace(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "addmv(Scalar beta, Tensor self, Scalar alpha, Tensor mat, Tensor vec) -> Tensor",
+		doc:       "The sum beta * self + alpha * (mat @ vec). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addmv(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddmvOut(c.scope, c.out(0), c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addmv_(Scalar beta, Tensor self, Scalar alpha, Tensor mat, Tensor vec) -> Tensor",
+		doc:       "Like addmv, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddmvInPlace(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "addmv(Scalar beta, Tensor self, Tensor mat, Tensor vec) -> Tensor",
+		doc:       "The sum beta * self + alpha * (mat @ vec). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addmv(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddmvOut(c.scope, c.out(0), c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addmv_(Scalar beta, Tensor self, Tensor mat, Tensor vec) -> Tensor",
+		doc:       "Like addmv, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddmvInPlace(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "addr(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+		doc:       "The sum beta * self + alpha * outer(vec1, vec2). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addr(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddrOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addr_(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+		doc:       "Like addr, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddrInPlace(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "addr(Scalar beta, Tensor self, Scalar alpha, Tensor vec1, Tensor vec2) -> Tensor",
+		doc:       "The sum beta * self + alpha * outer(vec1, vec2). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addr(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddrOut(c.scope, c.out(0), c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addr_(Scalar beta, Tensor self, Scalar alpha, Tensor vec1, Tensor vec2) -> Tensor",
+		doc:       "Like addr, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddrInPlace(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "addr(Scalar beta, Tensor self, Tensor vec1, Tensor vec2) -> Tensor",
+		doc:       "The sum beta * self + alpha * outer(vec1, vec2). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addr(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddrOut(c.scope, c.out(0), c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addr_(Scalar beta, Tensor self, Tensor vec1, Tensor vec2) -> Tensor",
+		doc:       "Like addr, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddrInPlace(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+		doc:       "The sum beta * self + alpha * bmm(batch1, batch2).sum(0). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addbmm(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddbmmOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addbmm_(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+		doc:       "Like addbmm, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddbmmInPlace(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "addbmm(Scalar beta, Tensor self, Scalar alpha, Tensor batch1, Tensor batch2) -> Tensor",
+		doc:       "The sum beta * self + alpha * bmm(batch1, batch2).sum(0). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addbmm(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddbmmOut(c.scope, c.out(0), c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addbmm_(Scalar beta, Tensor self, Scalar alpha, Tensor batch1, Tensor batch2) -> Tensor",
+		doc:       "Like addbmm, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddbmmInPlace(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "addbmm(Scalar beta, Tensor self, Tensor batch1, Tensor batch2) -> Tensor",
+		doc:       "The sum beta * self + alpha * bmm(batch1, batch2).sum(0). With a beta of 0, self's values are not read.",
+		run: func(c *call) {
+			c.returnTensor(ops.Addbmm(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AddbmmOut(c.scope, c.out(0), c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+	},
+	{
+		forms:     method,
+		signature: "addbmm_(Scalar beta, Tensor self, Tensor batch1, Tensor batch2) -> Tensor",
+		doc:       "Like addbmm, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.AddbmmInPlace(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "cdist(Tensor x1, Tensor x2, float p=2.0, str compute_mode=\"use_mm_for_euclid_dist_if_necessary\") -> Tensor",
+		doc:       "The p-norm distance from each row of x1 to each row of x2. Euclidean ones come from a matrix product if there are more than 25 rows, or always with \"use_mm_for_euclid_dist\", or never with \"donot_use_mm_for_euclid_dist\".",
+		run:       func(c *call) { c.returnTensor(ops.Cdist(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.str(3))) },
 	},
 	{
 		forms:     method,
@@ -1598,6 +1940,22 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
+		signature: "randint_like(Tensor self, int low, int high, *, Generator? generator=None, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False, MemoryFormat? memory_format=None) -> Tensor",
+		doc:       "Whole numbers drawn evenly from [low, high), in self's shape and by default its dtype and device.",
+		run: func(c *call) {
+			c.returnTensor(ops.RandintLike(c.scope, c.tensor(0), c.int(1), c.int(2), c.generator(3), c.options(4), c.memoryFormat(9)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "randint_like(Tensor self, int high, *, Generator? generator=None, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False, MemoryFormat? memory_format=None) -> Tensor",
+		doc:       "Whole numbers drawn evenly from [0, high), in self's shape and by default its dtype and device.",
+		run: func(c *call) {
+			c.returnTensor(ops.RandintLikeBelow(c.scope, c.tensor(0), c.int(1), c.generator(2), c.options(3), c.memoryFormat(8)))
+		},
+	},
+	{
+		forms:     function,
 		signature: "randperm(int n, *, Generator? generator=None, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
 		doc:       "The numbers from 0 to n - 1 in a random order.",
 		run:       func(c *call) { c.returnTensor(ops.Randperm(c.scope, c.int(0), c.generator(1), c.options(2))) },
@@ -1659,6 +2017,100 @@ var operatorEntries = []entry{
 		signature: "feature_dropout_(Tensor self, float p, bool train) -> Tensor",
 		doc:       "Like feature_dropout, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.FeatureDropoutInPlace(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "ravel(Tensor self) -> Tensor",
+		doc:       "The elements as a contiguous vector: a view if they already lie so.",
+		run:       func(c *call) { c.returnTensor(ops.Ravel(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "tile(Tensor self, int[] dims) -> Tensor",
+		doc:       "Like repeat, with the leading dimensions that dims leaves out taken once.",
+		run:       func(c *call) { c.returnTensor(ops.Tile(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "repeat_interleave(Tensor self, Tensor repeats, int? dim=None, *, int? output_size=None) -> Tensor",
+		doc:       "Each slice along dim, or each element, repeated in a row as often as its entry in repeats says.",
+		run: func(c *call) {
+			c.returnTensor(ops.RepeatInterleaveEach(c.scope, c.tensor(0), c.tensor(1), c.optionalInt(2), c.optionalInt(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "repeat_interleave(Tensor self, int repeats, int? dim=None, *, int? output_size=None) -> Tensor",
+		doc:       "Each slice along dim, or each element, repeated in a row.",
+		run: func(c *call) {
+			c.returnTensor(ops.RepeatInterleave(c.scope, c.tensor(0), c.int(1), c.optionalInt(2), c.optionalInt(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "repeat_interleave(Tensor repeats, *, int? output_size=None) -> Tensor",
+		doc:       "Each position of a vector, as often as the vector says there.",
+		run:       func(c *call) { c.returnTensor(ops.RepeatInterleavePositions(c.scope, c.tensor(0), c.optionalInt(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "roll(Tensor self, int[1] shifts, int[1] dims=[]) -> Tensor",
+		doc:       "Self shifted along dimensions, or as one vector, with what leaves one end entering the other.",
+		run:       func(c *call) { c.returnTensor(ops.Roll(c.scope, c.tensor(0), c.ints(1), c.ints(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "rot90(Tensor self, int k=1, int[]? dims=None) -> Tensor",
+		doc:       "Self turned k quarter turns, from the first of two dimensions towards the second: by default 0 and 1.",
+		run:       func(c *call) { c.returnTensor(ops.Rot90(c.scope, c.tensor(0), c.int(1), c.ints(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "fliplr(Tensor self) -> Tensor",
+		doc:       "A copy with the columns in reverse order.",
+		run:       func(c *call) { c.returnTensor(ops.Fliplr(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "flipud(Tensor self) -> Tensor",
+		doc:       "A copy with the rows in reverse order.",
+		run:       func(c *call) { c.returnTensor(ops.Flipud(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     method,
+		signature: "unfold(Tensor self, int dimension, int size, int step) -> Tensor",
+		doc:       "A view of windows along a dimension, a step apart. A new last dimension runs through each.",
+		run:       func(c *call) { c.returnTensor(ops.Unfold(c.scope, c.tensor(0), c.int(1), c.int(2), c.int(3))) },
+	},
+	{
+		forms:     method,
+		signature: "sum_to_size(Tensor self, int[] size) -> Tensor",
+		doc:       "Self summed to a shape that broadcasts to its own.",
+		run:       func(c *call) { c.returnTensor(ops.SumToSize(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor",
+		doc:       "Matrices, in dim1 and dim2, with the vectors of self's last dimension on a diagonal.",
+		run:       func(c *call) { c.returnTensor(ops.DiagEmbed(c.scope, c.tensor(0), c.int(1), c.int(2), c.int(3))) },
+	},
+	{
+		forms:     function | method,
+		signature: "diagflat(Tensor self, int offset=0) -> Tensor",
+		doc:       "The matrix with all of self's elements on a diagonal.",
+		run:       func(c *call) { c.returnTensor(ops.Diagflat(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     method,
+		signature: "fill_diagonal_(Tensor self, Scalar fill_value, bool wrap=False) -> Tensor",
+		doc:       "Fills the main diagonal. With wrap, that of a tall matrix starts again after a row's gap.",
+		run:       func(c *call) { c.returnTensor(ops.FillDiagonalInPlace(c.scope, c.tensor(0), c.scalar(1), c.bool(2))) },
+	},
+	{
+		forms:     function,
+		signature: "combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor",
+		doc:       "A row for each way to choose r of a vector's elements, in order.",
+		run:       func(c *call) { c.returnTensor(ops.Combinations(c.scope, c.tensor(0), c.int(1), c.bool(2))) },
 	},
 	{
 		forms:     function | method,
@@ -2026,6 +2478,172 @@ var operatorEntries = []entry{
 		signature: "embedding_sparse(Tensor weight, Tensor indices, int padding_idx=-1) -> Tensor",
 		doc:       "Embedding, with a sparse gradient that holds only the rows that were read.",
 		run:       func(c *call) { c.returnTensor(ops.EmbeddingSparse(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "split_with_sizes(Tensor self, int[] split_sizes, int dim=0) -> Tensor[]",
+		doc:       "Views of consecutive pieces of the given sizes along a dimension.",
+		run:       func(c *call) { c.returnTensors(ops.SplitWithSizes(c.scope, c.tensor(0), c.ints(1), c.int(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "tensor_split(Tensor self, Tensor tensor_indices_or_sections, int dim=0) -> Tensor[]",
+		doc:       "Tensor_split with the number of sections in a 0-dim tensor, or the indices in a vector.",
+		run:       func(c *call) { c.returnTensors(ops.TensorSplitBy(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "tensor_split(Tensor self, int sections, int dim=0) -> Tensor[]",
+		doc:       "Views of that many pieces along a dimension, the first ones larger by one if they can't be equal.",
+		run:       func(c *call) { c.returnTensors(ops.TensorSplit(c.scope, c.tensor(0), c.int(1), c.int(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "tensor_split(Tensor self, int[] indices, int dim=0) -> Tensor[]",
+		doc:       "Views of the pieces that cuts at the indices leave along a dimension.",
+		run:       func(c *call) { c.returnTensors(ops.TensorSplitAt(c.scope, c.tensor(0), c.ints(1), c.int(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "hsplit(Tensor self, int sections) -> Tensor[]",
+		doc:       "Views of that many equal pieces of the columns, or a vector.",
+		run:       func(c *call) { c.returnTensors(ops.Hsplit(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "hsplit(Tensor self, int[] indices) -> Tensor[]",
+		doc:       "Views of the pieces that cuts at the indices leave of the columns, or a vector.",
+		run:       func(c *call) { c.returnTensors(ops.HsplitAt(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "vsplit(Tensor self, int sections) -> Tensor[]",
+		doc:       "Views of that many equal pieces of the rows.",
+		run:       func(c *call) { c.returnTensors(ops.Vsplit(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "vsplit(Tensor self, int[] indices) -> Tensor[]",
+		doc:       "Views of the pieces that cuts at the indices leave of the rows.",
+		run:       func(c *call) { c.returnTensors(ops.VsplitAt(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "dsplit(Tensor self, int sections) -> Tensor[]",
+		doc:       "Views of that many equal pieces of the third dimension.",
+		run:       func(c *call) { c.returnTensors(ops.Dsplit(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "dsplit(Tensor self, int[] indices) -> Tensor[]",
+		doc:       "Views of the pieces that cuts at the indices leave of the third dimension.",
+		run:       func(c *call) { c.returnTensors(ops.DsplitAt(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function,
+		signature: "hstack(Tensor[] tensors) -> Tensor",
+		doc:       "Vectors joined end to end, or other tensors joined along dimension 1.",
+		run:       func(c *call) { c.returnTensor(ops.Hstack(c.scope, c.tensors(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.HstackOut(c.scope, c.out(0), c.tensors(0))) },
+	},
+	{
+		forms:     function,
+		signature: "vstack(Tensor[] tensors) -> Tensor",
+		aliases:   "row_stack",
+		doc:       "The tensors joined along dimension 0, with each vector as a row.",
+		run:       func(c *call) { c.returnTensor(ops.Vstack(c.scope, c.tensors(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.VstackOut(c.scope, c.out(0), c.tensors(0))) },
+	},
+	{
+		forms:     function,
+		signature: "dstack(Tensor[] tensors) -> Tensor",
+		doc:       "The tensors joined along dimension 2, with each vector or matrix as one layer.",
+		run:       func(c *call) { c.returnTensor(ops.Dstack(c.scope, c.tensors(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.DstackOut(c.scope, c.out(0), c.tensors(0))) },
+	},
+	{
+		forms:     function,
+		signature: "column_stack(Tensor[] tensors) -> Tensor",
+		doc:       "The tensors joined along dimension 1, with each vector as a column.",
+		run:       func(c *call) { c.returnTensor(ops.ColumnStack(c.scope, c.tensors(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.ColumnStackOut(c.scope, c.out(0), c.tensors(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "take(Tensor self, Tensor index) -> Tensor",
+		doc:       "The elements at the given positions, counted in row-major order.",
+		run:       func(c *call) { c.returnTensor(ops.Take(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.TakeOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor",
+		doc:       "Gather with self and indices broadcast outside dim, or with no dim, both flattened.",
+		run:       func(c *call) { c.returnTensor(ops.TakeAlongDim(c.scope, c.tensor(0), c.tensor(1), c.optionalInt(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.TakeAlongDimOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.optionalInt(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor",
+		doc:       "Self with source's elements written, or added, to the places that take would read.",
+		run:       func(c *call) { c.returnTensor(ops.Put(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3))) },
+	},
+	{
+		forms:     method,
+		signature: "put_(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor",
+		doc:       "Like put, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.PutInPlace(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor",
+		doc:       "Self with source's elements, in order, in the places where the mask holds.",
+		run:       func(c *call) { c.returnTensor(ops.MaskedScatter(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
+	},
+	{
+		forms:     method,
+		signature: "masked_scatter_(Tensor self, Tensor mask, Tensor source) -> Tensor",
+		doc:       "Like masked_scatter, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.MaskedScatterInPlace(c.scope, c.tensor(0), c.tensor(1), c.tensor(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "argwhere(Tensor self) -> Tensor",
+		doc:       "A matrix with a row for each element that is not zero, holding its position.",
+		run:       func(c *call) { c.returnTensor(ops.Argwhere(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "nonzero_static(Tensor self, *, int size, int fill_value=-1) -> Tensor",
+		doc:       "Nonzero with exactly size rows: cut short, or filled up with fill_value.",
+		run:       func(c *call) { c.returnTensor(ops.NonzeroStatic(c.scope, c.tensor(0), c.int(1), c.int(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.NonzeroStaticOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.int(2)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "unravel_index(Tensor indices, int[1] shape) -> Tensor[]",
+		doc:       "For each dimension of shape, the coordinates along it of positions counted in row-major order.",
+		run:       func(c *call) { c.returnTensors(ops.UnravelIndex(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function,
+		signature: "tril_indices(int row, int col, int offset=0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "The rows, and under them the columns, of the elements that tril keeps of a matrix.",
+		run:       func(c *call) { c.returnTensor(ops.TrilIndices(c.scope, c.int(0), c.int(1), c.int(2), c.options(3))) },
+	},
+	{
+		forms:     function,
+		signature: "triu_indices(int row, int col, int offset=0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "The rows, and under them the columns, of the elements that triu keeps of a matrix.",
+		run:       func(c *call) { c.returnTensor(ops.TriuIndices(c.scope, c.int(0), c.int(1), c.int(2), c.options(3))) },
 	},
 	{
 		forms:     function | method,
@@ -2639,6 +3257,208 @@ var operatorEntries = []entry{
 		signature: "detach(Tensor self) -> Tensor",
 		doc:       "A tensor that shares self's memory and has no history.",
 		run:       func(c *call) { c.returnTensor(ops.Detach(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function,
+		signature: "alias_copy(Tensor self) -> Tensor",
+		doc:       "A contiguous copy.",
+		run:       func(c *call) { c.returnTensor(ops.AliasCopy(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.AliasCopyOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function,
+		signature: "detach_copy(Tensor self) -> Tensor",
+		doc:       "A contiguous copy of the view that detach gives.",
+		run:       func(c *call) { c.returnTensor(ops.DetachCopy(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.DetachCopyOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function,
+		signature: "t_copy(Tensor self) -> Tensor",
+		doc:       "A contiguous copy of the view that t gives.",
+		run:       func(c *call) { c.returnTensor(ops.TCopy(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.TCopyOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function,
+		signature: "view_copy(Tensor self, int[] size) -> Tensor",
+		doc:       "A contiguous copy of the view that view gives.",
+		run:       func(c *call) { c.returnTensor(ops.ViewCopy(c.scope, c.tensor(0), c.ints(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.ViewCopyOut(c.scope, c.out(0), c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function,
+		signature: "view_copy(Tensor self, DType dtype) -> Tensor",
+		doc:       "A contiguous copy of the view that view gives.",
+		run:       func(c *call) { c.returnTensor(ops.ViewCopyDtype(c.scope, c.tensor(0), c.dtype(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.ViewCopyDtypeOut(c.scope, c.out(0), c.tensor(0), c.dtype(1))) },
+	},
+	{
+		forms:     function,
+		signature: "view_as_real_copy(Tensor self) -> Tensor",
+		doc:       "A contiguous copy of the view that view_as_real gives.",
+		run:       func(c *call) { c.returnTensor(ops.ViewAsRealCopy(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.ViewAsRealCopyOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function,
+		signature: "view_as_complex_copy(Tensor self) -> Tensor",
+		doc:       "A contiguous copy of the view that view_as_complex gives.",
+		run:       func(c *call) { c.returnTensor(ops.ViewAsComplexCopy(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.ViewAsComplexCopyOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function,
+		signature: "expand_copy(Tensor self, int[] size) -> Tensor",
+		doc:       "A contiguous copy of the view that expand gives.",
+		run:       func(c *call) { c.returnTensor(ops.ExpandCopy(c.scope, c.tensor(0), c.ints(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.ExpandCopyOut(c.scope, c.out(0), c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function,
+		signature: "permute_copy(Tensor self, int[] dims) -> Tensor",
+		doc:       "A contiguous copy of the view that permute gives.",
+		run:       func(c *call) { c.returnTensor(ops.PermuteCopy(c.scope, c.tensor(0), c.ints(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.PermuteCopyOut(c.scope, c.out(0), c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function,
+		signature: "transpose_copy(Tensor self, int dim0, int dim1) -> Tensor",
+		doc:       "A contiguous copy of the view that transpose gives.",
+		run:       func(c *call) { c.returnTensor(ops.TransposeCopy(c.scope, c.tensor(0), c.int(1), c.int(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.TransposeCopyOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.int(2)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "squeeze_copy(Tensor self) -> Tensor",
+		doc:       "A contiguous copy of the view that squeeze gives.",
+		run:       func(c *call) { c.returnTensor(ops.SqueezeCopy(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SqueezeCopyOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function,
+		signature: "squeeze_copy(Tensor self, int[1] dim) -> Tensor",
+		doc:       "A contiguous copy of the view that squeeze gives.",
+		run:       func(c *call) { c.returnTensor(ops.SqueezeCopyDims(c.scope, c.tensor(0), c.ints(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SqueezeCopyDimsOut(c.scope, c.out(0), c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function,
+		signature: "unsqueeze_copy(Tensor self, int dim) -> Tensor",
+		doc:       "A contiguous copy of the view that unsqueeze gives.",
+		run:       func(c *call) { c.returnTensor(ops.UnsqueezeCopy(c.scope, c.tensor(0), c.int(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.UnsqueezeCopyOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function,
+		signature: "select_copy(Tensor self, int dim, int index) -> Tensor",
+		doc:       "A contiguous copy of the view that select gives.",
+		run:       func(c *call) { c.returnTensor(ops.SelectCopy(c.scope, c.tensor(0), c.int(1), c.int(2))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SelectCopyOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.int(2))) },
+	},
+	{
+		forms:     function,
+		signature: "slice_copy(Tensor self, int dim=0, int? start=None, int? end=None, int step=1) -> Tensor",
+		doc:       "A contiguous copy of start:end:step along a dimension.",
+		run: func(c *call) {
+			c.returnTensor(ops.SliceCopy(c.scope, c.tensor(0), c.int(1), c.optionalInt(2), c.optionalInt(3), c.int(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.SliceCopyOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.optionalInt(2), c.optionalInt(3), c.int(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "narrow_copy(Tensor self, int dim, int start, int length) -> Tensor",
+		doc:       "A contiguous copy of the view that narrow gives.",
+		run:       func(c *call) { c.returnTensor(ops.NarrowCopy(c.scope, c.tensor(0), c.int(1), c.int(2), c.int(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.NarrowCopyOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.int(2), c.int(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "diagonal_copy(Tensor self, int offset=0, int dim1=0, int dim2=1) -> Tensor",
+		doc:       "A contiguous copy of the view that diagonal gives.",
+		run:       func(c *call) { c.returnTensor(ops.DiagonalCopy(c.scope, c.tensor(0), c.int(1), c.int(2), c.int(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.DiagonalCopyOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.int(2), c.int(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "unfold_copy(Tensor self, int dimension, int size, int step) -> Tensor",
+		doc:       "A contiguous copy of the view that unfold gives.",
+		run:       func(c *call) { c.returnTensor(ops.UnfoldCopy(c.scope, c.tensor(0), c.int(1), c.int(2), c.int(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.UnfoldCopyOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.int(2), c.int(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "as_strided_copy(Tensor self, int[] size, int[] stride, int? storage_offset=None) -> Tensor",
+		doc:       "A contiguous copy of the view that as_strided gives.",
+		run: func(c *call) {
+			c.returnTensor(ops.AsStridedCopy(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.optionalInt(3)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AsStridedCopyOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.optionalInt(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "split_copy(Tensor self, int split_size, int dim=0) -> Tensor[]",
+		doc:       "Contiguous copies of the views that split gives.",
+		run:       func(c *call) { c.returnTensors(ops.SplitCopy(c.scope, c.tensor(0), c.int(1), c.int(2))) },
+	},
+	{
+		forms:     function,
+		signature: "split_with_sizes_copy(Tensor self, int[] split_sizes, int dim=0) -> Tensor[]",
+		doc:       "Contiguous copies of the views that split_with_sizes gives.",
+		run:       func(c *call) { c.returnTensors(ops.SplitWithSizesCopy(c.scope, c.tensor(0), c.ints(1), c.int(2))) },
+	},
+	{
+		forms:     function,
+		signature: "unbind_copy(Tensor self, int dim=0) -> Tensor[]",
+		doc:       "Contiguous copies of the views that unbind gives.",
+		run:       func(c *call) { c.returnTensors(ops.UnbindCopy(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "select_scatter(Tensor self, Tensor src, int dim, int index) -> Tensor",
+		doc:       "A copy of self with src in place of the view that select gives.",
+		run: func(c *call) {
+			c.returnTensor(ops.SelectScatter(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.int(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "slice_scatter(Tensor self, Tensor src, int dim=0, int? start=None, int? end=None, int step=1) -> Tensor",
+		doc:       "A copy of self with src in place of start:end:step along a dimension.",
+		run: func(c *call) {
+			c.returnTensor(ops.SliceScatter(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.optionalInt(3), c.optionalInt(4), c.int(5)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.SliceScatterOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2), c.optionalInt(3), c.optionalInt(4), c.int(5)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor",
+		doc:       "A copy of self with src in place of the view that diagonal gives.",
+		run: func(c *call) {
+			c.returnTensor(ops.DiagonalScatter(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.int(3), c.int(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "as_strided_scatter(Tensor self, Tensor src, int[] size, int[] stride, int? storage_offset=None) -> Tensor",
+		doc:       "A copy of self with src in place of the view that as_strided gives.",
+		run: func(c *call) {
+			c.returnTensor(ops.AsStridedScatter(c.scope, c.tensor(0), c.tensor(1), c.ints(2), c.ints(3), c.optionalInt(4)))
+		},
 	},
 	{
 		forms:     function | functional,

@@ -4,10 +4,202 @@ from __future__ import annotations
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._size import Size
 
-__all__ = ["broadcast_tensors"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+__all__ = [
+    "asarray",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "block_diag",
+    "broadcast_shapes",
+    "broadcast_tensors",
+    "cartesian_prod",
+    "chain_matmul",
+    "einsum",
+    "frombuffer",
+    "meshgrid",
+    "tensordot",
+]
+
+_SUBSCRIPTS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+
+def _unpacked(arguments: tuple[Any, ...]) -> Sequence[Any]:
+    """The arguments, or the items of the only one if that is a list or a tuple."""
+    if len(arguments) == 1 and isinstance(arguments[0], (list, tuple)):
+        return arguments[0]
+    return arguments
+
+
+def _one_or_each(change: Callable[[Tensor], Tensor], tensors: tuple[Any, ...]) -> Any:
+    if len(tensors) == 1 and isinstance(tensors[0], Tensor):
+        return change(tensors[0])
+    return tuple(map(change, _unpacked(tensors)))
+
+
+def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    """The tensor, or a tuple of several, with a 0-dim one viewed as a vector."""
+    return _one_or_each(_C._atleast_1d, tensors)
+
+
+def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    """The tensor, or a tuple of several, with a 0-dim one or a vector viewed as a row."""
+    return _one_or_each(_C._atleast_2d, tensors)
+
+
+def atleast_3d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    """The tensor, or a tuple of several, with a smaller one viewed as a matrix of depth 1."""
+    return _one_or_each(_C._atleast_3d, tensors)
 
 
 def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     """The tensors expanded to the shape that they all broadcast to."""
     return _C._broadcast_tensors(tensors)
+
+
+def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
+    """The shape that tensors of all these shapes broadcast to."""
+    result: list[int] = []
+    for given in shapes:
+        if not isinstance(given, (int, list, tuple)):
+            raise RuntimeError(f"a shape is an int or a sequence, got {type(given).__name__}")
+        shape = Size([given] if isinstance(given, int) else given)
+        result[:0] = [1] * (len(shape) - len(result))
+        for dim, size in enumerate(shape, len(result) - len(shape)):
+            if size < 0:
+                raise ValueError(f"shape {list(shape)} has a negative size")
+            if result[dim] == 1:
+                result[dim] = size
+            elif size not in (1, result[dim]):
+                raise RuntimeError(f"the shapes {shapes} don't broadcast")
+    return Size(result)
+
+
+def block_diag(*tensors: Tensor) -> Tensor:
+    """The matrix with the given ones along its diagonal, and zeros elsewhere."""
+    return _C._block_diag(tensors)
+
+
+def cartesian_prod(*tensors: Tensor) -> Tensor:
+    """A row for each way to take one element from each vector."""
+    return _C._cartesian_prod(tensors)
+
+
+def meshgrid(
+    *tensors: Tensor | Sequence[Tensor], indexing: str | None = None
+) -> tuple[Tensor, ...]:
+    """Each vector expanded to the grid that they span. "xy" swaps its first two dimensions."""
+    return _C._meshgrid(_unpacked(tensors), indexing)
+
+
+def chain_matmul(*matrices: Tensor, out: Tensor | None = None) -> Tensor:
+    """The product of the matrices, in the order that takes the fewest multiplications."""
+    return _C._chain_matmul(matrices, out=out)
+
+
+def _subscripts(sublist: Sequence[Any]) -> str:
+    for label in sublist:
+        if label is not ... and not (isinstance(label, int) and 0 <= label < len(_SUBSCRIPTS)):
+            raise ValueError(f"a subscript is ... or an int from 0 to 51, got {label!r}")
+    return "".join("..." if label is ... else _SUBSCRIPTS[label] for label in sublist)
+
+
+def einsum(*args: Any) -> Tensor:
+    """The sum of products that an equation describes, worked out from left to right.
+
+    `einsum("ij,jk->ik", a, b)` is `a @ b`, and so is `einsum(a, [0, 1], b, [1, 2], [0, 2])`.
+    With no output given, it has the subscripts that appear once, in alphabetical order.
+    """
+    if len(args) < 2:
+        raise ValueError("einsum takes an equation and operands, or operands with their subscripts")
+    if not isinstance(args[0], Tensor):
+        return _C._einsum(args[0], _unpacked(args[1:]))
+    equation = ",".join(map(_subscripts, args[1::2]))
+    if len(args) % 2:
+        equation += "->" + _subscripts(args[-1])
+    return _C._einsum(equation, args[:-1:2])
+
+
+def tensordot(
+    a: Tensor,
+    b: Tensor,
+    dims: int | Tensor | Sequence[Sequence[int]] = 2,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The products summed over two lists of dimensions, or over a's last and b's first `dims`."""
+    paired: Any = dims
+    if isinstance(dims, Tensor):
+        paired = dims.item() if dims.numel() == 1 else dims.tolist()
+    if isinstance(paired, int):
+        if not 0 <= paired <= min(a.dim(), b.dim()):
+            raise RuntimeError(f"can't sum over {paired} dimensions of {a.shape} and {b.shape}")
+        paired = list(range(-paired, 0)), list(range(paired))
+    if not isinstance(paired, (list, tuple)):
+        raise RuntimeError(f"dims is an int or two lists of them, got {type(dims).__name__}")
+    of_a, of_b = paired
+    return _C._tensordot(a, b, of_a, of_b, out=out)
+
+
+def frombuffer(
+    buffer: Any, *, dtype: _C.dtype, count: int = -1, offset: int = 0, requires_grad: bool = False
+) -> Tensor:
+    """A vector that shares a buffer's memory: `count` elements, or all, from the byte `offset`."""
+    import numpy as np
+
+    try:
+        held = memoryview(buffer).nbytes
+    except TypeError:
+        raise ValueError(f"{type(buffer).__name__} is not a buffer") from None
+    size = count * dtype.itemsize if count > 0 else held - offset
+    if count == 0 or not 0 <= offset < offset + size <= held or size % dtype.itemsize:
+        wanted = "a whole number of" if count < 0 else count
+        raise ValueError(f"{held} bytes don't hold {wanted} {dtype} elements from offset {offset}")
+    vector = _C.from_numpy(np.frombuffer(buffer, np.uint8, size, offset)).view(dtype)
+    return vector.requires_grad_(requires_grad)
+
+
+def asarray(
+    obj: Any,
+    *,
+    dtype: _C.dtype | None = None,
+    device: _C.device | str | int | None = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """The object as a tensor. With `copy` None it shares memory if it can, and False insists.
+
+    A buffer that is not a NumPy array is read as raw elements of `dtype`.
+    """
+    shared = _sharing_memory(obj, dtype)
+    if shared is None:
+        result = _C.tensor(obj, dtype=dtype, device=device)
+    else:
+        result = shared.to(device=device, dtype=dtype, copy=bool(copy))
+    if copy is False and result is not shared:
+        raise ValueError(f"this {type(obj).__name__} can't be such a tensor without a copy")
+    if requires_grad is None or requires_grad == result.requires_grad:
+        return result
+    return result.requires_grad_() if requires_grad else result.detach()
+
+
+def _sharing_memory(obj: Any, dtype: _C.dtype | None) -> Tensor | None:
+    """A tensor over the object's memory, if it has any to share."""
+    import numpy as np
+
+    if isinstance(obj, Tensor):
+        return obj
+    if isinstance(obj, np.ndarray):
+        return _C.from_numpy(obj)
+    if isinstance(obj, np.generic):
+        return None
+    try:
+        memoryview(obj)
+    except TypeError:
+        return None
+    return frombuffer(obj, dtype=dtype or _C.get_default_dtype())

@@ -1,0 +1,132 @@
+package ops
+
+import (
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+)
+
+func tensorSplitImpl(s *Scope, self *Tensor, sections, dim int) []*Tensor {
+	requireDimensions(self)
+	size := self.Size(dim)
+	if sections <= 0 {
+		panic(errs.New(errs.Runtime, "the number of sections must be positive, got %d", sections))
+	}
+	cuts := equalPieces(0, sections-1)
+	for i := range cuts {
+		cuts[i] = (i+1)*(size/sections) + min(i+1, size%sections)
+	}
+	return tensorSplitAtImpl(s, self, cuts, dim)
+}
+
+func tensorSplitAtImpl(s *Scope, self *Tensor, cuts []int, dim int) []*Tensor {
+	requireDimensions(self)
+	views, start := make([]*Tensor, len(cuts)+1), 0
+	for i, cut := range cuts {
+		views[i], start = Slice(s, self, dim, start, cut, 1), cut
+	}
+	views[len(cuts)] = Slice(s, self, dim, start, End, 1)
+	return views
+}
+
+func tensorSplitByImpl(s *Scope, self, by *Tensor, dim int) []*Tensor {
+	if by.DType() != dtype.Int64 || by.Rank() > 1 || !by.Device().IsCPU() {
+		panic(errs.New(errs.Runtime, "the sections or indices must be a 0-dim tensor or a vector of int64 on the CPU, "+
+			"got %s %s on %s", by.DType(), shapeOf(by), by.Device()))
+	}
+	if by.Rank() == 0 {
+		return tensorSplitImpl(s, self, int(s.Item(by).Int()), dim)
+	}
+	cuts := equalPieces(0, by.Numel())
+	for i, cut := range engine.ToSlice[int64](s, by) {
+		cuts[i] = int(cut)
+	}
+	return tensorSplitAtImpl(s, self, cuts, dim)
+}
+
+// splitDim returns dim, or the last dimension if self has no such one. Self must have at least rank.
+func splitDim(self *Tensor, dim, rank int) int {
+	requireRankOfAtLeast(self, rank)
+	return min(dim, self.Rank()-1)
+}
+
+func requireRankOfAtLeast(t *Tensor, rank int) {
+	if t.Rank() < rank {
+		panic(errs.New(errs.Runtime, "expected %d or more dimensions, got shape %s", rank, shapeOf(t)))
+	}
+}
+
+func splitEvenly(s *Scope, self *Tensor, sections, dim, rank int) []*Tensor {
+	if dim = splitDim(self, dim, rank); sections <= 0 || self.Size(dim)%sections != 0 {
+		panic(errs.New(errs.Runtime, "dimension %d of shape %s doesn't divide into %d equal pieces", dim, shapeOf(self), sections))
+	}
+	return tensorSplitImpl(s, self, sections, dim)
+}
+
+func splitAt(s *Scope, self *Tensor, cuts []int, dim, rank int) []*Tensor {
+	return tensorSplitAtImpl(s, self, cuts, splitDim(self, dim, rank))
+}
+
+func atleast2dImpl(s *Scope, self *Tensor) *Tensor {
+	if self.Rank() >= 2 {
+		return self
+	}
+	return Unsqueeze(s, atLeastVector(s, self), 0)
+}
+
+func atleast3dImpl(s *Scope, self *Tensor) *Tensor {
+	if self.Rank() >= 3 {
+		return self
+	}
+	return Unsqueeze(s, atleast2dImpl(s, self), 2)
+}
+
+func requireSomeTensors(tensors []*Tensor) {
+	if engine.Require(tensors...); len(tensors) == 0 {
+		panic(errs.New(errs.Runtime, "expected at least one tensor"))
+	}
+}
+
+// eachOf applies change to each tensor, of which there must be some.
+func eachOf(s *Scope, tensors []*Tensor, change func(*Scope, *Tensor) *Tensor) []*Tensor {
+	requireSomeTensors(tensors)
+	changed := make([]*Tensor, len(tensors))
+	for i, t := range tensors {
+		changed[i] = change(s, t)
+	}
+	return changed
+}
+
+func hstackImpl(s *Scope, tensors []*Tensor) *Tensor {
+	tensors = eachOf(s, tensors, atLeastVector)
+	return Cat(s, tensors, min(tensors[0].Rank()-1, 1))
+}
+
+func vstackImpl(s *Scope, tensors []*Tensor) *Tensor { return Cat(s, eachOf(s, tensors, Atleast2d), 0) }
+func dstackImpl(s *Scope, tensors []*Tensor) *Tensor { return Cat(s, eachOf(s, tensors, Atleast3d), 2) }
+
+func columnStackImpl(s *Scope, tensors []*Tensor) *Tensor {
+	return Cat(s, eachOf(s, tensors, func(s *Scope, t *Tensor) *Tensor {
+		if t.Rank() >= 2 {
+			return t
+		}
+		return Unsqueeze(s, atLeastVector(s, t), 1)
+	}), 1)
+}
+
+func blockDiagImpl(s *Scope, tensors []*Tensor) *Tensor {
+	if len(tensors) == 0 {
+		return s.Empty([]int{1, 0}, engine.Options{})
+	}
+	strips, left, right := eachOf(s, tensors, Atleast2d), 0, 0
+	for _, block := range strips {
+		requireRank("a block", block, 2)
+		right += block.Size(1)
+	}
+	for i, block := range strips {
+		right -= block.Size(1)
+		strips[i] = ConstantPadNd(s, block, []int{left, right}, dtype.Int(0))
+		left += block.Size(1)
+	}
+	return Cat(s, strips, 0)
+}

@@ -1,0 +1,115 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+func requireLongIndex(self, index *Tensor) {
+	if requireSameDevice(self, index); index.DType() != dtype.Int64 {
+		panic(errs.New(errs.Runtime, "indices must be int64, got %s", index.DType()))
+	}
+}
+
+func takeImpl(s *Scope, self, index *Tensor) *Tensor {
+	requireLongIndex(self, index)
+	return Index(s, Flatten(s, self, 0, -1), []*Tensor{index})
+}
+
+func takeAlongDimImpl(s *Scope, self, indices *Tensor, along *int) *Tensor {
+	requireLongIndex(self, indices)
+	if along == nil {
+		return Gather(s, Flatten(s, self, 0, -1), 0, Flatten(s, indices, 0, -1), false)
+	}
+	if self.Rank() != indices.Rank() {
+		panic(errs.New(errs.Runtime, "shapes %s and %s differ in their number of dimensions", shapeOf(self), shapeOf(indices)))
+	}
+	dim := existingDim(self, *along)
+	size, shape := self.Size(dim), strides.Broadcast(withSize(self.Shape(), dim, 1), indices.Shape())
+	indices = Add(s, indices, Lt(s, indices, number(s, 0)), dtype.Int(size))
+	return Gather(s, s.Expand(self, withSize(shape, dim, size)), dim, s.Expand(indices, shape), false)
+}
+
+func putImpl(s *Scope, self, index, source *Tensor, accumulate bool) {
+	requireLongIndex(self, index)
+	requireAlike(self, source)
+	if index.Numel() != source.Numel() {
+		panic(errs.New(errs.Index, "got %d indices for %d values", index.Numel(), source.Numel()))
+	}
+	packed := s.Contiguous(self)
+	placesOfIndices(s, View(s, packed, []int{-1}), []*Tensor{index}).write(s, Reshape(s, source, index.Shape()), accumulate)
+	if packed != self {
+		s.Copy(self, packed, false)
+	}
+}
+
+// survivingPut returns grad without the elements that put overwrote.
+func survivingPut(s *Scope, grad, index *Tensor, accumulate bool) *Tensor {
+	if accumulate {
+		return grad
+	}
+	return Put(s, grad, index, s.Zeros(index.Shape(), grad.Options()), false)
+}
+
+func maskedScatterImpl(s *Scope, self, mask, source *Tensor) *Tensor {
+	requireMask(s, mask)
+	requireSameDevice(self, mask)
+	requireAlike(self, source)
+	shape := strides.Broadcast(self.Shape(), mask.Shape())
+	chosen := WherePositions(s, Ravel(s, s.Expand(mask, shape)))[0]
+	if chosen.Numel() > source.Numel() {
+		panic(errs.New(errs.Runtime, "the mask picks %d elements, but source has only %d", chosen.Numel(), source.Numel()))
+	}
+	values := Narrow(s, Flatten(s, source, 0, -1), 0, 0, chosen.Numel())
+	return PutInPlace(s, packedCopy(s, s.Expand(self, shape)), chosen, values, false)
+}
+
+func nonzeroStaticImpl(s *Scope, self *Tensor, size, fill int) *Tensor {
+	result, found := Full(s, []int{size, self.Rank()}, dtype.Int(fill), indexOptions(self)), Nonzero(s, self)
+	kept := min(size, found.Size(0))
+	s.Copy(Narrow(s, result, 0, 0, kept), Narrow(s, found, 0, 0, kept), false)
+	return result
+}
+
+func unravelIndexImpl(s *Scope, indices *Tensor, shape []int) []*Tensor {
+	if !indices.DType().IsInteger() {
+		panic(errs.New(errs.Type, "indices must be integers, got %s", indices.DType()))
+	}
+	if slices.ContainsFunc(shape, func(size int) bool { return size < 0 }) {
+		panic(errs.New(errs.Value, "shape %s has a negative size", strides.Format(shape)))
+	}
+	if slices.Contains(shape, 0) && indices.Numel() > 0 {
+		panic(errs.New(errs.Runtime, "shape %s has no positions", strides.Format(shape)))
+	}
+	coordinates, rest := make([]*Tensor, len(shape)), s.Cast(indices, dtype.Int64)
+	for dim, size := range slices.Backward(shape) {
+		coordinates[dim], rest = Remainder(s, rest, number(s, size)), FloorDivide(s, rest, number(s, size))
+	}
+	return coordinates
+}
+
+func triangleIndices(s *Scope, rows, columns, offset int, lower bool, options engine.Options) *Tensor {
+	strides.Validate([]int{rows, columns})
+	options.DType = options.DType.Or(dtype.Int64)
+	if options.DType == dtype.Bool {
+		panic(errs.New(errs.NotImplemented, "indices can't be bools"))
+	}
+	if offset = max(min(offset, columns), -rows); lower {
+		offset++
+	}
+	// In each row, the lower triangle ends and the upper one starts at the edge.
+	edges := sequence(s, rows, dtype.Int(offset), one, engine.Options{DType: dtype.Int64, Device: options.Device})
+	edges = Clamp(s, edges, number(s, 0), number(s, columns))
+	var row, column *Tensor
+	if lower {
+		row, column = runsOf(s, edges)
+	} else {
+		row, column = runsOf(s, minus(s, number(s, columns), edges))
+		column = plus(s, column, IndexSelect(s, edges, 0, row))
+	}
+	return s.Convert(Stack(s, []*Tensor{row, column}, 0), engine.Conversion{DType: options.DType, Pinned: options.Pinned})
+}
