@@ -83,7 +83,7 @@ var syntaxEntries = []entry{
 		run: func(c *call) { c.Return(c.Invoke(cpy.IntClass, c.Number(c.ValueOf(c.onlyReal())))) },
 	},
 	{
-		forms: method, signature: "__complex__(Tensor self) -> complex",
+		forms: method, signature: "__complex__(Tensor self) -> builtins.complex",
 		doc: "The one element as a complex.",
 		run: func(c *call) { c.returnScalar(dtype.Complex(c.onlyElement().Complex())) },
 	},

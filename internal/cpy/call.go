@@ -16,7 +16,7 @@ type Thread struct {
 	NoGrad        bool
 }
 
-var _ = [unsafe.Sizeof(Thread{})]byte([C.sizeof_gt_thread]byte{})
+var _ [unsafe.Sizeof(Thread{})]byte = [C.sizeof_gt_thread]byte{}
 
 // Call is one call from Python: its arguments, its result, and the objects lent to it.
 type Call struct {

@@ -24,7 +24,7 @@ type Instance struct {
 	Parked bool
 }
 
-var _ = [unsafe.Sizeof(Instance{})]byte([C.sizeof_gt_object]byte{})
+var _ [unsafe.Sizeof(Instance{})]byte = [C.sizeof_gt_object]byte{}
 
 // Object returns the instance as an object.
 func (i *Instance) Object() *Object { return (*Object)(unsafe.Pointer(i)) }

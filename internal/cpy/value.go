@@ -45,8 +45,8 @@ type Value struct {
 	Object *Object
 }
 
-// The conversions compile only if the two layouts have one size.
-var _ = [unsafe.Sizeof(Value{})]byte([C.sizeof_gt_value]byte{})
+// This compiles only if the two layouts have one size.
+var _ [unsafe.Sizeof(Value{})]byte = [C.sizeof_gt_value]byte{}
 
 // IntValue makes a Value that no object stands behind. So do the three that follow.
 func IntValue(v int64) Value { return Value{Tag: Int, bits: v} }

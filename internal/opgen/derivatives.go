@@ -68,9 +68,10 @@ func (b *backward) writeRecorder(w *source) {
 			continue
 		}
 		// The caller's lists and strings may not outlast the call.
-		if p.Type == signature.Ints || p.Type == signature.Floats {
+		switch p.Type {
+		case signature.Ints, signature.Floats:
 			w.line("%s = slices.Clone(%[1]s)", variable(p.Name))
-		} else if p.Type == signature.Str {
+		case signature.Str:
 			w.line("%s = strings.Clone(%[1]s)", variable(p.Name))
 		}
 	}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gotensor._load import _C  # isort: split
 
-from gotensor import _constants, _legacy, _tensor  # noqa: F401 - they complete the classes of _C
+from gotensor import _constants, _legacy, _tensor  # They complete the classes of _C.
 from gotensor._C import *  # noqa: F403
 from gotensor._legacy import is_storage, is_tensor, set_default_tensor_type, typename
 from gotensor._size import Size

@@ -17,13 +17,23 @@ from gotensor.storage import UntypedStorage
 def reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     cls, shape, state = type(tensor), tuple(tensor.shape), tensor.__getstate__()
     if tensor.layout is _C.strided:
-        view = tensor.untyped_storage(), tensor.dtype, tensor.storage_offset(), shape, tensor.stride()
+        view = (
+            tensor.untyped_storage(),
+            tensor.dtype,
+            tensor.storage_offset(),
+            shape,
+            tensor.stride(),
+        )
         return rebuild_tensor, (cls, *view, tensor.requires_grad), state
     if tensor.is_sparse:
         parts, coalesced = [tensor._indices(), tensor._values()], tensor.is_coalesced()
     else:
         parts, coalesced = [tensor.crow_indices(), tensor.col_indices(), tensor._values()], True
-    return rebuild_sparse, (cls, tensor.layout, parts, shape, coalesced, tensor.requires_grad), state
+    return (
+        rebuild_sparse,
+        (cls, tensor.layout, parts, shape, coalesced, tensor.requires_grad),
+        state,
+    )
 
 
 def rebuild_sparse(
@@ -36,7 +46,9 @@ def rebuild_sparse(
 ) -> Any:
     place = parts[0].device
     if layout is _C.sparse_coo:
-        tensor = _C.sparse_coo_tensor(parts[0], parts[1], shape, device=place, is_coalesced=coalesced)
+        tensor = _C.sparse_coo_tensor(
+            parts[0], parts[1], shape, device=place, is_coalesced=coalesced
+        )
     else:
         tensor = _C.sparse_csr_tensor(parts[0], parts[1], parts[2], shape, device=place)
     return _C._make_subclass(cls, tensor, requires_grad)
@@ -68,7 +80,7 @@ def deepcopy_tensor(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
 
 
 def _memory(host: Tensor) -> memoryview:
-    """The bytes of a CPU vector of uint8, valid while it lives. Unlike numpy(), this lets it move."""
+    """A CPU vector of bytes, valid while that lives. Unlike numpy(), it leaves it resizable."""
     return memoryview((ctypes.c_char * host.numel()).from_address(host.data_ptr())).cast("B")
 
 

@@ -87,7 +87,9 @@ class _Protocols:
         array = self.numpy()
         if dtype is not None and array.dtype != dtype:
             if copy is False:
-                raise ValueError(f"a {self.dtype} tensor can't be an array of {dtype} without a copy")
+                raise ValueError(
+                    f"a {self.dtype} tensor can't be an array of {dtype} without a copy"
+                )
             return array.astype(dtype)
         return array.copy() if copy else array
 
@@ -121,7 +123,7 @@ class _Memory:
 
     def storage_type(self: Any) -> type:
         """The legacy class of self's storage."""
-        return self.storage()._legacy_class()  # type: ignore[no-any-return]
+        return self.storage()._legacy_class()
 
     def is_shared(self: Any) -> bool:
         """Whether the memory counts as shared between processes, as only a GPU's does."""
@@ -149,7 +151,7 @@ class _Gradients:
         return _handle(_C._add_hook(self, hook))
 
     def register_post_accumulate_grad_hook(
-        self: Any, hook: Callable[[Tensor], None]
+        self: Any, hook: Callable[[Any], object]
     ) -> RemovableHandle:
         """Have `hook` called with self, a leaf, each time that its `grad` has been added to."""
         from weakref import ref
@@ -159,7 +161,7 @@ class _Gradients:
         leaf = ref(self)
 
         def call(*gradients: object) -> None:
-            if hook(leaf()) is not None:  # type: ignore[arg-type]  # The pass keeps it alive.
+            if hook(leaf()) is not None:
                 raise RuntimeError("a hook on an accumulated gradient must return None")
 
         return _handle(_C._add_node_hook(_C._accumulator(self), call, True))

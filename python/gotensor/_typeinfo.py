@@ -16,7 +16,7 @@ _FLOAT_FORMATS = {
 
 
 @dataclass(init=False, repr=False)
-class finfo:  # noqa: N801 - PyTorch's name
+class finfo:
     """The limits of a floating-point dtype, by default the default one."""
 
     dtype: str
@@ -41,7 +41,7 @@ class finfo:  # noqa: N801 - PyTorch's name
 
 
 @dataclass(init=False, repr=False)
-class iinfo:  # noqa: N801 - PyTorch's name
+class iinfo:
     """The limits of an integer dtype."""
 
     dtype: str

@@ -37,7 +37,9 @@ def __getattr__(name: str) -> type:
     from gotensor import _C
 
     # The first line of an overload's documentation is its signature.
-    for line in (getattr(_C, name).__doc__ if name[0] != "_" and hasattr(_C, name) else "").split("\n"):
+    for line in (getattr(_C, name).__doc__ if name[0] != "_" and hasattr(_C, name) else "").split(
+        "\n"
+    ):
         if results := line.partition(") -> (")[2]:
             return _class_for(name, *(r.split()[1] for r in results.rstrip(")").split(", ")))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import builtins
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from operator import index as as_index
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from gotensor import _C, _legacy
 from gotensor._C import Tensor
@@ -163,19 +163,22 @@ def _cast_to(dtype: _C.dtype) -> Callable[[_Storage], TypedStorage]:
 
 
 for _dtype, _name in _legacy.STORAGE_NAMES.items():
-    setattr(_Storage, _name.removesuffix("Storage").lower().replace("plex", "plex_"), _cast_to(_dtype))
+    setattr(
+        _Storage, _name.removesuffix("Storage").lower().replace("plex", "plex_"), _cast_to(_dtype)
+    )
 
 
 def _allocate(args: tuple[Any, ...], dtype: _C.dtype, device: _Place) -> Tensor:
     """Read a constructor's positional arguments: none, a size, or a sequence of elements."""
     if len(args) > 1:
         raise RuntimeError(f"a storage takes a size or a sequence, got {len(args)} arguments")
-    content, device = args[0] if args else 0, "cpu" if device is None else device
+    content: Any = args[0] if args else 0
+    device = "cpu" if device is None else device
     if isinstance(content, bytes):
         content = list(content)
     if isinstance(content, Sequence):
         return _C.tensor(content, dtype=dtype, device=device)
-    if isinstance(content, Tensor) or getattr(content, "ndim", 0):
+    if isinstance(content, Tensor) or getattr(content, "ndim", 0) > 0:
         raise TypeError(f"a storage takes a size or a sequence, got {type(content).__name__}")
     return _C.empty(as_index(content), dtype=dtype, device=device)
 
@@ -184,7 +187,7 @@ class UntypedStorage(_Storage):
     """Bytes on one device: `UntypedStorage()`, `(size)` or `(sequence)`, with a `device=`."""
 
     # Each storage has one object, by which pickle and deepcopy tell that tensors share it.
-    _live: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+    _live: ClassVar[MutableMapping[int, Any]] = weakref.WeakValueDictionary()
 
     def __new__(cls, *args: Any, device: _Place = None) -> Self:
         return cls._of(_allocate(args, _C.uint8, device))
@@ -192,7 +195,7 @@ class UntypedStorage(_Storage):
     @classmethod
     def _of(cls, tensor: Tensor) -> Self:
         storage = _C._storage_of(cls, tensor, None)
-        return cls._live.setdefault(_C._storage_identity(storage), storage)  # type: ignore[no-any-return]
+        return cls._live.setdefault(_C._storage_identity(storage), storage)
 
     def _elements(self) -> Tensor:
         return _C._storage_view(self, _C.uint8)

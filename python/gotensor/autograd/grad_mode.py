@@ -59,32 +59,32 @@ class _Decorates(_GradMode):
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and callable(args[0]):
-            return cls()(args[0])  # type: ignore[call-arg]
+            return cls()(args[0])
         return super().__new__(cls)
 
 
-class no_grad(_Decorates):  # noqa: N801 - PyTorch's name
+class no_grad(_Decorates):
     """Record no gradients within a block or a function."""
 
     def __init__(self) -> None:
         super().__init__(False)
 
 
-class enable_grad(_Decorates):  # noqa: N801
+class enable_grad(_Decorates):
     """Record gradients within a block or a function, even inside `no_grad`."""
 
     def __init__(self) -> None:
         super().__init__(True)
 
 
-class inference_mode(_Decorates):  # noqa: N801
+class inference_mode(_Decorates):
     """The same as `no_grad`, or with `mode=False` as `enable_grad`."""
 
     def __init__(self, mode: bool = True) -> None:
         super().__init__(not mode)
 
 
-class set_grad_enabled(_GradMode):  # noqa: N801
+class set_grad_enabled(_GradMode):
     """Set whether gradients are recorded: from now on, or within a block or a function."""
 
     def __init__(self, mode: bool) -> None:

@@ -22,7 +22,7 @@ class Node(_C._Node):
     @property
     def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
         """For each input, the node that it came from, and which result of that it was."""
-        return _C._node_inputs(self)  # type: ignore[no-any-return]
+        return _C._node_inputs(self)
 
     def register_prehook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(grad_outputs)` before the node runs. A tuple that it returns replaces them."""

@@ -45,7 +45,7 @@ def set_device(device: _C.device | str | int) -> None:
         _C._cuda_select(device)
 
 
-class device:  # noqa: N801 - PyTorch's name
+class device:
     """Make a GPU the current one within a block. None or a negative index changes nothing."""
 
     def __init__(self, device: Place) -> None:
@@ -60,7 +60,7 @@ class device:  # noqa: N801 - PyTorch's name
         set_device(self._outer.pop())
 
 
-class device_of(device):  # noqa: N801
+class device_of(device):
     """Make a tensor's or a storage's GPU, if it is on one, the current one within a block."""
 
     def __init__(self, obj: Any) -> None:

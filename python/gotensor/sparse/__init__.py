@@ -12,8 +12,8 @@ __all__ = ["addmm", "mm", "sum"]
 globals().update(_legacy.types_in(__name__))
 
 
-def sum(  # noqa: A001 - PyTorch's name
+def sum(
     input: Tensor, dim: int | Sequence[int] | None = None, dtype: _C.dtype | None = None
 ) -> Tensor:
-    """The sums over the given dimensions, by default all. They are sparse while any of those is left."""
+    """The sums over the given dimensions, by default all: sparse while a sparse one is left."""
     return input.sum(dtype=dtype) if dim is None else input.sum(dim, dtype=dtype)
