@@ -79,6 +79,18 @@ var loops = [...]loopSet{
 		float32: geluTanhLoop[float32],
 		float64: geluTanhLoop[float64],
 	},
+	device.KernelHardshrink: {
+		float32: hardshrinkLoop[float32],
+		float64: hardshrinkLoop[float64],
+	},
+	device.KernelSoftshrink: {
+		float32: softshrinkLoop[float32],
+		float64: softshrinkLoop[float64],
+	},
+	device.KernelGate: {
+		float32: gateLoop[float32],
+		float64: gateLoop[float64],
+	},
 	device.KernelAdd: {
 		float32:    addLoop[float32],
 		float64:    addLoop[float64],
@@ -311,6 +323,18 @@ var loops = [...]loopSet{
 	device.KernelLogLoss: {
 		float32: logLossLoop[float32],
 		float64: logLossLoop[float64],
+	},
+	device.KernelHuber: {
+		float32: huberLoop[float32],
+		float64: huberLoop[float64],
+	},
+	device.KernelCtcStep: {
+		float32: ctcStepLoop[float32],
+		float64: ctcStepLoop[float64],
+	},
+	device.KernelCentreAndScale: {
+		float32: centreAndScaleLoop[float32],
+		float64: centreAndScaleLoop[float64],
 	},
 	device.KernelAbs: {
 		float32:    absLoop[float32],
@@ -598,6 +622,33 @@ func geluTanhLoop[T floating](b block) {
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = (T(0.5) * self[i]) * (T(1) + tanh(T(0.7978845608028654)*(self[i]+(((T(0.044715)*self[i])*self[i])*self[i]))))
+	}
+}
+
+func hardshrinkLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	lambd := param[T](b.params[0])
+	for i := range out {
+		out[i] = where((self[i] >= -lambd) && (self[i] <= lambd), T(0), self[i])
+	}
+}
+
+func softshrinkLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	lambd := param[T](b.params[0])
+	for i := range out {
+		out[i] = where(self[i] > lambd, self[i]-lambd, where(self[i] < -lambd, self[i]+lambd, self[i]*T(0)))
+	}
+}
+
+func gateLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	logit := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = self[i] / (T(1) + exp(-logit[i]))
 	}
 }
 
@@ -1263,6 +1314,38 @@ func logLossLoop[T floating](b block) {
 	target := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
 		out[i] = ((target[i] - T(1)) * maximum(log1p(-self[i]), -T(100))) - (target[i] * maximum(log(self[i]), -T(100)))
+	}
+}
+
+func huberLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	target := unsafe.Slice((*T)(b.in[1]), len(out))
+	delta := param[T](b.params[0])
+	for i := range out {
+		out[i] = where(abs(self[i]-target[i]) < delta, (T(0.5)*(self[i]-target[i]))*(self[i]-target[i]), delta*(abs(self[i]-target[i])-(T(0.5)*delta)))
+	}
+}
+
+func ctcStepLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	stay := unsafe.Slice((*T)(b.in[0]), len(out))
+	advance := unsafe.Slice((*T)(b.in[1]), len(out))
+	skip := unsafe.Slice((*T)(b.in[2]), len(out))
+	emit := unsafe.Slice((*T)(b.in[3]), len(out))
+	for i := range out {
+		out[i] = emit[i] + where(isinf(maximum(stay[i], maximum(advance[i], skip[i]))), maximum(stay[i], maximum(advance[i], skip[i])), maximum(stay[i], maximum(advance[i], skip[i]))+log1p(exp(minimum(stay[i], maximum(advance[i], skip[i]))-maximum(stay[i], maximum(advance[i], skip[i])))+exp(minimum(advance[i], skip[i])-maximum(stay[i], maximum(advance[i], skip[i])))))
+	}
+}
+
+func centreAndScaleLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	centre := unsafe.Slice((*T)(b.in[1]), len(out))
+	factor := unsafe.Slice((*T)(b.in[2]), len(out))
+	shift := unsafe.Slice((*T)(b.in[3]), len(out))
+	for i := range out {
+		out[i] = ((self[i] - centre[i]) * factor[i]) + shift[i]
 	}
 }
 

@@ -77,6 +77,18 @@ var expressions = [...]expression{
 		name: "gelu_tanh", inputs: 1, params: 0, predicate: false,
 		floating: "(T(0.5) * in0) * (T(1) + gt_tanh(T(0.7978845608028654) * (in0 + (((T(0.044715) * in0) * in0) * in0))))",
 	},
+	device.KernelHardshrink: {
+		name: "hardshrink", inputs: 1, params: 1, predicate: false,
+		floating: "gt_where((in0 >= -p0) && (in0 <= p0), T(0), in0)",
+	},
+	device.KernelSoftshrink: {
+		name: "softshrink", inputs: 1, params: 1, predicate: false,
+		floating: "gt_where(in0 > p0, in0 - p0, gt_where(in0 < -p0, in0 + p0, in0 * T(0)))",
+	},
+	device.KernelGate: {
+		name: "gate", inputs: 2, params: 0, predicate: false,
+		floating: "in0 / (T(1) + gt_exp(-in1))",
+	},
 	device.KernelAdd: {
 		name: "add", inputs: 2, params: 1, predicate: false,
 		floating: "in0 + (p0 * in1)",
@@ -282,6 +294,18 @@ var expressions = [...]expression{
 	device.KernelLogLoss: {
 		name: "log_loss", inputs: 2, params: 0, predicate: false,
 		floating: "((in1 - T(1)) * gt_maximum(gt_log1p(-in0), -T(100))) - (in1 * gt_maximum(gt_log(in0), -T(100)))",
+	},
+	device.KernelHuber: {
+		name: "huber", inputs: 2, params: 1, predicate: false,
+		floating: "gt_where(gt_abs(in0 - in1) < p0, (T(0.5) * (in0 - in1)) * (in0 - in1), p0 * (gt_abs(in0 - in1) - (T(0.5) * p0)))",
+	},
+	device.KernelCtcStep: {
+		name: "ctc_step", inputs: 4, params: 0, predicate: false,
+		floating: "in3 + gt_where(gt_isinf(gt_maximum(in0, gt_maximum(in1, in2))), gt_maximum(in0, gt_maximum(in1, in2)), gt_maximum(in0, gt_maximum(in1, in2)) + gt_log1p(gt_exp(gt_minimum(in0, gt_maximum(in1, in2)) - gt_maximum(in0, gt_maximum(in1, in2))) + gt_exp(gt_minimum(in1, in2) - gt_maximum(in0, gt_maximum(in1, in2)))))",
+	},
+	device.KernelCentreAndScale: {
+		name: "centre_and_scale", inputs: 4, params: 0, predicate: false,
+		floating: "((in0 - in1) * in2) + in3",
 	},
 	device.KernelAbs: {
 		name: "abs", inputs: 1, params: 0, predicate: false,

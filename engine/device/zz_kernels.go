@@ -22,6 +22,9 @@ const (
 	KernelGeluExact
 	KernelGeluExactBackward
 	KernelGeluTanh
+	KernelHardshrink
+	KernelSoftshrink
+	KernelGate
 	KernelAdd
 	KernelSub
 	KernelMul
@@ -66,6 +69,9 @@ const (
 	KernelSquaredError
 	KernelSmoothAbs
 	KernelLogLoss
+	KernelHuber
+	KernelCtcStep
+	KernelCentreAndScale
 	KernelAbs
 	KernelNeg
 	KernelSign

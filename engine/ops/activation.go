@@ -1,10 +1,12 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"gotensor/engine"
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
@@ -43,6 +45,49 @@ func preluImpl(s *Scope, self, weight *Tensor) *Tensor {
 		shape[1] = weight.Numel()
 	}
 	return Where(s, Gt(s, self, number(s, 0)), self, Mul(s, self, Reshape(s, weight, shape)))
+}
+
+func requireShrinkage(_ *Scope, amount float64, d dtype.DType) {
+	if requireFloat(d); !(amount >= 0 && amount <= d.Largest()) {
+		panic(errs.New(errs.Runtime, "lambd must be from 0 to the greatest %s, got %g", d, amount))
+	}
+}
+
+func gluImpl(s *Scope, self *Tensor, dim int) *Tensor {
+	if self.Rank() == 0 || self.Size(dim)%2 != 0 {
+		panic(errs.New(errs.Runtime, "can't halve dimension %d of shape %s", dim, shapeOf(self)))
+	}
+	half := self.Size(dim) / 2
+	halves := SplitSizes(s, self, []int{half, half}, dim)
+	return gateOp(s, halves[0], halves[1])
+}
+
+func rreluImpl(s *Scope, self *Tensor, lower, upper float64, training bool, g *engine.Generator) *Tensor {
+	if requireFloat(self.DType()); !(lower <= upper) {
+		panic(errs.New(errs.Runtime, "lower, %g, can't be greater than upper, %g", lower, upper))
+	}
+	if !training {
+		return LeakyRelu(s, self, dtype.Float((lower+upper)/2))
+	}
+	// Only the elements that aren't positive take a draw, in order.
+	leaking := Le(s, atLeastVector(s, self), number(s, 0))
+	draws := s.Empty([]int{int(s.Item(Sum(s, leaking, dtype.None)).Int())}, engine.Options{DType: dtype.Float64, Device: self.Device()})
+	draws = s.Cast(UniformInPlace(s, draws, lower, upper, g), self.DType())
+	slopes := IndexPut(s, Ones(s, leaking.Shape(), self.Options()), []*Tensor{leaking}, draws, false)
+	return Mul(s, self, Reshape(s, slopes, self.Shape()))
+}
+
+// alphaDropOut draws for each position in the first dims dimensions.
+func alphaDropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
+	if !train || !(p > 0 && p < 1) || self.Numel() == 0 || dims > self.Rank() {
+		return dropOut(s, self, dims, p, train)
+	}
+	const saturation = 1.7580993408473766 // minus the least value of SELU
+	kept := s.Empty(slices.Concat(self.Shape()[:dims], slices.Repeat([]int{1}, self.Rank()-dims)), self.Options())
+	bernoulliFillImpl(s, kept, 1-p, nil)
+	scale := 1 / math.Sqrt((saturation*saturation*p+1)*(1-p))
+	shift := plus(s, Mul(s, minus(s, kept, number(s, 1)), number(s, saturation*scale)), number(s, saturation*scale*p))
+	return plus(s, Mul(s, self, Mul(s, kept, number(s, scale))), shift)
 }
 
 func runSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {

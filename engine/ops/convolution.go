@@ -26,9 +26,9 @@ func convolve(s *Scope, n int, self, weight, bias *Tensor, stride, padding, dila
 	case bias != nil && !slices.Equal(bias.Shape(), weight.Shape()[:1]):
 		panic(errs.New(errs.Runtime, "expected a bias of shape [%d], got %s", weight.Size(0), shapeOf(bias)))
 	case self.Rank() == n+1:
-		return SqueezeDims(s, convolutionOp(s, Unsqueeze(s, self, 0), weight, bias, stride, padding, dilation, groups), []int{0})
+		return SqueezeDims(s, correlationOp(s, Unsqueeze(s, self, 0), weight, bias, stride, padding, dilation, groups), []int{0})
 	}
-	return convolutionOp(s, self, weight, bias, stride, padding, dilation, groups)
+	return correlationOp(s, self, weight, bias, stride, padding, dilation, groups)
 }
 
 func convolvePadded(s *Scope, n int, self, weight, bias *Tensor, stride []int, mode string, dilation []int, groups int) *Tensor {
@@ -52,6 +52,66 @@ func convolvePadded(s *Scope, n int, self, weight, bias *Tensor, stride []int, m
 		}
 	}
 	return convolve(s, n, self, weight, bias, stride, padding, dilation, groups)
+}
+
+func convolveTransposed(s *Scope, n int, self, weight, bias *Tensor, stride, padding, extra, dilation []int, groups int) *Tensor {
+	requireImage(self, n)
+	requireRank("weight", weight, n+2)
+	requireAlike(self, weight, bias)
+	switch channels := self.Size(-n - 1); {
+	case self.DType() == dtype.Bool:
+		panic(errs.New(errs.NotImplemented, "bool tensors can't be convolved"))
+	case groups <= 0 || weight.Size(0) < groups || weight.Size(0)%groups != 0:
+		panic(errs.New(errs.Runtime, "%d channels can't be split into %d groups", weight.Size(0), groups))
+	case channels != weight.Size(0):
+		panic(errs.New(errs.Runtime, "a weight of shape %s takes %d channels, but the input of shape %s has %d",
+			shapeOf(weight), weight.Size(0), shapeOf(self), channels))
+	case bias != nil && !slices.Equal(bias.Shape(), []int{weight.Size(1) * groups}):
+		panic(errs.New(errs.Runtime, "expected a bias of shape [%d], got %s", weight.Size(1)*groups, shapeOf(bias)))
+	case self.Rank() == n+1:
+		batch := convolveTransposed(s, n, Unsqueeze(s, self, 0), weight, bias, stride, padding, extra, dilation, groups)
+		return SqueezeDims(s, batch, []int{0})
+	}
+	stride, dilation = perDim("stride", stride, n, 1), perDim("dilation", dilation, n, 1)
+	padding, extra = perDim("padding", padding, n, 0), perDim("output_padding", extra, n, 0)
+	// An output_padding of a stride or more makes room for places that the input lacks, which are zeros.
+	shape, missing := []int{self.Size(0), weight.Size(1) * groups}, make([]int, 2*n)
+	for i, size := range self.Shape()[2:] {
+		if extra[i] >= max(stride[i], dilation[i]) {
+			panic(errs.New(errs.Runtime, "output_padding %s must be less than the stride or the dilation", strides.Format(extra)))
+		}
+		shape = append(shape, (size-1)*stride[i]-2*padding[i]+dilation[i]*(weight.Size(2+i)-1)+extra[i]+1)
+		if size == 0 || shape[2+i] <= 0 {
+			panic(errs.New(errs.Runtime, "an input of shape %s with padding %s leaves no output", shapeOf(self), strides.Format(padding)))
+		}
+		missing[2*(n-i)-1] = extra[i] / stride[i]
+	}
+	if slices.Max(missing) > 0 {
+		self = ConstantPadNd(s, self, missing, dtype.Int(0))
+	}
+	result := convolutionInputOp(s, self, weight, shape, stride, padding, dilation, groups)
+	if bias != nil {
+		AddInPlace(s, result, Reshape(s, bias, channelShape(result)), one)
+	}
+	return result
+}
+
+func convolutionImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, transposed bool, extra []int, groups int) *Tensor {
+	n := weight.Rank() - 2
+	if requireRank("the input", self, n+2); n < 1 || n > 3 {
+		panic(errs.New(errs.Runtime, "expected a weight of 3 to 5 dimensions, got shape %s", shapeOf(weight)))
+	}
+	if transposed {
+		return convolveTransposed(s, n, self, weight, bias, stride, padding, extra, dilation, groups)
+	}
+	return convolve(s, n, self, weight, bias, stride, padding, dilation, groups)
+}
+
+func convTbcImpl(s *Scope, self, weight, bias *Tensor, pad int) *Tensor {
+	requireRank("the input", self, 3)
+	requireRank("weight", weight, 3)
+	result := convolve(s, 1, Permute(s, self, []int{1, 2, 0}), Permute(s, weight, []int{2, 1, 0}), bias, []int{1}, []int{pad}, []int{1}, 1)
+	return s.Contiguous(Permute(s, result, []int{2, 0, 1}))
 }
 
 func sumPerChannel(s *Scope, t *Tensor) *Tensor {
@@ -138,7 +198,7 @@ func (u unfolding) filters(s *Scope, weight *Tensor) *Tensor {
 	return Reshape(s, weight, []int{u.groups, u.output[1] / u.groups, u.depth / u.groups})
 }
 
-func convolutionImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
+func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
 	u := newUnfolding(self.Shape(), weight.Shape(), stride, padding, dilation, groups)
 	self, filters, result := s.Contiguous(self), u.filters(s, weight), s.Empty(u.output, self.Options())
 	for start, count := range u.chunks(s, self) {

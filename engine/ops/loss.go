@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"gotensor/engine/dtype"
@@ -20,6 +21,10 @@ func reduceLoss(s *Scope, losses *Tensor, reduction string) *Tensor {
 	panic(errs.New(errs.Value, `reduction must be "mean", "sum" or "none", got %q`, reduction))
 }
 
+func reductionNumbered(_ *Scope, code int) string {
+	return numberedChoice("reduction", code, []string{"none", "mean", "sum"})
+}
+
 // weighted returns t times a weight, if there is one, that broadcasts to it.
 func weighted(s *Scope, t, weight *Tensor) *Tensor {
 	if weight == nil {
@@ -36,6 +41,39 @@ func smoothL1LossImpl(s *Scope, self, target *Tensor, reduction string, beta flo
 		return L1Loss(s, self, target, reduction)
 	}
 	return reduceLoss(s, smoothAbsOp(s, minus(s, self, target), beta), reduction)
+}
+
+func huberLossImpl(s *Scope, self, target *Tensor, reduction string, delta float64) *Tensor {
+	if !(delta > 0) {
+		panic(errs.New(errs.Runtime, "delta must be positive, got %g", delta))
+	}
+	return reduceLoss(s, huberOp(s, self, target, delta), reduction)
+}
+
+func poissonNllLossImpl(s *Scope, self, target *Tensor, logInput, full bool, eps float64, reduction string) *Tensor {
+	var losses *Tensor
+	if logInput {
+		losses = minus(s, Exp(s, self), Mul(s, target, self))
+	} else {
+		losses = minus(s, self, Mul(s, target, Log(s, plus(s, self, number(s, eps)))))
+	}
+	if full {
+		spread := Mul(s, Log(s, Mul(s, target, number(s, 2*math.Pi))), number(s, 0.5))
+		stirling := plus(s, minus(s, Mul(s, target, Log(s, target)), target), spread)
+		losses = plus(s, losses, Where(s, Le(s, target, number(s, 1)), number(s, 0), stirling))
+	}
+	return reduceLoss(s, losses, reduction)
+}
+
+func klDivImpl(s *Scope, self, target *Tensor, reduction string, logTarget bool) *Tensor {
+	requireFloat(self.DType())
+	requireFloat(target.DType())
+	if logTarget {
+		return reduceLoss(s, Mul(s, Exp(s, target), minus(s, target, self)), reduction)
+	}
+	wide := s.Cast(target, target.DType().Compute())
+	entropy := Mul(s, wide, Log(s, Where(s, Eq(s, wide, number(s, 0)), number(s, 1), wide)))
+	return reduceLoss(s, minus(s, s.Cast(entropy, target.DType()), Mul(s, target, self)), reduction)
 }
 
 func requireTargetShape(self, target *Tensor) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
@@ -63,18 +64,24 @@ func requireImage(t *Tensor, n int) {
 	}
 }
 
-func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []int, ceil bool) (values, indices *Tensor) {
+// slidePool is slide for pooling over n dimensions, where the stride is by default the size.
+func slidePool(n int, self *Tensor, size, stride, padding, dilation []int, ceil bool) (*device.Window, []int) {
 	requireImage(self, n)
 	if len(stride) == 0 {
 		stride = size
 	}
-	leading, spatial := self.Shape()[:self.Rank()-n], self.Shape()[self.Rank()-n:]
-	w, places := slide(spatial, size, stride, padding, dilation, ceil)
+	w, places := slide(self.Shape()[self.Rank()-n:], size, stride, padding, dilation, ceil)
 	for axis, pad := range w.Padding {
 		if pad > w.Size[axis]/2 {
 			panic(errs.New(errs.Runtime, "padding %s is more than half the kernel size %s", strides.Format(padding), strides.Format(size)))
 		}
 	}
+	return w, places
+}
+
+func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []int, ceil bool) (values, indices *Tensor) {
+	w, places := slidePool(n, self, size, stride, padding, dilation, ceil)
+	leading, spatial := self.Shape()[:self.Rank()-n], self.Shape()[self.Rank()-n:]
 	shape, planes := slices.Concat(leading, places), strides.Count(leading)
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
 	if pooled := volume(places, planes); planes > 0 {
@@ -91,4 +98,47 @@ func unpool(s *Scope, values, indices *Tensor, shape []int, n int) *Tensor {
 	pooled := []int{planes, strides.Count(values.Shape()[lead:])}
 	flat := []int{planes, strides.Count(shape[lead:])}
 	return View(s, scatterIntoZeros(s, Reshape(s, values, pooled), flat, 1, Reshape(s, indices, pooled)), shape)
+}
+
+func maxUnpoolImpl(s *Scope, self, indices *Tensor, size []int) *Tensor {
+	requireImage(self, len(size))
+	if indices.DType() != dtype.Int64 || !slices.Equal(self.Shape(), indices.Shape()) {
+		panic(errs.New(errs.Runtime, "expected int64 indices of shape %s, got %s %s", shapeOf(self), indices.DType(), shapeOf(indices)))
+	}
+	lead := self.Rank() - len(size)
+	result := Flatten(s, s.Zeros(slices.Concat(self.Shape()[:lead], size), self.Options()), lead, -1)
+	return Unflatten(s, Scatter(s, result, lead, Flatten(s, indices, lead, -1), Flatten(s, self, lead, -1)), lead, size)
+}
+
+func lastTwo(_ *Scope, shape []int) []int { return shape[len(shape)-2:] }
+
+func im2colImpl(s *Scope, self *Tensor, size, dilation, padding, stride []int) *Tensor {
+	requireImage(self, 2)
+	batch, spatial := self.Shape()[:self.Rank()-3], lastTwo(s, self.Shape())
+	w, places := slide(spatial, size, stride, padding, dilation, false)
+	columns := s.Empty(slices.Concat(batch, []int{self.Size(-3)}, w.Size[1:], places), self.Options())
+	matrix, count := []int{self.Size(-3) * w.Size[1] * w.Size[2], strides.Count(places)}, strides.Count(batch)
+	if columns.Numel() > 0 {
+		image := reshaped(s.Contiguous(self), volume(spatial, count, self.Size(-3)))
+		self.Backend().Unfold(s.Context(), reshaped(columns, inserted(matrix, 0, count)), image, w)
+	}
+	return View(s, columns, slices.Concat(batch, matrix))
+}
+
+func col2imImpl(s *Scope, self *Tensor, spatial, size, dilation, padding, stride []int) *Tensor {
+	requireImage(self, 1)
+	spatial = perDim("output_size", spatial, 2, 1)
+	w, places := slide(spatial, size, stride, padding, dilation, false)
+	batch, area := self.Shape()[:self.Rank()-2], w.Size[1]*w.Size[2]
+	if self.Size(-2)%area != 0 || self.Size(-1) != strides.Count(places) {
+		panic(errs.New(errs.Runtime, "expected %s columns whose length is a multiple of %d, got shape %s",
+			strides.Format(places), area, shapeOf(self)))
+	}
+	count, channels := strides.Count(batch), self.Size(-2)/area
+	image := s.Empty(slices.Concat(batch, []int{channels}, spatial), self.Options())
+	if image.Numel() > 0 {
+		columns := reshaped(s.Contiguous(self), []int{count, self.Size(-2), self.Size(-1)})
+		self.Backend().Fold(s.Context(), reshaped(image, volume(spatial, count, channels)), columns, w)
+	}
+	return image
 }

@@ -811,3 +811,177 @@ func recordLogSoftmaxAlong(s *Scope, to destination, self *Tensor, dim int) *eng
 	}
 	return node
 }
+
+// Hardshrink: Zero for an element from -lambd to lambd, and otherwise the element.
+func Hardshrink(s *Scope, self *Tensor, lambd float64) *Tensor {
+	return hardshrinkTo(s, destination{}, self, lambd)
+}
+
+// HardshrinkOut is [Hardshrink] with the result stored in resultOut, resized to fit.
+func HardshrinkOut(s *Scope, resultOut *Tensor, self *Tensor, lambd float64) *Tensor {
+	return hardshrinkTo(s, outOf(resultOut), self, lambd)
+}
+
+func hardshrinkTo(s *Scope, to destination, self *Tensor, lambd float64) *Tensor {
+	call := s.Enter("hardshrink")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordHardshrink(s, to, self, lambd)
+	}
+	result := to.pointwise(s, node, device.KernelHardshrink, ruleFloatOnly, []*Tensor{self}, dtype.Float(lambd))
+	call.Leave(result)
+	return result
+}
+
+func recordHardshrink(s *Scope, to destination, self *Tensor, lambd float64) *engine.Node {
+	node := s.NewNode("HardshrinkBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, Where(s, LogicalAnd(s, Ge(s, self, s.Number(dtype.Float(-lambd))), Le(s, self, s.Number(dtype.Float(lambd)))), s.Number(dtype.Int(0)), b.Grad(0)))
+		}
+	}
+	return node
+}
+
+// Softshrink: The element moved towards zero by lambd, but not past it.
+func Softshrink(s *Scope, self *Tensor, lambd float64) *Tensor {
+	return softshrinkTo(s, destination{}, self, lambd)
+}
+
+func softshrinkTo(s *Scope, to destination, self *Tensor, lambd float64) *Tensor {
+	call := s.Enter("softshrink")
+	engine.Require(self)
+	selfDtype := self.DType()
+	requireShrinkage(s, lambd, selfDtype)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordSoftshrink(s, to, self, lambd)
+	}
+	result := to.pointwise(s, node, device.KernelSoftshrink, ruleFloatOnly, []*Tensor{self}, dtype.Float(lambd))
+	call.Leave(result)
+	return result
+}
+
+func recordSoftshrink(s *Scope, to destination, self *Tensor, lambd float64) *engine.Node {
+	node := s.NewNode("SoftshrinkBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, Where(s, LogicalAnd(s, Ge(s, self, s.Number(dtype.Float(-lambd))), Le(s, self, s.Number(dtype.Float(lambd)))), s.Number(dtype.Int(0)), b.Grad(0)))
+		}
+	}
+	return node
+}
+
+// Glu: The first half of self along dim, times the sigmoid of the second.
+func Glu(s *Scope, self *Tensor, dim int) *Tensor {
+	call := s.Enter("glu")
+	engine.Require(self)
+	result := gluImpl(s, self, dim)
+	call.NameNode(result, "GluBackward0")
+	call.Leave(result)
+	return result
+}
+
+// gateOp: Self times the sigmoid of logit.
+func gateOp(s *Scope, self *Tensor, logit *Tensor) *Tensor {
+	return gateTo(s, destination{}, self, logit)
+}
+
+func gateTo(s *Scope, to destination, self *Tensor, logit *Tensor) *Tensor {
+	call := s.Enter("gate")
+	engine.Require(self, logit)
+	var node *engine.Node
+	if s.Tracks(self, logit) {
+		node = recordGate(s, to, self, logit)
+	}
+	result := to.pointwise(s, node, device.KernelGate, ruleFloatOnly, []*Tensor{self, logit})
+	call.Leave(result)
+	return result
+}
+
+func recordGate(s *Scope, to destination, self *Tensor, logit *Tensor) *engine.Node {
+	node := s.NewNode("GateBackward0", self, logit)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, logit))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			logit := b.Saved(1)
+			b.Set(0, gateOp(s, b.Grad(0), logit))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			logit := b.Saved(1)
+			b.Set(1, gateOp(s, gateOp(s, Mul(s, b.Grad(0), self), logit), Neg(s, logit)))
+		}
+	}
+	return node
+}
+
+// Rrelu: A leaky ReLU whose slopes in training are drawn from [lower, upper), and are otherwise their mean.
+func Rrelu(s *Scope, self *Tensor, lower float64, upper float64, training bool, generator *engine.Generator) *Tensor {
+	call := s.Enter("rrelu")
+	engine.Require(self)
+	result := rreluImpl(s, self, lower, upper, training, generator)
+	call.NameNode(result, "RreluWithNoiseBackward0")
+	call.Leave(result)
+	return result
+}
+
+// RreluInPlace is [Rrelu] with the result stored in self.
+func RreluInPlace(s *Scope, self *Tensor, lower float64, upper float64, training bool, generator *engine.Generator) *Tensor {
+	call := s.Enter("rrelu_")
+	assign(s, self, Rrelu(s, stable(s, self), lower, upper, training, generator))
+	call.Leave()
+	return self
+}
+
+// AlphaDropout: Dropout for SELU: dropped elements take its least value, and the mean and the variance are kept.
+func AlphaDropout(s *Scope, self *Tensor, p float64, train bool) *Tensor {
+	call := s.Enter("alpha_dropout")
+	engine.Require(self)
+	selfRank := self.Rank()
+	result := alphaDropOut(s, self, selfRank, p, train)
+	call.Leave(result)
+	return result
+}
+
+// AlphaDropoutInPlace is [AlphaDropout] with the result stored in self.
+func AlphaDropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor {
+	call := s.Enter("alpha_dropout_")
+	assign(s, self, AlphaDropout(s, stable(s, self), p, train))
+	call.Leave()
+	return self
+}
+
+// FeatureAlphaDropout: Alpha dropout of whole channels.
+func FeatureAlphaDropout(s *Scope, self *Tensor, p float64, train bool) *Tensor {
+	call := s.Enter("feature_alpha_dropout")
+	engine.Require(self)
+	result := alphaDropOut(s, self, 2, p, train)
+	call.Leave(result)
+	return result
+}
+
+// FeatureAlphaDropoutInPlace is [FeatureAlphaDropout] with the result stored in self.
+func FeatureAlphaDropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor {
+	call := s.Enter("feature_alpha_dropout_")
+	assign(s, self, FeatureAlphaDropout(s, stable(s, self), p, train))
+	call.Leave()
+	return self
+}

@@ -188,3 +188,94 @@ func CrossEntropy(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduct
 	call.Leave(result)
 	return result
 }
+
+// HuberLoss: Half the squared differences, continued as straight lines where they are above delta.
+func HuberLoss(s *Scope, self *Tensor, target *Tensor, reduction string, delta float64) *Tensor {
+	call := s.Enter("huber_loss")
+	engine.Require(self, target)
+	result := huberLossImpl(s, self, target, reduction, delta)
+	call.NameNode(result, "HuberLossBackward0")
+	call.Leave(result)
+	return result
+}
+
+// huberOp: The Huber loss of one element.
+func huberOp(s *Scope, self *Tensor, target *Tensor, delta float64) *Tensor {
+	return huberTo(s, destination{}, self, target, delta)
+}
+
+func huberTo(s *Scope, to destination, self *Tensor, target *Tensor, delta float64) *Tensor {
+	call := s.Enter("huber")
+	engine.Require(self, target)
+	var node *engine.Node
+	if s.Tracks(self, target) {
+		node = recordHuber(s, to, self, target, delta)
+	}
+	result := to.pointwise(s, node, device.KernelHuber, ruleFloatOnly, []*Tensor{self, target}, dtype.Float(delta))
+	call.Leave(result)
+	return result
+}
+
+func recordHuber(s *Scope, to destination, self *Tensor, target *Tensor, delta float64) *engine.Node {
+	node := s.NewNode("HuberBackward0", self, target)
+	node.Holomorphic = true
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, target))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			target := b.Saved(1)
+			b.Set(0, Mul(s, b.Grad(0), Clamp(s, Sub(s, self, target, dtype.Int(1)), s.Number(dtype.Float(-delta)), s.Number(dtype.Float(delta)))))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			target := b.Saved(1)
+			b.Set(1, Mul(s, b.Grad(0), Clamp(s, Sub(s, target, self, dtype.Int(1)), s.Number(dtype.Float(-delta)), s.Number(dtype.Float(delta)))))
+		}
+	}
+	return node
+}
+
+// PoissonNllLoss: The negated log-likelihoods of counts, given rates or their logarithms. Full adds Stirling's term.
+func PoissonNllLoss(s *Scope, self *Tensor, target *Tensor, logInput bool, full bool, eps float64, reduction string) *Tensor {
+	call := s.Enter("poisson_nll_loss")
+	engine.Require(self, target)
+	result := poissonNllLossImpl(s, self, target, logInput, full, eps, reduction)
+	call.Leave(result)
+	return result
+}
+
+// KlDiv: The terms of the Kullback-Leibler divergence of the target from log-probabilities.
+func KlDiv(s *Scope, self *Tensor, target *Tensor, reduction string, logTarget bool) *Tensor {
+	call := s.Enter("kl_div")
+	engine.Require(self, target)
+	result := klDivImpl(s, self, target, reduction, logTarget)
+	call.Leave(result)
+	return result
+}
+
+// CtcLoss: The negated log-likelihood of each target, over all its alignments with log_probs (time, batch, class).
+func CtcLoss(s *Scope, logProbs *Tensor, targets *Tensor, inputLengths []int, targetLengths []int, blank int, reduction string, zeroInfinity bool) *Tensor {
+	call := s.Enter("ctc_loss")
+	engine.Require(logProbs, targets)
+	result := ctcLossImpl(s, logProbs, targets, inputLengths, targetLengths, blank, reduction, zeroInfinity)
+	call.Leave(result)
+	return result
+}
+
+// ctcStepOp: log(exp(stay) + exp(advance) + exp(skip)) + emit, without overflow.
+func ctcStepOp(s *Scope, stay *Tensor, advance *Tensor, skip *Tensor, emit *Tensor) *Tensor {
+	return ctcStepTo(s, destination{}, stay, advance, skip, emit)
+}
+
+func ctcStepTo(s *Scope, to destination, stay *Tensor, advance *Tensor, skip *Tensor, emit *Tensor) *Tensor {
+	call := s.Enter("ctc_step")
+	engine.Require(stay, advance, skip, emit)
+	result := to.pointwise(s, nil, device.KernelCtcStep, ruleFloatOnly, []*Tensor{stay, advance, skip, emit})
+	call.Leave(result)
+	return result
+}

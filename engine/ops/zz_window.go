@@ -8,187 +8,6 @@ import (
 	"gotensor/engine"
 )
 
-// Conv1d: The cross-correlation of self with each filter in weight, over one dimension.
-func Conv1d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *Tensor {
-	call := s.Enter("conv1d")
-	engine.Require(self, weight)
-	result := convolve(s, 1, self, weight, bias, stride, padding, dilation, groups)
-	call.Leave(result)
-	return result
-}
-
-// Conv1dPadded: The same, with no padding ("valid") or as much as keeps the size ("same").
-func Conv1dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding string, dilation []int, groups int) *Tensor {
-	call := s.Enter("conv1d")
-	engine.Require(self, weight)
-	result := convolvePadded(s, 1, self, weight, bias, stride, padding, dilation, groups)
-	call.Leave(result)
-	return result
-}
-
-// Conv2d: The cross-correlation of self with each filter in weight, over two dimensions.
-func Conv2d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *Tensor {
-	call := s.Enter("conv2d")
-	engine.Require(self, weight)
-	result := convolve(s, 2, self, weight, bias, stride, padding, dilation, groups)
-	call.Leave(result)
-	return result
-}
-
-// Conv2dPadded: The same, with no padding ("valid") or as much as keeps the size ("same").
-func Conv2dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding string, dilation []int, groups int) *Tensor {
-	call := s.Enter("conv2d")
-	engine.Require(self, weight)
-	result := convolvePadded(s, 2, self, weight, bias, stride, padding, dilation, groups)
-	call.Leave(result)
-	return result
-}
-
-// Conv3d: The cross-correlation of self with each filter in weight, over three dimensions.
-func Conv3d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *Tensor {
-	call := s.Enter("conv3d")
-	engine.Require(self, weight)
-	result := convolve(s, 3, self, weight, bias, stride, padding, dilation, groups)
-	call.Leave(result)
-	return result
-}
-
-// Conv3dPadded: The same, with no padding ("valid") or as much as keeps the size ("same").
-func Conv3dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding string, dilation []int, groups int) *Tensor {
-	call := s.Enter("conv3d")
-	engine.Require(self, weight)
-	result := convolvePadded(s, 3, self, weight, bias, stride, padding, dilation, groups)
-	call.Leave(result)
-	return result
-}
-
-// convolutionOp: The convolution of a batch, whose arguments have been checked.
-func convolutionOp(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *Tensor {
-	call := s.Enter("convolution")
-	engine.Require(self, weight)
-	var node *engine.Node
-	if s.Tracks(self, weight, bias) {
-		node = recordConvolution(s, destination{}, self, weight, bias, stride, padding, dilation, groups)
-	}
-	s.SetGradEnabled(false)
-	result := convolutionImpl(s, self, weight, bias, stride, padding, dilation, groups)
-	node.Attach(result)
-	call.Leave(result)
-	return result
-}
-
-func recordConvolution(s *Scope, to destination, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *engine.Node {
-	node := s.NewNode("ConvolutionBackward0", self, weight, bias)
-	node.Holomorphic = true
-	if node.Needs(1) {
-		node.Save(0, to.before(s, self))
-	}
-	if node.Needs(0) {
-		node.Save(1, to.before(s, weight))
-	}
-	stride = slices.Clone(stride)
-	padding = slices.Clone(padding)
-	dilation = slices.Clone(dilation)
-	selfShape := self.Shape()
-	weightShape := weight.Shape()
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			weight := b.Saved(1)
-			b.Set(0, convolutionInputOp(s, b.Grad(0), weight, selfShape, stride, padding, dilation, groups))
-		}
-		if b.Needs(1) {
-			self := b.Saved(0)
-			b.Set(1, convolutionWeightOp(s, b.Grad(0), self, weightShape, stride, padding, dilation, groups))
-		}
-		if b.Needs(2) {
-			b.Set(2, sumPerChannel(s, b.Grad(0)))
-		}
-	}
-	return node
-}
-
-// convolutionInputOp: The gradient of a convolution's input, which has the given shape.
-func convolutionInputOp(s *Scope, upstream *Tensor, weight *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *Tensor {
-	call := s.Enter("convolution_input")
-	engine.Require(upstream, weight)
-	var node *engine.Node
-	if s.Tracks(upstream, weight) {
-		node = recordConvolutionInput(s, destination{}, upstream, weight, shape, stride, padding, dilation, groups)
-	}
-	s.SetGradEnabled(false)
-	result := convolutionInputImpl(s, upstream, weight, shape, stride, padding, dilation, groups)
-	node.Attach(result)
-	call.Leave(result)
-	return result
-}
-
-func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *engine.Node {
-	node := s.NewNode("ConvolutionInputBackward0", upstream, weight)
-	node.Holomorphic = true
-	if node.Needs(1) {
-		node.Save(0, to.before(s, upstream))
-	}
-	if node.Needs(0) {
-		node.Save(1, to.before(s, weight))
-	}
-	stride = slices.Clone(stride)
-	padding = slices.Clone(padding)
-	dilation = slices.Clone(dilation)
-	weightShape := weight.Shape()
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			weight := b.Saved(1)
-			b.Set(0, convolutionOp(s, b.Grad(0), weight, nil, stride, padding, dilation, groups))
-		}
-		if b.Needs(1) {
-			upstream := b.Saved(0)
-			b.Set(1, convolutionWeightOp(s, upstream, b.Grad(0), weightShape, stride, padding, dilation, groups))
-		}
-	}
-	return node
-}
-
-// convolutionWeightOp: The gradient of a convolution's weight, which has the given shape.
-func convolutionWeightOp(s *Scope, upstream *Tensor, self *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *Tensor {
-	call := s.Enter("convolution_weight")
-	engine.Require(upstream, self)
-	var node *engine.Node
-	if s.Tracks(upstream, self) {
-		node = recordConvolutionWeight(s, destination{}, upstream, self, shape, stride, padding, dilation, groups)
-	}
-	s.SetGradEnabled(false)
-	result := convolutionWeightImpl(s, upstream, self, shape, stride, padding, dilation, groups)
-	node.Attach(result)
-	call.Leave(result)
-	return result
-}
-
-func recordConvolutionWeight(s *Scope, to destination, upstream *Tensor, self *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *engine.Node {
-	node := s.NewNode("ConvolutionWeightBackward0", upstream, self)
-	node.Holomorphic = true
-	if node.Needs(1) {
-		node.Save(0, to.before(s, upstream))
-	}
-	if node.Needs(0) {
-		node.Save(1, to.before(s, self))
-	}
-	stride = slices.Clone(stride)
-	padding = slices.Clone(padding)
-	dilation = slices.Clone(dilation)
-	selfShape := self.Shape()
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			self := b.Saved(1)
-			b.Set(0, convolutionOp(s, self, b.Grad(0), nil, stride, padding, dilation, groups))
-		}
-		if b.Needs(1) {
-			upstream := b.Saved(0)
-			b.Set(1, convolutionInputOp(s, upstream, b.Grad(0), selfShape, stride, padding, dilation, groups))
-		}
-	}
-	return node
-}
-
 // MaxPool1d: The greatest element in each place of a window, which by default moves by its own size.
 func MaxPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *Tensor {
 	call := s.Enter("max_pool1d")
@@ -304,6 +123,237 @@ func recordMaxPool3dWithIndices(s *Scope, to destination, self *Tensor, kernelSi
 		if b.Needs(0) {
 			indices := b.Saved(0)
 			b.Set(0, unpool(s, b.Grad(0), indices, selfShape, 3))
+		}
+	}
+	return node
+}
+
+// AvgPool1d: The mean of each place of a window, which by default moves by its own size.
+func AvgPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool) *Tensor {
+	call := s.Enter("avg_pool1d")
+	engine.Require(self)
+	result := averagePool(s, 1, self, kernelSize, stride, padding, ceilMode, countIncludePad, nil)
+	call.NameNode(result, "AvgPool1DBackward0")
+	call.Leave(result)
+	return result
+}
+
+// AvgPool2d: The mean of each place of a window, which by default moves by its own size.
+func AvgPool2d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
+	call := s.Enter("avg_pool2d")
+	engine.Require(self)
+	result := averagePool(s, 2, self, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
+	call.NameNode(result, "AvgPool2DBackward0")
+	call.Leave(result)
+	return result
+}
+
+// AvgPool3d: The mean of each place of a window, which by default moves by its own size.
+func AvgPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
+	call := s.Enter("avg_pool3d")
+	engine.Require(self)
+	result := averagePool(s, 3, self, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
+	call.NameNode(result, "AvgPool3DBackward0")
+	call.Leave(result)
+	return result
+}
+
+// windowSumOp: The sum of each place of a window over a batch of planes.
+func windowSumOp(s *Scope, self *Tensor, size []int, stride []int, padding []int, ceilMode bool) *Tensor {
+	call := s.Enter("window_sum")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordWindowSum(s, destination{}, self, size, stride, padding, ceilMode)
+	}
+	s.SetGradEnabled(false)
+	result := windowSumImpl(s, self, size, stride, padding, ceilMode)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordWindowSum(s *Scope, to destination, self *Tensor, size []int, stride []int, padding []int, ceilMode bool) *engine.Node {
+	node := s.NewNode("WindowSumBackward0", self)
+	node.Holomorphic = true
+	size = slices.Clone(size)
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	selfShape := self.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, windowSpreadOp(s, b.Grad(0), selfShape, size, stride, padding, ceilMode))
+		}
+	}
+	return node
+}
+
+// windowSpreadOp: The transpose of window_sum, whose input has the given shape.
+func windowSpreadOp(s *Scope, upstream *Tensor, shape []int, size []int, stride []int, padding []int, ceilMode bool) *Tensor {
+	call := s.Enter("window_spread")
+	engine.Require(upstream)
+	var node *engine.Node
+	if s.Tracks(upstream) {
+		node = recordWindowSpread(s, destination{}, upstream, shape, size, stride, padding, ceilMode)
+	}
+	s.SetGradEnabled(false)
+	result := windowSpreadImpl(s, upstream, shape, size, stride, padding, ceilMode)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordWindowSpread(s *Scope, to destination, upstream *Tensor, shape []int, size []int, stride []int, padding []int, ceilMode bool) *engine.Node {
+	node := s.NewNode("WindowSpreadBackward0", upstream)
+	node.Holomorphic = true
+	size = slices.Clone(size)
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, windowSumOp(s, b.Grad(0), size, stride, padding, ceilMode))
+		}
+	}
+	return node
+}
+
+// AdaptiveAvgPool1d: The means of as many windows as output_size says, spread evenly over one dimension.
+func AdaptiveAvgPool1d(s *Scope, self *Tensor, outputSize []int) *Tensor {
+	call := s.Enter("adaptive_avg_pool1d")
+	engine.Require(self)
+	result := adaptiveAveragePool(s, 1, self, outputSize)
+	call.Leave(result)
+	return result
+}
+
+// AdaptiveMaxPool1d: The greatest elements of adaptive_avg_pool1d's windows, and their positions in the flattened channel.
+func AdaptiveMaxPool1d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
+	call := s.Enter("adaptive_max_pool1d")
+	engine.Require(self)
+	values, indices = adaptiveMaxPool(s, 1, self, outputSize)
+	call.Leave(values, indices)
+	return values, indices
+}
+
+// AdaptiveAvgPool2d: The means of as many windows as output_size says, spread evenly over two dimensions.
+func AdaptiveAvgPool2d(s *Scope, self *Tensor, outputSize []int) *Tensor {
+	call := s.Enter("adaptive_avg_pool2d")
+	engine.Require(self)
+	result := adaptiveAveragePool(s, 2, self, outputSize)
+	call.Leave(result)
+	return result
+}
+
+// AdaptiveMaxPool2d: The greatest elements of adaptive_avg_pool2d's windows, and their positions in the flattened channel.
+func AdaptiveMaxPool2d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
+	call := s.Enter("adaptive_max_pool2d")
+	engine.Require(self)
+	values, indices = adaptiveMaxPool(s, 2, self, outputSize)
+	call.Leave(values, indices)
+	return values, indices
+}
+
+// AdaptiveAvgPool3d: The means of as many windows as output_size says, spread evenly over three dimensions.
+func AdaptiveAvgPool3d(s *Scope, self *Tensor, outputSize []int) *Tensor {
+	call := s.Enter("adaptive_avg_pool3d")
+	engine.Require(self)
+	result := adaptiveAveragePool(s, 3, self, outputSize)
+	call.Leave(result)
+	return result
+}
+
+// AdaptiveMaxPool3d: The greatest elements of adaptive_avg_pool3d's windows, and their positions in the flattened channel.
+func AdaptiveMaxPool3d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
+	call := s.Enter("adaptive_max_pool3d")
+	engine.Require(self)
+	values, indices = adaptiveMaxPool(s, 3, self, outputSize)
+	call.Leave(values, indices)
+	return values, indices
+}
+
+// FractionalMaxPool2d: Max pooling with uneven steps, which 2 samples from [0, 1) for each channel choose.
+func FractionalMaxPool2d(s *Scope, self *Tensor, kernelSize []int, outputSize []int, randomSamples *Tensor) (values *Tensor, indices *Tensor) {
+	call := s.Enter("fractional_max_pool2d")
+	engine.Require(self, randomSamples)
+	values, indices = fractionalMaxPool(s, 2, self, kernelSize, outputSize, randomSamples)
+	call.Leave(values, indices)
+	return values, indices
+}
+
+// FractionalMaxPool3d: Max pooling with uneven steps, which 3 samples from [0, 1) for each channel choose.
+func FractionalMaxPool3d(s *Scope, self *Tensor, kernelSize []int, outputSize []int, randomSamples *Tensor) (values *Tensor, indices *Tensor) {
+	call := s.Enter("fractional_max_pool3d")
+	engine.Require(self, randomSamples)
+	values, indices = fractionalMaxPool(s, 3, self, kernelSize, outputSize, randomSamples)
+	call.Leave(values, indices)
+	return values, indices
+}
+
+// MaxUnpool: Channels of zeros of the given size, with self's elements at the positions that max pooling gave.
+func MaxUnpool(s *Scope, self *Tensor, indices *Tensor, outputSize []int) *Tensor {
+	call := s.Enter("max_unpool")
+	engine.Require(self, indices)
+	result := maxUnpoolImpl(s, self, indices, outputSize)
+	call.Leave(result)
+	return result
+}
+
+// Im2col: A column for each place of a window over an image, holding every channel's elements there.
+func Im2col(s *Scope, self *Tensor, kernelSize []int, dilation []int, padding []int, stride []int) *Tensor {
+	call := s.Enter("im2col")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordIm2col(s, destination{}, self, kernelSize, dilation, padding, stride)
+	}
+	s.SetGradEnabled(false)
+	result := im2colImpl(s, self, kernelSize, dilation, padding, stride)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordIm2col(s *Scope, to destination, self *Tensor, kernelSize []int, dilation []int, padding []int, stride []int) *engine.Node {
+	node := s.NewNode("Im2ColBackward0", self)
+	node.Holomorphic = true
+	kernelSize = slices.Clone(kernelSize)
+	dilation = slices.Clone(dilation)
+	padding = slices.Clone(padding)
+	stride = slices.Clone(stride)
+	selfShape := self.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, Col2im(s, b.Grad(0), lastTwo(s, selfShape), kernelSize, dilation, padding, stride))
+		}
+	}
+	return node
+}
+
+// Col2im: The transpose of im2col: an image that is the sum of the columns, each put in its place.
+func Col2im(s *Scope, self *Tensor, outputSize []int, kernelSize []int, dilation []int, padding []int, stride []int) *Tensor {
+	call := s.Enter("col2im")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordCol2im(s, destination{}, self, outputSize, kernelSize, dilation, padding, stride)
+	}
+	s.SetGradEnabled(false)
+	result := col2imImpl(s, self, outputSize, kernelSize, dilation, padding, stride)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordCol2im(s *Scope, to destination, self *Tensor, outputSize []int, kernelSize []int, dilation []int, padding []int, stride []int) *engine.Node {
+	node := s.NewNode("Col2ImBackward0", self)
+	node.Holomorphic = true
+	kernelSize = slices.Clone(kernelSize)
+	dilation = slices.Clone(dilation)
+	padding = slices.Clone(padding)
+	stride = slices.Clone(stride)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, Im2col(s, b.Grad(0), kernelSize, dilation, padding, stride))
 		}
 	}
 	return node

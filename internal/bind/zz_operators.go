@@ -205,6 +205,67 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.LogSoftmax(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
 	},
 	{
+		forms:     function | method | functional,
+		signature: "hardshrink(Tensor self, float lambd=0.5) -> Tensor",
+		doc:       "Zero for an element from -lambd to lambd, and otherwise the element.",
+		run:       func(c *call) { c.returnTensor(ops.Hardshrink(c.scope, c.tensor(0), c.float(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.HardshrinkOut(c.scope, c.out(0), c.tensor(0), c.float(1))) },
+	},
+	{
+		forms:     functional,
+		signature: "softshrink(Tensor self, float lambd=0.5) -> Tensor",
+		doc:       "The element moved towards zero by lambd, but not past it.",
+		run:       func(c *call) { c.returnTensor(ops.Softshrink(c.scope, c.tensor(0), c.float(1))) },
+	},
+	{
+		forms:     functional,
+		signature: "glu(Tensor self, int dim=-1) -> Tensor",
+		doc:       "The first half of self along dim, times the sigmoid of the second.",
+		run:       func(c *call) { c.returnTensor(ops.Glu(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | functional,
+		signature: "rrelu(Tensor self, float lower=0.125, float upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor",
+		doc:       "A leaky ReLU whose slopes in training are drawn from [lower, upper), and are otherwise their mean.",
+		run: func(c *call) {
+			c.returnTensor(ops.Rrelu(c.scope, c.tensor(0), c.float(1), c.float(2), c.bool(3), c.generator(4)))
+		},
+	},
+	{
+		forms:     functional | function,
+		signature: "rrelu_(Tensor self, float lower=0.125, float upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor",
+		doc:       "Like rrelu, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.RreluInPlace(c.scope, c.tensor(0), c.float(1), c.float(2), c.bool(3), c.generator(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "alpha_dropout(Tensor self, float p, bool train) -> Tensor",
+		doc:       "Dropout for SELU: dropped elements take its least value, and the mean and the variance are kept.",
+		run:       func(c *call) { c.returnTensor(ops.AlphaDropout(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
+	},
+	{
+		forms:     method | function,
+		signature: "alpha_dropout_(Tensor self, float p, bool train) -> Tensor",
+		doc:       "Like alpha_dropout, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.AlphaDropoutInPlace(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
+	},
+	{
+		forms:     function,
+		signature: "feature_alpha_dropout(Tensor self, float p, bool train) -> Tensor",
+		doc:       "Alpha dropout of whole channels.",
+		run:       func(c *call) { c.returnTensor(ops.FeatureAlphaDropout(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
+	},
+	{
+		forms:     method | function,
+		signature: "feature_alpha_dropout_(Tensor self, float p, bool train) -> Tensor",
+		doc:       "Like feature_alpha_dropout, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.FeatureAlphaDropoutInPlace(c.scope, c.tensor(0), c.float(1), c.bool(2)))
+		},
+	},
+	{
 		forms:     function | method,
 		signature: "add(Operand self, Operand other, *, Scalar alpha=1) -> Tensor",
 		doc:       "The sum self + alpha * other.",
@@ -538,6 +599,44 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.HypotInPlace(c.scope, c.tensor(0), c.tensor(1))) },
 	},
 	{
+		forms:     functional,
+		signature: "scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
+		doc:       "softmax(query @ key.mT * scale + attn_mask) @ value. A bool mask marks the keys that a query may see, and a query that sees none gets zeros. With enable_gqa, groups of heads share a key and a value.",
+		run: func(c *call) {
+			c.returnTensor(ops.ScaledDotProductAttention(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.float(4), c.bool(5), c.optionalFloat(6), c.bool(7)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor",
+		doc:       "input1 @ weight[k] @ input2 + bias[k], for each k and each pair of vectors.",
+		run: func(c *call) {
+			c.returnTensor(ops.Bilinear(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor",
+		doc:       "The cosine of the angle between the vectors along dim, whose lengths count as at least eps.",
+		run: func(c *call) {
+			c.returnTensor(ops.CosineSimilarity(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.float(3)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "pairwise_distance(Tensor x1, Tensor x2, float p=2.0, float eps=1e-06, bool keepdim=False) -> Tensor",
+		doc:       "The p-norm of x1 - x2 + eps along the last dimension.",
+		run: func(c *call) {
+			c.returnTensor(ops.PairwiseDistance(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.float(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "pdist(Tensor self, float p=2.0) -> Tensor",
+		doc:       "The p-norm distance from each row of a matrix to each later one.",
+		run:       func(c *call) { c.returnTensor(ops.Pdist(c.scope, c.tensor(0), c.float(1))) },
+	},
+	{
 		forms:     function,
 		signature: "complex(Tensor real, Tensor imag) -> Tensor",
 		doc:       "The complex numbers with the given real and imaginary parts.",
@@ -644,6 +743,92 @@ var operatorEntries = []entry{
 		signature: "isreal(Tensor self) -> Tensor",
 		doc:       "Whether the element's imaginary part is zero.",
 		run:       func(c *call) { c.returnTensor(ops.Isreal(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | functional,
+		signature: "conv1d(Tensor self, Tensor weight, Tensor? bias=None, int[1] stride=1, int[1] padding=0, int[1] dilation=1, int groups=1) -> Tensor",
+		doc:       "The cross-correlation of self with each filter in weight, over one dimension.",
+		run: func(c *call) {
+			c.returnTensor(ops.Conv1d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "conv1d(Tensor self, Tensor weight, Tensor? bias=None, int[1] stride=1, str padding=\"valid\", int[1] dilation=1, int groups=1) -> Tensor",
+		doc:       "The same, with no padding (\"valid\") or as much as keeps the size (\"same\").",
+		run: func(c *call) {
+			c.returnTensor(ops.Conv1dPadded(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.str(4), c.ints(5), c.int(6)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "conv2d(Tensor self, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] dilation=1, int groups=1) -> Tensor",
+		doc:       "The cross-correlation of self with each filter in weight, over two dimensions.",
+		run: func(c *call) {
+			c.returnTensor(ops.Conv2d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "conv2d(Tensor self, Tensor weight, Tensor? bias=None, int[2] stride=1, str padding=\"valid\", int[2] dilation=1, int groups=1) -> Tensor",
+		doc:       "The same, with no padding (\"valid\") or as much as keeps the size (\"same\").",
+		run: func(c *call) {
+			c.returnTensor(ops.Conv2dPadded(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.str(4), c.ints(5), c.int(6)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "conv3d(Tensor self, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0, int[3] dilation=1, int groups=1) -> Tensor",
+		doc:       "The cross-correlation of self with each filter in weight, over three dimensions.",
+		run: func(c *call) {
+			c.returnTensor(ops.Conv3d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "conv3d(Tensor self, Tensor weight, Tensor? bias=None, int[3] stride=1, str padding=\"valid\", int[3] dilation=1, int groups=1) -> Tensor",
+		doc:       "The same, with no padding (\"valid\") or as much as keeps the size (\"same\").",
+		run: func(c *call) {
+			c.returnTensor(ops.Conv3dPadded(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.str(4), c.ints(5), c.int(6)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "conv_transpose1d(Tensor self, Tensor weight, Tensor? bias=None, int[1] stride=1, int[1] padding=0, int[1] output_padding=0, int groups=1, int[1] dilation=1) -> Tensor",
+		doc:       "The transpose of conv1d: each element of self spreads over the output through its filters.",
+		run: func(c *call) {
+			c.returnTensor(ops.ConvTranspose1d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6), c.ints(7)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "conv_transpose2d(Tensor self, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] output_padding=0, int groups=1, int[2] dilation=1) -> Tensor",
+		doc:       "The transpose of conv2d: each element of self spreads over the output through its filters.",
+		run: func(c *call) {
+			c.returnTensor(ops.ConvTranspose2d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6), c.ints(7)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "conv_transpose3d(Tensor self, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0, int[3] output_padding=0, int groups=1, int[3] dilation=1) -> Tensor",
+		doc:       "The transpose of conv3d: each element of self spreads over the output through its filters.",
+		run: func(c *call) {
+			c.returnTensor(ops.ConvTranspose3d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6), c.ints(7)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "convolution(Tensor self, Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation, bool transposed, int[] output_padding, int groups) -> Tensor",
+		doc:       "A convolution, or its transpose, over as many dimensions as the filters have.",
+		run: func(c *call) {
+			c.returnTensor(ops.Convolution(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.bool(6), c.ints(7), c.int(8)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "conv_tbc(Tensor self, Tensor weight, Tensor bias, int pad=0) -> Tensor",
+		doc:       "Conv1d of (time, batch, channels), with a weight of shape (width, channels, filters).",
+		run:       func(c *call) { c.returnTensor(ops.ConvTbc(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.int(3))) },
 	},
 	{
 		forms:     function | method,
@@ -958,6 +1143,61 @@ var operatorEntries = []entry{
 		signature: "vander(Tensor x, int? N=None, bool increasing=False) -> Tensor",
 		doc:       "The matrix whose N columns are the powers of a vector, from the highest down to 0 unless increasing.",
 		run:       func(c *call) { c.returnTensor(ops.Vander(c.scope, c.tensor(0), c.optionalInt(1), c.bool(2))) },
+	},
+	{
+		forms:     functional,
+		signature: "pad(Tensor self, int[] pad, str mode=\"constant\", float? value=None) -> Tensor",
+		doc:       "Self extended by a pair of amounts for each of its last dimensions, last first. The mode is \"constant\" (the value, by default 0), \"reflect\", \"replicate\" or \"circular\".",
+		run:       func(c *call) { c.returnTensor(ops.Pad(c.scope, c.tensor(0), c.ints(1), c.str(2), c.optionalFloat(3))) },
+	},
+	{
+		forms:     functional,
+		signature: "interpolate(Tensor self, int[] size, float[]? scales=None, str mode=\"nearest\", bool align_corners=False, bool antialias=False) -> Tensor",
+		doc:       "A batch resized by the mode \"nearest\", \"nearest-exact\", \"linear\", \"cubic\" or \"lanczos\". Scales, if given, stand for the ratios of the sizes.",
+		run: func(c *call) {
+			c.returnTensor(ops.Interpolate(c.scope, c.tensor(0), c.ints(1), c.floats(2), c.str(3), c.bool(4), c.bool(5)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "grid_sample(Tensor self, Tensor grid, str mode=\"bilinear\", str padding_mode=\"zeros\", bool align_corners=False) -> Tensor",
+		doc:       "The values of a batch of images at the grid's points (x, y[, z]), which span them from -1 to 1.",
+		run: func(c *call) {
+			c.returnTensor(ops.GridSample(c.scope, c.tensor(0), c.tensor(1), c.str(2), c.str(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "grid_sampler(Tensor self, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor",
+		doc:       "Grid sampling with numbered modes: bilinear, nearest and bicubic; zeros, border and reflection.",
+		run: func(c *call) {
+			c.returnTensor(ops.GridSampler(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.int(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "affine_grid_generator(Tensor theta, int[] size, bool align_corners) -> Tensor",
+		doc:       "The points to which each affine matrix takes those of an image in a batch of the given size.",
+		run:       func(c *call) { c.returnTensor(ops.AffineGridGenerator(c.scope, c.tensor(0), c.ints(1), c.bool(2))) },
+	},
+	{
+		forms:     function | functional,
+		signature: "pixel_shuffle(Tensor self, int upscale_factor) -> Tensor",
+		doc:       "An image larger by the factor, whose squares of pixels come from neighbouring channels.",
+		run:       func(c *call) { c.returnTensor(ops.PixelShuffle(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | functional,
+		signature: "pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor",
+		doc:       "The inverse of pixel_shuffle.",
+		run:       func(c *call) { c.returnTensor(ops.PixelUnshuffle(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | functional,
+		signature: "channel_shuffle(Tensor self, int groups) -> Tensor",
+		aliases:   "native_channel_shuffle",
+		doc:       "Self with its channels split into groups, which are then interleaved.",
+		run:       func(c *call) { c.returnTensor(ops.ChannelShuffle(c.scope, c.tensor(0), c.int(1))) },
 	},
 	{
 		forms:     function | method,
@@ -1446,6 +1686,150 @@ var operatorEntries = []entry{
 		},
 	},
 	{
+		forms:     functional,
+		signature: "huber_loss(Tensor self, Tensor target, str reduction=\"mean\", float delta=1.0) -> Tensor",
+		doc:       "Half the squared differences, continued as straight lines where they are above delta.",
+		run:       func(c *call) { c.returnTensor(ops.HuberLoss(c.scope, c.tensor(0), c.tensor(1), c.str(2), c.float(3))) },
+	},
+	{
+		forms:     functional,
+		signature: "poisson_nll_loss(Tensor self, Tensor target, bool log_input=True, bool full=False, float eps=1e-08, str reduction=\"mean\") -> Tensor",
+		doc:       "The negated log-likelihoods of counts, given rates or their logarithms. Full adds Stirling's term.",
+		run: func(c *call) {
+			c.returnTensor(ops.PoissonNllLoss(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.float(4), c.str(5)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "kl_div(Tensor self, Tensor target, str reduction=\"mean\", *, bool log_target=False) -> Tensor",
+		doc:       "The terms of the Kullback-Leibler divergence of the target from log-probabilities.",
+		run:       func(c *call) { c.returnTensor(ops.KlDiv(c.scope, c.tensor(0), c.tensor(1), c.str(2), c.bool(3))) },
+	},
+	{
+		forms:     functional,
+		signature: "ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, str reduction=\"mean\", bool zero_infinity=False) -> Tensor",
+		doc:       "The negated log-likelihood of each target, over all its alignments with log_probs (time, batch, class).",
+		run: func(c *call) {
+			c.returnTensor(ops.CtcLoss(c.scope, c.tensor(0), c.tensor(1), c.ints(2), c.ints(3), c.int(4), c.str(5), c.bool(6)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=1) -> Tensor",
+		doc:       "The loss binary_cross_entropy_with_logits, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		run: func(c *call) {
+			c.returnTensor(ops.BinaryCrossEntropyWithLogitsNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.int(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "poisson_nll_loss(Tensor self, Tensor target, bool log_input=True, bool full=False, float eps=1e-08, int reduction=1) -> Tensor",
+		doc:       "The loss poisson_nll_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		run: func(c *call) {
+			c.returnTensor(ops.PoissonNllLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.float(4), c.int(5)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "kl_div(Tensor self, Tensor target, int reduction=1, *, bool log_target=False) -> Tensor",
+		doc:       "The loss kl_div, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		run: func(c *call) {
+			c.returnTensor(ops.KlDivNumbered(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=1, bool zero_infinity=False) -> Tensor",
+		doc:       "The loss ctc_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		run: func(c *call) {
+			c.returnTensor(ops.CtcLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.ints(2), c.ints(3), c.int(4), c.int(5), c.bool(6)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=1) -> Tensor",
+		doc:       "The loss margin_ranking_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		run: func(c *call) {
+			c.returnTensor(ops.MarginRankingLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.int(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=1) -> Tensor",
+		doc:       "The loss hinge_embedding_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		run: func(c *call) {
+			c.returnTensor(ops.HingeEmbeddingLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.int(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=1) -> Tensor",
+		doc:       "The loss cosine_embedding_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		run: func(c *call) {
+			c.returnTensor(ops.CosineEmbeddingLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.int(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2.0, float eps=1e-06, bool swap=False, int reduction=1) -> Tensor",
+		doc:       "The loss triplet_margin_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		run: func(c *call) {
+			c.returnTensor(ops.TripletMarginLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.float(4), c.float(5), c.bool(6), c.int(7)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "soft_margin_loss(Tensor self, Tensor target, str reduction=\"mean\") -> Tensor",
+		doc:       "The logistic losses log(1 + exp(-target * self)), for targets of 1 and -1.",
+		run:       func(c *call) { c.returnTensor(ops.SoftMarginLoss(c.scope, c.tensor(0), c.tensor(1), c.str(2))) },
+	},
+	{
+		forms:     functional,
+		signature: "margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, str reduction=\"mean\") -> Tensor",
+		doc:       "How far input1 falls short of leading input2 by the margin, or of trailing it where the target is -1.",
+		run: func(c *call) {
+			c.returnTensor(ops.MarginRankingLoss(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.str(4)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, str reduction=\"mean\") -> Tensor",
+		doc:       "The distances in self where the target is 1, and their shortfalls from the margin where it is -1.",
+		run: func(c *call) {
+			c.returnTensor(ops.HingeEmbeddingLoss(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.str(3)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, str reduction=\"mean\") -> Tensor",
+		doc:       "One minus each pair's cosine where the target is 1, and its excess over the margin where it is -1.",
+		run: func(c *call) {
+			c.returnTensor(ops.CosineEmbeddingLoss(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.str(4)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2.0, float eps=1e-06, bool swap=False, str reduction=\"mean\") -> Tensor",
+		doc:       "How far each anchor falls short of being nearer to the positive than to the negative by the margin.",
+		run: func(c *call) {
+			c.returnTensor(ops.TripletMarginLoss(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.float(4), c.float(5), c.bool(6), c.str(7)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "multi_margin_loss(Tensor self, Tensor target, int p=1, float margin=1.0, Tensor? weight=None, str reduction=\"mean\") -> Tensor",
+		doc:       "The mean over the classes of how far the target's score falls short of leading by the margin, to the power p.",
+		run: func(c *call) {
+			c.returnTensor(ops.MultiMarginLoss(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.float(3), c.tensor(4), c.str(5)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "multilabel_margin_loss(Tensor self, Tensor target, str reduction=\"mean\") -> Tensor",
+		doc:       "The multi-class hinge loss for several target classes: those in each row before its first -1.",
+		run:       func(c *call) { c.returnTensor(ops.MultilabelMarginLoss(c.scope, c.tensor(0), c.tensor(1), c.str(2))) },
+	},
+	{
 		forms:     function | method,
 		signature: "mm(Tensor self, Tensor mat2) -> Tensor",
 		doc:       "The product of two matrices.",
@@ -1607,6 +1991,54 @@ var operatorEntries = []entry{
 		signature: "linear(Tensor self, Tensor weight, Tensor? bias=None) -> Tensor",
 		doc:       "The affine map self @ weight.T + bias.",
 		run:       func(c *call) { c.returnTensor(ops.Linear(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
+	},
+	{
+		forms:     function,
+		signature: "batch_norm(Tensor self, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled=True) -> Tensor",
+		doc:       "Each channel standardised by the running statistics, or in training by the batch's, which update those.",
+		run: func(c *call) {
+			c.returnTensor(ops.BatchNorm(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.tensor(4), c.bool(5), c.float(6), c.float(7), c.bool(8)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "instance_norm(Tensor self, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled=True) -> Tensor",
+		doc:       "Like batch_norm, but with the statistics of each sample's channel.",
+		run: func(c *call) {
+			c.returnTensor(ops.InstanceNorm(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.tensor(4), c.bool(5), c.float(6), c.float(7), c.bool(8)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "layer_norm(Tensor self, int[1] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor",
+		doc:       "Self standardised over its last dimensions, which have the given shape, times weight, plus bias.",
+		run: func(c *call) {
+			c.returnTensor(ops.LayerNorm(c.scope, c.tensor(0), c.ints(1), c.tensor(2), c.tensor(3), c.float(4), c.bool(5)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "rms_norm(Tensor self, int[1] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor",
+		doc:       "Self over the root mean square of its last dimensions, which have the given shape, times weight.",
+		run: func(c *call) {
+			c.returnTensor(ops.RmsNorm(c.scope, c.tensor(0), c.ints(1), c.tensor(2), c.optionalFloat(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "group_norm(Tensor self, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor",
+		doc:       "Each sample's groups of channels standardised, then each channel times its weight, plus its bias.",
+		run: func(c *call) {
+			c.returnTensor(ops.GroupNorm(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.float(4), c.bool(5)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "local_response_norm(Tensor self, int size, float alpha=0.0001, float beta=0.75, float k=1.0) -> Tensor",
+		doc:       "Self over (k + alpha * m) ** beta, where m is the mean square of size neighbouring channels.",
+		run: func(c *call) {
+			c.returnTensor(ops.LocalResponseNorm(c.scope, c.tensor(0), c.int(1), c.float(2), c.float(3), c.float(4)))
+		},
 	},
 	{
 		forms:     function | method,
@@ -3462,54 +3894,6 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function | functional,
-		signature: "conv1d(Tensor self, Tensor weight, Tensor? bias=None, int[1] stride=1, int[1] padding=0, int[1] dilation=1, int groups=1) -> Tensor",
-		doc:       "The cross-correlation of self with each filter in weight, over one dimension.",
-		run: func(c *call) {
-			c.returnTensor(ops.Conv1d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6)))
-		},
-	},
-	{
-		forms:     function | functional,
-		signature: "conv1d(Tensor self, Tensor weight, Tensor? bias=None, int[1] stride=1, str padding=\"valid\", int[1] dilation=1, int groups=1) -> Tensor",
-		doc:       "The same, with no padding (\"valid\") or as much as keeps the size (\"same\").",
-		run: func(c *call) {
-			c.returnTensor(ops.Conv1dPadded(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.str(4), c.ints(5), c.int(6)))
-		},
-	},
-	{
-		forms:     function | functional,
-		signature: "conv2d(Tensor self, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] dilation=1, int groups=1) -> Tensor",
-		doc:       "The cross-correlation of self with each filter in weight, over two dimensions.",
-		run: func(c *call) {
-			c.returnTensor(ops.Conv2d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6)))
-		},
-	},
-	{
-		forms:     function | functional,
-		signature: "conv2d(Tensor self, Tensor weight, Tensor? bias=None, int[2] stride=1, str padding=\"valid\", int[2] dilation=1, int groups=1) -> Tensor",
-		doc:       "The same, with no padding (\"valid\") or as much as keeps the size (\"same\").",
-		run: func(c *call) {
-			c.returnTensor(ops.Conv2dPadded(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.str(4), c.ints(5), c.int(6)))
-		},
-	},
-	{
-		forms:     function | functional,
-		signature: "conv3d(Tensor self, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0, int[3] dilation=1, int groups=1) -> Tensor",
-		doc:       "The cross-correlation of self with each filter in weight, over three dimensions.",
-		run: func(c *call) {
-			c.returnTensor(ops.Conv3d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6)))
-		},
-	},
-	{
-		forms:     function | functional,
-		signature: "conv3d(Tensor self, Tensor weight, Tensor? bias=None, int[3] stride=1, str padding=\"valid\", int[3] dilation=1, int groups=1) -> Tensor",
-		doc:       "The same, with no padding (\"valid\") or as much as keeps the size (\"same\").",
-		run: func(c *call) {
-			c.returnTensor(ops.Conv3dPadded(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.str(4), c.ints(5), c.int(6)))
-		},
-	},
-	{
-		forms:     function | functional,
 		signature: "max_pool1d(Tensor self, int[1] kernel_size, int[1]? stride=None, int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> Tensor",
 		doc:       "The greatest element in each place of a window, which by default moves by its own size.",
 		run: func(c *call) {
@@ -3517,7 +3901,7 @@ var operatorEntries = []entry{
 		},
 	},
 	{
-		forms:     functional,
+		forms:     function | functional,
 		signature: "max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1]? stride=None, int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> (Tensor values, Tensor indices)",
 		doc:       "Max pooling, with each result's position in its flattened channel.",
 		run: func(c *call) {
@@ -3554,6 +3938,104 @@ var operatorEntries = []entry{
 		doc:       "Max pooling, with each result's position in its flattened channel.",
 		run: func(c *call) {
 			c.returnNamed(ops.MaxPool3dWithIndices(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.ints(4), c.bool(5)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "avg_pool1d(Tensor self, int[1] kernel_size, int[1]? stride=None, int[1] padding=0, bool ceil_mode=False, bool count_include_pad=True) -> Tensor",
+		doc:       "The mean of each place of a window, which by default moves by its own size.",
+		run: func(c *call) {
+			c.returnTensor(ops.AvgPool1d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.bool(4), c.bool(5)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "avg_pool2d(Tensor self, int[2] kernel_size, int[2]? stride=None, int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor",
+		doc:       "The mean of each place of a window, which by default moves by its own size.",
+		run: func(c *call) {
+			c.returnTensor(ops.AvgPool2d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.bool(4), c.bool(5), c.optionalInt(6)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "avg_pool3d(Tensor self, int[3] kernel_size, int[3]? stride=None, int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor",
+		doc:       "The mean of each place of a window, which by default moves by its own size.",
+		run: func(c *call) {
+			c.returnTensor(ops.AvgPool3d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.bool(4), c.bool(5), c.optionalInt(6)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor",
+		doc:       "The means of as many windows as output_size says, spread evenly over one dimension.",
+		run:       func(c *call) { c.returnTensor(ops.AdaptiveAvgPool1d(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function | functional,
+		signature: "adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor values, Tensor indices)",
+		doc:       "The greatest elements of adaptive_avg_pool1d's windows, and their positions in the flattened channel.",
+		run:       func(c *call) { c.returnNamed(ops.AdaptiveMaxPool1d(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     functional,
+		signature: "adaptive_avg_pool2d(Tensor self, int[2] output_size) -> Tensor",
+		doc:       "The means of as many windows as output_size says, spread evenly over two dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.AdaptiveAvgPool2d(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     functional,
+		signature: "adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor values, Tensor indices)",
+		doc:       "The greatest elements of adaptive_avg_pool2d's windows, and their positions in the flattened channel.",
+		run:       func(c *call) { c.returnNamed(ops.AdaptiveMaxPool2d(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     functional,
+		signature: "adaptive_avg_pool3d(Tensor self, int[3] output_size) -> Tensor",
+		doc:       "The means of as many windows as output_size says, spread evenly over three dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.AdaptiveAvgPool3d(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     functional,
+		signature: "adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor values, Tensor indices)",
+		doc:       "The greatest elements of adaptive_avg_pool3d's windows, and their positions in the flattened channel.",
+		run:       func(c *call) { c.returnNamed(ops.AdaptiveMaxPool3d(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     functional,
+		signature: "fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor random_samples) -> (Tensor values, Tensor indices)",
+		doc:       "Max pooling with uneven steps, which 2 samples from [0, 1) for each channel choose.",
+		run: func(c *call) {
+			c.returnNamed(ops.FractionalMaxPool2d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.tensor(3)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor random_samples) -> (Tensor values, Tensor indices)",
+		doc:       "Max pooling with uneven steps, which 3 samples from [0, 1) for each channel choose.",
+		run: func(c *call) {
+			c.returnNamed(ops.FractionalMaxPool3d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.tensor(3)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "max_unpool(Tensor self, Tensor indices, int[] output_size) -> Tensor",
+		doc:       "Channels of zeros of the given size, with self's elements at the positions that max pooling gave.",
+		run:       func(c *call) { c.returnTensor(ops.MaxUnpool(c.scope, c.tensor(0), c.tensor(1), c.ints(2))) },
+	},
+	{
+		forms:     functional,
+		signature: "im2col(Tensor self, int[2] kernel_size, int[2] dilation=1, int[2] padding=0, int[2] stride=1) -> Tensor",
+		doc:       "A column for each place of a window over an image, holding every channel's elements there.",
+		run: func(c *call) {
+			c.returnTensor(ops.Im2col(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.ints(4)))
+		},
+	},
+	{
+		forms:     functional,
+		signature: "col2im(Tensor self, int[2] output_size, int[2] kernel_size, int[2] dilation=1, int[2] padding=0, int[2] stride=1) -> Tensor",
+		doc:       "The transpose of im2col: an image that is the sum of the columns, each put in its place.",
+		run: func(c *call) {
+			c.returnTensor(ops.Col2im(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.ints(4), c.ints(5)))
 		},
 	},
 }

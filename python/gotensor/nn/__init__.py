@@ -1,6 +1,7 @@
 """Neural networks: Module, Parameter, the layers and the losses."""
 
 from gotensor.nn import functional, init, modules, parameter, utils
+from gotensor.nn.functional._likelihood import LinearCrossEntropyOptions
 from gotensor.nn.modules import (
     CELU,
     ELU,
@@ -36,6 +37,7 @@ from gotensor.nn.modules import (
     ModuleList,
     MSELoss,
     NLLLoss,
+    PairwiseDistance,
     ParameterDict,
     ParameterList,
     PReLU,
@@ -78,6 +80,7 @@ __all__ = [
     "L1Loss",
     "LeakyReLU",
     "Linear",
+    "LinearCrossEntropyOptions",
     "LogSigmoid",
     "LogSoftmax",
     "MSELoss",
@@ -90,6 +93,7 @@ __all__ = [
     "ModuleList",
     "NLLLoss",
     "PReLU",
+    "PairwiseDistance",
     "Parameter",
     "ParameterDict",
     "ParameterList",

@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+import gotensor
 from gotensor._C import Tensor, _nn
 
 
@@ -57,6 +58,10 @@ def hardtanh(
     """Holds elements between min_val and max_val."""
     if min_val > max_val:
         raise ValueError(f"hardtanh: min_val {min_val} is greater than max_val {max_val}")
+    if not input.is_floating_point():
+        min_val, max_val = int(min_val), int(max_val)
+        if input.dtype == gotensor.uint8 and min_val < 0:
+            raise RuntimeError(f"hardtanh: uint8 can't hold the limit {min_val}")
     return (_nn.hardtanh_ if inplace else _nn.hardtanh)(input, min_val, max_val)
 
 
@@ -85,6 +90,27 @@ def softsign(input: Tensor) -> Tensor:
     return input.div(input.abs().add(1))
 
 
+def tanhshrink(input: Tensor) -> Tensor:
+    """x - tanh(x)."""
+    return input - input.tanh()
+
+
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    """The first half along dim, times the sigmoid of the second."""
+    return _nn.glu(input, dim)
+
+
+def rrelu(
+    input: Tensor,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    training: bool = False,
+    inplace: bool = False,
+) -> Tensor:
+    """A leaky ReLU whose slopes are drawn from [lower, upper) in training, or else are the mean."""
+    return (_nn.rrelu_ if inplace else _nn.rrelu)(input, lower, upper, training)
+
+
 def softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None
 ) -> Tensor:
@@ -104,6 +130,21 @@ def log_softmax(
 ) -> Tensor:
     """The logarithm of softmax, without overflow."""
     return input.log_softmax(_implicit_dim(input, _stacklevel) if dim is None else dim, dtype)
+
+
+def gumbel_softmax(
+    logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1
+) -> Tensor:
+    """A differentiable draw from the logits' distribution, nearer to one-hot the lower tau is.
+
+    hard makes it one-hot, with the soft draw's gradient. eps is an old argument without effect.
+    """
+    noise = -logits.new_empty(logits.shape).exponential_().log()
+    soft = ((logits + noise) / tau).softmax(dim)
+    if not hard:
+        return soft
+    one_hot = soft.new_zeros(soft.shape).scatter_(dim, soft.argmax(dim, keepdim=True), 1.0)
+    return one_hot - soft.detach() + soft
 
 
 def _implicit_dim(input: Tensor, stacklevel: int) -> int:

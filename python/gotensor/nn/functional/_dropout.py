@@ -47,6 +47,23 @@ def dropout3d(
     return _drop_channels(input, p, training, inplace, batched=input.dim() == 5)
 
 
+def alpha_dropout(
+    input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False
+) -> Tensor:
+    """Dropout for SELU networks, which keeps the mean and the variance."""
+    check_probability(p)
+    return (gotensor.alpha_dropout_ if inplace else gotensor.alpha_dropout)(input, p, training)
+
+
+def feature_alpha_dropout(
+    input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False
+) -> Tensor:
+    """Alpha dropout of whole channels of (batch, channels, ...)."""
+    check_probability(p)
+    drop = gotensor.feature_alpha_dropout_ if inplace else gotensor.feature_alpha_dropout
+    return drop(input, p, training)
+
+
 def _drop_channels(input: Tensor, p: float, training: bool, inplace: bool, batched: bool) -> Tensor:
     check_probability(p)
     batch = input if batched else input.unsqueeze(0)

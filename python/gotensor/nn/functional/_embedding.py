@@ -15,22 +15,53 @@ def embedding(
 ) -> Tensor:
     """Returns the row of weight for each index in input.
 
-    The row padding_idx gets no gradient. scale_grad_by_freq divides each row's gradient by how
-    often input names it. max_norm, which norm_type belongs to, and sparse raise
-    NotImplementedError.
+    The row padding_idx gets no gradient. Rows that are looked up are first shrunk, in place, to a
+    norm of at most max_norm. scale_grad_by_freq divides each row's gradient by how often input
+    names it. sparse makes the gradient a sparse tensor.
     """
-    reject_unsupported(max_norm, sparse)
     padding = -1 if padding_idx is None else padding_row(padding_idx, len(weight))
+    if max_norm is not None:
+        _limit_norms(weight.detach(), input.flatten().long(), max_norm, norm_type)
     if scale_grad_by_freq and weight.requires_grad and gotensor.is_grad_enabled():
+        if sparse:
+            raise NotImplementedError("embedding: a sparse gradient can't be scaled by frequency")
         weight = _with_averaged_gradient(weight, input.flatten())
-    return _nn.embedding(weight, input, padding)
+    return (_nn.embedding_sparse if sparse else _nn.embedding)(weight, input, padding)
 
 
-def reject_unsupported(max_norm: float | None, sparse: bool) -> None:
-    """Raises NotImplementedError for the options that embedding lacks."""
-    if max_norm is not None or sparse:
-        option = "sparse=True" if sparse else "max_norm"
-        raise NotImplementedError(f"embedding: {option} is not supported")
+def embedding_bag(
+    input: Tensor,
+    weight: Tensor,
+    offsets: Tensor | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2,
+    scale_grad_by_freq: bool = False,
+    mode: str = "mean",
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> Tensor:
+    """Returns the "sum", "mean" or "max" of the embeddings in each bag, or zeros if it is empty.
+
+    The bags are the rows of a matrix, or the parts of a vector that start at offsets, whose last
+    is the end if include_last_offset. padding_idx is left out of them.
+    """
+    _check_bag_options(input, weight, mode, per_sample_weights, scale_grad_by_freq or sparse)
+    bags, count = _assign_bags(input, offsets, include_last_offset)
+    indices = input.flatten()
+    rows = embedding(indices, weight, padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse)
+    rows = rows.to(gotensor.promote_types(rows.dtype, gotensor.float32))
+    if per_sample_weights is not None:
+        rows = rows * per_sample_weights.reshape(len(rows), 1)
+    # What belongs to no bag goes to one more, which is dropped.
+    if padding_idx is not None:
+        bags = bags.masked_fill(indices == padding_row(padding_idx, len(weight)), count)
+    sizes = bags.new_zeros(count + 1).index_add_(0, bags, gotensor.ones_like(bags))[:count, None]
+    if mode == "max" and len(rows) > 0:
+        return _greatest_in_bags(rows, bags, sizes).to(weight.dtype)
+    sums = rows.new_zeros(count + 1, rows.size(1)).index_add_(0, bags, rows)[:count]
+    return (sums / sizes.clamp_min(1) if mode == "mean" else sums).to(weight.dtype)
 
 
 def padding_row(padding_idx: int, rows: int) -> int:
@@ -38,6 +69,16 @@ def padding_row(padding_idx: int, rows: int) -> int:
     if not -rows <= padding_idx < rows:
         raise AssertionError(f"embedding: padding_idx {padding_idx} is outside {rows} rows")
     return padding_idx % rows
+
+
+def _limit_norms(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
+    rows = _nn.embedding(weight, indices, -1)
+    norms = rows.norm(norm_type, 1, keepdim=True).to(
+        gotensor.promote_types(rows.dtype, gotensor.float32)
+    )
+    factors = gotensor.where(norms > max_norm, max_norm / (norms + 1e-7), 1.0)
+    # A repeated index writes the same row again.
+    weight.index_copy_(0, indices, rows.mul_(factors))
 
 
 def _with_averaged_gradient(weight: Tensor, indices: Tensor) -> Tensor:
@@ -48,3 +89,50 @@ def _with_averaged_gradient(weight: Tensor, indices: Tensor) -> Tensor:
     view = weight.view_as(weight)
     view.register_hook(lambda gradient: gradient.div(divisor).to(gradient.dtype))
     return view
+
+
+def _check_bag_options(
+    input: Tensor, weight: Tensor, mode: str, factors: Tensor | None, special_gradient: bool
+) -> None:
+    if mode not in ("sum", "mean", "max"):
+        raise ValueError(f"embedding_bag: mode is 'sum', 'mean' or 'max', got {mode!r}")
+    if mode == "max" and special_gradient:
+        raise ValueError("embedding_bag: mode 'max' takes neither sparse nor scale_grad_by_freq")
+    if weight.dim() != 2:
+        raise ValueError(f"embedding_bag: weight must be a matrix, got shape {list(weight.shape)}")
+    if not weight.is_floating_point():
+        raise RuntimeError(f"embedding_bag: weight must be floating-point, got {weight.dtype}")
+    if factors is None:
+        return
+    if factors.shape != input.shape:
+        raise ValueError(
+            f"embedding_bag: per_sample_weights must have the input's shape {list(input.shape)}, "
+            f"got {list(factors.shape)}"
+        )
+    if mode != "sum":
+        raise NotImplementedError("embedding_bag: per_sample_weights needs mode 'sum'")
+
+
+def _assign_bags(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[Tensor, int]:
+    """Returns the bag of each index, and the number of bags."""
+    if input.dim() == 2 and offsets is None:
+        bags = gotensor.arange(len(input), device=input.device)
+        return bags[:, None].expand(input.shape).flatten(), len(input)
+    if input.dim() != 1 or offsets is None or offsets.dim() != 1:
+        raise ValueError("embedding_bag: expected a matrix, or a vector and a vector of offsets")
+    starts = offsets.tolist()
+    if any(starts[:1]) or sorted(starts) != starts or max(starts, default=0) > len(input):
+        raise RuntimeError(f"embedding_bag: offsets must rise from 0 to at most {len(input)}")
+    if has_end and not starts:
+        raise RuntimeError("embedding_bag: include_last_offset needs at least one offset")
+    later = offsets[1:].long()
+    steps = later.new_zeros(len(input) + 1).index_add_(0, later, gotensor.ones_like(later))
+    return steps.cumsum(0)[:-1], len(starts) - has_end
+
+
+def _greatest_in_bags(rows: Tensor, bags: Tensor, sizes: Tensor) -> Tensor:
+    # Sorted by value and then by bag, each column has a bag's greatest element at the bag's start.
+    by_value = rows.detach().argsort(dim=0, descending=True, stable=True)
+    order = by_value.gather(0, bags[by_value].argsort(dim=0, stable=True))
+    starts = (sizes.cumsum(0) - sizes).clamp_max(len(rows) - 1)
+    return rows.gather(0, order[starts.flatten()]).masked_fill(sizes == 0, 0)

@@ -27,6 +27,13 @@ def resolve_reduction(size_average: bool | None, reduce: bool | None, reduction:
     return current
 
 
+def reduce_losses(losses: Tensor, reduction: str) -> Tensor:
+    """Applies a reduction that resolve_reduction returned."""
+    if reduction == "none":
+        return losses
+    return losses.mean() if reduction == "mean" else losses.sum()
+
+
 def l1_loss(
     input: Tensor,
     target: Tensor,
@@ -73,6 +80,22 @@ def smooth_l1_loss(
     reduction = resolve_reduction(size_average, reduce, reduction)
     _warn_of_broadcast("smooth_l1_loss", input, target)
     return _nn.smooth_l1_loss(input, target, reduction, beta)
+
+
+def huber_loss(
+    input: Tensor,
+    target: Tensor,
+    reduction: str = "mean",
+    delta: float = 1.0,
+    weight: Tensor | None = None,
+) -> Tensor:
+    """Half the squared difference, continued as a straight line above delta."""
+    reduction = resolve_reduction(None, None, reduction)
+    _warn_of_broadcast("huber_loss", input, target)
+    if weight is None:
+        return _nn.huber_loss(input, target, reduction, delta)
+    _require_same_shape("huber_loss", input, "weight", weight)
+    return reduce_losses(_nn.huber_loss(input, target, "none", delta) * weight, reduction)
 
 
 def binary_cross_entropy(

@@ -1,6 +1,7 @@
-"""Max pooling. The stride is the kernel's size by default."""
+"""Pooling, and undoing it. The stride is the kernel's size by default."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gotensor._C import Tensor, _nn
@@ -54,3 +55,159 @@ def max_pool3d(
     if return_indices:
         return tuple(_nn.max_pool3d_with_indices(input, *window))
     return _nn.max_pool3d(input, *window)
+
+
+def max_pool1d_with_indices(
+    input: Tensor,
+    kernel_size: _Size,
+    stride: _Size | None = None,
+    padding: _Size = 0,
+    dilation: _Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """max_pool1d, always with the places."""
+    return max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+
+
+def max_pool2d_with_indices(
+    input: Tensor,
+    kernel_size: _Size,
+    stride: _Size | None = None,
+    padding: _Size = 0,
+    dilation: _Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """max_pool2d, always with the places."""
+    return max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+
+
+def max_pool3d_with_indices(
+    input: Tensor,
+    kernel_size: _Size,
+    stride: _Size | None = None,
+    padding: _Size = 0,
+    dilation: _Size = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """max_pool3d, always with the places."""
+    return max_pool3d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+
+
+def max_unpool1d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: _Size,
+    stride: _Size | None = None,
+    padding: _Size = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
+    """Puts the results of max_pool1d back in their places, among zeros."""
+    return _unpool(1, input, indices, (kernel_size, stride, padding), output_size)
+
+
+def max_unpool2d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: _Size,
+    stride: _Size | None = None,
+    padding: _Size = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
+    """Puts the results of max_pool2d back in their places, among zeros."""
+    return _unpool(2, input, indices, (kernel_size, stride, padding), output_size)
+
+
+def max_unpool3d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: _Size,
+    stride: _Size | None = None,
+    padding: _Size = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
+    """Puts the results of max_pool3d back in their places, among zeros."""
+    return _unpool(3, input, indices, (kernel_size, stride, padding), output_size)
+
+
+def lp_pool1d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: _Size,
+    stride: _Size | None = None,
+    ceil_mode: bool = False,
+) -> Tensor:
+    """The root of the sum of powers in each window over the last dimension."""
+    return _power_pool(1, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+def lp_pool2d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: _Size,
+    stride: _Size | None = None,
+    ceil_mode: bool = False,
+) -> Tensor:
+    """The root of the sum of powers in each window over the last two dimensions."""
+    return _power_pool(2, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+def lp_pool3d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: _Size,
+    stride: _Size | None = None,
+    ceil_mode: bool = False,
+) -> Tensor:
+    """The root of the sum of powers in each window over the last three dimensions."""
+    return _power_pool(3, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+def per_dimension(value: Any, dims: int) -> tuple[Any, ...]:
+    """Returns a setting for each dimension, given one for each or one for all."""
+    values = tuple(value) if isinstance(value, Iterable) else (value,)
+    return values * dims if len(values) == 1 else values
+
+
+def _unpool(
+    dims: int,
+    input: Tensor,
+    indices: Tensor,
+    window: tuple[Any, Any, Any],
+    wanted: Sequence[int] | None,
+) -> Tensor:
+    size, stride, padding = window
+    steps = per_dimension(stride or size, dims)
+    settings = zip(
+        input.shape[-dims:],
+        per_dimension(size, dims),
+        steps,
+        per_dimension(padding, dims),
+        strict=True,
+    )
+    least = [(count - 1) * step + width - 2 * pad for count, width, step, pad in settings]
+    if wanted is None:
+        return _nn.max_unpool(input, indices, least)
+    wanted = wanted[2:] if len(wanted) == dims + 2 else wanted
+    if len(wanted) != dims or any(
+        abs(n - base) >= step for n, base, step in zip(wanted, least, steps, strict=True)
+    ):
+        raise ValueError(f"max_unpool: output_size {list(wanted)} isn't within a stride of {least}")
+    return _nn.max_unpool(input, indices, wanted)
+
+
+def _power_pool(
+    dims: int, input: Tensor, power: float, size: _Size, stride: _Size | None, ceil_mode: bool
+) -> Tensor:
+    if power == 0:
+        raise ValueError("lp_pool: norm_type can't be 0")
+    if math.isinf(power):
+        sign, pool = math.copysign(1, power), (max_pool1d, max_pool2d, max_pool3d)[dims - 1]
+        return pool(input.abs() * sign, size, stride, ceil_mode=ceil_mode) * sign
+    average = (_nn.avg_pool1d, _nn.avg_pool2d, _nn.avg_pool3d)[dims - 1]
+    means = average(input.pow(power), size, stride, 0, ceil_mode)
+    # The relu gives a window of zeros a gradient of zero, in place of the root's infinite one.
+    sums = means.sign() * means.abs().relu() * math.prod(per_dimension(size, dims))
+    return sums.pow(1 / power)

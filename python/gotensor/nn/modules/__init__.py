@@ -32,6 +32,7 @@ from gotensor.nn.modules.container import (
     Sequential,
 )
 from gotensor.nn.modules.conv import Conv1d, Conv2d, Conv3d
+from gotensor.nn.modules.distance import PairwiseDistance
 from gotensor.nn.modules.dropout import Dropout, Dropout1d, Dropout2d, Dropout3d
 from gotensor.nn.modules.flatten import Flatten
 from gotensor.nn.modules.linear import Identity, Linear
@@ -84,6 +85,7 @@ __all__ = [
     "ModuleList",
     "NLLLoss",
     "PReLU",
+    "PairwiseDistance",
     "ParameterDict",
     "ParameterList",
     "ReLU",

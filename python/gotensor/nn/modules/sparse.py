@@ -6,7 +6,7 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
-from gotensor.nn.functional._embedding import padding_row, reject_unsupported
+from gotensor.nn.functional._embedding import padding_row
 from gotensor.nn.modules.module import Module, _changed_settings
 from gotensor.nn.parameter import Parameter
 
@@ -16,8 +16,8 @@ __all__ = ["Embedding"]
 class Embedding(Module):
     """A table of learnt vectors, looked up by index.
 
-    The row padding_idx starts as zeros and gets no gradient. max_norm and sparse raise
-    NotImplementedError.
+    The row padding_idx starts as zeros and gets no gradient. The other options are those of
+    functional.embedding.
     """
 
     def __init__(
@@ -35,7 +35,6 @@ class Embedding(Module):
         dtype: Any = None,
     ) -> None:
         super().__init__()
-        reject_unsupported(max_norm, sparse)
         self.num_embeddings = num_embeddings
         self.embedding_dim = embedding_dim
         self.padding_idx = None if padding_idx is None else padding_row(padding_idx, num_embeddings)
@@ -90,6 +89,12 @@ class Embedding(Module):
         )
 
     def extra_repr(self) -> str:
-        defaults = {"padding_idx": None, "norm_type": 2, "scale_grad_by_freq": False}
+        defaults = {
+            "padding_idx": None,
+            "max_norm": None,
+            "norm_type": 2,
+            "scale_grad_by_freq": False,
+            "sparse": False,
+        }
         changed = _changed_settings(self, defaults)
         return ", ".join([str(self.num_embeddings), str(self.embedding_dim), *changed])

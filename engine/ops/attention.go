@@ -1,0 +1,140 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dropout float64, causal bool, scale *float64, grouped bool) *Tensor {
+	requireAlike(query, key, value)
+	requireSameDevice(query, mask)
+	d := query.DType()
+	requireFloat(d)
+	if min(query.Rank(), key.Rank(), value.Rank()) < 2 || query.Size(-1) != key.Size(-1) || key.Size(-2) != value.Size(-2) {
+		panic(errs.New(errs.Runtime, "expected shapes (..., L, E), (..., S, E) and (..., S, V), got %s, %s and %s",
+			shapeOf(query), shapeOf(key), shapeOf(value)))
+	}
+	if mask != nil && !slices.Contains([]dtype.DType{dtype.Bool, dtype.Float32, d}, mask.DType()) {
+		panic(errs.New(errs.Runtime, "attn_mask must be bool, float32 or %s, got %s", d, mask.DType()))
+	}
+	if scale == nil {
+		scale = new(1 / math.Sqrt(float64(query.Size(-1))))
+	}
+	query, key, value = s.Cast(query, d.Compute()), s.Cast(key, d.Compute()), s.Cast(value, d.Compute())
+	if grouped {
+		key, value = repeatHeads(s, key, query.Size(-3)), repeatHeads(s, value, query.Size(-3))
+	}
+	call := s.Enter("")
+	scores, blind := maskScores(s, Matmul(s, Mul(s, query, number(s, *scale)), MT(s, key)), mask, causal)
+	weights := Softmax(s, scores, -1, dtype.None)
+	call.Leave(weights, blind)
+	result := Matmul(s, Dropout(s, weights, dropout, true), value)
+	if blind != nil {
+		result = Where(s, blind, number(s, 0), result)
+	}
+	return s.Cast(result, d)
+}
+
+// maskScores also marks the queries that a mask lets see no key. Their scores are left as they are,
+// so that softmax and its gradient stay finite.
+func maskScores(s *Scope, scores, mask *Tensor, causal bool) (masked, blind *Tensor) {
+	hidden, zero := number(s, math.Inf(-1)), s.Zeros(nil, scores.Options())
+	var bias *Tensor
+	if mask != nil {
+		if !strides.ExpandsTo(mask.Shape(), scores.Shape()) {
+			panic(errs.New(errs.Runtime, "attn_mask's shape %s doesn't broadcast to the scores', %s", shapeOf(mask), shapeOf(scores)))
+		}
+		if bias = atLeastVector(s, mask); mask.DType() == dtype.Bool {
+			bias = Where(s, bias, zero, hidden)
+		}
+	}
+	if causal {
+		past := Le(s, positions(s, scores.Size(-1), scores), trailedBy(s, positions(s, scores.Size(-2), scores), 1))
+		if mask == nil {
+			return plus(s, scores, Where(s, past, zero, hidden)), nil
+		}
+		bias = Where(s, past, bias, hidden)
+	}
+	if bias == nil {
+		return scores, nil
+	}
+	blind = All(s, Eq(s, bias, hidden), []int{-1}, true)
+	return plus(s, scores, Where(s, blind, zero, bias)), blind
+}
+
+// repeatHeads repeats each of t's heads, so that there are as many as the query has.
+func repeatHeads(s *Scope, t *Tensor, heads int) *Tensor {
+	own, dim := t.Size(-3), t.Rank()-3
+	if own == 0 || heads%own != 0 {
+		panic(errs.New(errs.Runtime, "the query's %d heads can't share %d heads of keys or values", heads, own))
+	}
+	return Flatten(s, s.Expand(Unsqueeze(s, t, dim+1), inserted(t.Shape(), dim+1, heads/own)), dim, dim+1)
+}
+
+func bilinearImpl(s *Scope, left, right, weight, bias *Tensor) *Tensor {
+	requireAlike(left, right, weight, bias)
+	requireRank("weight", weight, 3)
+	batch, outputs := left.Shape()[:max(left.Rank()-1, 0)], weight.Size(0)
+	if !slices.Equal(left.Shape(), inserted(batch, len(batch), weight.Size(1))) ||
+		!slices.Equal(right.Shape(), inserted(batch, len(batch), weight.Size(2))) {
+		panic(errs.New(errs.Runtime, "inputs of shapes %s and %s don't fit a weight of shape %s", shapeOf(left), shapeOf(right), shapeOf(weight)))
+	}
+	if bias != nil && !slices.Equal(bias.Shape(), []int{outputs}) {
+		panic(errs.New(errs.Runtime, "expected a bias of shape [%d], got %s", outputs, shapeOf(bias)))
+	}
+	halfway := Unflatten(s, Matmul(s, left, Flatten(s, Transpose(s, weight, 0, 1), 1, 2)), -1, []int{outputs, weight.Size(2)})
+	result := SqueezeDims(s, Matmul(s, halfway, Unsqueeze(s, right, -1)), []int{-1})
+	if bias == nil {
+		return result
+	}
+	return plus(s, result, bias)
+}
+
+func cosineSimilarityImpl(s *Scope, a, b *Tensor, dim int, eps float64) *Tensor {
+	d := resultType(s, a, b)
+	if !d.IsFloat() || eps < 0 {
+		panic(errs.New(errs.Runtime, "expected floating-point tensors and an eps of at least 0, got %s and %g", d, eps))
+	}
+	shape := strides.Broadcast(a.Shape(), b.Shape())
+	direction := func(t *Tensor) *Tensor {
+		t = s.Expand(s.Cast(t, d.Compute()), shape)
+		length := Norm(s, t, nil, []int{dim}, true, dtype.None)
+		// The lengths are held above eps unseen by autograd.
+		shortfall := s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length))
+		return Div(s, t, plus(s, length, shortfall))
+	}
+	return s.Cast(SumDim(s, Mul(s, direction(a), direction(b)), []int{dim}, false, dtype.None), d)
+}
+
+func pairwiseDistanceImpl(s *Scope, a, b *Tensor, p, eps float64, keepdim bool) *Tensor {
+	return Norm(s, plus(s, minus(s, a, b), number(s, eps)), &p, []int{-1}, keepdim, dtype.None)
+}
+
+// pdistChunk is about how many differences pdist makes at a time.
+const pdistChunk = 1 << 20
+
+func pdistImpl(s *Scope, self *Tensor, p float64) *Tensor {
+	requireRank("the input", self, 2)
+	if !self.DType().IsFloat() || !(p >= 0) {
+		panic(errs.New(errs.Runtime, "expected a floating-point matrix and a p of at least 0, got %s and %g", self.DType(), p))
+	}
+	rows := self.Size(0)
+	if rows < 2 || self.Numel() == 0 {
+		return plus(s, s.Zeros([]int{rows * max(rows-1, 0) / 2}, self.Options()), Sum(s, Narrow(s, self, 0, 0, 0), dtype.None))
+	}
+	var parts []*Tensor
+	for start, step := 0, max(pdistChunk/self.Numel(), 1); start < rows-1; start += step {
+		call := s.Enter("")
+		these, later := Narrow(s, self, 0, start, min(step, rows-1-start)), Narrow(s, self, 0, start+1, rows-1-start)
+		distances := Norm(s, minus(s, Unsqueeze(s, these, 1), later), &p, []int{2}, false, dtype.None)
+		upper := Triu(s, Ones(s, distances.Shape(), engine.Options{DType: dtype.Bool, Device: self.Device()}), 0)
+		parts = append(parts, MaskedSelect(s, distances, upper))
+		call.Leave(parts[len(parts)-1])
+	}
+	return Cat(s, parts, 0)
+}

@@ -1,0 +1,95 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Tensor {
+	fill, n := 0.0, len(pad)/2
+	if value != nil {
+		fill = *value
+	}
+	switch {
+	case mode == "constant":
+		return ConstantPadNd(s, self, pad, dtype.Float(fill))
+	case mode != "reflect" && mode != "replicate" && mode != "circular":
+		panic(errs.New(errs.NotImplemented, `mode must be "constant", "reflect", "replicate" or "circular", got %q`, mode))
+	case fill != 0:
+		panic(errs.New(errs.Runtime, "mode %q takes no value", mode))
+	case len(pad)%2 != 0 || n > self.Rank():
+		panic(errs.New(errs.Runtime, "pad must hold a pair for some of the dimensions of shape %s, got %s", shapeOf(self), strides.Format(pad)))
+	case n < 1 || n > 3 || self.Rank() != n+1 && self.Rank() != n+2:
+		panic(errs.New(errs.NotImplemented, "mode %q pads 1 to 3 dimensions that follow 1 or 2 others, got %s for shape %s",
+			mode, strides.Format(pad), shapeOf(self)))
+	}
+	for i := range n {
+		dim := self.Rank() - 1 - i
+		self = IndexSelect(s, self, dim, paddedPositions(s, self, self.Size(dim), pad[2*i], pad[2*i+1], mode))
+	}
+	return self
+}
+
+// paddedPositions returns the position along a dimension that each one of the padded dimension copies.
+func paddedPositions(s *Scope, like *Tensor, size, before, after int, mode string) *Tensor {
+	most := map[string]int{"reflect": size - 1, "replicate": maxWindow, "circular": size}[mode]
+	if size == 0 || max(before, after) > most || min(before, after) < -maxWindow || size+before+after < 1 {
+		panic(errs.New(errs.Runtime, "a dimension of size %d can't take the padding (%d, %d) in mode %q", size, before, after, mode))
+	}
+	at, last := Arange(s, dtype.Int(-before), dtype.Int(size+after), one, indexOptions(like)), number(s, size-1)
+	switch mode {
+	case "reflect":
+		return minus(s, last, Abs(s, minus(s, last, Abs(s, at))))
+	case "replicate":
+		return Clamp(s, at, number(s, 0), last)
+	}
+	// Negative padding crops first, and what is left wraps around.
+	start := max(-before, 0)
+	kept := size - start - max(-after, 0)
+	if kept < max(before, after, 1) {
+		panic(errs.New(errs.Runtime, "the padding (%d, %d) wraps around a dimension of size %d more than once", before, after, size))
+	}
+	return plus(s, Remainder(s, minus(s, at, number(s, start)), number(s, kept)), number(s, start))
+}
+
+// rearranged splits the last three dimensions into five, reorders those, and joins them into three.
+func rearranged(s *Scope, self *Tensor, split, order, joined []int) *Tensor {
+	batch := self.Shape()[:self.Rank()-3]
+	parts := Permute(s, Reshape(s, self, inserted(split, 0, strides.Count(batch))), inserted(order, 0, 0))
+	return View(s, s.Clone(parts, engine.ContiguousFormat), slices.Concat(batch, joined))
+}
+
+func pixelSizes(self *Tensor, factor int) (channels, height, width int) {
+	if self.Rank() < 3 || factor <= 0 || factor > maxWindow {
+		panic(errs.New(errs.Runtime, "expected at least 3 dimensions and a positive factor, got shape %s and %d", shapeOf(self), factor))
+	}
+	return self.Size(-3), self.Size(-2), self.Size(-1)
+}
+
+func pixelShuffleImpl(s *Scope, self *Tensor, r int) *Tensor {
+	c, h, w := pixelSizes(self, r)
+	if c%(r*r) != 0 {
+		panic(errs.New(errs.Runtime, "the %d channels of shape %s are not a multiple of %d squared", c, shapeOf(self), r))
+	}
+	return rearranged(s, self, []int{c / (r * r), r, r, h, w}, []int{1, 4, 2, 5, 3}, []int{c / (r * r), h * r, w * r})
+}
+
+func pixelUnshuffleImpl(s *Scope, self *Tensor, r int) *Tensor {
+	c, h, w := pixelSizes(self, r)
+	if h%r != 0 || w%r != 0 {
+		panic(errs.New(errs.Runtime, "the height and the width of shape %s must be multiples of %d", shapeOf(self), r))
+	}
+	return rearranged(s, self, []int{c, h / r, r, w / r, r}, []int{1, 3, 5, 2, 4}, []int{c * r * r, h / r, w / r})
+}
+
+func channelShuffleImpl(s *Scope, self *Tensor, groups int) *Tensor {
+	if self.Rank() < 3 || groups <= 0 || self.Size(1)%groups != 0 {
+		panic(errs.New(errs.Runtime, "expected a batch of images whose channels split into %d groups, got shape %s", groups, shapeOf(self)))
+	}
+	parts := Transpose(s, Unflatten(s, self, 1, []int{groups, self.Size(1) / groups}), 1, 2)
+	return View(s, s.Clone(parts, engine.ContiguousFormat), self.Shape())
+}

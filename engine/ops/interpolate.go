@@ -1,0 +1,194 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// resizing is the change of one dimension's size. Each new element is a weighted sum of a few old
+// ones, its taps. Their positions and weights are worked out on the host.
+type resizing struct {
+	from, to int
+	// scale is the distance between new elements, in old ones.
+	scale              float64
+	mode               string
+	aligned, antialias bool
+	// single rounds positions to float32, which decides the pixel that a tie picks.
+	single bool
+}
+
+// filterWidths holds how many taps each mode has when it enlarges.
+var filterWidths = map[string]int{"nearest": 1, "nearest-exact": 1, "linear": 2, "cubic": 4, "lanczos": 6}
+
+func (r resizing) round(x float64) float64 {
+	if r.single {
+		return float64(float32(x))
+	}
+	return x
+}
+
+// stretch is how much wider the filter is made, so that it covers the old elements when shrinking.
+func (r resizing) stretch() float64 {
+	if r.antialias {
+		return max(r.scale, 1)
+	}
+	return 1
+}
+
+func (r resizing) width() int {
+	if r.antialias {
+		return int(min(math.Ceil(float64(filterWidths[r.mode])*r.stretch())+1, float64(r.from)))
+	}
+	return filterWidths[r.mode]
+}
+
+func (r resizing) filter(x float64) float64 {
+	x, a := math.Abs(x), -0.75
+	if r.antialias {
+		a = -0.5
+	}
+	switch {
+	case 2*x >= float64(filterWidths[r.mode]):
+		return 0
+	case r.mode == "linear" || x == 0:
+		return 1 - x
+	case r.mode == "lanczos":
+		return 3 * math.Sin(math.Pi*x) * math.Sin(math.Pi*x/3) / (math.Pi * math.Pi * x * x)
+	case x < 1:
+		return ((a+2)*x-(a+3))*x*x + 1
+	}
+	return a * (((x-5)*x+8)*x - 4)
+}
+
+// taps calls set with each tap of new element i. One that isn't set has no weight.
+func (r resizing) taps(i int, set func(tap, position int, weight float64)) {
+	corner, centre := r.round(r.scale*float64(i)), r.round(r.scale*(float64(i)+0.5))
+	switch {
+	case r.mode == "nearest":
+		set(0, int(corner), 1)
+	case r.mode == "nearest-exact":
+		set(0, int(centre), 1)
+	case r.antialias:
+		reach, total := r.round(float64(filterWidths[r.mode])/2*r.stretch()), 0.0
+		first, end := max(int(centre-reach+0.5), 0), min(int(centre+reach+0.5), r.from)
+		weight := func(at int) float64 { return r.filter((float64(at) - centre + 0.5) / r.stretch()) }
+		for at := first; at < end; at++ {
+			total += weight(at)
+		}
+		for tap := range r.width() {
+			if at := first + tap; at < end && total != 0 {
+				set(tap, at, weight(at)/total)
+			} else {
+				set(tap, end-1, 0)
+			}
+		}
+	default:
+		source := r.round(r.scale*(float64(i)+0.5) - 0.5)
+		if r.aligned {
+			source = corner
+		} else if r.mode == "linear" {
+			source = max(source, 0)
+		}
+		first := int(math.Floor(source)) + 1 - r.width()/2
+		for tap := range r.width() {
+			set(tap, first+tap, r.filter(float64(first+tap)-source))
+		}
+	}
+}
+
+// tables returns the positions and the weights of the taps, as (width, to), on the host.
+func (r resizing) tables(s *Scope) (places, weights *Tensor) {
+	shape := []int{r.width(), r.to}
+	places = s.Empty(shape, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
+	weights = s.Zeros(shape, engine.Options{DType: dtype.Float64, Device: engine.CPU()})
+	at, by := device.Slice[int64](places.Address(), places.Numel()), device.Slice[float64](weights.Address(), places.Numel())
+	for i := range r.to {
+		owner := i
+		r.taps(i, func(tap, position int, weight float64) {
+			slot := tap*r.to + i
+			// Taps beyond an edge read the same element, and the first takes their weights.
+			if at[slot] = int64(min(max(position, 0), r.from-1)); at[slot] != at[owner] {
+				owner = slot
+			}
+			by[owner] += weight
+		})
+	}
+	return places, weights
+}
+
+// takeTaps replaces a dimension of x with the two of a matrix of positions along it.
+func takeTaps(s *Scope, x *Tensor, dim int, places *Tensor) *Tensor {
+	return Unflatten(s, IndexSelect(s, x, dim, Flatten(s, places, 0, -1)), dim, places.Shape())
+}
+
+func (r resizing) apply(s *Scope, x *Tensor, dim int) *Tensor {
+	places, weights := r.tables(s)
+	places = moveTo(s, places, x.Device())
+	combine := func(weights *Tensor, d dtype.DType) *Tensor {
+		weights = trailedBy(s, s.Convert(weights, engine.Conversion{DType: d, Device: x.Device()}), x.Rank()-1-dim)
+		return SumDim(s, Mul(s, takeTaps(s, x, dim, places), weights), []int{dim}, false, d)
+	}
+	switch {
+	case filterWidths[r.mode] == 1:
+		return IndexSelect(s, x, dim, Flatten(s, places, 0, -1))
+	case x.DType() != dtype.Uint8:
+		return combine(weights, x.DType())
+	}
+	// Bytes are resized as image libraries do it: with 16-bit fixed-point weights, rounding after each dimension.
+	greatest, bits := s.Item(Max(s, weights)).Float(), 1
+	for bits < 22 && math.Round(math.Ldexp(greatest, bits+1)) < 1<<15 {
+		bits++
+	}
+	fixed := Add(s, Mul(s, weights, number(s, 1<<bits)), Sign(s, weights), dtype.Float(0.5))
+	sums := BitwiseRightShift(s, plus(s, combine(fixed, dtype.Int32), number(s, 1<<(bits-1))), number(s, bits))
+	return s.Cast(Clamp(s, sums, number(s, 0), number(s, math.MaxUint8)), dtype.Uint8)
+}
+
+func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode string, aligned, antialias bool) *Tensor {
+	n, d, nearest := len(size), self.DType(), filterWidths[mode] == 1
+	switch {
+	case filterWidths[mode] == 0:
+		panic(errs.New(errs.NotImplemented, "there is no mode %q", mode))
+	case n == 0 || self.Rank() != n+2 || slices.Min(size) <= 0 || slices.Contains(self.Shape()[1:], 0):
+		panic(errs.New(errs.Runtime, "can't resize a batch of shape %s to %s", shapeOf(self), strides.Format(size)))
+	case len(scales) != 0 && (len(scales) != n || !(slices.Min(scales) > 1.0/maxWindow)):
+		panic(errs.New(errs.Runtime, "expected %d positive scales, got %v", n, scales))
+	case d != dtype.Uint8:
+		requireFloat(d)
+	}
+	strides.Validate(slices.Concat(self.Shape()[:2], size))
+	x := self
+	if !nearest && d.IsFloat() {
+		x = s.Cast(self, d.Compute())
+	}
+	for i, to := range slices.Backward(size) {
+		r := resizing{from: self.Size(2 + i), to: to, mode: mode, aligned: aligned, antialias: antialias && !nearest}
+		r.single = nearest || d.Compute() == dtype.Float32
+		switch {
+		case aligned:
+			r.scale = float64(r.from-1) / float64(max(to-1, 1)) * float64(min(to-1, 1))
+		case len(scales) > 0:
+			r.scale = 1 / scales[i]
+		default:
+			r.scale = float64(r.from) / float64(to)
+		}
+		if r.scale = r.round(r.scale); r.from != to || r.scale != 1 && !r.keepsEqualSizes(n, d) {
+			x = r.apply(s, x, 2+i)
+		}
+	}
+	if x == self {
+		return s.Clone(self, engine.PreserveFormat)
+	}
+	return s.Cast(x, d)
+}
+
+// keepsEqualSizes reports whether a dimension whose size stays is copied, whatever the scale.
+func (r resizing) keepsEqualSizes(_ int, d dtype.DType) bool {
+	return r.mode == "linear" || r.antialias || d == dtype.Uint8 && r.mode == "cubic"
+}

@@ -1,0 +1,250 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// standardizer scales a tensor to a variance of 1 over some dimensions. It is one node, which saves
+// only the input and the statistics. Those are results of the node too, so every order works.
+type standardizer struct {
+	dims []int
+	eps  float64
+	// uncentred takes the mean to be 0.
+	uncentred bool
+}
+
+// apply takes a weight and a bias, either of which may be nil, of one shape that has self's rank.
+func (z standardizer) apply(s *Scope, self, weight, bias *Tensor) (result, mean, variance *Tensor) {
+	var node *engine.Node
+	if s.Tracks(self, weight, bias) {
+		node = s.NewNode("NormalizationBackward0", self, weight, bias)
+	}
+	call := s.Enter("")
+	s.SetGradEnabled(false)
+	average := func(t *Tensor) *Tensor {
+		return Div(s, foldAs(s, t, device.Sum, z.dims, true, self.DType().Compute()), number(s, z.count(self)))
+	}
+	if z.uncentred {
+		mean = s.Zeros(keptShape(self.Shape(), z.dims), engine.Options{DType: self.DType().Compute(), Device: self.Device()})
+	} else {
+		mean = average(self)
+	}
+	squares := s.Enter("")
+	variance = average(squaredErrorOp(s, self, mean))
+	squares.Leave(variance)
+	result = z.rescale(s, self, mean, variance, weight, bias)
+	call.Leave(result, mean, variance)
+	if node != nil {
+		node.Attach(result, mean, variance)
+		for slot, t := range []*Tensor{self, weight, mean, variance} {
+			node.Save(slot, t)
+		}
+		// Sums over the dimensions along which neither the statistics nor the parameters vary serve all three gradients.
+		shared := slices.DeleteFunc(slices.Clone(z.dims), func(dim int) bool {
+			return weight != nil && weight.Size(dim) != 1 || bias != nil && bias.Size(dim) != 1
+		})
+		hasWeight := weight != nil
+		node.Backward = func(s *Scope, b *engine.Backward) { z.backward(s, b, shared, hasWeight) }
+	}
+	return result, mean, variance
+}
+
+func (z standardizer) count(self *Tensor) int { return max(reducedCount(self.Shape(), z.dims), 1) }
+
+func (z standardizer) inverseDeviation(s *Scope, variance *Tensor) *Tensor {
+	return Rsqrt(s, plus(s, variance, number(s, z.eps)))
+}
+
+func (z standardizer) rescale(s *Scope, self, mean, variance, weight, bias *Tensor) *Tensor {
+	factor, zero := z.inverseDeviation(s, variance), number(s, 0)
+	if bias == nil {
+		bias = zero
+	}
+	switch {
+	case weight == nil:
+	case strides.Count(strides.Broadcast(factor.Shape(), weight.Shape())) < self.Numel():
+		factor = Mul(s, factor, weight)
+	default:
+		return s.Cast(Addcmul(s, bias, centreAndScaleOp(s, self, mean, factor, zero), weight, one), self.DType())
+	}
+	return s.Cast(centreAndScaleOp(s, self, mean, factor, bias), self.DType())
+}
+
+func (z standardizer) backward(s *Scope, b *engine.Backward, shared []int, hasWeight bool) {
+	self, mean, grad := b.Saved(0), b.Saved(2), b.Grad(0)
+	factor, wide := z.inverseDeviation(s, b.Saved(3)), mean.DType()
+	grad = s.Cast(grad, wide)
+	sums, moments := grad, centreAndScaleOp(s, self, mean, grad, number(s, 0))
+	if len(shared) > 0 {
+		sums, moments = SumDim(s, sums, shared, true, wide), SumDim(s, moments, shared, true, wide)
+	}
+	if b.Needs(1) {
+		b.Set(1, Mul(s, moments, factor))
+	}
+	b.Set(2, sums)
+	if !b.Needs(0) {
+		return
+	}
+	weigh := func(t *Tensor) *Tensor {
+		if hasWeight {
+			return Mul(s, t, b.Saved(1))
+		}
+		return t
+	}
+	// total is the sum of t times the weight and the factor, for each statistic.
+	total := func(t *Tensor) *Tensor {
+		call := s.Enter("")
+		sum := Mul(s, SumDim(s, weigh(t), z.dims, true, wide), factor)
+		call.Leave(sum)
+		return sum
+	}
+	count, shift := number(s, z.count(self)), number(s, 0)
+	slope := Div(s, minus(s, Mul(s, b.Grad(2), number(s, 2)), Mul(s, total(moments), Square(s, factor))), count)
+	if !z.uncentred {
+		shift = Div(s, minus(s, b.Grad(1), total(sums)), count)
+	}
+	b.Set(0, Addcmul(s, centreAndScaleOp(s, self, mean, slope, shift), grad, weigh(factor), one))
+}
+
+// normParameter checks a parameter or a running statistic, which may be nil, and gives it a shape.
+func normParameter(s *Scope, name string, t, self *Tensor, shape []int) *Tensor {
+	if t == nil {
+		return nil
+	}
+	if requireSameDevice(self, t); t.DType() != self.DType().Compute() {
+		requireAlike(self, t)
+	}
+	if t.Numel() != strides.Count(shape) {
+		panic(errs.New(errs.Runtime, "%s must have %d elements for an input of shape %s, got shape %s",
+			name, strides.Count(shape), shapeOf(self), shapeOf(t)))
+	}
+	return Reshape(s, t, shape)
+}
+
+// channelShape returns the shape in which a value for each channel broadcasts to a batch.
+func channelShape(batch *Tensor) []int {
+	if batch.Rank() < 2 {
+		panic(errs.New(errs.Runtime, "expected a batch with channels, got shape %s", shapeOf(batch)))
+	}
+	return withSize(slices.Repeat([]int{1}, batch.Rank()), 1, batch.Size(1))
+}
+
+// normalizeChannels measures the statistics, over the whole batch if pooled is set, or takes the running ones.
+func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Tensor, measure, pooled bool, momentum, eps float64) *Tensor {
+	if requireFloat(self.DType()); self.Rank() == 1 && self.Numel() == 0 {
+		return s.Clone(self, engine.PreserveFormat)
+	}
+	shape, wide := channelShape(self), self.DType().Compute()
+	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
+	mean, variance := normParameter(s, "running_mean", runningMean, self, shape), normParameter(s, "running_var", runningVar, self, shape)
+	z := standardizer{dims: upTo(self.Rank())[2:], eps: eps}
+	switch {
+	case (mean == nil) != (variance == nil):
+		panic(errs.New(errs.Value, "running_mean and running_var must be given together"))
+	case s.Tracks(mean, variance):
+		panic(errs.New(errs.Runtime, "the running statistics can't require grad"))
+	case !measure && mean == nil:
+		panic(errs.New(errs.Runtime, "running_mean and running_var are needed unless the input's statistics are used"))
+	case !measure:
+		// The copy lets a training step update the statistics before this result's backward pass.
+		return z.rescale(s, self, s.Convert(mean, engine.Conversion{DType: wide, Copy: true}), s.Cast(variance, wide), weight, bias)
+	case pooled:
+		z.dims = inserted(z.dims, 0, 0)
+	case self.Rank() == 2:
+		panic(errs.New(errs.Value, "expected spatial dimensions after the channels, got shape %s", shapeOf(self)))
+	}
+	result, batchMean, batchVariance := z.apply(s, self, weight, bias)
+	if count := float64(z.count(self)); mean != nil && self.Numel() > 0 {
+		updateRunning(s, runningMean, batchMean, momentum, 1)
+		updateRunning(s, runningVar, batchVariance, momentum, count/(count-1))
+	}
+	return result
+}
+
+// updateRunning moves a running statistic towards the samples' mean one, times a correction.
+func updateRunning(s *Scope, running, measured *Tensor, momentum, correction float64) {
+	call := s.Enter("")
+	s.SetGradEnabled(false)
+	sum := Reshape(s, SumDim(s, measured, []int{0}, false, dtype.None), running.Shape())
+	kept := Mul(s, s.Cast(running, sum.DType()), number(s, 1-momentum))
+	s.CopyFrom(running, Add(s, kept, sum, dtype.Float(momentum*correction/float64(measured.Size(0)))), false)
+	call.Leave()
+}
+
+// normalizeLast standardises over the last dimensions, which have the given shape, as the parameters do.
+func normalizeLast(s *Scope, z standardizer, self *Tensor, last []int, weight, bias *Tensor) *Tensor {
+	lead := self.Rank() - len(last)
+	if len(last) == 0 || lead < 0 || !slices.Equal(self.Shape()[lead:], last) {
+		panic(errs.New(errs.Runtime, "the input's shape %s doesn't end in normalized_shape %s", shapeOf(self), strides.Format(last)))
+	}
+	for _, t := range []*Tensor{weight, bias} {
+		if t != nil && !slices.Equal(t.Shape(), last) {
+			panic(errs.New(errs.Runtime, "expected a weight and a bias of shape %s, got %s", strides.Format(last), shapeOf(t)))
+		}
+	}
+	requireFloat(self.DType())
+	z.dims = upTo(self.Rank())[lead:]
+	shape := slices.Concat(slices.Repeat([]int{1}, lead), last)
+	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
+	result, _, _ := z.apply(s, s.Contiguous(self), weight, bias)
+	return result
+}
+
+func layerNormImpl(s *Scope, self *Tensor, last []int, weight, bias *Tensor, eps float64, _ bool) *Tensor {
+	return normalizeLast(s, standardizer{eps: eps}, self, last, weight, bias)
+}
+
+func rmsNormImpl(s *Scope, self *Tensor, last []int, weight *Tensor, eps *float64) *Tensor {
+	z := standardizer{eps: 0x1p-23, uncentred: true}
+	if eps != nil {
+		z.eps = *eps
+	} else if self.DType() == dtype.Float64 {
+		z.eps = 0x1p-52
+	}
+	if weight != nil {
+		weight = s.Cast(weight, self.DType().Compute())
+	}
+	return normalizeLast(s, z, self, last, weight, nil)
+}
+
+func groupNormImpl(s *Scope, self *Tensor, groups int, weight, bias *Tensor, eps float64, _ bool) *Tensor {
+	requireFloat(self.DType())
+	channels := channelShape(self)[1]
+	if groups <= 0 || channels%groups != 0 {
+		panic(errs.New(errs.Runtime, "the %d channels of shape %s can't be split into %d groups", channels, shapeOf(self), groups))
+	}
+	shape := []int{1, groups, channels / groups, 1}
+	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
+	grouped := Reshape(s, self, []int{self.Size(0), groups, channels / groups, strides.Count(self.Shape()[2:])})
+	result, _, _ := standardizer{dims: []int{2, 3}, eps: eps}.apply(s, grouped, weight, bias)
+	return Reshape(s, result, self.Shape())
+}
+
+func localResponseNormImpl(s *Scope, self *Tensor, size int, alpha, beta, k float64) *Tensor {
+	if self.Rank() < 3 {
+		panic(errs.New(errs.Value, "expected at least 3 dimensions, got shape %s", shapeOf(self)))
+	}
+	if self.Numel() == 0 {
+		return self
+	}
+	x := s.Cast(self, self.DType().Compute())
+	squares := Reshape(s, Square(s, x), []int{self.Size(0), self.Size(1), -1})
+	squares = ConstantPadNd(s, squares, []int{0, 0, size / 2, (size - 1) / 2}, dtype.Int(0))
+	means := Reshape(s, AvgPool2d(s, squares, []int{size, 1}, []int{1}, []int{0}, false, true, nil), self.Shape())
+	result := Div(s, x, Pow(s, plus(s, Mul(s, means, number(s, alpha)), number(s, k)), number(s, beta)))
+	return roundedLike(s, result, self)
+}
+
+// roundedLike rounds a result that was calculated in like's compute type, if like is of a half type.
+func roundedLike(s *Scope, result, like *Tensor) *Tensor {
+	if d := like.DType(); d.IsFloat() && result.DType() == d.Compute() {
+		return s.Cast(result, d)
+	}
+	return result
+}
