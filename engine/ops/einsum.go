@@ -17,9 +17,9 @@ type subscripted struct {
 	labels []int
 }
 
-// pick returns those labels that are among others, and the rest.
-func (x subscripted) pick(others []int) (among, rest []int) {
-	for _, label := range x.labels {
+// partitionLabels returns those labels that are among others, and the rest.
+func partitionLabels(labels, others []int) (among, rest []int) {
+	for _, label := range labels {
 		if slices.Contains(others, label) {
 			among = append(among, label)
 		} else {
@@ -47,7 +47,7 @@ func (x subscripted) sizes(labels []int) []int {
 
 // arranged returns a view with the labels in the given order, and size 1 for any that x lacks.
 func (x subscripted) arranged(s *Scope, labels []int) *Tensor {
-	present, _ := subscripted{labels: labels}.pick(x.labels)
+	present, _ := partitionLabels(labels, x.labels)
 	t := Permute(s, x.tensor, x.dims(present))
 	for dim, label := range labels {
 		if !slices.Contains(x.labels, label) {
@@ -86,7 +86,7 @@ func (x subscripted) diagonals(s *Scope) subscripted {
 
 // summedTo sums over all labels but the needed ones.
 func (x subscripted) summedTo(s *Scope, needed []int) subscripted {
-	kept, summed := x.pick(needed)
+	kept, summed := partitionLabels(x.labels, needed)
 	if len(summed) == 0 {
 		return x
 	}
@@ -100,21 +100,23 @@ func contract(s *Scope, a, b subscripted, needed []int) subscripted {
 	if d := dtype.Promote(a.tensor.DType(), b.tensor.DType()); alike {
 		a.tensor, b.tensor = s.Cast(a.tensor, d), s.Cast(b.tensor, d)
 	}
-	shared, rows := a.pick(b.labels)
-	_, columns := b.pick(a.labels)
-	batch, summed := subscripted{labels: shared}.pick(needed)
-	labels := slices.Concat(batch, rows, columns)
+	// The labels keep the order of needed, so that the result is contiguous wherever it can be.
+	labels, _ := partitionLabels(needed, slices.Concat(a.labels, b.labels))
+	_, summed := partitionLabels(a.labels, needed)
 	if len(summed) == 0 {
-		// In the order of the result, so that its layout follows the operands'.
-		labels, _ = subscripted{labels: needed}.pick(labels)
 		return subscripted{Mul(s, a.arranged(s, labels), b.arranged(s, labels)), labels}
+	}
+	ofA, columns := partitionLabels(labels, a.labels)
+	batch, rows := partitionLabels(ofA, b.labels)
+	if len(rows) > 0 && len(columns) > 0 && slices.Index(labels, columns[0]) < slices.Index(labels, rows[0]) {
+		a, b, rows, columns = b, a, columns, rows
 	}
 	matrices := func(x subscripted, down, across []int) *Tensor {
 		shape := []int{strides.Count(x.sizes(batch)), strides.Count(x.sizes(down)), strides.Count(x.sizes(across))}
 		return Reshape(s, x.arranged(s, slices.Concat(batch, down, across)), shape)
 	}
 	product := Bmm(s, matrices(a, rows, summed), matrices(b, summed, columns))
-	return subscripted{View(s, product, slices.Concat(a.sizes(batch), a.sizes(rows), b.sizes(columns))), labels}
+	return subscripted{View(s, product, slices.Concat(a.sizes(batch), a.sizes(rows), b.sizes(columns))), slices.Concat(batch, rows, columns)}
 }
 
 // sumOfProducts multiplies the factors from left to right, summing over each label that is not in
@@ -127,7 +129,7 @@ func sumOfProducts(s *Scope, factors []subscripted, output []int) *Tensor {
 	for i := 1; i < len(factors); i++ {
 		needed := slices.Clone(output)
 		for _, later := range factors[i+1:] {
-			_, others := later.pick(needed)
+			_, others := partitionLabels(later.labels, needed)
 			needed = append(needed, others...)
 		}
 		product = contract(s, product, factors[i].withoutUnits(s), needed)
@@ -212,8 +214,8 @@ func tensordotImpl(s *Scope, a, b *Tensor, dimsOfA, dimsOfB []int) *Tensor {
 	}
 	factors := []subscripted{left, right}
 	requireMatchingSizes(factors)
-	_, rows := left.pick(right.labels)
-	_, columns := right.pick(left.labels)
+	_, rows := partitionLabels(left.labels, right.labels)
+	_, columns := partitionLabels(right.labels, left.labels)
 	return s.Cast(sumOfProducts(s, factors, slices.Concat(rows, columns)), a.DType())
 }
 

@@ -135,10 +135,25 @@ func linspaceImpl(s *Scope, start, end dtype.Scalar, steps int, options engine.O
 	}
 	first, last := start.As(options.DType).Float(), end.As(options.DType).Float()
 	step := (last - first) / float64(max(steps-1, 1))
+	if d := options.DType; d != halfWidened(d) && steps > 1 && max(float64(steps), math.Abs(last-first)) <= d.Largest() {
+		return halfLinspace(s, first, last, steps, options)
+	}
 	result := sequence(s, steps, dtype.Float(first), dtype.Float(step), options)
 	if steps > 1 {
 		s.Fill(selectImpl(s, result, 0, -1), dtype.Float(last))
 	}
+	return result
+}
+
+// halfLinspace gives PyTorch's numbers, which go inward from both ends and are rounded at every operation.
+func halfLinspace(s *Scope, first, last float64, steps int, options engine.Options) *Tensor {
+	rounded := func(value float64) float64 { return dtype.Float(value).As(options.DType).Float() }
+	step := number(s, rounded(rounded(last-first)/rounded(float64(steps-1))))
+	result, half := sequence(s, steps, dtype.Int(0), one, options), steps/2
+	front, back := Narrow(s, result, 0, 0, half), Narrow(s, result, 0, half, steps-half)
+	s.Copy(back, sequence(s, steps-half, dtype.Int(steps-half-1), dtype.Int(-1), options), false)
+	AddOut(s, front, number(s, first), Mul(s, front, step), one)
+	SubOut(s, back, number(s, last), Mul(s, back, step), one)
 	return result
 }
 

@@ -79,6 +79,12 @@ func writeSlices(s *Scope, self *Tensor, dim int, index, source *Tensor, accumul
 	p.write(s, source, accumulate)
 }
 
+// scaledAlike scales t by a factor that is first made t's kind of number.
+func scaledAlike(s *Scope, t *Tensor, factor dtype.Scalar) *Tensor {
+	requireFits(factor, t.DType())
+	return scaled(s, t, factor.As(halfWidened(t.DType())))
+}
+
 func addSlicesToZeros(s *Scope, values *Tensor, shape []int, dim int, index *Tensor) *Tensor {
 	return IndexAddInPlace(s, s.Zeros(shape, values.Options()), dim, index, values, one)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -106,6 +107,9 @@ func combineRows(s *Scope, self, index, source *Tensor, how string, includeSelf 
 		}
 		return s.Cast(Div(s, sums, counts), d)
 	}
+	if d.IsComplex() {
+		panic(errs.New(errs.NotImplemented, "complex numbers have no %s", how))
+	}
 	return extremeRowsOp(s, self, index, source, how == "amax", includeSelf)
 }
 
@@ -161,10 +165,51 @@ func foldRows(s *Scope, self, index, source *Tensor, combine func(s *Scope, a, b
 }
 
 func extremeRowsImpl(s *Scope, self, index, source *Tensor, greatest, includeSelf bool) *Tensor {
+	if self.Device().IsCPU() && source.Numel() > 0 {
+		return extremeRowsInOrder(s, self, index, source, greatest, includeSelf)
+	}
 	if greatest {
 		return foldRows(s, self, index, source, Maximum, includeSelf)
 	}
 	return foldRows(s, self, index, source, Minimum, includeSelf)
+}
+
+// extremeRowsInOrder is the CPU's way, which needs no sort since it takes one row at a time.
+func extremeRowsInOrder(s *Scope, self, index, source *Tensor, greatest, includeSelf bool) *Tensor {
+	wide := self.DType().Compute()
+	result := s.Convert(self, engine.Conversion{DType: wide, Format: engine.ContiguousFormat, Copy: true})
+	index, source = s.Contiguous(index), s.OnHost(source, wide)
+	if !includeSelf {
+		// Any of the rows that meet in a place will do as a start.
+		IndexCopyInPlace(s, result, 0, index, source)
+	}
+	switch wide {
+	case dtype.Int64:
+		keepExtremes[int64](result, index, source, greatest)
+	case dtype.Float32:
+		keepExtremes[float32](result, index, source, greatest)
+	default:
+		keepExtremes[float64](result, index, source, greatest)
+	}
+	return s.Cast(result, self.DType())
+}
+
+func keepExtremes[T int64 | float32 | float64](result, index, source *Tensor, greatest bool) {
+	kept, values := device.Slice[T](result.Address(), result.Numel()), device.Slice[T](source.Address(), source.Numel())
+	rows, width := result.Size(0), source.Numel()/index.Numel()
+	for i, at := range device.Slice[int64](index.Address(), index.Numel()) {
+		if at < 0 || at >= int64(rows) {
+			panic(errs.New(errs.Index, "index %d is out of range for a dimension of size %d", at, rows))
+		}
+		row := kept[int(at)*width:][:width]
+		for k, value := range values[i*width:][:width] {
+			if greatest {
+				row[k] = max(row[k], value)
+			} else {
+				row[k] = min(row[k], value)
+			}
+		}
+	}
 }
 
 // tieShare divides grad by the number of elements that equal the result.

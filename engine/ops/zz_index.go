@@ -266,7 +266,7 @@ func IndexAddInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Ten
 	}
 	s.BeginWrite(self, node)
 	s.SetGradEnabled(false)
-	writeSlices(s, self, dim, index, scaled(s, source, alpha), true)
+	writeSlices(s, self, dim, index, scaledAlike(s, source, alpha), true)
 	s.EndWrite(self, node)
 	result := self
 	call.Leave(result)
