@@ -7,7 +7,7 @@ import (
 )
 
 // These are the functions that a schema's value expression may call.
-// Each has a twin, prefixed gt_, in engine/cuda/kernels/math.cu.
+// Each has a twin, prefixed gt_, in engine/cuda/kernels/math.cu, unless only host operators call it.
 
 func where[T number](condition bool, a, b T) T {
 	if condition {
@@ -24,34 +24,48 @@ func maximum[T number](a, b T) T { return where(a > b || isnan(a), a, b) }
 func minimum[T number](a, b T) T { return where(a < b || isnan(a), a, b) }
 
 func abs[T floating](x T) T         { return T(math.Abs(float64(x))) }
-func acos[T floating](x T) T        { return T(math.Acos(float64(x))) }
-func asin[T floating](x T) T        { return T(math.Asin(float64(x))) }
+func acosh[T floating](x T) T       { return T(math.Acosh(float64(x))) }
+func asinh[T floating](x T) T       { return T(math.Asinh(float64(x))) }
+func atanh[T floating](x T) T       { return T(math.Atanh(float64(x))) }
 func atan[T floating](x T) T        { return T(math.Atan(float64(x))) }
 func atan2[T floating](y, x T) T    { return T(math.Atan2(float64(y), float64(x))) }
 func ceil[T floating](x T) T        { return T(math.Ceil(float64(x))) }
 func copysign[T floating](x, y T) T { return T(math.Copysign(float64(x), float64(y))) }
 func cos[T floating](x T) T         { return T(math.Cos(float64(x))) }
-func cosh[T floating](x T) T        { return T(math.Cosh(float64(x))) }
 func erf[T floating](x T) T         { return T(math.Erf(float64(x))) }
 func erfc[T floating](x T) T        { return T(math.Erfc(float64(x))) }
 func erfinv[T floating](x T) T      { return T(math.Erfinv(float64(x))) }
-func exp[T floating](x T) T         { return T(math.Exp(float64(x))) }
+func exp2[T floating](x T) T        { return T(math.Exp2(float64(x))) }
 func expm1[T floating](x T) T       { return T(math.Expm1(float64(x))) }
 func floor[T floating](x T) T       { return T(math.Floor(float64(x))) }
 func fmod[T floating](x, y T) T     { return T(math.Mod(float64(x), float64(y))) }
 func hypot[T floating](x, y T) T    { return T(math.Hypot(float64(x), float64(y))) }
-func log[T floating](x T) T         { return T(math.Log(float64(x))) }
-func log10[T floating](x T) T       { return T(math.Log10(float64(x))) }
 func log1p[T floating](x T) T       { return T(math.Log1p(float64(x))) }
-func log2[T floating](x T) T        { return T(math.Log2(float64(x))) }
-func pow[T floating](x, y T) T      { return T(math.Pow(float64(x), float64(y))) }
 func rint[T floating](x T) T        { return T(math.RoundToEven(float64(x))) }
 func sin[T floating](x T) T         { return T(math.Sin(float64(x))) }
-func sinh[T floating](x T) T        { return T(math.Sinh(float64(x))) }
 func sqrt[T floating](x T) T        { return T(math.Sqrt(float64(x))) }
 func tan[T floating](x T) T         { return T(math.Tan(float64(x))) }
 func tanh[T floating](x T) T        { return T(math.Tanh(float64(x))) }
 func trunc[T floating](x T) T       { return T(math.Trunc(float64(x))) }
+
+func logodds[T floating](p T) T { return log(p / (1 - p)) }
+
+// sinc is sin(x)/x, with its limit at 0.
+func sinc[T floating](x T) T { return where(x == 0, 1, sin(x)/x) }
+
+// ldexp is x * 2**exponent, with no overflow on the way for a whole exponent.
+func ldexp[T floating](x, exponent T) T {
+	if exponent != trunc(exponent) {
+		return x * exp2(exponent)
+	}
+	const beyondRange = 2200
+	return T(math.Ldexp(float64(x), int(max(-beyondRange, min(exponent, beyondRange)))))
+}
+
+func binaryexponent[T floating](x T) T {
+	_, exponent := math.Frexp(float64(x))
+	return T(exponent)
+}
 
 // floored moves a truncated remainder to the divisor's sign, as Python's % has it.
 func floored[T number](remainder, divisor T) T {
@@ -100,6 +114,23 @@ func ipow(base, exponent int64) int64 {
 	return power
 }
 
+func unsignedSize(x int64) uint64 { return uint64(where(x < 0, -x, x)) }
+
+func gcd(x, y int64) int64 {
+	a, b := unsignedSize(x), unsignedSize(y)
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return int64(a)
+}
+
+func lcm(x, y int64) int64 {
+	if x == 0 {
+		return 0
+	}
+	return int64(unsignedSize(x / gcd(x, y) * y))
+}
+
 // shl and shr treat a negative count as one that shifts every bit out.
 func shl(x, count int64) int64 { return x << uint64(count) }
 func shr(x, count int64) int64 { return x >> uint64(count) }
@@ -115,6 +146,8 @@ func power[T floating](x, y T) T {
 		return x * x * x
 	case 0.5:
 		return sqrt(x)
+	case -0.5:
+		return 1 / sqrt(x)
 	}
 	return pow(x, y)
 }

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"math"
 	"slices"
 
 	"gotensor/engine"
@@ -64,7 +63,7 @@ func unreduce(s *Scope, reduced *Tensor, shape, dims []int) *Tensor {
 // accumulator returns the input in a dtype from which a kernel can read values of the result's.
 func accumulator(s *Scope, self *Tensor, asked dtype.DType) (*Tensor, dtype.DType) {
 	switch {
-	case asked == dtype.None && self.DType().IsFloat():
+	case asked == dtype.None && self.DType().IsInexact():
 		return self, self.DType()
 	case asked == dtype.None:
 		return self, dtype.Int64
@@ -75,7 +74,8 @@ func accumulator(s *Scope, self *Tensor, asked dtype.DType) (*Tensor, dtype.DTyp
 // fold reduces with the named operation, unseen by autograd.
 func fold(s *Scope, self *Tensor, name string, dims []int, keepdim bool, asked dtype.DType) *Tensor {
 	op := folds[name]
-	if self.Numel() == 0 && (op == device.Max || op == device.Min) {
+	if op == device.Max || op == device.Min {
+		requireOrdered(self)
 		requireElements(self, dims)
 	}
 	self, d := accumulator(s, self, asked)
@@ -97,6 +97,34 @@ func requireElements(self *Tensor, dims []int) {
 	}
 }
 
+func requireOrdered(t *Tensor) {
+	if t.DType().IsComplex() {
+		panic(errs.New(errs.NotImplemented, "complex numbers have no order, got a %s tensor", t.DType()))
+	}
+}
+
+func requireInexact(d dtype.DType) {
+	if !d.IsInexact() {
+		panic(errs.New(errs.Runtime, "expected a floating-point or complex dtype, got %s", d))
+	}
+}
+
+// widened returns a half-precision tensor in float32, and any other as it is.
+func widened(s *Scope, t *Tensor) *Tensor {
+	if !t.DType().IsFloat() {
+		return t
+	}
+	return s.Cast(t, t.DType().Compute())
+}
+
+// inexactType returns the dtype that a function of real numbers gives for t.
+func inexactType(s *Scope, t *Tensor) dtype.DType {
+	if t.DType().IsInexact() {
+		return t.DType()
+	}
+	return s.FloatDType()
+}
+
 // foldTruth is all and any, for which an empty list of dimensions reduces none, and bytes stay bytes.
 func foldTruth(s *Scope, self *Tensor, name string, dims []int, keepdim bool) *Tensor {
 	d := dtype.Bool
@@ -111,9 +139,7 @@ func foldTruth(s *Scope, self *Tensor, name string, dims []int, keepdim bool) *T
 
 func meanDimImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.DType) *Tensor {
 	d := asked.Or(self.DType())
-	if !d.IsFloat() {
-		panic(errs.New(errs.Runtime, "expected a floating-point tensor or dtype, got %s", d))
-	}
+	requireInexact(d)
 	sum := foldAs(s, s.Cast(self, d), device.Sum, dims, keepdim, d.Compute())
 	return s.Cast(Div(s, sum, countOver(s, self.Shape(), dims)), d)
 }
@@ -140,7 +166,8 @@ func prodGradient(s *Scope, grad, self *Tensor, dim int) *Tensor {
 }
 
 func shareAmongTies(s *Scope, grad, self, result *Tensor, dims []int) *Tensor {
-	ties := LogicalOr(s, Eq(s, self, unreduce(s, result, self.Shape(), dims)), Isnan(s, self))
+	result = unreduce(s, result, self.Shape(), dims)
+	ties := LogicalOr(s, Eq(s, self, result), LogicalAnd(s, Isnan(s, self), Isnan(s, result)))
 	share := Div(s, unreduce(s, grad, self.Shape(), dims), SumDim(s, ties, dims, true, dtype.None))
 	return Where(s, ties, share, number(s, 0))
 }
@@ -150,6 +177,7 @@ func extremes(s *Scope, self *Tensor, greatest bool, dim int, keepdim bool) (val
 	if greatest {
 		op = device.Max
 	}
+	requireOrdered(self)
 	requireElements(self, dims)
 	shape := keptShape(self.Shape(), dims)
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
@@ -190,110 +218,42 @@ func routeBack(s *Scope, grad *Tensor, shape []int, dim int, indices *Tensor) *T
 	return ScatterInPlace(s, s.Zeros(shape, grad.Options()), dim, indices, grad)
 }
 
-func variance(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
-	return s.Cast(wideVariance(s, self, dims, unbiased, keepdim, correction), self.DType())
-}
-
-func wideVariance(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
-	if !self.DType().IsFloat() {
-		panic(errs.New(errs.Runtime, "expected a floating-point tensor, got %s", self.DType()))
-	}
-	freedom := float64(reducedCount(self.Shape(), dims))
-	if correction != nil {
-		freedom -= *correction
-	} else if unbiased {
-		freedom--
-	}
-	wide := s.Cast(self, self.DType().Compute())
-	// A second centring takes out the first mean's rounding error, which matters far from zero.
-	centred := minus(s, wide, s.Detach(MeanDim(s, wide, dims, true, dtype.None)))
-	centred = minus(s, centred, MeanDim(s, centred, dims, true, dtype.None))
-	return Div(s, SumDim(s, Mul(s, centred, centred), dims, keepdim, dtype.None), number(s, max(freedom, 0)))
-}
-
-func stdImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
-	return s.Cast(rootOp(s, wideVariance(s, self, dims, unbiased, keepdim, correction), 2), self.DType())
-}
-
-func normImpl(s *Scope, self *Tensor, order *float64, dims []int, keepdim bool, asked dtype.DType) *Tensor {
-	p, d := 2.0, asked.Or(self.DType())
-	if order != nil {
-		p = *order
-	}
-	if !self.DType().IsFloat() || !d.IsFloat() {
-		panic(errs.New(errs.Runtime, "expected a floating-point tensor and dtype, got %s and %s", self.DType(), d))
-	}
-	x := s.Cast(self, d.Compute())
-	sum := func(t *Tensor) *Tensor { return SumDim(s, t, dims, keepdim, d.Compute()) }
-	switch p {
-	case 0:
-		x = sum(Abs(s, Sign(s, x)))
-	case 1:
-		x = sum(Abs(s, x))
-	case 2:
-		x = rootOp(s, sum(Mul(s, x, x)), 2)
-	case math.Inf(1):
-		x = Amax(s, Abs(s, x), dims, keepdim)
-	case math.Inf(-1):
-		x = Amin(s, Abs(s, x), dims, keepdim)
-	default:
-		x = rootOp(s, sum(rootOp(s, Abs(s, x), 1/p)), p)
-	}
-	return s.Cast(x, d)
-}
-
-func normNamedImpl(s *Scope, self *Tensor, p string, dims []int, keepdim bool, asked dtype.DType) *Tensor {
-	switch p {
-	case "fro":
-		return Norm(s, self, nil, dims, keepdim, asked)
-	case "nuc":
-		panic(errs.New(errs.NotImplemented, "the nuclear norm is not supported"))
-	}
-	panic(errs.New(errs.Runtime, `p must be a number or "fro", got %q`, p))
-}
-
 func logsumexpImpl(s *Scope, self *Tensor, dims []int, keepdim bool) *Tensor {
-	d := ruleFloating.common(s, self.DType(), nil)
+	d := inexactType(s, self)
 	x := s.Cast(self, d.Compute())
 	shift := number(s, 0)
 	if x.Numel() > 0 {
-		shift = Amax(s, x, dims, true)
+		shift = Amax(s, Real(s, x), dims, true)
 		shift = Where(s, Isinf(s, shift), number(s, 0), shift)
 	}
 	logs := plus(s, Log(s, SumDim(s, Exp(s, minus(s, x, shift)), dims, true, dtype.None)), shift)
 	return finishReduction(s, s.Cast(logs, d), dims, keepdim)
 }
 
-func scan(s *Scope, self *Tensor, name string, dim int, asked dtype.DType) *Tensor {
-	dim = strides.Dim(dim, self.Rank())
-	self, d := accumulator(s, self, asked)
-	result := s.Empty(self.Shape(), engine.Options{DType: d, Device: self.Device()})
-	if self.Numel() > 0 {
-		self.Backend().Scan(s.Context(), folds[name], along(result), along(s.Cast(self, d)), dim)
+func aminmaxImpl(s *Scope, self *Tensor, dim *int, keepdim bool) (least, greatest *Tensor) {
+	var dims []int
+	if dim != nil {
+		dims = []int{*dim}
 	}
-	return result
+	return Amin(s, self, dims, keepdim), Amax(s, self, dims, keepdim)
 }
 
-func sortImpl(s *Scope, self *Tensor, dim int, descending, _ bool) (values, indices *Tensor) {
-	dim = strides.Dim(dim, self.Rank())
-	values, indices = s.Empty(self.Shape(), self.Options()), s.Empty(self.Shape(), indexOptions(self))
-	if self.Numel() > 0 {
-		self.Backend().Sort(s.Context(), along(values), along(indices), along(self), dim, descending)
+func withoutNaN(s *Scope, t *Tensor) *Tensor {
+	if !t.DType().IsInexact() {
+		return t
 	}
-	return values, indices
+	return Where(s, Isnan(s, t), number(s, 0), t)
 }
 
-func topkImpl(s *Scope, self *Tensor, k, dim int, largest, _ bool) (values, indices *Tensor) {
-	if k < 0 || k > self.Size(dim) {
-		panic(errs.New(errs.Runtime, "k must be from 0 to the dimension's size, %d, got %d", self.Size(dim), k))
-	}
-	if k == 1 {
-		return extremes(s, self, largest, dim, true)
-	}
-	values, indices = sortImpl(s, self, dim, largest, true)
-	if self.Rank() == 0 {
-		return values, indices
-	}
-	first := func(t *Tensor) *Tensor { return s.Clone(Narrow(s, t, dim, 0, k), engine.ContiguousFormat) }
-	return first(values), first(indices)
+func nanmeanImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.DType) *Tensor {
+	d := asked.Or(self.DType())
+	requireInexact(self.DType())
+	requireInexact(d)
+	sums := Nansum(s, s.Cast(self, d), dims, keepdim, d.Compute())
+	return s.Cast(Div(s, sums, SumDim(s, Eq(s, self, self), dims, keepdim, dtype.None)), d)
+}
+
+func traceImpl(s *Scope, self *Tensor) *Tensor {
+	requireRank("the input", self, 2)
+	return Sum(s, Diagonal(s, self, 0, 0, 1), dtype.None)
 }

@@ -479,139 +479,6 @@ func AnyOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bool) 
 	return resultOut
 }
 
-// VarWhole: The variance of all elements, divided by their number less one if unbiased.
-func VarWhole(s *Scope, self *Tensor, unbiased bool) *Tensor {
-	call := s.Enter("var")
-	engine.Require(self)
-	result := variance(s, self, nil, unbiased, false, nil)
-	call.Leave(result)
-	return result
-}
-
-// Var: The variances over the given dimensions, divided by the count less the correction.
-func Var(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, correction *float64) *Tensor {
-	call := s.Enter("var")
-	engine.Require(self)
-	result := variance(s, self, dim, unbiased, keepdim, correction)
-	call.NameNode(result, "VarBackward0")
-	call.Leave(result)
-	return result
-}
-
-// VarOut is [Var] with the result stored in resultOut, resized to fit.
-func VarOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, unbiased bool, keepdim bool, correction *float64) *Tensor {
-	call := s.Enter("var")
-	engine.Require(resultOut)
-	result := Var(s, self, dim, unbiased, keepdim, correction)
-	store(s, resultOut, result)
-	call.Leave()
-	return resultOut
-}
-
-// StdWhole: The standard deviation of all elements.
-func StdWhole(s *Scope, self *Tensor, unbiased bool) *Tensor {
-	call := s.Enter("std")
-	engine.Require(self)
-	result := Std(s, self, nil, unbiased, false, nil)
-	call.Leave(result)
-	return result
-}
-
-// Std: The square roots of the variances over the given dimensions.
-func Std(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, correction *float64) *Tensor {
-	call := s.Enter("std")
-	engine.Require(self)
-	result := stdImpl(s, self, dim, unbiased, keepdim, correction)
-	call.NameNode(result, "StdBackward0")
-	call.Leave(result)
-	return result
-}
-
-// StdOut is [Std] with the result stored in resultOut, resized to fit.
-func StdOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, unbiased bool, keepdim bool, correction *float64) *Tensor {
-	call := s.Enter("std")
-	engine.Require(resultOut)
-	result := Std(s, self, dim, unbiased, keepdim, correction)
-	store(s, resultOut, result)
-	call.Leave()
-	return resultOut
-}
-
-// rootOp: A root whose gradient at zero is zero, as that of a norm is taken to be.
-func rootOp(s *Scope, self *Tensor, degree float64) *Tensor {
-	call := s.Enter("root")
-	engine.Require(self)
-	var node *engine.Node
-	if s.Tracks(self) {
-		node = recordRoot(s, destination{}, self, degree)
-	}
-	s.SetGradEnabled(false)
-	result := Pow(s, self, s.Number(dtype.Float((1 / degree))))
-	node.Attach(result)
-	if node != nil && (node.Needs(0)) {
-		node.Save(1, result)
-	}
-	call.Leave(result)
-	return result
-}
-
-func recordRoot(s *Scope, to destination, self *Tensor, degree float64) *engine.Node {
-	node := s.NewNode("RootBackward0", self)
-	node.Holomorphic = true
-	if node.Needs(0) {
-		node.Save(0, to.before(s, self))
-	}
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			self := b.Saved(0)
-			result := b.Saved(1)
-			b.Set(0, Where(s, Eq(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(0)), Div(s, Mul(s, b.Grad(0), result), Mul(s, Where(s, Eq(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(1)), self), s.Number(dtype.Float(degree))))))
-		}
-	}
-	return node
-}
-
-// Norm: The p-norms, Euclidean by default, of the elements over the given dimensions.
-func Norm(s *Scope, self *Tensor, p *float64, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
-	call := s.Enter("norm")
-	engine.Require(self)
-	result := normImpl(s, self, p, dim, keepdim, dtypeArg)
-	call.NameNode(result, "LinalgVectorNormBackward0")
-	call.Leave(result)
-	return result
-}
-
-// NormOut is [Norm] with the result stored in resultOut, resized to fit.
-func NormOut(s *Scope, resultOut *Tensor, self *Tensor, p *float64, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
-	call := s.Enter("norm")
-	engine.Require(resultOut)
-	dtypeArg = dtypeArg.Or(resultOut.DType())
-	result := Norm(s, self, p, dim, keepdim, dtypeArg)
-	store(s, resultOut, result)
-	call.Leave()
-	return resultOut
-}
-
-// NormNamed: The Frobenius norms over the given dimensions, for p = "fro".
-func NormNamed(s *Scope, self *Tensor, p string, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
-	call := s.Enter("norm")
-	engine.Require(self)
-	result := normNamedImpl(s, self, p, dim, keepdim, dtypeArg)
-	call.Leave(result)
-	return result
-}
-
-// NormNamedOut is [NormNamed] with the result stored in resultOut, resized to fit.
-func NormNamedOut(s *Scope, resultOut *Tensor, self *Tensor, p string, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
-	call := s.Enter("norm")
-	engine.Require(resultOut)
-	dtypeArg = dtypeArg.Or(resultOut.DType())
-	result := NormNamed(s, self, p, dim, keepdim, dtypeArg)
-	store(s, resultOut, result)
-	call.Leave()
-	return resultOut
-}
-
 // Logsumexp: The logarithms of the sums of exponentials over the given dimensions, without overflow.
 func Logsumexp(s *Scope, self *Tensor, dim []int, keepdim bool) *Tensor {
 	call := s.Enter("logsumexp")
@@ -658,141 +525,83 @@ func recordLogsumexp(s *Scope, to destination, self *Tensor, dim []int, keepdim 
 	return node
 }
 
-// Cumsum: The running sums along a dimension. Integers and bools add up in int64 by default.
-func Cumsum(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
-	call := s.Enter("cumsum")
+// Aminmax: The least and the greatest elements, along a dimension or of the whole tensor.
+func Aminmax(s *Scope, self *Tensor, dim *int, keepdim bool) (minArg *Tensor, maxArg *Tensor) {
+	call := s.Enter("aminmax")
 	engine.Require(self)
-	var node *engine.Node
-	if s.Tracks(self) {
-		node = recordCumsum(s, destination{}, self, dim, dtypeArg)
-	}
-	s.SetGradEnabled(false)
-	result := scan(s, self, "sum", dim, dtypeArg)
-	node.Attach(result)
+	minArg, maxArg = aminmaxImpl(s, self, dim, keepdim)
+	call.Leave(minArg, maxArg)
+	return minArg, maxArg
+}
+
+// AminmaxOut is [Aminmax] with the result stored in minOut, maxOut, resized to fit.
+func AminmaxOut(s *Scope, minOut *Tensor, maxOut *Tensor, self *Tensor, dim *int, keepdim bool) (minArg *Tensor, maxArg *Tensor) {
+	call := s.Enter("aminmax")
+	engine.Require(minOut, maxOut)
+	minArg, maxArg = Aminmax(s, self, dim, keepdim)
+	store(s, minOut, minArg)
+	store(s, maxOut, maxArg)
+	call.Leave()
+	return minOut, maxOut
+}
+
+// Nansum: The sums over the given dimensions, with NaN counting as zero.
+func Nansum(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	call := s.Enter("nansum")
+	engine.Require(self)
+	result := SumDim(s, withoutNaN(s, self), dim, keepdim, dtypeArg)
+	call.NameNode(result, "NansumBackward0")
 	call.Leave(result)
 	return result
 }
 
-// CumsumInPlace is [Cumsum] with the result stored in self.
-func CumsumInPlace(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
-	call := s.Enter("cumsum_")
-	assign(s, self, Cumsum(s, stable(s, self), dim, dtypeArg))
-	call.Leave()
-	return self
-}
-
-// CumsumOut is [Cumsum] with the result stored in resultOut, resized to fit.
-func CumsumOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
-	call := s.Enter("cumsum")
+// NansumOut is [Nansum] with the result stored in resultOut, resized to fit.
+func NansumOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	call := s.Enter("nansum")
 	engine.Require(resultOut)
 	dtypeArg = dtypeArg.Or(resultOut.DType())
-	result := Cumsum(s, self, dim, dtypeArg)
+	result := Nansum(s, self, dim, keepdim, dtypeArg)
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
 
-func recordCumsum(s *Scope, to destination, self *Tensor, dim int, dtypeArg dtype.DType) *engine.Node {
-	node := s.NewNode("CumsumBackward0", self)
-	node.Holomorphic = true
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			b.Set(0, Flip(s, Cumsum(s, Flip(s, b.Grad(0), []int{dim}), dim, dtype.None), []int{dim}))
-		}
-	}
-	return node
-}
-
-// Sort: The elements in order along a dimension, and where each came from. The sort is always stable.
-func Sort(s *Scope, self *Tensor, dim int, descending bool, stable bool) (values *Tensor, indices *Tensor) {
-	call := s.Enter("sort")
+// Nanmean: The means of the elements that are not NaN, over the given dimensions.
+func Nanmean(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	call := s.Enter("nanmean")
 	engine.Require(self)
-	var node *engine.Node
-	if s.Tracks(self) {
-		node = recordSort(s, destination{}, self, dim, descending, stable)
-	}
-	s.SetGradEnabled(false)
-	values, indices = sortImpl(s, self, dim, descending, stable)
-	node.Attach(values, indices)
-	if node != nil && (node.Needs(0)) {
-		node.Save(0, indices)
-	}
-	call.Leave(values, indices)
-	return values, indices
-}
-
-// SortOut is [Sort] with the result stored in valuesOut, indicesOut, resized to fit.
-func SortOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, dim int, descending bool, stable bool) (values *Tensor, indices *Tensor) {
-	call := s.Enter("sort")
-	engine.Require(valuesOut, indicesOut)
-	values, indices = Sort(s, self, dim, descending, stable)
-	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
-	call.Leave()
-	return valuesOut, indicesOut
-}
-
-func recordSort(s *Scope, to destination, self *Tensor, dim int, descending bool, stable bool) *engine.Node {
-	node := s.NewNode("SortBackward0", self)
-	node.Holomorphic = true
-	selfShape := self.Shape()
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			indices := b.Saved(0)
-			b.Set(0, routeBack(s, b.Grad(0), selfShape, dim, indices))
-		}
-	}
-	return node
-}
-
-// Argsort: The indices that put the elements in order along a dimension.
-func Argsort(s *Scope, self *Tensor, dim int, descending bool, stable bool) *Tensor {
-	call := s.Enter("argsort")
-	engine.Require(self)
-	s.SetGradEnabled(false)
-	result := indicesOf(Sort(s, self, dim, descending, stable))
+	result := nanmeanImpl(s, self, dim, keepdim, dtypeArg)
 	call.Leave(result)
 	return result
 }
 
-// Topk: The k greatest or least elements along a dimension, always in order, and where each came from.
-func Topk(s *Scope, self *Tensor, k int, dim int, largest bool, sorted bool) (values *Tensor, indices *Tensor) {
-	call := s.Enter("topk")
-	engine.Require(self)
-	var node *engine.Node
-	if s.Tracks(self) {
-		node = recordTopk(s, destination{}, self, k, dim, largest, sorted)
-	}
-	s.SetGradEnabled(false)
-	values, indices = topkImpl(s, self, k, dim, largest, sorted)
-	node.Attach(values, indices)
-	if node != nil && (node.Needs(0)) {
-		node.Save(0, indices)
-	}
-	call.Leave(values, indices)
-	return values, indices
-}
-
-// TopkOut is [Topk] with the result stored in valuesOut, indicesOut, resized to fit.
-func TopkOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, k int, dim int, largest bool, sorted bool) (values *Tensor, indices *Tensor) {
-	call := s.Enter("topk")
-	engine.Require(valuesOut, indicesOut)
-	values, indices = Topk(s, self, k, dim, largest, sorted)
-	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+// NanmeanOut is [Nanmean] with the result stored in resultOut, resized to fit.
+func NanmeanOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	call := s.Enter("nanmean")
+	engine.Require(resultOut)
+	dtypeArg = dtypeArg.Or(resultOut.DType())
+	result := Nanmean(s, self, dim, keepdim, dtypeArg)
+	store(s, resultOut, result)
 	call.Leave()
-	return valuesOut, indicesOut
+	return resultOut
 }
 
-func recordTopk(s *Scope, to destination, self *Tensor, k int, dim int, largest bool, sorted bool) *engine.Node {
-	node := s.NewNode("TopkBackward0", self)
-	node.Holomorphic = true
-	selfShape := self.Shape()
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			indices := b.Saved(0)
-			b.Set(0, routeBack(s, b.Grad(0), selfShape, dim, indices))
-		}
-	}
-	return node
+// CountNonzero: How many elements are not zero, over the given dimensions.
+func CountNonzero(s *Scope, self *Tensor, dim []int) *Tensor {
+	call := s.Enter("count_nonzero")
+	engine.Require(self)
+	s.SetGradEnabled(false)
+	result := SumDim(s, Ne(s, self, s.Number(dtype.Int(0))), dim, false, dtype.None)
+	call.Leave(result)
+	return result
+}
+
+// Trace: The sum of a matrix's main diagonal.
+func Trace(s *Scope, self *Tensor) *Tensor {
+	call := s.Enter("trace")
+	engine.Require(self)
+	result := traceImpl(s, self)
+	call.NameNode(result, "TraceBackward0")
+	call.Leave(result)
+	return result
 }

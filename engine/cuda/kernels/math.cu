@@ -1,4 +1,4 @@
-// The functions that a pointwise formula may call: twins of those in engine/cpu/math.go.
+// The functions that a pointwise formula may call: twins of those in engine/cpu/math*.go.
 
 template <class T> DEVICE T gt_where(bool condition, T a, T b) { return condition ? a : b; }
 
@@ -18,6 +18,7 @@ UNARY(acos) UNARY(asin) UNARY(atan) UNARY(ceil) UNARY(cos) UNARY(cosh)
 UNARY(erf) UNARY(erfc) UNARY(erfinv) UNARY(exp) UNARY(expm1) UNARY(floor)
 UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(rint) UNARY(sin)
 UNARY(sinh) UNARY(sqrt) UNARY(tan) UNARY(tanh) UNARY(trunc)
+UNARY(acosh) UNARY(asinh) UNARY(atanh) UNARY(exp2) UNARY(lgamma)
 BINARY(atan2) BINARY(copysign) BINARY(fmod) BINARY(hypot) BINARY(pow)
 
 template <class T> DEVICE T gt_abs(T x) { return fabs(x); }
@@ -69,5 +70,135 @@ template <class T> DEVICE T gt_power(T x, T y) {
   if (y == 1) return x;
   if (y == 2) return x * x;
   if (y == 3) return x * x * x;
+  if (y == T(-0.5)) return 1 / sqrt(x);
   return y == T(0.5) ? sqrt(x) : pow(x, y);
+}
+
+DEVICE u64 unsigned_size(i64 x) { return x < 0 ? 0 - u64(x) : u64(x); }
+
+DEVICE i64 gt_gcd(i64 x, i64 y) {
+  u64 a = unsigned_size(x), b = unsigned_size(y);
+  while (b != 0) {
+    u64 rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return i64(a);
+}
+
+DEVICE i64 gt_lcm(i64 x, i64 y) { return x == 0 ? 0 : i64(unsigned_size(i64(u64(x / gt_gcd(x, y)) * u64(y)))); }
+
+template <class T> DEVICE T gt_logodds(T p) { return log(p / (1 - p)); }
+template <class T> DEVICE T gt_sinc(T x) { return x == 0 ? T(1) : sin(x) / x; }
+
+DEVICE double two_to(i64 exponent) { return __longlong_as_double((exponent + 1023) << 52); }
+
+template <class T> DEVICE T gt_ldexp(T x, T exponent) {
+  if (exponent != trunc(exponent)) return x * exp2(exponent);
+  i64 whole = i64(gt_maximum(T(-2200), gt_minimum(exponent, T(2200)))), third = whole / 3;
+  return T(double(x) * two_to(third) * two_to(third) * two_to(whole - 2 * third));
+}
+
+template <class T> DEVICE T gt_binaryexponent(T x) {
+  if (x == 0 || gt_isinf(x) || is_nan(x)) return 0;
+  double size = fabs(double(x));
+  // Scaling makes a subnormal number a normal one.
+  i64 shift = size < 1 ? 64 : 0;
+  return T((__double_as_longlong(size * two_to(shift)) >> 52) - 1022 - shift);
+}
+
+// The special functions calculate in double, by the methods that their Go twins explain.
+
+DEVICE double infinity() { return highest<double>(); }
+DEVICE double not_a_number() { return __longlong_as_double(0x7ff8000000000000); }
+
+DEVICE double digamma(double x) {
+  if (x == 0) return -1 / x;
+  double sum = 0;
+  if (x < 0) {
+    if (x == floor(x)) return not_a_number();
+    sum = -3.141592653589793 / tan(3.141592653589793 * (x - rint(x)));
+    x = 1 - x;
+  }
+  for (; x < 12; x++) sum -= 1 / x;
+  double z = 1 / (x * x);
+  double tail = z * (1.0 / 12 - z * (1.0 / 120 - z * (1.0 / 252 - z * (1.0 / 240 - z * (1.0 / 132 - z * (691.0 / 32760 - z / 12))))));
+  return sum + (log(x) - 0.5 / x - tail);
+}
+
+DEVICE double hurwitz(double power, double x) {
+  const double coefficients[] = {1.0 / 12, -1.0 / 720, 1.0 / 30240, -1.0 / 1209600, 1.0 / 47900160,
+                                 -691.0 / 1307674368000, 1.0 / 74724249600, -3617.0 / 10670622842880000};
+  double sum = 0;
+  for (; x < 12 + power; x++) {
+    double term = pow(x, -power);
+    sum += term;
+    if (term <= 0x1p-60 * sum) return sum;
+  }
+  double series = 0.5, rising = power / x;
+  for (int k = 0; k < 8; k++) {
+    series += coefficients[k] * rising;
+    rising *= (power + 2 * k + 1) / x * ((power + 2 * k + 2) / x);
+  }
+  return sum + pow(x, 1 - power) * (1 / (power - 1) + series / x);
+}
+
+DEVICE double zeta(double power, double x) {
+  if (power == 1) return infinity();
+  if (!(power > 1) || is_nan(x)) return not_a_number();
+  if (x > 0) return gt_isinf(power) ? pow(x, -power) : hurwitz(power, x);
+  if (x == floor(x)) return infinity();
+  if (power != floor(power) || gt_isinf(power)) return not_a_number();
+  double fraction = x - floor(x);
+  return hurwitz(power, fraction) + pow(-1.0, power) * (hurwitz(power, ceil(x) - x) - hurwitz(power, 1 - x));
+}
+
+template <class T> DEVICE T gt_digamma(T x) { return T(digamma(x)); }
+template <class T> DEVICE T gt_zeta(T power, T x) { return T(zeta(power, x)); }
+
+template <class T> DEVICE T gt_polygamma(T order, T x) {
+  if (order == 0) return gt_digamma(x);
+  double factor = 1;
+  for (double k = 2; k <= order && k < 200; k++) factor *= -k;
+  return T(factor * zeta(double(order) + 1, x));
+}
+
+DEVICE double scaled_erfc(double x) {
+  if (x < 25) {
+    double head = float(x);
+    return x < -27 ? infinity() : exp(head * head) * erfc(x) * exp((x - head) * (x + head));
+  }
+  double sum = 1, z = 0.5 / (x * x);
+  for (int k = 15; k > 0; k -= 2) sum = 1 - k * z * sum;
+  return sum * 0.5641895835477563 / x;
+}
+
+template <class T> DEVICE T gt_erfcx(T x) { return T(scaled_erfc(x)); }
+
+template <class T> DEVICE T gt_logndtr(T x) {
+  double t = double(x) * 0.7071067811865476;
+  return T(x < -1 ? log(scaled_erfc(-t) / 2) - t * t : log1p(-erfc(t) / 2));
+}
+
+DEVICE double scaled_bessel_i(double order, double x) {
+  double size = fabs(x), sum = 1, term = 1;
+  if (size < 25) {
+    for (double k = 1; term > 0x1p-54 * sum; k++) {
+      term *= size * size / (4 * k * (k + order));
+      sum += term;
+    }
+    return sum * exp(-size) * (order == 0 ? 1 : x / 2);
+  }
+  for (double k = 1; fabs(term) > 0x1p-54; k++) {
+    term *= ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * size);
+    sum += term;
+  }
+  return copysign(sum * 0.3989422804014327 / sqrt(size), order == 0 ? 1.0 : x);
+}
+
+template <class T> DEVICE T gt_besselie(T order, T x) { return T(scaled_bessel_i(order, x)); }
+
+template <class T> DEVICE T gt_besseli(T order, T x) {
+  double root = exp(fabs(double(x)) / 2);
+  return T(scaled_bessel_i(order, x) * root * root);
 }

@@ -1,1 +1,5 @@
 """Signal processing."""
+
+from gotensor.signal import windows
+
+__all__ = ["windows"]

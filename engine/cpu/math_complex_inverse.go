@@ -1,0 +1,37 @@
+package cpu
+
+import (
+	"math"
+	"math/cmplx"
+)
+
+// Inverse hyperbolic functions and logaddexp of complex numbers. Package cmplx's cancel in the left
+// half plane and ignore the sign of a zero on a branch cut, so these follow Kahan's "Branch cuts
+// for complex elementary functions".
+
+func cacosh(z complex128) complex128 {
+	x, y := real(z), imag(z)
+	below, above := cmplx.Sqrt(complex(x-1, y)), cmplx.Sqrt(complex(x+1, y))
+	return complex(math.Asinh(real(below)*real(above)+imag(below)*imag(above)), 2*math.Atan2(imag(below), real(above)))
+}
+
+func casinh(z complex128) complex128 {
+	x, y := real(z), imag(z)
+	a, b := cmplx.Sqrt(complex(1+y, -x)), cmplx.Sqrt(complex(1-y, x))
+	return complex(math.Asinh(real(a)*imag(b)-imag(a)*real(b)), math.Atan2(y, real(a)*real(b)-imag(a)*imag(b)))
+}
+
+func catanh(z complex128) complex128 {
+	x, y := real(z), imag(z)
+	return cscale(clog1p(z)-clog1p(complex(-x, -y)), 0.5)
+}
+
+func clogaddexp(a, b complex128) complex128 {
+	if real(a) < real(b) {
+		a, b = b, a
+	}
+	if math.IsInf(real(b), 0) && !cisnan(a) {
+		return a
+	}
+	return a + clog1p(cmplx.Exp(b-a))
+}

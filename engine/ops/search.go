@@ -1,0 +1,141 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// noDerivative is the gradient that an operator lacks: asking for it fails, where leaving it
+// out would give a silent zero.
+func noDerivative(_ *Scope, of string) *Tensor {
+	panic(errs.New(errs.NotImplemented, "the derivative of %s is not supported", of))
+}
+
+func asInt64(s *Scope, t *Tensor) *Tensor { return s.Cast(t, dtype.Int64) }
+
+// promotedPair returns two operands in their common dtype, on their common device.
+func promotedPair(s *Scope, a, b *Tensor) (_, _ *Tensor) {
+	to := engine.Conversion{DType: resultType(s, a, b), Device: leaderOf([]*Tensor{a, b}).Device()}
+	return s.Convert(a, to), s.Convert(b, to)
+}
+
+// insertionPoints bisects the last dimension of sorted for all values at once. Both have one rank.
+func insertionPoints(s *Scope, sorted, values *Tensor, right bool) *Tensor {
+	points, size := s.Zeros(values.Shape(), indexOptions(values)), sorted.Size(-1)
+	for candidates := size + 1; candidates > 1; candidates -= candidates / 2 {
+		step, half := s.Enter(""), candidates/2
+		probes := Gather(s, Narrow(s, sorted, -1, half-1, size-half+1), -1, points, false)
+		AddInPlace(s, points, sortsBeforeOp(s, probes, values, right), dtype.Int(half))
+		step.Leave()
+	}
+	return points
+}
+
+func searchsortedImpl(s *Scope, sorted, values *Tensor, asInt32, right bool, side string, sorter *Tensor) *Tensor {
+	if side != "" && side != "right" && (side != "left" || right) {
+		panic(errs.New(errs.Runtime, `side must be "left" or "right", and agree with right=%t, got %q`, right, side))
+	}
+	last, shape := sorted.Rank()-1, values.Shape()
+	if last < 0 || last > 0 && (values.Rank() != sorted.Rank() || !slices.Equal(sorted.Shape()[:last], shape[:last])) {
+		panic(errs.New(errs.Runtime, "the sequence must be a vector, or match the values in all but the last dimension, "+
+			"got shapes %s and %s", shapeOf(sorted), shapeOf(values)))
+	}
+	if sorter != nil {
+		if sorter.DType() != dtype.Int64 || !slices.Equal(sorter.Shape(), sorted.Shape()) {
+			panic(errs.New(errs.Runtime, "sorter must be int64 of shape %s, got %s of shape %s",
+				shapeOf(sorted), sorter.DType(), shapeOf(sorter)))
+		}
+		sorted = Gather(s, sorted, -1, sorter, false)
+	}
+	sorted, values = promotedPair(s, sorted, values)
+	requireOrdered(values)
+	if last == 0 {
+		values = Reshape(s, values, []int{-1})
+	}
+	points := View(s, insertionPoints(s, sorted, values, right || side == "right"), shape)
+	if asInt32 {
+		return s.Cast(points, dtype.Int32)
+	}
+	return points
+}
+
+func bucketizeImpl(s *Scope, self, boundaries *Tensor, asInt32, right bool) *Tensor {
+	requireRank("boundaries", boundaries, 1)
+	return searchsortedImpl(s, boundaries, self, asInt32, right, "", nil)
+}
+
+func isinImpl(s *Scope, elements, tests *Tensor, _, invert bool) *Tensor {
+	shape := elements.Shape()
+	elements, tests = promotedPair(s, elements, tests)
+	found := s.Zeros(shape, engine.Options{DType: dtype.Bool, Device: elements.Device()})
+	if tests.Numel() > 0 {
+		sorted, values := Msort(s, Reshape(s, tests, []int{-1})), Reshape(s, elements, []int{-1})
+		allButLast, _ := neighbours(s, sorted, 0)
+		nearest := Gather(s, sorted, 0, insertionPoints(s, allButLast, values, false), false)
+		found = View(s, Eq(s, nearest, values), shape)
+	}
+	if invert {
+		return LogicalNot(s, found)
+	}
+	return found
+}
+
+// distinct merges equal neighbours among the elements, or the slices along dim, after sorting if asked.
+func distinct(s *Scope, self *Tensor, dim *int, sort bool) (values, inverse, counts *Tensor) {
+	if dim == nil {
+		flat := Reshape(s, self, []int{-1})
+		firsts, inverse, counts := groupEqual(s, flat, sort)
+		return IndexSelect(s, flat, 0, firsts), View(s, inverse, self.Shape()), counts
+	}
+	size := self.Size(*dim)
+	if self.Rank() == 0 {
+		panic(errs.New(errs.Index, "a 0-dim tensor has no slices along dimension %d", *dim))
+	}
+	if self.Numel() == 0 && size > 0 {
+		panic(errs.New(errs.Runtime, "the slices of shape %s along dimension %d are empty", shapeOf(self), *dim))
+	}
+	keys := s.Zeros([]int{0}, indexOptions(self))
+	if size > 0 {
+		keys = columnKeys(s, Reshape(s, Movedim(s, self, []int{*dim}, []int{-1}), []int{-1, size}))
+	}
+	firsts, inverse, counts := groupEqual(s, keys, sort)
+	return IndexSelect(s, self, strides.Dim(*dim, self.Rank()), firsts), inverse, counts
+}
+
+// groupEqual returns where in a vector each group of equal keys first occurs, the group of each
+// key, and the groups' sizes.
+func groupEqual(s *Scope, keys *Tensor, sort bool) (firsts, groups, counts *Tensor) {
+	var order *Tensor
+	if sort {
+		keys, order = sortImpl(s, keys, 0, false, true)
+	}
+	starts := runStarts(s, keys, 0)
+	firsts, groups = View(s, Nonzero(s, starts), []int{-1}), runNumbers(s, starts)
+	counts = Diff(s, firsts, 1, 0, nil, Full(s, []int{1}, dtype.Int(keys.Numel()), indexOptions(keys)))
+	if sort {
+		return IndexSelect(s, order, 0, firsts), routeBack(s, groups, keys.Shape(), 0, order), counts
+	}
+	return firsts, groups, counts
+}
+
+// runNumbers counts from 0, along the last dimension, the run that each element is in.
+func runNumbers(s *Scope, starts *Tensor) *Tensor {
+	return SubInPlace(s, Cumsum(s, starts, -1, dtype.None), number(s, 1), one)
+}
+
+// columnKeys returns numbers that compare as a matrix's columns do, in dictionary order. It
+// replaces each element by its rank in its row, and packs the ranks of two rows into one.
+func columnKeys(s *Scope, matrix *Tensor) *Tensor {
+	for matrix.Size(0) > 1 {
+		sorted, order := sortImpl(s, matrix, 1, false, true)
+		ranks := routeBack(s, runNumbers(s, runStarts(s, sorted, 1)), matrix.Shape(), 1, order)
+		rows := ranks.Size(0)
+		matrix = Mul(s, Slice(s, ranks, 0, 0, rows, 2), number(s, ranks.Size(1)))
+		AddInPlace(s, Narrow(s, matrix, 0, 0, rows/2), Slice(s, ranks, 0, 1, rows, 2), one)
+	}
+	return Select(s, matrix, 0, 0)
+}

@@ -1,0 +1,165 @@
+package ops
+
+import (
+	"math"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+func variance(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
+	return s.Cast(wideVariance(s, self, dims, unbiased, keepdim, correction), self.DType().Real())
+}
+
+func wideVariance(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
+	requireInexact(self.DType())
+	freedom := float64(reducedCount(self.Shape(), dims))
+	if correction != nil {
+		freedom -= *correction
+	} else if unbiased {
+		freedom--
+	}
+	wide := widened(s, self)
+	// A second centring takes out the first mean's rounding error, which matters far from zero.
+	centred := minus(s, wide, s.Detach(MeanDim(s, wide, dims, true, dtype.None)))
+	centred = minus(s, centred, MeanDim(s, centred, dims, true, dtype.None))
+	return Div(s, SumDim(s, squaredSize(s, centred), dims, keepdim, dtype.None), number(s, max(freedom, 0)))
+}
+
+// squaredSize returns the squares of the absolute values, as real numbers.
+func squaredSize(s *Scope, t *Tensor) *Tensor {
+	if t.DType().IsComplex() {
+		return plus(s, squaredSize(s, Real(s, t)), squaredSize(s, Imag(s, t)))
+	}
+	return Mul(s, t, t)
+}
+
+func stdImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
+	return s.Cast(rootOp(s, wideVariance(s, self, dims, unbiased, keepdim, correction), 2), self.DType().Real())
+}
+
+func normImpl(s *Scope, self *Tensor, order *float64, dims []int, keepdim bool, asked dtype.DType) *Tensor {
+	p, d := 2.0, asked.Or(self.DType())
+	if order != nil {
+		p = *order
+	}
+	if !self.DType().IsInexact() || !d.IsInexact() || self.DType().IsComplex() != d.IsComplex() {
+		panic(errs.New(errs.Runtime, "expected a tensor and a dtype both floating-point or both complex, got %s and %s", self.DType(), d))
+	}
+	x := s.Cast(self, d.Compute())
+	sum := func(t *Tensor) *Tensor { return SumDim(s, t, dims, keepdim, dtype.None) }
+	switch p {
+	case 0:
+		x = sum(Where(s, Isnan(s, x), number(s, 1), Sign(s, Abs(s, x))))
+	case 1:
+		x = sum(Abs(s, x))
+	case 2:
+		x = rootOp(s, sum(squaredSize(s, x)), 2)
+	case math.Inf(1):
+		x = Amax(s, Abs(s, x), dims, keepdim)
+	case math.Inf(-1):
+		x = Amin(s, Abs(s, x), dims, keepdim)
+	default:
+		x = rootOp(s, sum(rootOp(s, Abs(s, x), 1/p)), p)
+	}
+	return s.Cast(x, d.Real())
+}
+
+func normNamedImpl(s *Scope, self *Tensor, p string, dims []int, keepdim bool, asked dtype.DType) *Tensor {
+	switch p {
+	case "fro":
+		return Norm(s, self, nil, dims, keepdim, asked)
+	case "nuc":
+		panic(errs.New(errs.NotImplemented, "the nuclear norm is not supported"))
+	}
+	panic(errs.New(errs.Runtime, `p must be a number or "fro", got %q`, p))
+}
+
+func renormImpl(s *Scope, self *Tensor, p float64, dim int, limit float64) *Tensor {
+	requireInexact(self.DType())
+	if !(p > 0 && limit >= 0) {
+		panic(errs.New(errs.Runtime, "p must be positive and maxnorm not negative, got %g and %g", p, limit))
+	}
+	if self.Rank() < 2 {
+		panic(errs.New(errs.Runtime, "expected at least 2 dimensions, got shape %s", shapeOf(self)))
+	}
+	var others []int
+	for other := range self.Rank() {
+		if other != strides.Dim(dim, self.Rank()) {
+			others = append(others, other)
+		}
+	}
+	wide := widened(s, self)
+	norms := Norm(s, wide, &p, others, true, dtype.None)
+	// The margin, which is PyTorch's, keeps a rounded result within the limit.
+	factors := Div(s, number(s, limit), plus(s, norms, number(s, 1e-7)))
+	return s.Cast(Mul(s, wide, Where(s, Gt(s, norms, number(s, limit)), factors, number(s, 1))), self.DType())
+}
+
+func varMeanImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) (_, _ *Tensor) {
+	return Var(s, self, dims, unbiased, keepdim, correction), MeanDim(s, self, dims, keepdim, dtype.None)
+}
+
+func stdMeanImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) (_, _ *Tensor) {
+	return Std(s, self, dims, unbiased, keepdim, correction), MeanDim(s, self, dims, keepdim, dtype.None)
+}
+
+func covImpl(s *Scope, self *Tensor, correction int, frequencies, importances *Tensor) *Tensor {
+	return s.Cast(Squeeze(s, wideCovariances(s, self, correction, frequencies, importances)), inexactType(s, self))
+}
+
+func wideCovariances(s *Scope, self *Tensor, correction int, frequencies, importances *Tensor) *Tensor {
+	if self.Rank() > 2 || self.DType() == dtype.Bool {
+		panic(errs.New(errs.Runtime, "expected numbers in at most 2 dimensions, got %s of shape %s", self.DType(), shapeOf(self)))
+	}
+	rows := s.Cast(self, inexactType(s, self).Compute())
+	if rows.Rank() < 2 {
+		rows = Reshape(s, rows, []int{1, rows.Numel()})
+	}
+	weights := Ones(s, []int{rows.Size(1)}, engine.Options{DType: rows.DType().Real(), Device: rows.Device()})
+	if frequencies != nil {
+		requireObservationWeights(s, "fweights", frequencies, frequencies.DType().IsInteger(), "integers", rows)
+		weights = Mul(s, weights, frequencies)
+	}
+	if importances != nil {
+		requireObservationWeights(s, "aweights", importances, importances.DType().IsFloat(), "floats", rows)
+		importances = s.Cast(importances, weights.DType())
+		weights = Mul(s, weights, importances)
+	}
+	total, lost := Sum(s, weights, dtype.None), number(s, correction)
+	if (frequencies != nil || importances != nil) && !s.Item(total).Bool() {
+		panic(errs.New(errs.Runtime, "the weights add up to zero"))
+	}
+	if importances != nil {
+		lost = Div(s, Mul(s, lost, Dot(s, weights, importances)), total)
+	}
+	centred := minus(s, rows, Div(s, SumDim(s, Mul(s, rows, weights), []int{1}, true, dtype.None), total))
+	products := Mm(s, centred, Adjoint(s, Mul(s, centred, weights)))
+	return Div(s, products, ClampMin(s, minus(s, total, lost), number(s, 0)))
+}
+
+func requireObservationWeights(s *Scope, name string, weights *Tensor, rightKind bool, kind string, rows *Tensor) {
+	requireSameDevice(rows, weights)
+	if !rightKind || weights.Rank() > 1 || weights.Numel() != rows.Size(1) {
+		panic(errs.New(errs.Runtime, "%s must be a vector of %d %s, one for each observation, got %s of shape %s",
+			name, rows.Size(1), kind, weights.DType(), shapeOf(weights)))
+	}
+	if !holdsEverywhere(s, Ge(s, weights, number(s, 0))) {
+		panic(errs.New(errs.Runtime, "%s can't be negative", name))
+	}
+}
+
+func holdsEverywhere(s *Scope, mask *Tensor) bool { return s.Item(All(s, mask, nil, false)).Bool() }
+
+func corrcoefImpl(s *Scope, self *Tensor) *Tensor {
+	covariances := wideCovariances(s, self, 1, nil, nil)
+	if covariances.Numel() == 1 {
+		return s.Cast(Squeeze(s, Div(s, covariances, covariances)), inexactType(s, self))
+	}
+	deviations := Sqrt(s, Diagonal(s, covariances, 0, 0, 1))
+	ratios := Div(s, Div(s, covariances, Unsqueeze(s, deviations, 1)), deviations)
+	clamped := onParts(s, ratios, func(t *Tensor) *Tensor { return Clamp(s, t, number(s, -1), number(s, 1)) })
+	return s.Cast(clamped, inexactType(s, self))
+}
