@@ -200,6 +200,112 @@ var loops = [...]loopSet{
 		int64:      sgnLoop[int64],
 		complex128: sgnComplexLoop,
 	},
+	device.KernelAsinh: {
+		float32:    asinhLoop[float32],
+		float64:    asinhLoop[float64],
+		complex128: asinhComplexLoop,
+	},
+	device.KernelAcosh: {
+		float32:    acoshLoop[float32],
+		float64:    acoshLoop[float64],
+		complex128: acoshComplexLoop,
+	},
+	device.KernelAtanh: {
+		float32:    atanhLoop[float32],
+		float64:    atanhLoop[float64],
+		complex128: atanhComplexLoop,
+	},
+	device.KernelExp2: {
+		float32:    exp2Loop[float32],
+		float64:    exp2Loop[float64],
+		complex128: exp2ComplexLoop,
+	},
+	device.KernelLogaddexp: {
+		float32:    logaddexpLoop[float32],
+		float64:    logaddexpLoop[float64],
+		complex128: logaddexpComplexLoop,
+	},
+	device.KernelLogaddexp2: {
+		float32: logaddexp2Loop[float32],
+		float64: logaddexp2Loop[float64],
+	},
+	device.KernelXlogy: {
+		float32: xlogyLoop[float32],
+		float64: xlogyLoop[float64],
+	},
+	device.KernelLogOdds: {
+		float32: logOddsLoop[float32],
+		float64: logOddsLoop[float64],
+	},
+	device.KernelSinc: {
+		float32:    sincLoop[float32],
+		float64:    sincLoop[float64],
+		complex128: sincComplexLoop,
+	},
+	device.KernelDeg2rad: {
+		float32: deg2radLoop[float32],
+		float64: deg2radLoop[float64],
+	},
+	device.KernelRad2deg: {
+		float32: rad2degLoop[float32],
+		float64: rad2degLoop[float64],
+	},
+	device.KernelFmax: {
+		float32: fmaxLoop[float32],
+		float64: fmaxLoop[float64],
+		int64:   fmaxLoop[int64],
+	},
+	device.KernelFmin: {
+		float32: fminLoop[float32],
+		float64: fminLoop[float64],
+		int64:   fminLoop[int64],
+	},
+	device.KernelGcd: {
+		int64: gcdIntegerLoop,
+	},
+	device.KernelLcm: {
+		int64: lcmIntegerLoop,
+	},
+	device.KernelHeaviside: {
+		float32: heavisideLoop[float32],
+		float64: heavisideLoop[float64],
+		int64:   heavisideLoop[int64],
+	},
+	device.KernelCopysign: {
+		float32: copysignLoop[float32],
+		float64: copysignLoop[float64],
+	},
+	device.KernelSignbit: {
+		float32:   signbitLoop[float32],
+		float64:   signbitLoop[float64],
+		int64:     signbitIntegerLoop,
+		predicate: true,
+	},
+	device.KernelIsposinf: {
+		float32:   isposinfLoop[float32],
+		float64:   isposinfLoop[float64],
+		int64:     isposinfLoop[int64],
+		predicate: true,
+	},
+	device.KernelIsneginf: {
+		float32:   isneginfLoop[float32],
+		float64:   isneginfLoop[float64],
+		int64:     isneginfLoop[int64],
+		predicate: true,
+	},
+	device.KernelReplaceNonfinite: {
+		float32: replaceNonfiniteLoop[float32],
+		float64: replaceNonfiniteLoop[float64],
+	},
+	device.KernelLdexp: {
+		float32:    ldexpLoop[float32],
+		float64:    ldexpLoop[float64],
+		complex128: ldexpComplexLoop,
+	},
+	device.KernelBinaryExponent: {
+		float32: binaryExponentLoop[float32],
+		float64: binaryExponentLoop[float64],
+	},
 	device.KernelEq: {
 		float32:    eqLoop[float32],
 		float64:    eqLoop[float64],
@@ -335,6 +441,172 @@ var loops = [...]loopSet{
 	device.KernelCentreAndScale: {
 		float32: centreAndScaleLoop[float32],
 		float64: centreAndScaleLoop[float64],
+	},
+	device.KernelSpecialChebyshevPolynomialT: {
+		float32: specialChebyshevPolynomialTLoop[float32],
+		float64: specialChebyshevPolynomialTLoop[float64],
+	},
+	device.KernelSpecialShiftedChebyshevPolynomialT: {
+		float32: specialShiftedChebyshevPolynomialTLoop[float32],
+		float64: specialShiftedChebyshevPolynomialTLoop[float64],
+	},
+	device.KernelSpecialChebyshevPolynomialU: {
+		float32: specialChebyshevPolynomialULoop[float32],
+		float64: specialChebyshevPolynomialULoop[float64],
+	},
+	device.KernelSpecialShiftedChebyshevPolynomialU: {
+		float32: specialShiftedChebyshevPolynomialULoop[float32],
+		float64: specialShiftedChebyshevPolynomialULoop[float64],
+	},
+	device.KernelSpecialChebyshevPolynomialV: {
+		float32: specialChebyshevPolynomialVLoop[float32],
+		float64: specialChebyshevPolynomialVLoop[float64],
+	},
+	device.KernelSpecialShiftedChebyshevPolynomialV: {
+		float32: specialShiftedChebyshevPolynomialVLoop[float32],
+		float64: specialShiftedChebyshevPolynomialVLoop[float64],
+	},
+	device.KernelSpecialChebyshevPolynomialW: {
+		float32: specialChebyshevPolynomialWLoop[float32],
+		float64: specialChebyshevPolynomialWLoop[float64],
+	},
+	device.KernelSpecialShiftedChebyshevPolynomialW: {
+		float32: specialShiftedChebyshevPolynomialWLoop[float32],
+		float64: specialShiftedChebyshevPolynomialWLoop[float64],
+	},
+	device.KernelSpecialHermitePolynomialH: {
+		float32: specialHermitePolynomialHLoop[float32],
+		float64: specialHermitePolynomialHLoop[float64],
+	},
+	device.KernelSpecialHermitePolynomialHe: {
+		float32: specialHermitePolynomialHeLoop[float32],
+		float64: specialHermitePolynomialHeLoop[float64],
+	},
+	device.KernelSpecialLaguerrePolynomialL: {
+		float32: specialLaguerrePolynomialLLoop[float32],
+		float64: specialLaguerrePolynomialLLoop[float64],
+	},
+	device.KernelSpecialLegendrePolynomialP: {
+		float32: specialLegendrePolynomialPLoop[float32],
+		float64: specialLegendrePolynomialPLoop[float64],
+	},
+	device.KernelSortsBefore: {
+		float32:   sortsBeforeLoop[float32],
+		float64:   sortsBeforeLoop[float64],
+		int64:     sortsBeforeLoop[int64],
+		predicate: true,
+	},
+	device.KernelLgamma: {
+		float32: lgammaLoop[float32],
+		float64: lgammaLoop[float64],
+	},
+	device.KernelDigamma: {
+		float32: digammaLoop[float32],
+		float64: digammaLoop[float64],
+	},
+	device.KernelPolygamma: {
+		float32: polygammaLoop[float32],
+		float64: polygammaLoop[float64],
+	},
+	device.KernelIgamma: {
+		float32: igammaLoop[float32],
+		float64: igammaLoop[float64],
+	},
+	device.KernelIgammac: {
+		float32: igammacLoop[float32],
+		float64: igammacLoop[float64],
+	},
+	device.KernelSpecialZeta: {
+		float32: specialZetaLoop[float32],
+		float64: specialZetaLoop[float64],
+	},
+	device.KernelSpecialEntr: {
+		float32: specialEntrLoop[float32],
+		float64: specialEntrLoop[float64],
+	},
+	device.KernelSpecialXlog1py: {
+		float32: specialXlog1pyLoop[float32],
+		float64: specialXlog1pyLoop[float64],
+	},
+	device.KernelSpecialErfcx: {
+		float32: specialErfcxLoop[float32],
+		float64: specialErfcxLoop[float64],
+	},
+	device.KernelSpecialNdtr: {
+		float32: specialNdtrLoop[float32],
+		float64: specialNdtrLoop[float64],
+	},
+	device.KernelSpecialLogNdtr: {
+		float32: specialLogNdtrLoop[float32],
+		float64: specialLogNdtrLoop[float64],
+	},
+	device.KernelSpecialNdtri: {
+		float32: specialNdtriLoop[float32],
+		float64: specialNdtriLoop[float64],
+	},
+	device.KernelI0: {
+		float32: i0Loop[float32],
+		float64: i0Loop[float64],
+	},
+	device.KernelSpecialI0e: {
+		float32: specialI0eLoop[float32],
+		float64: specialI0eLoop[float64],
+	},
+	device.KernelSpecialI1: {
+		float32: specialI1Loop[float32],
+		float64: specialI1Loop[float64],
+	},
+	device.KernelSpecialI1e: {
+		float32: specialI1eLoop[float32],
+		float64: specialI1eLoop[float64],
+	},
+	device.KernelSpecialModifiedBesselI0: {
+		float32: specialModifiedBesselI0Loop[float32],
+		float64: specialModifiedBesselI0Loop[float64],
+	},
+	device.KernelSpecialModifiedBesselK0: {
+		float32: specialModifiedBesselK0Loop[float32],
+		float64: specialModifiedBesselK0Loop[float64],
+	},
+	device.KernelSpecialScaledModifiedBesselK0: {
+		float32: specialScaledModifiedBesselK0Loop[float32],
+		float64: specialScaledModifiedBesselK0Loop[float64],
+	},
+	device.KernelSpecialBesselJ0: {
+		float32: specialBesselJ0Loop[float32],
+		float64: specialBesselJ0Loop[float64],
+	},
+	device.KernelSpecialBesselY0: {
+		float32: specialBesselY0Loop[float32],
+		float64: specialBesselY0Loop[float64],
+	},
+	device.KernelSpecialModifiedBesselI1: {
+		float32: specialModifiedBesselI1Loop[float32],
+		float64: specialModifiedBesselI1Loop[float64],
+	},
+	device.KernelSpecialModifiedBesselK1: {
+		float32: specialModifiedBesselK1Loop[float32],
+		float64: specialModifiedBesselK1Loop[float64],
+	},
+	device.KernelSpecialScaledModifiedBesselK1: {
+		float32: specialScaledModifiedBesselK1Loop[float32],
+		float64: specialScaledModifiedBesselK1Loop[float64],
+	},
+	device.KernelSpecialBesselJ1: {
+		float32: specialBesselJ1Loop[float32],
+		float64: specialBesselJ1Loop[float64],
+	},
+	device.KernelSpecialBesselY1: {
+		float32: specialBesselY1Loop[float32],
+		float64: specialBesselY1Loop[float64],
+	},
+	device.KernelSpecialSphericalBesselJ0: {
+		float32: specialSphericalBesselJ0Loop[float32],
+		float64: specialSphericalBesselJ0Loop[float64],
+	},
+	device.KernelSpecialAiryAi: {
+		float32: specialAiryAiLoop[float32],
+		float64: specialAiryAiLoop[float64],
 	},
 	device.KernelAbs: {
 		float32:    absLoop[float32],
@@ -1002,6 +1274,280 @@ func sgnComplexLoop(b block) {
 	}
 }
 
+func asinhLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = asinh(self[i])
+	}
+}
+
+func asinhComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = casinh(self[i])
+	}
+}
+
+func acoshLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = acosh(self[i])
+	}
+}
+
+func acoshComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cacosh(self[i])
+	}
+}
+
+func atanhLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = atanh(self[i])
+	}
+}
+
+func atanhComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = catanh(self[i])
+	}
+}
+
+func exp2Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = exp2(self[i])
+	}
+}
+
+func exp2ComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cexp(cscale(self[i], T(0.6931471805599453)))
+	}
+}
+
+func logaddexpLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where(isinf(self[i]) && (self[i] == other[i]), self[i], maximum(self[i], other[i])+log1p(exp(-abs(self[i]-other[i]))))
+	}
+}
+
+func logaddexpComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = clogaddexp(self[i], other[i])
+	}
+}
+
+func logaddexp2Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where(isinf(self[i]) && (self[i] == other[i]), self[i], maximum(self[i], other[i])+(log1p(exp2(-abs(self[i]-other[i])))*T(1.4426950408889634)))
+	}
+}
+
+func xlogyLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where((self[i] == T(0)) && !isnan(other[i]), T(0), self[i]*log(other[i]))
+	}
+}
+
+func logOddsLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	eps := param[T](b.params[0])
+	for i := range out {
+		out[i] = logodds(where(eps < T(0), self[i], where(self[i] < eps, eps, minimum(self[i], T(1)-eps))))
+	}
+}
+
+func sincLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = sinc(T(3.141592653589793) * self[i])
+	}
+}
+
+func sincComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = cwhere(self[i] == T(0), T(1), csin(T(3.141592653589793)*self[i])/(T(3.141592653589793)*self[i]))
+	}
+}
+
+func deg2radLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = self[i] * T(0.017453292519943295)
+	}
+}
+
+func rad2degLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = self[i] * T(57.29577951308232)
+	}
+}
+
+func fmaxLoop[T number](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where((self[i] >= other[i]) || isnan(other[i]), self[i], other[i])
+	}
+}
+
+func fminLoop[T number](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where((self[i] <= other[i]) || isnan(other[i]), self[i], other[i])
+	}
+}
+
+func gcdIntegerLoop(b block) {
+	type T = int64
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = gcd(self[i], other[i])
+	}
+}
+
+func lcmIntegerLoop(b block) {
+	type T = int64
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = lcm(self[i], other[i])
+	}
+}
+
+func heavisideLoop[T number](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	values := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where(self[i] == T(0), values[i], where(self[i] > T(0), T(1), T(0)))
+	}
+}
+
+func copysignLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = copysign(self[i], other[i])
+	}
+}
+
+func signbitLoop[T floating](b block) {
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = copysign(T(1), self[i]) < T(0)
+	}
+}
+
+func signbitIntegerLoop(b block) {
+	type T = int64
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = self[i] < T(0)
+	}
+}
+
+func isposinfLoop[T number](b block) {
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = isinf(self[i]) && (self[i] > T(0))
+	}
+}
+
+func isneginfLoop[T number](b block) {
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = isinf(self[i]) && (self[i] < T(0))
+	}
+}
+
+func replaceNonfiniteLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	nan := param[T](b.params[0])
+	posinf := param[T](b.params[1])
+	neginf := param[T](b.params[2])
+	for i := range out {
+		out[i] = where(isnan(self[i]), nan, where(isinf(self[i]), where(self[i] > T(0), posinf, neginf), self[i]))
+	}
+}
+
+func ldexpLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = ldexp(self[i], other[i])
+	}
+}
+
+func ldexpComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = self[i] * cexp(cscale(other[i], T(0.6931471805599453)))
+	}
+}
+
+func binaryExponentLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = binaryexponent(self[i])
+	}
+}
+
 func eqLoop[T number](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -1346,6 +1892,353 @@ func centreAndScaleLoop[T floating](b block) {
 	shift := unsafe.Slice((*T)(b.in[3]), len(out))
 	for i := range out {
 		out[i] = ((self[i] - centre[i]) * factor[i]) + shift[i]
+	}
+}
+
+func specialChebyshevPolynomialTLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = chebyshev(x[i], nArg[i], T(1), T(0))
+	}
+}
+
+func specialShiftedChebyshevPolynomialTLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = chebyshev((T(2)*x[i])-T(1), nArg[i], T(1), T(0))
+	}
+}
+
+func specialChebyshevPolynomialULoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = chebyshev(x[i], nArg[i], T(2), T(0))
+	}
+}
+
+func specialShiftedChebyshevPolynomialULoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = chebyshev((T(2)*x[i])-T(1), nArg[i], T(2), T(0))
+	}
+}
+
+func specialChebyshevPolynomialVLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = chebyshev(x[i], nArg[i], T(2), -T(1))
+	}
+}
+
+func specialShiftedChebyshevPolynomialVLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = chebyshev((T(2)*x[i])-T(1), nArg[i], T(2), -T(1))
+	}
+}
+
+func specialChebyshevPolynomialWLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = chebyshev(x[i], nArg[i], T(2), T(1))
+	}
+}
+
+func specialShiftedChebyshevPolynomialWLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = chebyshev((T(2)*x[i])-T(1), nArg[i], T(2), T(1))
+	}
+}
+
+func specialHermitePolynomialHLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = hermite(x[i], nArg[i], T(2))
+	}
+}
+
+func specialHermitePolynomialHeLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = hermite(x[i], nArg[i], T(1))
+	}
+}
+
+func specialLaguerrePolynomialLLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = laguerre(x[i], nArg[i])
+	}
+}
+
+func specialLegendrePolynomialPLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	x := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = legendre(x[i], nArg[i])
+	}
+}
+
+func sortsBeforeLoop[T number](b block) {
+	out := unsafe.Slice((*bool)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	ties := param[T](b.params[0])
+	for i := range out {
+		out[i] = ((self[i] < other[i]) || ((ties != T(0)) && (self[i] == other[i]))) || isnan(other[i])
+	}
+}
+
+func lgammaLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = lgamma(self[i])
+	}
+}
+
+func digammaLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = digamma(self[i])
+	}
+}
+
+func polygammaLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	nArg := param[T](b.params[0])
+	for i := range out {
+		out[i] = polygamma(nArg, self[i])
+	}
+}
+
+func igammaLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = igamma(self[i], other[i])
+	}
+}
+
+func igammacLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = igammac(self[i], other[i])
+	}
+}
+
+func specialZetaLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = zeta(self[i], other[i])
+	}
+}
+
+func specialEntrLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = where(self[i] < T(0), log(T(0)), where(self[i] == T(0), T(0), -self[i]*log(self[i])))
+	}
+}
+
+func specialXlog1pyLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = where((self[i] == T(0)) && !isnan(other[i]), T(0), self[i]*log1p(other[i]))
+	}
+}
+
+func specialErfcxLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = erfcx(self[i])
+	}
+}
+
+func specialNdtrLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = erfc(self[i]*-T(0.7071067811865476)) / T(2)
+	}
+}
+
+func specialLogNdtrLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = logndtr(self[i])
+	}
+}
+
+func specialNdtriLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = ndtri(self[i])
+	}
+}
+
+func i0Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besseli(T(0), self[i])
+	}
+}
+
+func specialI0eLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besselie(T(0), self[i])
+	}
+}
+
+func specialI1Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besseli(T(1), self[i])
+	}
+}
+
+func specialI1eLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besselie(T(1), self[i])
+	}
+}
+
+func specialModifiedBesselI0Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besseli(T(0), self[i])
+	}
+}
+
+func specialModifiedBesselK0Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besselke(T(0), self[i]) * exp(-self[i])
+	}
+}
+
+func specialScaledModifiedBesselK0Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besselke(T(0), self[i])
+	}
+}
+
+func specialBesselJ0Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besselj0(self[i])
+	}
+}
+
+func specialBesselY0Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = bessely0(self[i])
+	}
+}
+
+func specialModifiedBesselI1Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besseli(T(1), self[i])
+	}
+}
+
+func specialModifiedBesselK1Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besselke(T(1), self[i]) * exp(-self[i])
+	}
+}
+
+func specialScaledModifiedBesselK1Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besselke(T(1), self[i])
+	}
+}
+
+func specialBesselJ1Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = besselj1(self[i])
+	}
+}
+
+func specialBesselY1Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = bessely1(self[i])
+	}
+}
+
+func specialSphericalBesselJ0Loop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = where(isinf(self[i]), T(0), sinc(self[i]))
+	}
+}
+
+func specialAiryAiLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = airyai(self[i])
 	}
 }
 

@@ -188,6 +188,104 @@ var expressions = [...]expression{
 		floating: "gt_where(in0 > T(0), T(1), gt_where(in0 < T(0), -T(1), T(0)))",
 		integer:  "gt_where(in0 > T(0), T(1), gt_where(in0 < T(0), -T(1), T(0)))",
 	},
+	device.KernelAsinh: {
+		name: "asinh", inputs: 1, params: 0, predicate: false,
+		floating: "gt_asinh(in0)",
+	},
+	device.KernelAcosh: {
+		name: "acosh", inputs: 1, params: 0, predicate: false,
+		floating: "gt_acosh(in0)",
+	},
+	device.KernelAtanh: {
+		name: "atanh", inputs: 1, params: 0, predicate: false,
+		floating: "gt_atanh(in0)",
+	},
+	device.KernelExp2: {
+		name: "exp2", inputs: 1, params: 0, predicate: false,
+		floating: "gt_exp2(in0)",
+	},
+	device.KernelLogaddexp: {
+		name: "logaddexp", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where(gt_isinf(in0) && (in0 == in1), in0, gt_maximum(in0, in1) + gt_log1p(gt_exp(-gt_abs(in0 - in1))))",
+	},
+	device.KernelLogaddexp2: {
+		name: "logaddexp2", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where(gt_isinf(in0) && (in0 == in1), in0, gt_maximum(in0, in1) + (gt_log1p(gt_exp2(-gt_abs(in0 - in1))) * T(1.4426950408889634)))",
+	},
+	device.KernelXlogy: {
+		name: "xlogy", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where((in0 == T(0)) && !gt_isnan(in1), T(0), in0 * gt_log(in1))",
+	},
+	device.KernelLogOdds: {
+		name: "log_odds", inputs: 1, params: 1, predicate: false,
+		floating: "gt_logodds(gt_where(p0 < T(0), in0, gt_where(in0 < p0, p0, gt_minimum(in0, T(1) - p0))))",
+	},
+	device.KernelSinc: {
+		name: "sinc", inputs: 1, params: 0, predicate: false,
+		floating: "gt_sinc(T(3.141592653589793) * in0)",
+	},
+	device.KernelDeg2rad: {
+		name: "deg2rad", inputs: 1, params: 0, predicate: false,
+		floating: "in0 * T(0.017453292519943295)",
+	},
+	device.KernelRad2deg: {
+		name: "rad2deg", inputs: 1, params: 0, predicate: false,
+		floating: "in0 * T(57.29577951308232)",
+	},
+	device.KernelFmax: {
+		name: "fmax", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where((in0 >= in1) || gt_isnan(in1), in0, in1)",
+		integer:  "gt_where((in0 >= in1) || gt_isnan(in1), in0, in1)",
+	},
+	device.KernelFmin: {
+		name: "fmin", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where((in0 <= in1) || gt_isnan(in1), in0, in1)",
+		integer:  "gt_where((in0 <= in1) || gt_isnan(in1), in0, in1)",
+	},
+	device.KernelGcd: {
+		name: "gcd", inputs: 2, params: 0, predicate: false,
+		integer: "gt_gcd(in0, in1)",
+	},
+	device.KernelLcm: {
+		name: "lcm", inputs: 2, params: 0, predicate: false,
+		integer: "gt_lcm(in0, in1)",
+	},
+	device.KernelHeaviside: {
+		name: "heaviside", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where(in0 == T(0), in1, gt_where(in0 > T(0), T(1), T(0)))",
+		integer:  "gt_where(in0 == T(0), in1, gt_where(in0 > T(0), T(1), T(0)))",
+	},
+	device.KernelCopysign: {
+		name: "copysign", inputs: 2, params: 0, predicate: false,
+		floating: "gt_copysign(in0, in1)",
+	},
+	device.KernelSignbit: {
+		name: "signbit", inputs: 1, params: 0, predicate: true,
+		floating: "gt_copysign(T(1), in0) < T(0)",
+		integer:  "in0 < T(0)",
+	},
+	device.KernelIsposinf: {
+		name: "isposinf", inputs: 1, params: 0, predicate: true,
+		floating: "gt_isinf(in0) && (in0 > T(0))",
+		integer:  "gt_isinf(in0) && (in0 > T(0))",
+	},
+	device.KernelIsneginf: {
+		name: "isneginf", inputs: 1, params: 0, predicate: true,
+		floating: "gt_isinf(in0) && (in0 < T(0))",
+		integer:  "gt_isinf(in0) && (in0 < T(0))",
+	},
+	device.KernelReplaceNonfinite: {
+		name: "replace_nonfinite", inputs: 1, params: 3, predicate: false,
+		floating: "gt_where(gt_isnan(in0), p0, gt_where(gt_isinf(in0), gt_where(in0 > T(0), p1, p2), in0))",
+	},
+	device.KernelLdexp: {
+		name: "ldexp", inputs: 2, params: 0, predicate: false,
+		floating: "gt_ldexp(in0, in1)",
+	},
+	device.KernelBinaryExponent: {
+		name: "binary_exponent", inputs: 1, params: 0, predicate: false,
+		floating: "gt_binaryexponent(in0)",
+	},
 	device.KernelEq: {
 		name: "eq", inputs: 2, params: 0, predicate: true,
 		floating: "in0 == in1",
@@ -306,6 +404,147 @@ var expressions = [...]expression{
 	device.KernelCentreAndScale: {
 		name: "centre_and_scale", inputs: 4, params: 0, predicate: false,
 		floating: "((in0 - in1) * in2) + in3",
+	},
+	device.KernelSpecialChebyshevPolynomialT: {
+		name: "special_chebyshev_polynomial_t", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialShiftedChebyshevPolynomialT: {
+		name: "special_shifted_chebyshev_polynomial_t", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialChebyshevPolynomialU: {
+		name: "special_chebyshev_polynomial_u", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialShiftedChebyshevPolynomialU: {
+		name: "special_shifted_chebyshev_polynomial_u", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialChebyshevPolynomialV: {
+		name: "special_chebyshev_polynomial_v", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialShiftedChebyshevPolynomialV: {
+		name: "special_shifted_chebyshev_polynomial_v", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialChebyshevPolynomialW: {
+		name: "special_chebyshev_polynomial_w", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialShiftedChebyshevPolynomialW: {
+		name: "special_shifted_chebyshev_polynomial_w", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialHermitePolynomialH: {
+		name: "special_hermite_polynomial_h", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialHermitePolynomialHe: {
+		name: "special_hermite_polynomial_he", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialLaguerrePolynomialL: {
+		name: "special_laguerre_polynomial_l", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialLegendrePolynomialP: {
+		name: "special_legendre_polynomial_p", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSortsBefore: {
+		name: "sorts_before", inputs: 2, params: 1, predicate: true,
+		floating: "((in0 < in1) || ((p0 != T(0)) && (in0 == in1))) || gt_isnan(in1)",
+		integer:  "((in0 < in1) || ((p0 != T(0)) && (in0 == in1))) || gt_isnan(in1)",
+	},
+	device.KernelLgamma: {
+		name: "lgamma", inputs: 1, params: 0, predicate: false,
+		floating: "gt_lgamma(in0)",
+	},
+	device.KernelDigamma: {
+		name: "digamma", inputs: 1, params: 0, predicate: false,
+		floating: "gt_digamma(in0)",
+	},
+	device.KernelPolygamma: {
+		name: "polygamma", inputs: 1, params: 1, predicate: false,
+		floating: "gt_polygamma(p0, in0)",
+	},
+	device.KernelIgamma: {
+		name: "igamma", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelIgammac: {
+		name: "igammac", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelSpecialZeta: {
+		name: "special_zeta", inputs: 2, params: 0, predicate: false,
+		floating: "gt_zeta(in0, in1)",
+	},
+	device.KernelSpecialEntr: {
+		name: "special_entr", inputs: 1, params: 0, predicate: false,
+		floating: "gt_where(in0 < T(0), gt_log(T(0)), gt_where(in0 == T(0), T(0), -in0 * gt_log(in0)))",
+	},
+	device.KernelSpecialXlog1py: {
+		name: "special_xlog1py", inputs: 2, params: 0, predicate: false,
+		floating: "gt_where((in0 == T(0)) && !gt_isnan(in1), T(0), in0 * gt_log1p(in1))",
+	},
+	device.KernelSpecialErfcx: {
+		name: "special_erfcx", inputs: 1, params: 0, predicate: false,
+		floating: "gt_erfcx(in0)",
+	},
+	device.KernelSpecialNdtr: {
+		name: "special_ndtr", inputs: 1, params: 0, predicate: false,
+		floating: "gt_erfc(in0 * -T(0.7071067811865476)) / T(2)",
+	},
+	device.KernelSpecialLogNdtr: {
+		name: "special_log_ndtr", inputs: 1, params: 0, predicate: false,
+		floating: "gt_logndtr(in0)",
+	},
+	device.KernelSpecialNdtri: {
+		name: "special_ndtri", inputs: 1, params: 0, predicate: false,
+	},
+	device.KernelI0: {
+		name: "i0", inputs: 1, params: 0, predicate: false,
+		floating: "gt_besseli(T(0), in0)",
+	},
+	device.KernelSpecialI0e: {
+		name: "special_i0e", inputs: 1, params: 0, predicate: false,
+		floating: "gt_besselie(T(0), in0)",
+	},
+	device.KernelSpecialI1: {
+		name: "special_i1", inputs: 1, params: 0, predicate: false,
+		floating: "gt_besseli(T(1), in0)",
+	},
+	device.KernelSpecialI1e: {
+		name: "special_i1e", inputs: 1, params: 0, predicate: false,
+		floating: "gt_besselie(T(1), in0)",
+	},
+	device.KernelSpecialModifiedBesselI0: {
+		name: "special_modified_bessel_i0", inputs: 1, params: 0, predicate: false,
+		floating: "gt_besseli(T(0), in0)",
+	},
+	device.KernelSpecialModifiedBesselK0: {
+		name: "special_modified_bessel_k0", inputs: 1, params: 0, predicate: false,
+	},
+	device.KernelSpecialScaledModifiedBesselK0: {
+		name: "special_scaled_modified_bessel_k0", inputs: 1, params: 0, predicate: false,
+	},
+	device.KernelSpecialBesselJ0: {
+		name: "special_bessel_j0", inputs: 1, params: 0, predicate: false,
+	},
+	device.KernelSpecialBesselY0: {
+		name: "special_bessel_y0", inputs: 1, params: 0, predicate: false,
+	},
+	device.KernelSpecialModifiedBesselI1: {
+		name: "special_modified_bessel_i1", inputs: 1, params: 0, predicate: false,
+		floating: "gt_besseli(T(1), in0)",
+	},
+	device.KernelSpecialModifiedBesselK1: {
+		name: "special_modified_bessel_k1", inputs: 1, params: 0, predicate: false,
+	},
+	device.KernelSpecialScaledModifiedBesselK1: {
+		name: "special_scaled_modified_bessel_k1", inputs: 1, params: 0, predicate: false,
+	},
+	device.KernelSpecialBesselJ1: {
+		name: "special_bessel_j1", inputs: 1, params: 0, predicate: false,
+	},
+	device.KernelSpecialBesselY1: {
+		name: "special_bessel_y1", inputs: 1, params: 0, predicate: false,
+	},
+	device.KernelSpecialSphericalBesselJ0: {
+		name: "special_spherical_bessel_j0", inputs: 1, params: 0, predicate: false,
+		floating: "gt_where(gt_isinf(in0), T(0), gt_sinc(in0))",
+	},
+	device.KernelSpecialAiryAi: {
+		name: "special_airy_ai", inputs: 1, params: 0, predicate: false,
 	},
 	device.KernelAbs: {
 		name: "abs", inputs: 1, params: 0, predicate: false,

@@ -46,6 +46,29 @@ const (
 	KernelHypot
 	KernelAngle
 	KernelSgn
+	KernelAsinh
+	KernelAcosh
+	KernelAtanh
+	KernelExp2
+	KernelLogaddexp
+	KernelLogaddexp2
+	KernelXlogy
+	KernelLogOdds
+	KernelSinc
+	KernelDeg2rad
+	KernelRad2deg
+	KernelFmax
+	KernelFmin
+	KernelGcd
+	KernelLcm
+	KernelHeaviside
+	KernelCopysign
+	KernelSignbit
+	KernelIsposinf
+	KernelIsneginf
+	KernelReplaceNonfinite
+	KernelLdexp
+	KernelBinaryExponent
 	KernelEq
 	KernelNe
 	KernelLt
@@ -72,6 +95,47 @@ const (
 	KernelHuber
 	KernelCtcStep
 	KernelCentreAndScale
+	KernelSpecialChebyshevPolynomialT
+	KernelSpecialShiftedChebyshevPolynomialT
+	KernelSpecialChebyshevPolynomialU
+	KernelSpecialShiftedChebyshevPolynomialU
+	KernelSpecialChebyshevPolynomialV
+	KernelSpecialShiftedChebyshevPolynomialV
+	KernelSpecialChebyshevPolynomialW
+	KernelSpecialShiftedChebyshevPolynomialW
+	KernelSpecialHermitePolynomialH
+	KernelSpecialHermitePolynomialHe
+	KernelSpecialLaguerrePolynomialL
+	KernelSpecialLegendrePolynomialP
+	KernelSortsBefore
+	KernelLgamma
+	KernelDigamma
+	KernelPolygamma
+	KernelIgamma
+	KernelIgammac
+	KernelSpecialZeta
+	KernelSpecialEntr
+	KernelSpecialXlog1py
+	KernelSpecialErfcx
+	KernelSpecialNdtr
+	KernelSpecialLogNdtr
+	KernelSpecialNdtri
+	KernelI0
+	KernelSpecialI0e
+	KernelSpecialI1
+	KernelSpecialI1e
+	KernelSpecialModifiedBesselI0
+	KernelSpecialModifiedBesselK0
+	KernelSpecialScaledModifiedBesselK0
+	KernelSpecialBesselJ0
+	KernelSpecialBesselY0
+	KernelSpecialModifiedBesselI1
+	KernelSpecialModifiedBesselK1
+	KernelSpecialScaledModifiedBesselK1
+	KernelSpecialBesselJ1
+	KernelSpecialBesselY1
+	KernelSpecialSphericalBesselJ0
+	KernelSpecialAiryAi
 	KernelAbs
 	KernelNeg
 	KernelSign

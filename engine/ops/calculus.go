@@ -90,7 +90,7 @@ func slopes(s *Scope, self *Tensor, spacings []*Tensor, dims []int, edgeOrder in
 	return results
 }
 
-// widthsAlong returns the distances between y's samples along dim, in its dtype and rank.
+// widthsAlong returns the distances between y's samples along dim, in its rank.
 func widthsAlong(s *Scope, y, spacing *Tensor, dim int) *Tensor {
 	shape := withSize(keptShape(y.Shape(), nil), dim, max(y.Size(dim)-1, 0))
 	if spacing.Rank() == 0 {
@@ -100,7 +100,7 @@ func widthsAlong(s *Scope, y, spacing *Tensor, dim int) *Tensor {
 		panic(errs.New(errs.Runtime, "expected a vector of %d coordinates for dimension %d, got shape %s",
 			y.Size(dim), dim, shapeOf(spacing)))
 	}
-	return View(s, Diff(s, s.Cast(spacing, y.DType()), 1, 0, nil, nil), shape)
+	return View(s, Diff(s, widened(s, spacing), 1, 0, nil, nil), shape)
 }
 
 // parabolaSlopes returns the slope at each sample of the parabola through it and its two neighbours.
@@ -122,14 +122,14 @@ func parabolaSlopes(s *Scope, y, widths *Tensor, dim, edgeOrder int) *Tensor {
 
 func integrateEvenly(s *Scope, y *Tensor, dx dtype.Scalar, dim int, running bool) *Tensor {
 	d := integralType(s, y, s.Number(dx))
-	return s.Cast(sumTrapezoids(s, s.Cast(y, d.Compute()), s.Number(dx), dim, running), d)
+	return s.Cast(sumTrapezoids(s, widened(s, y), s.Number(dx), dim, running), d)
 }
 
 func integrateAt(s *Scope, y, x *Tensor, dim int, running bool) *Tensor {
 	d := integralType(s, y, x)
 	// Counted from the end, the dimension stays the same when x has more of them.
 	dim = strides.Dim(dim, y.Rank()) - y.Rank()
-	y, x = s.Cast(y, d.Compute()), s.Cast(x, d.Compute())
+	y, x = widened(s, y), widened(s, x)
 	var widths *Tensor
 	if x.Rank() == 1 {
 		widths = widthsAlong(s, y, x, dim+y.Rank())

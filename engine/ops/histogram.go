@@ -73,7 +73,7 @@ func valueRange(s *Scope, t *Tensor) (least, greatest float64) {
 }
 
 func histcImpl(s *Scope, self *Tensor, bins int, low, high float64) *Tensor {
-	requireOrdered(self)
+	requireOrdered(self.DType())
 	requireBins(bins)
 	if low == high && self.Numel() > 0 {
 		low, high = valueRange(s, self)

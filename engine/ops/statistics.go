@@ -107,14 +107,18 @@ func stdMeanImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, cor
 }
 
 func covImpl(s *Scope, self *Tensor, correction int, frequencies, importances *Tensor) *Tensor {
-	return s.Cast(Squeeze(s, wideCovariances(s, self, correction, frequencies, importances)), inexactType(s, self))
+	d := inexactType(s, self)
+	if importances != nil {
+		d = dtype.Promote(d, importances.DType())
+	}
+	return s.Cast(Squeeze(s, wideCovariances(s, self, d, correction, frequencies, importances)), d)
 }
 
-func wideCovariances(s *Scope, self *Tensor, correction int, frequencies, importances *Tensor) *Tensor {
+func wideCovariances(s *Scope, self *Tensor, d dtype.DType, correction int, frequencies, importances *Tensor) *Tensor {
 	if self.Rank() > 2 || self.DType() == dtype.Bool {
 		panic(errs.New(errs.Runtime, "expected numbers in at most 2 dimensions, got %s of shape %s", self.DType(), shapeOf(self)))
 	}
-	rows := s.Cast(self, inexactType(s, self).Compute())
+	rows := s.Cast(self, d.Compute())
 	if rows.Rank() < 2 {
 		rows = Reshape(s, rows, []int{1, rows.Numel()})
 	}
@@ -154,12 +158,13 @@ func requireObservationWeights(s *Scope, name string, weights *Tensor, rightKind
 func holdsEverywhere(s *Scope, mask *Tensor) bool { return s.Item(All(s, mask, nil, false)).Bool() }
 
 func corrcoefImpl(s *Scope, self *Tensor) *Tensor {
-	covariances := wideCovariances(s, self, 1, nil, nil)
+	d := inexactType(s, self)
+	covariances := wideCovariances(s, self, d, 1, nil, nil)
 	if covariances.Numel() == 1 {
-		return s.Cast(Squeeze(s, Div(s, covariances, covariances)), inexactType(s, self))
+		return s.Cast(Squeeze(s, Div(s, covariances, covariances)), d)
 	}
 	deviations := Sqrt(s, Diagonal(s, covariances, 0, 0, 1))
 	ratios := Div(s, Div(s, covariances, Unsqueeze(s, deviations, 1)), deviations)
 	clamped := onParts(s, ratios, func(t *Tensor) *Tensor { return Clamp(s, t, number(s, -1), number(s, 1)) })
-	return s.Cast(clamped, inexactType(s, self))
+	return s.Cast(clamped, d)
 }

@@ -637,6 +637,65 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Pdist(c.scope, c.tensor(0), c.float(1))) },
 	},
 	{
+		forms:     function | method,
+		signature: "diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor",
+		doc:       "Each element less the one before it along a dimension, n times over, after joining on prepend and append. For bools, whether they differ.",
+		run: func(c *call) {
+			c.returnTensor(ops.Diff(c.scope, c.tensor(0), c.int(1), c.int(2), c.tensor(3), c.tensor(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.DiffOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.int(2), c.tensor(3), c.tensor(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "gradient(Tensor self, *, Scalar? spacing=None, int[1]? dim=None, int edge_order=1) -> Tensor[]",
+		doc:       "The slopes along each given dimension, by central differences of evenly spaced samples. Those at the ends are accurate to the order edge_order, 1 or 2.",
+		run:       func(c *call) { c.returnTensors(ops.Gradient(c.scope, c.tensor(0), c.scalar(1), c.ints(2), c.int(3))) },
+	},
+	{
+		forms:     function,
+		signature: "gradient(Tensor self, *, float[] spacing, int[1]? dim=None, int edge_order=1) -> Tensor[]",
+		doc:       "The slopes, with a spacing for each dimension.",
+		run: func(c *call) {
+			c.returnTensors(ops.GradientSpacings(c.scope, c.tensor(0), c.floats(1), c.ints(2), c.int(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "gradient(Tensor self, *, Tensor[] spacing, int[1]? dim=None, int edge_order=1) -> Tensor[]",
+		doc:       "The slopes, with a vector of the samples' coordinates for each dimension.",
+		run: func(c *call) {
+			c.returnTensors(ops.GradientCoordinates(c.scope, c.tensor(0), c.tensors(1), c.ints(2), c.int(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "trapezoid(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor",
+		aliases:   "trapz",
+		doc:       "The integrals along a dimension, by the trapezoidal rule, of samples that lie dx apart.",
+		run:       func(c *call) { c.returnTensor(ops.Trapezoid(c.scope, c.tensor(0), c.scalar(1), c.int(2))) },
+	},
+	{
+		forms:     function,
+		signature: "trapezoid(Tensor y, Tensor x, *, int dim=-1) -> Tensor",
+		aliases:   "trapz",
+		doc:       "The integrals of samples that lie at the coordinates x.",
+		run:       func(c *call) { c.returnTensor(ops.TrapezoidX(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
+	},
+	{
+		forms:     function,
+		signature: "cumulative_trapezoid(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor",
+		doc:       "The running integrals along a dimension, by the trapezoidal rule, of samples that lie dx apart.",
+		run:       func(c *call) { c.returnTensor(ops.CumulativeTrapezoid(c.scope, c.tensor(0), c.scalar(1), c.int(2))) },
+	},
+	{
+		forms:     function,
+		signature: "cumulative_trapezoid(Tensor y, Tensor x, *, int dim=-1) -> Tensor",
+		doc:       "The running integrals of samples that lie at the coordinates x.",
+		run:       func(c *call) { c.returnTensor(ops.CumulativeTrapezoidX(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
+	},
+	{
 		forms:     function,
 		signature: "complex(Tensor real, Tensor imag) -> Tensor",
 		doc:       "The complex numbers with the given real and imaginary parts.",
@@ -955,6 +1014,215 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Poisson(c.scope, c.tensor(0), c.generator(1))) },
 	},
 	{
+		forms:     function | method,
+		signature: "asinh(Tensor self) -> Tensor",
+		aliases:   "arcsinh",
+		doc:       "The inverse hyperbolic sine.",
+		run:       func(c *call) { c.returnTensor(ops.Asinh(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.AsinhOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "asinh_(Tensor self) -> Tensor",
+		aliases:   "arcsinh_",
+		doc:       "Like asinh, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.AsinhInPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "acosh(Tensor self) -> Tensor",
+		aliases:   "arccosh",
+		doc:       "The inverse hyperbolic cosine.",
+		run:       func(c *call) { c.returnTensor(ops.Acosh(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.AcoshOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "acosh_(Tensor self) -> Tensor",
+		aliases:   "arccosh_",
+		doc:       "Like acosh, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.AcoshInPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "atanh(Tensor self) -> Tensor",
+		aliases:   "arctanh",
+		doc:       "The inverse hyperbolic tangent.",
+		run:       func(c *call) { c.returnTensor(ops.Atanh(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.AtanhOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "atanh_(Tensor self) -> Tensor",
+		aliases:   "arctanh_",
+		doc:       "Like atanh, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.AtanhInPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "exp2(Tensor self) -> Tensor",
+		doc:       "Two raised to the element.",
+		run:       func(c *call) { c.returnTensor(ops.Exp2(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.Exp2Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "exp2_(Tensor self) -> Tensor",
+		doc:       "Like exp2, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.Exp2InPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "logaddexp(Tensor self, Tensor other) -> Tensor",
+		doc:       "log(exp(self) + exp(other)), without overflow.",
+		run:       func(c *call) { c.returnTensor(ops.Logaddexp(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LogaddexpOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "logaddexp2(Tensor self, Tensor other) -> Tensor",
+		doc:       "log2(2 ** self + 2 ** other), without overflow.",
+		run:       func(c *call) { c.returnTensor(ops.Logaddexp2(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.Logaddexp2Out(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "xlogy(Operand self, Operand other) -> Tensor",
+		doc:       "self * log(other), or 0 where self is 0 and other is not NaN.",
+		run:       func(c *call) { c.returnTensor(ops.Xlogy(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.XlogyOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "xlogy_(Operand self, Operand other) -> Tensor",
+		doc:       "Like xlogy, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.XlogyInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "logit(Tensor self, float? eps=None) -> Tensor",
+		doc:       "The log-odds log(p / (1 - p)), of self held between eps and 1 - eps if that is given.",
+		run:       func(c *call) { c.returnTensor(ops.Logit(c.scope, c.tensor(0), c.optionalFloat(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LogitOut(c.scope, c.out(0), c.tensor(0), c.optionalFloat(1))) },
+	},
+	{
+		forms:     method | function,
+		signature: "logit_(Tensor self, float? eps=None) -> Tensor",
+		doc:       "Like logit, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.LogitInPlace(c.scope, c.tensor(0), c.optionalFloat(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "sinc(Tensor self) -> Tensor",
+		doc:       "sin(pi * self) / (pi * self), which is 1 at 0.",
+		run:       func(c *call) { c.returnTensor(ops.Sinc(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SincOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "sinc_(Tensor self) -> Tensor",
+		doc:       "Like sinc, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.SincInPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "deg2rad(Tensor self) -> Tensor",
+		doc:       "An angle in degrees, converted to radians.",
+		run:       func(c *call) { c.returnTensor(ops.Deg2rad(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.Deg2radOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "deg2rad_(Tensor self) -> Tensor",
+		doc:       "Like deg2rad, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.Deg2radInPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "rad2deg(Tensor self) -> Tensor",
+		doc:       "An angle in radians, converted to degrees.",
+		run:       func(c *call) { c.returnTensor(ops.Rad2deg(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.Rad2degOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "rad2deg_(Tensor self) -> Tensor",
+		doc:       "Like rad2deg, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.Rad2degInPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "float_power(Operand self, Operand exponent) -> Tensor",
+		doc:       "Self raised to the power exponent, in double precision.",
+		run:       func(c *call) { c.returnTensor(ops.FloatPower(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.FloatPowerOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "float_power_(Operand self, Operand exponent) -> Tensor",
+		doc:       "Like float_power, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.FloatPowerInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "positive(Tensor self) -> Tensor",
+		doc:       "Self, as the operator + gives it.",
+		run:       func(c *call) { c.returnTensor(ops.Positive(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "fmax(Tensor self, Tensor other) -> Tensor",
+		doc:       "The greater of self and other, or the one that is not NaN.",
+		run:       func(c *call) { c.returnTensor(ops.Fmax(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.FmaxOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "fmin(Tensor self, Tensor other) -> Tensor",
+		doc:       "The lesser of self and other, or the one that is not NaN.",
+		run:       func(c *call) { c.returnTensor(ops.Fmin(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.FminOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "gcd(Tensor self, Tensor other) -> Tensor",
+		doc:       "The greatest common divisor.",
+		run:       func(c *call) { c.returnTensor(ops.Gcd(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.GcdOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "gcd_(Tensor self, Tensor other) -> Tensor",
+		doc:       "Like gcd, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.GcdInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "lcm(Tensor self, Tensor other) -> Tensor",
+		doc:       "The least common multiple.",
+		run:       func(c *call) { c.returnTensor(ops.Lcm(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LcmOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "lcm_(Tensor self, Tensor other) -> Tensor",
+		doc:       "Like lcm, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.LcmInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "heaviside(Tensor self, Tensor values) -> Tensor",
+		doc:       "The step function: 1 where self is positive, values where it is zero, and otherwise 0.",
+		run:       func(c *call) { c.returnTensor(ops.Heaviside(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.HeavisideOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "heaviside_(Tensor self, Tensor values) -> Tensor",
+		doc:       "Like heaviside, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.HeavisideInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
 		forms:     function,
 		signature: "empty(int[] size, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False, MemoryFormat? memory_format=None) -> Tensor",
 		doc:       "A tensor whose elements are not initialised.",
@@ -1143,6 +1411,92 @@ var operatorEntries = []entry{
 		signature: "vander(Tensor x, int? N=None, bool increasing=False) -> Tensor",
 		doc:       "The matrix whose N columns are the powers of a vector, from the highest down to 0 unless increasing.",
 		run:       func(c *call) { c.returnTensor(ops.Vander(c.scope, c.tensor(0), c.optionalInt(1), c.bool(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "copysign(Tensor self, Operand other) -> Tensor",
+		doc:       "Self's magnitude with other's sign.",
+		run:       func(c *call) { c.returnTensor(ops.Copysign(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.CopysignOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "copysign_(Tensor self, Operand other) -> Tensor",
+		doc:       "Like copysign, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.CopysignInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "signbit(Tensor self) -> Tensor",
+		doc:       "Whether the sign bit is set, as it is in -0.0.",
+		run:       func(c *call) { c.returnTensor(ops.Signbit(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SignbitOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "isposinf(Tensor self) -> Tensor",
+		doc:       "Whether the element is positive infinity.",
+		run:       func(c *call) { c.returnTensor(ops.Isposinf(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.IsposinfOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "isneginf(Tensor self) -> Tensor",
+		doc:       "Whether the element is negative infinity.",
+		run:       func(c *call) { c.returnTensor(ops.Isneginf(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.IsneginfOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor",
+		doc:       "Self with numbers for NaN and the infinities: by default 0 and the dtype's extremes.",
+		run: func(c *call) {
+			c.returnTensor(ops.NanToNum(c.scope, c.tensor(0), c.optionalFloat(1), c.optionalFloat(2), c.optionalFloat(3)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.NanToNumOut(c.scope, c.out(0), c.tensor(0), c.optionalFloat(1), c.optionalFloat(2), c.optionalFloat(3)))
+		},
+	},
+	{
+		forms:     method | function,
+		signature: "nan_to_num_(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor",
+		doc:       "Like nan_to_num, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.NanToNumInPlace(c.scope, c.tensor(0), c.optionalFloat(1), c.optionalFloat(2), c.optionalFloat(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "nextafter(Tensor self, Tensor other) -> Tensor",
+		doc:       "The floating-point number that follows self in the direction of other.",
+		run:       func(c *call) { c.returnTensor(ops.Nextafter(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.NextafterOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "nextafter_(Tensor self, Tensor other) -> Tensor",
+		doc:       "Like nextafter, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.NextafterInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "ldexp(Tensor self, Tensor other) -> Tensor",
+		doc:       "self * 2 ** other.",
+		run:       func(c *call) { c.returnTensor(ops.Ldexp(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LdexpOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "ldexp_(Tensor self, Tensor other) -> Tensor",
+		doc:       "Like ldexp, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.LdexpInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "frexp(Tensor self) -> (Tensor mantissa, Tensor exponent)",
+		doc:       "A mantissa, of a magnitude from 0.5 up to 1, and an int32 exponent, from which ldexp gives self.",
+		run:       func(c *call) { c.returnNamed(ops.Frexp(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnNamed(ops.FrexpOut(c.scope, c.out(0), c.out(1), c.tensor(0))) },
 	},
 	{
 		forms:     functional,
@@ -2041,6 +2395,122 @@ var operatorEntries = []entry{
 		},
 	},
 	{
+		forms:     special,
+		signature: "special_chebyshev_polynomial_t(Operand x, Operand n) -> Tensor",
+		doc:       "The Chebyshev polynomial of the first kind, of degree n, at x.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialChebyshevPolynomialT(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialChebyshevPolynomialTOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_shifted_chebyshev_polynomial_t(Operand x, Operand n) -> Tensor",
+		doc:       "The Chebyshev polynomial of the first kind, of degree n, at 2 * x - 1.",
+		run: func(c *call) {
+			c.returnTensor(ops.SpecialShiftedChebyshevPolynomialT(c.scope, c.tensor(0), c.tensor(1)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialShiftedChebyshevPolynomialTOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_chebyshev_polynomial_u(Operand x, Operand n) -> Tensor",
+		doc:       "The Chebyshev polynomial of the second kind, of degree n, at x.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialChebyshevPolynomialU(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialChebyshevPolynomialUOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_shifted_chebyshev_polynomial_u(Operand x, Operand n) -> Tensor",
+		doc:       "The Chebyshev polynomial of the second kind, of degree n, at 2 * x - 1.",
+		run: func(c *call) {
+			c.returnTensor(ops.SpecialShiftedChebyshevPolynomialU(c.scope, c.tensor(0), c.tensor(1)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialShiftedChebyshevPolynomialUOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_chebyshev_polynomial_v(Operand x, Operand n) -> Tensor",
+		doc:       "The Chebyshev polynomial of the third kind, of degree n, at x.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialChebyshevPolynomialV(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialChebyshevPolynomialVOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_shifted_chebyshev_polynomial_v(Operand x, Operand n) -> Tensor",
+		doc:       "The Chebyshev polynomial of the third kind, of degree n, at 2 * x - 1.",
+		run: func(c *call) {
+			c.returnTensor(ops.SpecialShiftedChebyshevPolynomialV(c.scope, c.tensor(0), c.tensor(1)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialShiftedChebyshevPolynomialVOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_chebyshev_polynomial_w(Operand x, Operand n) -> Tensor",
+		doc:       "The Chebyshev polynomial of the fourth kind, of degree n, at x.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialChebyshevPolynomialW(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialChebyshevPolynomialWOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_shifted_chebyshev_polynomial_w(Operand x, Operand n) -> Tensor",
+		doc:       "The Chebyshev polynomial of the fourth kind, of degree n, at 2 * x - 1.",
+		run: func(c *call) {
+			c.returnTensor(ops.SpecialShiftedChebyshevPolynomialW(c.scope, c.tensor(0), c.tensor(1)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialShiftedChebyshevPolynomialWOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_hermite_polynomial_h(Operand x, Operand n) -> Tensor",
+		doc:       "The physicists' Hermite polynomial of degree n, at x.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialHermitePolynomialH(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialHermitePolynomialHOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_hermite_polynomial_he(Operand x, Operand n) -> Tensor",
+		doc:       "The probabilists' Hermite polynomial of degree n, at x.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialHermitePolynomialHe(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialHermitePolynomialHeOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_laguerre_polynomial_l(Operand x, Operand n) -> Tensor",
+		doc:       "The Laguerre polynomial of degree n, at x.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialLaguerrePolynomialL(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialLaguerrePolynomialLOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     special,
+		signature: "special_legendre_polynomial_p(Operand x, Operand n) -> Tensor",
+		doc:       "The Legendre polynomial of degree n, at x.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialLegendrePolynomialP(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.SpecialLegendrePolynomialPOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
 		forms:     function | method,
 		signature: "inner(Tensor self, Tensor other) -> Tensor",
 		doc:       "The products summed over the last dimension of both.",
@@ -2669,66 +3139,49 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function | method,
-		signature: "var(Tensor self, bool unbiased) -> Tensor",
-		doc:       "The variance of all elements, divided by their number less one if unbiased.",
-		run:       func(c *call) { c.returnTensor(ops.VarWhole(c.scope, c.tensor(0), c.bool(1))) },
-	},
-	{
-		forms:     function | method,
-		signature: "var(Tensor self, int[1]? dim=None, bool unbiased=True, bool keepdim=False, *, float? correction=None) -> Tensor",
-		doc:       "The variances over the given dimensions, divided by the count less the correction.",
-		run: func(c *call) {
-			c.returnTensor(ops.Var(c.scope, c.tensor(0), c.ints(1), c.bool(2), c.bool(3), c.optionalFloat(4)))
-		},
-		runOut: func(c *call) {
-			c.returnTensor(ops.VarOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.bool(2), c.bool(3), c.optionalFloat(4)))
-		},
-	},
-	{
-		forms:     function | method,
-		signature: "std(Tensor self, bool unbiased) -> Tensor",
-		doc:       "The standard deviation of all elements.",
-		run:       func(c *call) { c.returnTensor(ops.StdWhole(c.scope, c.tensor(0), c.bool(1))) },
-	},
-	{
-		forms:     function | method,
-		signature: "std(Tensor self, int[1]? dim=None, bool unbiased=True, bool keepdim=False, *, float? correction=None) -> Tensor",
-		doc:       "The square roots of the variances over the given dimensions.",
-		run: func(c *call) {
-			c.returnTensor(ops.Std(c.scope, c.tensor(0), c.ints(1), c.bool(2), c.bool(3), c.optionalFloat(4)))
-		},
-		runOut: func(c *call) {
-			c.returnTensor(ops.StdOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.bool(2), c.bool(3), c.optionalFloat(4)))
-		},
-	},
-	{
-		forms:     function | method,
-		signature: "norm(Tensor self, float? p=None, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
-		doc:       "The p-norms, Euclidean by default, of the elements over the given dimensions.",
-		run: func(c *call) {
-			c.returnTensor(ops.Norm(c.scope, c.tensor(0), c.optionalFloat(1), c.ints(2), c.bool(3), c.dtype(4)))
-		},
-		runOut: func(c *call) {
-			c.returnTensor(ops.NormOut(c.scope, c.out(0), c.tensor(0), c.optionalFloat(1), c.ints(2), c.bool(3), c.dtype(4)))
-		},
-	},
-	{
-		forms:     function | method,
-		signature: "norm(Tensor self, str p, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
-		doc:       "The Frobenius norms over the given dimensions, for p = \"fro\".",
-		run: func(c *call) {
-			c.returnTensor(ops.NormNamed(c.scope, c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
-		},
-		runOut: func(c *call) {
-			c.returnTensor(ops.NormNamedOut(c.scope, c.out(0), c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
-		},
-	},
-	{
-		forms:     function | method,
 		signature: "logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor",
 		doc:       "The logarithms of the sums of exponentials over the given dimensions, without overflow.",
 		run:       func(c *call) { c.returnTensor(ops.Logsumexp(c.scope, c.tensor(0), c.ints(1), c.bool(2))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LogsumexpOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.bool(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)",
+		doc:       "The least and the greatest elements, along a dimension or of the whole tensor.",
+		run:       func(c *call) { c.returnNamed(ops.Aminmax(c.scope, c.tensor(0), c.optionalInt(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.AminmaxOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.optionalInt(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		doc:       "The sums over the given dimensions, with NaN counting as zero.",
+		run:       func(c *call) { c.returnTensor(ops.Nansum(c.scope, c.tensor(0), c.ints(1), c.bool(2), c.dtype(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.NansumOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.bool(2), c.dtype(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		doc:       "The means of the elements that are not NaN, over the given dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.Nanmean(c.scope, c.tensor(0), c.ints(1), c.bool(2), c.dtype(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.NanmeanOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.bool(2), c.dtype(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "count_nonzero(Tensor self, int[1]? dim=None) -> Tensor",
+		doc:       "How many elements are not zero, over the given dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.CountNonzero(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "trace(Tensor self) -> Tensor",
+		doc:       "The sum of a matrix's main diagonal.",
+		run:       func(c *call) { c.returnTensor(ops.Trace(c.scope, c.tensor(0))) },
 	},
 	{
 		forms:     function | method,
@@ -2745,27 +3198,37 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function | method,
-		signature: "sort(Tensor self, int dim=-1, bool descending=False, *, bool? stable=None) -> (Tensor values, Tensor indices)",
-		doc:       "The elements in order along a dimension, and where each came from. The sort is always stable.",
-		run:       func(c *call) { c.returnNamed(ops.Sort(c.scope, c.tensor(0), c.int(1), c.bool(2), c.bool(3))) },
-		runOut: func(c *call) {
-			c.returnNamed(ops.SortOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.bool(2), c.bool(3)))
-		},
+		signature: "cumprod(Tensor self, int dim, *, DType? dtype=None) -> Tensor",
+		doc:       "The running products along a dimension. Integers and bools multiply in int64 by default.",
+		run:       func(c *call) { c.returnTensor(ops.Cumprod(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
+		runOut:    func(c *call) { c.returnTensor(ops.CumprodOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.dtype(2))) },
+	},
+	{
+		forms:     method | function,
+		signature: "cumprod_(Tensor self, int dim, *, DType? dtype=None) -> Tensor",
+		doc:       "Like cumprod, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.CumprodInPlace(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
 	},
 	{
 		forms:     function | method,
-		signature: "argsort(Tensor self, int dim=-1, bool descending=False, *, bool? stable=None) -> Tensor",
-		doc:       "The indices that put the elements in order along a dimension.",
-		run:       func(c *call) { c.returnTensor(ops.Argsort(c.scope, c.tensor(0), c.int(1), c.bool(2), c.bool(3))) },
+		signature: "cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)",
+		doc:       "The greatest element so far along a dimension, and where it last occurred.",
+		run:       func(c *call) { c.returnNamed(ops.Cummax(c.scope, c.tensor(0), c.int(1))) },
+		runOut:    func(c *call) { c.returnNamed(ops.CummaxOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1))) },
 	},
 	{
 		forms:     function | method,
-		signature: "topk(Tensor self, int k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)",
-		doc:       "The k greatest or least elements along a dimension, always in order, and where each came from.",
-		run:       func(c *call) { c.returnNamed(ops.Topk(c.scope, c.tensor(0), c.int(1), c.int(2), c.bool(3), c.bool(4))) },
-		runOut: func(c *call) {
-			c.returnNamed(ops.TopkOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.int(2), c.bool(3), c.bool(4)))
-		},
+		signature: "cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)",
+		doc:       "The least element so far along a dimension, and where it last occurred.",
+		run:       func(c *call) { c.returnNamed(ops.Cummin(c.scope, c.tensor(0), c.int(1))) },
+		runOut:    func(c *call) { c.returnNamed(ops.CumminOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "logcumsumexp(Tensor self, int dim) -> Tensor",
+		doc:       "The logarithms of the running sums of exponentials along a dimension, without overflow.",
+		run:       func(c *call) { c.returnTensor(ops.Logcumsumexp(c.scope, c.tensor(0), c.int(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LogcumsumexpOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
 	},
 	{
 		forms:     function | method,
@@ -2844,6 +3307,173 @@ var operatorEntries = []entry{
 		},
 	},
 	{
+		forms:     function,
+		signature: "searchsorted(Tensor sorted_sequence, Operand self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor",
+		doc:       "Where each value would go in the last dimension of a sorted sequence: before its equals, or on the right side after them. The sorter, if given, is the indices that sort the sequence.",
+		run: func(c *call) {
+			c.returnTensor(ops.Searchsorted(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.str(4), c.tensor(5)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.SearchsortedOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.str(4), c.tensor(5)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "bucketize(Operand self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor",
+		doc:       "How many of the sorted boundaries are less than each value, or with right, not greater.",
+		run:       func(c *call) { c.returnTensor(ops.Bucketize(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.BucketizeOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "isin(Operand elements, Operand test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor",
+		doc:       "Whether each element equals one of the test elements, or with invert, none of them.",
+		run:       func(c *call) { c.returnTensor(ops.Isin(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.IsinOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "bincount(Tensor self, Tensor? weights=None, int minlength=0) -> Tensor",
+		doc:       "How often each integer from 0 up occurs in a vector, or the sum of its weights.",
+		run:       func(c *call) { c.returnTensor(ops.Bincount(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "histc(Tensor self, int bins=100, float min=0, float max=0) -> Tensor",
+		doc:       "How many elements fall in each of the equal bins from min to max, or if those are equal, from the least element to the greatest.",
+		run:       func(c *call) { c.returnTensor(ops.Histc(c.scope, c.tensor(0), c.int(1), c.float(2), c.float(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.HistcOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.float(2), c.float(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "histogram(Tensor self, Tensor bins, *, Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor bin_edges)",
+		doc:       "The count, weight or density of the elements between each two edges. The last bin includes its end.",
+		run: func(c *call) {
+			c.returnNamed(ops.HistogramEdges(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
+		},
+		runOut: func(c *call) {
+			c.returnNamed(ops.HistogramEdgesOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "histogram(Tensor self, int bins=100, *, float[]? range=None, Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor bin_edges)",
+		doc:       "The histogram over equal bins that cover the range, by default that of the elements.",
+		run: func(c *call) {
+			c.returnNamed(ops.Histogram(c.scope, c.tensor(0), c.int(1), c.floats(2), c.tensor(3), c.bool(4)))
+		},
+		runOut: func(c *call) {
+			c.returnNamed(ops.HistogramOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.floats(2), c.tensor(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "sort(Tensor self, int dim=-1, bool descending=False, *, bool? stable=None) -> (Tensor values, Tensor indices)",
+		doc:       "The elements in order along a dimension, and where each came from. The sort is always stable.",
+		run:       func(c *call) { c.returnNamed(ops.Sort(c.scope, c.tensor(0), c.int(1), c.bool(2), c.bool(3))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.SortOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.bool(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "argsort(Tensor self, int dim=-1, bool descending=False, *, bool? stable=None) -> Tensor",
+		doc:       "The indices that put the elements in order along a dimension.",
+		run:       func(c *call) { c.returnTensor(ops.Argsort(c.scope, c.tensor(0), c.int(1), c.bool(2), c.bool(3))) },
+	},
+	{
+		forms:     function | method,
+		signature: "topk(Tensor self, int k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)",
+		doc:       "The k greatest or least elements along a dimension, always in order, and where each came from.",
+		run:       func(c *call) { c.returnNamed(ops.Topk(c.scope, c.tensor(0), c.int(1), c.int(2), c.bool(3), c.bool(4))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.TopkOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.int(2), c.bool(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "msort(Tensor self) -> Tensor",
+		doc:       "The elements in order along the first dimension.",
+		run:       func(c *call) { c.returnTensor(ops.Msort(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.MsortOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "kthvalue(Tensor self, int k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)",
+		doc:       "The k-th least elements along a dimension, counting from 1, and where each came from.",
+		run:       func(c *call) { c.returnNamed(ops.Kthvalue(c.scope, c.tensor(0), c.int(1), c.int(2), c.bool(3))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.KthvalueOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.int(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "median(Tensor self) -> Tensor",
+		doc:       "The middle element, or the lesser of two, or NaN if there is one. Ties share the gradient.",
+		run:       func(c *call) { c.returnTensor(ops.Median(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "median(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)",
+		doc:       "The medians along a dimension, and where each came from.",
+		run:       func(c *call) { c.returnNamed(ops.MedianDim(c.scope, c.tensor(0), c.int(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.MedianDimOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "nanmedian(Tensor self) -> Tensor",
+		doc:       "The median of the elements that are not NaN.",
+		run:       func(c *call) { c.returnTensor(ops.Nanmedian(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "nanmedian(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)",
+		doc:       "The medians of the elements that are not NaN along a dimension, and where each came from.",
+		run:       func(c *call) { c.returnNamed(ops.NanmedianDim(c.scope, c.tensor(0), c.int(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.NanmedianDimOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "mode(Tensor self, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)",
+		doc:       "The least of the commonest elements along a dimension, and where each last occurs.",
+		run:       func(c *call) { c.returnNamed(ops.Mode(c.scope, c.tensor(0), c.int(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.ModeOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.int(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "quantile(Tensor self, Operand q, int? dim=None, bool keepdim=False, *, str interpolation=\"linear\") -> Tensor",
+		doc:       "The values below which the fractions q of the elements lie, along a dimension or in the whole tensor. Between two elements it takes the \"linear\", \"lower\", \"higher\", \"nearest\" or \"midpoint\" value.",
+		run: func(c *call) {
+			c.returnTensor(ops.Quantile(c.scope, c.tensor(0), c.tensor(1), c.optionalInt(2), c.bool(3), c.str(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.QuantileOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.optionalInt(2), c.bool(3), c.str(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "nanquantile(Tensor self, Operand q, int? dim=None, bool keepdim=False, *, str interpolation=\"linear\") -> Tensor",
+		doc:       "The quantiles of the elements that are not NaN.",
+		run: func(c *call) {
+			c.returnTensor(ops.Nanquantile(c.scope, c.tensor(0), c.tensor(1), c.optionalInt(2), c.bool(3), c.str(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.NanquantileOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.optionalInt(2), c.bool(3), c.str(4)))
+		},
+	},
+	{
 		forms:     method,
 		signature: "to_sparse(Tensor self, int? sparse_dim=None) -> Tensor",
 		aliases:   "to_sparse_coo",
@@ -2910,6 +3540,251 @@ var operatorEntries = []entry{
 		signature: "embedding_sparse(Tensor weight, Tensor indices, int padding_idx=-1) -> Tensor",
 		doc:       "Embedding, with a sparse gradient that holds only the rows that were read.",
 		run:       func(c *call) { c.returnTensor(ops.EmbeddingSparse(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "lgamma(Tensor self) -> Tensor",
+		doc:       "The logarithm of the gamma function's magnitude.",
+		run:       func(c *call) { c.returnTensor(ops.Lgamma(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LgammaOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "lgamma_(Tensor self) -> Tensor",
+		doc:       "Like lgamma, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.LgammaInPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "digamma(Tensor self) -> Tensor",
+		doc:       "The derivative of lgamma.",
+		run:       func(c *call) { c.returnTensor(ops.Digamma(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.DigammaOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "digamma_(Tensor self) -> Tensor",
+		doc:       "Like digamma, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.DigammaInPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "polygamma(int n, Tensor self) -> Tensor",
+		doc:       "The n-th derivative of digamma.",
+		run:       func(c *call) { c.returnTensor(ops.Polygamma(c.scope, c.int(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.PolygammaOut(c.scope, c.out(0), c.int(0), c.tensor(1))) },
+	},
+	{
+		forms:     method | function,
+		signature: "polygamma_(int n, Tensor self) -> Tensor",
+		doc:       "Like polygamma, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.PolygammaInPlace(c.scope, c.int(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "mvlgamma(Tensor self, int p) -> Tensor",
+		doc:       "The logarithm of the multivariate gamma function of dimension p.",
+		run:       func(c *call) { c.returnTensor(ops.Mvlgamma(c.scope, c.tensor(0), c.int(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.MvlgammaOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     method | function,
+		signature: "mvlgamma_(Tensor self, int p) -> Tensor",
+		doc:       "Like mvlgamma, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.MvlgammaInPlace(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "igamma(Tensor self, Tensor other) -> Tensor",
+		doc:       "The regularised lower incomplete gamma function, of shape self, at other.",
+		run:       func(c *call) { c.returnTensor(ops.Igamma(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.IgammaOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "igamma_(Tensor self, Tensor other) -> Tensor",
+		doc:       "Like igamma, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.IgammaInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "igammac(Tensor self, Tensor other) -> Tensor",
+		doc:       "1 - igamma(self, other), accurate where that is small.",
+		run:       func(c *call) { c.returnTensor(ops.Igammac(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.IgammacOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     method,
+		signature: "igammac_(Tensor self, Tensor other) -> Tensor",
+		doc:       "Like igammac, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.IgammacInPlace(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     special,
+		signature: "special_zeta(Operand self, Operand other) -> Tensor",
+		doc:       "Hurwitz's zeta function: the sum of (other + k) ** -self for k from 0 up.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialZeta(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialZetaOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     special,
+		signature: "special_entr(Tensor self) -> Tensor",
+		doc:       "-self * log(self), which is 0 at 0 and -inf below.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialEntr(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialEntrOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_xlog1py(Operand self, Operand other) -> Tensor",
+		doc:       "self * log1p(other), or 0 where self is 0 and other is not NaN.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialXlog1py(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialXlog1pyOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     special,
+		signature: "special_erfcx(Tensor self) -> Tensor",
+		doc:       "exp(self ** 2) * erfc(self), without overflow.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialErfcx(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialErfcxOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_ndtr(Tensor self) -> Tensor",
+		doc:       "The standard normal distribution function.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialNdtr(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialNdtrOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_log_ndtr(Tensor self) -> Tensor",
+		doc:       "The logarithm of ndtr, accurate in both tails.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialLogNdtr(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialLogNdtrOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_ndtri(Tensor self) -> Tensor",
+		doc:       "The inverse of ndtr.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialNdtri(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialNdtriOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "i0(Tensor self) -> Tensor",
+		doc:       "The modified Bessel function of the first kind, of order 0.",
+		run:       func(c *call) { c.returnTensor(ops.I0(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.I0Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     method | function,
+		signature: "i0_(Tensor self) -> Tensor",
+		doc:       "Like i0, with the result stored in self.",
+		run:       func(c *call) { c.returnTensor(ops.I0InPlace(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_i0e(Tensor self) -> Tensor",
+		doc:       "exp(-|self|) * i0(self), without overflow.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialI0e(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialI0eOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_i1(Tensor self) -> Tensor",
+		doc:       "The modified Bessel function of the first kind, of order 1.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialI1(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialI1Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_i1e(Tensor self) -> Tensor",
+		doc:       "exp(-|self|) * i1(self), without overflow.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialI1e(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialI1eOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_modified_bessel_i0(Tensor self) -> Tensor",
+		doc:       "The modified Bessel function of the first kind, of order 0, with no derivative.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialModifiedBesselI0(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialModifiedBesselI0Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_modified_bessel_k0(Tensor self) -> Tensor",
+		doc:       "The modified Bessel function of the second kind, of order 0.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialModifiedBesselK0(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialModifiedBesselK0Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_scaled_modified_bessel_k0(Tensor self) -> Tensor",
+		doc:       "exp(self) * modified_bessel_k0(self), without underflow.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialScaledModifiedBesselK0(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialScaledModifiedBesselK0Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_bessel_j0(Tensor self) -> Tensor",
+		doc:       "The Bessel function of the first kind, of order 0.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialBesselJ0(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialBesselJ0Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_bessel_y0(Tensor self) -> Tensor",
+		doc:       "The Bessel function of the second kind, of order 0.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialBesselY0(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialBesselY0Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_modified_bessel_i1(Tensor self) -> Tensor",
+		doc:       "The modified Bessel function of the first kind, of order 1, with no derivative.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialModifiedBesselI1(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialModifiedBesselI1Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_modified_bessel_k1(Tensor self) -> Tensor",
+		doc:       "The modified Bessel function of the second kind, of order 1.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialModifiedBesselK1(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialModifiedBesselK1Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_scaled_modified_bessel_k1(Tensor self) -> Tensor",
+		doc:       "exp(self) * modified_bessel_k1(self), without underflow.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialScaledModifiedBesselK1(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialScaledModifiedBesselK1Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_bessel_j1(Tensor self) -> Tensor",
+		doc:       "The Bessel function of the first kind, of order 1.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialBesselJ1(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialBesselJ1Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_bessel_y1(Tensor self) -> Tensor",
+		doc:       "The Bessel function of the second kind, of order 1.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialBesselY1(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialBesselY1Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_spherical_bessel_j0(Tensor self) -> Tensor",
+		doc:       "The spherical Bessel function of the first kind, of order 0: sin(self) / self.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialSphericalBesselJ0(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialSphericalBesselJ0Out(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     special,
+		signature: "special_airy_ai(Tensor self) -> Tensor",
+		doc:       "The Airy function Ai.",
+		run:       func(c *call) { c.returnTensor(ops.SpecialAiryAi(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SpecialAiryAiOut(c.scope, c.out(0), c.tensor(0))) },
 	},
 	{
 		forms:     function | method,
@@ -3002,6 +3877,97 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function | method,
+		signature: "var(Tensor self, bool unbiased) -> Tensor",
+		doc:       "The variance of all elements, divided by their number less one if unbiased.",
+		run:       func(c *call) { c.returnTensor(ops.VarWhole(c.scope, c.tensor(0), c.bool(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "var(Tensor self, int[1]? dim=None, bool unbiased=True, bool keepdim=False, *, float? correction=None) -> Tensor",
+		doc:       "The variances over the given dimensions, divided by the count less the correction.",
+		run: func(c *call) {
+			c.returnTensor(ops.Var(c.scope, c.tensor(0), c.ints(1), c.bool(2), c.bool(3), c.optionalFloat(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.VarOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.bool(2), c.bool(3), c.optionalFloat(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "std(Tensor self, bool unbiased) -> Tensor",
+		doc:       "The standard deviation of all elements.",
+		run:       func(c *call) { c.returnTensor(ops.StdWhole(c.scope, c.tensor(0), c.bool(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "std(Tensor self, int[1]? dim=None, bool unbiased=True, bool keepdim=False, *, float? correction=None) -> Tensor",
+		doc:       "The square roots of the variances over the given dimensions.",
+		run: func(c *call) {
+			c.returnTensor(ops.Std(c.scope, c.tensor(0), c.ints(1), c.bool(2), c.bool(3), c.optionalFloat(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.StdOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.bool(2), c.bool(3), c.optionalFloat(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "norm(Tensor self, float? p=None, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		doc:       "The p-norms, Euclidean by default, of the elements over the given dimensions.",
+		run: func(c *call) {
+			c.returnTensor(ops.Norm(c.scope, c.tensor(0), c.optionalFloat(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.NormOut(c.scope, c.out(0), c.tensor(0), c.optionalFloat(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "norm(Tensor self, str p, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		doc:       "The Frobenius norms over the given dimensions for p = \"fro\", or the nuclear norms for \"nuc\".",
+		run: func(c *call) {
+			c.returnTensor(ops.NormNamed(c.scope, c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.NormNamedOut(c.scope, c.out(0), c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "dist(Tensor self, Tensor other, float p=2) -> Tensor",
+		doc:       "The p-norm of self - other.",
+		run:       func(c *call) { c.returnTensor(ops.Dist(c.scope, c.tensor(0), c.tensor(1), c.float(2))) },
+	},
+	{
+		forms:     function | method,
+		signature: "renorm(Tensor self, float p, int dim, float maxnorm) -> Tensor",
+		doc:       "Self with each slice along a dimension scaled down, where needed, to a p-norm of maxnorm.",
+		run:       func(c *call) { c.returnTensor(ops.Renorm(c.scope, c.tensor(0), c.float(1), c.int(2), c.float(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.RenormOut(c.scope, c.out(0), c.tensor(0), c.float(1), c.int(2), c.float(3)))
+		},
+	},
+	{
+		forms:     method | function,
+		signature: "renorm_(Tensor self, float p, int dim, float maxnorm) -> Tensor",
+		doc:       "Like renorm, with the result stored in self.",
+		run: func(c *call) {
+			c.returnTensor(ops.RenormInPlace(c.scope, c.tensor(0), c.float(1), c.int(2), c.float(3)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor",
+		doc:       "The covariances of the rows, whose columns are observations with frequencies fweights and importances aweights.",
+		run:       func(c *call) { c.returnTensor(ops.Cov(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3))) },
+	},
+	{
+		forms:     function | method,
+		signature: "corrcoef(Tensor self) -> Tensor",
+		doc:       "Pearson's correlation coefficients of the rows, whose columns are observations.",
+		run:       func(c *call) { c.returnTensor(ops.Corrcoef(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
 		signature: "take(Tensor self, Tensor index) -> Tensor",
 		doc:       "The elements at the given positions, counted in row-major order.",
 		run:       func(c *call) { c.returnTensor(ops.Take(c.scope, c.tensor(0), c.tensor(1))) },
@@ -3076,6 +4042,40 @@ var operatorEntries = []entry{
 		signature: "triu_indices(int row, int col, int offset=0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
 		doc:       "The rows, and under them the columns, of the elements that triu keeps of a matrix.",
 		run:       func(c *call) { c.returnTensor(ops.TriuIndices(c.scope, c.int(0), c.int(1), c.int(2), c.options(3))) },
+	},
+	{
+		forms:     function,
+		signature: "hann_window(int window_length, bool periodic=True, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "The Hann window, 0.5 - 0.5 * cos.",
+		run:       func(c *call) { c.returnTensor(ops.HannWindow(c.scope, c.int(0), c.bool(1), c.options(2))) },
+	},
+	{
+		forms:     function,
+		signature: "hamming_window(int window_length, bool periodic=True, float alpha=0.54, float beta=0.46, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "The Hamming window, alpha - beta * cos.",
+		run: func(c *call) {
+			c.returnTensor(ops.HammingWindow(c.scope, c.int(0), c.bool(1), c.float(2), c.float(3), c.options(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "blackman_window(int window_length, bool periodic=True, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "The Blackman window, a sum of three cosines.",
+		run:       func(c *call) { c.returnTensor(ops.BlackmanWindow(c.scope, c.int(0), c.bool(1), c.options(2))) },
+	},
+	{
+		forms:     function,
+		signature: "bartlett_window(int window_length, bool periodic=True, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "The Bartlett window, a triangle.",
+		run:       func(c *call) { c.returnTensor(ops.BartlettWindow(c.scope, c.int(0), c.bool(1), c.options(2))) },
+	},
+	{
+		forms:     function,
+		signature: "kaiser_window(int window_length, bool periodic=True, float beta=12.0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "The Kaiser window, which narrows as beta grows.",
+		run: func(c *call) {
+			c.returnTensor(ops.KaiserWindow(c.scope, c.int(0), c.bool(1), c.float(2), c.options(3)))
+		},
 	},
 	{
 		forms:     function | method,
