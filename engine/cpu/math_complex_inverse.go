@@ -23,7 +23,9 @@ func casinh(z complex128) complex128 {
 
 func catanh(z complex128) complex128 {
 	x, y := real(z), imag(z)
-	return cscale(clog1p(z)-clog1p(complex(-x, -y)), 0.5)
+	size := math.Abs(x)
+	distance := math.Hypot(1-size, y)
+	return complex(math.Copysign(math.Log1p(size/distance*4/distance)/4, x), math.Atan2(2*y, (1-x)*(1+x)-y*y)/2)
 }
 
 func clogaddexp(a, b complex128) complex128 {

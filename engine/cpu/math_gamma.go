@@ -85,10 +85,10 @@ func polygamma[T floating](order, x T) T {
 	if order == 0 {
 		return digamma(x)
 	}
-	factor := 1.0
+	factor := where(fmod(order, 2) == 0, -1.0, 1.0)
 	// The factorial is infinite before 200.
 	for k := 2.0; k <= float64(order) && k < 200; k++ {
-		factor *= -k
+		factor *= k
 	}
 	return T(factor * zeta(float64(order)+1, float64(x)))
 }

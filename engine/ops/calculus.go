@@ -83,9 +83,7 @@ func slopes(s *Scope, self *Tensor, spacings []*Tensor, dims []int, edgeOrder in
 		if !d.IsInexact() {
 			d = s.FloatDType()
 		}
-		y := s.Cast(self, d.Compute())
-		widths := widthsAlong(s, y, spacings[i], dim)
-		results[i] = s.Cast(parabolaSlopes(s, y, widths, dim, edgeOrder), d)
+		results[i] = s.Cast(parabolaSlopes(s, s.Cast(self, d.Compute()), spacings[i], dim, edgeOrder), d)
 	}
 	return results
 }
@@ -93,9 +91,6 @@ func slopes(s *Scope, self *Tensor, spacings []*Tensor, dims []int, edgeOrder in
 // widthsAlong returns the distances between y's samples along dim, in its rank.
 func widthsAlong(s *Scope, y, spacing *Tensor, dim int) *Tensor {
 	shape := withSize(keptShape(y.Shape(), nil), dim, max(y.Size(dim)-1, 0))
-	if spacing.Rank() == 0 {
-		return s.Expand(s.Convert(spacing, engine.Conversion{DType: y.DType(), Device: y.Device()}), shape)
-	}
 	if spacing.Rank() != 1 || spacing.Numel() != y.Size(dim) {
 		panic(errs.New(errs.Runtime, "expected a vector of %d coordinates for dimension %d, got shape %s",
 			y.Size(dim), dim, shapeOf(spacing)))
@@ -104,14 +99,21 @@ func widthsAlong(s *Scope, y, spacing *Tensor, dim int) *Tensor {
 }
 
 // parabolaSlopes returns the slope at each sample of the parabola through it and its two neighbours.
-func parabolaSlopes(s *Scope, y, widths *Tensor, dim, edgeOrder int) *Tensor {
+func parabolaSlopes(s *Scope, y, spacing *Tensor, dim, edgeOrder int) *Tensor {
 	end := func(t *Tensor, at int) *Tensor { return Narrow(s, t, dim, at, 1) }
-	chords := Div(s, Diff(s, y, 1, dim, nil, nil), widths)
-	left, right := neighbours(s, chords, dim)
-	leftWidths, rightWidths := neighbours(s, widths, dim)
-	spans := plus(s, leftWidths, rightWidths)
-	inner := Div(s, Addcmul(s, Mul(s, left, rightWidths), right, leftWidths, one), spans)
-	first, last := end(chords, 0), end(chords, -1)
+	var first, inner, last *Tensor
+	if size := y.Size(dim); spacing.Rank() == 0 {
+		rises := minus(s, Narrow(s, y, dim, 2, size-2), Narrow(s, y, dim, 0, size-2))
+		inner = Div(s, Div(s, rises, spacing), number(s, 2))
+		first, last = Div(s, minus(s, end(y, 1), end(y, 0)), spacing), Div(s, minus(s, end(y, -1), end(y, -2)), spacing)
+	} else {
+		widths := widthsAlong(s, y, spacing, dim)
+		chords := Div(s, Diff(s, y, 1, dim, nil, nil), widths)
+		left, right := neighbours(s, chords, dim)
+		leftWidths, rightWidths := neighbours(s, widths, dim)
+		inner = Div(s, Addcmul(s, Mul(s, left, rightWidths), right, leftWidths, one), plus(s, leftWidths, rightWidths))
+		first, last = end(chords, 0), end(chords, -1)
+	}
 	if edgeOrder == 2 {
 		// A parabola's chord has the mean of the slopes at its ends.
 		first = Sub(s, Mul(s, first, number(s, 2)), end(inner, 0), one)

@@ -63,6 +63,8 @@ func usableRange(low, high, margin float64) (_, _ float64) {
 		panic(errs.New(errs.Runtime, "the range must be finite and in order, got [%g, %g]", low, high))
 	}
 	if low == high {
+		// The margin must not vanish in rounding to float32.
+		margin = max(margin, math.Abs(low)*0x1p-23)
 		return low - margin, high + margin
 	}
 	return low, high
@@ -73,7 +75,7 @@ func valueRange(s *Scope, t *Tensor) (least, greatest float64) {
 }
 
 func histcImpl(s *Scope, self *Tensor, bins int, low, high float64) *Tensor {
-	requireOrdered(self.DType())
+	requireComparable(self)
 	requireBins(bins)
 	if low == high && self.Numel() > 0 {
 		low, high = valueRange(s, self)

@@ -75,7 +75,7 @@ func accumulator(s *Scope, self *Tensor, asked dtype.DType) (*Tensor, dtype.DTyp
 func fold(s *Scope, self *Tensor, name string, dims []int, keepdim bool, asked dtype.DType) *Tensor {
 	op := folds[name]
 	if op == device.Max || op == device.Min {
-		requireOrdered(self.DType())
+		requireComparable(self)
 		requireElements(self, dims)
 	}
 	self, d := accumulator(s, self, asked)
@@ -94,6 +94,12 @@ func requireElements(self *Tensor, dims []int) {
 	}
 	if reducedCount(self.Shape(), dims) == 0 {
 		panic(errs.New(errs.Index, "shape %s has no elements along dimensions %s", shapeOf(self), strides.Format(dims)))
+	}
+}
+
+func requireComparable(t *Tensor) {
+	if t.DType().IsComplex() {
+		panic(errs.New(errs.NotImplemented, "complex numbers have no order, got a %s tensor", t.DType()))
 	}
 }
 
@@ -171,7 +177,7 @@ func extremes(s *Scope, self *Tensor, greatest bool, dim int, keepdim bool) (val
 	if greatest {
 		op = device.Max
 	}
-	requireOrdered(self.DType())
+	requireComparable(self)
 	requireElements(self, dims)
 	shape := keptShape(self.Shape(), dims)
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))

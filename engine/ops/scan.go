@@ -70,7 +70,7 @@ func lastMarked(s *Scope, mask *Tensor, dim int) *Tensor {
 }
 
 func runningExtremes(s *Scope, self *Tensor, greatest bool, dim int) (values, indices *Tensor) {
-	requireOrdered(self.DType())
+	requireComparable(self)
 	operator := Minimum
 	if greatest {
 		operator = Maximum

@@ -52,7 +52,7 @@ func searchsortedImpl(s *Scope, sorted, values *Tensor, asInt32, right bool, sid
 		sorted = Gather(s, sorted, -1, sorter, false)
 	}
 	sorted, values = promotedPair(s, sorted, values)
-	requireOrdered(values.DType())
+	requireComparable(values)
 	if last == 0 {
 		values = Reshape(s, values, []int{-1})
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func sortImpl(s *Scope, self *Tensor, dim int, descending, _ bool) (values, indices *Tensor) {
-	requireOrdered(self.DType())
+	requireComparable(self)
 	dim = strides.Dim(dim, self.Rank())
 	values, indices = s.Empty(self.Shape(), self.Options()), s.Empty(self.Shape(), indexOptions(self))
 	if self.Numel() > 0 {

@@ -158,8 +158,8 @@ template <class T> DEVICE T gt_zeta(T power, T x) { return T(zeta(power, x)); }
 
 template <class T> DEVICE T gt_polygamma(T order, T x) {
   if (order == 0) return gt_digamma(x);
-  double factor = 1;
-  for (double k = 2; k <= order && k < 200; k++) factor *= -k;
+  double factor = fmod(order, T(2)) == 0 ? -1 : 1;
+  for (double k = 2; k <= order && k < 200; k++) factor *= k;
   return T(factor * zeta(double(order) + 1, x));
 }
 
