@@ -61,15 +61,21 @@ func (s *Scope) adopt(f *fresh, d dtype.DType) *Tensor {
 // allocate returns an uninitialised tensor whose geometry is yet to be placed.
 // Its memory comes from the back end, unless another allocator is given.
 func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Backend, from device.Allocator) *Tensor {
+	plain := from == nil && on.IsCPU()
+	if plain {
+		if t := s.recycled(count*d.Size(), d); t != nil {
+			return t
+		}
+	}
 	var block device.Block
 	if from != nil {
 		block = device.Allocate(&s.context, from, count*d.Size())
 	} else if count > 0 {
 		block = backend.Allocate(&s.context, count*d.Size())
 	}
-	f := s.newFresh()
+	f := new(fresh)
 	f.storage.Init(block, backend, on)
-	f.tensor.flags = ownsStorage
+	f.tensor.set(recyclable, plain)
 	return s.adopt(f, d)
 }
 
@@ -121,11 +127,7 @@ func (s *Scope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs [
 	var model *Tensor
 	for _, t := range inputs {
 		if !t.is(contiguous) {
-			expanded := make([][]int, len(inputs))
-			for i, t := range inputs {
-				expanded[i] = strides.Expand(t.shape, t.strides, shape)
-			}
-			result.place(Geometry{Shape: shape, Strides: strides.InOrder(shape, strides.Order(shape, expanded...))})
+			result.place(Geometry{Shape: shape, Strides: ResultStrides(shape, inputs)})
 			return result
 		}
 		if model == nil && t.is(rowMajor) && slices.Equal(t.shape, shape) {
@@ -140,6 +142,15 @@ func (s *Scope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs [
 		result.strides = strides.Contiguous(shape)
 	}
 	return result
+}
+
+// ResultStrides is internal: it returns gapless strides in the order that the inputs' dimensions have.
+func ResultStrides(shape []int, inputs []*Tensor) []int {
+	expanded := make([][]int, len(inputs))
+	for i, t := range inputs {
+		expanded[i] = strides.Expand(t.shape, t.strides, shape)
+	}
+	return strides.InOrder(shape, strides.Order(shape, expanded...))
 }
 
 // Number returns a plain number as an operand. It goes with tensors on any device, and affects

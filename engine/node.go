@@ -162,6 +162,7 @@ func (e Edge) describe() output {
 // The tensor is a detached alias, with its history apart in source. Keeping the original would
 // make a cycle whenever that is, or by a later write becomes, a result of this very node.
 // Numbers, and leaves that require grad, can't become one, and are kept as they are.
+// So are a custom function's constants, since its code may rely on their identity.
 type savedValue struct {
 	tensor  *Tensor
 	source  Edge
@@ -178,7 +179,7 @@ func (n *Node) Save(slot int, t *Tensor) {
 	}
 	value := savedValue{version: t.version.Load()}
 	switch {
-	case t.is(isNumber) || t.isGradLeaf():
+	case t.is(isNumber) || t.isGradLeaf() || n.Context != nil && !t.RequiresGrad():
 		value.tensor = t.Retain()
 	case t.node == n:
 		value.source = Edge{n, int(t.output)}

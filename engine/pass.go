@@ -53,6 +53,9 @@ func (s *Scope) newPass(outputs []*Tensor, options BackwardOptions, accumulates 
 	}
 }
 
+// nodesPerPoll is how many small steps a pass takes before it lets the host have a turn.
+const nodesPerPoll = 4096
+
 func (p *pass) run() {
 	s := p.scope
 	s.SetGradEnabled(p.options.CreateGraph)
@@ -69,7 +72,10 @@ func (p *pass) run() {
 	gpus := p.gpusWithOtherStreams()
 	p.synchronize(gpus)
 	defer p.synchronize(gpus)
-	for _, t := range p.order {
+	for i, t := range p.order {
+		if i%nodesPerPoll == nodesPerPoll-1 {
+			s.context.Poll()
+		}
 		if t.wanted && slices.ContainsFunc(t.grads, func(grad *Tensor) bool { return grad != nil }) {
 			p.step(t)
 		}

@@ -1,33 +1,60 @@
 package engine
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"unsafe"
 
-// Recycler is internal: it keeps the Go memory of dead tensors for new ones, which on small
-// tensors saves a fifth of an operator's time. It is not safe for concurrent use.
-type Recycler struct{ spare []*fresh }
+	"gotensor/engine/dtype"
+)
 
-const maxSpares = 128
+// Recycler is internal: it keeps small dead CPU tensors, with their memory, to be the next results
+// of their size. That saves a third of a small operator's time. It is not safe for concurrent use.
+type Recycler struct{ spare [maxRecycledBytes/recycledUnit + 1]*fresh }
+
+const (
+	maxRecycledBytes = 1024
+	recycledUnit     = 4
+)
 
 // Release is [Tensor.Release] for a caller that knows of no uncounted pointer to t.
 func (r *Recycler) Release(t *Tensor) {
-	simple := t.is(ownsStorage) && !t.KeepsOthers() && !t.Shared() && !t.storage.Shared() && !t.storage.Outlived
-	if !simple || len(r.spare) == maxSpares {
+	st := t.storage
+	if !t.is(recyclable) || st.Bytes > maxRecycledBytes || t.KeepsOthers() || t.Shared() || st.Shared() || st.Outlived || st.Fixed {
 		t.Release()
 		return
 	}
-	t.storage.Release()
-	r.spare = append(r.spare, (*fresh)(unsafe.Pointer(t)))
+	slot := &r.spare[st.Bytes/recycledUnit]
+	if *slot != nil {
+		(*slot).tensor.Release()
+	}
+	*slot = (*fresh)(unsafe.Pointer(t))
+}
+
+// Empty frees what the recycler keeps.
+func (r *Recycler) Empty() {
+	for i, f := range r.spare {
+		if r.spare[i] = nil; f != nil {
+			f.tensor.Release()
+		}
+	}
 }
 
 // UseRecycler is internal: it makes the scope take new tensors from r.
 func (s *Scope) UseRecycler(r *Recycler) { s.recycler = r }
 
-func (s *Scope) newFresh() *fresh {
-	if s.recycler == nil || len(s.recycler.spare) == 0 {
-		return new(fresh)
+// recycled returns a dead tensor of that size as a new one, or nil. Its counts still stand at 1.
+func (s *Scope) recycled(bytes int, d dtype.DType) *Tensor {
+	if s.recycler == nil || bytes > maxRecycledBytes {
+		return nil
 	}
-	last := len(s.recycler.spare) - 1
-	f := s.recycler.spare[last]
-	s.recycler.spare, *f = s.recycler.spare[:last], fresh{}
-	return f
+	slot := &s.recycler.spare[bytes/recycledUnit]
+	f := *slot
+	if f == nil || f.storage.Bytes != bytes {
+		return nil
+	}
+	*slot, f.version = nil, atomic.Uint32{}
+	t := &f.tensor
+	t.offset, t.history, t.output, t.dtype, t.flags, t.restriction = 0, 0, 0, d, recyclable, unrestricted
+	s.tensors = append(s.tensors, t)
+	return t
 }

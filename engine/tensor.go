@@ -47,8 +47,8 @@ const (
 	// rowMajor adds to contiguous that even the dimensions of size 1 have row-major strides.
 	rowMajor
 	isNumber
-	// ownsStorage means that the tensor heads a fresh, and still views the storage in it.
-	ownsStorage
+	// recyclable means that the tensor heads a fresh, and still views the plain CPU storage in it.
+	recyclable
 	requiresGrad
 	retainsGrad
 )

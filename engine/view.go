@@ -61,8 +61,17 @@ func (t *Tensor) refresh() {
 		return
 	}
 	t.history = t.base.history
-	if t.restriction != madeWithoutGrad && t.restriction != fromCustomFunction && t.base.is(requiresGrad) {
-		t.deriveFrom(t.base)
+	if !t.base.is(requiresGrad) {
+		return
+	}
+	t.deriveFrom(t.base)
+	if t.restriction == madeWithoutGrad || t.restriction == fromCustomFunction {
+		// The view's history was cut or replaced on purpose, and the write has made that untrue.
+		t.node.name = "Invalid"
+		t.node.Backward = func(*Scope, *Backward) {
+			panic(errs.New(errs.Runtime, "a view that was made with gradients off, or returned by a custom "+
+				"Function, was used after its base had been modified in place: clone() it first"))
+		}
 	}
 }
 
@@ -138,7 +147,7 @@ func (t *Tensor) rebind(st *device.Storage, g Geometry) {
 	t.storage = st.Retain()
 	if st != old {
 		old.Outlived = true
-		t.set(ownsStorage, false)
+		t.set(recyclable, false)
 	}
 	t.place(g)
 	device.WhenIdle(old.Release)

@@ -42,13 +42,18 @@ func (s *Scope) requireWritable(t *Tensor, recorded bool) {
 		what = "a view that a custom Function returned"
 	case t.base.isGradLeaf():
 		what = "a view of a leaf that requires grad"
-	case t.base.storage != t.storage:
-		what = "a view whose base has been given other data"
+	case t.base.storage != t.storage || t.base.dtype == t.dtype && !t.liesWithin(t.base):
+		what = "a view whose base has since been resized or given other data"
 	default:
 		return
 	}
 	panic(errs.New(errs.Runtime, "%s can't be modified in place while gradients are recorded: "+
 		"use no_grad(), or clone() it first", what))
+}
+
+func (t *Tensor) liesWithin(base *Tensor) bool {
+	extent := strides.Extent(t.shape, t.strides)
+	return extent == 0 || t.offset >= base.offset && t.offset+extent <= base.offset+strides.Extent(base.shape, base.strides)
 }
 
 // EndWrite notes a write to t, whose value now comes from node if that is not nil.

@@ -1,9 +1,11 @@
 package typeobj
 
 import (
+	"strings"
 	"unsafe"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu"
 	"gotensor/engine/device"
 	"gotensor/internal/cpy"
 )
@@ -14,7 +16,7 @@ type Call struct {
 	Scope engine.Scope
 	// Scratch is where the binding keeps its own reusable state for the call.
 	Scratch any
-	// heir is the subclass of Tensor, if an argument had one, that new results are made of.
+	// heir is the most derived subclass of Tensor among the arguments, if any, that new results are made of.
 	heir *cpy.Object
 }
 
@@ -32,6 +34,10 @@ var (
 // Register numbers a function for C to call. Its failures are reported under name.
 // If it sets no result, it returns None.
 func Register(name string, run func(*Call)) int {
+	if strings.HasPrefix(name, "_") {
+		// The engine's own name for the step says more than a private or a special method's.
+		name = ""
+	}
 	entries = append(entries, entry{name, run})
 	return len(entries) - 1
 }
@@ -117,3 +123,9 @@ func (h *host) Interruption() error {
 }
 
 func (h *host) Warn(message string) { h.Call.Warn(message) }
+
+// HostBytesInUse returns the bytes that live CPU tensors take.
+func HostBytesInUse() int {
+	recycler.Empty()
+	return cpu.BytesInUse()
+}

@@ -23,7 +23,7 @@ func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
 		// Python found it through a weak reference.
 		unpark(object)
 	}
-	if s.inherits && c.heir == nil {
+	if s.inherits && (c.heir == nil || v.Object.Class().IsSubclass(c.heir)) {
 		c.heir = v.Object.Class()
 	}
 	return s.tensor

@@ -85,7 +85,7 @@ func TestLibrariesAreFoundInTheWheelsThatSuitTheDriver(t *testing.T) {
 			}
 			err := add(c.nvrtc)
 			assert.ErrorContains(t, err, "cuBLAS")
-			assert.ErrorContains(t, err, "gotensor[cuda]")
+			assert.ErrorContains(t, err, `pip install ".[cuda]"`)
 			assert.NoError(t, add(c.cublas))
 		})
 	}

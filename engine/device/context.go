@@ -62,6 +62,15 @@ func (c *Context) Interruption() error {
 	return c.Host.Interruption()
 }
 
+// Poll gives the host a turn in the middle of much small work, and panics if that should stop.
+func (c *Context) Poll() {
+	c.Long(func() {
+		if err := c.Interruption(); err != nil {
+			panic(err)
+		}
+	})
+}
+
 // running counts the calls inside Long, and holds what can't be freed while they last.
 var running longWork
 

@@ -72,7 +72,7 @@ func storeIndices(s *Scope, out, indices *Tensor) {
 	store(s, out, indices)
 }
 
-// resizeOut gives an out= tensor the result's shape, unless that would change an input.
+// resizeOut gives an out= tensor the result's shape, laid out as the inputs are, unless that would change an input.
 func resizeOut(s *Scope, out *Tensor, shape []int, inputs ...*Tensor) {
 	if slices.Equal(out.Shape(), shape) {
 		return
@@ -81,7 +81,7 @@ func resizeOut(s *Scope, out *Tensor, shape []int, inputs ...*Tensor) {
 		panic(errs.New(errs.Runtime, "out is also an input, so it can't be resized from %s to %s",
 			shapeOf(out), strides.Format(shape)))
 	}
-	s.Resize(out, shape, engine.ContiguousFormat)
+	s.SetStorage(out, out.Storage(), engine.Geometry{Shape: shape, Strides: engine.ResultStrides(shape, inputs), Offset: out.Offset()})
 }
 
 func rejectGradients(s *Scope, out *Tensor, tracked bool) {

@@ -81,7 +81,7 @@ var settingEntries = []entry{
 	{
 		forms: function, signature: "_host_bytes_in_use() -> int",
 		doc: "The bytes that live CPU tensors take.",
-		run: func(c *call) { c.returnInt(cpu.BytesInUse()) },
+		run: func(c *call) { c.returnInt(typeobj.HostBytesInUse()) },
 	},
 }
 

@@ -101,12 +101,7 @@ def _suffixes(tensor: Tensor, options: _Options) -> Iterator[str]:
     if sparse:
         yield f"layout={tensor.layout}"
 
-    try:
-        node = tensor.grad_fn
-    except RuntimeError:
-        # A view whose history was lost to a write to its base must still print.
-        yield "grad_fn=<Invalid>"
-        return
+    node = tensor.grad_fn
     if node is not None:
         yield f"grad_fn=<{type(node).__name__}>"
     elif tensor.requires_grad:

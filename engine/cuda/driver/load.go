@@ -95,7 +95,7 @@ func loadDriver(dirs []string) (Version, error) {
 
 var errNoDevice = errors.New("the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES")
 
-const installExtra = "install gotensor's cuda extra (pip install 'gotensor[cuda]')"
+const installExtra = `install gotensor's cuda extra (pip install ".[cuda]" in its source folder)`
 
 func missing(title string, l library, major int, driver Version, cause error) error {
 	return fmt.Errorf("%s (%s.so.%d, for a driver of CUDA %s) can't be loaded: %w; %s",

@@ -113,8 +113,10 @@ class Function:
 
     @staticmethod
     def backward(ctx: Any, *grad_outputs: Any) -> Any:
-        """Calculate the inputs' gradients from the outputs'."""
-        raise NotImplementedError("a Function must define backward to be differentiated")
+        """Calculate the inputs' gradients from the outputs'. It may also be named `vjp`."""
+        if not hasattr(ctx._function, "vjp"):
+            raise NotImplementedError("a Function must define backward to be differentiated")
+        return ctx._function.vjp(ctx, *grad_outputs)
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
