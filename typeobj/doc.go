@@ -32,6 +32,7 @@ func Define(c *cpy.Call, module *cpy.Object) {
 	nodeClass = class("gotensor._C", "_Node", "A step in the graph of gradients.")
 	opaqueClass = class("gotensor._C", "_Opaque", "A Go value that Python only hands back.")
 	c.SetAttr(module, "OutOfMemoryError", cpy.OutOfMemoryError)
+	c.SetAttr(module, "_LinAlgError", cpy.LinAlgError)
 	defineConstants(c, module)
 	defineLegacyTypes(c, module)
 }

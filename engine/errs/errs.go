@@ -18,6 +18,7 @@ const (
 	NotImplemented             // valid, but not supported
 	OutOfMemory                // device memory ran out
 	Internal                   // a bug in gotensor
+	LinAlg                     // a matrix that is singular, or otherwise unfit for a decomposition
 )
 
 // Error is a failure with its cause and, once a scope has recovered it, its operator.

@@ -29,6 +29,9 @@ func check(status C.int) {
 // OutOfMemoryError is the class of errs.OutOfMemory, a RuntimeError. Start sets it.
 var OutOfMemoryError *Object
 
+// LinAlgError is the class of errs.LinAlg, a RuntimeError. Start sets it.
+var LinAlgError *Object
+
 func classOf(kind errs.Kind) *C.PyObject {
 	switch kind {
 	case errs.Type:
@@ -43,6 +46,8 @@ func classOf(kind errs.Kind) *C.PyObject {
 		return C.PyExc_NotImplementedError
 	case errs.OutOfMemory:
 		return OutOfMemoryError.c()
+	case errs.LinAlg:
+		return LinAlgError.c()
 	default:
 		return C.PyExc_RuntimeError
 	}

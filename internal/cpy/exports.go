@@ -48,6 +48,8 @@ func Start(r Runtime, setUp func(c *Call)) (ok bool) {
 	C.gt.base_class = c.NewClass("gotensor._C._Object", "The base of the classes that Go defines.", true).cType()
 	OutOfMemoryError = c.own(C.PyErr_NewExceptionWithDoc(
 		permanent("gotensor.OutOfMemoryError"), permanent("A device ran out of memory."), C.PyExc_RuntimeError, nil)).Keep()
+	LinAlgError = c.own(C.PyErr_NewExceptionWithDoc(
+		permanent("gotensor.linalg.LinAlgError"), permanent("A matrix is unfit for a decomposition."), C.PyExc_RuntimeError, nil)).Keep()
 	setUp(c)
 	return true
 }

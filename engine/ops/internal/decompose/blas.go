@@ -1,0 +1,99 @@
+package decompose
+
+import (
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	blasgonum "gonum.org/v1/gonum/blas/gonum"
+	lapackgonum "gonum.org/v1/gonum/lapack/gonum"
+
+	"gotensor/engine/cpu/gemm"
+	"gotensor/engine/device"
+)
+
+var lapack64 lapackgonum.Implementation
+
+func init() { blas64.Use(fastProducts{}) }
+
+// fastProducts is gonum's BLAS with the engine's matrix product.
+type fastProducts struct{ blasgonum.Implementation }
+
+// leastProduct is the number of multiplications from which packing the operands pays.
+const leastProduct = 1 << 10
+
+func (f fastProducts) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int,
+	b []float64, ldb int, beta float64, c []float64, ldc int) {
+	// Every user of gonum in the process gets this routine, so gonum is left to reject bad arguments.
+	left, okA := operand(tA, a, m, k, lda)
+	right, okB := operand(tB, b, k, n, ldb)
+	out, okC := operand(blas.NoTrans, c, m, n, ldc)
+	if !okA || !okB || !okC || m*n*k < leastProduct || alpha == 0 || beta != 0 && beta != 1 {
+		f.Implementation.Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
+		return
+	}
+	if alpha != 1 && m <= n {
+		left = scaledCopy(left, a, m, k, alpha)
+	} else if alpha != 1 {
+		right = scaledCopy(right, b, k, n, alpha)
+	}
+	gemm.Product[float64]{Out: out, A: left, B: right, Batch: 1, M: m, N: n, K: k, Accumulate: beta == 1}.
+		Compute(new(device.Context))
+}
+
+// operand describes a matrix that has the given size once transposed, if data holds one.
+func operand(t blas.Transpose, data []float64, rows, cols, stride int) (m gemm.Matrix[float64], ok bool) {
+	m.RowStep, m.ColumnStep = stride, 1
+	if t == blas.Trans || t == blas.ConjTrans {
+		rows, cols, m.RowStep, m.ColumnStep = cols, rows, 1, stride
+	} else if t != blas.NoTrans {
+		return m, false
+	}
+	if rows <= 0 || cols <= 0 || stride < cols || len(data) < (rows-1)*stride+cols {
+		return m, false
+	}
+	m.Data = &data[0]
+	return m, true
+}
+
+func scaledCopy(m gemm.Matrix[float64], data []float64, rows, cols int, factor float64) gemm.Matrix[float64] {
+	scaled := make([]float64, rows*cols)
+	for i := range rows {
+		for j := range cols {
+			scaled[i*cols+j] = factor * data[i*m.RowStep+j*m.ColumnStep]
+		}
+	}
+	return gemm.Matrix[float64]{Data: &scaled[0], RowStep: cols, ColumnStep: 1}
+}
+
+// addProduct adds factor * a @ b to c.
+func addProduct[T Field](c, a, b Matrix[T], factor float64) {
+	if c.Rows == 0 || c.Cols == 0 || a.Cols == 0 {
+		return
+	}
+	right, width := Matrix[float64]{parts(b.Data), b.Rows, b.Cols, b.Stride}, 1
+	if z, ok := any(b).(Matrix[complex128]); ok {
+		right, width = realForm(z), 2
+	}
+	fastProducts{}.Dgemm(blas.NoTrans, blas.NoTrans, c.Rows, right.Cols, right.Rows, factor,
+		parts(a.Data), width*a.Stride, right.Data, right.Stride, 1, parts(c.Data), width*c.Stride)
+}
+
+// realForm returns the real matrix that acts on rows of real and imaginary parts as m does on complex rows.
+func realForm(m Matrix[complex128]) Matrix[float64] {
+	form := zeros[float64](2*m.Rows, 2*m.Cols)
+	for i := range m.Rows {
+		copy(form.row(2*i), parts(m.row(i)))
+		turned := form.row(2*i + 1)
+		for j, z := range m.row(i) {
+			turned[2*j], turned[2*j+1] = -imag(z), real(z)
+		}
+	}
+	return form
+}
+
+// withWorkspace calls a LAPACK routine twice: to ask how much room it wants, and with that room.
+func withWorkspace(routine func(work []float64, size int)) {
+	var wanted [1]float64
+	routine(wanted[:], -1)
+	work := make([]float64, max(int(wanted[0]), 1))
+	routine(work, len(work))
+}

@@ -1,0 +1,118 @@
+package ops
+
+import (
+	"strings"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/ops/internal/decompose"
+)
+
+// iterationDepth is about how many times dearer than an LU an iterative decomposition is.
+const iterationDepth = 10
+
+// iterateEach is eachMatrix for a decomposition that can fail.
+func iterateEach(s *Scope, a *Tensor, work func(i int) error) {
+	_, _, k := matrixSides(a)
+	batched := a.Rank() > 2
+	eachMatrix(s, a, iterationDepth*k, func(i int) {
+		if err := work(i); err != nil {
+			panic(matrixFailure(i, batched, "%v", err))
+		}
+	})
+}
+
+// asLowerTriangle checks a Hermitian matrix, and moves the named triangle below the diagonal.
+func asLowerTriangle(s *Scope, a *Tensor, triangle string) *Tensor {
+	upper := strings.EqualFold(triangle, "U")
+	if requireSquareDecomposable(s, a); !upper && !strings.EqualFold(triangle, "L") {
+		panic(errs.New(errs.Runtime, `UPLO must be "L" or "U", got %q`, triangle))
+	}
+	return adjointIf(s, a, upper)
+}
+
+func decomposeHermitian(s *Scope, a *Tensor, wantVectors bool) (values, vectors *Tensor) {
+	values, vectors = hostZeros(s, dtype.Float64, batchShape(a, a.Size(-1))), workingCopy(s, a)
+	byField(a, eighEach[float64], eighEach[complex128])(s, vectors, values, wantVectors)
+	return s.Cast(values, a.DType().Real()), s.Cast(vectors, a.DType())
+}
+
+func eighEach[T decompose.Field](s *Scope, a, values *Tensor, wantVectors bool) {
+	as, ws := matricesOf[T](a), vectorsOf[float64](values)
+	iterateEach(s, a, func(i int) error { return decompose.EigenHermitian(matrixAt(as, i), ws.item(i), wantVectors) })
+}
+
+func linalgEigvalshImpl(s *Scope, a *Tensor, triangle string) *Tensor {
+	if a = asLowerTriangle(s, a, triangle); s.Tracks(a) {
+		return valuesOf(hermitianEigenpairsOp(s, a))
+	}
+	return valuesOf(decomposeHermitian(s, a, false))
+}
+
+func decomposeGeneral(s *Scope, a *Tensor, wantVectors bool) (values, vectors *Tensor) {
+	side := 0
+	if wantVectors {
+		side = a.Size(-1)
+	}
+	values, vectors = hostZeros(s, dtype.Complex128, batchShape(a, a.Size(-1))), hostZeros(s, dtype.Complex128, batchShape(a, side, side))
+	byField(a, eigEach[float64], eigEach[complex128])(s, workingCopy(s, a), values, vectors)
+	return s.Cast(values, a.DType().Complex()), s.Cast(vectors, a.DType().Complex())
+}
+
+func eigEach[T decompose.Field](s *Scope, a, values, vectors *Tensor) {
+	as, ws, vs := matricesOf[T](a), vectorsOf[complex128](values), matricesOf[complex128](vectors)
+	iterateEach(s, a, func(i int) error { return decompose.Eigen(matrixAt(as, i), ws.item(i), matrixAt(vs, i)) })
+}
+
+func linalgEigvalsImpl(s *Scope, a *Tensor) *Tensor {
+	if s.Tracks(a) {
+		return valuesOf(eigenpairsOp(s, a))
+	}
+	return valuesOf(decomposeGeneral(s, a, false))
+}
+
+// overGaps divides element (i, j) of t by values[j] - values[i], and zeroes the diagonal.
+func overGaps(s *Scope, t, values *Tensor) *Tensor {
+	diagonal := Eye(s, values.Size(-1), nil, engine.Options{DType: dtype.Bool, Device: t.Device()})
+	gaps := minus(s, Unsqueeze(s, values, -2), Unsqueeze(s, values, -1))
+	return Where(s, diagonal, number(s, 0), Div(s, t, Where(s, diagonal, number(s, 1), gaps)))
+}
+
+// requirePhaseFree checks, from the vectors' products with their gradients, that turning a complex
+// vector's phase, which is arbitrary, doesn't change what is being differentiated.
+func requirePhaseFree(s *Scope, products *Tensor) {
+	const tolerance = 1e-2
+	if !products.DType().IsComplex() {
+		return
+	}
+	turning := Abs(s, Imag(s, matrixDiagonal(s, s.Detach(products))))
+	if s.Item(Any(s, Gt(s, turning, number(s, tolerance)), nil, false)).Bool() {
+		panic(errs.New(errs.Runtime, "the function depends on the phases of complex eigenvectors or singular vectors, "+
+			"which are arbitrary, so it has no gradient"))
+	}
+}
+
+func eighGradient(s *Scope, vectorsUsed bool, gradValues, gradVectors, values, vectors *Tensor) *Tensor {
+	flipped := Adjoint(s, vectors)
+	left := Mul(s, vectors, Unsqueeze(s, gradValues, -2))
+	if vectorsUsed {
+		products := Matmul(s, flipped, gradVectors)
+		requirePhaseFree(s, products)
+		skew := Mul(s, minus(s, products, Adjoint(s, products)), number(s, 0.5))
+		left = plus(s, left, Matmul(s, vectors, overGaps(s, skew, values)))
+	}
+	return Matmul(s, left, flipped)
+}
+
+func eigGradient(s *Scope, vectorsUsed bool, gradValues, gradVectors, values, vectors *Tensor) *Tensor {
+	flipped, inner := Adjoint(s, vectors), diagonalMatrix(s, gradValues)
+	if vectorsUsed {
+		products := Matmul(s, flipped, gradVectors)
+		requirePhaseFree(s, products)
+		// The vectors keep their length, so the part of the gradient that would stretch them drops out.
+		stretch := Mul(s, Matmul(s, flipped, vectors), Unsqueeze(s, Real(s, matrixDiagonal(s, products)), -2))
+		inner = plus(s, inner, overGaps(s, minus(s, products, stretch), Conj(s, values)))
+	}
+	return LinalgSolve(s, flipped, Matmul(s, inner, flipped), true)
+}

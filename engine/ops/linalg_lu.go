@@ -1,0 +1,254 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/ops/internal/decompose"
+	"gotensor/engine/strides"
+)
+
+const singularFormat = "is singular: pivot %d is zero"
+
+func packedLuImpl(s *Scope, a *Tensor, pivot bool) (lu, pivots, info *Tensor) {
+	_, _, k := matrixSides(a)
+	lu, pivots, info = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a, k)), hostZeros(s, dtype.Int32, batchShape(a))
+	byField(a, luEach[float64], luEach[complex128])(s, lu, pivots, info, pivot)
+	return s.Cast(lu, a.DType()), pivots, info
+}
+
+func luEach[T decompose.Field](s *Scope, a, pivots, info *Tensor, pivot bool) {
+	as, swaps, infos := matricesOf[T](a), vectorsOf[int32](pivots), elementsOf[int32](info)
+	eachMatrix(s, a, swaps.cols, func(i int) { infos[i] = int32(decompose.LU(matrixAt(as, i), swaps.item(i), pivot)) })
+}
+
+func linalgLuFactorExImpl(s *Scope, a *Tensor, pivot, checkErrors bool) (lu, pivots, info *Tensor) {
+	requireDecomposable(s, a)
+	if lu, pivots, info = packedLuOp(s, a, pivot); checkErrors {
+		requireSuccess(s, info, singularFormat)
+	}
+	return lu, pivots, info
+}
+
+func linalgLuFactorImpl(s *Scope, a *Tensor, pivot bool) (lu, pivots *Tensor) {
+	lu, pivots, _ = linalgLuFactorExImpl(s, a, pivot, true)
+	return lu, pivots
+}
+
+func linalgLuImpl(s *Scope, a *Tensor, pivot bool) (p, l, u *Tensor) {
+	lu, pivots, _ := linalgLuFactorExImpl(s, a, pivot, false)
+	return luUnpackImpl(s, lu, pivots, true, pivot)
+}
+
+func requirePivots(factors, pivots *Tensor) {
+	_, _, k := matrixSides(factors)
+	if want := batchShape(factors, k); pivots.DType() != dtype.Int32 || !slices.Equal(pivots.Shape(), want) {
+		panic(errs.New(errs.Runtime, "the pivots must be an int32 tensor of shape %s, got a %s one of shape %s",
+			strides.Format(want), pivots.DType(), shapeOf(pivots)))
+	}
+}
+
+// pivotOrder returns, as a column, the row that the swaps bring to each place; with undo, that they take it to.
+func pivotOrder(s *Scope, pivots *Tensor, rows int, undo bool) *Tensor {
+	order := hostZeros(s, dtype.Int64, slices.Concat(pivots.Shape()[:pivots.Rank()-1], []int{rows, 1}))
+	orders, swaps := matricesOf[int64](order), vectorsOf[int32](s.OnHost(pivots, dtype.Int32))
+	eachMatrix(s, order, 1, func(i int) {
+		places := orders.item(i)
+		for row := range places {
+			places[row] = int64(row)
+		}
+		for step := range swaps.cols {
+			if undo {
+				step = swaps.cols - 1 - step
+			}
+			other := int(swaps.item(i)[step]) - 1
+			if other < 0 || other >= rows {
+				panic(errs.New(errs.Runtime, "a pivot must be from 1 to %d, got %d", rows, other+1))
+			}
+			places[step], places[other] = places[other], places[step]
+		}
+	})
+	return order
+}
+
+// swapRows applies an LU decomposition's swaps to t, or undoes them.
+func swapRows(s *Scope, t, pivots *Tensor, undo bool) *Tensor {
+	order := pivotOrder(s, pivots, t.Size(-2), undo)
+	t = expandBatch(s, t, order)
+	return Gather(s, t, -2, s.Expand(order, t.Shape()), false)
+}
+
+func luUnpackImpl(s *Scope, lu, pivots *Tensor, wantFactors, wantPermutation bool) (p, l, u *Tensor) {
+	requireMatrixRank("LU_data", lu)
+	m, _, k := matrixSides(lu)
+	p, l, u = s.Empty([]int{0}, lu.Options()), s.Empty([]int{0}, lu.Options()), s.Empty([]int{0}, lu.Options())
+	if wantPermutation {
+		requirePivots(lu, pivots)
+		p = swapRows(s, identities(s, lu, m, m), pivots, true)
+	}
+	if wantFactors {
+		l = plus(s, Tril(s, firstColumns(s, lu, k), -1), identities(s, lu, m, k))
+		u = Triu(s, firstRows(s, lu, k), 0)
+	}
+	return p, l, u
+}
+
+// luGradient first carries the gradient of what lies beyond the leading square into that square.
+func luGradient(s *Scope, grad, lu, pivots *Tensor) *Tensor {
+	m, n, k := matrixSides(lu)
+	square := func(t *Tensor) *Tensor { return firstRows(s, firstColumns(s, t, k), k) }
+	flipped, gradL, gradU := Adjoint(s, square(lu)), square(grad), square(grad)
+	beyond, dim := Narrow(s, grad, -1, k, n-k), -1
+	if m > n {
+		beyond, dim = substituteRight(s, flipped, Narrow(s, grad, -2, k, m-k), false, false), -2
+		gradU = minus(s, gradU, Matmul(s, Adjoint(s, Narrow(s, lu, -2, k, m-k)), beyond))
+	} else if n > m {
+		beyond = substituteOp(s, flipped, beyond, true, true)
+		gradL = minus(s, gradL, Matmul(s, beyond, Adjoint(s, Narrow(s, lu, -1, k, n-k))))
+	}
+	_, l, u := luUnpackImpl(s, square(lu), nil, true, false)
+	inner := plus(s, Tril(s, Matmul(s, Adjoint(s, l), gradL), -1), Triu(s, Matmul(s, gradU, Adjoint(s, u)), 0))
+	inner = substituteRight(s, flipped, substituteOp(s, flipped, inner, true, true), false, false)
+	return swapRows(s, Cat(s, []*Tensor{inner, beyond}, dim), pivots, true)
+}
+
+// solveByLU solves with the factored matrix or, if flipped, with its adjoint.
+func solveByLU(s *Scope, lu, pivots, b *Tensor, flipped bool) *Tensor {
+	lu, x := inDouble(s, lu), inDouble(s, b)
+	if flipped {
+		lu = Adjoint(s, lu)
+		x = swapRows(s, substituteOp(s, lu, substituteOp(s, lu, x, false, false), true, true), pivots, true)
+	} else {
+		x = substituteOp(s, lu, substituteOp(s, lu, swapRows(s, x, pivots, false), false, true), true, false)
+	}
+	return s.Cast(x, b.DType())
+}
+
+func linalgLuSolveImpl(s *Scope, lu, pivots, b *Tensor, left, adjoint bool) *Tensor {
+	requireSystem(s, lu, b, left)
+	requirePivots(lu, pivots)
+	return adjointIf(s, solveByLU(s, lu, pivots, adjointIf(s, b, !left), adjoint == left), !left)
+}
+
+// holdsVectors reports whether the right-hand side of a system is to be read as vectors.
+func holdsVectors(a, b *Tensor) bool {
+	return b.Rank() == 1 || slices.Equal(b.Shape(), a.Shape()[:a.Rank()-1])
+}
+
+func linalgSolveExImpl(s *Scope, a, b *Tensor, left, checkErrors bool) (x, info *Tensor) {
+	requireSquareDecomposable(s, a)
+	vectors := holdsVectors(a, b)
+	if vectors && !left {
+		panic(errs.New(errs.Runtime, "with left=False, B must hold matrices, but shape %s is read as vectors", shapeOf(b)))
+	} else if vectors {
+		b = Unsqueeze(s, b, -1)
+	}
+	requireSystem(s, a, b, left)
+	lu, pivots, info := linalgLuFactorExImpl(s, inDouble(s, s.Detach(a)), true, checkErrors)
+	x = adjointIf(s, solveFactoredOp(s, adjointIf(s, a, !left), adjointIf(s, b, !left), lu, pivots, !left), !left)
+	if vectors {
+		x = SqueezeDims(s, x, []int{-1})
+	}
+	return x, info
+}
+
+func invertImpl(s *Scope, a *Tensor) (inverse, info *Tensor) {
+	lu, pivots, info := packedLuImpl(s, inDouble(s, a), true)
+	return solveByLU(s, lu, pivots, Eye(s, a.Size(-1), nil, a.Options()), false), info
+}
+
+func linalgInvExImpl(s *Scope, a *Tensor, checkErrors bool) (inverse, info *Tensor) {
+	requireSquareDecomposable(s, a)
+	if inverse, info = invertOp(s, a); checkErrors {
+		requireSuccess(s, info, singularFormat)
+	}
+	return inverse, info
+}
+
+// asSquare shows t as a matrix whose rows are its first dimensions.
+func asSquare(s *Scope, t *Tensor, rowDims int) *Tensor {
+	if rowDims > t.Rank() || strides.Count(t.Shape()[:rowDims]) != strides.Count(t.Shape()[rowDims:]) {
+		panic(errs.New(errs.Runtime, "the first %d dimensions of shape %s must hold as many elements as the others",
+			rowDims, shapeOf(t)))
+	}
+	side := strides.Count(t.Shape()[:rowDims])
+	return Reshape(s, t, []int{side, side})
+}
+
+func linalgTensorinvImpl(s *Scope, t *Tensor, ind int) *Tensor {
+	if ind <= 0 {
+		panic(errs.New(errs.Runtime, "ind must be positive, got %d", ind))
+	}
+	inverse := LinalgInv(s, asSquare(s, t, ind))
+	return Reshape(s, inverse, slices.Concat(t.Shape()[ind:], t.Shape()[:ind]))
+}
+
+func linalgTensorsolveImpl(s *Scope, a, b *Tensor, dims []int) *Tensor {
+	last := make([]int, len(dims))
+	for i := range last {
+		last[i] = i - len(dims)
+	}
+	a = Movedim(s, a, dims, last)
+	x := LinalgSolve(s, asSquare(s, a, b.Rank()), Flatten(s, b, 0, -1), true)
+	return Reshape(s, x, a.Shape()[b.Rank():])
+}
+
+func determinants(s *Scope, a *Tensor) (value, sign, logarithm *Tensor) {
+	d, options := a.DType(), engine.Options{DType: doubleOf(a.DType()), Device: engine.CPU()}
+	value, sign, logarithm = Ones(s, batchShape(a), options), Ones(s, batchShape(a), options), hostZeros(s, dtype.Float64, batchShape(a))
+	byField(a, determinantEach[float64], determinantEach[complex128])(s, workingCopy(s, a), value, sign, logarithm)
+	return s.Cast(value, d), s.Cast(sign, d), s.Cast(logarithm, d.Real())
+}
+
+func determinantEach[T decompose.Field](s *Scope, a, value, sign, logarithm *Tensor) {
+	as, values, signs, logarithms := matricesOf[T](a), elementsOf[T](value), elementsOf[T](sign), elementsOf[float64](logarithm)
+	eachMatrix(s, a, as.rows, func(i int) { values[i], signs[i], logarithms[i] = decompose.Determinant(matrixAt(as, i)) })
+}
+
+func determinantImpl(s *Scope, a *Tensor) *Tensor {
+	value, _, _ := determinants(s, a)
+	return value
+}
+
+func logDeterminantImpl(s *Scope, a *Tensor) (sign, logarithm *Tensor) {
+	_, sign, logarithm = determinants(s, a)
+	return sign, logarithm
+}
+
+func logdetImpl(s *Scope, a *Tensor) *Tensor {
+	sign, logarithm := LinalgSlogdet(s, a)
+	if a.DType().IsComplex() {
+		return Complex(s, logarithm, Angle(s, sign))
+	}
+	return Where(s, Lt(s, sign, number(s, 0)), number(s, math.NaN()), logarithm)
+}
+
+// asMatrices shows each number as a matrix of one element.
+func asMatrices(s *Scope, t *Tensor) *Tensor { return Unsqueeze(s, Unsqueeze(s, t, -1), -1) }
+
+// conjugateCofactors is the determinant's gradient. Singular matrices have one too, but no inverse to get it from.
+func conjugateCofactors(s *Scope, a, det *Tensor) *Tensor {
+	singular := asMatrices(s, Eq(s, det, number(s, 0)))
+	byInverse := func(a, det *Tensor) *Tensor { return Adjoint(s, Mul(s, valuesOf(invertOp(s, a)), asMatrices(s, det))) }
+	if !s.Item(Any(s, singular, nil, false)).Bool() {
+		return byInverse(a, det)
+	}
+	// Each way gets a harmless matrix in the other's places, so that no NaN reaches a second derivative.
+	harmless := Diag(s, Arange(s, one, dtype.Int(a.Size(-1)+1), one, engine.Options{DType: a.DType().Real(), Device: a.Device()}), 0)
+	u, values, vh := singularTripleOp(s, Where(s, singular, a, harmless), false)
+	others := prodGradient(s, OnesLike(s, Real(s, det), engine.Options{}, engine.PreserveFormat), values, -1)
+	phase := Conj(s, asMatrices(s, Mul(s, determinantOp(s, u), determinantOp(s, vh))))
+	bySVD := Mul(s, phase, Matmul(s, Mul(s, u, Unsqueeze(s, others, -2)), vh))
+	return Where(s, singular, bySVD, byInverse(Where(s, singular, harmless, a), det))
+}
+
+// logarithmGradient joins the gradients of a sign and a real logarithm into that of the complex logarithm.
+func logarithmGradient(s *Scope, gradSign, gradLogarithm, sign *Tensor) *Tensor {
+	if !sign.DType().IsComplex() {
+		return gradLogarithm
+	}
+	return Complex(s, gradLogarithm, Imag(s, Mul(s, Conj(s, sign), gradSign)))
+}

@@ -1,0 +1,120 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine/errs"
+	"gotensor/engine/ops/internal/decompose"
+)
+
+// reflectorsOf is geqrf in double precision.
+func reflectorsOf(s *Scope, a *Tensor) (packed, tau *Tensor) {
+	_, _, k := matrixSides(a)
+	packed, tau = workingCopy(s, a), hostZeros(s, doubleOf(a.DType()), batchShape(a, k))
+	byField(a, qrEach[float64], qrEach[complex128])(s, packed, tau)
+	return packed, tau
+}
+
+func qrEach[T decompose.Field](s *Scope, a, tau *Tensor) {
+	as, taus := matricesOf[T](a), vectorsOf[T](tau)
+	eachMatrix(s, a, taus.cols, func(i int) { decompose.QR(matrixAt(as, i), taus.item(i)) })
+}
+
+func formQEach[T decompose.Field](s *Scope, q, packed, tau *Tensor) {
+	qs, reflectors, taus := matricesOf[T](q), matricesOf[T](packed), vectorsOf[T](tau)
+	eachMatrix(s, q, taus.cols, func(i int) { decompose.FormQ(matrixAt(qs, i), matrixAt(reflectors, i), taus.item(i)) })
+}
+
+func geqrfImpl(s *Scope, a *Tensor) (packed, tau *Tensor) {
+	packed, tau = reflectorsOf(s, a)
+	return s.Cast(packed, a.DType()), s.Cast(tau, a.DType())
+}
+
+func orthogonalFactorsImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
+	m, _, width := matrixSides(a)
+	if mode == "complete" {
+		width = m
+	}
+	packed, tau := reflectorsOf(s, a)
+	r = s.Cast(Triu(s, firstRows(s, packed, width), 0), a.DType())
+	if mode == "r" {
+		return s.Empty([]int{0}, a.Options()), r
+	}
+	q = hostZeros(s, packed.DType(), batchShape(a, m, width))
+	byField(a, formQEach[float64], formQEach[complex128])(s, q, packed, tau)
+	return s.Cast(q, a.DType()), r
+}
+
+func linalgQrImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
+	if requireDecomposable(s, a); mode != "reduced" && mode != "complete" && mode != "r" {
+		panic(errs.New(errs.Runtime, `mode must be "reduced", "complete" or "r", got %q`, mode))
+	}
+	return orthogonalFactorsOp(s, a, mode)
+}
+
+func qrImpl(s *Scope, a *Tensor, some bool) (q, r *Tensor) {
+	if some {
+		return linalgQrImpl(s, a, "reduced")
+	}
+	return linalgQrImpl(s, a, "complete")
+}
+
+func qrGradient(s *Scope, gradQ, gradR, q, r *Tensor, mode string) *Tensor {
+	m, n, _ := matrixSides(r)
+	switch {
+	case mode == "r":
+		panic(errs.New(errs.Runtime, `the gradient of qr needs Q, which mode "r" leaves out: use "reduced"`))
+	case m > n:
+		panic(errs.New(errs.Runtime, `the complete qr of a tall matrix has no gradient: use mode "reduced"`))
+	case m < n:
+		// The columns beyond the leading square are Q.mH times those of the input.
+		beyond, gradBeyond := Narrow(s, r, -1, m, n-m), Narrow(s, gradR, -1, m, n-m)
+		gradQ = plus(s, gradQ, Matmul(s, q, Matmul(s, beyond, Adjoint(s, gradBeyond))))
+		square := qrGradient(s, gradQ, firstColumns(s, gradR, m), q, firstColumns(s, r, m), mode)
+		return Cat(s, []*Tensor{square, Matmul(s, q, gradBeyond)}, -1)
+	}
+	inner := minus(s, Matmul(s, r, Adjoint(s, gradR)), Matmul(s, Adjoint(s, gradQ), q))
+	inner = plus(s, plusAdjoint(s, Tril(s, inner, -1)), diagonalMatrix(s, Real(s, matrixDiagonal(s, inner))))
+	return substituteRight(s, Adjoint(s, r), plus(s, gradQ, Matmul(s, q, inner)), false, false)
+}
+
+func requireReflectors(s *Scope, packed, tau *Tensor) {
+	requireDecomposable(s, packed)
+	_, _, k := matrixSides(packed)
+	if tau.Rank() == 0 || tau.Size(-1) > k || !slices.Equal(tau.Shape(), batchShape(packed, tau.Size(-1))) {
+		panic(errs.New(errs.Runtime, "tau must hold at most %d scales for each matrix of shape %s, got shape %s",
+			k, shapeOf(packed), shapeOf(tau)))
+	}
+	requireAlike(packed, tau)
+}
+
+// applyReflectors returns Q @ c, or Q.mH @ c. It writes Q as I - V @ T @ V.mH, where T is triangular,
+// so that the work is a few products, and so that they give it its derivatives.
+func applyReflectors(s *Scope, packed, tau, c *Tensor, adjoint bool) *Tensor {
+	k, x := tau.Size(-1), inDouble(s, c)
+	packed, tau = inDouble(s, packed), inDouble(s, tau)
+	v := plus(s, Tril(s, firstColumns(s, packed, k), -1), identities(s, packed, packed.Size(-2), k))
+	vh := Adjoint(s, v)
+	t := substituteOp(s, Mul(s, Unsqueeze(s, tau, -1), Matmul(s, vh, v)), diagonalMatrix(s, tau), true, true)
+	return s.Cast(minus(s, x, Matmul(s, v, Matmul(s, adjointIf(s, t, adjoint), Matmul(s, vh, x)))), c.DType())
+}
+
+func linalgHouseholderProductImpl(s *Scope, packed, tau *Tensor) *Tensor {
+	requireReflectors(s, packed, tau)
+	m, n, _ := matrixSides(packed)
+	if m < n {
+		panic(errs.New(errs.Runtime, "the matrices can't have more columns than rows, got shape %s", shapeOf(packed)))
+	}
+	return applyReflectors(s, packed, tau, identities(s, packed, m, n), false)
+}
+
+func ormqrImpl(s *Scope, packed, tau, c *Tensor, left, transpose bool) *Tensor {
+	requireReflectors(s, packed, tau)
+	requireMatrixRank("input3", c)
+	requireAlike(packed, c)
+	columns := adjointIf(s, c, !left)
+	if !slices.Equal(columns.Shape(), batchShape(packed, packed.Size(-2), columns.Size(-1))) {
+		panic(errs.New(errs.Runtime, "reflectors of shape %s don't fit input3, of shape %s", shapeOf(packed), shapeOf(c)))
+	}
+	return s.Contiguous(adjointIf(s, applyReflectors(s, packed, tau, columns, transpose == left), !left))
+}

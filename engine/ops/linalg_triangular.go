@@ -1,0 +1,168 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/ops/internal/decompose"
+	"gotensor/engine/strides"
+)
+
+// requireSystem checks the sides of a @ x = b, or without left of x @ a = b.
+func requireSystem(s *Scope, a, b *Tensor, left bool) {
+	requireSquareDecomposable(s, a)
+	requireMatrixRank("the right-hand side", b)
+	if requireAlike(a, b); left && b.Size(-2) != a.Size(-1) || !left && b.Size(-1) != a.Size(-1) {
+		panic(errs.New(errs.Runtime, "a matrix of shape %s doesn't fit a right-hand side of shape %s", shapeOf(a), shapeOf(b)))
+	}
+}
+
+// expandBatch expands t's batch to what it and other's broadcast to.
+func expandBatch(s *Scope, t, other *Tensor) *Tensor {
+	return s.Expand(t, append(slices.Clone(strides.Broadcast(batchShape(t), batchShape(other))), t.Size(-2), t.Size(-1)))
+}
+
+func substituteImpl(s *Scope, a, b *Tensor, upper, unit bool) *Tensor {
+	x := workingCopy(s, expandBatch(s, b, a))
+	byField(a, substituteEach[float64], substituteEach[complex128])(s, s.OnHost(a, x.DType()), x, upper, unit)
+	return s.Cast(x, a.DType())
+}
+
+func substituteEach[T decompose.Field](s *Scope, a, x *Tensor, upper, unit bool) {
+	as, xs, place := matricesOf[T](a), matricesOf[T](x), broadcastPlaces(batchShape(a), batchShape(x))
+	eachMatrix(s, x, as.rows, func(i int) {
+		decompose.SolveTriangular(matrixAt(as, place(i)), matrixAt(xs, i), upper, unit)
+	})
+}
+
+// substituteRight returns the x of x @ a = b.
+func substituteRight(s *Scope, a, b *Tensor, upper, unit bool) *Tensor {
+	return MT(s, substituteOp(s, MT(s, a), MT(s, b), !upper, unit))
+}
+
+// usedTriangle keeps the elements that a triangular solve reads.
+func usedTriangle(s *Scope, t *Tensor, upper, unit bool) *Tensor {
+	offset := 0
+	if unit {
+		offset = 1
+	}
+	if upper {
+		return Triu(s, t, offset)
+	}
+	return Tril(s, t, -offset)
+}
+
+func linalgSolveTriangularImpl(s *Scope, a, b *Tensor, upper, left, unit bool) *Tensor {
+	if requireSystem(s, a, b, left); left {
+		return substituteOp(s, a, b, upper, unit)
+	}
+	return substituteRight(s, a, b, upper, unit)
+}
+
+func triangularSolveImpl(s *Scope, b, a *Tensor, upper, transpose, unit bool) (solution, coefficient *Tensor) {
+	requireSystem(s, a, b, true)
+	coefficient = s.Clone(expandBatch(s, a, b), engine.ContiguousFormat)
+	if transpose {
+		a, upper = MT(s, a), !upper
+	}
+	return substituteOp(s, a, b, upper, unit), coefficient
+}
+
+func adjointIf(s *Scope, t *Tensor, wanted bool) *Tensor {
+	if wanted {
+		return Adjoint(s, t)
+	}
+	return t
+}
+
+func plusAdjoint(s *Scope, t *Tensor) *Tensor { return plus(s, t, Adjoint(s, t)) }
+
+func linalgCholeskyExImpl(s *Scope, a *Tensor, upper, checkErrors bool) (factor, info *Tensor) {
+	requireSquareDecomposable(s, a)
+	factor, info = lowerCholeskyOp(s, adjointIf(s, a, upper))
+	if checkErrors {
+		requireSuccess(s, info, "is not positive definite: its leading minor of order %d isn't")
+	}
+	if upper {
+		factor = s.Clone(Adjoint(s, factor), engine.ContiguousFormat)
+	}
+	return factor, info
+}
+
+func lowerCholeskyImpl(s *Scope, a *Tensor) (factor, info *Tensor) {
+	factor, info = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a))
+	byField(a, choleskyEach[float64], choleskyEach[complex128])(s, factor, info)
+	return s.Cast(factor, a.DType()), info
+}
+
+func choleskyEach[T decompose.Field](s *Scope, a, info *Tensor) {
+	as, infos := matricesOf[T](a), elementsOf[int32](info)
+	eachMatrix(s, a, as.rows, func(i int) { infos[i] = int32(decompose.Cholesky(matrixAt(as, i))) })
+}
+
+// choleskyGradient is shared evenly between the two triangles of the input.
+func choleskyGradient(s *Scope, grad, factor *Tensor) *Tensor {
+	upper := Adjoint(s, factor)
+	inner := Tril(s, Matmul(s, upper, grad), 0)
+	inner = Mul(s, plus(s, inner, Adjoint(s, Tril(s, inner, -1))), number(s, 0.5))
+	return substituteRight(s, factor, substituteOp(s, upper, inner, true, false), false, false)
+}
+
+func choleskySolveImpl(s *Scope, b, factor *Tensor, upper bool) *Tensor {
+	requireSystem(s, factor, b, true)
+	return substituteTwiceOp(s, adjointIf(s, factor, upper), b)
+}
+
+func choleskyInverseImpl(s *Scope, factor *Tensor, upper bool) *Tensor {
+	requireSquareDecomposable(s, factor)
+	requireNonZeroDiagonal(s, factor, singularFormat)
+	return substituteTwiceOp(s, adjointIf(s, factor, upper), Eye(s, factor.Size(-1), nil, factor.Options()))
+}
+
+func requireNonZeroDiagonal(s *Scope, t *Tensor, format string) {
+	if at := slices.Index(engine.ToSlice[bool](s, Eq(s, matrixDiagonal(s, t), number(s, 0))), true); at >= 0 {
+		panic(matrixFailure(at/t.Size(-1), t.Rank() > 2, format, at%t.Size(-1)+1))
+	}
+}
+
+func linalgLdlFactorExImpl(s *Scope, a *Tensor, hermitian, checkErrors bool) (factors, pivots, info *Tensor) {
+	factors, pivots = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a, a.Size(-1)))
+	info = hostZeros(s, dtype.Int32, batchShape(a))
+	byField(a, ldlEach[float64], ldlEach[complex128])(s, factors, pivots, info, hermitian)
+	if checkErrors {
+		requireSuccess(s, info, singularFormat)
+	}
+	return s.Cast(factors, a.DType()), pivots, info
+}
+
+func ldlEach[T decompose.Field](s *Scope, a, pivots, info *Tensor, hermitian bool) {
+	as, swaps, infos := matricesOf[T](a), vectorsOf[int32](pivots), elementsOf[int32](info)
+	eachMatrix(s, a, as.rows, func(i int) { infos[i] = int32(decompose.LDL(matrixAt(as, i), swaps.item(i), hermitian)) })
+}
+
+func linalgLdlFactorImpl(s *Scope, a *Tensor, hermitian bool) (factors, pivots *Tensor) {
+	factors, pivots, _ = LinalgLdlFactorEx(s, a, hermitian, true)
+	return factors, pivots
+}
+
+func linalgLdlSolveImpl(s *Scope, factors, pivots, b *Tensor, hermitian bool) *Tensor {
+	requireSystem(s, factors, b, true)
+	requirePivots(factors, pivots)
+	x := workingCopy(s, expandBatch(s, b, factors))
+	solve := byField(x, ldlSolveEach[float64], ldlSolveEach[complex128])
+	solve(s, s.OnHost(factors, x.DType()), s.OnHost(pivots, dtype.Int32), x, hermitian)
+	return s.Cast(x, b.DType())
+}
+
+func ldlSolveEach[T decompose.Field](s *Scope, factors, pivots, x *Tensor, hermitian bool) {
+	fs, swaps, xs := matricesOf[T](factors), vectorsOf[int32](pivots), matricesOf[T](x)
+	place := broadcastPlaces(batchShape(factors), batchShape(x))
+	eachMatrix(s, x, fs.rows, func(i int) {
+		if !decompose.ValidLDLPivots(swaps.item(place(i))) {
+			panic(errs.New(errs.Runtime, "the pivots are not of the form that ldl_factor gives them"))
+		}
+		decompose.SolveLDL(matrixAt(fs, place(i)), swaps.item(place(i)), matrixAt(xs, i), hermitian)
+	})
+}
