@@ -7,6 +7,6 @@ require (
 	github.com/stretchr/testify v1.12.1 // indirect
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/sys v0.51.0 // indirect
-	gonum.org/v1/gonum v0.18.0 // indirect
+	gonum.org/v1/gonum v0.18.0
 	pgregory.net/rapid v1.3.0 // indirect
 )

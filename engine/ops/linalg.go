@@ -46,11 +46,6 @@ func requireSquareDecomposable(s *Scope, t *Tensor) {
 	requireDecomposable(s, t)
 }
 
-// noDerivative is the gradient of an operator that has none.
-func noDerivative(_ *Scope, operator string) *Tensor {
-	panic(errs.New(errs.NotImplemented, "%s has no derivative", operator))
-}
-
 // batchShape returns the dimensions before t's matrices, followed by the given sizes.
 func batchShape(t *Tensor, sizes ...int) []int { return slices.Concat(t.Shape()[:t.Rank()-2], sizes) }
 

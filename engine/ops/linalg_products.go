@@ -35,37 +35,23 @@ func linalgMultiDotImpl(s *Scope, tensors []*Tensor) *Tensor {
 			productShape(matrices[i-1], t, 2)
 		}
 	}
-	cuts := cheapestCuts(matrices)
-	var product func(from, to int) *Tensor
-	product = func(from, to int) *Tensor {
-		if from == to {
-			return matrices[from]
-		}
-		return Mm(s, product(from, cuts[from][to]), product(cuts[from][to]+1, to))
-	}
 	if added == nil {
-		return product(0, last)
+		return cheapestChain(s, matrices)
 	}
-	return SqueezeDims(s, product(0, last), added)
+	return SqueezeDims(s, cheapestChain(s, matrices), added)
 }
 
-// cheapestCuts returns, for each run of matrices, the last one of its cheapest product's left factor.
-func cheapestCuts(matrices []*Tensor) [][]int {
-	count := len(matrices)
-	cuts, costs := make([][]int, count), make([][]float64, count)
-	for from := count - 1; from >= 0; from-- {
-		cuts[from], costs[from] = make([]int, count), make([]float64, count)
-		for to := from + 1; to < count; to++ {
-			costs[from][to] = math.Inf(1)
-			size := float64(matrices[from].Size(0)) * float64(matrices[to].Size(1))
-			for cut := from; cut < to; cut++ {
-				if cost := costs[from][cut] + costs[cut+1][to] + size*float64(matrices[cut].Size(1)); cost < costs[from][to] {
-					costs[from][to], cuts[from][to] = cost, cut
-				}
-			}
-		}
+func linalgVanderImpl(s *Scope, x *Tensor, columns *int) *Tensor {
+	if x = atLeastVector(s, x); columns == nil {
+		columns = new(x.Size(-1))
 	}
-	return cuts
+	if *columns < 2 || x.DType() == dtype.Bool {
+		panic(errs.New(errs.Runtime, "expected numbers and an N of at least 2, got a %s tensor and %d", x.DType(), *columns))
+	}
+	if x.DType().IsInteger() {
+		x = s.Cast(x, dtype.Int64)
+	}
+	return Pow(s, Unsqueeze(s, x, -1), positions(s, *columns, x))
 }
 
 func linalgMatrixPowerImpl(s *Scope, a *Tensor, n int) *Tensor {

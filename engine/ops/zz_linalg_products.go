@@ -187,6 +187,34 @@ func LinalgVecdotOut(s *Scope, resultOut *Tensor, x *Tensor, y *Tensor, dim int)
 	return resultOut
 }
 
+// LinalgCross: The cross products of the vectors of size 3 along a dimension.
+func LinalgCross(s *Scope, self *Tensor, other *Tensor, dim int) *Tensor {
+	call := s.Enter("linalg_cross")
+	engine.Require(self, other)
+	result := Cross(s, self, other, new(int(dim)))
+	call.Leave(result)
+	return result
+}
+
+// LinalgCrossOut is [LinalgCross] with the result stored in resultOut, resized to fit.
+func LinalgCrossOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, dim int) *Tensor {
+	call := s.Enter("linalg_cross")
+	engine.Require(resultOut)
+	result := LinalgCross(s, self, other, dim)
+	store(s, resultOut, result)
+	call.Leave()
+	return resultOut
+}
+
+// LinalgVander: The first N powers of each element, from 0 up, in a new last dimension.
+func LinalgVander(s *Scope, x *Tensor, nArg *int) *Tensor {
+	call := s.Enter("linalg_vander")
+	engine.Require(x)
+	result := linalgVanderImpl(s, x, nArg)
+	call.Leave(result)
+	return result
+}
+
 // LinalgMultiDot: The product of matrices, in the cheapest order. The first and the last may be vectors.
 func LinalgMultiDot(s *Scope, tensors []*Tensor) *Tensor {
 	call := s.Enter("linalg_multi_dot")

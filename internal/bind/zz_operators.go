@@ -1413,6 +1413,218 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Vander(c.scope, c.tensor(0), c.optionalInt(1), c.bool(2))) },
 	},
 	{
+		forms:     fft,
+		signature: "fft_fft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
+		doc:       "The discrete Fourier transform along a dimension, cut or padded to n.",
+		run:       func(c *call) { c.returnTensor(ops.FftFft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftFftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_fft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "The same as fftn, by default over the last two dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.FftFft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftFft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_fftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "Like fft, over several dimensions of lengths s, by default all.",
+		run:       func(c *call) { c.returnTensor(ops.FftFftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftFftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_ifft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
+		doc:       "The inverse of fft, which by default is the one that divides by the length.",
+		run:       func(c *call) { c.returnTensor(ops.FftIfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftIfftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_ifft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "The same as ifftn, by default over the last two dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.FftIfft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftIfft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_ifftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "Like ifft, over several dimensions of lengths s, by default all.",
+		run:       func(c *call) { c.returnTensor(ops.FftIfftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftIfftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_rfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
+		doc:       "The first n // 2 + 1 coefficients of the fft of a real signal.",
+		run:       func(c *call) { c.returnTensor(ops.FftRfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftRfftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_rfft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "The same as rfftn, by default over the last two dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.FftRfft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftRfft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_rfftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "Like rfft, over several dimensions of lengths s, by default all. Only the last of them is halved.",
+		run:       func(c *call) { c.returnTensor(ops.FftRfftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftRfftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_irfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
+		doc:       "The real signal of length n, by default even, whose rfft is self.",
+		run: func(c *call) {
+			c.returnTensor(ops.FftIrfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftIrfftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_irfft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "The same as irfftn, by default over the last two dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.FftIrfft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftIrfft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_irfftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "Like irfft, over several dimensions of lengths s, by default all. Only the last of them is halved.",
+		run:       func(c *call) { c.returnTensor(ops.FftIrfftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftIrfftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_hfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
+		doc:       "The real fft, of length n, of the Hermitian signal whose first half is self.",
+		run:       func(c *call) { c.returnTensor(ops.FftHfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftHfftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_hfft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "The same as hfftn, by default over the last two dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.FftHfft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftHfft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_hfftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "Like hfft, over several dimensions of lengths s, by default all. Only the last of them is halved.",
+		run:       func(c *call) { c.returnTensor(ops.FftHfftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftHfftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_ihfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
+		doc:       "The inverse of hfft: the first half of the ifft of a real signal.",
+		run: func(c *call) {
+			c.returnTensor(ops.FftIhfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftIhfftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_ihfft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "The same as ihfftn, by default over the last two dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.FftIhfft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftIhfft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_ihfftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
+		doc:       "Like ihfft, over several dimensions of lengths s, by default all. Only the last of them is halved.",
+		run:       func(c *call) { c.returnTensor(ops.FftIhfftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftIhfftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_fftfreq(int n, float d=1.0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "The frequencies of fft's coefficients, for n samples that are d apart.",
+		run:       func(c *call) { c.returnTensor(ops.FftFftfreq(c.scope, c.int(0), c.float(1), c.options(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftFftfreqOut(c.scope, c.out(0), c.int(0), c.float(1), c.options(2)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_rfftfreq(int n, float d=1.0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "The frequencies of rfft's coefficients, for n samples that are d apart.",
+		run:       func(c *call) { c.returnTensor(ops.FftRfftfreq(c.scope, c.int(0), c.float(1), c.options(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.FftRfftfreqOut(c.scope, c.out(0), c.int(0), c.float(1), c.options(2)))
+		},
+	},
+	{
+		forms:     fft,
+		signature: "fft_fftshift(Tensor self, int[1]? dim=None) -> Tensor",
+		doc:       "Self rolled so that the frequency 0 is in the middle of the given dimensions, by default all.",
+		run:       func(c *call) { c.returnTensor(ops.FftFftshift(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     fft,
+		signature: "fft_ifftshift(Tensor self, int[1]? dim=None) -> Tensor",
+		doc:       "The inverse of fftshift.",
+		run:       func(c *call) { c.returnTensor(ops.FftIfftshift(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "stft(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, bool center=True, str pad_mode=\"reflect\", bool normalized=False, Scalar? onesided=None, Scalar? return_complex=None, bool? align_to_window=None) -> Tensor",
+		doc:       "The transforms of a signal's overlapping, windowed frames, with a row for each frequency.",
+		run: func(c *call) {
+			c.returnTensor(ops.Stft(c.scope, c.tensor(0), c.int(1), c.optionalInt(2), c.optionalInt(3), c.tensor(4), c.bool(5), c.str(6), c.bool(7), c.scalar(8), c.scalar(9), c.bool(10)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "istft(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, bool center=True, bool normalized=False, Scalar? onesided=None, int? length=None, bool return_complex=False) -> Tensor",
+		doc:       "The signal whose stft is nearest to self.",
+		run: func(c *call) {
+			c.returnTensor(ops.Istft(c.scope, c.tensor(0), c.int(1), c.optionalInt(2), c.optionalInt(3), c.tensor(4), c.bool(5), c.bool(6), c.scalar(7), c.optionalInt(8), c.bool(9)))
+		},
+	},
+	{
 		forms:     function | method,
 		signature: "copysign(Tensor self, Operand other) -> Tensor",
 		doc:       "Self's magnitude with other's sign.",
@@ -1715,6 +1927,555 @@ var operatorEntries = []entry{
 		signature: "one_hot(Tensor self, int num_classes=-1) -> Tensor",
 		doc:       "For each class label, a vector with a 1 at that position. By default the greatest label is the last.",
 		run:       func(c *call) { c.returnTensor(ops.OneHot(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_qr(Tensor A, str mode=\"reduced\") -> (Tensor Q, Tensor R)",
+		doc:       "The orthonormal Q and the upper triangular R of A = Q @ R. With mode \"complete\" Q is square; with \"r\", empty.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgQr(c.scope, c.tensor(0), c.str(1))) },
+		runOut:    func(c *call) { c.returnNamed(ops.LinalgQrOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.str(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "qr(Tensor self, bool some=True) -> (Tensor Q, Tensor R)",
+		doc:       "The reduced results of linalg.qr, or without some the complete ones.",
+		run:       func(c *call) { c.returnNamed(ops.Qr(c.scope, c.tensor(0), c.bool(1))) },
+		runOut:    func(c *call) { c.returnNamed(ops.QrOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.bool(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "geqrf(Tensor self) -> (Tensor a, Tensor tau)",
+		doc:       "The R of a QR decomposition with Q's Householder reflectors below it, and their scales, as in LAPACK.",
+		run:       func(c *call) { c.returnNamed(ops.Geqrf(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnNamed(ops.GeqrfOut(c.scope, c.out(0), c.out(1), c.tensor(0))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_householder_product(Tensor self, Tensor tau) -> Tensor",
+		doc:       "The first columns of the product of the reflectors that geqrf gives.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgHouseholderProduct(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgHouseholderProductOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "orgqr(Tensor self, Tensor input2) -> Tensor",
+		doc:       "The same as linalg.householder_product.",
+		run:       func(c *call) { c.returnTensor(ops.Orgqr(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.OrgqrOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "ormqr(Tensor self, Tensor input2, Tensor input3, bool left=True, bool transpose=False) -> Tensor",
+		doc:       "Q @ input3, or without left input3 @ Q, for the Q that geqrf's results stand for, or with transpose Q.mH.",
+		run: func(c *call) {
+			c.returnTensor(ops.Ormqr(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3), c.bool(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.OrmqrOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)",
+		doc:       "The singular value decomposition A = U @ diag(S) @ Vh. With full_matrices, U and Vh are square.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgSvd(c.scope, c.tensor(0), c.bool(1), c.str(2))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.LinalgSvdOut(c.scope, c.out(0), c.out(1), c.out(2), c.tensor(0), c.bool(1), c.str(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor",
+		doc:       "The singular values, the largest first.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgSvdvals(c.scope, c.tensor(0), c.str(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgSvdvalsOut(c.scope, c.out(0), c.tensor(0), c.str(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "svd(Tensor self, bool some=True, bool compute_uv=True) -> (Tensor U, Tensor S, Tensor V)",
+		doc:       "The decomposition self = U @ diag(S) @ V.mH. Without compute_uv, U and V are square and hold zeros.",
+		run:       func(c *call) { c.returnNamed(ops.Svd(c.scope, c.tensor(0), c.bool(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.SvdOut(c.scope, c.out(0), c.out(1), c.out(2), c.tensor(0), c.bool(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "svd_lowrank(Tensor A, int? q=6, int? niter=2, Tensor? M=None) -> Tensor[]",
+		doc:       "A random estimate U, S, V of the first q singular triples of A - M, refined niter times.",
+		run: func(c *call) {
+			c.returnTensors(ops.SvdLowrank(c.scope, c.tensor(0), c.optionalInt(1), c.optionalInt(2), c.tensor(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "pca_lowrank(Tensor A, int? q=None, bool center=True, int niter=2) -> Tensor[]",
+		doc:       "The results of svd_lowrank once each column is centred: V holds the principal directions.",
+		run: func(c *call) {
+			c.returnTensors(ops.PcaLowrank(c.scope, c.tensor(0), c.optionalInt(1), c.bool(2), c.int(3)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_pinv(Tensor self, *, Operand? atol=None, Operand? rtol=None, bool hermitian=False) -> Tensor",
+		doc:       "The pseudoinverse, with singular values up to the greater of atol and rtol times the largest taken as zero.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgPinv(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgPinvOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_pinv(Tensor self, Operand rcond, bool hermitian=False) -> Tensor",
+		doc:       "The pseudoinverse, with rcond for rtol.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgPinvRcond(c.scope, c.tensor(0), c.tensor(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgPinvRcondOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "pinverse(Tensor self, float rcond=1e-15) -> Tensor",
+		doc:       "The same as linalg.pinv, with rcond for rtol.",
+		run:       func(c *call) { c.returnTensor(ops.Pinverse(c.scope, c.tensor(0), c.float(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_matrix_rank(Tensor self, *, Operand? atol=None, Operand? rtol=None, bool hermitian=False) -> Tensor",
+		doc:       "The number of singular values above both atol and rtol times the largest.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgMatrixRank(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgMatrixRankOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_matrix_rank(Tensor self, Operand tol, bool hermitian=False) -> Tensor",
+		doc:       "The number of singular values above tol.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgMatrixRankTol(c.scope, c.tensor(0), c.tensor(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgMatrixRankTolOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_lstsq(Tensor self, Tensor b, float? rcond=None, *, str? driver=None) -> (Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values)",
+		doc:       "The least X that minimises the norm of self @ X - b. The driver, \"gelsy\" by default, says which other results are filled in; \"gels\" takes the rank to be full.",
+		run: func(c *call) {
+			c.returnNamed(ops.LinalgLstsq(c.scope, c.tensor(0), c.tensor(1), c.optionalFloat(2), c.str(3)))
+		},
+		runOut: func(c *call) {
+			c.returnNamed(ops.LinalgLstsqOut(c.scope, c.out(0), c.out(1), c.out(2), c.out(3), c.tensor(0), c.tensor(1), c.optionalFloat(2), c.str(3)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_eigh(Tensor self, str UPLO=\"L\") -> (Tensor eigenvalues, Tensor eigenvectors)",
+		doc:       "The ascending eigenvalues and the eigenvectors, as columns, of a Hermitian matrix given by one triangle.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgEigh(c.scope, c.tensor(0), c.str(1))) },
+		runOut:    func(c *call) { c.returnNamed(ops.LinalgEighOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.str(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_eigvalsh(Tensor self, str UPLO=\"L\") -> Tensor",
+		doc:       "The ascending eigenvalues of a Hermitian matrix given by one triangle.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgEigvalsh(c.scope, c.tensor(0), c.str(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgEigvalshOut(c.scope, c.out(0), c.tensor(0), c.str(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)",
+		doc:       "The complex eigenvalues of a square matrix, and its eigenvectors as columns of length 1.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgEig(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnNamed(ops.LinalgEigOut(c.scope, c.out(0), c.out(1), c.tensor(0))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_eigvals(Tensor self) -> Tensor",
+		doc:       "The complex eigenvalues of a square matrix.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgEigvals(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgEigvalsOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_vector_norm(Tensor self, float ord=2, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		doc:       "The norms of the given order, of the elements over the given dimensions.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgVectorNorm(c.scope, c.tensor(0), c.float(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgVectorNormOut(c.scope, c.out(0), c.tensor(0), c.float(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_matrix_norm(Tensor self, float ord, int[]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		doc:       "The largest, or for a negative order the least, column sum (1), singular value (2) or row sum (inf) of the matrices in two dimensions, by default the last.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgMatrixNorm(c.scope, c.tensor(0), c.float(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgMatrixNormOut(c.scope, c.out(0), c.tensor(0), c.float(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_matrix_norm(Tensor self, str ord=\"fro\", int[]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		doc:       "The Frobenius (\"fro\") or nuclear (\"nuc\") norms of the matrices in two dimensions, by default the last.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgMatrixNormNamed(c.scope, c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgMatrixNormNamedOut(c.scope, c.out(0), c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_norm(Tensor self, float? ord=None, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		doc:       "The vector_norm over one dimension, or the matrix_norm over two. With no order it is Euclidean.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgNorm(c.scope, c.tensor(0), c.optionalFloat(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgNormOut(c.scope, c.out(0), c.tensor(0), c.optionalFloat(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_norm(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		doc:       "The matrix_norm of a named order.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgNormNamed(c.scope, c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgNormNamedOut(c.scope, c.out(0), c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_cond(Tensor self, float? p=None) -> Tensor",
+		doc:       "The condition number: the matrix_norm of order p, by default 2, times that of the inverse.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgCond(c.scope, c.tensor(0), c.optionalFloat(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgCondOut(c.scope, c.out(0), c.tensor(0), c.optionalFloat(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_cond(Tensor self, str p) -> Tensor",
+		doc:       "The condition number for a named order.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgCondNamed(c.scope, c.tensor(0), c.str(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgCondNamedOut(c.scope, c.out(0), c.tensor(0), c.str(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_matmul(Tensor self, Tensor other) -> Tensor",
+		doc:       "The same as gotensor.matmul.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgMatmul(c.scope, c.tensor(0), c.tensor(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgMatmulOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor",
+		doc:       "The sums of conj(x) * y along a dimension.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgVecdot(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgVecdotOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor",
+		doc:       "The cross products of the vectors of size 3 along a dimension.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgCross(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgCrossOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_vander(Tensor x, *, int? N=None) -> Tensor",
+		doc:       "The first N powers of each element, from 0 up, in a new last dimension.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgVander(c.scope, c.tensor(0), c.optionalInt(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_multi_dot(Tensor[] tensors) -> Tensor",
+		doc:       "The product of matrices, in the cheapest order. The first and the last may be vectors.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgMultiDot(c.scope, c.tensors(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgMultiDotOut(c.scope, c.out(0), c.tensors(0))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_diagonal(Tensor A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor",
+		doc:       "A view of a diagonal, by default of the last two dimensions.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgDiagonal(c.scope, c.tensor(0), c.int(1), c.int(2), c.int(3))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_matrix_power(Tensor self, int n) -> Tensor",
+		doc:       "A square matrix to a whole power. A negative one is that of the inverse.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgMatrixPower(c.scope, c.tensor(0), c.int(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgMatrixPowerOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "matrix_power(Tensor self, int n) -> Tensor",
+		doc:       "The same as linalg.matrix_power.",
+		run:       func(c *call) { c.returnTensor(ops.MatrixPower(c.scope, c.tensor(0), c.int(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.MatrixPowerOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_matrix_exp(Tensor self) -> Tensor",
+		doc:       "The exponential of a square matrix.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgMatrixExp(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "matrix_exp(Tensor self) -> Tensor",
+		doc:       "The same as linalg.matrix_exp.",
+		run:       func(c *call) { c.returnTensor(ops.MatrixExp(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor",
+		doc:       "The X of self @ X = B, or without left of X @ self = B. Only one triangle of self is read.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgSolveTriangular(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.bool(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgSolveTriangularOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "triangular_solve(Tensor self, Tensor A, bool upper=True, bool transpose=False, bool unitriangular=False) -> (Tensor solution, Tensor cloned_coefficient)",
+		doc:       "The X of A @ X = self for a triangular A, and a copy of A.",
+		run: func(c *call) {
+			c.returnNamed(ops.TriangularSolve(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.bool(4)))
+		},
+		runOut: func(c *call) {
+			c.returnNamed(ops.TriangularSolveOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)",
+		doc:       "The Cholesky factor, and the order of the first leading minor that is not positive definite, or 0.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgCholeskyEx(c.scope, c.tensor(0), c.bool(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.LinalgCholeskyExOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.bool(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_cholesky(Tensor self, *, bool upper=False) -> Tensor",
+		doc:       "The lower triangular L of self = L @ L.mH, or with upper its adjoint, for a positive definite self.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgCholesky(c.scope, c.tensor(0), c.bool(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgCholeskyOut(c.scope, c.out(0), c.tensor(0), c.bool(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "cholesky(Tensor self, bool upper=False) -> Tensor",
+		doc:       "The same as linalg.cholesky.",
+		run:       func(c *call) { c.returnTensor(ops.Cholesky(c.scope, c.tensor(0), c.bool(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.CholeskyOut(c.scope, c.out(0), c.tensor(0), c.bool(1))) },
+	},
+	{
+		forms:     function | method,
+		signature: "cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor",
+		doc:       "The X of A @ X = self, where input2 is the Cholesky factor of A.",
+		run:       func(c *call) { c.returnTensor(ops.CholeskySolve(c.scope, c.tensor(0), c.tensor(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.CholeskySolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "cholesky_inverse(Tensor self, bool upper=False) -> Tensor",
+		doc:       "The inverse of the matrix whose Cholesky factor is self.",
+		run:       func(c *call) { c.returnTensor(ops.CholeskyInverse(c.scope, c.tensor(0), c.bool(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.CholeskyInverseOut(c.scope, c.out(0), c.tensor(0), c.bool(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool check_errors=False) -> (Tensor LU, Tensor pivots, Tensor info)",
+		doc:       "The results of lu_factor, and the place from 1 of the first zero pivot, or 0.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgLuFactorEx(c.scope, c.tensor(0), c.bool(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.LinalgLuFactorExOut(c.scope, c.out(0), c.out(1), c.out(2), c.tensor(0), c.bool(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_lu_factor(Tensor A, *, bool pivot=True) -> (Tensor LU, Tensor pivots)",
+		doc:       "The factors L and U in one matrix, and the row, from 1, that each step swapped with.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgLuFactor(c.scope, c.tensor(0), c.bool(1))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.LinalgLuFactorOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.bool(1)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_lu(Tensor A, *, bool pivot=True) -> (Tensor P, Tensor L, Tensor U)",
+		doc:       "The permutation and the triangular factors of A = P @ L @ U. Without pivot, P is empty.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgLu(c.scope, c.tensor(0), c.bool(1))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.LinalgLuOut(c.scope, c.out(0), c.out(1), c.out(2), c.tensor(0), c.bool(1)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "lu_unpack(Tensor LU_data, Tensor LU_pivots, bool unpack_data=True, bool unpack_pivots=True) -> (Tensor P, Tensor L, Tensor U)",
+		doc:       "The matrices that lu_factor's results stand for. Those not asked for are empty.",
+		run:       func(c *call) { c.returnNamed(ops.LuUnpack(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.LuUnpackOut(c.scope, c.out(0), c.out(1), c.out(2), c.tensor(0), c.tensor(1), c.bool(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_lu_solve(Tensor LU, Tensor pivots, Tensor B, *, bool left=True, bool adjoint=False) -> Tensor",
+		doc:       "The X of A @ X = B, or without left of X @ A = B, from lu_factor(A). With adjoint, A.mH stands for A.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgLuSolve(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3), c.bool(4)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgLuSolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function | method,
+		signature: "lu_solve(Tensor self, Tensor LU_data, Tensor LU_pivots) -> Tensor",
+		doc:       "The X of A @ X = self, from lu_factor(A).",
+		run:       func(c *call) { c.returnTensor(ops.LuSolve(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.LuSolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_solve_ex(Tensor A, Tensor B, *, bool left=True, bool check_errors=False) -> (Tensor result, Tensor info)",
+		doc:       "The result of solve, and the place from 1 of A's first zero pivot, or 0.",
+		run: func(c *call) {
+			c.returnNamed(ops.LinalgSolveEx(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3)))
+		},
+		runOut: func(c *call) {
+			c.returnNamed(ops.LinalgSolveExOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.tensor(1), c.bool(2), c.bool(3)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor",
+		doc:       "The X of A @ X = B, or without left of X @ A = B. B is a vector or a matrix, or a batch of them.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgSolve(c.scope, c.tensor(0), c.tensor(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgSolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)",
+		doc:       "The inverse, and the place from 1 of the first zero pivot, or 0.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgInvEx(c.scope, c.tensor(0), c.bool(1))) },
+		runOut:    func(c *call) { c.returnNamed(ops.LinalgInvExOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.bool(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_inv(Tensor A) -> Tensor",
+		doc:       "The inverse of a square matrix.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgInv(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgInvOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "inverse(Tensor self) -> Tensor",
+		doc:       "The same as linalg.inv.",
+		run:       func(c *call) { c.returnTensor(ops.Inverse(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.InverseOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_tensorinv(Tensor self, int ind=2) -> Tensor",
+		doc:       "The inverse of self as a matrix whose rows are its first ind dimensions, with those dimensions last.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgTensorinv(c.scope, c.tensor(0), c.int(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgTensorinvOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_tensorsolve(Tensor self, Tensor other, int[]? dims=None) -> Tensor",
+		doc:       "The X of tensordot(self, X, X.ndim) = other, once the given dimensions of self are moved last.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgTensorsolve(c.scope, c.tensor(0), c.tensor(1), c.ints(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgTensorsolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.ints(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_det(Tensor A) -> Tensor",
+		doc:       "The determinant of a square matrix.",
+		run:       func(c *call) { c.returnTensor(ops.LinalgDet(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinalgDetOut(c.scope, c.out(0), c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "det(Tensor self) -> Tensor",
+		doc:       "The same as linalg.det.",
+		run:       func(c *call) { c.returnTensor(ops.Det(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet)",
+		doc:       "The determinant's sign, and the logarithm of its absolute value.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgSlogdet(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnNamed(ops.LinalgSlogdetOut(c.scope, c.out(0), c.out(1), c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "slogdet(Tensor self) -> (Tensor sign, Tensor logabsdet)",
+		doc:       "The same as linalg.slogdet.",
+		run:       func(c *call) { c.returnNamed(ops.Slogdet(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnNamed(ops.SlogdetOut(c.scope, c.out(0), c.out(1), c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
+		signature: "logdet(Tensor self) -> Tensor",
+		doc:       "The logarithm of the determinant, which is NaN for a negative one of a real matrix.",
+		run:       func(c *call) { c.returnTensor(ops.Logdet(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_ldl_factor_ex(Tensor self, *, bool hermitian=False, bool check_errors=False) -> (Tensor LD, Tensor pivots, Tensor info)",
+		doc:       "The results of ldl_factor, and the place from 1 of the first zero pivot, or 0.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgLdlFactorEx(c.scope, c.tensor(0), c.bool(1), c.bool(2))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.LinalgLdlFactorExOut(c.scope, c.out(0), c.out(1), c.out(2), c.tensor(0), c.bool(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_ldl_factor(Tensor self, *, bool hermitian=False) -> (Tensor LD, Tensor pivots)",
+		doc:       "The Bunch-Kaufman factors of a symmetric or Hermitian matrix, packed as LAPACK's sytrf packs them.",
+		run:       func(c *call) { c.returnNamed(ops.LinalgLdlFactor(c.scope, c.tensor(0), c.bool(1))) },
+		runOut: func(c *call) {
+			c.returnNamed(ops.LinalgLdlFactorOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.bool(1)))
+		},
+	},
+	{
+		forms:     linalg,
+		signature: "linalg_ldl_solve(Tensor LD, Tensor pivots, Tensor B, *, bool hermitian=False) -> Tensor",
+		doc:       "The X of A @ X = B, from ldl_factor(A).",
+		run: func(c *call) {
+			c.returnTensor(ops.LinalgLdlSolve(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinalgLdlSolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
+		},
 	},
 	{
 		forms:     function | method,

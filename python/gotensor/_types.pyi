@@ -14,6 +14,7 @@ __all__ = [
     "Generator",
     "OutOfMemoryError",
     "Size",
+    "_LinAlgError",
     "_Node",
     "_StorageBase",
     "_disabled_torch_function_impl",
@@ -103,6 +104,7 @@ _legacy_types: tuple[tensortype, ...]
 _disabled_torch_function_impl: Callable[..., Any]
 
 class OutOfMemoryError(RuntimeError): ...
+class _LinAlgError(RuntimeError): ...
 class _StorageBase: ...
 class _Node: ...
 

@@ -1,0 +1,56 @@
+package spectral
+
+import (
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func coefficient(signal []float64, k int) (sum complex128) {
+	for i, v := range signal {
+		sum += cmplx.Rect(v, -2*math.Pi*float64(i*k%len(signal))/float64(len(signal)))
+	}
+	return sum
+}
+
+func TestTransformsMatchTheirDefinitionAndInvert(t *testing.T) {
+	source := rand.New(rand.NewPCG(1, 2))
+	for _, n := range []int{1, 2, 3, 4, 7, 12, 61, 67, 128, 134, 1009, 3 * 5 * 7 * 11, 100003} {
+		signal, back := make([]float64, n), make([]float64, n)
+		whole, half := make([]complex128, n), make([]complex128, n/2+1)
+		for i := range signal {
+			signal[i] = source.NormFloat64()
+			whole[i] = complex(0, signal[i])
+		}
+		WithPlan(n, func(p *Plan) {
+			p.FromReal(half, signal)
+			p.Transform(whole, whole, false)
+			for k := 0; k < n; k += 1 + n/20 {
+				want := coefficient(signal, k)
+				require.InDelta(t, 0, cmplx.Abs(whole[k]-1i*want), 1e-9, "length %d", n)
+				require.InDelta(t, 0, cmplx.Abs(half[min(k, n-k)]-coefficient(signal, min(k, n-k))), 1e-9, "length %d", n)
+			}
+			half[0] += 5i
+			p.ToReal(back, half)
+			p.Transform(whole, whole, true)
+		})
+		worst := 0.0
+		for i, v := range signal {
+			worst = max(worst, math.Abs(back[i]/float64(n)-v), cmplx.Abs(whole[i]/complex(float64(n), 0)-complex(0, v)))
+		}
+		assert.Less(t, worst, 1e-12, "length %d", n)
+	}
+}
+
+func TestGonumGetsOnlyLengthsThatItHandlesQuickly(t *testing.T) {
+	assert.False(t, isSmooth(2*1009))
+	assert.False(t, isSmooth(4782969), "3 to the 14th has too many factors")
+	for least := 1; least < 2*MaxLength; least += 1 + least/10 {
+		assert.LessOrEqual(t, paddedLength(least), 2*least)
+	}
+	assert.Equal(t, 2*MaxLength, paddedLength(2*MaxLength-1))
+}
