@@ -9,6 +9,8 @@ import math
 
 import numpy as np
 
+from samples_rearranging import RARER_DRAWS, REARRANGING
+
 
 def _spread(seed, shape, low=-2.0, high=2.0):
     """Shuffled values that are well apart, so that a small step crosses no tie."""
@@ -74,6 +76,7 @@ SAMPLES = [
         for x, names in _UNARY.items()
         for s in _each(names, f"T.{{}}({x})", f"{x}.clone().{{}}_()")
     ),
+    *_listed(REARRANGING),
     *_each(_BINARY, "T.{}(x, positive)", "column.{}(row)", "x.{}(1.3)", "x.clone().{}_(row)"),
     *_each("floor_divide remainder fmod div", "ints.{}(counts)", "ints.{}(-3)"),
     *_each("maximum minimum max min atan2 arctan2 hypot", "T.{}(x, y)", "column.{}(row)"),
@@ -201,7 +204,7 @@ RANDOM_SAMPLES = _listed("""
     x.clone().exponential_(2); T.multinomial(unit, 2); unit.multinomial(5, True)
     T.dropout(x, 0.4, True); F.dropout(x * 1, 0.4, inplace=True); F.dropout(x, 0.4, False)
     T.feature_dropout(image, 0.5, True); F.dropout1d(cube); F.dropout2d(kernel); F.dropout3d(block)
-""")
+""") + _listed(RARER_DRAWS)
 
 
 def operand_names(sample):

@@ -86,6 +86,11 @@ BAD_INPUTS = [
         x.gather(1, i); x.gather(0, i[None]); x.gather(1, v[None]); x.scatter(0, i[None], 1)
         x.index_select(0, i); x.index_add(0, i, x); x.masked_select(i); T.where(v, v, v)
         v.half().masked_fill(mask, -1e9); i.byte().fill_(300); v.allclose(i)
+        x.roll(1, 2); x.roll((1, 1), 0); v.rot90(); x.unfold(1, 4, 1); x.hsplit(2); v.vsplit(1)
+        x.repeat_interleave(i); v.repeat_interleave(-i); x.take(i + 5); x.put(i, v[:2])
+        x.masked_scatter(mask, v); x.index_select(1, -i); v.scatter_reduce(0, i, v, "median")
+        T.einsum("ij,jk", x, x); T.einsum("i->j", v); T.einsum("i", x); T.tensordot(x, x, 3)
+        T.cdist(x, x.t()); T.poisson(-v); v.geometric_(1); T.frombuffer(b"abc", dtype=T.int16)
         T.zeros(-1); T.zeros(); T.zeros(2.0); T.arange(0, 1, 0); T.arange(1, 0); T.eye(-1)
         T.arange(0, 3, 0.5, dtype=T.long); T.linspace(0, 1, -1); T.rand(2, dtype=T.long)
         T.randint(0, (1,)); T.randperm(-1); v.uniform_(1, 0); v.normal_(0, -1); v.bernoulli_(2)
@@ -117,6 +122,7 @@ CORNERS = snippets("""
     x.t() + 1, x.t().clone(), T.zeros_like(x.t()), x.t().double(), x.t().abs()
     x.t().masked_fill(x.t() > 1, 0).view(-1)
     T.add(x.t(), 1, out=T.Tensor())
+    [T.zeros(9).random_(low, low + 14) for low in (2**25 + 1, 2**25 + 3, -(2**25) - 13)]
     T.zeros(2, out=x, requires_grad=True)
 """)
 
