@@ -9,7 +9,9 @@ import (
 
 // Recycler is internal: it keeps small dead CPU tensors, with their memory, to be the next results
 // of their size. That saves a third of a small operator's time. It is not safe for concurrent use.
-type Recycler struct{ spare [maxRecycledBytes/recycledUnit + 1]*fresh }
+type Recycler struct {
+	spare [maxRecycledBytes/recycledUnit + 1]*fresh
+}
 
 const (
 	maxRecycledBytes = 1024

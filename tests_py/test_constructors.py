@@ -139,3 +139,8 @@ def test_the_factories_fill_their_tensors(device):
     assert gotensor.arange(5, 0, -2, device=device).tolist() == [5, 3, 1]
     assert gotensor.linspace(0, 1, 3, device=device).tolist() == [0, 0.5, 1]
     assert gotensor.zeros((), device=device, requires_grad=True).requires_grad
+
+
+def test_a_keyword_that_is_no_string_is_refused():
+    with pytest.raises(TypeError, match="strings"):
+        gotensor.FloatTensor(**{(1, 2): 3})

@@ -284,3 +284,23 @@ def test_a_long_chain_of_python_references_is_freed(run_python):
         del result, previous, link
         assert gotensor._C._host_bytes_in_use() < 10_000
     """)
+
+
+def test_a_functions_gradients_go_as_the_pass_moves_on():
+    in_use = []
+
+    class Copy(gotensor.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x.clone()
+
+        @staticmethod
+        def backward(ctx, gradient):
+            in_use.append(gotensor._C._host_bytes_in_use())
+            return gradient.clone()
+
+    result = leaf()
+    for _ in range(10):
+        result = Copy.apply(result)
+    result.sum().backward()
+    assert in_use[-1] == in_use[1]

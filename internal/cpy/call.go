@@ -3,7 +3,11 @@ package cpy
 // #include "cpy.h"
 import "C"
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"gotensor/engine/errs"
+)
 
 // Frame is a call as C describes it.
 type Frame C.gt_frame
@@ -42,11 +46,18 @@ func (c *Call) giveBack(keep int) {
 	c.lent = c.lent[:keep]
 }
 
-// Briefly runs work and then releases the objects lent to it, so that a long call doesn't pile them up.
+// Briefly runs work and then releases the objects that it borrowed or flattened,
+// so that a long call doesn't pile them up.
 func (c *Call) Briefly(work func()) {
-	keep := len(c.lent)
+	keep, used := len(c.lent), c.frame.used
 	work()
 	c.giveBack(keep)
+	for i := used; i < c.frame.used; i++ {
+		if object := c.value(int(i)).Object; object != nil {
+			object.Drop()
+		}
+	}
+	c.frame.used = used
 	C.gt_release_dropped()
 }
 
@@ -85,7 +96,11 @@ func (c *Call) Keywords() int { return int(c.frame.keywords) }
 
 // Keyword returns a keyword argument.
 func (c *Call) Keyword(i int) (name string, value Value) {
-	return c.value(c.Positional() + c.Keywords() + i).Text(), c.value(c.Positional() + i)
+	key := c.value(c.Positional() + c.Keywords() + i)
+	if key.Tag != Str {
+		panic(errs.New(errs.Type, "keywords must be strings"))
+	}
+	return key.Text(), c.value(c.Positional() + i)
 }
 
 // Item returns an item of a list, a tuple or a slice.
