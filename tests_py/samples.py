@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from samples_rearranging import RARER_DRAWS, REARRANGING
+from samples_statistics import STATISTICS
 
 
 def _spread(seed, shape, low=-2.0, high=2.0):
@@ -94,6 +95,7 @@ SAMPLES = [
     *_each("max min argmax argmin", "T.{}(x)", "cube.{}(1)", "x.{}(0, True)", "scalar.{}(0)"),
     *_each("var std", "T.{}(x)", "x.{}(False)", "x.{}(1, False)", "x.{}(dim=1, correction=2)"),
     *_each("sort argsort", "T.{}(x)", "cube.{}(1, True)", "counts.{}(dim=0, stable=True)"),
+    *_listed(STATISTICS),
     *_each("tril triu", "T.{}(matrix)", "batch.{}(1)", "matrix.clone().{}_(-1)"),
     *_each("cat concat concatenate stack", "T.{}([x, y])", "T.{}((x, y, x), dim=-1)"),
     *_each("transpose swapdims swapaxes movedim moveaxis", "T.{}(cube, 0, 1)", "x.{}(-1, 0)"),

@@ -35,7 +35,6 @@ func cos[T floating](x T) T         { return T(math.Cos(float64(x))) }
 func erf[T floating](x T) T         { return T(math.Erf(float64(x))) }
 func erfc[T floating](x T) T        { return T(math.Erfc(float64(x))) }
 func erfinv[T floating](x T) T      { return T(math.Erfinv(float64(x))) }
-func exp2[T floating](x T) T        { return T(math.Exp2(float64(x))) }
 func expm1[T floating](x T) T       { return T(math.Expm1(float64(x))) }
 func floor[T floating](x T) T       { return T(math.Floor(float64(x))) }
 func fmod[T floating](x, y T) T     { return T(math.Mod(float64(x), float64(y))) }

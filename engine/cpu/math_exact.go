@@ -1,6 +1,9 @@
 package cpu
 
-import "math"
+import (
+	"math"
+	"unsafe"
+)
 
 // These stand in for functions of package math that fall short of C's: at the ends of their range,
 // near a zero, or where the result is exact.
@@ -63,18 +66,32 @@ func log10[T floating](x T) T {
 	return T(estimate)
 }
 
+// isSingle reports whether T is float32, for which a quick formula in float64 has digits to spare.
+func isSingle[T floating]() bool { return unsafe.Sizeof(T(0)) == 4 }
+
+func exp2[T floating](x T) T {
+	if isSingle[T]() {
+		return T(math.Exp(float64(x) * math.Ln2))
+	}
+	return T(math.Exp2(float64(x)))
+}
+
 // pow is correctly rounded in nearly all cases, and so exact where the power can be.
-// math.Pow loses digits in proportion to the exponent, which only float32 doesn't show.
+// math.Pow loses digits in proportion to the exponent.
 func pow[T floating](x, y T) T {
 	base, exponent := float64(x), float64(y)
-	const float64Only = 1 + 0x1p-40
-	if T(float64Only) == 1 || base == 0 || math.IsNaN(base) || math.IsInf(base, 0) || !(math.Abs(exponent) < 0x1p63) {
+	if base == 0 || math.IsNaN(base) || math.IsInf(base, 0) || !(math.Abs(exponent) < 0x1p63) {
 		return T(math.Pow(base, exponent))
 	}
 	if base < 0 && exponent != math.Trunc(exponent) {
 		return T(math.NaN())
 	}
-	size := preciseExp(preciseLog(math.Abs(base)).times(twofold{exponent, 0}))
+	var size float64
+	if isSingle[T]() {
+		size = math.Exp(exponent * math.Log(math.Abs(base)))
+	} else {
+		size = preciseExp(preciseLog(math.Abs(base)).times(twofold{exponent, 0}))
+	}
 	return T(where(base < 0 && int64(exponent)&1 != 0, -size, size))
 }
 

@@ -43,11 +43,23 @@ var eulerMaclaurin = [...]float64{
 	-691. / 1307674368000, 1. / 74724249600, -3617. / 10670622842880000,
 }
 
+// inversePower multiplies out the small whole powers that polygamma asks for.
+func inversePower(x, power float64) float64 {
+	if power > 8 || power != math.Floor(power) {
+		return pow(x, -power)
+	}
+	product := 1.0
+	for range int(power) {
+		product *= x
+	}
+	return 1 / product
+}
+
 // hurwitz sums the first terms of zeta, for x > 0, and the rest by DLMF 25.11.43.
 func hurwitz(power, x float64) float64 {
 	sum := 0.0
 	for ; x < 12+power; x++ {
-		term := pow(x, -power)
+		term := inversePower(x, power)
 		if sum += term; term <= 0x1p-60*sum {
 			return sum
 		}
@@ -57,7 +69,7 @@ func hurwitz(power, x float64) float64 {
 		series += coefficient * rising
 		rising *= (power + float64(2*k+1)) / x * ((power + float64(2*k+2)) / x)
 	}
-	return sum + pow(x, 1-power)*(1/(power-1)+series/x)
+	return sum + inversePower(x, power-1)*(1/(power-1)+series/x)
 }
 
 func zeta[T floating](exponent, offset T) T {

@@ -126,12 +126,19 @@ DEVICE double digamma(double x) {
   return sum + (log(x) - 0.5 / x - tail);
 }
 
+DEVICE double inverse_power(double x, double power) {
+  if (power > 8 || power != floor(power)) return pow(x, -power);
+  double product = 1;
+  for (int k = 0; k < power; k++) product *= x;
+  return 1 / product;
+}
+
 DEVICE double hurwitz(double power, double x) {
   const double coefficients[] = {1.0 / 12, -1.0 / 720, 1.0 / 30240, -1.0 / 1209600, 1.0 / 47900160,
                                  -691.0 / 1307674368000, 1.0 / 74724249600, -3617.0 / 10670622842880000};
   double sum = 0;
   for (; x < 12 + power; x++) {
-    double term = pow(x, -power);
+    double term = inverse_power(x, power);
     sum += term;
     if (term <= 0x1p-60 * sum) return sum;
   }
@@ -140,7 +147,7 @@ DEVICE double hurwitz(double power, double x) {
     series += coefficients[k] * rising;
     rising *= (power + 2 * k + 1) / x * ((power + 2 * k + 2) / x);
   }
-  return sum + pow(x, 1 - power) * (1 / (power - 1) + series / x);
+  return sum + inverse_power(x, power - 1) * (1 / (power - 1) + series / x);
 }
 
 DEVICE double zeta(double power, double x) {
