@@ -11,7 +11,7 @@ STATISTICS = """
     T.nansum(x.masked_fill(mask, T.nan), 1); x.double().masked_fill(mask, T.nan).nanmean(1, True)
     T.trace(x); T.var_mean(x, False); T.var_mean(cube, (0, 2)); T.std_mean(x, 1, keepdim=True)
     T.dist(x, row); x.dist(y, 3); T.renorm(x, 2, 1, 1.5); cube.clone().renorm_(3, 0, 1)
-    T.cov(x); row.cov(correction=0); T.corrcoef(signal[0])
+    T.cov(x); row.cov(correction=0); T.corrcoef(signal[0]); x.double().norm('nuc')
     x.double().cov(fweights=counts[0], aweights=positive[0].double())
 
     T.msort(ints); T.kthvalue(ints, 2); x.double().kthvalue(1, 0).values.sum(); T.mode(counts)

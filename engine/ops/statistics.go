@@ -72,9 +72,9 @@ func normNamedImpl(s *Scope, self *Tensor, p string, dims []int, keepdim bool, a
 	case "fro":
 		return Norm(s, self, nil, dims, keepdim, asked)
 	case "nuc":
-		panic(errs.New(errs.NotImplemented, "the nuclear norm is not supported"))
+		return LinalgNormNamed(s, self, p, dims, keepdim, asked)
 	}
-	panic(errs.New(errs.Runtime, `p must be a number or "fro", got %q`, p))
+	panic(errs.New(errs.Runtime, `p must be a number, "fro" or "nuc", got %q`, p))
 }
 
 func renormImpl(s *Scope, self *Tensor, p float64, dim int, limit float64) *Tensor {
