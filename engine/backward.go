@@ -85,7 +85,7 @@ func (b *Backward) Given(i int) bool { return b.grads[i] != nil }
 func (b *Backward) Grad(i int) *Tensor {
 	if b.grads[i] == nil {
 		out := b.node.outputs[i]
-		b.grads[i] = b.pass.scope.Zeros(out.shape, Options{DType: out.dtype, Device: out.device}).Retain()
+		return b.pass.scope.Zeros(out.shape, Options{DType: out.dtype, Device: out.device})
 	}
 	if b.node.TakesSparse {
 		return b.grads[i]

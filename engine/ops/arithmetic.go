@@ -85,9 +85,11 @@ func maskedFillImpl(s *Scope, self, mask, value *Tensor) *Tensor {
 	requireRank("value", value, 0)
 	if value.IsNumber() {
 		requireFits(s.Item(value), self.DType())
-		return s.Cast(Where(s, mask, s.Number(s.Item(value).As(self.DType())), self), self.DType())
+		value = s.Number(s.Item(value).As(self.DType()))
+	} else {
+		value = s.Cast(value, self.DType())
 	}
-	return Where(s, mask, s.Cast(value, self.DType()), self)
+	return s.Contiguous(s.Cast(Where(s, mask, value, self), self.DType()))
 }
 
 func iscloseImpl(s *Scope, self, other *Tensor, rtol, atol float64, equalNaN bool) *Tensor {

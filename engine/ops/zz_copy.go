@@ -51,7 +51,8 @@ func FillInPlace(s *Scope, self *Tensor, value *Tensor) *Tensor {
 // Fill: Self's shape with value, a number or a 0-dim tensor, in every element.
 func Fill(s *Scope, self *Tensor, value *Tensor) *Tensor {
 	call := s.Enter("fill")
-	result := FillInPlace(s, s.Clone(self, engine.PreserveFormat), value)
+	engine.Require(self)
+	result := FillInPlace(s, s.Clone(self, engine.ContiguousFormat), value)
 	call.Leave(result)
 	return result
 }

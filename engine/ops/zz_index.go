@@ -99,7 +99,8 @@ func ScatterInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor)
 // Scatter: Self with src's elements, or a number, written to the places that gather would read.
 func Scatter(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor) *Tensor {
 	call := s.Enter("scatter")
-	result := ScatterInPlace(s, s.Clone(self, engine.PreserveFormat), dim, index, src)
+	engine.Require(self)
+	result := ScatterInPlace(s, s.Clone(self, engine.ContiguousFormat), dim, index, src)
 	call.Leave(result)
 	return result
 }
@@ -181,7 +182,8 @@ func ScatterAddInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tens
 // ScatterAdd: Self with src's elements added to the places that gather would read.
 func ScatterAdd(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor) *Tensor {
 	call := s.Enter("scatter_add")
-	result := ScatterAddInPlace(s, s.Clone(self, engine.PreserveFormat), dim, index, src)
+	engine.Require(self)
+	result := ScatterAddInPlace(s, s.Clone(self, engine.ContiguousFormat), dim, index, src)
 	call.Leave(result)
 	return result
 }
@@ -276,7 +278,8 @@ func IndexAddInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Ten
 // IndexAdd: Self with alpha times each slice of source added to the slice that its index picks.
 func IndexAdd(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("index_add")
-	result := IndexAddInPlace(s, s.Clone(self, engine.PreserveFormat), dim, index, source, alpha)
+	engine.Require(self)
+	result := IndexAddInPlace(s, s.Clone(self, engine.ContiguousFormat), dim, index, source, alpha)
 	call.Leave(result)
 	return result
 }
@@ -330,7 +333,8 @@ func IndexCopyInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Te
 // IndexCopy: Self with each slice of source written to the slice that its index picks.
 func IndexCopy(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor) *Tensor {
 	call := s.Enter("index_copy")
-	result := IndexCopyInPlace(s, s.Clone(self, engine.PreserveFormat), dim, index, source)
+	engine.Require(self)
+	result := IndexCopyInPlace(s, s.Clone(self, engine.ContiguousFormat), dim, index, source)
 	call.Leave(result)
 	return result
 }
@@ -385,7 +389,8 @@ func IndexFillInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value *Ten
 // IndexFill: Self with value, a number or a 0-dim tensor, in the slices that the indices pick.
 func IndexFill(s *Scope, self *Tensor, dim int, index *Tensor, value *Tensor) *Tensor {
 	call := s.Enter("index_fill")
-	result := IndexFillInPlace(s, s.Clone(self, engine.PreserveFormat), dim, index, value)
+	engine.Require(self)
+	result := IndexFillInPlace(s, s.Clone(self, engine.ContiguousFormat), dim, index, value)
 	call.Leave(result)
 	return result
 }

@@ -174,7 +174,8 @@ func BernoulliFillInPlace(s *Scope, self *Tensor, p float64, generator *engine.G
 // BernoulliFill: Self's shape with 1 in each place with probability p, and otherwise 0.
 func BernoulliFill(s *Scope, self *Tensor, p float64, generator *engine.Generator) *Tensor {
 	call := s.Enter("bernoulli")
-	result := BernoulliFillInPlace(s, s.Clone(self, engine.PreserveFormat), p, generator)
+	engine.Require(self)
+	result := BernoulliFillInPlace(s, s.Clone(self, engine.ContiguousFormat), p, generator)
 	call.Leave(result)
 	return result
 }

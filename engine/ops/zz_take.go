@@ -65,7 +65,8 @@ func PutInPlace(s *Scope, self *Tensor, index *Tensor, source *Tensor, accumulat
 // Put: Self with source's elements written, or added, to the places that take would read.
 func Put(s *Scope, self *Tensor, index *Tensor, source *Tensor, accumulate bool) *Tensor {
 	call := s.Enter("put")
-	result := PutInPlace(s, s.Clone(self, engine.PreserveFormat), index, source, accumulate)
+	engine.Require(self)
+	result := PutInPlace(s, s.Clone(self, engine.ContiguousFormat), index, source, accumulate)
 	call.Leave(result)
 	return result
 }

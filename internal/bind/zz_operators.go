@@ -564,7 +564,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.ClampOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "clamp_(Tensor self, Operand? min=None, Operand? max=None) -> Tensor",
 		aliases:   "clip_",
 		doc:       "Like clamp, with the result stored in self.",
@@ -908,13 +908,13 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Fill(c.scope, c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "fill_(Tensor self, Operand value) -> Tensor",
 		doc:       "Like fill, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.FillInPlace(c.scope, c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "zero_(Tensor self) -> Tensor",
 		doc:       "Sets every element to zero.",
 		run:       func(c *call) { c.returnTensor(ops.ZeroInPlace(c.scope, c.tensor(0))) },
@@ -1881,7 +1881,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.IndexFill(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "index_fill_(Tensor self, int dim, Tensor index, Operand value) -> Tensor",
 		doc:       "Like index_fill, with the result stored in self.",
 		run: func(c *call) {
@@ -3764,7 +3764,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Diagflat(c.scope, c.tensor(0), c.int(1))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "fill_diagonal_(Tensor self, Scalar fill_value, bool wrap=False) -> Tensor",
 		doc:       "Fills the main diagonal. With wrap, that of a tall matrix starts again after a row's gap.",
 		run:       func(c *call) { c.returnTensor(ops.FillDiagonalInPlace(c.scope, c.tensor(0), c.scalar(1), c.bool(2))) },

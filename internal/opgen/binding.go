@@ -92,13 +92,15 @@ func (o *op) among(forms ...string) []string {
 	return slices.DeleteFunc(forms, func(form string) bool { return !o.has(form) })
 }
 
-// inPlaceForms follows PyTorch, where an in-place form is a function only for one-tensor arithmetic.
+// inPlaceForms follows PyTorch, where an in-place form is a function only for fills and
+// for arithmetic on one tensor.
 func (o *op) inPlaceForms() []string {
 	forms := o.among("functional")
 	if o.has("method") || len(forms) == 0 {
 		forms = append(forms, "method")
 	}
-	if o.has("function") && o.kind != view && len(o.tensors()) == 1 {
+	others := o.paramsWhere(func(p signature.Param) bool { return p.IsTensor() && !p.Optional && p.Name != "self" })
+	if o.is("fill") || o.has("function") && o.kind != view && len(others) == 0 {
 		forms = append(forms, "function")
 	}
 	return forms

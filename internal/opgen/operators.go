@@ -201,7 +201,8 @@ func (g operator) writeMutating() {
 	if g.hasFreshForm() {
 		g.open("")
 		g.line("call := s.Enter(%q)", g.Name)
-		g.assignResults(g.invoke(g.goName()+"InPlace", "s.Clone(self, engine.PreserveFormat)"))
+		g.line("engine.Require(self)")
+		g.assignResults(g.invoke(g.goName()+"InPlace", "s.Clone(self, engine.ContiguousFormat)"))
 		g.leave()
 	}
 }
