@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from samples_functional import FUNCTIONAL, FUNCTIONAL_RANDOM
 from samples_rearranging import RARER_DRAWS, REARRANGING
 from samples_statistics import STATISTICS
 
@@ -86,6 +87,7 @@ SAMPLES = [
     *_each("logical_and logical_or logical_xor", "T.{}(mask, ints)", "mask.clone().{}_(index)"),
     *_each("logical_not bitwise_not", "T.{}(mask)", "ints.{}()", "mask.clone().{}_()"),
     *_each("isnan isinf isfinite", "T.{}(ints / index / index.flip(0) * index)", "ints.{}()"),
+    *_listed(FUNCTIONAL),
     *_each(_ACTIVATIONS, "F.{}(x * 2)"),
     *_each("relu leaky_relu elu selu celu hardtanh hardswish silu mish", "F.{}(x*2, inplace=True)"),
     *_each("softmax log_softmax", "T.{}(x, 0)", "cube.{}(-1)", "scalar.{}(0)", "F.{}(x.t(), 1)"),
@@ -207,6 +209,7 @@ RANDOM_SAMPLES = _listed("""
     T.dropout(x, 0.4, True); F.dropout(x * 1, 0.4, inplace=True); F.dropout(x, 0.4, False)
     T.feature_dropout(image, 0.5, True); F.dropout1d(cube); F.dropout2d(kernel); F.dropout3d(block)
 """) + _listed(RARER_DRAWS)
+RANDOM_SAMPLES += _listed(FUNCTIONAL_RANDOM)
 
 
 def operand_names(sample):

@@ -119,17 +119,9 @@ def test_parameters_follow_the_default_type_and_the_arguments(device, make):
     assert {parameter.type() for parameter in chosen.parameters()} == {"torch.HalfTensor"}
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda: nn.Conv2d(1, 1, 3, padding_mode="reflect"),
-        lambda: nn.Embedding(2, 2, max_norm=1),
-        lambda: nn.Embedding(2, 2, sparse=True),
-    ],
-)
-def test_an_unsupported_option_is_refused(make):
-    with pytest.raises(NotImplementedError, match=r"padding_mode|max_norm|sparse"):
-        make()
+def test_an_unsupported_option_is_refused():
+    with pytest.raises(NotImplementedError, match="padding_mode"):
+        nn.Conv2d(1, 1, 3, padding_mode="reflect")
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ from samples import (
     weights_for,
 )
 
+pytestmark = pytest.mark.filterwarnings("ignore:upsample.* is an old name")
+
 STEP = 1e-6
 
 

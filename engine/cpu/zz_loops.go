@@ -19,20 +19,24 @@ var loops = [...]loopSet{
 		float64: thresholdBackwardLoop[float64],
 	},
 	device.KernelSigmoid: {
-		float32: sigmoidLoop[float32],
-		float64: sigmoidLoop[float64],
+		float32:    sigmoidLoop[float32],
+		float64:    sigmoidLoop[float64],
+		complex128: sigmoidComplexLoop,
 	},
 	device.KernelSigmoidBackward: {
-		float32: sigmoidBackwardLoop[float32],
-		float64: sigmoidBackwardLoop[float64],
+		float32:    sigmoidBackwardLoop[float32],
+		float64:    sigmoidBackwardLoop[float64],
+		complex128: sigmoidBackwardComplexLoop,
 	},
 	device.KernelTanh: {
-		float32: tanhLoop[float32],
-		float64: tanhLoop[float64],
+		float32:    tanhLoop[float32],
+		float64:    tanhLoop[float64],
+		complex128: tanhComplexLoop,
 	},
 	device.KernelTanhBackward: {
-		float32: tanhBackwardLoop[float32],
-		float64: tanhBackwardLoop[float64],
+		float32:    tanhBackwardLoop[float32],
+		float64:    tanhBackwardLoop[float64],
+		complex128: tanhBackwardComplexLoop,
 	},
 	device.KernelLeakyRelu: {
 		float32: leakyReluLoop[float32],
@@ -56,16 +60,17 @@ var loops = [...]loopSet{
 		float64: hardswishLoop[float64],
 	},
 	device.KernelSilu: {
-		float32: siluLoop[float32],
-		float64: siluLoop[float64],
+		float32:    siluLoop[float32],
+		float64:    siluLoop[float64],
+		complex128: siluComplexLoop,
 	},
 	device.KernelSoftplus: {
 		float32: softplusLoop[float32],
 		float64: softplusLoop[float64],
 	},
-	device.KernelLogsigmoid: {
-		float32: logsigmoidLoop[float32],
-		float64: logsigmoidLoop[float64],
+	device.KernelLogLogistic: {
+		float32: logLogisticLoop[float32],
+		float64: logLogisticLoop[float64],
 	},
 	device.KernelGeluExact: {
 		float32: geluExactLoop[float32],
@@ -774,7 +779,26 @@ func sigmoidLoop[T floating](b block) {
 	}
 }
 
+func sigmoidComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = T(0.5) + (T(0.5) * ctanh(T(0.5)*self[i]))
+	}
+}
+
 func sigmoidBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	output := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = (upstream[i] * (T(1) - output[i])) * output[i]
+	}
+}
+
+func sigmoidBackwardComplexLoop(b block) {
+	type T = complex128
 	out := unsafe.Slice((*T)(b.out), b.n)
 	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
 	output := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -791,7 +815,26 @@ func tanhLoop[T floating](b block) {
 	}
 }
 
+func tanhComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = ctanh(self[i])
+	}
+}
+
 func tanhBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	output := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = upstream[i] * (T(1) - (output[i] * output[i]))
+	}
+}
+
+func tanhBackwardComplexLoop(b block) {
+	type T = complex128
 	out := unsafe.Slice((*T)(b.out), b.n)
 	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
 	output := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -854,6 +897,15 @@ func siluLoop[T floating](b block) {
 	}
 }
 
+func siluComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	for i := range out {
+		out[i] = self[i] * (T(0.5) + (T(0.5) * ctanh(T(0.5)*self[i])))
+	}
+}
+
 func softplusLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -864,7 +916,7 @@ func softplusLoop[T floating](b block) {
 	}
 }
 
-func logsigmoidLoop[T floating](b block) {
+func logLogisticLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {

@@ -61,8 +61,8 @@ var expressions = [...]expression{
 		name: "softplus", inputs: 1, params: 2, predicate: false,
 		floating: "gt_where((in0 * p0) > p1, in0, gt_log1p(gt_exp(in0 * p0)) / p0)",
 	},
-	device.KernelLogsigmoid: {
-		name: "logsigmoid", inputs: 1, params: 0, predicate: false,
+	device.KernelLogLogistic: {
+		name: "log_logistic", inputs: 1, params: 0, predicate: false,
 		floating: "gt_minimum(in0, T(0)) - gt_log1p(gt_exp(-gt_abs(in0)))",
 	},
 	device.KernelGeluExact: {

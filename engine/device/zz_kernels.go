@@ -18,7 +18,7 @@ const (
 	KernelHardswish
 	KernelSilu
 	KernelSoftplus
-	KernelLogsigmoid
+	KernelLogLogistic
 	KernelGeluExact
 	KernelGeluExactBackward
 	KernelGeluTanh

@@ -37,6 +37,17 @@ func ctcLossImpl(s *Scope, logProbs, targets *Tensor, frames, lengths []int, bla
 	return s.Cast(reduceLoss(s, losses, reduction), logProbs.DType())
 }
 
+func listedLengths(s *Scope, lengths *Tensor) []int {
+	if lengths.DType().IsInexact() {
+		panic(errs.New(errs.Runtime, "lengths must be integers, got %s", lengths.DType()))
+	}
+	var list []int
+	for _, length := range engine.ToSlice[int64](s, lengths) {
+		list = append(list, int(length))
+	}
+	return list
+}
+
 func newAlignments(s *Scope, logProbs, targets *Tensor, frames, lengths []int, blank int) alignments {
 	steps, count, classes := logProbs.Size(0), logProbs.Size(1), logProbs.Size(2)
 	switch {

@@ -38,6 +38,7 @@ func (a gridAxis) confine(s *Scope, x *Tensor) *Tensor {
 	if a.padding == "zeros" {
 		return x
 	}
+	x = Where(s, Isnan(s, x), number(s, 0), x)
 	low, span := -0.5, a.size
 	if a.aligned {
 		low, span = 0, a.size-1

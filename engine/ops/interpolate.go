@@ -171,14 +171,16 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 		r := resizing{from: self.Size(2 + i), to: to, mode: mode, aligned: aligned, antialias: antialias && !nearest}
 		r.single = nearest || d.Compute() == dtype.Float32
 		switch {
-		case aligned:
-			r.scale = float64(r.from-1) / float64(max(to-1, 1)) * float64(min(to-1, 1))
-		case len(scales) > 0:
+		case aligned && !nearest && to == 1:
+			r.scale = 0
+		case aligned && !nearest:
+			r.scale = float64(r.from-1) / float64(to-1)
+		case len(scales) > 0 && !r.ignoresScale(size, d):
 			r.scale = 1 / scales[i]
 		default:
 			r.scale = float64(r.from) / float64(to)
 		}
-		if r.scale = r.round(r.scale); r.from != to || r.scale != 1 && !r.keepsEqualSizes(n, d) {
+		if r.scale = r.round(r.scale); r.from != to || r.scale != 1 {
 			x = r.apply(s, x, 2+i)
 		}
 	}
@@ -188,7 +190,11 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 	return s.Cast(x, d)
 }
 
-// keepsEqualSizes reports whether a dimension whose size stays is copied, whatever the scale.
-func (r resizing) keepsEqualSizes(_ int, d dtype.DType) bool {
-	return r.mode == "linear" || r.antialias || d == dtype.Uint8 && r.mode == "cubic"
+// ignoresScale reports whether PyTorch goes by the ratio of the sizes, although a scale was given.
+func (r resizing) ignoresScale(size []int, d dtype.DType) bool {
+	if r.mode == "nearest" {
+		const smallImage = 128
+		return len(size) == 2 && size[0]+size[1] <= smallImage && (r.to == r.from || r.to == 2*r.from)
+	}
+	return r.to == r.from && (r.mode == "linear" || r.antialias || d == dtype.Uint8 && r.mode == "cubic")
 }

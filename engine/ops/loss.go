@@ -110,7 +110,7 @@ type labelled struct {
 	scores *Tensor
 	// classes has 0 in place of the ignored labels, which counted marks.
 	classes, counted *Tensor
-	// weights holds the weight of each sample's class, or is nil.
+	// weights holds the weight of each sample's class, with 0 for an ignored one, or is nil.
 	weights *Tensor
 	// shape is that of the losses before they are reduced.
 	shape []int
@@ -140,6 +140,7 @@ func newLabelled(s *Scope, scores, target, weight *Tensor, ignored int) labelled
 	if weight != nil {
 		requireClassWeights(l.scores, 1, weight)
 		l.weights = View(s, IndexSelect(s, weight, 0, Reshape(s, l.classes, []int{target.Numel()})), target.Shape())
+		l.weights = Where(s, l.counted, l.weights, number(s, 0))
 	}
 	return l
 }
@@ -160,11 +161,11 @@ func (l labelled) loss(s *Scope, likelihoods *Tensor, reduction string) *Tensor 
 	d, zero := likelihoods.DType(), number(s, 0)
 	losses := Where(s, l.counted, Neg(s, likelihoods), zero)
 	if reduction != "mean" {
-		return reduceLoss(s, View(s, losses, l.shape), reduction)
+		return reduceLoss(s, View(s, s.Contiguous(losses), l.shape), reduction)
 	}
 	total := l.counted
 	if l.weights != nil {
-		total = Where(s, l.counted, l.weights, zero)
+		total = l.weights
 	}
 	return s.Cast(Div(s, Sum(s, losses, d.Compute()), Sum(s, total, d.Compute())), d)
 }

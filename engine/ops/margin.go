@@ -7,11 +7,6 @@ import (
 	"gotensor/engine/errs"
 )
 
-// shortfall returns how far a lead falls short of the margin, or 0.
-func shortfall(s *Scope, lead *Tensor, margin float64) *Tensor {
-	return ClampMin(s, minus(s, number(s, margin), lead), number(s, 0))
-}
-
 func requireEqualRanks(a, b, c *Tensor) {
 	if a.Rank() != b.Rank() || a.Rank() != c.Rank() {
 		panic(errs.New(errs.Runtime, "expected tensors of one rank, got shapes %s, %s and %s", shapeOf(a), shapeOf(b), shapeOf(c)))
@@ -26,7 +21,8 @@ func softMarginLossImpl(s *Scope, self, target *Tensor, reduction string) *Tenso
 
 func marginRankingLossImpl(s *Scope, first, second, target *Tensor, margin float64, reduction string) *Tensor {
 	requireEqualRanks(first, second, target)
-	return reduceLoss(s, shortfall(s, Mul(s, target, minus(s, first, second)), margin), reduction)
+	deficit := Mul(s, Neg(s, target), minus(s, first, second))
+	return reduceLoss(s, ClampMin(s, plus(s, deficit, number(s, margin)), number(s, 0)), reduction)
 }
 
 func cosineEmbeddingLossImpl(s *Scope, a, b, target *Tensor, margin float64, reduction string) *Tensor {

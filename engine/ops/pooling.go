@@ -16,7 +16,12 @@ func averagePool(s *Scope, n int, self *Tensor, size, stride, padding []int, cei
 		requireFloat(d)
 	}
 	x := s.Cast(self, self.DType().Compute())
-	sums := windowSumOp(s, x, w.Size[3-n:], w.Stride[3-n:], w.Padding[3-n:], ceil)
+	var sums *Tensor
+	if lead := x.Rank() - n; w.Padding == [3]int{} && slices.Equal(w.Size[3-n:], x.Shape()[lead:]) {
+		sums = SumDim(s, x, upTo(x.Rank())[lead:], true, dtype.None)
+	} else {
+		sums = windowSumOp(s, x, w.Size[3-n:], w.Stride[3-n:], w.Padding[3-n:], ceil)
+	}
 	divisor := number(s, strides.Count(w.Size[:]))
 	switch {
 	case override != nil:
@@ -204,7 +209,7 @@ func fractionalMaxPool(s *Scope, n int, self *Tensor, size, output []int, sample
 		paces := func(t *Tensor) *Tensor { return s.Cast(Mul(s, t, pace), dtype.Int64) }
 		starts := minus(s, paces(plus(s, positions(s, count, self), sample)), paces(sample))
 		FillInPlace(s, Select(s, starts, -1, -1), number(s, room))
-		windows[i] = plus(s, trailedBy(s, ClampMax(s, starts, number(s, room)), 1), positions(s, size[i], self))
+		windows[i] = plus(s, trailedBy(s, Clamp(s, starts, number(s, 0), number(s, room)), 1), positions(s, size[i], self))
 	}
 	return greatestInWindows(s, self, windows)
 }

@@ -156,7 +156,7 @@ func sigmoidBackwardTo(s *Scope, to destination, upstream *Tensor, output *Tenso
 	if s.Tracks(upstream, output) {
 		node = recordSigmoidBackward(s, to, upstream, output)
 	}
-	result := to.pointwise(s, node, device.KernelSigmoidBackward, ruleFloatOnly, []*Tensor{upstream, output})
+	result := to.pointwise(s, node, device.KernelSigmoidBackward, ruleFloating, []*Tensor{upstream, output})
 	call.Leave(result)
 	return result
 }
@@ -242,7 +242,7 @@ func tanhBackwardTo(s *Scope, to destination, upstream *Tensor, output *Tensor) 
 	if s.Tracks(upstream, output) {
 		node = recordTanhBackward(s, to, upstream, output)
 	}
-	result := to.pointwise(s, node, device.KernelTanhBackward, ruleFloatOnly, []*Tensor{upstream, output})
+	result := to.pointwise(s, node, device.KernelTanhBackward, ruleFloating, []*Tensor{upstream, output})
 	call.Leave(result)
 	return result
 }
@@ -580,22 +580,31 @@ func recordSoftplus(s *Scope, to destination, self *Tensor, beta dtype.Scalar, t
 
 // Logsigmoid: The logarithm of the sigmoid, without overflow.
 func Logsigmoid(s *Scope, self *Tensor) *Tensor {
-	return logsigmoidTo(s, destination{}, self)
-}
-
-func logsigmoidTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("logsigmoid")
 	engine.Require(self)
-	var node *engine.Node
-	if s.Tracks(self) {
-		node = recordLogsigmoid(s, to, self)
-	}
-	result := to.pointwise(s, node, device.KernelLogsigmoid, ruleFloatOnly, []*Tensor{self})
+	result := logLogisticOp(s, Contiguous(s, self, engine.ContiguousFormat))
 	call.Leave(result)
 	return result
 }
 
-func recordLogsigmoid(s *Scope, to destination, self *Tensor) *engine.Node {
+// logLogisticOp: The logarithm of the sigmoid, in self's layout.
+func logLogisticOp(s *Scope, self *Tensor) *Tensor {
+	return logLogisticTo(s, destination{}, self)
+}
+
+func logLogisticTo(s *Scope, to destination, self *Tensor) *Tensor {
+	call := s.Enter("log_logistic")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordLogLogistic(s, to, self)
+	}
+	result := to.pointwise(s, node, device.KernelLogLogistic, ruleFloatOnly, []*Tensor{self})
+	call.Leave(result)
+	return result
+}
+
+func recordLogLogistic(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("LogSigmoidBackward0", self)
 	node.Holomorphic = true
 	if node.Needs(0) {

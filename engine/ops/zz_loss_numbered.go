@@ -77,3 +77,12 @@ func TripletMarginLossNumbered(s *Scope, anchor *Tensor, positive *Tensor, negat
 	call.Leave(result)
 	return result
 }
+
+// CtcLossTensors: The same, with the lengths in tensors.
+func CtcLossTensors(s *Scope, logProbs *Tensor, targets *Tensor, inputLengths *Tensor, targetLengths *Tensor, blank int, reduction int, zeroInfinity bool) *Tensor {
+	call := s.Enter("ctc_loss")
+	engine.Require(logProbs, targets, inputLengths, targetLengths)
+	result := CtcLossNumbered(s, logProbs, targets, listedLengths(s, inputLengths), listedLengths(s, targetLengths), blank, reduction, zeroInfinity)
+	call.Leave(result)
+	return result
+}

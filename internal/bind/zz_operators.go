@@ -1224,6 +1224,14 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
+		signature: "embedding(Tensor weight, Tensor indices, int padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor",
+		doc:       "The row of weight for each index. Its gradient may be divided by how often the row is read, or be sparse.",
+		run: func(c *call) {
+			c.returnTensor(ops.EmbeddingGeneral(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.bool(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function,
 		signature: "empty(int[] size, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False, MemoryFormat? memory_format=None) -> Tensor",
 		doc:       "A tensor whose elements are not initialised.",
 		run:       func(c *call) { c.returnTensor(ops.Empty(c.scope, c.ints(0), c.options(1), c.memoryFormat(6))) },
@@ -2890,6 +2898,14 @@ var operatorEntries = []entry{
 		doc:       "The loss triplet_margin_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
 		run: func(c *call) {
 			c.returnTensor(ops.TripletMarginLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.float(4), c.float(5), c.bool(6), c.int(7)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "ctc_loss(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=1, bool zero_infinity=False) -> Tensor",
+		doc:       "The same, with the lengths in tensors.",
+		run: func(c *call) {
+			c.returnTensor(ops.CtcLossTensors(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.int(4), c.int(5), c.bool(6)))
 		},
 	},
 	{

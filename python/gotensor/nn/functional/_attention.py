@@ -62,9 +62,7 @@ def multi_head_attention_forward(
     dropout_p = dropout_p if training else 0.0
     weights = None
     if need_weights:
-        scores = (q * math.sqrt(1 / q.size(3))) @ k.mT
-        weights = (scores if mask is None else scores + mask).softmax(-1)
-        weights = gotensor.dropout(weights, dropout_p, True)
+        weights = gotensor.dropout(_scores(q, k, mask).softmax(-1), dropout_p, True)
         heads = weights @ v
         weights = weights.mean(1) if average_attn_weights else weights
     else:
@@ -132,6 +130,15 @@ def _memory(
             projected = gotensor.cat([projected, bias.repeat(1, batch, 1)])
         memory = _split_heads(projected, heads)
     return _nn.pad(memory, (0, 0, 0, 1)) if add_zero else memory
+
+
+def _scores(q: Tensor, k: Tensor, mask: Tensor | None) -> Tensor:
+    q = q * math.sqrt(1 / q.size(3))
+    if mask is None:
+        return q @ k.mT
+    # Adding the mask within the product rounds a half type only once.
+    mask = mask.expand(*q.shape[:2], -1, -1).flatten(0, 1)
+    return mask.baddbmm(q.flatten(0, 1), k.flatten(0, 1).mT).unflatten(0, q.shape[:2])
 
 
 def _merge_masks(

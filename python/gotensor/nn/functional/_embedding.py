@@ -22,11 +22,7 @@ def embedding(
     padding = -1 if padding_idx is None else padding_row(padding_idx, len(weight))
     if max_norm is not None:
         _limit_norms(weight.detach(), input.flatten().long(), max_norm, norm_type)
-    if scale_grad_by_freq and weight.requires_grad and gotensor.is_grad_enabled():
-        if sparse:
-            raise NotImplementedError("embedding: a sparse gradient can't be scaled by frequency")
-        weight = _with_averaged_gradient(weight, input.flatten())
-    return (_nn.embedding_sparse if sparse else _nn.embedding)(weight, input, padding)
+    return gotensor.embedding(weight, input, padding, scale_grad_by_freq, sparse)
 
 
 def embedding_bag(
@@ -79,16 +75,6 @@ def _limit_norms(weight: Tensor, indices: Tensor, max_norm: float, norm_type: fl
     factors = gotensor.where(norms > max_norm, max_norm / (norms + 1e-7), 1.0)
     # A repeated index writes the same row again.
     weight.index_copy_(0, indices, rows.mul_(factors))
-
-
-def _with_averaged_gradient(weight: Tensor, indices: Tensor) -> Tensor:
-    counts = weight.new_zeros(len(weight), dtype=gotensor.float32)
-    counts.index_add_(0, indices, counts.new_ones(len(indices)))
-    divisor = counts.clamp_min_(1).unsqueeze(1)
-    # A hook on a view leaves the weight's other uses alone.
-    view = weight.view_as(weight)
-    view.register_hook(lambda gradient: gradient.div(divisor).to(gradient.dtype))
-    return view
 
 
 def _check_bag_options(

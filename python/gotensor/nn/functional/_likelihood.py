@@ -73,7 +73,8 @@ def gaussian_nll_loss(
         raise ValueError(
             f"gaussian_nll_loss: var {list(var.shape)} doesn't fit the input {list(input.shape)}"
         )
-    var = var.clone()
+    # The gradient passes through the clamp unchanged.
+    var = var * 1.0
     with gotensor.no_grad():
         var.clamp_(min=eps)
     losses = 0.5 * (var.log() + (input - target) ** 2 / var)

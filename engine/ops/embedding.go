@@ -1,0 +1,24 @@
+package ops
+
+import (
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+)
+
+func embeddingGeneralImpl(s *Scope, weight, indices *Tensor, padding int, byFrequency, sparse bool) *Tensor {
+	switch {
+	case sparse && byFrequency && s.Tracks(weight):
+		panic(errs.New(errs.NotImplemented, "a sparse gradient can't be scaled by frequency"))
+	case sparse:
+		return EmbeddingSparse(s, weight, indices, padding)
+	}
+	rows := Embedding(s, weight, indices, padding)
+	if !byFrequency || !s.Tracks(weight) {
+		return rows
+	}
+	flat := Reshape(s, indices, []int{indices.Numel()})
+	ones := Ones(s, []int{flat.Numel(), 1}, engine.Options{DType: dtype.Int64, Device: weight.Device()})
+	counts := Embedding(s, addSlicesToZeros(s, ones, []int{weight.Size(0), 1}, 0, flat), indices, -1)
+	return divideGradientOp(s, rows, s.Cast(counts, weight.DType().Compute()))
+}

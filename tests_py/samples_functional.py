@@ -1,0 +1,88 @@
+"""Samples of nn.functional's layers and losses, and of their top-level twins."""
+
+# The samples in float64 are those for which PyTorch's CPU has no half-precision kernel.
+FUNCTIONAL = """
+    F.batch_norm(kernel, None, None, pair, -pair, True); F.batch_norm(x, None, None, training=True)
+    F.batch_norm(image, pair.detach(), pair.detach().abs(), pair, pair)
+    T.batch_norm(batch, pair, pair, None, None, True, 0.1, 0.5, False)
+    F.instance_norm(image, None, None, pair, -pair); F.instance_norm(batch)
+    F.layer_norm(batch, (3,), row, -row); F.layer_norm(batch, (2, 3), x); F.layer_norm(row, (3,))
+    F.rms_norm(batch, (3,), row); T.rms_norm(batch, (2, 3), eps=0.5)
+    F.group_norm(image, 1, pair, -pair); F.group_norm(batch, 2)
+    F.local_response_norm(cube, 2, 0.5); F.normalize(x); F.normalize(cube, 1, 1)
+
+    F.conv_transpose1d(signal, taps, pair, 2, 1, 1); F.conv_transpose1d(signal[0], taps, groups=2)
+    F.conv_transpose2d(image, kernel, pair, (2, 1), 1, 1, 1, 2)
+    T.conv_transpose3d(block.transpose(0, 1), block); F.conv_tbc(cube, taps, pair, 1)
+    T.convolution(signal, taps, pair, [2], [1], [1], True, [1], 1)
+    F.unfold(image, 2, 1, 1, 2); F.unfold(image[0], (2, 1), 2); F.fold(batch, (1, 4), (1, 2))
+
+    F.avg_pool1d(signal, 2, ceil_mode=True); F.avg_pool1d(signal, 5, 1, 2)
+    F.avg_pool2d(image, 3, 2, 1, True, False); F.avg_pool2d(image[0], (4, 3), divisor_override=2)
+    F.avg_pool2d(image, (1, 2)); F.lp_pool1d(signal, 2, 2); F.lp_pool2d(image.abs() + 1, 3, 2, 1)
+    F.adaptive_avg_pool1d(signal, 3); F.adaptive_avg_pool2d(image, 1)
+    F.adaptive_avg_pool2d(image, (2, None)); F.adaptive_avg_pool3d(volume, (2, 3, 2))
+    F.adaptive_max_pool1d(signal, 3); F.adaptive_max_pool1d_with_indices(signal, 7)
+    F.adaptive_max_pool2d(image, (2, 1), True); F.adaptive_max_pool2d_with_indices(image[0], 3)
+    F.adaptive_max_pool3d(volume, 2); F.adaptive_max_pool3d_with_indices(volume, (None, 1, 2))
+    F.max_unpool1d(*F.max_pool1d_with_indices(signal, 2), 2, output_size=(5,))
+    F.max_unpool2d(*F.max_pool2d_with_indices(kernel, 2), 2)
+    F.max_unpool3d(*F.max_pool3d_with_indices(block, 2), 2)
+    F.fractional_max_pool2d(image, 2, (3, 2), _random_samples=unit.detach()[None, :, :2])
+    F.fractional_max_pool3d(volume, 1, (2, 1, 2), _random_samples=unit.detach()[None, :1])
+
+    F.pad(x, (1, -1, 0, 2), value=3); F.pad(image, (2, 1, -1, 3), 'reflect')
+    F.pad(signal, (6, 1), 'replicate'); F.pad(volume, (1, 3, 2, 0, -1, 1), 'circular')
+    F.interpolate(image, scale_factor=1.7); F.interpolate(signal, 3, mode='nearest-exact')
+    F.interpolate(signal, 8, mode='linear'); F.interpolate(image, (3, 2), mode='area')
+    F.interpolate(image, (3, 5), mode='bilinear', align_corners=True)
+    F.interpolate(image, scale_factor=(0.8, 1.5), mode='bicubic')
+    F.interpolate(volume, scale_factor=1.5, mode='trilinear', recompute_scale_factor=True)
+    F.pixel_shuffle(kernel.reshape(4, 2, 2), 2); F.pixel_unshuffle(kernel, 2)
+    F.channel_shuffle(kernel.reshape(1, 4, 4), 2); T.native_channel_shuffle(batch.detach(), 2)
+    F.grid_sample(kernel, kernel / 1.7, align_corners=False)
+    F.grid_sample(kernel, kernel, 'bicubic', 'reflection', True)
+    F.grid_sample(kernel, kernel, 'nearest', 'border', True)
+    T.grid_sampler(volume, volume, 0, 2, False)
+    F.affine_grid(batch * 1.0, (2, 1, 2, 3), False)
+    T.affine_grid_generator(batch * 1.0, (2, 1, 3, 2), True)
+
+    F.scaled_dot_product_attention(taps, cube, -cube, x, scale=0.5)
+    F.scaled_dot_product_attention(cube, taps, batch, is_causal=True)
+    F.scaled_dot_product_attention(taps, cube, cube, mask & mask[:, :1])
+    F.scaled_dot_product_attention(taps, cube[:1], cube[1:], enable_gqa=True)
+    F.bilinear(taps[0], x, batch, pair); F.cosine_similarity(x, row)
+    F.pairwise_distance(x, y, 3); F.pairwise_distance(x, row, keepdim=True)
+    T.embedding(matrix.detach(), index, 0, True)
+    F.embedding_bag(index, matrix); F.embedding_bag(index[:, :2], matrix, mode='max', padding_idx=2)
+    F.embedding_bag(repeats, matrix, picks.flip(0), mode='sum', per_sample_weights=row)
+
+    F.glu(cube); F.hardshrink(x); F.softshrink(x, 0.7); F.tanhshrink(x); F.rrelu(x)
+    F.huber_loss(x, y, delta=1.5); F.soft_margin_loss(x, mask * 2.0 - 1, reduction='none')
+    F.kl_div(x, positive + 1, reduction='batchmean'); T.kl_div(x, y, 2, log_target=True)
+    F.poisson_nll_loss(x, positive + 1, full=True); F.poisson_nll_loss(positive, unit, False)
+    F.gaussian_nll_loss(x, y, positive, full=True); F.gaussian_nll_loss(x, y, 2.0)
+    F.margin_ranking_loss(x, y, mask * 2 - 1, 0.5); F.hinge_embedding_loss(x, mask * 2 - 1)
+    F.cosine_embedding_loss(x, y, picks - 1, -0.9); F.triplet_margin_loss(x, y, unit, swap=True)
+    F.triplet_margin_with_distance_loss(x, y, unit, distance_function=F.cosine_similarity)
+    F.multilabel_soft_margin_loss(x, unit); F.linear_cross_entropy(x, matrix, picks)
+
+    F.avg_pool3d(volume.double(), 2, 1, 1); F.lp_pool3d(volume.double(), 2, 2)
+    F.interpolate(image.double(), (2, 2), mode='bilinear', antialias=True)
+    F.interpolate(image.double(), (3, 4), mode='lanczos', antialias=True); F.pdist(matrix.double())
+    F.multi_margin_loss(x.double(), picks, 2); F.multilabel_margin_loss(x.double(), index - 1)
+    F.ctc_loss(cube.detach().double().transpose(0, 1), picks.clamp(1, 1), [3, 2], [1, 1])
+    T.ctc_loss(x.detach().double(), picks[:1], picks[:1], picks[:1] - 1, reduction=2)
+    F.upsample(image, 2); F.upsample_nearest(signal, 7); F.upsample_bilinear(image, (2, 4))
+""" + (
+    "F.multi_head_attention_forward(cube, cube, cube, 2, 2, x.repeat(2, 1).T.reshape(6, 2), None,"
+    " None, None, True, 0.0, taps[0], pair, key_padding_mask=mask.T)"
+)
+
+FUNCTIONAL_RANDOM = """
+    F.alpha_dropout(x, 0.4, True); F.feature_alpha_dropout(kernel, 0.5, True)
+    F.rrelu(x, training=True); F.gumbel_softmax(x, 0.5); F.gumbel_softmax(x, hard=True)
+    F.scaled_dot_product_attention(taps, cube, cube, dropout_p=0.4)
+    F.fractional_max_pool2d_with_indices(image, 2, 2)
+    F.fractional_max_pool3d_with_indices(volume, 1, output_ratio=0.7)
+"""

@@ -1,0 +1,112 @@
+"""What the table of samples can't show of nn.functional: side effects, memory and half types."""
+
+import itertools
+import math
+
+import pytest
+
+import gotensor as T
+from gotensor import nn
+from gotensor.nn import functional as F
+
+
+def test_batch_norm_moves_the_running_statistics_only_in_training(device):
+    x = T.tensor([[1.0], [3.0]], device=device)
+    mean, variance = x.new_zeros(1), x.new_ones(1)
+    F.batch_norm(x, mean, variance, training=True, momentum=0.25)
+    assert (mean.item(), variance.item()) == (0.5, 1.25)
+    result = F.batch_norm(x, mean, variance, eps=2.75)
+    assert result.flatten().tolist() == pytest.approx([0.25, 1.25])
+    assert (mean.item(), variance.item()) == (0.5, 1.25)
+
+
+def test_a_training_step_leaves_an_earlier_evaluation_differentiable():
+    x, weight = T.tensor([[1.0], [3.0]]), T.ones(1, requires_grad=True)
+    mean, variance = T.zeros(1), T.ones(1)
+    evaluated = F.batch_norm(x, mean, variance, weight, eps=3)
+    F.batch_norm(x, mean, variance, weight, training=True)
+    evaluated.sum().backward()
+    assert weight.grad.item() == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    "norm",
+    [
+        lambda x, w: F.batch_norm(x, None, None, w, w, True),
+        lambda x, w: F.instance_norm(x, None, None, w, w),
+        lambda x, w: F.group_norm(x, 2, w, w),
+        lambda x, w: F.layer_norm(x, (64,), w, w),
+        lambda x, w: F.rms_norm(x, (64,), w),
+    ],
+)
+def test_a_norm_keeps_nothing_large_but_its_result(norm):
+    x, weight = T.randn(4, 64, 64, requires_grad=True), T.ones(64, requires_grad=True)
+    before = T._C._host_bytes_in_use()
+    result = norm(x, weight)
+    assert T._C._host_bytes_in_use() - before < 1.2 * result.numel() * result.element_size()
+
+
+@pytest.mark.parametrize("dtype", [T.float16, T.bfloat16])
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda x, w: F.batch_norm(x * 512, None, None, w, w, True),
+        lambda x, w: F.layer_norm(x * 512, (4,), w, w),
+        lambda x, w: F.avg_pool2d(x, 3, 2, 1),
+        lambda x, w: F.interpolate(x, scale_factor=1.5, mode="bilinear"),
+        lambda x, w: F.scaled_dot_product_attention(x, x, x, is_causal=True),
+    ],
+)
+def test_half_types_train_like_float32(device, dtype, layer):
+    def run(x):
+        result = layer(x.requires_grad_(), T.linspace(1, 2, 4, device=x.device))
+        return result, *T.autograd.grad(result, x, result.detach().flip(0))
+
+    x = T.randn(2, 4, 4, 4).to(dtype)
+    for got, expected in zip(run(x.to(device, copy=True)), run(x.float()), strict=True):
+        assert got.dtype == dtype
+        assert (got.float().cpu() - expected).norm() < 2 * T.finfo(dtype).eps * expected.norm()
+
+
+def test_max_norm_shrinks_only_the_rows_that_are_read(device):
+    table = T.tensor([[3.0, 4], [6, 8], [0.3, 0.4]], device=device)
+    layer = nn.Embedding.from_pretrained(table, freeze=False, max_norm=1)
+    layer(T.tensor([0, 2, 0], device=device)).sum().backward()
+    assert table.flatten().tolist() == pytest.approx([0.6, 0.8, 6, 8, 0.3, 0.4])
+    assert layer.weight.grad[:, 0].tolist() == [2, 0, 1]
+
+
+def test_a_sparse_embedding_has_a_sparse_gradient():
+    layer = nn.Embedding(3, 1, sparse=True)
+    layer(T.tensor([2, 2])).sum().backward()
+    assert layer.weight.grad.is_sparse
+    assert layer.weight.grad.to_dense().flatten().tolist() == [0, 0, 2]
+
+
+@pytest.mark.parametrize("target", [[], [1], [1, 1], [2, 1, 2]])
+def test_ctc_loss_sums_over_every_alignment(device, target):
+    logits = T.randn(4, 3, dtype=T.float64).to(device).requires_grad_()
+    logs = logits.log_softmax(1)
+    paths = [
+        path
+        for path in itertools.product(range(3), repeat=4)
+        if [label for label, _ in itertools.groupby(path) if label] == target
+    ]
+    expected = -logs.gather(1, T.tensor(paths, device=device).T).sum(0).logsumexp(0)
+    loss = F.ctc_loss(logs, T.tensor(target).long(), [4], [len(target)], reduction="sum")
+    assert loss.item() == pytest.approx(expected.item())
+    slopes = [T.autograd.grad(y, logits, retain_graph=True)[0] for y in (loss, expected)]
+    assert T.allclose(*slopes)
+
+
+def test_ctc_loss_refuses_a_second_derivative():
+    logs = T.zeros(2, 2, requires_grad=True)
+    (slope,) = T.autograd.grad(F.ctc_loss(logs, T.tensor([1]), [2], [1]), logs, create_graph=True)
+    with pytest.raises(NotImplementedError, match="second derivative"):
+        slope.sum().backward()
+
+
+def test_the_weight_of_an_ignored_class_has_no_effect():
+    x = T.zeros(2, 2, requires_grad=True)
+    F.nll_loss(x, T.tensor([0, 1]), T.tensor([math.nan, 2]), ignore_index=0).backward()
+    assert x.grad.tolist() == [[0, 0], [0, -1]]
