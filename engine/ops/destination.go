@@ -66,10 +66,10 @@ func store(s *Scope, out, value *Tensor) {
 	s.CopyFrom(out, value, false)
 }
 
-// storeIndices is store for indices, which no other dtype is sure to hold.
-func storeIndices(s *Scope, out, indices *Tensor) {
-	requireAlike(indices, out)
-	store(s, out, indices)
+// storeExactly is store for a result that may not be converted, such as indices.
+func storeExactly(s *Scope, out, value *Tensor) {
+	requireAlike(value, out)
+	store(s, out, value)
 }
 
 // resizeOut gives an out= tensor the result's shape, laid out as the inputs are, unless that would change an input.

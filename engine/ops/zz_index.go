@@ -27,7 +27,7 @@ func GatherOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Tensor
 	call := s.Enter("gather")
 	engine.Require(resultOut)
 	result := Gather(s, self, dim, index, sparseGrad)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
@@ -237,7 +237,7 @@ func IndexSelectOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *T
 	call := s.Enter("index_select")
 	engine.Require(resultOut)
 	result := IndexSelect(s, self, dim, index)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
@@ -447,7 +447,7 @@ func MaskedSelectOut(s *Scope, resultOut *Tensor, self *Tensor, mask *Tensor) *T
 	call := s.Enter("masked_select")
 	engine.Require(resultOut)
 	result := MaskedSelect(s, self, mask)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
@@ -467,7 +467,7 @@ func NonzeroOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 	call := s.Enter("nonzero")
 	engine.Require(resultOut)
 	result := Nonzero(s, self)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }

@@ -31,7 +31,7 @@ func MmOut(s *Scope, resultOut *Tensor, self *Tensor, mat2 *Tensor) *Tensor {
 	call := s.Enter("mm")
 	engine.Require(resultOut)
 	result := Mm(s, self, mat2)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
@@ -78,7 +78,7 @@ func BmmOut(s *Scope, resultOut *Tensor, self *Tensor, mat2 *Tensor) *Tensor {
 	call := s.Enter("bmm")
 	engine.Require(resultOut)
 	result := Bmm(s, self, mat2)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
@@ -137,7 +137,7 @@ func AddmmOut(s *Scope, resultOut *Tensor, self *Tensor, mat1 *Tensor, mat2 *Ten
 	call := s.Enter("addmm")
 	engine.Require(resultOut)
 	result := Addmm(s, self, mat1, mat2, beta, alpha)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
@@ -195,7 +195,7 @@ func BaddbmmOut(s *Scope, resultOut *Tensor, self *Tensor, batch1 *Tensor, batch
 	call := s.Enter("baddbmm")
 	engine.Require(resultOut)
 	result := Baddbmm(s, self, batch1, batch2, beta, alpha)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
@@ -244,7 +244,7 @@ func MvOut(s *Scope, resultOut *Tensor, self *Tensor, vec *Tensor) *Tensor {
 	call := s.Enter("mv")
 	engine.Require(resultOut)
 	result := Mv(s, self, vec)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
@@ -264,7 +264,7 @@ func DotOut(s *Scope, resultOut *Tensor, self *Tensor, tensor *Tensor) *Tensor {
 	call := s.Enter("dot")
 	engine.Require(resultOut)
 	result := Dot(s, self, tensor)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }
@@ -306,7 +306,7 @@ func MatmulOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor
 	call := s.Enter("matmul")
 	engine.Require(resultOut)
 	result := Matmul(s, self, other)
-	store(s, resultOut, result)
+	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
 }

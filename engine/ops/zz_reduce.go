@@ -319,7 +319,7 @@ func MaxDimOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, di
 	engine.Require(valuesOut, indicesOut)
 	values, indices = MaxDim(s, self, dim, keepdim)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -381,7 +381,7 @@ func MinDimOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, di
 	engine.Require(valuesOut, indicesOut)
 	values, indices = MinDim(s, self, dim, keepdim)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }

@@ -129,7 +129,7 @@ func CummaxOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, di
 	engine.Require(valuesOut, indicesOut)
 	values, indices = Cummax(s, self, dim)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -171,7 +171,7 @@ func CumminOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, di
 	engine.Require(valuesOut, indicesOut)
 	values, indices = Cummin(s, self, dim)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }

@@ -30,7 +30,7 @@ func SortOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, dim 
 	engine.Require(valuesOut, indicesOut)
 	values, indices = Sort(s, self, dim, descending, stable)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -82,7 +82,7 @@ func TopkOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, k in
 	engine.Require(valuesOut, indicesOut)
 	values, indices = Topk(s, self, k, dim, largest, sorted)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -143,7 +143,7 @@ func KthvalueOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, 
 	engine.Require(valuesOut, indicesOut)
 	values, indices = Kthvalue(s, self, k, dim, keepdim)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -219,7 +219,7 @@ func MedianDimOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor,
 	engine.Require(valuesOut, indicesOut)
 	values, indices = MedianDim(s, self, dim, keepdim)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -295,7 +295,7 @@ func NanmedianDimOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tens
 	engine.Require(valuesOut, indicesOut)
 	values, indices = NanmedianDim(s, self, dim, keepdim)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }
@@ -337,7 +337,7 @@ func ModeOut(s *Scope, valuesOut *Tensor, indicesOut *Tensor, self *Tensor, dim 
 	engine.Require(valuesOut, indicesOut)
 	values, indices = Mode(s, self, dim, keepdim)
 	store(s, valuesOut, values)
-	storeIndices(s, indicesOut, indices)
+	storeExactly(s, indicesOut, indices)
 	call.Leave()
 	return valuesOut, indicesOut
 }

@@ -262,8 +262,8 @@ func (g operator) writeOutByAssignment() {
 	g.assignResults(g.invoke(g.goName(), ""))
 	for i, out := range g.outs() {
 		store := "store"
-		if g.Results[i].Name == "indices" {
-			store = "storeIndices"
+		if g.Results[i].Name == "indices" || g.is("exact") {
+			store = "storeExactly"
 		}
 		g.line("%s(s, %s, %s)", store, variable(out.Name), variable(g.Results[i].Name))
 	}
