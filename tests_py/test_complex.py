@@ -1,0 +1,95 @@
+"""Complex tensors agree with NumPy on each device, and share memory with their parts."""
+
+import numpy as np
+import pytest
+
+import gotensor
+
+pytestmark = pytest.mark.filterwarnings("ignore:.* has no CUDA kernel")
+
+# Each runs on arrays and on tensors, with the library as `lib`.
+EXPRESSIONS = [
+    "a * b - a / b + 2j",
+    "a**b + a**2 + 2j**a + a.real * b.imag",
+    "lib.exp(a) + lib.log(b) + lib.sqrt(a) + lib.sin(b) + lib.tan(a)",
+    "abs(a) + lib.angle(b)",
+    "a.conj().T @ b",
+    "a.T[::2] @ b[:, 0]",
+    "a.sum(0) + a.mean() + b.cumsum(1)",
+    "a[[2, 0, 2]] + lib.concatenate([a, b])[2:5]",
+    "lib.where(a.real > 0, a, b)",
+    "a == a.T",
+]
+
+
+@pytest.mark.parametrize("expression", EXPRESSIONS)
+@pytest.mark.parametrize(("dtype", "tolerance"), [("complex64", 1e-5), ("complex128", 1e-13)])
+def test_an_expression_gives_numpys_result(expression, dtype, tolerance, device):
+    a, b = (np.random.default_rng(0).uniform(-1, 1, (2, 3, 3, 2)) @ [1, 1j]).astype(dtype)
+    tensors = {"a": gotensor.tensor(a, device=device), "b": gotensor.tensor(b, device=device)}
+    actual = eval(expression, {"lib": gotensor, **tensors})
+    expected = eval(expression, {"lib": np, "a": a, "b": b})
+    assert actual.device.type == device
+    np.testing.assert_allclose(actual.cpu().numpy(), expected, tolerance, tolerance, strict=True)
+
+
+def test_numpy_shares_the_memory_both_ways():
+    array = np.array([1j, 2, 3])
+    tensor = gotensor.from_numpy(array[::2])
+    tensor.mul_(1j)
+    tensor.numpy()[0] += 5
+    assert array.tolist() == [4, 2, 3j]
+
+
+def test_the_parts_are_views_that_can_be_assigned(device):
+    z = gotensor.tensor([1 + 2j, 3 + 4j], device=device)
+    z.real = 0
+    z.imag *= 2
+    gotensor.view_as_real(z)[1, 0] = 7
+    assert z.tolist() == [4j, 7 + 8j]
+    assert gotensor.view_as_complex(gotensor.view_as_real(z)).data_ptr() == z.data_ptr()
+
+
+def test_gradients_follow_a_write_to_a_part(device):
+    z = gotensor.tensor([1 + 2j], device=device, requires_grad=True)
+    factor = gotensor.tensor([3.0], device=device, requires_grad=True)
+    y = z.clone()
+    y.imag *= factor
+    (y * y.conj()).real.sum().backward()
+    assert (z.grad.tolist(), factor.grad.tolist()) == ([2 + 36j], [24])
+
+
+def test_a_write_to_a_part_of_a_saved_tensor_is_noticed():
+    y = gotensor.tensor([1j], requires_grad=True).exp()
+    y.detach().imag.zero_()
+    with pytest.raises(RuntimeError, match="modified in place"):
+        y.real.sum().backward()
+
+
+def test_a_conjugate_is_a_copy():
+    z = gotensor.tensor([1j])
+    conjugate = z.conj()
+    z.zero_()
+    assert conjugate.numpy().tolist() == [-1j]
+
+
+def test_the_parts_are_printed_together():
+    assert repr(gotensor.tensor([1 + 2j, 0.5 - 1j])) == "tensor([1.0000+2.j, 0.5000-1.j])"
+
+
+@pytest.mark.parametrize("name", ["max", "argmin", "sort", "floor", "relu", "median"])
+def test_what_needs_an_order_is_refused(name, device):
+    with pytest.raises(RuntimeError, match="complex"):
+        getattr(gotensor.tensor([1j, 2], device=device), name)()
+
+
+def test_arithmetic_on_a_gpu_warns_once_and_products_do_not(cuda, run_python):
+    run_python("""
+        import warnings, gotensor
+        z = gotensor.eye(2, dtype=gotensor.cfloat, device="cuda")
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            (z.mH @ z).sum(0)[[0, 0]].real
+            assert not caught
+            (z * z + 1).exp()
+        assert ["has no CUDA kernel" in str(warning.message) for warning in caught] == [True]
+    """)
