@@ -11,15 +11,19 @@ const sparseForms = "(), (*sizes), (Size), (indices, values) or (indices, values
 
 // sparseTensor reads the arguments of a sparse type's constructor, but for its device.
 func (k constructor) sparseTensor(named map[string]cpy.Value) *engine.Tensor {
+	give := func(name string, value cpy.Value) {
+		if _, twice := named[name]; twice {
+			panic(errs.New(errs.Type, "the argument %s is given twice", name))
+		}
+		named[name] = value
+	}
 	args := k.ArgsFrom(1)
 	if args.Len() > 0 && k.Arg(1).Tag == cpy.Tensor && args.Len() <= 3 {
 		for i, name := range []string{"indices", "values", "size"}[:args.Len()] {
-			named[name] = k.Arg(1 + i)
+			give(name, k.Arg(1+i))
 		}
-	} else if args.Len() == 1 && k.Arg(1).IsSequence() {
-		named["size"] = k.Arg(1)
 	} else if args.Len() > 0 {
-		named["size"] = args
+		give(k.positionalForm())
 	}
 	indices, values := named["indices"], named["values"]
 	size, sized := named["size"]

@@ -12,11 +12,13 @@ import (
 // Three steps carry gradients across the sparse layouts: assemble, entriesOf and coalescing.
 // Every other sparse operator is dense operators between the first two.
 
+const assembledNode = "SparseCooTensorWithDimsAndTensorsBackward0"
+
 // assemble makes a sparse tensor from entries whose values may have a history.
 func assemble(s *Scope, e engine.Entries, shape []int) *Tensor {
 	result := s.NewSparse(e, shape)
 	if s.Tracks(e.Values) {
-		node := s.NewNode("SparseCooTensorWithDimsAndTensorsBackward0", e.Values)
+		node := s.NewNode(assembledNode, e.Values)
 		node.TakesSparse = true
 		node.Save(0, e.Indices)
 		node.Backward = func(s *Scope, b *engine.Backward) { b.Set(0, valuesAt(s, b.Grad(0), b.Saved(0))) }
@@ -162,15 +164,38 @@ func toSparseImpl(s *Scope, self *Tensor, dims *int) *Tensor {
 	indices := s.Contiguous(T(s, Nonzero(s, held)))
 	values := s.Contiguous(valuesAt(s, s.Detach(self), indices))
 	result := s.NewSparse(engine.Entries{Indices: indices, Values: values, Coalesced: true}, self.Shape())
-	return s.PassGradient("ToSparseBackward1", result, self)
+	if s.Tracks(self) {
+		node := s.NewNode("ToSparseBackward1", self)
+		node.Backward = func(_ *Scope, b *engine.Backward) { b.Set(0, b.Grad(0)) }
+		node.Attach(result)
+	}
+	return result
 }
 
 func toDenseImpl(s *Scope, self *Tensor) *Tensor {
 	if !self.IsSparse() || !s.Tracks(self) {
 		return s.Dense(self)
 	}
-	// Through its entries, so that only those get a gradient.
-	return s.Dense(assemble(s, entriesOf(s, self), self.Shape()))
+	return s.Dense(sparseMaskedImpl(s, self))
+}
+
+func sparseMaskedImpl(s *Scope, self *Tensor) *Tensor {
+	if !self.IsSparse() || !s.Tracks(self) {
+		return self
+	}
+	return assemble(s, entriesOf(s, self), self.Shape())
+}
+
+// takesWholeGradient reports whether a sparse tensor's gradient matters outside its entries too.
+func takesWholeGradient(s *Scope, t *Tensor) bool {
+	if !s.Tracks(t) {
+		return false
+	}
+	node := t.Edge().Node
+	for node.TakesSparse && node.Name() != assembledNode && len(node.Inputs()) == 1 {
+		node = node.Inputs()[0].Node
+	}
+	return node.Name() != assembledNode
 }
 
 func requireLayout(t *Tensor, layout engine.Layout) {
@@ -205,7 +230,11 @@ func sparseMaskImpl(s *Scope, self, mask *Tensor) *Tensor {
 	if !slices.Equal(self.Shape(), mask.Shape()) {
 		panic(errs.New(errs.Runtime, "the mask's shape %s differs from %s", shapeOf(mask), shapeOf(self)))
 	}
-	e := *coalesced(s, mask).Entries()
+	requireSameDevice(self, mask)
+	if self.IsSparse() {
+		mask = coalesced(s, mask)
+	}
+	e := *mask.Entries()
 	e.Values = valuesAt(s, self, e.Indices)
 	return inLayoutOf(s, mask, assemble(s, e, self.Shape()))
 }

@@ -6,7 +6,6 @@ import (
 	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
-	"gotensor/engine/strides"
 )
 
 // storeSparse puts the result of an operator on sparse tensors where it belongs.
@@ -43,32 +42,34 @@ func requireSameShape(a, b *Tensor) {
 }
 
 func addSparse(s *Scope, to destination, self, other *Tensor, alpha dtype.Scalar) *Tensor {
+	if self.Layout() == engine.SparseCSR && !other.IsSparse() && other.Rank() > 0 && to.tensor == nil {
+		return Add(s, s.Dense(self), other, alpha)
+	}
 	if !other.IsSparse() {
 		panic(errs.New(errs.Runtime, "a dense operand can't be added to a sparse one: put the dense one first"))
 	}
 	requireSameShape(self, other)
 	d := resultType(s, self, other)
-	other = mapValues(s, other, true, func(values *Tensor) *Tensor { return s.Cast(scaled(s, values, alpha), d) })
+	if other = s.Cast(other, d); alpha.Complex() != 1 {
+		other = mapValues(s, other, true, func(values *Tensor) *Tensor { return Add(s, s.Zeros(nil, values.Options()), values, alpha) })
+	}
 	if self.IsSparse() {
-		self = mapValues(s, self, true, func(values *Tensor) *Tensor { return s.Cast(values, d) })
+		self = s.Cast(self, d)
 		sum := s.PassGradient("AddBackward0", s.JoinSparse(self, other), self, other)
 		if self.Entries().Coalesced && other.Entries().Coalesced || to.tensor != nil {
 			sum = coalesced(s, sum)
 		}
 		return to.storeSparse(s, inLayoutOf(s, self, sum))
 	}
-	e := entriesOf(s, other)
-	if to.tensor == self && self.DType() == d && self.Rank() > 0 {
+	if to.tensor == self && self.DType() == d && sparseRank(other) > 0 && !s.Tracks(other) {
+		e := entriesOf(s, other)
 		return IndexPutInPlace(s, self, Unbind(s, e.Indices, 0), e.Values, true)
 	}
-	return to.storeSparse(s, plus(s, self, ToDense(s, other)))
+	return to.storeSparse(s, plus(s, self, s.Dense(other)))
 }
 
 func subSparse(s *Scope, to destination, self, other *Tensor, alpha dtype.Scalar) *Tensor {
-	if other.IsSparse() {
-		other = Neg(s, other)
-	}
-	return addSparse(s, to, self, other, alpha)
+	return addSparse(s, to, self, Neg(s, other), alpha)
 }
 
 func mulSparse(s *Scope, to destination, self, other *Tensor) *Tensor {
@@ -78,12 +79,21 @@ func mulSparse(s *Scope, to destination, self, other *Tensor) *Tensor {
 	if other.Rank() == 0 && !other.IsSparse() {
 		return to.storeSparse(s, mapValues(s, self, true, func(values *Tensor) *Tensor { return Mul(s, values, other) }))
 	}
-	if !other.IsSparse() {
-		other = s.Expand(other, self.Shape())
-	}
-	requireSameShape(self, other)
 	e := entriesOf(s, coalesced(s, self))
-	e.Values = Mul(s, e.Values, valuesAt(s, other, e.Indices))
+	places := e.Indices
+	if other.IsSparse() {
+		requireSameShape(self, other)
+	} else {
+		// Reading place 0 of a broadcast dimension keeps the gradient to other's own size.
+		requireSameShape(self, s.Expand(other, self.Shape()))
+		other, places = Reshape(s, other, withLeadingOnes(other.Shape(), self.Rank())), s.Clone(places, engine.ContiguousFormat)
+		for dim, row := range Unbind(s, places, 0) {
+			if other.Size(dim) == 1 {
+				s.Fill(row, dtype.Int(0))
+			}
+		}
+	}
+	e.Values = Mul(s, e.Values, valuesAt(s, other, places))
 	return to.storeSparse(s, inLayoutOf(s, self, assemble(s, e, self.Shape())))
 }
 
@@ -99,32 +109,6 @@ func powSparse(s *Scope, to destination, self, exponent *Tensor) *Tensor {
 		panic(errs.New(errs.Runtime, "a sparse tensor can be raised only to a number other than 0"))
 	}
 	return to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Pow(s, values, exponent) }))
-}
-
-func transposeSparse(s *Scope, self *Tensor, a, b int) *Tensor {
-	a, b = strides.Dim(a, self.Rank()), strides.Dim(b, self.Rank())
-	e, rank, shape := entriesOf(s, self), sparseRank(self), slices.Clone(self.Shape())
-	switch {
-	case a == b:
-		return assemble(s, e, shape)
-	case a < rank && b < rank:
-		rows := Unbind(s, e.Indices, 0)
-		rows[a], rows[b] = rows[b], rows[a]
-		e = engine.Entries{Indices: Stack(s, rows, 0), Values: e.Values}
-	case a >= rank && b >= rank:
-		e.Values = Transpose(s, e.Values, a-rank+1, b-rank+1)
-	default:
-		panic(errs.New(errs.Runtime, "a sparse dimension can't be swapped with a dense one"))
-	}
-	shape[a], shape[b] = shape[b], shape[a]
-	return assemble(s, e, shape)
-}
-
-func tSparse(s *Scope, self *Tensor) *Tensor {
-	if self.Rank() > 2 {
-		panic(errs.New(errs.Runtime, "expected at most 2 dimensions, got shape %s", shapeOf(self)))
-	}
-	return transposeSparse(s, self, 0, -1)
 }
 
 func cloneSparse(s *Scope, self *Tensor, _ engine.MemoryFormat) *Tensor {
@@ -182,4 +166,42 @@ func sumDimSparse(s *Scope, self *Tensor, dims []int, keepdim bool, d dtype.DTyp
 	values := SumDim(s, Unsqueeze(s, e.Values, -1), append(denseDims, -1), true, d)
 	values = Reshape(s, values, inserted(shape[len(rows):], 0, e.Values.Size(0)))
 	return coalesced(s, assemble(s, engine.Entries{Indices: Stack(s, rows, 0), Values: values}, shape))
+}
+
+func normSparse(s *Scope, self *Tensor, p *float64, dims []int, keepdim bool, d dtype.DType) *Tensor {
+	if len(dims) > 0 || keepdim || p != nil && *p < 0 {
+		panic(errs.New(errs.NotImplemented, "a sparse tensor has a norm only as a whole, and of an order that is not negative"))
+	}
+	values := Reshape(s, entriesOf(s, coalesced(s, self)).Values, []int{-1})
+	return Norm(s, Cat(s, []*Tensor{values, s.Zeros([]int{1}, self.Options())}, 0), p, nil, false, d)
+}
+
+func sparseSoftmaxImpl(s *Scope, self *Tensor, dim int, log bool) *Tensor {
+	requireLayout(self, engine.SparseCOO)
+	requireFloat(self.DType())
+	dim = existingDim(self, dim)
+	e, rank := entriesOf(s, coalesced(s, self)), sparseRank(self)
+	if e.Values = s.Cast(e.Values, self.DType().Compute()); dim < rank {
+		lanes := s.Clone(e.Indices, engine.ContiguousFormat)
+		s.Fill(Select(s, lanes, 0, dim), dtype.Int(0))
+		e.Values = logSoftmaxByKey(s, e.Values, flatPositions(s, lanes, self.Shape()))
+	} else {
+		e.Values = LogSoftmax(s, e.Values, dim-rank+1, dtype.None)
+	}
+	if !log {
+		e.Values = Exp(s, e.Values)
+	}
+	e.Values = s.Cast(e.Values, self.DType())
+	return assemble(s, e, self.Shape())
+}
+
+// logSoftmaxByKey normalises each set of rows that share a key.
+func logSoftmaxByKey(s *Scope, values, keys *Tensor) *Tensor {
+	groups, members := groupPositions(s, keys)
+	shape := withSize(values.Shape(), 0, members.Numel())
+	spread := s.Expand(Reshape(s, groups, withSize(withLeadingOnes(nil, len(shape)), 0, groups.Numel())), values.Shape())
+	peaks := ScatterReduce(s, s.Zeros(shape, values.Options()), 0, spread, s.Detach(values), "amax", false)
+	shifted := minus(s, values, IndexSelect(s, peaks, 0, groups))
+	totals := addSlicesToZeros(s, Exp(s, shifted), shape, 0, groups)
+	return minus(s, shifted, IndexSelect(s, Log(s, totals), 0, groups))
 }

@@ -1,22 +1,59 @@
 package ops
 
 import (
+	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 )
 
 func mmSparse(s *Scope, a, b *Tensor) *Tensor {
 	productShape(a, b, 2)
+	for _, factor := range []*Tensor{a, b} {
+		if factor.IsSparse() && sparseRank(factor) != 2 {
+			panic(errs.New(errs.Runtime, "expected a matrix that is sparse in both dimensions, got %d", sparseRank(factor)))
+		}
+	}
 	switch {
 	case a.IsSparse() && b.IsSparse():
-		panic(errs.New(errs.NotImplemented, "the product of two sparse matrices is not supported: make one dense"))
+		return inLayoutOf(s, a, productOfSparse(s, a, b))
+	case a.IsSparse() && takesWholeGradient(s, a) || b.IsSparse() && takesWholeGradient(s, b):
+		return unmaskedProductOp(s, a, b)
 	case b.IsSparse():
-		return T(s, mmSparse(s, T(s, b), T(s, a)))
-	case sparseRank(a) != 2:
-		panic(errs.New(errs.Runtime, "expected a matrix that is sparse in both dimensions, got %d", sparseRank(a)))
+		e := entriesOf(s, b)
+		return s.Contiguous(T(s, scatterProductsOp(s, e.Values, T(s, a), Select(s, e.Indices, 0, 1), Select(s, e.Indices, 0, 0), b.Size(1))))
 	}
 	e := entriesOf(s, a)
 	return scatterProductsOp(s, e.Values, b, Select(s, e.Indices, 0, 0), Select(s, e.Indices, 0, 1), a.Size(0))
+}
+
+func productOfSparse(s *Scope, a, b *Tensor) *Tensor {
+	left, right := entriesOf(s, a), entriesOf(s, b)
+	inLeft, inRight := equalPairs(s, Select(s, left.Indices, 0, 1), Select(s, right.Indices, 0, 0))
+	rows := IndexSelect(s, Select(s, left.Indices, 0, 0), 0, inLeft)
+	columns := IndexSelect(s, Select(s, right.Indices, 0, 1), 0, inRight)
+	products := Mul(s, IndexSelect(s, left.Values, 0, inLeft), IndexSelect(s, right.Values, 0, inRight))
+	e := engine.Entries{Indices: Stack(s, []*Tensor{rows, columns}, 0), Values: products}
+	return coalesced(s, assemble(s, e, []int{a.Size(0), b.Size(1)}))
+}
+
+// bmmSparse multiplies by the block-diagonal matrix of a's matrices.
+func bmmSparse(s *Scope, a, b *Tensor) *Tensor {
+	shape := productShape(a, b, 3)
+	if b.IsSparse() || sparseRank(a) != 3 {
+		panic(errs.New(errs.Runtime, "expected a batch that is sparse in all three dimensions, times a dense one"))
+	}
+	e := entriesOf(s, a)
+	at := Unbind(s, e.Indices, 0)
+	rows, columns := Add(s, at[1], at[0], dtype.Int(a.Size(1))), Add(s, at[2], at[0], dtype.Int(a.Size(2)))
+	stacked := Reshape(s, b, []int{b.Size(0) * b.Size(1), b.Size(2)})
+	return Reshape(s, scatterProductsOp(s, e.Values, stacked, rows, columns, a.Size(0)*a.Size(1)), shape)
+}
+
+func linearSparse(s *Scope, self, weight, bias *Tensor) *Tensor {
+	if bias == nil {
+		return Mm(s, self, T(s, weight))
+	}
+	return addmmSparse(s, bias, self, T(s, weight), one, one)
 }
 
 func mvSparse(s *Scope, matrix, vector *Tensor) *Tensor { return mvImpl(s, matrix, vector) }
@@ -33,10 +70,18 @@ func matmulSparse(s *Scope, a, b *Tensor) *Tensor {
 
 func addmmSparse(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor {
 	product := scaled(s, Mm(s, a, b), alpha)
-	if addend = s.Expand(ToDense(s, addend), product.Shape()); !beta.Bool() {
+	if !addend.IsSparse() {
+		addend = s.Expand(addend, product.Shape())
+	}
+	switch requireSameShape(addend, product); {
+	case beta.Bool() && product.IsSparse():
+		return plus(s, scaled(s, addend, beta), product)
+	case beta.Bool():
+		return Add(s, product, addend, beta)
+	case addend.IsSparse():
 		return product
 	}
-	return Add(s, product, addend, beta)
+	return ToDense(s, product)
 }
 
 // eachRun cuts count entries into runs whose rows of dense stay within the chunk size,

@@ -220,7 +220,11 @@ func recordScatterAdd(s *Scope, to destination, self *Tensor, dim int, index *Te
 // IndexSelect: The slices along a dimension that a vector of indices picks.
 func IndexSelect(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	call := s.Enter("index_select")
-	engine.Require(self, index)
+	if engine.AnySparse(self, index) {
+		result := indexSelectSparse(s, self, dim, index)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordIndexSelect(s, destination{}, self, dim, index)

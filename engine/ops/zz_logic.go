@@ -153,7 +153,11 @@ func Isnan(s *Scope, self *Tensor) *Tensor {
 
 func isnanTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("isnan")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isnan(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	result := to.pointwise(s, nil, device.KernelIsnan, rulePredicate, []*Tensor{self})
 	call.Leave(result)
 	return result
@@ -166,7 +170,11 @@ func Isinf(s *Scope, self *Tensor) *Tensor {
 
 func isinfTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("isinf")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isinf(s, values) }))
+		call.Leave(result)
+		return result
+	}
 	result := to.pointwise(s, nil, device.KernelIsinf, rulePredicate, []*Tensor{self})
 	call.Leave(result)
 	return result

@@ -61,7 +61,11 @@ func recordMm(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Node
 // Bmm: The products of two batches of matrices, pair by pair.
 func Bmm(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
 	call := s.Enter("bmm")
-	engine.Require(self, mat2)
+	if engine.AnySparse(self, mat2) {
+		result := bmmSparse(s, self, mat2)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self, mat2) {
 		node = recordBmm(s, destination{}, self, mat2)
@@ -314,7 +318,11 @@ func MatmulOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor
 // Linear: The affine map self @ weight.T + bias.
 func Linear(s *Scope, self *Tensor, weight *Tensor, bias *Tensor) *Tensor {
 	call := s.Enter("linear")
-	engine.Require(self, weight)
+	if engine.AnySparse(self, weight) {
+		result := linearSparse(s, self, weight, bias)
+		call.Leave(result)
+		return result
+	}
 	result := linearImpl(s, self, weight, bias)
 	call.Leave(result)
 	return result

@@ -131,7 +131,6 @@ func EmbeddingSparse(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int) 
 
 func recordEmbeddingSparse(s *Scope, to destination, weight *Tensor, indices *Tensor, paddingIdx int) *engine.Node {
 	node := s.NewNode("EmbeddingBackward0", weight)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, indices))
 	}
@@ -140,6 +139,61 @@ func recordEmbeddingSparse(s *Scope, to destination, weight *Tensor, indices *Te
 		if b.Needs(0) {
 			indices := b.Saved(0)
 			b.Set(0, sparseEmbeddingGradient(s, b.Grad(0), weightShape, indices, paddingIdx))
+		}
+	}
+	return node
+}
+
+// SparseSoftmax: The softmax of a COO tensor's entries, or its logarithm. Absent ones count as -inf.
+func SparseSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {
+	call := s.Enter("_sparse_softmax")
+	engine.AnySparse(self)
+	result := sparseSoftmaxImpl(s, self, dim, log)
+	call.Leave(result)
+	return result
+}
+
+// SparseMasked: Self, with its gradient limited to its entries if it is sparse.
+func SparseMasked(s *Scope, self *Tensor) *Tensor {
+	call := s.Enter("_sparse_masked")
+	engine.AnySparse(self)
+	result := sparseMaskedImpl(s, self)
+	call.Leave(result)
+	return result
+}
+
+// unmaskedProductOp: The product of a sparse matrix and a dense one, in either order, with dense gradients.
+func unmaskedProductOp(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
+	call := s.Enter("unmasked_product")
+	engine.AnySparse(self, mat2)
+	var node *engine.Node
+	if s.Tracks(self, mat2) {
+		node = recordUnmaskedProduct(s, destination{}, self, mat2)
+	}
+	s.SetGradEnabled(false)
+	result := Mm(s, self, mat2)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordUnmaskedProduct(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Node {
+	node := s.NewNode("MmBackward0", self, mat2)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, mat2))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			mat2 := b.Saved(1)
+			b.Set(0, Mm(s, b.Grad(0), T(s, mat2)))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, Mm(s, T(s, self), b.Grad(0)))
 		}
 	}
 	return node

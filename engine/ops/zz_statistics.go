@@ -102,7 +102,11 @@ func recordRoot(s *Scope, to destination, self *Tensor, degree float64) *engine.
 // Norm: The p-norms, Euclidean by default, of the elements over the given dimensions.
 func Norm(s *Scope, self *Tensor, p *float64, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("norm")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := normSparse(s, self, p, dim, keepdim, dtypeArg)
+		call.Leave(result)
+		return result
+	}
 	result := normImpl(s, self, p, dim, keepdim, dtypeArg)
 	call.NameNode(result, "LinalgVectorNormBackward0")
 	call.Leave(result)

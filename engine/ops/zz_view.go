@@ -192,7 +192,11 @@ func recordUnsqueeze(s *Scope, to destination, self *Tensor, dim int) *engine.No
 // Permute: A view with the dimensions in the given order.
 func Permute(s *Scope, self *Tensor, dims []int) *Tensor {
 	call := s.Enter("permute")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := permuteSparse(s, self, dims)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordPermute(s, destination{}, self, dims)
@@ -289,7 +293,11 @@ func recordT(s *Scope, to destination, self *Tensor) *engine.Node {
 // TReversed: A view with the dimensions in reverse order.
 func TReversed(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("T")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := tReversedSparse(s, self)
+		call.Leave(result)
+		return result
+	}
 	result := tReversedImpl(s, self)
 	call.Leave(result)
 	return result
@@ -298,7 +306,11 @@ func TReversed(s *Scope, self *Tensor) *Tensor {
 // MT: A view with the last two dimensions swapped.
 func MT(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("mT")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := mTSparse(s, self)
+		call.Leave(result)
+		return result
+	}
 	result := mTImpl(s, self)
 	call.Leave(result)
 	return result
@@ -352,7 +364,11 @@ func BroadcastTensors(s *Scope, tensors []*Tensor) []*Tensor {
 // Select: A view of one position along a dimension, without that dimension.
 func Select(s *Scope, self *Tensor, dim int, index int) *Tensor {
 	call := s.Enter("select")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := selectSparse(s, self, dim, index)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordSelect(s, destination{}, self, dim, index)

@@ -3,8 +3,10 @@ package bind
 import (
 	"gotensor/engine"
 	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
 	"gotensor/engine/ops"
 	"gotensor/internal/cpy"
+	"gotensor/typeobj"
 )
 
 func init() { register(sparseEntries) }
@@ -38,6 +40,20 @@ var sparseEntries = []entry{
 		run: func(c *call) {
 			values := c.sparseValues(2, 4)
 			c.returnSparse(ops.SparseCsrTensor(c.scope, c.indexVector(0, values), c.indexVector(1, values), values, c.ints(3)), 6)
+		},
+	},
+	{
+		forms: method, signature: "to_sparse(Tensor self, *, Layout layout) -> Tensor",
+		doc: "Self in the COO or the CSR layout.",
+		run: func(c *call) {
+			switch c.object(1) {
+			case typeobj.LayoutObject(engine.SparseCOO):
+				c.returnTensor(ops.ToSparse(c.scope, c.tensor(0), nil))
+			case typeobj.LayoutObject(engine.SparseCSR):
+				c.returnTensor(ops.ToSparseCsr(c.scope, c.tensor(0)))
+			default:
+				panic(errs.New(errs.NotImplemented, "the layout must be sparse_coo or sparse_csr"))
+			}
 		},
 	},
 	{

@@ -722,13 +722,13 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.ViewAsComplex(c.scope, c.tensor(0))) },
 	},
 	{
-		forms:     function | property,
+		forms:     function,
 		signature: "real(Tensor self) -> Tensor",
 		doc:       "A view of the real parts.",
 		run:       func(c *call) { c.returnTensor(ops.Real(c.scope, c.tensor(0))) },
 	},
 	{
-		forms:     function | property,
+		forms:     function,
 		signature: "imag(Tensor self) -> Tensor",
 		doc:       "A view of the imaginary parts of a complex tensor.",
 		run:       func(c *call) { c.returnTensor(ops.Imag(c.scope, c.tensor(0))) },
@@ -4317,6 +4317,18 @@ var operatorEntries = []entry{
 		signature: "embedding_sparse(Tensor weight, Tensor indices, int padding_idx=-1) -> Tensor",
 		doc:       "Embedding, with a sparse gradient that holds only the rows that were read.",
 		run:       func(c *call) { c.returnTensor(ops.EmbeddingSparse(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
+	},
+	{
+		forms:     function,
+		signature: "_sparse_softmax(Tensor self, int dim, bool log) -> Tensor",
+		doc:       "The softmax of a COO tensor's entries, or its logarithm. Absent ones count as -inf.",
+		run:       func(c *call) { c.returnTensor(ops.SparseSoftmax(c.scope, c.tensor(0), c.int(1), c.bool(2))) },
+	},
+	{
+		forms:     function,
+		signature: "_sparse_masked(Tensor self) -> Tensor",
+		doc:       "Self, with its gradient limited to its entries if it is sparse.",
+		run:       func(c *call) { c.returnTensor(ops.SparseMasked(c.scope, c.tensor(0))) },
 	},
 	{
 		forms:     function | method,

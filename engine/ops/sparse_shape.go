@@ -1,0 +1,95 @@
+package ops
+
+import (
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// These rearrange a sparse tensor's entries. None gives a view, and all give the COO layout.
+
+func transposeSparse(s *Scope, self *Tensor, a, b int) *Tensor {
+	a, b = strides.Dim(a, self.Rank()), strides.Dim(b, self.Rank())
+	order := upTo(self.Rank())
+	if a != b {
+		order[a], order[b] = b, a
+	}
+	return permuteSparse(s, self, order)
+}
+
+func tSparse(s *Scope, self *Tensor) *Tensor {
+	if self.Rank() > 2 {
+		panic(errs.New(errs.Runtime, "expected at most 2 dimensions, got shape %s", shapeOf(self)))
+	}
+	return transposeSparse(s, self, 0, -1)
+}
+
+func tReversedSparse(s *Scope, self *Tensor) *Tensor { return tReversedImpl(s, self) }
+func mTSparse(s *Scope, self *Tensor) *Tensor        { return mTImpl(s, self) }
+
+// outline returns a dense tensor like t that takes no memory, on which a dense operator can check
+// its arguments and work out its result's shape.
+func outline(s *Scope, t *Tensor) *Tensor { return s.Expand(s.Empty(nil, t.Options()), t.Shape()) }
+
+func permuteSparse(s *Scope, self *Tensor, dims []int) *Tensor {
+	shape := Permute(s, outline(s, self), dims).Shape()
+	e, rank := entriesOf(s, self), sparseRank(self)
+	var rows []*Tensor
+	denseOrder := []int{0}
+	for i, dim := range dims {
+		switch dim = strides.Dim(dim, len(dims)); {
+		case i < rank != (dim < rank):
+			panic(errs.New(errs.Runtime, "a sparse dimension can't be swapped with a dense one"))
+		case i < rank:
+			rows, e.Coalesced = append(rows, Select(s, e.Indices, 0, dim)), e.Coalesced && dim == i
+		default:
+			denseOrder = append(denseOrder, dim-rank+1)
+		}
+	}
+	if rank > 0 {
+		e.Indices = Stack(s, rows, 0)
+	}
+	values := s.Clone(Permute(s, e.Values, denseOrder), engine.ContiguousFormat)
+	return assemble(s, engine.Entries{Indices: e.Indices, Values: values, Coalesced: e.Coalesced}, shape)
+}
+
+// equalPairs lists every pair of places at which two vectors of indices hold the same one.
+func equalPairs(s *Scope, a, b *Tensor) (inA, inB *Tensor) {
+	if a.Numel() == 0 || b.Numel() == 0 {
+		none := s.Empty([]int{0}, a.Options())
+		return none, none
+	}
+	sorted, order := Sort(s, b, 0, false, true)
+	first, end := Searchsorted(s, sorted, a, false, false, "", nil), Searchsorted(s, sorted, a, false, true, "", nil)
+	counts := minus(s, end, first)
+	inA = RepeatInterleavePositions(s, counts, nil)
+	shifts := minus(s, end, Cumsum(s, counts, 0, dtype.None))
+	pairs := Arange(s, dtype.Int(0), dtype.Int(inA.Numel()), one, a.Options())
+	return inA, IndexSelect(s, order, 0, plus(s, pairs, IndexSelect(s, shifts, 0, inA)))
+}
+
+func indexSelectSparse(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
+	engine.Require(index)
+	dim, index = existingDim(self, dim), atLeastVector(s, asIndex(s, index, self))
+	requireRank("the index", index, 1)
+	size := number(s, self.Size(dim))
+	if index = Where(s, Lt(s, index, number(s, 0)), plus(s, index, size), index); !holds(s, Ge(s, index, number(s, 0))) || !holds(s, Lt(s, index, size)) {
+		panic(errs.New(errs.Index, "an index is out of range for dimension %d, of size %d", dim, self.Size(dim)))
+	}
+	e, rank := entriesOf(s, self), sparseRank(self)
+	if dim < rank {
+		kept, places := equalPairs(s, Select(s, e.Indices, 0, dim), index)
+		e.Indices, e.Values = IndexSelect(s, e.Indices, 1, kept), IndexSelect(s, e.Values, 0, kept)
+		s.Copy(Select(s, e.Indices, 0, dim), places, false)
+	} else {
+		e.Values = IndexSelect(s, e.Values, dim-rank+1, index)
+	}
+	return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values}, withSize(self.Shape(), dim, index.Numel()))
+}
+
+// selectSparse gives a dense result once no sparse dimension is left.
+func selectSparse(s *Scope, self *Tensor, dim, index int) *Tensor {
+	picked := IndexSelect(s, self, dim, Full(s, nil, dtype.Int(index), indexOptions(self)))
+	return SumDim(s, picked, []int{dim}, false, self.DType())
+}
