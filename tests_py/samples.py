@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from samples_functional import FUNCTIONAL, FUNCTIONAL_RANDOM
+from samples_linalg import LINALG, LINALG_DRAWS, MATRICES
 from samples_rearranging import RARER_DRAWS, REARRANGING
 from samples_statistics import STATISTICS
 
@@ -40,6 +41,7 @@ OPERANDS = {
     "kernel": _spread(14, (2, 2, 2, 2)),
     "volume": _spread(15, (1, 1, 3, 2, 3)),
     "block": _spread(16, (2, 1, 2, 2, 2)),
+    **MATRICES,
     "pair": _spread(17, (2,)),
     "ints": np.array([[7, -3, 0], [12, 5, -8]]),
     "counts": np.array([[1, 2, 3], [3, 2, 5]]),
@@ -99,6 +101,7 @@ SAMPLES = [
     *_each("sort argsort", "T.{}(x)", "cube.{}(1, True)", "counts.{}(dim=0, stable=True)"),
     *_listed(STATISTICS),
     *_each("tril triu", "T.{}(matrix)", "batch.{}(1)", "matrix.clone().{}_(-1)"),
+    *_listed(LINALG),
     *_each("cat concat concatenate stack", "T.{}([x, y])", "T.{}((x, y, x), dim=-1)"),
     *_each("transpose swapdims swapaxes movedim moveaxis", "T.{}(cube, 0, 1)", "x.{}(-1, 0)"),
     *_each("zeros ones", "T.{}_like(x.t())", "x.new_{}(2, 2)", "T.{}(2, 1, device=x.device)"),
@@ -210,6 +213,7 @@ RANDOM_SAMPLES = _listed("""
     T.feature_dropout(image, 0.5, True); F.dropout1d(cube); F.dropout2d(kernel); F.dropout3d(block)
 """) + _listed(RARER_DRAWS)
 RANDOM_SAMPLES += _listed(FUNCTIONAL_RANDOM)
+RANDOM_SAMPLES += _listed(LINALG_DRAWS)
 
 
 def operand_names(sample):

@@ -111,11 +111,11 @@ type hostBatch[T any] struct {
 }
 
 func matricesOf[T any](t *Tensor) hostBatch[T] {
-	return hostBatch[T]{device.Slice[T](t.Address(), t.Numel()), t.Size(-2), t.Size(-1)}
+	return hostBatch[T]{elementsOf[T](t), t.Size(-2), t.Size(-1)}
 }
 
 func vectorsOf[T any](t *Tensor) hostBatch[T] {
-	return hostBatch[T]{device.Slice[T](t.Address(), t.Numel()), 1, t.Size(-1)}
+	return hostBatch[T]{elementsOf[T](t), 1, t.Size(-1)}
 }
 
 func elementsOf[T any](t *Tensor) []T { return device.Slice[T](t.Address(), t.Numel()) }

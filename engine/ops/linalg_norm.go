@@ -89,13 +89,14 @@ func normedRank(t *Tensor, dims []int) int {
 }
 
 func linalgNormImpl(s *Scope, t *Tensor, order *float64, dims []int, keepdim bool, asked dtype.DType) *Tensor {
-	if order != nil || dims != nil {
-		if normedRank(t, dims) == 2 && order != nil {
-			return linalgMatrixNormImpl(s, t, *order, dims, keepdim, asked)
-		}
-	}
-	if order == nil {
+	switch {
+	case order == nil && dims == nil:
 		order = new(2.0)
+	case order == nil:
+		normedRank(t, dims)
+		order = new(2.0)
+	case normedRank(t, dims) == 2:
+		return linalgMatrixNormImpl(s, t, *order, dims, keepdim, asked)
 	}
 	return linalgVectorNormImpl(s, t, *order, dims, keepdim, asked)
 }

@@ -219,9 +219,10 @@ func linalgLstsqImpl(s *Scope, a, b *Tensor, rcond *float64, driver string) (x, 
 	} else {
 		inverse, singular, kept := truncatedInverse(s, a, nil, lstsqTolerance(s, d, rcond), false)
 		x = Matmul(s, inverse, sides)
-		rank = SumDim(s, s.Expand(kept, batchShape(x, kept.Size(-1))), []int{-1}, false, dtype.None)
-		if wantResiduals = wantResiduals && s.Item(All(s, kept, nil, false)).Bool(); driver == "gelsd" || driver == "gelss" {
-			values = s.Contiguous(s.Expand(s.Cast(singular, d.Real()), batchShape(x, kept.Size(-1))))
+		rank = SumDim(s, kept, []int{-1}, false, dtype.None)
+		wantResiduals = wantResiduals && s.Item(All(s, kept, nil, false)).Bool()
+		if driver == "gelsd" || driver == "gelss" {
+			values = s.Cast(singular, d.Real())
 		}
 	}
 	if wantResiduals {

@@ -18,7 +18,8 @@ func EigenHermitian[T Field](a Matrix[T], values []float64, wantVectors bool) er
 	}
 	exponent := a.normalise()
 	defer shift(values, exponent)
-	n, below, converged := a.Rows, make([]float64, a.Rows), false
+	var converged bool
+	n, below := a.Rows, make([]float64, a.Rows)
 	basis := tridiagonalise(a, values, below, wantVectors)
 	if wantVectors {
 		vectors := zeros[float64](n, n)

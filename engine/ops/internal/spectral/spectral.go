@@ -4,6 +4,7 @@ package spectral
 
 import (
 	"math"
+	"math/bits"
 	"math/cmplx"
 	"sync"
 
@@ -14,18 +15,24 @@ const (
 	// gonum is quadratic in a prime factor, and has room for only so many factors.
 	greatestFactor = 61
 	mostFactors    = 13
-	// MaxLength is the length up to which every transform can be taken.
-	MaxLength = 1 << 25
+	// MaxLength bounds a plan, which takes up to 256 bytes for each element from Go's heap.
+	MaxLength = 1 << 26
 	keptPlans = 8
 )
+
+// transformer is what gonum's transforms and ours have in common.
+type transformer[T any] interface {
+	Coefficients(spectrum []complex128, signal []T) []complex128
+	Sequence(signal []T, spectrum []complex128) []T
+}
 
 // Plan holds the tables and the scratch space for one length. One goroutine uses it at a time.
 type Plan struct {
 	n      int
 	direct bool
 	// The parts below are made on first use.
-	forComplex *fourier.CmplxFFT
-	forReal    *fourier.FFT
+	forComplex transformer[complex128]
+	forReal    transformer[float64]
 	chirp      *chirp
 	whole      []complex128
 }
@@ -68,7 +75,9 @@ func (p *Plan) Transform(out, in []complex128, inverse bool) {
 		p.chirp.transform(out, in, inverse)
 		return
 	}
-	if p.forComplex == nil {
+	if p.forComplex == nil && p.isPowerOfTwo() {
+		p.forComplex = newStockham(p.n)
+	} else if p.forComplex == nil {
 		p.forComplex = fourier.NewCmplxFFT(p.n)
 	}
 	if inverse {
@@ -79,12 +88,18 @@ func (p *Plan) Transform(out, in []complex128, inverse bool) {
 }
 
 func (p *Plan) prepareReal() {
-	if p.direct && p.forReal == nil {
+	switch {
+	case p.forReal != nil || p.whole != nil:
+	case p.isPowerOfTwo():
+		p.forReal = newRealStockham(p.n)
+	case p.direct:
 		p.forReal = fourier.NewFFT(p.n)
-	} else if !p.direct && p.whole == nil {
+	default:
 		p.whole = make([]complex128, p.n)
 	}
 }
+
+func (p *Plan) isPowerOfTwo() bool { return p.n > 1 && p.n&(p.n-1) == 0 }
 
 // FromReal stores the first n/2 + 1 coefficients of a real signal in half.
 func (p *Plan) FromReal(half []complex128, signal []float64) {
@@ -124,16 +139,16 @@ func (p *Plan) makeEndsReal(spectrum []complex128) {
 	}
 }
 
-// chirp is Bluestein's algorithm, which writes a transform as a convolution of a smooth length.
+// chirp is Bluestein's algorithm, which writes a transform as a convolution whose length is a power of two.
 type chirp struct {
-	fft *fourier.CmplxFFT
+	fft *stockham
 	// phases holds exp(-iπk²/n), and kernel the transform of their conjugates, normalised.
 	phases, kernel, scratch []complex128
 }
 
 func newChirp(n int) *chirp {
-	size := paddedLength(2*n - 1)
-	c := &chirp{fourier.NewCmplxFFT(size), make([]complex128, n), make([]complex128, size), make([]complex128, size)}
+	size := 1 << bits.Len(uint(2*n-2))
+	c := &chirp{newStockham(size), make([]complex128, n), make([]complex128, size), make([]complex128, size)}
 	for k := range n {
 		// Reducing the square as an integer keeps the angle accurate.
 		sin, cos := math.Sincos(math.Pi * float64(k*k%(2*n)) / float64(n))
@@ -142,20 +157,6 @@ func newChirp(n int) *chirp {
 	}
 	c.fft.Coefficients(c.kernel, c.kernel)
 	return c
-}
-
-// paddedLength returns a length from least up that is a power of two, or 3 or 5 times one.
-func paddedLength(least int) int {
-	best := math.MaxInt
-	for _, size := range []int{1, 3, 5} {
-		for size < least {
-			size *= 2
-		}
-		if isSmooth(size) {
-			best = min(best, size)
-		}
-	}
-	return best
 }
 
 // transform takes the inverse as the conjugate of the transform of the conjugate.

@@ -19,7 +19,7 @@ func coefficient(signal []float64, k int) (sum complex128) {
 
 func TestTransformsMatchTheirDefinitionAndInvert(t *testing.T) {
 	source := rand.New(rand.NewPCG(1, 2))
-	for _, n := range []int{1, 2, 3, 4, 7, 12, 61, 67, 128, 134, 1009, 3 * 5 * 7 * 11, 100003} {
+	for _, n := range []int{1, 2, 3, 4, 7, 8, 12, 16, 61, 67, 128, 134, 1009, 3 * 5 * 7 * 11, 100003} {
 		signal, back := make([]float64, n), make([]float64, n)
 		whole, half := make([]complex128, n), make([]complex128, n/2+1)
 		for i := range signal {
@@ -49,8 +49,4 @@ func TestTransformsMatchTheirDefinitionAndInvert(t *testing.T) {
 func TestGonumGetsOnlyLengthsThatItHandlesQuickly(t *testing.T) {
 	assert.False(t, isSmooth(2*1009))
 	assert.False(t, isSmooth(4782969), "3 to the 14th has too many factors")
-	for least := 1; least < 2*MaxLength; least += 1 + least/10 {
-		assert.LessOrEqual(t, paddedLength(least), 2*least)
-	}
-	assert.Equal(t, 2*MaxLength, paddedLength(2*MaxLength-1))
 }
