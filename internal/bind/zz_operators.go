@@ -1925,7 +1925,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensors(ops.WherePositions(c.scope, c.tensor(0))) },
 	},
 	{
-		forms:     functional,
+		forms:     function | functional,
 		signature: "embedding(Tensor weight, Tensor indices, int padding_idx=-1) -> Tensor",
 		doc:       "The row of weight for each index. The row padding_idx, unless that is negative, gets no gradient.",
 		run:       func(c *call) { c.returnTensor(ops.Embedding(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },

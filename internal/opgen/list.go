@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -79,9 +80,7 @@ func hostReach(dir string) func(function string) bool {
 			}
 			for node := range ast.Preorder(f.Body) {
 				if call, ok := node.(*ast.CallExpr); ok {
-					if callee, ok := call.Fun.(*ast.Ident); ok {
-						uses[f.Name.Name] = append(uses[f.Name.Name], callee.Name)
-					}
+					uses[f.Name.Name] = append(uses[f.Name.Name], types.ExprString(call.Fun))
 				}
 			}
 		}
@@ -95,6 +94,6 @@ func hostReach(dir string) func(function string) bool {
 				}
 			}
 		}
-		return seen["leaveForHost"]
+		return seen["s.NoteHostTrip"]
 	}
 }
