@@ -189,15 +189,21 @@ func crossEntropyImpl(s *Scope, self, target, weight *Tensor, reduction string, 
 		panic(errs.New(errs.Runtime, "label_smoothing must be from 0 to 1, got %g", smoothing))
 	}
 	dim := min(max(self.Rank()-1, 0), 1)
-	logs, spread := LogSoftmax(s, self, dim, dtype.None), number(s, smoothing/float64(self.Size(dim)))
+	spread := number(s, smoothing/float64(self.Size(dim)))
 	if slices.Equal(self.Shape(), target.Shape()) {
 		if !target.DType().IsFloat() || ignored >= 0 {
 			panic(errs.New(errs.Runtime, "a target of the input's shape must hold probabilities, and takes no ignore_index"))
 		}
-		target = plus(s, Mul(s, target, number(s, 1-smoothing)), spread)
-		likelihoods := SumDim(s, Mul(s, timesClassWeights(s, logs, dim, weight), target), []int{dim}, false, dtype.None)
-		return reduceLoss(s, Neg(s, likelihoods), reduction)
+		d := resultType(s, self, target)
+		target = plus(s, Mul(s, s.Cast(target, d.Compute()), number(s, 1-smoothing)), spread)
+		if weight != nil {
+			requireClassWeights(self, dim, weight)
+			target = timesClassWeights(s, target, dim, s.Cast(weight, d.Compute()))
+		}
+		logs := LogSoftmax(s, self, dim, self.DType().Compute())
+		return s.Cast(reduceLoss(s, Neg(s, SumDim(s, Mul(s, logs, target), []int{dim}, false, dtype.None)), reduction), d)
 	}
+	logs := LogSoftmax(s, self, dim, dtype.None)
 	if smoothing == 0 {
 		return NllLoss(s, logs, target, weight, reduction, ignored)
 	}

@@ -83,3 +83,24 @@ def test_bad_input_raises_the_same_class(snippet):
     expected = outcome(torch, snippet)
     assert issubclass(expected, Exception)
     assert outcome(gotensor, snippet) == expected
+
+
+# In half types PyTorch's CPU rounds between the steps of these, and is less accurate.
+ROUNDED_ONCE = [
+    lambda F, x, grid: F.grid_sample(x, grid, "nearest", align_corners=False),
+    lambda F, x, grid: F.soft_margin_loss(x, x.flip(0)),
+    lambda F, x, grid: F.cross_entropy(x, x.flip(0).abs(), reduction="none"),
+    lambda F, x, grid: F.cross_entropy(x[0, 0], x[0, 0].argmax(1), reduction="none"),
+]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("layer", ROUNDED_ONCE)
+def test_half_types_agree_with_double_precision(layer, dtype):
+    rng = np.random.default_rng(0)
+    arrays = rng.uniform(-9, 9, (2, 3, 9, 9)), rng.uniform(-1, 1, (2, 20, 20, 2))
+    halves = [gotensor.tensor(array).to(getattr(gotensor, dtype)) for array in arrays]
+    expected = layer(torch.nn.functional, *(torch.tensor(t.double().numpy()) for t in halves))
+    got = layer(gotensor.nn.functional, *halves)
+    tolerance = gotensor.finfo(got.dtype).eps
+    np.testing.assert_allclose(got.double().numpy(), expected.numpy(), tolerance, 1e-6)
