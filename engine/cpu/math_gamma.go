@@ -157,7 +157,7 @@ func logndtr[T floating](x T) T {
 }
 
 func ndtri[T floating](p T) T {
-	if !(p >= 0 && p <= 1) {
+	if isnan(p) || p < 0 || p > 1 {
 		return T(math.NaN())
 	}
 	return T(mathext.NormalQuantile(float64(p)))

@@ -6,7 +6,7 @@ import "math"
 // first, and how that of degree k+1 follows from the two before it.
 func recurrence[T floating](degree T, first float64, next func(k, current, previous float64) float64) T {
 	switch degree = trunc(degree); {
-	case !(degree >= 0) || isinf(degree):
+	case degree < 0 || isnan(degree) || isinf(degree):
 		return 0
 	case degree == 0:
 		return 1
