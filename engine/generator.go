@@ -54,7 +54,9 @@ var defaults struct {
 // DefaultGenerator returns the generator that draws on a device when none is given.
 // Until it is seeded, it starts from a random seed.
 func (s *Scope) DefaultGenerator(on Device) *Generator {
-	on = s.Resolve(on)
+	if on = s.Resolve(on); on.IsCPU() && s.CPUGenerator != nil {
+		return s.CPUGenerator
+	}
 	defaults.Lock()
 	defer defaults.Unlock()
 	if defaults.generators == nil {

@@ -16,6 +16,8 @@ type Settings struct {
 	DefaultDType dtype.DType
 	// DefaultDevice is where factories put their results.
 	DefaultDevice Device
+	// CPUGenerator, if not nil, stands in for the CPU's default generator.
+	CPUGenerator *Generator
 	// CurrentGPU is the index of a CUDA device that names none.
 	CurrentGPU int8
 }

@@ -105,3 +105,21 @@ def test_draws_without_replacement_never_repeat(device):
 def test_impossible_parameters_are_refused(draw):
     with pytest.raises(RuntimeError):
         draw(gotensor.ones(2))
+
+
+def test_a_thread_can_have_its_own_default_generator():
+    from concurrent.futures import ThreadPoolExecutor
+
+    def draw():
+        gotensor._C._use_thread_generator(gotensor.Generator())
+        try:
+            gotensor.manual_seed(5)
+            return gotensor.initial_seed(), gotensor.rand(3).tolist()
+        finally:
+            gotensor._C._use_thread_generator(None)
+
+    before = gotensor.get_rng_state()
+    with ThreadPoolExecutor(1) as pool:
+        drawn = pool.submit(draw).result()
+    assert drawn == (5, gotensor.rand(3, generator=gotensor.Generator().manual_seed(5)).tolist())
+    assert gotensor.equal(gotensor.get_rng_state(), before)

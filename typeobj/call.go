@@ -96,6 +96,9 @@ func (c *Call) loadSettings() {
 		DefaultDevice: decodeDevice(thread.DefaultDevice).Or(defaultType.device()),
 		CurrentGPU:    thread.CurrentGPU,
 	}
+	if thread.Generator != nil {
+		c.Scope.CPUGenerator = Unwrap[*engine.Generator](cpy.Value{Tag: cpy.Generator, Object: thread.Generator})
+	}
 	c.Scope.Context().Streams = (*[device.MaxDevices]device.Stream)(unsafe.Pointer(&thread.Streams))
 }
 

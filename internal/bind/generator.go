@@ -53,6 +53,11 @@ var generatorEntries = []entry{
 		run: setGeneratorState,
 	},
 	{
+		forms: function, signature: "_use_thread_generator(Generator? generator) -> None",
+		doc: "Makes a CPU generator the calling thread's default, until None is given.",
+		run: useThreadGenerator,
+	},
+	{
 		forms: function, signature: "_seed_gpus(int seed) -> None",
 		doc: "Seeds the default generator of every GPU, without opening any.",
 		run: func(c *call) { c.scope.SeedGPUs(uint64(c.int(0))) },
@@ -65,4 +70,17 @@ func setGeneratorState(c *call) {
 		panic(errs.New(errs.Type, "a generator's state must be a torch.ByteTensor, got a %s", typeobj.TypeName(state)))
 	}
 	c.generator(0).SetState(engine.ToSlice[uint8](c.scope, state))
+}
+
+func useThreadGenerator(c *call) {
+	if g := c.generator(0); g != nil && !g.Device().IsCPU() {
+		panic(errs.New(errs.Value, "expected a CPU generator, got one for %s", g.Device()))
+	}
+	thread := c.Thread()
+	if thread.Generator != nil {
+		thread.Generator.Drop()
+	}
+	if thread.Generator = nil; c.given(0) {
+		thread.Generator = c.object(0).Keep()
+	}
 }

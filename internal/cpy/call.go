@@ -15,6 +15,7 @@ type Frame C.gt_frame
 // Thread holds the settings that each Python thread has to itself. It has the layout of gt_thread.
 type Thread struct {
 	Streams       [16]uintptr
+	Generator     *Object
 	DefaultDevice int32
 	CurrentGPU    int8
 	NoGrad        bool

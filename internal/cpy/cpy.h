@@ -59,6 +59,7 @@ typedef struct {
 // The settings that each Python thread has to itself.
 typedef struct {
     uintptr_t streams[16];
+    PyObject *generator;  // stands in for the CPU's default one, if not null
     int32_t default_device;
     int8_t current_gpu;
     uint8_t no_grad;

@@ -66,30 +66,37 @@ class _Generator:
     __setstate__ = set_state
 
 
-default_generator = _C._generator_default("cpu")
+def _current() -> Generator:
+    """The CPU's default generator, or the calling thread's if that has its own."""
+    return _C._generator_default("cpu")
+
+
+default_generator = _current()
 
 
 def manual_seed(seed: SupportsInt) -> Generator:
     """Seed the default generator of every device, and return the CPU's."""
     _C._seed_gpus(_signed(seed))
-    return default_generator.manual_seed(int(seed))
+    _current().manual_seed(int(seed))
+    return default_generator
 
 
 def seed() -> int:
     """Seed the default generator of every device unpredictably, and return the seed."""
-    return manual_seed(_unpredictable()).initial_seed()
+    manual_seed(_unpredictable())
+    return initial_seed()
 
 
 def initial_seed() -> int:
     """The seed that the CPU's default generator started from."""
-    return default_generator.initial_seed()
+    return _current().initial_seed()
 
 
 def get_rng_state() -> Tensor:
     """The position of the CPU's default generator, as a ByteTensor in PyTorch's format."""
-    return default_generator.get_state()
+    return _current().get_state()
 
 
 def set_rng_state(new_state: Tensor) -> None:
     """Return the CPU's default generator to a position that `get_rng_state` gave."""
-    default_generator.set_state(new_state)
+    _current().set_state(new_state)
