@@ -190,6 +190,16 @@ SAMPLES = [
         T.as_strided(x, (2, 2), (1, 2), 1); matrix.as_strided((3, 3), (1, 1))
         T.split(x, 2, 1); x.split([1, 2], -1); T.chunk(x, 2, 1); T.unbind(cube, 1)
 
+        T.zero_(x.clone()); T.fill_(x.clone(), 2); matrix.clone().fill_diagonal_(3)
+
+        T.angle(T.complex(x.double(), y.double())); T.sgn(x); T.isreal(x); T.conj(x); T.adjoint(x)
+        T.view_as_real(T.polar(positive.double(), x.double()).sgn().conj()); T.conj_physical(x)
+        T.view_as_complex(cube.double()).mH.imag; T.resolve_conj(x); T.resolve_neg(x)
+
+        T.sparse_coo_tensor(index, row, (3, 3)).to_dense()
+        T.sparse_csr_tensor([0, 2, 3], index[0], row, (2, 3)).to_dense()
+        T.spmm(x.to_sparse(), matrix); T.dsmm(x.to_sparse().t(), y)
+
         T.conv1d(signal, taps, pair); F.conv1d(signal[0], taps, None, 2, 1, 2)
         T.conv2d(image, kernel, pair); F.conv2d(image, kernel, stride=(2, 1), padding=1)
         F.conv2d(image, kernel[:, :1], groups=2); F.conv2d(image, kernel, None, 1, 'same', 2)

@@ -56,9 +56,13 @@ var attributeEntries = []entry{
 	},
 	{
 		forms: function | method, signature: "numel(Tensor self) -> int",
-		aliases: "nelement",
-		doc:     "The number of elements.",
-		run:     func(c *call) { c.returnInt(c.tensor(0).Numel()) },
+		doc: "The number of elements.",
+		run: func(c *call) { c.returnInt(c.tensor(0).Numel()) },
+	},
+	{
+		forms: method, signature: "nelement(Tensor self) -> int",
+		doc: "The number of elements.",
+		run: func(c *call) { c.returnInt(c.tensor(0).Numel()) },
 	},
 	{
 		forms: method, signature: "element_size(Tensor self) -> int",

@@ -68,9 +68,13 @@ var syntaxEntries = []entry{
 	},
 	{
 		forms: method, signature: "__bool__(Tensor self) -> bool",
-		aliases: "is_nonzero",
-		doc:     "Whether the one element is not zero.",
-		run:     truth,
+		doc: "Whether the one element is not zero.",
+		run: truth,
+	},
+	{
+		forms: function | method, signature: "is_nonzero(Tensor self) -> bool",
+		doc: "Whether the one element is not zero.",
+		run: truth,
 	},
 	{
 		forms: method, signature: "__float__(Tensor self) -> float",

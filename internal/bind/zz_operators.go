@@ -246,7 +246,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.AlphaDropout(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
 	},
 	{
-		forms:     method | function,
+		forms:     function,
 		signature: "alpha_dropout_(Tensor self, float p, bool train) -> Tensor",
 		doc:       "Like alpha_dropout, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.AlphaDropoutInPlace(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
@@ -258,7 +258,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.FeatureAlphaDropout(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
 	},
 	{
-		forms:     method | function,
+		forms:     function,
 		signature: "feature_alpha_dropout_(Tensor self, float p, bool train) -> Tensor",
 		doc:       "Like feature_alpha_dropout, with the result stored in self.",
 		run: func(c *call) {
@@ -537,7 +537,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.ClampMinOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "clamp_min_(Tensor self, Operand min) -> Tensor",
 		doc:       "Like clamp_min, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.ClampMinInPlace(c.scope, c.tensor(0), c.tensor(1))) },
@@ -550,7 +550,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.ClampMaxOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "clamp_max_(Tensor self, Operand max) -> Tensor",
 		doc:       "Like clamp_max, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.ClampMaxInPlace(c.scope, c.tensor(0), c.tensor(1))) },
@@ -792,7 +792,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.SgnOut(c.scope, c.out(0), c.tensor(0))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "sgn_(Tensor self) -> Tensor",
 		doc:       "Like sgn, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.SgnInPlace(c.scope, c.tensor(0))) },
@@ -908,7 +908,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Fill(c.scope, c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     method | function,
+		forms:     function,
 		signature: "fill_(Tensor self, Operand value) -> Tensor",
 		doc:       "Like fill, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.FillInPlace(c.scope, c.tensor(0), c.tensor(1))) },
@@ -954,7 +954,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.TrilOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "tril_(Tensor self, int diagonal=0) -> Tensor",
 		doc:       "Like tril, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.TrilInPlace(c.scope, c.tensor(0), c.int(1))) },
@@ -967,7 +967,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.TriuOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "triu_(Tensor self, int diagonal=0) -> Tensor",
 		doc:       "Like triu, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.TriuInPlace(c.scope, c.tensor(0), c.int(1))) },
@@ -1093,7 +1093,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.XlogyOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "xlogy_(Operand self, Operand other) -> Tensor",
 		doc:       "Like xlogy, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.XlogyInPlace(c.scope, c.tensor(0), c.tensor(1))) },
@@ -1191,7 +1191,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.GcdOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "gcd_(Tensor self, Tensor other) -> Tensor",
 		doc:       "Like gcd, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.GcdInPlace(c.scope, c.tensor(0), c.tensor(1))) },
@@ -1204,7 +1204,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.LcmOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "lcm_(Tensor self, Tensor other) -> Tensor",
 		doc:       "Like lcm, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.LcmInPlace(c.scope, c.tensor(0), c.tensor(1))) },
@@ -1706,7 +1706,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.LdexpOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "ldexp_(Tensor self, Tensor other) -> Tensor",
 		doc:       "Like ldexp, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.LdexpInPlace(c.scope, c.tensor(0), c.tensor(1))) },
@@ -1889,7 +1889,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.IndexFill(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "index_fill_(Tensor self, int dim, Tensor index, Operand value) -> Tensor",
 		doc:       "Like index_fill, with the result stored in self.",
 		run: func(c *call) {
@@ -2599,7 +2599,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.LogicalNotOut(c.scope, c.out(0), c.tensor(0))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "logical_not_(Tensor self) -> Tensor",
 		doc:       "Like logical_not, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.LogicalNotInPlace(c.scope, c.tensor(0))) },
@@ -2651,7 +2651,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.BitwiseNotOut(c.scope, c.out(0), c.tensor(0))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "bitwise_not_(Tensor self) -> Tensor",
 		doc:       "Like bitwise_not, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.BitwiseNotInPlace(c.scope, c.tensor(0))) },
@@ -3329,7 +3329,7 @@ var operatorEntries = []entry{
 		},
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "addmv_(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
 		doc:       "Like addmv, with the result stored in self.",
 		run: func(c *call) {
@@ -3348,7 +3348,7 @@ var operatorEntries = []entry{
 		},
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "addmv_(Scalar beta, Tensor self, Scalar alpha, Tensor mat, Tensor vec) -> Tensor",
 		doc:       "Like addmv, with the result stored in self.",
 		run: func(c *call) {
@@ -3367,7 +3367,7 @@ var operatorEntries = []entry{
 		},
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "addmv_(Scalar beta, Tensor self, Tensor mat, Tensor vec) -> Tensor",
 		doc:       "Like addmv, with the result stored in self.",
 		run: func(c *call) {
@@ -3540,7 +3540,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.BernoulliFill(c.scope, c.tensor(0), c.float(1), c.generator(2))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "bernoulli_(Tensor self, float p=0.5, *, Generator? generator=None) -> Tensor",
 		doc:       "Like bernoulli, with the result stored in self.",
 		run: func(c *call) {
@@ -3680,7 +3680,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Dropout(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
 	},
 	{
-		forms:     method | function,
+		forms:     function,
 		signature: "dropout_(Tensor self, float p, bool train) -> Tensor",
 		doc:       "Like dropout, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.DropoutInPlace(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
@@ -3692,7 +3692,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.FeatureDropout(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
 	},
 	{
-		forms:     method | function,
+		forms:     function,
 		signature: "feature_dropout_(Tensor self, float p, bool train) -> Tensor",
 		doc:       "Like feature_dropout, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.FeatureDropoutInPlace(c.scope, c.tensor(0), c.float(1), c.bool(2))) },
@@ -3780,7 +3780,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Diagflat(c.scope, c.tensor(0), c.int(1))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "fill_diagonal_(Tensor self, Scalar fill_value, bool wrap=False) -> Tensor",
 		doc:       "Fills the main diagonal. With wrap, that of a tall matrix starts again after a row's gap.",
 		run:       func(c *call) { c.returnTensor(ops.FillDiagonalInPlace(c.scope, c.tensor(0), c.scalar(1), c.bool(2))) },
@@ -3968,7 +3968,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.CumsumOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.dtype(2))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "cumsum_(Tensor self, int dim, *, DType? dtype=None) -> Tensor",
 		doc:       "Like cumsum, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.CumsumInPlace(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
@@ -3981,7 +3981,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.CumprodOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.dtype(2))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "cumprod_(Tensor self, int dim, *, DType? dtype=None) -> Tensor",
 		doc:       "Like cumprod, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.CumprodInPlace(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
@@ -4338,7 +4338,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.LgammaOut(c.scope, c.out(0), c.tensor(0))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "lgamma_(Tensor self) -> Tensor",
 		doc:       "Like lgamma, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.LgammaInPlace(c.scope, c.tensor(0))) },
@@ -4351,7 +4351,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.DigammaOut(c.scope, c.out(0), c.tensor(0))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "digamma_(Tensor self) -> Tensor",
 		doc:       "Like digamma, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.DigammaInPlace(c.scope, c.tensor(0))) },
@@ -4364,7 +4364,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.PolygammaOut(c.scope, c.out(0), c.int(0), c.tensor(1))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "polygamma_(int n, Tensor self) -> Tensor",
 		doc:       "Like polygamma, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.PolygammaInPlace(c.scope, c.int(0), c.tensor(1))) },
@@ -4377,7 +4377,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.MvlgammaOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "mvlgamma_(Tensor self, int p) -> Tensor",
 		doc:       "Like mvlgamma, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.MvlgammaInPlace(c.scope, c.tensor(0), c.int(1))) },
@@ -4736,7 +4736,7 @@ var operatorEntries = []entry{
 		},
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "renorm_(Tensor self, float p, int dim, float maxnorm) -> Tensor",
 		doc:       "Like renorm, with the result stored in self.",
 		run: func(c *call) {
@@ -4904,7 +4904,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.SignOut(c.scope, c.out(0), c.tensor(0))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "sign_(Tensor self) -> Tensor",
 		doc:       "Like sign, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.SignInPlace(c.scope, c.tensor(0))) },
@@ -5183,7 +5183,7 @@ var operatorEntries = []entry{
 		runOut:    func(c *call) { c.returnTensor(ops.ErfinvOut(c.scope, c.out(0), c.tensor(0))) },
 	},
 	{
-		forms:     method | function,
+		forms:     method,
 		signature: "erfinv_(Tensor self) -> Tensor",
 		doc:       "Like erfinv, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.ErfinvInPlace(c.scope, c.tensor(0))) },
@@ -5442,7 +5442,7 @@ var operatorEntries = []entry{
 		},
 	},
 	{
-		forms:     method,
+		forms:     method | function,
 		signature: "as_strided_(Tensor self, int[] size, int[] stride, int? storage_offset=None) -> Tensor",
 		doc:       "Like as_strided, with the result stored in self.",
 		run: func(c *call) {

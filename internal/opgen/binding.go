@@ -92,15 +92,13 @@ func (o *op) among(forms ...string) []string {
 	return slices.DeleteFunc(forms, func(form string) bool { return !o.has(form) })
 }
 
-// inPlaceForms follows PyTorch, where an in-place form is a function only for fills and
-// for arithmetic on one tensor.
+// inPlaceForms says where Python finds the in-place form.
 func (o *op) inPlaceForms() []string {
 	forms := o.among("functional")
-	if o.has("method") || len(forms) == 0 {
+	if o.has("method") || len(o.among("function", "functional")) == 0 {
 		forms = append(forms, "method")
 	}
-	others := o.paramsWhere(func(p signature.Param) bool { return p.IsTensor() && !p.Optional && p.Name != "self" })
-	if o.is("fill") || o.has("function") && o.kind != view && len(others) == 0 {
+	if o.has("inplace-function") {
 		forms = append(forms, "function")
 	}
 	return forms

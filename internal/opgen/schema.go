@@ -25,7 +25,7 @@ var (
 	// namespaces are the forms that put an operator in a module of their name, without it as a prefix.
 	namespaces  = []string{"linalg", "fft", "special"}
 	pythonForms = slices.Concat([]string{"function", "method", "property", "functional"}, namespaces)
-	knownForms  = slices.Concat(pythonForms, []string{"inplace", "out", "go"})
+	knownForms  = slices.Concat(pythonForms, []string{"inplace", "inplace-function", "out", "go"})
 	knownRules  = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "fill", "host", "wirtinger", "real-valued", "any-layout"}
 )
 

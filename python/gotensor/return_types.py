@@ -36,10 +36,12 @@ def _rebuild(operator: str, fields: tuple[str, ...], results: tuple[Any, ...]) -
 def __getattr__(name: str) -> type:
     from gotensor import _C
 
+    prefix, _, rest = name.partition("_")
+    home, function = (_C._linalg, rest) if prefix == "linalg" else (_C, name)
+    documentation = getattr(home, function).__doc__ if prefix and hasattr(home, function) else ""
     # The first line of an overload's documentation is its signature.
-    for line in (getattr(_C, name).__doc__ if name[0] != "_" and hasattr(_C, name) else "").split(
-        "\n"
-    ):
+    for line in (documentation or "").split("
+"):
         if results := line.partition(") -> (")[2]:
             return _class_for(name, *(r.split()[1] for r in results.rstrip(")").split(", ")))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
