@@ -228,7 +228,11 @@ func (n *Node) check(slot int) savedValue {
 
 func (n *Node) releaseSaved() {
 	values := n.saved
-	n.saved, n.spent = nil, n.spent || len(values) > 0
+	// Concurrent passes share a leaf's node, which saves nothing and must not be written.
+	if len(values) == 0 {
+		return
+	}
+	n.saved, n.spent = nil, true
 	for _, value := range values {
 		value.tensor.Release()
 		if value.source.Node != n {
