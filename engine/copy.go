@@ -92,6 +92,10 @@ func (s *Scope) snapshotAs(t *Tensor, d dtype.DType) *Tensor {
 // CopyFrom writes src, of any dtype and on any device, into t, broadcasting it.
 // Gradients flow through it. With async, a copy between a GPU and pinned memory may return early.
 func (s *Scope) CopyFrom(t, src *Tensor, async bool) {
+	if AnySparse(t, src) && t.Layout() == src.Layout() {
+		s.AssignSparse(t, s.Convert(src, Conversion{DType: t.dtype, Device: t.Device(), Copy: true}))
+		return
+	}
 	Require(t, src)
 	var node *Node
 	if s.Tracks(t, src) {

@@ -120,6 +120,9 @@ func (t *Tensor) DetachInPlace() {
 // Become is internal: it gives t the geometry and the history of a view just made from it.
 func (s *Scope) Become(t, view *Tensor) {
 	s.requireWritable(t, view.node != nil)
+	if view.IsSparse() {
+		t.rebind(view.storage, view.Geometry())
+	}
 	t.place(view.Geometry())
 	t.version.Add(1)
 	if view.node != nil {

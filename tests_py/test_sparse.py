@@ -1,5 +1,8 @@
 """Sparse tensors agree with dense ones on each device, at a cost that follows their entries."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -43,16 +46,20 @@ ANY_SHAPE = {
     "nonlinear": lambda a, b, x: a.tanh().abs() ** 2,
     "sum": lambda a, b, x: a.sum(1) * a.sum(),
     "norm": lambda a, b, x: (a * b).norm(),
-    "select": lambda a, b, x: a.select(0, -1) * b.select(1, 1).sum(),
+    "cat": lambda a, b, x: gotensor.cat([a, b], -1),
+    "stack": lambda a, b, x: gotensor.stack([a, b], 1),
+    "select": lambda a, b, x: a[-1] * b[:, 1].sum(),
     "index_select": lambda a, b, x: a.index_select(1, x.new_tensor([2, 0, 2]).long()),
+    "copy": lambda a, b, x: gotensor.zeros_like(a).copy_(b),
 }
 MATRICES = {
-    "transpose": lambda a, b, x: a.t() + b.T,
+    "transpose": lambda a, b, x: a.clone().t_() + b.T,
     "mm": lambda a, b, x: sparse.mm(a, x.t()),
     "mm on the right": lambda a, b, x: x @ a.t(),
     "mm of two": lambda a, b, x: a @ b.t(),
     "mv": lambda a, b, x: a @ x[0],
     "addmm": lambda a, b, x: sparse.addmm(x[:, 0], a, x.t(), beta=2, alpha=3),
+    "bmm": lambda a, b, x: gotensor.bmm(gotensor.stack([a, b]), gotensor.stack([x, -x]).mT),
     "linear": lambda a, b, x: nn.functional.linear(a, x, x[:, 0]),
     "csr": lambda a, b, x: (a.to_sparse_csr() * 2 + b.to_sparse_csr()).to_dense() @ x.t(),
 }
@@ -145,6 +152,15 @@ def test_a_custom_function_can_save_a_sparse_tensor(device):
     results = Attend.apply(a._indices(), *leaves), direct
     for pair in zip(*(gotensor.autograd.grad(y.sum(), leaves) for y in results), strict=True):
         assert_same(*pair)
+
+
+def test_a_module_converts_loads_and_copies_a_sparse_buffer(device):
+    module, saved = nn.Module(), scattered("cpu")
+    module.register_buffer("graph", sparse.FloatTensor(4, 5))
+    module.to(device).double().load_state_dict({"graph": saved})
+    for twin in (module, copy.deepcopy(module), pickle.loads(pickle.dumps(module))):
+        assert (twin.graph.is_sparse, twin.graph.device.type) == (True, device)
+        assert_same(twin.graph, saved)
 
 
 def test_a_write_through_an_alias_reaches_the_tensor():

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -54,6 +56,51 @@ func permuteSparse(s *Scope, self *Tensor, dims []int) *Tensor {
 	return assemble(s, engine.Entries{Indices: e.Indices, Values: values, Coalesced: e.Coalesced}, shape)
 }
 
+func unsqueezeSparse(s *Scope, self *Tensor, dim int) *Tensor {
+	dim = strides.Dim(dim, self.Rank()+1)
+	e, rank := entriesOf(s, self), sparseRank(self)
+	if dim <= rank {
+		zeros := s.Zeros(e.Indices.Shape()[1:], e.Indices.Options())
+		e.Indices = Stack(s, slices.Insert(Unbind(s, e.Indices, 0), dim, zeros), 0)
+	} else {
+		e.Values = Unsqueeze(s, e.Values, dim-rank+1)
+	}
+	return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values, Coalesced: e.Coalesced}, inserted(self.Shape(), dim, 1))
+}
+
+func catSparse(s *Scope, tensors []*Tensor, dim int) *Tensor {
+	var outlines, indices, values []*Tensor
+	for _, t := range tensors {
+		if !t.IsSparse() || t.Rank() != tensors[0].Rank() || sparseRank(t) != sparseRank(tensors[0]) {
+			panic(errs.New(errs.Runtime, "a sparse tensor joins only others with as many sparse and dense dimensions"))
+		}
+		outlines = append(outlines, outline(s, t))
+	}
+	shape, _, _ := joinedShape(outlines, dim)
+	dim, rank, start := strides.Dim(dim, len(shape)), sparseRank(tensors[0]), 0
+	for _, t := range tensors {
+		e := entriesOf(s, t)
+		if dim < rank {
+			e.Indices = s.Clone(e.Indices, engine.ContiguousFormat)
+			AddInPlace(s, Select(s, e.Indices, 0, dim), number(s, start), one)
+		} else {
+			padded := s.Zeros(inserted(shape[rank:], 0, e.Values.Size(0)), t.Options())
+			s.CopyFrom(Narrow(s, padded, dim-rank+1, start, t.Size(dim)), e.Values, false)
+			e.Values = padded
+		}
+		indices, values, start = append(indices, e.Indices), append(values, e.Values), start+t.Size(dim)
+	}
+	return assemble(s, engine.Entries{Indices: Cat(s, indices, 1), Values: Cat(s, values, 0)}, shape)
+}
+
+func stackSparse(s *Scope, tensors []*Tensor, dim int) *Tensor {
+	raised := make([]*Tensor, len(tensors))
+	for i, t := range tensors {
+		raised[i] = Unsqueeze(s, t, dim)
+	}
+	return Cat(s, raised, dim)
+}
+
 // equalPairs lists every pair of places at which two vectors of indices hold the same one.
 func equalPairs(s *Scope, a, b *Tensor) (inA, inB *Tensor) {
 	if a.Numel() == 0 || b.Numel() == 0 {
@@ -92,4 +139,20 @@ func indexSelectSparse(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 func selectSparse(s *Scope, self *Tensor, dim, index int) *Tensor {
 	picked := IndexSelect(s, self, dim, Full(s, nil, dtype.Int(index), indexOptions(self)))
 	return SumDim(s, picked, []int{dim}, false, self.DType())
+}
+
+func getSparse(s *Scope, self *Tensor, subscripts []Subscript) *Tensor {
+	requireIndexCount(self, len(subscripts))
+	dim := 0
+	for _, sub := range subscripts {
+		switch {
+		case sub.kind == atIndex:
+			self = Select(s, self, dim, sub.start)
+		case sub == Range(0, End, 1):
+			dim++
+		default:
+			panic(errs.New(errs.NotImplemented, "a sparse tensor's subscripts must be integers or ':': use index_select()"))
+		}
+	}
+	return self
 }

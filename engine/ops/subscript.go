@@ -107,6 +107,11 @@ func applyBasic(s *Scope, self *Tensor, subscripts []Subscript) (view *Tensor, i
 // Get returns self[subscripts]: a view, unless a subscript is a tensor.
 func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 	call := s.Enter("indexing")
+	if engine.AnySparse(self) {
+		result := getSparse(s, self, subscripts)
+		call.Leave(result)
+		return result
+	}
 	result, indices := applyBasic(s, self, subscripts)
 	if indices != nil {
 		result = Index(s, result, indices)

@@ -106,6 +106,11 @@ func recordZero(s *Scope, to destination, self *Tensor) *engine.Node {
 // Cat: The tensors joined along a dimension, in which alone their shapes may differ.
 func Cat(s *Scope, tensors []*Tensor, dim int) *Tensor {
 	call := s.Enter("cat")
+	if engine.AnySparse(tensors...) {
+		result := catSparse(s, tensors, dim)
+		call.Leave(result)
+		return result
+	}
 	result := catImpl(s, tensors, dim)
 	call.Leave(result)
 	return result
@@ -124,6 +129,11 @@ func CatOut(s *Scope, resultOut *Tensor, tensors []*Tensor, dim int) *Tensor {
 // Stack: The tensors, all of one shape, joined along a new dimension.
 func Stack(s *Scope, tensors []*Tensor, dim int) *Tensor {
 	call := s.Enter("stack")
+	if engine.AnySparse(tensors...) {
+		result := stackSparse(s, tensors, dim)
+		call.Leave(result)
+		return result
+	}
 	result := stackImpl(s, tensors, dim)
 	call.NameNode(result, "StackBackward0")
 	call.Leave(result)

@@ -159,7 +159,11 @@ func recordSqueezeDims(s *Scope, to destination, self *Tensor, dim []int) *engin
 // Unsqueeze: A view with a new dimension of size 1.
 func Unsqueeze(s *Scope, self *Tensor, dim int) *Tensor {
 	call := s.Enter("unsqueeze")
-	engine.Require(self)
+	if engine.AnySparse(self) {
+		result := unsqueezeSparse(s, self, dim)
+		call.Leave(result)
+		return result
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordUnsqueeze(s, destination{}, self, dim)

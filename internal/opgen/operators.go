@@ -80,6 +80,8 @@ func (g operator) open(suffix string) {
 func (g operator) enter(name string) {
 	g.line("call := s.Enter(%q)", name)
 	switch required := variables(g.paramsWhere(func(p signature.Param) bool { return p.IsTensor() && !p.Optional })); {
+	case required == "" && g.sparse != "":
+		g.writeSparse(variable(g.Params[0].Name) + "...")
 	case required == "":
 	case g.sparse != "":
 		g.writeSparse(required)

@@ -132,6 +132,8 @@ CALCULATED = snippets("""
     s.add_(x)
     x.add_(s, alpha=2), x.sub_(h), x.add_(r), x.add_(e)
     x.long().add_(s)
+    s.copy_(c * 2), e.copy_(s.double())
+    s.t_(), c.transpose_(0, 1)
     s.sum(), h.sum(), e.sum(), r.sum(), s.sum(0), s.sum(1, keepdim=True), h.sum(1), s.long().sum()
     T.sparse.sum(s), T.sparse.sum(s, 0), T.sparse.sum(s, [0, 1]), T.sparse.sum(s, -1)
     T.sparse.sum(h, 0), T.sparse.sum(h, 1), T.sparse.sum(s, dtype=T.float64), T.sparse.sum(e, 0)
@@ -143,15 +145,20 @@ CALCULATED = snippets("""
     T.addmm(x[:, :2], s, m, beta=2, alpha=3), T.sparse.addmm(x[:, :2], s, m), T.addmm(v[:2], r, m)
     T.addmm(x[:, :2] / 0, s, m, beta=0)
     F.linear(s, x), F.linear(s, x, v[:2])
+    T.bmm(T.stack([s, c]), T.stack([m, m]).detach())
     s @ x
     s @ m.double()
     h @ m
     h.t()
     r.t().to_dense(), r.t() @ x
-    s.permute(1, 0)
-    s.select(1, 2), h.select(1, 0)
+    T.cat([s, c]), T.cat([s, e], 1), T.cat([h, h], 1), T.stack([s, c]), T.stack([h, h], 2)
+    T.cat([s, x])
+    T.cat([s, s.t()])
+    s.unsqueeze(0), s.unsqueeze(-1), h.unsqueeze(1), h.unsqueeze(2), s.permute(1, 0)
+    s[1], s[1, 2], s[-1][0], h[1], s.select(1, 2), h.select(1, 0)
+    s[2]
     s.index_select(0, i[[0, 0, 1]]), s.index_select(1, -i), h.index_select(1, i)
-    e.index_select(1, i), s.index_select(0, i[:0])
+    e.index_select(1, i), s.index_select(0, i[:0]), s[:, 1]
     s.index_select(0, i)
     s.norm(), e.norm(), s.norm(1)
     x.sparse_mask(s).coalesce(), x.sparse_mask(h.coalesce()), x.sparse_mask(r), s.sparse_mask(c)
