@@ -193,11 +193,12 @@ SAMPLES = [
         T.zero_(x.clone()); T.fill_(x.clone(), 2); matrix.clone().fill_diagonal_(3)
 
         T.angle(T.complex(x.double(), y.double())); T.sgn(x); T.isreal(x); T.conj(x); T.adjoint(x)
-        T.view_as_real(T.polar(positive.double(), x.double()).sgn().conj()); T.conj_physical(x)
-        T.view_as_complex(cube.double()).mH.imag; T.resolve_conj(x); T.resolve_neg(x)
+        T.view_as_real(T.polar(positive.double(), x.double()).sgn().conj_physical())
+        T.view_as_complex(cube.double()).mH.imag; T.conj_physical(x); T.resolve_conj(x)
+        T.resolve_neg(x)
 
         T.sparse_coo_tensor(index, row, (3, 3)).to_dense()
-        T.sparse_csr_tensor([0, 2, 3], index[0], row, (2, 3)).to_dense()
+        T.sparse_csr_tensor([0, 1, 3], index[0], row, (2, 3)).to_dense()
         T.spmm(x.to_sparse(), matrix); T.dsmm(x.to_sparse().t(), y)
 
         T.conv1d(signal, taps, pair); F.conv1d(signal[0], taps, None, 2, 1, 2)

@@ -145,7 +145,8 @@ NOT_OPERATORS = re.compile(
 def test_every_public_operator_has_a_sample():
     import gotensor.nn.functional as functional
 
-    called = {name for s in SAMPLES + RANDOM_SAMPLES for name in compile(s, s, "eval").co_names}
+    names = (name for s in SAMPLES + RANDOM_SAMPLES for name in compile(s, s, "eval").co_names)
+    called = {name.removesuffix("_") for name in names}
     public = {
         name.removesuffix("_")
         for module in (gotensor, functional)

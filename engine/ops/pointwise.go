@@ -51,7 +51,9 @@ func (to destination) pointwise(
 	if !leader.IsHostScalar() {
 		requireSameDevice(out, leader)
 	}
-	requireCastable(produced, out)
+	if requireCastable(produced, out); !to.isOut && r&ruleRealValued != 0 && run.Common.IsComplex() {
+		panic(errs.New(errs.Runtime, "the result is real, so it can't be stored in place in a complex tensor"))
+	}
 	if to.isOut {
 		rejectGradients(s, out, node != nil)
 		resizeOut(s, out, shape, inputs...)

@@ -36,7 +36,7 @@ func outline(s *Scope, t *Tensor) *Tensor { return s.Expand(s.Empty(nil, t.Optio
 
 func permuteSparse(s *Scope, self *Tensor, dims []int) *Tensor {
 	shape := Permute(s, outline(s, self), dims).Shape()
-	e, rank := entriesOf(s, self), sparseRank(self)
+	e, rank := entriesOf(s, s.Detach(self)), sparseRank(self)
 	var rows []*Tensor
 	denseOrder := []int{0}
 	for i, dim := range dims {
@@ -53,7 +53,15 @@ func permuteSparse(s *Scope, self *Tensor, dims []int) *Tensor {
 		e.Indices = Stack(s, rows, 0)
 	}
 	values := s.Clone(Permute(s, e.Values, denseOrder), engine.ContiguousFormat)
-	return assemble(s, engine.Entries{Indices: e.Indices, Values: values, Coalesced: e.Coalesced}, shape)
+	result := s.NewSparse(engine.Entries{Indices: e.Indices, Values: values, Coalesced: e.Coalesced}, shape)
+	if s.Tracks(self) {
+		// The whole gradient goes back, and not only that of the entries.
+		node, dims := s.NewNode("PermuteBackward0", self), slices.Clone(dims)
+		node.TakesSparse = true
+		node.Backward = func(s *Scope, b *engine.Backward) { b.Set(0, unpermute(s, b.Grad(0), dims)) }
+		node.Attach(result)
+	}
+	return result
 }
 
 func unsqueezeSparse(s *Scope, self *Tensor, dim int) *Tensor {

@@ -908,7 +908,7 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Fill(c.scope, c.tensor(0), c.tensor(1))) },
 	},
 	{
-		forms:     function,
+		forms:     method | function,
 		signature: "fill_(Tensor self, Operand value) -> Tensor",
 		doc:       "Like fill, with the result stored in self.",
 		run:       func(c *call) { c.returnTensor(ops.FillInPlace(c.scope, c.tensor(0), c.tensor(1))) },

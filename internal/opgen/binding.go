@@ -95,7 +95,7 @@ func (o *op) among(forms ...string) []string {
 // inPlaceForms says where Python finds the in-place form.
 func (o *op) inPlaceForms() []string {
 	forms := o.among("functional")
-	if o.has("method") || len(o.among("function", "functional")) == 0 {
+	if o.has("method") || o.kind == mutating || len(o.among("function", "functional")) == 0 {
 		forms = append(forms, "method")
 	}
 	if o.has("inplace-function") {

@@ -40,8 +40,7 @@ def __getattr__(name: str) -> type:
     home, function = (_C._linalg, rest) if prefix == "linalg" else (_C, name)
     documentation = getattr(home, function).__doc__ if prefix and hasattr(home, function) else ""
     # The first line of an overload's documentation is its signature.
-    for line in (documentation or "").split("
-"):
+    for line in (documentation or "").splitlines():
         if results := line.partition(") -> (")[2]:
             return _class_for(name, *(r.split()[1] for r in results.rstrip(")").split(", ")))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -19,8 +19,11 @@ FLOORS = {
 
 
 def is_pytorchs_fault(op):
-    """PyTorch's gradient for what as_strided_scatter overwrites fails its own gradcheck."""
-    return op["name"] == "as_strided_scatter" and op["detail"].startswith("gradient of args[0] at")
+    # Its gradient for what as_strided_scatter overwrites fails its own gradcheck.
+    if op["name"] == "as_strided_scatter":
+        return op["detail"].startswith("gradient of args[0] at")
+    # At a pole of the trigamma function it gives a large number, and not infinity.
+    return op["name"].startswith("polygamma.") and ", got inf (" in op["detail"]
 
 
 @pytest.mark.parametrize("options", FLOORS)

@@ -76,11 +76,8 @@ def tolerance(op: Any, dtype: str, device: str) -> tuple[float, float]:
     return rtol, atol
 
 
-def rounding_allowance(case: Case, path: str, want: Leaf) -> float:
-    """A few times PyTorch's own rounding error, measured by rerunning it in float64.
-
-    Without this, summing in another order (or more accurately) would count as wrong.
-    """
+def in_float64(case: Case, path: str) -> Any:
+    """PyTorch's answer for the same inputs in double precision, or None if it has none."""
 
     def widen(x: Any) -> Any:
         if isinstance(x, torch.Tensor) and (x.is_floating_point() or x.is_complex()):
@@ -89,9 +86,31 @@ def rounding_allowance(case: Case, path: str, want: Leaf) -> float:
 
     try:
         seen = TORCH.observe(case, *rebuild(copy.deepcopy(case.inputs), widen))
-        error = abs(comparable(case, seen)[path].values - want.values)
+        return comparable(case, seen)[path].values
     except (RuntimeError, TypeError, ValueError, KeyError):
+        return None
+
+
+def is_more_accurate(case: Case, path: str, want: Leaf, got: Any) -> bool:
+    """Whether a half-precision result is PyTorch's own double-precision one, rounded.
+
+    PyTorch's CPU rounds some operators' steps to the half type, where gotensor rounds once.
+    """
+    if want.dtype not in ("float16", "bfloat16") or (exact := in_float64(case, path)) is None:
+        return False
+    rounded = torch.as_tensor(exact).to(getattr(torch, want.dtype)).float().numpy()
+    return bool(np.allclose(got, rounded, *TOLERANCES[want.dtype], equal_nan=True))
+
+
+def rounding_allowance(case: Case, path: str, want: Leaf) -> float:
+    """A few times PyTorch's own rounding error, measured by rerunning it in float64.
+
+    Without this, summing in another order (or more accurately) would count as wrong.
+    """
+    exact = in_float64(case, path)
+    if exact is None or exact.shape != want.values.shape:
         return 0.0
+    error = abs(exact - want.values)
     finite = np.isfinite(error)
     limit = TOLERANCES[want.dtype][0] ** 0.5 * np.max(abs(want.values), initial=0, where=finite)
     return float(min(4 * np.max(error, initial=0, where=finite), limit))
@@ -118,7 +137,7 @@ def difference(case: Case, seen: Seen, device: str) -> str:
             if not (same := np.isclose(a, b, rtol, atol, equal_nan=True)).all():
                 atol += rounding_allowance(case, path, want)
                 same = np.isclose(a, b, rtol, atol, equal_nan=True)
-        if not same.all():
+        if not same.all() and not is_more_accurate(case, path, want, a):
             at = tuple(np.argwhere(~same)[0].tolist())
             return (
                 f"{path} at {at}: expected {b[at]}, got {a[at]} ({(~same).sum()}/{b.size} differ)"
