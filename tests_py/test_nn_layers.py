@@ -119,9 +119,26 @@ def test_parameters_follow_the_default_type_and_the_arguments(device, make):
     assert {parameter.type() for parameter in chosen.parameters()} == {"torch.HalfTensor"}
 
 
-def test_an_unsupported_option_is_refused():
-    with pytest.raises(NotImplementedError, match="padding_mode"):
-        nn.Conv2d(1, 1, 3, padding_mode="reflect")
+def test_a_convolution_pads_as_its_mode_says(device):
+    layer = nn.Conv1d(1, 1, 3, padding=1, bias=False, padding_mode="reflect", device=device)
+    nn.init.ones_(layer.weight)
+    assert layer(gotensor.tensor([[1.0, 2, 4]], device=device)).tolist() == [[5, 7, 8]]
+
+
+def test_batch_norm_loads_a_checkpoint_from_before_it_counted_batches(device):
+    layer = nn.BatchNorm1d(1, eps=0, device=device).eval()
+    old = {"weight": 2.0, "bias": 1.0, "running_mean": 3.0, "running_var": 4.0}
+    layer.load_state_dict({name: gotensor.tensor([value]) for name, value in old.items()})
+    assert layer(gotensor.tensor([[7.0]], device=device)).item() == 5
+
+
+def test_data_parallel_brings_the_input_to_its_module():
+    model = nn.DataParallel(nn.Linear(2, 1))
+    weight = model.module.weight
+    model(gotensor.ones(3, 2)).sum().backward()
+    assert weight.is_cuda == gotensor.cuda.is_available()
+    assert weight.grad.tolist() == [[3, 3]]
+    assert list(model.state_dict()) == ["module.weight", "module.bias"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,16 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.optim.optimizer import Optimizer, ParamsT
 
-_NOT_NEGATIVE = ("lr", "eps", "alpha", "momentum", "weight_decay")
+_NOT_NEGATIVE = (
+    "lr",
+    "eps",
+    "alpha",
+    "momentum",
+    "weight_decay",
+    "lr_decay",
+    "rho",
+    "initial_accumulator_value",
+)
 
 # The options that a checkpoint may predate, and the values that it then means.
 _NEWER_OPTIONS: dict[str, Any] = {"maximize": False, "foreach": None, "differentiable": False}
@@ -23,6 +32,7 @@ class ElementwiseOptimizer(Optimizer):
 
     # The algorithm's own additions to _NEWER_OPTIONS.
     _newer_options: ClassVar[dict[str, Any]]
+    _takes_sparse_gradients: ClassVar[bool] = False
 
     def __init__(self, params: ParamsT, defaults: dict[str, Any]) -> None:
         name = type(self).__name__
@@ -32,6 +42,9 @@ class ElementwiseOptimizer(Optimizer):
                 raise ValueError(f"{name}: {option} is one number, got {value.numel()}")
             if not value >= 0:
                 raise ValueError(f"{name}: {option} must be 0 or more, got {value}")
+        betas = defaults.get("betas", (0, 0))
+        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
+            raise ValueError(f"{name}: betas are two numbers in [0, 1), got {betas}")
         if defaults.get("fused") and (defaults["foreach"] or defaults["differentiable"]):
             raise RuntimeError(f"{name}: fused goes with neither foreach nor differentiable")
         super().__init__(params, defaults)
@@ -63,9 +76,18 @@ class ElementwiseOptimizer(Optimizer):
                 for parameter in options.params:
                     gradient = parameter.grad
                     if gradient is not None:
+                        if gradient.is_sparse:
+                            self._check_sparse(options)
                         uphill = gradient.neg() if options.maximize else gradient
                         self._update(parameter, uphill, options)
         return loss
+
+    def _check_sparse(self, options: SimpleNamespace) -> None:
+        name = type(self).__name__
+        if not self._takes_sparse_gradients:
+            raise RuntimeError(f"{name} takes no sparse gradients: use SparseAdam, Adagrad or SGD")
+        if getattr(options, "weight_decay", 0):
+            raise RuntimeError(f"{name}: weight_decay doesn't go with sparse gradients")
 
     def _clone_state(self) -> None:
         """Keeps in-place updates off the tensors that the graphs of earlier steps saved."""
@@ -92,3 +114,8 @@ def step_counter(steps: float = 0) -> Tensor:
     return gotensor.full(
         (), steps, dtype=gotensor.float64 if wide else gotensor.float32, device="cpu"
     )
+
+
+def sparse_like(pattern: Tensor, values: Tensor) -> Tensor:
+    """Returns values at the places of a coalesced sparse tensor."""
+    return gotensor.sparse_coo_tensor(pattern.indices(), values, pattern.shape)

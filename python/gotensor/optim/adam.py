@@ -41,8 +41,6 @@ class Adam(ElementwiseOptimizer):
         fused: bool | None = None,
         decoupled_weight_decay: bool = False,
     ) -> None:
-        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
-            raise ValueError(f"{type(self).__name__}: betas are two numbers in [0, 1), got {betas}")
         defaults = {
             "lr": lr,
             "betas": tuple(betas),

@@ -19,6 +19,7 @@ class SGD(ElementwiseOptimizer):
     """
 
     _newer_options: ClassVar[dict[str, Any]] = {"nesterov": False, "fused": None}
+    _takes_sparse_gradients = True
 
     def __init__(
         self,

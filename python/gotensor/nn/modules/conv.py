@@ -1,6 +1,6 @@
 """Convolution layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import gotensor
@@ -11,7 +11,7 @@ from gotensor.nn.modules.module import Module, _changed_settings
 from gotensor.nn.modules.utils import _expand, _Size
 from gotensor.nn.parameter import Parameter
 
-__all__ = ["Conv1d", "Conv2d", "Conv3d"]
+__all__ = ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"]
 
 
 class _ConvNd(Module):
@@ -23,6 +23,7 @@ class _ConvNd(Module):
     bias: Parameter
     # For models pickled before the argument existed.
     padding_mode = "zeros"
+    transposed = False
 
     def __init__(
         self,
@@ -45,14 +46,16 @@ class _ConvNd(Module):
         self.stride = _expand(stride, self._dimensions)
         self.padding = padding if isinstance(padding, str) else _expand(padding, self._dimensions)
         self.dilation = _expand(dilation, self._dimensions)
-        self.transposed = False
         self.output_padding = _expand(0, self._dimensions)
         self.groups = groups
         self.padding_mode = padding_mode
         self._check_groups()
         self._check_padding()
 
-        shape = (out_channels, in_channels // groups, *self.kernel_size)
+        first, second = (
+            (in_channels, out_channels) if self.transposed else (out_channels, in_channels)
+        )
+        shape = (first, second // groups, *self.kernel_size)
         weight = gotensor.empty(shape, device=device, dtype=dtype)
         self.weight = Parameter(weight)
         self.register_parameter("bias", Parameter(weight.new_empty(out_channels)) if bias else None)
@@ -71,10 +74,18 @@ class _ConvNd(Module):
             raise ValueError(f"{name}: padding is sizes, 'same' or 'valid', got {self.padding!r}")
         if self.padding == "same" and set(self.stride) != {1}:
             raise ValueError(f"{name}: padding='same' needs a stride of 1, got {self.stride}")
-        if mode in ("reflect", "replicate", "circular"):
-            raise NotImplementedError(f"{name}: only padding_mode='zeros' works, got {mode!r}")
-        if mode != "zeros":
+        if mode not in ("zeros", "reflect", "replicate", "circular"):
             raise ValueError(f"{name}: {mode!r} is not a padding_mode")
+
+    def _margins(self) -> list[int]:
+        """Returns the padding as F.pad takes it."""
+        if self.padding == "same":
+            totals = [d * (k - 1) for d, k in zip(self.dilation, self.kernel_size, strict=True)]
+        elif isinstance(self.padding, str):
+            totals = [0] * self._dimensions
+        else:
+            totals = [2 * side for side in self.padding]
+        return [side for total in reversed(totals) for side in (total // 2, total - total // 2)]
 
     def reset_parameters(self) -> None:
         """Draws weight and bias evenly from within 1 / sqrt(a filter's elements) of zero."""
@@ -85,21 +96,25 @@ class _ConvNd(Module):
 
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         """Convolves with this layer's settings. Subclasses that alter the weight call it."""
+        padding = self.padding
         if self.padding_mode != "zeros":
-            self._check_padding()
+            input = F.pad(input, self._margins(), self.padding_mode)
+            padding = _expand(0, self._dimensions)
         convolve = type(self)._convolve
-        return convolve(input, weight, bias, self.stride, self.padding, self.dilation, self.groups)
+        return convolve(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
     def extra_repr(self) -> str:
         usual = {"padding": _expand(0, len(self.padding)), "dilation": (1,) * len(self.dilation)}
         parts = [
             f"{self.in_channels}, {self.out_channels}",
             f"kernel_size={self.kernel_size}, stride={self.stride}",
-            *_changed_settings(self, {**usual, "groups": 1}),
+            *_changed_settings(
+                self, {**usual, "output_padding": (0,) * self._dimensions, "groups": 1}
+            ),
         ]
         if self.bias is None:
             parts.append("bias=False")
-        return ", ".join(parts)
+        return ", ".join(parts + _changed_settings(self, {"padding_mode": "zeros"}))
 
 
 class Conv1d(_ConvNd):
@@ -121,3 +136,98 @@ class Conv3d(_ConvNd):
 
     _dimensions = 3
     _convolve = F.conv3d
+
+
+class _ConvTransposeNd(_ConvNd):
+    """The adjoint of a convolution. output_padding adds to the far side of each dimension."""
+
+    transposed = True
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: _Size,
+        stride: _Size = 1,
+        padding: _Size = 0,
+        output_padding: _Size = 0,
+        groups: int = 1,
+        bias: bool = True,
+        dilation: _Size = 1,
+        padding_mode: str = "zeros",
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        if padding_mode != "zeros" or isinstance(padding, str):
+            raise ValueError(
+                f"{type(self).__name__}: pads only with zeros and by sizes, "
+                f"got {padding=} and {padding_mode=}"
+            )
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            stride,
+            padding,
+            dilation,
+            groups,
+            bias,
+            padding_mode,
+            device,
+            dtype,
+        )
+        self.output_padding = _expand(output_padding, self._dimensions)
+
+    def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+        """output_size picks among the sizes that the convolution would turn into the input's."""
+        extra = self.output_padding if output_size is None else self._reach(input, output_size)
+        return type(self)._convolve(
+            input,
+            self.weight,
+            self.bias,
+            self.stride,
+            self.padding,
+            extra,
+            self.groups,
+            self.dilation,
+        )
+
+    def _reach(self, input: Tensor, output_size: Sequence[int]) -> tuple[int, ...]:
+        """Returns the output padding that gives output_size."""
+        name, count = self._get_name(), self._dimensions
+        if len(output_size) not in (count, input.dim()):
+            raise ValueError(f"{name}: expected {count} or {input.dim()} sizes, got {output_size}")
+        extra = []
+        for d in range(-count, 0):
+            span = (input.size(d) - 1) * self.stride[d] + self.dilation[d] * (
+                self.kernel_size[d] - 1
+            )
+            least = span + 1 - 2 * int(self.padding[d])
+            if not least <= output_size[d] < least + self.stride[d]:
+                raise ValueError(
+                    f"{name}: dimension {d} of the output can have {least} to "
+                    f"{least + self.stride[d] - 1} elements, not {output_size[d]}"
+                )
+            extra.append(output_size[d] - least)
+        return tuple(extra)
+
+
+class ConvTranspose1d(_ConvTransposeNd):
+    """Spreads ([batch,] channels, length) out through learnt filters."""
+
+    _dimensions = 1
+    _convolve = F.conv_transpose1d
+
+
+class ConvTranspose2d(_ConvTransposeNd):
+    """Spreads ([batch,] channels, height, width) out through learnt filters."""
+
+    _dimensions = 2
+    _convolve = F.conv_transpose2d
+
+
+class ConvTranspose3d(_ConvTransposeNd):
+    """Spreads ([batch,] channels, depth, height, width) out through learnt filters."""
+
+    _dimensions = 3
+    _convolve = F.conv_transpose3d

@@ -1,9 +1,11 @@
 """Layers that only change a shape."""
 
-from gotensor._C import Tensor
-from gotensor.nn.modules.module import Module
+from collections.abc import Sequence
 
-__all__ = ["Flatten"]
+from gotensor._C import Tensor
+from gotensor.nn.modules.module import Module, _settings
+
+__all__ = ["Flatten", "Unflatten"]
 
 
 class Flatten(Module):
@@ -19,3 +21,18 @@ class Flatten(Module):
 
     def extra_repr(self) -> str:
         return f"start_dim={self.start_dim}, end_dim={self.end_dim}"
+
+
+class Unflatten(Module):
+    """Splits a dimension into several."""
+
+    def __init__(self, dim: int, unflattened_size: Sequence[int]) -> None:
+        super().__init__()
+        self.dim = dim
+        self.unflattened_size = unflattened_size
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input.unflatten(self.dim, self.unflattened_size)
+
+    def extra_repr(self) -> str:
+        return _settings(self, "dim", "unflattened_size")

@@ -296,6 +296,11 @@ def _conversion(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool]:
     return to(*args, **kwargs)
 
 
+def _settings(owner: Module, *names: str) -> str:
+    """Returns name=value for each of those attributes."""
+    return ", ".join(f"{name}={getattr(owner, name)}" for name in names)
+
+
 def _changed_settings(owner: Module, defaults: dict[str, Any]) -> list[str]:
     """Returns name=value for each attribute that differs from its default."""
     values = {name: getattr(owner, name) for name in defaults}

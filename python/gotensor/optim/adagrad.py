@@ -1,0 +1,70 @@
+"""Adagrad."""
+
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.optim._elementwise import ElementwiseOptimizer, number, sparse_like, step_counter
+from gotensor.optim.optimizer import ParamsT
+
+__all__ = ["Adagrad"]
+
+
+class Adagrad(ElementwiseOptimizer):
+    """Steps along the gradient, divided by the root of the sum of its squares so far."""
+
+    _newer_options: ClassVar[dict[str, Any]] = {"fused": None}
+    _takes_sparse_gradients = True
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        foreach: bool | None = None,
+        *,
+        maximize: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "lr_decay": lr_decay,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "initial_accumulator_value": initial_accumulator_value,
+            "foreach": foreach,
+            "maximize": maximize,
+            "differentiable": differentiable,
+            "fused": fused,
+        }
+        super().__init__(params, defaults)
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                self._started(parameter)
+
+    def _started(self, parameter: Tensor) -> dict[str, Tensor]:
+        state = self.state[parameter]
+        if not state:
+            state["step"] = step_counter()
+            state["sum"] = gotensor.full_like(parameter, self.defaults["initial_accumulator_value"])
+        return state
+
+    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+        state = self._started(parameter)
+        rate = options.lr / (1 + (state["step"].add_(1).item() - 1) * options.lr_decay)
+        if options.weight_decay:
+            gradient = gradient.add(parameter, alpha=number(options.weight_decay))
+        if not gradient.is_sparse:
+            spread = state["sum"].addcmul_(gradient, gradient).sqrt().add(options.eps)
+            parameter.addcdiv_(gradient, spread, value=-rate)
+            return
+        gradient = gradient.coalesce()
+        values = gradient.values()
+        total = state["sum"].add_(sparse_like(gradient, values.square()))
+        spread = total.sparse_mask(gradient).values().sqrt().add(options.eps)
+        parameter.add_(sparse_like(gradient, values / spread), alpha=-rate)
