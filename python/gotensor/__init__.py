@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gotensor._alias import install_as_torch
     from gotensor._printing import set_printoptions
     from gotensor._typeinfo import finfo, iinfo
+    from gotensor.serialization import load, save
     from gotensor.storage import TypedStorage, UntypedStorage
 
 half, float, double = _C.float16, _C.float32, _C.float64
@@ -44,11 +45,13 @@ globals().update(_legacy.types_in(__name__))
 # What few programs need at once is imported on first use, which keeps `import gotensor` quick.
 _SUBMODULES = {
     "autograd", "backends", "cuda", "fft", "linalg", "nn", "optim", "return_types", "signal",
-    "sparse", "special", "storage", "utils",
+    "sparse", "special", "serialization", "storage", "utils",
 }  # fmt: skip
 _HOMES = {
     "install_as_torch": "_alias",
     "set_printoptions": "_printing",
+    "save": "serialization",
+    "load": "serialization",
     "finfo": "_typeinfo",
     "iinfo": "_typeinfo",
     **dict.fromkeys(("TypedStorage", "UntypedStorage", "_storage_classes"), "storage"),

@@ -1,0 +1,94 @@
+"""The functions that checkpoints name to rebuild their tensors. The format fixes their signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gotensor import _C
+from gotensor._C import Tensor
+from gotensor._copying import rebuild_sparse, rebuild_tensor
+from gotensor.storage import TypedStorage
+
+
+def _rebuild_tensor_v3(
+    storage: TypedStorage,
+    storage_offset: int,
+    size: Sequence[int],
+    stride: Sequence[int],
+    requires_grad: bool,
+    backward_hooks: object,
+    dtype: _C.dtype,
+    metadata: dict[str, bool] | None = None,
+) -> Tensor:
+    view = storage.untyped(), dtype, storage_offset, tuple(size), tuple(stride)
+    tensor: Tensor = rebuild_tensor(Tensor, *view, False)
+    # PyTorch may put off conjugating or negating, and then saves the values from before.
+    if metadata and metadata.get("conj"):
+        tensor = tensor.conj()
+    if metadata and metadata.get("neg"):
+        tensor = -tensor
+    return tensor.requires_grad_(bool(requires_grad))
+
+
+def _rebuild_tensor_v2(
+    storage: TypedStorage,
+    storage_offset: int,
+    size: Sequence[int],
+    stride: Sequence[int],
+    requires_grad: bool = False,
+    backward_hooks: object = None,
+    metadata: dict[str, bool] | None = None,
+) -> Tensor:
+    return _rebuild_tensor_v3(
+        storage, storage_offset, size, stride, requires_grad, None, storage.dtype, metadata
+    )
+
+
+def _rebuild_tensor(
+    storage: TypedStorage, storage_offset: int, size: Sequence[int], stride: Sequence[int]
+) -> Tensor:
+    return _rebuild_tensor_v2(storage, storage_offset, size, stride)
+
+
+def _rebuild_sparse_tensor(layout: _C.layout, data: tuple[Any, ...]) -> Any:
+    count = 2 if layout is _C.sparse_coo else 3
+    shape, *coalesced = data[count:]
+    return rebuild_sparse(Tensor, layout, list(data[:count]), shape, any(coalesced), False)
+
+
+def _rebuild_parameter(data: Tensor, requires_grad: bool, backward_hooks: object) -> Tensor:
+    from gotensor.nn.parameter import Parameter
+
+    return Parameter(data, requires_grad)
+
+
+def _rebuild_parameter_with_state(
+    data: Tensor, requires_grad: bool, backward_hooks: object, state: Any
+) -> Tensor:
+    return _with_state(_rebuild_parameter(data, requires_grad, backward_hooks), state)
+
+
+def _rebuild_from_type_v2(
+    rebuild: Callable[..., Tensor], cls: type, arguments: tuple[Any, ...], state: Any
+) -> Tensor:
+    plain = rebuild(*arguments)
+    return _with_state(_C._make_subclass(cls, plain, plain.requires_grad), state)
+
+
+def _with_state(tensor: Any, state: Any) -> Any:
+    if hasattr(type(tensor), "__setstate__"):
+        tensor.__setstate__(state)
+        return tensor
+    attributes, slots = state if isinstance(state, tuple) else (state, None)
+    vars(tensor).update(attributes or {})
+    for name, value in (slots or {}).items():
+        setattr(tensor, name, value)
+    return tensor
+
+
+def _get_layout(name: str) -> _C.layout:
+    for layout in (_C.strided, _C.sparse_coo, _C.sparse_csr):
+        if str(layout) == name:
+            return layout
+    raise NotImplementedError(f"the layout {name} isn't supported")

@@ -1,0 +1,72 @@
+"""Translates between gotensor's objects and the `torch.*` names that checkpoints give them."""
+
+from __future__ import annotations
+
+import sys
+from functools import reduce
+from importlib import import_module
+from types import BuiltinFunctionType, FunctionType
+
+import gotensor
+from gotensor import _C, _utils
+from gotensor._alias import own_name
+
+Name = tuple[str, str]
+
+
+def _no_backend() -> None:
+    """Stands for the table of kernels that each module of PyTorch 1.2 and earlier held."""
+
+
+# What PyTorch keeps somewhere else than gotensor does.
+_MOVED: dict[Name, object] = {
+    ("torch", "Tensor"): _C.Tensor,
+    ("torch._C", "Generator"): _C.Generator,
+    ("torch._C", "_VariableFunctionsClass"): gotensor,
+    ("torch._tensor", "_rebuild_from_type_v2"): _utils._rebuild_from_type_v2,
+    ("torch.nn.backends.thnn", "_get_thnn_function_backend"): _no_backend,
+    ("torch.serialization", "_get_layout"): _utils._get_layout,
+}
+_MOVED_NAMES = {id(value): name for name, value in _MOVED.items()}
+_MOVED_MODULES = {"torch._C._nn": "torch.nn.functional"}
+
+
+def is_torch(module: str, name: str) -> bool:
+    # A memory format is pickled as an attribute of `torch`, in any module that has imported that.
+    return "torch" in (module.partition(".")[0], name.partition(".")[0])
+
+
+def find(module: str, name: str) -> object:
+    """The object that a name in `torch` stands for."""
+    if (module, name) in _MOVED:
+        return _MOVED[module, name]
+    if name.partition(".")[0] == "torch":
+        return reduce(getattr, name.split(".")[1:], gotensor)
+    homes = [_MOVED_MODULES.get(module, module)]
+    if module.startswith("torch.nn.modules."):
+        homes.append("torch.nn")
+    for home in homes:
+        try:
+            return reduce(getattr, name.split("."), import_module(own_name(home)))
+        except (ModuleNotFoundError, AttributeError):
+            continue
+    raise NotImplementedError(f"the checkpoint needs {module}.{name}, which gotensor doesn't have")
+
+
+def name_of(value: object) -> Name | None:
+    """The name in `torch` of one of gotensor's classes, functions or constants."""
+    if isinstance(value, _C.dtype | _C.memory_format):
+        return "torch", str(value).removeprefix("torch.")
+    if not isinstance(value, type | FunctionType | BuiltinFunctionType):
+        return None
+    if id(value) in _MOVED_NAMES:
+        return _MOVED_NAMES[id(value)]
+    module, name = value.__module__ or "", value.__name__
+    if module.partition(".")[0] != "gotensor":
+        return None
+    # PyTorch doesn't have gotensor's private modules, so a public home comes first.
+    public = module.partition("._")[0]
+    for home in (public, "gotensor.nn.functional", module):
+        if getattr(sys.modules.get(home), name, None) is value:
+            return home.replace("gotensor", "torch", 1), name
+    return None

@@ -1,0 +1,102 @@
+"""Pickles an object as PyTorch does: under `torch.*` names, with its storages set aside."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from collections import OrderedDict
+from typing import Any
+
+from gotensor import _C, _legacy, _utils, storage
+from gotensor._C import Tensor
+from gotensor._size import Size
+from gotensor.nn.parameter import Parameter
+from gotensor.serialization import _names
+from gotensor.storage import TypedStorage, UntypedStorage
+
+
+def _reduce_plain(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
+    if tensor.layout is _C.strided:
+        view = tensor.storage(), tensor.storage_offset(), tuple(tensor.shape), tensor.stride()
+        return _utils._rebuild_tensor_v2, (*view, tensor.requires_grad, OrderedDict())
+    data: tuple[Any, ...]
+    if tensor.is_sparse:
+        data = tensor._indices(), tensor._values(), tensor.shape, tensor.is_coalesced()
+    else:
+        data = tensor.crow_indices(), tensor.col_indices(), tensor._values(), tensor.shape
+    return _utils._rebuild_sparse_tensor, (tensor.layout, data)
+
+
+def _reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
+    state = tensor.__getstate__()
+    if isinstance(tensor, Parameter):
+        parts: tuple[Any, ...] = tensor.detach(), tensor.requires_grad, OrderedDict()
+        if state:
+            return _utils._rebuild_parameter_with_state, (*parts, state)
+        return _utils._rebuild_parameter, parts
+    if type(tensor) is Tensor and not state:
+        return _reduce_plain(tensor)
+    # The parts of a subclass's sparse tensor would be of that subclass.
+    rebuild, parts = _reduce_plain(_C._make_subclass(Tensor, tensor, tensor.requires_grad))
+    return _utils._rebuild_from_type_v2, (rebuild, type(tensor), parts, state)
+
+
+# The pickler written in C imports each name to check it, so this extends the one written in Python.
+class _Pickler(pickle._Pickler):
+    write: Any
+
+    def __init__(self, file: io.BytesIO, protocol: int, legacy: bool) -> None:
+        super().__init__(file, protocol)
+        self._view_field = (None,) if legacy else ()
+        self._keys: dict[int, str] = {}
+        self.storages: dict[str, TypedStorage] = {}
+
+    def persistent_id(self, obj: Any) -> Any:
+        if isinstance(obj, UntypedStorage):
+            cls, typed = UntypedStorage, TypedStorage(wrap_storage=obj, dtype=_C.uint8)
+        elif isinstance(obj, TypedStorage):
+            cls, typed = getattr(storage, _legacy.STORAGE_NAMES[obj.dtype]), obj
+        else:
+            return None
+        key = self._keys.setdefault(_C._storage_identity(typed), str(len(self._keys)))
+        if (first := self.storages.setdefault(key, typed)).dtype is not typed.dtype:
+            raise RuntimeError(
+                f"a checkpoint can't hold the same memory as both {first.dtype} and "
+                f"{typed.dtype}: clone() one of the tensors"
+            )
+        return "storage", cls, key, str(typed.device), len(typed), *self._view_field
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, Tensor) and type(obj).__reduce_ex__ is Tensor.__reduce_ex__:
+            return _reduce_tensor(obj)
+        if isinstance(obj, Size):
+            return Size, (tuple(obj),)
+        if isinstance(obj, _C.layout):
+            return _utils._get_layout, (str(obj),)
+        if isinstance(obj, _C.Generator):
+            return _C.Generator, (obj.device,), (obj.initial_seed(), None, obj.get_state())
+        return NotImplemented
+
+    def save(self, obj: Any, save_persistent_id: bool = True) -> None:
+        if id(obj) in self.memo or (name := _names.name_of(obj)) is None:
+            super().save(obj, save_persistent_id)
+            return
+        self.write(pickle.GLOBAL + "{}\n{}\n".format(*name).encode())
+        self.memoize(obj)
+
+
+def dumps(
+    obj: object, pickle_module: Any, protocol: int, legacy: bool
+) -> tuple[bytes, dict[str, TypedStorage]]:
+    """An object's pickle, and the storages that it refers to by key."""
+    if protocol == 0:
+        raise ValueError("a checkpoint needs a pickle_protocol of 1 or more, got 0")
+    cls, other = _Pickler, pickle_module.Pickler
+    if other not in (pickle.Pickler, pickle._Pickler):
+        if not issubclass(other, pickle._Pickler):
+            raise NotImplementedError(f"pickle_module can't be {pickle_module.__name__}: use dill")
+        cls = type("Pickler", (_Pickler, other), {})
+    file = io.BytesIO()
+    pickler = cls(file, protocol, legacy)
+    pickler.dump(obj)
+    return file.getvalue(), pickler.storages

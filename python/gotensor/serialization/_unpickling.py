@@ -1,0 +1,155 @@
+"""Unpickles a checkpoint's object, and puts its storages on their devices."""
+
+from __future__ import annotations
+
+import io
+import pickle
+import sys
+import warnings
+from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
+from collections.abc import Callable, Mapping
+from types import BuiltinFunctionType, FunctionType
+from typing import Any, ClassVar
+
+from gotensor import _C
+from gotensor.serialization import _allowed, _names
+from gotensor.serialization._records import Checkpoint, damaged, text
+from gotensor.storage import TypedStorage, UntypedStorage
+
+MapLocation = Callable[[Any, str], Any] | Mapping[str, Any] | _C.device | str | None
+
+
+class _Storages:
+    """Answers a pickle's references to storages. Each is read once, so sharing is kept."""
+
+    def __init__(self, checkpoint: Checkpoint, map_location: MapLocation) -> None:
+        self._checkpoint, self._map_location = checkpoint, map_location
+        self._loaded: dict[str, UntypedStorage] = {}
+        self.missing_devices: set[str] = set()
+
+    def __call__(self, reference: tuple[Any, ...]) -> Any:
+        if text(reference[0]) == "module":  # Before 1.6, a model's class came with its source.
+            return reference[1]
+        _, cls, key, location, count, *view = reference
+        dtype, key = _C.uint8 if cls is UntypedStorage else cls.dtype, text(key)
+        if key not in self._loaded:
+            data = self._checkpoint.read(key, dtype, count)
+            self._loaded[key] = self._place(data.untyped_storage(), text(location))
+        storage = self._loaded[key]
+        if view and view[0]:  # Before 0.4.1, a storage could be a part of another.
+            part, start, length = view[0]
+            if not 0 <= start <= start + length <= count:
+                raise damaged(f"a view reaches outside storage {key}")
+            span = slice(start * dtype.itemsize, (start + length) * dtype.itemsize)
+            storage = self._loaded.setdefault(text(part), storage[span])
+        return TypedStorage(wrap_storage=storage, dtype=dtype)
+
+    def _place(self, storage: UntypedStorage, location: str) -> UntypedStorage:
+        rule = self._map_location
+        if callable(rule):
+            if (placed := rule(storage, location)) is not None:
+                return placed.untyped()  # type: ignore[no-any-return]
+        elif (wanted := rule.get(location) if isinstance(rule, Mapping) else rule) is not None:
+            return storage.to(device=wanted)
+        kind, _, index = location.partition(":")
+        if kind == "cpu":
+            return storage
+        if kind != "cuda" or _C._cuda_count() == 0:
+            self.missing_devices.add(location)
+            return storage
+        if int(index or 0) >= _C._cuda_count():
+            raise RuntimeError(
+                f"the checkpoint has tensors on {location}, but there are only "
+                f"{_C._cuda_count()} GPUs: choose a device with map_location"
+            )
+        return storage.to(device=location)
+
+
+class _Trusting(pickle._Unpickler):
+    """Maps `torch.*` to gotensor, and imports any other name."""
+
+    stack: list[Any]
+
+    def find_class(self, module: str, name: str) -> Any:
+        if _names.is_torch(module, name):
+            return _names.find(module, name)
+        return super().find_class(module, name)
+
+    def check_build(self) -> None:
+        """Look over the object and the state for it that are on top of the stack."""
+        target, state = self.stack[-2:]
+        if isinstance(target, _C.Generator) and isinstance(state, tuple):
+            self.stack[-1] = state[-1].cpu()
+
+    def _build(self) -> None:
+        self.check_build()
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+
+    dispatch: ClassVar[Any] = pickle._Unpickler.dispatch | {pickle.BUILD[0]: _build}
+
+
+class _Wary(_Trusting):
+    """Gives a file only plain data to build with, and lets it change nothing that is shared."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        # Protocol 2 spells the standard library as Python 2 did.
+        module, name = NAME_MAPPING.get((module, name), (IMPORT_MAPPING.get(module, module), name))
+        if (module, name) in _allowed.NUMPY:
+            return _allowed.NUMPY[module, name]
+        if (module, name) in _allowed.PLAIN:
+            return super().find_class(module.removesuffix("._local"), name)
+        if (found := _allowed.added().get(f"{module}.{name}")) is None:
+            raise _allowed.refusal(f"names {module}.{name}")
+        return found
+
+    def get_extension(self, code: int) -> None:
+        raise _allowed.refusal("names an object by its copyreg code")
+
+    def check_build(self) -> None:
+        super().check_build()
+        target, state = self.stack[-2:]
+        shared = type, FunctionType, BuiltinFunctionType, _C.dtype, _C.layout, _C.memory_format
+        if isinstance(target, (*shared, _C.device, TypedStorage)):
+            raise _allowed.refusal(f"changes a {type(target).__name__}")
+        if (np := sys.modules.get("numpy")) is None:
+            return
+        if isinstance(target, np.ndarray) and target.size:
+            raise _allowed.refusal("changes a finished array")
+        if isinstance(target, np.dtype):
+            # Of what the file says about a dtype, only the byte order is believed.
+            self.stack[-1] = target.newbyteorder(text(state[1])).__reduce__()[2]
+
+
+def loads(
+    checkpoint: Checkpoint,
+    map_location: MapLocation,
+    pickle_module: Any,
+    trusted: bool,
+    options: dict[str, Any],
+) -> Any:
+    cls = _Trusting if trusted else _Wary
+    if pickle_module not in (None, pickle):
+        cls = _renaming(pickle_module.Unpickler)
+    unpickler: Any = cls(io.BytesIO(checkpoint.pickle), **{"encoding": "utf-8", **options})
+    unpickler.persistent_load = storages = _Storages(checkpoint, map_location)
+    try:
+        result = unpickler.load()
+    except UnicodeDecodeError as error:
+        error.add_note('A checkpoint that Python 2 wrote may need load(..., encoding="latin1").')
+        raise
+    if storages.missing_devices:
+        warnings.warn(
+            f"the checkpoint was saved from {', '.join(sorted(storages.missing_devices))}, which "
+            f'isn\'t available, so it is loaded on the CPU, as with map_location="cpu"',
+            stacklevel=3,
+        )
+    return result
+
+
+def _renaming(base: Any) -> Any:
+    def find_class(self: Any, module: str, name: str) -> Any:
+        if _names.is_torch(module, name):
+            return _names.find(module, name)
+        return base.find_class(self, module, name)
+
+    return type("Unpickler", (base,), {"find_class": find_class, "persistent_load": None})
