@@ -136,7 +136,9 @@ def test_compressed_checkpoints_load(tmp_path):
         gotensor.save(gotensor.ones(2), file)
     with gzip.open(tmp_path / "a.gz") as file:
         assert gotensor.load(file).tolist() == [1, 1]
-    assert loaded(rezipped(saved(gotensor.ones(999)), compression=zipfile.ZIP_DEFLATED)).sum() == 999
+    assert (
+        loaded(rezipped(saved(gotensor.ones(999)), compression=zipfile.ZIP_DEFLATED)).sum() == 999
+    )
 
 
 @formats

@@ -1,4 +1,4 @@
-"""The functions that checkpoints name to rebuild their tensors. The format fixes their signatures."""
+"""What checkpoints call to rebuild their tensors. The format fixes the names and signatures."""
 
 from __future__ import annotations
 

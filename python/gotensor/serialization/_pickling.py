@@ -10,6 +10,7 @@ from typing import Any
 from gotensor import _C, _legacy, _utils, storage
 from gotensor._C import Tensor
 from gotensor._size import Size
+from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.serialization import _names
 from gotensor.storage import TypedStorage, UntypedStorage
@@ -41,9 +42,20 @@ def _reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     return _utils._rebuild_from_type_v2, (rebuild, type(tensor), parts, state)
 
 
+def _reduce_module(module: Module, protocol: int) -> Any:
+    reduced: Any = module.__reduce_ex__(protocol)
+    if len(reduced) < 3 or not isinstance(reduced[2], dict) or "_modules" not in reduced[2]:
+        return reduced
+    # PyTorch fills in the tables that a module lacks, except this one.
+    return *reduced[:2], {"_backward_hooks": OrderedDict()} | reduced[2], *reduced[3:]
+
+
 # The pickler written in C imports each name to check it, so this extends the one written in Python.
 class _Pickler(pickle._Pickler):
     write: Any
+    memo: Any
+    memoize: Any
+    proto: int
 
     def __init__(self, file: io.BytesIO, protocol: int, legacy: bool) -> None:
         super().__init__(file, protocol)
@@ -69,6 +81,8 @@ class _Pickler(pickle._Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Tensor) and type(obj).__reduce_ex__ is Tensor.__reduce_ex__:
             return _reduce_tensor(obj)
+        if isinstance(obj, Module):
+            return _reduce_module(obj, self.proto)
         if isinstance(obj, Size):
             return Size, (tuple(obj),)
         if isinstance(obj, _C.layout):
@@ -79,7 +93,7 @@ class _Pickler(pickle._Pickler):
 
     def save(self, obj: Any, save_persistent_id: bool = True) -> None:
         if id(obj) in self.memo or (name := _names.name_of(obj)) is None:
-            super().save(obj, save_persistent_id)
+            super().save(obj, save_persistent_id)  # type: ignore[misc]
             return
         self.write(pickle.GLOBAL + "{}\n{}\n".format(*name).encode())
         self.memoize(obj)
@@ -91,7 +105,8 @@ def dumps(
     """An object's pickle, and the storages that it refers to by key."""
     if protocol == 0:
         raise ValueError("a checkpoint needs a pickle_protocol of 1 or more, got 0")
-    cls, other = _Pickler, pickle_module.Pickler
+    cls: Any = _Pickler
+    other = pickle_module.Pickler
     if other not in (pickle.Pickler, pickle._Pickler):
         if not issubclass(other, pickle._Pickler):
             raise NotImplementedError(f"pickle_module can't be {pickle_module.__name__}: use dill")

@@ -48,7 +48,7 @@ class _Storages:
         rule = self._map_location
         if callable(rule):
             if (placed := rule(storage, location)) is not None:
-                return placed.untyped()  # type: ignore[no-any-return]
+                return placed.untyped()
         elif (wanted := rule.get(location) if isinstance(rule, Mapping) else rule) is not None:
             return storage.to(device=wanted)
         kind, _, index = location.partition(":")
@@ -81,7 +81,7 @@ class _Trusting(pickle._Unpickler):
         if isinstance(target, _C.Generator) and isinstance(state, tuple):
             self.stack[-1] = state[-1].cpu()
 
-    def _build(self) -> None:
+    def _build(self: Any) -> None:
         self.check_build()
         pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
 

@@ -49,7 +49,11 @@ def write(file: IO[bytes], pickle: bytes, storages: dict[str, TypedStorage]) -> 
             info.extra = _PADDING_FIELD.pack(b"FB", padding) + bytes(padding)
             return archive.open(info, "w", force_zip64=large)
 
-        for name, content in {"data.pkl": pickle, "byteorder": b"little", "version": b"3\n"}.items():
+        for name, content in {
+            "data.pkl": pickle,
+            "byteorder": b"little",
+            "version": b"3\n",
+        }.items():
             with member(name, len(content)) as out:
                 out.write(content)
         for key, storage in storages.items():
