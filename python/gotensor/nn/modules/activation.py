@@ -7,6 +7,7 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
+from gotensor.nn.modules._attention import MultiheadAttention
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 
@@ -24,6 +25,7 @@ __all__ = [
     "LogSigmoid",
     "LogSoftmax",
     "Mish",
+    "MultiheadAttention",
     "PReLU",
     "RReLU",
     "ReLU",

@@ -1,0 +1,322 @@
+"""Recurrent layers, and their single steps."""
+
+import math
+import warnings
+from typing import Any
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.nn import functional as F
+from gotensor.nn import init
+from gotensor.nn.modules._recurrence import MODES, State, Weights, advance, scan, starting_state
+from gotensor.nn.modules.module import Module, _changed_settings, _settings
+from gotensor.nn.parameter import Parameter
+from gotensor.nn.utils.rnn import PackedSequence
+
+__all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "RNNCellBase"]
+
+
+class _Recurrent(Module):
+    """What layers and cells share."""
+
+    input_size: int
+    hidden_size: int
+
+    def reset_parameters(self) -> None:
+        """Draws every parameter evenly from within 1 / sqrt(hidden_size) of zero."""
+        bound = 1 / math.sqrt(self.hidden_size) if self.hidden_size else 0
+        for parameter in self.parameters():
+            init.uniform_(parameter, -bound, bound)
+
+    def _check_shape(self, input: Tensor, ranks: tuple[int, ...]) -> None:
+        name, shape = self._get_name(), list(input.shape)
+        if input.dim() not in ranks:
+            expected = " or ".join(map(str, ranks))
+            raise ValueError(f"{name}: expected {expected} dimensions, got shape {shape}")
+        if shape[-1] != self.input_size:
+            raise RuntimeError(f"{name}: expected {self.input_size} features, got shape {shape}")
+
+    def _describe(self, **usual: Any) -> str:
+        return ", ".join(
+            [f"{self.input_size}, {self.hidden_size}", *_changed_settings(self, usual)]
+        )
+
+
+def _plain_mode(nonlinearity: str) -> str:
+    if nonlinearity not in ("tanh", "relu"):
+        raise ValueError(f"nonlinearity is 'tanh' or 'relu', got {nonlinearity!r}")
+    return f"RNN_{nonlinearity.upper()}"
+
+
+class RNNBase(_Recurrent):
+    """A stack of recurrent layers, with dropout between them.
+
+    The input is (length, [batch,] features), has its batch first if batch_first, or is packed. A
+    state is (layers * directions, [batch,] features) in each case, and starts at zero by default.
+    """
+
+    # For models pickled before the argument existed.
+    proj_size = 0
+
+    def __init__(
+        self,
+        mode: str,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        proj_size: int = 0,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__()
+        self.mode = mode
+        self.input_size = input_size
+        self.hidden_size = hidden_size
+        self.num_layers = num_layers
+        self.bias = bias
+        self.batch_first = batch_first
+        self.dropout = float(dropout)
+        self.bidirectional = bidirectional
+        self.proj_size = proj_size
+        self._check_settings()
+
+        gates, width = MODES[mode][0] * hidden_size, proj_size or hidden_size
+        self._all_weights: list[list[str]] = []
+        for layer in range(num_layers):
+            features = width * len(self._directions()) if layer else input_size
+            shapes: dict[str, tuple[int, ...]] = {
+                "weight_ih": (gates, features),
+                "weight_hh": (gates, width),
+            }
+            if bias:
+                shapes |= {"bias_ih": (gates,), "bias_hh": (gates,)}
+            if proj_size:
+                shapes["weight_hr"] = (proj_size, hidden_size)
+            for direction in self._directions():
+                names = [f"{kind}_l{layer}{direction}" for kind in shapes]
+                self._all_weights.append(names)
+                for name, shape in zip(names, shapes.values(), strict=True):
+                    setattr(
+                        self, name, Parameter(gotensor.empty(shape, device=device, dtype=dtype))
+                    )
+        self.reset_parameters()
+
+    def _check_settings(self) -> None:
+        name = self._get_name()
+        if self.mode not in MODES:
+            raise ValueError(f"{name}: mode is one of {', '.join(MODES)}, got {self.mode!r}")
+        if min(self.input_size, self.hidden_size, self.num_layers) < 1:
+            sizes = _settings(self, "input_size", "hidden_size", "num_layers")
+            raise ValueError(f"{name}: sizes must be positive, got {sizes}")
+        if self.proj_size and not (self.mode == "LSTM" and 0 < self.proj_size < self.hidden_size):
+            raise ValueError(f"{name}: only an LSTM has a proj_size, from 0 to below hidden_size")
+        if not 0 <= self.dropout <= 1:
+            raise ValueError(f"{name}: dropout must be in [0, 1], got {self.dropout}")
+        if self.dropout and self.num_layers == 1:
+            warnings.warn(f"{name}: dropout goes between layers, and there is one", stacklevel=4)
+
+    def _directions(self) -> tuple[str, ...]:
+        return ("", "_reverse") if self.bidirectional else ("",)
+
+    @property
+    def all_weights(self) -> list[list[Parameter]]:
+        """The parameters of each layer and direction."""
+        return [[getattr(self, name) for name in names] for names in self._all_weights]
+
+    def flatten_parameters(self) -> None:
+        """Does nothing, since no kernel here needs the weights in one block."""
+
+    def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
+        """Returns the last layer's output at each step, and every layer's last state."""
+        if isinstance(input, PackedSequence):
+            self._check_shape(input.data, (2,))
+            sizes = input.batch_sizes.tolist()
+            state = _reordered(self._start(hx, input.data, sizes[0]), input.sorted_indices)
+            data, state = self._run(input.data, sizes, state)
+            output: Any = input._replace(data=data)
+            state = _reordered(state, input.unsorted_indices)
+        else:
+            output, state = self._run_padded(input, hx)
+        return output, state if self.mode == "LSTM" else state[0]
+
+    def _start(self, hx: Any, input: Tensor, *batch: int) -> State:
+        widths = [self.proj_size or self.hidden_size, *[self.hidden_size] * (self.mode == "LSTM")]
+        shapes = [(self.num_layers * len(self._directions()), *batch, width) for width in widths]
+        return starting_state(self._get_name(), hx, shapes, input)
+
+    def _run_padded(self, input: Tensor, hx: Any) -> tuple[Tensor, State]:
+        self._check_shape(input, (2, 3))
+        if input.dim() == 2:
+            start = tuple(part.unsqueeze(1) for part in self._start(hx, input))
+            output, state = self._run(input, [1] * len(input), start)
+            return output, tuple(part.squeeze(1) for part in state)
+        if self.batch_first:
+            input = input.transpose(0, 1)
+        steps, batch, _ = input.shape
+        data, state = self._run(input.flatten(0, 1), [batch] * steps, self._start(hx, input, batch))
+        output = data.unflatten(0, (steps, batch))
+        return output.transpose(0, 1) if self.batch_first else output, state
+
+    def _run(self, data: Tensor, batch_sizes: list[int], start: State) -> tuple[Tensor, State]:
+        if not batch_sizes:
+            raise RuntimeError(f"{self._get_name()}: the sequences have no steps")
+        starts = zip(*(part.unbind() for part in start), strict=True)
+        ends = []
+        for layer in range(self.num_layers):
+            if layer and self.dropout:
+                data = F.dropout(data, self.dropout, self.training)
+            outputs = []
+            for direction in self._directions():
+                # By name each time, since wrappers such as weight_norm replace the attributes.
+                weights = Weights._make(
+                    getattr(self, f"{kind}_l{layer}{direction}", None) for kind in Weights._fields
+                )
+                output, end = scan(
+                    self.mode, data, batch_sizes, next(starts), weights, bool(direction)
+                )
+                outputs.append(output)
+                ends.append(end)
+            data = gotensor.cat(outputs, 1) if self.bidirectional else outputs[0]
+        return data, tuple(gotensor.stack(parts) for parts in zip(*ends, strict=True))
+
+    def extra_repr(self) -> str:
+        return self._describe(
+            proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False
+        )
+
+
+def _reordered(state: State, order: Tensor | None) -> State:
+    return state if order is None else tuple(part.index_select(1, order) for part in state)
+
+
+class RNN(RNNBase):
+    """Elman layers: the state is tanh or relu of a linear map of the input and the last state."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            _plain_mode(nonlinearity), input_size, hidden_size, num_layers, *args, **kwargs
+        )
+        self.nonlinearity = nonlinearity
+
+
+class GRU(RNNBase):
+    """Gated recurrent units. The arguments are those of RNNBase after mode."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__("GRU", *args, **kwargs)
+
+
+class LSTM(RNNBase):
+    """Long short-term memory, whose state is (hidden, cell). proj_size narrows the hidden one.
+
+    The arguments are those of RNNBase after mode.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__("LSTM", *args, **kwargs)
+
+
+class RNNCellBase(_Recurrent):
+    """The parameters of one step of a recurrent layer with num_chunks gates."""
+
+    bias_ih: Parameter
+    bias_hh: Parameter
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool,
+        num_chunks: int,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__()
+        self.input_size = input_size
+        self.hidden_size = hidden_size
+        self.bias = bias
+        gates = num_chunks * hidden_size
+        weight = gotensor.empty(gates, input_size, device=device, dtype=dtype)
+        self.weight_ih = Parameter(weight)
+        self.weight_hh = Parameter(weight.new_empty(gates, hidden_size))
+        for name in ("bias_ih", "bias_hh"):
+            self.register_parameter(name, Parameter(weight.new_empty(gates)) if bias else None)
+        self.reset_parameters()
+
+    def _step(self, mode: str, input: Tensor, hx: Any) -> State:
+        self._check_shape(input, (1, 2))
+        shapes = [(*input.shape[:-1], self.hidden_size)] * (2 if mode == "LSTM" else 1)
+        state = starting_state(self._get_name(), hx, shapes, input)
+        weights = Weights(self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
+        return advance(mode, F.linear(input, self.weight_ih, self.bias_ih), state, weights)
+
+    def extra_repr(self) -> str:
+        return self._describe(bias=True)
+
+
+class RNNCell(RNNCellBase):
+    """One step of an RNN, for an input of ([batch,] features)."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        nonlinearity: str = "tanh",
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, 1, device, dtype)
+        self.nonlinearity = nonlinearity
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        return self._step(_plain_mode(self.nonlinearity), input, hx)[0]
+
+    def extra_repr(self) -> str:
+        return self._describe(bias=True, nonlinearity="tanh")
+
+
+class GRUCell(RNNCellBase):
+    """One step of a GRU, for an input of ([batch,] features)."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, 3, device, dtype)
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        return self._step("GRU", input, hx)[0]
+
+
+class LSTMCell(RNNCellBase):
+    """One step of an LSTM, for an input of ([batch,] features) and a state of (hidden, cell)."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, 4, device, dtype)
+
+    def forward(self, input: Tensor, hx: State | None = None) -> State:
+        return self._step("LSTM", input, hx)
