@@ -1,0 +1,1 @@
+"""The parts of DataLoader. Programs import `collate` and `worker` by these paths."""

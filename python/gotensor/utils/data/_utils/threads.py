@@ -1,0 +1,90 @@
+"""A loader's worker as a thread."""
+
+from __future__ import annotations
+
+import threading
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from gotensor import _C
+from gotensor.utils.data._utils.worker import _Job, _Result, _Task
+from gotensor.utils.data.dataset import Dataset
+
+_SECONDS_TO_STOP = 5
+
+
+def own_copy(dataset: Any, made: dict[int, Any]) -> Any:
+    """A dataset, and those that it wraps, with attributes of their own but the same values.
+
+    A worker may then assign to it, as to a process's copy. copy.copy would call `__getattr__` and
+    `__getstate__`, which datasets written for fork don't expect.
+    """
+    cls = type(dataset)
+    # A copy's __del__ would close what the original still uses.
+    if not hasattr(dataset, "__dict__") or hasattr(cls, "__del__"):
+        return dataset
+    if id(dataset) in made:
+        return made[id(dataset)]
+    try:
+        twin = made[id(dataset)] = object.__new__(cls)
+    except TypeError:  # Its content is in a built-in base, such as list or Tensor.
+        return dataset
+    state: Any = object.__getstate__(dataset)
+    attributes, slots = state if isinstance(state, tuple) else (state, {})
+    vars(twin).update({name: _member(value, made) for name, value in (attributes or {}).items()})
+    for name, value in slots.items():
+        object.__setattr__(twin, name, _member(value, made))
+    return twin
+
+
+def _member(value: Any, made: dict[int, Any]) -> Any:
+    if isinstance(value, Dataset):
+        return own_copy(value, made)
+    if type(value) in (list, tuple) and value and isinstance(value[0], Dataset):
+        return type(value)(_member(item, made) for item in value)
+    if type(value) is dict and isinstance(next(iter(value.values()), None), Dataset):
+        return {key: _member(item, made) for key, item in value.items()}
+    return value
+
+
+class ThreadWorker:
+    def __init__(self, job: _Job) -> None:
+        self._tasks: SimpleQueue[_Task | None] = SimpleQueue()
+        self._results: SimpleQueue[_Result] = SimpleQueue()
+        self._stopping = False
+        self._thread = threading.Thread(
+            target=self._serve,
+            args=(job, _C.is_grad_enabled(), _C._thread_default_device()),
+            name=f"DataLoader worker {job.info.id}",
+            daemon=True,
+        )
+        self._thread.start()
+
+    def _serve(self, job: _Job, grad_enabled: bool, device: _C.device | None) -> None:
+        _C._swap_grad_enabled(grad_enabled)
+        _C.set_default_device(device)
+        _C._use_thread_generator(_C.Generator().manual_seed(job.info.seed))
+        try:
+            job.start()
+            while (task := self._tasks.get()) is not None and not self._stopping:
+                self._results.put(job.run(task))
+        finally:
+            _C._use_thread_generator(None)
+
+    def send(self, task: _Task) -> None:
+        self._tasks.put(task)
+
+    def receive(self, timeout: float | None) -> _Result | None:
+        try:
+            return self._results.get(timeout=timeout)
+        except Empty:
+            return None
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._tasks.put(None)
+
+    def join(self) -> None:
+        # The collector may finalize a loader on any thread, this one included.
+        if self._thread is not threading.current_thread():
+            self._thread.join(_SECONDS_TO_STOP)

@@ -1,0 +1,162 @@
+"""The loader: a dataset, an order and a way to batch, as one iterable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
+from typing import Any, Generic, TypeVar
+
+from gotensor._C import Generator
+from gotensor.utils.data._utils.collate import default_collate, default_convert
+from gotensor.utils.data._utils.passes import InlinePass, WorkerPass
+from gotensor.utils.data._utils.worker import get_worker_info
+from gotensor.utils.data.dataset import Dataset, IterableDataset
+from gotensor.utils.data.sampler import (
+    BatchSampler,
+    RandomSampler,
+    Sampler,
+    SequentialSampler,
+    _batch_count,
+)
+
+__all__ = [
+    "BatchSampler",
+    "DataLoader",
+    "Dataset",
+    "IterableDataset",
+    "RandomSampler",
+    "Sampler",
+    "SequentialSampler",
+    "default_collate",
+    "default_convert",
+    "get_worker_info",
+]
+
+_Sample = TypeVar("_Sample", covariant=True)
+# The samplers are made from these, so a later change would be ignored.
+_FIXED = {"batch_sampler", "batch_size", "dataset", "drop_last", "persistent_workers", "sampler"}
+
+
+class _Endless(Sampler[Any]):
+    """A stream has no indices, and ends by itself."""
+
+    def __iter__(self) -> Iterator[None]:
+        return repeat(None)
+
+
+def _refuse(reason: str, **given: object) -> None:
+    if names := [name for name, is_given in given.items() if is_given]:
+        raise ValueError(f"DataLoader: {' and '.join(names)} {reason}")
+
+
+class DataLoader(Generic[_Sample]):
+    """Batches of a dataset's samples; with `batch_size=None`, the samples themselves.
+
+    `num_workers` threads each keep `prefetch_factor` batches ready. With
+    `multiprocessing_context="spawn"` they are processes. Batches always come in order.
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[list[Any]] | None = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[Any], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], object] | None = None,
+        multiprocessing_context: Any = None,
+        generator: Generator | None = None,
+        *,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
+        pin_memory_device: str = "",
+        in_order: bool = True,
+    ) -> None:
+        _refuse("can't be negative", num_workers=num_workers < 0, timeout=timeout < 0)
+        _refuse(
+            "must be positive", prefetch_factor=prefetch_factor is not None and prefetch_factor < 1
+        )
+        if num_workers == 0:
+            _refuse(
+                "can't go with num_workers=0",
+                prefetch_factor=prefetch_factor,
+                persistent_workers=persistent_workers,
+                multiprocessing_context=multiprocessing_context,
+            )
+        order = {"shuffle": shuffle, "sampler": sampler is not None}
+        if isinstance(dataset, IterableDataset):
+            _refuse(
+                "can't go with an IterableDataset", **order, batch_sampler=batch_sampler is not None
+            )
+            sampler = _Endless()
+        elif sampler is not None:
+            _refuse("can't go with a sampler", shuffle=shuffle)
+        elif shuffle:
+            sampler = RandomSampler(dataset, generator=generator)
+        else:
+            sampler = SequentialSampler(dataset)
+        self.sampler: Any = sampler
+        if batch_sampler is not None:
+            sizes = {"batch_size": batch_size != 1, "drop_last": drop_last}
+            _refuse("can't go with a batch_sampler", **order, **sizes)
+            batch_size = None
+        elif batch_size is None:
+            _refuse("can't go with batch_size=None", drop_last=drop_last)
+        else:
+            batch_sampler = BatchSampler(self.sampler, batch_size, drop_last)
+        if collate_fn is None:
+            collate_fn = default_convert if batch_sampler is None else default_collate
+
+        self.dataset = dataset
+        self.batch_size = batch_size
+        self.batch_sampler: Any = batch_sampler
+        self.num_workers = num_workers
+        self.collate_fn = collate_fn
+        self.pin_memory = pin_memory
+        self.drop_last = drop_last
+        self.timeout = timeout
+        self.worker_init_fn = worker_init_fn
+        self.multiprocessing_context = multiprocessing_context
+        self.generator = generator
+        self.prefetch_factor = (prefetch_factor or 2) if num_workers else None
+        self.persistent_workers = persistent_workers
+        self.pin_memory_device = pin_memory_device
+        self.in_order = in_order
+        self._spawns()
+        self._iterator: WorkerPass | None = None
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in _FIXED and "_iterator" in vars(self):
+            raise ValueError(f"a DataLoader's {name} can't be changed: make a new loader")
+        super().__setattr__(name, value)
+
+    def _spawns(self) -> bool:
+        """Whether workers are processes. Go doesn't survive a fork, so that gives threads."""
+        method = self.multiprocessing_context
+        if hasattr(method, "get_start_method"):
+            method = method.get_start_method()
+        if method not in (None, "fork", "forkserver", "spawn"):
+            error = ValueError if isinstance(method, str) else TypeError
+            raise error(f"multiprocessing_context must be such as 'spawn', got {method!r}")
+        return method in ("forkserver", "spawn")
+
+    def __iter__(self) -> Iterator[Any]:
+        if self.num_workers == 0:
+            return InlinePass(self)
+        if not self.persistent_workers:
+            return WorkerPass(self)
+        if self._iterator is None:
+            self._iterator = WorkerPass(self)
+        else:
+            self._iterator.restart()
+        return self._iterator
+
+    def __len__(self) -> int:
+        if isinstance(self.dataset, IterableDataset):
+            return _batch_count(self.dataset, self.batch_size or 1, self.drop_last)
+        return len(self.sampler if self.batch_sampler is None else self.batch_sampler)

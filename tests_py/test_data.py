@@ -1,0 +1,159 @@
+import collections
+import os
+import threading
+
+import numpy as np
+import pytest
+
+import gotensor
+from gotensor.utils import data
+from gotensor.utils.data import DataLoader
+
+Pair = collections.namedtuple("Pair", "left right")
+
+
+class Span(data.IterableDataset):
+    start, stop = 0, 6
+
+    def __iter__(self):
+        return iter(range(self.start, self.stop))
+
+
+class Computed(data.Dataset):
+    def __init__(self, sample, length=4):
+        self.sample, self.length = sample, length
+
+    def __getitem__(self, index):
+        return self.sample(index)
+
+    def __len__(self):
+        return self.length
+
+
+def lists(loader):
+    return [batch.tolist() for batch in loader]
+
+
+def workers():
+    return [thread for thread in threading.enumerate() if thread.name.startswith("DataLoader")]
+
+
+def test_collation_keeps_the_containers():
+    samples = [{"a": Pair(i, 0.5), "b": (np.full(2, i, "f4"), "text")} for i in range(2)]
+    batch = data.default_collate(samples)
+    assert (batch["a"].left.tolist(), batch["a"].right.dtype) == ([0, 1], gotensor.float64)
+    assert (batch["b"][0].tolist(), batch["b"][1]) == ([[0, 0], [1, 1]], ("text", "text"))
+    assert samples[0]["a"] == (0, 0.5)
+    with pytest.raises(RuntimeError, match="one length"):
+        data.default_collate([[1], [1, 2]])
+    with pytest.raises(TypeError, match="NoneType"):
+        data.default_collate([None])
+
+
+def test_datasets_join_and_split():
+    joined = data.TensorDataset(gotensor.arange(2)) + data.StackDataset([5, 6, 7])
+    assert [int(joined[index][0]) for index in (0, 1, 2, -1)] == [0, 1, 5, 7]
+    assert list(Span() + Span()) == [*range(6)] * 2
+    assert next(iter(DataLoader(data.StackDataset(a=[1, 2]), 2)))["a"].tolist() == [1, 2]
+    parts = data.random_split(range(11), [0.3, 0.3, 0.4])
+    assert list(map(len, parts)) == [4, 3, 4]
+    assert sorted(sample for part in parts for sample in part) == [*range(11)]
+
+
+def test_a_subclass_of_subset_is_asked_for_its_samples():
+    class Doubled(data.Subset):
+        def __getitem__(self, index):
+            return 2 * super().__getitem__(index)
+
+    assert lists(DataLoader(Doubled(range(9), [3, 4]), 2)) == [[6, 8]]
+
+
+@pytest.mark.parametrize("count", [0, 3])
+def test_batches_come_in_order(count):
+    assert lists(DataLoader(range(5), 2, num_workers=count)) == [[0, 1], [2, 3], [4]]
+    assert len(DataLoader(range(5), 2, drop_last=True, num_workers=count)) == 2
+    assert not workers()
+
+
+def test_each_worker_has_its_own_dataset_and_generator():
+    def shard(number):
+        info = data.get_worker_info()
+        assert gotensor.initial_seed() == info.seed
+        gotensor.manual_seed(1)
+        span = info.dataset.datasets[0]
+        span.start, span.stop = [(0, 1), (1, 6)][number]
+
+    gotensor.manual_seed(7)
+    loader = DataLoader(data.ChainDataset([Span()]), 2, num_workers=2, worker_init_fn=shard)
+    assert lists(loader) == [[0], [1, 2], [3, 4], [5]]
+    assert list(loader.dataset) == [*range(6)]
+    assert (gotensor.initial_seed(), data.get_worker_info()) == (7, None)
+
+
+def test_an_exception_reaches_the_caller_and_the_pass_goes_on():
+    batches = iter(DataLoader(Computed(lambda index: 6 // index), None, num_workers=2))
+    with pytest.raises(ZeroDivisionError, match="worker 0"):
+        next(batches)
+    assert list(batches) == [6, 3, 2]
+    with pytest.raises(ZeroDivisionError):
+        list(DataLoader(range(2), num_workers=1, worker_init_fn=lambda number: 1 / number))
+
+
+def test_leaving_a_pass_stops_its_workers():
+    before = set(workers())
+    assert next(iter(DataLoader(range(99), num_workers=2))) == 0
+    assert set(workers()) <= before
+
+
+def test_a_slow_worker_times_out():
+    go = threading.Event()
+    batches = iter(DataLoader(Computed(lambda _: go.wait(), 1), num_workers=1, timeout=0.01))
+    with pytest.raises(RuntimeError, match="no batch"):
+        next(batches)
+    go.set()
+
+
+def test_processes_pass_on_batches_exceptions_and_their_death():
+    spawned = {"num_workers": 1, "multiprocessing_context": "spawn"}
+    samples = [gotensor.ones(2), None, gotensor.zeros(100_000)]
+    batches = iter(DataLoader(samples, **spawned))
+    assert next(batches).tolist() == [[1, 1]]
+    with pytest.raises(TypeError, match="NoneType"):
+        next(batches)
+    assert [batch.shape for batch in batches] == [(1, 100_000)]
+    with pytest.raises(RuntimeError, match="exit code 3"):
+        list(DataLoader([3], None, collate_fn=os._exit, **spawned))
+
+
+@pytest.mark.parametrize("count", [0, 1])
+@pytest.mark.filterwarnings("ignore:pin_memory")
+def test_shuffling_and_pinning_work_under_any_default_type(device, count):
+    dataset = data.TensorDataset(gotensor.arange(4), gotensor.arange(4, device=device))
+    gotensor.manual_seed(0)
+    [want] = lists(DataLoader(range(4), 4, shuffle=True))
+    gotensor.set_default_tensor_type(gotensor.ones(1, device=device).type())
+    try:
+        gotensor.manual_seed(0)
+        [(first, second)] = DataLoader(dataset, 4, True, pin_memory=True, num_workers=count)
+        assert len(list(data.WeightedRandomSampler([1, 2], 3))) == 3
+    finally:
+        gotensor.set_default_tensor_type(gotensor.FloatTensor)
+    assert first.tolist() == second.tolist() == want
+    assert first.is_pinned() == gotensor.cuda.is_available()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"batch_size": 0},
+        {"num_workers": -1},
+        {"persistent_workers": True},
+        {"shuffle": True, "sampler": [0]},
+        {"batch_size": 2, "batch_sampler": [[0]]},
+        {"batch_size": None, "drop_last": True},
+        {"num_workers": 1, "multiprocessing_context": "other"},
+    ],
+)
+def test_contradictory_options_are_named(options):
+    with pytest.raises(ValueError, match="|".join(options)):
+        DataLoader(range(2), **options)
