@@ -4,7 +4,9 @@ import gzip
 import io
 import os
 import pickle
+import weakref
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -70,6 +72,17 @@ def test_code_runs_only_when_trusted(zipped):
         loaded(data)
     assert loaded(data, weights_only=False) == os.getpid()
     assert loaded(data, pickle_module=pickle) == os.getpid()
+
+
+def test_another_pickle_module_loads_tensors():
+    other = SimpleNamespace(Unpickler=pickle.Unpickler)
+    assert loaded(saved(gotensor.ones(2)), pickle_module=other).tolist() == [1, 1]
+
+
+@formats
+def test_loaded_memory_is_freed_with_its_tensor(zipped):
+    storage = weakref.ref(loaded(saved(gotensor.ones(2), zipped)).untyped_storage())
+    assert storage() is None
 
 
 def test_a_file_cannot_change_a_class_or_hold_object_arrays():

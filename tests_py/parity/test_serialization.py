@@ -62,6 +62,11 @@ def test_models_and_generators_cross_over(writer, reader):
 
 
 @both_ways
+def test_named_results_cross_over(writer, reader):
+    assert passed(writer.tensor([1, 3]).max(0), writer, reader, weights_only=False).values == 3
+
+
+@both_ways
 def test_training_resumes(writer, reader):
     def start(lib):
         model = lib.nn.Linear(3, 2)

@@ -42,6 +42,9 @@ def find(module: str, name: str) -> object:
         return _MOVED[module, name]
     if name.partition(".")[0] == "torch":
         return reduce(getattr, name.split(".")[1:], gotensor)
+    if module == "torch.return_types":  # PyTorch adds a dict of further fields, always empty.
+        cls = getattr(gotensor.return_types, name)
+        return lambda results, further=None: cls(results)
     homes = [_MOVED_MODULES.get(module, module)]
     if module.startswith("torch.nn.modules."):
         homes.append("torch.nn")

@@ -12,6 +12,7 @@ from gotensor._C import Tensor
 from gotensor._size import Size
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
+from gotensor.return_types import _Results
 from gotensor.serialization import _names
 from gotensor.storage import TypedStorage, UntypedStorage
 
@@ -83,8 +84,8 @@ class _Pickler(pickle._Pickler):
             return _reduce_tensor(obj)
         if isinstance(obj, Module):
             return _reduce_module(obj, self.proto)
-        if isinstance(obj, Size):
-            return Size, (tuple(obj),)
+        if isinstance(obj, Size | _Results) and _names.name_of(type(obj)):
+            return type(obj), (tuple(obj),)
         if isinstance(obj, _C.layout):
             return _utils._get_layout, (str(obj),)
         if isinstance(obj, _C.Generator):

@@ -127,16 +127,20 @@ def loads(
     trusted: bool,
     options: dict[str, Any],
 ) -> Any:
-    cls = _Trusting if trusted else _Wary
+    cls: Any = _Trusting if trusted else _Wary
     if pickle_module not in (None, pickle):
         cls = _renaming(pickle_module.Unpickler)
-    unpickler: Any = cls(io.BytesIO(checkpoint.pickle), **{"encoding": "utf-8", **options})
-    unpickler.persistent_load = storages = _Storages(checkpoint, map_location)
+    storages = _Storages(checkpoint, map_location)
+    # An unpickler written in C looks for this hook as it is made.
+    cls = type("Unpickler", (cls,), {"persistent_load": lambda _, reference: storages(reference)})
+    unpickler = cls(io.BytesIO(checkpoint.pickle), **{"encoding": "utf-8", **options})
     try:
         result = unpickler.load()
     except UnicodeDecodeError as error:
         error.add_note('A checkpoint that Python 2 wrote may need load(..., encoding="latin1").')
         raise
+    finally:
+        del cls.persistent_load  # A class waits for the collector, and the storages shouldn't.
     if storages.missing_devices:
         warnings.warn(
             f"the checkpoint was saved from {', '.join(sorted(storages.missing_devices))}, which "
@@ -152,4 +156,4 @@ def _renaming(base: Any) -> Any:
             return _names.find(module, name)
         return base.find_class(self, module, name)
 
-    return type("Unpickler", (base,), {"find_class": find_class, "persistent_load": None})
+    return type("Unpickler", (base,), {"find_class": find_class})

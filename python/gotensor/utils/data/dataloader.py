@@ -100,7 +100,6 @@ class DataLoader(Generic[_Sample]):
             sampler = RandomSampler(dataset, generator=generator)
         else:
             sampler = SequentialSampler(dataset)
-        self.sampler: Any = sampler
         if batch_sampler is not None:
             sizes = {"batch_size": batch_size != 1, "drop_last": drop_last}
             _refuse("can't go with a batch_sampler", **order, **sizes)
@@ -108,12 +107,13 @@ class DataLoader(Generic[_Sample]):
         elif batch_size is None:
             _refuse("can't go with batch_size=None", drop_last=drop_last)
         else:
-            batch_sampler = BatchSampler(self.sampler, batch_size, drop_last)
+            batch_sampler = BatchSampler(sampler, batch_size, drop_last)
         if collate_fn is None:
             collate_fn = default_convert if batch_sampler is None else default_collate
 
         self.dataset = dataset
         self.batch_size = batch_size
+        self.sampler: Any = sampler
         self.batch_sampler: Any = batch_sampler
         self.num_workers = num_workers
         self.collate_fn = collate_fn
