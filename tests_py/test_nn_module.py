@@ -282,3 +282,18 @@ def test_a_module_prints_as_an_outline():
         "  )\n"
         ")"
     )
+
+
+def test_a_backward_hook_sees_a_second_derivative_through_and_keeps_no_module_alive():
+    layer, seen = nn.Tanh(), []
+    layer.register_full_backward_hook(lambda _, grad_input, __: seen.append(grad_input[0].item()))
+    x = gotensor.tensor(0.5, requires_grad=True)
+    (slope,) = gotensor.autograd.grad(layer(x), x, create_graph=True)
+    slope.backward()
+    assert seen == [slope.item()]
+    assert x.grad.item() == pytest.approx(-2 * x.tanh().item() * slope.item())
+
+    alive = weakref.ref(layer)
+    del layer, slope
+    gc.collect()
+    assert alive() is None

@@ -125,3 +125,53 @@ def test_optimizer(name, options, sparse):
         return table.weight, repr(o), None if name == "SGD" else o.state_dict()
 
     compare(run)
+
+
+@pytest.mark.parametrize("search", [None, "strong_wolfe"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"lr": 0.01, "max_iter": 4},
+        {"history_size": 2, "max_eval": 6},
+        {"lr": 0.5, "max_iter": 1},
+    ],
+)
+def test_lbfgs(search, options):
+    def run(library):
+        x, unused = (library.randn(n, dtype=library.float64, requires_grad=True) for n in (4, 2))
+        o = library.optim.LBFGS([x, unused], line_search_fn=search, **options)
+        losses = []
+
+        def rosenbrock():
+            o.zero_grad()
+            losses.append((10 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum())
+            losses[-1].backward()
+            return losses[-1]
+
+        return [o.step(rosenbrock) for _ in range(3)], losses, x, repr(o), o.state[x]["n_iter"]
+
+    compare(run, 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, {}) for name in ("Adadelta", "Adamax", "AdamW")),
+        ("SGD", {"momentum": 0.9}),
+        ("Adam", {"amsgrad": True}),
+        ("RMSprop", {"centered": True, "momentum": 0.5}),
+        ("Adagrad", {"initial_accumulator_value": 0.5}),
+    ],
+)
+def test_complex_parameter(name, options):
+    def run(library):
+        z = library.tensor([1 + 2j, -3j], requires_grad=True)
+        o = getattr(library.optim, name)([z], lr=0.1, **options)
+        for _ in range(3):
+            o.zero_grad()
+            (z - 1).abs().square().sum().backward()
+            o.step()
+        return z, o.state_dict()
+
+    compare(run)

@@ -27,6 +27,8 @@ __all__ = [
     "normal",
     "normal_",
     "ones_",
+    "orthogonal",
+    "orthogonal_",
     "sparse",
     "sparse_",
     "trunc_normal_",
@@ -191,6 +193,24 @@ def kaiming_normal_(
     return normal_(tensor, 0, _kaiming_deviation(tensor, a, mode, nonlinearity), generator)
 
 
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Any = None) -> Tensor:
+    """Draws orthonormal rows, or columns if those are fewer, times gain.
+
+    The dimensions after the first count as one.
+    """
+    if tensor.dim() < 2:
+        raise ValueError(f"orthogonal_: expected 2 or more dimensions, got {tensor.dim()}")
+    if tensor.numel() == 0:
+        return tensor
+    drawn = tensor.new_empty(tensor.shape).normal_(generator=generator).flatten(1)
+    wide = drawn.size(0) < drawn.size(1)
+    q, r = gotensor.linalg.qr(drawn.t() if wide else drawn)
+    # With these signs, every orthogonal matrix is equally likely.
+    q = q * r.diagonal().sign()
+    with gotensor.no_grad():
+        return tensor.copy_((q.t() if wide else q).reshape(tensor.shape) * gain)
+
+
 def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Any = None) -> Tensor:
     """Draws a matrix normally, and then zeroes the share sparsity of each column at random.
 
@@ -263,6 +283,7 @@ eye = _old_name(eye_)
 kaiming_normal = _old_name(kaiming_normal_)
 kaiming_uniform = _old_name(kaiming_uniform_)
 normal = _old_name(normal_)
+orthogonal = _old_name(orthogonal_)
 sparse = _old_name(sparse_)
 uniform = _old_name(uniform_)
 xavier_normal = _old_name(xavier_normal_)

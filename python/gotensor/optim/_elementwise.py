@@ -79,8 +79,33 @@ class ElementwiseOptimizer(Optimizer):
                         if gradient.is_sparse:
                             self._check_sparse(options)
                         uphill = gradient.neg() if options.maximize else gradient
-                        self._update(parameter, uphill, options)
+                        if parameter.is_complex():
+                            self._update_complex(parameter, uphill, options)
+                        else:
+                            self._update(parameter, uphill, options)
         return loss
+
+    def _update_complex(
+        self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace
+    ) -> None:
+        """Updates the real and imaginary parts as separate elements. The state stays complex."""
+        if gradient.is_sparse:
+            raise NotImplementedError("a complex parameter can't take a sparse gradient")
+        parts = gotensor.view_as_real(parameter)
+        state = self.state[parameter]
+        self.state[parts] = {
+            key: value if key == "step" or value is None else gotensor.view_as_real(value)
+            for key, value in state.items()
+        }
+        try:
+            self._update(parts, gotensor.view_as_real(gradient.resolve_conj()), options)
+        finally:
+            updated = self.state.pop(parts)
+        for key, value in updated.items():
+            if state.get(key) is None:
+                state[key] = (
+                    value if key == "step" or value is None else gotensor.view_as_complex(value)
+                )
 
     def _check_sparse(self, options: SimpleNamespace) -> None:
         name = type(self).__name__

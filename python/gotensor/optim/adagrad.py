@@ -51,7 +51,10 @@ class Adagrad(ElementwiseOptimizer):
         state = self.state[parameter]
         if not state:
             state["step"] = step_counter()
-            state["sum"] = gotensor.full_like(parameter, self.defaults["initial_accumulator_value"])
+            start = self.defaults["initial_accumulator_value"]
+            state["sum"] = gotensor.full_like(
+                parameter, complex(start, start) if parameter.is_complex() else start
+            )
         return state
 
     def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from gotensor.nn.modules._backward_hooks import BackwardHooks
 from gotensor.utils.hooks import RemovableHandle
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ TABLES = (
     "_forward_hooks",
     "_forward_hooks_with_kwargs",
     "_forward_hooks_always_called",
+    "_backward_pre_hooks",
+    "_backward_hooks",
 )
 
 _keys = itertools.count()
@@ -38,6 +41,14 @@ def register(
         option[key] = True
     # Unlike a closure, a partial follows its module through pickle and deepcopy.
     return RemovableHandle(functools.partial(_forget, key, hooks, *options))
+
+
+def register_backward(module: "Module", hook: Hook, prepend: bool, full: bool) -> RemovableHandle:
+    """Adds a hook to the table that full backward hooks and the older kind share."""
+    if module._backward_hooks and bool(module._is_full_backward_hook) != full:
+        raise RuntimeError("a module can't have both full backward hooks and the older kind")
+    module._is_full_backward_hook = full
+    return register(module._backward_hooks, hook, prepend, [])
 
 
 def _forget(key: int, *tables: dict[int, Any]) -> None:
@@ -60,6 +71,8 @@ def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, A
         # The tables are copied because a hook may remove itself.
         for key, hook in list(module._forward_pre_hooks.items()):
             args, kwargs = _run_before(module, key, hook, args, kwargs)
+        backward = BackwardHooks(module)
+        args = backward.watch_inputs(args)
         output = module.forward(*args, **kwargs)
         for key, hook in list(module._forward_hooks.items()):
             output = run_after(key, hook)
@@ -72,7 +85,7 @@ def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, A
                     message = f"an always_call hook raised {error!r} after an earlier error"
                     warnings.warn(message, stacklevel=3)
         raise
-    return output
+    return backward.watch_output(output)
 
 
 def _run_before(

@@ -31,6 +31,9 @@ class Module(Tree):
     _forward_hooks: OrderedDict[int, Hook]
     _forward_hooks_with_kwargs: dict[int, bool]
     _forward_hooks_always_called: dict[int, bool]
+    _backward_pre_hooks: OrderedDict[int, Hook]
+    _backward_hooks: OrderedDict[int, Hook]
+    _is_full_backward_hook: bool | None
 
     # Saved with the state dict, so that _load_from_state_dict can tell older layouts.
     _version: int = 1
@@ -49,7 +52,12 @@ class Module(Tree):
     forward: Callable[..., Any] = _missing_forward
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if self._forward_hooks or self._forward_pre_hooks:
+        if (
+            self._forward_hooks
+            or self._forward_pre_hooks
+            or self._backward_hooks
+            or self._backward_pre_hooks
+        ):
             return _hooks.call_with_hooks(self, args, kwargs)
         return self.forward(*args, **kwargs)
 
@@ -80,6 +88,21 @@ class Module(Tree):
         if always_call:
             options.append(self._forward_hooks_always_called)
         return _hooks.register(self._forward_hooks, hook, prepend, options)
+
+    def register_full_backward_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        """Calls hook(module, grad_output) as backward gets here. A result replaces it."""
+        return _hooks.register(self._backward_pre_hooks, hook, prepend, [])
+
+    def register_full_backward_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        """Calls hook(module, grad_input, grad_output) as backward leaves the module.
+
+        grad_input is for the positional arguments, and a result other than None replaces it.
+        """
+        return _hooks.register_backward(self, hook, prepend, full=True)
+
+    def register_backward_hook(self, hook: Hook) -> RemovableHandle:
+        """The older kind of hook, whose gradients are those of forward's last operator."""
+        return _hooks.register_backward(self, hook, prepend=False, full=False)
 
     def apply(self, fn: Callable[["Module"], object]) -> Self:
         """Calls fn on every module below this one and then on this one."""
@@ -269,6 +292,7 @@ def _blank_attributes() -> dict[str, Any]:
         "_buffers": {},
         "_modules": {},
         "_non_persistent_buffers_set": set(),
+        "_is_full_backward_hook": None,
         **{table: OrderedDict() for table in _hooks.TABLES},
     }
 

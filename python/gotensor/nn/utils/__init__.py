@@ -2,5 +2,19 @@
 
 from gotensor.nn.utils import rnn
 from gotensor.nn.utils.clip_grad import clip_grad_norm, clip_grad_norm_, clip_grad_value_
+from gotensor.nn.utils.convert_parameters import parameters_to_vector, vector_to_parameters
+from gotensor.nn.utils.spectral_norm import remove_spectral_norm, spectral_norm
+from gotensor.nn.utils.weight_norm import remove_weight_norm, weight_norm
 
-__all__ = ["clip_grad_norm", "clip_grad_norm_", "clip_grad_value_", "rnn"]
+__all__ = [
+    "clip_grad_norm",
+    "clip_grad_norm_",
+    "clip_grad_value_",
+    "parameters_to_vector",
+    "remove_spectral_norm",
+    "remove_weight_norm",
+    "rnn",
+    "spectral_norm",
+    "vector_to_parameters",
+    "weight_norm",
+]

@@ -1,0 +1,82 @@
+"""Holding a weight's greatest singular value at one."""
+
+from typing import Any, TypeVar
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.nn import functional as F
+from gotensor.nn.modules.conv import _ConvTransposeNd
+from gotensor.nn.modules.module import Module
+from gotensor.nn.utils._computed import ComputedWeight
+
+__all__ = ["remove_spectral_norm", "spectral_norm"]
+
+_M = TypeVar("_M", bound=Module)
+
+
+class SpectralNorm(ComputedWeight):
+    """Computes a weight from NAME_orig and estimates of its first singular vectors."""
+
+    _suffixes = ("_orig", "_u", "_v")
+
+    def __init__(self, name: str, n_power_iterations: int, dim: int, eps: float) -> None:
+        self.name = name
+        self.n_power_iterations = n_power_iterations
+        self.dim = dim
+        self.eps = eps
+
+    def _matrix(self, weight: Tensor) -> Tensor:
+        return weight.movedim(self.dim, 0).reshape(weight.size(self.dim), -1)
+
+    def _unit(self, vector: Tensor) -> Tensor:
+        return F.normalize(vector, dim=0, eps=self.eps)
+
+    def compute_weight(self, module: Module) -> Tensor:
+        weight, u, v = self._sources(module)
+        # Copies, since a second call updates the vectors before this one's backward reads them.
+        return weight / u.clone().dot(self._matrix(weight).mv(v.clone()))
+
+    def __call__(self, module: Module, inputs: Any) -> None:
+        if module.training:
+            weight, u, v = self._sources(module)
+            with gotensor.no_grad():
+                matrix = self._matrix(weight)
+                for _ in range(self.n_power_iterations):
+                    v.copy_(self._unit(matrix.t().mv(u)))
+                    u.copy_(self._unit(matrix.mv(v)))
+        super().__call__(module, inputs)
+
+
+def spectral_norm(
+    module: _M,
+    name: str = "weight",
+    n_power_iterations: int = 1,
+    eps: float = 1e-12,
+    dim: int | None = None,
+) -> _M:
+    """Divides a parameter by its greatest singular value on each call of module.
+
+    Each call in training refines the estimate. dim is that of the outputs, and gives the rows.
+    """
+    if n_power_iterations < 1:
+        raise ValueError(
+            f"spectral_norm: n_power_iterations must be positive, got {n_power_iterations}"
+        )
+    if dim is None:
+        dim = 1 if isinstance(module, _ConvTransposeNd) else 0
+    hook = SpectralNorm(name, n_power_iterations, dim, eps)
+    weight = hook.original(module)
+    sizes = hook._matrix(weight).shape
+    hook.attach(module)
+    module.register_parameter(f"{name}_orig", weight)
+    for suffix, size in zip(("_u", "_v"), sizes, strict=True):
+        module.register_buffer(name + suffix, hook._unit(weight.new_empty(size).normal_()))
+    # Until the first call it shares the original's memory, so that initialisers still reach that.
+    setattr(module, name, weight.data)
+    return module
+
+
+def remove_spectral_norm(module: _M, name: str = "weight") -> _M:
+    """Turns the weight back into a parameter, with its normalised value."""
+    SpectralNorm.detach(module, name)
+    return module
