@@ -72,10 +72,12 @@ func (s *Scope) DefaultGenerator(on Device) *Generator {
 	return defaults.generators[on]
 }
 
-// ManualSeed seeds the default generator of every device.
+// ManualSeed seeds the default generator of every device, or only the scope's CPUGenerator if it has one.
 func (s *Scope) ManualSeed(seed uint64) {
 	s.DefaultGenerator(CPU()).Seed(seed)
-	s.SeedGPUs(seed)
+	if s.CPUGenerator == nil {
+		s.SeedGPUs(seed)
+	}
 }
 
 // SeedGPUs seeds the default generator of every GPU, without opening any.

@@ -107,7 +107,7 @@ def test_impossible_parameters_are_refused(draw):
         draw(gotensor.ones(2))
 
 
-def test_a_thread_can_have_its_own_default_generator():
+def test_a_thread_can_have_its_own_default_generator(device):
     from concurrent.futures import ThreadPoolExecutor
 
     def draw():
@@ -123,3 +123,4 @@ def test_a_thread_can_have_its_own_default_generator():
         drawn = pool.submit(draw).result()
     assert drawn == (5, gotensor.rand(3, generator=gotensor.Generator().manual_seed(5)).tolist())
     assert gotensor.equal(gotensor.get_rng_state(), before)
+    assert gotensor._C._generator_default(device).initial_seed() == 0

@@ -58,6 +58,11 @@ var generatorEntries = []entry{
 		run: useThreadGenerator,
 	},
 	{
+		forms: function, signature: "_manual_seed(int seed) -> None",
+		doc: "Seeds every default generator, or only the calling thread's if that has its own.",
+		run: func(c *call) { c.scope.ManualSeed(uint64(c.int(0))) },
+	},
+	{
 		forms: function, signature: "_seed_gpus(int seed) -> None",
 		doc: "Seeds the default generator of every GPU, without opening any.",
 		run: func(c *call) { c.scope.SeedGPUs(uint64(c.int(0))) },

@@ -76,8 +76,7 @@ default_generator = _current()
 
 def manual_seed(seed: SupportsInt) -> Generator:
     """Seed the default generator of every device, and return the CPU's."""
-    _C._seed_gpus(_signed(seed))
-    _current().manual_seed(int(seed))
+    _C._manual_seed(_signed(seed))
     return default_generator
 
 
