@@ -25,6 +25,7 @@ func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dr
 	if scale == nil {
 		scale = new(1 / math.Sqrt(float64(query.Size(-1))))
 	}
+	headsInside := dropout == 0 && !s.Tracks(mask) && keepsHeadsInside(query, key, value)
 	query, key, value = s.Cast(query, d.Compute()), s.Cast(key, d.Compute()), s.Cast(value, d.Compute())
 	if grouped {
 		key, value = repeatHeads(s, key, query.Size(-3)), repeatHeads(s, value, query.Size(-3))
@@ -37,7 +38,21 @@ func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dr
 	if blind != nil {
 		result = Where(s, blind, number(s, 0), result)
 	}
+	if headsInside {
+		return Transpose(s, s.Contiguous(Transpose(s, s.Cast(result, d), 1, 2)), 1, 2)
+	}
 	return s.Cast(result, d)
+}
+
+// keepsHeadsInside reports whether the query stores each position's heads together, and PyTorch's
+// fused kernel would give its result that layout. Programs then merge the heads with view.
+func keepsHeadsInside(query, key, value *Tensor) bool {
+	for _, t := range []*Tensor{query, key, value} {
+		if t.Rank() != 4 || t.Size(0) != query.Size(0) || t.Size(3) != query.Size(3) || t.Strides()[3] != 1 {
+			return false
+		}
+	}
+	return query.Strides()[1] < query.Strides()[2]
 }
 
 // maskScores also marks the queries that a mask lets see no key. Their scores are left as they are,

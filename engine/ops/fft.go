@@ -133,7 +133,7 @@ func (a fourierAxes) transform(s *Scope, t *Tensor, backwards bool, scale func(n
 func fourierComplex(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse bool) *Tensor {
 	d, scale := spectrumType(s, t), func(n int) float64 { return fourierScale(n, norm, inverse) }
 	result := axes.resolve(t, false).transform(s, s.Cast(t, dtype.Complex128), inverse, scale)
-	return s.Convert(result, engine.Conversion{DType: d, Copy: result == t})
+	return s.Contiguous(s.Convert(result, engine.Conversion{DType: d, Copy: result == t}))
 }
 
 // fourierFromReal is rfft or, as the inverse, ihfft, which is its conjugate.
@@ -144,7 +144,7 @@ func fourierFromReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse
 	d, scale := spectrumType(s, t), func(n int) float64 { return fourierScale(n, norm, inverse) }
 	others, dim, n := axes.resolve(t, false).splitLast()
 	t = alongAxis(s, s.Cast(t, dtype.Float64), dim, n, func(rows *Tensor) *Tensor { return halfDftOp(s, rows, scale(n)) })
-	if t = s.Cast(others.transform(s, t, false, scale), d); inverse {
+	if t = s.Contiguous(s.Cast(others.transform(s, t, false, scale), d)); inverse {
 		return Conj(s, t)
 	}
 	return t

@@ -56,6 +56,15 @@ func atLeastVector(s *Scope, t *Tensor) *Tensor {
 	return t
 }
 
+// packedImage returns t contiguous, unless it is a batch with its channels last. Layers lay their
+// results out so, and programs count on it when they call view.
+func packedImage(s *Scope, t *Tensor) *Tensor {
+	if t.HasFormat(engine.ChannelsLast) || t.HasFormat(engine.ChannelsLast3d) {
+		return t
+	}
+	return s.Contiguous(t)
+}
+
 // withSize returns a copy of shape with another size in one dimension.
 func withSize(shape []int, dim, size int) []int {
 	changed := append([]int(nil), shape...)

@@ -124,7 +124,7 @@ func normParameter(s *Scope, name string, t, self *Tensor, shape []int) *Tensor 
 		panic(errs.New(errs.Runtime, "%s must have %d elements for an input of shape %s, got shape %s",
 			name, strides.Count(shape), shapeOf(self), shapeOf(t)))
 	}
-	return Reshape(s, t, shape)
+	return s.Contiguous(Reshape(s, t, shape))
 }
 
 // channelShape returns the shape in which a value for each channel broadcasts to a batch.
@@ -139,6 +139,9 @@ func channelShape(batch *Tensor) []int {
 func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Tensor, measure, pooled bool, momentum, eps float64) *Tensor {
 	if requireFloat(self.DType()); self.Rank() == 1 && self.Numel() == 0 {
 		return s.Clone(self, engine.PreserveFormat)
+	}
+	if self = packedImage(s, self); !pooled {
+		self = s.Contiguous(self)
 	}
 	shape, wide := channelShape(self), self.DType().Compute()
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
@@ -221,7 +224,7 @@ func groupNormImpl(s *Scope, self *Tensor, groups int, weight, bias *Tensor, eps
 	}
 	shape := []int{1, groups, channels / groups, 1}
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
-	grouped := Reshape(s, self, []int{self.Size(0), groups, channels / groups, strides.Count(self.Shape()[2:])})
+	grouped := Reshape(s, packedImage(s, self), []int{self.Size(0), groups, channels / groups, strides.Count(self.Shape()[2:])})
 	result, _, _ := standardizer{dims: []int{2, 3}, eps: eps}.apply(s, grouped, weight, bias)
 	return Reshape(s, result, self.Shape())
 }

@@ -15,7 +15,7 @@ func averagePool(s *Scope, n int, self *Tensor, size, stride, padding []int, cei
 	if d := self.DType(); d != dtype.Int64 {
 		requireFloat(d)
 	}
-	x := s.Cast(self, self.DType().Compute())
+	x := s.Cast(packedImage(s, self), self.DType().Compute())
 	var sums *Tensor
 	if lead := x.Rank() - n; w.Padding == [3]int{} && slices.Equal(w.Size[3-n:], x.Shape()[lead:]) {
 		sums = SumDim(s, x, upTo(x.Rank())[lead:], true, dtype.None)
@@ -144,7 +144,7 @@ func adaptiveAveragePool(s *Scope, n int, self *Tensor, output []int) *Tensor {
 		taken := Where(s, repeated, number(s, 0), takeTaps(s, x, lead+i, places))
 		x = Div(s, SumDim(s, taken, []int{lead + i}, false, dtype.None), trailedBy(s, widths, n-1-i))
 	}
-	return s.Cast(x, self.DType())
+	return s.Cast(packedImage(s, x), self.DType())
 }
 
 func adaptiveMaxPool(s *Scope, n int, self *Tensor, output []int) (values, indices *Tensor) {

@@ -91,7 +91,7 @@ func renormImpl(s *Scope, self *Tensor, p float64, dim int, limit float64) *Tens
 			others = append(others, other)
 		}
 	}
-	wide := widened(s, self)
+	wide := widened(s, s.Contiguous(self))
 	norms := Norm(s, wide, &p, others, true, dtype.None)
 	// The margin, which is PyTorch's, keeps a rounded result within the limit.
 	factors := Div(s, number(s, limit), plus(s, norms, number(s, 1e-7)))

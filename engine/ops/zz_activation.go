@@ -551,6 +551,11 @@ func Softplus(s *Scope, self *Tensor, beta dtype.Scalar, threshold dtype.Scalar)
 	return softplusTo(s, destination{}, self, beta, threshold)
 }
 
+// SoftplusOut is [Softplus] with the result stored in resultOut, resized to fit.
+func SoftplusOut(s *Scope, resultOut *Tensor, self *Tensor, beta dtype.Scalar, threshold dtype.Scalar) *Tensor {
+	return softplusTo(s, outOf(resultOut), self, beta, threshold)
+}
+
 func softplusTo(s *Scope, to destination, self *Tensor, beta dtype.Scalar, threshold dtype.Scalar) *Tensor {
 	call := s.Enter("softplus")
 	engine.Require(self)
@@ -585,6 +590,16 @@ func Logsigmoid(s *Scope, self *Tensor) *Tensor {
 	result := logLogisticOp(s, Contiguous(s, self, engine.ContiguousFormat))
 	call.Leave(result)
 	return result
+}
+
+// LogsigmoidOut is [Logsigmoid] with the result stored in resultOut, resized to fit.
+func LogsigmoidOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
+	call := s.Enter("logsigmoid")
+	engine.Require(resultOut)
+	result := Logsigmoid(s, self)
+	store(s, resultOut, result)
+	call.Leave()
+	return resultOut
 }
 
 // logLogisticOp: The logarithm of the sigmoid, in self's layout.
@@ -627,6 +642,16 @@ func Gelu(s *Scope, self *Tensor, approximate string) *Tensor {
 	call.NameNode(result, "GeluBackward0")
 	call.Leave(result)
 	return result
+}
+
+// GeluOut is [Gelu] with the result stored in resultOut, resized to fit.
+func GeluOut(s *Scope, resultOut *Tensor, self *Tensor, approximate string) *Tensor {
+	call := s.Enter("gelu")
+	engine.Require(resultOut)
+	result := Gelu(s, self, approximate)
+	store(s, resultOut, result)
+	call.Leave()
+	return resultOut
 }
 
 // geluExactOp: GELU by the error function.
@@ -752,6 +777,17 @@ func Softmax(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 	return result
 }
 
+// SoftmaxOut is [Softmax] with the result stored in resultOut, resized to fit.
+func SoftmaxOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
+	call := s.Enter("softmax")
+	engine.Require(resultOut)
+	dtypeArg = dtypeArg.Or(resultOut.DType())
+	result := Softmax(s, self, dim, dtypeArg)
+	store(s, resultOut, result)
+	call.Leave()
+	return resultOut
+}
+
 // softmaxAlongOp: Softmax in self's dtype.
 func softmaxAlongOp(s *Scope, self *Tensor, dim int) *Tensor {
 	call := s.Enter("softmax_along")
@@ -789,6 +825,17 @@ func LogSoftmax(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 	result := logSoftmaxAlongOp(s, castIfGiven(s, self, dtypeArg), dim)
 	call.Leave(result)
 	return result
+}
+
+// LogSoftmaxOut is [LogSoftmax] with the result stored in resultOut, resized to fit.
+func LogSoftmaxOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
+	call := s.Enter("log_softmax")
+	engine.Require(resultOut)
+	dtypeArg = dtypeArg.Or(resultOut.DType())
+	result := LogSoftmax(s, self, dim, dtypeArg)
+	store(s, resultOut, result)
+	call.Leave()
+	return resultOut
 }
 
 // logSoftmaxAlongOp: Log-softmax in self's dtype.
@@ -861,6 +908,11 @@ func recordHardshrink(s *Scope, to destination, self *Tensor, lambd float64) *en
 // Softshrink: The element moved towards zero by lambd, but not past it.
 func Softshrink(s *Scope, self *Tensor, lambd float64) *Tensor {
 	return softshrinkTo(s, destination{}, self, lambd)
+}
+
+// SoftshrinkOut is [Softshrink] with the result stored in resultOut, resized to fit.
+func SoftshrinkOut(s *Scope, resultOut *Tensor, self *Tensor, lambd float64) *Tensor {
+	return softshrinkTo(s, outOf(resultOut), self, lambd)
 }
 
 func softshrinkTo(s *Scope, to destination, self *Tensor, lambd float64) *Tensor {

@@ -328,6 +328,16 @@ func Linear(s *Scope, self *Tensor, weight *Tensor, bias *Tensor) *Tensor {
 	return result
 }
 
+// LinearOut is [Linear] with the result stored in resultOut, resized to fit.
+func LinearOut(s *Scope, resultOut *Tensor, self *Tensor, weight *Tensor, bias *Tensor) *Tensor {
+	call := s.Enter("linear")
+	engine.Require(resultOut)
+	result := Linear(s, self, weight, bias)
+	store(s, resultOut, result)
+	call.Leave()
+	return resultOut
+}
+
 // affineOp: Linear for a matrix. Its weight's gradient comes out laid out as the weight is.
 func affineOp(s *Scope, self *Tensor, weight *Tensor, bias *Tensor) *Tensor {
 	call := s.Enter("affine")

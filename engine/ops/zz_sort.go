@@ -58,6 +58,16 @@ func Argsort(s *Scope, self *Tensor, dim int, descending bool, stable bool) *Ten
 	return result
 }
 
+// ArgsortOut is [Argsort] with the result stored in resultOut, resized to fit.
+func ArgsortOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, descending bool, stable bool) *Tensor {
+	call := s.Enter("argsort")
+	engine.Require(resultOut)
+	result := Argsort(s, self, dim, descending, stable)
+	storeExactly(s, resultOut, result)
+	call.Leave()
+	return resultOut
+}
+
 // Topk: The k greatest or least elements along a dimension, always in order, and where each came from.
 func Topk(s *Scope, self *Tensor, k int, dim int, largest bool, sorted bool) (values *Tensor, indices *Tensor) {
 	call := s.Enter("topk")

@@ -1030,9 +1030,6 @@ func erfinvTo(s *Scope, to destination, self *Tensor) *Tensor {
 		node = recordErfinv(s, to, self)
 	}
 	result := to.pointwise(s, node, device.KernelErfinv, ruleFloating, []*Tensor{self})
-	if node != nil && (node.Needs(0)) {
-		node.Save(0, result)
-	}
 	call.Leave(result)
 	return result
 }
@@ -1040,10 +1037,13 @@ func erfinvTo(s *Scope, to destination, self *Tensor) *Tensor {
 func recordErfinv(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("ErfinvBackward0", self)
 	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			result := b.Saved(0)
-			b.Set(0, Mul(s, Mul(s, s.Number(dtype.Float(0.886226925452758)), Exp(s, Mul(s, result, result))), b.Grad(0)))
+			self := b.Saved(0)
+			b.Set(0, Mul(s, Mul(s, s.Number(dtype.Float(0.886226925452758)), Exp(s, Square(s, Erfinv(s, self)))), b.Grad(0)))
 		}
 	}
 	return node

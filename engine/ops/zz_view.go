@@ -72,6 +72,25 @@ func ReshapeAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
 	return result
 }
 
+// Resize: The old name of reshape. Unlike resize_, it keeps the number of elements.
+func Resize(s *Scope, self *Tensor, sizes []int) *Tensor {
+	call := s.Enter("resize")
+	engine.Require(self)
+	result := Reshape(s, self, sizes)
+	call.Leave(result)
+	return result
+}
+
+// ResizeAs: The old name of reshape_as.
+func ResizeAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	call := s.Enter("resize_as")
+	engine.Require(self, other)
+	otherShape := other.Shape()
+	result := Reshape(s, self, otherShape)
+	call.Leave(result)
+	return result
+}
+
 // Flatten: Self with the dimensions from start_dim to end_dim merged into one.
 func Flatten(s *Scope, self *Tensor, startDim int, endDim int) *Tensor {
 	call := s.Enter("flatten")

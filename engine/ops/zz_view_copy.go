@@ -68,7 +68,7 @@ func TCopyOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func ViewCopy(s *Scope, self *Tensor, size []int) *Tensor {
 	call := s.Enter("view_copy")
 	engine.Require(self)
-	result := packedCopy(s, View(s, self, size))
+	result := packedCopy(s, View(s, Contiguous(s, self, engine.ContiguousFormat), size))
 	call.Leave(result)
 	return result
 }

@@ -148,6 +148,16 @@ func AvgPool2d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 	return result
 }
 
+// AvgPool2dOut is [AvgPool2d] with the result stored in resultOut, resized to fit.
+func AvgPool2dOut(s *Scope, resultOut *Tensor, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
+	call := s.Enter("avg_pool2d")
+	engine.Require(resultOut)
+	result := AvgPool2d(s, self, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
+	store(s, resultOut, result)
+	call.Leave()
+	return resultOut
+}
+
 // AvgPool3d: The mean of each place of a window, which by default moves by its own size.
 func AvgPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
 	call := s.Enter("avg_pool3d")
@@ -156,6 +166,16 @@ func AvgPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 	call.NameNode(result, "AvgPool3DBackward0")
 	call.Leave(result)
 	return result
+}
+
+// AvgPool3dOut is [AvgPool3d] with the result stored in resultOut, resized to fit.
+func AvgPool3dOut(s *Scope, resultOut *Tensor, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
+	call := s.Enter("avg_pool3d")
+	engine.Require(resultOut)
+	result := AvgPool3d(s, self, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
+	store(s, resultOut, result)
+	call.Leave()
+	return resultOut
 }
 
 // windowSumOp: The sum of each place of a window over a batch of planes.

@@ -55,6 +55,12 @@ var indexingEntries = []entry{
 				c.returnTensor(ops.Nonzero(c.scope, c.tensor(0)))
 			}
 		},
+		runOut: func(c *call) {
+			if c.bool(1) {
+				panic(errs.New(errs.Type, "out= can't be given with as_tuple"))
+			}
+			c.returnTensor(ops.NonzeroOut(c.scope, c.out(0), c.tensor(0)))
+		},
 	},
 }
 

@@ -28,7 +28,7 @@ const (
 var keywordAliases = map[string]string{
 	"input": "self", "x": "self", "a": "self", "x1": "self", "x2": "other", "axis": "dim", "keepdims": "keepdim",
 	"axis0": "dim0", "axis1": "dim1", "from_": "from", "split_size_or_sections": "split_size",
-	"tensor": "self",
+	"tensor": "self", "test_element": "test_elements",
 }
 
 // match assigns the arguments to an overload's parameters.

@@ -24,7 +24,7 @@ var storageEntries = []entry{
 		},
 	},
 	{
-		forms: method, signature: "resize_as_(Tensor self, Tensor the_template, *, MemoryFormat? memory_format=None) -> Tensor",
+		forms: function | method, signature: "resize_as_(Tensor self, Tensor the_template, *, MemoryFormat? memory_format=None) -> Tensor",
 		doc: "Resizes self to another tensor's shape.",
 		run: func(c *call) {
 			c.scope.Resize(c.tensor(0), c.tensor(1).Shape(), c.memoryFormat(2))

@@ -173,18 +173,23 @@ var operatorEntries = []entry{
 		signature: "softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor",
 		doc:       "log(1 + exp(beta * self)) / beta, or the element itself where beta * self is above the threshold.",
 		run:       func(c *call) { c.returnTensor(ops.Softplus(c.scope, c.tensor(0), c.scalar(1), c.scalar(2))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.SoftplusOut(c.scope, c.out(0), c.tensor(0), c.scalar(1), c.scalar(2)))
+		},
 	},
 	{
 		forms:     functional,
 		signature: "logsigmoid(Tensor self) -> Tensor",
 		doc:       "The logarithm of the sigmoid, without overflow.",
 		run:       func(c *call) { c.returnTensor(ops.Logsigmoid(c.scope, c.tensor(0))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LogsigmoidOut(c.scope, c.out(0), c.tensor(0))) },
 	},
 	{
 		forms:     functional,
 		signature: "gelu(Tensor self, *, str approximate=\"none\") -> Tensor",
 		doc:       "The element times the normal distribution function of it: exact (\"none\"), or by \"tanh\".",
 		run:       func(c *call) { c.returnTensor(ops.Gelu(c.scope, c.tensor(0), c.str(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.GeluOut(c.scope, c.out(0), c.tensor(0), c.str(1))) },
 	},
 	{
 		forms:     function | method | functional,
@@ -197,12 +202,14 @@ var operatorEntries = []entry{
 		signature: "softmax(Tensor self, int dim, DType? dtype=None) -> Tensor",
 		doc:       "The exponentials along dim, scaled to sum to 1.",
 		run:       func(c *call) { c.returnTensor(ops.Softmax(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SoftmaxOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.dtype(2))) },
 	},
 	{
 		forms:     function | method,
 		signature: "log_softmax(Tensor self, int dim, DType? dtype=None) -> Tensor",
 		doc:       "The logarithm of softmax, without overflow.",
 		run:       func(c *call) { c.returnTensor(ops.LogSoftmax(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LogSoftmaxOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.dtype(2))) },
 	},
 	{
 		forms:     function | method | functional,
@@ -216,6 +223,7 @@ var operatorEntries = []entry{
 		signature: "softshrink(Tensor self, float lambd=0.5) -> Tensor",
 		doc:       "The element moved towards zero by lambd, but not past it.",
 		run:       func(c *call) { c.returnTensor(ops.Softshrink(c.scope, c.tensor(0), c.float(1))) },
+		runOut:    func(c *call) { c.returnTensor(ops.SoftshrinkOut(c.scope, c.out(0), c.tensor(0), c.float(1))) },
 	},
 	{
 		forms:     functional,
@@ -3122,6 +3130,7 @@ var operatorEntries = []entry{
 		signature: "linear(Tensor self, Tensor weight, Tensor? bias=None) -> Tensor",
 		doc:       "The affine map self @ weight.T + bias.",
 		run:       func(c *call) { c.returnTensor(ops.Linear(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
+		runOut:    func(c *call) { c.returnTensor(ops.LinearOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2))) },
 	},
 	{
 		forms:     function,
@@ -4163,6 +4172,9 @@ var operatorEntries = []entry{
 		signature: "argsort(Tensor self, int dim=-1, bool descending=False, *, bool? stable=None) -> Tensor",
 		doc:       "The indices that put the elements in order along a dimension.",
 		run:       func(c *call) { c.returnTensor(ops.Argsort(c.scope, c.tensor(0), c.int(1), c.bool(2), c.bool(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.ArgsortOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.bool(2), c.bool(3)))
+		},
 	},
 	{
 		forms:     function | method,
@@ -4700,7 +4712,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function | method,
-		signature: "norm(Tensor self, float? p=None, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		signature: "norm(Tensor self, float? p=None, int[1]? dim=None, bool keepdim=False, DType? dtype=None) -> Tensor",
 		doc:       "The p-norms, Euclidean by default, of the elements over the given dimensions.",
 		run: func(c *call) {
 			c.returnTensor(ops.Norm(c.scope, c.tensor(0), c.optionalFloat(1), c.ints(2), c.bool(3), c.dtype(4)))
@@ -4711,7 +4723,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function | method,
-		signature: "norm(Tensor self, str p, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
+		signature: "norm(Tensor self, str p, int[1]? dim=None, bool keepdim=False, DType? dtype=None) -> Tensor",
 		doc:       "The Frobenius norms over the given dimensions for p = \"fro\", or the nuclear norms for \"nuc\".",
 		run: func(c *call) {
 			c.returnTensor(ops.NormNamed(c.scope, c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
@@ -5299,6 +5311,18 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.ReshapeAs(c.scope, c.tensor(0), c.tensor(1))) },
 	},
 	{
+		forms:     method,
+		signature: "resize(Tensor self, int[] sizes) -> Tensor",
+		doc:       "The old name of reshape. Unlike resize_, it keeps the number of elements.",
+		run:       func(c *call) { c.returnTensor(ops.Resize(c.scope, c.tensor(0), c.ints(1))) },
+	},
+	{
+		forms:     method,
+		signature: "resize_as(Tensor self, Tensor other) -> Tensor",
+		doc:       "The old name of reshape_as.",
+		run:       func(c *call) { c.returnTensor(ops.ResizeAs(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
 		forms:     function | method,
 		signature: "flatten(Tensor self, int start_dim=0, int end_dim=-1) -> Tensor",
 		doc:       "Self with the dimensions from start_dim to end_dim merged into one.",
@@ -5744,6 +5768,9 @@ var operatorEntries = []entry{
 		run: func(c *call) {
 			c.returnTensor(ops.AvgPool2d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.bool(4), c.bool(5), c.optionalInt(6)))
 		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AvgPool2dOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.bool(4), c.bool(5), c.optionalInt(6)))
+		},
 	},
 	{
 		forms:     functional,
@@ -5751,6 +5778,9 @@ var operatorEntries = []entry{
 		doc:       "The mean of each place of a window, which by default moves by its own size.",
 		run: func(c *call) {
 			c.returnTensor(ops.AvgPool3d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.bool(4), c.bool(5), c.optionalInt(6)))
+		},
+		runOut: func(c *call) {
+			c.returnTensor(ops.AvgPool3dOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.bool(4), c.bool(5), c.optionalInt(6)))
 		},
 	},
 	{

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._extend import extends
 from gotensor._size import Size
 
 TYPE_CHECKING = False
@@ -203,3 +204,25 @@ def _sharing_memory(obj: Any, dtype: _C.dtype | None) -> Tensor | None:
     except TypeError:
         return None
     return frombuffer(obj, dtype=dtype or _C.get_default_dtype())
+
+
+def _overwrite_each(target: Tensor, change: Callable[..., Any], *others: Tensor) -> Tensor:
+    operands = (target, *others)
+    if any(t.is_cuda for t in operands):
+        raise TypeError("a Python function can only be applied to the elements of CPU tensors")
+    if any(t.requires_grad for t in operands):
+        raise RuntimeError("a Python function has no gradient: detach() the tensor first")
+    elements = (t.expand_as(target).reshape(-1).tolist() for t in operands)
+    values = _C.tensor(list(map(change, *elements)), dtype=target.dtype, device=target.device)
+    return target.copy_(values.view(target.shape))
+
+
+@extends(Tensor)
+class _ElementByElement:
+    def apply_(self: Any, callable: Callable[[Any], Any]) -> Tensor:
+        """Replace each element by `callable(element)`."""
+        return _overwrite_each(self, callable)
+
+    def map_(self: Any, other: Tensor, callable: Callable[[Any, Any], Any]) -> Tensor:
+        """Replace each element by `callable(element, other's element)`."""
+        return _overwrite_each(self, callable, other)
