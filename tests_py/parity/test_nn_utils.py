@@ -92,3 +92,25 @@ def test_the_older_backward_hook_guides_gradients():
         return x.grad
 
     compare(run)
+
+
+def test_state_dict_hooks():
+    def run(library):
+        model, seen = evaluate(library, "Sequential(Linear(2, 1))"), []
+
+        def renamer(old, new):
+            def rename(_, state, prefix, *rest):
+                state[prefix + new] = state.pop(prefix + old) * 2
+
+            return rename
+
+        layer = model[0]
+        layer.register_state_dict_pre_hook(lambda _, *args: seen.append(args))
+        layer.register_state_dict_post_hook(renamer("bias", "shift"))
+        layer.register_load_state_dict_pre_hook(renamer("shift", "bias"))
+        layer._register_load_state_dict_pre_hook(lambda state, *_: seen.append(sorted(state)))
+        model.register_load_state_dict_post_hook(lambda _, keys: keys.unexpected_keys.clear())
+        state = model.state_dict()
+        return state, model.load_state_dict(state | {"extra": 1}), layer.bias, seen
+
+    compare(run)

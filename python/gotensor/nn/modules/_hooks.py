@@ -24,6 +24,10 @@ TABLES = (
     "_forward_hooks_always_called",
     "_backward_pre_hooks",
     "_backward_hooks",
+    "_state_dict_pre_hooks",
+    "_state_dict_hooks",
+    "_load_state_dict_pre_hooks",
+    "_load_state_dict_post_hooks",
 )
 
 _keys = itertools.count()
@@ -49,6 +53,11 @@ def register_backward(module: "Module", hook: Hook, prepend: bool, full: bool) -
         raise RuntimeError("a module can't have both full backward hooks and the older kind")
     module._is_full_backward_hook = full
     return register(module._backward_hooks, hook, prepend, [])
+
+
+def without_module(hook: Hook, module: "Module", *args: Any) -> Any:
+    """Calls a hook that doesn't take the module."""
+    return hook(*args)
 
 
 def _forget(key: int, *tables: dict[int, Any]) -> None:

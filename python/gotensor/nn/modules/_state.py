@@ -57,11 +57,16 @@ def load(module: "Module", state: Mapping[str, Any], strict: bool, assign: bool)
 
     def visit(current: "Module", entries: dict[str, Any], prefix: str) -> None:
         local = {**metadata.get(prefix[:-1], {}), ASSIGN: assign}
-        current._load_from_state_dict(entries, prefix, local, True, missing, unexpected, problems)
+        arguments = (entries, prefix, local, True, missing, unexpected, problems)
+        for hook in list(current._load_state_dict_pre_hooks.values()):
+            hook(current, *arguments)
+        current._load_from_state_dict(*arguments)
         for name, child in current._modules.items():
             if child is not None:
                 inner = f"{prefix}{name}."
                 visit(child, {k: v for k, v in entries.items() if k.startswith(inner)}, inner)
+        for hook in list(current._load_state_dict_post_hooks.values()):
+            hook(current, _IncompatibleKeys(missing, unexpected))
 
     # A copy, since a module that reads an older layout renames entries as it goes.
     visit(module, dict(state), "")

@@ -1,5 +1,6 @@
 """The base class of every layer and model."""
 
+import functools
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
@@ -34,6 +35,10 @@ class Module(Tree):
     _backward_pre_hooks: OrderedDict[int, Hook]
     _backward_hooks: OrderedDict[int, Hook]
     _is_full_backward_hook: bool | None
+    _state_dict_pre_hooks: OrderedDict[int, Hook]
+    _state_dict_hooks: OrderedDict[int, Hook]
+    _load_state_dict_pre_hooks: OrderedDict[int, Hook]
+    _load_state_dict_post_hooks: OrderedDict[int, Hook]
 
     # Saved with the state dict, so that _load_from_state_dict can tell older layouts.
     _version: int = 1
@@ -104,6 +109,31 @@ class Module(Tree):
         """The older kind of hook, whose gradients are those of forward's last operator."""
         return _hooks.register_backward(self, hook, prepend=False, full=False)
 
+    def register_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
+        """Calls hook(module, prefix, keep_vars) before the module is saved."""
+        return _hooks.register(self._state_dict_pre_hooks, hook, False, [])
+
+    def register_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
+        """Calls hook(module, state_dict, prefix, local_metadata), to edit what was saved."""
+        return _hooks.register(self._state_dict_hooks, hook, False, [])
+
+    def register_load_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
+        """Calls hook with the module and the arguments of _load_from_state_dict, before that."""
+        return self._register_load_state_dict_pre_hook(hook, with_module=True)
+
+    def register_load_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
+        """Calls hook(module, incompatible_keys) after loading. It may edit those two lists."""
+        return _hooks.register(self._load_state_dict_post_hooks, hook, False, [])
+
+    # Private by name, but other people's modules call these two.
+    _register_state_dict_hook = register_state_dict_post_hook
+
+    def _register_load_state_dict_pre_hook(
+        self, hook: Hook, with_module: bool = False
+    ) -> RemovableHandle:
+        hook = hook if with_module else functools.partial(_hooks.without_module, hook)
+        return _hooks.register(self._load_state_dict_pre_hooks, hook, False, [])
+
     def apply(self, fn: Callable[["Module"], object]) -> Self:
         """Calls fn on every module below this one and then on this one."""
         for child in self.children():
@@ -146,13 +176,19 @@ class Module(Tree):
         """
         if destination is None:
             destination = _state.new_state_dict()
+        metadata = {"version": self._version}
         if hasattr(destination, "_metadata"):
-            destination._metadata[prefix[:-1]] = {"version": self._version}
+            destination._metadata[prefix[:-1]] = metadata
+        for hook in list(self._state_dict_pre_hooks.values()):
+            hook(self, prefix, keep_vars)
         self._save_to_state_dict(destination, prefix, keep_vars)
         for name, child in self._modules.items():
             if child is not None:
                 inner = f"{prefix}{name}."
                 child.state_dict(destination=destination, prefix=inner, keep_vars=keep_vars)
+        for hook in list(self._state_dict_hooks.values()):
+            if (replacement := hook(self, destination, prefix, metadata)) is not None:
+                destination = replacement
         return destination
 
     def load_state_dict(
