@@ -287,7 +287,8 @@ def test_error_class(expression):
 def test_arguments_have_the_same_names_order_and_defaults(namespace):
     def arguments(function):
         parameters = inspect.signature(function).parameters.values()
-        return [(parameter.name, parameter.kind, parameter.default) for parameter in parameters]
+        # A default such as F.relu is each library's own function.
+        return [(p.name, p.kind, getattr(p.default, "__name__", p.default)) for p in parameters]
 
     ours, theirs = evaluate(gotensor, namespace), evaluate(torch, namespace)
     compared = 0
