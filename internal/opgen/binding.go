@@ -77,12 +77,12 @@ func (w *source) entries(o *op, params []signature.Param) {
 		}
 		w.line("},")
 	}
-	if o.has("inplace") {
+	if forms := o.inPlaceForms(); o.has("inplace") && len(forms) > 0 {
 		doc := o.doc
 		if o.hasFreshForm() {
 			doc = fmt.Sprintf("Like %s, with the result stored in self.", o.Name)
 		}
-		open(o.inPlaceForms(), "_", doc)
+		open(forms, "_", doc)
 		run("run", "InPlace", "")
 		w.line("},")
 	}

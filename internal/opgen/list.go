@@ -16,7 +16,7 @@ const listHeader = `<!-- ` + generatedMark + ` -->
 # List of operators
 
 Each is also a function of the Go package ` + "`engine/ops`" + `. Python's ` + "`help()`" + ` gives the signatures.
-Some functions are written in Python over these, such as most of ` + "`nn.functional`" + `.
+The form "go" means that Python reaches it through a function written by hand, as it does most of ` + "`nn.functional`" + `.
 
 On CUDA, **native** means that the operator runs on the GPU. **Host** means that it copies its
 tensors to the CPU and back, and warns once; **partly** that it does so for some arguments, or in
@@ -24,15 +24,15 @@ one of its steps. Pointwise arithmetic on complex tensors always goes through th
 [What is missing](#what-is-missing) is at the end.
 `
 
-// operatorList writes the page of the manual that lists the operators, followed by a hand-written part.
-func operatorList(s *schema, opsDir, missing string) []byte {
+// operatorList writes the page of the manual that lists the operators, followed by the rest of its text.
+func operatorList(s *schema, opsDir, rest string) []byte {
 	var w source
 	w.line("%s", listHeader)
 	reachesHost := hostReach(opsDir)
 	for _, family := range slices.Sorted(maps.Keys(s.families)) {
 		rows, names := map[string]*listRow{}, []string(nil)
 		for _, o := range s.families[family] {
-			forms := o.among(slices.Clone(pythonForms)...)
+			forms := o.among(append(slices.Clone(pythonForms), "go")...)
 			if len(forms) == 0 && !o.has("inplace") {
 				continue
 			}
@@ -58,7 +58,22 @@ func operatorList(s *schema, opsDir, missing string) []byte {
 		}
 		w.line("")
 	}
-	return []byte(w.String() + missing)
+	return []byte(w.String() + rest)
+}
+
+// otherFunctions lists the public names of the hand-written entries.
+func otherFunctions(s *schema, entries []stubEntry) string {
+	var names []string
+	for _, e := range entries {
+		names = append(append(names, e.Name), e.aliases...)
+	}
+	names = slices.DeleteFunc(distinct(names), func(name string) bool {
+		stem := strings.TrimSuffix(name, "_")
+		return name[0] == '_' || slices.ContainsFunc(s.ops, func(o *op) bool { return o.Name == stem || slices.Contains(o.aliases, stem) })
+	})
+	return "## Other functions, methods and properties\n\n" +
+		"These read Python's own objects, describe a tensor, or call the operators above.\n\n" +
+		"`" + strings.Join(names, "`, `") + "`\n\n"
 }
 
 type listRow struct {

@@ -74,10 +74,14 @@ func generate(root string) (err error) {
 	for path, content := range files {
 		write(filepath.Join(root, path), content)
 	}
-	write(filepath.Join(root, "python/gotensor/_C.pyi"), stubs(filepath.Join(root, "internal/bind")))
+	entries := readEntries(filepath.Join(root, "internal/bind"))
+	for module, content := range stubs(entries) {
+		write(filepath.Join(root, "python/gotensor", module+".pyi"), content)
+	}
 	missing := must(os.ReadFile(filepath.Join(root, "engine/ops/missing.md")))
 	check(os.MkdirAll(filepath.Join(root, "docs"), 0o755))
-	write(filepath.Join(root, "docs/operator-list.md"), operatorList(schema, filepath.Join(root, "engine/ops"), string(missing)))
+	rest := otherFunctions(schema, entries) + string(missing)
+	write(filepath.Join(root, "docs/operator-list.md"), operatorList(schema, filepath.Join(root, "engine/ops"), rest))
 	return nil
 }
 

@@ -101,13 +101,13 @@ func readEntry(literal *ast.CompositeLit) (e stubEntry) {
 // namespace maps a name to the "def" lines of its overloads.
 type namespace map[string][]string
 
-func stubs(bindDir string) []byte {
+// stubs returns the stub files by their module's name: the extension's, and one for each namespace.
+func stubs(entries []stubEntry) map[string][]byte {
 	spaces := map[string]namespace{"Tensor": {}, "function": {}, "functional": {}}
 	for _, name := range namespaces {
 		spaces[name] = namespace{}
 	}
 	var properties source
-	entries := readEntries(bindDir)
 	for _, e := range entries {
 		for _, name := range append([]string{e.Name}, e.aliases...) {
 			for _, form := range e.forms {
@@ -127,13 +127,22 @@ func stubs(bindDir string) []byte {
 	var w source
 	w.line("%s\nclass Tensor(_TensorBase):\n%s", stubHeader, properties.String())
 	w.namespace(spaces["Tensor"], "    ", "")
-	for _, form := range append([]string{"functional"}, namespaces...) {
-		w.line("\nclass _%s:\n    __name__: str", strings.Replace(form, "functional", "nn", 1))
-		w.namespace(spaces[form], "    ", "@staticmethod")
+	w.line("\nclass _nn:")
+	w.namespace(spaces["functional"], "    ", "@staticmethod")
+	w.line("")
+	for _, name := range namespaces {
+		w.line("_%s: Any", name)
 	}
 	w.line("")
 	w.namespace(spaces["function"], "", "")
-	return []byte(w.String())
+	files := map[string][]byte{"_C": []byte(w.String())}
+	for _, name := range namespaces {
+		var module source
+		module.line("%s", strings.Replace(stubHeader, "from gotensor._types import *\n", "from gotensor._C import Tensor\n", 1))
+		module.namespace(spaces[name], "", "")
+		files["_"+name] = []byte(module.String())
+	}
+	return files
 }
 
 func (w *source) namespace(space namespace, indent, decorator string) {

@@ -24,8 +24,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gotensor import autograd, backends, cuda, nn, optim, sparse, utils
+    from gotensor import autograd, backends, cuda, fft, linalg, nn, optim, sparse, special, utils
     from gotensor._alias import install_as_torch
+    from gotensor._legacy_names import *  # noqa: F403
     from gotensor._printing import set_printoptions
     from gotensor._typeinfo import finfo, iinfo
     from gotensor.serialization import load, save

@@ -1,6 +1,11 @@
 """Linear algebra."""
 
+from typing import TYPE_CHECKING
+
 from gotensor import _C
+
+if TYPE_CHECKING:
+    from gotensor._linalg import *  # noqa: F403
 
 LinAlgError: type[RuntimeError] = _C._LinAlgError
 

@@ -5,6 +5,8 @@ Importing this module loads none of NVIDIA's libraries.
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from gotensor import _C, _legacy
 from gotensor._C import OutOfMemoryError
 from gotensor.cuda import sparse
@@ -50,6 +52,9 @@ from gotensor.cuda.random import (
 )
 from gotensor.cuda.streams import Event, Stream, current_stream, default_stream, set_stream, stream
 from gotensor.storage import _CUDA_CLASSES
+
+if TYPE_CHECKING:
+    from gotensor._legacy_names import *  # noqa: F403
 
 globals().update(_legacy.types_in(__name__), **_CUDA_CLASSES)
 

@@ -1,5 +1,10 @@
 """The legacy types of sparse tensors on a GPU."""
 
+from typing import TYPE_CHECKING
+
 from gotensor import _legacy
+
+if TYPE_CHECKING:
+    from gotensor._legacy_names import *  # noqa: F403
 
 globals().update(_legacy.types_in(__name__))

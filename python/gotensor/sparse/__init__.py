@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from gotensor import _C, _legacy
 from gotensor._C import Tensor
 
 __all__ = ["addmm", "log_softmax", "mm", "softmax", "sum"]
+
+if TYPE_CHECKING:
+    from gotensor._legacy_names import *  # noqa: F403
 
 globals().update(_legacy.types_in(__name__))
 
