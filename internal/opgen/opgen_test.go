@@ -12,7 +12,7 @@ import (
 const smallSchema = `# A comment.
 op mul(Tensor self, Tensor other) -> Tensor
   doc      The product.
-  forms    function inplace out
+  forms    function method inplace out
   kind     pointwise
   value    self * other
   d self   grad * other
