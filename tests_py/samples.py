@@ -181,6 +181,7 @@ SAMPLES = [
         T.topk(x, 2); cube.topk(1, 1, False); (x * mask).prod(1); (x * mask).prod()
 
         x.view(3, 2); x.view(-1); x.view_as(y.t()); ints.view(T.int32); T.reshape(x.t(), (6,))
+        x.resize(6); x.resize_as(y.t())
         x.reshape_as(y.t()); T.flatten(cube); cube.flatten(1); T.unflatten(image, 2, (2, -1))
         T.squeeze(column); image.squeeze((0, 1)); T.unsqueeze(x, 1); T.permute(cube, (2, 0, 1))
         T.t(x); x.T; cube.mT; column.expand(2, 2, 3); row.expand_as(x); T.broadcast_to(row, (2, 3))
