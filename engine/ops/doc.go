@@ -4,8 +4,8 @@
 // that the scope returns. An optional argument is left out by passing its zero value, or nil.
 // Where an operator takes a number in place of a tensor, pass [engine.Scope.Number].
 //
-// The exported functions are generated from the schema in the .ops files; the hand-written Go
-// beside each holds what can't be said in one expression.
+// The exported functions are generated from the .ops files in the folder schema. The hand-written
+// Go here, in files named for the same families, holds what can't be said in one expression.
 package ops
 
 import "gotensor/engine"

@@ -1,4 +1,4 @@
-// Opgen generates code from the operator schema, the .ops files in engine/ops:
+// Opgen generates code from the operator schema, the .ops files in engine/ops/schema:
 // the Go operators with their derivatives, the CPU loops, the CUDA expressions,
 // the Python binding's tables and its stubs. docs/operators.md describes the schema.
 //
@@ -56,7 +56,7 @@ func catch(err *error) {
 
 func generate(root string) (err error) {
 	defer catch(&err)
-	schema := readSchema(filepath.Join(root, "engine/ops"))
+	schema := readSchema(filepath.Join(root, "engine/ops/schema"))
 	files := map[string][]byte{
 		"engine/device/zz_kernels.go":   kernelConstants(schema),
 		"engine/cpu/zz_loops.go":        cpuLoops(schema),
@@ -78,7 +78,7 @@ func generate(root string) (err error) {
 	for module, content := range stubs(entries) {
 		write(filepath.Join(root, "python/gotensor", module+".pyi"), content)
 	}
-	missing := must(os.ReadFile(filepath.Join(root, "engine/ops/missing.md")))
+	missing := must(os.ReadFile(filepath.Join(root, "engine/ops/schema/missing.md")))
 	check(os.MkdirAll(filepath.Join(root, "docs"), 0o755))
 	rest := otherFunctions(schema, entries) + string(missing)
 	write(filepath.Join(root, "docs/operator-list.md"), operatorList(schema, filepath.Join(root, "engine/ops"), rest))

@@ -36,10 +36,10 @@ sparse cube
 // project returns the root of a tree that has only the given schema.
 func project(t *testing.T, schema string) string {
 	root := t.TempDir()
-	for _, dir := range []string{"engine/ops", "engine/device", "engine/cpu", "engine/cuda", "internal/bind", "python/gotensor"} {
+	for _, dir := range []string{"engine/ops/schema", "engine/device", "engine/cpu", "engine/cuda", "internal/bind", "python/gotensor"} {
 		require.NoError(t, os.MkdirAll(filepath.Join(root, dir), 0o755))
 	}
-	for name, text := range map[string]string{"small.ops": schema, "missing.md": "", "zz_stale.go": ""} {
+	for name, text := range map[string]string{"schema/small.ops": schema, "schema/missing.md": "", "zz_stale.go": ""} {
 		require.NoError(t, os.WriteFile(filepath.Join(root, "engine/ops", name), []byte(text), 0o644))
 	}
 	return root

@@ -8,13 +8,13 @@ import pytest
 
 # The fewest operators that must pass with each set of options. Raise these; never lower them.
 FLOORS = {
-    "--grad": 600,
-    "--dtypes=float64": 566,
-    "--dtypes=float16": 450,
-    "--dtypes=bfloat16": 455,
-    "--dtypes=uint8": 391,
-    "--dtypes=int32": 389,
-    "--dtypes=complex64": 298,
+    "--grad": 642,
+    "--dtypes=float64": 626,
+    "--dtypes=float16": 496,
+    "--dtypes=bfloat16": 500,
+    "--dtypes=uint8": 432,
+    "--dtypes=int32": 430,
+    "--dtypes=complex64": 369,
 }
 
 
