@@ -6,6 +6,7 @@ compare.py starts it afresh for each sample, so that the two libraries' threads 
 import importlib
 import json
 import sys
+import time
 import timeit
 from types import ModuleType
 
@@ -14,8 +15,13 @@ Measurement = tuple[float, list[float]]
 
 def per_call(statement: str, **names: object) -> float:
     timer = timeit.Timer(statement, globals=names)
-    calls, _ = timer.autorange()  # This is also the warm-up.
-    return min(timer.repeat(3, calls)) / calls
+    calls, _ = timer.autorange()  # About 0.2 s of them. This is also the warm-up.
+    # Other load on the machine comes in bursts, so the best of many short runs is the steadiest.
+    calls = max(calls // 100, 1)
+    deadline, best = time.perf_counter() + 1.5, timer.timeit(calls)
+    while time.perf_counter() < deadline:
+        best = min(best, timer.timeit(calls))
+    return best / calls
 
 
 def add(library: ModuleType) -> Measurement:

@@ -124,7 +124,9 @@ func (c Call) Leave(results ...*Tensor) {
 		s.op = ""
 	}
 	if len(made) == 1 && len(results) == 1 && made[0] == results[0] {
-		s.unwind(len(s.tensors), int(c.nodes))
+		if len(s.nodes) > int(c.nodes) {
+			s.unwind(len(s.tensors), int(c.nodes))
+		}
 		return
 	}
 	for _, t := range results {
