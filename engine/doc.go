@@ -10,8 +10,8 @@
 //
 // # Compatibility
 //
-// The exported names are promised to keep working, except those whose comment begins
-// "Internal": they serve package ops and the Python binding, and may change.
+// The exported names are promised to keep working, except those whose comment says that they are
+// internal: they serve package ops and the Python binding, and may change.
 package engine
 
 import (
