@@ -113,7 +113,8 @@ WHEELS_13 := "nvidia-cuda-nvrtc==13.*" "nvidia-cuda-runtime==13.*" "nvidia-cubla
 	rm -rf $(@D)
 ifneq ($(shell command -v micromamba),)
 	micromamba create --quiet --yes --prefix "$(TOOLS)/torch" --channel conda-forge \
-		python=3.12 pytorch-cpu=2.13 numpy scipy scikit-learn pytest expecttest hypothesis
+		python=3.12 pytorch-cpu=2.13 numpy scipy scikit-learn pytest pip
+	$(@D)/bin/python -m pip install --quiet expecttest hypothesis
 else
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet "torch==2.13.*" numpy scipy scikit-learn pytest \
