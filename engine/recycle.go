@@ -8,7 +8,7 @@ import (
 )
 
 // Recycler is internal: it keeps small dead CPU tensors, with their memory, to be the next results
-// of their size. That saves a third of a small operator's time. It is not safe for concurrent use.
+// of their size. That spares a small operator two allocations. It is not safe for concurrent use.
 type Recycler struct {
 	spare [maxRecycledBytes/recycledUnit + 1]*fresh
 }

@@ -43,10 +43,7 @@ func stable(s *Scope, self *Tensor, others ...*Tensor) *Tensor {
 
 // assign is the in-place form of an operator that has none of its own: it stores value in self.
 func assign(s *Scope, self, value *Tensor) {
-	if !slices.Equal(self.Shape(), value.Shape()) {
-		panic(errs.New(errs.Runtime, "a result of shape %s can't be stored in place in shape %s",
-			shapeOf(value), shapeOf(self)))
-	}
+	requireInPlaceShape(value.Shape(), self)
 	requireSameDevice(self, value)
 	requireCastable(value.DType(), self)
 	if value == self {
@@ -87,6 +84,13 @@ func resizeOut(s *Scope, out *Tensor, shape []int, inputs ...*Tensor) {
 func rejectGradients(s *Scope, out *Tensor, tracked bool) {
 	if tracked || s.Tracks(out) {
 		panic(errs.New(errs.Runtime, "out= doesn't record gradients, but an argument requires grad"))
+	}
+}
+
+func requireInPlaceShape(result []int, to *Tensor) {
+	if !slices.Equal(result, to.Shape()) {
+		panic(errs.New(errs.Runtime, "a result of shape %s can't be stored in place in shape %s",
+			strides.Format(result), shapeOf(to)))
 	}
 }
 

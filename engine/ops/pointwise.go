@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -57,10 +55,7 @@ func (to destination) pointwise(
 	if to.isOut {
 		rejectGradients(s, out, node != nil)
 		resizeOut(s, out, shape, inputs...)
-	} else if !slices.Equal(shape, out.Shape()) {
-		panic(errs.New(errs.Runtime, "a result of shape %s can't be stored in place in shape %s",
-			strides.Format(shape), shapeOf(out)))
-	} else if node == nil && s.Tracks(out) {
+	} else if requireInPlaceShape(shape, out); node == nil && s.Tracks(out) {
 		node = s.NewNode("ConstantBackward", out)
 		node.Backward = func(s *Scope, b *engine.Backward) { b.Set(0, zerosLike(s, b.Grad(0))) }
 	}
