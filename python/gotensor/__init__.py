@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gotensor._load import _C  # isort: split
 
-from gotensor import _constants, _legacy, _tensor  # They complete the classes of _C.
+from gotensor import _constants, _lazy, _legacy, _tensor  # They complete the classes of _C.
 from gotensor._C import *  # noqa: F403
 from gotensor._legacy import is_storage, is_tensor, set_default_tensor_type, typename
 from gotensor._size import Size
@@ -44,10 +44,6 @@ _tensor_classes = set(_C._legacy_types)
 globals().update(_legacy.types_in(__name__))
 
 # What few programs need at once is imported on first use, which keeps `import gotensor` quick.
-_SUBMODULES = {
-    "autograd", "backends", "cuda", "fft", "linalg", "nn", "optim", "return_types", "signal",
-    "sparse", "special", "serialization", "storage", "utils",
-}  # fmt: skip
 _HOMES = {
     "install_as_torch": "_alias",
     "set_printoptions": "_printing",
@@ -66,19 +62,25 @@ def __getattr__(name: str) -> Any:
     if name == "Storage":
         default = _C.get_default_tensor_type()
         return getattr(import_module(default.__module__), _legacy.STORAGE_NAMES[default.dtype])
-    if name in _SUBMODULES:
-        return import_module(f"gotensor.{name}")
     if name in _HOMES:
         value = globals()[name] = getattr(import_module(f"gotensor.{_HOMES[name]}"), name)
         return value
-    raise AttributeError(f"module 'gotensor' has no attribute {name!r}")
+    return _lazy.submodule(__name__, name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_SUBMODULES, *_HOMES, "Storage"})
+    return sorted({*globals(), *_lazy.submodule_names(__path__), *_HOMES, "Storage"})
 
 
 if not TYPE_CHECKING:
     # As in PyTorch, `from gotensor import *` leaves Python's own int, float and bool alone.
     _HIDDEN = {"TYPE_CHECKING", "annotations", "bool", "complex", "float", "int", "random"}
-    __all__ = [name for name in __dir__() if name[0] != "_" and name not in _HIDDEN]
+    _STARRED = {
+        "Storage", "autograd", "backends", "cuda", "fft", "linalg", "nn", "optim", "return_types",
+        "signal", "sparse", "special", "serialization", "storage", "utils",
+    }  # fmt: skip
+    __all__ = sorted(
+        name
+        for name in {*globals(), *_STARRED, *_HOMES}
+        if name[0] != "_" and name not in _HIDDEN
+    )
