@@ -46,7 +46,10 @@ standin:
 # One abi3 library serves this interpreter and .venv's.
 PARITY_PYTHON ?= .tools/torch/bin/python
 WITH_TORCH = PYTHONPATH="$(CURDIR)/python" $(PARITY_PYTHON)
-TORCH := $(if $(filter .tools/torch/%,$(PARITY_PYTHON)),.tools/torch/.installed)
+PARITY_PACKAGES := expecttest huggingface_hub hypothesis safetensors tokenizers
+# The stamp is named after the list, so a change to that is installed.
+TORCH_STAMP := .tools/torch/.packages-$(firstword $(shell echo '$(PARITY_PACKAGES)' | cksum))
+TORCH := $(if $(filter .tools/torch/%,$(PARITY_PYTHON)),$(TORCH_STAMP))
 
 parity: build standin $(TORCH)
 	$(STANDIN) $(WITH_TORCH) -m pytest tests_py/parity $(ARGS)
@@ -114,12 +117,14 @@ WHEELS_13 := "nvidia-cuda-nvrtc==13.*" "nvidia-cuda-runtime==13.*" "nvidia-cubla
 ifneq ($(shell command -v micromamba),)
 	micromamba create --quiet --yes --prefix "$(TOOLS)/torch" --channel conda-forge \
 		python=3.12 pytorch-cpu=2.13 numpy scipy scikit-learn pytest pip
-	$(@D)/bin/python -m pip install --quiet expecttest hypothesis
 else
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet "torch==2.13.*" numpy scipy scikit-learn pytest \
-		expecttest hypothesis
+	$(@D)/bin/python -m pip install --quiet "torch==2.13.*" numpy scipy scikit-learn pytest
 endif
+	touch $@
+
+$(TORCH_STAMP): .tools/torch/.installed
+	$(@D)/bin/python -m pip install --quiet $(PARITY_PACKAGES)
 	touch $@
 
 .tools/golangci-lint-%/golangci-lint:
