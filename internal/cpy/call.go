@@ -16,9 +16,11 @@ type Frame C.gt_frame
 type Thread struct {
 	Streams       [16]uintptr
 	Generator     *Object
+	Recorder      *Object
 	DefaultDevice int32
 	CurrentGPU    int8
 	NoGrad        bool
+	Autocast      [2]uint8
 }
 
 var _ [unsafe.Sizeof(Thread{})]byte = [C.sizeof_gt_thread]byte{}
