@@ -89,9 +89,9 @@ func (p *launch) isDirect() bool {
 }
 
 // spread writes n copies of a constant to a buffer.
-func (p *launch) spread(constant dtype.Scalar, buffer uintptr, n int) {
-	constant.Store(p.compute, device.Pointer(buffer))
-	move(packed(buffer, p.compute, n), grid{addr: buffer, dtype: p.compute}, extent{n, 1})
+func spread(constant dtype.Scalar, d dtype.DType, buffer uintptr, n int) {
+	constant.Store(d, device.Pointer(buffer))
+	move(packed(buffer, d, n), grid{addr: buffer, dtype: d}, extent{n, 1})
 }
 
 // directMap is the job of a launch that needs no conversion. An item is an element.
@@ -116,7 +116,7 @@ func (j *directMap) runWithConstants(from, to int) {
 	for i := range j.In {
 		if constant := j.In[i].Constant; constant.Given() {
 			buffer := advance(buffers.addr, j.compute, i*b.n)
-			(*launch)(j).spread(constant, buffer, b.n)
+			spread(constant, j.compute, buffer, b.n)
 			b.in[i] = device.Pointer(buffer)
 		}
 	}
@@ -147,15 +147,11 @@ func (j tiledMap) Run(from, to int) {
 	b := block{params: j.Params}
 	for i := range j.In {
 		if constant := j.In[i].Constant; constant.Given() {
-			j.spread(constant, buffers.part(i, count), j.tiles.tile.area())
+			spread(constant, j.compute, buffers.part(i, count), j.tiles.tile.area())
 			b.in[i] = device.Pointer(buffers.part(i, count))
 		}
 	}
 	// A broadcast input shows the same tile again and again, which its buffer then still holds.
-	type piece struct {
-		addr uintptr
-		extent
-	}
 	var held [device.MaxInputs]piece
 	var grids [1 + device.MaxInputs]grid
 	via := j.resultRounding()

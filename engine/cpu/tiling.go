@@ -24,6 +24,12 @@ type tiling struct {
 	shape []int
 }
 
+// piece identifies a tile of one operand.
+type piece struct {
+	addr uintptr
+	extent
+}
+
 var tilings = sync.Pool{New: func() any { return new(tiling) }}
 
 func newTiling(operands ...device.Operand) *tiling {
@@ -89,6 +95,12 @@ func (t *tiling) cut(rowAxis, maxWidth int) {
 	for operand := range t.origins {
 		t.origins[operand].rowStep = t.Steps(rowAxis)[operand]
 	}
+}
+
+// hasArrays reports whether every tile of an operand is an array.
+func (t *tiling) hasArrays(operand int) bool {
+	g := t.origins[operand]
+	return g.isArrayOf(g.dtype, t.tile) && (t.tile.height == 1 || t.tile.width == t.Sizes[0])
 }
 
 // pieces returns how many tiles lie along an axis.
