@@ -28,7 +28,21 @@ if TYPE_CHECKING:
     from gotensor._alias import install_as_torch
     from gotensor._legacy_names import *  # noqa: F403
     from gotensor._printing import set_printoptions
+    from gotensor._settings import (
+        are_deterministic_algorithms_enabled,
+        get_deterministic_debug_mode,
+        get_device_module,
+        get_float32_matmul_precision,
+        get_num_interop_threads,
+        is_deterministic_algorithms_warn_only_enabled,
+        set_deterministic_debug_mode,
+        set_float32_matmul_precision,
+        set_flush_denormal,
+        set_num_interop_threads,
+        use_deterministic_algorithms,
+    )
     from gotensor._typeinfo import finfo, iinfo
+    from gotensor.compiler import compile
     from gotensor.serialization import load, save
     from gotensor.storage import TypedStorage, UntypedStorage
 
@@ -44,11 +58,28 @@ _tensor_classes = set(_C._legacy_types)
 globals().update(_legacy.types_in(__name__))
 
 # What few programs need at once is imported on first use, which keeps `import gotensor` quick.
+_SETTINGS = (
+    "are_deterministic_algorithms_enabled",
+    "get_deterministic_debug_mode",
+    "get_device_module",
+    "get_float32_matmul_precision",
+    "get_num_interop_threads",
+    "is_deterministic_algorithms_warn_only_enabled",
+    "set_deterministic_debug_mode",
+    "set_float32_matmul_precision",
+    "set_flush_denormal",
+    "set_num_interop_threads",
+    "use_deterministic_algorithms",
+)
 _HOMES = {
+    **dict.fromkeys(_SETTINGS, "_settings"),
     "install_as_torch": "_alias",
     "set_printoptions": "_printing",
     "save": "serialization",
     "load": "serialization",
+    "compile": "compiler",
+    "autocast": "amp",
+    "GradScaler": "amp",
     "finfo": "_typeinfo",
     "iinfo": "_typeinfo",
     **dict.fromkeys(("TypedStorage", "UntypedStorage", "_storage_classes"), "storage"),
@@ -75,12 +106,11 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
     # As in PyTorch, `from gotensor import *` leaves Python's own int, float and bool alone.
     _HIDDEN = {"TYPE_CHECKING", "annotations", "bool", "complex", "float", "int", "random"}
+    _HIDDEN |= {"autocast", "GradScaler"}
     _STARRED = {
         "Storage", "autograd", "backends", "cuda", "fft", "linalg", "nn", "optim", "return_types",
         "signal", "sparse", "special", "serialization", "storage", "utils",
     }  # fmt: skip
     __all__ = sorted(
-        name
-        for name in {*globals(), *_STARRED, *_HOMES}
-        if name[0] != "_" and name not in _HIDDEN
+        name for name in {*globals(), *_STARRED, *_HOMES} if name[0] != "_" and name not in _HIDDEN
     )

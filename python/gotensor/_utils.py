@@ -1,8 +1,12 @@
-"""What checkpoints call to rebuild their tensors. The format fixes the names and signatures."""
+"""What checkpoints call to rebuild their tensors, and the helpers that programs import from here.
+
+The format and those programs fix the names and signatures.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 from gotensor import _C
@@ -92,3 +96,35 @@ def _get_layout(name: str) -> _C.layout:
         if str(layout) == name:
             return layout
     raise NotImplementedError(f"the layout {name} isn't supported")
+
+
+def _flatten_dense_tensors(tensors: Iterable[Tensor]) -> Tensor:
+    parts = [tensor.contiguous().view(-1) for tensor in tensors]
+    return parts[0] if len(parts) == 1 else _C.cat(parts)
+
+
+def _unflatten_dense_tensors(flat: Tensor, tensors: Iterable[Tensor]) -> tuple[Tensor, ...]:
+    shapes = [tensor.shape for tensor in tensors]
+    ends = accumulate(shape.numel() for shape in shapes)
+    return tuple(
+        flat.narrow(0, end - shape.numel(), shape.numel()).view(shape)
+        for shape, end in zip(shapes, ends, strict=True)
+    )
+
+
+def _get_device_index(device: Any, optional: bool = False, allow_cpu: bool = False) -> int:
+    if isinstance(device, int):
+        return device
+    place = None if device is None else _C.device(device)
+    if place is not None and place.type == "cpu":
+        if not allow_cpu:
+            raise ValueError("expected a GPU, got the CPU")
+        return -1
+    if place is not None and place.index is not None:
+        return place.index
+    if not optional:
+        raise ValueError(f"expected a device with an index, got {device}")
+    return _C._cuda_index(None) if _C._cuda_count() else -1
+
+
+_accumulate = accumulate

@@ -5,11 +5,11 @@ Importing this module loads none of NVIDIA's libraries.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from gotensor import _C, _legacy
+from gotensor import _C, _lazy, _legacy
 from gotensor._C import OutOfMemoryError
-from gotensor.cuda import sparse
+from gotensor.cuda import nccl, nvtx, sparse
 from gotensor.cuda._devices import (
     current_device,
     device,
@@ -22,11 +22,19 @@ from gotensor.cuda._devices import (
     is_available,
     is_bf16_supported,
     is_initialized,
+    is_tf32_supported,
     set_device,
     synchronize,
 )
+from gotensor.cuda.graphs import (
+    CUDAGraph,
+    graph,
+    is_current_stream_capturing,
+    make_graphed_callables,
+)
 from gotensor.cuda.memory import (
     empty_cache,
+    ipc_collect,
     max_memory_allocated,
     max_memory_cached,
     max_memory_reserved,
@@ -35,11 +43,15 @@ from gotensor.cuda.memory import (
     memory_cached,
     memory_reserved,
     memory_stats,
+    memory_summary,
+    reset_accumulated_memory_stats,
     reset_max_memory_allocated,
     reset_max_memory_cached,
     reset_peak_memory_stats,
+    set_per_process_memory_fraction,
 )
 from gotensor.cuda.random import (
+    _generator,
     get_rng_state,
     get_rng_state_all,
     initial_seed,
@@ -61,3 +73,9 @@ globals().update(_legacy.types_in(__name__), **_CUDA_CLASSES)
 
 def _version() -> str | None:
     return _C._cuda_version() if is_available() else None
+
+
+def __getattr__(name: str) -> Any:
+    if name == "default_generators":  # Counting the GPUs loads NVIDIA's libraries.
+        return tuple(map(_generator, range(device_count())))
+    return _lazy.submodule(__name__, name)

@@ -99,3 +99,8 @@ def get_device_capability(device: Place = None) -> tuple[int, int]:
 def is_bf16_supported(including_emulation: bool = True) -> bool:
     """Whether the current GPU multiplies bfloat16 matrices."""
     return is_available() and get_device_capability() >= (8, 0)
+
+
+def is_tf32_supported() -> bool:
+    """Whether matrix products can use TF32, which they never do."""
+    return False

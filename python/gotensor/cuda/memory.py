@@ -57,3 +57,22 @@ def empty_cache() -> None:
 
 memory_cached, max_memory_cached = memory_reserved, max_memory_reserved
 reset_max_memory_allocated = reset_max_memory_cached = reset_peak_memory_stats
+
+
+def memory_summary(device: Place = None, abbreviated: bool = False) -> str:
+    """The figures of `memory_stats`, as text."""
+    return "\n".join(f"{key:<28}{size:>16,}" for key, size in memory_stats(device).items())
+
+
+def reset_accumulated_memory_stats(device: Place = None) -> None:
+    """Do nothing, since no figure is a running total."""
+
+
+def ipc_collect() -> None:
+    """Do nothing, since no memory on a GPU is shared with another process."""
+
+
+def set_per_process_memory_fraction(fraction: float, device: Place = None) -> None:
+    """Accept a limit of 1, the whole GPU. The allocator can't keep to a lower one."""
+    if fraction != 1:
+        raise NotImplementedError(f"the allocator has no limit to set, got {fraction=}")

@@ -1,0 +1,24 @@
+"""The names in PyTorch's compiler that programs use, private though they are."""
+
+from gotensor._dynamo import config
+from gotensor._dynamo.eval_frame import OptimizedModule
+from gotensor.compiler import allow_in_graph, disable, is_compiling, reset
+
+__all__ = [
+    "OptimizedModule",
+    "allow_in_graph",
+    "config",
+    "disable",
+    "graph_break",
+    "is_compiling",
+    "mark_dynamic",
+    "mark_static",
+    "reset",
+]
+
+
+def _ignore_hint(*args: object, **kwargs: object) -> None:
+    """Takes a hint for a compiler, which eager code has no use for."""
+
+
+graph_break = mark_dynamic = mark_static = _ignore_hint

@@ -1,0 +1,93 @@
+"""Process-wide settings with which PyTorch picks among kernels. gotensor has one of each."""
+
+from __future__ import annotations
+
+import warnings
+from types import ModuleType
+from typing import Any
+
+from gotensor import _C
+
+_DEBUG_MODES = ("default", "warn", "error")
+_PRECISIONS = ("highest", "high", "medium")
+
+_deterministic = _warn_only = False
+_precision = "highest"
+_interop_threads = 1
+
+
+def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    """Record a wish for results that repeat. They always do, but for one case on a GPU."""
+    global _deterministic, _warn_only
+    if not isinstance(mode, bool) or not isinstance(warn_only, bool):
+        raise TypeError(f"mode and warn_only are True or False, got {mode!r} and {warn_only!r}")
+    _deterministic, _warn_only = mode, warn_only
+    if mode and _C._cuda_count():
+        warnings.warn(
+            "on a GPU, an indexed assignment or accumulation that names a place twice still "
+            "writes in an order that varies",
+            stacklevel=2,
+        )
+
+
+def are_deterministic_algorithms_enabled() -> bool:
+    """The `mode` last given to `use_deterministic_algorithms`."""
+    return _deterministic
+
+
+def is_deterministic_algorithms_warn_only_enabled() -> bool:
+    """The `warn_only` last given to `use_deterministic_algorithms`."""
+    return _warn_only
+
+
+def set_deterministic_debug_mode(debug_mode: int | str) -> None:
+    """`use_deterministic_algorithms` as one value: "default", "warn" or "error", or 0 to 2."""
+    level = _DEBUG_MODES.index(debug_mode) if debug_mode in _DEBUG_MODES else debug_mode
+    if level not in (0, 1, 2):
+        raise RuntimeError(f"debug_mode is one of {_DEBUG_MODES} or 0 to 2, got {debug_mode!r}")
+    use_deterministic_algorithms(level != 0, warn_only=level == 1)
+
+
+def get_deterministic_debug_mode() -> int:
+    """The number that `set_deterministic_debug_mode` would take for the present setting."""
+    return 2 - _warn_only if _deterministic else 0
+
+
+def set_float32_matmul_precision(precision: str) -> None:
+    """Record the least precision that is acceptable. Products always have the highest."""
+    global _precision
+    if precision in _PRECISIONS:
+        _precision = precision
+    else:
+        warnings.warn(f"ignoring {precision!r}: precision is one of {_PRECISIONS}", stacklevel=2)
+
+
+def get_float32_matmul_precision() -> str:
+    """What `set_float32_matmul_precision` recorded."""
+    return _precision
+
+
+def set_flush_denormal(mode: bool) -> bool:
+    """Return False, which says that denormal numbers can't be flushed to zero."""
+    return False
+
+
+def set_num_interop_threads(count: int, /) -> None:
+    """Record a number of threads. Operators always run on the thread that calls them."""
+    global _interop_threads
+    if count < 1:
+        raise RuntimeError(f"the number of threads must be positive, got {count}")
+    _interop_threads = count
+
+
+def get_num_interop_threads() -> int:
+    """What `set_num_interop_threads` recorded."""
+    return _interop_threads
+
+
+def get_device_module(device: Any = None) -> ModuleType:
+    """`cpu` or `cuda`: the module for a device, by default for the best one present."""
+    from gotensor import cpu, cuda
+
+    on_gpu = cuda.is_available() if device is None else _C.device(device).type == "cuda"
+    return cuda if on_gpu else cpu

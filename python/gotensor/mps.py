@@ -1,0 +1,15 @@
+"""Apple's GPUs, for which there is no back end. Programs ask before they fall back."""
+
+
+def is_available() -> bool:
+    """Whether an Apple GPU can be used."""
+    return False
+
+
+def device_count() -> int:
+    """The number of Apple GPUs that can be used."""
+    return 0
+
+
+def manual_seed(seed: int) -> None:
+    """Do nothing, as seeding does wherever the device is missing."""
