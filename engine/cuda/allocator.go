@@ -53,6 +53,8 @@ type span struct {
 	free          bool
 	// guests are the other streams that have used it.
 	guests []Stream
+	// reserve is set while a graph holds it.
+	reserve *reserve
 }
 
 func (p *pool) search(size int, addr uintptr) int {
@@ -168,8 +170,16 @@ func (a *allocator) hand(s *span, size int) {
 func (a *allocator) put(addr uintptr) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	s := a.live[addr]
-	delete(a.live, addr)
+	if s := a.live[addr]; s.reserve != nil {
+		s.reserve.idle = append(s.reserve.idle, s)
+	} else {
+		a.retire(s)
+	}
+}
+
+// retire frees a live span, as soon as its guests are done with it.
+func (a *allocator) retire(s *span) {
+	delete(a.live, s.addr)
 	a.stats.Allocated -= s.size
 	if len(s.guests) == 0 {
 		s.release()

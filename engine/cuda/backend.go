@@ -14,14 +14,19 @@ type Backend struct {
 	gpu      *driver.Device
 	compiler *driver.Compiler
 
-	memory  allocator
-	faults  faultRecord
-	streams streamPool
-	modules onDemand[variant, module]
-	blas    onDemand[driver.Stream, *driver.BLAS]
+	memory   allocator
+	faults   faultRecord
+	streams  streamPool
+	recorder recorder
+	modules  onDemand[variant, module]
+	blas     onDemand[driver.Stream, *driver.BLAS]
 }
 
-var _ device.Backend = (*Backend)(nil)
+var _ interface {
+	device.Backend
+	device.Fuser
+	device.Capturer
+} = (*Backend)(nil)
 
 func newBackend(index int, gpu *driver.Device, compiler *driver.Compiler) *Backend {
 	return &Backend{index: index, gpu: gpu, compiler: compiler}
@@ -37,7 +42,10 @@ func (b *Backend) Index() int { return b.index }
 func (b *Backend) Properties() Properties { return b.gpu.Properties }
 
 // Synchronize waits for all work on the device, and raises what its kernels reported.
-func (b *Backend) Synchronize(c *device.Context) { b.await(c, b.gpu.Synchronize) }
+func (b *Backend) Synchronize(c *device.Context) {
+	b.refuseCapture(c.Stream(b.index))
+	b.await(c, func() error { return b.betweenCaptures(b.gpu.Synchronize) })
+}
 
 // await runs a blocking call of the driver, and raises what kernels have reported by its end.
 func (b *Backend) await(c *device.Context, wait func() error) {

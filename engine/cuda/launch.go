@@ -13,8 +13,9 @@ import (
 
 // These match kernels/prelude.cu and kernels/layout.cu.
 const (
-	blockThreads = 256
-	narrowAxes   = 8
+	blockThreads   = 256
+	parameterWords = 4096 / 8
+	narrowAxes     = 8
 	// wideAxes covers every tensor, since each axis of a loop at least doubles its count.
 	wideAxes = 59
 )
@@ -48,9 +49,15 @@ var launches = sync.Pool{New: func() any { return new(launch) }}
 
 // prepare starts a launch on the current stream, compiling the kernel if that is needed.
 func (b *Backend) prepare(c *device.Context, v variant, name string) *launch {
-	kernel := b.modules.get(c, v, b.loadModule)[name]
+	l := b.begin(c, b.modules.get(c, v, b.loadModule)[name])
+	l.wide = v.wide
+	return l
+}
+
+// begin starts the launch of a loaded kernel.
+func (b *Backend) begin(c *device.Context, kernel driver.Kernel) *launch {
 	l := launches.Get().(*launch)
-	*l = launch{b, kernel, b.stream(c), v.wide, l.words[:0]}
+	*l = launch{b: b, kernel: kernel, stream: b.stream(c), words: l.words[:0]}
 	return l
 }
 
@@ -94,15 +101,20 @@ func (l *launch) divisors(sizes ...int) *launch {
 
 // layout adds a Layout of the loop's operands.
 func (l *launch) layout(loop *strides.Loop) *launch {
-	axes := narrowAxes
 	if l.wide {
-		axes = wideAxes
+		return l.innerLayout(loop, wideAxes)
 	}
-	l.ints(len(loop.Sizes))
-	for axis, size := range loop.Sizes {
+	return l.innerLayout(loop, narrowAxes)
+}
+
+// innerLayout adds a Layout with room for some axes, and leaves out those beyond them.
+func (l *launch) innerLayout(loop *strides.Loop, axes int) *launch {
+	sizes := loop.Sizes[:min(axes, len(loop.Sizes))]
+	l.ints(len(sizes))
+	for axis, size := range sizes {
 		l.divisors(size).ints(loop.Steps(axis)...)
 	}
-	l.words = append(l.words, make([]int, (axes-len(loop.Sizes))*(2+len(loop.Steps(0))))...)
+	l.words = append(l.words, make([]int, (axes-len(sizes))*(2+len(loop.Steps(0))))...)
 	return l
 }
 

@@ -8,7 +8,7 @@ import (
 	"gotensor/engine/strides"
 )
 
-// packLanes is LANES of kernels/map.cu.
+// packLanes is LANES of kernels/pack.cu.
 const packLanes = 4
 
 // bitPatterns has, for each element size, a type that a copy leaves unchanged.

@@ -16,6 +16,12 @@ func (b *Backend) MatMul(c *device.Context, out, left, right device.Operand, acc
 		return
 	}
 	handle := b.blas.get(c, b.stream(c), b.newBLAS)
+	if b.capturing(c.Stream(b.index)) != nil {
+		// Graphs share the handle but may run at the same time, so each brings its own workspace.
+		workspace := b.Allocate(c, workspaceBytes(b.gpu.Properties))
+		defer b.Free(workspace)
+		b.check(handle.SetWorkspace(workspace.Addr, workspace.Bytes))
+	}
 	// To cuBLAS a row-major matrix is its transpose, so it is asked for outᵀ = rightᵀ × leftᵀ.
 	p := driver.Product{DType: out.DType, M: out.Shape[2], N: out.Shape[1], K: left.Shape[2], Accumulate: accumulate}
 	inputs := [...]*driver.Matrices{&p.A, &p.B}
@@ -40,6 +46,14 @@ func (b *Backend) MatMul(c *device.Context, out, left, right device.Operand, acc
 			m.Addr += uintptr(p.Batch * m.Stride * p.DType.Size())
 		}
 	}
+}
+
+// workspaceBytes returns the size that cuBLAS's manual recommends.
+func workspaceBytes(gpu Properties) int {
+	if gpu.Major >= 9 {
+		return 32 << 20
+	}
+	return 4 << 20
 }
 
 func (b *Backend) newBLAS(s driver.Stream) (handle *driver.BLAS) {

@@ -21,16 +21,27 @@ func (b *Backend) Allocate(c *device.Context, bytes int) device.Block {
 	if bytes > b.gpu.Properties.TotalMemory {
 		c.Long(func() { panic(b.outOfMemory(bytes)) })
 	}
-	stream, size := b.stream(c), roundUp(bytes, granule)
-	addr := b.memory.take(stream, size)
-	if addr == 0 {
-		c.Long(func() { addr = b.grow(stream, size) })
+	block, size := device.Block{Bytes: bytes, Owner: b}, roundUp(bytes, granule)
+	g := b.capturing(c.Stream(b.index))
+	if g == nil {
+		block.Addr = b.obtain(c, b.stream(c), size, false)
+	} else if block.Addr = b.memory.reuse(&g.scratch, size); block.Addr == 0 {
+		block.Addr = b.obtain(c, g.home.raw(), size, true)
+		b.memory.keep(&g.scratch, block.Addr)
 	}
-	return device.Block{Addr: addr, Bytes: bytes, Owner: b}
+	return block
 }
 
-func (b *Backend) grow(stream driver.Stream, size int) (addr uintptr) {
-	err := b.withRoom(func() (err error) {
+func (b *Backend) obtain(c *device.Context, stream driver.Stream, size int, capturing bool) uintptr {
+	addr := b.memory.take(stream, size)
+	if addr == 0 {
+		c.Long(func() { addr = b.grow(stream, size, capturing) })
+	}
+	return addr
+}
+
+func (b *Backend) grow(stream driver.Stream, size int, capturing bool) (addr uintptr) {
+	attempt := func() (err error) {
 		// Making room can also bring back a span that another stream was using.
 		if addr = b.memory.take(stream, size); addr != 0 {
 			return nil
@@ -39,7 +50,13 @@ func (b *Backend) grow(stream driver.Stream, size int) (addr uintptr) {
 			b.memory.adopt(stream, addr, size)
 		}
 		return err
-	})
+	}
+	err := attempt()
+	if errors.Is(err, driver.ErrOutOfMemory) && !capturing {
+		if err = b.betweenCaptures(b.releaseCache); err == nil {
+			err = attempt()
+		}
+	}
 	if errors.Is(err, driver.ErrOutOfMemory) {
 		panic(b.outOfMemory(size))
 	}
@@ -48,10 +65,12 @@ func (b *Backend) grow(stream driver.Stream, size int) (addr uintptr) {
 }
 
 // withRoom makes an attempt, and another with the cache emptied if memory ran out.
+// It doesn't wait for a capture to end, since the capture may be waiting for the attempt.
 func (b *Backend) withRoom(attempt func() error) error {
-	if err := attempt(); !errors.Is(err, driver.ErrOutOfMemory) {
+	if err := attempt(); !errors.Is(err, driver.ErrOutOfMemory) || !b.recorder.busy.TryRLock() {
 		return err
 	}
+	defer b.recorder.busy.RUnlock()
 	if err := b.releaseCache(); err != nil {
 		return err
 	}
@@ -78,7 +97,10 @@ func formatBytes(bytes int) string {
 func (b *Backend) Free(block device.Block) { b.memory.put(block.Addr) }
 
 // EmptyCache waits for the device, and gives the memory that no tensor uses back to the driver.
-func (b *Backend) EmptyCache(c *device.Context) { c.Long(func() { b.check(b.releaseCache()) }) }
+func (b *Backend) EmptyCache(c *device.Context) {
+	b.refuseCapture(c.Stream(b.index))
+	c.Long(func() { b.check(b.betweenCaptures(b.releaseCache)) })
+}
 
 func (b *Backend) releaseCache() error {
 	if !b.gpu.Started() {

@@ -78,6 +78,10 @@ func TestRealNVRTCCompilesEveryFamilyInEveryDType(t *testing.T) {
 			variants = append(variants, matMulFamily.variant(0, wide, d))
 		}
 	}
+	for i, chain := range []*device.Chain{mixedChain(), fillChain(), largestChain()} {
+		v, _, _ := chainVariant(chain, i == 1)
+		variants = append(variants, v)
+	}
 	eachRealCompiler(t, func(t *testing.T, compiler *driver.Compiler) {
 		t.Parallel()
 		compileTogether(t, compiler, variants)

@@ -20,6 +20,12 @@ func (o *onDemand[K, V]) find(key K) (V, bool) {
 	return value, ok
 }
 
+func (o *onDemand[K, V]) count() int {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	return len(o.values)
+}
+
 // get returns a key's value. The first time it calls create, inside Long; a panic stores nothing.
 func (o *onDemand[K, V]) get(c *device.Context, key K, create func(K) V) V {
 	value, ok := o.find(key)

@@ -24,9 +24,10 @@ type family struct {
 
 var (
 	mapFamily = family{
-		[]string{"layout", "map"}, []string{"map_dense", "map_strided"},
+		[]string{"layout", "pack", "map"}, []string{"map_dense", "map_strided"},
 		[]string{"Out", "Common", "In0", "In1", "In2", "In3"},
 	}
+	chainFamily  = family{[]string{"layout", "pack", "chain"}, []string{"chain_dense", "chain_strided"}, nil}
 	reduceFamily = family{
 		[]string{"layout", "teams", "fold", "reduce"}, []string{"reduce_elements", "reduce_partials"},
 		[]string{"Out", "In"},
@@ -57,6 +58,8 @@ type variant struct {
 	op uint16
 	// wide selects 64-bit positions and any rank.
 	wide bool
+	// text describes a chain.
+	text string
 }
 
 func (f *family) variant(op int, wide bool, types ...dtype.DType) variant {
@@ -77,7 +80,7 @@ func sourceFile(name string) string {
 
 // source returns the text of the variant's module.
 func (v variant) source() string {
-	if v.family == &mapFamily {
+	if v.family == &mapFamily || v.family == &chainFamily {
 		return sourceFile("prelude") + sourceFile("math") + v.body()
 	}
 	return sourceFile("prelude") + v.body()
@@ -90,9 +93,12 @@ func (v variant) body() string {
 	for i, name := range v.family.types {
 		fmt.Fprintf(&text, "using %s = %s;\n", name, cTypes[v.types[i]])
 	}
-	if v.family == &mapFamily {
+	switch v.family {
+	case &mapFamily:
 		text.WriteString(formulaSource(device.Kernel(v.op), v.types[1]))
-	} else {
+	case &chainFamily:
+		text.WriteString(v.text)
+	default:
 		fmt.Fprintf(&text, "constexpr int OP = %d;\n", v.op)
 	}
 	for _, name := range v.family.files {

@@ -47,6 +47,28 @@ func TestTheStandinFailsKernelsThatAGPUWouldNotRun(t *testing.T) {
 	}
 }
 
+func TestTheStandinRuinsACaptureOnAnIllegalCall(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	gpu := Open(0).gpu
+	s, err := gpu.NewStream(0)
+	require.NoError(t, err)
+	assert.ErrorContains(t, gpu.BeginCapture(0), "CAPTURE_UNSUPPORTED")
+	for _, illegal := range []func() error{
+		gpu.Synchronize,
+		func() error { return gpu.SynchronizeStream(s) },
+		func() error { _, err := gpu.StreamDone(s); return err },
+		func() error { _, err := gpu.NewBLAS(s); return err },
+	} {
+		require.NoError(t, gpu.BeginCapture(s))
+		assert.ErrorContains(t, gpu.BeginCapture(s), "ILLEGAL_STATE")
+		assert.Error(t, illegal())
+		_, err = gpu.EndCapture(s)
+		assert.ErrorContains(t, err, "CAPTURE_INVALIDATED")
+	}
+}
+
 func TestTheStandinRefusesBadCalls(t *testing.T) {
 	if !inChild(t) {
 		return

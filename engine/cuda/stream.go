@@ -37,6 +37,7 @@ func (b *Backend) Stream(handle device.Stream) Stream {
 	if handle == 0 {
 		return b.DefaultStream()
 	}
+	b.refuseCapture(handle)
 	b.streams.mu.Lock()
 	defer b.streams.mu.Unlock()
 	s, ok := b.streams.handles[handle]

@@ -11,7 +11,8 @@ type driverTable struct {
 	moduleLoadData, moduleGetFunction, launchKernel                               function
 	streamCreate, streamQuery, streamSynchronize, streamWaitEvent                 function
 	eventCreate, eventDestroy, eventRecord, eventQuery, eventSynchronize          function
-	eventElapsedTime                                                              function
+	eventElapsedTime, streamBeginCapture, streamEndCapture                        function
+	graphInstantiate, graphLaunch, graphDestroy, graphExecDestroy                 function
 }
 
 var cu = driverTable{
@@ -51,6 +52,12 @@ var cu = driverTable{
 	eventRecord:               function{name: "cuEventRecord", arity: 2},
 	eventQuery:                function{name: "cuEventQuery", arity: 1},
 	eventSynchronize:          function{name: "cuEventSynchronize", arity: 1},
+	streamBeginCapture:        function{name: "cuStreamBeginCapture_v2", arity: 2},
+	streamEndCapture:          function{name: "cuStreamEndCapture", arity: 2},
+	graphInstantiate:          function{name: "cuGraphInstantiateWithFlags", arity: 3},
+	graphLaunch:               function{name: "cuGraphLaunch", arity: 2},
+	graphDestroy:              function{name: "cuGraphDestroy", arity: 1},
+	graphExecDestroy:          function{name: "cuGraphExecDestroy", arity: 1},
 	// The _v2 that recent headers choose is missing from drivers before CUDA 12.8.
 	eventElapsedTime: function{name: "cuEventElapsedTime", arity: 3},
 }
@@ -76,14 +83,15 @@ var unboundCompiler = compilerTable{
 }
 
 type blasTable struct {
-	create, setStream, setMathMode, getStatusName function
-	gemm, gemmBatched, gemmBatched64              function
+	create, setStream, setMathMode, setWorkspace, getStatusName function
+	gemm, gemmBatched, gemmBatched64                            function
 }
 
 var blas = blasTable{
 	create:        function{name: "cublasCreate_v2", arity: 1},
 	setStream:     function{name: "cublasSetStream_v2", arity: 2},
 	setMathMode:   function{name: "cublasSetMathMode", arity: 2},
+	setWorkspace:  function{name: "cublasSetWorkspace_v2", arity: 3},
 	getStatusName: function{name: "cublasGetStatusName", arity: 1},
 	gemm:          function{name: "cublasGemmEx", arity: 19},
 	gemmBatched:   function{name: "cublasGemmStridedBatchedEx", arity: 23},
@@ -106,6 +114,7 @@ const (
 	streamNonBlocking  = 1 // CU_STREAM_NON_BLOCKING
 	eventBlockingSync  = 1 // CU_EVENT_BLOCKING_SYNC
 	eventDisableTiming = 2 // CU_EVENT_DISABLE_TIMING
+	captureRelaxed     = 2 // CU_STREAM_CAPTURE_MODE_RELAXED
 
 	launchEnd           = 0 // CU_LAUNCH_PARAM_END
 	launchBufferPointer = 1 // CU_LAUNCH_PARAM_BUFFER_POINTER

@@ -47,7 +47,7 @@ func checkFunctions(t *testing.T, text string, entries []function) {
 	for _, m := range regexp.MustCompile(`(?:CUDAAPI|CUBLASWINAPI|nvrtcResult|char \*)\s*(\w+)\s*\(([^()]*)\);`).FindAllStringSubmatch(text, -1) {
 		declared[m[1]] = m[2]
 	}
-	for _, m := range regexp.MustCompile(`#define (cu\w+) +(?:\w+\()?(\w+_v\d)`).FindAllStringSubmatch(text, -1) {
+	for _, m := range regexp.MustCompile(`#define (cu\w+) +(?:\w+\()?(\w+(?:_v\d|WithFlags))`).FindAllStringSubmatch(text, -1) {
 		if parameters, ok := declared[m[1]]; ok && m[1] != cu.eventElapsedTime.name {
 			delete(declared, m[1])
 			declared[m[2]] = parameters

@@ -30,6 +30,11 @@ func (d *Device) NewBLAS(s Stream) (*BLAS, error) {
 	return b, b.call(&blas.setMathMode, b.handle, blasDefaultMath|blasFullReduction)
 }
 
+// SetWorkspace gives later products device memory to use, aligned to 256 bytes.
+func (b *BLAS) SetWorkspace(addr uintptr, bytes int) error {
+	return b.call(&blas.setWorkspace, b.handle, addr, uintptr(bytes))
+}
+
 // Matrices is a batch of column-major matrices. Distances count elements.
 type Matrices struct {
 	Addr       uintptr

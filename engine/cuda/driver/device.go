@@ -140,5 +140,8 @@ func (d *Device) call(f *function, args ...uintptr) error {
 	return result(f, status)
 }
 
+// destroy frees a handle. That fails only in a context that is lost, where every other call says so.
+func (d *Device) destroy(f *function, handle uintptr) { _ = d.call(f, handle) }
+
 // Synchronize waits for all work on the device.
 func (d *Device) Synchronize() error { return d.call(&cu.ctxSynchronize) }

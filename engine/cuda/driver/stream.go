@@ -58,9 +58,8 @@ func (d *Device) Mark(s Stream) (Event, error) {
 	return e, nil
 }
 
-// DestroyEvent frees an event, which need not have happened yet. It fails only in a context that
-// is lost, where every other call says so.
-func (d *Device) DestroyEvent(e Event) { _ = d.call(&cu.eventDestroy, uintptr(e)) }
+// DestroyEvent frees an event, which need not have happened yet.
+func (d *Device) DestroyEvent(e Event) { d.destroy(&cu.eventDestroy, uintptr(e)) }
 
 // Record places an event at the end of a stream.
 func (d *Device) Record(e Event, s Stream) error {

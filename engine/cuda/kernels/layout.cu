@@ -34,14 +34,14 @@ template <int N> struct Offsets {
 };
 
 // Layout is a nest of loops over N operands, innermost first.
-template <int N> struct Layout {
+template <int N, int ROOM = AXES> struct Layout {
   i64 rank;
-  struct Axis { Divisor size; u64 steps[N]; } axes[AXES];
+  struct Axis { Divisor size; u64 steps[N]; } axes[ROOM];
 
   DEVICE Offsets<N> offsets(Index position) const {
     Offsets<N> at = {};
-#pragma unroll(WIDE ? 1 : AXES)
-    for (int axis = 0; axis < AXES; axis++) {
+#pragma unroll(WIDE ? 1 : ROOM)
+    for (int axis = 0; axis < ROOM; axis++) {
       bool last = axis + 1 == int(rank);
       Index along = last ? position : axes[axis].size.peel(position);
 #pragma unroll

@@ -1,11 +1,6 @@
 // Pointwise kernels: Out from In0 to In3 through formula, which calculates in T.
 // An input that is a constant, or absent, has the type void.
 
-// The elements that a thread of the dense kernel moves with one instruction.
-constexpr int LANES = 4;
-
-template <class E> struct alignas(sizeof(E) < 4 ? LANES * sizeof(E) : 16) Pack { E lane[LANES]; };
-
 template <class E> struct Input {
   Global<E> elements;
 

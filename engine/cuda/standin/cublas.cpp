@@ -8,6 +8,7 @@ enum ComputeType { COMPUTE32 = 68, COMPUTE64 = 70 };
 struct Handle {
   Context* context;
   Stream* stream;
+  uint64_t workspace = 0, workspace_bytes = 0;
 };
 
 static std::set<Handle*> handles;
@@ -71,6 +72,8 @@ static void multiply(Context* context, const Matrices& a, const Matrices& b, con
 API BlasStatus cublasCreate_v2(Handle** handle) {
   std::lock_guard<std::mutex> guard(standin::lock);
   if (!current() || current()->lost) return BLAS_NOT_INITIALIZED;
+  // Starting cuBLAS may wait for the device.
+  if (current()->forbid_captures()) return BLAS_NOT_INITIALIZED;
   handles.insert(*handle = new Handle{current(), &current()->default_stream});
   return BLAS_SUCCESS;
 }
@@ -78,8 +81,24 @@ API BlasStatus cublasCreate_v2(Handle** handle) {
 API BlasStatus cublasSetStream_v2(Handle* handle, Stream* stream) {
   ENTER_BLAS;
   if (!(stream = find_stream(handle->context, stream))) return BLAS_INVALID_VALUE;
-  handle->stream = stream;
+  *handle = {handle->context, stream};
   return BLAS_SUCCESS;
+}
+
+API BlasStatus cublasSetWorkspace_v2(Handle* handle, uint64_t address, size_t bytes) {
+  ENTER_BLAS;
+  if (address % 256 != 0 || !host_view(handle->context, address, bytes)) return BLAS_INVALID_VALUE;
+  handle->workspace = address;
+  handle->workspace_bytes = bytes;
+  return BLAS_SUCCESS;
+}
+
+// use_workspace spoils the start of a workspace, which shows if anything else is kept there.
+static void use_workspace(const Handle& handle) {
+  if (!handle.workspace) return;
+  char* bytes = host_view(handle.context, handle.workspace, handle.workspace_bytes);
+  if (!bytes) return handle.context->lose(ILLEGAL_ADDRESS, "a workspace was freed before its product ran");
+  memset(bytes, 0xff, std::min<uint64_t>(handle.workspace_bytes, 4096));
 }
 
 // Modes that give up precision, TF32 among them, are refused.
@@ -112,10 +131,13 @@ API BlasStatus cublasGemmStridedBatchedEx_64(Handle* handle, int a_op, int b_op,
     return BLAS_NOT_SUPPORTED;
   }
   auto factor = [&](const void* at) { return compute == COMPUTE64 ? *(double*)at : *(float*)at; };
-  handle->stream->enqueue([=, context = handle->context, scale = factor(alpha), keep = factor(beta)] {
-    for (int64_t item = 0; item < batch; item++) multiply(context, a, b, c, item, scale, keep);
+  // The memory that cuBLAS would add to a graph by itself is not modelled.
+  if (handle->stream->capture && !handle->workspace) return BLAS_NOT_SUPPORTED;
+  Result queued = handle->stream->enqueue([=, state = *handle, scale = factor(alpha), keep = factor(beta)] {
+    use_workspace(state);
+    for (int64_t item = 0; item < batch; item++) multiply(state.context, a, b, c, item, scale, keep);
   });
-  return BLAS_SUCCESS;
+  return queued == SUCCESS ? BLAS_SUCCESS : BLAS_EXECUTION_FAILED;
 }
 
 API BlasStatus cublasGemmStridedBatchedEx(Handle* handle, int a_op, int b_op, int m, int n, int k,

@@ -49,13 +49,14 @@ API Result cuGetErrorName(Result result, const char** name) {
 #define NAME(code) case code: *name = "CUDA_ERROR_" #code; return SUCCESS;
     NAME(INVALID_VALUE) NAME(OUT_OF_MEMORY) NAME(NOT_INITIALIZED) NAME(NO_DEVICE) NAME(INVALID_DEVICE)
     NAME(INVALID_IMAGE) NAME(INVALID_CONTEXT) NAME(NO_BINARY_FOR_GPU) NAME(INVALID_HANDLE) NAME(NOT_FOUND)
-    NAME(NOT_READY) NAME(ILLEGAL_ADDRESS) NAME(MISALIGNED_ADDRESS) NAME(LAUNCH_FAILED)
+    NAME(NOT_READY) NAME(ILLEGAL_ADDRESS) NAME(MISALIGNED_ADDRESS) NAME(LAUNCH_FAILED) NAME(ILLEGAL_STATE)
+    NAME(STREAM_CAPTURE_UNSUPPORTED) NAME(STREAM_CAPTURE_INVALIDATED)
     default: *name = nullptr; return INVALID_VALUE;
   }
 }
 
 API Result cuGetErrorString(Result result, const char** text) {
-  *text = result >= ILLEGAL_ADDRESS ? loss_cause.c_str() : "the stand-in refused the call";
+  *text = result >= ILLEGAL_ADDRESS && result <= LAUNCH_FAILED ? loss_cause.c_str() : "the stand-in refused the call";
   return SUCCESS;
 }
 

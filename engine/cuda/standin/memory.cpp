@@ -110,12 +110,11 @@ API Result cuMemHostGetDevicePointer_v2(uint64_t* address, char* host, unsigned 
 static Result queue_copy(Stream* stream, Context* target, uint64_t to, Context* source, uint64_t from, size_t bytes) {
   if (!stream) return INVALID_HANDLE;
   if (!host_view(target, to, bytes) || !host_view(source, from, bytes)) return INVALID_VALUE;
-  stream->enqueue([=] {
+  return stream->enqueue([=] {
     char *into = host_view(target, to, bytes), *out_of = host_view(source, from, bytes);
     if (into && out_of) memcpy(into, out_of, bytes);
     else stream->context->lose(ILLEGAL_ADDRESS, "memory was freed before its copy ran");
   });
-  return SUCCESS;
 }
 
 API Result cuMemcpyHtoDAsync_v2(uint64_t to, const char* from, size_t bytes, Stream* stream) {
@@ -123,6 +122,7 @@ API Result cuMemcpyHtoDAsync_v2(uint64_t to, const char* from, size_t bytes, Str
   if (!(stream = find_stream(context, stream))) return INVALID_HANDLE;
   if (uint64_t address = pinned_address(from)) return queue_copy(stream, context, to, context, address, bytes);
   if (!host_view(context, to, bytes) || uint64_t(from) & DEVICE_BIT) return INVALID_VALUE;
+  if (Result refusal = stream->forbid_capture()) return refusal;
   stream->enqueue([context, to, staged = std::string(from, bytes)] {
     if (char* into = host_view(context, to, staged.size())) memcpy(into, staged.data(), staged.size());
     else context->lose(ILLEGAL_ADDRESS, "memory was freed before its copy ran");
@@ -135,6 +135,7 @@ API Result cuMemcpyDtoHAsync_v2(char* to, uint64_t from, size_t bytes, Stream* s
   if (!(stream = find_stream(context, stream))) return INVALID_HANDLE;
   if (uint64_t address = pinned_address(to)) return queue_copy(stream, context, address, context, from, bytes);
   if (!host_view(context, from, bytes) || uint64_t(to) & DEVICE_BIT) return INVALID_VALUE;
+  if (Result refusal = stream->forbid_capture()) return refusal;
   stream->drain();
   memcpy(to, host_view(context, from, bytes), bytes);
   return context->lost;

@@ -61,8 +61,7 @@ API Result cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned grid_y, unsi
   if (parameters || !extra || extra[0] != (void*)1 || extra[2] != (void*)2 || extra[4]) return INVALID_VALUE;
   size_t bytes = *(size_t*)extra[3];
   if (bytes != kernel->entry->parameter_bytes || bytes > 4096) return INVALID_VALUE;
-  stream->enqueue([=, copy = std::vector<char>((char*)extra[1], (char*)extra[1] + bytes)] {
+  return stream->enqueue([=, copy = std::vector<char>((char*)extra[1], (char*)extra[1] + bytes)] {
     run_grid(context, kernel->name, *kernel->entry, blocks, threads, copy.data());
   });
-  return SUCCESS;
 }

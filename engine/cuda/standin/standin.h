@@ -28,11 +28,14 @@ enum Result {
   INVALID_CONTEXT = 201,
   NO_BINARY_FOR_GPU = 209,
   INVALID_HANDLE = 400,
+  ILLEGAL_STATE = 401,
   NOT_FOUND = 500,
   NOT_READY = 600,
   ILLEGAL_ADDRESS = 700,
   MISALIGNED_ADDRESS = 716,
   LAUNCH_FAILED = 719,
+  STREAM_CAPTURE_UNSUPPORTED = 900,
+  STREAM_CAPTURE_INVALIDATED = 901,
 };
 
 constexpr int DEVICES = 2;
@@ -41,13 +44,22 @@ constexpr size_t TOTAL_MEMORY = size_t(4) << 30;
 
 struct Context;
 
+struct Graph {
+  std::vector<std::function<void()>> work;
+  bool invalidated = false;
+};
+
 // Work runs only when something waits for it, so that a missing wait gives a wrong result.
 struct Stream {
   Context* context;
   std::deque<std::function<void()>> queue;
   uint64_t queued = 0, done = 0;
+  // While this is set, work goes into it instead of the queue.
+  Graph* capture = nullptr;
 
-  void enqueue(std::function<void()> work);
+  Result enqueue(std::function<void()> work);
+  // forbid_capture starts a call that is illegal during a capture, and ruins one.
+  Result forbid_capture();
   void run_until(uint64_t position);
   void drain() { run_until(queued); }
 };
@@ -60,6 +72,7 @@ struct Context {
   Result lost = SUCCESS;
 
   void lose(Result result, const std::string& cause);
+  Result forbid_captures();
 };
 
 // One lock serialises the driver and cuBLAS.

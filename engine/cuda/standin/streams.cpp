@@ -7,10 +7,15 @@
 // A real launch queue is finite too.
 constexpr uint64_t QUEUE_DEPTH = 1024;
 
-void Stream::enqueue(std::function<void()> work) {
+Result Stream::enqueue(std::function<void()> work) {
+  if (capture) {
+    capture->work.push_back(std::move(work));
+    return capture->invalidated ? STREAM_CAPTURE_INVALIDATED : SUCCESS;
+  }
   if (queued - done == QUEUE_DEPTH) run_until(done + 1);
   queue.push_back(std::move(work));
   queued++;
+  return SUCCESS;
 }
 
 void Stream::run_until(uint64_t position) {
@@ -35,6 +40,7 @@ static Result poll(Stream* stream, uint64_t position) {
 
 API Result cuCtxSynchronize() {
   ENTER;
+  if (Result refusal = context->forbid_captures()) return refusal;
   context->default_stream.drain();
   for (Stream* stream : context->streams) stream->drain();
   return context->lost;
@@ -58,12 +64,14 @@ API Result cuStreamCreateWithPriority(Stream** stream, unsigned flags, int) {
 API Result cuStreamQuery(Stream* stream) {
   ENTER;
   if (!(stream = find_stream(context, stream))) return INVALID_HANDLE;
+  if (Result refusal = stream->forbid_capture()) return refusal;
   return poll(stream, stream->queued);
 }
 
 API Result cuStreamSynchronize(Stream* stream) {
   ENTER;
   if (!(stream = find_stream(context, stream))) return INVALID_HANDLE;
+  if (Result refusal = stream->forbid_capture()) return refusal;
   stream->drain();
   return context->lost;
 }
@@ -98,6 +106,8 @@ API Result cuEventDestroy_v2(Event* event) {
 API Result cuEventRecord(Event* event, Stream* stream) {
   ENTER;
   if (!(stream = find_stream(context, stream)) || !events.count(event) || event->context != context) return INVALID_HANDLE;
+  // Graphs that fork into other streams are not modelled.
+  if (Result refusal = stream->forbid_capture()) return refusal;
   event->time = std::make_shared<Event::Clock::time_point>();
   stream->enqueue([time = event->time] { *time = Event::Clock::now(); });
   event->stream = stream;
@@ -132,6 +142,7 @@ API Result cuStreamWaitEvent(Stream* stream, Event* event, unsigned flags) {
   ENTER;
   if (!(stream = find_stream(context, stream)) || !events.count(event)) return INVALID_HANDLE;
   if (flags != 0) return INVALID_VALUE;
+  if (Result refusal = stream->forbid_capture()) return refusal;
   if (event->stream) stream->enqueue([other = event->stream, position = event->position] { other->run_until(position); });
   return SUCCESS;
 }
