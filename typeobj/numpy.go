@@ -77,11 +77,8 @@ func (c *Call) FromArray(array *cpy.Object) *engine.Tensor {
 		}
 		steps[dim] = max(bytes, -bytes) / d.Size()
 	}
-	st := &device.Storage{Fixed: true, ReadOnly: b.ReadOnly}
-	block := device.Block{Addr: b.Addr, Bytes: strides.Extent(b.Shape, steps) * d.Size(), Owner: device.Foreign(array.Keep().Drop)}
-	st.Init(block, engine.Backend(device.CPU), device.CPU)
-	defer st.Release()
-	return c.Scope.FromStorage(st, d, engine.Geometry{Shape: b.Shape, Strides: steps})
+	options := engine.PointerOptions{DType: d, Strides: steps, ReadOnly: b.ReadOnly}
+	return c.FromPointer(b.Addr, b.Shape, options, func() *cpy.Object { return array })
 }
 
 // IsWideUnsignedArray reports whether v is an array of uint16, uint32 or uint64, which have no dtype here.

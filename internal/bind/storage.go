@@ -3,6 +3,8 @@ package bind
 import (
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -86,6 +88,22 @@ var storageEntries = []entry{
 		run: storagePart,
 	},
 	{
+		forms: function, signature: "_storage_move(Storage storage, Storage place) -> None",
+		doc: "Moves a storage's bytes, under all of its tensors, to another's memory of the same size.",
+		run: moveStorage,
+	},
+	{
+		forms: function, signature: "_memory_file() -> int",
+		doc: "The descriptor of a new file in memory. Not every build of Python has os.memfd_create.",
+		run: func(c *call) {
+			descriptor, err := unix.MemfdCreate("gotensor", unix.MFD_CLOEXEC)
+			if err != nil {
+				panic(errs.New(errs.Runtime, "can't create shared memory: %v", err))
+			}
+			c.returnInt(descriptor)
+		},
+	},
+	{
 		forms: function, signature: "_storage_resizable(Storage storage) -> bool",
 		doc: "Whether the memory may move.",
 		run: func(c *call) { c.returnBool(!c.storage(0).Fixed) },
@@ -141,4 +159,26 @@ func storagePart(c *call) {
 	defer part.Release()
 	whole.Fixed = true
 	c.returnTensor(c.scope.FromStorage(part, dtype.Uint8, typeobj.WholeStorage(part, 1)))
+}
+
+func moveStorage(c *call) {
+	st, place := c.storage(0), c.storage(1)
+	if !st.Device.IsCPU() || !place.Device.IsCPU() || st.Bytes != place.Bytes {
+		panic(errs.New(errs.Runtime, "expected two CPU storages of one size"))
+	}
+	// Copying under the GIL keeps another thread from starting a write that the move would lose.
+	copy(device.Slice[byte](place.Addr, place.Bytes), device.Slice[byte](st.Addr, st.Bytes))
+	left, release := new(device.Storage), place.Retain().Release
+	left.Init(st.Block, st.Backend, st.Device)
+	if st.Fixed {
+		// The old address is known outside the engine.
+		release = func() {
+			left.Release()
+			place.Release()
+		}
+	} else {
+		defer device.WhenIdle(left.Release)
+	}
+	st.Block = device.Block{Addr: place.Addr, Bytes: place.Bytes, Owner: device.Foreign(release)}
+	st.Fixed, st.ReadOnly, place.Fixed = true, false, true
 }

@@ -147,6 +147,13 @@ func (c *Call) Attr(o *Object, name string) *Object {
 	return c.own(C.PyObject_GetAttr(o.c(), c.Str(name).c()))
 }
 
+// HasAttr reports whether o has an attribute. As in hasattr, only an AttributeError means no.
+func (c *Call) HasAttr(o *Object, name string) bool {
+	return c.Invoke(hasAttr.Get(c), o, c.Str(name)) == trueObject
+}
+
+var hasAttr = Global{Module: "builtins", Name: "hasattr"}
+
 // SetAttr sets an attribute.
 func (c *Call) SetAttr(o *Object, name string, value *Object) {
 	check(C.PyObject_SetAttr(o.c(), c.Str(name).c(), value.c()))

@@ -1,4 +1,4 @@
-// Tensor's arithmetic slots. They lead straight to an entry, where a method named __add__
+// Tensor's slots. The arithmetic ones lead straight to an entry, where a method named __add__
 // would be looked up on the class at every use.
 #include "cpy.h"
 
@@ -18,8 +18,18 @@ enum { FORWARD, REFLECTED, IN_PLACE };
     }
 EACH_OPERATOR(DEFINE_SLOTS)
 
+// Python 3.11 has no __buffer__, so this passes the request on to the object that a method names.
+static int get_buffer(PyObject *tensor, Py_buffer *view, int flags) {
+    view->obj = NULL;
+    PyObject *exporter = PyObject_CallMethod(tensor, "_buffer_exporter", NULL);
+    if (exporter == NULL) return -1;
+    int status = PyObject_GetBuffer(exporter, view, flags);
+    Py_DECREF(exporter);
+    return status;
+}
+
 #define LIST_SLOTS(name, slot) {Py_nb_##slot, name##_slot}, {Py_nb_inplace_##slot, name##_in_place_slot},
-const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS] = {EACH_OPERATOR(LIST_SLOTS)};
+const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS] = {{Py_bf_getbuffer, get_buffer}, EACH_OPERATOR(LIST_SLOTS)};
 
 #define LIST_METHODS(name, slot) \
     {"__" #name "__", &name##_entries[FORWARD]}, {"__r" #name "__", &name##_entries[REFLECTED]}, \

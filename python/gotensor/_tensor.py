@@ -5,7 +5,7 @@ from __future__ import annotations
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._extend import extends
-from gotensor.autograd import backward
+from gotensor.autograd import _passes, backward
 from gotensor.autograd.graph import _handle
 
 TYPE_CHECKING = False
@@ -98,6 +98,48 @@ class _Protocols:
 
 
 @extends(Tensor)
+class _Exports:
+    def __dlpack__(
+        self: Any,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A DLPack capsule, as the array API standard describes it."""
+        from gotensor._interop import to_capsule
+
+        return to_capsule(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self: Any) -> tuple[int, int]:
+        """DLPack's type and index of self's device."""
+        from gotensor._interop import dlpack_device
+
+        return dlpack_device(self)
+
+    @property
+    def __cuda_array_interface__(self: Any) -> dict[str, Any]:
+        """A description of a GPU tensor's memory, which stays in place while self lives."""
+        from gotensor._interop import cuda_interface
+
+        return cuda_interface(self)
+
+    def _buffer_exporter(self: Any) -> Any:
+        """What the buffer protocol's slot passes a request on to."""
+        try:
+            return self.numpy()
+        except (TypeError, RuntimeError) as refusal:
+            raise BufferError(*refusal.args) from None
+
+    def __bytes__(self: Any) -> bytes:
+        # As in PyTorch, whose tensors are not buffers, integers count as values and not as memory.
+        if self.is_floating_point() or self.is_complex():
+            return bytes(memoryview(self))
+        return bytes(self.item() if self.numel() == 1 else iter(self))
+
+
+@extends(Tensor)
 class _Memory:
     @property
     def itemsize(self: Any) -> int:
@@ -126,8 +168,15 @@ class _Memory:
         return self.storage()._legacy_class()
 
     def is_shared(self: Any) -> bool:
-        """Whether the memory counts as shared between processes, as only a GPU's does."""
-        return bool(self.is_cuda)
+        """Whether the memory is shared between processes. A GPU's always counts as that."""
+        return bool(
+            self.is_cuda or (self.layout is _C.strided and self.untyped_storage().is_shared())
+        )
+
+    def share_memory_(self: Any) -> Any:
+        """Move self's storage to memory that the processes which it is sent to also use."""
+        self.untyped_storage().share_memory_()
+        return self
 
     def record_stream(self: Any, stream: Stream) -> None:
         """Keep self's memory from being reused until the work now in a stream is complete."""
@@ -144,7 +193,7 @@ class _Gradients:
         inputs: Tensor | Sequence[Tensor] | None = None,
     ) -> None:
         """Add self's gradient to the `grad` of each leaf that it depends on, or of the inputs."""
-        backward(self, gradient, retain_graph, create_graph, inputs=inputs)
+        _passes.run(backward, self, gradient, retain_graph, create_graph, None, inputs)
 
     def register_hook(self: Any, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Have `hook` called with self's gradient. A tensor that it returns replaces that."""

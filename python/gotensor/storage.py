@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import os
 import weakref
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from operator import index as as_index
@@ -81,8 +82,17 @@ class _Storage(_C._StorageBase):
         return self._elements().is_pinned()
 
     def is_shared(self) -> builtins.bool:
-        """Whether the memory counts as shared between processes, as only a GPU's does."""
-        return self.is_cuda
+        """Whether the memory is shared between processes. A GPU's always counts as that."""
+        from gotensor._sharing import is_shared
+
+        return is_shared(self.untyped())
+
+    def share_memory_(self) -> Self:
+        """Move to memory that the processes which the storage is sent to also use."""
+        from gotensor._sharing import share
+
+        share(self.untyped())
+        return self
 
     def resizable(self) -> builtins.bool:
         """Whether the memory may move, which it may not once NumPy shares it."""
@@ -220,6 +230,34 @@ class UntypedStorage(_Storage):
         return type(self)(device=self.device)
 
     @staticmethod
+    def from_file(
+        filename: str | os.PathLike[str], shared: builtins.bool = False, nbytes: int = 0
+    ) -> UntypedStorage:
+        """A file's first bytes, mapped. Only if `shared` do writes reach it, and may it grow."""
+        import mmap
+
+        if nbytes < 0:
+            raise RuntimeError(f"nbytes can't be negative, got {nbytes}")
+        with open(filename, "a+b" if shared else "rb") as file:
+            if (held := os.fstat(file.fileno()).st_size) < nbytes:
+                if not shared:
+                    raise RuntimeError(f"{filename} has {held} bytes, fewer than {nbytes}")
+                file.truncate(nbytes)
+            if nbytes == 0:
+                return UntypedStorage()
+            access = mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY
+            return UntypedStorage._over(mmap.mmap(file.fileno(), nbytes, access=access))
+
+    @staticmethod
+    def _over(buffer: Any) -> UntypedStorage:
+        """A storage that shares a writable buffer's memory."""
+        from ctypes import addressof, c_char
+
+        first = c_char.from_buffer(buffer)
+        whole = _C._from_owner(addressof(first), [len(buffer)], _C.uint8, None, None, first, False)
+        return UntypedStorage._of(whole)
+
+    @staticmethod
     def from_buffer(
         buffer: Any,
         byte_order: str = "native",
@@ -315,6 +353,15 @@ class _LegacyStorage(TypedStorage, metaclass=_LegacyStorageMeta):
         """A copy of the elements in a buffer. The arguments are UntypedStorage.from_buffer's."""
         storage = UntypedStorage.from_buffer(*args, **kwargs, dtype=cls.dtype)
         return _with_dtype(storage.to(device=cls._device), cls.dtype)
+
+    @classmethod
+    def from_file(
+        cls, filename: str | os.PathLike[str], shared: builtins.bool = False, size: int = 0
+    ) -> TypedStorage:
+        """A file's first elements, mapped as UntypedStorage.from_file maps its bytes."""
+        return cls(
+            wrap_storage=UntypedStorage.from_file(filename, shared, size * cls.dtype.itemsize)
+        )
 
 
 def _legacy_classes(module: str, device: str) -> dict[str, _LegacyStorageMeta]:
