@@ -10,7 +10,7 @@ import sys
 from importlib.machinery import BuiltinImporter, SourceFileLoader, SourcelessFileLoader
 from types import ModuleType, TracebackType
 
-from gotensor import version
+from gotensor import _mpirun, version
 from gotensor._alias import install_as_torch, own_name
 
 __all__: list[str] = []
@@ -138,6 +138,7 @@ def _hide_launcher(traceback: TracebackType | None) -> None:
 def _main() -> None:
     program = _parse(sys.argv[1:])
     install_as_torch()
+    _mpirun.export_variables()
     try:
         _run(program)
     except SystemExit:

@@ -1,0 +1,188 @@
+"""Spawned processes, and the memory that they share."""
+
+import gc
+import os
+import textwrap
+
+import numpy as np
+import pytest
+
+import gotensor
+
+
+@pytest.fixture
+def run_script(run_python, tmp_path):
+    """Runs a script's main() under the launcher, with torch and mp imported."""
+
+    def run(code, **options):
+        header = "import os, time, torch, torch.multiprocessing as mp\n"
+        footer = "\nif __name__ == '__main__':\n    main()\n"
+        (tmp_path / "script.py").write_text(header + textwrap.dedent(code) + footer)
+        return run_python(["-m", "gotensor", "script.py"], timeout=60, **options)
+
+    return run
+
+
+def shared_files():
+    with open("/proc/self/maps") as maps:
+        return sum("memfd:gotensor" in line for line in maps), len(os.listdir("/proc/self/fd"))
+
+
+def test_sharing_moves_every_view_and_ends_with_the_last():
+    gc.collect()
+    gotensor.empty(0)  # A call releases the small tensors that have died before it.
+    before = shared_files()
+    tensor = gotensor.arange(4.0)
+    view, storage = tensor[2:], tensor.storage()
+    assert not (view.is_shared() or storage.is_shared())
+    assert tensor.share_memory_() is tensor
+    address = tensor.data_ptr()
+    assert storage.share_memory_().data_ptr() == address
+    assert view.is_shared() and not tensor.clone().is_shared()
+    view.neg_()
+    assert tensor.tolist() == [0, 1, -2, -3]
+    assert shared_files() > before
+    del tensor, view, storage
+    gotensor.empty(0)
+    assert shared_files() == before
+
+
+def test_array_from_before_sharing_stays_valid():
+    tensor = gotensor.arange(4.0)
+    array = tensor.numpy()
+    tensor.share_memory_().zero_()
+    gotensor.ones(4)
+    assert np.array_equal(array, [0, 1, 2, 3])
+
+
+def test_hogwild_trains_one_model_with_one_optimizer_state(run_script):
+    run_script("""
+        def start():
+            torch.manual_seed(0)
+            model = torch.nn.Linear(3, 2)
+            optimizer = torch.optim.Adam(model.parameters(), 0.1)
+            train(model, optimizer)
+            return model, optimizer
+
+        def train(model, optimizer):
+            for _ in range(3):
+                optimizer.zero_grad()
+                model(torch.ones(3)).square().sum().backward()
+                optimizer.step()
+
+        def work(rank, model, optimizer, lock):
+            with lock:
+                train(model, optimizer)
+
+        def main():
+            model, optimizer = start()
+            for parameter in model.parameters():
+                for tensor in parameter, *optimizer.state[parameter].values():
+                    tensor.share_memory_()
+            mp.spawn(work, (model, optimizer, mp.Lock()), nprocs=2)
+            alone = start()
+            train(*alone), train(*alone)
+            assert torch.equal(model.weight, alone[0].weight)
+            assert optimizer.state[model.bias]["step"] == 9
+            assert not [name for name in os.listdir("/dev/shm") if "tensor" in name]
+    """)
+
+
+def test_queues_and_pools_pass_tensors(run_script):
+    run_script("""
+        class Worker(mp.Process):
+            def run(self):
+                requests, replies = self._args
+                whole, view = requests.get()
+                view.fill_(7)
+                replies.put((whole, whole * 2))
+
+        def double(tensor):
+            return tensor * 2
+
+        def main():
+            assert mp.get_start_method(allow_none=True) is None
+            requests, replies, sent = mp.Queue(), mp.SimpleQueue(), torch.zeros(3)
+            worker = Worker(args=(requests, replies))
+            worker.start()
+            requests.put((sent, sent[1:]))
+            worker.join()
+            same, made = replies.get()
+            assert sent.tolist() == [0, 7, 7] and made.tolist() == [0, 14, 14]
+            assert same.data_ptr() == sent.data_ptr()
+            assert mp.get_start_method() == "spawn"
+
+            odd = [torch.ones(0), torch.eye(2).to_sparse(), torch.tensor(1).bfloat16()]
+            with mp.Pool(1) as pool:
+                for before, after in zip(odd, pool.map(double, odd)):
+                    assert torch.equal(after.to_dense(), 2 * before.to_dense())
+    """)
+
+
+def test_more_tensors_than_the_soft_limit_on_files_are_shared(run_script):
+    run_script("""
+        import multiprocessing, resource
+
+        def increment(tensors):
+            for tensor in tensors:
+                tensor += 1
+
+        def main():
+            hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (300, hard))
+            tensors = [torch.zeros(2).share_memory_() for _ in range(400)]
+            part = torch.empty(0).set_(tensors[0].untyped_storage()[:4])
+            spawning = multiprocessing.get_context("spawn")
+            child = spawning.Process(target=increment, args=([*tensors, part],))
+            child.start()
+            child.join()
+            assert sum(tensors).tolist() == [401, 400]
+    """)
+
+
+def test_gpu_tensors_are_copied_unless_they_were_meant_to_be_shared(run_script, cuda):
+    failure = run_script(
+        """
+        def show(rank, tensor):
+            print(tensor.device, tensor.tolist())
+
+        def main():
+            tensor = torch.ones(2).cuda()
+            mp.spawn(show, (tensor,))
+            mp.spawn(show, (tensor.share_memory_(),))
+        """,
+        status=1,
+    )
+    assert failure.stdout == "cuda:0 [1.0, 1.0]\n"
+    assert "keep shared tensors on the CPU" in failure.stderr
+
+
+@pytest.mark.parametrize(
+    ("failure", "report"),
+    [
+        ("raise KeyError('x' * 100_000)", "ProcessRaisedException: process 1 raised"),
+        ("os._exit(3)", "ProcessExitedException: process 1 ended with exit code 3"),
+        ("os.kill(os.getpid(), 9)", "ProcessExitedException: process 1 was killed by SIGKILL"),
+    ],
+)
+def test_spawn_ends_all_processes_when_one_fails(run_script, failure, report):
+    script = f"""
+        def work(rank):
+            if rank == 1:
+                {failure}
+            time.sleep(600)
+
+        def main():
+            mp.spawn(work, nprocs=2)
+    """
+    assert report in run_script(script, status=1).stderr
+
+
+def test_start_method_is_set_once_and_for_python_too(run_python):
+    run_python("""
+        import multiprocessing, pytest
+        import gotensor.multiprocessing as mp
+        mp.set_start_method("forkserver")
+        assert multiprocessing.get_start_method() == mp.get_context()._name == "forkserver"
+        pytest.raises(RuntimeError, mp.set_start_method, "spawn")
+    """)
