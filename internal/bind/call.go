@@ -19,6 +19,8 @@ type call struct {
 	culprit int
 	// intRoom holds the lists of ints that the call has read.
 	intRoom []int
+	// casts holds what autocast converts tensors to, on the CPU and on CUDA.
+	casts [2]dtype.DType
 }
 
 func callFor(from *typeobj.Call) *call {
@@ -27,6 +29,7 @@ func callFor(from *typeobj.Call) *call {
 		c = &call{Call: from, scope: &from.Scope, intRoom: make([]int, 0, 32)}
 		from.Scratch = c
 	}
+	c.casts = [2]dtype.DType{}
 	return c
 }
 
@@ -35,10 +38,14 @@ func (c *call) given(i int) bool { return c.args[i].Tag != cpy.None }
 func (c *call) object(i int) *cpy.Object { return c.args[i].Object }
 
 func (c *call) tensor(i int) *engine.Tensor {
-	if c.args[i].Tag == cpy.Tensor {
-		return c.Tensor(c.args[i])
+	if c.args[i].Tag != cpy.Tensor {
+		return c.operand(c.args[i])
 	}
-	return c.operand(c.args[i])
+	t := c.Tensor(c.args[i])
+	if c.casts != [2]dtype.DType{} {
+		return c.autocast(t)
+	}
+	return t
 }
 
 // operand reads a tensor, a number or an array in its place, or None.
@@ -62,7 +69,7 @@ func (c *call) tensors(i int) []*engine.Tensor {
 	tensors := make([]*engine.Tensor, c.args[i].Len())
 	for k := range tensors {
 		if item := c.Item(c.args[i], k); item.Tag == cpy.Tensor {
-			tensors[k] = c.Tensor(item)
+			tensors[k] = c.autocast(c.Tensor(item))
 		}
 	}
 	return tensors

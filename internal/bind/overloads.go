@@ -33,6 +33,7 @@ type overload struct {
 	required uint32
 	// allTensors is set if every parameter is a tensor that the arguments give in order.
 	allTensors bool
+	precisions precisions
 	resultType *cpy.Object
 }
 
@@ -48,7 +49,7 @@ func (set *overloads) parse() {
 		if err != nil {
 			panic(errs.New(errs.Internal, "%v", err))
 		}
-		o := &overload{entry: e, Signature: sig, spreadsAt: -1}
+		o := &overload{entry: e, Signature: sig, spreadsAt: -1, precisions: precisionsOf(sig.Name)}
 		for i, p := range sig.Params {
 			o.params = append(o.params, param{p, acceptors[p.Type], defaultValue(p)})
 			if p.Default == "" {
@@ -103,11 +104,14 @@ func (set *overloads) call(from *typeobj.Call) {
 		if c.match(o, !set.hasReceiver) != fits {
 			continue
 		}
-		if c.outs.Tag == cpy.None {
-			o.run(c)
-		} else {
+		if c.outs.Tag != cpy.None {
 			o.runOut(c)
+			return
 		}
+		if o.precisions != (precisions{}) {
+			c.chooseCasts()
+		}
+		o.run(c)
 		return
 	}
 	if set.entries[0].forms&operator != 0 && c.Positional() == 2 {

@@ -42,6 +42,8 @@ if TYPE_CHECKING:
         use_deterministic_algorithms,
     )
     from gotensor._typeinfo import finfo, iinfo
+    from gotensor.amp import GradScaler, autocast
+    from gotensor.amp._state import *  # noqa: F403
     from gotensor.compiler import compile
     from gotensor.serialization import load, save
     from gotensor.storage import TypedStorage, UntypedStorage
@@ -56,6 +58,12 @@ newaxis = None
 
 _tensor_classes = set(_C._legacy_types)
 globals().update(_legacy.types_in(__name__))
+
+_AUTOCAST_SETTINGS = (
+    "is_autocast_enabled", "set_autocast_enabled", "get_autocast_dtype", "set_autocast_dtype",
+    "is_autocast_cpu_enabled", "get_autocast_cpu_dtype", "get_autocast_gpu_dtype",
+    "is_autocast_cache_enabled", "set_autocast_cache_enabled", "clear_autocast_cache",
+)  # fmt: skip
 
 # What few programs need at once is imported on first use, which keeps `import gotensor` quick.
 _SETTINGS = (
@@ -78,10 +86,10 @@ _HOMES = {
     "save": "serialization",
     "load": "serialization",
     "compile": "compiler",
-    "autocast": "amp",
-    "GradScaler": "amp",
     "finfo": "_typeinfo",
     "iinfo": "_typeinfo",
+    **dict.fromkeys(("autocast", "GradScaler"), "amp"),
+    **dict.fromkeys(_AUTOCAST_SETTINGS, "amp._state"),
     **dict.fromkeys(("TypedStorage", "UntypedStorage", "_storage_classes"), "storage"),
     **dict.fromkeys(_legacy.STORAGE_NAMES.values(), "storage"),
 }
@@ -100,7 +108,7 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_lazy.submodule_names(__path__), *_HOMES, "Storage"})
+    return sorted({*globals(), *_lazy.submodule_names(__name__), *_HOMES, "Storage"})
 
 
 if not TYPE_CHECKING:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from types import ModuleType
 
 
@@ -19,8 +18,10 @@ def submodule(package: str, name: str) -> ModuleType:
     raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
 
-def submodule_names(folders: Iterable[str]) -> list[str]:
-    """The public submodules in a package's `__path__`."""
+def submodule_names(package: str) -> list[str]:
+    """The public submodules of a package."""
+    from importlib import import_module
     from pkgutil import iter_modules
 
+    folders = import_module(package).__path__
     return [module.name for module in iter_modules(folders) if module.name[0] != "_"]

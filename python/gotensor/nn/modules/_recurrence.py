@@ -87,6 +87,7 @@ def starting_state(name: str, hx: object, shapes: list[tuple[int, ...]], input: 
     found = [tuple(part.shape) if isinstance(part, Tensor) else type(part) for part in state]
     if found != shapes:
         raise RuntimeError(f"{name}: expected a state of tensors shaped {shapes}, got {found}")
-    if any(part.dtype != input.dtype for part in tensors):
+    mixed = any(part.dtype != input.dtype for part in tensors)
+    if mixed and not gotensor.is_autocast_enabled(input.device.type):
         raise RuntimeError(f"{name}: the state must have the input's dtype, {input.dtype}")
     return tensors
