@@ -46,7 +46,7 @@ standin:
 # One abi3 library serves this interpreter and .venv's.
 PARITY_PYTHON ?= .tools/torch/bin/python
 WITH_TORCH = PYTHONPATH="$(CURDIR)/python" $(PARITY_PYTHON)
-PARITY_PACKAGES := expecttest huggingface_hub hypothesis safetensors tokenizers
+PARITY_PACKAGES := expecttest huggingface_hub hypothesis safetensors "tokenizers>=1"
 # The stamp is named after the list, so a change to that is installed.
 TORCH_STAMP := .tools/torch/.packages-$(firstword $(shell echo '$(PARITY_PACKAGES)' | cksum))
 TORCH := $(if $(filter .tools/torch/%,$(PARITY_PYTHON)),$(TORCH_STAMP))

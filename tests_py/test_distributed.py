@@ -76,6 +76,16 @@ def test_no_rank_waits_for_one_that_has_failed(leaving, staying, report):
     """)
 
 
+def test_no_rank_waits_for_one_that_caught_a_failed_reduction():
+    assert "rank 0 has exited" in failure_of_two_ranks("""
+        dist.init_process_group()
+        try:
+            dist.all_reduce(torch.ones(3 + 2 * dist.get_rank()))
+        except RuntimeError as error:
+            assert "differ in size" in str(error)
+    """)
+
+
 def test_unlike_modules_are_refused():
     assert "modules of ranks 0 and 1 differ" in failure_of_two_ranks("""
         dist.init_process_group()

@@ -34,6 +34,8 @@ _introductions = MPI.COMM_WORLD.Dup()
 # How many collectives this rank has begun with each set of ranks, and each that has left had.
 _begun: Counter[tuple[int, ...]] = Counter()
 _begun_by_leaver: dict[int, Counter[tuple[int, ...]]] = {}
+# MPI gives up on a collective that fails here, so others mustn't count on this rank's part.
+_before_failure: dict[tuple[int, ...], int] = {}
 
 
 def place() -> tuple[int, int]:
@@ -56,7 +58,8 @@ def _leave() -> None:
         set_abort_status(1)
         return
     rank, size = place()
-    sent = [_farewells.isend((rank, _begun), other) for other in range(size)]
+    sound = Counter({**_begun, **_before_failure})
+    sent = [_farewells.isend((rank, sound), other) for other in range(size)]
     # Staying until all have left also delivers what this rank sent and never waited for.
     while len(_begun_by_leaver) < size:
         time.sleep(10 * _SECONDS_TO_NAP)
@@ -73,10 +76,11 @@ class Transfer:
         arrays: object,
         deserters: Callable[[], list[int]],
         expected_bytes: Sequence[int] = (),
+        on_failure: Callable[[], object] = lambda: None,
     ) -> None:
         """`expected_bytes` belongs to the first requests, which receive."""
         self._requests, self._arrays, self._deserters = requests, arrays, deserters
-        self._expected_bytes = expected_bytes
+        self._expected_bytes, self._on_failure = expected_bytes, on_failure
         self._statuses = [MPI.Status() for _ in requests]
 
     def is_done(self) -> bool:
@@ -86,6 +90,7 @@ class Transfer:
             if not MPI.Request.Testall(self._requests, self._statuses):
                 return False
         except MPI.Exception as error:
+            self._on_failure()
             raise RuntimeError(f"{error}: do the ranks' tensors differ in size?") from None
         for status, expected in zip(self._statuses, self._expected_bytes, strict=False):
             if (got := status.Get_count()) != expected:
@@ -135,7 +140,10 @@ class Channel:
             leavers = _begun_by_leaver.items()
             return [rank for rank, begun in leavers if rank in ranks and begun[ranks] < number]
 
-        return Transfer(requests, arrays, deserters, expected_bytes)
+        def note_failure() -> None:
+            _before_failure.setdefault(ranks, number - 1)
+
+        return Transfer(requests, arrays, deserters, expected_bytes, note_failure)
 
     def _between(
         self, request: Any, array: Any, peer: int | None, *expected_bytes: int
