@@ -19,6 +19,10 @@ CASES = [
     ("RMSprop", {}),
     ("RMSprop", {"alpha": 0.8, "momentum": 0.5, "weight_decay": 0.1}),
     ("RMSprop", {"centered": True, "eps": 1e-3, "maximize": True}),
+    ("ASGD", {"t0": 0, "lambd": 0.1, "weight_decay": 0.1}),
+    ("NAdam", {"weight_decay": 0.1, "momentum_decay": 0.1}),
+    ("RAdam", {"betas": (0.8, 0.9), "weight_decay": 0.1, "decoupled_weight_decay": True}),
+    ("Rprop", {"step_sizes": (0.006, 0.03), "maximize": True}),
 ]
 
 

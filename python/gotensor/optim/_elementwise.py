@@ -13,11 +13,15 @@ _NOT_NEGATIVE = (
     "eps",
     "alpha",
     "momentum",
+    "momentum_decay",
     "weight_decay",
     "lr_decay",
     "rho",
     "initial_accumulator_value",
 )
+
+# The state that is one number for a whole parameter.
+_SCALARS = {"step", "eta", "mu", "mu_product"}
 
 # The options that a checkpoint may predate, and the values that it then means.
 _NEWER_OPTIONS: dict[str, Any] = {"maximize": False, "foreach": None, "differentiable": False}
@@ -56,9 +60,10 @@ class ElementwiseOptimizer(Optimizer):
                 group.setdefault(option, value)
             for tensor in group["params"]:
                 remembered = self.state.get(tensor, {})
-                # Older checkpoints count steps in an int.
-                if "step" in remembered and not isinstance(remembered["step"], Tensor):
-                    remembered["step"] = step_counter(remembered["step"])
+                # Older checkpoints hold these as Python numbers.
+                for key in _SCALARS & remembered.keys():
+                    if not isinstance(remembered[key], Tensor):
+                        remembered[key] = step_counter(remembered[key])
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Updates each parameter that has a gradient, after any closure, whose loss it returns."""
@@ -94,7 +99,7 @@ class ElementwiseOptimizer(Optimizer):
         parts = gotensor.view_as_real(parameter)
         state = self.state[parameter]
         self.state[parts] = {
-            key: value if key == "step" or value is None else gotensor.view_as_real(value)
+            key: value if key in _SCALARS or value is None else gotensor.view_as_real(value)
             for key, value in state.items()
         }
         try:
@@ -102,10 +107,10 @@ class ElementwiseOptimizer(Optimizer):
         finally:
             updated = self.state.pop(parts)
         for key, value in updated.items():
-            if state.get(key) is None:
-                state[key] = (
-                    value if key == "step" or value is None else gotensor.view_as_complex(value)
-                )
+            if key in _SCALARS or value is None:
+                state[key] = value
+            elif state.get(key) is None:
+                state[key] = gotensor.view_as_complex(value)
 
     def _check_sparse(self, options: SimpleNamespace) -> None:
         name = type(self).__name__
@@ -131,6 +136,16 @@ def number(option: float | Tensor) -> float:
     if option.requires_grad and gotensor.is_grad_enabled():
         raise NotImplementedError("a differentiable step gives no gradient to its options")
     return option.item()
+
+
+def decayed(parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> Tensor:
+    """Applies weight decay, to the parameter if it is decoupled. Returns the gradient to follow."""
+    if not (decay := number(options.weight_decay)):
+        return gradient
+    if not options.decoupled_weight_decay:
+        return gradient.add(parameter, alpha=decay)
+    parameter.mul_(1 - options.lr * decay)
+    return gradient
 
 
 def step_counter(steps: float = 0) -> Tensor:
