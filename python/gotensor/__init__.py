@@ -85,6 +85,7 @@ _HOMES = {
     "set_printoptions": "_printing",
     "save": "serialization",
     "load": "serialization",
+    "_assert": "_utils",
     "compile": "compiler",
     "finfo": "_typeinfo",
     "iinfo": "_typeinfo",
@@ -114,7 +115,6 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
     # As in PyTorch, `from gotensor import *` leaves Python's own int, float and bool alone.
     _HIDDEN = {"TYPE_CHECKING", "annotations", "bool", "complex", "float", "int", "random"}
-    _HIDDEN |= {"autocast", "GradScaler"}
     _STARRED = {
         "Storage", "autograd", "backends", "cuda", "fft", "linalg", "nn", "optim", "return_types",
         "signal", "sparse", "special", "serialization", "storage", "utils",

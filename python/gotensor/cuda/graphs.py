@@ -1,10 +1,10 @@
-"""CUDA graphs, which gotensor can't capture."""
+"""CUDA graphs, which programs can't capture for themselves."""
 
 from gotensor._missing import refusing
 
 __all__ = ["CUDAGraph", "graph", "is_current_stream_capturing", "make_graphed_callables"]
 
-_ADVICE = "gotensor captures no CUDA graphs: call the code itself"
+_ADVICE = "gotensor has no interface to CUDA graphs: call the code itself"
 
 CUDAGraph = refusing("cuda.CUDAGraph", _ADVICE)
 graph = refusing("cuda.graph", _ADVICE)
@@ -12,5 +12,5 @@ make_graphed_callables = refusing("cuda.make_graphed_callables", _ADVICE)
 
 
 def is_current_stream_capturing() -> bool:
-    """Whether a graph is being captured."""
+    """Whether the program is capturing a graph."""
     return False

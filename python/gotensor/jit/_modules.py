@@ -31,7 +31,7 @@ def _blend(cls: type, kind: type) -> Any:
     return cls if issubclass(cls, kind) else type(cls.__name__, (cls, kind), {})
 
 
-def twin(module: Module, kind: type[ScriptModule]) -> Any:
+def twin(module: Module, kind: Any) -> Any:
     """Returns a module of that kind too, with the same tensors but its own modes and members."""
     twins: dict[int, Any] = {id(None): None}
 
@@ -39,11 +39,12 @@ def twin(module: Module, kind: type[ScriptModule]) -> Any:
         if id(original) not in twins:
             made = twins[id(original)] = object.__new__(cls)
             state = vars(original)
-            vars(made).update(state, **{k: copy.copy(state[k]) for k in _blank_attributes()})
+            tables = _blank_attributes().keys() & state.keys()
+            vars(made).update(state, **{name: copy.copy(state[name]) for name in tables})
             for name, child in original._modules.items():
                 made._modules[name] = visit(child, type(child))
         return twins[id(original)]
 
     # Module itself can't come before its subclass among the bases.
-    cls = type(module)
+    cls: type = type(module)
     return visit(module, kind if issubclass(kind, cls) else _blend(cls, kind))

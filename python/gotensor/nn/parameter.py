@@ -8,7 +8,7 @@ from gotensor._C import Tensor
 from gotensor._printing import format_tensor
 from gotensor._tensor import _disabled_torch_function_impl
 
-__all__ = ["Parameter"]
+__all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 
 
 class Parameter(Tensor):
@@ -38,3 +38,88 @@ class Parameter(Tensor):
         if type(self) is not Parameter:
             text = f"Parameter({text})"
         return f"Parameter containing:\n{text}"
+
+
+def _is_buffer(value: object) -> bool:
+    return isinstance(value, Tensor) and hasattr(value, "_is_buffer")
+
+
+class _BufferType(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return _is_buffer(value)
+
+
+class Buffer(metaclass=_BufferType):
+    """Returns a tensor that becomes a buffer once it is set as an attribute of a Module."""
+
+    def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
+        data = gotensor.empty(0) if data is None else data
+        tensor = data.detach().requires_grad_(data.requires_grad)
+        vars(tensor).update(persistent=persistent, _is_buffer=True)
+        return tensor
+
+
+# All that a tensor without a shape has: what describes it, and what converts it.
+_WITHOUT_SHAPE = {
+    *("materialize", "persistent", "data", "device", "dtype", "layout", "size", "dim"),
+    *("grad", "grad_fn", "requires_grad", "requires_grad_", "retains_grad"),
+    *("to", "type", "cpu", "cuda", "half", "bfloat16", "float", "double"),
+}
+
+
+class UninitializedTensorMixin:
+    """A tensor whose shape isn't known yet. Its methods raise until it is materialized."""
+
+    __torch_function__ = staticmethod(_disabled_torch_function_impl)
+
+    def __getattribute__(self, name: str) -> Any:
+        found = super().__getattribute__(name)
+        if name in _WITHOUT_SHAPE or name.startswith(("_", "is_")):
+            return found
+        error = RuntimeError if name == "shape" else ValueError
+        raise error(f"this tensor has no shape yet: call its lazy module once before using {name}")
+
+    def materialize(self: Any, shape: Any, device: Any = None, dtype: Any = None) -> None:
+        """Becomes an ordinary, unfilled tensor of that shape, and stays the same object."""
+        self.data = gotensor.empty(shape, device=device or self.device, dtype=dtype or self.dtype)
+        self.__class__ = Parameter if isinstance(self, Parameter) else Tensor
+
+    def __reduce_ex__(self: Any, protocol: object) -> Any:
+        return type(self), (self.requires_grad, self.device, self.dtype), vars(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        cls, arguments, state = self.__reduce_ex__(None)
+        twin = cls(*arguments)
+        vars(twin).update(copy.deepcopy(state, memo))
+        return twin
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+
+class UninitializedParameter(UninitializedTensorMixin, Parameter):
+    """A parameter that a lazy module gives a shape on its first call."""
+
+    def __new__(cls, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> Self:
+        return super().__new__(cls, gotensor.empty(0, device=device, dtype=dtype), requires_grad)
+
+
+class UninitializedBuffer(UninitializedTensorMixin, Tensor):
+    """A buffer that a lazy module gives a shape on its first call."""
+
+    def __new__(
+        cls,
+        requires_grad: bool = False,
+        device: Any = None,
+        dtype: Any = None,
+        persistent: bool = True,
+    ) -> Self:
+        empty = gotensor.empty(0, device=device, dtype=dtype)
+        tensor = Tensor._make_subclass(cls, empty, requires_grad)
+        vars(tensor).update(persistent=persistent, _is_buffer=True)
+        return tensor
+
+
+def is_lazy(param: object) -> bool:
+    """Whether param is a tensor that has no shape yet."""
+    return isinstance(param, UninitializedTensorMixin)

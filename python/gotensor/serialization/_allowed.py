@@ -8,7 +8,7 @@ from pickle import UnpicklingError
 from typing import Any
 
 from gotensor import _C, _legacy
-from gotensor.serialization._names import Name
+from gotensor.serialization._names import Name, names_of
 
 _PATHS = "Path PosixPath PurePath PurePosixPath PureWindowsPath"
 _BY_MODULE = {
@@ -27,7 +27,8 @@ _BY_MODULE = {
     "_rebuild_tensor _rebuild_tensor_v2 _rebuild_tensor_v3",
     "torch.nn.parameter": "Parameter",
     "torch.serialization": "_get_layout",
-    "torch.storage": "TypedStorage UntypedStorage",
+    "torch.torch_version": "TorchVersion",
+    "torch.storage": "TypedStorage UntypedStorage _load_from_bytes",
 }
 PLAIN: set[Name] = {
     *((module, name) for module, names in _BY_MODULE.items() for name in names.split()),
@@ -91,6 +92,7 @@ def added() -> dict[str, object]:
         else:
             root, dot, rest = f"{entry.__module__}.{entry.__qualname__}".partition(".")
             found[f"{'torch' if root == 'gotensor' else root}{dot}{rest}"] = entry
+            found.update(dict.fromkeys(map(".".join, names_of(entry)), entry))
     return found
 
 

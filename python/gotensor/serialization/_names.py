@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from functools import reduce
 from importlib import import_module
@@ -10,8 +11,14 @@ from types import BuiltinFunctionType, FunctionType
 import gotensor
 from gotensor import _C, _utils
 from gotensor._alias import own_name
+from gotensor._torch_version import TorchVersion
 
 Name = tuple[str, str]
+
+
+def load_storage(data: bytes) -> object:
+    """Reads a storage as PyTorch's plain pickles hold it: as a checkpoint of its own."""
+    return gotensor.load(io.BytesIO(data))
 
 
 def _no_backend() -> None:
@@ -26,6 +33,8 @@ _MOVED: dict[Name, object] = {
     ("torch._tensor", "_rebuild_from_type_v2"): _utils._rebuild_from_type_v2,
     ("torch.nn.backends.thnn", "_get_thnn_function_backend"): _no_backend,
     ("torch.serialization", "_get_layout"): _utils._get_layout,
+    ("torch.storage", "_load_from_bytes"): load_storage,
+    ("torch.torch_version", "TorchVersion"): TorchVersion,
 }
 _MOVED_NAMES = {id(value): name for name, value in _MOVED.items()}
 _MOVED_MODULES = {"torch._C._nn": "torch.nn.functional"}
@@ -73,3 +82,13 @@ def name_of(value: object) -> Name | None:
         if getattr(sys.modules.get(home), name, None) is value:
             return home.replace("gotensor", "torch", 1), name
     return None
+
+
+def names_of(value: object) -> list[Name]:
+    """Every name that either library's files may give to one of gotensor's objects."""
+    if (first := name_of(value)) is None:
+        return []
+    name = first[1]
+    if getattr(sys.modules.get("gotensor.nn.functional"), name, None) is not value:
+        return [first]
+    return [first, ("torch.nn.functional", name), ("torch._C._nn", name)]

@@ -14,6 +14,7 @@ from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.return_types import _Results
 from gotensor.serialization import _names
+from gotensor.serialization._layers import derived_attributes
 from gotensor.storage import TypedStorage, UntypedStorage
 
 
@@ -48,7 +49,10 @@ def _reduce_module(module: Module, protocol: int) -> Any:
     if len(reduced) < 3 or not isinstance(reduced[2], dict) or "_modules" not in reduced[2]:
         return reduced
     # PyTorch fills in the tables that a module lacks, except this one.
-    return *reduced[:2], {"_backward_hooks": OrderedDict()} | reduced[2], *reduced[3:]
+    state: dict[str, Any] = (
+        {"_backward_hooks": OrderedDict()} | reduced[2] | derived_attributes(module)
+    )
+    return *reduced[:2], state, *reduced[3:]
 
 
 # The pickler written in C imports each name to check it, so this extends the one written in Python.

@@ -31,9 +31,18 @@ from gotensor.nn.modules.activation import (
     Tanhshrink,
     Threshold,
 )
-from gotensor.nn.modules.batchnorm import BatchNorm1d, BatchNorm2d, BatchNorm3d
+from gotensor.nn.modules.adaptive import AdaptiveLogSoftmaxWithLoss
+from gotensor.nn.modules.batchnorm import (
+    BatchNorm1d,
+    BatchNorm2d,
+    BatchNorm3d,
+    LazyBatchNorm1d,
+    LazyBatchNorm2d,
+    LazyBatchNorm3d,
+)
 from gotensor.nn.modules.channelshuffle import ChannelShuffle
 from gotensor.nn.modules.container import (
+    Container,
     ModuleDict,
     ModuleList,
     ParameterDict,
@@ -47,6 +56,12 @@ from gotensor.nn.modules.conv import (
     ConvTranspose1d,
     ConvTranspose2d,
     ConvTranspose3d,
+    LazyConv1d,
+    LazyConv2d,
+    LazyConv3d,
+    LazyConvTranspose1d,
+    LazyConvTranspose2d,
+    LazyConvTranspose3d,
 )
 from gotensor.nn.modules.distance import CosineSimilarity, PairwiseDistance
 from gotensor.nn.modules.dropout import (
@@ -59,8 +74,15 @@ from gotensor.nn.modules.dropout import (
 )
 from gotensor.nn.modules.flatten import Flatten, Unflatten
 from gotensor.nn.modules.fold import Fold, Unfold
-from gotensor.nn.modules.instancenorm import InstanceNorm1d, InstanceNorm2d, InstanceNorm3d
-from gotensor.nn.modules.linear import Bilinear, Identity, Linear
+from gotensor.nn.modules.instancenorm import (
+    InstanceNorm1d,
+    InstanceNorm2d,
+    InstanceNorm3d,
+    LazyInstanceNorm1d,
+    LazyInstanceNorm2d,
+    LazyInstanceNorm3d,
+)
+from gotensor.nn.modules.linear import Bilinear, Identity, LazyLinear, Linear
 from gotensor.nn.modules.loss import (
     BCELoss,
     BCEWithLogitsLoss,
@@ -78,6 +100,7 @@ from gotensor.nn.modules.loss import (
     MultiLabelSoftMarginLoss,
     MultiMarginLoss,
     NLLLoss,
+    NLLLoss2d,
     PoissonNLLLoss,
     SmoothL1Loss,
     SoftMarginLoss,
@@ -114,6 +137,8 @@ from gotensor.nn.modules.pooling import (
     AvgPool1d,
     AvgPool2d,
     AvgPool3d,
+    FractionalMaxPool2d,
+    FractionalMaxPool3d,
     LPPool1d,
     LPPool2d,
     LPPool3d,
@@ -125,7 +150,7 @@ from gotensor.nn.modules.pooling import (
     MaxUnpool3d,
 )
 from gotensor.nn.modules.rnn import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNBase, RNNCell, RNNCellBase
-from gotensor.nn.modules.sparse import Embedding
+from gotensor.nn.modules.sparse import Embedding, EmbeddingBag
 from gotensor.nn.modules.transformer import (
     Transformer,
     TransformerDecoder,
@@ -147,6 +172,7 @@ __all__ = [
     "AdaptiveAvgPool1d",
     "AdaptiveAvgPool2d",
     "AdaptiveAvgPool3d",
+    "AdaptiveLogSoftmaxWithLoss",
     "AdaptiveMaxPool1d",
     "AdaptiveMaxPool2d",
     "AdaptiveMaxPool3d",
@@ -168,6 +194,7 @@ __all__ = [
     "ConstantPad1d",
     "ConstantPad2d",
     "ConstantPad3d",
+    "Container",
     "Conv1d",
     "Conv2d",
     "Conv3d",
@@ -182,9 +209,12 @@ __all__ = [
     "Dropout2d",
     "Dropout3d",
     "Embedding",
+    "EmbeddingBag",
     "FeatureAlphaDropout",
     "Flatten",
     "Fold",
+    "FractionalMaxPool2d",
+    "FractionalMaxPool3d",
     "GRUCell",
     "GaussianNLLLoss",
     "GroupNorm",
@@ -205,6 +235,19 @@ __all__ = [
     "LPPool3d",
     "LSTMCell",
     "LayerNorm",
+    "LazyBatchNorm1d",
+    "LazyBatchNorm2d",
+    "LazyBatchNorm3d",
+    "LazyConv1d",
+    "LazyConv2d",
+    "LazyConv3d",
+    "LazyConvTranspose1d",
+    "LazyConvTranspose2d",
+    "LazyConvTranspose3d",
+    "LazyInstanceNorm1d",
+    "LazyInstanceNorm2d",
+    "LazyInstanceNorm3d",
+    "LazyLinear",
     "LeakyReLU",
     "Linear",
     "LocalResponseNorm",
@@ -227,6 +270,7 @@ __all__ = [
     "MultiMarginLoss",
     "MultiheadAttention",
     "NLLLoss",
+    "NLLLoss2d",
     "PReLU",
     "PairwiseDistance",
     "ParameterDict",

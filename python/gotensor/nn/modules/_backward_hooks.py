@@ -71,11 +71,15 @@ def _through(
 class BackwardHooks:
     """Ties a module's backward hooks to the graph of one call."""
 
-    def __init__(self, module: "Module") -> None:
+    def __init__(self, module: "Module", owners: Iterable[Any]) -> None:
         self._module = module
-        self._before = list(module._backward_pre_hooks.values())
-        hooks = list(module._backward_hooks.values())
-        self._after, self._on_node = (hooks, []) if module._is_full_backward_hook else ([], hooks)
+        self._before: list[Any] = []
+        self._after: list[Any] = []
+        self._on_node: list[Any] = []
+        for owner in owners:
+            self._before += owner._backward_pre_hooks.values()
+            kind = self._after if owner._is_full_backward_hook else self._on_node
+            kind += owner._backward_hooks.values()
         self._taps = gotensor.is_grad_enabled() and bool(self._before or self._after)
         self._input_count = 0
         self._inputs_tracked = False

@@ -5,6 +5,7 @@ import itertools
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from gotensor.nn.modules._backward_hooks import BackwardHooks
@@ -32,6 +33,10 @@ TABLES = (
 
 _keys = itertools.count()
 
+# The tables of the hooks that run for every module, and the keys of all those hooks.
+SHARED = SimpleNamespace(_is_full_backward_hook=None, **{name: OrderedDict() for name in TABLES})
+ACTIVE: dict[int, bool] = {}
+
 
 def register(
     hooks: OrderedDict[int, Hook], hook: Hook, prepend: bool, options: list[dict[int, bool]]
@@ -47,12 +52,14 @@ def register(
     return RemovableHandle(functools.partial(_forget, key, hooks, *options))
 
 
-def register_backward(module: "Module", hook: Hook, prepend: bool, full: bool) -> RemovableHandle:
+def register_backward(
+    module: Any, hook: Hook, prepend: bool, full: bool, *options: dict[int, bool]
+) -> RemovableHandle:
     """Adds a hook to the table that full backward hooks and the older kind share."""
     if module._backward_hooks and bool(module._is_full_backward_hook) != full:
         raise RuntimeError("a module can't have both full backward hooks and the older kind")
     module._is_full_backward_hook = full
-    return register(module._backward_hooks, hook, prepend, [])
+    return register(module._backward_hooks, hook, prepend, [*options])
 
 
 def without_module(hook: Hook, module: "Module", *args: Any) -> Any:
@@ -68,28 +75,33 @@ def _forget(key: int, *tables: dict[int, Any]) -> None:
 def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Runs the module's pre-hooks, its forward and its forward hooks."""
     output = None
-    started: set[int] = set()
+    started: set[tuple[int, int]] = set()
+    owners = (SHARED, module) if ACTIVE else (module,)
 
-    def run_after(key: int, hook: Hook) -> Any:
-        started.add(key)
-        inputs = (args, kwargs) if key in module._forward_hooks_with_kwargs else (args,)
+    # The tables are copied because a hook may remove itself.
+    def hooks(table: str) -> list[tuple[Any, int, Hook]]:
+        return [(o, key, hook) for o in owners for key, hook in getattr(o, table).items()]
+
+    def run_after(owner: Any, key: int, hook: Hook) -> Any:
+        started.add((id(owner), key))
+        inputs = (args, kwargs) if key in owner._forward_hooks_with_kwargs else (args,)
         replacement = hook(module, *inputs, output)
         return output if replacement is None else replacement
 
     try:
-        # The tables are copied because a hook may remove itself.
-        for key, hook in list(module._forward_pre_hooks.items()):
-            args, kwargs = _run_before(module, key, hook, args, kwargs)
-        backward = BackwardHooks(module)
+        for owner, key, hook in hooks("_forward_pre_hooks"):
+            with_kwargs = key in owner._forward_pre_hooks_with_kwargs
+            args, kwargs = _run_before(module, with_kwargs, hook, args, kwargs)
+        backward = BackwardHooks(module, owners)
         args = backward.watch_inputs(args)
         output = module.forward(*args, **kwargs)
-        for key, hook in list(module._forward_hooks.items()):
-            output = run_after(key, hook)
+        for owner, key, hook in hooks("_forward_hooks"):
+            output = run_after(owner, key, hook)
     except Exception:
-        for key, hook in list(module._forward_hooks.items()):
-            if key in module._forward_hooks_always_called and key not in started:
+        for owner, key, hook in hooks("_forward_hooks"):
+            if key in owner._forward_hooks_always_called and (id(owner), key) not in started:
                 try:
-                    output = run_after(key, hook)
+                    output = run_after(owner, key, hook)
                 except Exception as error:
                     message = f"an always_call hook raised {error!r} after an earlier error"
                     warnings.warn(message, stacklevel=3)
@@ -98,9 +110,9 @@ def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, A
 
 
 def _run_before(
-    module: "Module", key: int, hook: Hook, args: tuple[Any, ...], kwargs: dict[str, Any]
+    module: "Module", with_kwargs: bool, hook: Hook, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    if key not in module._forward_pre_hooks_with_kwargs:
+    if not with_kwargs:
         result = hook(module, args)
         if result is not None:
             args = result if isinstance(result, tuple) else (result,)

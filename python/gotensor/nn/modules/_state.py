@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.nn.parameter import Parameter
+from gotensor.nn.parameter import Parameter, is_lazy
 
 if TYPE_CHECKING:
     from gotensor.nn.modules.module import Module
@@ -85,6 +85,10 @@ def load_tensor(module: "Module", name: str, value: object, assign: bool) -> str
     target = getattr(module, name)
     if not isinstance(value, Tensor):
         return f"expected a tensor, got {type(value).__name__}"
+    if is_lazy(value):
+        return None if is_lazy(target) else "the saved tensor has no shape yet"
+    if is_lazy(target):
+        target.materialize(value.shape)
     if target.dim() == 0 and value.shape == (1,):
         # Checkpoints from before PyTorch 0.4 have no 0-dim tensors.
         value = value.detach()[0]

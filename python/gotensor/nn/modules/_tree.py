@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from gotensor._C import Tensor
-from gotensor.nn.parameter import Parameter
+from gotensor.nn.parameter import Parameter, _is_buffer
 
 if TYPE_CHECKING:
     from gotensor.nn.modules.module import Module
@@ -43,6 +43,9 @@ class Tree:
             self._modules[name] = value
         elif name in attributes.get("_modules", ()):
             self.add_module(name, value)
+        elif _is_buffer(value):
+            attributes.pop(name, None)
+            self.register_buffer(name, value, value.persistent)
         elif name in attributes.get("_buffers", ()):
             _check_member(self, "buffer", name, value, Tensor, self._buffers)
             self._buffers[name] = value

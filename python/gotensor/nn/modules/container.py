@@ -9,7 +9,7 @@ from typing import Any, Self
 from gotensor.nn.modules._collections import ParameterDict, ParameterList, pairs, position
 from gotensor.nn.modules.module import Module, _outline
 
-__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
+__all__ = ["Container", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 
 
 class _ModuleSequence(Module):
@@ -202,3 +202,12 @@ class ModuleDict(Module):
         """Adds or replaces modules, from a mapping or from pairs."""
         for key, module in pairs(modules):
             self[key] = module
+
+
+class Container(Module):
+    """The base class of the earliest models. Its keyword arguments become its submodules."""
+
+    def __init__(self, **kwargs: Module) -> None:
+        super().__init__()
+        for name, module in kwargs.items():
+            self.add_module(name, module)

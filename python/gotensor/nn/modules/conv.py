@@ -1,40 +1,53 @@
 """Convolution layers."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 import gotensor
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
+from gotensor.nn.modules._lazy_conv import _LazyConv, _LazyConvTranspose
 from gotensor.nn.modules.module import Module, _changed_settings
 from gotensor.nn.modules.utils import _expand, _Size
 from gotensor.nn.parameter import Parameter
 
-__all__ = ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"]
+__all__ = [
+    "Conv1d",
+    "Conv2d",
+    "Conv3d",
+    "ConvTranspose1d",
+    "ConvTranspose2d",
+    "ConvTranspose3d",
+    "LazyConv1d",
+    "LazyConv2d",
+    "LazyConv3d",
+    "LazyConvTranspose1d",
+    "LazyConvTranspose2d",
+    "LazyConvTranspose3d",
+]
 
 
 class _ConvNd(Module):
-    """A convolution over any number of dimensions."""
-
-    _dimensions: ClassVar[int]
-    _convolve: ClassVar[Callable[..., Tensor]]
+    """A convolution's settings and parameters. Other people's layers subclass it."""
 
     bias: Parameter
     # For models pickled before the argument existed.
     padding_mode = "zeros"
-    transposed = False
 
     def __init__(
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Size,
-        stride: _Size = 1,
-        padding: _Size | str = 0,
-        dilation: _Size = 1,
-        groups: int = 1,
-        bias: bool = True,
+        kernel_size: tuple[int, ...],
+        stride: tuple[int, ...],
+        padding: tuple[int, ...] | str,
+        dilation: tuple[int, ...],
+        transposed: bool,
+        output_padding: tuple[int, ...],
+        groups: int,
+        bias: bool,
         padding_mode: str = "zeros",
         device: Any = None,
         dtype: Any = None,
@@ -42,11 +55,12 @@ class _ConvNd(Module):
         super().__init__()
         self.in_channels = in_channels
         self.out_channels = out_channels
-        self.kernel_size = _expand(kernel_size, self._dimensions)
-        self.stride = _expand(stride, self._dimensions)
-        self.padding = padding if isinstance(padding, str) else _expand(padding, self._dimensions)
-        self.dilation = _expand(dilation, self._dimensions)
-        self.output_padding = _expand(0, self._dimensions)
+        self.kernel_size = kernel_size
+        self.stride = stride
+        self.padding = padding
+        self.dilation = dilation
+        self.transposed = transposed
+        self.output_padding = output_padding
         self.groups = groups
         self.padding_mode = padding_mode
         self._check_groups()
@@ -82,14 +96,69 @@ class _ConvNd(Module):
         if self.padding == "same":
             totals = [d * (k - 1) for d, k in zip(self.dilation, self.kernel_size, strict=True)]
         elif isinstance(self.padding, str):
-            totals = [0] * self._dimensions
+            totals = [0] * len(self.kernel_size)
         else:
-            totals = [2 * side for side in self.padding]
+            totals = [2 * side for side in _expand(self.padding, len(self.kernel_size))]
         return [side for total in reversed(totals) for side in (total // 2, total - total // 2)]
+
+    # Subclasses read the same by PyTorch's name.
+    _reversed_padding_repeated_twice = cached_property(_margins)
 
     def reset_parameters(self) -> None:
         """Draws weight and bias evenly from within 1 / sqrt(a filter's elements) of zero."""
         init._reset_affine(self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        usual = {"padding": _expand(0, len(self.padding)), "dilation": (1,) * len(self.dilation)}
+        parts = [
+            f"{self.in_channels}, {self.out_channels}",
+            f"kernel_size={self.kernel_size}, stride={self.stride}",
+            *_changed_settings(
+                self, {**usual, "output_padding": (0,) * len(self.kernel_size), "groups": 1}
+            ),
+        ]
+        if self.bias is None:
+            parts.append("bias=False")
+        return ", ".join(parts + _changed_settings(self, {"padding_mode": "zeros"}))
+
+
+class _Conv(_ConvNd):
+    """A convolution over as many dimensions as its subclass says."""
+
+    _dimensions: ClassVar[int]
+    _convolve: ClassVar[Callable[..., Tensor]]
+    transposed = False
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: _Size,
+        stride: _Size = 1,
+        padding: _Size | str = 0,
+        dilation: _Size = 1,
+        groups: int = 1,
+        bias: bool = True,
+        padding_mode: str = "zeros",
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        count = self._dimensions
+        super().__init__(
+            in_channels,
+            out_channels,
+            _expand(kernel_size, count),
+            _expand(stride, count),
+            padding if isinstance(padding, str) else _expand(padding, count),
+            _expand(dilation, count),
+            type(self).transposed,
+            _expand(0, count),
+            groups,
+            bias,
+            padding_mode,
+            device,
+            dtype,
+        )
 
     def forward(self, input: Tensor) -> Tensor:
         return self._conv_forward(input, self.weight, self.bias)
@@ -103,42 +172,29 @@ class _ConvNd(Module):
         convolve = type(self)._convolve
         return convolve(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
-    def extra_repr(self) -> str:
-        usual = {"padding": _expand(0, len(self.padding)), "dilation": (1,) * len(self.dilation)}
-        parts = [
-            f"{self.in_channels}, {self.out_channels}",
-            f"kernel_size={self.kernel_size}, stride={self.stride}",
-            *_changed_settings(
-                self, {**usual, "output_padding": (0,) * self._dimensions, "groups": 1}
-            ),
-        ]
-        if self.bias is None:
-            parts.append("bias=False")
-        return ", ".join(parts + _changed_settings(self, {"padding_mode": "zeros"}))
 
-
-class Conv1d(_ConvNd):
+class Conv1d(_Conv):
     """Slides learnt filters over an input of shape ([batch,] channels, length)."""
 
     _dimensions = 1
     _convolve = F.conv1d
 
 
-class Conv2d(_ConvNd):
+class Conv2d(_Conv):
     """Slides learnt filters over an input of shape ([batch,] channels, height, width)."""
 
     _dimensions = 2
     _convolve = F.conv2d
 
 
-class Conv3d(_ConvNd):
+class Conv3d(_Conv):
     """Slides learnt filters over an input of shape ([batch,] channels, depth, height, width)."""
 
     _dimensions = 3
     _convolve = F.conv3d
 
 
-class _ConvTransposeNd(_ConvNd):
+class _ConvTransposeNd(_Conv):
     """The adjoint of a convolution. output_padding adds to the far side of each dimension."""
 
     transposed = True
@@ -231,3 +287,39 @@ class ConvTranspose3d(_ConvTransposeNd):
 
     _dimensions = 3
     _convolve = F.conv_transpose3d
+
+
+class LazyConv1d(_LazyConv, Conv1d):
+    """Conv1d without in_channels."""
+
+    cls_to_become = Conv1d
+
+
+class LazyConv2d(_LazyConv, Conv2d):
+    """Conv2d without in_channels."""
+
+    cls_to_become = Conv2d
+
+
+class LazyConv3d(_LazyConv, Conv3d):
+    """Conv3d without in_channels."""
+
+    cls_to_become = Conv3d
+
+
+class LazyConvTranspose1d(_LazyConvTranspose, ConvTranspose1d):
+    """ConvTranspose1d without in_channels."""
+
+    cls_to_become = ConvTranspose1d
+
+
+class LazyConvTranspose2d(_LazyConvTranspose, ConvTranspose2d):
+    """ConvTranspose2d without in_channels."""
+
+    cls_to_become = ConvTranspose2d
+
+
+class LazyConvTranspose3d(_LazyConvTranspose, ConvTranspose3d):
+    """ConvTranspose3d without in_channels."""
+
+    cls_to_become = ConvTranspose3d

@@ -5,9 +5,16 @@ from typing import Any
 
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
-from gotensor.nn.modules.batchnorm import _NormBase
+from gotensor.nn.modules.batchnorm import _LazyNorm, _NormBase
 
-__all__ = ["InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d"]
+__all__ = [
+    "InstanceNorm1d",
+    "InstanceNorm2d",
+    "InstanceNorm3d",
+    "LazyInstanceNorm1d",
+    "LazyInstanceNorm2d",
+    "LazyInstanceNorm3d",
+]
 
 
 class _InstanceNorm(_NormBase):
@@ -70,3 +77,28 @@ class InstanceNorm3d(_InstanceNorm):
     """Instance normalisation of ([batch,] channels, depth, height, width)."""
 
     _ranks = (4, 5)
+
+
+class _LazyInstanceNorm(_LazyNorm):
+    """As in PyTorch, its defaults are those of batch normalisation."""
+
+    def _channel_dim(self: Any, input: Tensor) -> int:
+        return input.dim() - self._ranks[0]
+
+
+class LazyInstanceNorm1d(_LazyInstanceNorm, InstanceNorm1d):
+    """InstanceNorm1d without num_features."""
+
+    cls_to_become = InstanceNorm1d
+
+
+class LazyInstanceNorm2d(_LazyInstanceNorm, InstanceNorm2d):
+    """InstanceNorm2d without num_features."""
+
+    cls_to_become = InstanceNorm2d
+
+
+class LazyInstanceNorm3d(_LazyInstanceNorm, InstanceNorm3d):
+    """InstanceNorm3d without num_features."""
+
+    cls_to_become = InstanceNorm3d

@@ -7,10 +7,11 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
+from gotensor.nn.modules.lazy import _LazyLayer
 from gotensor.nn.modules.module import Module, _settings
 from gotensor.nn.parameter import Parameter
 
-__all__ = ["Bilinear", "Identity", "Linear"]
+__all__ = ["Bilinear", "Identity", "LazyLinear", "Linear"]
 
 
 class Identity(Module):
@@ -100,3 +101,18 @@ class Bilinear(Module):
     def extra_repr(self) -> str:
         sizes = _settings(self, "in1_features", "in2_features", "out_features")
         return f"{sizes}, bias={self.bias is not None}"
+
+
+class LazyLinear(_LazyLayer, Linear):
+    """Linear without in_features."""
+
+    cls_to_become = Linear
+
+    def __init__(
+        self, out_features: int, bias: bool = True, device: Any = None, dtype: Any = None
+    ) -> None:
+        super().__init__(out_features, bias, device, dtype)
+
+    def _take_size(self, input: Tensor) -> Any:
+        self.in_features = input.size(-1)
+        return (self.out_features, self.in_features), (self.out_features,)

@@ -9,12 +9,28 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.nn._gradients import clear_gradients
 from gotensor.nn.modules import _hooks, _state
-from gotensor.nn.modules._hooks import Hook
+from gotensor.nn.modules._conversion import _conversion, _floats_to
+from gotensor.nn.modules._global_hooks import (
+    register_module_backward_hook,
+    register_module_forward_hook,
+    register_module_forward_pre_hook,
+    register_module_full_backward_hook,
+    register_module_full_backward_pre_hook,
+)
+from gotensor.nn.modules._hooks import ACTIVE, Hook
 from gotensor.nn.modules._state import _IncompatibleKeys
 from gotensor.nn.modules._tree import Tree
+from gotensor.nn.parameter import is_lazy
 from gotensor.utils.hooks import RemovableHandle
 
-__all__ = ["Module"]
+__all__ = [
+    "Module",
+    "register_module_backward_hook",
+    "register_module_forward_hook",
+    "register_module_forward_pre_hook",
+    "register_module_full_backward_hook",
+    "register_module_full_backward_pre_hook",
+]
 
 
 class Module(Tree):
@@ -62,6 +78,7 @@ class Module(Tree):
             or self._forward_pre_hooks
             or self._backward_hooks
             or self._backward_pre_hooks
+            or ACTIVE
         ):
             return _hooks.call_with_hooks(self, args, kwargs)
         return self.forward(*args, **kwargs)
@@ -214,7 +231,7 @@ class Module(Tree):
     ) -> None:
         """Saves this module without its children. Subclasses may override it."""
         for name, tensor in _state.own_tensors(self).items():
-            destination[prefix + name] = tensor if keep_vars else tensor.detach()
+            destination[prefix + name] = tensor if keep_vars or is_lazy(tensor) else tensor.detach()
         if type(self).get_extra_state is not Module.get_extra_state:
             destination[prefix + _state.EXTRA_STATE] = self.get_extra_state()
 
@@ -258,7 +275,9 @@ class Module(Tree):
                     if gradient is not None:
                         gradient.data = fn(gradient)
         for name, buffer in self._buffers.items():
-            if buffer is not None:
+            if buffer is not None and is_lazy(buffer):
+                buffer.data = fn(buffer)
+            elif buffer is not None:
                 self._buffers[name] = fn(buffer)
         return self
 
@@ -309,6 +328,18 @@ class Module(Tree):
         """Converts the floating-point tensors to float64."""
         return self._apply(_floats_to(gotensor.float64))
 
+    def to_empty(self, *, device: Any, recurse: bool = True) -> Self:
+        """Gives every tensor new, unfilled memory on a device."""
+        return self._apply(lambda tensor: gotensor.empty_like(tensor, device=device), recurse)
+
+    def share_memory(self) -> Self:
+        """Moves every tensor to memory that other processes can map."""
+        return self._apply(lambda tensor: tensor.share_memory_())
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Checks the arguments as gotensor.compile does. The module goes on running eagerly."""
+        gotensor.compile(self.forward, *args, **kwargs)
+
     def extra_repr(self) -> str:
         """Override this to show the module's settings when it prints."""
         return ""
@@ -333,29 +364,6 @@ def _blank_attributes() -> dict[str, Any]:
     }
 
 
-def _floats_to(dtype: Any) -> Callable[[Tensor], Tensor]:
-    return lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor
-
-
-def _conversion(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool]:
-    """Returns the device, dtype and non_blocking that Module.to's arguments ask for."""
-    if "tensor" in kwargs:
-        args = (kwargs.pop("tensor"), *args)
-    if args and isinstance(args[0], Tensor):
-        args = (args[0].device, args[0].dtype, *args[1:])
-    elif args and isinstance(args[0], (gotensor.dtype, type)):
-        args = (None, *args)
-
-    def to(device: Any = None, dtype: Any = None, non_blocking: bool = False) -> Any:
-        if dtype is float:
-            dtype = gotensor.float64
-        if dtype is not None and not isinstance(dtype, gotensor.dtype):
-            raise TypeError(f"Module.to: expected a dtype, got {dtype!r}")
-        return None if device is None else gotensor.device(device), dtype, non_blocking
-
-    return to(*args, **kwargs)
-
-
 def _settings(owner: Module, *names: str) -> str:
     """Returns name=value for each of those attributes."""
     return ", ".join(f"{name}={getattr(owner, name)}" for name in names)
@@ -373,3 +381,8 @@ def _outline(owner: Module, settings: str, children: Iterable[tuple[str, str]]) 
         return f"{owner._get_name()}({settings})"
     body = "\n".join([settings, *entries] if settings else entries)
     return f"{owner._get_name()}(\n{body}".replace("\n", "\n  ") + "\n)"
+
+
+def _addindent(text: str, spaces: int) -> str:
+    """Indents all lines but the first. Other people's __repr__ methods import it."""
+    return text.replace("\n", "\n" + " " * spaces)

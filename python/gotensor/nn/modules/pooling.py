@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
+from gotensor.nn.modules._fractional import FractionalMaxPool2d, FractionalMaxPool3d
 from gotensor.nn.modules.module import Module, _settings
 from gotensor.nn.modules.utils import _expand, _Size
 
@@ -18,6 +19,8 @@ __all__ = [
     "AvgPool1d",
     "AvgPool2d",
     "AvgPool3d",
+    "FractionalMaxPool2d",
+    "FractionalMaxPool3d",
     "LPPool1d",
     "LPPool2d",
     "LPPool3d",

@@ -127,6 +127,18 @@ class RNNBase(_Recurrent):
         """The parameters of each layer and direction."""
         return [[getattr(self, name) for name in names] for names in self._all_weights]
 
+    def __getattr__(self, name: str) -> Any:
+        # Wrappers that drop weights read these two, and may assign them.
+        if name == "_flat_weights_names":
+            return [name for names in self._all_weights for name in names]
+        if name == "_flat_weights":
+            return [getattr(self, name, None) for name in self._flat_weights_names]
+        return super().__getattr__(name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # PyTorch's list would go stale when a weight is replaced.
+        super().__setstate__({k: v for k, v in state.items() if k != "_flat_weights"})
+
     def flatten_parameters(self) -> None:
         """Does nothing, since no kernel here needs the weights in one block."""
 

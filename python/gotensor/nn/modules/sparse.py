@@ -10,7 +10,7 @@ from gotensor.nn.functional._embedding import padding_row
 from gotensor.nn.modules.module import Module, _changed_settings
 from gotensor.nn.parameter import Parameter
 
-__all__ = ["Embedding"]
+__all__ = ["Embedding", "EmbeddingBag"]
 
 
 class Embedding(Module):
@@ -98,3 +98,93 @@ class Embedding(Module):
         }
         changed = _changed_settings(self, defaults)
         return ", ".join([str(self.num_embeddings), str(self.embedding_dim), *changed])
+
+
+class EmbeddingBag(Module):
+    """A table of learnt vectors that gives the "sum", "mean" or "max" of each bag of indices.
+
+    The options are those of functional.embedding_bag.
+    """
+
+    # For models pickled before the arguments existed.
+    include_last_offset = False
+    padding_idx: int | None = None
+
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        mode: str = "mean",
+        sparse: bool = False,
+        _weight: Tensor | None = None,
+        include_last_offset: bool = False,
+        padding_idx: int | None = None,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__()
+        self.num_embeddings = num_embeddings
+        self.embedding_dim = embedding_dim
+        self.max_norm = max_norm
+        self.norm_type = norm_type
+        self.scale_grad_by_freq = scale_grad_by_freq
+        self.mode = mode
+        self.sparse = sparse
+        self.include_last_offset = include_last_offset
+        table = Embedding(
+            num_embeddings, embedding_dim, padding_idx, _weight=_weight, device=device, dtype=dtype
+        )
+        self.weight, self.padding_idx = table.weight, table.padding_idx
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        embeddings: Tensor,
+        freeze: bool = True,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        mode: str = "mean",
+        sparse: bool = False,
+        include_last_offset: bool = False,
+        padding_idx: int | None = None,
+    ) -> Self:
+        """Returns a layer over the rows of a matrix, which it shares, and learns unless freeze."""
+        if embeddings.dim() != 2:
+            raise AssertionError(f"from_pretrained: expected a matrix, got {embeddings.shape}")
+        options = (max_norm, norm_type, scale_grad_by_freq, mode, sparse)
+        rows, columns = embeddings.shape
+        layer = cls(rows, columns, *options, embeddings, include_last_offset, padding_idx)
+        return layer.requires_grad_(not freeze)
+
+    reset_parameters: Any = Embedding.reset_parameters
+
+    def forward(
+        self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
+    ) -> Tensor:
+        """The bags are the rows of a matrix, or the parts of a vector that start at offsets."""
+        return F.embedding_bag(
+            input,
+            self.weight,
+            offsets,
+            self.max_norm,
+            self.norm_type,
+            self.scale_grad_by_freq,
+            self.mode,
+            self.sparse,
+            per_sample_weights,
+            self.include_last_offset,
+            self.padding_idx,
+        )
+
+    def extra_repr(self) -> str:
+        defaults = {"max_norm": None, "norm_type": 2, "scale_grad_by_freq": False}
+        parts = [
+            f"{self.num_embeddings}, {self.embedding_dim}",
+            *_changed_settings(self, defaults),
+            f"mode={self.mode!r}",
+        ]
+        return ", ".join(parts + _changed_settings(self, {"padding_idx": None}))

@@ -94,6 +94,11 @@ class _Layer(Module):
         return last_dropout(self.linear2(self.dropout(self.activation(self.linear1(x)))))
 
 
+def _get_clones(module: Module, N: int) -> ModuleList:
+    """Private by name, but other people's transformers import it."""
+    return ModuleList(copy.deepcopy(module) for _ in range(N))
+
+
 def _attend(
     attention: Module,
     x: Tensor,
@@ -171,7 +176,7 @@ class _Stack(Module):
 
     def __init__(self, layer: Module, num_layers: int, norm: Module | None) -> None:
         super().__init__()
-        self.layers = ModuleList(copy.deepcopy(layer) for _ in range(num_layers))
+        self.layers = _get_clones(layer, num_layers)
         self.num_layers = num_layers
         self.norm = norm
 

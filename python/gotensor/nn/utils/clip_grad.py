@@ -6,7 +6,13 @@ from collections.abc import Iterable
 import gotensor
 from gotensor._C import Tensor
 
-__all__ = ["clip_grad_norm", "clip_grad_norm_", "clip_grad_value_"]
+__all__ = [
+    "clip_grad_norm",
+    "clip_grad_norm_",
+    "clip_grad_value_",
+    "clip_grads_with_norm_",
+    "get_total_norm",
+]
 
 
 def clip_grad_norm_(
@@ -22,18 +28,45 @@ def clip_grad_norm_(
     effect here.
     """
     gradients = _gradients(parameters)
-    if not gradients:
+    total = get_total_norm(gradients, norm_type, error_if_nonfinite)
+    _scale(gradients, max_norm, total)
+    return total
+
+
+def get_total_norm(
+    tensors: Tensor | Iterable[Tensor],
+    norm_type: float | str = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> Tensor:
+    """Returns the norm of the tensors as one vector."""
+    parts = [tensors] if isinstance(tensors, Tensor) else list(tensors)
+    if not parts:
         return gotensor.tensor(0.0)
-    order, device = float(norm_type), gradients[0].device
+    order, device = float(norm_type), parts[0].device
     with gotensor.no_grad():
-        total = gotensor.stack([part.norm(order).to(device) for part in gradients]).norm(order)
-        if error_if_nonfinite and not total.isfinite():
-            raise RuntimeError(f"clip_grad_norm_: the gradients' norm is {total.item()}")
+        total = gotensor.stack([part.norm(order).to(device) for part in parts]).norm(order)
+    if error_if_nonfinite and not total.isfinite():
+        raise RuntimeError(f"the total norm is {total.item()}, and error_if_nonfinite is set")
+    return total
+
+
+def clip_grads_with_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    total_norm: Tensor,
+    foreach: bool | None = None,
+) -> None:
+    """As clip_grad_norm_, for gradients whose norm is known."""
+    _scale(_gradients(parameters), max_norm, total_norm)
+
+
+def _scale(gradients: list[Tensor], max_norm: float, total: Tensor) -> None:
+    with gotensor.no_grad():
         # The factor stays a tensor: to look at it would wait for a GPU.
         factor = total.add(1e-6).reciprocal_().mul_(float(max_norm)).clamp_max_(1)
         for gradient in gradients:
             gradient.mul_(factor.to(gradient.device))
-    return total
 
 
 def clip_grad_norm(

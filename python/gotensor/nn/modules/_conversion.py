@@ -1,0 +1,30 @@
+"""The conversions that Module.to and its kin apply to each tensor."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gotensor
+from gotensor._C import Tensor
+
+
+def _floats_to(dtype: Any) -> Callable[[Tensor], Tensor]:
+    return lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor
+
+
+def _conversion(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool]:
+    """Returns the device, dtype and non_blocking that Module.to's arguments ask for."""
+    if "tensor" in kwargs:
+        args = (kwargs.pop("tensor"), *args)
+    if args and isinstance(args[0], Tensor):
+        args = (args[0].device, args[0].dtype, *args[1:])
+    elif args and isinstance(args[0], (gotensor.dtype, type)):
+        args = (None, *args)
+
+    def to(device: Any = None, dtype: Any = None, non_blocking: bool = False) -> Any:
+        if dtype is float:
+            dtype = gotensor.float64
+        if dtype is not None and not isinstance(dtype, gotensor.dtype):
+            raise TypeError(f"Module.to: expected a dtype, got {dtype!r}")
+        return None if device is None else gotensor.device(device), dtype, non_blocking
+
+    return to(*args, **kwargs)

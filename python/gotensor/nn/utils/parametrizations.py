@@ -1,0 +1,98 @@
+"""Weight and spectral normalisation, as parametrizations."""
+
+from functools import partial
+from typing import Any, TypeVar
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.nn import functional as F
+from gotensor.nn.modules.conv import _ConvTransposeNd
+from gotensor.nn.modules.module import Module
+from gotensor.nn.utils.parametrize import register_parametrization
+from gotensor.nn.utils.weight_norm import WeightNorm
+
+__all__ = ["spectral_norm", "weight_norm"]
+
+_M = TypeVar("_M", bound=Module)
+
+_FIRST_ITERATIONS = 15
+
+
+class _WeightNorm(Module):
+    def __init__(self, dim: int | None) -> None:
+        super().__init__()
+        self._lengths = WeightNorm("", dim)._lengths
+
+    def forward(self, lengths: Tensor, directions: Tensor) -> Tensor:
+        return directions * (lengths / self._lengths(directions))
+
+    def right_inverse(self, weight: Tensor) -> tuple[Tensor, Tensor]:
+        return self._lengths(weight), weight
+
+
+def _rename_older_keys(name: str, state: dict[str, Any], prefix: str, *others: Any) -> None:
+    """Reads what a module under nn.utils.weight_norm saved."""
+    for number, suffix in enumerate(("_g", "_v")):
+        if (key := prefix + name + suffix) in state:
+            state[f"{prefix}parametrizations.{name}.original{number}"] = state.pop(key)
+
+
+def weight_norm(module: _M, name: str = "weight", dim: int | None = 0) -> _M:
+    """Learns a weight as directions and lengths: one for each index of dim, or with None one."""
+    register_parametrization(module, name, _WeightNorm(dim), unsafe=True)
+    module._register_load_state_dict_pre_hook(partial(_rename_older_keys, name))
+    return module
+
+
+class _SpectralNorm(Module):
+    def __init__(self, weight: Tensor, n_power_iterations: int, dim: int, eps: float) -> None:
+        super().__init__()
+        self.n_power_iterations = n_power_iterations
+        self.dim = dim
+        self.eps = eps
+        matrix = self._matrix(weight)
+        if weight.dim() > 1:
+            for name, size in zip(("_u", "_v"), matrix.shape, strict=True):
+                self.register_buffer(name, self._unit(matrix.new_empty(size).normal_()))
+            self._refine(matrix, _FIRST_ITERATIONS)
+
+    def _matrix(self, weight: Tensor) -> Tensor:
+        return weight.movedim(self.dim, 0).reshape(weight.size(self.dim), -1)
+
+    def _unit(self, vector: Tensor) -> Tensor:
+        return F.normalize(vector, dim=0, eps=self.eps)
+
+    @gotensor.no_grad()
+    def _refine(self, matrix: Tensor, iterations: int) -> None:
+        for _ in range(iterations):
+            self._u.copy_(self._unit(matrix.mv(self._v)))
+            self._v.copy_(self._unit(matrix.t().mv(self._u)))
+
+    def forward(self, weight: Tensor) -> Tensor:
+        if weight.dim() == 1:
+            return self._unit(weight)
+        matrix = self._matrix(weight)
+        self._refine(matrix, self.n_power_iterations if self.training else 0)
+        # Copies, since a second call updates the vectors before this one's backward reads them.
+        return weight / self._u.clone().dot(matrix.mv(self._v.clone()))
+
+    def right_inverse(self, value: Tensor) -> Tensor:
+        return value
+
+
+def spectral_norm(
+    module: _M,
+    name: str = "weight",
+    n_power_iterations: int = 1,
+    eps: float = 1e-12,
+    dim: int | None = None,
+) -> _M:
+    """Divides a weight by its greatest singular value, which each read in training refines."""
+    if not isinstance(weight := getattr(module, name, None), Tensor):
+        raise ValueError(f"spectral_norm: {module._get_name()} has no tensor {name!r}")
+    if n_power_iterations < 1:
+        raise ValueError(f"n_power_iterations must be positive, got {n_power_iterations}")
+    if dim is None:
+        dim = 1 if isinstance(module, _ConvTransposeNd) else 0
+    norm = _SpectralNorm(weight, n_power_iterations, dim, eps)
+    return register_parametrization(module, name, norm)
