@@ -297,3 +297,10 @@ def test_a_backward_hook_sees_a_second_derivative_through_and_keeps_no_module_al
     del layer, slope
     gc.collect()
     assert alive() is None
+
+
+def test_share_memory_moves_parameters_and_buffers():
+    layer = nn.BatchNorm1d(2)
+    assert layer.share_memory() is layer
+    assert all(tensor.is_shared() for tensor in layer.state_dict().values())
+    assert layer.weight.tolist() == layer.running_var.tolist() == [1, 1]

@@ -27,7 +27,7 @@ LAYERS = [
             *("PReLU(2)", "GELU()", "ELU()", "CELU()", "SELU()", "SiLU()", "Mish()", "ReLU6()"),
             *("LeakyReLU()", "Hardtanh()", "Hardswish()", "Softplus()", "Threshold(0, 1)"),
             *("Softmax(1)", "LogSoftmax(1)", "Dropout()", "Dropout1d()", "MaxPool1d(2)"),
-            *("Flatten()", "Linear(4, 2)"),
+            *("Flatten()", "Linear(4, 2)", "SyncBatchNorm(2).eval()"),
         ]
     ),
     *((f"{cell}(4, 3)", "randn(2, 4)") for cell in ("RNNCell", "GRUCell", "LSTMCell")),

@@ -1,5 +1,6 @@
 """The layers, at the paths that pickled PyTorch models name."""
 
+from gotensor.nn.modules._sync_batchnorm import SyncBatchNorm
 from gotensor.nn.modules.activation import (
     CELU,
     ELU,
@@ -302,6 +303,7 @@ __all__ = [
     "Softplus",
     "Softshrink",
     "Softsign",
+    "SyncBatchNorm",
     "Tanh",
     "Tanhshrink",
     "Threshold",

@@ -181,3 +181,12 @@ class LazyBatchNorm3d(_LazyNorm, BatchNorm3d):
     """BatchNorm3d without num_features."""
 
     cls_to_become = BatchNorm3d
+
+
+def __getattr__(name: str) -> Any:
+    # Pickles and programs look for it here, but its own file imports this one.
+    if name == "SyncBatchNorm":
+        from gotensor.nn.modules._sync_batchnorm import SyncBatchNorm
+
+        return SyncBatchNorm
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

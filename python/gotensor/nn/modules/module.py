@@ -1,6 +1,7 @@
 """The base class of every layer and model."""
 
 import functools
+import operator
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
@@ -334,7 +335,7 @@ class Module(Tree):
 
     def share_memory(self) -> Self:
         """Moves every tensor to memory that other processes can map."""
-        return self._apply(lambda tensor: tensor.share_memory_())
+        return self._apply(operator.methodcaller("share_memory_"))
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """Checks the arguments as gotensor.compile does. The module goes on running eagerly."""
