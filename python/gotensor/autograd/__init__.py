@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
-from gotensor import _C
+from _thread import get_ident
+
+from gotensor import _C, _lazy
 from gotensor._C import Tensor
 from gotensor.autograd import graph
+from gotensor.autograd.anomaly_mode import (
+    _watch,
+    detect_anomaly,
+    is_anomaly_check_nan_enabled,
+    is_anomaly_enabled,
+    set_detect_anomaly,
+)
 from gotensor.autograd.function import Function
 from gotensor.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+
+# The function hides its module, so a later import of that module must find it loaded.
+from gotensor.autograd.gradcheck import gradcheck, gradgradcheck
 from gotensor.autograd.variable import Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     _Tensors = Tensor | Iterable[Tensor]
@@ -21,13 +33,23 @@ __all__ = [
     "Function",
     "Variable",
     "backward",
+    "detect_anomaly",
     "enable_grad",
     "grad",
+    "gradcheck",
+    "gradgradcheck",
     "graph",
     "inference_mode",
+    "is_anomaly_check_nan_enabled",
+    "is_anomaly_enabled",
     "no_grad",
+    "set_detect_anomaly",
     "set_grad_enabled",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    return _lazy.submodule(__name__, name)
 
 
 def _as_tuple(tensors: _Gradients) -> tuple[Any, ...]:
@@ -44,6 +66,30 @@ def _seeds(gradients: _Gradients, outputs: tuple[Tensor, ...]) -> tuple[Tensor |
     if gradients is not None and len(seeds) != len(outputs):
         raise RuntimeError(f"got {len(seeds)} gradients for {len(outputs)} outputs")
     return seeds
+
+
+# For each thread in a backward pass, whether its innermost one is limited to given inputs.
+_limited: dict[int, bool] = {}
+
+
+def _is_pass_limited() -> bool:
+    return _limited.get(get_ident(), False)
+
+
+def _run(
+    walk: Callable[..., Any], outputs: Any, seeds: Any, inputs: Any, retain: bool, create: bool
+) -> Any:
+    thread, hooks = get_ident(), _watch(outputs)
+    outer, _limited[thread] = _limited.get(thread), bool(inputs)
+    try:
+        return walk(outputs, seeds, inputs, retain, create)
+    finally:
+        if outer is None:
+            del _limited[thread]
+        else:
+            _limited[thread] = outer
+        for hook in hooks:
+            hook.remove()
 
 
 def backward(
@@ -67,7 +113,7 @@ def backward(
         raise RuntimeError("inputs can't be empty")
     seeds = _seeds(grad_variables if grad_tensors is None else grad_tensors, outputs)
     retain = create_graph if retain_graph is None else retain_graph
-    _C._backward(outputs, seeds, wanted, bool(retain), bool(create_graph))
+    _run(_C._backward, outputs, seeds, wanted, bool(retain), bool(create_graph))
 
 
 def grad(
@@ -85,18 +131,38 @@ def grad(
 
     The other arguments are as in `backward`. An input that the outputs don't depend on is an
     error, unless `allow_unused` makes its gradient None or `materialize_grads` makes it zeros.
+    With `is_grads_batched`, there is a pass for each index of the first dimension of
+    `grad_outputs`, and the results are stacked.
     """
-    if is_grads_batched:
-        raise NotImplementedError("is_grads_batched=True is not supported")
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True can't go with allow_unused=False")
     outputs, inputs = _as_tuple(outputs), _as_tuple(inputs)
     retain = create_graph if retain_graph is None else retain_graph
     seeds = _seeds(grad_outputs, outputs)
-    gradients = list(_C._gradients(outputs, seeds, inputs, bool(retain), bool(create_graph)))
+    walk = _batched_gradients if is_grads_batched else _C._gradients
+    gradients = list(_run(walk, outputs, seeds, inputs, bool(retain), bool(create_graph)))
     for i, tensor in enumerate(inputs):
         if gradients[i] is None and materialize_grads:
             gradients[i] = _C.zeros_like(tensor, requires_grad=bool(create_graph))
         elif gradients[i] is None and not allow_unused:
             raise RuntimeError(f"the outputs don't depend on input {i}: pass allow_unused=True")
     return tuple(gradients)
+
+
+def _batched_gradients(
+    outputs: tuple[Tensor, ...],
+    seeds: tuple[Any, ...],
+    inputs: tuple[Tensor, ...],
+    retain_graph: bool,
+    create_graph: bool,
+) -> list[Tensor | None]:
+    sizes = {0 if seed is None or seed.dim() == 0 else len(seed) for seed in seeds}
+    if len(sizes) != 1 or 0 in sizes:
+        raise RuntimeError("is_grads_batched needs grad_outputs with one nonzero first size")
+    count = sizes.pop()
+    with set_grad_enabled(create_graph):
+        passes = [
+            _C._gradients(outputs, row, inputs, retain_graph or i < count - 1, create_graph)
+            for i, row in enumerate(zip(*seeds, strict=True))
+        ]
+        return [None if each[0] is None else _C.stack(each) for each in zip(*passes, strict=True)]

@@ -43,6 +43,9 @@ class FunctionCtx:
 
     saved_variables = saved_tensors
 
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keep nothing: these are for `jvp`, which is never called, as there is no forward mode."""
+
     def mark_dirty(self, *tensors: Tensor) -> None:
         """Declare the inputs that `forward` wrote in place. It must also return them."""
         self._dirty = tensors
@@ -138,6 +141,13 @@ class Function:
         if isinstance(output, tuple):
             return context._record(node, inputs, output)
         return context._record(node, inputs, (output,))[0]
+
+
+class InplaceFunction(Function):
+    """An old base for a Function that may write to its inputs. Any Function can: see mark_dirty."""
+
+    def __init__(self, inplace: bool = False) -> None:
+        self.inplace = inplace
 
 
 def _positional(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
