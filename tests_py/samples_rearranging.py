@@ -66,5 +66,6 @@ REARRANGING = """
 RARER_DRAWS = """
     x.clone().cauchy_(1, 2); image.clone().log_normal_(); ints.clone().geometric_(0.2)
     T.poisson(image * image * 10); T.randint_like(x, 5); T.randint_like(ints, -3, 3)
+    T.binomial((image * 30).abs().round(), image.sigmoid())
     T.randn(20, dtype=T.complex128).imag; T.rand(3, dtype=T.complex64).imag
 """

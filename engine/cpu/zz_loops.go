@@ -205,6 +205,14 @@ var loops = [...]loopSet{
 		int64:      sgnLoop[int64],
 		complex128: sgnComplexLoop,
 	},
+	device.KernelGammaSensitivity: {
+		float32: gammaSensitivityLoop[float32],
+		float64: gammaSensitivityLoop[float64],
+	},
+	device.KernelBetaSensitivity: {
+		float32: betaSensitivityLoop[float32],
+		float64: betaSensitivityLoop[float64],
+	},
 	device.KernelAsinh: {
 		float32:    asinhLoop[float32],
 		float64:    asinhLoop[float64],
@@ -1323,6 +1331,25 @@ func sgnComplexLoop(b block) {
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = cwhere(self[i] == T(0), T(0), cscale(self[i], T(1)/cabs(self[i])))
+	}
+}
+
+func gammaSensitivityLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	shape := unsafe.Slice((*T)(b.in[0]), len(out))
+	x := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = gammaSensitivity(shape[i], x[i])
+	}
+}
+
+func betaSensitivityLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	a := unsafe.Slice((*T)(b.in[0]), len(out))
+	bArg := unsafe.Slice((*T)(b.in[1]), len(out))
+	x := unsafe.Slice((*T)(b.in[2]), len(out))
+	for i := range out {
+		out[i] = betaSensitivity(a[i], bArg[i], x[i])
 	}
 }
 

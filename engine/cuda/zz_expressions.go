@@ -188,6 +188,12 @@ var expressions = [...]expression{
 		floating: "gt_where(in0 > T(0), T(1), gt_where(in0 < T(0), -T(1), T(0)))",
 		integer:  "gt_where(in0 > T(0), T(1), gt_where(in0 < T(0), -T(1), T(0)))",
 	},
+	device.KernelGammaSensitivity: {
+		name: "_gamma_sensitivity", inputs: 2, params: 0, predicate: false,
+	},
+	device.KernelBetaSensitivity: {
+		name: "_beta_sensitivity", inputs: 3, params: 0, predicate: false,
+	},
 	device.KernelAsinh: {
 		name: "asinh", inputs: 1, params: 0, predicate: false,
 		floating: "gt_asinh(in0)",

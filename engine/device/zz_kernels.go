@@ -46,6 +46,8 @@ const (
 	KernelHypot
 	KernelAngle
 	KernelSgn
+	KernelGammaSensitivity
+	KernelBetaSensitivity
 	KernelAsinh
 	KernelAcosh
 	KernelAtanh

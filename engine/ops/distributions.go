@@ -61,8 +61,43 @@ func poissonImpl(s *Scope, rates *Tensor, g *engine.Generator) *Tensor {
 	if requireFloat(rates.DType()); !holds(s, Ge(s, rates, number(s, 0))) {
 		panic(errs.New(errs.Runtime, "a rate is negative or NaN"))
 	}
-	counts := s.Empty(rates.Shape(), engine.Options{DType: dtype.Float64, Device: device.CPU})
-	s.Copy(counts, rates, false)
-	hostBits(s, "poisson", rates, g).Poisson(device.Slice[float64](counts.Address(), counts.Numel()))
+	counts, values := hostCopy(s, rates, rates.Shape())
+	hostBits(s, "poisson", rates, g).Poisson(values)
 	return s.Convert(counts, engine.Conversion{DType: rates.DType(), Device: rates.Device()})
+}
+
+// hostCopy returns t, broadcast to a shape, as a new Float64 tensor on the CPU, and its elements.
+func hostCopy(s *Scope, t *Tensor, shape []int) (*Tensor, []float64) {
+	wide := s.Empty(shape, engine.Options{DType: dtype.Float64, Device: device.CPU})
+	s.Copy(wide, t, false)
+	return wide, device.Slice[float64](wide.Address(), wide.Numel())
+}
+
+func binomialImpl(s *Scope, count, prob *Tensor, g *engine.Generator) *Tensor {
+	requireFloat(count.DType())
+	requireFloat(prob.DType())
+	shape := Mul(s, count, prob).Shape()
+	successes, trials := hostCopy(s, count, shape)
+	_, chances := hostCopy(s, prob, shape)
+	hostBits(s, "binomial", count, g).Binomial(trials, chances)
+	return s.Convert(successes, engine.Conversion{DType: count.DType(), Device: count.Device()})
+}
+
+func standardGammaImpl(s *Scope, shapes *Tensor, g *engine.Generator) *Tensor {
+	requireFloat(shapes.DType())
+	draws, values := hostCopy(s, shapes, shapes.Shape())
+	hostBits(s, "_standard_gamma", shapes, g).Gamma(values)
+	// A draw never rounds to zero, whose logarithm would be infinite.
+	least := 0x1p-126
+	switch shapes.DType() {
+	case dtype.Float64:
+		least = 0x1p-1022
+	case dtype.Float16:
+		least = 0x1p-14
+	default:
+	}
+	for i, value := range values {
+		values[i] = max(value, least)
+	}
+	return s.Convert(draws, engine.Conversion{DType: shapes.DType(), Device: shapes.Device()})
 }

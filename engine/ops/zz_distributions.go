@@ -4,6 +4,7 @@ package ops
 
 import (
 	"gotensor/engine"
+	"gotensor/engine/device"
 )
 
 // CauchyInPlace: Fills self with draws from the Cauchy distribution of half-width sigma.
@@ -111,6 +112,134 @@ func recordPoisson(s *Scope, to destination, self *Tensor, generator *engine.Gen
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
+		}
+	}
+	return node
+}
+
+// Binomial: Draws of the number of successes in count trials of probability prob. For a GPU, the CPU draws, as for poisson.
+func Binomial(s *Scope, count *Tensor, prob *Tensor, generator *engine.Generator) *Tensor {
+	call := s.Enter("binomial")
+	engine.Require(count, prob)
+	var node *engine.Node
+	if s.Tracks(count, prob) {
+		node = recordBinomial(s, destination{}, count, prob, generator)
+	}
+	s.SetGradEnabled(false)
+	result := binomialImpl(s, count, prob, generator)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordBinomial(s *Scope, to destination, count *Tensor, prob *Tensor, generator *engine.Generator) *engine.Node {
+	node := s.NewNode("BinomialBackward0", count, prob)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
+		}
+		if b.Needs(1) {
+			b.Set(1, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
+		}
+	}
+	return node
+}
+
+// StandardGamma: For each shape in self, a draw from the gamma distribution of rate 1. For a GPU, the CPU draws, as for poisson.
+func StandardGamma(s *Scope, self *Tensor, generator *engine.Generator) *Tensor {
+	call := s.Enter("_standard_gamma")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordStandardGamma(s, destination{}, self, generator)
+	}
+	s.SetGradEnabled(false)
+	result := standardGammaImpl(s, self, generator)
+	node.Attach(result)
+	if node != nil && (node.Needs(0)) {
+		node.Save(1, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordStandardGamma(s *Scope, to destination, self *Tensor, generator *engine.Generator) *engine.Node {
+	node := s.NewNode("StandardGammaBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			result := b.Saved(1)
+			b.Set(0, Mul(s, b.Grad(0), GammaSensitivity(s, self, result)))
+		}
+	}
+	return node
+}
+
+// GammaSensitivity: The derivative by its shape of the gamma distribution's quantile at x.
+func GammaSensitivity(s *Scope, shape *Tensor, x *Tensor) *Tensor {
+	return gammaSensitivityTo(s, destination{}, shape, x)
+}
+
+func gammaSensitivityTo(s *Scope, to destination, shape *Tensor, x *Tensor) *Tensor {
+	call := s.Enter("_gamma_sensitivity")
+	engine.Require(shape, x)
+	var node *engine.Node
+	if s.Tracks(shape, x) {
+		node = recordGammaSensitivity(s, to, shape, x)
+	}
+	result := to.pointwise(s, node, device.KernelGammaSensitivity, ruleFloatOnly|ruleHost, []*Tensor{shape, x})
+	call.Leave(result)
+	return result
+}
+
+func recordGammaSensitivity(s *Scope, to destination, shape *Tensor, x *Tensor) *engine.Node {
+	node := s.NewNode("GammaSensitivityBackward0", shape, x)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, noDerivative(s, "a gamma draw's gradient"))
+		}
+		if b.Needs(1) {
+			b.Set(1, noDerivative(s, "a gamma draw's gradient"))
+		}
+	}
+	return node
+}
+
+// BetaSensitivity: The derivative by a of the quantile at x of Beta(a, b), over 1 - x.
+func BetaSensitivity(s *Scope, a *Tensor, bArg *Tensor, x *Tensor) *Tensor {
+	return betaSensitivityTo(s, destination{}, a, bArg, x)
+}
+
+func betaSensitivityTo(s *Scope, to destination, a *Tensor, bArg *Tensor, x *Tensor) *Tensor {
+	call := s.Enter("_beta_sensitivity")
+	engine.Require(a, bArg, x)
+	var node *engine.Node
+	if s.Tracks(a, bArg, x) {
+		node = recordBetaSensitivity(s, to, a, bArg, x)
+	}
+	result := to.pointwise(s, node, device.KernelBetaSensitivity, ruleFloatOnly|ruleHost, []*Tensor{a, bArg, x})
+	call.Leave(result)
+	return result
+}
+
+func recordBetaSensitivity(s *Scope, to destination, a *Tensor, bArg *Tensor, x *Tensor) *engine.Node {
+	node := s.NewNode("BetaSensitivityBackward0", a, bArg, x)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, noDerivative(s, "a Dirichlet draw's gradient"))
+		}
+		if b.Needs(1) {
+			b.Set(1, noDerivative(s, "a Dirichlet draw's gradient"))
+		}
+		if b.Needs(2) {
+			b.Set(2, noDerivative(s, "a Dirichlet draw's gradient"))
 		}
 	}
 	return node

@@ -1022,6 +1022,30 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.Poisson(c.scope, c.tensor(0), c.generator(1))) },
 	},
 	{
+		forms:     function,
+		signature: "binomial(Tensor count, Tensor prob, Generator? generator=None) -> Tensor",
+		doc:       "Draws of the number of successes in count trials of probability prob. For a GPU, the CPU draws, as for poisson.",
+		run:       func(c *call) { c.returnTensor(ops.Binomial(c.scope, c.tensor(0), c.tensor(1), c.generator(2))) },
+	},
+	{
+		forms:     function,
+		signature: "_standard_gamma(Tensor self, Generator? generator=None) -> Tensor",
+		doc:       "For each shape in self, a draw from the gamma distribution of rate 1. For a GPU, the CPU draws, as for poisson.",
+		run:       func(c *call) { c.returnTensor(ops.StandardGamma(c.scope, c.tensor(0), c.generator(1))) },
+	},
+	{
+		forms:     function,
+		signature: "_gamma_sensitivity(Tensor shape, Tensor x) -> Tensor",
+		doc:       "The derivative by its shape of the gamma distribution's quantile at x.",
+		run:       func(c *call) { c.returnTensor(ops.GammaSensitivity(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function,
+		signature: "_beta_sensitivity(Tensor a, Tensor b, Tensor x) -> Tensor",
+		doc:       "The derivative by a of the quantile at x of Beta(a, b), over 1 - x.",
+		run:       func(c *call) { c.returnTensor(ops.BetaSensitivity(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
+	},
+	{
 		forms:     function | method,
 		signature: "asinh(Tensor self) -> Tensor",
 		aliases:   "arcsinh",
