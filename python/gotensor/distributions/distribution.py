@@ -1,0 +1,198 @@
+"""The base of all distributions."""
+
+import warnings
+from typing import Any, ClassVar, Self
+
+from gotensor import _C
+from gotensor._C import Tensor
+from gotensor._size import Size
+from gotensor.autograd import no_grad
+from gotensor.distributions import constraints
+from gotensor.distributions.utils import Shape, lazy_property
+
+__all__ = ["Distribution"]
+
+
+class Distribution:
+    """A batch of distributions. A draw's shape is `sample_shape + batch_shape + event_shape`.
+
+    Unless `validate_args` is False, the parameters are checked against `arg_constraints`, and
+    values against `support`. A subclass sets its parameters, and then calls this constructor.
+    """
+
+    has_rsample = False
+    has_enumerate_support = False
+    _validate_args = __debug__
+    # The attributes that hold distributions of this one's batch shape, to be expanded with it.
+    _parts: tuple[str, ...] = ()
+
+    def __init__(
+        self, batch_shape: Shape = (), event_shape: Shape = (), validate_args: bool | None = None
+    ) -> None:
+        self._batch_shape, self._event_shape = Size(batch_shape), Size(event_shape)
+        if validate_args is not None:
+            self._validate_args = validate_args
+        if not self._validate_args:
+            return
+        for name, constraint in self._declared("arg_constraints", {}).items():
+            derived = name not in vars(self) and isinstance(
+                getattr(type(self), name), lazy_property
+            )
+            if not derived and not constraints.is_dependent(constraint):
+                self._require(name, getattr(self, name), constraint)
+
+    @staticmethod
+    def set_default_validate_args(value: bool) -> None:
+        """Set whether distributions check their arguments when `validate_args` isn't given."""
+        if value not in (True, False):
+            raise ValueError(f"expected True or False, got {value!r}")
+        Distribution._validate_args = value
+
+    def _lacks(self, name: str) -> NotImplementedError:
+        return NotImplementedError(f"{type(self).__name__} has no {name}")
+
+    def _declared(self, name: str, default: Any) -> Any:
+        try:
+            return getattr(self, name)
+        except NotImplementedError:
+            message = f"{type(self).__name__} has no {name}: define it, or pass validate_args=False"
+            warnings.warn(message, stacklevel=3)
+            return default
+
+    def _require(self, name: str, value: Tensor, constraint: constraints.Constraint) -> None:
+        if not _C.as_tensor(constraint.check(value)).all():
+            raise ValueError(
+                f"{type(self).__name__}: {name} must satisfy {constraint}, got\n{value}"
+            )
+
+    def _validate_sample(self, value: Tensor) -> None:
+        if not isinstance(value, Tensor):
+            raise ValueError(f"the value must be a tensor, got {type(value).__name__}")
+        shape, event = self._extended_shape(), self._event_shape
+        pairs = zip(reversed(value.shape), reversed(shape), strict=False)
+        if value.shape[value.dim() - len(event) :] != event or any(
+            1 != a != b != 1 for a, b in pairs
+        ):
+            raise ValueError(
+                f"a value of shape {tuple(value.shape)} doesn't fit batch_shape "
+                f"{tuple(self._batch_shape)} and event_shape {tuple(event)}"
+            )
+        if (support := self._declared("support", None)) is not None:
+            self._require("the value", value, support)
+
+    def _admit(self, value: Tensor) -> None:
+        if self._validate_args:
+            self._validate_sample(value)
+
+    def _extended_shape(self, sample_shape: Shape = ()) -> Size:
+        return Size((*sample_shape, *self._batch_shape, *self._event_shape))
+
+    def _blank(self, like: Tensor, sample_shape: Shape) -> Tensor:
+        """An uninitialised tensor for draws."""
+        return like.new_empty(self._extended_shape(sample_shape))
+
+    def _get_checked_instance(self, cls: type, _instance: Any = None) -> Any:
+        """The object for the `expand` of cls to fill in, which can't know of a subclass's state."""
+        if _instance is not None:
+            return _instance
+        if type(self).__init__ is not cls.__init__:  # type: ignore[misc]
+            raise self._lacks("expand, which a subclass with its own __init__ must define")
+        return object.__new__(type(self))
+
+    def expand(self, batch_shape: Shape, _instance: Any = None) -> Self:
+        """The same distribution with a larger batch shape, whose parameters are views of these."""
+        built_in: Any = next(c for c in type(self).__mro__ if c.__module__.startswith(__package__))
+        if built_in.__init__ is Distribution.__init__:
+            raise self._lacks("expand")
+        new = self._get_checked_instance(built_in, _instance)
+        lazy = {
+            name
+            for name in vars(self)
+            if isinstance(getattr(type(self), name, None), lazy_property)
+        }
+        state = {name: value for name, value in vars(self).items() if name not in lazy}
+        for name, constraint in self.arg_constraints.items():
+            if isinstance(value := vars(self).get(name), Tensor):
+                event = value.shape[value.dim() - constraint.event_dim :]
+                state[name] = value.expand((*batch_shape, *event))
+        for name in self._parts:
+            extra = state[name].batch_shape[len(self._batch_shape) :]
+            state[name] = state[name].expand((*batch_shape, *extra))
+        # A subclass may have filled in some of its instance already.
+        vars(new).update(state | vars(new), _batch_shape=Size(batch_shape))
+        return new
+
+    @property
+    def batch_shape(self) -> Size:
+        """The shape over which the parameters vary."""
+        return self._batch_shape
+
+    @property
+    def event_shape(self) -> Size:
+        """The shape of one value."""
+        return self._event_shape
+
+    def _absent(name: str) -> Any:  # type: ignore[misc]
+        def read(self: Any) -> Any:
+            raise self._lacks(name)
+
+        return property(read)
+
+    arg_constraints: ClassVar[Any] = _absent("arg_constraints")
+    support: Any = _absent("support")
+    mean: Any = _absent("mean")
+    mode: Any = _absent("mode")
+    variance: Any = _absent("variance")
+    del _absent
+
+    @property
+    def stddev(self) -> Tensor:
+        """The standard deviation."""
+        return self.variance.sqrt()
+
+    @no_grad()
+    def sample(self, sample_shape: Shape = ()) -> Tensor:
+        """Draws that have no gradient."""
+        return self.rsample(sample_shape)
+
+    def rsample(self, sample_shape: Shape = ()) -> Tensor:
+        """Draws that are differentiable by the parameters."""
+        raise self._lacks("rsample")
+
+    def sample_n(self, n: int) -> Tensor:
+        """The old spelling of `sample((n,))`."""
+        warnings.warn("sample_n(n) is deprecated: use sample((n,))", FutureWarning, stacklevel=2)
+        return self.sample((n,))
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        """The logarithm of the density, or of the probability, at a value."""
+        raise self._lacks("log_prob")
+
+    def cdf(self, value: Tensor) -> Tensor:
+        """The probability of a draw of at most the value."""
+        raise self._lacks("cdf")
+
+    def icdf(self, value: Tensor) -> Tensor:
+        """The inverse of `cdf`."""
+        raise self._lacks("icdf")
+
+    def enumerate_support(self, expand: bool = True) -> Tensor:
+        """All values, along a new first dimension. The batch's sizes are 1 unless `expand`."""
+        raise self._lacks("enumerate_support")
+
+    def _enumerated(self, values: Tensor, expand: bool) -> Tensor:
+        values = values.view((len(values), *[1] * len(self._batch_shape), *self._event_shape))
+        return values.expand(self._extended_shape((len(values),))) if expand else values
+
+    def entropy(self) -> Tensor:
+        """The entropy, in nats."""
+        raise self._lacks("entropy")
+
+    def perplexity(self) -> Tensor:
+        """The exponential of the entropy."""
+        return self.entropy().exp()
+
+    def __repr__(self) -> str:
+        given = {name: vars(self)[name] for name in self.arg_constraints if name in vars(self)}
+        shown = (f"{name}: {x if x.numel() == 1 else x.shape}" for name, x in given.items())
+        return f"{type(self).__name__}({', '.join(shown)})"

@@ -1,0 +1,49 @@
+"""The inverse gamma distribution."""
+
+from typing import Any, ClassVar
+
+from gotensor._C import Tensor
+from gotensor.distributions import constraints
+from gotensor.distributions._scalar_transforms import PowerTransform
+from gotensor.distributions.gamma import Gamma
+from gotensor.distributions.transformed_distribution import TransformedDistribution
+from gotensor.distributions.utils import Value
+
+__all__ = ["InverseGamma"]
+
+
+class InverseGamma(TransformedDistribution):
+    """The reciprocal of a draw from Gamma(concentration, rate)."""
+
+    arg_constraints: ClassVar[Any] = Gamma.arg_constraints
+    support = constraints.positive
+    has_rsample = True
+
+    def __init__(
+        self, concentration: Value, rate: Value, validate_args: bool | None = None
+    ) -> None:
+        base = Gamma(concentration, rate, validate_args)
+        super().__init__(base, PowerTransform(base.rate.new_tensor(-1)), validate_args)
+
+    @property
+    def concentration(self) -> Tensor:
+        return self.base_dist.concentration
+
+    @property
+    def rate(self) -> Tensor:
+        return self.base_dist.rate
+
+    @property
+    def mean(self) -> Tensor:
+        return self.rate / (self.concentration - 1).clamp(min=0)
+
+    @property
+    def mode(self) -> Tensor:
+        return self.rate / (self.concentration + 1)
+
+    @property
+    def variance(self) -> Tensor:
+        return self.mean.square() / (self.concentration - 2).clamp(min=0)
+
+    def entropy(self) -> Tensor:
+        return self.base_dist.entropy() + 2 * (self.rate.log() - self.concentration.digamma())
