@@ -24,8 +24,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gotensor import autograd, backends, cuda, fft, linalg, nn, optim, sparse, special, utils
+    from gotensor import (
+        autograd,
+        backends,
+        cuda,
+        distributions,
+        fft,
+        linalg,
+        nn,
+        optim,
+        sparse,
+        special,
+        testing,
+        utils,
+    )
     from gotensor._alias import install_as_torch
+    from gotensor._interop import from_dlpack
     from gotensor._legacy_names import *  # noqa: F403
     from gotensor._printing import set_printoptions
     from gotensor._settings import (
@@ -44,9 +58,15 @@ if TYPE_CHECKING:
     from gotensor._typeinfo import finfo, iinfo
     from gotensor.amp import GradScaler, autocast
     from gotensor.amp._state import *  # noqa: F403
+    from gotensor.autograd.anomaly_mode import (
+        is_anomaly_check_nan_enabled,
+        is_anomaly_enabled,
+        set_anomaly_enabled,
+    )
     from gotensor.compiler import compile
     from gotensor.serialization import load, save
     from gotensor.storage import TypedStorage, UntypedStorage
+    from gotensor.utils.dlpack import to_dlpack
 
 half, float, double = _C.float16, _C.float32, _C.float64
 cfloat, cdouble = _C.complex64, _C.complex128
@@ -65,7 +85,7 @@ _AUTOCAST_SETTINGS = (
     "is_autocast_cache_enabled", "set_autocast_cache_enabled", "clear_autocast_cache",
 )  # fmt: skip
 
-# What few programs need at once is imported on first use, which keeps `import gotensor` quick.
+_ANOMALY_SETTINGS = ("is_anomaly_enabled", "is_anomaly_check_nan_enabled", "set_anomaly_enabled")
 _SETTINGS = (
     "are_deterministic_algorithms_enabled",
     "get_deterministic_debug_mode",
@@ -79,16 +99,21 @@ _SETTINGS = (
     "set_num_interop_threads",
     "use_deterministic_algorithms",
 )
+
+# What few programs need at once is imported on first use, which keeps `import gotensor` quick.
 _HOMES = {
-    **dict.fromkeys(_SETTINGS, "_settings"),
     "install_as_torch": "_alias",
     "set_printoptions": "_printing",
     "save": "serialization",
     "load": "serialization",
     "_assert": "_utils",
     "compile": "compiler",
+    "from_dlpack": "_interop",
+    "to_dlpack": "utils.dlpack",
     "finfo": "_typeinfo",
     "iinfo": "_typeinfo",
+    **dict.fromkeys(_SETTINGS, "_settings"),
+    **dict.fromkeys(_ANOMALY_SETTINGS, "autograd.anomaly_mode"),
     **dict.fromkeys(("autocast", "GradScaler"), "amp"),
     **dict.fromkeys(_AUTOCAST_SETTINGS, "amp._state"),
     **dict.fromkeys(("TypedStorage", "UntypedStorage", "_storage_classes"), "storage"),
@@ -117,7 +142,8 @@ if not TYPE_CHECKING:
     _HIDDEN = {"TYPE_CHECKING", "annotations", "bool", "complex", "float", "int", "random"}
     _STARRED = {
         "Storage", "autograd", "backends", "cuda", "fft", "linalg", "nn", "optim", "return_types",
-        "signal", "sparse", "special", "serialization", "storage", "utils",
+        "signal", "sparse", "special", "serialization", "storage", "utils", "distributions",
+        "testing", "hub", "jit",
     }  # fmt: skip
     __all__ = sorted(
         name for name in {*globals(), *_STARRED, *_HOMES} if name[0] != "_" and name not in _HIDDEN

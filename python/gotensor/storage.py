@@ -384,3 +384,10 @@ _CPU_CLASSES = _legacy_classes("gotensor", "cpu")
 _CUDA_CLASSES = _legacy_classes("gotensor.cuda", "cuda")
 _storage_classes = {UntypedStorage, TypedStorage, *_CPU_CLASSES.values(), *_CUDA_CLASSES.values()}
 globals().update(_CPU_CLASSES)
+
+
+def _load_from_bytes(b: bytes) -> Any:
+    """Reads a storage from one of PyTorch's plain pickles, which name this function."""
+    from gotensor.serialization._names import load_storage
+
+    return load_storage(b)

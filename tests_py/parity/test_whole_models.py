@@ -1,6 +1,7 @@
 """Each library runs the layers that the other pickled whole."""
 
 import io
+import pickle
 
 import pytest
 import torch
@@ -85,3 +86,9 @@ def test_a_saved_version_crosses_over():
     torch.save(torch.__version__, theirs)
     assert torch.load(io.BytesIO(ours.getvalue()), weights_only=False) > "2.9"
     assert gotensor.load(io.BytesIO(theirs.getvalue())) > "2.9"
+
+
+def test_pytorchs_plain_pickles_load_under_the_launcher(run_python, tmp_path):
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"x": torch.arange(4)[1:]}))
+    (tmp_path / "a.py").write_text("import pickle; print(pickle.load(open('a.pkl', 'rb')))")
+    assert run_python(["-m", "gotensor", "a.py"]).stdout == "{'x': tensor([1, 2, 3])}\n"

@@ -16,12 +16,6 @@ __all__ = ["DistributedSampler"]
 _Index = TypeVar("_Index", covariant=True)
 
 
-def _process_group() -> Any:
-    if (distributed := getattr(gotensor, "distributed", None)) is None:
-        raise RuntimeError("DistributedSampler: with no process group, pass num_replicas and rank")
-    return distributed
-
-
 class DistributedSampler(Sampler[_Index]):
     """One rank's share of the indices. Call `set_epoch` before each pass to get a new order.
 
@@ -38,9 +32,9 @@ class DistributedSampler(Sampler[_Index]):
         drop_last: bool = False,
     ) -> None:
         if num_replicas is None:
-            num_replicas = _process_group().get_world_size()
+            num_replicas = gotensor.distributed.get_world_size()
         if rank is None:
-            rank = _process_group().get_rank()
+            rank = gotensor.distributed.get_rank()
         if not 0 <= rank < num_replicas:
             raise ValueError(f"rank must be from 0 to {num_replicas - 1}, got {rank}")
         self.dataset = dataset
