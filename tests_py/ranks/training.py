@@ -9,6 +9,7 @@ import torch.distributed as dist
 from torch import nn
 from torch.nn.modules._sync_batchnorm import SyncBatchNorm
 from torch.nn.parallel import DistributedDataParallel
+from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
 dist.init_process_group("gloo")
@@ -100,6 +101,20 @@ def buffers_follow_rank_zero():
     require_same(wrapped, alone)
 
 
+class Recomputed(nn.Linear):
+    def forward(self, x):
+        for _ in range(2):
+            x = checkpoint(super().forward, x, use_reentrant=True)
+        return x.square().mean()
+
+
+def passes_within_a_pass_are_averaged_together():
+    wrapped, alone = pair(lambda: Recomputed(5, 5))
+    wrapped(inputs[rank::size].requires_grad_()).backward()
+    alone(inputs.clone().requires_grad_()).backward()
+    assert torch.allclose(wrapped.module.weight.grad, alone.weight.grad, rtol=0, atol=1e-12)
+
+
 def uneven_batches_are_normalised_as_one():
     whole = inputs.clone().requires_grad_()
     expected = nn.BatchNorm1d(2).to(device)(whole)
@@ -114,5 +129,6 @@ def uneven_batches_are_normalised_as_one():
 whole_batch()
 accumulation_with_unused_parameters()
 buffers_follow_rank_zero()
+passes_within_a_pass_are_averaged_together()
 uneven_batches_are_normalised_as_one()
 print("passed")
