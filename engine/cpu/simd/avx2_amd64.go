@@ -6,8 +6,6 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
-
-	"gotensor/engine/dtype"
 )
 
 func init() {
@@ -24,28 +22,8 @@ func init() {
 		MixRows: mixRows64, CopyRows: copyRows64, AddRows: addRows64, FillRows: fillRows64,
 		MaxRows: maxRows64, MinRows: minRows64, Transpose: withEdges(transposeSquares64),
 	}
-	math32 = Math[float32]{
-		Add: add32, Mul: mul32, Div: div32, Shift: shift32, Scale: scale32,
-		AddCMul: addCMul32, AddCDiv: addCDiv32, Lerp: lerp32, Relu: relu32, Gate: gate32,
-		Sqrt: sqrt32, Exp: exp32, Log: log32, Tanh: tanh32, Sigmoid: sigmoid32, BoxMuller: boxMuller32,
-	}
-	math64 = Math[float64]{
-		Add: add64, Mul: mul64, Div: div64, Shift: shift64, Scale: scale64,
-		AddCMul: addCMul64, AddCDiv: addCDiv64, Lerp: lerp64, Relu: relu64, Gate: gate64,
-		Sqrt: sqrt64, Exp: exp64, Log: log64, Tanh: tanh64, Sigmoid: sigmoid64, BoxMuller: boxMuller[float64],
-	}
-	// Every processor with AVX2 and FMA has the F16C instructions too.
-	for from, routine := range map[dtype.DType]Converter{
-		dtype.Bool: fromBool, dtype.Uint8: fromUint8,
-		dtype.Float16: fromFloat16, dtype.BFloat16: fromBFloat16, dtype.Float64: fromFloat64,
-	} {
-		converters[dtype.Float32][from] = routine
-	}
-	for to, routine := range map[dtype.DType]Converter{
-		dtype.Float16: toFloat16, dtype.BFloat16: toBFloat16, dtype.Float64: toFloat64,
-	} {
-		converters[to][dtype.Float32] = routine
-	}
+	installMath()
+	installConverters()
 }
 
 // withEdges makes a transpose of any size out of one that does whole squares, a vector wide.

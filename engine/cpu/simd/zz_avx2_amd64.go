@@ -38,16 +38,163 @@ func gate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 func sqrt32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
+func rsqrt32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func cube32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func divBy32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func divInto32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func addProduct32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
+func affine32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
+func squaredGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func neg32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func abs32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func sign32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func round32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func floor32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func ceil32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func trunc32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func maximum32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func minimum32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func clamp32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
+func choose32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
 func exp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func expm132(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
 func log32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
+func log1p32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
 func tanh32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
+func erf32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func nearSin32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func nearCos32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func leakyGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func hardSigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func hardSwish32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
 func sigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func softGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func sigmoidBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func tanhBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func siluBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func logSigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func softplus32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
+func elu32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
+func gelu32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func geluBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func geluTanh32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func geluTanhBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func equal32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func equalNumber32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func notEqual32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func notEqualNumber32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func less32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func lessNumber32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func lessEqual32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func lessEqualNumber32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func greater32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func greaterNumber32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func greaterEqual32(n int, out *bool, a *float32, b *float32, s float32)
+
+//go:noescape
+func greaterEqualNumber32(n int, out *bool, a *float32, b *float32, s float32)
 
 //go:noescape
 func sum32(n int, x *float32) float32
@@ -125,16 +272,163 @@ func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 func sqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
+func rsqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func divInto64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
+
+//go:noescape
+func affine64(n int, out *float64, a *float64, s float64, t float64, u float64)
+
+//go:noescape
+func squaredGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func neg64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func abs64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func sign64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func round64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func floor64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func ceil64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func trunc64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func maximum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func minimum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func clamp64(n int, out *float64, a *float64, s float64, t float64, u float64)
+
+//go:noescape
+func choose64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
 func exp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func expm164(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
 func log64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
+func log1p64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
 func tanh64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
+func erf64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func nearSin64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func nearCos64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func hardSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func hardSwish64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
 func sigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func softGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func sigmoidBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func tanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func siluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func logSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func softplus64(n int, out *float64, a *float64, s float64, t float64, u float64)
+
+//go:noescape
+func elu64(n int, out *float64, a *float64, s float64, t float64, u float64)
+
+//go:noescape
+func gelu64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func geluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func geluTanh64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func geluTanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func equal64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func equalNumber64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func notEqual64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func notEqualNumber64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func less64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func lessNumber64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func lessEqual64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func lessEqualNumber64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func greater64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func greaterNumber64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func greaterEqual64(n int, out *bool, a *float64, b *float64, s float64)
+
+//go:noescape
+func greaterEqualNumber64(n int, out *bool, a *float64, b *float64, s float64)
 
 //go:noescape
 func sum64(n int, x *float64) float64
@@ -179,10 +473,46 @@ func maxPool64(width int, values *float64, indices *int64, in *float64, first in
 func tile64(rows int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, c *float64, cRowStep int, accumulate bool)
 
 //go:noescape
-func fromBool(n int, out *byte, in *byte)
+func boolToInt64(n int, out *byte, in *byte)
 
 //go:noescape
-func fromUint8(n int, out *byte, in *byte)
+func boolToFloat32(n int, out *byte, in *byte)
+
+//go:noescape
+func boolToFloat64(n int, out *byte, in *byte)
+
+//go:noescape
+func uint8ToInt64(n int, out *byte, in *byte)
+
+//go:noescape
+func uint8ToFloat32(n int, out *byte, in *byte)
+
+//go:noescape
+func int32ToInt64(n int, out *byte, in *byte)
+
+//go:noescape
+func int32ToFloat32(n int, out *byte, in *byte)
+
+//go:noescape
+func int32ToFloat64(n int, out *byte, in *byte)
+
+//go:noescape
+func int64ToUint8(n int, out *byte, in *byte)
+
+//go:noescape
+func int64ToInt32(n int, out *byte, in *byte)
+
+//go:noescape
+func int64ToBool(n int, out *byte, in *byte)
+
+//go:noescape
+func float32ToBool(n int, out *byte, in *byte)
+
+//go:noescape
+func float32ToUint8(n int, out *byte, in *byte)
+
+//go:noescape
+func float32ToInt32(n int, out *byte, in *byte)
 
 //go:noescape
 func fromFloat16(n int, out *byte, in *byte)
@@ -204,3 +534,18 @@ func toBFloat16(n int, out *byte, in *byte)
 
 //go:noescape
 func boxMuller32(n int, x *float32)
+
+//go:noescape
+func pow32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
+func andVectors(n int, out *byte, a *byte, b *byte)
+
+//go:noescape
+func orVectors(n int, out *byte, a *byte, b *byte)
+
+//go:noescape
+func xorVectors(n int, out *byte, a *byte, b *byte)
+
+//go:noescape
+func norVectors(n int, out *byte, a *byte, b *byte)

@@ -7,9 +7,9 @@
 // func add32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, FMA3, SSE
 TEXT ·add32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
@@ -32,22 +32,22 @@ step1:
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PS Y3, Y0, Y2
+	VMOVUPS     32(CX)(R8*1), Y3
+	VMOVUPS     32(DX)(R8*1), Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y4, Y0, Y3
+	VMOVUPS     64(CX)(R8*1), Y4
+	VMOVUPS     64(DX)(R8*1), Y5
+	VMOVUPS     Y4, Y4
+	VFMADD231PS Y5, Y0, Y4
+	VMOVUPS     96(CX)(R8*1), Y5
+	VMOVUPS     96(DX)(R8*1), Y6
+	VMOVUPS     Y5, Y5
+	VFMADD231PS Y6, Y0, Y5
 	VMOVUPS     Y2, (AX)(R8*1)
-	VMOVUPS     32(CX)(R8*1), Y2
-	VMOVUPS     32(DX)(R8*1), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PS Y3, Y0, Y2
-	VMOVUPS     Y2, 32(AX)(R8*1)
-	VMOVUPS     64(CX)(R8*1), Y2
-	VMOVUPS     64(DX)(R8*1), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PS Y3, Y0, Y2
-	VMOVUPS     Y2, 64(AX)(R8*1)
-	VMOVUPS     96(CX)(R8*1), Y2
-	VMOVUPS     96(DX)(R8*1), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PS Y3, Y0, Y2
-	VMOVUPS     Y2, 96(AX)(R8*1)
+	VMOVUPS     Y3, 32(AX)(R8*1)
+	VMOVUPS     Y4, 64(AX)(R8*1)
+	VMOVUPS     Y5, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
 	JL          step1
@@ -92,9 +92,9 @@ GLOBL maskWindow<>(SB), RODATA|NOPTR, $64
 // func mul32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, SSE
 TEXT ·mul32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
@@ -116,19 +116,19 @@ step6:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPS  Y2, Y1, Y1
+	VMOVUPS 32(CX)(R8*1), Y2
+	VMOVUPS 32(DX)(R8*1), Y3
+	VMULPS  Y3, Y2, Y2
+	VMOVUPS 64(CX)(R8*1), Y3
+	VMOVUPS 64(DX)(R8*1), Y4
+	VMULPS  Y4, Y3, Y3
+	VMOVUPS 96(CX)(R8*1), Y4
+	VMOVUPS 96(DX)(R8*1), Y5
+	VMULPS  Y5, Y4, Y4
 	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS 32(CX)(R8*1), Y1
-	VMOVUPS 32(DX)(R8*1), Y2
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, 32(AX)(R8*1)
-	VMOVUPS 64(CX)(R8*1), Y1
-	VMOVUPS 64(DX)(R8*1), Y2
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, 64(AX)(R8*1)
-	VMOVUPS 96(CX)(R8*1), Y1
-	VMOVUPS 96(DX)(R8*1), Y2
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, 96(AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
 	JL      step6
@@ -161,9 +161,9 @@ swept10:
 // func div32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, SSE
 TEXT ·div32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
@@ -203,9 +203,9 @@ swept13:
 // func shift32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, SSE
 TEXT ·shift32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
@@ -225,16 +225,16 @@ TEXT ·shift32(SB), NOSPLIT, $0-44
 step14:
 	VMOVUPS (CX)(DI*1), Y2
 	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(CX)(DI*1), Y3
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(CX)(DI*1), Y4
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(CX)(DI*1), Y5
+	VADDPS  Y0, Y5, Y5
 	VMOVUPS Y2, (AX)(DI*1)
-	VMOVUPS 32(CX)(DI*1), Y2
-	VADDPS  Y0, Y2, Y2
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS 64(CX)(DI*1), Y2
-	VADDPS  Y0, Y2, Y2
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS 96(CX)(DI*1), Y2
-	VADDPS  Y0, Y2, Y2
-	VMOVUPS Y2, 96(AX)(DI*1)
+	VMOVUPS Y3, 32(AX)(DI*1)
+	VMOVUPS Y4, 64(AX)(DI*1)
+	VMOVUPS Y5, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step14
@@ -265,9 +265,9 @@ swept18:
 // func scale32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, SSE
 TEXT ·scale32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
@@ -287,16 +287,16 @@ TEXT ·scale32(SB), NOSPLIT, $0-44
 step19:
 	VMOVUPS (CX)(DI*1), Y2
 	VMULPS  Y0, Y2, Y2
+	VMOVUPS 32(CX)(DI*1), Y3
+	VMULPS  Y0, Y3, Y3
+	VMOVUPS 64(CX)(DI*1), Y4
+	VMULPS  Y0, Y4, Y4
+	VMOVUPS 96(CX)(DI*1), Y5
+	VMULPS  Y0, Y5, Y5
 	VMOVUPS Y2, (AX)(DI*1)
-	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS 64(CX)(DI*1), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS 96(CX)(DI*1), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS Y2, 96(AX)(DI*1)
+	VMOVUPS Y3, 32(AX)(DI*1)
+	VMOVUPS Y4, 64(AX)(DI*1)
+	VMOVUPS Y5, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step19
@@ -327,9 +327,9 @@ swept23:
 // func addCMul32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, FMA3, SSE
 TEXT ·addCMul32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         c+32(FP), BX
@@ -376,9 +376,9 @@ swept26:
 // func addCDiv32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, SSE
 TEXT ·addCDiv32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         c+32(FP), BX
@@ -425,9 +425,9 @@ swept29:
 // func lerp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, FMA3, SSE
 TEXT ·lerp32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         c+32(FP), BX
@@ -502,9 +502,9 @@ GLOBL bits3f8000003f800000<>(SB), RODATA|NOPTR, $32
 // func relu32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, SSE
 TEXT ·relu32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
@@ -525,19 +525,19 @@ step33:
 	VMOVUPS (CX)(DI*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VMAXPS  Y1, Y2, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMAXPS  Y2, Y3, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VXORPS  Y4, Y4, Y4
+	VMAXPS  Y3, Y4, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMAXPS  Y4, Y5, Y4
 	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS 32(CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS 64(CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, 64(AX)(DI*1)
-	VMOVUPS 96(CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, 96(AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step33
@@ -570,9 +570,9 @@ swept37:
 // func gate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, SSE
 TEXT ·gate32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
@@ -595,22 +595,22 @@ step38:
 	VMOVUPS (DX)(R8*1), Y3
 	VCMPPS  $0x12, Y0, Y3, Y3
 	VANDNPS Y2, Y3, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VCMPPS  $0x12, Y0, Y4, Y4
+	VANDNPS Y3, Y4, Y3
+	VMOVUPS 64(CX)(R8*1), Y4
+	VMOVUPS 64(DX)(R8*1), Y5
+	VCMPPS  $0x12, Y0, Y5, Y5
+	VANDNPS Y4, Y5, Y4
+	VMOVUPS 96(CX)(R8*1), Y5
+	VMOVUPS 96(DX)(R8*1), Y6
+	VCMPPS  $0x12, Y0, Y6, Y6
+	VANDNPS Y5, Y6, Y5
 	VMOVUPS Y2, (AX)(R8*1)
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
-	VCMPPS  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS 64(CX)(R8*1), Y2
-	VMOVUPS 64(DX)(R8*1), Y3
-	VCMPPS  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS Y2, 64(AX)(R8*1)
-	VMOVUPS 96(CX)(R8*1), Y2
-	VMOVUPS 96(DX)(R8*1), Y3
-	VCMPPS  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS Y2, 96(AX)(R8*1)
+	VMOVUPS Y3, 32(AX)(R8*1)
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
 	JL      step38
@@ -645,9 +645,9 @@ swept42:
 // func sqrt32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, SSE
 TEXT ·sqrt32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
@@ -681,12 +681,12 @@ swept45:
 	VZEROUPPER
 	RET
 
-// func exp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·exp32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
+// func rsqrt32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·rsqrt32(SB), NOSPLIT, $0-44
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
@@ -702,41 +702,1219 @@ TEXT ·exp32(SB), NOSPLIT, $0-44
 	JGE          stepped47
 
 step46:
-	VMOVUPS      (CX)(SI*1), Y1
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
-	VPSRLD       $0x01, Y2, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y2, Y2
-	VPSUBD       Y1, Y2, Y2
-	VMULPS       Y1, Y3, Y1
-	VMULPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JL           step46
+	VMOVUPS (CX)(SI*1), Y1
+	VMOVUPS bits3f8000003f800000<>+0(SB), Y2
+	VSQRTPS Y1, Y1
+	VDIVPS  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step46
 
 stepped47:
-	CMPQ         SI, DX
-	JGE          swept48
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	CMPQ       SI, DX
+	JGE        swept48
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMOVUPS    bits3f8000003f800000<>+0(SB), Y2
+	VSQRTPS    Y1, Y1
+	VDIVPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+swept48:
+	VZEROUPPER
+	RET
+
+// func cube32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·cube32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped50
+
+step49:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPS  Y1, Y1, Y2
+	VMOVUPS 32(CX)(DI*1), Y3
+	VMULPS  Y3, Y3, Y4
+	VMOVUPS 64(CX)(DI*1), Y5
+	VMULPS  Y5, Y5, Y6
+	VMOVUPS 96(CX)(DI*1), Y7
+	VMULPS  Y7, Y7, Y8
+	VMULPS  Y1, Y2, Y1
+	VMULPS  Y3, Y4, Y2
+	VMULPS  Y5, Y6, Y3
+	VMULPS  Y7, Y8, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step49
+
+stepped50:
+	CMPQ DI, SI
+	JGE  stepped52
+
+step51:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPS  Y1, Y1, Y2
+	VMULPS  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step51
+
+stepped52:
+	CMPQ       DI, DX
+	JGE        swept53
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VMULPS     Y1, Y1, Y2
+	VMULPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept53:
+	VZEROUPPER
+	RET
+
+// func divBy32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·divBy32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y1
+	MOVQ         DX, BX
+	ANDQ         $-32, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped55
+
+step54:
+	VMOVUPS (CX)(SI*1), Y2
+	VDIVPS  Y0, Y2, Y2
+	VMOVUPS Y2, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step54
+
+stepped55:
+	CMPQ       SI, DX
+	JGE        swept56
+	VMASKMOVPS (CX)(SI*1), Y1, Y2
+	VDIVPS     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(SI*1)
+
+swept56:
+	VZEROUPPER
+	RET
+
+// func divInto32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·divInto32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y1
+	MOVQ         DX, BX
+	ANDQ         $-32, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped58
+
+step57:
+	VMOVUPS (CX)(SI*1), Y2
+	VDIVPS  Y2, Y0, Y2
+	VMOVUPS Y2, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step57
+
+stepped58:
+	CMPQ       SI, DX
+	JGE        swept59
+	VMASKMOVPS (CX)(SI*1), Y1, Y2
+	VDIVPS     Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(SI*1)
+
+swept59:
+	VZEROUPPER
+	RET
+
+// func addProduct32(n int, out *float32, a *float32, s float32, t float32, u float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·addProduct32(SB), NOSPLIT, $0-36
+	MOVSS        s+24(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        t+28(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVSS        u+32(FP), X2
+	VBROADCASTSS X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y2
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped61
+
+step60:
+	VMOVUPS     (CX)(DI*1), Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y1, Y0, Y3
+	VMOVUPS     32(CX)(DI*1), Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS Y1, Y0, Y4
+	VMOVUPS     64(CX)(DI*1), Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PS Y1, Y0, Y5
+	VMOVUPS     96(CX)(DI*1), Y6
+	VMOVUPS     Y6, Y6
+	VFMADD231PS Y1, Y0, Y6
+	VMOVUPS     Y3, (AX)(DI*1)
+	VMOVUPS     Y4, 32(AX)(DI*1)
+	VMOVUPS     Y5, 64(AX)(DI*1)
+	VMOVUPS     Y6, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step60
+
+stepped61:
+	CMPQ DI, SI
+	JGE  stepped63
+
+step62:
+	VMOVUPS     (CX)(DI*1), Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y1, Y0, Y3
+	VMOVUPS     Y3, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step62
+
+stepped63:
+	CMPQ        DI, DX
+	JGE         swept64
+	VMASKMOVPS  (CX)(DI*1), Y2, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y1, Y0, Y3
+	VMASKMOVPS  Y3, Y2, (AX)(DI*1)
+
+swept64:
+	VZEROUPPER
+	RET
+
+// func affine32(n int, out *float32, a *float32, s float32, t float32, u float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·affine32(SB), NOSPLIT, $0-36
+	MOVSS        s+24(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        t+28(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVSS        u+32(FP), X2
+	VBROADCASTSS X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y2
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped66
+
+step65:
+	VMOVUPS     (CX)(DI*1), Y3
+	VMOVUPS     Y1, Y4
+	VFMADD231PS Y3, Y0, Y4
+	VMOVUPS     32(CX)(DI*1), Y3
+	VMOVUPS     Y1, Y5
+	VFMADD231PS Y3, Y0, Y5
+	VMOVUPS     64(CX)(DI*1), Y3
+	VMOVUPS     Y1, Y6
+	VFMADD231PS Y3, Y0, Y6
+	VMOVUPS     96(CX)(DI*1), Y3
+	VMOVUPS     Y1, Y7
+	VFMADD231PS Y3, Y0, Y7
+	VMOVUPS     Y4, (AX)(DI*1)
+	VMOVUPS     Y5, 32(AX)(DI*1)
+	VMOVUPS     Y6, 64(AX)(DI*1)
+	VMOVUPS     Y7, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step65
+
+stepped66:
+	CMPQ DI, SI
+	JGE  stepped68
+
+step67:
+	VMOVUPS     (CX)(DI*1), Y3
+	VMOVUPS     Y1, Y4
+	VFMADD231PS Y3, Y0, Y4
+	VMOVUPS     Y4, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step67
+
+stepped68:
+	CMPQ        DI, DX
+	JGE         swept69
+	VMASKMOVPS  (CX)(DI*1), Y2, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD231PS Y3, Y0, Y1
+	VMASKMOVPS  Y1, Y2, (AX)(DI*1)
+
+swept69:
+	VZEROUPPER
+	RET
+
+// func squaredGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·squaredGap32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped71
+
+step70:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VSUBPS  Y2, Y1, Y1
+	VMOVUPS 32(CX)(R8*1), Y2
+	VMOVUPS 32(DX)(R8*1), Y3
+	VSUBPS  Y3, Y2, Y2
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	ADDQ    $0x00000040, R8
+	CMPQ    R8, SI
+	JL      step70
+
+stepped71:
+	CMPQ R8, DI
+	JGE  stepped73
+
+step72:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  Y1, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step72
+
+stepped73:
+	CMPQ       R8, BX
+	JGE        swept74
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VSUBPS     Y2, Y1, Y1
+	VMULPS     Y1, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept74:
+	VZEROUPPER
+	RET
+
+// func neg32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·neg32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped76
+
+step75:
+	VMOVUPS (CX)(DI*1), Y1
+	VXORPS  bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VXORPS  bits8000000080000000<>+0(SB), Y2, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VXORPS  bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VXORPS  bits8000000080000000<>+0(SB), Y4, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step75
+
+stepped76:
+	CMPQ DI, SI
+	JGE  stepped78
+
+step77:
+	VMOVUPS (CX)(DI*1), Y1
+	VXORPS  bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step77
+
+stepped78:
+	CMPQ       DI, DX
+	JGE        swept79
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VXORPS     bits8000000080000000<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept79:
+	VZEROUPPER
+	RET
+
+DATA bits8000000080000000<>+0(SB)/8, $0x8000000080000000
+DATA bits8000000080000000<>+8(SB)/8, $0x8000000080000000
+DATA bits8000000080000000<>+16(SB)/8, $0x8000000080000000
+DATA bits8000000080000000<>+24(SB)/8, $0x8000000080000000
+GLOBL bits8000000080000000<>(SB), RODATA|NOPTR, $32
+
+// func abs32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·abs32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped81
+
+step80:
+	VMOVUPS (CX)(DI*1), Y1
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y4, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step80
+
+stepped81:
+	CMPQ DI, SI
+	JGE  stepped83
+
+step82:
+	VMOVUPS (CX)(DI*1), Y1
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step82
+
+stepped83:
+	CMPQ       DI, DX
+	JGE        swept84
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept84:
+	VZEROUPPER
+	RET
+
+// func sign32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·sign32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped86
+
+step85:
+	VMOVUPS (CX)(DI*1), Y1
+	VANDPS  bits8000000080000000<>+0(SB), Y1, Y2
+	VMOVUPS 32(CX)(DI*1), Y3
+	VANDPS  bits8000000080000000<>+0(SB), Y3, Y4
+	VORPS   bits3f8000003f800000<>+0(SB), Y2, Y2
+	VORPS   bits3f8000003f800000<>+0(SB), Y4, Y4
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y3, Y3
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x1e, Y5, Y1, Y1
+	VANDPS  Y1, Y2, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x1e, Y2, Y3, Y2
+	VANDPS  Y2, Y4, Y2
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	ADDQ    $0x00000040, DI
+	CMPQ    DI, BX
+	JL      step85
+
+stepped86:
+	CMPQ DI, SI
+	JGE  stepped88
+
+step87:
+	VMOVUPS (CX)(DI*1), Y1
+	VANDPS  bits8000000080000000<>+0(SB), Y1, Y2
+	VORPS   bits3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VXORPS  Y3, Y3, Y3
+	VCMPPS  $0x1e, Y3, Y1, Y1
+	VANDPS  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step87
+
+stepped88:
+	CMPQ       DI, DX
+	JGE        swept89
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VANDPS     bits8000000080000000<>+0(SB), Y1, Y2
+	VORPS      bits3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x1e, Y3, Y1, Y1
+	VANDPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept89:
+	VZEROUPPER
+	RET
+
+// func round32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·round32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped91
+
+step90:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPS $0x00, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y1
+	VROUNDPS $0x00, Y1, Y1
+	VMOVUPS  Y1, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step90
+
+stepped91:
+	CMPQ DI, SI
+	JGE  stepped93
+
+step92:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPS $0x00, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step92
+
+stepped93:
+	CMPQ       DI, DX
+	JGE        swept94
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPS   $0x00, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept94:
+	VZEROUPPER
+	RET
+
+// func floor32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·floor32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped96
+
+step95:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPS $0x01, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y1
+	VROUNDPS $0x01, Y1, Y1
+	VMOVUPS  Y1, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step95
+
+stepped96:
+	CMPQ DI, SI
+	JGE  stepped98
+
+step97:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPS $0x01, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step97
+
+stepped98:
+	CMPQ       DI, DX
+	JGE        swept99
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPS   $0x01, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept99:
+	VZEROUPPER
+	RET
+
+// func ceil32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·ceil32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped101
+
+step100:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPS $0x02, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y1
+	VROUNDPS $0x02, Y1, Y1
+	VMOVUPS  Y1, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step100
+
+stepped101:
+	CMPQ DI, SI
+	JGE  stepped103
+
+step102:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPS $0x02, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step102
+
+stepped103:
+	CMPQ       DI, DX
+	JGE        swept104
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPS   $0x02, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept104:
+	VZEROUPPER
+	RET
+
+// func trunc32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·trunc32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped106
+
+step105:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPS $0x03, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y1
+	VROUNDPS $0x03, Y1, Y1
+	VMOVUPS  Y1, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step105
+
+stepped106:
+	CMPQ DI, SI
+	JGE  stepped108
+
+step107:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPS $0x03, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step107
+
+stepped108:
+	CMPQ       DI, DX
+	JGE        swept109
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPS   $0x03, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept109:
+	VZEROUPPER
+	RET
+
+// func maximum32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·maximum32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped111
+
+step110:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMAXPS    Y2, Y1, Y2
+	VMOVUPS   32(CX)(R8*1), Y4
+	VMOVUPS   32(DX)(R8*1), Y5
+	VCMPPS    $0x03, Y4, Y4, Y6
+	VMAXPS    Y5, Y4, Y5
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	VBLENDVPS Y6, Y4, Y5, Y1
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step110
+
+stepped111:
+	CMPQ R8, DI
+	JGE  stepped113
+
+step112:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMAXPS    Y2, Y1, Y2
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step112
+
+stepped113:
+	CMPQ       R8, BX
+	JGE        swept114
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept114:
+	VZEROUPPER
+	RET
+
+// func minimum32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·minimum32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped116
+
+step115:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMINPS    Y2, Y1, Y2
+	VMOVUPS   32(CX)(R8*1), Y4
+	VMOVUPS   32(DX)(R8*1), Y5
+	VCMPPS    $0x03, Y4, Y4, Y6
+	VMINPS    Y5, Y4, Y5
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	VBLENDVPS Y6, Y4, Y5, Y1
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step115
+
+stepped116:
+	CMPQ R8, DI
+	JGE  stepped118
+
+step117:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMINPS    Y2, Y1, Y2
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step117
+
+stepped118:
+	CMPQ       R8, BX
+	JGE        swept119
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept119:
+	VZEROUPPER
+	RET
+
+// func clamp32(n int, out *float32, a *float32, s float32, t float32, u float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·clamp32(SB), NOSPLIT, $0-36
+	MOVSS        s+24(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        t+28(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVSS        u+32(FP), X2
+	VBROADCASTSS X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y2
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped121
+
+step120:
+	VMOVUPS   (CX)(DI*1), Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMAXPS    Y0, Y3, Y5
+	VMOVUPS   32(CX)(DI*1), Y6
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VMAXPS    Y0, Y6, Y8
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMINPS    Y1, Y3, Y5
+	VBLENDVPS Y7, Y6, Y8, Y6
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VMINPS    Y1, Y6, Y8
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VMOVUPS   Y3, (AX)(DI*1)
+	VBLENDVPS Y7, Y6, Y8, Y3
+	VMOVUPS   Y3, 32(AX)(DI*1)
+	ADDQ      $0x00000040, DI
+	CMPQ      DI, BX
+	JL        step120
+
+stepped121:
+	CMPQ DI, SI
+	JGE  stepped123
+
+step122:
+	VMOVUPS   (CX)(DI*1), Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMAXPS    Y0, Y3, Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMINPS    Y1, Y3, Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VMOVUPS   Y3, (AX)(DI*1)
+	ADDQ      $0x00000020, DI
+	CMPQ      DI, SI
+	JL        step122
+
+stepped123:
+	CMPQ       DI, DX
+	JGE        swept124
+	VMASKMOVPS (CX)(DI*1), Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     Y0, Y3, Y0
+	VBLENDVPS  Y4, Y3, Y0, Y0
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y0
+	VMASKMOVPS Y0, Y2, (AX)(DI*1)
+
+swept124:
+	VZEROUPPER
+	RET
+
+// func choose32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·choose32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         c+32(FP), BX
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         SI, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         SI, DI
+	ANDQ         $-64, DI
+	MOVQ         SI, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped126
+
+step125:
+	VMOVUPS   (CX)(R9*1), Y1
+	VMOVUPS   (DX)(R9*1), Y2
+	VMOVUPS   (BX)(R9*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPS    $0x04, Y4, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	VMOVUPS   32(CX)(R9*1), Y1
+	VMOVUPS   32(DX)(R9*1), Y2
+	VMOVUPS   32(BX)(R9*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPS    $0x04, Y4, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, 32(AX)(R9*1)
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step125
+
+stepped126:
+	CMPQ R9, R8
+	JGE  stepped128
+
+step127:
+	VMOVUPS   (CX)(R9*1), Y1
+	VMOVUPS   (DX)(R9*1), Y2
+	VMOVUPS   (BX)(R9*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPS    $0x04, Y4, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step127
+
+stepped128:
+	CMPQ       R9, SI
+	JGE        swept129
+	VMASKMOVPS (CX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VMASKMOVPS (BX)(R9*1), Y0, Y3
+	VXORPS     Y4, Y4, Y4
+	VCMPPS     $0x04, Y4, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+
+swept129:
+	VZEROUPPER
+	RET
+
+// func exp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·exp32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-96, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped131
+
+step130:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      64(CX)(DI*1), Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y6
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y7
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y8
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y9
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y7
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y7
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y8
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y8
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y9
+	VPSRLD       $0x01, Y4, Y1
+	VPSRLD       $0x01, Y5, Y2
+	VPSRLD       $0x01, Y6, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VPSUBD       Y1, Y4, Y4
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y3, Y6, Y6
+	VMULPS       Y1, Y7, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y9, Y3
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	VMOVUPS      Y3, 64(AX)(DI*1)
+	ADDQ         $0x00000060, DI
+	CMPQ         DI, BX
+	JL           step130
+
+stepped131:
+	CMPQ DI, SI
+	JGE  stepped133
+
+step132:
+	VMOVUPS      (CX)(DI*1), Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
@@ -762,9 +1940,43 @@ stepped47:
 	VPSUBD       Y1, Y2, Y2
 	VMULPS       Y1, Y3, Y1
 	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step132
 
-swept48:
+stepped133:
+	CMPQ         DI, DX
+	JGE          swept134
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VPSRLD       $0x01, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSUBD       Y1, Y2, Y2
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept134:
 	VZEROUPPER
 	RET
 
@@ -834,12 +2046,12 @@ DATA bits3e2aaaab3e2aaaab<>+16(SB)/8, $0x3e2aaaab3e2aaaab
 DATA bits3e2aaaab3e2aaaab<>+24(SB)/8, $0x3e2aaaab3e2aaaab
 GLOBL bits3e2aaaab3e2aaaab<>(SB), RODATA|NOPTR, $32
 
-// func log32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// func expm132(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, FMA3, SSE
-TEXT ·log32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
+TEXT ·expm132(SB), NOSPLIT, $0-44
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
@@ -849,13 +2061,308 @@ TEXT ·log32(SB), NOSPLIT, $0-44
 	SUBQ         BX, SI
 	VMOVUPS      (SI), Y0
 	MOVQ         DX, BX
-	ANDQ         $-32, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped50
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped136
 
-step49:
-	VMOVUPS      (CX)(SI*1), Y1
+step135:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y4
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y5, Y7
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y6, Y8
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y4
+	VMOVUPS      Y2, Y9
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y9
+	VMOVUPS      Y4, Y10
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y10
+	VMULPS       Y9, Y9, Y11
+	VMULPS       Y10, Y10, Y12
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y13
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y9, Y13
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y14
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y10, Y14
+	VMULPS       Y13, Y11, Y9
+	VMULPS       Y14, Y12, Y10
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y5, Y11
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y6, Y12
+	VMOVUPS      Y11, Y11
+	VFMADD231PS  Y2, Y5, Y11
+	VMOVUPS      Y12, Y2
+	VFMADD231PS  Y4, Y6, Y2
+	VMOVUPS      Y9, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y4
+	VMOVUPS      Y10, Y7
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y7
+	VMOVUPS      Y11, Y8
+	VFMADD231PS  Y4, Y5, Y8
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  Y7, Y6, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y5
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y4, Y4
+	VADDPS       Y8, Y8, Y6
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y5, Y5
+	VADDPS       Y2, Y2, Y2
+	VBLENDVPS    Y4, Y1, Y6, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	VBLENDVPS    Y5, Y3, Y2, Y1
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step135
+
+stepped136:
+	CMPQ DI, SI
+	JGE  stepped138
+
+step137:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y3, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y7
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y7
+	VMULPS       Y7, Y6, Y5
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y3, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  Y2, Y3, Y6
+	VMOVUPS      Y5, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      Y6, Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y2, Y2
+	VADDPS       Y4, Y4, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step137
+
+stepped138:
+	CMPQ         DI, DX
+	JGE          swept139
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y3, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y7
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y7
+	VMULPS       Y7, Y6, Y5
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y3, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  Y2, Y3, Y6
+	VMOVUPS      Y5, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      Y6, Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y2, Y2
+	VADDPS       Y4, Y4, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept139:
+	VZEROUPPER
+	RET
+
+DATA bitsc2480000c2480000<>+0(SB)/8, $0xc2480000c2480000
+DATA bitsc2480000c2480000<>+8(SB)/8, $0xc2480000c2480000
+DATA bitsc2480000c2480000<>+16(SB)/8, $0xc2480000c2480000
+DATA bitsc2480000c2480000<>+24(SB)/8, $0xc2480000c2480000
+GLOBL bitsc2480000c2480000<>(SB), RODATA|NOPTR, $32
+
+DATA bits42b2000042b20000<>+0(SB)/8, $0x42b2000042b20000
+DATA bits42b2000042b20000<>+8(SB)/8, $0x42b2000042b20000
+DATA bits42b2000042b20000<>+16(SB)/8, $0x42b2000042b20000
+DATA bits42b2000042b20000<>+24(SB)/8, $0x42b2000042b20000
+GLOBL bits42b2000042b20000<>(SB), RODATA|NOPTR, $32
+
+DATA bits4b40007e4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
+DATA bits4b40007e4b40007e<>+8(SB)/8, $0x4b40007e4b40007e
+DATA bits4b40007e4b40007e<>+16(SB)/8, $0x4b40007e4b40007e
+DATA bits4b40007e4b40007e<>+24(SB)/8, $0x4b40007e4b40007e
+GLOBL bits4b40007e4b40007e<>(SB), RODATA|NOPTR, $32
+
+DATA bits37d00d0137d00d01<>+0(SB)/8, $0x37d00d0137d00d01
+DATA bits37d00d0137d00d01<>+8(SB)/8, $0x37d00d0137d00d01
+DATA bits37d00d0137d00d01<>+16(SB)/8, $0x37d00d0137d00d01
+DATA bits37d00d0137d00d01<>+24(SB)/8, $0x37d00d0137d00d01
+GLOBL bits37d00d0137d00d01<>(SB), RODATA|NOPTR, $32
+
+DATA bits2180000021800000<>+0(SB)/8, $0x2180000021800000
+DATA bits2180000021800000<>+8(SB)/8, $0x2180000021800000
+DATA bits2180000021800000<>+16(SB)/8, $0x2180000021800000
+DATA bits2180000021800000<>+24(SB)/8, $0x2180000021800000
+GLOBL bits2180000021800000<>(SB), RODATA|NOPTR, $32
+
+// func log32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·log32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped141
+
+step140:
+	VMOVUPS      (CX)(DI*1), Y1
+	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y1, Y2
+	VMULPS       bits4b0000004b000000<>+0(SB), Y1, Y3
+	VMOVUPS      32(CX)(DI*1), Y4
+	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y4, Y5
+	VMULPS       bits4b0000004b000000<>+0(SB), Y4, Y6
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y3
+	VBLENDVPS    Y5, Y6, Y4, Y6
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y6, Y6
+	VPSRLD       $0x17, Y3, Y7
+	VPSRLD       $0x17, Y6, Y8
+	VORPS        bits4b0000004b000000<>+0(SB), Y7, Y7
+	VORPS        bits4b0000004b000000<>+0(SB), Y8, Y8
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y7, Y7
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y8, Y8
+	VANDPS       bits007fffff007fffff<>+0(SB), Y3, Y3
+	VANDPS       bits007fffff007fffff<>+0(SB), Y6, Y6
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y6, Y6
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y6, Y6
+	VANDPS       bits41b8000041b80000<>+0(SB), Y2, Y2
+	VANDPS       bits41b8000041b80000<>+0(SB), Y5, Y5
+	VSUBPS       Y2, Y7, Y2
+	VSUBPS       Y5, Y8, Y5
+	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y2, Y7
+	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y8
+	VADDPS       bits4000000040000000<>+0(SB), Y3, Y9
+	VADDPS       bits4000000040000000<>+0(SB), Y6, Y10
+	VDIVPS       Y9, Y3, Y9
+	VDIVPS       Y10, Y6, Y10
+	VMULPS       Y9, Y9, Y11
+	VMULPS       Y10, Y10, Y12
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y13
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y11, Y13
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y14
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y12, Y14
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y11, Y13
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y12, Y14
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y11, Y13
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y12, Y14
+	VMOVUPS      Y3, Y15
+	VFNMADD231PS Y13, Y11, Y15
+	VMOVUPS      Y6, Y11
+	VFNMADD231PS Y14, Y12, Y11
+	VMOVUPS      Y7, Y7
+	VFNMADD231PS Y15, Y9, Y7
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS Y11, Y10, Y8
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y2, Y3
+	VMOVUPS      Y6, Y2
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y5, Y2
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y1, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x00, Y5, Y1, Y5
+	VBLENDVPS    Y5, bitsff800000ff800000<>+0(SB), Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y1, Y1
+	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y4, Y1
+	VBLENDVPS    Y1, Y4, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y4, Y2
+	VBLENDVPS    Y2, bitsff800000ff800000<>+0(SB), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y4, Y2
+	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step140
+
+stepped141:
+	CMPQ DI, SI
+	JGE  stepped143
+
+step142:
+	VMOVUPS      (CX)(DI*1), Y1
 	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y1, Y2
 	VMULPS       bits4b0000004b000000<>+0(SB), Y1, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y3
@@ -868,19 +2375,19 @@ step49:
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
 	VANDPS       bits41b8000041b80000<>+0(SB), Y2, Y2
 	VSUBPS       Y2, Y4, Y2
-	VADDPS       bits4000000040000000<>+0(SB), Y3, Y4
-	VDIVPS       Y4, Y3, Y4
-	VMULPS       Y4, Y4, Y5
-	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y2, Y6
+	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y2, Y4
+	VADDPS       bits4000000040000000<>+0(SB), Y3, Y5
+	VDIVPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
 	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y7
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y6, Y7
 	VMOVUPS      Y3, Y8
-	VFNMADD231PS Y7, Y5, Y8
-	VMOVUPS      Y6, Y5
-	VFNMADD231PS Y8, Y4, Y5
-	VADDPS       Y5, Y3, Y3
+	VFNMADD231PS Y7, Y6, Y8
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS Y8, Y5, Y4
+	VADDPS       Y4, Y3, Y3
 	VMOVUPS      Y3, Y3
 	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y2, Y3
 	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y1, Y2
@@ -891,15 +2398,15 @@ step49:
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JL           step49
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step142
 
-stepped50:
-	CMPQ         SI, DX
-	JGE          swept51
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+stepped143:
+	CMPQ         DI, DX
+	JGE          swept144
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y1, Y2
 	VMULPS       bits4b0000004b000000<>+0(SB), Y1, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y3
@@ -912,19 +2419,19 @@ stepped50:
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
 	VANDPS       bits41b8000041b80000<>+0(SB), Y2, Y2
 	VSUBPS       Y2, Y4, Y2
-	VADDPS       bits4000000040000000<>+0(SB), Y3, Y4
-	VDIVPS       Y4, Y3, Y4
-	VMULPS       Y4, Y4, Y5
-	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y2, Y6
+	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y2, Y4
+	VADDPS       bits4000000040000000<>+0(SB), Y3, Y5
+	VDIVPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
 	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y7
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y6, Y7
 	VMOVUPS      Y3, Y8
-	VFNMADD231PS Y7, Y5, Y8
-	VMOVUPS      Y6, Y5
-	VFNMADD231PS Y8, Y4, Y5
-	VADDPS       Y5, Y3, Y3
+	VFNMADD231PS Y7, Y6, Y8
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS Y8, Y5, Y4
+	VADDPS       Y4, Y3, Y3
 	VMOVUPS      Y3, Y3
 	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y2, Y3
 	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y1, Y2
@@ -935,9 +2442,9 @@ stepped50:
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept51:
+swept144:
 	VZEROUPPER
 	RET
 
@@ -1031,12 +2538,12 @@ DATA bits7fc000007fc00000<>+16(SB)/8, $0x7fc000007fc00000
 DATA bits7fc000007fc00000<>+24(SB)/8, $0x7fc000007fc00000
 GLOBL bits7fc000007fc00000<>(SB), RODATA|NOPTR, $32
 
-// func tanh32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// func log1p32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, FMA3, SSE
-TEXT ·tanh32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
+TEXT ·log1p32(SB), NOSPLIT, $0-44
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
@@ -1046,13 +2553,302 @@ TEXT ·tanh32(SB), NOSPLIT, $0-44
 	SUBQ         BX, SI
 	VMOVUPS      (SI), Y0
 	MOVQ         DX, BX
-	ANDQ         $-32, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped53
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped146
 
-step52:
-	VMOVUPS      (CX)(SI*1), Y1
+step145:
+	VMOVUPS      (CX)(DI*1), Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y4
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y6
+	VSUBPS       Y5, Y1, Y5
+	VSUBPS       Y6, Y3, Y6
+	VDIVPS       Y2, Y5, Y5
+	VDIVPS       Y4, Y6, Y6
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y7
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y4, Y8
+	VPSRLD       $0x17, Y7, Y9
+	VPSRLD       $0x17, Y8, Y10
+	VORPS        bits4b0000004b000000<>+0(SB), Y9, Y9
+	VORPS        bits4b0000004b000000<>+0(SB), Y10, Y10
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y9, Y9
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y10, Y10
+	VANDPS       bits007fffff007fffff<>+0(SB), Y7, Y7
+	VANDPS       bits007fffff007fffff<>+0(SB), Y8, Y8
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y7, Y7
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y8, Y8
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y7, Y7
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y8, Y8
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y5
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y6
+	VADDPS       bits4000000040000000<>+0(SB), Y7, Y11
+	VADDPS       bits4000000040000000<>+0(SB), Y8, Y12
+	VDIVPS       Y11, Y7, Y11
+	VDIVPS       Y12, Y8, Y12
+	VMULPS       Y11, Y11, Y13
+	VMULPS       Y12, Y12, Y14
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y15
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y13, Y15
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y16
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y14, Y16
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y13, Y15
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y14, Y16
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y13, Y15
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y14, Y16
+	VMOVUPS      Y7, Y17
+	VFNMADD231PS Y15, Y13, Y17
+	VMOVUPS      Y8, Y13
+	VFNMADD231PS Y16, Y14, Y13
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS Y17, Y11, Y5
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS Y13, Y12, Y6
+	VADDPS       Y5, Y7, Y5
+	VADDPS       Y6, Y8, Y6
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y9, Y5
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y10, Y6
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y2, Y7
+	VBLENDVPS    Y7, Y2, Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x00, Y7, Y2, Y7
+	VBLENDVPS    Y7, bitsff800000ff800000<>+0(SB), Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y5, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y4, Y5
+	VBLENDVPS    Y5, Y4, Y6, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x00, Y6, Y4, Y6
+	VBLENDVPS    Y6, bitsff800000ff800000<>+0(SB), Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x11, Y6, Y4, Y4
+	VBLENDVPS    Y4, bits7fc000007fc00000<>+0(SB), Y5, Y4
+	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VORPS        Y1, Y2, Y1
+	VORPS        Y3, Y4, Y2
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step145
+
+stepped146:
+	CMPQ DI, SI
+	JGE  stepped148
+
+step147:
+	VMOVUPS      (CX)(DI*1), Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y2
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y3
+	VSUBPS       Y3, Y1, Y3
+	VDIVPS       Y2, Y3, Y3
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y4
+	VPSRLD       $0x17, Y4, Y5
+	VORPS        bits4b0000004b000000<>+0(SB), Y5, Y5
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y5, Y5
+	VANDPS       bits007fffff007fffff<>+0(SB), Y4, Y4
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y4, Y4
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VADDPS       bits4000000040000000<>+0(SB), Y4, Y6
+	VDIVPS       Y6, Y4, Y6
+	VMULPS       Y6, Y6, Y7
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y8
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y7, Y8
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y7, Y8
+	VMOVUPS      Y4, Y9
+	VFNMADD231PS Y8, Y7, Y9
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS Y9, Y6, Y3
+	VADDPS       Y3, Y4, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y5, Y3
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y2, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y2, Y4
+	VBLENDVPS    Y4, bitsff800000ff800000<>+0(SB), Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y2, Y2
+	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y3, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step147
+
+stepped148:
+	CMPQ         DI, DX
+	JGE          swept149
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y2
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y3
+	VSUBPS       Y3, Y1, Y3
+	VDIVPS       Y2, Y3, Y3
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y4
+	VPSRLD       $0x17, Y4, Y5
+	VORPS        bits4b0000004b000000<>+0(SB), Y5, Y5
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y5, Y5
+	VANDPS       bits007fffff007fffff<>+0(SB), Y4, Y4
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y4, Y4
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VADDPS       bits4000000040000000<>+0(SB), Y4, Y6
+	VDIVPS       Y6, Y4, Y6
+	VMULPS       Y6, Y6, Y7
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y8
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y7, Y8
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y7, Y8
+	VMOVUPS      Y4, Y9
+	VFNMADD231PS Y8, Y7, Y9
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS Y9, Y6, Y3
+	VADDPS       Y3, Y4, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y5, Y3
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y2, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y2, Y4
+	VBLENDVPS    Y4, bitsff800000ff800000<>+0(SB), Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y2, Y2
+	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y3, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept149:
+	VZEROUPPER
+	RET
+
+// func tanh32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·tanh32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped151
+
+step150:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y4
+	VMOVUPS      bits4120000041200000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VMOVUPS      bits4120000041200000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VADDPS       Y2, Y2, Y2
+	VADDPS       Y4, Y4, Y4
+	VMOVUPS      bits4b40007f4b40007f<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
+	VMOVUPS      bits4b40007f4b40007f<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       bits4b40007f4b40007f<>+0(SB), Y5, Y7
+	VSUBPS       bits4b40007f4b40007f<>+0(SB), Y6, Y8
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y4
+	VMOVUPS      Y2, Y9
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y9
+	VMOVUPS      Y4, Y10
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y10
+	VMULPS       Y9, Y9, Y11
+	VMULPS       Y10, Y10, Y12
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y13
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y9, Y13
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y14
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y9, Y13
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y10, Y14
+	VMULPS       Y13, Y11, Y9
+	VMULPS       Y14, Y12, Y10
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y11
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y6, Y12
+	VMOVUPS      Y11, Y11
+	VFMADD231PS  Y2, Y5, Y11
+	VMOVUPS      Y12, Y2
+	VFMADD231PS  Y4, Y6, Y2
+	VMOVUPS      Y9, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y4
+	VMOVUPS      Y10, Y7
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y7
+	VMOVUPS      Y11, Y8
+	VFMADD231PS  Y4, Y5, Y8
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  Y7, Y6, Y2
+	VADDPS       bits4000000040000000<>+0(SB), Y8, Y4
+	VADDPS       bits4000000040000000<>+0(SB), Y2, Y5
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y2, Y5
+	VMULPS       bits3f0000003f000000<>+0(SB), Y8, Y6
+	VMULPS       bits3f0000003f000000<>+0(SB), Y2, Y2
+	VCMPPS       $0x11, bits3e8000003e800000<>+0(SB), Y4, Y7
+	VMOVUPS      Y6, Y8
+	VFNMADD231PS Y4, Y6, Y8
+	VCMPPS       $0x11, bits3e8000003e800000<>+0(SB), Y5, Y6
+	VMOVUPS      Y2, Y9
+	VFNMADD231PS Y5, Y2, Y9
+	VBLENDVPS    Y7, Y8, Y4, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VBLENDVPS    Y6, Y9, Y5, Y4
+	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VORPS        Y1, Y2, Y1
+	VORPS        Y3, Y4, Y2
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step150
+
+stepped151:
+	CMPQ DI, SI
+	JGE  stepped153
+
+step152:
+	VMOVUPS      (CX)(DI*1), Y1
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4120000041200000<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
@@ -1090,15 +2886,15 @@ step52:
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JL           step52
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step152
 
-stepped53:
-	CMPQ         SI, DX
-	JGE          swept54
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+stepped153:
+	CMPQ         DI, DX
+	JGE          swept154
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4120000041200000<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
@@ -1136,9 +2932,9 @@ stepped53:
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept54:
+swept154:
 	VZEROUPPER
 	RET
 
@@ -1154,30 +2950,915 @@ DATA bits4b40007f4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
 DATA bits4b40007f4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
 GLOBL bits4b40007f4b40007f<>(SB), RODATA|NOPTR, $32
 
-DATA bits37d00d0137d00d01<>+0(SB)/8, $0x37d00d0137d00d01
-DATA bits37d00d0137d00d01<>+8(SB)/8, $0x37d00d0137d00d01
-DATA bits37d00d0137d00d01<>+16(SB)/8, $0x37d00d0137d00d01
-DATA bits37d00d0137d00d01<>+24(SB)/8, $0x37d00d0137d00d01
-GLOBL bits37d00d0137d00d01<>(SB), RODATA|NOPTR, $32
-
 DATA bits3e8000003e800000<>+0(SB)/8, $0x3e8000003e800000
 DATA bits3e8000003e800000<>+8(SB)/8, $0x3e8000003e800000
 DATA bits3e8000003e800000<>+16(SB)/8, $0x3e8000003e800000
 DATA bits3e8000003e800000<>+24(SB)/8, $0x3e8000003e800000
 GLOBL bits3e8000003e800000<>(SB), RODATA|NOPTR, $32
 
-DATA bits8000000080000000<>+0(SB)/8, $0x8000000080000000
-DATA bits8000000080000000<>+8(SB)/8, $0x8000000080000000
-DATA bits8000000080000000<>+16(SB)/8, $0x8000000080000000
-DATA bits8000000080000000<>+24(SB)/8, $0x8000000080000000
-GLOBL bits8000000080000000<>(SB), RODATA|NOPTR, $32
-
-// func sigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// func erf32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, FMA3, SSE
-TEXT ·sigmoid32(SB), NOSPLIT, $0-44
-	MOVQ         out+8(FP), AX
+TEXT ·erf32(SB), NOSPLIT, $0-44
 	MOVSS        s+40(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped156
+
+step155:
+	VMOVUPS     (CX)(DI*1), Y1
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     32(CX)(DI*1), Y3
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y3, Y4
+	VMOVUPS     bits4080000040800000<>+0(SB), Y5
+	VMINPS      Y2, Y5, Y2
+	VMOVUPS     bits4080000040800000<>+0(SB), Y5
+	VMINPS      Y4, Y5, Y4
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y5
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y2, Y6
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y7
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y4, Y8
+	VMOVUPS     bits39a0bff139a0bff1<>+0(SB), Y9
+	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y6, Y9
+	VMOVUPS     bits39a0bff139a0bff1<>+0(SB), Y10
+	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y8, Y10
+	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y6, Y9
+	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y8, Y10
+	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y6, Y9
+	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y8, Y10
+	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y6, Y9
+	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y8, Y10
+	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y6, Y9
+	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y8, Y10
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y6
+	VFMADD231PS Y9, Y2, Y6
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y8
+	VFMADD231PS Y10, Y4, Y8
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y11
+	VSUBPS      Y6, Y11, Y11
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y12
+	VSUBPS      Y8, Y12, Y12
+	VMOVUPS     Y11, Y11
+	VFMADD231PS Y9, Y2, Y11
+	VMOVUPS     Y12, Y9
+	VFMADD231PS Y10, Y4, Y9
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y10
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y11, Y10
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y12
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y9, Y12
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y11, Y10
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y9, Y12
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y11, Y10
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y9, Y12
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y11, Y10
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y9, Y12
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y11, Y10
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y9, Y12
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y11, Y10
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y9, Y12
+	VMULPS      Y10, Y6, Y6
+	VMULPS      Y12, Y8, Y8
+	VSUBPS      Y6, Y5, Y5
+	VSUBPS      Y8, Y7, Y6
+	VMULPS      Y2, Y2, Y7
+	VMULPS      Y4, Y4, Y8
+	VMOVUPS     bits38a62e5a38a62e5a<>+0(SB), Y9
+	VFMADD213PS bitsba528cbdba528cbd<>+0(SB), Y7, Y9
+	VMOVUPS     bits38a62e5a38a62e5a<>+0(SB), Y10
+	VFMADD213PS bitsba528cbdba528cbd<>+0(SB), Y8, Y10
+	VFMADD213PS bits3baa17f63baa17f6<>+0(SB), Y7, Y9
+	VFMADD213PS bits3baa17f63baa17f6<>+0(SB), Y8, Y10
+	VFMADD213PS bitsbcdbff62bcdbff62<>+0(SB), Y7, Y9
+	VFMADD213PS bitsbcdbff62bcdbff62<>+0(SB), Y8, Y10
+	VFMADD213PS bits3de716a93de716a9<>+0(SB), Y7, Y9
+	VFMADD213PS bits3de716a93de716a9<>+0(SB), Y8, Y10
+	VFMADD213PS bitsbec093a0bec093a0<>+0(SB), Y7, Y9
+	VFMADD213PS bitsbec093a0bec093a0<>+0(SB), Y8, Y10
+	VFMADD213PS bits3e0375d43e0375d4<>+0(SB), Y7, Y9
+	VFMADD213PS bits3e0375d43e0375d4<>+0(SB), Y8, Y10
+	VMOVUPS     Y2, Y7
+	VFMADD231PS Y9, Y2, Y7
+	VMOVUPS     Y4, Y8
+	VFMADD231PS Y10, Y4, Y8
+	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y2, Y7, Y5, Y2
+	VANDPS      bits8000000080000000<>+0(SB), Y1, Y1
+	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y4, Y4
+	VBLENDVPS   Y4, Y8, Y6, Y4
+	VANDPS      bits8000000080000000<>+0(SB), Y3, Y3
+	VORPS       Y1, Y2, Y1
+	VORPS       Y3, Y4, Y2
+	VMOVUPS     Y1, (AX)(DI*1)
+	VMOVUPS     Y2, 32(AX)(DI*1)
+	ADDQ        $0x00000040, DI
+	CMPQ        DI, BX
+	JL          step155
+
+stepped156:
+	CMPQ DI, SI
+	JGE  stepped158
+
+step157:
+	VMOVUPS     (CX)(DI*1), Y1
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     bits4080000040800000<>+0(SB), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y3
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y2, Y4
+	VMOVUPS     bits39a0bff139a0bff1<>+0(SB), Y5
+	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y4, Y5
+	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y4, Y5
+	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y4, Y5
+	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y4, Y5
+	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y4, Y5
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y4
+	VFMADD231PS Y5, Y2, Y4
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y6
+	VSUBPS      Y4, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD231PS Y5, Y2, Y6
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y5
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y6, Y5
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y6, Y5
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y6, Y5
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y6, Y5
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y6, Y5
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y6, Y5
+	VMULPS      Y5, Y4, Y4
+	VSUBPS      Y4, Y3, Y3
+	VMULPS      Y2, Y2, Y4
+	VMOVUPS     bits38a62e5a38a62e5a<>+0(SB), Y5
+	VFMADD213PS bitsba528cbdba528cbd<>+0(SB), Y4, Y5
+	VFMADD213PS bits3baa17f63baa17f6<>+0(SB), Y4, Y5
+	VFMADD213PS bitsbcdbff62bcdbff62<>+0(SB), Y4, Y5
+	VFMADD213PS bits3de716a93de716a9<>+0(SB), Y4, Y5
+	VFMADD213PS bitsbec093a0bec093a0<>+0(SB), Y4, Y5
+	VFMADD213PS bits3e0375d43e0375d4<>+0(SB), Y4, Y5
+	VMOVUPS     Y2, Y4
+	VFMADD231PS Y5, Y2, Y4
+	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y2, Y4, Y3, Y2
+	VANDPS      bits8000000080000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMOVUPS     Y1, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step157
+
+stepped158:
+	CMPQ        DI, DX
+	JGE         swept159
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     bits4080000040800000<>+0(SB), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y3
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y2, Y4
+	VMOVUPS     bits39a0bff139a0bff1<>+0(SB), Y5
+	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y4, Y5
+	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y4, Y5
+	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y4, Y5
+	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y4, Y5
+	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y4, Y5
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y4
+	VFMADD231PS Y5, Y2, Y4
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y6
+	VSUBPS      Y4, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD231PS Y5, Y2, Y6
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y5
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y6, Y5
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y6, Y5
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y6, Y5
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y6, Y5
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y6, Y5
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y6, Y5
+	VMULPS      Y5, Y4, Y4
+	VSUBPS      Y4, Y3, Y3
+	VMULPS      Y2, Y2, Y4
+	VMOVUPS     bits38a62e5a38a62e5a<>+0(SB), Y5
+	VFMADD213PS bitsba528cbdba528cbd<>+0(SB), Y4, Y5
+	VFMADD213PS bits3baa17f63baa17f6<>+0(SB), Y4, Y5
+	VFMADD213PS bitsbcdbff62bcdbff62<>+0(SB), Y4, Y5
+	VFMADD213PS bits3de716a93de716a9<>+0(SB), Y4, Y5
+	VFMADD213PS bitsbec093a0bec093a0<>+0(SB), Y4, Y5
+	VFMADD213PS bits3e0375d43e0375d4<>+0(SB), Y4, Y5
+	VMOVUPS     Y2, Y4
+	VFMADD231PS Y5, Y2, Y4
+	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y2, Y4, Y3, Y2
+	VANDPS      bits8000000080000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+
+swept159:
+	VZEROUPPER
+	RET
+
+DATA bits4080000040800000<>+0(SB)/8, $0x4080000040800000
+DATA bits4080000040800000<>+8(SB)/8, $0x4080000040800000
+DATA bits4080000040800000<>+16(SB)/8, $0x4080000040800000
+DATA bits4080000040800000<>+24(SB)/8, $0x4080000040800000
+GLOBL bits4080000040800000<>(SB), RODATA|NOPTR, $32
+
+DATA bits39a0bff139a0bff1<>+0(SB)/8, $0x39a0bff139a0bff1
+DATA bits39a0bff139a0bff1<>+8(SB)/8, $0x39a0bff139a0bff1
+DATA bits39a0bff139a0bff1<>+16(SB)/8, $0x39a0bff139a0bff1
+DATA bits39a0bff139a0bff1<>+24(SB)/8, $0x39a0bff139a0bff1
+GLOBL bits39a0bff139a0bff1<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbb4a5dccbb4a5dcc<>+0(SB)/8, $0xbb4a5dccbb4a5dcc
+DATA bitsbb4a5dccbb4a5dcc<>+8(SB)/8, $0xbb4a5dccbb4a5dcc
+DATA bitsbb4a5dccbb4a5dcc<>+16(SB)/8, $0xbb4a5dccbb4a5dcc
+DATA bitsbb4a5dccbb4a5dcc<>+24(SB)/8, $0xbb4a5dccbb4a5dcc
+GLOBL bitsbb4a5dccbb4a5dcc<>(SB), RODATA|NOPTR, $32
+
+DATA bits3c8fc64b3c8fc64b<>+0(SB)/8, $0x3c8fc64b3c8fc64b
+DATA bits3c8fc64b3c8fc64b<>+8(SB)/8, $0x3c8fc64b3c8fc64b
+DATA bits3c8fc64b3c8fc64b<>+16(SB)/8, $0x3c8fc64b3c8fc64b
+DATA bits3c8fc64b3c8fc64b<>+24(SB)/8, $0x3c8fc64b3c8fc64b
+GLOBL bits3c8fc64b3c8fc64b<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbd9ec853bd9ec853<>+0(SB)/8, $0xbd9ec853bd9ec853
+DATA bitsbd9ec853bd9ec853<>+8(SB)/8, $0xbd9ec853bd9ec853
+DATA bitsbd9ec853bd9ec853<>+16(SB)/8, $0xbd9ec853bd9ec853
+DATA bitsbd9ec853bd9ec853<>+24(SB)/8, $0xbd9ec853bd9ec853
+GLOBL bitsbd9ec853bd9ec853<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf91c47dbf91c47d<>+0(SB)/8, $0xbf91c47dbf91c47d
+DATA bitsbf91c47dbf91c47d<>+8(SB)/8, $0xbf91c47dbf91c47d
+DATA bitsbf91c47dbf91c47d<>+16(SB)/8, $0xbf91c47dbf91c47d
+DATA bitsbf91c47dbf91c47d<>+24(SB)/8, $0xbf91c47dbf91c47d
+GLOBL bitsbf91c47dbf91c47d<>(SB), RODATA|NOPTR, $32
+
+DATA bitsc02ac757c02ac757<>+0(SB)/8, $0xc02ac757c02ac757
+DATA bitsc02ac757c02ac757<>+8(SB)/8, $0xc02ac757c02ac757
+DATA bitsc02ac757c02ac757<>+16(SB)/8, $0xc02ac757c02ac757
+DATA bitsc02ac757c02ac757<>+24(SB)/8, $0xc02ac757c02ac757
+GLOBL bitsc02ac757c02ac757<>(SB), RODATA|NOPTR, $32
+
+DATA bits391f5a64391f5a64<>+0(SB)/8, $0x391f5a64391f5a64
+DATA bits391f5a64391f5a64<>+8(SB)/8, $0x391f5a64391f5a64
+DATA bits391f5a64391f5a64<>+16(SB)/8, $0x391f5a64391f5a64
+DATA bits391f5a64391f5a64<>+24(SB)/8, $0x391f5a64391f5a64
+GLOBL bits391f5a64391f5a64<>(SB), RODATA|NOPTR, $32
+
+DATA bits3aaf85c33aaf85c3<>+0(SB)/8, $0x3aaf85c33aaf85c3
+DATA bits3aaf85c33aaf85c3<>+8(SB)/8, $0x3aaf85c33aaf85c3
+DATA bits3aaf85c33aaf85c3<>+16(SB)/8, $0x3aaf85c33aaf85c3
+DATA bits3aaf85c33aaf85c3<>+24(SB)/8, $0x3aaf85c33aaf85c3
+GLOBL bits3aaf85c33aaf85c3<>(SB), RODATA|NOPTR, $32
+
+DATA bits3c1d99043c1d9904<>+0(SB)/8, $0x3c1d99043c1d9904
+DATA bits3c1d99043c1d9904<>+8(SB)/8, $0x3c1d99043c1d9904
+DATA bits3c1d99043c1d9904<>+16(SB)/8, $0x3c1d99043c1d9904
+DATA bits3c1d99043c1d9904<>+24(SB)/8, $0x3c1d99043c1d9904
+GLOBL bits3c1d99043c1d9904<>(SB), RODATA|NOPTR, $32
+
+DATA bits3d6357bb3d6357bb<>+0(SB)/8, $0x3d6357bb3d6357bb
+DATA bits3d6357bb3d6357bb<>+8(SB)/8, $0x3d6357bb3d6357bb
+DATA bits3d6357bb3d6357bb<>+16(SB)/8, $0x3d6357bb3d6357bb
+DATA bits3d6357bb3d6357bb<>+24(SB)/8, $0x3d6357bb3d6357bb
+GLOBL bits3d6357bb3d6357bb<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e75fdeb3e75fdeb<>+0(SB)/8, $0x3e75fdeb3e75fdeb
+DATA bits3e75fdeb3e75fdeb<>+8(SB)/8, $0x3e75fdeb3e75fdeb
+DATA bits3e75fdeb3e75fdeb<>+16(SB)/8, $0x3e75fdeb3e75fdeb
+DATA bits3e75fdeb3e75fdeb<>+24(SB)/8, $0x3e75fdeb3e75fdeb
+GLOBL bits3e75fdeb3e75fdeb<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f3172183f317218<>+0(SB)/8, $0x3f3172183f317218
+DATA bits3f3172183f317218<>+8(SB)/8, $0x3f3172183f317218
+DATA bits3f3172183f317218<>+16(SB)/8, $0x3f3172183f317218
+DATA bits3f3172183f317218<>+24(SB)/8, $0x3f3172183f317218
+GLOBL bits3f3172183f317218<>(SB), RODATA|NOPTR, $32
+
+DATA bits38a62e5a38a62e5a<>+0(SB)/8, $0x38a62e5a38a62e5a
+DATA bits38a62e5a38a62e5a<>+8(SB)/8, $0x38a62e5a38a62e5a
+DATA bits38a62e5a38a62e5a<>+16(SB)/8, $0x38a62e5a38a62e5a
+DATA bits38a62e5a38a62e5a<>+24(SB)/8, $0x38a62e5a38a62e5a
+GLOBL bits38a62e5a38a62e5a<>(SB), RODATA|NOPTR, $32
+
+DATA bitsba528cbdba528cbd<>+0(SB)/8, $0xba528cbdba528cbd
+DATA bitsba528cbdba528cbd<>+8(SB)/8, $0xba528cbdba528cbd
+DATA bitsba528cbdba528cbd<>+16(SB)/8, $0xba528cbdba528cbd
+DATA bitsba528cbdba528cbd<>+24(SB)/8, $0xba528cbdba528cbd
+GLOBL bitsba528cbdba528cbd<>(SB), RODATA|NOPTR, $32
+
+DATA bits3baa17f63baa17f6<>+0(SB)/8, $0x3baa17f63baa17f6
+DATA bits3baa17f63baa17f6<>+8(SB)/8, $0x3baa17f63baa17f6
+DATA bits3baa17f63baa17f6<>+16(SB)/8, $0x3baa17f63baa17f6
+DATA bits3baa17f63baa17f6<>+24(SB)/8, $0x3baa17f63baa17f6
+GLOBL bits3baa17f63baa17f6<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbcdbff62bcdbff62<>+0(SB)/8, $0xbcdbff62bcdbff62
+DATA bitsbcdbff62bcdbff62<>+8(SB)/8, $0xbcdbff62bcdbff62
+DATA bitsbcdbff62bcdbff62<>+16(SB)/8, $0xbcdbff62bcdbff62
+DATA bitsbcdbff62bcdbff62<>+24(SB)/8, $0xbcdbff62bcdbff62
+GLOBL bitsbcdbff62bcdbff62<>(SB), RODATA|NOPTR, $32
+
+DATA bits3de716a93de716a9<>+0(SB)/8, $0x3de716a93de716a9
+DATA bits3de716a93de716a9<>+8(SB)/8, $0x3de716a93de716a9
+DATA bits3de716a93de716a9<>+16(SB)/8, $0x3de716a93de716a9
+DATA bits3de716a93de716a9<>+24(SB)/8, $0x3de716a93de716a9
+GLOBL bits3de716a93de716a9<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbec093a0bec093a0<>+0(SB)/8, $0xbec093a0bec093a0
+DATA bitsbec093a0bec093a0<>+8(SB)/8, $0xbec093a0bec093a0
+DATA bitsbec093a0bec093a0<>+16(SB)/8, $0xbec093a0bec093a0
+DATA bitsbec093a0bec093a0<>+24(SB)/8, $0xbec093a0bec093a0
+GLOBL bitsbec093a0bec093a0<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e0375d43e0375d4<>+0(SB)/8, $0x3e0375d43e0375d4
+DATA bits3e0375d43e0375d4<>+8(SB)/8, $0x3e0375d43e0375d4
+DATA bits3e0375d43e0375d4<>+16(SB)/8, $0x3e0375d43e0375d4
+DATA bits3e0375d43e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
+GLOBL bits3e0375d43e0375d4<>(SB), RODATA|NOPTR, $32
+
+// func nearSin32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·nearSin32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped161
+
+step160:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y4
+	VMOVUPS      bits4b4000004b400000<>+0(SB), Y5
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y2, Y5
+	VMOVUPS      bits4b4000004b400000<>+0(SB), Y6
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y4, Y6
+	VSUBPS       bits4b4000004b400000<>+0(SB), Y5, Y7
+	VSUBPS       bits4b4000004b400000<>+0(SB), Y6, Y8
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y7, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y8, Y4
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y7, Y9
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y8, Y10
+	VSUBPS       Y9, Y2, Y11
+	VSUBPS       Y10, Y4, Y12
+	VSUBPS       Y11, Y2, Y2
+	VSUBPS       Y12, Y4, Y4
+	VSUBPS       Y9, Y2, Y2
+	VSUBPS       Y10, Y4, Y4
+	VMOVUPS      Y9, Y9
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y7, Y9
+	VMOVUPS      Y10, Y10
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y8, Y10
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y7, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y8, Y4
+	VMULPS       Y11, Y11, Y7
+	VMULPS       Y12, Y12, Y8
+	VMULPS       Y7, Y11, Y9
+	VMULPS       Y8, Y12, Y10
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y13
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y7, Y13
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y14
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y8, Y14
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y7, Y13
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y14
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y7, Y13
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y8, Y14
+	VMOVUPS      Y2, Y15
+	VFMADD231PS  Y13, Y9, Y15
+	VMOVUPS      Y4, Y9
+	VFMADD231PS  Y14, Y10, Y9
+	VADDPS       Y15, Y11, Y10
+	VADDPS       Y9, Y12, Y9
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y13
+	VFNMADD231PS Y2, Y11, Y13
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
+	VFNMADD231PS Y4, Y12, Y2
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y4
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y7, Y4
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y11
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y8, Y11
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y7, Y4
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y8, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y7, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y11
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y7, Y4
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y8, Y11
+	VMOVUPS      Y13, Y12
+	VFMADD231PS  Y4, Y7, Y12
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  Y11, Y8, Y2
+	VPSLLD       $0x1f, Y5, Y4
+	VPSLLD       $0x1f, Y6, Y7
+	VBLENDVPS    Y4, Y12, Y10, Y4
+	VPSLLD       $0x1e, Y5, Y5
+	VBLENDVPS    Y7, Y2, Y9, Y2
+	VPSLLD       $0x1e, Y6, Y6
+	VANDPS       bits8000000080000000<>+0(SB), Y5, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y6, Y6
+	VXORPS       Y5, Y4, Y4
+	VXORPS       Y6, Y2, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VXORPS       Y1, Y4, Y1
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step160
+
+stepped161:
+	CMPQ DI, SI
+	JGE  stepped163
+
+step162:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS      bits4b4000004b400000<>+0(SB), Y3
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000004b400000<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y4, Y2
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y4, Y5
+	VSUBPS       Y5, Y2, Y6
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y2, Y2
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y4, Y2
+	VMULPS       Y6, Y6, Y4
+	VMULPS       Y4, Y6, Y5
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y7
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y4, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y7
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y4, Y7
+	VMOVUPS      Y2, Y8
+	VFMADD231PS  Y7, Y5, Y8
+	VADDPS       Y8, Y6, Y5
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
+	VFNMADD231PS Y2, Y6, Y7
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y2
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y4, Y2
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y4, Y2
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y2
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y4, Y2
+	VMOVUPS      Y7, Y6
+	VFMADD231PS  Y2, Y4, Y6
+	VPSLLD       $0x1f, Y3, Y2
+	VBLENDVPS    Y2, Y6, Y5, Y2
+	VPSLLD       $0x1e, Y3, Y3
+	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step162
+
+stepped163:
+	CMPQ         DI, DX
+	JGE          swept164
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS      bits4b4000004b400000<>+0(SB), Y3
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000004b400000<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y4, Y2
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y4, Y5
+	VSUBPS       Y5, Y2, Y6
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y5, Y2, Y2
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y4, Y2
+	VMULPS       Y6, Y6, Y4
+	VMULPS       Y4, Y6, Y5
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y7
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y4, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y7
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y4, Y7
+	VMOVUPS      Y2, Y8
+	VFMADD231PS  Y7, Y5, Y8
+	VADDPS       Y8, Y6, Y5
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
+	VFNMADD231PS Y2, Y6, Y7
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y2
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y4, Y2
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y4, Y2
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y2
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y4, Y2
+	VMOVUPS      Y7, Y6
+	VFMADD231PS  Y2, Y4, Y6
+	VPSLLD       $0x1f, Y3, Y2
+	VBLENDVPS    Y2, Y6, Y5, Y2
+	VPSLLD       $0x1e, Y3, Y3
+	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept164:
+	VZEROUPPER
+	RET
+
+DATA bits4b4000004b400000<>+0(SB)/8, $0x4b4000004b400000
+DATA bits4b4000004b400000<>+8(SB)/8, $0x4b4000004b400000
+DATA bits4b4000004b400000<>+16(SB)/8, $0x4b4000004b400000
+DATA bits4b4000004b400000<>+24(SB)/8, $0x4b4000004b400000
+GLOBL bits4b4000004b400000<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f22f9833f22f983<>+0(SB)/8, $0x3f22f9833f22f983
+DATA bits3f22f9833f22f983<>+8(SB)/8, $0x3f22f9833f22f983
+DATA bits3f22f9833f22f983<>+16(SB)/8, $0x3f22f9833f22f983
+DATA bits3f22f9833f22f983<>+24(SB)/8, $0x3f22f9833f22f983
+GLOBL bits3f22f9833f22f983<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fc90fdb3fc90fdb<>+0(SB)/8, $0x3fc90fdb3fc90fdb
+DATA bits3fc90fdb3fc90fdb<>+8(SB)/8, $0x3fc90fdb3fc90fdb
+DATA bits3fc90fdb3fc90fdb<>+16(SB)/8, $0x3fc90fdb3fc90fdb
+DATA bits3fc90fdb3fc90fdb<>+24(SB)/8, $0x3fc90fdb3fc90fdb
+GLOBL bits3fc90fdb3fc90fdb<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb33bbd2eb33bbd2e<>+0(SB)/8, $0xb33bbd2eb33bbd2e
+DATA bitsb33bbd2eb33bbd2e<>+8(SB)/8, $0xb33bbd2eb33bbd2e
+DATA bitsb33bbd2eb33bbd2e<>+16(SB)/8, $0xb33bbd2eb33bbd2e
+DATA bitsb33bbd2eb33bbd2e<>+24(SB)/8, $0xb33bbd2eb33bbd2e
+GLOBL bitsb33bbd2eb33bbd2e<>(SB), RODATA|NOPTR, $32
+
+DATA bitsa6f72ceda6f72ced<>+0(SB)/8, $0xa6f72ceda6f72ced
+DATA bitsa6f72ceda6f72ced<>+8(SB)/8, $0xa6f72ceda6f72ced
+DATA bitsa6f72ceda6f72ced<>+16(SB)/8, $0xa6f72ceda6f72ced
+DATA bitsa6f72ceda6f72ced<>+24(SB)/8, $0xa6f72ceda6f72ced
+GLOBL bitsa6f72ceda6f72ced<>(SB), RODATA|NOPTR, $32
+
+DATA bits3638ef1d3638ef1d<>+0(SB)/8, $0x3638ef1d3638ef1d
+DATA bits3638ef1d3638ef1d<>+8(SB)/8, $0x3638ef1d3638ef1d
+DATA bits3638ef1d3638ef1d<>+16(SB)/8, $0x3638ef1d3638ef1d
+DATA bits3638ef1d3638ef1d<>+24(SB)/8, $0x3638ef1d3638ef1d
+GLOBL bits3638ef1d3638ef1d<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb9500d01b9500d01<>+0(SB)/8, $0xb9500d01b9500d01
+DATA bitsb9500d01b9500d01<>+8(SB)/8, $0xb9500d01b9500d01
+DATA bitsb9500d01b9500d01<>+16(SB)/8, $0xb9500d01b9500d01
+DATA bitsb9500d01b9500d01<>+24(SB)/8, $0xb9500d01b9500d01
+GLOBL bitsb9500d01b9500d01<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe2aaaabbe2aaaab<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+DATA bitsbe2aaaabbe2aaaab<>+8(SB)/8, $0xbe2aaaabbe2aaaab
+DATA bitsbe2aaaabbe2aaaab<>+16(SB)/8, $0xbe2aaaabbe2aaaab
+DATA bitsbe2aaaabbe2aaaab<>+24(SB)/8, $0xbe2aaaabbe2aaaab
+GLOBL bitsbe2aaaabbe2aaaab<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb493f27eb493f27e<>+0(SB)/8, $0xb493f27eb493f27e
+DATA bitsb493f27eb493f27e<>+8(SB)/8, $0xb493f27eb493f27e
+DATA bitsb493f27eb493f27e<>+16(SB)/8, $0xb493f27eb493f27e
+DATA bitsb493f27eb493f27e<>+24(SB)/8, $0xb493f27eb493f27e
+GLOBL bitsb493f27eb493f27e<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbab60b61bab60b61<>+0(SB)/8, $0xbab60b61bab60b61
+DATA bitsbab60b61bab60b61<>+8(SB)/8, $0xbab60b61bab60b61
+DATA bitsbab60b61bab60b61<>+16(SB)/8, $0xbab60b61bab60b61
+DATA bitsbab60b61bab60b61<>+24(SB)/8, $0xbab60b61bab60b61
+GLOBL bitsbab60b61bab60b61<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf000000bf000000<>+0(SB)/8, $0xbf000000bf000000
+DATA bitsbf000000bf000000<>+8(SB)/8, $0xbf000000bf000000
+DATA bitsbf000000bf000000<>+16(SB)/8, $0xbf000000bf000000
+DATA bitsbf000000bf000000<>+24(SB)/8, $0xbf000000bf000000
+GLOBL bitsbf000000bf000000<>(SB), RODATA|NOPTR, $32
+
+// func nearCos32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·nearCos32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped166
+
+step165:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVUPS      bits4b4000014b400001<>+0(SB), Y3
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y1, Y3
+	VMOVUPS      bits4b4000014b400001<>+0(SB), Y4
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y2, Y4
+	VSUBPS       bits4b4000014b400001<>+0(SB), Y3, Y5
+	VSUBPS       bits4b4000014b400001<>+0(SB), Y4, Y6
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y5, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y6, Y2
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y5, Y7
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y6, Y8
+	VSUBPS       Y7, Y1, Y9
+	VSUBPS       Y8, Y2, Y10
+	VSUBPS       Y9, Y1, Y1
+	VSUBPS       Y10, Y2, Y2
+	VSUBPS       Y7, Y1, Y1
+	VSUBPS       Y8, Y2, Y2
+	VMOVUPS      Y7, Y7
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y5, Y7
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y6, Y8
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y5, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y6, Y2
+	VMULPS       Y9, Y9, Y5
+	VMULPS       Y10, Y10, Y6
+	VMULPS       Y5, Y9, Y7
+	VMULPS       Y6, Y10, Y8
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y11
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y5, Y11
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y12
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y12
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y5, Y11
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y6, Y12
+	VMOVUPS      Y1, Y13
+	VFMADD231PS  Y11, Y7, Y13
+	VMOVUPS      Y2, Y7
+	VFMADD231PS  Y12, Y8, Y7
+	VADDPS       Y13, Y9, Y8
+	VADDPS       Y7, Y10, Y7
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y11
+	VFNMADD231PS Y1, Y9, Y11
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
+	VFNMADD231PS Y2, Y10, Y1
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y2
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y5, Y2
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y9
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y6, Y9
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y5, Y2
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y6, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y2
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y9
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y5, Y2
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y6, Y9
+	VMOVUPS      Y11, Y10
+	VFMADD231PS  Y2, Y5, Y10
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  Y9, Y6, Y1
+	VPSLLD       $0x1f, Y3, Y2
+	VPSLLD       $0x1f, Y4, Y5
+	VBLENDVPS    Y2, Y10, Y8, Y2
+	VPSLLD       $0x1e, Y3, Y3
+	VBLENDVPS    Y5, Y1, Y7, Y1
+	VPSLLD       $0x1e, Y4, Y4
+	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VANDPS       bits8000000080000000<>+0(SB), Y4, Y4
+	VXORPS       Y3, Y2, Y2
+	VXORPS       Y4, Y1, Y1
+	VMOVUPS      Y2, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step165
+
+stepped166:
+	CMPQ DI, SI
+	JGE  stepped168
+
+step167:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVUPS      bits4b4000014b400001<>+0(SB), Y2
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000014b400001<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y3, Y1
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y3, Y4
+	VSUBPS       Y4, Y1, Y5
+	VSUBPS       Y5, Y1, Y1
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y3, Y1
+	VMULPS       Y5, Y5, Y3
+	VMULPS       Y3, Y5, Y4
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y6
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y3, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y6
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y3, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  Y6, Y4, Y7
+	VADDPS       Y7, Y5, Y4
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
+	VFNMADD231PS Y1, Y5, Y6
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y1
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y3, Y1
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y3, Y1
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y1
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y6, Y5
+	VFMADD231PS  Y1, Y3, Y5
+	VPSLLD       $0x1f, Y2, Y1
+	VBLENDVPS    Y1, Y5, Y4, Y1
+	VPSLLD       $0x1e, Y2, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step167
+
+stepped168:
+	CMPQ         DI, DX
+	JGE          swept169
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVUPS      bits4b4000014b400001<>+0(SB), Y2
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000014b400001<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y3, Y1
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y3, Y4
+	VSUBPS       Y4, Y1, Y5
+	VSUBPS       Y5, Y1, Y1
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y3, Y1
+	VMULPS       Y5, Y5, Y3
+	VMULPS       Y3, Y5, Y4
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y6
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y3, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y6
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y3, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  Y6, Y4, Y7
+	VADDPS       Y7, Y5, Y4
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
+	VFNMADD231PS Y1, Y5, Y6
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y1
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y3, Y1
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y3, Y1
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y1
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y6, Y5
+	VFMADD231PS  Y1, Y3, Y5
+	VPSLLD       $0x1f, Y2, Y1
+	VBLENDVPS    Y1, Y5, Y4, Y1
+	VPSLLD       $0x1e, Y2, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept169:
+	VZEROUPPER
+	RET
+
+DATA bits4b4000014b400001<>+0(SB)/8, $0x4b4000014b400001
+DATA bits4b4000014b400001<>+8(SB)/8, $0x4b4000014b400001
+DATA bits4b4000014b400001<>+16(SB)/8, $0x4b4000014b400001
+DATA bits4b4000014b400001<>+24(SB)/8, $0x4b4000014b400001
+GLOBL bits4b4000014b400001<>(SB), RODATA|NOPTR, $32
+
+// func leakyGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·leakyGate32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped171
+
+step170:
+	VMOVUPS   (CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPS    $0x1e, Y4, Y3, Y3
+	VMULPS    Y0, Y2, Y4
+	VMOVUPS   32(CX)(R8*1), Y5
+	VMOVUPS   32(DX)(R8*1), Y6
+	VXORPS    Y7, Y7, Y7
+	VCMPPS    $0x1e, Y7, Y6, Y6
+	VMULPS    Y0, Y5, Y7
+	VBLENDVPS Y3, Y2, Y4, Y2
+	VMOVUPS   Y2, (AX)(R8*1)
+	VBLENDVPS Y6, Y5, Y7, Y2
+	VMOVUPS   Y2, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step170
+
+stepped171:
+	CMPQ R8, DI
+	JGE  stepped173
+
+step172:
+	VMOVUPS   (CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPS    $0x1e, Y4, Y3, Y3
+	VMULPS    Y0, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y2
+	VMOVUPS   Y2, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step172
+
+stepped173:
+	CMPQ       R8, BX
+	JGE        swept174
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VXORPS     Y4, Y4, Y4
+	VCMPPS     $0x1e, Y4, Y3, Y3
+	VMULPS     Y0, Y2, Y0
+	VBLENDVPS  Y3, Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(R8*1)
+
+swept174:
+	VZEROUPPER
+	RET
+
+// func hardSigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·hardSigmoid32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
@@ -1190,48 +3871,232 @@ TEXT ·sigmoid32(SB), NOSPLIT, $0-44
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped56
+	JGE          stepped176
 
-step55:
-	VMOVUPS      (CX)(SI*1), Y1
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
-	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y3
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
-	VPSRLD       $0x01, Y3, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPSUBD       Y1, Y3, Y3
-	VMULPS       Y1, Y4, Y1
-	VMULPS       Y3, Y1, Y1
-	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
-	VDIVPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
+step175:
+	VMOVUPS (CX)(SI*1), Y1
+	VADDPS  bits4040000040400000<>+0(SB), Y1, Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMAXPS  Y1, Y2, Y1
+	VMOVUPS bits40c0000040c00000<>+0(SB), Y2
+	VMINPS  Y1, Y2, Y1
+	VDIVPS  bits40c0000040c00000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step175
+
+stepped176:
+	CMPQ       SI, DX
+	JGE        swept177
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VADDPS     bits4040000040400000<>+0(SB), Y1, Y1
+	VMOVUPS    bits0000000000000000<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y1
+	VMOVUPS    bits40c0000040c00000<>+0(SB), Y2
+	VMINPS     Y1, Y2, Y1
+	VDIVPS     bits40c0000040c00000<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+swept177:
+	VZEROUPPER
+	RET
+
+DATA bits4040000040400000<>+0(SB)/8, $0x4040000040400000
+DATA bits4040000040400000<>+8(SB)/8, $0x4040000040400000
+DATA bits4040000040400000<>+16(SB)/8, $0x4040000040400000
+DATA bits4040000040400000<>+24(SB)/8, $0x4040000040400000
+GLOBL bits4040000040400000<>(SB), RODATA|NOPTR, $32
+
+DATA bits0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA bits0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA bits0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA bits0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL bits0000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits40c0000040c00000<>+0(SB)/8, $0x40c0000040c00000
+DATA bits40c0000040c00000<>+8(SB)/8, $0x40c0000040c00000
+DATA bits40c0000040c00000<>+16(SB)/8, $0x40c0000040c00000
+DATA bits40c0000040c00000<>+24(SB)/8, $0x40c0000040c00000
+GLOBL bits40c0000040c00000<>(SB), RODATA|NOPTR, $32
+
+// func hardSwish32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·hardSwish32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-32, BX
+	XORQ         SI, SI
 	CMPQ         SI, BX
-	JL           step55
+	JGE          stepped179
 
-stepped56:
-	CMPQ         SI, DX
-	JGE          swept57
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+step178:
+	VMOVUPS (CX)(SI*1), Y1
+	VADDPS  bits4040000040400000<>+0(SB), Y1, Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	VMAXPS  Y2, Y3, Y2
+	VMOVUPS bits40c0000040c00000<>+0(SB), Y3
+	VMINPS  Y2, Y3, Y2
+	VMULPS  Y2, Y1, Y1
+	VDIVPS  bits40c0000040c00000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step178
+
+stepped179:
+	CMPQ       SI, DX
+	JGE        swept180
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VADDPS     bits4040000040400000<>+0(SB), Y1, Y2
+	VMOVUPS    bits0000000000000000<>+0(SB), Y3
+	VMAXPS     Y2, Y3, Y2
+	VMOVUPS    bits40c0000040c00000<>+0(SB), Y3
+	VMINPS     Y2, Y3, Y2
+	VMULPS     Y2, Y1, Y1
+	VDIVPS     bits40c0000040c00000<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+swept180:
+	VZEROUPPER
+	RET
+
+// func sigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·sigmoid32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-96, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped182
+
+step181:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS      32(CX)(DI*1), Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VXORPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS      64(CX)(DI*1), Y5
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
+	VXORPS       bits8000000080000000<>+0(SB), Y5, Y5
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y1, Y7, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y3, Y7, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y5, Y7, Y5
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y1, Y7, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y3, Y7, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y7
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y8
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y9
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y10
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y11
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y12
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y5
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y5
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y10
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y11
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y12
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y12
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y12
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y12
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y12
+	VPSRLD       $0x01, Y7, Y1
+	VPSRLD       $0x01, Y8, Y3
+	VPSRLD       $0x01, Y9, Y5
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSUBD       Y1, Y7, Y7
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y5, Y9, Y9
+	VMULPS       Y1, Y10, Y1
+	VMULPS       Y3, Y11, Y3
+	VMULPS       Y5, Y12, Y5
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y5, Y5
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VDIVPS       Y1, Y2, Y1
+	VDIVPS       Y3, Y4, Y2
+	VDIVPS       Y5, Y6, Y3
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	VMOVUPS      Y3, 64(AX)(DI*1)
+	ADDQ         $0x00000060, DI
+	CMPQ         DI, BX
+	JL           step181
+
+stepped182:
+	CMPQ DI, SI
+	JGE  stepped184
+
+step183:
+	VMOVUPS      (CX)(DI*1), Y1
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
 	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
@@ -1261,9 +4126,3677 @@ stepped56:
 	VMULPS       Y3, Y1, Y1
 	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
 	VDIVPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step183
 
-swept57:
+stepped184:
+	CMPQ         DI, DX
+	JGE          swept185
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
+	VPSRLD       $0x01, Y3, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y1, Y3, Y3
+	VMULPS       Y1, Y4, Y1
+	VMULPS       Y3, Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept185:
+	VZEROUPPER
+	RET
+
+// func softGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·softGate32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-96, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped187
+
+step186:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VMOVUPS      32(CX)(R8*1), Y3
+	VMOVUPS      32(DX)(R8*1), Y4
+	VXORPS       bits8000000080000000<>+0(SB), Y4, Y4
+	VMOVUPS      64(CX)(R8*1), Y5
+	VMOVUPS      64(DX)(R8*1), Y6
+	VXORPS       bits8000000080000000<>+0(SB), Y6, Y6
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y2, Y7, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y4, Y7, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y2, Y7, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y4, Y7, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y7
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y9
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y10
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y11
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y12
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y6
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y10
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y11
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y12
+	VPSRLD       $0x01, Y7, Y2
+	VPSRLD       $0x01, Y8, Y4
+	VPSRLD       $0x01, Y9, Y6
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSUBD       Y2, Y7, Y7
+	VPSUBD       Y4, Y8, Y8
+	VPSUBD       Y6, Y9, Y9
+	VMULPS       Y2, Y10, Y2
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y6, Y12, Y6
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y6, Y6
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y6, Y6
+	VDIVPS       Y2, Y1, Y1
+	VDIVPS       Y4, Y3, Y2
+	VDIVPS       Y6, Y5, Y3
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMOVUPS      Y3, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
+	CMPQ         R8, SI
+	JL           step186
+
+stepped187:
+	CMPQ R8, DI
+	JGE  stepped189
+
+step188:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step188
+
+stepped189:
+	CMPQ         R8, BX
+	JGE          swept190
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept190:
+	VZEROUPPER
+	RET
+
+// func sigmoidBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·sigmoidBackward32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped192
+
+step191:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS bits3f8000003f800000<>+0(SB), Y3
+	VSUBPS  Y2, Y3, Y3
+	VMOVUPS 32(CX)(R8*1), Y4
+	VMOVUPS 32(DX)(R8*1), Y5
+	VMOVUPS bits3f8000003f800000<>+0(SB), Y6
+	VSUBPS  Y5, Y6, Y6
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y6, Y4, Y3
+	VMULPS  Y2, Y1, Y1
+	VMULPS  Y5, Y3, Y2
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	ADDQ    $0x00000040, R8
+	CMPQ    R8, SI
+	JL      step191
+
+stepped192:
+	CMPQ R8, DI
+	JGE  stepped194
+
+step193:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS bits3f8000003f800000<>+0(SB), Y3
+	VSUBPS  Y2, Y3, Y3
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step193
+
+stepped194:
+	CMPQ       R8, BX
+	JGE        swept195
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VMOVUPS    bits3f8000003f800000<>+0(SB), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept195:
+	VZEROUPPER
+	RET
+
+// func tanhBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·tanhBackward32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped197
+
+step196:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
+	VFNMADD231PS Y2, Y2, Y3
+	VMOVUPS      32(CX)(R8*1), Y2
+	VMOVUPS      32(DX)(R8*1), Y4
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
+	VFNMADD231PS Y4, Y4, Y5
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step196
+
+stepped197:
+	CMPQ R8, DI
+	JGE  stepped199
+
+step198:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
+	VFNMADD231PS Y2, Y2, Y3
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step198
+
+stepped199:
+	CMPQ         R8, BX
+	JGE          swept200
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
+	VFNMADD231PS Y2, Y2, Y3
+	VMULPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept200:
+	VZEROUPPER
+	RET
+
+// func siluBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·siluBackward32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped202
+
+step201:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y4
+	VMOVUPS      32(CX)(R8*1), Y5
+	VMOVUPS      32(DX)(R8*1), Y6
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
+	VXORPS       bits8000000080000000<>+0(SB), Y6, Y8
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y9
+	VMAXPS       Y4, Y9, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y9
+	VMAXPS       Y8, Y9, Y8
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y9
+	VMINPS       Y4, Y9, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y9
+	VMINPS       Y8, Y9, Y8
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y9
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y10
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y8, Y10
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y11
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y10, Y12
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y4
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y8
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y4
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y8
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y11
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y8, Y12
+	VPSRLD       $0x01, Y9, Y4
+	VPSRLD       $0x01, Y10, Y8
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VPSUBD       Y4, Y9, Y9
+	VPSUBD       Y8, Y10, Y10
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y8, Y12, Y8
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y10, Y8, Y8
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y8, Y8
+	VDIVPS       Y4, Y3, Y3
+	VDIVPS       Y8, Y7, Y4
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y4, Y5, Y5
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
+	VSUBPS       Y3, Y7, Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
+	VSUBPS       Y4, Y7, Y4
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
+	VFMADD231PS  Y3, Y2, Y7
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
+	VFMADD231PS  Y4, Y6, Y2
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step201
+
+stepped202:
+	CMPQ R8, DI
+	JGE  stepped204
+
+step203:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VPSRLD       $0x01, Y5, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y4, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VMULPS       Y4, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step203
+
+stepped204:
+	CMPQ         R8, BX
+	JGE          swept205
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VPSRLD       $0x01, Y5, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y4, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VMULPS       Y4, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept205:
+	VZEROUPPER
+	RET
+
+// func logSigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·logSigmoid32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped207
+
+step206:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bits0000000000000000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VMOVUPS      bits0000000000000000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y4
+	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
+	VORPS        bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
+	VMINPS       Y1, Y5, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
+	VMINPS       Y3, Y5, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y5
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y6
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y7
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y8
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y7
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y7
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y8
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y8
+	VPSRLD       $0x01, Y5, Y1
+	VPSRLD       $0x01, Y6, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VPSUBD       Y1, Y5, Y5
+	VPSUBD       Y3, Y6, Y6
+	VMULPS       Y1, Y7, Y1
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y6, Y3, Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y5
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y6
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y7
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y6, Y8
+	VSUBPS       Y7, Y1, Y7
+	VSUBPS       Y8, Y3, Y8
+	VDIVPS       Y5, Y7, Y7
+	VDIVPS       Y6, Y8, Y8
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y5, Y9
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y6, Y10
+	VPSRLD       $0x17, Y9, Y11
+	VPSRLD       $0x17, Y10, Y12
+	VORPS        bits4b0000004b000000<>+0(SB), Y11, Y11
+	VORPS        bits4b0000004b000000<>+0(SB), Y12, Y12
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y11, Y11
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y12, Y12
+	VANDPS       bits007fffff007fffff<>+0(SB), Y9, Y9
+	VANDPS       bits007fffff007fffff<>+0(SB), Y10, Y10
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y9, Y9
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y10, Y10
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y9, Y9
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y10, Y10
+	VMOVUPS      Y7, Y7
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y7
+	VMOVUPS      Y8, Y8
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y8
+	VADDPS       bits4000000040000000<>+0(SB), Y9, Y13
+	VADDPS       bits4000000040000000<>+0(SB), Y10, Y14
+	VDIVPS       Y13, Y9, Y13
+	VDIVPS       Y14, Y10, Y14
+	VMULPS       Y13, Y13, Y15
+	VMULPS       Y14, Y14, Y16
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y17
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y15, Y17
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y18
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y16, Y18
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y15, Y17
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y16, Y18
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y15, Y17
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y16, Y18
+	VMOVUPS      Y9, Y19
+	VFNMADD231PS Y17, Y15, Y19
+	VMOVUPS      Y10, Y15
+	VFNMADD231PS Y18, Y16, Y15
+	VMOVUPS      Y7, Y7
+	VFNMADD231PS Y19, Y13, Y7
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS Y15, Y14, Y8
+	VADDPS       Y7, Y9, Y7
+	VADDPS       Y8, Y10, Y8
+	VMOVUPS      Y7, Y7
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y11, Y7
+	VMOVUPS      Y8, Y8
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y12, Y8
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y5, Y9
+	VBLENDVPS    Y9, Y5, Y7, Y7
+	VXORPS       Y9, Y9, Y9
+	VCMPPS       $0x00, Y9, Y5, Y9
+	VBLENDVPS    Y9, bitsff800000ff800000<>+0(SB), Y7, Y7
+	VXORPS       Y9, Y9, Y9
+	VCMPPS       $0x11, Y9, Y5, Y5
+	VBLENDVPS    Y5, bits7fc000007fc00000<>+0(SB), Y7, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y6, Y7
+	VBLENDVPS    Y7, Y6, Y8, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPS       $0x00, Y8, Y6, Y8
+	VBLENDVPS    Y8, bitsff800000ff800000<>+0(SB), Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPS       $0x11, Y8, Y6, Y6
+	VBLENDVPS    Y6, bits7fc000007fc00000<>+0(SB), Y7, Y6
+	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VORPS        Y1, Y5, Y1
+	VORPS        Y3, Y6, Y3
+	VSUBPS       Y1, Y2, Y1
+	VSUBPS       Y3, Y4, Y2
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step206
+
+stepped207:
+	CMPQ DI, SI
+	JGE  stepped209
+
+step208:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bits0000000000000000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y2
+	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
+	VPSRLD       $0x01, Y3, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y1, Y3, Y3
+	VMULPS       Y1, Y4, Y1
+	VMULPS       Y3, Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y3
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y4
+	VSUBPS       Y4, Y1, Y4
+	VDIVPS       Y3, Y4, Y4
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y5
+	VPSRLD       $0x17, Y5, Y6
+	VORPS        bits4b0000004b000000<>+0(SB), Y6, Y6
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y6, Y6
+	VANDPS       bits007fffff007fffff<>+0(SB), Y5, Y5
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y5, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VADDPS       bits4000000040000000<>+0(SB), Y5, Y7
+	VDIVPS       Y7, Y5, Y7
+	VMULPS       Y7, Y7, Y8
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y9
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y8, Y9
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y8, Y9
+	VMOVUPS      Y5, Y10
+	VFNMADD231PS Y9, Y8, Y10
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS Y10, Y7, Y4
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y6, Y4
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y3, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x00, Y5, Y3, Y5
+	VBLENDVPS    Y5, bitsff800000ff800000<>+0(SB), Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y3, Y3
+	VBLENDVPS    Y3, bits7fc000007fc00000<>+0(SB), Y4, Y3
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VSUBPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step208
+
+stepped209:
+	CMPQ         DI, DX
+	JGE          swept210
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMOVUPS      bits0000000000000000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y2
+	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
+	VPSRLD       $0x01, Y3, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y1, Y3, Y3
+	VMULPS       Y1, Y4, Y1
+	VMULPS       Y3, Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y3
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y4
+	VSUBPS       Y4, Y1, Y4
+	VDIVPS       Y3, Y4, Y4
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y5
+	VPSRLD       $0x17, Y5, Y6
+	VORPS        bits4b0000004b000000<>+0(SB), Y6, Y6
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y6, Y6
+	VANDPS       bits007fffff007fffff<>+0(SB), Y5, Y5
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y5, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VADDPS       bits4000000040000000<>+0(SB), Y5, Y7
+	VDIVPS       Y7, Y5, Y7
+	VMULPS       Y7, Y7, Y8
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y9
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y8, Y9
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y8, Y9
+	VMOVUPS      Y5, Y10
+	VFNMADD231PS Y9, Y8, Y10
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS Y10, Y7, Y4
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y6, Y4
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y3, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x00, Y5, Y3, Y5
+	VBLENDVPS    Y5, bitsff800000ff800000<>+0(SB), Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y5, Y3, Y3
+	VBLENDVPS    Y3, bits7fc000007fc00000<>+0(SB), Y4, Y3
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VSUBPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept210:
+	VZEROUPPER
+	RET
+
+// func softplus32(n int, out *float32, a *float32, s float32, t float32, u float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·softplus32(SB), NOSPLIT, $0-36
+	MOVSS        s+24(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        t+28(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVSS        u+32(FP), X2
+	VBROADCASTSS X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y2
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped212
+
+step211:
+	VMOVUPS      (CX)(DI*1), Y3
+	VMULPS       Y0, Y3, Y4
+	VMOVUPS      32(CX)(DI*1), Y5
+	VMULPS       Y0, Y5, Y6
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y4, Y7, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y4, Y7, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y7
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y8
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y9
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y10
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y6
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y9
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
+	VPSRLD       $0x01, Y7, Y4
+	VPSRLD       $0x01, Y8, Y6
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSUBD       Y4, Y7, Y7
+	VPSUBD       Y6, Y8, Y8
+	VMULPS       Y4, Y9, Y4
+	VMULPS       Y6, Y10, Y6
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y8, Y6, Y6
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y7
+	VADDPS       bits3f8000003f800000<>+0(SB), Y6, Y8
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y7, Y9
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y8, Y10
+	VSUBPS       Y9, Y4, Y9
+	VSUBPS       Y10, Y6, Y10
+	VDIVPS       Y7, Y9, Y9
+	VDIVPS       Y8, Y10, Y10
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y7, Y11
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y8, Y12
+	VPSRLD       $0x17, Y11, Y13
+	VPSRLD       $0x17, Y12, Y14
+	VORPS        bits4b0000004b000000<>+0(SB), Y13, Y13
+	VORPS        bits4b0000004b000000<>+0(SB), Y14, Y14
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y13, Y13
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y14, Y14
+	VANDPS       bits007fffff007fffff<>+0(SB), Y11, Y11
+	VANDPS       bits007fffff007fffff<>+0(SB), Y12, Y12
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y11, Y11
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y12, Y12
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y11, Y11
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y12, Y12
+	VMOVUPS      Y9, Y9
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y13, Y9
+	VMOVUPS      Y10, Y10
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y14, Y10
+	VADDPS       bits4000000040000000<>+0(SB), Y11, Y15
+	VADDPS       bits4000000040000000<>+0(SB), Y12, Y16
+	VDIVPS       Y15, Y11, Y15
+	VDIVPS       Y16, Y12, Y16
+	VMULPS       Y15, Y15, Y17
+	VMULPS       Y16, Y16, Y18
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y19
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y17, Y19
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y20
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y18, Y20
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y17, Y19
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y18, Y20
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y17, Y19
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y18, Y20
+	VMOVUPS      Y11, Y21
+	VFNMADD231PS Y19, Y17, Y21
+	VMOVUPS      Y12, Y17
+	VFNMADD231PS Y20, Y18, Y17
+	VMOVUPS      Y9, Y9
+	VFNMADD231PS Y21, Y15, Y9
+	VMOVUPS      Y10, Y10
+	VFNMADD231PS Y17, Y16, Y10
+	VADDPS       Y9, Y11, Y9
+	VADDPS       Y10, Y12, Y10
+	VMOVUPS      Y9, Y9
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y13, Y9
+	VMOVUPS      Y10, Y10
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y14, Y10
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y7, Y11
+	VBLENDVPS    Y11, Y7, Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VCMPPS       $0x00, Y11, Y7, Y11
+	VBLENDVPS    Y11, bitsff800000ff800000<>+0(SB), Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VCMPPS       $0x11, Y11, Y7, Y7
+	VBLENDVPS    Y7, bits7fc000007fc00000<>+0(SB), Y9, Y7
+	VANDPS       bits8000000080000000<>+0(SB), Y4, Y4
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y8, Y9
+	VBLENDVPS    Y9, Y8, Y10, Y9
+	VXORPS       Y10, Y10, Y10
+	VCMPPS       $0x00, Y10, Y8, Y10
+	VBLENDVPS    Y10, bitsff800000ff800000<>+0(SB), Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VCMPPS       $0x11, Y10, Y8, Y8
+	VBLENDVPS    Y8, bits7fc000007fc00000<>+0(SB), Y9, Y8
+	VANDPS       bits8000000080000000<>+0(SB), Y6, Y6
+	VORPS        Y4, Y7, Y4
+	VORPS        Y6, Y8, Y6
+	VDIVPS       Y0, Y4, Y4
+	VDIVPS       Y0, Y6, Y6
+	VMULPS       Y0, Y3, Y7
+	VMULPS       Y0, Y5, Y8
+	VCMPPS       $0x1e, Y1, Y7, Y7
+	VBLENDVPS    Y7, Y3, Y4, Y3
+	VMOVUPS      Y3, (AX)(DI*1)
+	VCMPPS       $0x1e, Y1, Y8, Y3
+	VBLENDVPS    Y3, Y5, Y6, Y3
+	VMOVUPS      Y3, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step211
+
+stepped212:
+	CMPQ DI, SI
+	JGE  stepped214
+
+step213:
+	VMOVUPS      (CX)(DI*1), Y3
+	VMULPS       Y0, Y3, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VPSRLD       $0x01, Y5, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y4, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y6
+	VSUBPS       Y6, Y4, Y6
+	VDIVPS       Y5, Y6, Y6
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y5, Y7
+	VPSRLD       $0x17, Y7, Y8
+	VORPS        bits4b0000004b000000<>+0(SB), Y8, Y8
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y8, Y8
+	VANDPS       bits007fffff007fffff<>+0(SB), Y7, Y7
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y7, Y7
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y7, Y7
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y6
+	VADDPS       bits4000000040000000<>+0(SB), Y7, Y9
+	VDIVPS       Y9, Y7, Y9
+	VMULPS       Y9, Y9, Y10
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y11
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y10, Y11
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y10, Y11
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y10, Y11
+	VMOVUPS      Y7, Y12
+	VFNMADD231PS Y11, Y10, Y12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS Y12, Y9, Y6
+	VADDPS       Y6, Y7, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y8, Y6
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y5, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x00, Y7, Y5, Y7
+	VBLENDVPS    Y7, bitsff800000ff800000<>+0(SB), Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y5, Y5
+	VBLENDVPS    Y5, bits7fc000007fc00000<>+0(SB), Y6, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VDIVPS       Y0, Y4, Y4
+	VMULPS       Y0, Y3, Y5
+	VCMPPS       $0x1e, Y1, Y5, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
+	VMOVUPS      Y3, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step213
+
+stepped214:
+	CMPQ         DI, DX
+	JGE          swept215
+	VMASKMOVPS   (CX)(DI*1), Y2, Y3
+	VMULPS       Y0, Y3, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VPSRLD       $0x01, Y5, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y4, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y6
+	VSUBPS       Y6, Y4, Y6
+	VDIVPS       Y5, Y6, Y6
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y5, Y7
+	VPSRLD       $0x17, Y7, Y8
+	VORPS        bits4b0000004b000000<>+0(SB), Y8, Y8
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y8, Y8
+	VANDPS       bits007fffff007fffff<>+0(SB), Y7, Y7
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y7, Y7
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y7, Y7
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y6
+	VADDPS       bits4000000040000000<>+0(SB), Y7, Y9
+	VDIVPS       Y9, Y7, Y9
+	VMULPS       Y9, Y9, Y10
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y11
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y10, Y11
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y10, Y11
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y10, Y11
+	VMOVUPS      Y7, Y12
+	VFNMADD231PS Y11, Y10, Y12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS Y12, Y9, Y6
+	VADDPS       Y6, Y7, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y8, Y6
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y5, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x00, Y7, Y5, Y7
+	VBLENDVPS    Y7, bitsff800000ff800000<>+0(SB), Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y5, Y5
+	VBLENDVPS    Y5, bits7fc000007fc00000<>+0(SB), Y6, Y5
+	VANDPS       bits8000000080000000<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VDIVPS       Y0, Y4, Y4
+	VMULPS       Y0, Y3, Y0
+	VCMPPS       $0x1e, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (AX)(DI*1)
+
+swept215:
+	VZEROUPPER
+	RET
+
+// func elu32(n int, out *float32, a *float32, s float32, t float32, u float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·elu32(SB), NOSPLIT, $0-36
+	MOVSS        s+24(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        t+28(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVSS        u+32(FP), X2
+	VBROADCASTSS X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y3
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped217
+
+step216:
+	VMOVUPS      (CX)(DI*1), Y4
+	VMULPS       Y2, Y4, Y5
+	VMOVUPS      32(CX)(DI*1), Y6
+	VMULPS       Y2, Y6, Y7
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y8
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y9
+	VMAXPS       Y7, Y9, Y9
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y10
+	VMINPS       Y8, Y10, Y8
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y10
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y8, Y10
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y11
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y9, Y11
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y10, Y12
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y11, Y13
+	VPSLLD       $0x17, Y10, Y10
+	VPSLLD       $0x17, Y11, Y11
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y8
+	VMOVUPS      Y9, Y9
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y13, Y9
+	VMOVUPS      Y8, Y14
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y14
+	VMOVUPS      Y9, Y15
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y13, Y15
+	VMULPS       Y14, Y14, Y16
+	VMULPS       Y15, Y15, Y17
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y18
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y14, Y18
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y19
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y15, Y19
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y14, Y18
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y15, Y19
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y14, Y18
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y15, Y19
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y14, Y18
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y15, Y19
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y14, Y18
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y15, Y19
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y14, Y18
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y15, Y19
+	VMULPS       Y18, Y16, Y14
+	VMULPS       Y19, Y17, Y15
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y10, Y16
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y11, Y17
+	VMOVUPS      Y16, Y16
+	VFMADD231PS  Y8, Y10, Y16
+	VMOVUPS      Y17, Y8
+	VFMADD231PS  Y9, Y11, Y8
+	VMOVUPS      Y14, Y9
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y9
+	VMOVUPS      Y15, Y12
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y13, Y12
+	VMOVUPS      Y16, Y13
+	VFMADD231PS  Y9, Y10, Y13
+	VMOVUPS      Y8, Y8
+	VFMADD231PS  Y12, Y11, Y8
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y7, Y10
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y9, Y9
+	VADDPS       Y13, Y13, Y11
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y10, Y10
+	VADDPS       Y8, Y8, Y8
+	VBLENDVPS    Y9, Y5, Y11, Y5
+	VMULPS       Y0, Y5, Y5
+	VBLENDVPS    Y10, Y7, Y8, Y7
+	VMULPS       Y0, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPS       $0x1e, Y8, Y4, Y8
+	VMULPS       Y1, Y4, Y4
+	VXORPS       Y9, Y9, Y9
+	VCMPPS       $0x1e, Y9, Y6, Y9
+	VMULPS       Y1, Y6, Y6
+	VBLENDVPS    Y8, Y4, Y5, Y4
+	VMOVUPS      Y4, (AX)(DI*1)
+	VBLENDVPS    Y9, Y6, Y7, Y4
+	VMOVUPS      Y4, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step216
+
+stepped217:
+	CMPQ DI, SI
+	JGE  stepped219
+
+step218:
+	VMOVUPS      (CX)(DI*1), Y4
+	VMULPS       Y2, Y4, Y5
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y6
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y7
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y7, Y8
+	VPSLLD       $0x17, Y7, Y7
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y6
+	VMOVUPS      Y6, Y9
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y9
+	VMULPS       Y9, Y9, Y10
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y11
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y9, Y11
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y9, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y9, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y9, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y9, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y9, Y11
+	VMULPS       Y11, Y10, Y9
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y7, Y10
+	VMOVUPS      Y10, Y10
+	VFMADD231PS  Y6, Y7, Y10
+	VMOVUPS      Y9, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y6
+	VMOVUPS      Y10, Y8
+	VFMADD231PS  Y6, Y7, Y8
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y6
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y6, Y6
+	VADDPS       Y8, Y8, Y7
+	VBLENDVPS    Y6, Y5, Y7, Y5
+	VMULPS       Y0, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x1e, Y6, Y4, Y6
+	VMULPS       Y1, Y4, Y4
+	VBLENDVPS    Y6, Y4, Y5, Y4
+	VMOVUPS      Y4, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step218
+
+stepped219:
+	CMPQ         DI, DX
+	JGE          swept220
+	VMASKMOVPS   (CX)(DI*1), Y3, Y4
+	VMULPS       Y2, Y4, Y2
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y5
+	VMAXPS       Y2, Y5, Y5
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y6, Y7
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y5
+	VMOVUPS      Y5, Y8
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y8
+	VMULPS       Y8, Y8, Y9
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y10
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y8, Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y8, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y8, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y8, Y10
+	VMULPS       Y10, Y9, Y8
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y6, Y9
+	VMOVUPS      Y9, Y9
+	VFMADD231PS  Y5, Y6, Y9
+	VMOVUPS      Y8, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y5
+	VMOVUPS      Y9, Y7
+	VFMADD231PS  Y5, Y6, Y7
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y5
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y5, Y5
+	VADDPS       Y7, Y7, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y2
+	VMULPS       Y0, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x1e, Y2, Y4, Y2
+	VMULPS       Y1, Y4, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y3, (AX)(DI*1)
+
+swept220:
+	VZEROUPPER
+	RET
+
+// func gelu32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·gelu32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-96, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped222
+
+step221:
+	VMOVUPS     (CX)(DI*1), Y1
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     32(CX)(DI*1), Y3
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y3, Y4
+	VMOVUPS     64(CX)(DI*1), Y5
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y5, Y6
+	VMOVUPS     bits40c0000040c00000<>+0(SB), Y7
+	VMINPS      Y2, Y7, Y2
+	VMOVUPS     bits40c0000040c00000<>+0(SB), Y7
+	VMINPS      Y4, Y7, Y4
+	VMOVUPS     bits40c0000040c00000<>+0(SB), Y7
+	VMINPS      Y6, Y7, Y6
+	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y7
+	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y2, Y7
+	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y8
+	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y4, Y8
+	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y9
+	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y6, Y9
+	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y2, Y7
+	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y4, Y8
+	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y6, Y9
+	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y2, Y7
+	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y4, Y8
+	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y6, Y9
+	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y2, Y7
+	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y4, Y8
+	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y6, Y9
+	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y2, Y7
+	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y4, Y8
+	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y6, Y9
+	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y2, Y7
+	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y4, Y8
+	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y6, Y9
+	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y2, Y7
+	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y4, Y8
+	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y6, Y9
+	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y2, Y7
+	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y4, Y8
+	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y6, Y9
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y10
+	VFMADD231PS Y7, Y2, Y10
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y11
+	VFMADD231PS Y8, Y4, Y11
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y12
+	VFMADD231PS Y9, Y6, Y12
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y13
+	VSUBPS      Y10, Y13, Y13
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y14
+	VSUBPS      Y11, Y14, Y14
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y15
+	VSUBPS      Y12, Y15, Y15
+	VMOVUPS     Y13, Y13
+	VFMADD231PS Y7, Y2, Y13
+	VMOVUPS     Y14, Y7
+	VFMADD231PS Y8, Y4, Y7
+	VMOVUPS     Y15, Y8
+	VFMADD231PS Y9, Y6, Y8
+	VPSLLD      $0x17, Y10, Y9
+	VPSLLD      $0x17, Y11, Y10
+	VPSLLD      $0x17, Y12, Y11
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y12
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y13, Y12
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y14
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y7, Y14
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y15
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y8, Y15
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y13, Y12
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y7, Y14
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y8, Y15
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y13, Y12
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y7, Y14
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y8, Y15
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y13, Y12
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y7, Y14
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y8, Y15
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y13, Y12
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y7, Y14
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y8, Y15
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y13, Y12
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y7, Y14
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y8, Y15
+	VMULPS      Y12, Y9, Y7
+	VMULPS      Y14, Y10, Y8
+	VMULPS      Y15, Y11, Y9
+	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y2, Y2
+	VANDPS      Y2, Y7, Y2
+	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y4, Y4
+	VANDPS      Y4, Y8, Y4
+	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y6, Y6
+	VANDPS      Y6, Y9, Y6
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y7
+	VSUBPS      Y2, Y7, Y7
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y8
+	VSUBPS      Y4, Y8, Y8
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y9
+	VSUBPS      Y6, Y9, Y9
+	VBLENDVPS   Y1, Y2, Y7, Y2
+	VMULPS      Y2, Y1, Y1
+	VBLENDVPS   Y3, Y4, Y8, Y2
+	VMULPS      Y2, Y3, Y2
+	VBLENDVPS   Y5, Y6, Y9, Y3
+	VMULPS      Y3, Y5, Y3
+	VMOVUPS     Y1, (AX)(DI*1)
+	VMOVUPS     Y2, 32(AX)(DI*1)
+	VMOVUPS     Y3, 64(AX)(DI*1)
+	ADDQ        $0x00000060, DI
+	CMPQ        DI, BX
+	JL          step221
+
+stepped222:
+	CMPQ DI, SI
+	JGE  stepped224
+
+step223:
+	VMOVUPS     (CX)(DI*1), Y1
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     bits40c0000040c00000<>+0(SB), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y3
+	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y2, Y3
+	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y2, Y3
+	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y2, Y3
+	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y2, Y3
+	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y2, Y3
+	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y2, Y3
+	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y2, Y3
+	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y2, Y3
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y4
+	VFMADD231PS Y3, Y2, Y4
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y5
+	VSUBPS      Y4, Y5, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PS Y3, Y2, Y5
+	VPSLLD      $0x17, Y4, Y3
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y4
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y5, Y4
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y5, Y4
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y5, Y4
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y5, Y4
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y5, Y4
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y5, Y4
+	VMULPS      Y4, Y3, Y3
+	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y2, Y2
+	VANDPS      Y2, Y3, Y2
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y3
+	VSUBPS      Y2, Y3, Y3
+	VBLENDVPS   Y1, Y2, Y3, Y2
+	VMULPS      Y2, Y1, Y1
+	VMOVUPS     Y1, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step223
+
+stepped224:
+	CMPQ        DI, DX
+	JGE         swept225
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     bits40c0000040c00000<>+0(SB), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y3
+	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y2, Y3
+	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y2, Y3
+	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y2, Y3
+	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y2, Y3
+	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y2, Y3
+	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y2, Y3
+	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y2, Y3
+	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y2, Y3
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y4
+	VFMADD231PS Y3, Y2, Y4
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y5
+	VSUBPS      Y4, Y5, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PS Y3, Y2, Y5
+	VPSLLD      $0x17, Y4, Y3
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y4
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y5, Y4
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y5, Y4
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y5, Y4
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y5, Y4
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y5, Y4
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y5, Y4
+	VMULPS      Y4, Y3, Y3
+	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y2, Y2
+	VANDPS      Y2, Y3, Y2
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y3
+	VSUBPS      Y2, Y3, Y3
+	VBLENDVPS   Y1, Y2, Y3, Y2
+	VMULPS      Y2, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+
+swept225:
+	VZEROUPPER
+	RET
+
+DATA bits349b1ab9349b1ab9<>+0(SB)/8, $0x349b1ab9349b1ab9
+DATA bits349b1ab9349b1ab9<>+8(SB)/8, $0x349b1ab9349b1ab9
+DATA bits349b1ab9349b1ab9<>+16(SB)/8, $0x349b1ab9349b1ab9
+DATA bits349b1ab9349b1ab9<>+24(SB)/8, $0x349b1ab9349b1ab9
+GLOBL bits349b1ab9349b1ab9<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb6d7ca17b6d7ca17<>+0(SB)/8, $0xb6d7ca17b6d7ca17
+DATA bitsb6d7ca17b6d7ca17<>+8(SB)/8, $0xb6d7ca17b6d7ca17
+DATA bitsb6d7ca17b6d7ca17<>+16(SB)/8, $0xb6d7ca17b6d7ca17
+DATA bitsb6d7ca17b6d7ca17<>+24(SB)/8, $0xb6d7ca17b6d7ca17
+GLOBL bitsb6d7ca17b6d7ca17<>(SB), RODATA|NOPTR, $32
+
+DATA bits38712fa638712fa6<>+0(SB)/8, $0x38712fa638712fa6
+DATA bits38712fa638712fa6<>+8(SB)/8, $0x38712fa638712fa6
+DATA bits38712fa638712fa6<>+16(SB)/8, $0x38712fa638712fa6
+DATA bits38712fa638712fa6<>+24(SB)/8, $0x38712fa638712fa6
+GLOBL bits38712fa638712fa6<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb97550dcb97550dc<>+0(SB)/8, $0xb97550dcb97550dc
+DATA bitsb97550dcb97550dc<>+8(SB)/8, $0xb97550dcb97550dc
+DATA bitsb97550dcb97550dc<>+16(SB)/8, $0xb97550dcb97550dc
+DATA bitsb97550dcb97550dc<>+24(SB)/8, $0xb97550dcb97550dc
+GLOBL bitsb97550dcb97550dc<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb88a6903b88a6903<>+0(SB)/8, $0xb88a6903b88a6903
+DATA bitsb88a6903b88a6903<>+8(SB)/8, $0xb88a6903b88a6903
+DATA bitsb88a6903b88a6903<>+16(SB)/8, $0xb88a6903b88a6903
+DATA bitsb88a6903b88a6903<>+24(SB)/8, $0xb88a6903b88a6903
+GLOBL bitsb88a6903b88a6903<>(SB), RODATA|NOPTR, $32
+
+DATA bits3be580bf3be580bf<>+0(SB)/8, $0x3be580bf3be580bf
+DATA bits3be580bf3be580bf<>+8(SB)/8, $0x3be580bf3be580bf
+DATA bits3be580bf3be580bf<>+16(SB)/8, $0x3be580bf3be580bf
+DATA bits3be580bf3be580bf<>+24(SB)/8, $0x3be580bf3be580bf
+GLOBL bits3be580bf3be580bf<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbd56ea21bd56ea21<>+0(SB)/8, $0xbd56ea21bd56ea21
+DATA bitsbd56ea21bd56ea21<>+8(SB)/8, $0xbd56ea21bd56ea21
+DATA bitsbd56ea21bd56ea21<>+16(SB)/8, $0xbd56ea21bd56ea21
+DATA bitsbd56ea21bd56ea21<>+24(SB)/8, $0xbd56ea21bd56ea21
+GLOBL bitsbd56ea21bd56ea21<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbeeb1e14beeb1e14<>+0(SB)/8, $0xbeeb1e14beeb1e14
+DATA bitsbeeb1e14beeb1e14<>+8(SB)/8, $0xbeeb1e14beeb1e14
+DATA bitsbeeb1e14beeb1e14<>+16(SB)/8, $0xbeeb1e14beeb1e14
+DATA bitsbeeb1e14beeb1e14<>+24(SB)/8, $0xbeeb1e14beeb1e14
+GLOBL bitsbeeb1e14beeb1e14<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf935767bf935767<>+0(SB)/8, $0xbf935767bf935767
+DATA bitsbf935767bf935767<>+8(SB)/8, $0xbf935767bf935767
+DATA bitsbf935767bf935767<>+16(SB)/8, $0xbf935767bf935767
+DATA bitsbf935767bf935767<>+24(SB)/8, $0xbf935767bf935767
+GLOBL bitsbf935767bf935767<>(SB), RODATA|NOPTR, $32
+
+// func geluBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·geluBackward32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped227
+
+step226:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VMOVUPS      32(CX)(R8*1), Y4
+	VMOVUPS      32(DX)(R8*1), Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y6
+	VMOVUPS      bits40c0000040c00000<>+0(SB), Y7
+	VMINPS       Y3, Y7, Y3
+	VMOVUPS      bits40c0000040c00000<>+0(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMOVUPS      bits349b1ab9349b1ab9<>+0(SB), Y7
+	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y3, Y7
+	VMOVUPS      bits349b1ab9349b1ab9<>+0(SB), Y8
+	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y6, Y8
+	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y3, Y7
+	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y6, Y8
+	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y3, Y7
+	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y6, Y8
+	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y3, Y7
+	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y6, Y8
+	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y6, Y8
+	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y3, Y7
+	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y6, Y8
+	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y3, Y7
+	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y6, Y8
+	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y3, Y7
+	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y6, Y8
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y9
+	VFMADD231PS  Y7, Y3, Y9
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y10
+	VFMADD231PS  Y8, Y6, Y10
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y11
+	VSUBPS       Y9, Y11, Y11
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y12
+	VSUBPS       Y10, Y12, Y12
+	VMOVUPS      Y11, Y11
+	VFMADD231PS  Y7, Y3, Y11
+	VMOVUPS      Y12, Y7
+	VFMADD231PS  Y8, Y6, Y7
+	VPSLLD       $0x17, Y9, Y8
+	VPSLLD       $0x17, Y10, Y9
+	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y10
+	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y11, Y10
+	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y12
+	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y7, Y12
+	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y11, Y10
+	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y7, Y12
+	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y11, Y10
+	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y7, Y12
+	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y11, Y10
+	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y7, Y12
+	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y11, Y10
+	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y7, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y11, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y7, Y12
+	VMULPS       Y10, Y8, Y7
+	VMULPS       Y12, Y9, Y8
+	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y7, Y3
+	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y6, Y6
+	VANDPS       Y6, Y8, Y6
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
+	VSUBPS       Y3, Y7, Y7
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y8
+	VSUBPS       Y6, Y8, Y8
+	VBLENDVPS    Y2, Y3, Y7, Y3
+	VMULPS       bitsbf000000bf000000<>+0(SB), Y2, Y7
+	VBLENDVPS    Y5, Y6, Y8, Y6
+	VMULPS       bitsbf000000bf000000<>+0(SB), Y5, Y8
+	VMULPS       Y2, Y7, Y7
+	VMULPS       Y5, Y8, Y8
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y9
+	VMAXPS       Y7, Y9, Y7
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y9
+	VMAXPS       Y8, Y9, Y8
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y9
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y9
+	VMINPS       Y8, Y9, Y8
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y9
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y10
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y8, Y10
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y11
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y10, Y12
+	VMOVUPS      Y7, Y7
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y7
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y8
+	VMOVUPS      Y7, Y7
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y7
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y8
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y7, Y11
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y8, Y12
+	VPSRLD       $0x01, Y9, Y7
+	VPSRLD       $0x01, Y10, Y8
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VPSUBD       Y7, Y9, Y9
+	VPSUBD       Y8, Y10, Y10
+	VMULPS       Y7, Y11, Y7
+	VMULPS       Y8, Y12, Y8
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y8, Y5, Y5
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y2, Y3
+	VMOVUPS      Y6, Y2
+	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y5, Y2
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y2, Y4, Y2
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step226
+
+stepped227:
+	CMPQ R8, DI
+	JGE  stepped229
+
+step228:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VMOVUPS      bits40c0000040c00000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits349b1ab9349b1ab9<>+0(SB), Y4
+	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y3, Y4
+	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y3, Y4
+	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y3, Y4
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y6
+	VSUBPS       Y5, Y6, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y5
+	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y5
+	VMULPS       Y5, Y4, Y4
+	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VBLENDVPS    Y2, Y3, Y4, Y3
+	VMULPS       bitsbf000000bf000000<>+0(SB), Y2, Y4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VPSRLD       $0x01, Y5, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y4, Y2, Y2
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step228
+
+stepped229:
+	CMPQ         R8, BX
+	JGE          swept230
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VMOVUPS      bits40c0000040c00000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits349b1ab9349b1ab9<>+0(SB), Y4
+	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y3, Y4
+	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y3, Y4
+	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y3, Y4
+	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y3, Y4
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y6
+	VSUBPS       Y5, Y6, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y5
+	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y6, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y5
+	VMULPS       Y5, Y4, Y4
+	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VBLENDVPS    Y2, Y3, Y4, Y3
+	VMULPS       bitsbf000000bf000000<>+0(SB), Y2, Y4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VPSRLD       $0x01, Y5, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y4, Y2, Y2
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept230:
+	VZEROUPPER
+	RET
+
+DATA bits3ecc422a3ecc422a<>+0(SB)/8, $0x3ecc422a3ecc422a
+DATA bits3ecc422a3ecc422a<>+8(SB)/8, $0x3ecc422a3ecc422a
+DATA bits3ecc422a3ecc422a<>+16(SB)/8, $0x3ecc422a3ecc422a
+DATA bits3ecc422a3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
+GLOBL bits3ecc422a3ecc422a<>(SB), RODATA|NOPTR, $32
+
+// func geluTanh32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·geluTanh32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-96, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped232
+
+step231:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMULPS       Y1, Y1, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VMULPS       Y3, Y3, Y4
+	VMOVUPS      64(CX)(DI*1), Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y7
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y7
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y2
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y4, Y2
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y4
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y6, Y4
+	VMULPS       Y7, Y1, Y6
+	VMULPS       Y2, Y3, Y2
+	VMULPS       Y4, Y5, Y4
+	VXORPS       bits8000000080000000<>+0(SB), Y6, Y6
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y4, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y2, Y7, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y4, Y7, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y2, Y7, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y4, Y7, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y7
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y8
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y9
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y10
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y11
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y4
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y10
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y11
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y12
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y12
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y12
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y12
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y12
+	VPSRLD       $0x01, Y7, Y2
+	VPSRLD       $0x01, Y8, Y4
+	VPSRLD       $0x01, Y9, Y6
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSUBD       Y2, Y7, Y7
+	VPSUBD       Y4, Y8, Y8
+	VPSUBD       Y6, Y9, Y9
+	VMULPS       Y2, Y10, Y2
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y6, Y12, Y6
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y6, Y6
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y6, Y6
+	VDIVPS       Y2, Y1, Y1
+	VDIVPS       Y4, Y3, Y2
+	VDIVPS       Y6, Y5, Y3
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	VMOVUPS      Y3, 64(AX)(DI*1)
+	ADDQ         $0x00000060, DI
+	CMPQ         DI, BX
+	JL           step231
+
+stepped232:
+	CMPQ DI, SI
+	JGE  stepped234
+
+step233:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMULPS       Y1, Y1, Y2
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y1, Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step233
+
+stepped234:
+	CMPQ         DI, DX
+	JGE          swept235
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPS       Y1, Y1, Y2
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y1, Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept235:
+	VZEROUPPER
+	RET
+
+DATA bits3d9222793d922279<>+0(SB)/8, $0x3d9222793d922279
+DATA bits3d9222793d922279<>+8(SB)/8, $0x3d9222793d922279
+DATA bits3d9222793d922279<>+16(SB)/8, $0x3d9222793d922279
+DATA bits3d9222793d922279<>+24(SB)/8, $0x3d9222793d922279
+GLOBL bits3d9222793d922279<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fcc422a3fcc422a<>+0(SB)/8, $0x3fcc422a3fcc422a
+DATA bits3fcc422a3fcc422a<>+8(SB)/8, $0x3fcc422a3fcc422a
+DATA bits3fcc422a3fcc422a<>+16(SB)/8, $0x3fcc422a3fcc422a
+DATA bits3fcc422a3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
+GLOBL bits3fcc422a3fcc422a<>(SB), RODATA|NOPTR, $32
+
+// func geluTanhBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·geluTanhBackward32(SB), NOSPLIT, $0-44
+	MOVSS        s+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped237
+
+step236:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMULPS       Y2, Y2, Y3
+	VMOVUPS      32(CX)(R8*1), Y4
+	VMOVUPS      32(DX)(R8*1), Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y7
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y3, Y7
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y6, Y3
+	VMULPS       Y7, Y2, Y6
+	VMULPS       Y3, Y5, Y3
+	VORPS        bits8000000080000000<>+0(SB), Y6, Y6
+	VORPS        bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y3, Y7, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y3, Y7, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y7
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y8
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y9
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y10
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y6
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y3
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y6
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y9
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y10
+	VPSRLD       $0x01, Y7, Y3
+	VPSRLD       $0x01, Y8, Y6
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSUBD       Y3, Y7, Y7
+	VPSUBD       Y6, Y8, Y8
+	VMULPS       Y3, Y9, Y3
+	VMULPS       Y6, Y10, Y6
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y8, Y6, Y6
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y8
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y9
+	VADDPS       bits3f8000003f800000<>+0(SB), Y6, Y10
+	VDIVPS       Y8, Y7, Y7
+	VDIVPS       Y10, Y9, Y8
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y7, Y3, Y9
+	VMULPS       Y8, Y6, Y10
+	VMULPS       Y2, Y9, Y9
+	VMULPS       Y5, Y10, Y10
+	VBLENDVPS    Y2, Y3, Y7, Y3
+	VMULPS       Y2, Y2, Y2
+	VBLENDVPS    Y5, Y6, Y8, Y6
+	VMULPS       Y5, Y5, Y5
+	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y7
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y7
+	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y2
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y5, Y2
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y6, Y5
+	VFMADD231PS  Y2, Y10, Y5
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y5, Y4, Y2
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step236
+
+stepped237:
+	CMPQ R8, DI
+	JGE  stepped239
+
+step238:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMULPS       Y2, Y2, Y3
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y4
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y2, Y3
+	VORPS        bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y5
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VPSRLD       $0x01, Y4, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSUBD       Y3, Y4, Y4
+	VMULPS       Y3, Y5, Y3
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y5
+	VDIVPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y4, Y3, Y5
+	VMULPS       Y2, Y5, Y5
+	VBLENDVPS    Y2, Y3, Y4, Y3
+	VMULPS       Y2, Y2, Y2
+	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y4
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y4
+	VMOVUPS      Y3, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step238
+
+stepped239:
+	CMPQ         R8, BX
+	JGE          swept240
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMULPS       Y2, Y2, Y3
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y4
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y2, Y3
+	VORPS        bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y5
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VPSRLD       $0x01, Y4, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSUBD       Y3, Y4, Y4
+	VMULPS       Y3, Y5, Y3
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y5
+	VDIVPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y4, Y3, Y5
+	VMULPS       Y2, Y5, Y5
+	VBLENDVPS    Y2, Y3, Y4, Y3
+	VMULPS       Y2, Y2, Y2
+	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y4
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y4
+	VMOVUPS      Y3, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept240:
+	VZEROUPPER
+	RET
+
+DATA bits3e5b33b63e5b33b6<>+0(SB)/8, $0x3e5b33b63e5b33b6
+DATA bits3e5b33b63e5b33b6<>+8(SB)/8, $0x3e5b33b63e5b33b6
+DATA bits3e5b33b63e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
+DATA bits3e5b33b63e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
+GLOBL bits3e5b33b63e5b33b6<>(SB), RODATA|NOPTR, $32
+
+// func equal32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·equal32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped242
+
+step241:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x00, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPS    $0x00, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step241
+
+stepped242:
+	CMPQ R9, R8
+	JGE  stepped244
+
+step243:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x00, Y1, Y2, Y1
+	VMOVMSKPS Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVQ      DI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step243
+
+stepped244:
+	CMPQ       R9, BX
+	JGE        swept245
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPS     $0x00, Y1, Y0, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat246:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, BX
+	JG   repeat246
+
+swept245:
+	VZEROUPPER
+	RET
+
+DATA spreadBits<>+0(SB)/8, $0x0000000000000000
+DATA spreadBits<>+8(SB)/8, $0x0000000000000001
+DATA spreadBits<>+16(SB)/8, $0x0000000000000100
+DATA spreadBits<>+24(SB)/8, $0x0000000000000101
+DATA spreadBits<>+32(SB)/8, $0x0000000000010000
+DATA spreadBits<>+40(SB)/8, $0x0000000000010001
+DATA spreadBits<>+48(SB)/8, $0x0000000000010100
+DATA spreadBits<>+56(SB)/8, $0x0000000000010101
+DATA spreadBits<>+64(SB)/8, $0x0000000001000000
+DATA spreadBits<>+72(SB)/8, $0x0000000001000001
+DATA spreadBits<>+80(SB)/8, $0x0000000001000100
+DATA spreadBits<>+88(SB)/8, $0x0000000001000101
+DATA spreadBits<>+96(SB)/8, $0x0000000001010000
+DATA spreadBits<>+104(SB)/8, $0x0000000001010001
+DATA spreadBits<>+112(SB)/8, $0x0000000001010100
+DATA spreadBits<>+120(SB)/8, $0x0000000001010101
+DATA spreadBits<>+128(SB)/8, $0x0000000100000000
+DATA spreadBits<>+136(SB)/8, $0x0000000100000001
+DATA spreadBits<>+144(SB)/8, $0x0000000100000100
+DATA spreadBits<>+152(SB)/8, $0x0000000100000101
+DATA spreadBits<>+160(SB)/8, $0x0000000100010000
+DATA spreadBits<>+168(SB)/8, $0x0000000100010001
+DATA spreadBits<>+176(SB)/8, $0x0000000100010100
+DATA spreadBits<>+184(SB)/8, $0x0000000100010101
+DATA spreadBits<>+192(SB)/8, $0x0000000101000000
+DATA spreadBits<>+200(SB)/8, $0x0000000101000001
+DATA spreadBits<>+208(SB)/8, $0x0000000101000100
+DATA spreadBits<>+216(SB)/8, $0x0000000101000101
+DATA spreadBits<>+224(SB)/8, $0x0000000101010000
+DATA spreadBits<>+232(SB)/8, $0x0000000101010001
+DATA spreadBits<>+240(SB)/8, $0x0000000101010100
+DATA spreadBits<>+248(SB)/8, $0x0000000101010101
+DATA spreadBits<>+256(SB)/8, $0x0000010000000000
+DATA spreadBits<>+264(SB)/8, $0x0000010000000001
+DATA spreadBits<>+272(SB)/8, $0x0000010000000100
+DATA spreadBits<>+280(SB)/8, $0x0000010000000101
+DATA spreadBits<>+288(SB)/8, $0x0000010000010000
+DATA spreadBits<>+296(SB)/8, $0x0000010000010001
+DATA spreadBits<>+304(SB)/8, $0x0000010000010100
+DATA spreadBits<>+312(SB)/8, $0x0000010000010101
+DATA spreadBits<>+320(SB)/8, $0x0000010001000000
+DATA spreadBits<>+328(SB)/8, $0x0000010001000001
+DATA spreadBits<>+336(SB)/8, $0x0000010001000100
+DATA spreadBits<>+344(SB)/8, $0x0000010001000101
+DATA spreadBits<>+352(SB)/8, $0x0000010001010000
+DATA spreadBits<>+360(SB)/8, $0x0000010001010001
+DATA spreadBits<>+368(SB)/8, $0x0000010001010100
+DATA spreadBits<>+376(SB)/8, $0x0000010001010101
+DATA spreadBits<>+384(SB)/8, $0x0000010100000000
+DATA spreadBits<>+392(SB)/8, $0x0000010100000001
+DATA spreadBits<>+400(SB)/8, $0x0000010100000100
+DATA spreadBits<>+408(SB)/8, $0x0000010100000101
+DATA spreadBits<>+416(SB)/8, $0x0000010100010000
+DATA spreadBits<>+424(SB)/8, $0x0000010100010001
+DATA spreadBits<>+432(SB)/8, $0x0000010100010100
+DATA spreadBits<>+440(SB)/8, $0x0000010100010101
+DATA spreadBits<>+448(SB)/8, $0x0000010101000000
+DATA spreadBits<>+456(SB)/8, $0x0000010101000001
+DATA spreadBits<>+464(SB)/8, $0x0000010101000100
+DATA spreadBits<>+472(SB)/8, $0x0000010101000101
+DATA spreadBits<>+480(SB)/8, $0x0000010101010000
+DATA spreadBits<>+488(SB)/8, $0x0000010101010001
+DATA spreadBits<>+496(SB)/8, $0x0000010101010100
+DATA spreadBits<>+504(SB)/8, $0x0000010101010101
+DATA spreadBits<>+512(SB)/8, $0x0001000000000000
+DATA spreadBits<>+520(SB)/8, $0x0001000000000001
+DATA spreadBits<>+528(SB)/8, $0x0001000000000100
+DATA spreadBits<>+536(SB)/8, $0x0001000000000101
+DATA spreadBits<>+544(SB)/8, $0x0001000000010000
+DATA spreadBits<>+552(SB)/8, $0x0001000000010001
+DATA spreadBits<>+560(SB)/8, $0x0001000000010100
+DATA spreadBits<>+568(SB)/8, $0x0001000000010101
+DATA spreadBits<>+576(SB)/8, $0x0001000001000000
+DATA spreadBits<>+584(SB)/8, $0x0001000001000001
+DATA spreadBits<>+592(SB)/8, $0x0001000001000100
+DATA spreadBits<>+600(SB)/8, $0x0001000001000101
+DATA spreadBits<>+608(SB)/8, $0x0001000001010000
+DATA spreadBits<>+616(SB)/8, $0x0001000001010001
+DATA spreadBits<>+624(SB)/8, $0x0001000001010100
+DATA spreadBits<>+632(SB)/8, $0x0001000001010101
+DATA spreadBits<>+640(SB)/8, $0x0001000100000000
+DATA spreadBits<>+648(SB)/8, $0x0001000100000001
+DATA spreadBits<>+656(SB)/8, $0x0001000100000100
+DATA spreadBits<>+664(SB)/8, $0x0001000100000101
+DATA spreadBits<>+672(SB)/8, $0x0001000100010000
+DATA spreadBits<>+680(SB)/8, $0x0001000100010001
+DATA spreadBits<>+688(SB)/8, $0x0001000100010100
+DATA spreadBits<>+696(SB)/8, $0x0001000100010101
+DATA spreadBits<>+704(SB)/8, $0x0001000101000000
+DATA spreadBits<>+712(SB)/8, $0x0001000101000001
+DATA spreadBits<>+720(SB)/8, $0x0001000101000100
+DATA spreadBits<>+728(SB)/8, $0x0001000101000101
+DATA spreadBits<>+736(SB)/8, $0x0001000101010000
+DATA spreadBits<>+744(SB)/8, $0x0001000101010001
+DATA spreadBits<>+752(SB)/8, $0x0001000101010100
+DATA spreadBits<>+760(SB)/8, $0x0001000101010101
+DATA spreadBits<>+768(SB)/8, $0x0001010000000000
+DATA spreadBits<>+776(SB)/8, $0x0001010000000001
+DATA spreadBits<>+784(SB)/8, $0x0001010000000100
+DATA spreadBits<>+792(SB)/8, $0x0001010000000101
+DATA spreadBits<>+800(SB)/8, $0x0001010000010000
+DATA spreadBits<>+808(SB)/8, $0x0001010000010001
+DATA spreadBits<>+816(SB)/8, $0x0001010000010100
+DATA spreadBits<>+824(SB)/8, $0x0001010000010101
+DATA spreadBits<>+832(SB)/8, $0x0001010001000000
+DATA spreadBits<>+840(SB)/8, $0x0001010001000001
+DATA spreadBits<>+848(SB)/8, $0x0001010001000100
+DATA spreadBits<>+856(SB)/8, $0x0001010001000101
+DATA spreadBits<>+864(SB)/8, $0x0001010001010000
+DATA spreadBits<>+872(SB)/8, $0x0001010001010001
+DATA spreadBits<>+880(SB)/8, $0x0001010001010100
+DATA spreadBits<>+888(SB)/8, $0x0001010001010101
+DATA spreadBits<>+896(SB)/8, $0x0001010100000000
+DATA spreadBits<>+904(SB)/8, $0x0001010100000001
+DATA spreadBits<>+912(SB)/8, $0x0001010100000100
+DATA spreadBits<>+920(SB)/8, $0x0001010100000101
+DATA spreadBits<>+928(SB)/8, $0x0001010100010000
+DATA spreadBits<>+936(SB)/8, $0x0001010100010001
+DATA spreadBits<>+944(SB)/8, $0x0001010100010100
+DATA spreadBits<>+952(SB)/8, $0x0001010100010101
+DATA spreadBits<>+960(SB)/8, $0x0001010101000000
+DATA spreadBits<>+968(SB)/8, $0x0001010101000001
+DATA spreadBits<>+976(SB)/8, $0x0001010101000100
+DATA spreadBits<>+984(SB)/8, $0x0001010101000101
+DATA spreadBits<>+992(SB)/8, $0x0001010101010000
+DATA spreadBits<>+1000(SB)/8, $0x0001010101010001
+DATA spreadBits<>+1008(SB)/8, $0x0001010101010100
+DATA spreadBits<>+1016(SB)/8, $0x0001010101010101
+DATA spreadBits<>+1024(SB)/8, $0x0100000000000000
+DATA spreadBits<>+1032(SB)/8, $0x0100000000000001
+DATA spreadBits<>+1040(SB)/8, $0x0100000000000100
+DATA spreadBits<>+1048(SB)/8, $0x0100000000000101
+DATA spreadBits<>+1056(SB)/8, $0x0100000000010000
+DATA spreadBits<>+1064(SB)/8, $0x0100000000010001
+DATA spreadBits<>+1072(SB)/8, $0x0100000000010100
+DATA spreadBits<>+1080(SB)/8, $0x0100000000010101
+DATA spreadBits<>+1088(SB)/8, $0x0100000001000000
+DATA spreadBits<>+1096(SB)/8, $0x0100000001000001
+DATA spreadBits<>+1104(SB)/8, $0x0100000001000100
+DATA spreadBits<>+1112(SB)/8, $0x0100000001000101
+DATA spreadBits<>+1120(SB)/8, $0x0100000001010000
+DATA spreadBits<>+1128(SB)/8, $0x0100000001010001
+DATA spreadBits<>+1136(SB)/8, $0x0100000001010100
+DATA spreadBits<>+1144(SB)/8, $0x0100000001010101
+DATA spreadBits<>+1152(SB)/8, $0x0100000100000000
+DATA spreadBits<>+1160(SB)/8, $0x0100000100000001
+DATA spreadBits<>+1168(SB)/8, $0x0100000100000100
+DATA spreadBits<>+1176(SB)/8, $0x0100000100000101
+DATA spreadBits<>+1184(SB)/8, $0x0100000100010000
+DATA spreadBits<>+1192(SB)/8, $0x0100000100010001
+DATA spreadBits<>+1200(SB)/8, $0x0100000100010100
+DATA spreadBits<>+1208(SB)/8, $0x0100000100010101
+DATA spreadBits<>+1216(SB)/8, $0x0100000101000000
+DATA spreadBits<>+1224(SB)/8, $0x0100000101000001
+DATA spreadBits<>+1232(SB)/8, $0x0100000101000100
+DATA spreadBits<>+1240(SB)/8, $0x0100000101000101
+DATA spreadBits<>+1248(SB)/8, $0x0100000101010000
+DATA spreadBits<>+1256(SB)/8, $0x0100000101010001
+DATA spreadBits<>+1264(SB)/8, $0x0100000101010100
+DATA spreadBits<>+1272(SB)/8, $0x0100000101010101
+DATA spreadBits<>+1280(SB)/8, $0x0100010000000000
+DATA spreadBits<>+1288(SB)/8, $0x0100010000000001
+DATA spreadBits<>+1296(SB)/8, $0x0100010000000100
+DATA spreadBits<>+1304(SB)/8, $0x0100010000000101
+DATA spreadBits<>+1312(SB)/8, $0x0100010000010000
+DATA spreadBits<>+1320(SB)/8, $0x0100010000010001
+DATA spreadBits<>+1328(SB)/8, $0x0100010000010100
+DATA spreadBits<>+1336(SB)/8, $0x0100010000010101
+DATA spreadBits<>+1344(SB)/8, $0x0100010001000000
+DATA spreadBits<>+1352(SB)/8, $0x0100010001000001
+DATA spreadBits<>+1360(SB)/8, $0x0100010001000100
+DATA spreadBits<>+1368(SB)/8, $0x0100010001000101
+DATA spreadBits<>+1376(SB)/8, $0x0100010001010000
+DATA spreadBits<>+1384(SB)/8, $0x0100010001010001
+DATA spreadBits<>+1392(SB)/8, $0x0100010001010100
+DATA spreadBits<>+1400(SB)/8, $0x0100010001010101
+DATA spreadBits<>+1408(SB)/8, $0x0100010100000000
+DATA spreadBits<>+1416(SB)/8, $0x0100010100000001
+DATA spreadBits<>+1424(SB)/8, $0x0100010100000100
+DATA spreadBits<>+1432(SB)/8, $0x0100010100000101
+DATA spreadBits<>+1440(SB)/8, $0x0100010100010000
+DATA spreadBits<>+1448(SB)/8, $0x0100010100010001
+DATA spreadBits<>+1456(SB)/8, $0x0100010100010100
+DATA spreadBits<>+1464(SB)/8, $0x0100010100010101
+DATA spreadBits<>+1472(SB)/8, $0x0100010101000000
+DATA spreadBits<>+1480(SB)/8, $0x0100010101000001
+DATA spreadBits<>+1488(SB)/8, $0x0100010101000100
+DATA spreadBits<>+1496(SB)/8, $0x0100010101000101
+DATA spreadBits<>+1504(SB)/8, $0x0100010101010000
+DATA spreadBits<>+1512(SB)/8, $0x0100010101010001
+DATA spreadBits<>+1520(SB)/8, $0x0100010101010100
+DATA spreadBits<>+1528(SB)/8, $0x0100010101010101
+DATA spreadBits<>+1536(SB)/8, $0x0101000000000000
+DATA spreadBits<>+1544(SB)/8, $0x0101000000000001
+DATA spreadBits<>+1552(SB)/8, $0x0101000000000100
+DATA spreadBits<>+1560(SB)/8, $0x0101000000000101
+DATA spreadBits<>+1568(SB)/8, $0x0101000000010000
+DATA spreadBits<>+1576(SB)/8, $0x0101000000010001
+DATA spreadBits<>+1584(SB)/8, $0x0101000000010100
+DATA spreadBits<>+1592(SB)/8, $0x0101000000010101
+DATA spreadBits<>+1600(SB)/8, $0x0101000001000000
+DATA spreadBits<>+1608(SB)/8, $0x0101000001000001
+DATA spreadBits<>+1616(SB)/8, $0x0101000001000100
+DATA spreadBits<>+1624(SB)/8, $0x0101000001000101
+DATA spreadBits<>+1632(SB)/8, $0x0101000001010000
+DATA spreadBits<>+1640(SB)/8, $0x0101000001010001
+DATA spreadBits<>+1648(SB)/8, $0x0101000001010100
+DATA spreadBits<>+1656(SB)/8, $0x0101000001010101
+DATA spreadBits<>+1664(SB)/8, $0x0101000100000000
+DATA spreadBits<>+1672(SB)/8, $0x0101000100000001
+DATA spreadBits<>+1680(SB)/8, $0x0101000100000100
+DATA spreadBits<>+1688(SB)/8, $0x0101000100000101
+DATA spreadBits<>+1696(SB)/8, $0x0101000100010000
+DATA spreadBits<>+1704(SB)/8, $0x0101000100010001
+DATA spreadBits<>+1712(SB)/8, $0x0101000100010100
+DATA spreadBits<>+1720(SB)/8, $0x0101000100010101
+DATA spreadBits<>+1728(SB)/8, $0x0101000101000000
+DATA spreadBits<>+1736(SB)/8, $0x0101000101000001
+DATA spreadBits<>+1744(SB)/8, $0x0101000101000100
+DATA spreadBits<>+1752(SB)/8, $0x0101000101000101
+DATA spreadBits<>+1760(SB)/8, $0x0101000101010000
+DATA spreadBits<>+1768(SB)/8, $0x0101000101010001
+DATA spreadBits<>+1776(SB)/8, $0x0101000101010100
+DATA spreadBits<>+1784(SB)/8, $0x0101000101010101
+DATA spreadBits<>+1792(SB)/8, $0x0101010000000000
+DATA spreadBits<>+1800(SB)/8, $0x0101010000000001
+DATA spreadBits<>+1808(SB)/8, $0x0101010000000100
+DATA spreadBits<>+1816(SB)/8, $0x0101010000000101
+DATA spreadBits<>+1824(SB)/8, $0x0101010000010000
+DATA spreadBits<>+1832(SB)/8, $0x0101010000010001
+DATA spreadBits<>+1840(SB)/8, $0x0101010000010100
+DATA spreadBits<>+1848(SB)/8, $0x0101010000010101
+DATA spreadBits<>+1856(SB)/8, $0x0101010001000000
+DATA spreadBits<>+1864(SB)/8, $0x0101010001000001
+DATA spreadBits<>+1872(SB)/8, $0x0101010001000100
+DATA spreadBits<>+1880(SB)/8, $0x0101010001000101
+DATA spreadBits<>+1888(SB)/8, $0x0101010001010000
+DATA spreadBits<>+1896(SB)/8, $0x0101010001010001
+DATA spreadBits<>+1904(SB)/8, $0x0101010001010100
+DATA spreadBits<>+1912(SB)/8, $0x0101010001010101
+DATA spreadBits<>+1920(SB)/8, $0x0101010100000000
+DATA spreadBits<>+1928(SB)/8, $0x0101010100000001
+DATA spreadBits<>+1936(SB)/8, $0x0101010100000100
+DATA spreadBits<>+1944(SB)/8, $0x0101010100000101
+DATA spreadBits<>+1952(SB)/8, $0x0101010100010000
+DATA spreadBits<>+1960(SB)/8, $0x0101010100010001
+DATA spreadBits<>+1968(SB)/8, $0x0101010100010100
+DATA spreadBits<>+1976(SB)/8, $0x0101010100010101
+DATA spreadBits<>+1984(SB)/8, $0x0101010101000000
+DATA spreadBits<>+1992(SB)/8, $0x0101010101000001
+DATA spreadBits<>+2000(SB)/8, $0x0101010101000100
+DATA spreadBits<>+2008(SB)/8, $0x0101010101000101
+DATA spreadBits<>+2016(SB)/8, $0x0101010101010000
+DATA spreadBits<>+2024(SB)/8, $0x0101010101010001
+DATA spreadBits<>+2032(SB)/8, $0x0101010101010100
+DATA spreadBits<>+2040(SB)/8, $0x0101010101010101
+GLOBL spreadBits<>(SB), RODATA|NOPTR, $2048
+
+// func equalNumber32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·equalNumber32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped248
+
+step247:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x00, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPS    $0x00, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step247
+
+stepped248:
+	CMPQ R8, DI
+	JGE  stepped250
+
+step249:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x00, Y0, Y2, Y2
+	VMOVMSKPS Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVQ      SI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step249
+
+stepped250:
+	CMPQ       R8, DX
+	JGE        swept251
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPS     $0x00, Y0, Y1, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat252:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, DX
+	JG   repeat252
+
+swept251:
+	VZEROUPPER
+	RET
+
+// func notEqual32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·notEqual32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped254
+
+step253:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x04, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPS    $0x04, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step253
+
+stepped254:
+	CMPQ R9, R8
+	JGE  stepped256
+
+step255:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x04, Y1, Y2, Y1
+	VMOVMSKPS Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVQ      DI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step255
+
+stepped256:
+	CMPQ       R9, BX
+	JGE        swept257
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPS     $0x04, Y1, Y0, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat258:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, BX
+	JG   repeat258
+
+swept257:
+	VZEROUPPER
+	RET
+
+// func notEqualNumber32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·notEqualNumber32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped260
+
+step259:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x04, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPS    $0x04, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step259
+
+stepped260:
+	CMPQ R8, DI
+	JGE  stepped262
+
+step261:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x04, Y0, Y2, Y2
+	VMOVMSKPS Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVQ      SI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step261
+
+stepped262:
+	CMPQ       R8, DX
+	JGE        swept263
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPS     $0x04, Y0, Y1, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat264:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, DX
+	JG   repeat264
+
+swept263:
+	VZEROUPPER
+	RET
+
+// func less32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·less32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped266
+
+step265:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x11, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPS    $0x11, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step265
+
+stepped266:
+	CMPQ R9, R8
+	JGE  stepped268
+
+step267:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x11, Y1, Y2, Y1
+	VMOVMSKPS Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVQ      DI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step267
+
+stepped268:
+	CMPQ       R9, BX
+	JGE        swept269
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPS     $0x11, Y1, Y0, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat270:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, BX
+	JG   repeat270
+
+swept269:
+	VZEROUPPER
+	RET
+
+// func lessNumber32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·lessNumber32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped272
+
+step271:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x11, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPS    $0x11, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step271
+
+stepped272:
+	CMPQ R8, DI
+	JGE  stepped274
+
+step273:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x11, Y0, Y2, Y2
+	VMOVMSKPS Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVQ      SI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step273
+
+stepped274:
+	CMPQ       R8, DX
+	JGE        swept275
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPS     $0x11, Y0, Y1, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat276:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, DX
+	JG   repeat276
+
+swept275:
+	VZEROUPPER
+	RET
+
+// func lessEqual32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·lessEqual32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped278
+
+step277:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x12, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPS    $0x12, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step277
+
+stepped278:
+	CMPQ R9, R8
+	JGE  stepped280
+
+step279:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x12, Y1, Y2, Y1
+	VMOVMSKPS Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVQ      DI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step279
+
+stepped280:
+	CMPQ       R9, BX
+	JGE        swept281
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPS     $0x12, Y1, Y0, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat282:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, BX
+	JG   repeat282
+
+swept281:
+	VZEROUPPER
+	RET
+
+// func lessEqualNumber32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·lessEqualNumber32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped284
+
+step283:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x12, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPS    $0x12, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step283
+
+stepped284:
+	CMPQ R8, DI
+	JGE  stepped286
+
+step285:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x12, Y0, Y2, Y2
+	VMOVMSKPS Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVQ      SI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step285
+
+stepped286:
+	CMPQ       R8, DX
+	JGE        swept287
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPS     $0x12, Y0, Y1, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat288:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, DX
+	JG   repeat288
+
+swept287:
+	VZEROUPPER
+	RET
+
+// func greater32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·greater32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped290
+
+step289:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x1e, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPS    $0x1e, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step289
+
+stepped290:
+	CMPQ R9, R8
+	JGE  stepped292
+
+step291:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x1e, Y1, Y2, Y1
+	VMOVMSKPS Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVQ      DI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step291
+
+stepped292:
+	CMPQ       R9, BX
+	JGE        swept293
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPS     $0x1e, Y1, Y0, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat294:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, BX
+	JG   repeat294
+
+swept293:
+	VZEROUPPER
+	RET
+
+// func greaterNumber32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·greaterNumber32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped296
+
+step295:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x1e, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPS    $0x1e, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step295
+
+stepped296:
+	CMPQ R8, DI
+	JGE  stepped298
+
+step297:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x1e, Y0, Y2, Y2
+	VMOVMSKPS Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVQ      SI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step297
+
+stepped298:
+	CMPQ       R8, DX
+	JGE        swept299
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPS     $0x1e, Y0, Y1, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat300:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, DX
+	JG   repeat300
+
+swept299:
+	VZEROUPPER
+	RET
+
+// func greaterEqual32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·greaterEqual32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped302
+
+step301:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x1d, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPS    $0x1d, Y1, Y2, Y1
+	VMOVMSKPS Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVQ      R10, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step301
+
+stepped302:
+	CMPQ R9, R8
+	JGE  stepped304
+
+step303:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPS    $0x1d, Y1, Y2, Y1
+	VMOVMSKPS Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVQ      DI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step303
+
+stepped304:
+	CMPQ       R9, BX
+	JGE        swept305
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPS     $0x1d, Y1, Y0, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat306:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, BX
+	JG   repeat306
+
+swept305:
+	VZEROUPPER
+	RET
+
+// func greaterEqualNumber32(n int, out *bool, a *float32, b *float32, s float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·greaterEqualNumber32(SB), NOSPLIT, $0-36
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSS        s+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped308
+
+step307:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x1d, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPS    $0x1d, Y0, Y2, Y2
+	VMOVMSKPS Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVQ      R9, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step307
+
+stepped308:
+	CMPQ R8, DI
+	JGE  stepped310
+
+step309:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPS    $0x1d, Y0, Y2, Y2
+	VMOVMSKPS Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVQ      SI, (AX)
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step309
+
+stepped310:
+	CMPQ       R8, DX
+	JGE        swept311
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPS     $0x1d, Y0, Y1, Y0
+	VMOVMSKPS  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat312:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x04, DX
+	JG   repeat312
+
+swept311:
 	VZEROUPPER
 	RET
 
@@ -1288,9 +7821,9 @@ TEXT ·sum32(SB), NOSPLIT, $0-20
 	ANDQ    $-32, BX
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped59
+	JGE     stepped314
 
-step58:
+step313:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -1301,26 +7834,26 @@ step58:
 	VADDPS  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step58
+	JL      step313
 
-stepped59:
+stepped314:
 	CMPQ SI, BX
-	JGE  stepped61
+	JGE  stepped316
 
-step60:
+step315:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step60
+	JL      step315
 
-stepped61:
+stepped316:
 	CMPQ       SI, CX
-	JGE        swept62
+	JGE        swept317
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPS     Y4, Y0, Y0
 
-swept62:
+swept317:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -1356,9 +7889,9 @@ TEXT ·dot32(SB), NOSPLIT, $0-28
 	ANDQ    $-32, SI
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped64
+	JGE     stepped319
 
-step63:
+step318:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
@@ -1373,28 +7906,28 @@ step63:
 	VFMADD231PS Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step63
+	JL          step318
 
-stepped64:
+stepped319:
 	CMPQ DI, SI
-	JGE  stepped66
+	JGE  stepped321
 
-step65:
+step320:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step65
+	JL          step320
 
-stepped66:
+stepped321:
 	CMPQ        DI, DX
-	JGE         swept67
+	JGE         swept322
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PS Y5, Y4, Y0
 
-swept67:
+swept322:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -1429,9 +7962,9 @@ TEXT ·max32(SB), NOSPLIT, $0-20
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped69
+	JGE          stepped324
 
-step68:
+step323:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -1442,31 +7975,31 @@ step68:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step68
+	JL      step323
 
-stepped69:
+stepped324:
 	CMPQ SI, BX
-	JGE  stepped71
+	JGE  stepped326
 
-step70:
+step325:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step70
+	JL      step325
 
-stepped71:
+stepped326:
 	CMPQ       SI, CX
-	JGE        swept72
+	JGE        swept327
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept72:
+swept327:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -1507,9 +8040,9 @@ TEXT ·min32(SB), NOSPLIT, $0-20
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped74
+	JGE          stepped329
 
-step73:
+step328:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -1520,31 +8053,31 @@ step73:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step73
+	JL      step328
 
-stepped74:
+stepped329:
 	CMPQ SI, BX
-	JGE  stepped76
+	JGE  stepped331
 
-step75:
+step330:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step75
+	JL      step330
 
-stepped76:
+stepped331:
 	CMPQ       SI, CX
-	JGE        swept77
+	JGE        swept332
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept77:
+swept332:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -1584,29 +8117,29 @@ TEXT ·copyRows32(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat78:
+repeat333:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped80
+	JGE  stepped335
 
-step79:
+step334:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step79
+	JL      step334
 
-stepped80:
+stepped335:
 	CMPQ       R9, SI
-	JGE        swept81
+	JGE        swept336
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept81:
+swept336:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat78
+	JG   repeat333
 	VZEROUPPER
 	RET
 
@@ -1630,33 +8163,33 @@ TEXT ·addRows32(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat82:
+repeat337:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped84
+	JGE  stepped339
 
-step83:
+step338:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step83
+	JL      step338
 
-stepped84:
+stepped339:
 	CMPQ       R9, SI
-	JGE        swept85
+	JGE        swept340
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept85:
+swept340:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat82
+	JG   repeat337
 	VZEROUPPER
 	RET
 
@@ -1680,12 +8213,12 @@ TEXT ·maxRows32(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat86:
+repeat341:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped88
+	JGE  stepped343
 
-step87:
+step342:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -1694,11 +8227,11 @@ step87:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step87
+	JL        step342
 
-stepped88:
+stepped343:
 	CMPQ       R9, SI
-	JGE        swept89
+	JGE        swept344
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -1706,11 +8239,11 @@ stepped88:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept89:
+swept344:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat86
+	JG   repeat341
 	VZEROUPPER
 	RET
 
@@ -1734,12 +8267,12 @@ TEXT ·minRows32(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat90:
+repeat345:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped92
+	JGE  stepped347
 
-step91:
+step346:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -1748,11 +8281,11 @@ step91:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step91
+	JL        step346
 
-stepped92:
+stepped347:
 	CMPQ       R9, SI
-	JGE        swept93
+	JGE        swept348
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -1760,11 +8293,11 @@ stepped92:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept93:
+swept348:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat90
+	JG   repeat345
 	VZEROUPPER
 	RET
 
@@ -1788,28 +8321,28 @@ TEXT ·fillRows32(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat94:
+repeat349:
 	VBROADCASTSS (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped96
+	JGE          stepped351
 
-step95:
+step350:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step95
+	JL      step350
 
-stepped96:
+stepped351:
 	CMPQ       R9, SI
-	JGE        swept97
+	JGE        swept352
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept97:
+swept352:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat94
+	JG   repeat349
 	VZEROUPPER
 	RET
 
@@ -1834,9 +8367,9 @@ TEXT ·sumRows32(SB), NOSPLIT, $0-40
 	ANDQ    $-32, R8
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped99
+	JGE     stepped354
 
-step98:
+step353:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1844,7 +8377,7 @@ step98:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat100:
+repeat355:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPS  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -1855,49 +8388,49 @@ repeat100:
 	VADDPS  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat100
+	JG      repeat355
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step98
+	JL      step353
 
-stepped99:
+stepped354:
 	CMPQ R9, R8
-	JGE  stepped102
+	JGE  stepped357
 
-step101:
+step356:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat103:
+repeat358:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat103
+	JG      repeat358
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step101
+	JL      step356
 
-stepped102:
+stepped357:
 	CMPQ   R9, SI
-	JGE    swept104
+	JGE    swept359
 	VXORPS Y1, Y1, Y1
 
-repeat105:
+repeat360:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat105
+	JG         repeat360
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept104:
+swept359:
 	VZEROUPPER
 	RET
 
@@ -1925,9 +8458,9 @@ TEXT ·mixRows32(SB), NOSPLIT, $0-56
 	ANDQ    $-32, R10
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped107
+	JGE     stepped362
 
-step106:
+step361:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -1940,7 +8473,7 @@ step106:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat108:
+repeat363:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PS  Y10, Y9, Y1
@@ -1961,7 +8494,7 @@ repeat108:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat108
+	JG           repeat363
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -1988,52 +8521,52 @@ repeat108:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step106
+	JL           step361
 
-stepped107:
+stepped362:
 	CMPQ R11, R10
-	JGE  stepped110
+	JGE  stepped365
 
-step109:
+step364:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat111:
+repeat366:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat111
+	JG           repeat366
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step109
+	JL           step364
 
-stepped110:
+stepped365:
 	CMPQ   R11, R8
-	JGE    swept112
+	JGE    swept367
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat113:
+repeat368:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat113
+	JG           repeat368
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R11*1)
 
-swept112:
+swept367:
 	VZEROUPPER
 	RET
 
@@ -2050,12 +8583,12 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	IMUL3Q $0x04, BX, DI
 	MOVQ   width+32(FP), R8
 
-repeat114:
+repeat369:
 	MOVQ AX, R9
 	MOVQ DX, R10
 	MOVQ SI, R11
 
-repeat115:
+repeat370:
 	MOVQ        R10, R12
 	VMOVUPS     (R12), X0
 	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
@@ -2111,11 +8644,11 @@ repeat115:
 	ADDQ        CX, R9
 	ADDQ        $0x20, R10
 	SUBQ        $0x08, R11
-	JG          repeat115
+	JG          repeat370
 	ADDQ        $0x20, AX
 	LEAQ        (DX)(DI*2), DX
 	SUBQ        $0x08, R8
-	JG          repeat114
+	JG          repeat369
 	VZEROUPPER
 	RET
 
@@ -2139,9 +8672,9 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	ANDQ    $-32, R9
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped117
+	JGE     stepped372
 
-step116:
+step371:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -2153,7 +8686,7 @@ step116:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat118:
+repeat373:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -2172,7 +8705,7 @@ repeat118:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat118
+	JG           repeat373
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -2180,11 +8713,11 @@ repeat118:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step116
+	JL           step371
 
-stepped117:
+stepped372:
 	CMPQ         R10, R8
-	JGE          swept119
+	JGE          swept374
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -2194,7 +8727,7 @@ stepped117:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat120:
+repeat375:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -2213,7 +8746,7 @@ repeat120:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat120
+	JG           repeat375
 	VMASKMOVPS   Y2, Y0, (AX)(R10*1)
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
@@ -2223,7 +8756,7 @@ repeat120:
 	VMASKMOVPS   Y1, Y0, (AX)(R10*1)
 	VMASKMOVPS   Y3, Y2, 32(AX)(R10*1)
 
-swept119:
+swept374:
 	VZEROUPPER
 	RET
 
@@ -2275,7 +8808,7 @@ TEXT ·tile32(SB), NOSPLIT, $0-73
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat121:
+repeat376:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
 	VBROADCASTSS (DX), Y14
@@ -2300,9 +8833,9 @@ repeat121:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat121
+	JG           repeat376
 	TESTB        CL, CL
-	JZ           store122
+	JZ           store377
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2323,7 +8856,7 @@ repeat121:
 	VADDPS       32(AX), Y11, Y11
 	ADDQ         R10, AX
 
-store122:
+store377:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2374,7 +8907,7 @@ fewerThan6:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat123:
+repeat378:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
 	VBROADCASTSS (DX), Y12
@@ -2396,9 +8929,9 @@ repeat123:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat123
+	JG           repeat378
 	TESTB        CL, CL
-	JZ           store124
+	JZ           store379
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2416,7 +8949,7 @@ repeat123:
 	VADDPS       32(AX), Y9, Y9
 	ADDQ         R10, AX
 
-store124:
+store379:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2460,7 +8993,7 @@ fewerThan5:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat125:
+repeat380:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (DX), Y10
@@ -2479,9 +9012,9 @@ repeat125:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat125
+	JG           repeat380
 	TESTB        CL, CL
-	JZ           store126
+	JZ           store381
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2496,7 +9029,7 @@ repeat125:
 	VADDPS       32(AX), Y7, Y7
 	ADDQ         R10, AX
 
-store126:
+store381:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2531,7 +9064,7 @@ fewerThan4:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat127:
+repeat382:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VBROADCASTSS (DX), Y8
@@ -2546,9 +9079,9 @@ repeat127:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat127
+	JG           repeat382
 	TESTB        CL, CL
-	JZ           store128
+	JZ           store383
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2560,7 +9093,7 @@ repeat127:
 	VADDPS       32(AX), Y5, Y5
 	ADDQ         R10, AX
 
-store128:
+store383:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2588,7 +9121,7 @@ fewerThan3:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat129:
+repeat384:
 	VMOVUPS      (DI), Y4
 	VMOVUPS      32(DI), Y5
 	VBROADCASTSS (DX), Y6
@@ -2600,9 +9133,9 @@ repeat129:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat129
+	JG           repeat384
 	TESTB        CL, CL
-	JZ           store130
+	JZ           store385
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -2611,7 +9144,7 @@ repeat129:
 	VADDPS       32(AX), Y3, Y3
 	ADDQ         R10, AX
 
-store130:
+store385:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2630,7 +9163,7 @@ fewerThan2:
 	ADDQ       R10, BX
 	PCALIGN    $0x40
 
-repeat131:
+repeat386:
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
 	VBROADCASTSS (DX), Y4
@@ -2639,15 +9172,15 @@ repeat131:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat131
+	JG           repeat386
 	TESTB        CL, CL
-	JZ           store132
+	JZ           store387
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
 	ADDQ         R10, AX
 
-store132:
+store387:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -2658,9 +9191,9 @@ store132:
 // func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3, SSE2
 TEXT ·add64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
@@ -2676,38 +9209,38 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped134
+	JGE          stepped389
 
-step133:
+step388:
 	VMOVUPS     (CX)(R8*1), Y2
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PD Y3, Y0, Y2
+	VMOVUPS     32(CX)(R8*1), Y3
+	VMOVUPS     32(DX)(R8*1), Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y4, Y0, Y3
+	VMOVUPS     64(CX)(R8*1), Y4
+	VMOVUPS     64(DX)(R8*1), Y5
+	VMOVUPS     Y4, Y4
+	VFMADD231PD Y5, Y0, Y4
+	VMOVUPS     96(CX)(R8*1), Y5
+	VMOVUPS     96(DX)(R8*1), Y6
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y6, Y0, Y5
 	VMOVUPS     Y2, (AX)(R8*1)
-	VMOVUPS     32(CX)(R8*1), Y2
-	VMOVUPS     32(DX)(R8*1), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y3, Y0, Y2
-	VMOVUPS     Y2, 32(AX)(R8*1)
-	VMOVUPS     64(CX)(R8*1), Y2
-	VMOVUPS     64(DX)(R8*1), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y3, Y0, Y2
-	VMOVUPS     Y2, 64(AX)(R8*1)
-	VMOVUPS     96(CX)(R8*1), Y2
-	VMOVUPS     96(DX)(R8*1), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y3, Y0, Y2
-	VMOVUPS     Y2, 96(AX)(R8*1)
+	VMOVUPS     Y3, 32(AX)(R8*1)
+	VMOVUPS     Y4, 64(AX)(R8*1)
+	VMOVUPS     Y5, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step133
+	JL          step388
 
-stepped134:
+stepped389:
 	CMPQ R8, DI
-	JGE  stepped136
+	JGE  stepped391
 
-step135:
+step390:
 	VMOVUPS     (CX)(R8*1), Y2
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     Y2, Y2
@@ -2715,27 +9248,27 @@ step135:
 	VMOVUPS     Y2, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step135
+	JL          step390
 
-stepped136:
+stepped391:
 	CMPQ        R8, BX
-	JGE         swept137
+	JGE         swept392
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PD Y3, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
 
-swept137:
+swept392:
 	VZEROUPPER
 	RET
 
 // func mul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·mul64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
@@ -2751,60 +9284,60 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped139
+	JGE          stepped394
 
-step138:
+step393:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y2, Y1, Y1
+	VMOVUPS 32(CX)(R8*1), Y2
+	VMOVUPS 32(DX)(R8*1), Y3
+	VMULPD  Y3, Y2, Y2
+	VMOVUPS 64(CX)(R8*1), Y3
+	VMOVUPS 64(DX)(R8*1), Y4
+	VMULPD  Y4, Y3, Y3
+	VMOVUPS 96(CX)(R8*1), Y4
+	VMOVUPS 96(DX)(R8*1), Y5
+	VMULPD  Y5, Y4, Y4
 	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS 32(CX)(R8*1), Y1
-	VMOVUPS 32(DX)(R8*1), Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, 32(AX)(R8*1)
-	VMOVUPS 64(CX)(R8*1), Y1
-	VMOVUPS 64(DX)(R8*1), Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, 64(AX)(R8*1)
-	VMOVUPS 96(CX)(R8*1), Y1
-	VMOVUPS 96(DX)(R8*1), Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, 96(AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step138
+	JL      step393
 
-stepped139:
+stepped394:
 	CMPQ R8, DI
-	JGE  stepped141
+	JGE  stepped396
 
-step140:
+step395:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMULPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step140
+	JL      step395
 
-stepped141:
+stepped396:
 	CMPQ       R8, BX
-	JGE        swept142
+	JGE        swept397
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R8*1)
 
-swept142:
+swept397:
 	VZEROUPPER
 	RET
 
 // func div64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·div64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
@@ -2818,35 +9351,35 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped144
+	JGE          stepped399
 
-step143:
+step398:
 	VMOVUPS (CX)(DI*1), Y1
 	VMOVUPS (DX)(DI*1), Y2
 	VDIVPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step143
+	JL      step398
 
-stepped144:
+stepped399:
 	CMPQ       DI, BX
-	JGE        swept145
+	JGE        swept400
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMASKMOVPS (DX)(DI*1), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept145:
+swept400:
 	VZEROUPPER
 	RET
 
 // func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·shift64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
@@ -2861,54 +9394,54 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped147
+	JGE          stepped402
 
-step146:
+step401:
 	VMOVUPS (CX)(DI*1), Y2
 	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(CX)(DI*1), Y3
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(CX)(DI*1), Y4
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(CX)(DI*1), Y5
+	VADDPD  Y0, Y5, Y5
 	VMOVUPS Y2, (AX)(DI*1)
-	VMOVUPS 32(CX)(DI*1), Y2
-	VADDPD  Y0, Y2, Y2
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS 64(CX)(DI*1), Y2
-	VADDPD  Y0, Y2, Y2
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS 96(CX)(DI*1), Y2
-	VADDPD  Y0, Y2, Y2
-	VMOVUPS Y2, 96(AX)(DI*1)
+	VMOVUPS Y3, 32(AX)(DI*1)
+	VMOVUPS Y4, 64(AX)(DI*1)
+	VMOVUPS Y5, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step146
+	JL      step401
 
-stepped147:
+stepped402:
 	CMPQ DI, SI
-	JGE  stepped149
+	JGE  stepped404
 
-step148:
+step403:
 	VMOVUPS (CX)(DI*1), Y2
 	VADDPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step148
+	JL      step403
 
-stepped149:
+stepped404:
 	CMPQ       DI, DX
-	JGE        swept150
+	JGE        swept405
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VADDPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(DI*1)
 
-swept150:
+swept405:
 	VZEROUPPER
 	RET
 
 // func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·scale64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
@@ -2923,54 +9456,54 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped152
+	JGE          stepped407
 
-step151:
+step406:
 	VMOVUPS (CX)(DI*1), Y2
 	VMULPD  Y0, Y2, Y2
+	VMOVUPS 32(CX)(DI*1), Y3
+	VMULPD  Y0, Y3, Y3
+	VMOVUPS 64(CX)(DI*1), Y4
+	VMULPD  Y0, Y4, Y4
+	VMOVUPS 96(CX)(DI*1), Y5
+	VMULPD  Y0, Y5, Y5
 	VMOVUPS Y2, (AX)(DI*1)
-	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS 64(CX)(DI*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS 96(CX)(DI*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS Y2, 96(AX)(DI*1)
+	VMOVUPS Y3, 32(AX)(DI*1)
+	VMOVUPS Y4, 64(AX)(DI*1)
+	VMOVUPS Y5, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step151
+	JL      step406
 
-stepped152:
+stepped407:
 	CMPQ DI, SI
-	JGE  stepped154
+	JGE  stepped409
 
-step153:
+step408:
 	VMOVUPS (CX)(DI*1), Y2
 	VMULPD  Y0, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step153
+	JL      step408
 
-stepped154:
+stepped409:
 	CMPQ       DI, DX
-	JGE        swept155
+	JGE        swept410
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(DI*1)
 
-swept155:
+swept410:
 	VZEROUPPER
 	RET
 
 // func addCMul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3, SSE2
 TEXT ·addCMul64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         c+32(FP), BX
@@ -2985,9 +9518,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped157
+	JGE          stepped412
 
-step156:
+step411:
 	VMOVUPS     (CX)(R8*1), Y2
 	VMOVUPS     (DX)(R8*1), Y3
 	VMOVUPS     (BX)(R8*1), Y4
@@ -2997,11 +9530,11 @@ step156:
 	VMOVUPS     Y2, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step156
+	JL          step411
 
-stepped157:
+stepped412:
 	CMPQ        R8, SI
-	JGE         swept158
+	JGE         swept413
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMASKMOVPS  (BX)(R8*1), Y1, Y4
@@ -3010,16 +9543,16 @@ stepped157:
 	VFMADD231PD Y4, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
 
-swept158:
+swept413:
 	VZEROUPPER
 	RET
 
 // func addCDiv64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·addCDiv64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         c+32(FP), BX
@@ -3034,9 +9567,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped160
+	JGE          stepped415
 
-step159:
+step414:
 	VMOVUPS (CX)(R8*1), Y2
 	VMOVUPS (DX)(R8*1), Y3
 	VMOVUPS (BX)(R8*1), Y4
@@ -3046,11 +9579,11 @@ step159:
 	VMOVUPS Y2, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step159
+	JL      step414
 
-stepped160:
+stepped415:
 	CMPQ       R8, SI
-	JGE        swept161
+	JGE        swept416
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VMASKMOVPS (BX)(R8*1), Y1, Y4
@@ -3059,16 +9592,16 @@ stepped160:
 	VADDPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*1)
 
-swept161:
+swept416:
 	VZEROUPPER
 	RET
 
 // func lerp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3, SSE2
 TEXT ·lerp64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         c+32(FP), BX
@@ -3083,9 +9616,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped163
+	JGE          stepped418
 
-step162:
+step417:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -3100,11 +9633,11 @@ step162:
 	VMOVUPS     Y2, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step162
+	JL          step417
 
-stepped163:
+stepped418:
 	CMPQ        R8, SI
-	JGE         swept164
+	JGE         swept419
 	VMASKMOVPS  (CX)(R8*1), Y0, Y1
 	VMASKMOVPS  (DX)(R8*1), Y0, Y2
 	VMASKMOVPS  (BX)(R8*1), Y0, Y3
@@ -3118,7 +9651,7 @@ stepped163:
 	VFMADD231PD Y1, Y3, Y2
 	VMASKMOVPS  Y2, Y0, (AX)(R8*1)
 
-swept164:
+swept419:
 	VZEROUPPER
 	RET
 
@@ -3143,9 +9676,9 @@ GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $32
 // func relu64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·relu64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
@@ -3160,60 +9693,60 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped166
+	JGE          stepped421
 
-step165:
+step420:
 	VMOVUPS (CX)(DI*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VMAXPD  Y1, Y2, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMAXPD  Y2, Y3, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VXORPS  Y4, Y4, Y4
+	VMAXPD  Y3, Y4, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VXORPS  Y5, Y5, Y5
+	VMAXPD  Y4, Y5, Y4
 	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS 32(CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS 64(CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPS Y1, 64(AX)(DI*1)
-	VMOVUPS 96(CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPS Y1, 96(AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step165
+	JL      step420
 
-stepped166:
+stepped421:
 	CMPQ DI, SI
-	JGE  stepped168
+	JGE  stepped423
 
-step167:
+step422:
 	VMOVUPS (CX)(DI*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VMAXPD  Y1, Y2, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step167
+	JL      step422
 
-stepped168:
+stepped423:
 	CMPQ       DI, DX
-	JGE        swept169
+	JGE        swept424
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     Y2, Y2, Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept169:
+swept424:
 	VZEROUPPER
 	RET
 
 // func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·gate64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
@@ -3229,38 +9762,38 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped171
+	JGE          stepped426
 
-step170:
+step425:
 	VMOVUPS (CX)(R8*1), Y2
 	VMOVUPS (DX)(R8*1), Y3
 	VCMPPD  $0x12, Y0, Y3, Y3
 	VANDNPS Y2, Y3, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VCMPPD  $0x12, Y0, Y4, Y4
+	VANDNPS Y3, Y4, Y3
+	VMOVUPS 64(CX)(R8*1), Y4
+	VMOVUPS 64(DX)(R8*1), Y5
+	VCMPPD  $0x12, Y0, Y5, Y5
+	VANDNPS Y4, Y5, Y4
+	VMOVUPS 96(CX)(R8*1), Y5
+	VMOVUPS 96(DX)(R8*1), Y6
+	VCMPPD  $0x12, Y0, Y6, Y6
+	VANDNPS Y5, Y6, Y5
 	VMOVUPS Y2, (AX)(R8*1)
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
-	VCMPPD  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS 64(CX)(R8*1), Y2
-	VMOVUPS 64(DX)(R8*1), Y3
-	VCMPPD  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS Y2, 64(AX)(R8*1)
-	VMOVUPS 96(CX)(R8*1), Y2
-	VMOVUPS 96(DX)(R8*1), Y3
-	VCMPPD  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS Y2, 96(AX)(R8*1)
+	VMOVUPS Y3, 32(AX)(R8*1)
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step170
+	JL      step425
 
-stepped171:
+stepped426:
 	CMPQ R8, DI
-	JGE  stepped173
+	JGE  stepped428
 
-step172:
+step427:
 	VMOVUPS (CX)(R8*1), Y2
 	VMOVUPS (DX)(R8*1), Y3
 	VCMPPD  $0x12, Y0, Y3, Y3
@@ -3268,27 +9801,27 @@ step172:
 	VMOVUPS Y2, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step172
+	JL      step427
 
-stepped173:
+stepped428:
 	CMPQ       R8, BX
-	JGE        swept174
+	JGE        swept429
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VCMPPD     $0x12, Y0, Y3, Y0
 	VANDNPS    Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*1)
 
-swept174:
+swept429:
 	VZEROUPPER
 	RET
 
 // func sqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·sqrt64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
@@ -3301,33 +9834,1153 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped176
+	JGE          stepped431
 
-step175:
+step430:
 	VMOVUPS (CX)(SI*1), Y1
 	VSQRTPD Y1, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step175
+	JL      step430
 
-stepped176:
+stepped431:
 	CMPQ       SI, DX
-	JGE        swept177
+	JGE        swept432
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-swept177:
+swept432:
+	VZEROUPPER
+	RET
+
+// func rsqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·rsqrt64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-32, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped434
+
+step433:
+	VMOVUPS (CX)(SI*1), Y1
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
+	VSQRTPD Y1, Y1
+	VDIVPD  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step433
+
+stepped434:
+	CMPQ       SI, DX
+	JGE        swept435
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
+	VSQRTPD    Y1, Y1
+	VDIVPD     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+swept435:
+	VZEROUPPER
+	RET
+
+// func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·cube64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped437
+
+step436:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y1, Y1, Y2
+	VMOVUPS 32(CX)(DI*1), Y3
+	VMULPD  Y3, Y3, Y4
+	VMOVUPS 64(CX)(DI*1), Y5
+	VMULPD  Y5, Y5, Y6
+	VMOVUPS 96(CX)(DI*1), Y7
+	VMULPD  Y7, Y7, Y8
+	VMULPD  Y1, Y2, Y1
+	VMULPD  Y3, Y4, Y2
+	VMULPD  Y5, Y6, Y3
+	VMULPD  Y7, Y8, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step436
+
+stepped437:
+	CMPQ DI, SI
+	JGE  stepped439
+
+step438:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y1, Y1, Y2
+	VMULPD  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step438
+
+stepped439:
+	CMPQ       DI, DX
+	JGE        swept440
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VMULPD     Y1, Y1, Y2
+	VMULPD     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept440:
+	VZEROUPPER
+	RET
+
+// func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·divBy64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y1
+	MOVQ         DX, BX
+	ANDQ         $-32, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped442
+
+step441:
+	VMOVUPS (CX)(SI*1), Y2
+	VDIVPD  Y0, Y2, Y2
+	VMOVUPS Y2, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step441
+
+stepped442:
+	CMPQ       SI, DX
+	JGE        swept443
+	VMASKMOVPS (CX)(SI*1), Y1, Y2
+	VDIVPD     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(SI*1)
+
+swept443:
+	VZEROUPPER
+	RET
+
+// func divInto64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·divInto64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y1
+	MOVQ         DX, BX
+	ANDQ         $-32, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped445
+
+step444:
+	VMOVUPS (CX)(SI*1), Y2
+	VDIVPD  Y2, Y0, Y2
+	VMOVUPS Y2, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step444
+
+stepped445:
+	CMPQ       SI, DX
+	JGE        swept446
+	VMASKMOVPS (CX)(SI*1), Y1, Y2
+	VDIVPD     Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(SI*1)
+
+swept446:
+	VZEROUPPER
+	RET
+
+// func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·addProduct64(SB), NOSPLIT, $0-48
+	MOVSD        s+24(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVSD        t+32(FP), X1
+	VBROADCASTSD X1, Y1
+	MOVSD        u+40(FP), X2
+	VBROADCASTSD X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y2
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped448
+
+step447:
+	VMOVUPS     (CX)(DI*1), Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y1, Y0, Y3
+	VMOVUPS     32(CX)(DI*1), Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD Y1, Y0, Y4
+	VMOVUPS     64(CX)(DI*1), Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y1, Y0, Y5
+	VMOVUPS     96(CX)(DI*1), Y6
+	VMOVUPS     Y6, Y6
+	VFMADD231PD Y1, Y0, Y6
+	VMOVUPS     Y3, (AX)(DI*1)
+	VMOVUPS     Y4, 32(AX)(DI*1)
+	VMOVUPS     Y5, 64(AX)(DI*1)
+	VMOVUPS     Y6, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step447
+
+stepped448:
+	CMPQ DI, SI
+	JGE  stepped450
+
+step449:
+	VMOVUPS     (CX)(DI*1), Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y1, Y0, Y3
+	VMOVUPS     Y3, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step449
+
+stepped450:
+	CMPQ        DI, DX
+	JGE         swept451
+	VMASKMOVPS  (CX)(DI*1), Y2, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y1, Y0, Y3
+	VMASKMOVPS  Y3, Y2, (AX)(DI*1)
+
+swept451:
+	VZEROUPPER
+	RET
+
+// func affine64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·affine64(SB), NOSPLIT, $0-48
+	MOVSD        s+24(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVSD        t+32(FP), X1
+	VBROADCASTSD X1, Y1
+	MOVSD        u+40(FP), X2
+	VBROADCASTSD X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y2
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped453
+
+step452:
+	VMOVUPS     (CX)(DI*1), Y3
+	VMOVUPS     Y1, Y4
+	VFMADD231PD Y3, Y0, Y4
+	VMOVUPS     32(CX)(DI*1), Y3
+	VMOVUPS     Y1, Y5
+	VFMADD231PD Y3, Y0, Y5
+	VMOVUPS     64(CX)(DI*1), Y3
+	VMOVUPS     Y1, Y6
+	VFMADD231PD Y3, Y0, Y6
+	VMOVUPS     96(CX)(DI*1), Y3
+	VMOVUPS     Y1, Y7
+	VFMADD231PD Y3, Y0, Y7
+	VMOVUPS     Y4, (AX)(DI*1)
+	VMOVUPS     Y5, 32(AX)(DI*1)
+	VMOVUPS     Y6, 64(AX)(DI*1)
+	VMOVUPS     Y7, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step452
+
+stepped453:
+	CMPQ DI, SI
+	JGE  stepped455
+
+step454:
+	VMOVUPS     (CX)(DI*1), Y3
+	VMOVUPS     Y1, Y4
+	VFMADD231PD Y3, Y0, Y4
+	VMOVUPS     Y4, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step454
+
+stepped455:
+	CMPQ        DI, DX
+	JGE         swept456
+	VMASKMOVPS  (CX)(DI*1), Y2, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y3, Y0, Y1
+	VMASKMOVPS  Y1, Y2, (AX)(DI*1)
+
+swept456:
+	VZEROUPPER
+	RET
+
+// func squaredGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·squaredGap64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped458
+
+step457:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VSUBPD  Y2, Y1, Y1
+	VMOVUPS 32(CX)(R8*1), Y2
+	VMOVUPS 32(DX)(R8*1), Y3
+	VSUBPD  Y3, Y2, Y2
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	ADDQ    $0x00000040, R8
+	CMPQ    R8, SI
+	JL      step457
+
+stepped458:
+	CMPQ R8, DI
+	JGE  stepped460
+
+step459:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  Y1, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step459
+
+stepped460:
+	CMPQ       R8, BX
+	JGE        swept461
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VSUBPD     Y2, Y1, Y1
+	VMULPD     Y1, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept461:
+	VZEROUPPER
+	RET
+
+// func neg64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·neg64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped463
+
+step462:
+	VMOVUPS (CX)(DI*1), Y1
+	VXORPS  bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VXORPS  bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VXORPS  bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VXORPS  bits8000000000000000<>+0(SB), Y4, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step462
+
+stepped463:
+	CMPQ DI, SI
+	JGE  stepped465
+
+step464:
+	VMOVUPS (CX)(DI*1), Y1
+	VXORPS  bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step464
+
+stepped465:
+	CMPQ       DI, DX
+	JGE        swept466
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VXORPS     bits8000000000000000<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept466:
+	VZEROUPPER
+	RET
+
+DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
+
+// func abs64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·abs64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-128, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped468
+
+step467:
+	VMOVUPS (CX)(DI*1), Y1
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y4, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step467
+
+stepped468:
+	CMPQ DI, SI
+	JGE  stepped470
+
+step469:
+	VMOVUPS (CX)(DI*1), Y1
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step469
+
+stepped470:
+	CMPQ       DI, DX
+	JGE        swept471
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept471:
+	VZEROUPPER
+	RET
+
+// func sign64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·sign64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped473
+
+step472:
+	VMOVUPS (CX)(DI*1), Y1
+	VANDPS  bits8000000000000000<>+0(SB), Y1, Y2
+	VMOVUPS 32(CX)(DI*1), Y3
+	VANDPS  bits8000000000000000<>+0(SB), Y3, Y4
+	VORPS   bits3ff0000000000000<>+0(SB), Y2, Y2
+	VORPS   bits3ff0000000000000<>+0(SB), Y4, Y4
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x1e, Y5, Y1, Y1
+	VANDPS  Y1, Y2, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x1e, Y2, Y3, Y2
+	VANDPS  Y2, Y4, Y2
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	ADDQ    $0x00000040, DI
+	CMPQ    DI, BX
+	JL      step472
+
+stepped473:
+	CMPQ DI, SI
+	JGE  stepped475
+
+step474:
+	VMOVUPS (CX)(DI*1), Y1
+	VANDPS  bits8000000000000000<>+0(SB), Y1, Y2
+	VORPS   bits3ff0000000000000<>+0(SB), Y2, Y2
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VXORPS  Y3, Y3, Y3
+	VCMPPD  $0x1e, Y3, Y1, Y1
+	VANDPS  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step474
+
+stepped475:
+	CMPQ       DI, DX
+	JGE        swept476
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VANDPS     bits8000000000000000<>+0(SB), Y1, Y2
+	VORPS      bits3ff0000000000000<>+0(SB), Y2, Y2
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x1e, Y3, Y1, Y1
+	VANDPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept476:
+	VZEROUPPER
+	RET
+
+// func round64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·round64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped478
+
+step477:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPD $0x00, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y1
+	VROUNDPD $0x00, Y1, Y1
+	VMOVUPS  Y1, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step477
+
+stepped478:
+	CMPQ DI, SI
+	JGE  stepped480
+
+step479:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPD $0x00, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step479
+
+stepped480:
+	CMPQ       DI, DX
+	JGE        swept481
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPD   $0x00, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept481:
+	VZEROUPPER
+	RET
+
+// func floor64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·floor64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped483
+
+step482:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPD $0x01, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y1
+	VROUNDPD $0x01, Y1, Y1
+	VMOVUPS  Y1, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step482
+
+stepped483:
+	CMPQ DI, SI
+	JGE  stepped485
+
+step484:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPD $0x01, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step484
+
+stepped485:
+	CMPQ       DI, DX
+	JGE        swept486
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPD   $0x01, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept486:
+	VZEROUPPER
+	RET
+
+// func ceil64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·ceil64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped488
+
+step487:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPD $0x02, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y1
+	VROUNDPD $0x02, Y1, Y1
+	VMOVUPS  Y1, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step487
+
+stepped488:
+	CMPQ DI, SI
+	JGE  stepped490
+
+step489:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPD $0x02, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step489
+
+stepped490:
+	CMPQ       DI, DX
+	JGE        swept491
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPD   $0x02, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept491:
+	VZEROUPPER
+	RET
+
+// func trunc64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·trunc64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped493
+
+step492:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPD $0x03, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y1
+	VROUNDPD $0x03, Y1, Y1
+	VMOVUPS  Y1, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step492
+
+stepped493:
+	CMPQ DI, SI
+	JGE  stepped495
+
+step494:
+	VMOVUPS  (CX)(DI*1), Y1
+	VROUNDPD $0x03, Y1, Y1
+	VMOVUPS  Y1, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step494
+
+stepped495:
+	CMPQ       DI, DX
+	JGE        swept496
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPD   $0x03, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept496:
+	VZEROUPPER
+	RET
+
+// func maximum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·maximum64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped498
+
+step497:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VCMPPD    $0x03, Y1, Y1, Y3
+	VMAXPD    Y2, Y1, Y2
+	VMOVUPS   32(CX)(R8*1), Y4
+	VMOVUPS   32(DX)(R8*1), Y5
+	VCMPPD    $0x03, Y4, Y4, Y6
+	VMAXPD    Y5, Y4, Y5
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	VBLENDVPS Y6, Y4, Y5, Y1
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step497
+
+stepped498:
+	CMPQ R8, DI
+	JGE  stepped500
+
+step499:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VCMPPD    $0x03, Y1, Y1, Y3
+	VMAXPD    Y2, Y1, Y2
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step499
+
+stepped500:
+	CMPQ       R8, BX
+	JGE        swept501
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VCMPPD     $0x03, Y1, Y1, Y3
+	VMAXPD     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept501:
+	VZEROUPPER
+	RET
+
+// func minimum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·minimum64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped503
+
+step502:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VCMPPD    $0x03, Y1, Y1, Y3
+	VMINPD    Y2, Y1, Y2
+	VMOVUPS   32(CX)(R8*1), Y4
+	VMOVUPS   32(DX)(R8*1), Y5
+	VCMPPD    $0x03, Y4, Y4, Y6
+	VMINPD    Y5, Y4, Y5
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	VBLENDVPS Y6, Y4, Y5, Y1
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step502
+
+stepped503:
+	CMPQ R8, DI
+	JGE  stepped505
+
+step504:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VCMPPD    $0x03, Y1, Y1, Y3
+	VMINPD    Y2, Y1, Y2
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step504
+
+stepped505:
+	CMPQ       R8, BX
+	JGE        swept506
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VCMPPD     $0x03, Y1, Y1, Y3
+	VMINPD     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept506:
+	VZEROUPPER
+	RET
+
+// func clamp64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·clamp64(SB), NOSPLIT, $0-48
+	MOVSD        s+24(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVSD        t+32(FP), X1
+	VBROADCASTSD X1, Y1
+	MOVSD        u+40(FP), X2
+	VBROADCASTSD X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y2
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped508
+
+step507:
+	VMOVUPS   (CX)(DI*1), Y3
+	VCMPPD    $0x03, Y3, Y3, Y4
+	VMAXPD    Y0, Y3, Y5
+	VMOVUPS   32(CX)(DI*1), Y6
+	VCMPPD    $0x03, Y6, Y6, Y7
+	VMAXPD    Y0, Y6, Y8
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPD    $0x03, Y3, Y3, Y4
+	VMINPD    Y1, Y3, Y5
+	VBLENDVPS Y7, Y6, Y8, Y6
+	VCMPPD    $0x03, Y6, Y6, Y7
+	VMINPD    Y1, Y6, Y8
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VMOVUPS   Y3, (AX)(DI*1)
+	VBLENDVPS Y7, Y6, Y8, Y3
+	VMOVUPS   Y3, 32(AX)(DI*1)
+	ADDQ      $0x00000040, DI
+	CMPQ      DI, BX
+	JL        step507
+
+stepped508:
+	CMPQ DI, SI
+	JGE  stepped510
+
+step509:
+	VMOVUPS   (CX)(DI*1), Y3
+	VCMPPD    $0x03, Y3, Y3, Y4
+	VMAXPD    Y0, Y3, Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPD    $0x03, Y3, Y3, Y4
+	VMINPD    Y1, Y3, Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VMOVUPS   Y3, (AX)(DI*1)
+	ADDQ      $0x00000020, DI
+	CMPQ      DI, SI
+	JL        step509
+
+stepped510:
+	CMPQ       DI, DX
+	JGE        swept511
+	VMASKMOVPS (CX)(DI*1), Y2, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMAXPD     Y0, Y3, Y0
+	VBLENDVPS  Y4, Y3, Y0, Y0
+	VCMPPD     $0x03, Y0, Y0, Y3
+	VMINPD     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y0
+	VMASKMOVPS Y0, Y2, (AX)(DI*1)
+
+swept511:
+	VZEROUPPER
+	RET
+
+// func choose64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·choose64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         c+32(FP), BX
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         SI, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         SI, DI
+	ANDQ         $-64, DI
+	MOVQ         SI, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped513
+
+step512:
+	VMOVUPS   (CX)(R9*1), Y1
+	VMOVUPS   (DX)(R9*1), Y2
+	VMOVUPS   (BX)(R9*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPD    $0x04, Y4, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	VMOVUPS   32(CX)(R9*1), Y1
+	VMOVUPS   32(DX)(R9*1), Y2
+	VMOVUPS   32(BX)(R9*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPD    $0x04, Y4, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, 32(AX)(R9*1)
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step512
+
+stepped513:
+	CMPQ R9, R8
+	JGE  stepped515
+
+step514:
+	VMOVUPS   (CX)(R9*1), Y1
+	VMOVUPS   (DX)(R9*1), Y2
+	VMOVUPS   (BX)(R9*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPD    $0x04, Y4, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step514
+
+stepped515:
+	CMPQ       R9, SI
+	JGE        swept516
+	VMASKMOVPS (CX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VMASKMOVPS (BX)(R9*1), Y0, Y3
+	VXORPS     Y4, Y4, Y4
+	VCMPPD     $0x04, Y4, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+
+swept516:
 	VZEROUPPER
 	RET
 
 // func exp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3, SSE2
 TEXT ·exp64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
@@ -3337,13 +10990,123 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         BX, SI
 	VMOVUPS      (SI), Y0
 	MOVQ         DX, BX
-	ANDQ         $-32, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped179
+	ANDQ         $-96, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped518
 
-step178:
-	VMOVUPS      (CX)(SI*1), Y1
+step517:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      64(CX)(DI*1), Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y1, Y4, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y5
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y7
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y9
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y7
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y8
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y9
+	VPSRLQ       $0x01, Y4, Y1
+	VPSRLQ       $0x01, Y5, Y2
+	VPSRLQ       $0x01, Y6, Y3
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VPSUBQ       Y1, Y4, Y4
+	VPSUBQ       Y2, Y5, Y5
+	VPSUBQ       Y3, Y6, Y6
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y2, Y8, Y2
+	VMULPD       Y3, Y9, Y3
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	VMOVUPS      Y3, 64(AX)(DI*1)
+	ADDQ         $0x00000060, DI
+	CMPQ         DI, BX
+	JL           step517
+
+stepped518:
+	CMPQ DI, SI
+	JGE  stepped520
+
+step519:
+	VMOVUPS      (CX)(DI*1), Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPS      bits4087700000000000<>+0(SB), Y2
@@ -3375,15 +11138,15 @@ step178:
 	VPSUBQ       Y1, Y2, Y2
 	VMULPD       Y1, Y3, Y1
 	VMULPD       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JL           step178
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step519
 
-stepped179:
-	CMPQ         SI, DX
-	JGE          swept180
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+stepped520:
+	CMPQ         DI, DX
+	JGE          swept521
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPS      bits4087700000000000<>+0(SB), Y2
@@ -3415,9 +11178,9 @@ stepped179:
 	VPSUBQ       Y1, Y2, Y2
 	VMULPD       Y1, Y3, Y1
 	VMULPD       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept180:
+swept521:
 	VZEROUPPER
 	RET
 
@@ -3523,12 +11286,12 @@ DATA bits3fc5555555555555<>+16(SB)/8, $0x3fc5555555555555
 DATA bits3fc5555555555555<>+24(SB)/8, $0x3fc5555555555555
 GLOBL bits3fc5555555555555<>(SB), RODATA|NOPTR, $32
 
-// func log64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func expm164(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·log64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
+TEXT ·expm164(SB), NOSPLIT, $0-48
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
@@ -3538,13 +11301,344 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         BX, SI
 	VMOVUPS      (SI), Y0
 	MOVQ         DX, BX
-	ANDQ         $-32, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped182
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped523
 
-step181:
-	VMOVUPS      (CX)(SI*1), Y1
+step522:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y4
+	VMOVUPS      bits4086300000000000<>+0(SB), Y5
+	VMINPD       Y2, Y5, Y2
+	VMOVUPS      bits4086300000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y5
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y6
+	VSUBPD       bits43380000000003fe<>+0(SB), Y5, Y7
+	VSUBPD       bits43380000000003fe<>+0(SB), Y6, Y8
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y4
+	VMOVUPS      Y2, Y9
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y9
+	VMOVUPS      Y4, Y10
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y10
+	VMULPD       Y9, Y9, Y11
+	VMULPD       Y10, Y10, Y12
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y13
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y9, Y13
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y14
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y10, Y14
+	VMULPD       Y13, Y11, Y9
+	VMULPD       Y14, Y12, Y10
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y5, Y11
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y6, Y12
+	VMOVUPS      Y11, Y11
+	VFMADD231PD  Y2, Y5, Y11
+	VMOVUPS      Y12, Y2
+	VFMADD231PD  Y4, Y6, Y2
+	VMOVUPS      Y9, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y4
+	VMOVUPS      Y10, Y7
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y7
+	VMOVUPS      Y11, Y8
+	VFMADD231PD  Y4, Y5, Y8
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  Y7, Y6, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y5
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y4, Y4
+	VADDPD       Y8, Y8, Y6
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y2, Y2, Y2
+	VBLENDVPS    Y4, Y1, Y6, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	VBLENDVPS    Y5, Y3, Y2, Y1
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step522
+
+stepped523:
+	CMPQ DI, SI
+	JGE  stepped525
+
+step524:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VMOVUPS      bits4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000003fe<>+0(SB), Y3, Y4
+	VPSLLQ       $0x34, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y5, Y6
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y7
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y7
+	VMULPD       Y7, Y6, Y5
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y3, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  Y2, Y3, Y6
+	VMOVUPS      Y5, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      Y6, Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y4, Y4, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step524
+
+stepped525:
+	CMPQ         DI, DX
+	JGE          swept526
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VMOVUPS      bits4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000003fe<>+0(SB), Y3, Y4
+	VPSLLQ       $0x34, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y5, Y6
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y7
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y7
+	VMULPD       Y7, Y6, Y5
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y3, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  Y2, Y3, Y6
+	VMOVUPS      Y5, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      Y6, Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y4, Y4, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept526:
+	VZEROUPPER
+	RET
+
+DATA bitsc049000000000000<>+0(SB)/8, $0xc049000000000000
+DATA bitsc049000000000000<>+8(SB)/8, $0xc049000000000000
+DATA bitsc049000000000000<>+16(SB)/8, $0xc049000000000000
+DATA bitsc049000000000000<>+24(SB)/8, $0xc049000000000000
+GLOBL bitsc049000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits4086300000000000<>+0(SB)/8, $0x4086300000000000
+DATA bits4086300000000000<>+8(SB)/8, $0x4086300000000000
+DATA bits4086300000000000<>+16(SB)/8, $0x4086300000000000
+DATA bits4086300000000000<>+24(SB)/8, $0x4086300000000000
+GLOBL bits4086300000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits43380000000003fe<>+0(SB)/8, $0x43380000000003fe
+DATA bits43380000000003fe<>+8(SB)/8, $0x43380000000003fe
+DATA bits43380000000003fe<>+16(SB)/8, $0x43380000000003fe
+DATA bits43380000000003fe<>+24(SB)/8, $0x43380000000003fe
+GLOBL bits43380000000003fe<>(SB), RODATA|NOPTR, $32
+
+DATA bits3da93974a8c07c9d<>+0(SB)/8, $0x3da93974a8c07c9d
+DATA bits3da93974a8c07c9d<>+8(SB)/8, $0x3da93974a8c07c9d
+DATA bits3da93974a8c07c9d<>+16(SB)/8, $0x3da93974a8c07c9d
+DATA bits3da93974a8c07c9d<>+24(SB)/8, $0x3da93974a8c07c9d
+GLOBL bits3da93974a8c07c9d<>(SB), RODATA|NOPTR, $32
+
+DATA bits3c30000000000000<>+0(SB)/8, $0x3c30000000000000
+DATA bits3c30000000000000<>+8(SB)/8, $0x3c30000000000000
+DATA bits3c30000000000000<>+16(SB)/8, $0x3c30000000000000
+DATA bits3c30000000000000<>+24(SB)/8, $0x3c30000000000000
+GLOBL bits3c30000000000000<>(SB), RODATA|NOPTR, $32
+
+// func log64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·log64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped528
+
+step527:
+	VMOVUPS      (CX)(DI*1), Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
+	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
+	VMOVUPS      32(CX)(DI*1), Y4
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y4, Y5
+	VMULPD       bits4330000000000000<>+0(SB), Y4, Y6
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
+	VBLENDVPS    Y5, Y6, Y4, Y6
+	VPADDQ       bits00095f619980c433<>+0(SB), Y6, Y6
+	VPSRLQ       $0x34, Y3, Y7
+	VPSRLQ       $0x34, Y6, Y8
+	VORPS        bits4330000000000000<>+0(SB), Y7, Y7
+	VORPS        bits4330000000000000<>+0(SB), Y8, Y8
+	VSUBPD       bits43300000000003ff<>+0(SB), Y7, Y7
+	VSUBPD       bits43300000000003ff<>+0(SB), Y8, Y8
+	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
+	VANDPS       bits000fffffffffffff<>+0(SB), Y6, Y6
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y6, Y6
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y6, Y6
+	VANDPS       bits404a000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits404a000000000000<>+0(SB), Y5, Y5
+	VSUBPD       Y2, Y7, Y2
+	VSUBPD       Y5, Y8, Y5
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y2, Y7
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y5, Y8
+	VADDPD       bits4000000000000000<>+0(SB), Y3, Y9
+	VADDPD       bits4000000000000000<>+0(SB), Y6, Y10
+	VDIVPD       Y9, Y3, Y9
+	VDIVPD       Y10, Y6, Y10
+	VMULPD       Y9, Y9, Y11
+	VMULPD       Y10, Y10, Y12
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y13
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y11, Y13
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y14
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y12, Y14
+	VMOVUPS      Y3, Y15
+	VFNMADD231PD Y13, Y11, Y15
+	VMOVUPS      Y6, Y11
+	VFNMADD231PD Y14, Y12, Y11
+	VMOVUPS      Y7, Y7
+	VFNMADD231PD Y15, Y9, Y7
+	VMOVUPS      Y8, Y8
+	VFNMADD231PD Y11, Y10, Y8
+	VADDPD       Y7, Y3, Y3
+	VADDPD       Y8, Y6, Y6
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y3
+	VMOVUPS      Y6, Y2
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y2
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y1, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x00, Y5, Y1, Y5
+	VBLENDVPS    Y5, bitsfff0000000000000<>+0(SB), Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y1, Y1
+	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y4, Y1
+	VBLENDVPS    Y1, Y4, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y4, Y2
+	VBLENDVPS    Y2, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y4, Y2
+	VBLENDVPS    Y2, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step527
+
+stepped528:
+	CMPQ DI, SI
+	JGE  stepped530
+
+step529:
+	VMOVUPS      (CX)(DI*1), Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
 	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y3
@@ -3557,25 +11651,25 @@ step181:
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
 	VANDPS       bits404a000000000000<>+0(SB), Y2, Y2
 	VSUBPD       Y2, Y4, Y2
-	VADDPD       bits4000000000000000<>+0(SB), Y3, Y4
-	VDIVPD       Y4, Y3, Y4
-	VMULPD       Y4, Y4, Y5
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y2, Y4
+	VADDPD       bits4000000000000000<>+0(SB), Y3, Y5
+	VDIVPD       Y5, Y3, Y5
+	VMULPD       Y5, Y5, Y6
 	VMOVUPS      bits3fb8618618618618<>+0(SB), Y7
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y6, Y7
 	VMOVUPS      Y3, Y8
-	VFNMADD231PD Y7, Y5, Y8
-	VMOVUPS      Y6, Y5
-	VFNMADD231PD Y8, Y4, Y5
-	VADDPD       Y5, Y3, Y3
+	VFNMADD231PD Y7, Y6, Y8
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD Y8, Y5, Y4
+	VADDPD       Y4, Y3, Y3
 	VMOVUPS      Y3, Y3
 	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y3
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y1, Y2
@@ -3586,15 +11680,15 @@ step181:
 	VXORPS       Y3, Y3, Y3
 	VCMPPD       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JL           step181
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step529
 
-stepped182:
-	CMPQ         SI, DX
-	JGE          swept183
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+stepped530:
+	CMPQ         DI, DX
+	JGE          swept531
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
 	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y3
@@ -3607,25 +11701,25 @@ stepped182:
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
 	VANDPS       bits404a000000000000<>+0(SB), Y2, Y2
 	VSUBPD       Y2, Y4, Y2
-	VADDPD       bits4000000000000000<>+0(SB), Y3, Y4
-	VDIVPD       Y4, Y3, Y4
-	VMULPD       Y4, Y4, Y5
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y2, Y4
+	VADDPD       bits4000000000000000<>+0(SB), Y3, Y5
+	VDIVPD       Y5, Y3, Y5
+	VMULPD       Y5, Y5, Y6
 	VMOVUPS      bits3fb8618618618618<>+0(SB), Y7
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y6, Y7
 	VMOVUPS      Y3, Y8
-	VFNMADD231PD Y7, Y5, Y8
-	VMOVUPS      Y6, Y5
-	VFNMADD231PD Y8, Y4, Y5
-	VADDPD       Y5, Y3, Y3
+	VFNMADD231PD Y7, Y6, Y8
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD Y8, Y5, Y4
+	VADDPD       Y4, Y3, Y3
 	VMOVUPS      Y3, Y3
 	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y3
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y1, Y2
@@ -3636,9 +11730,9 @@ stepped182:
 	VXORPS       Y3, Y3, Y3
 	VCMPPD       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept183:
+swept531:
 	VZEROUPPER
 	RET
 
@@ -3768,12 +11862,12 @@ DATA bits7ff8000000000001<>+16(SB)/8, $0x7ff8000000000001
 DATA bits7ff8000000000001<>+24(SB)/8, $0x7ff8000000000001
 GLOBL bits7ff8000000000001<>(SB), RODATA|NOPTR, $32
 
-// func tanh64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func log1p64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·tanh64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
+TEXT ·log1p64(SB), NOSPLIT, $0-48
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
@@ -3783,13 +11877,338 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         BX, SI
 	VMOVUPS      (SI), Y0
 	MOVQ         DX, BX
-	ANDQ         $-32, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped185
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped533
 
-step184:
-	VMOVUPS      (CX)(SI*1), Y1
+step532:
+	VMOVUPS      (CX)(DI*1), Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y4
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y6
+	VSUBPD       Y5, Y1, Y5
+	VSUBPD       Y6, Y3, Y6
+	VDIVPD       Y2, Y5, Y5
+	VDIVPD       Y4, Y6, Y6
+	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y7
+	VPADDQ       bits00095f619980c433<>+0(SB), Y4, Y8
+	VPSRLQ       $0x34, Y7, Y9
+	VPSRLQ       $0x34, Y8, Y10
+	VORPS        bits4330000000000000<>+0(SB), Y9, Y9
+	VORPS        bits4330000000000000<>+0(SB), Y10, Y10
+	VSUBPD       bits43300000000003ff<>+0(SB), Y9, Y9
+	VSUBPD       bits43300000000003ff<>+0(SB), Y10, Y10
+	VANDPS       bits000fffffffffffff<>+0(SB), Y7, Y7
+	VANDPS       bits000fffffffffffff<>+0(SB), Y8, Y8
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y7, Y7
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y8, Y8
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y7
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y8, Y8
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y9, Y5
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y10, Y6
+	VADDPD       bits4000000000000000<>+0(SB), Y7, Y11
+	VADDPD       bits4000000000000000<>+0(SB), Y8, Y12
+	VDIVPD       Y11, Y7, Y11
+	VDIVPD       Y12, Y8, Y12
+	VMULPD       Y11, Y11, Y13
+	VMULPD       Y12, Y12, Y14
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y15
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y13, Y15
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y16
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y14, Y16
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y13, Y15
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y14, Y16
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y13, Y15
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y14, Y16
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y13, Y15
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y14, Y16
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y13, Y15
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y14, Y16
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y13, Y15
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y14, Y16
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y13, Y15
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y14, Y16
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y13, Y15
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y14, Y16
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y13, Y15
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y14, Y16
+	VMOVUPS      Y7, Y17
+	VFNMADD231PD Y15, Y13, Y17
+	VMOVUPS      Y8, Y13
+	VFNMADD231PD Y16, Y14, Y13
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD Y17, Y11, Y5
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD Y13, Y12, Y6
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y6, Y8, Y6
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y9, Y5
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y10, Y6
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y2, Y7
+	VBLENDVPS    Y7, Y2, Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x00, Y7, Y2, Y7
+	VBLENDVPS    Y7, bitsfff0000000000000<>+0(SB), Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y2, Y2
+	VBLENDVPS    Y2, bits7ff8000000000001<>+0(SB), Y5, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y4, Y5
+	VBLENDVPS    Y5, Y4, Y6, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x00, Y6, Y4, Y6
+	VBLENDVPS    Y6, bitsfff0000000000000<>+0(SB), Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y4, Y4
+	VBLENDVPS    Y4, bits7ff8000000000001<>+0(SB), Y5, Y4
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VORPS        Y1, Y2, Y1
+	VORPS        Y3, Y4, Y2
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step532
+
+stepped533:
+	CMPQ DI, SI
+	JGE  stepped535
+
+step534:
+	VMOVUPS      (CX)(DI*1), Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y3
+	VSUBPD       Y3, Y1, Y3
+	VDIVPD       Y2, Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y4
+	VPSRLQ       $0x34, Y4, Y5
+	VORPS        bits4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       bits43300000000003ff<>+0(SB), Y5, Y5
+	VANDPS       bits000fffffffffffff<>+0(SB), Y4, Y4
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y5, Y3
+	VADDPD       bits4000000000000000<>+0(SB), Y4, Y6
+	VDIVPD       Y6, Y4, Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS      Y4, Y9
+	VFNMADD231PD Y8, Y7, Y9
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD Y9, Y6, Y3
+	VADDPD       Y3, Y4, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y3
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y2, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x00, Y4, Y2, Y4
+	VBLENDVPS    Y4, bitsfff0000000000000<>+0(SB), Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y2, Y2
+	VBLENDVPS    Y2, bits7ff8000000000001<>+0(SB), Y3, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step534
+
+stepped535:
+	CMPQ         DI, DX
+	JGE          swept536
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y3
+	VSUBPD       Y3, Y1, Y3
+	VDIVPD       Y2, Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y4
+	VPSRLQ       $0x34, Y4, Y5
+	VORPS        bits4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       bits43300000000003ff<>+0(SB), Y5, Y5
+	VANDPS       bits000fffffffffffff<>+0(SB), Y4, Y4
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y5, Y3
+	VADDPD       bits4000000000000000<>+0(SB), Y4, Y6
+	VDIVPD       Y6, Y4, Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y8
+	VMOVUPS      Y4, Y9
+	VFNMADD231PD Y8, Y7, Y9
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD Y9, Y6, Y3
+	VADDPD       Y3, Y4, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y3
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y2, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x00, Y4, Y2, Y4
+	VBLENDVPS    Y4, bitsfff0000000000000<>+0(SB), Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y2, Y2
+	VBLENDVPS    Y2, bits7ff8000000000001<>+0(SB), Y3, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept536:
+	VZEROUPPER
+	RET
+
+// func tanh64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·tanh64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped538
+
+step537:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y4
+	VMOVUPS      bits4034000000000000<>+0(SB), Y5
+	VMINPD       Y2, Y5, Y2
+	VMOVUPS      bits4034000000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VADDPD       Y2, Y2, Y2
+	VADDPD       Y4, Y4, Y4
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y5
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y6
+	VSUBPD       bits43380000000003ff<>+0(SB), Y5, Y7
+	VSUBPD       bits43380000000003ff<>+0(SB), Y6, Y8
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y4
+	VMOVUPS      Y2, Y9
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y9
+	VMOVUPS      Y4, Y10
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y10
+	VMULPD       Y9, Y9, Y11
+	VMULPD       Y10, Y10, Y12
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y13
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y9, Y13
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y14
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y9, Y13
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y10, Y14
+	VMULPD       Y13, Y11, Y9
+	VMULPD       Y14, Y12, Y10
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y11
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y6, Y12
+	VMOVUPS      Y11, Y11
+	VFMADD231PD  Y2, Y5, Y11
+	VMOVUPS      Y12, Y2
+	VFMADD231PD  Y4, Y6, Y2
+	VMOVUPS      Y9, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y4
+	VMOVUPS      Y10, Y7
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y7
+	VMOVUPS      Y11, Y8
+	VFMADD231PD  Y4, Y5, Y8
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  Y7, Y6, Y2
+	VADDPD       bits4000000000000000<>+0(SB), Y8, Y4
+	VADDPD       bits4000000000000000<>+0(SB), Y2, Y5
+	VDIVPD       Y4, Y8, Y4
+	VDIVPD       Y5, Y2, Y5
+	VMULPD       bits3fe0000000000000<>+0(SB), Y8, Y6
+	VMULPD       bits3fe0000000000000<>+0(SB), Y2, Y2
+	VCMPPD       $0x11, bits3fd0000000000000<>+0(SB), Y4, Y7
+	VMOVUPS      Y6, Y8
+	VFNMADD231PD Y4, Y6, Y8
+	VCMPPD       $0x11, bits3fd0000000000000<>+0(SB), Y5, Y6
+	VMOVUPS      Y2, Y9
+	VFNMADD231PD Y5, Y2, Y9
+	VBLENDVPS    Y7, Y8, Y4, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS    Y6, Y9, Y5, Y4
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VORPS        Y1, Y2, Y1
+	VORPS        Y3, Y4, Y2
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step537
+
+stepped538:
+	CMPQ DI, SI
+	JGE  stepped540
+
+step539:
+	VMOVUPS      (CX)(DI*1), Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4034000000000000<>+0(SB), Y3
 	VMINPD       Y2, Y3, Y2
@@ -3833,15 +12252,15 @@ step184:
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JL           step184
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step539
 
-stepped185:
-	CMPQ         SI, DX
-	JGE          swept186
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+stepped540:
+	CMPQ         DI, DX
+	JGE          swept541
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4034000000000000<>+0(SB), Y3
 	VMINPD       Y2, Y3, Y2
@@ -3885,9 +12304,9 @@ stepped185:
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept186:
+swept541:
 	VZEROUPPER
 	RET
 
@@ -3903,30 +12322,1215 @@ DATA bits43380000000003ff<>+16(SB)/8, $0x43380000000003ff
 DATA bits43380000000003ff<>+24(SB)/8, $0x43380000000003ff
 GLOBL bits43380000000003ff<>(SB), RODATA|NOPTR, $32
 
-DATA bits3da93974a8c07c9d<>+0(SB)/8, $0x3da93974a8c07c9d
-DATA bits3da93974a8c07c9d<>+8(SB)/8, $0x3da93974a8c07c9d
-DATA bits3da93974a8c07c9d<>+16(SB)/8, $0x3da93974a8c07c9d
-DATA bits3da93974a8c07c9d<>+24(SB)/8, $0x3da93974a8c07c9d
-GLOBL bits3da93974a8c07c9d<>(SB), RODATA|NOPTR, $32
-
 DATA bits3fd0000000000000<>+0(SB)/8, $0x3fd0000000000000
 DATA bits3fd0000000000000<>+8(SB)/8, $0x3fd0000000000000
 DATA bits3fd0000000000000<>+16(SB)/8, $0x3fd0000000000000
 DATA bits3fd0000000000000<>+24(SB)/8, $0x3fd0000000000000
 GLOBL bits3fd0000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
-GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
-
-// func sigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func erf64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·sigmoid64(SB), NOSPLIT, $0-48
-	MOVQ         out+8(FP), AX
+TEXT ·erf64(SB), NOSPLIT, $0-48
 	MOVSD        s+40(FP), X0
 	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped543
+
+step542:
+	VMOVUPS     (CX)(DI*1), Y1
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     32(CX)(DI*1), Y3
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y3, Y4
+	VMOVUPS     bits4018000000000000<>+0(SB), Y5
+	VMINPD      Y2, Y5, Y2
+	VMOVUPS     bits4018000000000000<>+0(SB), Y5
+	VMINPD      Y4, Y5, Y4
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y5
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y2, Y6
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y7
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y4, Y8
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y9
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y6, Y9
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y10
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y8, Y10
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y6, Y9
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y6, Y9
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y8, Y10
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y6, Y9
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y6, Y9
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y8, Y10
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y6, Y9
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y6, Y9
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y6, Y9
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y8, Y10
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y6, Y9
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y6, Y9
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y8, Y10
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y6, Y9
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y8, Y10
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y6, Y9
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y6, Y9
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y8, Y10
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y6, Y9
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y6, Y9
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y6, Y9
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y8, Y10
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y6, Y9
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y8, Y10
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y6
+	VFMADD231PD Y9, Y2, Y6
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y8
+	VFMADD231PD Y10, Y4, Y8
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y11
+	VSUBPD      Y6, Y11, Y11
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y12
+	VSUBPD      Y8, Y12, Y12
+	VMOVUPS     Y11, Y11
+	VFMADD231PD Y9, Y2, Y11
+	VMOVUPS     Y12, Y9
+	VFMADD231PD Y10, Y4, Y9
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y8, Y8
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y10
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y11, Y10
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y12
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y9, Y12
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y11, Y10
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y9, Y12
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y11, Y10
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y9, Y12
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y11, Y10
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y9, Y12
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y11, Y10
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y9, Y12
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y11, Y10
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y9, Y12
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y11, Y10
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y9, Y12
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y11, Y10
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y9, Y12
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y11, Y10
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y9, Y12
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y11, Y10
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y9, Y12
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y11, Y10
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y9, Y12
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y12, Y8, Y8
+	VSUBPD      Y6, Y5, Y5
+	VSUBPD      Y8, Y7, Y6
+	VMULPD      Y2, Y2, Y7
+	VMULPD      Y4, Y4, Y8
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y9
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y7, Y9
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y10
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y8, Y10
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y7, Y9
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y8, Y10
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y7, Y9
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y8, Y10
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y7, Y9
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y8, Y10
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y7, Y9
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y8, Y10
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y7, Y9
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y8, Y10
+	VMOVUPS     Y2, Y7
+	VFMADD231PD Y9, Y2, Y7
+	VMOVUPS     Y4, Y8
+	VFMADD231PD Y10, Y4, Y8
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y2, Y7, Y5, Y2
+	VANDPS      bits8000000000000000<>+0(SB), Y1, Y1
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y4, Y4
+	VBLENDVPS   Y4, Y8, Y6, Y4
+	VANDPS      bits8000000000000000<>+0(SB), Y3, Y3
+	VORPS       Y1, Y2, Y1
+	VORPS       Y3, Y4, Y2
+	VMOVUPS     Y1, (AX)(DI*1)
+	VMOVUPS     Y2, 32(AX)(DI*1)
+	ADDQ        $0x00000040, DI
+	CMPQ        DI, BX
+	JL          step542
+
+stepped543:
+	CMPQ DI, SI
+	JGE  stepped545
+
+step544:
+	VMOVUPS     (CX)(DI*1), Y1
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     bits4018000000000000<>+0(SB), Y3
+	VMINPD      Y2, Y3, Y2
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y3
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y5
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y4, Y5
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y4, Y5
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y4, Y5
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y4, Y5
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y4, Y5
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y4, Y5
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y4
+	VFMADD231PD Y5, Y2, Y4
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y6
+	VSUBPD      Y4, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD231PD Y5, Y2, Y6
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y5
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y6, Y5
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y6, Y5
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y6, Y5
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y6, Y5
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y6, Y5
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y6, Y5
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y6, Y5
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y6, Y5
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y6, Y5
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y6, Y5
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y6, Y5
+	VMULPD      Y5, Y4, Y4
+	VSUBPD      Y4, Y3, Y3
+	VMULPD      Y2, Y2, Y4
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y5
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y4, Y5
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y4, Y5
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y4, Y5
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y4, Y5
+	VMOVUPS     Y2, Y4
+	VFMADD231PD Y5, Y2, Y4
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y2, Y4, Y3, Y2
+	VANDPS      bits8000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMOVUPS     Y1, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step544
+
+stepped545:
+	CMPQ        DI, DX
+	JGE         swept546
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     bits4018000000000000<>+0(SB), Y3
+	VMINPD      Y2, Y3, Y2
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y3
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y5
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y4, Y5
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y4, Y5
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y4, Y5
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y4, Y5
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y4, Y5
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y4, Y5
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y4
+	VFMADD231PD Y5, Y2, Y4
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y6
+	VSUBPD      Y4, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD231PD Y5, Y2, Y6
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y5
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y6, Y5
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y6, Y5
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y6, Y5
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y6, Y5
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y6, Y5
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y6, Y5
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y6, Y5
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y6, Y5
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y6, Y5
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y6, Y5
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y6, Y5
+	VMULPD      Y5, Y4, Y4
+	VSUBPD      Y4, Y3, Y3
+	VMULPD      Y2, Y2, Y4
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y5
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y4, Y5
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y4, Y5
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y4, Y5
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y4, Y5
+	VMOVUPS     Y2, Y4
+	VFMADD231PD Y5, Y2, Y4
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y2, Y4, Y3, Y2
+	VANDPS      bits8000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+
+swept546:
+	VZEROUPPER
+	RET
+
+DATA bits4018000000000000<>+0(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+8(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+16(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+24(SB)/8, $0x4018000000000000
+GLOBL bits4018000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits3d83702386a3d8dc<>+0(SB)/8, $0x3d83702386a3d8dc
+DATA bits3d83702386a3d8dc<>+8(SB)/8, $0x3d83702386a3d8dc
+DATA bits3d83702386a3d8dc<>+16(SB)/8, $0x3d83702386a3d8dc
+DATA bits3d83702386a3d8dc<>+24(SB)/8, $0x3d83702386a3d8dc
+GLOBL bits3d83702386a3d8dc<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbdd0a03022936644<>+0(SB)/8, $0xbdd0a03022936644
+DATA bitsbdd0a03022936644<>+8(SB)/8, $0xbdd0a03022936644
+DATA bitsbdd0a03022936644<>+16(SB)/8, $0xbdd0a03022936644
+DATA bitsbdd0a03022936644<>+24(SB)/8, $0xbdd0a03022936644
+GLOBL bitsbdd0a03022936644<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e0a6aab56a2885d<>+0(SB)/8, $0x3e0a6aab56a2885d
+DATA bits3e0a6aab56a2885d<>+8(SB)/8, $0x3e0a6aab56a2885d
+DATA bits3e0a6aab56a2885d<>+16(SB)/8, $0x3e0a6aab56a2885d
+DATA bits3e0a6aab56a2885d<>+24(SB)/8, $0x3e0a6aab56a2885d
+GLOBL bits3e0a6aab56a2885d<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe39ddb63723017e<>+0(SB)/8, $0xbe39ddb63723017e
+DATA bitsbe39ddb63723017e<>+8(SB)/8, $0xbe39ddb63723017e
+DATA bitsbe39ddb63723017e<>+16(SB)/8, $0xbe39ddb63723017e
+DATA bitsbe39ddb63723017e<>+24(SB)/8, $0xbe39ddb63723017e
+GLOBL bitsbe39ddb63723017e<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e6153be021650a4<>+0(SB)/8, $0x3e6153be021650a4
+DATA bits3e6153be021650a4<>+8(SB)/8, $0x3e6153be021650a4
+DATA bits3e6153be021650a4<>+16(SB)/8, $0x3e6153be021650a4
+DATA bits3e6153be021650a4<>+24(SB)/8, $0x3e6153be021650a4
+GLOBL bits3e6153be021650a4<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe804db5e11e409f<>+0(SB)/8, $0xbe804db5e11e409f
+DATA bitsbe804db5e11e409f<>+8(SB)/8, $0xbe804db5e11e409f
+DATA bitsbe804db5e11e409f<>+16(SB)/8, $0xbe804db5e11e409f
+DATA bitsbe804db5e11e409f<>+24(SB)/8, $0xbe804db5e11e409f
+GLOBL bitsbe804db5e11e409f<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e93a64cf48b0928<>+0(SB)/8, $0x3e93a64cf48b0928
+DATA bits3e93a64cf48b0928<>+8(SB)/8, $0x3e93a64cf48b0928
+DATA bits3e93a64cf48b0928<>+16(SB)/8, $0x3e93a64cf48b0928
+DATA bits3e93a64cf48b0928<>+24(SB)/8, $0x3e93a64cf48b0928
+GLOBL bits3e93a64cf48b0928<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe8235ec75afb5e8<>+0(SB)/8, $0xbe8235ec75afb5e8
+DATA bitsbe8235ec75afb5e8<>+8(SB)/8, $0xbe8235ec75afb5e8
+DATA bitsbe8235ec75afb5e8<>+16(SB)/8, $0xbe8235ec75afb5e8
+DATA bitsbe8235ec75afb5e8<>+24(SB)/8, $0xbe8235ec75afb5e8
+GLOBL bitsbe8235ec75afb5e8<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbec74cca78985ec9<>+0(SB)/8, $0xbec74cca78985ec9
+DATA bitsbec74cca78985ec9<>+8(SB)/8, $0xbec74cca78985ec9
+DATA bitsbec74cca78985ec9<>+16(SB)/8, $0xbec74cca78985ec9
+DATA bitsbec74cca78985ec9<>+24(SB)/8, $0xbec74cca78985ec9
+GLOBL bitsbec74cca78985ec9<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ef164fab000d551<>+0(SB)/8, $0x3ef164fab000d551
+DATA bits3ef164fab000d551<>+8(SB)/8, $0x3ef164fab000d551
+DATA bits3ef164fab000d551<>+16(SB)/8, $0x3ef164fab000d551
+DATA bits3ef164fab000d551<>+24(SB)/8, $0x3ef164fab000d551
+GLOBL bits3ef164fab000d551<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf0d38ef6067954a<>+0(SB)/8, $0xbf0d38ef6067954a
+DATA bitsbf0d38ef6067954a<>+8(SB)/8, $0xbf0d38ef6067954a
+DATA bitsbf0d38ef6067954a<>+16(SB)/8, $0xbf0d38ef6067954a
+DATA bitsbf0d38ef6067954a<>+24(SB)/8, $0xbf0d38ef6067954a
+GLOBL bitsbf0d38ef6067954a<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f188b903f3d4020<>+0(SB)/8, $0x3f188b903f3d4020
+DATA bits3f188b903f3d4020<>+8(SB)/8, $0x3f188b903f3d4020
+DATA bits3f188b903f3d4020<>+16(SB)/8, $0x3f188b903f3d4020
+DATA bits3f188b903f3d4020<>+24(SB)/8, $0x3f188b903f3d4020
+GLOBL bits3f188b903f3d4020<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f304d729529b0a1<>+0(SB)/8, $0x3f304d729529b0a1
+DATA bits3f304d729529b0a1<>+8(SB)/8, $0x3f304d729529b0a1
+DATA bits3f304d729529b0a1<>+16(SB)/8, $0x3f304d729529b0a1
+DATA bits3f304d729529b0a1<>+24(SB)/8, $0x3f304d729529b0a1
+GLOBL bits3f304d729529b0a1<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf6969ed99ce313d<>+0(SB)/8, $0xbf6969ed99ce313d
+DATA bitsbf6969ed99ce313d<>+8(SB)/8, $0xbf6969ed99ce313d
+DATA bitsbf6969ed99ce313d<>+16(SB)/8, $0xbf6969ed99ce313d
+DATA bitsbf6969ed99ce313d<>+24(SB)/8, $0xbf6969ed99ce313d
+GLOBL bitsbf6969ed99ce313d<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f91fff8db6255f2<>+0(SB)/8, $0x3f91fff8db6255f2
+DATA bits3f91fff8db6255f2<>+8(SB)/8, $0x3f91fff8db6255f2
+DATA bits3f91fff8db6255f2<>+16(SB)/8, $0x3f91fff8db6255f2
+DATA bits3f91fff8db6255f2<>+24(SB)/8, $0x3f91fff8db6255f2
+GLOBL bits3f91fff8db6255f2<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfb3d987eb313dc6<>+0(SB)/8, $0xbfb3d987eb313dc6
+DATA bitsbfb3d987eb313dc6<>+8(SB)/8, $0xbfb3d987eb313dc6
+DATA bitsbfb3d987eb313dc6<>+16(SB)/8, $0xbfb3d987eb313dc6
+DATA bitsbfb3d987eb313dc6<>+24(SB)/8, $0xbfb3d987eb313dc6
+GLOBL bitsbfb3d987eb313dc6<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbff2388f6b02a8db<>+0(SB)/8, $0xbff2388f6b02a8db
+DATA bitsbff2388f6b02a8db<>+8(SB)/8, $0xbff2388f6b02a8db
+DATA bitsbff2388f6b02a8db<>+16(SB)/8, $0xbff2388f6b02a8db
+DATA bitsbff2388f6b02a8db<>+24(SB)/8, $0xbff2388f6b02a8db
+GLOBL bitsbff2388f6b02a8db<>(SB), RODATA|NOPTR, $32
+
+DATA bitsc00558eada6637f3<>+0(SB)/8, $0xc00558eada6637f3
+DATA bitsc00558eada6637f3<>+8(SB)/8, $0xc00558eada6637f3
+DATA bitsc00558eada6637f3<>+16(SB)/8, $0xc00558eada6637f3
+DATA bitsc00558eada6637f3<>+24(SB)/8, $0xc00558eada6637f3
+GLOBL bitsc00558eada6637f3<>(SB), RODATA|NOPTR, $32
+
+DATA bits3dfe951fdc4fee00<>+0(SB)/8, $0x3dfe951fdc4fee00
+DATA bits3dfe951fdc4fee00<>+8(SB)/8, $0x3dfe951fdc4fee00
+DATA bits3dfe951fdc4fee00<>+16(SB)/8, $0x3dfe951fdc4fee00
+DATA bits3dfe951fdc4fee00<>+24(SB)/8, $0x3dfe951fdc4fee00
+GLOBL bits3dfe951fdc4fee00<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e3e61af3a981952<>+0(SB)/8, $0x3e3e61af3a981952
+DATA bits3e3e61af3a981952<>+8(SB)/8, $0x3e3e61af3a981952
+DATA bits3e3e61af3a981952<>+16(SB)/8, $0x3e3e61af3a981952
+DATA bits3e3e61af3a981952<>+24(SB)/8, $0x3e3e61af3a981952
+GLOBL bits3e3e61af3a981952<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e7b52537b126da4<>+0(SB)/8, $0x3e7b52537b126da4
+DATA bits3e7b52537b126da4<>+8(SB)/8, $0x3e7b52537b126da4
+DATA bits3e7b52537b126da4<>+16(SB)/8, $0x3e7b52537b126da4
+DATA bits3e7b52537b126da4<>+24(SB)/8, $0x3e7b52537b126da4
+GLOBL bits3e7b52537b126da4<>(SB), RODATA|NOPTR, $32
+
+DATA bits3eb62bfc7d7e962a<>+0(SB)/8, $0x3eb62bfc7d7e962a
+DATA bits3eb62bfc7d7e962a<>+8(SB)/8, $0x3eb62bfc7d7e962a
+DATA bits3eb62bfc7d7e962a<>+16(SB)/8, $0x3eb62bfc7d7e962a
+DATA bits3eb62bfc7d7e962a<>+24(SB)/8, $0x3eb62bfc7d7e962a
+GLOBL bits3eb62bfc7d7e962a<>(SB), RODATA|NOPTR, $32
+
+DATA bits3eeffcbfc5d4379e<>+0(SB)/8, $0x3eeffcbfc5d4379e
+DATA bits3eeffcbfc5d4379e<>+8(SB)/8, $0x3eeffcbfc5d4379e
+DATA bits3eeffcbfc5d4379e<>+16(SB)/8, $0x3eeffcbfc5d4379e
+DATA bits3eeffcbfc5d4379e<>+24(SB)/8, $0x3eeffcbfc5d4379e
+GLOBL bits3eeffcbfc5d4379e<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f24309130ebe95f<>+0(SB)/8, $0x3f24309130ebe95f
+DATA bits3f24309130ebe95f<>+8(SB)/8, $0x3f24309130ebe95f
+DATA bits3f24309130ebe95f<>+16(SB)/8, $0x3f24309130ebe95f
+DATA bits3f24309130ebe95f<>+24(SB)/8, $0x3f24309130ebe95f
+GLOBL bits3f24309130ebe95f<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f55d87fe78a03bb<>+0(SB)/8, $0x3f55d87fe78a03bb
+DATA bits3f55d87fe78a03bb<>+8(SB)/8, $0x3f55d87fe78a03bb
+DATA bits3f55d87fe78a03bb<>+16(SB)/8, $0x3f55d87fe78a03bb
+DATA bits3f55d87fe78a03bb<>+24(SB)/8, $0x3f55d87fe78a03bb
+GLOBL bits3f55d87fe78a03bb<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f83b2ab6fba01b2<>+0(SB)/8, $0x3f83b2ab6fba01b2
+DATA bits3f83b2ab6fba01b2<>+8(SB)/8, $0x3f83b2ab6fba01b2
+DATA bits3f83b2ab6fba01b2<>+16(SB)/8, $0x3f83b2ab6fba01b2
+DATA bits3f83b2ab6fba01b2<>+24(SB)/8, $0x3f83b2ab6fba01b2
+GLOBL bits3f83b2ab6fba01b2<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fac6b08d704a126<>+0(SB)/8, $0x3fac6b08d704a126
+DATA bits3fac6b08d704a126<>+8(SB)/8, $0x3fac6b08d704a126
+DATA bits3fac6b08d704a126<>+16(SB)/8, $0x3fac6b08d704a126
+DATA bits3fac6b08d704a126<>+24(SB)/8, $0x3fac6b08d704a126
+GLOBL bits3fac6b08d704a126<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fcebfbdff82c5a4<>+0(SB)/8, $0x3fcebfbdff82c5a4
+DATA bits3fcebfbdff82c5a4<>+8(SB)/8, $0x3fcebfbdff82c5a4
+DATA bits3fcebfbdff82c5a4<>+16(SB)/8, $0x3fcebfbdff82c5a4
+DATA bits3fcebfbdff82c5a4<>+24(SB)/8, $0x3fcebfbdff82c5a4
+GLOBL bits3fcebfbdff82c5a4<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fe62e42fefa39ef<>+0(SB)/8, $0x3fe62e42fefa39ef
+DATA bits3fe62e42fefa39ef<>+8(SB)/8, $0x3fe62e42fefa39ef
+DATA bits3fe62e42fefa39ef<>+16(SB)/8, $0x3fe62e42fefa39ef
+DATA bits3fe62e42fefa39ef<>+24(SB)/8, $0x3fe62e42fefa39ef
+GLOBL bits3fe62e42fefa39ef<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe0ac176aa55c8bb<>+0(SB)/8, $0xbe0ac176aa55c8bb
+DATA bitsbe0ac176aa55c8bb<>+8(SB)/8, $0xbe0ac176aa55c8bb
+DATA bitsbe0ac176aa55c8bb<>+16(SB)/8, $0xbe0ac176aa55c8bb
+DATA bitsbe0ac176aa55c8bb<>+24(SB)/8, $0xbe0ac176aa55c8bb
+GLOBL bitsbe0ac176aa55c8bb<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e4d73c80f81a9a9<>+0(SB)/8, $0x3e4d73c80f81a9a9
+DATA bits3e4d73c80f81a9a9<>+8(SB)/8, $0x3e4d73c80f81a9a9
+DATA bits3e4d73c80f81a9a9<>+16(SB)/8, $0x3e4d73c80f81a9a9
+DATA bits3e4d73c80f81a9a9<>+24(SB)/8, $0x3e4d73c80f81a9a9
+GLOBL bits3e4d73c80f81a9a9<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe85c0ba01ae38b8<>+0(SB)/8, $0xbe85c0ba01ae38b8
+DATA bitsbe85c0ba01ae38b8<>+8(SB)/8, $0xbe85c0ba01ae38b8
+DATA bitsbe85c0ba01ae38b8<>+16(SB)/8, $0xbe85c0ba01ae38b8
+DATA bitsbe85c0ba01ae38b8<>+24(SB)/8, $0xbe85c0ba01ae38b8
+GLOBL bitsbe85c0ba01ae38b8<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ebb9807980b2b7d<>+0(SB)/8, $0x3ebb9807980b2b7d
+DATA bits3ebb9807980b2b7d<>+8(SB)/8, $0x3ebb9807980b2b7d
+DATA bits3ebb9807980b2b7d<>+16(SB)/8, $0x3ebb9807980b2b7d
+DATA bits3ebb9807980b2b7d<>+24(SB)/8, $0x3ebb9807980b2b7d
+GLOBL bits3ebb9807980b2b7d<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbeef4ca5b23d0d27<>+0(SB)/8, $0xbeef4ca5b23d0d27
+DATA bitsbeef4ca5b23d0d27<>+8(SB)/8, $0xbeef4ca5b23d0d27
+DATA bitsbeef4ca5b23d0d27<>+16(SB)/8, $0xbeef4ca5b23d0d27
+DATA bitsbeef4ca5b23d0d27<>+24(SB)/8, $0xbeef4ca5b23d0d27
+GLOBL bitsbeef4ca5b23d0d27<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f1f9a2bb42cf7e8<>+0(SB)/8, $0x3f1f9a2bb42cf7e8
+DATA bits3f1f9a2bb42cf7e8<>+8(SB)/8, $0x3f1f9a2bb42cf7e8
+DATA bits3f1f9a2bb42cf7e8<>+16(SB)/8, $0x3f1f9a2bb42cf7e8
+DATA bits3f1f9a2bb42cf7e8<>+24(SB)/8, $0x3f1f9a2bb42cf7e8
+GLOBL bits3f1f9a2bb42cf7e8<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf4c02db03f9d632<>+0(SB)/8, $0xbf4c02db03f9d632
+DATA bitsbf4c02db03f9d632<>+8(SB)/8, $0xbf4c02db03f9d632
+DATA bitsbf4c02db03f9d632<>+16(SB)/8, $0xbf4c02db03f9d632
+DATA bitsbf4c02db03f9d632<>+24(SB)/8, $0xbf4c02db03f9d632
+GLOBL bitsbf4c02db03f9d632<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f7565bccf90677b<>+0(SB)/8, $0x3f7565bccf90677b
+DATA bits3f7565bccf90677b<>+8(SB)/8, $0x3f7565bccf90677b
+DATA bits3f7565bccf90677b<>+16(SB)/8, $0x3f7565bccf90677b
+DATA bits3f7565bccf90677b<>+24(SB)/8, $0x3f7565bccf90677b
+GLOBL bits3f7565bccf90677b<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf9b82ce311f6f99<>+0(SB)/8, $0xbf9b82ce311f6f99
+DATA bitsbf9b82ce311f6f99<>+8(SB)/8, $0xbf9b82ce311f6f99
+DATA bitsbf9b82ce311f6f99<>+16(SB)/8, $0xbf9b82ce311f6f99
+DATA bitsbf9b82ce311f6f99<>+24(SB)/8, $0xbf9b82ce311f6f99
+GLOBL bitsbf9b82ce311f6f99<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fbce2f21a040b00<>+0(SB)/8, $0x3fbce2f21a040b00
+DATA bits3fbce2f21a040b00<>+8(SB)/8, $0x3fbce2f21a040b00
+DATA bits3fbce2f21a040b00<>+16(SB)/8, $0x3fbce2f21a040b00
+DATA bits3fbce2f21a040b00<>+24(SB)/8, $0x3fbce2f21a040b00
+GLOBL bits3fbce2f21a040b00<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfd812746b0379b5<>+0(SB)/8, $0xbfd812746b0379b5
+DATA bitsbfd812746b0379b5<>+8(SB)/8, $0xbfd812746b0379b5
+DATA bitsbfd812746b0379b5<>+16(SB)/8, $0xbfd812746b0379b5
+DATA bitsbfd812746b0379b5<>+24(SB)/8, $0xbfd812746b0379b5
+GLOBL bitsbfd812746b0379b5<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fc06eba8214db68<>+0(SB)/8, $0x3fc06eba8214db68
+DATA bits3fc06eba8214db68<>+8(SB)/8, $0x3fc06eba8214db68
+DATA bits3fc06eba8214db68<>+16(SB)/8, $0x3fc06eba8214db68
+DATA bits3fc06eba8214db68<>+24(SB)/8, $0x3fc06eba8214db68
+GLOBL bits3fc06eba8214db68<>(SB), RODATA|NOPTR, $32
+
+// func nearSin64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·nearSin64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped548
+
+step547:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y4
+	VMOVUPS      bits4338000000000000<>+0(SB), Y5
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y2, Y5
+	VMOVUPS      bits4338000000000000<>+0(SB), Y6
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y4, Y6
+	VSUBPD       bits4338000000000000<>+0(SB), Y5, Y7
+	VSUBPD       bits4338000000000000<>+0(SB), Y6, Y8
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y7, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y8, Y4
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y7, Y9
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y8, Y10
+	VSUBPD       Y9, Y2, Y11
+	VSUBPD       Y10, Y4, Y12
+	VSUBPD       Y11, Y2, Y2
+	VSUBPD       Y12, Y4, Y4
+	VSUBPD       Y9, Y2, Y2
+	VSUBPD       Y10, Y4, Y4
+	VMOVUPS      Y9, Y9
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y7, Y9
+	VMOVUPS      Y10, Y10
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y8, Y10
+	VADDPD       Y9, Y2, Y2
+	VADDPD       Y10, Y4, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y7, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y8, Y4
+	VMULPD       Y11, Y11, Y7
+	VMULPD       Y12, Y12, Y8
+	VMULPD       Y7, Y11, Y9
+	VMULPD       Y8, Y12, Y10
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y13
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y7, Y13
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y14
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y8, Y14
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y7, Y13
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y8, Y14
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y13
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y8, Y14
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y13
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y14
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y13
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y8, Y14
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y13
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y14
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y13
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y8, Y14
+	VMOVUPS      Y2, Y15
+	VFMADD231PD  Y13, Y9, Y15
+	VMOVUPS      Y4, Y9
+	VFMADD231PD  Y14, Y10, Y9
+	VADDPD       Y15, Y11, Y10
+	VADDPD       Y9, Y12, Y9
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y13
+	VFNMADD231PD Y2, Y11, Y13
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VFNMADD231PD Y4, Y12, Y2
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y4
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y7, Y4
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y11
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y8, Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y11
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y7, Y4
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y8, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y11
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y4
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y8, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y11
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y4
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y8, Y11
+	VMOVUPS      Y13, Y12
+	VFMADD231PD  Y4, Y7, Y12
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  Y11, Y8, Y2
+	VPSLLQ       $0x3f, Y5, Y4
+	VPSLLQ       $0x3f, Y6, Y7
+	VBLENDVPD    Y4, Y12, Y10, Y4
+	VPSLLQ       $0x3e, Y5, Y5
+	VBLENDVPD    Y7, Y2, Y9, Y2
+	VPSLLQ       $0x3e, Y6, Y6
+	VANDPS       bits8000000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y6, Y6
+	VXORPS       Y5, Y4, Y4
+	VXORPS       Y6, Y2, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VXORPS       Y1, Y4, Y1
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step547
+
+stepped548:
+	CMPQ DI, SI
+	JGE  stepped550
+
+step549:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS      bits4338000000000000<>+0(SB), Y3
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y2, Y3
+	VSUBPD       bits4338000000000000<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y4, Y2
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y4, Y5
+	VSUBPD       Y5, Y2, Y6
+	VSUBPD       Y6, Y2, Y2
+	VSUBPD       Y5, Y2, Y2
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y4, Y5
+	VADDPD       Y5, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y4, Y2
+	VMULPD       Y6, Y6, Y4
+	VMULPD       Y4, Y6, Y5
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y7
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y4, Y7
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y4, Y7
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y4, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y7
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y4, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y7
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y4, Y7
+	VMOVUPS      Y2, Y8
+	VFMADD231PD  Y7, Y5, Y8
+	VADDPD       Y8, Y6, Y5
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
+	VFNMADD231PD Y2, Y6, Y7
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y2
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y4, Y2
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y2
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y4, Y2
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y2
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y4, Y2
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y2
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y4, Y2
+	VMOVUPS      Y7, Y6
+	VFMADD231PD  Y2, Y4, Y6
+	VPSLLQ       $0x3f, Y3, Y2
+	VBLENDVPD    Y2, Y6, Y5, Y2
+	VPSLLQ       $0x3e, Y3, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step549
+
+stepped550:
+	CMPQ         DI, DX
+	JGE          swept551
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS      bits4338000000000000<>+0(SB), Y3
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y2, Y3
+	VSUBPD       bits4338000000000000<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y4, Y2
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y4, Y5
+	VSUBPD       Y5, Y2, Y6
+	VSUBPD       Y6, Y2, Y2
+	VSUBPD       Y5, Y2, Y2
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y4, Y5
+	VADDPD       Y5, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y4, Y2
+	VMULPD       Y6, Y6, Y4
+	VMULPD       Y4, Y6, Y5
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y7
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y4, Y7
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y4, Y7
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y4, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y7
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y4, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y7
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y4, Y7
+	VMOVUPS      Y2, Y8
+	VFMADD231PD  Y7, Y5, Y8
+	VADDPD       Y8, Y6, Y5
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
+	VFNMADD231PD Y2, Y6, Y7
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y2
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y4, Y2
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y2
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y4, Y2
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y2
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y4, Y2
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y2
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y4, Y2
+	VMOVUPS      Y7, Y6
+	VFMADD231PD  Y2, Y4, Y6
+	VPSLLQ       $0x3f, Y3, Y2
+	VBLENDVPD    Y2, Y6, Y5, Y2
+	VPSLLQ       $0x3e, Y3, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept551:
+	VZEROUPPER
+	RET
+
+DATA bits4338000000000000<>+0(SB)/8, $0x4338000000000000
+DATA bits4338000000000000<>+8(SB)/8, $0x4338000000000000
+DATA bits4338000000000000<>+16(SB)/8, $0x4338000000000000
+DATA bits4338000000000000<>+24(SB)/8, $0x4338000000000000
+GLOBL bits4338000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fe45f306dc9c883<>+0(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+8(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+16(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+24(SB)/8, $0x3fe45f306dc9c883
+GLOBL bits3fe45f306dc9c883<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ff921fb54442d18<>+0(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+8(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+16(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+24(SB)/8, $0x3ff921fb54442d18
+GLOBL bits3ff921fb54442d18<>(SB), RODATA|NOPTR, $32
+
+DATA bits3c91a62633145c07<>+0(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+8(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+16(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+24(SB)/8, $0x3c91a62633145c07
+GLOBL bits3c91a62633145c07<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb91f1976b7ed8fbc<>+0(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+8(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+16(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+24(SB)/8, $0xb91f1976b7ed8fbc
+GLOBL bitsb91f1976b7ed8fbc<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ce952c77030ad4a<>+0(SB)/8, $0x3ce952c77030ad4a
+DATA bits3ce952c77030ad4a<>+8(SB)/8, $0x3ce952c77030ad4a
+DATA bits3ce952c77030ad4a<>+16(SB)/8, $0x3ce952c77030ad4a
+DATA bits3ce952c77030ad4a<>+24(SB)/8, $0x3ce952c77030ad4a
+GLOBL bits3ce952c77030ad4a<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbd6ae7f3e733b81f<>+0(SB)/8, $0xbd6ae7f3e733b81f
+DATA bitsbd6ae7f3e733b81f<>+8(SB)/8, $0xbd6ae7f3e733b81f
+DATA bitsbd6ae7f3e733b81f<>+16(SB)/8, $0xbd6ae7f3e733b81f
+DATA bitsbd6ae7f3e733b81f<>+24(SB)/8, $0xbd6ae7f3e733b81f
+GLOBL bitsbd6ae7f3e733b81f<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe5ae64567f544e4<>+0(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+8(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+16(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+24(SB)/8, $0xbe5ae64567f544e4
+GLOBL bitsbe5ae64567f544e4<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf2a01a01a01a01a<>+0(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+8(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+16(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+24(SB)/8, $0xbf2a01a01a01a01a
+GLOBL bitsbf2a01a01a01a01a<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfc5555555555555<>+0(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+8(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+16(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+24(SB)/8, $0xbfc5555555555555
+GLOBL bitsbfc5555555555555<>(SB), RODATA|NOPTR, $32
+
+DATA bits3d2ae7f3e733b81f<>+0(SB)/8, $0x3d2ae7f3e733b81f
+DATA bits3d2ae7f3e733b81f<>+8(SB)/8, $0x3d2ae7f3e733b81f
+DATA bits3d2ae7f3e733b81f<>+16(SB)/8, $0x3d2ae7f3e733b81f
+DATA bits3d2ae7f3e733b81f<>+24(SB)/8, $0x3d2ae7f3e733b81f
+GLOBL bits3d2ae7f3e733b81f<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbda93974a8c07c9d<>+0(SB)/8, $0xbda93974a8c07c9d
+DATA bitsbda93974a8c07c9d<>+8(SB)/8, $0xbda93974a8c07c9d
+DATA bitsbda93974a8c07c9d<>+16(SB)/8, $0xbda93974a8c07c9d
+DATA bitsbda93974a8c07c9d<>+24(SB)/8, $0xbda93974a8c07c9d
+GLOBL bitsbda93974a8c07c9d<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe927e4fb7789f5c<>+0(SB)/8, $0xbe927e4fb7789f5c
+DATA bitsbe927e4fb7789f5c<>+8(SB)/8, $0xbe927e4fb7789f5c
+DATA bitsbe927e4fb7789f5c<>+16(SB)/8, $0xbe927e4fb7789f5c
+DATA bitsbe927e4fb7789f5c<>+24(SB)/8, $0xbe927e4fb7789f5c
+GLOBL bitsbe927e4fb7789f5c<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf56c16c16c16c17<>+0(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+8(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+16(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+24(SB)/8, $0xbf56c16c16c16c17
+GLOBL bitsbf56c16c16c16c17<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
+GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func nearCos64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·nearCos64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped553
+
+step552:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VMOVUPS      bits4338000000000001<>+0(SB), Y3
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y3
+	VMOVUPS      bits4338000000000001<>+0(SB), Y4
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y2, Y4
+	VSUBPD       bits4338000000000001<>+0(SB), Y3, Y5
+	VSUBPD       bits4338000000000001<>+0(SB), Y4, Y6
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y5, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y6, Y2
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y5, Y7
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y6, Y8
+	VSUBPD       Y7, Y1, Y9
+	VSUBPD       Y8, Y2, Y10
+	VSUBPD       Y9, Y1, Y1
+	VSUBPD       Y10, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VSUBPD       Y8, Y2, Y2
+	VMOVUPS      Y7, Y7
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y5, Y7
+	VMOVUPS      Y8, Y8
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y6, Y8
+	VADDPD       Y7, Y1, Y1
+	VADDPD       Y8, Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y5, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y6, Y2
+	VMULPD       Y9, Y9, Y5
+	VMULPD       Y10, Y10, Y6
+	VMULPD       Y5, Y9, Y7
+	VMULPD       Y6, Y10, Y8
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y11
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y5, Y11
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y12
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y6, Y12
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y5, Y11
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y12
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y5, Y11
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y12
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y5, Y11
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y6, Y12
+	VMOVUPS      Y1, Y13
+	VFMADD231PD  Y11, Y7, Y13
+	VMOVUPS      Y2, Y7
+	VFMADD231PD  Y12, Y8, Y7
+	VADDPD       Y13, Y9, Y8
+	VADDPD       Y7, Y10, Y7
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y11
+	VFNMADD231PD Y1, Y9, Y11
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
+	VFNMADD231PD Y2, Y10, Y1
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y2
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y5, Y2
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y9
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y2
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y9
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y5, Y2
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y2
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y9
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y5, Y2
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y2
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y9
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y5, Y2
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y6, Y9
+	VMOVUPS      Y11, Y10
+	VFMADD231PD  Y2, Y5, Y10
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  Y9, Y6, Y1
+	VPSLLQ       $0x3f, Y3, Y2
+	VPSLLQ       $0x3f, Y4, Y5
+	VBLENDVPD    Y2, Y10, Y8, Y2
+	VPSLLQ       $0x3e, Y3, Y3
+	VBLENDVPD    Y5, Y1, Y7, Y1
+	VPSLLQ       $0x3e, Y4, Y4
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y4, Y4
+	VXORPS       Y3, Y2, Y2
+	VXORPS       Y4, Y1, Y1
+	VMOVUPS      Y2, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step552
+
+stepped553:
+	CMPQ DI, SI
+	JGE  stepped555
+
+step554:
+	VMOVUPS      (CX)(DI*1), Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS      bits4338000000000001<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000001<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y3, Y1
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y3, Y4
+	VSUBPD       Y4, Y1, Y5
+	VSUBPD       Y5, Y1, Y1
+	VSUBPD       Y4, Y1, Y1
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y3, Y4
+	VADDPD       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y3, Y1
+	VMULPD       Y5, Y5, Y3
+	VMULPD       Y3, Y5, Y4
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y6
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y3, Y6
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y6
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y6
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PD  Y6, Y4, Y7
+	VADDPD       Y7, Y5, Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
+	VFNMADD231PD Y1, Y5, Y6
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y1
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y3, Y1
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y1
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y3, Y1
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y1
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y3, Y1
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y1
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y6, Y5
+	VFMADD231PD  Y1, Y3, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VBLENDVPD    Y1, Y5, Y4, Y1
+	VPSLLQ       $0x3e, Y2, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step554
+
+stepped555:
+	CMPQ         DI, DX
+	JGE          swept556
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS      bits4338000000000001<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000001<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y3, Y1
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y3, Y4
+	VSUBPD       Y4, Y1, Y5
+	VSUBPD       Y5, Y1, Y1
+	VSUBPD       Y4, Y1, Y1
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y3, Y4
+	VADDPD       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y3, Y1
+	VMULPD       Y5, Y5, Y3
+	VMULPD       Y3, Y5, Y4
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y6
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y3, Y6
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y6
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y6
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PD  Y6, Y4, Y7
+	VADDPD       Y7, Y5, Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
+	VFNMADD231PD Y1, Y5, Y6
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y1
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y3, Y1
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y1
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y3, Y1
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y1
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y3, Y1
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y1
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y6, Y5
+	VFMADD231PD  Y1, Y3, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VBLENDVPD    Y1, Y5, Y4, Y1
+	VPSLLQ       $0x3e, Y2, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept556:
+	VZEROUPPER
+	RET
+
+DATA bits4338000000000001<>+0(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+8(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+16(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+24(SB)/8, $0x4338000000000001
+GLOBL bits4338000000000001<>(SB), RODATA|NOPTR, $32
+
+// func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·leakyGate64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped558
+
+step557:
+	VMOVUPS   (CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPD    $0x1e, Y4, Y3, Y3
+	VMULPD    Y0, Y2, Y4
+	VMOVUPS   32(CX)(R8*1), Y5
+	VMOVUPS   32(DX)(R8*1), Y6
+	VXORPS    Y7, Y7, Y7
+	VCMPPD    $0x1e, Y7, Y6, Y6
+	VMULPD    Y0, Y5, Y7
+	VBLENDVPS Y3, Y2, Y4, Y2
+	VMOVUPS   Y2, (AX)(R8*1)
+	VBLENDVPS Y6, Y5, Y7, Y2
+	VMOVUPS   Y2, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step557
+
+stepped558:
+	CMPQ R8, DI
+	JGE  stepped560
+
+step559:
+	VMOVUPS   (CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VXORPS    Y4, Y4, Y4
+	VCMPPD    $0x1e, Y4, Y3, Y3
+	VMULPD    Y0, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y2
+	VMOVUPS   Y2, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step559
+
+stepped560:
+	CMPQ       R8, BX
+	JGE        swept561
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VXORPS     Y4, Y4, Y4
+	VCMPPD     $0x1e, Y4, Y3, Y3
+	VMULPD     Y0, Y2, Y0
+	VBLENDVPS  Y3, Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(R8*1)
+
+swept561:
+	VZEROUPPER
+	RET
+
+// func hardSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
@@ -3939,54 +13543,238 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped188
+	JGE          stepped563
 
-step187:
-	VMOVUPS      (CX)(SI*1), Y1
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
-	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
-	VMAXPD       Y1, Y3, Y1
-	VMOVUPS      bits4087700000000000<>+0(SB), Y3
-	VMINPD       Y1, Y3, Y1
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y3
-	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y1
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
-	VPSRLQ       $0x01, Y3, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VPSLLQ       $0x34, Y3, Y3
-	VPSUBQ       Y1, Y3, Y3
-	VMULPD       Y1, Y4, Y1
-	VMULPD       Y3, Y1, Y1
-	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VDIVPD       Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
+step562:
+	VMOVUPS (CX)(SI*1), Y1
+	VADDPD  bits4008000000000000<>+0(SB), Y1, Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMAXPD  Y1, Y2, Y1
+	VMOVUPS bits4018000000000000<>+0(SB), Y2
+	VMINPD  Y1, Y2, Y1
+	VDIVPD  bits4018000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step562
+
+stepped563:
+	CMPQ       SI, DX
+	JGE        swept564
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VADDPD     bits4008000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    bits0000000000000000<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y1
+	VMOVUPS    bits4018000000000000<>+0(SB), Y2
+	VMINPD     Y1, Y2, Y1
+	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+swept564:
+	VZEROUPPER
+	RET
+
+DATA bits4008000000000000<>+0(SB)/8, $0x4008000000000000
+DATA bits4008000000000000<>+8(SB)/8, $0x4008000000000000
+DATA bits4008000000000000<>+16(SB)/8, $0x4008000000000000
+DATA bits4008000000000000<>+24(SB)/8, $0x4008000000000000
+GLOBL bits4008000000000000<>(SB), RODATA|NOPTR, $32
+
+// func hardSwish64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·hardSwish64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-32, BX
+	XORQ         SI, SI
 	CMPQ         SI, BX
-	JL           step187
+	JGE          stepped566
 
-stepped188:
-	CMPQ         SI, DX
-	JGE          swept189
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+step565:
+	VMOVUPS (CX)(SI*1), Y1
+	VADDPD  bits4008000000000000<>+0(SB), Y1, Y2
+	VMOVUPS bits0000000000000000<>+0(SB), Y3
+	VMAXPD  Y2, Y3, Y2
+	VMOVUPS bits4018000000000000<>+0(SB), Y3
+	VMINPD  Y2, Y3, Y2
+	VMULPD  Y2, Y1, Y1
+	VDIVPD  bits4018000000000000<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step565
+
+stepped566:
+	CMPQ       SI, DX
+	JGE        swept567
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VADDPD     bits4008000000000000<>+0(SB), Y1, Y2
+	VMOVUPS    bits0000000000000000<>+0(SB), Y3
+	VMAXPD     Y2, Y3, Y2
+	VMOVUPS    bits4018000000000000<>+0(SB), Y3
+	VMINPD     Y2, Y3, Y2
+	VMULPD     Y2, Y1, Y1
+	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+swept567:
+	VZEROUPPER
+	RET
+
+// func sigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·sigmoid64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-96, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped569
+
+step568:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      32(CX)(DI*1), Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VXORPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      64(CX)(DI*1), Y5
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
+	VXORPS       bits8000000000000000<>+0(SB), Y5, Y5
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y1, Y7, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y3, Y7, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y5, Y7, Y5
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y1, Y7, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y3, Y7, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y5, Y7, Y5
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y7
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y8
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y5, Y9
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y10
+	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y11
+	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y12
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y5
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y5
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y10
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y11
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y12
+	VPSRLQ       $0x01, Y7, Y1
+	VPSRLQ       $0x01, Y8, Y3
+	VPSRLQ       $0x01, Y9, Y5
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y9, Y9
+	VPSUBQ       Y1, Y7, Y7
+	VPSUBQ       Y3, Y8, Y8
+	VPSUBQ       Y5, Y9, Y9
+	VMULPD       Y1, Y10, Y1
+	VMULPD       Y3, Y11, Y3
+	VMULPD       Y5, Y12, Y5
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y9, Y5, Y5
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VDIVPD       Y1, Y2, Y1
+	VDIVPD       Y3, Y4, Y2
+	VDIVPD       Y5, Y6, Y3
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	VMOVUPS      Y3, 64(AX)(DI*1)
+	ADDQ         $0x00000060, DI
+	CMPQ         DI, BX
+	JL           step568
+
+stepped569:
+	CMPQ DI, SI
+	JGE  stepped571
+
+step570:
+	VMOVUPS      (CX)(DI*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
@@ -4022,9 +13810,3860 @@ stepped188:
 	VMULPD       Y3, Y1, Y1
 	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
 	VDIVPD       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step570
 
-swept189:
+stepped571:
+	CMPQ         DI, DX
+	JGE          swept572
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
+	VPSRLQ       $0x01, Y3, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y1, Y3, Y3
+	VMULPD       Y1, Y4, Y1
+	VMULPD       Y3, Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VDIVPD       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept572:
+	VZEROUPPER
+	RET
+
+// func softGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·softGate64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-96, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped574
+
+step573:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      32(CX)(R8*1), Y3
+	VMOVUPS      32(DX)(R8*1), Y4
+	VXORPS       bits8000000000000000<>+0(SB), Y4, Y4
+	VMOVUPS      64(CX)(R8*1), Y5
+	VMOVUPS      64(DX)(R8*1), Y6
+	VXORPS       bits8000000000000000<>+0(SB), Y6, Y6
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y2, Y7, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y4, Y7, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y6, Y7, Y6
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y2, Y7, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y4, Y7, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y6, Y7, Y6
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y7
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y8
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y9
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y10
+	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y11
+	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y12
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y6
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y10
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y11
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y12
+	VPSRLQ       $0x01, Y7, Y2
+	VPSRLQ       $0x01, Y8, Y4
+	VPSRLQ       $0x01, Y9, Y6
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y9, Y9
+	VPSUBQ       Y2, Y7, Y7
+	VPSUBQ       Y4, Y8, Y8
+	VPSUBQ       Y6, Y9, Y9
+	VMULPD       Y2, Y10, Y2
+	VMULPD       Y4, Y11, Y4
+	VMULPD       Y6, Y12, Y6
+	VMULPD       Y7, Y2, Y2
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y9, Y6, Y6
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD       Y2, Y1, Y1
+	VDIVPD       Y4, Y3, Y2
+	VDIVPD       Y6, Y5, Y3
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMOVUPS      Y3, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
+	CMPQ         R8, SI
+	JL           step573
+
+stepped574:
+	CMPQ R8, DI
+	JGE  stepped576
+
+step575:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step575
+
+stepped576:
+	CMPQ         R8, BX
+	JGE          swept577
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept577:
+	VZEROUPPER
+	RET
+
+// func sigmoidBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped579
+
+step578:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
+	VSUBPD  Y2, Y3, Y3
+	VMOVUPS 32(CX)(R8*1), Y4
+	VMOVUPS 32(DX)(R8*1), Y5
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y6
+	VSUBPD  Y5, Y6, Y6
+	VMULPD  Y3, Y1, Y1
+	VMULPD  Y6, Y4, Y3
+	VMULPD  Y2, Y1, Y1
+	VMULPD  Y5, Y3, Y2
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	ADDQ    $0x00000040, R8
+	CMPQ    R8, SI
+	JL      step578
+
+stepped579:
+	CMPQ R8, DI
+	JGE  stepped581
+
+step580:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
+	VSUBPD  Y2, Y3, Y3
+	VMULPD  Y3, Y1, Y1
+	VMULPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step580
+
+stepped581:
+	CMPQ       R8, BX
+	JGE        swept582
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     Y3, Y1, Y1
+	VMULPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept582:
+	VZEROUPPER
+	RET
+
+// func tanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped584
+
+step583:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
+	VFNMADD231PD Y2, Y2, Y3
+	VMOVUPS      32(CX)(R8*1), Y2
+	VMOVUPS      32(DX)(R8*1), Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
+	VFNMADD231PD Y4, Y4, Y5
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step583
+
+stepped584:
+	CMPQ R8, DI
+	JGE  stepped586
+
+step585:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
+	VFNMADD231PD Y2, Y2, Y3
+	VMULPD       Y3, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step585
+
+stepped586:
+	CMPQ         R8, BX
+	JGE          swept587
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
+	VFNMADD231PD Y2, Y2, Y3
+	VMULPD       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept587:
+	VZEROUPPER
+	RET
+
+// func siluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·siluBackward64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped589
+
+step588:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      32(CX)(R8*1), Y5
+	VMOVUPS      32(DX)(R8*1), Y6
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
+	VXORPS       bits8000000000000000<>+0(SB), Y6, Y8
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y9
+	VMAXPD       Y4, Y9, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y9
+	VMAXPD       Y8, Y9, Y8
+	VMOVUPS      bits4087700000000000<>+0(SB), Y9
+	VMINPD       Y4, Y9, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y9
+	VMINPD       Y8, Y9, Y8
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y9
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y10
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y8, Y10
+	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y11
+	VSUBPD       bits43380000000007fe<>+0(SB), Y10, Y12
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y4
+	VMOVUPS      Y8, Y8
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y8
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y4
+	VMOVUPS      Y8, Y8
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y8
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y11
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y12
+	VPSRLQ       $0x01, Y9, Y4
+	VPSRLQ       $0x01, Y10, Y8
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y9, Y9
+	VPSLLQ       $0x34, Y10, Y10
+	VPSUBQ       Y4, Y9, Y9
+	VPSUBQ       Y8, Y10, Y10
+	VMULPD       Y4, Y11, Y4
+	VMULPD       Y8, Y12, Y8
+	VMULPD       Y9, Y4, Y4
+	VMULPD       Y10, Y8, Y8
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y8, Y8
+	VDIVPD       Y4, Y3, Y3
+	VDIVPD       Y8, Y7, Y4
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y4, Y5, Y5
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y3, Y7, Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y4, Y7, Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
+	VFMADD231PD  Y3, Y2, Y7
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VFMADD231PD  Y4, Y6, Y2
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y2, Y5, Y2
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step588
+
+stepped589:
+	CMPQ R8, DI
+	JGE  stepped591
+
+step590:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y4
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VPSRLQ       $0x01, Y5, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y4, Y5, Y5
+	VMULPD       Y4, Y6, Y4
+	VMULPD       Y5, Y4, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VDIVPD       Y4, Y3, Y3
+	VMULPD       Y3, Y1, Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VSUBPD       Y3, Y4, Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VMULPD       Y4, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step590
+
+stepped591:
+	CMPQ         R8, BX
+	JGE          swept592
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y4
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VPSRLQ       $0x01, Y5, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y4, Y5, Y5
+	VMULPD       Y4, Y6, Y4
+	VMULPD       Y5, Y4, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VDIVPD       Y4, Y3, Y3
+	VMULPD       Y3, Y1, Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VSUBPD       Y3, Y4, Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VMULPD       Y4, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept592:
+	VZEROUPPER
+	RET
+
+// func logSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped594
+
+step593:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bits0000000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VMOVUPS      bits0000000000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y4
+	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
+	VORPS        bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y1, Y5, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y3, Y5, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y1, Y5, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y3, Y5, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y5
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y7
+	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y8
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y7
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y8
+	VPSRLQ       $0x01, Y5, Y1
+	VPSRLQ       $0x01, Y6, Y3
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VPSUBQ       Y1, Y5, Y5
+	VPSUBQ       Y3, Y6, Y6
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y3, Y8, Y3
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y6, Y3, Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y5
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y6
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y7
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y6, Y8
+	VSUBPD       Y7, Y1, Y7
+	VSUBPD       Y8, Y3, Y8
+	VDIVPD       Y5, Y7, Y7
+	VDIVPD       Y6, Y8, Y8
+	VPADDQ       bits00095f619980c433<>+0(SB), Y5, Y9
+	VPADDQ       bits00095f619980c433<>+0(SB), Y6, Y10
+	VPSRLQ       $0x34, Y9, Y11
+	VPSRLQ       $0x34, Y10, Y12
+	VORPS        bits4330000000000000<>+0(SB), Y11, Y11
+	VORPS        bits4330000000000000<>+0(SB), Y12, Y12
+	VSUBPD       bits43300000000003ff<>+0(SB), Y11, Y11
+	VSUBPD       bits43300000000003ff<>+0(SB), Y12, Y12
+	VANDPS       bits000fffffffffffff<>+0(SB), Y9, Y9
+	VANDPS       bits000fffffffffffff<>+0(SB), Y10, Y10
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y9, Y9
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y10, Y10
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y9, Y9
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y10, Y10
+	VMOVUPS      Y7, Y7
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y11, Y7
+	VMOVUPS      Y8, Y8
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y12, Y8
+	VADDPD       bits4000000000000000<>+0(SB), Y9, Y13
+	VADDPD       bits4000000000000000<>+0(SB), Y10, Y14
+	VDIVPD       Y13, Y9, Y13
+	VDIVPD       Y14, Y10, Y14
+	VMULPD       Y13, Y13, Y15
+	VMULPD       Y14, Y14, Y16
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y17
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y15, Y17
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y18
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y16, Y18
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y15, Y17
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y16, Y18
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y15, Y17
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y16, Y18
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y15, Y17
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y16, Y18
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y15, Y17
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y16, Y18
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y15, Y17
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y16, Y18
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y15, Y17
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y16, Y18
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y15, Y17
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y16, Y18
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y15, Y17
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y16, Y18
+	VMOVUPS      Y9, Y19
+	VFNMADD231PD Y17, Y15, Y19
+	VMOVUPS      Y10, Y15
+	VFNMADD231PD Y18, Y16, Y15
+	VMOVUPS      Y7, Y7
+	VFNMADD231PD Y19, Y13, Y7
+	VMOVUPS      Y8, Y8
+	VFNMADD231PD Y15, Y14, Y8
+	VADDPD       Y7, Y9, Y7
+	VADDPD       Y8, Y10, Y8
+	VMOVUPS      Y7, Y7
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y11, Y7
+	VMOVUPS      Y8, Y8
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y12, Y8
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y9
+	VBLENDVPS    Y9, Y5, Y7, Y7
+	VXORPS       Y9, Y9, Y9
+	VCMPPD       $0x00, Y9, Y5, Y9
+	VBLENDVPS    Y9, bitsfff0000000000000<>+0(SB), Y7, Y7
+	VXORPS       Y9, Y9, Y9
+	VCMPPD       $0x11, Y9, Y5, Y5
+	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y7, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y6, Y7
+	VBLENDVPS    Y7, Y6, Y8, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPD       $0x00, Y8, Y6, Y8
+	VBLENDVPS    Y8, bitsfff0000000000000<>+0(SB), Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPD       $0x11, Y8, Y6, Y6
+	VBLENDVPS    Y6, bits7ff8000000000001<>+0(SB), Y7, Y6
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VORPS        Y1, Y5, Y1
+	VORPS        Y3, Y6, Y3
+	VSUBPD       Y1, Y2, Y1
+	VSUBPD       Y3, Y4, Y2
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step593
+
+stepped594:
+	CMPQ DI, SI
+	JGE  stepped596
+
+step595:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      bits0000000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y2
+	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
+	VPSRLQ       $0x01, Y3, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y1, Y3, Y3
+	VMULPD       Y1, Y4, Y1
+	VMULPD       Y3, Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y4
+	VSUBPD       Y4, Y1, Y4
+	VDIVPD       Y3, Y4, Y4
+	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y5
+	VPSRLQ       $0x34, Y5, Y6
+	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
+	VANDPS       bits000fffffffffffff<>+0(SB), Y5, Y5
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y6, Y4
+	VADDPD       bits4000000000000000<>+0(SB), Y5, Y7
+	VDIVPD       Y7, Y5, Y7
+	VMULPD       Y7, Y7, Y8
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y8, Y9
+	VMOVUPS      Y5, Y10
+	VFNMADD231PD Y9, Y8, Y10
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD Y10, Y7, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y6, Y4
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y3, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x00, Y5, Y3, Y5
+	VBLENDVPS    Y5, bitsfff0000000000000<>+0(SB), Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y3, Y3
+	VBLENDVPS    Y3, bits7ff8000000000001<>+0(SB), Y4, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VSUBPD       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step595
+
+stepped596:
+	CMPQ         DI, DX
+	JGE          swept597
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMOVUPS      bits0000000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y2
+	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
+	VPSRLQ       $0x01, Y3, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y1, Y3, Y3
+	VMULPD       Y1, Y4, Y1
+	VMULPD       Y3, Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y4
+	VSUBPD       Y4, Y1, Y4
+	VDIVPD       Y3, Y4, Y4
+	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y5
+	VPSRLQ       $0x34, Y5, Y6
+	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
+	VANDPS       bits000fffffffffffff<>+0(SB), Y5, Y5
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y6, Y4
+	VADDPD       bits4000000000000000<>+0(SB), Y5, Y7
+	VDIVPD       Y7, Y5, Y7
+	VMULPD       Y7, Y7, Y8
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y8, Y9
+	VMOVUPS      Y5, Y10
+	VFNMADD231PD Y9, Y8, Y10
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD Y10, Y7, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y6, Y4
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y3, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x00, Y5, Y3, Y5
+	VBLENDVPS    Y5, bitsfff0000000000000<>+0(SB), Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y3, Y3
+	VBLENDVPS    Y3, bits7ff8000000000001<>+0(SB), Y4, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VSUBPD       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept597:
+	VZEROUPPER
+	RET
+
+// func softplus64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·softplus64(SB), NOSPLIT, $0-48
+	MOVSD        s+24(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVSD        t+32(FP), X1
+	VBROADCASTSD X1, Y1
+	MOVSD        u+40(FP), X2
+	VBROADCASTSD X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y2
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped599
+
+step598:
+	VMOVUPS      (CX)(DI*1), Y3
+	VMULPD       Y0, Y3, Y4
+	VMOVUPS      32(CX)(DI*1), Y5
+	VMULPD       Y0, Y5, Y6
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y4, Y7, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y6, Y7, Y6
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y4, Y7, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y6, Y7, Y6
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y7
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y9
+	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y10
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y6
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y9
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
+	VPSRLQ       $0x01, Y7, Y4
+	VPSRLQ       $0x01, Y8, Y6
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSUBQ       Y4, Y7, Y7
+	VPSUBQ       Y6, Y8, Y8
+	VMULPD       Y4, Y9, Y4
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y8, Y6, Y6
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y7
+	VADDPD       bits3ff0000000000000<>+0(SB), Y6, Y8
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y9
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y8, Y10
+	VSUBPD       Y9, Y4, Y9
+	VSUBPD       Y10, Y6, Y10
+	VDIVPD       Y7, Y9, Y9
+	VDIVPD       Y8, Y10, Y10
+	VPADDQ       bits00095f619980c433<>+0(SB), Y7, Y11
+	VPADDQ       bits00095f619980c433<>+0(SB), Y8, Y12
+	VPSRLQ       $0x34, Y11, Y13
+	VPSRLQ       $0x34, Y12, Y14
+	VORPS        bits4330000000000000<>+0(SB), Y13, Y13
+	VORPS        bits4330000000000000<>+0(SB), Y14, Y14
+	VSUBPD       bits43300000000003ff<>+0(SB), Y13, Y13
+	VSUBPD       bits43300000000003ff<>+0(SB), Y14, Y14
+	VANDPS       bits000fffffffffffff<>+0(SB), Y11, Y11
+	VANDPS       bits000fffffffffffff<>+0(SB), Y12, Y12
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y11, Y11
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y12, Y12
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y11, Y11
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y12, Y12
+	VMOVUPS      Y9, Y9
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y13, Y9
+	VMOVUPS      Y10, Y10
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y14, Y10
+	VADDPD       bits4000000000000000<>+0(SB), Y11, Y15
+	VADDPD       bits4000000000000000<>+0(SB), Y12, Y16
+	VDIVPD       Y15, Y11, Y15
+	VDIVPD       Y16, Y12, Y16
+	VMULPD       Y15, Y15, Y17
+	VMULPD       Y16, Y16, Y18
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y19
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y17, Y19
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y20
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y18, Y20
+	VMOVUPS      Y11, Y21
+	VFNMADD231PD Y19, Y17, Y21
+	VMOVUPS      Y12, Y17
+	VFNMADD231PD Y20, Y18, Y17
+	VMOVUPS      Y9, Y9
+	VFNMADD231PD Y21, Y15, Y9
+	VMOVUPS      Y10, Y10
+	VFNMADD231PD Y17, Y16, Y10
+	VADDPD       Y9, Y11, Y9
+	VADDPD       Y10, Y12, Y10
+	VMOVUPS      Y9, Y9
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y13, Y9
+	VMOVUPS      Y10, Y10
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y14, Y10
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y7, Y11
+	VBLENDVPS    Y11, Y7, Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VCMPPD       $0x00, Y11, Y7, Y11
+	VBLENDVPS    Y11, bitsfff0000000000000<>+0(SB), Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VCMPPD       $0x11, Y11, Y7, Y7
+	VBLENDVPS    Y7, bits7ff8000000000001<>+0(SB), Y9, Y7
+	VANDPS       bits8000000000000000<>+0(SB), Y4, Y4
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y8, Y9
+	VBLENDVPS    Y9, Y8, Y10, Y9
+	VXORPS       Y10, Y10, Y10
+	VCMPPD       $0x00, Y10, Y8, Y10
+	VBLENDVPS    Y10, bitsfff0000000000000<>+0(SB), Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VCMPPD       $0x11, Y10, Y8, Y8
+	VBLENDVPS    Y8, bits7ff8000000000001<>+0(SB), Y9, Y8
+	VANDPS       bits8000000000000000<>+0(SB), Y6, Y6
+	VORPS        Y4, Y7, Y4
+	VORPS        Y6, Y8, Y6
+	VDIVPD       Y0, Y4, Y4
+	VDIVPD       Y0, Y6, Y6
+	VMULPD       Y0, Y3, Y7
+	VMULPD       Y0, Y5, Y8
+	VCMPPD       $0x1e, Y1, Y7, Y7
+	VBLENDVPS    Y7, Y3, Y4, Y3
+	VMOVUPS      Y3, (AX)(DI*1)
+	VCMPPD       $0x1e, Y1, Y8, Y3
+	VBLENDVPS    Y3, Y5, Y6, Y3
+	VMOVUPS      Y3, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step598
+
+stepped599:
+	CMPQ DI, SI
+	JGE  stepped601
+
+step600:
+	VMOVUPS      (CX)(DI*1), Y3
+	VMULPD       Y0, Y3, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y4
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VPSRLQ       $0x01, Y5, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y4, Y5, Y5
+	VMULPD       Y4, Y6, Y4
+	VMULPD       Y5, Y4, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y6
+	VSUBPD       Y6, Y4, Y6
+	VDIVPD       Y5, Y6, Y6
+	VPADDQ       bits00095f619980c433<>+0(SB), Y5, Y7
+	VPSRLQ       $0x34, Y7, Y8
+	VORPS        bits4330000000000000<>+0(SB), Y8, Y8
+	VSUBPD       bits43300000000003ff<>+0(SB), Y8, Y8
+	VANDPS       bits000fffffffffffff<>+0(SB), Y7, Y7
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y7, Y7
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y7
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y8, Y6
+	VADDPD       bits4000000000000000<>+0(SB), Y7, Y9
+	VDIVPD       Y9, Y7, Y9
+	VMULPD       Y9, Y9, Y10
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y11
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y11
+	VMOVUPS      Y7, Y12
+	VFNMADD231PD Y11, Y10, Y12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD Y12, Y9, Y6
+	VADDPD       Y6, Y7, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y8, Y6
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x00, Y7, Y5, Y7
+	VBLENDVPS    Y7, bitsfff0000000000000<>+0(SB), Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y5, Y5
+	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y6, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VDIVPD       Y0, Y4, Y4
+	VMULPD       Y0, Y3, Y5
+	VCMPPD       $0x1e, Y1, Y5, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
+	VMOVUPS      Y3, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step600
+
+stepped601:
+	CMPQ         DI, DX
+	JGE          swept602
+	VMASKMOVPS   (CX)(DI*1), Y2, Y3
+	VMULPD       Y0, Y3, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y4
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VPSRLQ       $0x01, Y5, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y4, Y5, Y5
+	VMULPD       Y4, Y6, Y4
+	VMULPD       Y5, Y4, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y6
+	VSUBPD       Y6, Y4, Y6
+	VDIVPD       Y5, Y6, Y6
+	VPADDQ       bits00095f619980c433<>+0(SB), Y5, Y7
+	VPSRLQ       $0x34, Y7, Y8
+	VORPS        bits4330000000000000<>+0(SB), Y8, Y8
+	VSUBPD       bits43300000000003ff<>+0(SB), Y8, Y8
+	VANDPS       bits000fffffffffffff<>+0(SB), Y7, Y7
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y7, Y7
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y7
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y8, Y6
+	VADDPD       bits4000000000000000<>+0(SB), Y7, Y9
+	VDIVPD       Y9, Y7, Y9
+	VMULPD       Y9, Y9, Y10
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y11
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y11
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y11
+	VMOVUPS      Y7, Y12
+	VFNMADD231PD Y11, Y10, Y12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD Y12, Y9, Y6
+	VADDPD       Y6, Y7, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y8, Y6
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x00, Y7, Y5, Y7
+	VBLENDVPS    Y7, bitsfff0000000000000<>+0(SB), Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y5, Y5
+	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y6, Y5
+	VANDPS       bits8000000000000000<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VDIVPD       Y0, Y4, Y4
+	VMULPD       Y0, Y3, Y0
+	VCMPPD       $0x1e, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (AX)(DI*1)
+
+swept602:
+	VZEROUPPER
+	RET
+
+// func elu64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·elu64(SB), NOSPLIT, $0-48
+	MOVSD        s+24(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVSD        t+32(FP), X1
+	VBROADCASTSD X1, Y1
+	MOVSD        u+40(FP), X2
+	VBROADCASTSD X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y3
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped604
+
+step603:
+	VMOVUPS      (CX)(DI*1), Y4
+	VMULPD       Y2, Y4, Y5
+	VMOVUPS      32(CX)(DI*1), Y6
+	VMULPD       Y2, Y6, Y7
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y8
+	VMAXPD       Y5, Y8, Y8
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y9
+	VMAXPD       Y7, Y9, Y9
+	VMOVUPS      bits4086300000000000<>+0(SB), Y10
+	VMINPD       Y8, Y10, Y8
+	VMOVUPS      bits4086300000000000<>+0(SB), Y10
+	VMINPD       Y9, Y10, Y9
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y10
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y8, Y10
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y11
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y9, Y11
+	VSUBPD       bits43380000000003fe<>+0(SB), Y10, Y12
+	VSUBPD       bits43380000000003fe<>+0(SB), Y11, Y13
+	VPSLLQ       $0x34, Y10, Y10
+	VPSLLQ       $0x34, Y11, Y11
+	VMOVUPS      Y8, Y8
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y8
+	VMOVUPS      Y9, Y9
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y13, Y9
+	VMOVUPS      Y8, Y14
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y14
+	VMOVUPS      Y9, Y15
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y13, Y15
+	VMULPD       Y14, Y14, Y16
+	VMULPD       Y15, Y15, Y17
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y18
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y14, Y18
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y19
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y15, Y19
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y14, Y18
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y15, Y19
+	VMULPD       Y18, Y16, Y14
+	VMULPD       Y19, Y17, Y15
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y10, Y16
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y11, Y17
+	VMOVUPS      Y16, Y16
+	VFMADD231PD  Y8, Y10, Y16
+	VMOVUPS      Y17, Y8
+	VFMADD231PD  Y9, Y11, Y8
+	VMOVUPS      Y14, Y9
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y9
+	VMOVUPS      Y15, Y12
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y13, Y12
+	VMOVUPS      Y16, Y13
+	VFMADD231PD  Y9, Y10, Y13
+	VMOVUPS      Y8, Y8
+	VFMADD231PD  Y12, Y11, Y8
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y7, Y10
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y9, Y9
+	VADDPD       Y13, Y13, Y11
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y10, Y10
+	VADDPD       Y8, Y8, Y8
+	VBLENDVPS    Y9, Y5, Y11, Y5
+	VMULPD       Y0, Y5, Y5
+	VBLENDVPS    Y10, Y7, Y8, Y7
+	VMULPD       Y0, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPD       $0x1e, Y8, Y4, Y8
+	VMULPD       Y1, Y4, Y4
+	VXORPS       Y9, Y9, Y9
+	VCMPPD       $0x1e, Y9, Y6, Y9
+	VMULPD       Y1, Y6, Y6
+	VBLENDVPS    Y8, Y4, Y5, Y4
+	VMOVUPS      Y4, (AX)(DI*1)
+	VBLENDVPS    Y9, Y6, Y7, Y4
+	VMOVUPS      Y4, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step603
+
+stepped604:
+	CMPQ DI, SI
+	JGE  stepped606
+
+step605:
+	VMOVUPS      (CX)(DI*1), Y4
+	VMULPD       Y2, Y4, Y5
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y6
+	VMAXPD       Y5, Y6, Y6
+	VMOVUPS      bits4086300000000000<>+0(SB), Y7
+	VMINPD       Y6, Y7, Y6
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y7
+	VSUBPD       bits43380000000003fe<>+0(SB), Y7, Y8
+	VPSLLQ       $0x34, Y7, Y7
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y6
+	VMOVUPS      Y6, Y9
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y9
+	VMULPD       Y9, Y9, Y10
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y11
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y9, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y9, Y11
+	VMULPD       Y11, Y10, Y9
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y7, Y10
+	VMOVUPS      Y10, Y10
+	VFMADD231PD  Y6, Y7, Y10
+	VMOVUPS      Y9, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y6
+	VMOVUPS      Y10, Y8
+	VFMADD231PD  Y6, Y7, Y8
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y6
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y6, Y6
+	VADDPD       Y8, Y8, Y7
+	VBLENDVPS    Y6, Y5, Y7, Y5
+	VMULPD       Y0, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x1e, Y6, Y4, Y6
+	VMULPD       Y1, Y4, Y4
+	VBLENDVPS    Y6, Y4, Y5, Y4
+	VMOVUPS      Y4, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step605
+
+stepped606:
+	CMPQ         DI, DX
+	JGE          swept607
+	VMASKMOVPS   (CX)(DI*1), Y3, Y4
+	VMULPD       Y2, Y4, Y2
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y5
+	VMAXPD       Y2, Y5, Y5
+	VMOVUPS      bits4086300000000000<>+0(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y5, Y6
+	VSUBPD       bits43380000000003fe<>+0(SB), Y6, Y7
+	VPSLLQ       $0x34, Y6, Y6
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y5
+	VMOVUPS      Y5, Y8
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y8
+	VMULPD       Y8, Y8, Y9
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y10
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y8, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y8, Y10
+	VMULPD       Y10, Y9, Y8
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y6, Y9
+	VMOVUPS      Y9, Y9
+	VFMADD231PD  Y5, Y6, Y9
+	VMOVUPS      Y8, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y5
+	VMOVUPS      Y9, Y7
+	VFMADD231PD  Y5, Y6, Y7
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y5
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y7, Y7, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y2
+	VMULPD       Y0, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x1e, Y2, Y4, Y2
+	VMULPD       Y1, Y4, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y3, (AX)(DI*1)
+
+swept607:
+	VZEROUPPER
+	RET
+
+// func gelu64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·gelu64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-64, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped609
+
+step608:
+	VMOVUPS     (CX)(DI*1), Y1
+	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
+	VMOVUPS     32(CX)(DI*1), Y3
+	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y3, Y4
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y5
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y4, Y6
+	VMOVUPS     bits4018000000000000<>+0(SB), Y7
+	VMINPD      Y5, Y7, Y5
+	VMOVUPS     bits4018000000000000<>+0(SB), Y7
+	VMINPD      Y6, Y7, Y6
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y7
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y5, Y8
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y9
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y6, Y10
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y11
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y8, Y11
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y12
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y10, Y12
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y8, Y11
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y8, Y11
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y10, Y12
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y8, Y11
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y8, Y11
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y10, Y12
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y8, Y11
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y8, Y11
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y8, Y11
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y10, Y12
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y8, Y11
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y8, Y11
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y10, Y12
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y8, Y11
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y10, Y12
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y8, Y11
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y8, Y11
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y10, Y12
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y8, Y11
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y8, Y11
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y8, Y11
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y10, Y12
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y8, Y11
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y10, Y12
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y8
+	VFMADD231PD Y11, Y5, Y8
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y10
+	VFMADD231PD Y12, Y6, Y10
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y13
+	VSUBPD      Y8, Y13, Y13
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y14
+	VSUBPD      Y10, Y14, Y14
+	VMOVUPS     Y13, Y13
+	VFMADD231PD Y11, Y5, Y13
+	VMOVUPS     Y14, Y11
+	VFMADD231PD Y12, Y6, Y11
+	VPSLLQ      $0x34, Y8, Y8
+	VPSLLQ      $0x34, Y10, Y10
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y12
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y13, Y12
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y14
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y11, Y14
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y13, Y12
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y11, Y14
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y13, Y12
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y11, Y14
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y13, Y12
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y11, Y14
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y13, Y12
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y11, Y14
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y13, Y12
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y11, Y14
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y13, Y12
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y11, Y14
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y13, Y12
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y11, Y14
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y13, Y12
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y11, Y14
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y13, Y12
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y11, Y14
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y13, Y12
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y11, Y14
+	VMULPD      Y12, Y8, Y8
+	VMULPD      Y14, Y10, Y10
+	VSUBPD      Y8, Y7, Y7
+	VSUBPD      Y10, Y9, Y8
+	VMULPD      Y5, Y5, Y9
+	VMULPD      Y6, Y6, Y10
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y11
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y9, Y11
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y12
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y10, Y12
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y9, Y11
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y10, Y12
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y9, Y11
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y10, Y12
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y9, Y11
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y10, Y12
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y9, Y11
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y10, Y12
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y10, Y12
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y9, Y11
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y10, Y12
+	VMOVUPS     Y5, Y9
+	VFMADD231PD Y11, Y5, Y9
+	VMOVUPS     Y6, Y10
+	VFMADD231PD Y12, Y6, Y10
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y5, Y5
+	VBLENDVPS   Y5, Y9, Y7, Y5
+	VANDPS      bits8000000000000000<>+0(SB), Y2, Y2
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y6, Y6
+	VBLENDVPS   Y6, Y10, Y8, Y6
+	VANDPS      bits8000000000000000<>+0(SB), Y4, Y4
+	VORPS       Y2, Y5, Y2
+	VORPS       Y4, Y6, Y4
+	VMOVUPS     bits3fe0000000000000<>+0(SB), Y5
+	VFMADD231PD bits3fe0000000000000<>+0(SB), Y2, Y5
+	VMOVUPS     bits3fe0000000000000<>+0(SB), Y2
+	VFMADD231PD bits3fe0000000000000<>+0(SB), Y4, Y2
+	VMULPD      Y5, Y1, Y1
+	VMULPD      Y2, Y3, Y2
+	VMOVUPS     Y1, (AX)(DI*1)
+	VMOVUPS     Y2, 32(AX)(DI*1)
+	ADDQ        $0x00000040, DI
+	CMPQ        DI, BX
+	JL          step608
+
+stepped609:
+	CMPQ DI, SI
+	JGE  stepped611
+
+step610:
+	VMOVUPS     (CX)(DI*1), Y1
+	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y3
+	VMOVUPS     bits4018000000000000<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y4
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y6
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y5, Y6
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y5, Y6
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y5, Y6
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y5, Y6
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y5, Y6
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y5, Y6
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y5
+	VFMADD231PD Y6, Y3, Y5
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y7
+	VSUBPD      Y5, Y7, Y7
+	VMOVUPS     Y7, Y7
+	VFMADD231PD Y6, Y3, Y7
+	VPSLLQ      $0x34, Y5, Y5
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y6
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y7, Y6
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y7, Y6
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y7, Y6
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y7, Y6
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y7, Y6
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y7, Y6
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y7, Y6
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y7, Y6
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y7, Y6
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y7, Y6
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y7, Y6
+	VMULPD      Y6, Y5, Y5
+	VSUBPD      Y5, Y4, Y4
+	VMULPD      Y3, Y3, Y5
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y6
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y5, Y6
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y5, Y6
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y5, Y6
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y5, Y6
+	VMOVUPS     Y3, Y5
+	VFMADD231PD Y6, Y3, Y5
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y3, Y3
+	VBLENDVPS   Y3, Y5, Y4, Y3
+	VANDPS      bits8000000000000000<>+0(SB), Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VMOVUPS     bits3fe0000000000000<>+0(SB), Y3
+	VFMADD231PD bits3fe0000000000000<>+0(SB), Y2, Y3
+	VMULPD      Y3, Y1, Y1
+	VMOVUPS     Y1, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step610
+
+stepped611:
+	CMPQ        DI, DX
+	JGE         swept612
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y3
+	VMOVUPS     bits4018000000000000<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y4
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y6
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y5, Y6
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y5, Y6
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y5, Y6
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y5, Y6
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y5, Y6
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y5, Y6
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y5
+	VFMADD231PD Y6, Y3, Y5
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y7
+	VSUBPD      Y5, Y7, Y7
+	VMOVUPS     Y7, Y7
+	VFMADD231PD Y6, Y3, Y7
+	VPSLLQ      $0x34, Y5, Y5
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y6
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y7, Y6
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y7, Y6
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y7, Y6
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y7, Y6
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y7, Y6
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y7, Y6
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y7, Y6
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y7, Y6
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y7, Y6
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y7, Y6
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y7, Y6
+	VMULPD      Y6, Y5, Y5
+	VSUBPD      Y5, Y4, Y4
+	VMULPD      Y3, Y3, Y5
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y6
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y5, Y6
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y5, Y6
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y5, Y6
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y5, Y6
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y5, Y6
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y5, Y6
+	VMOVUPS     Y3, Y5
+	VFMADD231PD Y6, Y3, Y5
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y3, Y3
+	VBLENDVPS   Y3, Y5, Y4, Y3
+	VANDPS      bits8000000000000000<>+0(SB), Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VMOVUPS     bits3fe0000000000000<>+0(SB), Y3
+	VFMADD231PD bits3fe0000000000000<>+0(SB), Y2, Y3
+	VMULPD      Y3, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+
+swept612:
+	VZEROUPPER
+	RET
+
+// func geluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·geluBackward64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped614
+
+step613:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y3
+	VMOVUPS      32(CX)(R8*1), Y4
+	VMOVUPS      32(DX)(R8*1), Y5
+	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y5, Y6
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y7
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y8
+	VMOVUPS      bits4018000000000000<>+0(SB), Y9
+	VMINPD       Y7, Y9, Y7
+	VMOVUPS      bits4018000000000000<>+0(SB), Y9
+	VMINPD       Y8, Y9, Y8
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y9
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y10
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y11
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y8, Y12
+	VMOVUPS      bits3d83702386a3d8dc<>+0(SB), Y13
+	VFMADD213PD  bitsbdd0a03022936644<>+0(SB), Y10, Y13
+	VMOVUPS      bits3d83702386a3d8dc<>+0(SB), Y14
+	VFMADD213PD  bitsbdd0a03022936644<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3e0a6aab56a2885d<>+0(SB), Y10, Y13
+	VFMADD213PD  bits3e0a6aab56a2885d<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbe39ddb63723017e<>+0(SB), Y10, Y13
+	VFMADD213PD  bitsbe39ddb63723017e<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3e6153be021650a4<>+0(SB), Y10, Y13
+	VFMADD213PD  bits3e6153be021650a4<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbe804db5e11e409f<>+0(SB), Y10, Y13
+	VFMADD213PD  bitsbe804db5e11e409f<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3e93a64cf48b0928<>+0(SB), Y10, Y13
+	VFMADD213PD  bits3e93a64cf48b0928<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbe8235ec75afb5e8<>+0(SB), Y10, Y13
+	VFMADD213PD  bitsbe8235ec75afb5e8<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbec74cca78985ec9<>+0(SB), Y10, Y13
+	VFMADD213PD  bitsbec74cca78985ec9<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3ef164fab000d551<>+0(SB), Y10, Y13
+	VFMADD213PD  bits3ef164fab000d551<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbf0d38ef6067954a<>+0(SB), Y10, Y13
+	VFMADD213PD  bitsbf0d38ef6067954a<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3f188b903f3d4020<>+0(SB), Y10, Y13
+	VFMADD213PD  bits3f188b903f3d4020<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3f304d729529b0a1<>+0(SB), Y10, Y13
+	VFMADD213PD  bits3f304d729529b0a1<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbf6969ed99ce313d<>+0(SB), Y10, Y13
+	VFMADD213PD  bitsbf6969ed99ce313d<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3f91fff8db6255f2<>+0(SB), Y10, Y13
+	VFMADD213PD  bits3f91fff8db6255f2<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbfb3d987eb313dc6<>+0(SB), Y10, Y13
+	VFMADD213PD  bitsbfb3d987eb313dc6<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbff2388f6b02a8db<>+0(SB), Y10, Y13
+	VFMADD213PD  bitsbff2388f6b02a8db<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsc00558eada6637f3<>+0(SB), Y10, Y13
+	VFMADD213PD  bitsc00558eada6637f3<>+0(SB), Y12, Y14
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y10
+	VFMADD231PD  Y13, Y7, Y10
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y12
+	VFMADD231PD  Y14, Y8, Y12
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y15
+	VSUBPD       Y10, Y15, Y15
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y16
+	VSUBPD       Y12, Y16, Y16
+	VMOVUPS      Y15, Y15
+	VFMADD231PD  Y13, Y7, Y15
+	VMOVUPS      Y16, Y13
+	VFMADD231PD  Y14, Y8, Y13
+	VPSLLQ       $0x34, Y10, Y10
+	VPSLLQ       $0x34, Y12, Y12
+	VMOVUPS      bits3dfe951fdc4fee00<>+0(SB), Y14
+	VFMADD213PD  bits3e3e61af3a981952<>+0(SB), Y15, Y14
+	VMOVUPS      bits3dfe951fdc4fee00<>+0(SB), Y16
+	VFMADD213PD  bits3e3e61af3a981952<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3e7b52537b126da4<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3e7b52537b126da4<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3eb62bfc7d7e962a<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3eb62bfc7d7e962a<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3eeffcbfc5d4379e<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3eeffcbfc5d4379e<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3f24309130ebe95f<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3f24309130ebe95f<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3f55d87fe78a03bb<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3f55d87fe78a03bb<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3f83b2ab6fba01b2<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3f83b2ab6fba01b2<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3fac6b08d704a126<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3fac6b08d704a126<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3fcebfbdff82c5a4<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3fcebfbdff82c5a4<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3fe62e42fefa39ef<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3fe62e42fefa39ef<>+0(SB), Y13, Y16
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y15, Y14
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y13, Y16
+	VMULPD       Y14, Y10, Y10
+	VMULPD       Y16, Y12, Y12
+	VSUBPD       Y10, Y9, Y9
+	VSUBPD       Y12, Y11, Y10
+	VMULPD       Y7, Y7, Y11
+	VMULPD       Y8, Y8, Y12
+	VMOVUPS      bitsbe0ac176aa55c8bb<>+0(SB), Y13
+	VFMADD213PD  bits3e4d73c80f81a9a9<>+0(SB), Y11, Y13
+	VMOVUPS      bitsbe0ac176aa55c8bb<>+0(SB), Y14
+	VFMADD213PD  bits3e4d73c80f81a9a9<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbe85c0ba01ae38b8<>+0(SB), Y11, Y13
+	VFMADD213PD  bitsbe85c0ba01ae38b8<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3ebb9807980b2b7d<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3ebb9807980b2b7d<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbeef4ca5b23d0d27<>+0(SB), Y11, Y13
+	VFMADD213PD  bitsbeef4ca5b23d0d27<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3f1f9a2bb42cf7e8<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3f1f9a2bb42cf7e8<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbf4c02db03f9d632<>+0(SB), Y11, Y13
+	VFMADD213PD  bitsbf4c02db03f9d632<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3f7565bccf90677b<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3f7565bccf90677b<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbf9b82ce311f6f99<>+0(SB), Y11, Y13
+	VFMADD213PD  bitsbf9b82ce311f6f99<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fbce2f21a040b00<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fbce2f21a040b00<>+0(SB), Y12, Y14
+	VFMADD213PD  bitsbfd812746b0379b5<>+0(SB), Y11, Y13
+	VFMADD213PD  bitsbfd812746b0379b5<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc06eba8214db68<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc06eba8214db68<>+0(SB), Y12, Y14
+	VMOVUPS      Y7, Y11
+	VFMADD231PD  Y13, Y7, Y11
+	VMOVUPS      Y8, Y12
+	VFMADD231PD  Y14, Y8, Y12
+	VCMPPD       $0x11, bits3ff0000000000000<>+0(SB), Y7, Y7
+	VBLENDVPS    Y7, Y11, Y9, Y7
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VCMPPD       $0x11, bits3ff0000000000000<>+0(SB), Y8, Y8
+	VBLENDVPS    Y8, Y12, Y10, Y8
+	VANDPS       bits8000000000000000<>+0(SB), Y6, Y6
+	VORPS        Y3, Y7, Y3
+	VORPS        Y6, Y8, Y6
+	VMOVUPS      bits3fe0000000000000<>+0(SB), Y7
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y3, Y7
+	VMOVUPS      bits3fe0000000000000<>+0(SB), Y3
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y6, Y3
+	VMULPD       bitsbfe0000000000000<>+0(SB), Y2, Y6
+	VMULPD       bitsbfe0000000000000<>+0(SB), Y5, Y8
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y5, Y8, Y8
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y9
+	VMAXPD       Y6, Y9, Y6
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y9
+	VMAXPD       Y8, Y9, Y8
+	VMOVUPS      bits4087700000000000<>+0(SB), Y9
+	VMINPD       Y6, Y9, Y6
+	VMOVUPS      bits4087700000000000<>+0(SB), Y9
+	VMINPD       Y8, Y9, Y8
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y9
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y10
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y8, Y10
+	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y11
+	VSUBPD       bits43380000000007fe<>+0(SB), Y10, Y12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y6
+	VMOVUPS      Y8, Y8
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y8
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y6
+	VMOVUPS      Y8, Y8
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y8
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y11
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y12
+	VPSRLQ       $0x01, Y9, Y6
+	VPSRLQ       $0x01, Y10, Y8
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y9, Y9
+	VPSLLQ       $0x34, Y10, Y10
+	VPSUBQ       Y6, Y9, Y9
+	VPSUBQ       Y8, Y10, Y10
+	VMULPD       Y6, Y11, Y6
+	VMULPD       Y8, Y12, Y8
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y10, Y8, Y8
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y8, Y5, Y5
+	VMOVUPS      Y7, Y6
+	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y2, Y6
+	VMOVUPS      Y3, Y2
+	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y5, Y2
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y2, Y4, Y2
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step613
+
+stepped614:
+	CMPQ R8, DI
+	JGE  stepped616
+
+step615:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y4
+	VMOVUPS      bits4018000000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMOVUPS      bits3d83702386a3d8dc<>+0(SB), Y7
+	VFMADD213PD  bitsbdd0a03022936644<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3e0a6aab56a2885d<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbe39ddb63723017e<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3e6153be021650a4<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbe804db5e11e409f<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3e93a64cf48b0928<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbe8235ec75afb5e8<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbec74cca78985ec9<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3ef164fab000d551<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbf0d38ef6067954a<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f188b903f3d4020<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f304d729529b0a1<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbf6969ed99ce313d<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f91fff8db6255f2<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbfb3d987eb313dc6<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbff2388f6b02a8db<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsc00558eada6637f3<>+0(SB), Y6, Y7
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y6
+	VFMADD231PD  Y7, Y4, Y6
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y8
+	VSUBPD       Y6, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VFMADD231PD  Y7, Y4, Y8
+	VPSLLQ       $0x34, Y6, Y6
+	VMOVUPS      bits3dfe951fdc4fee00<>+0(SB), Y7
+	VFMADD213PD  bits3e3e61af3a981952<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3e7b52537b126da4<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3eb62bfc7d7e962a<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3eeffcbfc5d4379e<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3f24309130ebe95f<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3f55d87fe78a03bb<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3f83b2ab6fba01b2<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3fac6b08d704a126<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3fcebfbdff82c5a4<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3fe62e42fefa39ef<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y7
+	VMULPD       Y7, Y6, Y6
+	VSUBPD       Y6, Y5, Y5
+	VMULPD       Y4, Y4, Y6
+	VMOVUPS      bitsbe0ac176aa55c8bb<>+0(SB), Y7
+	VFMADD213PD  bits3e4d73c80f81a9a9<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbe85c0ba01ae38b8<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3ebb9807980b2b7d<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbeef4ca5b23d0d27<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f1f9a2bb42cf7e8<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbf4c02db03f9d632<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f7565bccf90677b<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbf9b82ce311f6f99<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fbce2f21a040b00<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbfd812746b0379b5<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc06eba8214db68<>+0(SB), Y6, Y7
+	VMOVUPS      Y4, Y6
+	VFMADD231PD  Y7, Y4, Y6
+	VCMPPD       $0x11, bits3ff0000000000000<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y6, Y5, Y4
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      bits3fe0000000000000<>+0(SB), Y4
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y3, Y4
+	VMULPD       bitsbfe0000000000000<>+0(SB), Y2, Y3
+	VMULPD       Y2, Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y3, Y5, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y3, Y5, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y6
+	VPSRLQ       $0x01, Y5, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y3, Y5, Y5
+	VMULPD       Y3, Y6, Y3
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VMOVUPS      Y4, Y3
+	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step615
+
+stepped616:
+	CMPQ         R8, BX
+	JGE          swept617
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y4
+	VMOVUPS      bits4018000000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMOVUPS      bits3d83702386a3d8dc<>+0(SB), Y7
+	VFMADD213PD  bitsbdd0a03022936644<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3e0a6aab56a2885d<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbe39ddb63723017e<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3e6153be021650a4<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbe804db5e11e409f<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3e93a64cf48b0928<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbe8235ec75afb5e8<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbec74cca78985ec9<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3ef164fab000d551<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbf0d38ef6067954a<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f188b903f3d4020<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f304d729529b0a1<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbf6969ed99ce313d<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f91fff8db6255f2<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbfb3d987eb313dc6<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbff2388f6b02a8db<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsc00558eada6637f3<>+0(SB), Y6, Y7
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y6
+	VFMADD231PD  Y7, Y4, Y6
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y8
+	VSUBPD       Y6, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VFMADD231PD  Y7, Y4, Y8
+	VPSLLQ       $0x34, Y6, Y6
+	VMOVUPS      bits3dfe951fdc4fee00<>+0(SB), Y7
+	VFMADD213PD  bits3e3e61af3a981952<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3e7b52537b126da4<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3eb62bfc7d7e962a<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3eeffcbfc5d4379e<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3f24309130ebe95f<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3f55d87fe78a03bb<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3f83b2ab6fba01b2<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3fac6b08d704a126<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3fcebfbdff82c5a4<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3fe62e42fefa39ef<>+0(SB), Y8, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y7
+	VMULPD       Y7, Y6, Y6
+	VSUBPD       Y6, Y5, Y5
+	VMULPD       Y4, Y4, Y6
+	VMOVUPS      bitsbe0ac176aa55c8bb<>+0(SB), Y7
+	VFMADD213PD  bits3e4d73c80f81a9a9<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbe85c0ba01ae38b8<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3ebb9807980b2b7d<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbeef4ca5b23d0d27<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f1f9a2bb42cf7e8<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbf4c02db03f9d632<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3f7565bccf90677b<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbf9b82ce311f6f99<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fbce2f21a040b00<>+0(SB), Y6, Y7
+	VFMADD213PD  bitsbfd812746b0379b5<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc06eba8214db68<>+0(SB), Y6, Y7
+	VMOVUPS      Y4, Y6
+	VFMADD231PD  Y7, Y4, Y6
+	VCMPPD       $0x11, bits3ff0000000000000<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y6, Y5, Y4
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VMOVUPS      bits3fe0000000000000<>+0(SB), Y4
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y3, Y4
+	VMULPD       bitsbfe0000000000000<>+0(SB), Y2, Y3
+	VMULPD       Y2, Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y3, Y5, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y3, Y5, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y6
+	VPSRLQ       $0x01, Y5, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y3, Y5, Y5
+	VMULPD       Y3, Y6, Y3
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VMOVUPS      Y4, Y3
+	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept617:
+	VZEROUPPER
+	RET
+
+DATA bits3fd9884533d43651<>+0(SB)/8, $0x3fd9884533d43651
+DATA bits3fd9884533d43651<>+8(SB)/8, $0x3fd9884533d43651
+DATA bits3fd9884533d43651<>+16(SB)/8, $0x3fd9884533d43651
+DATA bits3fd9884533d43651<>+24(SB)/8, $0x3fd9884533d43651
+GLOBL bits3fd9884533d43651<>(SB), RODATA|NOPTR, $32
+
+// func geluTanh64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·geluTanh64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	MOVQ         DX, BX
+	ANDQ         $-96, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped619
+
+step618:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMULPD       Y1, Y1, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VMULPD       Y3, Y3, Y4
+	VMOVUPS      64(CX)(DI*1), Y5
+	VMULPD       Y5, Y5, Y6
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y7
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y7
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y4, Y2
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y4
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y6, Y4
+	VMULPD       Y7, Y1, Y6
+	VMULPD       Y2, Y3, Y2
+	VMULPD       Y4, Y5, Y4
+	VXORPS       bits8000000000000000<>+0(SB), Y6, Y6
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y4, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y6, Y7, Y6
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y2, Y7, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y4, Y7, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y6, Y7, Y6
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y2, Y7, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y4, Y7, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y7
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y8
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y9
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y10
+	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y11
+	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y4
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y10
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y11
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y12
+	VPSRLQ       $0x01, Y7, Y2
+	VPSRLQ       $0x01, Y8, Y4
+	VPSRLQ       $0x01, Y9, Y6
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y9, Y9
+	VPSUBQ       Y2, Y7, Y7
+	VPSUBQ       Y4, Y8, Y8
+	VPSUBQ       Y6, Y9, Y9
+	VMULPD       Y2, Y10, Y2
+	VMULPD       Y4, Y11, Y4
+	VMULPD       Y6, Y12, Y6
+	VMULPD       Y7, Y2, Y2
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y9, Y6, Y6
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD       Y2, Y1, Y1
+	VDIVPD       Y4, Y3, Y2
+	VDIVPD       Y6, Y5, Y3
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y2, 32(AX)(DI*1)
+	VMOVUPS      Y3, 64(AX)(DI*1)
+	ADDQ         $0x00000060, DI
+	CMPQ         DI, BX
+	JL           step618
+
+stepped619:
+	CMPQ DI, SI
+	JGE  stepped621
+
+step620:
+	VMOVUPS      (CX)(DI*1), Y1
+	VMULPD       Y1, Y1, Y2
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y1, Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step620
+
+stepped621:
+	CMPQ         DI, DX
+	JGE          swept622
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y1, Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept622:
+	VZEROUPPER
+	RET
+
+DATA bits3fb2444f2a4d8b4b<>+0(SB)/8, $0x3fb2444f2a4d8b4b
+DATA bits3fb2444f2a4d8b4b<>+8(SB)/8, $0x3fb2444f2a4d8b4b
+DATA bits3fb2444f2a4d8b4b<>+16(SB)/8, $0x3fb2444f2a4d8b4b
+DATA bits3fb2444f2a4d8b4b<>+24(SB)/8, $0x3fb2444f2a4d8b4b
+GLOBL bits3fb2444f2a4d8b4b<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ff9884533d43651<>+0(SB)/8, $0x3ff9884533d43651
+DATA bits3ff9884533d43651<>+8(SB)/8, $0x3ff9884533d43651
+DATA bits3ff9884533d43651<>+16(SB)/8, $0x3ff9884533d43651
+DATA bits3ff9884533d43651<>+24(SB)/8, $0x3ff9884533d43651
+GLOBL bits3ff9884533d43651<>(SB), RODATA|NOPTR, $32
+
+// func geluTanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
+	MOVSD        s+40(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y0
+	MOVQ         BX, SI
+	ANDQ         $-64, SI
+	MOVQ         BX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped624
+
+step623:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPS      32(CX)(R8*1), Y4
+	VMOVUPS      32(DX)(R8*1), Y5
+	VMULPD       Y5, Y5, Y6
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y7
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y3, Y7
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y6, Y3
+	VMULPD       Y7, Y2, Y6
+	VMULPD       Y3, Y5, Y3
+	VORPS        bits8000000000000000<>+0(SB), Y6, Y6
+	VORPS        bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y6, Y7, Y6
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y3, Y7, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y6, Y7, Y6
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y3, Y7, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y7
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y9
+	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y10
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y6
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y3
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y6
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y9
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y10
+	VPSRLQ       $0x01, Y7, Y3
+	VPSRLQ       $0x01, Y8, Y6
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSUBQ       Y3, Y7, Y7
+	VPSUBQ       Y6, Y8, Y8
+	VMULPD       Y3, Y9, Y3
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y7, Y3, Y3
+	VMULPD       Y8, Y6, Y6
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y8
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y9
+	VADDPD       bits3ff0000000000000<>+0(SB), Y6, Y10
+	VDIVPD       Y8, Y7, Y7
+	VDIVPD       Y10, Y9, Y8
+	VMULPD       Y7, Y3, Y3
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y7, Y3, Y9
+	VMULPD       Y8, Y6, Y10
+	VMULPD       Y2, Y9, Y9
+	VMULPD       Y5, Y10, Y10
+	VBLENDVPD    Y2, Y3, Y7, Y3
+	VMULPD       Y2, Y2, Y2
+	VBLENDVPD    Y5, Y6, Y8, Y6
+	VMULPD       Y5, Y5, Y5
+	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y7
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y7
+	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y2
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y5, Y2
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  Y7, Y9, Y3
+	VMOVUPS      Y6, Y5
+	VFMADD231PD  Y2, Y10, Y5
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y5, Y4, Y2
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step623
+
+stepped624:
+	CMPQ R8, DI
+	JGE  stepped626
+
+step625:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y4
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y3, Y4
+	VMULPD       Y4, Y2, Y3
+	VORPS        bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y5, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y5
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VPSRLQ       $0x01, Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSUBQ       Y3, Y4, Y4
+	VMULPD       Y3, Y5, Y3
+	VMULPD       Y4, Y3, Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y5
+	VDIVPD       Y5, Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y4, Y3, Y5
+	VMULPD       Y2, Y5, Y5
+	VBLENDVPD    Y2, Y3, Y4, Y3
+	VMULPD       Y2, Y2, Y2
+	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y4
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y4
+	VMOVUPS      Y3, Y2
+	VFMADD231PD  Y4, Y5, Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step625
+
+stepped626:
+	CMPQ         R8, BX
+	JGE          swept627
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y4
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y3, Y4
+	VMULPD       Y4, Y2, Y3
+	VORPS        bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y5, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y5
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VPSRLQ       $0x01, Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSUBQ       Y3, Y4, Y4
+	VMULPD       Y3, Y5, Y3
+	VMULPD       Y4, Y3, Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y5
+	VDIVPD       Y5, Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y4, Y3, Y5
+	VMULPD       Y2, Y5, Y5
+	VBLENDVPD    Y2, Y3, Y4, Y3
+	VMULPD       Y2, Y2, Y2
+	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y4
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y4
+	VMOVUPS      Y3, Y2
+	VFMADD231PD  Y4, Y5, Y2
+	VMULPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept627:
+	VZEROUPPER
+	RET
+
+DATA bits3fcb6676bf7450f0<>+0(SB)/8, $0x3fcb6676bf7450f0
+DATA bits3fcb6676bf7450f0<>+8(SB)/8, $0x3fcb6676bf7450f0
+DATA bits3fcb6676bf7450f0<>+16(SB)/8, $0x3fcb6676bf7450f0
+DATA bits3fcb6676bf7450f0<>+24(SB)/8, $0x3fcb6676bf7450f0
+GLOBL bits3fcb6676bf7450f0<>(SB), RODATA|NOPTR, $32
+
+// func equal64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·equal64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped629
+
+step628:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x00, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPD    $0x00, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step628
+
+stepped629:
+	CMPQ R9, R8
+	JGE  stepped631
+
+step630:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x00, Y1, Y2, Y1
+	VMOVMSKPD Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVL      DI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step630
+
+stepped631:
+	CMPQ       R9, BX
+	JGE        swept632
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPD     $0x00, Y1, Y0, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat633:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, BX
+	JG   repeat633
+
+swept632:
+	VZEROUPPER
+	RET
+
+// func equalNumber64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·equalNumber64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped635
+
+step634:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x00, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPD    $0x00, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step634
+
+stepped635:
+	CMPQ R8, DI
+	JGE  stepped637
+
+step636:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x00, Y0, Y2, Y2
+	VMOVMSKPD Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVL      SI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step636
+
+stepped637:
+	CMPQ       R8, DX
+	JGE        swept638
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPD     $0x00, Y0, Y1, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat639:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, DX
+	JG   repeat639
+
+swept638:
+	VZEROUPPER
+	RET
+
+// func notEqual64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·notEqual64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped641
+
+step640:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x04, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPD    $0x04, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step640
+
+stepped641:
+	CMPQ R9, R8
+	JGE  stepped643
+
+step642:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x04, Y1, Y2, Y1
+	VMOVMSKPD Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVL      DI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step642
+
+stepped643:
+	CMPQ       R9, BX
+	JGE        swept644
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPD     $0x04, Y1, Y0, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat645:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, BX
+	JG   repeat645
+
+swept644:
+	VZEROUPPER
+	RET
+
+// func notEqualNumber64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped647
+
+step646:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x04, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPD    $0x04, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step646
+
+stepped647:
+	CMPQ R8, DI
+	JGE  stepped649
+
+step648:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x04, Y0, Y2, Y2
+	VMOVMSKPD Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVL      SI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step648
+
+stepped649:
+	CMPQ       R8, DX
+	JGE        swept650
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPD     $0x04, Y0, Y1, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat651:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, DX
+	JG   repeat651
+
+swept650:
+	VZEROUPPER
+	RET
+
+// func less64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·less64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped653
+
+step652:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x11, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPD    $0x11, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step652
+
+stepped653:
+	CMPQ R9, R8
+	JGE  stepped655
+
+step654:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x11, Y1, Y2, Y1
+	VMOVMSKPD Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVL      DI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step654
+
+stepped655:
+	CMPQ       R9, BX
+	JGE        swept656
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPD     $0x11, Y1, Y0, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat657:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, BX
+	JG   repeat657
+
+swept656:
+	VZEROUPPER
+	RET
+
+// func lessNumber64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·lessNumber64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped659
+
+step658:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x11, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPD    $0x11, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step658
+
+stepped659:
+	CMPQ R8, DI
+	JGE  stepped661
+
+step660:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x11, Y0, Y2, Y2
+	VMOVMSKPD Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVL      SI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step660
+
+stepped661:
+	CMPQ       R8, DX
+	JGE        swept662
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPD     $0x11, Y0, Y1, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat663:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, DX
+	JG   repeat663
+
+swept662:
+	VZEROUPPER
+	RET
+
+// func lessEqual64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·lessEqual64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped665
+
+step664:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x12, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPD    $0x12, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step664
+
+stepped665:
+	CMPQ R9, R8
+	JGE  stepped667
+
+step666:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x12, Y1, Y2, Y1
+	VMOVMSKPD Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVL      DI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step666
+
+stepped667:
+	CMPQ       R9, BX
+	JGE        swept668
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPD     $0x12, Y1, Y0, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat669:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, BX
+	JG   repeat669
+
+swept668:
+	VZEROUPPER
+	RET
+
+// func lessEqualNumber64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped671
+
+step670:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x12, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPD    $0x12, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step670
+
+stepped671:
+	CMPQ R8, DI
+	JGE  stepped673
+
+step672:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x12, Y0, Y2, Y2
+	VMOVMSKPD Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVL      SI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step672
+
+stepped673:
+	CMPQ       R8, DX
+	JGE        swept674
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPD     $0x12, Y0, Y1, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat675:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, DX
+	JG   repeat675
+
+swept674:
+	VZEROUPPER
+	RET
+
+// func greater64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·greater64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped677
+
+step676:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x1e, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPD    $0x1e, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step676
+
+stepped677:
+	CMPQ R9, R8
+	JGE  stepped679
+
+step678:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x1e, Y1, Y2, Y1
+	VMOVMSKPD Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVL      DI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step678
+
+stepped679:
+	CMPQ       R9, BX
+	JGE        swept680
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPD     $0x1e, Y1, Y0, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat681:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, BX
+	JG   repeat681
+
+swept680:
+	VZEROUPPER
+	RET
+
+// func greaterNumber64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped683
+
+step682:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x1e, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPD    $0x1e, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step682
+
+stepped683:
+	CMPQ R8, DI
+	JGE  stepped685
+
+step684:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x1e, Y0, Y2, Y2
+	VMOVMSKPD Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVL      SI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step684
+
+stepped685:
+	CMPQ       R8, DX
+	JGE        swept686
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPD     $0x1e, Y0, Y1, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat687:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, DX
+	JG   repeat687
+
+swept686:
+	VZEROUPPER
+	RET
+
+// func greaterEqual64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	LEAQ         spreadBits<>+0(SB), SI
+	MOVQ         BX, DI
+	ANDQ         $0x1f, DI
+	LEAQ         maskWindow<>+32(SB), R8
+	SUBQ         DI, R8
+	VMOVUPS      (R8), Y0
+	MOVQ         BX, DI
+	ANDQ         $-64, DI
+	MOVQ         BX, R8
+	ANDQ         $-32, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped689
+
+step688:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x1d, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(CX)(R9*1), Y2
+	VCMPPD    $0x1d, Y1, Y2, Y1
+	VMOVMSKPD Y1, R10
+	MOVQ      (SI)(R10*8), R10
+	MOVL      R10, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step688
+
+stepped689:
+	CMPQ R9, R8
+	JGE  stepped691
+
+step690:
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (CX)(R9*1), Y2
+	VCMPPD    $0x1d, Y1, Y2, Y1
+	VMOVMSKPD Y1, DI
+	MOVQ      (SI)(DI*8), DI
+	MOVL      DI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step690
+
+stepped691:
+	CMPQ       R9, BX
+	JGE        swept692
+	VMASKMOVPS (DX)(R9*1), Y0, Y1
+	VMASKMOVPS (CX)(R9*1), Y0, Y0
+	VCMPPD     $0x1d, Y1, Y0, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (SI)(CX*8), CX
+	SUBQ       R9, BX
+
+repeat693:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, BX
+	JG   repeat693
+
+swept692:
+	VZEROUPPER
+	RET
+
+// func greaterEqualNumber64(n int, out *bool, a *float64, b *float64, s float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVSD        s+32(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	LEAQ         spreadBits<>+0(SB), BX
+	MOVQ         DX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y1
+	MOVQ         DX, SI
+	ANDQ         $-64, SI
+	MOVQ         DX, DI
+	ANDQ         $-32, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped695
+
+step694:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x1d, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	VMOVUPS   32(CX)(R8*1), Y2
+	VCMPPD    $0x1d, Y0, Y2, Y2
+	VMOVMSKPD Y2, R9
+	MOVQ      (BX)(R9*8), R9
+	MOVL      R9, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step694
+
+stepped695:
+	CMPQ R8, DI
+	JGE  stepped697
+
+step696:
+	VMOVUPS   (CX)(R8*1), Y2
+	VCMPPD    $0x1d, Y0, Y2, Y2
+	VMOVMSKPD Y2, SI
+	MOVQ      (BX)(SI*8), SI
+	MOVL      SI, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step696
+
+stepped697:
+	CMPQ       R8, DX
+	JGE        swept698
+	VMASKMOVPS (CX)(R8*1), Y1, Y1
+	VCMPPD     $0x1d, Y0, Y1, Y0
+	VMOVMSKPD  Y0, CX
+	MOVQ       (BX)(CX*8), CX
+	SUBQ       R8, DX
+
+repeat699:
+	MOVB CL, (AX)
+	SHRQ $0x08, CX
+	INCQ AX
+	SUBQ $0x08, DX
+	JG   repeat699
+
+swept698:
 	VZEROUPPER
 	RET
 
@@ -4049,9 +17688,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	ANDQ    $-32, BX
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped191
+	JGE     stepped701
 
-step190:
+step700:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -4062,26 +17701,26 @@ step190:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step190
+	JL      step700
 
-stepped191:
+stepped701:
 	CMPQ SI, BX
-	JGE  stepped193
+	JGE  stepped703
 
-step192:
+step702:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step192
+	JL      step702
 
-stepped193:
+stepped703:
 	CMPQ       SI, CX
-	JGE        swept194
+	JGE        swept704
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept194:
+swept704:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -4115,9 +17754,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	ANDQ    $-32, SI
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped196
+	JGE     stepped706
 
-step195:
+step705:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -4132,28 +17771,28 @@ step195:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step195
+	JL          step705
 
-stepped196:
+stepped706:
 	CMPQ DI, SI
-	JGE  stepped198
+	JGE  stepped708
 
-step197:
+step707:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step197
+	JL          step707
 
-stepped198:
+stepped708:
 	CMPQ        DI, DX
-	JGE         swept199
+	JGE         swept709
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept199:
+swept709:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -4186,9 +17825,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped201
+	JGE          stepped711
 
-step200:
+step710:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -4199,31 +17838,31 @@ step200:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step200
+	JL      step710
 
-stepped201:
+stepped711:
 	CMPQ SI, BX
-	JGE  stepped203
+	JGE  stepped713
 
-step202:
+step712:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step202
+	JL      step712
 
-stepped203:
+stepped713:
 	CMPQ       SI, CX
-	JGE        swept204
+	JGE        swept714
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept204:
+swept714:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -4260,9 +17899,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	ANDQ         $-32, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped206
+	JGE          stepped716
 
-step205:
+step715:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -4273,31 +17912,31 @@ step205:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step205
+	JL      step715
 
-stepped206:
+stepped716:
 	CMPQ SI, BX
-	JGE  stepped208
+	JGE  stepped718
 
-step207:
+step717:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step207
+	JL      step717
 
-stepped208:
+stepped718:
 	CMPQ       SI, CX
-	JGE        swept209
+	JGE        swept719
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept209:
+swept719:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -4333,29 +17972,29 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat210:
+repeat720:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped212
+	JGE  stepped722
 
-step211:
+step721:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step211
+	JL      step721
 
-stepped212:
+stepped722:
 	CMPQ       R9, SI
-	JGE        swept213
+	JGE        swept723
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept213:
+swept723:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat210
+	JG   repeat720
 	VZEROUPPER
 	RET
 
@@ -4379,33 +18018,33 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat214:
+repeat724:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped216
+	JGE  stepped726
 
-step215:
+step725:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step215
+	JL      step725
 
-stepped216:
+stepped726:
 	CMPQ       R9, SI
-	JGE        swept217
+	JGE        swept727
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept217:
+swept727:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat214
+	JG   repeat724
 	VZEROUPPER
 	RET
 
@@ -4429,12 +18068,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat218:
+repeat728:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped220
+	JGE  stepped730
 
-step219:
+step729:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -4443,11 +18082,11 @@ step219:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step219
+	JL        step729
 
-stepped220:
+stepped730:
 	CMPQ       R9, SI
-	JGE        swept221
+	JGE        swept731
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -4455,11 +18094,11 @@ stepped220:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept221:
+swept731:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat218
+	JG   repeat728
 	VZEROUPPER
 	RET
 
@@ -4483,12 +18122,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat222:
+repeat732:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped224
+	JGE  stepped734
 
-step223:
+step733:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -4497,11 +18136,11 @@ step223:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step223
+	JL        step733
 
-stepped224:
+stepped734:
 	CMPQ       R9, SI
-	JGE        swept225
+	JGE        swept735
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -4509,11 +18148,11 @@ stepped224:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept225:
+swept735:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat222
+	JG   repeat732
 	VZEROUPPER
 	RET
 
@@ -4537,28 +18176,28 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	ANDQ    $-32, DI
 	MOVQ    height+40(FP), R8
 
-repeat226:
+repeat736:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped228
+	JGE          stepped738
 
-step227:
+step737:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step227
+	JL      step737
 
-stepped228:
+stepped738:
 	CMPQ       R9, SI
-	JGE        swept229
+	JGE        swept739
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept229:
+swept739:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat226
+	JG   repeat736
 	VZEROUPPER
 	RET
 
@@ -4583,9 +18222,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	ANDQ    $-32, R8
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped231
+	JGE     stepped741
 
-step230:
+step740:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -4593,7 +18232,7 @@ step230:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat232:
+repeat742:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -4604,49 +18243,49 @@ repeat232:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat232
+	JG      repeat742
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step230
+	JL      step740
 
-stepped231:
+stepped741:
 	CMPQ R9, R8
-	JGE  stepped234
+	JGE  stepped744
 
-step233:
+step743:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat235:
+repeat745:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat235
+	JG      repeat745
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step233
+	JL      step743
 
-stepped234:
+stepped744:
 	CMPQ   R9, SI
-	JGE    swept236
+	JGE    swept746
 	VXORPS Y1, Y1, Y1
 
-repeat237:
+repeat747:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat237
+	JG         repeat747
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept236:
+swept746:
 	VZEROUPPER
 	RET
 
@@ -4674,9 +18313,9 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	ANDQ    $-32, R10
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped239
+	JGE     stepped749
 
-step238:
+step748:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -4689,7 +18328,7 @@ step238:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat240:
+repeat750:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -4710,7 +18349,7 @@ repeat240:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat240
+	JG           repeat750
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -4737,52 +18376,52 @@ repeat240:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step238
+	JL           step748
 
-stepped239:
+stepped749:
 	CMPQ R11, R10
-	JGE  stepped242
+	JGE  stepped752
 
-step241:
+step751:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat243:
+repeat753:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat243
+	JG           repeat753
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step241
+	JL           step751
 
-stepped242:
+stepped752:
 	CMPQ   R11, R8
-	JGE    swept244
+	JGE    swept754
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat245:
+repeat755:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat245
+	JG           repeat755
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R11*1)
 
-swept244:
+swept754:
 	VZEROUPPER
 	RET
 
@@ -4799,12 +18438,12 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	IMUL3Q $0x02, BX, DI
 	MOVQ   width+32(FP), R8
 
-repeat246:
+repeat756:
 	MOVQ AX, R9
 	MOVQ DX, R10
 	MOVQ SI, R11
 
-repeat247:
+repeat757:
 	MOVQ        R10, R12
 	VMOVUPS     (R12), X0
 	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
@@ -4830,11 +18469,11 @@ repeat247:
 	ADDQ        CX, R9
 	ADDQ        $0x20, R10
 	SUBQ        $0x04, R11
-	JG          repeat247
+	JG          repeat757
 	ADDQ        $0x20, AX
 	LEAQ        (DX)(DI*2), DX
 	SUBQ        $0x04, R8
-	JG          repeat246
+	JG          repeat756
 	VZEROUPPER
 	RET
 
@@ -4858,9 +18497,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	ANDQ    $-32, R9
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped249
+	JGE     stepped759
 
-step248:
+step758:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -4872,7 +18511,7 @@ step248:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat250:
+repeat760:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -4887,18 +18526,18 @@ repeat250:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat250
+	JG           repeat760
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step248
+	JL           step758
 
-stepped249:
+stepped759:
 	CMPQ         R10, R8
-	JGE          swept251
+	JGE          swept761
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -4908,7 +18547,7 @@ stepped249:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat252:
+repeat762:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -4923,13 +18562,13 @@ repeat252:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat252
+	JG           repeat762
 	VMASKMOVPS   Y2, Y0, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), AX
 	SUBQ         R10, AX
 	VMASKMOVPS   Y1, Y0, (AX)(R10*1)
 
-swept251:
+swept761:
 	VZEROUPPER
 	RET
 
@@ -4981,7 +18620,7 @@ TEXT ·tile64(SB), NOSPLIT, $0-73
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat253:
+repeat763:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
 	VBROADCASTSD (DX), Y14
@@ -5006,9 +18645,9 @@ repeat253:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat253
+	JG           repeat763
 	TESTB        CL, CL
-	JZ           store254
+	JZ           store764
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -5029,7 +18668,7 @@ repeat253:
 	VADDPD       32(AX), Y11, Y11
 	ADDQ         R10, AX
 
-store254:
+store764:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -5080,7 +18719,7 @@ fewerThan6:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat255:
+repeat765:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
 	VBROADCASTSD (DX), Y12
@@ -5102,9 +18741,9 @@ repeat255:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat255
+	JG           repeat765
 	TESTB        CL, CL
-	JZ           store256
+	JZ           store766
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -5122,7 +18761,7 @@ repeat255:
 	VADDPD       32(AX), Y9, Y9
 	ADDQ         R10, AX
 
-store256:
+store766:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -5166,7 +18805,7 @@ fewerThan5:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat257:
+repeat767:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSD (DX), Y10
@@ -5185,9 +18824,9 @@ repeat257:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat257
+	JG           repeat767
 	TESTB        CL, CL
-	JZ           store258
+	JZ           store768
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -5202,7 +18841,7 @@ repeat257:
 	VADDPD       32(AX), Y7, Y7
 	ADDQ         R10, AX
 
-store258:
+store768:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -5237,7 +18876,7 @@ fewerThan4:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat259:
+repeat769:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VBROADCASTSD (DX), Y8
@@ -5252,9 +18891,9 @@ repeat259:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat259
+	JG           repeat769
 	TESTB        CL, CL
-	JZ           store260
+	JZ           store770
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -5266,7 +18905,7 @@ repeat259:
 	VADDPD       32(AX), Y5, Y5
 	ADDQ         R10, AX
 
-store260:
+store770:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -5294,7 +18933,7 @@ fewerThan3:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat261:
+repeat771:
 	VMOVUPS      (DI), Y4
 	VMOVUPS      32(DI), Y5
 	VBROADCASTSD (DX), Y6
@@ -5306,9 +18945,9 @@ repeat261:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat261
+	JG           repeat771
 	TESTB        CL, CL
-	JZ           store262
+	JZ           store772
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -5317,7 +18956,7 @@ repeat261:
 	VADDPD       32(AX), Y3, Y3
 	ADDQ         R10, AX
 
-store262:
+store772:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -5336,7 +18975,7 @@ fewerThan2:
 	ADDQ       R10, BX
 	PCALIGN    $0x40
 
-repeat263:
+repeat773:
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
 	VBROADCASTSD (DX), Y4
@@ -5345,15 +18984,15 @@ repeat263:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat263
+	JG           repeat773
 	TESTB        CL, CL
-	JZ           store264
+	JZ           store774
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
 	ADDQ         R10, AX
 
-store264:
+store774:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -5361,22 +19000,66 @@ store264:
 	VZEROUPPER
 	RET
 
-// func fromBool(n int, out *byte, in *byte)
+// func boolToInt64(n int, out *byte, in *byte)
 // Requires: AVX, AVX2
-TEXT ·fromBool(SB), NOSPLIT, $0-24
+TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat265:
-	VPMOVZXBD (CX), Y0
-	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $0x20, AX
-	ADDQ      $0x08, CX
-	SUBQ      $0x08, DX
-	JG        repeat265
+convert775:
+	CMPQ         DX, $0x20
+	JL           converted776
+	VPMOVZXBD    (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VPMOVZXBD    8(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VPMOVZXBD    16(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VPMOVZXBD    24(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x20, DX
+	JMP          convert775
+
+converted776:
+convert777:
+	CMPQ         DX, $0x08
+	JL           converted778
+	VPMOVZXBD    (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x08, DX
+	JMP          convert777
+
+converted778:
 	VZEROUPPER
 	RET
 
@@ -5386,21 +19069,825 @@ DATA bits0000000100000001<>+16(SB)/8, $0x0000000100000001
 DATA bits0000000100000001<>+24(SB)/8, $0x0000000100000001
 GLOBL bits0000000100000001<>(SB), RODATA|NOPTR, $32
 
-// func fromUint8(n int, out *byte, in *byte)
+// func boolToFloat32(n int, out *byte, in *byte)
 // Requires: AVX, AVX2
-TEXT ·fromUint8(SB), NOSPLIT, $0-24
+TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ out+8(FP), AX
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat266:
+convert779:
+	CMPQ      DX, $0x20
+	JL        converted780
+	VPMOVZXBD (CX), Y0
+	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	VPMOVZXBD 8(CX), Y0
+	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(AX)
+	VPMOVZXBD 16(CX), Y0
+	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(AX)
+	VPMOVZXBD 24(CX), Y0
+	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000020, CX
+	SUBQ      $0x20, DX
+	JMP       convert779
+
+converted780:
+convert781:
+	CMPQ      DX, $0x08
+	JL        converted782
+	VPMOVZXBD (CX), Y0
+	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000008, CX
+	SUBQ      $0x08, DX
+	JMP       convert781
+
+converted782:
+	VZEROUPPER
+	RET
+
+// func boolToFloat64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert783:
+	CMPQ         DX, $0x20
+	JL           converted784
+	VPMOVZXBD    (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VPMOVZXBD    8(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VPMOVZXBD    16(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VPMOVZXBD    24(CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x20, DX
+	JMP          convert783
+
+converted784:
+convert785:
+	CMPQ         DX, $0x08
+	JL           converted786
+	VPMOVZXBD    (CX), Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x08, DX
+	JMP          convert785
+
+converted786:
+	VZEROUPPER
+	RET
+
+// func uint8ToInt64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert787:
+	CMPQ         DX, $0x20
+	JL           converted788
+	VPMOVZXBD    (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VPMOVZXBD    8(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VPMOVZXBD    16(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VPMOVZXBD    24(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x20, DX
+	JMP          convert787
+
+converted788:
+convert789:
+	CMPQ         DX, $0x08
+	JL           converted790
+	VPMOVZXBD    (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x08, DX
+	JMP          convert789
+
+converted790:
+	VZEROUPPER
+	RET
+
+// func uint8ToFloat32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert791:
+	CMPQ      DX, $0x20
+	JL        converted792
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
-	ADDQ      $0x20, AX
-	ADDQ      $0x08, CX
+	VPMOVZXBD 8(CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(AX)
+	VPMOVZXBD 16(CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(AX)
+	VPMOVZXBD 24(CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000020, CX
+	SUBQ      $0x20, DX
+	JMP       convert791
+
+converted792:
+convert793:
+	CMPQ      DX, $0x08
+	JL        converted794
+	VPMOVZXBD (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JG        repeat266
+	JMP       convert793
+
+converted794:
+	VZEROUPPER
+	RET
+
+// func int32ToInt64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert795:
+	CMPQ         DX, $0x20
+	JL           converted796
+	VMOVUPS      (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      32(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VMOVUPS      64(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VMOVUPS      96(CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert795
+
+converted796:
+convert797:
+	CMPQ         DX, $0x08
+	JL           converted798
+	VMOVUPS      (CX), Y0
+	VPMOVSXDQ    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, DX
+	JMP          convert797
+
+converted798:
+	VZEROUPPER
+	RET
+
+// func int32ToFloat32(n int, out *byte, in *byte)
+// Requires: AVX
+TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert799:
+	CMPQ      DX, $0x20
+	JL        converted800
+	VMOVUPS   (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   32(CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(AX)
+	VMOVUPS   64(CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(AX)
+	VMOVUPS   96(CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x20, DX
+	JMP       convert799
+
+converted800:
+convert801:
+	CMPQ      DX, $0x08
+	JL        converted802
+	VMOVUPS   (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000020, CX
+	SUBQ      $0x08, DX
+	JMP       convert801
+
+converted802:
+	VZEROUPPER
+	RET
+
+// func int32ToFloat64(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert803:
+	CMPQ         DX, $0x20
+	JL           converted804
+	VMOVUPS      (CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      32(CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 64(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 96(AX)
+	VMOVUPS      64(CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 128(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 160(AX)
+	VMOVUPS      96(CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, 192(AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert803
+
+converted804:
+convert805:
+	CMPQ         DX, $0x08
+	JL           converted806
+	VMOVUPS      (CX), Y0
+	VCVTDQ2PD    X0, Y1
+	VMOVUPS      Y1, (AX)
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTDQ2PD    X0, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, DX
+	JMP          convert805
+
+converted806:
+	VZEROUPPER
+	RET
+
+// func int64ToUint8(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert807:
+	CMPQ         DX, $0x20
+	JL           converted808
+	VMOVUPS      (CX), Y0
+	VSHUFPS      $0x88, 32(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	VMOVUPS      64(CX), Y0
+	VSHUFPS      $0x88, 96(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 8(AX)
+	VMOVUPS      128(CX), Y0
+	VSHUFPS      $0x88, 160(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 16(AX)
+	VMOVUPS      192(CX), Y0
+	VSHUFPS      $0x88, 224(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 24(AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000100, CX
+	SUBQ         $0x20, DX
+	JMP          convert807
+
+converted808:
+convert809:
+	CMPQ         DX, $0x08
+	JL           converted810
+	VMOVUPS      (CX), Y0
+	VSHUFPS      $0x88, 32(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x08, DX
+	JMP          convert809
+
+converted810:
+	VZEROUPPER
+	RET
+
+DATA bits000000ff000000ff<>+0(SB)/8, $0x000000ff000000ff
+DATA bits000000ff000000ff<>+8(SB)/8, $0x000000ff000000ff
+DATA bits000000ff000000ff<>+16(SB)/8, $0x000000ff000000ff
+DATA bits000000ff000000ff<>+24(SB)/8, $0x000000ff000000ff
+GLOBL bits000000ff000000ff<>(SB), RODATA|NOPTR, $32
+
+// func int64ToInt32(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert811:
+	CMPQ    DX, $0x20
+	JL      converted812
+	VMOVUPS (CX), Y0
+	VSHUFPS $0x88, 32(CX), Y0, Y0
+	VPERMPD $0xd8, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 64(CX), Y0
+	VSHUFPS $0x88, 96(CX), Y0, Y0
+	VPERMPD $0xd8, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS 128(CX), Y0
+	VSHUFPS $0x88, 160(CX), Y0, Y0
+	VPERMPD $0xd8, Y0, Y0
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS 192(CX), Y0
+	VSHUFPS $0x88, 224(CX), Y0, Y0
+	VPERMPD $0xd8, Y0, Y0
+	VMOVUPS Y0, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x20, DX
+	JMP     convert811
+
+converted812:
+convert813:
+	CMPQ    DX, $0x08
+	JL      converted814
+	VMOVUPS (CX), Y0
+	VSHUFPS $0x88, 32(CX), Y0, Y0
+	VPERMPD $0xd8, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000040, CX
+	SUBQ    $0x08, DX
+	JMP     convert813
+
+converted814:
+	VZEROUPPER
+	RET
+
+// func int64ToBool(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·int64ToBool(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert815:
+	CMPQ         DX, $0x20
+	JL           converted816
+	VMOVUPS      (CX), Y0
+	VSHUFPS      $0x88, 32(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VMOVUPS      (CX), Y1
+	VSHUFPS      $0xdd, 32(CX), Y1, Y1
+	VPERMPD      $0xd8, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	VMOVUPS      64(CX), Y0
+	VSHUFPS      $0x88, 96(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VMOVUPS      64(CX), Y1
+	VSHUFPS      $0xdd, 96(CX), Y1, Y1
+	VPERMPD      $0xd8, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 8(AX)
+	VMOVUPS      128(CX), Y0
+	VSHUFPS      $0x88, 160(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VMOVUPS      128(CX), Y1
+	VSHUFPS      $0xdd, 160(CX), Y1, Y1
+	VPERMPD      $0xd8, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 16(AX)
+	VMOVUPS      192(CX), Y0
+	VSHUFPS      $0x88, 224(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VMOVUPS      192(CX), Y1
+	VSHUFPS      $0xdd, 224(CX), Y1, Y1
+	VPERMPD      $0xd8, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 24(AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000100, CX
+	SUBQ         $0x20, DX
+	JMP          convert815
+
+converted816:
+convert817:
+	CMPQ         DX, $0x08
+	JL           converted818
+	VMOVUPS      (CX), Y0
+	VSHUFPS      $0x88, 32(CX), Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VMOVUPS      (CX), Y1
+	VSHUFPS      $0xdd, 32(CX), Y1, Y1
+	VPERMPD      $0xd8, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x08, DX
+	JMP          convert817
+
+converted818:
+	VZEROUPPER
+	RET
+
+// func float32ToBool(n int, out *byte, in *byte)
+// Requires: AVX, AVX2
+TEXT ·float32ToBool(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert819:
+	CMPQ         DX, $0x20
+	JL           converted820
+	VMOVUPS      (CX), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	VMOVUPS      32(CX), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 8(AX)
+	VMOVUPS      64(CX), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 16(AX)
+	VMOVUPS      96(CX), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 24(AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert819
+
+converted820:
+convert821:
+	CMPQ         DX, $0x08
+	JL           converted822
+	VMOVUPS      (CX), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, DX
+	JMP          convert821
+
+converted822:
+	VZEROUPPER
+	RET
+
+// func float32ToUint8(n int, out *byte, in *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert823:
+	CMPQ         DX, $0x20
+	JL           converted824
+	VMOVUPS      (CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	VMOVUPS      32(CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 8(AX)
+	VMOVUPS      64(CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 16(AX)
+	VMOVUPS      96(CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 24(AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert823
+
+converted824:
+convert825:
+	CMPQ         DX, $0x08
+	JL           converted826
+	VMOVUPS      (CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VANDPS       bits000000ff000000ff<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, DX
+	JMP          convert825
+
+converted826:
+	VZEROUPPER
+	RET
+
+DATA bits2f8000002f800000<>+0(SB)/8, $0x2f8000002f800000
+DATA bits2f8000002f800000<>+8(SB)/8, $0x2f8000002f800000
+DATA bits2f8000002f800000<>+16(SB)/8, $0x2f8000002f800000
+DATA bits2f8000002f800000<>+24(SB)/8, $0x2f8000002f800000
+GLOBL bits2f8000002f800000<>(SB), RODATA|NOPTR, $32
+
+DATA bits4f8000004f800000<>+0(SB)/8, $0x4f8000004f800000
+DATA bits4f8000004f800000<>+8(SB)/8, $0x4f8000004f800000
+DATA bits4f8000004f800000<>+16(SB)/8, $0x4f8000004f800000
+DATA bits4f8000004f800000<>+24(SB)/8, $0x4f8000004f800000
+GLOBL bits4f8000004f800000<>(SB), RODATA|NOPTR, $32
+
+// func float32ToInt32(n int, out *byte, in *byte)
+// Requires: AVX, FMA3
+TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ in+16(FP), CX
+	MOVQ n+0(FP), DX
+
+convert827:
+	CMPQ         DX, $0x20
+	JL           converted828
+	VMOVUPS      (CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      32(CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      64(CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VMOVUPS      Y0, 64(AX)
+	VMOVUPS      96(CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VMOVUPS      Y0, 96(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert827
+
+converted828:
+convert829:
+	CMPQ         DX, $0x08
+	JL           converted830
+	VMOVUPS      (CX), Y0
+	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits4f8000004f800000<>+0(SB), Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VCVTTPS2DQ   Y0, Y0
+	VANDNPS      Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, DX
+	JMP          convert829
+
+converted830:
 	VZEROUPPER
 	RET
 
@@ -5411,13 +19898,34 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat267:
+convert831:
+	CMPQ      DX, $0x20
+	JL        converted832
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
-	ADDQ      $0x20, AX
-	ADDQ      $0x10, CX
+	VCVTPH2PS 16(CX), Y0
+	VMOVUPS   Y0, 32(AX)
+	VCVTPH2PS 32(CX), Y0
+	VMOVUPS   Y0, 64(AX)
+	VCVTPH2PS 48(CX), Y0
+	VMOVUPS   Y0, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000040, CX
+	SUBQ      $0x20, DX
+	JMP       convert831
+
+converted832:
+convert833:
+	CMPQ      DX, $0x08
+	JL        converted834
+	VCVTPH2PS (CX), Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JG        repeat267
+	JMP       convert833
+
+converted834:
 	VZEROUPPER
 	RET
 
@@ -5428,14 +19936,39 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat268:
+convert835:
+	CMPQ      DX, $0x20
+	JL        converted836
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
-	ADDQ      $0x20, AX
-	ADDQ      $0x10, CX
+	VPMOVZXWD 16(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, 32(AX)
+	VPMOVZXWD 32(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, 64(AX)
+	VPMOVZXWD 48(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000040, CX
+	SUBQ      $0x20, DX
+	JMP       convert835
+
+converted836:
+convert837:
+	CMPQ      DX, $0x08
+	JL        converted838
+	VPMOVZXWD (CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JG        repeat268
+	JMP       convert837
+
+converted838:
 	VZEROUPPER
 	RET
 
@@ -5446,15 +19979,44 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat269:
+convert839:
+	CMPQ       DX, $0x20
+	JL         converted840
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
 	VMOVUPS    X0, 16(AX)
-	ADDQ       $0x20, AX
-	ADDQ       $0x40, CX
+	VCVTPD2PSY 64(CX), X0
+	VMOVUPS    X0, 32(AX)
+	VCVTPD2PSY 96(CX), X0
+	VMOVUPS    X0, 48(AX)
+	VCVTPD2PSY 128(CX), X0
+	VMOVUPS    X0, 64(AX)
+	VCVTPD2PSY 160(CX), X0
+	VMOVUPS    X0, 80(AX)
+	VCVTPD2PSY 192(CX), X0
+	VMOVUPS    X0, 96(AX)
+	VCVTPD2PSY 224(CX), X0
+	VMOVUPS    X0, 112(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000100, CX
+	SUBQ       $0x20, DX
+	JMP        convert839
+
+converted840:
+convert841:
+	CMPQ       DX, $0x08
+	JL         converted842
+	VCVTPD2PSY (CX), X0
+	VMOVUPS    X0, (AX)
+	VCVTPD2PSY 32(CX), X0
+	VMOVUPS    X0, 16(AX)
+	ADDQ       $0x00000020, AX
+	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JG         repeat269
+	JMP        convert841
+
+converted842:
 	VZEROUPPER
 	RET
 
@@ -5465,15 +20027,44 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat270:
+convert843:
+	CMPQ      DX, $0x20
+	JL        converted844
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
 	VMOVUPS   Y0, 32(AX)
-	ADDQ      $0x40, AX
-	ADDQ      $0x20, CX
+	VCVTPS2PD 32(CX), Y0
+	VMOVUPS   Y0, 64(AX)
+	VCVTPS2PD 48(CX), Y0
+	VMOVUPS   Y0, 96(AX)
+	VCVTPS2PD 64(CX), Y0
+	VMOVUPS   Y0, 128(AX)
+	VCVTPS2PD 80(CX), Y0
+	VMOVUPS   Y0, 160(AX)
+	VCVTPS2PD 96(CX), Y0
+	VMOVUPS   Y0, 192(AX)
+	VCVTPS2PD 112(CX), Y0
+	VMOVUPS   Y0, 224(AX)
+	ADDQ      $0x00000100, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x20, DX
+	JMP       convert843
+
+converted844:
+convert845:
+	CMPQ      DX, $0x08
+	JL        converted846
+	VCVTPS2PD (CX), Y0
+	VMOVUPS   Y0, (AX)
+	VCVTPS2PD 16(CX), Y0
+	VMOVUPS   Y0, 32(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JG        repeat270
+	JMP       convert845
+
+converted846:
 	VZEROUPPER
 	RET
 
@@ -5484,13 +20075,34 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat271:
+convert847:
+	CMPQ      DX, $0x20
+	JL        converted848
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
-	ADDQ      $0x10, AX
-	ADDQ      $0x20, CX
+	VMOVUPS   32(CX), Y0
+	VCVTPS2PH $0x00, Y0, 16(AX)
+	VMOVUPS   64(CX), Y0
+	VCVTPS2PH $0x00, Y0, 32(AX)
+	VMOVUPS   96(CX), Y0
+	VCVTPS2PH $0x00, Y0, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x20, DX
+	JMP       convert847
+
+converted848:
+convert849:
+	CMPQ      DX, $0x08
+	JL        converted850
+	VMOVUPS   (CX), Y0
+	VCVTPS2PH $0x00, Y0, (AX)
+	ADDQ      $0x00000010, AX
+	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JG        repeat271
+	JMP       convert849
+
+converted850:
 	VZEROUPPER
 	RET
 
@@ -5501,7 +20113,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-repeat272:
+convert851:
+	CMPQ         DX, $0x20
+	JL           converted852
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -5513,10 +20127,65 @@ repeat272:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VMOVUPS      X1, (AX)
-	ADDQ         $0x10, AX
-	ADDQ         $0x20, CX
+	VMOVUPS      32(CX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       bits00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, bits00007fc000007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, 16(AX)
+	VMOVUPS      64(CX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       bits00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, bits00007fc000007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, 32(AX)
+	VMOVUPS      96(CX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       bits00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, bits00007fc000007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, 48(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, DX
+	JMP          convert851
+
+converted852:
+convert853:
+	CMPQ         DX, $0x08
+	JL           converted854
+	VMOVUPS      (CX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       bits00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, bits00007fc000007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $0x00000010, AX
+	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JG           repeat272
+	JMP          convert853
+
+converted854:
 	VZEROUPPER
 	RET
 
@@ -5538,7 +20207,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat273:
+repeat855:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -5613,7 +20282,7 @@ repeat273:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat273
+	JG           repeat855
 	VZEROUPPER
 	RET
 
@@ -5761,14 +20430,468 @@ DATA bits3d2aaaa53d2aaaa5<>+16(SB)/8, $0x3d2aaaa53d2aaaa5
 DATA bits3d2aaaa53d2aaaa5<>+24(SB)/8, $0x3d2aaaa53d2aaaa5
 GLOBL bits3d2aaaa53d2aaaa5<>(SB), RODATA|NOPTR, $32
 
-DATA bitsbf000000bf000000<>+0(SB)/8, $0xbf000000bf000000
-DATA bitsbf000000bf000000<>+8(SB)/8, $0xbf000000bf000000
-DATA bitsbf000000bf000000<>+16(SB)/8, $0xbf000000bf000000
-DATA bitsbf000000bf000000<>+24(SB)/8, $0xbf000000bf000000
-GLOBL bitsbf000000bf000000<>(SB), RODATA|NOPTR, $32
-
 DATA bits0000000200000002<>+0(SB)/8, $0x0000000200000002
 DATA bits0000000200000002<>+8(SB)/8, $0x0000000200000002
 DATA bits0000000200000002<>+16(SB)/8, $0x0000000200000002
 DATA bits0000000200000002<>+24(SB)/8, $0x0000000200000002
 GLOBL bits0000000200000002<>(SB), RODATA|NOPTR, $32
+
+// func pow32(n int, out *float32, a *float32, s float32, t float32, u float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·pow32(SB), NOSPLIT, $0-36
+	MOVSS        s+24(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        t+28(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVSS        u+32(FP), X2
+	VBROADCASTSS X2, Y2
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y3
+	MOVQ         DX, BX
+	ANDQ         $-32, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped857
+
+step856:
+	VMOVUPS      (CX)(SI*1), Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y5
+	VCVTPS2PD    X0, Y6
+	VEXTRACTI128 $0x01, Y5, X7
+	VCVTPS2PD    X5, Y8
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y8, Y9
+	VMULPD       bits4330000000000000<>+0(SB), Y8, Y10
+	VCVTPS2PD    X7, Y7
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y7, Y11
+	VMULPD       bits4330000000000000<>+0(SB), Y7, Y12
+	VBLENDVPS    Y9, Y10, Y8, Y10
+	VPADDQ       bits00095f619980c433<>+0(SB), Y10, Y10
+	VBLENDVPS    Y11, Y12, Y7, Y12
+	VPADDQ       bits00095f619980c433<>+0(SB), Y12, Y12
+	VPSRLQ       $0x34, Y10, Y14
+	VPSRLQ       $0x34, Y12, Y15
+	VORPS        bits4330000000000000<>+0(SB), Y14, Y14
+	VORPS        bits4330000000000000<>+0(SB), Y15, Y15
+	VSUBPD       bits43300000000003ff<>+0(SB), Y14, Y14
+	VSUBPD       bits43300000000003ff<>+0(SB), Y15, Y15
+	VANDPS       bits000fffffffffffff<>+0(SB), Y10, Y10
+	VANDPS       bits000fffffffffffff<>+0(SB), Y12, Y12
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y10, Y10
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y12, Y12
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y10, Y10
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y12, Y12
+	VANDPS       bits404a000000000000<>+0(SB), Y9, Y9
+	VANDPS       bits404a000000000000<>+0(SB), Y11, Y11
+	VSUBPD       Y9, Y14, Y9
+	VSUBPD       Y11, Y15, Y11
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y9, Y14
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y11, Y15
+	VADDPD       bits4000000000000000<>+0(SB), Y10, Y16
+	VADDPD       bits4000000000000000<>+0(SB), Y12, Y17
+	VDIVPD       Y16, Y10, Y16
+	VDIVPD       Y17, Y12, Y17
+	VMULPD       Y16, Y16, Y18
+	VMULPD       Y17, Y17, Y19
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y20
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y18, Y20
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y21
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y19, Y21
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y19, Y21
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y19, Y21
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y19, Y21
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y19, Y21
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y19, Y21
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y19, Y21
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y19, Y21
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y19, Y21
+	VMOVUPS      Y10, Y22
+	VFNMADD231PD Y20, Y18, Y22
+	VMOVUPS      Y12, Y18
+	VFNMADD231PD Y21, Y19, Y18
+	VMOVUPS      Y14, Y14
+	VFNMADD231PD Y22, Y16, Y14
+	VMOVUPS      Y15, Y15
+	VFNMADD231PD Y18, Y17, Y15
+	VADDPD       Y14, Y10, Y10
+	VADDPD       Y15, Y12, Y12
+	VMOVUPS      Y10, Y10
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y9, Y10
+	VMOVUPS      Y12, Y9
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y11, Y9
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y8, Y11
+	VBLENDVPS    Y11, Y8, Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	VCMPPD       $0x00, Y11, Y8, Y11
+	VBLENDVPS    Y11, bitsfff0000000000000<>+0(SB), Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	VCMPPD       $0x11, Y11, Y8, Y8
+	VBLENDVPS    Y8, bits7ff8000000000001<>+0(SB), Y10, Y8
+	VMULPD       Y6, Y8, Y8
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y7, Y10
+	VBLENDVPS    Y10, Y7, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VCMPPD       $0x00, Y10, Y7, Y10
+	VBLENDVPS    Y10, bitsfff0000000000000<>+0(SB), Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VCMPPD       $0x11, Y10, Y7, Y7
+	VBLENDVPS    Y7, bits7ff8000000000001<>+0(SB), Y9, Y7
+	VMULPD       Y6, Y7, Y6
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y8, Y7, Y7
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y8
+	VMAXPD       Y6, Y8, Y6
+	VMOVUPS      bits4087700000000000<>+0(SB), Y8
+	VMINPD       Y7, Y8, Y7
+	VMOVUPS      bits4087700000000000<>+0(SB), Y8
+	VMINPD       Y6, Y8, Y6
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y7, Y8
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y9
+	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y10
+	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y11
+	VMOVUPS      Y7, Y7
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y7
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y6
+	VMOVUPS      Y7, Y7
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y7
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y6
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y10
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y11
+	VPSRLQ       $0x01, Y8, Y6
+	VPSRLQ       $0x01, Y9, Y7
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y9, Y9
+	VPSUBQ       Y6, Y8, Y8
+	VPSUBQ       Y7, Y9, Y9
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y7, Y11, Y7
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VCVTPD2PSY   Y6, X13
+	VCVTPD2PSY   Y7, X6
+	VINSERTF128  $0x01, X6, Y13, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x11, Y7, Y4, Y7
+	VCMPPS       $0x11, bits7f8000007f800000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y7, Y5
+	VANDPS       Y1, Y4, Y4
+	VORPS        Y4, Y6, Y4
+	VANDPS       Y2, Y5, Y5
+	VORPS        Y5, Y4, Y4
+	VMOVUPS      Y4, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	CMPQ         SI, BX
+	JL           step856
+
+stepped857:
+	CMPQ         SI, DX
+	JGE          swept858
+	VMASKMOVPS   (CX)(SI*1), Y3, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y5
+	VCVTPS2PD    X0, Y0
+	VEXTRACTI128 $0x01, Y5, X9
+	VCVTPS2PD    X5, Y6
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y6, Y7
+	VMULPD       bits4330000000000000<>+0(SB), Y6, Y8
+	VCVTPS2PD    X9, Y9
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y9, Y10
+	VMULPD       bits4330000000000000<>+0(SB), Y9, Y11
+	VBLENDVPS    Y7, Y8, Y6, Y8
+	VPADDQ       bits00095f619980c433<>+0(SB), Y8, Y8
+	VBLENDVPS    Y10, Y11, Y9, Y11
+	VPADDQ       bits00095f619980c433<>+0(SB), Y11, Y11
+	VPSRLQ       $0x34, Y8, Y12
+	VPSRLQ       $0x34, Y11, Y14
+	VORPS        bits4330000000000000<>+0(SB), Y12, Y12
+	VORPS        bits4330000000000000<>+0(SB), Y14, Y14
+	VSUBPD       bits43300000000003ff<>+0(SB), Y12, Y12
+	VSUBPD       bits43300000000003ff<>+0(SB), Y14, Y14
+	VANDPS       bits000fffffffffffff<>+0(SB), Y8, Y8
+	VANDPS       bits000fffffffffffff<>+0(SB), Y11, Y11
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y8, Y8
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y11, Y11
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y8, Y8
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y11, Y11
+	VANDPS       bits404a000000000000<>+0(SB), Y7, Y7
+	VANDPS       bits404a000000000000<>+0(SB), Y10, Y10
+	VSUBPD       Y7, Y12, Y7
+	VSUBPD       Y10, Y14, Y10
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y7, Y12
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y10, Y14
+	VADDPD       bits4000000000000000<>+0(SB), Y8, Y15
+	VADDPD       bits4000000000000000<>+0(SB), Y11, Y16
+	VDIVPD       Y15, Y8, Y15
+	VDIVPD       Y16, Y11, Y16
+	VMULPD       Y15, Y15, Y17
+	VMULPD       Y16, Y16, Y18
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y19
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y17, Y19
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y20
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y18, Y20
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y17, Y19
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y18, Y20
+	VMOVUPS      Y8, Y21
+	VFNMADD231PD Y19, Y17, Y21
+	VMOVUPS      Y11, Y17
+	VFNMADD231PD Y20, Y18, Y17
+	VMOVUPS      Y12, Y12
+	VFNMADD231PD Y21, Y15, Y12
+	VMOVUPS      Y14, Y14
+	VFNMADD231PD Y17, Y16, Y14
+	VADDPD       Y12, Y8, Y8
+	VADDPD       Y14, Y11, Y11
+	VMOVUPS      Y8, Y8
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y7, Y8
+	VMOVUPS      Y11, Y7
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y10, Y7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y6, Y10
+	VBLENDVPS    Y10, Y6, Y8, Y8
+	VXORPS       Y10, Y10, Y10
+	VCMPPD       $0x00, Y10, Y6, Y10
+	VBLENDVPS    Y10, bitsfff0000000000000<>+0(SB), Y8, Y8
+	VXORPS       Y10, Y10, Y10
+	VCMPPD       $0x11, Y10, Y6, Y6
+	VBLENDVPS    Y6, bits7ff8000000000001<>+0(SB), Y8, Y6
+	VMULPD       Y0, Y6, Y6
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y9, Y8
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPD       $0x00, Y8, Y9, Y8
+	VBLENDVPS    Y8, bitsfff0000000000000<>+0(SB), Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPD       $0x11, Y8, Y9, Y8
+	VBLENDVPS    Y8, bits7ff8000000000001<>+0(SB), Y7, Y7
+	VMULPD       Y0, Y7, Y0
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y6, Y7, Y6
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y0, Y7, Y0
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y6, Y7, Y6
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y0, Y7, Y0
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y7
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y9
+	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y10
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y6
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y0
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y6
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y0
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y9
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y10
+	VPSRLQ       $0x01, Y7, Y0
+	VPSRLQ       $0x01, Y8, Y6
+	VPSLLQ       $0x34, Y0, Y0
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSUBQ       Y0, Y7, Y7
+	VPSUBQ       Y6, Y8, Y8
+	VMULPD       Y0, Y9, Y0
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y7, Y0, Y0
+	VMULPD       Y8, Y6, Y6
+	VCVTPD2PSY   Y0, X13
+	VCVTPD2PSY   Y6, X0
+	VINSERTF128  $0x01, X0, Y13, Y0
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x11, Y6, Y4, Y6
+	VCMPPS       $0x11, bits7f8000007f800000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y6, Y5
+	VANDPS       Y1, Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VANDPS       Y2, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y3, (AX)(SI*1)
+
+swept858:
+	VZEROUPPER
+	RET
+
+DATA bits0101010101010101<>+0(SB)/8, $0x0101010101010101
+DATA bits0101010101010101<>+8(SB)/8, $0x0101010101010101
+DATA bits0101010101010101<>+16(SB)/8, $0x0101010101010101
+DATA bits0101010101010101<>+24(SB)/8, $0x0101010101010101
+GLOBL bits0101010101010101<>(SB), RODATA|NOPTR, $32
+
+// func andVectors(n int, out *byte, a *byte, b *byte)
+// Requires: AVX, AVX2
+TEXT ·andVectors(SB), NOSPLIT, $0-32
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    b+24(FP), DX
+	VMOVUPS bits0101010101010101<>+0(SB), Y0
+	MOVQ    n+0(FP), BX
+
+repeat859:
+	VPMINUB (CX), Y0, Y1
+	VPMINUB (DX), Y0, Y2
+	VANDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, BX
+	JG      repeat859
+	VZEROUPPER
+	RET
+
+// func orVectors(n int, out *byte, a *byte, b *byte)
+// Requires: AVX, AVX2
+TEXT ·orVectors(SB), NOSPLIT, $0-32
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    b+24(FP), DX
+	VMOVUPS bits0101010101010101<>+0(SB), Y0
+	MOVQ    n+0(FP), BX
+
+repeat860:
+	VPMINUB (CX), Y0, Y1
+	VPMINUB (DX), Y0, Y2
+	VORPS   Y2, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, BX
+	JG      repeat860
+	VZEROUPPER
+	RET
+
+// func xorVectors(n int, out *byte, a *byte, b *byte)
+// Requires: AVX, AVX2
+TEXT ·xorVectors(SB), NOSPLIT, $0-32
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    b+24(FP), DX
+	VMOVUPS bits0101010101010101<>+0(SB), Y0
+	MOVQ    n+0(FP), BX
+
+repeat861:
+	VPMINUB (CX), Y0, Y1
+	VPMINUB (DX), Y0, Y2
+	VXORPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, BX
+	JG      repeat861
+	VZEROUPPER
+	RET
+
+// func norVectors(n int, out *byte, a *byte, b *byte)
+// Requires: AVX, AVX2
+TEXT ·norVectors(SB), NOSPLIT, $0-32
+	MOVQ    out+8(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    b+24(FP), DX
+	VMOVUPS bits0101010101010101<>+0(SB), Y0
+	MOVQ    n+0(FP), BX
+
+repeat862:
+	VPMINUB (CX), Y0, Y1
+	VPMINUB (DX), Y0, Y2
+	VORPS   Y2, Y1, Y1
+	VXORPS  bits0101010101010101<>+0(SB), Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, BX
+	JG      repeat862
+	VZEROUPPER
+	RET

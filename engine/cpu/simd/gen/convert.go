@@ -10,21 +10,27 @@ func converter(name string, outSize, inSize int, body func(out, in Mem)) {
 	const width = 8
 	TEXT(name, NOSPLIT, "func(n int, out, in *byte)")
 	Pragma("noescape")
-	out, in := integer("out"), integer("in")
-	repeat(integer("n"), width, func() {
-		body(Mem{Base: out}, Mem{Base: in})
-		ADDQ(U8(width*outSize), out)
-		ADDQ(U8(width*inSize), in)
-	})
+	out, in, n := integer("out"), integer("in"), integer("n")
+	for _, unroll := range []int{4, 1} {
+		top, done := newLabel("convert"), newLabel("converted")
+		Label(top)
+		CMPQ(n, U8(unroll*width))
+		JL(LabelRef(done))
+		for i := range unroll {
+			body(Mem{Base: out, Disp: i * width * outSize}, Mem{Base: in, Disp: i * width * inSize})
+		}
+		ADDQ(U32(unroll*width*outSize), out)
+		ADDQ(U32(unroll*width*inSize), in)
+		SUBQ(U8(unroll*width), n)
+		JMP(LabelRef(top))
+		Label(done)
+	}
 	finish()
 }
 
 // converters emits the conversions to and from p, which is float32.
 func (p *precision) converters() {
-	converter("fromBool", 4, 1, func(out, in Mem) {
-		VMOVUPS(unaryOf(VCVTDQ2PS, apply(VPMINUD, unaryOf(VPMOVZXBD, in), p.pattern(1))), out)
-	})
-	converter("fromUint8", 4, 1, func(out, in Mem) { VMOVUPS(unaryOf(VCVTDQ2PS, unaryOf(VPMOVZXBD, in)), out) })
+	p.integerConverters()
 	converter("fromFloat16", 4, 2, func(out, in Mem) { VMOVUPS(unaryOf(VCVTPH2PS, in), out) })
 	converter("fromBFloat16", 4, 2, func(out, in Mem) { VMOVUPS(apply(p.vpsll, unaryOf(VPMOVZXWD, in), U8(16)), out) })
 	converter("fromFloat64", 4, 8, func(out, in Mem) {
@@ -40,7 +46,6 @@ func (p *precision) converters() {
 		}
 	})
 	converter("toFloat16", 2, 4, func(out, in Mem) {
-		const toNearestEven = 0
 		VCVTPS2PH(U8(toNearestEven), value(in), out)
 	})
 	converter("toBFloat16", 2, 4, func(out, in Mem) {
@@ -53,4 +58,63 @@ func (p *precision) converters() {
 		VPACKUSDW(upper, rounded.AsX(), upper)
 		VMOVUPS(upper, out)
 	})
+}
+
+// integerConverters emits the conversions that can go by way of eight int32s.
+func (p *precision) integerConverters() {
+	type reader struct {
+		name string
+		size int
+		read func(in Mem) vector
+	}
+	type writer struct {
+		name  string
+		size  int
+		write func(out Mem, x vector)
+	}
+	link := func(from reader, targets ...writer) {
+		for _, to := range targets {
+			converter(from.name+"To"+to.name, to.size, from.size, func(out, in Mem) { to.write(out, from.read(in)) })
+		}
+	}
+	widened := func(op instruction) func(Mem, vector) {
+		return func(out Mem, x vector) {
+			VMOVUPS(unaryOf(op, x.AsX()), out)
+			VMOVUPS(unaryOf(op, upperHalf(x).AsX()), out.Offset(vectorBytes))
+		}
+	}
+	storeBytes := func(out Mem, x vector) {
+		packed := XMM()
+		VPACKUSDW(upperHalf(x).AsX(), x.AsX(), packed)
+		VPACKUSWB(packed, packed, packed)
+		VMOVQ(packed, out)
+	}
+	toBool := writer{"Bool", 1, func(out Mem, x vector) { storeBytes(out, apply(VPMINUD, x, p.pattern(1))) }}
+	toUint8 := writer{"Uint8", 1, func(out Mem, x vector) { storeBytes(out, and(x, p.pattern(0xff))) }}
+	toInt32 := writer{"Int32", 4, func(out Mem, x vector) { VMOVUPS(x, out) }}
+	toInt64 := writer{"Int64", 8, widened(VPMOVSXDQ)}
+	toFloat32 := writer{"Float32", 4, func(out Mem, x vector) { VMOVUPS(unaryOf(VCVTDQ2PS, x), out) }}
+	toFloat64 := writer{"Float64", 8, widened(VCVTDQ2PD)}
+
+	link(reader{"bool", 1, func(in Mem) vector { return apply(VPMINUD, unaryOf(VPMOVZXBD, in), p.pattern(1)) }},
+		toInt64, toFloat32, toFloat64)
+	link(reader{"uint8", 1, func(in Mem) vector { return unaryOf(VPMOVZXBD, in) }}, toInt64, toFloat32)
+	link(reader{"int32", 4, func(in Mem) vector { return value(in) }}, toInt64, toFloat32, toFloat64)
+	link(reader{"int64", 8, func(in Mem) vector { return words(in, 0) }}, toUint8, toInt32)
+	link(reader{"int64", 8, func(in Mem) vector { return or(words(in, 0), words(in, 1)) }}, toBool)
+	link(reader{"float32", 4, func(in Mem) vector { return p.abs(value(in)) }}, toBool)
+	link(reader{"float32", 4, func(in Mem) vector {
+		// Taking out the multiples of 2^32 wraps around, as the way through int64 does.
+		x := value(in)
+		x = p.minusProduct(x, p.round(p.mul(x, p.constant(0x1p-32)), toNearestEven), p.constant(0x1p32))
+		return andNot(p.compare(x, unordered, x), unaryOf(VCVTTPS2DQ, x))
+	}}, toUint8, toInt32)
+}
+
+// words returns the lower (0) or upper (1) halves of eight int64s.
+func words(in Mem, half uint8) vector {
+	v := YMM()
+	VSHUFPS(U8(0x88+0x55*half), in.Offset(vectorBytes), value(in), v)
+	VPERMPD(U8(0xd8), v, v)
+	return v
 }

@@ -8,7 +8,10 @@ func main() {
 	ConstraintExpr("!noasm")
 	for _, p := range []*precision{single(), double()} {
 		p.arithmetic()
+		p.selections()
 		p.transcendentals()
+		p.activations()
+		p.comparisons()
 		p.folds()
 		p.rowRoutines()
 		p.transposeSquares()
@@ -17,5 +20,7 @@ func main() {
 	}
 	single().converters()
 	single().boxMuller()
+	single().pow()
+	logic()
 	Generate()
 }

@@ -5,27 +5,58 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// pointwise emits a simd.Pointwise that applies formula to the first few of a, b and c.
-func (p *precision) pointwise(name string, inputs, unroll int, formula func(x []vector, s vector) vector) {
-	p.function(name, "func(n int, out, a, b, c *T, s T)")
-	out, s := integer("out"), YMM()
-	p.vbroadcast(Load(Param("s"), XMM()), s)
+// number loads a parameter into every element.
+func (p *precision) number(name string) vector {
+	return unaryOf(p.vbroadcast, Load(Param(name), XMM()))
+}
+
+// elementwise emits the loop that sets out from the first few of a, b and c, so many vectors at a time.
+func (p *precision) elementwise(inputs, unroll int, formula func(x []vector) vector) {
+	out := integer("out")
 	var bases []reg.Register
 	for _, input := range []string{"a", "b", "c"}[:inputs] {
 		bases = append(bases, integer(input))
 	}
-	newSweep(p.bytes("n"), unroll).each(func(c cursor) {
-		var x []vector
-		for _, base := range bases {
-			x = append(x, c.load(base))
-		}
-		c.store(out, formula(x, s))
+	newSweep(p.bytes("n"), unroll).steps(func(step []cursor) {
+		interleave(len(step), func(i int) {
+			var x []vector
+			for _, base := range bases {
+				x = append(x, step[i].load(base))
+			}
+			step[i].store(out, formula(x))
+		})
 	})
 	finish()
 }
 
-func (p *precision) unary(name string, formula func(vector) vector) {
-	p.pointwise(name, 1, 1, func(x []vector, _ vector) vector { return formula(x[0]) })
+// pointwise emits a simd.Pointwise.
+func (p *precision) pointwise(name string, inputs, unroll int, formula func(x []vector, s vector) vector) {
+	p.function(name, "func(n int, out, a, b, c *T, s T)")
+	s := p.number("s")
+	p.elementwise(inputs, unroll, func(x []vector) vector { return formula(x, s) })
+}
+
+func (p *precision) unary(name string, unroll int, formula func(vector) vector) {
+	p.pointwise(name, 1, unroll, func(x []vector, _ vector) vector { return formula(x[0]) })
+}
+
+func (p *precision) binary(name string, unroll int, formula func(a, b vector) vector) {
+	p.pointwise(name, 2, unroll, func(x []vector, _ vector) vector { return formula(x[0], x[1]) })
+}
+
+// parametric emits a simd.Parametric.
+func (p *precision) parametric(name string, unroll int, formula func(a, s, t, u vector) vector) {
+	p.function(name, "func(n int, out, a *T, s, t, u T)")
+	s, t, u := p.number("s"), p.number("t"), p.number("u")
+	p.elementwise(1, unroll, func(x []vector) vector { return formula(x[0], s, t, u) })
+}
+
+// maximum and minimum give NaN if either is NaN, and b if the two are equal.
+func (p *precision) maximum(a, b vector) vector {
+	return where(p.compare(a, unordered, a), a, apply(p.vmax, a, b))
+}
+func (p *precision) minimum(a, b vector) vector {
+	return where(p.compare(a, unordered, a), a, apply(p.vmin, a, b))
 }
 
 func (p *precision) arithmetic() {
@@ -50,5 +81,31 @@ func (p *precision) arithmetic() {
 	p.pointwise("gate", 2, 4, func(x []vector, s vector) vector {
 		return andNot(p.compare(x[1], lessEqual, s), x[0])
 	})
-	p.unary("sqrt", func(x vector) vector { return unaryOf(p.vsqrt, x) })
+	p.unary("sqrt", 1, func(x vector) vector { return unaryOf(p.vsqrt, x) })
+	p.unary("rsqrt", 1, func(x vector) vector { return p.div(p.one(), unaryOf(p.vsqrt, x)) })
+	p.unary("cube", 4, func(x vector) vector { return p.mul(p.mul(x, x), x) })
+	p.pointwise("divBy", 1, 1, func(x []vector, s vector) vector { return p.div(x[0], s) })
+	p.pointwise("divInto", 1, 1, func(x []vector, s vector) vector { return p.div(s, x[0]) })
+	p.parametric("addProduct", 4, func(a, s, t, _ vector) vector { return p.plusProduct(a, s, t) })
+	p.parametric("affine", 4, func(a, s, t, _ vector) vector { return p.plusProduct(t, s, a) })
+	p.binary("squaredGap", 2, func(a, b vector) vector {
+		gap := p.sub(a, b)
+		return p.mul(gap, gap)
+	})
+}
+
+// selections emits the routines that need no rounding.
+func (p *precision) selections() {
+	p.unary("neg", 4, func(x vector) vector { return xor(x, p.signBit()) })
+	p.unary("abs", 4, p.abs)
+	p.unary("sign", 2, func(x vector) vector {
+		return and(or(and(x, p.signBit()), p.constant(1)), p.compare(p.abs(x), greater, zero()))
+	})
+	for mode, name := range []string{toNearestEven: "round", downward: "floor", upward: "ceil", towardZero: "trunc"} {
+		p.unary(name, 2, func(x vector) vector { return p.round(x, uint8(mode)) })
+	}
+	p.binary("maximum", 2, p.maximum)
+	p.binary("minimum", 2, p.minimum)
+	p.parametric("clamp", 2, func(a, low, high, _ vector) vector { return p.minimum(p.maximum(a, low), high) })
+	p.pointwise("choose", 3, 2, func(x []vector, _ vector) vector { return where(p.compare(x[0], notEqual, zero()), x[1], x[2]) })
 }

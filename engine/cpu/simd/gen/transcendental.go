@@ -3,16 +3,19 @@ package main
 import (
 	"math"
 
+	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 )
 
 func (p *precision) transcendentals() {
-	p.unary("exp", p.exp)
-	p.unary("log", p.log)
-	p.unary("tanh", p.tanh)
-	p.unary("sigmoid", func(x vector) vector {
-		return p.div(value(p.constant(1)), p.add(p.exp(xor(x, p.signBit())), p.constant(1)))
-	})
+	p.unary("exp", 3, p.exp)
+	p.unary("expm1", 2, p.expm1)
+	p.unary("log", 2, p.log)
+	p.unary("log1p", 2, p.log1p)
+	p.unary("tanh", 2, p.tanh)
+	p.unary("erf", 2, p.erf)
+	p.unary("nearSin", 2, func(x vector) vector { return xor(p.sine(p.abs(x), 0), and(x, p.signBit())) })
+	p.unary("nearCos", 2, func(x vector) vector { return p.sine(p.abs(x), 1) })
 }
 
 // ln2 returns log 2 in two parts. The first is short enough that its product with an exponent is exact.
@@ -53,22 +56,28 @@ func (p *precision) exp(x vector) vector {
 	return p.mul(p.mul(y, first), second)
 }
 
-// expm1 finds exp(x) - 1 for a small positive x, adding the terms that may cancel while they are exact.
+// expm1 works on half the result, since 2^n alone can overflow where the result doesn't.
 func (p *precision) expm1(x vector) vector {
+	half := p.scaledExpm1(p.atMost(p.atLeast(x, -50), choose(p, 89.0, 710.0)), -1)
+	return where(p.compare(p.abs(x), less, p.constant(0x1p-60)), x, p.add(half, half))
+}
+
+// scaledExpm1 finds 2^scale * (exp(x) - 1), adding the terms that may cancel while they are exact.
+func (p *precision) scaledExpm1(x vector, scale int) vector {
 	high, low := p.ln2()
-	n, exponent := p.nearestPower(x, p.bias)
+	n, exponent := p.nearestPower(x, p.bias+scale)
 	power := apply(p.vpsll, exponent, U8(p.mantissa))
 	exact := p.minusProduct(x, n, p.constant(high))
 	r := p.minusProduct(exact, n, p.constant(low))
 	curve := p.mul(p.mul(r, r), p.polynomial(r, inverseFactorials(2, choose(p, 8, 14))))
-	leading := p.plusProduct(p.sub(power, p.constant(1)), power, exact)
+	leading := p.plusProduct(p.sub(power, p.constant(math.Ldexp(1, scale))), power, exact)
 	return p.plusProduct(leading, power, p.minusProduct(curve, n, p.constant(low)))
 }
 
 // tanh finds t/(t+2), where t = exp(2|x|) - 1.
 func (p *precision) tanh(x vector) vector {
 	size := p.atMost(p.abs(x), choose(p, 10.0, 20.0))
-	t := p.expm1(p.add(size, size))
+	t := p.scaledExpm1(p.add(size, size), 0)
 	y := p.div(t, p.add(t, p.constant(2)))
 	// y = (t - t*y)/2 as well, which for a small y damps the roundings of the sum and the quotient.
 	half := p.mul(t, p.constant(0.5))
@@ -85,12 +94,26 @@ func (p *precision) split(x vector) (k, f vector) {
 	return k, p.sub(apply(p.vpadd, and(moved, p.pattern(1<<p.mantissa-1)), p.pattern(lowest)), p.constant(1))
 }
 
-// log finds k*log 2 + log(1+f).
 func (p *precision) log(x vector) vector {
 	subnormal := p.compare(x, less, p.constant(math.Ldexp(1, 1-p.bias)))
 	k, f := p.split(where(subnormal, p.mul(x, p.constant(math.Ldexp(1, p.mantissa))), x))
 	k = p.sub(k, and(subnormal, p.constant(float64(p.mantissa))))
+	_, low := p.ln2()
+	return p.logLimits(x, p.logOfParts(k, f, p.mul(k, p.constant(low))))
+}
 
+// log1p corrects the logarithm of 1+x by what that sum rounds away.
+func (p *precision) log1p(x vector) vector {
+	sum := p.add(x, p.constant(1))
+	lost := p.div(p.sub(x, p.sub(sum, p.constant(1))), sum)
+	k, f := p.split(sum)
+	_, low := p.ln2()
+	y := p.logLimits(sum, p.logOfParts(k, f, p.plusProduct(lost, k, p.constant(low))))
+	return or(y, and(x, p.signBit()))
+}
+
+// logOfParts finds k*log 2 + log(1+f). The caller puts k times the low part of log 2 in rest.
+func (p *precision) logOfParts(k, f, rest vector) vector {
 	// log(1+f) = 2*atanh(s) = f - s*(f - series), where s = f/(2+f) and series = 2s²/3 + 2s⁴/5 + ...
 	var coefficients []float64
 	for term := range choose(p, 4, 10) {
@@ -98,11 +121,31 @@ func (p *precision) log(x vector) vector {
 	}
 	s := p.div(f, p.add(f, p.constant(2)))
 	square := p.mul(s, s)
-	high, low := p.ln2()
-	small := p.minusProduct(p.mul(k, p.constant(low)), s, p.minusProduct(f, square, p.polynomial(square, coefficients)))
-	y := p.plusProduct(p.add(f, small), k, p.constant(high))
+	high, _ := p.ln2()
+	small := p.minusProduct(rest, s, p.minusProduct(f, square, p.polynomial(square, coefficients)))
+	return p.plusProduct(p.add(f, small), k, p.constant(high))
+}
 
+// logLimits returns y if x is positive and finite, and otherwise the logarithm of x.
+func (p *precision) logLimits(x, y vector) vector {
 	y = where(p.compare(x, notLess, p.constant(math.Inf(1))), x, y)
 	y = where(p.compare(x, equal, zero()), p.constant(math.Inf(-1)), y)
 	return where(p.compare(x, less, zero()), p.constant(math.NaN()), y)
+}
+
+// pow emits Math.Pow for p, which is float32. In float64, exp(s * log|a|) has digits to spare.
+func (p *precision) pow() {
+	p.parametric("pow", 1, func(a, s, signIfOdd, nanIfFraction vector) vector {
+		size, wide, exponent := p.abs(a), double(), unaryOf(VCVTPS2PD, s.AsX())
+		halves := []vector{size, upperHalf(size)}
+		interleave(2, func(i int) {
+			y := wide.exp(wide.mul(wide.log(unaryOf(VCVTPS2PD, halves[i].AsX())), exponent))
+			halves[i] = YMM()
+			VCVTPD2PSY(y, halves[i].AsX())
+		})
+		y := YMM()
+		VINSERTF128(U8(1), halves[1].AsX(), halves[0], y)
+		negative := and(p.compare(a, less, zero()), p.compare(size, less, p.constant(math.Inf(1))))
+		return or(or(y, and(a, signIfOdd)), and(negative, nanIfFraction))
+	})
 }

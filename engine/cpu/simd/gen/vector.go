@@ -34,6 +34,14 @@ func unaryOf(op instruction, x Op) vector {
 func apply(op instruction, a vector, b Op) vector {
 	v := YMM()
 	op(b, a, v)
+	pause()
+	return v
+}
+
+// upperHalf returns a vector whose lower half is x's upper.
+func upperHalf(x vector) vector {
+	v := YMM()
+	VEXTRACTI128(U8(1), x, v.AsX())
 	return v
 }
 
@@ -42,10 +50,33 @@ func or(a vector, b Op) vector     { return apply(VORPS, a, b) }
 func xor(a vector, b Op) vector    { return apply(VXORPS, a, b) }
 func andNot(a vector, b Op) vector { return apply(VANDNPS, a, b) } // b without a's bits
 
-// where takes yes where the mask's sign is set, and no elsewhere.
+// where takes yes where a comparison's mask is set, and no elsewhere.
 func where(mask vector, yes Op, no vector) vector {
 	v := YMM()
 	VBLENDVPS(mask, yes, no, v)
+	return v
+}
+
+// whereTop is where for a mask that is only in each element's sign.
+func (p *precision) whereTop(mask, yes, no vector) vector {
+	v := YMM()
+	choose(p, VBLENDVPS, VBLENDVPD)(mask, yes, no, v)
+	return v
+}
+
+func (p *precision) one() vector { return value(p.constant(1)) }
+
+// The modes of VROUNDPS.
+const (
+	toNearestEven = iota
+	downward
+	upward
+	towardZero
+)
+
+func (p *precision) round(x vector, mode uint8) vector {
+	v := YMM()
+	choose(p, VROUNDPS, VROUNDPD)(U8(mode), x, v)
 	return v
 }
 
@@ -69,12 +100,14 @@ func (p *precision) abs(x vector) vector { return and(x, p.pattern(1<<(8*p.size-
 func (p *precision) plusProduct(sum Op, a vector, b Op) vector {
 	v := value(sum)
 	p.vfmadd231(b, a, v)
+	pause()
 	return v
 }
 
 func (p *precision) minusProduct(sum Op, a vector, b Op) vector {
 	v := value(sum)
 	p.vfnmadd231(b, a, v)
+	pause()
 	return v
 }
 
@@ -84,17 +117,21 @@ func (p *precision) polynomial(x vector, coefficients []float64) vector {
 	v := value(p.constant(coefficients[last]))
 	for i := last - 1; i >= 0; i-- {
 		p.vfmadd213(p.constant(coefficients[i]), x, v)
+		pause()
 	}
 	return v
 }
 
 // The predicates of VCMPPS.
 const (
-	equal     = 0x00
-	unordered = 0x03
-	less      = 0x11
-	lessEqual = 0x12
-	notLess   = 0x15
+	equal        = 0x00
+	unordered    = 0x03
+	notEqual     = 0x04
+	less         = 0x11
+	lessEqual    = 0x12
+	notLess      = 0x15
+	greaterEqual = 0x1d
+	greater      = 0x1e
 )
 
 func (p *precision) compare(a vector, predicate uint8, b Op) vector {
