@@ -48,10 +48,11 @@ type exchange struct {
 
 // step runs a loop, or without one converts its only input.
 type step struct {
-	loop   loop
-	params []dtype.Scalar
-	in     []place
-	out    place
+	loop loop
+	// block has the parameters and the numbers.
+	block block
+	in    []place
+	out   place
 }
 
 func (f *fused) Run(c *device.Context, addresses []uintptr) {
@@ -148,7 +149,8 @@ func (w *workspace) run(s *step, n int) {
 		move(w.packed(s.out, n), w.packed(s.in[0], n), extent{n, 1})
 		return
 	}
-	b := block{n: n, out: device.Pointer(w.address(s.out)), params: s.params}
+	b := s.block
+	b.n, b.out = n, device.Pointer(w.address(s.out))
 	for i, in := range s.in {
 		b.in[i] = device.Pointer(w.address(in))
 	}

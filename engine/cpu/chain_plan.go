@@ -52,10 +52,10 @@ type array struct {
 
 // operation is a step whose places are still to be chosen.
 type operation struct {
-	loop   loop
-	params []dtype.Scalar
-	in     []*array
-	out    *array
+	loop  loop
+	block block
+	in    []*array
+	out   *array
 }
 
 func (p *planner) input(operand int, d dtype.DType) *array {
@@ -74,20 +74,29 @@ func (p *planner) link(l *device.Link, values []*array) *array {
 		}
 		return p.convert(in, l.Result)
 	}
-	set, compute := &loops[l.Kernel], l.Common.Compute()
-	o := operation{loop: set.forCommon(l.Common), params: slices.Clone(l.Params)}
-	for _, in := range l.In {
+	var constants inputSet
+	for i, in := range l.In {
 		if in.Constant.Given() {
-			o.in = append(o.in, p.constant(in.Constant, compute))
-		} else {
-			o.in = append(o.in, p.as(p.as(values[in.Value], l.Common), compute))
+			constants |= 1 << i
 		}
 	}
-	cost := elementCost(l.Kernel, compute)
-	if set.predicate {
-		return p.as(p.add(o, dtype.Bool, cost), l.Result)
+	r := routineFor(l.Kernel, l.Common, constants)
+	o := operation{loop: r.loop, block: block{params: slices.Clone(l.Params)}}
+	for i, in := range l.In {
+		switch {
+		case !in.Constant.Given():
+			o.in = append(o.in, p.as(p.as(values[in.Value], l.Common), r.compute))
+		case r.takesNumbers:
+			o.in, o.block.numbers[i] = append(o.in, new(array)), in.Constant.Float()
+		default:
+			o.in = append(o.in, p.constant(in.Constant, r.compute))
+		}
 	}
-	return p.as(p.as(p.add(o, compute, cost), l.Common), l.Result)
+	result := p.add(o, r.result, r.cost)
+	if r.result != dtype.Bool {
+		result = p.as(result, l.Common)
+	}
+	return p.as(result, l.Result)
 }
 
 // add appends an operation, and returns its result.
@@ -104,7 +113,7 @@ func (p *planner) add(o operation, d dtype.DType, cost int) *array {
 	return o.out
 }
 
-func (p *planner) charge(elementCost int) { p.tileCost += elementCost * p.tiles.tile.area() }
+func (p *planner) charge(cost int) { p.tileCost += cost * p.tiles.tile.area() }
 
 func (p *planner) convert(a *array, d dtype.DType) *array {
 	return p.add(operation{in: []*array{a}}, d, moveCost(d, a.dtype))
@@ -164,7 +173,7 @@ func (p *planner) assignPlaces(results []*array) {
 		}
 	}
 	for index, o := range p.operations {
-		s := step{loop: o.loop, params: o.params}
+		s := step{loop: o.loop, block: o.block}
 		for _, in := range o.in {
 			s.in = append(s.in, in.place)
 			release(in, index)

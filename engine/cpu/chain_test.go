@@ -21,6 +21,7 @@ func (t trial) anyLink(count int, anyDType func() dtype.DType) device.Link {
 	c := pick(t,
 		choice{device.KernelCopy, 1, 0, false}, choice{device.KernelAdd, 2, 1, false}, choice{device.KernelMul, 2, 0, false},
 		choice{device.KernelLt, 2, 0, false}, choice{device.KernelChoose, 3, 0, false}, choice{device.KernelMaximum, 2, 0, false},
+		choice{device.KernelLogicalXor, 2, 0, false}, choice{device.KernelPow, 2, 0, true}, choice{device.KernelSin, 1, 0, true},
 		choice{device.KernelTanh, 1, 0, true}, choice{device.KernelAddcmul, 3, 1, true}, choice{device.KernelSub, 2, 1, true},
 	)
 	l := device.Link{Kernel: c.kernel, Common: anyDType()}

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/dtype"
 )
@@ -119,12 +121,26 @@ func convertRow[From native](to grid, in *From, inStep, n int) {
 
 // toIntegers goes by way of int64, so that a float beyond To's range wraps around.
 func toIntegers[To, From native](out *To, outStep int, in *From, inStep, n int) {
+	if outStep == 1 && inStep == 1 {
+		results := unsafe.Slice(out, n)
+		for i, v := range unsafe.Slice(in, n) {
+			results[i] = To(int64(v))
+		}
+		return
+	}
 	for i := range n {
 		*simd.Offset(out, i*outStep) = To(int64(*simd.Offset(in, i*inStep)))
 	}
 }
 
 func toFloats[To floating, From native](out *To, outStep int, in *From, inStep, n int) {
+	if outStep == 1 && inStep == 1 {
+		results := unsafe.Slice(out, n)
+		for i, v := range unsafe.Slice(in, n) {
+			results[i] = To(v)
+		}
+		return
+	}
 	for i := range n {
 		*simd.Offset(out, i*outStep) = To(*simd.Offset(in, i*inStep))
 	}

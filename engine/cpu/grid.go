@@ -83,6 +83,9 @@ func rowStart[T any](g grid, row int) *T { return simd.Offset(at[T](g.addr), row
 // longRow is the length in bytes from which the runtime's memmove is the fastest copy.
 const longRow = 1024
 
+// narrowRow is the length up to which rows are better moved column by column.
+const narrowRow = 5
+
 // move copies a grid, converting its elements if the dtypes differ.
 func move(to, from grid, e extent) {
 	if e.height > 1 && (e.width == 1 || to.step != 1 && to.rowStep == 1) {
@@ -115,6 +118,8 @@ func move(to, from grid, e extent) {
 func moveVectors[T floating](to, from grid, e extent) {
 	routines, out, in := simd.LinearOf[T](), at[T](to.addr), at[T](from.addr)
 	switch {
+	case e.width <= narrowRow && e.height > narrowRow:
+		moveElements[T](to.transposed(), from.transposed(), e.transposed())
 	case to.step == 1 && from.step == 1:
 		routines.CopyRows(out, to.rowStep, in, from.rowStep, e.width, e.height)
 	case to.step == 1 && from.step == 0:
@@ -127,15 +132,27 @@ func moveVectors[T floating](to, from grid, e extent) {
 }
 
 func moveElements[T any](to, from grid, e extent) {
+	size := unsafe.Sizeof(*new(T))
 	for row := range e.height {
-		out, in := rowStart[T](to, row), rowStart[T](from, row)
+		out, in := to.addr+uintptr(row*to.rowStep)*size, from.addr+uintptr(row*from.rowStep)*size
 		if to.step == 1 && from.step == 0 {
-			fill(unsafe.Slice(out, e.width), *in)
-			continue
+			fill(device.Slice[T](out, e.width), *at[T](in))
+		} else {
+			moveRow[T](out, uintptr(to.step)*size, in, uintptr(from.step)*size, e.width)
 		}
-		for i := range e.width {
-			*simd.Offset(out, i*to.step) = *simd.Offset(in, i*from.step)
-		}
+	}
+}
+
+// moveRow takes its steps in bytes. It is unrolled, since the compiler doesn't do that.
+func moveRow[T any](out, outStep, in, inStep uintptr, n int) {
+	for ; n >= 4; n, out, in = n-4, out+4*outStep, in+4*inStep {
+		*(*T)(device.Pointer(out)) = *(*T)(device.Pointer(in))
+		*(*T)(device.Pointer(out + outStep)) = *(*T)(device.Pointer(in + inStep))
+		*(*T)(device.Pointer(out + 2*outStep)) = *(*T)(device.Pointer(in + 2*inStep))
+		*(*T)(device.Pointer(out + 3*outStep)) = *(*T)(device.Pointer(in + 3*inStep))
+	}
+	for ; n > 0; n, out, in = n-1, out+outStep, in+inStep {
+		*(*T)(device.Pointer(out)) = *(*T)(device.Pointer(in))
 	}
 }
 

@@ -13,6 +13,8 @@ type block struct {
 	out    unsafe.Pointer
 	in     [device.MaxInputs]unsafe.Pointer
 	params []dtype.Scalar
+	// numbers has the inputs that a loop takes as one value each.
+	numbers [device.MaxInputs]float64
 }
 
 type loop func(b block)

@@ -4,7 +4,6 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
-	"gotensor/engine/errs"
 )
 
 func (backend) Map(c *device.Context, m *device.Map) {
@@ -12,19 +11,24 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		copyMap(c, m)
 		return
 	}
-	p := launch{Map: m, compute: m.Common.Compute()}
-	set := &loops[m.Kernel]
-	if p.loop, p.result = set.forCommon(m.Common), p.compute; set.predicate {
-		p.result = dtype.Bool
+	var constants inputSet
+	for i := range m.In {
+		if m.In[i].Constant.Given() {
+			constants |= 1 << i
+		}
 	}
-	cost := elementCost(m.Kernel, p.compute)
+	p := launch{m, routineFor(m.Kernel, m.Common, constants)}
 	if p.isDirect() {
-		pool.For(c, directMap(p), m.Dense, cost)
+		pool.For(c, directMap{p}, m.Dense, p.cost)
 		return
 	}
 	t := tileMap(m)
 	defer t.release()
-	pool.For(c, tiledMap{p, t}, t.count(), t.tile.area()*(cost+1))
+	if rows, ok := (tiledMap{p, t}).byRows(); ok {
+		pool.For(c, rows, t.count(), t.tile.area()*p.cost)
+		return
+	}
+	pool.For(c, tiledMap{p, t}, t.count(), t.tile.area()*(p.cost+1))
 }
 
 // adjacent holds the strides of a vector without gaps.
@@ -52,27 +56,19 @@ func tileMap(m *device.Map) *tiling {
 	return t
 }
 
-func (s *loopSet) forCommon(common dtype.DType) loop {
-	chosen := s.int64
-	switch {
-	case common == dtype.Float64:
-		chosen = s.float64
-	case common.IsFloat():
-		chosen = s.float32
-	case common == dtype.Bool && s.bool != nil:
-		chosen = s.bool
-	}
-	if chosen == nil {
-		panic(errs.New(errs.NotImplemented, "the CPU has no kernel for %s elements", common))
-	}
-	return chosen
-}
-
-// launch is a Map with its loop, which reads arrays of compute and writes an array of result.
+// launch is a Map with its routine.
 type launch struct {
 	*device.Map
-	loop            loop
-	compute, result dtype.DType
+	routine
+}
+
+// newBlock returns a block with the parameters, and the constants if the loop takes them as numbers.
+func (p *launch) newBlock() block {
+	b := block{params: p.Params}
+	for i := 0; p.takesNumbers && i < len(p.In); i++ {
+		b.numbers[i] = p.In[i].Constant.Float()
+	}
+	return b
 }
 
 // isDirect reports whether the loop can run on the operands' own memory.
@@ -95,16 +91,18 @@ func spread(constant dtype.Scalar, d dtype.DType, buffer uintptr, n int) {
 }
 
 // directMap is the job of a launch that needs no conversion. An item is an element.
-type directMap launch
+type directMap struct{ launch }
 
 func (j directMap) Run(from, to int) {
-	b := block{n: to - from, out: device.Pointer(advance(j.Out.Addr, j.result, from)), params: j.Params}
+	b := j.newBlock()
+	b.n, b.out = to-from, device.Pointer(advance(j.Out.Addr, j.result, from))
 	for i := range j.In {
-		if j.In[i].Constant.Given() {
+		if !j.In[i].Constant.Given() {
+			b.in[i] = device.Pointer(advance(j.In[i].Addr, j.compute, from))
+		} else if !j.takesNumbers {
 			j.runWithConstants(from, to)
 			return
 		}
-		b.in[i] = device.Pointer(advance(j.In[i].Addr, j.compute, from))
 	}
 	j.loop(b)
 }
@@ -144,9 +142,9 @@ func (j tiledMap) Run(from, to int) {
 	defer buffers.free()
 	results, spare := buffers.part(count-2, count), buffers.part(count-1, count)
 
-	b := block{params: j.Params}
+	b := j.newBlock()
 	for i := range j.In {
-		if constant := j.In[i].Constant; constant.Given() {
+		if constant := j.In[i].Constant; constant.Given() && !j.takesNumbers {
 			spread(constant, j.compute, buffers.part(i, count), j.tiles.tile.area())
 			b.in[i] = device.Pointer(buffers.part(i, count))
 		}

@@ -22,5 +22,6 @@ func ComplexResult(kernel device.Kernel) dtype.DType {
 // MapComplex runs a Dense launch whose inputs are arrays of Complex128, into one of ComplexResult.
 func MapComplex(c *device.Context, m *device.Map) {
 	const cost = 40
-	pool.For(c, directMap{Map: m, loop: loops[m.Kernel].complex128, compute: dtype.Complex128, result: m.Out.DType}, m.Dense, cost)
+	r := routine{loop: loops[m.Kernel].complex128, compute: dtype.Complex128, result: m.Out.DType}
+	pool.For(c, directMap{launch{m, r}}, m.Dense, cost)
 }

@@ -2,11 +2,14 @@ package cpu
 
 import (
 	"math"
+	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -124,21 +127,93 @@ var generatedLoops = loops
 func TestVectorLoopsFollowTheSchema(t *testing.T) {
 	check(t, func(t trial) {
 		const n = 45
-		b := block{n: n, params: []dtype.Scalar{dtype.Float(t.small() / 2)}}
+		b := block{n: n, params: []dtype.Scalar{dtype.Float(t.small() / 2), dtype.Float(t.small()), dtype.Float(t.small())}}
 		for i := range b.in {
 			in := t.contiguous(dtype.Float64, n).filled(t.awkward(dtype.Float64))
 			b.in[i] = device.Pointer(in.Addr)
 		}
-		got, want := t.contiguous(dtype.Float64, n), t.contiguous(dtype.Float64, n)
 		for kernel := range vectorLoops[float64]() {
+			d := routineFor(kernel, dtype.Float64, 0).result
+			got, want := t.contiguous(d, n), t.contiguous(d, n)
 			b.out = device.Pointer(got.Addr)
 			loops[kernel].float64(b)
 			b.out = device.Pointer(want.Addr)
 			generatedLoops[kernel].float64(b)
 			for p := range positions(got.Shape) {
-				if w := want.get(p...).Float(); !(math.Abs(got.get(p...).Float()-w) <= 1e-15*math.Abs(w)) {
+				w := want.get(p...).Float()
+				size, first := math.Abs(w), *simd.Offset((*float64)(b.in[0]), p[0])
+				if slices.Contains(cancelling, kernel) && isFinite(first) {
+					size = max(size, 4*math.Abs(first))
+				}
+				// Infinity times a slope that may have cancelled to 0 is either infinite or NaN.
+				open := math.IsInf(first, 0) && slices.Contains(cancellingSlopes, kernel) && !isFinite(got.get(p...).Float())
+				if !open && !(math.Abs(got.get(p...).Float()-w) <= 1e-15*size) {
 					t.holds(got, p, dtype.Float(w))
 				}
+			}
+		}
+	})
+}
+
+// The schema's formula for each of these subtracts near-equal terms, so its own error is in
+// proportion to the first input.
+var (
+	cancellingSlopes = []device.Kernel{device.KernelGeluExactBackward, device.KernelGeluTanhBackward, device.KernelSiluBackward}
+	cancelling       = append([]device.Kernel{device.KernelGeluExact, device.KernelGeluTanh}, cancellingSlopes...)
+)
+
+func isFinite(x float64) bool { return !isnan(x) && !isinf(x) }
+
+func TestANumberGivesWhatAnArrayOfItDoes(t *testing.T) {
+	check(t, func(t trial) {
+		d, shape := pick(t, dtype.Float32, dtype.Float64), []int{2, pick(t, 3, 37, wideRow+5)}
+		for key := range numberLoops[float32]() {
+			var asConstants, asColumns, asArrays []device.Input
+			for i := range 3 {
+				in := t.contiguous(d, shape...).filled(t.awkward(d))
+				array := device.Input{Addr: in.Addr, Strides: in.Strides, DType: d}
+				constant, column := array, array
+				if key.numbers>>i&1 != 0 {
+					number := pick(t, t.awkward(d)(), t.small()/2, t.small(), 0.1)
+					in.filled(func() float64 { return number })
+					constant, column.Strides = device.Input{Constant: dtype.Float(number)}, []int{1, 0}
+				}
+				if i < 2 || key.kernel == device.KernelClampBetween {
+					asConstants, asColumns, asArrays = append(asConstants, constant), append(asColumns, column), append(asArrays, array)
+				}
+			}
+			params := []dtype.Scalar{dtype.Float(t.fraction())}
+			run := func(in []device.Input) tensor {
+				out := t.contiguous(routineFor(key.kernel, d, 0).result, shape...)
+				Backend.Map(t.c, &device.Map{Kernel: key.kernel, Common: d, Out: out.Operand, In: in, Params: params})
+				return out
+			}
+			want := run(asArrays)
+			for _, got := range []tensor{run(asConstants), run(asColumns)} {
+				for p := range positions(shape) {
+					t.holds(got, p, want.get(p...))
+				}
+			}
+		}
+	})
+}
+
+func TestLogicOnStoredBoolsFollowsTheSchema(t *testing.T) {
+	check(t, func(t trial) {
+		shape := t.shape(1)
+		x, y := t.input(dtype.Uint8, shape, t.small), t.input(dtype.Uint8, shape, t.small)
+		x.DType, y.DType = dtype.Bool, dtype.Bool
+		in := []device.Input{{Addr: x.Addr, Strides: x.Strides, DType: x.DType}, {Addr: y.Addr, Strides: y.Strides, DType: y.DType}}
+		for kernel := range logicLoops() {
+			out := t.anyOutput(dtype.Bool, shape)
+			Backend.Map(t.c, &device.Map{Kernel: kernel, Common: dtype.Bool, Out: out.Operand, In: in})
+			for p := range positions(shape) {
+				var result int64
+				first, second := x.get(p...).Int(), y.get(p...).Int()
+				b := block{n: 1, out: unsafe.Pointer(&result)}
+				b.in[0], b.in[1] = unsafe.Pointer(&first), unsafe.Pointer(&second)
+				loops[kernel].forCommon(dtype.Bool)(b)
+				t.holds(out, p, dtype.Int(result))
 			}
 		}
 	})

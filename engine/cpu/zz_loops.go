@@ -42,9 +42,17 @@ var loops = [...]loopSet{
 		float32: leakyReluLoop[float32],
 		float64: leakyReluLoop[float64],
 	},
+	device.KernelLeakyReluBackward: {
+		float32: leakyReluBackwardLoop[float32],
+		float64: leakyReluBackwardLoop[float64],
+	},
 	device.KernelElu: {
 		float32: eluLoop[float32],
 		float64: eluLoop[float64],
+	},
+	device.KernelEluSlope: {
+		float32: eluSlopeLoop[float32],
+		float64: eluSlopeLoop[float64],
 	},
 	device.KernelHardtanh: {
 		float32: hardtanhLoop[float32],
@@ -64,9 +72,18 @@ var loops = [...]loopSet{
 		float64:    siluLoop[float64],
 		complex128: siluComplexLoop,
 	},
+	device.KernelSiluBackward: {
+		float32:    siluBackwardLoop[float32],
+		float64:    siluBackwardLoop[float64],
+		complex128: siluBackwardComplexLoop,
+	},
 	device.KernelSoftplus: {
 		float32: softplusLoop[float32],
 		float64: softplusLoop[float64],
+	},
+	device.KernelSoftplusSlope: {
+		float32: softplusSlopeLoop[float32],
+		float64: softplusSlopeLoop[float64],
 	},
 	device.KernelLogLogistic: {
 		float32: logLogisticLoop[float32],
@@ -83,6 +100,10 @@ var loops = [...]loopSet{
 	device.KernelGeluTanh: {
 		float32: geluTanhLoop[float32],
 		float64: geluTanhLoop[float64],
+	},
+	device.KernelGeluTanhBackward: {
+		float32: geluTanhBackwardLoop[float32],
+		float64: geluTanhBackwardLoop[float64],
 	},
 	device.KernelHardshrink: {
 		float32: hardshrinkLoop[float32],
@@ -860,6 +881,16 @@ func leakyReluLoop[T floating](b block) {
 	}
 }
 
+func leakyReluBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	negativeSlope := param[T](b.params[0])
+	for i := range out {
+		out[i] = where(self[i] > T(0), upstream[i], upstream[i]*negativeSlope)
+	}
+}
+
 func eluLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
@@ -868,6 +899,17 @@ func eluLoop[T floating](b block) {
 	inputScale := param[T](b.params[2])
 	for i := range out {
 		out[i] = where(self[i] > T(0), self[i]*scale, expm1(self[i]*inputScale)*(alpha*scale))
+	}
+}
+
+func eluSlopeLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	alpha := param[T](b.params[0])
+	scale := param[T](b.params[1])
+	inputScale := param[T](b.params[2])
+	for i := range out {
+		out[i] = where(self[i] > T(0), scale, exp(self[i]*inputScale)*((alpha*scale)*inputScale))
 	}
 }
 
@@ -914,13 +956,42 @@ func siluComplexLoop(b block) {
 	}
 }
 
+func siluBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = (upstream[i] / (T(1) + exp(-self[i]))) * (T(1) + (self[i] / (T(1) + exp(self[i]))))
+	}
+}
+
+func siluBackwardComplexLoop(b block) {
+	type T = complex128
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = (upstream[i] * (T(0.5) + (T(0.5) * ctanh(T(0.5)*self[i])))) * (T(1) + (self[i] * (T(0.5) - (T(0.5) * ctanh(T(0.5)*self[i])))))
+	}
+}
+
 func softplusLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	beta := param[T](b.params[0])
 	threshold := param[T](b.params[1])
 	for i := range out {
-		out[i] = where((self[i]*beta) > threshold, self[i], log1p(exp(self[i]*beta))/beta)
+		out[i] = where((self[i]*beta) > threshold, self[i], (maximum(self[i]*beta, T(0))+log1p(exp(-abs(self[i]*beta))))/beta)
+	}
+}
+
+func softplusSlopeLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	beta := param[T](b.params[0])
+	threshold := param[T](b.params[1])
+	for i := range out {
+		out[i] = where((self[i]*beta) > threshold, T(1), T(1)/(T(1)+exp(-self[i]*beta)))
 	}
 }
 
@@ -954,6 +1025,15 @@ func geluTanhLoop[T floating](b block) {
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
 		out[i] = (T(0.5) * self[i]) * (T(1) + tanh(T(0.7978845608028654)*(self[i]+(((T(0.044715)*self[i])*self[i])*self[i]))))
+	}
+}
+
+func geluTanhBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	for i := range out {
+		out[i] = (upstream[i] / (T(1) + exp(-T(1.5957691216057308)*(self[i]+(((T(0.044715)*self[i])*self[i])*self[i]))))) * (T(1) + (((self[i] * T(1.5957691216057308)) * (T(1) + ((T(0.134145) * self[i]) * self[i]))) / (T(1) + exp(T(1.5957691216057308)*(self[i]+(((T(0.044715)*self[i])*self[i])*self[i]))))))
 	}
 }
 

@@ -36,9 +36,17 @@ var expressions = [...]expression{
 		name: "leaky_relu", inputs: 1, params: 1, predicate: false,
 		floating: "gt_where(in0 > T(0), in0, in0 * p0)",
 	},
+	device.KernelLeakyReluBackward: {
+		name: "leaky_relu_backward", inputs: 2, params: 1, predicate: false,
+		floating: "gt_where(in1 > T(0), in0, in0 * p0)",
+	},
 	device.KernelElu: {
 		name: "elu", inputs: 1, params: 3, predicate: false,
 		floating: "gt_where(in0 > T(0), in0 * p1, gt_expm1(in0 * p2) * (p0 * p1))",
+	},
+	device.KernelEluSlope: {
+		name: "elu_slope", inputs: 1, params: 3, predicate: false,
+		floating: "gt_where(in0 > T(0), p1, gt_exp(in0 * p2) * ((p0 * p1) * p2))",
 	},
 	device.KernelHardtanh: {
 		name: "hardtanh", inputs: 1, params: 2, predicate: false,
@@ -57,9 +65,17 @@ var expressions = [...]expression{
 		name: "silu", inputs: 1, params: 0, predicate: false,
 		floating: "in0 / (T(1) + gt_exp(-in0))",
 	},
+	device.KernelSiluBackward: {
+		name: "silu_backward", inputs: 2, params: 0, predicate: false,
+		floating: "(in0 / (T(1) + gt_exp(-in1))) * (T(1) + (in1 / (T(1) + gt_exp(in1))))",
+	},
 	device.KernelSoftplus: {
 		name: "softplus", inputs: 1, params: 2, predicate: false,
-		floating: "gt_where((in0 * p0) > p1, in0, gt_log1p(gt_exp(in0 * p0)) / p0)",
+		floating: "gt_where((in0 * p0) > p1, in0, (gt_maximum(in0 * p0, T(0)) + gt_log1p(gt_exp(-gt_abs(in0 * p0)))) / p0)",
+	},
+	device.KernelSoftplusSlope: {
+		name: "softplus_slope", inputs: 1, params: 2, predicate: false,
+		floating: "gt_where((in0 * p0) > p1, T(1), T(1) / (T(1) + gt_exp(-in0 * p0)))",
 	},
 	device.KernelLogLogistic: {
 		name: "log_logistic", inputs: 1, params: 0, predicate: false,
@@ -76,6 +92,10 @@ var expressions = [...]expression{
 	device.KernelGeluTanh: {
 		name: "gelu_tanh", inputs: 1, params: 0, predicate: false,
 		floating: "(T(0.5) * in0) * (T(1) + gt_tanh(T(0.7978845608028654) * (in0 + (((T(0.044715) * in0) * in0) * in0))))",
+	},
+	device.KernelGeluTanhBackward: {
+		name: "gelu_tanh_backward", inputs: 2, params: 0, predicate: false,
+		floating: "(in0 / (T(1) + gt_exp(-T(1.5957691216057308) * (in1 + (((T(0.044715) * in1) * in1) * in1))))) * (T(1) + (((in1 * T(1.5957691216057308)) * (T(1) + ((T(0.134145) * in1) * in1))) / (T(1) + gt_exp(T(1.5957691216057308) * (in1 + (((T(0.044715) * in1) * in1) * in1))))))",
 	},
 	device.KernelHardshrink: {
 		name: "hardshrink", inputs: 1, params: 1, predicate: false,

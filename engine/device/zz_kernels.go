@@ -12,16 +12,21 @@ const (
 	KernelTanh
 	KernelTanhBackward
 	KernelLeakyRelu
+	KernelLeakyReluBackward
 	KernelElu
+	KernelEluSlope
 	KernelHardtanh
 	KernelHardsigmoid
 	KernelHardswish
 	KernelSilu
+	KernelSiluBackward
 	KernelSoftplus
+	KernelSoftplusSlope
 	KernelLogLogistic
 	KernelGeluExact
 	KernelGeluExactBackward
 	KernelGeluTanh
+	KernelGeluTanhBackward
 	KernelHardshrink
 	KernelSoftshrink
 	KernelGate

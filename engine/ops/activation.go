@@ -21,16 +21,18 @@ func geluImpl(s *Scope, self *Tensor, approximate string) *Tensor {
 	panic(errs.New(errs.Runtime, `approximate must be "none" or "tanh", got %q`, approximate))
 }
 
-func geluTanhGradient(s *Scope, grad, self *Tensor) *Tensor {
+// geluTanhCurvature returns grad times the second derivative of x/2 * (1 + tanh(u)), which is
+// (1 - tanh(u)²) * (u′ + x*u″/2 - x*u′²*tanh(u)).
+func geluTanhCurvature(s *Scope, grad, self *Tensor) *Tensor {
 	const scale, cubic = 0.7978845608028654, 0.044715
 	x := s.Cast(self, self.DType().Compute())
-	square, half := Mul(s, x, x), number(s, 0.5)
+	square := Mul(s, x, x)
 	polynomial := func(factor float64) *Tensor {
 		return plus(s, Mul(s, square, number(s, factor*scale)), number(s, scale))
 	}
-	t := Tanh(s, Mul(s, x, polynomial(cubic)))
-	slope := Addcmul(s, plus(s, t, number(s, 1)), tanhBackwardOp(s, x, t), polynomial(3*cubic), one)
-	return Mul(s, grad, Mul(s, slope, half))
+	t, slope := Tanh(s, Mul(s, x, polynomial(cubic))), polynomial(3*cubic)
+	bend := minus(s, polynomial(6*cubic), Mul(s, Mul(s, x, t), Mul(s, slope, slope)))
+	return Mul(s, grad, tanhBackwardOp(s, bend, t))
 }
 
 func preluImpl(s *Scope, self, weight *Tensor) *Tensor {

@@ -301,7 +301,42 @@ func recordLeakyRelu(s *Scope, to destination, self *Tensor, negativeSlope dtype
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Where(s, Gt(s, self, s.Number(dtype.Int(0))), b.Grad(0), Mul(s, b.Grad(0), s.Number(negativeSlope))))
+			b.Set(0, leakyReluBackwardOp(s, b.Grad(0), self, negativeSlope))
+		}
+	}
+	return node
+}
+
+// leakyReluBackwardOp: The gradient of leaky_relu.
+func leakyReluBackwardOp(s *Scope, upstream *Tensor, self *Tensor, negativeSlope dtype.Scalar) *Tensor {
+	return leakyReluBackwardTo(s, destination{}, upstream, self, negativeSlope)
+}
+
+func leakyReluBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, negativeSlope dtype.Scalar) *Tensor {
+	call := s.Enter("leaky_relu_backward")
+	engine.Require(upstream, self)
+	var node *engine.Node
+	if s.Tracks(upstream, self) {
+		node = recordLeakyReluBackward(s, to, upstream, self, negativeSlope)
+	}
+	result := to.pointwise(s, node, device.KernelLeakyReluBackward, ruleFloatOnly, []*Tensor{upstream, self}, negativeSlope)
+	call.Leave(result)
+	return result
+}
+
+func recordLeakyReluBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, negativeSlope dtype.Scalar) *engine.Node {
+	node := s.NewNode("LeakyReluBackwardBackward0", upstream, self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, leakyReluBackwardOp(s, b.Grad(0), self, negativeSlope))
+		}
+		if b.Needs(1) {
+			b.Set(1, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
 		}
 	}
 	return node
@@ -338,7 +373,43 @@ func recordElu(s *Scope, to destination, self *Tensor, alpha dtype.Scalar, scale
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Mul(s, Mul(s, b.Grad(0), Where(s, Gt(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(1)), Mul(s, Mul(s, Exp(s, Mul(s, ClampMax(s, self, s.Number(dtype.Int(0))), s.Number(inputScale))), s.Number(alpha)), s.Number(inputScale)))), s.Number(scale)))
+			b.Set(0, Mul(s, b.Grad(0), eluSlopeOp(s, self, alpha, scale, inputScale)))
+		}
+	}
+	return node
+}
+
+// eluSlopeOp: The derivative of elu.
+func eluSlopeOp(s *Scope, self *Tensor, alpha dtype.Scalar, scale dtype.Scalar, inputScale dtype.Scalar) *Tensor {
+	return eluSlopeTo(s, destination{}, self, alpha, scale, inputScale)
+}
+
+func eluSlopeTo(s *Scope, to destination, self *Tensor, alpha dtype.Scalar, scale dtype.Scalar, inputScale dtype.Scalar) *Tensor {
+	call := s.Enter("elu_slope")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordEluSlope(s, to, self, alpha, scale, inputScale)
+	}
+	result := to.pointwise(s, node, device.KernelEluSlope, ruleFloatOnly, []*Tensor{self}, alpha, scale, inputScale)
+	if node != nil && (node.Needs(0)) {
+		node.Save(1, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordEluSlope(s *Scope, to destination, self *Tensor, alpha dtype.Scalar, scale dtype.Scalar, inputScale dtype.Scalar) *engine.Node {
+	node := s.NewNode("EluSlopeBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			result := b.Saved(1)
+			b.Set(0, Where(s, Gt(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(0)), Mul(s, Mul(s, b.Grad(0), result), s.Number(inputScale))))
 		}
 	}
 	return node
@@ -522,7 +593,47 @@ func recordSilu(s *Scope, to destination, self *Tensor) *engine.Node {
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Mul(s, Mul(s, b.Grad(0), Sigmoid(s, self)), Add(s, s.Number(dtype.Int(1)), Mul(s, self, Sub(s, s.Number(dtype.Int(1)), Sigmoid(s, self), dtype.Int(1))), dtype.Int(1))))
+			b.Set(0, siluBackwardOp(s, b.Grad(0), self))
+		}
+	}
+	return node
+}
+
+// siluBackwardOp: The gradient of silu.
+func siluBackwardOp(s *Scope, upstream *Tensor, self *Tensor) *Tensor {
+	return siluBackwardTo(s, destination{}, upstream, self)
+}
+
+func siluBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor) *Tensor {
+	call := s.Enter("silu_backward")
+	engine.Require(upstream, self)
+	var node *engine.Node
+	if s.Tracks(upstream, self) {
+		node = recordSiluBackward(s, to, upstream, self)
+	}
+	result := to.pointwise(s, node, device.KernelSiluBackward, ruleFloatOnly, []*Tensor{upstream, self})
+	call.Leave(result)
+	return result
+}
+
+func recordSiluBackward(s *Scope, to destination, upstream *Tensor, self *Tensor) *engine.Node {
+	node := s.NewNode("SiluBackwardBackward0", upstream, self)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(1)
+			b.Set(0, siluBackwardOp(s, b.Grad(0), self))
+		}
+		if b.Needs(1) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			b.Set(1, Mul(s, sigmoidBackwardOp(s, Mul(s, b.Grad(0), upstream), Sigmoid(s, self)), Sub(s, s.Number(dtype.Int(2)), Mul(s, self, Tanh(s, Mul(s, s.Number(dtype.Float(0.5)), self))), dtype.Int(1))))
 		}
 	}
 	return node
@@ -577,7 +688,39 @@ func recordSoftplus(s *Scope, to destination, self *Tensor, beta dtype.Scalar, t
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Where(s, Gt(s, Mul(s, self, s.Number(beta)), s.Number(threshold)), b.Grad(0), Mul(s, b.Grad(0), Sigmoid(s, Mul(s, self, s.Number(beta))))))
+			b.Set(0, Mul(s, b.Grad(0), softplusSlopeOp(s, self, beta, threshold)))
+		}
+	}
+	return node
+}
+
+// softplusSlopeOp: The derivative of softplus.
+func softplusSlopeOp(s *Scope, self *Tensor, beta dtype.Scalar, threshold dtype.Scalar) *Tensor {
+	return softplusSlopeTo(s, destination{}, self, beta, threshold)
+}
+
+func softplusSlopeTo(s *Scope, to destination, self *Tensor, beta dtype.Scalar, threshold dtype.Scalar) *Tensor {
+	call := s.Enter("softplus_slope")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordSoftplusSlope(s, to, self, beta, threshold)
+	}
+	result := to.pointwise(s, node, device.KernelSoftplusSlope, ruleFloatOnly, []*Tensor{self}, beta, threshold)
+	if node != nil && (node.Needs(0)) {
+		node.Save(0, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordSoftplusSlope(s *Scope, to destination, self *Tensor, beta dtype.Scalar, threshold dtype.Scalar) *engine.Node {
+	node := s.NewNode("SoftplusSlopeBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			result := b.Saved(0)
+			b.Set(0, Mul(s, sigmoidBackwardOp(s, b.Grad(0), result), s.Number(beta)))
 		}
 	}
 	return node
@@ -752,7 +895,47 @@ func recordGeluTanh(s *Scope, to destination, self *Tensor) *engine.Node {
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, geluTanhGradient(s, b.Grad(0), self))
+			b.Set(0, geluTanhBackwardOp(s, b.Grad(0), self))
+		}
+	}
+	return node
+}
+
+// geluTanhBackwardOp: The gradient of gelu_tanh.
+func geluTanhBackwardOp(s *Scope, upstream *Tensor, self *Tensor) *Tensor {
+	return geluTanhBackwardTo(s, destination{}, upstream, self)
+}
+
+func geluTanhBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor) *Tensor {
+	call := s.Enter("gelu_tanh_backward")
+	engine.Require(upstream, self)
+	var node *engine.Node
+	if s.Tracks(upstream, self) {
+		node = recordGeluTanhBackward(s, to, upstream, self)
+	}
+	result := to.pointwise(s, node, device.KernelGeluTanhBackward, ruleFloatOnly, []*Tensor{upstream, self})
+	call.Leave(result)
+	return result
+}
+
+func recordGeluTanhBackward(s *Scope, to destination, upstream *Tensor, self *Tensor) *engine.Node {
+	node := s.NewNode("GeluTanhBackwardBackward0", upstream, self)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(1)
+			b.Set(0, geluTanhBackwardOp(s, b.Grad(0), self))
+		}
+		if b.Needs(1) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			b.Set(1, geluTanhCurvature(s, Mul(s, b.Grad(0), upstream), self))
 		}
 	}
 	return node

@@ -10,6 +10,9 @@ type Activations[T Float] struct {
 	Softplus Parametric[T] // a if a*s > t, otherwise log(1 + exp(a*s)) / s
 	Elu      Parametric[T] // a*t if a > 0, otherwise (exp(a*u) - 1) * s
 
+	SoftplusSlope Parametric[T] // 1 if a*s > t, otherwise sigmoid(a*s)
+	EluSlope      Parametric[T] // t if a > 0, otherwise exp(a*u) * s
+
 	// These are functions of a.
 	HardSigmoid, HardSwish, LogSigmoid, Gelu, GeluTanh Pointwise[T]
 	// In these, b is the function's result.
@@ -30,7 +33,7 @@ func portableActivations[T Float]() Activations[T] {
 		LeakyGate: binary(func(a, b, s T) T { return where(b > 0, a, a*s) }),
 		SoftGate:  binary(func(a, b, _ T) T { return a / (1 + T(exp(float64(-b)))) }),
 		Softplus: parametric(func(a, s, t, _ T) T {
-			return where(a*s > t, a, T(math.Log1p(float64(T(exp(float64(a*s))))))/s)
+			return where(a*s > t, a, (maximum(a*s, 0)+T(math.Log1p(exp(-math.Abs(float64(a*s))))))/s)
 		}),
 		Elu:         parametric(func(a, s, t, u T) T { return where(a > 0, a*t, T(math.Expm1(float64(a*u)))*s) }),
 		HardSigmoid: unary(func(a, _ T) T { return ramp(a) / 6 }),
@@ -39,6 +42,8 @@ func portableActivations[T Float]() Activations[T] {
 		Gelu:        each[T](func(x float64) float64 { return x * normalCDF(x) }),
 		GeluTanh:    each[T](func(x float64) float64 { return x * sigmoid(geluLogit(x)) }),
 
+		SoftplusSlope:   parametric(func(a, s, t, _ T) T { return where(a*s > t, 1, T(sigmoid(float64(a*s)))) }),
+		EluSlope:        parametric(func(a, s, t, u T) T { return where(a > 0, t, T(exp(float64(a*u)))*s) }),
 		SigmoidBackward: binary(func(a, b, _ T) T { return a * (1 - b) * b }),
 		TanhBackward:    binary(func(a, b, _ T) T { return a * T(math.FMA(float64(-b), float64(b), 1)) }),
 		SiluBackward:    backward(func(x float64) float64 { return sigmoid(x) * (1 + x*sigmoid(-x)) }),

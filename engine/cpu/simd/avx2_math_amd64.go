@@ -24,6 +24,7 @@ func installMath() {
 			LogSigmoid: logSigmoid32, Gelu: gelu32, GeluTanh: geluTanh32, Softplus: softplus32, Elu: elu32,
 			SigmoidBackward: sigmoidBackward32, TanhBackward: tanhBackward32, SiluBackward: siluBackward32,
 			GeluBackward: geluBackward32, GeluTanhBackward: geluTanhBackward32,
+			SoftplusSlope: softplusSlope32, EluSlope: eluSlope32,
 		},
 		Compare: [Relations]Comparison[float32]{equal32, notEqual32, less32, lessEqual32, greater32, greaterEqual32},
 		CompareNumber: [Relations]Comparison[float32]{
@@ -44,6 +45,7 @@ func installMath() {
 			LogSigmoid: logSigmoid64, Gelu: gelu64, GeluTanh: geluTanh64, Softplus: softplus64, Elu: elu64,
 			SigmoidBackward: sigmoidBackward64, TanhBackward: tanhBackward64, SiluBackward: siluBackward64,
 			GeluBackward: geluBackward64, GeluTanhBackward: geluTanhBackward64,
+			SoftplusSlope: softplusSlope64, EluSlope: eluSlope64,
 		},
 		Compare: [Relations]Comparison[float64]{equal64, notEqual64, less64, lessEqual64, greater64, greaterEqual64},
 		CompareNumber: [Relations]Comparison[float64]{

@@ -149,6 +149,12 @@ func softplus32(n int, out *float32, a *float32, s float32, t float32, u float32
 func elu32(n int, out *float32, a *float32, s float32, t float32, u float32)
 
 //go:noescape
+func softplusSlope32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
+func eluSlope32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
 func gelu32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
@@ -381,6 +387,12 @@ func softplus64(n int, out *float64, a *float64, s float64, t float64, u float64
 
 //go:noescape
 func elu64(n int, out *float64, a *float64, s float64, t float64, u float64)
+
+//go:noescape
+func softplusSlope64(n int, out *float64, a *float64, s float64, t float64, u float64)
+
+//go:noescape
+func eluSlope64(n int, out *float64, a *float64, s float64, t float64, u float64)
 
 //go:noescape
 func gelu64(n int, out *float64, a *float64, b *float64, c *float64, s float64)

@@ -5,49 +5,43 @@
 #include "textflag.h"
 
 // func add32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·add32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         BX, SI
-	ANDQ         $-128, SI
+	SUBQ         $0x0000007f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped2
 
 step1:
-	VMOVUPS     (CX)(R8*1), Y2
-	VMOVUPS     (DX)(R8*1), Y3
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PS Y2, Y0, Y1
+	VMOVUPS     32(CX)(R8*1), Y2
+	VMOVUPS     32(DX)(R8*1), Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PS Y3, Y0, Y2
-	VMOVUPS     32(CX)(R8*1), Y3
-	VMOVUPS     32(DX)(R8*1), Y4
+	VMOVUPS     64(CX)(R8*1), Y3
+	VMOVUPS     64(DX)(R8*1), Y4
 	VMOVUPS     Y3, Y3
 	VFMADD231PS Y4, Y0, Y3
-	VMOVUPS     64(CX)(R8*1), Y4
-	VMOVUPS     64(DX)(R8*1), Y5
+	VMOVUPS     96(CX)(R8*1), Y4
+	VMOVUPS     96(DX)(R8*1), Y5
 	VMOVUPS     Y4, Y4
 	VFMADD231PS Y5, Y0, Y4
-	VMOVUPS     96(CX)(R8*1), Y5
-	VMOVUPS     96(DX)(R8*1), Y6
-	VMOVUPS     Y5, Y5
-	VFMADD231PS Y6, Y0, Y5
-	VMOVUPS     Y2, (AX)(R8*1)
-	VMOVUPS     Y3, 32(AX)(R8*1)
-	VMOVUPS     Y4, 64(AX)(R8*1)
-	VMOVUPS     Y5, 96(AX)(R8*1)
+	VMOVUPS     Y1, (AX)(R8*1)
+	VMOVUPS     Y2, 32(AX)(R8*1)
+	VMOVUPS     Y3, 64(AX)(R8*1)
+	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
 	JL          step1
@@ -57,11 +51,11 @@ stepped2:
 	JGE  stepped4
 
 step3:
-	VMOVUPS     (CX)(R8*1), Y2
-	VMOVUPS     (DX)(R8*1), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PS Y3, Y0, Y2
-	VMOVUPS     Y2, (AX)(R8*1)
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PS Y2, Y0, Y1
+	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
 	JL          step3
@@ -69,6 +63,10 @@ step3:
 stepped4:
 	CMPQ        R8, BX
 	JGE         swept5
+	ANDQ        $0x1f, BX
+	LEAQ        maskWindow<>+32(SB), SI
+	SUBQ        BX, SI
+	VMOVUPS     (SI), Y1
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMOVUPS     Y2, Y2
@@ -90,45 +88,39 @@ DATA maskWindow<>+56(SB)/8, $0x0000000000000000
 GLOBL maskWindow<>(SB), RODATA|NOPTR, $64
 
 // func mul32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·mul32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-128, SI
+	SUBQ         $0x0000007f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped7
 
 step6:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS 32(CX)(R8*1), Y1
+	VMOVUPS 32(DX)(R8*1), Y2
 	VMULPS  Y2, Y1, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
+	VMOVUPS 64(CX)(R8*1), Y2
+	VMOVUPS 64(DX)(R8*1), Y3
 	VMULPS  Y3, Y2, Y2
-	VMOVUPS 64(CX)(R8*1), Y3
-	VMOVUPS 64(DX)(R8*1), Y4
+	VMOVUPS 96(CX)(R8*1), Y3
+	VMOVUPS 96(DX)(R8*1), Y4
 	VMULPS  Y4, Y3, Y3
-	VMOVUPS 96(CX)(R8*1), Y4
-	VMOVUPS 96(DX)(R8*1), Y5
-	VMULPS  Y5, Y4, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
+	VMOVUPS Y0, (AX)(R8*1)
+	VMOVUPS Y1, 32(AX)(R8*1)
+	VMOVUPS Y2, 64(AX)(R8*1)
+	VMOVUPS Y3, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
 	JL      step6
@@ -138,10 +130,10 @@ stepped7:
 	JGE  stepped9
 
 step8:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
 	JL      step8
@@ -149,6 +141,10 @@ step8:
 stepped9:
 	CMPQ       R8, BX
 	JGE        swept10
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VMULPS     Y2, Y1, Y1
@@ -159,31 +155,25 @@ swept10:
 	RET
 
 // func div32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·div32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
 	JGE          stepped12
 
 step11:
-	VMOVUPS (CX)(DI*1), Y1
-	VMOVUPS (DX)(DI*1), Y2
-	VDIVPS  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y0
+	VMOVUPS (DX)(DI*1), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
 	JL      step11
@@ -191,6 +181,10 @@ step11:
 stepped12:
 	CMPQ       DI, BX
 	JGE        swept13
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMASKMOVPS (DX)(DI*1), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
@@ -201,40 +195,34 @@ swept13:
 	RET
 
 // func shift32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·shift32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y1
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped15
 
 step14:
-	VMOVUPS (CX)(DI*1), Y2
+	VMOVUPS (CX)(DI*1), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
 	VADDPS  Y0, Y2, Y2
-	VMOVUPS 32(CX)(DI*1), Y3
+	VMOVUPS 64(CX)(DI*1), Y3
 	VADDPS  Y0, Y3, Y3
-	VMOVUPS 64(CX)(DI*1), Y4
+	VMOVUPS 96(CX)(DI*1), Y4
 	VADDPS  Y0, Y4, Y4
-	VMOVUPS 96(CX)(DI*1), Y5
-	VADDPS  Y0, Y5, Y5
-	VMOVUPS Y2, (AX)(DI*1)
-	VMOVUPS Y3, 32(AX)(DI*1)
-	VMOVUPS Y4, 64(AX)(DI*1)
-	VMOVUPS Y5, 96(AX)(DI*1)
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step14
@@ -244,9 +232,9 @@ stepped15:
 	JGE  stepped17
 
 step16:
-	VMOVUPS (CX)(DI*1), Y2
-	VADDPS  Y0, Y2, Y2
-	VMOVUPS Y2, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
 	JL      step16
@@ -254,6 +242,10 @@ step16:
 stepped17:
 	CMPQ       DI, DX
 	JGE        swept18
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VADDPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(DI*1)
@@ -263,40 +255,34 @@ swept18:
 	RET
 
 // func scale32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·scale32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y1
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped20
 
 step19:
-	VMOVUPS (CX)(DI*1), Y2
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
 	VMULPS  Y0, Y2, Y2
-	VMOVUPS 32(CX)(DI*1), Y3
+	VMOVUPS 64(CX)(DI*1), Y3
 	VMULPS  Y0, Y3, Y3
-	VMOVUPS 64(CX)(DI*1), Y4
+	VMOVUPS 96(CX)(DI*1), Y4
 	VMULPS  Y0, Y4, Y4
-	VMOVUPS 96(CX)(DI*1), Y5
-	VMULPS  Y0, Y5, Y5
-	VMOVUPS Y2, (AX)(DI*1)
-	VMOVUPS Y3, 32(AX)(DI*1)
-	VMOVUPS Y4, 64(AX)(DI*1)
-	VMOVUPS Y5, 96(AX)(DI*1)
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step19
@@ -306,9 +292,9 @@ stepped20:
 	JGE  stepped22
 
 step21:
-	VMOVUPS (CX)(DI*1), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS Y2, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
 	JL      step21
@@ -316,6 +302,10 @@ step21:
 stepped22:
 	CMPQ       DI, DX
 	JGE        swept23
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VMULPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(DI*1)
@@ -325,10 +315,9 @@ swept23:
 	RET
 
 // func addCMul32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·addCMul32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
@@ -336,24 +325,19 @@ TEXT ·addCMul32(SB), NOSPLIT, $0-44
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x02, SI
 	MOVQ         SI, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y1
-	MOVQ         SI, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
 	JGE          stepped25
 
 step24:
-	VMOVUPS     (CX)(R8*1), Y2
-	VMOVUPS     (DX)(R8*1), Y3
-	VMOVUPS     (BX)(R8*1), Y4
-	VMULPS      Y3, Y0, Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PS Y4, Y3, Y2
-	VMOVUPS     Y2, (AX)(R8*1)
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	VMOVUPS     (BX)(R8*1), Y3
+	VMULPS      Y2, Y0, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PS Y3, Y2, Y1
+	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
 	JL          step24
@@ -361,6 +345,10 @@ step24:
 stepped25:
 	CMPQ        R8, SI
 	JGE         swept26
+	ANDQ        $0x1f, SI
+	LEAQ        maskWindow<>+32(SB), DI
+	SUBQ        SI, DI
+	VMOVUPS     (DI), Y1
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMASKMOVPS  (BX)(R8*1), Y1, Y4
@@ -374,10 +362,9 @@ swept26:
 	RET
 
 // func addCDiv32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·addCDiv32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
@@ -385,24 +372,19 @@ TEXT ·addCDiv32(SB), NOSPLIT, $0-44
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x02, SI
 	MOVQ         SI, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y1
-	MOVQ         SI, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
 	JGE          stepped28
 
 step27:
-	VMOVUPS (CX)(R8*1), Y2
-	VMOVUPS (DX)(R8*1), Y3
-	VMOVUPS (BX)(R8*1), Y4
-	VMULPS  Y3, Y0, Y3
-	VDIVPS  Y4, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)(R8*1)
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS (BX)(R8*1), Y3
+	VMULPS  Y2, Y0, Y2
+	VDIVPS  Y3, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
 	JL      step27
@@ -410,6 +392,10 @@ step27:
 stepped28:
 	CMPQ       R8, SI
 	JGE        swept29
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VMASKMOVPS (BX)(R8*1), Y1, Y4
@@ -423,10 +409,9 @@ swept29:
 	RET
 
 // func lerp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·lerp32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
@@ -434,29 +419,24 @@ TEXT ·lerp32(SB), NOSPLIT, $0-44
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x02, SI
 	MOVQ         SI, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         SI, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
 	JGE          stepped31
 
 step30:
-	VMOVUPS     (CX)(R8*1), Y1
-	VMOVUPS     (DX)(R8*1), Y2
-	VMOVUPS     (BX)(R8*1), Y3
-	VANDPS      bits7fffffff7fffffff<>+0(SB), Y3, Y4
-	VCMPPS      $0x11, bits3f0000003f000000<>+0(SB), Y4, Y4
-	VSUBPS      bits3f8000003f800000<>+0(SB), Y3, Y5
-	VBLENDVPS   Y4, Y3, Y5, Y3
-	VBLENDVPS   Y4, Y1, Y2, Y4
-	VSUBPS      Y1, Y2, Y1
-	VMOVUPS     Y4, Y2
-	VFMADD231PS Y1, Y3, Y2
-	VMOVUPS     Y2, (AX)(R8*1)
+	VMOVUPS     (CX)(R8*1), Y0
+	VMOVUPS     (DX)(R8*1), Y1
+	VMOVUPS     (BX)(R8*1), Y2
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VCMPPS      $0x11, bits3f0000003f000000<>+0(SB), Y3, Y3
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y2, Y4
+	VBLENDVPS   Y3, Y2, Y4, Y2
+	VBLENDVPS   Y3, Y0, Y1, Y3
+	VSUBPS      Y0, Y1, Y0
+	VMOVUPS     Y3, Y1
+	VFMADD231PS Y0, Y2, Y1
+	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
 	JL          step30
@@ -464,6 +444,10 @@ step30:
 stepped31:
 	CMPQ        R8, SI
 	JGE         swept32
+	ANDQ        $0x1f, SI
+	LEAQ        maskWindow<>+32(SB), DI
+	SUBQ        SI, DI
+	VMOVUPS     (DI), Y0
 	VMASKMOVPS  (CX)(R8*1), Y0, Y1
 	VMASKMOVPS  (DX)(R8*1), Y0, Y2
 	VMASKMOVPS  (BX)(R8*1), Y0, Y3
@@ -500,44 +484,38 @@ DATA bits3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
 GLOBL bits3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
 // func relu32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·relu32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped34
 
 step33:
-	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS 32(CX)(DI*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VMAXPS  Y1, Y2, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
+	VMOVUPS 64(CX)(DI*1), Y2
 	VXORPS  Y3, Y3, Y3
 	VMAXPS  Y2, Y3, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
+	VMOVUPS 96(CX)(DI*1), Y3
 	VXORPS  Y4, Y4, Y4
 	VMAXPS  Y3, Y4, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VXORPS  Y5, Y5, Y5
-	VMAXPS  Y4, Y5, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step33
@@ -547,10 +525,10 @@ stepped34:
 	JGE  stepped36
 
 step35:
-	VMOVUPS (CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
 	JL      step35
@@ -558,6 +536,10 @@ step35:
 stepped36:
 	CMPQ       DI, DX
 	JGE        swept37
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     Y2, Y2, Y2
 	VMAXPS     Y1, Y2, Y1
@@ -568,49 +550,43 @@ swept37:
 	RET
 
 // func gate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·gate32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         BX, SI
-	ANDQ         $-128, SI
+	SUBQ         $0x0000007f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped39
 
 step38:
-	VMOVUPS (CX)(R8*1), Y2
-	VMOVUPS (DX)(R8*1), Y3
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPS  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS 32(CX)(R8*1), Y2
+	VMOVUPS 32(DX)(R8*1), Y3
 	VCMPPS  $0x12, Y0, Y3, Y3
 	VANDNPS Y2, Y3, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
+	VMOVUPS 64(CX)(R8*1), Y3
+	VMOVUPS 64(DX)(R8*1), Y4
 	VCMPPS  $0x12, Y0, Y4, Y4
 	VANDNPS Y3, Y4, Y3
-	VMOVUPS 64(CX)(R8*1), Y4
-	VMOVUPS 64(DX)(R8*1), Y5
+	VMOVUPS 96(CX)(R8*1), Y4
+	VMOVUPS 96(DX)(R8*1), Y5
 	VCMPPS  $0x12, Y0, Y5, Y5
 	VANDNPS Y4, Y5, Y4
-	VMOVUPS 96(CX)(R8*1), Y5
-	VMOVUPS 96(DX)(R8*1), Y6
-	VCMPPS  $0x12, Y0, Y6, Y6
-	VANDNPS Y5, Y6, Y5
-	VMOVUPS Y2, (AX)(R8*1)
-	VMOVUPS Y3, 32(AX)(R8*1)
-	VMOVUPS Y4, 64(AX)(R8*1)
-	VMOVUPS Y5, 96(AX)(R8*1)
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
 	JL      step38
@@ -620,11 +596,11 @@ stepped39:
 	JGE  stepped41
 
 step40:
-	VMOVUPS (CX)(R8*1), Y2
-	VMOVUPS (DX)(R8*1), Y3
-	VCMPPS  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS Y2, (AX)(R8*1)
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPS  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
 	JL      step40
@@ -632,6 +608,10 @@ step40:
 stepped41:
 	CMPQ       R8, BX
 	JGE        swept42
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VCMPPS     $0x12, Y0, Y3, Y0
@@ -643,29 +623,23 @@ swept42:
 	RET
 
 // func sqrt32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·sqrt32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
 	JGE          stepped44
 
 step43:
-	VMOVUPS (CX)(SI*1), Y1
-	VSQRTPS Y1, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+	VMOVUPS (CX)(SI*1), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
 	JL      step43
@@ -673,6 +647,10 @@ step43:
 stepped44:
 	CMPQ       SI, DX
 	JGE        swept45
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VSQRTPS    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
@@ -682,31 +660,25 @@ swept45:
 	RET
 
 // func rsqrt32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·rsqrt32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
 	JGE          stepped47
 
 step46:
-	VMOVUPS (CX)(SI*1), Y1
-	VMOVUPS bits3f8000003f800000<>+0(SB), Y2
-	VSQRTPS Y1, Y1
-	VDIVPS  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS bits3f8000003f800000<>+0(SB), Y1
+	VSQRTPS Y0, Y0
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
 	JL      step46
@@ -714,6 +686,10 @@ step46:
 stepped47:
 	CMPQ       SI, DX
 	JGE        swept48
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VMOVUPS    bits3f8000003f800000<>+0(SB), Y2
 	VSQRTPS    Y1, Y1
@@ -725,44 +701,38 @@ swept48:
 	RET
 
 // func cube32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·cube32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped50
 
 step49:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPS  Y1, Y1, Y2
-	VMOVUPS 32(CX)(DI*1), Y3
-	VMULPS  Y3, Y3, Y4
-	VMOVUPS 64(CX)(DI*1), Y5
-	VMULPS  Y5, Y5, Y6
-	VMOVUPS 96(CX)(DI*1), Y7
-	VMULPS  Y7, Y7, Y8
-	VMULPS  Y1, Y2, Y1
-	VMULPS  Y3, Y4, Y2
-	VMULPS  Y5, Y6, Y3
-	VMULPS  Y7, Y8, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPS  Y0, Y0, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VMULPS  Y2, Y2, Y3
+	VMOVUPS 64(CX)(DI*1), Y4
+	VMULPS  Y4, Y4, Y5
+	VMOVUPS 96(CX)(DI*1), Y6
+	VMULPS  Y6, Y6, Y7
+	VMULPS  Y0, Y1, Y0
+	VMULPS  Y2, Y3, Y1
+	VMULPS  Y4, Y5, Y2
+	VMULPS  Y6, Y7, Y3
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step49
@@ -772,10 +742,10 @@ stepped50:
 	JGE  stepped52
 
 step51:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPS  Y1, Y1, Y2
-	VMULPS  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPS  Y0, Y0, Y1
+	VMULPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
 	JL      step51
@@ -783,6 +753,10 @@ step51:
 stepped52:
 	CMPQ       DI, DX
 	JGE        swept53
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMULPS     Y1, Y1, Y2
 	VMULPS     Y1, Y2, Y1
@@ -793,29 +767,23 @@ swept53:
 	RET
 
 // func divBy32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·divBy32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y1
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
 	JGE          stepped55
 
 step54:
-	VMOVUPS (CX)(SI*1), Y2
-	VDIVPS  Y0, Y2, Y2
-	VMOVUPS Y2, (AX)(SI*1)
+	VMOVUPS (CX)(SI*1), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
 	JL      step54
@@ -823,6 +791,10 @@ step54:
 stepped55:
 	CMPQ       SI, DX
 	JGE        swept56
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(SI*1), Y1, Y2
 	VDIVPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(SI*1)
@@ -832,29 +804,23 @@ swept56:
 	RET
 
 // func divInto32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·divInto32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y1
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
 	JGE          stepped58
 
 step57:
-	VMOVUPS (CX)(SI*1), Y2
-	VDIVPS  Y2, Y0, Y2
-	VMOVUPS Y2, (AX)(SI*1)
+	VMOVUPS (CX)(SI*1), Y1
+	VDIVPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
 	JL      step57
@@ -862,6 +828,10 @@ step57:
 stepped58:
 	CMPQ       SI, DX
 	JGE        swept59
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(SI*1), Y1, Y2
 	VDIVPS     Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(SI*1)
@@ -871,48 +841,47 @@ swept59:
 	RET
 
 // func addProduct32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·addProduct32(SB), NOSPLIT, $0-36
-	MOVSS        s+24(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        t+28(FP), X1
-	VBROADCASTSS X1, Y1
-	MOVSS        u+32(FP), X2
-	VBROADCASTSS X2, Y2
+// Requires: AVX, FMA3
+TEXT ·addProduct32(SB), NOSPLIT, $96-36
+	VBROADCASTSS s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSS t+28(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS u+32(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y2
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped61
 
 step60:
-	VMOVUPS     (CX)(DI*1), Y3
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PS 32(SP), Y1, Y0
+	VMOVUPS     32(CX)(DI*1), Y1
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PS 32(SP), Y2, Y1
+	VMOVUPS     64(CX)(DI*1), Y2
+	VMOVUPS     (SP), Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PS 32(SP), Y3, Y2
+	VMOVUPS     96(CX)(DI*1), Y3
+	VMOVUPS     (SP), Y4
 	VMOVUPS     Y3, Y3
-	VFMADD231PS Y1, Y0, Y3
-	VMOVUPS     32(CX)(DI*1), Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PS Y1, Y0, Y4
-	VMOVUPS     64(CX)(DI*1), Y5
-	VMOVUPS     Y5, Y5
-	VFMADD231PS Y1, Y0, Y5
-	VMOVUPS     96(CX)(DI*1), Y6
-	VMOVUPS     Y6, Y6
-	VFMADD231PS Y1, Y0, Y6
-	VMOVUPS     Y3, (AX)(DI*1)
-	VMOVUPS     Y4, 32(AX)(DI*1)
-	VMOVUPS     Y5, 64(AX)(DI*1)
-	VMOVUPS     Y6, 96(AX)(DI*1)
+	VFMADD231PS 32(SP), Y4, Y3
+	VMOVUPS     Y0, (AX)(DI*1)
+	VMOVUPS     Y1, 32(AX)(DI*1)
+	VMOVUPS     Y2, 64(AX)(DI*1)
+	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
 	JL          step60
@@ -922,10 +891,11 @@ stepped61:
 	JGE  stepped63
 
 step62:
-	VMOVUPS     (CX)(DI*1), Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PS Y1, Y0, Y3
-	VMOVUPS     Y3, (AX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PS 32(SP), Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
 	JL          step62
@@ -933,58 +903,58 @@ step62:
 stepped63:
 	CMPQ        DI, DX
 	JGE         swept64
-	VMASKMOVPS  (CX)(DI*1), Y2, Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PS Y1, Y0, Y3
-	VMASKMOVPS  Y3, Y2, (AX)(DI*1)
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PS 32(SP), Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
 
 swept64:
 	VZEROUPPER
 	RET
 
 // func affine32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·affine32(SB), NOSPLIT, $0-36
-	MOVSS        s+24(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        t+28(FP), X1
-	VBROADCASTSS X1, Y1
-	MOVSS        u+32(FP), X2
-	VBROADCASTSS X2, Y2
+// Requires: AVX, FMA3
+TEXT ·affine32(SB), NOSPLIT, $96-36
+	VBROADCASTSS s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSS t+28(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS u+32(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y2
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped66
 
 step65:
-	VMOVUPS     (CX)(DI*1), Y3
-	VMOVUPS     Y1, Y4
-	VFMADD231PS Y3, Y0, Y4
-	VMOVUPS     32(CX)(DI*1), Y3
-	VMOVUPS     Y1, Y5
-	VFMADD231PS Y3, Y0, Y5
-	VMOVUPS     64(CX)(DI*1), Y3
-	VMOVUPS     Y1, Y6
-	VFMADD231PS Y3, Y0, Y6
-	VMOVUPS     96(CX)(DI*1), Y3
-	VMOVUPS     Y1, Y7
-	VFMADD231PS Y3, Y0, Y7
-	VMOVUPS     Y4, (AX)(DI*1)
-	VMOVUPS     Y5, 32(AX)(DI*1)
-	VMOVUPS     Y6, 64(AX)(DI*1)
-	VMOVUPS     Y7, 96(AX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y1
+	VFMADD231PS (SP), Y0, Y1
+	VMOVUPS     32(CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y2
+	VFMADD231PS (SP), Y0, Y2
+	VMOVUPS     64(CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y3
+	VFMADD231PS (SP), Y0, Y3
+	VMOVUPS     96(CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y4
+	VFMADD231PS (SP), Y0, Y4
+	VMOVUPS     Y1, (AX)(DI*1)
+	VMOVUPS     Y2, 32(AX)(DI*1)
+	VMOVUPS     Y3, 64(AX)(DI*1)
+	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
 	JL          step65
@@ -994,10 +964,10 @@ stepped66:
 	JGE  stepped68
 
 step67:
-	VMOVUPS     (CX)(DI*1), Y3
-	VMOVUPS     Y1, Y4
-	VFMADD231PS Y3, Y0, Y4
-	VMOVUPS     Y4, (AX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y1
+	VFMADD231PS (SP), Y0, Y1
+	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
 	JL          step67
@@ -1005,49 +975,47 @@ step67:
 stepped68:
 	CMPQ        DI, DX
 	JGE         swept69
-	VMASKMOVPS  (CX)(DI*1), Y2, Y3
-	VMOVUPS     Y1, Y1
-	VFMADD231PS Y3, Y0, Y1
-	VMASKMOVPS  Y1, Y2, (AX)(DI*1)
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VMOVUPS     32(SP), Y2
+	VFMADD231PS (SP), Y1, Y2
+	VMASKMOVPS  Y2, Y0, (AX)(DI*1)
 
 swept69:
 	VZEROUPPER
 	RET
 
 // func squaredGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·squaredGap32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped71
 
 step70:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS 32(CX)(R8*1), Y1
+	VMOVUPS 32(DX)(R8*1), Y2
 	VSUBPS  Y2, Y1, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
-	VSUBPS  Y3, Y2, Y2
+	VMULPS  Y0, Y0, Y0
 	VMULPS  Y1, Y1, Y1
-	VMULPS  Y2, Y2, Y2
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y0, (AX)(R8*1)
+	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
 	JL      step70
@@ -1057,11 +1025,11 @@ stepped71:
 	JGE  stepped73
 
 step72:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VSUBPS  Y2, Y1, Y1
-	VMULPS  Y1, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
 	JL      step72
@@ -1069,6 +1037,10 @@ step72:
 stepped73:
 	CMPQ       R8, BX
 	JGE        swept74
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
@@ -1080,40 +1052,34 @@ swept74:
 	RET
 
 // func neg32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·neg32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped76
 
 step75:
-	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  bits8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS 32(CX)(DI*1), Y1
 	VXORPS  bits8000000080000000<>+0(SB), Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
+	VMOVUPS 64(CX)(DI*1), Y2
 	VXORPS  bits8000000080000000<>+0(SB), Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
+	VMOVUPS 96(CX)(DI*1), Y3
 	VXORPS  bits8000000080000000<>+0(SB), Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VXORPS  bits8000000080000000<>+0(SB), Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step75
@@ -1123,9 +1089,9 @@ stepped76:
 	JGE  stepped78
 
 step77:
-	VMOVUPS (CX)(DI*1), Y1
-	VXORPS  bits8000000080000000<>+0(SB), Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  bits8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
 	JL      step77
@@ -1133,6 +1099,10 @@ step77:
 stepped78:
 	CMPQ       DI, DX
 	JGE        swept79
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     bits8000000080000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
@@ -1148,40 +1118,34 @@ DATA bits8000000080000000<>+24(SB)/8, $0x8000000080000000
 GLOBL bits8000000080000000<>(SB), RODATA|NOPTR, $32
 
 // func abs32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·abs32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped81
 
 step80:
-	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS 32(CX)(DI*1), Y1
 	VANDPS  bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
+	VMOVUPS 64(CX)(DI*1), Y2
 	VANDPS  bits7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
+	VMOVUPS 96(CX)(DI*1), Y3
 	VANDPS  bits7fffffff7fffffff<>+0(SB), Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step80
@@ -1191,9 +1155,9 @@ stepped81:
 	JGE  stepped83
 
 step82:
-	VMOVUPS (CX)(DI*1), Y1
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
 	JL      step82
@@ -1201,6 +1165,10 @@ step82:
 stepped83:
 	CMPQ       DI, DX
 	JGE        swept84
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VANDPS     bits7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
@@ -1210,44 +1178,38 @@ swept84:
 	RET
 
 // func sign32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·sign32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped86
 
 step85:
-	VMOVUPS (CX)(DI*1), Y1
-	VANDPS  bits8000000080000000<>+0(SB), Y1, Y2
-	VMOVUPS 32(CX)(DI*1), Y3
-	VANDPS  bits8000000080000000<>+0(SB), Y3, Y4
-	VORPS   bits3f8000003f800000<>+0(SB), Y2, Y2
-	VORPS   bits3f8000003f800000<>+0(SB), Y4, Y4
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y3, Y3
-	VXORPS  Y5, Y5, Y5
-	VCMPPS  $0x1e, Y5, Y1, Y1
-	VANDPS  Y1, Y2, Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPS  $0x1e, Y2, Y3, Y2
-	VANDPS  Y2, Y4, Y2
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits8000000080000000<>+0(SB), Y0, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VANDPS  bits8000000080000000<>+0(SB), Y2, Y3
+	VORPS   bits3f8000003f800000<>+0(SB), Y1, Y1
+	VORPS   bits3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x1e, Y4, Y0, Y0
+	VANDPS  Y0, Y1, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x1e, Y1, Y2, Y1
+	VANDPS  Y1, Y3, Y1
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, BX
 	JL      step85
@@ -1257,14 +1219,14 @@ stepped86:
 	JGE  stepped88
 
 step87:
-	VMOVUPS (CX)(DI*1), Y1
-	VANDPS  bits8000000080000000<>+0(SB), Y1, Y2
-	VORPS   bits3f8000003f800000<>+0(SB), Y2, Y2
-	VANDPS  bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VXORPS  Y3, Y3, Y3
-	VCMPPS  $0x1e, Y3, Y1, Y1
-	VANDPS  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits8000000080000000<>+0(SB), Y0, Y1
+	VORPS   bits3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x1e, Y2, Y0, Y0
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
 	JL      step87
@@ -1272,6 +1234,10 @@ step87:
 stepped88:
 	CMPQ       DI, DX
 	JGE        swept89
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VANDPS     bits8000000080000000<>+0(SB), Y1, Y2
 	VORPS      bits3f8000003f800000<>+0(SB), Y2, Y2
@@ -1286,34 +1252,28 @@ swept89:
 	RET
 
 // func round32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·round32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped91
 
 step90:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPS $0x00, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y1
-	VROUNDPS $0x00, Y1, Y1
-	VMOVUPS  Y1, 32(AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x00, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y0
+	VROUNDPS $0x00, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
 	JL       step90
@@ -1323,9 +1283,9 @@ stepped91:
 	JGE  stepped93
 
 step92:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPS $0x00, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x00, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
 	JL       step92
@@ -1333,6 +1293,10 @@ step92:
 stepped93:
 	CMPQ       DI, DX
 	JGE        swept94
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPS   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
@@ -1342,34 +1306,28 @@ swept94:
 	RET
 
 // func floor32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·floor32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped96
 
 step95:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPS $0x01, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y1
-	VROUNDPS $0x01, Y1, Y1
-	VMOVUPS  Y1, 32(AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x01, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y0
+	VROUNDPS $0x01, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
 	JL       step95
@@ -1379,9 +1337,9 @@ stepped96:
 	JGE  stepped98
 
 step97:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPS $0x01, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x01, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
 	JL       step97
@@ -1389,6 +1347,10 @@ step97:
 stepped98:
 	CMPQ       DI, DX
 	JGE        swept99
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPS   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
@@ -1398,34 +1360,28 @@ swept99:
 	RET
 
 // func ceil32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·ceil32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped101
 
 step100:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPS $0x02, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y1
-	VROUNDPS $0x02, Y1, Y1
-	VMOVUPS  Y1, 32(AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x02, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y0
+	VROUNDPS $0x02, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
 	JL       step100
@@ -1435,9 +1391,9 @@ stepped101:
 	JGE  stepped103
 
 step102:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPS $0x02, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x02, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
 	JL       step102
@@ -1445,6 +1401,10 @@ step102:
 stepped103:
 	CMPQ       DI, DX
 	JGE        swept104
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPS   $0x02, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
@@ -1454,34 +1414,28 @@ swept104:
 	RET
 
 // func trunc32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·trunc32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped106
 
 step105:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPS $0x03, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y1
-	VROUNDPS $0x03, Y1, Y1
-	VMOVUPS  Y1, 32(AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y0
+	VROUNDPS $0x03, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
 	JL       step105
@@ -1491,9 +1445,9 @@ stepped106:
 	JGE  stepped108
 
 step107:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPS $0x03, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPS $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
 	JL       step107
@@ -1501,6 +1455,10 @@ step107:
 stepped108:
 	CMPQ       DI, DX
 	JGE        swept109
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPS   $0x03, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
@@ -1510,41 +1468,35 @@ swept109:
 	RET
 
 // func maximum32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·maximum32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped111
 
 step110:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    Y2, Y1, Y2
-	VMOVUPS   32(CX)(R8*1), Y4
-	VMOVUPS   32(DX)(R8*1), Y5
-	VCMPPS    $0x03, Y4, Y4, Y6
-	VMAXPS    Y5, Y4, Y5
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	VBLENDVPS Y6, Y4, Y5, Y1
-	VMOVUPS   Y1, 32(AX)(R8*1)
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VMOVUPS   32(CX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VCMPPS    $0x03, Y3, Y3, Y5
+	VMAXPS    Y4, Y3, Y4
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	VBLENDVPS Y5, Y3, Y4, Y0
+	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
 	JL        step110
@@ -1554,12 +1506,12 @@ stepped111:
 	JGE  stepped113
 
 step112:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    Y2, Y1, Y2
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
 	JL        step112
@@ -1567,6 +1519,10 @@ step112:
 stepped113:
 	CMPQ       R8, BX
 	JGE        swept114
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
@@ -1579,41 +1535,35 @@ swept114:
 	RET
 
 // func minimum32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·minimum32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped116
 
 step115:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMINPS    Y2, Y1, Y2
-	VMOVUPS   32(CX)(R8*1), Y4
-	VMOVUPS   32(DX)(R8*1), Y5
-	VCMPPS    $0x03, Y4, Y4, Y6
-	VMINPS    Y5, Y4, Y5
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	VBLENDVPS Y6, Y4, Y5, Y1
-	VMOVUPS   Y1, 32(AX)(R8*1)
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
+	VMOVUPS   32(CX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VCMPPS    $0x03, Y3, Y3, Y5
+	VMINPS    Y4, Y3, Y4
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	VBLENDVPS Y5, Y3, Y4, Y0
+	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
 	JL        step115
@@ -1623,12 +1573,12 @@ stepped116:
 	JGE  stepped118
 
 step117:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMINPS    Y2, Y1, Y2
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
 	JL        step117
@@ -1636,6 +1586,10 @@ step117:
 stepped118:
 	CMPQ       R8, BX
 	JGE        swept119
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
@@ -1648,48 +1602,43 @@ swept119:
 	RET
 
 // func clamp32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, SSE
-TEXT ·clamp32(SB), NOSPLIT, $0-36
-	MOVSS        s+24(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        t+28(FP), X1
-	VBROADCASTSS X1, Y1
-	MOVSS        u+32(FP), X2
-	VBROADCASTSS X2, Y2
+// Requires: AVX
+TEXT ·clamp32(SB), NOSPLIT, $96-36
+	VBROADCASTSS s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSS t+28(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS u+32(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y2
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped121
 
 step120:
-	VMOVUPS   (CX)(DI*1), Y3
+	VMOVUPS   (CX)(DI*1), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMAXPS    (SP), Y0, Y2
+	VMOVUPS   32(CX)(DI*1), Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
-	VMAXPS    Y0, Y3, Y5
-	VMOVUPS   32(CX)(DI*1), Y6
-	VCMPPS    $0x03, Y6, Y6, Y7
-	VMAXPS    Y0, Y6, Y8
+	VMAXPS    (SP), Y3, Y5
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMINPS    32(SP), Y0, Y2
 	VBLENDVPS Y4, Y3, Y5, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
-	VMINPS    Y1, Y3, Y5
-	VBLENDVPS Y7, Y6, Y8, Y6
-	VCMPPS    $0x03, Y6, Y6, Y7
-	VMINPS    Y1, Y6, Y8
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VMOVUPS   Y3, (AX)(DI*1)
-	VBLENDVPS Y7, Y6, Y8, Y3
-	VMOVUPS   Y3, 32(AX)(DI*1)
+	VMINPS    32(SP), Y3, Y5
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*1)
+	VBLENDVPS Y4, Y3, Y5, Y0
+	VMOVUPS   Y0, 32(AX)(DI*1)
 	ADDQ      $0x00000040, DI
 	CMPQ      DI, BX
 	JL        step120
@@ -1699,14 +1648,14 @@ stepped121:
 	JGE  stepped123
 
 step122:
-	VMOVUPS   (CX)(DI*1), Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VMAXPS    Y0, Y3, Y5
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VMINPS    Y1, Y3, Y5
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VMOVUPS   Y3, (AX)(DI*1)
+	VMOVUPS   (CX)(DI*1), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMAXPS    (SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMINPS    32(SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
 	JL        step122
@@ -1714,24 +1663,27 @@ step122:
 stepped123:
 	CMPQ       DI, DX
 	JGE        swept124
-	VMASKMOVPS (CX)(DI*1), Y2, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMAXPS     Y0, Y3, Y0
-	VBLENDVPS  Y4, Y3, Y0, Y0
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y0
-	VMASKMOVPS Y0, Y2, (AX)(DI*1)
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     (SP), Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     32(SP), Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
 swept124:
 	VZEROUPPER
 	RET
 
 // func choose32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·choose32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
@@ -1739,33 +1691,28 @@ TEXT ·choose32(SB), NOSPLIT, $0-44
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x02, SI
 	MOVQ         SI, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         SI, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         SI, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
 	JGE          stepped126
 
 step125:
-	VMOVUPS   (CX)(R9*1), Y1
-	VMOVUPS   (DX)(R9*1), Y2
-	VMOVUPS   (BX)(R9*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPS    $0x04, Y4, Y1, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
-	VMOVUPS   32(CX)(R9*1), Y1
-	VMOVUPS   32(DX)(R9*1), Y2
-	VMOVUPS   32(BX)(R9*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPS    $0x04, Y4, Y1, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, 32(AX)(R9*1)
+	VMOVUPS   (CX)(R9*1), Y0
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPS    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(R9*1)
+	VMOVUPS   32(CX)(R9*1), Y0
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPS    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, 32(AX)(R9*1)
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
 	JL        step125
@@ -1775,13 +1722,13 @@ stepped126:
 	JGE  stepped128
 
 step127:
-	VMOVUPS   (CX)(R9*1), Y1
-	VMOVUPS   (DX)(R9*1), Y2
-	VMOVUPS   (BX)(R9*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPS    $0x04, Y4, Y1, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
+	VMOVUPS   (CX)(R9*1), Y0
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPS    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
 	JL        step127
@@ -1789,6 +1736,10 @@ step127:
 stepped128:
 	CMPQ       R9, SI
 	JGE        swept129
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y0
 	VMASKMOVPS (CX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VMASKMOVPS (BX)(R9*1), Y0, Y3
@@ -1802,109 +1753,103 @@ swept129:
 	RET
 
 // func exp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·exp32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-96, BX
+	SUBQ         $0x0000005f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped131
 
 step130:
-	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      32(CX)(DI*1), Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      32(CX)(DI*1), Y2
+	VMOVUPS      64(CX)(DI*1), Y2
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      64(CX)(DI*1), Y3
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
-	VMINPS       Y1, Y4, Y1
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
-	VMINPS       Y2, Y4, Y2
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y0, Y3
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
 	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
 	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y6
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y6
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y7
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y8
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y9
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y0
 	VMOVUPS      Y1, Y1
 	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y1
 	VMOVUPS      Y2, Y2
 	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y2
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y3
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y0
 	VMOVUPS      Y1, Y1
 	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y1
 	VMOVUPS      Y2, Y2
 	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y2
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y0, Y6
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y7
 	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y7
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y8
 	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y8
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y0, Y6
 	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y7
 	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y8
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y0, Y6
 	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y7
 	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y8
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y0, Y6
 	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y7
 	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y8
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y0, Y6
 	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y7
 	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y8
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y6
 	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
 	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y6
 	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
 	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y9
+	VPSRLD       $0x01, Y3, Y0
 	VPSRLD       $0x01, Y4, Y1
 	VPSRLD       $0x01, Y5, Y2
-	VPSRLD       $0x01, Y6, Y3
+	VPSLLD       $0x17, Y0, Y0
 	VPSLLD       $0x17, Y1, Y1
 	VPSLLD       $0x17, Y2, Y2
 	VPSLLD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y4, Y4
 	VPSLLD       $0x17, Y5, Y5
-	VPSLLD       $0x17, Y6, Y6
+	VPSUBD       Y0, Y3, Y3
 	VPSUBD       Y1, Y4, Y4
 	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y3, Y6, Y6
+	VMULPS       Y0, Y6, Y0
 	VMULPS       Y1, Y7, Y1
 	VMULPS       Y2, Y8, Y2
-	VMULPS       Y3, Y9, Y3
+	VMULPS       Y3, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y5, Y2, Y2
-	VMULPS       Y6, Y3, Y3
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
-	VMOVUPS      Y3, 64(AX)(DI*1)
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
 	JL           step130
@@ -1914,33 +1859,33 @@ stepped131:
 	JGE  stepped133
 
 step132:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
-	VPSRLD       $0x01, Y2, Y1
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y1
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y0, Y1
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y1, Y2
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y2, Y0
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y2
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y2
+	VPSRLD       $0x01, Y1, Y0
+	VPSLLD       $0x17, Y0, Y0
 	VPSLLD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y2, Y2
-	VPSUBD       Y1, Y2, Y2
-	VMULPS       Y1, Y3, Y1
-	VMULPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VPSUBD       Y0, Y1, Y1
+	VMULPS       Y0, Y2, Y0
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step132
@@ -1948,6 +1893,10 @@ step132:
 stepped133:
 	CMPQ         DI, DX
 	JGE          swept134
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -2047,96 +1996,90 @@ DATA bits3e2aaaab3e2aaaab<>+24(SB)/8, $0x3e2aaaab3e2aaaab
 GLOBL bits3e2aaaab3e2aaaab<>(SB), RODATA|NOPTR, $32
 
 // func expm132(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·expm132(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped136
 
 step135:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y4
-	VMOVUPS      bits42b2000042b20000<>+0(SB), Y5
-	VMINPS       Y2, Y5, Y2
-	VMOVUPS      bits42b2000042b20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y3
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
 	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y5
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
-	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y6
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y4, Y6
 	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y5, Y7
-	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y6, Y8
+	VPSLLD       $0x17, Y4, Y4
 	VPSLLD       $0x17, Y5, Y5
-	VPSLLD       $0x17, Y6, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y4
-	VMOVUPS      Y2, Y9
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y3
+	VMOVUPS      Y1, Y8
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y8
+	VMOVUPS      Y3, Y9
 	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y9
-	VMOVUPS      Y4, Y10
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y10
+	VMULPS       Y8, Y8, Y10
 	VMULPS       Y9, Y9, Y11
-	VMULPS       Y10, Y10, Y12
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y12
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y8, Y12
 	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y13
 	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y9, Y13
-	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y14
-	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y10, Y14
+	VMULPS       Y12, Y10, Y8
 	VMULPS       Y13, Y11, Y9
-	VMULPS       Y14, Y12, Y10
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y4, Y10
 	VSUBPS       bits3f0000003f000000<>+0(SB), Y5, Y11
-	VSUBPS       bits3f0000003f000000<>+0(SB), Y6, Y12
-	VMOVUPS      Y11, Y11
-	VFMADD231PS  Y2, Y5, Y11
-	VMOVUPS      Y12, Y2
-	VFMADD231PS  Y4, Y6, Y2
-	VMOVUPS      Y9, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y4
+	VMOVUPS      Y10, Y10
+	VFMADD231PS  Y1, Y4, Y10
+	VMOVUPS      Y11, Y1
+	VFMADD231PS  Y3, Y5, Y1
+	VMOVUPS      Y8, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y3
+	VMOVUPS      Y9, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y6
 	VMOVUPS      Y10, Y7
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y7
-	VMOVUPS      Y11, Y8
-	VFMADD231PS  Y4, Y5, Y8
-	VMOVUPS      Y2, Y2
-	VFMADD231PS  Y7, Y6, Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y4
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y5
+	VFMADD231PS  Y3, Y4, Y7
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  Y6, Y5, Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y4
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y3, Y3
+	VADDPS       Y7, Y7, Y5
 	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y4, Y4
-	VADDPS       Y8, Y8, Y6
-	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y5, Y5
-	VADDPS       Y2, Y2, Y2
-	VBLENDVPS    Y4, Y1, Y6, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
-	VBLENDVPS    Y5, Y3, Y2, Y1
-	VMOVUPS      Y1, 32(AX)(DI*1)
+	VADDPS       Y1, Y1, Y1
+	VBLENDVPS    Y3, Y0, Y5, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VBLENDVPS    Y4, Y2, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step135
@@ -2146,40 +2089,40 @@ stepped136:
 	JGE  stepped138
 
 step137:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y2
-	VMOVUPS      bits42b2000042b20000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y3
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y3, Y4
-	VPSLLD       $0x17, Y3, Y3
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, Y5
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y5
-	VMULPS       Y5, Y5, Y6
-	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y7
-	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y7
-	VMULPS       Y7, Y6, Y5
-	VSUBPS       bits3f0000003f000000<>+0(SB), Y3, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  Y2, Y3, Y6
-	VMOVUPS      Y5, Y2
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
-	VMOVUPS      Y6, Y4
-	VFMADD231PS  Y2, Y3, Y4
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
-	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y2, Y2
-	VADDPS       Y4, Y4, Y3
-	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y2, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y4, Y5
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y6
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
+	VMULPS       Y6, Y5, Y4
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y1, Y2, Y5
+	VMOVUPS      Y4, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      Y5, Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y1, Y1
+	VADDPS       Y3, Y3, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step137
@@ -2187,6 +2130,10 @@ step137:
 stepped138:
 	CMPQ         DI, DX
 	JGE          swept139
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -2257,102 +2204,92 @@ DATA bits2180000021800000<>+24(SB)/8, $0x2180000021800000
 GLOBL bits2180000021800000<>(SB), RODATA|NOPTR, $32
 
 // func log32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·log32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped141
 
 step140:
-	VMOVUPS      (CX)(DI*1), Y1
-	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y1, Y2
-	VMULPS       bits4b0000004b000000<>+0(SB), Y1, Y3
-	VMOVUPS      32(CX)(DI*1), Y4
-	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y4, Y5
-	VMULPS       bits4b0000004b000000<>+0(SB), Y4, Y6
-	VBLENDVPS    Y2, Y3, Y1, Y3
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y3
-	VBLENDVPS    Y5, Y6, Y4, Y6
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y6, Y6
-	VPSRLD       $0x17, Y3, Y7
-	VPSRLD       $0x17, Y6, Y8
+	VMOVUPS      (CX)(DI*1), Y0
+	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y0, Y1
+	VMULPS       bits4b0000004b000000<>+0(SB), Y0, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y3, Y4
+	VMULPS       bits4b0000004b000000<>+0(SB), Y3, Y5
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y2
+	VBLENDVPS    Y4, Y5, Y3, Y5
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y5, Y5
+	VPSRLD       $0x17, Y2, Y6
+	VPSRLD       $0x17, Y5, Y7
+	VORPS        bits4b0000004b000000<>+0(SB), Y6, Y6
 	VORPS        bits4b0000004b000000<>+0(SB), Y7, Y7
-	VORPS        bits4b0000004b000000<>+0(SB), Y8, Y8
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y6, Y6
 	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y7, Y7
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y8, Y8
-	VANDPS       bits007fffff007fffff<>+0(SB), Y3, Y3
-	VANDPS       bits007fffff007fffff<>+0(SB), Y6, Y6
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y3, Y3
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y6, Y6
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y6, Y6
-	VANDPS       bits41b8000041b80000<>+0(SB), Y2, Y2
-	VANDPS       bits41b8000041b80000<>+0(SB), Y5, Y5
-	VSUBPS       Y2, Y7, Y2
-	VSUBPS       Y5, Y8, Y5
-	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y2, Y7
-	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y8
-	VADDPS       bits4000000040000000<>+0(SB), Y3, Y9
-	VADDPS       bits4000000040000000<>+0(SB), Y6, Y10
-	VDIVPS       Y9, Y3, Y9
-	VDIVPS       Y10, Y6, Y10
+	VANDPS       bits007fffff007fffff<>+0(SB), Y2, Y2
+	VANDPS       bits007fffff007fffff<>+0(SB), Y5, Y5
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y2, Y2
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y5, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VANDPS       bits41b8000041b80000<>+0(SB), Y1, Y1
+	VANDPS       bits41b8000041b80000<>+0(SB), Y4, Y4
+	VSUBPS       Y1, Y6, Y1
+	VSUBPS       Y4, Y7, Y4
+	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y1, Y6
+	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y7
+	VADDPS       bits4000000040000000<>+0(SB), Y2, Y8
+	VADDPS       bits4000000040000000<>+0(SB), Y5, Y9
+	VDIVPS       Y8, Y2, Y8
+	VDIVPS       Y9, Y5, Y9
+	VMULPS       Y8, Y8, Y10
 	VMULPS       Y9, Y9, Y11
-	VMULPS       Y10, Y10, Y12
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y12
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y10, Y12
 	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y13
 	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y11, Y13
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y14
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y12, Y14
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y10, Y12
 	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y11, Y13
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y12, Y14
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y10, Y12
 	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y11, Y13
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y12, Y14
-	VMOVUPS      Y3, Y15
-	VFNMADD231PS Y13, Y11, Y15
-	VMOVUPS      Y6, Y11
-	VFNMADD231PS Y14, Y12, Y11
-	VMOVUPS      Y7, Y7
-	VFNMADD231PS Y15, Y9, Y7
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS Y11, Y10, Y8
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y8, Y6, Y6
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y2, Y3
-	VMOVUPS      Y6, Y2
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y5, Y2
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y1, Y5
-	VBLENDVPS    Y5, Y1, Y3, Y3
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x00, Y5, Y1, Y5
-	VBLENDVPS    Y5, bitsff800000ff800000<>+0(SB), Y3, Y3
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x11, Y5, Y1, Y1
-	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y4, Y1
-	VBLENDVPS    Y1, Y4, Y2, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x00, Y2, Y4, Y2
-	VBLENDVPS    Y2, bitsff800000ff800000<>+0(SB), Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x11, Y2, Y4, Y2
-	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y1, Y1
-	VMOVUPS      Y1, 32(AX)(DI*1)
+	VFNMADD213PS Y2, Y10, Y12
+	VFNMADD213PS Y6, Y8, Y12
+	VADDPS       Y12, Y2, Y2
+	VFNMADD213PS Y5, Y11, Y13
+	VFNMADD213PS Y7, Y9, Y13
+	VADDPS       Y13, Y5, Y5
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y1, Y2
+	VMOVUPS      Y5, Y1
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y4, Y1
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y0, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y0, Y4
+	VBLENDVPS    Y4, bitsff800000ff800000<>+0(SB), Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y0, Y0
+	VBLENDVPS    Y0, bits7fc000007fc00000<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y3, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y3, Y1
+	VBLENDVPS    Y1, bitsff800000ff800000<>+0(SB), Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step140
@@ -2362,43 +2299,41 @@ stepped141:
 	JGE  stepped143
 
 step142:
-	VMOVUPS      (CX)(DI*1), Y1
-	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y1, Y2
-	VMULPS       bits4b0000004b000000<>+0(SB), Y1, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y3
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y3
-	VPSRLD       $0x17, Y3, Y4
-	VORPS        bits4b0000004b000000<>+0(SB), Y4, Y4
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y4, Y4
-	VANDPS       bits007fffff007fffff<>+0(SB), Y3, Y3
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y3, Y3
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
-	VANDPS       bits41b8000041b80000<>+0(SB), Y2, Y2
-	VSUBPS       Y2, Y4, Y2
-	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y2, Y4
-	VADDPS       bits4000000040000000<>+0(SB), Y3, Y5
-	VDIVPS       Y5, Y3, Y5
-	VMULPS       Y5, Y5, Y6
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y7
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y6, Y7
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y6, Y7
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y6, Y7
-	VMOVUPS      Y3, Y8
-	VFNMADD231PS Y7, Y6, Y8
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS Y8, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y2, Y3
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y1, Y2
-	VBLENDVPS    Y2, Y1, Y3, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPS       $0x00, Y3, Y1, Y3
-	VBLENDVPS    Y3, bitsff800000ff800000<>+0(SB), Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPS       $0x11, Y3, Y1, Y1
-	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y0, Y1
+	VMULPS       bits4b0000004b000000<>+0(SB), Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y2
+	VPSRLD       $0x17, Y2, Y3
+	VORPS        bits4b0000004b000000<>+0(SB), Y3, Y3
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y3, Y3
+	VANDPS       bits007fffff007fffff<>+0(SB), Y2, Y2
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y2, Y2
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS       bits41b8000041b80000<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y3, Y1
+	VMULPS       bits35bfbe8e35bfbe8e<>+0(SB), Y1, Y3
+	VADDPS       bits4000000040000000<>+0(SB), Y2, Y4
+	VDIVPS       Y4, Y2, Y4
+	VMULPS       Y4, Y4, Y5
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y6
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y5, Y6
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y5, Y6
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y5, Y6
+	VFNMADD213PS Y2, Y5, Y6
+	VFNMADD213PS Y3, Y4, Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y1, Y2
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y0, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, bitsff800000ff800000<>+0(SB), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VBLENDVPS    Y0, bits7fc000007fc00000<>+0(SB), Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step142
@@ -2406,6 +2341,10 @@ step142:
 stepped143:
 	CMPQ         DI, DX
 	JGE          swept144
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y1, Y2
 	VMULPS       bits4b0000004b000000<>+0(SB), Y1, Y3
@@ -2427,11 +2366,9 @@ stepped143:
 	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y6, Y7
 	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y6, Y7
 	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y6, Y7
-	VMOVUPS      Y3, Y8
-	VFNMADD231PS Y7, Y6, Y8
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS Y8, Y5, Y4
-	VADDPS       Y4, Y3, Y3
+	VFNMADD213PS Y3, Y6, Y7
+	VFNMADD213PS Y4, Y5, Y7
+	VADDPS       Y7, Y3, Y3
 	VMOVUPS      Y3, Y3
 	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y2, Y3
 	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y1, Y2
@@ -2539,106 +2476,98 @@ DATA bits7fc000007fc00000<>+24(SB)/8, $0x7fc000007fc00000
 GLOBL bits7fc000007fc00000<>(SB), RODATA|NOPTR, $32
 
 // func log1p32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·log1p32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped146
 
 step145:
-	VMOVUPS      (CX)(DI*1), Y1
-	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y4
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y5
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y6
-	VSUBPS       Y5, Y1, Y5
-	VSUBPS       Y6, Y3, Y6
-	VDIVPS       Y2, Y5, Y5
-	VDIVPS       Y4, Y6, Y6
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y7
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y4, Y8
-	VPSRLD       $0x17, Y7, Y9
-	VPSRLD       $0x17, Y8, Y10
-	VORPS        bits4b0000004b000000<>+0(SB), Y9, Y9
-	VORPS        bits4b0000004b000000<>+0(SB), Y10, Y10
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y9, Y9
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y10, Y10
-	VANDPS       bits007fffff007fffff<>+0(SB), Y7, Y7
-	VANDPS       bits007fffff007fffff<>+0(SB), Y8, Y8
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y7, Y7
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y8, Y8
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y7, Y7
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y8, Y8
+	VMOVUPS      (CX)(DI*1), Y0
+	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y3
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y1, Y4
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y5
+	VSUBPS       Y4, Y0, Y4
+	VSUBPS       Y5, Y2, Y5
+	VDIVPS       Y1, Y4, Y4
+	VDIVPS       Y3, Y5, Y5
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y1, Y1
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y3
+	VPSRLD       $0x17, Y1, Y6
+	VPSRLD       $0x17, Y3, Y7
+	VORPS        bits4b0000004b000000<>+0(SB), Y6, Y6
+	VORPS        bits4b0000004b000000<>+0(SB), Y7, Y7
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y6, Y6
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y7, Y7
+	VANDPS       bits007fffff007fffff<>+0(SB), Y1, Y1
+	VANDPS       bits007fffff007fffff<>+0(SB), Y3, Y3
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y1, Y1
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
 	VMOVUPS      Y5, Y5
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y5
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y6
-	VADDPS       bits4000000040000000<>+0(SB), Y7, Y11
-	VADDPS       bits4000000040000000<>+0(SB), Y8, Y12
-	VDIVPS       Y11, Y7, Y11
-	VDIVPS       Y12, Y8, Y12
-	VMULPS       Y11, Y11, Y13
-	VMULPS       Y12, Y12, Y14
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y15
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y13, Y15
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y16
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y14, Y16
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y13, Y15
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y14, Y16
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y13, Y15
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y14, Y16
-	VMOVUPS      Y7, Y17
-	VFNMADD231PS Y15, Y13, Y17
-	VMOVUPS      Y8, Y13
-	VFNMADD231PS Y16, Y14, Y13
-	VMOVUPS      Y5, Y5
-	VFNMADD231PS Y17, Y11, Y5
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS Y13, Y12, Y6
-	VADDPS       Y5, Y7, Y5
-	VADDPS       Y6, Y8, Y6
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y9, Y5
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y10, Y6
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y2, Y7
-	VBLENDVPS    Y7, Y2, Y5, Y5
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x00, Y7, Y2, Y7
-	VBLENDVPS    Y7, bitsff800000ff800000<>+0(SB), Y5, Y5
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x11, Y7, Y2, Y2
-	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y5, Y2
-	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y4, Y5
-	VBLENDVPS    Y5, Y4, Y6, Y5
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y5
+	VADDPS       bits4000000040000000<>+0(SB), Y1, Y8
+	VADDPS       bits4000000040000000<>+0(SB), Y3, Y9
+	VDIVPS       Y8, Y1, Y8
+	VDIVPS       Y9, Y3, Y9
+	VMULPS       Y8, Y8, Y10
+	VMULPS       Y9, Y9, Y11
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y12
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y10, Y12
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y13
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y11, Y13
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y10, Y12
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y11, Y13
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y10, Y12
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y11, Y13
+	VFNMADD213PS Y1, Y10, Y12
+	VFNMADD213PS Y4, Y8, Y12
+	VADDPS       Y12, Y1, Y1
+	VFNMADD213PS Y3, Y11, Y13
+	VFNMADD213PS Y5, Y9, Y13
+	VADDPS       Y13, Y3, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y7, Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y5
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y4, Y1, Y1
 	VXORPS       Y6, Y6, Y6
 	VCMPPS       $0x00, Y6, Y4, Y6
-	VBLENDVPS    Y6, bitsff800000ff800000<>+0(SB), Y5, Y5
+	VBLENDVPS    Y6, bitsff800000ff800000<>+0(SB), Y1, Y1
 	VXORPS       Y6, Y6, Y6
 	VCMPPS       $0x11, Y6, Y4, Y4
-	VBLENDVPS    Y4, bits7fc000007fc00000<>+0(SB), Y5, Y4
-	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
-	VORPS        Y1, Y2, Y1
-	VORPS        Y3, Y4, Y2
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
+	VBLENDVPS    Y4, bits7fc000007fc00000<>+0(SB), Y1, Y1
+	VANDPS       bits8000000080000000<>+0(SB), Y0, Y0
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y5, Y4
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x00, Y4, Y5, Y4
+	VBLENDVPS    Y4, bitsff800000ff800000<>+0(SB), Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y5, Y4
+	VBLENDVPS    Y4, bits7fc000007fc00000<>+0(SB), Y3, Y3
+	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VORPS        Y0, Y1, Y0
+	VORPS        Y2, Y3, Y1
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step145
@@ -2648,45 +2577,44 @@ stepped146:
 	JGE  stepped148
 
 step147:
-	VMOVUPS      (CX)(DI*1), Y1
-	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y2
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y3
-	VSUBPS       Y3, Y1, Y3
-	VDIVPS       Y2, Y3, Y3
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y4
-	VPSRLD       $0x17, Y4, Y5
-	VORPS        bits4b0000004b000000<>+0(SB), Y5, Y5
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y5, Y5
-	VANDPS       bits007fffff007fffff<>+0(SB), Y4, Y4
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y4, Y4
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y4
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
-	VADDPS       bits4000000040000000<>+0(SB), Y4, Y6
-	VDIVPS       Y6, Y4, Y6
-	VMULPS       Y6, Y6, Y7
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y8
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y7, Y8
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y7, Y8
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y7, Y8
-	VMOVUPS      Y4, Y9
-	VFNMADD231PS Y8, Y7, Y9
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS Y9, Y6, Y3
-	VADDPS       Y3, Y4, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y5, Y3
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y2, Y4
-	VBLENDVPS    Y4, Y2, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x00, Y4, Y2, Y4
-	VBLENDVPS    Y4, bitsff800000ff800000<>+0(SB), Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x11, Y4, Y2, Y2
-	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y3, Y2
-	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y1
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y1, Y2
+	VSUBPS       Y2, Y0, Y2
+	VDIVPS       Y1, Y2, Y2
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y1, Y1
+	VPSRLD       $0x17, Y1, Y3
+	VORPS        bits4b0000004b000000<>+0(SB), Y3, Y3
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y3, Y3
+	VANDPS       bits007fffff007fffff<>+0(SB), Y1, Y1
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y1, Y1
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y2
+	VADDPS       bits4000000040000000<>+0(SB), Y1, Y4
+	VDIVPS       Y4, Y1, Y4
+	VMULPS       Y4, Y4, Y5
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y6
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y5, Y6
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y5, Y6
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y5, Y6
+	VFNMADD213PS Y1, Y5, Y6
+	VFNMADD213PS Y2, Y4, Y6
+	VADDPS       Y6, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y3, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y2
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y2, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x00, Y3, Y2, Y3
+	VBLENDVPS    Y3, bitsff800000ff800000<>+0(SB), Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y1, Y1
+	VANDPS       bits8000000080000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step147
@@ -2694,42 +2622,45 @@ step147:
 stepped148:
 	CMPQ         DI, DX
 	JGE          swept149
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y2
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y3
 	VSUBPS       Y3, Y1, Y3
 	VDIVPS       Y2, Y3, Y3
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y4
-	VPSRLD       $0x17, Y4, Y5
-	VORPS        bits4b0000004b000000<>+0(SB), Y5, Y5
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y5, Y5
-	VANDPS       bits007fffff007fffff<>+0(SB), Y4, Y4
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y4, Y4
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y2
+	VPSRLD       $0x17, Y2, Y4
+	VORPS        bits4b0000004b000000<>+0(SB), Y4, Y4
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y4, Y4
+	VANDPS       bits007fffff007fffff<>+0(SB), Y2, Y2
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y2, Y2
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y2
 	VMOVUPS      Y3, Y3
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
-	VADDPS       bits4000000040000000<>+0(SB), Y4, Y6
-	VDIVPS       Y6, Y4, Y6
-	VMULPS       Y6, Y6, Y7
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y8
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y7, Y8
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y7, Y8
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y7, Y8
-	VMOVUPS      Y4, Y9
-	VFNMADD231PS Y8, Y7, Y9
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS Y9, Y6, Y3
-	VADDPS       Y3, Y4, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y5, Y3
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y2, Y4
-	VBLENDVPS    Y4, Y2, Y3, Y3
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y3
+	VADDPS       bits4000000040000000<>+0(SB), Y2, Y5
+	VDIVPS       Y5, Y2, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y7
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y6, Y7
+	VFNMADD213PS Y2, Y6, Y7
+	VFNMADD213PS Y3, Y5, Y7
+	VADDPS       Y7, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y4, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y3
+	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y3, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y2
 	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x00, Y4, Y2, Y4
-	VBLENDVPS    Y4, bitsff800000ff800000<>+0(SB), Y3, Y3
+	VCMPPS       $0x00, Y4, Y3, Y4
+	VBLENDVPS    Y4, bitsff800000ff800000<>+0(SB), Y2, Y2
 	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x11, Y4, Y2, Y2
-	VBLENDVPS    Y2, bits7fc000007fc00000<>+0(SB), Y3, Y2
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, bits7fc000007fc00000<>+0(SB), Y2, Y2
 	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
@@ -2739,106 +2670,100 @@ swept149:
 	RET
 
 // func tanh32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·tanh32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped151
 
 step150:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y4
-	VMOVUPS      bits4120000041200000<>+0(SB), Y5
-	VMINPS       Y2, Y5, Y2
-	VMOVUPS      bits4120000041200000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VADDPS       Y2, Y2, Y2
-	VADDPS       Y4, Y4, Y4
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VMOVUPS      bits4120000041200000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMOVUPS      bits4120000041200000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VADDPS       Y1, Y1, Y1
+	VADDPS       Y3, Y3, Y3
+	VMOVUPS      bits4b40007f4b40007f<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
 	VMOVUPS      bits4b40007f4b40007f<>+0(SB), Y5
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
-	VMOVUPS      bits4b40007f4b40007f<>+0(SB), Y6
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       bits4b40007f4b40007f<>+0(SB), Y4, Y6
 	VSUBPS       bits4b40007f4b40007f<>+0(SB), Y5, Y7
-	VSUBPS       bits4b40007f4b40007f<>+0(SB), Y6, Y8
+	VPSLLD       $0x17, Y4, Y4
 	VPSLLD       $0x17, Y5, Y5
-	VPSLLD       $0x17, Y6, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y4
-	VMOVUPS      Y2, Y9
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y3
+	VMOVUPS      Y1, Y8
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y8
+	VMOVUPS      Y3, Y9
 	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y9
-	VMOVUPS      Y4, Y10
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y10
+	VMULPS       Y8, Y8, Y10
 	VMULPS       Y9, Y9, Y11
-	VMULPS       Y10, Y10, Y12
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y12
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y8, Y12
 	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y13
 	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y9, Y13
-	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y14
-	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y8, Y12
 	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y9, Y13
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y10, Y14
+	VMULPS       Y12, Y10, Y8
 	VMULPS       Y13, Y11, Y9
-	VMULPS       Y14, Y12, Y10
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y10
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y11
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y6, Y12
-	VMOVUPS      Y11, Y11
-	VFMADD231PS  Y2, Y5, Y11
-	VMOVUPS      Y12, Y2
-	VFMADD231PS  Y4, Y6, Y2
-	VMOVUPS      Y9, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y4
+	VMOVUPS      Y10, Y10
+	VFMADD231PS  Y1, Y4, Y10
+	VMOVUPS      Y11, Y1
+	VFMADD231PS  Y3, Y5, Y1
+	VMOVUPS      Y8, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y3
+	VMOVUPS      Y9, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y6
 	VMOVUPS      Y10, Y7
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y7
-	VMOVUPS      Y11, Y8
-	VFMADD231PS  Y4, Y5, Y8
-	VMOVUPS      Y2, Y2
-	VFMADD231PS  Y7, Y6, Y2
-	VADDPS       bits4000000040000000<>+0(SB), Y8, Y4
-	VADDPS       bits4000000040000000<>+0(SB), Y2, Y5
-	VDIVPS       Y4, Y8, Y4
-	VDIVPS       Y5, Y2, Y5
-	VMULPS       bits3f0000003f000000<>+0(SB), Y8, Y6
-	VMULPS       bits3f0000003f000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x11, bits3e8000003e800000<>+0(SB), Y4, Y7
-	VMOVUPS      Y6, Y8
-	VFNMADD231PS Y4, Y6, Y8
-	VCMPPS       $0x11, bits3e8000003e800000<>+0(SB), Y5, Y6
-	VMOVUPS      Y2, Y9
-	VFNMADD231PS Y5, Y2, Y9
-	VBLENDVPS    Y7, Y8, Y4, Y2
-	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VBLENDVPS    Y6, Y9, Y5, Y4
-	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
-	VORPS        Y1, Y2, Y1
-	VORPS        Y3, Y4, Y2
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
+	VFMADD231PS  Y3, Y4, Y7
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  Y6, Y5, Y1
+	VADDPS       bits4000000040000000<>+0(SB), Y7, Y3
+	VADDPS       bits4000000040000000<>+0(SB), Y1, Y4
+	VDIVPS       Y3, Y7, Y3
+	VDIVPS       Y4, Y1, Y4
+	VMULPS       bits3f0000003f000000<>+0(SB), Y7, Y5
+	VMULPS       bits3f0000003f000000<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, bits3e8000003e800000<>+0(SB), Y3, Y6
+	VMOVUPS      Y5, Y7
+	VFNMADD231PS Y3, Y5, Y7
+	VCMPPS       $0x11, bits3e8000003e800000<>+0(SB), Y4, Y5
+	VMOVUPS      Y1, Y8
+	VFNMADD231PS Y4, Y1, Y8
+	VBLENDVPS    Y6, Y7, Y3, Y1
+	VANDPS       bits8000000080000000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y5, Y8, Y4, Y3
+	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VORPS        Y0, Y1, Y0
+	VORPS        Y2, Y3, Y1
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step150
@@ -2848,45 +2773,45 @@ stepped151:
 	JGE  stepped153
 
 step152:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS      bits4120000041200000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VADDPS       Y2, Y2, Y2
-	VMOVUPS      bits4b40007f4b40007f<>+0(SB), Y3
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS       bits4b40007f4b40007f<>+0(SB), Y3, Y4
-	VPSLLD       $0x17, Y3, Y3
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, Y5
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y5
-	VMULPS       Y5, Y5, Y6
-	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y7
-	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y7
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y7
-	VMULPS       Y7, Y6, Y5
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  Y2, Y3, Y6
-	VMOVUPS      Y5, Y2
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
-	VMOVUPS      Y6, Y4
-	VFMADD231PS  Y2, Y3, Y4
-	VADDPS       bits4000000040000000<>+0(SB), Y4, Y2
-	VDIVPS       Y2, Y4, Y2
-	VMULPS       bits3f0000003f000000<>+0(SB), Y4, Y3
-	VCMPPS       $0x11, bits3e8000003e800000<>+0(SB), Y2, Y4
-	VMOVUPS      Y3, Y5
-	VFNMADD231PS Y2, Y3, Y5
-	VBLENDVPS    Y4, Y5, Y2, Y2
-	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      bits4120000041200000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       Y1, Y1, Y1
+	VMOVUPS      bits4b40007f4b40007f<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b40007f4b40007f<>+0(SB), Y2, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y4, Y5
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y6
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
+	VMULPS       Y6, Y5, Y4
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y1, Y2, Y5
+	VMOVUPS      Y4, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      Y5, Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VADDPS       bits4000000040000000<>+0(SB), Y3, Y1
+	VDIVPS       Y1, Y3, Y1
+	VMULPS       bits3f0000003f000000<>+0(SB), Y3, Y2
+	VCMPPS       $0x11, bits3e8000003e800000<>+0(SB), Y1, Y3
+	VMOVUPS      Y2, Y4
+	VFNMADD231PS Y1, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y1, Y1
+	VANDPS       bits8000000080000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step152
@@ -2894,6 +2819,10 @@ step152:
 stepped153:
 	CMPQ         DI, DX
 	JGE          swept154
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4120000041200000<>+0(SB), Y3
@@ -2957,114 +2886,108 @@ DATA bits3e8000003e800000<>+24(SB)/8, $0x3e8000003e800000
 GLOBL bits3e8000003e800000<>(SB), RODATA|NOPTR, $32
 
 // func erf32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·erf32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped156
 
 step155:
-	VMOVUPS     (CX)(DI*1), Y1
-	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS     32(CX)(DI*1), Y3
-	VANDPS      bits7fffffff7fffffff<>+0(SB), Y3, Y4
-	VMOVUPS     bits4080000040800000<>+0(SB), Y5
-	VMINPS      Y2, Y5, Y2
-	VMOVUPS     bits4080000040800000<>+0(SB), Y5
-	VMINPS      Y4, Y5, Y4
-	VMOVUPS     bits3f8000003f800000<>+0(SB), Y5
-	VSUBPS      bits3f8000003f800000<>+0(SB), Y2, Y6
-	VMOVUPS     bits3f8000003f800000<>+0(SB), Y7
-	VSUBPS      bits3f8000003f800000<>+0(SB), Y4, Y8
+	VMOVUPS     (CX)(DI*1), Y0
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS     32(CX)(DI*1), Y2
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VMOVUPS     bits4080000040800000<>+0(SB), Y4
+	VMINPS      Y1, Y4, Y1
+	VMOVUPS     bits4080000040800000<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y4
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y1, Y5
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y6
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y3, Y7
+	VMOVUPS     bits39a0bff139a0bff1<>+0(SB), Y8
+	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y5, Y8
 	VMOVUPS     bits39a0bff139a0bff1<>+0(SB), Y9
-	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y6, Y9
-	VMOVUPS     bits39a0bff139a0bff1<>+0(SB), Y10
-	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y8, Y10
-	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y6, Y9
-	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y8, Y10
-	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y6, Y9
-	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y8, Y10
-	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y6, Y9
-	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y8, Y10
-	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y6, Y9
-	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y8, Y10
-	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y6
-	VFMADD231PS Y9, Y2, Y6
-	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y8
-	VFMADD231PS Y10, Y4, Y8
+	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y7, Y9
+	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y5, Y8
+	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y7, Y9
+	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y5, Y8
+	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y7, Y9
+	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y5, Y8
+	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y7, Y9
+	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y5, Y8
+	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y7, Y9
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y5
+	VFMADD231PS Y8, Y1, Y5
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y7
+	VFMADD231PS Y9, Y3, Y7
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y10
+	VSUBPS      Y5, Y10, Y10
 	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y11
-	VSUBPS      Y6, Y11, Y11
-	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y12
-	VSUBPS      Y8, Y12, Y12
-	VMOVUPS     Y11, Y11
-	VFMADD231PS Y9, Y2, Y11
-	VMOVUPS     Y12, Y9
-	VFMADD231PS Y10, Y4, Y9
-	VPSLLD      $0x17, Y6, Y6
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y10
-	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y11, Y10
-	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y12
-	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y9, Y12
-	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y11, Y10
-	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y9, Y12
-	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y11, Y10
-	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y9, Y12
-	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y11, Y10
-	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y9, Y12
-	VFMADD213PS bits3f3172183f317218<>+0(SB), Y11, Y10
-	VFMADD213PS bits3f3172183f317218<>+0(SB), Y9, Y12
-	VFMADD213PS bits3f8000003f800000<>+0(SB), Y11, Y10
-	VFMADD213PS bits3f8000003f800000<>+0(SB), Y9, Y12
-	VMULPS      Y10, Y6, Y6
-	VMULPS      Y12, Y8, Y8
-	VSUBPS      Y6, Y5, Y5
-	VSUBPS      Y8, Y7, Y6
-	VMULPS      Y2, Y2, Y7
-	VMULPS      Y4, Y4, Y8
+	VSUBPS      Y7, Y11, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD231PS Y8, Y1, Y10
+	VMOVUPS     Y11, Y8
+	VFMADD231PS Y9, Y3, Y8
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y7, Y7
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y9
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y10, Y9
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y11
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y8, Y11
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y10, Y9
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y8, Y11
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y10, Y9
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y8, Y11
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y10, Y9
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y8, Y11
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y10, Y9
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y8, Y11
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y10, Y9
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y8, Y11
+	VMULPS      Y9, Y5, Y5
+	VMULPS      Y11, Y7, Y7
+	VSUBPS      Y5, Y4, Y4
+	VSUBPS      Y7, Y6, Y5
+	VMULPS      Y1, Y1, Y6
+	VMULPS      Y3, Y3, Y7
+	VMOVUPS     bits38a62e5a38a62e5a<>+0(SB), Y8
+	VFMADD213PS bitsba528cbdba528cbd<>+0(SB), Y6, Y8
 	VMOVUPS     bits38a62e5a38a62e5a<>+0(SB), Y9
 	VFMADD213PS bitsba528cbdba528cbd<>+0(SB), Y7, Y9
-	VMOVUPS     bits38a62e5a38a62e5a<>+0(SB), Y10
-	VFMADD213PS bitsba528cbdba528cbd<>+0(SB), Y8, Y10
+	VFMADD213PS bits3baa17f63baa17f6<>+0(SB), Y6, Y8
 	VFMADD213PS bits3baa17f63baa17f6<>+0(SB), Y7, Y9
-	VFMADD213PS bits3baa17f63baa17f6<>+0(SB), Y8, Y10
+	VFMADD213PS bitsbcdbff62bcdbff62<>+0(SB), Y6, Y8
 	VFMADD213PS bitsbcdbff62bcdbff62<>+0(SB), Y7, Y9
-	VFMADD213PS bitsbcdbff62bcdbff62<>+0(SB), Y8, Y10
+	VFMADD213PS bits3de716a93de716a9<>+0(SB), Y6, Y8
 	VFMADD213PS bits3de716a93de716a9<>+0(SB), Y7, Y9
-	VFMADD213PS bits3de716a93de716a9<>+0(SB), Y8, Y10
+	VFMADD213PS bitsbec093a0bec093a0<>+0(SB), Y6, Y8
 	VFMADD213PS bitsbec093a0bec093a0<>+0(SB), Y7, Y9
-	VFMADD213PS bitsbec093a0bec093a0<>+0(SB), Y8, Y10
+	VFMADD213PS bits3e0375d43e0375d4<>+0(SB), Y6, Y8
 	VFMADD213PS bits3e0375d43e0375d4<>+0(SB), Y7, Y9
-	VFMADD213PS bits3e0375d43e0375d4<>+0(SB), Y8, Y10
-	VMOVUPS     Y2, Y7
-	VFMADD231PS Y9, Y2, Y7
-	VMOVUPS     Y4, Y8
-	VFMADD231PS Y10, Y4, Y8
-	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y2, Y2
-	VBLENDVPS   Y2, Y7, Y5, Y2
-	VANDPS      bits8000000080000000<>+0(SB), Y1, Y1
-	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y4, Y4
-	VBLENDVPS   Y4, Y8, Y6, Y4
-	VANDPS      bits8000000080000000<>+0(SB), Y3, Y3
-	VORPS       Y1, Y2, Y1
-	VORPS       Y3, Y4, Y2
-	VMOVUPS     Y1, (AX)(DI*1)
-	VMOVUPS     Y2, 32(AX)(DI*1)
+	VMOVUPS     Y1, Y6
+	VFMADD231PS Y8, Y1, Y6
+	VMOVUPS     Y3, Y7
+	VFMADD231PS Y9, Y3, Y7
+	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y1, Y1
+	VBLENDVPS   Y1, Y6, Y4, Y1
+	VANDPS      bits8000000080000000<>+0(SB), Y0, Y0
+	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y3, Y3
+	VBLENDVPS   Y3, Y7, Y5, Y3
+	VANDPS      bits8000000080000000<>+0(SB), Y2, Y2
+	VORPS       Y0, Y1, Y0
+	VORPS       Y2, Y3, Y1
+	VMOVUPS     Y0, (AX)(DI*1)
+	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
 	JL          step155
@@ -3074,49 +2997,49 @@ stepped156:
 	JGE  stepped158
 
 step157:
-	VMOVUPS     (CX)(DI*1), Y1
-	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS     bits4080000040800000<>+0(SB), Y3
-	VMINPS      Y2, Y3, Y2
-	VMOVUPS     bits3f8000003f800000<>+0(SB), Y3
-	VSUBPS      bits3f8000003f800000<>+0(SB), Y2, Y4
-	VMOVUPS     bits39a0bff139a0bff1<>+0(SB), Y5
-	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y4, Y5
-	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y4, Y5
-	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y4, Y5
-	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y4, Y5
-	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y4, Y5
-	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y4
-	VFMADD231PS Y5, Y2, Y4
-	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y6
-	VSUBPS      Y4, Y6, Y6
-	VMOVUPS     Y6, Y6
-	VFMADD231PS Y5, Y2, Y6
-	VPSLLD      $0x17, Y4, Y4
-	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y5
-	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y6, Y5
-	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y6, Y5
-	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y6, Y5
-	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y6, Y5
-	VFMADD213PS bits3f3172183f317218<>+0(SB), Y6, Y5
-	VFMADD213PS bits3f8000003f800000<>+0(SB), Y6, Y5
-	VMULPS      Y5, Y4, Y4
-	VSUBPS      Y4, Y3, Y3
-	VMULPS      Y2, Y2, Y4
-	VMOVUPS     bits38a62e5a38a62e5a<>+0(SB), Y5
-	VFMADD213PS bitsba528cbdba528cbd<>+0(SB), Y4, Y5
-	VFMADD213PS bits3baa17f63baa17f6<>+0(SB), Y4, Y5
-	VFMADD213PS bitsbcdbff62bcdbff62<>+0(SB), Y4, Y5
-	VFMADD213PS bits3de716a93de716a9<>+0(SB), Y4, Y5
-	VFMADD213PS bitsbec093a0bec093a0<>+0(SB), Y4, Y5
-	VFMADD213PS bits3e0375d43e0375d4<>+0(SB), Y4, Y5
-	VMOVUPS     Y2, Y4
-	VFMADD231PS Y5, Y2, Y4
-	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y2, Y2
-	VBLENDVPS   Y2, Y4, Y3, Y2
-	VANDPS      bits8000000080000000<>+0(SB), Y1, Y1
-	VORPS       Y1, Y2, Y1
-	VMOVUPS     Y1, (AX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Y0
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS     bits4080000040800000<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y2
+	VSUBPS      bits3f8000003f800000<>+0(SB), Y1, Y3
+	VMOVUPS     bits39a0bff139a0bff1<>+0(SB), Y4
+	VFMADD213PS bitsbb4a5dccbb4a5dcc<>+0(SB), Y3, Y4
+	VFMADD213PS bits3c8fc64b3c8fc64b<>+0(SB), Y3, Y4
+	VFMADD213PS bitsbd9ec853bd9ec853<>+0(SB), Y3, Y4
+	VFMADD213PS bitsbf91c47dbf91c47d<>+0(SB), Y3, Y4
+	VFMADD213PS bitsc02ac757c02ac757<>+0(SB), Y3, Y4
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y3
+	VFMADD231PS Y4, Y1, Y3
+	VMOVUPS     bits4b40007f4b40007f<>+0(SB), Y5
+	VSUBPS      Y3, Y5, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PS Y4, Y1, Y5
+	VPSLLD      $0x17, Y3, Y3
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y4
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y5, Y4
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y5, Y4
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y5, Y4
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y5, Y4
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y5, Y4
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y5, Y4
+	VMULPS      Y4, Y3, Y3
+	VSUBPS      Y3, Y2, Y2
+	VMULPS      Y1, Y1, Y3
+	VMOVUPS     bits38a62e5a38a62e5a<>+0(SB), Y4
+	VFMADD213PS bitsba528cbdba528cbd<>+0(SB), Y3, Y4
+	VFMADD213PS bits3baa17f63baa17f6<>+0(SB), Y3, Y4
+	VFMADD213PS bitsbcdbff62bcdbff62<>+0(SB), Y3, Y4
+	VFMADD213PS bits3de716a93de716a9<>+0(SB), Y3, Y4
+	VFMADD213PS bitsbec093a0bec093a0<>+0(SB), Y3, Y4
+	VFMADD213PS bits3e0375d43e0375d4<>+0(SB), Y3, Y4
+	VMOVUPS     Y1, Y3
+	VFMADD231PS Y4, Y1, Y3
+	VCMPPS      $0x11, bits3f8000003f800000<>+0(SB), Y1, Y1
+	VBLENDVPS   Y1, Y3, Y2, Y1
+	VANDPS      bits8000000080000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
 	JL          step157
@@ -3124,6 +3047,10 @@ step157:
 stepped158:
 	CMPQ        DI, DX
 	JGE         swept159
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
 	VMASKMOVPS  (CX)(DI*1), Y0, Y1
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS     bits4080000040800000<>+0(SB), Y3
@@ -3293,112 +3220,106 @@ DATA bits3e0375d43e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
 GLOBL bits3e0375d43e0375d4<>(SB), RODATA|NOPTR, $32
 
 // func nearSin32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·nearSin32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped161
 
 step160:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y4
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VMOVUPS      bits4b4000004b400000<>+0(SB), Y4
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y1, Y4
 	VMOVUPS      bits4b4000004b400000<>+0(SB), Y5
-	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y2, Y5
-	VMOVUPS      bits4b4000004b400000<>+0(SB), Y6
-	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y4, Y6
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y3, Y5
+	VSUBPS       bits4b4000004b400000<>+0(SB), Y4, Y6
 	VSUBPS       bits4b4000004b400000<>+0(SB), Y5, Y7
-	VSUBPS       bits4b4000004b400000<>+0(SB), Y6, Y8
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y7, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y8, Y4
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y7, Y3
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y6, Y8
 	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y7, Y9
-	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y8, Y10
-	VSUBPS       Y9, Y2, Y11
-	VSUBPS       Y10, Y4, Y12
-	VSUBPS       Y11, Y2, Y2
-	VSUBPS       Y12, Y4, Y4
-	VSUBPS       Y9, Y2, Y2
-	VSUBPS       Y10, Y4, Y4
+	VSUBPS       Y8, Y1, Y10
+	VSUBPS       Y9, Y3, Y11
+	VSUBPS       Y10, Y1, Y1
+	VSUBPS       Y11, Y3, Y3
+	VSUBPS       Y8, Y1, Y1
+	VSUBPS       Y9, Y3, Y3
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y6, Y8
 	VMOVUPS      Y9, Y9
 	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y7, Y9
-	VMOVUPS      Y10, Y10
-	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y8, Y10
-	VADDPS       Y9, Y2, Y2
-	VADDPS       Y10, Y4, Y4
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y7, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y8, Y4
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y9, Y3, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y7, Y3
+	VMULPS       Y10, Y10, Y6
 	VMULPS       Y11, Y11, Y7
-	VMULPS       Y12, Y12, Y8
+	VMULPS       Y6, Y10, Y8
 	VMULPS       Y7, Y11, Y9
-	VMULPS       Y8, Y12, Y10
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y12
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y6, Y12
 	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y13
 	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y7, Y13
-	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y14
-	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y8, Y14
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y12
 	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y7, Y13
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y14
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y6, Y12
 	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y7, Y13
-	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y8, Y14
-	VMOVUPS      Y2, Y15
-	VFMADD231PS  Y13, Y9, Y15
-	VMOVUPS      Y4, Y9
-	VFMADD231PS  Y14, Y10, Y9
-	VADDPS       Y15, Y11, Y10
-	VADDPS       Y9, Y12, Y9
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y13
-	VFNMADD231PS Y2, Y11, Y13
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
-	VFNMADD231PS Y4, Y12, Y2
-	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y4
-	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y7, Y4
-	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y11
-	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y8, Y11
-	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y7, Y4
-	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y8, Y11
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y7, Y4
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y11
-	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y7, Y4
-	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y8, Y11
-	VMOVUPS      Y13, Y12
-	VFMADD231PS  Y4, Y7, Y12
-	VMOVUPS      Y2, Y2
-	VFMADD231PS  Y11, Y8, Y2
-	VPSLLD       $0x1f, Y5, Y4
-	VPSLLD       $0x1f, Y6, Y7
-	VBLENDVPS    Y4, Y12, Y10, Y4
+	VMOVUPS      Y1, Y14
+	VFMADD231PS  Y12, Y8, Y14
+	VMOVUPS      Y3, Y8
+	VFMADD231PS  Y13, Y9, Y8
+	VADDPS       Y14, Y10, Y9
+	VADDPS       Y8, Y11, Y8
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y12
+	VFNMADD231PS Y1, Y10, Y12
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
+	VFNMADD231PS Y3, Y11, Y1
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y3
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y6, Y3
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y10
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y7, Y10
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y6, Y3
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y7, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y7, Y10
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y6, Y3
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y7, Y10
+	VMOVUPS      Y12, Y11
+	VFMADD231PS  Y3, Y6, Y11
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  Y10, Y7, Y1
+	VPSLLD       $0x1f, Y4, Y3
+	VPSLLD       $0x1f, Y5, Y6
+	VBLENDVPS    Y3, Y11, Y9, Y3
+	VPSLLD       $0x1e, Y4, Y4
+	VBLENDVPS    Y6, Y1, Y8, Y1
 	VPSLLD       $0x1e, Y5, Y5
-	VBLENDVPS    Y7, Y2, Y9, Y2
-	VPSLLD       $0x1e, Y6, Y6
+	VANDPS       bits8000000080000000<>+0(SB), Y4, Y4
 	VANDPS       bits8000000080000000<>+0(SB), Y5, Y5
-	VANDPS       bits8000000080000000<>+0(SB), Y6, Y6
-	VXORPS       Y5, Y4, Y4
-	VXORPS       Y6, Y2, Y2
-	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
-	VXORPS       Y1, Y4, Y1
-	VXORPS       Y3, Y2, Y2
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
+	VXORPS       Y4, Y3, Y3
+	VXORPS       Y5, Y1, Y1
+	VANDPS       bits8000000080000000<>+0(SB), Y0, Y0
+	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VXORPS       Y0, Y3, Y0
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step160
@@ -3408,48 +3329,48 @@ stepped161:
 	JGE  stepped163
 
 step162:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS      bits4b4000004b400000<>+0(SB), Y3
-	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y2, Y3
-	VSUBPS       bits4b4000004b400000<>+0(SB), Y3, Y4
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y4, Y2
-	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y4, Y5
-	VSUBPS       Y5, Y2, Y6
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y5, Y2, Y2
-	VMOVUPS      Y5, Y5
-	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y4, Y2
-	VMULPS       Y6, Y6, Y4
-	VMULPS       Y4, Y6, Y5
-	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y7
-	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y4, Y7
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y7
-	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y4, Y7
-	VMOVUPS      Y2, Y8
-	VFMADD231PS  Y7, Y5, Y8
-	VADDPS       Y8, Y6, Y5
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
-	VFNMADD231PS Y2, Y6, Y7
-	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y2
-	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y4, Y2
-	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y4, Y2
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y2
-	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y4, Y2
-	VMOVUPS      Y7, Y6
-	VFMADD231PS  Y2, Y4, Y6
-	VPSLLD       $0x1f, Y3, Y2
-	VBLENDVPS    Y2, Y6, Y5, Y2
-	VPSLLD       $0x1e, Y3, Y3
-	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
-	VXORPS       Y3, Y2, Y2
-	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VXORPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      bits4b4000004b400000<>+0(SB), Y2
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000004b400000<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y3, Y1
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y3, Y4
+	VSUBPS       Y4, Y1, Y5
+	VSUBPS       Y5, Y1, Y1
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y3, Y1
+	VMULPS       Y5, Y5, Y3
+	VMULPS       Y3, Y5, Y4
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y6
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y3, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y6
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y3, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  Y6, Y4, Y7
+	VADDPS       Y7, Y5, Y4
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
+	VFNMADD231PS Y1, Y5, Y6
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y1
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y3, Y1
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y3, Y1
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y1
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y6, Y5
+	VFMADD231PS  Y1, Y3, Y5
+	VPSLLD       $0x1f, Y2, Y1
+	VBLENDVPS    Y1, Y5, Y4, Y1
+	VPSLLD       $0x1e, Y2, Y2
+	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VANDPS       bits8000000080000000<>+0(SB), Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step162
@@ -3457,6 +3378,10 @@ step162:
 stepped163:
 	CMPQ         DI, DX
 	JGE          swept164
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4b4000004b400000<>+0(SB), Y3
@@ -3571,108 +3496,102 @@ DATA bitsbf000000bf000000<>+24(SB)/8, $0xbf000000bf000000
 GLOBL bitsbf000000bf000000<>(SB), RODATA|NOPTR, $32
 
 // func nearCos32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·nearCos32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped166
 
 step165:
-	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS      32(CX)(DI*1), Y1
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVUPS      32(CX)(DI*1), Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVUPS      bits4b4000014b400001<>+0(SB), Y2
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y0, Y2
 	VMOVUPS      bits4b4000014b400001<>+0(SB), Y3
 	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y1, Y3
-	VMOVUPS      bits4b4000014b400001<>+0(SB), Y4
-	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y2, Y4
+	VSUBPS       bits4b4000014b400001<>+0(SB), Y2, Y4
 	VSUBPS       bits4b4000014b400001<>+0(SB), Y3, Y5
-	VSUBPS       bits4b4000014b400001<>+0(SB), Y4, Y6
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y4, Y0
 	VMOVUPS      Y1, Y1
 	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y5, Y1
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y6, Y2
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y4, Y6
 	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y5, Y7
-	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y6, Y8
+	VSUBPS       Y6, Y0, Y8
 	VSUBPS       Y7, Y1, Y9
-	VSUBPS       Y8, Y2, Y10
+	VSUBPS       Y8, Y0, Y0
 	VSUBPS       Y9, Y1, Y1
-	VSUBPS       Y10, Y2, Y2
+	VSUBPS       Y6, Y0, Y0
 	VSUBPS       Y7, Y1, Y1
-	VSUBPS       Y8, Y2, Y2
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y4, Y6
 	VMOVUPS      Y7, Y7
 	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y5, Y7
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y6, Y8
+	VADDPS       Y6, Y0, Y0
 	VADDPS       Y7, Y1, Y1
-	VADDPS       Y8, Y2, Y2
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y4, Y0
 	VMOVUPS      Y1, Y1
 	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y5, Y1
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y6, Y2
+	VMULPS       Y8, Y8, Y4
 	VMULPS       Y9, Y9, Y5
-	VMULPS       Y10, Y10, Y6
+	VMULPS       Y4, Y8, Y6
 	VMULPS       Y5, Y9, Y7
-	VMULPS       Y6, Y10, Y8
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y10
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y4, Y10
 	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y11
 	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y5, Y11
-	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y12
-	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y10
 	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y11
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y12
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y4, Y10
 	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y5, Y11
-	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y6, Y12
-	VMOVUPS      Y1, Y13
-	VFMADD231PS  Y11, Y7, Y13
-	VMOVUPS      Y2, Y7
-	VFMADD231PS  Y12, Y8, Y7
-	VADDPS       Y13, Y9, Y8
-	VADDPS       Y7, Y10, Y7
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y11
-	VFNMADD231PS Y1, Y9, Y11
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
-	VFNMADD231PS Y2, Y10, Y1
-	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y2
-	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y5, Y2
-	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y9
-	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y6, Y9
-	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y5, Y2
-	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y6, Y9
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y2
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y9
-	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y5, Y2
-	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y6, Y9
-	VMOVUPS      Y11, Y10
-	VFMADD231PS  Y2, Y5, Y10
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  Y9, Y6, Y1
-	VPSLLD       $0x1f, Y3, Y2
-	VPSLLD       $0x1f, Y4, Y5
-	VBLENDVPS    Y2, Y10, Y8, Y2
+	VMOVUPS      Y0, Y12
+	VFMADD231PS  Y10, Y6, Y12
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  Y11, Y7, Y6
+	VADDPS       Y12, Y8, Y7
+	VADDPS       Y6, Y9, Y6
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y10
+	VFNMADD231PS Y0, Y8, Y10
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
+	VFNMADD231PS Y1, Y9, Y0
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y1
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y4, Y1
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y8
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y5, Y8
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y4, Y1
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y5, Y8
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y1
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y4, Y1
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y5, Y8
+	VMOVUPS      Y10, Y9
+	VFMADD231PS  Y1, Y4, Y9
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  Y8, Y5, Y0
+	VPSLLD       $0x1f, Y2, Y1
+	VPSLLD       $0x1f, Y3, Y4
+	VBLENDVPS    Y1, Y9, Y7, Y1
+	VPSLLD       $0x1e, Y2, Y2
+	VBLENDVPS    Y4, Y0, Y6, Y0
 	VPSLLD       $0x1e, Y3, Y3
-	VBLENDVPS    Y5, Y1, Y7, Y1
-	VPSLLD       $0x1e, Y4, Y4
+	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
 	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
-	VANDPS       bits8000000080000000<>+0(SB), Y4, Y4
-	VXORPS       Y3, Y2, Y2
-	VXORPS       Y4, Y1, Y1
-	VMOVUPS      Y2, (AX)(DI*1)
-	VMOVUPS      Y1, 32(AX)(DI*1)
+	VXORPS       Y2, Y1, Y1
+	VXORPS       Y3, Y0, Y0
+	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step165
@@ -3682,46 +3601,46 @@ stepped166:
 	JGE  stepped168
 
 step167:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVUPS      bits4b4000014b400001<>+0(SB), Y2
-	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y1, Y2
-	VSUBPS       bits4b4000014b400001<>+0(SB), Y2, Y3
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y3, Y1
-	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y3, Y4
-	VSUBPS       Y4, Y1, Y5
-	VSUBPS       Y5, Y1, Y1
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y3, Y1
-	VMULPS       Y5, Y5, Y3
-	VMULPS       Y3, Y5, Y4
-	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y6
-	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y3, Y6
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y6
-	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y3, Y6
-	VMOVUPS      Y1, Y7
-	VFMADD231PS  Y6, Y4, Y7
-	VADDPS       Y7, Y5, Y4
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
-	VFNMADD231PS Y1, Y5, Y6
-	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y1
-	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y3, Y1
-	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y3, Y1
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y1
-	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y3, Y1
-	VMOVUPS      Y6, Y5
-	VFMADD231PS  Y1, Y3, Y5
-	VPSLLD       $0x1f, Y2, Y1
-	VBLENDVPS    Y1, Y5, Y4, Y1
-	VPSLLD       $0x1e, Y2, Y2
-	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
-	VXORPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS      bits4b4000014b400001<>+0(SB), Y1
+	VFMADD231PS  bits3f22f9833f22f983<>+0(SB), Y0, Y1
+	VSUBPS       bits4b4000014b400001<>+0(SB), Y1, Y2
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits3fc90fdb3fc90fdb<>+0(SB), Y2, Y0
+	VMULPS       bitsb33bbd2eb33bbd2e<>+0(SB), Y2, Y3
+	VSUBPS       Y3, Y0, Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y3, Y0, Y0
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bitsb33bbd2eb33bbd2e<>+0(SB), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bitsa6f72ceda6f72ced<>+0(SB), Y2, Y0
+	VMULPS       Y4, Y4, Y2
+	VMULPS       Y2, Y4, Y3
+	VMOVUPS      bits3638ef1d3638ef1d<>+0(SB), Y5
+	VFMADD213PS  bitsb9500d01b9500d01<>+0(SB), Y2, Y5
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y5
+	VFMADD213PS  bitsbe2aaaabbe2aaaab<>+0(SB), Y2, Y5
+	VMOVUPS      Y0, Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VADDPS       Y6, Y4, Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
+	VFNMADD231PS Y0, Y4, Y5
+	VMOVUPS      bitsb493f27eb493f27e<>+0(SB), Y0
+	VFMADD213PS  bits37d00d0137d00d01<>+0(SB), Y2, Y0
+	VFMADD213PS  bitsbab60b61bab60b61<>+0(SB), Y2, Y0
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y0
+	VFMADD213PS  bitsbf000000bf000000<>+0(SB), Y2, Y0
+	VMOVUPS      Y5, Y4
+	VFMADD231PS  Y0, Y2, Y4
+	VPSLLD       $0x1f, Y1, Y0
+	VBLENDVPS    Y0, Y4, Y3, Y0
+	VPSLLD       $0x1e, Y1, Y1
+	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step167
@@ -3729,6 +3648,10 @@ step167:
 stepped168:
 	CMPQ         DI, DX
 	JGE          swept169
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMOVUPS      bits4b4000014b400001<>+0(SB), Y2
@@ -3781,43 +3704,37 @@ DATA bits4b4000014b400001<>+24(SB)/8, $0x4b4000014b400001
 GLOBL bits4b4000014b400001<>(SB), RODATA|NOPTR, $32
 
 // func leakyGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·leakyGate32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped171
 
 step170:
-	VMOVUPS   (CX)(R8*1), Y2
-	VMOVUPS   (DX)(R8*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPS    $0x1e, Y4, Y3, Y3
-	VMULPS    Y0, Y2, Y4
-	VMOVUPS   32(CX)(R8*1), Y5
-	VMOVUPS   32(DX)(R8*1), Y6
-	VXORPS    Y7, Y7, Y7
-	VCMPPS    $0x1e, Y7, Y6, Y6
-	VMULPS    Y0, Y5, Y7
-	VBLENDVPS Y3, Y2, Y4, Y2
-	VMOVUPS   Y2, (AX)(R8*1)
-	VBLENDVPS Y6, Y5, Y7, Y2
-	VMOVUPS   Y2, 32(AX)(R8*1)
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPS    $0x1e, Y3, Y2, Y2
+	VMULPS    Y0, Y1, Y3
+	VMOVUPS   32(CX)(R8*1), Y4
+	VMOVUPS   32(DX)(R8*1), Y5
+	VXORPS    Y6, Y6, Y6
+	VCMPPS    $0x1e, Y6, Y5, Y5
+	VMULPS    Y0, Y4, Y6
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	VBLENDVPS Y5, Y4, Y6, Y1
+	VMOVUPS   Y1, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
 	JL        step170
@@ -3827,13 +3744,13 @@ stepped171:
 	JGE  stepped173
 
 step172:
-	VMOVUPS   (CX)(R8*1), Y2
-	VMOVUPS   (DX)(R8*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPS    $0x1e, Y4, Y3, Y3
-	VMULPS    Y0, Y2, Y4
-	VBLENDVPS Y3, Y2, Y4, Y2
-	VMOVUPS   Y2, (AX)(R8*1)
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPS    $0x1e, Y3, Y2, Y2
+	VMULPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
 	JL        step172
@@ -3841,6 +3758,10 @@ step172:
 stepped173:
 	CMPQ       R8, BX
 	JGE        swept174
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VXORPS     Y4, Y4, Y4
@@ -3854,34 +3775,28 @@ swept174:
 	RET
 
 // func hardSigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·hardSigmoid32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
 	JGE          stepped176
 
 step175:
-	VMOVUPS (CX)(SI*1), Y1
-	VADDPS  bits4040000040400000<>+0(SB), Y1, Y1
-	VMOVUPS bits0000000000000000<>+0(SB), Y2
-	VMAXPS  Y1, Y2, Y1
-	VMOVUPS bits40c0000040c00000<>+0(SB), Y2
-	VMINPS  Y1, Y2, Y1
-	VDIVPS  bits40c0000040c00000<>+0(SB), Y1, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+	VMOVUPS (CX)(SI*1), Y0
+	VADDPS  bits4040000040400000<>+0(SB), Y0, Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS bits40c0000040c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VDIVPS  bits40c0000040c00000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
 	JL      step175
@@ -3889,6 +3804,10 @@ step175:
 stepped176:
 	CMPQ       SI, DX
 	JGE        swept177
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VADDPS     bits4040000040400000<>+0(SB), Y1, Y1
 	VMOVUPS    bits0000000000000000<>+0(SB), Y2
@@ -3921,35 +3840,29 @@ DATA bits40c0000040c00000<>+24(SB)/8, $0x40c0000040c00000
 GLOBL bits40c0000040c00000<>(SB), RODATA|NOPTR, $32
 
 // func hardSwish32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·hardSwish32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
 	JGE          stepped179
 
 step178:
-	VMOVUPS (CX)(SI*1), Y1
-	VADDPS  bits4040000040400000<>+0(SB), Y1, Y2
-	VMOVUPS bits0000000000000000<>+0(SB), Y3
-	VMAXPS  Y2, Y3, Y2
-	VMOVUPS bits40c0000040c00000<>+0(SB), Y3
-	VMINPS  Y2, Y3, Y2
-	VMULPS  Y2, Y1, Y1
-	VDIVPS  bits40c0000040c00000<>+0(SB), Y1, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+	VMOVUPS (CX)(SI*1), Y0
+	VADDPS  bits4040000040400000<>+0(SB), Y0, Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMAXPS  Y1, Y2, Y1
+	VMOVUPS bits40c0000040c00000<>+0(SB), Y2
+	VMINPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VDIVPS  bits40c0000040c00000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
 	JL      step178
@@ -3957,6 +3870,10 @@ step178:
 stepped179:
 	CMPQ       SI, DX
 	JGE        swept180
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VADDPS     bits4040000040400000<>+0(SB), Y1, Y2
 	VMOVUPS    bits0000000000000000<>+0(SB), Y3
@@ -3972,121 +3889,115 @@ swept180:
 	RET
 
 // func sigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·sigmoid32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-96, BX
+	SUBQ         $0x0000005f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped182
 
 step181:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
-	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VMOVUPS      32(CX)(DI*1), Y3
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
-	VXORPS       bits8000000080000000<>+0(SB), Y3, Y3
-	VMOVUPS      64(CX)(DI*1), Y5
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
-	VXORPS       bits8000000080000000<>+0(SB), Y5, Y5
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y1, Y7, Y1
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y3, Y7, Y3
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y5, Y7, Y5
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y1, Y7, Y1
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y3, Y7, Y3
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y5, Y7, Y5
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
+	VXORPS       bits8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
+	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
+	VMOVUPS      64(CX)(DI*1), Y4
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
+	VXORPS       bits8000000080000000<>+0(SB), Y4, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y2, Y6, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y0, Y6, Y0
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y2, Y6, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y0, Y6
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y7
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y8
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y8
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y9
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y10
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y11
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y12
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y1
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y3
-	VMOVUPS      Y5, Y5
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y5
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y1
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y3
-	VMOVUPS      Y5, Y5
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y5
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y0
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y4
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y0
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y4
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y0, Y9
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y10
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y11
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y12
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y10
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y11
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y12
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y10
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y11
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y12
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y10
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y11
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y12
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y10
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y11
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y12
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y12
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y12
-	VPSRLD       $0x01, Y7, Y1
-	VPSRLD       $0x01, Y8, Y3
-	VPSRLD       $0x01, Y9, Y5
-	VPSLLD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y5, Y5
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y0, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y0, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y0, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y0, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
+	VPSRLD       $0x01, Y6, Y0
+	VPSRLD       $0x01, Y7, Y2
+	VPSRLD       $0x01, Y8, Y4
+	VPSLLD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
-	VPSLLD       $0x17, Y9, Y9
-	VPSUBD       Y1, Y7, Y7
-	VPSUBD       Y3, Y8, Y8
-	VPSUBD       Y5, Y9, Y9
-	VMULPS       Y1, Y10, Y1
-	VMULPS       Y3, Y11, Y3
-	VMULPS       Y5, Y12, Y5
-	VMULPS       Y7, Y1, Y1
-	VMULPS       Y8, Y3, Y3
-	VMULPS       Y9, Y5, Y5
-	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
-	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
-	VADDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
-	VDIVPS       Y1, Y2, Y1
-	VDIVPS       Y3, Y4, Y2
-	VDIVPS       Y5, Y6, Y3
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
-	VMOVUPS      Y3, 64(AX)(DI*1)
+	VPSUBD       Y0, Y6, Y6
+	VPSUBD       Y2, Y7, Y7
+	VPSUBD       Y4, Y8, Y8
+	VMULPS       Y0, Y9, Y0
+	VMULPS       Y2, Y10, Y2
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y0
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VDIVPS       Y0, Y1, Y0
+	VDIVPS       Y2, Y3, Y1
+	VDIVPS       Y4, Y5, Y2
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
 	JL           step181
@@ -4096,37 +4007,37 @@ stepped182:
 	JGE  stepped184
 
 step183:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
-	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y3
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
-	VPSRLD       $0x01, Y3, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPSUBD       Y1, Y3, Y3
-	VMULPS       Y1, Y4, Y1
-	VMULPS       Y3, Y1, Y1
-	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
-	VDIVPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
+	VXORPS       bits8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y0, Y2
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y0
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y3
+	VPSRLD       $0x01, Y2, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VMULPS       Y0, Y3, Y0
+	VMULPS       Y2, Y0, Y0
+	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step183
@@ -4134,6 +4045,10 @@ step183:
 stepped184:
 	CMPQ         DI, DX
 	JGE          swept185
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
 	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
@@ -4171,122 +4086,116 @@ swept185:
 	RET
 
 // func softGate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·softGate32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-96, SI
+	SUBQ         $0x0000005f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped187
 
 step186:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
-	VMOVUPS      32(CX)(R8*1), Y3
-	VMOVUPS      32(DX)(R8*1), Y4
-	VXORPS       bits8000000080000000<>+0(SB), Y4, Y4
-	VMOVUPS      64(CX)(R8*1), Y5
-	VMOVUPS      64(DX)(R8*1), Y6
-	VXORPS       bits8000000080000000<>+0(SB), Y6, Y6
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y2, Y7, Y2
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y4, Y7, Y4
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y6, Y7, Y6
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y2, Y7, Y2
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y4, Y7, Y4
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS      32(CX)(R8*1), Y2
+	VMOVUPS      32(DX)(R8*1), Y3
+	VXORPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS      64(CX)(R8*1), Y4
+	VMOVUPS      64(DX)(R8*1), Y5
+	VXORPS       bits8000000080000000<>+0(SB), Y5, Y5
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y1, Y6, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y1, Y6, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y3, Y6, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y6
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y7
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y8
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y9
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y10
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y11
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y12
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y6
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y5
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y5
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y9
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y10
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y11
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y12
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y10
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y12
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y10
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y12
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y10
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y12
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y10
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y12
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y12
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y12
-	VPSRLD       $0x01, Y7, Y2
-	VPSRLD       $0x01, Y8, Y4
-	VPSRLD       $0x01, Y9, Y6
-	VPSLLD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y4, Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y11
+	VPSRLD       $0x01, Y6, Y1
+	VPSRLD       $0x01, Y7, Y3
+	VPSRLD       $0x01, Y8, Y5
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y5, Y5
 	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
-	VPSLLD       $0x17, Y9, Y9
-	VPSUBD       Y2, Y7, Y7
-	VPSUBD       Y4, Y8, Y8
-	VPSUBD       Y6, Y9, Y9
-	VMULPS       Y2, Y10, Y2
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y6, Y12, Y6
-	VMULPS       Y7, Y2, Y2
-	VMULPS       Y8, Y4, Y4
-	VMULPS       Y9, Y6, Y6
-	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
-	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
-	VADDPS       bits3f8000003f800000<>+0(SB), Y6, Y6
-	VDIVPS       Y2, Y1, Y1
-	VDIVPS       Y4, Y3, Y2
-	VDIVPS       Y6, Y5, Y3
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
-	VMOVUPS      Y3, 64(AX)(R8*1)
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y3, Y7, Y7
+	VPSUBD       Y5, Y8, Y8
+	VMULPS       Y1, Y9, Y1
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y8, Y5, Y5
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VDIVPS       Y1, Y0, Y0
+	VDIVPS       Y3, Y2, Y1
+	VDIVPS       Y5, Y4, Y2
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
+	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
 	JL           step186
@@ -4296,37 +4205,37 @@ stepped187:
 	JGE  stepped189
 
 step188:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
-	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
-	VPSRLD       $0x01, Y3, Y2
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VPSRLD       $0x01, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VPSUBD       Y2, Y3, Y3
-	VMULPS       Y2, Y4, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
+	VPSUBD       Y1, Y2, Y2
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
 	JL           step188
@@ -4334,6 +4243,10 @@ step188:
 stepped189:
 	CMPQ         R8, BX
 	JGE          swept190
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
 	VMASKMOVPS   (CX)(R8*1), Y0, Y1
 	VMASKMOVPS   (DX)(R8*1), Y0, Y2
 	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
@@ -4371,43 +4284,37 @@ swept190:
 	RET
 
 // func sigmoidBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·sigmoidBackward32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped192
 
 step191:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMOVUPS bits3f8000003f800000<>+0(SB), Y3
-	VSUBPS  Y2, Y3, Y3
-	VMOVUPS 32(CX)(R8*1), Y4
-	VMOVUPS 32(DX)(R8*1), Y5
-	VMOVUPS bits3f8000003f800000<>+0(SB), Y6
-	VSUBPS  Y5, Y6, Y6
-	VMULPS  Y3, Y1, Y1
-	VMULPS  Y6, Y4, Y3
-	VMULPS  Y2, Y1, Y1
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMOVUPS bits3f8000003f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VMOVUPS bits3f8000003f800000<>+0(SB), Y5
+	VSUBPS  Y4, Y5, Y5
+	VMULPS  Y2, Y0, Y0
 	VMULPS  Y5, Y3, Y2
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
+	VMULPS  Y1, Y0, Y0
+	VMULPS  Y4, Y2, Y1
+	VMOVUPS Y0, (AX)(R8*1)
+	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
 	JL      step191
@@ -4417,13 +4324,13 @@ stepped192:
 	JGE  stepped194
 
 step193:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMOVUPS bits3f8000003f800000<>+0(SB), Y3
-	VSUBPS  Y2, Y3, Y3
-	VMULPS  Y3, Y1, Y1
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMOVUPS bits3f8000003f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
 	JL      step193
@@ -4431,6 +4338,10 @@ step193:
 stepped194:
 	CMPQ       R8, BX
 	JGE        swept195
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VMOVUPS    bits3f8000003f800000<>+0(SB), Y3
@@ -4444,41 +4355,35 @@ swept195:
 	RET
 
 // func tanhBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·tanhBackward32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped197
 
 step196:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
-	VFNMADD231PS Y2, Y2, Y3
-	VMOVUPS      32(CX)(R8*1), Y2
-	VMOVUPS      32(DX)(R8*1), Y4
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
-	VFNMADD231PS Y4, Y4, Y5
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y5, Y2, Y2
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
+	VFNMADD231PS Y1, Y1, Y2
+	VMOVUPS      32(CX)(R8*1), Y1
+	VMOVUPS      32(DX)(R8*1), Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VFNMADD231PS Y3, Y3, Y4
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
 	JL           step196
@@ -4488,12 +4393,12 @@ stepped197:
 	JGE  stepped199
 
 step198:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
-	VFNMADD231PS Y2, Y2, Y3
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
+	VFNMADD231PS Y1, Y1, Y2
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
 	JL           step198
@@ -4501,6 +4406,10 @@ step198:
 stepped199:
 	CMPQ         R8, BX
 	JGE          swept200
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
 	VMASKMOVPS   (CX)(R8*1), Y0, Y1
 	VMASKMOVPS   (DX)(R8*1), Y0, Y2
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
@@ -4513,105 +4422,99 @@ swept200:
 	RET
 
 // func siluBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·siluBackward32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped202
 
 step201:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
-	VXORPS       bits8000000080000000<>+0(SB), Y2, Y4
-	VMOVUPS      32(CX)(R8*1), Y5
-	VMOVUPS      32(DX)(R8*1), Y6
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
-	VXORPS       bits8000000080000000<>+0(SB), Y6, Y8
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y9
-	VMAXPS       Y4, Y9, Y4
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y9
-	VMAXPS       Y8, Y9, Y8
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y9
-	VMINPS       Y4, Y9, Y4
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y9
-	VMINPS       Y8, Y9, Y8
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y9
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y10
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y8, Y10
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y11
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y10, Y12
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y4
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y8
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y4
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y8
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y11
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y8, Y12
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y12
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y12
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y8, Y12
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y8, Y12
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y8, Y12
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y8, Y12
-	VPSRLD       $0x01, Y9, Y4
-	VPSRLD       $0x01, Y10, Y8
-	VPSLLD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y8, Y8
-	VPSLLD       $0x17, Y9, Y9
-	VPSLLD       $0x17, Y10, Y10
-	VPSUBD       Y4, Y9, Y9
-	VPSUBD       Y8, Y10, Y10
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y8, Y12, Y8
-	VMULPS       Y9, Y4, Y4
-	VMULPS       Y10, Y8, Y8
-	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
-	VADDPS       bits3f8000003f800000<>+0(SB), Y8, Y8
-	VDIVPS       Y4, Y3, Y3
-	VDIVPS       Y8, Y7, Y4
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y4, Y5, Y5
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
-	VSUBPS       Y3, Y7, Y3
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
-	VSUBPS       Y4, Y7, Y4
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
-	VFMADD231PS  Y3, Y2, Y7
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
-	VFMADD231PS  Y4, Y6, Y2
-	VMULPS       Y7, Y1, Y1
-	VMULPS       Y2, Y5, Y2
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VORPS        bits8000000080000000<>+0(SB), Y1, Y2
+	VMOVUPS      32(CX)(R8*1), Y3
+	VMOVUPS      32(DX)(R8*1), Y4
+	VORPS        bits8000000080000000<>+0(SB), Y4, Y5
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y2, Y6, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y2, Y6, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y6
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y8
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y9
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y2
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y5
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y2
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y5
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y8
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y8
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y9
+	VPSRLD       $0x01, Y6, Y2
+	VPSRLD       $0x01, Y7, Y5
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSUBD       Y2, Y6, Y6
+	VPSUBD       Y5, Y7, Y7
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y5, Y9, Y5
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y5, Y5
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y7
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y8
+	VADDPS       bits3f8000003f800000<>+0(SB), Y5, Y9
+	VDIVPS       Y7, Y6, Y6
+	VDIVPS       Y9, Y8, Y7
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y5, Y5
+	VBLENDVPS    Y1, Y2, Y6, Y8
+	VMULPS       Y6, Y2, Y2
+	VBLENDVPS    Y4, Y5, Y7, Y6
+	VMULPS       Y7, Y5, Y5
+	VMOVUPS      Y8, Y7
+	VFMADD231PS  Y1, Y2, Y7
+	VMOVUPS      Y6, Y1
+	VFMADD231PS  Y4, Y5, Y1
+	VMULPS       Y7, Y0, Y0
+	VMULPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
 	JL           step201
@@ -4621,44 +4524,44 @@ stepped202:
 	JGE  stepped204
 
 step203:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VORPS        bits8000000080000000<>+0(SB), Y1, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
-	VXORPS       bits8000000080000000<>+0(SB), Y2, Y4
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VPSRLD       $0x01, Y5, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y5, Y5
-	VPSUBD       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMULPS       Y5, Y4, Y4
-	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y4
 	VDIVPS       Y4, Y3, Y3
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
-	VSUBPS       Y3, Y4, Y3
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
-	VFMADD231PS  Y3, Y2, Y4
-	VMULPS       Y4, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
+	VMULPS       Y3, Y2, Y2
+	VBLENDVPS    Y1, Y2, Y3, Y4
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
 	JL           step203
@@ -4666,42 +4569,46 @@ step203:
 stepped204:
 	CMPQ         R8, BX
 	JGE          swept205
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
 	VMASKMOVPS   (CX)(R8*1), Y0, Y1
 	VMASKMOVPS   (DX)(R8*1), Y0, Y2
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
-	VXORPS       bits8000000080000000<>+0(SB), Y2, Y4
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VPSRLD       $0x01, Y5, Y4
+	VORPS        bits8000000080000000<>+0(SB), Y2, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y5
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VPSRLD       $0x01, Y4, Y3
+	VPSLLD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y5, Y5
-	VPSUBD       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMULPS       Y5, Y4, Y4
-	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
-	VDIVPS       Y4, Y3, Y3
-	VMULPS       Y3, Y1, Y1
+	VPSUBD       Y3, Y4, Y4
+	VMULPS       Y3, Y5, Y3
+	VMULPS       Y4, Y3, Y3
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
-	VSUBPS       Y3, Y4, Y3
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
-	VFMADD231PS  Y3, Y2, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y5
+	VDIVPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y4, Y5
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      Y5, Y4
+	VFMADD231PS  Y2, Y3, Y4
 	VMULPS       Y4, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
 
@@ -4710,164 +4617,134 @@ swept205:
 	RET
 
 // func logSigmoid32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·logSigmoid32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped207
 
 step206:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bits0000000000000000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VMOVUPS      bits0000000000000000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y4
-	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
-	VORPS        bits8000000080000000<>+0(SB), Y3, Y3
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
-	VMAXPS       Y1, Y5, Y1
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
-	VMAXPS       Y3, Y5, Y3
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
-	VMINPS       Y1, Y5, Y1
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
-	VMINPS       Y3, Y5, Y3
+	VMOVUPS      (CX)(DI*1), Y0
+	VORPS        bits8000000080000000<>+0(SB), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VORPS        bits8000000080000000<>+0(SB), Y2, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y5
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y6
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y7
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y8
 	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y1
 	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y3
 	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y1
 	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y6
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y7
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y7
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y8
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y8
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y7
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y8
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y7
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y8
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y7
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y8
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y7
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y8
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y8
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y8
-	VPSRLD       $0x01, Y5, Y1
-	VPSRLD       $0x01, Y6, Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y7
+	VPSRLD       $0x01, Y4, Y1
+	VPSRLD       $0x01, Y5, Y3
 	VPSLLD       $0x17, Y1, Y1
 	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
 	VPSLLD       $0x17, Y5, Y5
-	VPSLLD       $0x17, Y6, Y6
-	VPSUBD       Y1, Y5, Y5
-	VPSUBD       Y3, Y6, Y6
-	VMULPS       Y1, Y7, Y1
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y5, Y1, Y1
-	VMULPS       Y6, Y3, Y3
-	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y5
-	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y6
+	VPSUBD       Y1, Y4, Y4
+	VPSUBD       Y3, Y5, Y5
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y3, Y7, Y3
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y5, Y3, Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y6
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y7
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y6, Y8
-	VSUBPS       Y7, Y1, Y7
-	VSUBPS       Y8, Y3, Y8
-	VDIVPS       Y5, Y7, Y7
-	VDIVPS       Y6, Y8, Y8
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y5, Y9
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y6, Y10
-	VPSRLD       $0x17, Y9, Y11
-	VPSRLD       $0x17, Y10, Y12
-	VORPS        bits4b0000004b000000<>+0(SB), Y11, Y11
-	VORPS        bits4b0000004b000000<>+0(SB), Y12, Y12
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y11, Y11
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y12, Y12
-	VANDPS       bits007fffff007fffff<>+0(SB), Y9, Y9
-	VANDPS       bits007fffff007fffff<>+0(SB), Y10, Y10
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y9, Y9
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y10, Y10
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y9, Y9
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y10, Y10
-	VMOVUPS      Y7, Y7
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y7
-	VMOVUPS      Y8, Y8
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y8
-	VADDPS       bits4000000040000000<>+0(SB), Y9, Y13
-	VADDPS       bits4000000040000000<>+0(SB), Y10, Y14
-	VDIVPS       Y13, Y9, Y13
-	VDIVPS       Y14, Y10, Y14
-	VMULPS       Y13, Y13, Y15
-	VMULPS       Y14, Y14, Y16
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y17
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y15, Y17
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y18
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y16, Y18
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y15, Y17
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y16, Y18
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y15, Y17
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y16, Y18
-	VMOVUPS      Y9, Y19
-	VFNMADD231PS Y17, Y15, Y19
-	VMOVUPS      Y10, Y15
-	VFNMADD231PS Y18, Y16, Y15
-	VMOVUPS      Y7, Y7
-	VFNMADD231PS Y19, Y13, Y7
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS Y15, Y14, Y8
-	VADDPS       Y7, Y9, Y7
-	VADDPS       Y8, Y10, Y8
-	VMOVUPS      Y7, Y7
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y11, Y7
-	VMOVUPS      Y8, Y8
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y12, Y8
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y5, Y9
-	VBLENDVPS    Y9, Y5, Y7, Y7
-	VXORPS       Y9, Y9, Y9
-	VCMPPS       $0x00, Y9, Y5, Y9
-	VBLENDVPS    Y9, bitsff800000ff800000<>+0(SB), Y7, Y7
-	VXORPS       Y9, Y9, Y9
-	VCMPPS       $0x11, Y9, Y5, Y5
-	VBLENDVPS    Y5, bits7fc000007fc00000<>+0(SB), Y7, Y5
-	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y6, Y7
-	VBLENDVPS    Y7, Y6, Y8, Y7
-	VXORPS       Y8, Y8, Y8
-	VCMPPS       $0x00, Y8, Y6, Y8
-	VBLENDVPS    Y8, bitsff800000ff800000<>+0(SB), Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VCMPPS       $0x11, Y8, Y6, Y6
-	VBLENDVPS    Y6, bits7fc000007fc00000<>+0(SB), Y7, Y6
-	VANDPS       bits8000000080000000<>+0(SB), Y3, Y3
-	VORPS        Y1, Y5, Y1
-	VORPS        Y3, Y6, Y3
-	VSUBPS       Y1, Y2, Y1
-	VSUBPS       Y3, Y4, Y2
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
+	VSUBPS       Y6, Y1, Y1
+	VSUBPS       Y7, Y3, Y3
+	VDIVPS       Y4, Y1, Y1
+	VDIVPS       Y5, Y3, Y3
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y4, Y4
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y5, Y5
+	VPSRLD       $0x17, Y4, Y6
+	VPSRLD       $0x17, Y5, Y7
+	VORPS        bits4b0000004b000000<>+0(SB), Y6, Y6
+	VORPS        bits4b0000004b000000<>+0(SB), Y7, Y7
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y6, Y6
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y7, Y7
+	VANDPS       bits007fffff007fffff<>+0(SB), Y4, Y4
+	VANDPS       bits007fffff007fffff<>+0(SB), Y5, Y5
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y4, Y4
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y5, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y3
+	VADDPS       bits4000000040000000<>+0(SB), Y4, Y8
+	VADDPS       bits4000000040000000<>+0(SB), Y5, Y9
+	VDIVPS       Y8, Y4, Y8
+	VDIVPS       Y9, Y5, Y9
+	VMULPS       Y8, Y8, Y10
+	VMULPS       Y9, Y9, Y11
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y12
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y10, Y12
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y13
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y11, Y13
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y10, Y12
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y11, Y13
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y10, Y12
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y11, Y13
+	VFNMADD213PS Y4, Y10, Y12
+	VFNMADD213PS Y1, Y8, Y12
+	VADDPS       Y12, Y4, Y1
+	VFNMADD213PS Y5, Y11, Y13
+	VFNMADD213PS Y3, Y9, Y13
+	VADDPS       Y13, Y5, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y7, Y3
+	VMOVUPS      bits0000000000000000<>+0(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMOVUPS      bits0000000000000000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VSUBPS       Y1, Y0, Y0
+	VSUBPS       Y3, Y2, Y1
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step206
@@ -4877,74 +4754,62 @@ stepped207:
 	JGE  stepped209
 
 step208:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bits0000000000000000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y2
-	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y3
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      (CX)(DI*1), Y0
+	VORPS        bits8000000080000000<>+0(SB), Y0, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
 	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
 	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
-	VPSRLD       $0x01, Y3, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VPSRLD       $0x01, Y2, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VPSUBD       Y1, Y3, Y3
-	VMULPS       Y1, Y4, Y1
-	VMULPS       Y3, Y1, Y1
-	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y3
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y4
-	VSUBPS       Y4, Y1, Y4
-	VDIVPS       Y3, Y4, Y4
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y5
-	VPSRLD       $0x17, Y5, Y6
-	VORPS        bits4b0000004b000000<>+0(SB), Y6, Y6
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y6, Y6
-	VANDPS       bits007fffff007fffff<>+0(SB), Y5, Y5
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y5, Y5
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y5
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
-	VADDPS       bits4000000040000000<>+0(SB), Y5, Y7
-	VDIVPS       Y7, Y5, Y7
-	VMULPS       Y7, Y7, Y8
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y9
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y8, Y9
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y8, Y9
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y8, Y9
-	VMOVUPS      Y5, Y10
-	VFNMADD231PS Y9, Y8, Y10
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS Y10, Y7, Y4
-	VADDPS       Y4, Y5, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y6, Y4
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y3, Y5
-	VBLENDVPS    Y5, Y3, Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x00, Y5, Y3, Y5
-	VBLENDVPS    Y5, bitsff800000ff800000<>+0(SB), Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x11, Y5, Y3, Y3
-	VBLENDVPS    Y3, bits7fc000007fc00000<>+0(SB), Y4, Y3
-	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VSUBPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VPSLLD       $0x17, Y2, Y2
+	VPSUBD       Y1, Y2, Y2
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y2
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y3
+	VSUBPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y1, Y1
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y2
+	VPSRLD       $0x17, Y2, Y3
+	VORPS        bits4b0000004b000000<>+0(SB), Y3, Y3
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y3, Y3
+	VANDPS       bits007fffff007fffff<>+0(SB), Y2, Y2
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y2, Y2
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VADDPS       bits4000000040000000<>+0(SB), Y2, Y4
+	VDIVPS       Y4, Y2, Y4
+	VMULPS       Y4, Y4, Y5
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y6
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y5, Y6
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y5, Y6
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y5, Y6
+	VFNMADD213PS Y2, Y5, Y6
+	VFNMADD213PS Y1, Y4, Y6
+	VADDPS       Y6, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      bits0000000000000000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step208
@@ -4952,73 +4817,65 @@ step208:
 stepped209:
 	CMPQ         DI, DX
 	JGE          swept210
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
-	VMOVUPS      bits0000000000000000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y2
-	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
+	VORPS        bits8000000080000000<>+0(SB), Y1, Y2
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
 	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y4
-	VPSRLD       $0x01, Y3, Y1
-	VPSLLD       $0x17, Y1, Y1
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
 	VPSLLD       $0x17, Y3, Y3
-	VPSUBD       Y1, Y3, Y3
-	VMULPS       Y1, Y4, Y1
-	VMULPS       Y3, Y1, Y1
-	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y3
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y4
-	VSUBPS       Y4, Y1, Y4
-	VDIVPS       Y3, Y4, Y4
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y5
-	VPSRLD       $0x17, Y5, Y6
-	VORPS        bits4b0000004b000000<>+0(SB), Y6, Y6
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y6, Y6
-	VANDPS       bits007fffff007fffff<>+0(SB), Y5, Y5
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y5, Y5
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y5
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
-	VADDPS       bits4000000040000000<>+0(SB), Y5, Y7
-	VDIVPS       Y7, Y5, Y7
-	VMULPS       Y7, Y7, Y8
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y9
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y8, Y9
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y8, Y9
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y8, Y9
-	VMOVUPS      Y5, Y10
-	VFNMADD231PS Y9, Y8, Y10
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS Y10, Y7, Y4
-	VADDPS       Y4, Y5, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y6, Y4
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y3, Y5
-	VBLENDVPS    Y5, Y3, Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x00, Y5, Y3, Y5
-	VBLENDVPS    Y5, bitsff800000ff800000<>+0(SB), Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x11, Y5, Y3, Y3
-	VBLENDVPS    Y3, bits7fc000007fc00000<>+0(SB), Y4, Y3
-	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VSUBPS       Y1, Y2, Y1
+	VSUBPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y2, Y2
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y3
+	VPSRLD       $0x17, Y3, Y4
+	VORPS        bits4b0000004b000000<>+0(SB), Y4, Y4
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y4, Y4
+	VANDPS       bits007fffff007fffff<>+0(SB), Y3, Y3
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VADDPS       bits4000000040000000<>+0(SB), Y3, Y5
+	VDIVPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y7
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y6, Y7
+	VFNMADD213PS Y3, Y6, Y7
+	VFNMADD213PS Y2, Y5, Y7
+	VADDPS       Y7, Y3, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      bits0000000000000000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VSUBPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
 swept210:
@@ -5026,170 +4883,151 @@ swept210:
 	RET
 
 // func softplus32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·softplus32(SB), NOSPLIT, $0-36
-	MOVSS        s+24(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        t+28(FP), X1
-	VBROADCASTSS X1, Y1
-	MOVSS        u+32(FP), X2
-	VBROADCASTSS X2, Y2
+// Requires: AVX, AVX2, FMA3
+TEXT ·softplus32(SB), NOSPLIT, $96-36
+	VBROADCASTSS s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSS t+28(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS u+32(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y2
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped212
 
 step211:
-	VMOVUPS      (CX)(DI*1), Y3
-	VMULPS       Y0, Y3, Y4
-	VMOVUPS      32(CX)(DI*1), Y5
-	VMULPS       Y0, Y5, Y6
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y4, Y7, Y4
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y6, Y7, Y6
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y4, Y7, Y4
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y7
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y8
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y9
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y10
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y6
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y9
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y9
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y9
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y9
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y9
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y9
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y9
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
-	VPSRLD       $0x01, Y7, Y4
-	VPSRLD       $0x01, Y8, Y6
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       (SP), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMULPS       (SP), Y2, Y3
+	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
+	VORPS        bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y6
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y7
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y6
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y7
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y7
+	VPSRLD       $0x01, Y4, Y1
+	VPSRLD       $0x01, Y5, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y6, Y6
-	VPSLLD       $0x17, Y7, Y7
-	VPSLLD       $0x17, Y8, Y8
-	VPSUBD       Y4, Y7, Y7
-	VPSUBD       Y6, Y8, Y8
-	VMULPS       Y4, Y9, Y4
-	VMULPS       Y6, Y10, Y6
-	VMULPS       Y7, Y4, Y4
-	VMULPS       Y8, Y6, Y6
-	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y7
-	VADDPS       bits3f8000003f800000<>+0(SB), Y6, Y8
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y7, Y9
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y8, Y10
-	VSUBPS       Y9, Y4, Y9
-	VSUBPS       Y10, Y6, Y10
-	VDIVPS       Y7, Y9, Y9
-	VDIVPS       Y8, Y10, Y10
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y7, Y11
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y8, Y12
-	VPSRLD       $0x17, Y11, Y13
-	VPSRLD       $0x17, Y12, Y14
-	VORPS        bits4b0000004b000000<>+0(SB), Y13, Y13
-	VORPS        bits4b0000004b000000<>+0(SB), Y14, Y14
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y13, Y13
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y14, Y14
-	VANDPS       bits007fffff007fffff<>+0(SB), Y11, Y11
-	VANDPS       bits007fffff007fffff<>+0(SB), Y12, Y12
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y11, Y11
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y12, Y12
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y11, Y11
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y12, Y12
-	VMOVUPS      Y9, Y9
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y13, Y9
-	VMOVUPS      Y10, Y10
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y14, Y10
-	VADDPS       bits4000000040000000<>+0(SB), Y11, Y15
-	VADDPS       bits4000000040000000<>+0(SB), Y12, Y16
-	VDIVPS       Y15, Y11, Y15
-	VDIVPS       Y16, Y12, Y16
-	VMULPS       Y15, Y15, Y17
-	VMULPS       Y16, Y16, Y18
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y19
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y17, Y19
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y20
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y18, Y20
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y17, Y19
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y18, Y20
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y17, Y19
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y18, Y20
-	VMOVUPS      Y11, Y21
-	VFNMADD231PS Y19, Y17, Y21
-	VMOVUPS      Y12, Y17
-	VFNMADD231PS Y20, Y18, Y17
-	VMOVUPS      Y9, Y9
-	VFNMADD231PS Y21, Y15, Y9
-	VMOVUPS      Y10, Y10
-	VFNMADD231PS Y17, Y16, Y10
-	VADDPS       Y9, Y11, Y9
-	VADDPS       Y10, Y12, Y10
-	VMOVUPS      Y9, Y9
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y13, Y9
-	VMOVUPS      Y10, Y10
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y14, Y10
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y7, Y11
-	VBLENDVPS    Y11, Y7, Y9, Y9
-	VXORPS       Y11, Y11, Y11
-	VCMPPS       $0x00, Y11, Y7, Y11
-	VBLENDVPS    Y11, bitsff800000ff800000<>+0(SB), Y9, Y9
-	VXORPS       Y11, Y11, Y11
-	VCMPPS       $0x11, Y11, Y7, Y7
-	VBLENDVPS    Y7, bits7fc000007fc00000<>+0(SB), Y9, Y7
-	VANDPS       bits8000000080000000<>+0(SB), Y4, Y4
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y8, Y9
-	VBLENDVPS    Y9, Y8, Y10, Y9
-	VXORPS       Y10, Y10, Y10
-	VCMPPS       $0x00, Y10, Y8, Y10
-	VBLENDVPS    Y10, bitsff800000ff800000<>+0(SB), Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VCMPPS       $0x11, Y10, Y8, Y8
-	VBLENDVPS    Y8, bits7fc000007fc00000<>+0(SB), Y9, Y8
-	VANDPS       bits8000000080000000<>+0(SB), Y6, Y6
-	VORPS        Y4, Y7, Y4
-	VORPS        Y6, Y8, Y6
-	VDIVPS       Y0, Y4, Y4
-	VDIVPS       Y0, Y6, Y6
-	VMULPS       Y0, Y3, Y7
-	VMULPS       Y0, Y5, Y8
-	VCMPPS       $0x1e, Y1, Y7, Y7
-	VBLENDVPS    Y7, Y3, Y4, Y3
-	VMOVUPS      Y3, (AX)(DI*1)
-	VCMPPS       $0x1e, Y1, Y8, Y3
-	VBLENDVPS    Y3, Y5, Y6, Y3
-	VMOVUPS      Y3, 32(AX)(DI*1)
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y1, Y4, Y4
+	VPSUBD       Y3, Y5, Y5
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y3, Y7, Y3
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y5, Y3, Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y4
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y6
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y7
+	VSUBPS       Y6, Y1, Y1
+	VSUBPS       Y7, Y3, Y3
+	VDIVPS       Y4, Y1, Y1
+	VDIVPS       Y5, Y3, Y3
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y4, Y4
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y5, Y5
+	VPSRLD       $0x17, Y4, Y6
+	VPSRLD       $0x17, Y5, Y7
+	VORPS        bits4b0000004b000000<>+0(SB), Y6, Y6
+	VORPS        bits4b0000004b000000<>+0(SB), Y7, Y7
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y6, Y6
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y7, Y7
+	VANDPS       bits007fffff007fffff<>+0(SB), Y4, Y4
+	VANDPS       bits007fffff007fffff<>+0(SB), Y5, Y5
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y4, Y4
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y5, Y5
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y4, Y4
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y3
+	VADDPS       bits4000000040000000<>+0(SB), Y4, Y8
+	VADDPS       bits4000000040000000<>+0(SB), Y5, Y9
+	VDIVPS       Y8, Y4, Y8
+	VDIVPS       Y9, Y5, Y9
+	VMULPS       Y8, Y8, Y10
+	VMULPS       Y9, Y9, Y11
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y12
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y10, Y12
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y13
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y11, Y13
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y10, Y12
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y11, Y13
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y10, Y12
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y11, Y13
+	VFNMADD213PS Y4, Y10, Y12
+	VFNMADD213PS Y1, Y8, Y12
+	VADDPS       Y12, Y4, Y1
+	VFNMADD213PS Y5, Y11, Y13
+	VFNMADD213PS Y3, Y9, Y13
+	VADDPS       Y13, Y5, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y7, Y3
+	VMULPS       (SP), Y0, Y4
+	VMULPS       (SP), Y2, Y5
+	VMOVUPS      bits0000000000000000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      bits0000000000000000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y3, Y5, Y3
+	VDIVPS       (SP), Y1, Y1
+	VDIVPS       (SP), Y3, Y3
+	VMULPS       (SP), Y0, Y4
+	VMULPS       (SP), Y2, Y5
+	VCMPPS       $0x1e, 32(SP), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VCMPPS       $0x1e, 32(SP), Y5, Y0
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step211
@@ -5199,75 +5037,68 @@ stepped212:
 	JGE  stepped214
 
 step213:
-	VMOVUPS      (CX)(DI*1), Y3
-	VMULPS       Y0, Y3, Y4
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VPSRLD       $0x01, Y5, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y5, Y5
-	VPSUBD       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMULPS       Y5, Y4, Y4
-	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y5
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y6
-	VSUBPS       Y6, Y4, Y6
-	VDIVPS       Y5, Y6, Y6
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y5, Y7
-	VPSRLD       $0x17, Y7, Y8
-	VORPS        bits4b0000004b000000<>+0(SB), Y8, Y8
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y8, Y8
-	VANDPS       bits007fffff007fffff<>+0(SB), Y7, Y7
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y7, Y7
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y7, Y7
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y6
-	VADDPS       bits4000000040000000<>+0(SB), Y7, Y9
-	VDIVPS       Y9, Y7, Y9
-	VMULPS       Y9, Y9, Y10
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y11
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y10, Y11
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y10, Y11
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y10, Y11
-	VMOVUPS      Y7, Y12
-	VFNMADD231PS Y11, Y10, Y12
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS Y12, Y9, Y6
-	VADDPS       Y6, Y7, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y8, Y6
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y5, Y7
-	VBLENDVPS    Y7, Y5, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x00, Y7, Y5, Y7
-	VBLENDVPS    Y7, bitsff800000ff800000<>+0(SB), Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x11, Y7, Y5, Y5
-	VBLENDVPS    Y5, bits7fc000007fc00000<>+0(SB), Y6, Y5
-	VANDPS       bits8000000080000000<>+0(SB), Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VDIVPS       Y0, Y4, Y4
-	VMULPS       Y0, Y3, Y5
-	VCMPPS       $0x1e, Y1, Y5, Y5
-	VBLENDVPS    Y5, Y3, Y4, Y3
-	VMOVUPS      Y3, (AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       (SP), Y0, Y1
+	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VPSRLD       $0x01, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSUBD       Y1, Y2, Y2
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y2
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y3
+	VSUBPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y1, Y1
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y2, Y2
+	VPSRLD       $0x17, Y2, Y3
+	VORPS        bits4b0000004b000000<>+0(SB), Y3, Y3
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y3, Y3
+	VANDPS       bits007fffff007fffff<>+0(SB), Y2, Y2
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y2, Y2
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VADDPS       bits4000000040000000<>+0(SB), Y2, Y4
+	VDIVPS       Y4, Y2, Y4
+	VMULPS       Y4, Y4, Y5
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y6
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y5, Y6
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y5, Y6
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y5, Y6
+	VFNMADD213PS Y2, Y5, Y6
+	VFNMADD213PS Y1, Y4, Y6
+	VADDPS       Y6, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMULPS       (SP), Y0, Y2
+	VMOVUPS      bits0000000000000000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VADDPS       Y1, Y2, Y1
+	VDIVPS       (SP), Y1, Y1
+	VMULPS       (SP), Y0, Y2
+	VCMPPS       $0x1e, 32(SP), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step213
@@ -5275,187 +5106,179 @@ step213:
 stepped214:
 	CMPQ         DI, DX
 	JGE          swept215
-	VMASKMOVPS   (CX)(DI*1), Y2, Y3
-	VMULPS       Y0, Y3, Y4
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VPSRLD       $0x01, Y5, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y5, Y5
-	VPSUBD       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMULPS       Y5, Y4, Y4
-	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y5
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y5, Y6
-	VSUBPS       Y6, Y4, Y6
-	VDIVPS       Y5, Y6, Y6
-	VPADDD       bits004afb0d004afb0d<>+0(SB), Y5, Y7
-	VPSRLD       $0x17, Y7, Y8
-	VORPS        bits4b0000004b000000<>+0(SB), Y8, Y8
-	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y8, Y8
-	VANDPS       bits007fffff007fffff<>+0(SB), Y7, Y7
-	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y7, Y7
-	VSUBPS       bits3f8000003f800000<>+0(SB), Y7, Y7
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y6
-	VADDPS       bits4000000040000000<>+0(SB), Y7, Y9
-	VDIVPS       Y9, Y7, Y9
-	VMULPS       Y9, Y9, Y10
-	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y11
-	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y10, Y11
-	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y10, Y11
-	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y10, Y11
-	VMOVUPS      Y7, Y12
-	VFNMADD231PS Y11, Y10, Y12
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS Y12, Y9, Y6
-	VADDPS       Y6, Y7, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y8, Y6
-	VCMPPS       $0x15, bits7f8000007f800000<>+0(SB), Y5, Y7
-	VBLENDVPS    Y7, Y5, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x00, Y7, Y5, Y7
-	VBLENDVPS    Y7, bitsff800000ff800000<>+0(SB), Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x11, Y7, Y5, Y5
-	VBLENDVPS    Y5, bits7fc000007fc00000<>+0(SB), Y6, Y5
-	VANDPS       bits8000000080000000<>+0(SB), Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VDIVPS       Y0, Y4, Y4
-	VMULPS       Y0, Y3, Y0
-	VCMPPS       $0x1e, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (AX)(DI*1)
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPS       (SP), Y1, Y2
+	VORPS        bits8000000080000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y3
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y4
+	VSUBPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y2, Y2
+	VPADDD       bits004afb0d004afb0d<>+0(SB), Y3, Y3
+	VPSRLD       $0x17, Y3, Y4
+	VORPS        bits4b0000004b000000<>+0(SB), Y4, Y4
+	VSUBPS       bits4b00007f4b00007f<>+0(SB), Y4, Y4
+	VANDPS       bits007fffff007fffff<>+0(SB), Y3, Y3
+	VPADDD       bits3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VSUBPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VADDPS       bits4000000040000000<>+0(SB), Y3, Y5
+	VDIVPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      bits3e638e393e638e39<>+0(SB), Y7
+	VFMADD213PS  bits3e9249253e924925<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3ecccccd3ecccccd<>+0(SB), Y6, Y7
+	VFMADD213PS  bits3f2aaaab3f2aaaab<>+0(SB), Y6, Y7
+	VFNMADD213PS Y3, Y6, Y7
+	VFNMADD213PS Y2, Y5, Y7
+	VADDPS       Y7, Y3, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMULPS       (SP), Y1, Y3
+	VMOVUPS      bits0000000000000000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VADDPS       Y2, Y3, Y2
+	VDIVPS       (SP), Y2, Y2
+	VMULPS       (SP), Y1, Y3
+	VCMPPS       $0x1e, 32(SP), Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
 swept215:
 	VZEROUPPER
 	RET
 
 // func elu32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·elu32(SB), NOSPLIT, $0-36
-	MOVSS        s+24(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        t+28(FP), X1
-	VBROADCASTSS X1, Y1
-	MOVSS        u+32(FP), X2
-	VBROADCASTSS X2, Y2
+// Requires: AVX, AVX2, FMA3
+TEXT ·elu32(SB), NOSPLIT, $96-36
+	VBROADCASTSS s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSS t+28(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS u+32(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y3
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped217
 
 step216:
-	VMOVUPS      (CX)(DI*1), Y4
-	VMULPS       Y2, Y4, Y5
-	VMOVUPS      32(CX)(DI*1), Y6
-	VMULPS       Y2, Y6, Y7
-	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y8
-	VMAXPS       Y5, Y8, Y8
-	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y9
-	VMAXPS       Y7, Y9, Y9
-	VMOVUPS      bits42b2000042b20000<>+0(SB), Y10
-	VMINPS       Y8, Y10, Y8
-	VMOVUPS      bits42b2000042b20000<>+0(SB), Y10
-	VMINPS       Y9, Y10, Y9
-	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y10
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y8, Y10
-	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y11
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y9, Y11
-	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y10, Y12
-	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y11, Y13
-	VPSLLD       $0x17, Y10, Y10
-	VPSLLD       $0x17, Y11, Y11
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y8
-	VMOVUPS      Y9, Y9
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y13, Y9
-	VMOVUPS      Y8, Y14
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y14
-	VMOVUPS      Y9, Y15
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y13, Y15
-	VMULPS       Y14, Y14, Y16
-	VMULPS       Y15, Y15, Y17
-	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y18
-	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y14, Y18
-	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y19
-	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y15, Y19
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y14, Y18
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y15, Y19
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y14, Y18
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y15, Y19
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y14, Y18
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y15, Y19
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y14, Y18
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y15, Y19
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y14, Y18
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y15, Y19
-	VMULPS       Y18, Y16, Y14
-	VMULPS       Y19, Y17, Y15
-	VSUBPS       bits3f0000003f000000<>+0(SB), Y10, Y16
-	VSUBPS       bits3f0000003f000000<>+0(SB), Y11, Y17
-	VMOVUPS      Y16, Y16
-	VFMADD231PS  Y8, Y10, Y16
-	VMOVUPS      Y17, Y8
-	VFMADD231PS  Y9, Y11, Y8
-	VMOVUPS      Y14, Y9
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y9
-	VMOVUPS      Y15, Y12
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y13, Y12
-	VMOVUPS      Y16, Y13
-	VFMADD231PS  Y9, Y10, Y13
-	VMOVUPS      Y8, Y8
-	VFMADD231PS  Y12, Y11, Y8
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y9
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y7, Y10
-	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y9, Y9
-	VADDPS       Y13, Y13, Y11
-	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y10, Y10
-	VADDPS       Y8, Y8, Y8
-	VBLENDVPS    Y9, Y5, Y11, Y5
-	VMULPS       Y0, Y5, Y5
-	VBLENDVPS    Y10, Y7, Y8, Y7
-	VMULPS       Y0, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VCMPPS       $0x1e, Y8, Y4, Y8
-	VMULPS       Y1, Y4, Y4
-	VXORPS       Y9, Y9, Y9
-	VCMPPS       $0x1e, Y9, Y6, Y9
-	VMULPS       Y1, Y6, Y6
-	VBLENDVPS    Y8, Y4, Y5, Y4
-	VMOVUPS      Y4, (AX)(DI*1)
-	VBLENDVPS    Y9, Y6, Y7, Y4
-	VMOVUPS      Y4, 32(AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       64(SP), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMULPS       64(SP), Y2, Y3
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y4
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y5
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y6
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y6, Y8
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y7, Y9
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y4
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y5
+	VMOVUPS      Y4, Y10
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y10
+	VMOVUPS      Y5, Y11
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y11
+	VMULPS       Y10, Y10, Y12
+	VMULPS       Y11, Y11, Y13
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y14
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y10, Y14
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y15
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y11, Y15
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y11, Y15
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y11, Y15
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y11, Y15
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y11, Y15
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y10, Y14
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y11, Y15
+	VMULPS       Y14, Y12, Y10
+	VMULPS       Y15, Y13, Y11
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y6, Y12
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y7, Y13
+	VMOVUPS      Y12, Y12
+	VFMADD231PS  Y4, Y6, Y12
+	VMOVUPS      Y13, Y4
+	VFMADD231PS  Y5, Y7, Y4
+	VMOVUPS      Y10, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y5
+	VMOVUPS      Y11, Y8
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y8
+	VMOVUPS      Y12, Y9
+	VFMADD231PS  Y5, Y6, Y9
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  Y8, Y7, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y3, Y6
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y5, Y5
+	VADDPS       Y9, Y9, Y7
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y6, Y6
+	VADDPS       Y4, Y4, Y4
+	VBLENDVPS    Y5, Y1, Y7, Y1
+	VMULPS       (SP), Y1, Y1
+	VBLENDVPS    Y6, Y3, Y4, Y3
+	VMULPS       (SP), Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x1e, Y4, Y0, Y4
+	VMULPS       32(SP), Y0, Y0
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x1e, Y5, Y2, Y5
+	VMULPS       32(SP), Y2, Y2
+	VBLENDVPS    Y4, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VBLENDVPS    Y5, Y2, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step216
@@ -5465,46 +5288,46 @@ stepped217:
 	JGE  stepped219
 
 step218:
-	VMOVUPS      (CX)(DI*1), Y4
-	VMULPS       Y2, Y4, Y5
-	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y6
-	VMAXPS       Y5, Y6, Y6
-	VMOVUPS      bits42b2000042b20000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
-	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y7
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y7
-	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y7, Y8
-	VPSLLD       $0x17, Y7, Y7
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       64(SP), Y0, Y1
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y3, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y7
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y7
+	VMULPS       Y7, Y6, Y5
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y3, Y6
 	VMOVUPS      Y6, Y6
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y6
-	VMOVUPS      Y6, Y9
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y9
-	VMULPS       Y9, Y9, Y10
-	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y11
-	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y9, Y11
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y9, Y11
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y9, Y11
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y9, Y11
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y9, Y11
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y9, Y11
-	VMULPS       Y11, Y10, Y9
-	VSUBPS       bits3f0000003f000000<>+0(SB), Y7, Y10
-	VMOVUPS      Y10, Y10
-	VFMADD231PS  Y6, Y7, Y10
-	VMOVUPS      Y9, Y6
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y6
-	VMOVUPS      Y10, Y8
-	VFMADD231PS  Y6, Y7, Y8
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y6
-	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y6, Y6
-	VADDPS       Y8, Y8, Y7
-	VBLENDVPS    Y6, Y5, Y7, Y5
-	VMULPS       Y0, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VCMPPS       $0x1e, Y6, Y4, Y6
-	VMULPS       Y1, Y4, Y4
-	VBLENDVPS    Y6, Y4, Y5, Y4
-	VMOVUPS      Y4, (AX)(DI*1)
+	VFMADD231PS  Y2, Y3, Y6
+	VMOVUPS      Y5, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      Y6, Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y2, Y2
+	VADDPS       Y4, Y4, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMULPS       (SP), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x1e, Y2, Y0, Y2
+	VMULPS       32(SP), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step218
@@ -5512,230 +5335,590 @@ step218:
 stepped219:
 	CMPQ         DI, DX
 	JGE          swept220
-	VMASKMOVPS   (CX)(DI*1), Y3, Y4
-	VMULPS       Y2, Y4, Y2
-	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y5
-	VMAXPS       Y2, Y5, Y5
-	VMOVUPS      bits42b2000042b20000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y6
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y6, Y7
-	VPSLLD       $0x17, Y6, Y6
-	VMOVUPS      Y5, Y5
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y5
-	VMOVUPS      Y5, Y8
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y8
-	VMULPS       Y8, Y8, Y9
-	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y10
-	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y8, Y10
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y8, Y10
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y10
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y10
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y8, Y10
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y8, Y10
-	VMULPS       Y10, Y9, Y8
-	VSUBPS       bits3f0000003f000000<>+0(SB), Y6, Y9
-	VMOVUPS      Y9, Y9
-	VFMADD231PS  Y5, Y6, Y9
-	VMOVUPS      Y8, Y5
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y5
-	VMOVUPS      Y9, Y7
-	VFMADD231PS  Y5, Y6, Y7
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y5
-	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y5, Y5
-	VADDPS       Y7, Y7, Y6
-	VBLENDVPS    Y5, Y2, Y6, Y2
-	VMULPS       Y0, Y2, Y0
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x1e, Y2, Y4, Y2
-	VMULPS       Y1, Y4, Y1
-	VBLENDVPS    Y2, Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y3, (AX)(DI*1)
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPS       64(SP), Y1, Y2
+	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y3
+	VMOVUPS      bits42b2000042b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       bits4b40007e4b40007e<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y6
+	VMULPS       Y6, Y6, Y7
+	VMOVUPS      bits37d00d0137d00d01<>+0(SB), Y8
+	VFMADD213PS  bits39500d0139500d01<>+0(SB), Y6, Y8
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y8
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y8
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y8
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y8
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y8
+	VMULPS       Y8, Y7, Y6
+	VSUBPS       bits3f0000003f000000<>+0(SB), Y4, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD231PS  Y3, Y4, Y7
+	VMOVUPS      Y6, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      Y7, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y3, Y3
+	VADDPS       Y5, Y5, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VMULPS       (SP), Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x1e, Y3, Y1, Y3
+	VMULPS       32(SP), Y1, Y1
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
 swept220:
 	VZEROUPPER
 	RET
 
-// func gelu32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·gelu32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+// func softplusSlope32(n int, out *float32, a *float32, s float32, t float32, u float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·softplusSlope32(SB), NOSPLIT, $96-36
+	VBROADCASTSS s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSS t+28(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS u+32(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-96, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped222
 
 step221:
-	VMOVUPS     (CX)(DI*1), Y1
-	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS     32(CX)(DI*1), Y3
-	VANDPS      bits7fffffff7fffffff<>+0(SB), Y3, Y4
-	VMOVUPS     64(CX)(DI*1), Y5
-	VANDPS      bits7fffffff7fffffff<>+0(SB), Y5, Y6
-	VMOVUPS     bits40c0000040c00000<>+0(SB), Y7
-	VMINPS      Y2, Y7, Y2
-	VMOVUPS     bits40c0000040c00000<>+0(SB), Y7
-	VMINPS      Y4, Y7, Y4
-	VMOVUPS     bits40c0000040c00000<>+0(SB), Y7
-	VMINPS      Y6, Y7, Y6
-	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y7
-	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y2, Y7
-	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y8
-	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y4, Y8
-	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y9
-	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y6, Y9
-	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y2, Y7
-	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y4, Y8
-	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y6, Y9
-	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y2, Y7
-	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y4, Y8
-	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y6, Y9
-	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y2, Y7
-	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y4, Y8
-	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y6, Y9
-	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y2, Y7
-	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y4, Y8
-	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y6, Y9
-	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y2, Y7
-	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y4, Y8
-	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y6, Y9
-	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y2, Y7
-	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y4, Y8
-	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y6, Y9
-	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y2, Y7
-	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y4, Y8
-	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y6, Y9
-	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y10
-	VFMADD231PS Y7, Y2, Y10
-	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y11
-	VFMADD231PS Y8, Y4, Y11
-	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y12
-	VFMADD231PS Y9, Y6, Y12
-	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y13
-	VSUBPS      Y10, Y13, Y13
-	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y14
-	VSUBPS      Y11, Y14, Y14
-	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y15
-	VSUBPS      Y12, Y15, Y15
-	VMOVUPS     Y13, Y13
-	VFMADD231PS Y7, Y2, Y13
-	VMOVUPS     Y14, Y7
-	VFMADD231PS Y8, Y4, Y7
-	VMOVUPS     Y15, Y8
-	VFMADD231PS Y9, Y6, Y8
-	VPSLLD      $0x17, Y10, Y9
-	VPSLLD      $0x17, Y11, Y10
-	VPSLLD      $0x17, Y12, Y11
-	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y12
-	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y13, Y12
-	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y14
-	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y7, Y14
-	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y15
-	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y8, Y15
-	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y13, Y12
-	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y7, Y14
-	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y8, Y15
-	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y13, Y12
-	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y7, Y14
-	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y8, Y15
-	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y13, Y12
-	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y7, Y14
-	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y8, Y15
-	VFMADD213PS bits3f3172183f317218<>+0(SB), Y13, Y12
-	VFMADD213PS bits3f3172183f317218<>+0(SB), Y7, Y14
-	VFMADD213PS bits3f3172183f317218<>+0(SB), Y8, Y15
-	VFMADD213PS bits3f8000003f800000<>+0(SB), Y13, Y12
-	VFMADD213PS bits3f8000003f800000<>+0(SB), Y7, Y14
-	VFMADD213PS bits3f8000003f800000<>+0(SB), Y8, Y15
-	VMULPS      Y12, Y9, Y7
-	VMULPS      Y14, Y10, Y8
-	VMULPS      Y15, Y11, Y9
-	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y2, Y2
-	VANDPS      Y2, Y7, Y2
-	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y4, Y4
-	VANDPS      Y4, Y8, Y4
-	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y6, Y6
-	VANDPS      Y6, Y9, Y6
-	VMOVUPS     bits3f8000003f800000<>+0(SB), Y7
-	VSUBPS      Y2, Y7, Y7
-	VMOVUPS     bits3f8000003f800000<>+0(SB), Y8
-	VSUBPS      Y4, Y8, Y8
-	VMOVUPS     bits3f8000003f800000<>+0(SB), Y9
-	VSUBPS      Y6, Y9, Y9
-	VBLENDVPS   Y1, Y2, Y7, Y2
-	VMULPS      Y2, Y1, Y1
-	VBLENDVPS   Y3, Y4, Y8, Y2
-	VMULPS      Y2, Y3, Y2
-	VBLENDVPS   Y5, Y6, Y9, Y3
-	VMULPS      Y3, Y5, Y3
-	VMOVUPS     Y1, (AX)(DI*1)
-	VMOVUPS     Y2, 32(AX)(DI*1)
-	VMOVUPS     Y3, 64(AX)(DI*1)
-	ADDQ        $0x00000060, DI
-	CMPQ        DI, BX
-	JL          step221
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       (SP), Y0, Y0
+	VMOVUPS      32(CX)(DI*1), Y1
+	VMULPS       (SP), Y1, Y1
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y0, Y3
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
+	VXORPS       bits8000000080000000<>+0(SB), Y1, Y5
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y3, Y6, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y6
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y8
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y9
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y5
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y8
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y8
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y9
+	VPSRLD       $0x01, Y6, Y3
+	VPSRLD       $0x01, Y7, Y5
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSUBD       Y3, Y6, Y6
+	VPSUBD       Y5, Y7, Y7
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y5, Y9, Y5
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y7, Y5, Y5
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VDIVPS       Y3, Y2, Y2
+	VDIVPS       Y5, Y4, Y3
+	VCMPPS       $0x1e, 32(SP), Y0, Y0
+	VBLENDVPS    Y0, bits3f8000003f800000<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VCMPPS       $0x1e, 32(SP), Y1, Y0
+	VBLENDVPS    Y0, bits3f8000003f800000<>+0(SB), Y3, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step221
 
 stepped222:
 	CMPQ DI, SI
 	JGE  stepped224
 
 step223:
-	VMOVUPS     (CX)(DI*1), Y1
-	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS     bits40c0000040c00000<>+0(SB), Y3
-	VMINPS      Y2, Y3, Y2
-	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y3
-	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y2, Y3
-	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y2, Y3
-	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y2, Y3
-	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y2, Y3
-	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y2, Y3
-	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y2, Y3
-	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y2, Y3
-	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y2, Y3
-	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y4
-	VFMADD231PS Y3, Y2, Y4
-	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y5
-	VSUBPS      Y4, Y5, Y5
-	VMOVUPS     Y5, Y5
-	VFMADD231PS Y3, Y2, Y5
-	VPSLLD      $0x17, Y4, Y3
-	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y4
-	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y5, Y4
-	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y5, Y4
-	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y5, Y4
-	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y5, Y4
-	VFMADD213PS bits3f3172183f317218<>+0(SB), Y5, Y4
-	VFMADD213PS bits3f8000003f800000<>+0(SB), Y5, Y4
-	VMULPS      Y4, Y3, Y3
-	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y2, Y2
-	VANDPS      Y2, Y3, Y2
-	VMOVUPS     bits3f8000003f800000<>+0(SB), Y3
-	VSUBPS      Y2, Y3, Y3
-	VBLENDVPS   Y1, Y2, Y3, Y2
-	VMULPS      Y2, Y1, Y1
-	VMOVUPS     Y1, (AX)(DI*1)
-	ADDQ        $0x00000020, DI
-	CMPQ        DI, SI
-	JL          step223
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       (SP), Y0, Y0
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
+	VXORPS       bits8000000080000000<>+0(SB), Y0, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VCMPPS       $0x1e, 32(SP), Y0, Y0
+	VBLENDVPS    Y0, bits3f8000003f800000<>+0(SB), Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step223
 
 stepped224:
+	CMPQ         DI, DX
+	JGE          swept225
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPS       (SP), Y1, Y1
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
+	VXORPS       bits8000000080000000<>+0(SB), Y1, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y5
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VPSRLD       $0x01, Y4, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSUBD       Y3, Y4, Y4
+	VMULPS       Y3, Y5, Y3
+	VMULPS       Y4, Y3, Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VDIVPS       Y3, Y2, Y2
+	VCMPPS       $0x1e, 32(SP), Y1, Y1
+	VBLENDVPS    Y1, bits3f8000003f800000<>+0(SB), Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept225:
+	VZEROUPPER
+	RET
+
+// func eluSlope32(n int, out *float32, a *float32, s float32, t float32, u float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·eluSlope32(SB), NOSPLIT, $96-36
+	VBROADCASTSS s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSS t+28(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS u+32(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped227
+
+step226:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       64(SP), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMULPS       64(SP), Y2, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y6
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y7
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y6
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y7
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y7
+	VPSRLD       $0x01, Y4, Y1
+	VPSRLD       $0x01, Y5, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y1, Y4, Y4
+	VPSUBD       Y3, Y5, Y5
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y3, Y7, Y3
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y5, Y3, Y3
+	VMULPS       (SP), Y1, Y1
+	VMULPS       (SP), Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x1e, Y4, Y0, Y0
+	VBLENDVPS    Y0, 32(SP), Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VXORPS       Y0, Y0, Y0
+	VCMPPS       $0x1e, Y0, Y2, Y0
+	VBLENDVPS    Y0, 32(SP), Y3, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step226
+
+stepped227:
+	CMPQ DI, SI
+	JGE  stepped229
+
+step228:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       64(SP), Y0, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VPSRLD       $0x01, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSUBD       Y1, Y2, Y2
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+	VMULPS       (SP), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x1e, Y2, Y0, Y0
+	VBLENDVPS    Y0, 32(SP), Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step228
+
+stepped229:
+	CMPQ         DI, DX
+	JGE          swept230
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPS       64(SP), Y1, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       (SP), Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x1e, Y3, Y1, Y1
+	VBLENDVPS    Y1, 32(SP), Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept230:
+	VZEROUPPER
+	RET
+
+// func gelu32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gelu32(SB), NOSPLIT, $0-44
+	VBROADCASTSS s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000005f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped232
+
+step231:
+	VMOVUPS     (CX)(DI*1), Y0
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS     32(CX)(DI*1), Y2
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VMOVUPS     64(CX)(DI*1), Y4
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y4, Y5
+	VMOVUPS     bits40c0000040c00000<>+0(SB), Y6
+	VMINPS      Y1, Y6, Y1
+	VMOVUPS     bits40c0000040c00000<>+0(SB), Y6
+	VMINPS      Y3, Y6, Y3
+	VMOVUPS     bits40c0000040c00000<>+0(SB), Y6
+	VMINPS      Y5, Y6, Y5
+	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y6
+	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y1, Y6
+	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y7
+	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y3, Y7
+	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y8
+	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y5, Y8
+	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y1, Y6
+	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y3, Y7
+	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y5, Y8
+	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y1, Y6
+	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y3, Y7
+	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y5, Y8
+	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y1, Y6
+	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y3, Y7
+	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y5, Y8
+	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y1, Y6
+	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y3, Y7
+	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y5, Y8
+	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y1, Y6
+	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y3, Y7
+	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y5, Y8
+	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y1, Y6
+	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y3, Y7
+	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y5, Y8
+	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y1, Y6
+	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y3, Y7
+	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y5, Y8
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y9
+	VFMADD231PS Y6, Y1, Y9
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y10
+	VFMADD231PS Y7, Y3, Y10
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y11
+	VFMADD231PS Y8, Y5, Y11
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y12
+	VSUBPS      Y9, Y12, Y12
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y13
+	VSUBPS      Y10, Y13, Y13
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y14
+	VSUBPS      Y11, Y14, Y14
+	VMOVUPS     Y12, Y12
+	VFMADD231PS Y6, Y1, Y12
+	VMOVUPS     Y13, Y6
+	VFMADD231PS Y7, Y3, Y6
+	VMOVUPS     Y14, Y7
+	VFMADD231PS Y8, Y5, Y7
+	VPSLLD      $0x17, Y9, Y8
+	VPSLLD      $0x17, Y10, Y9
+	VPSLLD      $0x17, Y11, Y10
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y11
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y12, Y11
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y13
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y6, Y13
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y14
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y7, Y14
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y12, Y11
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y6, Y13
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y7, Y14
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y12, Y11
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y6, Y13
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y7, Y14
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y12, Y11
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y6, Y13
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y7, Y14
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y12, Y11
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y6, Y13
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y7, Y14
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y12, Y11
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y6, Y13
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y7, Y14
+	VMULPS      Y11, Y8, Y6
+	VMULPS      Y13, Y9, Y7
+	VMULPS      Y14, Y10, Y8
+	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y1, Y1
+	VANDPS      Y1, Y6, Y1
+	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y3, Y3
+	VANDPS      Y3, Y7, Y3
+	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y5, Y5
+	VANDPS      Y5, Y8, Y5
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y7
+	VSUBPS      Y3, Y7, Y7
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y8
+	VSUBPS      Y5, Y8, Y8
+	VBLENDVPS   Y0, Y1, Y6, Y1
+	VMULPS      Y1, Y0, Y0
+	VBLENDVPS   Y2, Y3, Y7, Y1
+	VMULPS      Y1, Y2, Y1
+	VBLENDVPS   Y4, Y5, Y8, Y2
+	VMULPS      Y2, Y4, Y2
+	VMOVUPS     Y0, (AX)(DI*1)
+	VMOVUPS     Y1, 32(AX)(DI*1)
+	VMOVUPS     Y2, 64(AX)(DI*1)
+	ADDQ        $0x00000060, DI
+	CMPQ        DI, BX
+	JL          step231
+
+stepped232:
+	CMPQ DI, SI
+	JGE  stepped234
+
+step233:
+	VMOVUPS     (CX)(DI*1), Y0
+	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS     bits40c0000040c00000<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VMOVUPS     bits349b1ab9349b1ab9<>+0(SB), Y2
+	VFMADD213PS bitsb6d7ca17b6d7ca17<>+0(SB), Y1, Y2
+	VFMADD213PS bits38712fa638712fa6<>+0(SB), Y1, Y2
+	VFMADD213PS bitsb97550dcb97550dc<>+0(SB), Y1, Y2
+	VFMADD213PS bitsb88a6903b88a6903<>+0(SB), Y1, Y2
+	VFMADD213PS bits3be580bf3be580bf<>+0(SB), Y1, Y2
+	VFMADD213PS bitsbd56ea21bd56ea21<>+0(SB), Y1, Y2
+	VFMADD213PS bitsbeeb1e14beeb1e14<>+0(SB), Y1, Y2
+	VFMADD213PS bitsbf935767bf935767<>+0(SB), Y1, Y2
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMOVUPS     bits4b40007e4b40007e<>+0(SB), Y4
+	VSUBPS      Y3, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS Y2, Y1, Y4
+	VPSLLD      $0x17, Y3, Y2
+	VMOVUPS     bits391f5a64391f5a64<>+0(SB), Y3
+	VFMADD213PS bits3aaf85c33aaf85c3<>+0(SB), Y4, Y3
+	VFMADD213PS bits3c1d99043c1d9904<>+0(SB), Y4, Y3
+	VFMADD213PS bits3d6357bb3d6357bb<>+0(SB), Y4, Y3
+	VFMADD213PS bits3e75fdeb3e75fdeb<>+0(SB), Y4, Y3
+	VFMADD213PS bits3f3172183f317218<>+0(SB), Y4, Y3
+	VFMADD213PS bits3f8000003f800000<>+0(SB), Y4, Y3
+	VMULPS      Y3, Y2, Y2
+	VCMPPS      $0x11, bits40c0000040c00000<>+0(SB), Y1, Y1
+	VANDPS      Y1, Y2, Y1
+	VMOVUPS     bits3f8000003f800000<>+0(SB), Y2
+	VSUBPS      Y1, Y2, Y2
+	VBLENDVPS   Y0, Y1, Y2, Y1
+	VMULPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step233
+
+stepped234:
 	CMPQ        DI, DX
-	JGE         swept225
+	JGE         swept235
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
 	VMASKMOVPS  (CX)(DI*1), Y0, Y1
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS     bits40c0000040c00000<>+0(SB), Y3
@@ -5772,7 +5955,7 @@ stepped224:
 	VMULPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
 
-swept225:
+swept235:
 	VZEROUPPER
 	RET
 
@@ -5831,243 +6014,241 @@ DATA bitsbf935767bf935767<>+24(SB)/8, $0xbf935767bf935767
 GLOBL bitsbf935767bf935767<>(SB), RODATA|NOPTR, $32
 
 // func geluBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·geluBackward32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped227
+	JGE          stepped237
 
-step226:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
-	VMOVUPS      32(CX)(R8*1), Y4
-	VMOVUPS      32(DX)(R8*1), Y5
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y5, Y6
-	VMOVUPS      bits40c0000040c00000<>+0(SB), Y7
-	VMINPS       Y3, Y7, Y3
-	VMOVUPS      bits40c0000040c00000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
+step236:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS      32(CX)(R8*1), Y3
+	VMOVUPS      32(DX)(R8*1), Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y5
+	VMOVUPS      bits40c0000040c00000<>+0(SB), Y6
+	VMINPS       Y2, Y6, Y2
+	VMOVUPS      bits40c0000040c00000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      bits349b1ab9349b1ab9<>+0(SB), Y6
+	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y2, Y6
 	VMOVUPS      bits349b1ab9349b1ab9<>+0(SB), Y7
-	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y3, Y7
-	VMOVUPS      bits349b1ab9349b1ab9<>+0(SB), Y8
-	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y6, Y8
-	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y3, Y7
-	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y6, Y8
-	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y3, Y7
-	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y6, Y8
-	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y3, Y7
-	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y6, Y8
-	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y3, Y7
-	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y6, Y8
-	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y3, Y7
-	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y6, Y8
-	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y3, Y7
-	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y6, Y8
-	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y3, Y7
-	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y6, Y8
+	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y5, Y7
+	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y2, Y6
+	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y5, Y7
+	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y2, Y6
+	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y5, Y7
+	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y2, Y6
+	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y5, Y7
+	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y2, Y6
+	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y5, Y7
+	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y2, Y6
+	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y5, Y7
+	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y2, Y6
+	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y5, Y7
+	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y2, Y6
+	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y5, Y7
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y8
+	VFMADD231PS  Y6, Y2, Y8
 	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y9
-	VFMADD231PS  Y7, Y3, Y9
+	VFMADD231PS  Y7, Y5, Y9
 	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y10
-	VFMADD231PS  Y8, Y6, Y10
+	VSUBPS       Y8, Y10, Y10
 	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y11
 	VSUBPS       Y9, Y11, Y11
-	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y12
-	VSUBPS       Y10, Y12, Y12
-	VMOVUPS      Y11, Y11
-	VFMADD231PS  Y7, Y3, Y11
-	VMOVUPS      Y12, Y7
-	VFMADD231PS  Y8, Y6, Y7
+	VMOVUPS      Y10, Y10
+	VFMADD231PS  Y6, Y2, Y10
+	VMOVUPS      Y11, Y6
+	VFMADD231PS  Y7, Y5, Y6
+	VPSLLD       $0x17, Y8, Y7
 	VPSLLD       $0x17, Y9, Y8
-	VPSLLD       $0x17, Y10, Y9
-	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y10
-	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y11, Y10
-	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y12
-	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y7, Y12
-	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y11, Y10
-	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y7, Y12
-	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y11, Y10
-	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y7, Y12
-	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y11, Y10
-	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y7, Y12
-	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y11, Y10
-	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y7, Y12
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y11, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y7, Y12
-	VMULPS       Y10, Y8, Y7
-	VMULPS       Y12, Y9, Y8
-	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y7, Y3
-	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y6, Y6
-	VANDPS       Y6, Y8, Y6
+	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y9
+	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y10, Y9
+	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y11
+	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y6, Y11
+	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y10, Y9
+	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y6, Y11
+	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y10, Y9
+	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y6, Y11
+	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y10, Y9
+	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y6, Y11
+	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y10, Y9
+	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y6, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y10, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y11
+	VMULPS       Y9, Y7, Y6
+	VMULPS       Y11, Y8, Y7
+	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y2, Y2
+	VANDPS       Y2, Y6, Y2
+	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y5, Y5
+	VANDPS       Y5, Y7, Y5
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y6
+	VSUBPS       Y2, Y6, Y6
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
-	VSUBPS       Y3, Y7, Y7
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y8
-	VSUBPS       Y6, Y8, Y8
-	VBLENDVPS    Y2, Y3, Y7, Y3
-	VMULPS       bitsbf000000bf000000<>+0(SB), Y2, Y7
-	VBLENDVPS    Y5, Y6, Y8, Y6
-	VMULPS       bitsbf000000bf000000<>+0(SB), Y5, Y8
-	VMULPS       Y2, Y7, Y7
-	VMULPS       Y5, Y8, Y8
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y9
-	VMAXPS       Y7, Y9, Y7
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y9
-	VMAXPS       Y8, Y9, Y8
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y9
-	VMINPS       Y7, Y9, Y7
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y9
-	VMINPS       Y8, Y9, Y8
+	VSUBPS       Y5, Y7, Y7
+	VBLENDVPS    Y1, Y2, Y6, Y2
+	VMULPS       bitsbf000000bf000000<>+0(SB), Y1, Y6
+	VBLENDVPS    Y4, Y5, Y7, Y5
+	VMULPS       bitsbf000000bf000000<>+0(SB), Y4, Y7
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y4, Y7, Y7
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y8
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
 	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y9
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y10
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y8, Y10
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y10
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y11
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y10, Y12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y6
 	VMOVUPS      Y7, Y7
 	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y7
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y8
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y6
 	VMOVUPS      Y7, Y7
 	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y7
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y8
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y10
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
 	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y7, Y11
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y10
 	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y7, Y11
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y10
 	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y7, Y11
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y10
 	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y7, Y11
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y10
 	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y7, Y11
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
 	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y7, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y8, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
 	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y7, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y8, Y12
+	VPSRLD       $0x01, Y8, Y6
 	VPSRLD       $0x01, Y9, Y7
-	VPSRLD       $0x01, Y10, Y8
+	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
 	VPSLLD       $0x17, Y9, Y9
-	VPSLLD       $0x17, Y10, Y10
+	VPSUBD       Y6, Y8, Y8
 	VPSUBD       Y7, Y9, Y9
-	VPSUBD       Y8, Y10, Y10
+	VMULPS       Y6, Y10, Y6
 	VMULPS       Y7, Y11, Y7
-	VMULPS       Y8, Y12, Y8
+	VMULPS       Y8, Y6, Y6
 	VMULPS       Y9, Y7, Y7
-	VMULPS       Y10, Y8, Y8
-	VMULPS       Y7, Y2, Y2
-	VMULPS       Y8, Y5, Y5
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y2, Y3
-	VMOVUPS      Y6, Y2
-	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y5, Y2
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y2, Y4, Y2
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y7, Y4, Y4
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y1, Y2
+	VMOVUPS      Y5, Y1
+	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y4, Y1
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step226
+	JL           step236
 
-stepped227:
+stepped237:
 	CMPQ R8, DI
-	JGE  stepped229
+	JGE  stepped239
 
-step228:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
-	VMOVUPS      bits40c0000040c00000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMOVUPS      bits349b1ab9349b1ab9<>+0(SB), Y4
-	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y3, Y4
-	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y3, Y4
-	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y3, Y4
-	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y3, Y4
-	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y3, Y4
-	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y3, Y4
-	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y3, Y4
-	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y3, Y4
+step238:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS      bits40c0000040c00000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits349b1ab9349b1ab9<>+0(SB), Y3
+	VFMADD213PS  bitsb6d7ca17b6d7ca17<>+0(SB), Y2, Y3
+	VFMADD213PS  bits38712fa638712fa6<>+0(SB), Y2, Y3
+	VFMADD213PS  bitsb97550dcb97550dc<>+0(SB), Y2, Y3
+	VFMADD213PS  bitsb88a6903b88a6903<>+0(SB), Y2, Y3
+	VFMADD213PS  bits3be580bf3be580bf<>+0(SB), Y2, Y3
+	VFMADD213PS  bitsbd56ea21bd56ea21<>+0(SB), Y2, Y3
+	VFMADD213PS  bitsbeeb1e14beeb1e14<>+0(SB), Y2, Y3
+	VFMADD213PS  bitsbf935767bf935767<>+0(SB), Y2, Y3
+	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y4
+	VFMADD231PS  Y3, Y2, Y4
 	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y5
-	VFMADD231PS  Y4, Y3, Y5
-	VMOVUPS      bits4b40007e4b40007e<>+0(SB), Y6
-	VSUBPS       Y5, Y6, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  Y4, Y3, Y6
-	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y5
-	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y6, Y5
-	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y6, Y5
-	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y6, Y5
-	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y6, Y5
-	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y6, Y5
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y5
-	VMULPS       Y5, Y4, Y4
-	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y3, Y3
-	VANDPS       Y3, Y4, Y3
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
-	VSUBPS       Y3, Y4, Y4
-	VBLENDVPS    Y2, Y3, Y4, Y3
-	VMULPS       bitsbf000000bf000000<>+0(SB), Y2, Y4
-	VMULPS       Y2, Y4, Y4
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
-	VPSRLD       $0x01, Y5, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y5, Y5
-	VPSUBD       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMULPS       Y5, Y4, Y4
-	VMULPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y5, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y3, Y2, Y5
+	VPSLLD       $0x17, Y4, Y3
+	VMOVUPS      bits391f5a64391f5a64<>+0(SB), Y4
+	VFMADD213PS  bits3aaf85c33aaf85c3<>+0(SB), Y5, Y4
+	VFMADD213PS  bits3c1d99043c1d9904<>+0(SB), Y5, Y4
+	VFMADD213PS  bits3d6357bb3d6357bb<>+0(SB), Y5, Y4
+	VFMADD213PS  bits3e75fdeb3e75fdeb<>+0(SB), Y5, Y4
+	VFMADD213PS  bits3f3172183f317218<>+0(SB), Y5, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y4
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x11, bits40c0000040c00000<>+0(SB), Y2, Y2
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y1, Y2, Y3, Y2
+	VMULPS       bitsbf000000bf000000<>+0(SB), Y1, Y3
+	VMULPS       Y1, Y3, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y5
 	VMOVUPS      Y3, Y3
-	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y2, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y5
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VPSRLD       $0x01, Y4, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSUBD       Y3, Y4, Y4
+	VMULPS       Y3, Y5, Y3
+	VMULPS       Y4, Y3, Y3
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y1, Y2
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step228
+	JL           step238
 
-stepped229:
+stepped239:
 	CMPQ         R8, BX
-	JGE          swept230
+	JGE          swept240
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
 	VMASKMOVPS   (CX)(R8*1), Y0, Y1
 	VMASKMOVPS   (DX)(R8*1), Y0, Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
@@ -6135,7 +6316,7 @@ stepped229:
 	VMULPS       Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
 
-swept230:
+swept240:
 	VZEROUPPER
 	RET
 
@@ -6146,180 +6327,178 @@ DATA bits3ecc422a3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
 GLOBL bits3ecc422a3ecc422a<>(SB), RODATA|NOPTR, $32
 
 // func geluTanh32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·geluTanh32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-96, BX
+	SUBQ         $0x0000005f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped232
+	JGE          stepped242
 
-step231:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMULPS       Y1, Y1, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VMULPS       Y3, Y3, Y4
-	VMOVUPS      64(CX)(DI*1), Y5
-	VMULPS       Y5, Y5, Y6
-	VMOVUPS      bits3d9222793d922279<>+0(SB), Y7
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y7
-	VMOVUPS      bits3d9222793d922279<>+0(SB), Y2
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y4, Y2
-	VMOVUPS      bits3d9222793d922279<>+0(SB), Y4
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y6, Y4
-	VMULPS       Y7, Y1, Y6
-	VMULPS       Y2, Y3, Y2
-	VMULPS       Y4, Y5, Y4
-	VXORPS       bits8000000080000000<>+0(SB), Y6, Y6
-	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
-	VXORPS       bits8000000080000000<>+0(SB), Y4, Y4
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y6, Y7, Y6
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y2, Y7, Y2
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y4, Y7, Y4
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y2, Y7, Y2
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y4, Y7, Y4
+step241:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       Y0, Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMULPS       Y2, Y2, Y3
+	VMOVUPS      64(CX)(DI*1), Y4
+	VMULPS       Y4, Y4, Y5
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y6
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y1, Y6
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y1
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y3, Y1
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y5, Y3
+	VMULPS       Y6, Y0, Y5
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y4, Y3
+	VXORPS       bits8000000080000000<>+0(SB), Y5, Y5
+	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VXORPS       bits8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y1, Y6, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y6
+	VMAXPS       Y3, Y6, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y1, Y6, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y6
+	VMINPS       Y3, Y6, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y5, Y6
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y7
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y8
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y8
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y9
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y10
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y11
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y12
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y4
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y5
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y5
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y5, Y9
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y10
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y11
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y12
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y11
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y12
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y11
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y12
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y11
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y12
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y11
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y12
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y12
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y11
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y12
-	VPSRLD       $0x01, Y7, Y2
-	VPSRLD       $0x01, Y8, Y4
-	VPSRLD       $0x01, Y9, Y6
-	VPSLLD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y4, Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y5, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y11
+	VPSRLD       $0x01, Y6, Y1
+	VPSRLD       $0x01, Y7, Y3
+	VPSRLD       $0x01, Y8, Y5
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y5, Y5
 	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
-	VPSLLD       $0x17, Y9, Y9
-	VPSUBD       Y2, Y7, Y7
-	VPSUBD       Y4, Y8, Y8
-	VPSUBD       Y6, Y9, Y9
-	VMULPS       Y2, Y10, Y2
-	VMULPS       Y4, Y11, Y4
-	VMULPS       Y6, Y12, Y6
-	VMULPS       Y7, Y2, Y2
-	VMULPS       Y8, Y4, Y4
-	VMULPS       Y9, Y6, Y6
-	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
-	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y4
-	VADDPS       bits3f8000003f800000<>+0(SB), Y6, Y6
-	VDIVPS       Y2, Y1, Y1
-	VDIVPS       Y4, Y3, Y2
-	VDIVPS       Y6, Y5, Y3
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
-	VMOVUPS      Y3, 64(AX)(DI*1)
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y3, Y7, Y7
+	VPSUBD       Y5, Y8, Y8
+	VMULPS       Y1, Y9, Y1
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y5, Y11, Y5
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y8, Y5, Y5
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y3
+	VADDPS       bits3f8000003f800000<>+0(SB), Y5, Y5
+	VDIVPS       Y1, Y0, Y0
+	VDIVPS       Y3, Y2, Y1
+	VDIVPS       Y5, Y4, Y2
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step231
+	JL           step241
 
-stepped232:
+stepped242:
 	CMPQ DI, SI
-	JGE  stepped234
+	JGE  stepped244
 
-step233:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMULPS       Y1, Y1, Y2
-	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y3
-	VMULPS       Y3, Y1, Y2
-	VXORPS       bits8000000080000000<>+0(SB), Y2, Y2
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
-	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, Y2
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
-	VPSRLD       $0x01, Y3, Y2
+step243:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPS       Y0, Y0, Y1
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y2
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y1, Y2
+	VMULPS       Y2, Y0, Y1
+	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VPSRLD       $0x01, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VPSUBD       Y2, Y3, Y3
-	VMULPS       Y2, Y4, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VPSUBD       Y1, Y2, Y2
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step233
+	JL           step243
 
-stepped234:
+stepped244:
 	CMPQ         DI, DX
-	JGE          swept235
+	JGE          swept245
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VMULPS       Y1, Y1, Y2
 	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
@@ -6355,7 +6534,7 @@ stepped234:
 	VDIVPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept235:
+swept245:
 	VZEROUPPER
 	RET
 
@@ -6372,137 +6551,131 @@ DATA bits3fcc422a3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
 GLOBL bits3fcc422a3fcc422a<>(SB), RODATA|NOPTR, $32
 
 // func geluTanhBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·geluTanhBackward32(SB), NOSPLIT, $0-44
-	MOVSS        s+40(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped237
+	JGE          stepped247
 
-step236:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMULPS       Y2, Y2, Y3
-	VMOVUPS      32(CX)(R8*1), Y4
-	VMOVUPS      32(DX)(R8*1), Y5
-	VMULPS       Y5, Y5, Y6
-	VMOVUPS      bits3d9222793d922279<>+0(SB), Y7
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y3, Y7
-	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y6, Y3
-	VMULPS       Y7, Y2, Y6
-	VMULPS       Y3, Y5, Y3
-	VORPS        bits8000000080000000<>+0(SB), Y6, Y6
-	VORPS        bits8000000080000000<>+0(SB), Y3, Y3
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y6, Y7, Y6
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
-	VMAXPS       Y3, Y7, Y3
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
-	VMINPS       Y3, Y7, Y3
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y7
+step246:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMULPS       Y1, Y1, Y2
+	VMOVUPS      32(CX)(R8*1), Y3
+	VMOVUPS      32(DX)(R8*1), Y4
+	VMULPS       Y4, Y4, Y5
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y6
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y6
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y2
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y5, Y2
+	VMULPS       Y6, Y1, Y5
+	VMULPS       Y2, Y4, Y2
+	VORPS        bits8000000080000000<>+0(SB), Y5, Y6
+	VORPS        bits8000000080000000<>+0(SB), Y2, Y7
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
 	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y8
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y8
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y7, Y9
 	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y10
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y11
 	VMOVUPS      Y6, Y6
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y6
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y6
+	VMOVUPS      Y7, Y7
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y7
 	VMOVUPS      Y6, Y6
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y6
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y3
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y9
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y6
+	VMOVUPS      Y7, Y7
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y7
 	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y10
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y9
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y10
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y9
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y10
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y9
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y10
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y9
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y9
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y10
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y9
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y10
-	VPSRLD       $0x01, Y7, Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y10
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y7, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y7, Y11
 	VPSRLD       $0x01, Y8, Y6
-	VPSLLD       $0x17, Y3, Y3
+	VPSRLD       $0x01, Y9, Y7
 	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
-	VPSUBD       Y3, Y7, Y7
+	VPSLLD       $0x17, Y9, Y9
 	VPSUBD       Y6, Y8, Y8
-	VMULPS       Y3, Y9, Y3
+	VPSUBD       Y7, Y9, Y9
 	VMULPS       Y6, Y10, Y6
-	VMULPS       Y7, Y3, Y3
+	VMULPS       Y7, Y11, Y7
 	VMULPS       Y8, Y6, Y6
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y7
-	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y8
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y9
-	VADDPS       bits3f8000003f800000<>+0(SB), Y6, Y10
-	VDIVPS       Y8, Y7, Y7
-	VDIVPS       Y10, Y9, Y8
-	VMULPS       Y7, Y3, Y3
+	VMULPS       Y9, Y7, Y7
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y8
+	VADDPS       bits3f8000003f800000<>+0(SB), Y6, Y9
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y10
+	VADDPS       bits3f8000003f800000<>+0(SB), Y7, Y11
+	VDIVPS       Y9, Y8, Y8
+	VDIVPS       Y11, Y10, Y9
 	VMULPS       Y8, Y6, Y6
-	VMULPS       Y7, Y3, Y9
-	VMULPS       Y8, Y6, Y10
-	VMULPS       Y2, Y9, Y9
-	VMULPS       Y5, Y10, Y10
-	VBLENDVPS    Y2, Y3, Y7, Y3
-	VMULPS       Y2, Y2, Y2
-	VBLENDVPS    Y5, Y6, Y8, Y6
-	VMULPS       Y5, Y5, Y5
-	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y7
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y7
-	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y2
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y5, Y2
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VMOVUPS      Y6, Y5
-	VFMADD231PS  Y2, Y10, Y5
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y5, Y4, Y2
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMULPS       Y9, Y7, Y7
+	VBLENDVPS    Y5, Y6, Y8, Y5
+	VMULPS       Y8, Y6, Y6
+	VBLENDVPS    Y2, Y7, Y9, Y2
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y4, Y7, Y7
+	VMULPS       Y1, Y1, Y1
+	VMULPS       Y4, Y4, Y4
+	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y8
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y1, Y8
+	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y1
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y4, Y1
+	VMOVUPS      Y5, Y4
+	VFMADD231PS  Y8, Y6, Y4
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  Y1, Y7, Y2
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y2, Y3, Y1
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step236
+	JL           step246
 
-stepped237:
+stepped247:
 	CMPQ R8, DI
-	JGE  stepped239
+	JGE  stepped249
 
-step238:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMULPS       Y2, Y2, Y3
-	VMOVUPS      bits3d9222793d922279<>+0(SB), Y4
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y3, Y4
-	VMULPS       Y4, Y2, Y3
-	VORPS        bits8000000080000000<>+0(SB), Y3, Y3
+step248:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMULPS       Y1, Y1, Y2
+	VMOVUPS      bits3d9222793d922279<>+0(SB), Y3
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y1, Y2
+	VORPS        bits8000000080000000<>+0(SB), Y2, Y3
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
@@ -6532,71 +6705,75 @@ step238:
 	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y5
 	VDIVPS       Y5, Y4, Y4
 	VMULPS       Y4, Y3, Y3
-	VMULPS       Y4, Y3, Y5
-	VMULPS       Y2, Y5, Y5
-	VBLENDVPS    Y2, Y3, Y4, Y3
-	VMULPS       Y2, Y2, Y2
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y1, Y1
 	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y4
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y4
-	VMOVUPS      Y3, Y2
-	VFMADD231PS  Y4, Y5, Y2
-	VMULPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y1, Y4
+	VMOVUPS      Y2, Y1
+	VFMADD231PS  Y4, Y3, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step238
+	JL           step248
 
-stepped239:
+stepped249:
 	CMPQ         R8, BX
-	JGE          swept240
+	JGE          swept250
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
 	VMASKMOVPS   (CX)(R8*1), Y0, Y1
 	VMASKMOVPS   (DX)(R8*1), Y0, Y2
 	VMULPS       Y2, Y2, Y3
 	VMOVUPS      bits3d9222793d922279<>+0(SB), Y4
 	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y2, Y3
-	VORPS        bits8000000080000000<>+0(SB), Y3, Y3
-	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
-	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y5
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y5, Y3
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS      bits39500d0139500d01<>+0(SB), Y5
-	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y5
-	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y5
-	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y5
-	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y5
-	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y5
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
-	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
-	VPSRLD       $0x01, Y4, Y3
-	VPSLLD       $0x17, Y3, Y3
+	VORPS        bits8000000080000000<>+0(SB), Y3, Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y6
+	VPSRLD       $0x01, Y5, Y4
 	VPSLLD       $0x17, Y4, Y4
-	VPSUBD       Y3, Y4, Y4
-	VMULPS       Y3, Y5, Y3
-	VMULPS       Y4, Y3, Y3
-	VMOVUPS      bits3f8000003f800000<>+0(SB), Y4
-	VADDPS       bits3f8000003f800000<>+0(SB), Y3, Y5
-	VDIVPS       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y4, Y3, Y5
-	VMULPS       Y2, Y5, Y5
-	VBLENDVPS    Y2, Y3, Y4, Y3
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y4, Y4
+	VMOVUPS      bits3f8000003f800000<>+0(SB), Y5
+	VADDPS       bits3f8000003f800000<>+0(SB), Y4, Y6
+	VDIVPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y2, Y4, Y4
 	VMULPS       Y2, Y2, Y2
-	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y4
-	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y4
+	VMOVUPS      bits3e5b33b63e5b33b6<>+0(SB), Y5
+	VFMADD213PS  bits3fcc422a3fcc422a<>+0(SB), Y2, Y5
 	VMOVUPS      Y3, Y2
-	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y5, Y4, Y2
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
 
-swept240:
+swept250:
 	VZEROUPPER
 	RET
 
@@ -6607,67 +6784,66 @@ DATA bits3e5b33b63e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
 GLOBL bits3e5b33b63e5b33b6<>(SB), RODATA|NOPTR, $32
 
 // func equal32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·equal32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped242
+	JGE          stepped252
 
-step241:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x00, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+step251:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x00, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPS    $0x00, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPS    $0x00, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step241
+	JL        step251
 
-stepped242:
+stepped252:
 	CMPQ R9, R8
-	JGE  stepped244
+	JGE  stepped254
 
-step243:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x00, Y1, Y2, Y1
-	VMOVMSKPS Y1, DI
+step253:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x00, Y0, Y1, Y0
+	VMOVMSKPS Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVQ      DI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step243
+	JL        step253
 
-stepped244:
+stepped254:
 	CMPQ       R9, BX
-	JGE        swept245
+	JGE        swept255
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPS     $0x00, Y1, Y0, Y0
@@ -6675,14 +6851,14 @@ stepped244:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat246:
+repeat256:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat246
+	JG   repeat256
 
-swept245:
+swept255:
 	VZEROUPPER
 	RET
 
@@ -6945,143 +7121,141 @@ DATA spreadBits<>+2040(SB)/8, $0x0101010101010101
 GLOBL spreadBits<>(SB), RODATA|NOPTR, $2048
 
 // func equalNumber32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·equalNumber32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped248
+	JGE          stepped258
 
-step247:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x00, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+step257:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x00, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPS    $0x00, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPS    $0x00, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step247
+	JL        step257
 
-stepped248:
+stepped258:
 	CMPQ R8, DI
-	JGE  stepped250
+	JGE  stepped260
 
-step249:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x00, Y0, Y2, Y2
-	VMOVMSKPS Y2, SI
+step259:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x00, Y0, Y1, Y1
+	VMOVMSKPS Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVQ      SI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step249
+	JL        step259
 
-stepped250:
+stepped260:
 	CMPQ       R8, DX
-	JGE        swept251
+	JGE        swept261
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPS     $0x00, Y0, Y1, Y0
 	VMOVMSKPS  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat252:
+repeat262:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat252
+	JG   repeat262
 
-swept251:
+swept261:
 	VZEROUPPER
 	RET
 
 // func notEqual32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·notEqual32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped254
+	JGE          stepped264
 
-step253:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x04, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+step263:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x04, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPS    $0x04, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPS    $0x04, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step253
+	JL        step263
 
-stepped254:
+stepped264:
 	CMPQ R9, R8
-	JGE  stepped256
+	JGE  stepped266
 
-step255:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x04, Y1, Y2, Y1
-	VMOVMSKPS Y1, DI
+step265:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x04, Y0, Y1, Y0
+	VMOVMSKPS Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVQ      DI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step255
+	JL        step265
 
-stepped256:
+stepped266:
 	CMPQ       R9, BX
-	JGE        swept257
+	JGE        swept267
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPS     $0x04, Y1, Y0, Y0
@@ -7089,155 +7263,153 @@ stepped256:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat258:
+repeat268:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat258
+	JG   repeat268
 
-swept257:
+swept267:
 	VZEROUPPER
 	RET
 
 // func notEqualNumber32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·notEqualNumber32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped260
+	JGE          stepped270
 
-step259:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x04, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+step269:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x04, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPS    $0x04, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPS    $0x04, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step259
+	JL        step269
 
-stepped260:
+stepped270:
 	CMPQ R8, DI
-	JGE  stepped262
+	JGE  stepped272
 
-step261:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x04, Y0, Y2, Y2
-	VMOVMSKPS Y2, SI
+step271:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x04, Y0, Y1, Y1
+	VMOVMSKPS Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVQ      SI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step261
+	JL        step271
 
-stepped262:
+stepped272:
 	CMPQ       R8, DX
-	JGE        swept263
+	JGE        swept273
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPS     $0x04, Y0, Y1, Y0
 	VMOVMSKPS  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat264:
+repeat274:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat264
+	JG   repeat274
 
-swept263:
+swept273:
 	VZEROUPPER
 	RET
 
 // func less32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·less32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped266
+	JGE          stepped276
 
-step265:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x11, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+step275:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x11, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPS    $0x11, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPS    $0x11, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step265
+	JL        step275
 
-stepped266:
+stepped276:
 	CMPQ R9, R8
-	JGE  stepped268
+	JGE  stepped278
 
-step267:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x11, Y1, Y2, Y1
-	VMOVMSKPS Y1, DI
+step277:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x11, Y0, Y1, Y0
+	VMOVMSKPS Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVQ      DI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step267
+	JL        step277
 
-stepped268:
+stepped278:
 	CMPQ       R9, BX
-	JGE        swept269
+	JGE        swept279
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPS     $0x11, Y1, Y0, Y0
@@ -7245,155 +7417,153 @@ stepped268:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat270:
+repeat280:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat270
+	JG   repeat280
 
-swept269:
+swept279:
 	VZEROUPPER
 	RET
 
 // func lessNumber32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·lessNumber32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped272
+	JGE          stepped282
 
-step271:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x11, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+step281:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x11, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPS    $0x11, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPS    $0x11, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step271
+	JL        step281
 
-stepped272:
+stepped282:
 	CMPQ R8, DI
-	JGE  stepped274
+	JGE  stepped284
 
-step273:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x11, Y0, Y2, Y2
-	VMOVMSKPS Y2, SI
+step283:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x11, Y0, Y1, Y1
+	VMOVMSKPS Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVQ      SI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step273
+	JL        step283
 
-stepped274:
+stepped284:
 	CMPQ       R8, DX
-	JGE        swept275
+	JGE        swept285
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPS     $0x11, Y0, Y1, Y0
 	VMOVMSKPS  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat276:
+repeat286:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat276
+	JG   repeat286
 
-swept275:
+swept285:
 	VZEROUPPER
 	RET
 
 // func lessEqual32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·lessEqual32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped278
+	JGE          stepped288
 
-step277:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x12, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+step287:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x12, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPS    $0x12, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPS    $0x12, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step277
+	JL        step287
 
-stepped278:
+stepped288:
 	CMPQ R9, R8
-	JGE  stepped280
+	JGE  stepped290
 
-step279:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x12, Y1, Y2, Y1
-	VMOVMSKPS Y1, DI
+step289:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x12, Y0, Y1, Y0
+	VMOVMSKPS Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVQ      DI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step279
+	JL        step289
 
-stepped280:
+stepped290:
 	CMPQ       R9, BX
-	JGE        swept281
+	JGE        swept291
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPS     $0x12, Y1, Y0, Y0
@@ -7401,155 +7571,153 @@ stepped280:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat282:
+repeat292:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat282
+	JG   repeat292
 
-swept281:
+swept291:
 	VZEROUPPER
 	RET
 
 // func lessEqualNumber32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·lessEqualNumber32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped284
+	JGE          stepped294
 
-step283:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x12, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+step293:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x12, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPS    $0x12, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPS    $0x12, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step283
+	JL        step293
 
-stepped284:
+stepped294:
 	CMPQ R8, DI
-	JGE  stepped286
+	JGE  stepped296
 
-step285:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x12, Y0, Y2, Y2
-	VMOVMSKPS Y2, SI
+step295:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x12, Y0, Y1, Y1
+	VMOVMSKPS Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVQ      SI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step285
+	JL        step295
 
-stepped286:
+stepped296:
 	CMPQ       R8, DX
-	JGE        swept287
+	JGE        swept297
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPS     $0x12, Y0, Y1, Y0
 	VMOVMSKPS  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat288:
+repeat298:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat288
+	JG   repeat298
 
-swept287:
+swept297:
 	VZEROUPPER
 	RET
 
 // func greater32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·greater32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped290
+	JGE          stepped300
 
-step289:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x1e, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+step299:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x1e, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPS    $0x1e, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPS    $0x1e, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step289
+	JL        step299
 
-stepped290:
+stepped300:
 	CMPQ R9, R8
-	JGE  stepped292
+	JGE  stepped302
 
-step291:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x1e, Y1, Y2, Y1
-	VMOVMSKPS Y1, DI
+step301:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x1e, Y0, Y1, Y0
+	VMOVMSKPS Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVQ      DI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step291
+	JL        step301
 
-stepped292:
+stepped302:
 	CMPQ       R9, BX
-	JGE        swept293
+	JGE        swept303
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPS     $0x1e, Y1, Y0, Y0
@@ -7557,155 +7725,153 @@ stepped292:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat294:
+repeat304:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat294
+	JG   repeat304
 
-swept293:
+swept303:
 	VZEROUPPER
 	RET
 
 // func greaterNumber32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·greaterNumber32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped296
+	JGE          stepped306
 
-step295:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x1e, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+step305:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x1e, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPS    $0x1e, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPS    $0x1e, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step295
+	JL        step305
 
-stepped296:
+stepped306:
 	CMPQ R8, DI
-	JGE  stepped298
+	JGE  stepped308
 
-step297:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x1e, Y0, Y2, Y2
-	VMOVMSKPS Y2, SI
+step307:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x1e, Y0, Y1, Y1
+	VMOVMSKPS Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVQ      SI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step297
+	JL        step307
 
-stepped298:
+stepped308:
 	CMPQ       R8, DX
-	JGE        swept299
+	JGE        swept309
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPS     $0x1e, Y0, Y1, Y0
 	VMOVMSKPS  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat300:
+repeat310:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat300
+	JG   repeat310
 
-swept299:
+swept309:
 	VZEROUPPER
 	RET
 
 // func greaterEqual32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·greaterEqual32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x02, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped302
+	JGE          stepped312
 
-step301:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x1d, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+step311:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x1d, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPS    $0x1d, Y1, Y2, Y1
-	VMOVMSKPS Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPS    $0x1d, Y0, Y1, Y0
+	VMOVMSKPS Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVQ      R10, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step301
+	JL        step311
 
-stepped302:
+stepped312:
 	CMPQ R9, R8
-	JGE  stepped304
+	JGE  stepped314
 
-step303:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPS    $0x1d, Y1, Y2, Y1
-	VMOVMSKPS Y1, DI
+step313:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPS    $0x1d, Y0, Y1, Y0
+	VMOVMSKPS Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVQ      DI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step303
+	JL        step313
 
-stepped304:
+stepped314:
 	CMPQ       R9, BX
-	JGE        swept305
+	JGE        swept315
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPS     $0x1d, Y1, Y0, Y0
@@ -7713,90 +7879,89 @@ stepped304:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat306:
+repeat316:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat306
+	JG   repeat316
 
-swept305:
+swept315:
 	VZEROUPPER
 	RET
 
 // func greaterEqualNumber32(n int, out *bool, a *float32, b *float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·greaterEqualNumber32(SB), NOSPLIT, $0-36
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSS        s+32(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped308
+	JGE          stepped318
 
-step307:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+step317:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x1d, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y2
-	VMOVMSKPS Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPS    $0x1d, Y0, Y1, Y1
+	VMOVMSKPS Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVQ      R9, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step307
+	JL        step317
 
-stepped308:
+stepped318:
 	CMPQ R8, DI
-	JGE  stepped310
+	JGE  stepped320
 
-step309:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPS    $0x1d, Y0, Y2, Y2
-	VMOVMSKPS Y2, SI
+step319:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPS    $0x1d, Y0, Y1, Y1
+	VMOVMSKPS Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVQ      SI, (AX)
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step309
+	JL        step319
 
-stepped310:
+stepped320:
 	CMPQ       R8, DX
-	JGE        swept311
+	JGE        swept321
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPS     $0x1d, Y0, Y1, Y0
 	VMOVMSKPS  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat312:
+repeat322:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat312
+	JG   repeat322
 
-swept311:
+swept321:
 	VZEROUPPER
 	RET
 
@@ -7811,19 +7976,19 @@ TEXT ·sum32(SB), NOSPLIT, $0-20
 	MOVQ    n+0(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    CX, DX
-	ANDQ    $0x1f, DX
-	LEAQ    maskWindow<>+32(SB), BX
-	SUBQ    DX, BX
-	VMOVUPS (BX), Y4
-	MOVQ    CX, DX
-	ANDQ    $-128, DX
+	SUBQ    $0x0000007f, DX
 	MOVQ    CX, BX
-	ANDQ    $-32, BX
+	SUBQ    $0x0000001f, BX
+	MOVQ    CX, SI
+	ANDQ    $0x1f, SI
+	LEAQ    maskWindow<>+32(SB), DI
+	SUBQ    SI, DI
+	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped314
+	JGE     stepped324
 
-step313:
+step323:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -7834,26 +7999,26 @@ step313:
 	VADDPS  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step313
+	JL      step323
 
-stepped314:
+stepped324:
 	CMPQ SI, BX
-	JGE  stepped316
+	JGE  stepped326
 
-step315:
+step325:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step315
+	JL      step325
 
-stepped316:
+stepped326:
 	CMPQ       SI, CX
-	JGE        swept317
+	JGE        swept327
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPS     Y4, Y0, Y0
 
-swept317:
+swept327:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -7879,19 +8044,19 @@ TEXT ·dot32(SB), NOSPLIT, $0-28
 	MOVQ    n+0(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    DX, BX
-	ANDQ    $0x1f, BX
-	LEAQ    maskWindow<>+32(SB), SI
-	SUBQ    BX, SI
-	VMOVUPS (SI), Y4
-	MOVQ    DX, BX
-	ANDQ    $-128, BX
+	SUBQ    $0x0000007f, BX
 	MOVQ    DX, SI
-	ANDQ    $-32, SI
+	SUBQ    $0x0000001f, SI
+	MOVQ    DX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped319
+	JGE     stepped329
 
-step318:
+step328:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
@@ -7906,28 +8071,28 @@ step318:
 	VFMADD231PS Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step318
+	JL          step328
 
-stepped319:
+stepped329:
 	CMPQ DI, SI
-	JGE  stepped321
+	JGE  stepped331
 
-step320:
+step330:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step320
+	JL          step330
 
-stepped321:
+stepped331:
 	CMPQ        DI, DX
-	JGE         swept322
+	JGE         swept332
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PS Y5, Y4, Y0
 
-swept322:
+swept332:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -7952,19 +8117,19 @@ TEXT ·max32(SB), NOSPLIT, $0-20
 	MOVQ         n+0(FP), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, DX
-	ANDQ         $0x1f, DX
-	LEAQ         maskWindow<>+32(SB), BX
-	SUBQ         DX, BX
-	VMOVUPS      (BX), Y4
-	MOVQ         CX, DX
-	ANDQ         $-64, DX
+	SUBQ         $0x0000003f, DX
 	MOVQ         CX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
+	MOVQ         CX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped324
+	JGE          stepped334
 
-step323:
+step333:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -7975,31 +8140,31 @@ step323:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step323
+	JL      step333
 
-stepped324:
+stepped334:
 	CMPQ SI, BX
-	JGE  stepped326
+	JGE  stepped336
 
-step325:
+step335:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step325
+	JL      step335
 
-stepped326:
+stepped336:
 	CMPQ       SI, CX
-	JGE        swept327
+	JGE        swept337
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept327:
+swept337:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -8030,19 +8195,19 @@ TEXT ·min32(SB), NOSPLIT, $0-20
 	MOVQ         n+0(FP), CX
 	SHLQ         $0x02, CX
 	MOVQ         CX, DX
-	ANDQ         $0x1f, DX
-	LEAQ         maskWindow<>+32(SB), BX
-	SUBQ         DX, BX
-	VMOVUPS      (BX), Y4
-	MOVQ         CX, DX
-	ANDQ         $-64, DX
+	SUBQ         $0x0000003f, DX
 	MOVQ         CX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
+	MOVQ         CX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped329
+	JGE          stepped339
 
-step328:
+step338:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -8053,31 +8218,31 @@ step328:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step328
+	JL      step338
 
-stepped329:
+stepped339:
 	CMPQ SI, BX
-	JGE  stepped331
+	JGE  stepped341
 
-step330:
+step340:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step330
+	JL      step340
 
-stepped331:
+stepped341:
 	CMPQ       SI, CX
-	JGE        swept332
+	JGE        swept342
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept332:
+swept342:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -8109,37 +8274,37 @@ TEXT ·copyRows32(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat333:
+repeat343:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped335
+	JGE  stepped345
 
-step334:
+step344:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step334
+	JL      step344
 
-stepped335:
+stepped345:
 	CMPQ       R9, SI
-	JGE        swept336
+	JGE        swept346
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept336:
+swept346:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat333
+	JG   repeat343
 	VZEROUPPER
 	RET
 
@@ -8155,41 +8320,41 @@ TEXT ·addRows32(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat337:
+repeat347:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped339
+	JGE  stepped349
 
-step338:
+step348:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step338
+	JL      step348
 
-stepped339:
+stepped349:
 	CMPQ       R9, SI
-	JGE        swept340
+	JGE        swept350
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept340:
+swept350:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat337
+	JG   repeat347
 	VZEROUPPER
 	RET
 
@@ -8205,20 +8370,20 @@ TEXT ·maxRows32(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat341:
+repeat351:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped343
+	JGE  stepped353
 
-step342:
+step352:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -8227,11 +8392,11 @@ step342:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step342
+	JL        step352
 
-stepped343:
+stepped353:
 	CMPQ       R9, SI
-	JGE        swept344
+	JGE        swept354
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -8239,11 +8404,11 @@ stepped343:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept344:
+swept354:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat341
+	JG   repeat351
 	VZEROUPPER
 	RET
 
@@ -8259,20 +8424,20 @@ TEXT ·minRows32(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat345:
+repeat355:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped347
+	JGE  stepped357
 
-step346:
+step356:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -8281,11 +8446,11 @@ step346:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step346
+	JL        step356
 
-stepped347:
+stepped357:
 	CMPQ       R9, SI
-	JGE        swept348
+	JGE        swept358
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -8293,11 +8458,11 @@ stepped347:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept348:
+swept358:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat345
+	JG   repeat355
 	VZEROUPPER
 	RET
 
@@ -8313,36 +8478,36 @@ TEXT ·fillRows32(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat349:
+repeat359:
 	VBROADCASTSS (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped351
+	JGE          stepped361
 
-step350:
+step360:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step350
+	JL      step360
 
-stepped351:
+stepped361:
 	CMPQ       R9, SI
-	JGE        swept352
+	JGE        swept362
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept352:
+swept362:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat349
+	JG   repeat359
 	VZEROUPPER
 	RET
 
@@ -8357,19 +8522,19 @@ TEXT ·sumRows32(SB), NOSPLIT, $0-40
 	MOVQ    width+24(FP), SI
 	SHLQ    $0x02, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-128, DI
+	SUBQ    $0x0000007f, DI
 	MOVQ    SI, R8
-	ANDQ    $-32, R8
+	SUBQ    $0x0000001f, R8
+	MOVQ    SI, R9
+	ANDQ    $0x1f, R9
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R9, R10
+	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped354
+	JGE     stepped364
 
-step353:
+step363:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -8377,7 +8542,7 @@ step353:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat355:
+repeat365:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPS  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -8388,49 +8553,49 @@ repeat355:
 	VADDPS  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat355
+	JG      repeat365
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step353
+	JL      step363
 
-stepped354:
+stepped364:
 	CMPQ R9, R8
-	JGE  stepped357
+	JGE  stepped367
 
-step356:
+step366:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat358:
+repeat368:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat358
+	JG      repeat368
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step356
+	JL      step366
 
-stepped357:
+stepped367:
 	CMPQ   R9, SI
-	JGE    swept359
+	JGE    swept369
 	VXORPS Y1, Y1, Y1
 
-repeat360:
+repeat370:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat360
+	JG         repeat370
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept359:
+swept369:
 	VZEROUPPER
 	RET
 
@@ -8448,19 +8613,19 @@ TEXT ·mixRows32(SB), NOSPLIT, $0-56
 	MOVQ    width+24(FP), R8
 	SHLQ    $0x02, R8
 	MOVQ    R8, R9
-	ANDQ    $0x1f, R9
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R9, R10
-	VMOVUPS (R10), Y0
-	MOVQ    R8, R9
-	ANDQ    $-256, R9
+	SUBQ    $0x000000ff, R9
 	MOVQ    R8, R10
-	ANDQ    $-32, R10
+	SUBQ    $0x0000001f, R10
+	MOVQ    R8, R11
+	ANDQ    $0x1f, R11
+	LEAQ    maskWindow<>+32(SB), R12
+	SUBQ    R11, R12
+	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped362
+	JGE     stepped372
 
-step361:
+step371:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -8473,7 +8638,7 @@ step361:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat363:
+repeat373:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PS  Y10, Y9, Y1
@@ -8494,7 +8659,7 @@ repeat363:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat363
+	JG           repeat373
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -8521,52 +8686,52 @@ repeat363:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step361
+	JL           step371
 
-stepped362:
+stepped372:
 	CMPQ R11, R10
-	JGE  stepped365
+	JGE  stepped375
 
-step364:
+step374:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat366:
+repeat376:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat366
+	JG           repeat376
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step364
+	JL           step374
 
-stepped365:
+stepped375:
 	CMPQ   R11, R8
-	JGE    swept367
+	JGE    swept377
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat368:
+repeat378:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat368
+	JG           repeat378
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R11*1)
 
-swept367:
+swept377:
 	VZEROUPPER
 	RET
 
@@ -8583,12 +8748,12 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	IMUL3Q $0x04, BX, DI
 	MOVQ   width+32(FP), R8
 
-repeat369:
+repeat379:
 	MOVQ AX, R9
 	MOVQ DX, R10
 	MOVQ SI, R11
 
-repeat370:
+repeat380:
 	MOVQ        R10, R12
 	VMOVUPS     (R12), X0
 	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
@@ -8644,11 +8809,11 @@ repeat370:
 	ADDQ        CX, R9
 	ADDQ        $0x20, R10
 	SUBQ        $0x08, R11
-	JG          repeat370
+	JG          repeat380
 	ADDQ        $0x20, AX
 	LEAQ        (DX)(DI*2), DX
 	SUBQ        $0x08, R8
-	JG          repeat369
+	JG          repeat379
 	VZEROUPPER
 	RET
 
@@ -8664,17 +8829,17 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	MOVQ    width+0(FP), R8
 	SHLQ    $0x02, R8
 	MOVQ    R8, R9
-	ANDQ    $0x1f, R9
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R9, R10
-	VMOVUPS (R10), Y0
-	MOVQ    R8, R9
-	ANDQ    $-32, R9
+	SUBQ    $0x0000001f, R9
+	MOVQ    R8, R10
+	ANDQ    $0x1f, R10
+	LEAQ    maskWindow<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped372
+	JGE     stepped382
 
-step371:
+step381:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -8686,7 +8851,7 @@ step371:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat373:
+repeat383:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -8705,7 +8870,7 @@ repeat373:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat373
+	JG           repeat383
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -8713,11 +8878,11 @@ repeat373:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step371
+	JL           step381
 
-stepped372:
+stepped382:
 	CMPQ         R10, R8
-	JGE          swept374
+	JGE          swept384
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -8727,7 +8892,7 @@ stepped372:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat375:
+repeat385:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -8746,7 +8911,7 @@ repeat375:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat375
+	JG           repeat385
 	VMASKMOVPS   Y2, Y0, (AX)(R10*1)
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
@@ -8756,7 +8921,7 @@ repeat375:
 	VMASKMOVPS   Y1, Y0, (AX)(R10*1)
 	VMASKMOVPS   Y3, Y2, 32(AX)(R10*1)
 
-swept374:
+swept384:
 	VZEROUPPER
 	RET
 
@@ -8808,7 +8973,7 @@ TEXT ·tile32(SB), NOSPLIT, $0-73
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat376:
+repeat386:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
 	VBROADCASTSS (DX), Y14
@@ -8833,9 +8998,9 @@ repeat376:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat376
+	JG           repeat386
 	TESTB        CL, CL
-	JZ           store377
+	JZ           store387
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -8856,7 +9021,7 @@ repeat376:
 	VADDPS       32(AX), Y11, Y11
 	ADDQ         R10, AX
 
-store377:
+store387:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -8907,7 +9072,7 @@ fewerThan6:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat378:
+repeat388:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
 	VBROADCASTSS (DX), Y12
@@ -8929,9 +9094,9 @@ repeat378:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat378
+	JG           repeat388
 	TESTB        CL, CL
-	JZ           store379
+	JZ           store389
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -8949,7 +9114,7 @@ repeat378:
 	VADDPS       32(AX), Y9, Y9
 	ADDQ         R10, AX
 
-store379:
+store389:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -8993,7 +9158,7 @@ fewerThan5:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat380:
+repeat390:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSS (DX), Y10
@@ -9012,9 +9177,9 @@ repeat380:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat380
+	JG           repeat390
 	TESTB        CL, CL
-	JZ           store381
+	JZ           store391
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -9029,7 +9194,7 @@ repeat380:
 	VADDPS       32(AX), Y7, Y7
 	ADDQ         R10, AX
 
-store381:
+store391:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -9064,7 +9229,7 @@ fewerThan4:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat382:
+repeat392:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VBROADCASTSS (DX), Y8
@@ -9079,9 +9244,9 @@ repeat382:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat382
+	JG           repeat392
 	TESTB        CL, CL
-	JZ           store383
+	JZ           store393
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -9093,7 +9258,7 @@ repeat382:
 	VADDPS       32(AX), Y5, Y5
 	ADDQ         R10, AX
 
-store383:
+store393:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -9121,7 +9286,7 @@ fewerThan3:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat384:
+repeat394:
 	VMOVUPS      (DI), Y4
 	VMOVUPS      32(DI), Y5
 	VBROADCASTSS (DX), Y6
@@ -9133,9 +9298,9 @@ repeat384:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat384
+	JG           repeat394
 	TESTB        CL, CL
-	JZ           store385
+	JZ           store395
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
@@ -9144,7 +9309,7 @@ repeat384:
 	VADDPS       32(AX), Y3, Y3
 	ADDQ         R10, AX
 
-store385:
+store395:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -9163,7 +9328,7 @@ fewerThan2:
 	ADDQ       R10, BX
 	PCALIGN    $0x40
 
-repeat386:
+repeat396:
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
 	VBROADCASTSS (DX), Y4
@@ -9172,15 +9337,15 @@ repeat386:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat386
+	JG           repeat396
 	TESTB        CL, CL
-	JZ           store387
+	JZ           store397
 	MOVQ         R9, AX
 	VADDPS       (AX), Y0, Y0
 	VADDPS       32(AX), Y1, Y1
 	ADDQ         R10, AX
 
-store387:
+store397:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -9189,320 +9354,309 @@ store387:
 	RET
 
 // func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, FMA3
 TEXT ·add64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         BX, SI
-	ANDQ         $-128, SI
+	SUBQ         $0x0000007f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped389
+	JGE          stepped399
 
-step388:
-	VMOVUPS     (CX)(R8*1), Y2
-	VMOVUPS     (DX)(R8*1), Y3
+step398:
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVUPS     32(CX)(R8*1), Y2
+	VMOVUPS     32(DX)(R8*1), Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PD Y3, Y0, Y2
-	VMOVUPS     32(CX)(R8*1), Y3
-	VMOVUPS     32(DX)(R8*1), Y4
+	VMOVUPS     64(CX)(R8*1), Y3
+	VMOVUPS     64(DX)(R8*1), Y4
 	VMOVUPS     Y3, Y3
 	VFMADD231PD Y4, Y0, Y3
-	VMOVUPS     64(CX)(R8*1), Y4
-	VMOVUPS     64(DX)(R8*1), Y5
+	VMOVUPS     96(CX)(R8*1), Y4
+	VMOVUPS     96(DX)(R8*1), Y5
 	VMOVUPS     Y4, Y4
 	VFMADD231PD Y5, Y0, Y4
-	VMOVUPS     96(CX)(R8*1), Y5
-	VMOVUPS     96(DX)(R8*1), Y6
-	VMOVUPS     Y5, Y5
-	VFMADD231PD Y6, Y0, Y5
-	VMOVUPS     Y2, (AX)(R8*1)
-	VMOVUPS     Y3, 32(AX)(R8*1)
-	VMOVUPS     Y4, 64(AX)(R8*1)
-	VMOVUPS     Y5, 96(AX)(R8*1)
+	VMOVUPS     Y1, (AX)(R8*1)
+	VMOVUPS     Y2, 32(AX)(R8*1)
+	VMOVUPS     Y3, 64(AX)(R8*1)
+	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step388
+	JL          step398
 
-stepped389:
+stepped399:
 	CMPQ R8, DI
-	JGE  stepped391
+	JGE  stepped401
 
-step390:
-	VMOVUPS     (CX)(R8*1), Y2
-	VMOVUPS     (DX)(R8*1), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y3, Y0, Y2
-	VMOVUPS     Y2, (AX)(R8*1)
+step400:
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step390
+	JL          step400
 
-stepped391:
+stepped401:
 	CMPQ        R8, BX
-	JGE         swept392
+	JGE         swept402
+	ANDQ        $0x1f, BX
+	LEAQ        maskWindow<>+32(SB), SI
+	SUBQ        BX, SI
+	VMOVUPS     (SI), Y1
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PD Y3, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
 
-swept392:
+swept402:
 	VZEROUPPER
 	RET
 
 // func mul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·mul64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-128, SI
+	SUBQ         $0x0000007f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped394
+	JGE          stepped404
 
-step393:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
+step403:
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS 32(CX)(R8*1), Y1
+	VMOVUPS 32(DX)(R8*1), Y2
 	VMULPD  Y2, Y1, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
+	VMOVUPS 64(CX)(R8*1), Y2
+	VMOVUPS 64(DX)(R8*1), Y3
 	VMULPD  Y3, Y2, Y2
-	VMOVUPS 64(CX)(R8*1), Y3
-	VMOVUPS 64(DX)(R8*1), Y4
+	VMOVUPS 96(CX)(R8*1), Y3
+	VMOVUPS 96(DX)(R8*1), Y4
 	VMULPD  Y4, Y3, Y3
-	VMOVUPS 96(CX)(R8*1), Y4
-	VMOVUPS 96(DX)(R8*1), Y5
-	VMULPD  Y5, Y4, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
+	VMOVUPS Y0, (AX)(R8*1)
+	VMOVUPS Y1, 32(AX)(R8*1)
+	VMOVUPS Y2, 64(AX)(R8*1)
+	VMOVUPS Y3, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step393
+	JL      step403
 
-stepped394:
+stepped404:
 	CMPQ R8, DI
-	JGE  stepped396
+	JGE  stepped406
 
-step395:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
+step405:
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step395
+	JL      step405
 
-stepped396:
+stepped406:
 	CMPQ       R8, BX
-	JGE        swept397
+	JGE        swept407
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R8*1)
 
-swept397:
+swept407:
 	VZEROUPPER
 	RET
 
 // func div64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·div64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped399
-
-step398:
-	VMOVUPS (CX)(DI*1), Y1
-	VMOVUPS (DX)(DI*1), Y2
-	VDIVPD  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step398
-
-stepped399:
-	CMPQ       DI, BX
-	JGE        swept400
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VMASKMOVPS (DX)(DI*1), Y0, Y2
-	VDIVPD     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
-
-swept400:
-	VZEROUPPER
-	RET
-
-// func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·shift64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y1
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
-	MOVQ         DX, SI
-	ANDQ         $-32, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped402
-
-step401:
-	VMOVUPS (CX)(DI*1), Y2
-	VADDPD  Y0, Y2, Y2
-	VMOVUPS 32(CX)(DI*1), Y3
-	VADDPD  Y0, Y3, Y3
-	VMOVUPS 64(CX)(DI*1), Y4
-	VADDPD  Y0, Y4, Y4
-	VMOVUPS 96(CX)(DI*1), Y5
-	VADDPD  Y0, Y5, Y5
-	VMOVUPS Y2, (AX)(DI*1)
-	VMOVUPS Y3, 32(AX)(DI*1)
-	VMOVUPS Y4, 64(AX)(DI*1)
-	VMOVUPS Y5, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step401
-
-stepped402:
-	CMPQ DI, SI
-	JGE  stepped404
-
-step403:
-	VMOVUPS (CX)(DI*1), Y2
-	VADDPD  Y0, Y2, Y2
-	VMOVUPS Y2, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step403
-
-stepped404:
-	CMPQ       DI, DX
-	JGE        swept405
-	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VADDPD     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(DI*1)
-
-swept405:
-	VZEROUPPER
-	RET
-
-// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·scale64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y1
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
-	MOVQ         DX, SI
-	ANDQ         $-32, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped407
-
-step406:
-	VMOVUPS (CX)(DI*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 32(CX)(DI*1), Y3
-	VMULPD  Y0, Y3, Y3
-	VMOVUPS 64(CX)(DI*1), Y4
-	VMULPD  Y0, Y4, Y4
-	VMOVUPS 96(CX)(DI*1), Y5
-	VMULPD  Y0, Y5, Y5
-	VMOVUPS Y2, (AX)(DI*1)
-	VMOVUPS Y3, 32(AX)(DI*1)
-	VMOVUPS Y4, 64(AX)(DI*1)
-	VMOVUPS Y5, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step406
-
-stepped407:
-	CMPQ DI, SI
-	JGE  stepped409
+	JGE          stepped409
 
 step408:
-	VMOVUPS (CX)(DI*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS Y2, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y0
+	VMOVUPS (DX)(DI*1), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
 	JL      step408
 
 stepped409:
-	CMPQ       DI, DX
+	CMPQ       DI, BX
 	JGE        swept410
-	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VMULPD     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(DI*1)
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VMASKMOVPS (DX)(DI*1), Y0, Y2
+	VDIVPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
 swept410:
 	VZEROUPPER
 	RET
 
+// func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·shift64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped412
+
+step411:
+	VMOVUPS (CX)(DI*1), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step411
+
+stepped412:
+	CMPQ DI, SI
+	JGE  stepped414
+
+step413:
+	VMOVUPS (CX)(DI*1), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step413
+
+stepped414:
+	CMPQ       DI, DX
+	JGE        swept415
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(DI*1), Y1, Y2
+	VADDPD     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(DI*1)
+
+swept415:
+	VZEROUPPER
+	RET
+
+// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·scale64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped417
+
+step416:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VMULPD  Y0, Y3, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VMULPD  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step416
+
+stepped417:
+	CMPQ DI, SI
+	JGE  stepped419
+
+step418:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step418
+
+stepped419:
+	CMPQ       DI, DX
+	JGE        swept420
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(DI*1), Y1, Y2
+	VMULPD     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(DI*1)
+
+swept420:
+	VZEROUPPER
+	RET
+
 // func addCMul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, FMA3
 TEXT ·addCMul64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
@@ -9510,31 +9664,30 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x03, SI
 	MOVQ         SI, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y1
-	MOVQ         SI, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped412
+	JGE          stepped422
 
-step411:
-	VMOVUPS     (CX)(R8*1), Y2
-	VMOVUPS     (DX)(R8*1), Y3
-	VMOVUPS     (BX)(R8*1), Y4
-	VMULPD      Y3, Y0, Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y4, Y3, Y2
-	VMOVUPS     Y2, (AX)(R8*1)
+step421:
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	VMOVUPS     (BX)(R8*1), Y3
+	VMULPD      Y2, Y0, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y3, Y2, Y1
+	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step411
+	JL          step421
 
-stepped412:
+stepped422:
 	CMPQ        R8, SI
-	JGE         swept413
+	JGE         swept423
+	ANDQ        $0x1f, SI
+	LEAQ        maskWindow<>+32(SB), DI
+	SUBQ        SI, DI
+	VMOVUPS     (DI), Y1
 	VMASKMOVPS  (CX)(R8*1), Y1, Y2
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMASKMOVPS  (BX)(R8*1), Y1, Y4
@@ -9543,15 +9696,14 @@ stepped412:
 	VFMADD231PD Y4, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
 
-swept413:
+swept423:
 	VZEROUPPER
 	RET
 
 // func addCDiv64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·addCDiv64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
@@ -9559,31 +9711,30 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x03, SI
 	MOVQ         SI, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y1
-	MOVQ         SI, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped415
+	JGE          stepped425
 
-step414:
-	VMOVUPS (CX)(R8*1), Y2
-	VMOVUPS (DX)(R8*1), Y3
-	VMOVUPS (BX)(R8*1), Y4
-	VMULPD  Y3, Y0, Y3
-	VDIVPD  Y4, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)(R8*1)
+step424:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS (BX)(R8*1), Y3
+	VMULPD  Y2, Y0, Y2
+	VDIVPD  Y3, Y2, Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step414
+	JL      step424
 
-stepped415:
+stepped425:
 	CMPQ       R8, SI
-	JGE        swept416
+	JGE        swept426
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VMASKMOVPS (BX)(R8*1), Y1, Y4
@@ -9592,15 +9743,14 @@ stepped415:
 	VADDPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*1)
 
-swept416:
+swept426:
 	VZEROUPPER
 	RET
 
 // func lerp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, FMA3
 TEXT ·lerp64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
@@ -9608,36 +9758,35 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x03, SI
 	MOVQ         SI, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         SI, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped418
+	JGE          stepped428
 
-step417:
-	VMOVUPS     (CX)(R8*1), Y1
-	VMOVUPS     (DX)(R8*1), Y2
-	VMOVUPS     (BX)(R8*1), Y3
-	VANDPS      bits7fffffffffffffff<>+0(SB), Y3, Y4
-	VCMPPD      $0x11, bits3fe0000000000000<>+0(SB), Y4, Y4
-	VSUBPD      bits3ff0000000000000<>+0(SB), Y3, Y5
-	VBLENDVPS   Y4, Y3, Y5, Y3
-	VBLENDVPS   Y4, Y1, Y2, Y4
-	VSUBPD      Y1, Y2, Y1
-	VMOVUPS     Y4, Y2
-	VFMADD231PD Y1, Y3, Y2
-	VMOVUPS     Y2, (AX)(R8*1)
+step427:
+	VMOVUPS     (CX)(R8*1), Y0
+	VMOVUPS     (DX)(R8*1), Y1
+	VMOVUPS     (BX)(R8*1), Y2
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y3
+	VCMPPD      $0x11, bits3fe0000000000000<>+0(SB), Y3, Y3
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y2, Y4
+	VBLENDVPS   Y3, Y2, Y4, Y2
+	VBLENDVPS   Y3, Y0, Y1, Y3
+	VSUBPD      Y0, Y1, Y0
+	VMOVUPS     Y3, Y1
+	VFMADD231PD Y0, Y2, Y1
+	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step417
+	JL          step427
 
-stepped418:
+stepped428:
 	CMPQ        R8, SI
-	JGE         swept419
+	JGE         swept429
+	ANDQ        $0x1f, SI
+	LEAQ        maskWindow<>+32(SB), DI
+	SUBQ        SI, DI
+	VMOVUPS     (DI), Y0
 	VMASKMOVPS  (CX)(R8*1), Y0, Y1
 	VMASKMOVPS  (DX)(R8*1), Y0, Y2
 	VMASKMOVPS  (BX)(R8*1), Y0, Y3
@@ -9651,7 +9800,7 @@ stepped418:
 	VFMADD231PD Y1, Y3, Y2
 	VMASKMOVPS  Y2, Y0, (AX)(R8*1)
 
-swept419:
+swept429:
 	VZEROUPPER
 	RET
 
@@ -9674,644 +9823,630 @@ DATA bits3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
 GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func relu64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·relu64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped421
+	JGE          stepped431
 
-step420:
-	VMOVUPS (CX)(DI*1), Y1
+step430:
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS 32(CX)(DI*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VMAXPD  Y1, Y2, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
+	VMOVUPS 64(CX)(DI*1), Y2
 	VXORPS  Y3, Y3, Y3
 	VMAXPD  Y2, Y3, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
+	VMOVUPS 96(CX)(DI*1), Y3
 	VXORPS  Y4, Y4, Y4
 	VMAXPD  Y3, Y4, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VXORPS  Y5, Y5, Y5
-	VMAXPD  Y4, Y5, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step420
+	JL      step430
 
-stepped421:
+stepped431:
 	CMPQ DI, SI
-	JGE  stepped423
+	JGE  stepped433
 
-step422:
-	VMOVUPS (CX)(DI*1), Y1
-	VXORPS  Y2, Y2, Y2
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+step432:
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step422
+	JL      step432
 
-stepped423:
+stepped433:
 	CMPQ       DI, DX
-	JGE        swept424
+	JGE        swept434
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     Y2, Y2, Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept424:
+swept434:
 	VZEROUPPER
 	RET
 
 // func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·gate64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         BX, SI
-	ANDQ         $-128, SI
+	SUBQ         $0x0000007f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped426
+	JGE          stepped436
 
-step425:
-	VMOVUPS (CX)(R8*1), Y2
-	VMOVUPS (DX)(R8*1), Y3
+step435:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPD  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS 32(CX)(R8*1), Y2
+	VMOVUPS 32(DX)(R8*1), Y3
 	VCMPPD  $0x12, Y0, Y3, Y3
 	VANDNPS Y2, Y3, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
+	VMOVUPS 64(CX)(R8*1), Y3
+	VMOVUPS 64(DX)(R8*1), Y4
 	VCMPPD  $0x12, Y0, Y4, Y4
 	VANDNPS Y3, Y4, Y3
-	VMOVUPS 64(CX)(R8*1), Y4
-	VMOVUPS 64(DX)(R8*1), Y5
+	VMOVUPS 96(CX)(R8*1), Y4
+	VMOVUPS 96(DX)(R8*1), Y5
 	VCMPPD  $0x12, Y0, Y5, Y5
 	VANDNPS Y4, Y5, Y4
-	VMOVUPS 96(CX)(R8*1), Y5
-	VMOVUPS 96(DX)(R8*1), Y6
-	VCMPPD  $0x12, Y0, Y6, Y6
-	VANDNPS Y5, Y6, Y5
-	VMOVUPS Y2, (AX)(R8*1)
-	VMOVUPS Y3, 32(AX)(R8*1)
-	VMOVUPS Y4, 64(AX)(R8*1)
-	VMOVUPS Y5, 96(AX)(R8*1)
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step425
+	JL      step435
 
-stepped426:
+stepped436:
 	CMPQ R8, DI
-	JGE  stepped428
+	JGE  stepped438
 
-step427:
-	VMOVUPS (CX)(R8*1), Y2
-	VMOVUPS (DX)(R8*1), Y3
-	VCMPPD  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS Y2, (AX)(R8*1)
+step437:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPD  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step427
+	JL      step437
 
-stepped428:
+stepped438:
 	CMPQ       R8, BX
-	JGE        swept429
+	JGE        swept439
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VCMPPD     $0x12, Y0, Y3, Y0
 	VANDNPS    Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*1)
 
-swept429:
+swept439:
 	VZEROUPPER
 	RET
 
 // func sqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·sqrt64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped431
+	JGE          stepped441
 
-step430:
-	VMOVUPS (CX)(SI*1), Y1
-	VSQRTPD Y1, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+step440:
+	VMOVUPS (CX)(SI*1), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step430
+	JL      step440
 
-stepped431:
+stepped441:
 	CMPQ       SI, DX
-	JGE        swept432
+	JGE        swept442
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-swept432:
+swept442:
 	VZEROUPPER
 	RET
 
 // func rsqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·rsqrt64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped434
+	JGE          stepped444
 
-step433:
-	VMOVUPS (CX)(SI*1), Y1
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
-	VSQRTPD Y1, Y1
-	VDIVPD  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+step443:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
+	VSQRTPD Y0, Y0
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step433
+	JL      step443
 
-stepped434:
+stepped444:
 	CMPQ       SI, DX
-	JGE        swept435
+	JGE        swept445
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
 	VSQRTPD    Y1, Y1
 	VDIVPD     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-swept435:
+swept445:
 	VZEROUPPER
 	RET
 
 // func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·cube64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped437
+	JGE          stepped447
 
-step436:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPD  Y1, Y1, Y2
-	VMOVUPS 32(CX)(DI*1), Y3
-	VMULPD  Y3, Y3, Y4
-	VMOVUPS 64(CX)(DI*1), Y5
-	VMULPD  Y5, Y5, Y6
-	VMOVUPS 96(CX)(DI*1), Y7
-	VMULPD  Y7, Y7, Y8
-	VMULPD  Y1, Y2, Y1
-	VMULPD  Y3, Y4, Y2
-	VMULPD  Y5, Y6, Y3
-	VMULPD  Y7, Y8, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
+step446:
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPD  Y0, Y0, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VMULPD  Y2, Y2, Y3
+	VMOVUPS 64(CX)(DI*1), Y4
+	VMULPD  Y4, Y4, Y5
+	VMOVUPS 96(CX)(DI*1), Y6
+	VMULPD  Y6, Y6, Y7
+	VMULPD  Y0, Y1, Y0
+	VMULPD  Y2, Y3, Y1
+	VMULPD  Y4, Y5, Y2
+	VMULPD  Y6, Y7, Y3
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step436
+	JL      step446
 
-stepped437:
+stepped447:
 	CMPQ DI, SI
-	JGE  stepped439
+	JGE  stepped449
 
-step438:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPD  Y1, Y1, Y2
-	VMULPD  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+step448:
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPD  Y0, Y0, Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step438
+	JL      step448
 
-stepped439:
+stepped449:
 	CMPQ       DI, DX
-	JGE        swept440
+	JGE        swept450
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMULPD     Y1, Y1, Y2
 	VMULPD     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept440:
+swept450:
 	VZEROUPPER
 	RET
 
 // func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·divBy64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y1
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped442
+	JGE          stepped452
 
-step441:
-	VMOVUPS (CX)(SI*1), Y2
-	VDIVPD  Y0, Y2, Y2
-	VMOVUPS Y2, (AX)(SI*1)
+step451:
+	VMOVUPS (CX)(SI*1), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step441
+	JL      step451
 
-stepped442:
+stepped452:
 	CMPQ       SI, DX
-	JGE        swept443
+	JGE        swept453
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(SI*1), Y1, Y2
 	VDIVPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(SI*1)
 
-swept443:
+swept453:
 	VZEROUPPER
 	RET
 
 // func divInto64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·divInto64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y1
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped445
+	JGE          stepped455
 
-step444:
-	VMOVUPS (CX)(SI*1), Y2
-	VDIVPD  Y2, Y0, Y2
-	VMOVUPS Y2, (AX)(SI*1)
+step454:
+	VMOVUPS (CX)(SI*1), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step444
+	JL      step454
 
-stepped445:
+stepped455:
 	CMPQ       SI, DX
-	JGE        swept446
+	JGE        swept456
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(SI*1), Y1, Y2
 	VDIVPD     Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(SI*1)
-
-swept446:
-	VZEROUPPER
-	RET
-
-// func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·addProduct64(SB), NOSPLIT, $0-48
-	MOVSD        s+24(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVSD        t+32(FP), X1
-	VBROADCASTSD X1, Y1
-	MOVSD        u+40(FP), X2
-	VBROADCASTSD X2, Y2
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y2
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
-	MOVQ         DX, SI
-	ANDQ         $-32, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped448
-
-step447:
-	VMOVUPS     (CX)(DI*1), Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PD Y1, Y0, Y3
-	VMOVUPS     32(CX)(DI*1), Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PD Y1, Y0, Y4
-	VMOVUPS     64(CX)(DI*1), Y5
-	VMOVUPS     Y5, Y5
-	VFMADD231PD Y1, Y0, Y5
-	VMOVUPS     96(CX)(DI*1), Y6
-	VMOVUPS     Y6, Y6
-	VFMADD231PD Y1, Y0, Y6
-	VMOVUPS     Y3, (AX)(DI*1)
-	VMOVUPS     Y4, 32(AX)(DI*1)
-	VMOVUPS     Y5, 64(AX)(DI*1)
-	VMOVUPS     Y6, 96(AX)(DI*1)
-	ADDQ        $0x00000080, DI
-	CMPQ        DI, BX
-	JL          step447
-
-stepped448:
-	CMPQ DI, SI
-	JGE  stepped450
-
-step449:
-	VMOVUPS     (CX)(DI*1), Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PD Y1, Y0, Y3
-	VMOVUPS     Y3, (AX)(DI*1)
-	ADDQ        $0x00000020, DI
-	CMPQ        DI, SI
-	JL          step449
-
-stepped450:
-	CMPQ        DI, DX
-	JGE         swept451
-	VMASKMOVPS  (CX)(DI*1), Y2, Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PD Y1, Y0, Y3
-	VMASKMOVPS  Y3, Y2, (AX)(DI*1)
-
-swept451:
-	VZEROUPPER
-	RET
-
-// func affine64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·affine64(SB), NOSPLIT, $0-48
-	MOVSD        s+24(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVSD        t+32(FP), X1
-	VBROADCASTSD X1, Y1
-	MOVSD        u+40(FP), X2
-	VBROADCASTSD X2, Y2
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y2
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
-	MOVQ         DX, SI
-	ANDQ         $-32, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped453
-
-step452:
-	VMOVUPS     (CX)(DI*1), Y3
-	VMOVUPS     Y1, Y4
-	VFMADD231PD Y3, Y0, Y4
-	VMOVUPS     32(CX)(DI*1), Y3
-	VMOVUPS     Y1, Y5
-	VFMADD231PD Y3, Y0, Y5
-	VMOVUPS     64(CX)(DI*1), Y3
-	VMOVUPS     Y1, Y6
-	VFMADD231PD Y3, Y0, Y6
-	VMOVUPS     96(CX)(DI*1), Y3
-	VMOVUPS     Y1, Y7
-	VFMADD231PD Y3, Y0, Y7
-	VMOVUPS     Y4, (AX)(DI*1)
-	VMOVUPS     Y5, 32(AX)(DI*1)
-	VMOVUPS     Y6, 64(AX)(DI*1)
-	VMOVUPS     Y7, 96(AX)(DI*1)
-	ADDQ        $0x00000080, DI
-	CMPQ        DI, BX
-	JL          step452
-
-stepped453:
-	CMPQ DI, SI
-	JGE  stepped455
-
-step454:
-	VMOVUPS     (CX)(DI*1), Y3
-	VMOVUPS     Y1, Y4
-	VFMADD231PD Y3, Y0, Y4
-	VMOVUPS     Y4, (AX)(DI*1)
-	ADDQ        $0x00000020, DI
-	CMPQ        DI, SI
-	JL          step454
-
-stepped455:
-	CMPQ        DI, DX
-	JGE         swept456
-	VMASKMOVPS  (CX)(DI*1), Y2, Y3
-	VMOVUPS     Y1, Y1
-	VFMADD231PD Y3, Y0, Y1
-	VMASKMOVPS  Y1, Y2, (AX)(DI*1)
 
 swept456:
 	VZEROUPPER
 	RET
 
-// func squaredGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·squaredGap64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
-	MOVQ         BX, DI
-	ANDQ         $-32, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped458
-
-step457:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VSUBPD  Y2, Y1, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
-	VSUBPD  Y3, Y2, Y2
-	VMULPD  Y1, Y1, Y1
-	VMULPD  Y2, Y2, Y2
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	ADDQ    $0x00000040, R8
-	CMPQ    R8, SI
-	JL      step457
-
-stepped458:
-	CMPQ R8, DI
-	JGE  stepped460
-
-step459:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VSUBPD  Y2, Y1, Y1
-	VMULPD  Y1, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step459
-
-stepped460:
-	CMPQ       R8, BX
-	JGE        swept461
-	VMASKMOVPS (CX)(R8*1), Y0, Y1
-	VMASKMOVPS (DX)(R8*1), Y0, Y2
-	VSUBPD     Y2, Y1, Y1
-	VMULPD     Y1, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
-
-swept461:
-	VZEROUPPER
-	RET
-
-// func neg64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·neg64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+// func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, FMA3
+TEXT ·addProduct64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped458
+
+step457:
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PD 32(SP), Y1, Y0
+	VMOVUPS     32(CX)(DI*1), Y1
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD 32(SP), Y2, Y1
+	VMOVUPS     64(CX)(DI*1), Y2
+	VMOVUPS     (SP), Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PD 32(SP), Y3, Y2
+	VMOVUPS     96(CX)(DI*1), Y3
+	VMOVUPS     (SP), Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PD 32(SP), Y4, Y3
+	VMOVUPS     Y0, (AX)(DI*1)
+	VMOVUPS     Y1, 32(AX)(DI*1)
+	VMOVUPS     Y2, 64(AX)(DI*1)
+	VMOVUPS     Y3, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step457
+
+stepped458:
+	CMPQ DI, SI
+	JGE  stepped460
+
+step459:
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PD 32(SP), Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step459
+
+stepped460:
+	CMPQ        DI, DX
+	JGE         swept461
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD 32(SP), Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+
+swept461:
+	VZEROUPPER
+	RET
+
+// func affine64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, FMA3
+TEXT ·affine64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped463
 
 step462:
-	VMOVUPS (CX)(DI*1), Y1
-	VXORPS  bits8000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VXORPS  bits8000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
-	VXORPS  bits8000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VXORPS  bits8000000000000000<>+0(SB), Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step462
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y1
+	VFMADD231PD (SP), Y0, Y1
+	VMOVUPS     32(CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y2
+	VFMADD231PD (SP), Y0, Y2
+	VMOVUPS     64(CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y3
+	VFMADD231PD (SP), Y0, Y3
+	VMOVUPS     96(CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y4
+	VFMADD231PD (SP), Y0, Y4
+	VMOVUPS     Y1, (AX)(DI*1)
+	VMOVUPS     Y2, 32(AX)(DI*1)
+	VMOVUPS     Y3, 64(AX)(DI*1)
+	VMOVUPS     Y4, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step462
 
 stepped463:
 	CMPQ DI, SI
 	JGE  stepped465
 
 step464:
-	VMOVUPS (CX)(DI*1), Y1
-	VXORPS  bits8000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step464
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y1
+	VFMADD231PD (SP), Y0, Y1
+	VMOVUPS     Y1, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step464
 
 stepped465:
+	CMPQ        DI, DX
+	JGE         swept466
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VMOVUPS     32(SP), Y2
+	VFMADD231PD (SP), Y1, Y2
+	VMASKMOVPS  Y2, Y0, (AX)(DI*1)
+
+swept466:
+	VZEROUPPER
+	RET
+
+// func squaredGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·squaredGap64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped468
+
+step467:
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS 32(CX)(R8*1), Y1
+	VMOVUPS 32(DX)(R8*1), Y2
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMOVUPS Y0, (AX)(R8*1)
+	VMOVUPS Y1, 32(AX)(R8*1)
+	ADDQ    $0x00000040, R8
+	CMPQ    R8, SI
+	JL      step467
+
+stepped468:
+	CMPQ R8, DI
+	JGE  stepped470
+
+step469:
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step469
+
+stepped470:
+	CMPQ       R8, BX
+	JGE        swept471
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VSUBPD     Y2, Y1, Y1
+	VMULPD     Y1, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept471:
+	VZEROUPPER
+	RET
+
+// func neg64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·neg64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped473
+
+step472:
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS 32(CX)(DI*1), Y1
+	VXORPS  bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS 64(CX)(DI*1), Y2
+	VXORPS  bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS 96(CX)(DI*1), Y3
+	VXORPS  bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step472
+
+stepped473:
+	CMPQ DI, SI
+	JGE  stepped475
+
+step474:
+	VMOVUPS (CX)(DI*1), Y0
+	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step474
+
+stepped475:
 	CMPQ       DI, DX
-	JGE        swept466
+	JGE        swept476
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     bits8000000000000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept466:
+swept476:
 	VZEROUPPER
 	RET
 
@@ -10322,130 +10457,126 @@ DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
 GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func abs64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·abs64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-128, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped468
+	JGE          stepped478
 
-step467:
-	VMOVUPS (CX)(DI*1), Y1
+step477:
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS 32(CX)(DI*1), Y1
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
+	VMOVUPS 64(CX)(DI*1), Y2
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
+	VMOVUPS 96(CX)(DI*1), Y3
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step467
+	JL      step477
 
-stepped468:
+stepped478:
 	CMPQ DI, SI
-	JGE  stepped470
+	JGE  stepped480
 
-step469:
-	VMOVUPS (CX)(DI*1), Y1
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+step479:
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step469
+	JL      step479
 
-stepped470:
+stepped480:
 	CMPQ       DI, DX
-	JGE        swept471
+	JGE        swept481
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept471:
+swept481:
 	VZEROUPPER
 	RET
 
 // func sign64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·sign64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped473
+	JGE          stepped483
 
-step472:
-	VMOVUPS (CX)(DI*1), Y1
-	VANDPS  bits8000000000000000<>+0(SB), Y1, Y2
-	VMOVUPS 32(CX)(DI*1), Y3
-	VANDPS  bits8000000000000000<>+0(SB), Y3, Y4
-	VORPS   bits3ff0000000000000<>+0(SB), Y2, Y2
-	VORPS   bits3ff0000000000000<>+0(SB), Y4, Y4
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y3, Y3
-	VXORPS  Y5, Y5, Y5
-	VCMPPD  $0x1e, Y5, Y1, Y1
-	VANDPS  Y1, Y2, Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPD  $0x1e, Y2, Y3, Y2
-	VANDPS  Y2, Y4, Y2
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
+step482:
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VANDPS  bits8000000000000000<>+0(SB), Y2, Y3
+	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
+	VORPS   bits3ff0000000000000<>+0(SB), Y3, Y3
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x1e, Y4, Y0, Y0
+	VANDPS  Y0, Y1, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x1e, Y1, Y2, Y1
+	VANDPS  Y1, Y3, Y1
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, BX
-	JL      step472
+	JL      step482
 
-stepped473:
+stepped483:
 	CMPQ DI, SI
-	JGE  stepped475
+	JGE  stepped485
 
-step474:
-	VMOVUPS (CX)(DI*1), Y1
-	VANDPS  bits8000000000000000<>+0(SB), Y1, Y2
-	VORPS   bits3ff0000000000000<>+0(SB), Y2, Y2
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VXORPS  Y3, Y3, Y3
-	VCMPPD  $0x1e, Y3, Y1, Y1
-	VANDPS  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(DI*1)
+step484:
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
+	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x1e, Y2, Y0, Y0
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step474
+	JL      step484
 
-stepped475:
+stepped485:
 	CMPQ       DI, DX
-	JGE        swept476
+	JGE        swept486
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VANDPS     bits8000000000000000<>+0(SB), Y1, Y2
 	VORPS      bits3ff0000000000000<>+0(SB), Y2, Y2
@@ -10455,151 +10586,33 @@ stepped475:
 	VANDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept476:
-	VZEROUPPER
-	RET
-
-// func round64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·round64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
-	MOVQ         DX, SI
-	ANDQ         $-32, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped478
-
-step477:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPD $0x00, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y1
-	VROUNDPD $0x00, Y1, Y1
-	VMOVUPS  Y1, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step477
-
-stepped478:
-	CMPQ DI, SI
-	JGE  stepped480
-
-step479:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPD $0x00, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step479
-
-stepped480:
-	CMPQ       DI, DX
-	JGE        swept481
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VROUNDPD   $0x00, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
-
-swept481:
-	VZEROUPPER
-	RET
-
-// func floor64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·floor64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
-	MOVQ         DX, SI
-	ANDQ         $-32, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped483
-
-step482:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPD $0x01, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y1
-	VROUNDPD $0x01, Y1, Y1
-	VMOVUPS  Y1, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step482
-
-stepped483:
-	CMPQ DI, SI
-	JGE  stepped485
-
-step484:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPD $0x01, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step484
-
-stepped485:
-	CMPQ       DI, DX
-	JGE        swept486
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VROUNDPD   $0x01, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
-
 swept486:
 	VZEROUPPER
 	RET
 
-// func ceil64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·ceil64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+// func round64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·round64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped488
 
 step487:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPD $0x02, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y1
-	VROUNDPD $0x02, Y1, Y1
-	VMOVUPS  Y1, 32(AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x00, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y0
+	VROUNDPD $0x00, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
 	JL       step487
@@ -10609,9 +10622,9 @@ stepped488:
 	JGE  stepped490
 
 step489:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPD $0x02, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x00, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
 	JL       step489
@@ -10619,43 +10632,41 @@ step489:
 stepped490:
 	CMPQ       DI, DX
 	JGE        swept491
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VROUNDPD   $0x02, Y1, Y1
+	VROUNDPD   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
 swept491:
 	VZEROUPPER
 	RET
 
-// func trunc64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·trunc64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+// func floor64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·floor64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped493
 
 step492:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPD $0x03, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y1
-	VROUNDPD $0x03, Y1, Y1
-	VMOVUPS  Y1, 32(AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x01, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y0
+	VROUNDPD $0x01, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
 	JL       step492
@@ -10665,9 +10676,9 @@ stepped493:
 	JGE  stepped495
 
 step494:
-	VMOVUPS  (CX)(DI*1), Y1
-	VROUNDPD $0x03, Y1, Y1
-	VMOVUPS  Y1, (AX)(DI*1)
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x01, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
 	JL       step494
@@ -10675,72 +10686,182 @@ step494:
 stepped495:
 	CMPQ       DI, DX
 	JGE        swept496
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VROUNDPD   $0x03, Y1, Y1
+	VROUNDPD   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
 swept496:
 	VZEROUPPER
 	RET
 
+// func ceil64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·ceil64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped498
+
+step497:
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x02, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y0
+	VROUNDPD $0x02, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step497
+
+stepped498:
+	CMPQ DI, SI
+	JGE  stepped500
+
+step499:
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x02, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step499
+
+stepped500:
+	CMPQ       DI, DX
+	JGE        swept501
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPD   $0x02, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept501:
+	VZEROUPPER
+	RET
+
+// func trunc64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·trunc64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped503
+
+step502:
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y0
+	VROUNDPD $0x03, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step502
+
+stepped503:
+	CMPQ DI, SI
+	JGE  stepped505
+
+step504:
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step504
+
+stepped505:
+	CMPQ       DI, DX
+	JGE        swept506
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPD   $0x03, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+
+swept506:
+	VZEROUPPER
+	RET
+
 // func maximum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·maximum64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped498
+	JGE          stepped508
 
-step497:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VCMPPD    $0x03, Y1, Y1, Y3
-	VMAXPD    Y2, Y1, Y2
-	VMOVUPS   32(CX)(R8*1), Y4
-	VMOVUPS   32(DX)(R8*1), Y5
-	VCMPPD    $0x03, Y4, Y4, Y6
-	VMAXPD    Y5, Y4, Y5
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	VBLENDVPS Y6, Y4, Y5, Y1
-	VMOVUPS   Y1, 32(AX)(R8*1)
+step507:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMAXPD    Y1, Y0, Y1
+	VMOVUPS   32(CX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VCMPPD    $0x03, Y3, Y3, Y5
+	VMAXPD    Y4, Y3, Y4
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	VBLENDVPS Y5, Y3, Y4, Y0
+	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step497
+	JL        step507
 
-stepped498:
+stepped508:
 	CMPQ R8, DI
-	JGE  stepped500
+	JGE  stepped510
 
-step499:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VCMPPD    $0x03, Y1, Y1, Y3
-	VMAXPD    Y2, Y1, Y2
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
+step509:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMAXPD    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step499
+	JL        step509
 
-stepped500:
+stepped510:
 	CMPQ       R8, BX
-	JGE        swept501
+	JGE        swept511
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
@@ -10748,68 +10869,66 @@ stepped500:
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R8*1)
 
-swept501:
+swept511:
 	VZEROUPPER
 	RET
 
 // func minimum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·minimum64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped503
+	JGE          stepped513
 
-step502:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VCMPPD    $0x03, Y1, Y1, Y3
-	VMINPD    Y2, Y1, Y2
-	VMOVUPS   32(CX)(R8*1), Y4
-	VMOVUPS   32(DX)(R8*1), Y5
-	VCMPPD    $0x03, Y4, Y4, Y6
-	VMINPD    Y5, Y4, Y5
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	VBLENDVPS Y6, Y4, Y5, Y1
-	VMOVUPS   Y1, 32(AX)(R8*1)
+step512:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMINPD    Y1, Y0, Y1
+	VMOVUPS   32(CX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VCMPPD    $0x03, Y3, Y3, Y5
+	VMINPD    Y4, Y3, Y4
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	VBLENDVPS Y5, Y3, Y4, Y0
+	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step502
+	JL        step512
 
-stepped503:
+stepped513:
 	CMPQ R8, DI
-	JGE  stepped505
+	JGE  stepped515
 
-step504:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VCMPPD    $0x03, Y1, Y1, Y3
-	VMINPD    Y2, Y1, Y2
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
+step514:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMINPD    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step504
+	JL        step514
 
-stepped505:
+stepped515:
 	CMPQ       R8, BX
-	JGE        swept506
+	JGE        swept516
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
@@ -10817,95 +10936,93 @@ stepped505:
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R8*1)
 
-swept506:
+swept516:
 	VZEROUPPER
 	RET
 
 // func clamp64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·clamp64(SB), NOSPLIT, $0-48
-	MOVSD        s+24(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVSD        t+32(FP), X1
-	VBROADCASTSD X1, Y1
-	MOVSD        u+40(FP), X2
-	VBROADCASTSD X2, Y2
+// Requires: AVX
+TEXT ·clamp64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y2
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped508
+	JGE          stepped518
 
-step507:
-	VMOVUPS   (CX)(DI*1), Y3
+step517:
+	VMOVUPS   (CX)(DI*1), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMAXPD    (SP), Y0, Y2
+	VMOVUPS   32(CX)(DI*1), Y3
 	VCMPPD    $0x03, Y3, Y3, Y4
-	VMAXPD    Y0, Y3, Y5
-	VMOVUPS   32(CX)(DI*1), Y6
-	VCMPPD    $0x03, Y6, Y6, Y7
-	VMAXPD    Y0, Y6, Y8
+	VMAXPD    (SP), Y3, Y5
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMINPD    32(SP), Y0, Y2
 	VBLENDVPS Y4, Y3, Y5, Y3
 	VCMPPD    $0x03, Y3, Y3, Y4
-	VMINPD    Y1, Y3, Y5
-	VBLENDVPS Y7, Y6, Y8, Y6
-	VCMPPD    $0x03, Y6, Y6, Y7
-	VMINPD    Y1, Y6, Y8
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VMOVUPS   Y3, (AX)(DI*1)
-	VBLENDVPS Y7, Y6, Y8, Y3
-	VMOVUPS   Y3, 32(AX)(DI*1)
+	VMINPD    32(SP), Y3, Y5
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*1)
+	VBLENDVPS Y4, Y3, Y5, Y0
+	VMOVUPS   Y0, 32(AX)(DI*1)
 	ADDQ      $0x00000040, DI
 	CMPQ      DI, BX
-	JL        step507
+	JL        step517
 
-stepped508:
+stepped518:
 	CMPQ DI, SI
-	JGE  stepped510
+	JGE  stepped520
 
-step509:
-	VMOVUPS   (CX)(DI*1), Y3
-	VCMPPD    $0x03, Y3, Y3, Y4
-	VMAXPD    Y0, Y3, Y5
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VCMPPD    $0x03, Y3, Y3, Y4
-	VMINPD    Y1, Y3, Y5
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VMOVUPS   Y3, (AX)(DI*1)
+step519:
+	VMOVUPS   (CX)(DI*1), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMAXPD    (SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMINPD    32(SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step509
+	JL        step519
 
-stepped510:
+stepped520:
 	CMPQ       DI, DX
-	JGE        swept511
-	VMASKMOVPS (CX)(DI*1), Y2, Y3
-	VCMPPD     $0x03, Y3, Y3, Y4
-	VMAXPD     Y0, Y3, Y0
-	VBLENDVPS  Y4, Y3, Y0, Y0
-	VCMPPD     $0x03, Y0, Y0, Y3
-	VMINPD     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y0
-	VMASKMOVPS Y0, Y2, (AX)(DI*1)
+	JGE        swept521
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMAXPD     (SP), Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMINPD     32(SP), Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*1)
 
-swept511:
+swept521:
 	VZEROUPPER
 	RET
 
 // func choose64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·choose64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
@@ -10913,56 +11030,55 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x03, SI
 	MOVQ         SI, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         SI, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         SI, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped513
+	JGE          stepped523
 
-step512:
-	VMOVUPS   (CX)(R9*1), Y1
-	VMOVUPS   (DX)(R9*1), Y2
-	VMOVUPS   (BX)(R9*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPD    $0x04, Y4, Y1, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
-	VMOVUPS   32(CX)(R9*1), Y1
-	VMOVUPS   32(DX)(R9*1), Y2
-	VMOVUPS   32(BX)(R9*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPD    $0x04, Y4, Y1, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, 32(AX)(R9*1)
+step522:
+	VMOVUPS   (CX)(R9*1), Y0
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(R9*1)
+	VMOVUPS   32(CX)(R9*1), Y0
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, 32(AX)(R9*1)
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step512
+	JL        step522
 
-stepped513:
+stepped523:
 	CMPQ R9, R8
-	JGE  stepped515
+	JGE  stepped525
 
-step514:
-	VMOVUPS   (CX)(R9*1), Y1
-	VMOVUPS   (DX)(R9*1), Y2
-	VMOVUPS   (BX)(R9*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPD    $0x04, Y4, Y1, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (AX)(R9*1)
+step524:
+	VMOVUPS   (CX)(R9*1), Y0
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step514
+	JL        step524
 
-stepped515:
+stepped525:
 	CMPQ       R9, SI
-	JGE        swept516
+	JGE        swept526
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y0
 	VMASKMOVPS (CX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VMASKMOVPS (BX)(R9*1), Y0, Y3
@@ -10971,181 +11087,179 @@ stepped515:
 	VBLENDVPS  Y1, Y2, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept516:
+swept526:
 	VZEROUPPER
 	RET
 
 // func exp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·exp64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-96, BX
+	SUBQ         $0x0000005f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped518
+	JGE          stepped528
 
-step517:
-	VMOVUPS      (CX)(DI*1), Y1
+step527:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      32(CX)(DI*1), Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
-	VMOVUPS      32(CX)(DI*1), Y2
+	VMOVUPS      64(CX)(DI*1), Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
-	VMOVUPS      64(CX)(DI*1), Y3
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
-	VMAXPD       Y3, Y4, Y3
-	VMOVUPS      bits4087700000000000<>+0(SB), Y4
-	VMINPD       Y1, Y4, Y1
-	VMOVUPS      bits4087700000000000<>+0(SB), Y4
-	VMINPD       Y2, Y4, Y2
-	VMOVUPS      bits4087700000000000<>+0(SB), Y4
-	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y0, Y3, Y0
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y3
 	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
 	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y4
 	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
 	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y5
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y6
 	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y7
 	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y8
-	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y9
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y0
 	VMOVUPS      Y1, Y1
 	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y1
 	VMOVUPS      Y2, Y2
 	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y2
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y3
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y0
 	VMOVUPS      Y1, Y1
 	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y1
 	VMOVUPS      Y2, Y2
 	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y2
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y0, Y6
 	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
 	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y7
 	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
 	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y8
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y6
 	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
 	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y9
+	VPSRLQ       $0x01, Y3, Y0
 	VPSRLQ       $0x01, Y4, Y1
 	VPSRLQ       $0x01, Y5, Y2
-	VPSRLQ       $0x01, Y6, Y3
+	VPSLLQ       $0x34, Y0, Y0
 	VPSLLQ       $0x34, Y1, Y1
 	VPSLLQ       $0x34, Y2, Y2
 	VPSLLQ       $0x34, Y3, Y3
 	VPSLLQ       $0x34, Y4, Y4
 	VPSLLQ       $0x34, Y5, Y5
-	VPSLLQ       $0x34, Y6, Y6
+	VPSUBQ       Y0, Y3, Y3
 	VPSUBQ       Y1, Y4, Y4
 	VPSUBQ       Y2, Y5, Y5
-	VPSUBQ       Y3, Y6, Y6
+	VMULPD       Y0, Y6, Y0
 	VMULPD       Y1, Y7, Y1
 	VMULPD       Y2, Y8, Y2
-	VMULPD       Y3, Y9, Y3
+	VMULPD       Y3, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y5, Y2, Y2
-	VMULPD       Y6, Y3, Y3
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
-	VMOVUPS      Y3, 64(AX)(DI*1)
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step517
+	JL           step527
 
-stepped518:
+stepped528:
 	CMPQ DI, SI
-	JGE  stepped520
+	JGE  stepped530
 
-step519:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
-	VMAXPD       Y1, Y2, Y1
-	VMOVUPS      bits4087700000000000<>+0(SB), Y2
-	VMINPD       Y1, Y2, Y1
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y2
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
-	VSUBPD       bits43380000000007fe<>+0(SB), Y2, Y3
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y3
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
-	VPSRLQ       $0x01, Y2, Y1
+step529:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      bits4087700000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits43380000000007fe<>+0(SB), Y1, Y2
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y0
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y2
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y2
+	VPSRLQ       $0x01, Y1, Y0
+	VPSLLQ       $0x34, Y0, Y0
 	VPSLLQ       $0x34, Y1, Y1
-	VPSLLQ       $0x34, Y2, Y2
-	VPSUBQ       Y1, Y2, Y2
-	VMULPD       Y1, Y3, Y1
-	VMULPD       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VPSUBQ       Y0, Y1, Y1
+	VMULPD       Y0, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step519
+	JL           step529
 
-stepped520:
+stepped530:
 	CMPQ         DI, DX
-	JGE          swept521
+	JGE          swept531
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
@@ -11180,7 +11294,7 @@ stepped520:
 	VMULPD       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept521:
+swept531:
 	VZEROUPPER
 	RET
 
@@ -11287,164 +11401,162 @@ DATA bits3fc5555555555555<>+24(SB)/8, $0x3fc5555555555555
 GLOBL bits3fc5555555555555<>(SB), RODATA|NOPTR, $32
 
 // func expm164(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·expm164(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped523
+	JGE          stepped533
 
-step522:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
-	VMAXPD       Y1, Y2, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VMOVUPS      bitsc049000000000000<>+0(SB), Y4
-	VMAXPD       Y3, Y4, Y4
-	VMOVUPS      bits4086300000000000<>+0(SB), Y5
-	VMINPD       Y2, Y5, Y2
-	VMOVUPS      bits4086300000000000<>+0(SB), Y5
-	VMINPD       Y4, Y5, Y4
+step532:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y3
+	VMOVUPS      bits4086300000000000<>+0(SB), Y4
+	VMINPD       Y1, Y4, Y1
+	VMOVUPS      bits4086300000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y4
 	VMOVUPS      bits43380000000003fe<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y5
-	VMOVUPS      bits43380000000003fe<>+0(SB), Y6
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
+	VSUBPD       bits43380000000003fe<>+0(SB), Y4, Y6
 	VSUBPD       bits43380000000003fe<>+0(SB), Y5, Y7
-	VSUBPD       bits43380000000003fe<>+0(SB), Y6, Y8
+	VPSLLQ       $0x34, Y4, Y4
 	VPSLLQ       $0x34, Y5, Y5
-	VPSLLQ       $0x34, Y6, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y4
-	VMOVUPS      Y2, Y9
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VMOVUPS      Y1, Y8
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y8
+	VMOVUPS      Y3, Y9
 	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y9
-	VMOVUPS      Y4, Y10
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y10
+	VMULPD       Y8, Y8, Y10
 	VMULPD       Y9, Y9, Y11
-	VMULPD       Y10, Y10, Y12
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y12
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y8, Y12
 	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y13
 	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y9, Y13
-	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y14
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3f81111111111111<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y10, Y14
+	VMULPD       Y12, Y10, Y8
 	VMULPD       Y13, Y11, Y9
-	VMULPD       Y14, Y12, Y10
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y4, Y10
 	VSUBPD       bits3fe0000000000000<>+0(SB), Y5, Y11
-	VSUBPD       bits3fe0000000000000<>+0(SB), Y6, Y12
-	VMOVUPS      Y11, Y11
-	VFMADD231PD  Y2, Y5, Y11
-	VMOVUPS      Y12, Y2
-	VFMADD231PD  Y4, Y6, Y2
-	VMOVUPS      Y9, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y4
+	VMOVUPS      Y10, Y10
+	VFMADD231PD  Y1, Y4, Y10
+	VMOVUPS      Y11, Y1
+	VFMADD231PD  Y3, Y5, Y1
+	VMOVUPS      Y8, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y3
+	VMOVUPS      Y9, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y6
 	VMOVUPS      Y10, Y7
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y7
-	VMOVUPS      Y11, Y8
-	VFMADD231PD  Y4, Y5, Y8
-	VMOVUPS      Y2, Y2
-	VFMADD231PD  Y7, Y6, Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y4
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y5
+	VFMADD231PD  Y3, Y4, Y7
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  Y6, Y5, Y1
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y4
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y3, Y3
+	VADDPD       Y7, Y7, Y5
 	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y4, Y4
-	VADDPD       Y8, Y8, Y6
-	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y2, Y2, Y2
-	VBLENDVPS    Y4, Y1, Y6, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
-	VBLENDVPS    Y5, Y3, Y2, Y1
-	VMOVUPS      Y1, 32(AX)(DI*1)
+	VADDPD       Y1, Y1, Y1
+	VBLENDVPS    Y3, Y0, Y5, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VBLENDVPS    Y4, Y2, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step522
+	JL           step532
 
-stepped523:
+stepped533:
 	CMPQ DI, SI
-	JGE  stepped525
+	JGE  stepped535
 
-step524:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
-	VMAXPD       Y1, Y2, Y2
-	VMOVUPS      bits4086300000000000<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VMOVUPS      bits43380000000003fe<>+0(SB), Y3
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
-	VSUBPD       bits43380000000003fe<>+0(SB), Y3, Y4
-	VPSLLQ       $0x34, Y3, Y3
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, Y5
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y5
-	VMULPD       Y5, Y5, Y6
-	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y7
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y7
-	VMULPD       Y7, Y6, Y5
-	VSUBPD       bits3fe0000000000000<>+0(SB), Y3, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  Y2, Y3, Y6
-	VMOVUPS      Y5, Y2
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
-	VMOVUPS      Y6, Y4
-	VFMADD231PD  Y2, Y3, Y4
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
-	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y2, Y2
-	VADDPD       Y4, Y4, Y3
-	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+step534:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VMOVUPS      bits4086300000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       bits43380000000003fe<>+0(SB), Y2, Y3
+	VPSLLQ       $0x34, Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y6
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y6, Y5, Y4
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  Y1, Y2, Y5
+	VMOVUPS      Y4, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VMOVUPS      Y5, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y1, Y1
+	VADDPD       Y3, Y3, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step524
+	JL           step534
 
-stepped525:
+stepped535:
 	CMPQ         DI, DX
-	JGE          swept526
+	JGE          swept536
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -11486,7 +11598,7 @@ stepped525:
 	VBLENDVPS    Y2, Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept526:
+swept536:
 	VZEROUPPER
 	RET
 
@@ -11521,173 +11633,165 @@ DATA bits3c30000000000000<>+24(SB)/8, $0x3c30000000000000
 GLOBL bits3c30000000000000<>(SB), RODATA|NOPTR, $32
 
 // func log64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·log64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped528
+	JGE          stepped538
 
-step527:
-	VMOVUPS      (CX)(DI*1), Y1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
-	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
-	VMOVUPS      32(CX)(DI*1), Y4
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y4, Y5
-	VMULPD       bits4330000000000000<>+0(SB), Y4, Y6
-	VBLENDVPS    Y2, Y3, Y1, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
-	VBLENDVPS    Y5, Y6, Y4, Y6
-	VPADDQ       bits00095f619980c433<>+0(SB), Y6, Y6
-	VPSRLQ       $0x34, Y3, Y7
-	VPSRLQ       $0x34, Y6, Y8
+step537:
+	VMOVUPS      (CX)(DI*1), Y0
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
+	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
+	VMOVUPS      32(CX)(DI*1), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y3, Y4
+	VMULPD       bits4330000000000000<>+0(SB), Y3, Y5
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y2
+	VBLENDVPS    Y4, Y5, Y3, Y5
+	VPADDQ       bits00095f619980c433<>+0(SB), Y5, Y5
+	VPSRLQ       $0x34, Y2, Y6
+	VPSRLQ       $0x34, Y5, Y7
+	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
 	VORPS        bits4330000000000000<>+0(SB), Y7, Y7
-	VORPS        bits4330000000000000<>+0(SB), Y8, Y8
+	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
 	VSUBPD       bits43300000000003ff<>+0(SB), Y7, Y7
-	VSUBPD       bits43300000000003ff<>+0(SB), Y8, Y8
-	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
-	VANDPS       bits000fffffffffffff<>+0(SB), Y6, Y6
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y6, Y6
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y6, Y6
-	VANDPS       bits404a000000000000<>+0(SB), Y2, Y2
-	VANDPS       bits404a000000000000<>+0(SB), Y5, Y5
-	VSUBPD       Y2, Y7, Y2
-	VSUBPD       Y5, Y8, Y5
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y2, Y7
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y5, Y8
-	VADDPD       bits4000000000000000<>+0(SB), Y3, Y9
-	VADDPD       bits4000000000000000<>+0(SB), Y6, Y10
-	VDIVPD       Y9, Y3, Y9
-	VDIVPD       Y10, Y6, Y10
+	VANDPS       bits000fffffffffffff<>+0(SB), Y2, Y2
+	VANDPS       bits000fffffffffffff<>+0(SB), Y5, Y5
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VANDPS       bits404a000000000000<>+0(SB), Y1, Y1
+	VANDPS       bits404a000000000000<>+0(SB), Y4, Y4
+	VSUBPD       Y1, Y6, Y1
+	VSUBPD       Y4, Y7, Y4
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y1, Y6
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y4, Y7
+	VADDPD       bits4000000000000000<>+0(SB), Y2, Y8
+	VADDPD       bits4000000000000000<>+0(SB), Y5, Y9
+	VDIVPD       Y8, Y2, Y8
+	VDIVPD       Y9, Y5, Y9
+	VMULPD       Y8, Y8, Y10
 	VMULPD       Y9, Y9, Y11
-	VMULPD       Y10, Y10, Y12
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y12
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y12
 	VMOVUPS      bits3fb8618618618618<>+0(SB), Y13
 	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y11, Y13
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y14
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y12
 	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y12
 	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y12
 	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y12
 	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y12
 	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y12
 	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y12
 	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y12
 	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y12, Y14
-	VMOVUPS      Y3, Y15
-	VFNMADD231PD Y13, Y11, Y15
-	VMOVUPS      Y6, Y11
-	VFNMADD231PD Y14, Y12, Y11
-	VMOVUPS      Y7, Y7
-	VFNMADD231PD Y15, Y9, Y7
-	VMOVUPS      Y8, Y8
-	VFNMADD231PD Y11, Y10, Y8
-	VADDPD       Y7, Y3, Y3
-	VADDPD       Y8, Y6, Y6
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y3
-	VMOVUPS      Y6, Y2
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y2
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y1, Y5
-	VBLENDVPS    Y5, Y1, Y3, Y3
-	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x00, Y5, Y1, Y5
-	VBLENDVPS    Y5, bitsfff0000000000000<>+0(SB), Y3, Y3
-	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x11, Y5, Y1, Y1
-	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y4, Y1
-	VBLENDVPS    Y1, Y4, Y2, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPD       $0x00, Y2, Y4, Y2
-	VBLENDVPS    Y2, bitsfff0000000000000<>+0(SB), Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPD       $0x11, Y2, Y4, Y2
-	VBLENDVPS    Y2, bits7ff8000000000001<>+0(SB), Y1, Y1
-	VMOVUPS      Y1, 32(AX)(DI*1)
+	VFNMADD213PD Y2, Y10, Y12
+	VFNMADD213PD Y6, Y8, Y12
+	VADDPD       Y12, Y2, Y2
+	VFNMADD213PD Y5, Y11, Y13
+	VFNMADD213PD Y7, Y9, Y13
+	VADDPD       Y13, Y5, Y5
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y1, Y2
+	VMOVUPS      Y5, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y4, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x00, Y4, Y0, Y4
+	VBLENDVPS    Y4, bitsfff0000000000000<>+0(SB), Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y0, Y0
+	VBLENDVPS    Y0, bits7ff8000000000001<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y3, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPD       $0x00, Y1, Y3, Y1
+	VBLENDVPS    Y1, bitsfff0000000000000<>+0(SB), Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y3, Y1
+	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step527
+	JL           step537
 
-stepped528:
+stepped538:
 	CMPQ DI, SI
-	JGE  stepped530
+	JGE  stepped540
 
-step529:
-	VMOVUPS      (CX)(DI*1), Y1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
-	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
-	VPSRLQ       $0x34, Y3, Y4
-	VORPS        bits4330000000000000<>+0(SB), Y4, Y4
-	VSUBPD       bits43300000000003ff<>+0(SB), Y4, Y4
-	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
-	VANDPS       bits404a000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y2, Y4, Y2
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y2, Y4
-	VADDPD       bits4000000000000000<>+0(SB), Y3, Y5
-	VDIVPD       Y5, Y3, Y5
-	VMULPD       Y5, Y5, Y6
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y7
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y6, Y7
-	VMOVUPS      Y3, Y8
-	VFNMADD231PD Y7, Y6, Y8
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD Y8, Y5, Y4
-	VADDPD       Y4, Y3, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y3
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y1, Y2
-	VBLENDVPS    Y2, Y1, Y3, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPD       $0x00, Y3, Y1, Y3
-	VBLENDVPS    Y3, bitsfff0000000000000<>+0(SB), Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPD       $0x11, Y3, Y1, Y1
-	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+step539:
+	VMOVUPS      (CX)(DI*1), Y0
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
+	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y2
+	VPSRLQ       $0x34, Y2, Y3
+	VORPS        bits4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       bits43300000000003ff<>+0(SB), Y3, Y3
+	VANDPS       bits000fffffffffffff<>+0(SB), Y2, Y2
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits404a000000000000<>+0(SB), Y1, Y1
+	VSUBPD       Y1, Y3, Y1
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y1, Y3
+	VADDPD       bits4000000000000000<>+0(SB), Y2, Y4
+	VDIVPD       Y4, Y2, Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y6
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y5, Y6
+	VFNMADD213PD Y2, Y5, Y6
+	VFNMADD213PD Y3, Y4, Y6
+	VADDPD       Y6, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y1, Y2
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y0, Y2
+	VBLENDVPS    Y2, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBLENDVPS    Y0, bits7ff8000000000001<>+0(SB), Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step529
+	JL           step539
 
-stepped530:
+stepped540:
 	CMPQ         DI, DX
-	JGE          swept531
+	JGE          swept541
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y1, Y2
 	VMULPD       bits4330000000000000<>+0(SB), Y1, Y3
@@ -11715,11 +11819,9 @@ stepped530:
 	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y6, Y7
 	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y6, Y7
 	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y6, Y7
-	VMOVUPS      Y3, Y8
-	VFNMADD231PD Y7, Y6, Y8
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD Y8, Y5, Y4
-	VADDPD       Y4, Y3, Y3
+	VFNMADD213PD Y3, Y6, Y7
+	VFNMADD213PD Y4, Y5, Y7
+	VADDPD       Y7, Y3, Y3
 	VMOVUPS      Y3, Y3
 	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y3
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y1, Y2
@@ -11732,7 +11834,7 @@ stepped530:
 	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept531:
+swept541:
 	VZEROUPPER
 	RET
 
@@ -11863,403 +11965,395 @@ DATA bits7ff8000000000001<>+24(SB)/8, $0x7ff8000000000001
 GLOBL bits7ff8000000000001<>(SB), RODATA|NOPTR, $32
 
 // func log1p64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·log1p64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped533
+	JGE          stepped543
 
-step532:
-	VMOVUPS      (CX)(DI*1), Y1
-	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y4
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y5
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y6
-	VSUBPD       Y5, Y1, Y5
-	VSUBPD       Y6, Y3, Y6
-	VDIVPD       Y2, Y5, Y5
-	VDIVPD       Y4, Y6, Y6
-	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y7
-	VPADDQ       bits00095f619980c433<>+0(SB), Y4, Y8
-	VPSRLQ       $0x34, Y7, Y9
-	VPSRLQ       $0x34, Y8, Y10
-	VORPS        bits4330000000000000<>+0(SB), Y9, Y9
-	VORPS        bits4330000000000000<>+0(SB), Y10, Y10
-	VSUBPD       bits43300000000003ff<>+0(SB), Y9, Y9
-	VSUBPD       bits43300000000003ff<>+0(SB), Y10, Y10
-	VANDPS       bits000fffffffffffff<>+0(SB), Y7, Y7
-	VANDPS       bits000fffffffffffff<>+0(SB), Y8, Y8
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y7, Y7
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y8, Y8
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y7
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y8, Y8
+step542:
+	VMOVUPS      (CX)(DI*1), Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y4
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y5
+	VSUBPD       Y4, Y0, Y4
+	VSUBPD       Y5, Y2, Y5
+	VDIVPD       Y1, Y4, Y4
+	VDIVPD       Y3, Y5, Y5
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
+	VPSRLQ       $0x34, Y1, Y6
+	VPSRLQ       $0x34, Y3, Y7
+	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
+	VORPS        bits4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
+	VSUBPD       bits43300000000003ff<>+0(SB), Y7, Y7
+	VANDPS       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y6, Y4
 	VMOVUPS      Y5, Y5
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y9, Y5
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y10, Y6
-	VADDPD       bits4000000000000000<>+0(SB), Y7, Y11
-	VADDPD       bits4000000000000000<>+0(SB), Y8, Y12
-	VDIVPD       Y11, Y7, Y11
-	VDIVPD       Y12, Y8, Y12
-	VMULPD       Y11, Y11, Y13
-	VMULPD       Y12, Y12, Y14
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y15
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y13, Y15
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y16
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y14, Y16
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y13, Y15
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y14, Y16
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y13, Y15
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y14, Y16
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y13, Y15
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y14, Y16
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y13, Y15
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y14, Y16
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y13, Y15
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y14, Y16
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y13, Y15
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y14, Y16
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y13, Y15
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y14, Y16
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y13, Y15
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y14, Y16
-	VMOVUPS      Y7, Y17
-	VFNMADD231PD Y15, Y13, Y17
-	VMOVUPS      Y8, Y13
-	VFNMADD231PD Y16, Y14, Y13
-	VMOVUPS      Y5, Y5
-	VFNMADD231PD Y17, Y11, Y5
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD Y13, Y12, Y6
-	VADDPD       Y5, Y7, Y5
-	VADDPD       Y6, Y8, Y6
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y9, Y5
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y10, Y6
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y2, Y7
-	VBLENDVPS    Y7, Y2, Y5, Y5
-	VXORPS       Y7, Y7, Y7
-	VCMPPD       $0x00, Y7, Y2, Y7
-	VBLENDVPS    Y7, bitsfff0000000000000<>+0(SB), Y5, Y5
-	VXORPS       Y7, Y7, Y7
-	VCMPPD       $0x11, Y7, Y2, Y2
-	VBLENDVPS    Y2, bits7ff8000000000001<>+0(SB), Y5, Y2
-	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y4, Y5
-	VBLENDVPS    Y5, Y4, Y6, Y5
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y7, Y5
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y8
+	VADDPD       bits4000000000000000<>+0(SB), Y3, Y9
+	VDIVPD       Y8, Y1, Y8
+	VDIVPD       Y9, Y3, Y9
+	VMULPD       Y8, Y8, Y10
+	VMULPD       Y9, Y9, Y11
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y12
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y12
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y13
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y11, Y13
+	VFNMADD213PD Y1, Y10, Y12
+	VFNMADD213PD Y4, Y8, Y12
+	VADDPD       Y12, Y1, Y1
+	VFNMADD213PD Y3, Y11, Y13
+	VFNMADD213PD Y5, Y9, Y13
+	VADDPD       Y13, Y3, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y5
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y4, Y1, Y1
 	VXORPS       Y6, Y6, Y6
 	VCMPPD       $0x00, Y6, Y4, Y6
-	VBLENDVPS    Y6, bitsfff0000000000000<>+0(SB), Y5, Y5
+	VBLENDVPS    Y6, bitsfff0000000000000<>+0(SB), Y1, Y1
 	VXORPS       Y6, Y6, Y6
 	VCMPPD       $0x11, Y6, Y4, Y4
-	VBLENDVPS    Y4, bits7ff8000000000001<>+0(SB), Y5, Y4
-	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
-	VORPS        Y1, Y2, Y1
-	VORPS        Y3, Y4, Y2
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
-	ADDQ         $0x00000040, DI
-	CMPQ         DI, BX
-	JL           step532
-
-stepped533:
-	CMPQ DI, SI
-	JGE  stepped535
-
-step534:
-	VMOVUPS      (CX)(DI*1), Y1
-	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y2
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y3
-	VSUBPD       Y3, Y1, Y3
-	VDIVPD       Y2, Y3, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y4
-	VPSRLQ       $0x34, Y4, Y5
-	VORPS        bits4330000000000000<>+0(SB), Y5, Y5
-	VSUBPD       bits43300000000003ff<>+0(SB), Y5, Y5
-	VANDPS       bits000fffffffffffff<>+0(SB), Y4, Y4
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y4, Y4
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y4
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y5, Y3
-	VADDPD       bits4000000000000000<>+0(SB), Y4, Y6
-	VDIVPD       Y6, Y4, Y6
-	VMULPD       Y6, Y6, Y7
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y8
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y8
-	VMOVUPS      Y4, Y9
-	VFNMADD231PD Y8, Y7, Y9
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD Y9, Y6, Y3
-	VADDPD       Y3, Y4, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y3
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y2, Y4
-	VBLENDVPS    Y4, Y2, Y3, Y3
+	VBLENDVPS    Y4, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VANDPS       bits8000000000000000<>+0(SB), Y0, Y0
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y4
+	VBLENDVPS    Y4, Y5, Y3, Y3
 	VXORPS       Y4, Y4, Y4
-	VCMPPD       $0x00, Y4, Y2, Y4
+	VCMPPD       $0x00, Y4, Y5, Y4
 	VBLENDVPS    Y4, bitsfff0000000000000<>+0(SB), Y3, Y3
 	VXORPS       Y4, Y4, Y4
-	VCMPPD       $0x11, Y4, Y2, Y2
-	VBLENDVPS    Y2, bits7ff8000000000001<>+0(SB), Y3, Y2
-	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VCMPPD       $0x11, Y4, Y5, Y4
+	VBLENDVPS    Y4, bits7ff8000000000001<>+0(SB), Y3, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VORPS        Y0, Y1, Y0
+	VORPS        Y2, Y3, Y1
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step542
+
+stepped543:
+	CMPQ DI, SI
+	JGE  stepped545
+
+step544:
+	VMOVUPS      (CX)(DI*1), Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       Y2, Y0, Y2
+	VDIVPD       Y1, Y2, Y2
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y3
+	VORPS        bits4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       bits43300000000003ff<>+0(SB), Y3, Y3
+	VANDPS       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y3, Y2
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y6
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VFNMADD213PD Y2, Y4, Y6
+	VADDPD       Y6, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y2, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x00, Y3, Y2, Y3
+	VBLENDVPS    Y3, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y2, Y2
+	VBLENDVPS    Y2, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VANDPS       bits8000000000000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step534
+	JL           step544
 
-stepped535:
+stepped545:
 	CMPQ         DI, DX
-	JGE          swept536
+	JGE          swept546
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y2
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y3
 	VSUBPD       Y3, Y1, Y3
 	VDIVPD       Y2, Y3, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y4
-	VPSRLQ       $0x34, Y4, Y5
-	VORPS        bits4330000000000000<>+0(SB), Y5, Y5
-	VSUBPD       bits43300000000003ff<>+0(SB), Y5, Y5
-	VANDPS       bits000fffffffffffff<>+0(SB), Y4, Y4
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y4, Y4
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y2
+	VPSRLQ       $0x34, Y2, Y4
+	VORPS        bits4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       bits43300000000003ff<>+0(SB), Y4, Y4
+	VANDPS       bits000fffffffffffff<>+0(SB), Y2, Y2
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y2
 	VMOVUPS      Y3, Y3
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y5, Y3
-	VADDPD       bits4000000000000000<>+0(SB), Y4, Y6
-	VDIVPD       Y6, Y4, Y6
-	VMULPD       Y6, Y6, Y7
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y8
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y8
-	VMOVUPS      Y4, Y9
-	VFNMADD231PD Y8, Y7, Y9
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD Y9, Y6, Y3
-	VADDPD       Y3, Y4, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y3
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y2, Y4
-	VBLENDVPS    Y4, Y2, Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y4, Y3
+	VADDPD       bits4000000000000000<>+0(SB), Y2, Y5
+	VDIVPD       Y5, Y2, Y5
+	VMULPD       Y5, Y5, Y6
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y7
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y6, Y7
+	VFNMADD213PD Y2, Y6, Y7
+	VFNMADD213PD Y3, Y5, Y7
+	VADDPD       Y7, Y2, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y3
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y3, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y2
 	VXORPS       Y4, Y4, Y4
-	VCMPPD       $0x00, Y4, Y2, Y4
-	VBLENDVPS    Y4, bitsfff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD       $0x00, Y4, Y3, Y4
+	VBLENDVPS    Y4, bitsfff0000000000000<>+0(SB), Y2, Y2
 	VXORPS       Y4, Y4, Y4
-	VCMPPD       $0x11, Y4, Y2, Y2
-	VBLENDVPS    Y2, bits7ff8000000000001<>+0(SB), Y3, Y2
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, bits7ff8000000000001<>+0(SB), Y2, Y2
 	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept536:
+swept546:
 	VZEROUPPER
 	RET
 
 // func tanh64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·tanh64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped538
+	JGE          stepped548
 
-step537:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y4
-	VMOVUPS      bits4034000000000000<>+0(SB), Y5
-	VMINPD       Y2, Y5, Y2
-	VMOVUPS      bits4034000000000000<>+0(SB), Y5
-	VMINPD       Y4, Y5, Y4
-	VADDPD       Y2, Y2, Y2
-	VADDPD       Y4, Y4, Y4
+step547:
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y3
+	VMOVUPS      bits4034000000000000<>+0(SB), Y4
+	VMINPD       Y1, Y4, Y1
+	VMOVUPS      bits4034000000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VADDPD       Y1, Y1, Y1
+	VADDPD       Y3, Y3, Y3
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y4
 	VMOVUPS      bits43380000000003ff<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y5
-	VMOVUPS      bits43380000000003ff<>+0(SB), Y6
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
+	VSUBPD       bits43380000000003ff<>+0(SB), Y4, Y6
 	VSUBPD       bits43380000000003ff<>+0(SB), Y5, Y7
-	VSUBPD       bits43380000000003ff<>+0(SB), Y6, Y8
+	VPSLLQ       $0x34, Y4, Y4
 	VPSLLQ       $0x34, Y5, Y5
-	VPSLLQ       $0x34, Y6, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y4
-	VMOVUPS      Y2, Y9
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VMOVUPS      Y1, Y8
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y8
+	VMOVUPS      Y3, Y9
 	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y9
-	VMOVUPS      Y4, Y10
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y10
+	VMULPD       Y8, Y8, Y10
 	VMULPD       Y9, Y9, Y11
-	VMULPD       Y10, Y10, Y12
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y12
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y8, Y12
 	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y13
 	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y9, Y13
-	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y14
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3f81111111111111<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y8, Y12
 	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y9, Y13
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y10, Y14
+	VMULPD       Y12, Y10, Y8
 	VMULPD       Y13, Y11, Y9
-	VMULPD       Y14, Y12, Y10
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y10
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y11
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y6, Y12
-	VMOVUPS      Y11, Y11
-	VFMADD231PD  Y2, Y5, Y11
-	VMOVUPS      Y12, Y2
-	VFMADD231PD  Y4, Y6, Y2
-	VMOVUPS      Y9, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y4
+	VMOVUPS      Y10, Y10
+	VFMADD231PD  Y1, Y4, Y10
+	VMOVUPS      Y11, Y1
+	VFMADD231PD  Y3, Y5, Y1
+	VMOVUPS      Y8, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y3
+	VMOVUPS      Y9, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y6
 	VMOVUPS      Y10, Y7
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y7
-	VMOVUPS      Y11, Y8
-	VFMADD231PD  Y4, Y5, Y8
-	VMOVUPS      Y2, Y2
-	VFMADD231PD  Y7, Y6, Y2
-	VADDPD       bits4000000000000000<>+0(SB), Y8, Y4
-	VADDPD       bits4000000000000000<>+0(SB), Y2, Y5
-	VDIVPD       Y4, Y8, Y4
-	VDIVPD       Y5, Y2, Y5
-	VMULPD       bits3fe0000000000000<>+0(SB), Y8, Y6
-	VMULPD       bits3fe0000000000000<>+0(SB), Y2, Y2
-	VCMPPD       $0x11, bits3fd0000000000000<>+0(SB), Y4, Y7
-	VMOVUPS      Y6, Y8
-	VFNMADD231PD Y4, Y6, Y8
-	VCMPPD       $0x11, bits3fd0000000000000<>+0(SB), Y5, Y6
-	VMOVUPS      Y2, Y9
-	VFNMADD231PD Y5, Y2, Y9
-	VBLENDVPS    Y7, Y8, Y4, Y2
-	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VBLENDVPS    Y6, Y9, Y5, Y4
-	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
-	VORPS        Y1, Y2, Y1
-	VORPS        Y3, Y4, Y2
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
+	VFMADD231PD  Y3, Y4, Y7
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  Y6, Y5, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y7, Y3
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y3, Y7, Y3
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       bits3fe0000000000000<>+0(SB), Y7, Y5
+	VMULPD       bits3fe0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits3fd0000000000000<>+0(SB), Y3, Y6
+	VMOVUPS      Y5, Y7
+	VFNMADD231PD Y3, Y5, Y7
+	VCMPPD       $0x11, bits3fd0000000000000<>+0(SB), Y4, Y5
+	VMOVUPS      Y1, Y8
+	VFNMADD231PD Y4, Y1, Y8
+	VBLENDVPS    Y6, Y7, Y3, Y1
+	VANDPS       bits8000000000000000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y5, Y8, Y4, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VORPS        Y0, Y1, Y0
+	VORPS        Y2, Y3, Y1
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step537
+	JL           step547
 
-stepped538:
+stepped548:
 	CMPQ DI, SI
-	JGE  stepped540
+	JGE  stepped550
 
-step539:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
-	VMOVUPS      bits4034000000000000<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VADDPD       Y2, Y2, Y2
-	VMOVUPS      bits43380000000003ff<>+0(SB), Y3
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
-	VSUBPD       bits43380000000003ff<>+0(SB), Y3, Y4
-	VPSLLQ       $0x34, Y3, Y3
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, Y5
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y5
-	VMULPD       Y5, Y5, Y6
-	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y7
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y7
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y7
-	VMULPD       Y7, Y6, Y5
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  Y2, Y3, Y6
-	VMOVUPS      Y5, Y2
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
-	VMOVUPS      Y6, Y4
-	VFMADD231PD  Y2, Y3, Y4
-	VADDPD       bits4000000000000000<>+0(SB), Y4, Y2
-	VDIVPD       Y2, Y4, Y2
-	VMULPD       bits3fe0000000000000<>+0(SB), Y4, Y3
-	VCMPPD       $0x11, bits3fd0000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y3, Y5
-	VFNMADD231PD Y2, Y3, Y5
-	VBLENDVPS    Y4, Y5, Y2, Y2
-	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+step549:
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      bits4034000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VADDPD       Y1, Y1, Y1
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       bits43380000000003ff<>+0(SB), Y2, Y3
+	VPSLLQ       $0x34, Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y6
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y6, Y5, Y4
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  Y1, Y2, Y5
+	VMOVUPS      Y4, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VMOVUPS      Y5, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VADDPD       bits4000000000000000<>+0(SB), Y3, Y1
+	VDIVPD       Y1, Y3, Y1
+	VMULPD       bits3fe0000000000000<>+0(SB), Y3, Y2
+	VCMPPD       $0x11, bits3fd0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS      Y2, Y4
+	VFNMADD231PD Y1, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y1, Y1
+	VANDPS       bits8000000000000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step539
+	JL           step549
 
-stepped540:
+stepped550:
 	CMPQ         DI, DX
-	JGE          swept541
+	JGE          swept551
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4034000000000000<>+0(SB), Y3
@@ -12306,7 +12400,7 @@ stepped540:
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept541:
+swept551:
 	VZEROUPPER
 	RET
 
@@ -12329,239 +12423,237 @@ DATA bits3fd0000000000000<>+24(SB)/8, $0x3fd0000000000000
 GLOBL bits3fd0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func erf64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·erf64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped543
+	JGE          stepped553
 
-step542:
-	VMOVUPS     (CX)(DI*1), Y1
-	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
-	VMOVUPS     32(CX)(DI*1), Y3
-	VANDPS      bits7fffffffffffffff<>+0(SB), Y3, Y4
-	VMOVUPS     bits4018000000000000<>+0(SB), Y5
-	VMINPD      Y2, Y5, Y2
-	VMOVUPS     bits4018000000000000<>+0(SB), Y5
-	VMINPD      Y4, Y5, Y4
-	VMOVUPS     bits3ff0000000000000<>+0(SB), Y5
-	VSUBPD      bits3ff0000000000000<>+0(SB), Y2, Y6
-	VMOVUPS     bits3ff0000000000000<>+0(SB), Y7
-	VSUBPD      bits3ff0000000000000<>+0(SB), Y4, Y8
+step552:
+	VMOVUPS     (CX)(DI*1), Y0
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS     32(CX)(DI*1), Y2
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y3
+	VMOVUPS     bits4018000000000000<>+0(SB), Y4
+	VMINPD      Y1, Y4, Y1
+	VMOVUPS     bits4018000000000000<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y4
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y1, Y5
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y6
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y3, Y7
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y8
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y5, Y8
 	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y9
-	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y6, Y9
-	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y10
-	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y8, Y10
-	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y6, Y9
-	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y8, Y10
-	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y6, Y9
-	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y8, Y10
-	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y6, Y9
-	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y8, Y10
-	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y6, Y9
-	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y8, Y10
-	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y6, Y9
-	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y8, Y10
-	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y6, Y9
-	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y8, Y10
-	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y6, Y9
-	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y8, Y10
-	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y6, Y9
-	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y8, Y10
-	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y6, Y9
-	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y8, Y10
-	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y6, Y9
-	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y8, Y10
-	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y6, Y9
-	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y8, Y10
-	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y6, Y9
-	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y8, Y10
-	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y6, Y9
-	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y8, Y10
-	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y6, Y9
-	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y8, Y10
-	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y6, Y9
-	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y8, Y10
-	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y6, Y9
-	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y8, Y10
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y6
-	VFMADD231PD Y9, Y2, Y6
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y8
-	VFMADD231PD Y10, Y4, Y8
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y7, Y9
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y5, Y8
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y5, Y8
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y7, Y9
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y5, Y8
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y5, Y8
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y7, Y9
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y5, Y8
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y5, Y8
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y5, Y8
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y7, Y9
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y5, Y8
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y5, Y8
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y7, Y9
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y5, Y8
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y7, Y9
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y5, Y8
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y5, Y8
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y7, Y9
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y5, Y8
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y5, Y8
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y7, Y9
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y5, Y8
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y7, Y9
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y5, Y8
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y7, Y9
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y5
+	VFMADD231PD Y8, Y1, Y5
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y7
+	VFMADD231PD Y9, Y3, Y7
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y10
+	VSUBPD      Y5, Y10, Y10
 	VMOVUPS     bits43380000000003ff<>+0(SB), Y11
-	VSUBPD      Y6, Y11, Y11
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y12
-	VSUBPD      Y8, Y12, Y12
-	VMOVUPS     Y11, Y11
-	VFMADD231PD Y9, Y2, Y11
-	VMOVUPS     Y12, Y9
-	VFMADD231PD Y10, Y4, Y9
-	VPSLLQ      $0x34, Y6, Y6
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y10
-	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y11, Y10
-	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y12
-	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y9, Y12
-	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y11, Y10
-	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y9, Y12
-	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y11, Y10
-	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y9, Y12
-	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y11, Y10
-	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y9, Y12
-	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y11, Y10
-	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y9, Y12
-	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y11, Y10
-	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y9, Y12
-	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y11, Y10
-	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y9, Y12
-	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y11, Y10
-	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y9, Y12
-	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y11, Y10
-	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y9, Y12
-	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y11, Y10
-	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y9, Y12
-	VFMADD213PD bits3ff0000000000000<>+0(SB), Y11, Y10
-	VFMADD213PD bits3ff0000000000000<>+0(SB), Y9, Y12
-	VMULPD      Y10, Y6, Y6
-	VMULPD      Y12, Y8, Y8
-	VSUBPD      Y6, Y5, Y5
-	VSUBPD      Y8, Y7, Y6
-	VMULPD      Y2, Y2, Y7
-	VMULPD      Y4, Y4, Y8
+	VSUBPD      Y7, Y11, Y11
+	VMOVUPS     Y10, Y10
+	VFMADD231PD Y8, Y1, Y10
+	VMOVUPS     Y11, Y8
+	VFMADD231PD Y9, Y3, Y8
+	VPSLLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y7, Y7
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y9
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y10, Y9
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y11
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y8, Y11
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y10, Y9
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y8, Y11
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y10, Y9
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y8, Y11
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y10, Y9
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y8, Y11
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y10, Y9
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y8, Y11
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y10, Y9
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y8, Y11
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y10, Y9
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y8, Y11
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y10, Y9
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y8, Y11
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y10, Y9
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y8, Y11
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y10, Y9
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y8, Y11
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y10, Y9
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y8, Y11
+	VMULPD      Y9, Y5, Y5
+	VMULPD      Y11, Y7, Y7
+	VSUBPD      Y5, Y4, Y4
+	VSUBPD      Y7, Y6, Y5
+	VMULPD      Y1, Y1, Y6
+	VMULPD      Y3, Y3, Y7
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y8
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y6, Y8
 	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y9
 	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y7, Y9
-	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y10
-	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y6, Y8
 	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y7, Y9
-	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y8, Y10
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y6, Y8
 	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y7, Y9
-	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y6, Y8
 	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y7, Y9
-	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y8, Y10
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y6, Y8
 	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y7, Y9
-	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y6, Y8
 	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y7, Y9
-	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y8, Y10
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y6, Y8
 	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y7, Y9
-	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y6, Y8
 	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y7, Y9
-	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y8, Y10
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y6, Y8
 	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y7, Y9
-	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y6, Y8
 	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y7, Y9
-	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y8, Y10
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y6, Y8
 	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y7, Y9
-	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y8, Y10
-	VMOVUPS     Y2, Y7
-	VFMADD231PD Y9, Y2, Y7
-	VMOVUPS     Y4, Y8
-	VFMADD231PD Y10, Y4, Y8
-	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y2, Y2
-	VBLENDVPS   Y2, Y7, Y5, Y2
-	VANDPS      bits8000000000000000<>+0(SB), Y1, Y1
-	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y4, Y4
-	VBLENDVPS   Y4, Y8, Y6, Y4
-	VANDPS      bits8000000000000000<>+0(SB), Y3, Y3
-	VORPS       Y1, Y2, Y1
-	VORPS       Y3, Y4, Y2
-	VMOVUPS     Y1, (AX)(DI*1)
-	VMOVUPS     Y2, 32(AX)(DI*1)
+	VMOVUPS     Y1, Y6
+	VFMADD231PD Y8, Y1, Y6
+	VMOVUPS     Y3, Y7
+	VFMADD231PD Y9, Y3, Y7
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS   Y1, Y6, Y4, Y1
+	VANDPS      bits8000000000000000<>+0(SB), Y0, Y0
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y3, Y3
+	VBLENDVPS   Y3, Y7, Y5, Y3
+	VANDPS      bits8000000000000000<>+0(SB), Y2, Y2
+	VORPS       Y0, Y1, Y0
+	VORPS       Y2, Y3, Y1
+	VMOVUPS     Y0, (AX)(DI*1)
+	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step542
+	JL          step552
 
-stepped543:
+stepped553:
 	CMPQ DI, SI
-	JGE  stepped545
+	JGE  stepped555
 
-step544:
-	VMOVUPS     (CX)(DI*1), Y1
-	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
-	VMOVUPS     bits4018000000000000<>+0(SB), Y3
-	VMINPD      Y2, Y3, Y2
-	VMOVUPS     bits3ff0000000000000<>+0(SB), Y3
-	VSUBPD      bits3ff0000000000000<>+0(SB), Y2, Y4
-	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y5
-	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y4, Y5
-	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y4, Y5
-	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y4, Y5
-	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y4, Y5
-	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y4, Y5
-	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y4, Y5
-	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y4, Y5
-	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y4, Y5
-	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y4, Y5
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y4
-	VFMADD231PD Y5, Y2, Y4
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y6
-	VSUBPD      Y4, Y6, Y6
-	VMOVUPS     Y6, Y6
-	VFMADD231PD Y5, Y2, Y6
-	VPSLLQ      $0x34, Y4, Y4
-	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y5
-	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y6, Y5
-	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y6, Y5
-	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y6, Y5
-	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y6, Y5
-	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y6, Y5
-	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y6, Y5
-	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y6, Y5
-	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y6, Y5
-	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y6, Y5
-	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y6, Y5
-	VFMADD213PD bits3ff0000000000000<>+0(SB), Y6, Y5
-	VMULPD      Y5, Y4, Y4
-	VSUBPD      Y4, Y3, Y3
-	VMULPD      Y2, Y2, Y4
-	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y5
-	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y4, Y5
-	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y4, Y5
-	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y4, Y5
-	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y4, Y5
-	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y4, Y5
-	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y4, Y5
-	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y4, Y5
-	VMOVUPS     Y2, Y4
-	VFMADD231PD Y5, Y2, Y4
-	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y2, Y2
-	VBLENDVPS   Y2, Y4, Y3, Y2
-	VANDPS      bits8000000000000000<>+0(SB), Y1, Y1
-	VORPS       Y1, Y2, Y1
-	VMOVUPS     Y1, (AX)(DI*1)
+step554:
+	VMOVUPS     (CX)(DI*1), Y0
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS     bits4018000000000000<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y4
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y3, Y4
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y3, Y4
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y3, Y4
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y3, Y4
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y3, Y4
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y3, Y4
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y3, Y4
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y3, Y4
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y3, Y4
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y3
+	VFMADD231PD Y4, Y1, Y3
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y5
+	VSUBPD      Y3, Y5, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y4, Y1, Y5
+	VPSLLQ      $0x34, Y3, Y3
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y4
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y5, Y4
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y5, Y4
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y5, Y4
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y5, Y4
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y5, Y4
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y5, Y4
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y5, Y4
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y5, Y4
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y5, Y4
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y5, Y4
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y5, Y4
+	VMULPD      Y4, Y3, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMULPD      Y1, Y1, Y3
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y4
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y3, Y4
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y3, Y4
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y3, Y4
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y3, Y4
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y3, Y4
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y3, Y4
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y3, Y4
+	VMOVUPS     Y1, Y3
+	VFMADD231PD Y4, Y1, Y3
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y1, Y1
+	VBLENDVPS   Y1, Y3, Y2, Y1
+	VANDPS      bits8000000000000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step544
+	JL          step554
 
-stepped545:
+stepped555:
 	CMPQ        DI, DX
-	JGE         swept546
+	JGE         swept556
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
 	VMASKMOVPS  (CX)(DI*1), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS     bits4018000000000000<>+0(SB), Y3
@@ -12628,7 +12720,7 @@ stepped545:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
 
-swept546:
+swept556:
 	VZEROUPPER
 	RET
 
@@ -12885,191 +12977,189 @@ DATA bits3fc06eba8214db68<>+24(SB)/8, $0x3fc06eba8214db68
 GLOBL bits3fc06eba8214db68<>(SB), RODATA|NOPTR, $32
 
 // func nearSin64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·nearSin64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped548
+	JGE          stepped558
 
-step547:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y4
+step557:
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y3
+	VMOVUPS      bits4338000000000000<>+0(SB), Y4
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y4
 	VMOVUPS      bits4338000000000000<>+0(SB), Y5
-	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y2, Y5
-	VMOVUPS      bits4338000000000000<>+0(SB), Y6
-	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y4, Y6
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y3, Y5
+	VSUBPD       bits4338000000000000<>+0(SB), Y4, Y6
 	VSUBPD       bits4338000000000000<>+0(SB), Y5, Y7
-	VSUBPD       bits4338000000000000<>+0(SB), Y6, Y8
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y7, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y8, Y4
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y7, Y3
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y6, Y8
 	VMULPD       bits3c91a62633145c07<>+0(SB), Y7, Y9
-	VMULPD       bits3c91a62633145c07<>+0(SB), Y8, Y10
-	VSUBPD       Y9, Y2, Y11
-	VSUBPD       Y10, Y4, Y12
-	VSUBPD       Y11, Y2, Y2
-	VSUBPD       Y12, Y4, Y4
-	VSUBPD       Y9, Y2, Y2
-	VSUBPD       Y10, Y4, Y4
+	VSUBPD       Y8, Y1, Y10
+	VSUBPD       Y9, Y3, Y11
+	VSUBPD       Y10, Y1, Y1
+	VSUBPD       Y11, Y3, Y3
+	VSUBPD       Y8, Y1, Y1
+	VSUBPD       Y9, Y3, Y3
+	VMOVUPS      Y8, Y8
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y6, Y8
 	VMOVUPS      Y9, Y9
 	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y7, Y9
-	VMOVUPS      Y10, Y10
-	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y8, Y10
-	VADDPD       Y9, Y2, Y2
-	VADDPD       Y10, Y4, Y4
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y7, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y8, Y4
+	VADDPD       Y8, Y1, Y1
+	VADDPD       Y9, Y3, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y7, Y3
+	VMULPD       Y10, Y10, Y6
 	VMULPD       Y11, Y11, Y7
-	VMULPD       Y12, Y12, Y8
+	VMULPD       Y6, Y10, Y8
 	VMULPD       Y7, Y11, Y9
-	VMULPD       Y8, Y12, Y10
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y12
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y6, Y12
 	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y13
 	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y7, Y13
-	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y14
-	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y8, Y14
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y6, Y12
 	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y7, Y13
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y8, Y14
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y6, Y12
 	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y13
-	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y8, Y14
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y12
 	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y13
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y14
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y6, Y12
 	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y13
-	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y8, Y14
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y12
 	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y13
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y14
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y6, Y12
 	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y13
-	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y8, Y14
-	VMOVUPS      Y2, Y15
-	VFMADD231PD  Y13, Y9, Y15
-	VMOVUPS      Y4, Y9
-	VFMADD231PD  Y14, Y10, Y9
-	VADDPD       Y15, Y11, Y10
-	VADDPD       Y9, Y12, Y9
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y13
-	VFNMADD231PD Y2, Y11, Y13
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
-	VFNMADD231PD Y4, Y12, Y2
-	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y4
-	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y7, Y4
-	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y11
-	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y8, Y11
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y4
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y11
-	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y7, Y4
-	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y8, Y11
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y11
-	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y4
-	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y8, Y11
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y11
-	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y4
-	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y8, Y11
-	VMOVUPS      Y13, Y12
-	VFMADD231PD  Y4, Y7, Y12
-	VMOVUPS      Y2, Y2
-	VFMADD231PD  Y11, Y8, Y2
-	VPSLLQ       $0x3f, Y5, Y4
-	VPSLLQ       $0x3f, Y6, Y7
-	VBLENDVPD    Y4, Y12, Y10, Y4
+	VMOVUPS      Y1, Y14
+	VFMADD231PD  Y12, Y8, Y14
+	VMOVUPS      Y3, Y8
+	VFMADD231PD  Y13, Y9, Y8
+	VADDPD       Y14, Y10, Y9
+	VADDPD       Y8, Y11, Y8
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y12
+	VFNMADD231PD Y1, Y10, Y12
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
+	VFNMADD231PD Y3, Y11, Y1
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y3
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y6, Y3
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y10
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y10
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y6, Y3
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y3
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y10
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y6, Y3
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y3
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y10
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y6, Y3
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y10
+	VMOVUPS      Y12, Y11
+	VFMADD231PD  Y3, Y6, Y11
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  Y10, Y7, Y1
+	VPSLLQ       $0x3f, Y4, Y3
+	VPSLLQ       $0x3f, Y5, Y6
+	VBLENDVPD    Y3, Y11, Y9, Y3
+	VPSLLQ       $0x3e, Y4, Y4
+	VBLENDVPD    Y6, Y1, Y8, Y1
 	VPSLLQ       $0x3e, Y5, Y5
-	VBLENDVPD    Y7, Y2, Y9, Y2
-	VPSLLQ       $0x3e, Y6, Y6
+	VANDPS       bits8000000000000000<>+0(SB), Y4, Y4
 	VANDPS       bits8000000000000000<>+0(SB), Y5, Y5
-	VANDPS       bits8000000000000000<>+0(SB), Y6, Y6
-	VXORPS       Y5, Y4, Y4
-	VXORPS       Y6, Y2, Y2
-	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
-	VXORPS       Y1, Y4, Y1
-	VXORPS       Y3, Y2, Y2
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
+	VXORPS       Y4, Y3, Y3
+	VXORPS       Y5, Y1, Y1
+	VANDPS       bits8000000000000000<>+0(SB), Y0, Y0
+	VANDPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VXORPS       Y0, Y3, Y0
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step547
+	JL           step557
 
-stepped548:
+stepped558:
 	CMPQ DI, SI
-	JGE  stepped550
+	JGE  stepped560
 
-step549:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
-	VMOVUPS      bits4338000000000000<>+0(SB), Y3
-	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y2, Y3
-	VSUBPD       bits4338000000000000<>+0(SB), Y3, Y4
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y4, Y2
-	VMULPD       bits3c91a62633145c07<>+0(SB), Y4, Y5
-	VSUBPD       Y5, Y2, Y6
-	VSUBPD       Y6, Y2, Y2
-	VSUBPD       Y5, Y2, Y2
-	VMOVUPS      Y5, Y5
-	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y4, Y5
-	VADDPD       Y5, Y2, Y2
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y4, Y2
-	VMULPD       Y6, Y6, Y4
-	VMULPD       Y4, Y6, Y5
-	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y7
-	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y4, Y7
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y4, Y7
-	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y4, Y7
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y7
-	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y4, Y7
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y7
-	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y4, Y7
-	VMOVUPS      Y2, Y8
-	VFMADD231PD  Y7, Y5, Y8
-	VADDPD       Y8, Y6, Y5
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
-	VFNMADD231PD Y2, Y6, Y7
-	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y2
-	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y4, Y2
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y2
-	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y4, Y2
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y2
-	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y4, Y2
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y2
-	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y4, Y2
-	VMOVUPS      Y7, Y6
-	VFMADD231PD  Y2, Y4, Y6
-	VPSLLQ       $0x3f, Y3, Y2
-	VBLENDVPD    Y2, Y6, Y5, Y2
-	VPSLLQ       $0x3e, Y3, Y3
-	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
-	VXORPS       Y3, Y2, Y2
-	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VXORPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+step559:
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y3, Y1
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y3, Y4
+	VSUBPD       Y4, Y1, Y5
+	VSUBPD       Y5, Y1, Y1
+	VSUBPD       Y4, Y1, Y1
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y3, Y4
+	VADDPD       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y3, Y1
+	VMULPD       Y5, Y5, Y3
+	VMULPD       Y3, Y5, Y4
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y6
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y3, Y6
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y6
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y3, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y6
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y3, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PD  Y6, Y4, Y7
+	VADDPD       Y7, Y5, Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
+	VFNMADD231PD Y1, Y5, Y6
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y1
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y3, Y1
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y1
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y3, Y1
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y1
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y3, Y1
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y1
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y6, Y5
+	VFMADD231PD  Y1, Y3, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VBLENDVPD    Y1, Y5, Y4, Y1
+	VPSLLQ       $0x3e, Y2, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VANDPS       bits8000000000000000<>+0(SB), Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step549
+	JL           step559
 
-stepped550:
+stepped560:
 	CMPQ         DI, DX
-	JGE          swept551
+	JGE          swept561
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
 	VMOVUPS      bits4338000000000000<>+0(SB), Y3
@@ -13120,7 +13210,7 @@ stepped550:
 	VXORPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept551:
+swept561:
 	VZEROUPPER
 	RET
 
@@ -13215,185 +13305,183 @@ DATA bitsbfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
 GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func nearCos64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·nearCos64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped553
+	JGE          stepped563
 
-step552:
-	VMOVUPS      (CX)(DI*1), Y1
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VMOVUPS      32(CX)(DI*1), Y2
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
-	VMOVUPS      bits4338000000000001<>+0(SB), Y3
-	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y3
-	VMOVUPS      bits4338000000000001<>+0(SB), Y4
-	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y2, Y4
-	VSUBPD       bits4338000000000001<>+0(SB), Y3, Y5
-	VSUBPD       bits4338000000000001<>+0(SB), Y4, Y6
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y5, Y1
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y6, Y2
-	VMULPD       bits3c91a62633145c07<>+0(SB), Y5, Y7
-	VMULPD       bits3c91a62633145c07<>+0(SB), Y6, Y8
-	VSUBPD       Y7, Y1, Y9
-	VSUBPD       Y8, Y2, Y10
-	VSUBPD       Y9, Y1, Y1
-	VSUBPD       Y10, Y2, Y2
-	VSUBPD       Y7, Y1, Y1
-	VSUBPD       Y8, Y2, Y2
-	VMOVUPS      Y7, Y7
-	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y5, Y7
-	VMOVUPS      Y8, Y8
-	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y6, Y8
-	VADDPD       Y7, Y1, Y1
-	VADDPD       Y8, Y2, Y2
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y5, Y1
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y6, Y2
-	VMULPD       Y9, Y9, Y5
-	VMULPD       Y10, Y10, Y6
-	VMULPD       Y5, Y9, Y7
-	VMULPD       Y6, Y10, Y8
-	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y11
-	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y5, Y11
-	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y12
-	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y5, Y11
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y6, Y12
-	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y5, Y11
-	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y11
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y12
-	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y5, Y11
-	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y11
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y12
-	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y5, Y11
-	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y6, Y12
-	VMOVUPS      Y1, Y13
-	VFMADD231PD  Y11, Y7, Y13
-	VMOVUPS      Y2, Y7
-	VFMADD231PD  Y12, Y8, Y7
-	VADDPD       Y13, Y9, Y8
-	VADDPD       Y7, Y10, Y7
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y11
-	VFNMADD231PD Y1, Y9, Y11
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
-	VFNMADD231PD Y2, Y10, Y1
-	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y2
-	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y5, Y2
-	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y9
-	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y2
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y9
-	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y5, Y2
-	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y2
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y9
-	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y5, Y2
-	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y2
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y9
-	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y5, Y2
-	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y6, Y9
-	VMOVUPS      Y11, Y10
-	VFMADD231PD  Y2, Y5, Y10
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  Y9, Y6, Y1
-	VPSLLQ       $0x3f, Y3, Y2
-	VPSLLQ       $0x3f, Y4, Y5
-	VBLENDVPD    Y2, Y10, Y8, Y2
-	VPSLLQ       $0x3e, Y3, Y3
-	VBLENDVPD    Y5, Y1, Y7, Y1
-	VPSLLQ       $0x3e, Y4, Y4
-	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
-	VANDPS       bits8000000000000000<>+0(SB), Y4, Y4
-	VXORPS       Y3, Y2, Y2
-	VXORPS       Y4, Y1, Y1
-	VMOVUPS      Y2, (AX)(DI*1)
-	VMOVUPS      Y1, 32(AX)(DI*1)
-	ADDQ         $0x00000040, DI
-	CMPQ         DI, BX
-	JL           step552
-
-stepped553:
-	CMPQ DI, SI
-	JGE  stepped555
-
-step554:
-	VMOVUPS      (CX)(DI*1), Y1
+step562:
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS      32(CX)(DI*1), Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPS      bits4338000000000001<>+0(SB), Y2
-	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y2
-	VSUBPD       bits4338000000000001<>+0(SB), Y2, Y3
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VMOVUPS      bits4338000000000001<>+0(SB), Y3
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y1, Y3
+	VSUBPD       bits4338000000000001<>+0(SB), Y2, Y4
+	VSUBPD       bits4338000000000001<>+0(SB), Y3, Y5
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y4, Y0
 	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y3, Y1
-	VMULPD       bits3c91a62633145c07<>+0(SB), Y3, Y4
-	VSUBPD       Y4, Y1, Y5
-	VSUBPD       Y5, Y1, Y1
-	VSUBPD       Y4, Y1, Y1
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y3, Y4
-	VADDPD       Y4, Y1, Y1
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y5, Y1
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y4, Y6
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y5, Y7
+	VSUBPD       Y6, Y0, Y8
+	VSUBPD       Y7, Y1, Y9
+	VSUBPD       Y8, Y0, Y0
+	VSUBPD       Y9, Y1, Y1
+	VSUBPD       Y6, Y0, Y0
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y4, Y6
+	VMOVUPS      Y7, Y7
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y5, Y7
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y7, Y1, Y1
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y4, Y0
 	VMOVUPS      Y1, Y1
-	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y3, Y1
-	VMULPD       Y5, Y5, Y3
-	VMULPD       Y3, Y5, Y4
-	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y6
-	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y3, Y6
-	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y6
-	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y6
-	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y3, Y6
-	VMOVUPS      Y1, Y7
-	VFMADD231PD  Y6, Y4, Y7
-	VADDPD       Y7, Y5, Y4
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
-	VFNMADD231PD Y1, Y5, Y6
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y5, Y1
+	VMULPD       Y8, Y8, Y4
+	VMULPD       Y9, Y9, Y5
+	VMULPD       Y4, Y8, Y6
+	VMULPD       Y5, Y9, Y7
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y10
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y4, Y10
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y11
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y4, Y10
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y5, Y11
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y4, Y10
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y11
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y4, Y10
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y11
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y4, Y10
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y5, Y11
+	VMOVUPS      Y0, Y12
+	VFMADD231PD  Y10, Y6, Y12
+	VMOVUPS      Y1, Y6
+	VFMADD231PD  Y11, Y7, Y6
+	VADDPD       Y12, Y8, Y7
+	VADDPD       Y6, Y9, Y6
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y10
+	VFNMADD231PD Y0, Y8, Y10
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y0
+	VFNMADD231PD Y1, Y9, Y0
 	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y1
-	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y3, Y1
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y1
-	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y3, Y1
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y1
-	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y3, Y1
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y1
-	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y3, Y1
-	VMOVUPS      Y6, Y5
-	VFMADD231PD  Y1, Y3, Y5
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y4, Y1
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y8
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y5, Y8
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y1
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y8
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y4, Y1
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y5, Y8
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y1
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y4, Y1
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y5, Y8
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y1
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y4, Y1
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y5, Y8
+	VMOVUPS      Y10, Y9
+	VFMADD231PD  Y1, Y4, Y9
+	VMOVUPS      Y0, Y0
+	VFMADD231PD  Y8, Y5, Y0
 	VPSLLQ       $0x3f, Y2, Y1
-	VBLENDVPD    Y1, Y5, Y4, Y1
+	VPSLLQ       $0x3f, Y3, Y4
+	VBLENDVPD    Y1, Y9, Y7, Y1
 	VPSLLQ       $0x3e, Y2, Y2
+	VBLENDVPD    Y4, Y0, Y6, Y0
+	VPSLLQ       $0x3e, Y3, Y3
 	VANDPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
 	VXORPS       Y2, Y1, Y1
+	VXORPS       Y3, Y0, Y0
 	VMOVUPS      Y1, (AX)(DI*1)
+	VMOVUPS      Y0, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step562
+
+stepped563:
+	CMPQ DI, SI
+	JGE  stepped565
+
+step564:
+	VMOVUPS      (CX)(DI*1), Y0
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS      bits4338000000000001<>+0(SB), Y1
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000001<>+0(SB), Y1, Y2
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y2, Y0
+	VMULPD       bits3c91a62633145c07<>+0(SB), Y2, Y3
+	VSUBPD       Y3, Y0, Y4
+	VSUBPD       Y4, Y0, Y0
+	VSUBPD       Y3, Y0, Y0
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y2, Y3
+	VADDPD       Y3, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y2, Y0
+	VMULPD       Y4, Y4, Y2
+	VMULPD       Y2, Y4, Y3
+	VMOVUPS      bits3ce952c77030ad4a<>+0(SB), Y5
+	VFMADD213PD  bitsbd6ae7f3e733b81f<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y2, Y5
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y5
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y5
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y2, Y5
+	VMOVUPS      Y0, Y6
+	VFMADD231PD  Y5, Y3, Y6
+	VADDPD       Y6, Y4, Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
+	VFNMADD231PD Y0, Y4, Y5
+	VMOVUPS      bits3d2ae7f3e733b81f<>+0(SB), Y0
+	VFMADD213PD  bitsbda93974a8c07c9d<>+0(SB), Y2, Y0
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y0
+	VFMADD213PD  bitsbe927e4fb7789f5c<>+0(SB), Y2, Y0
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y0
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y2, Y0
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y0
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y2, Y0
+	VMOVUPS      Y5, Y4
+	VFMADD231PD  Y0, Y2, Y4
+	VPSLLQ       $0x3f, Y1, Y0
+	VBLENDVPD    Y0, Y4, Y3, Y0
+	VPSLLQ       $0x3e, Y1, Y1
+	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step554
+	JL           step564
 
-stepped555:
+stepped565:
 	CMPQ         DI, DX
-	JGE          swept556
+	JGE          swept566
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPS      bits4338000000000001<>+0(SB), Y2
@@ -13442,7 +13530,7 @@ stepped555:
 	VXORPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept556:
+swept566:
 	VZEROUPPER
 	RET
 
@@ -13453,66 +13541,64 @@ DATA bits4338000000000001<>+24(SB)/8, $0x4338000000000001
 GLOBL bits4338000000000001<>(SB), RODATA|NOPTR, $32
 
 // func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·leakyGate64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped558
+	JGE          stepped568
 
-step557:
-	VMOVUPS   (CX)(R8*1), Y2
-	VMOVUPS   (DX)(R8*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPD    $0x1e, Y4, Y3, Y3
-	VMULPD    Y0, Y2, Y4
-	VMOVUPS   32(CX)(R8*1), Y5
-	VMOVUPS   32(DX)(R8*1), Y6
-	VXORPS    Y7, Y7, Y7
-	VCMPPD    $0x1e, Y7, Y6, Y6
-	VMULPD    Y0, Y5, Y7
-	VBLENDVPS Y3, Y2, Y4, Y2
-	VMOVUPS   Y2, (AX)(R8*1)
-	VBLENDVPS Y6, Y5, Y7, Y2
-	VMOVUPS   Y2, 32(AX)(R8*1)
+step567:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x1e, Y3, Y2, Y2
+	VMULPD    Y0, Y1, Y3
+	VMOVUPS   32(CX)(R8*1), Y4
+	VMOVUPS   32(DX)(R8*1), Y5
+	VXORPS    Y6, Y6, Y6
+	VCMPPD    $0x1e, Y6, Y5, Y5
+	VMULPD    Y0, Y4, Y6
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	VBLENDVPS Y5, Y4, Y6, Y1
+	VMOVUPS   Y1, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step557
+	JL        step567
 
-stepped558:
+stepped568:
 	CMPQ R8, DI
-	JGE  stepped560
+	JGE  stepped570
 
-step559:
-	VMOVUPS   (CX)(R8*1), Y2
-	VMOVUPS   (DX)(R8*1), Y3
-	VXORPS    Y4, Y4, Y4
-	VCMPPD    $0x1e, Y4, Y3, Y3
-	VMULPD    Y0, Y2, Y4
-	VBLENDVPS Y3, Y2, Y4, Y2
-	VMOVUPS   Y2, (AX)(R8*1)
+step569:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x1e, Y3, Y2, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step559
+	JL        step569
 
-stepped560:
+stepped570:
 	CMPQ       R8, BX
-	JGE        swept561
+	JGE        swept571
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VXORPS     Y4, Y4, Y4
@@ -13521,46 +13607,44 @@ stepped560:
 	VBLENDVPS  Y3, Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*1)
 
-swept561:
+swept571:
 	VZEROUPPER
 	RET
 
 // func hardSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped563
+	JGE          stepped573
 
-step562:
-	VMOVUPS (CX)(SI*1), Y1
-	VADDPD  bits4008000000000000<>+0(SB), Y1, Y1
-	VMOVUPS bits0000000000000000<>+0(SB), Y2
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPS bits4018000000000000<>+0(SB), Y2
-	VMINPD  Y1, Y2, Y1
-	VDIVPD  bits4018000000000000<>+0(SB), Y1, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+step572:
+	VMOVUPS (CX)(SI*1), Y0
+	VADDPD  bits4008000000000000<>+0(SB), Y0, Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS bits4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VDIVPD  bits4018000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step562
+	JL      step572
 
-stepped563:
+stepped573:
 	CMPQ       SI, DX
-	JGE        swept564
+	JGE        swept574
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VADDPD     bits4008000000000000<>+0(SB), Y1, Y1
 	VMOVUPS    bits0000000000000000<>+0(SB), Y2
@@ -13570,7 +13654,7 @@ stepped563:
 	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-swept564:
+swept574:
 	VZEROUPPER
 	RET
 
@@ -13581,42 +13665,40 @@ DATA bits4008000000000000<>+24(SB)/8, $0x4008000000000000
 GLOBL bits4008000000000000<>(SB), RODATA|NOPTR, $32
 
 // func hardSwish64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·hardSwish64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped566
+	JGE          stepped576
 
-step565:
-	VMOVUPS (CX)(SI*1), Y1
-	VADDPD  bits4008000000000000<>+0(SB), Y1, Y2
-	VMOVUPS bits0000000000000000<>+0(SB), Y3
-	VMAXPD  Y2, Y3, Y2
-	VMOVUPS bits4018000000000000<>+0(SB), Y3
-	VMINPD  Y2, Y3, Y2
-	VMULPD  Y2, Y1, Y1
-	VDIVPD  bits4018000000000000<>+0(SB), Y1, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+step575:
+	VMOVUPS (CX)(SI*1), Y0
+	VADDPD  bits4008000000000000<>+0(SB), Y0, Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMAXPD  Y1, Y2, Y1
+	VMOVUPS bits4018000000000000<>+0(SB), Y2
+	VMINPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VDIVPD  bits4018000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step565
+	JL      step575
 
-stepped566:
+stepped576:
 	CMPQ       SI, DX
-	JGE        swept567
+	JGE        swept577
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VADDPD     bits4008000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    bits0000000000000000<>+0(SB), Y3
@@ -13627,197 +13709,195 @@ stepped566:
 	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-swept567:
+swept577:
 	VZEROUPPER
 	RET
 
 // func sigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·sigmoid64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-96, BX
+	SUBQ         $0x0000005f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped569
+	JGE          stepped579
 
-step568:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
-	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS      32(CX)(DI*1), Y3
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
-	VXORPS       bits8000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS      64(CX)(DI*1), Y5
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
-	VXORPS       bits8000000000000000<>+0(SB), Y5, Y5
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y1, Y7, Y1
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y3, Y7, Y3
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y5, Y7, Y5
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y1, Y7, Y1
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y3, Y7, Y3
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y5, Y7, Y5
+step578:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
+	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      64(CX)(DI*1), Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
+	VXORPS       bits8000000000000000<>+0(SB), Y4, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y0, Y6, Y0
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y2, Y6, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y0, Y6, Y0
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y2, Y6, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y6
 	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y7
 	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y8
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y5, Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y9
 	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y10
 	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y11
-	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y12
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y1
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y3
-	VMOVUPS      Y5, Y5
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y5
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y1
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y3
-	VMOVUPS      Y5, Y5
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y5
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y0
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y4
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y0
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y4
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y0, Y9
 	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y10
 	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y11
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y12
-	VPSRLQ       $0x01, Y7, Y1
-	VPSRLQ       $0x01, Y8, Y3
-	VPSRLQ       $0x01, Y9, Y5
-	VPSLLQ       $0x34, Y1, Y1
-	VPSLLQ       $0x34, Y3, Y3
-	VPSLLQ       $0x34, Y5, Y5
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
+	VPSRLQ       $0x01, Y6, Y0
+	VPSRLQ       $0x01, Y7, Y2
+	VPSRLQ       $0x01, Y8, Y4
+	VPSLLQ       $0x34, Y0, Y0
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y6, Y6
 	VPSLLQ       $0x34, Y7, Y7
 	VPSLLQ       $0x34, Y8, Y8
-	VPSLLQ       $0x34, Y9, Y9
-	VPSUBQ       Y1, Y7, Y7
-	VPSUBQ       Y3, Y8, Y8
-	VPSUBQ       Y5, Y9, Y9
-	VMULPD       Y1, Y10, Y1
-	VMULPD       Y3, Y11, Y3
-	VMULPD       Y5, Y12, Y5
-	VMULPD       Y7, Y1, Y1
-	VMULPD       Y8, Y3, Y3
-	VMULPD       Y9, Y5, Y5
-	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y3
-	VADDPD       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VDIVPD       Y1, Y2, Y1
-	VDIVPD       Y3, Y4, Y2
-	VDIVPD       Y5, Y6, Y3
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
-	VMOVUPS      Y3, 64(AX)(DI*1)
+	VPSUBQ       Y0, Y6, Y6
+	VPSUBQ       Y2, Y7, Y7
+	VPSUBQ       Y4, Y8, Y8
+	VMULPD       Y0, Y9, Y0
+	VMULPD       Y2, Y10, Y2
+	VMULPD       Y4, Y11, Y4
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y7, Y2, Y2
+	VMULPD       Y8, Y4, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VDIVPD       Y0, Y1, Y0
+	VDIVPD       Y2, Y3, Y1
+	VDIVPD       Y4, Y5, Y2
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step568
+	JL           step578
 
-stepped569:
+stepped579:
 	CMPQ DI, SI
-	JGE  stepped571
+	JGE  stepped581
 
-step570:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
-	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
-	VMAXPD       Y1, Y3, Y1
-	VMOVUPS      bits4087700000000000<>+0(SB), Y3
-	VMINPD       Y1, Y3, Y1
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y3
-	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y1
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
-	VPSRLQ       $0x01, Y3, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VPSLLQ       $0x34, Y3, Y3
-	VPSUBQ       Y1, Y3, Y3
-	VMULPD       Y1, Y4, Y1
-	VMULPD       Y3, Y1, Y1
-	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VDIVPD       Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+step580:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
+	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMOVUPS      bits4087700000000000<>+0(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y2
+	VSUBPD       bits43380000000007fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y0
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y3
+	VPSRLQ       $0x01, Y2, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VPSLLQ       $0x34, Y2, Y2
+	VPSUBQ       Y0, Y2, Y2
+	VMULPD       Y0, Y3, Y0
+	VMULPD       Y2, Y0, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step570
+	JL           step580
 
-stepped571:
+stepped581:
 	CMPQ         DI, DX
-	JGE          swept572
+	JGE          swept582
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -13856,350 +13936,140 @@ stepped571:
 	VDIVPD       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept572:
-	VZEROUPPER
-	RET
-
-// func softGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·softGate64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-96, SI
-	MOVQ         BX, DI
-	ANDQ         $-32, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped574
-
-step573:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS      32(CX)(R8*1), Y3
-	VMOVUPS      32(DX)(R8*1), Y4
-	VXORPS       bits8000000000000000<>+0(SB), Y4, Y4
-	VMOVUPS      64(CX)(R8*1), Y5
-	VMOVUPS      64(DX)(R8*1), Y6
-	VXORPS       bits8000000000000000<>+0(SB), Y6, Y6
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y2, Y7, Y2
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y4, Y7, Y4
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y6, Y7, Y6
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y2, Y7, Y2
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y4, Y7, Y4
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y6, Y7, Y6
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y7
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y8
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y9
-	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y10
-	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y11
-	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y12
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y6
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y10
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y11
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y12
-	VPSRLQ       $0x01, Y7, Y2
-	VPSRLQ       $0x01, Y8, Y4
-	VPSRLQ       $0x01, Y9, Y6
-	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y6, Y6
-	VPSLLQ       $0x34, Y7, Y7
-	VPSLLQ       $0x34, Y8, Y8
-	VPSLLQ       $0x34, Y9, Y9
-	VPSUBQ       Y2, Y7, Y7
-	VPSUBQ       Y4, Y8, Y8
-	VPSUBQ       Y6, Y9, Y9
-	VMULPD       Y2, Y10, Y2
-	VMULPD       Y4, Y11, Y4
-	VMULPD       Y6, Y12, Y6
-	VMULPD       Y7, Y2, Y2
-	VMULPD       Y8, Y4, Y4
-	VMULPD       Y9, Y6, Y6
-	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
-	VADDPD       bits3ff0000000000000<>+0(SB), Y6, Y6
-	VDIVPD       Y2, Y1, Y1
-	VDIVPD       Y4, Y3, Y2
-	VDIVPD       Y6, Y5, Y3
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
-	VMOVUPS      Y3, 64(AX)(R8*1)
-	ADDQ         $0x00000060, R8
-	CMPQ         R8, SI
-	JL           step573
-
-stepped574:
-	CMPQ R8, DI
-	JGE  stepped576
-
-step575:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
-	VMAXPD       Y2, Y3, Y2
-	VMOVUPS      bits4087700000000000<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
-	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
-	VPSRLQ       $0x01, Y3, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y3, Y3
-	VPSUBQ       Y2, Y3, Y3
-	VMULPD       Y2, Y4, Y2
-	VMULPD       Y3, Y2, Y2
-	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VDIVPD       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
-	ADDQ         $0x00000020, R8
-	CMPQ         R8, DI
-	JL           step575
-
-stepped576:
-	CMPQ         R8, BX
-	JGE          swept577
-	VMASKMOVPS   (CX)(R8*1), Y0, Y1
-	VMASKMOVPS   (DX)(R8*1), Y0, Y2
-	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
-	VMAXPD       Y2, Y3, Y2
-	VMOVUPS      bits4087700000000000<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
-	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
-	VPSRLQ       $0x01, Y3, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y3, Y3
-	VPSUBQ       Y2, Y3, Y3
-	VMULPD       Y2, Y4, Y2
-	VMULPD       Y3, Y2, Y2
-	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VDIVPD       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
-
-swept577:
-	VZEROUPPER
-	RET
-
-// func sigmoidBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
-	MOVQ         BX, DI
-	ANDQ         $-32, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped579
-
-step578:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
-	VSUBPD  Y2, Y3, Y3
-	VMOVUPS 32(CX)(R8*1), Y4
-	VMOVUPS 32(DX)(R8*1), Y5
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y6
-	VSUBPD  Y5, Y6, Y6
-	VMULPD  Y3, Y1, Y1
-	VMULPD  Y6, Y4, Y3
-	VMULPD  Y2, Y1, Y1
-	VMULPD  Y5, Y3, Y2
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	ADDQ    $0x00000040, R8
-	CMPQ    R8, SI
-	JL      step578
-
-stepped579:
-	CMPQ R8, DI
-	JGE  stepped581
-
-step580:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y3
-	VSUBPD  Y2, Y3, Y3
-	VMULPD  Y3, Y1, Y1
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step580
-
-stepped581:
-	CMPQ       R8, BX
-	JGE        swept582
-	VMASKMOVPS (CX)(R8*1), Y0, Y1
-	VMASKMOVPS (DX)(R8*1), Y0, Y2
-	VMOVUPS    bits3ff0000000000000<>+0(SB), Y3
-	VSUBPD     Y2, Y3, Y3
-	VMULPD     Y3, Y1, Y1
-	VMULPD     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
-
 swept582:
 	VZEROUPPER
 	RET
 
-// func tanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+// func softGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·softGate64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000005f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
 	JGE          stepped584
 
 step583:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
-	VFNMADD231PD Y2, Y2, Y3
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VMOVUPS      32(CX)(R8*1), Y2
-	VMOVUPS      32(DX)(R8*1), Y4
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
-	VFNMADD231PD Y4, Y4, Y5
-	VMULPD       Y3, Y1, Y1
-	VMULPD       Y5, Y2, Y2
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
-	ADDQ         $0x00000040, R8
+	VMOVUPS      32(DX)(R8*1), Y3
+	VXORPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      64(CX)(R8*1), Y4
+	VMOVUPS      64(DX)(R8*1), Y5
+	VXORPS       bits8000000000000000<>+0(SB), Y5, Y5
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y1, Y6, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y3, Y6, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y1, Y6, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y3, Y6, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y6
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y7
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y5, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y9
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y10
+	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y11
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y5
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y5
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y9
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y10
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y11
+	VPSRLQ       $0x01, Y6, Y1
+	VPSRLQ       $0x01, Y7, Y3
+	VPSRLQ       $0x01, Y8, Y5
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSUBQ       Y1, Y6, Y6
+	VPSUBQ       Y3, Y7, Y7
+	VPSUBQ       Y5, Y8, Y8
+	VMULPD       Y1, Y9, Y1
+	VMULPD       Y3, Y10, Y3
+	VMULPD       Y5, Y11, Y5
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y7, Y3, Y3
+	VMULPD       Y8, Y5, Y5
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VDIVPD       Y1, Y0, Y0
+	VDIVPD       Y3, Y2, Y1
+	VDIVPD       Y5, Y4, Y2
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
+	VMOVUPS      Y2, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
 	JL           step583
 
@@ -14208,12 +14078,43 @@ stepped584:
 	JGE  stepped586
 
 step585:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
-	VFNMADD231PD Y2, Y2, Y3
-	VMULPD       Y3, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       bits43380000000007fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VPSRLQ       $0x01, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSUBQ       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y1
+	VMULPD       Y2, Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
 	JL           step585
@@ -14221,6 +14122,179 @@ step585:
 stepped586:
 	CMPQ         R8, BX
 	JGE          swept587
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+swept587:
+	VZEROUPPER
+	RET
+
+// func sigmoidBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped589
+
+step588:
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y5
+	VSUBPD  Y4, Y5, Y5
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y5, Y3, Y2
+	VMULPD  Y1, Y0, Y0
+	VMULPD  Y4, Y2, Y1
+	VMOVUPS Y0, (AX)(R8*1)
+	VMOVUPS Y1, 32(AX)(R8*1)
+	ADDQ    $0x00000040, R8
+	CMPQ    R8, SI
+	JL      step588
+
+stepped589:
+	CMPQ R8, DI
+	JGE  stepped591
+
+step590:
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step590
+
+stepped591:
+	CMPQ       R8, BX
+	JGE        swept592
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     Y3, Y1, Y1
+	VMULPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+
+swept592:
+	VZEROUPPER
+	RET
+
+// func tanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, FMA3
+TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped594
+
+step593:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VFNMADD231PD Y1, Y1, Y2
+	VMOVUPS      32(CX)(R8*1), Y1
+	VMOVUPS      32(DX)(R8*1), Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VFNMADD231PD Y3, Y3, Y4
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step593
+
+stepped594:
+	CMPQ R8, DI
+	JGE  stepped596
+
+step595:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VFNMADD231PD Y1, Y1, Y2
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step595
+
+stepped596:
+	CMPQ         R8, BX
+	JGE          swept597
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
 	VMASKMOVPS   (CX)(R8*1), Y0, Y1
 	VMASKMOVPS   (DX)(R8*1), Y0, Y2
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
@@ -14228,1086 +14302,382 @@ stepped586:
 	VMULPD       Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
 
-swept587:
+swept597:
 	VZEROUPPER
 	RET
 
 // func siluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·siluBackward64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped589
+	JGE          stepped599
 
-step588:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
-	VXORPS       bits8000000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      32(CX)(R8*1), Y5
-	VMOVUPS      32(DX)(R8*1), Y6
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
-	VXORPS       bits8000000000000000<>+0(SB), Y6, Y8
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y9
-	VMAXPD       Y4, Y9, Y4
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y9
-	VMAXPD       Y8, Y9, Y8
-	VMOVUPS      bits4087700000000000<>+0(SB), Y9
-	VMINPD       Y4, Y9, Y4
-	VMOVUPS      bits4087700000000000<>+0(SB), Y9
-	VMINPD       Y8, Y9, Y8
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y9
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y10
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y8, Y10
-	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y11
-	VSUBPD       bits43380000000007fe<>+0(SB), Y10, Y12
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y4
-	VMOVUPS      Y8, Y8
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y8
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y4
-	VMOVUPS      Y8, Y8
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y8
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y11
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y12
-	VPSRLQ       $0x01, Y9, Y4
-	VPSRLQ       $0x01, Y10, Y8
-	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y8, Y8
-	VPSLLQ       $0x34, Y9, Y9
-	VPSLLQ       $0x34, Y10, Y10
-	VPSUBQ       Y4, Y9, Y9
-	VPSUBQ       Y8, Y10, Y10
-	VMULPD       Y4, Y11, Y4
-	VMULPD       Y8, Y12, Y8
-	VMULPD       Y9, Y4, Y4
-	VMULPD       Y10, Y8, Y8
-	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
-	VADDPD       bits3ff0000000000000<>+0(SB), Y8, Y8
-	VDIVPD       Y4, Y3, Y3
-	VDIVPD       Y8, Y7, Y4
-	VMULPD       Y3, Y1, Y1
-	VMULPD       Y4, Y5, Y5
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y3, Y7, Y3
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
-	VSUBPD       Y4, Y7, Y4
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
-	VFMADD231PD  Y3, Y2, Y7
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
-	VFMADD231PD  Y4, Y6, Y2
-	VMULPD       Y7, Y1, Y1
-	VMULPD       Y2, Y5, Y2
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
+step598:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
+	VMOVUPS      32(CX)(R8*1), Y3
+	VMOVUPS      32(DX)(R8*1), Y4
+	VORPS        bits8000000000000000<>+0(SB), Y4, Y5
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y2, Y6, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y2, Y6, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y6
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y5, Y7
+	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y9
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y2
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y5
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y2
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y5
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y8
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y9
+	VPSRLQ       $0x01, Y6, Y2
+	VPSRLQ       $0x01, Y7, Y5
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSUBQ       Y2, Y6, Y6
+	VPSUBQ       Y5, Y7, Y7
+	VMULPD       Y2, Y8, Y2
+	VMULPD       Y5, Y9, Y5
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y7, Y5, Y5
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y6
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y7
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y8
+	VADDPD       bits3ff0000000000000<>+0(SB), Y5, Y9
+	VDIVPD       Y7, Y6, Y6
+	VDIVPD       Y9, Y8, Y7
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y7, Y5, Y5
+	VBLENDVPD    Y1, Y2, Y6, Y8
+	VMULPD       Y6, Y2, Y2
+	VBLENDVPD    Y4, Y5, Y7, Y6
+	VMULPD       Y7, Y5, Y5
+	VMOVUPS      Y8, Y7
+	VFMADD231PD  Y1, Y2, Y7
+	VMOVUPS      Y6, Y1
+	VFMADD231PD  Y4, Y5, Y1
+	VMULPD       Y7, Y0, Y0
+	VMULPD       Y1, Y3, Y1
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step588
+	JL           step598
 
-stepped589:
+stepped599:
 	CMPQ R8, DI
-	JGE  stepped591
+	JGE  stepped601
 
-step590:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
+step600:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
-	VXORPS       bits8000000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
-	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      bits4087700000000000<>+0(SB), Y5
-	VMINPD       Y4, Y5, Y4
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y4
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y4
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
-	VPSRLQ       $0x01, Y5, Y4
-	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y5, Y5
-	VPSUBQ       Y4, Y5, Y5
-	VMULPD       Y4, Y6, Y4
-	VMULPD       Y5, Y4, Y4
-	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y4
 	VDIVPD       Y4, Y3, Y3
-	VMULPD       Y3, Y1, Y1
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
-	VSUBPD       Y3, Y4, Y3
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
-	VFMADD231PD  Y3, Y2, Y4
-	VMULPD       Y4, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
+	VMULPD       Y3, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y3, Y4
+	VMULPD       Y3, Y2, Y2
+	VMOVUPS      Y4, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMULPD       Y3, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step590
+	JL           step600
 
-stepped591:
+stepped601:
 	CMPQ         R8, BX
-	JGE          swept592
-	VMASKMOVPS   (CX)(R8*1), Y0, Y1
-	VMASKMOVPS   (DX)(R8*1), Y0, Y2
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
-	VXORPS       bits8000000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
-	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      bits4087700000000000<>+0(SB), Y5
-	VMINPD       Y4, Y5, Y4
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y4
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y4
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
-	VPSRLQ       $0x01, Y5, Y4
-	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y5, Y5
-	VPSUBQ       Y4, Y5, Y5
-	VMULPD       Y4, Y6, Y4
-	VMULPD       Y5, Y4, Y4
-	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
-	VDIVPD       Y4, Y3, Y3
-	VMULPD       Y3, Y1, Y1
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
-	VSUBPD       Y3, Y4, Y3
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
-	VFMADD231PD  Y3, Y2, Y4
-	VMULPD       Y4, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
-
-swept592:
-	VZEROUPPER
-	RET
-
-// func logSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
+	JGE          swept602
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
 	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
-	MOVQ         DX, SI
-	ANDQ         $-32, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped594
-
-step593:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bits0000000000000000<>+0(SB), Y2
-	VMINPD       Y1, Y2, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VMOVUPS      bits0000000000000000<>+0(SB), Y4
-	VMINPD       Y3, Y4, Y4
-	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
-	VORPS        bits8000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
-	VMAXPD       Y1, Y5, Y1
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
-	VMAXPD       Y3, Y5, Y3
-	VMOVUPS      bits4087700000000000<>+0(SB), Y5
-	VMINPD       Y1, Y5, Y1
-	VMOVUPS      bits4087700000000000<>+0(SB), Y5
-	VMINPD       Y3, Y5, Y3
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y5
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y6
-	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y7
-	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y8
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y1
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VORPS        bits8000000000000000<>+0(SB), Y2, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y5
 	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y3
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y5, Y3
 	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y3
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y7
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y8
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y8
-	VPSRLQ       $0x01, Y5, Y1
-	VPSRLQ       $0x01, Y6, Y3
-	VPSLLQ       $0x34, Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y5, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y5
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VPSRLQ       $0x01, Y4, Y3
 	VPSLLQ       $0x34, Y3, Y3
-	VPSLLQ       $0x34, Y5, Y5
-	VPSLLQ       $0x34, Y6, Y6
-	VPSUBQ       Y1, Y5, Y5
-	VPSUBQ       Y3, Y6, Y6
-	VMULPD       Y1, Y7, Y1
-	VMULPD       Y3, Y8, Y3
-	VMULPD       Y5, Y1, Y1
-	VMULPD       Y6, Y3, Y3
-	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y5
-	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y6
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y7
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y6, Y8
-	VSUBPD       Y7, Y1, Y7
-	VSUBPD       Y8, Y3, Y8
-	VDIVPD       Y5, Y7, Y7
-	VDIVPD       Y6, Y8, Y8
-	VPADDQ       bits00095f619980c433<>+0(SB), Y5, Y9
-	VPADDQ       bits00095f619980c433<>+0(SB), Y6, Y10
-	VPSRLQ       $0x34, Y9, Y11
-	VPSRLQ       $0x34, Y10, Y12
-	VORPS        bits4330000000000000<>+0(SB), Y11, Y11
-	VORPS        bits4330000000000000<>+0(SB), Y12, Y12
-	VSUBPD       bits43300000000003ff<>+0(SB), Y11, Y11
-	VSUBPD       bits43300000000003ff<>+0(SB), Y12, Y12
-	VANDPS       bits000fffffffffffff<>+0(SB), Y9, Y9
-	VANDPS       bits000fffffffffffff<>+0(SB), Y10, Y10
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y9, Y9
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y10, Y10
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y9, Y9
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y10, Y10
-	VMOVUPS      Y7, Y7
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y11, Y7
-	VMOVUPS      Y8, Y8
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y12, Y8
-	VADDPD       bits4000000000000000<>+0(SB), Y9, Y13
-	VADDPD       bits4000000000000000<>+0(SB), Y10, Y14
-	VDIVPD       Y13, Y9, Y13
-	VDIVPD       Y14, Y10, Y14
-	VMULPD       Y13, Y13, Y15
-	VMULPD       Y14, Y14, Y16
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y17
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y15, Y17
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y18
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y16, Y18
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y15, Y17
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y16, Y18
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y15, Y17
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y16, Y18
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y15, Y17
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y16, Y18
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y15, Y17
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y16, Y18
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y15, Y17
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y16, Y18
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y15, Y17
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y16, Y18
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y15, Y17
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y16, Y18
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y15, Y17
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y16, Y18
-	VMOVUPS      Y9, Y19
-	VFNMADD231PD Y17, Y15, Y19
-	VMOVUPS      Y10, Y15
-	VFNMADD231PD Y18, Y16, Y15
-	VMOVUPS      Y7, Y7
-	VFNMADD231PD Y19, Y13, Y7
-	VMOVUPS      Y8, Y8
-	VFNMADD231PD Y15, Y14, Y8
-	VADDPD       Y7, Y9, Y7
-	VADDPD       Y8, Y10, Y8
-	VMOVUPS      Y7, Y7
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y11, Y7
-	VMOVUPS      Y8, Y8
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y12, Y8
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y9
-	VBLENDVPS    Y9, Y5, Y7, Y7
-	VXORPS       Y9, Y9, Y9
-	VCMPPD       $0x00, Y9, Y5, Y9
-	VBLENDVPS    Y9, bitsfff0000000000000<>+0(SB), Y7, Y7
-	VXORPS       Y9, Y9, Y9
-	VCMPPD       $0x11, Y9, Y5, Y5
-	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y7, Y5
-	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y6, Y7
-	VBLENDVPS    Y7, Y6, Y8, Y7
-	VXORPS       Y8, Y8, Y8
-	VCMPPD       $0x00, Y8, Y6, Y8
-	VBLENDVPS    Y8, bitsfff0000000000000<>+0(SB), Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VCMPPD       $0x11, Y8, Y6, Y6
-	VBLENDVPS    Y6, bits7ff8000000000001<>+0(SB), Y7, Y6
-	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
-	VORPS        Y1, Y5, Y1
-	VORPS        Y3, Y6, Y3
-	VSUBPD       Y1, Y2, Y1
-	VSUBPD       Y3, Y4, Y2
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
-	ADDQ         $0x00000040, DI
-	CMPQ         DI, BX
-	JL           step593
-
-stepped594:
-	CMPQ DI, SI
-	JGE  stepped596
-
-step595:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      bits0000000000000000<>+0(SB), Y2
-	VMINPD       Y1, Y2, Y2
-	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
-	VMAXPD       Y1, Y3, Y1
-	VMOVUPS      bits4087700000000000<>+0(SB), Y3
-	VMINPD       Y1, Y3, Y1
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y3
-	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y1
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
-	VPSRLQ       $0x01, Y3, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VPSLLQ       $0x34, Y3, Y3
-	VPSUBQ       Y1, Y3, Y3
-	VMULPD       Y1, Y4, Y1
-	VMULPD       Y3, Y1, Y1
-	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y3
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y4
-	VSUBPD       Y4, Y1, Y4
-	VDIVPD       Y3, Y4, Y4
-	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y5
-	VPSRLQ       $0x34, Y5, Y6
-	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
-	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
-	VANDPS       bits000fffffffffffff<>+0(SB), Y5, Y5
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y5, Y5
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VMOVUPS      Y4, Y4
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y6, Y4
-	VADDPD       bits4000000000000000<>+0(SB), Y5, Y7
-	VDIVPD       Y7, Y5, Y7
-	VMULPD       Y7, Y7, Y8
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y9
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y8, Y9
-	VMOVUPS      Y5, Y10
-	VFNMADD231PD Y9, Y8, Y10
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD Y10, Y7, Y4
-	VADDPD       Y4, Y5, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y6, Y4
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y3, Y5
-	VBLENDVPS    Y5, Y3, Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x00, Y5, Y3, Y5
-	VBLENDVPS    Y5, bitsfff0000000000000<>+0(SB), Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x11, Y5, Y3, Y3
-	VBLENDVPS    Y3, bits7ff8000000000001<>+0(SB), Y4, Y3
-	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VSUBPD       Y1, Y2, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
-	ADDQ         $0x00000020, DI
-	CMPQ         DI, SI
-	JL           step595
-
-stepped596:
-	CMPQ         DI, DX
-	JGE          swept597
-	VMASKMOVPS   (CX)(DI*1), Y0, Y1
-	VMOVUPS      bits0000000000000000<>+0(SB), Y2
-	VMINPD       Y1, Y2, Y2
-	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
-	VMAXPD       Y1, Y3, Y1
-	VMOVUPS      bits4087700000000000<>+0(SB), Y3
-	VMINPD       Y1, Y3, Y1
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y3
-	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y1
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y4
-	VPSRLQ       $0x01, Y3, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VPSLLQ       $0x34, Y3, Y3
-	VPSUBQ       Y1, Y3, Y3
-	VMULPD       Y1, Y4, Y1
-	VMULPD       Y3, Y1, Y1
-	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y3
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y4
-	VSUBPD       Y4, Y1, Y4
-	VDIVPD       Y3, Y4, Y4
-	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y5
-	VPSRLQ       $0x34, Y5, Y6
-	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
-	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
-	VANDPS       bits000fffffffffffff<>+0(SB), Y5, Y5
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y5, Y5
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y5
-	VMOVUPS      Y4, Y4
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y6, Y4
-	VADDPD       bits4000000000000000<>+0(SB), Y5, Y7
-	VDIVPD       Y7, Y5, Y7
-	VMULPD       Y7, Y7, Y8
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y9
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y8, Y9
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y8, Y9
-	VMOVUPS      Y5, Y10
-	VFNMADD231PD Y9, Y8, Y10
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD Y10, Y7, Y4
-	VADDPD       Y4, Y5, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y6, Y4
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y3, Y5
-	VBLENDVPS    Y5, Y3, Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x00, Y5, Y3, Y5
-	VBLENDVPS    Y5, bitsfff0000000000000<>+0(SB), Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x11, Y5, Y3, Y3
-	VBLENDVPS    Y3, bits7ff8000000000001<>+0(SB), Y4, Y3
-	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VSUBPD       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
-
-swept597:
-	VZEROUPPER
-	RET
-
-// func softplus64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·softplus64(SB), NOSPLIT, $0-48
-	MOVSD        s+24(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVSD        t+32(FP), X1
-	VBROADCASTSD X1, Y1
-	MOVSD        u+40(FP), X2
-	VBROADCASTSD X2, Y2
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y2
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
-	MOVQ         DX, SI
-	ANDQ         $-32, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped599
-
-step598:
-	VMOVUPS      (CX)(DI*1), Y3
-	VMULPD       Y0, Y3, Y4
-	VMOVUPS      32(CX)(DI*1), Y5
-	VMULPD       Y0, Y5, Y6
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y4, Y7, Y4
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y6, Y7, Y6
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y4, Y7, Y4
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y6, Y7, Y6
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y7
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y8
-	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y9
-	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y10
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y6
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y9
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y9
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
-	VPSRLQ       $0x01, Y7, Y4
-	VPSRLQ       $0x01, Y8, Y6
 	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y6, Y6
-	VPSLLQ       $0x34, Y7, Y7
-	VPSLLQ       $0x34, Y8, Y8
-	VPSUBQ       Y4, Y7, Y7
-	VPSUBQ       Y6, Y8, Y8
-	VMULPD       Y4, Y9, Y4
-	VMULPD       Y6, Y10, Y6
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y8, Y6, Y6
-	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y7
-	VADDPD       bits3ff0000000000000<>+0(SB), Y6, Y8
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y9
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y8, Y10
-	VSUBPD       Y9, Y4, Y9
-	VSUBPD       Y10, Y6, Y10
-	VDIVPD       Y7, Y9, Y9
-	VDIVPD       Y8, Y10, Y10
-	VPADDQ       bits00095f619980c433<>+0(SB), Y7, Y11
-	VPADDQ       bits00095f619980c433<>+0(SB), Y8, Y12
-	VPSRLQ       $0x34, Y11, Y13
-	VPSRLQ       $0x34, Y12, Y14
-	VORPS        bits4330000000000000<>+0(SB), Y13, Y13
-	VORPS        bits4330000000000000<>+0(SB), Y14, Y14
-	VSUBPD       bits43300000000003ff<>+0(SB), Y13, Y13
-	VSUBPD       bits43300000000003ff<>+0(SB), Y14, Y14
-	VANDPS       bits000fffffffffffff<>+0(SB), Y11, Y11
-	VANDPS       bits000fffffffffffff<>+0(SB), Y12, Y12
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y11, Y11
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y12, Y12
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y11, Y11
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y12, Y12
-	VMOVUPS      Y9, Y9
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y13, Y9
-	VMOVUPS      Y10, Y10
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y14, Y10
-	VADDPD       bits4000000000000000<>+0(SB), Y11, Y15
-	VADDPD       bits4000000000000000<>+0(SB), Y12, Y16
-	VDIVPD       Y15, Y11, Y15
-	VDIVPD       Y16, Y12, Y16
-	VMULPD       Y15, Y15, Y17
-	VMULPD       Y16, Y16, Y18
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y19
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y17, Y19
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y20
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y18, Y20
-	VMOVUPS      Y11, Y21
-	VFNMADD231PD Y19, Y17, Y21
-	VMOVUPS      Y12, Y17
-	VFNMADD231PD Y20, Y18, Y17
-	VMOVUPS      Y9, Y9
-	VFNMADD231PD Y21, Y15, Y9
-	VMOVUPS      Y10, Y10
-	VFNMADD231PD Y17, Y16, Y10
-	VADDPD       Y9, Y11, Y9
-	VADDPD       Y10, Y12, Y10
-	VMOVUPS      Y9, Y9
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y13, Y9
-	VMOVUPS      Y10, Y10
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y14, Y10
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y7, Y11
-	VBLENDVPS    Y11, Y7, Y9, Y9
-	VXORPS       Y11, Y11, Y11
-	VCMPPD       $0x00, Y11, Y7, Y11
-	VBLENDVPS    Y11, bitsfff0000000000000<>+0(SB), Y9, Y9
-	VXORPS       Y11, Y11, Y11
-	VCMPPD       $0x11, Y11, Y7, Y7
-	VBLENDVPS    Y7, bits7ff8000000000001<>+0(SB), Y9, Y7
-	VANDPS       bits8000000000000000<>+0(SB), Y4, Y4
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y8, Y9
-	VBLENDVPS    Y9, Y8, Y10, Y9
-	VXORPS       Y10, Y10, Y10
-	VCMPPD       $0x00, Y10, Y8, Y10
-	VBLENDVPS    Y10, bitsfff0000000000000<>+0(SB), Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VCMPPD       $0x11, Y10, Y8, Y8
-	VBLENDVPS    Y8, bits7ff8000000000001<>+0(SB), Y9, Y8
-	VANDPS       bits8000000000000000<>+0(SB), Y6, Y6
-	VORPS        Y4, Y7, Y4
-	VORPS        Y6, Y8, Y6
-	VDIVPD       Y0, Y4, Y4
-	VDIVPD       Y0, Y6, Y6
-	VMULPD       Y0, Y3, Y7
-	VMULPD       Y0, Y5, Y8
-	VCMPPD       $0x1e, Y1, Y7, Y7
-	VBLENDVPS    Y7, Y3, Y4, Y3
-	VMOVUPS      Y3, (AX)(DI*1)
-	VCMPPD       $0x1e, Y1, Y8, Y3
-	VBLENDVPS    Y3, Y5, Y6, Y3
-	VMOVUPS      Y3, 32(AX)(DI*1)
-	ADDQ         $0x00000040, DI
-	CMPQ         DI, BX
-	JL           step598
-
-stepped599:
-	CMPQ DI, SI
-	JGE  stepped601
-
-step600:
-	VMOVUPS      (CX)(DI*1), Y3
-	VMULPD       Y0, Y3, Y4
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
-	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      bits4087700000000000<>+0(SB), Y5
-	VMINPD       Y4, Y5, Y4
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y4
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y4
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
-	VPSRLQ       $0x01, Y5, Y4
-	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y5, Y5
-	VPSUBQ       Y4, Y5, Y5
-	VMULPD       Y4, Y6, Y4
-	VMULPD       Y5, Y4, Y4
-	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y5
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y6
-	VSUBPD       Y6, Y4, Y6
-	VDIVPD       Y5, Y6, Y6
-	VPADDQ       bits00095f619980c433<>+0(SB), Y5, Y7
-	VPSRLQ       $0x34, Y7, Y8
-	VORPS        bits4330000000000000<>+0(SB), Y8, Y8
-	VSUBPD       bits43300000000003ff<>+0(SB), Y8, Y8
-	VANDPS       bits000fffffffffffff<>+0(SB), Y7, Y7
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y7, Y7
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y7
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y8, Y6
-	VADDPD       bits4000000000000000<>+0(SB), Y7, Y9
-	VDIVPD       Y9, Y7, Y9
-	VMULPD       Y9, Y9, Y10
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y11
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y11
-	VMOVUPS      Y7, Y12
-	VFNMADD231PD Y11, Y10, Y12
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD Y12, Y9, Y6
-	VADDPD       Y6, Y7, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y8, Y6
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y7
-	VBLENDVPS    Y7, Y5, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPD       $0x00, Y7, Y5, Y7
-	VBLENDVPS    Y7, bitsfff0000000000000<>+0(SB), Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPD       $0x11, Y7, Y5, Y5
-	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y6, Y5
-	VANDPS       bits8000000000000000<>+0(SB), Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VDIVPD       Y0, Y4, Y4
-	VMULPD       Y0, Y3, Y5
-	VCMPPD       $0x1e, Y1, Y5, Y5
-	VBLENDVPS    Y5, Y3, Y4, Y3
-	VMOVUPS      Y3, (AX)(DI*1)
-	ADDQ         $0x00000020, DI
-	CMPQ         DI, SI
-	JL           step600
-
-stepped601:
-	CMPQ         DI, DX
-	JGE          swept602
-	VMASKMOVPS   (CX)(DI*1), Y2, Y3
-	VMULPD       Y0, Y3, Y4
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
-	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      bits4087700000000000<>+0(SB), Y5
-	VMINPD       Y4, Y5, Y4
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y4
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y4
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
-	VPSRLQ       $0x01, Y5, Y4
-	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y5, Y5
-	VPSUBQ       Y4, Y5, Y5
-	VMULPD       Y4, Y6, Y4
-	VMULPD       Y5, Y4, Y4
-	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y5
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y6
-	VSUBPD       Y6, Y4, Y6
-	VDIVPD       Y5, Y6, Y6
-	VPADDQ       bits00095f619980c433<>+0(SB), Y5, Y7
-	VPSRLQ       $0x34, Y7, Y8
-	VORPS        bits4330000000000000<>+0(SB), Y8, Y8
-	VSUBPD       bits43300000000003ff<>+0(SB), Y8, Y8
-	VANDPS       bits000fffffffffffff<>+0(SB), Y7, Y7
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y7, Y7
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y7
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y8, Y6
-	VADDPD       bits4000000000000000<>+0(SB), Y7, Y9
-	VDIVPD       Y9, Y7, Y9
-	VMULPD       Y9, Y9, Y10
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y11
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y11
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y11
-	VMOVUPS      Y7, Y12
-	VFNMADD231PD Y11, Y10, Y12
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD Y12, Y9, Y6
-	VADDPD       Y6, Y7, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y8, Y6
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y7
-	VBLENDVPS    Y7, Y5, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPD       $0x00, Y7, Y5, Y7
-	VBLENDVPS    Y7, bitsfff0000000000000<>+0(SB), Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPD       $0x11, Y7, Y5, Y5
-	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y6, Y5
-	VANDPS       bits8000000000000000<>+0(SB), Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VDIVPD       Y0, Y4, Y4
-	VMULPD       Y0, Y3, Y0
-	VCMPPD       $0x1e, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (AX)(DI*1)
+	VPSUBQ       Y3, Y4, Y4
+	VMULPD       Y3, Y5, Y3
+	VMULPD       Y4, Y3, Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y5
+	VDIVPD       Y5, Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	VBLENDVPD    Y2, Y3, Y4, Y5
+	VMULPD       Y4, Y3, Y3
+	VMOVUPS      Y5, Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VMULPD       Y4, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
 
 swept602:
 	VZEROUPPER
 	RET
 
-// func elu64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·elu64(SB), NOSPLIT, $0-48
-	MOVSD        s+24(FP), X0
-	VBROADCASTSD X0, Y0
-	MOVSD        t+32(FP), X1
-	VBROADCASTSD X1, Y1
-	MOVSD        u+40(FP), X2
-	VBROADCASTSD X2, Y2
+// func logSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y3
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped604
 
 step603:
-	VMOVUPS      (CX)(DI*1), Y4
-	VMULPD       Y2, Y4, Y5
-	VMOVUPS      32(CX)(DI*1), Y6
-	VMULPD       Y2, Y6, Y7
-	VMOVUPS      bitsc049000000000000<>+0(SB), Y8
-	VMAXPD       Y5, Y8, Y8
-	VMOVUPS      bitsc049000000000000<>+0(SB), Y9
-	VMAXPD       Y7, Y9, Y9
-	VMOVUPS      bits4086300000000000<>+0(SB), Y10
-	VMINPD       Y8, Y10, Y8
-	VMOVUPS      bits4086300000000000<>+0(SB), Y10
-	VMINPD       Y9, Y10, Y9
-	VMOVUPS      bits43380000000003fe<>+0(SB), Y10
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y8, Y10
-	VMOVUPS      bits43380000000003fe<>+0(SB), Y11
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y9, Y11
-	VSUBPD       bits43380000000003fe<>+0(SB), Y10, Y12
-	VSUBPD       bits43380000000003fe<>+0(SB), Y11, Y13
-	VPSLLQ       $0x34, Y10, Y10
-	VPSLLQ       $0x34, Y11, Y11
-	VMOVUPS      Y8, Y8
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y8
-	VMOVUPS      Y9, Y9
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y13, Y9
-	VMOVUPS      Y8, Y14
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y14
-	VMOVUPS      Y9, Y15
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y13, Y15
-	VMULPD       Y14, Y14, Y16
-	VMULPD       Y15, Y15, Y17
-	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y18
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y14, Y18
-	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y19
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y15, Y19
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y14, Y18
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y15, Y19
-	VMULPD       Y18, Y16, Y14
-	VMULPD       Y19, Y17, Y15
-	VSUBPD       bits3fe0000000000000<>+0(SB), Y10, Y16
-	VSUBPD       bits3fe0000000000000<>+0(SB), Y11, Y17
-	VMOVUPS      Y16, Y16
-	VFMADD231PD  Y8, Y10, Y16
-	VMOVUPS      Y17, Y8
-	VFMADD231PD  Y9, Y11, Y8
-	VMOVUPS      Y14, Y9
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y9
-	VMOVUPS      Y15, Y12
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y13, Y12
-	VMOVUPS      Y16, Y13
-	VFMADD231PD  Y9, Y10, Y13
-	VMOVUPS      Y8, Y8
-	VFMADD231PD  Y12, Y11, Y8
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y9
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y7, Y10
-	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y9, Y9
-	VADDPD       Y13, Y13, Y11
-	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y10, Y10
-	VADDPD       Y8, Y8, Y8
-	VBLENDVPS    Y9, Y5, Y11, Y5
-	VMULPD       Y0, Y5, Y5
-	VBLENDVPS    Y10, Y7, Y8, Y7
-	VMULPD       Y0, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VCMPPD       $0x1e, Y8, Y4, Y8
-	VMULPD       Y1, Y4, Y4
-	VXORPS       Y9, Y9, Y9
-	VCMPPD       $0x1e, Y9, Y6, Y9
-	VMULPD       Y1, Y6, Y6
-	VBLENDVPS    Y8, Y4, Y5, Y4
-	VMOVUPS      Y4, (AX)(DI*1)
-	VBLENDVPS    Y9, Y6, Y7, Y4
-	VMOVUPS      Y4, 32(AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VORPS        bits8000000000000000<>+0(SB), Y2, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y1, Y4, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y7
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y6
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VPSRLQ       $0x01, Y4, Y1
+	VPSRLQ       $0x01, Y5, Y3
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y1, Y4, Y4
+	VPSUBQ       Y3, Y5, Y5
+	VMULPD       Y1, Y6, Y1
+	VMULPD       Y3, Y7, Y3
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y5, Y3, Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y6
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y7
+	VSUBPD       Y6, Y1, Y1
+	VSUBPD       Y7, Y3, Y3
+	VDIVPD       Y4, Y1, Y1
+	VDIVPD       Y5, Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y4, Y4
+	VPADDQ       bits00095f619980c433<>+0(SB), Y5, Y5
+	VPSRLQ       $0x34, Y4, Y6
+	VPSRLQ       $0x34, Y5, Y7
+	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
+	VORPS        bits4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
+	VSUBPD       bits43300000000003ff<>+0(SB), Y7, Y7
+	VANDPS       bits000fffffffffffff<>+0(SB), Y4, Y4
+	VANDPS       bits000fffffffffffff<>+0(SB), Y5, Y5
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y7, Y3
+	VADDPD       bits4000000000000000<>+0(SB), Y4, Y8
+	VADDPD       bits4000000000000000<>+0(SB), Y5, Y9
+	VDIVPD       Y8, Y4, Y8
+	VDIVPD       Y9, Y5, Y9
+	VMULPD       Y8, Y8, Y10
+	VMULPD       Y9, Y9, Y11
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y12
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y12
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y13
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y11, Y13
+	VFNMADD213PD Y4, Y10, Y12
+	VFNMADD213PD Y1, Y8, Y12
+	VADDPD       Y12, Y4, Y1
+	VFNMADD213PD Y5, Y11, Y13
+	VFNMADD213PD Y3, Y9, Y13
+	VADDPD       Y13, Y5, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VMOVUPS      bits0000000000000000<>+0(SB), Y4
+	VMINPD       Y0, Y4, Y0
+	VMOVUPS      bits0000000000000000<>+0(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VSUBPD       Y1, Y0, Y0
+	VSUBPD       Y3, Y2, Y1
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
 	JL           step603
@@ -15317,52 +14687,74 @@ stepped604:
 	JGE  stepped606
 
 step605:
-	VMOVUPS      (CX)(DI*1), Y4
-	VMULPD       Y2, Y4, Y5
-	VMOVUPS      bitsc049000000000000<>+0(SB), Y6
-	VMAXPD       Y5, Y6, Y6
-	VMOVUPS      bits4086300000000000<>+0(SB), Y7
-	VMINPD       Y6, Y7, Y6
-	VMOVUPS      bits43380000000003fe<>+0(SB), Y7
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y7
-	VSUBPD       bits43380000000003fe<>+0(SB), Y7, Y8
-	VPSLLQ       $0x34, Y7, Y7
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y6
-	VMOVUPS      Y6, Y9
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y9
-	VMULPD       Y9, Y9, Y10
-	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y11
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y9, Y11
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y9, Y11
-	VMULPD       Y11, Y10, Y9
-	VSUBPD       bits3fe0000000000000<>+0(SB), Y7, Y10
-	VMOVUPS      Y10, Y10
-	VFMADD231PD  Y6, Y7, Y10
-	VMOVUPS      Y9, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y6
-	VMOVUPS      Y10, Y8
-	VFMADD231PD  Y6, Y7, Y8
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y5, Y6
-	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y6, Y6
-	VADDPD       Y8, Y8, Y7
-	VBLENDVPS    Y6, Y5, Y7, Y5
-	VMULPD       Y0, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VCMPPD       $0x1e, Y6, Y4, Y6
-	VMULPD       Y1, Y4, Y4
-	VBLENDVPS    Y6, Y4, Y5, Y4
-	VMOVUPS      Y4, (AX)(DI*1)
+	VMOVUPS      (CX)(DI*1), Y0
+	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       bits43380000000007fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VPSRLQ       $0x01, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSUBQ       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y1
+	VMULPD       Y2, Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y3
+	VSUBPD       Y3, Y1, Y1
+	VDIVPD       Y2, Y1, Y1
+	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y2
+	VPSRLQ       $0x34, Y2, Y3
+	VORPS        bits4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       bits43300000000003ff<>+0(SB), Y3, Y3
+	VANDPS       bits000fffffffffffff<>+0(SB), Y2, Y2
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y2, Y4
+	VDIVPD       Y4, Y2, Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y6
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y5, Y6
+	VFNMADD213PD Y2, Y5, Y6
+	VFNMADD213PD Y1, Y4, Y6
+	VADDPD       Y6, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      bits0000000000000000<>+0(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
 	JL           step605
@@ -15370,303 +14762,1307 @@ step605:
 stepped606:
 	CMPQ         DI, DX
 	JGE          swept607
-	VMASKMOVPS   (CX)(DI*1), Y3, Y4
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
 	VMULPD       Y2, Y4, Y2
-	VMOVUPS      bitsc049000000000000<>+0(SB), Y5
-	VMAXPD       Y2, Y5, Y5
-	VMOVUPS      bits4086300000000000<>+0(SB), Y6
-	VMINPD       Y5, Y6, Y5
-	VMOVUPS      bits43380000000003fe<>+0(SB), Y6
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y5, Y6
-	VSUBPD       bits43380000000003fe<>+0(SB), Y6, Y7
-	VPSLLQ       $0x34, Y6, Y6
-	VMOVUPS      Y5, Y5
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y5
-	VMOVUPS      Y5, Y8
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y8
-	VMULPD       Y8, Y8, Y9
-	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y10
-	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y8, Y10
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y8, Y10
-	VMULPD       Y10, Y9, Y8
-	VSUBPD       bits3fe0000000000000<>+0(SB), Y6, Y9
-	VMOVUPS      Y9, Y9
-	VFMADD231PD  Y5, Y6, Y9
-	VMOVUPS      Y8, Y5
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y5
-	VMOVUPS      Y9, Y7
-	VFMADD231PD  Y5, Y6, Y7
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y5
-	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y5, Y5
-	VADDPD       Y7, Y7, Y6
-	VBLENDVPS    Y5, Y2, Y6, Y2
-	VMULPD       Y0, Y2, Y0
-	VXORPS       Y2, Y2, Y2
-	VCMPPD       $0x1e, Y2, Y4, Y2
-	VMULPD       Y1, Y4, Y1
-	VBLENDVPS    Y2, Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y3, (AX)(DI*1)
+	VMULPD       Y3, Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y4
+	VSUBPD       Y4, Y2, Y2
+	VDIVPD       Y3, Y2, Y2
+	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
+	VPSRLQ       $0x34, Y3, Y4
+	VORPS        bits4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       bits43300000000003ff<>+0(SB), Y4, Y4
+	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VADDPD       bits4000000000000000<>+0(SB), Y3, Y5
+	VDIVPD       Y5, Y3, Y5
+	VMULPD       Y5, Y5, Y6
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y7
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y6, Y7
+	VFNMADD213PD Y3, Y6, Y7
+	VFNMADD213PD Y2, Y5, Y7
+	VADDPD       Y7, Y3, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      bits0000000000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VSUBPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
 swept607:
 	VZEROUPPER
 	RET
 
-// func gelu64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
-TEXT ·gelu64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+// func softplus64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·softplus64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-64, BX
+	SUBQ         $0x0000003f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
 	JGE          stepped609
 
 step608:
-	VMOVUPS     (CX)(DI*1), Y1
-	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
-	VMOVUPS     32(CX)(DI*1), Y3
-	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y3, Y4
-	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y5
-	VANDPS      bits7fffffffffffffff<>+0(SB), Y4, Y6
-	VMOVUPS     bits4018000000000000<>+0(SB), Y7
-	VMINPD      Y5, Y7, Y5
-	VMOVUPS     bits4018000000000000<>+0(SB), Y7
-	VMINPD      Y6, Y7, Y6
-	VMOVUPS     bits3ff0000000000000<>+0(SB), Y7
-	VSUBPD      bits3ff0000000000000<>+0(SB), Y5, Y8
-	VMOVUPS     bits3ff0000000000000<>+0(SB), Y9
-	VSUBPD      bits3ff0000000000000<>+0(SB), Y6, Y10
-	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y11
-	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y8, Y11
-	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y12
-	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y10, Y12
-	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y8, Y11
-	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y8, Y11
-	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y10, Y12
-	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y8, Y11
-	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y8, Y11
-	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y10, Y12
-	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y8, Y11
-	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y8, Y11
-	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y8, Y11
-	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y10, Y12
-	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y8, Y11
-	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y8, Y11
-	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y10, Y12
-	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y8, Y11
-	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y10, Y12
-	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y8, Y11
-	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y8, Y11
-	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y10, Y12
-	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y8, Y11
-	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y8, Y11
-	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y8, Y11
-	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y10, Y12
-	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y8, Y11
-	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y10, Y12
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y8
-	VFMADD231PD Y11, Y5, Y8
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y10
-	VFMADD231PD Y12, Y6, Y10
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y13
-	VSUBPD      Y8, Y13, Y13
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y14
-	VSUBPD      Y10, Y14, Y14
-	VMOVUPS     Y13, Y13
-	VFMADD231PD Y11, Y5, Y13
-	VMOVUPS     Y14, Y11
-	VFMADD231PD Y12, Y6, Y11
-	VPSLLQ      $0x34, Y8, Y8
-	VPSLLQ      $0x34, Y10, Y10
-	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y12
-	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y13, Y12
-	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y14
-	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y11, Y14
-	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y13, Y12
-	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y11, Y14
-	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y13, Y12
-	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y11, Y14
-	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y13, Y12
-	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y11, Y14
-	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y13, Y12
-	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y11, Y14
-	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y13, Y12
-	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y11, Y14
-	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y13, Y12
-	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y11, Y14
-	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y13, Y12
-	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y11, Y14
-	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y13, Y12
-	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y11, Y14
-	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y13, Y12
-	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y11, Y14
-	VFMADD213PD bits3ff0000000000000<>+0(SB), Y13, Y12
-	VFMADD213PD bits3ff0000000000000<>+0(SB), Y11, Y14
-	VMULPD      Y12, Y8, Y8
-	VMULPD      Y14, Y10, Y10
-	VSUBPD      Y8, Y7, Y7
-	VSUBPD      Y10, Y9, Y8
-	VMULPD      Y5, Y5, Y9
-	VMULPD      Y6, Y6, Y10
-	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y11
-	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y9, Y11
-	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y12
-	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y9, Y11
-	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y10, Y12
-	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y9, Y11
-	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y9, Y11
-	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y10, Y12
-	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y9, Y11
-	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y9, Y11
-	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y10, Y12
-	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y9, Y11
-	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y9, Y11
-	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y10, Y12
-	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y9, Y11
-	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y10, Y12
-	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y9, Y11
-	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y10, Y12
-	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y9, Y11
-	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y10, Y12
-	VMOVUPS     Y5, Y9
-	VFMADD231PD Y11, Y5, Y9
-	VMOVUPS     Y6, Y10
-	VFMADD231PD Y12, Y6, Y10
-	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y5, Y5
-	VBLENDVPS   Y5, Y9, Y7, Y5
-	VANDPS      bits8000000000000000<>+0(SB), Y2, Y2
-	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y6, Y6
-	VBLENDVPS   Y6, Y10, Y8, Y6
-	VANDPS      bits8000000000000000<>+0(SB), Y4, Y4
-	VORPS       Y2, Y5, Y2
-	VORPS       Y4, Y6, Y4
-	VMOVUPS     bits3fe0000000000000<>+0(SB), Y5
-	VFMADD231PD bits3fe0000000000000<>+0(SB), Y2, Y5
-	VMOVUPS     bits3fe0000000000000<>+0(SB), Y2
-	VFMADD231PD bits3fe0000000000000<>+0(SB), Y4, Y2
-	VMULPD      Y5, Y1, Y1
-	VMULPD      Y2, Y3, Y2
-	VMOVUPS     Y1, (AX)(DI*1)
-	VMOVUPS     Y2, 32(AX)(DI*1)
-	ADDQ        $0x00000040, DI
-	CMPQ        DI, BX
-	JL          step608
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       (SP), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMULPD       (SP), Y2, Y3
+	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
+	VORPS        bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y1, Y4, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y7
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y6
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VPSRLQ       $0x01, Y4, Y1
+	VPSRLQ       $0x01, Y5, Y3
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y1, Y4, Y4
+	VPSUBQ       Y3, Y5, Y5
+	VMULPD       Y1, Y6, Y1
+	VMULPD       Y3, Y7, Y3
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y5, Y3, Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y4
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y6
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y7
+	VSUBPD       Y6, Y1, Y1
+	VSUBPD       Y7, Y3, Y3
+	VDIVPD       Y4, Y1, Y1
+	VDIVPD       Y5, Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y4, Y4
+	VPADDQ       bits00095f619980c433<>+0(SB), Y5, Y5
+	VPSRLQ       $0x34, Y4, Y6
+	VPSRLQ       $0x34, Y5, Y7
+	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
+	VORPS        bits4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
+	VSUBPD       bits43300000000003ff<>+0(SB), Y7, Y7
+	VANDPS       bits000fffffffffffff<>+0(SB), Y4, Y4
+	VANDPS       bits000fffffffffffff<>+0(SB), Y5, Y5
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y7, Y3
+	VADDPD       bits4000000000000000<>+0(SB), Y4, Y8
+	VADDPD       bits4000000000000000<>+0(SB), Y5, Y9
+	VDIVPD       Y8, Y4, Y8
+	VDIVPD       Y9, Y5, Y9
+	VMULPD       Y8, Y8, Y10
+	VMULPD       Y9, Y9, Y11
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y12
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y12
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y13
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y11, Y13
+	VFNMADD213PD Y4, Y10, Y12
+	VFNMADD213PD Y1, Y8, Y12
+	VADDPD       Y12, Y4, Y1
+	VFNMADD213PD Y5, Y11, Y13
+	VFNMADD213PD Y3, Y9, Y13
+	VADDPD       Y13, Y5, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VMULPD       (SP), Y0, Y4
+	VMULPD       (SP), Y2, Y5
+	VMOVUPS      bits0000000000000000<>+0(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VMOVUPS      bits0000000000000000<>+0(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VADDPD       Y1, Y4, Y1
+	VADDPD       Y3, Y5, Y3
+	VDIVPD       (SP), Y1, Y1
+	VDIVPD       (SP), Y3, Y3
+	VMULPD       (SP), Y0, Y4
+	VMULPD       (SP), Y2, Y5
+	VCMPPD       $0x1e, 32(SP), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VCMPPD       $0x1e, 32(SP), Y5, Y0
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step608
 
 stepped609:
 	CMPQ DI, SI
 	JGE  stepped611
 
 step610:
-	VMOVUPS     (CX)(DI*1), Y1
-	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
-	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y3
-	VMOVUPS     bits4018000000000000<>+0(SB), Y4
-	VMINPD      Y3, Y4, Y3
-	VMOVUPS     bits3ff0000000000000<>+0(SB), Y4
-	VSUBPD      bits3ff0000000000000<>+0(SB), Y3, Y5
-	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y6
-	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y5, Y6
-	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y5, Y6
-	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y5, Y6
-	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y5, Y6
-	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y5, Y6
-	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y5, Y6
-	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y5, Y6
-	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y5, Y6
-	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y5, Y6
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y5
-	VFMADD231PD Y6, Y3, Y5
-	VMOVUPS     bits43380000000003ff<>+0(SB), Y7
-	VSUBPD      Y5, Y7, Y7
-	VMOVUPS     Y7, Y7
-	VFMADD231PD Y6, Y3, Y7
-	VPSLLQ      $0x34, Y5, Y5
-	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y6
-	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y7, Y6
-	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y7, Y6
-	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y7, Y6
-	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y7, Y6
-	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y7, Y6
-	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y7, Y6
-	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y7, Y6
-	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y7, Y6
-	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y7, Y6
-	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y7, Y6
-	VFMADD213PD bits3ff0000000000000<>+0(SB), Y7, Y6
-	VMULPD      Y6, Y5, Y5
-	VSUBPD      Y5, Y4, Y4
-	VMULPD      Y3, Y3, Y5
-	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y6
-	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y5, Y6
-	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y5, Y6
-	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y5, Y6
-	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y5, Y6
-	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y5, Y6
-	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y5, Y6
-	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y5, Y6
-	VMOVUPS     Y3, Y5
-	VFMADD231PD Y6, Y3, Y5
-	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y3, Y3
-	VBLENDVPS   Y3, Y5, Y4, Y3
-	VANDPS      bits8000000000000000<>+0(SB), Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VMOVUPS     bits3fe0000000000000<>+0(SB), Y3
-	VFMADD231PD bits3fe0000000000000<>+0(SB), Y2, Y3
-	VMULPD      Y3, Y1, Y1
-	VMOVUPS     Y1, (AX)(DI*1)
-	ADDQ        $0x00000020, DI
-	CMPQ        DI, SI
-	JL          step610
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       (SP), Y0, Y1
+	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       bits43380000000007fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VPSRLQ       $0x01, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSUBQ       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y1
+	VMULPD       Y2, Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y3
+	VSUBPD       Y3, Y1, Y1
+	VDIVPD       Y2, Y1, Y1
+	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y2
+	VPSRLQ       $0x34, Y2, Y3
+	VORPS        bits4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       bits43300000000003ff<>+0(SB), Y3, Y3
+	VANDPS       bits000fffffffffffff<>+0(SB), Y2, Y2
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y2, Y4
+	VDIVPD       Y4, Y2, Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y6
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y5, Y6
+	VFNMADD213PD Y2, Y5, Y6
+	VFNMADD213PD Y1, Y4, Y6
+	VADDPD       Y6, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMULPD       (SP), Y0, Y2
+	VMOVUPS      bits0000000000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VADDPD       Y1, Y2, Y1
+	VDIVPD       (SP), Y1, Y1
+	VMULPD       (SP), Y0, Y2
+	VCMPPD       $0x1e, 32(SP), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step610
 
 stepped611:
+	CMPQ         DI, DX
+	JGE          swept612
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPD       (SP), Y1, Y2
+	VORPS        bits8000000000000000<>+0(SB), Y2, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y4
+	VSUBPD       Y4, Y2, Y2
+	VDIVPD       Y3, Y2, Y2
+	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
+	VPSRLQ       $0x34, Y3, Y4
+	VORPS        bits4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       bits43300000000003ff<>+0(SB), Y4, Y4
+	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VADDPD       bits4000000000000000<>+0(SB), Y3, Y5
+	VDIVPD       Y5, Y3, Y5
+	VMULPD       Y5, Y5, Y6
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y7
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y6, Y7
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y6, Y7
+	VFNMADD213PD Y3, Y6, Y7
+	VFNMADD213PD Y2, Y5, Y7
+	VADDPD       Y7, Y3, Y2
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMULPD       (SP), Y1, Y3
+	VMOVUPS      bits0000000000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VADDPD       Y2, Y3, Y2
+	VDIVPD       (SP), Y2, Y2
+	VMULPD       (SP), Y1, Y3
+	VCMPPD       $0x1e, 32(SP), Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept612:
+	VZEROUPPER
+	RET
+
+// func elu64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·elu64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped614
+
+step613:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       64(SP), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMULPD       64(SP), Y2, Y3
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y4
+	VMAXPD       Y1, Y4, Y4
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y5
+	VMAXPD       Y3, Y5, Y5
+	VMOVUPS      bits4086300000000000<>+0(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VMOVUPS      bits4086300000000000<>+0(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y6
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y5, Y7
+	VSUBPD       bits43380000000003fe<>+0(SB), Y6, Y8
+	VSUBPD       bits43380000000003fe<>+0(SB), Y7, Y9
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y4
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y5
+	VMOVUPS      Y4, Y10
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y10
+	VMOVUPS      Y5, Y11
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y11
+	VMULPD       Y10, Y10, Y12
+	VMULPD       Y11, Y11, Y13
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y14
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y10, Y14
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y15
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y11, Y15
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y10, Y14
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y11, Y15
+	VMULPD       Y14, Y12, Y10
+	VMULPD       Y15, Y13, Y11
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y6, Y12
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y7, Y13
+	VMOVUPS      Y12, Y12
+	VFMADD231PD  Y4, Y6, Y12
+	VMOVUPS      Y13, Y4
+	VFMADD231PD  Y5, Y7, Y4
+	VMOVUPS      Y10, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y5
+	VMOVUPS      Y11, Y8
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y8
+	VMOVUPS      Y12, Y9
+	VFMADD231PD  Y5, Y6, Y9
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  Y8, Y7, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y6
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y9, Y9, Y7
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y6, Y6
+	VADDPD       Y4, Y4, Y4
+	VBLENDVPS    Y5, Y1, Y7, Y1
+	VMULPD       (SP), Y1, Y1
+	VBLENDVPS    Y6, Y3, Y4, Y3
+	VMULPD       (SP), Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x1e, Y4, Y0, Y4
+	VMULPD       32(SP), Y0, Y0
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x1e, Y5, Y2, Y5
+	VMULPD       32(SP), Y2, Y2
+	VBLENDVPS    Y4, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VBLENDVPS    Y5, Y2, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step613
+
+stepped614:
+	CMPQ DI, SI
+	JGE  stepped616
+
+step615:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       64(SP), Y0, Y1
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VMOVUPS      bits4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000003fe<>+0(SB), Y3, Y4
+	VPSLLQ       $0x34, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y5, Y6
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y7
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y7
+	VMULPD       Y7, Y6, Y5
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y3, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  Y2, Y3, Y6
+	VMOVUPS      Y5, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      Y6, Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y4, Y4, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMULPD       (SP), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x1e, Y2, Y0, Y2
+	VMULPD       32(SP), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step615
+
+stepped616:
+	CMPQ         DI, DX
+	JGE          swept617
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPD       64(SP), Y1, Y2
+	VMOVUPS      bitsc049000000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y3
+	VMOVUPS      bits4086300000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000003fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       bits43380000000003fe<>+0(SB), Y4, Y5
+	VPSLLQ       $0x34, Y4, Y4
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y5, Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPS      bits3da93974a8c07c9d<>+0(SB), Y8
+	VFMADD213PD  bits3de6124613a86d09<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y8
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y8
+	VMULPD       Y8, Y7, Y6
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y4, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD231PD  Y3, Y4, Y7
+	VMOVUPS      Y6, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y5, Y3
+	VMOVUPS      Y7, Y5
+	VFMADD231PD  Y3, Y4, Y5
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y3
+	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y3, Y3
+	VADDPD       Y5, Y5, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VMULPD       (SP), Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x1e, Y3, Y1, Y3
+	VMULPD       32(SP), Y1, Y1
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept617:
+	VZEROUPPER
+	RET
+
+// func softplusSlope64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped619
+
+step618:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       (SP), Y0, Y0
+	VMOVUPS      32(CX)(DI*1), Y1
+	VMULPD       (SP), Y1, Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y0, Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VXORPS       bits8000000000000000<>+0(SB), Y1, Y5
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y3, Y6, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y3, Y6, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y6
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y5, Y7
+	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y9
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y5
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y8
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y9
+	VPSRLQ       $0x01, Y6, Y3
+	VPSRLQ       $0x01, Y7, Y5
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSUBQ       Y3, Y6, Y6
+	VPSUBQ       Y5, Y7, Y7
+	VMULPD       Y3, Y8, Y3
+	VMULPD       Y5, Y9, Y5
+	VMULPD       Y6, Y3, Y3
+	VMULPD       Y7, Y5, Y5
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VDIVPD       Y3, Y2, Y2
+	VDIVPD       Y5, Y4, Y3
+	VCMPPD       $0x1e, 32(SP), Y0, Y0
+	VBLENDVPS    Y0, bits3ff0000000000000<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VCMPPD       $0x1e, 32(SP), Y1, Y0
+	VBLENDVPS    Y0, bits3ff0000000000000<>+0(SB), Y3, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step618
+
+stepped619:
+	CMPQ DI, SI
+	JGE  stepped621
+
+step620:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       (SP), Y0, Y0
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
+	VXORPS       bits8000000000000000<>+0(SB), Y0, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y1, Y1
+	VCMPPD       $0x1e, 32(SP), Y0, Y0
+	VBLENDVPS    Y0, bits3ff0000000000000<>+0(SB), Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step620
+
+stepped621:
+	CMPQ         DI, DX
+	JGE          swept622
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPD       (SP), Y1, Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VXORPS       bits8000000000000000<>+0(SB), Y1, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y5, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y5
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VPSRLQ       $0x01, Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSUBQ       Y3, Y4, Y4
+	VMULPD       Y3, Y5, Y3
+	VMULPD       Y4, Y3, Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VDIVPD       Y3, Y2, Y2
+	VCMPPD       $0x1e, 32(SP), Y1, Y1
+	VBLENDVPS    Y1, bits3ff0000000000000<>+0(SB), Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept622:
+	VZEROUPPER
+	RET
+
+// func eluSlope64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·eluSlope64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped624
+
+step623:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       64(SP), Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMULPD       64(SP), Y2, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y1, Y4, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y7
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y6
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VPSRLQ       $0x01, Y4, Y1
+	VPSRLQ       $0x01, Y5, Y3
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y1, Y4, Y4
+	VPSUBQ       Y3, Y5, Y5
+	VMULPD       Y1, Y6, Y1
+	VMULPD       Y3, Y7, Y3
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y5, Y3, Y3
+	VMULPD       (SP), Y1, Y1
+	VMULPD       (SP), Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x1e, Y4, Y0, Y0
+	VBLENDVPS    Y0, 32(SP), Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	VXORPS       Y0, Y0, Y0
+	VCMPPD       $0x1e, Y0, Y2, Y0
+	VBLENDVPS    Y0, 32(SP), Y3, Y0
+	VMOVUPS      Y0, 32(AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, BX
+	JL           step623
+
+stepped624:
+	CMPQ DI, SI
+	JGE  stepped626
+
+step625:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       64(SP), Y0, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       bits43380000000007fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VPSRLQ       $0x01, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSUBQ       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y1
+	VMULPD       Y2, Y1, Y1
+	VMULPD       (SP), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x1e, Y2, Y0, Y0
+	VBLENDVPS    Y0, 32(SP), Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step625
+
+stepped626:
+	CMPQ         DI, DX
+	JGE          swept627
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMULPD       64(SP), Y1, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VMULPD       (SP), Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x1e, Y3, Y1, Y1
+	VBLENDVPS    Y1, 32(SP), Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+
+swept627:
+	VZEROUPPER
+	RET
+
+// func gelu64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gelu64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped629
+
+step628:
+	VMOVUPS     (CX)(DI*1), Y0
+	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
+	VMOVUPS     32(CX)(DI*1), Y2
+	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y2, Y3
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y4
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y3, Y5
+	VMOVUPS     bits4018000000000000<>+0(SB), Y6
+	VMINPD      Y4, Y6, Y4
+	VMOVUPS     bits4018000000000000<>+0(SB), Y6
+	VMINPD      Y5, Y6, Y5
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y6
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y4, Y7
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y8
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y5, Y9
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y10
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y7, Y10
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y11
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y9, Y11
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y7, Y10
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y7, Y10
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y9, Y11
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y7, Y10
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y7, Y10
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y9, Y11
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y7, Y10
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y7, Y10
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y7, Y10
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y9, Y11
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y7, Y10
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y7, Y10
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y9, Y11
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y7, Y10
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y9, Y11
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y7, Y10
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y7, Y10
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y9, Y11
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y7, Y10
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y7, Y10
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y7, Y10
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y9, Y11
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y7, Y10
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y9, Y11
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y7
+	VFMADD231PD Y10, Y4, Y7
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y9
+	VFMADD231PD Y11, Y5, Y9
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y12
+	VSUBPD      Y7, Y12, Y12
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y13
+	VSUBPD      Y9, Y13, Y13
+	VMOVUPS     Y12, Y12
+	VFMADD231PD Y10, Y4, Y12
+	VMOVUPS     Y13, Y10
+	VFMADD231PD Y11, Y5, Y10
+	VPSLLQ      $0x34, Y7, Y7
+	VPSLLQ      $0x34, Y9, Y9
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y11
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y12, Y11
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y13
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y10, Y13
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y12, Y11
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y10, Y13
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y12, Y11
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y10, Y13
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y12, Y11
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y10, Y13
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y12, Y11
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y10, Y13
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y12, Y11
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y10, Y13
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y12, Y11
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y10, Y13
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y12, Y11
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y10, Y13
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y12, Y11
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y10, Y13
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y12, Y11
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y10, Y13
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y12, Y11
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y10, Y13
+	VMULPD      Y11, Y7, Y7
+	VMULPD      Y13, Y9, Y9
+	VSUBPD      Y7, Y6, Y6
+	VSUBPD      Y9, Y8, Y7
+	VMULPD      Y4, Y4, Y8
+	VMULPD      Y5, Y5, Y9
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y10
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y8, Y10
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y11
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y9, Y11
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y8, Y10
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y9, Y11
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y8, Y10
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y9, Y11
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y8, Y10
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y9, Y11
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y8, Y10
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y9, Y11
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y8, Y10
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y9, Y11
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y8, Y10
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y9, Y11
+	VMOVUPS     Y4, Y8
+	VFMADD231PD Y10, Y4, Y8
+	VMOVUPS     Y5, Y9
+	VFMADD231PD Y11, Y5, Y9
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y4, Y4
+	VBLENDVPS   Y4, Y8, Y6, Y4
+	VANDPS      bits8000000000000000<>+0(SB), Y1, Y1
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y5, Y5
+	VBLENDVPS   Y5, Y9, Y7, Y5
+	VANDPS      bits8000000000000000<>+0(SB), Y3, Y3
+	VORPS       Y1, Y4, Y1
+	VORPS       Y3, Y5, Y3
+	VMOVUPS     bits3fe0000000000000<>+0(SB), Y4
+	VFMADD231PD bits3fe0000000000000<>+0(SB), Y1, Y4
+	VMOVUPS     bits3fe0000000000000<>+0(SB), Y1
+	VFMADD231PD bits3fe0000000000000<>+0(SB), Y3, Y1
+	VMULPD      Y4, Y0, Y0
+	VMULPD      Y1, Y2, Y1
+	VMOVUPS     Y0, (AX)(DI*1)
+	VMOVUPS     Y1, 32(AX)(DI*1)
+	ADDQ        $0x00000040, DI
+	CMPQ        DI, BX
+	JL          step628
+
+stepped629:
+	CMPQ DI, SI
+	JGE  stepped631
+
+step630:
+	VMOVUPS     (CX)(DI*1), Y0
+	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
+	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     bits4018000000000000<>+0(SB), Y3
+	VMINPD      Y2, Y3, Y2
+	VMOVUPS     bits3ff0000000000000<>+0(SB), Y3
+	VSUBPD      bits3ff0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS     bits3d83702386a3d8dc<>+0(SB), Y5
+	VFMADD213PD bitsbdd0a03022936644<>+0(SB), Y4, Y5
+	VFMADD213PD bits3e0a6aab56a2885d<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe39ddb63723017e<>+0(SB), Y4, Y5
+	VFMADD213PD bits3e6153be021650a4<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe804db5e11e409f<>+0(SB), Y4, Y5
+	VFMADD213PD bits3e93a64cf48b0928<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe8235ec75afb5e8<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbec74cca78985ec9<>+0(SB), Y4, Y5
+	VFMADD213PD bits3ef164fab000d551<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf0d38ef6067954a<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f188b903f3d4020<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f304d729529b0a1<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf6969ed99ce313d<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f91fff8db6255f2<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbfb3d987eb313dc6<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbff2388f6b02a8db<>+0(SB), Y4, Y5
+	VFMADD213PD bitsc00558eada6637f3<>+0(SB), Y4, Y5
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y4
+	VFMADD231PD Y5, Y2, Y4
+	VMOVUPS     bits43380000000003ff<>+0(SB), Y6
+	VSUBPD      Y4, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD231PD Y5, Y2, Y6
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPS     bits3dfe951fdc4fee00<>+0(SB), Y5
+	VFMADD213PD bits3e3e61af3a981952<>+0(SB), Y6, Y5
+	VFMADD213PD bits3e7b52537b126da4<>+0(SB), Y6, Y5
+	VFMADD213PD bits3eb62bfc7d7e962a<>+0(SB), Y6, Y5
+	VFMADD213PD bits3eeffcbfc5d4379e<>+0(SB), Y6, Y5
+	VFMADD213PD bits3f24309130ebe95f<>+0(SB), Y6, Y5
+	VFMADD213PD bits3f55d87fe78a03bb<>+0(SB), Y6, Y5
+	VFMADD213PD bits3f83b2ab6fba01b2<>+0(SB), Y6, Y5
+	VFMADD213PD bits3fac6b08d704a126<>+0(SB), Y6, Y5
+	VFMADD213PD bits3fcebfbdff82c5a4<>+0(SB), Y6, Y5
+	VFMADD213PD bits3fe62e42fefa39ef<>+0(SB), Y6, Y5
+	VFMADD213PD bits3ff0000000000000<>+0(SB), Y6, Y5
+	VMULPD      Y5, Y4, Y4
+	VSUBPD      Y4, Y3, Y3
+	VMULPD      Y2, Y2, Y4
+	VMOVUPS     bitsbe0ac176aa55c8bb<>+0(SB), Y5
+	VFMADD213PD bits3e4d73c80f81a9a9<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbe85c0ba01ae38b8<>+0(SB), Y4, Y5
+	VFMADD213PD bits3ebb9807980b2b7d<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbeef4ca5b23d0d27<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f1f9a2bb42cf7e8<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf4c02db03f9d632<>+0(SB), Y4, Y5
+	VFMADD213PD bits3f7565bccf90677b<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbf9b82ce311f6f99<>+0(SB), Y4, Y5
+	VFMADD213PD bits3fbce2f21a040b00<>+0(SB), Y4, Y5
+	VFMADD213PD bitsbfd812746b0379b5<>+0(SB), Y4, Y5
+	VFMADD213PD bits3fc06eba8214db68<>+0(SB), Y4, Y5
+	VMOVUPS     Y2, Y4
+	VFMADD231PD Y5, Y2, Y4
+	VCMPPD      $0x11, bits3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y2, Y4, Y3, Y2
+	VANDPS      bits8000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMOVUPS     bits3fe0000000000000<>+0(SB), Y2
+	VFMADD231PD bits3fe0000000000000<>+0(SB), Y1, Y2
+	VMULPD      Y2, Y0, Y0
+	VMOVUPS     Y0, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step630
+
+stepped631:
 	CMPQ        DI, DX
-	JGE         swept612
+	JGE         swept632
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
 	VMASKMOVPS  (CX)(DI*1), Y0, Y1
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y2, Y3
@@ -15737,257 +16133,145 @@ stepped611:
 	VMULPD      Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
 
-swept612:
+swept632:
 	VZEROUPPER
 	RET
 
 // func geluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·geluBackward64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
-	MOVQ         BX, DI
-	ANDQ         $-32, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped614
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, SI
+	JGE          stepped634
 
-step613:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y3
-	VMOVUPS      32(CX)(R8*1), Y4
-	VMOVUPS      32(DX)(R8*1), Y5
-	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y5, Y6
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y7
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y6, Y8
-	VMOVUPS      bits4018000000000000<>+0(SB), Y9
-	VMINPD       Y7, Y9, Y7
-	VMOVUPS      bits4018000000000000<>+0(SB), Y9
-	VMINPD       Y8, Y9, Y8
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y9
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y7, Y10
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y11
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y8, Y12
-	VMOVUPS      bits3d83702386a3d8dc<>+0(SB), Y13
-	VFMADD213PD  bitsbdd0a03022936644<>+0(SB), Y10, Y13
-	VMOVUPS      bits3d83702386a3d8dc<>+0(SB), Y14
-	VFMADD213PD  bitsbdd0a03022936644<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3e0a6aab56a2885d<>+0(SB), Y10, Y13
-	VFMADD213PD  bits3e0a6aab56a2885d<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbe39ddb63723017e<>+0(SB), Y10, Y13
-	VFMADD213PD  bitsbe39ddb63723017e<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3e6153be021650a4<>+0(SB), Y10, Y13
-	VFMADD213PD  bits3e6153be021650a4<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbe804db5e11e409f<>+0(SB), Y10, Y13
-	VFMADD213PD  bitsbe804db5e11e409f<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3e93a64cf48b0928<>+0(SB), Y10, Y13
-	VFMADD213PD  bits3e93a64cf48b0928<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbe8235ec75afb5e8<>+0(SB), Y10, Y13
-	VFMADD213PD  bitsbe8235ec75afb5e8<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbec74cca78985ec9<>+0(SB), Y10, Y13
-	VFMADD213PD  bitsbec74cca78985ec9<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3ef164fab000d551<>+0(SB), Y10, Y13
-	VFMADD213PD  bits3ef164fab000d551<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbf0d38ef6067954a<>+0(SB), Y10, Y13
-	VFMADD213PD  bitsbf0d38ef6067954a<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3f188b903f3d4020<>+0(SB), Y10, Y13
-	VFMADD213PD  bits3f188b903f3d4020<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3f304d729529b0a1<>+0(SB), Y10, Y13
-	VFMADD213PD  bits3f304d729529b0a1<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbf6969ed99ce313d<>+0(SB), Y10, Y13
-	VFMADD213PD  bitsbf6969ed99ce313d<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3f91fff8db6255f2<>+0(SB), Y10, Y13
-	VFMADD213PD  bits3f91fff8db6255f2<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbfb3d987eb313dc6<>+0(SB), Y10, Y13
-	VFMADD213PD  bitsbfb3d987eb313dc6<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbff2388f6b02a8db<>+0(SB), Y10, Y13
-	VFMADD213PD  bitsbff2388f6b02a8db<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsc00558eada6637f3<>+0(SB), Y10, Y13
-	VFMADD213PD  bitsc00558eada6637f3<>+0(SB), Y12, Y14
-	VMOVUPS      bits43380000000003ff<>+0(SB), Y10
-	VFMADD231PD  Y13, Y7, Y10
-	VMOVUPS      bits43380000000003ff<>+0(SB), Y12
-	VFMADD231PD  Y14, Y8, Y12
-	VMOVUPS      bits43380000000003ff<>+0(SB), Y15
-	VSUBPD       Y10, Y15, Y15
-	VMOVUPS      bits43380000000003ff<>+0(SB), Y16
-	VSUBPD       Y12, Y16, Y16
-	VMOVUPS      Y15, Y15
-	VFMADD231PD  Y13, Y7, Y15
-	VMOVUPS      Y16, Y13
-	VFMADD231PD  Y14, Y8, Y13
-	VPSLLQ       $0x34, Y10, Y10
-	VPSLLQ       $0x34, Y12, Y12
-	VMOVUPS      bits3dfe951fdc4fee00<>+0(SB), Y14
-	VFMADD213PD  bits3e3e61af3a981952<>+0(SB), Y15, Y14
-	VMOVUPS      bits3dfe951fdc4fee00<>+0(SB), Y16
-	VFMADD213PD  bits3e3e61af3a981952<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3e7b52537b126da4<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3e7b52537b126da4<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3eb62bfc7d7e962a<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3eb62bfc7d7e962a<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3eeffcbfc5d4379e<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3eeffcbfc5d4379e<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3f24309130ebe95f<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3f24309130ebe95f<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3f55d87fe78a03bb<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3f55d87fe78a03bb<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3f83b2ab6fba01b2<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3f83b2ab6fba01b2<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3fac6b08d704a126<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3fac6b08d704a126<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3fcebfbdff82c5a4<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3fcebfbdff82c5a4<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3fe62e42fefa39ef<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3fe62e42fefa39ef<>+0(SB), Y13, Y16
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y15, Y14
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y13, Y16
-	VMULPD       Y14, Y10, Y10
-	VMULPD       Y16, Y12, Y12
-	VSUBPD       Y10, Y9, Y9
-	VSUBPD       Y12, Y11, Y10
-	VMULPD       Y7, Y7, Y11
-	VMULPD       Y8, Y8, Y12
-	VMOVUPS      bitsbe0ac176aa55c8bb<>+0(SB), Y13
-	VFMADD213PD  bits3e4d73c80f81a9a9<>+0(SB), Y11, Y13
-	VMOVUPS      bitsbe0ac176aa55c8bb<>+0(SB), Y14
-	VFMADD213PD  bits3e4d73c80f81a9a9<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbe85c0ba01ae38b8<>+0(SB), Y11, Y13
-	VFMADD213PD  bitsbe85c0ba01ae38b8<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3ebb9807980b2b7d<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3ebb9807980b2b7d<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbeef4ca5b23d0d27<>+0(SB), Y11, Y13
-	VFMADD213PD  bitsbeef4ca5b23d0d27<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3f1f9a2bb42cf7e8<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3f1f9a2bb42cf7e8<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbf4c02db03f9d632<>+0(SB), Y11, Y13
-	VFMADD213PD  bitsbf4c02db03f9d632<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3f7565bccf90677b<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3f7565bccf90677b<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbf9b82ce311f6f99<>+0(SB), Y11, Y13
-	VFMADD213PD  bitsbf9b82ce311f6f99<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fbce2f21a040b00<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fbce2f21a040b00<>+0(SB), Y12, Y14
-	VFMADD213PD  bitsbfd812746b0379b5<>+0(SB), Y11, Y13
-	VFMADD213PD  bitsbfd812746b0379b5<>+0(SB), Y12, Y14
-	VFMADD213PD  bits3fc06eba8214db68<>+0(SB), Y11, Y13
-	VFMADD213PD  bits3fc06eba8214db68<>+0(SB), Y12, Y14
-	VMOVUPS      Y7, Y11
-	VFMADD231PD  Y13, Y7, Y11
-	VMOVUPS      Y8, Y12
-	VFMADD231PD  Y14, Y8, Y12
-	VCMPPD       $0x11, bits3ff0000000000000<>+0(SB), Y7, Y7
-	VBLENDVPS    Y7, Y11, Y9, Y7
-	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
-	VCMPPD       $0x11, bits3ff0000000000000<>+0(SB), Y8, Y8
-	VBLENDVPS    Y8, Y12, Y10, Y8
-	VANDPS       bits8000000000000000<>+0(SB), Y6, Y6
-	VORPS        Y3, Y7, Y3
-	VORPS        Y6, Y8, Y6
-	VMOVUPS      bits3fe0000000000000<>+0(SB), Y7
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y3, Y7
+step633:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMOVUPS      (DX)(DI*1), Y1
+	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y3
+	VMOVUPS      bits4018000000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS      bits3d83702386a3d8dc<>+0(SB), Y6
+	VFMADD213PD  bitsbdd0a03022936644<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3e0a6aab56a2885d<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbe39ddb63723017e<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3e6153be021650a4<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbe804db5e11e409f<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3e93a64cf48b0928<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbe8235ec75afb5e8<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbec74cca78985ec9<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3ef164fab000d551<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbf0d38ef6067954a<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3f188b903f3d4020<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3f304d729529b0a1<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbf6969ed99ce313d<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3f91fff8db6255f2<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbfb3d987eb313dc6<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbff2388f6b02a8db<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsc00558eada6637f3<>+0(SB), Y5, Y6
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y5
+	VFMADD231PD  Y6, Y3, Y5
+	VMOVUPS      bits43380000000003ff<>+0(SB), Y7
+	VSUBPD       Y5, Y7, Y7
+	VMOVUPS      Y7, Y7
+	VFMADD231PD  Y6, Y3, Y7
+	VPSLLQ       $0x34, Y5, Y5
+	VMOVUPS      bits3dfe951fdc4fee00<>+0(SB), Y6
+	VFMADD213PD  bits3e3e61af3a981952<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3e7b52537b126da4<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3eb62bfc7d7e962a<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3eeffcbfc5d4379e<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3f24309130ebe95f<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3f55d87fe78a03bb<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3f83b2ab6fba01b2<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fac6b08d704a126<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcebfbdff82c5a4<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fe62e42fefa39ef<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y7, Y6
+	VMULPD       Y6, Y5, Y5
+	VSUBPD       Y5, Y4, Y4
+	VMULPD       Y3, Y3, Y5
+	VMOVUPS      bitsbe0ac176aa55c8bb<>+0(SB), Y6
+	VFMADD213PD  bits3e4d73c80f81a9a9<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbe85c0ba01ae38b8<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3ebb9807980b2b7d<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbeef4ca5b23d0d27<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3f1f9a2bb42cf7e8<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbf4c02db03f9d632<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3f7565bccf90677b<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbf9b82ce311f6f99<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fbce2f21a040b00<>+0(SB), Y5, Y6
+	VFMADD213PD  bitsbfd812746b0379b5<>+0(SB), Y5, Y6
+	VFMADD213PD  bits3fc06eba8214db68<>+0(SB), Y5, Y6
+	VMOVUPS      Y3, Y5
+	VFMADD231PD  Y6, Y3, Y5
+	VCMPPD       $0x11, bits3ff0000000000000<>+0(SB), Y3, Y3
+	VBLENDVPS    Y3, Y5, Y4, Y3
+	VANDPS       bits8000000000000000<>+0(SB), Y2, Y2
+	VORPS        Y2, Y3, Y2
 	VMOVUPS      bits3fe0000000000000<>+0(SB), Y3
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y6, Y3
-	VMULPD       bitsbfe0000000000000<>+0(SB), Y2, Y6
-	VMULPD       bitsbfe0000000000000<>+0(SB), Y5, Y8
-	VMULPD       Y2, Y6, Y6
-	VMULPD       Y5, Y8, Y8
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y9
-	VMAXPD       Y6, Y9, Y6
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y9
-	VMAXPD       Y8, Y9, Y8
-	VMOVUPS      bits4087700000000000<>+0(SB), Y9
-	VMINPD       Y6, Y9, Y6
-	VMOVUPS      bits4087700000000000<>+0(SB), Y9
-	VMINPD       Y8, Y9, Y8
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y9
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y10
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y8, Y10
-	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y11
-	VSUBPD       bits43380000000007fe<>+0(SB), Y10, Y12
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y6
-	VMOVUPS      Y8, Y8
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y8
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y6
-	VMOVUPS      Y8, Y8
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y8
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y11
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y12
-	VPSRLQ       $0x01, Y9, Y6
-	VPSRLQ       $0x01, Y10, Y8
-	VPSLLQ       $0x34, Y6, Y6
-	VPSLLQ       $0x34, Y8, Y8
-	VPSLLQ       $0x34, Y9, Y9
-	VPSLLQ       $0x34, Y10, Y10
-	VPSUBQ       Y6, Y9, Y9
-	VPSUBQ       Y8, Y10, Y10
-	VMULPD       Y6, Y11, Y6
-	VMULPD       Y8, Y12, Y8
-	VMULPD       Y9, Y6, Y6
-	VMULPD       Y10, Y8, Y8
-	VMULPD       Y6, Y2, Y2
-	VMULPD       Y8, Y5, Y5
-	VMOVUPS      Y7, Y6
-	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y2, Y6
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y2, Y3
+	VMULPD       bitsbfe0000000000000<>+0(SB), Y1, Y2
+	VMULPD       Y1, Y2, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y4
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y5, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y5, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y5
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y5
+	VPSRLQ       $0x01, Y4, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y4, Y4
+	VPSUBQ       Y2, Y4, Y4
+	VMULPD       Y2, Y5, Y2
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y2, Y1, Y1
 	VMOVUPS      Y3, Y2
-	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y5, Y2
-	VMULPD       Y6, Y1, Y1
-	VMULPD       Y2, Y4, Y2
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
-	ADDQ         $0x00000040, R8
-	CMPQ         R8, SI
-	JL           step613
+	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y1, Y2
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, SI
+	JL           step633
 
-stepped614:
-	CMPQ R8, DI
-	JGE  stepped616
-
-step615:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
+stepped634:
+	CMPQ         DI, BX
+	JGE          swept635
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMASKMOVPS   (DX)(DI*1), Y0, Y2
 	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y3
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y4
 	VMOVUPS      bits4018000000000000<>+0(SB), Y5
@@ -16091,122 +16375,9 @@ step615:
 	VMOVUPS      Y4, Y3
 	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y2, Y3
 	VMULPD       Y3, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
-	ADDQ         $0x00000020, R8
-	CMPQ         R8, DI
-	JL           step615
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-stepped616:
-	CMPQ         R8, BX
-	JGE          swept617
-	VMASKMOVPS   (CX)(R8*1), Y0, Y1
-	VMASKMOVPS   (DX)(R8*1), Y0, Y2
-	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y3
-	VANDPS       bits7fffffffffffffff<>+0(SB), Y3, Y4
-	VMOVUPS      bits4018000000000000<>+0(SB), Y5
-	VMINPD       Y4, Y5, Y4
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y6
-	VMOVUPS      bits3d83702386a3d8dc<>+0(SB), Y7
-	VFMADD213PD  bitsbdd0a03022936644<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3e0a6aab56a2885d<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbe39ddb63723017e<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3e6153be021650a4<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbe804db5e11e409f<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3e93a64cf48b0928<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbe8235ec75afb5e8<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbec74cca78985ec9<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3ef164fab000d551<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbf0d38ef6067954a<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3f188b903f3d4020<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3f304d729529b0a1<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbf6969ed99ce313d<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3f91fff8db6255f2<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbfb3d987eb313dc6<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbff2388f6b02a8db<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsc00558eada6637f3<>+0(SB), Y6, Y7
-	VMOVUPS      bits43380000000003ff<>+0(SB), Y6
-	VFMADD231PD  Y7, Y4, Y6
-	VMOVUPS      bits43380000000003ff<>+0(SB), Y8
-	VSUBPD       Y6, Y8, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD231PD  Y7, Y4, Y8
-	VPSLLQ       $0x34, Y6, Y6
-	VMOVUPS      bits3dfe951fdc4fee00<>+0(SB), Y7
-	VFMADD213PD  bits3e3e61af3a981952<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3e7b52537b126da4<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3eb62bfc7d7e962a<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3eeffcbfc5d4379e<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3f24309130ebe95f<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3f55d87fe78a03bb<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3f83b2ab6fba01b2<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3fac6b08d704a126<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3fcebfbdff82c5a4<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3fe62e42fefa39ef<>+0(SB), Y8, Y7
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y8, Y7
-	VMULPD       Y7, Y6, Y6
-	VSUBPD       Y6, Y5, Y5
-	VMULPD       Y4, Y4, Y6
-	VMOVUPS      bitsbe0ac176aa55c8bb<>+0(SB), Y7
-	VFMADD213PD  bits3e4d73c80f81a9a9<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbe85c0ba01ae38b8<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3ebb9807980b2b7d<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbeef4ca5b23d0d27<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3f1f9a2bb42cf7e8<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbf4c02db03f9d632<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3f7565bccf90677b<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbf9b82ce311f6f99<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fbce2f21a040b00<>+0(SB), Y6, Y7
-	VFMADD213PD  bitsbfd812746b0379b5<>+0(SB), Y6, Y7
-	VFMADD213PD  bits3fc06eba8214db68<>+0(SB), Y6, Y7
-	VMOVUPS      Y4, Y6
-	VFMADD231PD  Y7, Y4, Y6
-	VCMPPD       $0x11, bits3ff0000000000000<>+0(SB), Y4, Y4
-	VBLENDVPS    Y4, Y6, Y5, Y4
-	VANDPS       bits8000000000000000<>+0(SB), Y3, Y3
-	VORPS        Y3, Y4, Y3
-	VMOVUPS      bits3fe0000000000000<>+0(SB), Y4
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y3, Y4
-	VMULPD       bitsbfe0000000000000<>+0(SB), Y2, Y3
-	VMULPD       Y2, Y3, Y3
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
-	VMAXPD       Y3, Y5, Y3
-	VMOVUPS      bits4087700000000000<>+0(SB), Y5
-	VMINPD       Y3, Y5, Y3
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
-	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y3
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y3
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y6
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y6
-	VPSRLQ       $0x01, Y5, Y3
-	VPSLLQ       $0x34, Y3, Y3
-	VPSLLQ       $0x34, Y5, Y5
-	VPSUBQ       Y3, Y5, Y5
-	VMULPD       Y3, Y6, Y3
-	VMULPD       Y5, Y3, Y3
-	VMULPD       Y3, Y2, Y2
-	VMOVUPS      Y4, Y3
-	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y2, Y3
-	VMULPD       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
-
-swept617:
+swept635:
 	VZEROUPPER
 	RET
 
@@ -16217,204 +16388,202 @@ DATA bits3fd9884533d43651<>+24(SB)/8, $0x3fd9884533d43651
 GLOBL bits3fd9884533d43651<>(SB), RODATA|NOPTR, $32
 
 // func geluTanh64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·geluTanh64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	MOVQ         DX, BX
-	ANDQ         $-96, BX
+	SUBQ         $0x0000005f, BX
 	MOVQ         DX, SI
-	ANDQ         $-32, SI
+	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped619
+	JGE          stepped637
 
-step618:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMULPD       Y1, Y1, Y2
-	VMOVUPS      32(CX)(DI*1), Y3
-	VMULPD       Y3, Y3, Y4
-	VMOVUPS      64(CX)(DI*1), Y5
-	VMULPD       Y5, Y5, Y6
-	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y7
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y7
-	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y4, Y2
-	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y4
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y6, Y4
-	VMULPD       Y7, Y1, Y6
-	VMULPD       Y2, Y3, Y2
-	VMULPD       Y4, Y5, Y4
-	VXORPS       bits8000000000000000<>+0(SB), Y6, Y6
-	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
-	VXORPS       bits8000000000000000<>+0(SB), Y4, Y4
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y6, Y7, Y6
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y2, Y7, Y2
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y4, Y7, Y4
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y6, Y7, Y6
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y2, Y7, Y2
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y4, Y7, Y4
+step636:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPS      32(CX)(DI*1), Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPS      64(CX)(DI*1), Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y6
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y1, Y6
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y1
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y3, Y1
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y5, Y3
+	VMULPD       Y6, Y0, Y5
+	VMULPD       Y1, Y2, Y1
+	VMULPD       Y3, Y4, Y3
+	VXORPS       bits8000000000000000<>+0(SB), Y5, Y5
+	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPS       bits8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y1, Y6, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y6
+	VMAXPD       Y3, Y6, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y1, Y6, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y6
+	VMINPD       Y3, Y6, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y5, Y6
 	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y7
 	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y8
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y9
 	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y10
 	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y11
-	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y12
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y4
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y6
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y2
-	VMOVUPS      Y4, Y4
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y4
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y5
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y3
+	VMOVUPS      Y5, Y5
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y5
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y1
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y5, Y9
 	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y10
 	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y11
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y12
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y12
-	VPSRLQ       $0x01, Y7, Y2
-	VPSRLQ       $0x01, Y8, Y4
-	VPSRLQ       $0x01, Y9, Y6
-	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y4, Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y5, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y11
+	VPSRLQ       $0x01, Y6, Y1
+	VPSRLQ       $0x01, Y7, Y3
+	VPSRLQ       $0x01, Y8, Y5
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y5, Y5
 	VPSLLQ       $0x34, Y6, Y6
 	VPSLLQ       $0x34, Y7, Y7
 	VPSLLQ       $0x34, Y8, Y8
-	VPSLLQ       $0x34, Y9, Y9
-	VPSUBQ       Y2, Y7, Y7
-	VPSUBQ       Y4, Y8, Y8
-	VPSUBQ       Y6, Y9, Y9
-	VMULPD       Y2, Y10, Y2
-	VMULPD       Y4, Y11, Y4
-	VMULPD       Y6, Y12, Y6
-	VMULPD       Y7, Y2, Y2
-	VMULPD       Y8, Y4, Y4
-	VMULPD       Y9, Y6, Y6
-	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y4
-	VADDPD       bits3ff0000000000000<>+0(SB), Y6, Y6
-	VDIVPD       Y2, Y1, Y1
-	VDIVPD       Y4, Y3, Y2
-	VDIVPD       Y6, Y5, Y3
-	VMOVUPS      Y1, (AX)(DI*1)
-	VMOVUPS      Y2, 32(AX)(DI*1)
-	VMOVUPS      Y3, 64(AX)(DI*1)
+	VPSUBQ       Y1, Y6, Y6
+	VPSUBQ       Y3, Y7, Y7
+	VPSUBQ       Y5, Y8, Y8
+	VMULPD       Y1, Y9, Y1
+	VMULPD       Y3, Y10, Y3
+	VMULPD       Y5, Y11, Y5
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y7, Y3, Y3
+	VMULPD       Y8, Y5, Y5
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD       bits3ff0000000000000<>+0(SB), Y5, Y5
+	VDIVPD       Y1, Y0, Y0
+	VDIVPD       Y3, Y2, Y1
+	VDIVPD       Y5, Y4, Y2
+	VMOVUPS      Y0, (AX)(DI*1)
+	VMOVUPS      Y1, 32(AX)(DI*1)
+	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step618
+	JL           step636
 
-stepped619:
+stepped637:
 	CMPQ DI, SI
-	JGE  stepped621
+	JGE  stepped639
 
-step620:
-	VMOVUPS      (CX)(DI*1), Y1
-	VMULPD       Y1, Y1, Y2
-	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y3
-	VMULPD       Y3, Y1, Y2
-	VXORPS       bits8000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
-	VMAXPD       Y2, Y3, Y2
-	VMOVUPS      bits4087700000000000<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
-	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
-	VMOVUPS      Y2, Y2
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
-	VPSRLQ       $0x01, Y3, Y2
+step638:
+	VMOVUPS      (CX)(DI*1), Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y1, Y2
+	VMULPD       Y2, Y0, Y1
+	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       bits43380000000007fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VPSRLQ       $0x01, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
 	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y3, Y3
-	VPSUBQ       Y2, Y3, Y3
-	VMULPD       Y2, Y4, Y2
-	VMULPD       Y3, Y2, Y2
-	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
-	VDIVPD       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(DI*1)
+	VPSUBQ       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y1
+	VMULPD       Y2, Y1, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step620
+	JL           step638
 
-stepped621:
+stepped639:
 	CMPQ         DI, DX
-	JGE          swept622
+	JGE          swept640
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
 	VMULPD       Y1, Y1, Y2
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
@@ -16456,7 +16625,7 @@ stepped621:
 	VDIVPD       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
-swept622:
+swept640:
 	VZEROUPPER
 	RET
 
@@ -16473,149 +16642,143 @@ DATA bits3ff9884533d43651<>+24(SB)/8, $0x3ff9884533d43651
 GLOBL bits3ff9884533d43651<>(SB), RODATA|NOPTR, $32
 
 // func geluTanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
-	MOVSD        s+40(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	MOVQ         BX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y0
-	MOVQ         BX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         BX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped624
+	JGE          stepped642
 
-step623:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMULPD       Y2, Y2, Y3
-	VMOVUPS      32(CX)(R8*1), Y4
-	VMOVUPS      32(DX)(R8*1), Y5
-	VMULPD       Y5, Y5, Y6
-	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y7
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y3, Y7
-	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y6, Y3
-	VMULPD       Y7, Y2, Y6
-	VMULPD       Y3, Y5, Y3
-	VORPS        bits8000000000000000<>+0(SB), Y6, Y6
-	VORPS        bits8000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y6, Y7, Y6
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y3, Y7, Y3
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y6, Y7, Y6
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y3, Y7, Y3
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y7
+step641:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMULPD       Y1, Y1, Y2
+	VMOVUPS      32(CX)(R8*1), Y3
+	VMOVUPS      32(DX)(R8*1), Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y6
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y6
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y5, Y2
+	VMULPD       Y6, Y1, Y5
+	VMULPD       Y2, Y4, Y2
+	VORPS        bits8000000000000000<>+0(SB), Y5, Y6
+	VORPS        bits8000000000000000<>+0(SB), Y2, Y7
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y8
+	VMAXPD       Y6, Y8, Y6
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y8
+	VMAXPD       Y7, Y8, Y7
+	VMOVUPS      bits4087700000000000<>+0(SB), Y8
+	VMINPD       Y6, Y8, Y6
+	VMOVUPS      bits4087700000000000<>+0(SB), Y8
+	VMINPD       Y7, Y8, Y7
 	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y8
-	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y8
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y7, Y9
 	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y10
+	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y11
 	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y6
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y6
+	VMOVUPS      Y7, Y7
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y7
 	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y6
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y3
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y9
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y6
+	VMOVUPS      Y7, Y7
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y7
 	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y10
-	VPSRLQ       $0x01, Y7, Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y10
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y7, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y7, Y11
 	VPSRLQ       $0x01, Y8, Y6
-	VPSLLQ       $0x34, Y3, Y3
+	VPSRLQ       $0x01, Y9, Y7
 	VPSLLQ       $0x34, Y6, Y6
 	VPSLLQ       $0x34, Y7, Y7
 	VPSLLQ       $0x34, Y8, Y8
-	VPSUBQ       Y3, Y7, Y7
+	VPSLLQ       $0x34, Y9, Y9
 	VPSUBQ       Y6, Y8, Y8
-	VMULPD       Y3, Y9, Y3
+	VPSUBQ       Y7, Y9, Y9
 	VMULPD       Y6, Y10, Y6
-	VMULPD       Y7, Y3, Y3
+	VMULPD       Y7, Y11, Y7
 	VMULPD       Y8, Y6, Y6
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y7
-	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y8
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y9
-	VADDPD       bits3ff0000000000000<>+0(SB), Y6, Y10
-	VDIVPD       Y8, Y7, Y7
-	VDIVPD       Y10, Y9, Y8
-	VMULPD       Y7, Y3, Y3
+	VMULPD       Y9, Y7, Y7
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y8
+	VADDPD       bits3ff0000000000000<>+0(SB), Y6, Y9
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y10
+	VADDPD       bits3ff0000000000000<>+0(SB), Y7, Y11
+	VDIVPD       Y9, Y8, Y8
+	VDIVPD       Y11, Y10, Y9
 	VMULPD       Y8, Y6, Y6
-	VMULPD       Y7, Y3, Y9
-	VMULPD       Y8, Y6, Y10
-	VMULPD       Y2, Y9, Y9
-	VMULPD       Y5, Y10, Y10
-	VBLENDVPD    Y2, Y3, Y7, Y3
-	VMULPD       Y2, Y2, Y2
-	VBLENDVPD    Y5, Y6, Y8, Y6
-	VMULPD       Y5, Y5, Y5
-	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y7
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y7
-	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y2
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y5, Y2
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  Y7, Y9, Y3
-	VMOVUPS      Y6, Y5
-	VFMADD231PD  Y2, Y10, Y5
-	VMULPD       Y3, Y1, Y1
-	VMULPD       Y5, Y4, Y2
-	VMOVUPS      Y1, (AX)(R8*1)
-	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMULPD       Y9, Y7, Y7
+	VBLENDVPD    Y5, Y6, Y8, Y5
+	VMULPD       Y8, Y6, Y6
+	VBLENDVPD    Y2, Y7, Y9, Y2
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y1, Y6, Y6
+	VMULPD       Y4, Y7, Y7
+	VMULPD       Y1, Y1, Y1
+	VMULPD       Y4, Y4, Y4
+	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y8
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y1, Y8
+	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y1
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y4, Y1
+	VMOVUPS      Y5, Y4
+	VFMADD231PD  Y8, Y6, Y4
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  Y1, Y7, Y2
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y2, Y3, Y1
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step623
+	JL           step641
 
-stepped624:
+stepped642:
 	CMPQ R8, DI
-	JGE  stepped626
+	JGE  stepped644
 
-step625:
-	VMOVUPS      (CX)(R8*1), Y1
-	VMOVUPS      (DX)(R8*1), Y2
-	VMULPD       Y2, Y2, Y3
-	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y4
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y3, Y4
-	VMULPD       Y4, Y2, Y3
-	VORPS        bits8000000000000000<>+0(SB), Y3, Y3
+step643:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMULPD       Y1, Y1, Y2
+	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y3
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y1, Y2
+	VORPS        bits8000000000000000<>+0(SB), Y2, Y3
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
 	VMAXPD       Y3, Y4, Y3
 	VMOVUPS      bits4087700000000000<>+0(SB), Y4
@@ -16651,77 +16814,81 @@ step625:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y5
 	VDIVPD       Y5, Y4, Y4
 	VMULPD       Y4, Y3, Y3
-	VMULPD       Y4, Y3, Y5
-	VMULPD       Y2, Y5, Y5
-	VBLENDVPD    Y2, Y3, Y4, Y3
-	VMULPD       Y2, Y2, Y2
+	VBLENDVPD    Y2, Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y1, Y3, Y3
+	VMULPD       Y1, Y1, Y1
 	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y4
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y4
-	VMOVUPS      Y3, Y2
-	VFMADD231PD  Y4, Y5, Y2
-	VMULPD       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)(R8*1)
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y1, Y4
+	VMOVUPS      Y2, Y1
+	VFMADD231PD  Y4, Y3, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step625
+	JL           step643
 
-stepped626:
+stepped644:
 	CMPQ         R8, BX
-	JGE          swept627
+	JGE          swept645
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
 	VMASKMOVPS   (CX)(R8*1), Y0, Y1
 	VMASKMOVPS   (DX)(R8*1), Y0, Y2
 	VMULPD       Y2, Y2, Y3
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y4
 	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y3, Y4
 	VMULPD       Y4, Y2, Y3
-	VORPS        bits8000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
-	VMAXPD       Y3, Y4, Y3
-	VMOVUPS      bits4087700000000000<>+0(SB), Y4
-	VMINPD       Y3, Y4, Y3
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y4
-	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y5
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y5, Y3
-	VMOVUPS      Y3, Y3
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y5, Y3
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y5
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
-	VPSRLQ       $0x01, Y4, Y3
-	VPSLLQ       $0x34, Y3, Y3
+	VORPS        bits8000000000000000<>+0(SB), Y3, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y4
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y4
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VPSRLQ       $0x01, Y5, Y4
 	VPSLLQ       $0x34, Y4, Y4
-	VPSUBQ       Y3, Y4, Y4
-	VMULPD       Y3, Y5, Y3
-	VMULPD       Y4, Y3, Y3
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
-	VADDPD       bits3ff0000000000000<>+0(SB), Y3, Y5
-	VDIVPD       Y5, Y4, Y4
-	VMULPD       Y4, Y3, Y3
-	VMULPD       Y4, Y3, Y5
-	VMULPD       Y2, Y5, Y5
-	VBLENDVPD    Y2, Y3, Y4, Y3
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y4, Y5, Y5
+	VMULPD       Y4, Y6, Y4
+	VMULPD       Y5, Y4, Y4
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y5
+	VADDPD       bits3ff0000000000000<>+0(SB), Y4, Y6
+	VDIVPD       Y6, Y5, Y5
+	VMULPD       Y5, Y4, Y4
+	VBLENDVPD    Y3, Y4, Y5, Y3
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y2, Y4, Y4
 	VMULPD       Y2, Y2, Y2
-	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y4
-	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y4
+	VMOVUPS      bits3fcb6676bf7450f0<>+0(SB), Y5
+	VFMADD213PD  bits3ff9884533d43651<>+0(SB), Y2, Y5
 	VMOVUPS      Y3, Y2
-	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y5, Y4, Y2
 	VMULPD       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
 
-swept627:
+swept645:
 	VZEROUPPER
 	RET
 
@@ -16732,67 +16899,66 @@ DATA bits3fcb6676bf7450f0<>+24(SB)/8, $0x3fcb6676bf7450f0
 GLOBL bits3fcb6676bf7450f0<>(SB), RODATA|NOPTR, $32
 
 // func equal64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·equal64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped629
+	JGE          stepped647
 
-step628:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x00, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+step646:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x00, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPD    $0x00, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPD    $0x00, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step628
+	JL        step646
 
-stepped629:
+stepped647:
 	CMPQ R9, R8
-	JGE  stepped631
+	JGE  stepped649
 
-step630:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x00, Y1, Y2, Y1
-	VMOVMSKPD Y1, DI
+step648:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x00, Y0, Y1, Y0
+	VMOVMSKPD Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVL      DI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step630
+	JL        step648
 
-stepped631:
+stepped649:
 	CMPQ       R9, BX
-	JGE        swept632
+	JGE        swept650
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPD     $0x00, Y1, Y0, Y0
@@ -16800,155 +16966,153 @@ stepped631:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat633:
+repeat651:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat633
+	JG   repeat651
 
-swept632:
+swept650:
 	VZEROUPPER
 	RET
 
 // func equalNumber64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped635
+	JGE          stepped653
 
-step634:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x00, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+step652:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x00, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPD    $0x00, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPD    $0x00, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step634
+	JL        step652
 
-stepped635:
+stepped653:
 	CMPQ R8, DI
-	JGE  stepped637
+	JGE  stepped655
 
-step636:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x00, Y0, Y2, Y2
-	VMOVMSKPD Y2, SI
+step654:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x00, Y0, Y1, Y1
+	VMOVMSKPD Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVL      SI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step636
+	JL        step654
 
-stepped637:
+stepped655:
 	CMPQ       R8, DX
-	JGE        swept638
+	JGE        swept656
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPD     $0x00, Y0, Y1, Y0
 	VMOVMSKPD  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat639:
+repeat657:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat639
+	JG   repeat657
 
-swept638:
+swept656:
 	VZEROUPPER
 	RET
 
 // func notEqual64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped641
+	JGE          stepped659
 
-step640:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x04, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+step658:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x04, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPD    $0x04, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPD    $0x04, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step640
+	JL        step658
 
-stepped641:
+stepped659:
 	CMPQ R9, R8
-	JGE  stepped643
+	JGE  stepped661
 
-step642:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x04, Y1, Y2, Y1
-	VMOVMSKPD Y1, DI
+step660:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x04, Y0, Y1, Y0
+	VMOVMSKPD Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVL      DI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step642
+	JL        step660
 
-stepped643:
+stepped661:
 	CMPQ       R9, BX
-	JGE        swept644
+	JGE        swept662
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPD     $0x04, Y1, Y0, Y0
@@ -16956,155 +17120,153 @@ stepped643:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat645:
+repeat663:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat645
+	JG   repeat663
 
-swept644:
+swept662:
 	VZEROUPPER
 	RET
 
 // func notEqualNumber64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped647
+	JGE          stepped665
 
-step646:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x04, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+step664:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x04, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPD    $0x04, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPD    $0x04, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step646
+	JL        step664
 
-stepped647:
+stepped665:
 	CMPQ R8, DI
-	JGE  stepped649
+	JGE  stepped667
 
-step648:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x04, Y0, Y2, Y2
-	VMOVMSKPD Y2, SI
+step666:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x04, Y0, Y1, Y1
+	VMOVMSKPD Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVL      SI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step648
+	JL        step666
 
-stepped649:
+stepped667:
 	CMPQ       R8, DX
-	JGE        swept650
+	JGE        swept668
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPD     $0x04, Y0, Y1, Y0
 	VMOVMSKPD  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat651:
+repeat669:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat651
+	JG   repeat669
 
-swept650:
+swept668:
 	VZEROUPPER
 	RET
 
 // func less64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·less64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped653
+	JGE          stepped671
 
-step652:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x11, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+step670:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x11, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPD    $0x11, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPD    $0x11, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step652
+	JL        step670
 
-stepped653:
+stepped671:
 	CMPQ R9, R8
-	JGE  stepped655
+	JGE  stepped673
 
-step654:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x11, Y1, Y2, Y1
-	VMOVMSKPD Y1, DI
+step672:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x11, Y0, Y1, Y0
+	VMOVMSKPD Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVL      DI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step654
+	JL        step672
 
-stepped655:
+stepped673:
 	CMPQ       R9, BX
-	JGE        swept656
+	JGE        swept674
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPD     $0x11, Y1, Y0, Y0
@@ -17112,155 +17274,153 @@ stepped655:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat657:
+repeat675:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat657
+	JG   repeat675
 
-swept656:
+swept674:
 	VZEROUPPER
 	RET
 
 // func lessNumber64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped659
+	JGE          stepped677
 
-step658:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x11, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+step676:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x11, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPD    $0x11, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPD    $0x11, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step658
+	JL        step676
 
-stepped659:
+stepped677:
 	CMPQ R8, DI
-	JGE  stepped661
+	JGE  stepped679
 
-step660:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x11, Y0, Y2, Y2
-	VMOVMSKPD Y2, SI
+step678:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x11, Y0, Y1, Y1
+	VMOVMSKPD Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVL      SI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step660
+	JL        step678
 
-stepped661:
+stepped679:
 	CMPQ       R8, DX
-	JGE        swept662
+	JGE        swept680
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPD     $0x11, Y0, Y1, Y0
 	VMOVMSKPD  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat663:
+repeat681:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat663
+	JG   repeat681
 
-swept662:
+swept680:
 	VZEROUPPER
 	RET
 
 // func lessEqual64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped665
+	JGE          stepped683
 
-step664:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x12, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+step682:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x12, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPD    $0x12, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPD    $0x12, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step664
+	JL        step682
 
-stepped665:
+stepped683:
 	CMPQ R9, R8
-	JGE  stepped667
+	JGE  stepped685
 
-step666:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x12, Y1, Y2, Y1
-	VMOVMSKPD Y1, DI
+step684:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x12, Y0, Y1, Y0
+	VMOVMSKPD Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVL      DI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step666
+	JL        step684
 
-stepped667:
+stepped685:
 	CMPQ       R9, BX
-	JGE        swept668
+	JGE        swept686
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPD     $0x12, Y1, Y0, Y0
@@ -17268,155 +17428,153 @@ stepped667:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat669:
+repeat687:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat669
+	JG   repeat687
 
-swept668:
+swept686:
 	VZEROUPPER
 	RET
 
 // func lessEqualNumber64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped671
+	JGE          stepped689
 
-step670:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x12, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+step688:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x12, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPD    $0x12, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPD    $0x12, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step670
+	JL        step688
 
-stepped671:
+stepped689:
 	CMPQ R8, DI
-	JGE  stepped673
+	JGE  stepped691
 
-step672:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x12, Y0, Y2, Y2
-	VMOVMSKPD Y2, SI
+step690:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x12, Y0, Y1, Y1
+	VMOVMSKPD Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVL      SI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step672
+	JL        step690
 
-stepped673:
+stepped691:
 	CMPQ       R8, DX
-	JGE        swept674
+	JGE        swept692
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPD     $0x12, Y0, Y1, Y0
 	VMOVMSKPD  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat675:
+repeat693:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat675
+	JG   repeat693
 
-swept674:
+swept692:
 	VZEROUPPER
 	RET
 
 // func greater64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·greater64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped677
+	JGE          stepped695
 
-step676:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x1e, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+step694:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x1e, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPD    $0x1e, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPD    $0x1e, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step676
+	JL        step694
 
-stepped677:
+stepped695:
 	CMPQ R9, R8
-	JGE  stepped679
+	JGE  stepped697
 
-step678:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x1e, Y1, Y2, Y1
-	VMOVMSKPD Y1, DI
+step696:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x1e, Y0, Y1, Y0
+	VMOVMSKPD Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVL      DI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step678
+	JL        step696
 
-stepped679:
+stepped697:
 	CMPQ       R9, BX
-	JGE        swept680
+	JGE        swept698
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPD     $0x1e, Y1, Y0, Y0
@@ -17424,155 +17582,153 @@ stepped679:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat681:
+repeat699:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat681
+	JG   repeat699
 
-swept680:
+swept698:
 	VZEROUPPER
 	RET
 
 // func greaterNumber64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped683
+	JGE          stepped701
 
-step682:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x1e, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+step700:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x1e, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPD    $0x1e, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPD    $0x1e, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step682
+	JL        step700
 
-stepped683:
+stepped701:
 	CMPQ R8, DI
-	JGE  stepped685
+	JGE  stepped703
 
-step684:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x1e, Y0, Y2, Y2
-	VMOVMSKPD Y2, SI
+step702:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x1e, Y0, Y1, Y1
+	VMOVMSKPD Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVL      SI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step684
+	JL        step702
 
-stepped685:
+stepped703:
 	CMPQ       R8, DX
-	JGE        swept686
+	JGE        swept704
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPD     $0x1e, Y0, Y1, Y0
 	VMOVMSKPD  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat687:
+repeat705:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat687
+	JG   repeat705
 
-swept686:
+swept704:
 	VZEROUPPER
 	RET
 
 // func greaterEqual64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), BX
 	SHLQ         $0x03, BX
 	LEAQ         spreadBits<>+0(SB), SI
 	MOVQ         BX, DI
-	ANDQ         $0x1f, DI
-	LEAQ         maskWindow<>+32(SB), R8
-	SUBQ         DI, R8
-	VMOVUPS      (R8), Y0
-	MOVQ         BX, DI
-	ANDQ         $-64, DI
+	SUBQ         $0x0000003f, DI
 	MOVQ         BX, R8
-	ANDQ         $-32, R8
+	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped689
+	JGE          stepped707
 
-step688:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x1d, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+step706:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x1d, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(CX)(R9*1), Y2
-	VCMPPD    $0x1d, Y1, Y2, Y1
-	VMOVMSKPD Y1, R10
+	VMOVUPS   32(DX)(R9*1), Y0
+	VMOVUPS   32(CX)(R9*1), Y1
+	VCMPPD    $0x1d, Y0, Y1, Y0
+	VMOVMSKPD Y0, R10
 	MOVQ      (SI)(R10*8), R10
 	MOVL      R10, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step688
+	JL        step706
 
-stepped689:
+stepped707:
 	CMPQ R9, R8
-	JGE  stepped691
+	JGE  stepped709
 
-step690:
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (CX)(R9*1), Y2
-	VCMPPD    $0x1d, Y1, Y2, Y1
-	VMOVMSKPD Y1, DI
+step708:
+	VMOVUPS   (DX)(R9*1), Y0
+	VMOVUPS   (CX)(R9*1), Y1
+	VCMPPD    $0x1d, Y0, Y1, Y0
+	VMOVMSKPD Y0, DI
 	MOVQ      (SI)(DI*8), DI
 	MOVL      DI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step690
+	JL        step708
 
-stepped691:
+stepped709:
 	CMPQ       R9, BX
-	JGE        swept692
+	JGE        swept710
+	MOVQ       BX, DI
+	ANDQ       $0x1f, DI
+	LEAQ       maskWindow<>+32(SB), R8
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y0
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS (CX)(R9*1), Y0, Y0
 	VCMPPD     $0x1d, Y1, Y0, Y0
@@ -17580,90 +17736,89 @@ stepped691:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat693:
+repeat711:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat693
+	JG   repeat711
 
-swept692:
+swept710:
 	VZEROUPPER
 	RET
 
 // func greaterEqualNumber64(n int, out *bool, a *float64, b *float64, s float64)
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX
 TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         b+24(FP), DX
-	MOVSD        s+32(FP), X0
-	VBROADCASTSD X0, Y0
+	VBROADCASTSD s+32(FP), Y0
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	LEAQ         spreadBits<>+0(SB), BX
 	MOVQ         DX, SI
-	ANDQ         $0x1f, SI
-	LEAQ         maskWindow<>+32(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Y1
-	MOVQ         DX, SI
-	ANDQ         $-64, SI
+	SUBQ         $0x0000003f, SI
 	MOVQ         DX, DI
-	ANDQ         $-32, DI
+	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped695
+	JGE          stepped713
 
-step694:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+step712:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x1d, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
-	VMOVUPS   32(CX)(R8*1), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y2
-	VMOVMSKPD Y2, R9
+	VMOVUPS   32(CX)(R8*1), Y1
+	VCMPPD    $0x1d, Y0, Y1, Y1
+	VMOVMSKPD Y1, R9
 	MOVQ      (BX)(R9*8), R9
 	MOVL      R9, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step694
+	JL        step712
 
-stepped695:
+stepped713:
 	CMPQ R8, DI
-	JGE  stepped697
+	JGE  stepped715
 
-step696:
-	VMOVUPS   (CX)(R8*1), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y2
-	VMOVMSKPD Y2, SI
+step714:
+	VMOVUPS   (CX)(R8*1), Y1
+	VCMPPD    $0x1d, Y0, Y1, Y1
+	VMOVMSKPD Y1, SI
 	MOVQ      (BX)(SI*8), SI
 	MOVL      SI, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step696
+	JL        step714
 
-stepped697:
+stepped715:
 	CMPQ       R8, DX
-	JGE        swept698
+	JGE        swept716
+	MOVQ       DX, SI
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y1
 	VCMPPD     $0x1d, Y0, Y1, Y0
 	VMOVMSKPD  Y0, CX
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat699:
+repeat717:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat699
+	JG   repeat717
 
-swept698:
+swept716:
 	VZEROUPPER
 	RET
 
@@ -17678,19 +17833,19 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	MOVQ    n+0(FP), CX
 	SHLQ    $0x03, CX
 	MOVQ    CX, DX
-	ANDQ    $0x1f, DX
-	LEAQ    maskWindow<>+32(SB), BX
-	SUBQ    DX, BX
-	VMOVUPS (BX), Y4
-	MOVQ    CX, DX
-	ANDQ    $-128, DX
+	SUBQ    $0x0000007f, DX
 	MOVQ    CX, BX
-	ANDQ    $-32, BX
+	SUBQ    $0x0000001f, BX
+	MOVQ    CX, SI
+	ANDQ    $0x1f, SI
+	LEAQ    maskWindow<>+32(SB), DI
+	SUBQ    SI, DI
+	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped701
+	JGE     stepped719
 
-step700:
+step718:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -17701,26 +17856,26 @@ step700:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step700
+	JL      step718
 
-stepped701:
+stepped719:
 	CMPQ SI, BX
-	JGE  stepped703
+	JGE  stepped721
 
-step702:
+step720:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step702
+	JL      step720
 
-stepped703:
+stepped721:
 	CMPQ       SI, CX
-	JGE        swept704
+	JGE        swept722
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept704:
+swept722:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -17744,19 +17899,19 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	MOVQ    n+0(FP), DX
 	SHLQ    $0x03, DX
 	MOVQ    DX, BX
-	ANDQ    $0x1f, BX
-	LEAQ    maskWindow<>+32(SB), SI
-	SUBQ    BX, SI
-	VMOVUPS (SI), Y4
-	MOVQ    DX, BX
-	ANDQ    $-128, BX
+	SUBQ    $0x0000007f, BX
 	MOVQ    DX, SI
-	ANDQ    $-32, SI
+	SUBQ    $0x0000001f, SI
+	MOVQ    DX, DI
+	ANDQ    $0x1f, DI
+	LEAQ    maskWindow<>+32(SB), R8
+	SUBQ    DI, R8
+	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped706
+	JGE     stepped724
 
-step705:
+step723:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -17771,28 +17926,28 @@ step705:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step705
+	JL          step723
 
-stepped706:
+stepped724:
 	CMPQ DI, SI
-	JGE  stepped708
+	JGE  stepped726
 
-step707:
+step725:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step707
+	JL          step725
 
-stepped708:
+stepped726:
 	CMPQ        DI, DX
-	JGE         swept709
+	JGE         swept727
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept709:
+swept727:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -17815,19 +17970,19 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	MOVQ         n+0(FP), CX
 	SHLQ         $0x03, CX
 	MOVQ         CX, DX
-	ANDQ         $0x1f, DX
-	LEAQ         maskWindow<>+32(SB), BX
-	SUBQ         DX, BX
-	VMOVUPS      (BX), Y4
-	MOVQ         CX, DX
-	ANDQ         $-64, DX
+	SUBQ         $0x0000003f, DX
 	MOVQ         CX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
+	MOVQ         CX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped711
+	JGE          stepped729
 
-step710:
+step728:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -17838,31 +17993,31 @@ step710:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step710
+	JL      step728
 
-stepped711:
+stepped729:
 	CMPQ SI, BX
-	JGE  stepped713
+	JGE  stepped731
 
-step712:
+step730:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step712
+	JL      step730
 
-stepped713:
+stepped731:
 	CMPQ       SI, CX
-	JGE        swept714
+	JGE        swept732
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept714:
+swept732:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -17889,19 +18044,19 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	MOVQ         n+0(FP), CX
 	SHLQ         $0x03, CX
 	MOVQ         CX, DX
-	ANDQ         $0x1f, DX
-	LEAQ         maskWindow<>+32(SB), BX
-	SUBQ         DX, BX
-	VMOVUPS      (BX), Y4
-	MOVQ         CX, DX
-	ANDQ         $-64, DX
+	SUBQ         $0x0000003f, DX
 	MOVQ         CX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
+	MOVQ         CX, SI
+	ANDQ         $0x1f, SI
+	LEAQ         maskWindow<>+32(SB), DI
+	SUBQ         SI, DI
+	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped716
+	JGE          stepped734
 
-step715:
+step733:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -17912,31 +18067,31 @@ step715:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step715
+	JL      step733
 
-stepped716:
+stepped734:
 	CMPQ SI, BX
-	JGE  stepped718
+	JGE  stepped736
 
-step717:
+step735:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step717
+	JL      step735
 
-stepped718:
+stepped736:
 	CMPQ       SI, CX
-	JGE        swept719
+	JGE        swept737
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept719:
+swept737:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -17964,37 +18119,37 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x03, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat720:
+repeat738:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped722
+	JGE  stepped740
 
-step721:
+step739:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step721
+	JL      step739
 
-stepped722:
+stepped740:
 	CMPQ       R9, SI
-	JGE        swept723
+	JGE        swept741
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept723:
+swept741:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat720
+	JG   repeat738
 	VZEROUPPER
 	RET
 
@@ -18010,41 +18165,41 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x03, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat724:
+repeat742:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped726
+	JGE  stepped744
 
-step725:
+step743:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step725
+	JL      step743
 
-stepped726:
+stepped744:
 	CMPQ       R9, SI
-	JGE        swept727
+	JGE        swept745
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept727:
+swept745:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat724
+	JG   repeat742
 	VZEROUPPER
 	RET
 
@@ -18060,20 +18215,20 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x03, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat728:
+repeat746:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped730
+	JGE  stepped748
 
-step729:
+step747:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -18082,11 +18237,11 @@ step729:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step729
+	JL        step747
 
-stepped730:
+stepped748:
 	CMPQ       R9, SI
-	JGE        swept731
+	JGE        swept749
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -18094,11 +18249,11 @@ stepped730:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept731:
+swept749:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat728
+	JG   repeat746
 	VZEROUPPER
 	RET
 
@@ -18114,20 +18269,20 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x03, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat732:
+repeat750:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped734
+	JGE  stepped752
 
-step733:
+step751:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -18136,11 +18291,11 @@ step733:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step733
+	JL        step751
 
-stepped734:
+stepped752:
 	CMPQ       R9, SI
-	JGE        swept735
+	JGE        swept753
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -18148,11 +18303,11 @@ stepped734:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept735:
+swept753:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat732
+	JG   repeat750
 	VZEROUPPER
 	RET
 
@@ -18168,36 +18323,36 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	MOVQ    width+32(FP), SI
 	SHLQ    $0x03, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-32, DI
+	SUBQ    $0x0000001f, DI
+	MOVQ    SI, R8
+	ANDQ    $0x1f, R8
+	LEAQ    maskWindow<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat736:
+repeat754:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped738
+	JGE          stepped756
 
-step737:
+step755:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step737
+	JL      step755
 
-stepped738:
+stepped756:
 	CMPQ       R9, SI
-	JGE        swept739
+	JGE        swept757
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept739:
+swept757:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat736
+	JG   repeat754
 	VZEROUPPER
 	RET
 
@@ -18212,19 +18367,19 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	MOVQ    width+24(FP), SI
 	SHLQ    $0x03, SI
 	MOVQ    SI, DI
-	ANDQ    $0x1f, DI
-	LEAQ    maskWindow<>+32(SB), R8
-	SUBQ    DI, R8
-	VMOVUPS (R8), Y0
-	MOVQ    SI, DI
-	ANDQ    $-128, DI
+	SUBQ    $0x0000007f, DI
 	MOVQ    SI, R8
-	ANDQ    $-32, R8
+	SUBQ    $0x0000001f, R8
+	MOVQ    SI, R9
+	ANDQ    $0x1f, R9
+	LEAQ    maskWindow<>+32(SB), R10
+	SUBQ    R9, R10
+	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped741
+	JGE     stepped759
 
-step740:
+step758:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -18232,7 +18387,7 @@ step740:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat742:
+repeat760:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -18243,49 +18398,49 @@ repeat742:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat742
+	JG      repeat760
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step740
+	JL      step758
 
-stepped741:
+stepped759:
 	CMPQ R9, R8
-	JGE  stepped744
+	JGE  stepped762
 
-step743:
+step761:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat745:
+repeat763:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat745
+	JG      repeat763
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step743
+	JL      step761
 
-stepped744:
+stepped762:
 	CMPQ   R9, SI
-	JGE    swept746
+	JGE    swept764
 	VXORPS Y1, Y1, Y1
 
-repeat747:
+repeat765:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat747
+	JG         repeat765
 	VMASKMOVPS Y1, Y0, (AX)(R9*1)
 
-swept746:
+swept764:
 	VZEROUPPER
 	RET
 
@@ -18303,19 +18458,19 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	MOVQ    width+24(FP), R8
 	SHLQ    $0x03, R8
 	MOVQ    R8, R9
-	ANDQ    $0x1f, R9
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R9, R10
-	VMOVUPS (R10), Y0
-	MOVQ    R8, R9
-	ANDQ    $-256, R9
+	SUBQ    $0x000000ff, R9
 	MOVQ    R8, R10
-	ANDQ    $-32, R10
+	SUBQ    $0x0000001f, R10
+	MOVQ    R8, R11
+	ANDQ    $0x1f, R11
+	LEAQ    maskWindow<>+32(SB), R12
+	SUBQ    R11, R12
+	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped749
+	JGE     stepped767
 
-step748:
+step766:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -18328,7 +18483,7 @@ step748:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat750:
+repeat768:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -18349,7 +18504,7 @@ repeat750:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat750
+	JG           repeat768
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -18376,52 +18531,52 @@ repeat750:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step748
+	JL           step766
 
-stepped749:
+stepped767:
 	CMPQ R11, R10
-	JGE  stepped752
+	JGE  stepped770
 
-step751:
+step769:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat753:
+repeat771:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat753
+	JG           repeat771
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step751
+	JL           step769
 
-stepped752:
+stepped770:
 	CMPQ   R11, R8
-	JGE    swept754
+	JGE    swept772
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat755:
+repeat773:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat755
+	JG           repeat773
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(R11*1)
 
-swept754:
+swept772:
 	VZEROUPPER
 	RET
 
@@ -18438,12 +18593,12 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	IMUL3Q $0x02, BX, DI
 	MOVQ   width+32(FP), R8
 
-repeat756:
+repeat774:
 	MOVQ AX, R9
 	MOVQ DX, R10
 	MOVQ SI, R11
 
-repeat757:
+repeat775:
 	MOVQ        R10, R12
 	VMOVUPS     (R12), X0
 	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
@@ -18469,11 +18624,11 @@ repeat757:
 	ADDQ        CX, R9
 	ADDQ        $0x20, R10
 	SUBQ        $0x04, R11
-	JG          repeat757
+	JG          repeat775
 	ADDQ        $0x20, AX
 	LEAQ        (DX)(DI*2), DX
 	SUBQ        $0x04, R8
-	JG          repeat756
+	JG          repeat774
 	VZEROUPPER
 	RET
 
@@ -18489,17 +18644,17 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	MOVQ    width+0(FP), R8
 	SHLQ    $0x03, R8
 	MOVQ    R8, R9
-	ANDQ    $0x1f, R9
-	LEAQ    maskWindow<>+32(SB), R10
-	SUBQ    R9, R10
-	VMOVUPS (R10), Y0
-	MOVQ    R8, R9
-	ANDQ    $-32, R9
+	SUBQ    $0x0000001f, R9
+	MOVQ    R8, R10
+	ANDQ    $0x1f, R10
+	LEAQ    maskWindow<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped759
+	JGE     stepped777
 
-step758:
+step776:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -18511,7 +18666,7 @@ step758:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat760:
+repeat778:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -18526,18 +18681,18 @@ repeat760:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat760
+	JG           repeat778
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step758
+	JL           step776
 
-stepped759:
+stepped777:
 	CMPQ         R10, R8
-	JGE          swept761
+	JGE          swept779
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -18547,7 +18702,7 @@ stepped759:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat762:
+repeat780:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -18562,13 +18717,13 @@ repeat762:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat762
+	JG           repeat780
 	VMASKMOVPS   Y2, Y0, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), AX
 	SUBQ         R10, AX
 	VMASKMOVPS   Y1, Y0, (AX)(R10*1)
 
-swept761:
+swept779:
 	VZEROUPPER
 	RET
 
@@ -18620,7 +18775,7 @@ TEXT ·tile64(SB), NOSPLIT, $0-73
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat763:
+repeat781:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
 	VBROADCASTSD (DX), Y14
@@ -18645,9 +18800,9 @@ repeat763:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat763
+	JG           repeat781
 	TESTB        CL, CL
-	JZ           store764
+	JZ           store782
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -18668,7 +18823,7 @@ repeat763:
 	VADDPD       32(AX), Y11, Y11
 	ADDQ         R10, AX
 
-store764:
+store782:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -18719,7 +18874,7 @@ fewerThan6:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat765:
+repeat783:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
 	VBROADCASTSD (DX), Y12
@@ -18741,9 +18896,9 @@ repeat765:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat765
+	JG           repeat783
 	TESTB        CL, CL
-	JZ           store766
+	JZ           store784
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -18761,7 +18916,7 @@ repeat765:
 	VADDPD       32(AX), Y9, Y9
 	ADDQ         R10, AX
 
-store766:
+store784:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -18805,7 +18960,7 @@ fewerThan5:
 	ADDQ       BX, R11
 	PCALIGN    $0x40
 
-repeat767:
+repeat785:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
 	VBROADCASTSD (DX), Y10
@@ -18824,9 +18979,9 @@ repeat767:
 	ADDQ         SI, R11
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat767
+	JG           repeat785
 	TESTB        CL, CL
-	JZ           store768
+	JZ           store786
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -18841,7 +18996,7 @@ repeat767:
 	VADDPD       32(AX), Y7, Y7
 	ADDQ         R10, AX
 
-store768:
+store786:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -18876,7 +19031,7 @@ fewerThan4:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat769:
+repeat787:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VBROADCASTSD (DX), Y8
@@ -18891,9 +19046,9 @@ repeat769:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat769
+	JG           repeat787
 	TESTB        CL, CL
-	JZ           store770
+	JZ           store788
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -18905,7 +19060,7 @@ repeat769:
 	VADDPD       32(AX), Y5, Y5
 	ADDQ         R10, AX
 
-store770:
+store788:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -18933,7 +19088,7 @@ fewerThan3:
 	ADDQ       R10, R11
 	PCALIGN    $0x40
 
-repeat771:
+repeat789:
 	VMOVUPS      (DI), Y4
 	VMOVUPS      32(DI), Y5
 	VBROADCASTSD (DX), Y6
@@ -18945,9 +19100,9 @@ repeat771:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat771
+	JG           repeat789
 	TESTB        CL, CL
-	JZ           store772
+	JZ           store790
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
@@ -18956,7 +19111,7 @@ repeat771:
 	VADDPD       32(AX), Y3, Y3
 	ADDQ         R10, AX
 
-store772:
+store790:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -18975,7 +19130,7 @@ fewerThan2:
 	ADDQ       R10, BX
 	PCALIGN    $0x40
 
-repeat773:
+repeat791:
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
 	VBROADCASTSD (DX), Y4
@@ -18984,15 +19139,15 @@ repeat773:
 	ADDQ         SI, DX
 	ADDQ         R8, DI
 	SUBQ         $0x01, AX
-	JG           repeat773
+	JG           repeat791
 	TESTB        CL, CL
-	JZ           store774
+	JZ           store792
 	MOVQ         R9, AX
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
 	ADDQ         R10, AX
 
-store774:
+store792:
 	MOVQ    R9, AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -19007,9 +19162,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert775:
+convert793:
 	CMPQ         DX, $0x20
-	JL           converted776
+	JL           converted794
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -19041,12 +19196,12 @@ convert775:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert775
+	JMP          convert793
 
-converted776:
-convert777:
+converted794:
+convert795:
 	CMPQ         DX, $0x08
-	JL           converted778
+	JL           converted796
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -19057,9 +19212,9 @@ convert777:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert777
+	JMP          convert795
 
-converted778:
+converted796:
 	VZEROUPPER
 	RET
 
@@ -19076,9 +19231,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert779:
+convert797:
 	CMPQ      DX, $0x20
-	JL        converted780
+	JL        converted798
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -19098,12 +19253,12 @@ convert779:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert779
+	JMP       convert797
 
-converted780:
-convert781:
+converted798:
+convert799:
 	CMPQ      DX, $0x08
-	JL        converted782
+	JL        converted800
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -19111,9 +19266,9 @@ convert781:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert781
+	JMP       convert799
 
-converted782:
+converted800:
 	VZEROUPPER
 	RET
 
@@ -19124,9 +19279,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert783:
+convert801:
 	CMPQ         DX, $0x20
-	JL           converted784
+	JL           converted802
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -19158,12 +19313,12 @@ convert783:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert783
+	JMP          convert801
 
-converted784:
-convert785:
+converted802:
+convert803:
 	CMPQ         DX, $0x08
-	JL           converted786
+	JL           converted804
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -19174,9 +19329,9 @@ convert785:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert785
+	JMP          convert803
 
-converted786:
+converted804:
 	VZEROUPPER
 	RET
 
@@ -19187,9 +19342,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert787:
+convert805:
 	CMPQ         DX, $0x20
-	JL           converted788
+	JL           converted806
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19217,12 +19372,12 @@ convert787:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert787
+	JMP          convert805
 
-converted788:
-convert789:
+converted806:
+convert807:
 	CMPQ         DX, $0x08
-	JL           converted790
+	JL           converted808
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19232,9 +19387,9 @@ convert789:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert789
+	JMP          convert807
 
-converted790:
+converted808:
 	VZEROUPPER
 	RET
 
@@ -19245,9 +19400,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert791:
+convert809:
 	CMPQ      DX, $0x20
-	JL        converted792
+	JL        converted810
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -19263,21 +19418,21 @@ convert791:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert791
+	JMP       convert809
 
-converted792:
-convert793:
+converted810:
+convert811:
 	CMPQ      DX, $0x08
-	JL        converted794
+	JL        converted812
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert793
+	JMP       convert811
 
-converted794:
+converted812:
 	VZEROUPPER
 	RET
 
@@ -19288,9 +19443,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert795:
+convert813:
 	CMPQ         DX, $0x20
-	JL           converted796
+	JL           converted814
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19318,12 +19473,12 @@ convert795:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert795
+	JMP          convert813
 
-converted796:
-convert797:
+converted814:
+convert815:
 	CMPQ         DX, $0x08
-	JL           converted798
+	JL           converted816
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19333,9 +19488,9 @@ convert797:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert797
+	JMP          convert815
 
-converted798:
+converted816:
 	VZEROUPPER
 	RET
 
@@ -19346,9 +19501,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert799:
+convert817:
 	CMPQ      DX, $0x20
-	JL        converted800
+	JL        converted818
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -19364,21 +19519,21 @@ convert799:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert799
+	JMP       convert817
 
-converted800:
-convert801:
+converted818:
+convert819:
 	CMPQ      DX, $0x08
-	JL        converted802
+	JL        converted820
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert801
+	JMP       convert819
 
-converted802:
+converted820:
 	VZEROUPPER
 	RET
 
@@ -19389,9 +19544,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert803:
+convert821:
 	CMPQ         DX, $0x20
-	JL           converted804
+	JL           converted822
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19419,12 +19574,12 @@ convert803:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert803
+	JMP          convert821
 
-converted804:
-convert805:
+converted822:
+convert823:
 	CMPQ         DX, $0x08
-	JL           converted806
+	JL           converted824
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19434,9 +19589,9 @@ convert805:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert805
+	JMP          convert823
 
-converted806:
+converted824:
 	VZEROUPPER
 	RET
 
@@ -19447,9 +19602,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert807:
+convert825:
 	CMPQ         DX, $0x20
-	JL           converted808
+	JL           converted826
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -19485,12 +19640,12 @@ convert807:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert807
+	JMP          convert825
 
-converted808:
-convert809:
+converted826:
+convert827:
 	CMPQ         DX, $0x08
-	JL           converted810
+	JL           converted828
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -19502,9 +19657,9 @@ convert809:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert809
+	JMP          convert827
 
-converted810:
+converted828:
 	VZEROUPPER
 	RET
 
@@ -19521,9 +19676,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert811:
+convert829:
 	CMPQ    DX, $0x20
-	JL      converted812
+	JL      converted830
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -19543,12 +19698,12 @@ convert811:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, DX
-	JMP     convert811
+	JMP     convert829
 
-converted812:
-convert813:
+converted830:
+convert831:
 	CMPQ    DX, $0x08
-	JL      converted814
+	JL      converted832
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -19556,9 +19711,9 @@ convert813:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert813
+	JMP     convert831
 
-converted814:
+converted832:
 	VZEROUPPER
 	RET
 
@@ -19569,9 +19724,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert815:
+convert833:
 	CMPQ         DX, $0x20
-	JL           converted816
+	JL           converted834
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -19623,12 +19778,12 @@ convert815:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert815
+	JMP          convert833
 
-converted816:
-convert817:
+converted834:
+convert835:
 	CMPQ         DX, $0x08
-	JL           converted818
+	JL           converted836
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -19644,9 +19799,9 @@ convert817:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert817
+	JMP          convert835
 
-converted818:
+converted836:
 	VZEROUPPER
 	RET
 
@@ -19657,9 +19812,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert819:
+convert837:
 	CMPQ         DX, $0x20
-	JL           converted820
+	JL           converted838
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -19691,12 +19846,12 @@ convert819:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert819
+	JMP          convert837
 
-converted820:
-convert821:
+converted838:
+convert839:
 	CMPQ         DX, $0x08
-	JL           converted822
+	JL           converted840
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -19707,9 +19862,9 @@ convert821:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert821
+	JMP          convert839
 
-converted822:
+converted840:
 	VZEROUPPER
 	RET
 
@@ -19720,9 +19875,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert823:
+convert841:
 	CMPQ         DX, $0x20
-	JL           converted824
+	JL           converted842
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -19778,12 +19933,12 @@ convert823:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert823
+	JMP          convert841
 
-converted824:
-convert825:
+converted842:
+convert843:
 	CMPQ         DX, $0x08
-	JL           converted826
+	JL           converted844
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -19800,9 +19955,9 @@ convert825:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert825
+	JMP          convert843
 
-converted826:
+converted844:
 	VZEROUPPER
 	RET
 
@@ -19825,9 +19980,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert827:
+convert845:
 	CMPQ         DX, $0x20
-	JL           converted828
+	JL           converted846
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -19867,12 +20022,12 @@ convert827:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert827
+	JMP          convert845
 
-converted828:
-convert829:
+converted846:
+convert847:
 	CMPQ         DX, $0x08
-	JL           converted830
+	JL           converted848
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -19885,9 +20040,9 @@ convert829:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert829
+	JMP          convert847
 
-converted830:
+converted848:
 	VZEROUPPER
 	RET
 
@@ -19898,9 +20053,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert831:
+convert849:
 	CMPQ      DX, $0x20
-	JL        converted832
+	JL        converted850
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPH2PS 16(CX), Y0
@@ -19912,20 +20067,20 @@ convert831:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert831
+	JMP       convert849
 
-converted832:
-convert833:
+converted850:
+convert851:
 	CMPQ      DX, $0x08
-	JL        converted834
+	JL        converted852
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert833
+	JMP       convert851
 
-converted834:
+converted852:
 	VZEROUPPER
 	RET
 
@@ -19936,9 +20091,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert835:
+convert853:
 	CMPQ      DX, $0x20
-	JL        converted836
+	JL        converted854
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -19954,21 +20109,21 @@ convert835:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert835
+	JMP       convert853
 
-converted836:
-convert837:
+converted854:
+convert855:
 	CMPQ      DX, $0x08
-	JL        converted838
+	JL        converted856
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert837
+	JMP       convert855
 
-converted838:
+converted856:
 	VZEROUPPER
 	RET
 
@@ -19979,9 +20134,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert839:
+convert857:
 	CMPQ       DX, $0x20
-	JL         converted840
+	JL         converted858
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -20001,12 +20156,12 @@ convert839:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert839
+	JMP        convert857
 
-converted840:
-convert841:
+converted858:
+convert859:
 	CMPQ       DX, $0x08
-	JL         converted842
+	JL         converted860
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -20014,9 +20169,9 @@ convert841:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert841
+	JMP        convert859
 
-converted842:
+converted860:
 	VZEROUPPER
 	RET
 
@@ -20027,9 +20182,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert843:
+convert861:
 	CMPQ      DX, $0x20
-	JL        converted844
+	JL        converted862
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -20049,12 +20204,12 @@ convert843:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert843
+	JMP       convert861
 
-converted844:
-convert845:
+converted862:
+convert863:
 	CMPQ      DX, $0x08
-	JL        converted846
+	JL        converted864
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -20062,9 +20217,9 @@ convert845:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert845
+	JMP       convert863
 
-converted846:
+converted864:
 	VZEROUPPER
 	RET
 
@@ -20075,9 +20230,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert847:
+convert865:
 	CMPQ      DX, $0x20
-	JL        converted848
+	JL        converted866
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	VMOVUPS   32(CX), Y0
@@ -20089,20 +20244,20 @@ convert847:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert847
+	JMP       convert865
 
-converted848:
-convert849:
+converted866:
+convert867:
 	CMPQ      DX, $0x08
-	JL        converted850
+	JL        converted868
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert849
+	JMP       convert867
 
-converted850:
+converted868:
 	VZEROUPPER
 	RET
 
@@ -20113,9 +20268,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert851:
+convert869:
 	CMPQ         DX, $0x20
-	JL           converted852
+	JL           converted870
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -20163,12 +20318,12 @@ convert851:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert851
+	JMP          convert869
 
-converted852:
-convert853:
+converted870:
+convert871:
 	CMPQ         DX, $0x08
-	JL           converted854
+	JL           converted872
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -20183,9 +20338,9 @@ convert853:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert853
+	JMP          convert871
 
-converted854:
+converted872:
 	VZEROUPPER
 	RET
 
@@ -20207,7 +20362,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat855:
+repeat873:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -20282,7 +20437,7 @@ repeat855:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat855
+	JG           repeat873
 	VZEROUPPER
 	RET
 
@@ -20437,367 +20592,352 @@ DATA bits0000000200000002<>+24(SB)/8, $0x0000000200000002
 GLOBL bits0000000200000002<>(SB), RODATA|NOPTR, $32
 
 // func pow32(n int, out *float32, a *float32, s float32, t float32, u float32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·pow32(SB), NOSPLIT, $0-36
-	MOVSS        s+24(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        t+28(FP), X1
-	VBROADCASTSS X1, Y1
-	MOVSS        u+32(FP), X2
-	VBROADCASTSS X2, Y2
+// Requires: AVX, AVX2, FMA3
+TEXT ·pow32(SB), NOSPLIT, $96-36
+	VBROADCASTSS s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSS t+28(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS u+32(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x02, DX
 	MOVQ         DX, BX
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y3
-	MOVQ         DX, BX
-	ANDQ         $-32, BX
+	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped857
+	JGE          stepped875
 
-step856:
-	VMOVUPS      (CX)(SI*1), Y4
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y5
-	VCVTPS2PD    X0, Y6
-	VEXTRACTI128 $0x01, Y5, X7
-	VCVTPS2PD    X5, Y8
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y8, Y9
-	VMULPD       bits4330000000000000<>+0(SB), Y8, Y10
-	VCVTPS2PD    X7, Y7
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y7, Y11
-	VMULPD       bits4330000000000000<>+0(SB), Y7, Y12
-	VBLENDVPS    Y9, Y10, Y8, Y10
-	VPADDQ       bits00095f619980c433<>+0(SB), Y10, Y10
-	VBLENDVPS    Y11, Y12, Y7, Y12
-	VPADDQ       bits00095f619980c433<>+0(SB), Y12, Y12
-	VPSRLQ       $0x34, Y10, Y14
-	VPSRLQ       $0x34, Y12, Y15
-	VORPS        bits4330000000000000<>+0(SB), Y14, Y14
-	VORPS        bits4330000000000000<>+0(SB), Y15, Y15
-	VSUBPD       bits43300000000003ff<>+0(SB), Y14, Y14
-	VSUBPD       bits43300000000003ff<>+0(SB), Y15, Y15
-	VANDPS       bits000fffffffffffff<>+0(SB), Y10, Y10
-	VANDPS       bits000fffffffffffff<>+0(SB), Y12, Y12
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y10, Y10
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y12, Y12
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y10, Y10
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y12, Y12
-	VANDPS       bits404a000000000000<>+0(SB), Y9, Y9
-	VANDPS       bits404a000000000000<>+0(SB), Y11, Y11
-	VSUBPD       Y9, Y14, Y9
-	VSUBPD       Y11, Y15, Y11
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y9, Y14
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y11, Y15
-	VADDPD       bits4000000000000000<>+0(SB), Y10, Y16
-	VADDPD       bits4000000000000000<>+0(SB), Y12, Y17
-	VDIVPD       Y16, Y10, Y16
-	VDIVPD       Y17, Y12, Y17
-	VMULPD       Y16, Y16, Y18
-	VMULPD       Y17, Y17, Y19
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y20
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y18, Y20
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y21
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y19, Y21
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y19, Y21
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y19, Y21
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y19, Y21
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y19, Y21
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y19, Y21
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y19, Y21
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y19, Y21
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y19, Y21
-	VMOVUPS      Y10, Y22
-	VFNMADD231PD Y20, Y18, Y22
-	VMOVUPS      Y12, Y18
-	VFNMADD231PD Y21, Y19, Y18
-	VMOVUPS      Y14, Y14
-	VFNMADD231PD Y22, Y16, Y14
-	VMOVUPS      Y15, Y15
-	VFNMADD231PD Y18, Y17, Y15
-	VADDPD       Y14, Y10, Y10
-	VADDPD       Y15, Y12, Y12
-	VMOVUPS      Y10, Y10
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y9, Y10
-	VMOVUPS      Y12, Y9
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y11, Y9
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y8, Y11
-	VBLENDVPS    Y11, Y8, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VCMPPD       $0x00, Y11, Y8, Y11
-	VBLENDVPS    Y11, bitsfff0000000000000<>+0(SB), Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VCMPPD       $0x11, Y11, Y8, Y8
-	VBLENDVPS    Y8, bits7ff8000000000001<>+0(SB), Y10, Y8
-	VMULPD       Y6, Y8, Y8
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y7, Y10
-	VBLENDVPS    Y10, Y7, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VCMPPD       $0x00, Y10, Y7, Y10
-	VBLENDVPS    Y10, bitsfff0000000000000<>+0(SB), Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VCMPPD       $0x11, Y10, Y7, Y7
-	VBLENDVPS    Y7, bits7ff8000000000001<>+0(SB), Y9, Y7
-	VMULPD       Y6, Y7, Y6
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y8, Y7, Y7
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y8
-	VMAXPD       Y6, Y8, Y6
-	VMOVUPS      bits4087700000000000<>+0(SB), Y8
-	VMINPD       Y7, Y8, Y7
-	VMOVUPS      bits4087700000000000<>+0(SB), Y8
-	VMINPD       Y6, Y8, Y6
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y7, Y8
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y9
-	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y10
-	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y11
-	VMOVUPS      Y7, Y7
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y7
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y6
-	VMOVUPS      Y7, Y7
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y7
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y6
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y10
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y11
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y7, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y11
-	VPSRLQ       $0x01, Y8, Y6
-	VPSRLQ       $0x01, Y9, Y7
-	VPSLLQ       $0x34, Y6, Y6
-	VPSLLQ       $0x34, Y7, Y7
-	VPSLLQ       $0x34, Y8, Y8
-	VPSLLQ       $0x34, Y9, Y9
-	VPSUBQ       Y6, Y8, Y8
-	VPSUBQ       Y7, Y9, Y9
-	VMULPD       Y6, Y10, Y6
-	VMULPD       Y7, Y11, Y7
-	VMULPD       Y8, Y6, Y6
-	VMULPD       Y9, Y7, Y7
-	VCVTPD2PSY   Y6, X13
-	VCVTPD2PSY   Y7, X6
-	VINSERTF128  $0x01, X6, Y13, Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x11, Y7, Y4, Y7
-	VCMPPS       $0x11, bits7f8000007f800000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y7, Y5
-	VANDPS       Y1, Y4, Y4
-	VORPS        Y4, Y6, Y4
-	VANDPS       Y2, Y5, Y5
-	VORPS        Y5, Y4, Y4
-	VMOVUPS      Y4, (AX)(SI*1)
+step874:
+	VMOVUPS      (CX)(SI*1), Y0
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y3
+	VCVTPS2PD    X2, Y2
+	VPADDQ       bits00095f619980c433<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y3, X1
+	VCVTPS2PD    X1, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
+	VPSRLQ       $0x34, Y2, Y4
+	VPSRLQ       $0x34, Y3, Y5
+	VORPS        bits4330000000000000<>+0(SB), Y4, Y4
+	VORPS        bits4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       bits43300000000003ff<>+0(SB), Y4, Y4
+	VSUBPD       bits43300000000003ff<>+0(SB), Y5, Y5
+	VANDPS       bits000fffffffffffff<>+0(SB), Y2, Y2
+	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y4, Y6
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y5, Y7
+	VADDPD       bits4000000000000000<>+0(SB), Y2, Y8
+	VADDPD       bits4000000000000000<>+0(SB), Y3, Y9
+	VDIVPD       Y8, Y2, Y8
+	VDIVPD       Y9, Y3, Y9
+	VMULPD       Y8, Y8, Y10
+	VMULPD       Y9, Y9, Y11
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y12
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y10, Y12
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y13
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y10, Y12
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y11, Y13
+	VFNMADD213PD Y2, Y10, Y12
+	VFNMADD213PD Y6, Y8, Y12
+	VADDPD       Y12, Y2, Y2
+	VFNMADD213PD Y3, Y11, Y13
+	VFNMADD213PD Y7, Y9, Y13
+	VADDPD       Y13, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y5
+	VCVTPS2PD    X4, Y4
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y4, Y2, Y2
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x00, Y6, Y4, Y6
+	VBLENDVPS    Y6, bitsfff0000000000000<>+0(SB), Y2, Y2
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y4, Y4
+	VBLENDVPS    Y4, bits7ff8000000000001<>+0(SB), Y2, Y2
+	VCVTPS2PD    (SP), Y4
+	VMULPD       Y4, Y2, Y2
+	VEXTRACTI128 $0x01, Y5, X1
+	VCVTPS2PD    X1, Y4
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x00, Y5, Y4, Y5
+	VBLENDVPS    Y5, bitsfff0000000000000<>+0(SB), Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VBLENDVPS    Y4, bits7ff8000000000001<>+0(SB), Y3, Y3
+	VCVTPS2PD    (SP), Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y7
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y6
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VPSRLQ       $0x01, Y4, Y2
+	VPSRLQ       $0x01, Y5, Y3
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y2, Y4, Y4
+	VPSUBQ       Y3, Y5, Y5
+	VMULPD       Y2, Y6, Y2
+	VMULPD       Y3, Y7, Y3
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VCVTPD2PSY   Y2, X1
+	VCVTPD2PSY   Y3, X2
+	VINSERTF128  $0x01, X2, Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y0, Y3
+	VCMPPS       $0x1e, bitsff800000ff800000<>+0(SB), Y0, Y4
+	VANDPS       Y4, Y3, Y3
+	VANDPS       32(SP), Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VANDPS       64(SP), Y3, Y2
+	VORPS        Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step856
+	JL           step874
 
-stepped857:
+stepped875:
 	CMPQ         SI, DX
-	JGE          swept858
-	VMASKMOVPS   (CX)(SI*1), Y3, Y4
-	VANDPS       bits7fffffff7fffffff<>+0(SB), Y4, Y5
-	VCVTPS2PD    X0, Y0
-	VEXTRACTI128 $0x01, Y5, X9
-	VCVTPS2PD    X5, Y6
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y6, Y7
-	VMULPD       bits4330000000000000<>+0(SB), Y6, Y8
-	VCVTPS2PD    X9, Y9
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y9, Y10
-	VMULPD       bits4330000000000000<>+0(SB), Y9, Y11
-	VBLENDVPS    Y7, Y8, Y6, Y8
-	VPADDQ       bits00095f619980c433<>+0(SB), Y8, Y8
-	VBLENDVPS    Y10, Y11, Y9, Y11
-	VPADDQ       bits00095f619980c433<>+0(SB), Y11, Y11
-	VPSRLQ       $0x34, Y8, Y12
-	VPSRLQ       $0x34, Y11, Y14
-	VORPS        bits4330000000000000<>+0(SB), Y12, Y12
-	VORPS        bits4330000000000000<>+0(SB), Y14, Y14
-	VSUBPD       bits43300000000003ff<>+0(SB), Y12, Y12
-	VSUBPD       bits43300000000003ff<>+0(SB), Y14, Y14
-	VANDPS       bits000fffffffffffff<>+0(SB), Y8, Y8
-	VANDPS       bits000fffffffffffff<>+0(SB), Y11, Y11
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y8, Y8
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y11, Y11
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y8, Y8
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y11, Y11
-	VANDPS       bits404a000000000000<>+0(SB), Y7, Y7
-	VANDPS       bits404a000000000000<>+0(SB), Y10, Y10
-	VSUBPD       Y7, Y12, Y7
-	VSUBPD       Y10, Y14, Y10
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y7, Y12
-	VMULPD       bits3dea39ef35793c76<>+0(SB), Y10, Y14
-	VADDPD       bits4000000000000000<>+0(SB), Y8, Y15
-	VADDPD       bits4000000000000000<>+0(SB), Y11, Y16
-	VDIVPD       Y15, Y8, Y15
-	VDIVPD       Y16, Y11, Y16
-	VMULPD       Y15, Y15, Y17
-	VMULPD       Y16, Y16, Y18
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y19
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y17, Y19
-	VMOVUPS      bits3fb8618618618618<>+0(SB), Y20
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y18, Y20
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y17, Y19
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y18, Y20
-	VMOVUPS      Y8, Y21
-	VFNMADD231PD Y19, Y17, Y21
-	VMOVUPS      Y11, Y17
-	VFNMADD231PD Y20, Y18, Y17
-	VMOVUPS      Y12, Y12
-	VFNMADD231PD Y21, Y15, Y12
-	VMOVUPS      Y14, Y14
-	VFNMADD231PD Y17, Y16, Y14
-	VADDPD       Y12, Y8, Y8
-	VADDPD       Y14, Y11, Y11
-	VMOVUPS      Y8, Y8
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y7, Y8
-	VMOVUPS      Y11, Y7
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y10, Y7
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y6, Y10
-	VBLENDVPS    Y10, Y6, Y8, Y8
-	VXORPS       Y10, Y10, Y10
-	VCMPPD       $0x00, Y10, Y6, Y10
-	VBLENDVPS    Y10, bitsfff0000000000000<>+0(SB), Y8, Y8
-	VXORPS       Y10, Y10, Y10
-	VCMPPD       $0x11, Y10, Y6, Y6
-	VBLENDVPS    Y6, bits7ff8000000000001<>+0(SB), Y8, Y6
-	VMULPD       Y0, Y6, Y6
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y9, Y8
-	VBLENDVPS    Y8, Y9, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VCMPPD       $0x00, Y8, Y9, Y8
-	VBLENDVPS    Y8, bitsfff0000000000000<>+0(SB), Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VCMPPD       $0x11, Y8, Y9, Y8
-	VBLENDVPS    Y8, bits7ff8000000000001<>+0(SB), Y7, Y7
-	VMULPD       Y0, Y7, Y0
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y6, Y7, Y6
-	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
-	VMAXPD       Y0, Y7, Y0
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y6, Y7, Y6
-	VMOVUPS      bits4087700000000000<>+0(SB), Y7
-	VMINPD       Y0, Y7, Y0
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y7
-	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y8
-	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y9
-	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y10
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y6
-	VMOVUPS      Y0, Y0
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y0
-	VMOVUPS      Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y6
-	VMOVUPS      Y0, Y0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y0
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y9
-	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
-	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y10
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y9
-	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y10
-	VPSRLQ       $0x01, Y7, Y0
-	VPSRLQ       $0x01, Y8, Y6
-	VPSLLQ       $0x34, Y0, Y0
-	VPSLLQ       $0x34, Y6, Y6
-	VPSLLQ       $0x34, Y7, Y7
-	VPSLLQ       $0x34, Y8, Y8
-	VPSUBQ       Y0, Y7, Y7
-	VPSUBQ       Y6, Y8, Y8
-	VMULPD       Y0, Y9, Y0
-	VMULPD       Y6, Y10, Y6
-	VMULPD       Y7, Y0, Y0
-	VMULPD       Y8, Y6, Y6
-	VCVTPD2PSY   Y0, X13
-	VCVTPD2PSY   Y6, X0
-	VINSERTF128  $0x01, X0, Y13, Y0
+	JGE          swept876
+	ANDQ         $0x1f, DX
+	LEAQ         maskWindow<>+32(SB), BX
+	SUBQ         DX, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y3
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y4
+	VCVTPS2PD    X3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X1
+	VCVTPS2PD    X1, Y4
+	VPADDQ       bits00095f619980c433<>+0(SB), Y4, Y4
+	VPSRLQ       $0x34, Y3, Y5
+	VPSRLQ       $0x34, Y4, Y6
+	VORPS        bits4330000000000000<>+0(SB), Y5, Y5
+	VORPS        bits4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD       bits43300000000003ff<>+0(SB), Y5, Y5
+	VSUBPD       bits43300000000003ff<>+0(SB), Y6, Y6
+	VANDPS       bits000fffffffffffff<>+0(SB), Y3, Y3
+	VANDPS       bits000fffffffffffff<>+0(SB), Y4, Y4
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y3, Y3
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y4, Y4
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y5, Y7
+	VMULPD       bits3dea39ef35793c76<>+0(SB), Y6, Y8
+	VADDPD       bits4000000000000000<>+0(SB), Y3, Y9
+	VADDPD       bits4000000000000000<>+0(SB), Y4, Y10
+	VDIVPD       Y9, Y3, Y9
+	VDIVPD       Y10, Y4, Y10
+	VMULPD       Y9, Y9, Y11
+	VMULPD       Y10, Y10, Y12
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y13
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y11, Y13
+	VMOVUPS      bits3fb8618618618618<>+0(SB), Y14
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y12, Y14
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y11, Y13
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y12, Y14
+	VFNMADD213PD Y3, Y11, Y13
+	VFNMADD213PD Y7, Y9, Y13
+	VADDPD       Y13, Y3, Y3
+	VFNMADD213PD Y4, Y12, Y14
+	VFNMADD213PD Y8, Y10, Y14
+	VADDPD       Y14, Y4, Y4
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y5, Y3
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y6, Y4
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y5
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y6
+	VCVTPS2PD    X5, Y5
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y7
+	VBLENDVPS    Y7, Y5, Y3, Y3
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x00, Y7, Y5, Y7
+	VBLENDVPS    Y7, bitsfff0000000000000<>+0(SB), Y3, Y3
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y5, Y5
+	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y3, Y3
+	VCVTPS2PD    (SP), Y5
+	VMULPD       Y5, Y3, Y3
+	VEXTRACTI128 $0x01, Y6, X1
+	VCVTPS2PD    X1, Y5
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	VXORPS       Y6, Y6, Y6
-	VCMPPS       $0x11, Y6, Y4, Y6
-	VCMPPS       $0x11, bits7f8000007f800000<>+0(SB), Y5, Y5
-	VANDPS       Y5, Y6, Y5
-	VANDPS       Y1, Y4, Y1
-	VORPS        Y1, Y0, Y0
-	VANDPS       Y2, Y5, Y1
-	VORPS        Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y3, (AX)(SI*1)
+	VCMPPD       $0x00, Y6, Y5, Y6
+	VBLENDVPS    Y6, bitsfff0000000000000<>+0(SB), Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y5, Y5
+	VBLENDVPS    Y5, bits7ff8000000000001<>+0(SB), Y4, Y4
+	VCVTPS2PD    (SP), Y5
+	VMULPD       Y5, Y4, Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y3, Y5, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y3, Y5, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y5
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y7
+	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y8
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y3
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y4
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y3
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y4
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y7
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y8
+	VPSRLQ       $0x01, Y5, Y3
+	VPSRLQ       $0x01, Y6, Y4
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VPSUBQ       Y3, Y5, Y5
+	VPSUBQ       Y4, Y6, Y6
+	VMULPD       Y3, Y7, Y3
+	VMULPD       Y4, Y8, Y4
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y6, Y4, Y4
+	VCVTPD2PSY   Y3, X1
+	VCVTPD2PSY   Y4, X3
+	VINSERTF128  $0x01, X3, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y2, Y3
+	VCMPPS       $0x1e, bitsff800000ff800000<>+0(SB), Y2, Y4
+	VANDPS       Y4, Y3, Y3
+	VANDPS       32(SP), Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VANDPS       64(SP), Y3, Y2
+	VORPS        Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
 
-swept858:
+swept876:
 	VZEROUPPER
 	RET
 
@@ -20816,7 +20956,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat859:
+repeat877:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -20825,7 +20965,7 @@ repeat859:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat859
+	JG      repeat877
 	VZEROUPPER
 	RET
 
@@ -20838,7 +20978,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat860:
+repeat878:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -20847,7 +20987,7 @@ repeat860:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat860
+	JG      repeat878
 	VZEROUPPER
 	RET
 
@@ -20860,7 +21000,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat861:
+repeat879:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -20869,7 +21009,7 @@ repeat861:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat861
+	JG      repeat879
 	VZEROUPPER
 	RET
 
@@ -20882,7 +21022,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat862:
+repeat880:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -20892,6 +21032,6 @@ repeat862:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat862
+	JG      repeat880
 	VZEROUPPER
 	RET

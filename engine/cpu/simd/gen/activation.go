@@ -1,6 +1,10 @@
 package main
 
-import "math"
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/operand"
+)
 
 // The tanh form of GELU is x * sigmoid(geluSlope * (x + geluCubic * x³)).
 const geluSlope, geluCubic = 2 * math.Sqrt2 / math.SqrtPi, 0.044715
@@ -12,19 +16,31 @@ func (p *precision) activations() {
 	p.binary("sigmoidBackward", 2, func(upstream, y vector) vector { return p.mul(p.mul(upstream, p.sub(p.one(), y)), y) })
 	p.binary("tanhBackward", 2, func(upstream, y vector) vector { return p.mul(upstream, p.minusProduct(p.constant(1), y, y)) })
 	p.binary("siluBackward", 2, func(upstream, x vector) vector {
-		y := p.softGate(p.one(), x)
-		return p.mul(p.mul(upstream, y), p.plusProduct(p.constant(1), x, p.sub(p.one(), y)))
+		y, slope := p.sigmoidAndSlope(x)
+		return p.mul(upstream, p.plusProduct(y, slope, x))
 	})
 	p.unary("logSigmoid", 2, func(x vector) vector {
-		return p.sub(p.atMost(x, 0), p.log1p(p.exp(or(x, p.signBit()))))
+		rest := p.ordinaryLog1p(p.exp(or(x, p.signBit())))
+		return p.sub(p.atMost(x, 0), rest)
 	})
-	p.parametric("softplus", 2, func(x, beta, threshold, _ vector) vector {
-		y := p.div(p.log1p(p.exp(p.mul(x, beta))), beta)
+	p.parametric("softplus", 2, func(x vector, beta, threshold, _ Mem) vector {
+		// max(z, 0) + log(1 + exp(-|z|)) keeps the logarithm away from its limits.
+		rest := p.ordinaryLog1p(p.exp(or(p.mul(x, beta), p.signBit())))
+		y := p.div(p.add(p.atLeast(p.mul(x, beta), 0), rest), beta)
 		return where(p.compare(p.mul(x, beta), greater, threshold), x, y)
 	})
-	p.parametric("elu", 2, func(x, below, above, inner vector) vector {
+	p.parametric("elu", 2, func(x vector, below, above, inner Mem) vector {
 		y := p.mul(p.expm1(p.mul(x, inner)), below)
 		return where(p.compare(x, greater, zero()), p.mul(x, above), y)
+	})
+	p.parametric("softplusSlope", 2, func(x vector, beta, threshold, _ Mem) vector {
+		z := p.mul(x, beta)
+		y := p.softGate(p.one(), z)
+		return where(p.compare(z, greater, threshold), p.constant(1), y)
+	})
+	p.parametric("eluSlope", 2, func(x vector, below, above, inner Mem) vector {
+		y := p.mul(p.exp(p.mul(x, inner)), below)
+		return where(p.compare(x, greater, zero()), above, y)
 	})
 	p.gelus()
 }
@@ -43,9 +59,17 @@ func (p *precision) softGate(x, logit vector) vector {
 	return p.div(x, p.add(p.exp(xor(logit, p.signBit())), p.constant(1)))
 }
 
+// sigmoidAndSlope finds the sigmoid and its complement from the lesser exponential, so that neither cancels.
+func (p *precision) sigmoidAndSlope(x vector) (y, slope vector) {
+	e := p.exp(or(x, p.signBit()))
+	major := p.div(p.one(), p.add(e, p.constant(1)))
+	minor := p.mul(e, major)
+	return p.whereTop(x, minor, major), p.mul(minor, major)
+}
+
 func (p *precision) gelus() {
 	p.unary("gelu", choose(p, 3, 2), func(x vector) vector { return p.mul(x, p.normalCDF(x)) })
-	p.binary("geluBackward", 2, func(upstream, x vector) vector {
+	p.binary("geluBackward", choose(p, 2, 1), func(upstream, x vector) vector {
 		below := p.normalCDF(x)
 		bell := p.exp(p.mul(p.mul(x, p.constant(-0.5)), x))
 		return p.mul(upstream, p.plusProduct(below, p.mul(x, bell), p.constant(1/(math.Sqrt2*math.SqrtPi))))
@@ -55,11 +79,7 @@ func (p *precision) gelus() {
 	}
 	p.unary("geluTanh", 3, func(x vector) vector { return p.softGate(x, p.mul(x, even(x, 1))) })
 	p.binary("geluTanhBackward", 2, func(upstream, x vector) vector {
-		// The sigmoid and its complement both come from the lesser exponential, so neither cancels.
-		e := p.exp(or(p.mul(x, even(x, 1)), p.signBit()))
-		major := p.div(p.one(), p.add(e, p.constant(1)))
-		minor := p.mul(e, major)
-		spread := p.mul(p.mul(minor, major), x)
-		return p.mul(upstream, p.plusProduct(p.whereTop(x, minor, major), spread, even(x, 3)))
+		y, slope := p.sigmoidAndSlope(p.mul(x, even(x, 1)))
+		return p.mul(upstream, p.plusProduct(y, p.mul(slope, x), even(x, 3)))
 	})
 }

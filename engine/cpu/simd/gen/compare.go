@@ -46,7 +46,7 @@ func (p *precision) comparison(name string, predicate uint8, withNumber bool) {
 	p.function(name, "func(n int, out *bool, a, b *T, s T)")
 	out, a, b, s, length := integer("out"), integer("a"), integer("b"), p.number("s"), p.bytes("n")
 	table, lanes := boolTable(), vectorBytes/p.size
-	newSweep(length, 2).each(func(c cursor) {
+	singleSweep(length, 2).each(func(c cursor) {
 		other := s
 		if !withNumber {
 			other = c.load(b)

@@ -2,12 +2,17 @@ package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
 // number loads a parameter into every element.
 func (p *precision) number(name string) vector {
-	return unaryOf(p.vbroadcast, Load(Param(name), XMM()))
+	parameter, err := Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return unaryOf(p.vbroadcast, parameter.Addr)
 }
 
 // elementwise emits the loop that sets out from the first few of a, b and c, so many vectors at a time.
@@ -17,7 +22,7 @@ func (p *precision) elementwise(inputs, unroll int, formula func(x []vector) vec
 	for _, input := range []string{"a", "b", "c"}[:inputs] {
 		bases = append(bases, integer(input))
 	}
-	newSweep(p.bytes("n"), unroll).steps(func(step []cursor) {
+	singleSweep(p.bytes("n"), unroll).steps(func(step []cursor) {
 		interleave(len(step), func(i int) {
 			var x []vector
 			for _, base := range bases {
@@ -44,18 +49,23 @@ func (p *precision) binary(name string, unroll int, formula func(a, b vector) ve
 	p.pointwise(name, 2, unroll, func(x []vector, _ vector) vector { return formula(x[0], x[1]) })
 }
 
-// parametric emits a simd.Parametric.
-func (p *precision) parametric(name string, unroll int, formula func(a, s, t, u vector) vector) {
+// parametric emits a simd.Parametric. Its numbers lie on the stack, which leaves more registers.
+func (p *precision) parametric(name string, unroll int, formula func(a vector, s, t, u Mem) vector) {
 	p.function(name, "func(n int, out, a *T, s, t, u T)")
-	s, t, u := p.number("s"), p.number("t"), p.number("u")
+	spill := func(name string) Mem {
+		slot := AllocLocal(vectorBytes)
+		VMOVUPS(p.number(name), slot)
+		return slot
+	}
+	s, t, u := spill("s"), spill("t"), spill("u")
 	p.elementwise(1, unroll, func(x []vector) vector { return formula(x[0], s, t, u) })
 }
 
 // maximum and minimum give NaN if either is NaN, and b if the two are equal.
-func (p *precision) maximum(a, b vector) vector {
+func (p *precision) maximum(a vector, b Op) vector {
 	return where(p.compare(a, unordered, a), a, apply(p.vmax, a, b))
 }
-func (p *precision) minimum(a, b vector) vector {
+func (p *precision) minimum(a vector, b Op) vector {
 	return where(p.compare(a, unordered, a), a, apply(p.vmin, a, b))
 }
 
@@ -86,8 +96,8 @@ func (p *precision) arithmetic() {
 	p.unary("cube", 4, func(x vector) vector { return p.mul(p.mul(x, x), x) })
 	p.pointwise("divBy", 1, 1, func(x []vector, s vector) vector { return p.div(x[0], s) })
 	p.pointwise("divInto", 1, 1, func(x []vector, s vector) vector { return p.div(s, x[0]) })
-	p.parametric("addProduct", 4, func(a, s, t, _ vector) vector { return p.plusProduct(a, s, t) })
-	p.parametric("affine", 4, func(a, s, t, _ vector) vector { return p.plusProduct(t, s, a) })
+	p.parametric("addProduct", 4, func(a vector, s, t, _ Mem) vector { return p.plusProduct(a, value(s), t) })
+	p.parametric("affine", 4, func(a vector, s, t, _ Mem) vector { return p.plusProduct(t, a, s) })
 	p.binary("squaredGap", 2, func(a, b vector) vector {
 		gap := p.sub(a, b)
 		return p.mul(gap, gap)
@@ -104,8 +114,8 @@ func (p *precision) selections() {
 	for mode, name := range []string{toNearestEven: "round", downward: "floor", upward: "ceil", towardZero: "trunc"} {
 		p.unary(name, 2, func(x vector) vector { return p.round(x, uint8(mode)) })
 	}
-	p.binary("maximum", 2, p.maximum)
-	p.binary("minimum", 2, p.minimum)
-	p.parametric("clamp", 2, func(a, low, high, _ vector) vector { return p.minimum(p.maximum(a, low), high) })
+	p.binary("maximum", 2, func(a, b vector) vector { return p.maximum(a, b) })
+	p.binary("minimum", 2, func(a, b vector) vector { return p.minimum(a, b) })
+	p.parametric("clamp", 2, func(a vector, low, high, _ Mem) vector { return p.minimum(p.maximum(a, low), high) })
 	p.pointwise("choose", 3, 2, func(x []vector, _ vector) vector { return where(p.compare(x[0], notEqual, zero()), x[1], x[2]) })
 }

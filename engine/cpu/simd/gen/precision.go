@@ -16,7 +16,7 @@ const vectorBytes = 32
 type instruction func(...Op)
 
 // precision holds what differs between float32 and float64. Bitwise instructions, moves and blends
-// serve both in their float32 form.
+// by a comparison serve both in their float32 form.
 type precision struct {
 	size, mantissa, bias int
 

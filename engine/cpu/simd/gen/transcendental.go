@@ -102,14 +102,18 @@ func (p *precision) log(x vector) vector {
 	return p.logLimits(x, p.logOfParts(k, f, p.mul(k, p.constant(low))))
 }
 
-// log1p corrects the logarithm of 1+x by what that sum rounds away.
 func (p *precision) log1p(x vector) vector {
+	y := p.ordinaryLog1p(x)
+	return or(p.logLimits(p.add(x, p.constant(1)), y), and(x, p.signBit()))
+}
+
+// ordinaryLog1p takes a finite x above -1. It corrects the logarithm of 1+x by what that sum rounds away.
+func (p *precision) ordinaryLog1p(x vector) vector {
 	sum := p.add(x, p.constant(1))
 	lost := p.div(p.sub(x, p.sub(sum, p.constant(1))), sum)
 	k, f := p.split(sum)
 	_, low := p.ln2()
-	y := p.logLimits(sum, p.logOfParts(k, f, p.plusProduct(lost, k, p.constant(low))))
-	return or(y, and(x, p.signBit()))
+	return p.logOfParts(k, f, p.plusProduct(lost, k, p.constant(low)))
 }
 
 // logOfParts finds k*log 2 + log(1+f). The caller puts k times the low part of log 2 in rest.
@@ -121,9 +125,12 @@ func (p *precision) logOfParts(k, f, rest vector) vector {
 	}
 	s := p.div(f, p.add(f, p.constant(2)))
 	square := p.mul(s, s)
+	series := p.polynomial(square, coefficients)
+	// These two overwrite what is no longer needed, so that two logarithms fit the registers.
+	choose(p, VFNMADD213PS, VFNMADD213PD)(f, square, series)
+	choose(p, VFNMADD213PS, VFNMADD213PD)(rest, s, series)
 	high, _ := p.ln2()
-	small := p.minusProduct(rest, s, p.minusProduct(f, square, p.polynomial(square, coefficients)))
-	return p.plusProduct(p.add(f, small), k, p.constant(high))
+	return p.plusProduct(p.add(f, series), k, p.constant(high))
 }
 
 // logLimits returns y if x is positive and finite, and otherwise the logarithm of x.
@@ -135,17 +142,28 @@ func (p *precision) logLimits(x, y vector) vector {
 
 // pow emits Math.Pow for p, which is float32. In float64, exp(s * log|a|) has digits to spare.
 func (p *precision) pow() {
-	p.parametric("pow", 1, func(a, s, signIfOdd, nanIfFraction vector) vector {
-		size, wide, exponent := p.abs(a), double(), unaryOf(VCVTPS2PD, s.AsX())
-		halves := []vector{size, upperHalf(size)}
+	p.parametric("pow", 1, func(a vector, s, signIfOdd, nanIfFraction Mem) vector {
+		wide := double()
+		// A half is widened each time that it is needed, for want of registers.
+		widened := func(half int) vector {
+			size := p.abs(a)
+			if half == 1 {
+				size = upperHalf(size)
+			}
+			return unaryOf(VCVTPS2PD, size.AsX())
+		}
+		var halves [2]vector
 		interleave(2, func(i int) {
-			y := wide.exp(wide.mul(wide.log(unaryOf(VCVTPS2PD, halves[i].AsX())), exponent))
+			k, f := wide.split(widened(i))
+			_, low := wide.ln2()
+			y := wide.logOfParts(k, f, wide.mul(k, wide.constant(low)))
+			y = wide.exp(wide.mul(wide.logLimits(widened(i), y), unaryOf(VCVTPS2PD, s)))
 			halves[i] = YMM()
 			VCVTPD2PSY(y, halves[i].AsX())
 		})
 		y := YMM()
 		VINSERTF128(U8(1), halves[1].AsX(), halves[0], y)
-		negative := and(p.compare(a, less, zero()), p.compare(size, less, p.constant(math.Inf(1))))
+		negative := and(p.compare(a, less, zero()), p.compare(a, greater, p.constant(math.Inf(-1))))
 		return or(or(y, and(a, signIfOdd)), and(negative, nanIfFraction))
 	})
 }

@@ -194,14 +194,23 @@ type sweep struct {
 	ends   []reg.Register
 }
 
+// newSweep returns a sweep that may be walked many times.
 func newSweep(length reg.Register, unroll int) sweep {
-	s := sweep{length: length, mask: tailMask(length), widths: []int{1}}
+	s := singleSweep(length, unroll)
+	s.mask = tailMask(length)
+	return s
+}
+
+// singleSweep spends no register on the mask until it is needed.
+func singleSweep(length reg.Register, unroll int) sweep {
+	s := sweep{length: length, widths: []int{1}}
 	if unroll > 1 {
 		s.widths = []int{unroll, 1}
 	}
 	for _, width := range s.widths {
 		end := clone(length)
-		ANDQ(I32(-width*vectorBytes), end)
+		// A whole step fits at any offset below this.
+		SUBQ(U32(width*vectorBytes-1), end)
 		s.ends = append(s.ends, end)
 	}
 	return s
@@ -238,6 +247,9 @@ func (s sweep) steps(body func([]cursor)) {
 	done := newLabel("swept")
 	CMPQ(offset, s.length)
 	JGE(LabelRef(done))
+	if s.mask == nil {
+		s.mask = tailMask(s.length)
+	}
 	body([]cursor{{offset: offset, mask: s.mask}})
 	Label(done)
 }

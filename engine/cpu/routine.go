@@ -1,0 +1,97 @@
+package cpu
+
+import (
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+)
+
+// routine is the best loop for a launch. It reads arrays of compute, and writes one of result.
+type routine struct {
+	loop            loop
+	compute, result dtype.DType
+	// takesNumbers means that the inputs that were named as numbers come in block.numbers.
+	takesNumbers bool
+	cost         int
+}
+
+// inputSet has a bit for each input.
+type inputSet uint8
+
+// numbered names a kernel, and those of its inputs that have one value for all elements.
+type numbered struct {
+	kernel  device.Kernel
+	numbers inputSet
+}
+
+// fastLoops holds what a kernel has beyond its loopSet.
+var fastLoops [len(loops)]struct {
+	// cost is 0 for a kernel that has no vector loop.
+	cost  int
+	logic loop
+	// withNumbers is indexed by an inputSet, and then by 0 for float32 or 1 for float64.
+	withNumbers *[1 << device.MaxInputs][2]loop
+}
+
+func init() {
+	for kernel, v := range vectorLoops[float32]() {
+		loops[kernel].float32, fastLoops[kernel].cost = v.loop, v.cost
+	}
+	for kernel, v := range vectorLoops[float64]() {
+		loops[kernel].float64 = v.loop
+	}
+	for kernel, logic := range logicLoops() {
+		fastLoops[kernel].logic = logic
+	}
+	for precision, all := range []map[numbered]loop{numberLoops[float32](), numberLoops[float64]()} {
+		for key, withNumbers := range all {
+			fast := &fastLoops[key.kernel]
+			if fast.withNumbers == nil {
+				fast.withNumbers = new([1 << device.MaxInputs][2]loop)
+			}
+			fast.withNumbers[key.numbers][precision] = withNumbers
+		}
+	}
+}
+
+func routineFor(kernel device.Kernel, common dtype.DType, numbers inputSet) routine {
+	set, fast := &loops[kernel], &fastLoops[kernel]
+	// A constant is converted to the compute type, which need not leave it 0 or 1.
+	if common == dtype.Bool && fast.logic != nil && numbers == 0 {
+		return routine{loop: fast.logic, compute: dtype.Bool, result: dtype.Bool, cost: 1}
+	}
+	// Many of the generated loops call a function for each element.
+	r := routine{loop: set.forCommon(common), compute: common.Compute(), cost: 2 * pool.ScalarCost}
+	if r.result = r.compute; set.predicate {
+		r.result = dtype.Bool
+	}
+	if r.compute == dtype.Int64 {
+		return r
+	}
+	precision := r.compute.Size() / 8
+	if fast.cost > 0 {
+		r.cost = fast.cost << precision
+	}
+	if fast.withNumbers != nil && fast.withNumbers[numbers][precision] != nil {
+		r.loop, r.takesNumbers = fast.withNumbers[numbers][precision], true
+		r.cost = min(r.cost, pool.ScalarCost)
+	}
+	return r
+}
+
+func (s *loopSet) forCommon(common dtype.DType) loop {
+	chosen := s.int64
+	switch {
+	case common == dtype.Float64:
+		chosen = s.float64
+	case common.IsFloat():
+		chosen = s.float32
+	case common == dtype.Bool && s.bool != nil:
+		chosen = s.bool
+	}
+	if chosen == nil {
+		panic(errs.New(errs.NotImplemented, "the CPU has no kernel for %s elements", common))
+	}
+	return chosen
+}

@@ -1,0 +1,123 @@
+package simd
+
+import (
+	"math"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// The generator takes AVX-512's registers, without a word, once a routine has used up the sixteen.
+func TestTheAssemblyUsesOnlyAVX2Registers(t *testing.T) {
+	text, err := os.ReadFile("zz_avx2_amd64.s")
+	require.NoError(t, err)
+	assert.Empty(t, regexp.MustCompile(`\b[XYZ](1[6-9]|[23]\d)\b`).FindAllString(string(text), 5))
+}
+
+// samples returns n numbers between guards: small ones, larger ones, and a few of the given.
+func samples[T Float](r *rand.Rand, n int, rare []float64) []T {
+	all := guarded[T](r, n)
+	for i := range n {
+		all[guard+i] = T(r.NormFloat64() * []float64{0.01, 1, 4}[r.IntN(3)])
+	}
+	all[guard+r.IntN(n)] = T(rare[r.IntN(len(rare))])
+	return all
+}
+
+func TestActivationsMatchTheirTwins(t *testing.T) {
+	forBoth(t, testActivations[float32], testActivations[float64])
+}
+
+func testActivations[T Float](t *testing.T, r *rand.Rand) {
+	// These subtract near-equal terms, so an error is measured against 1 where the result is less.
+	cancelling := []string{"Gelu", "GeluTanh", "SiluBackward", "GeluBackward", "GeluTanhBackward"}
+	twins := reflect.ValueOf(portableActivations[T]())
+	for field, value := range reflect.ValueOf(MathOf[T]().Activations).Fields() {
+		worst := 0.0
+		for n := 1; n < 100; n++ {
+			a, b := samples[T](r, n, specials[:10]), samples[T](r, n, specials[:10])
+			run := func(routine any) []T {
+				out := slices.Repeat([]T{1e30}, len(a))
+				if pointwise, ok := routine.(Pointwise[T]); ok {
+					pointwise(n, &out[guard], &a[guard], &b[guard], nil, 0.3)
+				} else {
+					routine.(Parametric[T])(n, &out[guard], &a[guard], 1.5, 7, 0.5)
+				}
+				return out
+			}
+			want := run(twins.FieldByName(field.Name).Interface())
+			for i, got := range run(value.Interface()) {
+				off := ulps(got, float64(want[i]))
+				if size := T(max(1, math.Abs(float64(a[i])))); slices.Contains(cancelling, field.Name) && off > 1 {
+					off = min(off, ulps(size+(got-want[i]), float64(size)))
+				}
+				require.LessOrEqual(t, off, 4.0, "%s(%v, %v) = %v, not %v", field.Name, a[i], b[i], got, want[i])
+				worst = max(worst, off)
+			}
+		}
+		t.Logf("%s: %.1f units in the last place", field.Name, worst)
+	}
+}
+
+func TestSineAndCosineAreAccurateNearTheirZerosAndFarOut(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	var x []float32
+	for i := range 100000 {
+		x = append(x, float32(float64(7*i)*math.Pi/2), float32(r.NormFloat64()), float32(r.NormFloat64()*3e5))
+	}
+	for _, special := range specials {
+		x = append(x, float32(special), math.Float32frombits(r.Uint32()))
+	}
+	sin, cos := slices.Clone(x), slices.Clone(x)
+	MathOf[float32]().Sin(len(x), &sin[0], &sin[0], nil, nil, 0)
+	MathOf[float32]().Cos(len(x), &cos[0], &cos[0], nil, nil, 0)
+	for i, v := range x {
+		if max(ulps(sin[i], math.Sin(float64(v))), ulps(cos[i], math.Cos(float64(v)))) > 1.5 {
+			t.Fatalf("at %v: %v and %v", v, sin[i], cos[i])
+		}
+	}
+}
+
+func TestPowIsCorrectlyRounded(t *testing.T) {
+	pow, r := MathOf[float32]().Pow, rand.New(rand.NewPCG(1, 2))
+	if pow == nil {
+		t.Skip("there is no vector routine")
+	}
+	for _, exponent := range []float32{4, 5, -2, -3, 1.5, -0.3, 100, 1e20} {
+		for n := 1; n < 80; n++ {
+			in, out := samples[float32](r, n, specials), guarded[float32](r, n)
+			pow(n, &out[guard], &in[guard], exponent)
+			for i, x := range in[guard:][:n] {
+				want := math.Pow(float64(x), float64(exponent))
+				require.LessOrEqual(t, ulps(out[guard+i], want), 0.501, "%v to the %v is not %v", x, exponent, out[guard+i])
+			}
+			require.Equal(t, in[guard+n:], out[guard+n:])
+		}
+	}
+}
+
+func TestComparisonsMatchTheirTwins(t *testing.T) {
+	forBoth(t, testComparisons[float32], testComparisons[float64])
+}
+
+func testComparisons[T Float](t *testing.T, r *rand.Rand) {
+	all := func(m Math[T]) []Comparison[T] { return slices.Concat(m.Compare[:], m.CompareNumber[:]) }
+	twins := all(portableMath[T]())
+	for i, fast := range all(*MathOf[T]()) {
+		for n := 1; n < 80; n++ {
+			a, b := guarded[T](r, n), guarded[T](r, n)
+			a[guard+r.IntN(n)], b[guard+r.IntN(n)] = T(specials[r.IntN(5)]), T(specials[r.IntN(5)])
+			got := slices.Repeat([]bool{n%3 == 0}, len(a))
+			want := slices.Clone(got)
+			fast(n, &got[guard], &a[guard], &b[guard], b[guard])
+			twins[i](n, &want[guard], &a[guard], &b[guard], b[guard])
+			require.Equal(t, want, got)
+		}
+	}
+}
