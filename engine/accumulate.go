@@ -47,7 +47,7 @@ func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
 	if leaf.IsDense() {
 		format = PreserveFormat
 	}
-	switch old := s.Own(leaf.Grad()); {
+	switch old := s.Own(s.GradOf(leaf)); {
 	case old != nil:
 		grad = s.addGradients(old, grad, true)
 	case !s.NoGrad || grad.IsSparse() || !slices.Equal(grad.shape, leaf.shape):
@@ -58,6 +58,6 @@ func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
 		grad = own
 	}
 	if grad != leaf.Grad() {
-		leaf.SetGrad(grad)
+		s.SetGradOf(leaf, grad)
 	}
 }

@@ -124,7 +124,7 @@ func (s *Scope) runComplex(k Kernel, out *Tensor, inputs []*Tensor, params []dty
 	if !out.Device().IsCPU() {
 		s.NoteHostTrip("arithmetic on complex tensors")
 	}
-	launch := &device.Map{Kernel: k.ID, Out: result.Operand(), Params: slices.Clone(params), Dense: out.Numel()}
+	launch := &device.Map{Kernel: k.ID, Out: device.Operand{Addr: result.Address(), DType: result.dtype}, Params: slices.Clone(params), Dense: out.Numel()}
 	for _, t := range inputs {
 		if t.dtype != k.Common && t.dtype.Real() == dtype.Float64 {
 			t = s.OnHost(t, k.Common)

@@ -153,13 +153,20 @@ func (s *Scope) NoteHostTrip(operator string) {
 
 // transfer copies between devices, for dense tensors that are laid out alike.
 func (s *Scope) transfer(t, src *Tensor, async bool) {
-	gpu := t
-	if t.Device().IsCPU() {
-		gpu = src
+	if s.recorder == nil {
+		src.Address()
 	}
-	gpu.Backend().Transfer(&s.context, device.Transfer{
-		To: t.storage, ToOffset: int(t.Address() - t.storage.Addr),
-		From: src.storage, FromOffset: int(src.Address() - src.storage.Addr),
-		Bytes: src.Numel() * src.dtype.Size(), Async: async,
-	})
+	s.prepareOverwrite(t)
+	s.WithValues("transfer", 1, func(s *Scope, tensors []*Tensor) {
+		to, from, gpu := tensors[0], tensors[1], tensors[0]
+		if to.Device().IsCPU() {
+			gpu = from
+		}
+		to.storage.Restore()
+		from.storage.Restore()
+		gpu.storage.Backend.Transfer(&s.context, device.Transfer{
+			To: to.storage, ToOffset: to.checkedOffset(), From: from.storage, FromOffset: from.checkedOffset(),
+			Bytes: from.Numel() * from.dtype.Size(), Async: async,
+		})
+	}, t, src)
 }

@@ -61,22 +61,24 @@ func (s *Scope) adopt(f *fresh, d dtype.DType) *Tensor {
 // allocate returns an uninitialised tensor whose geometry is yet to be placed.
 // Its memory comes from the back end, unless another allocator is given.
 func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Backend, from device.Allocator) *Tensor {
-	plain := from == nil && on.IsCPU()
+	plain := from == nil && on.IsCPU() && s.recorder == nil
 	if plain {
 		if t := s.recycled(count*d.Size(), d); t != nil {
 			return t
 		}
 	}
-	var block device.Block
-	if from != nil {
-		block = device.Allocate(&s.context, from, count*d.Size())
-	} else if count > 0 {
-		block = backend.Allocate(&s.context, count*d.Size())
-	}
-	f := new(fresh)
-	f.storage.Init(block, backend, on)
+	f, bytes := new(fresh), count*d.Size()
+	f.storage.Init(device.Block{Bytes: bytes}, backend, on)
 	f.tensor.set(recyclable, plain)
-	return s.adopt(f, d)
+	t := s.adopt(f, d)
+	switch {
+	case s.recorder != nil && !s.recorder.adopt(&f.storage), bytes == 0:
+	case from != nil:
+		f.storage.Block = from.Allocate(&s.context, bytes)
+	default:
+		f.storage.Block = backend.Allocate(&s.context, bytes)
+	}
+	return t
 }
 
 // Empty returns a contiguous tensor whose elements are not initialised.
@@ -182,7 +184,9 @@ func (s *Scope) over(st *device.Storage, version *atomic.Uint32, d dtype.DType, 
 	t := &Tensor{storage: st.Retain(), version: version, dtype: d}
 	t.refs.Store(1)
 	t.place(g)
-	s.tensors = append(s.tensors, t)
+	if s.tensors = append(s.tensors, t); s.tracer != nil {
+		s.tracer.known[t] = true
+	}
 	return t
 }
 

@@ -62,3 +62,10 @@ func (s *Scope) FromPointer(address uintptr, shape []int, options PointerOptions
 	defer st.Release()
 	return s.FromStorage(st, d, g)
 }
+
+// Expose is internal: it readies a storage for its address to be known outside the engine.
+func (s *Scope) Expose(st *device.Storage) {
+	s.RefuseTracing("share a tensor's memory with another library")
+	st.Restore()
+	st.Fixed = true
+}

@@ -97,8 +97,16 @@ func (s *Scope) RandomBits(g *Generator, on Device) *random.Generator {
 	if g == nil {
 		g = s.DefaultGenerator(on)
 	}
-	if g.device.Kind != on.Kind {
-		panic(errs.New(errs.Runtime, "a generator for %s can't draw on %s", g.device.Kind, on))
+	g.RequireFor(on)
+	if s.RefuseTracing("draw these random numbers"); s.draws != nil {
+		return s.draws.pass(g.bits)
 	}
 	return g.bits
+}
+
+// RequireFor is internal: it panics unless g, which may be nil for the default, can draw on a device.
+func (g *Generator) RequireFor(on Device) {
+	if g != nil && g.device.Kind != on.Kind {
+		panic(errs.New(errs.Runtime, "a generator for %s can't draw on %s", g.device.Kind, on))
+	}
 }

@@ -6,32 +6,8 @@ import (
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
-	"gotensor/engine/paired"
 	"gotensor/engine/strides"
 )
-
-// Address is internal: it returns where t's first element lies. It panics if the storage has
-// been shrunk from under t, so no kernel reaches past its memory.
-func (t *Tensor) Address() uintptr {
-	st, size := t.live(), t.dtype.Size()
-	if extent := strides.Extent(t.shape, t.strides); extent > 0 && (t.offset+extent)*size > st.Bytes {
-		requireWithin(st, t.dtype, t.Geometry())
-	}
-	return st.Addr + uintptr(t.offset*size)
-}
-
-// Operand is internal: it returns t as a kernel sees it.
-func (t *Tensor) Operand() device.Operand {
-	return device.Operand{Addr: t.Address(), Shape: t.shape, Strides: t.strides, DType: t.dtype}
-}
-
-// Backend is internal: it returns the back end that runs kernels on t's elements.
-func (t *Tensor) Backend() device.Backend {
-	if st := t.live(); t.dtype.IsComplex() {
-		return paired.Backend{Backend: st.Backend, OnHost: st.Device.IsCPU()}
-	}
-	return t.storage.Backend
-}
 
 // IsHostScalar is internal: it reports whether t is a 0-dim CPU tensor, which goes with any device.
 func (t *Tensor) IsHostScalar() bool { return len(t.shape) == 0 && t.live().Device.IsCPU() }
@@ -61,22 +37,41 @@ func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Sca
 	if count == 0 {
 		return
 	}
-	if k.Common.IsComplex() || out.dtype.IsComplex() || inputs[0].dtype.IsComplex() {
+	if out.storage.Absent && out.storage.Source == nil {
+		for _, t := range inputs {
+			t.Address()
+		}
+		s.prepareOverwrite(out)
+	}
+	isComplex := k.Common.IsComplex() || out.dtype.IsComplex() || inputs[0].dtype.IsComplex()
+	switch {
+	case s.recorder != nil && (isComplex || k.needsHost(out, inputs)):
+		s.mapWithValues(k, out, inputs, params)
+	case isComplex:
 		s.mapComplex(k, out, inputs, params)
-		return
-	}
-	if k.OnHost && !out.Device().IsCPU() {
+	case k.OnHost && !out.Device().IsCPU():
 		s.mapOnHost(k, out, inputs, params)
-		return
+	case s.recorder != nil:
+		s.recordMap(k, out, inputs, params)
+	default:
+		s.mapNow(k, out, count, inputs, params)
 	}
+}
+
+// constant returns a host scalar's value as the kernel takes it.
+func (k Kernel) constant(t *Tensor) dtype.Scalar {
+	value := dtype.Load(t.dtype, device.Pointer(t.Address()))
+	if t.dtype != k.Common && (!k.Exact || !k.Common.IsFloat()) {
+		return value.As(k.Common)
+	}
+	return value
+}
+
+func (s *Scope) mapNow(k Kernel, out *Tensor, count int, inputs []*Tensor, params []dtype.Scalar) {
 	l, dense := &s.launch, out.IsDense()
 	for i, t := range inputs {
 		if t.IsHostScalar() {
-			value := dtype.Load(t.dtype, device.Pointer(t.Address()))
-			if t.dtype != k.Common && (!k.Exact || !k.Common.IsFloat()) {
-				value = value.As(k.Common)
-			}
-			l.inputs[i] = device.Input{Constant: value}
+			l.inputs[i] = device.Input{Constant: k.constant(t)}
 			continue
 		}
 		steps := t.strides
@@ -89,7 +84,8 @@ func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Sca
 	if !dense {
 		count = 0
 	}
-	l.Out = out.Operand()
+	l.Out = device.Operand{Addr: out.Address(), Shape: out.shape, Strides: out.strides, DType: out.dtype}
+	out.storage.Writes++
 	s.launchMap(out.storage.Backend, k, count, len(inputs), params)
 }
 
@@ -105,16 +101,16 @@ func (s *Scope) mapOnHost(k Kernel, out *Tensor, inputs []*Tensor, params []dtyp
 }
 
 // Alike is internal: it reports whether the tensors are contiguous, and of one shape, one real dtype
-// and one device. That is the commonest case of a pointwise operator, and the simplest.
-func Alike(tensors []*Tensor) bool {
+// and one device, with no recorder. That is the commonest case of a pointwise operator, and the simplest.
+func (s *Scope) Alike(tensors []*Tensor) bool {
 	first := tensors[0]
 	for _, t := range tensors {
-		if t.flags&(rowMajor|isNumber) != rowMajor || t.dtype != first.dtype ||
+		if t.flags&(rowMajor|isNumber) != rowMajor || t.storage.Absent || t.dtype != first.dtype ||
 			t.storage.Device != first.storage.Device || !slices.Equal(t.shape, first.shape) {
 			return false
 		}
 	}
-	return !first.dtype.IsComplex()
+	return !first.dtype.IsComplex() && s.recorder == nil
 }
 
 // MapAlike is internal: it is Map into a new tensor, for inputs that are Alike.
@@ -154,7 +150,7 @@ func (s *Scope) Reduce(op device.Fold, out, in *Tensor) {
 	case in.dtype.IsComplex() != out.dtype.IsComplex():
 		s.Reduce(op, out, s.snapshotAs(in, out.dtype))
 	case in.Numel() > 0:
-		out.Backend().Reduce(&s.context, op, out.Operand(), in.Operand())
+		s.Launch("reduce", 1, func(l *Launch) { l.Backend.Reduce(l.Context, op, l.Operands[0], l.Operands[1]) }, out.Operand(), in.Operand())
 	case op == device.Product || op == device.Min:
 		s.Fill(out, dtype.Int(1))
 	default:
@@ -181,7 +177,7 @@ func (s *Scope) Apart(input, out *Tensor) *Tensor {
 	if input == out || !input.Overlaps(out) {
 		return input
 	}
-	if input.Address() == out.Address() && input.dtype.Size() == out.dtype.Size() &&
+	if input.start() == out.start() && input.dtype.Size() == out.dtype.Size() &&
 		strides.ExpandsTo(input.shape, out.shape) &&
 		sameSteps(out.shape, strides.Expand(input.shape, input.strides, out.shape), out.strides) {
 		return input
@@ -195,11 +191,12 @@ func (s *Scope) Apart(input, out *Tensor) *Tensor {
 // Overlaps reports whether the ranges of memory that t and other span meet.
 func (t *Tensor) Overlaps(other *Tensor) bool {
 	a, b := t.live(), other.live()
-	if a.Device != b.Device || a.Addr >= b.Addr+uintptr(b.Bytes) || b.Addr >= a.Addr+uintptr(a.Bytes) {
+	if a != b && (a.Device != b.Device || a.Absent || b.Absent || a.Addr >= b.Addr+uintptr(b.Bytes) || b.Addr >= a.Addr+uintptr(a.Bytes)) {
 		return false
 	}
-	end := func(t *Tensor) uintptr {
-		return t.Address() + uintptr(strides.Extent(t.shape, t.strides)*t.dtype.Size())
-	}
-	return max(t.Address(), other.Address()) < min(end(t), end(other))
+	end := func(t *Tensor) uintptr { return t.start() + uintptr(strides.Extent(t.shape, t.strides)*t.dtype.Size()) }
+	return max(t.start(), other.start()) < min(end(t), end(other))
 }
+
+// start is Address for comparisons, which need no memory.
+func (t *Tensor) start() uintptr { return t.live().Addr + uintptr(t.checkedOffset()) }

@@ -43,6 +43,8 @@ type Node struct {
 	spent bool
 	// anyDevice lets a gradient be on another device than its input.
 	anyDevice bool
+	// inTemplate is set once the node belongs to a traced graph.
+	inTemplate bool
 
 	// Most nodes fit here, and take one allocation.
 	inputRoom  [2]Edge

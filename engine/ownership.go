@@ -182,3 +182,6 @@ func visitHeld(root object, visit func(Held)) {
 		next.references(count, visit)
 	}
 }
+
+// hasPeer reports whether the embedder's program still has an object for t.
+func (t *Tensor) hasPeer() bool { return t.peer != 0 && (t.extras == nil || t.extras.companion == nil) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"gotensor/engine/device"
 	"gotensor/engine/errs"
 )
 
@@ -21,6 +22,8 @@ type pass struct {
 	// accumulates is set if gradients go to Grad, and not to captured.
 	accumulates bool
 	captured    []*Tensor
+	// borrowed holds the dropped storages that the pass has had recomputed.
+	borrowed []*device.Storage
 }
 
 // task is a node's part in a pass.
@@ -58,6 +61,9 @@ const nodesPerPoll = 4096
 
 func (p *pass) run() {
 	s := p.scope
+	if s.tracer == nil {
+		defer s.SetRecorder(s.SetRecorder(nil))
+	}
 	s.SetGradEnabled(p.options.CreateGraph)
 	seeds := make([]*Tensor, len(p.outputs))
 	for i, out := range p.outputs {
@@ -77,6 +83,9 @@ func (p *pass) run() {
 			s.context.Poll()
 		}
 		if t.wanted && slices.ContainsFunc(t.grads, func(grad *Tensor) bool { return grad != nil }) {
+			if len(p.borrowed) > 0 && t.node.leaf == nil {
+				p.giveBack(t.node.sequence)
+			}
 			p.step(t)
 		}
 	}
@@ -87,6 +96,7 @@ func (p *pass) release() {
 		t.release()
 	}
 	releaseAll(p.captured)
+	p.giveBack(0)
 	for _, root := range p.roots {
 		root.Node.Release()
 	}
@@ -234,10 +244,10 @@ func (p *pass) keep(t *task) {
 		if out.retainer == nil || t.grads[i] == nil {
 			continue
 		}
-		if old := out.retainer.Grad(); old != nil {
-			out.retainer.SetGrad(p.scope.addGradients(old, t.grads[i], false))
+		if s, old := p.scope, p.scope.GradOf(out.retainer); old != nil {
+			s.SetGradOf(out.retainer, s.addGradients(old, t.grads[i], false))
 		} else {
-			out.retainer.SetGrad(p.scope.Clone(t.grads[i], ContiguousFormat))
+			s.SetGradOf(out.retainer, s.Clone(t.grads[i], ContiguousFormat))
 		}
 	}
 }

@@ -1,61 +1,193 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+	"sync/atomic"
 
-// NodeCount is internal: it returns a mark that is older than every node made from now on.
-func NodeCount() uint64 { return nodeCount.Load() }
+	"gotensor/engine/device"
+	"gotensor/engine/graph"
+)
 
-// SavingNodes is internal: it lists the nodes behind the outputs that were made after a mark and
-// have something for [Node.TakeSaved]. The order depends only on the graph's structure.
-func SavingNodes(outputs []*Tensor, mark uint64) []*Node {
-	var reached []*Node
-	seen := map[*Node]bool{}
-	reach := func(n *Node) {
-		if n != nil && n.sequence > mark && !seen[n] {
-			seen[n], reached = true, append(reached, n)
-		}
+// Recompute calls work, in which each new tensor remembers the operator that made it and that
+// operator's inputs, so that [Scope.Drop] can free its memory.
+func (s *Scope) Recompute(work func()) {
+	if s.recorder != nil {
+		work()
+		return
 	}
-	for _, t := range outputs {
-		reach(t.Edge().Node)
-	}
-	for visited := 0; visited < len(reached); {
-		n := reached[visited]
-		visited++
-		for _, edge := range n.inputs {
-			reach(edge.Node)
-		}
-	}
-	return slices.DeleteFunc(reached, func(n *Node) bool { return !slices.ContainsFunc(n.saved, savedValue.movable) })
+	r := NewRememberer()
+	s.SetRecorder(r)
+	defer s.SetRecorder(nil)
+	defer r.endCall(s)
+	work()
 }
 
-// movable leaves out numbers, and parameters, which live on anyway and keep their version check.
-func (v savedValue) movable() bool {
-	return v.tensor != nil && !v.tensor.is(isNumber) && !v.tensor.isGradLeaf()
+// NewRememberer is internal: it returns the recorder of [Scope.Recompute].
+func NewRememberer() Recorder { return new(rememberer) }
+
+// rememberer makes a producer of each outermost operator.
+type rememberer struct {
+	recording
+	producer *producer
+	// given holds the storages of the producer's inputs, counted.
+	given []*device.Storage
+	// failed is set if a step didn't finish.
+	failed bool
 }
 
-// TakeSaved is internal: it moves the saved tensors to the scope, and returns them by slot, with
-// nil for those that stay. The node must not run until [Node.PutSaved] has replaced them.
-// With checked set, it panics if one has been overwritten since it was saved.
-func (n *Node) TakeSaved(s *Scope, checked bool) []*Tensor {
-	taken := make([]*Tensor, len(n.saved))
-	for slot, value := range n.saved {
-		if !value.movable() {
+// producer is one operator's call, ready to be run again.
+type producer struct {
+	program *graph.Program
+	inputs  []input
+	streams *[device.MaxDevices]device.Stream
+	// nodesBefore counts the nodes that were made before it, none of which can have saved its results.
+	nodesBefore uint64
+	refs        atomic.Int32
+}
+
+// input is what a given buffer held. One with an origin doesn't keep its memory alive.
+type input struct {
+	buffer  *graph.Buffer
+	origin  *origin
+	storage *device.Storage
+	writes  uint32
+}
+
+// origin is the Source of a storage that can be recomputed. It outlives the storage for as long
+// as later producers need the value.
+type origin struct {
+	producer *producer
+	buffer   *graph.Buffer
+	// storage is uncounted, and nil once it has been released or written again.
+	storage *device.Storage
+	writes  uint32
+	// changed is set if the storage was written again before it went.
+	changed bool
+	// rewrites counts the operators that wrote in place since the storage was made.
+	rewrites int
+	// digest, if not nil, is the checksum of what was dropped.
+	digest *uint32
+}
+
+// mostRewrites keeps a buffer that is updated for ever from keeping all its past alive.
+const mostRewrites = 16
+
+func (r *rememberer) begin() {
+	if r.producer == nil {
+		r.recording, r.failed = newRecording(), false
+		// The operator's own node may have been made already.
+		r.producer = &producer{program: r.program, nodesBefore: max(nodeCount.Load(), 1) - 1}
+		r.producer.refs.Store(1)
+	}
+}
+
+func (r *rememberer) adopt(st *device.Storage) bool {
+	r.begin()
+	r.addSymbol(st)
+	return true
+}
+
+func (r *rememberer) record(s *Scope, step *graph.Step, operands []Operand, now func()) {
+	r.begin()
+	failed := r.failed
+	r.failed = true
+	r.addStep(step, operands, func(st *device.Storage) *graph.Buffer { return r.bufferOf(s, st) })
+	now()
+	r.failed = failed
+}
+
+func (r *rememberer) bufferOf(s *Scope, st *device.Storage) *graph.Buffer {
+	if y := r.symbolOf(st); y != nil {
+		y.buffer.Bytes = max(y.buffer.Bytes, st.Bytes)
+		r.seal(s, y)
+	} else if r.buffers[st] == nil {
+		in := input{buffer: r.addBuffer(st), origin: currentOrigin(st), writes: st.Writes}
+		if in.buffer.Given = true; in.origin != nil {
+			in.origin.producer.refs.Add(1)
+		} else {
+			in.storage = st.Retain()
+		}
+		r.producer.inputs, r.given = append(r.producer.inputs, in), append(r.given, st.Retain())
+	}
+	return r.buffers[st]
+}
+
+// seal keeps a copy of what the host wrote to a new storage, if it did.
+func (r *rememberer) seal(s *Scope, y *symbol) {
+	if b := y.buffer; !y.sealed && !y.storage.Absent {
+		b.Initial = b.NewStorage(&s.context)
+		b.Fill(&s.context, graph.Place{Storage: b.Initial}, graph.Place{Storage: y.storage})
+	}
+	y.sealed, y.storage.Absent = true, false
+}
+
+func (r *rememberer) endCall(s *Scope) {
+	p := r.producer
+	if p == nil {
+		return
+	}
+	r.producer = nil
+	if streams := s.context.Streams; streams != nil {
+		p.streams = new(*streams)
+	}
+	for _, y := range r.symbols {
+		if st := y.storage; st != nil {
+			r.seal(s, y)
+			if y.buffer.Bytes, st.Source = max(y.buffer.Bytes, st.Bytes), nil; !r.failed {
+				p.makeOriginOf(st, y.buffer, 0)
+			}
+		}
+	}
+	for i, in := range p.inputs {
+		if st, old := r.given[i], in.origin; old != nil && in.buffer.Written && old.storage == st {
+			old.Release()
+			if st.Source = nil; !r.failed && old.rewrites < mostRewrites {
+				p.makeOriginOf(st, in.buffer, old.rewrites+1)
+			}
+		}
+		r.given[i].Release()
+	}
+	r.recording, r.given = recording{}, nil
+	p.release()
+}
+
+func (p *producer) makeOriginOf(st *device.Storage, b *graph.Buffer, rewrites int) {
+	p.refs.Add(1)
+	st.Source = &origin{producer: p, buffer: b, storage: st, writes: st.Writes, rewrites: rewrites}
+}
+
+// currentOrigin returns the origin that accounts for what a storage holds, or nil.
+func currentOrigin(st *device.Storage) *origin {
+	if o, ok := st.Source.(*origin); ok && !o.hasChanged() {
+		return o
+	}
+	return nil
+}
+
+func (o *origin) hasChanged() bool {
+	return o.changed || o.storage != nil && o.storage.Writes != o.writes
+}
+
+func (o *origin) Release() {
+	o.changed, o.storage = o.hasChanged(), nil
+	o.producer.release()
+}
+
+// release keeps a list rather than recursing, since a chain of producers can be very long.
+func (p *producer) release() {
+	for pending := []*producer{p}; len(pending) > 0; {
+		p, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		if p.refs.Add(-1) > 0 {
 			continue
 		}
-		if checked {
-			n.check(slot)
+		for _, in := range slices.Backward(p.inputs) {
+			if in.origin != nil {
+				pending = append(pending, in.origin.producer)
+			} else {
+				in.storage.Release()
+			}
 		}
-		taken[slot], n.saved[slot].tensor = s.Own(value.tensor), nil
-		value.tensor.Release()
-	}
-	return taken
-}
-
-// PutSaved is internal: it fills the empty slots with what was taken from a node like this one.
-func (n *Node) PutSaved(tensors []*Tensor) {
-	for slot, t := range tensors {
-		if t != nil && slot < len(n.saved) && n.saved[slot].tensor == nil {
-			n.saved[slot].tensor, n.saved[slot].version = t.Retain(), t.version.Load()
-		}
+		p.program.Release()
+		p.program, p.inputs = nil, nil
 	}
 }

@@ -21,7 +21,7 @@ const (
 // Release is [Tensor.Release] for a caller that knows of no uncounted pointer to t.
 func (r *Recycler) Release(t *Tensor) {
 	st := t.storage
-	if !t.is(recyclable) || st.Bytes > maxRecycledBytes || t.KeepsOthers() || t.Shared() || st.Shared() || st.Outlived || st.Fixed {
+	if !t.is(recyclable) || st.Bytes > maxRecycledBytes || t.KeepsOthers() || t.Shared() || st.Shared() || st.Outlived || st.Fixed || st.Source != nil {
 		t.Release()
 		return
 	}

@@ -92,7 +92,7 @@ func (s *Scope) addThrough(view, values *Tensor) {
 		s.Copy(view, values, false)
 		return
 	}
-	view.Backend().Scatter(&s.context, &device.Indexing{Dense: values.Operand(), Indexed: view.Operand()}, true)
+	s.Scatter(Indexing{Dense: values.Operand(), Indexed: view.Operand()}, true)
 }
 
 // SumTo sums t over the dimensions along which shape was broadcast to it. Gradients flow through it.

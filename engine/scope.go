@@ -33,7 +33,12 @@ type Scope struct {
 	// op is the outermost operator now running, which a failure is reported under.
 	op       string
 	launch   mapLaunch
+	kernel   Launch
 	recycler *Recycler
+	// recorder, if not nil, is told of all work. It is also tracer if it is one.
+	recorder Recorder
+	tracer   *tracer
+	draws    *draws
 }
 
 // Run calls work in a new scope, and returns the error that it panicked with, if any.
@@ -62,7 +67,9 @@ func (s *Scope) Try(work func()) (err error) {
 // Close releases all that the scope owns. The scope can then be used again.
 func (s *Scope) Close() {
 	s.unwind(0, 0)
-	s.op = ""
+	if s.op = ""; s.recorder != nil {
+		s.recorder.endCall(s)
+	}
 }
 
 // SetGradEnabled turns the recording of gradients on or off.
@@ -118,11 +125,17 @@ func (s *Scope) Enter(name string) Call {
 // Leave ends the operator: it restores the grad mode, and releases all that was made since Enter
 // except the results.
 func (c Call) Leave(results ...*Tensor) {
-	s, made := c.scope, c.scope.tensors[c.tensors:]
-	s.NoGrad = c.noGrad
-	if c.outermost {
-		s.op = ""
+	c.release(results)
+	s := c.scope
+	if s.NoGrad = c.noGrad; c.outermost {
+		if s.op = ""; s.recorder != nil {
+			s.recorder.endCall(s)
+		}
 	}
+}
+
+func (c Call) release(results []*Tensor) {
+	s, made := c.scope, c.scope.tensors[c.tensors:]
 	if len(made) == 1 && len(results) == 1 && made[0] == results[0] {
 		if len(s.nodes) > int(c.nodes) {
 			s.unwind(len(s.tensors), int(c.nodes))

@@ -99,6 +99,9 @@ func (s *Scope) AssignSparse(t, value *Tensor) {
 	if t.Layout() != value.Layout() || t.Options() != value.Options() || !slices.Equal(t.shape, value.shape) {
 		panic(errs.New(errs.Runtime, "the result differs in layout, dtype, device or shape from the sparse tensor to store it in"))
 	}
+	if s.tracer != nil && s.tracer.buffers[t.storage] != nil {
+		s.RefuseTracing("modify a captured sparse tensor")
+	}
 	s.requireWritable(t, s.Tracks(t, value))
 	old := *t.Entries()
 	*t.Entries() = *value.Entries()
@@ -129,15 +132,16 @@ func (s *Scope) addEntries(dense, sparse *Tensor) {
 		return
 	}
 	rank, indices := e.Indices.shape[0], e.Indices.Operand()
-	x := &device.Indexing{Dense: e.Values.Operand(), Indexed: dense.Operand(), OutOfRange: errs.Index}
+	x := Indexing{Dense: e.Values.Operand(), Indexed: dense.Operand(), OutOfRange: errs.Index}
 	x.Indexed.Shape, x.Indexed.Strides = e.Values.shape, slices.Concat([]int{0}, dense.strides[rank:])
 	steps := make([]int, e.Values.Rank())
 	steps[0] = indices.Strides[1]
 	for dim := range rank {
-		row := indices.Addr + uintptr(dim*indices.Strides[0]*indices.DType.Size())
-		x.Indices = append(x.Indices, device.Index{Addr: row, Strides: steps, Dim: dim, Size: dense.shape[dim], Step: dense.strides[dim]})
+		row := indices.As(e.Values.shape, steps)
+		row.Offset += dim * indices.Strides[0] * indices.DType.Size()
+		x.Indices = append(x.Indices, IndexOperand{Operand: row, Dim: dim, Size: dense.shape[dim], Step: dense.strides[dim]})
 	}
-	dense.Backend().Scatter(&s.context, x, true)
+	s.Scatter(x, true)
 }
 
 // Dense returns t in the strided layout, which may be t itself. Its gradient reaches a sparse t whole.

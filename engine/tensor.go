@@ -38,6 +38,7 @@ type Tensor struct {
 type extras struct {
 	grad      *Tensor
 	companion Companion
+	name      string
 }
 
 type flags uint8
@@ -51,6 +52,8 @@ const (
 	recyclable
 	requiresGrad
 	retainsGrad
+	// keepsBase means that the base stands for other tensors over the same memory.
+	keepsBase
 )
 
 func (t *Tensor) is(f flags) bool { return t.flags&f != 0 }

@@ -32,7 +32,9 @@ func ToSlice[T dtype.Element](s *Scope, t *Tensor) []T {
 // OnHost is internal: it returns t's elements as a contiguous CPU tensor, only to be read.
 func (s *Scope) OnHost(t *Tensor, d dtype.DType) *Tensor {
 	Require(t)
-	if t.dtype == d && t.is(contiguous) && t.Device().IsCPU() {
+	// While tracing, the copy has no value, so what is read from it can't be taken for a constant.
+	isLive := s.tracer != nil && !t.is(isNumber) && s.tracer.symbolOf(t.storage) == nil
+	if t.dtype == d && t.is(contiguous) && t.Device().IsCPU() && !isLive {
 		return t
 	}
 	host := s.Empty(t.shape, Options{DType: d, Device: device.CPU})

@@ -78,7 +78,7 @@ func (t *Tensor) refresh() {
 // forgetUnreachableBase makes a view an ordinary tensor if nothing else can see its base.
 // So a result that an operator shaped from a temporary can be written like any other.
 func (t *Tensor) forgetUnreachableBase() {
-	if t.base != nil && !t.base.Shared() {
+	if t.base != nil && !t.base.Shared() && !t.is(keepsBase) {
 		t.refresh()
 		t.forgetBase()
 	}
@@ -170,7 +170,7 @@ func (s *Scope) SetStorage(t *Tensor, st *device.Storage, g Geometry) {
 	if extent := strides.CheckedExtent(g.Shape, g.Strides); extent > 0 && g.Offset >= 0 {
 		strides.Validate([]int{g.Offset})
 		if needed := (g.Offset + extent) * t.dtype.Size(); needed > st.Bytes {
-			st.Resize(&s.context, needed)
+			s.ResizeStorage(st, needed)
 		}
 	}
 	requireWithin(st, t.dtype, g)
@@ -191,4 +191,13 @@ func (s *Scope) Resize(t *Tensor, shape []int, format MemoryFormat) {
 		panic(errs.New(errs.Runtime, "a tensor that requires grad can't be resized"))
 	}
 	s.SetStorage(t, t.live(), Geometry{shape, format.Strides(shape), t.offset})
+}
+
+// ResizeStorage is internal: it moves a storage to a block of another size, keeping the bytes that fit.
+func (s *Scope) ResizeStorage(st *device.Storage, bytes int) {
+	if s.tracer != nil && bytes >= st.Bytes && s.tracer.grow(st, bytes) {
+		return
+	}
+	s.RefuseTracing("resize this memory")
+	st.Resize(&s.context, bytes)
 }

@@ -83,7 +83,9 @@ func (c *Call) fail(problem any) {
 
 func (c *Call) finish() {
 	c.heir = nil
-	c.Scope.Close()
+	if c.Scope.Close(); c.Scope.Recorder() != nil {
+		c.Scope.SetRecorder(nil)
+	}
 	c.End()
 	idleCalls = append(idleCalls, c)
 }
@@ -99,17 +101,25 @@ func (c *Call) loadSettings() {
 	if thread.Generator != nil {
 		c.Scope.CPUGenerator = Unwrap[*engine.Generator](cpy.Value{Tag: cpy.Generator, Object: thread.Generator})
 	}
+	if thread.Tracer != 0 {
+		c.Scope.SetRecorder(slots[thread.Tracer].other.(engine.Recorder))
+	} else if thread.Recompute {
+		c.Scope.SetRecorder(engine.NewRememberer())
+	}
 	c.Scope.Context().Streams = (*[device.MaxDevices]device.Stream)(unsafe.Pointer(&thread.Streams))
 }
 
 // CallOf returns the call that a scope belongs to.
 func CallOf(s *engine.Scope) *Call { return (*Call)(s.Context().Host.(*host)) }
 
-// Callback calls Python from within the engine, in the grad mode that the scope has by now.
+// Callback calls Python from within the engine, in the grad mode and the trace that the scope has by now.
 func (c *Call) Callback(callable *cpy.Object, args ...*cpy.Object) *cpy.Object {
 	thread := c.Thread()
-	defer func(outer bool) { thread.NoGrad = outer }(thread.NoGrad)
-	thread.NoGrad = c.Scope.NoGrad
+	defer func(noGrad bool, tracer int32) { thread.NoGrad, thread.Tracer = noGrad, tracer }(thread.NoGrad, thread.Tracer)
+	if thread.NoGrad, thread.Tracer = c.Scope.NoGrad, 0; c.Scope.IsTracing() {
+		thread.Tracer = newHandle(slot{other: c.Scope.Recorder()})
+		defer freeHandle(thread.Tracer)
+	}
 	return c.Invoke(callable, args...)
 }
 

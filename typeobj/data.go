@@ -30,8 +30,9 @@ func (c *Call) FromData(data cpy.Value, d dtype.DType, on engine.Device, copied 
 // nest reads nested sequences into a CPU tensor.
 type nest struct {
 	*Call
-	dtype  dtype.DType
-	result *engine.Tensor
+	dtype   dtype.DType
+	result  *engine.Tensor
+	address uintptr
 	// opened remembers the items of the sequences that are not lists or tuples, such as ranges.
 	opened map[*cpy.Object]cpy.Value
 }
@@ -42,6 +43,7 @@ func (n *nest) read(data cpy.Value) *engine.Tensor {
 		n.dtype = n.infer(data, len(shape)).Or(n.Scope.FloatDType())
 	}
 	n.result = n.Scope.Empty(shape, engine.Options{DType: n.dtype, Device: device.CPU})
+	n.address = n.result.Address()
 	n.fill(data, 0, 0)
 	return n.result
 }
@@ -162,7 +164,10 @@ func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {
 	if len(place.Shape) == 0 {
 		n.store(n.ValueOf(n.Scope.Item(part)), place.Offset)
 	} else {
-		n.Scope.Copy(n.Scope.View(n.result, place), part, false)
+		// The host writes all of the result, as a recorder expects of a tensor's first contents.
+		size, host := n.dtype.Size(), n.Scope.OnHost(part, n.dtype)
+		bytes := host.Numel() * size
+		copy(device.Slice[byte](n.address+uintptr(place.Offset*size), bytes), device.Slice[byte](host.Address(), bytes))
 	}
 	call.Leave()
 }
@@ -191,5 +196,5 @@ func (n *nest) store(v cpy.Value, offset int) {
 	if n.dtype.IsInteger() && !value.Fits(n.dtype) {
 		panic(errs.New(errs.Runtime, "the value %s is out of the range of %s", value, n.dtype))
 	}
-	value.Store(n.dtype, device.Pointer(n.result.Storage().Addr+uintptr(offset*n.dtype.Size())))
+	value.Store(n.dtype, device.Pointer(n.address+uintptr(offset*n.dtype.Size())))
 }

@@ -59,7 +59,7 @@ func (c *Call) ToCapsule(t *engine.Tensor, versioned, copied bool) *cpy.Object {
 	if st.Device.IsCUDA() {
 		described.DeviceType, described.DeviceID = dlCUDA, int(st.Device.Index)
 	}
-	st.Fixed = true
+	c.Scope.Expose(st)
 	c.ForgetSubclass()
 	return c.NewCapsule(c.TensorObject(c.Scope.Detach(t)), described, versioned)
 }

@@ -26,6 +26,7 @@ func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
 	if s.inherits && (c.heir == nil || v.Object.Class().IsSubclass(c.heir)) {
 		c.heir = v.Object.Class()
 	}
+	c.Scope.Meet(s.tensor)
 	return s.tensor
 }
 

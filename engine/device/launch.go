@@ -25,6 +25,9 @@ type Transfer struct {
 // Kernel names a pointwise kernel. The constants are generated from the operator schema.
 type Kernel uint16
 
+// String returns the name of the kernel's operator.
+func (k Kernel) String() string { return kernelNames[k] }
+
 // KernelCopy converts its one input straight to Out's dtype, and ignores Common.
 // Between equal dtypes it keeps every bit.
 const KernelCopy Kernel = 0

@@ -60,6 +60,30 @@ type Storage struct {
 	Sparse bool
 	// Outlived is set once a tensor has left the storage, and may still use its version counter.
 	Outlived bool
+	// Absent means that the block has a size but no memory. Source, if not nil, may supply that.
+	Absent bool
+	Source Source
+	// Writes counts the kernels that have written to the storage.
+	Writes uint32
+}
+
+// Source is where an Absent storage's contents come from.
+type Source interface {
+	// Restore gives st its memory, or panics.
+	Restore(st *Storage)
+	// Release is called when the storage goes.
+	Release()
+}
+
+// Restore makes sure that st has memory.
+func (st *Storage) Restore() {
+	if !st.Absent {
+		return
+	}
+	if st.Source == nil {
+		panic(errs.New(errs.Runtime, "the tensor has no memory: write all of it first"))
+	}
+	st.Source.Restore(st)
 }
 
 // Init makes st the one reference to a block.
@@ -87,7 +111,9 @@ func (st *Storage) Release() {
 	if st.refs.Add(-1) == 0 {
 		block := st.Block
 		st.Block = Block{}
-		block.free()
+		if block.free(); st.Source != nil {
+			st.Source.Release()
+		}
 	}
 }
 
@@ -106,6 +132,12 @@ func (st *Storage) Resize(c *Context, bytes int) {
 		panic(errs.New(errs.Runtime,
 			"can't resize a storage whose memory is shared with NumPy or another library"))
 	}
+	if st.Absent && st.Source == nil {
+		st.Bytes, st.Absent = bytes, bytes > 0
+		return
+	}
+	st.Restore()
+	st.Writes++
 	from, ok := st.Owner.(Allocator)
 	if !ok {
 		from = st.Backend

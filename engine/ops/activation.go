@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"gotensor/engine"
-	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -101,11 +100,13 @@ func runSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {
 	}
 	outer := strides.Count(self.Shape()[:dim])
 	shape := []int{outer, self.Size(dim), self.Numel() / outer / self.Size(dim)}
-	self.Backend().Softmax(s.Context(), reshaped(result, shape), reshaped(s.Contiguous(self), shape), log)
+	s.Launch("softmax", 1, func(l *engine.Launch) {
+		l.Backend.Softmax(l.Context, l.Operands[0], l.Operands[1], log)
+	}, reshaped(result, shape), reshaped(s.Contiguous(self), shape))
 	return result
 }
 
 // reshaped returns a contiguous tensor as a kernel's operand of another shape.
-func reshaped(t *Tensor, shape []int) device.Operand {
-	return device.Operand{Addr: t.Address(), Shape: shape, Strides: strides.Contiguous(shape), DType: t.DType()}
+func reshaped(t *Tensor, shape []int) engine.Operand {
+	return t.Operand().As(shape, strides.Contiguous(shape))
 }

@@ -73,3 +73,15 @@ func rejectBools(_ *Scope, a, b *Tensor) {
 		panic(errs.New(errs.Runtime, "can't subtract or negate with a bool tensor: use ~ to invert a mask, or ^"))
 	}
 }
+
+// holds reports whether every element of a condition is true. On a GPU it waits for the answer.
+func holds(s *Scope, condition *Tensor) bool { return s.Item(All(s, condition, nil, false)).Bool() }
+
+// requireAll raises an error unless a condition holds. Unlike holds, it can be traced.
+func requireAll(s *Scope, condition *Tensor, format string, args ...any) {
+	s.WithValues("check", 0, func(s *Scope, t []*Tensor) {
+		if !s.Item(t[0]).Bool() {
+			panic(errs.New(errs.Runtime, format, args...))
+		}
+	}, All(s, condition, nil, false))
+}

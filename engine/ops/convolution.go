@@ -170,7 +170,7 @@ func (u unfolding) byImage(s *Scope, matrices *Tensor) *Tensor {
 }
 
 // images returns a chunk of a contiguous batch of inputs as a kernel's operand.
-func (u unfolding) images(s *Scope, batch *Tensor, start, count int) device.Operand {
+func (u unfolding) images(s *Scope, batch *Tensor, start, count int) engine.Operand {
 	return reshaped(sliceImpl(s, batch, 0, start, start+count, 1), volume(u.input[2:], count, u.input[1]))
 }
 
@@ -182,7 +182,9 @@ func (u unfolding) outputs(s *Scope, batch *Tensor, start, count int) *Tensor {
 func (u unfolding) columnsOf(s *Scope, input *Tensor, start, count int) *Tensor {
 	columns := u.matrices(s, input, u.depth, count)
 	if u.depth > 0 {
-		input.Backend().Unfold(s.Context(), u.byImage(s, columns).Operand(), u.images(s, input, start, count), u.window)
+		s.Launch("unfold", 1, func(l *engine.Launch) {
+			l.Backend.Unfold(l.Context, l.Operands[0], l.Operands[1], u.window)
+		}, u.byImage(s, columns).Operand(), u.images(s, input, start, count))
 	}
 	return columns
 }
@@ -223,7 +225,9 @@ func convolutionInputImpl(s *Scope, upstream, weight *Tensor, shape, stride, pad
 	for start, count := range u.chunks(s, upstream) {
 		columns := u.matrices(s, upstream, u.depth, count)
 		multiplyInto(s, columns, filters, u.rowsOf(s, upstream, start, count), false)
-		result.Backend().Fold(s.Context(), u.images(s, result, start, count), u.byImage(s, columns).Operand(), u.window)
+		s.Launch("fold", 1, func(l *engine.Launch) {
+			l.Backend.Fold(l.Context, l.Operands[0], l.Operands[1], u.window)
+		}, u.images(s, result, start, count), u.byImage(s, columns).Operand())
 	}
 	return result
 }

@@ -108,7 +108,7 @@ func optionsOf(out *Tensor, options engine.Options) engine.Options {
 	return engine.Options{DType: out.DType(), Device: options.Device.Or(out.Device())}
 }
 
-func finishFactory(_ *Scope, result *Tensor, options engine.Options) {
+func finishFactory(result *Tensor, options engine.Options) {
 	if options.RequiresGrad {
 		result.SetRequiresGrad(true)
 	}

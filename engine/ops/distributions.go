@@ -47,46 +47,47 @@ func geometricImpl(s *Scope, self *Tensor, p float64, g *engine.Generator) {
 	s.Copy(self, Ceil(s, Div(s, Log(s, wideDraws(s, self, unitInterval, g)), number(s, math.Log1p(-p)))), false)
 }
 
-// hostBits returns a CPU generator for an operator on t. For a GPU it is seeded by a draw there.
-func hostBits(s *Scope, operator string, t *Tensor, g *engine.Generator) *random.Generator {
-	if t.Device().IsCPU() {
-		return s.RandomBits(g, t.Device())
+// hostBits returns a CPU generator for an operator on a device. For a GPU it is seeded by a draw there.
+func hostBits(s *Scope, operator string, on engine.Device, g *engine.Generator) *random.Generator {
+	if on.IsCPU() {
+		return s.RandomBits(g, on)
 	}
 	s.NoteHostTrip(operator)
-	seed := draw(s, s.Empty(nil, indexOptions(t)), device.Draw{Distribution: device.Integers}, g)
+	seed := draw(s, s.Empty(nil, engine.Options{DType: dtype.Int64, Device: on}), device.Draw{Distribution: device.Integers}, g)
 	return random.New(uint64(s.Item(seed).Int()))
 }
 
-func poissonImpl(s *Scope, rates *Tensor, g *engine.Generator) *Tensor {
-	if requireFloat(rates.DType()); !holds(s, Ge(s, rates, number(s, 0))) {
-		panic(errs.New(errs.Runtime, "a rate is negative or NaN"))
+// drawOnHost returns a tensor like the first of the parameters, in the shape that they broadcast to.
+// Sample gets the elements of each, and replaces the first's with its draws.
+func drawOnHost(s *Scope, operator string, g *engine.Generator, sample func(*random.Generator, [][]float64), parameters ...*Tensor) *Tensor {
+	like, wide := parameters[0].Options(), make([]*Tensor, len(parameters))
+	for i, t := range BroadcastTensors(s, parameters) {
+		requireFloat(t.DType())
+		leaderOf([]*Tensor{parameters[0], parameters[i]})
+		wide[i] = s.Empty(t.Shape(), engine.Options{DType: dtype.Float64, Device: device.CPU})
+		s.Copy(wide[i], t, false)
 	}
-	counts, values := hostCopy(s, rates, rates.Shape())
-	hostBits(s, "poisson", rates, g).Poisson(values)
-	return s.Convert(counts, engine.Conversion{DType: rates.DType(), Device: rates.Device()})
+	s.WithValues("random", 1, func(s *Scope, tensors []*Tensor) {
+		values := make([][]float64, len(tensors))
+		for i, t := range tensors {
+			values[i] = elementsOf[float64](t)
+		}
+		sample(hostBits(s, operator, like.Device, g), values)
+	}, wide...)
+	return s.Convert(wide[0], engine.Conversion{DType: like.DType, Device: like.Device})
 }
 
-// hostCopy returns t, broadcast to a shape, as a new Float64 tensor on the CPU, and its elements.
-func hostCopy(s *Scope, t *Tensor, shape []int) (*Tensor, []float64) {
-	wide := s.Empty(shape, engine.Options{DType: dtype.Float64, Device: device.CPU})
-	s.Copy(wide, t, false)
-	return wide, device.Slice[float64](wide.Address(), wide.Numel())
+func poissonImpl(s *Scope, rates *Tensor, g *engine.Generator) *Tensor {
+	requireFloat(rates.DType())
+	requireAll(s, Ge(s, rates, number(s, 0)), "a rate is negative or NaN")
+	return drawOnHost(s, "poisson", g, func(bits *random.Generator, values [][]float64) { bits.Poisson(values[0]) }, rates)
 }
 
 func binomialImpl(s *Scope, count, prob *Tensor, g *engine.Generator) *Tensor {
-	requireFloat(count.DType())
-	requireFloat(prob.DType())
-	shape := Mul(s, count, prob).Shape()
-	successes, trials := hostCopy(s, count, shape)
-	_, chances := hostCopy(s, prob, shape)
-	hostBits(s, "binomial", count, g).Binomial(trials, chances)
-	return s.Convert(successes, engine.Conversion{DType: count.DType(), Device: count.Device()})
+	return drawOnHost(s, "binomial", g, func(bits *random.Generator, values [][]float64) { bits.Binomial(values[0], values[1]) }, count, prob)
 }
 
 func standardGammaImpl(s *Scope, shapes *Tensor, g *engine.Generator) *Tensor {
-	requireFloat(shapes.DType())
-	draws, values := hostCopy(s, shapes, shapes.Shape())
-	hostBits(s, "_standard_gamma", shapes, g).Gamma(values)
 	// A draw never rounds to zero, whose logarithm would be infinite.
 	least := 0x1p-126
 	switch shapes.DType() {
@@ -96,8 +97,10 @@ func standardGammaImpl(s *Scope, shapes *Tensor, g *engine.Generator) *Tensor {
 		least = 0x1p-14
 	default:
 	}
-	for i, value := range values {
-		values[i] = max(value, least)
-	}
-	return s.Convert(draws, engine.Conversion{DType: shapes.DType(), Device: shapes.Device()})
+	return drawOnHost(s, "_standard_gamma", g, func(bits *random.Generator, values [][]float64) {
+		bits.Gamma(values[0])
+		for i, value := range values[0] {
+			values[0][i] = max(value, least)
+		}
+	}, shapes)
 }

@@ -63,7 +63,9 @@ func fullImpl(s *Scope, size []int, value dtype.Scalar, options engine.Options) 
 func sequence(s *Scope, count int, start, step dtype.Scalar, options engine.Options) *Tensor {
 	result := s.Empty([]int{count}, options)
 	if count > 0 {
-		result.Backend().Iota(s.Context(), result.Operand(), start, step)
+		s.Launch("iota", 1, func(l *engine.Launch) {
+			l.Backend.Iota(l.Context, l.Operands[0], start, step)
+		}, result.Operand())
 	}
 	return result
 }

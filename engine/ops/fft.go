@@ -187,13 +187,16 @@ func (job rowsJob) Run(from, to int) {
 func transformRows[In, Out float64 | complex128](s *Scope, t *Tensor, n, width int, scale float64,
 	transform func(plan *spectral.Plan, out []Out, in []In)) *Tensor {
 	result := s.Empty(withSize(t.Shape(), t.Rank()-1, width), engine.Options{DType: dtype.Of[Out](), Device: engine.CPU()})
-	ins, outs := vectorsOf[In](s.OnHost(t, dtype.Of[In]())), vectorsOf[Out](result)
-	parts := result.DType().Size() / dtype.Float64.Size()
-	job := rowsJob{n, scale, hostBatch[float64]{device.Slice[float64](result.Address(), parts*result.Numel()), 1, parts * width},
-		func(plan *spectral.Plan, row int) { transform(plan, outs.item(row), ins.item(row)) }}
-	if result.Numel() > 0 {
-		pool.For(s.Context(), job, result.Numel()/width, 2*pool.ScalarCost*n*bits.Len(uint(n)))
-	}
+	s.WithValues("fft", 1, func(s *Scope, t []*Tensor) {
+		result := t[0]
+		ins, outs := vectorsOf[In](t[1]), vectorsOf[Out](result)
+		parts := result.DType().Size() / dtype.Float64.Size()
+		job := rowsJob{n, scale, hostBatch[float64]{device.Slice[float64](result.Address(), parts*result.Numel()), 1, parts * width},
+			func(plan *spectral.Plan, row int) { transform(plan, outs.item(row), ins.item(row)) }}
+		if result.Numel() > 0 {
+			pool.For(s.Context(), job, result.Numel()/width, 2*pool.ScalarCost*n*bits.Len(uint(n)))
+		}
+	}, result, s.OnHost(t, dtype.Of[In]()))
 	return result
 }
 

@@ -106,8 +106,9 @@ func (r resizing) taps(i int, set func(tap, position int, weight float64)) {
 func (r resizing) tables(s *Scope) (places, weights *Tensor) {
 	shape := []int{r.width(), r.to}
 	places = s.Empty(shape, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
-	weights = s.Zeros(shape, engine.Options{DType: dtype.Float64, Device: engine.CPU()})
+	weights = s.Empty(shape, engine.Options{DType: dtype.Float64, Device: engine.CPU()})
 	at, by := device.Slice[int64](places.Address(), places.Numel()), device.Slice[float64](weights.Address(), places.Numel())
+	clear(by)
 	for i := range r.to {
 		owner := i
 		r.taps(i, func(tap, position int, weight float64) {

@@ -166,9 +166,11 @@ func matrixFailure(i int, batched bool, format string, args ...any) error {
 
 // requireSuccess raises the first failure in info, which holds a place from 1, or 0, for each matrix.
 func requireSuccess(s *Scope, info *Tensor, format string) {
-	for i, place := range engine.ToSlice[int32](s, info) {
-		if place != 0 {
-			panic(matrixFailure(i, info.Rank() > 0, format, place))
+	s.WithValues("check", 0, func(s *Scope, t []*Tensor) {
+		for i, place := range engine.ToSlice[int32](s, t[0]) {
+			if place != 0 {
+				panic(matrixFailure(i, t[0].Rank() > 0, format, place))
+			}
 		}
-	}
+	}, info)
 }

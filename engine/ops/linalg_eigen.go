@@ -34,7 +34,9 @@ func asLowerTriangle(s *Scope, a *Tensor, triangle string) *Tensor {
 
 func decomposeHermitian(s *Scope, a *Tensor, wantVectors bool) (values, vectors *Tensor) {
 	values, vectors = hostZeros(s, dtype.Float64, batchShape(a, a.Size(-1))), workingCopy(s, a)
-	byField(a, eighEach[float64], eighEach[complex128])(s, vectors, values, wantVectors)
+	s.WithValues("eigh", 2, func(s *Scope, t []*Tensor) {
+		byField(t[0], eighEach[float64], eighEach[complex128])(s, t[0], t[1], wantVectors)
+	}, vectors, values)
 	return s.Cast(values, a.DType().Real()), s.Cast(vectors, a.DType())
 }
 
@@ -56,7 +58,9 @@ func decomposeGeneral(s *Scope, a *Tensor, wantVectors bool) (values, vectors *T
 		side = a.Size(-1)
 	}
 	values, vectors = hostZeros(s, dtype.Complex128, batchShape(a, a.Size(-1))), hostZeros(s, dtype.Complex128, batchShape(a, side, side))
-	byField(a, eigEach[float64], eigEach[complex128])(s, workingCopy(s, a), values, vectors)
+	s.WithValues("eig", 3, func(s *Scope, t []*Tensor) {
+		byField(t[0], eigEach[float64], eigEach[complex128])(s, t[0], t[1], t[2])
+	}, workingCopy(s, a), values, vectors)
 	return s.Cast(values, a.DType().Complex()), s.Cast(vectors, a.DType().Complex())
 }
 

@@ -16,7 +16,9 @@ const singularFormat = "is singular: pivot %d is zero"
 func packedLuImpl(s *Scope, a *Tensor, pivot bool) (lu, pivots, info *Tensor) {
 	_, _, k := matrixSides(a)
 	lu, pivots, info = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a, k)), hostZeros(s, dtype.Int32, batchShape(a))
-	byField(a, luEach[float64], luEach[complex128])(s, lu, pivots, info, pivot)
+	s.WithValues("lu", 3, func(s *Scope, t []*Tensor) {
+		byField(t[0], luEach[float64], luEach[complex128])(s, t[0], t[1], t[2], pivot)
+	}, lu, pivots, info)
 	return s.Cast(lu, a.DType()), pivots, info
 }
 
@@ -54,7 +56,12 @@ func requirePivots(factors, pivots *Tensor) {
 // pivotOrder returns, as a column, the row that the swaps bring to each place; with undo, that they take it to.
 func pivotOrder(s *Scope, pivots *Tensor, rows int, undo bool) *Tensor {
 	order := hostZeros(s, dtype.Int64, slices.Concat(pivots.Shape()[:pivots.Rank()-1], []int{rows, 1}))
-	orders, swaps := matricesOf[int64](order), vectorsOf[int32](s.OnHost(pivots, dtype.Int32))
+	s.WithValues("pivot_order", 1, func(s *Scope, t []*Tensor) { pivotOrderEach(s, t[0], t[1], undo) }, order, s.OnHost(pivots, dtype.Int32))
+	return order
+}
+
+func pivotOrderEach(s *Scope, order, pivots *Tensor, undo bool) {
+	orders, swaps, rows := matricesOf[int64](order), vectorsOf[int32](pivots), order.Size(-2)
 	eachMatrix(s, order, 1, func(i int) {
 		places := orders.item(i)
 		for row := range places {
@@ -71,7 +78,6 @@ func pivotOrder(s *Scope, pivots *Tensor, rows int, undo bool) *Tensor {
 			places[step], places[other] = places[other], places[step]
 		}
 	})
-	return order
 }
 
 // swapRows applies an LU decomposition's swaps to t, or undoes them.
@@ -199,7 +205,9 @@ func linalgTensorsolveImpl(s *Scope, a, b *Tensor, dims []int) *Tensor {
 func determinants(s *Scope, a *Tensor) (value, sign, logarithm *Tensor) {
 	d, options := a.DType(), engine.Options{DType: doubleOf(a.DType()), Device: engine.CPU()}
 	value, sign, logarithm = Ones(s, batchShape(a), options), Ones(s, batchShape(a), options), hostZeros(s, dtype.Float64, batchShape(a))
-	byField(a, determinantEach[float64], determinantEach[complex128])(s, workingCopy(s, a), value, sign, logarithm)
+	s.WithValues("determinant", 4, func(s *Scope, t []*Tensor) {
+		byField(t[0], determinantEach[float64], determinantEach[complex128])(s, t[0], t[1], t[2], t[3])
+	}, workingCopy(s, a), value, sign, logarithm)
 	return s.Cast(value, d), s.Cast(sign, d), s.Cast(logarithm, d.Real())
 }
 

@@ -11,7 +11,9 @@ import (
 func reflectorsOf(s *Scope, a *Tensor) (packed, tau *Tensor) {
 	_, _, k := matrixSides(a)
 	packed, tau = workingCopy(s, a), hostZeros(s, doubleOf(a.DType()), batchShape(a, k))
-	byField(a, qrEach[float64], qrEach[complex128])(s, packed, tau)
+	s.WithValues("qr", 2, func(s *Scope, t []*Tensor) {
+		byField(t[0], qrEach[float64], qrEach[complex128])(s, t[0], t[1])
+	}, packed, tau)
 	return packed, tau
 }
 
@@ -41,7 +43,9 @@ func orthogonalFactorsImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
 		return s.Empty([]int{0}, a.Options()), r
 	}
 	q = hostZeros(s, packed.DType(), batchShape(a, m, width))
-	byField(a, formQEach[float64], formQEach[complex128])(s, q, packed, tau)
+	s.WithValues("form_q", 1, func(s *Scope, t []*Tensor) {
+		byField(t[0], formQEach[float64], formQEach[complex128])(s, t[0], t[1], t[2])
+	}, q, packed, tau)
 	return s.Cast(q, a.DType()), r
 }
 

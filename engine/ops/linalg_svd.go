@@ -30,7 +30,9 @@ func decomposeSingular(s *Scope, a *Tensor, wantVectors, full bool) (u, values, 
 		u, vh = workingCopy(s, identities(s, a, m, left)), workingCopy(s, identities(s, a, right, n))
 	} else {
 		u, vh = hostZeros(s, doubleOf(d), batchShape(a, m, left)), hostZeros(s, doubleOf(d), batchShape(a, right, n))
-		byField(a, svdEach[float64], svdEach[complex128])(s, workingCopy(s, a), u, values, vh)
+		s.WithValues("svd", 4, func(s *Scope, t []*Tensor) {
+			byField(t[0], svdEach[float64], svdEach[complex128])(s, t[0], t[1], t[2], t[3])
+		}, workingCopy(s, a), u, values, vh)
 	}
 	return s.Cast(u, d), s.Cast(values, d.Real()), s.Cast(vh, d)
 }

@@ -26,7 +26,9 @@ func expandBatch(s *Scope, t, other *Tensor) *Tensor {
 
 func substituteImpl(s *Scope, a, b *Tensor, upper, unit bool) *Tensor {
 	x := workingCopy(s, expandBatch(s, b, a))
-	byField(a, substituteEach[float64], substituteEach[complex128])(s, s.OnHost(a, x.DType()), x, upper, unit)
+	s.WithValues("substitute", 1, func(s *Scope, t []*Tensor) {
+		byField(t[1], substituteEach[float64], substituteEach[complex128])(s, t[1], t[0], upper, unit)
+	}, x, s.OnHost(a, x.DType()))
 	return s.Cast(x, a.DType())
 }
 
@@ -93,7 +95,9 @@ func linalgCholeskyExImpl(s *Scope, a *Tensor, upper, checkErrors bool) (factor,
 
 func lowerCholeskyImpl(s *Scope, a *Tensor) (factor, info *Tensor) {
 	factor, info = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a))
-	byField(a, choleskyEach[float64], choleskyEach[complex128])(s, factor, info)
+	s.WithValues("cholesky", 2, func(s *Scope, t []*Tensor) {
+		byField(t[0], choleskyEach[float64], choleskyEach[complex128])(s, t[0], t[1])
+	}, factor, info)
 	return s.Cast(factor, a.DType()), info
 }
 
@@ -122,15 +126,20 @@ func choleskyInverseImpl(s *Scope, factor *Tensor, upper bool) *Tensor {
 }
 
 func requireNonZeroDiagonal(s *Scope, t *Tensor, format string) {
-	if at := slices.Index(engine.ToSlice[bool](s, Eq(s, matrixDiagonal(s, t), number(s, 0))), true); at >= 0 {
-		panic(matrixFailure(at/t.Size(-1), t.Rank() > 2, format, at%t.Size(-1)+1))
-	}
+	side, batched := t.Size(-1), t.Rank() > 2
+	s.WithValues("check", 0, func(s *Scope, zeros []*Tensor) {
+		if at := slices.Index(engine.ToSlice[bool](s, zeros[0]), true); at >= 0 {
+			panic(matrixFailure(at/side, batched, format, at%side+1))
+		}
+	}, Eq(s, matrixDiagonal(s, t), number(s, 0)))
 }
 
 func linalgLdlFactorExImpl(s *Scope, a *Tensor, hermitian, checkErrors bool) (factors, pivots, info *Tensor) {
 	factors, pivots = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a, a.Size(-1)))
 	info = hostZeros(s, dtype.Int32, batchShape(a))
-	byField(a, ldlEach[float64], ldlEach[complex128])(s, factors, pivots, info, hermitian)
+	s.WithValues("ldl", 3, func(s *Scope, t []*Tensor) {
+		byField(t[0], ldlEach[float64], ldlEach[complex128])(s, t[0], t[1], t[2], hermitian)
+	}, factors, pivots, info)
 	if checkErrors {
 		requireSuccess(s, info, singularFormat)
 	}
@@ -151,8 +160,9 @@ func linalgLdlSolveImpl(s *Scope, factors, pivots, b *Tensor, hermitian bool) *T
 	requireSystem(s, factors, b, true)
 	requirePivots(factors, pivots)
 	x := workingCopy(s, expandBatch(s, b, factors))
-	solve := byField(x, ldlSolveEach[float64], ldlSolveEach[complex128])
-	solve(s, s.OnHost(factors, x.DType()), s.OnHost(pivots, dtype.Int32), x, hermitian)
+	s.WithValues("ldl_solve", 1, func(s *Scope, t []*Tensor) {
+		byField(t[1], ldlSolveEach[float64], ldlSolveEach[complex128])(s, t[1], t[2], t[0], hermitian)
+	}, x, s.OnHost(factors, x.DType()), s.OnHost(pivots, dtype.Int32))
 	return s.Cast(x, b.DType())
 }
 

@@ -86,9 +86,7 @@ func binaryCrossEntropyImpl(s *Scope, self, target, weight *Tensor, reduction st
 	requireTargetShape(self, target)
 	requireAlike(self, target)
 	for _, t := range []*Tensor{self, target} {
-		if !holds(s, LogicalAnd(s, Ge(s, t, number(s, 0)), Le(s, t, number(s, 1)))) {
-			panic(errs.New(errs.Runtime, "every element of the input and of the target must be from 0 to 1"))
-		}
+		requireAll(s, LogicalAnd(s, Ge(s, t, number(s, 0)), Le(s, t, number(s, 1))), "every element of the input and of the target must be from 0 to 1")
 	}
 	return reduceLoss(s, weighted(s, logLossOp(s, self, target), weight), reduction)
 }

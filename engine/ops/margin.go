@@ -93,9 +93,8 @@ func multilabelMarginLossImpl(s *Scope, self, target *Tensor, reduction string) 
 		panic(errs.New(errs.Runtime, "the target's shape %s must be the input's, %s", shapeOf(target), shapeOf(self)))
 	}
 	classes, zero := scores.Size(1), number(s, 0)
-	if target = Reshape(s, target, scores.Shape()); !holds(s, LogicalAnd(s, Ge(s, target, number(s, -1)), Lt(s, target, number(s, classes)))) {
-		panic(errs.New(errs.Runtime, "every label must be from -1 to %d", classes-1))
-	}
+	target = Reshape(s, target, scores.Shape())
+	requireAll(s, LogicalAnd(s, Ge(s, target, number(s, -1)), Lt(s, target, number(s, classes))), "every label must be from -1 to %d", classes-1)
 	listed := Eq(s, Cumsum(s, Lt(s, target, zero), 1, dtype.None), zero)
 	labels := Mul(s, target, listed)
 	others := Eq(s, scatterIntoZeros(s, s.Cast(listed, dtype.Int64), scores.Shape(), 1, labels), zero)

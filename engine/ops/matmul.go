@@ -3,7 +3,7 @@ package ops
 import (
 	"slices"
 
-	"gotensor/engine/device"
+	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -23,7 +23,7 @@ func productShape(a, b *Tensor, rank int) []int {
 }
 
 // batched returns a matrix, or a batch of them, as the operand of a product.
-func batched(t *Tensor) device.Operand {
+func batched(t *Tensor) engine.Operand {
 	operand := t.Operand()
 	if t.Rank() == 2 {
 		operand.Shape, operand.Strides = inserted(operand.Shape, 0, 1), inserted(operand.Strides, 0, 0)
@@ -34,7 +34,9 @@ func batched(t *Tensor) device.Operand {
 // multiplyInto stores a @ b in out, or adds it, unseen by autograd.
 func multiplyInto(s *Scope, out, a, b *Tensor, accumulate bool) *Tensor {
 	if out.Numel() > 0 && a.Numel() > 0 {
-		out.Backend().MatMul(s.Context(), batched(out), batched(a), batched(b), accumulate)
+		s.Launch("matmul", 1, func(l *engine.Launch) {
+			l.Backend.MatMul(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], accumulate)
+		}, batched(out), batched(a), batched(b))
 	} else if !accumulate {
 		s.Fill(out, dtype.Int(0))
 	}

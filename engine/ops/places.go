@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"gotensor/engine"
-	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -17,7 +16,7 @@ type places struct {
 	shape []int
 	// steps are the tensor's strides along shape, with 0 in the dimensions that indices choose.
 	steps   []int
-	indices []device.Index
+	indices []engine.IndexOperand
 	// wrap lets a negative index count from the end.
 	wrap       bool
 	outOfRange errs.Kind
@@ -32,13 +31,12 @@ func (p *places) pick(dim int, index *Tensor, steps []int) {
 	if size == 0 && strides.Count(p.shape) > 0 {
 		panic(errs.New(p.outOfRange, "can't index dimension %d, which has size 0", dim))
 	}
-	p.indices = append(p.indices, device.Index{Addr: index.Address(), Strides: steps, Dim: dim, Size: size, Step: step})
+	p.indices = append(p.indices, engine.IndexOperand{Operand: index.Operand().As(p.shape, steps), Dim: dim, Size: size, Step: step})
 }
 
-func (p *places) launch(dense *Tensor, steps []int) *device.Indexing {
-	return &device.Indexing{
-		Dense:   device.Operand{Addr: dense.Address(), Shape: p.shape, Strides: steps, DType: dense.DType()},
-		Indexed: device.Operand{Addr: p.of.Address(), Shape: p.shape, Strides: p.steps, DType: p.of.DType()},
+func (p *places) launch(dense *Tensor, steps []int) engine.Indexing {
+	return engine.Indexing{
+		Dense: dense.Operand().As(p.shape, steps), Indexed: p.of.Operand().As(p.shape, p.steps),
 		Indices: p.indices, Wrap: p.wrap, OutOfRange: p.outOfRange,
 	}
 }
@@ -46,7 +44,7 @@ func (p *places) launch(dense *Tensor, steps []int) *device.Indexing {
 func (p *places) read(s *Scope) *Tensor {
 	result := s.Empty(p.shape, p.of.Options())
 	if result.Numel() > 0 {
-		p.of.Backend().Gather(s.Context(), p.launch(result, result.Strides()))
+		s.Gather(p.launch(result, result.Strides()))
 	}
 	return result
 }
@@ -71,7 +69,7 @@ func (p *places) write(s *Scope, values *Tensor, accumulate bool) {
 	if strides.Count(p.shape) > 0 {
 		values = apartFrom(s, values, p.of)
 		steps := strides.Expand(values.Shape(), values.Strides(), p.shape)
-		p.of.Backend().Scatter(s.Context(), p.launch(values, steps), accumulate)
+		s.Scatter(p.launch(values, steps), accumulate)
 	}
 }
 

@@ -27,7 +27,7 @@ const (
 func (to destination) pointwise(
 	s *Scope, node *engine.Node, kernel device.Kernel, r rules, inputs []*Tensor, params ...dtype.Scalar,
 ) *Tensor {
-	if to.tensor == nil && r&ruleHost == 0 && engine.Alike(inputs) {
+	if to.tensor == nil && r&ruleHost == 0 && s.Alike(inputs) {
 		run, produced := r.plan(s, kernel, inputs[0].DType(), params)
 		result := s.MapAlike(run, produced, inputs, params)
 		node.Attach(result)

@@ -91,7 +91,9 @@ func windowSpreadImpl(s *Scope, upstream *Tensor, shape, size, stride, padding [
 	if planes > 0 {
 		columns := reshaped(s.Contiguous(upstream), []int{planes, strides.Count(size), count})
 		columns.Strides = []int{count, 0, 1}
-		image.Backend().Fold(s.Context(), reshaped(image, volume(shape[lead:], planes, 1)), columns, w)
+		s.Launch("fold", 1, func(l *engine.Launch) {
+			l.Backend.Fold(l.Context, l.Operands[0], l.Operands[1], w)
+		}, reshaped(image, volume(shape[lead:], planes, 1)), columns)
 	}
 	return image
 }

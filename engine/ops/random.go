@@ -17,15 +17,15 @@ func draw(s *Scope, t *Tensor, what device.Draw, g *engine.Generator) *Tensor {
 	if t.DType().IsComplex() {
 		panic(errs.New(errs.NotImplemented, "this distribution has no %s numbers", t.DType()))
 	}
-	stream, dense := s.RandomBits(g, t.Device()), t
-	if t.Numel() == 0 {
+	if g.RequireFor(t.Device()); t.Numel() == 0 {
 		return t
 	}
+	dense := t
 	if !t.IsDense() {
 		dense = s.EmptyLike(t, engine.Options{}, engine.PreserveFormat)
 	}
 	what.Sequential = what.Sequential || !t.IsContiguous()
-	t.Backend().Random(s.Context(), reshaped(dense, []int{t.Numel()}), what, stream)
+	s.Random(dense, what, g)
 	if dense != t {
 		s.Copy(t, dense, false)
 	}
@@ -79,14 +79,9 @@ func normalImpl(s *Scope, mean, std *Tensor, g *engine.Generator) *Tensor {
 	if std.IsNumber() {
 		return AddInPlace(s, drawNormal(s, noise, 0, s.Item(std).Float(), g), mean, one)
 	}
-	if !holds(s, Ge(s, std, number(s, 0))) {
-		panic(errs.New(errs.Runtime, "std has an element that is negative or NaN"))
-	}
+	requireAll(s, Ge(s, std, number(s, 0)), "std has an element that is negative or NaN")
 	return AddInPlace(s, MulInPlace(s, drawNormal(s, noise, 0, 1, g), std), mean, one)
 }
-
-// holds reports whether every element of a condition is true. On a GPU it waits for the answer.
-func holds(s *Scope, condition *Tensor) bool { return s.Item(All(s, condition, nil, false)).Bool() }
 
 func exponentialImpl(s *Scope, self *Tensor, rate float64, g *engine.Generator) {
 	if requireFloat(self.DType()); !(rate > 0) {
@@ -109,9 +104,7 @@ func bernoulliFillImpl(s *Scope, self *Tensor, p float64, g *engine.Generator) {
 func bernoulliEachImpl(s *Scope, self, p *Tensor, g *engine.Generator) {
 	requireFloat(p.DType())
 	p = moveTo(s, p, self.Device())
-	if !holds(s, LogicalAnd(s, Ge(s, p, number(s, 0)), Le(s, p, number(s, 1)))) {
-		panic(errs.New(errs.Runtime, "every probability must be from 0 to 1"))
-	}
+	requireAll(s, LogicalAnd(s, Ge(s, p, number(s, 0)), Le(s, p, number(s, 1))), "every probability must be from 0 to 1")
 	draws := s.EmptyLike(self, engine.Options{DType: p.DType().Compute()}, engine.PreserveFormat)
 	s.Copy(self, Lt(s, drawUniform(s, draws, g), p), false)
 }
@@ -220,11 +213,9 @@ func multinomialImpl(s *Scope, weights *Tensor, count int, replacement bool, g *
 		panic(errs.New(errs.Runtime, "expected a floating-point vector or matrix, got %s %s", weights.DType(), shapeOf(weights)))
 	case count <= 0 || !replacement && count > weights.Size(-1):
 		panic(errs.New(errs.Runtime, "can't draw %d samples from %d categories", count, weights.Size(-1)))
-	case !holds(s, LogicalAnd(s, Ge(s, weights, number(s, 0)), Lt(s, weights, number(s, math.Inf(1))))):
-		panic(errs.New(errs.Runtime, "a weight is negative, infinite or NaN"))
-	case !holds(s, Any(s, weights, []int{-1}, false)):
-		panic(errs.New(errs.Runtime, "all the weights of a distribution are zero"))
 	}
+	requireAll(s, LogicalAnd(s, Ge(s, weights, number(s, 0)), Lt(s, weights, number(s, math.Inf(1)))), "a weight is negative, infinite or NaN")
+	requireAll(s, Any(s, weights, []int{-1}, false), "all the weights of a distribution are zero")
 	if replacement && count > 1 {
 		return drawWithReplacement(s, weights, count, g)
 	}

@@ -182,13 +182,16 @@ func extremes(s *Scope, self *Tensor, greatest bool, dim int, keepdim bool) (val
 	shape := keptShape(self.Shape(), dims)
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
 	if self.Numel() > 0 {
-		self.Backend().ArgReduce(s.Context(), op, along(values), along(indices), along(self), strides.Dim(dim, self.Rank()))
+		axis := strides.Dim(dim, self.Rank())
+		s.Launch("arg_reduce", 2, func(l *engine.Launch) {
+			l.Backend.ArgReduce(l.Context, op, l.Operands[0], l.Operands[1], l.Operands[2], axis)
+		}, along(values), along(indices), along(self))
 	}
 	return finishReduction(s, values, dims, keepdim), finishReduction(s, indices, dims, keepdim)
 }
 
 // along returns t as the operand of a kernel that works along a dimension, which a scalar lacks.
-func along(t *Tensor) device.Operand {
+func along(t *Tensor) engine.Operand {
 	if t.Rank() == 0 {
 		return reshaped(t, []int{1})
 	}

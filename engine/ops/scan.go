@@ -11,7 +11,9 @@ func scan(s *Scope, self *Tensor, name string, dim int, asked dtype.DType) *Tens
 	self, d := accumulator(s, self, asked)
 	result := s.Empty(self.Shape(), engine.Options{DType: d, Device: self.Device()})
 	if self.Numel() > 0 {
-		self.Backend().Scan(s.Context(), folds[name], along(result), along(s.Cast(self, d)), dim)
+		s.Launch("scan", 1, func(l *engine.Launch) {
+			l.Backend.Scan(l.Context, folds[name], l.Operands[0], l.Operands[1], dim)
+		}, along(result), along(s.Cast(self, d)))
 	}
 	return result
 }

@@ -183,14 +183,16 @@ func extremeRowsInOrder(s *Scope, self, index, source *Tensor, greatest, include
 		// Any of the rows that meet in a place will do as a start.
 		IndexCopyInPlace(s, result, 0, index, source)
 	}
-	switch wide {
-	case dtype.Int64:
-		keepExtremes[int64](result, index, source, greatest)
-	case dtype.Float32:
-		keepExtremes[float32](result, index, source, greatest)
-	default:
-		keepExtremes[float64](result, index, source, greatest)
-	}
+	s.WithValues("extremes", 1, func(_ *Scope, t []*Tensor) {
+		switch wide {
+		case dtype.Int64:
+			keepExtremes[int64](t[0], t[1], t[2], greatest)
+		case dtype.Float32:
+			keepExtremes[float32](t[0], t[1], t[2], greatest)
+		default:
+			keepExtremes[float64](t[0], t[1], t[2], greatest)
+		}
+	}, result, index, source)
 	return s.Cast(result, self.DType())
 }
 

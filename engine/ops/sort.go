@@ -15,7 +15,9 @@ func sortImpl(s *Scope, self *Tensor, dim int, descending, _ bool) (values, indi
 	dim = strides.Dim(dim, self.Rank())
 	values, indices = s.Empty(self.Shape(), self.Options()), s.Empty(self.Shape(), indexOptions(self))
 	if self.Numel() > 0 {
-		self.Backend().Sort(s.Context(), along(values), along(indices), along(self), dim, descending)
+		s.Launch("sort", 2, func(l *engine.Launch) {
+			l.Backend.Sort(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], dim, descending)
+		}, along(values), along(indices), along(self))
 	}
 	return values, indices
 }
@@ -130,9 +132,10 @@ func requireQuantileArguments(s *Scope, self, q *Tensor) {
 	if !q.IsNumber() {
 		requireAlike(self, q)
 	}
-	if q.Rank() > 1 || !holdsEverywhere(s, LogicalAnd(s, Ge(s, q, number(s, 0)), Le(s, q, number(s, 1)))) {
-		panic(errs.New(errs.Runtime, "q must be a number or a vector of numbers, from 0 to 1"))
+	if q.Rank() > 1 {
+		panic(errs.New(errs.Runtime, "q must be a number or a vector, got shape %s", shapeOf(q)))
 	}
+	requireAll(s, LogicalAnd(s, Ge(s, q, number(s, 0)), Le(s, q, number(s, 1))), "q must be from 0 to 1")
 }
 
 // atRanks reads the last dimension at fractional places.

@@ -138,7 +138,7 @@ func sparseCooTensorImpl(s *Scope, indices, values *Tensor, size []int, isCoales
 func SparseZeros(s *Scope, shape []int, options engine.Options) *Tensor {
 	values := s.Empty([]int{0}, engine.Options{DType: options.DType, Device: options.Device})
 	result := s.NewSparse(engine.Entries{Indices: s.Empty([]int{len(shape), 0}, indexOptions(values)), Values: values, Coalesced: true}, shape)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	return result
 }
 

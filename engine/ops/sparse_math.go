@@ -130,7 +130,7 @@ func zeroSparse(s *Scope, self *Tensor) *Tensor {
 
 func zerosLikeSparse(s *Scope, self *Tensor, options engine.Options, _ engine.MemoryFormat) *Tensor {
 	result := s.Convert(noEntries(s, s.Detach(self)), engine.Conversion{DType: options.DType, Device: options.Device})
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	return result
 }
 

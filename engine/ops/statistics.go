@@ -150,12 +150,8 @@ func requireObservationWeights(s *Scope, name string, weights *Tensor, rightKind
 		panic(errs.New(errs.Runtime, "%s must be a vector of %d %s, one for each observation, got %s of shape %s",
 			name, rows.Size(1), kind, weights.DType(), shapeOf(weights)))
 	}
-	if !holdsEverywhere(s, Ge(s, weights, number(s, 0))) {
-		panic(errs.New(errs.Runtime, "%s can't be negative", name))
-	}
+	requireAll(s, Ge(s, weights, number(s, 0)), "%s can't be negative", name)
 }
-
-func holdsEverywhere(s *Scope, mask *Tensor) bool { return s.Item(All(s, mask, nil, false)).Bool() }
 
 func corrcoefImpl(s *Scope, self *Tensor) *Tensor {
 	d := inexactType(s, self)

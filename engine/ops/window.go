@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -86,7 +87,9 @@ func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []in
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
 	if pooled := volume(places, planes); planes > 0 {
 		image := reshaped(s.Contiguous(self), volume(spatial, planes))
-		self.Backend().MaxPool(s.Context(), reshaped(values, pooled), reshaped(indices, pooled), image, w)
+		s.Launch("max_pool", 2, func(l *engine.Launch) {
+			l.Backend.MaxPool(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], w)
+		}, reshaped(values, pooled), reshaped(indices, pooled), image)
 	}
 	return values, indices
 }
@@ -120,7 +123,9 @@ func im2colImpl(s *Scope, self *Tensor, size, dilation, padding, stride []int) *
 	matrix, count := []int{self.Size(-3) * w.Size[1] * w.Size[2], strides.Count(places)}, strides.Count(batch)
 	if columns.Numel() > 0 {
 		image := reshaped(s.Contiguous(self), volume(spatial, count, self.Size(-3)))
-		self.Backend().Unfold(s.Context(), reshaped(columns, inserted(matrix, 0, count)), image, w)
+		s.Launch("unfold", 1, func(l *engine.Launch) {
+			l.Backend.Unfold(l.Context, l.Operands[0], l.Operands[1], w)
+		}, reshaped(columns, inserted(matrix, 0, count)), image)
 	}
 	return View(s, columns, slices.Concat(batch, matrix))
 }
@@ -138,7 +143,9 @@ func col2imImpl(s *Scope, self *Tensor, spatial, size, dilation, padding, stride
 	image := s.Empty(slices.Concat(batch, []int{channels}, spatial), self.Options())
 	if image.Numel() > 0 {
 		columns := reshaped(s.Contiguous(self), []int{count, self.Size(-2), self.Size(-1)})
-		self.Backend().Fold(s.Context(), reshaped(image, volume(spatial, count, channels)), columns, w)
+		s.Launch("fold", 1, func(l *engine.Launch) {
+			l.Backend.Fold(l.Context, l.Operands[0], l.Operands[1], w)
+		}, reshaped(image, volume(spatial, count, channels)), columns)
 	}
 	return image
 }

@@ -12,7 +12,7 @@ func Empty(s *Scope, size []int, options engine.Options, memoryFormat engine.Mem
 	call := s.Enter("empty")
 	s.SetGradEnabled(false)
 	result := emptyImpl(s, size, options, memoryFormat)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -25,7 +25,7 @@ func EmptyOut(s *Scope, resultOut *Tensor, size []int, options engine.Options, m
 	options = optionsOf(resultOut, options)
 	result := Empty(s, size, options, memoryFormat)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -35,7 +35,7 @@ func EmptyStrided(s *Scope, size []int, stride []int, options engine.Options) *T
 	call := s.Enter("empty_strided")
 	s.SetGradEnabled(false)
 	result := emptyStridedImpl(s, size, stride, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -45,7 +45,7 @@ func Zeros(s *Scope, size []int, options engine.Options) *Tensor {
 	call := s.Enter("zeros")
 	s.SetGradEnabled(false)
 	result := zeroed(s, Empty(s, size, options, engine.PreserveFormat))
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -58,7 +58,7 @@ func ZerosOut(s *Scope, resultOut *Tensor, size []int, options engine.Options) *
 	options = optionsOf(resultOut, options)
 	result := Zeros(s, size, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -68,7 +68,7 @@ func Ones(s *Scope, size []int, options engine.Options) *Tensor {
 	call := s.Enter("ones")
 	s.SetGradEnabled(false)
 	result := onesImpl(s, size, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -81,7 +81,7 @@ func OnesOut(s *Scope, resultOut *Tensor, size []int, options engine.Options) *T
 	options = optionsOf(resultOut, options)
 	result := Ones(s, size, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -91,7 +91,7 @@ func Full(s *Scope, size []int, fillValue dtype.Scalar, options engine.Options) 
 	call := s.Enter("full")
 	s.SetGradEnabled(false)
 	result := fullImpl(s, size, fillValue, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -104,7 +104,7 @@ func FullOut(s *Scope, resultOut *Tensor, size []int, fillValue dtype.Scalar, op
 	options = optionsOf(resultOut, options)
 	result := Full(s, size, fillValue, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -115,7 +115,7 @@ func EmptyLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engi
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := emptyLikeImpl(s, self, options, memoryFormat)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -130,7 +130,7 @@ func ZerosLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engi
 	}
 	s.SetGradEnabled(false)
 	result := zeroed(s, EmptyLike(s, self, options, memoryFormat))
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -141,7 +141,7 @@ func OnesLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engin
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := FullLike(s, self, dtype.Int(1), options, memoryFormat)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -152,7 +152,7 @@ func FullLike(s *Scope, self *Tensor, fillValue dtype.Scalar, options engine.Opt
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := filled(s, EmptyLike(s, self, options, memoryFormat), fillValue)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -163,7 +163,7 @@ func NewEmpty(s *Scope, self *Tensor, size []int, options engine.Options) *Tenso
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := newEmptyImpl(s, self, size, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -174,7 +174,7 @@ func NewEmptyStrided(s *Scope, self *Tensor, size []int, stride []int, options e
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := newEmptyStridedImpl(s, self, size, stride, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -185,7 +185,7 @@ func NewZeros(s *Scope, self *Tensor, size []int, options engine.Options) *Tenso
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := zeroed(s, NewEmpty(s, self, size, options))
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -196,7 +196,7 @@ func NewOnes(s *Scope, self *Tensor, size []int, options engine.Options) *Tensor
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := NewFull(s, self, size, dtype.Int(1), options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -207,7 +207,7 @@ func NewFull(s *Scope, self *Tensor, size []int, fillValue dtype.Scalar, options
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := filled(s, NewEmpty(s, self, size, options), fillValue)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -217,7 +217,7 @@ func ArangeTo(s *Scope, end dtype.Scalar, options engine.Options) *Tensor {
 	call := s.Enter("arange")
 	s.SetGradEnabled(false)
 	result := Arange(s, dtype.Int(0), end, dtype.Int(1), options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -230,7 +230,7 @@ func ArangeToOut(s *Scope, resultOut *Tensor, end dtype.Scalar, options engine.O
 	options = optionsOf(resultOut, options)
 	result := ArangeTo(s, end, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -240,7 +240,7 @@ func Arange(s *Scope, start dtype.Scalar, end dtype.Scalar, step dtype.Scalar, o
 	call := s.Enter("arange")
 	s.SetGradEnabled(false)
 	result := arangeImpl(s, start, end, step, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -253,7 +253,7 @@ func ArangeOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scalar
 	options = optionsOf(resultOut, options)
 	result := Arange(s, start, end, step, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -263,7 +263,7 @@ func Linspace(s *Scope, start dtype.Scalar, end dtype.Scalar, steps int, options
 	call := s.Enter("linspace")
 	s.SetGradEnabled(false)
 	result := linspaceImpl(s, start, end, steps, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -276,7 +276,7 @@ func LinspaceOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scal
 	options = optionsOf(resultOut, options)
 	result := Linspace(s, start, end, steps, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -286,7 +286,7 @@ func Eye(s *Scope, nArg int, m *int, options engine.Options) *Tensor {
 	call := s.Enter("eye")
 	s.SetGradEnabled(false)
 	result := eyeImpl(s, nArg, m, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -299,7 +299,7 @@ func EyeOut(s *Scope, resultOut *Tensor, nArg int, m *int, options engine.Option
 	options = optionsOf(resultOut, options)
 	result := Eye(s, nArg, m, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -310,7 +310,7 @@ func LinspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, options en
 	engine.Require(start, end)
 	s.SetGradEnabled(false)
 	result := linspaceTensorsImpl(s, start, end, steps, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -323,7 +323,7 @@ func LinspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor,
 	options = optionsOf(resultOut, options)
 	result := LinspaceTensors(s, start, end, steps, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -333,7 +333,7 @@ func Logspace(s *Scope, start dtype.Scalar, end dtype.Scalar, steps int, base fl
 	call := s.Enter("logspace")
 	s.SetGradEnabled(false)
 	result := logspaceImpl(s, start, end, steps, base, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -346,7 +346,7 @@ func LogspaceOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scal
 	options = optionsOf(resultOut, options)
 	result := Logspace(s, start, end, steps, base, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -357,7 +357,7 @@ func LogspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, base float
 	engine.Require(start, end)
 	s.SetGradEnabled(false)
 	result := logspaceTensorsImpl(s, start, end, steps, base, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -370,7 +370,7 @@ func LogspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor,
 	options = optionsOf(resultOut, options)
 	result := LogspaceTensors(s, start, end, steps, base, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -380,7 +380,7 @@ func RangeInclusive(s *Scope, start dtype.Scalar, end dtype.Scalar, step dtype.S
 	call := s.Enter("range")
 	s.SetGradEnabled(false)
 	result := rangeInclusiveImpl(s, start, end, step, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -393,7 +393,7 @@ func RangeInclusiveOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtyp
 	options = optionsOf(resultOut, options)
 	result := RangeInclusive(s, start, end, step, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -403,7 +403,7 @@ func ScalarTensor(s *Scope, sArg dtype.Scalar, options engine.Options) *Tensor {
 	call := s.Enter("scalar_tensor")
 	s.SetGradEnabled(false)
 	result := scalarTensorImpl(s, sArg, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -413,7 +413,7 @@ func EmptyPermuted(s *Scope, size []int, physicalLayout []int, options engine.Op
 	call := s.Enter("empty_permuted")
 	s.SetGradEnabled(false)
 	result := emptyPermutedImpl(s, size, physicalLayout, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }

@@ -466,7 +466,7 @@ func FftFftfreq(s *Scope, nArg int, d float64, options engine.Options) *Tensor {
 	call := s.Enter("fft_fftfreq")
 	s.SetGradEnabled(false)
 	result := fftFftfreqImpl(s, nArg, d, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -479,7 +479,7 @@ func FftFftfreqOut(s *Scope, resultOut *Tensor, nArg int, d float64, options eng
 	options = optionsOf(resultOut, options)
 	result := FftFftfreq(s, nArg, d, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -489,7 +489,7 @@ func FftRfftfreq(s *Scope, nArg int, d float64, options engine.Options) *Tensor 
 	call := s.Enter("fft_rfftfreq")
 	s.SetGradEnabled(false)
 	result := fftRfftfreqImpl(s, nArg, d, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -502,7 +502,7 @@ func FftRfftfreqOut(s *Scope, resultOut *Tensor, nArg int, d float64, options en
 	options = optionsOf(resultOut, options)
 	result := FftRfftfreq(s, nArg, d, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }

@@ -252,7 +252,7 @@ func Rand(s *Scope, size []int, generator *engine.Generator, options engine.Opti
 	call := s.Enter("rand")
 	s.SetGradEnabled(false)
 	result := drawUniform(s, Empty(s, size, options, engine.PreserveFormat), generator)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -265,7 +265,7 @@ func RandOut(s *Scope, resultOut *Tensor, size []int, generator *engine.Generato
 	options = optionsOf(resultOut, options)
 	result := Rand(s, size, generator, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -276,7 +276,7 @@ func RandLike(s *Scope, self *Tensor, generator *engine.Generator, options engin
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := drawUniform(s, EmptyLike(s, self, options, memoryFormat), generator)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -286,7 +286,7 @@ func Randn(s *Scope, size []int, generator *engine.Generator, options engine.Opt
 	call := s.Enter("randn")
 	s.SetGradEnabled(false)
 	result := drawNormal(s, Empty(s, size, options, engine.PreserveFormat), 0, 1, generator)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -299,7 +299,7 @@ func RandnOut(s *Scope, resultOut *Tensor, size []int, generator *engine.Generat
 	options = optionsOf(resultOut, options)
 	result := Randn(s, size, generator, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -310,7 +310,7 @@ func RandnLike(s *Scope, self *Tensor, generator *engine.Generator, options engi
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := drawNormal(s, EmptyLike(s, self, options, memoryFormat), 0, 1, generator)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -320,7 +320,7 @@ func Randint(s *Scope, low int, high int, size []int, generator *engine.Generato
 	call := s.Enter("randint")
 	s.SetGradEnabled(false)
 	result := randintImpl(s, low, high, size, generator, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -333,7 +333,7 @@ func RandintOut(s *Scope, resultOut *Tensor, low int, high int, size []int, gene
 	options = optionsOf(resultOut, options)
 	result := Randint(s, low, high, size, generator, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -343,7 +343,7 @@ func RandintBelow(s *Scope, high int, size []int, generator *engine.Generator, o
 	call := s.Enter("randint")
 	s.SetGradEnabled(false)
 	result := Randint(s, 0, high, size, generator, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -356,7 +356,7 @@ func RandintBelowOut(s *Scope, resultOut *Tensor, high int, size []int, generato
 	options = optionsOf(resultOut, options)
 	result := RandintBelow(s, high, size, generator, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -367,7 +367,7 @@ func RandintLike(s *Scope, self *Tensor, low int, high int, generator *engine.Ge
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := drawIntegers(s, EmptyLike(s, self, options, memoryFormat), low, high, generator)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -378,7 +378,7 @@ func RandintLikeBelow(s *Scope, self *Tensor, high int, generator *engine.Genera
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := drawIntegers(s, EmptyLike(s, self, options, memoryFormat), 0, high, generator)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -388,7 +388,7 @@ func Randperm(s *Scope, nArg int, generator *engine.Generator, options engine.Op
 	call := s.Enter("randperm")
 	s.SetGradEnabled(false)
 	result := randpermImpl(s, nArg, generator, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -401,7 +401,7 @@ func RandpermOut(s *Scope, resultOut *Tensor, nArg int, generator *engine.Genera
 	options = optionsOf(resultOut, options)
 	result := Randperm(s, nArg, generator, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }
@@ -450,7 +450,7 @@ func NormalSized(s *Scope, mean float64, std float64, size []int, generator *eng
 	call := s.Enter("normal")
 	s.SetGradEnabled(false)
 	result := drawNormal(s, Empty(s, size, options, engine.PreserveFormat), mean, std, generator)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -463,7 +463,7 @@ func NormalSizedOut(s *Scope, resultOut *Tensor, mean float64, std float64, size
 	options = optionsOf(resultOut, options)
 	result := NormalSized(s, mean, std, size, generator, options)
 	store(s, resultOut, result)
-	finishFactory(s, resultOut, asked)
+	finishFactory(resultOut, asked)
 	call.Leave()
 	return resultOut
 }

@@ -151,7 +151,7 @@ func TrilIndices(s *Scope, row int, col int, offset int, options engine.Options)
 	call := s.Enter("tril_indices")
 	s.SetGradEnabled(false)
 	result := triangleIndices(s, row, col, offset, true, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -161,7 +161,7 @@ func TriuIndices(s *Scope, row int, col int, offset int, options engine.Options)
 	call := s.Enter("triu_indices")
 	s.SetGradEnabled(false)
 	result := triangleIndices(s, row, col, offset, false, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }

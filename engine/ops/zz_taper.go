@@ -11,7 +11,7 @@ func HannWindow(s *Scope, windowLength int, periodic bool, options engine.Option
 	call := s.Enter("hann_window")
 	s.SetGradEnabled(false)
 	result := hammingWindowImpl(s, windowLength, periodic, 0.5, 0.5, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -21,7 +21,7 @@ func HammingWindow(s *Scope, windowLength int, periodic bool, alpha float64, bet
 	call := s.Enter("hamming_window")
 	s.SetGradEnabled(false)
 	result := hammingWindowImpl(s, windowLength, periodic, alpha, beta, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -31,7 +31,7 @@ func BlackmanWindow(s *Scope, windowLength int, periodic bool, options engine.Op
 	call := s.Enter("blackman_window")
 	s.SetGradEnabled(false)
 	result := blackmanWindowImpl(s, windowLength, periodic, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -41,7 +41,7 @@ func BartlettWindow(s *Scope, windowLength int, periodic bool, options engine.Op
 	call := s.Enter("bartlett_window")
 	s.SetGradEnabled(false)
 	result := bartlettWindowImpl(s, windowLength, periodic, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
@@ -51,7 +51,7 @@ func KaiserWindow(s *Scope, windowLength int, periodic bool, beta float64, optio
 	call := s.Enter("kaiser_window")
 	s.SetGradEnabled(false)
 	result := kaiserWindowImpl(s, windowLength, periodic, beta, options)
-	finishFactory(s, result, options)
+	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }

@@ -52,3 +52,10 @@ func (g *Generator) Lock() *Stream {
 
 // Unlock gives back the stream.
 func (g *Generator) Unlock() { g.mu.Unlock() }
+
+// Clone returns a generator that draws what g is about to.
+func (g *Generator) Clone() *Generator {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return &Generator{seed: g.seed, offset: g.offset, stream: g.stream}
+}

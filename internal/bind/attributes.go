@@ -2,10 +2,12 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"gotensor/engine/cuda"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
+	"gotensor/internal/cpy"
 	"gotensor/typeobj"
 )
 
@@ -73,6 +75,16 @@ var attributeEntries = []entry{
 		forms: method, signature: "data_ptr(Tensor self) -> int",
 		doc: "The address of the first element, or 0 if there is none.",
 		run: dataPointer,
+	},
+	{
+		forms: property, signature: "name(Tensor self) -> str?",
+		doc: "What errors and graphs call the tensor, or None.",
+		run: func(c *call) {
+			if name := c.tensor(0).Name(); name != "" {
+				c.returnStr(name)
+			}
+		},
+		set: setName,
 	},
 	{
 		forms: property, signature: "dtype(Tensor self) -> DType",
@@ -175,4 +187,13 @@ func isSetTo(c *call) {
 	a, b := c.tensor(0), c.tensor(1)
 	c.returnBool(a.Storage() == b.Storage() && a.Offset() == b.Offset() &&
 		slices.Equal(a.Shape(), b.Shape()) && slices.Equal(a.Strides(), b.Strides()))
+}
+
+func setName(c *call) {
+	if c.given(1) && c.args[1].Tag != cpy.Str {
+		panic(errs.New(errs.Type, "expected a str or None, got %s", c.Describe(c.args[1])))
+	}
+	t := c.tensor(0)
+	t.SetName(strings.Clone(c.str(1)))
+	c.scope.Meet(t)
 }

@@ -29,7 +29,7 @@ var autogradEntries = []entry{
 		forms: property, signature: "grad(Tensor self) -> Tensor?",
 		aliases: "_grad",
 		doc:     "The gradient that backward passes have added up, or None.",
-		run:     func(c *call) { c.returnRelated(c.tensor(0).Grad()) },
+		run:     func(c *call) { c.returnRelated(c.scope.GradOf(c.tensor(0))) },
 		set:     setGrad,
 	},
 	{
@@ -160,9 +160,9 @@ func setRequiresGrad(c *call) {
 
 func setGrad(c *call) {
 	if c.given(1) {
-		c.tensor(0).SetGrad(c.assignedTensor())
+		c.scope.SetGradOf(c.tensor(0), c.assignedTensor())
 	} else {
-		c.tensor(0).SetGrad(nil)
+		c.scope.SetGradOf(c.tensor(0), nil)
 	}
 }
 

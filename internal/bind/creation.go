@@ -39,7 +39,7 @@ var creationEntries = []entry{
 		forms: method, signature: "_share(Tensor self) -> Tensor",
 		doc: "An alias that keeps the memory alive and in place, for another library to use.",
 		run: func(c *call) {
-			c.tensor(0).Storage().Fixed = true
+			c.scope.Expose(c.tensor(0).Storage())
 			c.ReturnAs(typeobj.TensorClass, c.scope.Detach(c.tensor(0)))
 		},
 	},

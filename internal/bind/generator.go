@@ -35,7 +35,10 @@ var generatorEntries = []entry{
 	{
 		forms: function, signature: "_generator_seed(Generator generator, int seed) -> None",
 		doc: "Restarts its stream.",
-		run: func(c *call) { c.generator(0).Seed(uint64(c.int(1))) },
+		run: func(c *call) {
+			g, seed := c.generator(0), uint64(c.int(1))
+			c.scope.Defer("seed", func(*engine.Scope) { g.Seed(seed) }, nil)
+		},
 	},
 	{
 		forms: function, signature: "_generator_initial_seed(Generator generator) -> int",
@@ -45,7 +48,7 @@ var generatorEntries = []entry{
 	{
 		forms: function, signature: "_generator_state(Generator generator) -> Tensor",
 		doc: "Its position, as bytes.",
-		run: func(c *call) { c.returnTensor(engine.FromSlice(c.scope, c.generator(0).State())) },
+		run: generatorState,
 	},
 	{
 		forms: function, signature: "_generator_set_state(Generator generator, Tensor state) -> None",
@@ -60,13 +63,28 @@ var generatorEntries = []entry{
 	{
 		forms: function, signature: "_manual_seed(int seed) -> None",
 		doc: "Seeds every default generator, or only the calling thread's if that has its own.",
-		run: func(c *call) { c.scope.ManualSeed(uint64(c.int(0))) },
+		run: func(c *call) {
+			seed := uint64(c.int(0))
+			c.scope.Defer("seed", func(s *engine.Scope) { s.ManualSeed(seed) }, nil)
+		},
 	},
 	{
 		forms: function, signature: "_seed_gpus(int seed) -> None",
 		doc: "Seeds the default generator of every GPU, without opening any.",
-		run: func(c *call) { c.scope.SeedGPUs(uint64(c.int(0))) },
+		run: func(c *call) {
+			seed := uint64(c.int(0))
+			c.scope.Defer("seed", func(s *engine.Scope) { s.SeedGPUs(seed) }, nil)
+		},
 	},
+}
+
+func generatorState(c *call) {
+	g := c.generator(0)
+	state := engine.FromSlice(c.scope, g.State())
+	if c.scope.IsTracing() {
+		c.scope.WithValues("get_rng_state", 1, func(s *engine.Scope, t []*engine.Tensor) { s.Copy(t[0], engine.FromSlice(s, g.State()), false) }, state)
+	}
+	c.returnTensor(state)
 }
 
 func setGeneratorState(c *call) {
@@ -74,7 +92,8 @@ func setGeneratorState(c *call) {
 	if state.DType() != dtype.Uint8 || !state.Device().IsCPU() {
 		panic(errs.New(errs.Type, "a generator's state must be a torch.ByteTensor, got a %s", typeobj.TypeName(state)))
 	}
-	c.generator(0).SetState(engine.ToSlice[uint8](c.scope, state))
+	g := c.generator(0)
+	c.scope.WithValues("set_rng_state", 0, func(s *engine.Scope, t []*engine.Tensor) { g.SetState(engine.ToSlice[uint8](s, t[0])) }, state)
 }
 
 func useThreadGenerator(c *call) {

@@ -113,7 +113,7 @@ var storageEntries = []entry{
 		doc: "Moves a storage to memory of another size in bytes.",
 		run: func(c *call) {
 			strides.Validate([]int{c.int(1)})
-			c.storage(0).Resize(c.scope.Context(), c.int(1))
+			c.scope.ResizeStorage(c.storage(0), c.int(1))
 		},
 	},
 	{
@@ -157,7 +157,7 @@ func storagePart(c *call) {
 	block := device.Block{Addr: bytes.Address(), Bytes: bytes.Numel(), Owner: device.Foreign(whole.Retain().Release)}
 	part.Init(block, whole.Backend, whole.Device)
 	defer part.Release()
-	whole.Fixed = true
+	c.scope.Expose(whole)
 	c.returnTensor(c.scope.FromStorage(part, dtype.Uint8, typeobj.WholeStorage(part, 1)))
 }
 
@@ -167,6 +167,8 @@ func moveStorage(c *call) {
 		panic(errs.New(errs.Runtime, "expected two CPU storages of one size"))
 	}
 	// Copying under the GIL keeps another thread from starting a write that the move would lose.
+	c.scope.RefuseTracing("move a tensor to shared memory")
+	st.Restore()
 	copy(device.Slice[byte](place.Addr, place.Bytes), device.Slice[byte](st.Addr, st.Bytes))
 	left, release := new(device.Storage), place.Retain().Release
 	left.Init(st.Block, st.Backend, st.Device)

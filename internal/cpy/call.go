@@ -16,10 +16,11 @@ type Frame C.gt_frame
 type Thread struct {
 	Streams       [16]uintptr
 	Generator     *Object
-	Recorder      *Object
+	Tracer        int32
 	DefaultDevice int32
 	CurrentGPU    int8
 	NoGrad        bool
+	Recompute     bool
 	Autocast      [2]uint8
 }
 

@@ -60,10 +60,11 @@ typedef struct {
 typedef struct {
     uintptr_t streams[16];
     PyObject *generator;  // stands in for the CPU's default one, if not null
-    PyObject *recorder;   // what records the thread's kernels, if not null
+    int32_t tracer;       // the handle of the trace that the thread is in, or 0
     int32_t default_device;
     int8_t current_gpu;
     uint8_t no_grad;
+    uint8_t recompute;
     uint8_t autocast[2];  // the dtype that autocast lowers to on the CPU and on CUDA, or 0
 } gt_thread;
 

@@ -108,7 +108,11 @@ func kernelConstants(s *schema) []byte {
 	for _, o := range s.kernels() {
 		w.line("%s", o.kernelName())
 	}
-	w.line(")")
+	w.line(")\n\nvar kernelNames = [...]string{\n\"copy\",")
+	for _, o := range s.kernels() {
+		w.line("%q,", o.key())
+	}
+	w.line("}")
 	return w.goFile("device")
 }
 

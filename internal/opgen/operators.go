@@ -231,7 +231,7 @@ func (g operator) writePlain() {
 		g.line("call.NameNode(%s, %q)", variable(g.Results[0].Name), g.node)
 	}
 	if g.param("options").Type == signature.Options {
-		g.line("finishFactory(s, result, options)")
+		g.line("finishFactory(result, options)")
 	}
 	g.leave()
 }
@@ -270,7 +270,7 @@ func (g operator) writeOutByAssignment() {
 		g.line("%s(s, %s, %s)", store, variable(out.Name), variable(g.Results[i].Name))
 	}
 	if g.param("options").Type == signature.Options {
-		g.line("finishFactory(s, resultOut, asked)")
+		g.line("finishFactory(resultOut, asked)")
 	}
 	g.line("call.Leave()\nreturn %s\n}\n", variables(g.outs()))
 }

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from gotensor._interop import from_dlpack
     from gotensor._legacy_names import *  # noqa: F403
     from gotensor._printing import set_printoptions
+    from gotensor._recompute import recompute
     from gotensor._settings import (
         are_deterministic_algorithms_enabled,
         get_deterministic_debug_mode,
@@ -115,6 +116,7 @@ _HOMES = {
     **dict.fromkeys(_SETTINGS, "_settings"),
     **dict.fromkeys(_ANOMALY_SETTINGS, "autograd.anomaly_mode"),
     **dict.fromkeys(("autocast", "GradScaler"), "amp"),
+    "recompute": "_recompute",
     **dict.fromkeys(_AUTOCAST_SETTINGS, "amp._state"),
     **dict.fromkeys(("TypedStorage", "UntypedStorage", "_storage_classes"), "storage"),
     **dict.fromkeys(_legacy.STORAGE_NAMES.values(), "storage"),

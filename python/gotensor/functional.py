@@ -26,6 +26,7 @@ __all__ = [
     "frombuffer",
     "meshgrid",
     "tensordot",
+    "trace",
 ]
 
 _SUBSCRIPTS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -226,3 +227,18 @@ class _ElementByElement:
     def map_(self: Any, other: Tensor, callable: Callable[[Any, Any], Any]) -> Tensor:
         """Replace each element by `callable(element, other's element)`."""
         return _overwrite_each(self, callable, other)
+
+
+def trace(input: Tensor | Callable[..., Any]) -> Any:
+    """The sum of a matrix's diagonal; or, given a function, one that replays its operators.
+
+    They are recorded once for each signature: the tensor arguments' shapes, strides, dtypes,
+    devices and `requires_grad`, and the values of all other arguments. Other tensors that the
+    function uses, such as parameters, are read anew by each call. Gradients flow through it, and
+    it may call `backward` and step optimizers. Reading a tensor's value in it is an error.
+    """
+    if isinstance(input, Tensor) or not callable(input):
+        return _C.trace(input)
+    from gotensor._tracing.traced import Traced
+
+    return Traced(input)

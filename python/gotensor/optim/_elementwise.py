@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor._traced_steps import calls_closure_first
 from gotensor.optim.optimizer import Optimizer, ParamsT
 
 _NOT_NEGATIVE = (
@@ -65,6 +66,7 @@ class ElementwiseOptimizer(Optimizer):
                     if not isinstance(remembered[key], Tensor):
                         remembered[key] = step_counter(remembered[key])
 
+    @calls_closure_first
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Updates each parameter that has a gradient, after any closure, whose loss it returns."""
         loss = None

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from gotensor import _traced_steps
 from gotensor._C import Tensor
 from gotensor.nn._gradients import clear_gradients
 
@@ -47,10 +48,15 @@ class Optimizer:
         if not entries:
             raise ValueError("an optimizer needs parameters, got none: is the iterator used up?")
         self.defaults = defaults
+        _traced_steps.optimizers.add(self)
         self.state: defaultdict[Tensor, Any] = defaultdict(dict)
         self.param_groups: list[dict[str, Any]] = []
         for group in entries if isinstance(entries[0], dict) else [{"params": entries}]:
             self.add_param_group(group)
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        _traced_steps.defer_step(cls)
 
     def __getstate__(self) -> dict[str, Any]:
         # Schedulers and other wrappers hang attributes on an optimizer that don't pickle.
@@ -59,6 +65,7 @@ class Optimizer:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Runs after unpickling and after load_state_dict, so a subclass can update old state."""
         self.__dict__.update(state)
+        _traced_steps.optimizers.add(self)
 
     def __repr__(self) -> str:
         groups = [

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from gotensor._C import Tensor
+from gotensor._traced_steps import defer_step
 from gotensor.optim.optimizer import Optimizer
 
 
@@ -29,6 +30,10 @@ class LRScheduler:
         self.base_lrs = [snapshot(group["initial_lr"]) for group in optimizer.param_groups]
         self.last_epoch = last_epoch
         self._initial_step()
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        defer_step(cls)
 
     def _initial_step(self) -> None:
         self._step_count = 0
@@ -77,6 +82,9 @@ class LRScheduler:
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Takes on saved attributes. The current rates come with the optimizer's state dict."""
         vars(self).update(state_dict)
+
+
+defer_step(LRScheduler)
 
 
 def checked(optimizer: Optimizer) -> Optimizer:

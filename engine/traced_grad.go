@@ -1,0 +1,317 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/graph"
+)
+
+// template is the graph of gradients that tracing left, cut loose from all real tensors.
+//
+// A run has one node. When a gradient reaches that, a backward pass through the template is traced
+// in turn, as a Graph that inherits the buffers that the run saved. So every order of gradient works.
+type template struct {
+	// roots stand for the results, and are nil for those that need no gradient.
+	roots  []*Tensor
+	leaves []leaf
+	// saved lists the buffers that a backward graph gets, and savedAt finds them by their storages there.
+	saved   []savedBuffer
+	savedAt map[*device.Storage]int
+	// inherited holds a backward graph's buffers for what its forward graph saved.
+	inherited []*graph.Buffer
+
+	lock      sync.Mutex
+	backwards []backwardGraph
+}
+
+// leaf stands for an edge that leads out of the trace.
+type leaf struct {
+	standIn *Tensor
+	// The edge is an argument's if that isn't negative; else this one if it is given; else inherited.
+	argument int
+	edge     Edge
+}
+
+type savedBuffer struct {
+	buffer *graph.Buffer
+	// isChecked is set if a write to it after the run has to be an error.
+	isChecked bool
+}
+
+type backwardGraph struct {
+	// wanted says for each result whether it has a gradient, and for each leaf whether it needs one.
+	wanted []bool
+	graph  *Graph
+}
+
+// inheritance is what a backward graph gets from the run that it belongs to.
+type inheritance struct {
+	saved []*Tensor
+	edges []Edge
+}
+
+func (r *tracer) inherit(forward *Graph) {
+	if forward == nil {
+		return
+	}
+	g := r.graph
+	for _, saved := range forward.saved {
+		b := saved.buffer
+		g.inherited = append(g.inherited, r.program.Add(&graph.Buffer{Name: b.Name, Bytes: b.Bytes, Device: b.Device, Backend: b.Backend, Given: true}))
+	}
+	for st, i := range forward.savedAt {
+		r.buffers[st] = g.inherited[i]
+		r.inherited[st] = forward.saved[i].isChecked
+	}
+	for _, l := range forward.leaves {
+		g.leaves = append(g.leaves, leaf{standIn: l.standIn.Retain(), argument: -1})
+	}
+}
+
+// passOn makes a buffer one that backward graphs get, and that they find under a storage.
+func (t *template) passOn(st *device.Storage, b *graph.Buffer, isChecked bool) {
+	at := slices.IndexFunc(t.saved, func(s savedBuffer) bool { return s.buffer == b })
+	if at < 0 {
+		at, t.saved = len(t.saved), append(t.saved, savedBuffer{buffer: b})
+	}
+	if t.savedAt == nil {
+		t.savedAt = map[*device.Storage]int{}
+	}
+	t.savedAt[st], t.saved[at].isChecked = at, t.saved[at].isChecked || isChecked
+	b.Kept = !b.Given
+}
+
+// cutter walks the nodes that a trace made.
+type cutter struct {
+	*tracer
+	pending  []*Node
+	standIns map[Edge]Edge
+	// storages holds what stands for each buffer in the template.
+	storages map[*graph.Buffer]*device.Storage
+}
+
+// cutTemplate makes the results' history the graph's template.
+func (r *tracer) cutTemplate(results []*Tensor) {
+	g := r.graph
+	c := cutter{tracer: r, standIns: map[Edge]Edge{}, storages: map[*graph.Buffer]*device.Storage{}}
+	for i, t := range results {
+		if t == nil || !t.RequiresGrad() || g.results[i].same != nil {
+			continue
+		}
+		if g.roots == nil {
+			g.roots = make([]*Tensor, len(results))
+		}
+		edge := c.cut(t.Edge())
+		g.roots[i] = symbolic(t.describe())
+		g.roots[i].setNode(edge.Node, int32(edge.Output))
+	}
+	if g.roots == nil {
+		return
+	}
+	for st, isChecked := range r.inherited {
+		g.passOn(st, r.buffers[st], isChecked)
+	}
+	for len(c.pending) > 0 {
+		n := c.pending[len(c.pending)-1]
+		c.pending = c.pending[:len(c.pending)-1]
+		for i := range n.inputs {
+			c.replace(&n.inputs[i])
+		}
+		for i := range n.saved {
+			c.cutSaved(n, &n.saved[i])
+		}
+	}
+	for _, st := range c.storages {
+		st.Release()
+	}
+}
+
+// cut returns the edge to use in the template.
+func (c *cutter) cut(edge Edge) Edge {
+	n := edge.Node
+	switch {
+	case n == nil || n.inTemplate:
+		return edge
+	case n.leaf == nil && n.sequence > c.nodesBefore:
+		n.inTemplate, c.pending = true, append(c.pending, n)
+		return edge
+	case c.standIns[edge].Node != nil:
+		return c.standIns[edge]
+	}
+	l := leaf{standIn: symbolic(edge.describe()), argument: slices.Index(c.proxies, n.leaf)}
+	l.standIn.SetRequiresGrad(true)
+	l.standIn.node.inTemplate = true
+	if l.argument < 0 && (n.leaf == nil || c.symbolOf(n.leaf.storage) == nil) {
+		l.edge = Edge{n.Retain(), edge.Output}
+	}
+	c.graph.leaves, c.standIns[edge] = append(c.graph.leaves, l), l.standIn.Edge()
+	return c.standIns[edge]
+}
+
+func (c *cutter) replace(edge *Edge) {
+	old := edge.Node
+	*edge = c.cut(*edge)
+	edge.Node.Retain()
+	old.Release()
+}
+
+// cutSaved replaces a saved tensor with one whose memory and version belong to the template.
+func (c *cutter) cutSaved(n *Node, value *savedValue) {
+	t := value.tensor
+	if t == nil || t.is(isNumber) || t.IsSparse() && !t.RequiresGrad() && value.source.Node == nil {
+		return
+	}
+	if t.IsSparse() {
+		panic(errs.New(errs.NotImplemented, "a traced function can't have the gradient of a sparse tensor"))
+	}
+	if t.isGradLeaf() {
+		value.source = Edge{Node: t.node.Retain()}
+	}
+	if value.source.Node != n {
+		c.replace(&value.source)
+	}
+	b := c.bufferOf(t.storage)
+	if c.storages[b] == nil {
+		holder := symbolic(output{shape: []int{b.Bytes}, dtype: dtype.Uint8, device: b.Device})
+		c.storages[b] = holder.storage
+		c.graph.passOn(holder.storage, b, true)
+	}
+	value.tensor = &Tensor{storage: c.storages[b].Retain(), version: new(atomic.Uint32), dtype: t.dtype}
+	value.tensor.refs.Store(1)
+	value.tensor.version.Store(t.version.Load())
+	value.tensor.place(t.Geometry())
+	t.Release()
+}
+
+// edges returns where the gradient of each leaf goes in this run.
+func (r *replay) edges(inherited []Edge) []Edge {
+	if r.graph.roots == nil {
+		return nil
+	}
+	edges := make([]Edge, len(r.graph.leaves))
+	for i, l := range r.graph.leaves {
+		switch {
+		case i < len(inherited):
+			edges[i] = inherited[i]
+		case l.argument >= 0:
+			edges[i] = r.arguments[l.argument].Edge()
+		default:
+			edges[i] = l.edge
+		}
+	}
+	return edges
+}
+
+// attach gives the results their node.
+func (r *replay) attach(results []*Tensor, edges []Edge) {
+	g, s := r.graph, r.scope
+	if g.roots == nil {
+		return
+	}
+	node := s.NewNode("TracedBackward")
+	for _, edge := range edges {
+		node.inputs = append(node.inputs, Edge{edge.Node.Retain(), edge.Output})
+	}
+	g.refs.Add(1)
+	node.Context, node.Backward = g, g.backward
+	for i, root := range g.roots {
+		if root == nil {
+			node.Attach(nil)
+			continue
+		}
+		t, b := results[i], g.results[i].Buffer
+		if node.Attach(t); t.Device().IsCUDA() {
+			node.stream = s.context.Stream(int(t.Device().Index))
+		}
+		// A write through it would have to change the history of the others over the same memory.
+		others := slices.Concat(g.results[:i], g.results[i+1:])
+		if b.Given || slices.ContainsFunc(others, func(other result) bool { return other.Buffer == b }) {
+			t.base, t.restriction = s.Detach(t).Retain(), fromCustomFunction
+			t.flags |= keepsBase
+		}
+	}
+	for slot, saved := range g.saved {
+		whole := r.tensorAt(graph.View{Buffer: saved.buffer, Shape: []int{saved.buffer.Bytes}, Strides: []int{1}, DType: dtype.Uint8})
+		if !saved.isChecked {
+			whole = s.Data(whole)
+		}
+		node.Save(slot, whole)
+	}
+}
+
+func (g *Graph) backward(s *Scope, b *Backward) {
+	inherited := inheritance{edges: b.node.inputs}
+	for slot := range g.saved {
+		inherited.saved = append(inherited.saved, b.Saved(slot))
+	}
+	var wanted []bool
+	var seeds []*Tensor
+	for i := range g.roots {
+		if wanted = append(wanted, b.Given(i)); b.Given(i) {
+			seeds = append(seeds, b.Grad(i))
+		}
+	}
+	for i := range g.leaves {
+		wanted = append(wanted, b.Needs(i))
+	}
+	if !slices.Contains(wanted[len(g.roots):], true) {
+		return
+	}
+	grads := g.backwardFor(s, wanted, seeds).run(s, seeds, inherited)
+	for i := range g.leaves {
+		if b.Needs(i) {
+			b.Set(i, grads[0])
+			grads = grads[1:]
+		}
+	}
+}
+
+// backwardFor finds or traces the backward graph for a set of gradients.
+func (g *Graph) backwardFor(s *Scope, wanted []bool, seeds []*Tensor) *Graph {
+	g.lock.Lock()
+	known := g.backwards
+	g.lock.Unlock()
+	for _, candidate := range known {
+		if slices.Equal(candidate.wanted, wanted) && candidate.graph.Fits(s, seeds) {
+			return candidate.graph
+		}
+	}
+	s.RefuseTracing("run a graph, or its backward pass,")
+	options := BackwardOptions{RetainGraph: true, CreateGraph: !s.NoGrad}
+	var outputs []*Tensor
+	for i, root := range g.roots {
+		if wanted[i] {
+			outputs = append(outputs, root)
+		}
+	}
+	for i, l := range g.leaves {
+		if wanted[len(g.roots)+i] {
+			options.Inputs = append(options.Inputs, l.standIn)
+		}
+	}
+	made := s.trace(g, seeds, func(s *Scope, seeds []*Tensor) []*Tensor {
+		options.Seeds = seeds
+		return s.Gradients(outputs, options)
+	})
+	made.compile(&s.context)
+	g.lock.Lock()
+	defer g.lock.Unlock()
+	g.backwards = append(slices.Clip(g.backwards), backwardGraph{wanted, made})
+	return made
+}
+
+func (t *template) release() {
+	for _, backward := range t.backwards {
+		backward.graph.Release()
+	}
+	releaseAll(t.roots)
+	for _, l := range t.leaves {
+		l.standIn.Release()
+		l.edge.Node.Release()
+	}
+}

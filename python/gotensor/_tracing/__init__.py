@@ -1,0 +1,1 @@
+"""Traced functions: `gotensor.trace` is their public face."""
