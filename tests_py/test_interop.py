@@ -10,14 +10,20 @@ import numpy as np
 import pytest
 
 import gotensor
-from gotensor._interop import from_cuda_interface
-from gotensor.utils.dlpack import from_dlpack, to_dlpack
+from gotensor import from_dlpack
+from gotensor.utils.dlpack import to_dlpack
 
 DTYPES = sorted({d for d in vars(gotensor).values() if isinstance(d, gotensor.dtype)}, key=str)
 
 
 def grid(device="cpu", dtype=gotensor.float32):
     return gotensor.arange(12).view(3, 4).to(device, dtype)
+
+
+def through_cuda_interface(tensor, convert=gotensor.as_tensor):
+    return convert(
+        SimpleNamespace(__cuda_array_interface__=tensor.__cuda_array_interface__, of=tensor)
+    )
 
 
 def test_pointer_is_shared_and_released_once_after_the_last_view(device):
@@ -73,8 +79,12 @@ def test_refused_pointer_is_not_released(change, error, cause):
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_both_protocols_carry_every_dtype(device, dtype):
     source = grid(device, dtype).t()[1:]
-    twins = [from_dlpack(source), from_dlpack(to_dlpack(source))]
-    for twin in twins + ([from_cuda_interface(source)] if source.is_cuda else []):
+    twins = [
+        from_dlpack(source),
+        from_dlpack(to_dlpack(source)),
+        gotensor.asarray(to_dlpack(source)),
+    ]
+    for twin in twins + ([through_cuda_interface(source)] if source.is_cuda else []):
         assert (twin.dtype, twin.device, twin.shape) == (dtype, source.device, source.shape)
         assert (twin.data_ptr(), twin.stride()) == (source.data_ptr(), source.stride())
 
@@ -181,7 +191,9 @@ def test_cuda_interface_describes_memory_and_keeps_it(cuda):
         "data": (tensor.data_ptr(), False),
         "stream": 1,
     }
-    twin = from_cuda_interface(tensor)
+    assert through_cuda_interface(tensor, gotensor.asarray).data_ptr() == tensor.data_ptr()
+    assert through_cuda_interface(tensor, gotensor.tensor).data_ptr() != tensor.data_ptr()
+    twin = through_cuda_interface(tensor)
     tensor.data = gotensor.zeros(1, device=cuda)
     gotensor.zeros(12, device=cuda)
     assert twin.tolist() == [[1, 3], [5, 7], [9, 11]]
@@ -202,7 +214,7 @@ def test_cuda_array_that_no_tensor_can_show_is_refused(cuda, change, error):
     tensor = grid(cuda)
     array = SimpleNamespace(__cuda_array_interface__=tensor.__cuda_array_interface__ | change)
     with pytest.raises(error):
-        from_cuda_interface(array)
+        gotensor.as_tensor(array)
 
 
 def test_memoryview_shares_and_keeps_memory():

@@ -138,7 +138,7 @@ def test_cuda_agrees_with_the_cpu(sample, cuda):
 # These make, describe or convert tensors, and have tests of their own.
 NOT_OPERATORS = re.compile(
     r"_|(is|get|set)_|.*(seed|_grad|_types?|_mode|_cast|_torch)$"
-    r"|(as_tensor|from_numpy|nelement|numel|tensor|typename)$"
+    r"|(as_tensor|from_(dlpack|numpy|pointer)|nelement|numel|tensor|to_dlpack|typename)$"
 )
 
 

@@ -21,6 +21,9 @@ func (c *Call) FromData(data cpy.Value, d dtype.DType, on engine.Device, copied 
 		on = on.Or(c.DefaultDevice()).Or(t.Device())
 	case c.IsArray(data):
 		t = c.readArray(data, d)
+	case c.IsCUDAArray(data):
+		t = c.FromCUDAArray(data.Object)
+		on = on.Or(c.DefaultDevice()).Or(t.Device())
 	default:
 		t, copied = (&nest{Call: c, dtype: d}).read(data), false
 	}

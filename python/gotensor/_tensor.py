@@ -5,7 +5,7 @@ from __future__ import annotations
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._extend import extends
-from gotensor.autograd import _passes, backward
+from gotensor.autograd import backward
 from gotensor.autograd.graph import _handle
 
 TYPE_CHECKING = False
@@ -193,7 +193,7 @@ class _Gradients:
         inputs: Tensor | Sequence[Tensor] | None = None,
     ) -> None:
         """Add self's gradient to the `grad` of each leaf that it depends on, or of the inputs."""
-        _passes.run(backward, self, gradient, retain_graph, create_graph, None, inputs)
+        backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 
     def register_hook(self: Any, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Have `hook` called with self's gradient. A tensor that it returns replaces that."""

@@ -194,12 +194,18 @@ def _sharing_memory(obj: Any, dtype: _C.dtype | None) -> Tensor | None:
     """A tensor over the object's memory, if it has any to share."""
     import numpy as np
 
+    from gotensor._interop import from_cuda_interface, from_dlpack
+
     if isinstance(obj, Tensor):
         return obj
     if isinstance(obj, np.ndarray):
         return _C.from_numpy(obj)
     if isinstance(obj, np.generic):
         return None
+    if hasattr(obj, "__cuda_array_interface__"):
+        return from_cuda_interface(obj)
+    if hasattr(obj, "__dlpack__") or type(obj).__name__ == "PyCapsule":
+        return from_dlpack(obj)
     try:
         memoryview(obj)
     except TypeError:

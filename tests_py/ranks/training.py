@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import torch
 import torch.distributed as dist
 from torch import nn
-from torch.nn.modules._sync_batchnorm import SyncBatchNorm
+from torch.nn.modules.batchnorm import SyncBatchNorm
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
@@ -74,7 +74,7 @@ def accumulation_with_unused_parameters():
     for context, head in ((wrapped.no_sync, 2), (nullcontext, rank)):
         with context():
             wrapped(inputs[rank::size], head)
-            wrapped.module.loss.backward()
+            torch.autograd.backward(wrapped.module.loss)
         gradients = [None] * size
         dist.all_gather_object(gradients, wrapped.module.heads[2].bias.grad.item())
         assert len(set(gradients)) == (size if head == 2 else 1)

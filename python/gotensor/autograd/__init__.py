@@ -6,7 +6,7 @@ from _thread import get_ident
 
 from gotensor import _C, _lazy
 from gotensor._C import Tensor
-from gotensor.autograd import graph
+from gotensor.autograd import _passes, graph
 from gotensor.autograd.anomaly_mode import (
     _watch,
     detect_anomaly,
@@ -113,7 +113,7 @@ def backward(
         raise RuntimeError("inputs can't be empty")
     seeds = _seeds(grad_variables if grad_tensors is None else grad_tensors, outputs)
     retain = create_graph if retain_graph is None else retain_graph
-    _run(_C._backward, outputs, seeds, wanted, bool(retain), bool(create_graph))
+    _passes.run(_run, _C._backward, outputs, seeds, wanted, bool(retain), bool(create_graph))
 
 
 def grad(

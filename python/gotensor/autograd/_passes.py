@@ -35,5 +35,5 @@ def run(backward: Callable[..., None], *arguments: Any) -> None:
 def call_after(callback: Callable[[], None]) -> None:
     """Have a function called, once, when the pass that this thread is in has succeeded."""
     if _thread.callbacks is None:
-        raise RuntimeError("this gradient must come from a call of Tensor.backward")
+        raise RuntimeError("no backward pass is running on this thread")
     _thread.callbacks[callback] = None
