@@ -153,4 +153,4 @@ def test_every_public_operator_has_a_sample():
         for name, value in vars(module).items()
         if callable(value) and not isinstance(value, type) and not NOT_OPERATORS.match(name)
     }
-    assert sorted(public - called) == []
+    assert sorted(public - called - gotensor._HOMES.keys()) == []

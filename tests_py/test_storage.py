@@ -92,3 +92,10 @@ def test_bad_uses_are_refused():
         gotensor.FloatStorage(-1)
     with pytest.raises(TypeError):
         gotensor.FloatStorage(1.5)
+
+
+def test_asarray_shares_a_storages_memory(device):
+    values = gotensor.arange(4.0, device=device)
+    gotensor.asarray(values.untyped_storage()[4:12], dtype=gotensor.float32).neg_()
+    assert values.tolist() == [0, -1, -2, 3]
+    assert gotensor.asarray(values.storage()).equal(values)

@@ -176,7 +176,7 @@ def asarray(
 ) -> Tensor:
     """The object as a tensor. With `copy` None it shares memory if it can, and False insists.
 
-    A buffer that is not a NumPy array is read as raw elements of `dtype`.
+    An untyped storage, or a buffer that is not a NumPy array, is read as raw elements of `dtype`.
     """
     shared = _sharing_memory(obj, dtype)
     if shared is None:
@@ -198,6 +198,9 @@ def _sharing_memory(obj: Any, dtype: _C.dtype | None) -> Tensor | None:
 
     if isinstance(obj, Tensor):
         return obj
+    if isinstance(obj, _C._StorageBase):
+        # An untyped storage has no dtype of its own, and PyTorch then reads it as int64.
+        return _C._storage_view(obj, getattr(obj, "dtype", dtype or _C.int64))
     if isinstance(obj, np.ndarray):
         return _C.from_numpy(obj)
     if isinstance(obj, np.generic):
