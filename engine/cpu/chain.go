@@ -91,12 +91,8 @@ func (j chainJob) Run(from, to int) {
 // locate moves the operands' bases to a tile, and returns its size.
 func (j chainJob) locate(tile int, w *workspace) extent {
 	bases := w.bases[operandBase:]
-	for i, addr := range j.addresses[j.inputs:] {
-		bases[i] = addr
-	}
-	for i, addr := range j.addresses[:j.inputs] {
-		bases[j.outputs+i] = addr
-	}
+	copy(bases, j.addresses[j.inputs:])
+	copy(bases[j.outputs:], j.addresses[:j.inputs])
 	if tile == 0 {
 		return j.tiles.tile
 	}

@@ -18,6 +18,9 @@ func (j tiledMap) byRows() (rowMap, bool) {
 	if j.tiles.tile.width < wideRow || j.Common != j.compute || out.dtype != j.result || out.step != 1 {
 		return rowMap{}, false
 	}
+	if j.tiles.tile.height > 2 && j.tiles.gathersOnce() {
+		return rowMap{}, false
+	}
 	var numbers inputSet
 	for i, in := range j.tiles.origins[1:] {
 		switch {
@@ -36,19 +39,38 @@ func (j tiledMap) byRows() (rowMap, bool) {
 	return rowMap(j), numbers == 0 || j.takesNumbers
 }
 
+// gathersOnce reports whether all tiles are arrays, but for inputs that repeat one row.
+func (t *tiling) gathersOnce() bool {
+	for operand, g := range t.origins {
+		repeatsRow := g.step == 1 && g.rowStep == 0 && len(t.Sizes) == 2
+		if g.dtype != dtype.None && !repeatsRow && !t.hasArrays(operand) {
+			return false
+		}
+	}
+	return true
+}
+
 func (j rowMap) Run(from, to int) {
 	b := j.newBlock()
 	var grids [1 + device.MaxInputs]grid
+	var rowBytes [1 + device.MaxInputs]uintptr
+	for i, g := range j.tiles.origins {
+		if g.dtype != dtype.None {
+			rowBytes[i] = advance(0, g.dtype, g.rowStep)
+		}
+	}
 	for tile := from; tile < to; tile++ {
 		e := j.tiles.locate(tile, grids[:])
-		for row := range e.height {
-			b.n, b.out = e.width, device.Pointer(grids[0].from(0, row).addr)
-			for i, in := range grids[1 : 1+len(j.In)] {
-				if in.dtype == dtype.None {
-					continue
-				}
-				if b.in[i] = device.Pointer(in.from(0, row).addr); in.step == 0 {
-					b.numbers[i] = dtype.Load(in.dtype, b.in[i]).Float()
+		for row := range uintptr(e.height) {
+			b.n, b.out = e.width, device.Pointer(grids[0].addr+row*rowBytes[0])
+			for i := range j.In {
+				in := &grids[1+i]
+				switch b.in[i] = device.Pointer(in.addr + row*rowBytes[1+i]); {
+				case in.step != 0:
+				case in.dtype == dtype.Float32:
+					b.numbers[i] = float64(*(*float32)(b.in[i]))
+				case in.dtype == dtype.Float64:
+					b.numbers[i] = *(*float64)(b.in[i])
 				}
 			}
 			j.loop(b)

@@ -13,6 +13,10 @@ func lgamma[T floating](x T) T {
 	if isinf(x) {
 		return abs(x)
 	}
+	// In these two ranges math.Lgamma uses a polynomial beyond where it fits, and loses two digits.
+	if size := abs(x); !isSingle[T]() && (0.19 < size && size < 0.232 || 1.19 < size && size < 1.232) {
+		return lgamma(x+1) - log(size)
+	}
 	value, _ := math.Lgamma(float64(x))
 	return T(value)
 }

@@ -58,3 +58,8 @@ func TestFunctionsKeepTheirDigitsAtTheEndsOfTheirRange(t *testing.T) {
 func TestAiryHasFourteenDigits(t *testing.T) {
 	assert.InEpsilon(t, -0.37881429367765807, airyai(-3.0), 1e-14)
 }
+
+func TestLgammaKeepsItsDigitsBetweenPolynomials(t *testing.T) {
+	assert.InDelta(t, -0.08331967516516796, lgamma(1.193), 3e-16)
+	assert.InDelta(t, 1.5617454149120835, lgamma(0.193), 5e-16)
+}
