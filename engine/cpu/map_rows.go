@@ -36,7 +36,16 @@ func (j tiledMap) byRows() (rowMap, bool) {
 		numbers |= 1 << i
 	}
 	j.routine = routineFor(j.Kernel, j.Common, numbers)
-	return rowMap(j), numbers == 0 || j.takesNumbers
+	if numbers != 0 && !j.takesNumbers {
+		return rowMap{}, false
+	}
+	// No buffer has to hold a tile, so larger ones save locating them.
+	const area = 8 * tileArea
+	t := j.tiles
+	if t.tile.width = min(t.Sizes[0], area); t.rowAxis > 0 {
+		t.tile.height = min(t.Sizes[t.rowAxis], area/t.tile.width)
+	}
+	return rowMap(j), true
 }
 
 // gathersOnce reports whether all tiles are arrays, but for inputs that repeat one row.
