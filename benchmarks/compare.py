@@ -1,129 +1,181 @@
-"""Times gotensor beside PyTorch on the CPU. Run it with `make bench`.
+"""Runs the same code under gotensor, PyTorch and NumPy in turn. Start it with `make bench`.
 
-Each sample is a new process, and the two libraries take turns. A ratio is PyTorch's time over
-gotensor's in one turn; the table gives the median ratio and its range.
+Each sample is a new process. A ratio is the other library's time over gotensor's in one turn;
+the tables give the median ratio and its range.
 """
 
 import argparse
+import dataclasses
 import json
-import math
 import os
 import platform
 import re
 import subprocess
-import sys
-import time
+import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
+from typing import Any
+
+import cases
+from cases import Case
+
+import programs
+from programs import python
 
 HERE = Path(__file__).resolve().parent
-LIBRARIES = ("torch", "gotensor")
+GROUPS = [*cases.GROUPS, "memory", "programs"]
+
+# For each library, its sample of one case in each turn.
+Samples = dict[str, list[dict[str, Any]]]
 
 
-@dataclass
-class Sample:
-    seconds: dict[str, float]
-    """The time of each row of the table that the run measures."""
-    result: list[float]
-    """Numbers on which the two libraries must agree."""
+def measure(library: str, chosen: list[Case], device: str, *options: str) -> list[dict[str, Any]]:
+    fields = json.dumps([dataclasses.asdict(case) for case in chosen])
+    return json.loads(python(HERE / "measure.py", library, fields, "--device", device, *options))
 
 
-def python(*arguments: str | Path) -> str:
-    process = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
-    if process.returncode != 0:
-        raise SystemExit(process.stderr)
-    return process.stdout
+def require_agreement(case: Case, ours: list[float], theirs: list[float]) -> None:
+    scale = max(map(abs, theirs))
+    worst = max(abs(a - b) for a, b in zip(ours, theirs, strict=True))
+    if not worst <= case.tolerance * scale:
+        raise SystemExit(f"{case.name}: the results differ by {worst}, on a scale of {scale}")
 
 
-def time_import(library: str) -> Sample:
-    code = f"from time import perf_counter as now; t = now(); import {library}; print(now() - t)"
-    return Sample({"import": float(python("-c", code))}, [])
-
-
-def time_digits(library: str) -> Sample:
-    launcher = ["-m", "gotensor"] if library == "gotensor" else []
-    start = time.perf_counter()
-    printed = python(*launcher, HERE.parent / "examples/train_digits.py", "--no-cuda")
-    whole = time.perf_counter() - start
-    [loop] = re.findall(r"trained in (\S+) s", printed)
-    [accuracy] = re.findall(r"accuracy (\S+)%", printed)
-    if float(accuracy) < 97:
-        raise SystemExit(f"{library} reached only {accuracy}% on the digits")
-    # Rounding differences grow as training goes on, so only the first loss printed is compared.
-    first_loss = re.findall(r"loss (\S+)", printed)[0]
-    seconds = {"digits, whole program": whole, "digits, training loop": float(loop)}
-    return Sample(seconds, [float(first_loss)])
-
-
-def time_call(case: str, row: str, library: str) -> Sample:
-    printed = python(HERE / "measure.py", library, case, os.environ["OMP_NUM_THREADS"])
-    seconds, result = json.loads(printed)
-    return Sample({row: seconds}, result)
-
-
-# Each case has its way to take a sample, and the relative tolerance of its result.
-CASES: dict[str, tuple[Callable[[str], Sample], float]] = {
-    "import": (time_import, 0),
-    "digits": (time_digits, 1e-2),
-    "add": (partial(time_call, "add", "a + b, 16 floats"), 0),
-    "isinstance": (partial(time_call, "isinstance", "isinstance(x, FloatTensor)"), 0),
-    "gemm": (partial(time_call, "gemm", "float32 GEMM, n = 1024"), 1e-5),
-}
-
-
-def take_turn(case: str, turn: int) -> tuple[Sample, Sample]:
-    sample, tolerance = CASES[case]
-    order = LIBRARIES if turn % 2 else reversed(LIBRARIES)
-    samples = {library: sample(library) for library in order}
-    theirs, ours = samples["torch"], samples["gotensor"]
-    for expected, actual in zip(theirs.result, ours.result, strict=True):
-        if not math.isclose(expected, actual, rel_tol=tolerance):
-            raise SystemExit(f"{case}: PyTorch gives {expected}, and gotensor {actual}")
-    return theirs, ours
+def take_turns(
+    chosen: list[Case], turns: int, run: Callable[[str, list[Case]], list[dict[str, Any]]]
+) -> dict[Case, Samples]:
+    found: dict[Case, Samples] = {case: {} for case in chosen}
+    for turn in range(turns):
+        for library in ("torch", "gotensor", "numpy")[:: -1 if turn % 2 else 1]:
+            if known := [case for case in chosen if library != "numpy" or case.numpy]:
+                for case, sample in zip(known, run(library, known), strict=True):
+                    found[case].setdefault(library, []).append(sample)
+    for case, samples in found.items():
+        for others in samples.values():
+            require_agreement(case, samples["gotensor"][0]["result"], others[0]["result"])
+    return found
 
 
 def duration(seconds: float) -> str:
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size:
-            return f"{seconds / size:.4g} {unit}"
+            return f"{seconds / size:.3g} {unit}"
     return f"{seconds / 1e-9:.0f} ns"
 
 
-def print_rows(turns: list[tuple[Sample, Sample]]) -> None:
-    for row in turns[0][0].seconds:
-        pairs = [(theirs.seconds[row], ours.seconds[row]) for theirs, ours in turns]
-        theirs, ours = (duration(median(times)) for times in zip(*pairs, strict=True))
-        ratios = [their_time / our_time for their_time, our_time in pairs]
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(f"| {row} | {theirs} | {ours} | {median(ratios):.2f} | {spread} |", flush=True)
+def print_table(title: str, rows: list[dict[str, str]]) -> None:
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
+    for row in rows:
+        print(f"| {' | '.join(row[column] for column in columns)} |", flush=True)
 
 
-def print_setting(args: argparse.Namespace) -> None:
-    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    theirs, ours = (python("-c", f"import {name} as m; print(m.__version__)") for name in LIBRARIES)
-    print(f"{models[0] if models else platform.machine()}, {len(os.sched_getaffinity(0))} cores")
-    print(f"Python {platform.python_version()}, PyTorch {theirs.strip()}, gotensor {ours.strip()}")
-    print(f"{args.threads} threads, {args.repeats} turns, load average {os.getloadavg()[0]:.2f}\n")
-    print("| Case | PyTorch | gotensor | Times faster | Range |\n|---|---|---|---|---|")
+def print_times(title: str, found: dict[Case, Samples], peaks: tuple[float, float] | None) -> None:
+    rows, medians = [], []
+    for case, samples in found.items():
+        times = {name: [sample["seconds"] for sample in each] for name, each in samples.items()}
+        ratios = {
+            name: [theirs / ours for theirs, ours in zip(each, times["gotensor"], strict=True)]
+            for name, each in times.items()
+        }
+        ours, share = median(times["gotensor"]), ""
+        if peaks and case.flops:
+            peak = peaks[0] / (2 if "double" in case.setup else 1)
+            share = f"{case.flops / ours / peak:.0%} of FMA"
+        elif peaks and case.moved:
+            share = f"{case.moved / ours / peaks[1]:.0%} of copy"
+        medians.append(median(ratios["torch"]))
+        rows.append(
+            {
+                "Case": case.name,
+                "PyTorch": duration(median(times["torch"])),
+                "gotensor": duration(ours),
+                "Ratio": f"{medians[-1]:.2f}",
+                "Range": f"{min(ratios['torch']):.2f} to {max(ratios['torch']):.2f}",
+                "NumPy's ratio": f"{median(ratios['numpy']):.2f}" if "numpy" in ratios else "",
+                "Share of the peak": share,
+            }
+        )
+    print_table(title, rows)
+    if title in ("small", "large", "training"):
+        print(f"\nGeometric mean {geometric_mean(medians):.2f}, worst {min(medians):.2f}.")
+
+
+def print_memory(args: argparse.Namespace) -> None:
+    def peak(library: str, case: Case) -> float:
+        return measure(library, [case], args.device, "--memory")[0]["bytes"] / 2**20
+
+    rows = []
+    for case, larger in zip(cases.training(1), cases.training(10), strict=True):
+        if re.search(args.only, case.name):
+            usual, long = (s["seconds"] for s in measure("gotensor", [case, larger], args.device))
+            row = {"Step": case.name}
+            for size, each in (("", case), (", 10 times the batch", larger)):
+                row[f"PyTorch{size}"] = f"{peak('torch', each):.1f} MiB"
+                row[f"gotensor{size}"] = f"{peak('gotensor', each):.1f} MiB"
+            rows.append(row | {"gotensor's time grows by": f"{long / usual:.1f}"})
+    if rows:
+        print_table("memory", rows)
+    kept, dropped = (
+        peak("gotensor", Case("", "step()", setup=f"step = models.deep_backward(T, device, {on})"))
+        for on in (False, True)
+    )
+    print(f"\nA 50-layer net's backward: {kept:.0f} MiB, and with dropping {dropped:.0f} MiB.")
+
+
+def machine_peaks() -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        program, options = f"{folder}/machine", ["-O2", "-mavx2", "-mfma", "-fopenmp"]
+        subprocess.run(["cc", *options, HERE / "machine.c", "-lm", "-o", program], check=True)
+        flops, bandwidth = map(float, subprocess.check_output([program, str(cases.BYTES)]).split())
+    print(
+        f"\nThe peaks: {flops / 1e9:.0f} GFLOP/s in float32, {bandwidth / 1e9:.0f} GB/s in a copy."
+    )
+    return flops, bandwidth
+
+
+def print_group(group: str, args: argparse.Namespace) -> None:
+    if group == "programs":
+        programs.measure("gotensor")  # This writes the bytecode.
+        rows = [Case(name, "", tolerance=1e-2) for name in programs.ROWS]
+        print_times(group, take_turns(rows, args.turns, lambda n, _: programs.measure(n)), None)
+        return
+    chosen = [case for case in cases.GROUPS[group] if re.search(args.only, case.name)]
+    if args.device != "cpu":
+        # A GPU's dropout draws other numbers than PyTorch's, which shows in the loss.
+        changes = {"numpy": ""} | ({"tolerance": 5e-2} if group == "training" else {})
+        chosen = [dataclasses.replace(case, **changes) for case in chosen]
+        chosen += cases.CUDA_ONLY if group == "large" else []
+    if chosen:
+        peaks = machine_peaks() if group == "large" and args.device == "cpu" else None
+        budget = "--budget", "1" if group in ("training", "beyond") else "0.25"
+        found = take_turns(chosen, args.turns, lambda n, c: measure(n, c, args.device, *budget))
+        print_times(group, found, peaks)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=GROUPS)
+    parser.add_argument("--only", default="", help="a pattern for the cases' names")
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
-    for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "GOMAXPROCS"):
+    for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ[variable] = str(args.threads)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-    print_setting(args)
-    for case in args.cases:
-        # The first turn fills the file cache and writes bytecode, and is left out.
-        print_rows([take_turn(case, turn) for turn in range(args.repeats + 1)][1:])
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{models[0] if models else platform.machine()}, {args.threads} threads, {args.device}")
+    print(f"Python {platform.python_version()}, load average {os.getloadavg()[0]:.2f}")
+    for name in ("torch", "gotensor", "numpy"):
+        print(name, python("-c", f"import {name}; print({name}.__version__)"), end="")
+    for group in args.groups:
+        if group == "memory":
+            print_memory(args)
+        else:
+            print_group(group, args)
 
 
 if __name__ == "__main__":

@@ -1,54 +1,103 @@
-"""Times one small case on one library, and prints the seconds and the result as JSON.
+"""Measures cases on one library, and prints JSON.
 
-compare.py starts it afresh for each sample, so that the two libraries' threads never compete.
+compare.py starts it afresh for each sample, so that the libraries' threads never compete.
 """
 
+import argparse
 import importlib
 import json
-import sys
+import re
 import time
 import timeit
-from types import ModuleType
+from pathlib import Path
+from typing import Any
 
-Measurement = tuple[float, list[float]]
+import cases
+import models
 
 
-def per_call(statement: str, **names: object) -> float:
-    timer = timeit.Timer(statement, globals=names)
-    calls, _ = timer.autorange()  # About 0.2 s of them. This is also the warm-up.
+def scope_for(case: cases.Case, name: str, device: str) -> dict[str, Any]:
+    """The case's names. NumPy gets the values that the others draw."""
+    library = importlib.import_module("gotensor" if name == "numpy" else name)
+    library.manual_seed(0)
+    scope = {"T": library, "F": library.nn.functional, "models": models, "device": device}
+    scope |= {"legacy": library if device == "cpu" else library.cuda, "is_ours": name == "gotensor"}
+    for operand, shape in re.findall(r"(\w+)=(\S+)", case.shapes):
+        scope[operand] = library.randn(*map(int, shape.split("x"))).to(device)
+    exec(case.setup, scope)
+    if name == "numpy":
+        np = scope["np"] = importlib.import_module("numpy")
+        scope |= {key: np.array(x.numpy()) for key, x in scope.items() if library.is_tensor(x)}
+    return scope
+
+
+def sample_of(result: Any) -> list[float]:
+    """A few hundred of a result's values, from all over it."""
+    if isinstance(result, bool):
+        return [result]
+    flat = result.reshape(-1)
+    return flat[:: len(flat) // 331 + 1].tolist()
+
+
+def time_case(case: cases.Case, name: str, device: str, budget: float) -> dict[str, Any]:
+    scope = scope_for(case, name, device)
+    code = {"numpy": case.numpy, "gotensor": case.ours or case.code}.get(name, case.code)
+    start = time.perf_counter()
+    result = sample_of(eval(code, scope))
+    if (first := time.perf_counter() - start) > 1 and device == "cpu":
+        return {"seconds": first, "result": result}
+    timer = timeit.Timer(code, globals=scope)
+
+    def seconds_each(calls: int) -> float:
+        start = time.perf_counter()
+        timer.timeit(calls)
+        if device != "cpu":
+            scope["T"].cuda.synchronize()
+        return (time.perf_counter() - start) / calls
+
+    seconds_each(2)
     # Other load on the machine comes in bursts, so the best of many short runs is the steadiest.
-    calls = max(calls // 100, 1)
-    deadline, best = time.perf_counter() + 1.5, timer.timeit(calls)
-    while time.perf_counter() < deadline:
-        best = min(best, timer.timeit(calls))
-    return best / calls
+    calls = 1
+    while seconds_each(calls) * calls < 2e-3:
+        calls *= 2
+    deadline, times = time.perf_counter() + budget, []
+    while len(times) < 3 or time.perf_counter() < deadline:
+        times.append(seconds_each(calls))
+    return {"seconds": min(times), "result": result}
 
 
-def add(library: ModuleType) -> Measurement:
-    a, b = library.rand(16), library.rand(16)
-    return per_call("a + b", a=a, b=b), (a + b).tolist()
+def resident_bytes(field: str) -> int:
+    [size] = re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return 1024 * int(size)
 
 
-def check_type(library: ModuleType) -> Measurement:
-    x, kind = library.rand(16), library.FloatTensor
-    answers = [isinstance(x, kind), isinstance(x.double(), kind)]
-    return per_call("isinstance(x, kind)", x=x, kind=kind), [float(answer) for answer in answers]
-
-
-def gemm(library: ModuleType) -> Measurement:
-    a, b = library.rand(1024, 1024), library.rand(1024, 1024)
-    product = a @ b
-    return per_call("a @ b", a=a, b=b), product.sum(0).tolist() + product[:, -1].tolist()
+def peak_memory(case: cases.Case, name: str, device: str) -> dict[str, Any]:
+    """How far some steps take the process's peak above what it held before the first."""
+    scope = scope_for(case, name, device)
+    Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
+    before = resident_bytes("VmRSS")
+    for _ in range(5):
+        result = eval(case.code, scope)
+    grown = resident_bytes("VmHWM") - before
+    if device != "cpu":
+        grown = scope["T"].cuda.max_memory_allocated()
+    return {"bytes": grown, "result": sample_of(result)}
 
 
 def main() -> None:
-    name, case, threads = sys.argv[1:]
-    library = importlib.import_module(name)
-    if library.get_num_threads() != int(threads):
-        raise SystemExit(f"{name} runs {library.get_num_threads()} threads, not {threads}")
-    library.manual_seed(0)
-    cases = {"add": add, "isinstance": check_type, "gemm": gemm}
-    print(json.dumps(cases[case](library)))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", choices=["torch", "gotensor", "numpy"])
+    parser.add_argument("cases", type=json.loads, help="a list of Case's fields")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--budget", type=float, default=0.25, help="seconds for each case")
+    parser.add_argument("--memory", action="store_true")
+    args = parser.parse_args()
+    chosen = [cases.Case(**fields) for fields in args.cases]
+    if args.memory:
+        found = [peak_memory(case, args.library, args.device) for case in chosen]
+    else:
+        found = [time_case(case, args.library, args.device, args.budget) for case in chosen]
+    print(json.dumps(found))
 
 
 if __name__ == "__main__":
