@@ -15,10 +15,10 @@ ALL_SAMPLES = [*SAMPLES, *RANDOM_SAMPLES]
 # Samples with these read values on the host: for a shape, for a bool, or to steer their work.
 READING = re.compile(
     r"repeat_interleave|combinations|tensor_split\(picks|masked_s(elect|catter)|argwhere|nonzero"
-    r"|tri[lu]_indices|'prod'|'multiply'|frombuffer|per_sample_weights=row|gaussian_nll|pdist"
-    r"|multilabel_margin|ctc_loss|fweights|unique|bincount|histogram|\.det\(|matrix_exp|istft"
+    r"|'prod'|'multiply'|frombuffer|per_sample_weights=row"
+    r"|multilabel_margin|ctc_loss|fweights|unique|bincount|histogram|matrix_exp"
     r"|lstsq.*gelsd|T\.where\(mask\)|allclose|\.equal\(|\(mask,\)|one_hot\(picks\)|x\[mask\]"
-    r"|sparse_c(oo|sr)_tensor|to_sparse|rrelu.*True|linalg\.eigh?\(|svd\("
+    r"|sparse_c(oo|sr)_tensor|to_sparse|rrelu.*True"
 )
 
 

@@ -147,8 +147,8 @@ func pdistImpl(s *Scope, self *Tensor, p float64) *Tensor {
 		call := s.Enter("")
 		these, later := Narrow(s, self, 0, start, min(step, rows-1-start)), Narrow(s, self, 0, start+1, rows-1-start)
 		distances := Norm(s, minus(s, Unsqueeze(s, these, 1), later), &p, []int{2}, false, dtype.None)
-		upper := Triu(s, Ones(s, distances.Shape(), engine.Options{DType: dtype.Bool, Device: self.Device()}), 0)
-		parts = append(parts, MaskedSelect(s, distances, upper))
+		upper := triangleIndices(s, distances.Size(0), distances.Size(1), 0, false, engine.Options{Device: self.Device()})
+		parts = append(parts, Index(s, distances, Unbind(s, upper, 0)))
 		call.Leave(parts[len(parts)-1])
 	}
 	return Cat(s, parts, 0)

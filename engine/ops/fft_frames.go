@@ -129,8 +129,7 @@ func istftImpl(s *Scope, spectra *Tensor, size int, hop, windowLength *int, wind
 	}
 	kept := min(*length, signal.Size(-1)-start)
 	signal, weights = Narrow(s, signal, -1, start, kept), Narrow(s, weights, -1, start, kept)
-	if s.Item(Min(s, Abs(s, weights))).Float() < leastWeight {
-		panic(errs.New(errs.Runtime, "the windows leave out part of the signal, so it can't be recovered"))
-	}
+	requireAll(s, LogicalNot(s, Lt(s, Min(s, Abs(s, weights)), number(s, leastWeight))),
+		"the windows leave out part of the signal, so it can't be recovered")
 	return fitRows(s, Div(s, signal, weights), *length)
 }

@@ -91,10 +91,8 @@ func requirePhaseFree(s *Scope, products *Tensor) {
 		return
 	}
 	turning := Abs(s, Imag(s, matrixDiagonal(s, s.Detach(products))))
-	if s.Item(Any(s, Gt(s, turning, number(s, tolerance)), nil, false)).Bool() {
-		panic(errs.New(errs.Runtime, "the function depends on the phases of complex eigenvectors or singular vectors, "+
-			"which are arbitrary, so it has no gradient"))
-	}
+	requireAll(s, LogicalNot(s, Gt(s, turning, number(s, tolerance))),
+		"the function depends on the phases of complex eigenvectors or singular vectors, which are arbitrary, so it has no gradient")
 }
 
 func eighGradient(s *Scope, vectorsUsed bool, gradValues, gradVectors, values, vectors *Tensor) *Tensor {

@@ -241,7 +241,7 @@ func asMatrices(s *Scope, t *Tensor) *Tensor { return Unsqueeze(s, Unsqueeze(s, 
 func conjugateCofactors(s *Scope, a, det *Tensor) *Tensor {
 	singular := asMatrices(s, Eq(s, det, number(s, 0)))
 	byInverse := func(a, det *Tensor) *Tensor { return Adjoint(s, Mul(s, valuesOf(invertOp(s, a)), asMatrices(s, det))) }
-	if !s.Item(Any(s, singular, nil, false)).Bool() {
+	if !s.IsTracing() && !s.Item(Any(s, singular, nil, false)).Bool() {
 		return byInverse(a, det)
 	}
 	// Each way gets a harmless matrix in the other's places, so that no NaN reaches a second derivative.

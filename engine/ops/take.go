@@ -102,14 +102,29 @@ func triangleIndices(s *Scope, rows, columns, offset int, lower bool, options en
 		offset++
 	}
 	// In each row, the lower triangle ends and the upper one starts at the edge.
-	edges := sequence(s, rows, dtype.Int(offset), one, engine.Options{DType: dtype.Int64, Device: options.Device})
-	edges = Clamp(s, edges, number(s, 0), number(s, columns))
-	var row, column *Tensor
-	if lower {
-		row, column = runsOf(s, edges)
-	} else {
-		row, column = runsOf(s, minus(s, number(s, columns), edges))
-		column = plus(s, column, IndexSelect(s, edges, 0, row))
+	span := func(row int) (from, to int) {
+		edge := max(min(row+offset, columns), 0)
+		if lower {
+			return 0, edge
+		}
+		return edge, columns
 	}
-	return s.Convert(Stack(s, []*Tensor{row, column}, 0), engine.Conversion{DType: options.DType, Pinned: options.Pinned})
+	first, end := 0, min(rows, columns-offset)
+	if lower {
+		first, end = max(1-offset, 0), rows
+	}
+	count := 0
+	// Each of these rows has a pair, so a count that memory can't hold fails here, before the loop.
+	s.Empty([]int{2, max(end-first, 0) * min(columns, 1)}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
+	for row := first; row < end && columns > 0; row++ {
+		from, to := span(row)
+		count += to - from
+	}
+	pairs := s.Empty([]int{2, count}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
+	for values, at, row := elementsOf[int64](pairs), 0, first; at < count; row++ {
+		for column, to := span(row); column < to; column, at = column+1, at+1 {
+			values[at], values[count+at] = int64(row), int64(column)
+		}
+	}
+	return s.Convert(pairs, engine.Conversion{DType: options.DType, Device: s.Resolve(options.Device), Pinned: options.Pinned})
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"gotensor/engine"
+	"gotensor/engine/errs"
 	"gotensor/internal/cpy"
 	"gotensor/typeobj"
 )
@@ -69,6 +70,18 @@ var traceEntries = []entry{
 				from := typeobj.CallOf(s)
 				from.Briefly(func() { from.Callback(work.Object()) })
 			}, work)
+		},
+	},
+	{
+		forms: function, signature: "_require(Tensor condition, str message) -> None",
+		doc: "Raises ValueError unless a condition of one element holds, in a way that can be traced.",
+		run: func(c *call) {
+			message := strings.Clone(c.str(1))
+			c.scope.WithValues("check", 0, func(s *engine.Scope, t []*engine.Tensor) {
+				if !s.Item(t[0]).Bool() {
+					panic(errs.New(errs.Value, "%s", message))
+				}
+			}, c.tensor(0))
 		},
 	},
 	{

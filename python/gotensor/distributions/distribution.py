@@ -60,7 +60,10 @@ class Distribution:
             return default
 
     def _require(self, name: str, value: Tensor, constraint: constraints.Constraint) -> None:
-        if not _C.as_tensor(constraint.check(value)).all():
+        valid = _C.as_tensor(constraint.check(value)).all()
+        if _C._is_tracing():
+            _C._require(valid, f"{type(self).__name__}: {name} must satisfy {constraint}")
+        elif not valid:
             raise ValueError(
                 f"{type(self).__name__}: {name} must satisfy {constraint}, got\n{value}"
             )

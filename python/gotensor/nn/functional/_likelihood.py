@@ -63,8 +63,7 @@ def gaussian_nll_loss(
     """
     reduction = resolve_reduction(None, None, reduction)
     var = var if isinstance(var, Tensor) else gotensor.full_like(input, var)
-    if (var < 0).any():
-        raise ValueError("gaussian_nll_loss: a variance is negative")
+    gotensor._C._require(~(var < 0).any(), "gaussian_nll_loss: a variance is negative")
     if var.shape != input.shape and var.shape == input.shape[:-1]:
         var = var.unsqueeze(-1)
     if var.dim() != input.dim() or [
