@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
@@ -29,9 +30,22 @@ func (s *Scope) Lazy(shape []int, options Options) *Tensor {
 
 // IsAllocated reports whether t has memory: whether it is neither lazy, freed nor dropped.
 func (t *Tensor) IsAllocated() bool {
-	st := t.live()
-	_, symbolic := st.Source.(*symbol)
-	return !st.Absent || symbolic
+	AnySparse(t)
+	_, symbolic := t.storage.Source.(*symbol)
+	return !t.storage.Absent || symbolic
+}
+
+// IsLazy reports whether t has no memory and, unlike a dropped tensor, no value either.
+func (t *Tensor) IsLazy() bool {
+	AnySparse(t)
+	return t.storage.Absent && t.storage.Source == nil
+}
+
+// RequireValue is internal: it panics if t is lazy.
+func (t *Tensor) RequireValue() {
+	if t.IsLazy() && t.Numel() > 0 {
+		t.restore()
+	}
 }
 
 // FreeMemory makes t a lazy tensor of its shape. Views and arrays that were taken from it keep
@@ -42,18 +56,33 @@ func (s *Scope) FreeMemory(t *Tensor) {
 	if t.GradFn() != nil {
 		panic(errs.New(errs.Runtime, "the tensor is part of a graph of gradients: detach() it, or use drop_()"))
 	}
+	call := s.Enter("")
 	t.SetData(s.Lazy(t.shape, t.Options()))
+	t.shareVersion(new(atomic.Uint32))
+	call.Leave()
 }
 
-// prepareOverwrite gives a lazy tensor memory, if the write that follows sets all of its storage.
+// prepareOverwrite gives a lazy tensor memory, if the write that follows sets all of it.
 func (s *Scope) prepareOverwrite(t *Tensor) {
 	st := t.live()
 	if !st.Absent || st.Source != nil {
 		return
 	}
-	if !t.IsDense() || t.Numel()*t.dtype.Size() != st.Bytes {
+	if !t.coversStorage() {
 		panic(errs.New(errs.Runtime, "the tensor has no memory, so the first write must be to all of it"))
 	}
 	s.RefuseTracing("allocate a lazy tensor")
 	st.Block, st.Absent = st.Backend.Allocate(&s.context, st.Bytes), false
+}
+
+// coversStorage reports whether t is all of its storage, but for spare capacity.
+func (t *Tensor) coversStorage() bool {
+	owner, bytes := t, t.storage.Bytes
+	if t.base != nil && t.base.storage == t.storage {
+		owner = t.base
+	}
+	if owner.is(claimsSpare) {
+		bytes = owner.Numel() * owner.dtype.Size()
+	}
+	return t.IsDense() && t.offset == 0 && t.Numel()*t.dtype.Size() >= bytes
 }

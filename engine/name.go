@@ -1,8 +1,16 @@
 package engine
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gotensor/engine/strides"
+)
+
 // Name returns what SetName gave t, or "".
 func (t *Tensor) Name() string {
-	if t.extras == nil {
+	if t == nil || t.extras == nil {
 		return ""
 	}
 	return t.extras.name
@@ -10,7 +18,27 @@ func (t *Tensor) Name() string {
 
 // SetName names t in errors and in graphs.
 func (t *Tensor) SetName(name string) {
-	if name != t.Name() {
+	if AnySparse(t); name != t.Name() {
 		t.extra().name = name
 	}
+}
+
+// mostNamed keeps an error about a long list of tensors readable.
+const mostNamed = 8
+
+// WithNames is internal: it returns the error of a call, with the names that its arguments have.
+func WithNames(failure *Error, arguments []*Tensor) *Error {
+	var named []string
+	for _, t := range arguments {
+		if t.Name() == "" || len(named) == mostNamed {
+			continue
+		}
+		if text := fmt.Sprintf("%q is %s %s on %s", t.Name(), t.dtype, strides.Format(t.shape), t.Device()); !slices.Contains(named, text) {
+			named = append(named, text)
+		}
+	}
+	if named == nil {
+		return failure
+	}
+	return &Error{Kind: failure.Kind, Op: failure.Op, Message: failure.Message + " (" + strings.Join(named, "; ") + ")"}
 }

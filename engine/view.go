@@ -37,7 +37,8 @@ func (s *Scope) View(t *Tensor, g Geometry) *Tensor {
 
 // AsStrided returns any view of t's storage, through which gradients flow.
 func (s *Scope) AsStrided(t *Tensor, g Geometry) *Tensor {
-	requireWithin(t.live(), t.dtype, g)
+	Require(t)
+	requireWithin(t.storage, t.dtype, g)
 	view := s.View(t, Geometry{slices.Clone(g.Shape), slices.Clone(g.Strides), g.Offset})
 	if s.Tracks(t) {
 		view.deriveFrom(t)
@@ -61,7 +62,7 @@ func (t *Tensor) refresh() {
 		return
 	}
 	t.history = t.base.history
-	if !t.base.is(requiresGrad) {
+	if !t.base.is(requiresGrad) || t.base.storage != t.storage {
 		return
 	}
 	t.deriveFrom(t.base)
@@ -93,12 +94,14 @@ func (t *Tensor) forgetBase() {
 // Detach returns a tensor that shares t's memory, and has no history.
 // Autograd still notices when a value that it saved is overwritten through it.
 func (s *Scope) Detach(t *Tensor) *Tensor {
-	return s.over(t.live(), t.version, t.dtype, t.Geometry())
+	AnySparse(t)
+	return s.over(t.storage, t.version, t.dtype, t.Geometry())
 }
 
 // Data is like Detach, but autograd doesn't notice writes through the result.
 func (s *Scope) Data(t *Tensor) *Tensor {
-	return s.over(t.live(), new(atomic.Uint32), t.dtype, t.Geometry())
+	AnySparse(t)
+	return s.over(t.storage, new(atomic.Uint32), t.dtype, t.Geometry())
 }
 
 // Reinterpret is internal: it returns t's memory as another dtype, with no history.
@@ -108,7 +111,7 @@ func (s *Scope) Reinterpret(t *Tensor, d dtype.DType, g Geometry) *Tensor {
 
 // DetachInPlace makes t a leaf that doesn't require gradients.
 func (t *Tensor) DetachInPlace() {
-	if t.base != nil {
+	if AnySparse(t); t.base != nil {
 		panic(errs.New(errs.Runtime, "a view can't be detached in place: use detach()"))
 	}
 	if t.GradFn() != nil {
@@ -124,6 +127,7 @@ func (s *Scope) Become(t, view *Tensor) {
 		t.rebind(view.storage, view.Geometry())
 	}
 	t.place(view.Geometry())
+	t.set(claimsSpare, false)
 	t.version.Add(1)
 	if view.node != nil {
 		t.setNode(view.node, view.output)
@@ -153,6 +157,7 @@ func (t *Tensor) rebind(st *device.Storage, g Geometry) {
 		t.set(recyclable, false)
 	}
 	t.place(g)
+	t.set(claimsSpare, false)
 	device.WhenIdle(old.Release)
 }
 
@@ -177,14 +182,16 @@ func (s *Scope) SetStorage(t *Tensor, st *device.Storage, g Geometry) {
 	if t.base != nil && st != t.storage {
 		t.forgetBase()
 	}
+	hadSpare := st == t.storage && (t.is(claimsSpare) || t.IsLazy())
 	t.rebind(st, Geometry{slices.Clone(g.Shape), slices.Clone(g.Strides), g.Offset})
+	t.set(claimsSpare, hadSpare && t.IsDense() && t.isAlone())
 	t.version.Add(1)
 }
 
 // Resize gives t another shape, keeping the leading elements of its storage as they lie.
 // The storage grows if it has to, and never shrinks. New elements are not initialised.
 func (s *Scope) Resize(t *Tensor, shape []int, format MemoryFormat) {
-	if slices.Equal(t.shape, shape) && format == PreserveFormat {
+	if AnySparse(t); slices.Equal(t.shape, shape) && format == PreserveFormat {
 		return
 	}
 	if t.RequiresGrad() {

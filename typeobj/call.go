@@ -77,8 +77,34 @@ func (c *Call) fail(problem any) {
 	if err := c.Scope.Blame(problem); err != nil {
 		problem = err
 	}
+	if failure, ok := problem.(*engine.Error); ok {
+		problem = engine.WithNames(failure, c.tensorArguments())
+	}
 	c.Raise(cpy.AsError(problem))
 	c.finish()
+}
+
+// tensorArguments returns the tensors that the call was given, alone or in lists and tuples.
+func (c *Call) tensorArguments() (tensors []*engine.Tensor) {
+	note := func(v cpy.Value) {
+		if v.Tag == cpy.Tensor {
+			tensors = append(tensors, slots[v.Instance().Handle].tensor)
+		}
+	}
+	search := func(v cpy.Value) {
+		note(v)
+		for i := 0; v.IsSequence() && i < v.Len(); i++ {
+			note(c.Item(v, i))
+		}
+	}
+	for i := range c.Positional() {
+		search(c.Arg(i))
+	}
+	for i := range c.Keywords() {
+		_, value := c.Keyword(i)
+		search(value)
+	}
+	return tensors
 }
 
 func (c *Call) finish() {

@@ -4,7 +4,11 @@
 // that the scope returns. An optional argument is left out by passing its zero value, or nil.
 // Where an operator takes a number in place of a tensor, pass [engine.Scope.Number].
 //
-// The exported functions are generated from the .ops files in the folder schema. The hand-written
+// An operator Name may also have NameInPlace, which overwrites its first tensor, and NameOut, which
+// stores its result in a given one. [Get] and [Set] are Python's subscripts. [AsMatrix] and
+// [FromMatrix] exchange matrices with gonum.
+//
+// The operators are generated from the .ops files in the folder schema. The hand-written
 // Go here, in files named for the same families, holds what can't be said in one expression.
 package ops
 

@@ -13,7 +13,7 @@ import (
 
 func init() { register(attributeEntries) }
 
-// attributeEntries describe a tensor without reading its elements.
+// attributeEntries describe a tensor.
 var attributeEntries = []entry{
 	{
 		forms: property, signature: "shape(Tensor self) -> Size",
@@ -85,6 +85,11 @@ var attributeEntries = []entry{
 			}
 		},
 		set: setName,
+	},
+	{
+		forms: method, signature: "debug_string(Tensor self, int limit=1000) -> str",
+		doc: "One line with the name, the dtype, the shape, the device and at most limit elements.",
+		run: func(c *call) { c.returnStr(c.scope.DebugString(c.tensor(0), c.int(1))) },
 	},
 	{
 		forms: property, signature: "dtype(Tensor self) -> DType",

@@ -36,6 +36,17 @@ var creationEntries = []entry{
 		run: fromNumPy,
 	},
 	{
+		forms: function, signature: "empty(int[] size, *, DType? dtype=None, Layout? layout=None, Device? device=None, " +
+			"bool requires_grad=False, bool? pin_memory=False, MemoryFormat? memory_format=None, bool lazy) -> Tensor",
+		doc: "With lazy, a shape with no memory, until all of it is written.",
+		run: emptyOrLazy,
+	},
+	{
+		forms: method, signature: "alias(Tensor self) -> Tensor",
+		doc: "A view of all of self, whose shape can change without changing self's.",
+		run: func(c *call) { c.returnTensor(ops.Alias(c.scope, c.tensor(0))) },
+	},
+	{
 		forms: method, signature: "_share(Tensor self) -> Tensor",
 		doc: "An alias that keeps the memory alive and in place, for another library to use.",
 		run: func(c *call) {
@@ -76,6 +87,18 @@ func (c *call) returnLeaf(i int, d dtype.DType, on engine.Device, requiresGrad, 
 	leaf.SetRequiresGrad(requiresGrad)
 	c.ForgetSubclass()
 	c.returnTensor(leaf)
+}
+
+func emptyOrLazy(c *call) {
+	shape, options, format := c.ints(0), c.options(1), c.memoryFormat(6)
+	if !c.bool(7) {
+		c.returnTensor(ops.Empty(c.scope, shape, options, format))
+		return
+	}
+	c.scope.SetGradEnabled(false)
+	t := c.scope.Lazy(shape, options)
+	c.scope.SetStorage(t, t.Storage(), engine.Geometry{Shape: shape, Strides: format.Strides(shape)})
+	c.returnTensor(t)
 }
 
 func fromNumPy(c *call) {

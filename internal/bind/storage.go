@@ -71,6 +71,7 @@ var storageEntries = []entry{
 		doc: "A tensor's storage as an instance of a storage class.",
 		run: func(c *call) {
 			engine.Require(c.tensor(1))
+			c.tensor(1).RequireValue()
 			c.Return(c.StorageObject(c.object(0), c.tensor(1).Storage(), c.dtype(2)))
 		},
 	},
@@ -169,6 +170,7 @@ func moveStorage(c *call) {
 	// Copying under the GIL keeps another thread from starting a write that the move would lose.
 	c.scope.RefuseTracing("move a tensor to shared memory")
 	st.Restore()
+	place.Restore()
 	copy(device.Slice[byte](place.Addr, place.Bytes), device.Slice[byte](st.Addr, st.Bytes))
 	left, release := new(device.Storage), place.Retain().Release
 	left.Init(st.Block, st.Backend, st.Device)

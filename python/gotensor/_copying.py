@@ -8,22 +8,26 @@ from __future__ import annotations
 import copy
 import ctypes
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor.storage import UntypedStorage
 
+# The bytes in use, for each storage with spare capacity that is about to be pickled.
+_pickled_sizes: WeakKeyDictionary[UntypedStorage, int] = WeakKeyDictionary()
+
 
 def reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     cls, shape, state = type(tensor), tuple(tensor.shape), tensor.__getstate__()
     if tensor.layout is _C.strided:
-        view = (
-            tensor.untyped_storage(),
-            tensor.dtype,
-            tensor.storage_offset(),
-            shape,
-            tensor.stride(),
-        )
+        used, storage = tensor._used_bytes(), tensor.untyped_storage()
+        # copy.copy() and multiprocessing need the storage itself; only a pickle leaves bytes out.
+        if used < storage.nbytes():
+            _pickled_sizes[storage] = used
+        else:
+            _pickled_sizes.pop(storage, None)
+        view = storage, tensor.dtype, tensor.storage_offset(), shape, tensor.stride()
         return rebuild_tensor, (cls, *view, tensor.requires_grad), state
     if tensor.is_sparse:
         parts, coalesced = [tensor._indices(), tensor._values()], tensor.is_coalesced()
@@ -85,7 +89,7 @@ def _memory(host: Tensor) -> memoryview:
 
 
 def reduce_storage(storage: UntypedStorage) -> tuple[Any, ...]:
-    host = storage._elements().cpu()
+    host = storage._elements()[: _pickled_sizes.pop(storage, None)].cpu()
     return rebuild_storage, (bytes(_memory(host)) if len(host) else b"", str(storage.device))
 
 

@@ -65,7 +65,10 @@ def format_tensor(tensor: Tensor, plain_type: type[Tensor] = Tensor) -> str:
     opening = "tensor(" if type(tensor) is plain_type else f"{type(tensor).__name__}("
     indent = len(opening)
     write = _format_elements if tensor.layout is gotensor.strided else _format_entries
-    text = opening + write(tensor.detach(), indent, options)
+    if tensor._is_lazy() and tensor.numel():
+        text = f"{opening}<not allocated>, size={tuple(tensor.shape)}"
+    else:
+        text = opening + write(tensor.detach(), indent, options)
 
     # PyTorch's first line of suffixes breaks two columns earlier than the following ones.
     column = len(text.rpartition("\n")[2]) + 2
@@ -94,7 +97,7 @@ def _suffixes(tensor: Tensor, options: _Options) -> Iterator[str]:
         yield f"nnz={tensor._nnz()}"
 
     implied_dtypes = [gotensor.get_default_dtype()]
-    if not empty:
+    if not empty and not tensor._is_lazy():
         implied_dtypes += [gotensor.int64, gotensor.bool, gotensor.get_default_dtype().to_complex()]
     if tensor.dtype not in implied_dtypes:
         yield f"dtype={tensor.dtype}"

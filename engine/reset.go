@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"gotensor/engine/cuda"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+// Reset makes t an alias of other, whatever its shape, dtype or device. It keeps t's name and
+// clears its Grad. Gradients flow through t to other, unless t is a leaf that requires grad: that
+// stays one, with its hooks, if the new dtype can have gradients. Earlier views keep the old memory.
+func (s *Scope) Reset(t, other *Tensor) {
+	AnySparse(t, other)
+	s.RefuseTracing("reset a tensor")
+	if t == other {
+		return
+	}
+	t.refresh()
+	isLeaf := t.isGradLeaf()
+	if isLeaf && !s.NoGrad && other.GradFn() != nil {
+		panic(errs.New(errs.Runtime, "a leaf that requires grad can't take on another tensor's history: use no_grad(), or detach() that"))
+	}
+	call := s.Enter("")
+	alias := s.Detach(other)
+	if !isLeaf && s.Tracks(other) {
+		if !other.IsSparse() && !other.descendsFrom(t) {
+			alias = s.View(other, other.Geometry())
+		}
+		s.PassGradient("AliasBackward0", alias, other)
+	}
+	t.shareVersion(other.version)
+	t.SetGrad(nil)
+	t.stopRetaining()
+	if !isLeaf || !alias.dtype.IsInexact() {
+		t.setNode(alias.node, 0)
+	}
+	if t.base != nil {
+		t.forgetBase()
+	}
+	if alias.base != nil {
+		t.base, t.history, t.restriction = alias.base.Retain(), alias.history, alias.restriction
+	}
+	t.rebind(alias.storage, alias.Geometry())
+	t.dtype = alias.dtype
+	t.set(isNumber, false)
+	call.Leave()
+}
+
+func (t *Tensor) descendsFrom(ancestor *Tensor) bool {
+	for t != nil && t != ancestor {
+		t = t.base
+	}
+	return t != nil
+}
+
+// shareVersion has t count its writes with another counter. A node that saved t itself, as it
+// does a leaf or a constant, must never find the version that it noted there.
+func (t *Tensor) shareVersion(counter *atomic.Uint32) {
+	if old := t.version.Load(); t.Shared() && t.GradFn() == nil && counter.Load() <= old {
+		counter.Store(old + 1)
+	}
+	t.version = counter
+}
+
+// Reinitialize gives t a shape and options, and does nothing if it has them already. Otherwise its
+// elements are not initialised, and it keeps its memory if that suits and nothing else shows it.
+// A dtype or a device that is not given stays as it is.
+func (s *Scope) Reinitialize(t *Tensor, shape []int, options Options) {
+	Require(t)
+	strides.Validate(shape)
+	options.DType, options.Device = options.DType.Or(t.dtype), s.Resolve(options.Device.Or(t.Device()))
+	suits := options.DType == t.dtype && options.Device == t.Device() && (!options.Pinned || cuda.IsPinned(t.storage))
+	if !suits || !slices.Equal(shape, t.shape) {
+		s.RefuseTracing("reinitialise a tensor")
+		if t.RequiresGrad() {
+			panic(errs.New(errs.Runtime, "a tensor that requires grad can't be given another shape, dtype or device"))
+		}
+		if suits && t.isAlone() && t.IsAllocated() && (t.offset+strides.Count(shape))*t.dtype.Size() <= t.storage.Bytes {
+			s.Resize(t, shape, ContiguousFormat)
+		} else {
+			call := s.Enter("")
+			s.Reset(t, s.Data(s.Empty(shape, options)))
+			call.Leave()
+		}
+	}
+	if options.RequiresGrad {
+		t.SetRequiresGrad(true)
+	}
+}
+
+// ReinitializeAndCopyFrom makes t a copy of src, in src's shape: it is [Scope.Reinitialize] and then
+// [Scope.CopyFrom]. Unless the options say otherwise, t takes src's dtype and stays on its device.
+func (s *Scope) ReinitializeAndCopyFrom(t, src *Tensor, options Options, async bool) {
+	Require(t, src)
+	src.RequireValue()
+	call := s.Enter("")
+	if src == t {
+		src = s.Detach(t)
+	}
+	options.DType = options.DType.Or(src.dtype)
+	leaf := options.RequiresGrad
+	options.RequiresGrad = false
+	s.Reinitialize(t, src.shape, options)
+	if s.CopyFrom(t, src, async); leaf {
+		t.SetRequiresGrad(true)
+	}
+	call.Leave()
+}
