@@ -43,22 +43,35 @@ def download_url_to_file(
 
     With `progress`, a terminal shows how much has arrived.
     """
-    digest, received = hashlib.sha256(), 0
+    _download(url, os.path.expanduser(dst), "SHA-256", hash_prefix, progress)
+
+
+def _download(url: str, path: str, algorithm: str, expected: str | None, progress: bool) -> None:
+    digest = hashlib.new(algorithm.replace("-", "").lower(), usedforsecurity=False)
     shown = progress and sys.stderr.isatty()
     request = Request(url, headers={"User-Agent": "gotensor"})
-    with urlopen(request) as response, replacing(os.path.expanduser(dst)) as file:
-        while chunk := response.read(1 << 20):
+    with urlopen(request) as response, replacing(path) as file:
+        received, size = 0, int(response.headers.get("Content-Length", 0))
+        while chunk := response.read(1 << 18):
             received += file.write(chunk)
             digest.update(chunk)
             if shown:
-                print(f"{received / 1e6:.1f} MB", end="\r", file=sys.stderr)
+                print(f"\r{_progress_bar(received, size)}", end="", file=sys.stderr, flush=True)
+        if shown:
+            print(file=sys.stderr)
         # Reading in pieces doesn't notice a connection that closed early.
-        if received < int(size := response.headers.get("Content-Length", 0)):
+        if received < size:
             raise RuntimeError(f"the download of {url} ended after {received} of {size} bytes")
-        if not digest.hexdigest().startswith(hash_prefix or ""):
+        if not (found := digest.hexdigest()).startswith(expected or ""):
             raise RuntimeError(
-                f"the SHA-256 of {url} is {digest.hexdigest()}, but should start with {hash_prefix}"
+                f"the {algorithm} of {url} is {found}, but should start with {expected}"
             )
+
+
+def _progress_bar(received: int, size: int) -> str:
+    if not size:
+        return f"{received / 1e6:.1f} MB"
+    return f"[{'#' * (30 * received // size):30}] {received / size:4.0%} of {size / 1e6:.1f} MB"
 
 
 _download_url_to_file = download_url_to_file
