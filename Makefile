@@ -112,18 +112,19 @@ WHEELS_13 := "nvidia-cuda-nvrtc==13.*" "nvidia-cuda-runtime==13.*" "nvidia-cubla
 	touch $@
 
 # conda-forge has a build of PyTorch without its 3 GB of CUDA libraries.
-.tools/torch/.installed:
+.tools/torch/.torch-2.13-torchvision-0.28:
 	rm -rf $(@D)
 ifneq ($(shell command -v micromamba),)
 	micromamba create --quiet --yes --prefix "$(TOOLS)/torch" --channel conda-forge \
-		python=3.12 pytorch-cpu=2.13 numpy scipy scikit-learn pytest pip
+		python=3.12 pytorch-cpu=2.13 torchvision=0.28 numpy scipy scikit-learn pytest pip
 else
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet "torch==2.13.*" numpy scipy scikit-learn pytest
+	$(@D)/bin/python -m pip install --quiet "torch==2.13.*" "torchvision==0.28.*" \
+		numpy scipy scikit-learn pytest
 endif
 	touch $@
 
-$(TORCH_STAMP): .tools/torch/.installed
+$(TORCH_STAMP): .tools/torch/.torch-2.13-torchvision-0.28
 	$(@D)/bin/python -m pip install --quiet $(PARITY_PACKAGES)
 	touch $@
 

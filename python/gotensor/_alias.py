@@ -1,4 +1,4 @@
-"""Makes `torch` and its submodules other names for gotensor's own modules.
+"""Makes `torch`, `torchvision` and their submodules other names for gotensor's own modules.
 
 Child interpreters load this file before the package, so it imports gotensor only on demand.
 """
@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 __all__ = ["install_as_torch"]
 
+_PACKAGES = {"torchvision": "gotensor.vision", "torch": "gotensor"}
+
 
 def install_as_torch() -> None:
     """Make `import torch` give gotensor, here and in the interpreters that this one starts.
 
-    From then on `__version__` is that of the PyTorch release whose behaviour gotensor follows.
-    Raises RuntimeError if PyTorch itself has been imported.
+    `torchvision` becomes `gotensor.vision`. From then on `__version__` is that of the PyTorch
+    release whose behaviour gotensor follows. Raises RuntimeError if PyTorch has been imported.
     """
     import gotensor
 
@@ -41,9 +43,17 @@ def add_finder() -> None:
 
 
 def own_name(name: str) -> str:
-    """Turn "torch.nn" into "gotensor.nn", and leave names outside `torch` as they are."""
+    """Turn "torch.nn" into "gotensor.nn", and leave the names of other packages as they are."""
     package, dot, rest = name.partition(".")
-    return f"gotensor{dot}{rest}" if package == "torch" else name
+    return f"{_PACKAGES.get(package, package)}{dot}{rest}"
+
+
+def torch_name(name: str) -> str:
+    """The reverse of `own_name`."""
+    for theirs, ours in _PACKAGES.items():
+        if name == ours or name.startswith(f"{ours}."):
+            return theirs + name.removeprefix(ours)
+    return name
 
 
 def _publish() -> None:
@@ -54,9 +64,8 @@ def _publish() -> None:
     # Importing a second name rebinds the parent's attribute, which may be a function by now
     # (`autograd.gradcheck`). A name that is already listed is never imported.
     for name, module in sys.modules.copy().items():
-        package, dot, rest = name.partition(".")
-        if package == "gotensor":
-            sys.modules[f"torch{dot}{rest}"] = module
+        if name.partition(".")[0] == "gotensor":
+            sys.modules[torch_name(name)] = module
 
 
 def _pass_to_children() -> None:
@@ -74,7 +83,7 @@ class _TorchImporter:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name.partition(".")[0] != "torch":
+        if name.partition(".")[0] not in _PACKAGES:
             return None
         from importlib.machinery import ModuleSpec
         from importlib.util import find_spec

@@ -8,6 +8,7 @@ from pickle import UnpicklingError
 from typing import Any
 
 from gotensor import _C, _legacy
+from gotensor._alias import torch_name
 from gotensor.serialization._names import Name, names_of
 
 _PATHS = "Path PosixPath PurePath PurePosixPath PureWindowsPath"
@@ -90,8 +91,7 @@ def added() -> dict[str, object]:
         if isinstance(entry, tuple):
             found[entry[1]] = entry[0]
         else:
-            root, dot, rest = f"{entry.__module__}.{entry.__qualname__}".partition(".")
-            found[f"{'torch' if root == 'gotensor' else root}{dot}{rest}"] = entry
+            found[f"{torch_name(entry.__module__)}.{entry.__qualname__}"] = entry
             found.update(dict.fromkeys(map(".".join, names_of(entry)), entry))
     return found
 

@@ -10,7 +10,7 @@ from types import BuiltinFunctionType, FunctionType
 
 import gotensor
 from gotensor import _C, _utils
-from gotensor._alias import own_name
+from gotensor._alias import own_name, torch_name
 from gotensor._torch_version import TorchVersion
 
 Name = tuple[str, str]
@@ -42,7 +42,7 @@ _MOVED_MODULES = {"torch._C._nn": "torch.nn.functional"}
 
 def is_torch(module: str, name: str) -> bool:
     # A memory format is pickled as an attribute of `torch`, in any module that has imported that.
-    return "torch" in (module.partition(".")[0], name.partition(".")[0])
+    return own_name(module) != module or name.partition(".")[0] == "torch"
 
 
 def find(module: str, name: str) -> object:
@@ -80,7 +80,7 @@ def name_of(value: object) -> Name | None:
     public = module.partition("._")[0]
     for home in (public, "gotensor.nn.functional", module):
         if getattr(sys.modules.get(home), name, None) is value:
-            return home.replace("gotensor", "torch", 1), name
+            return torch_name(home), name
     return None
 
 
@@ -89,6 +89,8 @@ def names_of(value: object) -> list[Name]:
     if (first := name_of(value)) is None:
         return []
     name = first[1]
+    if first[0] == "torchvision.transforms":
+        return [first, *((f"{first[0]}.{home}", name) for home in ("transforms", "functional"))]
     if getattr(sys.modules.get("gotensor.nn.functional"), name, None) is not value:
         return [first]
     return [first, ("torch.nn.functional", name), ("torch._C._nn", name)]
