@@ -47,6 +47,11 @@ class Adagrad(ElementwiseOptimizer):
             for parameter in group["params"]:
                 self._started(parameter)
 
+    def share_memory(self) -> None:
+        """Moves the sums to memory that the processes which it is sent to also use."""
+        for state in self.state.values():
+            state["sum"].share_memory_()
+
     def _started(self, parameter: Tensor) -> dict[str, Tensor]:
         state = self.state[parameter]
         if not state:

@@ -9,8 +9,19 @@ from typing import Any
 from gotensor import _traced_steps
 from gotensor._C import Tensor
 from gotensor.nn._gradients import clear_gradients
+from gotensor.optim import _hooks
+from gotensor.optim._hooks import (
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
 
-__all__ = ["Optimizer", "ParamsT", "required"]
+__all__ = [
+    "Optimizer",
+    "ParamsT",
+    "register_optimizer_step_post_hook",
+    "register_optimizer_step_pre_hook",
+    "required",
+]
 
 ParamsT = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]
 
@@ -28,7 +39,7 @@ class _RequiredParameter:
 required = _RequiredParameter()
 
 
-class Optimizer:
+class Optimizer(_hooks.Hooked):
     """Updates parameters from their gradients. Subclasses define step.
 
     Args:
@@ -56,6 +67,8 @@ class Optimizer:
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        if "step" in vars(cls):
+            cls.step = _hooks.around(cls.step)  # type: ignore[method-assign]
         _traced_steps.defer_step(cls)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -118,11 +131,12 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """Returns "state" and "param_groups", with parameters numbered in the groups' order."""
+        _hooks.notify(self, "before saving")
         numbers: dict[Any, int] = {}
         listed = (tensor for group in self.param_groups for tensor in group["params"])
         for number, tensor in enumerate(listed):
             numbers.setdefault(tensor, number)
-        return {
+        saved = {
             "state": {
                 numbers[key] if isinstance(key, Tensor) else key: value
                 for key, value in self.state.items()
@@ -133,9 +147,11 @@ class Optimizer:
                 for group in self.param_groups
             ],
         }
+        return _hooks.edited(self, "after saving", saved)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Takes on saved options and state, which moves to its parameter's device and dtype."""
+        state_dict = _hooks.edited(self, "before loading", dict(state_dict))
         groups = copy.deepcopy(state_dict["param_groups"])
         saved_sizes = [len(group["params"]) for group in groups]
         sizes = [len(group["params"]) for group in self.param_groups]
@@ -157,6 +173,7 @@ class Optimizer:
             else:
                 state[key] = value
         self.__setstate__({"state": state, "param_groups": groups})
+        _hooks.notify(self, "after loading")
 
 
 def _names_and_tensors(params: Any) -> tuple[list[str], list[Tensor]]:

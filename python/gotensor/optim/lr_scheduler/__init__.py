@@ -19,6 +19,7 @@ from gotensor.optim.lr_scheduler._factors import (
     StepLR,
 )
 from gotensor.optim.lr_scheduler._plateau import ReduceLROnPlateau
+from gotensor.optim.optimizer import Optimizer as Optimizer
 
 __all__ = [
     "ChainedScheduler",
