@@ -111,12 +111,12 @@ def test_a_thread_can_have_its_own_default_generator(device):
     from concurrent.futures import ThreadPoolExecutor
 
     def draw():
-        gotensor._C._use_thread_generator(gotensor.Generator())
+        gotensor.random._use_in_thread(gotensor.Generator())
         try:
             gotensor.manual_seed(5)
             return gotensor.initial_seed(), gotensor.rand(3).tolist()
         finally:
-            gotensor._C._use_thread_generator(None)
+            gotensor.random._use_in_thread(None)
 
     before = gotensor.get_rng_state()
     with ThreadPoolExecutor(1) as pool:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from _thread import _local
+
 from gotensor import _C
 from gotensor._C import Generator, Tensor
 from gotensor._extend import extends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any, SupportsInt
 
 # Where PyTorch's generators start until they are seeded.
@@ -66,18 +69,31 @@ class _Generator:
     __setstate__ = set_state
 
 
+default_generator = _C._generator_default("cpu")
+
+
+class _Thread(_local):
+    generator: Generator | None = None
+
+
+_thread = _Thread()
+
+
+def _use_in_thread(generator: Generator | None) -> None:
+    """Give the calling thread a default generator of its own, as a loader's worker has."""
+    _thread.generator = generator
+    _C._use_thread_generator(generator)
+
+
 def _current() -> Generator:
     """The CPU's default generator, or the calling thread's if that has its own."""
-    return _C._generator_default("cpu")
-
-
-default_generator = _current()
+    return _thread.generator or default_generator
 
 
 def manual_seed(seed: SupportsInt) -> Generator:
     """Seed the default generator of every device, and return the CPU's."""
     _C._manual_seed(_signed(seed))
-    return default_generator
+    return _current()
 
 
 def seed() -> int:
@@ -99,3 +115,22 @@ def get_rng_state() -> Tensor:
 def set_rng_state(new_state: Tensor) -> None:
     """Return the CPU's default generator to a position that `get_rng_state` gave."""
     _current().set_state(new_state)
+
+
+class fork_rng:
+    """Put the default generators back after a block: the CPU's, and those of `devices` or all."""
+
+    def __init__(
+        self, devices: Iterable[Any] | None = None, enabled: bool = True, device_type: str = "cuda"
+    ) -> None:
+        self._generators = [_current()] if enabled else []
+        if enabled and device_type == "cuda":
+            gpus = range(_C._cuda_count()) if devices is None else map(_C._cuda_index, devices)
+            self._generators += map(_C._generator_default, gpus)
+
+    def __enter__(self) -> None:
+        self._states = [generator.get_state() for generator in self._generators]
+
+    def __exit__(self, *exception: object) -> None:
+        for generator, state in zip(self._generators, self._states, strict=True):
+            generator.set_state(state)

@@ -1,4 +1,7 @@
-"""The default generators of the GPUs. Seeding does nothing where there is no GPU."""
+"""The default generators of the GPUs. Seeding does nothing where there is no GPU.
+
+Nor does it in a loader's worker thread, which would restart the training's own draws.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ from typing import SupportsInt
 
 from gotensor import _C
 from gotensor.cuda._devices import Place, device_count, is_available
-from gotensor.random import _signed, _unpredictable
+from gotensor.random import _signed, _thread, _unpredictable
 
 
 def _generator(device: Place = None) -> _C.Generator:
@@ -16,13 +19,14 @@ def _generator(device: Place = None) -> _C.Generator:
 
 def manual_seed(seed: SupportsInt) -> None:
     """Seed the current GPU's generator."""
-    if is_available():
+    if is_available() and _thread.generator is None:
         _generator().manual_seed(int(seed))
 
 
 def manual_seed_all(seed: SupportsInt) -> None:
     """Seed every GPU's generator."""
-    _C._seed_gpus(_signed(seed))
+    if _thread.generator is None:
+        _C._seed_gpus(_signed(seed))
 
 
 def seed() -> None:

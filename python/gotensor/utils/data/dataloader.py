@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from gotensor._C import Generator
 from gotensor.utils.data._utils.collate import default_collate, default_convert
-from gotensor.utils.data._utils.passes import InlinePass, WorkerPass
+from gotensor.utils.data._utils.passes import InlinePass, Pass, WorkerPass
 from gotensor.utils.data._utils.worker import get_worker_info
 from gotensor.utils.data.dataset import Dataset, IterableDataset
 from gotensor.utils.data.sampler import (
@@ -35,6 +35,10 @@ __all__ = [
 _Sample = TypeVar("_Sample", covariant=True)
 # The samplers are made from these, so a later change would be ignored.
 _FIXED = {"batch_sampler", "batch_size", "dataset", "drop_last", "persistent_workers", "sampler"}
+# The names by which programs import the iterators.
+_BaseDataLoaderIter = Pass
+_SingleProcessDataLoaderIter = InlinePass
+_MultiProcessingDataLoaderIter = WorkerPass
 
 
 class _Endless(Sampler[Any]):
@@ -129,9 +133,10 @@ class DataLoader(Generic[_Sample]):
         self.in_order = in_order
         self._spawns()
         self._iterator: WorkerPass | None = None
+        self.__initialized = True  # Subclasses clear this to put in a sampler of their own.
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name in _FIXED and "_iterator" in vars(self):
+        if name in _FIXED and vars(self).get("_DataLoader__initialized"):
             raise ValueError(f"a DataLoader's {name} can't be changed: make a new loader")
         super().__setattr__(name, value)
 
@@ -145,11 +150,20 @@ class DataLoader(Generic[_Sample]):
             raise error(f"multiprocessing_context must be such as 'spawn', got {method!r}")
         return method in ("forkserver", "spawn")
 
+    @property
+    def _auto_collation(self) -> bool:
+        return self.batch_sampler is not None
+
+    @property
+    def _index_sampler(self) -> Any:
+        return self.batch_sampler if self._auto_collation else self.sampler
+
+    def _get_iterator(self) -> Pass:
+        return WorkerPass(self) if self.num_workers else InlinePass(self)
+
     def __iter__(self) -> Iterator[Any]:
-        if self.num_workers == 0:
-            return InlinePass(self)
-        if not self.persistent_workers:
-            return WorkerPass(self)
+        if not (self.persistent_workers and self.num_workers):
+            return self._get_iterator()
         if self._iterator is None:
             self._iterator = WorkerPass(self)
         else:
@@ -159,4 +173,4 @@ class DataLoader(Generic[_Sample]):
     def __len__(self) -> int:
         if isinstance(self.dataset, IterableDataset):
             return _batch_count(self.dataset, self.batch_size or 1, self.drop_last)
-        return len(self.sampler if self.batch_sampler is None else self.batch_sampler)
+        return len(self._index_sampler)

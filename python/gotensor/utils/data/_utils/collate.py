@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Callable, Mapping, MutableMapping, MutableSequence, Sequence
 from typing import Any
 
@@ -12,6 +13,13 @@ from gotensor import _C
 from gotensor._C import Tensor
 
 _Rules = dict[Any, Callable[..., Any]]
+
+# Programs import these two for collate functions of their own.
+np_str_obj_array_pattern = re.compile("[OSU]")
+default_collate_err_msg_format = (
+    "a sample may hold tensors, arrays, numbers, strings, dicts and lists, but has a {}: "
+    "pass a collate_fn"
+)
 
 
 def _is_container(value: object) -> bool:
@@ -88,10 +96,7 @@ def collate(batch: Any, *, collate_fn_map: _Rules | None = None) -> Any:
     if rule := rule or next((rules[cls] for cls in rules if isinstance(first, cls)), None):
         return rule(batch, collate_fn_map=rules)
     if not _is_container(first):
-        raise TypeError(
-            f"a sample may hold tensors, arrays, numbers, strings, dicts and lists, but has a "
-            f"{type(first).__name__}: pass a collate_fn"
-        )
+        raise TypeError(default_collate_err_msg_format.format(type(first).__name__))
     if isinstance(first, Mapping):
         fields = {key: [sample[key] for sample in batch] for key in first}
         return _like(first, {k: collate(v, collate_fn_map=rules) for k, v in fields.items()})

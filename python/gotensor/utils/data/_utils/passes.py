@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 
 def _fetcher(loader: DataLoader[Any], dataset: Any) -> Fetcher:
-    return Fetcher(dataset, loader.collate_fn, loader.batch_sampler is not None, loader.drop_last)
+    return Fetcher(dataset, loader.collate_fn, loader._auto_collation, loader.drop_last)
 
 
 class Pass:
     """Iterates over a loader's batches."""
 
     def __init__(self, loader: DataLoader[Any]) -> None:
-        self._sampler = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
+        self._sampler = loader._index_sampler
         self._indices = iter(self._sampler)
         self._seed = new_seed(loader.generator)
         self._pin = loader.pin_memory and _C._cuda_count() > 0
@@ -93,6 +93,10 @@ class WorkerPass(Pass):
 
         return ProcessWorker(job)
 
+    def _shutdown_workers(self) -> None:
+        self._owed.clear()
+        self._close()
+
     def restart(self) -> None:
         while self._owed:
             self._collect()
@@ -136,5 +140,5 @@ class WorkerPass(Pass):
             finally:
                 del error  # A cycle through this frame would keep the workers running.
         if not self._persistent:
-            self._close()
+            self._shutdown_workers()
         raise StopIteration

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import copy
+import random
 import threading
 from queue import Empty, SimpleQueue
 from typing import Any
 
+import numpy as np
+
 from gotensor import _C
+from gotensor.random import _use_in_thread
 from gotensor.utils.data._utils.worker import _Job, _Result, _Task
 from gotensor.utils.data.dataset import Dataset
 
 _SECONDS_TO_STOP = 5
+_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator, _C.Generator)
 
 
 def own_copy(dataset: Any, made: dict[int, Any]) -> Any:
     """A dataset, and those that it wraps, with attributes of their own but the same values.
 
     A worker may then assign to it, as to a process's copy. copy.copy would call `__getattr__` and
-    `__getstate__`, which datasets written for fork don't expect.
+    `__getstate__`, which datasets written for fork don't expect. Random generators are copied,
+    or their draws would depend on the threads' timing.
     """
     cls = type(dataset)
     # A copy's __del__ would close what the original still uses.
@@ -40,6 +47,8 @@ def own_copy(dataset: Any, made: dict[int, Any]) -> Any:
 def _member(value: Any, made: dict[int, Any]) -> Any:
     if isinstance(value, Dataset):
         return own_copy(value, made)
+    if type(value) in _GENERATORS:
+        return copy.deepcopy(value, made)
     if type(value) in (list, tuple) and value and isinstance(value[0], Dataset):
         return type(value)(_member(item, made) for item in value)
     if type(value) is dict and isinstance(next(iter(value.values()), None), Dataset):
@@ -63,13 +72,13 @@ class ThreadWorker:
     def _serve(self, job: _Job, grad_enabled: bool, device: _C.device | None) -> None:
         _C._swap_grad_enabled(grad_enabled)
         _C.set_default_device(device)
-        _C._use_thread_generator(_C.Generator().manual_seed(job.info.seed))
+        _use_in_thread(_C.Generator().manual_seed(job.info.seed))
         try:
             job.start()
             while (task := self._tasks.get()) is not None and not self._stopping:
                 self._results.put(job.run(task))
         finally:
-            _C._use_thread_generator(None)
+            _use_in_thread(None)
 
     def send(self, task: _Task) -> None:
         self._tasks.put(task)
