@@ -1,5 +1,6 @@
 import collections
 import os
+import random
 import threading
 
 import numpy as np
@@ -157,3 +158,44 @@ def test_shuffling_and_pinning_work_under_any_default_type(device, count):
 def test_contradictory_options_are_named(options):
     with pytest.raises(ValueError, match="|".join(options)):
         DataLoader(range(2), **options)
+
+
+def test_workers_have_their_own_copies_of_a_datasets_generators():
+    class Draws(data.IterableDataset):
+        def __init__(self):
+            self.python, self.numpy = random.Random(1), np.random.default_rng(1)
+            self.own = gotensor.Generator().manual_seed(1)
+
+        def __iter__(self):
+            for _ in range(2):
+                own = gotensor.rand((), generator=self.own).item()
+                yield self.python.random(), self.numpy.random(), own
+
+    drawn = [tuple(each) for each in DataLoader(Draws(), None, num_workers=2)]
+    assert drawn[::2] == drawn[1::2] == list(Draws())
+
+
+def test_seeding_in_a_worker_leaves_the_callers_draws_alone(device):
+    def draw(batch):
+        gotensor.cuda.manual_seed(5)
+        gotensor.cuda.manual_seed_all(5)
+        assert gotensor.manual_seed(5) is gotensor.default_generator
+        return gotensor.rand(2, generator=gotensor.default_generator).tolist()
+
+    def after(loader):
+        gotensor.manual_seed(1)
+        return list(loader), gotensor.rand(2, device=device).tolist()
+
+    batches, drawn = after(DataLoader(range(2), num_workers=2, collate_fn=draw))
+    assert batches == [gotensor.rand(2, generator=gotensor.manual_seed(5)).tolist()] * 2
+    assert drawn == after(DataLoader(range(2)))[1]
+
+
+def test_a_subclass_may_unlock_the_sampler_and_stop_the_workers():
+    loader = DataLoader(range(5), num_workers=1)
+    loader._DataLoader__initialized = False
+    loader.batch_sampler = [[4, 2], [1]]
+    batches = iter(loader)
+    assert next(batches).tolist() == [4, 2]
+    batches._shutdown_workers()
+    assert list(batches) == []

@@ -11,7 +11,6 @@ from gotensor._size import Size
 from gotensor.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from gotensor.functional import *  # noqa: F403
 from gotensor.random import (
-    default_generator,
     get_rng_state,
     initial_seed,
     manual_seed,
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
         utils,
     )
     from gotensor._alias import install_as_torch
+    from gotensor._internals import norm_except_dim
     from gotensor._interop import from_dlpack
     from gotensor._legacy_names import *  # noqa: F403
     from gotensor._printing import set_printoptions
@@ -65,6 +65,7 @@ if TYPE_CHECKING:
         set_anomaly_enabled,
     )
     from gotensor.compiler import compile
+    from gotensor.random import default_generator
     from gotensor.serialization import load, save
     from gotensor.storage import TypedStorage, UntypedStorage
     from gotensor.utils.dlpack import to_dlpack
@@ -109,6 +110,7 @@ _HOMES = {
     "load": "serialization",
     "_assert": "_utils",
     "compile": "compiler",
+    **dict.fromkeys(("norm_except_dim", "_weight_norm", "_shape_as_tensor"), "_internals"),
     "from_dlpack": "_interop",
     "to_dlpack": "utils.dlpack",
     "finfo": "_typeinfo",
@@ -129,14 +131,34 @@ def __getattr__(name: str) -> Any:
     if name == "Storage":
         default = _C.get_default_tensor_type()
         return getattr(import_module(default.__module__), _legacy.STORAGE_NAMES[default.dtype])
+    if name == "default_generator":  # A loader's worker thread has its own.
+        return import_module("gotensor.random")._current()
     if name in _HOMES:
         value = globals()[name] = getattr(import_module(f"gotensor.{_HOMES[name]}"), name)
         return value
+    if name.startswith("_foreach_"):
+        value = globals()[name] = import_module("gotensor._foreach").function(name)
+        return value
+    if name == "__config__":
+        return import_module("gotensor.__config__")
     return _lazy.submodule(__name__, name)
 
 
+def _internal(name: str) -> Any:
+    from gotensor import _internals
+
+    if name.startswith("__") or not hasattr(_internals, name):
+        raise AttributeError(f"module 'gotensor._C' has no attribute {name!r}")
+    return getattr(_internals, name)
+
+
+vars(_C)["__getattr__"] = _internal
+
+
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_lazy.submodule_names(__name__), *_HOMES, "Storage"})
+    return sorted(
+        {*globals(), *_lazy.submodule_names(__name__), *_HOMES, "Storage", "default_generator"}
+    )
 
 
 if not TYPE_CHECKING:
@@ -145,7 +167,7 @@ if not TYPE_CHECKING:
     _STARRED = {
         "Storage", "autograd", "backends", "cuda", "fft", "linalg", "nn", "optim", "return_types",
         "signal", "sparse", "special", "serialization", "storage", "utils", "distributions",
-        "testing", "hub", "jit",
+        "testing", "hub", "jit", "default_generator",
     }  # fmt: skip
     __all__ = sorted(
         name for name in {*globals(), *_STARRED, *_HOMES} if name[0] != "_" and name not in _HIDDEN

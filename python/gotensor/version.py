@@ -2,6 +2,8 @@
 
 __version__ = "0.1.0"
 
+debug = False
+git_version = "Unknown"
 hip: str | None = None
 cuda: str | None
 """The version of CUDA that compiles the kernels, such as "12.9", or None without a GPU."""

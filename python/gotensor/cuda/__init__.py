@@ -15,6 +15,7 @@ from gotensor.cuda._devices import (
     device,
     device_count,
     device_of,
+    get_arch_list,
     get_device_capability,
     get_device_name,
     get_device_properties,

@@ -20,6 +20,11 @@ def device_count() -> int:
     return _C._cuda_count()
 
 
+def get_arch_list() -> list[str]:
+    """The architectures that kernels were built for ahead of time: none, as all compile on use."""
+    return []
+
+
 def init() -> None:
     """Start the current GPU now, or raise an error that names what is missing."""
     synchronize()

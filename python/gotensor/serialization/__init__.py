@@ -20,6 +20,7 @@ __all__ = [
     "SourceChangeWarning",
     "add_safe_globals",
     "clear_safe_globals",
+    "default_restore_location",
     "get_safe_globals",
     "load",
     "safe_globals",
@@ -98,6 +99,11 @@ def load(
         if end is not None:
             file.seek(end)
         return result
+
+
+def default_restore_location(storage: Any, location: str) -> Any:
+    """Move a loaded storage to a device, as a `map_location` function may."""
+    return storage if location == "cpu" else storage.cuda(location)
 
 
 def _not_a_checkpoint(head: bytes) -> Exception:

@@ -1,5 +1,7 @@
 """The layers and losses as functions, which take their weights as arguments."""
 
+from typing import TYPE_CHECKING
+
 from gotensor._C import _nn
 from gotensor.nn.functional._activation import (
     celu,
@@ -281,3 +283,26 @@ selu_ = _nn.selu_
 softplus = _nn.softplus
 softshrink = _nn.softshrink
 threshold_ = _nn.threshold_
+
+
+# Programs reach these through this module, where PyTorch's happens to import them.
+_BORROWED = {
+    "torch": "gotensor",
+    "math": "math",
+    "Tensor": "gotensor:Tensor",
+    "grad": "gotensor.nn.grad",
+    "_Reduction": "gotensor.nn._reduction",
+    "_pair": "gotensor.nn.modules.utils:_pair",
+    "has_torch_function": "gotensor.overrides:has_torch_function",
+    "handle_torch_function": "gotensor.overrides:handle_torch_function",
+}
+
+
+if not TYPE_CHECKING:  # A type checker would take any name as present.
+
+    def __getattr__(name: str) -> object:
+        from pkgutil import resolve_name
+
+        if name not in _BORROWED:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return resolve_name(_BORROWED[name])

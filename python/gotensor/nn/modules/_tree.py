@@ -1,6 +1,6 @@
 """A module's named members: the rules for setting them, and the walks over them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from gotensor._C import Tensor
@@ -147,17 +147,38 @@ class Tree:
             if child is not None:
                 yield from child.named_modules(memo, _join(prefix, name), remove_duplicate)
 
+    def _named_members(
+        self,
+        get_members_fn: Callable[[Any], Iterable[tuple[str, Any]]],
+        prefix: str = "",
+        recurse: bool = True,
+        remove_duplicate: bool = True,
+    ) -> Iterator[tuple[str, Any]]:
+        """The walk behind named_parameters, which meta-learning libraries call too."""
+        seen = set()
+        below = self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]
+        for path, module in below:
+            for name, tensor in get_members_fn(module):
+                if tensor is not None and tensor not in seen:
+                    if remove_duplicate:
+                        seen.add(tensor)
+                    yield _join(path, name), tensor
+
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """Yields the parameters with their paths: a module's own, then its children's."""
-        return _named_tensors(self, "_parameters", prefix, recurse, remove_duplicate)
+        return self._named_members(
+            lambda module: module._parameters.items(), prefix, recurse, remove_duplicate
+        )
 
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
         """Yields the buffers with their paths: a module's own, then its children's."""
-        return _named_tensors(self, "_buffers", prefix, recurse, remove_duplicate)
+        return self._named_members(
+            lambda module: module._buffers.items(), prefix, recurse, remove_duplicate
+        )
 
     def children(self) -> Iterator["Module"]:
         """Yields each direct submodule once."""
@@ -210,16 +231,3 @@ def _check_member(
 def _parent_of(owner: Tree, target: str) -> tuple["Module", str]:
     path, _, name = target.rpartition(".")
     return owner.get_submodule(path), name
-
-
-def _named_tensors(
-    owner: Tree, table: str, prefix: str, recurse: bool, remove_duplicate: bool
-) -> Iterator[tuple[str, Any]]:
-    seen = set()
-    modules = owner.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, owner)]
-    for path, module in modules:
-        for name, tensor in getattr(module, table).items():
-            if tensor is not None and tensor not in seen:
-                if remove_duplicate:
-                    seen.add(tensor)
-                yield _join(path, name), tensor

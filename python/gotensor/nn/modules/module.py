@@ -59,9 +59,15 @@ class Module(Tree):
 
     # Saved with the state dict, so that _load_from_state_dict can tell older layouts.
     _version: int = 1
+    # Whether __init__ goes on to the base classes after Module.
+    call_super_init: bool = False
 
-    def __init__(self) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.__dict__.update(_blank_attributes())
+        if self.call_super_init:
+            super().__init__(*args, **kwargs)
+        elif args or kwargs:
+            raise TypeError(f"Module.__init__ takes no arguments, got {[*args, *kwargs]}")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A module pickled by an older release lacks the newer tables.

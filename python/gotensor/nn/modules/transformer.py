@@ -54,8 +54,8 @@ class _Layer(Module):
         dtype: Any = None,
     ) -> None:
         super().__init__()
-        if isinstance(activation, str) and activation not in ("relu", "gelu"):
-            raise RuntimeError(f"activation is 'relu', 'gelu' or a callable, got {activation!r}")
+        if isinstance(activation, str):
+            activation = _get_activation_fn(activation)
         options = {"bias": bias, "device": device, "dtype": dtype}
         for name in self._attentions:
             self.add_module(
@@ -71,7 +71,7 @@ class _Layer(Module):
             self.add_module(f"norm{number}", LayerNorm(d_model, layer_norm_eps, **options))
         for number in blocks:
             self.add_module(f"dropout{number}", Dropout(dropout))
-        self.activation = getattr(F, activation) if isinstance(activation, str) else activation
+        self.activation = activation
 
     def _residual(
         self, x: Tensor, norm: _Block, block: Callable[..., Tensor], *args: Any
@@ -92,6 +92,12 @@ class _Layer(Module):
     def _ff_block(self, x: Tensor) -> Tensor:
         last_dropout = getattr(self, f"dropout{len(self._attentions) + 1}")
         return last_dropout(self.linear2(self.dropout(self.activation(self.linear1(x)))))
+
+
+def _get_activation_fn(activation: str) -> _Block:
+    if activation not in ("relu", "gelu"):
+        raise RuntimeError(f"activation is 'relu', 'gelu' or a callable, got {activation!r}")
+    return F.relu if activation == "relu" else F.gelu
 
 
 def _get_clones(module: Module, N: int) -> ModuleList:

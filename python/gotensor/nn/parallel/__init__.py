@@ -2,5 +2,6 @@
 
 from gotensor.nn.parallel.data_parallel import DataParallel, data_parallel
 from gotensor.nn.parallel.distributed import DistributedDataParallel
+from gotensor.nn.parallel.scatter_gather import gather, scatter
 
-__all__ = ["DataParallel", "DistributedDataParallel", "data_parallel"]
+__all__ = ["DataParallel", "DistributedDataParallel", "data_parallel", "gather", "scatter"]

@@ -39,15 +39,19 @@ class ComputedWeight:
         delattr(module, self.name)
         module.register_forward_pre_hook(self)
 
+    def remove(self, module: Module) -> None:
+        """Removes the hook's members, and leaves the weight as a parameter. The hook stays."""
+        weight = self.compute_weight(module).detach()
+        for suffix in ("", *self._suffixes):
+            delattr(module, self.name + suffix)
+        module.register_parameter(self.name, Parameter(weight))
+
     @classmethod
     def detach(cls, module: Module, name: str) -> None:
         """Removes the hook and its members, and leaves the weight as a parameter."""
         for key, hook in module._forward_pre_hooks.items():
             if isinstance(hook, cls) and hook.name == name:
-                weight = hook.compute_weight(module).detach()
-                for suffix in ("", *cls._suffixes):
-                    delattr(module, name + suffix)
-                module.register_parameter(name, Parameter(weight))
+                hook.remove(module)
                 del module._forward_pre_hooks[key]
                 return
         raise ValueError(f"{module._get_name()}.{name} has no {cls.__name__}")

@@ -1,4 +1,4 @@
-"""Weight and spectral normalisation, as parametrizations."""
+"""Weight normalisation, spectral normalisation and orthogonality, as parametrizations."""
 
 from functools import partial
 from typing import Any, TypeVar
@@ -8,10 +8,11 @@ from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn.modules.conv import _ConvTransposeNd
 from gotensor.nn.modules.module import Module
+from gotensor.nn.utils._orthogonal import MAPS, _Orthogonal
 from gotensor.nn.utils.parametrize import register_parametrization
 from gotensor.nn.utils.weight_norm import WeightNorm
 
-__all__ = ["spectral_norm", "weight_norm"]
+__all__ = ["orthogonal", "spectral_norm", "weight_norm"]
 
 _M = TypeVar("_M", bound=Module)
 
@@ -96,3 +97,27 @@ def spectral_norm(
         dim = 1 if isinstance(module, _ConvTransposeNd) else 0
     norm = _SpectralNorm(weight, n_power_iterations, dim, eps)
     return register_parametrization(module, name, norm)
+
+
+def orthogonal(
+    module: _M,
+    name: str = "weight",
+    orthogonal_map: str | None = None,
+    *,
+    use_trivialization: bool = True,
+) -> _M:
+    """Keeps a matrix's columns orthonormal, or its rows if it is wide.
+
+    orthogonal_map is "matrix_exp", "cayley" or "householder". With use_trivialization the map is
+    taken relative to a stored matrix, which lets the weight start from, and be assigned, any value.
+    """
+    weight = getattr(module, name, None)
+    if not isinstance(weight, Tensor) or weight.dim() < 2:
+        raise ValueError(f"orthogonal: {module._get_name()} has no matrix {name!r}")
+    if orthogonal_map is None:
+        square = weight.size(-2) == weight.size(-1)
+        orthogonal_map = "matrix_exp" if square or weight.is_complex() else "householder"
+    if orthogonal_map not in MAPS or (orthogonal_map == "householder" and weight.is_complex()):
+        raise ValueError(f"orthogonal: there is no map {orthogonal_map!r} for {weight.dtype}")
+    mapping = _Orthogonal(weight, orthogonal_map, use_trivialization)
+    return register_parametrization(module, name, mapping, unsafe=True)

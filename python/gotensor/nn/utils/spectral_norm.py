@@ -25,6 +25,22 @@ class SpectralNorm(ComputedWeight):
         self.dim = dim
         self.eps = eps
 
+    @staticmethod
+    def apply(
+        module: Module, name: str, n_power_iterations: int, dim: int, eps: float
+    ) -> "SpectralNorm":
+        """Does what spectral_norm does, and returns the hook."""
+        hook = SpectralNorm(name, n_power_iterations, dim, eps)
+        weight = hook.original(module)
+        sizes = hook._matrix(weight).shape
+        hook.attach(module)
+        module.register_parameter(f"{name}_orig", weight)
+        for suffix, size in zip(("_u", "_v"), sizes, strict=True):
+            module.register_buffer(name + suffix, hook._unit(weight.new_empty(size).normal_()))
+        # Until the first call it shares the original's memory, so initialisers still reach that.
+        setattr(module, name, weight.data)
+        return hook
+
     def _matrix(self, weight: Tensor) -> Tensor:
         return weight.movedim(self.dim, 0).reshape(weight.size(self.dim), -1)
 
@@ -64,15 +80,7 @@ def spectral_norm(
         )
     if dim is None:
         dim = 1 if isinstance(module, _ConvTransposeNd) else 0
-    hook = SpectralNorm(name, n_power_iterations, dim, eps)
-    weight = hook.original(module)
-    sizes = hook._matrix(weight).shape
-    hook.attach(module)
-    module.register_parameter(f"{name}_orig", weight)
-    for suffix, size in zip(("_u", "_v"), sizes, strict=True):
-        module.register_buffer(name + suffix, hook._unit(weight.new_empty(size).normal_()))
-    # Until the first call it shares the original's memory, so that initialisers still reach that.
-    setattr(module, name, weight.data)
+    SpectralNorm.apply(module, name, n_power_iterations, dim, eps)
     return module
 
 

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from gotensor._C import Tensor
+from gotensor._internals import norm_except_dim
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.nn.utils._computed import ComputedWeight
@@ -22,11 +23,19 @@ class WeightNorm(ComputedWeight):
         self.dim = -1 if dim is None else dim
 
     def _lengths(self, weight: Tensor) -> Tensor:
-        if self.dim == -1:
-            return weight.norm()
-        shape = [1] * weight.dim()
-        shape[self.dim] = weight.size(self.dim)
-        return weight.movedim(self.dim, 0).reshape(shape[self.dim], -1).norm(2, 1).view(shape)
+        return norm_except_dim(weight, 2, self.dim)
+
+    @staticmethod
+    def apply(module: Module, name: str, dim: int | None) -> "WeightNorm":
+        """Does what weight_norm does, and returns the hook."""
+        hook = WeightNorm(name, dim)
+        weight = hook.original(module).detach()
+        lengths = hook._lengths(weight)
+        hook.attach(module)
+        module.register_parameter(f"{name}_g", Parameter(lengths))
+        module.register_parameter(f"{name}_v", Parameter(weight))
+        hook(module, ())
+        return hook
 
     def compute_weight(self, module: Module) -> Tensor:
         lengths, directions = self._sources(module)
@@ -38,13 +47,7 @@ def weight_norm(module: _M, name: str = "weight", dim: int | None = 0) -> _M:
 
     There is a length for each index of dim, or with None or -1 a single one.
     """
-    hook = WeightNorm(name, dim)
-    weight = hook.original(module).detach()
-    lengths = hook._lengths(weight)
-    hook.attach(module)
-    module.register_parameter(f"{name}_g", Parameter(lengths))
-    module.register_parameter(f"{name}_v", Parameter(weight))
-    hook(module, ())
+    WeightNorm.apply(module, name, dim)
     return module
 
 

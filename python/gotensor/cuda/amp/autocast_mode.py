@@ -1,10 +1,10 @@
-"""The older spelling of `gotensor.amp`, for CUDA."""
+"""The older spelling of `amp.autocast` and its decorators."""
 
 import functools
 
 from gotensor import _C, amp
 
-__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
+__all__ = ["autocast", "custom_bwd", "custom_fwd"]
 
 
 class autocast(amp.autocast):
@@ -14,12 +14,6 @@ class autocast(amp.autocast):
         self, enabled: bool = True, dtype: _C.dtype = _C.float16, cache_enabled: bool = True
     ) -> None:
         super().__init__("cuda", dtype, enabled, cache_enabled)
-
-
-class GradScaler(amp.GradScaler):
-    """`amp.GradScaler` for CUDA."""
-
-    __init__ = functools.partialmethod(amp.GradScaler.__init__, "cuda")
 
 
 custom_fwd = functools.partial(amp.custom_fwd, device_type="cuda")

@@ -1,0 +1,55 @@
+"""The `_foreach_*` functions: a method of Tensor, called on each tensor of a list."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gotensor._C import Tensor
+
+_NAMES = """
+    abs acos add addcdiv addcmul asin atan ceil clamp_max clamp_min clone copy cos cosh div erf erfc
+    exp expm1 floor frac lerp lgamma log log10 log1p log2 max maximum minimum mul neg norm pow
+    reciprocal round rsqrt sigmoid sign sin sinh sqrt sub tan tanh trunc zero
+"""
+_RENAMED = {"maximum": "clamp_min", "minimum": "clamp_max"}
+
+
+def _method(name: str) -> Callable[..., Tensor] | None:
+    stem = name.removesuffix("_")
+    if stem not in _NAMES.split():
+        return None
+    if name == "norm":
+        return lambda x, ord=2, dtype=None: x.norm(ord, dtype=dtype)
+    if name == "pow":
+        return lambda base, exponent: base**exponent
+    method = getattr(Tensor, name.replace(stem, _RENAMED.get(stem, stem)), None)
+    if method and stem in ("addcdiv", "addcmul"):
+        return lambda x, tensor1, tensor2, value=1, scalars=None: method(
+            x, tensor1, tensor2, value=float(value if scalars is None else scalars)
+        )
+    return method
+
+
+def _pick(value: Any, position: int) -> Any:
+    # A vector can only be the factors of addcmul or addcdiv, one for each tensor.
+    is_list = isinstance(value, list | tuple) or (isinstance(value, Tensor) and value.numel() > 1)
+    return value[position] if is_list else value
+
+
+def function(full_name: str) -> Callable[..., Sequence[Tensor]]:
+    """The function of this name. Each argument is a list, or one value for all."""
+    method = _method(full_name.removeprefix("_foreach_"))
+    if method is None:
+        raise AttributeError(f"module 'gotensor' has no attribute {full_name!r}")
+
+    def for_each(*args: Any, **kwargs: Any) -> Sequence[Tensor]:
+        lengths = {len(x) for x in (*args, *kwargs.values()) if isinstance(x, list | tuple)}
+        if len(lengths) != 1 or 0 in lengths:
+            raise RuntimeError(f"{full_name} takes lists of one length above 0, got {lengths}")
+        results = tuple(
+            method(*(_pick(x, at) for x in args), **{k: _pick(x, at) for k, x in kwargs.items()})
+            for at in range(lengths.pop())
+        )
+        return args[0] if full_name.endswith("_") else results
+
+    for_each.__name__ = for_each.__qualname__ = full_name
+    return for_each

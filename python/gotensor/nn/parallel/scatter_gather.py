@@ -1,0 +1,50 @@
+"""Dealing a batch out to GPUs, and joining the results, for programs' own kinds of DataParallel."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gotensor
+from gotensor._C import Tensor
+from gotensor.nn.parallel.data_parallel import _index, _moved
+
+__all__ = ["gather", "scatter", "scatter_kwargs"]
+
+
+def _rebuilt(model: Any, items: Sequence[Any]) -> Any:
+    if isinstance(model, dict):
+        return type(model)(zip(model, items, strict=True))
+    return getattr(model, "_make", type(model))(items)
+
+
+def scatter(inputs: Any, target_gpus: Sequence[Any], dim: int = 0) -> Sequence[Any]:
+    """Returns the inputs for each GPU: a part of each tensor, and all else whole."""
+    if isinstance(inputs, Tensor):
+        parts = zip(inputs.chunk(len(target_gpus), dim), target_gpus, strict=False)
+        return tuple(_moved(part, _index(gpu)) for part, gpu in parts)
+    if not isinstance(inputs, dict | list | tuple) or not inputs:
+        return [inputs] * len(target_gpus)
+    values = inputs.values() if isinstance(inputs, dict) else inputs
+    shares = zip(*(scatter(value, target_gpus, dim) for value in values), strict=False)
+    return [_rebuilt(inputs, share) for share in shares]
+
+
+def scatter_kwargs(
+    inputs: tuple[Any, ...], kwargs: dict[str, Any] | None, target_gpus: Sequence[Any], dim: int = 0
+) -> tuple[tuple[Any, ...], tuple[dict[str, Any], ...]]:
+    """Scatters a call's positional and keyword arguments."""
+    calls = scatter((inputs, kwargs or {}), target_gpus, dim)
+    return tuple(call[0] for call in calls), tuple(call[1] for call in calls)
+
+
+def gather(outputs: Sequence[Any], target_device: Any, dim: int = 0) -> Any:
+    """Joins the GPUs' results, tensor by tensor, on one device. -1 is the CPU."""
+    first = outputs[0]
+    if isinstance(first, Tensor):
+        parts = _moved(list(outputs), _index(target_device))
+        return gotensor.cat(parts, dim) if first.dim() else gotensor.stack(parts)
+    if first is None:
+        return None
+    rows = (
+        [[each[key] for key in first] for each in outputs] if isinstance(first, dict) else outputs
+    )
+    return _rebuilt(first, [gather(each, target_device, dim) for each in zip(*rows, strict=True)])
