@@ -199,3 +199,24 @@ def test_a_subclass_may_unlock_the_sampler_and_stop_the_workers():
     assert next(batches).tolist() == [4, 2]
     batches._shutdown_workers()
     assert list(batches) == []
+
+
+def test_workers_have_their_own_transforms():
+    both_have_written = threading.Barrier(2, timeout=10)
+
+    class Remembers:
+        def __call__(self, value):
+            self.value = value
+            both_have_written.wait()
+            return self.value
+
+    class Transformed(data.Dataset):
+        def __init__(self):
+            self.steps = [abs, int, lambda x: x, gotensor.tensor, gotensor.nn.ReLU(), Remembers()]
+
+        def __getitem__(self, value):
+            for step in self.steps:
+                value = step(value)
+            return value
+
+    assert list(DataLoader(Transformed(), None, sampler=[-1, 2], num_workers=2)) == [1, 2]

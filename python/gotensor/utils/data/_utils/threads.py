@@ -20,7 +20,7 @@ _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator, _C.Gen
 
 
 def own_copy(dataset: Any, made: dict[int, Any]) -> Any:
-    """A dataset, and those that it wraps, with attributes of their own but the same values.
+    """A dataset, its transforms and the datasets that it wraps, with attributes of their own.
 
     A worker may then assign to it, as to a process's copy. copy.copy would call `__getattr__` and
     `__getstate__`, which datasets written for fork don't expect. Random generators are copied,
@@ -44,14 +44,19 @@ def own_copy(dataset: Any, made: dict[int, Any]) -> Any:
     return twin
 
 
+def _is_copied(value: object) -> bool:
+    # A transform is a callable object, and may keep what it drew for a sample in an attribute.
+    return isinstance(value, Dataset) or callable(value)
+
+
 def _member(value: Any, made: dict[int, Any]) -> Any:
-    if isinstance(value, Dataset):
+    if _is_copied(value):
         return own_copy(value, made)
     if type(value) in _GENERATORS:
         return copy.deepcopy(value, made)
-    if type(value) in (list, tuple) and value and isinstance(value[0], Dataset):
+    if type(value) in (list, tuple) and value and _is_copied(value[0]):
         return type(value)(_member(item, made) for item in value)
-    if type(value) is dict and isinstance(next(iter(value.values()), None), Dataset):
+    if type(value) is dict and _is_copied(next(iter(value.values()), None)):
         return {key: _member(item, made) for key, item in value.items()}
     return value
 
