@@ -57,6 +57,9 @@ def test_private_names_answer():
     assert gotensor._C._get_tracing_state() is None
     assert gotensor.version.__version__ in gotensor.__config__.show()
     assert nn.functional._Reduction.get_enum("sum") == 2
+    assert nn.modules.conv._pair(3) == (3, 3)
+    assert nn.init._no_grad_normal_(nn.Parameter(gotensor.ones(1)), 2, 0).item() == 2
+    assert nn.init._no_grad_uniform_(nn.Parameter(gotensor.ones(1)), 3, 3).item() == 3
     assert gotensor.fx.wrap(len) is len
     with pytest.raises(NotImplementedError, match="C"):
         gotensor.utils.cpp_extension.load("op", ["op.cpp"])

@@ -250,6 +250,14 @@ def _kaiming_deviation(tensor: Tensor, slope: float, mode: str, nonlinearity: st
     return calculate_gain(nonlinearity, slope) / math.sqrt(_calculate_correct_fan(tensor, mode))
 
 
+def _no_grad_normal_(tensor: Tensor, mean: float, std: float) -> Tensor:
+    return normal_(tensor, mean, std)
+
+
+def _no_grad_uniform_(tensor: Tensor, a: float, b: float) -> Tensor:
+    return uniform_(tensor, a, b)
+
+
 def _reset_affine(weight: Tensor, bias: Tensor | None) -> None:
     """Draws a layer's weight and then its bias evenly from within 1 / sqrt(fan in) of zero."""
     # This slope gives that bound, rounded as PyTorch's is.

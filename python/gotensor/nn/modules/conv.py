@@ -11,6 +11,7 @@ from gotensor.nn import init
 from gotensor.nn.modules._lazy_conv import _LazyConv, _LazyConvTranspose
 from gotensor.nn.modules.module import Module, _changed_settings
 from gotensor.nn.modules.utils import _expand, _Size
+from gotensor.nn.modules.utils import _pair as _pair  # Programs import it from here.
 from gotensor.nn.parameter import Parameter
 
 __all__ = [
