@@ -91,18 +91,13 @@ func (c *Call) tensorArguments() (tensors []*engine.Tensor) {
 			tensors = append(tensors, slots[v.Instance().Handle].tensor)
 		}
 	}
-	search := func(v cpy.Value) {
+	// The keywords' values follow the positional ones. Their names may be what the call failed on.
+	for i := range c.Positional() + c.Keywords() {
+		v := c.Arg(i)
 		note(v)
-		for i := 0; v.IsSequence() && i < v.Len(); i++ {
-			note(c.Item(v, i))
+		for k := 0; v.IsSequence() && k < v.Len(); k++ {
+			note(c.Item(v, k))
 		}
-	}
-	for i := range c.Positional() {
-		search(c.Arg(i))
-	}
-	for i := range c.Keywords() {
-		_, value := c.Keyword(i)
-		search(value)
 	}
 	return tensors
 }
