@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
 	"gotensor/engine/device"
@@ -169,4 +170,27 @@ func (s *Scope) transfer(t, src *Tensor, async bool) {
 			Bytes: from.Numel() * from.dtype.Size(), Async: async,
 		})
 	}, t, src)
+}
+
+// mostJoinedBytes is where the cost of a launch for each part stops mattering.
+const mostJoinedBytes = 64 << 10
+
+// JoinSmall is internal: it fills a new, contiguous tensor with parts along a dimension, unseen by
+// autograd, and reports true; if it is small, on the CPU, and they are contiguous and of its dtype.
+func (s *Scope) JoinSmall(out *Tensor, parts []*Tensor, dim int) bool {
+	total := out.storage.Bytes
+	if s.recorder != nil || total == 0 || total > mostJoinedBytes || !out.Device().IsCPU() ||
+		slices.ContainsFunc(parts, func(t *Tensor) bool { return t.dtype != out.dtype || !t.is(contiguous) }) {
+		return false
+	}
+	rows, to := strides.Count(out.shape[:dim]), device.Slice[byte](out.Address(), total)
+	for _, t := range parts {
+		from := device.Slice[byte](t.Address(), t.Numel()*t.dtype.Size())
+		width := len(from) / rows
+		for row := 0; row < rows && width > 0; row++ {
+			copy(to[row*(total/rows):][:width], from[row*width:])
+		}
+		to = to[width:]
+	}
+	return true
 }

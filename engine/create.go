@@ -67,7 +67,7 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 			return t
 		}
 	}
-	f, bytes := new(fresh), count*d.Size()
+	f, bytes := s.newFresh(), count*d.Size()
 	f.storage.Init(device.Block{Bytes: bytes}, backend, on)
 	f.tensor.set(recyclable, plain)
 	t := s.adopt(f, d)
@@ -83,21 +83,17 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 
 // Empty returns a contiguous tensor whose elements are not initialised.
 func (s *Scope) Empty(shape []int, options Options) *Tensor {
-	strides.Validate(shape)
-	rank := len(shape)
-	sizes := make([]int, 2*rank)
-	copy(sizes, shape)
-	strides.FillContiguous(sizes[rank:], shape)
-	return s.emptyStrided(sizes[:rank:rank], sizes[rank:], strides.Count(shape), options)
+	l := s.layoutOf(shape, nil)
+	return s.emptyStrided(l, l.count, options)
 }
 
 // EmptyStrided returns an uninitialised tensor with the given strides.
 func (s *Scope) EmptyStrided(shape, steps []int, options Options) *Tensor {
 	extent := strides.CheckedExtent(shape, steps)
-	return s.emptyStrided(slices.Clone(shape), slices.Clone(steps), extent, options)
+	return s.emptyStrided(s.layoutOf(shape, steps), extent, options)
 }
 
-func (s *Scope) emptyStrided(shape, steps []int, extent int, options Options) *Tensor {
+func (s *Scope) emptyStrided(l *layout, extent int, options Options) *Tensor {
 	on := s.Resolve(options.Device)
 	backend := Backend(on)
 	var from device.Allocator
@@ -108,7 +104,7 @@ func (s *Scope) emptyStrided(shape, steps []int, extent int, options Options) *T
 		from = cuda.Pinned()
 	}
 	t := s.allocate(extent, options.DType.Or(s.FloatDType()), on, backend, from)
-	t.place(Geometry{Shape: shape, Strides: steps})
+	t.shape, t.strides, t.flags = l.shape, l.strides, t.flags|l.flags
 	if options.RequiresGrad {
 		t.SetRequiresGrad(true)
 	}
@@ -118,7 +114,7 @@ func (s *Scope) emptyStrided(shape, steps []int, extent int, options Options) *T
 // EmptyLike returns an uninitialised tensor of t's shape, and by default its dtype and device.
 func (s *Scope) EmptyLike(t *Tensor, options Options, format MemoryFormat) *Tensor {
 	options.DType, options.Device = options.DType.Or(t.dtype), options.Device.Or(t.Device())
-	return s.emptyStrided(t.shape, format.stridesLike(t), t.Numel(), options)
+	return s.emptyStrided(s.layoutOf(t.shape, format.stridesLike(t)), t.Numel(), options)
 }
 
 // EmptyResult is internal: it returns an uninitialised tensor on leader's device, laid out as
@@ -141,7 +137,7 @@ func (s *Scope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs [
 	if model != nil {
 		result.strides = model.strides
 	} else {
-		result.strides = strides.Contiguous(shape)
+		result.strides = s.layoutOf(shape, nil).strides
 	}
 	return result
 }
@@ -161,17 +157,28 @@ func (s *Scope) Number(value dtype.Scalar) *Tensor {
 	if !value.Given() {
 		panic(errs.New(errs.Type, "expected a number, got none"))
 	}
-	// The element lives in the allocation that keeps the storage alive, and Go's heap doesn't move.
-	number := new(struct {
-		fresh
-		element complex128
-	})
-	element := unsafe.Pointer(&number.element)
+	if r := s.spares(); r != nil {
+		if n := r.numbers.take(); n != nil {
+			value.Store(value.DType(), unsafe.Pointer(&n.element))
+			n.storage.Bytes, n.tensor.shape, n.tensor.strides = value.DType().Size(), nil, nil
+			return s.revive(&n.fresh, value.DType(), numberFlags)
+		}
+	}
+	n := new(number)
+	element := unsafe.Pointer(&n.element)
 	value.Store(value.DType(), element)
-	number.storage.Init(device.Block{Addr: uintptr(element), Bytes: value.DType().Size()}, cpu.Backend, device.CPU)
-	number.tensor.flags = contiguous | rowMajor | isNumber
-	return s.adopt(&number.fresh, value.DType())
+	n.storage.Init(device.Block{Addr: uintptr(element), Bytes: value.DType().Size()}, cpu.Backend, device.CPU)
+	n.tensor.flags = numberFlags
+	return s.adopt(&n.fresh, value.DType())
 }
+
+// number has its element in the allocation that keeps the storage alive. Go's heap doesn't move.
+type number struct {
+	fresh
+	element complex128
+}
+
+const numberFlags = contiguous | rowMajor | isNumber | recyclable
 
 // FromStorage is internal: it returns a tensor over a storage, which must hold the geometry.
 func (s *Scope) FromStorage(st *device.Storage, d dtype.DType, g Geometry) *Tensor {
@@ -179,11 +186,11 @@ func (s *Scope) FromStorage(st *device.Storage, d dtype.DType, g Geometry) *Tens
 	return s.over(st, new(atomic.Uint32), d, g)
 }
 
-// over returns a tensor that shares a storage, and has no history.
+// over returns a tensor that shares a storage, and has no history. It copies the geometry.
 func (s *Scope) over(st *device.Storage, version *atomic.Uint32, d dtype.DType, g Geometry) *Tensor {
-	t := &Tensor{storage: st.Retain(), version: version, dtype: d}
-	t.refs.Store(1)
-	t.place(g)
+	l, t := s.layoutOf(g.Shape, g.Strides), s.newView()
+	t.storage, t.version, t.dtype = st.Retain(), version, d
+	t.shape, t.strides, t.offset, t.flags = l.shape, l.strides, g.Offset, l.flags|standsAlone
 	if s.tensors = append(s.tensors, t); s.tracer != nil {
 		s.tracer.known[t] = true
 	}

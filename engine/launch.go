@@ -100,39 +100,61 @@ func (s *Scope) mapOnHost(k Kernel, out *Tensor, inputs []*Tensor, params []dtyp
 	s.Copy(out, result, false)
 }
 
-// Alike is internal: it reports whether the tensors are contiguous, and of one shape, one real dtype
-// and one device, with no recorder. That is the commonest case of a pointwise operator, and the simplest.
-func (s *Scope) Alike(tensors []*Tensor) bool {
+// Alike is internal: it returns the first of the tensors that is no number, if they are all
+// contiguous and of its shape, real dtype and device, or are real numbers beside its floats.
+// That is the commonest case of a pointwise operator, and the simplest. Otherwise it returns nil.
+func (s *Scope) Alike(tensors []*Tensor) *Tensor {
 	first := tensors[0]
+	if first.is(isNumber) {
+		first = tensors[len(tensors)-1]
+	}
+	if s.recorder != nil || first.is(isNumber) || first.dtype.IsComplex() {
+		return nil
+	}
 	for _, t := range tensors {
-		if t.flags&(rowMajor|isNumber) != rowMajor || t.storage.Absent || t.dtype != first.dtype ||
-			t.storage.Device != first.storage.Device || !slices.Equal(t.shape, first.shape) {
-			return false
+		switch {
+		case t.is(isNumber):
+			if !first.dtype.IsFloat() || t.dtype.IsComplex() {
+				return nil
+			}
+		case !t.is(rowMajor) || t.storage.Absent:
+			return nil
+		case t != first && (t.dtype != first.dtype || t.storage.Device != first.storage.Device || !slices.Equal(t.shape, first.shape)):
+			return nil
 		}
 	}
-	return !first.dtype.IsComplex() && s.recorder == nil
+	return first
 }
 
-// MapAlike is internal: it is Map into a new tensor, for inputs that are Alike.
-func (s *Scope) MapAlike(k Kernel, result dtype.DType, inputs []*Tensor, params []dtype.Scalar) *Tensor {
-	first, l := inputs[0], &s.launch
-	st, count, size := first.storage, first.Numel(), first.dtype.Size()
-	out := s.allocate(count, result, st.Device, st.Backend, nil)
-	out.shape, out.strides = first.shape, first.strides
-	out.flags |= contiguous | rowMajor
+// NewLike is internal: it returns an uninitialised tensor that is Alike with t but for its dtype.
+func (s *Scope) NewLike(t *Tensor, d dtype.DType) *Tensor {
+	out := s.allocate(t.Numel(), d, t.storage.Device, t.storage.Backend, nil)
+	out.shape, out.strides, out.flags = t.shape, t.strides, out.flags|contiguous|rowMajor
+	return out
+}
+
+// MapAlike is internal: it is Map for inputs that are Alike, and a result that is so but for its dtype.
+func (s *Scope) MapAlike(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+	count, l := out.Numel(), &s.launch
 	if count == 0 {
-		return out
+		return
 	}
 	for i, t := range inputs {
+		in := &l.inputs[i]
+		if t.is(isNumber) {
+			*in = device.Input{Constant: k.constant(t)}
+			continue
+		}
+		size := t.dtype.Size()
 		if (t.offset+count)*size > t.storage.Bytes {
 			requireWithin(t.storage, t.dtype, t.Geometry())
 		}
-		in := &l.inputs[i]
 		in.Addr, in.Strides, in.DType, in.Constant = t.storage.Addr+uintptr(t.offset*size), t.strides, t.dtype, dtype.Scalar{}
 	}
-	l.Out.Addr, l.Out.Shape, l.Out.Strides, l.Out.DType = out.storage.Addr, out.shape, out.strides, result
+	st := out.storage
+	l.Out.Addr, l.Out.Shape, l.Out.Strides, l.Out.DType = st.Addr+uintptr(out.offset*out.dtype.Size()), out.shape, out.strides, out.dtype
+	st.Writes++
 	s.launchMap(st.Backend, k, count, len(inputs), params)
-	return out
 }
 
 func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, params []dtype.Scalar) {
@@ -142,6 +164,14 @@ func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, p
 	backend.Map(&s.context, &l.Map)
 }
 
+// reductions holds each fold's launch, made once, since a closure is an allocation.
+var reductions = func() (launches [device.Min + 1]func(*Launch)) {
+	for op := range device.Fold(len(launches)) {
+		launches[op] = func(l *Launch) { l.Backend.Reduce(l.Context, op, l.Operands[0], l.Operands[1]) }
+	}
+	return launches
+}()
+
 // Reduce is internal: it folds in over the dimensions in which out has size 1, unseen by autograd.
 // An empty fold gives a sum's or a product's identity.
 func (s *Scope) Reduce(op device.Fold, out, in *Tensor) {
@@ -150,7 +180,7 @@ func (s *Scope) Reduce(op device.Fold, out, in *Tensor) {
 	case in.dtype.IsComplex() != out.dtype.IsComplex():
 		s.Reduce(op, out, s.snapshotAs(in, out.dtype))
 	case in.Numel() > 0:
-		s.Launch("reduce", 1, func(l *Launch) { l.Backend.Reduce(l.Context, op, l.Operands[0], l.Operands[1]) }, out.Operand(), in.Operand())
+		s.Launch("reduce", 1, reductions[op], out.Operand(), in.Operand())
 	case op == device.Product || op == device.Min:
 		s.Fill(out, dtype.Int(1))
 	default:

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -69,7 +71,8 @@ type Launch = graph.Launch
 func (s *Scope) Launch(kernel string, written int, run func(*Launch), operands ...Operand) {
 	if s.recorder != nil {
 		step := &graph.Step{Op: s.op, Kernel: kernel, Written: written, Backend: operands[0].backend(), Run: run}
-		s.recorder.record(s, step, operands, func() { s.launchNow(written, run, operands) })
+		kept := slices.Clone(operands)
+		s.recorder.record(s, step, kept, func() { s.launchNow(written, run, kept) })
 		return
 	}
 	s.launchNow(written, run, operands)

@@ -1,62 +1,184 @@
 package engine
 
 import (
-	"sync/atomic"
+	"slices"
 	"unsafe"
 
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
-// Recycler is internal: it keeps small dead CPU tensors, with their memory, to be the next results
-// of their size. That spares a small operator two allocations. It is not safe for concurrent use.
+// Recycler is internal: it keeps dead tensors, small ones with their memory, and the shapes that
+// were used lately. A small operator then allocates nothing. It is not safe for concurrent use.
 type Recycler struct {
-	spare [maxRecycledBytes/recycledUnit + 1]*fresh
+	// filled holds tensors with CPU memory, by its size, and blank those without.
+	filled  [maxRecycledBytes/recycledUnit + 1]spares[fresh]
+	blank   spares[fresh]
+	views   spares[Tensor]
+	numbers spares[number]
+	layouts [layoutSlots]*layout
 }
 
 const (
 	maxRecycledBytes = 1024
 	recycledUnit     = 4
+	mostFilled       = 4
+	mostSpares       = 256
+	layoutSlots      = 1 << 10
 )
+
+type spares[T any] []*T
+
+func (s *spares[T]) put(spare *T, most int) bool {
+	if len(*s) == most {
+		return false
+	}
+	*s = append(*s, spare)
+	return true
+}
+
+func (s *spares[T]) take() *T {
+	last := len(*s) - 1
+	if last < 0 {
+		return nil
+	}
+	spare := (*s)[last]
+	*s = (*s)[:last]
+	return spare
+}
 
 // Release is [Tensor.Release] for a caller that knows of no uncounted pointer to t.
 func (r *Recycler) Release(t *Tensor) {
-	st := t.storage
-	if !t.is(recyclable) || st.Bytes > maxRecycledBytes || t.KeepsOthers() || t.Shared() || st.Shared() || st.Outlived || st.Fixed || st.Source != nil {
+	if t.refs.Load() != 1 || t.extras != nil || t.flags&(recyclable|standsAlone) == 0 || t.node != nil && t.node.leaf == t {
 		t.Release()
 		return
 	}
-	slot := &r.spare[st.Bytes/recycledUnit]
-	if *slot != nil {
-		(*slot).tensor.Release()
+	if t.node != nil {
+		t.setNode(nil, 0)
 	}
-	*slot = (*fresh)(unsafe.Pointer(t))
+	st, base := t.storage, t.base
+	switch f := (*fresh)(unsafe.Pointer(t)); {
+	case t.is(standsAlone):
+		t.storage, t.base, t.version = nil, nil, nil
+		r.views.put(t, mostSpares)
+		if st.Release(); base != nil {
+			r.Release(base)
+		}
+	case base != nil || st.Shared() || st.Outlived || st.Fixed || st.Source != nil || st.Absent:
+		t.Release()
+	case t.is(isNumber):
+		r.numbers.put((*number)(unsafe.Pointer(t)), mostSpares)
+	case st.Bytes > maxRecycledBytes || st.Bytes%recycledUnit != 0 || !r.filled[st.Bytes/recycledUnit].put(f, mostFilled):
+		t.Release()
+		r.blank.put(f, mostSpares)
+	}
 }
 
-// Empty frees what the recycler keeps.
+// Empty frees the memory that the recycler keeps.
 func (r *Recycler) Empty() {
-	for i, f := range r.spare {
-		if r.spare[i] = nil; f != nil {
+	for i := range r.filled {
+		for f := r.filled[i].take(); f != nil; f = r.filled[i].take() {
 			f.tensor.Release()
 		}
 	}
 }
 
-// UseRecycler is internal: it makes the scope take new tensors from r.
+// UseRecycler is internal: it makes the scope take new tensors from r, and give dead ones to it.
 func (s *Scope) UseRecycler(r *Recycler) { s.recycler = r }
 
-// recycled returns a dead tensor of that size as a new one, or nil. Its counts still stand at 1.
+// spares returns the recycler, unless a recorder, which tells tensors by their addresses, is at work.
+func (s *Scope) spares() *Recycler {
+	if s.recorder != nil {
+		return nil
+	}
+	return s.recycler
+}
+
+// recycled returns a dead tensor of that size as a new one, or nil.
 func (s *Scope) recycled(bytes int, d dtype.DType) *Tensor {
-	if s.recycler == nil || bytes > maxRecycledBytes {
+	if s.recycler == nil || bytes > maxRecycledBytes || bytes%recycledUnit != 0 {
 		return nil
 	}
-	slot := &s.recycler.spare[bytes/recycledUnit]
-	f := *slot
-	if f == nil || f.storage.Bytes != bytes {
+	f := s.recycler.filled[bytes/recycledUnit].take()
+	if f == nil {
 		return nil
 	}
-	*slot, f.version = nil, atomic.Uint32{}
+	return s.revive(f, d, recyclable)
+}
+
+// revive returns a dead tensor that still has its storage, and whose counts still stand at 1.
+func (s *Scope) revive(f *fresh, d dtype.DType, with flags) *Tensor {
 	t := &f.tensor
-	t.offset, t.history, t.output, t.dtype, t.flags, t.restriction = 0, 0, 0, d, recyclable, unrestricted
+	if f.version.Load() != 0 {
+		f.version.Store(0)
+	}
+	t.offset, t.history, t.output, t.dtype, t.flags, t.restriction = 0, 0, 0, d, with, unrestricted
 	s.tensors = append(s.tensors, t)
 	return t
+}
+
+func (s *Scope) newFresh() *fresh {
+	if r := s.spares(); r != nil {
+		if f := r.blank.take(); f != nil {
+			*f = fresh{}
+			return f
+		}
+	}
+	return new(fresh)
+}
+
+// newView returns a tensor with one reference, that has yet to be given a storage and a layout.
+func (s *Scope) newView() *Tensor {
+	if r := s.spares(); r != nil {
+		if t := r.views.take(); t != nil {
+			t.history, t.output, t.restriction = 0, 0, unrestricted
+			return t
+		}
+	}
+	t := new(Tensor)
+	t.refs.Store(1)
+	return t
+}
+
+// layout is a valid shape with its strides, which tensors share.
+type layout struct {
+	shape, strides []int
+	count          int
+	flags          flags
+}
+
+func newLayout(shape, steps []int) *layout {
+	strides.Validate(shape)
+	rank := len(shape)
+	sizes := make([]int, 2*rank)
+	if copy(sizes, shape); steps == nil {
+		strides.FillContiguous(sizes[rank:], shape)
+	} else {
+		copy(sizes[rank:], steps)
+	}
+	l := &layout{shape: sizes[:rank:rank], strides: sizes[rank:], count: strides.Count(shape)}
+	l.flags = layoutFlags(l.shape, l.strides)
+	return l
+}
+
+// layoutOf returns a copy of a shape and of its strides, which are row-major if they are nil.
+func (s *Scope) layoutOf(shape, steps []int) *layout {
+	if s.recycler == nil {
+		return newLayout(shape, steps)
+	}
+	const mixer = 0x9E3779B97F4A7C15
+	var hash uint64
+	for _, size := range shape {
+		hash = (hash + uint64(size) + 1) * mixer
+	}
+	for _, step := range steps {
+		hash = (hash + uint64(step)) * mixer
+	}
+	slot := &s.recycler.layouts[hash/(1<<64/layoutSlots)]
+	l := *slot
+	if l == nil || !slices.Equal(l.shape, shape) || steps == nil && l.flags&rowMajor == 0 || steps != nil && !slices.Equal(l.strides, steps) {
+		l = newLayout(shape, steps)
+		*slot = l
+	}
+	return l
 }

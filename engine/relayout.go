@@ -116,7 +116,7 @@ func (s *Scope) SumTo(t *Tensor, shape []int) *Tensor {
 func (s *Scope) Expand(t *Tensor, shape []int) *Tensor {
 	strides.Validate(shape)
 	requireExpands(t.shape, shape)
-	view := s.View(t, Geometry{slices.Clone(shape), strides.Expand(t.shape, t.strides, shape), t.offset})
+	view := s.View(t, Geometry{shape, strides.Expand(t.shape, t.strides, shape), t.offset})
 	return s.PassGradient("ExpandBackward0", view, t)
 }
 

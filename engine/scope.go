@@ -163,7 +163,11 @@ func (c Call) NameNode(result *Tensor, name string) {
 
 func (s *Scope) unwind(tensors, nodes int) {
 	for i := len(s.tensors) - 1; i >= tensors; i-- {
-		s.tensors[i].Release()
+		if r := s.spares(); r != nil {
+			r.Release(s.tensors[i])
+		} else {
+			s.tensors[i].Release()
+		}
 		s.tensors[i] = nil
 	}
 	for i := len(s.nodes) - 1; i >= nodes; i-- {

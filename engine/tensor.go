@@ -54,6 +54,8 @@ const (
 	retainsGrad
 	// keepsBase means that the base stands for other tensors over the same memory.
 	keepsBase
+	// standsAlone means that the tensor is an allocation of its own.
+	standsAlone
 )
 
 func (t *Tensor) is(f flags) bool { return t.flags&f != 0 }
@@ -79,13 +81,22 @@ type Geometry struct {
 
 func (t *Tensor) place(g Geometry) {
 	t.shape, t.strides, t.offset = g.Shape, g.Strides, g.Offset
+	t.flags = t.flags&^(contiguous|rowMajor) | layoutFlags(g.Shape, g.Strides)
+}
+
+func layoutFlags(shape, steps []int) flags {
 	exact, step := true, 1
-	for dim := len(g.Shape) - 1; dim >= 0 && exact; dim-- {
-		exact = g.Strides[dim] == step
-		step *= max(g.Shape[dim], 1)
+	for dim := len(shape) - 1; dim >= 0 && exact; dim-- {
+		exact = steps[dim] == step
+		step *= max(shape[dim], 1)
 	}
-	t.set(rowMajor, exact)
-	t.set(contiguous, exact || strides.IsContiguous(g.Shape, g.Strides))
+	if exact {
+		return contiguous | rowMajor
+	}
+	if strides.IsContiguous(shape, steps) {
+		return contiguous
+	}
+	return 0
 }
 
 // Require panics unless every tensor is there to be used: not nil, not released, and strided.
@@ -147,6 +158,9 @@ func (t *Tensor) Options() Options { return Options{DType: t.dtype, Device: t.De
 
 // IsContiguous reports whether the elements lie in row-major order with no gaps.
 func (t *Tensor) IsContiguous() bool { return t.is(contiguous) }
+
+// IsRowMajor is internal: it adds to IsContiguous that even the dimensions of size 1 have row-major strides.
+func (t *Tensor) IsRowMajor() bool { return t.is(rowMajor) }
 
 // IsDense reports whether the elements cover one gapless range, each once, in any order.
 func (t *Tensor) IsDense() bool { return t.is(contiguous) || strides.IsDense(t.shape, t.strides) }

@@ -20,7 +20,7 @@ const (
 	fromCustomFunction
 )
 
-// View is internal: it returns a view of t's memory with no node yet. It keeps g's slices.
+// View is internal: it returns a view of t's memory with no node yet.
 func (s *Scope) View(t *Tensor, g Geometry) *Tensor {
 	Require(t)
 	view, base := s.over(t.storage, t.version, t.dtype, g), t
@@ -39,7 +39,7 @@ func (s *Scope) View(t *Tensor, g Geometry) *Tensor {
 func (s *Scope) AsStrided(t *Tensor, g Geometry) *Tensor {
 	Require(t)
 	requireWithin(t.storage, t.dtype, g)
-	view := s.View(t, Geometry{slices.Clone(g.Shape), slices.Clone(g.Strides), g.Offset})
+	view := s.View(t, g)
 	if s.Tracks(t) {
 		view.deriveFrom(t)
 	}

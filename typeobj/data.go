@@ -41,7 +41,7 @@ type nest struct {
 }
 
 func (n *nest) read(data cpy.Value) *engine.Tensor {
-	shape := n.shapeOf(data)
+	shape := n.shapeOf(data, make([]int, 0, 4))
 	if n.dtype == dtype.None {
 		n.dtype = n.infer(data, len(shape)).Or(n.Scope.FloatDType())
 	}
@@ -72,9 +72,8 @@ func (n *nest) open(v cpy.Value) cpy.Value {
 	return n.opened[v.Object]
 }
 
-// shapeOf follows the first item of each level.
-func (n *nest) shapeOf(data cpy.Value) []int {
-	var shape []int
+// shapeOf appends the sizes that it finds by following the first item of each level.
+func (n *nest) shapeOf(data cpy.Value, shape []int) []int {
 	for data = n.open(data); data.IsSequence(); data = n.open(n.Item(data, 0)) {
 		if shape = append(shape, data.Len()); data.Len() == 0 {
 			return shape
@@ -86,7 +85,7 @@ func (n *nest) shapeOf(data cpy.Value) []int {
 	switch {
 	case n.IsArray(data):
 		return append(shape, n.readItem(data, n.dtype).Shape()...)
-	case shape == nil && (data.Tag == cpy.Str || data.Tag == cpy.Other && bytesClass.Classifies(&n.Call.Call, data.Object)):
+	case len(shape) == 0 && (data.Tag == cpy.Str || data.Tag == cpy.Other && bytesClass.Classifies(&n.Call.Call, data.Object)):
 		panic(errs.New(errs.Type, "expected numbers, got %s", n.Describe(data)))
 	case data.Tag == cpy.Str:
 		panic(errs.New(errs.Value, "expected numbers, but the data holds a str"))
@@ -143,6 +142,9 @@ func (n *nest) fill(v cpy.Value, dim, offset int) {
 	case v.Len() != shape[0]:
 		panic(errs.New(errs.Value, "the data is ragged: expected %d items at depth %d, got %d", shape[0], dim, v.Len()))
 	}
+	if len(shape) == 1 && n.storePlainRow(v, offset) {
+		return
+	}
 	for i := range shape[0] {
 		if item := n.Item(v, i); len(shape) == 1 && IsNumber(item) {
 			n.store(item, offset+i)
@@ -150,6 +152,35 @@ func (n *nest) fill(v cpy.Value, dim, offset int) {
 			n.fill(item, dim+1, offset+i*steps[0])
 		}
 	}
+}
+
+// storePlainRow stores a row, if it is one of Python's numbers that need no check for the dtype.
+func (n *nest) storePlainRow(row cpy.Value, offset int) bool {
+	items, at := n.Items(row), n.address+uintptr(offset*n.dtype.Size())
+	switch n.dtype {
+	case dtype.Float32:
+		return storeNumbers(device.Slice[float32](at, len(items)), items, true)
+	case dtype.Float64:
+		return storeNumbers(device.Slice[float64](at, len(items)), items, true)
+	case dtype.Int64:
+		return storeNumbers(device.Slice[int64](at, len(items)), items, false)
+	default:
+		return false
+	}
+}
+
+func storeNumbers[T float32 | float64 | int64](to []T, items []cpy.Value, takesFloats bool) bool {
+	for i := range to {
+		switch item := &items[i]; {
+		case takesFloats && (item.Tag == cpy.Float || item.Tag == cpy.Int):
+			to[i] = T(item.Float())
+		case item.Tag == cpy.Int:
+			to[i] = T(item.Int())
+		default:
+			return false
+		}
+	}
+	return true
 }
 
 func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {

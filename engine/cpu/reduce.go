@@ -21,6 +21,9 @@ const (
 // Reduce folds one axis at a time. An axis that is long is first folded in segments, whose
 // length depends on the shape alone, so that threads can share it.
 func (b backend) Reduce(c *device.Context, op device.Fold, out, in device.Operand) {
+	if foldFewRows(op, out, in) {
+		return
+	}
 	t := newTiling()
 	defer t.release()
 	out, in = mergeAxes(t, out, in)

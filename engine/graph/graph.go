@@ -77,6 +77,13 @@ type Launch struct {
 	Owner any
 
 	addresses []uintptr
+	ints      []int
+}
+
+// Room returns n ints that last until the next step.
+func (l *Launch) Room(n int) []int {
+	l.ints = slices.Grow(l.ints[:0], n)
+	return l.ints[:n]
 }
 
 // Do runs a step.

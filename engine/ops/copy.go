@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"gotensor/engine"
@@ -39,22 +40,26 @@ func zeroImpl(s *Scope, self *Tensor) { s.Fill(self, dtype.Int(0)) }
 func isLegacyEmpty(t *Tensor) bool { return t.Rank() == 1 && t.Size(0) == 0 }
 
 func catImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
-	shape, options, dim := joinedShape(tensors, dim)
-	result := s.Empty(shape, options)
-	starts := make([]int, len(tensors)+1)
-	for i, t := range tensors {
-		starts[i+1] = starts[i]
-		if !isLegacyEmpty(t) {
-			starts[i+1] += t.Size(dim)
-			call := s.Enter("")
-			s.Copy(sliceImpl(s, result, dim, starts[i], starts[i+1], 1), t, false)
-			call.Leave()
+	model, length, options, dim := joinedShape(tensors, dim)
+	result := s.Empty(withSize(model, dim, length), options)
+	if !s.JoinSmall(result, tensors, dim) {
+		start := 0
+		for _, t := range tensors {
+			if !isLegacyEmpty(t) {
+				call := s.Enter("")
+				s.Copy(sliceImpl(s, result, dim, start, start+t.Size(dim), 1), t, false)
+				call.Leave()
+				start += t.Size(dim)
+			}
 		}
 	}
 	if s.Tracks(tensors...) {
 		node, skipped := s.NewNode("CatBackward0", tensors...), make([]bool, len(tensors))
+		starts, dim := make([]int, len(tensors)+1), dim
 		for i, t := range tensors {
-			skipped[i] = isLegacyEmpty(t)
+			if starts[i+1], skipped[i] = starts[i], isLegacyEmpty(t); !skipped[i] {
+				starts[i+1] += t.Size(dim)
+			}
 		}
 		node.Backward = func(s *Scope, b *engine.Backward) {
 			for i := range skipped {
@@ -70,15 +75,16 @@ func catImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
 	return result
 }
 
-// joinedShape checks the tensors that cat joins, and returns its result's shape and options, and dim resolved.
-func joinedShape(tensors []*Tensor, dim int) ([]int, engine.Options, int) {
+// joinedShape checks the tensors that cat joins, and returns a shape that is the result's but for
+// its length along dim, that length, the result's options, and dim resolved.
+func joinedShape(tensors []*Tensor, dim int) ([]int, int, engine.Options, int) {
 	if len(tensors) == 0 {
 		panic(errs.New(errs.Value, "expected at least one tensor"))
 	}
 	engine.Require(tensors...)
 	requireSameDevice(tensors[0], tensors...)
 	var shape []int
-	options := tensors[0].Options()
+	options, length := tensors[0].Options(), 0
 	for i, t := range tensors {
 		options.DType = dtype.Promote(options.DType, t.DType())
 		switch {
@@ -86,18 +92,19 @@ func joinedShape(tensors []*Tensor, dim int) ([]int, engine.Options, int) {
 			panic(errs.New(errs.Runtime, "tensor %d is 0-dim, so it has no dimension to join along: use stack()", i))
 		case isLegacyEmpty(t):
 		case shape == nil:
-			shape, dim = slices.Clone(t.Shape()), strides.Dim(dim, t.Rank())
+			shape, dim = t.Shape(), strides.Dim(dim, t.Rank())
+			length = shape[dim]
 		case t.Rank() == len(shape) && slices.Equal(t.Shape()[:dim], shape[:dim]) && slices.Equal(t.Shape()[dim+1:], shape[dim+1:]):
-			shape[dim] += t.Size(dim)
+			length = min(length+t.Size(dim), math.MaxInt/2)
 		default:
 			panic(errs.New(errs.Runtime, "shapes may differ only in dimension %d, but tensor %d has shape %s after %s",
 				dim, i, shapeOf(t), strides.Format(shape)))
 		}
 	}
 	if shape == nil {
-		return []int{0}, options, 0
+		return tensors[0].Shape(), 0, options, 0
 	}
-	return shape, options, dim
+	return shape, length, options, dim
 }
 
 func stackImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {

@@ -65,9 +65,16 @@ func packedImage(s *Scope, t *Tensor) *Tensor {
 	return s.Contiguous(t)
 }
 
+// cloned is slices.Clone in a form that the compiler keeps on the stack, for a short list.
+func cloned(values []int) []int {
+	copied := make([]int, len(values))
+	copy(copied, values)
+	return copied
+}
+
 // withSize returns a copy of shape with another size in one dimension.
 func withSize(shape []int, dim, size int) []int {
-	changed := append([]int(nil), shape...)
+	changed := cloned(shape)
 	changed[dim] = size
 	return changed
 }

@@ -11,6 +11,11 @@ import (
 
 // productShape checks two matrices, or two batches if rank is 3, and returns their product's shape.
 func productShape(a, b *Tensor, rank int) []int {
+	requireFactors(a, b, rank)
+	return withSize(a.Shape(), rank-1, b.Size(-1))
+}
+
+func requireFactors(a, b *Tensor, rank int) {
 	requireRank("the first factor", a, rank)
 	requireRank("the second factor", b, rank)
 	if a.Size(-1) != b.Size(-2) || rank == 3 && a.Size(0) != b.Size(0) {
@@ -19,24 +24,27 @@ func productShape(a, b *Tensor, rank int) []int {
 	if requireAlike(a, b); a.DType() == dtype.Bool {
 		panic(errs.New(errs.NotImplemented, "bool matrices can't be multiplied"))
 	}
-	return withSize(a.Shape(), rank-1, b.Size(-1))
 }
 
-// batched returns a matrix, or a batch of them, as the operand of a product.
-func batched(t *Tensor) engine.Operand {
-	operand := t.Operand()
-	if t.Rank() == 2 {
-		operand.Shape, operand.Strides = inserted(operand.Shape, 0, 1), inserted(operand.Strides, 0, 0)
+// launchProduct shows matrices as batches of one, and multiplies them.
+func launchProduct(l *engine.Launch, accumulate bool) {
+	for i, room := 0, l.Room(6*len(l.Operands)); i < len(l.Operands); i, room = i+1, room[6:] {
+		if o := &l.Operands[i]; len(o.Shape) == 2 {
+			room[0], room[1], room[2], room[3], room[4], room[5] = 1, o.Shape[0], o.Shape[1], 0, o.Strides[0], o.Strides[1]
+			o.Shape, o.Strides = room[:3:3], room[3:6:6]
+		}
 	}
-	return operand
+	l.Backend.MatMul(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], accumulate)
 }
 
 // multiplyInto stores a @ b in out, or adds it, unseen by autograd.
 func multiplyInto(s *Scope, out, a, b *Tensor, accumulate bool) *Tensor {
 	if out.Numel() > 0 && a.Numel() > 0 {
-		s.Launch("matmul", 1, func(l *engine.Launch) {
-			l.Backend.MatMul(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], accumulate)
-		}, batched(out), batched(a), batched(b))
+		launch := func(l *engine.Launch) { launchProduct(l, false) }
+		if accumulate {
+			launch = func(l *engine.Launch) { launchProduct(l, true) }
+		}
+		s.Launch("matmul", 1, launch, out.Operand(), a.Operand(), b.Operand())
 	} else if !accumulate {
 		s.Fill(out, dtype.Int(0))
 	}
@@ -44,7 +52,8 @@ func multiplyInto(s *Scope, out, a, b *Tensor, accumulate bool) *Tensor {
 }
 
 func multiply(s *Scope, a, b *Tensor, rank int) *Tensor {
-	return multiplyInto(s, s.Empty(productShape(a, b, rank), a.Options()), a, b, false)
+	requireFactors(a, b, rank)
+	return multiplyInto(s, s.Empty(withSize(a.Shape(), rank-1, b.Size(-1)), a.Options()), a, b, false)
 }
 
 func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank int) *Tensor {

@@ -27,11 +27,23 @@ const (
 func (to destination) pointwise(
 	s *Scope, node *engine.Node, kernel device.Kernel, r rules, inputs []*Tensor, params ...dtype.Scalar,
 ) *Tensor {
-	if to.tensor == nil && r&ruleHost == 0 && s.Alike(inputs) {
-		run, produced := r.plan(s, kernel, inputs[0].DType(), params)
-		result := s.MapAlike(run, produced, inputs, params)
-		node.Attach(result)
-		return result
+	if like := s.Alike(inputs); like != nil && r&ruleHost == 0 {
+		run, produced := r.plan(s, kernel, like.DType(), params)
+		if to.tensor == nil {
+			result := s.NewLike(like, produced)
+			s.MapAlike(run, result, inputs, params)
+			node.Attach(result)
+			return result
+		}
+		if to.tensor == like && !to.isOut && produced == like.DType() && !s.Tracks(like) {
+			s.BeginWrite(like, node)
+			for i, t := range inputs {
+				inputs[i] = s.Apart(t, like)
+			}
+			s.MapAlike(run, like, inputs, params)
+			s.EndWrite(like, node)
+			return like
+		}
 	}
 	shape, leader := inputs[0].Shape(), leaderOf(inputs)
 	for _, t := range inputs[1:] {

@@ -10,7 +10,9 @@ import (
 	"gotensor/engine/strides"
 )
 
-var folds = map[string]device.Fold{"sum": device.Sum, "product": device.Product, "max": device.Max, "min": device.Min}
+func foldNamed(name string) device.Fold {
+	return device.Fold(slices.Index([]string{device.Sum: "sum", device.Product: "product", device.Max: "max", device.Min: "min"}, name))
+}
 
 // reducedDims resolves a list of dimensions, which stands for all of them if it is empty.
 func reducedDims(dims []int, rank int) dimSet {
@@ -22,13 +24,18 @@ func reducedDims(dims []int, rank int) dimSet {
 
 // keptShape returns a shape with size 1 in the reduced dimensions.
 func keptShape(shape, dims []int) []int {
-	kept, reduced := slices.Clone(shape), reducedDims(dims, len(shape))
-	for dim := range kept {
+	kept := cloned(shape)
+	keepOnes(kept, dims)
+	return kept
+}
+
+func keepOnes(shape, dims []int) {
+	reduced := reducedDims(dims, len(shape))
+	for dim := range shape {
 		if reduced.has(dim) {
-			kept[dim] = 1
+			shape[dim] = 1
 		}
 	}
-	return kept
 }
 
 // reducedCount returns how many elements go into each result.
@@ -73,7 +80,7 @@ func accumulator(s *Scope, self *Tensor, asked dtype.DType) (*Tensor, dtype.DTyp
 
 // fold reduces with the named operation, unseen by autograd.
 func fold(s *Scope, self *Tensor, name string, dims []int, keepdim bool, asked dtype.DType) *Tensor {
-	op := folds[name]
+	op := foldNamed(name)
 	if op == device.Max || op == device.Min {
 		requireComparable(self)
 		requireElements(self, dims)
@@ -83,7 +90,9 @@ func fold(s *Scope, self *Tensor, name string, dims []int, keepdim bool, asked d
 }
 
 func foldAs(s *Scope, self *Tensor, op device.Fold, dims []int, keepdim bool, d dtype.DType) *Tensor {
-	kept := s.Empty(keptShape(self.Shape(), dims), engine.Options{DType: d, Device: self.Device()})
+	shape := cloned(self.Shape())
+	keepOnes(shape, dims)
+	kept := s.Empty(shape, engine.Options{DType: d, Device: self.Device()})
 	s.Reduce(op, kept, self)
 	return finishReduction(s, kept, dims, keepdim)
 }
@@ -134,7 +143,7 @@ func foldTruth(s *Scope, self *Tensor, name string, dims []int, keepdim bool) *T
 	if dims != nil && len(dims) == 0 {
 		return s.Cast(Ne(s, self, number(s, 0)), d)
 	}
-	return foldAs(s, s.Cast(self, dtype.Bool), folds[name], dims, keepdim, d)
+	return foldAs(s, s.Cast(self, dtype.Bool), foldNamed(name), dims, keepdim, d)
 }
 
 func meanDimImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.DType) *Tensor {

@@ -12,7 +12,7 @@ func scan(s *Scope, self *Tensor, name string, dim int, asked dtype.DType) *Tens
 	result := s.Empty(self.Shape(), engine.Options{DType: d, Device: self.Device()})
 	if self.Numel() > 0 {
 		s.Launch("scan", 1, func(l *engine.Launch) {
-			l.Backend.Scan(l.Context, folds[name], l.Operands[0], l.Operands[1], dim)
+			l.Backend.Scan(l.Context, foldNamed(name), l.Operands[0], l.Operands[1], dim)
 		}, along(result), along(s.Cast(self, d)))
 	}
 	return result

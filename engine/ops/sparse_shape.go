@@ -84,8 +84,8 @@ func catSparse(s *Scope, tensors []*Tensor, dim int) *Tensor {
 		}
 		outlines = append(outlines, outline(s, t))
 	}
-	shape, _, _ := joinedShape(outlines, dim)
-	dim, rank, start := strides.Dim(dim, len(shape)), sparseRank(tensors[0]), 0
+	model, length, _, dim := joinedShape(outlines, dim)
+	shape, rank, start := withSize(model, dim, length), sparseRank(tensors[0]), 0
 	for _, t := range tensors {
 		e := entriesOf(s, t)
 		if dim < rank {

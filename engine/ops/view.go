@@ -9,13 +9,16 @@ import (
 	"gotensor/engine/strides"
 )
 
-// restrided returns a view of t that starts where t does.
+// restrided returns a view of t that starts where t does. Nil steps are row-major.
 func restrided(s *Scope, t *Tensor, shape, steps []int) *Tensor {
 	return s.View(t, engine.Geometry{Shape: shape, Strides: steps, Offset: t.Offset()})
 }
 
 func viewImpl(s *Scope, self *Tensor, size []int) *Tensor {
-	shape := strides.Infer(size, self.Numel())
+	shape := cloned(size)
+	if strides.Complete(shape, self.Numel()); self.IsRowMajor() && self.Numel() > 0 {
+		return restrided(s, self, shape, nil)
+	}
 	steps, ok := strides.View(self.Shape(), self.Strides(), shape)
 	if !ok {
 		panic(errs.New(errs.Runtime, "shape %s with strides %s can't be viewed as %s without a copy: use reshape()",
@@ -130,10 +133,18 @@ func unsqueezeImpl(s *Scope, self *Tensor, dim int) *Tensor {
 }
 
 func inserted(values []int, at, value int) []int {
-	return slices.Concat(values[:at], []int{value}, values[at:])
+	longer := make([]int, len(values)+1)
+	copy(longer, values[:at])
+	copy(longer[at+1:], values[at:])
+	longer[at] = value
+	return longer
 }
 
-func without(values []int, at int) []int { return slices.Concat(values[:at], values[at+1:]) }
+func without(values []int, at int) []int {
+	shorter := cloned(values[1:])
+	copy(shorter, values[:at])
+	return shorter
+}
 
 func permuteImpl(s *Scope, self *Tensor, dims []int) *Tensor {
 	rank := self.Rank()
@@ -162,7 +173,7 @@ func transposeImpl(s *Scope, self *Tensor, a, b int) *Tensor {
 	if a == b {
 		return aliasImpl(s, self)
 	}
-	shape, steps := slices.Clone(self.Shape()), slices.Clone(self.Strides())
+	shape, steps := cloned(self.Shape()), cloned(self.Strides())
 	shape[a], shape[b], steps[a], steps[b] = shape[b], shape[a], steps[b], steps[a]
 	return restrided(s, self, shape, steps)
 }

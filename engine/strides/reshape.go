@@ -73,23 +73,34 @@ func Expand(shape, strides, target []int) []int {
 
 // Infer returns a copy of shape with its -1, if any, replaced so that it has count elements.
 func Infer(shape []int, count int) []int {
-	inferred, open := slices.Clone(shape), slices.Index(shape, -1)
+	inferred := slices.Clone(shape)
+	Complete(inferred, count)
+	return inferred
+}
+
+// Complete is Infer in place.
+func Complete(shape []int, count int) {
+	open := slices.Index(shape, -1)
 	if open >= 0 {
 		if slices.Contains(shape[open+1:], -1) {
 			panic(errs.New(errs.Runtime, "shape %s has more than one -1", Format(shape)))
 		}
-		inferred[open] = 1
+		shape[open] = 1
 	}
-	Validate(inferred)
-	if known := Count(inferred); open >= 0 && known > 0 {
-		inferred[open] = count / known
-	} else if open >= 0 && count == 0 {
-		panic(errs.New(errs.Runtime, "the -1 in shape %s is ambiguous for a tensor with no elements", Format(shape)))
+	Validate(shape)
+	known := Count(shape)
+	if open >= 0 && known > 0 && count%known == 0 {
+		shape[open] = count / known
+		return
 	}
-	if Count(inferred) != count {
+	if open >= 0 {
+		if shape[open] = -1; known == 0 && count == 0 {
+			panic(errs.New(errs.Runtime, "the -1 in shape %s is ambiguous for a tensor with no elements", Format(shape)))
+		}
+	}
+	if open >= 0 || known != count {
 		panic(errs.New(errs.Runtime, "shape %s doesn't fit a tensor of %d elements", Format(shape), count))
 	}
-	return inferred
 }
 
 // View returns strides that show the same elements, in row-major order, in the shape target,

@@ -1,4 +1,4 @@
-// Package strides does the arithmetic of shapes and strides. It never changes an argument.
+// Package strides does the arithmetic of shapes and strides. It changes no argument, unless it says so.
 //
 // It is not a promised package.
 package strides

@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -17,8 +19,9 @@ type call struct {
 	// outs is the out= argument, or None.
 	outs    cpy.Value
 	culprit int
-	// intRoom holds the lists of ints that the call has read.
-	intRoom []int
+	// intRoom and tensorRoom hold the lists that the call has read.
+	intRoom    []int
+	tensorRoom []*engine.Tensor
 	// casts holds what autocast converts tensors to, on the CPU and on CUDA.
 	casts [2]dtype.DType
 }
@@ -62,11 +65,14 @@ func (c *call) operand(v cpy.Value) *engine.Tensor {
 }
 
 // tensors reads a sequence of tensors, with nil for any item that is something else.
+// The list lasts only as long as the call.
 func (c *call) tensors(i int) []*engine.Tensor {
 	if !c.args[i].IsSequence() {
 		return nil
 	}
-	tensors := make([]*engine.Tensor, c.args[i].Len())
+	start := len(c.tensorRoom)
+	c.tensorRoom = append(c.tensorRoom, make([]*engine.Tensor, c.args[i].Len())...)
+	tensors := slices.Clip(c.tensorRoom[start:])
 	for k := range tensors {
 		if item := c.Item(c.args[i], k); item.Tag == cpy.Tensor {
 			tensors[k] = c.autocast(c.Tensor(item))

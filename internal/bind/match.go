@@ -33,7 +33,7 @@ var keywordAliases = map[string]string{
 
 // match assigns the arguments to an overload's parameters.
 func (c *call) match(o *overload, takesOut bool) verdict {
-	c.overload, c.outs.Tag, c.intRoom = o, cpy.None, c.intRoom[:0]
+	c.overload, c.outs.Tag, c.intRoom, c.tensorRoom = o, cpy.None, c.intRoom[:0], c.tensorRoom[:0]
 	count := c.Positional()
 	if o.allTensors && count == len(o.params) && c.Keywords() == 0 && c.takeTensors(count) {
 		return fits

@@ -110,6 +110,11 @@ func (c *Call) Keyword(i int) (name string, value Value) {
 // Item returns an item of a list, a tuple or a slice.
 func (c *Call) Item(container Value, i int) Value { return c.value(int(container.bits) + i) }
 
+// Items returns all the items of a list or a tuple. They last until the next Flatten.
+func (c *Call) Items(container Value) []Value {
+	return unsafe.Slice((*Value)(unsafe.Pointer(c.frame.values)), c.frame.used)[container.bits:][:container.Len()]
+}
+
 // Flatten describes an object that was not among the arguments.
 func (c *Call) Flatten(object *Object) Value {
 	frame := (*C.gt_frame)(c.frame)

@@ -56,7 +56,12 @@ static int flatten_sequence(gt_frame *frame, gt_value *value, PyObject *sequence
     value->count = Py_SIZE(sequence);
     for (int i = 0; i < value->count; i++) {
         PyObject *item = is_list ? PyList_GetItem(sequence, i) : PyTuple_GetItem(sequence, i);
-        if (item == NULL || gt_flatten(frame, first + i, item, depth + 1) < 0) return -1;
+        if (item == NULL) return -1;
+        if (Py_TYPE(item) == &PyFloat_Type) {
+            frame->values[first + i] = real_value(GT_FLOAT, PyFloat_AsDouble(item));
+        } else if (gt_flatten(frame, first + i, item, depth + 1) < 0) {
+            return -1;
+        }
     }
     return 0;
 }

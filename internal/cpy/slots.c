@@ -18,6 +18,23 @@ enum { FORWARD, REFLECTED, IN_PLACE };
     }
 EACH_OPERATOR(DEFINE_SLOTS)
 
+static int matmul_entries[2], getitem_entry;
+
+static PyObject *matmul_slot(PyObject *a, PyObject *b) {
+    if (gt_is_tensor(a)) return gt_enter(matmul_entries[FORWARD], a, &b, 1, NULL);
+    return gt_enter(matmul_entries[REFLECTED], b, &a, 1, NULL);
+}
+
+static PyObject *getitem_slot(PyObject *tensor, PyObject *index) { return gt_enter(getitem_entry, tensor, &index, 1, NULL); }
+
+// With this slot CPython takes a tensor for a sequence.
+static PyObject *item_slot(PyObject *tensor, Py_ssize_t position) {
+    PyObject *index = PyLong_FromSsize_t(position);
+    PyObject *item = index ? getitem_slot(tensor, index) : NULL;
+    Py_XDECREF(index);
+    return item;
+}
+
 // Python 3.11 has no __buffer__, so this passes the request on to the object that a method names.
 static int get_buffer(PyObject *tensor, Py_buffer *view, int flags) {
     view->obj = NULL;
@@ -29,7 +46,9 @@ static int get_buffer(PyObject *tensor, Py_buffer *view, int flags) {
 }
 
 #define LIST_SLOTS(name, slot) {Py_nb_##slot, name##_slot}, {Py_nb_inplace_##slot, name##_in_place_slot},
-const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS] = {{Py_bf_getbuffer, get_buffer}, EACH_OPERATOR(LIST_SLOTS)};
+const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS] = {
+    {Py_bf_getbuffer, get_buffer}, {Py_nb_matrix_multiply, matmul_slot}, {Py_mp_subscript, getitem_slot},
+    {Py_sq_item, item_slot},       EACH_OPERATOR(LIST_SLOTS)};
 
 #define LIST_METHODS(name, slot) \
     {"__" #name "__", &name##_entries[FORWARD]}, {"__r" #name "__", &name##_entries[REFLECTED]}, \
@@ -37,7 +56,10 @@ const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS] = {{Py_bf_getbuffer, get_buff
 static const struct {
     const char *name;
     int *entry;
-} methods[] = {EACH_OPERATOR(LIST_METHODS)};
+} methods[] = {{"__matmul__", &matmul_entries[FORWARD]},
+               {"__rmatmul__", &matmul_entries[REFLECTED]},
+               {"__getitem__", &getitem_entry},
+               EACH_OPERATOR(LIST_METHODS)};
 
 // Points the slot behind a method's name at an entry. Returns 0 if the method has no slot.
 int gt_fill_slot(const char *name, int entry) {
