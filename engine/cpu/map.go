@@ -19,6 +19,10 @@ func (backend) Map(c *device.Context, m *device.Map) {
 	}
 	p := launch{m, routineFor(m.Kernel, m.Common, constants)}
 	if p.isDirect() {
+		if m.Dense <= fewElements && (constants == 0 || p.takesNumbers) {
+			p.runWhole()
+			return
+		}
 		pool.For(c, directMap{p}, m.Dense, p.cost)
 		return
 	}
@@ -82,6 +86,19 @@ func (p *launch) isDirect() bool {
 		}
 	}
 	return true
+}
+
+// runWhole runs a direct launch in one call, if its loop takes any constants as numbers.
+func (p *launch) runWhole() {
+	b := block{n: p.Dense, out: device.Pointer(p.Out.Addr), params: p.Params}
+	for i := range p.In {
+		if in := &p.In[i]; in.Constant.Given() {
+			b.numbers[i] = in.Constant.Float()
+		} else {
+			b.in[i] = device.Pointer(in.Addr)
+		}
+	}
+	p.loop(b)
 }
 
 // spread writes n copies of a constant to a buffer.

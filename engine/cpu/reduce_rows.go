@@ -7,7 +7,7 @@ import (
 	"gotensor/engine/strides"
 )
 
-// fewElements is the most for which planning a reduction would cost more than doing it.
+// fewElements is the most for which planning a kernel would cost more than running it.
 const fewElements = 512
 
 // foldFewRows does a small reduction of contiguous floats over their last dimensions, if it is one.

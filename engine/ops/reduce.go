@@ -90,11 +90,17 @@ func fold(s *Scope, self *Tensor, name string, dims []int, keepdim bool, asked d
 }
 
 func foldAs(s *Scope, self *Tensor, op device.Fold, dims []int, keepdim bool, d dtype.DType) *Tensor {
-	shape := cloned(self.Shape())
-	keepOnes(shape, dims)
-	kept := s.Empty(shape, engine.Options{DType: d, Device: self.Device()})
-	s.Reduce(op, kept, self)
-	return finishReduction(s, kept, dims, keepdim)
+	kept, reduced := cloned(self.Shape()), reducedDims(dims, self.Rank())
+	keepOnes(kept, dims)
+	shape := cloned(kept)[:0]
+	for dim, size := range kept {
+		if keepdim || !reduced.has(dim) {
+			shape = append(shape, size)
+		}
+	}
+	result := s.Empty(shape, engine.Options{DType: d, Device: self.Device()})
+	s.Reduce(op, restrided(s, result, kept, nil), self)
+	return result
 }
 
 func requireElements(self *Tensor, dims []int) {

@@ -112,6 +112,12 @@ func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 		call.Leave(result)
 		return result
 	}
+	if len(subscripts) == 1 && subscripts[0].kind == atIndex && self.Rank() > 0 && !s.Tracks(self) {
+		// The commonest case by far, which needs none of the rest.
+		result := selectImpl(s, self, 0, subscripts[0].start)
+		call.Leave(result)
+		return result
+	}
 	result, indices := applyBasic(s, self, subscripts)
 	if indices != nil {
 		result = Index(s, result, indices)

@@ -24,18 +24,36 @@ const (
 	wrongType
 )
 
-// keywordAliases are the other names that PyTorch accepts for a parameter, most of them NumPy's.
-var keywordAliases = map[string]string{
-	"input": "self", "x": "self", "a": "self", "x1": "self", "x2": "other", "axis": "dim", "keepdims": "keepdim",
-	"axis0": "dim0", "axis1": "dim1", "from_": "from", "split_size_or_sections": "split_size",
-	"tensor": "self", "test_element": "test_elements",
+// standardName returns a parameter's name for one of the others that PyTorch accepts, most of them NumPy's.
+func standardName(keyword string) string {
+	switch keyword {
+	case "input", "x", "a", "x1", "tensor":
+		return "self"
+	case "x2":
+		return "other"
+	case "axis":
+		return "dim"
+	case "axis0":
+		return "dim0"
+	case "axis1":
+		return "dim1"
+	case "keepdims":
+		return "keepdim"
+	case "from_":
+		return "from"
+	case "split_size_or_sections":
+		return "split_size"
+	case "test_element":
+		return "test_elements"
+	}
+	return keyword
 }
 
 // match assigns the arguments to an overload's parameters.
 func (c *call) match(o *overload, takesOut bool) verdict {
 	c.overload, c.outs.Tag, c.intRoom, c.tensorRoom = o, cpy.None, c.intRoom[:0], c.tensorRoom[:0]
 	count := c.Positional()
-	if o.allTensors && count == len(o.params) && c.Keywords() == 0 && c.takeTensors(count) {
+	if count >= o.leastPlain && count <= o.mostPlain && c.Keywords() == 0 && c.takePlain(o, count) {
 		return fits
 	}
 	var given uint32
@@ -74,7 +92,7 @@ func (c *call) match(o *overload, takesOut bool) verdict {
 		p := &o.params[i]
 		if given&(1<<i) == 0 {
 			c.args[i] = p.fallback
-		} else if v := c.args[i]; (v.Tag != cpy.None || !p.Optional) && !p.accepts(c, v, p) {
+		} else if v := c.args[i]; !p.plain.has(v.Tag) && !p.accepts(c, v, p) {
 			c.culprit = i
 			return wrongType
 		}
@@ -82,24 +100,51 @@ func (c *call) match(o *overload, takesOut bool) verdict {
 	return fits
 }
 
-// takeTensors is the short way of match for the commonest call, which passes only tensors.
-func (c *call) takeTensors(count int) bool {
-	for i := range count {
-		if c.args[i] = c.Arg(i); c.args[i].Tag != cpy.Tensor {
+// takePlain is the short way of match for the commonest call, whose arguments are positional and
+// fit by their tags alone.
+func (c *call) takePlain(o *overload, count int) bool {
+	for i, v := range c.Items(c.ArgsFrom(0)) {
+		if c.args[i] = v; !o.params[i].plain.has(v.Tag) {
 			return false
 		}
+	}
+	for i := count; i < len(o.params); i++ {
+		c.args[i] = o.params[i].fallback
 	}
 	return true
 }
 
 func (o *overload) find(keyword string) int {
-	named := func(p signature.Param) bool { return p.Name == keyword }
-	at := slices.IndexFunc(o.Params, named)
-	if at < 0 {
-		keyword = keywordAliases[keyword]
-		at = slices.IndexFunc(o.Params, named)
+	for range 2 {
+		for i := range o.params {
+			if o.params[i].Name == keyword {
+				return i
+			}
+		}
+		keyword = standardName(keyword)
 	}
-	return at
+	return -1
+}
+
+// tagSet has a bit for each tag.
+type tagSet uint32
+
+func (set tagSet) has(tag cpy.Tag) bool { return set>>tag&1 != 0 }
+
+// plainTags returns the tags that a parameter accepts whatever the value.
+func plainTags(p signature.Param) tagSet {
+	const numbers = 1<<cpy.Int | 1<<cpy.Float
+	set := map[signature.Type]tagSet{
+		signature.Tensor: 1 << cpy.Tensor, signature.Operand: 1<<cpy.Tensor | numbers, signature.Scalar: numbers,
+		signature.Float: numbers, signature.Int: 1 << cpy.Int, signature.Bool: 1 << cpy.Bool, signature.Object: ^tagSet(0),
+	}[p.Type]
+	if p.Type == signature.Ints && p.Repeat > 0 {
+		set |= 1 << cpy.Int
+	}
+	if p.Optional {
+		set |= 1 << cpy.None
+	}
+	return set
 }
 
 func (c *call) acceptsOuts(v cpy.Value) bool {

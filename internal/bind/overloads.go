@@ -2,6 +2,7 @@ package bind
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,15 +32,16 @@ type overload struct {
 	spreadsAt int
 	// required has a bit for each parameter without a default.
 	required uint32
-	// allTensors is set if every parameter is a tensor that the arguments give in order.
-	allTensors bool
-	precisions precisions
-	resultType *cpy.Object
+	// From leastPlain to mostPlain positional arguments fill the first parameters, and leave none missing.
+	leastPlain, mostPlain int
+	precisions            precisions
+	resultType            *cpy.Object
 }
 
 type param struct {
 	signature.Param
 	accepts  func(c *call, v cpy.Value, p *param) bool
+	plain    tagSet
 	fallback cpy.Value
 }
 
@@ -51,7 +53,7 @@ func (set *overloads) parse() {
 		}
 		o := &overload{entry: e, Signature: sig, spreadsAt: -1, precisions: precisionsOf(sig.Name)}
 		for i, p := range sig.Params {
-			o.params = append(o.params, param{p, acceptors[p.Type], defaultValue(p)})
+			o.params = append(o.params, param{p, acceptors[p.Type], plainTags(p), defaultValue(p)})
 			if p.Default == "" {
 				o.required |= 1 << i
 			}
@@ -61,14 +63,16 @@ func (set *overloads) parse() {
 				o.order = append(o.order, i)
 			}
 		}
-		o.allTensors = len(o.order) == len(o.params) && slices.IsSorted(o.order) &&
-			!slices.ContainsFunc(sig.Params, func(p signature.Param) bool { return !p.IsTensor() })
+		o.leastPlain = bits.Len32(o.required)
+		for o.mostPlain < len(o.order) && o.order[o.mostPlain] == o.mostPlain {
+			o.mostPlain++
+		}
 		first := 0
 		if set.hasReceiver {
 			first = 1
 		}
 		if signature.Spreads(sig.Params[first:]) {
-			o.spreadsAt = first
+			o.spreadsAt, o.mostPlain = first, min(o.mostPlain, first)
 		}
 		set.parsed = append(set.parsed, o)
 	}
@@ -108,7 +112,7 @@ func (set *overloads) call(from *typeobj.Call) {
 			o.runOut(c)
 			return
 		}
-		if o.precisions != (precisions{}) {
+		if o.precisions != (precisions{}) && c.Thread().Autocast != [2]uint8{} {
 			c.chooseCasts()
 		}
 		o.run(c)
