@@ -39,6 +39,7 @@ func (s *Scope) part(t *Tensor, which int) *Tensor {
 // ViewAsReal returns a view of a complex tensor with a last dimension for its two parts.
 // Gradients flow through it.
 func (s *Scope) ViewAsReal(t *Tensor) *Tensor {
+	AnySparse(t)
 	if !t.dtype.IsComplex() {
 		panic(errs.New(errs.Runtime, "expected a complex tensor, got %s", t.dtype))
 	}
@@ -47,6 +48,7 @@ func (s *Scope) ViewAsReal(t *Tensor) *Tensor {
 
 // ViewAsComplex undoes [Scope.ViewAsReal].
 func (s *Scope) ViewAsComplex(t *Tensor) *Tensor {
+	AnySparse(t)
 	if t.dtype != dtype.Float32 && t.dtype != dtype.Float64 {
 		panic(errs.New(errs.Runtime, "expected a float32 or float64 tensor, got %s", t.dtype))
 	}
@@ -64,6 +66,7 @@ func (s *Scope) viewAs(t *Tensor, d dtype.DType, g Geometry) *Tensor {
 
 // Conj returns the complex conjugate, which for a real tensor is t itself. Gradients flow through it.
 func (s *Scope) Conj(t *Tensor) *Tensor {
+	AnySparse(t)
 	if !t.dtype.IsComplex() {
 		return t
 	}

@@ -31,6 +31,7 @@ type Conversion struct {
 // Convert returns t in another dtype, device or format, or t itself if nothing changes.
 // Gradients flow through it.
 func (s *Scope) Convert(t *Tensor, to Conversion) *Tensor {
+	AnySparse(t)
 	options := Options{DType: to.DType.Or(t.dtype), Device: s.Resolve(to.Device.Or(t.Device())), Pinned: to.Pinned}
 	if options == t.Options() && !to.Copy && (to.Format == PreserveFormat || t.HasFormat(to.Format)) {
 		return t
@@ -40,6 +41,7 @@ func (s *Scope) Convert(t *Tensor, to Conversion) *Tensor {
 
 // Cast returns t in another dtype, or t itself if it has that one.
 func (s *Scope) Cast(t *Tensor, d dtype.DType) *Tensor {
+	AnySparse(t)
 	if t.dtype == d {
 		return t
 	}
@@ -48,6 +50,7 @@ func (s *Scope) Cast(t *Tensor, d dtype.DType) *Tensor {
 
 // Contiguous returns t if it is contiguous, and otherwise a copy that is.
 func (s *Scope) Contiguous(t *Tensor) *Tensor {
+	AnySparse(t)
 	if t.is(contiguous) {
 		return t
 	}

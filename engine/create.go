@@ -113,6 +113,7 @@ func (s *Scope) emptyStrided(l *layout, extent int, options Options) *Tensor {
 
 // EmptyLike returns an uninitialised tensor of t's shape, and by default its dtype and device.
 func (s *Scope) EmptyLike(t *Tensor, options Options, format MemoryFormat) *Tensor {
+	AnySparse(t)
 	options.DType, options.Device = options.DType.Or(t.dtype), options.Device.Or(t.Device())
 	return s.emptyStrided(s.layoutOf(t.shape, format.stridesLike(t)), t.Numel(), options)
 }

@@ -17,6 +17,7 @@ func (t *Tensor) RequiresGrad() bool {
 
 // SetRequiresGrad says whether a leaf collects gradients.
 func (t *Tensor) SetRequiresGrad(on bool) {
+	AnySparse(t)
 	switch {
 	case t.GradFn() != nil && on:
 		return
@@ -74,6 +75,7 @@ func (t *Tensor) Grad() *Tensor {
 
 // SetGrad replaces t's gradient. Nil clears it.
 func (t *Tensor) SetGrad(grad *Tensor) {
+	AnySparse(t)
 	switch {
 	case grad == nil:
 	case grad == t:
@@ -90,6 +92,7 @@ func (t *Tensor) SetGrad(grad *Tensor) {
 
 // RetainGrad makes a tensor that is not a leaf keep its gradient too.
 func (t *Tensor) RetainGrad() {
+	AnySparse(t)
 	if !t.RequiresGrad() {
 		panic(errs.New(errs.Runtime, "a tensor that doesn't require grad has no gradient to retain"))
 	}

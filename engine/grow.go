@@ -15,9 +15,6 @@ import (
 // DefaultGrowth is the percentage by which [Scope.Append] enlarges a tensor that is full.
 const DefaultGrowth = 40
 
-// claimsSpare means that no other tensor or array shows the storage beyond the tensor's last row.
-const claimsSpare = keepsBase << 1
-
 // Capacity returns how many rows, along the first dimension, t's memory has room for.
 func (t *Tensor) Capacity() int {
 	if Require(t); len(t.shape) == 0 {

@@ -35,6 +35,7 @@ type HookHandle struct{ node *Node }
 
 // AddHook has hook called with the gradient of t's present value, after the hooks added before it.
 func (t *Tensor) AddHook(hook Hook) *HookHandle {
+	AnySparse(t)
 	edge := t.Edge()
 	if edge.Node == nil {
 		hook.Release()

@@ -194,7 +194,9 @@ func (n *Node) Save(slot int, t *Tensor) {
 			storage: t.live().Retain(), shape: t.shape, strides: t.strides, offset: t.offset,
 			version: t.version, dtype: t.dtype, flags: t.flags & (contiguous | rowMajor),
 		}
-		value.tensor.refs.Store(1)
+		if value.tensor.refs.Store(1); t.Name() != "" {
+			value.tensor.SetName(t.Name())
+		}
 	}
 	n.saved[slot] = value
 }
@@ -221,9 +223,9 @@ func (n *Node) check(slot int) savedValue {
 	}
 	value := n.saved[slot]
 	if t := value.tensor; t != nil && t.version.Load() != value.version {
-		panic(errs.New(errs.Runtime, "a %s tensor of shape %s that the gradient needs was modified in place: "+
+		panic(WithNames(errs.New(errs.Runtime, "a %s tensor of shape %s that the gradient needs was modified in place: "+
 			"it was saved at version %d and is now at version %d",
-			t.dtype, strides.Format(t.shape), value.version, t.version.Load()))
+			t.dtype, strides.Format(t.shape), value.version, t.version.Load()), []*Tensor{t}))
 	}
 	return value
 }

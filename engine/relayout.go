@@ -97,6 +97,7 @@ func (s *Scope) addThrough(view, values *Tensor) {
 
 // SumTo sums t over the dimensions along which shape was broadcast to it. Gradients flow through it.
 func (s *Scope) SumTo(t *Tensor, shape []int) *Tensor {
+	AnySparse(t)
 	if slices.Equal(t.shape, shape) {
 		return t
 	}
@@ -114,6 +115,7 @@ func (s *Scope) SumTo(t *Tensor, shape []int) *Tensor {
 
 // Expand returns a view that repeats t to fill shape. Gradients flow through it.
 func (s *Scope) Expand(t *Tensor, shape []int) *Tensor {
+	AnySparse(t)
 	strides.Validate(shape)
 	requireExpands(t.shape, shape)
 	view := s.View(t, Geometry{shape, strides.Expand(t.shape, t.strides, shape), t.offset})

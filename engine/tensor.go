@@ -41,7 +41,7 @@ type extras struct {
 	name      string
 }
 
-type flags uint8
+type flags uint16
 
 const (
 	contiguous flags = 1 << iota
@@ -56,6 +56,8 @@ const (
 	keepsBase
 	// standsAlone means that the tensor is an allocation of its own.
 	standsAlone
+	// claimsSpare means that no other tensor or array shows the storage beyond the tensor's last row.
+	claimsSpare
 )
 
 func (t *Tensor) is(f flags) bool { return t.flags&f != 0 }
@@ -115,7 +117,7 @@ func Require(tensors ...*Tensor) {
 }
 
 func (t *Tensor) live() *device.Storage {
-	if t.storage == nil {
+	if t == nil || t.storage == nil {
 		Require(t)
 	}
 	return t.storage
@@ -154,7 +156,10 @@ func (t *Tensor) DType() dtype.DType { return t.dtype }
 func (t *Tensor) Device() Device { return t.live().Device }
 
 // Options returns the options that make another tensor of t's dtype on t's device.
-func (t *Tensor) Options() Options { return Options{DType: t.dtype, Device: t.Device()} }
+func (t *Tensor) Options() Options {
+	on := t.Device()
+	return Options{DType: t.dtype, Device: on}
+}
 
 // IsContiguous reports whether the elements lie in row-major order with no gaps.
 func (t *Tensor) IsContiguous() bool { return t.is(contiguous) }

@@ -1,6 +1,7 @@
 """Tensors that gain and lose rows in place."""
 
 import copy
+import io
 import pickle
 import random
 import threading
@@ -187,6 +188,15 @@ def test_a_pickle_leaves_the_spare_rows_out_and_a_shallow_copy_shares(device):
     assert copy.copy(t).data_ptr() == t.data_ptr()
     whole, part = pickle.loads(pickle.dumps([t, t[1]]))
     assert part.data_ptr() == whole[1].data_ptr()
+
+
+def test_a_checkpoint_leaves_the_spare_rows_out(device):
+    t, file = table(2, device).reserve_(10**4), io.BytesIO()
+    gotensor.save([t, t], file)
+    first, second = gotensor.load(io.BytesIO(file.getvalue()))
+    assert first is second
+    assert first.equal(t)
+    assert (first.capacity, t.capacity) == (2, 10**4)
 
 
 def test_a_dropped_tensor_grows_from_its_value():

@@ -1,4 +1,7 @@
-"""A tensor as a handle: its name, and the value that it is bound to."""
+"""A tensor as a handle: its name, the value that it is bound to, and operators by name."""
+
+from inspect import isroutine
+from operator import attrgetter
 
 import pytest
 
@@ -19,6 +22,14 @@ def test_an_error_names_its_arguments(code):
     names = {"t": named("x%d", gotensor.ones(2, 3)), "other": gotensor.ones(4, 4)}
     with pytest.raises((RuntimeError, IndexError, TypeError), match=r'"x%d" is float32 \[2, 3\]'):
         eval(code, names | {"gotensor": gotensor})
+
+
+def test_backward_names_the_tensor_that_was_modified():
+    x = named("batch", gotensor.ones(2))
+    loss = (gotensor.ones(2, requires_grad=True) * x).sum()
+    x.add_(1)
+    with pytest.raises(RuntimeError, match=r'modified in place.*"batch"'):
+        loss.backward()
 
 
 def test_reset_rebinds_the_same_object(device):
@@ -95,3 +106,42 @@ def test_handles_that_take_each_other_leak_nothing():
     b.reset_(view.reset_(a.reset_(b)))
     del a, b, view
     assert gotensor._C._host_bytes_in_use() <= in_use
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "keywords", "expected"),
+    [
+        ("add", (1,), {"alpha": 2}, [[5, -2]]),
+        ("max", (), {"dim": 0}, [3, 0]),
+        ("split", (1,), {}, [[3], [-4]]),
+        ("view", (2, 1), {}, [[[3], [-4]]]),
+        ("neg_", (), {}, [[-3, 4]]),
+        ("leaky_relu", (0.5,), {}, [[3, -2]]),
+        ("nn.functional.relu", (), {}, [[3, 0]]),
+        ("linalg.norm", (), {}, [5]),
+        ("linalg_vector_norm", (), {"ord": 1}, [7]),
+        ("fft.rfft", (), {}, [[-1, 7]]),
+        ("special.round", (), {}, [[3, -4]]),
+        ("atleast_2d", (), {}, [[[3, -4]]]),
+    ],
+)
+def test_apply_calls_an_operator_by_name(name, arguments, keywords, expected):
+    results = gotensor.apply(name, gotensor.tensor([3.0, -4.0]), *arguments, **keywords)
+    assert type(results) is tuple
+    assert [result.tolist() for result in results] == expected
+
+
+def test_apply_knows_every_public_operator_and_nothing_else():
+    from gotensor._apply import _operators
+
+    for home in "nn.functional", "linalg", "fft", "special":
+        module = attrgetter(home)(gotensor)
+        public = [n for n, f in vars(module).items() if isroutine(f) and not n.startswith("_")]
+        assert [n for n in public if _operators().get(f"{home}.{n}") is not vars(module)[n]] == []
+    with pytest.raises(ValueError, match="did you mean 'matmul'"):
+        gotensor.apply("matmull")
+    for name in "save", "set_num_threads", "Tensor", "__class__", "float32", "":
+        with pytest.raises(ValueError, match="no operator named"):
+            gotensor.apply(name)
+    with pytest.raises(TypeError, match="str"):
+        gotensor.apply(gotensor.add)

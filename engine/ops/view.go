@@ -28,6 +28,9 @@ func viewImpl(s *Scope, self *Tensor, size []int) *Tensor {
 }
 
 func viewDtypeImpl(s *Scope, self *Tensor, d dtype.DType) *Tensor {
+	if d == dtype.None {
+		panic(errs.New(errs.Type, "expected a dtype, got none"))
+	}
 	from, to := self.DType().Size(), d.Size()
 	if from == to {
 		return s.Reinterpret(self, d, self.Geometry())

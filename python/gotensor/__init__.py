@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         utils,
     )
     from gotensor._alias import install_as_torch
+    from gotensor._apply import apply
     from gotensor._internals import norm_except_dim
     from gotensor._interop import from_dlpack
     from gotensor._legacy_names import *  # noqa: F403
@@ -105,6 +106,7 @@ _SETTINGS = (
 # What few programs need at once is imported on first use, which keeps `import gotensor` quick.
 _HOMES = {
     "install_as_torch": "_alias",
+    "apply": "_apply",
     "set_printoptions": "_printing",
     "save": "serialization",
     "load": "serialization",

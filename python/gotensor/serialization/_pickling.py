@@ -30,17 +30,24 @@ def _reduce_plain(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
     return _utils._rebuild_sparse_tensor, (tensor.layout, data)
 
 
+def _without_spare_rows(tensor: Tensor) -> Tensor:
+    """The tensor, or a copy if growth has left it capacity that nothing else refers to."""
+    if tensor.layout is _C.strided and tensor._used_bytes() < tensor.untyped_storage().nbytes():
+        return tensor.detach().clone().requires_grad_(tensor.requires_grad)
+    return tensor
+
+
 def _reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
-    state = tensor.__getstate__()
+    state, data = tensor.__getstate__(), _without_spare_rows(tensor)
     if isinstance(tensor, Parameter):
-        parts: tuple[Any, ...] = tensor.detach(), tensor.requires_grad, OrderedDict()
+        parts: tuple[Any, ...] = data.detach(), tensor.requires_grad, OrderedDict()
         if state:
             return _utils._rebuild_parameter_with_state, (*parts, state)
         return _utils._rebuild_parameter, parts
     if type(tensor) is Tensor and not state:
-        return _reduce_plain(tensor)
+        return _reduce_plain(data)
     # The parts of a subclass's sparse tensor would be of that subclass.
-    rebuild, parts = _reduce_plain(_C._make_subclass(Tensor, tensor, tensor.requires_grad))
+    rebuild, parts = _reduce_plain(_C._make_subclass(Tensor, data, tensor.requires_grad))
     return _utils._rebuild_from_type_v2, (rebuild, type(tensor), parts, state)
 
 
