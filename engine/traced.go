@@ -373,7 +373,7 @@ func (g *Graph) Release() {
 		g.plan.Release()
 	}
 	g.program.Release()
-	g.template.release()
+	g.releaseTemplate()
 	for _, in := range g.inputs {
 		in.tensor.Release()
 	}

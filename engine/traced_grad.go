@@ -305,7 +305,7 @@ func (g *Graph) backwardFor(s *Scope, wanted []bool, seeds []*Tensor) *Graph {
 	return made
 }
 
-func (t *template) release() {
+func (t *template) releaseTemplate() {
 	for _, backward := range t.backwards {
 		backward.graph.Release()
 	}

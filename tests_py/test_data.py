@@ -220,3 +220,9 @@ def test_workers_have_their_own_transforms():
             return value
 
     assert list(DataLoader(Transformed(), None, sampler=[-1, 2], num_workers=2)) == [1, 2]
+
+
+def test_a_worker_thread_leaves_the_programs_thread_count_alone():
+    before = gotensor.get_num_threads()
+    list(DataLoader(range(2), num_workers=1, worker_init_fn=lambda _: gotensor.set_num_threads(99)))
+    assert gotensor.get_num_threads() == before

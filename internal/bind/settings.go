@@ -100,5 +100,8 @@ func setThreads(c *call) {
 	if c.int(0) < 1 {
 		panic(errs.New(errs.Runtime, "the number of threads must be positive, got %d", c.int(0)))
 	}
-	cpu.SetThreads(c.int(0))
+	// A loader's worker, which has its own generator, stands for a process that has its own count.
+	if c.scope.CPUGenerator == nil {
+		cpu.SetThreads(c.int(0))
+	}
 }

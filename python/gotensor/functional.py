@@ -251,3 +251,14 @@ def trace(input: Tensor | Callable[..., Any]) -> Any:
     from gotensor._tracing.traced import Traced
 
     return Traced(input)
+
+
+def __getattr__(name: str) -> Any:
+    """Editors complete `from torch.functional import F, norm`, so programs have such lines."""
+    if name == "F":
+        from gotensor.nn import functional
+
+        return functional
+    if name[0] == "_" or not hasattr(_C, name):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(_C, name)
