@@ -7,14 +7,26 @@ import (
 	"gotensor/engine/strides"
 )
 
-func (be backend) MatMul(c *device.Context, out, a, b device.Operand, accumulate bool) {
+func (backend) MatMul(c *device.Context, out, a, b device.Operand, accumulate bool) {
+	var addend *device.Operand
+	if accumulate {
+		addend = &out
+	}
+	matMulAdd(c, &out, &a, &b, addend)
+}
+
+func (backend) MatMulAdd(c *device.Context, out, a, b, addend device.Operand) {
+	matMulAdd(c, &out, &a, &b, &addend)
+}
+
+func matMulAdd(c *device.Context, out, a, b, addend *device.Operand) {
 	switch out.DType {
 	case dtype.Float32:
-		matMul[float32](c, out, a, b, accumulate)
+		matMul[float32](c, out, a, b, addend)
 	case dtype.Float64:
-		matMul[float64](c, out, a, b, accumulate)
+		matMul[float64](c, out, a, b, addend)
 	case dtype.Int64:
-		matMul[int64](c, out, a, b, accumulate)
+		matMul[int64](c, out, a, b, addend)
 	default:
 		wideA, memoryA := newOperand(appendDistinct(nil, a.Shape, a.Strides), a.DType.Compute())
 		defer memoryA.free()
@@ -22,25 +34,28 @@ func (be backend) MatMul(c *device.Context, out, a, b device.Operand, accumulate
 		defer memoryB.free()
 		wideOut, memoryOut := newOperand(out.Shape, out.DType.Compute())
 		defer memoryOut.free()
-		if accumulate {
-			copyOperand(c, wideOut, out)
+		if addend != nil {
+			copyOperand(c, wideOut, *addend)
 		}
-		copyOperand(c, wideA, a)
-		copyOperand(c, wideB, b)
-		be.MatMul(c, wideOut, expanded(wideA, a.Shape), expanded(wideB, b.Shape), accumulate)
-		copyOperand(c, out, wideOut)
+		copyOperand(c, wideA, *a)
+		copyOperand(c, wideB, *b)
+		backend{}.MatMul(c, wideOut, expanded(wideA, a.Shape), expanded(wideB, b.Shape), addend != nil)
+		copyOperand(c, *out, wideOut)
 	}
 }
 
-func matMul[T number](c *device.Context, out, a, b device.Operand, accumulate bool) {
-	gemm.Product[T]{
+func matMul[T number](c *device.Context, out, a, b, addend *device.Operand) {
+	p := gemm.Product[T]{
 		Out: matrix[T](out), A: matrix[T](a), B: matrix[T](b),
 		Batch: out.Shape[0], M: out.Shape[1], N: out.Shape[2], K: a.Shape[2],
-		Accumulate: accumulate,
-	}.Compute(c)
+	}
+	if addend != nil {
+		p.Addend = matrix[T](addend)
+	}
+	p.Compute(c)
 }
 
-func matrix[T number](x device.Operand) gemm.Matrix[T] {
+func matrix[T number](x *device.Operand) gemm.Matrix[T] {
 	return gemm.Matrix[T]{Data: at[T](x.Addr), BatchStep: x.Strides[0], RowStep: x.Strides[1], ColumnStep: x.Strides[2]}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 )
 
@@ -31,7 +32,13 @@ func TestMatMulTakesAnyStrides(t *testing.T) {
 				out.filled(t.small)
 			}
 			before, x, y := out.floats(), a.floats(), b.floats()
-			Backend.MatMul(t.c, out.Operand, a.Operand, b.Operand, accumulate)
+			if !accumulate && t.coin() {
+				addend := t.output(d, out.Shape, pick(t, []int{0, 0, 1}, []int{0, out.Shape[2] + 1, 1})).filled(t.small)
+				before, accumulate = addend.floats(), true
+				Backend.(device.ProductAdder).MatMulAdd(t.c, out.Operand, a.Operand, b.Operand, addend.Operand)
+			} else {
+				Backend.MatMul(t.c, out.Operand, a.Operand, b.Operand, accumulate)
+			}
 			m, n, k := out.Shape[1], out.Shape[2], a.Shape[2]
 			for p := range positions(out.Shape) {
 				want := where(accumulate, before[(p[0]*m+p[1])*n+p[2]], 0)

@@ -89,11 +89,7 @@ func convolveTransposed(s *Scope, n int, self, weight, bias *Tensor, stride, pad
 	if slices.Max(missing) > 0 {
 		self = ConstantPadNd(s, self, missing, dtype.Int(0))
 	}
-	result := convolutionInputOp(s, self, weight, shape, stride, padding, dilation, groups)
-	if bias != nil {
-		AddInPlace(s, result, Reshape(s, bias, channelShape(result)), one)
-	}
-	return result
+	return convolutionInputOp(s, self, weight, bias, shape, stride, padding, dilation, groups)
 }
 
 func convolutionImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, transposed bool, extra []int, groups int) *Tensor {
@@ -140,6 +136,35 @@ func newUnfolding(input, weight, stride, padding, dilation []int, groups int) un
 		window: window, input: input, output: slices.Concat([]int{input[0], weight[0]}, places),
 		depth: input[1] * strides.Count(weight[2:]), places: strides.Count(places), groups: groups,
 	}
+}
+
+// directly has the back end calculate a result without unfolding, and reports whether it would.
+// The factors are the operands of the next two passes, in the circle of output, image and weight.
+func (u unfolding) directly(s *Scope, pass device.Pass, result, first, second, bias *Tensor) bool {
+	convolver, able := result.Operand().Storage.Backend.(device.Convolver)
+	if !able || result.Numel() == 0 || first.Numel() == 0 || second.Numel() == 0 {
+		return false
+	}
+	v := &device.Convolution{
+		Window: *u.window, Pass: pass, DType: result.DType(), Image: [3]int(volume(u.input[2:])),
+		Batch: u.input[0], Groups: u.groups, Channels: u.input[1] / u.groups, Filters: u.output[1] / u.groups,
+	}
+	if !convolver.Convolves(v) {
+		return false
+	}
+	operands := []engine.Operand{result.Operand(), s.Contiguous(first).Operand(), s.Contiguous(second).Operand()}
+	if bias != nil {
+		operands = append(operands, s.Contiguous(bias).Operand())
+	}
+	s.Launch("convolve", 1, func(l *engine.Launch) {
+		var bias uintptr
+		if len(l.Operands) > 3 {
+			bias = l.Operands[3].Addr
+		}
+		of := func(made device.Pass) uintptr { return l.Operands[(made+3-pass)%3].Addr }
+		convolver.Convolve(l.Context, v, of(device.ToImage), of(device.ToWeight), of(device.ToOutput), bias)
+	}, operands...)
+	return true
 }
 
 // chunks yields the start and the size of each chunk, releasing what its turn made.
@@ -202,7 +227,11 @@ func (u unfolding) filters(s *Scope, weight *Tensor) *Tensor {
 
 func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
 	u := newUnfolding(self.Shape(), weight.Shape(), stride, padding, dilation, groups)
-	self, filters, result := s.Contiguous(self), u.filters(s, weight), s.Empty(u.output, self.Options())
+	self, result := s.Contiguous(self), s.Empty(u.output, self.Options())
+	if u.directly(s, device.ToOutput, result, self, weight, bias) {
+		return result
+	}
+	filters := u.filters(s, weight)
 	for start, count := range u.chunks(s, self) {
 		rows := u.matrices(s, self, u.output[1], count)
 		multiplyInto(s, rows, filters, u.columnsOf(s, self, start, count), false)
@@ -216,12 +245,13 @@ func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dila
 	return result
 }
 
-func convolutionInputImpl(s *Scope, upstream, weight *Tensor, shape, stride, padding, dilation []int, groups int) *Tensor {
+func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, stride, padding, dilation []int, groups int) *Tensor {
 	u := newUnfolding(shape, weight.Shape(), stride, padding, dilation, groups)
-	filters, result := MT(s, u.filters(s, weight)), s.Empty(shape, upstream.Options())
-	if result.Numel() == 0 {
+	result := s.Empty(shape, upstream.Options())
+	if result.Numel() == 0 || u.directly(s, device.ToImage, result, weight, upstream, bias) {
 		return result
 	}
+	filters := MT(s, u.filters(s, weight))
 	for start, count := range u.chunks(s, upstream) {
 		columns := u.matrices(s, upstream, u.depth, count)
 		multiplyInto(s, columns, filters, u.rowsOf(s, upstream, start, count), false)
@@ -229,13 +259,19 @@ func convolutionInputImpl(s *Scope, upstream, weight *Tensor, shape, stride, pad
 			l.Backend.Fold(l.Context, l.Operands[0], l.Operands[1], u.window)
 		}, u.images(s, result, start, count), u.byImage(s, columns).Operand())
 	}
+	if bias != nil {
+		AddInPlace(s, result, Reshape(s, bias, channelShape(result)), one)
+	}
 	return result
 }
 
 func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padding, dilation []int, groups int) *Tensor {
 	u := newUnfolding(self.Shape(), shape, stride, padding, dilation, groups)
-	self, result := s.Contiguous(self), s.Zeros(shape, upstream.Options())
-	sums := u.filters(s, result)
+	self, result := s.Contiguous(self), s.Empty(shape, upstream.Options())
+	if u.directly(s, device.ToWeight, result, upstream, self, nil) {
+		return result
+	}
+	sums := u.filters(s, zeroed(s, result))
 	for start, count := range u.chunks(s, self) {
 		multiplyInto(s, sums, u.rowsOf(s, upstream, start, count), MT(s, u.columnsOf(s, self, start, count)), true)
 	}

@@ -142,7 +142,7 @@ func recordCorrelation(s *Scope, to destination, self *Tensor, weight *Tensor, b
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			weight := b.Saved(1)
-			b.Set(0, convolutionInputOp(s, b.Grad(0), weight, selfShape, stride, padding, dilation, groups))
+			b.Set(0, convolutionInputOp(s, b.Grad(0), weight, nil, selfShape, stride, padding, dilation, groups))
 		}
 		if b.Needs(1) {
 			self := b.Saved(0)
@@ -155,23 +155,23 @@ func recordCorrelation(s *Scope, to destination, self *Tensor, weight *Tensor, b
 	return node
 }
 
-// convolutionInputOp: The gradient of a convolution's input, which has the given shape.
-func convolutionInputOp(s *Scope, upstream *Tensor, weight *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *Tensor {
+// convolutionInputOp: The gradient of a convolution's input, which has the given shape, plus a bias.
+func convolutionInputOp(s *Scope, upstream *Tensor, weight *Tensor, bias *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *Tensor {
 	call := s.Enter("convolution_input")
 	engine.Require(upstream, weight)
 	var node *engine.Node
-	if s.Tracks(upstream, weight) {
-		node = recordConvolutionInput(s, destination{}, upstream, weight, shape, stride, padding, dilation, groups)
+	if s.Tracks(upstream, weight, bias) {
+		node = recordConvolutionInput(s, destination{}, upstream, weight, bias, shape, stride, padding, dilation, groups)
 	}
 	s.SetGradEnabled(false)
-	result := convolutionInputImpl(s, upstream, weight, shape, stride, padding, dilation, groups)
+	result := convolutionInputImpl(s, upstream, weight, bias, shape, stride, padding, dilation, groups)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *engine.Node {
-	node := s.NewNode("ConvolutionInputBackward0", upstream, weight)
+func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *Tensor, bias *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *engine.Node {
+	node := s.NewNode("ConvolutionInputBackward0", upstream, weight, bias)
 	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, upstream))
@@ -191,6 +191,9 @@ func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *
 		if b.Needs(1) {
 			upstream := b.Saved(0)
 			b.Set(1, convolutionWeightOp(s, upstream, b.Grad(0), weightShape, stride, padding, dilation, groups))
+		}
+		if b.Needs(2) {
+			b.Set(2, sumPerChannel(s, b.Grad(0)))
 		}
 	}
 	return node
@@ -231,7 +234,7 @@ func recordConvolutionWeight(s *Scope, to destination, upstream *Tensor, self *T
 		}
 		if b.Needs(1) {
 			upstream := b.Saved(0)
-			b.Set(1, convolutionInputOp(s, upstream, b.Grad(0), selfShape, stride, padding, dilation, groups))
+			b.Set(1, convolutionInputOp(s, upstream, b.Grad(0), nil, selfShape, stride, padding, dilation, groups))
 		}
 	}
 	return node

@@ -13,9 +13,9 @@ import (
 // second-level cache while the rows of A pass over them, a tile's worth at a time.
 const (
 	maxPanels = 32
-	maxDepth  = 1024
-	// cachedPanelRows is how many rows of panels, of 64 bytes each, a second-level cache holds.
-	cachedPanelRows = 8192
+	maxDepth  = 512
+	// cachedPanelRows is how many rows of panels, of 64 bytes each, fill half a second-level cache.
+	cachedPanelRows = 4096
 	// thinDepth serves a product of one tile's rows. It reads B once and where it lies, so it
 	// follows no more rows of B at a time than the processor can prefetch.
 	thinDepth = 8
@@ -43,22 +43,22 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 func share(total, parts, unit int) int { return ceilDiv(ceilDiv(total, parts), unit) * unit }
 
 // cut chooses blocks that are as large as the caches allow, unless threads would then be idle.
-func cut[T simd.Number](p Product[T], threads int) blocks[T] {
+func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 	columns := simd.TileColumns[T]()
 	depthUpTo := func(limit int) int { return ceilDiv(p.K, ceilDiv(p.K, limit)) }
-	j := blocks[T]{Product: p, depth: depthUpTo(maxDepth)}
-	if p.M < bandHeight {
-		// A few rows use each panel so briefly that it should still be close by from its packing.
-		j.depth = depthUpTo(maxDepth / 4)
-	}
-	panels := min(maxPanels, cachedPanelRows/j.depth)
+	j := blocks[T]{Product: *p, depth: depthUpTo(maxDepth)}
 	switch {
 	case p.M <= simd.TileRows && p.B.ColumnStep == 1 && !fitsCache[T](j.depth, p.B.RowStep):
-		j.depth, panels = thinDepth, maxPanels
-	case !fitsCache[T](j.depth, p.A.ColumnStep):
-		// Each block packs A again, so fewer and wider ones are worth some misses of the cache.
-		j.depth, panels = min(j.depth, depthUpTo(maxDepth/2)), maxPanels
+		j.depth = thinDepth
+	case p.M < bandHeight && p.B.ColumnStep == 1 && !fitsCache[T](j.depth, p.B.RowStep):
+		// Fetching B is much of the work, and goes faster by a few long rows than by many short ones.
+		j.depth = depthUpTo(maxDepth / 4)
+	case p.M < bandHeight, !fitsCache[T](j.depth, p.A.ColumnStep):
+		// A few rows use each panel so briefly that it should still be close by from its packing.
+		// And where each block packs A again, the blocks should be few and wide.
+		j.depth = depthUpTo(maxDepth / 2)
 	}
+	panels := min(maxPanels, cachedPanelRows/j.depth)
 	down, across := ceilDiv(p.M, maxHeight), ceilDiv(p.N, panels*columns)
 	for {
 		j.height, j.width = share(p.M, down, simd.TileRows), share(p.N, across, columns)
@@ -83,30 +83,44 @@ func fitsCache[T simd.Number](count, step int) bool {
 	return count*step*int(unsafe.Sizeof(T(0))) <= firstLevelCache
 }
 
-// workspace is a thread's memory for packing.
+// workspace is a thread's memory for packing. Where a part is nil, that operand is read in place.
 type workspace[T simd.Number] struct {
 	*simd.Linear[T]
-	edge, band, panels *T
+	band, panels *T
+	ahead        lookahead
 }
 
 func (j blocks[T]) Run(from, to int) {
-	edge, band := simd.TileRows*simd.TileColumns[T](), 0
+	w, band, panels := workspace[T]{Linear: simd.LinearOf[T]()}, 0, 0
 	if j.packsA() {
 		band = share(bandHeight*j.depth, 1, simd.TileColumns[T]())
 	}
-	bytes := (edge + band + j.width*j.depth) * int(unsafe.Sizeof(T(0)))
-	addr := memory.Allocate(bytes)
-	defer memory.Free(addr, bytes)
-	start := (*T)(device.Pointer(addr))
-	w := workspace[T]{simd.LinearOf[T](), start, simd.Offset(start, edge), simd.Offset(start, edge+band)}
+	if j.packsB() {
+		panels = j.width * j.depth
+	}
+	if bytes := (band + panels) * int(unsafe.Sizeof(T(0))); bytes > 0 {
+		addr := memory.Allocate(bytes)
+		defer memory.Free(addr, bytes)
+		if band > 0 {
+			w.band = (*T)(device.Pointer(addr))
+		}
+		if panels > 0 {
+			w.panels = simd.Offset((*T)(device.Pointer(addr)), band)
+		}
+	}
 	for item := from; item < to; item++ {
 		batch, row, column := item/(j.down*j.across), item/j.across%j.down*j.height, item%j.across*j.width
+		block := Product[T]{
+			Out: j.Out.from(batch, row, column), Addend: j.Addend.from(batch, row, column),
+			M: min(j.height, j.M-row), N: min(j.width, j.N-column),
+		}
+		if w.ahead.parts = 0; j.down*j.across == 1 && item+1 < to {
+			planAhead(&w.ahead, &j.Product, batch, ceilDiv(j.M, simd.TileRows))
+		}
 		for k := 0; k < j.K; k += j.depth {
-			w.multiply(&Product[T]{
-				Out: j.Out.from(batch, row, column), A: j.A.from(batch, row, k), B: j.B.from(batch, k, column),
-				M: min(j.height, j.M-row), N: min(j.width, j.N-column), K: min(j.depth, j.K-k),
-				Accumulate: j.Accumulate || k > 0,
-			}, band > 0)
+			block.A, block.B, block.K = j.A.from(batch, row, k), j.B.from(batch, k, column), min(j.depth, j.K-k)
+			w.multiply(&block)
+			block.Addend = block.Out
 		}
 	}
 }
@@ -116,45 +130,49 @@ func (j *blocks[T]) packsA() bool {
 	return j.width > simd.TileColumns[T]() && !fitsCache[T](j.depth, j.A.ColumnStep)
 }
 
+// packsB reports whether B's rows aren't contiguous, or are read often enough to repay a copy.
+func (j *blocks[T]) packsB() bool {
+	return j.B.ColumnStep != 1 || j.M > simd.TileRows && !fitsCache[T](j.depth, j.B.RowStep)
+}
+
 // multiply computes one block to one depth.
-func (w *workspace[T]) multiply(p *Product[T], packA bool) {
-	// The columns before inPlace are read from B itself.
-	inPlace := 0
-	if p.B.ColumnStep == 1 && (p.M <= simd.TileRows || fitsCache[T](p.K, p.B.RowStep)) {
-		inPlace = p.N - p.N%simd.TileColumns[T]()
+func (w *workspace[T]) multiply(p *Product[T]) {
+	columns := simd.TileColumns[T]()
+	b, packed := panels[T]{p.B.Data, p.B.RowStep, columns}, panels[T]{w.panels, columns, columns * p.K}
+	// Where B's rows are contiguous, the first strip packs the whole panels as it reads them.
+	var packTo *T
+	if w.panels != nil && p.B.ColumnStep == 1 {
+		packTo = w.panels
+		w.packPanels(p, p.N-p.N%columns)
+	} else if w.panels != nil {
+		w.packPanels(p, 0)
+		b = packed
 	}
-	w.packPanels(p, inPlace)
 	for top := 0; top < p.M; top += bandHeight {
 		height, a := min(bandHeight, p.M-top), p.A.from(0, top, 0)
-		if packA {
+		if w.band != nil {
 			w.pack(w.band, p.K, a, height, p.K)
 			a = Matrix[T]{Data: w.band, RowStep: p.K, ColumnStep: 1}
 		}
 		for row := 0; row < height; {
-			rows := min(simd.TileRows, height-row)
-			if rest := height - row; rest > simd.TileRows && rest < simd.TileRows+3 {
-				// Two tiles of middling height keep the multipliers busier than a full and a tiny one.
-				rows = rest / 2
+			if w.ahead.parts > 0 {
+				w.ahead.fetchPart()
 			}
-			w.strip(p, p.Out.from(0, top+row, 0), a.from(0, row, 0), rows, inPlace)
-			row += rows
+			rows := stripHeight(height - row)
+			w.Strip(rows, p.N, p.K, a.at(row, 0), a.RowStep, a.ColumnStep, b.data, b.rowStep, b.panelStep, packTo,
+				p.Out.at(top+row, 0), p.Out.RowStep, p.Addend.from(0, top+row, 0).Data, p.Addend.RowStep)
+			if row += rows; packTo != nil {
+				b, packTo = packed, nil
+			}
 		}
 	}
 }
 
-// strip computes one row of tiles.
-func (w *workspace[T]) strip(p *Product[T], out, a Matrix[T], rows, inPlace int) {
-	columns := simd.TileColumns[T]()
-	for left := 0; left < p.N; left += columns {
-		b, bStep := simd.Offset(w.panels, left*p.K), columns
-		if left < inPlace {
-			b, bStep = p.B.at(0, left), p.B.RowStep
-		}
-		if left+columns <= p.N && out.ColumnStep == 1 {
-			w.Tile(rows, p.K, a.Data, a.RowStep, a.ColumnStep, b, bStep, out.at(0, left), out.RowStep, p.Accumulate)
-			continue
-		}
-		w.Tile(rows, p.K, a.Data, a.RowStep, a.ColumnStep, b, bStep, w.edge, columns, false)
-		w.storeEdge(out.from(0, 0, left), rows, min(columns, p.N-left), p.Accumulate)
+// stripHeight returns how many of the remaining rows the next strip takes. Two of middling
+// height keep the multipliers busier than a full and a tiny one.
+func stripHeight(remaining int) int {
+	if remaining > simd.TileRows && remaining < simd.TileRows+4 {
+		return (remaining + 1) / 2
 	}
+	return min(remaining, simd.TileRows)
 }

@@ -25,7 +25,9 @@ func (m Matrix[T]) at(row, column int) *T {
 
 // from returns the part of one matrix of the batch that starts at a row and a column.
 func (m Matrix[T]) from(batch, row, column int) Matrix[T] {
-	m.Data = simd.Offset(m.at(row, column), batch*m.BatchStep)
+	if m.Data != nil {
+		m.Data = simd.Offset(m.Data, batch*m.BatchStep+row*m.RowStep+column*m.ColumnStep)
+	}
 	return m
 }
 
@@ -34,39 +36,59 @@ func (m Matrix[T]) transposed() Matrix[T] {
 	return m
 }
 
-// Product is Batch products of A (M × K) and B (K × N). No size is 0, and Out overlaps no input.
+// Product is Batch products of A (M × K) and B (K × N). No size is 0, and Out overlaps no factor.
+// The elements in a row of Out, and of Addend, are adjacent.
 type Product[T simd.Number] struct {
-	Out, A, B      Matrix[T]
+	Out, A, B Matrix[T]
+	// Addend, unless it is the zero Matrix, is added to the products. It may be Out itself.
+	Addend         Matrix[T]
 	Batch, M, N, K int
-	// Accumulate adds the products to Out. Without it, Out is never read.
-	Accumulate bool
 }
 
-// Compute writes the products to Out.
-func (p Product[T]) Compute(c *device.Context) {
+// Compute writes the products to Out. It may rearrange p.
+func (p *Product[T]) Compute(c *device.Context) {
+	const tinyProduct = 1 << 10
+	if p.Batch == 1 && p.B.ColumnStep == 1 && p.N > 1 && p.M*p.N < tinyProduct/p.K {
+		w := workspace[T]{Linear: simd.LinearOf[T]()}
+		w.multiply(p)
+		return
+	}
 	if p.B.BatchStep == 0 && p.Batch > 1 {
 		p.stackBatch()
 	}
 	if p.N == 1 {
-		p.Out, p.A, p.B, p.M, p.N = p.Out.transposed(), p.B.transposed(), p.A.transposed(), p.N, p.M
+		p.turnColumnToRow()
 	}
 	switch {
 	case p.M == 1 && p.A.ColumnStep == 1 && p.B.RowStep == 1 && p.K >= leastDot:
-		pool.For(c, dots[T]{p}, p.Batch*p.N, p.K+dotOverhead)
-	case p.M == 1 && p.B.ColumnStep == 1 && p.Out.ColumnStep == 1:
-		pool.For(c, mixes[T]{p}, p.Batch*ceilDiv(p.N, mixWidth), p.K*min(p.N, mixWidth))
+		pool.For(c, dots[T]{*p}, p.Batch*p.N, p.K+dotOverhead)
+	case p.M == 1 && p.B.ColumnStep == 1:
+		p.mix(c)
 	default:
 		job := cut(p, pool.Threads())
 		pool.For(c, job, p.Batch*job.down*job.across, cost(job.height, job.width, p.K))
 	}
 }
 
+// turnColumnToRow transposes a product with one column, if a routine for rows can then take it.
+func (p *Product[T]) turnColumnToRow() {
+	adjacent := p.M == 1 || p.Out.RowStep == 1 && (p.Addend.Data == nil || p.Addend.RowStep == 1)
+	if adjacent || p.A.ColumnStep == 1 && p.B.RowStep == 1 && p.K >= leastDot {
+		p.Out, p.Addend = p.Out.transposed(), p.Addend.transposed()
+		p.A, p.B, p.M, p.N = p.B.transposed(), p.A.transposed(), p.N, p.M
+	}
+}
+
 // stackBatch makes one tall product of a batch that shares B, if the strides allow it.
 func (p *Product[T]) stackBatch() {
-	if p.M == 1 {
-		p.A.RowStep, p.Out.RowStep = p.A.BatchStep, p.Out.BatchStep
+	stacks := true
+	for _, m := range [...]*Matrix[T]{&p.A, &p.Out, &p.Addend} {
+		if p.M == 1 {
+			m.RowStep = m.BatchStep
+		}
+		stacks = stacks && m.BatchStep == p.M*m.RowStep
 	}
-	if p.A.BatchStep == p.M*p.A.RowStep && p.Out.BatchStep == p.M*p.Out.RowStep {
+	if stacks {
 		p.Batch, p.M = 1, p.Batch*p.M
 	}
 }

@@ -3,57 +3,127 @@ package gemm
 import (
 	"unsafe"
 
+	"gotensor/engine/cpu/memory"
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
 )
 
-// A row times a matrix uses each element of the matrix once, so it reads them where they lie.
+// A row times a matrix uses each element of the matrix once, so it reads them where they lie,
+// in several streams that are far apart.
 
 const (
 	leastDot    = 8
-	dotOverhead = 32
+	dotOverhead = 16
 	// dotRun bounds the terms in one running total, and with that the rounding error.
-	dotRun = 4096
-	// An item of mixes has mixWidth elements of the result, and adds up to mixDepth rows at a time.
-	mixWidth, mixDepth = 512, 128
+	dotRun = 2048
+	// An item of mixes has at most mixWidth elements of the result.
+	mixWidth = 4096
+	// It adds up mixDepth rows at a time if they are close by, and otherwise mixStreams.
+	mixDepth, mixStreams = 128, 8
+	// mixArea is about how many elements of a tall matrix go to one partial result.
+	mixArea = 1 << 18
 )
 
 // dots is the job of a row times a matrix whose columns are contiguous. An item is an element.
 type dots[T simd.Number] struct{ Product[T] }
 
 func (p dots[T]) Run(from, to int) {
-	dot := simd.LinearOf[T]().Dot
-	for item := from; item < to; item++ {
-		batch, column := item/p.N, item%p.N
-		x, y, out := p.A.from(batch, 0, 0), p.B.from(batch, 0, column), p.Out.from(batch, 0, column).Data
-		var total T
-		for k := 0; k < p.K; k += dotRun {
-			total += dot(min(dotRun, p.K-k), x.at(0, k), y.at(k, 0))
+	routines := simd.LinearOf[T]()
+	for from < to {
+		batch, first := from/p.N, from%p.N
+		x, y := p.A.from(batch, 0, 0).Data, p.B.from(batch, 0, first)
+		out, addend := p.Out.from(batch, 0, first), p.Addend.from(batch, 0, first)
+		// multiply computes count elements, which lie some columns apart.
+		multiply := func(column, apart, count int) {
+			var totals [simd.Streams]T
+			for k := 0; k < p.K; k += dotRun {
+				// The routines round differently, so the choice can't depend on how the items were shared.
+				if n := min(dotRun, p.K-k); p.N < simd.Streams {
+					totals[0] += routines.Dot(n, simd.Offset(x, k), y.at(k, column))
+				} else {
+					for i, term := range routines.Dots(n, y.at(k, column), apart*y.ColumnStep, simd.Offset(x, k)) {
+						totals[i] += term
+					}
+				}
+			}
+			for _, total := range totals[:count] {
+				if addend.Data != nil {
+					total += *addend.at(0, column)
+				}
+				*out.at(0, column), column = total, column+apart
+			}
 		}
-		if p.Accumulate {
-			total += *out
+		count := min(to-from, p.N-first)
+		apart := count / simd.Streams
+		for column := range apart {
+			multiply(column, apart, simd.Streams)
 		}
-		*out = total
+		for column := apart * simd.Streams; column < count; column++ {
+			multiply(column, 0, 1)
+		}
+		from += count
 	}
 }
 
-// mixes is the job of a row times a matrix whose rows are contiguous.
-type mixes[T simd.Number] struct{ Product[T] }
+// mixes is the job of a row times a matrix whose rows are contiguous. An item is some elements
+// of one result.
+type mixes[T simd.Number] struct {
+	Product[T]
+	width int
+	// lastK is the last product's K.
+	lastK int
+}
+
+// mix multiplies a row by a matrix whose rows are contiguous. It cuts a tall one into a batch,
+// and then adds up the results.
+func (p *Product[T]) mix(c *device.Context) {
+	across := ceilDiv(p.N, mixWidth)
+	j := mixes[T]{*p, share(p.N, across, 4*simd.TileColumns[T]()), p.K}
+	depth := max(mixDepth, mixArea/j.width)
+	if p.Batch > 1 || p.K < 2*depth {
+		pool.For(c, j, p.Batch*ceilDiv(p.N, j.width), p.K*min(p.N, j.width))
+		return
+	}
+	j.Batch, j.K = ceilDiv(p.K, depth), depth
+	j.lastK = p.K - (j.Batch-1)*depth
+	bytes := j.Batch * p.N * int(unsafe.Sizeof(T(0)))
+	addr := memory.Allocate(bytes)
+	defer memory.Free(addr, bytes)
+	j.Out, j.Addend = Matrix[T]{Data: (*T)(device.Pointer(addr)), BatchStep: p.N, ColumnStep: 1}, Matrix[T]{}
+	j.A.BatchStep, j.B.BatchStep = depth*p.A.ColumnStep, depth*p.B.RowStep
+	pool.For(c, j, j.Batch*ceilDiv(p.N, j.width), depth*min(p.N, j.width))
+	start(p.Out.Data, p.Addend, p.N)
+	simd.LinearOf[T]().AddRows(p.Out.Data, 0, j.Out.Data, p.N, p.N, j.Batch)
+}
+
+// start sets a row of the result to the addend's.
+func start[T simd.Number](out *T, addend Matrix[T], width int) {
+	if addend.Data == nil {
+		clear(unsafe.Slice(out, width))
+	} else {
+		copy(unsafe.Slice(out, width), unsafe.Slice(addend.Data, width))
+	}
+}
 
 func (p mixes[T]) Run(from, to int) {
-	mix, across := simd.LinearOf[T]().MixRows, ceilDiv(p.N, mixWidth)
-	depth := thinDepth
-	if fitsCache[T](mixDepth, p.B.RowStep) {
-		depth = mixDepth
-	}
+	mix, across := simd.LinearOf[T]().MixRows, ceilDiv(p.N, p.width)
 	for item := from; item < to; item++ {
-		batch, column := item/across, item%across*mixWidth
-		x, y, out := p.A.from(batch, 0, 0), p.B.from(batch, 0, column), p.Out.from(batch, 0, column).Data
-		width := min(mixWidth, p.N-column)
-		if !p.Accumulate {
-			clear(unsafe.Slice(out, width))
+		batch, column, depth := item/across, item%across*p.width, p.K
+		if batch == p.Batch-1 {
+			depth = p.lastK
 		}
-		for k := 0; k < p.K; k += depth {
-			mix(out, y.at(k, 0), y.RowStep, width, min(depth, p.K-k), x.at(0, k), x.ColumnStep)
+		x, y, out := p.A.from(batch, 0, 0), p.B.from(batch, 0, column), p.Out.from(batch, 0, column).Data
+		width, apart := min(p.width, p.N-column), 0
+		start(out, p.Addend.from(batch, 0, column), width)
+		if !fitsCache[T](mixDepth, y.RowStep) {
+			apart = depth / mixStreams
+		}
+		for k := range apart {
+			mix(out, y.at(k, 0), apart*y.RowStep, width, mixStreams, x.at(0, k), apart*x.ColumnStep)
+		}
+		for k := apart * mixStreams; k < depth; k += mixDepth {
+			mix(out, y.at(k, 0), y.RowStep, width, min(mixDepth, depth-k), x.at(0, k), x.ColumnStep)
 		}
 	}
 }

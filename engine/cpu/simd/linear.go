@@ -5,12 +5,6 @@ import (
 	"unsafe"
 )
 
-// TileRows is the most rows in a tile of a matrix product.
-const TileRows = 6
-
-// TileColumns returns the columns in a tile of a matrix product, which fill two vectors.
-func TileColumns[T Number]() int { return 64 / int(unsafe.Sizeof(T(0))) }
-
 // Rows is a routine over height rows of width adjacent elements. The rows of out and in start
 // outStep and inStep elements apart. No count is 0, and out and in don't overlap.
 type Rows[T Number] func(out *T, outStep int, in *T, inStep, width, height int)
@@ -41,16 +35,27 @@ type Linear[T Number] struct {
 	// the first greatest element, or the last NaN, and the number of its row.
 	MaxPool func(width int, values *T, indices *int64, in *T, first int, offsets *int, count int)
 
-	// Tile sets c (rows × TileColumns) to a (rows × depth) times b (depth × TileColumns),
-	// or adds that if accumulate is set. The elements in a row of b or c are adjacent.
-	Tile func(rows, depth int, a *T, aRowStep, aColumnStep int, b *T, bRowStep int, c *T, cRowStep int, accumulate bool)
+	// Sums adds up each of some rows of n elements, which start step apart.
+	Sums func(n int, rows *T, step int) [Streams]T
+	// Dots is Sums with each row first multiplied by x.
+	Dots func(n int, rows *T, step int, x *T) [Streams]T
+	// FindAbove, FindBelow and FindEqual return the index of the first such element, or n.
+	// NaN counts as both above and below.
+	FindAbove, FindBelow, FindEqual func(n int, x *T, bound T) int
+
+	Strip Strip[T]
+	// Gathered multiplies all of a row of b by one element of a. GatheredLanes multiplies
+	// it by as many adjacent ones.
+	Gathered, GatheredLanes Gathered[T]
 }
 
 func portableLinear[T Number]() Linear[T] {
 	return Linear[T]{
 		Sum: sum[T], Max: greatest[T], Min: least[T], Dot: dot[T], SumRows: sumRows[T], MixRows: mixRows[T],
 		CopyRows: copyRows[T], AddRows: addRows[T], FillRows: fillRows[T], Transpose: transpose[T],
-		MaxRows: maxRows[T], MinRows: minRows[T], MaxPool: maxPool[T], Tile: tile[T],
+		MaxRows: maxRows[T], MinRows: minRows[T], MaxPool: maxPool[T], Strip: strip[T],
+		Sums: sums[T], Dots: dots[T], Gathered: gathered[T](0), GatheredLanes: gathered[T](1),
+		FindAbove: findAbove[T], FindBelow: findBelow[T], FindEqual: findEqual[T],
 	}
 }
 
@@ -172,22 +177,3 @@ func maxPool[T Number](width int, values *T, indices *int64, in *T, first int, o
 		}
 	}
 }
-
-func tile[T Number](rows, depth int, a *T, aRowStep, aColumnStep int, b *T, bRowStep int, c *T, cRowStep int, accumulate bool) {
-	for r := range rows {
-		for column := 0; column < TileColumns[T](); column += 4 {
-			var t0, t1, t2, t3 T
-			for k := range depth {
-				x, y := *Offset(a, r*aRowStep+k*aColumnStep), four(b, k*bRowStep+column)
-				t0, t1, t2, t3 = t0+x*y[0], t1+x*y[1], t2+x*y[2], t3+x*y[3]
-			}
-			out := four(c, r*cRowStep+column)
-			if accumulate {
-				t0, t1, t2, t3 = t0+out[0], t1+out[1], t2+out[2], t3+out[3]
-			}
-			*out = [4]T{t0, t1, t2, t3}
-		}
-	}
-}
-
-func four[T any](p *T, start int) *[4]T { return (*[4]T)(unsafe.Pointer(Offset(p, start))) }

@@ -90,21 +90,6 @@ func testMaxPool[T Float](t *testing.T, r *rand.Rand) {
 	}
 }
 
-func TestTileMatchesItsTwin(t *testing.T) { forBoth(t, testTile[float32], testTile[float64]) }
-
-func testTile[T Float](t *testing.T, r *rand.Rand) {
-	for range 200 {
-		rows, depth, accumulate := 1+r.IntN(TileRows), 1+r.IntN(20), r.IntN(2) == 0
-		aRow, aColumn, bRow, cRow := r.IntN(9), r.IntN(9), r.IntN(20), TileColumns[T]()+r.IntN(3)
-		a, b := &guarded[T](r, (rows-1)*aRow+(depth-1)*aColumn+1)[guard], &guarded[T](r, (depth-1)*bRow+TileColumns[T]())[guard]
-		got := guarded[T](r, (rows-1)*cRow+TileColumns[T]())
-		want := slices.Clone(got)
-		LinearOf[T]().Tile(rows, depth, a, aRow, aColumn, b, bRow, &got[guard], cRow, accumulate)
-		tile(rows, depth, a, aRow, aColumn, b, bRow, &want[guard], cRow, accumulate)
-		require.Equal(t, want, got)
-	}
-}
-
 func byName[T Float](m Math[T]) map[string]Pointwise[T] {
 	routines := map[string]Pointwise[T]{}
 	for field, value := range reflect.ValueOf(m).Fields() {

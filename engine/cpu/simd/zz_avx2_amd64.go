@@ -239,10 +239,34 @@ func mixRows32(out *float32, in *float32, inStep int, width int, height int, wei
 func transposeSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 
 //go:noescape
+func transposeSmallSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+
+//go:noescape
 func maxPool32(width int, values *float32, indices *int64, in *float32, first int, offsets *int, count int)
 
 //go:noescape
-func tile32(rows int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, c *float32, cRowStep int, accumulate bool)
+func strip32(rows int, columns int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, bPanelStep int, panels *float32, c *float32, cRowStep int, addend *float32, addendRowStep int)
+
+//go:noescape
+func gathered32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
+
+//go:noescape
+func gatheredLanes32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
+
+//go:noescape
+func sums32(n int, rows *float32, step int) [6]float32
+
+//go:noescape
+func dots32(n int, rows *float32, step int, x *float32) [6]float32
+
+//go:noescape
+func findAbove32(n int, x *float32, bound float32) int
+
+//go:noescape
+func findBelow32(n int, x *float32, bound float32) int
+
+//go:noescape
+func findEqual32(n int, x *float32, bound float32) int
 
 //go:noescape
 func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
@@ -479,10 +503,34 @@ func mixRows64(out *float64, in *float64, inStep int, width int, height int, wei
 func transposeSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
+func transposeSmallSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
 func maxPool64(width int, values *float64, indices *int64, in *float64, first int, offsets *int, count int)
 
 //go:noescape
-func tile64(rows int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, c *float64, cRowStep int, accumulate bool)
+func strip64(rows int, columns int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, bPanelStep int, panels *float64, c *float64, cRowStep int, addend *float64, addendRowStep int)
+
+//go:noescape
+func gathered64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
+
+//go:noescape
+func gatheredLanes64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
+
+//go:noescape
+func sums64(n int, rows *float64, step int) [6]float64
+
+//go:noescape
+func dots64(n int, rows *float64, step int, x *float64) [6]float64
+
+//go:noescape
+func findAbove64(n int, x *float64, bound float64) int
+
+//go:noescape
+func findBelow64(n int, x *float64, bound float64) int
+
+//go:noescape
+func findEqual64(n int, x *float64, bound float64) int
 
 //go:noescape
 func boolToInt64(n int, out *byte, in *byte)
@@ -561,3 +609,5 @@ func xorVectors(n int, out *byte, a *byte, b *byte)
 
 //go:noescape
 func norVectors(n int, out *byte, a *byte, b *byte)
+
+func prefetch(addr uintptr, bytes int)

@@ -71,8 +71,37 @@ stepped4:
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PS Y3, Y0, Y2
-	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
+	VMOVMSKPS   Y1, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip7
+	VMOVUPS     Y2, (AX)
+	JMP         stored6
 
+skip7:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip8:
+	TESTL   $0x00000002, CX
+	JZ      skip9
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip9:
+	TESTL  $0x00000001, CX
+	JZ     skip10
+	VMOVSS X0, (AX)
+
+skip10:
+stored6:
 swept5:
 	VZEROUPPER
 	RET
@@ -102,9 +131,9 @@ TEXT ·mul32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped7
+	JGE          stepped12
 
-step6:
+step11:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPS  Y1, Y0, Y0
@@ -123,24 +152,24 @@ step6:
 	VMOVUPS Y3, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step6
+	JL      step11
 
-stepped7:
+stepped12:
 	CMPQ R8, DI
-	JGE  stepped9
+	JGE  stepped14
 
-step8:
+step13:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step8
+	JL      step13
 
-stepped9:
+stepped14:
 	CMPQ       R8, BX
-	JGE        swept10
+	JGE        swept15
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -148,9 +177,38 @@ stepped9:
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VMULPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip17
+	VMOVUPS    Y1, (AX)
+	JMP        stored16
 
-swept10:
+skip17:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip18
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip18:
+	TESTL   $0x00000002, CX
+	JZ      skip19
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip19:
+	TESTL  $0x00000001, CX
+	JZ     skip20
+	VMOVSS X0, (AX)
+
+skip20:
+stored16:
+swept15:
 	VZEROUPPER
 	RET
 
@@ -167,20 +225,20 @@ TEXT ·div32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped12
+	JGE          stepped22
 
-step11:
+step21:
 	VMOVUPS (CX)(DI*1), Y0
 	VMOVUPS (DX)(DI*1), Y1
 	VDIVPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step11
+	JL      step21
 
-stepped12:
+stepped22:
 	CMPQ       DI, BX
-	JGE        swept13
+	JGE        swept23
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -188,9 +246,38 @@ stepped12:
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMASKMOVPS (DX)(DI*1), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip25
+	VMOVUPS    Y1, (AX)
+	JMP        stored24
 
-swept13:
+skip25:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip26
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip26:
+	TESTL   $0x00000002, CX
+	JZ      skip27
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip27:
+	TESTL  $0x00000001, CX
+	JZ     skip28
+	VMOVSS X0, (AX)
+
+skip28:
+stored24:
+swept23:
 	VZEROUPPER
 	RET
 
@@ -208,9 +295,9 @@ TEXT ·shift32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped15
+	JGE          stepped30
 
-step14:
+step29:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPS  Y0, Y1, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -225,32 +312,61 @@ step14:
 	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step14
+	JL      step29
 
-stepped15:
+stepped30:
 	CMPQ DI, SI
-	JGE  stepped17
+	JGE  stepped32
 
-step16:
+step31:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step16
+	JL      step31
 
-stepped17:
+stepped32:
 	CMPQ       DI, DX
-	JGE        swept18
+	JGE        swept33
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VADDPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(DI*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip35
+	VMOVUPS    Y0, (AX)
+	JMP        stored34
 
-swept18:
+skip35:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip36
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip36:
+	TESTL   $0x00000002, CX
+	JZ      skip37
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip37:
+	TESTL  $0x00000001, CX
+	JZ     skip38
+	VMOVSS X0, (AX)
+
+skip38:
+stored34:
+swept33:
 	VZEROUPPER
 	RET
 
@@ -268,9 +384,9 @@ TEXT ·scale32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped20
+	JGE          stepped40
 
-step19:
+step39:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -285,32 +401,61 @@ step19:
 	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step19
+	JL      step39
 
-stepped20:
+stepped40:
 	CMPQ DI, SI
-	JGE  stepped22
+	JGE  stepped42
 
-step21:
+step41:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step21
+	JL      step41
 
-stepped22:
+stepped42:
 	CMPQ       DI, DX
-	JGE        swept23
+	JGE        swept43
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VMULPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(DI*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip45
+	VMOVUPS    Y0, (AX)
+	JMP        stored44
 
-swept23:
+skip45:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip46
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip46:
+	TESTL   $0x00000002, CX
+	JZ      skip47
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip47:
+	TESTL  $0x00000001, CX
+	JZ     skip48
+	VMOVSS X0, (AX)
+
+skip48:
+stored44:
+swept43:
 	VZEROUPPER
 	RET
 
@@ -328,9 +473,9 @@ TEXT ·addCMul32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped25
+	JGE          stepped50
 
-step24:
+step49:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -340,11 +485,11 @@ step24:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step24
+	JL          step49
 
-stepped25:
+stepped50:
 	CMPQ        R8, SI
-	JGE         swept26
+	JGE         swept51
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -355,9 +500,38 @@ stepped25:
 	VMULPS      Y3, Y0, Y0
 	VMOVUPS     Y2, Y2
 	VFMADD231PS Y4, Y0, Y2
-	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
+	VMOVMSKPS   Y1, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip53
+	VMOVUPS     Y2, (AX)
+	JMP         stored52
 
-swept26:
+skip53:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip54
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip54:
+	TESTL   $0x00000002, CX
+	JZ      skip55
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip55:
+	TESTL  $0x00000001, CX
+	JZ     skip56
+	VMOVSS X0, (AX)
+
+skip56:
+stored52:
+swept51:
 	VZEROUPPER
 	RET
 
@@ -375,9 +549,9 @@ TEXT ·addCDiv32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped28
+	JGE          stepped58
 
-step27:
+step57:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMOVUPS (BX)(R8*1), Y3
@@ -387,11 +561,11 @@ step27:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step27
+	JL      step57
 
-stepped28:
+stepped58:
 	CMPQ       R8, SI
-	JGE        swept29
+	JGE        swept59
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -402,9 +576,38 @@ stepped28:
 	VMULPS     Y3, Y0, Y0
 	VDIVPS     Y4, Y0, Y0
 	VADDPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(R8*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip61
+	VMOVUPS    Y0, (AX)
+	JMP        stored60
 
-swept29:
+skip61:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip62
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip62:
+	TESTL   $0x00000002, CX
+	JZ      skip63
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip63:
+	TESTL  $0x00000001, CX
+	JZ     skip64
+	VMOVSS X0, (AX)
+
+skip64:
+stored60:
+swept59:
 	VZEROUPPER
 	RET
 
@@ -422,9 +625,9 @@ TEXT ·lerp32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped31
+	JGE          stepped66
 
-step30:
+step65:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -439,11 +642,11 @@ step30:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step30
+	JL          step65
 
-stepped31:
+stepped66:
 	CMPQ        R8, SI
-	JGE         swept32
+	JGE         swept67
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -459,9 +662,38 @@ stepped31:
 	VSUBPS      Y1, Y2, Y1
 	VMOVUPS     Y4, Y2
 	VFMADD231PS Y1, Y3, Y2
-	VMASKMOVPS  Y2, Y0, (AX)(R8*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip69
+	VMOVUPS     Y2, (AX)
+	JMP         stored68
 
-swept32:
+skip69:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip70
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip70:
+	TESTL   $0x00000002, CX
+	JZ      skip71
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip71:
+	TESTL  $0x00000001, CX
+	JZ     skip72
+	VMOVSS X0, (AX)
+
+skip72:
+stored68:
+swept67:
 	VZEROUPPER
 	RET
 
@@ -497,9 +729,9 @@ TEXT ·relu32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped34
+	JGE          stepped74
 
-step33:
+step73:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
@@ -518,24 +750,24 @@ step33:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step33
+	JL      step73
 
-stepped34:
+stepped74:
 	CMPQ DI, SI
-	JGE  stepped36
+	JGE  stepped76
 
-step35:
+step75:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step35
+	JL      step75
 
-stepped36:
+stepped76:
 	CMPQ       DI, DX
-	JGE        swept37
+	JGE        swept77
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -543,9 +775,38 @@ stepped36:
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     Y2, Y2, Y2
 	VMAXPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip79
+	VMOVUPS    Y1, (AX)
+	JMP        stored78
 
-swept37:
+skip79:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip80
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip80:
+	TESTL   $0x00000002, CX
+	JZ      skip81
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip81:
+	TESTL  $0x00000001, CX
+	JZ     skip82
+	VMOVSS X0, (AX)
+
+skip82:
+stored78:
+swept77:
 	VZEROUPPER
 	RET
 
@@ -564,9 +825,9 @@ TEXT ·gate32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped39
+	JGE          stepped84
 
-step38:
+step83:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPS  $0x12, Y0, Y2, Y2
@@ -589,13 +850,13 @@ step38:
 	VMOVUPS Y4, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step38
+	JL      step83
 
-stepped39:
+stepped84:
 	CMPQ R8, DI
-	JGE  stepped41
+	JGE  stepped86
 
-step40:
+step85:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPS  $0x12, Y0, Y2, Y2
@@ -603,11 +864,11 @@ step40:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step40
+	JL      step85
 
-stepped41:
+stepped86:
 	CMPQ       R8, BX
-	JGE        swept42
+	JGE        swept87
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -616,9 +877,38 @@ stepped41:
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VCMPPS     $0x12, Y0, Y3, Y0
 	VANDNPS    Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(R8*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip89
+	VMOVUPS    Y0, (AX)
+	JMP        stored88
 
-swept42:
+skip89:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip90
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip90:
+	TESTL   $0x00000002, CX
+	JZ      skip91
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip91:
+	TESTL  $0x00000001, CX
+	JZ     skip92
+	VMOVSS X0, (AX)
+
+skip92:
+stored88:
+swept87:
 	VZEROUPPER
 	RET
 
@@ -634,28 +924,57 @@ TEXT ·sqrt32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped44
+	JGE          stepped94
 
-step43:
+step93:
 	VMOVUPS (CX)(SI*1), Y0
 	VSQRTPS Y0, Y0
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step43
+	JL      step93
 
-stepped44:
+stepped94:
 	CMPQ       SI, DX
-	JGE        swept45
+	JGE        swept95
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VSQRTPS    Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip97
+	VMOVUPS    Y1, (AX)
+	JMP        stored96
 
-swept45:
+skip97:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip98
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip98:
+	TESTL   $0x00000002, CX
+	JZ      skip99
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip99:
+	TESTL  $0x00000001, CX
+	JZ     skip100
+	VMOVSS X0, (AX)
+
+skip100:
+stored96:
+swept95:
 	VZEROUPPER
 	RET
 
@@ -671,9 +990,9 @@ TEXT ·rsqrt32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped47
+	JGE          stepped102
 
-step46:
+step101:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS bits3f8000003f800000<>+0(SB), Y1
 	VSQRTPS Y0, Y0
@@ -681,11 +1000,11 @@ step46:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step46
+	JL      step101
 
-stepped47:
+stepped102:
 	CMPQ       SI, DX
-	JGE        swept48
+	JGE        swept103
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -694,9 +1013,38 @@ stepped47:
 	VMOVUPS    bits3f8000003f800000<>+0(SB), Y2
 	VSQRTPS    Y1, Y1
 	VDIVPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip105
+	VMOVUPS    Y1, (AX)
+	JMP        stored104
 
-swept48:
+skip105:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip106
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip106:
+	TESTL   $0x00000002, CX
+	JZ      skip107
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip107:
+	TESTL  $0x00000001, CX
+	JZ     skip108
+	VMOVSS X0, (AX)
+
+skip108:
+stored104:
+swept103:
 	VZEROUPPER
 	RET
 
@@ -714,9 +1062,9 @@ TEXT ·cube32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped50
+	JGE          stepped110
 
-step49:
+step109:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPS  Y0, Y0, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -735,24 +1083,24 @@ step49:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step49
+	JL      step109
 
-stepped50:
+stepped110:
 	CMPQ DI, SI
-	JGE  stepped52
+	JGE  stepped112
 
-step51:
+step111:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPS  Y0, Y0, Y1
 	VMULPS  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step51
+	JL      step111
 
-stepped52:
+stepped112:
 	CMPQ       DI, DX
-	JGE        swept53
+	JGE        swept113
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -760,9 +1108,38 @@ stepped52:
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMULPS     Y1, Y1, Y2
 	VMULPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip115
+	VMOVUPS    Y1, (AX)
+	JMP        stored114
 
-swept53:
+skip115:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip116
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip116:
+	TESTL   $0x00000002, CX
+	JZ      skip117
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip117:
+	TESTL  $0x00000001, CX
+	JZ     skip118
+	VMOVSS X0, (AX)
+
+skip118:
+stored114:
+swept113:
 	VZEROUPPER
 	RET
 
@@ -778,28 +1155,57 @@ TEXT ·divBy32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped55
+	JGE          stepped120
 
-step54:
+step119:
 	VMOVUPS (CX)(SI*1), Y1
 	VDIVPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step54
+	JL      step119
 
-stepped55:
+stepped120:
 	CMPQ       SI, DX
-	JGE        swept56
+	JGE        swept121
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(SI*1), Y1, Y2
 	VDIVPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(SI*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip123
+	VMOVUPS    Y0, (AX)
+	JMP        stored122
 
-swept56:
+skip123:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip124
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip124:
+	TESTL   $0x00000002, CX
+	JZ      skip125
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip125:
+	TESTL  $0x00000001, CX
+	JZ     skip126
+	VMOVSS X0, (AX)
+
+skip126:
+stored122:
+swept121:
 	VZEROUPPER
 	RET
 
@@ -815,28 +1221,57 @@ TEXT ·divInto32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped58
+	JGE          stepped128
 
-step57:
+step127:
 	VMOVUPS (CX)(SI*1), Y1
 	VDIVPS  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step57
+	JL      step127
 
-stepped58:
+stepped128:
 	CMPQ       SI, DX
-	JGE        swept59
+	JGE        swept129
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(SI*1), Y1, Y2
 	VDIVPS     Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(SI*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip131
+	VMOVUPS    Y0, (AX)
+	JMP        stored130
 
-swept59:
+skip131:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip132
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip132:
+	TESTL   $0x00000002, CX
+	JZ      skip133
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip133:
+	TESTL  $0x00000001, CX
+	JZ     skip134
+	VMOVSS X0, (AX)
+
+skip134:
+stored130:
+swept129:
 	VZEROUPPER
 	RET
 
@@ -859,9 +1294,9 @@ TEXT ·addProduct32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped61
+	JGE          stepped136
 
-step60:
+step135:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -884,13 +1319,13 @@ step60:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step60
+	JL          step135
 
-stepped61:
+stepped136:
 	CMPQ DI, SI
-	JGE  stepped63
+	JGE  stepped138
 
-step62:
+step137:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -898,11 +1333,11 @@ step62:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step62
+	JL          step137
 
-stepped63:
+stepped138:
 	CMPQ        DI, DX
-	JGE         swept64
+	JGE         swept139
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -911,9 +1346,38 @@ stepped63:
 	VMOVUPS     (SP), Y2
 	VMOVUPS     Y1, Y1
 	VFMADD231PS 32(SP), Y2, Y1
-	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip141
+	VMOVUPS     Y1, (AX)
+	JMP         stored140
 
-swept64:
+skip141:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip142
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip142:
+	TESTL   $0x00000002, CX
+	JZ      skip143
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip143:
+	TESTL  $0x00000001, CX
+	JZ     skip144
+	VMOVSS X0, (AX)
+
+skip144:
+stored140:
+swept139:
 	VZEROUPPER
 	RET
 
@@ -936,9 +1400,9 @@ TEXT ·affine32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped66
+	JGE          stepped146
 
-step65:
+step145:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PS (SP), Y0, Y1
@@ -957,24 +1421,24 @@ step65:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step65
+	JL          step145
 
-stepped66:
+stepped146:
 	CMPQ DI, SI
-	JGE  stepped68
+	JGE  stepped148
 
-step67:
+step147:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PS (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step67
+	JL          step147
 
-stepped68:
+stepped148:
 	CMPQ        DI, DX
-	JGE         swept69
+	JGE         swept149
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -982,9 +1446,38 @@ stepped68:
 	VMASKMOVPS  (CX)(DI*1), Y0, Y1
 	VMOVUPS     32(SP), Y2
 	VFMADD231PS (SP), Y1, Y2
-	VMASKMOVPS  Y2, Y0, (AX)(DI*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip151
+	VMOVUPS     Y2, (AX)
+	JMP         stored150
 
-swept69:
+skip151:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip152
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip152:
+	TESTL   $0x00000002, CX
+	JZ      skip153
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip153:
+	TESTL  $0x00000001, CX
+	JZ     skip154
+	VMOVSS X0, (AX)
+
+skip154:
+stored150:
+swept149:
 	VZEROUPPER
 	RET
 
@@ -1003,9 +1496,9 @@ TEXT ·squaredGap32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped71
+	JGE          stepped156
 
-step70:
+step155:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPS  Y1, Y0, Y0
@@ -1018,13 +1511,13 @@ step70:
 	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step70
+	JL      step155
 
-stepped71:
+stepped156:
 	CMPQ R8, DI
-	JGE  stepped73
+	JGE  stepped158
 
-step72:
+step157:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPS  Y1, Y0, Y0
@@ -1032,11 +1525,11 @@ step72:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step72
+	JL      step157
 
-stepped73:
+stepped158:
 	CMPQ       R8, BX
-	JGE        swept74
+	JGE        swept159
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -1045,9 +1538,38 @@ stepped73:
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
 	VMULPS     Y1, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip161
+	VMOVUPS    Y1, (AX)
+	JMP        stored160
 
-swept74:
+skip161:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip162
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip162:
+	TESTL   $0x00000002, CX
+	JZ      skip163
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip163:
+	TESTL  $0x00000001, CX
+	JZ     skip164
+	VMOVSS X0, (AX)
+
+skip164:
+stored160:
+swept159:
 	VZEROUPPER
 	RET
 
@@ -1065,9 +1587,9 @@ TEXT ·neg32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped76
+	JGE          stepped166
 
-step75:
+step165:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000080000000<>+0(SB), Y0, Y0
 	VMOVUPS 32(CX)(DI*1), Y1
@@ -1082,32 +1604,61 @@ step75:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step75
+	JL      step165
 
-stepped76:
+stepped166:
 	CMPQ DI, SI
-	JGE  stepped78
+	JGE  stepped168
 
-step77:
+step167:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000080000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step77
+	JL      step167
 
-stepped78:
+stepped168:
 	CMPQ       DI, DX
-	JGE        swept79
+	JGE        swept169
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     bits8000000080000000<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip171
+	VMOVUPS    Y1, (AX)
+	JMP        stored170
 
-swept79:
+skip171:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip172
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip172:
+	TESTL   $0x00000002, CX
+	JZ      skip173
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip173:
+	TESTL  $0x00000001, CX
+	JZ     skip174
+	VMOVSS X0, (AX)
+
+skip174:
+stored170:
+swept169:
 	VZEROUPPER
 	RET
 
@@ -1131,9 +1682,9 @@ TEXT ·abs32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped81
+	JGE          stepped176
 
-step80:
+step175:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VMOVUPS 32(CX)(DI*1), Y1
@@ -1148,32 +1699,61 @@ step80:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step80
+	JL      step175
 
-stepped81:
+stepped176:
 	CMPQ DI, SI
-	JGE  stepped83
+	JGE  stepped178
 
-step82:
+step177:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step82
+	JL      step177
 
-stepped83:
+stepped178:
 	CMPQ       DI, DX
-	JGE        swept84
+	JGE        swept179
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VANDPS     bits7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip181
+	VMOVUPS    Y1, (AX)
+	JMP        stored180
 
-swept84:
+skip181:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip182
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip182:
+	TESTL   $0x00000002, CX
+	JZ      skip183
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip183:
+	TESTL  $0x00000001, CX
+	JZ     skip184
+	VMOVSS X0, (AX)
+
+skip184:
+stored180:
+swept179:
 	VZEROUPPER
 	RET
 
@@ -1191,9 +1771,9 @@ TEXT ·sign32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped86
+	JGE          stepped186
 
-step85:
+step185:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -1212,13 +1792,13 @@ step85:
 	VMOVUPS Y1, 32(AX)(DI*1)
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, BX
-	JL      step85
+	JL      step185
 
-stepped86:
+stepped186:
 	CMPQ DI, SI
-	JGE  stepped88
+	JGE  stepped188
 
-step87:
+step187:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000080000000<>+0(SB), Y0, Y1
 	VORPS   bits3f8000003f800000<>+0(SB), Y1, Y1
@@ -1229,11 +1809,11 @@ step87:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step87
+	JL      step187
 
-stepped88:
+stepped188:
 	CMPQ       DI, DX
-	JGE        swept89
+	JGE        swept189
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -1245,9 +1825,38 @@ stepped88:
 	VXORPS     Y3, Y3, Y3
 	VCMPPS     $0x1e, Y3, Y1, Y1
 	VANDPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip191
+	VMOVUPS    Y1, (AX)
+	JMP        stored190
 
-swept89:
+skip191:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip192
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip192:
+	TESTL   $0x00000002, CX
+	JZ      skip193
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip193:
+	TESTL  $0x00000001, CX
+	JZ     skip194
+	VMOVSS X0, (AX)
+
+skip194:
+stored190:
+swept189:
 	VZEROUPPER
 	RET
 
@@ -1265,9 +1874,9 @@ TEXT ·round32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped91
+	JGE          stepped196
 
-step90:
+step195:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPS $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -1276,32 +1885,61 @@ step90:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step90
+	JL       step195
 
-stepped91:
+stepped196:
 	CMPQ DI, SI
-	JGE  stepped93
+	JGE  stepped198
 
-step92:
+step197:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPS $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step92
+	JL       step197
 
-stepped93:
+stepped198:
 	CMPQ       DI, DX
-	JGE        swept94
+	JGE        swept199
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPS   $0x00, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip201
+	VMOVUPS    Y1, (AX)
+	JMP        stored200
 
-swept94:
+skip201:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip202
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip202:
+	TESTL   $0x00000002, CX
+	JZ      skip203
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip203:
+	TESTL  $0x00000001, CX
+	JZ     skip204
+	VMOVSS X0, (AX)
+
+skip204:
+stored200:
+swept199:
 	VZEROUPPER
 	RET
 
@@ -1319,9 +1957,9 @@ TEXT ·floor32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped96
+	JGE          stepped206
 
-step95:
+step205:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPS $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -1330,32 +1968,61 @@ step95:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step95
+	JL       step205
 
-stepped96:
+stepped206:
 	CMPQ DI, SI
-	JGE  stepped98
+	JGE  stepped208
 
-step97:
+step207:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPS $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step97
+	JL       step207
 
-stepped98:
+stepped208:
 	CMPQ       DI, DX
-	JGE        swept99
+	JGE        swept209
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPS   $0x01, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip211
+	VMOVUPS    Y1, (AX)
+	JMP        stored210
 
-swept99:
+skip211:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip212
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip212:
+	TESTL   $0x00000002, CX
+	JZ      skip213
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip213:
+	TESTL  $0x00000001, CX
+	JZ     skip214
+	VMOVSS X0, (AX)
+
+skip214:
+stored210:
+swept209:
 	VZEROUPPER
 	RET
 
@@ -1373,9 +2040,9 @@ TEXT ·ceil32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped101
+	JGE          stepped216
 
-step100:
+step215:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPS $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -1384,32 +2051,61 @@ step100:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step100
+	JL       step215
 
-stepped101:
+stepped216:
 	CMPQ DI, SI
-	JGE  stepped103
+	JGE  stepped218
 
-step102:
+step217:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPS $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step102
+	JL       step217
 
-stepped103:
+stepped218:
 	CMPQ       DI, DX
-	JGE        swept104
+	JGE        swept219
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPS   $0x02, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip221
+	VMOVUPS    Y1, (AX)
+	JMP        stored220
 
-swept104:
+skip221:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip222
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip222:
+	TESTL   $0x00000002, CX
+	JZ      skip223
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip223:
+	TESTL  $0x00000001, CX
+	JZ     skip224
+	VMOVSS X0, (AX)
+
+skip224:
+stored220:
+swept219:
 	VZEROUPPER
 	RET
 
@@ -1427,9 +2123,9 @@ TEXT ·trunc32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped106
+	JGE          stepped226
 
-step105:
+step225:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPS $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -1438,32 +2134,61 @@ step105:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step105
+	JL       step225
 
-stepped106:
+stepped226:
 	CMPQ DI, SI
-	JGE  stepped108
+	JGE  stepped228
 
-step107:
+step227:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPS $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step107
+	JL       step227
 
-stepped108:
+stepped228:
 	CMPQ       DI, DX
-	JGE        swept109
+	JGE        swept229
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPS   $0x03, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip231
+	VMOVUPS    Y1, (AX)
+	JMP        stored230
 
-swept109:
+skip231:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip232
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip232:
+	TESTL   $0x00000002, CX
+	JZ      skip233
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip233:
+	TESTL  $0x00000001, CX
+	JZ     skip234
+	VMOVSS X0, (AX)
+
+skip234:
+stored230:
+swept229:
 	VZEROUPPER
 	RET
 
@@ -1482,9 +2207,9 @@ TEXT ·maximum32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped111
+	JGE          stepped236
 
-step110:
+step235:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPS    $0x03, Y0, Y0, Y2
@@ -1499,13 +2224,13 @@ step110:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step110
+	JL        step235
 
-stepped111:
+stepped236:
 	CMPQ R8, DI
-	JGE  stepped113
+	JGE  stepped238
 
-step112:
+step237:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPS    $0x03, Y0, Y0, Y2
@@ -1514,11 +2239,11 @@ step112:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step112
+	JL        step237
 
-stepped113:
+stepped238:
 	CMPQ       R8, BX
-	JGE        swept114
+	JGE        swept239
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -1528,9 +2253,38 @@ stepped113:
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMAXPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip241
+	VMOVUPS    Y1, (AX)
+	JMP        stored240
 
-swept114:
+skip241:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip242
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip242:
+	TESTL   $0x00000002, CX
+	JZ      skip243
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip243:
+	TESTL  $0x00000001, CX
+	JZ     skip244
+	VMOVSS X0, (AX)
+
+skip244:
+stored240:
+swept239:
 	VZEROUPPER
 	RET
 
@@ -1549,9 +2303,9 @@ TEXT ·minimum32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped116
+	JGE          stepped246
 
-step115:
+step245:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPS    $0x03, Y0, Y0, Y2
@@ -1566,13 +2320,13 @@ step115:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step115
+	JL        step245
 
-stepped116:
+stepped246:
 	CMPQ R8, DI
-	JGE  stepped118
+	JGE  stepped248
 
-step117:
+step247:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPS    $0x03, Y0, Y0, Y2
@@ -1581,11 +2335,11 @@ step117:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step117
+	JL        step247
 
-stepped118:
+stepped248:
 	CMPQ       R8, BX
-	JGE        swept119
+	JGE        swept249
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -1595,9 +2349,38 @@ stepped118:
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMINPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip251
+	VMOVUPS    Y1, (AX)
+	JMP        stored250
 
-swept119:
+skip251:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip252
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip252:
+	TESTL   $0x00000002, CX
+	JZ      skip253
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip253:
+	TESTL  $0x00000001, CX
+	JZ     skip254
+	VMOVSS X0, (AX)
+
+skip254:
+stored250:
+swept249:
 	VZEROUPPER
 	RET
 
@@ -1620,9 +2403,9 @@ TEXT ·clamp32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped121
+	JGE          stepped256
 
-step120:
+step255:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMAXPS    (SP), Y0, Y2
@@ -1641,13 +2424,13 @@ step120:
 	VMOVUPS   Y0, 32(AX)(DI*1)
 	ADDQ      $0x00000040, DI
 	CMPQ      DI, BX
-	JL        step120
+	JL        step255
 
-stepped121:
+stepped256:
 	CMPQ DI, SI
-	JGE  stepped123
+	JGE  stepped258
 
-step122:
+step257:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMAXPS    (SP), Y0, Y2
@@ -1658,11 +2441,11 @@ step122:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step122
+	JL        step257
 
-stepped123:
+stepped258:
 	CMPQ       DI, DX
-	JGE        swept124
+	JGE        swept259
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -1674,9 +2457,38 @@ stepped123:
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMINPS     32(SP), Y1, Y3
 	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip261
+	VMOVUPS    Y1, (AX)
+	JMP        stored260
 
-swept124:
+skip261:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip262
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip262:
+	TESTL   $0x00000002, CX
+	JZ      skip263
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip263:
+	TESTL  $0x00000001, CX
+	JZ     skip264
+	VMOVSS X0, (AX)
+
+skip264:
+stored260:
+swept259:
 	VZEROUPPER
 	RET
 
@@ -1696,9 +2508,9 @@ TEXT ·choose32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped126
+	JGE          stepped266
 
-step125:
+step265:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -1715,13 +2527,13 @@ step125:
 	VMOVUPS   Y0, 32(AX)(R9*1)
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step125
+	JL        step265
 
-stepped126:
+stepped266:
 	CMPQ R9, R8
-	JGE  stepped128
+	JGE  stepped268
 
-step127:
+step267:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -1731,11 +2543,11 @@ step127:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step127
+	JL        step267
 
-stepped128:
+stepped268:
 	CMPQ       R9, SI
-	JGE        swept129
+	JGE        swept269
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -1746,9 +2558,38 @@ stepped128:
 	VXORPS     Y4, Y4, Y4
 	VCMPPS     $0x04, Y4, Y1, Y1
 	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip271
+	VMOVUPS    Y1, (AX)
+	JMP        stored270
 
-swept129:
+skip271:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip272
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip272:
+	TESTL   $0x00000002, CX
+	JZ      skip273
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip273:
+	TESTL  $0x00000001, CX
+	JZ     skip274
+	VMOVSS X0, (AX)
+
+skip274:
+stored270:
+swept269:
 	VZEROUPPER
 	RET
 
@@ -1766,9 +2607,9 @@ TEXT ·exp32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped131
+	JGE          stepped276
 
-step130:
+step275:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
@@ -1852,13 +2693,13 @@ step130:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step130
+	JL           step275
 
-stepped131:
+stepped276:
 	CMPQ DI, SI
-	JGE  stepped133
+	JGE  stepped278
 
-step132:
+step277:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
@@ -1888,11 +2729,11 @@ step132:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step132
+	JL           step277
 
-stepped133:
+stepped278:
 	CMPQ         DI, DX
-	JGE          swept134
+	JGE          swept279
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -1923,9 +2764,38 @@ stepped133:
 	VPSUBD       Y1, Y2, Y2
 	VMULPS       Y1, Y3, Y1
 	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip281
+	VMOVUPS      Y1, (AX)
+	JMP          stored280
 
-swept134:
+skip281:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip282
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip282:
+	TESTL   $0x00000002, CX
+	JZ      skip283
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip283:
+	TESTL  $0x00000001, CX
+	JZ     skip284
+	VMOVSS X0, (AX)
+
+skip284:
+stored280:
+swept279:
 	VZEROUPPER
 	RET
 
@@ -2009,9 +2879,9 @@ TEXT ·expm132(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped136
+	JGE          stepped286
 
-step135:
+step285:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y1
@@ -2082,13 +2952,13 @@ step135:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step135
+	JL           step285
 
-stepped136:
+stepped286:
 	CMPQ DI, SI
-	JGE  stepped138
+	JGE  stepped288
 
-step137:
+step287:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y1
@@ -2125,11 +2995,11 @@ step137:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step137
+	JL           step287
 
-stepped138:
+stepped288:
 	CMPQ         DI, DX
-	JGE          swept139
+	JGE          swept289
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -2167,9 +3037,38 @@ stepped138:
 	VCMPPS       $0x11, bits2180000021800000<>+0(SB), Y2, Y2
 	VADDPS       Y4, Y4, Y3
 	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip291
+	VMOVUPS      Y1, (AX)
+	JMP          stored290
 
-swept139:
+skip291:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip292
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip292:
+	TESTL   $0x00000002, CX
+	JZ      skip293
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip293:
+	TESTL  $0x00000001, CX
+	JZ     skip294
+	VMOVSS X0, (AX)
+
+skip294:
+stored290:
+swept289:
 	VZEROUPPER
 	RET
 
@@ -2217,9 +3116,9 @@ TEXT ·log32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped141
+	JGE          stepped296
 
-step140:
+step295:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y0, Y1
 	VMULPS       bits4b0000004b000000<>+0(SB), Y0, Y2
@@ -2292,13 +3191,13 @@ step140:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step140
+	JL           step295
 
-stepped141:
+stepped296:
 	CMPQ DI, SI
-	JGE  stepped143
+	JGE  stepped298
 
-step142:
+step297:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPS       $0x11, bits0080000000800000<>+0(SB), Y0, Y1
 	VMULPS       bits4b0000004b000000<>+0(SB), Y0, Y2
@@ -2336,11 +3235,11 @@ step142:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step142
+	JL           step297
 
-stepped143:
+stepped298:
 	CMPQ         DI, DX
-	JGE          swept144
+	JGE          swept299
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -2379,9 +3278,38 @@ stepped143:
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, bits7fc000007fc00000<>+0(SB), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip301
+	VMOVUPS      Y1, (AX)
+	JMP          stored300
 
-swept144:
+skip301:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip302
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip302:
+	TESTL   $0x00000002, CX
+	JZ      skip303
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip303:
+	TESTL  $0x00000001, CX
+	JZ     skip304
+	VMOVSS X0, (AX)
+
+skip304:
+stored300:
+swept299:
 	VZEROUPPER
 	RET
 
@@ -2489,9 +3417,9 @@ TEXT ·log1p32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped146
+	JGE          stepped306
 
-step145:
+step305:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -2570,13 +3498,13 @@ step145:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step145
+	JL           step305
 
-stepped146:
+stepped306:
 	CMPQ DI, SI
-	JGE  stepped148
+	JGE  stepped308
 
-step147:
+step307:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPS       bits3f8000003f800000<>+0(SB), Y0, Y1
 	VSUBPS       bits3f8000003f800000<>+0(SB), Y1, Y2
@@ -2617,11 +3545,11 @@ step147:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step147
+	JL           step307
 
-stepped148:
+stepped308:
 	CMPQ         DI, DX
-	JGE          swept149
+	JGE          swept309
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -2663,9 +3591,38 @@ stepped148:
 	VBLENDVPS    Y3, bits7fc000007fc00000<>+0(SB), Y2, Y2
 	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip311
+	VMOVUPS      Y1, (AX)
+	JMP          stored310
 
-swept149:
+skip311:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip312
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip312:
+	TESTL   $0x00000002, CX
+	JZ      skip313
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip313:
+	TESTL  $0x00000001, CX
+	JZ     skip314
+	VMOVSS X0, (AX)
+
+skip314:
+stored310:
+swept309:
 	VZEROUPPER
 	RET
 
@@ -2683,9 +3640,9 @@ TEXT ·tanh32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped151
+	JGE          stepped316
 
-step150:
+step315:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -2766,13 +3723,13 @@ step150:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step150
+	JL           step315
 
-stepped151:
+stepped316:
 	CMPQ DI, SI
-	JGE  stepped153
+	JGE  stepped318
 
-step152:
+step317:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4120000041200000<>+0(SB), Y2
@@ -2814,11 +3771,11 @@ step152:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step152
+	JL           step317
 
-stepped153:
+stepped318:
 	CMPQ         DI, DX
-	JGE          swept154
+	JGE          swept319
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -2861,9 +3818,38 @@ stepped153:
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip321
+	VMOVUPS      Y1, (AX)
+	JMP          stored320
 
-swept154:
+skip321:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip322
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip322:
+	TESTL   $0x00000002, CX
+	JZ      skip323
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip323:
+	TESTL  $0x00000001, CX
+	JZ     skip324
+	VMOVSS X0, (AX)
+
+skip324:
+stored320:
+swept319:
 	VZEROUPPER
 	RET
 
@@ -2899,9 +3885,9 @@ TEXT ·erf32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped156
+	JGE          stepped326
 
-step155:
+step325:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -2990,13 +3976,13 @@ step155:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step155
+	JL          step325
 
-stepped156:
+stepped326:
 	CMPQ DI, SI
-	JGE  stepped158
+	JGE  stepped328
 
-step157:
+step327:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4080000040800000<>+0(SB), Y2
@@ -3042,11 +4028,11 @@ step157:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step157
+	JL          step327
 
-stepped158:
+stepped328:
 	CMPQ        DI, DX
-	JGE         swept159
+	JGE         swept329
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -3093,9 +4079,38 @@ stepped158:
 	VBLENDVPS   Y2, Y4, Y3, Y2
 	VANDPS      bits8000000080000000<>+0(SB), Y1, Y1
 	VORPS       Y1, Y2, Y1
-	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip331
+	VMOVUPS     Y1, (AX)
+	JMP         stored330
 
-swept159:
+skip331:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip332
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip332:
+	TESTL   $0x00000002, CX
+	JZ      skip333
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip333:
+	TESTL  $0x00000001, CX
+	JZ     skip334
+	VMOVSS X0, (AX)
+
+skip334:
+stored330:
+swept329:
 	VZEROUPPER
 	RET
 
@@ -3233,9 +4248,9 @@ TEXT ·nearSin32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped161
+	JGE          stepped336
 
-step160:
+step335:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -3322,13 +4337,13 @@ step160:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step160
+	JL           step335
 
-stepped161:
+stepped336:
 	CMPQ DI, SI
-	JGE  stepped163
+	JGE  stepped338
 
-step162:
+step337:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4b4000004b400000<>+0(SB), Y2
@@ -3373,11 +4388,11 @@ step162:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step162
+	JL           step337
 
-stepped163:
+stepped338:
 	CMPQ         DI, DX
-	JGE          swept164
+	JGE          swept339
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -3423,9 +4438,38 @@ stepped163:
 	VXORPS       Y3, Y2, Y2
 	VANDPS       bits8000000080000000<>+0(SB), Y1, Y1
 	VXORPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip341
+	VMOVUPS      Y1, (AX)
+	JMP          stored340
 
-swept164:
+skip341:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip342
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip342:
+	TESTL   $0x00000002, CX
+	JZ      skip343
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip343:
+	TESTL  $0x00000001, CX
+	JZ     skip344
+	VMOVSS X0, (AX)
+
+skip344:
+stored340:
+swept339:
 	VZEROUPPER
 	RET
 
@@ -3509,9 +4553,9 @@ TEXT ·nearCos32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped166
+	JGE          stepped346
 
-step165:
+step345:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -3594,13 +4638,13 @@ step165:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step165
+	JL           step345
 
-stepped166:
+stepped346:
 	CMPQ DI, SI
-	JGE  stepped168
+	JGE  stepped348
 
-step167:
+step347:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4b4000014b400001<>+0(SB), Y1
@@ -3643,11 +4687,11 @@ step167:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step167
+	JL           step347
 
-stepped168:
+stepped348:
 	CMPQ         DI, DX
-	JGE          swept169
+	JGE          swept349
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -3691,9 +4735,38 @@ stepped168:
 	VPSLLD       $0x1e, Y2, Y2
 	VANDPS       bits8000000080000000<>+0(SB), Y2, Y2
 	VXORPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip351
+	VMOVUPS      Y1, (AX)
+	JMP          stored350
 
-swept169:
+skip351:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip352
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip352:
+	TESTL   $0x00000002, CX
+	JZ      skip353
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip353:
+	TESTL  $0x00000001, CX
+	JZ     skip354
+	VMOVSS X0, (AX)
+
+skip354:
+stored350:
+swept349:
 	VZEROUPPER
 	RET
 
@@ -3718,9 +4791,9 @@ TEXT ·leakyGate32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped171
+	JGE          stepped356
 
-step170:
+step355:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -3737,13 +4810,13 @@ step170:
 	VMOVUPS   Y1, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step170
+	JL        step355
 
-stepped171:
+stepped356:
 	CMPQ R8, DI
-	JGE  stepped173
+	JGE  stepped358
 
-step172:
+step357:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -3753,11 +4826,11 @@ step172:
 	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step172
+	JL        step357
 
-stepped173:
+stepped358:
 	CMPQ       R8, BX
-	JGE        swept174
+	JGE        swept359
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -3768,9 +4841,38 @@ stepped173:
 	VCMPPS     $0x1e, Y4, Y3, Y3
 	VMULPS     Y0, Y2, Y0
 	VBLENDVPS  Y3, Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(R8*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip361
+	VMOVUPS    Y0, (AX)
+	JMP        stored360
 
-swept174:
+skip361:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip362
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip362:
+	TESTL   $0x00000002, CX
+	JZ      skip363
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip363:
+	TESTL  $0x00000001, CX
+	JZ     skip364
+	VMOVSS X0, (AX)
+
+skip364:
+stored360:
+swept359:
 	VZEROUPPER
 	RET
 
@@ -3786,9 +4888,9 @@ TEXT ·hardSigmoid32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped176
+	JGE          stepped366
 
-step175:
+step365:
 	VMOVUPS (CX)(SI*1), Y0
 	VADDPS  bits4040000040400000<>+0(SB), Y0, Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -3799,11 +4901,11 @@ step175:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step175
+	JL      step365
 
-stepped176:
+stepped366:
 	CMPQ       SI, DX
-	JGE        swept177
+	JGE        swept367
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -3815,9 +4917,38 @@ stepped176:
 	VMOVUPS    bits40c0000040c00000<>+0(SB), Y2
 	VMINPS     Y1, Y2, Y1
 	VDIVPS     bits40c0000040c00000<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip369
+	VMOVUPS    Y1, (AX)
+	JMP        stored368
 
-swept177:
+skip369:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip370
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip370:
+	TESTL   $0x00000002, CX
+	JZ      skip371
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip371:
+	TESTL  $0x00000001, CX
+	JZ     skip372
+	VMOVSS X0, (AX)
+
+skip372:
+stored368:
+swept367:
 	VZEROUPPER
 	RET
 
@@ -3851,9 +4982,9 @@ TEXT ·hardSwish32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped179
+	JGE          stepped374
 
-step178:
+step373:
 	VMOVUPS (CX)(SI*1), Y0
 	VADDPS  bits4040000040400000<>+0(SB), Y0, Y1
 	VMOVUPS bits0000000000000000<>+0(SB), Y2
@@ -3865,11 +4996,11 @@ step178:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step178
+	JL      step373
 
-stepped179:
+stepped374:
 	CMPQ       SI, DX
-	JGE        swept180
+	JGE        swept375
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -3882,9 +5013,38 @@ stepped179:
 	VMINPS     Y2, Y3, Y2
 	VMULPS     Y2, Y1, Y1
 	VDIVPS     bits40c0000040c00000<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip377
+	VMOVUPS    Y1, (AX)
+	JMP        stored376
 
-swept180:
+skip377:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip378
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip378:
+	TESTL   $0x00000002, CX
+	JZ      skip379
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip379:
+	TESTL  $0x00000001, CX
+	JZ     skip380
+	VMOVSS X0, (AX)
+
+skip380:
+stored376:
+swept375:
 	VZEROUPPER
 	RET
 
@@ -3902,9 +5062,9 @@ TEXT ·sigmoid32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped182
+	JGE          stepped382
 
-step181:
+step381:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
 	VXORPS       bits8000000080000000<>+0(SB), Y0, Y0
@@ -4000,13 +5160,13 @@ step181:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step181
+	JL           step381
 
-stepped182:
+stepped382:
 	CMPQ DI, SI
-	JGE  stepped184
+	JGE  stepped384
 
-step183:
+step383:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
 	VXORPS       bits8000000080000000<>+0(SB), Y0, Y0
@@ -4040,11 +5200,11 @@ step183:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step183
+	JL           step383
 
-stepped184:
+stepped384:
 	CMPQ         DI, DX
-	JGE          swept185
+	JGE          swept385
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -4079,9 +5239,38 @@ stepped184:
 	VMULPS       Y3, Y1, Y1
 	VADDPS       bits3f8000003f800000<>+0(SB), Y1, Y1
 	VDIVPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip387
+	VMOVUPS      Y1, (AX)
+	JMP          stored386
 
-swept185:
+skip387:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip388
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip388:
+	TESTL   $0x00000002, CX
+	JZ      skip389
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip389:
+	TESTL  $0x00000001, CX
+	JZ     skip390
+	VMOVSS X0, (AX)
+
+skip390:
+stored386:
+swept385:
 	VZEROUPPER
 	RET
 
@@ -4100,9 +5289,9 @@ TEXT ·softGate32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped187
+	JGE          stepped392
 
-step186:
+step391:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
@@ -4198,13 +5387,13 @@ step186:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step186
+	JL           step391
 
-stepped187:
+stepped392:
 	CMPQ R8, DI
-	JGE  stepped189
+	JGE  stepped394
 
-step188:
+step393:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000080000000<>+0(SB), Y1, Y1
@@ -4238,11 +5427,11 @@ step188:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step188
+	JL           step393
 
-stepped189:
+stepped394:
 	CMPQ         R8, BX
-	JGE          swept190
+	JGE          swept395
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -4277,9 +5466,38 @@ stepped189:
 	VMULPS       Y3, Y2, Y2
 	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
 	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip397
+	VMOVUPS      Y1, (AX)
+	JMP          stored396
 
-swept190:
+skip397:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip398
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip398:
+	TESTL   $0x00000002, CX
+	JZ      skip399
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip399:
+	TESTL  $0x00000001, CX
+	JZ     skip400
+	VMOVSS X0, (AX)
+
+skip400:
+stored396:
+swept395:
 	VZEROUPPER
 	RET
 
@@ -4298,9 +5516,9 @@ TEXT ·sigmoidBackward32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped192
+	JGE          stepped402
 
-step191:
+step401:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3f8000003f800000<>+0(SB), Y2
@@ -4317,13 +5535,13 @@ step191:
 	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step191
+	JL      step401
 
-stepped192:
+stepped402:
 	CMPQ R8, DI
-	JGE  stepped194
+	JGE  stepped404
 
-step193:
+step403:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3f8000003f800000<>+0(SB), Y2
@@ -4333,11 +5551,11 @@ step193:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step193
+	JL      step403
 
-stepped194:
+stepped404:
 	CMPQ       R8, BX
-	JGE        swept195
+	JGE        swept405
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -4348,9 +5566,38 @@ stepped194:
 	VSUBPS     Y2, Y3, Y3
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip407
+	VMOVUPS    Y1, (AX)
+	JMP        stored406
 
-swept195:
+skip407:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip408
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip408:
+	TESTL   $0x00000002, CX
+	JZ      skip409
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip409:
+	TESTL  $0x00000001, CX
+	JZ     skip410
+	VMOVSS X0, (AX)
+
+skip410:
+stored406:
+swept405:
 	VZEROUPPER
 	RET
 
@@ -4369,9 +5616,9 @@ TEXT ·tanhBackward32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped197
+	JGE          stepped412
 
-step196:
+step411:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
@@ -4386,13 +5633,13 @@ step196:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step196
+	JL           step411
 
-stepped197:
+stepped412:
 	CMPQ R8, DI
-	JGE  stepped199
+	JGE  stepped414
 
-step198:
+step413:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y2
@@ -4401,11 +5648,11 @@ step198:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step198
+	JL           step413
 
-stepped199:
+stepped414:
 	CMPQ         R8, BX
-	JGE          swept200
+	JGE          swept415
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -4415,9 +5662,38 @@ stepped199:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y3
 	VFNMADD231PS Y2, Y2, Y3
 	VMULPS       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip417
+	VMOVUPS      Y1, (AX)
+	JMP          stored416
 
-swept200:
+skip417:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip418
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip418:
+	TESTL   $0x00000002, CX
+	JZ      skip419
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip419:
+	TESTL  $0x00000001, CX
+	JZ     skip420
+	VMOVSS X0, (AX)
+
+skip420:
+stored416:
+swept415:
 	VZEROUPPER
 	RET
 
@@ -4436,9 +5712,9 @@ TEXT ·siluBackward32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped202
+	JGE          stepped422
 
-step201:
+step421:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000080000000<>+0(SB), Y1, Y2
@@ -4517,13 +5793,13 @@ step201:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step201
+	JL           step421
 
-stepped202:
+stepped422:
 	CMPQ R8, DI
-	JGE  stepped204
+	JGE  stepped424
 
-step203:
+step423:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000080000000<>+0(SB), Y1, Y2
@@ -4564,11 +5840,11 @@ step203:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step203
+	JL           step423
 
-stepped204:
+stepped424:
 	CMPQ         R8, BX
-	JGE          swept205
+	JGE          swept425
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -4610,9 +5886,38 @@ stepped204:
 	VMOVUPS      Y5, Y4
 	VFMADD231PS  Y2, Y3, Y4
 	VMULPS       Y4, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip427
+	VMOVUPS      Y1, (AX)
+	JMP          stored426
 
-swept205:
+skip427:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip428
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip428:
+	TESTL   $0x00000002, CX
+	JZ      skip429
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip429:
+	TESTL  $0x00000001, CX
+	JZ     skip430
+	VMOVSS X0, (AX)
+
+skip430:
+stored426:
+swept425:
 	VZEROUPPER
 	RET
 
@@ -4630,9 +5935,9 @@ TEXT ·logSigmoid32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped207
+	JGE          stepped432
 
-step206:
+step431:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -4747,13 +6052,13 @@ step206:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step206
+	JL           step431
 
-stepped207:
+stepped432:
 	CMPQ DI, SI
-	JGE  stepped209
+	JGE  stepped434
 
-step208:
+step433:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
@@ -4812,11 +6117,11 @@ step208:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step208
+	JL           step433
 
-stepped209:
+stepped434:
 	CMPQ         DI, DX
-	JGE          swept210
+	JGE          swept435
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -4876,9 +6181,38 @@ stepped209:
 	VMOVUPS      bits0000000000000000<>+0(SB), Y3
 	VMINPS       Y1, Y3, Y1
 	VSUBPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip437
+	VMOVUPS      Y1, (AX)
+	JMP          stored436
 
-swept210:
+skip437:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip438
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip438:
+	TESTL   $0x00000002, CX
+	JZ      skip439
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip439:
+	TESTL  $0x00000001, CX
+	JZ     skip440
+	VMOVSS X0, (AX)
+
+skip440:
+stored436:
+swept435:
 	VZEROUPPER
 	RET
 
@@ -4901,9 +6235,9 @@ TEXT ·softplus32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped212
+	JGE          stepped442
 
-step211:
+step441:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       (SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -5030,13 +6364,13 @@ step211:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step211
+	JL           step441
 
-stepped212:
+stepped442:
 	CMPQ DI, SI
-	JGE  stepped214
+	JGE  stepped444
 
-step213:
+step443:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       (SP), Y0, Y1
 	VORPS        bits8000000080000000<>+0(SB), Y1, Y1
@@ -5101,11 +6435,11 @@ step213:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step213
+	JL           step443
 
-stepped214:
+stepped444:
 	CMPQ         DI, DX
-	JGE          swept215
+	JGE          swept445
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -5171,9 +6505,38 @@ stepped214:
 	VMULPS       (SP), Y1, Y3
 	VCMPPS       $0x1e, 32(SP), Y3, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip447
+	VMOVUPS      Y1, (AX)
+	JMP          stored446
 
-swept215:
+skip447:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip448
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip448:
+	TESTL   $0x00000002, CX
+	JZ      skip449
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip449:
+	TESTL  $0x00000001, CX
+	JZ     skip450
+	VMOVSS X0, (AX)
+
+skip450:
+stored446:
+swept445:
 	VZEROUPPER
 	RET
 
@@ -5196,9 +6559,9 @@ TEXT ·elu32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped217
+	JGE          stepped452
 
-step216:
+step451:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -5281,13 +6644,13 @@ step216:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step216
+	JL           step451
 
-stepped217:
+stepped452:
 	CMPQ DI, SI
-	JGE  stepped219
+	JGE  stepped454
 
-step218:
+step453:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      bitsc2480000c2480000<>+0(SB), Y2
@@ -5330,11 +6693,11 @@ step218:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step218
+	JL           step453
 
-stepped219:
+stepped454:
 	CMPQ         DI, DX
-	JGE          swept220
+	JGE          swept455
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -5378,9 +6741,38 @@ stepped219:
 	VCMPPS       $0x1e, Y3, Y1, Y3
 	VMULPS       32(SP), Y1, Y1
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip457
+	VMOVUPS      Y1, (AX)
+	JMP          stored456
 
-swept220:
+skip457:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip458
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip458:
+	TESTL   $0x00000002, CX
+	JZ      skip459
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip459:
+	TESTL  $0x00000001, CX
+	JZ     skip460
+	VMOVSS X0, (AX)
+
+skip460:
+stored456:
+swept455:
 	VZEROUPPER
 	RET
 
@@ -5403,9 +6795,9 @@ TEXT ·softplusSlope32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped222
+	JGE          stepped462
 
-step221:
+step461:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       (SP), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -5476,13 +6868,13 @@ step221:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step221
+	JL           step461
 
-stepped222:
+stepped462:
 	CMPQ DI, SI
-	JGE  stepped224
+	JGE  stepped464
 
-step223:
+step463:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       (SP), Y0, Y0
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y1
@@ -5519,11 +6911,11 @@ step223:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step223
+	JL           step463
 
-stepped224:
+stepped464:
 	CMPQ         DI, DX
-	JGE          swept225
+	JGE          swept465
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -5561,9 +6953,38 @@ stepped224:
 	VDIVPS       Y3, Y2, Y2
 	VCMPPS       $0x1e, 32(SP), Y1, Y1
 	VBLENDVPS    Y1, bits3f8000003f800000<>+0(SB), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip467
+	VMOVUPS      Y1, (AX)
+	JMP          stored466
 
-swept225:
+skip467:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip468
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip468:
+	TESTL   $0x00000002, CX
+	JZ      skip469
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip469:
+	TESTL  $0x00000001, CX
+	JZ     skip470
+	VMOVSS X0, (AX)
+
+skip470:
+stored466:
+swept465:
 	VZEROUPPER
 	RET
 
@@ -5586,9 +7007,9 @@ TEXT ·eluSlope32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped227
+	JGE          stepped472
 
-step226:
+step471:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -5655,13 +7076,13 @@ step226:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step226
+	JL           step471
 
-stepped227:
+stepped472:
 	CMPQ DI, SI
-	JGE  stepped229
+	JGE  stepped474
 
-step228:
+step473:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       64(SP), Y0, Y1
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
@@ -5696,11 +7117,11 @@ step228:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step228
+	JL           step473
 
-stepped229:
+stepped474:
 	CMPQ         DI, DX
-	JGE          swept230
+	JGE          swept475
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -5736,9 +7157,38 @@ stepped229:
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x1e, Y3, Y1, Y1
 	VBLENDVPS    Y1, 32(SP), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip477
+	VMOVUPS      Y1, (AX)
+	JMP          stored476
 
-swept230:
+skip477:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip478
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip478:
+	TESTL   $0x00000002, CX
+	JZ      skip479
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip479:
+	TESTL  $0x00000001, CX
+	JZ     skip480
+	VMOVSS X0, (AX)
+
+skip480:
+stored476:
+swept475:
 	VZEROUPPER
 	RET
 
@@ -5756,9 +7206,9 @@ TEXT ·gelu32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped232
+	JGE          stepped482
 
-step231:
+step481:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -5866,13 +7316,13 @@ step231:
 	VMOVUPS     Y2, 64(AX)(DI*1)
 	ADDQ        $0x00000060, DI
 	CMPQ        DI, BX
-	JL          step231
+	JL          step481
 
-stepped232:
+stepped482:
 	CMPQ DI, SI
-	JGE  stepped234
+	JGE  stepped484
 
-step233:
+step483:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits40c0000040c00000<>+0(SB), Y2
@@ -5910,11 +7360,11 @@ step233:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step233
+	JL          step483
 
-stepped234:
+stepped484:
 	CMPQ        DI, DX
-	JGE         swept235
+	JGE         swept485
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -5953,9 +7403,38 @@ stepped234:
 	VSUBPS      Y2, Y3, Y3
 	VBLENDVPS   Y1, Y2, Y3, Y2
 	VMULPS      Y2, Y1, Y1
-	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip487
+	VMOVUPS     Y1, (AX)
+	JMP         stored486
 
-swept235:
+skip487:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip488
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip488:
+	TESTL   $0x00000002, CX
+	JZ      skip489
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip489:
+	TESTL  $0x00000001, CX
+	JZ     skip490
+	VMOVSS X0, (AX)
+
+skip490:
+stored486:
+swept485:
 	VZEROUPPER
 	RET
 
@@ -6028,9 +7507,9 @@ TEXT ·geluBackward32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped237
+	JGE          stepped492
 
-step236:
+step491:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
@@ -6165,13 +7644,13 @@ step236:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step236
+	JL           step491
 
-stepped237:
+stepped492:
 	CMPQ R8, DI
-	JGE  stepped239
+	JGE  stepped494
 
-step238:
+step493:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y1, Y2
@@ -6240,11 +7719,11 @@ step238:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step238
+	JL           step493
 
-stepped239:
+stepped494:
 	CMPQ         R8, BX
-	JGE          swept240
+	JGE          swept495
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -6314,9 +7793,38 @@ stepped239:
 	VMOVUPS      Y3, Y3
 	VFMADD231PS  bits3ecc422a3ecc422a<>+0(SB), Y2, Y3
 	VMULPS       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip497
+	VMOVUPS      Y1, (AX)
+	JMP          stored496
 
-swept240:
+skip497:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip498
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip498:
+	TESTL   $0x00000002, CX
+	JZ      skip499
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip499:
+	TESTL  $0x00000001, CX
+	JZ     skip500
+	VMOVSS X0, (AX)
+
+skip500:
+stored496:
+swept495:
 	VZEROUPPER
 	RET
 
@@ -6340,9 +7848,9 @@ TEXT ·geluTanh32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped242
+	JGE          stepped502
 
-step241:
+step501:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       Y0, Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -6447,13 +7955,13 @@ step241:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step241
+	JL           step501
 
-stepped242:
+stepped502:
 	CMPQ DI, SI
-	JGE  stepped244
+	JGE  stepped504
 
-step243:
+step503:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPS       Y0, Y0, Y1
 	VMOVUPS      bits3d9222793d922279<>+0(SB), Y2
@@ -6490,11 +7998,11 @@ step243:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step243
+	JL           step503
 
-stepped244:
+stepped504:
 	CMPQ         DI, DX
-	JGE          swept245
+	JGE          swept505
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -6532,9 +8040,38 @@ stepped244:
 	VMULPS       Y3, Y2, Y2
 	VADDPS       bits3f8000003f800000<>+0(SB), Y2, Y2
 	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip507
+	VMOVUPS      Y1, (AX)
+	JMP          stored506
 
-swept245:
+skip507:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip508
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip508:
+	TESTL   $0x00000002, CX
+	JZ      skip509
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip509:
+	TESTL  $0x00000001, CX
+	JZ     skip510
+	VMOVSS X0, (AX)
+
+skip510:
+stored506:
+swept505:
 	VZEROUPPER
 	RET
 
@@ -6565,9 +8102,9 @@ TEXT ·geluTanhBackward32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped247
+	JGE          stepped512
 
-step246:
+step511:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPS       Y1, Y1, Y2
@@ -6662,13 +8199,13 @@ step246:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step246
+	JL           step511
 
-stepped247:
+stepped512:
 	CMPQ R8, DI
-	JGE  stepped249
+	JGE  stepped514
 
-step248:
+step513:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPS       Y1, Y1, Y2
@@ -6717,11 +8254,11 @@ step248:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step248
+	JL           step513
 
-stepped249:
+stepped514:
 	CMPQ         R8, BX
-	JGE          swept250
+	JGE          swept515
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -6771,9 +8308,38 @@ stepped249:
 	VMOVUPS      Y3, Y2
 	VFMADD231PS  Y5, Y4, Y2
 	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip517
+	VMOVUPS      Y1, (AX)
+	JMP          stored516
 
-swept250:
+skip517:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip518
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip518:
+	TESTL   $0x00000002, CX
+	JZ      skip519
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip519:
+	TESTL  $0x00000001, CX
+	JZ     skip520
+	VMOVSS X0, (AX)
+
+skip520:
+stored516:
+swept515:
 	VZEROUPPER
 	RET
 
@@ -6799,9 +8365,9 @@ TEXT ·equal32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped252
+	JGE          stepped522
 
-step251:
+step521:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -6818,13 +8384,13 @@ step251:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step251
+	JL        step521
 
-stepped252:
+stepped522:
 	CMPQ R9, R8
-	JGE  stepped254
+	JGE  stepped524
 
-step253:
+step523:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -6834,11 +8400,11 @@ step253:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step253
+	JL        step523
 
-stepped254:
+stepped524:
 	CMPQ       R9, BX
-	JGE        swept255
+	JGE        swept525
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -6851,14 +8417,14 @@ stepped254:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat256:
+repeat526:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat256
+	JG   repeat526
 
-swept255:
+swept525:
 	VZEROUPPER
 	RET
 
@@ -7136,9 +8702,9 @@ TEXT ·equalNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped258
+	JGE          stepped528
 
-step257:
+step527:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -7153,13 +8719,13 @@ step257:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step257
+	JL        step527
 
-stepped258:
+stepped528:
 	CMPQ R8, DI
-	JGE  stepped260
+	JGE  stepped530
 
-step259:
+step529:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -7168,11 +8734,11 @@ step259:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step259
+	JL        step529
 
-stepped260:
+stepped530:
 	CMPQ       R8, DX
-	JGE        swept261
+	JGE        swept531
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -7184,14 +8750,14 @@ stepped260:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat262:
+repeat532:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat262
+	JG   repeat532
 
-swept261:
+swept531:
 	VZEROUPPER
 	RET
 
@@ -7211,9 +8777,9 @@ TEXT ·notEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped264
+	JGE          stepped534
 
-step263:
+step533:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -7230,13 +8796,13 @@ step263:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step263
+	JL        step533
 
-stepped264:
+stepped534:
 	CMPQ R9, R8
-	JGE  stepped266
+	JGE  stepped536
 
-step265:
+step535:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -7246,11 +8812,11 @@ step265:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step265
+	JL        step535
 
-stepped266:
+stepped536:
 	CMPQ       R9, BX
-	JGE        swept267
+	JGE        swept537
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -7263,14 +8829,14 @@ stepped266:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat268:
+repeat538:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat268
+	JG   repeat538
 
-swept267:
+swept537:
 	VZEROUPPER
 	RET
 
@@ -7290,9 +8856,9 @@ TEXT ·notEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped270
+	JGE          stepped540
 
-step269:
+step539:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -7307,13 +8873,13 @@ step269:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step269
+	JL        step539
 
-stepped270:
+stepped540:
 	CMPQ R8, DI
-	JGE  stepped272
+	JGE  stepped542
 
-step271:
+step541:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -7322,11 +8888,11 @@ step271:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step271
+	JL        step541
 
-stepped272:
+stepped542:
 	CMPQ       R8, DX
-	JGE        swept273
+	JGE        swept543
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -7338,14 +8904,14 @@ stepped272:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat274:
+repeat544:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat274
+	JG   repeat544
 
-swept273:
+swept543:
 	VZEROUPPER
 	RET
 
@@ -7365,9 +8931,9 @@ TEXT ·less32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped276
+	JGE          stepped546
 
-step275:
+step545:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -7384,13 +8950,13 @@ step275:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step275
+	JL        step545
 
-stepped276:
+stepped546:
 	CMPQ R9, R8
-	JGE  stepped278
+	JGE  stepped548
 
-step277:
+step547:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -7400,11 +8966,11 @@ step277:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step277
+	JL        step547
 
-stepped278:
+stepped548:
 	CMPQ       R9, BX
-	JGE        swept279
+	JGE        swept549
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -7417,14 +8983,14 @@ stepped278:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat280:
+repeat550:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat280
+	JG   repeat550
 
-swept279:
+swept549:
 	VZEROUPPER
 	RET
 
@@ -7444,9 +9010,9 @@ TEXT ·lessNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped282
+	JGE          stepped552
 
-step281:
+step551:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -7461,13 +9027,13 @@ step281:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step281
+	JL        step551
 
-stepped282:
+stepped552:
 	CMPQ R8, DI
-	JGE  stepped284
+	JGE  stepped554
 
-step283:
+step553:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -7476,11 +9042,11 @@ step283:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step283
+	JL        step553
 
-stepped284:
+stepped554:
 	CMPQ       R8, DX
-	JGE        swept285
+	JGE        swept555
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -7492,14 +9058,14 @@ stepped284:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat286:
+repeat556:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat286
+	JG   repeat556
 
-swept285:
+swept555:
 	VZEROUPPER
 	RET
 
@@ -7519,9 +9085,9 @@ TEXT ·lessEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped288
+	JGE          stepped558
 
-step287:
+step557:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -7538,13 +9104,13 @@ step287:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step287
+	JL        step557
 
-stepped288:
+stepped558:
 	CMPQ R9, R8
-	JGE  stepped290
+	JGE  stepped560
 
-step289:
+step559:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -7554,11 +9120,11 @@ step289:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step289
+	JL        step559
 
-stepped290:
+stepped560:
 	CMPQ       R9, BX
-	JGE        swept291
+	JGE        swept561
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -7571,14 +9137,14 @@ stepped290:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat292:
+repeat562:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat292
+	JG   repeat562
 
-swept291:
+swept561:
 	VZEROUPPER
 	RET
 
@@ -7598,9 +9164,9 @@ TEXT ·lessEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped294
+	JGE          stepped564
 
-step293:
+step563:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -7615,13 +9181,13 @@ step293:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step293
+	JL        step563
 
-stepped294:
+stepped564:
 	CMPQ R8, DI
-	JGE  stepped296
+	JGE  stepped566
 
-step295:
+step565:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -7630,11 +9196,11 @@ step295:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step295
+	JL        step565
 
-stepped296:
+stepped566:
 	CMPQ       R8, DX
-	JGE        swept297
+	JGE        swept567
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -7646,14 +9212,14 @@ stepped296:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat298:
+repeat568:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat298
+	JG   repeat568
 
-swept297:
+swept567:
 	VZEROUPPER
 	RET
 
@@ -7673,9 +9239,9 @@ TEXT ·greater32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped300
+	JGE          stepped570
 
-step299:
+step569:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -7692,13 +9258,13 @@ step299:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step299
+	JL        step569
 
-stepped300:
+stepped570:
 	CMPQ R9, R8
-	JGE  stepped302
+	JGE  stepped572
 
-step301:
+step571:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -7708,11 +9274,11 @@ step301:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step301
+	JL        step571
 
-stepped302:
+stepped572:
 	CMPQ       R9, BX
-	JGE        swept303
+	JGE        swept573
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -7725,14 +9291,14 @@ stepped302:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat304:
+repeat574:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat304
+	JG   repeat574
 
-swept303:
+swept573:
 	VZEROUPPER
 	RET
 
@@ -7752,9 +9318,9 @@ TEXT ·greaterNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped306
+	JGE          stepped576
 
-step305:
+step575:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -7769,13 +9335,13 @@ step305:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step305
+	JL        step575
 
-stepped306:
+stepped576:
 	CMPQ R8, DI
-	JGE  stepped308
+	JGE  stepped578
 
-step307:
+step577:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -7784,11 +9350,11 @@ step307:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step307
+	JL        step577
 
-stepped308:
+stepped578:
 	CMPQ       R8, DX
-	JGE        swept309
+	JGE        swept579
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -7800,14 +9366,14 @@ stepped308:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat310:
+repeat580:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat310
+	JG   repeat580
 
-swept309:
+swept579:
 	VZEROUPPER
 	RET
 
@@ -7827,9 +9393,9 @@ TEXT ·greaterEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped312
+	JGE          stepped582
 
-step311:
+step581:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -7846,13 +9412,13 @@ step311:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step311
+	JL        step581
 
-stepped312:
+stepped582:
 	CMPQ R9, R8
-	JGE  stepped314
+	JGE  stepped584
 
-step313:
+step583:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -7862,11 +9428,11 @@ step313:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step313
+	JL        step583
 
-stepped314:
+stepped584:
 	CMPQ       R9, BX
-	JGE        swept315
+	JGE        swept585
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -7879,14 +9445,14 @@ stepped314:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat316:
+repeat586:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat316
+	JG   repeat586
 
-swept315:
+swept585:
 	VZEROUPPER
 	RET
 
@@ -7906,9 +9472,9 @@ TEXT ·greaterEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped318
+	JGE          stepped588
 
-step317:
+step587:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -7923,13 +9489,13 @@ step317:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step317
+	JL        step587
 
-stepped318:
+stepped588:
 	CMPQ R8, DI
-	JGE  stepped320
+	JGE  stepped590
 
-step319:
+step589:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -7938,11 +9504,11 @@ step319:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step319
+	JL        step589
 
-stepped320:
+stepped590:
 	CMPQ       R8, DX
-	JGE        swept321
+	JGE        swept591
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -7954,14 +9520,14 @@ stepped320:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat322:
+repeat592:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat322
+	JG   repeat592
 
-swept321:
+swept591:
 	VZEROUPPER
 	RET
 
@@ -7986,9 +9552,9 @@ TEXT ·sum32(SB), NOSPLIT, $0-20
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped324
+	JGE     stepped594
 
-step323:
+step593:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -7999,26 +9565,26 @@ step323:
 	VADDPS  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step323
+	JL      step593
 
-stepped324:
+stepped594:
 	CMPQ SI, BX
-	JGE  stepped326
+	JGE  stepped596
 
-step325:
+step595:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step325
+	JL      step595
 
-stepped326:
+stepped596:
 	CMPQ       SI, CX
-	JGE        swept327
+	JGE        swept597
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPS     Y4, Y0, Y0
 
-swept327:
+swept597:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -8054,9 +9620,9 @@ TEXT ·dot32(SB), NOSPLIT, $0-28
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped329
+	JGE     stepped599
 
-step328:
+step598:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
@@ -8071,28 +9637,28 @@ step328:
 	VFMADD231PS Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step328
+	JL          step598
 
-stepped329:
+stepped599:
 	CMPQ DI, SI
-	JGE  stepped331
+	JGE  stepped601
 
-step330:
+step600:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step330
+	JL          step600
 
-stepped331:
+stepped601:
 	CMPQ        DI, DX
-	JGE         swept332
+	JGE         swept602
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PS Y5, Y4, Y0
 
-swept332:
+swept602:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -8127,9 +9693,9 @@ TEXT ·max32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped334
+	JGE          stepped604
 
-step333:
+step603:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -8140,31 +9706,31 @@ step333:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step333
+	JL      step603
 
-stepped334:
+stepped604:
 	CMPQ SI, BX
-	JGE  stepped336
+	JGE  stepped606
 
-step335:
+step605:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step335
+	JL      step605
 
-stepped336:
+stepped606:
 	CMPQ       SI, CX
-	JGE        swept337
+	JGE        swept607
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept337:
+swept607:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -8205,9 +9771,9 @@ TEXT ·min32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped339
+	JGE          stepped609
 
-step338:
+step608:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -8218,31 +9784,31 @@ step338:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step338
+	JL      step608
 
-stepped339:
+stepped609:
 	CMPQ SI, BX
-	JGE  stepped341
+	JGE  stepped611
 
-step340:
+step610:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step340
+	JL      step610
 
-stepped341:
+stepped611:
 	CMPQ       SI, CX
-	JGE        swept342
+	JGE        swept612
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept342:
+swept612:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -8282,29 +9848,58 @@ TEXT ·copyRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat343:
+repeat613:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped345
+	JGE  stepped615
 
-step344:
+step614:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step344
+	JL      step614
 
-stepped345:
+stepped615:
 	CMPQ       R9, SI
-	JGE        swept346
+	JGE        swept616
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip618
+	VMOVUPS    Y1, (R9)
+	JMP        stored617
 
-swept346:
+skip618:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip619
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip619:
+	TESTL   $0x00000002, R10
+	JZ      skip620
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip620:
+	TESTL  $0x00000001, R10
+	JZ     skip621
+	VMOVSS X1, (R9)
+
+skip621:
+stored617:
+swept616:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat343
+	JG   repeat613
 	VZEROUPPER
 	RET
 
@@ -8328,33 +9923,62 @@ TEXT ·addRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat347:
+repeat622:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped349
+	JGE  stepped624
 
-step348:
+step623:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step348
+	JL      step623
 
-stepped349:
+stepped624:
 	CMPQ       R9, SI
-	JGE        swept350
+	JGE        swept625
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip627
+	VMOVUPS    Y1, (R9)
+	JMP        stored626
 
-swept350:
+skip627:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip628
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip628:
+	TESTL   $0x00000002, R10
+	JZ      skip629
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip629:
+	TESTL  $0x00000001, R10
+	JZ     skip630
+	VMOVSS X1, (R9)
+
+skip630:
+stored626:
+swept625:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat347
+	JG   repeat622
 	VZEROUPPER
 	RET
 
@@ -8378,12 +10002,12 @@ TEXT ·maxRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat351:
+repeat631:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped353
+	JGE  stepped633
 
-step352:
+step632:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -8392,23 +10016,52 @@ step352:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step352
+	JL        step632
 
-stepped353:
+stepped633:
 	CMPQ       R9, SI
-	JGE        swept354
+	JGE        swept634
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
 	VMAXPS     Y3, Y1, Y3
 	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip636
+	VMOVUPS    Y1, (R9)
+	JMP        stored635
 
-swept354:
+skip636:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip637
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip637:
+	TESTL   $0x00000002, R10
+	JZ      skip638
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip638:
+	TESTL  $0x00000001, R10
+	JZ     skip639
+	VMOVSS X1, (R9)
+
+skip639:
+stored635:
+swept634:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat351
+	JG   repeat631
 	VZEROUPPER
 	RET
 
@@ -8432,12 +10085,12 @@ TEXT ·minRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat355:
+repeat640:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped357
+	JGE  stepped642
 
-step356:
+step641:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -8446,23 +10099,52 @@ step356:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step356
+	JL        step641
 
-stepped357:
+stepped642:
 	CMPQ       R9, SI
-	JGE        swept358
+	JGE        swept643
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
 	VMINPS     Y3, Y1, Y3
 	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip645
+	VMOVUPS    Y1, (R9)
+	JMP        stored644
 
-swept358:
+skip645:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip646
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip646:
+	TESTL   $0x00000002, R10
+	JZ      skip647
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip647:
+	TESTL  $0x00000001, R10
+	JZ     skip648
+	VMOVSS X1, (R9)
+
+skip648:
+stored644:
+swept643:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat355
+	JG   repeat640
 	VZEROUPPER
 	RET
 
@@ -8486,28 +10168,57 @@ TEXT ·fillRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat359:
+repeat649:
 	VBROADCASTSS (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped361
+	JGE          stepped651
 
-step360:
+step650:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step360
+	JL      step650
 
-stepped361:
-	CMPQ       R9, SI
-	JGE        swept362
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+stepped651:
+	CMPQ      R9, SI
+	JGE       swept652
+	VMOVMSKPS Y0, R10
+	LEAQ      (AX)(R9*1), R9
+	TESTL     $0x00000080, R10
+	JZ        skip654
+	VMOVUPS   Y1, (R9)
+	JMP       stored653
 
-swept362:
+skip654:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip655
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip655:
+	TESTL   $0x00000002, R10
+	JZ      skip656
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip656:
+	TESTL  $0x00000001, R10
+	JZ     skip657
+	VMOVSS X1, (R9)
+
+skip657:
+stored653:
+swept652:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat359
+	JG   repeat649
 	VZEROUPPER
 	RET
 
@@ -8532,9 +10243,9 @@ TEXT ·sumRows32(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped364
+	JGE     stepped659
 
-step363:
+step658:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -8542,7 +10253,7 @@ step363:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat365:
+repeat660:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPS  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -8553,49 +10264,78 @@ repeat365:
 	VADDPS  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat365
+	JG      repeat660
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step363
+	JL      step658
 
-stepped364:
+stepped659:
 	CMPQ R9, R8
-	JGE  stepped367
+	JGE  stepped662
 
-step366:
+step661:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat368:
+repeat663:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat368
+	JG      repeat663
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step366
+	JL      step661
 
-stepped367:
+stepped662:
 	CMPQ   R9, SI
-	JGE    swept369
+	JGE    swept664
 	VXORPS Y1, Y1, Y1
 
-repeat370:
+repeat665:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat370
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	JG         repeat665
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip667
+	VMOVUPS    Y1, (AX)
+	JMP        stored666
 
-swept369:
+skip667:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip668
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip668:
+	TESTL   $0x00000002, CX
+	JZ      skip669
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip669:
+	TESTL  $0x00000001, CX
+	JZ     skip670
+	VMOVSS X0, (AX)
+
+skip670:
+stored666:
+swept664:
 	VZEROUPPER
 	RET
 
@@ -8623,9 +10363,9 @@ TEXT ·mixRows32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped372
+	JGE     stepped672
 
-step371:
+step671:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -8638,7 +10378,7 @@ step371:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat373:
+repeat673:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PS  Y10, Y9, Y1
@@ -8659,7 +10399,7 @@ repeat373:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat373
+	JG           repeat673
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -8686,95 +10426,138 @@ repeat373:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step371
+	JL           step671
 
-stepped372:
+stepped672:
 	CMPQ R11, R10
-	JGE  stepped375
+	JGE  stepped675
 
-step374:
+step674:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat376:
+repeat676:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat376
+	JG           repeat676
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step374
+	JL           step674
 
-stepped375:
+stepped675:
 	CMPQ   R11, R8
-	JGE    swept377
+	JGE    swept677
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat378:
+repeat678:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat378
+	JG           repeat678
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R11*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R11*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip680
+	VMOVUPS      Y1, (AX)
+	JMP          stored679
 
-swept377:
+skip680:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip681
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip681:
+	TESTL   $0x00000002, CX
+	JZ      skip682
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip682:
+	TESTL  $0x00000001, CX
+	JZ     skip683
+	VMOVSS X0, (AX)
+
+skip683:
+stored679:
+swept677:
 	VZEROUPPER
 	RET
 
 // func transposeSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
-// Requires: AVX
+// Requires: AVX, CMOV
 TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
-	MOVQ   out+0(FP), AX
-	MOVQ   outStep+8(FP), CX
-	SHLQ   $0x02, CX
-	MOVQ   in+16(FP), DX
-	MOVQ   inStep+24(FP), BX
-	SHLQ   $0x02, BX
-	MOVQ   height+40(FP), SI
-	IMUL3Q $0x04, BX, DI
-	MOVQ   width+32(FP), R8
+	MOVQ out+0(FP), AX
+	MOVQ outStep+8(FP), CX
+	SHLQ $0x02, CX
+	MOVQ in+16(FP), DX
+	MOVQ inStep+24(FP), BX
+	SHLQ $0x02, BX
+	MOVQ width+32(FP), SI
+	SUBQ $0x08, SI
+	MOVQ $-8, DI
 
-repeat379:
-	MOVQ AX, R9
-	MOVQ DX, R10
-	MOVQ SI, R11
+square684:
+	ADDQ    $0x08, DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVQ    height+40(FP), R8
+	SUBQ    $0x08, R8
+	MOVQ    $-8, R9
 
-repeat380:
-	MOVQ        R10, R12
-	VMOVUPS     (R12), X0
-	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
-	VMOVUPS     16(R12), X1
-	VINSERTF128 $0x01, 16(R12)(DI*1), Y1, Y1
-	ADDQ        BX, R12
-	VMOVUPS     (R12), X2
-	VINSERTF128 $0x01, (R12)(DI*1), Y2, Y2
-	VMOVUPS     16(R12), X3
-	VINSERTF128 $0x01, 16(R12)(DI*1), Y3, Y3
-	ADDQ        BX, R12
-	VMOVUPS     (R12), X4
-	VINSERTF128 $0x01, (R12)(DI*1), Y4, Y4
-	VMOVUPS     16(R12), X5
-	VINSERTF128 $0x01, 16(R12)(DI*1), Y5, Y5
-	ADDQ        BX, R12
-	VMOVUPS     (R12), X6
-	VINSERTF128 $0x01, (R12)(DI*1), Y6, Y6
-	VMOVUPS     16(R12), X7
-	VINSERTF128 $0x01, 16(R12)(DI*1), Y7, Y7
-	ADDQ        BX, R12
+square685:
+	ADDQ        $0x08, R9
+	CMPQ        R9, R8
+	CMOVQGT     R8, R9
+	MOVQ        R9, R10
+	IMULQ       CX, R10
+	ADDQ        AX, R10
+	LEAQ        (R10)(DI*4), R10
+	MOVQ        DI, R11
+	IMULQ       BX, R11
+	ADDQ        DX, R11
+	LEAQ        (R11)(R9*4), R11
+	IMUL3Q      $0x04, BX, R12
+	VMOVUPS     (R11), X0
+	VINSERTF128 $0x01, (R11)(R12*1), Y0, Y0
+	VMOVUPS     16(R11), X1
+	VINSERTF128 $0x01, 16(R11)(R12*1), Y1, Y1
+	ADDQ        BX, R11
+	VMOVUPS     (R11), X2
+	VINSERTF128 $0x01, (R11)(R12*1), Y2, Y2
+	VMOVUPS     16(R11), X3
+	VINSERTF128 $0x01, 16(R11)(R12*1), Y3, Y3
+	ADDQ        BX, R11
+	VMOVUPS     (R11), X4
+	VINSERTF128 $0x01, (R11)(R12*1), Y4, Y4
+	VMOVUPS     16(R11), X5
+	VINSERTF128 $0x01, 16(R11)(R12*1), Y5, Y5
+	ADDQ        BX, R11
+	VMOVUPS     (R11), X6
+	VINSERTF128 $0x01, (R11)(R12*1), Y6, Y6
+	VMOVUPS     16(R11), X7
+	VINSERTF128 $0x01, 16(R11)(R12*1), Y7, Y7
+	ADDQ        BX, R11
 	VUNPCKLPS   Y2, Y0, Y8
 	VUNPCKLPS   Y6, Y4, Y9
 	VUNPCKLPD   Y9, Y8, Y10
@@ -8783,14 +10566,14 @@ repeat380:
 	VUNPCKHPS   Y6, Y4, Y11
 	VUNPCKLPD   Y11, Y9, Y12
 	VUNPCKHPD   Y11, Y9, Y9
-	VMOVUPS     Y10, (R9)
-	ADDQ        CX, R9
-	VMOVUPS     Y8, (R9)
-	ADDQ        CX, R9
-	VMOVUPS     Y12, (R9)
-	ADDQ        CX, R9
-	VMOVUPS     Y9, (R9)
-	ADDQ        CX, R9
+	VMOVUPS     Y10, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y8, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y12, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y9, (R10)
+	ADDQ        CX, R10
 	VUNPCKLPS   Y3, Y1, Y8
 	VUNPCKLPS   Y7, Y5, Y9
 	VUNPCKLPD   Y9, Y8, Y10
@@ -8799,21 +10582,82 @@ repeat380:
 	VUNPCKHPS   Y7, Y5, Y11
 	VUNPCKLPD   Y11, Y9, Y12
 	VUNPCKHPD   Y11, Y9, Y9
-	VMOVUPS     Y10, (R9)
-	ADDQ        CX, R9
-	VMOVUPS     Y8, (R9)
-	ADDQ        CX, R9
-	VMOVUPS     Y12, (R9)
-	ADDQ        CX, R9
-	VMOVUPS     Y9, (R9)
-	ADDQ        CX, R9
-	ADDQ        $0x20, R10
-	SUBQ        $0x08, R11
-	JG          repeat380
-	ADDQ        $0x20, AX
-	LEAQ        (DX)(DI*2), DX
-	SUBQ        $0x08, R8
-	JG          repeat379
+	VMOVUPS     Y10, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y8, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y12, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y9, (R10)
+	ADDQ        CX, R10
+	CMPQ        R9, R8
+	JL          square685
+	CMPQ        DI, SI
+	JL          square684
+	VZEROUPPER
+	RET
+
+// func transposeSmallSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+// Requires: AVX, CMOV
+TEXT ·transposeSmallSquares32(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), AX
+	MOVQ outStep+8(FP), CX
+	SHLQ $0x02, CX
+	MOVQ in+16(FP), DX
+	MOVQ inStep+24(FP), BX
+	SHLQ $0x02, BX
+	MOVQ width+32(FP), SI
+	SUBQ $0x04, SI
+	MOVQ $-4, DI
+
+square686:
+	ADDQ    $0x04, DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVQ    height+40(FP), R8
+	SUBQ    $0x04, R8
+	MOVQ    $-4, R9
+
+square687:
+	ADDQ      $0x04, R9
+	CMPQ      R9, R8
+	CMOVQGT   R8, R9
+	MOVQ      R9, R10
+	IMULQ     CX, R10
+	ADDQ      AX, R10
+	LEAQ      (R10)(DI*4), R10
+	MOVQ      DI, R11
+	IMULQ     BX, R11
+	ADDQ      DX, R11
+	LEAQ      (R11)(R9*4), R11
+	VMOVUPS   (R11), X0
+	ADDQ      BX, R11
+	VMOVUPS   (R11), X1
+	ADDQ      BX, R11
+	VMOVUPS   (R11), X2
+	ADDQ      BX, R11
+	VMOVUPS   (R11), X3
+	ADDQ      BX, R11
+	VUNPCKLPS Y1, Y0, Y4
+	VUNPCKLPS Y3, Y2, Y5
+	VUNPCKLPD Y5, Y4, Y6
+	VUNPCKHPD Y5, Y4, Y4
+	VUNPCKHPS Y1, Y0, Y5
+	VUNPCKHPS Y3, Y2, Y7
+	VUNPCKLPD Y7, Y5, Y8
+	VUNPCKHPD Y7, Y5, Y5
+	VMOVUPS   X6, (R10)
+	ADDQ      CX, R10
+	VMOVUPS   X4, (R10)
+	ADDQ      CX, R10
+	VMOVUPS   X8, (R10)
+	ADDQ      CX, R10
+	VMOVUPS   X5, (R10)
+	ADDQ      CX, R10
+	CMPQ      R9, R8
+	JL        square687
+	CMPQ      DI, SI
+	JL        square686
 	VZEROUPPER
 	RET
 
@@ -8837,9 +10681,9 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped382
+	JGE     stepped689
 
-step381:
+step688:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -8851,7 +10695,7 @@ step381:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat383:
+repeat690:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -8870,7 +10714,7 @@ repeat383:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat383
+	JG           repeat690
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -8878,11 +10722,11 @@ repeat383:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step381
+	JL           step688
 
-stepped382:
+stepped689:
 	CMPQ         R10, R8
-	JGE          swept384
+	JGE          swept691
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -8892,7 +10736,7 @@ stepped382:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat385:
+repeat692:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -8911,445 +10755,4430 @@ repeat385:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat385
-	VMASKMOVPS   Y2, Y0, (AX)(R10*1)
+	JG           repeat692
+	VMOVMSKPS    Y0, DX
+	LEAQ         (AX)(R10*1), AX
+	TESTL        $0x00000080, DX
+	JZ           skip694
+	VMOVUPS      Y2, (AX)
+	JMP          stored693
+
+skip694:
+	VMOVUPS      Y2, Y2
+	TESTL        $0x00000008, DX
+	JZ           skip695
+	VMOVUPS      X2, (AX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, AX
+	SHRL         $0x04, DX
+
+skip695:
+	TESTL   $0x00000002, DX
+	JZ      skip696
+	VMOVQ   X2, (AX)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $0x08, AX
+	SHRL    $0x02, DX
+
+skip696:
+	TESTL  $0x00000001, DX
+	JZ     skip697
+	VMOVSS X2, (AX)
+
+skip697:
+stored693:
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
 	VPMOVSXDQ    X2, Y2
 	LEAQ         (CX)(R10*2), AX
 	SUBQ         R10, AX
-	VMASKMOVPS   Y1, Y0, (AX)(R10*1)
-	VMASKMOVPS   Y3, Y2, 32(AX)(R10*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R10*1), DX
+	TESTL        $0x00000080, CX
+	JZ           skip699
+	VMOVUPS      Y1, (DX)
+	JMP          stored698
 
-swept384:
+skip699:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip700
+	VMOVUPS      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, DX
+	SHRL         $0x04, CX
+
+skip700:
+	TESTL   $0x00000002, CX
+	JZ      skip701
+	VMOVQ   X0, (DX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, DX
+	SHRL    $0x02, CX
+
+skip701:
+	TESTL  $0x00000001, CX
+	JZ     skip702
+	VMOVSS X0, (DX)
+
+skip702:
+stored698:
+	VMOVMSKPS Y2, CX
+	LEAQ      32(AX)(R10*1), AX
+	TESTL     $0x00000080, CX
+	JZ        skip704
+	VMOVUPS   Y3, (AX)
+	JMP       stored703
+
+skip704:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip705
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip705:
+	TESTL   $0x00000002, CX
+	JZ      skip706
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip706:
+	TESTL  $0x00000001, CX
+	JZ     skip707
+	VMOVSS X0, (AX)
+
+skip707:
+stored703:
+swept691:
 	VZEROUPPER
 	RET
 
-// func tile32(rows int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, c *float32, cRowStep int, accumulate bool)
-// Requires: AVX, FMA3, MMX+
-TEXT ·tile32(SB), NOSPLIT, $0-73
-	MOVQ       depth+8(FP), AX
-	MOVB       accumulate+72(FP), CL
-	MOVQ       a+16(FP), DX
-	MOVQ       aRowStep+24(FP), BX
+// func strip32(rows int, columns int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, bPanelStep int, panels *float32, c *float32, cRowStep int, addend *float32, addendRowStep int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·strip32(SB), NOSPLIT, $0-112
+	MOVQ  rows+0(FP), AX
+	CMPQ  AX, $0x06
+	JL    fewerThan6
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain708
+
+packing712:
+	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
-	MOVQ       aColumnStep+32(FP), SI
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge709
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
-	MOVQ       b+40(FP), DI
-	MOVQ       bRowStep+48(FP), R8
-	SHLQ       $0x02, R8
-	MOVQ       c+56(FP), R9
-	MOVQ       cRowStep+64(FP), R10
-	SHLQ       $0x02, R10
-	MOVQ       rows+0(FP), R11
-	CMPQ       R11, $0x06
-	JL         fewerThan6
-	MOVQ       R9, R11
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y8, Y8, Y8
 	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	LEAQ       (DX)(BX*2), R11
-	ADDQ       BX, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
 
-repeat386:
-	VMOVUPS      (DI), Y12
-	VMOVUPS      32(DI), Y13
-	VBROADCASTSS (DX), Y14
+repeat713:
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y12, (DX)
+	VMOVUPS      Y13, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (DX)(BX*1), Y14
+	VBROADCASTSS (R9)(DI*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DX)(BX*2), Y14
+	VBROADCASTSS (R9)(DI*2), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
 	VBROADCASTSS (R11), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R11)(BX*1), Y14
+	VBROADCASTSS (R11)(DI*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R11)(BX*2), Y14
+	VBROADCASTSS (R11)(DI*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         SI, DX
-	ADDQ         SI, R11
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat386
-	TESTB        CL, CL
-	JZ           store387
-	MOVQ         R9, AX
-	VADDPS       (AX), Y0, Y0
-	VADDPS       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPS       (AX), Y2, Y2
-	VADDPS       32(AX), Y3, Y3
-	ADDQ         R10, AX
-	VADDPS       (AX), Y4, Y4
-	VADDPS       32(AX), Y5, Y5
-	ADDQ         R10, AX
-	VADDPS       (AX), Y6, Y6
-	VADDPS       32(AX), Y7, Y7
-	ADDQ         R10, AX
-	VADDPS       (AX), Y8, Y8
-	VADDPS       32(AX), Y9, Y9
-	ADDQ         R10, AX
-	VADDPS       (AX), Y10, Y10
-	VADDPS       32(AX), Y11, Y11
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat713
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store714
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y7, Y7
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y9, Y9
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPS       Y12, Y10, Y10
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPS       Y12, Y11, Y11
+	ADDQ         DI, BX
 
-store387:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y6, (AX)
-	VMOVUPS Y7, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y8, (AX)
-	VMOVUPS Y9, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y10, (AX)
-	VMOVUPS Y11, 32(AX)
-	ADDQ    R10, AX
+store714:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y8, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y10, (SI)(CX*1)
+	VMOVUPS Y11, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing712
+
+plain708:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge709
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat715:
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSS (R8), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R8)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R8)(SI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R10), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R10)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R10)(SI*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat715
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store716
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y7, Y7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y9, Y9
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPS       Y12, Y10, Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPS       Y12, Y11, Y11
+	ADDQ         SI, DX
+
+store716:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y8, (BX)(CX*1)
+	VMOVUPS Y9, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y10, (BX)(CX*1)
+	VMOVUPS Y11, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain708
+
+edge709:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end711
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow710
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y11, Y11, Y11
+	VXORPS     Y12, Y12, Y12
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat717:
+	VMOVUPS      (AX), Y13
+	VMASKMOVPS   32(AX), Y0, Y14
+	VBROADCASTSS (DI), Y15
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (DI)(BX*1), Y15
+	VFMADD231PS  Y13, Y15, Y3
+	VFMADD231PS  Y14, Y15, Y4
+	VBROADCASTSS (DI)(BX*2), Y15
+	VFMADD231PS  Y13, Y15, Y5
+	VFMADD231PS  Y14, Y15, Y6
+	VBROADCASTSS (R9), Y15
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R9)(BX*1), Y15
+	VFMADD231PS  Y13, Y15, Y9
+	VFMADD231PS  Y14, Y15, Y10
+	VBROADCASTSS (R9)(BX*2), Y15
+	VFMADD231PS  Y13, Y15, Y11
+	VFMADD231PS  Y14, Y15, Y12
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat717
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store718
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y8, Y8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y9, Y9
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y10, Y10
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPS       Y13, Y11, Y11
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPS       Y13, Y12, Y12
+	ADDQ         BX, AX
+
+store718:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip720
+	VMOVUPS   Y2, (SI)
+	JMP       stored719
+
+skip720:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip721
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip721:
+	TESTL   $0x00000002, BX
+	JZ      skip722
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip722:
+	TESTL  $0x00000001, BX
+	JZ     skip723
+	VMOVSS X1, (SI)
+
+skip723:
+stored719:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip725
+	VMOVUPS   Y4, (SI)
+	JMP       stored724
+
+skip725:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip726
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip726:
+	TESTL   $0x00000002, BX
+	JZ      skip727
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip727:
+	TESTL  $0x00000001, BX
+	JZ     skip728
+	VMOVSS X1, (SI)
+
+skip728:
+stored724:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip730
+	VMOVUPS   Y6, (SI)
+	JMP       stored729
+
+skip730:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip731
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip731:
+	TESTL   $0x00000002, BX
+	JZ      skip732
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip732:
+	TESTL  $0x00000001, BX
+	JZ     skip733
+	VMOVSS X1, (SI)
+
+skip733:
+stored729:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip735
+	VMOVUPS   Y8, (SI)
+	JMP       stored734
+
+skip735:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip736
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip736:
+	TESTL   $0x00000002, BX
+	JZ      skip737
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip737:
+	TESTL  $0x00000001, BX
+	JZ     skip738
+	VMOVSS X1, (SI)
+
+skip738:
+stored734:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip740
+	VMOVUPS   Y10, (SI)
+	JMP       stored739
+
+skip740:
+	VMOVUPS      Y10, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip741
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip741:
+	TESTL   $0x00000002, BX
+	JZ      skip742
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip742:
+	TESTL  $0x00000001, BX
+	JZ     skip743
+	VMOVSS X1, (SI)
+
+skip743:
+stored739:
+	ADDQ      AX, DX
+	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip745
+	VMOVUPS   Y12, (CX)
+	JMP       stored744
+
+skip745:
+	VMOVUPS      Y12, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip746
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip746:
+	TESTL   $0x00000002, BX
+	JZ      skip747
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip747:
+	TESTL  $0x00000001, BX
+	JZ     skip748
+	VMOVSS X0, (CX)
+
+skip748:
+stored744:
+	ADDQ AX, DX
+	JMP  end711
+
+narrow710:
+	JL       masked749
+	VPCMPEQD Y0, Y0, Y0
+
+masked749:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat750:
+	VMASKMOVPS   (AX), Y0, Y7
+	VBROADCASTSS (DI), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (DI)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VBROADCASTSS (DI)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R9), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VBROADCASTSS (R9)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS (R9)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat750
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store751
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y5, Y5
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, AX
+
+store751:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip753
+	VMOVUPS   Y1, (SI)
+	JMP       stored752
+
+skip753:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip754
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip754:
+	TESTL   $0x00000002, BX
+	JZ      skip755
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip755:
+	TESTL  $0x00000001, BX
+	JZ     skip756
+	VMOVSS X1, (SI)
+
+skip756:
+stored752:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip758
+	VMOVUPS   Y2, (SI)
+	JMP       stored757
+
+skip758:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip759
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip759:
+	TESTL   $0x00000002, BX
+	JZ      skip760
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip760:
+	TESTL  $0x00000001, BX
+	JZ     skip761
+	VMOVSS X1, (SI)
+
+skip761:
+stored757:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip763
+	VMOVUPS   Y3, (SI)
+	JMP       stored762
+
+skip763:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip764
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip764:
+	TESTL   $0x00000002, BX
+	JZ      skip765
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip765:
+	TESTL  $0x00000001, BX
+	JZ     skip766
+	VMOVSS X1, (SI)
+
+skip766:
+stored762:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip768
+	VMOVUPS   Y4, (SI)
+	JMP       stored767
+
+skip768:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip769
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip769:
+	TESTL   $0x00000002, BX
+	JZ      skip770
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip770:
+	TESTL  $0x00000001, BX
+	JZ     skip771
+	VMOVSS X1, (SI)
+
+skip771:
+stored767:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip773
+	VMOVUPS   Y5, (SI)
+	JMP       stored772
+
+skip773:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip774
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip774:
+	TESTL   $0x00000002, BX
+	JZ      skip775
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip775:
+	TESTL  $0x00000001, BX
+	JZ     skip776
+	VMOVSS X1, (SI)
+
+skip776:
+stored772:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip778
+	VMOVUPS   Y6, (CX)
+	JMP       stored777
+
+skip778:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip779
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip779:
+	TESTL   $0x00000002, BX
+	JZ      skip780
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip780:
+	TESTL  $0x00000001, BX
+	JZ     skip781
+	VMOVSS X0, (CX)
+
+skip781:
+stored777:
+	ADDQ AX, DX
+
+end711:
 	VZEROUPPER
 	RET
 
 fewerThan6:
-	CMPQ       R11, $0x05
-	JL         fewerThan5
-	MOVQ       R9, R11
+	CMPQ  AX, $0x05
+	JL    fewerThan5
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain782
+
+packing786:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge783
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y8, Y8, Y8
 	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	LEAQ       (DX)(BX*2), R11
-	ADDQ       BX, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
 
-repeat388:
-	VMOVUPS      (DI), Y10
-	VMOVUPS      32(DI), Y11
-	VBROADCASTSS (DX), Y12
+repeat787:
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y10, (DX)
+	VMOVUPS      Y11, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (DX)(BX*1), Y12
+	VBROADCASTSS (R9)(DI*1), Y12
 	VFMADD231PS  Y10, Y12, Y2
 	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (DX)(BX*2), Y12
+	VBROADCASTSS (R9)(DI*2), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
 	VBROADCASTSS (R11), Y12
 	VFMADD231PS  Y10, Y12, Y6
 	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (R11)(BX*1), Y12
+	VBROADCASTSS (R11)(DI*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	ADDQ         SI, DX
-	ADDQ         SI, R11
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat388
-	TESTB        CL, CL
-	JZ           store389
-	MOVQ         R9, AX
-	VADDPS       (AX), Y0, Y0
-	VADDPS       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPS       (AX), Y2, Y2
-	VADDPS       32(AX), Y3, Y3
-	ADDQ         R10, AX
-	VADDPS       (AX), Y4, Y4
-	VADDPS       32(AX), Y5, Y5
-	ADDQ         R10, AX
-	VADDPS       (AX), Y6, Y6
-	VADDPS       32(AX), Y7, Y7
-	ADDQ         R10, AX
-	VADDPS       (AX), Y8, Y8
-	VADDPS       32(AX), Y9, Y9
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat787
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store788
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y7, Y7
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPS       Y10, Y8, Y8
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         DI, BX
 
-store389:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y6, (AX)
-	VMOVUPS Y7, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y8, (AX)
-	VMOVUPS Y9, 32(AX)
-	ADDQ    R10, AX
+store788:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y8, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing786
+
+plain782:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge783
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat789:
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R8)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R8)(SI*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat789
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store790
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y7, Y7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPS       Y10, Y8, Y8
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         SI, DX
+
+store790:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y8, (BX)(CX*1)
+	VMOVUPS Y9, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain782
+
+edge783:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end785
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow784
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat791:
+	VMOVUPS      (AX), Y11
+	VMASKMOVPS   32(AX), Y0, Y12
+	VBROADCASTSS (DI), Y13
+	VFMADD231PS  Y11, Y13, Y1
+	VFMADD231PS  Y12, Y13, Y2
+	VBROADCASTSS (DI)(BX*1), Y13
+	VFMADD231PS  Y11, Y13, Y3
+	VFMADD231PS  Y12, Y13, Y4
+	VBROADCASTSS (DI)(BX*2), Y13
+	VFMADD231PS  Y11, Y13, Y5
+	VFMADD231PS  Y12, Y13, Y6
+	VBROADCASTSS (R9), Y13
+	VFMADD231PS  Y11, Y13, Y7
+	VFMADD231PS  Y12, Y13, Y8
+	VBROADCASTSS (R9)(BX*1), Y13
+	VFMADD231PS  Y11, Y13, Y9
+	VFMADD231PS  Y12, Y13, Y10
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat791
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store792
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y8, Y8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPS       Y11, Y9, Y9
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPS       Y11, Y10, Y10
+	ADDQ         BX, AX
+
+store792:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip794
+	VMOVUPS   Y2, (SI)
+	JMP       stored793
+
+skip794:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip795
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip795:
+	TESTL   $0x00000002, BX
+	JZ      skip796
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip796:
+	TESTL  $0x00000001, BX
+	JZ     skip797
+	VMOVSS X1, (SI)
+
+skip797:
+stored793:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip799
+	VMOVUPS   Y4, (SI)
+	JMP       stored798
+
+skip799:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip800
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip800:
+	TESTL   $0x00000002, BX
+	JZ      skip801
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip801:
+	TESTL  $0x00000001, BX
+	JZ     skip802
+	VMOVSS X1, (SI)
+
+skip802:
+stored798:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip804
+	VMOVUPS   Y6, (SI)
+	JMP       stored803
+
+skip804:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip805
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip805:
+	TESTL   $0x00000002, BX
+	JZ      skip806
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip806:
+	TESTL  $0x00000001, BX
+	JZ     skip807
+	VMOVSS X1, (SI)
+
+skip807:
+stored803:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip809
+	VMOVUPS   Y8, (SI)
+	JMP       stored808
+
+skip809:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip810
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip810:
+	TESTL   $0x00000002, BX
+	JZ      skip811
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip811:
+	TESTL  $0x00000001, BX
+	JZ     skip812
+	VMOVSS X1, (SI)
+
+skip812:
+stored808:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip814
+	VMOVUPS   Y10, (CX)
+	JMP       stored813
+
+skip814:
+	VMOVUPS      Y10, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip815
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip815:
+	TESTL   $0x00000002, BX
+	JZ      skip816
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip816:
+	TESTL  $0x00000001, BX
+	JZ     skip817
+	VMOVSS X0, (CX)
+
+skip817:
+stored813:
+	ADDQ AX, DX
+	JMP  end785
+
+narrow784:
+	JL       masked818
+	VPCMPEQD Y0, Y0, Y0
+
+masked818:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat819:
+	VMASKMOVPS   (AX), Y0, Y6
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (R9), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (R9)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat819
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store820
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y4, Y4
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, AX
+
+store820:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip822
+	VMOVUPS   Y1, (SI)
+	JMP       stored821
+
+skip822:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip823
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip823:
+	TESTL   $0x00000002, BX
+	JZ      skip824
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip824:
+	TESTL  $0x00000001, BX
+	JZ     skip825
+	VMOVSS X1, (SI)
+
+skip825:
+stored821:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip827
+	VMOVUPS   Y2, (SI)
+	JMP       stored826
+
+skip827:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip828
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip828:
+	TESTL   $0x00000002, BX
+	JZ      skip829
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip829:
+	TESTL  $0x00000001, BX
+	JZ     skip830
+	VMOVSS X1, (SI)
+
+skip830:
+stored826:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip832
+	VMOVUPS   Y3, (SI)
+	JMP       stored831
+
+skip832:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip833
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip833:
+	TESTL   $0x00000002, BX
+	JZ      skip834
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip834:
+	TESTL  $0x00000001, BX
+	JZ     skip835
+	VMOVSS X1, (SI)
+
+skip835:
+stored831:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip837
+	VMOVUPS   Y4, (SI)
+	JMP       stored836
+
+skip837:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip838
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip838:
+	TESTL   $0x00000002, BX
+	JZ      skip839
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip839:
+	TESTL  $0x00000001, BX
+	JZ     skip840
+	VMOVSS X1, (SI)
+
+skip840:
+stored836:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip842
+	VMOVUPS   Y5, (CX)
+	JMP       stored841
+
+skip842:
+	VMOVUPS      Y5, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip843
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip843:
+	TESTL   $0x00000002, BX
+	JZ      skip844
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip844:
+	TESTL  $0x00000001, BX
+	JZ     skip845
+	VMOVSS X0, (CX)
+
+skip845:
+stored841:
+	ADDQ AX, DX
+
+end785:
 	VZEROUPPER
 	RET
 
 fewerThan5:
-	CMPQ       R11, $0x04
-	JL         fewerThan4
-	MOVQ       R9, R11
+	CMPQ  AX, $0x04
+	JL    fewerThan4
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain846
+
+packing850:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge847
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	LEAQ       (DX)(BX*2), R11
-	ADDQ       BX, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
 
-repeat390:
-	VMOVUPS      (DI), Y8
-	VMOVUPS      32(DI), Y9
-	VBROADCASTSS (DX), Y10
+repeat851:
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y9, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (DX)(BX*1), Y10
+	VBROADCASTSS (R9)(DI*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (DX)(BX*2), Y10
+	VBROADCASTSS (R9)(DI*2), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
 	VBROADCASTSS (R11), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         SI, DX
-	ADDQ         SI, R11
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat390
-	TESTB        CL, CL
-	JZ           store391
-	MOVQ         R9, AX
-	VADDPS       (AX), Y0, Y0
-	VADDPS       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPS       (AX), Y2, Y2
-	VADDPS       32(AX), Y3, Y3
-	ADDQ         R10, AX
-	VADDPS       (AX), Y4, Y4
-	VADDPS       32(AX), Y5, Y5
-	ADDQ         R10, AX
-	VADDPS       (AX), Y6, Y6
-	VADDPS       32(AX), Y7, Y7
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat851
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store852
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPS       Y8, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPS       Y8, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPS       Y8, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         DI, BX
 
-store391:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y6, (AX)
-	VMOVUPS Y7, 32(AX)
-	ADDQ    R10, AX
+store852:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing850
+
+plain846:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge847
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat853:
+	VMOVUPS      (DX), Y8
+	VMOVUPS      32(DX), Y9
+	VBROADCASTSS (R8), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R8)(SI*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R8)(SI*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R10), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat853
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store854
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPS       Y8, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPS       Y8, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPS       Y8, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         SI, DX
+
+store854:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain846
+
+edge847:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end849
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow848
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat855:
+	VMOVUPS      (AX), Y9
+	VMASKMOVPS   32(AX), Y0, Y10
+	VBROADCASTSS (DI), Y11
+	VFMADD231PS  Y9, Y11, Y1
+	VFMADD231PS  Y10, Y11, Y2
+	VBROADCASTSS (DI)(BX*1), Y11
+	VFMADD231PS  Y9, Y11, Y3
+	VFMADD231PS  Y10, Y11, Y4
+	VBROADCASTSS (DI)(BX*2), Y11
+	VFMADD231PS  Y9, Y11, Y5
+	VFMADD231PS  Y10, Y11, Y6
+	VBROADCASTSS (R9), Y11
+	VFMADD231PS  Y9, Y11, Y7
+	VFMADD231PS  Y10, Y11, Y8
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat855
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store856
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPS       Y9, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPS       Y9, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPS       Y9, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPS       Y9, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPS       Y9, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPS       Y9, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPS       Y9, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPS       Y9, Y8, Y8
+	ADDQ         BX, AX
+
+store856:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip858
+	VMOVUPS   Y2, (SI)
+	JMP       stored857
+
+skip858:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip859
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip859:
+	TESTL   $0x00000002, BX
+	JZ      skip860
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip860:
+	TESTL  $0x00000001, BX
+	JZ     skip861
+	VMOVSS X1, (SI)
+
+skip861:
+stored857:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip863
+	VMOVUPS   Y4, (SI)
+	JMP       stored862
+
+skip863:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip864
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip864:
+	TESTL   $0x00000002, BX
+	JZ      skip865
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip865:
+	TESTL  $0x00000001, BX
+	JZ     skip866
+	VMOVSS X1, (SI)
+
+skip866:
+stored862:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip868
+	VMOVUPS   Y6, (SI)
+	JMP       stored867
+
+skip868:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip869
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip869:
+	TESTL   $0x00000002, BX
+	JZ      skip870
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip870:
+	TESTL  $0x00000001, BX
+	JZ     skip871
+	VMOVSS X1, (SI)
+
+skip871:
+stored867:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip873
+	VMOVUPS   Y8, (CX)
+	JMP       stored872
+
+skip873:
+	VMOVUPS      Y8, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip874
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip874:
+	TESTL   $0x00000002, BX
+	JZ      skip875
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip875:
+	TESTL  $0x00000001, BX
+	JZ     skip876
+	VMOVSS X0, (CX)
+
+skip876:
+stored872:
+	ADDQ AX, DX
+	JMP  end849
+
+narrow848:
+	JL       masked877
+	VPCMPEQD Y0, Y0, Y0
+
+masked877:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat878:
+	VMASKMOVPS   (AX), Y0, Y5
+	VBROADCASTSS (DI), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (DI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (DI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (R9), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat878
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store879
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store879:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip881
+	VMOVUPS   Y1, (SI)
+	JMP       stored880
+
+skip881:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip882
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip882:
+	TESTL   $0x00000002, BX
+	JZ      skip883
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip883:
+	TESTL  $0x00000001, BX
+	JZ     skip884
+	VMOVSS X1, (SI)
+
+skip884:
+stored880:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip886
+	VMOVUPS   Y2, (SI)
+	JMP       stored885
+
+skip886:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip887
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip887:
+	TESTL   $0x00000002, BX
+	JZ      skip888
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip888:
+	TESTL  $0x00000001, BX
+	JZ     skip889
+	VMOVSS X1, (SI)
+
+skip889:
+stored885:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip891
+	VMOVUPS   Y3, (SI)
+	JMP       stored890
+
+skip891:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip892
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip892:
+	TESTL   $0x00000002, BX
+	JZ      skip893
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip893:
+	TESTL  $0x00000001, BX
+	JZ     skip894
+	VMOVSS X1, (SI)
+
+skip894:
+stored890:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip896
+	VMOVUPS   Y4, (CX)
+	JMP       stored895
+
+skip896:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip897
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip897:
+	TESTL   $0x00000002, BX
+	JZ      skip898
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip898:
+	TESTL  $0x00000001, BX
+	JZ     skip899
+	VMOVSS X0, (CX)
+
+skip899:
+stored895:
+	ADDQ AX, DX
+
+end849:
 	VZEROUPPER
 	RET
 
 fewerThan4:
-	CMPQ       R11, $0x03
-	JL         fewerThan3
-	MOVQ       R9, R11
+	CMPQ  AX, $0x03
+	JL    fewerThan3
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain900
+
+packing904:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge901
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
 
-repeat392:
-	VMOVUPS      (DI), Y6
-	VMOVUPS      32(DI), Y7
-	VBROADCASTSS (DX), Y8
+repeat905:
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y7, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (DX)(BX*1), Y8
+	VBROADCASTSS (R9)(DI*1), Y8
 	VFMADD231PS  Y6, Y8, Y2
 	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (DX)(BX*2), Y8
+	VBROADCASTSS (R9)(DI*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         SI, DX
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat392
-	TESTB        CL, CL
-	JZ           store393
-	MOVQ         R9, AX
-	VADDPS       (AX), Y0, Y0
-	VADDPS       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPS       (AX), Y2, Y2
-	VADDPS       32(AX), Y3, Y3
-	ADDQ         R10, AX
-	VADDPS       (AX), Y4, Y4
-	VADDPS       32(AX), Y5, Y5
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat905
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store906
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPS       Y6, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         DI, BX
 
-store393:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	ADDQ    R10, AX
+store906:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing904
+
+plain900:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge901
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat907:
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R8)(SI*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R8)(SI*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat907
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store908
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPS       Y6, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         SI, DX
+
+store908:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain900
+
+edge901:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end903
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow902
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat909:
+	VMOVUPS      (AX), Y7
+	VMASKMOVPS   32(AX), Y0, Y8
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y7, Y9, Y1
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (DI)(BX*1), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (DI)(BX*2), Y9
+	VFMADD231PS  Y7, Y9, Y5
+	VFMADD231PS  Y8, Y9, Y6
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat909
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store910
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPS       Y7, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPS       Y7, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPS       Y7, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, AX
+
+store910:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip912
+	VMOVUPS   Y2, (SI)
+	JMP       stored911
+
+skip912:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip913
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip913:
+	TESTL   $0x00000002, BX
+	JZ      skip914
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip914:
+	TESTL  $0x00000001, BX
+	JZ     skip915
+	VMOVSS X1, (SI)
+
+skip915:
+stored911:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip917
+	VMOVUPS   Y4, (SI)
+	JMP       stored916
+
+skip917:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip918
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip918:
+	TESTL   $0x00000002, BX
+	JZ      skip919
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip919:
+	TESTL  $0x00000001, BX
+	JZ     skip920
+	VMOVSS X1, (SI)
+
+skip920:
+stored916:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip922
+	VMOVUPS   Y6, (CX)
+	JMP       stored921
+
+skip922:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip923
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip923:
+	TESTL   $0x00000002, BX
+	JZ      skip924
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip924:
+	TESTL  $0x00000001, BX
+	JZ     skip925
+	VMOVSS X0, (CX)
+
+skip925:
+stored921:
+	ADDQ AX, DX
+	JMP  end903
+
+narrow902:
+	JL       masked926
+	VPCMPEQD Y0, Y0, Y0
+
+masked926:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat927:
+	VMASKMOVPS   (AX), Y0, Y4
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (DI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat927
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store928
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, AX
+
+store928:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip930
+	VMOVUPS   Y1, (SI)
+	JMP       stored929
+
+skip930:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip931
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip931:
+	TESTL   $0x00000002, BX
+	JZ      skip932
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip932:
+	TESTL  $0x00000001, BX
+	JZ     skip933
+	VMOVSS X1, (SI)
+
+skip933:
+stored929:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip935
+	VMOVUPS   Y2, (SI)
+	JMP       stored934
+
+skip935:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip936
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip936:
+	TESTL   $0x00000002, BX
+	JZ      skip937
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip937:
+	TESTL  $0x00000001, BX
+	JZ     skip938
+	VMOVSS X1, (SI)
+
+skip938:
+stored934:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip940
+	VMOVUPS   Y3, (CX)
+	JMP       stored939
+
+skip940:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip941
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip941:
+	TESTL   $0x00000002, BX
+	JZ      skip942
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip942:
+	TESTL  $0x00000001, BX
+	JZ     skip943
+	VMOVSS X0, (CX)
+
+skip943:
+stored939:
+	ADDQ AX, DX
+
+end903:
 	VZEROUPPER
 	RET
 
 fewerThan3:
-	CMPQ       R11, $0x02
-	JL         fewerThan2
-	MOVQ       R9, R11
+	CMPQ  AX, $0x02
+	JL    fewerThan2
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain944
+
+packing948:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge945
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
 
-repeat394:
-	VMOVUPS      (DI), Y4
-	VMOVUPS      32(DI), Y5
-	VBROADCASTSS (DX), Y6
+repeat949:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DX)(BX*1), Y6
+	VBROADCASTSS (R9)(DI*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
-	ADDQ         SI, DX
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat394
-	TESTB        CL, CL
-	JZ           store395
-	MOVQ         R9, AX
-	VADDPS       (AX), Y0, Y0
-	VADDPS       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPS       (AX), Y2, Y2
-	VADDPS       32(AX), Y3, Y3
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat949
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store950
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         DI, BX
 
-store395:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
+store950:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing948
+
+plain944:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge945
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat951:
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R8)(SI*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat951
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store952
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         SI, DX
+
+store952:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain944
+
+edge945:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end947
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow946
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat953:
+	VMOVUPS      (AX), Y5
+	VMASKMOVPS   32(AX), Y0, Y6
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VFMADD231PS  Y6, Y7, Y4
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat953
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store954
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPS       Y5, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPS       Y5, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store954:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip956
+	VMOVUPS   Y2, (SI)
+	JMP       stored955
+
+skip956:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip957
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip957:
+	TESTL   $0x00000002, BX
+	JZ      skip958
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip958:
+	TESTL  $0x00000001, BX
+	JZ     skip959
+	VMOVSS X1, (SI)
+
+skip959:
+stored955:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip961
+	VMOVUPS   Y4, (CX)
+	JMP       stored960
+
+skip961:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip962
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip962:
+	TESTL   $0x00000002, BX
+	JZ      skip963
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip963:
+	TESTL  $0x00000001, BX
+	JZ     skip964
+	VMOVSS X0, (CX)
+
+skip964:
+stored960:
+	ADDQ AX, DX
+	JMP  end947
+
+narrow946:
+	JL       masked965
+	VPCMPEQD Y0, Y0, Y0
+
+masked965:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat966:
+	VMASKMOVPS   (AX), Y0, Y3
+	VBROADCASTSS (DI), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (DI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat966
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store967
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPS       Y3, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, AX
+
+store967:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip969
+	VMOVUPS   Y1, (SI)
+	JMP       stored968
+
+skip969:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip970
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip970:
+	TESTL   $0x00000002, BX
+	JZ      skip971
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip971:
+	TESTL  $0x00000001, BX
+	JZ     skip972
+	VMOVSS X1, (SI)
+
+skip972:
+stored968:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip974
+	VMOVUPS   Y2, (CX)
+	JMP       stored973
+
+skip974:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip975
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip975:
+	TESTL   $0x00000002, BX
+	JZ      skip976
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip976:
+	TESTL  $0x00000001, BX
+	JZ     skip977
+	VMOVSS X0, (CX)
+
+skip977:
+stored973:
+	ADDQ AX, DX
+
+end947:
 	VZEROUPPER
 	RET
 
 fewerThan2:
-	MOVQ       R9, BX
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain978
+
+packing982:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge979
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(BX)
-	ADDQ       R10, BX
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
 
-repeat396:
-	VMOVUPS      (DI), Y2
-	VMOVUPS      32(DI), Y3
-	VBROADCASTSS (DX), Y4
+repeat983:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y3, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R8), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	ADDQ         SI, DX
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat396
-	TESTB        CL, CL
-	JZ           store397
-	MOVQ         R9, AX
-	VADDPS       (AX), Y0, Y0
-	VADDPS       32(AX), Y1, Y1
-	ADDQ         R10, AX
+	ADDQ         DI, R8
+	ADDQ         SI, BX
+	SUBQ         $0x01, R9
+	JG           repeat983
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store984
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DI, BX
 
-store397:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
+store984:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing982
+
+plain978:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge979
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat985:
+	VMOVUPS      (DX), Y2
+	VMOVUPS      32(DX), Y3
+	VBROADCASTSS (DI), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	ADDQ         SI, DI
+	ADDQ         BX, DX
+	SUBQ         $0x01, R8
+	JG           repeat985
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store986
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         SI, DX
+
+store986:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain978
+
+edge979:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end981
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow980
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       a+24(FP), SI
+	MOVQ       depth+16(FP), DI
+	PCALIGN    $0x20
+
+repeat987:
+	VMOVUPS      (AX), Y3
+	VMASKMOVPS   32(AX), Y0, Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VFMADD231PS  Y4, Y5, Y2
+	ADDQ         BX, SI
+	ADDQ         DX, AX
+	SUBQ         $0x01, DI
+	JG           repeat987
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store988
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y3
+	VADDPS       Y3, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, AX
+
+store988:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip990
+	VMOVUPS   Y2, (CX)
+	JMP       stored989
+
+skip990:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip991
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip991:
+	TESTL   $0x00000002, BX
+	JZ      skip992
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip992:
+	TESTL  $0x00000001, BX
+	JZ     skip993
+	VMOVSS X0, (CX)
+
+skip993:
+stored989:
+	ADDQ AX, DX
+	JMP  end981
+
+narrow980:
+	JL       masked994
+	VPCMPEQD Y0, Y0, Y0
+
+masked994:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       a+24(FP), SI
+	MOVQ       depth+16(FP), DI
+	PCALIGN    $0x20
+
+repeat995:
+	VMASKMOVPS   (AX), Y0, Y2
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         BX, SI
+	ADDQ         DX, AX
+	SUBQ         $0x01, DI
+	JG           repeat995
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store996
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, AX
+
+store996:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip998
+	VMOVUPS   Y1, (CX)
+	JMP       stored997
+
+skip998:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip999
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip999:
+	TESTL   $0x00000002, BX
+	JZ      skip1000
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1000:
+	TESTL  $0x00000001, BX
+	JZ     skip1001
+	VMOVSS X0, (CX)
+
+skip1001:
+stored997:
+	ADDQ AX, DX
+
+end981:
+	VZEROUPPER
+	RET
+
+// func gathered32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
+// Requires: AVX, FMA3
+TEXT ·gathered32(SB), NOSPLIT, $0-64
+	MOVQ places+16(FP), AX
+	MOVQ offsets+40(FP), CX
+	MOVQ b+48(FP), DX
+	MOVQ depth+32(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, CX
+	LEAQ (DX)(BX*8), DX
+	NEGQ BX
+	MOVQ rows+8(FP), SI
+
+repeat1002:
+	MOVQ    a+24(FP), DI
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (AX), R8
+	LEAQ    (DI)(R8*4), R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    16(AX), R9
+	LEAQ    (DI)(R9*4), R9
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    32(AX), R10
+	LEAQ    (DI)(R10*4), R10
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    48(AX), R11
+	LEAQ    (DI)(R11*4), R11
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVQ    64(AX), R12
+	LEAQ    (DI)(R12*4), R12
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    80(AX), R13
+	LEAQ    (DI)(R13*4), R13
+	MOVQ    BX, DI
+	TESTQ   DI, DI
+	JZ      multiplied1004
+	PCALIGN $0x20
+
+term1003:
+	MOVQ         (CX)(DI*1), R14
+	VMOVUPS      (DX)(DI*8), Y12
+	VMOVUPS      32(DX)(DI*8), Y13
+	VBROADCASTSS (R8)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (R9)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (R10)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R11)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R12)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R13)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x08, DI
+	JNZ          term1003
+
+multiplied1004:
+	MOVQ    c+0(FP), DI
+	MOVQ    addend+56(FP), R8
+	TESTQ   R8, R8
+	JNZ     fresh1005
+	MOVQ    8(AX), R8
+	VADDPS  (DI)(R8*4), Y0, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    24(AX), R8
+	VADDPS  (DI)(R8*4), Y2, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    40(AX), R8
+	VADDPS  (DI)(R8*4), Y4, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    56(AX), R8
+	VADDPS  (DI)(R8*4), Y6, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    72(AX), R8
+	VADDPS  (DI)(R8*4), Y8, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    88(AX), R8
+	VADDPS  (DI)(R8*4), Y10, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	JMP     stored1006
+
+fresh1005:
+	MOVQ    8(AX), R9
+	VADDPS  (R8), Y0, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    24(AX), R9
+	VADDPS  (R8), Y2, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    40(AX), R9
+	VADDPS  (R8), Y4, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    56(AX), R9
+	VADDPS  (R8), Y6, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    72(AX), R9
+	VADDPS  (R8), Y8, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    88(AX), R9
+	VADDPS  (R8), Y10, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+
+stored1006:
+	ADDQ $0x60, AX
+	SUBQ $0x06, SI
+	JG   repeat1002
+	VZEROUPPER
+	RET
+
+// func gatheredLanes32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
+// Requires: AVX, FMA3
+TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
+	MOVQ places+16(FP), AX
+	MOVQ offsets+40(FP), CX
+	MOVQ b+48(FP), DX
+	MOVQ depth+32(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, CX
+	LEAQ (DX)(BX*8), DX
+	NEGQ BX
+	MOVQ rows+8(FP), SI
+
+repeat1007:
+	MOVQ    a+24(FP), DI
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (AX), R8
+	LEAQ    (DI)(R8*4), R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    16(AX), R9
+	LEAQ    (DI)(R9*4), R9
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    32(AX), R10
+	LEAQ    (DI)(R10*4), R10
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    48(AX), R11
+	LEAQ    (DI)(R11*4), R11
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVQ    64(AX), R12
+	LEAQ    (DI)(R12*4), R12
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    80(AX), R13
+	LEAQ    (DI)(R13*4), R13
+	MOVQ    BX, DI
+	TESTQ   DI, DI
+	JZ      multiplied1009
+	PCALIGN $0x20
+
+term1008:
+	MOVQ        (CX)(DI*1), R14
+	VMOVUPS     (DX)(DI*8), Y12
+	VMOVUPS     32(DX)(DI*8), Y13
+	VFMADD231PS (R8)(R14*4), Y12, Y0
+	VFMADD231PS 32(R8)(R14*4), Y13, Y1
+	VFMADD231PS (R9)(R14*4), Y12, Y2
+	VFMADD231PS 32(R9)(R14*4), Y13, Y3
+	VFMADD231PS (R10)(R14*4), Y12, Y4
+	VFMADD231PS 32(R10)(R14*4), Y13, Y5
+	VFMADD231PS (R11)(R14*4), Y12, Y6
+	VFMADD231PS 32(R11)(R14*4), Y13, Y7
+	VFMADD231PS (R12)(R14*4), Y12, Y8
+	VFMADD231PS 32(R12)(R14*4), Y13, Y9
+	VFMADD231PS (R13)(R14*4), Y12, Y10
+	VFMADD231PS 32(R13)(R14*4), Y13, Y11
+	ADDQ        $0x08, DI
+	JNZ         term1008
+
+multiplied1009:
+	MOVQ    c+0(FP), DI
+	MOVQ    addend+56(FP), R8
+	TESTQ   R8, R8
+	JNZ     fresh1010
+	MOVQ    8(AX), R8
+	VADDPS  (DI)(R8*4), Y0, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    24(AX), R8
+	VADDPS  (DI)(R8*4), Y2, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    40(AX), R8
+	VADDPS  (DI)(R8*4), Y4, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    56(AX), R8
+	VADDPS  (DI)(R8*4), Y6, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    72(AX), R8
+	VADDPS  (DI)(R8*4), Y8, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	MOVQ    88(AX), R8
+	VADDPS  (DI)(R8*4), Y10, Y0
+	VMOVUPS Y0, (DI)(R8*4)
+	VADDPS  32(DI)(R8*4), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R8*4)
+	JMP     stored1011
+
+fresh1010:
+	MOVQ    8(AX), R9
+	VADDPS  (R8), Y0, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    24(AX), R9
+	VADDPS  (R8), Y2, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    40(AX), R9
+	VADDPS  (R8), Y4, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    56(AX), R9
+	VADDPS  (R8), Y6, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    72(AX), R9
+	VADDPS  (R8), Y8, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+	MOVQ    88(AX), R9
+	VADDPS  (R8), Y10, Y0
+	VMOVUPS Y0, (DI)(R9*4)
+	VADDPS  32(R8), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R9*4)
+
+stored1011:
+	ADDQ $0x60, AX
+	SUBQ $0x06, SI
+	JG   repeat1007
+	VZEROUPPER
+	RET
+
+// func sums32(n int, rows *float32, step int) [6]float32
+// Requires: AVX, MMX+, SSE
+TEXT ·sums32(SB), NOSPLIT, $0-48
+	MOVQ   rows+8(FP), AX
+	MOVQ   step+16(FP), CX
+	SHLQ   $0x02, CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   AX, DX
+	ADDQ   CX, DX
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   DX, BX
+	ADDQ   CX, BX
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, SI
+	ADDQ   CX, SI
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   SI, DI
+	ADDQ   CX, DI
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   DI, R8
+	ADDQ   CX, R8
+	MOVQ   n+0(FP), CX
+	SHLQ   $0x02, CX
+	MOVQ   CX, R9
+	SUBQ   $0x0000003f, R9
+	MOVQ   CX, R10
+	SUBQ   $0x0000001f, R10
+	XORQ   R11, R11
+	CMPQ   R11, R9
+	JGE    stepped1013
+
+step1012:
+	VMOVUPS    (AX)(R11*1), Y12
+	VADDPS     Y12, Y0, Y0
+	VMOVUPS    (DX)(R11*1), Y12
+	VADDPS     Y12, Y2, Y2
+	VMOVUPS    (BX)(R11*1), Y12
+	VADDPS     Y12, Y4, Y4
+	VMOVUPS    (SI)(R11*1), Y12
+	VADDPS     Y12, Y6, Y6
+	VMOVUPS    (DI)(R11*1), Y12
+	VADDPS     Y12, Y8, Y8
+	VMOVUPS    (R8)(R11*1), Y12
+	VADDPS     Y12, Y10, Y10
+	PREFETCHT0 544(AX)(R11*1)
+	VMOVUPS    32(AX)(R11*1), Y12
+	VADDPS     Y12, Y1, Y1
+	PREFETCHT0 544(DX)(R11*1)
+	VMOVUPS    32(DX)(R11*1), Y12
+	VADDPS     Y12, Y3, Y3
+	PREFETCHT0 544(BX)(R11*1)
+	VMOVUPS    32(BX)(R11*1), Y12
+	VADDPS     Y12, Y5, Y5
+	PREFETCHT0 544(SI)(R11*1)
+	VMOVUPS    32(SI)(R11*1), Y12
+	VADDPS     Y12, Y7, Y7
+	PREFETCHT0 544(DI)(R11*1)
+	VMOVUPS    32(DI)(R11*1), Y12
+	VADDPS     Y12, Y9, Y9
+	PREFETCHT0 544(R8)(R11*1)
+	VMOVUPS    32(R8)(R11*1), Y12
+	VADDPS     Y12, Y11, Y11
+	ADDQ       $0x00000040, R11
+	CMPQ       R11, R9
+	JL         step1012
+
+stepped1013:
+	CMPQ R11, R10
+	JGE  stepped1015
+
+step1014:
+	VMOVUPS (AX)(R11*1), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS (DX)(R11*1), Y12
+	VADDPS  Y12, Y2, Y2
+	VMOVUPS (BX)(R11*1), Y12
+	VADDPS  Y12, Y4, Y4
+	VMOVUPS (SI)(R11*1), Y12
+	VADDPS  Y12, Y6, Y6
+	VMOVUPS (DI)(R11*1), Y12
+	VADDPS  Y12, Y8, Y8
+	VMOVUPS (R8)(R11*1), Y12
+	VADDPS  Y12, Y10, Y10
+	ADDQ    $0x00000020, R11
+	CMPQ    R11, R10
+	JL      step1014
+
+stepped1015:
+	CMPQ       R11, CX
+	JGE        swept1016
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), R9
+	SUBQ       CX, R9
+	VMOVUPS    (R9), Y12
+	VMASKMOVPS (AX)(R11*1), Y12, Y13
+	VADDPS     Y13, Y0, Y0
+	VMASKMOVPS (DX)(R11*1), Y12, Y13
+	VADDPS     Y13, Y2, Y2
+	VMASKMOVPS (BX)(R11*1), Y12, Y13
+	VADDPS     Y13, Y4, Y4
+	VMASKMOVPS (SI)(R11*1), Y12, Y13
+	VADDPS     Y13, Y6, Y6
+	VMASKMOVPS (DI)(R11*1), Y12, Y13
+	VADDPS     Y13, Y8, Y8
+	VMASKMOVPS (R8)(R11*1), Y12, Y12
+	VADDPS     Y12, Y10, Y10
+
+swept1016:
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_0+24(FP)
+	VADDPS     Y3, Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_1+28(FP)
+	VADDPS     Y5, Y4, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_2+32(FP)
+	VADDPS     Y7, Y6, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_3+36(FP)
+	VADDPS     Y9, Y8, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_4+40(FP)
+	VADDPS     Y11, Y10, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_5+44(FP)
+	VZEROUPPER
+	RET
+
+// func dots32(n int, rows *float32, step int, x *float32) [6]float32
+// Requires: AVX, FMA3, MMX+, SSE
+TEXT ·dots32(SB), NOSPLIT, $0-56
+	MOVQ   x+24(FP), AX
+	MOVQ   rows+8(FP), CX
+	MOVQ   step+16(FP), DX
+	SHLQ   $0x02, DX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   CX, BX
+	ADDQ   DX, BX
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   BX, SI
+	ADDQ   DX, SI
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, DI
+	ADDQ   DX, DI
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   DI, R8
+	ADDQ   DX, R8
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   R8, R9
+	ADDQ   DX, R9
+	MOVQ   n+0(FP), DX
+	SHLQ   $0x02, DX
+	MOVQ   DX, R10
+	SUBQ   $0x0000003f, R10
+	MOVQ   DX, R11
+	SUBQ   $0x0000001f, R11
+	XORQ   R12, R12
+	CMPQ   R12, R10
+	JGE    stepped1018
+
+step1017:
+	VMOVUPS     (AX)(R12*1), Y12
+	VMOVUPS     (CX)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y0
+	VMOVUPS     (BX)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y2
+	VMOVUPS     (SI)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y4
+	VMOVUPS     (DI)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y6
+	VMOVUPS     (R8)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y8
+	VMOVUPS     (R9)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y10
+	VMOVUPS     32(AX)(R12*1), Y12
+	PREFETCHT0  544(CX)(R12*1)
+	VMOVUPS     32(CX)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y1
+	PREFETCHT0  544(BX)(R12*1)
+	VMOVUPS     32(BX)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y3
+	PREFETCHT0  544(SI)(R12*1)
+	VMOVUPS     32(SI)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y5
+	PREFETCHT0  544(DI)(R12*1)
+	VMOVUPS     32(DI)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y7
+	PREFETCHT0  544(R8)(R12*1)
+	VMOVUPS     32(R8)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y9
+	PREFETCHT0  544(R9)(R12*1)
+	VMOVUPS     32(R9)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y11
+	ADDQ        $0x00000040, R12
+	CMPQ        R12, R10
+	JL          step1017
+
+stepped1018:
+	CMPQ R12, R11
+	JGE  stepped1020
+
+step1019:
+	VMOVUPS     (AX)(R12*1), Y12
+	VMOVUPS     (CX)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y0
+	VMOVUPS     (BX)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y2
+	VMOVUPS     (SI)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y4
+	VMOVUPS     (DI)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y6
+	VMOVUPS     (R8)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y8
+	VMOVUPS     (R9)(R12*1), Y13
+	VFMADD231PS Y13, Y12, Y10
+	ADDQ        $0x00000020, R12
+	CMPQ        R12, R11
+	JL          step1019
+
+stepped1020:
+	CMPQ        R12, DX
+	JGE         swept1021
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), R10
+	SUBQ        DX, R10
+	VMOVUPS     (R10), Y12
+	VMASKMOVPS  (AX)(R12*1), Y12, Y13
+	VMASKMOVPS  (CX)(R12*1), Y12, Y14
+	VFMADD231PS Y14, Y13, Y0
+	VMASKMOVPS  (BX)(R12*1), Y12, Y14
+	VFMADD231PS Y14, Y13, Y2
+	VMASKMOVPS  (SI)(R12*1), Y12, Y14
+	VFMADD231PS Y14, Y13, Y4
+	VMASKMOVPS  (DI)(R12*1), Y12, Y14
+	VFMADD231PS Y14, Y13, Y6
+	VMASKMOVPS  (R8)(R12*1), Y12, Y14
+	VFMADD231PS Y14, Y13, Y8
+	VMASKMOVPS  (R9)(R12*1), Y12, Y12
+	VFMADD231PS Y12, Y13, Y10
+
+swept1021:
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_0+32(FP)
+	VADDPS     Y3, Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_1+36(FP)
+	VADDPS     Y5, Y4, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_2+40(FP)
+	VADDPS     Y7, Y6, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_3+44(FP)
+	VADDPS     Y9, Y8, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_4+48(FP)
+	VADDPS     Y11, Y10, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret_5+52(FP)
+	VZEROUPPER
+	RET
+
+// func findAbove32(n int, x *float32, bound float32) int
+// Requires: AVX, AVX2, SSE
+TEXT ·findAbove32(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	MOVSS        bound+16(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1024
+
+step1023:
+	VMOVUPS   (AX)(SI*1), Y1
+	VCMPPS    $0x16, Y0, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNZ       found1022
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step1023
+
+stepped1024:
+	CMPQ       SI, DX
+	JGE        swept1025
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS (AX)(SI*1), Y1, Y2
+	VCMPPS     $0x16, Y0, Y2, Y0
+	VANDPS     Y1, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found1022
+
+swept1025:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found1022:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x02, CX
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func findBelow32(n int, x *float32, bound float32) int
+// Requires: AVX, AVX2, SSE
+TEXT ·findBelow32(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	MOVSS        bound+16(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1028
+
+step1027:
+	VMOVUPS   (AX)(SI*1), Y1
+	VCMPPS    $0x19, Y0, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNZ       found1026
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step1027
+
+stepped1028:
+	CMPQ       SI, DX
+	JGE        swept1029
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS (AX)(SI*1), Y1, Y2
+	VCMPPS     $0x19, Y0, Y2, Y0
+	VANDPS     Y1, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found1026
+
+swept1029:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found1026:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x02, CX
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func findEqual32(n int, x *float32, bound float32) int
+// Requires: AVX, AVX2, SSE
+TEXT ·findEqual32(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	MOVSS        bound+16(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1032
+
+step1031:
+	VMOVUPS   (AX)(SI*1), Y1
+	VCMPPS    $0x00, Y0, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNZ       found1030
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step1031
+
+stepped1032:
+	CMPQ       SI, DX
+	JGE        swept1033
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS (AX)(SI*1), Y1, Y2
+	VCMPPS     $0x00, Y0, Y2, Y0
+	VANDPS     Y1, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found1030
+
+swept1033:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found1030:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x02, CX
+	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -9368,9 +15197,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped399
+	JGE          stepped1035
 
-step398:
+step1034:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -9393,13 +15222,13 @@ step398:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step398
+	JL          step1034
 
-stepped399:
+stepped1035:
 	CMPQ R8, DI
-	JGE  stepped401
+	JGE  stepped1037
 
-step400:
+step1036:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -9407,11 +15236,11 @@ step400:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step400
+	JL          step1036
 
-stepped401:
+stepped1037:
 	CMPQ        R8, BX
-	JGE         swept402
+	JGE         swept1038
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -9420,9 +15249,38 @@ stepped401:
 	VMASKMOVPS  (DX)(R8*1), Y1, Y3
 	VMOVUPS     Y2, Y2
 	VFMADD231PD Y3, Y0, Y2
-	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
+	VMOVMSKPS   Y1, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1040
+	VMOVUPS     Y2, (AX)
+	JMP         stored1039
 
-swept402:
+skip1040:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1041
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1041:
+	TESTL   $0x00000002, CX
+	JZ      skip1042
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1042:
+	TESTL  $0x00000001, CX
+	JZ     skip1043
+	VMOVSS X0, (AX)
+
+skip1043:
+stored1039:
+swept1038:
 	VZEROUPPER
 	RET
 
@@ -9441,9 +15299,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped404
+	JGE          stepped1045
 
-step403:
+step1044:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
@@ -9462,24 +15320,24 @@ step403:
 	VMOVUPS Y3, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step403
+	JL      step1044
 
-stepped404:
+stepped1045:
 	CMPQ R8, DI
-	JGE  stepped406
+	JGE  stepped1047
 
-step405:
+step1046:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step405
+	JL      step1046
 
-stepped406:
+stepped1047:
 	CMPQ       R8, BX
-	JGE        swept407
+	JGE        swept1048
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -9487,9 +15345,38 @@ stepped406:
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VMULPD     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1050
+	VMOVUPS    Y1, (AX)
+	JMP        stored1049
 
-swept407:
+skip1050:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1051
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1051:
+	TESTL   $0x00000002, CX
+	JZ      skip1052
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1052:
+	TESTL  $0x00000001, CX
+	JZ     skip1053
+	VMOVSS X0, (AX)
+
+skip1053:
+stored1049:
+swept1048:
 	VZEROUPPER
 	RET
 
@@ -9506,20 +15393,20 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped409
+	JGE          stepped1055
 
-step408:
+step1054:
 	VMOVUPS (CX)(DI*1), Y0
 	VMOVUPS (DX)(DI*1), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step408
+	JL      step1054
 
-stepped409:
+stepped1055:
 	CMPQ       DI, BX
-	JGE        swept410
+	JGE        swept1056
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -9527,9 +15414,38 @@ stepped409:
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMASKMOVPS (DX)(DI*1), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1058
+	VMOVUPS    Y1, (AX)
+	JMP        stored1057
 
-swept410:
+skip1058:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1059
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1059:
+	TESTL   $0x00000002, CX
+	JZ      skip1060
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1060:
+	TESTL  $0x00000001, CX
+	JZ     skip1061
+	VMOVSS X0, (AX)
+
+skip1061:
+stored1057:
+swept1056:
 	VZEROUPPER
 	RET
 
@@ -9547,9 +15463,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped412
+	JGE          stepped1063
 
-step411:
+step1062:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -9564,32 +15480,61 @@ step411:
 	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step411
+	JL      step1062
 
-stepped412:
+stepped1063:
 	CMPQ DI, SI
-	JGE  stepped414
+	JGE  stepped1065
 
-step413:
+step1064:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step413
+	JL      step1064
 
-stepped414:
+stepped1065:
 	CMPQ       DI, DX
-	JGE        swept415
+	JGE        swept1066
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VADDPD     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(DI*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1068
+	VMOVUPS    Y0, (AX)
+	JMP        stored1067
 
-swept415:
+skip1068:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1069
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1069:
+	TESTL   $0x00000002, CX
+	JZ      skip1070
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1070:
+	TESTL  $0x00000001, CX
+	JZ     skip1071
+	VMOVSS X0, (AX)
+
+skip1071:
+stored1067:
+swept1066:
 	VZEROUPPER
 	RET
 
@@ -9607,9 +15552,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped417
+	JGE          stepped1073
 
-step416:
+step1072:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -9624,32 +15569,61 @@ step416:
 	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step416
+	JL      step1072
 
-stepped417:
+stepped1073:
 	CMPQ DI, SI
-	JGE  stepped419
+	JGE  stepped1075
 
-step418:
+step1074:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step418
+	JL      step1074
 
-stepped419:
+stepped1075:
 	CMPQ       DI, DX
-	JGE        swept420
+	JGE        swept1076
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VMULPD     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(DI*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1078
+	VMOVUPS    Y0, (AX)
+	JMP        stored1077
 
-swept420:
+skip1078:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1079
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1079:
+	TESTL   $0x00000002, CX
+	JZ      skip1080
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1080:
+	TESTL  $0x00000001, CX
+	JZ     skip1081
+	VMOVSS X0, (AX)
+
+skip1081:
+stored1077:
+swept1076:
 	VZEROUPPER
 	RET
 
@@ -9667,9 +15641,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped422
+	JGE          stepped1083
 
-step421:
+step1082:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -9679,11 +15653,11 @@ step421:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step421
+	JL          step1082
 
-stepped422:
+stepped1083:
 	CMPQ        R8, SI
-	JGE         swept423
+	JGE         swept1084
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -9694,9 +15668,38 @@ stepped422:
 	VMULPD      Y3, Y0, Y0
 	VMOVUPS     Y2, Y2
 	VFMADD231PD Y4, Y0, Y2
-	VMASKMOVPS  Y2, Y1, (AX)(R8*1)
+	VMOVMSKPS   Y1, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1086
+	VMOVUPS     Y2, (AX)
+	JMP         stored1085
 
-swept423:
+skip1086:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1087
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1087:
+	TESTL   $0x00000002, CX
+	JZ      skip1088
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1088:
+	TESTL  $0x00000001, CX
+	JZ     skip1089
+	VMOVSS X0, (AX)
+
+skip1089:
+stored1085:
+swept1084:
 	VZEROUPPER
 	RET
 
@@ -9714,9 +15717,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped425
+	JGE          stepped1091
 
-step424:
+step1090:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMOVUPS (BX)(R8*1), Y3
@@ -9726,11 +15729,11 @@ step424:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step424
+	JL      step1090
 
-stepped425:
+stepped1091:
 	CMPQ       R8, SI
-	JGE        swept426
+	JGE        swept1092
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -9741,9 +15744,38 @@ stepped425:
 	VMULPD     Y3, Y0, Y0
 	VDIVPD     Y4, Y0, Y0
 	VADDPD     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(R8*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1094
+	VMOVUPS    Y0, (AX)
+	JMP        stored1093
 
-swept426:
+skip1094:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1095
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1095:
+	TESTL   $0x00000002, CX
+	JZ      skip1096
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1096:
+	TESTL  $0x00000001, CX
+	JZ     skip1097
+	VMOVSS X0, (AX)
+
+skip1097:
+stored1093:
+swept1092:
 	VZEROUPPER
 	RET
 
@@ -9761,9 +15793,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped428
+	JGE          stepped1099
 
-step427:
+step1098:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -9778,11 +15810,11 @@ step427:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step427
+	JL          step1098
 
-stepped428:
+stepped1099:
 	CMPQ        R8, SI
-	JGE         swept429
+	JGE         swept1100
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -9798,9 +15830,38 @@ stepped428:
 	VSUBPD      Y1, Y2, Y1
 	VMOVUPS     Y4, Y2
 	VFMADD231PD Y1, Y3, Y2
-	VMASKMOVPS  Y2, Y0, (AX)(R8*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1102
+	VMOVUPS     Y2, (AX)
+	JMP         stored1101
 
-swept429:
+skip1102:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1103
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1103:
+	TESTL   $0x00000002, CX
+	JZ      skip1104
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1104:
+	TESTL  $0x00000001, CX
+	JZ     skip1105
+	VMOVSS X0, (AX)
+
+skip1105:
+stored1101:
+swept1100:
 	VZEROUPPER
 	RET
 
@@ -9836,9 +15897,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped431
+	JGE          stepped1107
 
-step430:
+step1106:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
@@ -9857,24 +15918,24 @@ step430:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step430
+	JL      step1106
 
-stepped431:
+stepped1107:
 	CMPQ DI, SI
-	JGE  stepped433
+	JGE  stepped1109
 
-step432:
+step1108:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step432
+	JL      step1108
 
-stepped433:
+stepped1109:
 	CMPQ       DI, DX
-	JGE        swept434
+	JGE        swept1110
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -9882,9 +15943,38 @@ stepped433:
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     Y2, Y2, Y2
 	VMAXPD     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1112
+	VMOVUPS    Y1, (AX)
+	JMP        stored1111
 
-swept434:
+skip1112:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1113
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1113:
+	TESTL   $0x00000002, CX
+	JZ      skip1114
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1114:
+	TESTL  $0x00000001, CX
+	JZ     skip1115
+	VMOVSS X0, (AX)
+
+skip1115:
+stored1111:
+swept1110:
 	VZEROUPPER
 	RET
 
@@ -9903,9 +15993,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped436
+	JGE          stepped1117
 
-step435:
+step1116:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPD  $0x12, Y0, Y2, Y2
@@ -9928,13 +16018,13 @@ step435:
 	VMOVUPS Y4, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step435
+	JL      step1116
 
-stepped436:
+stepped1117:
 	CMPQ R8, DI
-	JGE  stepped438
+	JGE  stepped1119
 
-step437:
+step1118:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPD  $0x12, Y0, Y2, Y2
@@ -9942,11 +16032,11 @@ step437:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step437
+	JL      step1118
 
-stepped438:
+stepped1119:
 	CMPQ       R8, BX
-	JGE        swept439
+	JGE        swept1120
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -9955,9 +16045,38 @@ stepped438:
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
 	VCMPPD     $0x12, Y0, Y3, Y0
 	VANDNPS    Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(R8*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1122
+	VMOVUPS    Y0, (AX)
+	JMP        stored1121
 
-swept439:
+skip1122:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1123
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1123:
+	TESTL   $0x00000002, CX
+	JZ      skip1124
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1124:
+	TESTL  $0x00000001, CX
+	JZ     skip1125
+	VMOVSS X0, (AX)
+
+skip1125:
+stored1121:
+swept1120:
 	VZEROUPPER
 	RET
 
@@ -9973,28 +16092,57 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped441
+	JGE          stepped1127
 
-step440:
+step1126:
 	VMOVUPS (CX)(SI*1), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step440
+	JL      step1126
 
-stepped441:
+stepped1127:
 	CMPQ       SI, DX
-	JGE        swept442
+	JGE        swept1128
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(SI*1), Y0, Y1
 	VSQRTPD    Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1130
+	VMOVUPS    Y1, (AX)
+	JMP        stored1129
 
-swept442:
+skip1130:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1131
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1131:
+	TESTL   $0x00000002, CX
+	JZ      skip1132
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1132:
+	TESTL  $0x00000001, CX
+	JZ     skip1133
+	VMOVSS X0, (AX)
+
+skip1133:
+stored1129:
+swept1128:
 	VZEROUPPER
 	RET
 
@@ -10010,9 +16158,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped444
+	JGE          stepped1135
 
-step443:
+step1134:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
 	VSQRTPD Y0, Y0
@@ -10020,11 +16168,11 @@ step443:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step443
+	JL      step1134
 
-stepped444:
+stepped1135:
 	CMPQ       SI, DX
-	JGE        swept445
+	JGE        swept1136
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -10033,9 +16181,38 @@ stepped444:
 	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
 	VSQRTPD    Y1, Y1
 	VDIVPD     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1138
+	VMOVUPS    Y1, (AX)
+	JMP        stored1137
 
-swept445:
+skip1138:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1139
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1139:
+	TESTL   $0x00000002, CX
+	JZ      skip1140
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1140:
+	TESTL  $0x00000001, CX
+	JZ     skip1141
+	VMOVSS X0, (AX)
+
+skip1141:
+stored1137:
+swept1136:
 	VZEROUPPER
 	RET
 
@@ -10053,9 +16230,9 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped447
+	JGE          stepped1143
 
-step446:
+step1142:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPD  Y0, Y0, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -10074,24 +16251,24 @@ step446:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step446
+	JL      step1142
 
-stepped447:
+stepped1143:
 	CMPQ DI, SI
-	JGE  stepped449
+	JGE  stepped1145
 
-step448:
+step1144:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPD  Y0, Y0, Y1
 	VMULPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step448
+	JL      step1144
 
-stepped449:
+stepped1145:
 	CMPQ       DI, DX
-	JGE        swept450
+	JGE        swept1146
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -10099,9 +16276,38 @@ stepped449:
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VMULPD     Y1, Y1, Y2
 	VMULPD     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1148
+	VMOVUPS    Y1, (AX)
+	JMP        stored1147
 
-swept450:
+skip1148:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1149
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1149:
+	TESTL   $0x00000002, CX
+	JZ      skip1150
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1150:
+	TESTL  $0x00000001, CX
+	JZ     skip1151
+	VMOVSS X0, (AX)
+
+skip1151:
+stored1147:
+swept1146:
 	VZEROUPPER
 	RET
 
@@ -10117,28 +16323,57 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped452
+	JGE          stepped1153
 
-step451:
+step1152:
 	VMOVUPS (CX)(SI*1), Y1
 	VDIVPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step451
+	JL      step1152
 
-stepped452:
+stepped1153:
 	CMPQ       SI, DX
-	JGE        swept453
+	JGE        swept1154
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(SI*1), Y1, Y2
 	VDIVPD     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(SI*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1156
+	VMOVUPS    Y0, (AX)
+	JMP        stored1155
 
-swept453:
+skip1156:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1157
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1157:
+	TESTL   $0x00000002, CX
+	JZ      skip1158
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1158:
+	TESTL  $0x00000001, CX
+	JZ     skip1159
+	VMOVSS X0, (AX)
+
+skip1159:
+stored1155:
+swept1154:
 	VZEROUPPER
 	RET
 
@@ -10154,28 +16389,57 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped455
+	JGE          stepped1161
 
-step454:
+step1160:
 	VMOVUPS (CX)(SI*1), Y1
 	VDIVPD  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step454
+	JL      step1160
 
-stepped455:
+stepped1161:
 	CMPQ       SI, DX
-	JGE        swept456
+	JGE        swept1162
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(SI*1), Y1, Y2
 	VDIVPD     Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(SI*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1164
+	VMOVUPS    Y0, (AX)
+	JMP        stored1163
 
-swept456:
+skip1164:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1165
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1165:
+	TESTL   $0x00000002, CX
+	JZ      skip1166
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1166:
+	TESTL  $0x00000001, CX
+	JZ     skip1167
+	VMOVSS X0, (AX)
+
+skip1167:
+stored1163:
+swept1162:
 	VZEROUPPER
 	RET
 
@@ -10198,9 +16462,9 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped458
+	JGE          stepped1169
 
-step457:
+step1168:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -10223,13 +16487,13 @@ step457:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step457
+	JL          step1168
 
-stepped458:
+stepped1169:
 	CMPQ DI, SI
-	JGE  stepped460
+	JGE  stepped1171
 
-step459:
+step1170:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -10237,11 +16501,11 @@ step459:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step459
+	JL          step1170
 
-stepped460:
+stepped1171:
 	CMPQ        DI, DX
-	JGE         swept461
+	JGE         swept1172
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -10250,9 +16514,38 @@ stepped460:
 	VMOVUPS     (SP), Y2
 	VMOVUPS     Y1, Y1
 	VFMADD231PD 32(SP), Y2, Y1
-	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1174
+	VMOVUPS     Y1, (AX)
+	JMP         stored1173
 
-swept461:
+skip1174:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1175
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1175:
+	TESTL   $0x00000002, CX
+	JZ      skip1176
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1176:
+	TESTL  $0x00000001, CX
+	JZ     skip1177
+	VMOVSS X0, (AX)
+
+skip1177:
+stored1173:
+swept1172:
 	VZEROUPPER
 	RET
 
@@ -10275,9 +16568,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped463
+	JGE          stepped1179
 
-step462:
+step1178:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
@@ -10296,24 +16589,24 @@ step462:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step462
+	JL          step1178
 
-stepped463:
+stepped1179:
 	CMPQ DI, SI
-	JGE  stepped465
+	JGE  stepped1181
 
-step464:
+step1180:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step464
+	JL          step1180
 
-stepped465:
+stepped1181:
 	CMPQ        DI, DX
-	JGE         swept466
+	JGE         swept1182
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -10321,9 +16614,38 @@ stepped465:
 	VMASKMOVPS  (CX)(DI*1), Y0, Y1
 	VMOVUPS     32(SP), Y2
 	VFMADD231PD (SP), Y1, Y2
-	VMASKMOVPS  Y2, Y0, (AX)(DI*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1184
+	VMOVUPS     Y2, (AX)
+	JMP         stored1183
 
-swept466:
+skip1184:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1185
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1185:
+	TESTL   $0x00000002, CX
+	JZ      skip1186
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1186:
+	TESTL  $0x00000001, CX
+	JZ     skip1187
+	VMOVSS X0, (AX)
+
+skip1187:
+stored1183:
+swept1182:
 	VZEROUPPER
 	RET
 
@@ -10342,9 +16664,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped468
+	JGE          stepped1189
 
-step467:
+step1188:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -10357,13 +16679,13 @@ step467:
 	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step467
+	JL      step1188
 
-stepped468:
+stepped1189:
 	CMPQ R8, DI
-	JGE  stepped470
+	JGE  stepped1191
 
-step469:
+step1190:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -10371,11 +16693,11 @@ step469:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step469
+	JL      step1190
 
-stepped470:
+stepped1191:
 	CMPQ       R8, BX
-	JGE        swept471
+	JGE        swept1192
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -10384,9 +16706,38 @@ stepped470:
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VSUBPD     Y2, Y1, Y1
 	VMULPD     Y1, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1194
+	VMOVUPS    Y1, (AX)
+	JMP        stored1193
 
-swept471:
+skip1194:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1195
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1195:
+	TESTL   $0x00000002, CX
+	JZ      skip1196
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1196:
+	TESTL  $0x00000001, CX
+	JZ     skip1197
+	VMOVSS X0, (AX)
+
+skip1197:
+stored1193:
+swept1192:
 	VZEROUPPER
 	RET
 
@@ -10404,9 +16755,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped473
+	JGE          stepped1199
 
-step472:
+step1198:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS 32(CX)(DI*1), Y1
@@ -10421,32 +16772,61 @@ step472:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step472
+	JL      step1198
 
-stepped473:
+stepped1199:
 	CMPQ DI, SI
-	JGE  stepped475
+	JGE  stepped1201
 
-step474:
+step1200:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step474
+	JL      step1200
 
-stepped475:
+stepped1201:
 	CMPQ       DI, DX
-	JGE        swept476
+	JGE        swept1202
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VXORPS     bits8000000000000000<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1204
+	VMOVUPS    Y1, (AX)
+	JMP        stored1203
 
-swept476:
+skip1204:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1205
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1205:
+	TESTL   $0x00000002, CX
+	JZ      skip1206
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1206:
+	TESTL  $0x00000001, CX
+	JZ     skip1207
+	VMOVSS X0, (AX)
+
+skip1207:
+stored1203:
+swept1202:
 	VZEROUPPER
 	RET
 
@@ -10470,9 +16850,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped478
+	JGE          stepped1209
 
-step477:
+step1208:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS 32(CX)(DI*1), Y1
@@ -10487,32 +16867,61 @@ step477:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step477
+	JL      step1208
 
-stepped478:
+stepped1209:
 	CMPQ DI, SI
-	JGE  stepped480
+	JGE  stepped1211
 
-step479:
+step1210:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step479
+	JL      step1210
 
-stepped480:
+stepped1211:
 	CMPQ       DI, DX
-	JGE        swept481
+	JGE        swept1212
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1214
+	VMOVUPS    Y1, (AX)
+	JMP        stored1213
 
-swept481:
+skip1214:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1215
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1215:
+	TESTL   $0x00000002, CX
+	JZ      skip1216
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1216:
+	TESTL  $0x00000001, CX
+	JZ     skip1217
+	VMOVSS X0, (AX)
+
+skip1217:
+stored1213:
+swept1212:
 	VZEROUPPER
 	RET
 
@@ -10530,9 +16939,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped483
+	JGE          stepped1219
 
-step482:
+step1218:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -10551,13 +16960,13 @@ step482:
 	VMOVUPS Y1, 32(AX)(DI*1)
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, BX
-	JL      step482
+	JL      step1218
 
-stepped483:
+stepped1219:
 	CMPQ DI, SI
-	JGE  stepped485
+	JGE  stepped1221
 
-step484:
+step1220:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
@@ -10568,11 +16977,11 @@ step484:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step484
+	JL      step1220
 
-stepped485:
+stepped1221:
 	CMPQ       DI, DX
-	JGE        swept486
+	JGE        swept1222
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -10584,9 +16993,38 @@ stepped485:
 	VXORPS     Y3, Y3, Y3
 	VCMPPD     $0x1e, Y3, Y1, Y1
 	VANDPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1224
+	VMOVUPS    Y1, (AX)
+	JMP        stored1223
 
-swept486:
+skip1224:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1225
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1225:
+	TESTL   $0x00000002, CX
+	JZ      skip1226
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1226:
+	TESTL  $0x00000001, CX
+	JZ     skip1227
+	VMOVSS X0, (AX)
+
+skip1227:
+stored1223:
+swept1222:
 	VZEROUPPER
 	RET
 
@@ -10604,9 +17042,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped488
+	JGE          stepped1229
 
-step487:
+step1228:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -10615,32 +17053,61 @@ step487:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step487
+	JL       step1228
 
-stepped488:
+stepped1229:
 	CMPQ DI, SI
-	JGE  stepped490
+	JGE  stepped1231
 
-step489:
+step1230:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step489
+	JL       step1230
 
-stepped490:
+stepped1231:
 	CMPQ       DI, DX
-	JGE        swept491
+	JGE        swept1232
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPD   $0x00, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1234
+	VMOVUPS    Y1, (AX)
+	JMP        stored1233
 
-swept491:
+skip1234:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1235
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1235:
+	TESTL   $0x00000002, CX
+	JZ      skip1236
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1236:
+	TESTL  $0x00000001, CX
+	JZ     skip1237
+	VMOVSS X0, (AX)
+
+skip1237:
+stored1233:
+swept1232:
 	VZEROUPPER
 	RET
 
@@ -10658,9 +17125,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped493
+	JGE          stepped1239
 
-step492:
+step1238:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -10669,32 +17136,61 @@ step492:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step492
+	JL       step1238
 
-stepped493:
+stepped1239:
 	CMPQ DI, SI
-	JGE  stepped495
+	JGE  stepped1241
 
-step494:
+step1240:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step494
+	JL       step1240
 
-stepped495:
+stepped1241:
 	CMPQ       DI, DX
-	JGE        swept496
+	JGE        swept1242
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPD   $0x01, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1244
+	VMOVUPS    Y1, (AX)
+	JMP        stored1243
 
-swept496:
+skip1244:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1245
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1245:
+	TESTL   $0x00000002, CX
+	JZ      skip1246
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1246:
+	TESTL  $0x00000001, CX
+	JZ     skip1247
+	VMOVSS X0, (AX)
+
+skip1247:
+stored1243:
+swept1242:
 	VZEROUPPER
 	RET
 
@@ -10712,9 +17208,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped498
+	JGE          stepped1249
 
-step497:
+step1248:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -10723,32 +17219,61 @@ step497:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step497
+	JL       step1248
 
-stepped498:
+stepped1249:
 	CMPQ DI, SI
-	JGE  stepped500
+	JGE  stepped1251
 
-step499:
+step1250:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step499
+	JL       step1250
 
-stepped500:
+stepped1251:
 	CMPQ       DI, DX
-	JGE        swept501
+	JGE        swept1252
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPD   $0x02, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1254
+	VMOVUPS    Y1, (AX)
+	JMP        stored1253
 
-swept501:
+skip1254:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1255
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1255:
+	TESTL   $0x00000002, CX
+	JZ      skip1256
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1256:
+	TESTL  $0x00000001, CX
+	JZ     skip1257
+	VMOVSS X0, (AX)
+
+skip1257:
+stored1253:
+swept1252:
 	VZEROUPPER
 	RET
 
@@ -10766,9 +17291,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped503
+	JGE          stepped1259
 
-step502:
+step1258:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -10777,32 +17302,61 @@ step502:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step502
+	JL       step1258
 
-stepped503:
+stepped1259:
 	CMPQ DI, SI
-	JGE  stepped505
+	JGE  stepped1261
 
-step504:
+step1260:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step504
+	JL       step1260
 
-stepped505:
+stepped1261:
 	CMPQ       DI, DX
-	JGE        swept506
+	JGE        swept1262
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
 	VROUNDPD   $0x03, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1264
+	VMOVUPS    Y1, (AX)
+	JMP        stored1263
 
-swept506:
+skip1264:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1265
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1265:
+	TESTL   $0x00000002, CX
+	JZ      skip1266
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1266:
+	TESTL  $0x00000001, CX
+	JZ     skip1267
+	VMOVSS X0, (AX)
+
+skip1267:
+stored1263:
+swept1262:
 	VZEROUPPER
 	RET
 
@@ -10821,9 +17375,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped508
+	JGE          stepped1269
 
-step507:
+step1268:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -10838,13 +17392,13 @@ step507:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step507
+	JL        step1268
 
-stepped508:
+stepped1269:
 	CMPQ R8, DI
-	JGE  stepped510
+	JGE  stepped1271
 
-step509:
+step1270:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -10853,11 +17407,11 @@ step509:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step509
+	JL        step1270
 
-stepped510:
+stepped1271:
 	CMPQ       R8, BX
-	JGE        swept511
+	JGE        swept1272
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -10867,9 +17421,38 @@ stepped510:
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMAXPD     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1274
+	VMOVUPS    Y1, (AX)
+	JMP        stored1273
 
-swept511:
+skip1274:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1275
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1275:
+	TESTL   $0x00000002, CX
+	JZ      skip1276
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1276:
+	TESTL  $0x00000001, CX
+	JZ     skip1277
+	VMOVSS X0, (AX)
+
+skip1277:
+stored1273:
+swept1272:
 	VZEROUPPER
 	RET
 
@@ -10888,9 +17471,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped513
+	JGE          stepped1279
 
-step512:
+step1278:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -10905,13 +17488,13 @@ step512:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step512
+	JL        step1278
 
-stepped513:
+stepped1279:
 	CMPQ R8, DI
-	JGE  stepped515
+	JGE  stepped1281
 
-step514:
+step1280:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -10920,11 +17503,11 @@ step514:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step514
+	JL        step1280
 
-stepped515:
+stepped1281:
 	CMPQ       R8, BX
-	JGE        swept516
+	JGE        swept1282
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -10934,9 +17517,38 @@ stepped515:
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMINPD     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1284
+	VMOVUPS    Y1, (AX)
+	JMP        stored1283
 
-swept516:
+skip1284:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1285
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1285:
+	TESTL   $0x00000002, CX
+	JZ      skip1286
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1286:
+	TESTL  $0x00000001, CX
+	JZ     skip1287
+	VMOVSS X0, (AX)
+
+skip1287:
+stored1283:
+swept1282:
 	VZEROUPPER
 	RET
 
@@ -10959,9 +17571,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped518
+	JGE          stepped1289
 
-step517:
+step1288:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -10980,13 +17592,13 @@ step517:
 	VMOVUPS   Y0, 32(AX)(DI*1)
 	ADDQ      $0x00000040, DI
 	CMPQ      DI, BX
-	JL        step517
+	JL        step1288
 
-stepped518:
+stepped1289:
 	CMPQ DI, SI
-	JGE  stepped520
+	JGE  stepped1291
 
-step519:
+step1290:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -10997,11 +17609,11 @@ step519:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step519
+	JL        step1290
 
-stepped520:
+stepped1291:
 	CMPQ       DI, DX
-	JGE        swept521
+	JGE        swept1292
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -11013,9 +17625,38 @@ stepped520:
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMINPD     32(SP), Y1, Y3
 	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1294
+	VMOVUPS    Y1, (AX)
+	JMP        stored1293
 
-swept521:
+skip1294:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1295
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1295:
+	TESTL   $0x00000002, CX
+	JZ      skip1296
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1296:
+	TESTL  $0x00000001, CX
+	JZ     skip1297
+	VMOVSS X0, (AX)
+
+skip1297:
+stored1293:
+swept1292:
 	VZEROUPPER
 	RET
 
@@ -11035,9 +17676,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped523
+	JGE          stepped1299
 
-step522:
+step1298:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -11054,13 +17695,13 @@ step522:
 	VMOVUPS   Y0, 32(AX)(R9*1)
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step522
+	JL        step1298
 
-stepped523:
+stepped1299:
 	CMPQ R9, R8
-	JGE  stepped525
+	JGE  stepped1301
 
-step524:
+step1300:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -11070,11 +17711,11 @@ step524:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step524
+	JL        step1300
 
-stepped525:
+stepped1301:
 	CMPQ       R9, SI
-	JGE        swept526
+	JGE        swept1302
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -11085,9 +17726,38 @@ stepped525:
 	VXORPS     Y4, Y4, Y4
 	VCMPPD     $0x04, Y4, Y1, Y1
 	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1304
+	VMOVUPS    Y1, (AX)
+	JMP        stored1303
 
-swept526:
+skip1304:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1305
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1305:
+	TESTL   $0x00000002, CX
+	JZ      skip1306
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1306:
+	TESTL  $0x00000001, CX
+	JZ     skip1307
+	VMOVSS X0, (AX)
+
+skip1307:
+stored1303:
+swept1302:
 	VZEROUPPER
 	RET
 
@@ -11105,9 +17775,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped528
+	JGE          stepped1309
 
-step527:
+step1308:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -11209,13 +17879,13 @@ step527:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step527
+	JL           step1308
 
-stepped528:
+stepped1309:
 	CMPQ DI, SI
-	JGE  stepped530
+	JGE  stepped1311
 
-step529:
+step1310:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -11251,11 +17921,11 @@ step529:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step529
+	JL           step1310
 
-stepped530:
+stepped1311:
 	CMPQ         DI, DX
-	JGE          swept531
+	JGE          swept1312
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -11292,9 +17962,38 @@ stepped530:
 	VPSUBQ       Y1, Y2, Y2
 	VMULPD       Y1, Y3, Y1
 	VMULPD       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1314
+	VMOVUPS      Y1, (AX)
+	JMP          stored1313
 
-swept531:
+skip1314:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1315
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1315:
+	TESTL   $0x00000002, CX
+	JZ      skip1316
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1316:
+	TESTL  $0x00000001, CX
+	JZ     skip1317
+	VMOVSS X0, (AX)
+
+skip1317:
+stored1313:
+swept1312:
 	VZEROUPPER
 	RET
 
@@ -11414,9 +18113,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped533
+	JGE          stepped1319
 
-step532:
+step1318:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -11499,13 +18198,13 @@ step532:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step532
+	JL           step1318
 
-stepped533:
+stepped1319:
 	CMPQ DI, SI
-	JGE  stepped535
+	JGE  stepped1321
 
-step534:
+step1320:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -11548,11 +18247,11 @@ step534:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step534
+	JL           step1320
 
-stepped535:
+stepped1321:
 	CMPQ         DI, DX
-	JGE          swept536
+	JGE          swept1322
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -11596,9 +18295,38 @@ stepped535:
 	VCMPPD       $0x11, bits3c30000000000000<>+0(SB), Y2, Y2
 	VADDPD       Y4, Y4, Y3
 	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1324
+	VMOVUPS      Y1, (AX)
+	JMP          stored1323
 
-swept536:
+skip1324:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1325
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1325:
+	TESTL   $0x00000002, CX
+	JZ      skip1326
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1326:
+	TESTL  $0x00000001, CX
+	JZ     skip1327
+	VMOVSS X0, (AX)
+
+skip1327:
+stored1323:
+swept1322:
 	VZEROUPPER
 	RET
 
@@ -11646,9 +18374,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped538
+	JGE          stepped1329
 
-step537:
+step1328:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -11733,13 +18461,13 @@ step537:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step537
+	JL           step1328
 
-stepped538:
+stepped1329:
 	CMPQ DI, SI
-	JGE  stepped540
+	JGE  stepped1331
 
-step539:
+step1330:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -11783,11 +18511,11 @@ step539:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step539
+	JL           step1330
 
-stepped540:
+stepped1331:
 	CMPQ         DI, DX
-	JGE          swept541
+	JGE          swept1332
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -11832,9 +18560,38 @@ stepped540:
 	VXORPS       Y3, Y3, Y3
 	VCMPPD       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, bits7ff8000000000001<>+0(SB), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1334
+	VMOVUPS      Y1, (AX)
+	JMP          stored1333
 
-swept541:
+skip1334:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1335
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1335:
+	TESTL   $0x00000002, CX
+	JZ      skip1336
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1336:
+	TESTL  $0x00000001, CX
+	JZ     skip1337
+	VMOVSS X0, (AX)
+
+skip1337:
+stored1333:
+swept1332:
 	VZEROUPPER
 	RET
 
@@ -11978,9 +18735,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped543
+	JGE          stepped1339
 
-step542:
+step1338:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -12071,13 +18828,13 @@ step542:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step542
+	JL           step1338
 
-stepped543:
+stepped1339:
 	CMPQ DI, SI
-	JGE  stepped545
+	JGE  stepped1341
 
-step544:
+step1340:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -12124,11 +18881,11 @@ step544:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step544
+	JL           step1340
 
-stepped545:
+stepped1341:
 	CMPQ         DI, DX
-	JGE          swept546
+	JGE          swept1342
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -12176,9 +18933,38 @@ stepped545:
 	VBLENDVPS    Y3, bits7ff8000000000001<>+0(SB), Y2, Y2
 	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1344
+	VMOVUPS      Y1, (AX)
+	JMP          stored1343
 
-swept546:
+skip1344:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1345
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1345:
+	TESTL   $0x00000002, CX
+	JZ      skip1346
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1346:
+	TESTL  $0x00000001, CX
+	JZ     skip1347
+	VMOVSS X0, (AX)
+
+skip1347:
+stored1343:
+swept1342:
 	VZEROUPPER
 	RET
 
@@ -12196,9 +18982,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped548
+	JGE          stepped1349
 
-step547:
+step1348:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -12291,13 +19077,13 @@ step547:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step547
+	JL           step1348
 
-stepped548:
+stepped1349:
 	CMPQ DI, SI
-	JGE  stepped550
+	JGE  stepped1351
 
-step549:
+step1350:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -12345,11 +19131,11 @@ step549:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step549
+	JL           step1350
 
-stepped550:
+stepped1351:
 	CMPQ         DI, DX
-	JGE          swept551
+	JGE          swept1352
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -12398,9 +19184,38 @@ stepped550:
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1354
+	VMOVUPS      Y1, (AX)
+	JMP          stored1353
 
-swept551:
+skip1354:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1355
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1355:
+	TESTL   $0x00000002, CX
+	JZ      skip1356
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1356:
+	TESTL  $0x00000001, CX
+	JZ     skip1357
+	VMOVSS X0, (AX)
+
+skip1357:
+stored1353:
+swept1352:
 	VZEROUPPER
 	RET
 
@@ -12436,9 +19251,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped553
+	JGE          stepped1359
 
-step552:
+step1358:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -12571,13 +19386,13 @@ step552:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step552
+	JL          step1358
 
-stepped553:
+stepped1359:
 	CMPQ DI, SI
-	JGE  stepped555
+	JGE  stepped1361
 
-step554:
+step1360:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -12645,11 +19460,11 @@ step554:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step554
+	JL          step1360
 
-stepped555:
+stepped1361:
 	CMPQ        DI, DX
-	JGE         swept556
+	JGE         swept1362
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -12718,9 +19533,38 @@ stepped555:
 	VBLENDVPS   Y2, Y4, Y3, Y2
 	VANDPS      bits8000000000000000<>+0(SB), Y1, Y1
 	VORPS       Y1, Y2, Y1
-	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1364
+	VMOVUPS     Y1, (AX)
+	JMP         stored1363
 
-swept556:
+skip1364:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1365
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1365:
+	TESTL   $0x00000002, CX
+	JZ      skip1366
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1366:
+	TESTL  $0x00000001, CX
+	JZ     skip1367
+	VMOVSS X0, (AX)
+
+skip1367:
+stored1363:
+swept1362:
 	VZEROUPPER
 	RET
 
@@ -12990,9 +19834,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped558
+	JGE          stepped1369
 
-step557:
+step1368:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -13093,13 +19937,13 @@ step557:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step557
+	JL           step1368
 
-stepped558:
+stepped1369:
 	CMPQ DI, SI
-	JGE  stepped560
+	JGE  stepped1371
 
-step559:
+step1370:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -13151,11 +19995,11 @@ step559:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step559
+	JL           step1370
 
-stepped560:
+stepped1371:
 	CMPQ         DI, DX
-	JGE          swept561
+	JGE          swept1372
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -13208,9 +20052,38 @@ stepped560:
 	VXORPS       Y3, Y2, Y2
 	VANDPS       bits8000000000000000<>+0(SB), Y1, Y1
 	VXORPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1374
+	VMOVUPS      Y1, (AX)
+	JMP          stored1373
 
-swept561:
+skip1374:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1375
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1375:
+	TESTL   $0x00000002, CX
+	JZ      skip1376
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1376:
+	TESTL  $0x00000001, CX
+	JZ     skip1377
+	VMOVSS X0, (AX)
+
+skip1377:
+stored1373:
+swept1372:
 	VZEROUPPER
 	RET
 
@@ -13318,9 +20191,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped563
+	JGE          stepped1379
 
-step562:
+step1378:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -13417,13 +20290,13 @@ step562:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step562
+	JL           step1378
 
-stepped563:
+stepped1379:
 	CMPQ DI, SI
-	JGE  stepped565
+	JGE  stepped1381
 
-step564:
+step1380:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -13473,11 +20346,11 @@ step564:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step564
+	JL           step1380
 
-stepped565:
+stepped1381:
 	CMPQ         DI, DX
-	JGE          swept566
+	JGE          swept1382
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -13528,9 +20401,38 @@ stepped565:
 	VPSLLQ       $0x3e, Y2, Y2
 	VANDPS       bits8000000000000000<>+0(SB), Y2, Y2
 	VXORPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1384
+	VMOVUPS      Y1, (AX)
+	JMP          stored1383
 
-swept566:
+skip1384:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1385
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1385:
+	TESTL   $0x00000002, CX
+	JZ      skip1386
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1386:
+	TESTL  $0x00000001, CX
+	JZ     skip1387
+	VMOVSS X0, (AX)
+
+skip1387:
+stored1383:
+swept1382:
 	VZEROUPPER
 	RET
 
@@ -13555,9 +20457,9 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped568
+	JGE          stepped1389
 
-step567:
+step1388:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -13574,13 +20476,13 @@ step567:
 	VMOVUPS   Y1, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step567
+	JL        step1388
 
-stepped568:
+stepped1389:
 	CMPQ R8, DI
-	JGE  stepped570
+	JGE  stepped1391
 
-step569:
+step1390:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -13590,11 +20492,11 @@ step569:
 	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step569
+	JL        step1390
 
-stepped570:
+stepped1391:
 	CMPQ       R8, BX
-	JGE        swept571
+	JGE        swept1392
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -13605,9 +20507,38 @@ stepped570:
 	VCMPPD     $0x1e, Y4, Y3, Y3
 	VMULPD     Y0, Y2, Y0
 	VBLENDVPS  Y3, Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(R8*1)
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1394
+	VMOVUPS    Y0, (AX)
+	JMP        stored1393
 
-swept571:
+skip1394:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1395
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1395:
+	TESTL   $0x00000002, CX
+	JZ      skip1396
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1396:
+	TESTL  $0x00000001, CX
+	JZ     skip1397
+	VMOVSS X0, (AX)
+
+skip1397:
+stored1393:
+swept1392:
 	VZEROUPPER
 	RET
 
@@ -13623,9 +20554,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped573
+	JGE          stepped1399
 
-step572:
+step1398:
 	VMOVUPS (CX)(SI*1), Y0
 	VADDPD  bits4008000000000000<>+0(SB), Y0, Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -13636,11 +20567,11 @@ step572:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step572
+	JL      step1398
 
-stepped573:
+stepped1399:
 	CMPQ       SI, DX
-	JGE        swept574
+	JGE        swept1400
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -13652,9 +20583,38 @@ stepped573:
 	VMOVUPS    bits4018000000000000<>+0(SB), Y2
 	VMINPD     Y1, Y2, Y1
 	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1402
+	VMOVUPS    Y1, (AX)
+	JMP        stored1401
 
-swept574:
+skip1402:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1403
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1403:
+	TESTL   $0x00000002, CX
+	JZ      skip1404
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1404:
+	TESTL  $0x00000001, CX
+	JZ     skip1405
+	VMOVSS X0, (AX)
+
+skip1405:
+stored1401:
+swept1400:
 	VZEROUPPER
 	RET
 
@@ -13676,9 +20636,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped576
+	JGE          stepped1407
 
-step575:
+step1406:
 	VMOVUPS (CX)(SI*1), Y0
 	VADDPD  bits4008000000000000<>+0(SB), Y0, Y1
 	VMOVUPS bits0000000000000000<>+0(SB), Y2
@@ -13690,11 +20650,11 @@ step575:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step575
+	JL      step1406
 
-stepped576:
+stepped1407:
 	CMPQ       SI, DX
-	JGE        swept577
+	JGE        swept1408
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -13707,9 +20667,38 @@ stepped576:
 	VMINPD     Y2, Y3, Y2
 	VMULPD     Y2, Y1, Y1
 	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1410
+	VMOVUPS    Y1, (AX)
+	JMP        stored1409
 
-swept577:
+skip1410:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1411
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1411:
+	TESTL   $0x00000002, CX
+	JZ      skip1412
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1412:
+	TESTL  $0x00000001, CX
+	JZ     skip1413
+	VMOVSS X0, (AX)
+
+skip1413:
+stored1409:
+swept1408:
 	VZEROUPPER
 	RET
 
@@ -13727,9 +20716,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped579
+	JGE          stepped1415
 
-step578:
+step1414:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -13843,13 +20832,13 @@ step578:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step578
+	JL           step1414
 
-stepped579:
+stepped1415:
 	CMPQ DI, SI
-	JGE  stepped581
+	JGE  stepped1417
 
-step580:
+step1416:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -13889,11 +20878,11 @@ step580:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step580
+	JL           step1416
 
-stepped581:
+stepped1417:
 	CMPQ         DI, DX
-	JGE          swept582
+	JGE          swept1418
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -13934,9 +20923,38 @@ stepped581:
 	VMULPD       Y3, Y1, Y1
 	VADDPD       bits3ff0000000000000<>+0(SB), Y1, Y1
 	VDIVPD       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1420
+	VMOVUPS      Y1, (AX)
+	JMP          stored1419
 
-swept582:
+skip1420:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1421
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1421:
+	TESTL   $0x00000002, CX
+	JZ      skip1422
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1422:
+	TESTL  $0x00000001, CX
+	JZ     skip1423
+	VMOVSS X0, (AX)
+
+skip1423:
+stored1419:
+swept1418:
 	VZEROUPPER
 	RET
 
@@ -13955,9 +20973,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped584
+	JGE          stepped1425
 
-step583:
+step1424:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -14071,13 +21089,13 @@ step583:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step583
+	JL           step1424
 
-stepped584:
+stepped1425:
 	CMPQ R8, DI
-	JGE  stepped586
+	JGE  stepped1427
 
-step585:
+step1426:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -14117,11 +21135,11 @@ step585:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step585
+	JL           step1426
 
-stepped586:
+stepped1427:
 	CMPQ         R8, BX
-	JGE          swept587
+	JGE          swept1428
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -14162,9 +21180,38 @@ stepped586:
 	VMULPD       Y3, Y2, Y2
 	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
 	VDIVPD       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1430
+	VMOVUPS      Y1, (AX)
+	JMP          stored1429
 
-swept587:
+skip1430:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1431
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1431:
+	TESTL   $0x00000002, CX
+	JZ      skip1432
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1432:
+	TESTL  $0x00000001, CX
+	JZ     skip1433
+	VMOVSS X0, (AX)
+
+skip1433:
+stored1429:
+swept1428:
 	VZEROUPPER
 	RET
 
@@ -14183,9 +21230,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped589
+	JGE          stepped1435
 
-step588:
+step1434:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -14202,13 +21249,13 @@ step588:
 	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step588
+	JL      step1434
 
-stepped589:
+stepped1435:
 	CMPQ R8, DI
-	JGE  stepped591
+	JGE  stepped1437
 
-step590:
+step1436:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -14218,11 +21265,11 @@ step590:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step590
+	JL      step1436
 
-stepped591:
+stepped1437:
 	CMPQ       R8, BX
-	JGE        swept592
+	JGE        swept1438
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -14233,9 +21280,38 @@ stepped591:
 	VSUBPD     Y2, Y3, Y3
 	VMULPD     Y3, Y1, Y1
 	VMULPD     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1440
+	VMOVUPS    Y1, (AX)
+	JMP        stored1439
 
-swept592:
+skip1440:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1441
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1441:
+	TESTL   $0x00000002, CX
+	JZ      skip1442
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1442:
+	TESTL  $0x00000001, CX
+	JZ     skip1443
+	VMOVSS X0, (AX)
+
+skip1443:
+stored1439:
+swept1438:
 	VZEROUPPER
 	RET
 
@@ -14254,9 +21330,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped594
+	JGE          stepped1445
 
-step593:
+step1444:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -14271,13 +21347,13 @@ step593:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step593
+	JL           step1444
 
-stepped594:
+stepped1445:
 	CMPQ R8, DI
-	JGE  stepped596
+	JGE  stepped1447
 
-step595:
+step1446:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -14286,11 +21362,11 @@ step595:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step595
+	JL           step1446
 
-stepped596:
+stepped1447:
 	CMPQ         R8, BX
-	JGE          swept597
+	JGE          swept1448
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -14300,9 +21376,38 @@ stepped596:
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
 	VFNMADD231PD Y2, Y2, Y3
 	VMULPD       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1450
+	VMOVUPS      Y1, (AX)
+	JMP          stored1449
 
-swept597:
+skip1450:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1451
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1451:
+	TESTL   $0x00000002, CX
+	JZ      skip1452
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1452:
+	TESTL  $0x00000001, CX
+	JZ     skip1453
+	VMOVSS X0, (AX)
+
+skip1453:
+stored1449:
+swept1448:
 	VZEROUPPER
 	RET
 
@@ -14321,9 +21426,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped599
+	JGE          stepped1455
 
-step598:
+step1454:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -14414,13 +21519,13 @@ step598:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step598
+	JL           step1454
 
-stepped599:
+stepped1455:
 	CMPQ R8, DI
-	JGE  stepped601
+	JGE  stepped1457
 
-step600:
+step1456:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -14467,11 +21572,11 @@ step600:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step600
+	JL           step1456
 
-stepped601:
+stepped1457:
 	CMPQ         R8, BX
-	JGE          swept602
+	JGE          swept1458
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -14519,9 +21624,38 @@ stepped601:
 	VMOVUPS      Y5, Y4
 	VFMADD231PD  Y2, Y3, Y4
 	VMULPD       Y4, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1460
+	VMOVUPS      Y1, (AX)
+	JMP          stored1459
 
-swept602:
+skip1460:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1461
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1461:
+	TESTL   $0x00000002, CX
+	JZ      skip1462
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1462:
+	TESTL  $0x00000001, CX
+	JZ     skip1463
+	VMOVSS X0, (AX)
+
+skip1463:
+stored1459:
+swept1458:
 	VZEROUPPER
 	RET
 
@@ -14539,9 +21673,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped604
+	JGE          stepped1465
 
-step603:
+step1464:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -14680,13 +21814,13 @@ step603:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step603
+	JL           step1464
 
-stepped604:
+stepped1465:
 	CMPQ DI, SI
-	JGE  stepped606
+	JGE  stepped1467
 
-step605:
+step1466:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -14757,11 +21891,11 @@ step605:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step605
+	JL           step1466
 
-stepped606:
+stepped1467:
 	CMPQ         DI, DX
-	JGE          swept607
+	JGE          swept1468
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -14833,9 +21967,38 @@ stepped606:
 	VMOVUPS      bits0000000000000000<>+0(SB), Y3
 	VMINPD       Y1, Y3, Y1
 	VSUBPD       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1470
+	VMOVUPS      Y1, (AX)
+	JMP          stored1469
 
-swept607:
+skip1470:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1471
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1471:
+	TESTL   $0x00000002, CX
+	JZ      skip1472
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1472:
+	TESTL  $0x00000001, CX
+	JZ     skip1473
+	VMOVSS X0, (AX)
+
+skip1473:
+stored1469:
+swept1468:
 	VZEROUPPER
 	RET
 
@@ -14858,9 +22021,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped609
+	JGE          stepped1475
 
-step608:
+step1474:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -15011,13 +22174,13 @@ step608:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step608
+	JL           step1474
 
-stepped609:
+stepped1475:
 	CMPQ DI, SI
-	JGE  stepped611
+	JGE  stepped1477
 
-step610:
+step1476:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -15094,11 +22257,11 @@ step610:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step610
+	JL           step1476
 
-stepped611:
+stepped1477:
 	CMPQ         DI, DX
-	JGE          swept612
+	JGE          swept1478
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -15176,9 +22339,38 @@ stepped611:
 	VMULPD       (SP), Y1, Y3
 	VCMPPD       $0x1e, 32(SP), Y3, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1480
+	VMOVUPS      Y1, (AX)
+	JMP          stored1479
 
-swept612:
+skip1480:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1481
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1481:
+	TESTL   $0x00000002, CX
+	JZ      skip1482
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1482:
+	TESTL  $0x00000001, CX
+	JZ     skip1483
+	VMOVSS X0, (AX)
+
+skip1483:
+stored1479:
+swept1478:
 	VZEROUPPER
 	RET
 
@@ -15201,9 +22393,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped614
+	JGE          stepped1485
 
-step613:
+step1484:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -15298,13 +22490,13 @@ step613:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step613
+	JL           step1484
 
-stepped614:
+stepped1485:
 	CMPQ DI, SI
-	JGE  stepped616
+	JGE  stepped1487
 
-step615:
+step1486:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -15353,11 +22545,11 @@ step615:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step615
+	JL           step1486
 
-stepped616:
+stepped1487:
 	CMPQ         DI, DX
-	JGE          swept617
+	JGE          swept1488
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -15407,9 +22599,38 @@ stepped616:
 	VCMPPD       $0x1e, Y3, Y1, Y3
 	VMULPD       32(SP), Y1, Y1
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1490
+	VMOVUPS      Y1, (AX)
+	JMP          stored1489
 
-swept617:
+skip1490:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1491
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1491:
+	TESTL   $0x00000002, CX
+	JZ      skip1492
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1492:
+	TESTL  $0x00000001, CX
+	JZ     skip1493
+	VMOVSS X0, (AX)
+
+skip1493:
+stored1489:
+swept1488:
 	VZEROUPPER
 	RET
 
@@ -15432,9 +22653,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped619
+	JGE          stepped1495
 
-step618:
+step1494:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -15517,13 +22738,13 @@ step618:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step618
+	JL           step1494
 
-stepped619:
+stepped1495:
 	CMPQ DI, SI
-	JGE  stepped621
+	JGE  stepped1497
 
-step620:
+step1496:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -15566,11 +22787,11 @@ step620:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step620
+	JL           step1496
 
-stepped621:
+stepped1497:
 	CMPQ         DI, DX
-	JGE          swept622
+	JGE          swept1498
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -15614,9 +22835,38 @@ stepped621:
 	VDIVPD       Y3, Y2, Y2
 	VCMPPD       $0x1e, 32(SP), Y1, Y1
 	VBLENDVPS    Y1, bits3ff0000000000000<>+0(SB), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1500
+	VMOVUPS      Y1, (AX)
+	JMP          stored1499
 
-swept622:
+skip1500:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1501
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1501:
+	TESTL   $0x00000002, CX
+	JZ      skip1502
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1502:
+	TESTL  $0x00000001, CX
+	JZ     skip1503
+	VMOVSS X0, (AX)
+
+skip1503:
+stored1499:
+swept1498:
 	VZEROUPPER
 	RET
 
@@ -15639,9 +22889,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped624
+	JGE          stepped1505
 
-step623:
+step1504:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -15720,13 +22970,13 @@ step623:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step623
+	JL           step1504
 
-stepped624:
+stepped1505:
 	CMPQ DI, SI
-	JGE  stepped626
+	JGE  stepped1507
 
-step625:
+step1506:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -15767,11 +23017,11 @@ step625:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step625
+	JL           step1506
 
-stepped626:
+stepped1507:
 	CMPQ         DI, DX
-	JGE          swept627
+	JGE          swept1508
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -15813,9 +23063,38 @@ stepped626:
 	VXORPS       Y3, Y3, Y3
 	VCMPPD       $0x1e, Y3, Y1, Y1
 	VBLENDVPS    Y1, 32(SP), Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1510
+	VMOVUPS      Y1, (AX)
+	JMP          stored1509
 
-swept627:
+skip1510:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1511
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1511:
+	TESTL   $0x00000002, CX
+	JZ      skip1512
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1512:
+	TESTL  $0x00000001, CX
+	JZ     skip1513
+	VMOVSS X0, (AX)
+
+skip1513:
+stored1509:
+swept1508:
 	VZEROUPPER
 	RET
 
@@ -15833,9 +23112,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped629
+	JGE          stepped1515
 
-step628:
+step1514:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -15976,13 +23255,13 @@ step628:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step628
+	JL          step1514
 
-stepped629:
+stepped1515:
 	CMPQ DI, SI
-	JGE  stepped631
+	JGE  stepped1517
 
-step630:
+step1516:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -16054,11 +23333,11 @@ step630:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step630
+	JL          step1516
 
-stepped631:
+stepped1517:
 	CMPQ        DI, DX
-	JGE         swept632
+	JGE         swept1518
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -16131,9 +23410,38 @@ stepped631:
 	VMOVUPS     bits3fe0000000000000<>+0(SB), Y3
 	VFMADD231PD bits3fe0000000000000<>+0(SB), Y2, Y3
 	VMULPD      Y3, Y1, Y1
-	VMASKMOVPS  Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1520
+	VMOVUPS     Y1, (AX)
+	JMP         stored1519
 
-swept632:
+skip1520:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1521
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1521:
+	TESTL   $0x00000002, CX
+	JZ      skip1522
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1522:
+	TESTL  $0x00000001, CX
+	JZ     skip1523
+	VMOVSS X0, (AX)
+
+skip1523:
+stored1519:
+swept1518:
 	VZEROUPPER
 	RET
 
@@ -16150,9 +23458,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped634
+	JGE          stepped1525
 
-step633:
+step1524:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
@@ -16261,11 +23569,11 @@ step633:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step633
+	JL           step1524
 
-stepped634:
+stepped1525:
 	CMPQ         DI, BX
-	JGE          swept635
+	JGE          swept1526
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -16375,9 +23683,38 @@ stepped634:
 	VMOVUPS      Y4, Y3
 	VFMADD231PD  bits3fd9884533d43651<>+0(SB), Y2, Y3
 	VMULPD       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1528
+	VMOVUPS      Y1, (AX)
+	JMP          stored1527
 
-swept635:
+skip1528:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1529
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1529:
+	TESTL   $0x00000002, CX
+	JZ      skip1530
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1530:
+	TESTL  $0x00000001, CX
+	JZ     skip1531
+	VMOVSS X0, (AX)
+
+skip1531:
+stored1527:
+swept1526:
 	VZEROUPPER
 	RET
 
@@ -16401,9 +23738,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped637
+	JGE          stepped1533
 
-step636:
+step1532:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -16526,13 +23863,13 @@ step636:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step636
+	JL           step1532
 
-stepped637:
+stepped1533:
 	CMPQ DI, SI
-	JGE  stepped639
+	JGE  stepped1535
 
-step638:
+step1534:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -16575,11 +23912,11 @@ step638:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step638
+	JL           step1534
 
-stepped639:
+stepped1535:
 	CMPQ         DI, DX
-	JGE          swept640
+	JGE          swept1536
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -16623,9 +23960,38 @@ stepped639:
 	VMULPD       Y3, Y2, Y2
 	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
 	VDIVPD       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1538
+	VMOVUPS      Y1, (AX)
+	JMP          stored1537
 
-swept640:
+skip1538:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1539
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1539:
+	TESTL   $0x00000002, CX
+	JZ      skip1540
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1540:
+	TESTL  $0x00000001, CX
+	JZ     skip1541
+	VMOVSS X0, (AX)
+
+skip1541:
+stored1537:
+swept1536:
 	VZEROUPPER
 	RET
 
@@ -16656,9 +24022,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped642
+	JGE          stepped1543
 
-step641:
+step1542:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -16765,13 +24131,13 @@ step641:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step641
+	JL           step1542
 
-stepped642:
+stepped1543:
 	CMPQ R8, DI
-	JGE  stepped644
+	JGE  stepped1545
 
-step643:
+step1544:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -16826,11 +24192,11 @@ step643:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step643
+	JL           step1544
 
-stepped644:
+stepped1545:
 	CMPQ         R8, BX
-	JGE          swept645
+	JGE          swept1546
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -16886,9 +24252,38 @@ stepped644:
 	VMOVUPS      Y3, Y2
 	VFMADD231PD  Y5, Y4, Y2
 	VMULPD       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1548
+	VMOVUPS      Y1, (AX)
+	JMP          stored1547
 
-swept645:
+skip1548:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1549
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1549:
+	TESTL   $0x00000002, CX
+	JZ      skip1550
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1550:
+	TESTL  $0x00000001, CX
+	JZ     skip1551
+	VMOVSS X0, (AX)
+
+skip1551:
+stored1547:
+swept1546:
 	VZEROUPPER
 	RET
 
@@ -16914,9 +24309,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped647
+	JGE          stepped1553
 
-step646:
+step1552:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -16933,13 +24328,13 @@ step646:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step646
+	JL        step1552
 
-stepped647:
+stepped1553:
 	CMPQ R9, R8
-	JGE  stepped649
+	JGE  stepped1555
 
-step648:
+step1554:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -16949,11 +24344,11 @@ step648:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step648
+	JL        step1554
 
-stepped649:
+stepped1555:
 	CMPQ       R9, BX
-	JGE        swept650
+	JGE        swept1556
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -16966,14 +24361,14 @@ stepped649:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat651:
+repeat1557:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat651
+	JG   repeat1557
 
-swept650:
+swept1556:
 	VZEROUPPER
 	RET
 
@@ -16993,9 +24388,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped653
+	JGE          stepped1559
 
-step652:
+step1558:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -17010,13 +24405,13 @@ step652:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step652
+	JL        step1558
 
-stepped653:
+stepped1559:
 	CMPQ R8, DI
-	JGE  stepped655
+	JGE  stepped1561
 
-step654:
+step1560:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -17025,11 +24420,11 @@ step654:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step654
+	JL        step1560
 
-stepped655:
+stepped1561:
 	CMPQ       R8, DX
-	JGE        swept656
+	JGE        swept1562
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -17041,14 +24436,14 @@ stepped655:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat657:
+repeat1563:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat657
+	JG   repeat1563
 
-swept656:
+swept1562:
 	VZEROUPPER
 	RET
 
@@ -17068,9 +24463,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped659
+	JGE          stepped1565
 
-step658:
+step1564:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -17087,13 +24482,13 @@ step658:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step658
+	JL        step1564
 
-stepped659:
+stepped1565:
 	CMPQ R9, R8
-	JGE  stepped661
+	JGE  stepped1567
 
-step660:
+step1566:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -17103,11 +24498,11 @@ step660:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step660
+	JL        step1566
 
-stepped661:
+stepped1567:
 	CMPQ       R9, BX
-	JGE        swept662
+	JGE        swept1568
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -17120,14 +24515,14 @@ stepped661:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat663:
+repeat1569:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat663
+	JG   repeat1569
 
-swept662:
+swept1568:
 	VZEROUPPER
 	RET
 
@@ -17147,9 +24542,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped665
+	JGE          stepped1571
 
-step664:
+step1570:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -17164,13 +24559,13 @@ step664:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step664
+	JL        step1570
 
-stepped665:
+stepped1571:
 	CMPQ R8, DI
-	JGE  stepped667
+	JGE  stepped1573
 
-step666:
+step1572:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -17179,11 +24574,11 @@ step666:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step666
+	JL        step1572
 
-stepped667:
+stepped1573:
 	CMPQ       R8, DX
-	JGE        swept668
+	JGE        swept1574
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -17195,14 +24590,14 @@ stepped667:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat669:
+repeat1575:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat669
+	JG   repeat1575
 
-swept668:
+swept1574:
 	VZEROUPPER
 	RET
 
@@ -17222,9 +24617,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped671
+	JGE          stepped1577
 
-step670:
+step1576:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -17241,13 +24636,13 @@ step670:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step670
+	JL        step1576
 
-stepped671:
+stepped1577:
 	CMPQ R9, R8
-	JGE  stepped673
+	JGE  stepped1579
 
-step672:
+step1578:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -17257,11 +24652,11 @@ step672:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step672
+	JL        step1578
 
-stepped673:
+stepped1579:
 	CMPQ       R9, BX
-	JGE        swept674
+	JGE        swept1580
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -17274,14 +24669,14 @@ stepped673:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat675:
+repeat1581:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat675
+	JG   repeat1581
 
-swept674:
+swept1580:
 	VZEROUPPER
 	RET
 
@@ -17301,9 +24696,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped677
+	JGE          stepped1583
 
-step676:
+step1582:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -17318,13 +24713,13 @@ step676:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step676
+	JL        step1582
 
-stepped677:
+stepped1583:
 	CMPQ R8, DI
-	JGE  stepped679
+	JGE  stepped1585
 
-step678:
+step1584:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -17333,11 +24728,11 @@ step678:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step678
+	JL        step1584
 
-stepped679:
+stepped1585:
 	CMPQ       R8, DX
-	JGE        swept680
+	JGE        swept1586
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -17349,14 +24744,14 @@ stepped679:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat681:
+repeat1587:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat681
+	JG   repeat1587
 
-swept680:
+swept1586:
 	VZEROUPPER
 	RET
 
@@ -17376,9 +24771,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped683
+	JGE          stepped1589
 
-step682:
+step1588:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -17395,13 +24790,13 @@ step682:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step682
+	JL        step1588
 
-stepped683:
+stepped1589:
 	CMPQ R9, R8
-	JGE  stepped685
+	JGE  stepped1591
 
-step684:
+step1590:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -17411,11 +24806,11 @@ step684:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step684
+	JL        step1590
 
-stepped685:
+stepped1591:
 	CMPQ       R9, BX
-	JGE        swept686
+	JGE        swept1592
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -17428,14 +24823,14 @@ stepped685:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat687:
+repeat1593:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat687
+	JG   repeat1593
 
-swept686:
+swept1592:
 	VZEROUPPER
 	RET
 
@@ -17455,9 +24850,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped689
+	JGE          stepped1595
 
-step688:
+step1594:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -17472,13 +24867,13 @@ step688:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step688
+	JL        step1594
 
-stepped689:
+stepped1595:
 	CMPQ R8, DI
-	JGE  stepped691
+	JGE  stepped1597
 
-step690:
+step1596:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -17487,11 +24882,11 @@ step690:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step690
+	JL        step1596
 
-stepped691:
+stepped1597:
 	CMPQ       R8, DX
-	JGE        swept692
+	JGE        swept1598
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -17503,14 +24898,14 @@ stepped691:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat693:
+repeat1599:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat693
+	JG   repeat1599
 
-swept692:
+swept1598:
 	VZEROUPPER
 	RET
 
@@ -17530,9 +24925,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped695
+	JGE          stepped1601
 
-step694:
+step1600:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -17549,13 +24944,13 @@ step694:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step694
+	JL        step1600
 
-stepped695:
+stepped1601:
 	CMPQ R9, R8
-	JGE  stepped697
+	JGE  stepped1603
 
-step696:
+step1602:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -17565,11 +24960,11 @@ step696:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step696
+	JL        step1602
 
-stepped697:
+stepped1603:
 	CMPQ       R9, BX
-	JGE        swept698
+	JGE        swept1604
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -17582,14 +24977,14 @@ stepped697:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat699:
+repeat1605:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat699
+	JG   repeat1605
 
-swept698:
+swept1604:
 	VZEROUPPER
 	RET
 
@@ -17609,9 +25004,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped701
+	JGE          stepped1607
 
-step700:
+step1606:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -17626,13 +25021,13 @@ step700:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step700
+	JL        step1606
 
-stepped701:
+stepped1607:
 	CMPQ R8, DI
-	JGE  stepped703
+	JGE  stepped1609
 
-step702:
+step1608:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -17641,11 +25036,11 @@ step702:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step702
+	JL        step1608
 
-stepped703:
+stepped1609:
 	CMPQ       R8, DX
-	JGE        swept704
+	JGE        swept1610
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -17657,14 +25052,14 @@ stepped703:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat705:
+repeat1611:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat705
+	JG   repeat1611
 
-swept704:
+swept1610:
 	VZEROUPPER
 	RET
 
@@ -17684,9 +25079,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped707
+	JGE          stepped1613
 
-step706:
+step1612:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -17703,13 +25098,13 @@ step706:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step706
+	JL        step1612
 
-stepped707:
+stepped1613:
 	CMPQ R9, R8
-	JGE  stepped709
+	JGE  stepped1615
 
-step708:
+step1614:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -17719,11 +25114,11 @@ step708:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step708
+	JL        step1614
 
-stepped709:
+stepped1615:
 	CMPQ       R9, BX
-	JGE        swept710
+	JGE        swept1616
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -17736,14 +25131,14 @@ stepped709:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat711:
+repeat1617:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat711
+	JG   repeat1617
 
-swept710:
+swept1616:
 	VZEROUPPER
 	RET
 
@@ -17763,9 +25158,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped713
+	JGE          stepped1619
 
-step712:
+step1618:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -17780,13 +25175,13 @@ step712:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step712
+	JL        step1618
 
-stepped713:
+stepped1619:
 	CMPQ R8, DI
-	JGE  stepped715
+	JGE  stepped1621
 
-step714:
+step1620:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -17795,11 +25190,11 @@ step714:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step714
+	JL        step1620
 
-stepped715:
+stepped1621:
 	CMPQ       R8, DX
-	JGE        swept716
+	JGE        swept1622
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -17811,14 +25206,14 @@ stepped715:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat717:
+repeat1623:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat717
+	JG   repeat1623
 
-swept716:
+swept1622:
 	VZEROUPPER
 	RET
 
@@ -17843,9 +25238,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped719
+	JGE     stepped1625
 
-step718:
+step1624:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -17856,26 +25251,26 @@ step718:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step718
+	JL      step1624
 
-stepped719:
+stepped1625:
 	CMPQ SI, BX
-	JGE  stepped721
+	JGE  stepped1627
 
-step720:
+step1626:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step720
+	JL      step1626
 
-stepped721:
+stepped1627:
 	CMPQ       SI, CX
-	JGE        swept722
+	JGE        swept1628
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept722:
+swept1628:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -17909,9 +25304,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped724
+	JGE     stepped1630
 
-step723:
+step1629:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -17926,28 +25321,28 @@ step723:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step723
+	JL          step1629
 
-stepped724:
+stepped1630:
 	CMPQ DI, SI
-	JGE  stepped726
+	JGE  stepped1632
 
-step725:
+step1631:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step725
+	JL          step1631
 
-stepped726:
+stepped1632:
 	CMPQ        DI, DX
-	JGE         swept727
+	JGE         swept1633
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept727:
+swept1633:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -17980,9 +25375,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped729
+	JGE          stepped1635
 
-step728:
+step1634:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -17993,31 +25388,31 @@ step728:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step728
+	JL      step1634
 
-stepped729:
+stepped1635:
 	CMPQ SI, BX
-	JGE  stepped731
+	JGE  stepped1637
 
-step730:
+step1636:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step730
+	JL      step1636
 
-stepped731:
+stepped1637:
 	CMPQ       SI, CX
-	JGE        swept732
+	JGE        swept1638
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept732:
+swept1638:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -18054,9 +25449,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped734
+	JGE          stepped1640
 
-step733:
+step1639:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -18067,31 +25462,31 @@ step733:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step733
+	JL      step1639
 
-stepped734:
+stepped1640:
 	CMPQ SI, BX
-	JGE  stepped736
+	JGE  stepped1642
 
-step735:
+step1641:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step735
+	JL      step1641
 
-stepped736:
+stepped1642:
 	CMPQ       SI, CX
-	JGE        swept737
+	JGE        swept1643
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept737:
+swept1643:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -18127,29 +25522,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat738:
+repeat1644:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped740
+	JGE  stepped1646
 
-step739:
+step1645:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step739
+	JL      step1645
 
-stepped740:
+stepped1646:
 	CMPQ       R9, SI
-	JGE        swept741
+	JGE        swept1647
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip1649
+	VMOVUPS    Y1, (R9)
+	JMP        stored1648
 
-swept741:
+skip1649:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip1650
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip1650:
+	TESTL   $0x00000002, R10
+	JZ      skip1651
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip1651:
+	TESTL  $0x00000001, R10
+	JZ     skip1652
+	VMOVSS X1, (R9)
+
+skip1652:
+stored1648:
+swept1647:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat738
+	JG   repeat1644
 	VZEROUPPER
 	RET
 
@@ -18173,33 +25597,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat742:
+repeat1653:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped744
+	JGE  stepped1655
 
-step743:
+step1654:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step743
+	JL      step1654
 
-stepped744:
+stepped1655:
 	CMPQ       R9, SI
-	JGE        swept745
+	JGE        swept1656
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip1658
+	VMOVUPS    Y1, (R9)
+	JMP        stored1657
 
-swept745:
+skip1658:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip1659
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip1659:
+	TESTL   $0x00000002, R10
+	JZ      skip1660
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip1660:
+	TESTL  $0x00000001, R10
+	JZ     skip1661
+	VMOVSS X1, (R9)
+
+skip1661:
+stored1657:
+swept1656:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat742
+	JG   repeat1653
 	VZEROUPPER
 	RET
 
@@ -18223,12 +25676,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat746:
+repeat1662:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped748
+	JGE  stepped1664
 
-step747:
+step1663:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -18237,23 +25690,52 @@ step747:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step747
+	JL        step1663
 
-stepped748:
+stepped1664:
 	CMPQ       R9, SI
-	JGE        swept749
+	JGE        swept1665
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
 	VMAXPD     Y3, Y1, Y3
 	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip1667
+	VMOVUPS    Y1, (R9)
+	JMP        stored1666
 
-swept749:
+skip1667:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip1668
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip1668:
+	TESTL   $0x00000002, R10
+	JZ      skip1669
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip1669:
+	TESTL  $0x00000001, R10
+	JZ     skip1670
+	VMOVSS X1, (R9)
+
+skip1670:
+stored1666:
+swept1665:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat746
+	JG   repeat1662
 	VZEROUPPER
 	RET
 
@@ -18277,12 +25759,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat750:
+repeat1671:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped752
+	JGE  stepped1673
 
-step751:
+step1672:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -18291,23 +25773,52 @@ step751:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step751
+	JL        step1672
 
-stepped752:
+stepped1673:
 	CMPQ       R9, SI
-	JGE        swept753
+	JGE        swept1674
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
 	VMINPD     Y3, Y1, Y3
 	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	VMOVMSKPS  Y0, R10
+	LEAQ       (AX)(R9*1), R9
+	TESTL      $0x00000080, R10
+	JZ         skip1676
+	VMOVUPS    Y1, (R9)
+	JMP        stored1675
 
-swept753:
+skip1676:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip1677
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip1677:
+	TESTL   $0x00000002, R10
+	JZ      skip1678
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip1678:
+	TESTL  $0x00000001, R10
+	JZ     skip1679
+	VMOVSS X1, (R9)
+
+skip1679:
+stored1675:
+swept1674:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat750
+	JG   repeat1671
 	VZEROUPPER
 	RET
 
@@ -18331,28 +25842,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat754:
+repeat1680:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped756
+	JGE          stepped1682
 
-step755:
+step1681:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step755
+	JL      step1681
 
-stepped756:
-	CMPQ       R9, SI
-	JGE        swept757
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+stepped1682:
+	CMPQ      R9, SI
+	JGE       swept1683
+	VMOVMSKPS Y0, R10
+	LEAQ      (AX)(R9*1), R9
+	TESTL     $0x00000080, R10
+	JZ        skip1685
+	VMOVUPS   Y1, (R9)
+	JMP       stored1684
 
-swept757:
+skip1685:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, R10
+	JZ           skip1686
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
+
+skip1686:
+	TESTL   $0x00000002, R10
+	JZ      skip1687
+	VMOVQ   X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, R9
+	SHRL    $0x02, R10
+
+skip1687:
+	TESTL  $0x00000001, R10
+	JZ     skip1688
+	VMOVSS X1, (R9)
+
+skip1688:
+stored1684:
+swept1683:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat754
+	JG   repeat1680
 	VZEROUPPER
 	RET
 
@@ -18377,9 +25917,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped759
+	JGE     stepped1690
 
-step758:
+step1689:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -18387,7 +25927,7 @@ step758:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat760:
+repeat1691:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -18398,49 +25938,78 @@ repeat760:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat760
+	JG      repeat1691
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step758
+	JL      step1689
 
-stepped759:
+stepped1690:
 	CMPQ R9, R8
-	JGE  stepped762
+	JGE  stepped1693
 
-step761:
+step1692:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat763:
+repeat1694:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat763
+	JG      repeat1694
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step761
+	JL      step1692
 
-stepped762:
+stepped1693:
 	CMPQ   R9, SI
-	JGE    swept764
+	JGE    swept1695
 	VXORPS Y1, Y1, Y1
 
-repeat765:
+repeat1696:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat765
-	VMASKMOVPS Y1, Y0, (AX)(R9*1)
+	JG         repeat1696
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1698
+	VMOVUPS    Y1, (AX)
+	JMP        stored1697
 
-swept764:
+skip1698:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1699
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1699:
+	TESTL   $0x00000002, CX
+	JZ      skip1700
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1700:
+	TESTL  $0x00000001, CX
+	JZ     skip1701
+	VMOVSS X0, (AX)
+
+skip1701:
+stored1697:
+swept1695:
 	VZEROUPPER
 	RET
 
@@ -18468,9 +26037,9 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped767
+	JGE     stepped1703
 
-step766:
+step1702:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -18483,7 +26052,7 @@ step766:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat768:
+repeat1704:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -18504,7 +26073,7 @@ repeat768:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat768
+	JG           repeat1704
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -18531,104 +26100,194 @@ repeat768:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step766
+	JL           step1702
 
-stepped767:
+stepped1703:
 	CMPQ R11, R10
-	JGE  stepped770
+	JGE  stepped1706
 
-step769:
+step1705:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat771:
+repeat1707:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat771
+	JG           repeat1707
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step769
+	JL           step1705
 
-stepped770:
+stepped1706:
 	CMPQ   R11, R8
-	JGE    swept772
+	JGE    swept1708
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat773:
+repeat1709:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat773
+	JG           repeat1709
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R11*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R11*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1711
+	VMOVUPS      Y1, (AX)
+	JMP          stored1710
 
-swept772:
+skip1711:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1712
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1712:
+	TESTL   $0x00000002, CX
+	JZ      skip1713
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1713:
+	TESTL  $0x00000001, CX
+	JZ     skip1714
+	VMOVSS X0, (AX)
+
+skip1714:
+stored1710:
+swept1708:
 	VZEROUPPER
 	RET
 
 // func transposeSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
-// Requires: AVX
+// Requires: AVX, CMOV
 TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
-	MOVQ   out+0(FP), AX
-	MOVQ   outStep+8(FP), CX
-	SHLQ   $0x03, CX
-	MOVQ   in+16(FP), DX
-	MOVQ   inStep+24(FP), BX
-	SHLQ   $0x03, BX
-	MOVQ   height+40(FP), SI
-	IMUL3Q $0x02, BX, DI
-	MOVQ   width+32(FP), R8
+	MOVQ out+0(FP), AX
+	MOVQ outStep+8(FP), CX
+	SHLQ $0x03, CX
+	MOVQ in+16(FP), DX
+	MOVQ inStep+24(FP), BX
+	SHLQ $0x03, BX
+	MOVQ width+32(FP), SI
+	SUBQ $0x04, SI
+	MOVQ $-4, DI
 
-repeat774:
-	MOVQ AX, R9
-	MOVQ DX, R10
-	MOVQ SI, R11
+square1715:
+	ADDQ    $0x04, DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVQ    height+40(FP), R8
+	SUBQ    $0x04, R8
+	MOVQ    $-4, R9
 
-repeat775:
-	MOVQ        R10, R12
-	VMOVUPS     (R12), X0
-	VINSERTF128 $0x01, (R12)(DI*1), Y0, Y0
-	VMOVUPS     16(R12), X1
-	VINSERTF128 $0x01, 16(R12)(DI*1), Y1, Y1
-	ADDQ        BX, R12
-	VMOVUPS     (R12), X2
-	VINSERTF128 $0x01, (R12)(DI*1), Y2, Y2
-	VMOVUPS     16(R12), X3
-	VINSERTF128 $0x01, 16(R12)(DI*1), Y3, Y3
-	ADDQ        BX, R12
+square1716:
+	ADDQ        $0x04, R9
+	CMPQ        R9, R8
+	CMOVQGT     R8, R9
+	MOVQ        R9, R10
+	IMULQ       CX, R10
+	ADDQ        AX, R10
+	LEAQ        (R10)(DI*8), R10
+	MOVQ        DI, R11
+	IMULQ       BX, R11
+	ADDQ        DX, R11
+	LEAQ        (R11)(R9*8), R11
+	IMUL3Q      $0x02, BX, R12
+	VMOVUPS     (R11), X0
+	VINSERTF128 $0x01, (R11)(R12*1), Y0, Y0
+	VMOVUPS     16(R11), X1
+	VINSERTF128 $0x01, 16(R11)(R12*1), Y1, Y1
+	ADDQ        BX, R11
+	VMOVUPS     (R11), X2
+	VINSERTF128 $0x01, (R11)(R12*1), Y2, Y2
+	VMOVUPS     16(R11), X3
+	VINSERTF128 $0x01, 16(R11)(R12*1), Y3, Y3
+	ADDQ        BX, R11
 	VUNPCKLPD   Y2, Y0, Y4
 	VUNPCKHPD   Y2, Y0, Y5
-	VMOVUPS     Y4, (R9)
-	ADDQ        CX, R9
-	VMOVUPS     Y5, (R9)
-	ADDQ        CX, R9
+	VMOVUPS     Y4, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y5, (R10)
+	ADDQ        CX, R10
 	VUNPCKLPD   Y3, Y1, Y4
 	VUNPCKHPD   Y3, Y1, Y5
-	VMOVUPS     Y4, (R9)
-	ADDQ        CX, R9
-	VMOVUPS     Y5, (R9)
-	ADDQ        CX, R9
-	ADDQ        $0x20, R10
-	SUBQ        $0x04, R11
-	JG          repeat775
-	ADDQ        $0x20, AX
-	LEAQ        (DX)(DI*2), DX
-	SUBQ        $0x04, R8
-	JG          repeat774
+	VMOVUPS     Y4, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y5, (R10)
+	ADDQ        CX, R10
+	CMPQ        R9, R8
+	JL          square1716
+	CMPQ        DI, SI
+	JL          square1715
+	VZEROUPPER
+	RET
+
+// func transposeSmallSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+// Requires: AVX, CMOV
+TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), AX
+	MOVQ outStep+8(FP), CX
+	SHLQ $0x03, CX
+	MOVQ in+16(FP), DX
+	MOVQ inStep+24(FP), BX
+	SHLQ $0x03, BX
+	MOVQ width+32(FP), SI
+	SUBQ $0x02, SI
+	MOVQ $-2, DI
+
+square1717:
+	ADDQ    $0x02, DI
+	CMPQ    DI, SI
+	CMOVQGT SI, DI
+	MOVQ    height+40(FP), R8
+	SUBQ    $0x02, R8
+	MOVQ    $-2, R9
+
+square1718:
+	ADDQ      $0x02, R9
+	CMPQ      R9, R8
+	CMOVQGT   R8, R9
+	MOVQ      R9, R10
+	IMULQ     CX, R10
+	ADDQ      AX, R10
+	LEAQ      (R10)(DI*8), R10
+	MOVQ      DI, R11
+	IMULQ     BX, R11
+	ADDQ      DX, R11
+	LEAQ      (R11)(R9*8), R11
+	VMOVUPS   (R11), X0
+	ADDQ      BX, R11
+	VMOVUPS   (R11), X1
+	ADDQ      BX, R11
+	VUNPCKLPD Y1, Y0, Y2
+	VUNPCKHPD Y1, Y0, Y3
+	VMOVUPS   X2, (R10)
+	ADDQ      CX, R10
+	VMOVUPS   X3, (R10)
+	ADDQ      CX, R10
+	CMPQ      R9, R8
+	JL        square1718
+	CMPQ      DI, SI
+	JL        square1717
 	VZEROUPPER
 	RET
 
@@ -18652,9 +26311,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped777
+	JGE     stepped1720
 
-step776:
+step1719:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -18666,7 +26325,7 @@ step776:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat778:
+repeat1721:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -18681,18 +26340,18 @@ repeat778:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat778
+	JG           repeat1721
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step776
+	JL           step1719
 
-stepped777:
+stepped1720:
 	CMPQ         R10, R8
-	JGE          swept779
+	JGE          swept1722
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -18702,7 +26361,7 @@ stepped777:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat780:
+repeat1723:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -18717,441 +26376,4372 @@ repeat780:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat780
-	VMASKMOVPS   Y2, Y0, (AX)(R10*1)
-	LEAQ         (CX)(R10*1), AX
-	SUBQ         R10, AX
-	VMASKMOVPS   Y1, Y0, (AX)(R10*1)
+	JG           repeat1723
+	VMOVMSKPS    Y0, DX
+	LEAQ         (AX)(R10*1), AX
+	TESTL        $0x00000080, DX
+	JZ           skip1725
+	VMOVUPS      Y2, (AX)
+	JMP          stored1724
 
-swept779:
+skip1725:
+	VMOVUPS      Y2, Y2
+	TESTL        $0x00000008, DX
+	JZ           skip1726
+	VMOVUPS      X2, (AX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, AX
+	SHRL         $0x04, DX
+
+skip1726:
+	TESTL   $0x00000002, DX
+	JZ      skip1727
+	VMOVQ   X2, (AX)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $0x08, AX
+	SHRL    $0x02, DX
+
+skip1727:
+	TESTL  $0x00000001, DX
+	JZ     skip1728
+	VMOVSS X2, (AX)
+
+skip1728:
+stored1724:
+	LEAQ      (CX)(R10*1), AX
+	SUBQ      R10, AX
+	VMOVMSKPS Y0, CX
+	LEAQ      (AX)(R10*1), AX
+	TESTL     $0x00000080, CX
+	JZ        skip1730
+	VMOVUPS   Y1, (AX)
+	JMP       stored1729
+
+skip1730:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1731
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1731:
+	TESTL   $0x00000002, CX
+	JZ      skip1732
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1732:
+	TESTL  $0x00000001, CX
+	JZ     skip1733
+	VMOVSS X0, (AX)
+
+skip1733:
+stored1729:
+swept1722:
 	VZEROUPPER
 	RET
 
-// func tile64(rows int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, c *float64, cRowStep int, accumulate bool)
-// Requires: AVX, FMA3, MMX+
-TEXT ·tile64(SB), NOSPLIT, $0-73
-	MOVQ       depth+8(FP), AX
-	MOVB       accumulate+72(FP), CL
-	MOVQ       a+16(FP), DX
-	MOVQ       aRowStep+24(FP), BX
+// func strip64(rows int, columns int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, bPanelStep int, panels *float64, c *float64, cRowStep int, addend *float64, addendRowStep int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·strip64(SB), NOSPLIT, $0-112
+	MOVQ  rows+0(FP), AX
+	CMPQ  AX, $0x06
+	JL    fewerThan6
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1734
+
+packing1738:
+	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
-	MOVQ       aColumnStep+32(FP), SI
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1735
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
-	MOVQ       b+40(FP), DI
-	MOVQ       bRowStep+48(FP), R8
-	SHLQ       $0x03, R8
-	MOVQ       c+56(FP), R9
-	MOVQ       cRowStep+64(FP), R10
-	SHLQ       $0x03, R10
-	MOVQ       rows+0(FP), R11
-	CMPQ       R11, $0x06
-	JL         fewerThan6
-	MOVQ       R9, R11
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y8, Y8, Y8
 	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	LEAQ       (DX)(BX*2), R11
-	ADDQ       BX, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
 
-repeat781:
-	VMOVUPS      (DI), Y12
-	VMOVUPS      32(DI), Y13
-	VBROADCASTSD (DX), Y14
+repeat1739:
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y12, (DX)
+	VMOVUPS      Y13, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (DX)(BX*1), Y14
+	VBROADCASTSD (R9)(DI*1), Y14
 	VFMADD231PD  Y12, Y14, Y2
 	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (DX)(BX*2), Y14
+	VBROADCASTSD (R9)(DI*2), Y14
 	VFMADD231PD  Y12, Y14, Y4
 	VFMADD231PD  Y13, Y14, Y5
 	VBROADCASTSD (R11), Y14
 	VFMADD231PD  Y12, Y14, Y6
 	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R11)(BX*1), Y14
+	VBROADCASTSD (R11)(DI*1), Y14
 	VFMADD231PD  Y12, Y14, Y8
 	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R11)(BX*2), Y14
+	VBROADCASTSD (R11)(DI*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         SI, DX
-	ADDQ         SI, R11
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat781
-	TESTB        CL, CL
-	JZ           store782
-	MOVQ         R9, AX
-	VADDPD       (AX), Y0, Y0
-	VADDPD       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPD       (AX), Y2, Y2
-	VADDPD       32(AX), Y3, Y3
-	ADDQ         R10, AX
-	VADDPD       (AX), Y4, Y4
-	VADDPD       32(AX), Y5, Y5
-	ADDQ         R10, AX
-	VADDPD       (AX), Y6, Y6
-	VADDPD       32(AX), Y7, Y7
-	ADDQ         R10, AX
-	VADDPD       (AX), Y8, Y8
-	VADDPD       32(AX), Y9, Y9
-	ADDQ         R10, AX
-	VADDPD       (AX), Y10, Y10
-	VADDPD       32(AX), Y11, Y11
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1739
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1740
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y7, Y7
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y8, Y8
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y9, Y9
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y12
+	VADDPD       Y12, Y10, Y10
+	VMOVUPS      32(BX)(CX*1), Y12
+	VADDPD       Y12, Y11, Y11
+	ADDQ         DI, BX
 
-store782:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y6, (AX)
-	VMOVUPS Y7, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y8, (AX)
-	VMOVUPS Y9, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y10, (AX)
-	VMOVUPS Y11, 32(AX)
-	ADDQ    R10, AX
+store1740:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y8, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y10, (SI)(CX*1)
+	VMOVUPS Y11, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1738
+
+plain1734:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1735
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat1741:
+	VMOVUPS      (DX), Y12
+	VMOVUPS      32(DX), Y13
+	VBROADCASTSD (R8), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (R8)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (R8)(SI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R10), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R10)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R10)(SI*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1741
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1742
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y7, Y7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y8, Y8
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y9, Y9
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y12
+	VADDPD       Y12, Y10, Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VADDPD       Y12, Y11, Y11
+	ADDQ         SI, DX
+
+store1742:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y8, (BX)(CX*1)
+	VMOVUPS Y9, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y10, (BX)(CX*1)
+	VMOVUPS Y11, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1734
+
+edge1735:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end1737
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1736
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y11, Y11, Y11
+	VXORPS     Y12, Y12, Y12
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1743:
+	VMOVUPS      (AX), Y13
+	VMASKMOVPS   32(AX), Y0, Y14
+	VBROADCASTSD (DI), Y15
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (DI)(BX*1), Y15
+	VFMADD231PD  Y13, Y15, Y3
+	VFMADD231PD  Y14, Y15, Y4
+	VBROADCASTSD (DI)(BX*2), Y15
+	VFMADD231PD  Y13, Y15, Y5
+	VFMADD231PD  Y14, Y15, Y6
+	VBROADCASTSD (R9), Y15
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R9)(BX*1), Y15
+	VFMADD231PD  Y13, Y15, Y9
+	VFMADD231PD  Y14, Y15, Y10
+	VBROADCASTSD (R9)(BX*2), Y15
+	VFMADD231PD  Y13, Y15, Y11
+	VFMADD231PD  Y14, Y15, Y12
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1743
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1744
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y8, Y8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y9, Y9
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y10, Y10
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y13
+	VADDPD       Y13, Y11, Y11
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y13
+	VADDPD       Y13, Y12, Y12
+	ADDQ         BX, AX
+
+store1744:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1746
+	VMOVUPS   Y2, (SI)
+	JMP       stored1745
+
+skip1746:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1747
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1747:
+	TESTL   $0x00000002, BX
+	JZ      skip1748
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1748:
+	TESTL  $0x00000001, BX
+	JZ     skip1749
+	VMOVSS X1, (SI)
+
+skip1749:
+stored1745:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1751
+	VMOVUPS   Y4, (SI)
+	JMP       stored1750
+
+skip1751:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1752
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1752:
+	TESTL   $0x00000002, BX
+	JZ      skip1753
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1753:
+	TESTL  $0x00000001, BX
+	JZ     skip1754
+	VMOVSS X1, (SI)
+
+skip1754:
+stored1750:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1756
+	VMOVUPS   Y6, (SI)
+	JMP       stored1755
+
+skip1756:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1757
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1757:
+	TESTL   $0x00000002, BX
+	JZ      skip1758
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1758:
+	TESTL  $0x00000001, BX
+	JZ     skip1759
+	VMOVSS X1, (SI)
+
+skip1759:
+stored1755:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1761
+	VMOVUPS   Y8, (SI)
+	JMP       stored1760
+
+skip1761:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1762
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1762:
+	TESTL   $0x00000002, BX
+	JZ      skip1763
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1763:
+	TESTL  $0x00000001, BX
+	JZ     skip1764
+	VMOVSS X1, (SI)
+
+skip1764:
+stored1760:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1766
+	VMOVUPS   Y10, (SI)
+	JMP       stored1765
+
+skip1766:
+	VMOVUPS      Y10, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1767
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1767:
+	TESTL   $0x00000002, BX
+	JZ      skip1768
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1768:
+	TESTL  $0x00000001, BX
+	JZ     skip1769
+	VMOVSS X1, (SI)
+
+skip1769:
+stored1765:
+	ADDQ      AX, DX
+	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1771
+	VMOVUPS   Y12, (CX)
+	JMP       stored1770
+
+skip1771:
+	VMOVUPS      Y12, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1772
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1772:
+	TESTL   $0x00000002, BX
+	JZ      skip1773
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1773:
+	TESTL  $0x00000001, BX
+	JZ     skip1774
+	VMOVSS X0, (CX)
+
+skip1774:
+stored1770:
+	ADDQ AX, DX
+	JMP  end1737
+
+narrow1736:
+	JL       masked1775
+	VPCMPEQD Y0, Y0, Y0
+
+masked1775:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1776:
+	VMASKMOVPS   (AX), Y0, Y7
+	VBROADCASTSD (DI), Y8
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (DI)(BX*1), Y8
+	VFMADD231PD  Y7, Y8, Y2
+	VBROADCASTSD (DI)(BX*2), Y8
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (R9), Y8
+	VFMADD231PD  Y7, Y8, Y4
+	VBROADCASTSD (R9)(BX*1), Y8
+	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD (R9)(BX*2), Y8
+	VFMADD231PD  Y7, Y8, Y6
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1776
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1777
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y4, Y4
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y5, Y5
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y6, Y6
+	ADDQ         BX, AX
+
+store1777:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1779
+	VMOVUPS   Y1, (SI)
+	JMP       stored1778
+
+skip1779:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1780
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1780:
+	TESTL   $0x00000002, BX
+	JZ      skip1781
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1781:
+	TESTL  $0x00000001, BX
+	JZ     skip1782
+	VMOVSS X1, (SI)
+
+skip1782:
+stored1778:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1784
+	VMOVUPS   Y2, (SI)
+	JMP       stored1783
+
+skip1784:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1785
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1785:
+	TESTL   $0x00000002, BX
+	JZ      skip1786
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1786:
+	TESTL  $0x00000001, BX
+	JZ     skip1787
+	VMOVSS X1, (SI)
+
+skip1787:
+stored1783:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1789
+	VMOVUPS   Y3, (SI)
+	JMP       stored1788
+
+skip1789:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1790
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1790:
+	TESTL   $0x00000002, BX
+	JZ      skip1791
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1791:
+	TESTL  $0x00000001, BX
+	JZ     skip1792
+	VMOVSS X1, (SI)
+
+skip1792:
+stored1788:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1794
+	VMOVUPS   Y4, (SI)
+	JMP       stored1793
+
+skip1794:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1795
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1795:
+	TESTL   $0x00000002, BX
+	JZ      skip1796
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1796:
+	TESTL  $0x00000001, BX
+	JZ     skip1797
+	VMOVSS X1, (SI)
+
+skip1797:
+stored1793:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1799
+	VMOVUPS   Y5, (SI)
+	JMP       stored1798
+
+skip1799:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1800
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1800:
+	TESTL   $0x00000002, BX
+	JZ      skip1801
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1801:
+	TESTL  $0x00000001, BX
+	JZ     skip1802
+	VMOVSS X1, (SI)
+
+skip1802:
+stored1798:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1804
+	VMOVUPS   Y6, (CX)
+	JMP       stored1803
+
+skip1804:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1805
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1805:
+	TESTL   $0x00000002, BX
+	JZ      skip1806
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1806:
+	TESTL  $0x00000001, BX
+	JZ     skip1807
+	VMOVSS X0, (CX)
+
+skip1807:
+stored1803:
+	ADDQ AX, DX
+
+end1737:
 	VZEROUPPER
 	RET
 
 fewerThan6:
-	CMPQ       R11, $0x05
-	JL         fewerThan5
-	MOVQ       R9, R11
+	CMPQ  AX, $0x05
+	JL    fewerThan5
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1808
+
+packing1812:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1809
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y8, Y8, Y8
 	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	LEAQ       (DX)(BX*2), R11
-	ADDQ       BX, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
 
-repeat783:
-	VMOVUPS      (DI), Y10
-	VMOVUPS      32(DI), Y11
-	VBROADCASTSD (DX), Y12
+repeat1813:
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y10, (DX)
+	VMOVUPS      Y11, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (DX)(BX*1), Y12
+	VBROADCASTSD (R9)(DI*1), Y12
 	VFMADD231PD  Y10, Y12, Y2
 	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (DX)(BX*2), Y12
+	VBROADCASTSD (R9)(DI*2), Y12
 	VFMADD231PD  Y10, Y12, Y4
 	VFMADD231PD  Y11, Y12, Y5
 	VBROADCASTSD (R11), Y12
 	VFMADD231PD  Y10, Y12, Y6
 	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R11)(BX*1), Y12
+	VBROADCASTSD (R11)(DI*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
-	ADDQ         SI, DX
-	ADDQ         SI, R11
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat783
-	TESTB        CL, CL
-	JZ           store784
-	MOVQ         R9, AX
-	VADDPD       (AX), Y0, Y0
-	VADDPD       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPD       (AX), Y2, Y2
-	VADDPD       32(AX), Y3, Y3
-	ADDQ         R10, AX
-	VADDPD       (AX), Y4, Y4
-	VADDPD       32(AX), Y5, Y5
-	ADDQ         R10, AX
-	VADDPD       (AX), Y6, Y6
-	VADDPD       32(AX), Y7, Y7
-	ADDQ         R10, AX
-	VADDPD       (AX), Y8, Y8
-	VADDPD       32(AX), Y9, Y9
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1813
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1814
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y7, Y7
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y10
+	VADDPD       Y10, Y8, Y8
+	VMOVUPS      32(BX)(CX*1), Y10
+	VADDPD       Y10, Y9, Y9
+	ADDQ         DI, BX
 
-store784:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y6, (AX)
-	VMOVUPS Y7, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y8, (AX)
-	VMOVUPS Y9, 32(AX)
-	ADDQ    R10, AX
+store1814:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y8, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1812
+
+plain1808:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1809
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat1815:
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (R8)(SI*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (R8)(SI*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1815
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1816
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y7, Y7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y10
+	VADDPD       Y10, Y8, Y8
+	VMOVUPS      32(DX)(CX*1), Y10
+	VADDPD       Y10, Y9, Y9
+	ADDQ         SI, DX
+
+store1816:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y8, (BX)(CX*1)
+	VMOVUPS Y9, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1808
+
+edge1809:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end1811
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1810
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1817:
+	VMOVUPS      (AX), Y11
+	VMASKMOVPS   32(AX), Y0, Y12
+	VBROADCASTSD (DI), Y13
+	VFMADD231PD  Y11, Y13, Y1
+	VFMADD231PD  Y12, Y13, Y2
+	VBROADCASTSD (DI)(BX*1), Y13
+	VFMADD231PD  Y11, Y13, Y3
+	VFMADD231PD  Y12, Y13, Y4
+	VBROADCASTSD (DI)(BX*2), Y13
+	VFMADD231PD  Y11, Y13, Y5
+	VFMADD231PD  Y12, Y13, Y6
+	VBROADCASTSD (R9), Y13
+	VFMADD231PD  Y11, Y13, Y7
+	VFMADD231PD  Y12, Y13, Y8
+	VBROADCASTSD (R9)(BX*1), Y13
+	VFMADD231PD  Y11, Y13, Y9
+	VFMADD231PD  Y12, Y13, Y10
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1817
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1818
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y8, Y8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y11
+	VADDPD       Y11, Y9, Y9
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y11
+	VADDPD       Y11, Y10, Y10
+	ADDQ         BX, AX
+
+store1818:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1820
+	VMOVUPS   Y2, (SI)
+	JMP       stored1819
+
+skip1820:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1821
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1821:
+	TESTL   $0x00000002, BX
+	JZ      skip1822
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1822:
+	TESTL  $0x00000001, BX
+	JZ     skip1823
+	VMOVSS X1, (SI)
+
+skip1823:
+stored1819:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1825
+	VMOVUPS   Y4, (SI)
+	JMP       stored1824
+
+skip1825:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1826
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1826:
+	TESTL   $0x00000002, BX
+	JZ      skip1827
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1827:
+	TESTL  $0x00000001, BX
+	JZ     skip1828
+	VMOVSS X1, (SI)
+
+skip1828:
+stored1824:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1830
+	VMOVUPS   Y6, (SI)
+	JMP       stored1829
+
+skip1830:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1831
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1831:
+	TESTL   $0x00000002, BX
+	JZ      skip1832
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1832:
+	TESTL  $0x00000001, BX
+	JZ     skip1833
+	VMOVSS X1, (SI)
+
+skip1833:
+stored1829:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1835
+	VMOVUPS   Y8, (SI)
+	JMP       stored1834
+
+skip1835:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1836
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1836:
+	TESTL   $0x00000002, BX
+	JZ      skip1837
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1837:
+	TESTL  $0x00000001, BX
+	JZ     skip1838
+	VMOVSS X1, (SI)
+
+skip1838:
+stored1834:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1840
+	VMOVUPS   Y10, (CX)
+	JMP       stored1839
+
+skip1840:
+	VMOVUPS      Y10, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1841
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1841:
+	TESTL   $0x00000002, BX
+	JZ      skip1842
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1842:
+	TESTL  $0x00000001, BX
+	JZ     skip1843
+	VMOVSS X0, (CX)
+
+skip1843:
+stored1839:
+	ADDQ AX, DX
+	JMP  end1811
+
+narrow1810:
+	JL       masked1844
+	VPCMPEQD Y0, Y0, Y0
+
+masked1844:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1845:
+	VMASKMOVPS   (AX), Y0, Y6
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (R9), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (R9)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1845
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1846
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y4, Y4
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y6
+	VADDPD       Y6, Y5, Y5
+	ADDQ         BX, AX
+
+store1846:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1848
+	VMOVUPS   Y1, (SI)
+	JMP       stored1847
+
+skip1848:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1849
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1849:
+	TESTL   $0x00000002, BX
+	JZ      skip1850
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1850:
+	TESTL  $0x00000001, BX
+	JZ     skip1851
+	VMOVSS X1, (SI)
+
+skip1851:
+stored1847:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1853
+	VMOVUPS   Y2, (SI)
+	JMP       stored1852
+
+skip1853:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1854
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1854:
+	TESTL   $0x00000002, BX
+	JZ      skip1855
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1855:
+	TESTL  $0x00000001, BX
+	JZ     skip1856
+	VMOVSS X1, (SI)
+
+skip1856:
+stored1852:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1858
+	VMOVUPS   Y3, (SI)
+	JMP       stored1857
+
+skip1858:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1859
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1859:
+	TESTL   $0x00000002, BX
+	JZ      skip1860
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1860:
+	TESTL  $0x00000001, BX
+	JZ     skip1861
+	VMOVSS X1, (SI)
+
+skip1861:
+stored1857:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1863
+	VMOVUPS   Y4, (SI)
+	JMP       stored1862
+
+skip1863:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1864
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1864:
+	TESTL   $0x00000002, BX
+	JZ      skip1865
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1865:
+	TESTL  $0x00000001, BX
+	JZ     skip1866
+	VMOVSS X1, (SI)
+
+skip1866:
+stored1862:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1868
+	VMOVUPS   Y5, (CX)
+	JMP       stored1867
+
+skip1868:
+	VMOVUPS      Y5, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1869
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1869:
+	TESTL   $0x00000002, BX
+	JZ      skip1870
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1870:
+	TESTL  $0x00000001, BX
+	JZ     skip1871
+	VMOVSS X0, (CX)
+
+skip1871:
+stored1867:
+	ADDQ AX, DX
+
+end1811:
 	VZEROUPPER
 	RET
 
 fewerThan5:
-	CMPQ       R11, $0x04
-	JL         fewerThan4
-	MOVQ       R9, R11
+	CMPQ  AX, $0x04
+	JL    fewerThan4
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1872
+
+packing1876:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1873
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	LEAQ       (DX)(BX*2), R11
-	ADDQ       BX, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	LEAQ       (R9)(DI*2), R11
+	ADDQ       DI, R11
+	PCALIGN    $0x20
 
-repeat785:
-	VMOVUPS      (DI), Y8
-	VMOVUPS      32(DI), Y9
-	VBROADCASTSD (DX), Y10
+repeat1877:
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y9, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (DX)(BX*1), Y10
+	VBROADCASTSD (R9)(DI*1), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (DX)(BX*2), Y10
+	VBROADCASTSD (R9)(DI*2), Y10
 	VFMADD231PD  Y8, Y10, Y4
 	VFMADD231PD  Y9, Y10, Y5
 	VBROADCASTSD (R11), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         SI, DX
-	ADDQ         SI, R11
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat785
-	TESTB        CL, CL
-	JZ           store786
-	MOVQ         R9, AX
-	VADDPD       (AX), Y0, Y0
-	VADDPD       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPD       (AX), Y2, Y2
-	VADDPD       32(AX), Y3, Y3
-	ADDQ         R10, AX
-	VADDPD       (AX), Y4, Y4
-	VADDPD       32(AX), Y5, Y5
-	ADDQ         R10, AX
-	VADDPD       (AX), Y6, Y6
-	VADDPD       32(AX), Y7, Y7
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         R8, R11
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1877
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1878
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPD       Y8, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPD       Y8, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPD       Y8, Y5, Y5
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPS      32(BX)(CX*1), Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         DI, BX
 
-store786:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y6, (AX)
-	VMOVUPS Y7, 32(AX)
-	ADDQ    R10, AX
+store1878:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y6, (SI)(CX*1)
+	VMOVUPS Y7, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1876
+
+plain1872:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1873
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	LEAQ       (R8)(SI*2), R10
+	ADDQ       SI, R10
+	PCALIGN    $0x20
+
+repeat1879:
+	VMOVUPS      (DX), Y8
+	VMOVUPS      32(DX), Y9
+	VBROADCASTSD (R8), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R8)(SI*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R8)(SI*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R10), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         DI, R8
+	ADDQ         DI, R10
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1879
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1880
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPD       Y8, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPD       Y8, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPD       Y8, Y5, Y5
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPS      32(DX)(CX*1), Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         SI, DX
+
+store1880:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y6, (BX)(CX*1)
+	VMOVUPS Y7, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1872
+
+edge1873:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end1875
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1874
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1881:
+	VMOVUPS      (AX), Y9
+	VMASKMOVPS   32(AX), Y0, Y10
+	VBROADCASTSD (DI), Y11
+	VFMADD231PD  Y9, Y11, Y1
+	VFMADD231PD  Y10, Y11, Y2
+	VBROADCASTSD (DI)(BX*1), Y11
+	VFMADD231PD  Y9, Y11, Y3
+	VFMADD231PD  Y10, Y11, Y4
+	VBROADCASTSD (DI)(BX*2), Y11
+	VFMADD231PD  Y9, Y11, Y5
+	VFMADD231PD  Y10, Y11, Y6
+	VBROADCASTSD (R9), Y11
+	VFMADD231PD  Y9, Y11, Y7
+	VFMADD231PD  Y10, Y11, Y8
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1881
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1882
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPD       Y9, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPD       Y9, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPD       Y9, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPD       Y9, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPD       Y9, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPD       Y9, Y6, Y6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y9
+	VADDPD       Y9, Y7, Y7
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y9
+	VADDPD       Y9, Y8, Y8
+	ADDQ         BX, AX
+
+store1882:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1884
+	VMOVUPS   Y2, (SI)
+	JMP       stored1883
+
+skip1884:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1885
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1885:
+	TESTL   $0x00000002, BX
+	JZ      skip1886
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1886:
+	TESTL  $0x00000001, BX
+	JZ     skip1887
+	VMOVSS X1, (SI)
+
+skip1887:
+stored1883:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1889
+	VMOVUPS   Y4, (SI)
+	JMP       stored1888
+
+skip1889:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1890
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1890:
+	TESTL   $0x00000002, BX
+	JZ      skip1891
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1891:
+	TESTL  $0x00000001, BX
+	JZ     skip1892
+	VMOVSS X1, (SI)
+
+skip1892:
+stored1888:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1894
+	VMOVUPS   Y6, (SI)
+	JMP       stored1893
+
+skip1894:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1895
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1895:
+	TESTL   $0x00000002, BX
+	JZ      skip1896
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1896:
+	TESTL  $0x00000001, BX
+	JZ     skip1897
+	VMOVSS X1, (SI)
+
+skip1897:
+stored1893:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1899
+	VMOVUPS   Y8, (CX)
+	JMP       stored1898
+
+skip1899:
+	VMOVUPS      Y8, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1900
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1900:
+	TESTL   $0x00000002, BX
+	JZ      skip1901
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1901:
+	TESTL  $0x00000001, BX
+	JZ     skip1902
+	VMOVSS X0, (CX)
+
+skip1902:
+stored1898:
+	ADDQ AX, DX
+	JMP  end1875
+
+narrow1874:
+	JL       masked1903
+	VPCMPEQD Y0, Y0, Y0
+
+masked1903:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	LEAQ       (DI)(BX*2), R9
+	ADDQ       BX, R9
+	PCALIGN    $0x20
+
+repeat1904:
+	VMASKMOVPS   (AX), Y0, Y5
+	VBROADCASTSD (DI), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (DI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (DI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (R9), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         SI, DI
+	ADDQ         SI, R9
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1904
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1905
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y3, Y3
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store1905:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1907
+	VMOVUPS   Y1, (SI)
+	JMP       stored1906
+
+skip1907:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1908
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1908:
+	TESTL   $0x00000002, BX
+	JZ      skip1909
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1909:
+	TESTL  $0x00000001, BX
+	JZ     skip1910
+	VMOVSS X1, (SI)
+
+skip1910:
+stored1906:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1912
+	VMOVUPS   Y2, (SI)
+	JMP       stored1911
+
+skip1912:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1913
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1913:
+	TESTL   $0x00000002, BX
+	JZ      skip1914
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1914:
+	TESTL  $0x00000001, BX
+	JZ     skip1915
+	VMOVSS X1, (SI)
+
+skip1915:
+stored1911:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1917
+	VMOVUPS   Y3, (SI)
+	JMP       stored1916
+
+skip1917:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1918
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1918:
+	TESTL   $0x00000002, BX
+	JZ      skip1919
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1919:
+	TESTL  $0x00000001, BX
+	JZ     skip1920
+	VMOVSS X1, (SI)
+
+skip1920:
+stored1916:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1922
+	VMOVUPS   Y4, (CX)
+	JMP       stored1921
+
+skip1922:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1923
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1923:
+	TESTL   $0x00000002, BX
+	JZ      skip1924
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1924:
+	TESTL  $0x00000001, BX
+	JZ     skip1925
+	VMOVSS X0, (CX)
+
+skip1925:
+stored1921:
+	ADDQ AX, DX
+
+end1875:
 	VZEROUPPER
 	RET
 
 fewerThan4:
-	CMPQ       R11, $0x03
-	JL         fewerThan3
-	MOVQ       R9, R11
+	CMPQ  AX, $0x03
+	JL    fewerThan3
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1926
+
+packing1930:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1927
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
 
-repeat787:
-	VMOVUPS      (DI), Y6
-	VMOVUPS      32(DI), Y7
-	VBROADCASTSD (DX), Y8
+repeat1931:
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y7, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (DX)(BX*1), Y8
+	VBROADCASTSD (R9)(DI*1), Y8
 	VFMADD231PD  Y6, Y8, Y2
 	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (DX)(BX*2), Y8
+	VBROADCASTSD (R9)(DI*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
-	ADDQ         SI, DX
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat787
-	TESTB        CL, CL
-	JZ           store788
-	MOVQ         R9, AX
-	VADDPD       (AX), Y0, Y0
-	VADDPD       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPD       (AX), Y2, Y2
-	VADDPD       32(AX), Y3, Y3
-	ADDQ         R10, AX
-	VADDPD       (AX), Y4, Y4
-	VADDPD       32(AX), Y5, Y5
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1931
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1932
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPD       Y6, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPD       Y6, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPD       Y6, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPD       Y6, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPD       Y6, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPD       Y6, Y5, Y5
+	ADDQ         DI, BX
 
-store788:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	ADDQ    R10, AX
+store1932:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1930
+
+plain1926:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1927
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat1933:
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VBROADCASTSD (R8), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (R8)(SI*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (R8)(SI*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1933
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1934
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPD       Y6, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPD       Y6, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPD       Y6, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPD       Y6, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPD       Y6, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPD       Y6, Y5, Y5
+	ADDQ         SI, DX
+
+store1934:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1926
+
+edge1927:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end1929
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1928
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1935:
+	VMOVUPS      (AX), Y7
+	VMASKMOVPS   32(AX), Y0, Y8
+	VBROADCASTSD (DI), Y9
+	VFMADD231PD  Y7, Y9, Y1
+	VFMADD231PD  Y8, Y9, Y2
+	VBROADCASTSD (DI)(BX*1), Y9
+	VFMADD231PD  Y7, Y9, Y3
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD (DI)(BX*2), Y9
+	VFMADD231PD  Y7, Y9, Y5
+	VFMADD231PD  Y8, Y9, Y6
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1935
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1936
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPD       Y7, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPD       Y7, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPD       Y7, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPD       Y7, Y6, Y6
+	ADDQ         BX, AX
+
+store1936:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1938
+	VMOVUPS   Y2, (SI)
+	JMP       stored1937
+
+skip1938:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1939
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1939:
+	TESTL   $0x00000002, BX
+	JZ      skip1940
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1940:
+	TESTL  $0x00000001, BX
+	JZ     skip1941
+	VMOVSS X1, (SI)
+
+skip1941:
+stored1937:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1943
+	VMOVUPS   Y4, (SI)
+	JMP       stored1942
+
+skip1943:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1944
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1944:
+	TESTL   $0x00000002, BX
+	JZ      skip1945
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1945:
+	TESTL  $0x00000001, BX
+	JZ     skip1946
+	VMOVSS X1, (SI)
+
+skip1946:
+stored1942:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1948
+	VMOVUPS   Y6, (CX)
+	JMP       stored1947
+
+skip1948:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1949
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1949:
+	TESTL   $0x00000002, BX
+	JZ      skip1950
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1950:
+	TESTL  $0x00000001, BX
+	JZ     skip1951
+	VMOVSS X0, (CX)
+
+skip1951:
+stored1947:
+	ADDQ AX, DX
+	JMP  end1929
+
+narrow1928:
+	JL       masked1952
+	VPCMPEQD Y0, Y0, Y0
+
+masked1952:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1953:
+	VMASKMOVPS   (AX), Y0, Y4
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (DI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1953
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1954
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPD       Y4, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         BX, AX
+
+store1954:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1956
+	VMOVUPS   Y1, (SI)
+	JMP       stored1955
+
+skip1956:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1957
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1957:
+	TESTL   $0x00000002, BX
+	JZ      skip1958
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1958:
+	TESTL  $0x00000001, BX
+	JZ     skip1959
+	VMOVSS X1, (SI)
+
+skip1959:
+stored1955:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1961
+	VMOVUPS   Y2, (SI)
+	JMP       stored1960
+
+skip1961:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1962
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1962:
+	TESTL   $0x00000002, BX
+	JZ      skip1963
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1963:
+	TESTL  $0x00000001, BX
+	JZ     skip1964
+	VMOVSS X1, (SI)
+
+skip1964:
+stored1960:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1966
+	VMOVUPS   Y3, (CX)
+	JMP       stored1965
+
+skip1966:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1967
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1967:
+	TESTL   $0x00000002, BX
+	JZ      skip1968
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1968:
+	TESTL  $0x00000001, BX
+	JZ     skip1969
+	VMOVSS X0, (CX)
+
+skip1969:
+stored1965:
+	ADDQ AX, DX
+
+end1929:
 	VZEROUPPER
 	RET
 
 fewerThan3:
-	CMPQ       R11, $0x02
-	JL         fewerThan2
-	MOVQ       R9, R11
+	CMPQ  AX, $0x02
+	JL    fewerThan2
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain1970
+
+packing1974:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge1971
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(R11)
-	ADDQ       R10, R11
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
 
-repeat789:
-	VMOVUPS      (DI), Y4
-	VMOVUPS      32(DI), Y5
-	VBROADCASTSD (DX), Y6
+repeat1975:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (DX)(BX*1), Y6
+	VBROADCASTSD (R9)(DI*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
-	ADDQ         SI, DX
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat789
-	TESTB        CL, CL
-	JZ           store790
-	MOVQ         R9, AX
-	VADDPD       (AX), Y0, Y0
-	VADDPD       32(AX), Y1, Y1
-	ADDQ         R10, AX
-	VADDPD       (AX), Y2, Y2
-	VADDPD       32(AX), Y3, Y3
-	ADDQ         R10, AX
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat1975
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store1976
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         DI, BX
 
-store790:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    R10, AX
+store1976:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing1974
+
+plain1970:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge1971
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat1977:
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (R8)(SI*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat1977
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store1978
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         SI, DX
+
+store1978:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain1970
+
+edge1971:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end1973
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow1972
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1979:
+	VMOVUPS      (AX), Y5
+	VMASKMOVPS   32(AX), Y0, Y6
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y5, Y7, Y1
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y5, Y7, Y3
+	VFMADD231PD  Y6, Y7, Y4
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1979
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1980
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store1980:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1982
+	VMOVUPS   Y2, (SI)
+	JMP       stored1981
+
+skip1982:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1983
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1983:
+	TESTL   $0x00000002, BX
+	JZ      skip1984
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1984:
+	TESTL  $0x00000001, BX
+	JZ     skip1985
+	VMOVSS X1, (SI)
+
+skip1985:
+stored1981:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1987
+	VMOVUPS   Y4, (CX)
+	JMP       stored1986
+
+skip1987:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1988
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1988:
+	TESTL   $0x00000002, BX
+	JZ      skip1989
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1989:
+	TESTL  $0x00000001, BX
+	JZ     skip1990
+	VMOVSS X0, (CX)
+
+skip1990:
+stored1986:
+	ADDQ AX, DX
+	JMP  end1973
+
+narrow1972:
+	JL       masked1991
+	VPCMPEQD Y0, Y0, Y0
+
+masked1991:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat1992:
+	VMASKMOVPS   (AX), Y0, Y3
+	VBROADCASTSD (DI), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (DI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat1992
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store1993
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPD       Y3, Y2, Y2
+	ADDQ         BX, AX
+
+store1993:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1995
+	VMOVUPS   Y1, (SI)
+	JMP       stored1994
+
+skip1995:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1996
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1996:
+	TESTL   $0x00000002, BX
+	JZ      skip1997
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1997:
+	TESTL  $0x00000001, BX
+	JZ     skip1998
+	VMOVSS X1, (SI)
+
+skip1998:
+stored1994:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2000
+	VMOVUPS   Y2, (CX)
+	JMP       stored1999
+
+skip2000:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2001
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2001:
+	TESTL   $0x00000002, BX
+	JZ      skip2002
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2002:
+	TESTL  $0x00000001, BX
+	JZ     skip2003
+	VMOVSS X0, (CX)
+
+skip2003:
+stored1999:
+	ADDQ AX, DX
+
+end1973:
 	VZEROUPPER
 	RET
 
 fewerThan2:
-	MOVQ       R9, BX
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2004
+
+packing2008:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge2005
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(BX)
-	ADDQ       R10, BX
-	PCALIGN    $0x40
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
 
-repeat791:
-	VMOVUPS      (DI), Y2
-	VMOVUPS      32(DI), Y3
-	VBROADCASTSD (DX), Y4
+repeat2009:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y3, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
-	ADDQ         SI, DX
-	ADDQ         R8, DI
-	SUBQ         $0x01, AX
-	JG           repeat791
-	TESTB        CL, CL
-	JZ           store792
-	MOVQ         R9, AX
-	VADDPD       (AX), Y0, Y0
-	VADDPD       32(AX), Y1, Y1
-	ADDQ         R10, AX
+	ADDQ         DI, R8
+	ADDQ         SI, BX
+	SUBQ         $0x01, R9
+	JG           repeat2009
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store2010
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DI, BX
 
-store792:
-	MOVQ    R9, AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    R10, AX
+store2010:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing2008
+
+plain2004:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge2005
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat2011:
+	VMOVUPS      (DX), Y2
+	VMOVUPS      32(DX), Y3
+	VBROADCASTSD (DI), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, DI
+	ADDQ         BX, DX
+	SUBQ         $0x01, R8
+	JG           repeat2011
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store2012
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         SI, DX
+
+store2012:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain2004
+
+edge2005:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end2007
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow2006
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       a+24(FP), SI
+	MOVQ       depth+16(FP), DI
+	PCALIGN    $0x20
+
+repeat2013:
+	VMOVUPS      (AX), Y3
+	VMASKMOVPS   32(AX), Y0, Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y3, Y5, Y1
+	VFMADD231PD  Y4, Y5, Y2
+	ADDQ         BX, SI
+	ADDQ         DX, AX
+	SUBQ         $0x01, DI
+	JG           repeat2013
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2014
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y3
+	VADDPD       Y3, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y3
+	VADDPD       Y3, Y2, Y2
+	ADDQ         BX, AX
+
+store2014:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2016
+	VMOVUPS   Y2, (CX)
+	JMP       stored2015
+
+skip2016:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2017
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2017:
+	TESTL   $0x00000002, BX
+	JZ      skip2018
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2018:
+	TESTL  $0x00000001, BX
+	JZ     skip2019
+	VMOVSS X0, (CX)
+
+skip2019:
+stored2015:
+	ADDQ AX, DX
+	JMP  end2007
+
+narrow2006:
+	JL       masked2020
+	VPCMPEQD Y0, Y0, Y0
+
+masked2020:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       a+24(FP), SI
+	MOVQ       depth+16(FP), DI
+	PCALIGN    $0x20
+
+repeat2021:
+	VMASKMOVPS   (AX), Y0, Y2
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         BX, SI
+	ADDQ         DX, AX
+	SUBQ         $0x01, DI
+	JG           repeat2021
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2022
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         BX, AX
+
+store2022:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2024
+	VMOVUPS   Y1, (CX)
+	JMP       stored2023
+
+skip2024:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2025
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2025:
+	TESTL   $0x00000002, BX
+	JZ      skip2026
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2026:
+	TESTL  $0x00000001, BX
+	JZ     skip2027
+	VMOVSS X0, (CX)
+
+skip2027:
+stored2023:
+	ADDQ AX, DX
+
+end2007:
+	VZEROUPPER
+	RET
+
+// func gathered64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
+// Requires: AVX, FMA3
+TEXT ·gathered64(SB), NOSPLIT, $0-64
+	MOVQ places+16(FP), AX
+	MOVQ offsets+40(FP), CX
+	MOVQ b+48(FP), DX
+	MOVQ depth+32(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, CX
+	LEAQ (DX)(BX*8), DX
+	NEGQ BX
+	MOVQ rows+8(FP), SI
+
+repeat2028:
+	MOVQ    a+24(FP), DI
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (AX), R8
+	LEAQ    (DI)(R8*8), R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    16(AX), R9
+	LEAQ    (DI)(R9*8), R9
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    32(AX), R10
+	LEAQ    (DI)(R10*8), R10
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    48(AX), R11
+	LEAQ    (DI)(R11*8), R11
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVQ    64(AX), R12
+	LEAQ    (DI)(R12*8), R12
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    80(AX), R13
+	LEAQ    (DI)(R13*8), R13
+	MOVQ    BX, DI
+	TESTQ   DI, DI
+	JZ      multiplied2030
+	PCALIGN $0x20
+
+term2029:
+	MOVQ         (CX)(DI*1), R14
+	VMOVUPS      (DX)(DI*8), Y12
+	VMOVUPS      32(DX)(DI*8), Y13
+	VBROADCASTSD (R8)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (R9)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (R10)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R11)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R12)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R13)(R14*8), Y14
+	VFMADD231PD  Y14, Y12, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	ADDQ         $0x08, DI
+	JNZ          term2029
+
+multiplied2030:
+	MOVQ    c+0(FP), DI
+	MOVQ    addend+56(FP), R8
+	TESTQ   R8, R8
+	JNZ     fresh2031
+	MOVQ    8(AX), R8
+	VADDPD  (DI)(R8*8), Y0, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    24(AX), R8
+	VADDPD  (DI)(R8*8), Y2, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    40(AX), R8
+	VADDPD  (DI)(R8*8), Y4, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    56(AX), R8
+	VADDPD  (DI)(R8*8), Y6, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    72(AX), R8
+	VADDPD  (DI)(R8*8), Y8, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    88(AX), R8
+	VADDPD  (DI)(R8*8), Y10, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	JMP     stored2032
+
+fresh2031:
+	MOVQ    8(AX), R9
+	VADDPD  (R8), Y0, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    24(AX), R9
+	VADDPD  (R8), Y2, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    40(AX), R9
+	VADDPD  (R8), Y4, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    56(AX), R9
+	VADDPD  (R8), Y6, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    72(AX), R9
+	VADDPD  (R8), Y8, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    88(AX), R9
+	VADDPD  (R8), Y10, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+
+stored2032:
+	ADDQ $0x60, AX
+	SUBQ $0x06, SI
+	JG   repeat2028
+	VZEROUPPER
+	RET
+
+// func gatheredLanes64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
+// Requires: AVX, FMA3
+TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
+	MOVQ places+16(FP), AX
+	MOVQ offsets+40(FP), CX
+	MOVQ b+48(FP), DX
+	MOVQ depth+32(FP), BX
+	SHLQ $0x03, BX
+	ADDQ BX, CX
+	LEAQ (DX)(BX*8), DX
+	NEGQ BX
+	MOVQ rows+8(FP), SI
+
+repeat2033:
+	MOVQ    a+24(FP), DI
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (AX), R8
+	LEAQ    (DI)(R8*8), R8
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    16(AX), R9
+	LEAQ    (DI)(R9*8), R9
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    32(AX), R10
+	LEAQ    (DI)(R10*8), R10
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    48(AX), R11
+	LEAQ    (DI)(R11*8), R11
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVQ    64(AX), R12
+	LEAQ    (DI)(R12*8), R12
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    80(AX), R13
+	LEAQ    (DI)(R13*8), R13
+	MOVQ    BX, DI
+	TESTQ   DI, DI
+	JZ      multiplied2035
+	PCALIGN $0x20
+
+term2034:
+	MOVQ        (CX)(DI*1), R14
+	VMOVUPS     (DX)(DI*8), Y12
+	VMOVUPS     32(DX)(DI*8), Y13
+	VFMADD231PD (R8)(R14*8), Y12, Y0
+	VFMADD231PD 32(R8)(R14*8), Y13, Y1
+	VFMADD231PD (R9)(R14*8), Y12, Y2
+	VFMADD231PD 32(R9)(R14*8), Y13, Y3
+	VFMADD231PD (R10)(R14*8), Y12, Y4
+	VFMADD231PD 32(R10)(R14*8), Y13, Y5
+	VFMADD231PD (R11)(R14*8), Y12, Y6
+	VFMADD231PD 32(R11)(R14*8), Y13, Y7
+	VFMADD231PD (R12)(R14*8), Y12, Y8
+	VFMADD231PD 32(R12)(R14*8), Y13, Y9
+	VFMADD231PD (R13)(R14*8), Y12, Y10
+	VFMADD231PD 32(R13)(R14*8), Y13, Y11
+	ADDQ        $0x08, DI
+	JNZ         term2034
+
+multiplied2035:
+	MOVQ    c+0(FP), DI
+	MOVQ    addend+56(FP), R8
+	TESTQ   R8, R8
+	JNZ     fresh2036
+	MOVQ    8(AX), R8
+	VADDPD  (DI)(R8*8), Y0, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    24(AX), R8
+	VADDPD  (DI)(R8*8), Y2, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    40(AX), R8
+	VADDPD  (DI)(R8*8), Y4, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    56(AX), R8
+	VADDPD  (DI)(R8*8), Y6, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    72(AX), R8
+	VADDPD  (DI)(R8*8), Y8, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	MOVQ    88(AX), R8
+	VADDPD  (DI)(R8*8), Y10, Y0
+	VMOVUPS Y0, (DI)(R8*8)
+	VADDPD  32(DI)(R8*8), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R8*8)
+	JMP     stored2037
+
+fresh2036:
+	MOVQ    8(AX), R9
+	VADDPD  (R8), Y0, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y1, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    24(AX), R9
+	VADDPD  (R8), Y2, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y3, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    40(AX), R9
+	VADDPD  (R8), Y4, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y5, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    56(AX), R9
+	VADDPD  (R8), Y6, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y7, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    72(AX), R9
+	VADDPD  (R8), Y8, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y9, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+	MOVQ    88(AX), R9
+	VADDPD  (R8), Y10, Y0
+	VMOVUPS Y0, (DI)(R9*8)
+	VADDPD  32(R8), Y11, Y0
+	VMOVUPS Y0, 32(DI)(R9*8)
+
+stored2037:
+	ADDQ $0x60, AX
+	SUBQ $0x06, SI
+	JG   repeat2033
+	VZEROUPPER
+	RET
+
+// func sums64(n int, rows *float64, step int) [6]float64
+// Requires: AVX, MMX+, SSE2
+TEXT ·sums64(SB), NOSPLIT, $0-72
+	MOVQ   rows+8(FP), AX
+	MOVQ   step+16(FP), CX
+	SHLQ   $0x03, CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   AX, DX
+	ADDQ   CX, DX
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   DX, BX
+	ADDQ   CX, BX
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   BX, SI
+	ADDQ   CX, SI
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   SI, DI
+	ADDQ   CX, DI
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   DI, R8
+	ADDQ   CX, R8
+	MOVQ   n+0(FP), CX
+	SHLQ   $0x03, CX
+	MOVQ   CX, R9
+	SUBQ   $0x0000003f, R9
+	MOVQ   CX, R10
+	SUBQ   $0x0000001f, R10
+	XORQ   R11, R11
+	CMPQ   R11, R9
+	JGE    stepped2039
+
+step2038:
+	VMOVUPS    (AX)(R11*1), Y12
+	VADDPD     Y12, Y0, Y0
+	VMOVUPS    (DX)(R11*1), Y12
+	VADDPD     Y12, Y2, Y2
+	VMOVUPS    (BX)(R11*1), Y12
+	VADDPD     Y12, Y4, Y4
+	VMOVUPS    (SI)(R11*1), Y12
+	VADDPD     Y12, Y6, Y6
+	VMOVUPS    (DI)(R11*1), Y12
+	VADDPD     Y12, Y8, Y8
+	VMOVUPS    (R8)(R11*1), Y12
+	VADDPD     Y12, Y10, Y10
+	PREFETCHT0 544(AX)(R11*1)
+	VMOVUPS    32(AX)(R11*1), Y12
+	VADDPD     Y12, Y1, Y1
+	PREFETCHT0 544(DX)(R11*1)
+	VMOVUPS    32(DX)(R11*1), Y12
+	VADDPD     Y12, Y3, Y3
+	PREFETCHT0 544(BX)(R11*1)
+	VMOVUPS    32(BX)(R11*1), Y12
+	VADDPD     Y12, Y5, Y5
+	PREFETCHT0 544(SI)(R11*1)
+	VMOVUPS    32(SI)(R11*1), Y12
+	VADDPD     Y12, Y7, Y7
+	PREFETCHT0 544(DI)(R11*1)
+	VMOVUPS    32(DI)(R11*1), Y12
+	VADDPD     Y12, Y9, Y9
+	PREFETCHT0 544(R8)(R11*1)
+	VMOVUPS    32(R8)(R11*1), Y12
+	VADDPD     Y12, Y11, Y11
+	ADDQ       $0x00000040, R11
+	CMPQ       R11, R9
+	JL         step2038
+
+stepped2039:
+	CMPQ R11, R10
+	JGE  stepped2041
+
+step2040:
+	VMOVUPS (AX)(R11*1), Y12
+	VADDPD  Y12, Y0, Y0
+	VMOVUPS (DX)(R11*1), Y12
+	VADDPD  Y12, Y2, Y2
+	VMOVUPS (BX)(R11*1), Y12
+	VADDPD  Y12, Y4, Y4
+	VMOVUPS (SI)(R11*1), Y12
+	VADDPD  Y12, Y6, Y6
+	VMOVUPS (DI)(R11*1), Y12
+	VADDPD  Y12, Y8, Y8
+	VMOVUPS (R8)(R11*1), Y12
+	VADDPD  Y12, Y10, Y10
+	ADDQ    $0x00000020, R11
+	CMPQ    R11, R10
+	JL      step2040
+
+stepped2041:
+	CMPQ       R11, CX
+	JGE        swept2042
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), R9
+	SUBQ       CX, R9
+	VMOVUPS    (R9), Y12
+	VMASKMOVPS (AX)(R11*1), Y12, Y13
+	VADDPD     Y13, Y0, Y0
+	VMASKMOVPS (DX)(R11*1), Y12, Y13
+	VADDPD     Y13, Y2, Y2
+	VMASKMOVPS (BX)(R11*1), Y12, Y13
+	VADDPD     Y13, Y4, Y4
+	VMASKMOVPS (SI)(R11*1), Y12, Y13
+	VADDPD     Y13, Y6, Y6
+	VMASKMOVPS (DI)(R11*1), Y12, Y13
+	VADDPD     Y13, Y8, Y8
+	VMASKMOVPS (R8)(R11*1), Y12, Y12
+	VADDPD     Y12, Y10, Y10
+
+swept2042:
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_0+24(FP)
+	VADDPD     Y3, Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_1+32(FP)
+	VADDPD     Y5, Y4, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_2+40(FP)
+	VADDPD     Y7, Y6, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_3+48(FP)
+	VADDPD     Y9, Y8, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_4+56(FP)
+	VADDPD     Y11, Y10, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_5+64(FP)
+	VZEROUPPER
+	RET
+
+// func dots64(n int, rows *float64, step int, x *float64) [6]float64
+// Requires: AVX, FMA3, MMX+, SSE2
+TEXT ·dots64(SB), NOSPLIT, $0-80
+	MOVQ   x+24(FP), AX
+	MOVQ   rows+8(FP), CX
+	MOVQ   step+16(FP), DX
+	SHLQ   $0x03, DX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   CX, BX
+	ADDQ   DX, BX
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   BX, SI
+	ADDQ   DX, SI
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, DI
+	ADDQ   DX, DI
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   DI, R8
+	ADDQ   DX, R8
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   R8, R9
+	ADDQ   DX, R9
+	MOVQ   n+0(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   DX, R10
+	SUBQ   $0x0000003f, R10
+	MOVQ   DX, R11
+	SUBQ   $0x0000001f, R11
+	XORQ   R12, R12
+	CMPQ   R12, R10
+	JGE    stepped2044
+
+step2043:
+	VMOVUPS     (AX)(R12*1), Y12
+	VMOVUPS     (CX)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y0
+	VMOVUPS     (BX)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y2
+	VMOVUPS     (SI)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y4
+	VMOVUPS     (DI)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y6
+	VMOVUPS     (R8)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y8
+	VMOVUPS     (R9)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y10
+	VMOVUPS     32(AX)(R12*1), Y12
+	PREFETCHT0  544(CX)(R12*1)
+	VMOVUPS     32(CX)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y1
+	PREFETCHT0  544(BX)(R12*1)
+	VMOVUPS     32(BX)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y3
+	PREFETCHT0  544(SI)(R12*1)
+	VMOVUPS     32(SI)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y5
+	PREFETCHT0  544(DI)(R12*1)
+	VMOVUPS     32(DI)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y7
+	PREFETCHT0  544(R8)(R12*1)
+	VMOVUPS     32(R8)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y9
+	PREFETCHT0  544(R9)(R12*1)
+	VMOVUPS     32(R9)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y11
+	ADDQ        $0x00000040, R12
+	CMPQ        R12, R10
+	JL          step2043
+
+stepped2044:
+	CMPQ R12, R11
+	JGE  stepped2046
+
+step2045:
+	VMOVUPS     (AX)(R12*1), Y12
+	VMOVUPS     (CX)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y0
+	VMOVUPS     (BX)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y2
+	VMOVUPS     (SI)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y4
+	VMOVUPS     (DI)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y6
+	VMOVUPS     (R8)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y8
+	VMOVUPS     (R9)(R12*1), Y13
+	VFMADD231PD Y13, Y12, Y10
+	ADDQ        $0x00000020, R12
+	CMPQ        R12, R11
+	JL          step2045
+
+stepped2046:
+	CMPQ        R12, DX
+	JGE         swept2047
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), R10
+	SUBQ        DX, R10
+	VMOVUPS     (R10), Y12
+	VMASKMOVPS  (AX)(R12*1), Y12, Y13
+	VMASKMOVPS  (CX)(R12*1), Y12, Y14
+	VFMADD231PD Y14, Y13, Y0
+	VMASKMOVPS  (BX)(R12*1), Y12, Y14
+	VFMADD231PD Y14, Y13, Y2
+	VMASKMOVPS  (SI)(R12*1), Y12, Y14
+	VFMADD231PD Y14, Y13, Y4
+	VMASKMOVPS  (DI)(R12*1), Y12, Y14
+	VFMADD231PD Y14, Y13, Y6
+	VMASKMOVPS  (R8)(R12*1), Y12, Y14
+	VFMADD231PD Y14, Y13, Y8
+	VMASKMOVPS  (R9)(R12*1), Y12, Y12
+	VFMADD231PD Y12, Y13, Y10
+
+swept2047:
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_0+32(FP)
+	VADDPD     Y3, Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_1+40(FP)
+	VADDPD     Y5, Y4, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_2+48(FP)
+	VADDPD     Y7, Y6, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_3+56(FP)
+	VADDPD     Y9, Y8, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_4+64(FP)
+	VADDPD     Y11, Y10, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, ret_5+72(FP)
+	VZEROUPPER
+	RET
+
+// func findAbove64(n int, x *float64, bound float64) int
+// Requires: AVX, AVX2, SSE2
+TEXT ·findAbove64(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	MOVSD        bound+16(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped2050
+
+step2049:
+	VMOVUPS   (AX)(SI*1), Y1
+	VCMPPD    $0x16, Y0, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNZ       found2048
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step2049
+
+stepped2050:
+	CMPQ       SI, DX
+	JGE        swept2051
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS (AX)(SI*1), Y1, Y2
+	VCMPPD     $0x16, Y0, Y2, Y0
+	VANDPS     Y1, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found2048
+
+swept2051:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found2048:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x03, CX
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func findBelow64(n int, x *float64, bound float64) int
+// Requires: AVX, AVX2, SSE2
+TEXT ·findBelow64(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	MOVSD        bound+16(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped2054
+
+step2053:
+	VMOVUPS   (AX)(SI*1), Y1
+	VCMPPD    $0x19, Y0, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNZ       found2052
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step2053
+
+stepped2054:
+	CMPQ       SI, DX
+	JGE        swept2055
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS (AX)(SI*1), Y1, Y2
+	VCMPPD     $0x19, Y0, Y2, Y0
+	VANDPS     Y1, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found2052
+
+swept2055:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found2052:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x03, CX
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func findEqual64(n int, x *float64, bound float64) int
+// Requires: AVX, AVX2, SSE2
+TEXT ·findEqual64(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	MOVSD        bound+16(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped2058
+
+step2057:
+	VMOVUPS   (AX)(SI*1), Y1
+	VCMPPD    $0x00, Y0, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNZ       found2056
+	ADDQ      $0x00000020, SI
+	CMPQ      SI, BX
+	JL        step2057
+
+stepped2058:
+	CMPQ       SI, DX
+	JGE        swept2059
+	MOVQ       DX, CX
+	ANDQ       $0x1f, CX
+	LEAQ       maskWindow<>+32(SB), DX
+	SUBQ       CX, DX
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS (AX)(SI*1), Y1, Y2
+	VCMPPD     $0x00, Y0, Y2, Y0
+	VANDPS     Y1, Y0, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNZ        found2056
+
+swept2059:
+	MOVQ n+0(FP), AX
+	MOVQ AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found2056:
+	BSFL CX, CX
+	ADDQ SI, CX
+	SHRQ $0x03, CX
+	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -19162,9 +30752,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert793:
+convert2060:
 	CMPQ         DX, $0x20
-	JL           converted794
+	JL           converted2061
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -19196,12 +30786,12 @@ convert793:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert793
+	JMP          convert2060
 
-converted794:
-convert795:
+converted2061:
+convert2062:
 	CMPQ         DX, $0x08
-	JL           converted796
+	JL           converted2063
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -19212,9 +30802,9 @@ convert795:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert795
+	JMP          convert2062
 
-converted796:
+converted2063:
 	VZEROUPPER
 	RET
 
@@ -19231,9 +30821,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert797:
+convert2064:
 	CMPQ      DX, $0x20
-	JL        converted798
+	JL        converted2065
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -19253,12 +30843,12 @@ convert797:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert797
+	JMP       convert2064
 
-converted798:
-convert799:
+converted2065:
+convert2066:
 	CMPQ      DX, $0x08
-	JL        converted800
+	JL        converted2067
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -19266,9 +30856,9 @@ convert799:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert799
+	JMP       convert2066
 
-converted800:
+converted2067:
 	VZEROUPPER
 	RET
 
@@ -19279,9 +30869,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert801:
+convert2068:
 	CMPQ         DX, $0x20
-	JL           converted802
+	JL           converted2069
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -19313,12 +30903,12 @@ convert801:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert801
+	JMP          convert2068
 
-converted802:
-convert803:
+converted2069:
+convert2070:
 	CMPQ         DX, $0x08
-	JL           converted804
+	JL           converted2071
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -19329,9 +30919,9 @@ convert803:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert803
+	JMP          convert2070
 
-converted804:
+converted2071:
 	VZEROUPPER
 	RET
 
@@ -19342,9 +30932,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert805:
+convert2072:
 	CMPQ         DX, $0x20
-	JL           converted806
+	JL           converted2073
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19372,12 +30962,12 @@ convert805:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert805
+	JMP          convert2072
 
-converted806:
-convert807:
+converted2073:
+convert2074:
 	CMPQ         DX, $0x08
-	JL           converted808
+	JL           converted2075
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19387,9 +30977,9 @@ convert807:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert807
+	JMP          convert2074
 
-converted808:
+converted2075:
 	VZEROUPPER
 	RET
 
@@ -19400,9 +30990,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert809:
+convert2076:
 	CMPQ      DX, $0x20
-	JL        converted810
+	JL        converted2077
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -19418,21 +31008,21 @@ convert809:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert809
+	JMP       convert2076
 
-converted810:
-convert811:
+converted2077:
+convert2078:
 	CMPQ      DX, $0x08
-	JL        converted812
+	JL        converted2079
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert811
+	JMP       convert2078
 
-converted812:
+converted2079:
 	VZEROUPPER
 	RET
 
@@ -19443,9 +31033,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert813:
+convert2080:
 	CMPQ         DX, $0x20
-	JL           converted814
+	JL           converted2081
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19473,12 +31063,12 @@ convert813:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert813
+	JMP          convert2080
 
-converted814:
-convert815:
+converted2081:
+convert2082:
 	CMPQ         DX, $0x08
-	JL           converted816
+	JL           converted2083
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19488,9 +31078,9 @@ convert815:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert815
+	JMP          convert2082
 
-converted816:
+converted2083:
 	VZEROUPPER
 	RET
 
@@ -19501,9 +31091,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert817:
+convert2084:
 	CMPQ      DX, $0x20
-	JL        converted818
+	JL        converted2085
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -19519,21 +31109,21 @@ convert817:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert817
+	JMP       convert2084
 
-converted818:
-convert819:
+converted2085:
+convert2086:
 	CMPQ      DX, $0x08
-	JL        converted820
+	JL        converted2087
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert819
+	JMP       convert2086
 
-converted820:
+converted2087:
 	VZEROUPPER
 	RET
 
@@ -19544,9 +31134,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert821:
+convert2088:
 	CMPQ         DX, $0x20
-	JL           converted822
+	JL           converted2089
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19574,12 +31164,12 @@ convert821:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert821
+	JMP          convert2088
 
-converted822:
-convert823:
+converted2089:
+convert2090:
 	CMPQ         DX, $0x08
-	JL           converted824
+	JL           converted2091
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -19589,9 +31179,9 @@ convert823:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert823
+	JMP          convert2090
 
-converted824:
+converted2091:
 	VZEROUPPER
 	RET
 
@@ -19602,9 +31192,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert825:
+convert2092:
 	CMPQ         DX, $0x20
-	JL           converted826
+	JL           converted2093
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -19640,12 +31230,12 @@ convert825:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert825
+	JMP          convert2092
 
-converted826:
-convert827:
+converted2093:
+convert2094:
 	CMPQ         DX, $0x08
-	JL           converted828
+	JL           converted2095
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -19657,9 +31247,9 @@ convert827:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert827
+	JMP          convert2094
 
-converted828:
+converted2095:
 	VZEROUPPER
 	RET
 
@@ -19676,9 +31266,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert829:
+convert2096:
 	CMPQ    DX, $0x20
-	JL      converted830
+	JL      converted2097
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -19698,12 +31288,12 @@ convert829:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, DX
-	JMP     convert829
+	JMP     convert2096
 
-converted830:
-convert831:
+converted2097:
+convert2098:
 	CMPQ    DX, $0x08
-	JL      converted832
+	JL      converted2099
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -19711,9 +31301,9 @@ convert831:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert831
+	JMP     convert2098
 
-converted832:
+converted2099:
 	VZEROUPPER
 	RET
 
@@ -19724,9 +31314,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert833:
+convert2100:
 	CMPQ         DX, $0x20
-	JL           converted834
+	JL           converted2101
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -19778,12 +31368,12 @@ convert833:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert833
+	JMP          convert2100
 
-converted834:
-convert835:
+converted2101:
+convert2102:
 	CMPQ         DX, $0x08
-	JL           converted836
+	JL           converted2103
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -19799,9 +31389,9 @@ convert835:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert835
+	JMP          convert2102
 
-converted836:
+converted2103:
 	VZEROUPPER
 	RET
 
@@ -19812,9 +31402,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert837:
+convert2104:
 	CMPQ         DX, $0x20
-	JL           converted838
+	JL           converted2105
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -19846,12 +31436,12 @@ convert837:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert837
+	JMP          convert2104
 
-converted838:
-convert839:
+converted2105:
+convert2106:
 	CMPQ         DX, $0x08
-	JL           converted840
+	JL           converted2107
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -19862,9 +31452,9 @@ convert839:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert839
+	JMP          convert2106
 
-converted840:
+converted2107:
 	VZEROUPPER
 	RET
 
@@ -19875,9 +31465,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert841:
+convert2108:
 	CMPQ         DX, $0x20
-	JL           converted842
+	JL           converted2109
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -19933,12 +31523,12 @@ convert841:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert841
+	JMP          convert2108
 
-converted842:
-convert843:
+converted2109:
+convert2110:
 	CMPQ         DX, $0x08
-	JL           converted844
+	JL           converted2111
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -19955,9 +31545,9 @@ convert843:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert843
+	JMP          convert2110
 
-converted844:
+converted2111:
 	VZEROUPPER
 	RET
 
@@ -19980,9 +31570,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert845:
+convert2112:
 	CMPQ         DX, $0x20
-	JL           converted846
+	JL           converted2113
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -20022,12 +31612,12 @@ convert845:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert845
+	JMP          convert2112
 
-converted846:
-convert847:
+converted2113:
+convert2114:
 	CMPQ         DX, $0x08
-	JL           converted848
+	JL           converted2115
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -20040,9 +31630,9 @@ convert847:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert847
+	JMP          convert2114
 
-converted848:
+converted2115:
 	VZEROUPPER
 	RET
 
@@ -20053,9 +31643,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert849:
+convert2116:
 	CMPQ      DX, $0x20
-	JL        converted850
+	JL        converted2117
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPH2PS 16(CX), Y0
@@ -20067,20 +31657,20 @@ convert849:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert849
+	JMP       convert2116
 
-converted850:
-convert851:
+converted2117:
+convert2118:
 	CMPQ      DX, $0x08
-	JL        converted852
+	JL        converted2119
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert851
+	JMP       convert2118
 
-converted852:
+converted2119:
 	VZEROUPPER
 	RET
 
@@ -20091,9 +31681,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert853:
+convert2120:
 	CMPQ      DX, $0x20
-	JL        converted854
+	JL        converted2121
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -20109,21 +31699,21 @@ convert853:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert853
+	JMP       convert2120
 
-converted854:
-convert855:
+converted2121:
+convert2122:
 	CMPQ      DX, $0x08
-	JL        converted856
+	JL        converted2123
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert855
+	JMP       convert2122
 
-converted856:
+converted2123:
 	VZEROUPPER
 	RET
 
@@ -20134,9 +31724,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert857:
+convert2124:
 	CMPQ       DX, $0x20
-	JL         converted858
+	JL         converted2125
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -20156,12 +31746,12 @@ convert857:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert857
+	JMP        convert2124
 
-converted858:
-convert859:
+converted2125:
+convert2126:
 	CMPQ       DX, $0x08
-	JL         converted860
+	JL         converted2127
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -20169,9 +31759,9 @@ convert859:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert859
+	JMP        convert2126
 
-converted860:
+converted2127:
 	VZEROUPPER
 	RET
 
@@ -20182,9 +31772,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert861:
+convert2128:
 	CMPQ      DX, $0x20
-	JL        converted862
+	JL        converted2129
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -20204,12 +31794,12 @@ convert861:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert861
+	JMP       convert2128
 
-converted862:
-convert863:
+converted2129:
+convert2130:
 	CMPQ      DX, $0x08
-	JL        converted864
+	JL        converted2131
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -20217,9 +31807,9 @@ convert863:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert863
+	JMP       convert2130
 
-converted864:
+converted2131:
 	VZEROUPPER
 	RET
 
@@ -20230,9 +31820,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert865:
+convert2132:
 	CMPQ      DX, $0x20
-	JL        converted866
+	JL        converted2133
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	VMOVUPS   32(CX), Y0
@@ -20244,20 +31834,20 @@ convert865:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert865
+	JMP       convert2132
 
-converted866:
-convert867:
+converted2133:
+convert2134:
 	CMPQ      DX, $0x08
-	JL        converted868
+	JL        converted2135
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert867
+	JMP       convert2134
 
-converted868:
+converted2135:
 	VZEROUPPER
 	RET
 
@@ -20268,9 +31858,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert869:
+convert2136:
 	CMPQ         DX, $0x20
-	JL           converted870
+	JL           converted2137
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -20318,12 +31908,12 @@ convert869:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert869
+	JMP          convert2136
 
-converted870:
-convert871:
+converted2137:
+convert2138:
 	CMPQ         DX, $0x08
-	JL           converted872
+	JL           converted2139
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -20338,9 +31928,9 @@ convert871:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert871
+	JMP          convert2138
 
-converted872:
+converted2139:
 	VZEROUPPER
 	RET
 
@@ -20362,7 +31952,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat873:
+repeat2140:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -20437,7 +32027,7 @@ repeat873:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat873
+	JG           repeat2140
 	VZEROUPPER
 	RET
 
@@ -20608,9 +32198,9 @@ TEXT ·pow32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped875
+	JGE          stepped2142
 
-step874:
+step2141:
 	VMOVUPS      (CX)(SI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y3
@@ -20770,11 +32360,11 @@ step874:
 	VMOVUPS      Y0, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step874
+	JL           step2141
 
-stepped875:
+stepped2142:
 	CMPQ         SI, DX
-	JGE          swept876
+	JGE          swept2143
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20935,9 +32525,38 @@ stepped875:
 	VORPS        Y2, Y1, Y1
 	VANDPS       64(SP), Y3, Y2
 	VORPS        Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(SI*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip2145
+	VMOVUPS      Y1, (AX)
+	JMP          stored2144
 
-swept876:
+skip2145:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2146
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2146:
+	TESTL   $0x00000002, CX
+	JZ      skip2147
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2147:
+	TESTL  $0x00000001, CX
+	JZ     skip2148
+	VMOVSS X0, (AX)
+
+skip2148:
+stored2144:
+swept2143:
 	VZEROUPPER
 	RET
 
@@ -20956,7 +32575,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat877:
+repeat2149:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -20965,7 +32584,7 @@ repeat877:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat877
+	JG      repeat2149
 	VZEROUPPER
 	RET
 
@@ -20978,7 +32597,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat878:
+repeat2150:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -20987,7 +32606,7 @@ repeat878:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat878
+	JG      repeat2150
 	VZEROUPPER
 	RET
 
@@ -21000,7 +32619,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat879:
+repeat2151:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -21009,7 +32628,7 @@ repeat879:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat879
+	JG      repeat2151
 	VZEROUPPER
 	RET
 
@@ -21022,7 +32641,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat880:
+repeat2152:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -21032,6 +32651,19 @@ repeat880:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat880
+	JG      repeat2152
 	VZEROUPPER
+	RET
+
+// func prefetch(addr uintptr, bytes int)
+// Requires: MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-16
+	MOVQ addr+0(FP), AX
+	MOVQ bytes+8(FP), CX
+
+repeat2153:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JG         repeat2153
 	RET

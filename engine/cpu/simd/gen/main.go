@@ -16,11 +16,12 @@ func main() {
 		p.rowRoutines()
 		p.transposeSquares()
 		p.maxPool()
-		p.tile()
+		p.products()
 	}
 	single().converters()
 	single().boxMuller()
 	single().pow()
 	logic()
+	prefetch()
 	Generate()
 }

@@ -94,33 +94,67 @@ func (p *precision) mixRows() {
 	finish()
 }
 
-// transposeSquares emits a transpose whose width and height are multiples of a vector's length.
+// transposeSquares emits two transposes, of squares a vector wide and half a vector wide.
+// Neither side may be shorter than a square's.
 func (p *precision) transposeSquares() {
-	p.function("transposeSquares", rowsSignature)
-	out, outStep, in, inStep := integer("out"), p.bytes("outStep"), integer("in"), p.bytes("inStep")
-	side, height := vectorBytes/p.size, integer("height")
+	side := vectorBytes / p.size
 	half := side / 2
-	halfway := GP64()
-	IMUL3Q(U8(half), inStep, halfway)
-	repeat(integer("width"), side, func() {
-		to, from := clone(out), clone(in)
-		repeat(clone(height), side, func() {
-			// Loading by halves does the part of the transpose that would cross a vector's middle.
-			left, right, row := make([]vector, half), make([]vector, half), clone(from)
-			for i := range half {
-				left[i], right[i] = halves(row, halfway, 0), halves(row, halfway, vectorBytes/2)
-				ADDQ(inStep, row)
+	p.squares("transposeSquares", side, func(to, outStep, from, inStep reg.Register) {
+		// Loading by halves does the part of the transpose that would cross a vector's middle.
+		left, right, halfway := make([]vector, half), make([]vector, half), GP64()
+		IMUL3Q(U8(half), inStep, halfway)
+		for i := range half {
+			left[i], right[i] = halves(from, halfway, 0), halves(from, halfway, vectorBytes/2)
+			ADDQ(inStep, from)
+		}
+		for _, part := range [][]vector{left, right} {
+			for _, v := range transposeHalves(part) {
+				VMOVUPS(v, Mem{Base: to})
+				ADDQ(outStep, to)
 			}
-			for _, part := range [][]vector{left, right} {
-				for _, v := range transposeHalves(part) {
-					VMOVUPS(v, Mem{Base: to})
-					ADDQ(outStep, to)
-				}
-			}
-			ADDQ(U8(vectorBytes), from)
+		}
+	})
+	p.squares("transposeSmallSquares", half, func(to, outStep, from, inStep reg.Register) {
+		rows := make([]vector, half)
+		for i := range rows {
+			rows[i] = YMM()
+			VMOVUPS(Mem{Base: from}, rows[i].AsX())
+			ADDQ(inStep, from)
+		}
+		for _, v := range transposeHalves(rows) {
+			VMOVUPS(v.AsX(), Mem{Base: to})
+			ADDQ(outStep, to)
+		}
+	})
+}
+
+// squares emits a transpose, with body for each square. Those at the edges overlap their neighbours.
+func (p *precision) squares(name string, side int, body func(to, outStep, from, inStep reg.Register)) {
+	p.function(name, rowsSignature)
+	out, outStep, in, inStep := integer("out"), p.bytes("outStep"), integer("in"), p.bytes("inStep")
+	along := func(size string, each func(at reg.Register)) {
+		last, at, top := integer(size), GP64(), newLabel("square")
+		SUBQ(U8(side), last)
+		MOVQ(I32(-side), at)
+		Label(top)
+		ADDQ(U8(side), at)
+		CMPQ(at, last)
+		CMOVQGT(last, at)
+		each(at)
+		CMPQ(at, last)
+		JL(LabelRef(top))
+	}
+	address := func(base, step, row, column reg.Register) reg.Register {
+		at := clone(row)
+		IMULQ(step, at)
+		ADDQ(base, at)
+		LEAQ(Mem{Base: at, Index: column, Scale: uint8(p.size)}, at)
+		return at
+	}
+	along("width", func(x reg.Register) {
+		along("height", func(y reg.Register) {
+			body(address(out, outStep, y, x), outStep, address(in, inStep, x, y), inStep)
 		})
-		ADDQ(U8(vectorBytes), out)
-		LEAQ(Mem{Base: in, Index: halfway, Scale: 2}, in)
 	})
 	finish()
 }

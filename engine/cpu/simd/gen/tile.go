@@ -10,83 +10,157 @@ import (
 )
 
 // tileRows rows of two vectors, a row of b and an element of a fill the 16 registers.
-const tileRows = 6
+const (
+	tileRows  = 6
+	tileBytes = 2 * vectorBytes
+)
 
-// tile emits the matrix product's micro-kernel, with a loop for each number of rows.
-func (p *precision) tile() {
-	p.function("tile", "func(rows, depth int, a *T, aRowStep, aColumnStep int, "+
-		"b *T, bRowStep int, c *T, cRowStep int, accumulate bool)")
-	t := tileRegisters{
-		depth: integer("depth"), accumulate: Load(Param("accumulate"), GP8()),
-		a: integer("a"), aRowStep: p.bytes("aRowStep"), aColumnStep: p.bytes("aColumnStep"),
-		b: integer("b"), bRowStep: p.bytes("bRowStep"),
-		c: integer("c"), cRowStep: p.bytes("cRowStep"),
-	}
+func alignLoop() { Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(32)}}) }
+
+// strip emits the matrix product's micro-kernel, with loops for each number of rows.
+func (p *precision) strip() {
+	p.function("strip", "func(rows, columns, depth int, a *T, aRowStep, aColumnStep int, "+
+		"b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int)")
 	asked := integer("rows")
 	for rows := tileRows; rows > 1; rows-- {
 		fewer := fmt.Sprint("fewerThan", rows)
 		CMPQ(asked, U8(rows))
 		JL(LabelRef(fewer))
-		p.tileOf(rows, t)
+		p.stripOf(rows)
 		Label(fewer)
 	}
-	p.tileOf(1, t)
+	p.stripOf(1)
 }
 
-type tileRegisters struct {
-	depth, accumulate        reg.Register
-	a, aRowStep, aColumnStep reg.Register
-	b, bRowStep              reg.Register
-	c, cRowStep              reg.Register
+// tile describes one variant of the micro-kernel's loop.
+type tile struct {
+	rows, vectors int
+	// done counts the bytes of a row of c that earlier tiles have written.
+	b, done reg.Register
+	// panels, if set, receives what is read of b.
+	panels reg.Register
+	// mask, if set, cuts the last vector short.
+	mask vector
 }
 
-func (p *precision) tileOf(rows int, t tileRegisters) {
-	totals := make([][2]vector, rows)
-	ahead := clone(t.c)
-	for r := range totals {
-		totals[r] = [2]vector{zero(), zero()}
-		PREFETCHT0(Mem{Base: ahead, Disp: 2*vectorBytes - 1})
-		ADDQ(t.cRowStep, ahead)
+func (p *precision) stripOf(rows int) {
+	t := tile{rows: rows, vectors: 2, b: integer("b"), done: GP64()}
+	XORQ(t.done, t.done)
+	left := func() reg.Register {
+		rest := p.bytes("columns")
+		SUBQ(t.done, rest)
+		return rest
 	}
+	plain, edge, narrow, end := newLabel("plain"), newLabel("edge"), newLabel("narrow"), newLabel("end")
+	wholeTiles := func(top string, t tile) {
+		Label(top)
+		CMPQ(left(), U8(tileBytes))
+		JL(LabelRef(edge))
+		p.tile(t)
+		ADDQ(p.bytes("bPanelStep"), t.b)
+		ADDQ(U8(tileBytes), t.done)
+		JMP(LabelRef(top))
+	}
+	packing := t
+	packing.panels = integer("panels")
+	TESTQ(packing.panels, packing.panels)
+	JZ(LabelRef(plain))
+	wholeTiles(newLabel("packing"), packing)
+	wholeTiles(plain, t)
+
+	Label(edge)
+	rest := left()
+	JZ(LabelRef(end))
+	t.mask = tailMask(rest)
+	CMPQ(rest, U8(vectorBytes))
+	JLE(LabelRef(narrow))
+	p.tile(t)
+	JMP(LabelRef(end))
+	Label(narrow)
+	full := newLabel("masked")
+	JL(LabelRef(full))
+	VPCMPEQD(t.mask, t.mask, t.mask)
+	Label(full)
+	t.vectors = 1
+	p.tile(t)
+	Label(end)
+	finish()
+}
+
+func (p *precision) tile(t tile) {
+	cursors := make([]cursor, t.vectors)
+	for slot := range cursors {
+		cursors[slot] = cursor{offset: t.done, slot: slot}
+	}
+	cursors[t.vectors-1].mask = t.mask
+	totals := make([][]vector, t.rows)
+	ahead, step := integer("c"), p.bytes("cRowStep")
+	for r := range totals {
+		for range cursors {
+			totals[r] = append(totals[r], zero())
+		}
+		PREFETCHT0(Mem{Base: ahead, Index: t.done, Scale: 1, Disp: tileBytes - 1})
+		ADDQ(step, ahead)
+	}
+	p.multiplyTile(t, totals)
+
+	eachVector := func(row, step reg.Register, emit func(c cursor, total vector)) {
+		for _, vectors := range totals {
+			for slot, total := range vectors {
+				emit(cursors[slot], total)
+			}
+			ADDQ(step, row)
+		}
+	}
+	store, addend, c := newLabel("store"), integer("addend"), integer("c")
+	TESTQ(addend, addend)
+	JZ(LabelRef(store))
+	eachVector(addend, p.bytes("addendRowStep"), func(at cursor, total vector) { p.vadd(at.load(addend), total, total) })
+	Label(store)
+	eachVector(c, p.bytes("cRowStep"), func(at cursor, total vector) { at.store(c, total) })
+}
+
+func (p *precision) multiplyTile(t tile, totals [][]vector) {
+	b, bRowStep, aRowStep, aColumnStep := clone(t.b), p.bytes("bRowStep"), p.bytes("aRowStep"), p.bytes("aColumnStep")
 	// An address reaches three rows of a, so a second base serves the others.
-	bases := []reg.Register{t.a}
-	if rows > 3 {
+	bases, depth := []reg.Register{integer("a")}, integer("depth")
+	if t.rows > 3 {
 		lower := GP64()
-		LEAQ(Mem{Base: t.a, Index: t.aRowStep, Scale: 2}, lower)
-		ADDQ(t.aRowStep, lower)
+		LEAQ(Mem{Base: bases[0], Index: aRowStep, Scale: 2}, lower)
+		ADDQ(aRowStep, lower)
 		bases = append(bases, lower)
 	}
-	Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(64)}})
-	repeat(t.depth, 1, func() {
-		left, right := value(Mem{Base: t.b}), value(Mem{Base: t.b, Disp: vectorBytes})
-		for r, total := range totals {
-			element, x := Mem{Base: bases[r/3]}, YMM()
-			if r%3 > 0 {
-				element = element.Idx(t.aRowStep, uint8(r%3))
+	alignLoop()
+	repeat(depth, 1, func() {
+		row := make([]vector, t.vectors)
+		for slot := range row {
+			row[slot] = YMM()
+			if from := (Mem{Base: b, Disp: slot * vectorBytes}); t.mask != nil && slot == t.vectors-1 {
+				VMASKMOVPS(from, t.mask, row[slot])
+			} else {
+				VMOVUPS(from, row[slot])
 			}
-			p.vbroadcast(element, x)
-			p.vfmadd231(left, x, total[0])
-			p.vfmadd231(right, x, total[1])
+		}
+		if t.panels != nil {
+			// The processor doesn't foresee a walk down a column, so ask for the next tile's part.
+			PREFETCHT0(Mem{Base: b, Disp: 2*tileBytes - 1})
+			VMOVUPS(row[0], Mem{Base: t.panels})
+			VMOVUPS(row[1], Mem{Base: t.panels, Disp: vectorBytes})
+			ADDQ(U8(tileBytes), t.panels)
+		}
+		for r, vectors := range totals {
+			element := Mem{Base: bases[r/3]}
+			if r%3 > 0 {
+				element = element.Idx(aRowStep, uint8(r%3))
+			}
+			x := unaryOf(p.vbroadcast, element)
+			for slot, total := range vectors {
+				p.vfmadd231(row[slot], x, total)
+			}
 		}
 		for _, base := range bases {
-			ADDQ(t.aColumnStep, base)
+			ADDQ(aColumnStep, base)
 		}
-		ADDQ(t.bRowStep, t.b)
+		ADDQ(bRowStep, b)
 	})
-
-	eachVector := func(emit func(Mem, vector)) {
-		row := clone(t.c)
-		for _, total := range totals {
-			emit(Mem{Base: row}, total[0])
-			emit(Mem{Base: row, Disp: vectorBytes}, total[1])
-			ADDQ(t.cRowStep, row)
-		}
-	}
-	store := newLabel("store")
-	TESTB(t.accumulate, t.accumulate)
-	JZ(LabelRef(store))
-	eachVector(func(c Mem, total vector) { p.vadd(c, total, total) })
-	Label(store)
-	eachVector(func(c Mem, total vector) { VMOVUPS(total, c) })
-	finish()
 }

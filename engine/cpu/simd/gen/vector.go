@@ -183,7 +183,40 @@ func (c cursor) store(base reg.Register, v vector) {
 		VMOVUPS(v, c.at(base))
 		return
 	}
-	VMASKMOVPS(v, c.mask, c.at(base))
+	storeStart(v, c.mask, c.at(base))
+}
+
+// storeStart stores the elements under a mask, which covers the start of v. It goes by pieces,
+// since a masked store takes AMD's processors some twenty cycles.
+func storeStart(v, mask vector, to Mem) {
+	bits, at, rest, done := GP32(), GP64(), YMM(), newLabel("stored")
+	VMOVMSKPS(mask, bits)
+	LEAQ(to, at)
+	piece := func(words int, emit func()) {
+		skip := newLabel("skip")
+		TESTL(U32(1<<(words-1)), bits)
+		JZ(LabelRef(skip))
+		emit()
+		if words == 8 {
+			JMP(LabelRef(done))
+		} else if words > 1 {
+			ADDQ(U8(4*words), at)
+			SHRL(U8(words), bits)
+		}
+		Label(skip)
+	}
+	piece(8, func() { VMOVUPS(v, Mem{Base: at}) })
+	VMOVUPS(v, rest)
+	piece(4, func() {
+		VMOVUPS(rest.AsX(), Mem{Base: at})
+		VEXTRACTF128(U8(1), rest, rest.AsX())
+	})
+	piece(2, func() {
+		VMOVQ(rest.AsX(), Mem{Base: at})
+		VPSRLDQ(U8(8), rest.AsX(), rest.AsX())
+	})
+	piece(1, func() { VMOVSS(rest.AsX(), Mem{Base: at}) })
+	Label(done)
 }
 
 // sweep is a walk over a number of bytes: by unrolled steps, by vectors, and then under a mask.

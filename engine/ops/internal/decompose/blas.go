@@ -35,8 +35,11 @@ func (f fastProducts) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a
 	} else if alpha != 1 {
 		right = scaledCopy(right, b, k, n, alpha)
 	}
-	gemm.Product[float64]{Out: out, A: left, B: right, Batch: 1, M: m, N: n, K: k, Accumulate: beta == 1}.
-		Compute(new(device.Context))
+	product := gemm.Product[float64]{Out: out, A: left, B: right, Batch: 1, M: m, N: n, K: k}
+	if beta == 1 {
+		product.Addend = out
+	}
+	product.Compute(new(device.Context))
 }
 
 // operand describes a matrix that has the given size once transposed, if data holds one.

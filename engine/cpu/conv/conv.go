@@ -1,0 +1,125 @@
+// Package conv convolves on the CPU without unfolding the image.
+//
+// A thread copies a box of the image, a few channels at a time, into a frame that has room for the
+// padding. What a tap sees at a place is then at the sum of two offsets, which the micro-kernel
+// reads from tables, so one routine serves every size, stride and dilation, and all three passes.
+// Its vectors run across channels, and the results are transposed on their way out.
+//
+// Terms are added in an order that depends on the shapes alone.
+//
+// It is not a promised package.
+package conv
+
+import (
+	"unsafe"
+
+	"gotensor/engine/cpu/memory"
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
+)
+
+// Suits reports whether v fills enough of the micro-kernel's tiles to beat unfolding.
+func Suits[T simd.Float](v *device.Convolution) bool {
+	const mostPhases, mostReach = 64, 1 << 18
+	reach, phases := 1.0, 1.0
+	for dim, size := range v.Size {
+		reach *= float64((size-1)*v.Dilation[dim] + v.Stride[dim])
+		phases *= float64(v.Stride[dim])
+	}
+	// With very few places, packing the weight would take longer than using it.
+	if reach > mostReach || v.Batch*volume(v.Places) < simd.TileRows {
+		return false
+	}
+	columns, inside := v.Filters, 1.0
+	if v.Pass == device.ToImage {
+		// Near the edge of an image that had no padding, most taps see none of the output.
+		columns, inside = v.Channels, min(1, phases*float64(volume(v.Places))/float64(volume(v.Image)))
+	}
+	if isDepthwise(v) {
+		columns, inside = 2*v.Groups, 1
+	}
+	useful := inside * float64(columns) / float64(roundUp(columns, simd.TileColumns[T]()))
+	return useful >= 0.5 && (v.Pass != device.ToImage || phases <= mostPhases)
+}
+
+// Compute sets the operand that v.Pass names. The bias may be nil.
+func Compute[T simd.Float](c *device.Context, v *device.Convolution, image, weight, output, bias *T) {
+	p := newProblem[T](v)
+	switch v.Pass {
+	case device.ToOutput:
+		p.slide(c, output, image, weight, bias)
+	case device.ToImage:
+		p.slide(c, image, output, weight, bias)
+	default:
+		p.toWeight(c, weight, image, output)
+	}
+}
+
+func isDepthwise(v *device.Convolution) bool { return v.Channels == 1 && v.Filters == 1 }
+
+// problem sees every pass as a window that slides over a source, with a place for each element of a
+// target. The source is the image, except for the image's gradient, where the two swap.
+type problem[T simd.Float] struct {
+	*simd.Linear[T]
+	axes [3]axis
+	// multiply is Gathered, or GatheredLanes if the convolution is depthwise.
+	multiply simd.Gathered[T]
+	// lanes is the columns in a tile. A panel is so many of the target's channels.
+	lanes int
+	// A group has so many channels in the source, and so many columns, the channels of the target.
+	// A depthwise convolution has a group for each panel, with one channel whose elements are
+	// cells of as many lanes. Otherwise cell is 1.
+	groups, channels, columns, cell int
+	// allChannels and allColumns count the planes in a sample of the source and of the target.
+	batch, allChannels, allColumns int
+	source, target                 [3]int
+	taps                           int
+	backward                       bool
+}
+
+func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
+	p := &problem[T]{
+		Linear: simd.LinearOf[T](), multiply: simd.LinearOf[T]().Gathered, lanes: simd.TileColumns[T](),
+		groups: v.Groups, channels: v.Channels, columns: v.Filters, cell: 1, batch: v.Batch,
+		source: v.Image, target: v.Places, taps: volume(v.Size), backward: v.Pass == device.ToImage,
+	}
+	if p.backward {
+		p.channels, p.columns, p.source, p.target = p.columns, p.channels, p.target, p.source
+	}
+	p.allChannels, p.allColumns = p.groups*p.channels, p.groups*p.columns
+	if isDepthwise(v) {
+		p.multiply, p.groups, p.columns, p.cell = p.GatheredLanes, ceilDiv(p.groups, p.lanes), p.lanes, p.lanes
+	}
+	for dim := range p.axes {
+		p.axes[dim] = newAxis(&v.Window, dim, p.backward)
+	}
+	return p
+}
+
+func (p *problem[T]) panels() int { return ceilDiv(p.columns, p.lanes) }
+
+// panel returns the first of a panel's channels in the target, and how many it has.
+func (p *problem[T]) panel(group, panel int) (first, count int) {
+	first = group*p.columns + panel*p.lanes
+	return first, min(p.lanes, p.columns-panel*p.lanes, p.allColumns-first)
+}
+
+// cost returns the cost, in the pool's units, of so many rows of tiles to some depth.
+func (p *problem[T]) cost(rows, depth int) int { return rows * (2*depth + 32) }
+
+func volume(size [3]int) int { return size[0] * size[1] * size[2] }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func roundUp(a, unit int) int { return ceilDiv(a, unit) * unit }
+
+// evenly returns the size of the fewest equal parts, of at most limit, that cover total.
+func evenly(total, limit int) int { return ceilDiv(total, ceilDiv(total, max(limit, 1))) }
+
+func allocate[E any](count int) []E {
+	return device.Slice[E](memory.Allocate(count*int(unsafe.Sizeof(*new(E)))), count)
+}
+
+func free[E any](elements []E) {
+	memory.Free(uintptr(unsafe.Pointer(unsafe.SliceData(elements))), cap(elements)*int(unsafe.Sizeof(*new(E))))
+}

@@ -1,0 +1,63 @@
+package simd
+
+import "unsafe"
+
+// TileRows is the most rows in a tile of a matrix product.
+const TileRows = 6
+
+// TileColumns returns the columns in a tile of a matrix product, which fill two vectors.
+func TileColumns[T Number]() int { return 64 / int(unsafe.Sizeof(T(0))) }
+
+// Strip sets c (rows × columns) to a (rows × depth) times b (depth × columns), plus addend unless
+// that is nil. There are at most TileRows rows. The addend may be c itself.
+//
+// The elements in a row of c or the addend are adjacent. Those of b are so within a panel of
+// TileColumns columns. Unless panels is nil, it receives b's whole panels, without gaps.
+type Strip[T Number] func(rows, columns, depth int, a *T, aRowStep, aColumnStep int,
+	b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int)
+
+// Gathered is a matrix product whose first factor is scattered: its element (i, k) is
+// a[places[i][0] + offsets[k]]. The second, b, is a panel without gaps. Row i of the product goes to
+// c[places[i][1]], plus the one row of addend, or if that is nil, plus what was there.
+// The rows are a multiple of TileRows, and depth may be 0.
+type Gathered[T Number] func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T)
+
+func strip[T Number](rows, columns, depth int, a *T, aRowStep, aColumnStep int,
+	b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int) {
+	width := TileColumns[T]()
+	for left := 0; left < columns; left += width {
+		panel, count := Offset(b, left/width*bPanelStep), min(width, columns-left)
+		if panels != nil && count == width {
+			copyRows(Offset(panels, left*depth), width, panel, bRowStep, width, depth)
+		}
+		for r := range rows {
+			var totals [16]T
+			mixRows(&totals[0], panel, bRowStep, count, depth, Offset(a, r*aRowStep), aColumnStep)
+			if addend != nil {
+				addRows(&totals[0], 0, Offset(addend, r*addendRowStep+left), 0, count, 1)
+			}
+			copy(row(c, r*cRowStep+left, count), totals[:])
+		}
+	}
+}
+
+func gathered[T Number](laneStep int) Gathered[T] {
+	width := TileColumns[T]()
+	return func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T) {
+		for _, place := range unsafe.Slice(places, rows) {
+			var totals [16]T
+			for k, offset := range unsafe.Slice(offsets, depth) {
+				for i, v := range row(b, k*width, width) {
+					totals[i] += v * *Offset(a, place[0]+offset+i*laneStep)
+				}
+			}
+			out := row(c, place[1], width)
+			if addend != nil {
+				copy(out, unsafe.Slice(addend, width))
+			}
+			for i := range out {
+				out[i] += totals[i]
+			}
+		}
+	}
+}
