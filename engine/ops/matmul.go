@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -26,14 +27,18 @@ func requireFactors(a, b *Tensor, rank int) {
 	}
 }
 
-// launchProduct shows matrices as batches of one, and multiplies them.
-func launchProduct(l *engine.Launch, accumulate bool) {
+// asBatches shows a launch's matrices as batches of one.
+func asBatches(l *engine.Launch) {
 	for i, room := 0, l.Room(6*len(l.Operands)); i < len(l.Operands); i, room = i+1, room[6:] {
 		if o := &l.Operands[i]; len(o.Shape) == 2 {
 			room[0], room[1], room[2], room[3], room[4], room[5] = 1, o.Shape[0], o.Shape[1], 0, o.Strides[0], o.Strides[1]
 			o.Shape, o.Strides = room[:3:3], room[3:6:6]
 		}
 	}
+}
+
+func launchProduct(l *engine.Launch, accumulate bool) {
+	asBatches(l)
 	l.Backend.MatMul(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], accumulate)
 }
 
@@ -51,6 +56,23 @@ func multiplyInto(s *Scope, out, a, b *Tensor, accumulate bool) *Tensor {
 	return out
 }
 
+// multiplyOnto stores addend + a @ b in out with one kernel, if the back end has one that fits.
+func multiplyOnto(s *Scope, out, addend, a, b *Tensor) bool {
+	target := out.Operand()
+	if _, able := target.Storage.Backend.(device.ProductAdder); !able || out.DType().IsComplex() || out.Numel() == 0 || a.Numel() == 0 {
+		return false
+	}
+	steps := strides.Expand(addend.Shape(), addend.Strides(), out.Shape())
+	if steps[len(steps)-1] != 1 && out.Size(-1) > 1 {
+		return false
+	}
+	s.Launch("matmul", 1, func(l *engine.Launch) {
+		asBatches(l)
+		l.Backend.(device.ProductAdder).MatMulAdd(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], l.Operands[3])
+	}, target, a.Operand(), b.Operand(), addend.Operand().As(target.Shape, steps))
+	return true
+}
+
 func multiply(s *Scope, a, b *Tensor, rank int) *Tensor {
 	requireFactors(a, b, rank)
 	return multiplyInto(s, s.Empty(withSize(a.Shape(), rank-1, b.Size(-1)), a.Options()), a, b, false)
@@ -62,6 +84,9 @@ func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank 
 	requireAddend(addend, shape)
 	d, result := a.DType(), s.Empty(shape, a.Options())
 	beta, alpha = beta.As(d.Compute()), alpha.As(d.Compute())
+	if beta.Complex() == 1 && alpha.Complex() == 1 && multiplyOnto(s, result, addend, a, b) {
+		return result
+	}
 	if beta.Bool() {
 		s.Copy(result, scaled(s, addend, beta), false)
 	}
