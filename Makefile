@@ -11,7 +11,7 @@ CGO := CGO_CFLAGS="$$($(VENV) setup.py --quiet cgo_flags)"
 CUDA_EXTRA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo .venv/.extra-cuda)
 STANDIN := GOTENSOR_CUDA_LIBRARY_PATH="$(TOOLS)/standin" GOTENSOR_CACHE_DIR="$(TOOLS)/cache"
 
-.PHONY: run build wheel test test-go test-python parity gpu-test bench generate lint standin
+.PHONY: run build wheel test test-go test-python test-flags parity gpu-test bench generate lint standin
 .NOTPARALLEL:
 
 run: build .venv/.extra-example $(CUDA_EXTRA)
@@ -31,7 +31,7 @@ generate:
 
 # Tests
 
-test: test-go test-python
+test: test-go test-python test-flags
 
 test-go: .venv/.created .tools/cuda12/.installed .tools/cuda13/.installed
 	CGO_ENABLED=0 go build ./engine/...
@@ -39,6 +39,12 @@ test-go: .venv/.created .tools/cuda12/.installed .tools/cuda13/.installed
 
 test-python: build .venv/.extra-test standin
 	$(STANDIN) $(VENV) -m pytest $(ARGS)
+
+# gotensor's own modules must give the same results under the launcher's flags.
+OWN_MODULES := amp data distributions functional nn_* optim printing serialization trace* vision_transforms
+
+test-flags: build .venv/.extra-test
+	$(VENV) -m pytest --legacy --cuda-on-cpu tests_py/legacy $(OWN_MODULES:%=tests_py/test_%.py) $(ARGS)
 
 standin:
 	sh engine/cuda/standin/build.sh "$(TOOLS)/standin"

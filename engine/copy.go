@@ -150,6 +150,9 @@ var hostTrips sync.Map
 
 // NoteHostTrip is internal: it warns, once, that an operator on a GPU's tensors runs on the CPU.
 func (s *Scope) NoteHostTrip(operator string) {
+	if device.CUDAOnCPU() {
+		return
+	}
 	if _, reported := hostTrips.LoadOrStore(operator, true); !reported && s.context.Host != nil {
 		s.context.Host.Warn(operator + " has no CUDA kernel, so it copies its tensors to the CPU and back")
 	}
@@ -182,7 +185,7 @@ const mostJoinedBytes = 64 << 10
 // autograd, and reports true; if it is small, on the CPU, and they are contiguous and of its dtype.
 func (s *Scope) JoinSmall(out *Tensor, parts []*Tensor, dim int) bool {
 	total := out.storage.Bytes
-	if s.recorder != nil || total == 0 || total > mostJoinedBytes || !out.Device().IsCPU() ||
+	if s.recorder != nil || total == 0 || total > mostJoinedBytes || !out.Device().OnHost() ||
 		slices.ContainsFunc(parts, func(t *Tensor) bool { return t.dtype != out.dtype || !t.is(contiguous) }) {
 		return false
 	}

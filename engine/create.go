@@ -37,11 +37,24 @@ func (s *Scope) Resolve(d Device) Device {
 
 // Backend is internal: it returns the back end of a resolved device, opening it on first use.
 func Backend(d Device) device.Backend {
-	if d.IsCPU() {
+	switch {
+	case d.IsCPU():
 		return cpu.Backend
+	case d.OnHost():
+		return cpu.HostedGPU(int(d.Index))
 	}
 	return cuda.Open(int(d.Index))
 }
+
+func pinnedAllocator() device.Allocator {
+	if device.CUDAOnCPU() {
+		return cpu.HostedPinned
+	}
+	return cuda.Pinned()
+}
+
+// IsPinned is internal: it reports whether a storage was made with Options.Pinned.
+func IsPinned(st *device.Storage) bool { return st.Owner == pinnedAllocator() }
 
 // fresh is a tensor with a storage of its own, in one allocation.
 type fresh struct {
@@ -61,9 +74,9 @@ func (s *Scope) adopt(f *fresh, d dtype.DType) *Tensor {
 // allocate returns an uninitialised tensor whose geometry is yet to be placed.
 // Its memory comes from the back end, unless another allocator is given.
 func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Backend, from device.Allocator) *Tensor {
-	plain := from == nil && on.IsCPU() && s.recorder == nil
+	plain := from == nil && on.OnHost() && s.recorder == nil
 	if plain {
-		if t := s.recycled(count*d.Size(), d); t != nil {
+		if t := s.recycled(count*d.Size(), d, on); t != nil {
 			return t
 		}
 	}
@@ -101,7 +114,7 @@ func (s *Scope) emptyStrided(l *layout, extent int, options Options) *Tensor {
 		if !on.IsCPU() {
 			panic(errs.New(errs.Runtime, "only CPU memory can be pinned, got device %s", on))
 		}
-		from = cuda.Pinned()
+		from = pinnedAllocator()
 	}
 	t := s.allocate(extent, options.DType.Or(s.FloatDType()), on, backend, from)
 	t.shape, t.strides, t.flags = l.shape, l.strides, t.flags|l.flags

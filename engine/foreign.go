@@ -45,6 +45,8 @@ func (s *Scope) FromPointer(address uintptr, shape []int, options PointerOptions
 		address = 0
 	case address == 0 || address > uintptr(math.MaxInt-bytes):
 		panic(errs.New(errs.Value, "%#x is not the address of %d bytes", address, bytes))
+	case on.IsCUDA() && on.OnHost():
+		panic(errs.New(errs.Runtime, "a GPU's memory can't be used while CUDA tensors run on the CPU"))
 	case on.IsCUDA() && address%uintptr(d.Size()) != 0:
 		panic(errs.New(errs.Value, "a GPU can't read %s at %#x, which is not a multiple of %d", d, address, d.Size()))
 	}

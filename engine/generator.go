@@ -29,7 +29,7 @@ func (g *Generator) InitialSeed() uint64 { return g.bits.InitialSeed() }
 
 // State returns the position in the stream, in PyTorch's format.
 func (g *Generator) State() []byte {
-	if g.device.IsCUDA() {
+	if !g.device.OnHost() {
 		return g.bits.PhiloxState()
 	}
 	return g.bits.State()
@@ -37,9 +37,15 @@ func (g *Generator) State() []byte {
 
 // SetState returns to a position that State gave.
 func (g *Generator) SetState(state []byte) {
-	if g.device.IsCUDA() {
+	switch {
+	case !g.device.OnHost():
 		g.bits.SetPhiloxState(state)
-	} else {
+	case g.device.IsCUDA() && len(state) == len(g.bits.PhiloxState()):
+		// The host can't continue a real GPU's stream, so each position starts one of its own.
+		g.bits.SetPhiloxState(state)
+		seed, offset := g.bits.Reserve(0)
+		g.Seed(seed + offset)
+	default:
 		g.bits.SetState(state)
 	}
 }

@@ -49,7 +49,7 @@ func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Sca
 		s.mapWithValues(k, out, inputs, params)
 	case isComplex:
 		s.mapComplex(k, out, inputs, params)
-	case k.OnHost && !out.Device().IsCPU():
+	case k.OnHost && !out.Device().OnHost():
 		s.mapOnHost(k, out, inputs, params)
 	case s.recorder != nil:
 		s.recordMap(k, out, inputs, params)

@@ -58,7 +58,7 @@ func (t *Tensor) restore() {
 
 func (o Operand) backend() device.Backend {
 	if o.DType.IsComplex() {
-		return paired.Backend{Backend: o.Storage.Backend, OnHost: o.Storage.Device.IsCPU()}
+		return paired.Backend{Backend: o.Storage.Backend, OnHost: o.Storage.Device.OnHost()}
 	}
 	return o.Storage.Backend
 }

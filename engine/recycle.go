@@ -11,7 +11,7 @@ import (
 // Recycler is internal: it keeps dead tensors, small ones with their memory, and the shapes that
 // were used lately. A small operator then allocates nothing. It is not safe for concurrent use.
 type Recycler struct {
-	// filled holds tensors with CPU memory, by its size, and blank those without.
+	// filled holds tensors with host memory, by its size, and blank those without.
 	filled  [maxRecycledBytes/recycledUnit + 1]spares[fresh]
 	blank   spares[fresh]
 	views   spares[Tensor]
@@ -94,13 +94,17 @@ func (s *Scope) spares() *Recycler {
 	return s.recycler
 }
 
-// recycled returns a dead tensor of that size as a new one, or nil.
-func (s *Scope) recycled(bytes int, d dtype.DType) *Tensor {
+// recycled returns a dead tensor of that size and device as a new one, or nil.
+func (s *Scope) recycled(bytes int, d dtype.DType, on Device) *Tensor {
 	if s.recycler == nil || bytes > maxRecycledBytes || bytes%recycledUnit != 0 {
 		return nil
 	}
 	f := s.recycler.filled[bytes/recycledUnit].take()
 	if f == nil {
+		return nil
+	}
+	if f.storage.Device != on {
+		f.tensor.Release()
 		return nil
 	}
 	return s.revive(f, d, recyclable)

@@ -48,7 +48,7 @@ const (
 	// rowMajor adds to contiguous that even the dimensions of size 1 have row-major strides.
 	rowMajor
 	isNumber
-	// recyclable means that the tensor heads a fresh, and still views the plain CPU storage in it.
+	// recyclable means that the tensor heads a fresh, and still views the plain host storage in it.
 	recyclable
 	requiresGrad
 	retainsGrad
@@ -178,6 +178,9 @@ func (t *Tensor) Base() *Tensor { return t.base }
 
 // Version returns how many times the memory has been written in place.
 func (t *Tensor) Version() int { return int(t.version.Load()) }
+
+// SetVersion is internal: it hides the writes since an earlier Version from autograd.
+func (t *Tensor) SetVersion(version int) { t.version.Store(uint32(version)) }
 
 // Storage is internal: it returns the memory that t views.
 func (t *Tensor) Storage() *device.Storage { return t.live() }

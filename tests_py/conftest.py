@@ -1,9 +1,11 @@
 """Fixtures that all of the Python tests share."""
 
+import importlib
 import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,15 @@ import gotensor
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run only the CUDA tests, on a real GPU")
+    parser.addoption("--legacy", action="store_true", help="run under the launcher's flag")
+    parser.addoption("--cuda-on-cpu", action="store_true", help="run under the launcher's flag")
+
+
+def pytest_configure(config):
+    if config.getoption("--cuda-on-cpu"):
+        importlib.import_module("gotensor.cuda._on_cpu").enable()
+    if config.getoption("--legacy"):
+        gotensor.legacy.enable()
 
 
 def pytest_sessionstart(session):
@@ -23,10 +34,34 @@ def pytest_sessionstart(session):
         raise pytest.UsageError("these tests need a real GPU: unset GOTENSOR_CUDA_LIBRARY_PATH")
 
 
+def pytest_ignore_collect(collection_path, config):
+    is_old = collection_path == Path(__file__).with_name("legacy")
+    return True if is_old and not config.getoption("--legacy") else None
+
+
+# The tests of gotensor's own modules that ask, as a program, for what a flag changes.
+CHANGED_BY = {
+    "--legacy": {
+        "test_a_target_that_broadcasts_gets_a_warning",
+        "test_python_2_strings_follow_the_encoding",
+        "test_refusals_name_the_cause[<lambda>-RuntimeError-3 values .* 1 channel]",
+        "test_safe_globals_last_for_their_block",
+        "test_traced_training_steps_equal_the_eager_ones",  # Kept gradients take a second trace.
+        "test_zero_grad_drops_or_zeroes_gradients",
+    },
+    "--cuda-on-cpu": {"test_without_a_gpu_cuda_amp_turns_itself_off"},
+}
+
+
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--gpu"):
-        config.hook.pytest_deselected(items=[item for item in items if not uses_cuda(item)])
-        items[:] = filter(uses_cuda, items)
+    changed = {name for flag in filter(config.getoption, CHANGED_BY) for name in CHANGED_BY[flag]}
+
+    def runs(item):
+        is_wanted = uses_cuda(item) or not config.getoption("--gpu")
+        return is_wanted and changed.isdisjoint({item.name, item.originalname})
+
+    config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
+    items[:] = filter(runs, items)
 
 
 def uses_cuda(item):

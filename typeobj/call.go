@@ -158,6 +158,9 @@ func (h *host) Interruption() error {
 
 func (h *host) Warn(message string) { h.Call.Warn(message) }
 
+// FreeSpareTensors frees the dead tensors that are kept for reuse, which memory figures would count.
+func FreeSpareTensors() { recycler.Empty() }
+
 // HostBytesInUse returns the bytes that live CPU tensors take.
 func HostBytesInUse() int {
 	recycler.Empty()

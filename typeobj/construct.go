@@ -91,7 +91,7 @@ func (k constructor) positionalForm() (string, cpy.Value) {
 	switch first := k.Arg(1); {
 	case args.Len() > 1:
 		return "size", args
-	case first.Tag == cpy.Tensor:
+	case first.Tag == cpy.Tensor && !isOldSize(k.peek(first)):
 		return "other", first
 	case first.Tag == cpy.Storage:
 		return "storage", first

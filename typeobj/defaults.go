@@ -12,7 +12,7 @@ import (
 var defaultType = tensorType{dtype: dtype.Float32}
 
 func (t tensorType) requireAvailable() {
-	if !t.cuda {
+	if t.device().OnHost() {
 		return
 	}
 	if err := cuda.Unavailable(); err != nil {

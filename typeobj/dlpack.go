@@ -57,6 +57,9 @@ func (c *Call) ToCapsule(t *engine.Tensor, versioned, copied bool) *cpy.Object {
 		described.Addr = 0
 	}
 	if st.Device.IsCUDA() {
+		if st.Device.OnHost() {
+			panic(cpy.BufferError("the tensor is on no real GPU, so another library can't use it as CUDA memory: use cpu() first"))
+		}
 		described.DeviceType, described.DeviceID = dlCUDA, int(st.Device.Index)
 	}
 	c.Scope.Expose(st)

@@ -81,7 +81,7 @@ func (c *Call) IsInt(v cpy.Value) bool {
 
 // peek is Tensor for an argument that stands for a number, so that results don't take its class.
 func (c *Call) peek(v cpy.Value) *engine.Tensor {
-	defer func(heir *cpy.Object) { c.heir = heir }(c.heir)
+	defer func(heir *cpy.Object, noGrad bool) { c.heir, c.Scope.NoGrad = heir, noGrad }(c.heir, c.Scope.NoGrad)
 	return c.Tensor(v)
 }
 

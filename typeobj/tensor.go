@@ -25,6 +25,7 @@ func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
 	}
 	if s.inherits && (c.heir == nil || v.Object.Class().IsSubclass(c.heir)) {
 		c.heir = v.Object.Class()
+		c.Scope.NoGrad = c.Scope.NoGrad || c.heir == volatileClass
 	}
 	c.Scope.Meet(s.tensor)
 	return s.tensor

@@ -170,7 +170,7 @@ func (u unfolding) directly(s *Scope, pass device.Pass, result, first, second, b
 // chunks yields the start and the size of each chunk, releasing what its turn made.
 func (u unfolding) chunks(s *Scope, like *Tensor) iter.Seq2[int, int] {
 	budget := cpuChunkBytes
-	if like.Device().IsCUDA() {
+	if !like.Device().OnHost() {
 		budget = gpuChunkBytes
 	}
 	most := max(budget/max(u.depth*u.places*like.DType().Size(), 1), 1)

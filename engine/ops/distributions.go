@@ -49,7 +49,7 @@ func geometricImpl(s *Scope, self *Tensor, p float64, g *engine.Generator) {
 
 // hostBits returns a CPU generator for an operator on a device. For a GPU it is seeded by a draw there.
 func hostBits(s *Scope, operator string, on engine.Device, g *engine.Generator) *random.Generator {
-	if on.IsCPU() {
+	if on.OnHost() {
 		return s.RandomBits(g, on)
 	}
 	s.NoteHostTrip(operator)

@@ -88,7 +88,7 @@ func addmmSparse(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tens
 // and releases what each visit made.
 func eachRun(s *Scope, count int, dense *Tensor, visit func(run func(*Tensor) *Tensor)) {
 	budget := cpuChunkBytes
-	if dense.Device().IsCUDA() {
+	if !dense.Device().OnHost() {
 		budget = gpuChunkBytes
 	}
 	most := max(budget/max(dense.Size(1)*dense.DType().Size(), 1), 1)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"gotensor/engine/cuda"
+	"gotensor/engine"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 	"gotensor/internal/cpy"
@@ -156,7 +156,7 @@ var attributeEntries = []entry{
 	{
 		forms: method, signature: "is_pinned(Tensor self) -> bool",
 		doc: "Whether the memory is page-locked.",
-		run: func(c *call) { c.returnBool(cuda.IsPinned(c.tensor(0).Storage())) },
+		run: func(c *call) { c.returnBool(engine.IsPinned(c.tensor(0).Storage())) },
 	},
 	{
 		forms: function | method, signature: "is_same_size(Tensor self, Tensor other) -> bool",

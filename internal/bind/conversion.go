@@ -2,7 +2,6 @@ package bind
 
 import (
 	"gotensor/engine"
-	"gotensor/engine/cuda"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -137,7 +136,7 @@ func toGPU(c *call) {
 }
 
 func pin(c *call) {
-	c.returnConverted(engine.Conversion{Pinned: !cuda.IsPinned(c.tensor(0).Storage())})
+	c.returnConverted(engine.Conversion{Pinned: !engine.IsPinned(c.tensor(0).Storage())})
 }
 
 func toList(c *call) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu"
 	"gotensor/engine/cuda"
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
@@ -38,12 +39,12 @@ var cudaEntries = []entry{
 	{
 		forms: function, signature: "_cuda_index(Device? device) -> int",
 		doc: "A GPU's index.",
-		run: func(c *call) { c.returnInt(c.gpu().Index()) },
+		run: func(c *call) { c.returnInt(c.gpuIndex()) },
 	},
 	{
 		forms: function, signature: "_cuda_select(Device device) -> None",
 		doc: "Makes a GPU this thread's current one.",
-		run: func(c *call) { c.Thread().CurrentGPU = int8(c.gpu().Index()) },
+		run: func(c *call) { c.Thread().CurrentGPU = int8(c.gpuIndex()) },
 	},
 	{
 		forms: function, signature: "_cuda_properties(Device? device) -> Any",
@@ -86,13 +87,46 @@ var cudaEntries = []entry{
 	},
 }
 
-// gpu returns the GPU that the first argument names.
-func (c *call) gpu() *cuda.Backend {
+// gpuIndex returns the index of the CUDA device that the first argument names, which must exist.
+func (c *call) gpuIndex() int {
 	on := c.device(0).Or(engine.Device{Kind: device.KindCUDA, Index: -1})
 	if !on.IsCUDA() {
 		panic(errs.New(errs.Value, "expected a CUDA device, got %s", on))
 	}
-	return cuda.Open(int(c.scope.Resolve(on).Index))
+	on = c.scope.Resolve(on)
+	engine.Backend(on)
+	return int(on.Index)
+}
+
+func (c *call) gpu() *cuda.Backend { return cuda.Open(c.gpuIndex()) }
+
+func init() { register(hostedEntries) }
+
+// hostedEntries serve gotensor.cuda._on_cpu, which takes the place of the entries that need a GPU.
+var hostedEntries = []entry{
+	{
+		forms: function, signature: "_hosted_enable() -> None",
+		doc: "Makes the CPU hold and compute CUDA tensors.",
+		run: func(*call) {
+			if cuda.Initialized() {
+				panic(errs.New(errs.Runtime, "CUDA tensors can't move to the CPU once a GPU has been used"))
+			}
+			device.PutCUDAOnCPU()
+		},
+	},
+	{
+		forms: function, signature: "_hosted_memory(Device? device, bool reset_peak=False) -> int[]",
+		doc: "The bytes that a device's tensors take, and their peak.",
+		run: func(c *call) {
+			typeobj.FreeSpareTensors()
+			hosted := cpu.HostedGPU(c.gpuIndex())
+			if c.bool(1) {
+				hosted.ResetPeak()
+			}
+			inUse, peak := hosted.Usage()
+			c.Return(c.IntTuple(nil, []int{inUse, peak}))
+		},
+	},
 }
 
 func setLibraryFolders(c *call) {

@@ -73,9 +73,24 @@ func (c *Call) raise(err error) {
 	}
 	// Not through Str, which panics: if the message can't be made, MemoryError is already set.
 	if message := decode(err.Error()); message != nil {
-		C.PyErr_SetObject(classOf(kind), message)
+		C.PyErr_SetObject(classOf(kind), c.withHint((*Object)(message)).c())
 		(*Object)(message).Drop()
 	}
+}
+
+var hinted = Global{Module: "gotensor.legacy._hints", Name: "hinted"}
+
+// withHint returns a message that also names the launcher's flag that cures the error, if one does.
+// Where Python can't be called, as at exit, the message stays as it is.
+func (c *Call) withHint(message *Object) (result *Object) {
+	defer func() {
+		if problem, ok := recover().(*exception); ok {
+			C.PyErr_Restore(problem.class, problem.value, problem.traceback)
+			C.PyErr_Clear()
+		}
+	}()
+	result = message
+	return c.Invoke(hinted.Get(c), message)
 }
 
 var warn = Global{Module: "warnings", Name: "warn"}

@@ -10,7 +10,7 @@ import sys
 from importlib.machinery import BuiltinImporter, SourceFileLoader, SourcelessFileLoader
 from types import ModuleType, TracebackType
 
-from gotensor import _mpirun, version
+from gotensor import _mpirun, legacy, version
 from gotensor._alias import install_as_torch, own_name
 
 __all__: list[str] = []
@@ -45,11 +45,23 @@ def _parse(arguments: list[str]) -> list[str]:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"gotensor {version.__version__}")
-    _, unknown = parser.parse_known_args(flags)
+    parser.add_argument(
+        "--legacy", action="store_true", help="restore the meanings of PyTorch 1.1 and earlier"
+    )
+    parser.add_argument(
+        "--cuda-on-cpu", action="store_true", help="hold and compute CUDA tensors on the CPU"
+    )
+    options, unknown = parser.parse_known_args(flags)
     if unknown:
         parser.error(f"unknown flag {unknown[0]}. {parser.epilog}")
     if not is_complete:
         parser.error("name the script, module or code to run")
+    if options.cuda_on_cpu:
+        from gotensor.cuda import _on_cpu
+
+        _on_cpu.enable()
+    if options.legacy:
+        legacy.enable()
     return program
 
 
@@ -92,7 +104,12 @@ def _run_file(path: str) -> None:
 
 
 def _execute(source: str | bytes, filename: str, namespace: dict[str, object]) -> None:
-    exec(compile(source, filename, "exec", dont_inherit=True), namespace)
+    if legacy._enabled:
+        from gotensor.legacy._async import compile_old
+
+        exec(compile_old(source, filename), namespace)
+    else:
+        exec(compile(source, filename, "exec", dont_inherit=True), namespace)
 
 
 def _run(program: list[str]) -> None:
@@ -144,6 +161,9 @@ def _main() -> None:
     except SystemExit:
         raise
     except BaseException as error:
+        from gotensor.legacy._hints import add_hint
+
+        add_hint(error)
         _hide_launcher(error.__traceback__)
         raise
 

@@ -5,7 +5,6 @@ Child interpreters load this file before the package, so it imports gotensor onl
 
 from __future__ import annotations
 
-import os
 import sys
 
 TYPE_CHECKING = False
@@ -26,6 +25,7 @@ def install_as_torch() -> None:
     release whose behaviour gotensor follows. Raises RuntimeError if PyTorch has been imported.
     """
     import gotensor
+    from gotensor import _children
 
     if (taken := sys.modules.get("torch")) not in (None, gotensor):
         raise RuntimeError(
@@ -34,7 +34,7 @@ def install_as_torch() -> None:
         )
     add_finder()
     _publish()
-    _pass_to_children()
+    _children.pass_on(_children.AS_TORCH)
 
 
 def add_finder() -> None:
@@ -66,15 +66,6 @@ def _publish() -> None:
     for name, module in sys.modules.copy().items():
         if name.partition(".")[0] == "gotensor":
             sys.modules[torch_name(name)] = module
-
-
-def _pass_to_children() -> None:
-    # _site/sitecustomize.py is the receiving end.
-    site = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_site")
-    inherited = os.environ.get("PYTHONPATH", "")
-    if inherited.split(os.pathsep)[0] != site:
-        os.environ["PYTHONPATH"] = site + os.pathsep + inherited if inherited else site
-    os.environ["GOTENSOR_AS_TORCH"] = sys.prefix
 
 
 class _TorchImporter:

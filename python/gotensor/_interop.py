@@ -9,6 +9,7 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor.cuda import _on_cpu
 
 
 class Release:
@@ -132,7 +133,7 @@ _shown: dict[int, set[object]] = {}
 
 
 def cuda_interface(tensor: Tensor) -> dict[str, Any]:
-    if not tensor.is_cuda or tensor.layout is not _C.strided:
+    if not tensor.is_cuda or _on_cpu.enabled or tensor.layout is not _C.strided:
         raise AttributeError("only a dense tensor on a GPU has a __cuda_array_interface__")
     if tensor.requires_grad:
         raise RuntimeError("a tensor that requires grad can't be exported: use .detach() first")

@@ -1,4 +1,4 @@
-"""Carries install_as_torch() into a child interpreter, which finds this file on PYTHONPATH.
+"""Carries the launcher's settings into a child interpreter, which finds this file on PYTHONPATH.
 
 Any Python on the machine may inherit that variable, so only the parent's own environment acts.
 """
@@ -6,18 +6,35 @@ Any Python on the machine may inherit that variable, so only the parent's own en
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
 folder = os.path.dirname(__file__)
 sys.path[:] = [entry for entry in sys.path if entry != folder]
 
-if os.environ.get("GOTENSOR_AS_TORCH") == sys.prefix and "gotensor._alias" not in sys.modules:
-    from importlib.machinery import SourceFileLoader
 
+def load(name: str) -> "ModuleType":
     # Importing the package would start Go in children that never use it, a fork server among them.
-    alias = type(sys)("gotensor._alias")
-    alias.__file__ = os.path.join(os.path.dirname(folder), "_alias.py")
-    SourceFileLoader(alias.__name__, alias.__file__).exec_module(alias)
-    sys.modules[alias.__name__] = alias
-    alias.add_finder()
+    from importlib.machinery import ModuleSpec, SourceFileLoader
+
+    module = type(sys)(f"gotensor.{name}")
+    module.__file__ = os.path.join(os.path.dirname(folder), *name.split(".")) + ".py"
+    loader = SourceFileLoader(module.__name__, module.__file__)
+    module.__spec__ = ModuleSpec(module.__name__, loader, origin=module.__file__)
+    loader.exec_module(module)
+    sys.modules[module.__name__] = module
+    return module
+
+
+settings = [value for name, value in os.environ.items() if name.startswith("GOTENSOR_")]
+if sys.prefix in settings and "gotensor._children" not in sys.modules:
+    children = load("_children")
+    children.apply_flags_on_import()
+    if children.inherits(children.AS_TORCH):
+        load("_alias").add_finder()
+    if children.inherits(children.LEGACY):
+        load("legacy._async").install()
 
 # Run the sitecustomize that this one hid. If there is none, `site` ignores the ImportError.
 del sys.modules[__name__]

@@ -101,7 +101,7 @@ class Function:
     def __call__(self, *args: object, **kwargs: object) -> Any:
         raise RuntimeError(
             f"an instance of a Function can't be called: make forward and backward static, "
-            f"and call {type(self).__name__}.apply"
+            f"and call {type(self).__name__}.apply, or run `python -m gotensor --legacy`"
         )
 
     @staticmethod

@@ -32,7 +32,9 @@ class Variable(metaclass=_VariableMeta):
         if volatile:
             from warnings import warn
 
-            warn("volatile has no effect: use `with torch.no_grad():`", stacklevel=2)
+            warn(
+                "volatile has no effect without --legacy: use `with torch.no_grad():`", stacklevel=2
+            )
             if requires_grad:
                 raise ValueError("a Variable can't both be volatile and require grad")
         return _C._make_subclass(Tensor, data, bool(requires_grad))

@@ -12,6 +12,7 @@ from types import BuiltinFunctionType, FunctionType
 from typing import Any, ClassVar
 
 from gotensor import _C
+from gotensor.cuda import _on_cpu
 from gotensor.serialization import _allowed, _names
 from gotensor.serialization._records import Checkpoint, damaged, text
 from gotensor.storage import TypedStorage, UntypedStorage
@@ -57,7 +58,7 @@ class _Storages:
         if kind != "cuda" or _C._cuda_count() == 0:
             self.missing_devices.add(location)
             return storage
-        if int(index or 0) >= _C._cuda_count():
+        if int(index or 0) >= _C._cuda_count() and not _on_cpu.enabled:
             raise RuntimeError(
                 f"the checkpoint has tensors on {location}, but there are only "
                 f"{_C._cuda_count()} GPUs: choose a device with map_location"

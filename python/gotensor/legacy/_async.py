@@ -1,0 +1,62 @@
+"""Compiles source that uses `async` as a name, as `x.cuda(async=True)` did until Python 3.7.
+
+Child interpreters load this file before the package, so it imports nothing from gotensor.
+"""
+
+from __future__ import annotations
+
+import io
+import runpy
+from importlib.machinery import SourceFileLoader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _renamed(source: str | bytes) -> str | None:
+    """The source with `non_blocking` for each `async` that is a name, if it has any."""
+    import tokenize
+    from importlib.util import decode_source
+    from itertools import pairwise
+
+    try:
+        text = source if isinstance(source, str) else decode_source(source)
+        tokens = list(tokenize.generate_tokens(io.StringIO(text).readline))
+    except (SyntaxError, UnicodeError, tokenize.TokenError):
+        return None
+    places = [
+        token.start
+        for token, following in pairwise(t for t in tokens if t.type != tokenize.NL)
+        if token[:2] == (tokenize.NAME, "async") and following.string not in ("def", "for", "with")
+    ]
+    lines = text.split("\n")
+    for row, column in reversed(places):
+        line = lines[row - 1]
+        lines[row - 1] = f"{line[:column]}non_blocking{line[column + len('async') :]}"
+    return "\n".join(lines) if places else None
+
+
+def compile_old(source: str | bytes, filename: str, mode: str = "exec") -> Any:
+    """Like `compile`, for source that may be old."""
+    try:
+        return compile(source, filename, mode, dont_inherit=True)
+    except SyntaxError:
+        if (text := _renamed(source)) is None:
+            raise
+    return compile(text, filename, mode, dont_inherit=True)
+
+
+def _get_code(self: SourceFileLoader, fullname: str) -> Any:
+    try:
+        return super(SourceFileLoader, self).get_code(fullname)
+    except SyntaxError:
+        pass
+    # This is never cached, so the module means the same afterwards without the flag.
+    return compile_old(self.get_data(self.path), self.path)
+
+
+def install() -> None:
+    """Have imports accept old source, and runpy, which reads a spawned process's main script."""
+    SourceFileLoader.get_code = _get_code  # type: ignore[assignment, method-assign]
+    vars(runpy)["compile"] = compile_old

@@ -1,0 +1,168 @@
+"""The launcher's --legacy flag. The rules themselves are tested in legacy/."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import gotensor as torch
+from gotensor import nn
+
+EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "old_gan.py"
+LEGACY = ["-m", "gotensor", "--legacy"]
+
+
+def write(folder, **modules):
+    for name, source in modules.items():
+        (folder / f"{name}.py").write_text(textwrap.dedent(source))
+
+
+def test_the_old_gan_trains_and_draws_its_samples(run_python, tmp_path):
+    from PIL import Image
+
+    printed = run_python([*LEGACY, "--cuda-on-cpu", EXAMPLE, "--epochs", "12"]).stdout
+    distances = [float(figure) for figure in re.findall(r"distance ([\d.]+)", printed)]
+    assert len(distances) == 12 and distances[-1] < 0.9 * distances[0]
+    assert Image.open(tmp_path / "samples.png").getextrema()[0][1] > 200
+
+
+def test_the_old_gan_stops_without_the_flag_and_names_it(run_python):
+    assert "--legacy" in run_python(["-m", "gotensor", "--cuda-on-cpu", EXAMPLE], status=1).stderr
+
+
+def test_async_is_renamed_only_where_it_is_a_name(run_python, tmp_path):
+    helper = """
+        def move(x, async=False):  # é
+            return "async=é", x.clone().copy_(x, async = async).item()
+
+        async def later():
+            async with later(): pass
+    """
+    main = """
+        import torch, helper
+        print(*helper.move(torch.ones(1), async=True))
+    """
+    write(tmp_path, helper=helper, main=main)
+    for program in (["main.py"], ["-m", "main"], ["-c", textwrap.dedent(main)]):
+        assert run_python([*LEGACY, *program]).stdout == "async=é 1.0\n"
+    assert (tmp_path / "helper.py").read_text() == textwrap.dedent(helper)
+    assert "--legacy" in run_python(["-m", "gotensor", "-c", "import helper"], status=1).stderr
+    assert "line 2" in run_python([*LEGACY, "-c", "dict(async=1)\n1 +"], status=1).stderr
+
+
+def test_spawned_processes_get_both_flags(run_python, tmp_path):
+    main = """
+        import multiprocessing, torch
+
+        def work():
+            print(torch.ones(1).cuda(async=True).sum()[0])
+
+        if __name__ == "__main__":
+            multiprocessing.get_context("spawn").Process(target=work).start()
+    """
+    write(tmp_path, main=main)
+    assert run_python([*LEGACY, "--cuda-on-cpu", "main.py"]).stdout == "1.0\n"
+
+
+def test_enable_reaches_children_and_leaves_torch_alone(run_python):
+    program = """
+        import subprocess, sys, gotensor
+        gotensor.legacy.enable()
+        gotensor.legacy.enable()
+        child = "import sys, gotensor; print(gotensor.tensor(1)[0], 'torch' in sys.modules)"
+        subprocess.run([sys.executable, "-c", child])
+    """
+    assert run_python(program).stdout == "1 False\n"
+
+
+def test_a_whole_model_imports_its_own_module(run_python, tmp_path):
+    write(tmp_path, net="import torch\nclass Net(torch.nn.Linear): pass")
+    run_python([*LEGACY, "-c", "import torch, net; torch.save(net.Net(1, 2), 'net.pt')"])
+    loading = "import torch, torch._six; print(torch.load('net.pt').out_features)"
+    assert run_python([*LEGACY, "-c", loading]).stdout == "2\n"
+
+
+def leaf():
+    return torch.ones(2, requires_grad=True)
+
+
+@pytest.mark.parametrize(
+    "habit",
+    [
+        lambda: torch.tensor(1.0)[0],
+        lambda: torch.FloatTensor(torch.tensor(2)),
+        lambda: torch.cat([torch.tensor(1)]),
+        lambda: leaf().sum().backward(torch.ones(1)),
+        lambda: torch.autograd.Function()(leaf()),
+        lambda: leaf().multinomial(),
+        lambda: torch.normal(means=leaf(), std=1.0),
+        lambda: torch.tensor([4]).div_(2),
+        lambda: torch.arange(4).index_select(0, torch.tensor([4]) / 2),
+        lambda: torch.arange(4)[torch.tensor([4]) / 2],
+        lambda: leaf().masked_fill(torch.ByteTensor([1, 0]), 0),
+        lambda: 1 - (leaf() > 0),
+        lambda: torch.ones(2, 3).t().view(-1),
+        lambda: torch.ones(2, 2).dot(torch.ones(2, 2)),
+        lambda: nn.BCELoss()(torch.ones(2), torch.full((2,), 1)),
+        lambda: nn.BCELoss()(torch.ones(2, 1), torch.ones(2)),
+        lambda: nn.NLLLoss()(torch.ones(2, 2), torch.LongTensor([[0], [1]])),
+        lambda: nn.CrossEntropyLoss()(torch.ones(1, 2), torch.tensor(0)),
+        lambda: torch.stft(torch.ones(8), 4, window=torch.ones(4)),
+        lambda: torch.gesv,
+    ],
+)
+def test_an_error_that_the_flag_cures_names_it(habit):
+    with pytest.raises(Exception, match="--legacy"):
+        habit()
+
+
+def test_an_error_from_python_itself_names_the_flag(run_python):
+    habits = [
+        "import torch._six",
+        "x.backward(retain_variables=True)",
+        "x.volatile = False",
+        "x.reinforce(1)",
+        "x.symeig()",
+        "x.numpy()[0]",
+        "round(x)",
+        "{1: 1}[x.long()]",
+        "iter(torch.utils.data.DataLoader([1])).next()",
+        "torch.nn.ReLU().add_module('a.b', torch.nn.ReLU())",
+        "torch.nn.ReLU().cuda(device_id=0)",
+    ]
+    program = f"""
+import torch
+from gotensor.legacy._hints import add_hint
+x = torch.tensor(1.0)
+for habit in {habits}:
+    try:
+        exec(habit)
+    except Exception as error:
+        add_hint(error)
+        assert "--legacy" in error.__notes__[0]
+        print(habit)
+"""
+    assert run_python(["-m", "gotensor", "-c", program]).stdout.splitlines() == habits
+
+
+def test_the_failing_line_tells_which_module_was_called(run_python, tmp_path):
+    write(tmp_path, main="import torch\ntorch.fft(torch.ones(1, 2), 1)")
+    assert "--legacy" in run_python(["-m", "gotensor", "main.py"], status=1).stderr
+
+
+def test_other_errors_name_no_flag(run_python):
+    with pytest.raises(IndexError) as caught:
+        torch.ones(1)[1]
+    assert "--" not in str(caught.value)
+    cured = run_python([*LEGACY, "-c", "import torch; torch.tensor(1)[1]"], status=1)
+    assert "--legacy" not in cured.stderr
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_what_pytorch_still_accepts_needs_no_flag():
+    x = torch.ones(2)
+    assert x.clone().add_(2, x).addcmul_(3, x, x).addcdiv_(-1, x, x).tolist() == [5, 5]
+    assert nn.MSELoss(size_average=False)(x, x * 0).item() == 2
+    assert nn.init.xavier_uniform(torch.full((2, 2), 9.0)).abs().max() < 2
+    assert nn.functional.softmax(x[None]).tolist() == [[0.5, 0.5]]

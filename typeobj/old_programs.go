@@ -1,0 +1,27 @@
+package typeobj
+
+import (
+	"gotensor/engine"
+	"gotensor/engine/errs"
+	"gotensor/internal/cpy"
+)
+
+// volatileClass is nil until gotensor.legacy is enabled. That package holds the rules for old
+// programs, except for the two here, which a wrapper in Python can't apply.
+var volatileClass *cpy.Object
+
+// EnableOldRules makes a call record no gradients if an argument is of a subclass of Tensor,
+// and makes constructors read a 0-dim integer tensor as a size.
+func EnableOldRules(volatile *cpy.Object) {
+	if !volatile.IsClass() || !volatile.IsSubclass(TensorClass) {
+		panic(errs.New(errs.Type, "expected a subclass of Tensor"))
+	}
+	volatileClass = volatile.Keep()
+}
+
+// PassClassOn says whether the results of operators on a tensor are of its class.
+func (c *Call) PassClassOn(v cpy.Value, passes bool) { slots[v.Instance().Handle].inherits = passes }
+
+func isOldSize(t *engine.Tensor) bool {
+	return volatileClass != nil && t.Rank() == 0 && t.DType().IsInteger()
+}
