@@ -70,5 +70,8 @@ func indexOf[T number](row []T, v T) int {
 	if isnan(v) {
 		return max(0, slices.IndexFunc(row, isnan))
 	}
-	return max(0, slices.Index(row, v))
+	if place := simd.LinearOf[T]().FindEqual(len(row), &row[0], v); place < len(row) {
+		return place
+	}
+	return 0
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"unsafe"
 
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
@@ -57,6 +58,24 @@ func (l lookup) offset(value int) (offset int, inRange bool) {
 	return (value + l.wrap) * l.step, uint(value+l.wrap) < uint(l.wrap)
 }
 
+// firstBad looks for a value that is out of range.
+func (l lookup) firstBad(values *int, step, count int) (value int, found bool) {
+	i, span := 0, uint(l.size+l.wrap)
+	if step == 1 {
+		for rest := unsafe.Slice(values, count); len(rest) >= 4; rest, i = rest[4:], i+4 {
+			if uint(rest[0]+l.wrap) >= span || uint(rest[1]+l.wrap) >= span || uint(rest[2]+l.wrap) >= span || uint(rest[3]+l.wrap) >= span {
+				break
+			}
+		}
+	}
+	for ; i < count; i++ {
+		if value := *simd.Offset(values, i*step); uint(value+l.wrap) >= span {
+			return value, true
+		}
+	}
+	return 0, false
+}
+
 func outOfRange(x *device.Indexing, k, value int) *errs.Error {
 	index := x.Indices[k]
 	return errs.New(x.OutOfRange, "index %d is out of range for dimension %d of size %d", value, index.Dim, index.Size)
@@ -84,12 +103,8 @@ func (j indexCheck) Run(from, to int) {
 	for tile := from; tile < to; tile++ {
 		e := j.locate(tile, grids[:])
 		for row := range e.height {
-			values, step := at[int](grids[0].from(0, row).addr), grids[0].step
-			for i := range e.width {
-				value := *simd.Offset(values, i*step)
-				if _, inRange := l.offset(value); !inRange {
-					panic(outOfRange(j.x, j.k, value))
-				}
+			if value, found := l.firstBad(at[int](grids[0].from(0, row).addr), grids[0].step, e.width); found {
+				panic(outOfRange(j.x, j.k, value))
 			}
 		}
 	}

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -67,12 +69,29 @@ func (t *indexTile) place(column, row int) grid {
 }
 
 func (t *indexTile) moveRows(action indexAction) {
-	for row := range t.height {
-		to, from := t.dense.from(0, row), t.place(0, row)
-		if action == scatter {
-			to, from = from, to
+	bytes := t.width * t.dense.dtype.Size()
+	arrays := t.dense.step == 1 && t.indexed.step == 1
+	// A row's place is a surprise to the processor, so it is asked for some rows before its turn.
+	const rowsAhead, bytesAhead = 8, 1024
+	var places [rowsAhead]uintptr
+	for row := -rowsAhead; row < t.height; row++ {
+		slot := &places[(row+rowsAhead)%rowsAhead]
+		if row >= 0 {
+			to, from := t.dense.from(0, row), t.indexed
+			if from.addr = *slot; action == scatter {
+				to, from = from, to
+			}
+			if arrays {
+				copy(device.Slice[byte](to.addr, bytes), device.Slice[byte](from.addr, bytes))
+			} else {
+				move(to, from, extent{t.width, 1})
+			}
 		}
-		move(to, from, extent{t.width, 1})
+		if row+rowsAhead < t.height {
+			if *slot = t.place(0, row+rowsAhead).addr; arrays {
+				simd.Prefetch(*slot, min(bytes, bytesAhead))
+			}
+		}
 	}
 }
 
@@ -101,7 +120,12 @@ func (t *indexTile) addScalars() {
 func indexElements[T native](t *indexTile, action indexAction) {
 	for row := range t.height {
 		dense, indexed, values := rowStart[T](t.dense, row), rowStart[T](t.indexed, row), rowStart[int](t.values, row)
-		for range t.width {
+		done := 0
+		if t.dense.step == 1 && t.values.step == 1 && t.indexed.step == 0 {
+			done = indexArray(action, unsafe.Slice(dense, t.width), unsafe.Slice(values, t.width), indexed, t.size, t.lookup.step)
+			dense, values = simd.Offset(dense, done), simd.Offset(values, done)
+		}
+		for range t.width - done {
 			offset, inRange := t.offset(*values)
 			if !inRange {
 				panic(outOfRange(t.x, 0, *values))
@@ -117,4 +141,34 @@ func indexElements[T native](t *indexTile, action indexAction) {
 			dense, indexed, values = simd.Offset(dense, t.dense.step), simd.Offset(indexed, t.indexed.step), simd.Offset(values, t.values.step)
 		}
 	}
+}
+
+// indexArray is the commonest row, in loops small enough for the registers. It stops at a value
+// that is negative or out of range, and returns how many it has done.
+func indexArray[T native](action indexAction, dense []T, values []int, indexed *T, size, step int) int {
+	dense = dense[:len(values)]
+	switch action {
+	case gather:
+		for i, value := range values {
+			if uint(value) >= uint(size) {
+				return i
+			}
+			dense[i] = *simd.Offset(indexed, value*step)
+		}
+	case scatter:
+		for i, value := range values {
+			if uint(value) >= uint(size) {
+				return i
+			}
+			*simd.Offset(indexed, value*step) = dense[i]
+		}
+	default:
+		for i, value := range values {
+			if uint(value) >= uint(size) {
+				return i
+			}
+			*simd.Offset(indexed, value*step) += dense[i]
+		}
+	}
+	return len(values)
 }

@@ -52,6 +52,43 @@ func (f *folder[T]) row(g grid, n int) T {
 	return product
 }
 
+// sumRows adds up the first n elements of each row of a grid, whose rows are arrays of T.
+func (f *folder[T]) sumRows(totals []T, g grid, n int) {
+	apart := len(totals) / simd.Streams
+	for row := range apart {
+		for i, total := range f.sumStreams(rowStart[T](g, row), apart*g.rowStep, n) {
+			totals[row+i*apart] = total
+		}
+	}
+	for row := apart * simd.Streams; row < len(totals); row++ {
+		// A long row makes streams of its own parts.
+		part := 0
+		if n >= simd.Streams*tileArea {
+			part = n / simd.Streams
+		}
+		if totals[row] = 0; part*simd.Streams < n {
+			totals[row] = f.row(g.from(part*simd.Streams, row), n-part*simd.Streams)
+		}
+		if part > 0 {
+			parts := f.sumStreams(rowStart[T](g, row), part, part)
+			totals[row] += (parts[0] + parts[1] + parts[2]) + (parts[3] + parts[4] + parts[5])
+		}
+	}
+}
+
+func (f *folder[T]) sumStreams(first *T, step, n int) [simd.Streams]T {
+	const leaf, line = tileArea / 2, 16
+	if n <= leaf+line {
+		return f.Sums(n, first, step)
+	}
+	half := firstHalf(n, line)
+	totals := f.sumStreams(first, step, half)
+	for i, other := range f.sumStreams(simd.Offset(first, half), step, n-half) {
+		totals[i] += other
+	}
+	return totals
+}
+
 // levels returns how many rows of totals columns needs for a grid of some height.
 func levels(height int) int { return 1 + bits.Len(uint(height-1)/leafRows) }
 

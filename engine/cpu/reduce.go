@@ -14,6 +14,9 @@ const (
 	// foldedLanes is the most lanes that are folded side by side, and leafRows how many elements of
 	// each are folded one after another, at the bottom of the pairwise tree.
 	foldedLanes, leafRows = 512, 16
+	// Long columns come up to wideLanes side by side, so that memory is read in long runs, as long
+	// as that leaves enoughItems for the threads.
+	wideLanes, enoughItems = 4096, 8
 	// segmentArea is about how many elements one item folds.
 	segmentArea = 1 << 16
 )
@@ -95,13 +98,21 @@ type reduction struct {
 	truths     bool
 	segment    int
 	sideBySide bool
+	// streams means that the lanes are arrays to add up, several at a time.
+	streams bool
 }
 
 func (r reduction) foldAxis(c *device.Context, out, in device.Operand, axis int) {
 	r.lanes = newLanes(axis, in, out)
 	defer r.release()
 	if r.sideBySide = r.betterSideBySide(); r.sideBySide {
-		r.groupBy(foldedLanes)
+		groups := ceilDiv(r.Sizes[0], foldedLanes)
+		if r.interleaved() && in.DType == r.compute {
+			groups = max(ceilDiv(r.Sizes[0], wideLanes), min(groups, ceilDiv(enoughItems, ceilDiv(r.length, r.segment))))
+		}
+		r.groupBy(ceilDiv(r.Sizes[0], groups))
+	} else if r.streams = r.op == device.Sum && in.DType == r.compute && !r.truths && r.along[0] == 1; r.streams {
+		r.groupBy(simd.Streams * max(1, min(foldedLanes, 2*segmentArea/r.segment)/simd.Streams))
 	} else {
 		r.groupBy(min(foldedLanes, max(1, 4*tileArea/r.segment)))
 	}
@@ -142,6 +153,8 @@ func (j foldJob[T]) Run(from, to int) {
 		in, length := grids[0].from(start, 0), min(j.segment, j.length-start)
 		if j.sideBySide {
 			f.columns(at[T](totals.addr), in.transposed(), extent{count, length})
+		} else if j.streams {
+			f.sumRows(device.Slice[T](totals.addr, count), in, length)
 		} else {
 			for lane := range count {
 				*simd.Offset(at[T](totals.addr), lane) = f.row(in.from(0, lane), length)

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
@@ -73,9 +74,17 @@ func lastMarked(s *Scope, mask *Tensor, dim int) *Tensor {
 
 func runningExtremes(s *Scope, self *Tensor, greatest bool, dim int) (values, indices *Tensor) {
 	requireComparable(self)
-	operator := Minimum
+	operator, op := Minimum, device.Min
 	if greatest {
-		operator = Maximum
+		operator, op = Maximum, device.Max
+	}
+	if selects(self) {
+		dim = strides.Dim(dim, self.Rank())
+		values, indices = s.Empty(self.Shape(), self.Options()), s.Empty(self.Shape(), indexOptions(self))
+		s.Launch("scan_extremes", 2, func(l *engine.Launch) {
+			l.Backend.(device.Selector).ScanExtremes(l.Context, op, l.Operands[0], l.Operands[1], l.Operands[2], dim)
+		}, values.Operand(), indices.Operand(), self.Operand())
+		return values, indices
 	}
 	values = scanWith(s, self, dim, operator)
 	return values, lastMarked(s, LogicalOr(s, Eq(s, self, values), Isnan(s, self)), dim)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -22,6 +23,12 @@ func sortImpl(s *Scope, self *Tensor, dim int, descending, _ bool) (values, indi
 	return values, indices
 }
 
+// selects reports whether a [device.Selector] can take t.
+func selects(t *Tensor) bool {
+	_, able := t.Operand().Storage.Backend.(device.Selector)
+	return able && t.Rank() > 0 && t.Numel() > 0
+}
+
 func topkImpl(s *Scope, self *Tensor, k, dim int, largest, _ bool) (values, indices *Tensor) {
 	if k < 0 || k > self.Size(dim) {
 		panic(errs.New(errs.Runtime, "k must be from 0 to the dimension's size, %d, got %d", self.Size(dim), k))
@@ -29,6 +36,16 @@ func topkImpl(s *Scope, self *Tensor, k, dim int, largest, _ bool) (values, indi
 	// NaN sorts last, but would win the search for the least element.
 	if k == 1 && (largest || !self.DType().IsFloat()) {
 		return extremes(s, self, largest, dim, true)
+	}
+	if selects(self) && k > 0 && k <= self.Size(dim)/4 {
+		requireComparable(self)
+		dim = strides.Dim(dim, self.Rank())
+		shape := withSize(self.Shape(), dim, k)
+		values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
+		s.Launch("sort_first", 2, func(l *engine.Launch) {
+			l.Backend.(device.Selector).SortFirst(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], dim, largest)
+		}, values.Operand(), indices.Operand(), self.Operand())
+		return values, indices
 	}
 	values, indices = sortImpl(s, self, dim, largest, true)
 	if self.Rank() == 0 {

@@ -1,0 +1,43 @@
+package cpu
+
+import (
+	"testing"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+func TestSortFirstGivesTheStartOfASort(t *testing.T) {
+	check(t, func(t trial) {
+		d, shape, descending := t.anyDType(), t.shape(1+t.IntN(3)), t.coin()
+		in, dim := t.input(d, shape, t.awkward(d)), t.IntN(len(shape))
+		sorted, order := t.contiguous(d, shape...), t.contiguous(dtype.Int64, shape...)
+		Backend.Sort(t.c, sorted.Operand, order.Operand, in.Operand, dim, descending)
+		shape = with(shape, dim, min(shape[dim], pick(t, 1, 2, 7, 100)))
+		values, indices := t.anyOutput(d, shape), t.anyOutput(dtype.Int64, shape)
+		Backend.(device.Selector).SortFirst(t.c, values.Operand, indices.Operand, in.Operand, dim, descending)
+		for p := range positions(shape) {
+			t.holds(values, p, sorted.get(p...))
+			t.holds(indices, p, order.get(p...))
+		}
+	})
+}
+
+func TestScanExtremesKeepsTheLastExtremeOrNaN(t *testing.T) {
+	check(t, func(t trial) {
+		d, shape, op := t.anyDType(), t.shape(1+t.IntN(3)), pick(t, device.Max, device.Min)
+		in, dim := t.input(d, shape, t.awkward(d)), t.IntN(len(shape))
+		values, indices := t.anyOutput(d, shape), t.anyOutput(dtype.Int64, shape)
+		Backend.(device.Selector).ScanExtremes(t.c, op, values.Operand, indices.Operand, in.Operand, dim)
+		for p := range positions(with(shape, dim, 1)) {
+			lane, best := in.lane(p, dim), 0
+			for i, element := range lane {
+				if v := element.Float(); isnan(v) || v == combine(op, v, lane[best].Float()) {
+					best = i
+				}
+				t.holds(values, with(p, dim, i), lane[best])
+				t.holds(indices, with(p, dim, i), dtype.Int(best))
+			}
+		}
+	})
+}

@@ -1,0 +1,81 @@
+package cpu
+
+import "math"
+
+// A float32 lane of these lengths is sorted as words, each a key above its place. That moves half
+// the bytes of ranked entries.
+const leastWords, mostWords = 65, math.MaxUint32
+
+// sortSingles is a stable radix sort of a row, which counts all its digits in one pass.
+func sortSingles(sorted []float32, places []int64, row []float32, words, spare []uint64, descending bool) {
+	const manyWords = 1 << 10
+	var flip uint32
+	if descending {
+		flip = math.MaxUint32
+	}
+	words = words[:len(row)]
+	for i, v := range row {
+		// Adding 0 makes the two zeros one.
+		bits := math.Float32bits(v + 0)
+		key := bits ^ (uint32(int32(bits)>>31) | 1<<31)
+		if isnan(v) {
+			key = math.MaxUint32
+		}
+		words[i] = uint64(key^flip)<<32 | uint64(i)
+	}
+	if len(row) < manyWords {
+		words = sortByBytes(words, spare)
+	} else {
+		words = sortByThirds(words, spare)
+	}
+	sorted, places = sorted[:len(words)], places[:len(words)]
+	for i, word := range words {
+		sorted[i], places[i] = row[uint32(word)], int64(uint32(word))
+	}
+}
+
+func sortByBytes(words, spare []uint64) []uint64 {
+	var counts [4][1 << 8]uint32
+	for _, word := range words {
+		counts[0][uint8(word>>32)]++
+		counts[1][uint8(word>>40)]++
+		counts[2][uint8(word>>48)]++
+		counts[3][word>>56]++
+	}
+	for digit := range counts {
+		words, spare = sortByDigit(words, spare, counts[digit][:], 32+8*digit)
+	}
+	return words
+}
+
+func sortByThirds(words, spare []uint64) []uint64 {
+	const bits = 11
+	var counts [3][1 << bits]uint32
+	for _, word := range words {
+		counts[0][word>>32%(1<<bits)]++
+		counts[1][word>>(32+bits)%(1<<bits)]++
+		counts[2][word>>(32+2*bits)]++
+	}
+	for digit := range counts {
+		words, spare = sortByDigit(words, spare, counts[digit][:], 32+bits*digit)
+	}
+	return words
+}
+
+// sortByDigit is one pass. It returns the array that then holds the words, and the other.
+func sortByDigit(words, spare []uint64, counts []uint32, shift int) (sorted, free []uint64) {
+	mask := uint64(len(counts) - 1)
+	if int(counts[words[0]>>shift&mask]) == len(words) {
+		return words, spare
+	}
+	start := uint32(0)
+	for digit, count := range counts {
+		counts[digit], start = start, start+count
+	}
+	for _, word := range words {
+		next := &counts[word>>(shift&63)&mask]
+		spare[*next] = word
+		*next++
+	}
+	return spare[:len(words)], words
+}
