@@ -88,8 +88,10 @@ func (c *Call) withHint(message *Object) (result *Object) {
 			C.PyErr_Restore(problem.class, problem.value, problem.traceback)
 			C.PyErr_Clear()
 		}
+		if result == nil {
+			result = message
+		}
 	}()
-	result = message
 	return c.Invoke(hinted.Get(c), message)
 }
 
