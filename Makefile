@@ -12,6 +12,7 @@ CUDA_EXTRA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo .venv/.extra-cuda)
 STANDIN := GOTENSOR_CUDA_LIBRARY_PATH="$(TOOLS)/standin" GOTENSOR_CACHE_DIR="$(TOOLS)/cache"
 
 .PHONY: run build wheel test test-go test-python test-flags parity gpu-test bench generate lint standin
+.PHONY: test-portable test-installs
 .NOTPARALLEL:
 
 run: build .venv/.extra-example $(CUDA_EXTRA)
@@ -21,9 +22,10 @@ build: .venv/.created
 	$(VENV) setup.py --quiet build_ext --inplace
 	@$(MAKE) --no-print-directory --silent .venv/.installed
 
-wheel: .venv/.created
-	rm -rf build/lib.* build/bdist.*
-	$(VENV) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir dist .
+wheel: .venv/.extra-test
+	rm -rf build/lib.* build/bdist.* build/untagged
+	$(VENV) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/untagged .
+	PATH="$(CURDIR)/.venv/bin:$$PATH" auditwheel repair --wheel-dir dist build/untagged/*.whl
 	@ls dist/*.whl
 
 generate:
@@ -36,6 +38,15 @@ test: test-go test-python test-flags
 test-go: .venv/.created .tools/cuda12/.installed .tools/cuda13/.installed
 	CGO_ENABLED=0 go build ./engine/...
 	$(CGO) GOTENSOR_TEST_NVRTC_DIR="$(TOOLS)/cuda12/nvidia:$(TOOLS)/cuda13/nvidia" go test ./...
+
+# The engine without assembly, on another processor, and under the race detector.
+test-portable:
+	CGO_ENABLED=0 GOARCH=arm64 go vet ./engine/...
+	CGO_ENABLED=0 go test -tags noasm $$(go list ./engine/... | grep -v /cuda)
+	go test -race ./engine/...
+
+test-installs: .venv/.extra-test
+	$(VENV) -m pytest tests_py/installs $(ARGS)
 
 test-python: build .venv/.extra-test standin
 	$(STANDIN) $(VENV) -m pytest $(ARGS)

@@ -1,6 +1,7 @@
 """What `pip install` builds, and what it says when it can't."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -74,6 +75,33 @@ def test_wheel_runs_by_itself(wheel, run_python, tmp_path):
     alone = {"PYTHONPATH": tmp_path / "installed", "PATH": ""}
     printed = run_python(["-S", "-m", "gotensor", "-c", program], env=alone).stdout
     assert printed == f"3.0 {tmp_path}/installed/gotensor/__init__.py\n"
+
+
+def test_wheel_keeps_to_the_stable_abi(wheel, run_python):
+    run_python(["-m", "abi3audit", "--strict", wheel.filename])
+
+
+def test_wheel_gets_a_manylinux_tag_with_no_library_added(wheel, run_python, tmp_path):
+    tools = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    run_python(["-m", "auditwheel", "repair", "--wheel-dir", tmp_path, wheel.filename], env=tools)
+    [tagged] = tmp_path.glob("*-cp311-abi3-manylinux*.whl")
+    with zipfile.ZipFile(tagged) as archive:
+        assert {name for name in archive.namelist() if name[-1] != "/"} == set(wheel.namelist())
+
+
+def test_the_stubs_accept_the_examples(wheel, run_python, tmp_path):
+    wheel.extractall(tmp_path / "installed")
+    # The one in the style of 2017 relies on --legacy, which the stubs don't describe.
+    names = ["gpt2.py", "train_digits.py"]
+    for name in names:
+        text = (ROOT / "examples" / name).read_text()
+        text = re.sub(r"(?m)^import torch$", "import gotensor as torch", text)
+        (tmp_path / name).write_text(re.sub(r"(?m)^(from|import) torch\b", r"\1 gotensor", text))
+    (tmp_path / "wrong.py").write_text("import gotensor\ngotensor.ones(2).sum(dims=0)\n")
+    options = ["--check-untyped-defs", "--ignore-missing-imports", "--no-error-summary"]
+    installed = {"PYTHONPATH": tmp_path / "installed"}
+    printed = run_python(["-m", "mypy", *options, *names, "wrong.py"], env=installed, status=1)
+    assert {line.partition(":")[0] for line in printed.stdout.splitlines()} == {"wrong.py"}
 
 
 def refusal(source, output, **variables):

@@ -1,7 +1,10 @@
 package bind
 
 import (
+	"runtime"
+
 	"gotensor/engine/cpu"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
 	"gotensor/typeobj"
@@ -77,6 +80,11 @@ var settingEntries = []entry{
 		forms: function, signature: "set_num_threads(int num) -> None",
 		doc: "Sets how many threads the CPU's kernels use.",
 		run: setThreads,
+	},
+	{
+		forms: function, signature: "_build_info() -> Any",
+		doc: "The version of Go that built the extension, and the processor's extensions that it uses.",
+		run: func(c *call) { c.Return(c.Tuple(nil, c.Str(runtime.Version()), c.Str(simd.Features()))) },
 	},
 	{
 		forms: function, signature: "_host_bytes_in_use() -> int",

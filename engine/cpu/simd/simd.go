@@ -35,3 +35,9 @@ func MathOf[T Float]() *Math[T] {
 	}
 	return any(&math64).(*Math[T])
 }
+
+// features names the processor's extensions that the installed routines use.
+var features = "none"
+
+// Features returns the processor's extensions that are in use, as people name them.
+func Features() string { return features }
