@@ -86,3 +86,15 @@ def test_cuda_version_is_none_without_a_gpu(run_python):
 def test_cuda_version_names_the_compiler(run_python, cuda):
     printed = run_python("import gotensor; print(gotensor.version.cuda)").stdout
     assert re.fullmatch(r"1[23]\.\d+\n", printed)
+
+
+def test_info_says_why_there_is_no_gpu(run_python):
+    hidden = {"GOTENSOR_CUDA_LIBRARY_PATH": None, "CUDA_VISIBLE_DEVICES": ""}
+    version, cpu, gpu = run_python(["-m", "gotensor", "--info"], env=hidden).stdout.splitlines()
+    assert version.startswith("gotensor 0.") and "extensions in use: " in cpu
+    assert gpu.startswith("GPU: none, because ") and "NVIDIA" in gpu
+
+
+def test_info_describes_a_gpu(run_python, cuda):
+    printed = run_python(["-m", "gotensor", "--info"]).stdout
+    assert "\nGPU 0: " in printed and "compute capability" in printed

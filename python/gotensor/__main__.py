@@ -46,6 +46,9 @@ def _parse(arguments: list[str]) -> list[str]:
     )
     parser.add_argument("--version", action="version", version=f"gotensor {version.__version__}")
     parser.add_argument(
+        "--info", action="store_true", help="print the version, the CPU's features and the GPU"
+    )
+    parser.add_argument(
         "--legacy", action="store_true", help="restore the meanings of PyTorch 1.1 and earlier"
     )
     parser.add_argument(
@@ -54,6 +57,11 @@ def _parse(arguments: list[str]) -> list[str]:
     options, unknown = parser.parse_known_args(flags)
     if unknown:
         parser.error(f"unknown flag {unknown[0]}. {parser.epilog}")
+    if options.info:
+        from gotensor import __config__
+
+        print(__config__.show(), end="")
+        parser.exit()
     if not is_complete:
         parser.error("name the script, module or code to run")
     if options.cuda_on_cpu:
