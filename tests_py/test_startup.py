@@ -90,7 +90,8 @@ def test_cuda_version_names_the_compiler(run_python, cuda):
 
 def test_info_says_why_there_is_no_gpu(run_python):
     hidden = {"GOTENSOR_CUDA_LIBRARY_PATH": None, "CUDA_VISIBLE_DEVICES": ""}
-    version, cpu, gpu = run_python(["-m", "gotensor", "--info"], env=hidden).stdout.splitlines()
+    printed = run_python(["-m", "gotensor", "--info"], env=hidden).stdout
+    version, cpu, gpu = printed.splitlines()[:3]
     assert version.startswith("gotensor 0.") and "extensions in use: " in cpu
     assert gpu.startswith("GPU: none, because ") and "NVIDIA" in gpu
 

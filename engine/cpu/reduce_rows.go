@@ -36,10 +36,12 @@ func foldFewRows(op device.Fold, out, in device.Operand) bool {
 func foldEachRow[T floating](op device.Fold, out []T, in *T, length int) {
 	linear := simd.LinearOf[T]()
 	fold := linear.Sum
-	if op == device.Max {
+	switch op {
+	case device.Max:
 		fold = linear.Max
-	} else if op == device.Min {
+	case device.Min:
 		fold = linear.Min
+	default:
 	}
 	for row := range out {
 		out[row] = fold(length, simd.Offset(in, row*length))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from gotensor._load import _C  # isort: split
 
-from gotensor import _constants, _lazy, _legacy, _tensor  # They complete the classes of _C.
+from gotensor import _constants, _lazy, _legacy_types, _tensor  # They complete the classes of _C.
 from gotensor._C import *  # noqa: F403
-from gotensor._legacy import is_storage, is_tensor, set_default_tensor_type, typename
+from gotensor._legacy_types import is_storage, is_tensor, set_default_tensor_type, typename
 from gotensor._size import Size
 from gotensor.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from gotensor.functional import *  # noqa: F403
@@ -24,11 +24,14 @@ if TYPE_CHECKING:
     from typing import Any
 
     from gotensor import (
+        amp,
         autograd,
         backends,
         cuda,
+        distributed,
         distributions,
         fft,
+        legacy,
         linalg,
         nn,
         optim,
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
         special,
         testing,
         utils,
+        vision,
     )
     from gotensor._alias import install_as_torch
     from gotensor._apply import apply
@@ -80,51 +84,35 @@ nan = inf - inf
 newaxis = None
 
 _tensor_classes = set(_C._legacy_types)
-globals().update(_legacy.types_in(__name__))
-
-_AUTOCAST_SETTINGS = (
-    "is_autocast_enabled", "set_autocast_enabled", "get_autocast_dtype", "set_autocast_dtype",
-    "is_autocast_cpu_enabled", "get_autocast_cpu_dtype", "get_autocast_gpu_dtype",
-    "is_autocast_cache_enabled", "set_autocast_cache_enabled", "clear_autocast_cache",
-)  # fmt: skip
-
-_ANOMALY_SETTINGS = ("is_anomaly_enabled", "is_anomaly_check_nan_enabled", "set_anomaly_enabled")
-_SETTINGS = (
-    "are_deterministic_algorithms_enabled",
-    "get_deterministic_debug_mode",
-    "get_device_module",
-    "get_float32_matmul_precision",
-    "get_num_interop_threads",
-    "is_deterministic_algorithms_warn_only_enabled",
-    "set_deterministic_debug_mode",
-    "set_float32_matmul_precision",
-    "set_flush_denormal",
-    "set_num_interop_threads",
-    "use_deterministic_algorithms",
-)
+globals().update(_legacy_types.types_in(__name__))
 
 # What few programs need at once is imported on first use, which keeps `import gotensor` quick.
-_HOMES = {
-    "install_as_torch": "_alias",
-    "apply": "_apply",
-    "set_printoptions": "_printing",
-    "save": "serialization",
-    "load": "serialization",
-    "_assert": "_utils",
-    "compile": "compiler",
-    **dict.fromkeys(("norm_except_dim", "_weight_norm", "_shape_as_tensor"), "_internals"),
-    "from_dlpack": "_interop",
-    "to_dlpack": "utils.dlpack",
-    "finfo": "_typeinfo",
-    "iinfo": "_typeinfo",
-    **dict.fromkeys(_SETTINGS, "_settings"),
-    **dict.fromkeys(_ANOMALY_SETTINGS, "autograd.anomaly_mode"),
-    **dict.fromkeys(("autocast", "GradScaler"), "amp"),
-    "recompute": "_recompute",
-    **dict.fromkeys(_AUTOCAST_SETTINGS, "amp._state"),
-    **dict.fromkeys(("TypedStorage", "UntypedStorage", "_storage_classes"), "storage"),
-    **dict.fromkeys(_legacy.STORAGE_NAMES.values(), "storage"),
+_NAMES_BY_MODULE = {
+    "_alias": "install_as_torch",
+    "_apply": "apply",
+    "_internals": "norm_except_dim _shape_as_tensor _weight_norm",
+    "_interop": "from_dlpack",
+    "_printing": "set_printoptions",
+    "_recompute": "recompute",
+    "_settings": """are_deterministic_algorithms_enabled get_deterministic_debug_mode
+        get_device_module get_float32_matmul_precision get_num_interop_threads
+        is_deterministic_algorithms_warn_only_enabled set_deterministic_debug_mode
+        set_float32_matmul_precision set_flush_denormal set_num_interop_threads
+        use_deterministic_algorithms""",
+    "_typeinfo": "finfo iinfo",
+    "_utils": "_assert",
+    "amp": "GradScaler autocast",
+    "amp._state": """clear_autocast_cache get_autocast_cpu_dtype get_autocast_dtype
+        get_autocast_gpu_dtype is_autocast_cache_enabled is_autocast_cpu_enabled is_autocast_enabled
+        set_autocast_cache_enabled set_autocast_dtype set_autocast_enabled""",
+    "autograd.anomaly_mode": "is_anomaly_check_nan_enabled is_anomaly_enabled set_anomaly_enabled",
+    "compiler": "compile",
+    "serialization": "load save",
+    "storage": "TypedStorage UntypedStorage _storage_classes "
+    + " ".join(_legacy_types.STORAGE_NAMES.values()),
+    "utils.dlpack": "to_dlpack",
 }
+_HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
@@ -132,7 +120,9 @@ def __getattr__(name: str) -> Any:
 
     if name == "Storage":
         default = _C.get_default_tensor_type()
-        return getattr(import_module(default.__module__), _legacy.STORAGE_NAMES[default.dtype])
+        return getattr(
+            import_module(default.__module__), _legacy_types.STORAGE_NAMES[default.dtype]
+        )
     if name == "default_generator":  # A loader's worker thread has its own.
         return import_module("gotensor.random")._current()
     if name in _HOMES:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from operator import index as as_index
 from typing import Any, ClassVar, Self
 
-from gotensor import _C, _legacy
+from gotensor import _C, _legacy_types
 from gotensor._C import Tensor
 
 _Place = _C.device | str | int | None
@@ -51,7 +51,7 @@ class _Storage(_C._StorageBase):
 
     def __repr__(self) -> str:
         dtype = f"dtype={self.dtype}, " if isinstance(self, TypedStorage) else ""
-        title = f"{_legacy.typename(self)}({dtype}device={self.device})"
+        title = f"{_legacy_types.typename(self)}({dtype}device={self.device})"
         return " " + "\n ".join(map(str, self)) + f"\n[{title} of size {len(self)}]"
 
     def __copy__(self) -> Self:
@@ -155,8 +155,8 @@ class _Storage(_C._StorageBase):
         """The name of the storage's class; or, given a legacy class or its name, a conversion."""
         own = self._legacy_class() if isinstance(self, TypedStorage) else type(self)
         if dtype is None:
-            return _legacy.typename(own)
-        wanted = _legacy.resolve(dtype) if isinstance(dtype, str) else dtype
+            return _legacy_types.typename(own)
+        wanted = _legacy_types.resolve(dtype) if isinstance(dtype, str) else dtype
         if not isinstance(wanted, _LegacyStorageMeta):
             raise TypeError(f"expected a class such as FloatStorage, or its name, got {dtype!r}")
         if wanted is own:
@@ -172,7 +172,7 @@ def _cast_to(dtype: _C.dtype) -> Callable[[_Storage], TypedStorage]:
     return cast
 
 
-for _dtype, _name in _legacy.STORAGE_NAMES.items():
+for _dtype, _name in _legacy_types.STORAGE_NAMES.items():
     setattr(
         _Storage, _name.removesuffix("Storage").lower().replace("plex", "plex_"), _cast_to(_dtype)
     )
@@ -312,7 +312,7 @@ class TypedStorage(_Storage):
 
     def _legacy_class(self) -> builtins.type:
         classes = _CUDA_CLASSES if self.is_cuda else _CPU_CLASSES
-        return classes[_legacy.STORAGE_NAMES[self.dtype]]
+        return classes[_legacy_types.STORAGE_NAMES[self.dtype]]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _with_dtype, (self.untyped(), self.dtype)
@@ -376,7 +376,7 @@ def _legacy_classes(module: str, device: str) -> dict[str, _LegacyStorageMeta]:
                 "_device": device,
             },
         )
-        for dtype, name in _legacy.STORAGE_NAMES.items()
+        for dtype, name in _legacy_types.STORAGE_NAMES.items()
     }
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from gotensor import _C, _lazy, _legacy
+from gotensor import _C, _lazy, _legacy_types
 from gotensor._C import OutOfMemoryError
 from gotensor.cuda import nccl, nvtx, sparse
 from gotensor.cuda._devices import (
@@ -69,7 +69,7 @@ from gotensor.storage import _CUDA_CLASSES
 if TYPE_CHECKING:
     from gotensor._legacy_names import *  # noqa: F403
 
-globals().update(_legacy.types_in(__name__), **_CUDA_CLASSES)
+globals().update(_legacy_types.types_in(__name__), **_CUDA_CLASSES)
 
 
 def _version() -> str | None:

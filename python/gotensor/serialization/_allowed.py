@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pickle import UnpicklingError
 from typing import Any
 
-from gotensor import _C, _legacy
+from gotensor import _C, _legacy_types
 from gotensor._alias import torch_name
 from gotensor.serialization._names import Name, names_of
 
@@ -33,7 +33,11 @@ _BY_MODULE = {
 }
 PLAIN: set[Name] = {
     *((module, name) for module, names in _BY_MODULE.items() for name in names.split()),
-    *((home, name) for home in ("torch", "torch.cuda") for name in _legacy.STORAGE_NAMES.values()),
+    *(
+        (home, name)
+        for home in ("torch", "torch.cuda")
+        for name in _legacy_types.STORAGE_NAMES.values()
+    ),
     *((cls.__module__.replace("gotensor", "torch"), cls.__name__) for cls in _C._legacy_types),
     *(("torch", n) for n, v in vars(_C).items() if isinstance(v, _C.dtype | _C.memory_format)),
 }

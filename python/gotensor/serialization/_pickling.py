@@ -7,7 +7,7 @@ import pickle
 from collections import OrderedDict
 from typing import Any
 
-from gotensor import _C, _legacy, _utils, storage
+from gotensor import _C, _legacy_types, _utils, storage
 from gotensor._C import Tensor
 from gotensor._size import Size
 from gotensor.nn.modules.module import Module
@@ -79,7 +79,7 @@ class _Pickler(pickle._Pickler):
         if isinstance(obj, UntypedStorage):
             cls, typed = UntypedStorage, TypedStorage(wrap_storage=obj, dtype=_C.uint8)
         elif isinstance(obj, TypedStorage):
-            cls, typed = getattr(storage, _legacy.STORAGE_NAMES[obj.dtype]), obj
+            cls, typed = getattr(storage, _legacy_types.STORAGE_NAMES[obj.dtype]), obj
         else:
             return None
         key = self._keys.setdefault(_C._storage_identity(typed), str(len(self._keys)))

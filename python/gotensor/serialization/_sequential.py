@@ -10,7 +10,7 @@ import io
 import pickle
 from typing import IO, Any
 
-from gotensor import _C, _legacy
+from gotensor import _C, _legacy_types
 from gotensor._C import Tensor
 from gotensor.serialization._records import Checkpoint, damaged, read_bytes, write_bytes
 from gotensor.storage import TypedStorage
@@ -23,7 +23,7 @@ _MACHINE = {
     "little_endian": True,
     "type_sizes": {"short": 2, "int": 4, "long": 4},
 }
-_ITEM_SIZES = {name: dtype.itemsize for dtype, name in _legacy.STORAGE_NAMES.items()}
+_ITEM_SIZES = {name: dtype.itemsize for dtype, name in _legacy_types.STORAGE_NAMES.items()}
 _ITEM_SIZES["UntypedStorage"] = 1
 
 

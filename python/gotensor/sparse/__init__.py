@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gotensor import _C, _legacy
+from gotensor import _C, _legacy_types
 from gotensor._C import Tensor
 
 __all__ = ["addmm", "log_softmax", "mm", "softmax", "sum"]
@@ -13,7 +13,7 @@ __all__ = ["addmm", "log_softmax", "mm", "softmax", "sum"]
 if TYPE_CHECKING:
     from gotensor._legacy_names import *  # noqa: F403
 
-globals().update(_legacy.types_in(__name__))
+globals().update(_legacy_types.types_in(__name__))
 
 
 def mm(mat1: Tensor, mat2: Tensor) -> Tensor:
