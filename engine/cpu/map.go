@@ -11,6 +11,9 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		copyMap(c, m)
 		return
 	}
+	if m.Dense > fewElements && mapWrapping(c, m) {
+		return
+	}
 	var constants inputSet
 	for i := range m.In {
 		if m.In[i].Constant.Given() {

@@ -130,8 +130,8 @@ func pairwiseDistanceImpl(s *Scope, a, b *Tensor, p, eps float64, keepdim bool) 
 	return Norm(s, plus(s, minus(s, a, b), number(s, eps)), &p, []int{-1}, keepdim, dtype.None)
 }
 
-// pdistChunk is about how many differences pdist makes at a time.
-const pdistChunk = 1 << 20
+// pdistChunk is about how many distances pdist makes at a time.
+const pdistChunk = 1 << 15
 
 func pdistImpl(s *Scope, self *Tensor, p float64) *Tensor {
 	requireRank("the input", self, 2)
@@ -143,10 +143,10 @@ func pdistImpl(s *Scope, self *Tensor, p float64) *Tensor {
 		return plus(s, s.Zeros([]int{rows * max(rows-1, 0) / 2}, self.Options()), Sum(s, Narrow(s, self, 0, 0, 0), dtype.None))
 	}
 	var parts []*Tensor
-	for start, step := 0, max(pdistChunk/self.Numel(), 1); start < rows-1; start += step {
+	for start, step := 0, max(pdistChunk/rows, 32); start < rows-1; start += step {
 		call := s.Enter("")
 		these, later := Narrow(s, self, 0, start, min(step, rows-1-start)), Narrow(s, self, 0, start+1, rows-1-start)
-		distances := Norm(s, minus(s, Unsqueeze(s, these, 1), later), &p, []int{2}, false, dtype.None)
+		distances := rowDistancesOp(s, these, later, p)
 		upper := triangleIndices(s, distances.Size(0), distances.Size(1), 0, false, engine.Options{Device: self.Device()})
 		parts = append(parts, Index(s, distances, Unbind(s, upper, 0)))
 		call.Leave(parts[len(parts)-1])

@@ -45,6 +45,8 @@ def test_convolutions_and_two_orders_of_their_gradients(layer, shape, dtype, tol
         "randn(9, 3000).topk(7), randn(3000, 9).topk(40, 0, largest=False)",
         "randint(9, (5, 3000)).float().sort(stable=True, descending=True)",
         "randint(50, (3000, 5)).cummax(0), randn(5, 3000).cummin(-1)",
+        "torch.cdist(rand(2, 9, 150), rand(300, 150), 1), F.pdist(rand(300, 70).double())",
+        "randint(1 << 30, (2, 999)).int() * 77 - 5, 3 - randint(256, (999,)).byte()",
     ],
 )
 def test_products_sums_and_orders(expression):

@@ -146,7 +146,11 @@ func (j *sliding[T]) store(results *T, b *box, group, panel int) {
 	plane, area := volume(j.target), b.area()
 	for sample := range b.size[0] {
 		to := simd.Offset(j.out, ((b.start[0]+sample)*j.allColumns+first)*plane+b.offset(j.target))
-		j.Transpose(to, plane, simd.Offset(results, sample*area*j.lanes), j.lanes, area, count)
+		// Planes may lie a whole page apart, and the first-level cache holds only eight such lines.
+		for lane, half := 0, j.lanes/2; lane < count; lane += half {
+			lane = max(min(lane, count-half), 0)
+			j.Transpose(simd.Offset(to, lane*plane), plane, simd.Offset(results, sample*area*j.lanes+lane), j.lanes, area, min(half, count))
+		}
 	}
 }
 

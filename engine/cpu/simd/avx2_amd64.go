@@ -19,6 +19,7 @@ func init() {
 		MaxRows: maxRows32, MinRows: minRows32, Transpose: anySize(transposeSquares32, transposeSmallSquares32),
 		Gathered: gathered32, GatheredLanes: gatheredLanes32, Sums: sums32, Dots: dots32,
 		FindAbove: findAbove32, FindBelow: findBelow32, FindEqual: findEqual32,
+		AddDifferences: addDifferences32, AddSquaredDifferences: addSquaredDifferences32,
 	}
 	linear64 = Linear[float64]{
 		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Strip: strip64, MaxPool: maxPool64,
@@ -26,8 +27,10 @@ func init() {
 		MaxRows: maxRows64, MinRows: minRows64, Transpose: anySize(transposeSquares64, transposeSmallSquares64),
 		Gathered: gathered64, GatheredLanes: gatheredLanes64, Sums: sums64, Dots: dots64,
 		FindAbove: findAbove64, FindBelow: findBelow64, FindEqual: findEqual64,
+		AddDifferences: addDifferences64, AddSquaredDifferences: addSquaredDifferences64,
 	}
 	Prefetch = prefetch
+	installWrappings()
 	installMath()
 	installConverters()
 }

@@ -236,6 +236,12 @@ func sumRows32(out *float32, in *float32, inStep int, width int, height int)
 func mixRows32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
 
 //go:noescape
+func addDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+
+//go:noescape
+func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+
+//go:noescape
 func transposeSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 
 //go:noescape
@@ -500,6 +506,12 @@ func sumRows64(out *float64, in *float64, inStep int, width int, height int)
 func mixRows64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
 
 //go:noescape
+func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+
+//go:noescape
+func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+
+//go:noescape
 func transposeSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
@@ -611,3 +623,42 @@ func xorVectors(n int, out *byte, a *byte, b *byte)
 func norVectors(n int, out *byte, a *byte, b *byte)
 
 func prefetch(addr uintptr, bytes int)
+
+//go:noescape
+func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapAdd16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapAdd32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapAdd64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapSub8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapSub16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapSub32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapSub64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapMul16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapMul32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapAnd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapOr8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func wrapXor8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)

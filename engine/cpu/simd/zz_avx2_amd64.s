@@ -10504,6 +10504,366 @@ swept677:
 	VZEROUPPER
 	RET
 
+// func addDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX
+TEXT ·addDifferences32(SB), NOSPLIT, $0-56
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    inStep+16(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    height+32(FP), BX
+	MOVQ    weights+40(FP), SI
+	MOVQ    weightStep+48(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    width+24(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    R8, R9
+	SUBQ    $0x000000ff, R9
+	MOVQ    R8, R10
+	SUBQ    $0x0000001f, R10
+	MOVQ    R8, R11
+	ANDQ    $0x1f, R11
+	LEAQ    maskWindow<>+32(SB), R12
+	SUBQ    R11, R12
+	VMOVUPS (R12), Y0
+	XORQ    R11, R11
+	CMPQ    R11, R9
+	JGE     stepped685
+
+step684:
+	MOVQ   CX, R12
+	MOVQ   SI, R13
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   BX, R14
+
+repeat686:
+	VBROADCASTSS (R13), Y9
+	VMOVUPS      (R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VMOVUPS      32(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      64(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      96(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      128(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVUPS      160(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      192(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VMOVUPS      224(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y9
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	ADDQ         DX, R12
+	ADDQ         DI, R13
+	SUBQ         $0x01, R14
+	JG           repeat686
+	VMOVUPS      (AX)(R11*1), Y9
+	VADDPS       Y9, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	VMOVUPS      32(AX)(R11*1), Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, 32(AX)(R11*1)
+	VMOVUPS      64(AX)(R11*1), Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 64(AX)(R11*1)
+	VMOVUPS      96(AX)(R11*1), Y1
+	VADDPS       Y1, Y4, Y1
+	VMOVUPS      Y1, 96(AX)(R11*1)
+	VMOVUPS      128(AX)(R11*1), Y1
+	VADDPS       Y1, Y5, Y1
+	VMOVUPS      Y1, 128(AX)(R11*1)
+	VMOVUPS      160(AX)(R11*1), Y1
+	VADDPS       Y1, Y6, Y1
+	VMOVUPS      Y1, 160(AX)(R11*1)
+	VMOVUPS      192(AX)(R11*1), Y1
+	VADDPS       Y1, Y7, Y1
+	VMOVUPS      Y1, 192(AX)(R11*1)
+	VMOVUPS      224(AX)(R11*1), Y1
+	VADDPS       Y1, Y8, Y1
+	VMOVUPS      Y1, 224(AX)(R11*1)
+	ADDQ         $0x00000100, R11
+	CMPQ         R11, R9
+	JL           step684
+
+stepped685:
+	CMPQ R11, R10
+	JGE  stepped688
+
+step687:
+	MOVQ   CX, R9
+	MOVQ   SI, R12
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R13
+
+repeat689:
+	VBROADCASTSS (R12), Y2
+	VMOVUPS      (R9)(R11*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, R9
+	ADDQ         DI, R12
+	SUBQ         $0x01, R13
+	JG           repeat689
+	VMOVUPS      (AX)(R11*1), Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	ADDQ         $0x00000020, R11
+	CMPQ         R11, R10
+	JL           step687
+
+stepped688:
+	CMPQ   R11, R8
+	JGE    swept690
+	MOVQ   SI, SI
+	VXORPS Y1, Y1, Y1
+
+repeat691:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VANDPS       bits7fffffff7fffffff<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat691
+	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R11*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip693
+	VMOVUPS      Y1, (AX)
+	JMP          stored692
+
+skip693:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip694
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip694:
+	TESTL   $0x00000002, CX
+	JZ      skip695
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip695:
+	TESTL  $0x00000001, CX
+	JZ     skip696
+	VMOVSS X0, (AX)
+
+skip696:
+stored692:
+swept690:
+	VZEROUPPER
+	RET
+
+// func addSquaredDifferences32(out *float32, in *float32, inStep int, width int, height int, weights *float32, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·addSquaredDifferences32(SB), NOSPLIT, $0-56
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    inStep+16(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    height+32(FP), BX
+	MOVQ    weights+40(FP), SI
+	MOVQ    weightStep+48(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    width+24(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    R8, R9
+	SUBQ    $0x000000ff, R9
+	MOVQ    R8, R10
+	SUBQ    $0x0000001f, R10
+	MOVQ    R8, R11
+	ANDQ    $0x1f, R11
+	LEAQ    maskWindow<>+32(SB), R12
+	SUBQ    R11, R12
+	VMOVUPS (R12), Y0
+	XORQ    R11, R11
+	CMPQ    R11, R9
+	JGE     stepped698
+
+step697:
+	MOVQ   CX, R12
+	MOVQ   SI, R13
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   BX, R14
+
+repeat699:
+	VBROADCASTSS (R13), Y9
+	VMOVUPS      (R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y1
+	VMOVUPS      32(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y2
+	VMOVUPS      64(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y3
+	VMOVUPS      96(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y4
+	VMOVUPS      128(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y5
+	VMOVUPS      160(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y6
+	VMOVUPS      192(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y10
+	VFMADD231PS  Y10, Y10, Y7
+	VMOVUPS      224(R12)(R11*1), Y10
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y9, Y9, Y8
+	ADDQ         DX, R12
+	ADDQ         DI, R13
+	SUBQ         $0x01, R14
+	JG           repeat699
+	VMOVUPS      (AX)(R11*1), Y9
+	VADDPS       Y9, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	VMOVUPS      32(AX)(R11*1), Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, 32(AX)(R11*1)
+	VMOVUPS      64(AX)(R11*1), Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 64(AX)(R11*1)
+	VMOVUPS      96(AX)(R11*1), Y1
+	VADDPS       Y1, Y4, Y1
+	VMOVUPS      Y1, 96(AX)(R11*1)
+	VMOVUPS      128(AX)(R11*1), Y1
+	VADDPS       Y1, Y5, Y1
+	VMOVUPS      Y1, 128(AX)(R11*1)
+	VMOVUPS      160(AX)(R11*1), Y1
+	VADDPS       Y1, Y6, Y1
+	VMOVUPS      Y1, 160(AX)(R11*1)
+	VMOVUPS      192(AX)(R11*1), Y1
+	VADDPS       Y1, Y7, Y1
+	VMOVUPS      Y1, 192(AX)(R11*1)
+	VMOVUPS      224(AX)(R11*1), Y1
+	VADDPS       Y1, Y8, Y1
+	VMOVUPS      Y1, 224(AX)(R11*1)
+	ADDQ         $0x00000100, R11
+	CMPQ         R11, R9
+	JL           step697
+
+stepped698:
+	CMPQ R11, R10
+	JGE  stepped701
+
+step700:
+	MOVQ   CX, R9
+	MOVQ   SI, R12
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R13
+
+repeat702:
+	VBROADCASTSS (R12), Y2
+	VMOVUPS      (R9)(R11*1), Y3
+	VSUBPS       Y2, Y3, Y2
+	VFMADD231PS  Y2, Y2, Y1
+	ADDQ         DX, R9
+	ADDQ         DI, R12
+	SUBQ         $0x01, R13
+	JG           repeat702
+	VMOVUPS      (AX)(R11*1), Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	ADDQ         $0x00000020, R11
+	CMPQ         R11, R10
+	JL           step700
+
+stepped701:
+	CMPQ   R11, R8
+	JGE    swept703
+	MOVQ   SI, SI
+	VXORPS Y1, Y1, Y1
+
+repeat704:
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VFMADD231PS  Y2, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat704
+	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R11*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip706
+	VMOVUPS      Y1, (AX)
+	JMP          stored705
+
+skip706:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip707
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip707:
+	TESTL   $0x00000002, CX
+	JZ      skip708
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip708:
+	TESTL  $0x00000001, CX
+	JZ     skip709
+	VMOVSS X0, (AX)
+
+skip709:
+stored705:
+swept703:
+	VZEROUPPER
+	RET
+
 // func transposeSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 // Requires: AVX, CMOV
 TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
@@ -10517,7 +10877,7 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x08, SI
 	MOVQ $-8, DI
 
-square684:
+square710:
 	ADDQ    $0x08, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -10525,7 +10885,7 @@ square684:
 	SUBQ    $0x08, R8
 	MOVQ    $-8, R9
 
-square685:
+square711:
 	ADDQ        $0x08, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -10591,9 +10951,9 @@ square685:
 	VMOVUPS     Y9, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square685
+	JL          square711
 	CMPQ        DI, SI
-	JL          square684
+	JL          square710
 	VZEROUPPER
 	RET
 
@@ -10610,7 +10970,7 @@ TEXT ·transposeSmallSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square686:
+square712:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -10618,7 +10978,7 @@ square686:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square687:
+square713:
 	ADDQ      $0x04, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -10655,9 +11015,9 @@ square687:
 	VMOVUPS   X5, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square687
+	JL        square713
 	CMPQ      DI, SI
-	JL        square686
+	JL        square712
 	VZEROUPPER
 	RET
 
@@ -10681,9 +11041,9 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped689
+	JGE     stepped715
 
-step688:
+step714:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -10695,7 +11055,7 @@ step688:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat690:
+repeat716:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -10714,7 +11074,7 @@ repeat690:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat690
+	JG           repeat716
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -10722,11 +11082,11 @@ repeat690:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step688
+	JL           step714
 
-stepped689:
+stepped715:
 	CMPQ         R10, R8
-	JGE          swept691
+	JGE          swept717
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -10736,7 +11096,7 @@ stepped689:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat692:
+repeat718:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -10755,38 +11115,38 @@ repeat692:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat692
+	JG           repeat718
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip694
+	JZ           skip720
 	VMOVUPS      Y2, (AX)
-	JMP          stored693
+	JMP          stored719
 
-skip694:
+skip720:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip695
+	JZ           skip721
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip695:
+skip721:
 	TESTL   $0x00000002, DX
-	JZ      skip696
+	JZ      skip722
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip696:
+skip722:
 	TESTL  $0x00000001, DX
-	JZ     skip697
+	JZ     skip723
 	VMOVSS X2, (AX)
 
-skip697:
-stored693:
+skip723:
+stored719:
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
 	VPMOVSXDQ    X2, Y2
@@ -10795,66 +11155,66 @@ stored693:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R10*1), DX
 	TESTL        $0x00000080, CX
-	JZ           skip699
+	JZ           skip725
 	VMOVUPS      Y1, (DX)
-	JMP          stored698
+	JMP          stored724
 
-skip699:
+skip725:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip700
+	JZ           skip726
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip700:
+skip726:
 	TESTL   $0x00000002, CX
-	JZ      skip701
+	JZ      skip727
 	VMOVQ   X0, (DX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip701:
+skip727:
 	TESTL  $0x00000001, CX
-	JZ     skip702
+	JZ     skip728
 	VMOVSS X0, (DX)
 
-skip702:
-stored698:
+skip728:
+stored724:
 	VMOVMSKPS Y2, CX
 	LEAQ      32(AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip704
+	JZ        skip730
 	VMOVUPS   Y3, (AX)
-	JMP       stored703
+	JMP       stored729
 
-skip704:
+skip730:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip705
+	JZ           skip731
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip705:
+skip731:
 	TESTL   $0x00000002, CX
-	JZ      skip706
+	JZ      skip732
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip706:
+skip732:
 	TESTL  $0x00000001, CX
-	JZ     skip707
+	JZ     skip733
 	VMOVSS X0, (AX)
 
-skip707:
-stored703:
-swept691:
+skip733:
+stored729:
+swept717:
 	VZEROUPPER
 	RET
 
@@ -10868,14 +11228,14 @@ TEXT ·strip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain708
+	JZ    plain734
 
-packing712:
+packing738:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge709
+	JL         edge735
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -10916,7 +11276,7 @@ packing712:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat713:
+repeat739:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -10945,11 +11305,11 @@ repeat713:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat713
+	JG           repeat739
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store714
+	JZ           store740
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -10983,7 +11343,7 @@ repeat713:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store714:
+store740:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -11008,14 +11368,14 @@ store714:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing712
+	JMP     packing738
 
-plain708:
+plain734:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge709
+	JL         edge735
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -11056,7 +11416,7 @@ plain708:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat715:
+repeat741:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -11081,11 +11441,11 @@ repeat715:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat715
+	JG           repeat741
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store716
+	JZ           store742
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -11119,7 +11479,7 @@ repeat715:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store716:
+store742:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -11144,20 +11504,20 @@ store716:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain708
+	JMP     plain734
 
-edge709:
+edge735:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end711
+	JZ         end737
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow710
+	JLE        narrow736
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -11197,7 +11557,7 @@ edge709:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat717:
+repeat743:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -11222,11 +11582,11 @@ repeat717:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat717
+	JG           repeat743
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store718
+	JZ           store744
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -11260,214 +11620,214 @@ repeat717:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store718:
+store744:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip720
+	JZ        skip746
 	VMOVUPS   Y2, (SI)
-	JMP       stored719
+	JMP       stored745
 
-skip720:
+skip746:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip721
+	JZ           skip747
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip721:
+skip747:
 	TESTL   $0x00000002, BX
-	JZ      skip722
+	JZ      skip748
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip722:
+skip748:
 	TESTL  $0x00000001, BX
-	JZ     skip723
+	JZ     skip749
 	VMOVSS X1, (SI)
 
-skip723:
-stored719:
+skip749:
+stored745:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip725
+	JZ        skip751
 	VMOVUPS   Y4, (SI)
-	JMP       stored724
+	JMP       stored750
 
-skip725:
+skip751:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip726
+	JZ           skip752
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip726:
+skip752:
 	TESTL   $0x00000002, BX
-	JZ      skip727
+	JZ      skip753
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip727:
+skip753:
 	TESTL  $0x00000001, BX
-	JZ     skip728
+	JZ     skip754
 	VMOVSS X1, (SI)
 
-skip728:
-stored724:
+skip754:
+stored750:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip730
+	JZ        skip756
 	VMOVUPS   Y6, (SI)
-	JMP       stored729
+	JMP       stored755
 
-skip730:
+skip756:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip731
+	JZ           skip757
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip731:
+skip757:
 	TESTL   $0x00000002, BX
-	JZ      skip732
+	JZ      skip758
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip732:
+skip758:
 	TESTL  $0x00000001, BX
-	JZ     skip733
+	JZ     skip759
 	VMOVSS X1, (SI)
 
-skip733:
-stored729:
+skip759:
+stored755:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip735
+	JZ        skip761
 	VMOVUPS   Y8, (SI)
-	JMP       stored734
+	JMP       stored760
 
-skip735:
+skip761:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip736
+	JZ           skip762
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip736:
+skip762:
 	TESTL   $0x00000002, BX
-	JZ      skip737
+	JZ      skip763
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip737:
+skip763:
 	TESTL  $0x00000001, BX
-	JZ     skip738
+	JZ     skip764
 	VMOVSS X1, (SI)
 
-skip738:
-stored734:
+skip764:
+stored760:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip740
+	JZ        skip766
 	VMOVUPS   Y10, (SI)
-	JMP       stored739
+	JMP       stored765
 
-skip740:
+skip766:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip741
+	JZ           skip767
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip741:
+skip767:
 	TESTL   $0x00000002, BX
-	JZ      skip742
+	JZ      skip768
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip742:
+skip768:
 	TESTL  $0x00000001, BX
-	JZ     skip743
+	JZ     skip769
 	VMOVSS X1, (SI)
 
-skip743:
-stored739:
+skip769:
+stored765:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip745
+	JZ        skip771
 	VMOVUPS   Y12, (CX)
-	JMP       stored744
+	JMP       stored770
 
-skip745:
+skip771:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip746
+	JZ           skip772
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip746:
+skip772:
 	TESTL   $0x00000002, BX
-	JZ      skip747
+	JZ      skip773
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip747:
+skip773:
 	TESTL  $0x00000001, BX
-	JZ     skip748
+	JZ     skip774
 	VMOVSS X0, (CX)
 
-skip748:
-stored744:
+skip774:
+stored770:
 	ADDQ AX, DX
-	JMP  end711
+	JMP  end737
 
-narrow710:
-	JL       masked749
+narrow736:
+	JL       masked775
 	VPCMPEQD Y0, Y0, Y0
 
-masked749:
+masked775:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -11501,7 +11861,7 @@ masked749:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat750:
+repeat776:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -11519,11 +11879,11 @@ repeat750:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat750
+	JG           repeat776
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store751
+	JZ           store777
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -11545,203 +11905,203 @@ repeat750:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store751:
+store777:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip753
+	JZ        skip779
 	VMOVUPS   Y1, (SI)
-	JMP       stored752
+	JMP       stored778
 
-skip753:
+skip779:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip754
+	JZ           skip780
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip754:
+skip780:
 	TESTL   $0x00000002, BX
-	JZ      skip755
+	JZ      skip781
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip755:
+skip781:
 	TESTL  $0x00000001, BX
-	JZ     skip756
+	JZ     skip782
 	VMOVSS X1, (SI)
 
-skip756:
-stored752:
+skip782:
+stored778:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip758
+	JZ        skip784
 	VMOVUPS   Y2, (SI)
-	JMP       stored757
+	JMP       stored783
 
-skip758:
+skip784:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip759
+	JZ           skip785
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip759:
+skip785:
 	TESTL   $0x00000002, BX
-	JZ      skip760
+	JZ      skip786
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip760:
+skip786:
 	TESTL  $0x00000001, BX
-	JZ     skip761
+	JZ     skip787
 	VMOVSS X1, (SI)
 
-skip761:
-stored757:
+skip787:
+stored783:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip763
+	JZ        skip789
 	VMOVUPS   Y3, (SI)
-	JMP       stored762
+	JMP       stored788
 
-skip763:
+skip789:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip764
+	JZ           skip790
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip764:
+skip790:
 	TESTL   $0x00000002, BX
-	JZ      skip765
+	JZ      skip791
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip765:
+skip791:
 	TESTL  $0x00000001, BX
-	JZ     skip766
+	JZ     skip792
 	VMOVSS X1, (SI)
 
-skip766:
-stored762:
+skip792:
+stored788:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip768
+	JZ        skip794
 	VMOVUPS   Y4, (SI)
-	JMP       stored767
+	JMP       stored793
 
-skip768:
+skip794:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip769
+	JZ           skip795
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip769:
+skip795:
 	TESTL   $0x00000002, BX
-	JZ      skip770
+	JZ      skip796
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip770:
+skip796:
 	TESTL  $0x00000001, BX
-	JZ     skip771
+	JZ     skip797
 	VMOVSS X1, (SI)
 
-skip771:
-stored767:
+skip797:
+stored793:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip773
+	JZ        skip799
 	VMOVUPS   Y5, (SI)
-	JMP       stored772
+	JMP       stored798
 
-skip773:
+skip799:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip774
+	JZ           skip800
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip774:
+skip800:
 	TESTL   $0x00000002, BX
-	JZ      skip775
+	JZ      skip801
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip775:
+skip801:
 	TESTL  $0x00000001, BX
-	JZ     skip776
+	JZ     skip802
 	VMOVSS X1, (SI)
 
-skip776:
-stored772:
+skip802:
+stored798:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip778
+	JZ        skip804
 	VMOVUPS   Y6, (CX)
-	JMP       stored777
+	JMP       stored803
 
-skip778:
+skip804:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip779
+	JZ           skip805
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip779:
+skip805:
 	TESTL   $0x00000002, BX
-	JZ      skip780
+	JZ      skip806
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip780:
+skip806:
 	TESTL  $0x00000001, BX
-	JZ     skip781
+	JZ     skip807
 	VMOVSS X0, (CX)
 
-skip781:
-stored777:
+skip807:
+stored803:
 	ADDQ AX, DX
 
-end711:
+end737:
 	VZEROUPPER
 	RET
 
@@ -11752,14 +12112,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain782
+	JZ    plain808
 
-packing786:
+packing812:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge783
+	JL         edge809
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -11796,7 +12156,7 @@ packing786:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat787:
+repeat813:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -11822,11 +12182,11 @@ repeat787:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat787
+	JG           repeat813
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store788
+	JZ           store814
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -11855,7 +12215,7 @@ repeat787:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store788:
+store814:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -11877,14 +12237,14 @@ store788:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing786
+	JMP     packing812
 
-plain782:
+plain808:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge783
+	JL         edge809
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -11921,7 +12281,7 @@ plain782:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat789:
+repeat815:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -11943,11 +12303,11 @@ repeat789:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat789
+	JG           repeat815
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store790
+	JZ           store816
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -11976,7 +12336,7 @@ repeat789:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store790:
+store816:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -11998,20 +12358,20 @@ store790:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain782
+	JMP     plain808
 
-edge783:
+edge809:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end785
+	JZ         end811
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow784
+	JLE        narrow810
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -12047,7 +12407,7 @@ edge783:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat791:
+repeat817:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -12069,11 +12429,11 @@ repeat791:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat791
+	JG           repeat817
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store792
+	JZ           store818
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -12102,181 +12462,181 @@ repeat791:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store792:
+store818:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip794
+	JZ        skip820
 	VMOVUPS   Y2, (SI)
-	JMP       stored793
+	JMP       stored819
 
-skip794:
+skip820:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip795
+	JZ           skip821
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip795:
+skip821:
 	TESTL   $0x00000002, BX
-	JZ      skip796
+	JZ      skip822
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip796:
+skip822:
 	TESTL  $0x00000001, BX
-	JZ     skip797
+	JZ     skip823
 	VMOVSS X1, (SI)
 
-skip797:
-stored793:
+skip823:
+stored819:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip799
+	JZ        skip825
 	VMOVUPS   Y4, (SI)
-	JMP       stored798
+	JMP       stored824
 
-skip799:
+skip825:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip800
+	JZ           skip826
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip800:
+skip826:
 	TESTL   $0x00000002, BX
-	JZ      skip801
+	JZ      skip827
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip801:
+skip827:
 	TESTL  $0x00000001, BX
-	JZ     skip802
+	JZ     skip828
 	VMOVSS X1, (SI)
 
-skip802:
-stored798:
+skip828:
+stored824:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip804
+	JZ        skip830
 	VMOVUPS   Y6, (SI)
-	JMP       stored803
+	JMP       stored829
 
-skip804:
+skip830:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip805
+	JZ           skip831
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip805:
+skip831:
 	TESTL   $0x00000002, BX
-	JZ      skip806
+	JZ      skip832
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip806:
+skip832:
 	TESTL  $0x00000001, BX
-	JZ     skip807
+	JZ     skip833
 	VMOVSS X1, (SI)
 
-skip807:
-stored803:
+skip833:
+stored829:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip809
+	JZ        skip835
 	VMOVUPS   Y8, (SI)
-	JMP       stored808
+	JMP       stored834
 
-skip809:
+skip835:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip810
+	JZ           skip836
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip810:
+skip836:
 	TESTL   $0x00000002, BX
-	JZ      skip811
+	JZ      skip837
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip811:
+skip837:
 	TESTL  $0x00000001, BX
-	JZ     skip812
+	JZ     skip838
 	VMOVSS X1, (SI)
 
-skip812:
-stored808:
+skip838:
+stored834:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip814
+	JZ        skip840
 	VMOVUPS   Y10, (CX)
-	JMP       stored813
+	JMP       stored839
 
-skip814:
+skip840:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip815
+	JZ           skip841
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip815:
+skip841:
 	TESTL   $0x00000002, BX
-	JZ      skip816
+	JZ      skip842
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip816:
+skip842:
 	TESTL  $0x00000001, BX
-	JZ     skip817
+	JZ     skip843
 	VMOVSS X0, (CX)
 
-skip817:
-stored813:
+skip843:
+stored839:
 	ADDQ AX, DX
-	JMP  end785
+	JMP  end811
 
-narrow784:
-	JL       masked818
+narrow810:
+	JL       masked844
 	VPCMPEQD Y0, Y0, Y0
 
-masked818:
+masked844:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -12307,7 +12667,7 @@ masked818:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat819:
+repeat845:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y1
@@ -12323,11 +12683,11 @@ repeat819:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat819
+	JG           repeat845
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store820
+	JZ           store846
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -12346,171 +12706,171 @@ repeat819:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store820:
+store846:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip822
+	JZ        skip848
 	VMOVUPS   Y1, (SI)
-	JMP       stored821
+	JMP       stored847
 
-skip822:
+skip848:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip823
+	JZ           skip849
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip823:
+skip849:
 	TESTL   $0x00000002, BX
-	JZ      skip824
+	JZ      skip850
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip824:
+skip850:
 	TESTL  $0x00000001, BX
-	JZ     skip825
+	JZ     skip851
 	VMOVSS X1, (SI)
 
-skip825:
-stored821:
+skip851:
+stored847:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip827
+	JZ        skip853
 	VMOVUPS   Y2, (SI)
-	JMP       stored826
+	JMP       stored852
 
-skip827:
+skip853:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip828
+	JZ           skip854
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip828:
+skip854:
 	TESTL   $0x00000002, BX
-	JZ      skip829
+	JZ      skip855
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip829:
+skip855:
 	TESTL  $0x00000001, BX
-	JZ     skip830
+	JZ     skip856
 	VMOVSS X1, (SI)
 
-skip830:
-stored826:
+skip856:
+stored852:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip832
+	JZ        skip858
 	VMOVUPS   Y3, (SI)
-	JMP       stored831
+	JMP       stored857
 
-skip832:
+skip858:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip833
+	JZ           skip859
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip833:
+skip859:
 	TESTL   $0x00000002, BX
-	JZ      skip834
+	JZ      skip860
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip834:
+skip860:
 	TESTL  $0x00000001, BX
-	JZ     skip835
+	JZ     skip861
 	VMOVSS X1, (SI)
 
-skip835:
-stored831:
+skip861:
+stored857:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip837
+	JZ        skip863
 	VMOVUPS   Y4, (SI)
-	JMP       stored836
+	JMP       stored862
 
-skip837:
+skip863:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip838
+	JZ           skip864
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip838:
+skip864:
 	TESTL   $0x00000002, BX
-	JZ      skip839
+	JZ      skip865
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip839:
+skip865:
 	TESTL  $0x00000001, BX
-	JZ     skip840
+	JZ     skip866
 	VMOVSS X1, (SI)
 
-skip840:
-stored836:
+skip866:
+stored862:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip842
+	JZ        skip868
 	VMOVUPS   Y5, (CX)
-	JMP       stored841
+	JMP       stored867
 
-skip842:
+skip868:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip843
+	JZ           skip869
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip843:
+skip869:
 	TESTL   $0x00000002, BX
-	JZ      skip844
+	JZ      skip870
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip844:
+skip870:
 	TESTL  $0x00000001, BX
-	JZ     skip845
+	JZ     skip871
 	VMOVSS X0, (CX)
 
-skip845:
-stored841:
+skip871:
+stored867:
 	ADDQ AX, DX
 
-end785:
+end811:
 	VZEROUPPER
 	RET
 
@@ -12521,14 +12881,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain846
+	JZ    plain872
 
-packing850:
+packing876:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge847
+	JL         edge873
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -12561,7 +12921,7 @@ packing850:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat851:
+repeat877:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -12584,11 +12944,11 @@ repeat851:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat851
+	JG           repeat877
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store852
+	JZ           store878
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -12612,7 +12972,7 @@ repeat851:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store852:
+store878:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -12631,14 +12991,14 @@ store852:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing850
+	JMP     packing876
 
-plain846:
+plain872:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge847
+	JL         edge873
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -12671,7 +13031,7 @@ plain846:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat853:
+repeat879:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -12690,11 +13050,11 @@ repeat853:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat853
+	JG           repeat879
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store854
+	JZ           store880
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -12718,7 +13078,7 @@ repeat853:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store854:
+store880:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -12737,20 +13097,20 @@ store854:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain846
+	JMP     plain872
 
-edge847:
+edge873:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end849
+	JZ         end875
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow848
+	JLE        narrow874
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -12782,7 +13142,7 @@ edge847:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat855:
+repeat881:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -12801,11 +13161,11 @@ repeat855:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat855
+	JG           repeat881
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store856
+	JZ           store882
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -12829,148 +13189,148 @@ repeat855:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store856:
+store882:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip858
+	JZ        skip884
 	VMOVUPS   Y2, (SI)
-	JMP       stored857
+	JMP       stored883
 
-skip858:
+skip884:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip859
+	JZ           skip885
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip859:
+skip885:
 	TESTL   $0x00000002, BX
-	JZ      skip860
+	JZ      skip886
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip860:
+skip886:
 	TESTL  $0x00000001, BX
-	JZ     skip861
+	JZ     skip887
 	VMOVSS X1, (SI)
 
-skip861:
-stored857:
+skip887:
+stored883:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip863
+	JZ        skip889
 	VMOVUPS   Y4, (SI)
-	JMP       stored862
+	JMP       stored888
 
-skip863:
+skip889:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip864
+	JZ           skip890
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip864:
+skip890:
 	TESTL   $0x00000002, BX
-	JZ      skip865
+	JZ      skip891
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip865:
+skip891:
 	TESTL  $0x00000001, BX
-	JZ     skip866
+	JZ     skip892
 	VMOVSS X1, (SI)
 
-skip866:
-stored862:
+skip892:
+stored888:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip868
+	JZ        skip894
 	VMOVUPS   Y6, (SI)
-	JMP       stored867
+	JMP       stored893
 
-skip868:
+skip894:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip869
+	JZ           skip895
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip869:
+skip895:
 	TESTL   $0x00000002, BX
-	JZ      skip870
+	JZ      skip896
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip870:
+skip896:
 	TESTL  $0x00000001, BX
-	JZ     skip871
+	JZ     skip897
 	VMOVSS X1, (SI)
 
-skip871:
-stored867:
+skip897:
+stored893:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip873
+	JZ        skip899
 	VMOVUPS   Y8, (CX)
-	JMP       stored872
+	JMP       stored898
 
-skip873:
+skip899:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip874
+	JZ           skip900
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip874:
+skip900:
 	TESTL   $0x00000002, BX
-	JZ      skip875
+	JZ      skip901
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip875:
+skip901:
 	TESTL  $0x00000001, BX
-	JZ     skip876
+	JZ     skip902
 	VMOVSS X0, (CX)
 
-skip876:
-stored872:
+skip902:
+stored898:
 	ADDQ AX, DX
-	JMP  end849
+	JMP  end875
 
-narrow848:
-	JL       masked877
+narrow874:
+	JL       masked903
 	VPCMPEQD Y0, Y0, Y0
 
-masked877:
+masked903:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -12998,7 +13358,7 @@ masked877:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat878:
+repeat904:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -13012,11 +13372,11 @@ repeat878:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat878
+	JG           repeat904
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store879
+	JZ           store905
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -13032,412 +13392,43 @@ repeat878:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store879:
+store905:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip881
+	JZ        skip907
 	VMOVUPS   Y1, (SI)
-	JMP       stored880
+	JMP       stored906
 
-skip881:
+skip907:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip882
+	JZ           skip908
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip882:
+skip908:
 	TESTL   $0x00000002, BX
-	JZ      skip883
+	JZ      skip909
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip883:
+skip909:
 	TESTL  $0x00000001, BX
-	JZ     skip884
+	JZ     skip910
 	VMOVSS X1, (SI)
 
-skip884:
-stored880:
+skip910:
+stored906:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip886
-	VMOVUPS   Y2, (SI)
-	JMP       stored885
-
-skip886:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip887
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip887:
-	TESTL   $0x00000002, BX
-	JZ      skip888
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip888:
-	TESTL  $0x00000001, BX
-	JZ     skip889
-	VMOVSS X1, (SI)
-
-skip889:
-stored885:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip891
-	VMOVUPS   Y3, (SI)
-	JMP       stored890
-
-skip891:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip892
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip892:
-	TESTL   $0x00000002, BX
-	JZ      skip893
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip893:
-	TESTL  $0x00000001, BX
-	JZ     skip894
-	VMOVSS X1, (SI)
-
-skip894:
-stored890:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip896
-	VMOVUPS   Y4, (CX)
-	JMP       stored895
-
-skip896:
-	VMOVUPS      Y4, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip897
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip897:
-	TESTL   $0x00000002, BX
-	JZ      skip898
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip898:
-	TESTL  $0x00000001, BX
-	JZ     skip899
-	VMOVSS X0, (CX)
-
-skip899:
-stored895:
-	ADDQ AX, DX
-
-end849:
-	VZEROUPPER
-	RET
-
-fewerThan4:
-	CMPQ  AX, $0x03
-	JL    fewerThan3
-	MOVQ  b+48(FP), AX
-	XORQ  CX, CX
-	MOVQ  panels+72(FP), DX
-	TESTQ DX, DX
-	JZ    plain900
-
-packing904:
-	MOVQ       columns+8(FP), BX
-	SHLQ       $0x02, BX
-	SUBQ       CX, BX
-	CMPQ       BX, $0x40
-	JL         edge901
-	MOVQ       c+80(FP), BX
-	MOVQ       cRowStep+88(FP), SI
-	SHLQ       $0x02, SI
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	MOVQ       AX, BX
-	MOVQ       bRowStep+56(FP), SI
-	SHLQ       $0x02, SI
-	MOVQ       aRowStep+32(FP), DI
-	SHLQ       $0x02, DI
-	MOVQ       aColumnStep+40(FP), R8
-	SHLQ       $0x02, R8
-	MOVQ       a+24(FP), R9
-	MOVQ       depth+16(FP), R10
-	PCALIGN    $0x20
-
-repeat905:
-	VMOVUPS      (BX), Y6
-	VMOVUPS      32(BX), Y7
-	PREFETCHT0   127(BX)
-	VMOVUPS      Y6, (DX)
-	VMOVUPS      Y7, 32(DX)
-	ADDQ         $0x40, DX
-	VBROADCASTSS (R9), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (R9)(DI*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (R9)(DI*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         R8, R9
-	ADDQ         SI, BX
-	SUBQ         $0x01, R10
-	JG           repeat905
-	MOVQ         addend+96(FP), BX
-	MOVQ         c+80(FP), SI
-	TESTQ        BX, BX
-	JZ           store906
-	MOVQ         addendRowStep+104(FP), DI
-	SHLQ         $0x02, DI
-	VMOVUPS      (BX)(CX*1), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      32(BX)(CX*1), Y6
-	VADDPS       Y6, Y1, Y1
-	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y6
-	VADDPS       Y6, Y2, Y2
-	VMOVUPS      32(BX)(CX*1), Y6
-	VADDPS       Y6, Y3, Y3
-	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y6
-	VADDPS       Y6, Y4, Y4
-	VMOVUPS      32(BX)(CX*1), Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         DI, BX
-
-store906:
-	MOVQ    cRowStep+88(FP), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Y0, (SI)(CX*1)
-	VMOVUPS Y1, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	VMOVUPS Y2, (SI)(CX*1)
-	VMOVUPS Y3, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	VMOVUPS Y4, (SI)(CX*1)
-	VMOVUPS Y5, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	MOVQ    bPanelStep+64(FP), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, AX
-	ADDQ    $0x40, CX
-	JMP     packing904
-
-plain900:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x02, DX
-	SUBQ       CX, DX
-	CMPQ       DX, $0x40
-	JL         edge901
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x02, BX
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       AX, DX
-	MOVQ       bRowStep+56(FP), BX
-	SHLQ       $0x02, BX
-	MOVQ       aRowStep+32(FP), SI
-	SHLQ       $0x02, SI
-	MOVQ       aColumnStep+40(FP), DI
-	SHLQ       $0x02, DI
-	MOVQ       a+24(FP), R8
-	MOVQ       depth+16(FP), R9
-	PCALIGN    $0x20
-
-repeat907:
-	VMOVUPS      (DX), Y6
-	VMOVUPS      32(DX), Y7
-	VBROADCASTSS (R8), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (R8)(SI*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (R8)(SI*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         DI, R8
-	ADDQ         BX, DX
-	SUBQ         $0x01, R9
-	JG           repeat907
-	MOVQ         addend+96(FP), DX
-	MOVQ         c+80(FP), BX
-	TESTQ        DX, DX
-	JZ           store908
-	MOVQ         addendRowStep+104(FP), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (DX)(CX*1), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      32(DX)(CX*1), Y6
-	VADDPS       Y6, Y1, Y1
-	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y6
-	VADDPS       Y6, Y2, Y2
-	VMOVUPS      32(DX)(CX*1), Y6
-	VADDPS       Y6, Y3, Y3
-	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y6
-	VADDPS       Y6, Y4, Y4
-	VMOVUPS      32(DX)(CX*1), Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         SI, DX
-
-store908:
-	MOVQ    cRowStep+88(FP), DX
-	SHLQ    $0x02, DX
-	VMOVUPS Y0, (BX)(CX*1)
-	VMOVUPS Y1, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	VMOVUPS Y2, (BX)(CX*1)
-	VMOVUPS Y3, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	VMOVUPS Y4, (BX)(CX*1)
-	VMOVUPS Y5, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	MOVQ    bPanelStep+64(FP), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, AX
-	ADDQ    $0x40, CX
-	JMP     plain900
-
-edge901:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x02, DX
-	SUBQ       CX, DX
-	JZ         end903
-	MOVQ       DX, BX
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	CMPQ       DX, $0x20
-	JLE        narrow902
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x02, BX
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x02, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x02, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x02, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	PCALIGN    $0x20
-
-repeat909:
-	VMOVUPS      (AX), Y7
-	VMASKMOVPS   32(AX), Y0, Y8
-	VBROADCASTSS (DI), Y9
-	VFMADD231PS  Y7, Y9, Y1
-	VFMADD231PS  Y8, Y9, Y2
-	VBROADCASTSS (DI)(BX*1), Y9
-	VFMADD231PS  Y7, Y9, Y3
-	VFMADD231PS  Y8, Y9, Y4
-	VBROADCASTSS (DI)(BX*2), Y9
-	VFMADD231PS  Y7, Y9, Y5
-	VFMADD231PS  Y8, Y9, Y6
-	ADDQ         SI, DI
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat909
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store910
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x02, BX
-	VMOVUPS      (AX)(CX*1), Y7
-	VADDPS       Y7, Y1, Y1
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
-	VADDPS       Y7, Y2, Y2
-	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y7
-	VADDPS       Y7, Y3, Y3
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
-	VADDPS       Y7, Y4, Y4
-	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y7
-	VADDPS       Y7, Y5, Y5
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
-	VADDPS       Y7, Y6, Y6
-	ADDQ         BX, AX
-
-store910:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x02, AX
-	VMOVUPS   Y1, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip912
 	VMOVUPS   Y2, (SI)
@@ -13468,16 +13459,15 @@ skip914:
 skip915:
 stored911:
 	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip917
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y3, (SI)
 	JMP       stored916
 
 skip917:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip918
 	VMOVUPS      X1, (SI)
@@ -13501,16 +13491,15 @@ skip919:
 skip920:
 stored916:
 	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
 	JZ        skip922
-	VMOVUPS   Y6, (CX)
+	VMOVUPS   Y4, (CX)
 	JMP       stored921
 
 skip922:
-	VMOVUPS      Y6, Y0
+	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
 	JZ           skip923
 	VMOVUPS      X0, (CX)
@@ -13534,182 +13523,26 @@ skip924:
 skip925:
 stored921:
 	ADDQ AX, DX
-	JMP  end903
 
-narrow902:
-	JL       masked926
-	VPCMPEQD Y0, Y0, Y0
-
-masked926:
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x02, BX
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x02, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x02, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x02, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	PCALIGN    $0x20
-
-repeat927:
-	VMASKMOVPS   (AX), Y0, Y4
-	VBROADCASTSS (DI), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (DI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (DI)(BX*2), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         SI, DI
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat927
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store928
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x02, BX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPS       Y4, Y1, Y1
-	ADDQ         BX, AX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPS       Y4, Y2, Y2
-	ADDQ         BX, AX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, AX
-
-store928:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x02, AX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip930
-	VMOVUPS   Y1, (SI)
-	JMP       stored929
-
-skip930:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip931
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip931:
-	TESTL   $0x00000002, BX
-	JZ      skip932
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip932:
-	TESTL  $0x00000001, BX
-	JZ     skip933
-	VMOVSS X1, (SI)
-
-skip933:
-stored929:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip935
-	VMOVUPS   Y2, (SI)
-	JMP       stored934
-
-skip935:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip936
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip936:
-	TESTL   $0x00000002, BX
-	JZ      skip937
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip937:
-	TESTL  $0x00000001, BX
-	JZ     skip938
-	VMOVSS X1, (SI)
-
-skip938:
-stored934:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip940
-	VMOVUPS   Y3, (CX)
-	JMP       stored939
-
-skip940:
-	VMOVUPS      Y3, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip941
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip941:
-	TESTL   $0x00000002, BX
-	JZ      skip942
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip942:
-	TESTL  $0x00000001, BX
-	JZ     skip943
-	VMOVSS X0, (CX)
-
-skip943:
-stored939:
-	ADDQ AX, DX
-
-end903:
+end875:
 	VZEROUPPER
 	RET
 
-fewerThan3:
-	CMPQ  AX, $0x02
-	JL    fewerThan2
+fewerThan4:
+	CMPQ  AX, $0x03
+	JL    fewerThan3
 	MOVQ  b+48(FP), AX
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain944
+	JZ    plain926
 
-packing948:
+packing930:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge945
+	JL         edge927
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -13719,6 +13552,10 @@ packing948:
 	ADDQ       SI, BX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	PREFETCHT0 63(BX)(CX*1)
 	ADDQ       SI, BX
 	MOVQ       AX, BX
@@ -13732,41 +13569,49 @@ packing948:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat949:
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
+repeat931:
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
-	VMOVUPS      Y4, (DX)
-	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y7, 32(DX)
 	ADDQ         $0x40, DX
-	VBROADCASTSS (R9), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (R9)(DI*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (R9), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R9)(DI*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R9)(DI*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat949
+	JG           repeat931
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store950
+	JZ           store932
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
-	VMOVUPS      (BX)(CX*1), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      32(BX)(CX*1), Y4
-	VADDPS       Y4, Y1, Y1
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPS       Y6, Y1, Y1
 	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y4
-	VADDPS       Y4, Y2, Y2
-	VMOVUPS      32(BX)(CX*1), Y4
-	VADDPS       Y4, Y3, Y3
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y6
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      32(BX)(CX*1), Y6
+	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store950:
+store932:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -13775,18 +13620,21 @@ store950:
 	VMOVUPS Y2, (SI)(CX*1)
 	VMOVUPS Y3, 32(SI)(CX*1)
 	ADDQ    BX, SI
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	ADDQ    BX, SI
 	MOVQ    bPanelStep+64(FP), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing948
+	JMP     packing930
 
-plain944:
+plain926:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge945
+	JL         edge927
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13796,6 +13644,10 @@ plain944:
 	ADDQ       BX, DX
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	PREFETCHT0 63(DX)(CX*1)
 	ADDQ       BX, DX
 	MOVQ       AX, DX
@@ -13809,37 +13661,45 @@ plain944:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat951:
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSS (R8), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (R8)(SI*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+repeat933:
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VBROADCASTSS (R8), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R8)(SI*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R8)(SI*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat951
+	JG           repeat933
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store952
+	JZ           store934
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
-	VMOVUPS      (DX)(CX*1), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      32(DX)(CX*1), Y4
-	VADDPS       Y4, Y1, Y1
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPS       Y6, Y1, Y1
 	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y4
-	VADDPS       Y4, Y2, Y2
-	VMOVUPS      32(DX)(CX*1), Y4
-	VADDPS       Y4, Y3, Y3
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPS       Y6, Y3, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y6
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      32(DX)(CX*1), Y6
+	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store952:
+store934:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -13848,24 +13708,27 @@ store952:
 	VMOVUPS Y2, (BX)(CX*1)
 	VMOVUPS Y3, 32(BX)(CX*1)
 	ADDQ    DX, BX
+	VMOVUPS Y4, (BX)(CX*1)
+	VMOVUPS Y5, 32(BX)(CX*1)
+	ADDQ    DX, BX
 	MOVQ    bPanelStep+64(FP), DX
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain944
+	JMP     plain926
 
-edge945:
+edge927:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end947
+	JZ         end929
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow946
+	JLE        narrow928
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13875,6 +13738,179 @@ edge945:
 	ADDQ       BX, DX
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat935:
+	VMOVUPS      (AX), Y7
+	VMASKMOVPS   32(AX), Y0, Y8
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y7, Y9, Y1
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (DI)(BX*1), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (DI)(BX*2), Y9
+	VFMADD231PS  Y7, Y9, Y5
+	VFMADD231PS  Y8, Y9, Y6
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat935
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store936
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPS       Y7, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPS       Y7, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y7
+	VADDPS       Y7, Y5, Y5
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, AX
+
+store936:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip938
+	VMOVUPS   Y2, (SI)
+	JMP       stored937
+
+skip938:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip939
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip939:
+	TESTL   $0x00000002, BX
+	JZ      skip940
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip940:
+	TESTL  $0x00000001, BX
+	JZ     skip941
+	VMOVSS X1, (SI)
+
+skip941:
+stored937:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip943
+	VMOVUPS   Y4, (SI)
+	JMP       stored942
+
+skip943:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip944
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip944:
+	TESTL   $0x00000002, BX
+	JZ      skip945
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip945:
+	TESTL  $0x00000001, BX
+	JZ     skip946
+	VMOVSS X1, (SI)
+
+skip946:
+stored942:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip948
+	VMOVUPS   Y6, (CX)
+	JMP       stored947
+
+skip948:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip949
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip949:
+	TESTL   $0x00000002, BX
+	JZ      skip950
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip950:
+	TESTL  $0x00000001, BX
+	JZ     skip951
+	VMOVSS X0, (CX)
+
+skip951:
+stored947:
+	ADDQ AX, DX
+	JMP  end929
+
+narrow928:
+	JL       masked952
+	VPCMPEQD Y0, Y0, Y0
+
+masked952:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
 	PREFETCHT0 63(DX)(CX*1)
 	ADDQ       BX, DX
 	MOVQ       bRowStep+56(FP), DX
@@ -13888,14 +13924,13 @@ edge945:
 	PCALIGN    $0x20
 
 repeat953:
-	VMOVUPS      (AX), Y5
-	VMASKMOVPS   32(AX), Y0, Y6
-	VBROADCASTSS (DI), Y7
-	VFMADD231PS  Y5, Y7, Y1
-	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (DI)(BX*1), Y7
-	VFMADD231PS  Y5, Y7, Y3
-	VFMADD231PS  Y6, Y7, Y4
+	VMASKMOVPS   (AX), Y0, Y4
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (DI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
@@ -13906,30 +13941,28 @@ repeat953:
 	JZ           store954
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
-	VMOVUPS      (AX)(CX*1), Y5
-	VADDPS       Y5, Y1, Y1
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
-	VADDPS       Y5, Y2, Y2
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y1, Y1
 	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y5
-	VADDPS       Y5, Y3, Y3
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
-	VADDPS       Y5, Y4, Y4
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPS       Y4, Y3, Y3
 	ADDQ         BX, AX
 
 store954:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
-	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip956
-	VMOVUPS   Y2, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored955
 
 skip956:
-	VMOVUPS      Y2, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip957
 	VMOVUPS      X1, (SI)
@@ -13953,46 +13986,373 @@ skip958:
 skip959:
 stored955:
 	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip961
-	VMOVUPS   Y4, (CX)
+	VMOVUPS   Y2, (SI)
 	JMP       stored960
 
 skip961:
-	VMOVUPS      Y4, Y0
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip962
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip962:
 	TESTL   $0x00000002, BX
 	JZ      skip963
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip963:
 	TESTL  $0x00000001, BX
 	JZ     skip964
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip964:
 stored960:
-	ADDQ AX, DX
-	JMP  end947
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip966
+	VMOVUPS   Y3, (CX)
+	JMP       stored965
 
-narrow946:
-	JL       masked965
+skip966:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip967
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip967:
+	TESTL   $0x00000002, BX
+	JZ      skip968
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip968:
+	TESTL  $0x00000001, BX
+	JZ     skip969
+	VMOVSS X0, (CX)
+
+skip969:
+stored965:
+	ADDQ AX, DX
+
+end929:
+	VZEROUPPER
+	RET
+
+fewerThan3:
+	CMPQ  AX, $0x02
+	JL    fewerThan2
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain970
+
+packing974:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x02, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge971
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x02, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat975:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSS (R9), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R9)(DI*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat975
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store976
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         DI, BX
+
+store976:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing974
+
+plain970:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge971
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat977:
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R8)(SI*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat977
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store978
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPS       Y4, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         SI, DX
+
+store978:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain970
+
+edge971:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	JZ         end973
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow972
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x02, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat979:
+	VMOVUPS      (AX), Y5
+	VMASKMOVPS   32(AX), Y0, Y6
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VFMADD231PS  Y6, Y7, Y4
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat979
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store980
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPS       Y5, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPS       Y5, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store980:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x02, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip982
+	VMOVUPS   Y2, (SI)
+	JMP       stored981
+
+skip982:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip983
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip983:
+	TESTL   $0x00000002, BX
+	JZ      skip984
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip984:
+	TESTL  $0x00000001, BX
+	JZ     skip985
+	VMOVSS X1, (SI)
+
+skip985:
+stored981:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip987
+	VMOVUPS   Y4, (CX)
+	JMP       stored986
+
+skip987:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip988
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip988:
+	TESTL   $0x00000002, BX
+	JZ      skip989
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip989:
+	TESTL  $0x00000001, BX
+	JZ     skip990
+	VMOVSS X0, (CX)
+
+skip990:
+stored986:
+	ADDQ AX, DX
+	JMP  end973
+
+narrow972:
+	JL       masked991
 	VPCMPEQD Y0, Y0, Y0
 
-masked965:
+masked991:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14012,7 +14372,7 @@ masked965:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat966:
+repeat992:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -14021,11 +14381,11 @@ repeat966:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat966
+	JG           repeat992
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store967
+	JZ           store993
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -14035,75 +14395,75 @@ repeat966:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store967:
+store993:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip969
+	JZ        skip995
 	VMOVUPS   Y1, (SI)
-	JMP       stored968
+	JMP       stored994
 
-skip969:
+skip995:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip970
+	JZ           skip996
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip970:
+skip996:
 	TESTL   $0x00000002, BX
-	JZ      skip971
+	JZ      skip997
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip971:
+skip997:
 	TESTL  $0x00000001, BX
-	JZ     skip972
+	JZ     skip998
 	VMOVSS X1, (SI)
 
-skip972:
-stored968:
+skip998:
+stored994:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip974
+	JZ        skip1000
 	VMOVUPS   Y2, (CX)
-	JMP       stored973
+	JMP       stored999
 
-skip974:
+skip1000:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip975
+	JZ           skip1001
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip975:
+skip1001:
 	TESTL   $0x00000002, BX
-	JZ      skip976
+	JZ      skip1002
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip976:
+skip1002:
 	TESTL  $0x00000001, BX
-	JZ     skip977
+	JZ     skip1003
 	VMOVSS X0, (CX)
 
-skip977:
-stored973:
+skip1003:
+stored999:
 	ADDQ AX, DX
 
-end947:
+end973:
 	VZEROUPPER
 	RET
 
@@ -14112,14 +14472,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain978
+	JZ    plain1004
 
-packing982:
+packing1008:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge979
+	JL         edge1005
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -14138,7 +14498,7 @@ packing982:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat983:
+repeat1009:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -14151,11 +14511,11 @@ repeat983:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat983
+	JG           repeat1009
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store984
+	JZ           store1010
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -14164,7 +14524,7 @@ repeat983:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store984:
+store1010:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -14174,14 +14534,14 @@ store984:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing982
+	JMP     packing1008
 
-plain978:
+plain1004:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge979
+	JL         edge1005
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14200,7 +14560,7 @@ plain978:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat985:
+repeat1011:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -14209,11 +14569,11 @@ repeat985:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat985
+	JG           repeat1011
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store986
+	JZ           store1012
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -14222,7 +14582,7 @@ repeat985:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store986:
+store1012:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -14232,20 +14592,20 @@ store986:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain978
+	JMP     plain1004
 
-edge979:
+edge1005:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end981
+	JZ         end1007
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow980
+	JLE        narrow1006
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14263,7 +14623,7 @@ edge979:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat987:
+repeat1013:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -14272,11 +14632,11 @@ repeat987:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat987
+	JG           repeat1013
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store988
+	JZ           store1014
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -14285,49 +14645,49 @@ repeat987:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store988:
+store1014:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip990
+	JZ        skip1016
 	VMOVUPS   Y2, (CX)
-	JMP       stored989
+	JMP       stored1015
 
-skip990:
+skip1016:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip991
+	JZ           skip1017
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip991:
+skip1017:
 	TESTL   $0x00000002, BX
-	JZ      skip992
+	JZ      skip1018
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip992:
+skip1018:
 	TESTL  $0x00000001, BX
-	JZ     skip993
+	JZ     skip1019
 	VMOVSS X0, (CX)
 
-skip993:
-stored989:
+skip1019:
+stored1015:
 	ADDQ AX, DX
-	JMP  end981
+	JMP  end1007
 
-narrow980:
-	JL       masked994
+narrow1006:
+	JL       masked1020
 	VPCMPEQD Y0, Y0, Y0
 
-masked994:
+masked1020:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14344,61 +14704,61 @@ masked994:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat995:
+repeat1021:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat995
+	JG           repeat1021
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store996
+	JZ           store1022
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store996:
+store1022:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip998
+	JZ        skip1024
 	VMOVUPS   Y1, (CX)
-	JMP       stored997
+	JMP       stored1023
 
-skip998:
+skip1024:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip999
+	JZ           skip1025
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip999:
+skip1025:
 	TESTL   $0x00000002, BX
-	JZ      skip1000
+	JZ      skip1026
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1000:
+skip1026:
 	TESTL  $0x00000001, BX
-	JZ     skip1001
+	JZ     skip1027
 	VMOVSS X0, (CX)
 
-skip1001:
-stored997:
+skip1027:
+stored1023:
 	ADDQ AX, DX
 
-end981:
+end1007:
 	VZEROUPPER
 	RET
 
@@ -14415,7 +14775,7 @@ TEXT ·gathered32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1002:
+repeat1028:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -14443,10 +14803,10 @@ repeat1002:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1004
+	JZ      multiplied1030
 	PCALIGN $0x20
 
-term1003:
+term1029:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -14469,13 +14829,13 @@ term1003:
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term1003
+	JNZ          term1029
 
-multiplied1004:
+multiplied1030:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1005
+	JNZ     fresh1031
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -14506,9 +14866,9 @@ multiplied1004:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1006
+	JMP     stored1032
 
-fresh1005:
+fresh1031:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -14540,10 +14900,10 @@ fresh1005:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1006:
+stored1032:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1002
+	JG   repeat1028
 	VZEROUPPER
 	RET
 
@@ -14560,7 +14920,7 @@ TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1007:
+repeat1033:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -14588,10 +14948,10 @@ repeat1007:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1009
+	JZ      multiplied1035
 	PCALIGN $0x20
 
-term1008:
+term1034:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -14608,13 +14968,13 @@ term1008:
 	VFMADD231PS (R13)(R14*4), Y12, Y10
 	VFMADD231PS 32(R13)(R14*4), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term1008
+	JNZ         term1034
 
-multiplied1009:
+multiplied1035:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1010
+	JNZ     fresh1036
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -14645,9 +15005,9 @@ multiplied1009:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1011
+	JMP     stored1037
 
-fresh1010:
+fresh1036:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -14679,10 +15039,10 @@ fresh1010:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1011:
+stored1037:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1007
+	JG   repeat1033
 	VZEROUPPER
 	RET
 
@@ -14722,9 +15082,9 @@ TEXT ·sums32(SB), NOSPLIT, $0-48
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped1013
+	JGE    stepped1039
 
-step1012:
+step1038:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPS     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -14757,13 +15117,13 @@ step1012:
 	VADDPS     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step1012
+	JL         step1038
 
-stepped1013:
+stepped1039:
 	CMPQ R11, R10
-	JGE  stepped1015
+	JGE  stepped1041
 
-step1014:
+step1040:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -14778,11 +15138,11 @@ step1014:
 	VADDPS  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step1014
+	JL      step1040
 
-stepped1015:
+stepped1041:
 	CMPQ       R11, CX
-	JGE        swept1016
+	JGE        swept1042
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -14800,7 +15160,7 @@ stepped1015:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPS     Y12, Y10, Y10
 
-swept1016:
+swept1042:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -14889,9 +15249,9 @@ TEXT ·dots32(SB), NOSPLIT, $0-56
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped1018
+	JGE    stepped1044
 
-step1017:
+step1043:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -14926,13 +15286,13 @@ step1017:
 	VFMADD231PS Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step1017
+	JL          step1043
 
-stepped1018:
+stepped1044:
 	CMPQ R12, R11
-	JGE  stepped1020
+	JGE  stepped1046
 
-step1019:
+step1045:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -14948,11 +15308,11 @@ step1019:
 	VFMADD231PS Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step1019
+	JL          step1045
 
-stepped1020:
+stepped1046:
 	CMPQ        R12, DX
-	JGE         swept1021
+	JGE         swept1047
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -14971,7 +15331,7 @@ stepped1020:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PS Y12, Y13, Y10
 
-swept1021:
+swept1047:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -15035,21 +15395,21 @@ TEXT ·findAbove32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1024
+	JGE          stepped1050
 
-step1023:
+step1049:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1022
+	JNZ       found1048
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1023
+	JL        step1049
 
-stepped1024:
+stepped1050:
 	CMPQ       SI, DX
-	JGE        swept1025
+	JGE        swept1051
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -15060,15 +15420,15 @@ stepped1024:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1022
+	JNZ        found1048
 
-swept1025:
+swept1051:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1022:
+found1048:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -15088,21 +15448,21 @@ TEXT ·findBelow32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1028
+	JGE          stepped1054
 
-step1027:
+step1053:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1026
+	JNZ       found1052
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1027
+	JL        step1053
 
-stepped1028:
+stepped1054:
 	CMPQ       SI, DX
-	JGE        swept1029
+	JGE        swept1055
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -15113,15 +15473,15 @@ stepped1028:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1026
+	JNZ        found1052
 
-swept1029:
+swept1055:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1026:
+found1052:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -15141,21 +15501,21 @@ TEXT ·findEqual32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1032
+	JGE          stepped1058
 
-step1031:
+step1057:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1030
+	JNZ       found1056
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1031
+	JL        step1057
 
-stepped1032:
+stepped1058:
 	CMPQ       SI, DX
-	JGE        swept1033
+	JGE        swept1059
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -15166,15 +15526,15 @@ stepped1032:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1030
+	JNZ        found1056
 
-swept1033:
+swept1059:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1030:
+found1056:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -15197,9 +15557,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1035
+	JGE          stepped1061
 
-step1034:
+step1060:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -15222,13 +15582,13 @@ step1034:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1034
+	JL          step1060
 
-stepped1035:
+stepped1061:
 	CMPQ R8, DI
-	JGE  stepped1037
+	JGE  stepped1063
 
-step1036:
+step1062:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -15236,11 +15596,11 @@ step1036:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1036
+	JL          step1062
 
-stepped1037:
+stepped1063:
 	CMPQ        R8, BX
-	JGE         swept1038
+	JGE         swept1064
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -15252,35 +15612,35 @@ stepped1037:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1040
+	JZ          skip1066
 	VMOVUPS     Y2, (AX)
-	JMP         stored1039
+	JMP         stored1065
 
-skip1040:
+skip1066:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1041
+	JZ           skip1067
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1041:
+skip1067:
 	TESTL   $0x00000002, CX
-	JZ      skip1042
+	JZ      skip1068
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1042:
+skip1068:
 	TESTL  $0x00000001, CX
-	JZ     skip1043
+	JZ     skip1069
 	VMOVSS X0, (AX)
 
-skip1043:
-stored1039:
-swept1038:
+skip1069:
+stored1065:
+swept1064:
 	VZEROUPPER
 	RET
 
@@ -15299,9 +15659,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1045
+	JGE          stepped1071
 
-step1044:
+step1070:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
@@ -15320,24 +15680,24 @@ step1044:
 	VMOVUPS Y3, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step1044
+	JL      step1070
 
-stepped1045:
+stepped1071:
 	CMPQ R8, DI
-	JGE  stepped1047
+	JGE  stepped1073
 
-step1046:
+step1072:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1046
+	JL      step1072
 
-stepped1047:
+stepped1073:
 	CMPQ       R8, BX
-	JGE        swept1048
+	JGE        swept1074
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -15348,35 +15708,35 @@ stepped1047:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1050
+	JZ         skip1076
 	VMOVUPS    Y1, (AX)
-	JMP        stored1049
+	JMP        stored1075
 
-skip1050:
+skip1076:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1051
+	JZ           skip1077
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1051:
+skip1077:
 	TESTL   $0x00000002, CX
-	JZ      skip1052
+	JZ      skip1078
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1052:
+skip1078:
 	TESTL  $0x00000001, CX
-	JZ     skip1053
+	JZ     skip1079
 	VMOVSS X0, (AX)
 
-skip1053:
-stored1049:
-swept1048:
+skip1079:
+stored1075:
+swept1074:
 	VZEROUPPER
 	RET
 
@@ -15393,20 +15753,20 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1055
+	JGE          stepped1081
 
-step1054:
+step1080:
 	VMOVUPS (CX)(DI*1), Y0
 	VMOVUPS (DX)(DI*1), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1054
+	JL      step1080
 
-stepped1055:
+stepped1081:
 	CMPQ       DI, BX
-	JGE        swept1056
+	JGE        swept1082
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -15417,35 +15777,35 @@ stepped1055:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1058
+	JZ         skip1084
 	VMOVUPS    Y1, (AX)
-	JMP        stored1057
+	JMP        stored1083
 
-skip1058:
+skip1084:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1059
+	JZ           skip1085
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1059:
+skip1085:
 	TESTL   $0x00000002, CX
-	JZ      skip1060
+	JZ      skip1086
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1060:
+skip1086:
 	TESTL  $0x00000001, CX
-	JZ     skip1061
+	JZ     skip1087
 	VMOVSS X0, (AX)
 
-skip1061:
-stored1057:
-swept1056:
+skip1087:
+stored1083:
+swept1082:
 	VZEROUPPER
 	RET
 
@@ -15463,9 +15823,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1063
+	JGE          stepped1089
 
-step1062:
+step1088:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -15480,272 +15840,31 @@ step1062:
 	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1062
+	JL      step1088
 
-stepped1063:
+stepped1089:
 	CMPQ DI, SI
-	JGE  stepped1065
+	JGE  stepped1091
 
-step1064:
+step1090:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1064
-
-stepped1065:
-	CMPQ       DI, DX
-	JGE        swept1066
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VADDPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1068
-	VMOVUPS    Y0, (AX)
-	JMP        stored1067
-
-skip1068:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1069
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1069:
-	TESTL   $0x00000002, CX
-	JZ      skip1070
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1070:
-	TESTL  $0x00000001, CX
-	JZ     skip1071
-	VMOVSS X0, (AX)
-
-skip1071:
-stored1067:
-swept1066:
-	VZEROUPPER
-	RET
-
-// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·scale64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped1073
-
-step1072:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPD  Y0, Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
-	VMULPD  Y0, Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VMULPD  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step1072
-
-stepped1073:
-	CMPQ DI, SI
-	JGE  stepped1075
-
-step1074:
-	VMOVUPS (CX)(DI*1), Y1
-	VMULPD  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1074
-
-stepped1075:
-	CMPQ       DI, DX
-	JGE        swept1076
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VMULPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1078
-	VMOVUPS    Y0, (AX)
-	JMP        stored1077
-
-skip1078:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1079
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1079:
-	TESTL   $0x00000002, CX
-	JZ      skip1080
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1080:
-	TESTL  $0x00000001, CX
-	JZ     skip1081
-	VMOVSS X0, (AX)
-
-skip1081:
-stored1077:
-swept1076:
-	VZEROUPPER
-	RET
-
-// func addCMul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, FMA3
-TEXT ·addCMul64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         c+32(FP), BX
-	MOVQ         n+0(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         SI, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, DI
-	JGE          stepped1083
-
-step1082:
-	VMOVUPS     (CX)(R8*1), Y1
-	VMOVUPS     (DX)(R8*1), Y2
-	VMOVUPS     (BX)(R8*1), Y3
-	VMULPD      Y2, Y0, Y2
-	VMOVUPS     Y1, Y1
-	VFMADD231PD Y3, Y2, Y1
-	VMOVUPS     Y1, (AX)(R8*1)
-	ADDQ        $0x00000020, R8
-	CMPQ        R8, DI
-	JL          step1082
-
-stepped1083:
-	CMPQ        R8, SI
-	JGE         swept1084
-	ANDQ        $0x1f, SI
-	LEAQ        maskWindow<>+32(SB), DI
-	SUBQ        SI, DI
-	VMOVUPS     (DI), Y1
-	VMASKMOVPS  (CX)(R8*1), Y1, Y2
-	VMASKMOVPS  (DX)(R8*1), Y1, Y3
-	VMASKMOVPS  (BX)(R8*1), Y1, Y4
-	VMULPD      Y3, Y0, Y0
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y4, Y0, Y2
-	VMOVMSKPS   Y1, CX
-	LEAQ        (AX)(R8*1), AX
-	TESTL       $0x00000080, CX
-	JZ          skip1086
-	VMOVUPS     Y2, (AX)
-	JMP         stored1085
-
-skip1086:
-	VMOVUPS      Y2, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1087
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1087:
-	TESTL   $0x00000002, CX
-	JZ      skip1088
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1088:
-	TESTL  $0x00000001, CX
-	JZ     skip1089
-	VMOVSS X0, (AX)
-
-skip1089:
-stored1085:
-swept1084:
-	VZEROUPPER
-	RET
-
-// func addCDiv64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·addCDiv64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         c+32(FP), BX
-	MOVQ         n+0(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         SI, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, DI
-	JGE          stepped1091
-
-step1090:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMOVUPS (BX)(R8*1), Y3
-	VMULPD  Y2, Y0, Y2
-	VDIVPD  Y3, Y2, Y2
-	VADDPD  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
 	JL      step1090
 
 stepped1091:
-	CMPQ       R8, SI
+	CMPQ       DI, DX
 	JGE        swept1092
-	ANDQ       $0x1f, SI
-	LEAQ       maskWindow<>+32(SB), DI
-	SUBQ       SI, DI
-	VMOVUPS    (DI), Y1
-	VMASKMOVPS (CX)(R8*1), Y1, Y2
-	VMASKMOVPS (DX)(R8*1), Y1, Y3
-	VMASKMOVPS (BX)(R8*1), Y1, Y4
-	VMULPD     Y3, Y0, Y0
-	VDIVPD     Y4, Y0, Y0
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(DI*1), Y1, Y2
 	VADDPD     Y0, Y2, Y0
 	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(R8*1), AX
+	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1094
 	VMOVUPS    Y0, (AX)
@@ -15779,6 +15898,247 @@ swept1092:
 	VZEROUPPER
 	RET
 
+// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·scale64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1099
+
+step1098:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VMULPD  Y0, Y3, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VMULPD  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step1098
+
+stepped1099:
+	CMPQ DI, SI
+	JGE  stepped1101
+
+step1100:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1100
+
+stepped1101:
+	CMPQ       DI, DX
+	JGE        swept1102
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(DI*1), Y1, Y2
+	VMULPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1104
+	VMOVUPS    Y0, (AX)
+	JMP        stored1103
+
+skip1104:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1105
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1105:
+	TESTL   $0x00000002, CX
+	JZ      skip1106
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1106:
+	TESTL  $0x00000001, CX
+	JZ     skip1107
+	VMOVSS X0, (AX)
+
+skip1107:
+stored1103:
+swept1102:
+	VZEROUPPER
+	RET
+
+// func addCMul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, FMA3
+TEXT ·addCMul64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         c+32(FP), BX
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, DI
+	JGE          stepped1109
+
+step1108:
+	VMOVUPS     (CX)(R8*1), Y1
+	VMOVUPS     (DX)(R8*1), Y2
+	VMOVUPS     (BX)(R8*1), Y3
+	VMULPD      Y2, Y0, Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y3, Y2, Y1
+	VMOVUPS     Y1, (AX)(R8*1)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DI
+	JL          step1108
+
+stepped1109:
+	CMPQ        R8, SI
+	JGE         swept1110
+	ANDQ        $0x1f, SI
+	LEAQ        maskWindow<>+32(SB), DI
+	SUBQ        SI, DI
+	VMOVUPS     (DI), Y1
+	VMASKMOVPS  (CX)(R8*1), Y1, Y2
+	VMASKMOVPS  (DX)(R8*1), Y1, Y3
+	VMASKMOVPS  (BX)(R8*1), Y1, Y4
+	VMULPD      Y3, Y0, Y0
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y4, Y0, Y2
+	VMOVMSKPS   Y1, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1112
+	VMOVUPS     Y2, (AX)
+	JMP         stored1111
+
+skip1112:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1113
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1113:
+	TESTL   $0x00000002, CX
+	JZ      skip1114
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1114:
+	TESTL  $0x00000001, CX
+	JZ     skip1115
+	VMOVSS X0, (AX)
+
+skip1115:
+stored1111:
+swept1110:
+	VZEROUPPER
+	RET
+
+// func addCDiv64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·addCDiv64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         c+32(FP), BX
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, DI
+	JGE          stepped1117
+
+step1116:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS (BX)(R8*1), Y3
+	VMULPD  Y2, Y0, Y2
+	VDIVPD  Y3, Y2, Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1116
+
+stepped1117:
+	CMPQ       R8, SI
+	JGE        swept1118
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VMASKMOVPS (BX)(R8*1), Y1, Y4
+	VMULPD     Y3, Y0, Y0
+	VDIVPD     Y4, Y0, Y0
+	VADDPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1120
+	VMOVUPS    Y0, (AX)
+	JMP        stored1119
+
+skip1120:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1121
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1121:
+	TESTL   $0x00000002, CX
+	JZ      skip1122
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1122:
+	TESTL  $0x00000001, CX
+	JZ     skip1123
+	VMOVSS X0, (AX)
+
+skip1123:
+stored1119:
+swept1118:
+	VZEROUPPER
+	RET
+
 // func lerp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, FMA3
 TEXT ·lerp64(SB), NOSPLIT, $0-48
@@ -15793,9 +16153,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1099
+	JGE          stepped1125
 
-step1098:
+step1124:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -15810,11 +16170,11 @@ step1098:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1098
+	JL          step1124
 
-stepped1099:
+stepped1125:
 	CMPQ        R8, SI
-	JGE         swept1100
+	JGE         swept1126
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -15833,35 +16193,35 @@ stepped1099:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1102
+	JZ          skip1128
 	VMOVUPS     Y2, (AX)
-	JMP         stored1101
+	JMP         stored1127
 
-skip1102:
+skip1128:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1103
+	JZ           skip1129
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1103:
+skip1129:
 	TESTL   $0x00000002, CX
-	JZ      skip1104
+	JZ      skip1130
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1104:
+skip1130:
 	TESTL  $0x00000001, CX
-	JZ     skip1105
+	JZ     skip1131
 	VMOVSS X0, (AX)
 
-skip1105:
-stored1101:
-swept1100:
+skip1131:
+stored1127:
+swept1126:
 	VZEROUPPER
 	RET
 
@@ -15897,9 +16257,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1107
+	JGE          stepped1133
 
-step1106:
+step1132:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
@@ -15918,24 +16278,24 @@ step1106:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1106
+	JL      step1132
 
-stepped1107:
+stepped1133:
 	CMPQ DI, SI
-	JGE  stepped1109
+	JGE  stepped1135
 
-step1108:
+step1134:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1108
+	JL      step1134
 
-stepped1109:
+stepped1135:
 	CMPQ       DI, DX
-	JGE        swept1110
+	JGE        swept1136
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -15945,244 +16305,6 @@ stepped1109:
 	VMAXPD     Y1, Y2, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1112
-	VMOVUPS    Y1, (AX)
-	JMP        stored1111
-
-skip1112:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1113
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1113:
-	TESTL   $0x00000002, CX
-	JZ      skip1114
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1114:
-	TESTL  $0x00000001, CX
-	JZ     skip1115
-	VMOVSS X0, (AX)
-
-skip1115:
-stored1111:
-swept1110:
-	VZEROUPPER
-	RET
-
-// func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·gate64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000007f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1117
-
-step1116:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VCMPPD  $0x12, Y0, Y2, Y2
-	VANDNPS Y1, Y2, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
-	VCMPPD  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS 64(CX)(R8*1), Y3
-	VMOVUPS 64(DX)(R8*1), Y4
-	VCMPPD  $0x12, Y0, Y4, Y4
-	VANDNPS Y3, Y4, Y3
-	VMOVUPS 96(CX)(R8*1), Y4
-	VMOVUPS 96(DX)(R8*1), Y5
-	VCMPPD  $0x12, Y0, Y5, Y5
-	VANDNPS Y4, Y5, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step1116
-
-stepped1117:
-	CMPQ R8, DI
-	JGE  stepped1119
-
-step1118:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VCMPPD  $0x12, Y0, Y2, Y2
-	VANDNPS Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1118
-
-stepped1119:
-	CMPQ       R8, BX
-	JGE        swept1120
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y1
-	VMASKMOVPS (CX)(R8*1), Y1, Y2
-	VMASKMOVPS (DX)(R8*1), Y1, Y3
-	VCMPPD     $0x12, Y0, Y3, Y0
-	VANDNPS    Y2, Y0, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1122
-	VMOVUPS    Y0, (AX)
-	JMP        stored1121
-
-skip1122:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1123
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1123:
-	TESTL   $0x00000002, CX
-	JZ      skip1124
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1124:
-	TESTL  $0x00000001, CX
-	JZ     skip1125
-	VMOVSS X0, (AX)
-
-skip1125:
-stored1121:
-swept1120:
-	VZEROUPPER
-	RET
-
-// func sqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·sqrt64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000001f, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped1127
-
-step1126:
-	VMOVUPS (CX)(SI*1), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1126
-
-stepped1127:
-	CMPQ       SI, DX
-	JGE        swept1128
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(SI*1), Y0, Y1
-	VSQRTPD    Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(SI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1130
-	VMOVUPS    Y1, (AX)
-	JMP        stored1129
-
-skip1130:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1131
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1131:
-	TESTL   $0x00000002, CX
-	JZ      skip1132
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1132:
-	TESTL  $0x00000001, CX
-	JZ     skip1133
-	VMOVSS X0, (AX)
-
-skip1133:
-stored1129:
-swept1128:
-	VZEROUPPER
-	RET
-
-// func rsqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·rsqrt64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000001f, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped1135
-
-step1134:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
-	VSQRTPD Y0, Y0
-	VDIVPD  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1134
-
-stepped1135:
-	CMPQ       SI, DX
-	JGE        swept1136
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(SI*1), Y0, Y1
-	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
-	VSQRTPD    Y1, Y1
-	VDIVPD     Y1, Y2, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1138
 	VMOVUPS    Y1, (AX)
@@ -16216,75 +16338,82 @@ swept1136:
 	VZEROUPPER
 	RET
 
-// func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·cube64(SB), NOSPLIT, $0-48
+TEXT ·gate64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
 	JGE          stepped1143
 
 step1142:
-	VMOVUPS (CX)(DI*1), Y0
-	VMULPD  Y0, Y0, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPD  Y2, Y2, Y3
-	VMOVUPS 64(CX)(DI*1), Y4
-	VMULPD  Y4, Y4, Y5
-	VMOVUPS 96(CX)(DI*1), Y6
-	VMULPD  Y6, Y6, Y7
-	VMULPD  Y0, Y1, Y0
-	VMULPD  Y2, Y3, Y1
-	VMULPD  Y4, Y5, Y2
-	VMULPD  Y6, Y7, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPD  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS 32(CX)(R8*1), Y2
+	VMOVUPS 32(DX)(R8*1), Y3
+	VCMPPD  $0x12, Y0, Y3, Y3
+	VANDNPS Y2, Y3, Y2
+	VMOVUPS 64(CX)(R8*1), Y3
+	VMOVUPS 64(DX)(R8*1), Y4
+	VCMPPD  $0x12, Y0, Y4, Y4
+	VANDNPS Y3, Y4, Y3
+	VMOVUPS 96(CX)(R8*1), Y4
+	VMOVUPS 96(DX)(R8*1), Y5
+	VCMPPD  $0x12, Y0, Y5, Y5
+	VANDNPS Y4, Y5, Y4
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
+	ADDQ    $0x00000080, R8
+	CMPQ    R8, SI
 	JL      step1142
 
 stepped1143:
-	CMPQ DI, SI
+	CMPQ R8, DI
 	JGE  stepped1145
 
 step1144:
-	VMOVUPS (CX)(DI*1), Y0
-	VMULPD  Y0, Y0, Y1
-	VMULPD  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPD  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
 	JL      step1144
 
 stepped1145:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        swept1146
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VMULPD     Y1, Y1, Y2
-	VMULPD     Y1, Y2, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(DI*1), AX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VCMPPD     $0x12, Y0, Y3, Y0
+	VANDNPS    Y2, Y0, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1148
-	VMOVUPS    Y1, (AX)
+	VMOVUPS    Y0, (AX)
 	JMP        stored1147
 
 skip1148:
-	VMOVUPS      Y1, Y0
+	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1149
 	VMOVUPS      X0, (AX)
@@ -16311,9 +16440,9 @@ swept1146:
 	VZEROUPPER
 	RET
 
-// func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func sqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·divBy64(SB), NOSPLIT, $0-48
+TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -16326,9 +16455,9 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	JGE          stepped1153
 
 step1152:
-	VMOVUPS (CX)(SI*1), Y1
-	VDIVPD  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+	VMOVUPS (CX)(SI*1), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
 	JL      step1152
@@ -16339,18 +16468,18 @@ stepped1153:
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(SI*1), Y1, Y2
-	VDIVPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VSQRTPD    Y1, Y1
+	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1156
-	VMOVUPS    Y0, (AX)
+	VMOVUPS    Y1, (AX)
 	JMP        stored1155
 
 skip1156:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1157
 	VMOVUPS      X0, (AX)
@@ -16377,9 +16506,9 @@ swept1154:
 	VZEROUPPER
 	RET
 
-// func divInto64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func rsqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·divInto64(SB), NOSPLIT, $0-48
+TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -16392,9 +16521,11 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	JGE          stepped1161
 
 step1160:
-	VMOVUPS (CX)(SI*1), Y1
-	VDIVPD  Y1, Y0, Y1
-	VMOVUPS Y1, (AX)(SI*1)
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
+	VSQRTPD Y0, Y0
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
 	JL      step1160
@@ -16405,18 +16536,20 @@ stepped1161:
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(SI*1), Y1, Y2
-	VDIVPD     Y2, Y0, Y0
-	VMOVMSKPS  Y1, CX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y2
+	VSQRTPD    Y1, Y1
+	VDIVPD     Y1, Y2, Y1
+	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1164
-	VMOVUPS    Y0, (AX)
+	VMOVUPS    Y1, (AX)
 	JMP        stored1163
 
 skip1164:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1165
 	VMOVUPS      X0, (AX)
@@ -16443,15 +16576,10 @@ swept1162:
 	VZEROUPPER
 	RET
 
-// func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, FMA3
-TEXT ·addProduct64(SB), NOSPLIT, $96-48
-	VBROADCASTSD s+24(FP), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD t+32(FP), Y0
-	VMOVUPS      Y0, 32(SP)
-	VBROADCASTSD u+40(FP), Y0
-	VMOVUPS      Y0, 64(SP)
+// func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·cube64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
@@ -16465,61 +16593,55 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	JGE          stepped1169
 
 step1168:
-	VMOVUPS     (CX)(DI*1), Y0
-	VMOVUPS     (SP), Y1
-	VMOVUPS     Y0, Y0
-	VFMADD231PD 32(SP), Y1, Y0
-	VMOVUPS     32(CX)(DI*1), Y1
-	VMOVUPS     (SP), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD231PD 32(SP), Y2, Y1
-	VMOVUPS     64(CX)(DI*1), Y2
-	VMOVUPS     (SP), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD 32(SP), Y3, Y2
-	VMOVUPS     96(CX)(DI*1), Y3
-	VMOVUPS     (SP), Y4
-	VMOVUPS     Y3, Y3
-	VFMADD231PD 32(SP), Y4, Y3
-	VMOVUPS     Y0, (AX)(DI*1)
-	VMOVUPS     Y1, 32(AX)(DI*1)
-	VMOVUPS     Y2, 64(AX)(DI*1)
-	VMOVUPS     Y3, 96(AX)(DI*1)
-	ADDQ        $0x00000080, DI
-	CMPQ        DI, BX
-	JL          step1168
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPD  Y0, Y0, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VMULPD  Y2, Y2, Y3
+	VMOVUPS 64(CX)(DI*1), Y4
+	VMULPD  Y4, Y4, Y5
+	VMOVUPS 96(CX)(DI*1), Y6
+	VMULPD  Y6, Y6, Y7
+	VMULPD  Y0, Y1, Y0
+	VMULPD  Y2, Y3, Y1
+	VMULPD  Y4, Y5, Y2
+	VMULPD  Y6, Y7, Y3
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step1168
 
 stepped1169:
 	CMPQ DI, SI
 	JGE  stepped1171
 
 step1170:
-	VMOVUPS     (CX)(DI*1), Y0
-	VMOVUPS     (SP), Y1
-	VMOVUPS     Y0, Y0
-	VFMADD231PD 32(SP), Y1, Y0
-	VMOVUPS     Y0, (AX)(DI*1)
-	ADDQ        $0x00000020, DI
-	CMPQ        DI, SI
-	JL          step1170
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPD  Y0, Y0, Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1170
 
 stepped1171:
-	CMPQ        DI, DX
-	JGE         swept1172
-	ANDQ        $0x1f, DX
-	LEAQ        maskWindow<>+32(SB), BX
-	SUBQ        DX, BX
-	VMOVUPS     (BX), Y0
-	VMASKMOVPS  (CX)(DI*1), Y0, Y1
-	VMOVUPS     (SP), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD231PD 32(SP), Y2, Y1
-	VMOVMSKPS   Y0, CX
-	LEAQ        (AX)(DI*1), AX
-	TESTL       $0x00000080, CX
-	JZ          skip1174
-	VMOVUPS     Y1, (AX)
-	JMP         stored1173
+	CMPQ       DI, DX
+	JGE        swept1172
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VMULPD     Y1, Y1, Y2
+	VMULPD     Y1, Y2, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1174
+	VMOVUPS    Y1, (AX)
+	JMP        stored1173
 
 skip1174:
 	VMOVUPS      Y1, Y0
@@ -16549,6 +16671,244 @@ swept1172:
 	VZEROUPPER
 	RET
 
+// func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·divBy64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1179
+
+step1178:
+	VMOVUPS (CX)(SI*1), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step1178
+
+stepped1179:
+	CMPQ       SI, DX
+	JGE        swept1180
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(SI*1), Y1, Y2
+	VDIVPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1182
+	VMOVUPS    Y0, (AX)
+	JMP        stored1181
+
+skip1182:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1183
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1183:
+	TESTL   $0x00000002, CX
+	JZ      skip1184
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1184:
+	TESTL  $0x00000001, CX
+	JZ     skip1185
+	VMOVSS X0, (AX)
+
+skip1185:
+stored1181:
+swept1180:
+	VZEROUPPER
+	RET
+
+// func divInto64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·divInto64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1187
+
+step1186:
+	VMOVUPS (CX)(SI*1), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step1186
+
+stepped1187:
+	CMPQ       SI, DX
+	JGE        swept1188
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(SI*1), Y1, Y2
+	VDIVPD     Y2, Y0, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1190
+	VMOVUPS    Y0, (AX)
+	JMP        stored1189
+
+skip1190:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1191
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1191:
+	TESTL   $0x00000002, CX
+	JZ      skip1192
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1192:
+	TESTL  $0x00000001, CX
+	JZ     skip1193
+	VMOVSS X0, (AX)
+
+skip1193:
+stored1189:
+swept1188:
+	VZEROUPPER
+	RET
+
+// func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, FMA3
+TEXT ·addProduct64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1195
+
+step1194:
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PD 32(SP), Y1, Y0
+	VMOVUPS     32(CX)(DI*1), Y1
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD 32(SP), Y2, Y1
+	VMOVUPS     64(CX)(DI*1), Y2
+	VMOVUPS     (SP), Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PD 32(SP), Y3, Y2
+	VMOVUPS     96(CX)(DI*1), Y3
+	VMOVUPS     (SP), Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PD 32(SP), Y4, Y3
+	VMOVUPS     Y0, (AX)(DI*1)
+	VMOVUPS     Y1, 32(AX)(DI*1)
+	VMOVUPS     Y2, 64(AX)(DI*1)
+	VMOVUPS     Y3, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step1194
+
+stepped1195:
+	CMPQ DI, SI
+	JGE  stepped1197
+
+step1196:
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PD 32(SP), Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step1196
+
+stepped1197:
+	CMPQ        DI, DX
+	JGE         swept1198
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD 32(SP), Y2, Y1
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1200
+	VMOVUPS     Y1, (AX)
+	JMP         stored1199
+
+skip1200:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1201
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1201:
+	TESTL   $0x00000002, CX
+	JZ      skip1202
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1202:
+	TESTL  $0x00000001, CX
+	JZ     skip1203
+	VMOVSS X0, (AX)
+
+skip1203:
+stored1199:
+swept1198:
+	VZEROUPPER
+	RET
+
 // func affine64(n int, out *float64, a *float64, s float64, t float64, u float64)
 // Requires: AVX, FMA3
 TEXT ·affine64(SB), NOSPLIT, $96-48
@@ -16568,9 +16928,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1179
+	JGE          stepped1205
 
-step1178:
+step1204:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
@@ -16589,24 +16949,24 @@ step1178:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1178
+	JL          step1204
 
-stepped1179:
+stepped1205:
 	CMPQ DI, SI
-	JGE  stepped1181
+	JGE  stepped1207
 
-step1180:
+step1206:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1180
+	JL          step1206
 
-stepped1181:
+stepped1207:
 	CMPQ        DI, DX
-	JGE         swept1182
+	JGE         swept1208
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -16617,35 +16977,35 @@ stepped1181:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1184
+	JZ          skip1210
 	VMOVUPS     Y2, (AX)
-	JMP         stored1183
+	JMP         stored1209
 
-skip1184:
+skip1210:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1185
+	JZ           skip1211
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1185:
+skip1211:
 	TESTL   $0x00000002, CX
-	JZ      skip1186
+	JZ      skip1212
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1186:
+skip1212:
 	TESTL  $0x00000001, CX
-	JZ     skip1187
+	JZ     skip1213
 	VMOVSS X0, (AX)
 
-skip1187:
-stored1183:
-swept1182:
+skip1213:
+stored1209:
+swept1208:
 	VZEROUPPER
 	RET
 
@@ -16664,9 +17024,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1189
+	JGE          stepped1215
 
-step1188:
+step1214:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -16679,13 +17039,13 @@ step1188:
 	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step1188
+	JL      step1214
 
-stepped1189:
+stepped1215:
 	CMPQ R8, DI
-	JGE  stepped1191
+	JGE  stepped1217
 
-step1190:
+step1216:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -16693,11 +17053,11 @@ step1190:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1190
+	JL      step1216
 
-stepped1191:
+stepped1217:
 	CMPQ       R8, BX
-	JGE        swept1192
+	JGE        swept1218
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -16709,35 +17069,35 @@ stepped1191:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1194
+	JZ         skip1220
 	VMOVUPS    Y1, (AX)
-	JMP        stored1193
+	JMP        stored1219
 
-skip1194:
+skip1220:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1195
+	JZ           skip1221
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1195:
+skip1221:
 	TESTL   $0x00000002, CX
-	JZ      skip1196
+	JZ      skip1222
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1196:
+skip1222:
 	TESTL  $0x00000001, CX
-	JZ     skip1197
+	JZ     skip1223
 	VMOVSS X0, (AX)
 
-skip1197:
-stored1193:
-swept1192:
+skip1223:
+stored1219:
+swept1218:
 	VZEROUPPER
 	RET
 
@@ -16755,9 +17115,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1199
+	JGE          stepped1225
 
-step1198:
+step1224:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS 32(CX)(DI*1), Y1
@@ -16772,23 +17132,23 @@ step1198:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1198
+	JL      step1224
 
-stepped1199:
+stepped1225:
 	CMPQ DI, SI
-	JGE  stepped1201
+	JGE  stepped1227
 
-step1200:
+step1226:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1200
+	JL      step1226
 
-stepped1201:
+stepped1227:
 	CMPQ       DI, DX
-	JGE        swept1202
+	JGE        swept1228
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -16798,35 +17158,35 @@ stepped1201:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1204
+	JZ         skip1230
 	VMOVUPS    Y1, (AX)
-	JMP        stored1203
+	JMP        stored1229
 
-skip1204:
+skip1230:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1205
+	JZ           skip1231
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1205:
+skip1231:
 	TESTL   $0x00000002, CX
-	JZ      skip1206
+	JZ      skip1232
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1206:
+skip1232:
 	TESTL  $0x00000001, CX
-	JZ     skip1207
+	JZ     skip1233
 	VMOVSS X0, (AX)
 
-skip1207:
-stored1203:
-swept1202:
+skip1233:
+stored1229:
+swept1228:
 	VZEROUPPER
 	RET
 
@@ -16850,9 +17210,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1209
+	JGE          stepped1235
 
-step1208:
+step1234:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS 32(CX)(DI*1), Y1
@@ -16867,23 +17227,23 @@ step1208:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1208
+	JL      step1234
 
-stepped1209:
+stepped1235:
 	CMPQ DI, SI
-	JGE  stepped1211
+	JGE  stepped1237
 
-step1210:
+step1236:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1210
+	JL      step1236
 
-stepped1211:
+stepped1237:
 	CMPQ       DI, DX
-	JGE        swept1212
+	JGE        swept1238
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -16893,35 +17253,35 @@ stepped1211:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1214
+	JZ         skip1240
 	VMOVUPS    Y1, (AX)
-	JMP        stored1213
+	JMP        stored1239
 
-skip1214:
+skip1240:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1215
+	JZ           skip1241
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1215:
+skip1241:
 	TESTL   $0x00000002, CX
-	JZ      skip1216
+	JZ      skip1242
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1216:
+skip1242:
 	TESTL  $0x00000001, CX
-	JZ     skip1217
+	JZ     skip1243
 	VMOVSS X0, (AX)
 
-skip1217:
-stored1213:
-swept1212:
+skip1243:
+stored1239:
+swept1238:
 	VZEROUPPER
 	RET
 
@@ -16939,9 +17299,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1219
+	JGE          stepped1245
 
-step1218:
+step1244:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -16960,13 +17320,13 @@ step1218:
 	VMOVUPS Y1, 32(AX)(DI*1)
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, BX
-	JL      step1218
+	JL      step1244
 
-stepped1219:
+stepped1245:
 	CMPQ DI, SI
-	JGE  stepped1221
+	JGE  stepped1247
 
-step1220:
+step1246:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
@@ -16977,11 +17337,11 @@ step1220:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1220
+	JL      step1246
 
-stepped1221:
+stepped1247:
 	CMPQ       DI, DX
-	JGE        swept1222
+	JGE        swept1248
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -16996,35 +17356,35 @@ stepped1221:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1224
+	JZ         skip1250
 	VMOVUPS    Y1, (AX)
-	JMP        stored1223
+	JMP        stored1249
 
-skip1224:
+skip1250:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1225
+	JZ           skip1251
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1225:
+skip1251:
 	TESTL   $0x00000002, CX
-	JZ      skip1226
+	JZ      skip1252
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1226:
+skip1252:
 	TESTL  $0x00000001, CX
-	JZ     skip1227
+	JZ     skip1253
 	VMOVSS X0, (AX)
 
-skip1227:
-stored1223:
-swept1222:
+skip1253:
+stored1249:
+swept1248:
 	VZEROUPPER
 	RET
 
@@ -17042,9 +17402,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1229
+	JGE          stepped1255
 
-step1228:
+step1254:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -17053,23 +17413,23 @@ step1228:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step1228
+	JL       step1254
 
-stepped1229:
+stepped1255:
 	CMPQ DI, SI
-	JGE  stepped1231
+	JGE  stepped1257
 
-step1230:
+step1256:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1230
+	JL       step1256
 
-stepped1231:
+stepped1257:
 	CMPQ       DI, DX
-	JGE        swept1232
+	JGE        swept1258
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17079,35 +17439,35 @@ stepped1231:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1234
+	JZ         skip1260
 	VMOVUPS    Y1, (AX)
-	JMP        stored1233
+	JMP        stored1259
 
-skip1234:
+skip1260:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1235
+	JZ           skip1261
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1235:
+skip1261:
 	TESTL   $0x00000002, CX
-	JZ      skip1236
+	JZ      skip1262
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1236:
+skip1262:
 	TESTL  $0x00000001, CX
-	JZ     skip1237
+	JZ     skip1263
 	VMOVSS X0, (AX)
 
-skip1237:
-stored1233:
-swept1232:
+skip1263:
+stored1259:
+swept1258:
 	VZEROUPPER
 	RET
 
@@ -17125,9 +17485,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1239
+	JGE          stepped1265
 
-step1238:
+step1264:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -17136,23 +17496,23 @@ step1238:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step1238
+	JL       step1264
 
-stepped1239:
+stepped1265:
 	CMPQ DI, SI
-	JGE  stepped1241
+	JGE  stepped1267
 
-step1240:
+step1266:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1240
+	JL       step1266
 
-stepped1241:
+stepped1267:
 	CMPQ       DI, DX
-	JGE        swept1242
+	JGE        swept1268
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17162,35 +17522,35 @@ stepped1241:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1244
+	JZ         skip1270
 	VMOVUPS    Y1, (AX)
-	JMP        stored1243
+	JMP        stored1269
 
-skip1244:
+skip1270:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1245
+	JZ           skip1271
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1245:
+skip1271:
 	TESTL   $0x00000002, CX
-	JZ      skip1246
+	JZ      skip1272
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1246:
+skip1272:
 	TESTL  $0x00000001, CX
-	JZ     skip1247
+	JZ     skip1273
 	VMOVSS X0, (AX)
 
-skip1247:
-stored1243:
-swept1242:
+skip1273:
+stored1269:
+swept1268:
 	VZEROUPPER
 	RET
 
@@ -17208,9 +17568,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1249
+	JGE          stepped1275
 
-step1248:
+step1274:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -17219,23 +17579,23 @@ step1248:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step1248
+	JL       step1274
 
-stepped1249:
+stepped1275:
 	CMPQ DI, SI
-	JGE  stepped1251
+	JGE  stepped1277
 
-step1250:
+step1276:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1250
+	JL       step1276
 
-stepped1251:
+stepped1277:
 	CMPQ       DI, DX
-	JGE        swept1252
+	JGE        swept1278
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17245,35 +17605,35 @@ stepped1251:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1254
+	JZ         skip1280
 	VMOVUPS    Y1, (AX)
-	JMP        stored1253
+	JMP        stored1279
 
-skip1254:
+skip1280:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1255
+	JZ           skip1281
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1255:
+skip1281:
 	TESTL   $0x00000002, CX
-	JZ      skip1256
+	JZ      skip1282
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1256:
+skip1282:
 	TESTL  $0x00000001, CX
-	JZ     skip1257
+	JZ     skip1283
 	VMOVSS X0, (AX)
 
-skip1257:
-stored1253:
-swept1252:
+skip1283:
+stored1279:
+swept1278:
 	VZEROUPPER
 	RET
 
@@ -17291,9 +17651,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1259
+	JGE          stepped1285
 
-step1258:
+step1284:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -17302,23 +17662,23 @@ step1258:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step1258
+	JL       step1284
 
-stepped1259:
+stepped1285:
 	CMPQ DI, SI
-	JGE  stepped1261
+	JGE  stepped1287
 
-step1260:
+step1286:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1260
+	JL       step1286
 
-stepped1261:
+stepped1287:
 	CMPQ       DI, DX
-	JGE        swept1262
+	JGE        swept1288
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17328,35 +17688,35 @@ stepped1261:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1264
+	JZ         skip1290
 	VMOVUPS    Y1, (AX)
-	JMP        stored1263
+	JMP        stored1289
 
-skip1264:
+skip1290:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1265
+	JZ           skip1291
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1265:
+skip1291:
 	TESTL   $0x00000002, CX
-	JZ      skip1266
+	JZ      skip1292
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1266:
+skip1292:
 	TESTL  $0x00000001, CX
-	JZ     skip1267
+	JZ     skip1293
 	VMOVSS X0, (AX)
 
-skip1267:
-stored1263:
-swept1262:
+skip1293:
+stored1289:
+swept1288:
 	VZEROUPPER
 	RET
 
@@ -17375,9 +17735,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1269
+	JGE          stepped1295
 
-step1268:
+step1294:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -17392,13 +17752,13 @@ step1268:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1268
+	JL        step1294
 
-stepped1269:
+stepped1295:
 	CMPQ R8, DI
-	JGE  stepped1271
+	JGE  stepped1297
 
-step1270:
+step1296:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -17407,11 +17767,11 @@ step1270:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1270
+	JL        step1296
 
-stepped1271:
+stepped1297:
 	CMPQ       R8, BX
-	JGE        swept1272
+	JGE        swept1298
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -17424,35 +17784,35 @@ stepped1271:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1274
+	JZ         skip1300
 	VMOVUPS    Y1, (AX)
-	JMP        stored1273
+	JMP        stored1299
 
-skip1274:
+skip1300:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1275
+	JZ           skip1301
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1275:
+skip1301:
 	TESTL   $0x00000002, CX
-	JZ      skip1276
+	JZ      skip1302
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1276:
+skip1302:
 	TESTL  $0x00000001, CX
-	JZ     skip1277
+	JZ     skip1303
 	VMOVSS X0, (AX)
 
-skip1277:
-stored1273:
-swept1272:
+skip1303:
+stored1299:
+swept1298:
 	VZEROUPPER
 	RET
 
@@ -17471,9 +17831,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1279
+	JGE          stepped1305
 
-step1278:
+step1304:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -17488,13 +17848,13 @@ step1278:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1278
+	JL        step1304
 
-stepped1279:
+stepped1305:
 	CMPQ R8, DI
-	JGE  stepped1281
+	JGE  stepped1307
 
-step1280:
+step1306:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -17503,11 +17863,11 @@ step1280:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1280
+	JL        step1306
 
-stepped1281:
+stepped1307:
 	CMPQ       R8, BX
-	JGE        swept1282
+	JGE        swept1308
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -17520,35 +17880,35 @@ stepped1281:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1284
+	JZ         skip1310
 	VMOVUPS    Y1, (AX)
-	JMP        stored1283
+	JMP        stored1309
 
-skip1284:
+skip1310:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1285
+	JZ           skip1311
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1285:
+skip1311:
 	TESTL   $0x00000002, CX
-	JZ      skip1286
+	JZ      skip1312
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1286:
+skip1312:
 	TESTL  $0x00000001, CX
-	JZ     skip1287
+	JZ     skip1313
 	VMOVSS X0, (AX)
 
-skip1287:
-stored1283:
-swept1282:
+skip1313:
+stored1309:
+swept1308:
 	VZEROUPPER
 	RET
 
@@ -17571,9 +17931,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1289
+	JGE          stepped1315
 
-step1288:
+step1314:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -17592,13 +17952,13 @@ step1288:
 	VMOVUPS   Y0, 32(AX)(DI*1)
 	ADDQ      $0x00000040, DI
 	CMPQ      DI, BX
-	JL        step1288
+	JL        step1314
 
-stepped1289:
+stepped1315:
 	CMPQ DI, SI
-	JGE  stepped1291
+	JGE  stepped1317
 
-step1290:
+step1316:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -17609,11 +17969,11 @@ step1290:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step1290
+	JL        step1316
 
-stepped1291:
+stepped1317:
 	CMPQ       DI, DX
-	JGE        swept1292
+	JGE        swept1318
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17628,35 +17988,35 @@ stepped1291:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1294
+	JZ         skip1320
 	VMOVUPS    Y1, (AX)
-	JMP        stored1293
+	JMP        stored1319
 
-skip1294:
+skip1320:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1295
+	JZ           skip1321
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1295:
+skip1321:
 	TESTL   $0x00000002, CX
-	JZ      skip1296
+	JZ      skip1322
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1296:
+skip1322:
 	TESTL  $0x00000001, CX
-	JZ     skip1297
+	JZ     skip1323
 	VMOVSS X0, (AX)
 
-skip1297:
-stored1293:
-swept1292:
+skip1323:
+stored1319:
+swept1318:
 	VZEROUPPER
 	RET
 
@@ -17676,9 +18036,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1299
+	JGE          stepped1325
 
-step1298:
+step1324:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -17695,13 +18055,13 @@ step1298:
 	VMOVUPS   Y0, 32(AX)(R9*1)
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1298
+	JL        step1324
 
-stepped1299:
+stepped1325:
 	CMPQ R9, R8
-	JGE  stepped1301
+	JGE  stepped1327
 
-step1300:
+step1326:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -17711,11 +18071,11 @@ step1300:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1300
+	JL        step1326
 
-stepped1301:
+stepped1327:
 	CMPQ       R9, SI
-	JGE        swept1302
+	JGE        swept1328
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -17729,35 +18089,35 @@ stepped1301:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1304
+	JZ         skip1330
 	VMOVUPS    Y1, (AX)
-	JMP        stored1303
+	JMP        stored1329
 
-skip1304:
+skip1330:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1305
+	JZ           skip1331
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1305:
+skip1331:
 	TESTL   $0x00000002, CX
-	JZ      skip1306
+	JZ      skip1332
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1306:
+skip1332:
 	TESTL  $0x00000001, CX
-	JZ     skip1307
+	JZ     skip1333
 	VMOVSS X0, (AX)
 
-skip1307:
-stored1303:
-swept1302:
+skip1333:
+stored1329:
+swept1328:
 	VZEROUPPER
 	RET
 
@@ -17775,9 +18135,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1309
+	JGE          stepped1335
 
-step1308:
+step1334:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -17879,13 +18239,13 @@ step1308:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1308
+	JL           step1334
 
-stepped1309:
+stepped1335:
 	CMPQ DI, SI
-	JGE  stepped1311
+	JGE  stepped1337
 
-step1310:
+step1336:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -17921,11 +18281,11 @@ step1310:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1310
+	JL           step1336
 
-stepped1311:
+stepped1337:
 	CMPQ         DI, DX
-	JGE          swept1312
+	JGE          swept1338
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -17965,35 +18325,35 @@ stepped1311:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1314
+	JZ           skip1340
 	VMOVUPS      Y1, (AX)
-	JMP          stored1313
+	JMP          stored1339
 
-skip1314:
+skip1340:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1315
+	JZ           skip1341
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1315:
+skip1341:
 	TESTL   $0x00000002, CX
-	JZ      skip1316
+	JZ      skip1342
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1316:
+skip1342:
 	TESTL  $0x00000001, CX
-	JZ     skip1317
+	JZ     skip1343
 	VMOVSS X0, (AX)
 
-skip1317:
-stored1313:
-swept1312:
+skip1343:
+stored1339:
+swept1338:
 	VZEROUPPER
 	RET
 
@@ -18113,9 +18473,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1319
+	JGE          stepped1345
 
-step1318:
+step1344:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -18198,13 +18558,13 @@ step1318:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1318
+	JL           step1344
 
-stepped1319:
+stepped1345:
 	CMPQ DI, SI
-	JGE  stepped1321
+	JGE  stepped1347
 
-step1320:
+step1346:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -18247,11 +18607,11 @@ step1320:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1320
+	JL           step1346
 
-stepped1321:
+stepped1347:
 	CMPQ         DI, DX
-	JGE          swept1322
+	JGE          swept1348
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -18298,35 +18658,35 @@ stepped1321:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1324
+	JZ           skip1350
 	VMOVUPS      Y1, (AX)
-	JMP          stored1323
+	JMP          stored1349
 
-skip1324:
+skip1350:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1325
+	JZ           skip1351
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1325:
+skip1351:
 	TESTL   $0x00000002, CX
-	JZ      skip1326
+	JZ      skip1352
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1326:
+skip1352:
 	TESTL  $0x00000001, CX
-	JZ     skip1327
+	JZ     skip1353
 	VMOVSS X0, (AX)
 
-skip1327:
-stored1323:
-swept1322:
+skip1353:
+stored1349:
+swept1348:
 	VZEROUPPER
 	RET
 
@@ -18374,9 +18734,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1329
+	JGE          stepped1355
 
-step1328:
+step1354:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -18461,13 +18821,13 @@ step1328:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1328
+	JL           step1354
 
-stepped1329:
+stepped1355:
 	CMPQ DI, SI
-	JGE  stepped1331
+	JGE  stepped1357
 
-step1330:
+step1356:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -18511,11 +18871,11 @@ step1330:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1330
+	JL           step1356
 
-stepped1331:
+stepped1357:
 	CMPQ         DI, DX
-	JGE          swept1332
+	JGE          swept1358
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -18563,35 +18923,35 @@ stepped1331:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1334
+	JZ           skip1360
 	VMOVUPS      Y1, (AX)
-	JMP          stored1333
+	JMP          stored1359
 
-skip1334:
+skip1360:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1335
+	JZ           skip1361
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1335:
+skip1361:
 	TESTL   $0x00000002, CX
-	JZ      skip1336
+	JZ      skip1362
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1336:
+skip1362:
 	TESTL  $0x00000001, CX
-	JZ     skip1337
+	JZ     skip1363
 	VMOVSS X0, (AX)
 
-skip1337:
-stored1333:
-swept1332:
+skip1363:
+stored1359:
+swept1358:
 	VZEROUPPER
 	RET
 
@@ -18735,9 +19095,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1339
+	JGE          stepped1365
 
-step1338:
+step1364:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -18828,13 +19188,13 @@ step1338:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1338
+	JL           step1364
 
-stepped1339:
+stepped1365:
 	CMPQ DI, SI
-	JGE  stepped1341
+	JGE  stepped1367
 
-step1340:
+step1366:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -18881,11 +19241,11 @@ step1340:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1340
+	JL           step1366
 
-stepped1341:
+stepped1367:
 	CMPQ         DI, DX
-	JGE          swept1342
+	JGE          swept1368
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -18936,35 +19296,35 @@ stepped1341:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1344
+	JZ           skip1370
 	VMOVUPS      Y1, (AX)
-	JMP          stored1343
+	JMP          stored1369
 
-skip1344:
+skip1370:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1345
+	JZ           skip1371
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1345:
+skip1371:
 	TESTL   $0x00000002, CX
-	JZ      skip1346
+	JZ      skip1372
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1346:
+skip1372:
 	TESTL  $0x00000001, CX
-	JZ     skip1347
+	JZ     skip1373
 	VMOVSS X0, (AX)
 
-skip1347:
-stored1343:
-swept1342:
+skip1373:
+stored1369:
+swept1368:
 	VZEROUPPER
 	RET
 
@@ -18982,9 +19342,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1349
+	JGE          stepped1375
 
-step1348:
+step1374:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -19077,13 +19437,13 @@ step1348:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1348
+	JL           step1374
 
-stepped1349:
+stepped1375:
 	CMPQ DI, SI
-	JGE  stepped1351
+	JGE  stepped1377
 
-step1350:
+step1376:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -19131,11 +19491,11 @@ step1350:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1350
+	JL           step1376
 
-stepped1351:
+stepped1377:
 	CMPQ         DI, DX
-	JGE          swept1352
+	JGE          swept1378
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -19187,35 +19547,35 @@ stepped1351:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1354
+	JZ           skip1380
 	VMOVUPS      Y1, (AX)
-	JMP          stored1353
+	JMP          stored1379
 
-skip1354:
+skip1380:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1355
+	JZ           skip1381
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1355:
+skip1381:
 	TESTL   $0x00000002, CX
-	JZ      skip1356
+	JZ      skip1382
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1356:
+skip1382:
 	TESTL  $0x00000001, CX
-	JZ     skip1357
+	JZ     skip1383
 	VMOVSS X0, (AX)
 
-skip1357:
-stored1353:
-swept1352:
+skip1383:
+stored1379:
+swept1378:
 	VZEROUPPER
 	RET
 
@@ -19251,9 +19611,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1359
+	JGE          stepped1385
 
-step1358:
+step1384:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -19386,13 +19746,13 @@ step1358:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1358
+	JL          step1384
 
-stepped1359:
+stepped1385:
 	CMPQ DI, SI
-	JGE  stepped1361
+	JGE  stepped1387
 
-step1360:
+step1386:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -19460,11 +19820,11 @@ step1360:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1360
+	JL          step1386
 
-stepped1361:
+stepped1387:
 	CMPQ        DI, DX
-	JGE         swept1362
+	JGE         swept1388
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -19536,35 +19896,35 @@ stepped1361:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1364
+	JZ          skip1390
 	VMOVUPS     Y1, (AX)
-	JMP         stored1363
+	JMP         stored1389
 
-skip1364:
+skip1390:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1365
+	JZ           skip1391
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1365:
+skip1391:
 	TESTL   $0x00000002, CX
-	JZ      skip1366
+	JZ      skip1392
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1366:
+skip1392:
 	TESTL  $0x00000001, CX
-	JZ     skip1367
+	JZ     skip1393
 	VMOVSS X0, (AX)
 
-skip1367:
-stored1363:
-swept1362:
+skip1393:
+stored1389:
+swept1388:
 	VZEROUPPER
 	RET
 
@@ -19834,9 +20194,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1369
+	JGE          stepped1395
 
-step1368:
+step1394:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -19937,13 +20297,13 @@ step1368:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1368
+	JL           step1394
 
-stepped1369:
+stepped1395:
 	CMPQ DI, SI
-	JGE  stepped1371
+	JGE  stepped1397
 
-step1370:
+step1396:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -19995,11 +20355,11 @@ step1370:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1370
+	JL           step1396
 
-stepped1371:
+stepped1397:
 	CMPQ         DI, DX
-	JGE          swept1372
+	JGE          swept1398
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20055,35 +20415,35 @@ stepped1371:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1374
+	JZ           skip1400
 	VMOVUPS      Y1, (AX)
-	JMP          stored1373
+	JMP          stored1399
 
-skip1374:
+skip1400:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1375
+	JZ           skip1401
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1375:
+skip1401:
 	TESTL   $0x00000002, CX
-	JZ      skip1376
+	JZ      skip1402
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1376:
+skip1402:
 	TESTL  $0x00000001, CX
-	JZ     skip1377
+	JZ     skip1403
 	VMOVSS X0, (AX)
 
-skip1377:
-stored1373:
-swept1372:
+skip1403:
+stored1399:
+swept1398:
 	VZEROUPPER
 	RET
 
@@ -20191,9 +20551,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1379
+	JGE          stepped1405
 
-step1378:
+step1404:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -20290,13 +20650,13 @@ step1378:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1378
+	JL           step1404
 
-stepped1379:
+stepped1405:
 	CMPQ DI, SI
-	JGE  stepped1381
+	JGE  stepped1407
 
-step1380:
+step1406:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -20346,11 +20706,11 @@ step1380:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1380
+	JL           step1406
 
-stepped1381:
+stepped1407:
 	CMPQ         DI, DX
-	JGE          swept1382
+	JGE          swept1408
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20404,275 +20764,9 @@ stepped1381:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1384
+	JZ           skip1410
 	VMOVUPS      Y1, (AX)
-	JMP          stored1383
-
-skip1384:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1385
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1385:
-	TESTL   $0x00000002, CX
-	JZ      skip1386
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1386:
-	TESTL  $0x00000001, CX
-	JZ     skip1387
-	VMOVSS X0, (AX)
-
-skip1387:
-stored1383:
-swept1382:
-	VZEROUPPER
-	RET
-
-DATA bits4338000000000001<>+0(SB)/8, $0x4338000000000001
-DATA bits4338000000000001<>+8(SB)/8, $0x4338000000000001
-DATA bits4338000000000001<>+16(SB)/8, $0x4338000000000001
-DATA bits4338000000000001<>+24(SB)/8, $0x4338000000000001
-GLOBL bits4338000000000001<>(SB), RODATA|NOPTR, $32
-
-// func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·leakyGate64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000003f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1389
-
-step1388:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x1e, Y3, Y2, Y2
-	VMULPD    Y0, Y1, Y3
-	VMOVUPS   32(CX)(R8*1), Y4
-	VMOVUPS   32(DX)(R8*1), Y5
-	VXORPS    Y6, Y6, Y6
-	VCMPPD    $0x1e, Y6, Y5, Y5
-	VMULPD    Y0, Y4, Y6
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	VBLENDVPS Y5, Y4, Y6, Y1
-	VMOVUPS   Y1, 32(AX)(R8*1)
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, SI
-	JL        step1388
-
-stepped1389:
-	CMPQ R8, DI
-	JGE  stepped1391
-
-step1390:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x1e, Y3, Y2, Y2
-	VMULPD    Y0, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step1390
-
-stepped1391:
-	CMPQ       R8, BX
-	JGE        swept1392
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y1
-	VMASKMOVPS (CX)(R8*1), Y1, Y2
-	VMASKMOVPS (DX)(R8*1), Y1, Y3
-	VXORPS     Y4, Y4, Y4
-	VCMPPD     $0x1e, Y4, Y3, Y3
-	VMULPD     Y0, Y2, Y0
-	VBLENDVPS  Y3, Y2, Y0, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1394
-	VMOVUPS    Y0, (AX)
-	JMP        stored1393
-
-skip1394:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1395
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1395:
-	TESTL   $0x00000002, CX
-	JZ      skip1396
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1396:
-	TESTL  $0x00000001, CX
-	JZ     skip1397
-	VMOVSS X0, (AX)
-
-skip1397:
-stored1393:
-swept1392:
-	VZEROUPPER
-	RET
-
-// func hardSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000001f, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped1399
-
-step1398:
-	VMOVUPS (CX)(SI*1), Y0
-	VADDPD  bits4008000000000000<>+0(SB), Y0, Y0
-	VMOVUPS bits0000000000000000<>+0(SB), Y1
-	VMAXPD  Y0, Y1, Y0
-	VMOVUPS bits4018000000000000<>+0(SB), Y1
-	VMINPD  Y0, Y1, Y0
-	VDIVPD  bits4018000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1398
-
-stepped1399:
-	CMPQ       SI, DX
-	JGE        swept1400
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(SI*1), Y0, Y1
-	VADDPD     bits4008000000000000<>+0(SB), Y1, Y1
-	VMOVUPS    bits0000000000000000<>+0(SB), Y2
-	VMAXPD     Y1, Y2, Y1
-	VMOVUPS    bits4018000000000000<>+0(SB), Y2
-	VMINPD     Y1, Y2, Y1
-	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(SI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1402
-	VMOVUPS    Y1, (AX)
-	JMP        stored1401
-
-skip1402:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1403
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1403:
-	TESTL   $0x00000002, CX
-	JZ      skip1404
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1404:
-	TESTL  $0x00000001, CX
-	JZ     skip1405
-	VMOVSS X0, (AX)
-
-skip1405:
-stored1401:
-swept1400:
-	VZEROUPPER
-	RET
-
-DATA bits4008000000000000<>+0(SB)/8, $0x4008000000000000
-DATA bits4008000000000000<>+8(SB)/8, $0x4008000000000000
-DATA bits4008000000000000<>+16(SB)/8, $0x4008000000000000
-DATA bits4008000000000000<>+24(SB)/8, $0x4008000000000000
-GLOBL bits4008000000000000<>(SB), RODATA|NOPTR, $32
-
-// func hardSwish64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·hardSwish64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000001f, BX
-	XORQ         SI, SI
-	CMPQ         SI, BX
-	JGE          stepped1407
-
-step1406:
-	VMOVUPS (CX)(SI*1), Y0
-	VADDPD  bits4008000000000000<>+0(SB), Y0, Y1
-	VMOVUPS bits0000000000000000<>+0(SB), Y2
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPS bits4018000000000000<>+0(SB), Y2
-	VMINPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VDIVPD  bits4018000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(SI*1)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      step1406
-
-stepped1407:
-	CMPQ       SI, DX
-	JGE        swept1408
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(SI*1), Y0, Y1
-	VADDPD     bits4008000000000000<>+0(SB), Y1, Y2
-	VMOVUPS    bits0000000000000000<>+0(SB), Y3
-	VMAXPD     Y2, Y3, Y2
-	VMOVUPS    bits4018000000000000<>+0(SB), Y3
-	VMINPD     Y2, Y3, Y2
-	VMULPD     Y2, Y1, Y1
-	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(SI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1410
-	VMOVUPS    Y1, (AX)
-	JMP        stored1409
+	JMP          stored1409
 
 skip1410:
 	VMOVUPS      Y1, Y0
@@ -20702,6 +20796,272 @@ swept1408:
 	VZEROUPPER
 	RET
 
+DATA bits4338000000000001<>+0(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+8(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+16(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+24(SB)/8, $0x4338000000000001
+GLOBL bits4338000000000001<>(SB), RODATA|NOPTR, $32
+
+// func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·leakyGate64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1415
+
+step1414:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x1e, Y3, Y2, Y2
+	VMULPD    Y0, Y1, Y3
+	VMOVUPS   32(CX)(R8*1), Y4
+	VMOVUPS   32(DX)(R8*1), Y5
+	VXORPS    Y6, Y6, Y6
+	VCMPPD    $0x1e, Y6, Y5, Y5
+	VMULPD    Y0, Y4, Y6
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	VBLENDVPS Y5, Y4, Y6, Y1
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step1414
+
+stepped1415:
+	CMPQ R8, DI
+	JGE  stepped1417
+
+step1416:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x1e, Y3, Y2, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step1416
+
+stepped1417:
+	CMPQ       R8, BX
+	JGE        swept1418
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VXORPS     Y4, Y4, Y4
+	VCMPPD     $0x1e, Y4, Y3, Y3
+	VMULPD     Y0, Y2, Y0
+	VBLENDVPS  Y3, Y2, Y0, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1420
+	VMOVUPS    Y0, (AX)
+	JMP        stored1419
+
+skip1420:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1421
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1421:
+	TESTL   $0x00000002, CX
+	JZ      skip1422
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1422:
+	TESTL  $0x00000001, CX
+	JZ     skip1423
+	VMOVSS X0, (AX)
+
+skip1423:
+stored1419:
+swept1418:
+	VZEROUPPER
+	RET
+
+// func hardSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1425
+
+step1424:
+	VMOVUPS (CX)(SI*1), Y0
+	VADDPD  bits4008000000000000<>+0(SB), Y0, Y0
+	VMOVUPS bits0000000000000000<>+0(SB), Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS bits4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VDIVPD  bits4018000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step1424
+
+stepped1425:
+	CMPQ       SI, DX
+	JGE        swept1426
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VADDPD     bits4008000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    bits0000000000000000<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y1
+	VMOVUPS    bits4018000000000000<>+0(SB), Y2
+	VMINPD     Y1, Y2, Y1
+	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1428
+	VMOVUPS    Y1, (AX)
+	JMP        stored1427
+
+skip1428:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1429
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1429:
+	TESTL   $0x00000002, CX
+	JZ      skip1430
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1430:
+	TESTL  $0x00000001, CX
+	JZ     skip1431
+	VMOVSS X0, (AX)
+
+skip1431:
+stored1427:
+swept1426:
+	VZEROUPPER
+	RET
+
+DATA bits4008000000000000<>+0(SB)/8, $0x4008000000000000
+DATA bits4008000000000000<>+8(SB)/8, $0x4008000000000000
+DATA bits4008000000000000<>+16(SB)/8, $0x4008000000000000
+DATA bits4008000000000000<>+24(SB)/8, $0x4008000000000000
+GLOBL bits4008000000000000<>(SB), RODATA|NOPTR, $32
+
+// func hardSwish64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·hardSwish64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          stepped1433
+
+step1432:
+	VMOVUPS (CX)(SI*1), Y0
+	VADDPD  bits4008000000000000<>+0(SB), Y0, Y1
+	VMOVUPS bits0000000000000000<>+0(SB), Y2
+	VMAXPD  Y1, Y2, Y1
+	VMOVUPS bits4018000000000000<>+0(SB), Y2
+	VMINPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VDIVPD  bits4018000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JL      step1432
+
+stepped1433:
+	CMPQ       SI, DX
+	JGE        swept1434
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VADDPD     bits4008000000000000<>+0(SB), Y1, Y2
+	VMOVUPS    bits0000000000000000<>+0(SB), Y3
+	VMAXPD     Y2, Y3, Y2
+	VMOVUPS    bits4018000000000000<>+0(SB), Y3
+	VMINPD     Y2, Y3, Y2
+	VMULPD     Y2, Y1, Y1
+	VDIVPD     bits4018000000000000<>+0(SB), Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(SI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1436
+	VMOVUPS    Y1, (AX)
+	JMP        stored1435
+
+skip1436:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1437
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1437:
+	TESTL   $0x00000002, CX
+	JZ      skip1438
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1438:
+	TESTL  $0x00000001, CX
+	JZ     skip1439
+	VMOVSS X0, (AX)
+
+skip1439:
+stored1435:
+swept1434:
+	VZEROUPPER
+	RET
+
 // func sigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·sigmoid64(SB), NOSPLIT, $0-48
@@ -20716,9 +21076,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1415
+	JGE          stepped1441
 
-step1414:
+step1440:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -20832,13 +21192,13 @@ step1414:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1414
+	JL           step1440
 
-stepped1415:
+stepped1441:
 	CMPQ DI, SI
-	JGE  stepped1417
+	JGE  stepped1443
 
-step1416:
+step1442:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -20878,11 +21238,11 @@ step1416:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1416
+	JL           step1442
 
-stepped1417:
+stepped1443:
 	CMPQ         DI, DX
-	JGE          swept1418
+	JGE          swept1444
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20926,35 +21286,35 @@ stepped1417:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1420
+	JZ           skip1446
 	VMOVUPS      Y1, (AX)
-	JMP          stored1419
+	JMP          stored1445
 
-skip1420:
+skip1446:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1421
+	JZ           skip1447
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1421:
+skip1447:
 	TESTL   $0x00000002, CX
-	JZ      skip1422
+	JZ      skip1448
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1422:
+skip1448:
 	TESTL  $0x00000001, CX
-	JZ     skip1423
+	JZ     skip1449
 	VMOVSS X0, (AX)
 
-skip1423:
-stored1419:
-swept1418:
+skip1449:
+stored1445:
+swept1444:
 	VZEROUPPER
 	RET
 
@@ -20973,9 +21333,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1425
+	JGE          stepped1451
 
-step1424:
+step1450:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -21089,13 +21449,13 @@ step1424:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1424
+	JL           step1450
 
-stepped1425:
+stepped1451:
 	CMPQ R8, DI
-	JGE  stepped1427
+	JGE  stepped1453
 
-step1426:
+step1452:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -21135,11 +21495,11 @@ step1426:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1426
+	JL           step1452
 
-stepped1427:
+stepped1453:
 	CMPQ         R8, BX
-	JGE          swept1428
+	JGE          swept1454
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -21183,35 +21543,35 @@ stepped1427:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1430
+	JZ           skip1456
 	VMOVUPS      Y1, (AX)
-	JMP          stored1429
+	JMP          stored1455
 
-skip1430:
+skip1456:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1431
+	JZ           skip1457
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1431:
+skip1457:
 	TESTL   $0x00000002, CX
-	JZ      skip1432
+	JZ      skip1458
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1432:
+skip1458:
 	TESTL  $0x00000001, CX
-	JZ     skip1433
+	JZ     skip1459
 	VMOVSS X0, (AX)
 
-skip1433:
-stored1429:
-swept1428:
+skip1459:
+stored1455:
+swept1454:
 	VZEROUPPER
 	RET
 
@@ -21230,9 +21590,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1435
+	JGE          stepped1461
 
-step1434:
+step1460:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -21249,13 +21609,13 @@ step1434:
 	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step1434
+	JL      step1460
 
-stepped1435:
+stepped1461:
 	CMPQ R8, DI
-	JGE  stepped1437
+	JGE  stepped1463
 
-step1436:
+step1462:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -21265,11 +21625,11 @@ step1436:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1436
+	JL      step1462
 
-stepped1437:
+stepped1463:
 	CMPQ       R8, BX
-	JGE        swept1438
+	JGE        swept1464
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -21283,35 +21643,35 @@ stepped1437:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1440
+	JZ         skip1466
 	VMOVUPS    Y1, (AX)
-	JMP        stored1439
+	JMP        stored1465
 
-skip1440:
+skip1466:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1441
+	JZ           skip1467
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1441:
+skip1467:
 	TESTL   $0x00000002, CX
-	JZ      skip1442
+	JZ      skip1468
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1442:
+skip1468:
 	TESTL  $0x00000001, CX
-	JZ     skip1443
+	JZ     skip1469
 	VMOVSS X0, (AX)
 
-skip1443:
-stored1439:
-swept1438:
+skip1469:
+stored1465:
+swept1464:
 	VZEROUPPER
 	RET
 
@@ -21330,9 +21690,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1445
+	JGE          stepped1471
 
-step1444:
+step1470:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -21347,13 +21707,13 @@ step1444:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1444
+	JL           step1470
 
-stepped1445:
+stepped1471:
 	CMPQ R8, DI
-	JGE  stepped1447
+	JGE  stepped1473
 
-step1446:
+step1472:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -21362,11 +21722,11 @@ step1446:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1446
+	JL           step1472
 
-stepped1447:
+stepped1473:
 	CMPQ         R8, BX
-	JGE          swept1448
+	JGE          swept1474
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -21379,35 +21739,35 @@ stepped1447:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1450
+	JZ           skip1476
 	VMOVUPS      Y1, (AX)
-	JMP          stored1449
+	JMP          stored1475
 
-skip1450:
+skip1476:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1451
+	JZ           skip1477
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1451:
+skip1477:
 	TESTL   $0x00000002, CX
-	JZ      skip1452
+	JZ      skip1478
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1452:
+skip1478:
 	TESTL  $0x00000001, CX
-	JZ     skip1453
+	JZ     skip1479
 	VMOVSS X0, (AX)
 
-skip1453:
-stored1449:
-swept1448:
+skip1479:
+stored1475:
+swept1474:
 	VZEROUPPER
 	RET
 
@@ -21426,9 +21786,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1455
+	JGE          stepped1481
 
-step1454:
+step1480:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -21519,13 +21879,13 @@ step1454:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1454
+	JL           step1480
 
-stepped1455:
+stepped1481:
 	CMPQ R8, DI
-	JGE  stepped1457
+	JGE  stepped1483
 
-step1456:
+step1482:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -21572,11 +21932,11 @@ step1456:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1456
+	JL           step1482
 
-stepped1457:
+stepped1483:
 	CMPQ         R8, BX
-	JGE          swept1458
+	JGE          swept1484
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -21627,35 +21987,35 @@ stepped1457:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1460
+	JZ           skip1486
 	VMOVUPS      Y1, (AX)
-	JMP          stored1459
+	JMP          stored1485
 
-skip1460:
+skip1486:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1461
+	JZ           skip1487
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1461:
+skip1487:
 	TESTL   $0x00000002, CX
-	JZ      skip1462
+	JZ      skip1488
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1462:
+skip1488:
 	TESTL  $0x00000001, CX
-	JZ     skip1463
+	JZ     skip1489
 	VMOVSS X0, (AX)
 
-skip1463:
-stored1459:
-swept1458:
+skip1489:
+stored1485:
+swept1484:
 	VZEROUPPER
 	RET
 
@@ -21673,9 +22033,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1465
+	JGE          stepped1491
 
-step1464:
+step1490:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -21814,13 +22174,13 @@ step1464:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1464
+	JL           step1490
 
-stepped1465:
+stepped1491:
 	CMPQ DI, SI
-	JGE  stepped1467
+	JGE  stepped1493
 
-step1466:
+step1492:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -21891,11 +22251,11 @@ step1466:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1466
+	JL           step1492
 
-stepped1467:
+stepped1493:
 	CMPQ         DI, DX
-	JGE          swept1468
+	JGE          swept1494
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -21970,35 +22330,35 @@ stepped1467:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1470
+	JZ           skip1496
 	VMOVUPS      Y1, (AX)
-	JMP          stored1469
+	JMP          stored1495
 
-skip1470:
+skip1496:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1471
+	JZ           skip1497
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1471:
+skip1497:
 	TESTL   $0x00000002, CX
-	JZ      skip1472
+	JZ      skip1498
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1472:
+skip1498:
 	TESTL  $0x00000001, CX
-	JZ     skip1473
+	JZ     skip1499
 	VMOVSS X0, (AX)
 
-skip1473:
-stored1469:
-swept1468:
+skip1499:
+stored1495:
+swept1494:
 	VZEROUPPER
 	RET
 
@@ -22021,9 +22381,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1475
+	JGE          stepped1501
 
-step1474:
+step1500:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -22174,13 +22534,13 @@ step1474:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1474
+	JL           step1500
 
-stepped1475:
+stepped1501:
 	CMPQ DI, SI
-	JGE  stepped1477
+	JGE  stepped1503
 
-step1476:
+step1502:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -22257,11 +22617,11 @@ step1476:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1476
+	JL           step1502
 
-stepped1477:
+stepped1503:
 	CMPQ         DI, DX
-	JGE          swept1478
+	JGE          swept1504
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22342,35 +22702,35 @@ stepped1477:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1480
+	JZ           skip1506
 	VMOVUPS      Y1, (AX)
-	JMP          stored1479
+	JMP          stored1505
 
-skip1480:
+skip1506:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1481
+	JZ           skip1507
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1481:
+skip1507:
 	TESTL   $0x00000002, CX
-	JZ      skip1482
+	JZ      skip1508
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1482:
+skip1508:
 	TESTL  $0x00000001, CX
-	JZ     skip1483
+	JZ     skip1509
 	VMOVSS X0, (AX)
 
-skip1483:
-stored1479:
-swept1478:
+skip1509:
+stored1505:
+swept1504:
 	VZEROUPPER
 	RET
 
@@ -22393,9 +22753,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1485
+	JGE          stepped1511
 
-step1484:
+step1510:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -22490,13 +22850,13 @@ step1484:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1484
+	JL           step1510
 
-stepped1485:
+stepped1511:
 	CMPQ DI, SI
-	JGE  stepped1487
+	JGE  stepped1513
 
-step1486:
+step1512:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -22545,11 +22905,11 @@ step1486:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1486
+	JL           step1512
 
-stepped1487:
+stepped1513:
 	CMPQ         DI, DX
-	JGE          swept1488
+	JGE          swept1514
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22602,35 +22962,35 @@ stepped1487:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1490
+	JZ           skip1516
 	VMOVUPS      Y1, (AX)
-	JMP          stored1489
+	JMP          stored1515
 
-skip1490:
+skip1516:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1491
+	JZ           skip1517
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1491:
+skip1517:
 	TESTL   $0x00000002, CX
-	JZ      skip1492
+	JZ      skip1518
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1492:
+skip1518:
 	TESTL  $0x00000001, CX
-	JZ     skip1493
+	JZ     skip1519
 	VMOVSS X0, (AX)
 
-skip1493:
-stored1489:
-swept1488:
+skip1519:
+stored1515:
+swept1514:
 	VZEROUPPER
 	RET
 
@@ -22653,9 +23013,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1495
+	JGE          stepped1521
 
-step1494:
+step1520:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -22738,13 +23098,13 @@ step1494:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1494
+	JL           step1520
 
-stepped1495:
+stepped1521:
 	CMPQ DI, SI
-	JGE  stepped1497
+	JGE  stepped1523
 
-step1496:
+step1522:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -22787,11 +23147,11 @@ step1496:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1496
+	JL           step1522
 
-stepped1497:
+stepped1523:
 	CMPQ         DI, DX
-	JGE          swept1498
+	JGE          swept1524
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22838,35 +23198,35 @@ stepped1497:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1500
+	JZ           skip1526
 	VMOVUPS      Y1, (AX)
-	JMP          stored1499
+	JMP          stored1525
 
-skip1500:
+skip1526:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1501
+	JZ           skip1527
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1501:
+skip1527:
 	TESTL   $0x00000002, CX
-	JZ      skip1502
+	JZ      skip1528
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1502:
+skip1528:
 	TESTL  $0x00000001, CX
-	JZ     skip1503
+	JZ     skip1529
 	VMOVSS X0, (AX)
 
-skip1503:
-stored1499:
-swept1498:
+skip1529:
+stored1525:
+swept1524:
 	VZEROUPPER
 	RET
 
@@ -22889,9 +23249,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1505
+	JGE          stepped1531
 
-step1504:
+step1530:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -22970,13 +23330,13 @@ step1504:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1504
+	JL           step1530
 
-stepped1505:
+stepped1531:
 	CMPQ DI, SI
-	JGE  stepped1507
+	JGE  stepped1533
 
-step1506:
+step1532:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -23017,11 +23377,11 @@ step1506:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1506
+	JL           step1532
 
-stepped1507:
+stepped1533:
 	CMPQ         DI, DX
-	JGE          swept1508
+	JGE          swept1534
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -23066,35 +23426,35 @@ stepped1507:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1510
+	JZ           skip1536
 	VMOVUPS      Y1, (AX)
-	JMP          stored1509
+	JMP          stored1535
 
-skip1510:
+skip1536:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1511
+	JZ           skip1537
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1511:
+skip1537:
 	TESTL   $0x00000002, CX
-	JZ      skip1512
+	JZ      skip1538
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1512:
+skip1538:
 	TESTL  $0x00000001, CX
-	JZ     skip1513
+	JZ     skip1539
 	VMOVSS X0, (AX)
 
-skip1513:
-stored1509:
-swept1508:
+skip1539:
+stored1535:
+swept1534:
 	VZEROUPPER
 	RET
 
@@ -23112,9 +23472,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1515
+	JGE          stepped1541
 
-step1514:
+step1540:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -23255,13 +23615,13 @@ step1514:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1514
+	JL          step1540
 
-stepped1515:
+stepped1541:
 	CMPQ DI, SI
-	JGE  stepped1517
+	JGE  stepped1543
 
-step1516:
+step1542:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -23333,11 +23693,11 @@ step1516:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1516
+	JL          step1542
 
-stepped1517:
+stepped1543:
 	CMPQ        DI, DX
-	JGE         swept1518
+	JGE         swept1544
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -23413,35 +23773,35 @@ stepped1517:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1520
+	JZ          skip1546
 	VMOVUPS     Y1, (AX)
-	JMP         stored1519
+	JMP         stored1545
 
-skip1520:
+skip1546:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1521
+	JZ           skip1547
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1521:
+skip1547:
 	TESTL   $0x00000002, CX
-	JZ      skip1522
+	JZ      skip1548
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1522:
+skip1548:
 	TESTL  $0x00000001, CX
-	JZ     skip1523
+	JZ     skip1549
 	VMOVSS X0, (AX)
 
-skip1523:
-stored1519:
-swept1518:
+skip1549:
+stored1545:
+swept1544:
 	VZEROUPPER
 	RET
 
@@ -23458,9 +23818,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1525
+	JGE          stepped1551
 
-step1524:
+step1550:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
@@ -23569,11 +23929,11 @@ step1524:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1524
+	JL           step1550
 
-stepped1525:
+stepped1551:
 	CMPQ         DI, BX
-	JGE          swept1526
+	JGE          swept1552
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -23686,35 +24046,35 @@ stepped1525:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1528
+	JZ           skip1554
 	VMOVUPS      Y1, (AX)
-	JMP          stored1527
+	JMP          stored1553
 
-skip1528:
+skip1554:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1529
+	JZ           skip1555
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1529:
+skip1555:
 	TESTL   $0x00000002, CX
-	JZ      skip1530
+	JZ      skip1556
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1530:
+skip1556:
 	TESTL  $0x00000001, CX
-	JZ     skip1531
+	JZ     skip1557
 	VMOVSS X0, (AX)
 
-skip1531:
-stored1527:
-swept1526:
+skip1557:
+stored1553:
+swept1552:
 	VZEROUPPER
 	RET
 
@@ -23738,9 +24098,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1533
+	JGE          stepped1559
 
-step1532:
+step1558:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -23863,13 +24223,13 @@ step1532:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1532
+	JL           step1558
 
-stepped1533:
+stepped1559:
 	CMPQ DI, SI
-	JGE  stepped1535
+	JGE  stepped1561
 
-step1534:
+step1560:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -23912,11 +24272,11 @@ step1534:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1534
+	JL           step1560
 
-stepped1535:
+stepped1561:
 	CMPQ         DI, DX
-	JGE          swept1536
+	JGE          swept1562
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -23963,35 +24323,35 @@ stepped1535:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1538
+	JZ           skip1564
 	VMOVUPS      Y1, (AX)
-	JMP          stored1537
+	JMP          stored1563
 
-skip1538:
+skip1564:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1539
+	JZ           skip1565
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1539:
+skip1565:
 	TESTL   $0x00000002, CX
-	JZ      skip1540
+	JZ      skip1566
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1540:
+skip1566:
 	TESTL  $0x00000001, CX
-	JZ     skip1541
+	JZ     skip1567
 	VMOVSS X0, (AX)
 
-skip1541:
-stored1537:
-swept1536:
+skip1567:
+stored1563:
+swept1562:
 	VZEROUPPER
 	RET
 
@@ -24022,9 +24382,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1543
+	JGE          stepped1569
 
-step1542:
+step1568:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -24131,13 +24491,13 @@ step1542:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1542
+	JL           step1568
 
-stepped1543:
+stepped1569:
 	CMPQ R8, DI
-	JGE  stepped1545
+	JGE  stepped1571
 
-step1544:
+step1570:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -24192,11 +24552,11 @@ step1544:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1544
+	JL           step1570
 
-stepped1545:
+stepped1571:
 	CMPQ         R8, BX
-	JGE          swept1546
+	JGE          swept1572
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -24255,35 +24615,35 @@ stepped1545:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1548
+	JZ           skip1574
 	VMOVUPS      Y1, (AX)
-	JMP          stored1547
+	JMP          stored1573
 
-skip1548:
+skip1574:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1549
+	JZ           skip1575
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1549:
+skip1575:
 	TESTL   $0x00000002, CX
-	JZ      skip1550
+	JZ      skip1576
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1550:
+skip1576:
 	TESTL  $0x00000001, CX
-	JZ     skip1551
+	JZ     skip1577
 	VMOVSS X0, (AX)
 
-skip1551:
-stored1547:
-swept1546:
+skip1577:
+stored1573:
+swept1572:
 	VZEROUPPER
 	RET
 
@@ -24309,9 +24669,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1553
+	JGE          stepped1579
 
-step1552:
+step1578:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -24328,13 +24688,13 @@ step1552:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1552
+	JL        step1578
 
-stepped1553:
+stepped1579:
 	CMPQ R9, R8
-	JGE  stepped1555
+	JGE  stepped1581
 
-step1554:
+step1580:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -24344,11 +24704,11 @@ step1554:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1554
+	JL        step1580
 
-stepped1555:
+stepped1581:
 	CMPQ       R9, BX
-	JGE        swept1556
+	JGE        swept1582
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -24361,14 +24721,14 @@ stepped1555:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1557:
+repeat1583:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1557
+	JG   repeat1583
 
-swept1556:
+swept1582:
 	VZEROUPPER
 	RET
 
@@ -24388,9 +24748,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1559
+	JGE          stepped1585
 
-step1558:
+step1584:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -24405,13 +24765,13 @@ step1558:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1558
+	JL        step1584
 
-stepped1559:
+stepped1585:
 	CMPQ R8, DI
-	JGE  stepped1561
+	JGE  stepped1587
 
-step1560:
+step1586:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -24420,11 +24780,11 @@ step1560:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1560
+	JL        step1586
 
-stepped1561:
+stepped1587:
 	CMPQ       R8, DX
-	JGE        swept1562
+	JGE        swept1588
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -24436,14 +24796,14 @@ stepped1561:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1563:
+repeat1589:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1563
+	JG   repeat1589
 
-swept1562:
+swept1588:
 	VZEROUPPER
 	RET
 
@@ -24463,9 +24823,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1565
+	JGE          stepped1591
 
-step1564:
+step1590:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -24482,13 +24842,13 @@ step1564:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1564
+	JL        step1590
 
-stepped1565:
+stepped1591:
 	CMPQ R9, R8
-	JGE  stepped1567
+	JGE  stepped1593
 
-step1566:
+step1592:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -24498,11 +24858,11 @@ step1566:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1566
+	JL        step1592
 
-stepped1567:
+stepped1593:
 	CMPQ       R9, BX
-	JGE        swept1568
+	JGE        swept1594
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -24515,14 +24875,14 @@ stepped1567:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1569:
+repeat1595:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1569
+	JG   repeat1595
 
-swept1568:
+swept1594:
 	VZEROUPPER
 	RET
 
@@ -24542,9 +24902,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1571
+	JGE          stepped1597
 
-step1570:
+step1596:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -24559,13 +24919,13 @@ step1570:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1570
+	JL        step1596
 
-stepped1571:
+stepped1597:
 	CMPQ R8, DI
-	JGE  stepped1573
+	JGE  stepped1599
 
-step1572:
+step1598:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -24574,11 +24934,11 @@ step1572:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1572
+	JL        step1598
 
-stepped1573:
+stepped1599:
 	CMPQ       R8, DX
-	JGE        swept1574
+	JGE        swept1600
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -24590,14 +24950,14 @@ stepped1573:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1575:
+repeat1601:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1575
+	JG   repeat1601
 
-swept1574:
+swept1600:
 	VZEROUPPER
 	RET
 
@@ -24617,9 +24977,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1577
+	JGE          stepped1603
 
-step1576:
+step1602:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -24636,13 +24996,13 @@ step1576:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1576
+	JL        step1602
 
-stepped1577:
+stepped1603:
 	CMPQ R9, R8
-	JGE  stepped1579
+	JGE  stepped1605
 
-step1578:
+step1604:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -24652,11 +25012,11 @@ step1578:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1578
+	JL        step1604
 
-stepped1579:
+stepped1605:
 	CMPQ       R9, BX
-	JGE        swept1580
+	JGE        swept1606
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -24669,14 +25029,14 @@ stepped1579:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1581:
+repeat1607:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1581
+	JG   repeat1607
 
-swept1580:
+swept1606:
 	VZEROUPPER
 	RET
 
@@ -24696,9 +25056,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1583
+	JGE          stepped1609
 
-step1582:
+step1608:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -24713,13 +25073,13 @@ step1582:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1582
+	JL        step1608
 
-stepped1583:
+stepped1609:
 	CMPQ R8, DI
-	JGE  stepped1585
+	JGE  stepped1611
 
-step1584:
+step1610:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -24728,11 +25088,11 @@ step1584:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1584
+	JL        step1610
 
-stepped1585:
+stepped1611:
 	CMPQ       R8, DX
-	JGE        swept1586
+	JGE        swept1612
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -24744,14 +25104,14 @@ stepped1585:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1587:
+repeat1613:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1587
+	JG   repeat1613
 
-swept1586:
+swept1612:
 	VZEROUPPER
 	RET
 
@@ -24771,9 +25131,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1589
+	JGE          stepped1615
 
-step1588:
+step1614:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -24790,13 +25150,13 @@ step1588:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1588
+	JL        step1614
 
-stepped1589:
+stepped1615:
 	CMPQ R9, R8
-	JGE  stepped1591
+	JGE  stepped1617
 
-step1590:
+step1616:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -24806,11 +25166,11 @@ step1590:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1590
+	JL        step1616
 
-stepped1591:
+stepped1617:
 	CMPQ       R9, BX
-	JGE        swept1592
+	JGE        swept1618
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -24823,14 +25183,14 @@ stepped1591:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1593:
+repeat1619:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1593
+	JG   repeat1619
 
-swept1592:
+swept1618:
 	VZEROUPPER
 	RET
 
@@ -24850,9 +25210,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1595
+	JGE          stepped1621
 
-step1594:
+step1620:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -24867,13 +25227,13 @@ step1594:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1594
+	JL        step1620
 
-stepped1595:
+stepped1621:
 	CMPQ R8, DI
-	JGE  stepped1597
+	JGE  stepped1623
 
-step1596:
+step1622:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -24882,11 +25242,11 @@ step1596:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1596
+	JL        step1622
 
-stepped1597:
+stepped1623:
 	CMPQ       R8, DX
-	JGE        swept1598
+	JGE        swept1624
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -24898,14 +25258,14 @@ stepped1597:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1599:
+repeat1625:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1599
+	JG   repeat1625
 
-swept1598:
+swept1624:
 	VZEROUPPER
 	RET
 
@@ -24925,9 +25285,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1601
+	JGE          stepped1627
 
-step1600:
+step1626:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -24944,13 +25304,13 @@ step1600:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1600
+	JL        step1626
 
-stepped1601:
+stepped1627:
 	CMPQ R9, R8
-	JGE  stepped1603
+	JGE  stepped1629
 
-step1602:
+step1628:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -24960,11 +25320,11 @@ step1602:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1602
+	JL        step1628
 
-stepped1603:
+stepped1629:
 	CMPQ       R9, BX
-	JGE        swept1604
+	JGE        swept1630
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -24977,14 +25337,14 @@ stepped1603:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1605:
+repeat1631:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1605
+	JG   repeat1631
 
-swept1604:
+swept1630:
 	VZEROUPPER
 	RET
 
@@ -25004,9 +25364,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1607
+	JGE          stepped1633
 
-step1606:
+step1632:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -25021,13 +25381,13 @@ step1606:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1606
+	JL        step1632
 
-stepped1607:
+stepped1633:
 	CMPQ R8, DI
-	JGE  stepped1609
+	JGE  stepped1635
 
-step1608:
+step1634:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -25036,11 +25396,11 @@ step1608:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1608
+	JL        step1634
 
-stepped1609:
+stepped1635:
 	CMPQ       R8, DX
-	JGE        swept1610
+	JGE        swept1636
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -25052,14 +25412,14 @@ stepped1609:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1611:
+repeat1637:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1611
+	JG   repeat1637
 
-swept1610:
+swept1636:
 	VZEROUPPER
 	RET
 
@@ -25079,9 +25439,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1613
+	JGE          stepped1639
 
-step1612:
+step1638:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -25098,13 +25458,13 @@ step1612:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1612
+	JL        step1638
 
-stepped1613:
+stepped1639:
 	CMPQ R9, R8
-	JGE  stepped1615
+	JGE  stepped1641
 
-step1614:
+step1640:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -25114,11 +25474,11 @@ step1614:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1614
+	JL        step1640
 
-stepped1615:
+stepped1641:
 	CMPQ       R9, BX
-	JGE        swept1616
+	JGE        swept1642
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -25131,14 +25491,14 @@ stepped1615:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1617:
+repeat1643:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1617
+	JG   repeat1643
 
-swept1616:
+swept1642:
 	VZEROUPPER
 	RET
 
@@ -25158,9 +25518,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1619
+	JGE          stepped1645
 
-step1618:
+step1644:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -25175,13 +25535,13 @@ step1618:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1618
+	JL        step1644
 
-stepped1619:
+stepped1645:
 	CMPQ R8, DI
-	JGE  stepped1621
+	JGE  stepped1647
 
-step1620:
+step1646:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -25190,11 +25550,11 @@ step1620:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1620
+	JL        step1646
 
-stepped1621:
+stepped1647:
 	CMPQ       R8, DX
-	JGE        swept1622
+	JGE        swept1648
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -25206,14 +25566,14 @@ stepped1621:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1623:
+repeat1649:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1623
+	JG   repeat1649
 
-swept1622:
+swept1648:
 	VZEROUPPER
 	RET
 
@@ -25238,9 +25598,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped1625
+	JGE     stepped1651
 
-step1624:
+step1650:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -25251,26 +25611,26 @@ step1624:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step1624
+	JL      step1650
 
-stepped1625:
+stepped1651:
 	CMPQ SI, BX
-	JGE  stepped1627
+	JGE  stepped1653
 
-step1626:
+step1652:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1626
+	JL      step1652
 
-stepped1627:
+stepped1653:
 	CMPQ       SI, CX
-	JGE        swept1628
+	JGE        swept1654
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept1628:
+swept1654:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -25304,9 +25664,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped1630
+	JGE     stepped1656
 
-step1629:
+step1655:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -25321,28 +25681,28 @@ step1629:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1629
+	JL          step1655
 
-stepped1630:
+stepped1656:
 	CMPQ DI, SI
-	JGE  stepped1632
+	JGE  stepped1658
 
-step1631:
+step1657:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1631
+	JL          step1657
 
-stepped1632:
+stepped1658:
 	CMPQ        DI, DX
-	JGE         swept1633
+	JGE         swept1659
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept1633:
+swept1659:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -25375,9 +25735,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1635
+	JGE          stepped1661
 
-step1634:
+step1660:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -25388,31 +25748,31 @@ step1634:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1634
+	JL      step1660
 
-stepped1635:
+stepped1661:
 	CMPQ SI, BX
-	JGE  stepped1637
+	JGE  stepped1663
 
-step1636:
+step1662:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1636
+	JL      step1662
 
-stepped1637:
+stepped1663:
 	CMPQ       SI, CX
-	JGE        swept1638
+	JGE        swept1664
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1638:
+swept1664:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -25449,9 +25809,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1640
+	JGE          stepped1666
 
-step1639:
+step1665:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -25462,31 +25822,31 @@ step1639:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1639
+	JL      step1665
 
-stepped1640:
+stepped1666:
 	CMPQ SI, BX
-	JGE  stepped1642
+	JGE  stepped1668
 
-step1641:
+step1667:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1641
+	JL      step1667
 
-stepped1642:
+stepped1668:
 	CMPQ       SI, CX
-	JGE        swept1643
+	JGE        swept1669
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1643:
+swept1669:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -25522,58 +25882,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1644:
+repeat1670:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1646
+	JGE  stepped1672
 
-step1645:
+step1671:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1645
+	JL      step1671
 
-stepped1646:
+stepped1672:
 	CMPQ       R9, SI
-	JGE        swept1647
+	JGE        swept1673
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1649
+	JZ         skip1675
 	VMOVUPS    Y1, (R9)
-	JMP        stored1648
+	JMP        stored1674
 
-skip1649:
+skip1675:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1650
+	JZ           skip1676
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1650:
+skip1676:
 	TESTL   $0x00000002, R10
-	JZ      skip1651
+	JZ      skip1677
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1651:
+skip1677:
 	TESTL  $0x00000001, R10
-	JZ     skip1652
+	JZ     skip1678
 	VMOVSS X1, (R9)
 
-skip1652:
-stored1648:
-swept1647:
+skip1678:
+stored1674:
+swept1673:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1644
+	JG   repeat1670
 	VZEROUPPER
 	RET
 
@@ -25597,62 +25957,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1653:
+repeat1679:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1655
+	JGE  stepped1681
 
-step1654:
+step1680:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1654
+	JL      step1680
 
-stepped1655:
+stepped1681:
 	CMPQ       R9, SI
-	JGE        swept1656
+	JGE        swept1682
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1658
+	JZ         skip1684
 	VMOVUPS    Y1, (R9)
-	JMP        stored1657
+	JMP        stored1683
 
-skip1658:
+skip1684:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1659
+	JZ           skip1685
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1659:
+skip1685:
 	TESTL   $0x00000002, R10
-	JZ      skip1660
+	JZ      skip1686
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1660:
+skip1686:
 	TESTL  $0x00000001, R10
-	JZ     skip1661
+	JZ     skip1687
 	VMOVSS X1, (R9)
 
-skip1661:
-stored1657:
-swept1656:
+skip1687:
+stored1683:
+swept1682:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1653
+	JG   repeat1679
 	VZEROUPPER
 	RET
 
@@ -25676,12 +26036,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1662:
+repeat1688:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1664
+	JGE  stepped1690
 
-step1663:
+step1689:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -25690,11 +26050,11 @@ step1663:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1663
+	JL        step1689
 
-stepped1664:
+stepped1690:
 	CMPQ       R9, SI
-	JGE        swept1665
+	JGE        swept1691
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -25703,39 +26063,39 @@ stepped1664:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1667
+	JZ         skip1693
 	VMOVUPS    Y1, (R9)
-	JMP        stored1666
+	JMP        stored1692
 
-skip1667:
+skip1693:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1668
+	JZ           skip1694
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1668:
+skip1694:
 	TESTL   $0x00000002, R10
-	JZ      skip1669
+	JZ      skip1695
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1669:
+skip1695:
 	TESTL  $0x00000001, R10
-	JZ     skip1670
+	JZ     skip1696
 	VMOVSS X1, (R9)
 
-skip1670:
-stored1666:
-swept1665:
+skip1696:
+stored1692:
+swept1691:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1662
+	JG   repeat1688
 	VZEROUPPER
 	RET
 
@@ -25759,12 +26119,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1671:
+repeat1697:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1673
+	JGE  stepped1699
 
-step1672:
+step1698:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -25773,11 +26133,11 @@ step1672:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1672
+	JL        step1698
 
-stepped1673:
+stepped1699:
 	CMPQ       R9, SI
-	JGE        swept1674
+	JGE        swept1700
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -25786,39 +26146,39 @@ stepped1673:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1676
+	JZ         skip1702
 	VMOVUPS    Y1, (R9)
-	JMP        stored1675
+	JMP        stored1701
 
-skip1676:
+skip1702:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1677
+	JZ           skip1703
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1677:
+skip1703:
 	TESTL   $0x00000002, R10
-	JZ      skip1678
+	JZ      skip1704
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1678:
+skip1704:
 	TESTL  $0x00000001, R10
-	JZ     skip1679
+	JZ     skip1705
 	VMOVSS X1, (R9)
 
-skip1679:
-stored1675:
-swept1674:
+skip1705:
+stored1701:
+swept1700:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1671
+	JG   repeat1697
 	VZEROUPPER
 	RET
 
@@ -25842,57 +26202,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1680:
+repeat1706:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1682
+	JGE          stepped1708
 
-step1681:
+step1707:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1681
+	JL      step1707
 
-stepped1682:
+stepped1708:
 	CMPQ      R9, SI
-	JGE       swept1683
+	JGE       swept1709
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip1685
+	JZ        skip1711
 	VMOVUPS   Y1, (R9)
-	JMP       stored1684
+	JMP       stored1710
 
-skip1685:
+skip1711:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1686
+	JZ           skip1712
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1686:
+skip1712:
 	TESTL   $0x00000002, R10
-	JZ      skip1687
+	JZ      skip1713
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1687:
+skip1713:
 	TESTL  $0x00000001, R10
-	JZ     skip1688
+	JZ     skip1714
 	VMOVSS X1, (R9)
 
-skip1688:
-stored1684:
-swept1683:
+skip1714:
+stored1710:
+swept1709:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1680
+	JG   repeat1706
 	VZEROUPPER
 	RET
 
@@ -25917,9 +26277,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped1690
+	JGE     stepped1716
 
-step1689:
+step1715:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -25927,7 +26287,7 @@ step1689:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat1691:
+repeat1717:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -25938,78 +26298,78 @@ repeat1691:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat1691
+	JG      repeat1717
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step1689
+	JL      step1715
 
-stepped1690:
+stepped1716:
 	CMPQ R9, R8
-	JGE  stepped1693
+	JGE  stepped1719
 
-step1692:
+step1718:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat1694:
+repeat1720:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat1694
+	JG      repeat1720
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step1692
+	JL      step1718
 
-stepped1693:
+stepped1719:
 	CMPQ   R9, SI
-	JGE    swept1695
+	JGE    swept1721
 	VXORPS Y1, Y1, Y1
 
-repeat1696:
+repeat1722:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat1696
+	JG         repeat1722
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1698
+	JZ         skip1724
 	VMOVUPS    Y1, (AX)
-	JMP        stored1697
+	JMP        stored1723
 
-skip1698:
+skip1724:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1699
+	JZ           skip1725
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1699:
+skip1725:
 	TESTL   $0x00000002, CX
-	JZ      skip1700
+	JZ      skip1726
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1700:
+skip1726:
 	TESTL  $0x00000001, CX
-	JZ     skip1701
+	JZ     skip1727
 	VMOVSS X0, (AX)
 
-skip1701:
-stored1697:
-swept1695:
+skip1727:
+stored1723:
+swept1721:
 	VZEROUPPER
 	RET
 
@@ -26037,9 +26397,9 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped1703
+	JGE     stepped1729
 
-step1702:
+step1728:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -26052,7 +26412,7 @@ step1702:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat1704:
+repeat1730:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -26073,7 +26433,7 @@ repeat1704:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat1704
+	JG           repeat1730
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -26100,81 +26460,441 @@ repeat1704:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step1702
+	JL           step1728
 
-stepped1703:
+stepped1729:
 	CMPQ R11, R10
-	JGE  stepped1706
+	JGE  stepped1732
 
-step1705:
+step1731:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat1707:
+repeat1733:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat1707
+	JG           repeat1733
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step1705
+	JL           step1731
 
-stepped1706:
+stepped1732:
 	CMPQ   R11, R8
-	JGE    swept1708
+	JGE    swept1734
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat1709:
+repeat1735:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat1709
+	JG           repeat1735
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1711
+	JZ           skip1737
 	VMOVUPS      Y1, (AX)
-	JMP          stored1710
+	JMP          stored1736
 
-skip1711:
+skip1737:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1712
+	JZ           skip1738
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1712:
+skip1738:
 	TESTL   $0x00000002, CX
-	JZ      skip1713
+	JZ      skip1739
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1713:
+skip1739:
 	TESTL  $0x00000001, CX
-	JZ     skip1714
+	JZ     skip1740
 	VMOVSS X0, (AX)
 
-skip1714:
-stored1710:
-swept1708:
+skip1740:
+stored1736:
+swept1734:
+	VZEROUPPER
+	RET
+
+// func addDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX
+TEXT ·addDifferences64(SB), NOSPLIT, $0-56
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    inStep+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    height+32(FP), BX
+	MOVQ    weights+40(FP), SI
+	MOVQ    weightStep+48(FP), DI
+	SHLQ    $0x03, DI
+	MOVQ    width+24(FP), R8
+	SHLQ    $0x03, R8
+	MOVQ    R8, R9
+	SUBQ    $0x000000ff, R9
+	MOVQ    R8, R10
+	SUBQ    $0x0000001f, R10
+	MOVQ    R8, R11
+	ANDQ    $0x1f, R11
+	LEAQ    maskWindow<>+32(SB), R12
+	SUBQ    R11, R12
+	VMOVUPS (R12), Y0
+	XORQ    R11, R11
+	CMPQ    R11, R9
+	JGE     stepped1742
+
+step1741:
+	MOVQ   CX, R12
+	MOVQ   SI, R13
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   BX, R14
+
+repeat1743:
+	VBROADCASTSD (R13), Y9
+	VMOVUPS      (R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VADDPD       Y10, Y1, Y1
+	VMOVUPS      32(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VADDPD       Y10, Y2, Y2
+	VMOVUPS      64(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VADDPD       Y10, Y3, Y3
+	VMOVUPS      96(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VADDPD       Y10, Y4, Y4
+	VMOVUPS      128(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VADDPD       Y10, Y5, Y5
+	VMOVUPS      160(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VADDPD       Y10, Y6, Y6
+	VMOVUPS      192(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y10, Y10
+	VADDPD       Y10, Y7, Y7
+	VMOVUPS      224(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y9
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	ADDQ         DX, R12
+	ADDQ         DI, R13
+	SUBQ         $0x01, R14
+	JG           repeat1743
+	VMOVUPS      (AX)(R11*1), Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	VMOVUPS      32(AX)(R11*1), Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVUPS      Y1, 32(AX)(R11*1)
+	VMOVUPS      64(AX)(R11*1), Y1
+	VADDPD       Y1, Y3, Y1
+	VMOVUPS      Y1, 64(AX)(R11*1)
+	VMOVUPS      96(AX)(R11*1), Y1
+	VADDPD       Y1, Y4, Y1
+	VMOVUPS      Y1, 96(AX)(R11*1)
+	VMOVUPS      128(AX)(R11*1), Y1
+	VADDPD       Y1, Y5, Y1
+	VMOVUPS      Y1, 128(AX)(R11*1)
+	VMOVUPS      160(AX)(R11*1), Y1
+	VADDPD       Y1, Y6, Y1
+	VMOVUPS      Y1, 160(AX)(R11*1)
+	VMOVUPS      192(AX)(R11*1), Y1
+	VADDPD       Y1, Y7, Y1
+	VMOVUPS      Y1, 192(AX)(R11*1)
+	VMOVUPS      224(AX)(R11*1), Y1
+	VADDPD       Y1, Y8, Y1
+	VMOVUPS      Y1, 224(AX)(R11*1)
+	ADDQ         $0x00000100, R11
+	CMPQ         R11, R9
+	JL           step1741
+
+stepped1742:
+	CMPQ R11, R10
+	JGE  stepped1745
+
+step1744:
+	MOVQ   CX, R9
+	MOVQ   SI, R12
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R13
+
+repeat1746:
+	VBROADCASTSD (R12), Y2
+	VMOVUPS      (R9)(R11*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, R9
+	ADDQ         DI, R12
+	SUBQ         $0x01, R13
+	JG           repeat1746
+	VMOVUPS      (AX)(R11*1), Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	ADDQ         $0x00000020, R11
+	CMPQ         R11, R10
+	JL           step1744
+
+stepped1745:
+	CMPQ   R11, R8
+	JGE    swept1747
+	MOVQ   SI, SI
+	VXORPS Y1, Y1, Y1
+
+repeat1748:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VANDPS       bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat1748
+	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R11*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1750
+	VMOVUPS      Y1, (AX)
+	JMP          stored1749
+
+skip1750:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1751
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1751:
+	TESTL   $0x00000002, CX
+	JZ      skip1752
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1752:
+	TESTL  $0x00000001, CX
+	JZ     skip1753
+	VMOVSS X0, (AX)
+
+skip1753:
+stored1749:
+swept1747:
+	VZEROUPPER
+	RET
+
+// func addSquaredDifferences64(out *float64, in *float64, inStep int, width int, height int, weights *float64, weightStep int)
+// Requires: AVX, FMA3
+TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
+	MOVQ    out+0(FP), AX
+	MOVQ    in+8(FP), CX
+	MOVQ    inStep+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    height+32(FP), BX
+	MOVQ    weights+40(FP), SI
+	MOVQ    weightStep+48(FP), DI
+	SHLQ    $0x03, DI
+	MOVQ    width+24(FP), R8
+	SHLQ    $0x03, R8
+	MOVQ    R8, R9
+	SUBQ    $0x000000ff, R9
+	MOVQ    R8, R10
+	SUBQ    $0x0000001f, R10
+	MOVQ    R8, R11
+	ANDQ    $0x1f, R11
+	LEAQ    maskWindow<>+32(SB), R12
+	SUBQ    R11, R12
+	VMOVUPS (R12), Y0
+	XORQ    R11, R11
+	CMPQ    R11, R9
+	JGE     stepped1755
+
+step1754:
+	MOVQ   CX, R12
+	MOVQ   SI, R13
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   BX, R14
+
+repeat1756:
+	VBROADCASTSD (R13), Y9
+	VMOVUPS      (R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y10, Y1
+	VMOVUPS      32(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y10, Y2
+	VMOVUPS      64(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y10, Y3
+	VMOVUPS      96(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y10, Y4
+	VMOVUPS      128(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y10, Y5
+	VMOVUPS      160(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y10, Y6
+	VMOVUPS      192(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y10
+	VFMADD231PD  Y10, Y10, Y7
+	VMOVUPS      224(R12)(R11*1), Y10
+	VSUBPD       Y9, Y10, Y9
+	VFMADD231PD  Y9, Y9, Y8
+	ADDQ         DX, R12
+	ADDQ         DI, R13
+	SUBQ         $0x01, R14
+	JG           repeat1756
+	VMOVUPS      (AX)(R11*1), Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	VMOVUPS      32(AX)(R11*1), Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVUPS      Y1, 32(AX)(R11*1)
+	VMOVUPS      64(AX)(R11*1), Y1
+	VADDPD       Y1, Y3, Y1
+	VMOVUPS      Y1, 64(AX)(R11*1)
+	VMOVUPS      96(AX)(R11*1), Y1
+	VADDPD       Y1, Y4, Y1
+	VMOVUPS      Y1, 96(AX)(R11*1)
+	VMOVUPS      128(AX)(R11*1), Y1
+	VADDPD       Y1, Y5, Y1
+	VMOVUPS      Y1, 128(AX)(R11*1)
+	VMOVUPS      160(AX)(R11*1), Y1
+	VADDPD       Y1, Y6, Y1
+	VMOVUPS      Y1, 160(AX)(R11*1)
+	VMOVUPS      192(AX)(R11*1), Y1
+	VADDPD       Y1, Y7, Y1
+	VMOVUPS      Y1, 192(AX)(R11*1)
+	VMOVUPS      224(AX)(R11*1), Y1
+	VADDPD       Y1, Y8, Y1
+	VMOVUPS      Y1, 224(AX)(R11*1)
+	ADDQ         $0x00000100, R11
+	CMPQ         R11, R9
+	JL           step1754
+
+stepped1755:
+	CMPQ R11, R10
+	JGE  stepped1758
+
+step1757:
+	MOVQ   CX, R9
+	MOVQ   SI, R12
+	VXORPS Y1, Y1, Y1
+	MOVQ   BX, R13
+
+repeat1759:
+	VBROADCASTSD (R12), Y2
+	VMOVUPS      (R9)(R11*1), Y3
+	VSUBPD       Y2, Y3, Y2
+	VFMADD231PD  Y2, Y2, Y1
+	ADDQ         DX, R9
+	ADDQ         DI, R12
+	SUBQ         $0x01, R13
+	JG           repeat1759
+	VMOVUPS      (AX)(R11*1), Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R11*1)
+	ADDQ         $0x00000020, R11
+	CMPQ         R11, R10
+	JL           step1757
+
+stepped1758:
+	CMPQ   R11, R8
+	JGE    swept1760
+	MOVQ   SI, SI
+	VXORPS Y1, Y1, Y1
+
+repeat1761:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPS   (CX)(R11*1), Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VFMADD231PD  Y2, Y2, Y1
+	ADDQ         DX, CX
+	ADDQ         DI, SI
+	SUBQ         $0x01, BX
+	JG           repeat1761
+	VMASKMOVPS   (AX)(R11*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R11*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1763
+	VMOVUPS      Y1, (AX)
+	JMP          stored1762
+
+skip1763:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1764
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1764:
+	TESTL   $0x00000002, CX
+	JZ      skip1765
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1765:
+	TESTL  $0x00000001, CX
+	JZ     skip1766
+	VMOVSS X0, (AX)
+
+skip1766:
+stored1762:
+swept1760:
 	VZEROUPPER
 	RET
 
@@ -26191,7 +26911,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square1715:
+square1767:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -26199,7 +26919,7 @@ square1715:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square1716:
+square1768:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -26235,9 +26955,9 @@ square1716:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square1716
+	JL          square1768
 	CMPQ        DI, SI
-	JL          square1715
+	JL          square1767
 	VZEROUPPER
 	RET
 
@@ -26254,7 +26974,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square1717:
+square1769:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -26262,7 +26982,7 @@ square1717:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square1718:
+square1770:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -26285,9 +27005,9 @@ square1718:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square1718
+	JL        square1770
 	CMPQ      DI, SI
-	JL        square1717
+	JL        square1769
 	VZEROUPPER
 	RET
 
@@ -26311,9 +27031,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped1720
+	JGE     stepped1772
 
-step1719:
+step1771:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -26325,7 +27045,7 @@ step1719:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat1721:
+repeat1773:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -26340,18 +27060,18 @@ repeat1721:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat1721
+	JG           repeat1773
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step1719
+	JL           step1771
 
-stepped1720:
+stepped1772:
 	CMPQ         R10, R8
-	JGE          swept1722
+	JGE          swept1774
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -26361,7 +27081,7 @@ stepped1720:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat1723:
+repeat1775:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -26376,72 +27096,72 @@ repeat1723:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat1723
+	JG           repeat1775
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip1725
+	JZ           skip1777
 	VMOVUPS      Y2, (AX)
-	JMP          stored1724
+	JMP          stored1776
 
-skip1725:
+skip1777:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip1726
+	JZ           skip1778
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1726:
+skip1778:
 	TESTL   $0x00000002, DX
-	JZ      skip1727
+	JZ      skip1779
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1727:
+skip1779:
 	TESTL  $0x00000001, DX
-	JZ     skip1728
+	JZ     skip1780
 	VMOVSS X2, (AX)
 
-skip1728:
-stored1724:
+skip1780:
+stored1776:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip1730
+	JZ        skip1782
 	VMOVUPS   Y1, (AX)
-	JMP       stored1729
+	JMP       stored1781
 
-skip1730:
+skip1782:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1731
+	JZ           skip1783
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1731:
+skip1783:
 	TESTL   $0x00000002, CX
-	JZ      skip1732
+	JZ      skip1784
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1732:
+skip1784:
 	TESTL  $0x00000001, CX
-	JZ     skip1733
+	JZ     skip1785
 	VMOVSS X0, (AX)
 
-skip1733:
-stored1729:
-swept1722:
+skip1785:
+stored1781:
+swept1774:
 	VZEROUPPER
 	RET
 
@@ -26455,14 +27175,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1734
+	JZ    plain1786
 
-packing1738:
+packing1790:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1735
+	JL         edge1787
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -26503,7 +27223,7 @@ packing1738:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1739:
+repeat1791:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -26532,11 +27252,11 @@ repeat1739:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1739
+	JG           repeat1791
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1740
+	JZ           store1792
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -26570,7 +27290,7 @@ repeat1739:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store1740:
+store1792:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -26595,14 +27315,14 @@ store1740:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1738
+	JMP     packing1790
 
-plain1734:
+plain1786:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1735
+	JL         edge1787
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -26643,7 +27363,7 @@ plain1734:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1741:
+repeat1793:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -26668,11 +27388,11 @@ repeat1741:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1741
+	JG           repeat1793
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1742
+	JZ           store1794
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -26706,7 +27426,7 @@ repeat1741:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store1742:
+store1794:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -26731,20 +27451,20 @@ store1742:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1734
+	JMP     plain1786
 
-edge1735:
+edge1787:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end1737
+	JZ         end1789
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1736
+	JLE        narrow1788
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -26784,7 +27504,7 @@ edge1735:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1743:
+repeat1795:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -26809,11 +27529,11 @@ repeat1743:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1743
+	JG           repeat1795
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1744
+	JZ           store1796
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -26847,214 +27567,214 @@ repeat1743:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store1744:
+store1796:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1746
+	JZ        skip1798
 	VMOVUPS   Y2, (SI)
-	JMP       stored1745
+	JMP       stored1797
 
-skip1746:
+skip1798:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1747
+	JZ           skip1799
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1747:
+skip1799:
 	TESTL   $0x00000002, BX
-	JZ      skip1748
+	JZ      skip1800
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1748:
+skip1800:
 	TESTL  $0x00000001, BX
-	JZ     skip1749
+	JZ     skip1801
 	VMOVSS X1, (SI)
 
-skip1749:
-stored1745:
+skip1801:
+stored1797:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1751
+	JZ        skip1803
 	VMOVUPS   Y4, (SI)
-	JMP       stored1750
+	JMP       stored1802
 
-skip1751:
+skip1803:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1752
+	JZ           skip1804
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1752:
+skip1804:
 	TESTL   $0x00000002, BX
-	JZ      skip1753
+	JZ      skip1805
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1753:
+skip1805:
 	TESTL  $0x00000001, BX
-	JZ     skip1754
+	JZ     skip1806
 	VMOVSS X1, (SI)
 
-skip1754:
-stored1750:
+skip1806:
+stored1802:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1756
+	JZ        skip1808
 	VMOVUPS   Y6, (SI)
-	JMP       stored1755
+	JMP       stored1807
 
-skip1756:
+skip1808:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1757
+	JZ           skip1809
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1757:
+skip1809:
 	TESTL   $0x00000002, BX
-	JZ      skip1758
+	JZ      skip1810
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1758:
+skip1810:
 	TESTL  $0x00000001, BX
-	JZ     skip1759
+	JZ     skip1811
 	VMOVSS X1, (SI)
 
-skip1759:
-stored1755:
+skip1811:
+stored1807:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1761
+	JZ        skip1813
 	VMOVUPS   Y8, (SI)
-	JMP       stored1760
+	JMP       stored1812
 
-skip1761:
+skip1813:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1762
+	JZ           skip1814
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1762:
+skip1814:
 	TESTL   $0x00000002, BX
-	JZ      skip1763
+	JZ      skip1815
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1763:
+skip1815:
 	TESTL  $0x00000001, BX
-	JZ     skip1764
+	JZ     skip1816
 	VMOVSS X1, (SI)
 
-skip1764:
-stored1760:
+skip1816:
+stored1812:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1766
+	JZ        skip1818
 	VMOVUPS   Y10, (SI)
-	JMP       stored1765
+	JMP       stored1817
 
-skip1766:
+skip1818:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1767
+	JZ           skip1819
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1767:
+skip1819:
 	TESTL   $0x00000002, BX
-	JZ      skip1768
+	JZ      skip1820
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1768:
+skip1820:
 	TESTL  $0x00000001, BX
-	JZ     skip1769
+	JZ     skip1821
 	VMOVSS X1, (SI)
 
-skip1769:
-stored1765:
+skip1821:
+stored1817:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1771
+	JZ        skip1823
 	VMOVUPS   Y12, (CX)
-	JMP       stored1770
+	JMP       stored1822
 
-skip1771:
+skip1823:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1772
+	JZ           skip1824
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1772:
+skip1824:
 	TESTL   $0x00000002, BX
-	JZ      skip1773
+	JZ      skip1825
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1773:
+skip1825:
 	TESTL  $0x00000001, BX
-	JZ     skip1774
+	JZ     skip1826
 	VMOVSS X0, (CX)
 
-skip1774:
-stored1770:
+skip1826:
+stored1822:
 	ADDQ AX, DX
-	JMP  end1737
+	JMP  end1789
 
-narrow1736:
-	JL       masked1775
+narrow1788:
+	JL       masked1827
 	VPCMPEQD Y0, Y0, Y0
 
-masked1775:
+masked1827:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -27088,7 +27808,7 @@ masked1775:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1776:
+repeat1828:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -27106,11 +27826,11 @@ repeat1776:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1776
+	JG           repeat1828
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1777
+	JZ           store1829
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -27132,203 +27852,203 @@ repeat1776:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1777:
+store1829:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1779
+	JZ        skip1831
 	VMOVUPS   Y1, (SI)
-	JMP       stored1778
+	JMP       stored1830
 
-skip1779:
+skip1831:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1780
+	JZ           skip1832
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1780:
+skip1832:
 	TESTL   $0x00000002, BX
-	JZ      skip1781
+	JZ      skip1833
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1781:
+skip1833:
 	TESTL  $0x00000001, BX
-	JZ     skip1782
+	JZ     skip1834
 	VMOVSS X1, (SI)
 
-skip1782:
-stored1778:
+skip1834:
+stored1830:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1784
+	JZ        skip1836
 	VMOVUPS   Y2, (SI)
-	JMP       stored1783
+	JMP       stored1835
 
-skip1784:
+skip1836:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1785
+	JZ           skip1837
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1785:
+skip1837:
 	TESTL   $0x00000002, BX
-	JZ      skip1786
+	JZ      skip1838
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1786:
+skip1838:
 	TESTL  $0x00000001, BX
-	JZ     skip1787
+	JZ     skip1839
 	VMOVSS X1, (SI)
 
-skip1787:
-stored1783:
+skip1839:
+stored1835:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1789
+	JZ        skip1841
 	VMOVUPS   Y3, (SI)
-	JMP       stored1788
+	JMP       stored1840
 
-skip1789:
+skip1841:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1790
+	JZ           skip1842
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1790:
+skip1842:
 	TESTL   $0x00000002, BX
-	JZ      skip1791
+	JZ      skip1843
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1791:
+skip1843:
 	TESTL  $0x00000001, BX
-	JZ     skip1792
+	JZ     skip1844
 	VMOVSS X1, (SI)
 
-skip1792:
-stored1788:
+skip1844:
+stored1840:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1794
+	JZ        skip1846
 	VMOVUPS   Y4, (SI)
-	JMP       stored1793
+	JMP       stored1845
 
-skip1794:
+skip1846:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1795
+	JZ           skip1847
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1795:
+skip1847:
 	TESTL   $0x00000002, BX
-	JZ      skip1796
+	JZ      skip1848
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1796:
+skip1848:
 	TESTL  $0x00000001, BX
-	JZ     skip1797
+	JZ     skip1849
 	VMOVSS X1, (SI)
 
-skip1797:
-stored1793:
+skip1849:
+stored1845:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1799
+	JZ        skip1851
 	VMOVUPS   Y5, (SI)
-	JMP       stored1798
+	JMP       stored1850
 
-skip1799:
+skip1851:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1800
+	JZ           skip1852
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1800:
+skip1852:
 	TESTL   $0x00000002, BX
-	JZ      skip1801
+	JZ      skip1853
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1801:
+skip1853:
 	TESTL  $0x00000001, BX
-	JZ     skip1802
+	JZ     skip1854
 	VMOVSS X1, (SI)
 
-skip1802:
-stored1798:
+skip1854:
+stored1850:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1804
+	JZ        skip1856
 	VMOVUPS   Y6, (CX)
-	JMP       stored1803
+	JMP       stored1855
 
-skip1804:
+skip1856:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1805
+	JZ           skip1857
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1805:
+skip1857:
 	TESTL   $0x00000002, BX
-	JZ      skip1806
+	JZ      skip1858
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1806:
+skip1858:
 	TESTL  $0x00000001, BX
-	JZ     skip1807
+	JZ     skip1859
 	VMOVSS X0, (CX)
 
-skip1807:
-stored1803:
+skip1859:
+stored1855:
 	ADDQ AX, DX
 
-end1737:
+end1789:
 	VZEROUPPER
 	RET
 
@@ -27339,14 +28059,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1808
+	JZ    plain1860
 
-packing1812:
+packing1864:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1809
+	JL         edge1861
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -27383,7 +28103,7 @@ packing1812:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1813:
+repeat1865:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -27409,11 +28129,11 @@ repeat1813:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1813
+	JG           repeat1865
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1814
+	JZ           store1866
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -27442,7 +28162,7 @@ repeat1813:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store1814:
+store1866:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -27464,14 +28184,14 @@ store1814:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1812
+	JMP     packing1864
 
-plain1808:
+plain1860:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1809
+	JL         edge1861
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -27508,7 +28228,7 @@ plain1808:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1815:
+repeat1867:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -27530,11 +28250,11 @@ repeat1815:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1815
+	JG           repeat1867
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1816
+	JZ           store1868
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -27563,7 +28283,7 @@ repeat1815:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store1816:
+store1868:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -27585,20 +28305,20 @@ store1816:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1808
+	JMP     plain1860
 
-edge1809:
+edge1861:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end1811
+	JZ         end1863
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1810
+	JLE        narrow1862
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -27634,7 +28354,7 @@ edge1809:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1817:
+repeat1869:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -27656,11 +28376,11 @@ repeat1817:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1817
+	JG           repeat1869
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1818
+	JZ           store1870
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -27689,181 +28409,181 @@ repeat1817:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store1818:
+store1870:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1820
+	JZ        skip1872
 	VMOVUPS   Y2, (SI)
-	JMP       stored1819
+	JMP       stored1871
 
-skip1820:
+skip1872:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1821
+	JZ           skip1873
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1821:
+skip1873:
 	TESTL   $0x00000002, BX
-	JZ      skip1822
+	JZ      skip1874
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1822:
+skip1874:
 	TESTL  $0x00000001, BX
-	JZ     skip1823
+	JZ     skip1875
 	VMOVSS X1, (SI)
 
-skip1823:
-stored1819:
+skip1875:
+stored1871:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1825
+	JZ        skip1877
 	VMOVUPS   Y4, (SI)
-	JMP       stored1824
+	JMP       stored1876
 
-skip1825:
+skip1877:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1826
+	JZ           skip1878
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1826:
+skip1878:
 	TESTL   $0x00000002, BX
-	JZ      skip1827
+	JZ      skip1879
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1827:
+skip1879:
 	TESTL  $0x00000001, BX
-	JZ     skip1828
+	JZ     skip1880
 	VMOVSS X1, (SI)
 
-skip1828:
-stored1824:
+skip1880:
+stored1876:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1830
+	JZ        skip1882
 	VMOVUPS   Y6, (SI)
-	JMP       stored1829
+	JMP       stored1881
 
-skip1830:
+skip1882:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1831
+	JZ           skip1883
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1831:
+skip1883:
 	TESTL   $0x00000002, BX
-	JZ      skip1832
+	JZ      skip1884
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1832:
+skip1884:
 	TESTL  $0x00000001, BX
-	JZ     skip1833
+	JZ     skip1885
 	VMOVSS X1, (SI)
 
-skip1833:
-stored1829:
+skip1885:
+stored1881:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1835
+	JZ        skip1887
 	VMOVUPS   Y8, (SI)
-	JMP       stored1834
+	JMP       stored1886
 
-skip1835:
+skip1887:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1836
+	JZ           skip1888
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1836:
+skip1888:
 	TESTL   $0x00000002, BX
-	JZ      skip1837
+	JZ      skip1889
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1837:
+skip1889:
 	TESTL  $0x00000001, BX
-	JZ     skip1838
+	JZ     skip1890
 	VMOVSS X1, (SI)
 
-skip1838:
-stored1834:
+skip1890:
+stored1886:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1840
+	JZ        skip1892
 	VMOVUPS   Y10, (CX)
-	JMP       stored1839
+	JMP       stored1891
 
-skip1840:
+skip1892:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1841
+	JZ           skip1893
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1841:
+skip1893:
 	TESTL   $0x00000002, BX
-	JZ      skip1842
+	JZ      skip1894
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1842:
+skip1894:
 	TESTL  $0x00000001, BX
-	JZ     skip1843
+	JZ     skip1895
 	VMOVSS X0, (CX)
 
-skip1843:
-stored1839:
+skip1895:
+stored1891:
 	ADDQ AX, DX
-	JMP  end1811
+	JMP  end1863
 
-narrow1810:
-	JL       masked1844
+narrow1862:
+	JL       masked1896
 	VPCMPEQD Y0, Y0, Y0
 
-masked1844:
+masked1896:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -27894,7 +28614,7 @@ masked1844:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1845:
+repeat1897:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -27910,11 +28630,11 @@ repeat1845:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1845
+	JG           repeat1897
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1846
+	JZ           store1898
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -27933,171 +28653,171 @@ repeat1845:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store1846:
+store1898:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1848
+	JZ        skip1900
 	VMOVUPS   Y1, (SI)
-	JMP       stored1847
+	JMP       stored1899
 
-skip1848:
+skip1900:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1849
+	JZ           skip1901
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1849:
+skip1901:
 	TESTL   $0x00000002, BX
-	JZ      skip1850
+	JZ      skip1902
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1850:
+skip1902:
 	TESTL  $0x00000001, BX
-	JZ     skip1851
+	JZ     skip1903
 	VMOVSS X1, (SI)
 
-skip1851:
-stored1847:
+skip1903:
+stored1899:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1853
+	JZ        skip1905
 	VMOVUPS   Y2, (SI)
-	JMP       stored1852
+	JMP       stored1904
 
-skip1853:
+skip1905:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1854
+	JZ           skip1906
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1854:
+skip1906:
 	TESTL   $0x00000002, BX
-	JZ      skip1855
+	JZ      skip1907
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1855:
+skip1907:
 	TESTL  $0x00000001, BX
-	JZ     skip1856
+	JZ     skip1908
 	VMOVSS X1, (SI)
 
-skip1856:
-stored1852:
+skip1908:
+stored1904:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1858
+	JZ        skip1910
 	VMOVUPS   Y3, (SI)
-	JMP       stored1857
+	JMP       stored1909
 
-skip1858:
+skip1910:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1859
+	JZ           skip1911
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1859:
+skip1911:
 	TESTL   $0x00000002, BX
-	JZ      skip1860
+	JZ      skip1912
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1860:
+skip1912:
 	TESTL  $0x00000001, BX
-	JZ     skip1861
+	JZ     skip1913
 	VMOVSS X1, (SI)
 
-skip1861:
-stored1857:
+skip1913:
+stored1909:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1863
+	JZ        skip1915
 	VMOVUPS   Y4, (SI)
-	JMP       stored1862
+	JMP       stored1914
 
-skip1863:
+skip1915:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1864
+	JZ           skip1916
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1864:
+skip1916:
 	TESTL   $0x00000002, BX
-	JZ      skip1865
+	JZ      skip1917
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1865:
+skip1917:
 	TESTL  $0x00000001, BX
-	JZ     skip1866
+	JZ     skip1918
 	VMOVSS X1, (SI)
 
-skip1866:
-stored1862:
+skip1918:
+stored1914:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1868
+	JZ        skip1920
 	VMOVUPS   Y5, (CX)
-	JMP       stored1867
+	JMP       stored1919
 
-skip1868:
+skip1920:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1869
+	JZ           skip1921
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1869:
+skip1921:
 	TESTL   $0x00000002, BX
-	JZ      skip1870
+	JZ      skip1922
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1870:
+skip1922:
 	TESTL  $0x00000001, BX
-	JZ     skip1871
+	JZ     skip1923
 	VMOVSS X0, (CX)
 
-skip1871:
-stored1867:
+skip1923:
+stored1919:
 	ADDQ AX, DX
 
-end1811:
+end1863:
 	VZEROUPPER
 	RET
 
@@ -28108,14 +28828,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1872
+	JZ    plain1924
 
-packing1876:
+packing1928:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1873
+	JL         edge1925
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -28148,7 +28868,7 @@ packing1876:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1877:
+repeat1929:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -28171,11 +28891,11 @@ repeat1877:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1877
+	JG           repeat1929
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1878
+	JZ           store1930
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -28199,7 +28919,7 @@ repeat1877:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1878:
+store1930:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -28218,14 +28938,14 @@ store1878:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1876
+	JMP     packing1928
 
-plain1872:
+plain1924:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1873
+	JL         edge1925
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -28258,7 +28978,7 @@ plain1872:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1879:
+repeat1931:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -28277,11 +28997,11 @@ repeat1879:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1879
+	JG           repeat1931
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1880
+	JZ           store1932
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -28305,7 +29025,7 @@ repeat1879:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1880:
+store1932:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -28324,20 +29044,20 @@ store1880:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1872
+	JMP     plain1924
 
-edge1873:
+edge1925:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end1875
+	JZ         end1927
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1874
+	JLE        narrow1926
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -28369,7 +29089,7 @@ edge1873:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1881:
+repeat1933:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -28388,11 +29108,11 @@ repeat1881:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1881
+	JG           repeat1933
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1882
+	JZ           store1934
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -28416,148 +29136,148 @@ repeat1881:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1882:
+store1934:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1884
+	JZ        skip1936
 	VMOVUPS   Y2, (SI)
-	JMP       stored1883
+	JMP       stored1935
 
-skip1884:
+skip1936:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1885
+	JZ           skip1937
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1885:
+skip1937:
 	TESTL   $0x00000002, BX
-	JZ      skip1886
+	JZ      skip1938
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1886:
+skip1938:
 	TESTL  $0x00000001, BX
-	JZ     skip1887
+	JZ     skip1939
 	VMOVSS X1, (SI)
 
-skip1887:
-stored1883:
+skip1939:
+stored1935:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1889
+	JZ        skip1941
 	VMOVUPS   Y4, (SI)
-	JMP       stored1888
+	JMP       stored1940
 
-skip1889:
+skip1941:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1890
+	JZ           skip1942
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1890:
+skip1942:
 	TESTL   $0x00000002, BX
-	JZ      skip1891
+	JZ      skip1943
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1891:
+skip1943:
 	TESTL  $0x00000001, BX
-	JZ     skip1892
+	JZ     skip1944
 	VMOVSS X1, (SI)
 
-skip1892:
-stored1888:
+skip1944:
+stored1940:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1894
+	JZ        skip1946
 	VMOVUPS   Y6, (SI)
-	JMP       stored1893
+	JMP       stored1945
 
-skip1894:
+skip1946:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1895
+	JZ           skip1947
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1895:
+skip1947:
 	TESTL   $0x00000002, BX
-	JZ      skip1896
+	JZ      skip1948
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1896:
+skip1948:
 	TESTL  $0x00000001, BX
-	JZ     skip1897
+	JZ     skip1949
 	VMOVSS X1, (SI)
 
-skip1897:
-stored1893:
+skip1949:
+stored1945:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1899
+	JZ        skip1951
 	VMOVUPS   Y8, (CX)
-	JMP       stored1898
+	JMP       stored1950
 
-skip1899:
+skip1951:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1900
+	JZ           skip1952
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1900:
+skip1952:
 	TESTL   $0x00000002, BX
-	JZ      skip1901
+	JZ      skip1953
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1901:
+skip1953:
 	TESTL  $0x00000001, BX
-	JZ     skip1902
+	JZ     skip1954
 	VMOVSS X0, (CX)
 
-skip1902:
-stored1898:
+skip1954:
+stored1950:
 	ADDQ AX, DX
-	JMP  end1875
+	JMP  end1927
 
-narrow1874:
-	JL       masked1903
+narrow1926:
+	JL       masked1955
 	VPCMPEQD Y0, Y0, Y0
 
-masked1903:
+masked1955:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -28585,7 +29305,7 @@ masked1903:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1904:
+repeat1956:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -28599,11 +29319,11 @@ repeat1904:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1904
+	JG           repeat1956
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1905
+	JZ           store1957
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -28619,139 +29339,139 @@ repeat1904:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1905:
+store1957:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1907
+	JZ        skip1959
 	VMOVUPS   Y1, (SI)
-	JMP       stored1906
+	JMP       stored1958
 
-skip1907:
+skip1959:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1908
+	JZ           skip1960
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1908:
+skip1960:
 	TESTL   $0x00000002, BX
-	JZ      skip1909
+	JZ      skip1961
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1909:
+skip1961:
 	TESTL  $0x00000001, BX
-	JZ     skip1910
+	JZ     skip1962
 	VMOVSS X1, (SI)
 
-skip1910:
-stored1906:
+skip1962:
+stored1958:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1912
+	JZ        skip1964
 	VMOVUPS   Y2, (SI)
-	JMP       stored1911
+	JMP       stored1963
 
-skip1912:
+skip1964:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1913
+	JZ           skip1965
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1913:
+skip1965:
 	TESTL   $0x00000002, BX
-	JZ      skip1914
+	JZ      skip1966
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1914:
+skip1966:
 	TESTL  $0x00000001, BX
-	JZ     skip1915
+	JZ     skip1967
 	VMOVSS X1, (SI)
 
-skip1915:
-stored1911:
+skip1967:
+stored1963:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1917
+	JZ        skip1969
 	VMOVUPS   Y3, (SI)
-	JMP       stored1916
+	JMP       stored1968
 
-skip1917:
+skip1969:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1918
+	JZ           skip1970
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1918:
+skip1970:
 	TESTL   $0x00000002, BX
-	JZ      skip1919
+	JZ      skip1971
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1919:
+skip1971:
 	TESTL  $0x00000001, BX
-	JZ     skip1920
+	JZ     skip1972
 	VMOVSS X1, (SI)
 
-skip1920:
-stored1916:
+skip1972:
+stored1968:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1922
+	JZ        skip1974
 	VMOVUPS   Y4, (CX)
-	JMP       stored1921
+	JMP       stored1973
 
-skip1922:
+skip1974:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1923
+	JZ           skip1975
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1923:
+skip1975:
 	TESTL   $0x00000002, BX
-	JZ      skip1924
+	JZ      skip1976
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1924:
+skip1976:
 	TESTL  $0x00000001, BX
-	JZ     skip1925
+	JZ     skip1977
 	VMOVSS X0, (CX)
 
-skip1925:
-stored1921:
+skip1977:
+stored1973:
 	ADDQ AX, DX
 
-end1875:
+end1927:
 	VZEROUPPER
 	RET
 
@@ -28762,14 +29482,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1926
+	JZ    plain1978
 
-packing1930:
+packing1982:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1927
+	JL         edge1979
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -28796,7 +29516,7 @@ packing1930:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1931:
+repeat1983:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -28815,11 +29535,11 @@ repeat1931:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1931
+	JG           repeat1983
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1932
+	JZ           store1984
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -28838,7 +29558,7 @@ repeat1931:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1932:
+store1984:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -28854,14 +29574,14 @@ store1932:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1930
+	JMP     packing1982
 
-plain1926:
+plain1978:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1927
+	JL         edge1979
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -28888,7 +29608,7 @@ plain1926:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1933:
+repeat1985:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -28903,11 +29623,11 @@ repeat1933:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1933
+	JG           repeat1985
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1934
+	JZ           store1986
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -28926,7 +29646,7 @@ repeat1933:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1934:
+store1986:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -28942,20 +29662,20 @@ store1934:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1926
+	JMP     plain1978
 
-edge1927:
+edge1979:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end1929
+	JZ         end1981
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1928
+	JLE        narrow1980
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -28981,7 +29701,7 @@ edge1927:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1935:
+repeat1987:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -28996,11 +29716,11 @@ repeat1935:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1935
+	JG           repeat1987
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1936
+	JZ           store1988
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -29019,621 +29739,52 @@ repeat1935:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1936:
+store1988:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1938
+	JZ        skip1990
 	VMOVUPS   Y2, (SI)
-	JMP       stored1937
-
-skip1938:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1939
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1939:
-	TESTL   $0x00000002, BX
-	JZ      skip1940
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1940:
-	TESTL  $0x00000001, BX
-	JZ     skip1941
-	VMOVSS X1, (SI)
-
-skip1941:
-stored1937:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1943
-	VMOVUPS   Y4, (SI)
-	JMP       stored1942
-
-skip1943:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1944
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1944:
-	TESTL   $0x00000002, BX
-	JZ      skip1945
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1945:
-	TESTL  $0x00000001, BX
-	JZ     skip1946
-	VMOVSS X1, (SI)
-
-skip1946:
-stored1942:
-	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip1948
-	VMOVUPS   Y6, (CX)
-	JMP       stored1947
-
-skip1948:
-	VMOVUPS      Y6, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip1949
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip1949:
-	TESTL   $0x00000002, BX
-	JZ      skip1950
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip1950:
-	TESTL  $0x00000001, BX
-	JZ     skip1951
-	VMOVSS X0, (CX)
-
-skip1951:
-stored1947:
-	ADDQ AX, DX
-	JMP  end1929
-
-narrow1928:
-	JL       masked1952
-	VPCMPEQD Y0, Y0, Y0
-
-masked1952:
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	PCALIGN    $0x20
-
-repeat1953:
-	VMASKMOVPS   (AX), Y0, Y4
-	VBROADCASTSD (DI), Y5
-	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (DI)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (DI)(BX*2), Y5
-	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         SI, DI
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat1953
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store1954
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x03, BX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         BX, AX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPD       Y4, Y2, Y2
-	ADDQ         BX, AX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         BX, AX
-
-store1954:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x03, AX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1956
-	VMOVUPS   Y1, (SI)
-	JMP       stored1955
-
-skip1956:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1957
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1957:
-	TESTL   $0x00000002, BX
-	JZ      skip1958
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1958:
-	TESTL  $0x00000001, BX
-	JZ     skip1959
-	VMOVSS X1, (SI)
-
-skip1959:
-stored1955:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1961
-	VMOVUPS   Y2, (SI)
-	JMP       stored1960
-
-skip1961:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1962
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1962:
-	TESTL   $0x00000002, BX
-	JZ      skip1963
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1963:
-	TESTL  $0x00000001, BX
-	JZ     skip1964
-	VMOVSS X1, (SI)
-
-skip1964:
-stored1960:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip1966
-	VMOVUPS   Y3, (CX)
-	JMP       stored1965
-
-skip1966:
-	VMOVUPS      Y3, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip1967
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip1967:
-	TESTL   $0x00000002, BX
-	JZ      skip1968
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip1968:
-	TESTL  $0x00000001, BX
-	JZ     skip1969
-	VMOVSS X0, (CX)
-
-skip1969:
-stored1965:
-	ADDQ AX, DX
-
-end1929:
-	VZEROUPPER
-	RET
-
-fewerThan3:
-	CMPQ  AX, $0x02
-	JL    fewerThan2
-	MOVQ  b+48(FP), AX
-	XORQ  CX, CX
-	MOVQ  panels+72(FP), DX
-	TESTQ DX, DX
-	JZ    plain1970
-
-packing1974:
-	MOVQ       columns+8(FP), BX
-	SHLQ       $0x03, BX
-	SUBQ       CX, BX
-	CMPQ       BX, $0x40
-	JL         edge1971
-	MOVQ       c+80(FP), BX
-	MOVQ       cRowStep+88(FP), SI
-	SHLQ       $0x03, SI
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(BX)(CX*1)
-	ADDQ       SI, BX
-	MOVQ       AX, BX
-	MOVQ       bRowStep+56(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       aRowStep+32(FP), DI
-	SHLQ       $0x03, DI
-	MOVQ       aColumnStep+40(FP), R8
-	SHLQ       $0x03, R8
-	MOVQ       a+24(FP), R9
-	MOVQ       depth+16(FP), R10
-	PCALIGN    $0x20
-
-repeat1975:
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
-	PREFETCHT0   127(BX)
-	VMOVUPS      Y4, (DX)
-	VMOVUPS      Y5, 32(DX)
-	ADDQ         $0x40, DX
-	VBROADCASTSD (R9), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R9)(DI*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
-	ADDQ         R8, R9
-	ADDQ         SI, BX
-	SUBQ         $0x01, R10
-	JG           repeat1975
-	MOVQ         addend+96(FP), BX
-	MOVQ         c+80(FP), SI
-	TESTQ        BX, BX
-	JZ           store1976
-	MOVQ         addendRowStep+104(FP), DI
-	SHLQ         $0x03, DI
-	VMOVUPS      (BX)(CX*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(BX)(CX*1), Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         DI, BX
-	VMOVUPS      (BX)(CX*1), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      32(BX)(CX*1), Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         DI, BX
-
-store1976:
-	MOVQ    cRowStep+88(FP), BX
-	SHLQ    $0x03, BX
-	VMOVUPS Y0, (SI)(CX*1)
-	VMOVUPS Y1, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	VMOVUPS Y2, (SI)(CX*1)
-	VMOVUPS Y3, 32(SI)(CX*1)
-	ADDQ    BX, SI
-	MOVQ    bPanelStep+64(FP), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, AX
-	ADDQ    $0x40, CX
-	JMP     packing1974
-
-plain1970:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x03, DX
-	SUBQ       CX, DX
-	CMPQ       DX, $0x40
-	JL         edge1971
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       AX, DX
-	MOVQ       bRowStep+56(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aRowStep+32(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       aColumnStep+40(FP), DI
-	SHLQ       $0x03, DI
-	MOVQ       a+24(FP), R8
-	MOVQ       depth+16(FP), R9
-	PCALIGN    $0x20
-
-repeat1977:
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R8)(SI*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
-	ADDQ         DI, R8
-	ADDQ         BX, DX
-	SUBQ         $0x01, R9
-	JG           repeat1977
-	MOVQ         addend+96(FP), DX
-	MOVQ         c+80(FP), BX
-	TESTQ        DX, DX
-	JZ           store1978
-	MOVQ         addendRowStep+104(FP), SI
-	SHLQ         $0x03, SI
-	VMOVUPS      (DX)(CX*1), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(DX)(CX*1), Y4
-	VADDPD       Y4, Y1, Y1
-	ADDQ         SI, DX
-	VMOVUPS      (DX)(CX*1), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      32(DX)(CX*1), Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         SI, DX
-
-store1978:
-	MOVQ    cRowStep+88(FP), DX
-	SHLQ    $0x03, DX
-	VMOVUPS Y0, (BX)(CX*1)
-	VMOVUPS Y1, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	VMOVUPS Y2, (BX)(CX*1)
-	VMOVUPS Y3, 32(BX)(CX*1)
-	ADDQ    DX, BX
-	MOVQ    bPanelStep+64(FP), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, AX
-	ADDQ    $0x40, CX
-	JMP     plain1970
-
-edge1971:
-	MOVQ       columns+8(FP), DX
-	SHLQ       $0x03, DX
-	SUBQ       CX, DX
-	JZ         end1973
-	MOVQ       DX, BX
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	CMPQ       DX, $0x20
-	JLE        narrow1972
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	PCALIGN    $0x20
-
-repeat1979:
-	VMOVUPS      (AX), Y5
-	VMASKMOVPS   32(AX), Y0, Y6
-	VBROADCASTSD (DI), Y7
-	VFMADD231PD  Y5, Y7, Y1
-	VFMADD231PD  Y6, Y7, Y2
-	VBROADCASTSD (DI)(BX*1), Y7
-	VFMADD231PD  Y5, Y7, Y3
-	VFMADD231PD  Y6, Y7, Y4
-	ADDQ         SI, DI
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat1979
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store1980
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPS      (AX)(CX*1), Y5
-	VADDPD       Y5, Y1, Y1
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
-	VADDPD       Y5, Y2, Y2
-	ADDQ         BX, AX
-	VMOVUPS      (AX)(CX*1), Y5
-	VADDPD       Y5, Y3, Y3
-	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
-	VADDPD       Y5, Y4, Y4
-	ADDQ         BX, AX
-
-store1980:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x03, AX
-	VMOVUPS   Y1, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1982
-	VMOVUPS   Y2, (SI)
-	JMP       stored1981
-
-skip1982:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1983
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1983:
-	TESTL   $0x00000002, BX
-	JZ      skip1984
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1984:
-	TESTL  $0x00000001, BX
-	JZ     skip1985
-	VMOVSS X1, (SI)
-
-skip1985:
-stored1981:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
-	TESTL     $0x00000080, BX
-	JZ        skip1987
-	VMOVUPS   Y4, (CX)
-	JMP       stored1986
-
-skip1987:
-	VMOVUPS      Y4, Y0
-	TESTL        $0x00000008, BX
-	JZ           skip1988
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
-	SHRL         $0x04, BX
-
-skip1988:
-	TESTL   $0x00000002, BX
-	JZ      skip1989
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
-	SHRL    $0x02, BX
-
-skip1989:
-	TESTL  $0x00000001, BX
-	JZ     skip1990
-	VMOVSS X0, (CX)
+	JMP       stored1989
 
 skip1990:
-stored1986:
-	ADDQ AX, DX
-	JMP  end1973
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1991
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
 
-narrow1972:
-	JL       masked1991
-	VPCMPEQD Y0, Y0, Y0
+skip1991:
+	TESTL   $0x00000002, BX
+	JZ      skip1992
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
 
-masked1991:
-	MOVQ       c+80(FP), DX
-	MOVQ       cRowStep+88(FP), BX
-	SHLQ       $0x03, BX
-	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT0 63(DX)(CX*1)
-	ADDQ       BX, DX
-	MOVQ       bRowStep+56(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       aRowStep+32(FP), BX
-	SHLQ       $0x03, BX
-	MOVQ       aColumnStep+40(FP), SI
-	SHLQ       $0x03, SI
-	MOVQ       a+24(FP), DI
-	MOVQ       depth+16(FP), R8
-	PCALIGN    $0x20
+skip1992:
+	TESTL  $0x00000001, BX
+	JZ     skip1993
+	VMOVSS X1, (SI)
 
-repeat1992:
-	VMASKMOVPS   (AX), Y0, Y3
-	VBROADCASTSD (DI), Y4
-	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD (DI)(BX*1), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	ADDQ         SI, DI
-	ADDQ         DX, AX
-	SUBQ         $0x01, R8
-	JG           repeat1992
-	MOVQ         addend+96(FP), AX
-	MOVQ         c+80(FP), DX
-	TESTQ        AX, AX
-	JZ           store1993
-	MOVQ         addendRowStep+104(FP), BX
-	SHLQ         $0x03, BX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         BX, AX
-	VMASKMOVPS   (AX)(CX*1), Y0, Y3
-	VADDPD       Y3, Y2, Y2
-	ADDQ         BX, AX
-
-store1993:
-	MOVQ      cRowStep+88(FP), AX
-	SHLQ      $0x03, AX
+skip1993:
+stored1989:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip1995
-	VMOVUPS   Y1, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored1994
 
 skip1995:
-	VMOVUPS      Y1, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1996
 	VMOVUPS      X1, (SI)
@@ -29657,15 +29808,16 @@ skip1997:
 skip1998:
 stored1994:
 	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
 	JZ        skip2000
-	VMOVUPS   Y2, (CX)
+	VMOVUPS   Y6, (CX)
 	JMP       stored1999
 
 skip2000:
-	VMOVUPS      Y2, Y0
+	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
 	JZ           skip2001
 	VMOVUPS      X0, (CX)
@@ -29689,8 +29841,576 @@ skip2002:
 skip2003:
 stored1999:
 	ADDQ AX, DX
+	JMP  end1981
 
-end1973:
+narrow1980:
+	JL       masked2004
+	VPCMPEQD Y0, Y0, Y0
+
+masked2004:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat2005:
+	VMASKMOVPS   (AX), Y0, Y4
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (DI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2005
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2006
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPD       Y4, Y2, Y2
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         BX, AX
+
+store2006:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2008
+	VMOVUPS   Y1, (SI)
+	JMP       stored2007
+
+skip2008:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2009
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2009:
+	TESTL   $0x00000002, BX
+	JZ      skip2010
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2010:
+	TESTL  $0x00000001, BX
+	JZ     skip2011
+	VMOVSS X1, (SI)
+
+skip2011:
+stored2007:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2013
+	VMOVUPS   Y2, (SI)
+	JMP       stored2012
+
+skip2013:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2014
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2014:
+	TESTL   $0x00000002, BX
+	JZ      skip2015
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2015:
+	TESTL  $0x00000001, BX
+	JZ     skip2016
+	VMOVSS X1, (SI)
+
+skip2016:
+stored2012:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2018
+	VMOVUPS   Y3, (CX)
+	JMP       stored2017
+
+skip2018:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2019
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2019:
+	TESTL   $0x00000002, BX
+	JZ      skip2020
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2020:
+	TESTL  $0x00000001, BX
+	JZ     skip2021
+	VMOVSS X0, (CX)
+
+skip2021:
+stored2017:
+	ADDQ AX, DX
+
+end1981:
+	VZEROUPPER
+	RET
+
+fewerThan3:
+	CMPQ  AX, $0x02
+	JL    fewerThan2
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2022
+
+packing2026:
+	MOVQ       columns+8(FP), BX
+	SHLQ       $0x03, BX
+	SUBQ       CX, BX
+	CMPQ       BX, $0x40
+	JL         edge2023
+	MOVQ       c+80(FP), BX
+	MOVQ       cRowStep+88(FP), SI
+	SHLQ       $0x03, SI
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(BX)(CX*1)
+	ADDQ       SI, BX
+	MOVQ       AX, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aRowStep+32(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x03, R8
+	MOVQ       a+24(FP), R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat2027:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	PREFETCHT0   127(BX)
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	ADDQ         $0x40, DX
+	VBROADCASTSD (R9), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (R9)(DI*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         R8, R9
+	ADDQ         SI, BX
+	SUBQ         $0x01, R10
+	JG           repeat2027
+	MOVQ         addend+96(FP), BX
+	MOVQ         c+80(FP), SI
+	TESTQ        BX, BX
+	JZ           store2028
+	MOVQ         addendRowStep+104(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         DI, BX
+	VMOVUPS      (BX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(BX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         DI, BX
+
+store2028:
+	MOVQ    cRowStep+88(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	ADDQ    BX, SI
+	MOVQ    bPanelStep+64(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, AX
+	ADDQ    $0x40, CX
+	JMP     packing2026
+
+plain2022:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x40
+	JL         edge2023
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       AX, DX
+	MOVQ       bRowStep+56(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aRowStep+32(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x03, DI
+	MOVQ       a+24(FP), R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat2029:
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (R8)(SI*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, R8
+	ADDQ         BX, DX
+	SUBQ         $0x01, R9
+	JG           repeat2029
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store2030
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         SI, DX
+
+store2030:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x03, DX
+	VMOVUPS Y0, (BX)(CX*1)
+	VMOVUPS Y1, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Y2, (BX)(CX*1)
+	VMOVUPS Y3, 32(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, AX
+	ADDQ    $0x40, CX
+	JMP     plain2022
+
+edge2023:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x03, DX
+	SUBQ       CX, DX
+	JZ         end2025
+	MOVQ       DX, BX
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	CMPQ       DX, $0x20
+	JLE        narrow2024
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat2031:
+	VMOVUPS      (AX), Y5
+	VMASKMOVPS   32(AX), Y0, Y6
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y5, Y7, Y1
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y5, Y7, Y3
+	VFMADD231PD  Y6, Y7, Y4
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2031
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2032
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y1, Y1
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y2, Y2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Y5
+	VADDPD       Y5, Y3, Y3
+	VMASKMOVPS   32(AX)(CX*1), Y0, Y5
+	VADDPD       Y5, Y4, Y4
+	ADDQ         BX, AX
+
+store2032:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVUPS   Y1, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2034
+	VMOVUPS   Y2, (SI)
+	JMP       stored2033
+
+skip2034:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2035
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2035:
+	TESTL   $0x00000002, BX
+	JZ      skip2036
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2036:
+	TESTL  $0x00000001, BX
+	JZ     skip2037
+	VMOVSS X1, (SI)
+
+skip2037:
+stored2033:
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2039
+	VMOVUPS   Y4, (CX)
+	JMP       stored2038
+
+skip2039:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2040
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2040:
+	TESTL   $0x00000002, BX
+	JZ      skip2041
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2041:
+	TESTL  $0x00000001, BX
+	JZ     skip2042
+	VMOVSS X0, (CX)
+
+skip2042:
+stored2038:
+	ADDQ AX, DX
+	JMP  end2025
+
+narrow2024:
+	JL       masked2043
+	VPCMPEQD Y0, Y0, Y0
+
+masked2043:
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x03, BX
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       bRowStep+56(FP), DX
+	SHLQ       $0x03, DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x03, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x03, SI
+	MOVQ       a+24(FP), DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat2044:
+	VMASKMOVPS   (AX), Y0, Y3
+	VBROADCASTSD (DI), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (DI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         SI, DI
+	ADDQ         DX, AX
+	SUBQ         $0x01, R8
+	JG           repeat2044
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store2045
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         BX, AX
+	VMASKMOVPS   (AX)(CX*1), Y0, Y3
+	VADDPD       Y3, Y2, Y2
+	ADDQ         BX, AX
+
+store2045:
+	MOVQ      cRowStep+88(FP), AX
+	SHLQ      $0x03, AX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2047
+	VMOVUPS   Y1, (SI)
+	JMP       stored2046
+
+skip2047:
+	VMOVUPS      Y1, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2048
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2048:
+	TESTL   $0x00000002, BX
+	JZ      skip2049
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2049:
+	TESTL  $0x00000001, BX
+	JZ     skip2050
+	VMOVSS X1, (SI)
+
+skip2050:
+stored2046:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2052
+	VMOVUPS   Y2, (CX)
+	JMP       stored2051
+
+skip2052:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2053
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2053:
+	TESTL   $0x00000002, BX
+	JZ      skip2054
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2054:
+	TESTL  $0x00000001, BX
+	JZ     skip2055
+	VMOVSS X0, (CX)
+
+skip2055:
+stored2051:
+	ADDQ AX, DX
+
+end2025:
 	VZEROUPPER
 	RET
 
@@ -29699,14 +30419,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2004
+	JZ    plain2056
 
-packing2008:
+packing2060:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2005
+	JL         edge2057
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -29725,7 +30445,7 @@ packing2008:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2009:
+repeat2061:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -29738,11 +30458,11 @@ repeat2009:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat2009
+	JG           repeat2061
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2010
+	JZ           store2062
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -29751,7 +30471,7 @@ repeat2009:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store2010:
+store2062:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -29761,14 +30481,14 @@ store2010:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2008
+	JMP     packing2060
 
-plain2004:
+plain2056:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2005
+	JL         edge2057
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -29787,7 +30507,7 @@ plain2004:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2011:
+repeat2063:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -29796,11 +30516,11 @@ repeat2011:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat2011
+	JG           repeat2063
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2012
+	JZ           store2064
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -29809,7 +30529,7 @@ repeat2011:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store2012:
+store2064:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -29819,20 +30539,20 @@ store2012:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2004
+	JMP     plain2056
 
-edge2005:
+edge2057:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2007
+	JZ         end2059
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2006
+	JLE        narrow2058
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -29850,7 +30570,7 @@ edge2005:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2013:
+repeat2065:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -29859,11 +30579,11 @@ repeat2013:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2013
+	JG           repeat2065
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2014
+	JZ           store2066
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -29872,49 +30592,49 @@ repeat2013:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2014:
+store2066:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2016
+	JZ        skip2068
 	VMOVUPS   Y2, (CX)
-	JMP       stored2015
+	JMP       stored2067
 
-skip2016:
+skip2068:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2017
+	JZ           skip2069
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2017:
+skip2069:
 	TESTL   $0x00000002, BX
-	JZ      skip2018
+	JZ      skip2070
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2018:
+skip2070:
 	TESTL  $0x00000001, BX
-	JZ     skip2019
+	JZ     skip2071
 	VMOVSS X0, (CX)
 
-skip2019:
-stored2015:
+skip2071:
+stored2067:
 	ADDQ AX, DX
-	JMP  end2007
+	JMP  end2059
 
-narrow2006:
-	JL       masked2020
+narrow2058:
+	JL       masked2072
 	VPCMPEQD Y0, Y0, Y0
 
-masked2020:
+masked2072:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -29931,61 +30651,61 @@ masked2020:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2021:
+repeat2073:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2021
+	JG           repeat2073
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2022
+	JZ           store2074
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store2022:
+store2074:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2024
+	JZ        skip2076
 	VMOVUPS   Y1, (CX)
-	JMP       stored2023
+	JMP       stored2075
 
-skip2024:
+skip2076:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2025
+	JZ           skip2077
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2025:
+skip2077:
 	TESTL   $0x00000002, BX
-	JZ      skip2026
+	JZ      skip2078
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2026:
+skip2078:
 	TESTL  $0x00000001, BX
-	JZ     skip2027
+	JZ     skip2079
 	VMOVSS X0, (CX)
 
-skip2027:
-stored2023:
+skip2079:
+stored2075:
 	ADDQ AX, DX
 
-end2007:
+end2059:
 	VZEROUPPER
 	RET
 
@@ -30002,7 +30722,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2028:
+repeat2080:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -30030,10 +30750,10 @@ repeat2028:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2030
+	JZ      multiplied2082
 	PCALIGN $0x20
 
-term2029:
+term2081:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -30056,13 +30776,13 @@ term2029:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term2029
+	JNZ          term2081
 
-multiplied2030:
+multiplied2082:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2031
+	JNZ     fresh2083
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -30093,9 +30813,9 @@ multiplied2030:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2032
+	JMP     stored2084
 
-fresh2031:
+fresh2083:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -30127,10 +30847,10 @@ fresh2031:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2032:
+stored2084:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2028
+	JG   repeat2080
 	VZEROUPPER
 	RET
 
@@ -30147,7 +30867,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2033:
+repeat2085:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -30175,10 +30895,10 @@ repeat2033:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2035
+	JZ      multiplied2087
 	PCALIGN $0x20
 
-term2034:
+term2086:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -30195,13 +30915,13 @@ term2034:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term2034
+	JNZ         term2086
 
-multiplied2035:
+multiplied2087:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2036
+	JNZ     fresh2088
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -30232,9 +30952,9 @@ multiplied2035:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2037
+	JMP     stored2089
 
-fresh2036:
+fresh2088:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -30266,10 +30986,10 @@ fresh2036:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2037:
+stored2089:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2033
+	JG   repeat2085
 	VZEROUPPER
 	RET
 
@@ -30309,9 +31029,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped2039
+	JGE    stepped2091
 
-step2038:
+step2090:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -30344,13 +31064,13 @@ step2038:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step2038
+	JL         step2090
 
-stepped2039:
+stepped2091:
 	CMPQ R11, R10
-	JGE  stepped2041
+	JGE  stepped2093
 
-step2040:
+step2092:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -30365,11 +31085,11 @@ step2040:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step2040
+	JL      step2092
 
-stepped2041:
+stepped2093:
 	CMPQ       R11, CX
-	JGE        swept2042
+	JGE        swept2094
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -30387,7 +31107,7 @@ stepped2041:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept2042:
+swept2094:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -30464,9 +31184,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped2044
+	JGE    stepped2096
 
-step2043:
+step2095:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -30501,13 +31221,13 @@ step2043:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step2043
+	JL          step2095
 
-stepped2044:
+stepped2096:
 	CMPQ R12, R11
-	JGE  stepped2046
+	JGE  stepped2098
 
-step2045:
+step2097:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -30523,11 +31243,11 @@ step2045:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step2045
+	JL          step2097
 
-stepped2046:
+stepped2098:
 	CMPQ        R12, DX
-	JGE         swept2047
+	JGE         swept2099
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -30546,7 +31266,7 @@ stepped2046:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept2047:
+swept2099:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -30598,21 +31318,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2050
+	JGE          stepped2102
 
-step2049:
+step2101:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2048
+	JNZ       found2100
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2049
+	JL        step2101
 
-stepped2050:
+stepped2102:
 	CMPQ       SI, DX
-	JGE        swept2051
+	JGE        swept2103
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -30623,15 +31343,15 @@ stepped2050:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2048
+	JNZ        found2100
 
-swept2051:
+swept2103:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2048:
+found2100:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -30651,21 +31371,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2054
+	JGE          stepped2106
 
-step2053:
+step2105:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2052
+	JNZ       found2104
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2053
+	JL        step2105
 
-stepped2054:
+stepped2106:
 	CMPQ       SI, DX
-	JGE        swept2055
+	JGE        swept2107
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -30676,15 +31396,15 @@ stepped2054:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2052
+	JNZ        found2104
 
-swept2055:
+swept2107:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2052:
+found2104:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -30704,21 +31424,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2058
+	JGE          stepped2110
 
-step2057:
+step2109:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2056
+	JNZ       found2108
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2057
+	JL        step2109
 
-stepped2058:
+stepped2110:
 	CMPQ       SI, DX
-	JGE        swept2059
+	JGE        swept2111
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -30729,15 +31449,15 @@ stepped2058:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2056
+	JNZ        found2108
 
-swept2059:
+swept2111:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2056:
+found2108:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -30752,9 +31472,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2060:
+convert2112:
 	CMPQ         DX, $0x20
-	JL           converted2061
+	JL           converted2113
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -30786,12 +31506,12 @@ convert2060:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2060
+	JMP          convert2112
 
-converted2061:
-convert2062:
+converted2113:
+convert2114:
 	CMPQ         DX, $0x08
-	JL           converted2063
+	JL           converted2115
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -30802,9 +31522,9 @@ convert2062:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2062
+	JMP          convert2114
 
-converted2063:
+converted2115:
 	VZEROUPPER
 	RET
 
@@ -30821,9 +31541,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2064:
+convert2116:
 	CMPQ      DX, $0x20
-	JL        converted2065
+	JL        converted2117
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -30843,12 +31563,12 @@ convert2064:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert2064
+	JMP       convert2116
 
-converted2065:
-convert2066:
+converted2117:
+convert2118:
 	CMPQ      DX, $0x08
-	JL        converted2067
+	JL        converted2119
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -30856,9 +31576,9 @@ convert2066:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2066
+	JMP       convert2118
 
-converted2067:
+converted2119:
 	VZEROUPPER
 	RET
 
@@ -30869,9 +31589,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2068:
+convert2120:
 	CMPQ         DX, $0x20
-	JL           converted2069
+	JL           converted2121
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -30903,12 +31623,12 @@ convert2068:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2068
+	JMP          convert2120
 
-converted2069:
-convert2070:
+converted2121:
+convert2122:
 	CMPQ         DX, $0x08
-	JL           converted2071
+	JL           converted2123
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -30919,9 +31639,9 @@ convert2070:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2070
+	JMP          convert2122
 
-converted2071:
+converted2123:
 	VZEROUPPER
 	RET
 
@@ -30932,9 +31652,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2072:
+convert2124:
 	CMPQ         DX, $0x20
-	JL           converted2073
+	JL           converted2125
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -30962,12 +31682,12 @@ convert2072:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2072
+	JMP          convert2124
 
-converted2073:
-convert2074:
+converted2125:
+convert2126:
 	CMPQ         DX, $0x08
-	JL           converted2075
+	JL           converted2127
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -30977,9 +31697,9 @@ convert2074:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2074
+	JMP          convert2126
 
-converted2075:
+converted2127:
 	VZEROUPPER
 	RET
 
@@ -30990,9 +31710,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2076:
+convert2128:
 	CMPQ      DX, $0x20
-	JL        converted2077
+	JL        converted2129
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -31008,21 +31728,21 @@ convert2076:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert2076
+	JMP       convert2128
 
-converted2077:
-convert2078:
+converted2129:
+convert2130:
 	CMPQ      DX, $0x08
-	JL        converted2079
+	JL        converted2131
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2078
+	JMP       convert2130
 
-converted2079:
+converted2131:
 	VZEROUPPER
 	RET
 
@@ -31033,9 +31753,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2080:
+convert2132:
 	CMPQ         DX, $0x20
-	JL           converted2081
+	JL           converted2133
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31063,12 +31783,12 @@ convert2080:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2080
+	JMP          convert2132
 
-converted2081:
-convert2082:
+converted2133:
+convert2134:
 	CMPQ         DX, $0x08
-	JL           converted2083
+	JL           converted2135
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31078,9 +31798,9 @@ convert2082:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2082
+	JMP          convert2134
 
-converted2083:
+converted2135:
 	VZEROUPPER
 	RET
 
@@ -31091,9 +31811,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2084:
+convert2136:
 	CMPQ      DX, $0x20
-	JL        converted2085
+	JL        converted2137
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -31109,21 +31829,21 @@ convert2084:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert2084
+	JMP       convert2136
 
-converted2085:
-convert2086:
+converted2137:
+convert2138:
 	CMPQ      DX, $0x08
-	JL        converted2087
+	JL        converted2139
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2086
+	JMP       convert2138
 
-converted2087:
+converted2139:
 	VZEROUPPER
 	RET
 
@@ -31134,9 +31854,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2088:
+convert2140:
 	CMPQ         DX, $0x20
-	JL           converted2089
+	JL           converted2141
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31164,12 +31884,12 @@ convert2088:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2088
+	JMP          convert2140
 
-converted2089:
-convert2090:
+converted2141:
+convert2142:
 	CMPQ         DX, $0x08
-	JL           converted2091
+	JL           converted2143
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31179,9 +31899,9 @@ convert2090:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2090
+	JMP          convert2142
 
-converted2091:
+converted2143:
 	VZEROUPPER
 	RET
 
@@ -31192,9 +31912,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2092:
+convert2144:
 	CMPQ         DX, $0x20
-	JL           converted2093
+	JL           converted2145
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -31230,12 +31950,12 @@ convert2092:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2092
+	JMP          convert2144
 
-converted2093:
-convert2094:
+converted2145:
+convert2146:
 	CMPQ         DX, $0x08
-	JL           converted2095
+	JL           converted2147
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -31247,9 +31967,9 @@ convert2094:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2094
+	JMP          convert2146
 
-converted2095:
+converted2147:
 	VZEROUPPER
 	RET
 
@@ -31266,9 +31986,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2096:
+convert2148:
 	CMPQ    DX, $0x20
-	JL      converted2097
+	JL      converted2149
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -31288,12 +32008,12 @@ convert2096:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, DX
-	JMP     convert2096
+	JMP     convert2148
 
-converted2097:
-convert2098:
+converted2149:
+convert2150:
 	CMPQ    DX, $0x08
-	JL      converted2099
+	JL      converted2151
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -31301,9 +32021,9 @@ convert2098:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert2098
+	JMP     convert2150
 
-converted2099:
+converted2151:
 	VZEROUPPER
 	RET
 
@@ -31314,9 +32034,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2100:
+convert2152:
 	CMPQ         DX, $0x20
-	JL           converted2101
+	JL           converted2153
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -31368,12 +32088,12 @@ convert2100:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2100
+	JMP          convert2152
 
-converted2101:
-convert2102:
+converted2153:
+convert2154:
 	CMPQ         DX, $0x08
-	JL           converted2103
+	JL           converted2155
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -31389,9 +32109,9 @@ convert2102:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2102
+	JMP          convert2154
 
-converted2103:
+converted2155:
 	VZEROUPPER
 	RET
 
@@ -31402,9 +32122,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2104:
+convert2156:
 	CMPQ         DX, $0x20
-	JL           converted2105
+	JL           converted2157
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -31436,12 +32156,12 @@ convert2104:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2104
+	JMP          convert2156
 
-converted2105:
-convert2106:
+converted2157:
+convert2158:
 	CMPQ         DX, $0x08
-	JL           converted2107
+	JL           converted2159
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -31452,9 +32172,9 @@ convert2106:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2106
+	JMP          convert2158
 
-converted2107:
+converted2159:
 	VZEROUPPER
 	RET
 
@@ -31465,9 +32185,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2108:
+convert2160:
 	CMPQ         DX, $0x20
-	JL           converted2109
+	JL           converted2161
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -31523,12 +32243,12 @@ convert2108:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2108
+	JMP          convert2160
 
-converted2109:
-convert2110:
+converted2161:
+convert2162:
 	CMPQ         DX, $0x08
-	JL           converted2111
+	JL           converted2163
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -31545,9 +32265,9 @@ convert2110:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2110
+	JMP          convert2162
 
-converted2111:
+converted2163:
 	VZEROUPPER
 	RET
 
@@ -31570,9 +32290,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2112:
+convert2164:
 	CMPQ         DX, $0x20
-	JL           converted2113
+	JL           converted2165
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -31612,12 +32332,12 @@ convert2112:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2112
+	JMP          convert2164
 
-converted2113:
-convert2114:
+converted2165:
+convert2166:
 	CMPQ         DX, $0x08
-	JL           converted2115
+	JL           converted2167
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -31630,9 +32350,9 @@ convert2114:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2114
+	JMP          convert2166
 
-converted2115:
+converted2167:
 	VZEROUPPER
 	RET
 
@@ -31643,9 +32363,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2116:
+convert2168:
 	CMPQ      DX, $0x20
-	JL        converted2117
+	JL        converted2169
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPH2PS 16(CX), Y0
@@ -31657,20 +32377,20 @@ convert2116:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert2116
+	JMP       convert2168
 
-converted2117:
-convert2118:
+converted2169:
+convert2170:
 	CMPQ      DX, $0x08
-	JL        converted2119
+	JL        converted2171
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2118
+	JMP       convert2170
 
-converted2119:
+converted2171:
 	VZEROUPPER
 	RET
 
@@ -31681,9 +32401,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2120:
+convert2172:
 	CMPQ      DX, $0x20
-	JL        converted2121
+	JL        converted2173
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -31699,21 +32419,21 @@ convert2120:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert2120
+	JMP       convert2172
 
-converted2121:
-convert2122:
+converted2173:
+convert2174:
 	CMPQ      DX, $0x08
-	JL        converted2123
+	JL        converted2175
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2122
+	JMP       convert2174
 
-converted2123:
+converted2175:
 	VZEROUPPER
 	RET
 
@@ -31724,9 +32444,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2124:
+convert2176:
 	CMPQ       DX, $0x20
-	JL         converted2125
+	JL         converted2177
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -31746,12 +32466,12 @@ convert2124:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert2124
+	JMP        convert2176
 
-converted2125:
-convert2126:
+converted2177:
+convert2178:
 	CMPQ       DX, $0x08
-	JL         converted2127
+	JL         converted2179
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -31759,9 +32479,9 @@ convert2126:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert2126
+	JMP        convert2178
 
-converted2127:
+converted2179:
 	VZEROUPPER
 	RET
 
@@ -31772,9 +32492,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2128:
+convert2180:
 	CMPQ      DX, $0x20
-	JL        converted2129
+	JL        converted2181
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -31794,12 +32514,12 @@ convert2128:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert2128
+	JMP       convert2180
 
-converted2129:
-convert2130:
+converted2181:
+convert2182:
 	CMPQ      DX, $0x08
-	JL        converted2131
+	JL        converted2183
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -31807,9 +32527,9 @@ convert2130:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2130
+	JMP       convert2182
 
-converted2131:
+converted2183:
 	VZEROUPPER
 	RET
 
@@ -31820,9 +32540,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2132:
+convert2184:
 	CMPQ      DX, $0x20
-	JL        converted2133
+	JL        converted2185
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	VMOVUPS   32(CX), Y0
@@ -31834,20 +32554,20 @@ convert2132:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert2132
+	JMP       convert2184
 
-converted2133:
-convert2134:
+converted2185:
+convert2186:
 	CMPQ      DX, $0x08
-	JL        converted2135
+	JL        converted2187
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2134
+	JMP       convert2186
 
-converted2135:
+converted2187:
 	VZEROUPPER
 	RET
 
@@ -31858,9 +32578,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2136:
+convert2188:
 	CMPQ         DX, $0x20
-	JL           converted2137
+	JL           converted2189
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -31908,12 +32628,12 @@ convert2136:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2136
+	JMP          convert2188
 
-converted2137:
-convert2138:
+converted2189:
+convert2190:
 	CMPQ         DX, $0x08
-	JL           converted2139
+	JL           converted2191
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -31928,9 +32648,9 @@ convert2138:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2138
+	JMP          convert2190
 
-converted2139:
+converted2191:
 	VZEROUPPER
 	RET
 
@@ -31952,7 +32672,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat2140:
+repeat2192:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -32027,7 +32747,7 @@ repeat2140:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat2140
+	JG           repeat2192
 	VZEROUPPER
 	RET
 
@@ -32198,9 +32918,9 @@ TEXT ·pow32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2142
+	JGE          stepped2194
 
-step2141:
+step2193:
 	VMOVUPS      (CX)(SI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y3
@@ -32360,11 +33080,11 @@ step2141:
 	VMOVUPS      Y0, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step2141
+	JL           step2193
 
-stepped2142:
+stepped2194:
 	CMPQ         SI, DX
-	JGE          swept2143
+	JGE          swept2195
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -32528,35 +33248,35 @@ stepped2142:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(SI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2145
+	JZ           skip2197
 	VMOVUPS      Y1, (AX)
-	JMP          stored2144
+	JMP          stored2196
 
-skip2145:
+skip2197:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2146
+	JZ           skip2198
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2146:
+skip2198:
 	TESTL   $0x00000002, CX
-	JZ      skip2147
+	JZ      skip2199
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2147:
+skip2199:
 	TESTL  $0x00000001, CX
-	JZ     skip2148
+	JZ     skip2200
 	VMOVSS X0, (AX)
 
-skip2148:
-stored2144:
-swept2143:
+skip2200:
+stored2196:
+swept2195:
 	VZEROUPPER
 	RET
 
@@ -32575,7 +33295,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2149:
+repeat2201:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -32584,7 +33304,7 @@ repeat2149:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2149
+	JG      repeat2201
 	VZEROUPPER
 	RET
 
@@ -32597,7 +33317,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2150:
+repeat2202:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -32606,7 +33326,7 @@ repeat2150:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2150
+	JG      repeat2202
 	VZEROUPPER
 	RET
 
@@ -32619,7 +33339,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2151:
+repeat2203:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -32628,7 +33348,7 @@ repeat2151:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2151
+	JG      repeat2203
 	VZEROUPPER
 	RET
 
@@ -32641,7 +33361,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2152:
+repeat2204:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -32651,7 +33371,7 @@ repeat2152:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2152
+	JG      repeat2204
 	VZEROUPPER
 	RET
 
@@ -32661,9 +33381,295 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat2153:
+repeat2205:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat2153
+	JG         repeat2205
+	RET
+
+// func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2206:
+	VMOVUPS (CX), Y0
+	VPADDB  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2206
+	VZEROUPPER
+	RET
+
+// func wrapAdd16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2207:
+	VMOVUPS (CX), Y0
+	VPADDW  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2207
+	VZEROUPPER
+	RET
+
+// func wrapAdd32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2208:
+	VMOVUPS (CX), Y0
+	VPADDD  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2208
+	VZEROUPPER
+	RET
+
+// func wrapAdd64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2209:
+	VMOVUPS (CX), Y0
+	VPADDQ  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2209
+	VZEROUPPER
+	RET
+
+// func wrapSub8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapSub8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2210:
+	VMOVUPS (CX), Y0
+	VPSUBB  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2210
+	VZEROUPPER
+	RET
+
+// func wrapSub16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapSub16(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2211:
+	VMOVUPS (CX), Y0
+	VPSUBW  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2211
+	VZEROUPPER
+	RET
+
+// func wrapSub32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapSub32(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2212:
+	VMOVUPS (CX), Y0
+	VPSUBD  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2212
+	VZEROUPPER
+	RET
+
+// func wrapSub64(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapSub64(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2213:
+	VMOVUPS (CX), Y0
+	VPSUBQ  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2213
+	VZEROUPPER
+	RET
+
+// func wrapMul16(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapMul16(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2214:
+	VMOVUPS (CX), Y0
+	VPMULLW (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2214
+	VZEROUPPER
+	RET
+
+// func wrapMul32(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX, AVX2
+TEXT ·wrapMul32(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2215:
+	VMOVUPS (CX), Y0
+	VPMULLD (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2215
+	VZEROUPPER
+	RET
+
+// func wrapAnd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX
+TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2216:
+	VMOVUPS (CX), Y0
+	VANDPS  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2216
+	VZEROUPPER
+	RET
+
+// func wrapOr8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX
+TEXT ·wrapOr8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2217:
+	VMOVUPS (CX), Y0
+	VORPS   (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2217
+	VZEROUPPER
+	RET
+
+// func wrapXor8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+// Requires: AVX
+TEXT ·wrapXor8(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ aStep+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ bStep+40(FP), SI
+	MOVQ vectors+0(FP), DI
+
+repeat2218:
+	VMOVUPS (CX), Y0
+	VXORPS  (BX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    DX, CX
+	ADDQ    SI, BX
+	SUBQ    $0x01, DI
+	JG      repeat2218
+	VZEROUPPER
 	RET

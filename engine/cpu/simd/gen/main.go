@@ -23,5 +23,6 @@ func main() {
 	single().pow()
 	logic()
 	prefetch()
+	wrapping()
 	Generate()
 }

@@ -46,7 +46,12 @@ func (p *precision) rowRoutines() {
 		row.each(func(c cursor) { c.store(out, v) })
 	})
 	p.sumRows()
-	p.mixRows()
+	p.mixRows("mixRows", func(x, weight, total vector) { p.vfmadd231(x, weight, total) })
+	p.mixRows("addDifferences", func(x, y, total vector) { p.vadd(p.abs(p.sub(x, y)), total, total) })
+	p.mixRows("addSquaredDifferences", func(x, y, total vector) {
+		difference := p.sub(x, y)
+		p.vfmadd231(difference, difference, total)
+	})
 }
 
 func (p *precision) sumRows() {
@@ -70,8 +75,8 @@ func (p *precision) sumRows() {
 	finish()
 }
 
-func (p *precision) mixRows() {
-	p.function("mixRows", "func(out, in *T, inStep, width, height int, weights *T, weightStep int)")
+func (p *precision) mixRows(name string, addTerm func(x, weight, total vector)) {
+	p.function(name, "func(out, in *T, inStep, width, height int, weights *T, weightStep int)")
 	out, in, inStep, height := integer("out"), integer("in"), p.bytes("inStep"), integer("height")
 	weights, weightStep := integer("weights"), p.bytes("weightStep")
 	newSweep(p.bytes("width"), 8).steps(func(step []cursor) {
@@ -82,7 +87,7 @@ func (p *precision) mixRows() {
 		repeat(clone(height), 1, func() {
 			weight := unaryOf(p.vbroadcast, Mem{Base: next})
 			for i, c := range step {
-				p.vfmadd231(c.load(row), weight, totals[i])
+				addTerm(c.load(row), weight, totals[i])
 			}
 			ADDQ(inStep, row)
 			ADDQ(weightStep, next)

@@ -1,0 +1,16 @@
+package simd
+
+import "gotensor/engine/device"
+
+// VectorBytes is the size of a vector.
+const VectorBytes = 32
+
+// Wrapping does integer arithmetic in the elements' own size, on whole vectors. The inputs'
+// vectors start some bytes apart. Out may be the very same elements as an input.
+type Wrapping func(vectors int, out, a *byte, aStep int, b *byte, bStep int)
+
+// wrappings is indexed by the binary logarithm of the size. The twins are the generated int64 loops.
+var wrappings map[device.Kernel][4]Wrapping
+
+// WrappingsFor returns a kernel's routines for 1, 2, 4 and 8 bytes. Any of them may be nil.
+func WrappingsFor(kernel device.Kernel) [4]Wrapping { return wrappings[kernel] }

@@ -1,0 +1,58 @@
+"""Kernels use the threads that they are given, and nothing while they rest."""
+
+import pytest
+
+PRELUDE = """
+        import time, gotensor
+
+        def share_of_other_threads():
+            a = gotensor.ones(600, 600)
+            before = time.process_time(), time.thread_time()
+            for _ in range(20):
+                a @ a
+            return 1 - (time.thread_time() - before[1]) / (time.process_time() - before[0])
+"""
+
+
+@pytest.mark.parametrize(("setting", "count"), [("1", 1), ("3,2", 3)])
+def test_omp_num_threads_sets_the_count(run_python, setting, count):
+    process = run_python(f"""
+        import os
+        os.environ["OMP_NUM_THREADS"] = "{setting}"
+        import gotensor
+        print(gotensor.get_num_threads())
+    """)
+    assert int(process.stdout) == count
+
+
+def test_workers_help_only_when_allowed_and_then_rest(run_python):
+    process = run_python(f"""{PRELUDE}
+        gotensor.set_num_threads(2)
+        print(any(share_of_other_threads() > 0.1 for _ in range(20)))
+        time.sleep(0.05)
+        before = time.process_time()
+        time.sleep(0.3)
+        print(time.process_time() - before < 0.03)
+        gotensor.set_num_threads(1)
+        print(share_of_other_threads() < 0.1)
+    """)
+    assert process.stdout.split() == ["True"] * 3
+
+
+def test_large_results_reuse_their_pages(run_python):
+    process = run_python("""
+        import resource, gotensor
+
+        x, w = gotensor.ones(8, 16, 64, 64), gotensor.ones(16, 16, 3, 3)
+
+        def faults_in(steps):
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            for _ in range(steps):
+                (gotensor.conv2d(x, w) + 1).sum(0)
+            return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+        faults_in(3)
+        print(faults_in(10), x.nbytes // resource.getpagesize())
+    """)
+    faults, pages_in_one_result = map(int, process.stdout.split())
+    assert faults < pages_in_one_result
