@@ -14,6 +14,7 @@ import (
 
 //export gtSetUp
 func gtSetUp(module *C.PyObject) C.int {
+	adoptEnvironment()
 	ok := cpy.Start(typeobj.Runtime{}, func(c *cpy.Call) {
 		typeobj.Define(c, (*cpy.Object)(unsafe.Pointer(module)))
 		bind.Define(c, (*cpy.Object)(unsafe.Pointer(module)))

@@ -15,7 +15,7 @@ PRELUDE = """
 
 
 @pytest.mark.parametrize(("setting", "count"), [("1", 1), ("3,2", 3)])
-def test_omp_num_threads_sets_the_count(run_python, setting, count):
+def test_omp_num_threads_counts_even_if_the_program_sets_it(run_python, setting, count):
     process = run_python(f"""
         import os
         os.environ["OMP_NUM_THREADS"] = "{setting}"

@@ -18,9 +18,8 @@ const spinTime = 300 * time.Microsecond
 // maxThreads keeps a mistaken setting from starting goroutines without end.
 const maxThreads = 1024
 
+// threads is 0 until it is first needed, which leaves a host time to bring the environment up to date.
 var threads atomic.Int64
-
-func init() { threads.Store(int64(defaultThreads(os.Getenv("OMP_NUM_THREADS")))) }
 
 // defaultThreads reads OpenMP's setting, a list whose first number is for the outermost level.
 func defaultThreads(setting string) int {
@@ -32,7 +31,12 @@ func defaultThreads(setting string) int {
 }
 
 // Threads returns how many threads may work on one job, the caller included.
-func Threads() int { return int(threads.Load()) }
+func Threads() int {
+	if threads.Load() == 0 {
+		threads.CompareAndSwap(0, int64(defaultThreads(os.Getenv("OMP_NUM_THREADS"))))
+	}
+	return int(threads.Load())
+}
 
 // SetThreads sets Threads. It panics unless n is positive.
 func SetThreads(n int) {
