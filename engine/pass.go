@@ -118,6 +118,7 @@ func (p *pass) plan() {
 	reach := func(n *Node, from uint64) {
 		t := p.tasks[n]
 		if t == nil {
+			n.requireReal(p.scope)
 			t = &task{node: n, rank: 2*n.sequence + 1, wanted: !p.limited, runs: !p.limited}
 			if n.leaf != nil {
 				t.rank = 2 * from

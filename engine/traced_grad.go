@@ -9,6 +9,7 @@ import (
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/graph"
+	"gotensor/engine/strides"
 )
 
 // template is the graph of gradients that tracing left, cut loose from all real tensors.
@@ -86,6 +87,13 @@ func (t *template) passOn(st *device.Storage, b *graph.Buffer, isChecked bool) {
 	b.Kept = !b.Given
 }
 
+// requireReal keeps a backward pass out of a template, where its gradients would be lost.
+func (n *Node) requireReal(s *Scope) {
+	if n.inTemplate && s.tracer == nil {
+		panic(errs.New(errs.Runtime, "a tensor that a traced function stored has no gradient: have the function return it"))
+	}
+}
+
 // cutter walks the nodes that a trace made.
 type cutter struct {
 	*tracer
@@ -100,7 +108,7 @@ func (r *tracer) cutTemplate(results []*Tensor) {
 	g := r.graph
 	c := cutter{tracer: r, standIns: map[Edge]Edge{}, storages: map[*graph.Buffer]*device.Storage{}}
 	for i, t := range results {
-		if t == nil || !t.RequiresGrad() || g.results[i].same != nil {
+		if t == nil || !t.RequiresGrad() || g.results[i].same != nil && !g.results[i].rewritten {
 			continue
 		}
 		if g.roots == nil {
@@ -143,9 +151,12 @@ func (c *cutter) cut(edge Edge) Edge {
 	case c.standIns[edge].Node != nil:
 		return c.standIns[edge]
 	}
-	l := leaf{standIn: symbolic(edge.describe()), argument: slices.Index(c.proxies, n.leaf)}
+	l := leaf{standIn: symbolic(edge.describe()), argument: c.argumentOf(n.leaf)}
 	l.standIn.SetRequiresGrad(true)
 	l.standIn.node.inTemplate = true
+	if l.argument >= 0 {
+		l.standIn.node.hooks, n.hooks = n.hooks, nil
+	}
 	if l.argument < 0 && (n.leaf == nil || c.symbolOf(n.leaf.storage) == nil) {
 		l.edge = Edge{n.Retain(), edge.Output}
 	}
@@ -228,12 +239,18 @@ func (r *replay) attach(results []*Tensor, edges []Edge) {
 		if node.Attach(t); t.Device().IsCUDA() {
 			node.stream = s.context.Stream(int(t.Device().Index))
 		}
+		if g.results[i].rewritten {
+			continue
+		}
 		// A write through it would have to change the history of the others over the same memory.
 		others := slices.Concat(g.results[:i], g.results[i+1:])
 		if b.Given || slices.ContainsFunc(others, func(other result) bool { return other.Buffer == b }) {
 			t.base, t.restriction = s.Detach(t).Retain(), fromCustomFunction
 			t.flags |= keepsBase
 		}
+	}
+	for _, argument := range results[g.returned:] {
+		s.rebase(argument)
 	}
 	for slot, saved := range g.saved {
 		whole := r.tensorAt(graph.View{Buffer: saved.buffer, Shape: []int{saved.buffer.Bytes}, Strides: []int{1}, DType: dtype.Uint8})
@@ -314,4 +331,14 @@ func (t *template) releaseTemplate() {
 		l.standIn.Release()
 		l.edge.Node.Release()
 	}
+}
+
+// symbolic returns a tensor of the given kind that never has memory, with one reference.
+func symbolic(kind output) *Tensor {
+	st := &device.Storage{Absent: true, Source: &symbol{sealed: true}}
+	st.Init(device.Block{Bytes: strides.Count(kind.shape) * kind.dtype.Size()}, Backend(kind.device), kind.device)
+	t := &Tensor{storage: st, version: new(atomic.Uint32), dtype: kind.dtype}
+	t.refs.Store(1)
+	t.place(Geometry{Shape: kind.shape, Strides: strides.Contiguous(kind.shape)})
+	return t
 }

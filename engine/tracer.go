@@ -2,12 +2,10 @@ package engine
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
 	"gotensor/engine/graph"
-	"gotensor/engine/strides"
 )
 
 // tracer records a Graph. Nothing is computed meanwhile: new tensors have no memory, and what
@@ -19,30 +17,28 @@ type tracer struct {
 	nodesBefore uint64
 	// known holds the tensors that have been captured, or were made meanwhile.
 	known   map[*Tensor]bool
-	proxies []*Tensor
+	proxies []proxy
 	watched []*watch
-	// arguments are those that the proxies stand for.
-	arguments []*Tensor
+	picks   []pick
 	// grads has a nil slot for a proxy whose gradient hasn't been used.
 	grads map[*Tensor]*gradSlot
 	// inherited holds the storages of the forward graph's template, and whether each is checked.
 	inherited map[*device.Storage]bool
 }
 
-// watch follows an older tensor, which the function may give other data or another flag.
-type watch struct {
-	tensor *Tensor
-	// before is an alias of the tensor as it was, and latest as the last recorded step leaves it.
-	before, latest *Tensor
-	edge           Edge
-	requiresGrad   bool
-	version        uint32
+// proxy is what the function gets in place of an argument.
+type proxy struct {
+	tensor, argument *Tensor
+	// leaf is where the argument's gradient arrives. It is the tensor itself, unless that has a history.
+	leaf    *Tensor
+	history *Node
+	// requiresGrad is as the last recorded step leaves it.
+	requiresGrad bool
 }
 
-// gradSlot is the Grad of an older tensor, or of an argument.
-type gradSlot struct {
-	owner  source
-	before *Tensor
+// argumentOf returns the number of the argument that t stands for, or -1.
+func (r *tracer) argumentOf(t *Tensor) int {
+	return slices.IndexFunc(r.proxies, func(p proxy) bool { return p.tensor == t || p.leaf == t })
 }
 
 // IsTracing reports whether the scope is within [Scope.Trace], where tensors have no values.
@@ -67,7 +63,7 @@ func (s *Scope) Trace(arguments []*Tensor, fn func(s *Scope, arguments []*Tensor
 func (s *Scope) trace(forward *Graph, arguments []*Tensor, fn func(*Scope, []*Tensor) []*Tensor) *Graph {
 	r := &tracer{
 		recording: newRecording(), nodesBefore: nodeCount.Load(),
-		known: map[*Tensor]bool{}, grads: map[*Tensor]*gradSlot{}, inherited: map[*device.Storage]bool{}, arguments: arguments,
+		known: map[*Tensor]bool{}, grads: map[*Tensor]*gradSlot{}, inherited: map[*device.Storage]bool{},
 	}
 	g := &Graph{program: r.program, noGrad: s.NoGrad}
 	g.refs.Store(1)
@@ -83,28 +79,36 @@ func (s *Scope) trace(forward *Graph, arguments []*Tensor, fn func(*Scope, []*Te
 	}()
 	s.op = ""
 	r.inherit(forward)
+	proxies := make([]*Tensor, len(arguments))
 	for i, t := range arguments {
-		r.proxies = append(r.proxies, r.proxyOf(s, i, t))
+		proxies[i] = r.addProxy(s, t, forward == nil)
 	}
-	results := fn(s, slices.Clone(r.proxies))
+	results := fn(s, proxies)
 	r.recordChanges(s)
 	r.finish(s, results)
 	finished = true
 	return g
 }
 
-func (r *tracer) proxyOf(s *Scope, i int, t *Tensor) *Tensor {
-	if AnySparse(t) {
+func (r *tracer) addProxy(s *Scope, argument *Tensor, mayBeWritten bool) *Tensor {
+	if AnySparse(argument) {
 		panic(errs.New(errs.NotImplemented, "a sparse tensor can't be an argument of a traced function: let the function capture it"))
 	}
-	proxy := s.EmptyStrided(t.shape, t.strides, Options{DType: t.dtype, Device: t.Device(), RequiresGrad: t.RequiresGrad()})
-	y := proxy.storage.Source.(*symbol)
-	y.sealed, y.buffer.Given, y.buffer.Moves, y.buffer.Name = true, true, true, t.Name()
-	proxy.SetName(t.Name())
-	r.graph.inputs = append(r.graph.inputs, binding{source: source{argument: i}, buffer: y.buffer, form: formOf(t)})
-	r.graph.arguments = append(r.graph.arguments, viewOf(y.buffer, proxy.Operand()))
-	r.grads[proxy] = nil
-	return proxy
+	t := s.EmptyStrided(argument.shape, argument.strides, argument.Options())
+	y := t.storage.Source.(*symbol)
+	y.sealed, y.buffer.Given, y.buffer.Moves, y.buffer.Name = true, true, true, argument.Name()
+	t.SetName(argument.Name())
+	p := proxy{tensor: t, argument: argument, leaf: t, requiresGrad: argument.RequiresGrad()}
+	if mayBeWritten && argument.GradFn() != nil && !s.NoGrad {
+		p.leaf = s.Detach(t)
+	}
+	if p.leaf.SetRequiresGrad(p.requiresGrad); p.leaf != t {
+		p.history = s.PassGradient("AliasBackward0", t, p.leaf).GradFn()
+	}
+	r.graph.inputs = append(r.graph.inputs, binding{source: source{argument: len(r.proxies)}, buffer: y.buffer, form: formOf(argument)})
+	r.graph.arguments = append(r.graph.arguments, viewOf(y.buffer, t.Operand()))
+	r.proxies, r.grads[t], r.grads[p.leaf] = append(r.proxies, p), nil, nil
+	return t
 }
 
 func (r *tracer) adopt(st *device.Storage) bool {
@@ -114,6 +118,7 @@ func (r *tracer) adopt(st *device.Storage) bool {
 
 func (r *tracer) record(_ *Scope, step *graph.Step, operands []Operand, _ func()) {
 	r.addStep(step, operands, r.bufferOf)
+	r.followPicks(step)
 }
 
 func (r *tracer) endCall(*Scope) {}
@@ -188,163 +193,24 @@ func (r *tracer) meet(s *Scope, t *Tensor, from source) {
 	}
 }
 
-// GradOf is internal: it is [Tensor.Grad] in a way that a tracer sees.
-func (s *Scope) GradOf(t *Tensor) *Tensor {
-	if r := s.tracer; r != nil {
-		if slot, isNew := r.gradSlotOf(s, t); isNew {
-			from := slot.owner
-			if from.isGrad = true; t.Grad() == nil {
-				from.tensor.Retain()
-				r.graph.absent = append(r.graph.absent, from)
-			} else {
-				r.meet(s, t.Grad(), from)
-			}
-		}
-	}
-	return t.Grad()
-}
-
-// SetGradOf is internal: it is [Tensor.SetGrad] in a way that a tracer sees.
-func (s *Scope) SetGradOf(t, grad *Tensor) {
-	var slot *gradSlot
-	if s.tracer != nil {
-		slot, _ = s.tracer.gradSlotOf(s, t)
-	}
-	if t.SetGrad(grad); slot == nil {
-		return
-	}
-	owner := slot.owner
-	if grad == nil {
-		s.tracer.effect("clear_grad", func(r *replay, _ *Tensor) { r.find(owner).SetGrad(nil) }, nil)
-		return
-	}
-	s.tracer.effect("set_grad", func(r *replay, grad *Tensor) { r.find(owner).SetGrad(grad) }, grad)
-}
-
-// gradSlotOf returns nil for a tensor that was made in the trace.
-func (r *tracer) gradSlotOf(s *Scope, t *Tensor) (slot *gradSlot, isNew bool) {
-	slot, listed := r.grads[t]
-	if slot != nil {
-		return slot, false
-	}
-	owner := source{tensor: t}
-	if listed {
-		owner = source{argument: slices.Index(r.proxies, t)}
-		argument := r.arguments[owner.argument]
-		if argument.GradFn() != nil {
-			panic(errs.New(errs.NotImplemented, "a backward pass in a traced function can't go on into an argument's history: detach() the argument"))
-		}
-		r.graph.inputs[owner.argument].mustBeLeaf = true
-		t.SetGrad(argument.Grad())
-	} else if s.Meet(t); !slices.ContainsFunc(r.watched, func(w *watch) bool { return w.tensor == t }) {
-		return nil, false
-	}
-	r.grads[t] = &gradSlot{owner, t.Grad().Retain()}
-	return r.grads[t], true
-}
-
-// effect records a change that hands a tensor, which may be nil, to something outside the trace.
-func (r *tracer) effect(kernel string, do func(*replay, *Tensor), value *Tensor) {
-	step := &graph.Step{Kernel: kernel}
-	if value == nil {
-		step.Run = func(l *Launch) { do(l.Owner.(*replay), nil) }
-		r.addStep(step, nil, nil)
-		return
-	}
-	if value.IsSparse() {
-		panic(errs.New(errs.NotImplemented, "a sparse tensor, such as a sparse gradient, can't leave a traced function"))
-	}
-	step.Run = func(l *Launch) { do(l.Owner.(*replay), l.Owner.(*replay).tensorAt(step.Views[0])) }
-	r.addStep(step, []Operand{value.Operand()}, r.bufferOf)
-	b := step.Views[0].Buffer
-	b.Kept = !b.Given
-}
-
-// Defer makes each run of the graph that is being traced call work at this point, with real
-// values in the tensors that it captured and in their gradients. Outside a trace it calls work now.
-// The graph releases held, which may be nil, when it goes.
-func (s *Scope) Defer(name string, work func(s *Scope), held Held) {
-	r := s.tracer
-	if r == nil {
-		if work(s); held != nil {
-			held.Release()
-		}
-		return
-	}
-	if held != nil {
-		r.graph.held = append(r.graph.held, held)
-	}
-	r.recordChanges(s)
-	noGrad := s.NoGrad
-	r.addStep(&graph.Step{Kernel: name, Run: func(l *Launch) { l.Owner.(*replay).callOut(noGrad, work) }}, nil, nil)
-}
-
-// recordChanges adds a step for each older tensor that has been given other data or another flag.
-func (r *tracer) recordChanges(s *Scope) {
-	for _, w := range r.watched {
-		t, requiresGrad := w.tensor, w.tensor.RequiresGrad()
-		if t.GradFn() != nil && t.Edge() != w.edge || t.GradFn() == nil && w.edge.Node != nil && w.edge.Node.leaf != t {
-			panic(errs.New(errs.NotImplemented, "a traced function can't change the history of a tensor that it captures: use no_grad(), or clone() it"))
-		}
-		if t.storage != w.latest.storage || !formOf(w.latest).sameElements(t) {
-			r.effect("set_data", func(_ *replay, data *Tensor) { t.SetData(data) }, t)
-			w.latest.Release()
-			w.latest = s.Detach(t).Retain()
-		}
-		if requiresGrad != w.requiresGrad {
-			w.requiresGrad = requiresGrad
-			r.effect("set_requires_grad", func(*replay, *Tensor) { t.SetRequiresGrad(requiresGrad) }, nil)
-		}
-	}
-	for i, proxy := range r.proxies {
-		form := r.graph.inputs[i].form
-		if form.offset = 0; proxy.GradFn() != nil || r.buffers[proxy.storage] != r.graph.inputs[i].buffer || !form.sameElements(proxy) {
-			panic(errs.New(errs.NotImplemented, "a traced function can't change the shape or the history of an argument: clone() it first"))
-		}
-	}
-}
-
-// undo puts the older tensors back as they were.
-func (r *tracer) undo() {
-	for _, w := range r.watched {
-		t := w.tensor
-		if t.storage != w.before.storage || !formOf(w.before).sameElements(t) {
-			t.rebind(w.before.storage, w.before.Geometry())
-			t.dtype = w.before.dtype
-		}
-		if t.GradFn() != nil && t.Edge() != w.edge || w.edge.Node != nil && w.edge.Node.leaf != t {
-			t.setNode(w.edge.Node, int32(w.edge.Output))
-		}
-		t.set(requiresGrad, w.edge.Node != nil)
-	}
-	for t, slot := range r.grads {
-		if slot != nil {
-			t.Grad().Release()
-			t.extra().grad = slot.before
-		}
-	}
-	for _, w := range r.watched {
-		w.tensor.version.Store(w.version)
-		w.edge.Node.Release()
-		releaseAll([]*Tensor{w.tensor, w.before, w.latest})
-	}
-	for _, y := range r.symbols {
-		if y.storage != nil {
-			y.seal()
-		}
-	}
-}
-
 // finish notes the results, and what their gradients will need.
 func (r *tracer) finish(s *Scope, results []*Tensor) {
 	g := r.graph
 	for _, t := range results {
 		g.results = append(g.results, r.resultOf(s, t))
 	}
+	r.closePicks()
+	g.returned = len(results)
+	for i, p := range r.proxies {
+		if p.tensor.GradFn() != p.history {
+			results = append(slices.Clip(results), p.tensor)
+			g.results = append(g.results, result{View: g.arguments[i], same: &source{argument: i}, rewritten: true})
+		}
+	}
 	for i := range g.inputs {
 		in := &g.inputs[i]
 		if in.tensor == nil && !in.isGrad {
-			in.isModified = r.proxies[in.argument].version.Load() > 0
+			in.isModified = r.proxies[in.argument].tensor.version.Load() > 0
 		}
 	}
 	for _, w := range r.watched {
@@ -360,7 +226,7 @@ func (r *tracer) resultOf(s *Scope, t *Tensor) result {
 	if t == nil {
 		return result{}
 	}
-	if i := slices.Index(r.proxies, t); i >= 0 {
+	if i := r.argumentOf(t); i >= 0 {
 		return result{View: r.graph.arguments[i], same: &source{argument: i}}
 	}
 	if s.Meet(t); t.IsSparse() {
@@ -374,14 +240,4 @@ func (r *tracer) resultOf(s *Scope, t *Tensor) result {
 	}
 	found.Buffer.Kept = !found.Buffer.Given
 	return found
-}
-
-// symbolic returns a tensor of the given kind that never has memory, with one reference.
-func symbolic(kind output) *Tensor {
-	st := &device.Storage{Absent: true, Source: &symbol{sealed: true}}
-	st.Init(device.Block{Bytes: strides.Count(kind.shape) * kind.dtype.Size()}, Backend(kind.device), kind.device)
-	t := &Tensor{storage: st, version: new(atomic.Uint32), dtype: kind.dtype}
-	t.refs.Store(1)
-	t.place(Geometry{Shape: kind.shape, Strides: strides.Contiguous(kind.shape)})
-	return t
 }

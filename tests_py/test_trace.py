@@ -125,8 +125,8 @@ def test_writes_happen_once_in_each_call(device):
         x = torch.ones(2, device=device)
         assert fn(x) is x
     assert (total.tolist(), x.tolist(), x._version, total._version) == ([6, 6], [2, 2], 1, 3)
-    with pytest.raises(RuntimeError, match="shares"):
-        fn(total)
+    assert fn(total).tolist() == [24, 24]
+    assert fn(total[:]).tolist() == [96, 96]
 
 
 def test_random_draws_are_fresh_and_are_the_eager_ones(device):
@@ -139,6 +139,22 @@ def test_random_draws_are_fresh_and_are_the_eager_ones(device):
         runs.append([function(x).tolist() for _ in range(3)])
     assert runs[0] == runs[1]
     assert runs[1][0] != runs[1][1]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda x: nn.functional.rrelu(x, training=True),
+        lambda x: torch.distributions.Uniform(x, x + 1).rsample(),
+        lambda x: torch.distributions.MultivariateNormal(x, x.exp().diag()).sample(),
+    ],
+)
+def test_draws_that_look_at_their_inputs_can_be_traced(draw):
+    runs = []
+    for function in (draw, torch.trace(draw)):
+        torch.manual_seed(1)
+        runs.append([function(torch.randn(5)).tolist() for _ in range(3)])
+    assert runs[0] == runs[1]
 
 
 def test_a_modules_mode_is_part_of_the_signature():

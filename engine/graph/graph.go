@@ -50,6 +50,8 @@ type Step struct {
 	// the host, say, or advances a generator.
 	Backend device.Backend
 	Run     func(*Launch)
+	// WritesUnseen is set if the step may also write to any given buffer.
+	WritesUnseen bool
 	// Link is set for a pointwise kernel. Its inputs' values number the Views.
 	Link *device.Link
 	// Fused lists the steps that this one stands for.

@@ -64,7 +64,7 @@ const (
 )
 
 // withStaging returns the steps with each small input that moves, and is only read, first copied
-// to a temporary buffer. The captured kernels then see one address for it.
+// to a temporary buffer. The captured kernels then see one address for it, until it may have changed.
 func (p *Plan) withStaging() []*Step {
 	if !slices.ContainsFunc(runsOf(p.Steps), isWorthCapturing) {
 		return p.Steps
@@ -81,6 +81,9 @@ func (p *Plan) withStaging() []*Step {
 		}
 	}
 	for _, step := range p.Steps {
+		if step.WritesUnseen {
+			clear(staged)
+		}
 		if capturerOf(step) != nil {
 			step = new(*step)
 			step.Views = slices.Clone(step.Views)

@@ -72,9 +72,12 @@ func rreluImpl(s *Scope, self *Tensor, lower, upper float64, training bool, g *e
 	}
 	// Only the elements that aren't positive take a draw, in order.
 	leaking := Le(s, atLeastVector(s, self), number(s, 0))
-	draws := s.Empty([]int{int(s.Item(Sum(s, leaking, dtype.None)).Int())}, engine.Options{DType: dtype.Float64, Device: self.Device()})
-	draws = s.Cast(UniformInPlace(s, draws, lower, upper, g), self.DType())
-	slopes := IndexPut(s, Ones(s, leaking.Shape(), self.Options()), []*Tensor{leaking}, draws, false)
+	slopes := Ones(s, leaking.Shape(), self.Options())
+	s.WithValues("random", 1, func(s *Scope, t []*Tensor) {
+		slopes, leaking := t[0], t[1]
+		draws := s.Empty([]int{int(s.Item(Sum(s, leaking, dtype.None)).Int())}, engine.Options{DType: dtype.Float64, Device: slopes.Device()})
+		IndexPutInPlace(s, slopes, []*Tensor{leaking}, s.Cast(UniformInPlace(s, draws, lower, upper, g), slopes.DType()), false)
+	}, slopes, leaking)
 	return Mul(s, self, Reshape(s, slopes, self.Shape()))
 }
 

@@ -60,8 +60,8 @@ func (sub Subscript) width() int {
 }
 
 // applyBasic applies the subscripts that give a view, and returns that with the advanced indices
-// that are left to apply to it, if any.
-func applyBasic(s *Scope, self *Tensor, subscripts []Subscript) (view *Tensor, indices []*Tensor) {
+// that are left to apply to it, if any. While tracing, the view is of the last of any picks.
+func applyBasic(s *Scope, self *Tensor, subscripts []Subscript) (view *Tensor, indices []*Tensor, picks []pick) {
 	engine.Require(self)
 	used := 0
 	for _, sub := range subscripts {
@@ -95,13 +95,16 @@ func applyBasic(s *Scope, self *Tensor, subscripts []Subscript) (view *Tensor, i
 			// A single truth value picks all or nothing of a new dimension.
 			view = Unsqueeze(s, view, dim)
 			record(s.Zeros([]int{int(s.Item(index).As(dtype.Bool).Int())}, indexOptions(view)), 1)
+		case index.DType().IsInteger() && s.IsTracing():
+			picks = append(picks, newPick(s, view, dim, index))
+			view = Select(s, picks[len(picks)-1].copy, dim, 0)
 		case index.DType().IsInteger():
 			view = Select(s, view, dim, int(s.Item(index).Int()))
 		default:
 			panic(errs.New(errs.Index, "an index must be an integer or bool tensor, got %s", index.DType()))
 		}
 	}
-	return view, indices
+	return view, indices, picks
 }
 
 // Get returns self[subscripts]: a view, unless a subscript is a tensor.
@@ -118,9 +121,11 @@ func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 		call.Leave(result)
 		return result
 	}
-	result, indices := applyBasic(s, self, subscripts)
+	result, indices, picks := applyBasic(s, self, subscripts)
 	if indices != nil {
 		result = Index(s, result, indices)
+	} else if picks != nil {
+		s.Pick(result, self, picks[len(picks)-1].index)
 	} else if result == self {
 		result = Alias(s, self)
 	}
@@ -132,7 +137,8 @@ func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 func Set(s *Scope, self, value *Tensor, subscripts ...Subscript) {
 	call := s.Enter("index assignment")
 	engine.Require(value)
-	switch view, indices := applyBasic(s, self, subscripts); {
+	view, indices, picks := applyBasic(s, self, subscripts)
+	switch {
 	case indices == nil && value.Rank() == 0:
 		FillInPlace(s, view, value)
 	case indices == nil:
@@ -140,9 +146,11 @@ func Set(s *Scope, self, value *Tensor, subscripts ...Subscript) {
 	case value.IsNumber() && masksWhole(indices, view):
 		// This needs no list of positions, so a GPU isn't waited for.
 		MaskedFillInPlace(s, view, indices[0], value)
+	case s.IsTracing() && blends(s, view, indices, value):
 	default:
 		IndexPutInPlace(s, view, indices, value, false)
 	}
+	putBack(s, picks, self, value)
 	call.Leave()
 }
 

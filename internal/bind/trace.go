@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"slices"
 	"strings"
 
 	"gotensor/engine"
@@ -27,6 +28,11 @@ var traceEntries = []entry{
 				c.returnTensors(results)
 			}
 		},
+	},
+	{
+		forms: function, signature: "_graph_entangles(Object graph, Tensor[] arguments, int index) -> bool",
+		doc: "Whether a write would reach both that argument, or its gradient, and another tensor of the graph's.",
+		run: func(c *call) { c.returnBool(slices.Contains(c.graph().Entangled(c.tensors(1)), c.int(2))) },
 	},
 	{
 		forms: function, signature: "_graph_leaks(Object graph) -> Any",
@@ -62,14 +68,25 @@ var traceEntries = []entry{
 		run: modes,
 	},
 	{
-		forms: function, signature: "_defer(str name, Object work) -> None",
-		doc: "Has each run of the graph that is being traced call work here.",
+		forms: function, signature: "_defer(str name, Object work, Tensor[] values) -> None",
+		doc: "Has each run of the graph that is being traced call work here, with a tuple of the values.",
 		run: func(c *call) {
 			work := typeobj.Hold(c.object(1))
-			c.scope.Defer(strings.Clone(c.str(0)), func(s *engine.Scope) {
+			c.scope.DeferWith(strings.Clone(c.str(0)), func(s *engine.Scope, values []*engine.Tensor) {
 				from := typeobj.CallOf(s)
-				from.Briefly(func() { from.Callback(work.Object()) })
-			}, work)
+				from.Briefly(func() { from.Callback(work.Object(), tupleOf(from, nil, values)) })
+			}, work, c.tensors(2)...)
+		},
+	},
+	{
+		forms: function, signature: "_note_updates(Tensor[] parameters) -> None",
+		doc: "Tells autograd that a deferred step writes to those that have a gradient.",
+		run: func(c *call) {
+			for _, t := range c.tensors(0) {
+				if t.Grad() != nil {
+					c.scope.EndWrite(t, nil)
+				}
+			}
 		},
 	},
 	{

@@ -3,13 +3,15 @@
 import functools
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections import UserDict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor.autograd.grad_mode import enable_grad
+from gotensor.nn import Module
 
 _Step = TypeVar("_Step", bound=Callable[..., Any])
 
@@ -18,32 +20,61 @@ optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class Options:
-    """Follows the optimizers' options through a trace, which leaves its changes to the run."""
+    """Follows the optimizers' options through a trace, which leaves its changes to the run.
 
-    def __init__(self) -> None:
-        self.changed = False
+    Attributes:
+        read: The groups, keys and values of the options that the function looked at.
+        are_steady: Whether it would set the same ones again. A number may come from a counter.
+        steps: What the runs call. The engine's references are weak, for the cycle collector.
+    """
+
+    def __init__(self, arguments: Sequence[Tensor]) -> None:
+        self.read: list[tuple[dict[str, Any], str, Any]] = []
+        self.are_steady = True
+        self.steps: list[Callable[..., Any]] = []
+        self._arguments = arguments
         self._groups = [
             group for each in list(optimizers) for group in getattr(each, "param_groups", ())
         ]
         for group in self._groups:
             # In a new object, a number shows even an assignment of the same value.
             group.update({key: x * 1.0 for key, x in group.items() if type(x) is float})
-        self._before = [dict(group) for group in self._groups]
+        self._before = {id(group): dict(group) for group in self._groups}
         self._latest = [dict(group) for group in self._groups]
 
+    def watch(self, groups: list[dict[str, Any]]) -> Sequence[Any]:
+        """An optimizer's groups as the function is to see them."""
+        if not groups or any(id(group) not in self._before for group in groups):
+            return groups
+        return tuple(_WatchedGroup(group, self._before[id(group)], self.read) for group in groups)
+
     def record(self) -> None:
-        """Adds a step for each group that has changed."""
+        """Adds a step for each option that has changed."""
         for group, latest in zip(self._groups, self._latest, strict=True):
-            changes = {key: x for key, x in group.items() if latest.get(key, self) is not x}
-            if changes:
-                self.changed = True
-                latest.update(changes)
-                _C._defer("set_options", functools.partial(group.update, changes))
+            for key, value in group.items():
+                if latest.get(key, self) is not value:
+                    self.are_steady &= isinstance(value, Tensor) and (
+                        isinstance(self._before[id(group)].get(key), Tensor)
+                        or any(value is argument for argument in self._arguments)
+                    )
+                    latest[key] = value
+                    _defer("set_option", group.__setitem__, (key, value), {})
 
     def undo(self) -> None:
         """Puts back the values that the groups had."""
-        for group, before in zip(self._groups, self._before, strict=True):
-            group.update(before)
+        for group in self._groups:
+            group.update(self._before[id(group)])
+
+
+class _WatchedGroup(UserDict[str, Any]):
+    def __init__(self, group: dict[str, Any], before: dict[str, Any], read: list[Any]) -> None:
+        self.data, self._before, self._read = group, before, read
+
+    def __getitem__(self, key: str) -> Any:
+        value = self.data[key]
+        if key != "params" and value is self._before.get(key):
+            self._read.append((self.data, key, value))
+        return value
 
 
 class _Current(threading.local):
@@ -54,9 +85,9 @@ _current = _Current()
 
 
 @contextmanager
-def following_options() -> Iterator[Options]:
+def following_options(arguments: Sequence[Tensor]) -> Iterator[Options]:
     """The block in which a function is traced."""
-    options = _current.options = Options()
+    options = _current.options = Options(arguments)
     try:
         yield options
         options.record()
@@ -65,11 +96,19 @@ def following_options() -> Iterator[Options]:
         options.undo()
 
 
+def groups_as_traced(groups: list[dict[str, Any]]) -> Sequence[Any]:
+    """An optimizer's groups, in a form that tells this thread's trace what is read."""
+    return groups if _current.options is None else _current.options.watch(groups)
+
+
 def defer_step(cls: type) -> None:
     """Makes a class's own `step` method, if it has one, a step of any trace that calls it."""
-    step: Callable[..., Any] | None = vars(cls).get("step")
-    if step is None:
-        return
+    if (step := vars(cls).get("step")) is not None:
+        cls.step = as_step(step)  # type: ignore[attr-defined]
+
+
+def as_step(step: _Step) -> _Step:
+    """Makes a trace leave a method, which may read values, for each run to call."""
 
     @functools.wraps(step)
     def step_now_or_later(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -77,7 +116,7 @@ def defer_step(cls: type) -> None:
             return _record(self, step, args, kwargs)
         return step(self, *args, **kwargs)
 
-    cls.step = step_now_or_later  # type: ignore[attr-defined]
+    return cast(_Step, step_now_or_later)
 
 
 def calls_closure_first(step: _Step) -> _Step:
@@ -89,16 +128,41 @@ def calls_closure_first(step: _Step) -> _Step:
 def _record(
     owner: Any, step: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    name, given, loss = f"{type(owner).__name__}.step", [*args, *kwargs.values()], None
+    name, given, loss = f"{type(owner).__name__}.{step.__name__}", [*args, *kwargs.values()], None
     if len(given) == 1 and callable(given[0]) and getattr(step, "_calls_closure_first", False):
         with enable_grad():
             loss = given[0]()
         args, kwargs = (), {}
-    elif any(callable(value) or isinstance(value, Tensor) for value in given):
+    elif any(callable(value) and not isinstance(value, Module) for value in given):
         raise RuntimeError(
-            f"{name} can't take a tensor or a closure while tracing: call it outside the function"
+            f"{name} can't take a closure while tracing: call it outside the function"
         )
     if _current.options is not None:
         _current.options.record()
-    _C._defer(name, functools.partial(step, owner, *args, **kwargs))
+    _defer(name, step, (owner, *args), kwargs)
+    if getattr(step, "_calls_closure_first", False):
+        _C._note_updates([p for group in owner.param_groups for p in group["params"]])
     return loss
+
+
+def _defer(
+    name: str, work: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> None:
+    """Has each run call work, with that run's values for the arguments that are tensors."""
+    given: dict[int | str, Any] = dict(enumerate(args)) | kwargs
+    tensors = {key: x for key, x in given.items() if isinstance(x, Tensor)}
+    constants, keys, count = given | dict.fromkeys(tensors), list(tensors), len(args)
+
+    def call(values: tuple[Tensor, ...]) -> None:
+        named: dict[Any, Any] = constants | dict(zip(keys, values, strict=True))
+        work(*[named.pop(place) for place in range(count)], **named)
+
+    step = call if tensors else _ignoring_values(functools.partial(work, *args, **kwargs))
+    if _current.options is not None:
+        _current.options.steps.append(step)
+        step = weakref.proxy(step)
+    _C._defer(name, step, list(tensors.values()))
+
+
+def _ignoring_values(work: Callable[[], Any]) -> Callable[[Any], Any]:
+    return lambda _: work()

@@ -1,53 +1,97 @@
 """The attributes of the modules that a traced function uses, which its graph depends on."""
 
-import operator
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from gotensor._C import Tensor
+from gotensor._traced_steps import groups_as_traced
+from gotensor._tracing import structure
+from gotensor._tracing.guards import Guards, Slot
 from gotensor.nn import Module
+from gotensor.optim import Optimizer
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
+_HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 _FOLLOWED = (Tensor, Module, int, float, str, tuple, type(None))
 
 
 class Attributes:
-    """The parameters, buffers, submodules, modes and settings that a function found."""
+    """What a function finds in modules, and what it leaves there.
 
-    def __init__(self) -> None:
-        self._found: dict[tuple[int, str], tuple[dict[str, Any], str, Any]] = {}
-        self._modules: set[int] = set()
-        self._columns: tuple[tuple[Any, ...], ...] = (), (), ()
-        self.modes_set: list[tuple[dict[str, Any], bool]] = []
+    Attributes:
+        stored: The slots in which it puts new tensors, with those. Each call has to do the same.
+        flags_set: The same for the modes and the other truth values that it changes.
+        carried: Those of `stored` whose earlier tensors it has used.
+    """
+
+    def __init__(self, guards: Guards, arguments: Sequence[Slot]) -> None:
+        self._guards, self._arguments = guards, arguments
+        self._before: dict[int, tuple[dict[str, Any], dict[str, Any]]] = {}
+        # The modules that the function makes are its own affair.
+        self._made: dict[int, dict[str, Any]] = {}
+        self._read: dict[Slot, Any] = {}
+        self._tables: list[tuple[dict[Any, Any], int]] = []
+        self.stored: dict[Slot, Any] = {}
+        self.flags_set: dict[Slot, bool] = {}
+        self.carried: list[Slot] = []
 
     def note(self, attributes: dict[str, Any], name: str) -> None:
         """Notes that the function reads an attribute of a module, given the module's dict."""
-        entries = [(attributes, name)]
-        if id(attributes) not in self._modules:
-            self._modules.add(id(attributes))
-            registries = [attributes.get(registry, {}) for registry in _REGISTRIES]
-            entries += [(attributes, "training"), *((r, key) for r in registries for key in r)]
-        for holder, key in entries:
-            if key in holder and isinstance(holder[key], _FOLLOWED):
-                self._found.setdefault((id(holder), key), (holder, key, holder[key]))
+        if "training" not in attributes or id(attributes) in self._made:
+            self._made[id(attributes)] = attributes
+            return
+        if id(attributes) not in self._before:
+            self._meet(attributes)
+        before = self._before[id(attributes)][1]
+        if name in before and attributes.get(name) is before[name]:
+            self._read[Slot(attributes, name)] = before[name]
+
+    def _meet(self, attributes: dict[str, Any]) -> None:
+        for holder in (attributes, attributes.get("_buffers", {})):
+            self._before[id(holder)] = holder, dict(holder)
+        self.note(attributes, "training")
+        tables = {name: attributes.get(name, {}) for name in _REGISTRIES + _HOOKS}
+        self._tables += [(table, len(table)) for table in tables.values()]
+        for name in _REGISTRIES:
+            self._read.update({Slot(tables[name], key): x for key, x in tables[name].items()})
 
     def close(self) -> None:
-        """Leaves out what the function changed itself, but for the modes, which calls set again."""
-        kept = []
-        for holder, key, value in self._found.values():
-            unchanged = holder.get(key) is value
-            if unchanged or key == "training":
-                kept.append((holder, key, value))
-            if not unchanged and key == "training":
-                self.modes_set.append((holder, holder[key]))
-        self._found, self._columns = {}, tuple(zip(*kept, strict=True)) or self._columns
+        """Takes the new tensors back out of the modules, and guards what was found there."""
+        for holder, before in self._before.values():
+            for key, value in list(holder.items()):
+                old = before.get(key)
+                if value is not old and _is_state(old if value is None else value):
+                    self.stored[Slot(holder, key)] = value
+                    if key in before:
+                        holder[key] = old
+                    else:
+                        del holder[key]
+        for slot, found in self._read.items():
+            now = slot.get()
+            if slot in self._arguments:
+                continue
+            if slot in self.stored and _is_state(found):
+                self.carried.append(slot)
+            elif now is not found and isinstance(found, bool) and isinstance(now, bool):
+                self.flags_set[slot] = now
+                self._guards.add(slot, found)
+            elif found is None or (now is found and isinstance(found, _FOLLOWED)):
+                self._guards.add(slot, found)
+        for table, size in self._tables:
+            if len(table) == size:
+                self._guards.add_size(table)
 
-    def hold(self) -> bool:
-        """Whether all is as the function found it."""
-        holders, keys, values = self._columns
-        return not keys or all(map(operator.is_, map(dict.get, holders, keys), values))
+
+def _is_state(value: Any) -> bool:
+    """Whether a value holds tensors, and is one that a graph can give as a result."""
+    tensors: list[Tensor] = []
+    try:
+        structure.outline(value, tensors, structure.check_result)
+    except TypeError:
+        return False
+    return bool(tensors) and not any(t.is_sparse or t.requires_grad & t.is_leaf for t in tensors)
 
 
 _lock = threading.Lock()
@@ -60,17 +104,23 @@ def _noting_getattribute(module: Module, name: str) -> Any:
     return object.__getattribute__(module, name)
 
 
+def _watching_getattribute(optimizer: Optimizer, name: str) -> Any:
+    value = object.__getattribute__(optimizer, name)
+    return groups_as_traced(value) if name == "param_groups" else value
+
+
 @contextmanager
-def following_attributes() -> Iterator[Attributes]:
+def following_attributes(guards: Guards, arguments: Sequence[Slot]) -> Iterator[Attributes]:
     """The block in which a function is traced. Modules are slower only while one lasts."""
     with _lock:
-        attributes = _by_thread[threading.get_ident()] = Attributes()
+        attributes = _by_thread[threading.get_ident()] = Attributes(guards, arguments)
         Module.__getattribute__ = _noting_getattribute  # type: ignore[method-assign, assignment]
+        Optimizer.__getattribute__ = _watching_getattribute  # type: ignore[method-assign, assignment]
     try:
         yield attributes
     finally:
         with _lock:
             del _by_thread[threading.get_ident()]
             if not _by_thread:
-                del Module.__getattribute__
-    attributes.close()
+                del Module.__getattribute__, Optimizer.__getattribute__
+        attributes.close()

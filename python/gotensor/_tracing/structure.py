@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._size import Size
+from gotensor.nn import Parameter
 
 _MAPPINGS = (dict, OrderedDict)
 
@@ -28,11 +29,21 @@ class Constant(NamedTuple):
     spelling: str
 
 
-def outline(value: Any, tensors: list[Tensor], check: Callable[[Any], None]) -> Hashable:
-    """Returns value with None for each tensor, which joins the list. `check` sees each constant."""
+class Subclass(NamedTuple):
+    """A tensor of a class that the results of its operators inherit."""
+
+    kind: type
+
+
+def outline(value: Any, tensors: list[Tensor], check: Callable[[Any], None]) -> Any:
+    """Returns value with None or a `Subclass` for each tensor, which joins the list.
+
+    `check` sees each constant.
+    """
     if isinstance(value, Tensor):
         tensors.append(value)
-        return None
+        is_plain = type(value) is Tensor or isinstance(value, Parameter)
+        return None if is_plain else Subclass(type(value))
     kind, keys = type(value), None
     if dataclasses.is_dataclass(kind):
         keys = tuple(field.name for field in dataclasses.fields(kind))
@@ -49,6 +60,9 @@ def fill(shape: Any, tensors: Iterator[Tensor]) -> Any:
     """Undoes `outline`, with the next tensors."""
     if shape is None:
         return next(tensors)
+    if isinstance(shape, Subclass):
+        tensor = next(tensors)
+        return tensor if type(tensor) is shape.kind else tensor.as_subclass(shape.kind)
     if isinstance(shape, Constant):
         return shape.value
     items = [fill(item, tensors) for item in shape.items]

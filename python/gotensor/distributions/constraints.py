@@ -238,16 +238,24 @@ class _Symmetric(_Square):
         return _C.isclose(value, value.mT, atol=_TOLERANCE).flatten(-2).all(-1)
 
 
+def _is_known_to_fail(valid: Tensor) -> bool:
+    return not (_C._is_tracing() or valid.all())
+
+
 class _PositiveSemidefinite(_Symmetric):
     def check(self, value: Tensor) -> Tensor:
         mirrored = super().check(value)
-        return (linalg.eigvalsh(value) >= 0).all(-1) if mirrored.all() else mirrored
+        if _is_known_to_fail(mirrored):
+            return mirrored
+        return mirrored & (linalg.eigvalsh(value) >= 0).all(-1)
 
 
 class _PositiveDefinite(_Symmetric):
     def check(self, value: Tensor) -> Tensor:
         mirrored = super().check(value)
-        return linalg.cholesky_ex(value)[1] == 0 if mirrored.all() else mirrored
+        if _is_known_to_fail(mirrored):
+            return mirrored
+        return mirrored & (linalg.cholesky_ex(value)[1] == 0)
 
 
 class _LowerTriangular(Constraint):

@@ -62,7 +62,8 @@ class Distribution:
     def _require(self, name: str, value: Tensor, constraint: constraints.Constraint) -> None:
         valid = _C.as_tensor(constraint.check(value)).all()
         if _C._is_tracing():
-            _C._require(valid, f"{type(self).__name__}: {name} must satisfy {constraint}")
+            # A constraint may print tensors, which have no values yet.
+            _C._require(valid, f"{type(self).__name__}: {name} must satisfy its constraint")
         elif not valid:
             raise ValueError(
                 f"{type(self).__name__}: {name} must satisfy {constraint}, got\n{value}"

@@ -8,6 +8,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor._traced_steps import as_step
 from gotensor.nn.modules.batchnorm import _BatchNorm
 from gotensor.nn.modules.module import Module
 from gotensor.optim.lr_scheduler._base import LRScheduler, for_each_group
@@ -90,6 +91,7 @@ class AveragedModel(Module):
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         return self.module(*args, **kwargs)
 
+    @as_step
     @gotensor.no_grad()
     def update_parameters(self, model: Module) -> None:
         """Takes model's present values into the average."""

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/graph"
+)
+
+// source names a tensor in a run: a captured one, or else an argument; or the gradient of either.
+type source struct {
+	tensor   *Tensor
+	argument int
+	isGrad   bool
+}
+
+func (from source) find(arguments []*Tensor) *Tensor {
+	t := from.tensor
+	if t == nil {
+		t = arguments[from.argument]
+	}
+	if from.isGrad {
+		return t.Grad()
+	}
+	return t
+}
+
+func (from source) isArgument() bool { return from.tensor == nil && !from.isGrad }
+
+func (r *replay) find(from source) *Tensor { return from.find(r.arguments) }
+
+// binding is a tensor whose memory is a given buffer, and what the graph takes for granted about it.
+// An argument's buffer begins at its first element; any other's is its whole storage.
+type binding struct {
+	source
+	buffer *graph.Buffer
+	form   form
+	// edge, which is uncounted, is a captured tensor's.
+	edge       Edge
+	isModified bool
+	// hasGradSlot is set if the function uses the tensor's Grad, for which an argument must be a leaf.
+	hasGradSlot bool
+	// hadPeer is set if the embedder had an object for a captured tensor.
+	hadPeer bool
+}
+
+// form is all about a tensor but its memory and its history.
+type form struct {
+	shape, strides []int
+	offset         int
+	dtype          dtype.DType
+	device         Device
+	requiresGrad   bool
+	// values tells a sparse tensor's entries from any others.
+	values *Tensor
+}
+
+func formOf(t *Tensor) form {
+	f := form{t.shape, t.strides, t.offset, t.dtype, t.Device(), t.RequiresGrad(), nil}
+	if t.IsSparse() {
+		f.values = t.Entries().Values
+	}
+	return f
+}
+
+func (f form) sameElements(t *Tensor) bool { return f.offset == t.offset && f.sameLayout(t) }
+
+func (f form) sameLayout(t *Tensor) bool {
+	return f.dtype == t.dtype && f.device == t.live().Device && slices.Equal(f.shape, t.shape) && slices.Equal(f.strides, t.strides) &&
+		(f.values != nil) == t.IsSparse() && (f.values == nil || f.values == t.Entries().Values)
+}
+
+// fixedStorage is memory that the function reached without a tensor that the tracer met.
+type fixedStorage struct {
+	buffer  *graph.Buffer
+	storage *device.Storage
+}
+
+// Fits reports whether the graph can run on the arguments. They, and the tensors that it captured,
+// must have the shapes, strides, dtypes, devices and requires-grad flags that it was traced with.
+// An argument may not share memory that is written with another tensor that the function uses.
+func (g *Graph) Fits(s *Scope, arguments []*Tensor) bool {
+	if g.program == nil {
+		panic(errs.New(errs.Runtime, "the graph has been released"))
+	}
+	AnySparse(arguments...)
+	if g.compile(&s.context); len(arguments) != len(g.arguments) || s.NoGrad != g.noGrad {
+		return false
+	}
+	for _, from := range g.absent {
+		if from.find(arguments) != nil {
+			return false
+		}
+	}
+	storages := make([]*device.Storage, len(g.program.Buffers))
+	for i := range g.inputs {
+		in := &g.inputs[i]
+		t, id := in.find(arguments), in.buffer.ID
+		if t == nil || !in.fits(t) || storages[id] != nil && storages[id] != t.storage {
+			return false
+		}
+		storages[id] = t.storage
+	}
+	return g.Entangled(arguments) == nil
+}
+
+// Entangled is internal. The steps take for granted that a write to one tensor, or to its Grad,
+// leaves the others alone. It lists the arguments for which that isn't so.
+func (g *Graph) Entangled(arguments []*Tensor) (found []int) {
+	for i, t := range arguments {
+		if g.isEntangled(&g.inputs[i], t, arguments) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+func (g *Graph) isEntangled(in *binding, t *Tensor, arguments []*Tensor) bool {
+	own := in.spanIn(t)
+	for i := range g.inputs {
+		other := &g.inputs[i]
+		writes, sharesGrad := in.buffer.Written || other.buffer.Written, in.hasGradSlot && other.hasGradSlot
+		if other == in || !writes && !sharesGrad {
+			continue
+		}
+		if u := other.find(arguments); u != nil && (sharesGrad && u == t || writes && own.overlaps(other.spanIn(u))) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(g.storages, func(fixed fixedStorage) bool {
+		return (in.buffer.Written || fixed.buffer.Written) && own.overlaps(span{fixed.storage, 0, fixed.buffer.Bytes})
+	})
+}
+
+// span is a range of bytes in a storage.
+type span struct {
+	storage       *device.Storage
+	offset, bytes int
+}
+
+func (in *binding) spanIn(t *Tensor) span {
+	if in.isArgument() {
+		return span{t.storage, t.offset * t.dtype.Size(), in.buffer.Bytes}
+	}
+	return span{t.storage, 0, in.buffer.Bytes}
+}
+
+// overlaps compares addresses, since two storages can lie over the same foreign memory.
+func (a span) overlaps(b span) bool {
+	if a.storage != b.storage && (a.storage.Absent || b.storage.Absent || a.storage.Device != b.storage.Device) {
+		return false
+	}
+	from, to := a.storage.Addr+uintptr(a.offset), b.storage.Addr+uintptr(b.offset)
+	return max(from, to) < min(from+uintptr(a.bytes), to+uintptr(b.bytes))
+}
+
+func (in *binding) fits(t *Tensor) bool {
+	if !in.form.sameLayout(t) || t.RequiresGrad() != in.form.requiresGrad {
+		return false
+	}
+	if in.isArgument() {
+		return !in.hasGradSlot || t.GradFn() == nil
+	}
+	// A captured tensor that its program has let go of has been replaced by another.
+	return t.offset == in.form.offset && t.storage.Bytes >= in.buffer.Bytes && t.Edge() == in.edge &&
+		(!in.hadPeer || in.tensor.hasPeer())
+}

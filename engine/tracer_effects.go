@@ -1,0 +1,210 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/errs"
+	"gotensor/engine/graph"
+)
+
+// watch follows an older tensor, which the function may give other data or another flag.
+type watch struct {
+	tensor *Tensor
+	// before is an alias of the tensor as it was, and latest as the last recorded step leaves it.
+	before, latest *Tensor
+	edge           Edge
+	requiresGrad   bool
+	version        uint32
+}
+
+// gradSlot is the Grad of an older tensor, or of an argument.
+type gradSlot struct {
+	owner  source
+	before *Tensor
+}
+
+// GradOf is internal: it is [Tensor.Grad] in a way that a tracer sees.
+func (s *Scope) GradOf(t *Tensor) *Tensor {
+	if r := s.tracer; r != nil {
+		if slot, isNew := r.gradSlotOf(s, t); isNew {
+			from := slot.owner
+			if from.isGrad = true; t.Grad() == nil {
+				from.tensor.Retain()
+				r.graph.absent = append(r.graph.absent, from)
+			} else {
+				r.meet(s, t.Grad(), from)
+			}
+		}
+	}
+	return t.Grad()
+}
+
+// SetGradOf is internal: it is [Tensor.SetGrad] in a way that a tracer sees.
+func (s *Scope) SetGradOf(t, grad *Tensor) {
+	var slot *gradSlot
+	if s.tracer != nil {
+		slot, _ = s.tracer.gradSlotOf(s, t)
+	}
+	if t.SetGrad(grad); slot == nil {
+		return
+	}
+	owner := slot.owner
+	if grad == nil {
+		s.tracer.effect("clear_grad", func(r *replay, _ *Tensor) { r.find(owner).SetGrad(nil) }, nil)
+		return
+	}
+	s.tracer.effect("set_grad", func(r *replay, grad *Tensor) { r.find(owner).SetGrad(grad) }, grad)
+}
+
+// gradSlotOf returns nil for a tensor that was made in the trace.
+func (r *tracer) gradSlotOf(s *Scope, t *Tensor) (slot *gradSlot, isNew bool) {
+	slot, listed := r.grads[t]
+	if slot != nil {
+		return slot, false
+	}
+	owner := source{tensor: t}
+	if listed {
+		owner = source{argument: r.argumentOf(t)}
+		argument := r.proxies[owner.argument].argument
+		if argument.GradFn() != nil {
+			panic(errs.New(errs.NotImplemented, "a backward pass in a traced function can't go on into an argument's history: detach() the argument"))
+		}
+		t.SetGrad(argument.Grad())
+	} else if s.Meet(t); !slices.ContainsFunc(r.watched, func(w *watch) bool { return w.tensor == t }) {
+		return nil, false
+	}
+	for i := range r.graph.inputs {
+		if in := &r.graph.inputs[i]; in.source == owner {
+			in.hasGradSlot = true
+		}
+	}
+	r.grads[t] = &gradSlot{owner, t.Grad().Retain()}
+	return r.grads[t], true
+}
+
+// effect records a change that hands a tensor, which may be nil, to something outside the trace.
+func (r *tracer) effect(kernel string, do func(*replay, *Tensor), value *Tensor) {
+	if value == nil {
+		r.addStep(&graph.Step{Kernel: kernel, Run: func(l *Launch) { do(l.Owner.(*replay), nil) }}, nil, nil)
+		return
+	}
+	r.handOut(kernel, func(run *replay, values []*Tensor) { do(run, values[0]) }, value)
+}
+
+// handOut adds a step that gets the values as tensors with no history, which it may keep.
+func (r *tracer) handOut(kernel string, do func(*replay, []*Tensor), values ...*Tensor) *graph.Step {
+	if AnySparse(values...) {
+		panic(errs.New(errs.NotImplemented, "a sparse tensor, such as a sparse gradient, can't leave a traced function"))
+	}
+	step, operands := &graph.Step{Kernel: kernel}, make([]Operand, len(values))
+	for i, value := range values {
+		operands[i] = value.Operand()
+	}
+	step.Run = func(l *Launch) {
+		run, tensors := l.Owner.(*replay), make([]*Tensor, len(step.Views))
+		for i, v := range step.Views {
+			tensors[i] = run.tensorAt(v)
+		}
+		do(run, tensors)
+	}
+	r.record(nil, step, operands, nil)
+	for _, v := range step.Views {
+		v.Buffer.Kept = !v.Buffer.Given
+	}
+	return step
+}
+
+// Defer makes each run of the graph that is being traced call work at this point, with real
+// values in the tensors that it captured and in their gradients. Outside a trace it calls work now.
+// The graph releases held, which may be nil, when it goes.
+func (s *Scope) Defer(name string, work func(s *Scope), held Held) {
+	s.DeferWith(name, func(s *Scope, _ []*Tensor) { work(s) }, held)
+}
+
+// DeferWith is internal: it is Defer for work that also needs the values of some tensors.
+func (s *Scope) DeferWith(name string, work func(*Scope, []*Tensor), held Held, values ...*Tensor) {
+	r := s.tracer
+	if r == nil {
+		if work(s, values); held != nil {
+			held.Release()
+		}
+		return
+	}
+	if held != nil {
+		r.graph.held = append(r.graph.held, held)
+	}
+	r.recordChanges(s)
+	noGrad := s.NoGrad
+	r.handOut(name, func(run *replay, values []*Tensor) {
+		run.callOut(noGrad, func(s *Scope) { work(s, values) })
+	}, values...).WritesUnseen = true
+}
+
+// recordChanges adds a step for each older tensor that has been given other data or another flag.
+func (r *tracer) recordChanges(s *Scope) {
+	for _, w := range r.watched {
+		t, requiresGrad := w.tensor, w.tensor.RequiresGrad()
+		if t.GradFn() != nil && t.Edge() != w.edge || t.GradFn() == nil && w.edge.Node != nil && w.edge.Node.leaf != t {
+			panic(errs.New(errs.NotImplemented, "a traced function can't change the history of a tensor that it captures: use no_grad(), or clone() it"))
+		}
+		if t.storage != w.latest.storage || !formOf(w.latest).sameElements(t) {
+			r.effect("set_data", func(_ *replay, data *Tensor) { t.SetData(data) }, t)
+			w.latest.Release()
+			w.latest = s.Detach(t).Retain()
+		}
+		if requiresGrad != w.requiresGrad {
+			w.requiresGrad = requiresGrad
+			r.effect("set_requires_grad", func(*replay, *Tensor) { t.SetRequiresGrad(requiresGrad) }, nil)
+		}
+	}
+	for i := range r.proxies {
+		r.recordArgumentChanges(i)
+	}
+}
+
+func (r *tracer) recordArgumentChanges(i int) {
+	p, in := &r.proxies[i], r.graph.inputs[i]
+	t := p.tensor
+	if in.form.offset = 0; r.buffers[t.storage] != in.buffer || !in.form.sameElements(t) || t.GradFn() == nil && p.history != nil {
+		panic(errs.New(errs.NotImplemented, "a traced function can't reshape or detach an argument in place, or give it other data: clone() it first"))
+	}
+	if requiresGrad := t.RequiresGrad(); t.GradFn() == nil && requiresGrad != p.requiresGrad {
+		p.requiresGrad = requiresGrad
+		r.effect("set_requires_grad", func(run *replay, _ *Tensor) {
+			if argument := run.arguments[i]; argument.GradFn() == nil {
+				argument.SetRequiresGrad(requiresGrad)
+			}
+		}, nil)
+	}
+}
+
+// undo puts the older tensors back as they were.
+func (r *tracer) undo() {
+	for _, w := range r.watched {
+		t := w.tensor
+		if t.storage != w.before.storage || !formOf(w.before).sameElements(t) {
+			t.rebind(w.before.storage, w.before.Geometry())
+			t.dtype = w.before.dtype
+		}
+		if t.GradFn() != nil && t.Edge() != w.edge || w.edge.Node != nil && w.edge.Node.leaf != t {
+			t.setNode(w.edge.Node, int32(w.edge.Output))
+		}
+		t.set(requiresGrad, w.edge.Node != nil)
+	}
+	for t, slot := range r.grads {
+		if slot != nil {
+			t.Grad().Release()
+			t.extra().grad = slot.before
+		}
+	}
+	for _, w := range r.watched {
+		w.tensor.version.Store(w.version)
+		w.edge.Node.Release()
+		releaseAll([]*Tensor{w.tensor, w.before, w.latest})
+	}
+	for _, y := range r.symbols {
+		if y.storage != nil {
+			y.seal()
+		}
+	}
+}

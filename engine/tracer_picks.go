@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/errs"
+	"gotensor/engine/graph"
+)
+
+// pick is a copy that stands for a view, whose place depends on a value that a trace doesn't have.
+// The tracer refuses whatever would tell the two apart.
+type pick struct {
+	copy, source *graph.Buffer
+	// index is uncounted.
+	index *Tensor
+	// Each is set once that buffer has been written.
+	copyChanged, sourceChanged bool
+}
+
+// Pick is internal: while tracing, it notes that t is a copy of what would be a view of source.
+func (s *Scope) Pick(t, source, index *Tensor) {
+	r := s.tracer
+	r.picks = append(r.picks, pick{copy: r.bufferOf(t.storage), source: r.bufferOf(source.storage), index: index})
+}
+
+// PutBack is internal: it notes that t, if it is a pick of source, is being written there again.
+func (s *Scope) PutBack(t, source, index *Tensor) {
+	r := s.tracer
+	r.picks = slices.DeleteFunc(r.picks, func(p pick) bool {
+		return p.copyChanged && !p.sourceChanged && p.index == index &&
+			p.copy == r.buffers[t.storage] && p.source == r.buffers[source.storage]
+	})
+}
+
+func (r *tracer) followPicks(step *graph.Step) {
+	for i := range r.picks {
+		p := &r.picks[i]
+		for _, v := range step.Views {
+			p.requireCurrent(v.Buffer)
+		}
+		for _, v := range step.Views[:step.Written] {
+			p.copyChanged, p.sourceChanged = p.copyChanged || v.Buffer == p.copy, p.sourceChanged || v.Buffer == p.source
+		}
+	}
+}
+
+func (p *pick) requireCurrent(used *graph.Buffer) {
+	if used == p.copy && p.sourceChanged {
+		panic(errs.New(errs.Runtime, "x[i] with a tensor i is a copy %s, so it can't be used after a write to x: clone() it", whileTracing))
+	}
+}
+
+func (r *tracer) closePicks() {
+	for _, p := range r.picks {
+		if p.copyChanged {
+			panic(errs.New(errs.Runtime, "x[i] with a tensor i is a copy %s, so a write to it would be lost: assign to x[i]", whileTracing))
+		}
+		for _, result := range r.graph.results {
+			p.requireCurrent(result.Buffer)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+"""One recording of a function, with what each call has to do about it in Python."""
+
+import functools
+import traceback
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gotensor import _C
+from gotensor._C import Tensor
+from gotensor._traced_steps import following_options
+from gotensor._tracing import structure
+from gotensor._tracing.attributes import following_attributes
+from gotensor._tracing.guards import Guards, Slot
+
+# The modes; the arguments' outline, or their number if all are tensors; and the carried slots.
+Signature = tuple[int, Hashable, tuple[Slot, ...]]
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+class Graph:
+    """What a function did for one signature. It prints as text, a line for each kernel."""
+
+    def __init__(
+        self,
+        fn: Callable[..., Any],
+        signature: Signature,
+        tensors: Sequence[Tensor],
+        pinned: dict[int, Tensor],
+    ) -> None:
+        """Traces fn. It gets the pinned arguments themselves, and so captures them."""
+        self._signature, self._pinned, self._guards = signature, pinned, Guards()
+        try:
+            self._handle = _C._trace(functools.partial(self._record, fn), self._unpinned(tensors))
+        except RuntimeError as error:
+            _name_the_line(error)
+            raise
+
+    def _record(self, fn: Callable[..., Any], proxies: Sequence[Tensor]) -> list[Tensor]:
+        _, shape, carried = self._signature
+        given = list(proxies)
+        for place in sorted(self._pinned):
+            given.insert(place, self._pinned[place])
+        args, kwargs, state = (
+            (given, {}, []) if isinstance(shape, int) else structure.fill(shape, iter(given))
+        )
+        with (
+            _holding(carried, state),
+            self._guards.following_variables(fn),
+            following_attributes(self._guards, carried) as attributes,
+            following_options(proxies) as options,
+        ):
+            returned = fn(*args, **kwargs)
+        for group, key, value in options.read:
+            self._guards.add(Slot(group, key), value)
+        self._steps, self._options_are_steady = options.steps, options.are_steady
+        self._stores, self._carried = tuple(attributes.stored), attributes.carried
+        self._flags = attributes.flags_set
+        if self._stores:
+            returned = returned, list(attributes.stored.values())
+        results: list[Tensor] = []
+        self._outline = structure.outline(returned, results, structure.check_result)
+        distinct = {id(result): result for result in results}
+        places = {key: place for place, key in enumerate(distinct)}
+        self._places = [places[id(result)] for result in results]
+        return list(distinct.values())
+
+    def __str__(self) -> str:
+        return _C._graph_text(self._handle)
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language."""
+        return _C._graph_dot(self._handle)
+
+    @property
+    def workspace_bytes(self) -> int:
+        """The memory that the graph keeps between calls, which its temporary values share."""
+        return _C._graph_workspace(self._handle)
+
+    def _unpinned(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        return [tensor for place, tensor in enumerate(tensors) if place not in self._pinned]
+
+    def _run(self, tensors: Sequence[Tensor]) -> Any:
+        """The flat results, or None if the graph doesn't fit."""
+        if self._pinned:
+            if any(tensors[place] is not tensor for place, tensor in self._pinned.items()):
+                return None
+            tensors = self._unpinned(tensors)
+        return _C._graph_run(self._handle, tensors)
+
+    def _entangled(self, tensors: Sequence[Tensor]) -> dict[int, Tensor]:
+        """The arguments that can't be told from other tensors that the function writes to."""
+        places = [place for place in range(len(tensors)) if place not in self._pinned]
+        arguments = self._unpinned(tensors)
+        return {
+            place: tensors[place]
+            for index, place in enumerate(places)
+            if _C._graph_entangles(self._handle, arguments, index)
+        }
+
+    def _finish(self, results: tuple[Tensor, ...]) -> Any:
+        for slot, flag in self._flags.items():
+            slot.set(flag)
+        if self._outline is None:
+            return results[0]
+        returned = structure.fill(self._outline, map(results.__getitem__, self._places))
+        if self._stores:
+            returned, values = returned
+            for slot, value in zip(self._stores, values, strict=True):
+                slot.set(value)
+        return returned
+
+
+@contextmanager
+def _holding(slots: Sequence[Slot], values: Sequence[Any]) -> Iterator[None]:
+    """Gives slots other values for a block."""
+    changes = [
+        (slot, slot.get(), x) for slot, x in zip(slots, values, strict=True) if x is not None
+    ]
+    for slot, _, value in changes:
+        slot.set(value)
+    try:
+        yield
+    finally:
+        for slot, before, _ in changes:
+            slot.set(before)
+
+
+def _name_the_line(error: RuntimeError) -> None:
+    """Adds the program's own last line to an error about something that can't be traced."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
+    if own and "while tracing" in str(error):
+        error.args = (f"{error}\n  at {own[-1].filename}, line {own[-1].lineno}: {own[-1].line}",)

@@ -1,0 +1,328 @@
+"""What a traced function shares with its program: arguments, attributes, variables and options."""
+
+import copy
+import gc
+import weakref
+
+import pytest
+
+import gotensor as torch
+from gotensor import nn, optim
+
+
+def plain(value):
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    return value.tolist() if isinstance(value, torch.Tensor) else value
+
+
+def traces_of(program):
+    """Runs a generator eagerly and traced, and counts the traces if both yield the same."""
+    calls = []
+
+    def traced(fn):
+        return torch.trace(lambda *args: calls.append(None) or fn(*args))
+
+    runs = []
+    for wrap in (lambda fn: fn, traced):
+        torch.manual_seed(0)
+        runs.append([plain(value) for value in program(wrap)])
+    assert runs[0] == runs[1]
+    return len(calls)
+
+
+@pytest.mark.parametrize(
+    "fn",
+    [
+        lambda x: x.relu_() * 2,
+        lambda x: x[1:].mul_(x[1:].clone()),
+        lambda x: x.exp_(),
+        lambda x: x.register_hook(torch.neg) and x * 2,
+    ],
+)
+@pytest.mark.parametrize("as_view", [False, True])
+def test_an_argument_with_a_history_can_be_written(fn, as_view, device):
+    def program(wrap):
+        weight, call = torch.randn(4, device=device, requires_grad=True), wrap(fn)
+        for _ in range(3):
+            whole = weight * 2
+            x = whole[1:] if as_view else whole
+            (call(x).sum() + (whole.sum() if x._version else 0)).backward()
+            yield whole, weight.grad
+
+    assert traces_of(program) == 1
+
+
+def test_a_leaf_is_not_written_by_a_graph_that_was_traced_for_another():
+    traced, leaf = torch.trace(torch.relu_), torch.full((2,), -1.0, requires_grad=True)
+    traced(leaf * 2)
+    with pytest.raises(RuntimeError, match="a leaf that requires grad"):
+        traced(leaf)
+    assert leaf.tolist() == [-1, -1]
+
+
+def test_an_argument_can_be_made_to_require_grad_and_be_hooked():
+    def slope(x):
+        x.requires_grad_().register_hook(lambda grad: grad * 3)
+        return torch.autograd.grad(x.sin().sum(), x, create_graph=True)[0]
+
+    def program(wrap):
+        call = wrap(slope)
+        for _ in range(3):
+            call(x := torch.randn(2)).sum().backward()
+            yield x.requires_grad, x.grad
+
+    assert traces_of(program) == 1
+
+
+def test_one_tensor_as_two_arguments_gets_both_gradients():
+    x = torch.ones(1, requires_grad=True)
+    traced = torch.trace(lambda a, b: (a * 2 + b * 3).sum().backward())
+    traced(x, x.detach().requires_grad_())
+    for _ in range(3):
+        x.grad = None
+        traced(x, x)
+        assert x.grad.item() == 5
+
+
+@pytest.mark.parametrize("through_optimizer", [False, True])
+def test_a_parameter_can_be_an_argument_of_its_own_step(through_optimizer, device):
+    def program(wrap):
+        weight = torch.randn(2, device=device, requires_grad=True)
+        optimizer = optim.SGD([weight], 0.1)
+
+        @wrap
+        def step(w):
+            optimizer.zero_grad() if through_optimizer else setattr(w, "grad", None)
+            (w.sin().sum() * w).sum().backward()
+            optimizer.step()
+            return w.detach().sum().exp() * w.detach()
+
+        for _ in range(4):
+            yield step(weight), weight
+
+    assert traces_of(program) <= 2
+
+
+class Remembering(nn.Linear):
+    def __init__(self):
+        super().__init__(2, 2)
+        self.hidden, self.is_ready = None, False
+        self.register_buffer("average", torch.zeros(2))
+
+    def forward(self, x):
+        if not self.is_ready:
+            self.bias.data.copy_(x)
+            self.is_ready = True
+        y = super().forward(x) + (0 if self.hidden is None else self.hidden[0].detach())
+        self.hidden, self.penalty = (y.tanh(), 1), y.abs().sum()
+        self.average = 0.9 * self.average + y.detach()
+        return y + self.average
+
+
+def test_what_a_module_stores_is_stored_by_each_call(device):
+    def program(wrap):
+        model = Remembering().to(device)
+        call = wrap(model)
+        for i in range(16):
+            if i % 4 == 3:
+                model.hidden = None
+            model.zero_grad()
+            (call(torch.randn(2, device=device)).sum() + model.penalty).backward()
+            yield model.hidden, model.average, model.weight.grad, model.bias
+
+    assert traces_of(program) <= 6
+
+
+def test_a_failed_trace_leaves_a_modules_tensors():
+    model = Remembering()
+    with pytest.raises(RuntimeError, match="while tracing"):
+        torch.trace(lambda x: model(x).tolist())(torch.ones(2))
+    assert (model.hidden, model.average.tolist()) == (None, [0, 0])
+
+
+def test_a_module_that_the_function_makes_costs_no_second_trace():
+    def program(wrap):
+        call = wrap(lambda x: nn.BCEWithLogitsLoss(x.abs()).eval()(x, x))
+        return [call(torch.randn(2)) for _ in range(3)]
+
+    assert traces_of(program) == 1
+
+
+def test_hooks_and_layers_that_come_later_are_noticed():
+    model, x = nn.Sequential(nn.Identity()), -torch.ones(1)
+    traced = torch.trace(model)
+    traced(x)
+    handle = model[0].register_forward_hook(lambda module, args, y: y * 2)
+    assert traced(x).item() == -2
+    handle.remove()
+    assert traced(x).item() == -1
+    model.append(nn.ReLU())
+    assert traced(x).item() == 0
+
+
+def test_variables_that_are_bound_anew_are_noticed():
+    def program(wrap):
+        weights = torch.randn(2, 2).unbind()
+        call = wrap(lambda x: x * weight * rate)
+        for weight in weights:  # noqa: B007
+            for step in range(4):
+                rate = 0.5 ** (step // 2)
+                yield call(torch.ones(2))
+
+    assert traces_of(program) == 4
+
+
+def test_a_stored_tensor_loses_no_gradient_silently():
+    weight, stored = torch.ones(1, requires_grad=True), []
+    torch.trace(lambda: stored.append(y := weight + 1) or y)()
+    with pytest.raises(RuntimeError, match="return it"):
+        stored[0].backward()
+
+
+@pytest.mark.parametrize(
+    ("rate", "traces"),
+    [(lambda old, t: t, 1), (lambda old, t: t * 2, 2), (lambda old, t: old * t, 5)],
+)
+def test_a_rate_can_be_a_tensor_argument(rate, traces, device):
+    def program(wrap):
+        weight = torch.randn(2, device=device, requires_grad=True)
+        optimizer = optim.Adam([weight], 0.5)
+        group = optimizer.param_groups[0]
+
+        @wrap
+        def step(t):
+            group["lr"] = rate(group["lr"], t)
+            optimizer.zero_grad()
+            weight.square().sum().backward()
+            optimizer.step()
+
+        for i in range(5):
+            yield step(torch.tensor(0.9**i)), weight, group["lr"]
+
+    assert traces_of(program) == traces
+
+
+def test_a_rate_that_the_function_reads_is_that_of_the_moment():
+    optimizer = optim.SGD([torch.ones(1)], 1.0)
+    traced = torch.trace(lambda x: x * optimizer.param_groups[0]["lr"])
+    for rate in (1.0, 2.0, 2.0, 3.0):
+        optimizer.param_groups[0]["lr"] = rate
+        assert traced(torch.ones(1)).item() == rate
+
+
+def test_a_scheduler_can_take_the_loss():
+    def program(wrap):
+        optimizer = optim.SGD([torch.ones(1)], 1.0)
+        scheduler = optim.lr_scheduler.ReduceLROnPlateau(optimizer, patience=0)
+        call = wrap(lambda x: scheduler.step(x.square().sum()))
+        for _ in range(6):
+            yield call(torch.randn(2)), optimizer.param_groups[0]["lr"]
+
+    assert traces_of(program) == 1
+
+
+def test_an_averaged_model_can_be_updated():
+    def program(wrap):
+        averaged = optim.swa_utils.AveragedModel(model := nn.Linear(2, 2))
+        call = wrap(lambda x: averaged.update_parameters(model) or averaged(x))
+        for _ in range(3):
+            model.reset_parameters()
+            yield call(torch.ones(2))
+
+    assert traces_of(program) == 1
+
+
+def test_a_gradient_through_weights_that_have_been_updated_is_an_error():
+    optimizer = optim.SGD([weight := torch.ones(1, requires_grad=True)], 0.1)
+
+    def step():
+        (loss := weight * weight).backward(retain_graph=True)
+        optimizer.step()
+        loss.backward()
+
+    for call in (step, torch.trace(step)):
+        with pytest.raises(RuntimeError, match="modified in place"):
+            call()
+
+
+def test_results_keep_their_class_and_their_identity():
+    class Tagged(torch.Tensor):
+        pass
+
+    traced = torch.trace(lambda x: ((y := x * 2), y))
+    first, second = traced(torch.ones(1))
+    assert first is second
+    assert type(traced(torch.ones(1).as_subclass(Tagged))[0]) is Tagged
+
+
+def test_a_trainer_that_holds_its_traced_step_can_be_copied_and_collected():
+    class Trainer:
+        def __init__(self):
+            self.weight, self.factor = torch.ones(1), 0.5
+            optimizer = optim.SGD([self.weight], 0.1)
+            self.scheduler = optim.lr_scheduler.LambdaLR(optimizer, self.rate)
+            self.step = torch.trace(self.work)
+
+        def rate(self, _):
+            return self.factor
+
+        def work(self):
+            self.scheduler.optimizer.step()
+            self.scheduler.step()
+            return self.weight.add_(1)
+
+    trainer = Trainer()
+    trainer.step()
+    assert (copy.deepcopy(trainer).step().item(), trainer.weight.item()) == (3, 2)
+    trainer = weakref.ref(trainer)
+    gc.collect()
+    assert trainer() is None
+
+
+def assign(x, key, value):
+    x[key] = value
+    return x
+
+
+def add_at(x, key):
+    x[key] += 1
+    return x
+
+
+@pytest.mark.parametrize(
+    "fn",
+    [
+        lambda x, i: x[i],
+        lambda x, i: x[None, :, i.cpu()],
+        lambda x, i: x[i, [0, 1]] * x[i, i] * x[i][i],
+        lambda x, i: assign(x, i, x[i - 1] * 2),
+        lambda x, i: assign(x, (i, i), 5),
+        lambda x, i: add_at(x, (i, i)),
+        lambda x, i: assign(x, x > 0, x.max().detach()),
+        lambda x, i: assign(x, x[:, 0] > 0, x.detach().sum(0)),
+        lambda x, i: assign(x, (slice(None), x[0] > 0), 1),
+    ],
+)
+def test_tensors_index_and_assign(fn, device):
+    def program(wrap):
+        call = wrap(lambda x, i: fn(x.clone(), i))
+        for i in (0, 2, -1):
+            x = torch.randn(3, 3, device=device, requires_grad=True)
+            (y := call(x, torch.tensor(i, device=device))).sum().backward()
+            yield y, x.grad
+
+    assert traces_of(program) == 1
+
+
+@pytest.mark.parametrize(
+    "fn",
+    [
+        lambda x, i: x[i].zero_(),
+        lambda x, i: (x[i], x.zero_()),
+        lambda x, i: assign(x, i + 1, x[i].zero_()),
+    ],
+)
+def test_a_copy_is_not_mistaken_for_the_view_that_a_tensor_picks(fn):
+    with pytest.raises(RuntimeError, match="is a copy while tracing"):
+        torch.trace(fn)(torch.ones(3, 3), torch.tensor(0))
