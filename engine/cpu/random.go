@@ -23,7 +23,7 @@ func (backend) Random(c *device.Context, out device.Operand, draw device.Draw, g
 }
 
 // drawBatch is how many elements are drawn at a time. It is a multiple of simd.NormalBlock.
-const drawBatch = 256
+const drawBatch = 1024
 
 // sampling is Random's job. An item is a batch of elements.
 type sampling struct {
@@ -79,7 +79,7 @@ func (s *sampler) sample(start, n int) {
 
 func (s *sampler) draw(n int) []uint32 {
 	words := device.Slice[uint32](s.words, n)
-	s.stream.Fill(words)
+	s.stream.FillBy(simd.Twister, words)
 	return words
 }
 
@@ -172,10 +172,8 @@ func (s *sampler) exponentials(start, n int) {
 }
 
 func (s *sampler) bernoullis(start, n int) {
-	words, hits := s.draw(2*n), device.Slice[bool](s.values, n)
-	for i := range hits {
-		hits[i] = random.Unit64(words[2*i], words[2*i+1]) < s.A
-	}
+	// A draw is a whole number of 2^-53, so it can be compared as an integer.
+	simd.Hits(n, at[bool](s.values), &s.draw(2 * n)[0], int64(math.Ceil(s.A*0x1p53)))
 	s.emit(dtype.Bool, start, n)
 }
 

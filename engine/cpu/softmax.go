@@ -10,6 +10,10 @@ import (
 )
 
 func (backend) Softmax(c *device.Context, out, in device.Operand, log bool) {
+	if in.DType == dtype.Float32 && directSoftmax[float32](c, out, in, log) ||
+		in.DType == dtype.Float64 && directSoftmax[float64](c, out, in, log) {
+		return
+	}
 	l := newLanes(1, in, out)
 	defer l.release()
 	l.groupToFit()
@@ -21,7 +25,7 @@ func (backend) Softmax(c *device.Context, out, in device.Operand, log bool) {
 	pool.For(c, softmax[float32]{l, log}, items, cost)
 }
 
-// softmax is Softmax's job. An item is a group of lanes.
+// softmax is the job for half types and short rows. An item is a group of lanes.
 type softmax[T floating] struct {
 	lanes
 	log bool

@@ -14,7 +14,7 @@ type vectorLoop struct {
 }
 
 func vectorLoops[T floating]() map[device.Kernel]vectorLoop {
-	m := simd.MathOf[T]()
+	m := routinesOf[T]()
 	return map[device.Kernel]vectorLoop{
 		device.KernelAdd:          {scaledBy(1, m.Add), 1},
 		device.KernelSub:          {scaledBy(-1, m.Add), 1},
@@ -74,6 +74,11 @@ func vectorLoops[T floating]() map[device.Kernel]vectorLoop {
 			m.Elu(b.n, (*T)(b.out), (*T)(b.in[0]), alpha*scale, scale, param[T](b.params[2]))
 		}, 4},
 
+		device.KernelKeepScaled: {scaledBy(1, m.MulScaled), 1},
+		device.KernelCentreAndScale: {func(b block) {
+			m.RescaleEach(b.n, (*T)(b.out), (*T)(b.in[0]), (*T)(b.in[1]), (*T)(b.in[2]), (*T)(b.in[3]))
+		}, 1},
+
 		device.KernelThresholdBackward: {scaledBy(1, m.Gate), 1},
 		device.KernelLeakyReluBackward: {scaledBy(1, m.LeakyGate), 1},
 		device.KernelSigmoidBackward:   {plain(m.SigmoidBackward), 1},
@@ -121,8 +126,8 @@ func comparing[T floating](routine simd.Comparison[T]) loop {
 // numberLoops returns the loops that take some inputs as numbers. Each gives what the kernel's
 // ordinary loop would, except that a general power may differ in its last place.
 func numberLoops[T floating]() map[numbered]loop {
-	const first, second, third = 1, 2, 4
-	m := simd.MathOf[T]()
+	const first, second, third, fourth = 1, 2, 4, 8
+	m, layers := simd.MathOf[T](), simd.LayersOf[T]()
 	with := func(routine simd.Pointwise[T], array, number int) loop {
 		return func(b block) { routine(b.n, (*T)(b.out), (*T)(b.in[array]), nil, nil, T(b.numbers[number])) }
 	}
@@ -146,6 +151,10 @@ func numberLoops[T floating]() map[numbered]loop {
 		{device.KernelClampMin, second}:             func(b block) { clamp(b, b.numbers[1], math.Inf(1)) },
 		{device.KernelClampMax, second}:             func(b block) { clamp(b, math.Inf(-1), b.numbers[1]) },
 		{device.KernelClampBetween, second | third}: func(b block) { clamp(b, b.numbers[1], b.numbers[2]) },
+
+		{device.KernelCentreAndScale, second | third | fourth}: func(b block) {
+			layers.Rescale(b.n, (*T)(b.out), (*T)(b.in[0]), T(b.numbers[1]), T(b.numbers[2]), T(b.numbers[3]))
+		},
 
 		{device.KernelEq, second}: comparing(m.CompareNumber[simd.Equal]),
 		{device.KernelNe, second}: comparing(m.CompareNumber[simd.NotEqual]),

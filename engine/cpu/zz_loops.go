@@ -524,6 +524,10 @@ var loops = [...]loopSet{
 		float32: specialLegendrePolynomialPLoop[float32],
 		float64: specialLegendrePolynomialPLoop[float64],
 	},
+	device.KernelKeepScaled: {
+		float32: keepScaledLoop[float32],
+		float64: keepScaledLoop[float64],
+	},
 	device.KernelSortsBefore: {
 		float32:   sortsBeforeLoop[float32],
 		float64:   sortsBeforeLoop[float64],
@@ -2159,6 +2163,16 @@ func specialLegendrePolynomialPLoop[T floating](b block) {
 	nArg := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
 		out[i] = legendre(x[i], nArg[i])
+	}
+}
+
+func keepScaledLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	kept := unsafe.Slice((*T)(b.in[1]), len(out))
+	factor := param[T](b.params[0])
+	for i := range out {
+		out[i] = self[i] * (kept[i] * factor)
 	}
 }
 

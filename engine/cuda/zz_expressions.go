@@ -467,6 +467,10 @@ var expressions = [...]expression{
 	device.KernelSpecialLegendrePolynomialP: {
 		name: "special_legendre_polynomial_p", inputs: 2, params: 0, predicate: false,
 	},
+	device.KernelKeepScaled: {
+		name: "keep_scaled", inputs: 2, params: 1, predicate: false,
+		floating: "in0 * (in1 * p0)",
+	},
 	device.KernelSortsBefore: {
 		name: "sorts_before", inputs: 2, params: 1, predicate: true,
 		floating: "((in0 < in1) || ((p0 != T(0)) && (in0 == in1))) || gt_isnan(in1)",

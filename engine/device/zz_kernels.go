@@ -114,6 +114,7 @@ const (
 	KernelSpecialHermitePolynomialHe
 	KernelSpecialLaguerrePolynomialL
 	KernelSpecialLegendrePolynomialP
+	KernelKeepScaled
 	KernelSortsBefore
 	KernelLgamma
 	KernelDigamma
@@ -284,6 +285,7 @@ var kernelNames = [...]string{
 	"special_hermite_polynomial_he",
 	"special_laguerre_polynomial_l",
 	"special_legendre_polynomial_p",
+	"keep_scaled",
 	"sorts_before",
 	"lgamma",
 	"digamma",

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"slices"
 
 	"gotensor/engine"
@@ -27,18 +28,18 @@ func (z standardizer) apply(s *Scope, self, weight, bias *Tensor) (result, mean,
 	}
 	call := s.Enter("")
 	s.SetGradEnabled(false)
-	average := func(t *Tensor) *Tensor {
-		return Div(s, foldAs(s, t, device.Sum, z.dims, true, self.DType().Compute()), number(s, z.count(self)))
+	parameter := cmp.Or(weight, bias)
+	var layout device.Normalization
+	fused := fuses(self, weight, bias)
+	if fused {
+		layout, fused = z.layout(self, parameter)
 	}
-	if z.uncentred {
-		mean = s.Zeros(keptShape(self.Shape(), z.dims), engine.Options{DType: self.DType().Compute(), Device: self.Device()})
+	if fused {
+		result, mean, variance = z.fusedForward(s, layout, self, weight, bias)
 	} else {
-		mean = average(self)
+		mean, variance = z.measure(s, self)
+		result = z.rescale(s, self, mean, variance, weight, bias)
 	}
-	squares := s.Enter("")
-	variance = average(squaredErrorOp(s, self, mean))
-	squares.Leave(variance)
-	result = z.rescale(s, self, mean, variance, weight, bias)
 	call.Leave(result, mean, variance)
 	if node != nil {
 		node.Attach(result, mean, variance)
@@ -49,10 +50,35 @@ func (z standardizer) apply(s *Scope, self, weight, bias *Tensor) (result, mean,
 		shared := slices.DeleteFunc(slices.Clone(z.dims), func(dim int) bool {
 			return weight != nil && weight.Size(dim) != 1 || bias != nil && bias.Size(dim) != 1
 		})
+		var parameters []int
+		if parameter != nil {
+			parameters = parameter.Shape()
+		}
 		hasWeight := weight != nil
-		node.Backward = func(s *Scope, b *engine.Backward) { z.backward(s, b, shared, hasWeight) }
+		node.Backward = func(s *Scope, b *engine.Backward) {
+			if fused && s.NoGrad && !b.Given(1) && !b.Given(2) && savedAsLaidOut(b, layout) {
+				fusedBackward(s, b, layout, parameters)
+			} else {
+				z.backward(s, b, shared, hasWeight)
+			}
+		}
 	}
 	return result, mean, variance
+}
+
+func (z standardizer) measure(s *Scope, self *Tensor) (mean, variance *Tensor) {
+	call := s.Enter("")
+	average := func(t *Tensor) *Tensor {
+		return Div(s, foldAs(s, t, device.Sum, z.dims, true, self.DType().Compute()), number(s, z.count(self)))
+	}
+	if z.uncentred {
+		mean = s.Zeros(keptShape(self.Shape(), z.dims), engine.Options{DType: self.DType().Compute(), Device: self.Device()})
+	} else {
+		mean = average(self)
+	}
+	variance = average(squaredErrorOp(s, self, mean))
+	call.Leave(mean, variance)
+	return mean, variance
 }
 
 func (z standardizer) count(self *Tensor) int { return max(reducedCount(self.Shape(), z.dims), 1) }

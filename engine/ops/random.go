@@ -256,6 +256,11 @@ func dropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
 	case dims > self.Rank():
 		panic(errs.New(errs.Runtime, "expected at least %d dimensions, got shape %s", dims, shapeOf(self)))
 	}
+	if d := self.DType(); dims == self.Rank() && d.IsFloat() {
+		kept := s.EmptyLike(self, engine.Options{DType: dtype.Bool}, engine.PreserveFormat)
+		bernoulliFillImpl(s, kept, 1-p, nil)
+		return keepScaledOp(s, self, kept, dropoutFactor(p, d))
+	}
 	var mask *Tensor
 	if dims == self.Rank() {
 		mask = s.EmptyLike(self, engine.Options{}, engine.PreserveFormat)
@@ -264,4 +269,9 @@ func dropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
 	}
 	bernoulliFillImpl(s, mask, 1-p, nil)
 	return Mul(s, self, DivInPlace(s, mask, number(s, 1-p)))
+}
+
+// dropoutFactor returns 1 / (1 - p), rounded as a division of a tensor by a number rounds it.
+func dropoutFactor(p float64, d dtype.DType) float64 {
+	return dtype.Float(1 / dtype.Float(1-p).As(d.Compute()).Float()).As(d.Compute()).As(d).Float()
 }

@@ -995,7 +995,7 @@ func recordSoftmaxAlong(s *Scope, to destination, self *Tensor, dim int) *engine
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
-			b.Set(0, Mul(s, result, Sub(s, b.Grad(0), SumDim(s, Mul(s, b.Grad(0), result), []int{dim}, true, dtype.None), dtype.Int(1))))
+			b.Set(0, softmaxGradient(s, b.Grad(0), result, dim, false))
 		}
 	}
 	return node
@@ -1045,7 +1045,7 @@ func recordLogSoftmaxAlong(s *Scope, to destination, self *Tensor, dim int) *eng
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			result := b.Saved(0)
-			b.Set(0, Addcmul(s, b.Grad(0), Exp(s, result), SumDim(s, b.Grad(0), []int{dim}, true, dtype.None), dtype.Int(-1)))
+			b.Set(0, softmaxGradient(s, b.Grad(0), result, dim, true))
 		}
 	}
 	return node

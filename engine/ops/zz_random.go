@@ -4,6 +4,8 @@ package ops
 
 import (
 	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 )
 
 // UniformInPlace: Fills self with numbers drawn evenly from [from, to).
@@ -504,6 +506,38 @@ func DropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor {
 	assign(s, self, Dropout(s, stable(s, self), p, train))
 	call.Leave()
 	return self
+}
+
+// keepScaledOp: Self times a factor where kept is true, and elsewhere times 0.
+func keepScaledOp(s *Scope, self *Tensor, kept *Tensor, factor float64) *Tensor {
+	return keepScaledTo(s, destination{}, self, kept, factor)
+}
+
+func keepScaledTo(s *Scope, to destination, self *Tensor, kept *Tensor, factor float64) *Tensor {
+	call := s.Enter("keep_scaled")
+	engine.Require(self, kept)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordKeepScaled(s, to, self, kept, factor)
+	}
+	result := to.pointwise(s, node, device.KernelKeepScaled, ruleFloatOnly, []*Tensor{self, kept}, dtype.Float(factor))
+	call.Leave(result)
+	return result
+}
+
+func recordKeepScaled(s *Scope, to destination, self *Tensor, kept *Tensor, factor float64) *engine.Node {
+	node := s.NewNode("MulBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, kept))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			kept := b.Saved(0)
+			b.Set(0, keepScaledOp(s, b.Grad(0), kept, factor))
+		}
+	}
+	return node
 }
 
 // FeatureDropout: Dropout of whole channels: one draw for each position in the first two dimensions.

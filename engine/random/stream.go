@@ -1,6 +1,9 @@
 package random
 
-import "math"
+import (
+	"math"
+	"unsafe"
+)
 
 const (
 	stateWords = 624
@@ -14,6 +17,8 @@ type Stream struct {
 	next, remaining int
 	spareNormal     float64
 	hasSpare        bool
+	// scratch takes Normal's words, which would otherwise escape to the heap.
+	scratch [4]uint32
 }
 
 func (s *Stream) seed(seed uint32) {
@@ -24,41 +29,59 @@ func (s *Stream) seed(seed uint32) {
 	}
 }
 
+// Loops holds the generator's two loops, so that a back end can bring faster ones.
+type Loops struct {
+	// Twist renews n words of the state, each from itself, the word after it and a distant word.
+	// It may read up to eight of each before it writes.
+	Twist func(n int, state, distant *uint32)
+	// Temper turns n words of the state into draws.
+	Temper func(n int, out, state *uint32)
+}
+
+// Portable holds the loops in plain Go.
+var Portable = Loops{
+	Twist: func(n int, state, distant *uint32) {
+		words := unsafe.Slice(state, n+1)
+		for i, far := range unsafe.Slice(distant, n) {
+			words[i] = twist(words[i], words[i+1], far)
+		}
+	},
+	Temper: func(n int, out, state *uint32) {
+		draws := unsafe.Slice(out, n)
+		for i, word := range unsafe.Slice(state, n) {
+			word ^= word >> 11
+			word ^= word << 7 & 0x9d2c5680
+			word ^= word << 15 & 0xefc60000
+			draws[i] = word ^ word>>18
+		}
+	},
+}
+
 func twist(word, following, distant uint32) uint32 {
 	joined := word&(1<<31) | following&(1<<31-1)
 	return distant ^ joined>>1 ^ -(joined&1)&0x9908b0df
 }
 
-func (s *Stream) renew() {
+func (s *Stream) renew(loops Loops) {
 	const last, rest = stateWords - 1, stateWords - middleWord
 	w := &s.state
-	for i := range rest {
-		w[i] = twist(w[i], w[i+1], w[i+middleWord])
-	}
-	for i := rest; i < last; i++ {
-		w[i] = twist(w[i], w[i+1], w[i-rest])
-	}
+	loops.Twist(rest, &w[0], &w[middleWord])
+	loops.Twist(last-rest, &w[rest], &w[0])
 	w[last] = twist(w[last], w[0], w[last-rest])
 	s.next, s.remaining = 0, stateWords
 }
 
-func temper(word uint32) uint32 {
-	word ^= word >> 11
-	word ^= word << 7 & 0x9d2c5680
-	word ^= word << 15 & 0xefc60000
-	return word ^ word>>18
-}
-
 // Fill draws a word for each element.
-func (s *Stream) Fill(words []uint32) {
+func (s *Stream) Fill(words []uint32) { s.FillBy(Portable, words) }
+
+// FillBy is Fill with a choice of loops.
+func (s *Stream) FillBy(loops Loops, words []uint32) {
 	for len(words) > 0 {
 		if s.remaining == 0 {
-			s.renew()
+			s.renew(loops)
 		}
 		n := min(len(words), s.remaining)
-		for i, word := range s.state[s.next:][:n] {
-			words[i] = temper(word)
-		}
+		loops.Temper(n, &words[0], &s.state[s.next:][:n][0])
 		words, s.next, s.remaining = words[n:], s.next+n, s.remaining-n
 	}
 }
@@ -81,8 +104,8 @@ func (s *Stream) Normal() float64 {
 		s.spareNormal, s.hasSpare = 0, false
 		return spare
 	}
-	var words [4]uint32
-	s.Fill(words[:])
+	words := s.scratch[:]
+	s.Fill(words)
 	sin, cos := math.Sincos(2 * math.Pi * Unit64(words[0], words[1]))
 	radius := math.Sqrt(-2 * math.Log1p(-Unit64(words[2], words[3])))
 	s.spareNormal, s.hasSpare = radius*sin, true

@@ -32,6 +32,7 @@ func init() {
 	Prefetch = prefetch
 	installWrappings()
 	installMath()
+	installLayers()
 	installConverters()
 }
 

@@ -167,6 +167,42 @@ func geluTanh32(n int, out *float32, a *float32, b *float32, c *float32, s float
 func geluTanhBackward32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
+func powers32(n int, out *float32, x *float32, next int, peak float32) float32
+
+//go:noescape
+func spread32(n int, x *float32, centre float32) float32
+
+//go:noescape
+func moments32(n int, grad *float32, x *float32, centre float32) (sum float32, moment float32)
+
+//go:noescape
+func tally32(n int, sums *float32, moments *float32, grad *float32, x *float32, centre float32, factor float32)
+
+//go:noescape
+func rescale32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
+func rescaleEach32(n int, out *float32, x *float32, centre *float32, factor *float32, shift *float32)
+
+//go:noescape
+func standardize32(n int, out *float32, x *float32, weight *float32, bias *float32, next int, centre float32, factor float32)
+
+//go:noescape
+func recentre32(n int, out *float32, grad *float32, x *float32, gain float32, centre float32, slope float32, shift float32)
+
+//go:noescape
+func expGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func mulScaled32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func mulShifted32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
+func addExp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
 func equal32(n int, out *bool, a *float32, b *float32, s float32)
 
 //go:noescape
@@ -437,6 +473,42 @@ func geluTanh64(n int, out *float64, a *float64, b *float64, c *float64, s float
 func geluTanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
+func powers64(n int, out *float64, x *float64, next int, peak float64) float64
+
+//go:noescape
+func spread64(n int, x *float64, centre float64) float64
+
+//go:noescape
+func moments64(n int, grad *float64, x *float64, centre float64) (sum float64, moment float64)
+
+//go:noescape
+func tally64(n int, sums *float64, moments *float64, grad *float64, x *float64, centre float64, factor float64)
+
+//go:noescape
+func rescale64(n int, out *float64, a *float64, s float64, t float64, u float64)
+
+//go:noescape
+func rescaleEach64(n int, out *float64, x *float64, centre *float64, factor *float64, shift *float64)
+
+//go:noescape
+func standardize64(n int, out *float64, x *float64, weight *float64, bias *float64, next int, centre float64, factor float64)
+
+//go:noescape
+func recentre64(n int, out *float64, grad *float64, x *float64, gain float64, centre float64, slope float64, shift float64)
+
+//go:noescape
+func expGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func mulScaled64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func mulShifted64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func addExp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
 func equal64(n int, out *bool, a *float64, b *float64, s float64)
 
 //go:noescape
@@ -609,6 +681,15 @@ func boxMuller32(n int, x *float32)
 
 //go:noescape
 func pow32(n int, out *float32, a *float32, s float32, t float32, u float32)
+
+//go:noescape
+func twist32(n int, state *uint32, distant *uint32)
+
+//go:noescape
+func temper32(n int, out *uint32, a *uint32)
+
+//go:noescape
+func hitsByEights(n int, out *bool, words *uint32, limit int64)
 
 //go:noescape
 func andVectors(n int, out *byte, a *byte, b *byte)

@@ -8349,6 +8349,1636 @@ DATA bits3e5b33b63e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
 DATA bits3e5b33b63e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
 GLOBL bits3e5b33b63e5b33b6<>(SB), RODATA|NOPTR, $32
 
+// func powers32(n int, out *float32, x *float32, next int, peak float32) float32
+// Requires: AVX, AVX2, FMA3, MMX+, SSE
+TEXT ·powers32(SB), NOSPLIT, $32-44
+	MOVQ         out+8(FP), AX
+	MOVQ         x+16(FP), CX
+	VXORPS       Y0, Y0, Y0
+	MOVQ         next+24(FP), DX
+	SHLQ         $0x02, DX
+	ADDQ         CX, DX
+	VBROADCASTSS peak+32(FP), Y1
+	VMOVUPS      Y1, (SP)
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000005f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped522
+
+step521:
+	PREFETCHT0   (DX)(R8*1)
+	VMOVUPS      (CX)(R8*1), Y1
+	VSUBPS       (SP), Y1, Y1
+	VMOVUPS      32(CX)(R8*1), Y2
+	VSUBPS       (SP), Y2, Y2
+	PREFETCHT0   64(DX)(R8*1)
+	VMOVUPS      64(CX)(R8*1), Y3
+	VSUBPS       (SP), Y3, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y6
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y6
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y7
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y8
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y6, Y9
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y9, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y9, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y7
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y7
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y8
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y8
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y9
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y9
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y9
+	VPSRLD       $0x01, Y4, Y1
+	VPSRLD       $0x01, Y5, Y2
+	VPSRLD       $0x01, Y6, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VPSUBD       Y1, Y4, Y4
+	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y3, Y6, Y6
+	VMULPS       Y1, Y7, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y9, Y3
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMOVUPS      Y3, 64(AX)(R8*1)
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         $0x00000060, R8
+	CMPQ         R8, SI
+	JL           step521
+
+stepped522:
+	CMPQ R8, DI
+	JGE  stepped524
+
+step523:
+	PREFETCHT0   (DX)(R8*1)
+	VMOVUPS      (CX)(R8*1), Y1
+	VSUBPS       (SP), Y1, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VPSRLD       $0x01, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSUBD       Y1, Y2, Y2
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	VADDPS       Y1, Y0, Y0
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step523
+
+stepped524:
+	CMPQ         R8, BX
+	JGE          swept525
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y1
+	PREFETCHT0   (DX)(R8*1)
+	VMASKMOVPS   (CX)(R8*1), Y1, Y2
+	VSUBPS       (SP), Y2, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMOVMSKPS    Y1, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip527
+	VMOVUPS      Y2, (AX)
+	JMP          stored526
+
+skip527:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, CX
+	JZ           skip528
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip528:
+	TESTL   $0x00000002, CX
+	JZ      skip529
+	VMOVQ   X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip529:
+	TESTL  $0x00000001, CX
+	JZ     skip530
+	VMOVSS X1, (AX)
+
+skip530:
+stored526:
+	VADDPS Y2, Y0, Y0
+
+swept525:
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VZEROUPPER
+	MOVSS      X0, ret+40(FP)
+	RET
+
+// func spread32(n int, x *float32, centre float32) float32
+// Requires: AVX, FMA3, SSE
+TEXT ·spread32(SB), NOSPLIT, $0-28
+	MOVQ         x+8(FP), AX
+	VBROADCASTSS centre+16(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         n+0(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         CX, DX
+	SUBQ         $0x0000007f, DX
+	MOVQ         CX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, DX
+	JGE          stepped532
+
+step531:
+	VMOVUPS     (AX)(SI*1), Y5
+	VSUBPS      Y0, Y5, Y5
+	VFMADD231PS Y5, Y5, Y1
+	VMOVUPS     32(AX)(SI*1), Y5
+	VSUBPS      Y0, Y5, Y5
+	VFMADD231PS Y5, Y5, Y2
+	VMOVUPS     64(AX)(SI*1), Y5
+	VSUBPS      Y0, Y5, Y5
+	VFMADD231PS Y5, Y5, Y3
+	VMOVUPS     96(AX)(SI*1), Y5
+	VSUBPS      Y0, Y5, Y5
+	VFMADD231PS Y5, Y5, Y4
+	ADDQ        $0x00000080, SI
+	CMPQ        SI, DX
+	JL          step531
+
+stepped532:
+	CMPQ SI, BX
+	JGE  stepped534
+
+step533:
+	VMOVUPS     (AX)(SI*1), Y5
+	VSUBPS      Y0, Y5, Y5
+	VFMADD231PS Y5, Y5, Y1
+	ADDQ        $0x00000020, SI
+	CMPQ        SI, BX
+	JL          step533
+
+stepped534:
+	CMPQ        SI, CX
+	JGE         swept535
+	ANDQ        $0x1f, CX
+	LEAQ        maskWindow<>+32(SB), DX
+	SUBQ        CX, DX
+	VMOVUPS     (DX), Y5
+	VMASKMOVPS  (AX)(SI*1), Y5, Y6
+	VSUBPS      Y0, Y6, Y0
+	VANDPS      Y5, Y0, Y0
+	VFMADD231PS Y0, Y0, Y1
+
+swept535:
+	VADDPS     Y2, Y1, Y0
+	VADDPS     Y4, Y3, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VZEROUPPER
+	MOVSS      X0, ret+24(FP)
+	RET
+
+// func moments32(n int, grad *float32, x *float32, centre float32) (sum float32, moment float32)
+// Requires: AVX, FMA3, SSE
+TEXT ·moments32(SB), NOSPLIT, $0-40
+	MOVQ         grad+8(FP), AX
+	MOVQ         x+16(FP), CX
+	VBROADCASTSS centre+24(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped537
+
+step536:
+	VMOVUPS     (AX)(DI*1), Y9
+	VADDPS      Y9, Y1, Y1
+	VMOVUPS     (CX)(DI*1), Y10
+	VSUBPS      Y0, Y10, Y10
+	VFMADD231PS Y10, Y9, Y5
+	VMOVUPS     32(AX)(DI*1), Y9
+	VADDPS      Y9, Y2, Y2
+	VMOVUPS     32(CX)(DI*1), Y10
+	VSUBPS      Y0, Y10, Y10
+	VFMADD231PS Y10, Y9, Y6
+	VMOVUPS     64(AX)(DI*1), Y9
+	VADDPS      Y9, Y3, Y3
+	VMOVUPS     64(CX)(DI*1), Y10
+	VSUBPS      Y0, Y10, Y10
+	VFMADD231PS Y10, Y9, Y7
+	VMOVUPS     96(AX)(DI*1), Y9
+	VADDPS      Y9, Y4, Y4
+	VMOVUPS     96(CX)(DI*1), Y10
+	VSUBPS      Y0, Y10, Y10
+	VFMADD231PS Y10, Y9, Y8
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step536
+
+stepped537:
+	CMPQ DI, SI
+	JGE  stepped539
+
+step538:
+	VMOVUPS     (AX)(DI*1), Y9
+	VADDPS      Y9, Y1, Y1
+	VMOVUPS     (CX)(DI*1), Y10
+	VSUBPS      Y0, Y10, Y10
+	VFMADD231PS Y10, Y9, Y5
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step538
+
+stepped539:
+	CMPQ        DI, DX
+	JGE         swept540
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y9
+	VMASKMOVPS  (AX)(DI*1), Y9, Y10
+	VADDPS      Y10, Y1, Y1
+	VMASKMOVPS  (CX)(DI*1), Y9, Y11
+	VSUBPS      Y0, Y11, Y0
+	VANDPS      Y9, Y0, Y0
+	VFMADD231PS Y0, Y10, Y5
+
+swept540:
+	VADDPS     Y2, Y1, Y0
+	VADDPS     Y4, Y3, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, sum+32(FP)
+	VADDPS     Y6, Y5, Y0
+	VADDPS     Y8, Y7, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, moment+36(FP)
+	VZEROUPPER
+	RET
+
+// func tally32(n int, sums *float32, moments *float32, grad *float32, x *float32, centre float32, factor float32)
+// Requires: AVX, FMA3
+TEXT ·tally32(SB), NOSPLIT, $0-48
+	MOVQ         sums+8(FP), AX
+	MOVQ         moments+16(FP), CX
+	MOVQ         grad+24(FP), DX
+	MOVQ         x+32(FP), BX
+	VBROADCASTSS centre+40(FP), Y0
+	VBROADCASTSS factor+44(FP), Y1
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000003f, DI
+	MOVQ         SI, R8
+	SUBQ         $0x0000001f, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped542
+
+step541:
+	VMOVUPS     (DX)(R9*1), Y2
+	VMOVUPS     (AX)(R9*1), Y3
+	VADDPS      Y3, Y2, Y3
+	VMOVUPS     Y3, (AX)(R9*1)
+	VMOVUPS     (CX)(R9*1), Y3
+	VMOVUPS     (BX)(R9*1), Y4
+	VSUBPS      Y0, Y4, Y4
+	VMULPS      Y1, Y4, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y4, Y2, Y3
+	VMOVUPS     Y3, (CX)(R9*1)
+	VMOVUPS     32(DX)(R9*1), Y2
+	VMOVUPS     32(AX)(R9*1), Y3
+	VADDPS      Y3, Y2, Y3
+	VMOVUPS     Y3, 32(AX)(R9*1)
+	VMOVUPS     32(CX)(R9*1), Y3
+	VMOVUPS     32(BX)(R9*1), Y4
+	VSUBPS      Y0, Y4, Y4
+	VMULPS      Y1, Y4, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y4, Y2, Y3
+	VMOVUPS     Y3, 32(CX)(R9*1)
+	ADDQ        $0x00000040, R9
+	CMPQ        R9, DI
+	JL          step541
+
+stepped542:
+	CMPQ R9, R8
+	JGE  stepped544
+
+step543:
+	VMOVUPS     (DX)(R9*1), Y2
+	VMOVUPS     (AX)(R9*1), Y3
+	VADDPS      Y3, Y2, Y3
+	VMOVUPS     Y3, (AX)(R9*1)
+	VMOVUPS     (CX)(R9*1), Y3
+	VMOVUPS     (BX)(R9*1), Y4
+	VSUBPS      Y0, Y4, Y4
+	VMULPS      Y1, Y4, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y4, Y2, Y3
+	VMOVUPS     Y3, (CX)(R9*1)
+	ADDQ        $0x00000020, R9
+	CMPQ        R9, R8
+	JL          step543
+
+stepped544:
+	CMPQ       R9, SI
+	JGE        swept545
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y2
+	VMASKMOVPS (DX)(R9*1), Y2, Y3
+	VMASKMOVPS (AX)(R9*1), Y2, Y4
+	VADDPS     Y4, Y3, Y4
+	VMOVMSKPS  Y2, DX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, DX
+	JZ         skip547
+	VMOVUPS    Y4, (AX)
+	JMP        stored546
+
+skip547:
+	VMOVUPS      Y4, Y4
+	TESTL        $0x00000008, DX
+	JZ           skip548
+	VMOVUPS      X4, (AX)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x10, AX
+	SHRL         $0x04, DX
+
+skip548:
+	TESTL   $0x00000002, DX
+	JZ      skip549
+	VMOVQ   X4, (AX)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $0x08, AX
+	SHRL    $0x02, DX
+
+skip549:
+	TESTL  $0x00000001, DX
+	JZ     skip550
+	VMOVSS X4, (AX)
+
+skip550:
+stored546:
+	VMASKMOVPS  (CX)(R9*1), Y2, Y4
+	VMASKMOVPS  (BX)(R9*1), Y2, Y5
+	VSUBPS      Y0, Y5, Y0
+	VMULPS      Y1, Y0, Y0
+	VMOVUPS     Y4, Y1
+	VFMADD231PS Y0, Y3, Y1
+	VMOVMSKPS   Y2, AX
+	LEAQ        (CX)(R9*1), CX
+	TESTL       $0x00000080, AX
+	JZ          skip552
+	VMOVUPS     Y1, (CX)
+	JMP         stored551
+
+skip552:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, AX
+	JZ           skip553
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, AX
+
+skip553:
+	TESTL   $0x00000002, AX
+	JZ      skip554
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, AX
+
+skip554:
+	TESTL  $0x00000001, AX
+	JZ     skip555
+	VMOVSS X0, (CX)
+
+skip555:
+stored551:
+swept545:
+	VZEROUPPER
+	RET
+
+// func rescale32(n int, out *float32, a *float32, s float32, t float32, u float32)
+// Requires: AVX, FMA3
+TEXT ·rescale32(SB), NOSPLIT, $96-36
+	VBROADCASTSS s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSS t+28(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS u+32(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x02, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped557
+
+step556:
+	VMOVUPS     (CX)(DI*1), Y0
+	VSUBPS      (SP), Y0, Y0
+	VMOVUPS     32(CX)(DI*1), Y1
+	VSUBPS      (SP), Y1, Y1
+	VMOVUPS     64(CX)(DI*1), Y2
+	VSUBPS      (SP), Y2, Y2
+	VMOVUPS     96(CX)(DI*1), Y3
+	VSUBPS      (SP), Y3, Y3
+	VMOVUPS     64(SP), Y4
+	VFMADD231PS 32(SP), Y0, Y4
+	VMOVUPS     64(SP), Y0
+	VFMADD231PS 32(SP), Y1, Y0
+	VMOVUPS     64(SP), Y1
+	VFMADD231PS 32(SP), Y2, Y1
+	VMOVUPS     64(SP), Y2
+	VFMADD231PS 32(SP), Y3, Y2
+	VMOVUPS     Y4, (AX)(DI*1)
+	VMOVUPS     Y0, 32(AX)(DI*1)
+	VMOVUPS     Y1, 64(AX)(DI*1)
+	VMOVUPS     Y2, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step556
+
+stepped557:
+	CMPQ DI, SI
+	JGE  stepped559
+
+step558:
+	VMOVUPS     (CX)(DI*1), Y0
+	VSUBPS      (SP), Y0, Y0
+	VMOVUPS     64(SP), Y1
+	VFMADD231PS 32(SP), Y0, Y1
+	VMOVUPS     Y1, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step558
+
+stepped559:
+	CMPQ        DI, DX
+	JGE         swept560
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VSUBPS      (SP), Y1, Y1
+	VMOVUPS     64(SP), Y2
+	VFMADD231PS 32(SP), Y1, Y2
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip562
+	VMOVUPS     Y2, (AX)
+	JMP         stored561
+
+skip562:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip563
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip563:
+	TESTL   $0x00000002, CX
+	JZ      skip564
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip564:
+	TESTL  $0x00000001, CX
+	JZ     skip565
+	VMOVSS X0, (AX)
+
+skip565:
+stored561:
+swept560:
+	VZEROUPPER
+	RET
+
+// func rescaleEach32(n int, out *float32, x *float32, centre *float32, factor *float32, shift *float32)
+// Requires: AVX, FMA3
+TEXT ·rescaleEach32(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ x+16(FP), CX
+	MOVQ centre+24(FP), DX
+	MOVQ factor+32(FP), BX
+	MOVQ shift+40(FP), SI
+	MOVQ n+0(FP), DI
+	SHLQ $0x02, DI
+	MOVQ DI, R8
+	SUBQ $0x0000003f, R8
+	MOVQ DI, R9
+	SUBQ $0x0000001f, R9
+	XORQ R10, R10
+	CMPQ R10, R8
+	JGE  stepped567
+
+step566:
+	VMOVUPS     (SI)(R10*1), Y0
+	VMOVUPS     (CX)(R10*1), Y1
+	VMOVUPS     (DX)(R10*1), Y2
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD231PS Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(R10*1)
+	VMOVUPS     32(SI)(R10*1), Y0
+	VMOVUPS     32(CX)(R10*1), Y1
+	VMOVUPS     32(DX)(R10*1), Y2
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     32(BX)(R10*1), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD231PS Y2, Y1, Y0
+	VMOVUPS     Y0, 32(AX)(R10*1)
+	ADDQ        $0x00000040, R10
+	CMPQ        R10, R8
+	JL          step566
+
+stepped567:
+	CMPQ R10, R9
+	JGE  stepped569
+
+step568:
+	VMOVUPS     (SI)(R10*1), Y0
+	VMOVUPS     (CX)(R10*1), Y1
+	VMOVUPS     (DX)(R10*1), Y2
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD231PS Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(R10*1)
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, R9
+	JL          step568
+
+stepped569:
+	CMPQ        R10, DI
+	JGE         swept570
+	ANDQ        $0x1f, DI
+	LEAQ        maskWindow<>+32(SB), R8
+	SUBQ        DI, R8
+	VMOVUPS     (R8), Y0
+	VMASKMOVPS  (SI)(R10*1), Y0, Y1
+	VMASKMOVPS  (CX)(R10*1), Y0, Y2
+	VMASKMOVPS  (DX)(R10*1), Y0, Y3
+	VSUBPS      Y3, Y2, Y2
+	VMASKMOVPS  (BX)(R10*1), Y0, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD231PS Y3, Y2, Y1
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(R10*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip572
+	VMOVUPS     Y1, (AX)
+	JMP         stored571
+
+skip572:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip573
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip573:
+	TESTL   $0x00000002, CX
+	JZ      skip574
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip574:
+	TESTL  $0x00000001, CX
+	JZ     skip575
+	VMOVSS X0, (AX)
+
+skip575:
+stored571:
+swept570:
+	VZEROUPPER
+	RET
+
+// func standardize32(n int, out *float32, x *float32, weight *float32, bias *float32, next int, centre float32, factor float32)
+// Requires: AVX, FMA3, MMX+
+TEXT ·standardize32(SB), NOSPLIT, $0-56
+	MOVQ         out+8(FP), AX
+	MOVQ         x+16(FP), CX
+	MOVQ         weight+24(FP), DX
+	MOVQ         bias+32(FP), BX
+	MOVQ         next+40(FP), SI
+	SHLQ         $0x02, SI
+	ADDQ         CX, SI
+	VBROADCASTSS centre+48(FP), Y0
+	VBROADCASTSS factor+52(FP), Y1
+	MOVQ         n+0(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         DI, R8
+	SUBQ         $0x0000003f, R8
+	MOVQ         DI, R9
+	SUBQ         $0x0000001f, R9
+	XORQ         R10, R10
+	CMPQ         R10, R8
+	JGE          stepped577
+
+step576:
+	PREFETCHT0  (SI)(R10*1)
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     (CX)(R10*1), Y3
+	VSUBPS      Y0, Y3, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     (DX)(R10*1), Y4
+	VMOVUPS     Y2, Y2
+	VFMADD231PS Y4, Y3, Y2
+	VMOVUPS     Y2, (AX)(R10*1)
+	VMOVUPS     32(BX)(R10*1), Y2
+	VMOVUPS     32(CX)(R10*1), Y3
+	VSUBPS      Y0, Y3, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     32(DX)(R10*1), Y4
+	VMOVUPS     Y2, Y2
+	VFMADD231PS Y4, Y3, Y2
+	VMOVUPS     Y2, 32(AX)(R10*1)
+	ADDQ        $0x00000040, R10
+	CMPQ        R10, R8
+	JL          step576
+
+stepped577:
+	CMPQ R10, R9
+	JGE  stepped579
+
+step578:
+	PREFETCHT0  (SI)(R10*1)
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     (CX)(R10*1), Y3
+	VSUBPS      Y0, Y3, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     (DX)(R10*1), Y4
+	VMOVUPS     Y2, Y2
+	VFMADD231PS Y4, Y3, Y2
+	VMOVUPS     Y2, (AX)(R10*1)
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, R9
+	JL          step578
+
+stepped579:
+	CMPQ        R10, DI
+	JGE         swept580
+	ANDQ        $0x1f, DI
+	LEAQ        maskWindow<>+32(SB), R8
+	SUBQ        DI, R8
+	VMOVUPS     (R8), Y2
+	PREFETCHT0  (SI)(R10*1)
+	VMASKMOVPS  (BX)(R10*1), Y2, Y3
+	VMASKMOVPS  (CX)(R10*1), Y2, Y4
+	VSUBPS      Y0, Y4, Y0
+	VMULPS      Y1, Y0, Y0
+	VMASKMOVPS  (DX)(R10*1), Y2, Y1
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y1, Y0, Y3
+	VMOVMSKPS   Y2, CX
+	LEAQ        (AX)(R10*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip582
+	VMOVUPS     Y3, (AX)
+	JMP         stored581
+
+skip582:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip583
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip583:
+	TESTL   $0x00000002, CX
+	JZ      skip584
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip584:
+	TESTL  $0x00000001, CX
+	JZ     skip585
+	VMOVSS X0, (AX)
+
+skip585:
+stored581:
+swept580:
+	VZEROUPPER
+	RET
+
+// func recentre32(n int, out *float32, grad *float32, x *float32, gain float32, centre float32, slope float32, shift float32)
+// Requires: AVX, FMA3
+TEXT ·recentre32(SB), NOSPLIT, $0-48
+	MOVQ         out+8(FP), AX
+	MOVQ         grad+16(FP), CX
+	MOVQ         x+24(FP), DX
+	VBROADCASTSS gain+32(FP), Y0
+	VBROADCASTSS centre+36(FP), Y1
+	VBROADCASTSS slope+40(FP), Y2
+	VBROADCASTSS shift+44(FP), Y3
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped587
+
+step586:
+	VMOVUPS     (DX)(R8*1), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PS Y2, Y4, Y5
+	VMOVUPS     (CX)(R8*1), Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PS Y4, Y0, Y5
+	VMOVUPS     Y5, (AX)(R8*1)
+	VMOVUPS     32(DX)(R8*1), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PS Y2, Y4, Y5
+	VMOVUPS     32(CX)(R8*1), Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PS Y4, Y0, Y5
+	VMOVUPS     Y5, 32(AX)(R8*1)
+	ADDQ        $0x00000040, R8
+	CMPQ        R8, SI
+	JL          step586
+
+stepped587:
+	CMPQ R8, DI
+	JGE  stepped589
+
+step588:
+	VMOVUPS     (DX)(R8*1), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PS Y2, Y4, Y5
+	VMOVUPS     (CX)(R8*1), Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PS Y4, Y0, Y5
+	VMOVUPS     Y5, (AX)(R8*1)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DI
+	JL          step588
+
+stepped589:
+	CMPQ        R8, BX
+	JGE         swept590
+	ANDQ        $0x1f, BX
+	LEAQ        maskWindow<>+32(SB), SI
+	SUBQ        BX, SI
+	VMOVUPS     (SI), Y4
+	VMASKMOVPS  (DX)(R8*1), Y4, Y5
+	VSUBPS      Y1, Y5, Y1
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMASKMOVPS  (CX)(R8*1), Y4, Y1
+	VMOVUPS     Y3, Y2
+	VFMADD231PS Y1, Y0, Y2
+	VMOVMSKPS   Y4, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip592
+	VMOVUPS     Y2, (AX)
+	JMP         stored591
+
+skip592:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip593
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip593:
+	TESTL   $0x00000002, CX
+	JZ      skip594
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip594:
+	TESTL  $0x00000001, CX
+	JZ     skip595
+	VMOVSS X0, (AX)
+
+skip595:
+stored591:
+swept590:
+	VZEROUPPER
+	RET
+
+// func expGap32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expGap32(SB), NOSPLIT, $0-44
+	VBROADCASTSS s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000005f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped597
+
+step596:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      32(CX)(R8*1), Y1
+	VMOVUPS      32(DX)(R8*1), Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      64(CX)(R8*1), Y2
+	VMOVUPS      64(DX)(R8*1), Y3
+	VSUBPS       Y3, Y2, Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y0, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y6
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y7
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y5, Y8
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y6, Y0
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y8, Y2
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y6, Y0
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y8, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y6
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y0, Y6
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y7
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y7
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y8
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y0, Y6
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y0, Y6
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y0, Y6
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y0, Y6
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y6
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y8
+	VPSRLD       $0x01, Y3, Y0
+	VPSRLD       $0x01, Y4, Y1
+	VPSRLD       $0x01, Y5, Y2
+	VPSLLD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSUBD       Y0, Y3, Y3
+	VPSUBD       Y1, Y4, Y4
+	VPSUBD       Y2, Y5, Y5
+	VMULPS       Y0, Y6, Y0
+	VMULPS       Y1, Y7, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
+	VMOVUPS      Y2, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
+	CMPQ         R8, SI
+	JL           step596
+
+stepped597:
+	CMPQ R8, DI
+	JGE  stepped599
+
+step598:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y1
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y0, Y1
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y1, Y2
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y2, Y0
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y2
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y2
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y0, Y2
+	VPSRLD       $0x01, Y1, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y1, Y1
+	VPSUBD       Y0, Y1, Y1
+	VMULPS       Y0, Y2, Y0
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step598
+
+stepped599:
+	CMPQ         R8, BX
+	JGE          swept600
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y2
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y3
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y1, Y3
+	VPSRLD       $0x01, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSUBD       Y1, Y2, Y2
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip602
+	VMOVUPS      Y1, (AX)
+	JMP          stored601
+
+skip602:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip603
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip603:
+	TESTL   $0x00000002, CX
+	JZ      skip604
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip604:
+	TESTL  $0x00000001, CX
+	JZ     skip605
+	VMOVSS X0, (AX)
+
+skip605:
+stored601:
+swept600:
+	VZEROUPPER
+	RET
+
+// func mulScaled32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX
+TEXT ·mulScaled32(SB), NOSPLIT, $0-44
+	VBROADCASTSS s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped607
+
+step606:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VMULPS  Y0, Y4, Y4
+	VMOVUPS 64(CX)(R8*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y6
+	VMULPS  Y0, Y6, Y6
+	VMOVUPS 96(CX)(R8*1), Y7
+	VMOVUPS 96(DX)(R8*1), Y8
+	VMULPS  Y0, Y8, Y8
+	VMULPS  Y2, Y1, Y1
+	VMULPS  Y4, Y3, Y2
+	VMULPS  Y6, Y5, Y3
+	VMULPS  Y8, Y7, Y4
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
+	ADDQ    $0x00000080, R8
+	CMPQ    R8, SI
+	JL      step606
+
+stepped607:
+	CMPQ R8, DI
+	JGE  stepped609
+
+step608:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step608
+
+stepped609:
+	CMPQ       R8, BX
+	JGE        swept610
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VMULPS     Y0, Y3, Y0
+	VMULPS     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip612
+	VMOVUPS    Y0, (AX)
+	JMP        stored611
+
+skip612:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip613
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip613:
+	TESTL   $0x00000002, CX
+	JZ      skip614
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip614:
+	TESTL  $0x00000001, CX
+	JZ     skip615
+	VMOVSS X0, (AX)
+
+skip615:
+stored611:
+swept610:
+	VZEROUPPER
+	RET
+
+// func mulShifted32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX
+TEXT ·mulShifted32(SB), NOSPLIT, $0-44
+	VBROADCASTSS s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped617
+
+step616:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 64(CX)(R8*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y6
+	VADDPS  Y0, Y6, Y6
+	VMOVUPS 96(CX)(R8*1), Y7
+	VMOVUPS 96(DX)(R8*1), Y8
+	VADDPS  Y0, Y8, Y8
+	VMULPS  Y2, Y1, Y1
+	VMULPS  Y4, Y3, Y2
+	VMULPS  Y6, Y5, Y3
+	VMULPS  Y8, Y7, Y4
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
+	ADDQ    $0x00000080, R8
+	CMPQ    R8, SI
+	JL      step616
+
+stepped617:
+	CMPQ R8, DI
+	JGE  stepped619
+
+step618:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step618
+
+stepped619:
+	CMPQ       R8, BX
+	JGE        swept620
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VADDPS     Y0, Y3, Y0
+	VMULPS     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip622
+	VMOVUPS    Y0, (AX)
+	JMP        stored621
+
+skip622:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip623
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip623:
+	TESTL   $0x00000002, CX
+	JZ      skip624
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip624:
+	TESTL  $0x00000001, CX
+	JZ     skip625
+	VMOVSS X0, (AX)
+
+skip625:
+stored621:
+swept620:
+	VZEROUPPER
+	RET
+
+// func addExp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addExp32(SB), NOSPLIT, $0-44
+	VBROADCASTSS s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000005f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped627
+
+step626:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      32(CX)(R8*1), Y3
+	VMOVUPS      32(DX)(R8*1), Y4
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      64(CX)(R8*1), Y5
+	VMOVUPS      64(DX)(R8*1), Y6
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y2, Y7, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y4, Y7, Y4
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y7
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y7
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y8
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y9
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y6, Y9
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y7, Y10
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y8, Y11
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y9, Y12
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y11, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y12, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y11, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y12, Y6
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y10
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y10
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y11
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y4, Y11
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y12
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y12
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y10
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y4, Y11
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y6, Y12
+	VPSRLD       $0x01, Y7, Y2
+	VPSRLD       $0x01, Y8, Y4
+	VPSRLD       $0x01, Y9, Y6
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSUBD       Y2, Y7, Y7
+	VPSUBD       Y4, Y8, Y8
+	VPSUBD       Y6, Y9, Y9
+	VMULPS       Y2, Y10, Y2
+	VMULPS       Y4, Y11, Y4
+	VMULPS       Y6, Y12, Y6
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y6, Y6
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  Y0, Y2, Y1
+	VMOVUPS      Y3, Y2
+	VFMADD231PS  Y0, Y4, Y2
+	VMOVUPS      Y5, Y3
+	VFMADD231PS  Y0, Y6, Y3
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMOVUPS      Y3, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
+	CMPQ         R8, SI
+	JL           step626
+
+stepped627:
+	CMPQ R8, DI
+	JGE  stepped629
+
+step628:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y3
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y4
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y2, Y4
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step628
+
+stepped629:
+	CMPQ         R8, BX
+	JGE          swept630
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (CX)(R8*1), Y1, Y2
+	VMASKMOVPS   (DX)(R8*1), Y1, Y3
+	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      bits42d2000042d20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      bits4b4000fe4b4000fe<>+0(SB), Y4
+	VFMADD231PS  bits3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       bits4b4000fe4b4000fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits3f3172003f317200<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PS bits35bfbe8e35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      bits39500d0139500d01<>+0(SB), Y5
+	VFMADD213PS  bits3ab60b613ab60b61<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3c0888893c088889<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3d2aaaab3d2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3e2aaaab3e2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f0000003f000000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  bits3f8000003f800000<>+0(SB), Y3, Y5
+	VPSRLD       $0x01, Y4, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSUBD       Y3, Y4, Y4
+	VMULPS       Y3, Y5, Y3
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD231PS  Y0, Y3, Y2
+	VMOVMSKPS    Y1, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip632
+	VMOVUPS      Y2, (AX)
+	JMP          stored631
+
+skip632:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip633
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip633:
+	TESTL   $0x00000002, CX
+	JZ      skip634
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip634:
+	TESTL  $0x00000001, CX
+	JZ     skip635
+	VMOVSS X0, (AX)
+
+skip635:
+stored631:
+swept630:
+	VZEROUPPER
+	RET
+
 // func equal32(n int, out *bool, a *float32, b *float32, s float32)
 // Requires: AVX
 TEXT ·equal32(SB), NOSPLIT, $0-36
@@ -8365,9 +9995,9 @@ TEXT ·equal32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped522
+	JGE          stepped637
 
-step521:
+step636:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -8384,13 +10014,13 @@ step521:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step521
+	JL        step636
 
-stepped522:
+stepped637:
 	CMPQ R9, R8
-	JGE  stepped524
+	JGE  stepped639
 
-step523:
+step638:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -8400,11 +10030,11 @@ step523:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step523
+	JL        step638
 
-stepped524:
+stepped639:
 	CMPQ       R9, BX
-	JGE        swept525
+	JGE        swept640
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -8417,14 +10047,14 @@ stepped524:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat526:
+repeat641:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat526
+	JG   repeat641
 
-swept525:
+swept640:
 	VZEROUPPER
 	RET
 
@@ -8702,9 +10332,9 @@ TEXT ·equalNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped528
+	JGE          stepped643
 
-step527:
+step642:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -8719,13 +10349,13 @@ step527:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step527
+	JL        step642
 
-stepped528:
+stepped643:
 	CMPQ R8, DI
-	JGE  stepped530
+	JGE  stepped645
 
-step529:
+step644:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -8734,11 +10364,11 @@ step529:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step529
+	JL        step644
 
-stepped530:
+stepped645:
 	CMPQ       R8, DX
-	JGE        swept531
+	JGE        swept646
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -8750,14 +10380,14 @@ stepped530:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat532:
+repeat647:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat532
+	JG   repeat647
 
-swept531:
+swept646:
 	VZEROUPPER
 	RET
 
@@ -8777,9 +10407,9 @@ TEXT ·notEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped534
+	JGE          stepped649
 
-step533:
+step648:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -8796,13 +10426,13 @@ step533:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step533
+	JL        step648
 
-stepped534:
+stepped649:
 	CMPQ R9, R8
-	JGE  stepped536
+	JGE  stepped651
 
-step535:
+step650:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -8812,11 +10442,11 @@ step535:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step535
+	JL        step650
 
-stepped536:
+stepped651:
 	CMPQ       R9, BX
-	JGE        swept537
+	JGE        swept652
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -8829,14 +10459,14 @@ stepped536:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat538:
+repeat653:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat538
+	JG   repeat653
 
-swept537:
+swept652:
 	VZEROUPPER
 	RET
 
@@ -8856,9 +10486,9 @@ TEXT ·notEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped540
+	JGE          stepped655
 
-step539:
+step654:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -8873,13 +10503,13 @@ step539:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step539
+	JL        step654
 
-stepped540:
+stepped655:
 	CMPQ R8, DI
-	JGE  stepped542
+	JGE  stepped657
 
-step541:
+step656:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -8888,11 +10518,11 @@ step541:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step541
+	JL        step656
 
-stepped542:
+stepped657:
 	CMPQ       R8, DX
-	JGE        swept543
+	JGE        swept658
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -8904,14 +10534,14 @@ stepped542:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat544:
+repeat659:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat544
+	JG   repeat659
 
-swept543:
+swept658:
 	VZEROUPPER
 	RET
 
@@ -8931,9 +10561,9 @@ TEXT ·less32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped546
+	JGE          stepped661
 
-step545:
+step660:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -8950,13 +10580,13 @@ step545:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step545
+	JL        step660
 
-stepped546:
+stepped661:
 	CMPQ R9, R8
-	JGE  stepped548
+	JGE  stepped663
 
-step547:
+step662:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -8966,11 +10596,11 @@ step547:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step547
+	JL        step662
 
-stepped548:
+stepped663:
 	CMPQ       R9, BX
-	JGE        swept549
+	JGE        swept664
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -8983,14 +10613,14 @@ stepped548:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat550:
+repeat665:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat550
+	JG   repeat665
 
-swept549:
+swept664:
 	VZEROUPPER
 	RET
 
@@ -9010,9 +10640,9 @@ TEXT ·lessNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped552
+	JGE          stepped667
 
-step551:
+step666:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -9027,13 +10657,13 @@ step551:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step551
+	JL        step666
 
-stepped552:
+stepped667:
 	CMPQ R8, DI
-	JGE  stepped554
+	JGE  stepped669
 
-step553:
+step668:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -9042,11 +10672,11 @@ step553:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step553
+	JL        step668
 
-stepped554:
+stepped669:
 	CMPQ       R8, DX
-	JGE        swept555
+	JGE        swept670
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -9058,14 +10688,14 @@ stepped554:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat556:
+repeat671:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat556
+	JG   repeat671
 
-swept555:
+swept670:
 	VZEROUPPER
 	RET
 
@@ -9085,9 +10715,9 @@ TEXT ·lessEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped558
+	JGE          stepped673
 
-step557:
+step672:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -9104,13 +10734,13 @@ step557:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step557
+	JL        step672
 
-stepped558:
+stepped673:
 	CMPQ R9, R8
-	JGE  stepped560
+	JGE  stepped675
 
-step559:
+step674:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -9120,11 +10750,11 @@ step559:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step559
+	JL        step674
 
-stepped560:
+stepped675:
 	CMPQ       R9, BX
-	JGE        swept561
+	JGE        swept676
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -9137,14 +10767,14 @@ stepped560:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat562:
+repeat677:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat562
+	JG   repeat677
 
-swept561:
+swept676:
 	VZEROUPPER
 	RET
 
@@ -9164,9 +10794,9 @@ TEXT ·lessEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped564
+	JGE          stepped679
 
-step563:
+step678:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -9181,13 +10811,13 @@ step563:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step563
+	JL        step678
 
-stepped564:
+stepped679:
 	CMPQ R8, DI
-	JGE  stepped566
+	JGE  stepped681
 
-step565:
+step680:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -9196,11 +10826,11 @@ step565:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step565
+	JL        step680
 
-stepped566:
+stepped681:
 	CMPQ       R8, DX
-	JGE        swept567
+	JGE        swept682
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -9212,14 +10842,14 @@ stepped566:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat568:
+repeat683:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat568
+	JG   repeat683
 
-swept567:
+swept682:
 	VZEROUPPER
 	RET
 
@@ -9239,9 +10869,9 @@ TEXT ·greater32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped570
+	JGE          stepped685
 
-step569:
+step684:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -9258,13 +10888,13 @@ step569:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step569
+	JL        step684
 
-stepped570:
+stepped685:
 	CMPQ R9, R8
-	JGE  stepped572
+	JGE  stepped687
 
-step571:
+step686:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -9274,11 +10904,11 @@ step571:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step571
+	JL        step686
 
-stepped572:
+stepped687:
 	CMPQ       R9, BX
-	JGE        swept573
+	JGE        swept688
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -9291,14 +10921,14 @@ stepped572:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat574:
+repeat689:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat574
+	JG   repeat689
 
-swept573:
+swept688:
 	VZEROUPPER
 	RET
 
@@ -9318,9 +10948,9 @@ TEXT ·greaterNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped576
+	JGE          stepped691
 
-step575:
+step690:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -9335,13 +10965,13 @@ step575:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step575
+	JL        step690
 
-stepped576:
+stepped691:
 	CMPQ R8, DI
-	JGE  stepped578
+	JGE  stepped693
 
-step577:
+step692:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -9350,11 +10980,11 @@ step577:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step577
+	JL        step692
 
-stepped578:
+stepped693:
 	CMPQ       R8, DX
-	JGE        swept579
+	JGE        swept694
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -9366,14 +10996,14 @@ stepped578:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat580:
+repeat695:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat580
+	JG   repeat695
 
-swept579:
+swept694:
 	VZEROUPPER
 	RET
 
@@ -9393,9 +11023,9 @@ TEXT ·greaterEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped582
+	JGE          stepped697
 
-step581:
+step696:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -9412,13 +11042,13 @@ step581:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step581
+	JL        step696
 
-stepped582:
+stepped697:
 	CMPQ R9, R8
-	JGE  stepped584
+	JGE  stepped699
 
-step583:
+step698:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -9428,11 +11058,11 @@ step583:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step583
+	JL        step698
 
-stepped584:
+stepped699:
 	CMPQ       R9, BX
-	JGE        swept585
+	JGE        swept700
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -9445,14 +11075,14 @@ stepped584:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat586:
+repeat701:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat586
+	JG   repeat701
 
-swept585:
+swept700:
 	VZEROUPPER
 	RET
 
@@ -9472,9 +11102,9 @@ TEXT ·greaterEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped588
+	JGE          stepped703
 
-step587:
+step702:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -9489,13 +11119,13 @@ step587:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step587
+	JL        step702
 
-stepped588:
+stepped703:
 	CMPQ R8, DI
-	JGE  stepped590
+	JGE  stepped705
 
-step589:
+step704:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -9504,11 +11134,11 @@ step589:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step589
+	JL        step704
 
-stepped590:
+stepped705:
 	CMPQ       R8, DX
-	JGE        swept591
+	JGE        swept706
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -9520,14 +11150,14 @@ stepped590:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat592:
+repeat707:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat592
+	JG   repeat707
 
-swept591:
+swept706:
 	VZEROUPPER
 	RET
 
@@ -9552,9 +11182,9 @@ TEXT ·sum32(SB), NOSPLIT, $0-20
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped594
+	JGE     stepped709
 
-step593:
+step708:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -9565,26 +11195,26 @@ step593:
 	VADDPS  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step593
+	JL      step708
 
-stepped594:
+stepped709:
 	CMPQ SI, BX
-	JGE  stepped596
+	JGE  stepped711
 
-step595:
+step710:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step595
+	JL      step710
 
-stepped596:
+stepped711:
 	CMPQ       SI, CX
-	JGE        swept597
+	JGE        swept712
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPS     Y4, Y0, Y0
 
-swept597:
+swept712:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -9620,9 +11250,9 @@ TEXT ·dot32(SB), NOSPLIT, $0-28
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped599
+	JGE     stepped714
 
-step598:
+step713:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
@@ -9637,28 +11267,28 @@ step598:
 	VFMADD231PS Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step598
+	JL          step713
 
-stepped599:
+stepped714:
 	CMPQ DI, SI
-	JGE  stepped601
+	JGE  stepped716
 
-step600:
+step715:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step600
+	JL          step715
 
-stepped601:
+stepped716:
 	CMPQ        DI, DX
-	JGE         swept602
+	JGE         swept717
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PS Y5, Y4, Y0
 
-swept602:
+swept717:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -9693,9 +11323,9 @@ TEXT ·max32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped604
+	JGE          stepped719
 
-step603:
+step718:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -9706,31 +11336,31 @@ step603:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step603
+	JL      step718
 
-stepped604:
+stepped719:
 	CMPQ SI, BX
-	JGE  stepped606
+	JGE  stepped721
 
-step605:
+step720:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step605
+	JL      step720
 
-stepped606:
+stepped721:
 	CMPQ       SI, CX
-	JGE        swept607
+	JGE        swept722
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept607:
+swept722:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -9771,9 +11401,9 @@ TEXT ·min32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped609
+	JGE          stepped724
 
-step608:
+step723:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -9784,31 +11414,31 @@ step608:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step608
+	JL      step723
 
-stepped609:
+stepped724:
 	CMPQ SI, BX
-	JGE  stepped611
+	JGE  stepped726
 
-step610:
+step725:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step610
+	JL      step725
 
-stepped611:
+stepped726:
 	CMPQ       SI, CX
-	JGE        swept612
+	JGE        swept727
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept612:
+swept727:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -9848,58 +11478,58 @@ TEXT ·copyRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat613:
+repeat728:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped615
+	JGE  stepped730
 
-step614:
+step729:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step614
+	JL      step729
 
-stepped615:
+stepped730:
 	CMPQ       R9, SI
-	JGE        swept616
+	JGE        swept731
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip618
+	JZ         skip733
 	VMOVUPS    Y1, (R9)
-	JMP        stored617
+	JMP        stored732
 
-skip618:
+skip733:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip619
+	JZ           skip734
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip619:
+skip734:
 	TESTL   $0x00000002, R10
-	JZ      skip620
+	JZ      skip735
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip620:
+skip735:
 	TESTL  $0x00000001, R10
-	JZ     skip621
+	JZ     skip736
 	VMOVSS X1, (R9)
 
-skip621:
-stored617:
-swept616:
+skip736:
+stored732:
+swept731:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat613
+	JG   repeat728
 	VZEROUPPER
 	RET
 
@@ -9923,62 +11553,62 @@ TEXT ·addRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat622:
+repeat737:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped624
+	JGE  stepped739
 
-step623:
+step738:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step623
+	JL      step738
 
-stepped624:
+stepped739:
 	CMPQ       R9, SI
-	JGE        swept625
+	JGE        swept740
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip627
+	JZ         skip742
 	VMOVUPS    Y1, (R9)
-	JMP        stored626
+	JMP        stored741
 
-skip627:
+skip742:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip628
+	JZ           skip743
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip628:
+skip743:
 	TESTL   $0x00000002, R10
-	JZ      skip629
+	JZ      skip744
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip629:
+skip744:
 	TESTL  $0x00000001, R10
-	JZ     skip630
+	JZ     skip745
 	VMOVSS X1, (R9)
 
-skip630:
-stored626:
-swept625:
+skip745:
+stored741:
+swept740:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat622
+	JG   repeat737
 	VZEROUPPER
 	RET
 
@@ -10002,12 +11632,12 @@ TEXT ·maxRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat631:
+repeat746:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped633
+	JGE  stepped748
 
-step632:
+step747:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -10016,11 +11646,11 @@ step632:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step632
+	JL        step747
 
-stepped633:
+stepped748:
 	CMPQ       R9, SI
-	JGE        swept634
+	JGE        swept749
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -10029,39 +11659,39 @@ stepped633:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip636
+	JZ         skip751
 	VMOVUPS    Y1, (R9)
-	JMP        stored635
+	JMP        stored750
 
-skip636:
+skip751:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip637
+	JZ           skip752
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip637:
+skip752:
 	TESTL   $0x00000002, R10
-	JZ      skip638
+	JZ      skip753
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip638:
+skip753:
 	TESTL  $0x00000001, R10
-	JZ     skip639
+	JZ     skip754
 	VMOVSS X1, (R9)
 
-skip639:
-stored635:
-swept634:
+skip754:
+stored750:
+swept749:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat631
+	JG   repeat746
 	VZEROUPPER
 	RET
 
@@ -10085,12 +11715,12 @@ TEXT ·minRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat640:
+repeat755:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped642
+	JGE  stepped757
 
-step641:
+step756:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -10099,11 +11729,11 @@ step641:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step641
+	JL        step756
 
-stepped642:
+stepped757:
 	CMPQ       R9, SI
-	JGE        swept643
+	JGE        swept758
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -10112,39 +11742,39 @@ stepped642:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip645
+	JZ         skip760
 	VMOVUPS    Y1, (R9)
-	JMP        stored644
+	JMP        stored759
 
-skip645:
+skip760:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip646
+	JZ           skip761
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip646:
+skip761:
 	TESTL   $0x00000002, R10
-	JZ      skip647
+	JZ      skip762
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip647:
+skip762:
 	TESTL  $0x00000001, R10
-	JZ     skip648
+	JZ     skip763
 	VMOVSS X1, (R9)
 
-skip648:
-stored644:
-swept643:
+skip763:
+stored759:
+swept758:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat640
+	JG   repeat755
 	VZEROUPPER
 	RET
 
@@ -10168,57 +11798,57 @@ TEXT ·fillRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat649:
+repeat764:
 	VBROADCASTSS (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped651
+	JGE          stepped766
 
-step650:
+step765:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step650
+	JL      step765
 
-stepped651:
+stepped766:
 	CMPQ      R9, SI
-	JGE       swept652
+	JGE       swept767
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip654
+	JZ        skip769
 	VMOVUPS   Y1, (R9)
-	JMP       stored653
+	JMP       stored768
 
-skip654:
+skip769:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip655
+	JZ           skip770
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip655:
+skip770:
 	TESTL   $0x00000002, R10
-	JZ      skip656
+	JZ      skip771
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip656:
+skip771:
 	TESTL  $0x00000001, R10
-	JZ     skip657
+	JZ     skip772
 	VMOVSS X1, (R9)
 
-skip657:
-stored653:
-swept652:
+skip772:
+stored768:
+swept767:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat649
+	JG   repeat764
 	VZEROUPPER
 	RET
 
@@ -10243,9 +11873,9 @@ TEXT ·sumRows32(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped659
+	JGE     stepped774
 
-step658:
+step773:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -10253,7 +11883,7 @@ step658:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat660:
+repeat775:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPS  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -10264,78 +11894,78 @@ repeat660:
 	VADDPS  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat660
+	JG      repeat775
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step658
+	JL      step773
 
-stepped659:
+stepped774:
 	CMPQ R9, R8
-	JGE  stepped662
+	JGE  stepped777
 
-step661:
+step776:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat663:
+repeat778:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat663
+	JG      repeat778
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step661
+	JL      step776
 
-stepped662:
+stepped777:
 	CMPQ   R9, SI
-	JGE    swept664
+	JGE    swept779
 	VXORPS Y1, Y1, Y1
 
-repeat665:
+repeat780:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat665
+	JG         repeat780
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip667
+	JZ         skip782
 	VMOVUPS    Y1, (AX)
-	JMP        stored666
+	JMP        stored781
 
-skip667:
+skip782:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip668
+	JZ           skip783
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip668:
+skip783:
 	TESTL   $0x00000002, CX
-	JZ      skip669
+	JZ      skip784
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip669:
+skip784:
 	TESTL  $0x00000001, CX
-	JZ     skip670
+	JZ     skip785
 	VMOVSS X0, (AX)
 
-skip670:
-stored666:
-swept664:
+skip785:
+stored781:
+swept779:
 	VZEROUPPER
 	RET
 
@@ -10363,9 +11993,9 @@ TEXT ·mixRows32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped672
+	JGE     stepped787
 
-step671:
+step786:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -10378,7 +12008,7 @@ step671:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat673:
+repeat788:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PS  Y10, Y9, Y1
@@ -10399,7 +12029,7 @@ repeat673:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat673
+	JG           repeat788
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -10426,81 +12056,81 @@ repeat673:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step671
+	JL           step786
 
-stepped672:
+stepped787:
 	CMPQ R11, R10
-	JGE  stepped675
+	JGE  stepped790
 
-step674:
+step789:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat676:
+repeat791:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat676
+	JG           repeat791
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step674
+	JL           step789
 
-stepped675:
+stepped790:
 	CMPQ   R11, R8
-	JGE    swept677
+	JGE    swept792
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat678:
+repeat793:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat678
+	JG           repeat793
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip680
+	JZ           skip795
 	VMOVUPS      Y1, (AX)
-	JMP          stored679
+	JMP          stored794
 
-skip680:
+skip795:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip681
+	JZ           skip796
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip681:
+skip796:
 	TESTL   $0x00000002, CX
-	JZ      skip682
+	JZ      skip797
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip682:
+skip797:
 	TESTL  $0x00000001, CX
-	JZ     skip683
+	JZ     skip798
 	VMOVSS X0, (AX)
 
-skip683:
-stored679:
-swept677:
+skip798:
+stored794:
+swept792:
 	VZEROUPPER
 	RET
 
@@ -10528,9 +12158,9 @@ TEXT ·addDifferences32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped685
+	JGE     stepped800
 
-step684:
+step799:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -10543,7 +12173,7 @@ step684:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat686:
+repeat801:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPS       Y9, Y10, Y10
@@ -10580,7 +12210,7 @@ repeat686:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat686
+	JG           repeat801
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -10607,19 +12237,19 @@ repeat686:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step684
+	JL           step799
 
-stepped685:
+stepped800:
 	CMPQ R11, R10
-	JGE  stepped688
+	JGE  stepped803
 
-step687:
+step802:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat689:
+repeat804:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPS       Y2, Y3, Y2
@@ -10628,21 +12258,21 @@ repeat689:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat689
+	JG           repeat804
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step687
+	JL           step802
 
-stepped688:
+stepped803:
 	CMPQ   R11, R8
-	JGE    swept690
+	JGE    swept805
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat691:
+repeat806:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
@@ -10651,41 +12281,41 @@ repeat691:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat691
+	JG           repeat806
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip693
+	JZ           skip808
 	VMOVUPS      Y1, (AX)
-	JMP          stored692
+	JMP          stored807
 
-skip693:
+skip808:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip694
+	JZ           skip809
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip694:
+skip809:
 	TESTL   $0x00000002, CX
-	JZ      skip695
+	JZ      skip810
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip695:
+skip810:
 	TESTL  $0x00000001, CX
-	JZ     skip696
+	JZ     skip811
 	VMOVSS X0, (AX)
 
-skip696:
-stored692:
-swept690:
+skip811:
+stored807:
+swept805:
 	VZEROUPPER
 	RET
 
@@ -10713,9 +12343,9 @@ TEXT ·addSquaredDifferences32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped698
+	JGE     stepped813
 
-step697:
+step812:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -10728,7 +12358,7 @@ step697:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat699:
+repeat814:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPS       Y9, Y10, Y10
@@ -10757,7 +12387,7 @@ repeat699:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat699
+	JG           repeat814
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -10784,19 +12414,19 @@ repeat699:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step697
+	JL           step812
 
-stepped698:
+stepped813:
 	CMPQ R11, R10
-	JGE  stepped701
+	JGE  stepped816
 
-step700:
+step815:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat702:
+repeat817:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPS       Y2, Y3, Y2
@@ -10804,21 +12434,21 @@ repeat702:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat702
+	JG           repeat817
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step700
+	JL           step815
 
-stepped701:
+stepped816:
 	CMPQ   R11, R8
-	JGE    swept703
+	JGE    swept818
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat704:
+repeat819:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
@@ -10826,41 +12456,41 @@ repeat704:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat704
+	JG           repeat819
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip706
+	JZ           skip821
 	VMOVUPS      Y1, (AX)
-	JMP          stored705
+	JMP          stored820
 
-skip706:
+skip821:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip707
+	JZ           skip822
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip707:
+skip822:
 	TESTL   $0x00000002, CX
-	JZ      skip708
+	JZ      skip823
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip708:
+skip823:
 	TESTL  $0x00000001, CX
-	JZ     skip709
+	JZ     skip824
 	VMOVSS X0, (AX)
 
-skip709:
-stored705:
-swept703:
+skip824:
+stored820:
+swept818:
 	VZEROUPPER
 	RET
 
@@ -10877,7 +12507,7 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x08, SI
 	MOVQ $-8, DI
 
-square710:
+square825:
 	ADDQ    $0x08, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -10885,7 +12515,7 @@ square710:
 	SUBQ    $0x08, R8
 	MOVQ    $-8, R9
 
-square711:
+square826:
 	ADDQ        $0x08, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -10951,9 +12581,9 @@ square711:
 	VMOVUPS     Y9, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square711
+	JL          square826
 	CMPQ        DI, SI
-	JL          square710
+	JL          square825
 	VZEROUPPER
 	RET
 
@@ -10970,7 +12600,7 @@ TEXT ·transposeSmallSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square712:
+square827:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -10978,7 +12608,7 @@ square712:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square713:
+square828:
 	ADDQ      $0x04, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -11015,9 +12645,9 @@ square713:
 	VMOVUPS   X5, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square713
+	JL        square828
 	CMPQ      DI, SI
-	JL        square712
+	JL        square827
 	VZEROUPPER
 	RET
 
@@ -11041,9 +12671,9 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped715
+	JGE     stepped830
 
-step714:
+step829:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -11055,7 +12685,7 @@ step714:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat716:
+repeat831:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -11074,7 +12704,7 @@ repeat716:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat716
+	JG           repeat831
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -11082,11 +12712,11 @@ repeat716:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step714
+	JL           step829
 
-stepped715:
+stepped830:
 	CMPQ         R10, R8
-	JGE          swept717
+	JGE          swept832
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -11096,7 +12726,7 @@ stepped715:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat718:
+repeat833:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -11115,38 +12745,38 @@ repeat718:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat718
+	JG           repeat833
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip720
+	JZ           skip835
 	VMOVUPS      Y2, (AX)
-	JMP          stored719
+	JMP          stored834
 
-skip720:
+skip835:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip721
+	JZ           skip836
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip721:
+skip836:
 	TESTL   $0x00000002, DX
-	JZ      skip722
+	JZ      skip837
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip722:
+skip837:
 	TESTL  $0x00000001, DX
-	JZ     skip723
+	JZ     skip838
 	VMOVSS X2, (AX)
 
-skip723:
-stored719:
+skip838:
+stored834:
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
 	VPMOVSXDQ    X2, Y2
@@ -11155,66 +12785,66 @@ stored719:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R10*1), DX
 	TESTL        $0x00000080, CX
-	JZ           skip725
+	JZ           skip840
 	VMOVUPS      Y1, (DX)
-	JMP          stored724
+	JMP          stored839
 
-skip725:
+skip840:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip726
+	JZ           skip841
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip726:
+skip841:
 	TESTL   $0x00000002, CX
-	JZ      skip727
+	JZ      skip842
 	VMOVQ   X0, (DX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip727:
+skip842:
 	TESTL  $0x00000001, CX
-	JZ     skip728
+	JZ     skip843
 	VMOVSS X0, (DX)
 
-skip728:
-stored724:
+skip843:
+stored839:
 	VMOVMSKPS Y2, CX
 	LEAQ      32(AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip730
+	JZ        skip845
 	VMOVUPS   Y3, (AX)
-	JMP       stored729
+	JMP       stored844
 
-skip730:
+skip845:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip731
+	JZ           skip846
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip731:
+skip846:
 	TESTL   $0x00000002, CX
-	JZ      skip732
+	JZ      skip847
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip732:
+skip847:
 	TESTL  $0x00000001, CX
-	JZ     skip733
+	JZ     skip848
 	VMOVSS X0, (AX)
 
-skip733:
-stored729:
-swept717:
+skip848:
+stored844:
+swept832:
 	VZEROUPPER
 	RET
 
@@ -11228,14 +12858,14 @@ TEXT ·strip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain734
+	JZ    plain849
 
-packing738:
+packing853:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge735
+	JL         edge850
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -11276,7 +12906,7 @@ packing738:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat739:
+repeat854:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -11305,11 +12935,11 @@ repeat739:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat739
+	JG           repeat854
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store740
+	JZ           store855
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -11343,7 +12973,7 @@ repeat739:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store740:
+store855:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -11368,14 +12998,14 @@ store740:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing738
+	JMP     packing853
 
-plain734:
+plain849:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge735
+	JL         edge850
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -11416,7 +13046,7 @@ plain734:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat741:
+repeat856:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -11441,11 +13071,11 @@ repeat741:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat741
+	JG           repeat856
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store742
+	JZ           store857
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -11479,7 +13109,7 @@ repeat741:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store742:
+store857:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -11504,20 +13134,20 @@ store742:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain734
+	JMP     plain849
 
-edge735:
+edge850:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end737
+	JZ         end852
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow736
+	JLE        narrow851
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -11557,7 +13187,7 @@ edge735:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat743:
+repeat858:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -11582,11 +13212,11 @@ repeat743:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat743
+	JG           repeat858
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store744
+	JZ           store859
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -11620,214 +13250,214 @@ repeat743:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store744:
+store859:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip746
+	JZ        skip861
 	VMOVUPS   Y2, (SI)
-	JMP       stored745
+	JMP       stored860
 
-skip746:
+skip861:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip747
+	JZ           skip862
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip747:
+skip862:
 	TESTL   $0x00000002, BX
-	JZ      skip748
+	JZ      skip863
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip748:
+skip863:
 	TESTL  $0x00000001, BX
-	JZ     skip749
+	JZ     skip864
 	VMOVSS X1, (SI)
 
-skip749:
-stored745:
+skip864:
+stored860:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip751
+	JZ        skip866
 	VMOVUPS   Y4, (SI)
-	JMP       stored750
+	JMP       stored865
 
-skip751:
+skip866:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip752
+	JZ           skip867
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip752:
+skip867:
 	TESTL   $0x00000002, BX
-	JZ      skip753
+	JZ      skip868
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip753:
+skip868:
 	TESTL  $0x00000001, BX
-	JZ     skip754
+	JZ     skip869
 	VMOVSS X1, (SI)
 
-skip754:
-stored750:
+skip869:
+stored865:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip756
+	JZ        skip871
 	VMOVUPS   Y6, (SI)
-	JMP       stored755
+	JMP       stored870
 
-skip756:
+skip871:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip757
+	JZ           skip872
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip757:
+skip872:
 	TESTL   $0x00000002, BX
-	JZ      skip758
+	JZ      skip873
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip758:
+skip873:
 	TESTL  $0x00000001, BX
-	JZ     skip759
+	JZ     skip874
 	VMOVSS X1, (SI)
 
-skip759:
-stored755:
+skip874:
+stored870:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip761
+	JZ        skip876
 	VMOVUPS   Y8, (SI)
-	JMP       stored760
+	JMP       stored875
 
-skip761:
+skip876:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip762
+	JZ           skip877
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip762:
+skip877:
 	TESTL   $0x00000002, BX
-	JZ      skip763
+	JZ      skip878
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip763:
+skip878:
 	TESTL  $0x00000001, BX
-	JZ     skip764
+	JZ     skip879
 	VMOVSS X1, (SI)
 
-skip764:
-stored760:
+skip879:
+stored875:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip766
+	JZ        skip881
 	VMOVUPS   Y10, (SI)
-	JMP       stored765
+	JMP       stored880
 
-skip766:
+skip881:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip767
+	JZ           skip882
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip767:
+skip882:
 	TESTL   $0x00000002, BX
-	JZ      skip768
+	JZ      skip883
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip768:
+skip883:
 	TESTL  $0x00000001, BX
-	JZ     skip769
+	JZ     skip884
 	VMOVSS X1, (SI)
 
-skip769:
-stored765:
+skip884:
+stored880:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip771
+	JZ        skip886
 	VMOVUPS   Y12, (CX)
-	JMP       stored770
+	JMP       stored885
 
-skip771:
+skip886:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip772
+	JZ           skip887
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip772:
+skip887:
 	TESTL   $0x00000002, BX
-	JZ      skip773
+	JZ      skip888
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip773:
+skip888:
 	TESTL  $0x00000001, BX
-	JZ     skip774
+	JZ     skip889
 	VMOVSS X0, (CX)
 
-skip774:
-stored770:
+skip889:
+stored885:
 	ADDQ AX, DX
-	JMP  end737
+	JMP  end852
 
-narrow736:
-	JL       masked775
+narrow851:
+	JL       masked890
 	VPCMPEQD Y0, Y0, Y0
 
-masked775:
+masked890:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -11861,7 +13491,7 @@ masked775:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat776:
+repeat891:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -11879,11 +13509,11 @@ repeat776:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat776
+	JG           repeat891
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store777
+	JZ           store892
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -11905,203 +13535,203 @@ repeat776:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store777:
+store892:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip779
+	JZ        skip894
 	VMOVUPS   Y1, (SI)
-	JMP       stored778
+	JMP       stored893
 
-skip779:
+skip894:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip780
+	JZ           skip895
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip780:
+skip895:
 	TESTL   $0x00000002, BX
-	JZ      skip781
+	JZ      skip896
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip781:
+skip896:
 	TESTL  $0x00000001, BX
-	JZ     skip782
+	JZ     skip897
 	VMOVSS X1, (SI)
 
-skip782:
-stored778:
+skip897:
+stored893:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip784
+	JZ        skip899
 	VMOVUPS   Y2, (SI)
-	JMP       stored783
+	JMP       stored898
 
-skip784:
+skip899:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip785
+	JZ           skip900
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip785:
+skip900:
 	TESTL   $0x00000002, BX
-	JZ      skip786
+	JZ      skip901
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip786:
+skip901:
 	TESTL  $0x00000001, BX
-	JZ     skip787
+	JZ     skip902
 	VMOVSS X1, (SI)
 
-skip787:
-stored783:
+skip902:
+stored898:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip789
+	JZ        skip904
 	VMOVUPS   Y3, (SI)
-	JMP       stored788
+	JMP       stored903
 
-skip789:
+skip904:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip790
+	JZ           skip905
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip790:
+skip905:
 	TESTL   $0x00000002, BX
-	JZ      skip791
+	JZ      skip906
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip791:
+skip906:
 	TESTL  $0x00000001, BX
-	JZ     skip792
+	JZ     skip907
 	VMOVSS X1, (SI)
 
-skip792:
-stored788:
+skip907:
+stored903:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip794
+	JZ        skip909
 	VMOVUPS   Y4, (SI)
-	JMP       stored793
+	JMP       stored908
 
-skip794:
+skip909:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip795
+	JZ           skip910
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip795:
+skip910:
 	TESTL   $0x00000002, BX
-	JZ      skip796
+	JZ      skip911
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip796:
+skip911:
 	TESTL  $0x00000001, BX
-	JZ     skip797
+	JZ     skip912
 	VMOVSS X1, (SI)
 
-skip797:
-stored793:
+skip912:
+stored908:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip799
+	JZ        skip914
 	VMOVUPS   Y5, (SI)
-	JMP       stored798
+	JMP       stored913
 
-skip799:
+skip914:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip800
+	JZ           skip915
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip800:
+skip915:
 	TESTL   $0x00000002, BX
-	JZ      skip801
+	JZ      skip916
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip801:
+skip916:
 	TESTL  $0x00000001, BX
-	JZ     skip802
+	JZ     skip917
 	VMOVSS X1, (SI)
 
-skip802:
-stored798:
+skip917:
+stored913:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip804
+	JZ        skip919
 	VMOVUPS   Y6, (CX)
-	JMP       stored803
+	JMP       stored918
 
-skip804:
+skip919:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip805
+	JZ           skip920
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip805:
+skip920:
 	TESTL   $0x00000002, BX
-	JZ      skip806
+	JZ      skip921
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip806:
+skip921:
 	TESTL  $0x00000001, BX
-	JZ     skip807
+	JZ     skip922
 	VMOVSS X0, (CX)
 
-skip807:
-stored803:
+skip922:
+stored918:
 	ADDQ AX, DX
 
-end737:
+end852:
 	VZEROUPPER
 	RET
 
@@ -12112,14 +13742,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain808
+	JZ    plain923
 
-packing812:
+packing927:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge809
+	JL         edge924
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -12156,7 +13786,7 @@ packing812:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat813:
+repeat928:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -12182,11 +13812,11 @@ repeat813:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat813
+	JG           repeat928
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store814
+	JZ           store929
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -12215,7 +13845,7 @@ repeat813:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store814:
+store929:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -12237,14 +13867,14 @@ store814:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing812
+	JMP     packing927
 
-plain808:
+plain923:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge809
+	JL         edge924
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -12281,7 +13911,7 @@ plain808:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat815:
+repeat930:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -12303,11 +13933,11 @@ repeat815:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat815
+	JG           repeat930
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store816
+	JZ           store931
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -12336,7 +13966,7 @@ repeat815:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store816:
+store931:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -12358,20 +13988,20 @@ store816:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain808
+	JMP     plain923
 
-edge809:
+edge924:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end811
+	JZ         end926
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow810
+	JLE        narrow925
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -12407,7 +14037,7 @@ edge809:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat817:
+repeat932:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -12429,11 +14059,11 @@ repeat817:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat817
+	JG           repeat932
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store818
+	JZ           store933
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -12462,181 +14092,181 @@ repeat817:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store818:
+store933:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip820
+	JZ        skip935
 	VMOVUPS   Y2, (SI)
-	JMP       stored819
+	JMP       stored934
 
-skip820:
+skip935:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip821
+	JZ           skip936
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip821:
+skip936:
 	TESTL   $0x00000002, BX
-	JZ      skip822
+	JZ      skip937
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip822:
+skip937:
 	TESTL  $0x00000001, BX
-	JZ     skip823
+	JZ     skip938
 	VMOVSS X1, (SI)
 
-skip823:
-stored819:
+skip938:
+stored934:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip825
+	JZ        skip940
 	VMOVUPS   Y4, (SI)
-	JMP       stored824
+	JMP       stored939
 
-skip825:
+skip940:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip826
+	JZ           skip941
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip826:
+skip941:
 	TESTL   $0x00000002, BX
-	JZ      skip827
+	JZ      skip942
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip827:
+skip942:
 	TESTL  $0x00000001, BX
-	JZ     skip828
+	JZ     skip943
 	VMOVSS X1, (SI)
 
-skip828:
-stored824:
+skip943:
+stored939:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip830
+	JZ        skip945
 	VMOVUPS   Y6, (SI)
-	JMP       stored829
+	JMP       stored944
 
-skip830:
+skip945:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip831
+	JZ           skip946
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip831:
+skip946:
 	TESTL   $0x00000002, BX
-	JZ      skip832
+	JZ      skip947
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip832:
+skip947:
 	TESTL  $0x00000001, BX
-	JZ     skip833
+	JZ     skip948
 	VMOVSS X1, (SI)
 
-skip833:
-stored829:
+skip948:
+stored944:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip835
+	JZ        skip950
 	VMOVUPS   Y8, (SI)
-	JMP       stored834
+	JMP       stored949
 
-skip835:
+skip950:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip836
+	JZ           skip951
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip836:
+skip951:
 	TESTL   $0x00000002, BX
-	JZ      skip837
+	JZ      skip952
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip837:
+skip952:
 	TESTL  $0x00000001, BX
-	JZ     skip838
+	JZ     skip953
 	VMOVSS X1, (SI)
 
-skip838:
-stored834:
+skip953:
+stored949:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip840
+	JZ        skip955
 	VMOVUPS   Y10, (CX)
-	JMP       stored839
+	JMP       stored954
 
-skip840:
+skip955:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip841
+	JZ           skip956
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip841:
+skip956:
 	TESTL   $0x00000002, BX
-	JZ      skip842
+	JZ      skip957
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip842:
+skip957:
 	TESTL  $0x00000001, BX
-	JZ     skip843
+	JZ     skip958
 	VMOVSS X0, (CX)
 
-skip843:
-stored839:
+skip958:
+stored954:
 	ADDQ AX, DX
-	JMP  end811
+	JMP  end926
 
-narrow810:
-	JL       masked844
+narrow925:
+	JL       masked959
 	VPCMPEQD Y0, Y0, Y0
 
-masked844:
+masked959:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -12667,7 +14297,7 @@ masked844:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat845:
+repeat960:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y1
@@ -12683,11 +14313,11 @@ repeat845:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat845
+	JG           repeat960
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store846
+	JZ           store961
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -12706,171 +14336,171 @@ repeat845:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store846:
+store961:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip848
+	JZ        skip963
 	VMOVUPS   Y1, (SI)
-	JMP       stored847
+	JMP       stored962
 
-skip848:
+skip963:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip849
+	JZ           skip964
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip849:
+skip964:
 	TESTL   $0x00000002, BX
-	JZ      skip850
+	JZ      skip965
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip850:
+skip965:
 	TESTL  $0x00000001, BX
-	JZ     skip851
+	JZ     skip966
 	VMOVSS X1, (SI)
 
-skip851:
-stored847:
+skip966:
+stored962:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip853
+	JZ        skip968
 	VMOVUPS   Y2, (SI)
-	JMP       stored852
+	JMP       stored967
 
-skip853:
+skip968:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip854
+	JZ           skip969
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip854:
+skip969:
 	TESTL   $0x00000002, BX
-	JZ      skip855
+	JZ      skip970
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip855:
+skip970:
 	TESTL  $0x00000001, BX
-	JZ     skip856
+	JZ     skip971
 	VMOVSS X1, (SI)
 
-skip856:
-stored852:
+skip971:
+stored967:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip858
+	JZ        skip973
 	VMOVUPS   Y3, (SI)
-	JMP       stored857
+	JMP       stored972
 
-skip858:
+skip973:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip859
+	JZ           skip974
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip859:
+skip974:
 	TESTL   $0x00000002, BX
-	JZ      skip860
+	JZ      skip975
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip860:
+skip975:
 	TESTL  $0x00000001, BX
-	JZ     skip861
+	JZ     skip976
 	VMOVSS X1, (SI)
 
-skip861:
-stored857:
+skip976:
+stored972:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip863
+	JZ        skip978
 	VMOVUPS   Y4, (SI)
-	JMP       stored862
+	JMP       stored977
 
-skip863:
+skip978:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip864
+	JZ           skip979
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip864:
+skip979:
 	TESTL   $0x00000002, BX
-	JZ      skip865
+	JZ      skip980
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip865:
+skip980:
 	TESTL  $0x00000001, BX
-	JZ     skip866
+	JZ     skip981
 	VMOVSS X1, (SI)
 
-skip866:
-stored862:
+skip981:
+stored977:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip868
+	JZ        skip983
 	VMOVUPS   Y5, (CX)
-	JMP       stored867
+	JMP       stored982
 
-skip868:
+skip983:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip869
+	JZ           skip984
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip869:
+skip984:
 	TESTL   $0x00000002, BX
-	JZ      skip870
+	JZ      skip985
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip870:
+skip985:
 	TESTL  $0x00000001, BX
-	JZ     skip871
+	JZ     skip986
 	VMOVSS X0, (CX)
 
-skip871:
-stored867:
+skip986:
+stored982:
 	ADDQ AX, DX
 
-end811:
+end926:
 	VZEROUPPER
 	RET
 
@@ -12881,14 +14511,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain872
+	JZ    plain987
 
-packing876:
+packing991:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge873
+	JL         edge988
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -12921,7 +14551,7 @@ packing876:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat877:
+repeat992:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -12944,11 +14574,11 @@ repeat877:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat877
+	JG           repeat992
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store878
+	JZ           store993
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -12972,7 +14602,7 @@ repeat877:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store878:
+store993:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -12991,14 +14621,14 @@ store878:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing876
+	JMP     packing991
 
-plain872:
+plain987:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge873
+	JL         edge988
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13031,7 +14661,7 @@ plain872:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat879:
+repeat994:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -13050,11 +14680,11 @@ repeat879:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat879
+	JG           repeat994
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store880
+	JZ           store995
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -13078,7 +14708,7 @@ repeat879:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store880:
+store995:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -13097,20 +14727,20 @@ store880:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain872
+	JMP     plain987
 
-edge873:
+edge988:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end875
+	JZ         end990
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow874
+	JLE        narrow989
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13142,7 +14772,7 @@ edge873:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat881:
+repeat996:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -13161,11 +14791,11 @@ repeat881:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat881
+	JG           repeat996
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store882
+	JZ           store997
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -13189,148 +14819,148 @@ repeat881:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store882:
+store997:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip884
+	JZ        skip999
 	VMOVUPS   Y2, (SI)
-	JMP       stored883
+	JMP       stored998
 
-skip884:
+skip999:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip885
+	JZ           skip1000
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip885:
+skip1000:
 	TESTL   $0x00000002, BX
-	JZ      skip886
+	JZ      skip1001
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip886:
+skip1001:
 	TESTL  $0x00000001, BX
-	JZ     skip887
+	JZ     skip1002
 	VMOVSS X1, (SI)
 
-skip887:
-stored883:
+skip1002:
+stored998:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip889
+	JZ        skip1004
 	VMOVUPS   Y4, (SI)
-	JMP       stored888
+	JMP       stored1003
 
-skip889:
+skip1004:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip890
+	JZ           skip1005
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip890:
+skip1005:
 	TESTL   $0x00000002, BX
-	JZ      skip891
+	JZ      skip1006
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip891:
+skip1006:
 	TESTL  $0x00000001, BX
-	JZ     skip892
+	JZ     skip1007
 	VMOVSS X1, (SI)
 
-skip892:
-stored888:
+skip1007:
+stored1003:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip894
+	JZ        skip1009
 	VMOVUPS   Y6, (SI)
-	JMP       stored893
+	JMP       stored1008
 
-skip894:
+skip1009:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip895
+	JZ           skip1010
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip895:
+skip1010:
 	TESTL   $0x00000002, BX
-	JZ      skip896
+	JZ      skip1011
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip896:
+skip1011:
 	TESTL  $0x00000001, BX
-	JZ     skip897
+	JZ     skip1012
 	VMOVSS X1, (SI)
 
-skip897:
-stored893:
+skip1012:
+stored1008:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip899
+	JZ        skip1014
 	VMOVUPS   Y8, (CX)
-	JMP       stored898
+	JMP       stored1013
 
-skip899:
+skip1014:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip900
+	JZ           skip1015
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip900:
+skip1015:
 	TESTL   $0x00000002, BX
-	JZ      skip901
+	JZ      skip1016
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip901:
+skip1016:
 	TESTL  $0x00000001, BX
-	JZ     skip902
+	JZ     skip1017
 	VMOVSS X0, (CX)
 
-skip902:
-stored898:
+skip1017:
+stored1013:
 	ADDQ AX, DX
-	JMP  end875
+	JMP  end990
 
-narrow874:
-	JL       masked903
+narrow989:
+	JL       masked1018
 	VPCMPEQD Y0, Y0, Y0
 
-masked903:
+masked1018:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13358,7 +14988,7 @@ masked903:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat904:
+repeat1019:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -13372,11 +15002,11 @@ repeat904:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat904
+	JG           repeat1019
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store905
+	JZ           store1020
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -13392,139 +15022,139 @@ repeat904:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store905:
+store1020:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip907
+	JZ        skip1022
 	VMOVUPS   Y1, (SI)
-	JMP       stored906
+	JMP       stored1021
 
-skip907:
+skip1022:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip908
+	JZ           skip1023
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip908:
+skip1023:
 	TESTL   $0x00000002, BX
-	JZ      skip909
+	JZ      skip1024
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip909:
+skip1024:
 	TESTL  $0x00000001, BX
-	JZ     skip910
+	JZ     skip1025
 	VMOVSS X1, (SI)
 
-skip910:
-stored906:
+skip1025:
+stored1021:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip912
+	JZ        skip1027
 	VMOVUPS   Y2, (SI)
-	JMP       stored911
+	JMP       stored1026
 
-skip912:
+skip1027:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip913
+	JZ           skip1028
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip913:
+skip1028:
 	TESTL   $0x00000002, BX
-	JZ      skip914
+	JZ      skip1029
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip914:
+skip1029:
 	TESTL  $0x00000001, BX
-	JZ     skip915
+	JZ     skip1030
 	VMOVSS X1, (SI)
 
-skip915:
-stored911:
+skip1030:
+stored1026:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip917
+	JZ        skip1032
 	VMOVUPS   Y3, (SI)
-	JMP       stored916
+	JMP       stored1031
 
-skip917:
+skip1032:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip918
+	JZ           skip1033
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip918:
+skip1033:
 	TESTL   $0x00000002, BX
-	JZ      skip919
+	JZ      skip1034
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip919:
+skip1034:
 	TESTL  $0x00000001, BX
-	JZ     skip920
+	JZ     skip1035
 	VMOVSS X1, (SI)
 
-skip920:
-stored916:
+skip1035:
+stored1031:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip922
+	JZ        skip1037
 	VMOVUPS   Y4, (CX)
-	JMP       stored921
+	JMP       stored1036
 
-skip922:
+skip1037:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip923
+	JZ           skip1038
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip923:
+skip1038:
 	TESTL   $0x00000002, BX
-	JZ      skip924
+	JZ      skip1039
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip924:
+skip1039:
 	TESTL  $0x00000001, BX
-	JZ     skip925
+	JZ     skip1040
 	VMOVSS X0, (CX)
 
-skip925:
-stored921:
+skip1040:
+stored1036:
 	ADDQ AX, DX
 
-end875:
+end990:
 	VZEROUPPER
 	RET
 
@@ -13535,14 +15165,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain926
+	JZ    plain1041
 
-packing930:
+packing1045:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge927
+	JL         edge1042
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -13569,7 +15199,7 @@ packing930:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat931:
+repeat1046:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -13588,11 +15218,11 @@ repeat931:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat931
+	JG           repeat1046
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store932
+	JZ           store1047
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -13611,7 +15241,7 @@ repeat931:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store932:
+store1047:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -13627,14 +15257,14 @@ store932:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing930
+	JMP     packing1045
 
-plain926:
+plain1041:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge927
+	JL         edge1042
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13661,7 +15291,7 @@ plain926:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat933:
+repeat1048:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -13676,11 +15306,11 @@ repeat933:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat933
+	JG           repeat1048
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store934
+	JZ           store1049
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -13699,7 +15329,7 @@ repeat933:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store934:
+store1049:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -13715,20 +15345,20 @@ store934:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain926
+	JMP     plain1041
 
-edge927:
+edge1042:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end929
+	JZ         end1044
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow928
+	JLE        narrow1043
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13754,7 +15384,7 @@ edge927:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat935:
+repeat1050:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -13769,11 +15399,11 @@ repeat935:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat935
+	JG           repeat1050
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store936
+	JZ           store1051
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -13792,115 +15422,115 @@ repeat935:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store936:
+store1051:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip938
+	JZ        skip1053
 	VMOVUPS   Y2, (SI)
-	JMP       stored937
+	JMP       stored1052
 
-skip938:
+skip1053:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip939
+	JZ           skip1054
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip939:
+skip1054:
 	TESTL   $0x00000002, BX
-	JZ      skip940
+	JZ      skip1055
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip940:
+skip1055:
 	TESTL  $0x00000001, BX
-	JZ     skip941
+	JZ     skip1056
 	VMOVSS X1, (SI)
 
-skip941:
-stored937:
+skip1056:
+stored1052:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip943
+	JZ        skip1058
 	VMOVUPS   Y4, (SI)
-	JMP       stored942
+	JMP       stored1057
 
-skip943:
+skip1058:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip944
+	JZ           skip1059
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip944:
+skip1059:
 	TESTL   $0x00000002, BX
-	JZ      skip945
+	JZ      skip1060
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip945:
+skip1060:
 	TESTL  $0x00000001, BX
-	JZ     skip946
+	JZ     skip1061
 	VMOVSS X1, (SI)
 
-skip946:
-stored942:
+skip1061:
+stored1057:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip948
+	JZ        skip1063
 	VMOVUPS   Y6, (CX)
-	JMP       stored947
+	JMP       stored1062
 
-skip948:
+skip1063:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip949
+	JZ           skip1064
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip949:
+skip1064:
 	TESTL   $0x00000002, BX
-	JZ      skip950
+	JZ      skip1065
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip950:
+skip1065:
 	TESTL  $0x00000001, BX
-	JZ     skip951
+	JZ     skip1066
 	VMOVSS X0, (CX)
 
-skip951:
-stored947:
+skip1066:
+stored1062:
 	ADDQ AX, DX
-	JMP  end929
+	JMP  end1044
 
-narrow928:
-	JL       masked952
+narrow1043:
+	JL       masked1067
 	VPCMPEQD Y0, Y0, Y0
 
-masked952:
+masked1067:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13923,7 +15553,7 @@ masked952:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat953:
+repeat1068:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -13934,11 +15564,11 @@ repeat953:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat953
+	JG           repeat1068
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store954
+	JZ           store1069
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -13951,107 +15581,107 @@ repeat953:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store954:
+store1069:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip956
+	JZ        skip1071
 	VMOVUPS   Y1, (SI)
-	JMP       stored955
+	JMP       stored1070
 
-skip956:
+skip1071:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip957
+	JZ           skip1072
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip957:
+skip1072:
 	TESTL   $0x00000002, BX
-	JZ      skip958
+	JZ      skip1073
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip958:
+skip1073:
 	TESTL  $0x00000001, BX
-	JZ     skip959
+	JZ     skip1074
 	VMOVSS X1, (SI)
 
-skip959:
-stored955:
+skip1074:
+stored1070:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip961
+	JZ        skip1076
 	VMOVUPS   Y2, (SI)
-	JMP       stored960
+	JMP       stored1075
 
-skip961:
+skip1076:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip962
+	JZ           skip1077
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip962:
+skip1077:
 	TESTL   $0x00000002, BX
-	JZ      skip963
+	JZ      skip1078
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip963:
+skip1078:
 	TESTL  $0x00000001, BX
-	JZ     skip964
+	JZ     skip1079
 	VMOVSS X1, (SI)
 
-skip964:
-stored960:
+skip1079:
+stored1075:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip966
+	JZ        skip1081
 	VMOVUPS   Y3, (CX)
-	JMP       stored965
+	JMP       stored1080
 
-skip966:
+skip1081:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip967
+	JZ           skip1082
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip967:
+skip1082:
 	TESTL   $0x00000002, BX
-	JZ      skip968
+	JZ      skip1083
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip968:
+skip1083:
 	TESTL  $0x00000001, BX
-	JZ     skip969
+	JZ     skip1084
 	VMOVSS X0, (CX)
 
-skip969:
-stored965:
+skip1084:
+stored1080:
 	ADDQ AX, DX
 
-end929:
+end1044:
 	VZEROUPPER
 	RET
 
@@ -14062,14 +15692,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain970
+	JZ    plain1085
 
-packing974:
+packing1089:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge971
+	JL         edge1086
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -14092,7 +15722,7 @@ packing974:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat975:
+repeat1090:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -14108,11 +15738,11 @@ repeat975:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat975
+	JG           repeat1090
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store976
+	JZ           store1091
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -14126,7 +15756,7 @@ repeat975:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store976:
+store1091:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -14139,14 +15769,14 @@ store976:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing974
+	JMP     packing1089
 
-plain970:
+plain1085:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge971
+	JL         edge1086
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14169,7 +15799,7 @@ plain970:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat977:
+repeat1092:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -14181,11 +15811,11 @@ repeat977:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat977
+	JG           repeat1092
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store978
+	JZ           store1093
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -14199,7 +15829,7 @@ repeat977:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store978:
+store1093:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -14212,20 +15842,20 @@ store978:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain970
+	JMP     plain1085
 
-edge971:
+edge1086:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end973
+	JZ         end1088
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow972
+	JLE        narrow1087
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14247,7 +15877,7 @@ edge971:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat979:
+repeat1094:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -14259,11 +15889,11 @@ repeat979:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat979
+	JG           repeat1094
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store980
+	JZ           store1095
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -14277,82 +15907,82 @@ repeat979:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store980:
+store1095:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip982
+	JZ        skip1097
 	VMOVUPS   Y2, (SI)
-	JMP       stored981
+	JMP       stored1096
 
-skip982:
+skip1097:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip983
+	JZ           skip1098
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip983:
+skip1098:
 	TESTL   $0x00000002, BX
-	JZ      skip984
+	JZ      skip1099
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip984:
+skip1099:
 	TESTL  $0x00000001, BX
-	JZ     skip985
+	JZ     skip1100
 	VMOVSS X1, (SI)
 
-skip985:
-stored981:
+skip1100:
+stored1096:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip987
+	JZ        skip1102
 	VMOVUPS   Y4, (CX)
-	JMP       stored986
+	JMP       stored1101
 
-skip987:
+skip1102:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip988
+	JZ           skip1103
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip988:
+skip1103:
 	TESTL   $0x00000002, BX
-	JZ      skip989
+	JZ      skip1104
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip989:
+skip1104:
 	TESTL  $0x00000001, BX
-	JZ     skip990
+	JZ     skip1105
 	VMOVSS X0, (CX)
 
-skip990:
-stored986:
+skip1105:
+stored1101:
 	ADDQ AX, DX
-	JMP  end973
+	JMP  end1088
 
-narrow972:
-	JL       masked991
+narrow1087:
+	JL       masked1106
 	VPCMPEQD Y0, Y0, Y0
 
-masked991:
+masked1106:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14372,7 +16002,7 @@ masked991:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat992:
+repeat1107:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -14381,11 +16011,11 @@ repeat992:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat992
+	JG           repeat1107
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store993
+	JZ           store1108
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -14395,75 +16025,75 @@ repeat992:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store993:
+store1108:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip995
+	JZ        skip1110
 	VMOVUPS   Y1, (SI)
-	JMP       stored994
+	JMP       stored1109
 
-skip995:
+skip1110:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip996
+	JZ           skip1111
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip996:
+skip1111:
 	TESTL   $0x00000002, BX
-	JZ      skip997
+	JZ      skip1112
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip997:
+skip1112:
 	TESTL  $0x00000001, BX
-	JZ     skip998
+	JZ     skip1113
 	VMOVSS X1, (SI)
 
-skip998:
-stored994:
+skip1113:
+stored1109:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1000
+	JZ        skip1115
 	VMOVUPS   Y2, (CX)
-	JMP       stored999
+	JMP       stored1114
 
-skip1000:
+skip1115:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1001
+	JZ           skip1116
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1001:
+skip1116:
 	TESTL   $0x00000002, BX
-	JZ      skip1002
+	JZ      skip1117
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1002:
+skip1117:
 	TESTL  $0x00000001, BX
-	JZ     skip1003
+	JZ     skip1118
 	VMOVSS X0, (CX)
 
-skip1003:
-stored999:
+skip1118:
+stored1114:
 	ADDQ AX, DX
 
-end973:
+end1088:
 	VZEROUPPER
 	RET
 
@@ -14472,14 +16102,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1004
+	JZ    plain1119
 
-packing1008:
+packing1123:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1005
+	JL         edge1120
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -14498,7 +16128,7 @@ packing1008:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1009:
+repeat1124:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -14511,11 +16141,11 @@ repeat1009:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1009
+	JG           repeat1124
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1010
+	JZ           store1125
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -14524,7 +16154,7 @@ repeat1009:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1010:
+store1125:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -14534,14 +16164,14 @@ store1010:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1008
+	JMP     packing1123
 
-plain1004:
+plain1119:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1005
+	JL         edge1120
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14560,7 +16190,7 @@ plain1004:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1011:
+repeat1126:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -14569,11 +16199,11 @@ repeat1011:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1011
+	JG           repeat1126
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1012
+	JZ           store1127
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -14582,7 +16212,7 @@ repeat1011:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1012:
+store1127:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -14592,20 +16222,20 @@ store1012:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1004
+	JMP     plain1119
 
-edge1005:
+edge1120:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1007
+	JZ         end1122
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1006
+	JLE        narrow1121
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14623,7 +16253,7 @@ edge1005:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1013:
+repeat1128:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -14632,11 +16262,11 @@ repeat1013:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1013
+	JG           repeat1128
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1014
+	JZ           store1129
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -14645,49 +16275,49 @@ repeat1013:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1014:
+store1129:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1016
+	JZ        skip1131
 	VMOVUPS   Y2, (CX)
-	JMP       stored1015
+	JMP       stored1130
 
-skip1016:
+skip1131:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1017
+	JZ           skip1132
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1017:
+skip1132:
 	TESTL   $0x00000002, BX
-	JZ      skip1018
+	JZ      skip1133
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1018:
+skip1133:
 	TESTL  $0x00000001, BX
-	JZ     skip1019
+	JZ     skip1134
 	VMOVSS X0, (CX)
 
-skip1019:
-stored1015:
+skip1134:
+stored1130:
 	ADDQ AX, DX
-	JMP  end1007
+	JMP  end1122
 
-narrow1006:
-	JL       masked1020
+narrow1121:
+	JL       masked1135
 	VPCMPEQD Y0, Y0, Y0
 
-masked1020:
+masked1135:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14704,61 +16334,61 @@ masked1020:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1021:
+repeat1136:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1021
+	JG           repeat1136
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1022
+	JZ           store1137
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1022:
+store1137:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1024
+	JZ        skip1139
 	VMOVUPS   Y1, (CX)
-	JMP       stored1023
+	JMP       stored1138
 
-skip1024:
+skip1139:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1025
+	JZ           skip1140
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1025:
+skip1140:
 	TESTL   $0x00000002, BX
-	JZ      skip1026
+	JZ      skip1141
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1026:
+skip1141:
 	TESTL  $0x00000001, BX
-	JZ     skip1027
+	JZ     skip1142
 	VMOVSS X0, (CX)
 
-skip1027:
-stored1023:
+skip1142:
+stored1138:
 	ADDQ AX, DX
 
-end1007:
+end1122:
 	VZEROUPPER
 	RET
 
@@ -14775,7 +16405,7 @@ TEXT ·gathered32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1028:
+repeat1143:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -14803,10 +16433,10 @@ repeat1028:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1030
+	JZ      multiplied1145
 	PCALIGN $0x20
 
-term1029:
+term1144:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -14829,13 +16459,13 @@ term1029:
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term1029
+	JNZ          term1144
 
-multiplied1030:
+multiplied1145:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1031
+	JNZ     fresh1146
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -14866,9 +16496,9 @@ multiplied1030:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1032
+	JMP     stored1147
 
-fresh1031:
+fresh1146:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -14900,10 +16530,10 @@ fresh1031:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1032:
+stored1147:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1028
+	JG   repeat1143
 	VZEROUPPER
 	RET
 
@@ -14920,7 +16550,7 @@ TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1033:
+repeat1148:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -14948,10 +16578,10 @@ repeat1033:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1035
+	JZ      multiplied1150
 	PCALIGN $0x20
 
-term1034:
+term1149:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -14968,13 +16598,13 @@ term1034:
 	VFMADD231PS (R13)(R14*4), Y12, Y10
 	VFMADD231PS 32(R13)(R14*4), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term1034
+	JNZ         term1149
 
-multiplied1035:
+multiplied1150:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1036
+	JNZ     fresh1151
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -15005,9 +16635,9 @@ multiplied1035:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1037
+	JMP     stored1152
 
-fresh1036:
+fresh1151:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -15039,10 +16669,10 @@ fresh1036:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1037:
+stored1152:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1033
+	JG   repeat1148
 	VZEROUPPER
 	RET
 
@@ -15082,9 +16712,9 @@ TEXT ·sums32(SB), NOSPLIT, $0-48
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped1039
+	JGE    stepped1154
 
-step1038:
+step1153:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPS     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -15117,13 +16747,13 @@ step1038:
 	VADDPS     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step1038
+	JL         step1153
 
-stepped1039:
+stepped1154:
 	CMPQ R11, R10
-	JGE  stepped1041
+	JGE  stepped1156
 
-step1040:
+step1155:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -15138,11 +16768,11 @@ step1040:
 	VADDPS  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step1040
+	JL      step1155
 
-stepped1041:
+stepped1156:
 	CMPQ       R11, CX
-	JGE        swept1042
+	JGE        swept1157
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -15160,7 +16790,7 @@ stepped1041:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPS     Y12, Y10, Y10
 
-swept1042:
+swept1157:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -15249,9 +16879,9 @@ TEXT ·dots32(SB), NOSPLIT, $0-56
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped1044
+	JGE    stepped1159
 
-step1043:
+step1158:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -15286,13 +16916,13 @@ step1043:
 	VFMADD231PS Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step1043
+	JL          step1158
 
-stepped1044:
+stepped1159:
 	CMPQ R12, R11
-	JGE  stepped1046
+	JGE  stepped1161
 
-step1045:
+step1160:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -15308,11 +16938,11 @@ step1045:
 	VFMADD231PS Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step1045
+	JL          step1160
 
-stepped1046:
+stepped1161:
 	CMPQ        R12, DX
-	JGE         swept1047
+	JGE         swept1162
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -15331,7 +16961,7 @@ stepped1046:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PS Y12, Y13, Y10
 
-swept1047:
+swept1162:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -15395,21 +17025,21 @@ TEXT ·findAbove32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1050
+	JGE          stepped1165
 
-step1049:
+step1164:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1048
+	JNZ       found1163
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1049
+	JL        step1164
 
-stepped1050:
+stepped1165:
 	CMPQ       SI, DX
-	JGE        swept1051
+	JGE        swept1166
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -15420,15 +17050,15 @@ stepped1050:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1048
+	JNZ        found1163
 
-swept1051:
+swept1166:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1048:
+found1163:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -15448,21 +17078,21 @@ TEXT ·findBelow32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1054
+	JGE          stepped1169
 
-step1053:
+step1168:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1052
+	JNZ       found1167
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1053
+	JL        step1168
 
-stepped1054:
+stepped1169:
 	CMPQ       SI, DX
-	JGE        swept1055
+	JGE        swept1170
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -15473,15 +17103,15 @@ stepped1054:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1052
+	JNZ        found1167
 
-swept1055:
+swept1170:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1052:
+found1167:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -15501,21 +17131,21 @@ TEXT ·findEqual32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1058
+	JGE          stepped1173
 
-step1057:
+step1172:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1056
+	JNZ       found1171
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1057
+	JL        step1172
 
-stepped1058:
+stepped1173:
 	CMPQ       SI, DX
-	JGE        swept1059
+	JGE        swept1174
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -15526,15 +17156,15 @@ stepped1058:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1056
+	JNZ        found1171
 
-swept1059:
+swept1174:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1056:
+found1171:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -15557,9 +17187,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1061
+	JGE          stepped1176
 
-step1060:
+step1175:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -15582,13 +17212,13 @@ step1060:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1060
+	JL          step1175
 
-stepped1061:
+stepped1176:
 	CMPQ R8, DI
-	JGE  stepped1063
+	JGE  stepped1178
 
-step1062:
+step1177:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -15596,11 +17226,11 @@ step1062:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1062
+	JL          step1177
 
-stepped1063:
+stepped1178:
 	CMPQ        R8, BX
-	JGE         swept1064
+	JGE         swept1179
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -15612,35 +17242,35 @@ stepped1063:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1066
+	JZ          skip1181
 	VMOVUPS     Y2, (AX)
-	JMP         stored1065
+	JMP         stored1180
 
-skip1066:
+skip1181:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1067
+	JZ           skip1182
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1067:
+skip1182:
 	TESTL   $0x00000002, CX
-	JZ      skip1068
+	JZ      skip1183
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1068:
+skip1183:
 	TESTL  $0x00000001, CX
-	JZ     skip1069
+	JZ     skip1184
 	VMOVSS X0, (AX)
 
-skip1069:
-stored1065:
-swept1064:
+skip1184:
+stored1180:
+swept1179:
 	VZEROUPPER
 	RET
 
@@ -15659,9 +17289,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1071
+	JGE          stepped1186
 
-step1070:
+step1185:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
@@ -15680,24 +17310,24 @@ step1070:
 	VMOVUPS Y3, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step1070
+	JL      step1185
 
-stepped1071:
+stepped1186:
 	CMPQ R8, DI
-	JGE  stepped1073
+	JGE  stepped1188
 
-step1072:
+step1187:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1072
+	JL      step1187
 
-stepped1073:
+stepped1188:
 	CMPQ       R8, BX
-	JGE        swept1074
+	JGE        swept1189
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -15708,35 +17338,35 @@ stepped1073:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1076
+	JZ         skip1191
 	VMOVUPS    Y1, (AX)
-	JMP        stored1075
+	JMP        stored1190
 
-skip1076:
+skip1191:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1077
+	JZ           skip1192
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1077:
+skip1192:
 	TESTL   $0x00000002, CX
-	JZ      skip1078
+	JZ      skip1193
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1078:
+skip1193:
 	TESTL  $0x00000001, CX
-	JZ     skip1079
+	JZ     skip1194
 	VMOVSS X0, (AX)
 
-skip1079:
-stored1075:
-swept1074:
+skip1194:
+stored1190:
+swept1189:
 	VZEROUPPER
 	RET
 
@@ -15753,20 +17383,20 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1081
+	JGE          stepped1196
 
-step1080:
+step1195:
 	VMOVUPS (CX)(DI*1), Y0
 	VMOVUPS (DX)(DI*1), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1080
+	JL      step1195
 
-stepped1081:
+stepped1196:
 	CMPQ       DI, BX
-	JGE        swept1082
+	JGE        swept1197
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -15777,35 +17407,35 @@ stepped1081:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1084
+	JZ         skip1199
 	VMOVUPS    Y1, (AX)
-	JMP        stored1083
+	JMP        stored1198
 
-skip1084:
+skip1199:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1085
+	JZ           skip1200
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1085:
+skip1200:
 	TESTL   $0x00000002, CX
-	JZ      skip1086
+	JZ      skip1201
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1086:
+skip1201:
 	TESTL  $0x00000001, CX
-	JZ     skip1087
+	JZ     skip1202
 	VMOVSS X0, (AX)
 
-skip1087:
-stored1083:
-swept1082:
+skip1202:
+stored1198:
+swept1197:
 	VZEROUPPER
 	RET
 
@@ -15823,9 +17453,9 @@ TEXT ·shift64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1089
+	JGE          stepped1204
 
-step1088:
+step1203:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -15840,23 +17470,23 @@ step1088:
 	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1088
+	JL      step1203
 
-stepped1089:
+stepped1204:
 	CMPQ DI, SI
-	JGE  stepped1091
+	JGE  stepped1206
 
-step1090:
+step1205:
 	VMOVUPS (CX)(DI*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1090
+	JL      step1205
 
-stepped1091:
+stepped1206:
 	CMPQ       DI, DX
-	JGE        swept1092
+	JGE        swept1207
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -15866,35 +17496,35 @@ stepped1091:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1094
+	JZ         skip1209
 	VMOVUPS    Y0, (AX)
-	JMP        stored1093
+	JMP        stored1208
 
-skip1094:
+skip1209:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1095
+	JZ           skip1210
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1095:
+skip1210:
 	TESTL   $0x00000002, CX
-	JZ      skip1096
+	JZ      skip1211
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1096:
+skip1211:
 	TESTL  $0x00000001, CX
-	JZ     skip1097
+	JZ     skip1212
 	VMOVSS X0, (AX)
 
-skip1097:
-stored1093:
-swept1092:
+skip1212:
+stored1208:
+swept1207:
 	VZEROUPPER
 	RET
 
@@ -15912,9 +17542,9 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1099
+	JGE          stepped1214
 
-step1098:
+step1213:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -15929,23 +17559,23 @@ step1098:
 	VMOVUPS Y4, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1098
+	JL      step1213
 
-stepped1099:
+stepped1214:
 	CMPQ DI, SI
-	JGE  stepped1101
+	JGE  stepped1216
 
-step1100:
+step1215:
 	VMOVUPS (CX)(DI*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1100
+	JL      step1215
 
-stepped1101:
+stepped1216:
 	CMPQ       DI, DX
-	JGE        swept1102
+	JGE        swept1217
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -15955,35 +17585,35 @@ stepped1101:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1104
+	JZ         skip1219
 	VMOVUPS    Y0, (AX)
-	JMP        stored1103
+	JMP        stored1218
 
-skip1104:
+skip1219:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1105
+	JZ           skip1220
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1105:
+skip1220:
 	TESTL   $0x00000002, CX
-	JZ      skip1106
+	JZ      skip1221
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1106:
+skip1221:
 	TESTL  $0x00000001, CX
-	JZ     skip1107
+	JZ     skip1222
 	VMOVSS X0, (AX)
 
-skip1107:
-stored1103:
-swept1102:
+skip1222:
+stored1218:
+swept1217:
 	VZEROUPPER
 	RET
 
@@ -16001,9 +17631,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1109
+	JGE          stepped1224
 
-step1108:
+step1223:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -16013,11 +17643,11 @@ step1108:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1108
+	JL          step1223
 
-stepped1109:
+stepped1224:
 	CMPQ        R8, SI
-	JGE         swept1110
+	JGE         swept1225
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -16031,35 +17661,35 @@ stepped1109:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1112
+	JZ          skip1227
 	VMOVUPS     Y2, (AX)
-	JMP         stored1111
+	JMP         stored1226
 
-skip1112:
+skip1227:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1113
+	JZ           skip1228
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1113:
+skip1228:
 	TESTL   $0x00000002, CX
-	JZ      skip1114
+	JZ      skip1229
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1114:
+skip1229:
 	TESTL  $0x00000001, CX
-	JZ     skip1115
+	JZ     skip1230
 	VMOVSS X0, (AX)
 
-skip1115:
-stored1111:
-swept1110:
+skip1230:
+stored1226:
+swept1225:
 	VZEROUPPER
 	RET
 
@@ -16077,9 +17707,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1117
+	JGE          stepped1232
 
-step1116:
+step1231:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMOVUPS (BX)(R8*1), Y3
@@ -16089,11 +17719,11 @@ step1116:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1116
+	JL      step1231
 
-stepped1117:
+stepped1232:
 	CMPQ       R8, SI
-	JGE        swept1118
+	JGE        swept1233
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -16107,35 +17737,35 @@ stepped1117:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1120
+	JZ         skip1235
 	VMOVUPS    Y0, (AX)
-	JMP        stored1119
+	JMP        stored1234
 
-skip1120:
+skip1235:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1121
+	JZ           skip1236
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1121:
+skip1236:
 	TESTL   $0x00000002, CX
-	JZ      skip1122
+	JZ      skip1237
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1122:
+skip1237:
 	TESTL  $0x00000001, CX
-	JZ     skip1123
+	JZ     skip1238
 	VMOVSS X0, (AX)
 
-skip1123:
-stored1119:
-swept1118:
+skip1238:
+stored1234:
+swept1233:
 	VZEROUPPER
 	RET
 
@@ -16153,9 +17783,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1125
+	JGE          stepped1240
 
-step1124:
+step1239:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -16170,11 +17800,11 @@ step1124:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1124
+	JL          step1239
 
-stepped1125:
+stepped1240:
 	CMPQ        R8, SI
-	JGE         swept1126
+	JGE         swept1241
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -16193,35 +17823,35 @@ stepped1125:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1128
+	JZ          skip1243
 	VMOVUPS     Y2, (AX)
-	JMP         stored1127
+	JMP         stored1242
 
-skip1128:
+skip1243:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1129
+	JZ           skip1244
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1129:
+skip1244:
 	TESTL   $0x00000002, CX
-	JZ      skip1130
+	JZ      skip1245
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1130:
+skip1245:
 	TESTL  $0x00000001, CX
-	JZ     skip1131
+	JZ     skip1246
 	VMOVSS X0, (AX)
 
-skip1131:
-stored1127:
-swept1126:
+skip1246:
+stored1242:
+swept1241:
 	VZEROUPPER
 	RET
 
@@ -16257,9 +17887,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1133
+	JGE          stepped1248
 
-step1132:
+step1247:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
@@ -16278,24 +17908,24 @@ step1132:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1132
+	JL      step1247
 
-stepped1133:
+stepped1248:
 	CMPQ DI, SI
-	JGE  stepped1135
+	JGE  stepped1250
 
-step1134:
+step1249:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1134
+	JL      step1249
 
-stepped1135:
+stepped1250:
 	CMPQ       DI, DX
-	JGE        swept1136
+	JGE        swept1251
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -16306,35 +17936,35 @@ stepped1135:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1138
+	JZ         skip1253
 	VMOVUPS    Y1, (AX)
-	JMP        stored1137
+	JMP        stored1252
 
-skip1138:
+skip1253:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1139
+	JZ           skip1254
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1139:
+skip1254:
 	TESTL   $0x00000002, CX
-	JZ      skip1140
+	JZ      skip1255
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1140:
+skip1255:
 	TESTL  $0x00000001, CX
-	JZ     skip1141
+	JZ     skip1256
 	VMOVSS X0, (AX)
 
-skip1141:
-stored1137:
-swept1136:
+skip1256:
+stored1252:
+swept1251:
 	VZEROUPPER
 	RET
 
@@ -16353,9 +17983,9 @@ TEXT ·gate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1143
+	JGE          stepped1258
 
-step1142:
+step1257:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPD  $0x12, Y0, Y2, Y2
@@ -16378,13 +18008,13 @@ step1142:
 	VMOVUPS Y4, 96(AX)(R8*1)
 	ADDQ    $0x00000080, R8
 	CMPQ    R8, SI
-	JL      step1142
+	JL      step1257
 
-stepped1143:
+stepped1258:
 	CMPQ R8, DI
-	JGE  stepped1145
+	JGE  stepped1260
 
-step1144:
+step1259:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VCMPPD  $0x12, Y0, Y2, Y2
@@ -16392,11 +18022,11 @@ step1144:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1144
+	JL      step1259
 
-stepped1145:
+stepped1260:
 	CMPQ       R8, BX
-	JGE        swept1146
+	JGE        swept1261
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -16408,35 +18038,35 @@ stepped1145:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1148
+	JZ         skip1263
 	VMOVUPS    Y0, (AX)
-	JMP        stored1147
+	JMP        stored1262
 
-skip1148:
+skip1263:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1149
+	JZ           skip1264
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1149:
+skip1264:
 	TESTL   $0x00000002, CX
-	JZ      skip1150
+	JZ      skip1265
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1150:
+skip1265:
 	TESTL  $0x00000001, CX
-	JZ     skip1151
+	JZ     skip1266
 	VMOVSS X0, (AX)
 
-skip1151:
-stored1147:
-swept1146:
+skip1266:
+stored1262:
+swept1261:
 	VZEROUPPER
 	RET
 
@@ -16452,19 +18082,19 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1153
+	JGE          stepped1268
 
-step1152:
+step1267:
 	VMOVUPS (CX)(SI*1), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1152
+	JL      step1267
 
-stepped1153:
+stepped1268:
 	CMPQ       SI, DX
-	JGE        swept1154
+	JGE        swept1269
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -16474,35 +18104,35 @@ stepped1153:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1156
+	JZ         skip1271
 	VMOVUPS    Y1, (AX)
-	JMP        stored1155
+	JMP        stored1270
 
-skip1156:
+skip1271:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1157
+	JZ           skip1272
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1157:
+skip1272:
 	TESTL   $0x00000002, CX
-	JZ      skip1158
+	JZ      skip1273
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1158:
+skip1273:
 	TESTL  $0x00000001, CX
-	JZ     skip1159
+	JZ     skip1274
 	VMOVSS X0, (AX)
 
-skip1159:
-stored1155:
-swept1154:
+skip1274:
+stored1270:
+swept1269:
 	VZEROUPPER
 	RET
 
@@ -16518,9 +18148,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1161
+	JGE          stepped1276
 
-step1160:
+step1275:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
 	VSQRTPD Y0, Y0
@@ -16528,11 +18158,11 @@ step1160:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1160
+	JL      step1275
 
-stepped1161:
+stepped1276:
 	CMPQ       SI, DX
-	JGE        swept1162
+	JGE        swept1277
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -16544,35 +18174,35 @@ stepped1161:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1164
+	JZ         skip1279
 	VMOVUPS    Y1, (AX)
-	JMP        stored1163
+	JMP        stored1278
 
-skip1164:
+skip1279:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1165
+	JZ           skip1280
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1165:
+skip1280:
 	TESTL   $0x00000002, CX
-	JZ      skip1166
+	JZ      skip1281
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1166:
+skip1281:
 	TESTL  $0x00000001, CX
-	JZ     skip1167
+	JZ     skip1282
 	VMOVSS X0, (AX)
 
-skip1167:
-stored1163:
-swept1162:
+skip1282:
+stored1278:
+swept1277:
 	VZEROUPPER
 	RET
 
@@ -16590,9 +18220,9 @@ TEXT ·cube64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1169
+	JGE          stepped1284
 
-step1168:
+step1283:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPD  Y0, Y0, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -16611,24 +18241,24 @@ step1168:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1168
+	JL      step1283
 
-stepped1169:
+stepped1284:
 	CMPQ DI, SI
-	JGE  stepped1171
+	JGE  stepped1286
 
-step1170:
+step1285:
 	VMOVUPS (CX)(DI*1), Y0
 	VMULPD  Y0, Y0, Y1
 	VMULPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1170
+	JL      step1285
 
-stepped1171:
+stepped1286:
 	CMPQ       DI, DX
-	JGE        swept1172
+	JGE        swept1287
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -16639,35 +18269,35 @@ stepped1171:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1174
+	JZ         skip1289
 	VMOVUPS    Y1, (AX)
-	JMP        stored1173
+	JMP        stored1288
 
-skip1174:
+skip1289:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1175
+	JZ           skip1290
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1175:
+skip1290:
 	TESTL   $0x00000002, CX
-	JZ      skip1176
+	JZ      skip1291
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1176:
+skip1291:
 	TESTL  $0x00000001, CX
-	JZ     skip1177
+	JZ     skip1292
 	VMOVSS X0, (AX)
 
-skip1177:
-stored1173:
-swept1172:
+skip1292:
+stored1288:
+swept1287:
 	VZEROUPPER
 	RET
 
@@ -16683,19 +18313,19 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1179
+	JGE          stepped1294
 
-step1178:
+step1293:
 	VMOVUPS (CX)(SI*1), Y1
 	VDIVPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1178
+	JL      step1293
 
-stepped1179:
+stepped1294:
 	CMPQ       SI, DX
-	JGE        swept1180
+	JGE        swept1295
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -16705,35 +18335,35 @@ stepped1179:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1182
+	JZ         skip1297
 	VMOVUPS    Y0, (AX)
-	JMP        stored1181
+	JMP        stored1296
 
-skip1182:
+skip1297:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1183
+	JZ           skip1298
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1183:
+skip1298:
 	TESTL   $0x00000002, CX
-	JZ      skip1184
+	JZ      skip1299
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1184:
+skip1299:
 	TESTL  $0x00000001, CX
-	JZ     skip1185
+	JZ     skip1300
 	VMOVSS X0, (AX)
 
-skip1185:
-stored1181:
-swept1180:
+skip1300:
+stored1296:
+swept1295:
 	VZEROUPPER
 	RET
 
@@ -16749,19 +18379,19 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1187
+	JGE          stepped1302
 
-step1186:
+step1301:
 	VMOVUPS (CX)(SI*1), Y1
 	VDIVPD  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1186
+	JL      step1301
 
-stepped1187:
+stepped1302:
 	CMPQ       SI, DX
-	JGE        swept1188
+	JGE        swept1303
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -16771,35 +18401,35 @@ stepped1187:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1190
+	JZ         skip1305
 	VMOVUPS    Y0, (AX)
-	JMP        stored1189
+	JMP        stored1304
 
-skip1190:
+skip1305:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1191
+	JZ           skip1306
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1191:
+skip1306:
 	TESTL   $0x00000002, CX
-	JZ      skip1192
+	JZ      skip1307
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1192:
+skip1307:
 	TESTL  $0x00000001, CX
-	JZ     skip1193
+	JZ     skip1308
 	VMOVSS X0, (AX)
 
-skip1193:
-stored1189:
-swept1188:
+skip1308:
+stored1304:
+swept1303:
 	VZEROUPPER
 	RET
 
@@ -16822,9 +18452,9 @@ TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1195
+	JGE          stepped1310
 
-step1194:
+step1309:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -16847,13 +18477,13 @@ step1194:
 	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1194
+	JL          step1309
 
-stepped1195:
+stepped1310:
 	CMPQ DI, SI
-	JGE  stepped1197
+	JGE  stepped1312
 
-step1196:
+step1311:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     (SP), Y1
 	VMOVUPS     Y0, Y0
@@ -16861,11 +18491,11 @@ step1196:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1196
+	JL          step1311
 
-stepped1197:
+stepped1312:
 	CMPQ        DI, DX
-	JGE         swept1198
+	JGE         swept1313
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -16877,35 +18507,35 @@ stepped1197:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1200
+	JZ          skip1315
 	VMOVUPS     Y1, (AX)
-	JMP         stored1199
+	JMP         stored1314
 
-skip1200:
+skip1315:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1201
+	JZ           skip1316
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1201:
+skip1316:
 	TESTL   $0x00000002, CX
-	JZ      skip1202
+	JZ      skip1317
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1202:
+skip1317:
 	TESTL  $0x00000001, CX
-	JZ     skip1203
+	JZ     skip1318
 	VMOVSS X0, (AX)
 
-skip1203:
-stored1199:
-swept1198:
+skip1318:
+stored1314:
+swept1313:
 	VZEROUPPER
 	RET
 
@@ -16928,9 +18558,9 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1205
+	JGE          stepped1320
 
-step1204:
+step1319:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
@@ -16949,24 +18579,24 @@ step1204:
 	VMOVUPS     Y4, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1204
+	JL          step1319
 
-stepped1205:
+stepped1320:
 	CMPQ DI, SI
-	JGE  stepped1207
+	JGE  stepped1322
 
-step1206:
+step1321:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMOVUPS     32(SP), Y1
 	VFMADD231PD (SP), Y0, Y1
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1206
+	JL          step1321
 
-stepped1207:
+stepped1322:
 	CMPQ        DI, DX
-	JGE         swept1208
+	JGE         swept1323
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -16977,35 +18607,35 @@ stepped1207:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1210
+	JZ          skip1325
 	VMOVUPS     Y2, (AX)
-	JMP         stored1209
+	JMP         stored1324
 
-skip1210:
+skip1325:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1211
+	JZ           skip1326
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1211:
+skip1326:
 	TESTL   $0x00000002, CX
-	JZ      skip1212
+	JZ      skip1327
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1212:
+skip1327:
 	TESTL  $0x00000001, CX
-	JZ     skip1213
+	JZ     skip1328
 	VMOVSS X0, (AX)
 
-skip1213:
-stored1209:
-swept1208:
+skip1328:
+stored1324:
+swept1323:
 	VZEROUPPER
 	RET
 
@@ -17024,9 +18654,9 @@ TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1215
+	JGE          stepped1330
 
-step1214:
+step1329:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -17039,13 +18669,13 @@ step1214:
 	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step1214
+	JL      step1329
 
-stepped1215:
+stepped1330:
 	CMPQ R8, DI
-	JGE  stepped1217
+	JGE  stepped1332
 
-step1216:
+step1331:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -17053,11 +18683,11 @@ step1216:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1216
+	JL      step1331
 
-stepped1217:
+stepped1332:
 	CMPQ       R8, BX
-	JGE        swept1218
+	JGE        swept1333
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -17069,35 +18699,35 @@ stepped1217:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1220
+	JZ         skip1335
 	VMOVUPS    Y1, (AX)
-	JMP        stored1219
+	JMP        stored1334
 
-skip1220:
+skip1335:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1221
+	JZ           skip1336
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1221:
+skip1336:
 	TESTL   $0x00000002, CX
-	JZ      skip1222
+	JZ      skip1337
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1222:
+skip1337:
 	TESTL  $0x00000001, CX
-	JZ     skip1223
+	JZ     skip1338
 	VMOVSS X0, (AX)
 
-skip1223:
-stored1219:
-swept1218:
+skip1338:
+stored1334:
+swept1333:
 	VZEROUPPER
 	RET
 
@@ -17115,9 +18745,9 @@ TEXT ·neg64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1225
+	JGE          stepped1340
 
-step1224:
+step1339:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS 32(CX)(DI*1), Y1
@@ -17132,23 +18762,23 @@ step1224:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1224
+	JL      step1339
 
-stepped1225:
+stepped1340:
 	CMPQ DI, SI
-	JGE  stepped1227
+	JGE  stepped1342
 
-step1226:
+step1341:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1226
+	JL      step1341
 
-stepped1227:
+stepped1342:
 	CMPQ       DI, DX
-	JGE        swept1228
+	JGE        swept1343
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17158,35 +18788,35 @@ stepped1227:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1230
+	JZ         skip1345
 	VMOVUPS    Y1, (AX)
-	JMP        stored1229
+	JMP        stored1344
 
-skip1230:
+skip1345:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1231
+	JZ           skip1346
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1231:
+skip1346:
 	TESTL   $0x00000002, CX
-	JZ      skip1232
+	JZ      skip1347
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1232:
+skip1347:
 	TESTL  $0x00000001, CX
-	JZ     skip1233
+	JZ     skip1348
 	VMOVSS X0, (AX)
 
-skip1233:
-stored1229:
-swept1228:
+skip1348:
+stored1344:
+swept1343:
 	VZEROUPPER
 	RET
 
@@ -17210,9 +18840,9 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1235
+	JGE          stepped1350
 
-step1234:
+step1349:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS 32(CX)(DI*1), Y1
@@ -17227,23 +18857,23 @@ step1234:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1234
+	JL      step1349
 
-stepped1235:
+stepped1350:
 	CMPQ DI, SI
-	JGE  stepped1237
+	JGE  stepped1352
 
-step1236:
+step1351:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1236
+	JL      step1351
 
-stepped1237:
+stepped1352:
 	CMPQ       DI, DX
-	JGE        swept1238
+	JGE        swept1353
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17253,35 +18883,35 @@ stepped1237:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1240
+	JZ         skip1355
 	VMOVUPS    Y1, (AX)
-	JMP        stored1239
+	JMP        stored1354
 
-skip1240:
+skip1355:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1241
+	JZ           skip1356
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1241:
+skip1356:
 	TESTL   $0x00000002, CX
-	JZ      skip1242
+	JZ      skip1357
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1242:
+skip1357:
 	TESTL  $0x00000001, CX
-	JZ     skip1243
+	JZ     skip1358
 	VMOVSS X0, (AX)
 
-skip1243:
-stored1239:
-swept1238:
+skip1358:
+stored1354:
+swept1353:
 	VZEROUPPER
 	RET
 
@@ -17299,9 +18929,9 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1245
+	JGE          stepped1360
 
-step1244:
+step1359:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -17320,13 +18950,13 @@ step1244:
 	VMOVUPS Y1, 32(AX)(DI*1)
 	ADDQ    $0x00000040, DI
 	CMPQ    DI, BX
-	JL      step1244
+	JL      step1359
 
-stepped1245:
+stepped1360:
 	CMPQ DI, SI
-	JGE  stepped1247
+	JGE  stepped1362
 
-step1246:
+step1361:
 	VMOVUPS (CX)(DI*1), Y0
 	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
 	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
@@ -17337,11 +18967,11 @@ step1246:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1246
+	JL      step1361
 
-stepped1247:
+stepped1362:
 	CMPQ       DI, DX
-	JGE        swept1248
+	JGE        swept1363
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17356,35 +18986,35 @@ stepped1247:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1250
+	JZ         skip1365
 	VMOVUPS    Y1, (AX)
-	JMP        stored1249
+	JMP        stored1364
 
-skip1250:
+skip1365:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1251
+	JZ           skip1366
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1251:
+skip1366:
 	TESTL   $0x00000002, CX
-	JZ      skip1252
+	JZ      skip1367
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1252:
+skip1367:
 	TESTL  $0x00000001, CX
-	JZ     skip1253
+	JZ     skip1368
 	VMOVSS X0, (AX)
 
-skip1253:
-stored1249:
-swept1248:
+skip1368:
+stored1364:
+swept1363:
 	VZEROUPPER
 	RET
 
@@ -17402,9 +19032,9 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1255
+	JGE          stepped1370
 
-step1254:
+step1369:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -17413,23 +19043,23 @@ step1254:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step1254
+	JL       step1369
 
-stepped1255:
+stepped1370:
 	CMPQ DI, SI
-	JGE  stepped1257
+	JGE  stepped1372
 
-step1256:
+step1371:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1256
+	JL       step1371
 
-stepped1257:
+stepped1372:
 	CMPQ       DI, DX
-	JGE        swept1258
+	JGE        swept1373
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17439,35 +19069,35 @@ stepped1257:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1260
+	JZ         skip1375
 	VMOVUPS    Y1, (AX)
-	JMP        stored1259
+	JMP        stored1374
 
-skip1260:
+skip1375:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1261
+	JZ           skip1376
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1261:
+skip1376:
 	TESTL   $0x00000002, CX
-	JZ      skip1262
+	JZ      skip1377
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1262:
+skip1377:
 	TESTL  $0x00000001, CX
-	JZ     skip1263
+	JZ     skip1378
 	VMOVSS X0, (AX)
 
-skip1263:
-stored1259:
-swept1258:
+skip1378:
+stored1374:
+swept1373:
 	VZEROUPPER
 	RET
 
@@ -17485,9 +19115,9 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1265
+	JGE          stepped1380
 
-step1264:
+step1379:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -17496,23 +19126,23 @@ step1264:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step1264
+	JL       step1379
 
-stepped1265:
+stepped1380:
 	CMPQ DI, SI
-	JGE  stepped1267
+	JGE  stepped1382
 
-step1266:
+step1381:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1266
+	JL       step1381
 
-stepped1267:
+stepped1382:
 	CMPQ       DI, DX
-	JGE        swept1268
+	JGE        swept1383
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17522,35 +19152,35 @@ stepped1267:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1270
+	JZ         skip1385
 	VMOVUPS    Y1, (AX)
-	JMP        stored1269
+	JMP        stored1384
 
-skip1270:
+skip1385:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1271
+	JZ           skip1386
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1271:
+skip1386:
 	TESTL   $0x00000002, CX
-	JZ      skip1272
+	JZ      skip1387
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1272:
+skip1387:
 	TESTL  $0x00000001, CX
-	JZ     skip1273
+	JZ     skip1388
 	VMOVSS X0, (AX)
 
-skip1273:
-stored1269:
-swept1268:
+skip1388:
+stored1384:
+swept1383:
 	VZEROUPPER
 	RET
 
@@ -17568,9 +19198,9 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1275
+	JGE          stepped1390
 
-step1274:
+step1389:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -17579,23 +19209,23 @@ step1274:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step1274
+	JL       step1389
 
-stepped1275:
+stepped1390:
 	CMPQ DI, SI
-	JGE  stepped1277
+	JGE  stepped1392
 
-step1276:
+step1391:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1276
+	JL       step1391
 
-stepped1277:
+stepped1392:
 	CMPQ       DI, DX
-	JGE        swept1278
+	JGE        swept1393
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17605,35 +19235,35 @@ stepped1277:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1280
+	JZ         skip1395
 	VMOVUPS    Y1, (AX)
-	JMP        stored1279
+	JMP        stored1394
 
-skip1280:
+skip1395:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1281
+	JZ           skip1396
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1281:
+skip1396:
 	TESTL   $0x00000002, CX
-	JZ      skip1282
+	JZ      skip1397
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1282:
+skip1397:
 	TESTL  $0x00000001, CX
-	JZ     skip1283
+	JZ     skip1398
 	VMOVSS X0, (AX)
 
-skip1283:
-stored1279:
-swept1278:
+skip1398:
+stored1394:
+swept1393:
 	VZEROUPPER
 	RET
 
@@ -17651,9 +19281,9 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1285
+	JGE          stepped1400
 
-step1284:
+step1399:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
@@ -17662,23 +19292,23 @@ step1284:
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
-	JL       step1284
+	JL       step1399
 
-stepped1285:
+stepped1400:
 	CMPQ DI, SI
-	JGE  stepped1287
+	JGE  stepped1402
 
-step1286:
+step1401:
 	VMOVUPS  (CX)(DI*1), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
-	JL       step1286
+	JL       step1401
 
-stepped1287:
+stepped1402:
 	CMPQ       DI, DX
-	JGE        swept1288
+	JGE        swept1403
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17688,35 +19318,35 @@ stepped1287:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1290
+	JZ         skip1405
 	VMOVUPS    Y1, (AX)
-	JMP        stored1289
+	JMP        stored1404
 
-skip1290:
+skip1405:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1291
+	JZ           skip1406
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1291:
+skip1406:
 	TESTL   $0x00000002, CX
-	JZ      skip1292
+	JZ      skip1407
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1292:
+skip1407:
 	TESTL  $0x00000001, CX
-	JZ     skip1293
+	JZ     skip1408
 	VMOVSS X0, (AX)
 
-skip1293:
-stored1289:
-swept1288:
+skip1408:
+stored1404:
+swept1403:
 	VZEROUPPER
 	RET
 
@@ -17735,9 +19365,9 @@ TEXT ·maximum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1295
+	JGE          stepped1410
 
-step1294:
+step1409:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -17752,13 +19382,13 @@ step1294:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1294
+	JL        step1409
 
-stepped1295:
+stepped1410:
 	CMPQ R8, DI
-	JGE  stepped1297
+	JGE  stepped1412
 
-step1296:
+step1411:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -17767,11 +19397,11 @@ step1296:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1296
+	JL        step1411
 
-stepped1297:
+stepped1412:
 	CMPQ       R8, BX
-	JGE        swept1298
+	JGE        swept1413
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -17784,35 +19414,35 @@ stepped1297:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1300
+	JZ         skip1415
 	VMOVUPS    Y1, (AX)
-	JMP        stored1299
+	JMP        stored1414
 
-skip1300:
+skip1415:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1301
+	JZ           skip1416
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1301:
+skip1416:
 	TESTL   $0x00000002, CX
-	JZ      skip1302
+	JZ      skip1417
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1302:
+skip1417:
 	TESTL  $0x00000001, CX
-	JZ     skip1303
+	JZ     skip1418
 	VMOVSS X0, (AX)
 
-skip1303:
-stored1299:
-swept1298:
+skip1418:
+stored1414:
+swept1413:
 	VZEROUPPER
 	RET
 
@@ -17831,9 +19461,9 @@ TEXT ·minimum64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1305
+	JGE          stepped1420
 
-step1304:
+step1419:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -17848,13 +19478,13 @@ step1304:
 	VMOVUPS   Y0, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1304
+	JL        step1419
 
-stepped1305:
+stepped1420:
 	CMPQ R8, DI
-	JGE  stepped1307
+	JGE  stepped1422
 
-step1306:
+step1421:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
@@ -17863,11 +19493,11 @@ step1306:
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1306
+	JL        step1421
 
-stepped1307:
+stepped1422:
 	CMPQ       R8, BX
-	JGE        swept1308
+	JGE        swept1423
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -17880,35 +19510,35 @@ stepped1307:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1310
+	JZ         skip1425
 	VMOVUPS    Y1, (AX)
-	JMP        stored1309
+	JMP        stored1424
 
-skip1310:
+skip1425:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1311
+	JZ           skip1426
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1311:
+skip1426:
 	TESTL   $0x00000002, CX
-	JZ      skip1312
+	JZ      skip1427
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1312:
+skip1427:
 	TESTL  $0x00000001, CX
-	JZ     skip1313
+	JZ     skip1428
 	VMOVSS X0, (AX)
 
-skip1313:
-stored1309:
-swept1308:
+skip1428:
+stored1424:
+swept1423:
 	VZEROUPPER
 	RET
 
@@ -17931,9 +19561,9 @@ TEXT ·clamp64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1315
+	JGE          stepped1430
 
-step1314:
+step1429:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -17952,13 +19582,13 @@ step1314:
 	VMOVUPS   Y0, 32(AX)(DI*1)
 	ADDQ      $0x00000040, DI
 	CMPQ      DI, BX
-	JL        step1314
+	JL        step1429
 
-stepped1315:
+stepped1430:
 	CMPQ DI, SI
-	JGE  stepped1317
+	JGE  stepped1432
 
-step1316:
+step1431:
 	VMOVUPS   (CX)(DI*1), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SP), Y0, Y2
@@ -17969,11 +19599,11 @@ step1316:
 	VMOVUPS   Y0, (AX)(DI*1)
 	ADDQ      $0x00000020, DI
 	CMPQ      DI, SI
-	JL        step1316
+	JL        step1431
 
-stepped1317:
+stepped1432:
 	CMPQ       DI, DX
-	JGE        swept1318
+	JGE        swept1433
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17988,35 +19618,35 @@ stepped1317:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1320
+	JZ         skip1435
 	VMOVUPS    Y1, (AX)
-	JMP        stored1319
+	JMP        stored1434
 
-skip1320:
+skip1435:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1321
+	JZ           skip1436
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1321:
+skip1436:
 	TESTL   $0x00000002, CX
-	JZ      skip1322
+	JZ      skip1437
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1322:
+skip1437:
 	TESTL  $0x00000001, CX
-	JZ     skip1323
+	JZ     skip1438
 	VMOVSS X0, (AX)
 
-skip1323:
-stored1319:
-swept1318:
+skip1438:
+stored1434:
+swept1433:
 	VZEROUPPER
 	RET
 
@@ -18036,9 +19666,9 @@ TEXT ·choose64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1325
+	JGE          stepped1440
 
-step1324:
+step1439:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -18055,13 +19685,13 @@ step1324:
 	VMOVUPS   Y0, 32(AX)(R9*1)
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1324
+	JL        step1439
 
-stepped1325:
+stepped1440:
 	CMPQ R9, R8
-	JGE  stepped1327
+	JGE  stepped1442
 
-step1326:
+step1441:
 	VMOVUPS   (CX)(R9*1), Y0
 	VMOVUPS   (DX)(R9*1), Y1
 	VMOVUPS   (BX)(R9*1), Y2
@@ -18071,11 +19701,11 @@ step1326:
 	VMOVUPS   Y0, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1326
+	JL        step1441
 
-stepped1327:
+stepped1442:
 	CMPQ       R9, SI
-	JGE        swept1328
+	JGE        swept1443
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -18089,35 +19719,35 @@ stepped1327:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1330
+	JZ         skip1445
 	VMOVUPS    Y1, (AX)
-	JMP        stored1329
+	JMP        stored1444
 
-skip1330:
+skip1445:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1331
+	JZ           skip1446
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1331:
+skip1446:
 	TESTL   $0x00000002, CX
-	JZ      skip1332
+	JZ      skip1447
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1332:
+skip1447:
 	TESTL  $0x00000001, CX
-	JZ     skip1333
+	JZ     skip1448
 	VMOVSS X0, (AX)
 
-skip1333:
-stored1329:
-swept1328:
+skip1448:
+stored1444:
+swept1443:
 	VZEROUPPER
 	RET
 
@@ -18135,9 +19765,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1335
+	JGE          stepped1450
 
-step1334:
+step1449:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -18239,13 +19869,13 @@ step1334:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1334
+	JL           step1449
 
-stepped1335:
+stepped1450:
 	CMPQ DI, SI
-	JGE  stepped1337
+	JGE  stepped1452
 
-step1336:
+step1451:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -18281,11 +19911,11 @@ step1336:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1336
+	JL           step1451
 
-stepped1337:
+stepped1452:
 	CMPQ         DI, DX
-	JGE          swept1338
+	JGE          swept1453
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -18325,35 +19955,35 @@ stepped1337:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1340
+	JZ           skip1455
 	VMOVUPS      Y1, (AX)
-	JMP          stored1339
+	JMP          stored1454
 
-skip1340:
+skip1455:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1341
+	JZ           skip1456
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1341:
+skip1456:
 	TESTL   $0x00000002, CX
-	JZ      skip1342
+	JZ      skip1457
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1342:
+skip1457:
 	TESTL  $0x00000001, CX
-	JZ     skip1343
+	JZ     skip1458
 	VMOVSS X0, (AX)
 
-skip1343:
-stored1339:
-swept1338:
+skip1458:
+stored1454:
+swept1453:
 	VZEROUPPER
 	RET
 
@@ -18473,9 +20103,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1345
+	JGE          stepped1460
 
-step1344:
+step1459:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -18558,13 +20188,13 @@ step1344:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1344
+	JL           step1459
 
-stepped1345:
+stepped1460:
 	CMPQ DI, SI
-	JGE  stepped1347
+	JGE  stepped1462
 
-step1346:
+step1461:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -18607,11 +20237,11 @@ step1346:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1346
+	JL           step1461
 
-stepped1347:
+stepped1462:
 	CMPQ         DI, DX
-	JGE          swept1348
+	JGE          swept1463
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -18658,35 +20288,35 @@ stepped1347:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1350
+	JZ           skip1465
 	VMOVUPS      Y1, (AX)
-	JMP          stored1349
+	JMP          stored1464
 
-skip1350:
+skip1465:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1351
+	JZ           skip1466
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1351:
+skip1466:
 	TESTL   $0x00000002, CX
-	JZ      skip1352
+	JZ      skip1467
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1352:
+skip1467:
 	TESTL  $0x00000001, CX
-	JZ     skip1353
+	JZ     skip1468
 	VMOVSS X0, (AX)
 
-skip1353:
-stored1349:
-swept1348:
+skip1468:
+stored1464:
+swept1463:
 	VZEROUPPER
 	RET
 
@@ -18734,9 +20364,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1355
+	JGE          stepped1470
 
-step1354:
+step1469:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -18821,13 +20451,13 @@ step1354:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1354
+	JL           step1469
 
-stepped1355:
+stepped1470:
 	CMPQ DI, SI
-	JGE  stepped1357
+	JGE  stepped1472
 
-step1356:
+step1471:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -18871,11 +20501,11 @@ step1356:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1356
+	JL           step1471
 
-stepped1357:
+stepped1472:
 	CMPQ         DI, DX
-	JGE          swept1358
+	JGE          swept1473
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -18923,35 +20553,35 @@ stepped1357:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1360
+	JZ           skip1475
 	VMOVUPS      Y1, (AX)
-	JMP          stored1359
+	JMP          stored1474
 
-skip1360:
+skip1475:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1361
+	JZ           skip1476
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1361:
+skip1476:
 	TESTL   $0x00000002, CX
-	JZ      skip1362
+	JZ      skip1477
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1362:
+skip1477:
 	TESTL  $0x00000001, CX
-	JZ     skip1363
+	JZ     skip1478
 	VMOVSS X0, (AX)
 
-skip1363:
-stored1359:
-swept1358:
+skip1478:
+stored1474:
+swept1473:
 	VZEROUPPER
 	RET
 
@@ -19095,9 +20725,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1365
+	JGE          stepped1480
 
-step1364:
+step1479:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -19188,13 +20818,13 @@ step1364:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1364
+	JL           step1479
 
-stepped1365:
+stepped1480:
 	CMPQ DI, SI
-	JGE  stepped1367
+	JGE  stepped1482
 
-step1366:
+step1481:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -19241,11 +20871,11 @@ step1366:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1366
+	JL           step1481
 
-stepped1367:
+stepped1482:
 	CMPQ         DI, DX
-	JGE          swept1368
+	JGE          swept1483
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -19296,35 +20926,35 @@ stepped1367:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1370
+	JZ           skip1485
 	VMOVUPS      Y1, (AX)
-	JMP          stored1369
+	JMP          stored1484
 
-skip1370:
+skip1485:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1371
+	JZ           skip1486
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1371:
+skip1486:
 	TESTL   $0x00000002, CX
-	JZ      skip1372
+	JZ      skip1487
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1372:
+skip1487:
 	TESTL  $0x00000001, CX
-	JZ     skip1373
+	JZ     skip1488
 	VMOVSS X0, (AX)
 
-skip1373:
-stored1369:
-swept1368:
+skip1488:
+stored1484:
+swept1483:
 	VZEROUPPER
 	RET
 
@@ -19342,9 +20972,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1375
+	JGE          stepped1490
 
-step1374:
+step1489:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -19437,13 +21067,13 @@ step1374:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1374
+	JL           step1489
 
-stepped1375:
+stepped1490:
 	CMPQ DI, SI
-	JGE  stepped1377
+	JGE  stepped1492
 
-step1376:
+step1491:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -19491,11 +21121,11 @@ step1376:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1376
+	JL           step1491
 
-stepped1377:
+stepped1492:
 	CMPQ         DI, DX
-	JGE          swept1378
+	JGE          swept1493
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -19547,35 +21177,35 @@ stepped1377:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1380
+	JZ           skip1495
 	VMOVUPS      Y1, (AX)
-	JMP          stored1379
+	JMP          stored1494
 
-skip1380:
+skip1495:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1381
+	JZ           skip1496
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1381:
+skip1496:
 	TESTL   $0x00000002, CX
-	JZ      skip1382
+	JZ      skip1497
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1382:
+skip1497:
 	TESTL  $0x00000001, CX
-	JZ     skip1383
+	JZ     skip1498
 	VMOVSS X0, (AX)
 
-skip1383:
-stored1379:
-swept1378:
+skip1498:
+stored1494:
+swept1493:
 	VZEROUPPER
 	RET
 
@@ -19611,9 +21241,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1385
+	JGE          stepped1500
 
-step1384:
+step1499:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -19746,13 +21376,13 @@ step1384:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1384
+	JL          step1499
 
-stepped1385:
+stepped1500:
 	CMPQ DI, SI
-	JGE  stepped1387
+	JGE  stepped1502
 
-step1386:
+step1501:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -19820,11 +21450,11 @@ step1386:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1386
+	JL          step1501
 
-stepped1387:
+stepped1502:
 	CMPQ        DI, DX
-	JGE         swept1388
+	JGE         swept1503
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -19896,35 +21526,35 @@ stepped1387:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1390
+	JZ          skip1505
 	VMOVUPS     Y1, (AX)
-	JMP         stored1389
+	JMP         stored1504
 
-skip1390:
+skip1505:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1391
+	JZ           skip1506
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1391:
+skip1506:
 	TESTL   $0x00000002, CX
-	JZ      skip1392
+	JZ      skip1507
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1392:
+skip1507:
 	TESTL  $0x00000001, CX
-	JZ     skip1393
+	JZ     skip1508
 	VMOVSS X0, (AX)
 
-skip1393:
-stored1389:
-swept1388:
+skip1508:
+stored1504:
+swept1503:
 	VZEROUPPER
 	RET
 
@@ -20194,9 +21824,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1395
+	JGE          stepped1510
 
-step1394:
+step1509:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -20297,13 +21927,13 @@ step1394:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1394
+	JL           step1509
 
-stepped1395:
+stepped1510:
 	CMPQ DI, SI
-	JGE  stepped1397
+	JGE  stepped1512
 
-step1396:
+step1511:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -20355,11 +21985,11 @@ step1396:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1396
+	JL           step1511
 
-stepped1397:
+stepped1512:
 	CMPQ         DI, DX
-	JGE          swept1398
+	JGE          swept1513
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20415,35 +22045,35 @@ stepped1397:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1400
+	JZ           skip1515
 	VMOVUPS      Y1, (AX)
-	JMP          stored1399
+	JMP          stored1514
 
-skip1400:
+skip1515:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1401
+	JZ           skip1516
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1401:
+skip1516:
 	TESTL   $0x00000002, CX
-	JZ      skip1402
+	JZ      skip1517
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1402:
+skip1517:
 	TESTL  $0x00000001, CX
-	JZ     skip1403
+	JZ     skip1518
 	VMOVSS X0, (AX)
 
-skip1403:
-stored1399:
-swept1398:
+skip1518:
+stored1514:
+swept1513:
 	VZEROUPPER
 	RET
 
@@ -20551,9 +22181,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1405
+	JGE          stepped1520
 
-step1404:
+step1519:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -20650,13 +22280,13 @@ step1404:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1404
+	JL           step1519
 
-stepped1405:
+stepped1520:
 	CMPQ DI, SI
-	JGE  stepped1407
+	JGE  stepped1522
 
-step1406:
+step1521:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -20706,11 +22336,11 @@ step1406:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1406
+	JL           step1521
 
-stepped1407:
+stepped1522:
 	CMPQ         DI, DX
-	JGE          swept1408
+	JGE          swept1523
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20764,35 +22394,35 @@ stepped1407:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1410
+	JZ           skip1525
 	VMOVUPS      Y1, (AX)
-	JMP          stored1409
+	JMP          stored1524
 
-skip1410:
+skip1525:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1411
+	JZ           skip1526
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1411:
+skip1526:
 	TESTL   $0x00000002, CX
-	JZ      skip1412
+	JZ      skip1527
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1412:
+skip1527:
 	TESTL  $0x00000001, CX
-	JZ     skip1413
+	JZ     skip1528
 	VMOVSS X0, (AX)
 
-skip1413:
-stored1409:
-swept1408:
+skip1528:
+stored1524:
+swept1523:
 	VZEROUPPER
 	RET
 
@@ -20817,9 +22447,9 @@ TEXT ·leakyGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1415
+	JGE          stepped1530
 
-step1414:
+step1529:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -20836,13 +22466,13 @@ step1414:
 	VMOVUPS   Y1, 32(AX)(R8*1)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1414
+	JL        step1529
 
-stepped1415:
+stepped1530:
 	CMPQ R8, DI
-	JGE  stepped1417
+	JGE  stepped1532
 
-step1416:
+step1531:
 	VMOVUPS   (CX)(R8*1), Y1
 	VMOVUPS   (DX)(R8*1), Y2
 	VXORPS    Y3, Y3, Y3
@@ -20852,11 +22482,11 @@ step1416:
 	VMOVUPS   Y1, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1416
+	JL        step1531
 
-stepped1417:
+stepped1532:
 	CMPQ       R8, BX
-	JGE        swept1418
+	JGE        swept1533
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -20870,35 +22500,35 @@ stepped1417:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1420
+	JZ         skip1535
 	VMOVUPS    Y0, (AX)
-	JMP        stored1419
+	JMP        stored1534
 
-skip1420:
+skip1535:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1421
+	JZ           skip1536
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1421:
+skip1536:
 	TESTL   $0x00000002, CX
-	JZ      skip1422
+	JZ      skip1537
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1422:
+skip1537:
 	TESTL  $0x00000001, CX
-	JZ     skip1423
+	JZ     skip1538
 	VMOVSS X0, (AX)
 
-skip1423:
-stored1419:
-swept1418:
+skip1538:
+stored1534:
+swept1533:
 	VZEROUPPER
 	RET
 
@@ -20914,9 +22544,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1425
+	JGE          stepped1540
 
-step1424:
+step1539:
 	VMOVUPS (CX)(SI*1), Y0
 	VADDPD  bits4008000000000000<>+0(SB), Y0, Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -20927,11 +22557,11 @@ step1424:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1424
+	JL      step1539
 
-stepped1425:
+stepped1540:
 	CMPQ       SI, DX
-	JGE        swept1426
+	JGE        swept1541
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -20946,35 +22576,35 @@ stepped1425:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1428
+	JZ         skip1543
 	VMOVUPS    Y1, (AX)
-	JMP        stored1427
+	JMP        stored1542
 
-skip1428:
+skip1543:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1429
+	JZ           skip1544
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1429:
+skip1544:
 	TESTL   $0x00000002, CX
-	JZ      skip1430
+	JZ      skip1545
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1430:
+skip1545:
 	TESTL  $0x00000001, CX
-	JZ     skip1431
+	JZ     skip1546
 	VMOVSS X0, (AX)
 
-skip1431:
-stored1427:
-swept1426:
+skip1546:
+stored1542:
+swept1541:
 	VZEROUPPER
 	RET
 
@@ -20996,9 +22626,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1433
+	JGE          stepped1548
 
-step1432:
+step1547:
 	VMOVUPS (CX)(SI*1), Y0
 	VADDPD  bits4008000000000000<>+0(SB), Y0, Y1
 	VMOVUPS bits0000000000000000<>+0(SB), Y2
@@ -21010,11 +22640,11 @@ step1432:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1432
+	JL      step1547
 
-stepped1433:
+stepped1548:
 	CMPQ       SI, DX
-	JGE        swept1434
+	JGE        swept1549
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -21030,35 +22660,35 @@ stepped1433:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1436
+	JZ         skip1551
 	VMOVUPS    Y1, (AX)
-	JMP        stored1435
+	JMP        stored1550
 
-skip1436:
+skip1551:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1437
+	JZ           skip1552
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1437:
+skip1552:
 	TESTL   $0x00000002, CX
-	JZ      skip1438
+	JZ      skip1553
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1438:
+skip1553:
 	TESTL  $0x00000001, CX
-	JZ     skip1439
+	JZ     skip1554
 	VMOVSS X0, (AX)
 
-skip1439:
-stored1435:
-swept1434:
+skip1554:
+stored1550:
+swept1549:
 	VZEROUPPER
 	RET
 
@@ -21076,9 +22706,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1441
+	JGE          stepped1556
 
-step1440:
+step1555:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -21192,13 +22822,13 @@ step1440:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1440
+	JL           step1555
 
-stepped1441:
+stepped1556:
 	CMPQ DI, SI
-	JGE  stepped1443
+	JGE  stepped1558
 
-step1442:
+step1557:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -21238,11 +22868,11 @@ step1442:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1442
+	JL           step1557
 
-stepped1443:
+stepped1558:
 	CMPQ         DI, DX
-	JGE          swept1444
+	JGE          swept1559
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -21286,35 +22916,35 @@ stepped1443:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1446
+	JZ           skip1561
 	VMOVUPS      Y1, (AX)
-	JMP          stored1445
+	JMP          stored1560
 
-skip1446:
+skip1561:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1447
+	JZ           skip1562
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1447:
+skip1562:
 	TESTL   $0x00000002, CX
-	JZ      skip1448
+	JZ      skip1563
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1448:
+skip1563:
 	TESTL  $0x00000001, CX
-	JZ     skip1449
+	JZ     skip1564
 	VMOVSS X0, (AX)
 
-skip1449:
-stored1445:
-swept1444:
+skip1564:
+stored1560:
+swept1559:
 	VZEROUPPER
 	RET
 
@@ -21333,9 +22963,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1451
+	JGE          stepped1566
 
-step1450:
+step1565:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -21449,13 +23079,13 @@ step1450:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1450
+	JL           step1565
 
-stepped1451:
+stepped1566:
 	CMPQ R8, DI
-	JGE  stepped1453
+	JGE  stepped1568
 
-step1452:
+step1567:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -21495,11 +23125,11 @@ step1452:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1452
+	JL           step1567
 
-stepped1453:
+stepped1568:
 	CMPQ         R8, BX
-	JGE          swept1454
+	JGE          swept1569
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -21543,35 +23173,35 @@ stepped1453:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1456
+	JZ           skip1571
 	VMOVUPS      Y1, (AX)
-	JMP          stored1455
+	JMP          stored1570
 
-skip1456:
+skip1571:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1457
+	JZ           skip1572
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1457:
+skip1572:
 	TESTL   $0x00000002, CX
-	JZ      skip1458
+	JZ      skip1573
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1458:
+skip1573:
 	TESTL  $0x00000001, CX
-	JZ     skip1459
+	JZ     skip1574
 	VMOVSS X0, (AX)
 
-skip1459:
-stored1455:
-swept1454:
+skip1574:
+stored1570:
+swept1569:
 	VZEROUPPER
 	RET
 
@@ -21590,9 +23220,9 @@ TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1461
+	JGE          stepped1576
 
-step1460:
+step1575:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -21609,13 +23239,13 @@ step1460:
 	VMOVUPS Y1, 32(AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	CMPQ    R8, SI
-	JL      step1460
+	JL      step1575
 
-stepped1461:
+stepped1576:
 	CMPQ R8, DI
-	JGE  stepped1463
+	JGE  stepped1578
 
-step1462:
+step1577:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS (DX)(R8*1), Y1
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
@@ -21625,11 +23255,11 @@ step1462:
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1462
+	JL      step1577
 
-stepped1463:
+stepped1578:
 	CMPQ       R8, BX
-	JGE        swept1464
+	JGE        swept1579
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -21643,35 +23273,35 @@ stepped1463:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1466
+	JZ         skip1581
 	VMOVUPS    Y1, (AX)
-	JMP        stored1465
+	JMP        stored1580
 
-skip1466:
+skip1581:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1467
+	JZ           skip1582
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1467:
+skip1582:
 	TESTL   $0x00000002, CX
-	JZ      skip1468
+	JZ      skip1583
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1468:
+skip1583:
 	TESTL  $0x00000001, CX
-	JZ     skip1469
+	JZ     skip1584
 	VMOVSS X0, (AX)
 
-skip1469:
-stored1465:
-swept1464:
+skip1584:
+stored1580:
+swept1579:
 	VZEROUPPER
 	RET
 
@@ -21690,9 +23320,9 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1471
+	JGE          stepped1586
 
-step1470:
+step1585:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -21707,13 +23337,13 @@ step1470:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1470
+	JL           step1585
 
-stepped1471:
+stepped1586:
 	CMPQ R8, DI
-	JGE  stepped1473
+	JGE  stepped1588
 
-step1472:
+step1587:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
@@ -21722,11 +23352,11 @@ step1472:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1472
+	JL           step1587
 
-stepped1473:
+stepped1588:
 	CMPQ         R8, BX
-	JGE          swept1474
+	JGE          swept1589
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -21739,35 +23369,35 @@ stepped1473:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1476
+	JZ           skip1591
 	VMOVUPS      Y1, (AX)
-	JMP          stored1475
+	JMP          stored1590
 
-skip1476:
+skip1591:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1477
+	JZ           skip1592
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1477:
+skip1592:
 	TESTL   $0x00000002, CX
-	JZ      skip1478
+	JZ      skip1593
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1478:
+skip1593:
 	TESTL  $0x00000001, CX
-	JZ     skip1479
+	JZ     skip1594
 	VMOVSS X0, (AX)
 
-skip1479:
-stored1475:
-swept1474:
+skip1594:
+stored1590:
+swept1589:
 	VZEROUPPER
 	RET
 
@@ -21786,9 +23416,9 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1481
+	JGE          stepped1596
 
-step1480:
+step1595:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -21879,13 +23509,13 @@ step1480:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1480
+	JL           step1595
 
-stepped1481:
+stepped1596:
 	CMPQ R8, DI
-	JGE  stepped1483
+	JGE  stepped1598
 
-step1482:
+step1597:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -21932,11 +23562,11 @@ step1482:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1482
+	JL           step1597
 
-stepped1483:
+stepped1598:
 	CMPQ         R8, BX
-	JGE          swept1484
+	JGE          swept1599
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -21987,35 +23617,35 @@ stepped1483:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1486
+	JZ           skip1601
 	VMOVUPS      Y1, (AX)
-	JMP          stored1485
+	JMP          stored1600
 
-skip1486:
+skip1601:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1487
+	JZ           skip1602
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1487:
+skip1602:
 	TESTL   $0x00000002, CX
-	JZ      skip1488
+	JZ      skip1603
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1488:
+skip1603:
 	TESTL  $0x00000001, CX
-	JZ     skip1489
+	JZ     skip1604
 	VMOVSS X0, (AX)
 
-skip1489:
-stored1485:
-swept1484:
+skip1604:
+stored1600:
+swept1599:
 	VZEROUPPER
 	RET
 
@@ -22033,9 +23663,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1491
+	JGE          stepped1606
 
-step1490:
+step1605:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -22174,13 +23804,13 @@ step1490:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1490
+	JL           step1605
 
-stepped1491:
+stepped1606:
 	CMPQ DI, SI
-	JGE  stepped1493
+	JGE  stepped1608
 
-step1492:
+step1607:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -22251,11 +23881,11 @@ step1492:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1492
+	JL           step1607
 
-stepped1493:
+stepped1608:
 	CMPQ         DI, DX
-	JGE          swept1494
+	JGE          swept1609
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22330,35 +23960,35 @@ stepped1493:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1496
+	JZ           skip1611
 	VMOVUPS      Y1, (AX)
-	JMP          stored1495
+	JMP          stored1610
 
-skip1496:
+skip1611:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1497
+	JZ           skip1612
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1497:
+skip1612:
 	TESTL   $0x00000002, CX
-	JZ      skip1498
+	JZ      skip1613
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1498:
+skip1613:
 	TESTL  $0x00000001, CX
-	JZ     skip1499
+	JZ     skip1614
 	VMOVSS X0, (AX)
 
-skip1499:
-stored1495:
-swept1494:
+skip1614:
+stored1610:
+swept1609:
 	VZEROUPPER
 	RET
 
@@ -22381,9 +24011,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1501
+	JGE          stepped1616
 
-step1500:
+step1615:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -22534,13 +24164,13 @@ step1500:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1500
+	JL           step1615
 
-stepped1501:
+stepped1616:
 	CMPQ DI, SI
-	JGE  stepped1503
+	JGE  stepped1618
 
-step1502:
+step1617:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -22617,11 +24247,11 @@ step1502:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1502
+	JL           step1617
 
-stepped1503:
+stepped1618:
 	CMPQ         DI, DX
-	JGE          swept1504
+	JGE          swept1619
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22702,35 +24332,35 @@ stepped1503:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1506
+	JZ           skip1621
 	VMOVUPS      Y1, (AX)
-	JMP          stored1505
+	JMP          stored1620
 
-skip1506:
+skip1621:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1507
+	JZ           skip1622
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1507:
+skip1622:
 	TESTL   $0x00000002, CX
-	JZ      skip1508
+	JZ      skip1623
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1508:
+skip1623:
 	TESTL  $0x00000001, CX
-	JZ     skip1509
+	JZ     skip1624
 	VMOVSS X0, (AX)
 
-skip1509:
-stored1505:
-swept1504:
+skip1624:
+stored1620:
+swept1619:
 	VZEROUPPER
 	RET
 
@@ -22753,9 +24383,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1511
+	JGE          stepped1626
 
-step1510:
+step1625:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -22850,13 +24480,13 @@ step1510:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1510
+	JL           step1625
 
-stepped1511:
+stepped1626:
 	CMPQ DI, SI
-	JGE  stepped1513
+	JGE  stepped1628
 
-step1512:
+step1627:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -22905,11 +24535,11 @@ step1512:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1512
+	JL           step1627
 
-stepped1513:
+stepped1628:
 	CMPQ         DI, DX
-	JGE          swept1514
+	JGE          swept1629
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22962,35 +24592,35 @@ stepped1513:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1516
+	JZ           skip1631
 	VMOVUPS      Y1, (AX)
-	JMP          stored1515
+	JMP          stored1630
 
-skip1516:
+skip1631:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1517
+	JZ           skip1632
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1517:
+skip1632:
 	TESTL   $0x00000002, CX
-	JZ      skip1518
+	JZ      skip1633
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1518:
+skip1633:
 	TESTL  $0x00000001, CX
-	JZ     skip1519
+	JZ     skip1634
 	VMOVSS X0, (AX)
 
-skip1519:
-stored1515:
-swept1514:
+skip1634:
+stored1630:
+swept1629:
 	VZEROUPPER
 	RET
 
@@ -23013,9 +24643,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1521
+	JGE          stepped1636
 
-step1520:
+step1635:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -23098,13 +24728,13 @@ step1520:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1520
+	JL           step1635
 
-stepped1521:
+stepped1636:
 	CMPQ DI, SI
-	JGE  stepped1523
+	JGE  stepped1638
 
-step1522:
+step1637:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -23147,11 +24777,11 @@ step1522:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1522
+	JL           step1637
 
-stepped1523:
+stepped1638:
 	CMPQ         DI, DX
-	JGE          swept1524
+	JGE          swept1639
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -23198,35 +24828,35 @@ stepped1523:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1526
+	JZ           skip1641
 	VMOVUPS      Y1, (AX)
-	JMP          stored1525
+	JMP          stored1640
 
-skip1526:
+skip1641:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1527
+	JZ           skip1642
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1527:
+skip1642:
 	TESTL   $0x00000002, CX
-	JZ      skip1528
+	JZ      skip1643
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1528:
+skip1643:
 	TESTL  $0x00000001, CX
-	JZ     skip1529
+	JZ     skip1644
 	VMOVSS X0, (AX)
 
-skip1529:
-stored1525:
-swept1524:
+skip1644:
+stored1640:
+swept1639:
 	VZEROUPPER
 	RET
 
@@ -23249,9 +24879,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1531
+	JGE          stepped1646
 
-step1530:
+step1645:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -23330,13 +24960,13 @@ step1530:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1530
+	JL           step1645
 
-stepped1531:
+stepped1646:
 	CMPQ DI, SI
-	JGE  stepped1533
+	JGE  stepped1648
 
-step1532:
+step1647:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -23377,11 +25007,11 @@ step1532:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1532
+	JL           step1647
 
-stepped1533:
+stepped1648:
 	CMPQ         DI, DX
-	JGE          swept1534
+	JGE          swept1649
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -23426,35 +25056,35 @@ stepped1533:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1536
+	JZ           skip1651
 	VMOVUPS      Y1, (AX)
-	JMP          stored1535
+	JMP          stored1650
 
-skip1536:
+skip1651:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1537
+	JZ           skip1652
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1537:
+skip1652:
 	TESTL   $0x00000002, CX
-	JZ      skip1538
+	JZ      skip1653
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1538:
+skip1653:
 	TESTL  $0x00000001, CX
-	JZ     skip1539
+	JZ     skip1654
 	VMOVSS X0, (AX)
 
-skip1539:
-stored1535:
-swept1534:
+skip1654:
+stored1650:
+swept1649:
 	VZEROUPPER
 	RET
 
@@ -23472,9 +25102,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1541
+	JGE          stepped1656
 
-step1540:
+step1655:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -23615,13 +25245,13 @@ step1540:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1540
+	JL          step1655
 
-stepped1541:
+stepped1656:
 	CMPQ DI, SI
-	JGE  stepped1543
+	JGE  stepped1658
 
-step1542:
+step1657:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -23693,11 +25323,11 @@ step1542:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1542
+	JL          step1657
 
-stepped1543:
+stepped1658:
 	CMPQ        DI, DX
-	JGE         swept1544
+	JGE         swept1659
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -23773,35 +25403,35 @@ stepped1543:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1546
+	JZ          skip1661
 	VMOVUPS     Y1, (AX)
-	JMP         stored1545
+	JMP         stored1660
 
-skip1546:
+skip1661:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1547
+	JZ           skip1662
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1547:
+skip1662:
 	TESTL   $0x00000002, CX
-	JZ      skip1548
+	JZ      skip1663
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1548:
+skip1663:
 	TESTL  $0x00000001, CX
-	JZ     skip1549
+	JZ     skip1664
 	VMOVSS X0, (AX)
 
-skip1549:
-stored1545:
-swept1544:
+skip1664:
+stored1660:
+swept1659:
 	VZEROUPPER
 	RET
 
@@ -23818,9 +25448,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1551
+	JGE          stepped1666
 
-step1550:
+step1665:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
@@ -23929,11 +25559,11 @@ step1550:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1550
+	JL           step1665
 
-stepped1551:
+stepped1666:
 	CMPQ         DI, BX
-	JGE          swept1552
+	JGE          swept1667
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -24046,35 +25676,35 @@ stepped1551:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1554
+	JZ           skip1669
 	VMOVUPS      Y1, (AX)
-	JMP          stored1553
+	JMP          stored1668
 
-skip1554:
+skip1669:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1555
+	JZ           skip1670
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1555:
+skip1670:
 	TESTL   $0x00000002, CX
-	JZ      skip1556
+	JZ      skip1671
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1556:
+skip1671:
 	TESTL  $0x00000001, CX
-	JZ     skip1557
+	JZ     skip1672
 	VMOVSS X0, (AX)
 
-skip1557:
-stored1553:
-swept1552:
+skip1672:
+stored1668:
+swept1667:
 	VZEROUPPER
 	RET
 
@@ -24098,9 +25728,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1559
+	JGE          stepped1674
 
-step1558:
+step1673:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -24223,13 +25853,13 @@ step1558:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1558
+	JL           step1673
 
-stepped1559:
+stepped1674:
 	CMPQ DI, SI
-	JGE  stepped1561
+	JGE  stepped1676
 
-step1560:
+step1675:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -24272,11 +25902,11 @@ step1560:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1560
+	JL           step1675
 
-stepped1561:
+stepped1676:
 	CMPQ         DI, DX
-	JGE          swept1562
+	JGE          swept1677
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -24323,35 +25953,35 @@ stepped1561:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1564
+	JZ           skip1679
 	VMOVUPS      Y1, (AX)
-	JMP          stored1563
+	JMP          stored1678
 
-skip1564:
+skip1679:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1565
+	JZ           skip1680
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1565:
+skip1680:
 	TESTL   $0x00000002, CX
-	JZ      skip1566
+	JZ      skip1681
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1566:
+skip1681:
 	TESTL  $0x00000001, CX
-	JZ     skip1567
+	JZ     skip1682
 	VMOVSS X0, (AX)
 
-skip1567:
-stored1563:
-swept1562:
+skip1682:
+stored1678:
+swept1677:
 	VZEROUPPER
 	RET
 
@@ -24382,9 +26012,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1569
+	JGE          stepped1684
 
-step1568:
+step1683:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -24491,13 +26121,13 @@ step1568:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1568
+	JL           step1683
 
-stepped1569:
+stepped1684:
 	CMPQ R8, DI
-	JGE  stepped1571
+	JGE  stepped1686
 
-step1570:
+step1685:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -24552,11 +26182,11 @@ step1570:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1570
+	JL           step1685
 
-stepped1571:
+stepped1686:
 	CMPQ         R8, BX
-	JGE          swept1572
+	JGE          swept1687
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -24615,35 +26245,35 @@ stepped1571:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1574
+	JZ           skip1689
 	VMOVUPS      Y1, (AX)
-	JMP          stored1573
+	JMP          stored1688
 
-skip1574:
+skip1689:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1575
+	JZ           skip1690
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1575:
+skip1690:
 	TESTL   $0x00000002, CX
-	JZ      skip1576
+	JZ      skip1691
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1576:
+skip1691:
 	TESTL  $0x00000001, CX
-	JZ     skip1577
+	JZ     skip1692
 	VMOVSS X0, (AX)
 
-skip1577:
-stored1573:
-swept1572:
+skip1692:
+stored1688:
+swept1687:
 	VZEROUPPER
 	RET
 
@@ -24652,6 +26282,1718 @@ DATA bits3fcb6676bf7450f0<>+8(SB)/8, $0x3fcb6676bf7450f0
 DATA bits3fcb6676bf7450f0<>+16(SB)/8, $0x3fcb6676bf7450f0
 DATA bits3fcb6676bf7450f0<>+24(SB)/8, $0x3fcb6676bf7450f0
 GLOBL bits3fcb6676bf7450f0<>(SB), RODATA|NOPTR, $32
+
+// func powers64(n int, out *float64, x *float64, next int, peak float64) float64
+// Requires: AVX, AVX2, FMA3, MMX+, SSE2
+TEXT ·powers64(SB), NOSPLIT, $32-48
+	MOVQ         out+8(FP), AX
+	MOVQ         x+16(FP), CX
+	VXORPS       Y0, Y0, Y0
+	MOVQ         next+24(FP), DX
+	SHLQ         $0x03, DX
+	ADDQ         CX, DX
+	VBROADCASTSD peak+32(FP), Y1
+	VMOVUPS      Y1, (SP)
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000005f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1694
+
+step1693:
+	PREFETCHT0   (DX)(R8*1)
+	VMOVUPS      (CX)(R8*1), Y1
+	VSUBPD       (SP), Y1, Y1
+	VMOVUPS      32(CX)(R8*1), Y2
+	VSUBPD       (SP), Y2, Y2
+	PREFETCHT0   64(DX)(R8*1)
+	VMOVUPS      64(CX)(R8*1), Y3
+	VSUBPD       (SP), Y3, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y1, Y4, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y5
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y7
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y8
+	VSUBPD       bits43380000000007fe<>+0(SB), Y6, Y9
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y9, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y2
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y9, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y7
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y8
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y9
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y9
+	VPSRLQ       $0x01, Y4, Y1
+	VPSRLQ       $0x01, Y5, Y2
+	VPSRLQ       $0x01, Y6, Y3
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VPSUBQ       Y1, Y4, Y4
+	VPSUBQ       Y2, Y5, Y5
+	VPSUBQ       Y3, Y6, Y6
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y2, Y8, Y2
+	VMULPD       Y3, Y9, Y3
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMOVUPS      Y3, 64(AX)(R8*1)
+	VADDPD       Y2, Y1, Y1
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	ADDQ         $0x00000060, R8
+	CMPQ         R8, SI
+	JL           step1693
+
+stepped1694:
+	CMPQ R8, DI
+	JGE  stepped1696
+
+step1695:
+	PREFETCHT0   (DX)(R8*1)
+	VMOVUPS      (CX)(R8*1), Y1
+	VSUBPD       (SP), Y1, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       bits43380000000007fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VPSRLQ       $0x01, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSUBQ       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y1
+	VMULPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	VADDPD       Y1, Y0, Y0
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step1695
+
+stepped1696:
+	CMPQ         R8, BX
+	JGE          swept1697
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y1
+	PREFETCHT0   (DX)(R8*1)
+	VMASKMOVPS   (CX)(R8*1), Y1, Y2
+	VSUBPD       (SP), Y2, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMOVMSKPS    Y1, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1699
+	VMOVUPS      Y2, (AX)
+	JMP          stored1698
+
+skip1699:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, CX
+	JZ           skip1700
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1700:
+	TESTL   $0x00000002, CX
+	JZ      skip1701
+	VMOVQ   X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1701:
+	TESTL  $0x00000001, CX
+	JZ     skip1702
+	VMOVSS X1, (AX)
+
+skip1702:
+stored1698:
+	VADDPD Y2, Y0, Y0
+
+swept1697:
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VZEROUPPER
+	MOVSD      X0, ret+40(FP)
+	RET
+
+// func spread64(n int, x *float64, centre float64) float64
+// Requires: AVX, FMA3, SSE2
+TEXT ·spread64(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	VBROADCASTSD centre+16(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         n+0(FP), CX
+	SHLQ         $0x03, CX
+	MOVQ         CX, DX
+	SUBQ         $0x0000007f, DX
+	MOVQ         CX, BX
+	SUBQ         $0x0000001f, BX
+	XORQ         SI, SI
+	CMPQ         SI, DX
+	JGE          stepped1704
+
+step1703:
+	VMOVUPS     (AX)(SI*1), Y5
+	VSUBPD      Y0, Y5, Y5
+	VFMADD231PD Y5, Y5, Y1
+	VMOVUPS     32(AX)(SI*1), Y5
+	VSUBPD      Y0, Y5, Y5
+	VFMADD231PD Y5, Y5, Y2
+	VMOVUPS     64(AX)(SI*1), Y5
+	VSUBPD      Y0, Y5, Y5
+	VFMADD231PD Y5, Y5, Y3
+	VMOVUPS     96(AX)(SI*1), Y5
+	VSUBPD      Y0, Y5, Y5
+	VFMADD231PD Y5, Y5, Y4
+	ADDQ        $0x00000080, SI
+	CMPQ        SI, DX
+	JL          step1703
+
+stepped1704:
+	CMPQ SI, BX
+	JGE  stepped1706
+
+step1705:
+	VMOVUPS     (AX)(SI*1), Y5
+	VSUBPD      Y0, Y5, Y5
+	VFMADD231PD Y5, Y5, Y1
+	ADDQ        $0x00000020, SI
+	CMPQ        SI, BX
+	JL          step1705
+
+stepped1706:
+	CMPQ        SI, CX
+	JGE         swept1707
+	ANDQ        $0x1f, CX
+	LEAQ        maskWindow<>+32(SB), DX
+	SUBQ        CX, DX
+	VMOVUPS     (DX), Y5
+	VMASKMOVPS  (AX)(SI*1), Y5, Y6
+	VSUBPD      Y0, Y6, Y0
+	VANDPS      Y5, Y0, Y0
+	VFMADD231PD Y0, Y0, Y1
+
+swept1707:
+	VADDPD     Y2, Y1, Y0
+	VADDPD     Y4, Y3, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VZEROUPPER
+	MOVSD      X0, ret+24(FP)
+	RET
+
+// func moments64(n int, grad *float64, x *float64, centre float64) (sum float64, moment float64)
+// Requires: AVX, FMA3, SSE2
+TEXT ·moments64(SB), NOSPLIT, $0-48
+	MOVQ         grad+8(FP), AX
+	MOVQ         x+16(FP), CX
+	VBROADCASTSD centre+24(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1709
+
+step1708:
+	VMOVUPS     (AX)(DI*1), Y9
+	VADDPD      Y9, Y1, Y1
+	VMOVUPS     (CX)(DI*1), Y10
+	VSUBPD      Y0, Y10, Y10
+	VFMADD231PD Y10, Y9, Y5
+	VMOVUPS     32(AX)(DI*1), Y9
+	VADDPD      Y9, Y2, Y2
+	VMOVUPS     32(CX)(DI*1), Y10
+	VSUBPD      Y0, Y10, Y10
+	VFMADD231PD Y10, Y9, Y6
+	VMOVUPS     64(AX)(DI*1), Y9
+	VADDPD      Y9, Y3, Y3
+	VMOVUPS     64(CX)(DI*1), Y10
+	VSUBPD      Y0, Y10, Y10
+	VFMADD231PD Y10, Y9, Y7
+	VMOVUPS     96(AX)(DI*1), Y9
+	VADDPD      Y9, Y4, Y4
+	VMOVUPS     96(CX)(DI*1), Y10
+	VSUBPD      Y0, Y10, Y10
+	VFMADD231PD Y10, Y9, Y8
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step1708
+
+stepped1709:
+	CMPQ DI, SI
+	JGE  stepped1711
+
+step1710:
+	VMOVUPS     (AX)(DI*1), Y9
+	VADDPD      Y9, Y1, Y1
+	VMOVUPS     (CX)(DI*1), Y10
+	VSUBPD      Y0, Y10, Y10
+	VFMADD231PD Y10, Y9, Y5
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step1710
+
+stepped1711:
+	CMPQ        DI, DX
+	JGE         swept1712
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y9
+	VMASKMOVPS  (AX)(DI*1), Y9, Y10
+	VADDPD      Y10, Y1, Y1
+	VMASKMOVPS  (CX)(DI*1), Y9, Y11
+	VSUBPD      Y0, Y11, Y0
+	VANDPS      Y9, Y0, Y0
+	VFMADD231PD Y0, Y10, Y5
+
+swept1712:
+	VADDPD     Y2, Y1, Y0
+	VADDPD     Y4, Y3, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, sum+32(FP)
+	VADDPD     Y6, Y5, Y0
+	VADDPD     Y8, Y7, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVSD      X0, moment+40(FP)
+	VZEROUPPER
+	RET
+
+// func tally64(n int, sums *float64, moments *float64, grad *float64, x *float64, centre float64, factor float64)
+// Requires: AVX, FMA3
+TEXT ·tally64(SB), NOSPLIT, $0-56
+	MOVQ         sums+8(FP), AX
+	MOVQ         moments+16(FP), CX
+	MOVQ         grad+24(FP), DX
+	MOVQ         x+32(FP), BX
+	VBROADCASTSD centre+40(FP), Y0
+	VBROADCASTSD factor+48(FP), Y1
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000003f, DI
+	MOVQ         SI, R8
+	SUBQ         $0x0000001f, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped1714
+
+step1713:
+	VMOVUPS     (DX)(R9*1), Y2
+	VMOVUPS     (AX)(R9*1), Y3
+	VADDPD      Y3, Y2, Y3
+	VMOVUPS     Y3, (AX)(R9*1)
+	VMOVUPS     (CX)(R9*1), Y3
+	VMOVUPS     (BX)(R9*1), Y4
+	VSUBPD      Y0, Y4, Y4
+	VMULPD      Y1, Y4, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y4, Y2, Y3
+	VMOVUPS     Y3, (CX)(R9*1)
+	VMOVUPS     32(DX)(R9*1), Y2
+	VMOVUPS     32(AX)(R9*1), Y3
+	VADDPD      Y3, Y2, Y3
+	VMOVUPS     Y3, 32(AX)(R9*1)
+	VMOVUPS     32(CX)(R9*1), Y3
+	VMOVUPS     32(BX)(R9*1), Y4
+	VSUBPD      Y0, Y4, Y4
+	VMULPD      Y1, Y4, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y4, Y2, Y3
+	VMOVUPS     Y3, 32(CX)(R9*1)
+	ADDQ        $0x00000040, R9
+	CMPQ        R9, DI
+	JL          step1713
+
+stepped1714:
+	CMPQ R9, R8
+	JGE  stepped1716
+
+step1715:
+	VMOVUPS     (DX)(R9*1), Y2
+	VMOVUPS     (AX)(R9*1), Y3
+	VADDPD      Y3, Y2, Y3
+	VMOVUPS     Y3, (AX)(R9*1)
+	VMOVUPS     (CX)(R9*1), Y3
+	VMOVUPS     (BX)(R9*1), Y4
+	VSUBPD      Y0, Y4, Y4
+	VMULPD      Y1, Y4, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y4, Y2, Y3
+	VMOVUPS     Y3, (CX)(R9*1)
+	ADDQ        $0x00000020, R9
+	CMPQ        R9, R8
+	JL          step1715
+
+stepped1716:
+	CMPQ       R9, SI
+	JGE        swept1717
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y2
+	VMASKMOVPS (DX)(R9*1), Y2, Y3
+	VMASKMOVPS (AX)(R9*1), Y2, Y4
+	VADDPD     Y4, Y3, Y4
+	VMOVMSKPS  Y2, DX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, DX
+	JZ         skip1719
+	VMOVUPS    Y4, (AX)
+	JMP        stored1718
+
+skip1719:
+	VMOVUPS      Y4, Y4
+	TESTL        $0x00000008, DX
+	JZ           skip1720
+	VMOVUPS      X4, (AX)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x10, AX
+	SHRL         $0x04, DX
+
+skip1720:
+	TESTL   $0x00000002, DX
+	JZ      skip1721
+	VMOVQ   X4, (AX)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $0x08, AX
+	SHRL    $0x02, DX
+
+skip1721:
+	TESTL  $0x00000001, DX
+	JZ     skip1722
+	VMOVSS X4, (AX)
+
+skip1722:
+stored1718:
+	VMASKMOVPS  (CX)(R9*1), Y2, Y4
+	VMASKMOVPS  (BX)(R9*1), Y2, Y5
+	VSUBPD      Y0, Y5, Y0
+	VMULPD      Y1, Y0, Y0
+	VMOVUPS     Y4, Y1
+	VFMADD231PD Y0, Y3, Y1
+	VMOVMSKPS   Y2, AX
+	LEAQ        (CX)(R9*1), CX
+	TESTL       $0x00000080, AX
+	JZ          skip1724
+	VMOVUPS     Y1, (CX)
+	JMP         stored1723
+
+skip1724:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, AX
+	JZ           skip1725
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, AX
+
+skip1725:
+	TESTL   $0x00000002, AX
+	JZ      skip1726
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, AX
+
+skip1726:
+	TESTL  $0x00000001, AX
+	JZ     skip1727
+	VMOVSS X0, (CX)
+
+skip1727:
+stored1723:
+swept1717:
+	VZEROUPPER
+	RET
+
+// func rescale64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, FMA3
+TEXT ·rescale64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1729
+
+step1728:
+	VMOVUPS     (CX)(DI*1), Y0
+	VSUBPD      (SP), Y0, Y0
+	VMOVUPS     32(CX)(DI*1), Y1
+	VSUBPD      (SP), Y1, Y1
+	VMOVUPS     64(CX)(DI*1), Y2
+	VSUBPD      (SP), Y2, Y2
+	VMOVUPS     96(CX)(DI*1), Y3
+	VSUBPD      (SP), Y3, Y3
+	VMOVUPS     64(SP), Y4
+	VFMADD231PD 32(SP), Y0, Y4
+	VMOVUPS     64(SP), Y0
+	VFMADD231PD 32(SP), Y1, Y0
+	VMOVUPS     64(SP), Y1
+	VFMADD231PD 32(SP), Y2, Y1
+	VMOVUPS     64(SP), Y2
+	VFMADD231PD 32(SP), Y3, Y2
+	VMOVUPS     Y4, (AX)(DI*1)
+	VMOVUPS     Y0, 32(AX)(DI*1)
+	VMOVUPS     Y1, 64(AX)(DI*1)
+	VMOVUPS     Y2, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step1728
+
+stepped1729:
+	CMPQ DI, SI
+	JGE  stepped1731
+
+step1730:
+	VMOVUPS     (CX)(DI*1), Y0
+	VSUBPD      (SP), Y0, Y0
+	VMOVUPS     64(SP), Y1
+	VFMADD231PD 32(SP), Y0, Y1
+	VMOVUPS     Y1, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step1730
+
+stepped1731:
+	CMPQ        DI, DX
+	JGE         swept1732
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VSUBPD      (SP), Y1, Y1
+	VMOVUPS     64(SP), Y2
+	VFMADD231PD 32(SP), Y1, Y2
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1734
+	VMOVUPS     Y2, (AX)
+	JMP         stored1733
+
+skip1734:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1735
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1735:
+	TESTL   $0x00000002, CX
+	JZ      skip1736
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1736:
+	TESTL  $0x00000001, CX
+	JZ     skip1737
+	VMOVSS X0, (AX)
+
+skip1737:
+stored1733:
+swept1732:
+	VZEROUPPER
+	RET
+
+// func rescaleEach64(n int, out *float64, x *float64, centre *float64, factor *float64, shift *float64)
+// Requires: AVX, FMA3
+TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ x+16(FP), CX
+	MOVQ centre+24(FP), DX
+	MOVQ factor+32(FP), BX
+	MOVQ shift+40(FP), SI
+	MOVQ n+0(FP), DI
+	SHLQ $0x03, DI
+	MOVQ DI, R8
+	SUBQ $0x0000003f, R8
+	MOVQ DI, R9
+	SUBQ $0x0000001f, R9
+	XORQ R10, R10
+	CMPQ R10, R8
+	JGE  stepped1739
+
+step1738:
+	VMOVUPS     (SI)(R10*1), Y0
+	VMOVUPS     (CX)(R10*1), Y1
+	VMOVUPS     (DX)(R10*1), Y2
+	VSUBPD      Y2, Y1, Y1
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(R10*1)
+	VMOVUPS     32(SI)(R10*1), Y0
+	VMOVUPS     32(CX)(R10*1), Y1
+	VMOVUPS     32(DX)(R10*1), Y2
+	VSUBPD      Y2, Y1, Y1
+	VMOVUPS     32(BX)(R10*1), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     Y0, 32(AX)(R10*1)
+	ADDQ        $0x00000040, R10
+	CMPQ        R10, R8
+	JL          step1738
+
+stepped1739:
+	CMPQ R10, R9
+	JGE  stepped1741
+
+step1740:
+	VMOVUPS     (SI)(R10*1), Y0
+	VMOVUPS     (CX)(R10*1), Y1
+	VMOVUPS     (DX)(R10*1), Y2
+	VSUBPD      Y2, Y1, Y1
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(R10*1)
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, R9
+	JL          step1740
+
+stepped1741:
+	CMPQ        R10, DI
+	JGE         swept1742
+	ANDQ        $0x1f, DI
+	LEAQ        maskWindow<>+32(SB), R8
+	SUBQ        DI, R8
+	VMOVUPS     (R8), Y0
+	VMASKMOVPS  (SI)(R10*1), Y0, Y1
+	VMASKMOVPS  (CX)(R10*1), Y0, Y2
+	VMASKMOVPS  (DX)(R10*1), Y0, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMASKMOVPS  (BX)(R10*1), Y0, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y3, Y2, Y1
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(R10*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1744
+	VMOVUPS     Y1, (AX)
+	JMP         stored1743
+
+skip1744:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1745
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1745:
+	TESTL   $0x00000002, CX
+	JZ      skip1746
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1746:
+	TESTL  $0x00000001, CX
+	JZ     skip1747
+	VMOVSS X0, (AX)
+
+skip1747:
+stored1743:
+swept1742:
+	VZEROUPPER
+	RET
+
+// func standardize64(n int, out *float64, x *float64, weight *float64, bias *float64, next int, centre float64, factor float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·standardize64(SB), NOSPLIT, $0-64
+	MOVQ         out+8(FP), AX
+	MOVQ         x+16(FP), CX
+	MOVQ         weight+24(FP), DX
+	MOVQ         bias+32(FP), BX
+	MOVQ         next+40(FP), SI
+	SHLQ         $0x03, SI
+	ADDQ         CX, SI
+	VBROADCASTSD centre+48(FP), Y0
+	VBROADCASTSD factor+56(FP), Y1
+	MOVQ         n+0(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         DI, R8
+	SUBQ         $0x0000003f, R8
+	MOVQ         DI, R9
+	SUBQ         $0x0000001f, R9
+	XORQ         R10, R10
+	CMPQ         R10, R8
+	JGE          stepped1749
+
+step1748:
+	PREFETCHT0  (SI)(R10*1)
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     (CX)(R10*1), Y3
+	VSUBPD      Y0, Y3, Y3
+	VMULPD      Y1, Y3, Y3
+	VMOVUPS     (DX)(R10*1), Y4
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y4, Y3, Y2
+	VMOVUPS     Y2, (AX)(R10*1)
+	VMOVUPS     32(BX)(R10*1), Y2
+	VMOVUPS     32(CX)(R10*1), Y3
+	VSUBPD      Y0, Y3, Y3
+	VMULPD      Y1, Y3, Y3
+	VMOVUPS     32(DX)(R10*1), Y4
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y4, Y3, Y2
+	VMOVUPS     Y2, 32(AX)(R10*1)
+	ADDQ        $0x00000040, R10
+	CMPQ        R10, R8
+	JL          step1748
+
+stepped1749:
+	CMPQ R10, R9
+	JGE  stepped1751
+
+step1750:
+	PREFETCHT0  (SI)(R10*1)
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     (CX)(R10*1), Y3
+	VSUBPD      Y0, Y3, Y3
+	VMULPD      Y1, Y3, Y3
+	VMOVUPS     (DX)(R10*1), Y4
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y4, Y3, Y2
+	VMOVUPS     Y2, (AX)(R10*1)
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, R9
+	JL          step1750
+
+stepped1751:
+	CMPQ        R10, DI
+	JGE         swept1752
+	ANDQ        $0x1f, DI
+	LEAQ        maskWindow<>+32(SB), R8
+	SUBQ        DI, R8
+	VMOVUPS     (R8), Y2
+	PREFETCHT0  (SI)(R10*1)
+	VMASKMOVPS  (BX)(R10*1), Y2, Y3
+	VMASKMOVPS  (CX)(R10*1), Y2, Y4
+	VSUBPD      Y0, Y4, Y0
+	VMULPD      Y1, Y0, Y0
+	VMASKMOVPS  (DX)(R10*1), Y2, Y1
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y1, Y0, Y3
+	VMOVMSKPS   Y2, CX
+	LEAQ        (AX)(R10*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1754
+	VMOVUPS     Y3, (AX)
+	JMP         stored1753
+
+skip1754:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1755
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1755:
+	TESTL   $0x00000002, CX
+	JZ      skip1756
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1756:
+	TESTL  $0x00000001, CX
+	JZ     skip1757
+	VMOVSS X0, (AX)
+
+skip1757:
+stored1753:
+swept1752:
+	VZEROUPPER
+	RET
+
+// func recentre64(n int, out *float64, grad *float64, x *float64, gain float64, centre float64, slope float64, shift float64)
+// Requires: AVX, FMA3
+TEXT ·recentre64(SB), NOSPLIT, $0-64
+	MOVQ         out+8(FP), AX
+	MOVQ         grad+16(FP), CX
+	MOVQ         x+24(FP), DX
+	VBROADCASTSD gain+32(FP), Y0
+	VBROADCASTSD centre+40(FP), Y1
+	VBROADCASTSD slope+48(FP), Y2
+	VBROADCASTSD shift+56(FP), Y3
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1759
+
+step1758:
+	VMOVUPS     (DX)(R8*1), Y4
+	VSUBPD      Y1, Y4, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PD Y2, Y4, Y5
+	VMOVUPS     (CX)(R8*1), Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y4, Y0, Y5
+	VMOVUPS     Y5, (AX)(R8*1)
+	VMOVUPS     32(DX)(R8*1), Y4
+	VSUBPD      Y1, Y4, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PD Y2, Y4, Y5
+	VMOVUPS     32(CX)(R8*1), Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y4, Y0, Y5
+	VMOVUPS     Y5, 32(AX)(R8*1)
+	ADDQ        $0x00000040, R8
+	CMPQ        R8, SI
+	JL          step1758
+
+stepped1759:
+	CMPQ R8, DI
+	JGE  stepped1761
+
+step1760:
+	VMOVUPS     (DX)(R8*1), Y4
+	VSUBPD      Y1, Y4, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PD Y2, Y4, Y5
+	VMOVUPS     (CX)(R8*1), Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y4, Y0, Y5
+	VMOVUPS     Y5, (AX)(R8*1)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DI
+	JL          step1760
+
+stepped1761:
+	CMPQ        R8, BX
+	JGE         swept1762
+	ANDQ        $0x1f, BX
+	LEAQ        maskWindow<>+32(SB), SI
+	SUBQ        BX, SI
+	VMOVUPS     (SI), Y4
+	VMASKMOVPS  (DX)(R8*1), Y4, Y5
+	VSUBPD      Y1, Y5, Y1
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y2, Y1, Y3
+	VMASKMOVPS  (CX)(R8*1), Y4, Y1
+	VMOVUPS     Y3, Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVMSKPS   Y4, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1764
+	VMOVUPS     Y2, (AX)
+	JMP         stored1763
+
+skip1764:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1765
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1765:
+	TESTL   $0x00000002, CX
+	JZ      skip1766
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1766:
+	TESTL  $0x00000001, CX
+	JZ     skip1767
+	VMOVSS X0, (AX)
+
+skip1767:
+stored1763:
+swept1762:
+	VZEROUPPER
+	RET
+
+// func expGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expGap64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000005f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1769
+
+step1768:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      32(CX)(R8*1), Y1
+	VMOVUPS      32(DX)(R8*1), Y2
+	VSUBPD       Y2, Y1, Y1
+	VMOVUPS      64(CX)(R8*1), Y2
+	VMOVUPS      64(DX)(R8*1), Y3
+	VSUBPD       Y3, Y2, Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y0, Y3, Y0
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y4
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y5
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y5
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y6
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y7
+	VSUBPD       bits43380000000007fe<>+0(SB), Y5, Y8
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y6, Y0
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y8, Y2
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y6, Y0
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y7, Y1
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y8, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y0, Y6
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y7
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y8
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y7
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y8
+	VPSRLQ       $0x01, Y3, Y0
+	VPSRLQ       $0x01, Y4, Y1
+	VPSRLQ       $0x01, Y5, Y2
+	VPSLLQ       $0x34, Y0, Y0
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSUBQ       Y0, Y3, Y3
+	VPSUBQ       Y1, Y4, Y4
+	VPSUBQ       Y2, Y5, Y5
+	VMULPD       Y0, Y6, Y0
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y2, Y8, Y2
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
+	VMOVUPS      Y2, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
+	CMPQ         R8, SI
+	JL           step1768
+
+stepped1769:
+	CMPQ R8, DI
+	JGE  stepped1771
+
+step1770:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      bits4087700000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits43380000000007fe<>+0(SB), Y1, Y2
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y0
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y2
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y2
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y0, Y2
+	VPSRLQ       $0x01, Y1, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VPSLLQ       $0x34, Y1, Y1
+	VPSUBQ       Y0, Y1, Y1
+	VMULPD       Y0, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step1770
+
+stepped1771:
+	CMPQ         R8, BX
+	JGE          swept1772
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      bits4087700000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       bits43380000000007fe<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y3, Y1
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y1, Y3
+	VPSRLQ       $0x01, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSUBQ       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y1
+	VMULPD       Y2, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1774
+	VMOVUPS      Y1, (AX)
+	JMP          stored1773
+
+skip1774:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1775
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1775:
+	TESTL   $0x00000002, CX
+	JZ      skip1776
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1776:
+	TESTL  $0x00000001, CX
+	JZ     skip1777
+	VMOVSS X0, (AX)
+
+skip1777:
+stored1773:
+swept1772:
+	VZEROUPPER
+	RET
+
+// func mulScaled64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·mulScaled64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1779
+
+step1778:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VMULPD  Y0, Y4, Y4
+	VMOVUPS 64(CX)(R8*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y6
+	VMULPD  Y0, Y6, Y6
+	VMOVUPS 96(CX)(R8*1), Y7
+	VMOVUPS 96(DX)(R8*1), Y8
+	VMULPD  Y0, Y8, Y8
+	VMULPD  Y2, Y1, Y1
+	VMULPD  Y4, Y3, Y2
+	VMULPD  Y6, Y5, Y3
+	VMULPD  Y8, Y7, Y4
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
+	ADDQ    $0x00000080, R8
+	CMPQ    R8, SI
+	JL      step1778
+
+stepped1779:
+	CMPQ R8, DI
+	JGE  stepped1781
+
+step1780:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1780
+
+stepped1781:
+	CMPQ       R8, BX
+	JGE        swept1782
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VMULPD     Y0, Y3, Y0
+	VMULPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1784
+	VMOVUPS    Y0, (AX)
+	JMP        stored1783
+
+skip1784:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1785
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1785:
+	TESTL   $0x00000002, CX
+	JZ      skip1786
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1786:
+	TESTL  $0x00000001, CX
+	JZ     skip1787
+	VMOVSS X0, (AX)
+
+skip1787:
+stored1783:
+swept1782:
+	VZEROUPPER
+	RET
+
+// func mulShifted64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·mulShifted64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1789
+
+step1788:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 64(CX)(R8*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y6
+	VADDPD  Y0, Y6, Y6
+	VMOVUPS 96(CX)(R8*1), Y7
+	VMOVUPS 96(DX)(R8*1), Y8
+	VADDPD  Y0, Y8, Y8
+	VMULPD  Y2, Y1, Y1
+	VMULPD  Y4, Y3, Y2
+	VMULPD  Y6, Y5, Y3
+	VMULPD  Y8, Y7, Y4
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
+	ADDQ    $0x00000080, R8
+	CMPQ    R8, SI
+	JL      step1788
+
+stepped1789:
+	CMPQ R8, DI
+	JGE  stepped1791
+
+step1790:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VADDPD  Y0, Y2, Y2
+	VMULPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1790
+
+stepped1791:
+	CMPQ       R8, BX
+	JGE        swept1792
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VADDPD     Y0, Y3, Y0
+	VMULPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1794
+	VMOVUPS    Y0, (AX)
+	JMP        stored1793
+
+skip1794:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1795
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1795:
+	TESTL   $0x00000002, CX
+	JZ      skip1796
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1796:
+	TESTL  $0x00000001, CX
+	JZ     skip1797
+	VMOVSS X0, (AX)
+
+skip1797:
+stored1793:
+swept1792:
+	VZEROUPPER
+	RET
+
+// func addExp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addExp64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000005f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1799
+
+step1798:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      32(CX)(R8*1), Y3
+	VMOVUPS      32(DX)(R8*1), Y4
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      64(CX)(R8*1), Y5
+	VMOVUPS      64(DX)(R8*1), Y6
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y7
+	VMAXPD       Y6, Y7, Y6
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y2, Y7, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y4, Y7, Y4
+	VMOVUPS      bits4087700000000000<>+0(SB), Y7
+	VMINPD       Y6, Y7, Y6
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y7
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y8
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y4, Y8
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y9
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y6, Y9
+	VSUBPD       bits43380000000007fe<>+0(SB), Y7, Y10
+	VSUBPD       bits43380000000007fe<>+0(SB), Y8, Y11
+	VSUBPD       bits43380000000007fe<>+0(SB), Y9, Y12
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y11, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y12, Y6
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y10, Y2
+	VMOVUPS      Y4, Y4
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y11, Y4
+	VMOVUPS      Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y12, Y6
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y10
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y4, Y11
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y12
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y12
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y11
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y6, Y12
+	VPSRLQ       $0x01, Y7, Y2
+	VPSRLQ       $0x01, Y8, Y4
+	VPSRLQ       $0x01, Y9, Y6
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y9, Y9
+	VPSUBQ       Y2, Y7, Y7
+	VPSUBQ       Y4, Y8, Y8
+	VPSUBQ       Y6, Y9, Y9
+	VMULPD       Y2, Y10, Y2
+	VMULPD       Y4, Y11, Y4
+	VMULPD       Y6, Y12, Y6
+	VMULPD       Y7, Y2, Y2
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y9, Y6, Y6
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  Y0, Y2, Y1
+	VMOVUPS      Y3, Y2
+	VFMADD231PD  Y0, Y4, Y2
+	VMOVUPS      Y5, Y3
+	VFMADD231PD  Y0, Y6, Y3
+	VMOVUPS      Y1, (AX)(R8*1)
+	VMOVUPS      Y2, 32(AX)(R8*1)
+	VMOVUPS      Y3, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
+	CMPQ         R8, SI
+	JL           step1798
+
+stepped1799:
+	CMPQ R8, DI
+	JGE  stepped1801
+
+step1800:
+	VMOVUPS      (CX)(R8*1), Y1
+	VMOVUPS      (DX)(R8*1), Y2
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      bits4087700000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       bits43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y4, Y2
+	VMOVUPS      Y2, Y2
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y4, Y2
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y2, Y4
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y3, Y2, Y2
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step1800
+
+stepped1801:
+	CMPQ         R8, BX
+	JGE          swept1802
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (CX)(R8*1), Y1, Y2
+	VMASKMOVPS   (DX)(R8*1), Y1, Y3
+	VMOVUPS      bitsc087700000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      bits4087700000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      bits43380000000007fe<>+0(SB), Y4
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       bits43380000000007fe<>+0(SB), Y4, Y5
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y5, Y3
+	VMOVUPS      Y3, Y3
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y5, Y3
+	VMOVUPS      bits3de6124613a86d09<>+0(SB), Y5
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y3, Y5
+	VPSRLQ       $0x01, Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VPSUBQ       Y3, Y4, Y4
+	VMULPD       Y3, Y5, Y3
+	VMULPD       Y4, Y3, Y3
+	VMOVUPS      Y2, Y2
+	VFMADD231PD  Y0, Y3, Y2
+	VMOVMSKPS    Y1, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1804
+	VMOVUPS      Y2, (AX)
+	JMP          stored1803
+
+skip1804:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1805
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1805:
+	TESTL   $0x00000002, CX
+	JZ      skip1806
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1806:
+	TESTL  $0x00000001, CX
+	JZ     skip1807
+	VMOVSS X0, (AX)
+
+skip1807:
+stored1803:
+swept1802:
+	VZEROUPPER
+	RET
 
 // func equal64(n int, out *bool, a *float64, b *float64, s float64)
 // Requires: AVX
@@ -24669,9 +28011,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1579
+	JGE          stepped1809
 
-step1578:
+step1808:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -24688,13 +28030,13 @@ step1578:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1578
+	JL        step1808
 
-stepped1579:
+stepped1809:
 	CMPQ R9, R8
-	JGE  stepped1581
+	JGE  stepped1811
 
-step1580:
+step1810:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -24704,11 +28046,11 @@ step1580:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1580
+	JL        step1810
 
-stepped1581:
+stepped1811:
 	CMPQ       R9, BX
-	JGE        swept1582
+	JGE        swept1812
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -24721,14 +28063,14 @@ stepped1581:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1583:
+repeat1813:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1583
+	JG   repeat1813
 
-swept1582:
+swept1812:
 	VZEROUPPER
 	RET
 
@@ -24748,9 +28090,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1585
+	JGE          stepped1815
 
-step1584:
+step1814:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -24765,13 +28107,13 @@ step1584:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1584
+	JL        step1814
 
-stepped1585:
+stepped1815:
 	CMPQ R8, DI
-	JGE  stepped1587
+	JGE  stepped1817
 
-step1586:
+step1816:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -24780,11 +28122,11 @@ step1586:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1586
+	JL        step1816
 
-stepped1587:
+stepped1817:
 	CMPQ       R8, DX
-	JGE        swept1588
+	JGE        swept1818
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -24796,14 +28138,14 @@ stepped1587:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1589:
+repeat1819:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1589
+	JG   repeat1819
 
-swept1588:
+swept1818:
 	VZEROUPPER
 	RET
 
@@ -24823,9 +28165,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1591
+	JGE          stepped1821
 
-step1590:
+step1820:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -24842,13 +28184,13 @@ step1590:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1590
+	JL        step1820
 
-stepped1591:
+stepped1821:
 	CMPQ R9, R8
-	JGE  stepped1593
+	JGE  stepped1823
 
-step1592:
+step1822:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -24858,11 +28200,11 @@ step1592:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1592
+	JL        step1822
 
-stepped1593:
+stepped1823:
 	CMPQ       R9, BX
-	JGE        swept1594
+	JGE        swept1824
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -24875,14 +28217,14 @@ stepped1593:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1595:
+repeat1825:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1595
+	JG   repeat1825
 
-swept1594:
+swept1824:
 	VZEROUPPER
 	RET
 
@@ -24902,9 +28244,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1597
+	JGE          stepped1827
 
-step1596:
+step1826:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -24919,13 +28261,13 @@ step1596:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1596
+	JL        step1826
 
-stepped1597:
+stepped1827:
 	CMPQ R8, DI
-	JGE  stepped1599
+	JGE  stepped1829
 
-step1598:
+step1828:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -24934,11 +28276,11 @@ step1598:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1598
+	JL        step1828
 
-stepped1599:
+stepped1829:
 	CMPQ       R8, DX
-	JGE        swept1600
+	JGE        swept1830
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -24950,14 +28292,14 @@ stepped1599:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1601:
+repeat1831:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1601
+	JG   repeat1831
 
-swept1600:
+swept1830:
 	VZEROUPPER
 	RET
 
@@ -24977,9 +28319,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1603
+	JGE          stepped1833
 
-step1602:
+step1832:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -24996,13 +28338,13 @@ step1602:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1602
+	JL        step1832
 
-stepped1603:
+stepped1833:
 	CMPQ R9, R8
-	JGE  stepped1605
+	JGE  stepped1835
 
-step1604:
+step1834:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -25012,11 +28354,11 @@ step1604:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1604
+	JL        step1834
 
-stepped1605:
+stepped1835:
 	CMPQ       R9, BX
-	JGE        swept1606
+	JGE        swept1836
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -25029,14 +28371,14 @@ stepped1605:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1607:
+repeat1837:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1607
+	JG   repeat1837
 
-swept1606:
+swept1836:
 	VZEROUPPER
 	RET
 
@@ -25056,9 +28398,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1609
+	JGE          stepped1839
 
-step1608:
+step1838:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -25073,13 +28415,13 @@ step1608:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1608
+	JL        step1838
 
-stepped1609:
+stepped1839:
 	CMPQ R8, DI
-	JGE  stepped1611
+	JGE  stepped1841
 
-step1610:
+step1840:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -25088,11 +28430,11 @@ step1610:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1610
+	JL        step1840
 
-stepped1611:
+stepped1841:
 	CMPQ       R8, DX
-	JGE        swept1612
+	JGE        swept1842
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -25104,14 +28446,14 @@ stepped1611:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1613:
+repeat1843:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1613
+	JG   repeat1843
 
-swept1612:
+swept1842:
 	VZEROUPPER
 	RET
 
@@ -25131,9 +28473,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1615
+	JGE          stepped1845
 
-step1614:
+step1844:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -25150,13 +28492,13 @@ step1614:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1614
+	JL        step1844
 
-stepped1615:
+stepped1845:
 	CMPQ R9, R8
-	JGE  stepped1617
+	JGE  stepped1847
 
-step1616:
+step1846:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -25166,11 +28508,11 @@ step1616:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1616
+	JL        step1846
 
-stepped1617:
+stepped1847:
 	CMPQ       R9, BX
-	JGE        swept1618
+	JGE        swept1848
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -25183,14 +28525,14 @@ stepped1617:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1619:
+repeat1849:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1619
+	JG   repeat1849
 
-swept1618:
+swept1848:
 	VZEROUPPER
 	RET
 
@@ -25210,9 +28552,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1621
+	JGE          stepped1851
 
-step1620:
+step1850:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -25227,13 +28569,13 @@ step1620:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1620
+	JL        step1850
 
-stepped1621:
+stepped1851:
 	CMPQ R8, DI
-	JGE  stepped1623
+	JGE  stepped1853
 
-step1622:
+step1852:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -25242,11 +28584,11 @@ step1622:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1622
+	JL        step1852
 
-stepped1623:
+stepped1853:
 	CMPQ       R8, DX
-	JGE        swept1624
+	JGE        swept1854
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -25258,14 +28600,14 @@ stepped1623:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1625:
+repeat1855:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1625
+	JG   repeat1855
 
-swept1624:
+swept1854:
 	VZEROUPPER
 	RET
 
@@ -25285,9 +28627,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1627
+	JGE          stepped1857
 
-step1626:
+step1856:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -25304,13 +28646,13 @@ step1626:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1626
+	JL        step1856
 
-stepped1627:
+stepped1857:
 	CMPQ R9, R8
-	JGE  stepped1629
+	JGE  stepped1859
 
-step1628:
+step1858:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -25320,11 +28662,11 @@ step1628:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1628
+	JL        step1858
 
-stepped1629:
+stepped1859:
 	CMPQ       R9, BX
-	JGE        swept1630
+	JGE        swept1860
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -25337,14 +28679,14 @@ stepped1629:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1631:
+repeat1861:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1631
+	JG   repeat1861
 
-swept1630:
+swept1860:
 	VZEROUPPER
 	RET
 
@@ -25364,9 +28706,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1633
+	JGE          stepped1863
 
-step1632:
+step1862:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -25381,13 +28723,13 @@ step1632:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1632
+	JL        step1862
 
-stepped1633:
+stepped1863:
 	CMPQ R8, DI
-	JGE  stepped1635
+	JGE  stepped1865
 
-step1634:
+step1864:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -25396,11 +28738,11 @@ step1634:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1634
+	JL        step1864
 
-stepped1635:
+stepped1865:
 	CMPQ       R8, DX
-	JGE        swept1636
+	JGE        swept1866
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -25412,14 +28754,14 @@ stepped1635:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1637:
+repeat1867:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1637
+	JG   repeat1867
 
-swept1636:
+swept1866:
 	VZEROUPPER
 	RET
 
@@ -25439,9 +28781,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1639
+	JGE          stepped1869
 
-step1638:
+step1868:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -25458,13 +28800,13 @@ step1638:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1638
+	JL        step1868
 
-stepped1639:
+stepped1869:
 	CMPQ R9, R8
-	JGE  stepped1641
+	JGE  stepped1871
 
-step1640:
+step1870:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -25474,11 +28816,11 @@ step1640:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1640
+	JL        step1870
 
-stepped1641:
+stepped1871:
 	CMPQ       R9, BX
-	JGE        swept1642
+	JGE        swept1872
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -25491,14 +28833,14 @@ stepped1641:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1643:
+repeat1873:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1643
+	JG   repeat1873
 
-swept1642:
+swept1872:
 	VZEROUPPER
 	RET
 
@@ -25518,9 +28860,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1645
+	JGE          stepped1875
 
-step1644:
+step1874:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -25535,13 +28877,13 @@ step1644:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1644
+	JL        step1874
 
-stepped1645:
+stepped1875:
 	CMPQ R8, DI
-	JGE  stepped1647
+	JGE  stepped1877
 
-step1646:
+step1876:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -25550,11 +28892,11 @@ step1646:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1646
+	JL        step1876
 
-stepped1647:
+stepped1877:
 	CMPQ       R8, DX
-	JGE        swept1648
+	JGE        swept1878
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -25566,14 +28908,14 @@ stepped1647:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1649:
+repeat1879:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1649
+	JG   repeat1879
 
-swept1648:
+swept1878:
 	VZEROUPPER
 	RET
 
@@ -25598,9 +28940,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped1651
+	JGE     stepped1881
 
-step1650:
+step1880:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -25611,26 +28953,26 @@ step1650:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step1650
+	JL      step1880
 
-stepped1651:
+stepped1881:
 	CMPQ SI, BX
-	JGE  stepped1653
+	JGE  stepped1883
 
-step1652:
+step1882:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1652
+	JL      step1882
 
-stepped1653:
+stepped1883:
 	CMPQ       SI, CX
-	JGE        swept1654
+	JGE        swept1884
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept1654:
+swept1884:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -25664,9 +29006,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped1656
+	JGE     stepped1886
 
-step1655:
+step1885:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -25681,28 +29023,28 @@ step1655:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1655
+	JL          step1885
 
-stepped1656:
+stepped1886:
 	CMPQ DI, SI
-	JGE  stepped1658
+	JGE  stepped1888
 
-step1657:
+step1887:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1657
+	JL          step1887
 
-stepped1658:
+stepped1888:
 	CMPQ        DI, DX
-	JGE         swept1659
+	JGE         swept1889
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept1659:
+swept1889:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -25735,9 +29077,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1661
+	JGE          stepped1891
 
-step1660:
+step1890:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -25748,31 +29090,31 @@ step1660:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1660
+	JL      step1890
 
-stepped1661:
+stepped1891:
 	CMPQ SI, BX
-	JGE  stepped1663
+	JGE  stepped1893
 
-step1662:
+step1892:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1662
+	JL      step1892
 
-stepped1663:
+stepped1893:
 	CMPQ       SI, CX
-	JGE        swept1664
+	JGE        swept1894
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1664:
+swept1894:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -25809,9 +29151,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1666
+	JGE          stepped1896
 
-step1665:
+step1895:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -25822,31 +29164,31 @@ step1665:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1665
+	JL      step1895
 
-stepped1666:
+stepped1896:
 	CMPQ SI, BX
-	JGE  stepped1668
+	JGE  stepped1898
 
-step1667:
+step1897:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1667
+	JL      step1897
 
-stepped1668:
+stepped1898:
 	CMPQ       SI, CX
-	JGE        swept1669
+	JGE        swept1899
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1669:
+swept1899:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -25882,58 +29224,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1670:
+repeat1900:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1672
+	JGE  stepped1902
 
-step1671:
+step1901:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1671
+	JL      step1901
 
-stepped1672:
+stepped1902:
 	CMPQ       R9, SI
-	JGE        swept1673
+	JGE        swept1903
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1675
+	JZ         skip1905
 	VMOVUPS    Y1, (R9)
-	JMP        stored1674
+	JMP        stored1904
 
-skip1675:
+skip1905:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1676
+	JZ           skip1906
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1676:
+skip1906:
 	TESTL   $0x00000002, R10
-	JZ      skip1677
+	JZ      skip1907
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1677:
+skip1907:
 	TESTL  $0x00000001, R10
-	JZ     skip1678
+	JZ     skip1908
 	VMOVSS X1, (R9)
 
-skip1678:
-stored1674:
-swept1673:
+skip1908:
+stored1904:
+swept1903:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1670
+	JG   repeat1900
 	VZEROUPPER
 	RET
 
@@ -25957,62 +29299,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1679:
+repeat1909:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1681
+	JGE  stepped1911
 
-step1680:
+step1910:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1680
+	JL      step1910
 
-stepped1681:
+stepped1911:
 	CMPQ       R9, SI
-	JGE        swept1682
+	JGE        swept1912
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1684
+	JZ         skip1914
 	VMOVUPS    Y1, (R9)
-	JMP        stored1683
+	JMP        stored1913
 
-skip1684:
+skip1914:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1685
+	JZ           skip1915
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1685:
+skip1915:
 	TESTL   $0x00000002, R10
-	JZ      skip1686
+	JZ      skip1916
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1686:
+skip1916:
 	TESTL  $0x00000001, R10
-	JZ     skip1687
+	JZ     skip1917
 	VMOVSS X1, (R9)
 
-skip1687:
-stored1683:
-swept1682:
+skip1917:
+stored1913:
+swept1912:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1679
+	JG   repeat1909
 	VZEROUPPER
 	RET
 
@@ -26036,12 +29378,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1688:
+repeat1918:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1690
+	JGE  stepped1920
 
-step1689:
+step1919:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -26050,11 +29392,11 @@ step1689:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1689
+	JL        step1919
 
-stepped1690:
+stepped1920:
 	CMPQ       R9, SI
-	JGE        swept1691
+	JGE        swept1921
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -26063,39 +29405,39 @@ stepped1690:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1693
+	JZ         skip1923
 	VMOVUPS    Y1, (R9)
-	JMP        stored1692
+	JMP        stored1922
 
-skip1693:
+skip1923:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1694
+	JZ           skip1924
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1694:
+skip1924:
 	TESTL   $0x00000002, R10
-	JZ      skip1695
+	JZ      skip1925
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1695:
+skip1925:
 	TESTL  $0x00000001, R10
-	JZ     skip1696
+	JZ     skip1926
 	VMOVSS X1, (R9)
 
-skip1696:
-stored1692:
-swept1691:
+skip1926:
+stored1922:
+swept1921:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1688
+	JG   repeat1918
 	VZEROUPPER
 	RET
 
@@ -26119,12 +29461,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1697:
+repeat1927:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1699
+	JGE  stepped1929
 
-step1698:
+step1928:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -26133,11 +29475,11 @@ step1698:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1698
+	JL        step1928
 
-stepped1699:
+stepped1929:
 	CMPQ       R9, SI
-	JGE        swept1700
+	JGE        swept1930
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -26146,39 +29488,39 @@ stepped1699:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1702
+	JZ         skip1932
 	VMOVUPS    Y1, (R9)
-	JMP        stored1701
+	JMP        stored1931
 
-skip1702:
+skip1932:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1703
+	JZ           skip1933
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1703:
+skip1933:
 	TESTL   $0x00000002, R10
-	JZ      skip1704
+	JZ      skip1934
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1704:
+skip1934:
 	TESTL  $0x00000001, R10
-	JZ     skip1705
+	JZ     skip1935
 	VMOVSS X1, (R9)
 
-skip1705:
-stored1701:
-swept1700:
+skip1935:
+stored1931:
+swept1930:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1697
+	JG   repeat1927
 	VZEROUPPER
 	RET
 
@@ -26202,57 +29544,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1706:
+repeat1936:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1708
+	JGE          stepped1938
 
-step1707:
+step1937:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1707
+	JL      step1937
 
-stepped1708:
+stepped1938:
 	CMPQ      R9, SI
-	JGE       swept1709
+	JGE       swept1939
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip1711
+	JZ        skip1941
 	VMOVUPS   Y1, (R9)
-	JMP       stored1710
+	JMP       stored1940
 
-skip1711:
+skip1941:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1712
+	JZ           skip1942
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1712:
+skip1942:
 	TESTL   $0x00000002, R10
-	JZ      skip1713
+	JZ      skip1943
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1713:
+skip1943:
 	TESTL  $0x00000001, R10
-	JZ     skip1714
+	JZ     skip1944
 	VMOVSS X1, (R9)
 
-skip1714:
-stored1710:
-swept1709:
+skip1944:
+stored1940:
+swept1939:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1706
+	JG   repeat1936
 	VZEROUPPER
 	RET
 
@@ -26277,9 +29619,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped1716
+	JGE     stepped1946
 
-step1715:
+step1945:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -26287,7 +29629,7 @@ step1715:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat1717:
+repeat1947:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -26298,78 +29640,78 @@ repeat1717:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat1717
+	JG      repeat1947
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step1715
+	JL      step1945
 
-stepped1716:
+stepped1946:
 	CMPQ R9, R8
-	JGE  stepped1719
+	JGE  stepped1949
 
-step1718:
+step1948:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat1720:
+repeat1950:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat1720
+	JG      repeat1950
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step1718
+	JL      step1948
 
-stepped1719:
+stepped1949:
 	CMPQ   R9, SI
-	JGE    swept1721
+	JGE    swept1951
 	VXORPS Y1, Y1, Y1
 
-repeat1722:
+repeat1952:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat1722
+	JG         repeat1952
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1724
+	JZ         skip1954
 	VMOVUPS    Y1, (AX)
-	JMP        stored1723
+	JMP        stored1953
 
-skip1724:
+skip1954:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1725
+	JZ           skip1955
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1725:
+skip1955:
 	TESTL   $0x00000002, CX
-	JZ      skip1726
+	JZ      skip1956
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1726:
+skip1956:
 	TESTL  $0x00000001, CX
-	JZ     skip1727
+	JZ     skip1957
 	VMOVSS X0, (AX)
 
-skip1727:
-stored1723:
-swept1721:
+skip1957:
+stored1953:
+swept1951:
 	VZEROUPPER
 	RET
 
@@ -26397,9 +29739,9 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped1729
+	JGE     stepped1959
 
-step1728:
+step1958:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -26412,7 +29754,7 @@ step1728:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat1730:
+repeat1960:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -26433,7 +29775,7 @@ repeat1730:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat1730
+	JG           repeat1960
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -26460,81 +29802,81 @@ repeat1730:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step1728
+	JL           step1958
 
-stepped1729:
+stepped1959:
 	CMPQ R11, R10
-	JGE  stepped1732
+	JGE  stepped1962
 
-step1731:
+step1961:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat1733:
+repeat1963:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat1733
+	JG           repeat1963
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step1731
+	JL           step1961
 
-stepped1732:
+stepped1962:
 	CMPQ   R11, R8
-	JGE    swept1734
+	JGE    swept1964
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat1735:
+repeat1965:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat1735
+	JG           repeat1965
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1737
+	JZ           skip1967
 	VMOVUPS      Y1, (AX)
-	JMP          stored1736
+	JMP          stored1966
 
-skip1737:
+skip1967:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1738
+	JZ           skip1968
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1738:
+skip1968:
 	TESTL   $0x00000002, CX
-	JZ      skip1739
+	JZ      skip1969
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1739:
+skip1969:
 	TESTL  $0x00000001, CX
-	JZ     skip1740
+	JZ     skip1970
 	VMOVSS X0, (AX)
 
-skip1740:
-stored1736:
-swept1734:
+skip1970:
+stored1966:
+swept1964:
 	VZEROUPPER
 	RET
 
@@ -26562,9 +29904,9 @@ TEXT ·addDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped1742
+	JGE     stepped1972
 
-step1741:
+step1971:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -26577,7 +29919,7 @@ step1741:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat1743:
+repeat1973:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -26614,7 +29956,7 @@ repeat1743:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat1743
+	JG           repeat1973
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -26641,19 +29983,19 @@ repeat1743:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step1741
+	JL           step1971
 
-stepped1742:
+stepped1972:
 	CMPQ R11, R10
-	JGE  stepped1745
+	JGE  stepped1975
 
-step1744:
+step1974:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat1746:
+repeat1976:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -26662,21 +30004,21 @@ repeat1746:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat1746
+	JG           repeat1976
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step1744
+	JL           step1974
 
-stepped1745:
+stepped1975:
 	CMPQ   R11, R8
-	JGE    swept1747
+	JGE    swept1977
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat1748:
+repeat1978:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -26685,41 +30027,41 @@ repeat1748:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat1748
+	JG           repeat1978
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1750
+	JZ           skip1980
 	VMOVUPS      Y1, (AX)
-	JMP          stored1749
+	JMP          stored1979
 
-skip1750:
+skip1980:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1751
+	JZ           skip1981
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1751:
+skip1981:
 	TESTL   $0x00000002, CX
-	JZ      skip1752
+	JZ      skip1982
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1752:
+skip1982:
 	TESTL  $0x00000001, CX
-	JZ     skip1753
+	JZ     skip1983
 	VMOVSS X0, (AX)
 
-skip1753:
-stored1749:
-swept1747:
+skip1983:
+stored1979:
+swept1977:
 	VZEROUPPER
 	RET
 
@@ -26747,9 +30089,9 @@ TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped1755
+	JGE     stepped1985
 
-step1754:
+step1984:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -26762,7 +30104,7 @@ step1754:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat1756:
+repeat1986:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -26791,7 +30133,7 @@ repeat1756:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat1756
+	JG           repeat1986
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -26818,19 +30160,19 @@ repeat1756:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step1754
+	JL           step1984
 
-stepped1755:
+stepped1985:
 	CMPQ R11, R10
-	JGE  stepped1758
+	JGE  stepped1988
 
-step1757:
+step1987:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat1759:
+repeat1989:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -26838,21 +30180,21 @@ repeat1759:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat1759
+	JG           repeat1989
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step1757
+	JL           step1987
 
-stepped1758:
+stepped1988:
 	CMPQ   R11, R8
-	JGE    swept1760
+	JGE    swept1990
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat1761:
+repeat1991:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -26860,41 +30202,41 @@ repeat1761:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat1761
+	JG           repeat1991
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1763
+	JZ           skip1993
 	VMOVUPS      Y1, (AX)
-	JMP          stored1762
+	JMP          stored1992
 
-skip1763:
+skip1993:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1764
+	JZ           skip1994
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1764:
+skip1994:
 	TESTL   $0x00000002, CX
-	JZ      skip1765
+	JZ      skip1995
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1765:
+skip1995:
 	TESTL  $0x00000001, CX
-	JZ     skip1766
+	JZ     skip1996
 	VMOVSS X0, (AX)
 
-skip1766:
-stored1762:
-swept1760:
+skip1996:
+stored1992:
+swept1990:
 	VZEROUPPER
 	RET
 
@@ -26911,7 +30253,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square1767:
+square1997:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -26919,7 +30261,7 @@ square1767:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square1768:
+square1998:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -26955,9 +30297,9 @@ square1768:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square1768
+	JL          square1998
 	CMPQ        DI, SI
-	JL          square1767
+	JL          square1997
 	VZEROUPPER
 	RET
 
@@ -26974,7 +30316,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square1769:
+square1999:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -26982,7 +30324,7 @@ square1769:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square1770:
+square2000:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -27005,9 +30347,9 @@ square1770:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square1770
+	JL        square2000
 	CMPQ      DI, SI
-	JL        square1769
+	JL        square1999
 	VZEROUPPER
 	RET
 
@@ -27031,9 +30373,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped1772
+	JGE     stepped2002
 
-step1771:
+step2001:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -27045,7 +30387,7 @@ step1771:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat1773:
+repeat2003:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -27060,18 +30402,18 @@ repeat1773:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat1773
+	JG           repeat2003
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step1771
+	JL           step2001
 
-stepped1772:
+stepped2002:
 	CMPQ         R10, R8
-	JGE          swept1774
+	JGE          swept2004
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -27081,7 +30423,7 @@ stepped1772:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat1775:
+repeat2005:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -27096,72 +30438,72 @@ repeat1775:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat1775
+	JG           repeat2005
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip1777
+	JZ           skip2007
 	VMOVUPS      Y2, (AX)
-	JMP          stored1776
+	JMP          stored2006
 
-skip1777:
+skip2007:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip1778
+	JZ           skip2008
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1778:
+skip2008:
 	TESTL   $0x00000002, DX
-	JZ      skip1779
+	JZ      skip2009
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1779:
+skip2009:
 	TESTL  $0x00000001, DX
-	JZ     skip1780
+	JZ     skip2010
 	VMOVSS X2, (AX)
 
-skip1780:
-stored1776:
+skip2010:
+stored2006:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip1782
+	JZ        skip2012
 	VMOVUPS   Y1, (AX)
-	JMP       stored1781
+	JMP       stored2011
 
-skip1782:
+skip2012:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1783
+	JZ           skip2013
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1783:
+skip2013:
 	TESTL   $0x00000002, CX
-	JZ      skip1784
+	JZ      skip2014
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1784:
+skip2014:
 	TESTL  $0x00000001, CX
-	JZ     skip1785
+	JZ     skip2015
 	VMOVSS X0, (AX)
 
-skip1785:
-stored1781:
-swept1774:
+skip2015:
+stored2011:
+swept2004:
 	VZEROUPPER
 	RET
 
@@ -27175,14 +30517,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1786
+	JZ    plain2016
 
-packing1790:
+packing2020:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1787
+	JL         edge2017
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -27223,7 +30565,7 @@ packing1790:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1791:
+repeat2021:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -27252,11 +30594,11 @@ repeat1791:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1791
+	JG           repeat2021
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1792
+	JZ           store2022
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -27290,7 +30632,7 @@ repeat1791:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store1792:
+store2022:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -27315,14 +30657,14 @@ store1792:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1790
+	JMP     packing2020
 
-plain1786:
+plain2016:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1787
+	JL         edge2017
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -27363,7 +30705,7 @@ plain1786:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1793:
+repeat2023:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -27388,11 +30730,11 @@ repeat1793:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1793
+	JG           repeat2023
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1794
+	JZ           store2024
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -27426,7 +30768,7 @@ repeat1793:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store1794:
+store2024:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -27451,20 +30793,20 @@ store1794:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1786
+	JMP     plain2016
 
-edge1787:
+edge2017:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end1789
+	JZ         end2019
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1788
+	JLE        narrow2018
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -27504,7 +30846,7 @@ edge1787:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1795:
+repeat2025:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -27529,11 +30871,11 @@ repeat1795:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1795
+	JG           repeat2025
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1796
+	JZ           store2026
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -27567,214 +30909,214 @@ repeat1795:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store1796:
+store2026:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1798
+	JZ        skip2028
 	VMOVUPS   Y2, (SI)
-	JMP       stored1797
+	JMP       stored2027
 
-skip1798:
+skip2028:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1799
+	JZ           skip2029
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1799:
+skip2029:
 	TESTL   $0x00000002, BX
-	JZ      skip1800
+	JZ      skip2030
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1800:
+skip2030:
 	TESTL  $0x00000001, BX
-	JZ     skip1801
+	JZ     skip2031
 	VMOVSS X1, (SI)
 
-skip1801:
-stored1797:
+skip2031:
+stored2027:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1803
+	JZ        skip2033
 	VMOVUPS   Y4, (SI)
-	JMP       stored1802
+	JMP       stored2032
 
-skip1803:
+skip2033:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1804
+	JZ           skip2034
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1804:
+skip2034:
 	TESTL   $0x00000002, BX
-	JZ      skip1805
+	JZ      skip2035
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1805:
+skip2035:
 	TESTL  $0x00000001, BX
-	JZ     skip1806
+	JZ     skip2036
 	VMOVSS X1, (SI)
 
-skip1806:
-stored1802:
+skip2036:
+stored2032:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1808
+	JZ        skip2038
 	VMOVUPS   Y6, (SI)
-	JMP       stored1807
+	JMP       stored2037
 
-skip1808:
+skip2038:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1809
+	JZ           skip2039
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1809:
+skip2039:
 	TESTL   $0x00000002, BX
-	JZ      skip1810
+	JZ      skip2040
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1810:
+skip2040:
 	TESTL  $0x00000001, BX
-	JZ     skip1811
+	JZ     skip2041
 	VMOVSS X1, (SI)
 
-skip1811:
-stored1807:
+skip2041:
+stored2037:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1813
+	JZ        skip2043
 	VMOVUPS   Y8, (SI)
-	JMP       stored1812
+	JMP       stored2042
 
-skip1813:
+skip2043:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1814
+	JZ           skip2044
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1814:
+skip2044:
 	TESTL   $0x00000002, BX
-	JZ      skip1815
+	JZ      skip2045
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1815:
+skip2045:
 	TESTL  $0x00000001, BX
-	JZ     skip1816
+	JZ     skip2046
 	VMOVSS X1, (SI)
 
-skip1816:
-stored1812:
+skip2046:
+stored2042:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1818
+	JZ        skip2048
 	VMOVUPS   Y10, (SI)
-	JMP       stored1817
+	JMP       stored2047
 
-skip1818:
+skip2048:
 	VMOVUPS      Y10, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1819
+	JZ           skip2049
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1819:
+skip2049:
 	TESTL   $0x00000002, BX
-	JZ      skip1820
+	JZ      skip2050
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1820:
+skip2050:
 	TESTL  $0x00000001, BX
-	JZ     skip1821
+	JZ     skip2051
 	VMOVSS X1, (SI)
 
-skip1821:
-stored1817:
+skip2051:
+stored2047:
 	ADDQ      AX, DX
 	VMOVUPS   Y11, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1823
+	JZ        skip2053
 	VMOVUPS   Y12, (CX)
-	JMP       stored1822
+	JMP       stored2052
 
-skip1823:
+skip2053:
 	VMOVUPS      Y12, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1824
+	JZ           skip2054
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1824:
+skip2054:
 	TESTL   $0x00000002, BX
-	JZ      skip1825
+	JZ      skip2055
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1825:
+skip2055:
 	TESTL  $0x00000001, BX
-	JZ     skip1826
+	JZ     skip2056
 	VMOVSS X0, (CX)
 
-skip1826:
-stored1822:
+skip2056:
+stored2052:
 	ADDQ AX, DX
-	JMP  end1789
+	JMP  end2019
 
-narrow1788:
-	JL       masked1827
+narrow2018:
+	JL       masked2057
 	VPCMPEQD Y0, Y0, Y0
 
-masked1827:
+masked2057:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -27808,7 +31150,7 @@ masked1827:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1828:
+repeat2058:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -27826,11 +31168,11 @@ repeat1828:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1828
+	JG           repeat2058
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1829
+	JZ           store2059
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -27852,203 +31194,203 @@ repeat1828:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1829:
+store2059:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1831
+	JZ        skip2061
 	VMOVUPS   Y1, (SI)
-	JMP       stored1830
+	JMP       stored2060
 
-skip1831:
+skip2061:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1832
+	JZ           skip2062
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1832:
+skip2062:
 	TESTL   $0x00000002, BX
-	JZ      skip1833
+	JZ      skip2063
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1833:
+skip2063:
 	TESTL  $0x00000001, BX
-	JZ     skip1834
+	JZ     skip2064
 	VMOVSS X1, (SI)
 
-skip1834:
-stored1830:
+skip2064:
+stored2060:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1836
+	JZ        skip2066
 	VMOVUPS   Y2, (SI)
-	JMP       stored1835
+	JMP       stored2065
 
-skip1836:
+skip2066:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1837
+	JZ           skip2067
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1837:
+skip2067:
 	TESTL   $0x00000002, BX
-	JZ      skip1838
+	JZ      skip2068
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1838:
+skip2068:
 	TESTL  $0x00000001, BX
-	JZ     skip1839
+	JZ     skip2069
 	VMOVSS X1, (SI)
 
-skip1839:
-stored1835:
+skip2069:
+stored2065:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1841
+	JZ        skip2071
 	VMOVUPS   Y3, (SI)
-	JMP       stored1840
+	JMP       stored2070
 
-skip1841:
+skip2071:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1842
+	JZ           skip2072
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1842:
+skip2072:
 	TESTL   $0x00000002, BX
-	JZ      skip1843
+	JZ      skip2073
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1843:
+skip2073:
 	TESTL  $0x00000001, BX
-	JZ     skip1844
+	JZ     skip2074
 	VMOVSS X1, (SI)
 
-skip1844:
-stored1840:
+skip2074:
+stored2070:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1846
+	JZ        skip2076
 	VMOVUPS   Y4, (SI)
-	JMP       stored1845
+	JMP       stored2075
 
-skip1846:
+skip2076:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1847
+	JZ           skip2077
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1847:
+skip2077:
 	TESTL   $0x00000002, BX
-	JZ      skip1848
+	JZ      skip2078
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1848:
+skip2078:
 	TESTL  $0x00000001, BX
-	JZ     skip1849
+	JZ     skip2079
 	VMOVSS X1, (SI)
 
-skip1849:
-stored1845:
+skip2079:
+stored2075:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1851
+	JZ        skip2081
 	VMOVUPS   Y5, (SI)
-	JMP       stored1850
+	JMP       stored2080
 
-skip1851:
+skip2081:
 	VMOVUPS      Y5, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1852
+	JZ           skip2082
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1852:
+skip2082:
 	TESTL   $0x00000002, BX
-	JZ      skip1853
+	JZ      skip2083
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1853:
+skip2083:
 	TESTL  $0x00000001, BX
-	JZ     skip1854
+	JZ     skip2084
 	VMOVSS X1, (SI)
 
-skip1854:
-stored1850:
+skip2084:
+stored2080:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1856
+	JZ        skip2086
 	VMOVUPS   Y6, (CX)
-	JMP       stored1855
+	JMP       stored2085
 
-skip1856:
+skip2086:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1857
+	JZ           skip2087
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1857:
+skip2087:
 	TESTL   $0x00000002, BX
-	JZ      skip1858
+	JZ      skip2088
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1858:
+skip2088:
 	TESTL  $0x00000001, BX
-	JZ     skip1859
+	JZ     skip2089
 	VMOVSS X0, (CX)
 
-skip1859:
-stored1855:
+skip2089:
+stored2085:
 	ADDQ AX, DX
 
-end1789:
+end2019:
 	VZEROUPPER
 	RET
 
@@ -28059,14 +31401,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1860
+	JZ    plain2090
 
-packing1864:
+packing2094:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1861
+	JL         edge2091
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -28103,7 +31445,7 @@ packing1864:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1865:
+repeat2095:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -28129,11 +31471,11 @@ repeat1865:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1865
+	JG           repeat2095
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1866
+	JZ           store2096
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -28162,7 +31504,7 @@ repeat1865:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store1866:
+store2096:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -28184,14 +31526,14 @@ store1866:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1864
+	JMP     packing2094
 
-plain1860:
+plain2090:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1861
+	JL         edge2091
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -28228,7 +31570,7 @@ plain1860:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1867:
+repeat2097:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -28250,11 +31592,11 @@ repeat1867:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1867
+	JG           repeat2097
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1868
+	JZ           store2098
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -28283,7 +31625,7 @@ repeat1867:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store1868:
+store2098:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -28305,20 +31647,20 @@ store1868:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1860
+	JMP     plain2090
 
-edge1861:
+edge2091:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end1863
+	JZ         end2093
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1862
+	JLE        narrow2092
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -28354,7 +31696,7 @@ edge1861:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1869:
+repeat2099:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -28376,11 +31718,11 @@ repeat1869:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1869
+	JG           repeat2099
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1870
+	JZ           store2100
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -28409,181 +31751,181 @@ repeat1869:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store1870:
+store2100:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1872
+	JZ        skip2102
 	VMOVUPS   Y2, (SI)
-	JMP       stored1871
+	JMP       stored2101
 
-skip1872:
+skip2102:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1873
+	JZ           skip2103
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1873:
+skip2103:
 	TESTL   $0x00000002, BX
-	JZ      skip1874
+	JZ      skip2104
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1874:
+skip2104:
 	TESTL  $0x00000001, BX
-	JZ     skip1875
+	JZ     skip2105
 	VMOVSS X1, (SI)
 
-skip1875:
-stored1871:
+skip2105:
+stored2101:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1877
+	JZ        skip2107
 	VMOVUPS   Y4, (SI)
-	JMP       stored1876
+	JMP       stored2106
 
-skip1877:
+skip2107:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1878
+	JZ           skip2108
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1878:
+skip2108:
 	TESTL   $0x00000002, BX
-	JZ      skip1879
+	JZ      skip2109
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1879:
+skip2109:
 	TESTL  $0x00000001, BX
-	JZ     skip1880
+	JZ     skip2110
 	VMOVSS X1, (SI)
 
-skip1880:
-stored1876:
+skip2110:
+stored2106:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1882
+	JZ        skip2112
 	VMOVUPS   Y6, (SI)
-	JMP       stored1881
+	JMP       stored2111
 
-skip1882:
+skip2112:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1883
+	JZ           skip2113
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1883:
+skip2113:
 	TESTL   $0x00000002, BX
-	JZ      skip1884
+	JZ      skip2114
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1884:
+skip2114:
 	TESTL  $0x00000001, BX
-	JZ     skip1885
+	JZ     skip2115
 	VMOVSS X1, (SI)
 
-skip1885:
-stored1881:
+skip2115:
+stored2111:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1887
+	JZ        skip2117
 	VMOVUPS   Y8, (SI)
-	JMP       stored1886
+	JMP       stored2116
 
-skip1887:
+skip2117:
 	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1888
+	JZ           skip2118
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1888:
+skip2118:
 	TESTL   $0x00000002, BX
-	JZ      skip1889
+	JZ      skip2119
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1889:
+skip2119:
 	TESTL  $0x00000001, BX
-	JZ     skip1890
+	JZ     skip2120
 	VMOVSS X1, (SI)
 
-skip1890:
-stored1886:
+skip2120:
+stored2116:
 	ADDQ      AX, DX
 	VMOVUPS   Y9, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1892
+	JZ        skip2122
 	VMOVUPS   Y10, (CX)
-	JMP       stored1891
+	JMP       stored2121
 
-skip1892:
+skip2122:
 	VMOVUPS      Y10, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1893
+	JZ           skip2123
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1893:
+skip2123:
 	TESTL   $0x00000002, BX
-	JZ      skip1894
+	JZ      skip2124
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1894:
+skip2124:
 	TESTL  $0x00000001, BX
-	JZ     skip1895
+	JZ     skip2125
 	VMOVSS X0, (CX)
 
-skip1895:
-stored1891:
+skip2125:
+stored2121:
 	ADDQ AX, DX
-	JMP  end1863
+	JMP  end2093
 
-narrow1862:
-	JL       masked1896
+narrow2092:
+	JL       masked2126
 	VPCMPEQD Y0, Y0, Y0
 
-masked1896:
+masked2126:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -28614,7 +31956,7 @@ masked1896:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1897:
+repeat2127:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -28630,11 +31972,11 @@ repeat1897:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1897
+	JG           repeat2127
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1898
+	JZ           store2128
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -28653,171 +31995,171 @@ repeat1897:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store1898:
+store2128:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1900
+	JZ        skip2130
 	VMOVUPS   Y1, (SI)
-	JMP       stored1899
+	JMP       stored2129
 
-skip1900:
+skip2130:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1901
+	JZ           skip2131
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1901:
+skip2131:
 	TESTL   $0x00000002, BX
-	JZ      skip1902
+	JZ      skip2132
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1902:
+skip2132:
 	TESTL  $0x00000001, BX
-	JZ     skip1903
+	JZ     skip2133
 	VMOVSS X1, (SI)
 
-skip1903:
-stored1899:
+skip2133:
+stored2129:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1905
+	JZ        skip2135
 	VMOVUPS   Y2, (SI)
-	JMP       stored1904
+	JMP       stored2134
 
-skip1905:
+skip2135:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1906
+	JZ           skip2136
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1906:
+skip2136:
 	TESTL   $0x00000002, BX
-	JZ      skip1907
+	JZ      skip2137
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1907:
+skip2137:
 	TESTL  $0x00000001, BX
-	JZ     skip1908
+	JZ     skip2138
 	VMOVSS X1, (SI)
 
-skip1908:
-stored1904:
+skip2138:
+stored2134:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1910
+	JZ        skip2140
 	VMOVUPS   Y3, (SI)
-	JMP       stored1909
+	JMP       stored2139
 
-skip1910:
+skip2140:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1911
+	JZ           skip2141
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1911:
+skip2141:
 	TESTL   $0x00000002, BX
-	JZ      skip1912
+	JZ      skip2142
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1912:
+skip2142:
 	TESTL  $0x00000001, BX
-	JZ     skip1913
+	JZ     skip2143
 	VMOVSS X1, (SI)
 
-skip1913:
-stored1909:
+skip2143:
+stored2139:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1915
+	JZ        skip2145
 	VMOVUPS   Y4, (SI)
-	JMP       stored1914
+	JMP       stored2144
 
-skip1915:
+skip2145:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1916
+	JZ           skip2146
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1916:
+skip2146:
 	TESTL   $0x00000002, BX
-	JZ      skip1917
+	JZ      skip2147
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1917:
+skip2147:
 	TESTL  $0x00000001, BX
-	JZ     skip1918
+	JZ     skip2148
 	VMOVSS X1, (SI)
 
-skip1918:
-stored1914:
+skip2148:
+stored2144:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1920
+	JZ        skip2150
 	VMOVUPS   Y5, (CX)
-	JMP       stored1919
+	JMP       stored2149
 
-skip1920:
+skip2150:
 	VMOVUPS      Y5, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1921
+	JZ           skip2151
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1921:
+skip2151:
 	TESTL   $0x00000002, BX
-	JZ      skip1922
+	JZ      skip2152
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1922:
+skip2152:
 	TESTL  $0x00000001, BX
-	JZ     skip1923
+	JZ     skip2153
 	VMOVSS X0, (CX)
 
-skip1923:
-stored1919:
+skip2153:
+stored2149:
 	ADDQ AX, DX
 
-end1863:
+end2093:
 	VZEROUPPER
 	RET
 
@@ -28828,14 +32170,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1924
+	JZ    plain2154
 
-packing1928:
+packing2158:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1925
+	JL         edge2155
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -28868,7 +32210,7 @@ packing1928:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat1929:
+repeat2159:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -28891,11 +32233,11 @@ repeat1929:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1929
+	JG           repeat2159
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1930
+	JZ           store2160
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -28919,7 +32261,7 @@ repeat1929:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store1930:
+store2160:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -28938,14 +32280,14 @@ store1930:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1928
+	JMP     packing2158
 
-plain1924:
+plain2154:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1925
+	JL         edge2155
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -28978,7 +32320,7 @@ plain1924:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat1931:
+repeat2161:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -28997,11 +32339,11 @@ repeat1931:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1931
+	JG           repeat2161
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1932
+	JZ           store2162
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -29025,7 +32367,7 @@ repeat1931:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store1932:
+store2162:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -29044,20 +32386,20 @@ store1932:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1924
+	JMP     plain2154
 
-edge1925:
+edge2155:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end1927
+	JZ         end2157
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1926
+	JLE        narrow2156
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -29089,7 +32431,7 @@ edge1925:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1933:
+repeat2163:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -29108,11 +32450,11 @@ repeat1933:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1933
+	JG           repeat2163
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1934
+	JZ           store2164
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -29136,148 +32478,148 @@ repeat1933:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store1934:
+store2164:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1936
+	JZ        skip2166
 	VMOVUPS   Y2, (SI)
-	JMP       stored1935
+	JMP       stored2165
 
-skip1936:
+skip2166:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1937
+	JZ           skip2167
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1937:
+skip2167:
 	TESTL   $0x00000002, BX
-	JZ      skip1938
+	JZ      skip2168
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1938:
+skip2168:
 	TESTL  $0x00000001, BX
-	JZ     skip1939
+	JZ     skip2169
 	VMOVSS X1, (SI)
 
-skip1939:
-stored1935:
+skip2169:
+stored2165:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1941
+	JZ        skip2171
 	VMOVUPS   Y4, (SI)
-	JMP       stored1940
+	JMP       stored2170
 
-skip1941:
+skip2171:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1942
+	JZ           skip2172
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1942:
+skip2172:
 	TESTL   $0x00000002, BX
-	JZ      skip1943
+	JZ      skip2173
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1943:
+skip2173:
 	TESTL  $0x00000001, BX
-	JZ     skip1944
+	JZ     skip2174
 	VMOVSS X1, (SI)
 
-skip1944:
-stored1940:
+skip2174:
+stored2170:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1946
+	JZ        skip2176
 	VMOVUPS   Y6, (SI)
-	JMP       stored1945
+	JMP       stored2175
 
-skip1946:
+skip2176:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1947
+	JZ           skip2177
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1947:
+skip2177:
 	TESTL   $0x00000002, BX
-	JZ      skip1948
+	JZ      skip2178
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1948:
+skip2178:
 	TESTL  $0x00000001, BX
-	JZ     skip1949
+	JZ     skip2179
 	VMOVSS X1, (SI)
 
-skip1949:
-stored1945:
+skip2179:
+stored2175:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1951
+	JZ        skip2181
 	VMOVUPS   Y8, (CX)
-	JMP       stored1950
+	JMP       stored2180
 
-skip1951:
+skip2181:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1952
+	JZ           skip2182
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1952:
+skip2182:
 	TESTL   $0x00000002, BX
-	JZ      skip1953
+	JZ      skip2183
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1953:
+skip2183:
 	TESTL  $0x00000001, BX
-	JZ     skip1954
+	JZ     skip2184
 	VMOVSS X0, (CX)
 
-skip1954:
-stored1950:
+skip2184:
+stored2180:
 	ADDQ AX, DX
-	JMP  end1927
+	JMP  end2157
 
-narrow1926:
-	JL       masked1955
+narrow2156:
+	JL       masked2185
 	VPCMPEQD Y0, Y0, Y0
 
-masked1955:
+masked2185:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -29305,7 +32647,7 @@ masked1955:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1956:
+repeat2186:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -29319,11 +32661,11 @@ repeat1956:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1956
+	JG           repeat2186
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1957
+	JZ           store2187
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -29339,139 +32681,139 @@ repeat1956:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1957:
+store2187:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1959
+	JZ        skip2189
 	VMOVUPS   Y1, (SI)
-	JMP       stored1958
+	JMP       stored2188
 
-skip1959:
+skip2189:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1960
+	JZ           skip2190
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1960:
+skip2190:
 	TESTL   $0x00000002, BX
-	JZ      skip1961
+	JZ      skip2191
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1961:
+skip2191:
 	TESTL  $0x00000001, BX
-	JZ     skip1962
+	JZ     skip2192
 	VMOVSS X1, (SI)
 
-skip1962:
-stored1958:
+skip2192:
+stored2188:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1964
+	JZ        skip2194
 	VMOVUPS   Y2, (SI)
-	JMP       stored1963
+	JMP       stored2193
 
-skip1964:
+skip2194:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1965
+	JZ           skip2195
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1965:
+skip2195:
 	TESTL   $0x00000002, BX
-	JZ      skip1966
+	JZ      skip2196
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1966:
+skip2196:
 	TESTL  $0x00000001, BX
-	JZ     skip1967
+	JZ     skip2197
 	VMOVSS X1, (SI)
 
-skip1967:
-stored1963:
+skip2197:
+stored2193:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1969
+	JZ        skip2199
 	VMOVUPS   Y3, (SI)
-	JMP       stored1968
+	JMP       stored2198
 
-skip1969:
+skip2199:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1970
+	JZ           skip2200
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1970:
+skip2200:
 	TESTL   $0x00000002, BX
-	JZ      skip1971
+	JZ      skip2201
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1971:
+skip2201:
 	TESTL  $0x00000001, BX
-	JZ     skip1972
+	JZ     skip2202
 	VMOVSS X1, (SI)
 
-skip1972:
-stored1968:
+skip2202:
+stored2198:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1974
+	JZ        skip2204
 	VMOVUPS   Y4, (CX)
-	JMP       stored1973
+	JMP       stored2203
 
-skip1974:
+skip2204:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1975
+	JZ           skip2205
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1975:
+skip2205:
 	TESTL   $0x00000002, BX
-	JZ      skip1976
+	JZ      skip2206
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1976:
+skip2206:
 	TESTL  $0x00000001, BX
-	JZ     skip1977
+	JZ     skip2207
 	VMOVSS X0, (CX)
 
-skip1977:
-stored1973:
+skip2207:
+stored2203:
 	ADDQ AX, DX
 
-end1927:
+end2157:
 	VZEROUPPER
 	RET
 
@@ -29482,14 +32824,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1978
+	JZ    plain2208
 
-packing1982:
+packing2212:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1979
+	JL         edge2209
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -29516,7 +32858,7 @@ packing1982:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1983:
+repeat2213:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -29535,11 +32877,11 @@ repeat1983:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1983
+	JG           repeat2213
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1984
+	JZ           store2214
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -29558,7 +32900,7 @@ repeat1983:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1984:
+store2214:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -29574,14 +32916,14 @@ store1984:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1982
+	JMP     packing2212
 
-plain1978:
+plain2208:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1979
+	JL         edge2209
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -29608,7 +32950,7 @@ plain1978:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1985:
+repeat2215:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -29623,11 +32965,11 @@ repeat1985:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1985
+	JG           repeat2215
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1986
+	JZ           store2216
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -29646,7 +32988,7 @@ repeat1985:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1986:
+store2216:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -29662,20 +33004,20 @@ store1986:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1978
+	JMP     plain2208
 
-edge1979:
+edge2209:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end1981
+	JZ         end2211
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1980
+	JLE        narrow2210
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -29701,7 +33043,7 @@ edge1979:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1987:
+repeat2217:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -29716,11 +33058,11 @@ repeat1987:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1987
+	JG           repeat2217
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1988
+	JZ           store2218
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -29739,115 +33081,115 @@ repeat1987:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1988:
+store2218:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1990
+	JZ        skip2220
 	VMOVUPS   Y2, (SI)
-	JMP       stored1989
+	JMP       stored2219
 
-skip1990:
+skip2220:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1991
+	JZ           skip2221
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1991:
+skip2221:
 	TESTL   $0x00000002, BX
-	JZ      skip1992
+	JZ      skip2222
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1992:
+skip2222:
 	TESTL  $0x00000001, BX
-	JZ     skip1993
+	JZ     skip2223
 	VMOVSS X1, (SI)
 
-skip1993:
-stored1989:
+skip2223:
+stored2219:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1995
+	JZ        skip2225
 	VMOVUPS   Y4, (SI)
-	JMP       stored1994
+	JMP       stored2224
 
-skip1995:
+skip2225:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1996
+	JZ           skip2226
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1996:
+skip2226:
 	TESTL   $0x00000002, BX
-	JZ      skip1997
+	JZ      skip2227
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1997:
+skip2227:
 	TESTL  $0x00000001, BX
-	JZ     skip1998
+	JZ     skip2228
 	VMOVSS X1, (SI)
 
-skip1998:
-stored1994:
+skip2228:
+stored2224:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2000
+	JZ        skip2230
 	VMOVUPS   Y6, (CX)
-	JMP       stored1999
+	JMP       stored2229
 
-skip2000:
+skip2230:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2001
+	JZ           skip2231
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2001:
+skip2231:
 	TESTL   $0x00000002, BX
-	JZ      skip2002
+	JZ      skip2232
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2002:
+skip2232:
 	TESTL  $0x00000001, BX
-	JZ     skip2003
+	JZ     skip2233
 	VMOVSS X0, (CX)
 
-skip2003:
-stored1999:
+skip2233:
+stored2229:
 	ADDQ AX, DX
-	JMP  end1981
+	JMP  end2211
 
-narrow1980:
-	JL       masked2004
+narrow2210:
+	JL       masked2234
 	VPCMPEQD Y0, Y0, Y0
 
-masked2004:
+masked2234:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -29870,7 +33212,7 @@ masked2004:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2005:
+repeat2235:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -29881,11 +33223,11 @@ repeat2005:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2005
+	JG           repeat2235
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2006
+	JZ           store2236
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -29898,107 +33240,107 @@ repeat2005:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2006:
+store2236:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2008
+	JZ        skip2238
 	VMOVUPS   Y1, (SI)
-	JMP       stored2007
+	JMP       stored2237
 
-skip2008:
+skip2238:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2009
+	JZ           skip2239
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2009:
+skip2239:
 	TESTL   $0x00000002, BX
-	JZ      skip2010
+	JZ      skip2240
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2010:
+skip2240:
 	TESTL  $0x00000001, BX
-	JZ     skip2011
+	JZ     skip2241
 	VMOVSS X1, (SI)
 
-skip2011:
-stored2007:
+skip2241:
+stored2237:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2013
+	JZ        skip2243
 	VMOVUPS   Y2, (SI)
-	JMP       stored2012
+	JMP       stored2242
 
-skip2013:
+skip2243:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2014
+	JZ           skip2244
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2014:
+skip2244:
 	TESTL   $0x00000002, BX
-	JZ      skip2015
+	JZ      skip2245
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2015:
+skip2245:
 	TESTL  $0x00000001, BX
-	JZ     skip2016
+	JZ     skip2246
 	VMOVSS X1, (SI)
 
-skip2016:
-stored2012:
+skip2246:
+stored2242:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2018
+	JZ        skip2248
 	VMOVUPS   Y3, (CX)
-	JMP       stored2017
+	JMP       stored2247
 
-skip2018:
+skip2248:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2019
+	JZ           skip2249
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2019:
+skip2249:
 	TESTL   $0x00000002, BX
-	JZ      skip2020
+	JZ      skip2250
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2020:
+skip2250:
 	TESTL  $0x00000001, BX
-	JZ     skip2021
+	JZ     skip2251
 	VMOVSS X0, (CX)
 
-skip2021:
-stored2017:
+skip2251:
+stored2247:
 	ADDQ AX, DX
 
-end1981:
+end2211:
 	VZEROUPPER
 	RET
 
@@ -30009,14 +33351,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2022
+	JZ    plain2252
 
-packing2026:
+packing2256:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2023
+	JL         edge2253
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -30039,7 +33381,7 @@ packing2026:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2027:
+repeat2257:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -30055,11 +33397,11 @@ repeat2027:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2027
+	JG           repeat2257
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2028
+	JZ           store2258
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -30073,7 +33415,7 @@ repeat2027:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2028:
+store2258:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -30086,14 +33428,14 @@ store2028:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2026
+	JMP     packing2256
 
-plain2022:
+plain2252:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2023
+	JL         edge2253
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -30116,7 +33458,7 @@ plain2022:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2029:
+repeat2259:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -30128,11 +33470,11 @@ repeat2029:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2029
+	JG           repeat2259
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2030
+	JZ           store2260
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -30146,7 +33488,7 @@ repeat2029:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2030:
+store2260:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -30159,20 +33501,20 @@ store2030:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2022
+	JMP     plain2252
 
-edge2023:
+edge2253:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2025
+	JZ         end2255
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2024
+	JLE        narrow2254
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -30194,7 +33536,7 @@ edge2023:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2031:
+repeat2261:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -30206,11 +33548,11 @@ repeat2031:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2031
+	JG           repeat2261
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2032
+	JZ           store2262
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -30224,82 +33566,82 @@ repeat2031:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2032:
+store2262:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2034
+	JZ        skip2264
 	VMOVUPS   Y2, (SI)
-	JMP       stored2033
+	JMP       stored2263
 
-skip2034:
+skip2264:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2035
+	JZ           skip2265
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2035:
+skip2265:
 	TESTL   $0x00000002, BX
-	JZ      skip2036
+	JZ      skip2266
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2036:
+skip2266:
 	TESTL  $0x00000001, BX
-	JZ     skip2037
+	JZ     skip2267
 	VMOVSS X1, (SI)
 
-skip2037:
-stored2033:
+skip2267:
+stored2263:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2039
+	JZ        skip2269
 	VMOVUPS   Y4, (CX)
-	JMP       stored2038
+	JMP       stored2268
 
-skip2039:
+skip2269:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2040
+	JZ           skip2270
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2040:
+skip2270:
 	TESTL   $0x00000002, BX
-	JZ      skip2041
+	JZ      skip2271
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2041:
+skip2271:
 	TESTL  $0x00000001, BX
-	JZ     skip2042
+	JZ     skip2272
 	VMOVSS X0, (CX)
 
-skip2042:
-stored2038:
+skip2272:
+stored2268:
 	ADDQ AX, DX
-	JMP  end2025
+	JMP  end2255
 
-narrow2024:
-	JL       masked2043
+narrow2254:
+	JL       masked2273
 	VPCMPEQD Y0, Y0, Y0
 
-masked2043:
+masked2273:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -30319,7 +33661,7 @@ masked2043:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2044:
+repeat2274:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -30328,11 +33670,11 @@ repeat2044:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2044
+	JG           repeat2274
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2045
+	JZ           store2275
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -30342,75 +33684,75 @@ repeat2044:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2045:
+store2275:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2047
+	JZ        skip2277
 	VMOVUPS   Y1, (SI)
-	JMP       stored2046
+	JMP       stored2276
 
-skip2047:
+skip2277:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2048
+	JZ           skip2278
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2048:
+skip2278:
 	TESTL   $0x00000002, BX
-	JZ      skip2049
+	JZ      skip2279
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2049:
+skip2279:
 	TESTL  $0x00000001, BX
-	JZ     skip2050
+	JZ     skip2280
 	VMOVSS X1, (SI)
 
-skip2050:
-stored2046:
+skip2280:
+stored2276:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2052
+	JZ        skip2282
 	VMOVUPS   Y2, (CX)
-	JMP       stored2051
+	JMP       stored2281
 
-skip2052:
+skip2282:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2053
+	JZ           skip2283
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2053:
+skip2283:
 	TESTL   $0x00000002, BX
-	JZ      skip2054
+	JZ      skip2284
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2054:
+skip2284:
 	TESTL  $0x00000001, BX
-	JZ     skip2055
+	JZ     skip2285
 	VMOVSS X0, (CX)
 
-skip2055:
-stored2051:
+skip2285:
+stored2281:
 	ADDQ AX, DX
 
-end2025:
+end2255:
 	VZEROUPPER
 	RET
 
@@ -30419,14 +33761,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2056
+	JZ    plain2286
 
-packing2060:
+packing2290:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2057
+	JL         edge2287
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -30445,7 +33787,7 @@ packing2060:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2061:
+repeat2291:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -30458,11 +33800,11 @@ repeat2061:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat2061
+	JG           repeat2291
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2062
+	JZ           store2292
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -30471,7 +33813,7 @@ repeat2061:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store2062:
+store2292:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -30481,14 +33823,14 @@ store2062:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2060
+	JMP     packing2290
 
-plain2056:
+plain2286:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2057
+	JL         edge2287
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -30507,7 +33849,7 @@ plain2056:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2063:
+repeat2293:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -30516,11 +33858,11 @@ repeat2063:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat2063
+	JG           repeat2293
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2064
+	JZ           store2294
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -30529,7 +33871,7 @@ repeat2063:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store2064:
+store2294:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -30539,20 +33881,20 @@ store2064:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2056
+	JMP     plain2286
 
-edge2057:
+edge2287:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2059
+	JZ         end2289
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2058
+	JLE        narrow2288
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -30570,7 +33912,7 @@ edge2057:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2065:
+repeat2295:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -30579,11 +33921,11 @@ repeat2065:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2065
+	JG           repeat2295
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2066
+	JZ           store2296
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -30592,49 +33934,49 @@ repeat2065:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2066:
+store2296:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2068
+	JZ        skip2298
 	VMOVUPS   Y2, (CX)
-	JMP       stored2067
+	JMP       stored2297
 
-skip2068:
+skip2298:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2069
+	JZ           skip2299
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2069:
+skip2299:
 	TESTL   $0x00000002, BX
-	JZ      skip2070
+	JZ      skip2300
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2070:
+skip2300:
 	TESTL  $0x00000001, BX
-	JZ     skip2071
+	JZ     skip2301
 	VMOVSS X0, (CX)
 
-skip2071:
-stored2067:
+skip2301:
+stored2297:
 	ADDQ AX, DX
-	JMP  end2059
+	JMP  end2289
 
-narrow2058:
-	JL       masked2072
+narrow2288:
+	JL       masked2302
 	VPCMPEQD Y0, Y0, Y0
 
-masked2072:
+masked2302:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -30651,61 +33993,61 @@ masked2072:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2073:
+repeat2303:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2073
+	JG           repeat2303
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2074
+	JZ           store2304
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store2074:
+store2304:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2076
+	JZ        skip2306
 	VMOVUPS   Y1, (CX)
-	JMP       stored2075
+	JMP       stored2305
 
-skip2076:
+skip2306:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2077
+	JZ           skip2307
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2077:
+skip2307:
 	TESTL   $0x00000002, BX
-	JZ      skip2078
+	JZ      skip2308
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2078:
+skip2308:
 	TESTL  $0x00000001, BX
-	JZ     skip2079
+	JZ     skip2309
 	VMOVSS X0, (CX)
 
-skip2079:
-stored2075:
+skip2309:
+stored2305:
 	ADDQ AX, DX
 
-end2059:
+end2289:
 	VZEROUPPER
 	RET
 
@@ -30722,7 +34064,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2080:
+repeat2310:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -30750,10 +34092,10 @@ repeat2080:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2082
+	JZ      multiplied2312
 	PCALIGN $0x20
 
-term2081:
+term2311:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -30776,13 +34118,13 @@ term2081:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term2081
+	JNZ          term2311
 
-multiplied2082:
+multiplied2312:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2083
+	JNZ     fresh2313
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -30813,9 +34155,9 @@ multiplied2082:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2084
+	JMP     stored2314
 
-fresh2083:
+fresh2313:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -30847,10 +34189,10 @@ fresh2083:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2084:
+stored2314:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2080
+	JG   repeat2310
 	VZEROUPPER
 	RET
 
@@ -30867,7 +34209,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2085:
+repeat2315:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -30895,10 +34237,10 @@ repeat2085:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2087
+	JZ      multiplied2317
 	PCALIGN $0x20
 
-term2086:
+term2316:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -30915,13 +34257,13 @@ term2086:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term2086
+	JNZ         term2316
 
-multiplied2087:
+multiplied2317:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2088
+	JNZ     fresh2318
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -30952,9 +34294,9 @@ multiplied2087:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2089
+	JMP     stored2319
 
-fresh2088:
+fresh2318:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -30986,10 +34328,10 @@ fresh2088:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2089:
+stored2319:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2085
+	JG   repeat2315
 	VZEROUPPER
 	RET
 
@@ -31029,9 +34371,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped2091
+	JGE    stepped2321
 
-step2090:
+step2320:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -31064,13 +34406,13 @@ step2090:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step2090
+	JL         step2320
 
-stepped2091:
+stepped2321:
 	CMPQ R11, R10
-	JGE  stepped2093
+	JGE  stepped2323
 
-step2092:
+step2322:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -31085,11 +34427,11 @@ step2092:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step2092
+	JL      step2322
 
-stepped2093:
+stepped2323:
 	CMPQ       R11, CX
-	JGE        swept2094
+	JGE        swept2324
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -31107,7 +34449,7 @@ stepped2093:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept2094:
+swept2324:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -31184,9 +34526,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped2096
+	JGE    stepped2326
 
-step2095:
+step2325:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -31221,13 +34563,13 @@ step2095:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step2095
+	JL          step2325
 
-stepped2096:
+stepped2326:
 	CMPQ R12, R11
-	JGE  stepped2098
+	JGE  stepped2328
 
-step2097:
+step2327:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -31243,11 +34585,11 @@ step2097:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step2097
+	JL          step2327
 
-stepped2098:
+stepped2328:
 	CMPQ        R12, DX
-	JGE         swept2099
+	JGE         swept2329
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -31266,7 +34608,7 @@ stepped2098:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept2099:
+swept2329:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -31318,21 +34660,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2102
+	JGE          stepped2332
 
-step2101:
+step2331:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2100
+	JNZ       found2330
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2101
+	JL        step2331
 
-stepped2102:
+stepped2332:
 	CMPQ       SI, DX
-	JGE        swept2103
+	JGE        swept2333
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -31343,15 +34685,15 @@ stepped2102:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2100
+	JNZ        found2330
 
-swept2103:
+swept2333:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2100:
+found2330:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -31371,21 +34713,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2106
+	JGE          stepped2336
 
-step2105:
+step2335:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2104
+	JNZ       found2334
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2105
+	JL        step2335
 
-stepped2106:
+stepped2336:
 	CMPQ       SI, DX
-	JGE        swept2107
+	JGE        swept2337
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -31396,15 +34738,15 @@ stepped2106:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2104
+	JNZ        found2334
 
-swept2107:
+swept2337:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2104:
+found2334:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -31424,21 +34766,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2110
+	JGE          stepped2340
 
-step2109:
+step2339:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2108
+	JNZ       found2338
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2109
+	JL        step2339
 
-stepped2110:
+stepped2340:
 	CMPQ       SI, DX
-	JGE        swept2111
+	JGE        swept2341
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -31449,15 +34791,15 @@ stepped2110:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2108
+	JNZ        found2338
 
-swept2111:
+swept2341:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2108:
+found2338:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -31472,9 +34814,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2112:
+convert2342:
 	CMPQ         DX, $0x20
-	JL           converted2113
+	JL           converted2343
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -31506,12 +34848,12 @@ convert2112:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2112
+	JMP          convert2342
 
-converted2113:
-convert2114:
+converted2343:
+convert2344:
 	CMPQ         DX, $0x08
-	JL           converted2115
+	JL           converted2345
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -31522,9 +34864,9 @@ convert2114:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2114
+	JMP          convert2344
 
-converted2115:
+converted2345:
 	VZEROUPPER
 	RET
 
@@ -31541,9 +34883,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2116:
+convert2346:
 	CMPQ      DX, $0x20
-	JL        converted2117
+	JL        converted2347
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -31563,12 +34905,12 @@ convert2116:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert2116
+	JMP       convert2346
 
-converted2117:
-convert2118:
+converted2347:
+convert2348:
 	CMPQ      DX, $0x08
-	JL        converted2119
+	JL        converted2349
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -31576,9 +34918,9 @@ convert2118:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2118
+	JMP       convert2348
 
-converted2119:
+converted2349:
 	VZEROUPPER
 	RET
 
@@ -31589,9 +34931,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2120:
+convert2350:
 	CMPQ         DX, $0x20
-	JL           converted2121
+	JL           converted2351
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -31623,12 +34965,12 @@ convert2120:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2120
+	JMP          convert2350
 
-converted2121:
-convert2122:
+converted2351:
+convert2352:
 	CMPQ         DX, $0x08
-	JL           converted2123
+	JL           converted2353
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -31639,9 +34981,9 @@ convert2122:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2122
+	JMP          convert2352
 
-converted2123:
+converted2353:
 	VZEROUPPER
 	RET
 
@@ -31652,9 +34994,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2124:
+convert2354:
 	CMPQ         DX, $0x20
-	JL           converted2125
+	JL           converted2355
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31682,12 +35024,12 @@ convert2124:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2124
+	JMP          convert2354
 
-converted2125:
-convert2126:
+converted2355:
+convert2356:
 	CMPQ         DX, $0x08
-	JL           converted2127
+	JL           converted2357
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31697,9 +35039,9 @@ convert2126:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2126
+	JMP          convert2356
 
-converted2127:
+converted2357:
 	VZEROUPPER
 	RET
 
@@ -31710,9 +35052,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2128:
+convert2358:
 	CMPQ      DX, $0x20
-	JL        converted2129
+	JL        converted2359
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -31728,21 +35070,21 @@ convert2128:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert2128
+	JMP       convert2358
 
-converted2129:
-convert2130:
+converted2359:
+convert2360:
 	CMPQ      DX, $0x08
-	JL        converted2131
+	JL        converted2361
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2130
+	JMP       convert2360
 
-converted2131:
+converted2361:
 	VZEROUPPER
 	RET
 
@@ -31753,9 +35095,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2132:
+convert2362:
 	CMPQ         DX, $0x20
-	JL           converted2133
+	JL           converted2363
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31783,12 +35125,12 @@ convert2132:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2132
+	JMP          convert2362
 
-converted2133:
-convert2134:
+converted2363:
+convert2364:
 	CMPQ         DX, $0x08
-	JL           converted2135
+	JL           converted2365
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31798,9 +35140,9 @@ convert2134:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2134
+	JMP          convert2364
 
-converted2135:
+converted2365:
 	VZEROUPPER
 	RET
 
@@ -31811,9 +35153,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2136:
+convert2366:
 	CMPQ      DX, $0x20
-	JL        converted2137
+	JL        converted2367
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -31829,21 +35171,21 @@ convert2136:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert2136
+	JMP       convert2366
 
-converted2137:
-convert2138:
+converted2367:
+convert2368:
 	CMPQ      DX, $0x08
-	JL        converted2139
+	JL        converted2369
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2138
+	JMP       convert2368
 
-converted2139:
+converted2369:
 	VZEROUPPER
 	RET
 
@@ -31854,9 +35196,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2140:
+convert2370:
 	CMPQ         DX, $0x20
-	JL           converted2141
+	JL           converted2371
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31884,12 +35226,12 @@ convert2140:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2140
+	JMP          convert2370
 
-converted2141:
-convert2142:
+converted2371:
+convert2372:
 	CMPQ         DX, $0x08
-	JL           converted2143
+	JL           converted2373
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -31899,9 +35241,9 @@ convert2142:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2142
+	JMP          convert2372
 
-converted2143:
+converted2373:
 	VZEROUPPER
 	RET
 
@@ -31912,9 +35254,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2144:
+convert2374:
 	CMPQ         DX, $0x20
-	JL           converted2145
+	JL           converted2375
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -31950,12 +35292,12 @@ convert2144:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2144
+	JMP          convert2374
 
-converted2145:
-convert2146:
+converted2375:
+convert2376:
 	CMPQ         DX, $0x08
-	JL           converted2147
+	JL           converted2377
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -31967,9 +35309,9 @@ convert2146:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2146
+	JMP          convert2376
 
-converted2147:
+converted2377:
 	VZEROUPPER
 	RET
 
@@ -31986,9 +35328,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2148:
+convert2378:
 	CMPQ    DX, $0x20
-	JL      converted2149
+	JL      converted2379
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -32008,12 +35350,12 @@ convert2148:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, DX
-	JMP     convert2148
+	JMP     convert2378
 
-converted2149:
-convert2150:
+converted2379:
+convert2380:
 	CMPQ    DX, $0x08
-	JL      converted2151
+	JL      converted2381
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -32021,9 +35363,9 @@ convert2150:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert2150
+	JMP     convert2380
 
-converted2151:
+converted2381:
 	VZEROUPPER
 	RET
 
@@ -32034,9 +35376,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2152:
+convert2382:
 	CMPQ         DX, $0x20
-	JL           converted2153
+	JL           converted2383
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -32088,12 +35430,12 @@ convert2152:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2152
+	JMP          convert2382
 
-converted2153:
-convert2154:
+converted2383:
+convert2384:
 	CMPQ         DX, $0x08
-	JL           converted2155
+	JL           converted2385
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -32109,9 +35451,9 @@ convert2154:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2154
+	JMP          convert2384
 
-converted2155:
+converted2385:
 	VZEROUPPER
 	RET
 
@@ -32122,9 +35464,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2156:
+convert2386:
 	CMPQ         DX, $0x20
-	JL           converted2157
+	JL           converted2387
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -32156,12 +35498,12 @@ convert2156:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2156
+	JMP          convert2386
 
-converted2157:
-convert2158:
+converted2387:
+convert2388:
 	CMPQ         DX, $0x08
-	JL           converted2159
+	JL           converted2389
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -32172,9 +35514,9 @@ convert2158:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2158
+	JMP          convert2388
 
-converted2159:
+converted2389:
 	VZEROUPPER
 	RET
 
@@ -32185,9 +35527,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2160:
+convert2390:
 	CMPQ         DX, $0x20
-	JL           converted2161
+	JL           converted2391
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -32243,12 +35585,12 @@ convert2160:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2160
+	JMP          convert2390
 
-converted2161:
-convert2162:
+converted2391:
+convert2392:
 	CMPQ         DX, $0x08
-	JL           converted2163
+	JL           converted2393
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -32265,9 +35607,9 @@ convert2162:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2162
+	JMP          convert2392
 
-converted2163:
+converted2393:
 	VZEROUPPER
 	RET
 
@@ -32290,9 +35632,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2164:
+convert2394:
 	CMPQ         DX, $0x20
-	JL           converted2165
+	JL           converted2395
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -32332,12 +35674,12 @@ convert2164:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2164
+	JMP          convert2394
 
-converted2165:
-convert2166:
+converted2395:
+convert2396:
 	CMPQ         DX, $0x08
-	JL           converted2167
+	JL           converted2397
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -32350,9 +35692,9 @@ convert2166:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2166
+	JMP          convert2396
 
-converted2167:
+converted2397:
 	VZEROUPPER
 	RET
 
@@ -32363,9 +35705,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2168:
+convert2398:
 	CMPQ      DX, $0x20
-	JL        converted2169
+	JL        converted2399
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPH2PS 16(CX), Y0
@@ -32377,20 +35719,20 @@ convert2168:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert2168
+	JMP       convert2398
 
-converted2169:
-convert2170:
+converted2399:
+convert2400:
 	CMPQ      DX, $0x08
-	JL        converted2171
+	JL        converted2401
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2170
+	JMP       convert2400
 
-converted2171:
+converted2401:
 	VZEROUPPER
 	RET
 
@@ -32401,9 +35743,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2172:
+convert2402:
 	CMPQ      DX, $0x20
-	JL        converted2173
+	JL        converted2403
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -32419,21 +35761,21 @@ convert2172:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert2172
+	JMP       convert2402
 
-converted2173:
-convert2174:
+converted2403:
+convert2404:
 	CMPQ      DX, $0x08
-	JL        converted2175
+	JL        converted2405
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2174
+	JMP       convert2404
 
-converted2175:
+converted2405:
 	VZEROUPPER
 	RET
 
@@ -32444,9 +35786,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2176:
+convert2406:
 	CMPQ       DX, $0x20
-	JL         converted2177
+	JL         converted2407
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -32466,12 +35808,12 @@ convert2176:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert2176
+	JMP        convert2406
 
-converted2177:
-convert2178:
+converted2407:
+convert2408:
 	CMPQ       DX, $0x08
-	JL         converted2179
+	JL         converted2409
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -32479,9 +35821,9 @@ convert2178:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert2178
+	JMP        convert2408
 
-converted2179:
+converted2409:
 	VZEROUPPER
 	RET
 
@@ -32492,9 +35834,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2180:
+convert2410:
 	CMPQ      DX, $0x20
-	JL        converted2181
+	JL        converted2411
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -32514,12 +35856,12 @@ convert2180:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert2180
+	JMP       convert2410
 
-converted2181:
-convert2182:
+converted2411:
+convert2412:
 	CMPQ      DX, $0x08
-	JL        converted2183
+	JL        converted2413
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -32527,9 +35869,9 @@ convert2182:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2182
+	JMP       convert2412
 
-converted2183:
+converted2413:
 	VZEROUPPER
 	RET
 
@@ -32540,9 +35882,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2184:
+convert2414:
 	CMPQ      DX, $0x20
-	JL        converted2185
+	JL        converted2415
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	VMOVUPS   32(CX), Y0
@@ -32554,20 +35896,20 @@ convert2184:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert2184
+	JMP       convert2414
 
-converted2185:
-convert2186:
+converted2415:
+convert2416:
 	CMPQ      DX, $0x08
-	JL        converted2187
+	JL        converted2417
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2186
+	JMP       convert2416
 
-converted2187:
+converted2417:
 	VZEROUPPER
 	RET
 
@@ -32578,9 +35920,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2188:
+convert2418:
 	CMPQ         DX, $0x20
-	JL           converted2189
+	JL           converted2419
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -32628,12 +35970,12 @@ convert2188:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2188
+	JMP          convert2418
 
-converted2189:
-convert2190:
+converted2419:
+convert2420:
 	CMPQ         DX, $0x08
-	JL           converted2191
+	JL           converted2421
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -32648,9 +35990,9 @@ convert2190:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2190
+	JMP          convert2420
 
-converted2191:
+converted2421:
 	VZEROUPPER
 	RET
 
@@ -32672,7 +36014,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat2192:
+repeat2422:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -32747,7 +36089,7 @@ repeat2192:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat2192
+	JG           repeat2422
 	VZEROUPPER
 	RET
 
@@ -32918,9 +36260,9 @@ TEXT ·pow32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2194
+	JGE          stepped2424
 
-step2193:
+step2423:
 	VMOVUPS      (CX)(SI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y3
@@ -33080,11 +36422,11 @@ step2193:
 	VMOVUPS      Y0, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step2193
+	JL           step2423
 
-stepped2194:
+stepped2424:
 	CMPQ         SI, DX
-	JGE          swept2195
+	JGE          swept2425
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -33248,37 +36590,321 @@ stepped2194:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(SI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2197
+	JZ           skip2427
 	VMOVUPS      Y1, (AX)
-	JMP          stored2196
+	JMP          stored2426
 
-skip2197:
+skip2427:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2198
+	JZ           skip2428
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2198:
+skip2428:
 	TESTL   $0x00000002, CX
-	JZ      skip2199
+	JZ      skip2429
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2199:
+skip2429:
 	TESTL  $0x00000001, CX
-	JZ     skip2200
+	JZ     skip2430
 	VMOVSS X0, (AX)
 
-skip2200:
-stored2196:
-swept2195:
+skip2430:
+stored2426:
+swept2425:
 	VZEROUPPER
 	RET
+
+// func twist32(n int, state *uint32, distant *uint32)
+// Requires: AVX, AVX2
+TEXT ·twist32(SB), NOSPLIT, $0-24
+	MOVQ state+8(FP), AX
+	MOVQ distant+16(FP), CX
+	MOVQ AX, DX
+	ADDQ $0x04, DX
+	MOVQ n+0(FP), BX
+	SHLQ $0x02, BX
+	MOVQ BX, SI
+	SUBQ $0x0000001f, SI
+	XORQ DI, DI
+	CMPQ DI, SI
+	JGE  stepped2432
+
+step2431:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS (AX)(DI*1), Y1
+	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
+	VANDPS  bits7fffffff7fffffff<>+0(SB), Y0, Y2
+	VORPS   Y2, Y1, Y1
+	VPSLLD  $0x1f, Y0, Y0
+	VPSRAD  $0x1f, Y0, Y0
+	VPSRLD  $0x01, Y1, Y1
+	VMOVUPS (CX)(DI*1), Y2
+	VXORPS  Y2, Y1, Y1
+	VANDPS  bits9908b0df9908b0df<>+0(SB), Y0, Y0
+	VXORPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step2431
+
+stepped2432:
+	CMPQ       DI, BX
+	JGE        swept2433
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (DX)(DI*1), Y0, Y1
+	VMASKMOVPS (AX)(DI*1), Y0, Y2
+	VANDPS     bits8000000080000000<>+0(SB), Y2, Y2
+	VANDPS     bits7fffffff7fffffff<>+0(SB), Y1, Y3
+	VORPS      Y3, Y2, Y2
+	VPSLLD     $0x1f, Y1, Y1
+	VPSRAD     $0x1f, Y1, Y1
+	VPSRLD     $0x01, Y2, Y2
+	VMASKMOVPS (CX)(DI*1), Y0, Y3
+	VXORPS     Y3, Y2, Y2
+	VANDPS     bits9908b0df9908b0df<>+0(SB), Y1, Y1
+	VXORPS     Y1, Y2, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip2435
+	VMOVUPS    Y1, (AX)
+	JMP        stored2434
+
+skip2435:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2436
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2436:
+	TESTL   $0x00000002, CX
+	JZ      skip2437
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2437:
+	TESTL  $0x00000001, CX
+	JZ     skip2438
+	VMOVSS X0, (AX)
+
+skip2438:
+stored2434:
+swept2433:
+	VZEROUPPER
+	RET
+
+DATA bits9908b0df9908b0df<>+0(SB)/8, $0x9908b0df9908b0df
+DATA bits9908b0df9908b0df<>+8(SB)/8, $0x9908b0df9908b0df
+DATA bits9908b0df9908b0df<>+16(SB)/8, $0x9908b0df9908b0df
+DATA bits9908b0df9908b0df<>+24(SB)/8, $0x9908b0df9908b0df
+GLOBL bits9908b0df9908b0df<>(SB), RODATA|NOPTR, $32
+
+// func temper32(n int, out *uint32, a *uint32)
+// Requires: AVX, AVX2
+TEXT ·temper32(SB), NOSPLIT, $0-24
+	MOVQ out+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ n+0(FP), DX
+	SHLQ $0x02, DX
+	MOVQ DX, BX
+	SUBQ $0x0000007f, BX
+	MOVQ DX, SI
+	SUBQ $0x0000001f, SI
+	XORQ DI, DI
+	CMPQ DI, BX
+	JGE  stepped2440
+
+step2439:
+	VMOVUPS (CX)(DI*1), Y0
+	VPSRLD  $0x0b, Y0, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VPSRLD  $0x0b, Y2, Y3
+	VMOVUPS 64(CX)(DI*1), Y4
+	VPSRLD  $0x0b, Y4, Y5
+	VMOVUPS 96(CX)(DI*1), Y6
+	VPSRLD  $0x0b, Y6, Y7
+	VXORPS  Y1, Y0, Y0
+	VXORPS  Y3, Y2, Y1
+	VXORPS  Y5, Y4, Y2
+	VXORPS  Y7, Y6, Y3
+	VPSLLD  $0x07, Y0, Y4
+	VPSLLD  $0x07, Y1, Y5
+	VPSLLD  $0x07, Y2, Y6
+	VPSLLD  $0x07, Y3, Y7
+	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y4, Y4
+	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y5, Y5
+	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y6, Y6
+	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y7, Y7
+	VXORPS  Y4, Y0, Y0
+	VXORPS  Y5, Y1, Y1
+	VXORPS  Y6, Y2, Y2
+	VXORPS  Y7, Y3, Y3
+	VPSLLD  $0x0f, Y0, Y4
+	VPSLLD  $0x0f, Y1, Y5
+	VPSLLD  $0x0f, Y2, Y6
+	VPSLLD  $0x0f, Y3, Y7
+	VANDPS  bitsefc60000efc60000<>+0(SB), Y4, Y4
+	VANDPS  bitsefc60000efc60000<>+0(SB), Y5, Y5
+	VANDPS  bitsefc60000efc60000<>+0(SB), Y6, Y6
+	VANDPS  bitsefc60000efc60000<>+0(SB), Y7, Y7
+	VXORPS  Y4, Y0, Y0
+	VXORPS  Y5, Y1, Y1
+	VXORPS  Y6, Y2, Y2
+	VXORPS  Y7, Y3, Y3
+	VPSRLD  $0x12, Y0, Y4
+	VPSRLD  $0x12, Y1, Y5
+	VPSRLD  $0x12, Y2, Y6
+	VPSRLD  $0x12, Y3, Y7
+	VXORPS  Y4, Y0, Y0
+	VXORPS  Y5, Y1, Y1
+	VXORPS  Y6, Y2, Y2
+	VXORPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step2439
+
+stepped2440:
+	CMPQ DI, SI
+	JGE  stepped2442
+
+step2441:
+	VMOVUPS (CX)(DI*1), Y0
+	VPSRLD  $0x0b, Y0, Y1
+	VXORPS  Y1, Y0, Y0
+	VPSLLD  $0x07, Y0, Y1
+	VANDPS  bits9d2c56809d2c5680<>+0(SB), Y1, Y1
+	VXORPS  Y1, Y0, Y0
+	VPSLLD  $0x0f, Y0, Y1
+	VANDPS  bitsefc60000efc60000<>+0(SB), Y1, Y1
+	VXORPS  Y1, Y0, Y0
+	VPSRLD  $0x12, Y0, Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step2441
+
+stepped2442:
+	CMPQ       DI, DX
+	JGE        swept2443
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VPSRLD     $0x0b, Y1, Y2
+	VXORPS     Y2, Y1, Y1
+	VPSLLD     $0x07, Y1, Y2
+	VANDPS     bits9d2c56809d2c5680<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y1, Y1
+	VPSLLD     $0x0f, Y1, Y2
+	VANDPS     bitsefc60000efc60000<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y1, Y1
+	VPSRLD     $0x12, Y1, Y2
+	VXORPS     Y2, Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip2445
+	VMOVUPS    Y1, (AX)
+	JMP        stored2444
+
+skip2445:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip2446
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip2446:
+	TESTL   $0x00000002, CX
+	JZ      skip2447
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip2447:
+	TESTL  $0x00000001, CX
+	JZ     skip2448
+	VMOVSS X0, (AX)
+
+skip2448:
+stored2444:
+swept2443:
+	VZEROUPPER
+	RET
+
+DATA bits9d2c56809d2c5680<>+0(SB)/8, $0x9d2c56809d2c5680
+DATA bits9d2c56809d2c5680<>+8(SB)/8, $0x9d2c56809d2c5680
+DATA bits9d2c56809d2c5680<>+16(SB)/8, $0x9d2c56809d2c5680
+DATA bits9d2c56809d2c5680<>+24(SB)/8, $0x9d2c56809d2c5680
+GLOBL bits9d2c56809d2c5680<>(SB), RODATA|NOPTR, $32
+
+DATA bitsefc60000efc60000<>+0(SB)/8, $0xefc60000efc60000
+DATA bitsefc60000efc60000<>+8(SB)/8, $0xefc60000efc60000
+DATA bitsefc60000efc60000<>+16(SB)/8, $0xefc60000efc60000
+DATA bitsefc60000efc60000<>+24(SB)/8, $0xefc60000efc60000
+GLOBL bitsefc60000efc60000<>(SB), RODATA|NOPTR, $32
+
+// func hitsByEights(n int, out *bool, words *uint32, limit int64)
+// Requires: AVX, AVX2
+TEXT ·hitsByEights(SB), NOSPLIT, $0-32
+	MOVQ         out+8(FP), AX
+	MOVQ         words+16(FP), CX
+	VBROADCASTSD limit+24(FP), Y0
+	MOVQ         n+0(FP), DX
+
+repeat2449:
+	VMOVUPS      (CX), Y1
+	VPSHUFD      $0xb1, Y1, Y1
+	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VMOVUPS      32(CX), Y3
+	VPSHUFD      $0xb1, Y3, Y3
+	VANDPS       bits001fffffffffffff<>+0(SB), Y3, Y3
+	VPCMPGTQ     Y3, Y0, Y3
+	VPACKSSDW    Y3, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKSSDW    Y2, Y1, Y1
+	VPACKSSWB    Y1, Y1, Y1
+	VPABSB       Y1, Y1
+	VMOVQ        X1, (AX)
+	ADDQ         $0x40, CX
+	ADDQ         $0x08, AX
+	SUBQ         $0x08, DX
+	JG           repeat2449
+	VZEROUPPER
+	RET
+
+DATA bits001fffffffffffff<>+0(SB)/8, $0x001fffffffffffff
+DATA bits001fffffffffffff<>+8(SB)/8, $0x001fffffffffffff
+DATA bits001fffffffffffff<>+16(SB)/8, $0x001fffffffffffff
+DATA bits001fffffffffffff<>+24(SB)/8, $0x001fffffffffffff
+GLOBL bits001fffffffffffff<>(SB), RODATA|NOPTR, $32
 
 DATA bits0101010101010101<>+0(SB)/8, $0x0101010101010101
 DATA bits0101010101010101<>+8(SB)/8, $0x0101010101010101
@@ -33295,7 +36921,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2201:
+repeat2450:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -33304,7 +36930,7 @@ repeat2201:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2201
+	JG      repeat2450
 	VZEROUPPER
 	RET
 
@@ -33317,7 +36943,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2202:
+repeat2451:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -33326,7 +36952,7 @@ repeat2202:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2202
+	JG      repeat2451
 	VZEROUPPER
 	RET
 
@@ -33339,7 +36965,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2203:
+repeat2452:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -33348,7 +36974,7 @@ repeat2203:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2203
+	JG      repeat2452
 	VZEROUPPER
 	RET
 
@@ -33361,7 +36987,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2204:
+repeat2453:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -33371,7 +36997,7 @@ repeat2204:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2204
+	JG      repeat2453
 	VZEROUPPER
 	RET
 
@@ -33381,11 +37007,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat2205:
+repeat2454:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat2205
+	JG         repeat2454
 	RET
 
 // func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
@@ -33398,7 +37024,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2206:
+repeat2455:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33406,7 +37032,7 @@ repeat2206:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2206
+	JG      repeat2455
 	VZEROUPPER
 	RET
 
@@ -33420,7 +37046,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2207:
+repeat2456:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33428,7 +37054,7 @@ repeat2207:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2207
+	JG      repeat2456
 	VZEROUPPER
 	RET
 
@@ -33442,7 +37068,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2208:
+repeat2457:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33450,7 +37076,7 @@ repeat2208:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2208
+	JG      repeat2457
 	VZEROUPPER
 	RET
 
@@ -33464,7 +37090,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2209:
+repeat2458:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33472,7 +37098,7 @@ repeat2209:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2209
+	JG      repeat2458
 	VZEROUPPER
 	RET
 
@@ -33486,7 +37112,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2210:
+repeat2459:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33494,7 +37120,7 @@ repeat2210:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2210
+	JG      repeat2459
 	VZEROUPPER
 	RET
 
@@ -33508,7 +37134,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2211:
+repeat2460:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33516,7 +37142,7 @@ repeat2211:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2211
+	JG      repeat2460
 	VZEROUPPER
 	RET
 
@@ -33530,7 +37156,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2212:
+repeat2461:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33538,7 +37164,7 @@ repeat2212:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2212
+	JG      repeat2461
 	VZEROUPPER
 	RET
 
@@ -33552,7 +37178,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2213:
+repeat2462:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33560,7 +37186,7 @@ repeat2213:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2213
+	JG      repeat2462
 	VZEROUPPER
 	RET
 
@@ -33574,7 +37200,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2214:
+repeat2463:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33582,7 +37208,7 @@ repeat2214:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2214
+	JG      repeat2463
 	VZEROUPPER
 	RET
 
@@ -33596,7 +37222,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2215:
+repeat2464:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33604,7 +37230,7 @@ repeat2215:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2215
+	JG      repeat2464
 	VZEROUPPER
 	RET
 
@@ -33618,7 +37244,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2216:
+repeat2465:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33626,7 +37252,7 @@ repeat2216:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2216
+	JG      repeat2465
 	VZEROUPPER
 	RET
 
@@ -33640,7 +37266,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2217:
+repeat2466:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33648,7 +37274,7 @@ repeat2217:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2217
+	JG      repeat2466
 	VZEROUPPER
 	RET
 
@@ -33662,7 +37288,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2218:
+repeat2467:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -33670,6 +37296,6 @@ repeat2218:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2218
+	JG      repeat2467
 	VZEROUPPER
 	RET

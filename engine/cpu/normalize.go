@@ -1,0 +1,248 @@
+package cpu
+
+import (
+	"math"
+	"unsafe"
+
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+var _ device.Layers = backend{}
+
+func (backend) Normalize(c *device.Context, out device.Operand, n device.Normalization) {
+	if out.DType == dtype.Float64 {
+		normalize[float64](c, out, n)
+	} else {
+		normalize[float32](c, out, n)
+	}
+}
+
+func (backend) NormalizeGradient(c *device.Context, out, weights, biases, grad device.Operand, n device.Normalization) {
+	if grad.DType == dtype.Float64 {
+		normalizeGradient[float64](c, out, weights, biases, grad, n)
+	} else {
+		normalizeGradient[float32](c, out, weights, biases, grad, n)
+	}
+}
+
+// routines holds all the vector loops for a type.
+type routines[T floating] struct {
+	*simd.Linear[T]
+	*simd.Math[T]
+	*simd.Layers[T]
+}
+
+func routinesOf[T floating]() routines[T] {
+	return routines[T]{simd.LinearOf[T](), simd.MathOf[T](), simd.LayersOf[T]()}
+}
+
+// sumPieces adds up n elements by pieces, in float64, so that the error doesn't grow with n.
+func sumPieces[T floating](n int, piece func(start, n int) T) (total float64) {
+	for start := 0; start < n; start += tileArea {
+		total += float64(piece(start, min(tileArea, n-start)))
+	}
+	return total
+}
+
+// normalization is Normalize's job. An item is a set.
+type normalization[T floating] struct {
+	routines[T]
+	samples, sets, channels, length, groups int
+	out, in, mean, variance, weight, bias   *T
+	eps                                     float64
+	uncentred, byRows                       bool
+}
+
+// newNormalization stands ones and zeros in for missing parameters, in the memory that it returns.
+func newNormalization[T floating](out device.Operand, n device.Normalization) (normalization[T], scratch) {
+	shape := n.In.Shape
+	j := normalization[T]{
+		routinesOf[T](), shape[0], shape[1], shape[2], shape[3], n.Groups,
+		at[T](out.Addr), at[T](n.In.Addr), at[T](n.Mean.Addr), at[T](n.Variance.Addr), at[T](n.Weight.Addr), at[T](n.Bias.Addr),
+		n.Eps, n.Uncentred, n.ByRows(),
+	}
+	count := j.groups * j.channels
+	memory := newScratch(2 * count * n.In.DType.Size())
+	if j.weight == nil {
+		j.weight = at[T](memory.addr)
+		fill(unsafe.Slice(j.weight, count), 1)
+	}
+	if j.bias == nil {
+		j.bias = simd.Offset(at[T](memory.addr), count)
+		clear(unsafe.Slice(j.bias, count))
+	}
+	return j, memory
+}
+
+func normalize[T floating](c *device.Context, out device.Operand, n device.Normalization) {
+	j, memory := newNormalization[T](out, n)
+	defer memory.free()
+	pool.For(c, j, j.sets, 2*j.count()+64)
+}
+
+// count returns the number of elements in a set.
+func (j *normalization[T]) count() int { return j.samples * j.channels * j.length }
+
+func (j *normalization[T]) offset(sample, set, channel int) int {
+	return ((sample*j.sets+set)*j.channels + channel) * j.length
+}
+
+func (j *normalization[T]) inverseDeviation(set int) T {
+	return T(1 / math.Sqrt(float64(*simd.Offset(j.variance, set))+j.eps))
+}
+
+// Run takes small sets several at a time through each stage, so that their latencies overlap.
+func (j normalization[T]) Run(from, to int) {
+	together := max(tileArea/j.count(), 1)
+	for first := from; first < to; first += together {
+		last := min(first+together, to)
+		j.measure(first, last)
+		for set := first; set < last; set++ {
+			j.rescale(set, together*j.channels)
+		}
+	}
+}
+
+// measure stores the sets' statistics. The variance takes a second pass, so that nothing cancels.
+func (j *normalization[T]) measure(first, last int) {
+	means, variances, count := unsafe.Slice(j.mean, j.sets), unsafe.Slice(j.variance, j.sets), j.count()
+	isPiece := j.samples == 1 && count <= tileArea
+	for set := first; set < last; set++ {
+		switch {
+		case j.uncentred:
+			means[set] = 0
+		case isPiece:
+			means[set] = j.Sum(count, simd.Offset(j.in, set*count)) / T(count)
+		default:
+			means[set] = j.average(set, j.Sum)
+		}
+	}
+	for set := first; set < last; set++ {
+		if mean := means[set]; isPiece {
+			variances[set] = j.Spread(count, simd.Offset(j.in, set*count), mean) / T(count)
+		} else {
+			variances[set] = j.average(set, func(n int, x *T) T { return j.Spread(n, x, mean) })
+		}
+	}
+}
+
+func (j *normalization[T]) average(set int, sum func(n int, x *T) T) T {
+	total := 0.0
+	for sample := range j.samples {
+		x := simd.Offset(j.in, j.offset(sample, set, 0))
+		total += sumPieces(j.channels*j.length, func(start, n int) T { return sum(n, simd.Offset(x, start)) })
+	}
+	return T(total / float64(j.count()))
+}
+
+func (j *normalization[T]) rescale(set, next int) {
+	mean, factor := *simd.Offset(j.mean, set), j.inverseDeviation(set)
+	if j.byRows {
+		start := set * j.channels
+		j.Standardize(j.channels, simd.Offset(j.out, start), simd.Offset(j.in, start), j.weight, j.bias, next, mean, factor)
+		return
+	}
+	for channel := range j.channels {
+		parameter := set%j.groups*j.channels + channel
+		gain, shift := factor**simd.Offset(j.weight, parameter), *simd.Offset(j.bias, parameter)
+		for sample := range j.samples {
+			start := j.offset(sample, set, channel)
+			j.Rescale(j.length, simd.Offset(j.out, start), simd.Offset(j.in, start), mean, gain, shift)
+		}
+	}
+}
+
+// normalizationGradient is NormalizeGradient's job. An item is a set, or by rows a stride of them.
+type normalizationGradient[T floating] struct {
+	normalization[T]
+	weights, biases, grad *T
+	stride                int
+}
+
+func normalizeGradient[T floating](c *device.Context, out, weights, biases, grad device.Operand, n device.Normalization) {
+	forward, memory := newNormalization[T](out, n)
+	defer memory.free()
+	j := normalizationGradient[T]{forward, at[T](weights.Addr), at[T](biases.Addr), at[T](grad.Addr), 1}
+	if j.byRows {
+		j.stride = n.Stride()
+	}
+	pool.For(c, j, ceilDiv(j.sets, j.stride), j.stride*(3*j.count()+64))
+}
+
+func (j normalizationGradient[T]) Run(from, to int) {
+	for item := from; item < to; item++ {
+		if j.byRows {
+			j.rows(item)
+		} else {
+			j.set(item)
+		}
+	}
+}
+
+func (j *normalizationGradient[T]) moments(n int, grad, x *T, mean T) (sum, moment float64) {
+	sum = sumPieces(n, func(start, n int) T {
+		sum, piece := j.Moments(n, simd.Offset(grad, start), simd.Offset(x, start), mean)
+		moment += float64(piece)
+		return sum
+	})
+	return sum, moment
+}
+
+// line returns the part of the gradient that comes through the statistics, as a line in x - mean.
+// It takes the set's moments of the gradient times the weight.
+func (j *normalizationGradient[T]) line(sum, moment float64, factor T) (slope, shift T) {
+	share := -float64(factor) / float64(j.count())
+	if !j.uncentred {
+		shift = T(sum * share)
+	}
+	return T(moment * share * float64(factor) * float64(factor)), shift
+}
+
+func (j *normalizationGradient[T]) rows(item int) {
+	n := j.channels
+	weights, biases := simd.Offset(j.weights, item*n), simd.Offset(j.biases, item*n)
+	clear(unsafe.Slice(weights, n))
+	clear(unsafe.Slice(biases, n))
+	for row := item * j.stride; row < min((item+1)*j.stride, j.sets); row++ {
+		grad, x := simd.Offset(j.grad, row*n), simd.Offset(j.in, row*n)
+		mean, factor := *simd.Offset(j.mean, row), j.inverseDeviation(row)
+		if j.Tally(n, biases, weights, grad, x, mean, factor); j.out == nil {
+			continue
+		}
+		out := simd.Offset(j.out, row*n)
+		j.Mul(n, out, grad, j.weight, nil, 0)
+		sum, moment := j.moments(n, out, x, mean)
+		slope, shift := j.line(sum, moment, factor)
+		j.Recentre(n, out, out, x, factor, mean, slope, shift)
+	}
+}
+
+func (j *normalizationGradient[T]) set(set int) {
+	mean, factor := *simd.Offset(j.mean, set), j.inverseDeviation(set)
+	weight := unsafe.Slice(simd.Offset(j.weight, set%j.groups*j.channels), j.channels)
+	var setSum, setMoment float64
+	for channel, w := range weight {
+		var sum, moment float64
+		for sample := range j.samples {
+			start := j.offset(sample, set, channel)
+			s, m := j.moments(j.length, simd.Offset(j.grad, start), simd.Offset(j.in, start), mean)
+			sum, moment = sum+s, moment+m
+		}
+		*simd.Offset(j.weights, set*j.channels+channel) = T(moment * float64(factor))
+		*simd.Offset(j.biases, set*j.channels+channel) = T(sum)
+		setSum, setMoment = setSum+sum*float64(w), setMoment+moment*float64(w)
+	}
+	if j.out == nil {
+		return
+	}
+	slope, shift := j.line(setSum, setMoment, factor)
+	for channel, w := range weight {
+		for sample := range j.samples {
+			start := j.offset(sample, set, channel)
+			j.Recentre(j.length, simd.Offset(j.out, start), simd.Offset(j.grad, start), simd.Offset(j.in, start), factor*w, mean, slope, shift)
+		}
+	}
+}

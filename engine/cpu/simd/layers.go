@@ -1,0 +1,99 @@
+package simd
+
+import "unsafe"
+
+// Layers holds the loops of softmax, normalisation and dropout. No count is 0, and out may be the
+// very same elements as an input. Where there is a next, the routine prefetches that many
+// elements past x, for a later call.
+type Layers[T Float] struct {
+	ExpGap     Pointwise[T]  // exp(a - b)
+	AddExp     Pointwise[T]  // a + s*exp(b)
+	MulScaled  Pointwise[T]  // a * (b*s)
+	MulShifted Pointwise[T]  // a * (b+s)
+	Rescale    Parametric[T] // (a-s)*t + u
+
+	// Powers sets out to exp(x - peak), and returns their sum.
+	Powers func(n int, out, x *T, next int, peak T) T
+	// Spread adds up (x - centre)².
+	Spread func(n int, x *T, centre T) T
+	// Moments adds up grad, and grad * (x - centre).
+	Moments func(n int, grad, x *T, centre T) (sum, moment T)
+	// Tally adds grad to sums, and grad * (x - centre) * factor to moments.
+	Tally func(n int, sums, moments, grad, x *T, centre, factor T)
+	// RescaleEach is Rescale with arrays for its numbers.
+	RescaleEach func(n int, out, x, centre, factor, shift *T)
+	// Standardize sets out to (x - centre) * factor * weight + bias.
+	Standardize func(n int, out, x, weight, bias *T, next int, centre, factor T)
+	// Recentre sets out to grad*gain + (x - centre)*slope + shift.
+	Recentre func(n int, out, grad, x *T, gain, centre, slope, shift T)
+}
+
+var layers32, layers64 = portableLayers[float32](), portableLayers[float64]()
+
+// LayersOf returns the fastest Layers routines for T.
+func LayersOf[T Float]() *Layers[T] {
+	if routines, ok := any(&layers32).(*Layers[T]); ok {
+		return routines
+	}
+	return any(&layers64).(*Layers[T])
+}
+
+func portableLayers[T Float]() Layers[T] {
+	return Layers[T]{
+		ExpGap:     binary(func(a, b, _ T) T { return T(exp(float64(a - b))) }),
+		AddExp:     binary(func(a, b, s T) T { return a + s*T(exp(float64(b))) }),
+		MulScaled:  binary(func(a, b, s T) T { return a * (b * s) }),
+		MulShifted: binary(func(a, b, s T) T { return a * (b + s) }),
+		Rescale:    parametric(func(a, s, t, u T) T { return (a-s)*t + u }),
+		Powers:     powers[T], Spread: spread[T], Moments: moments[T], Tally: tally[T],
+		RescaleEach: rescaleEach[T], Standardize: standardize[T], Recentre: recentre[T],
+	}
+}
+
+func powers[T Float](n int, out, x *T, _ int, peak T) T {
+	for i, v := range unsafe.Slice(x, n) {
+		*Offset(out, i) = T(exp(float64(v - peak)))
+	}
+	return sum(n, out)
+}
+
+func spread[T Float](n int, x *T, centre T) T {
+	var total float64
+	for _, v := range unsafe.Slice(x, n) {
+		total += float64((v - centre) * (v - centre))
+	}
+	return T(total)
+}
+
+func moments[T Float](n int, grad, x *T, centre T) (T, T) {
+	var moment float64
+	for i, g := range unsafe.Slice(grad, n) {
+		moment += float64(g * (*Offset(x, i) - centre))
+	}
+	return sum(n, grad), T(moment)
+}
+
+func tally[T Float](n int, sums, moments, grad, x *T, centre, factor T) {
+	for i, g := range unsafe.Slice(grad, n) {
+		*Offset(sums, i) += g
+		*Offset(moments, i) += g * ((*Offset(x, i) - centre) * factor)
+	}
+}
+
+func rescaleEach[T Float](n int, out, x, centre, factor, shift *T) {
+	for i, v := range unsafe.Slice(x, n) {
+		*Offset(out, i) = (v-*Offset(centre, i))**Offset(factor, i) + *Offset(shift, i)
+	}
+}
+
+func standardize[T Float](n int, out, x, weight, bias *T, _ int, centre, factor T) {
+	for i, v := range unsafe.Slice(x, n) {
+		*Offset(out, i) = (v-centre)*factor**Offset(weight, i) + *Offset(bias, i)
+	}
+}
+
+func recentre[T Float](n int, out, grad, x *T, gain, centre, slope, shift T) {
+	for i, g := range unsafe.Slice(grad, n) {
+		*Offset(out, i) = g*gain + ((*Offset(x, i)-centre)*slope + shift)
+	}
+}

@@ -1,0 +1,61 @@
+package simd
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"gotensor/engine/random"
+)
+
+func TestLayersMatchTheirTwins(t *testing.T) { forBoth(t, testLayers[float32], testLayers[float64]) }
+
+func testLayers[T Float](t *testing.T, r *rand.Rand) {
+	for n := 1; n < 80; n++ {
+		a, b, c := &guarded[T](r, n)[guard], &guarded[T](r, n)[guard], &guarded[T](r, n)[guard]
+		for name, run := range map[string]func(l *Layers[T], out, other *T){
+			"ExpGap":      func(l *Layers[T], out, _ *T) { l.ExpGap(n, out, a, b, nil, 0) },
+			"AddExp":      func(l *Layers[T], out, _ *T) { l.AddExp(n, out, a, b, nil, 0.5) },
+			"MulScaled":   func(l *Layers[T], out, _ *T) { l.MulScaled(n, out, a, b, nil, 3) },
+			"MulShifted":  func(l *Layers[T], out, _ *T) { l.MulShifted(n, out, a, b, nil, 3) },
+			"Rescale":     func(l *Layers[T], out, _ *T) { l.Rescale(n, out, a, 2, 3, 5) },
+			"Powers":      func(l *Layers[T], out, other *T) { *other = l.Powers(n, out, a, n, 9) },
+			"Spread":      func(l *Layers[T], out, _ *T) { *out = l.Spread(n, a, 2) },
+			"Moments":     func(l *Layers[T], out, other *T) { *out, *other = l.Moments(n, a, b, 2) },
+			"Tally":       func(l *Layers[T], out, other *T) { l.Tally(n, out, other, a, b, 2, 3) },
+			"RescaleEach": func(l *Layers[T], out, other *T) { l.RescaleEach(n, out, a, b, c, other) },
+			"Standardize": func(l *Layers[T], out, _ *T) { l.Standardize(n, out, a, b, c, n, 2, 3) },
+			"Recentre":    func(l *Layers[T], out, _ *T) { l.Recentre(n, out, a, b, 2, 3, 5, 7) },
+		} {
+			got := slices.Concat(guarded[T](r, n), guarded[T](r, n))
+			want, twin := slices.Clone(got), portableLayers[T]()
+			run(LayersOf[T](), &got[guard], &got[n+3*guard])
+			run(&twin, &want[guard], &want[n+3*guard])
+			for i, w := range want {
+				if got[i] != w {
+					require.InEpsilon(t, w, got[i], 2e-6, "%s, element %d of %d", name, i-guard, n)
+				}
+			}
+		}
+	}
+}
+
+func TestTheTwisterMatchesItsTwin(t *testing.T) {
+	fast, twin := random.New(7).Lock(), random.New(7).Lock()
+	for n := 1; n < 100; n++ {
+		got, want := make([]uint32, 2*n), make([]uint32, 2*n)
+		fast.FillBy(Twister, got)
+		twin.Fill(want)
+		require.Equal(t, want, got)
+
+		last := int64(random.Join(got[2*n-2], got[2*n-1]) & (1<<53 - 1))
+		for _, limit := range []int64{0, last, last + 1, 1 << 53} {
+			found, expected := make([]bool, n+guard), make([]bool, n+guard)
+			Hits(n, &found[0], &got[0], limit)
+			hits(n, &expected[0], &got[0], limit)
+			require.Equal(t, expected, found)
+		}
+	}
+}

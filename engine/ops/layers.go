@@ -1,0 +1,58 @@
+package ops
+
+import (
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+// fuses reports whether a layer can run on these tensors as one kernel of [device.Layers].
+// All but the first may be nil.
+func fuses(tensors ...*Tensor) bool {
+	first := tensors[0]
+	d := first.DType()
+	if _, has := first.Storage().Backend.(device.Layers); !has || d != dtype.Float32 && d != dtype.Float64 {
+		return false
+	}
+	for _, t := range tensors {
+		if t != nil && (t.DType() != d || t.Device() != first.Device() || t.Numel() == 0) {
+			return false
+		}
+	}
+	return true
+}
+
+// mostLayerOperands is the most operands that a layer's kernel has.
+const mostLayerOperands = 12
+
+// layerOperands holds a kernel's operands, with the zero Operand for a missing one.
+type layerOperands [mostLayerOperands]device.Operand
+
+// launchLayer is Scope.Launch for tensors that pass fuses. Any of them may be nil.
+func launchLayer(s *Scope, kernel string, written int, run func(device.Layers, *device.Context, layerOperands), tensors ...*Tensor) {
+	var places [mostLayerOperands]int8
+	operands, changed := make([]engine.Operand, 0, mostLayerOperands), 0
+	for i, t := range tensors {
+		if t != nil {
+			places[len(operands)], operands = int8(i), append(operands, t.Operand())
+		}
+		if i < written {
+			changed = len(operands)
+		}
+	}
+	s.Launch(kernel, changed, func(l *engine.Launch) {
+		var all layerOperands
+		for i, operand := range l.Operands {
+			all[places[i]] = operand
+		}
+		run(l.Backend.(device.Layers), l.Context, all)
+	}, operands...)
+}
+
+// contiguousIfGiven is Scope.Contiguous for a tensor that may be nil.
+func contiguousIfGiven(s *Scope, t *Tensor) *Tensor {
+	if t == nil {
+		return nil
+	}
+	return s.Contiguous(t)
+}

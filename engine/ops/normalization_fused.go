@@ -1,0 +1,71 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/strides"
+)
+
+// leastRun is the fewest adjacent elements for which a normalisation kernel beats pointwise ones.
+const leastRun = 4
+
+// layout returns the fused kernel's view of a standardizer's work, without addresses.
+// The parameter is the weight or the bias, or nil if there is neither.
+func (z standardizer) layout(self, parameter *Tensor) (n device.Normalization, ok bool) {
+	shape, dims, samples := self.Shape(), z.dims, 1
+	first := 0
+	if len(dims) < len(shape) && len(dims) > 0 && dims[0] == 0 {
+		samples, dims, first = shape[0], dims[1:], 1
+	}
+	lead := len(shape) - len(dims)
+	n = device.Normalization{Groups: 1, Eps: z.eps, Uncentred: z.uncentred}
+	channels, length := 1, strides.Count(shape[lead:])
+	if parameter != nil {
+		n.Groups, channels = strides.Count(parameter.Shape()[:lead]), strides.Count(parameter.Shape()[lead:])
+		length /= channels
+	}
+	n.In.Shape = []int{samples, strides.Count(shape[first:lead]), channels, length}
+	return n, self.IsContiguous() && (length >= leastRun || n.ByRows() && channels >= leastRun)
+}
+
+// placed returns n at the addresses of the input, the statistics and the parameters.
+func placed(n device.Normalization, o []device.Operand) device.Normalization {
+	n.Mean, n.Variance, n.Weight, n.Bias = o[0], o[1], o[3], o[4]
+	n.In.Addr, n.In.DType = o[2].Addr, o[2].DType
+	return n
+}
+
+func (z standardizer) fusedForward(s *Scope, n device.Normalization, self, weight, bias *Tensor) (result, mean, variance *Tensor) {
+	kept, options := keptShape(self.Shape(), z.dims), self.Options()
+	result, mean, variance = s.EmptyLike(self, options, engine.PreserveFormat), s.Empty(kept, options), s.Empty(kept, options)
+	launchLayer(s, "normalize", 3, func(k device.Layers, c *device.Context, o layerOperands) {
+		k.Normalize(c, o[0], placed(n, o[1:]))
+	}, result, mean, variance, self, weight, bias)
+	return result, mean, variance
+}
+
+// fusedBackward takes the shape of the parameters, and gives gradients that have no history.
+func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int) {
+	self, stride := b.Saved(0), n.Stride()
+	var out *Tensor
+	if b.Needs(0) {
+		out = s.Empty(self.Shape(), self.Options())
+	}
+	shape := slices.Concat([]int{(n.In.Shape[1] + stride - 1) / stride}, parameters)
+	weights, biases := s.Empty(shape, self.Options()), s.Empty(shape, self.Options())
+	launchLayer(s, "normalize_gradient", 3, func(k device.Layers, c *device.Context, o layerOperands) {
+		k.NormalizeGradient(c, o[0], o[1], o[2], o[3], placed(n, o[4:]))
+	}, out, weights, biases, s.Contiguous(b.Grad(0)), b.Saved(2), b.Saved(3), self, b.Saved(1))
+	b.Set(0, out)
+	b.Set(1, weights)
+	b.Set(2, biases)
+}
+
+// savedAsLaidOut reports whether the saved tensors still fit the kernel. A leaf may have been given other data.
+func savedAsLaidOut(b *engine.Backward, n device.Normalization) bool {
+	self, weight := b.Saved(0), b.Saved(1)
+	return fuses(b.Saved(2), self, weight) && self.IsContiguous() && self.Numel() == strides.Count(n.In.Shape) &&
+		(weight == nil || weight.IsContiguous() && weight.Numel() == n.Groups*n.In.Shape[2])
+}

@@ -1,0 +1,77 @@
+"""Layers at sizes that reach their fused kernels give PyTorch's results, to the second order."""
+
+import numpy as np
+import pytest
+import torch
+
+import gotensor
+
+NORMS = [
+    ("F.layer_norm(x, [37], w, b)", "x=3x50x37 w=37 b=37"),
+    ("F.layer_norm(x, [3, 1500], w)", "x=5x3x1500 w=3x1500"),
+    ("F.layer_norm(x, [37], w, b)", "x=37 w=37 b=37"),
+    ("F.layer_norm(x.mT, [9])", "x=9x20"),
+    ("F.layer_norm(x.detach(), [9], w, b)", "x=300x9 w=9 b=9"),
+    ("F.rms_norm(x, [21], w)", "x=70x21 w=21"),
+    ("F.batch_norm(x, None, None, w, b, True)", "x=5x3x7x9 w=3 b=3"),
+    ("F.batch_norm(x, None, None, w, b, True)", "x=1x1x2500 w=1 b=1"),
+    ("F.batch_norm(x, None, None, None, None, True)", "x=5x3x11"),
+    ("F.batch_norm(x, None, None, w, b, True)", "x=40x19 w=19 b=19"),
+    ("F.batch_norm(x, b.detach(), w.detach().exp(), w, b)", "x=2x3x15x15 w=3 b=3"),
+    ("F.instance_norm(x, None, None, w, b)", "x=4x3x11 w=3 b=3"),
+    ("F.group_norm(x, 2, w, b)", "x=3x6x5x3 w=6 b=6"),
+    ("F.group_norm(x, 1, w, b)", "x=7x12 w=12 b=12"),
+    ("F.group_norm(x, 3)", "x=3x6x5"),
+]
+SOFTMAXES = [
+    (f"x.{name}({dim})", f"x={shape}")
+    for name in ("softmax", "log_softmax")
+    for shape, dim in [("5x37", 1), ("2x4500", -1), ("37x601", 0), ("3x40x29", 1), ("4x9x1", 1)]
+]
+DROPOUTS = [("F.dropout(x, 0.3)", "x=50x61"), ("F.dropout(x.mT, 0.9)", "x=13x7")]
+
+
+def derivatives(T, code, shapes, dtype):
+    """The results, their gradients by a plain pass, and the gradients of those."""
+    draws = np.random.default_rng(0)
+
+    def draw(shape):
+        return T.tensor(draws.normal(size=tuple(shape)), dtype=getattr(T, dtype))
+
+    pairs = (pair.split("=") for pair in shapes.split())
+    leaves = {name: draw(map(int, shape.split("x"))).requires_grad_() for name, shape in pairs}
+    T.manual_seed(0)
+    result = eval(code, {"T": T, "F": T.nn.functional, **leaves})
+    loss, inputs = (result.sin() * draw(result.shape)).sum(), list(leaves.values())
+    first = T.autograd.grad(loss, inputs, retain_graph=True, allow_unused=True)
+    again = T.autograd.grad(loss, inputs, create_graph=True, allow_unused=True)
+    size = sum(grad.square().sum() for grad in again if grad is not None)
+    second = T.autograd.grad(size, inputs, allow_unused=True)
+    return [t.detach().numpy() for t in (result, *first, *second) if t is not None]
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 2e-5), ("float64", 1e-12)])
+@pytest.mark.parametrize(("code", "shapes"), [*NORMS, *SOFTMAXES, *DROPOUTS])
+def test_results_and_gradients_are_pytorchs(code, shapes, dtype, tolerance):
+    found = derivatives(gotensor, code, shapes, dtype)
+    for ours, theirs in zip(found, derivatives(torch, code, shapes, dtype), strict=True):
+        np.testing.assert_allclose(ours, theirs, 0, tolerance * abs(theirs).max(), strict=True)
+
+
+@pytest.mark.parametrize("dim", [0, 1])
+@pytest.mark.parametrize("name", ["softmax", "log_softmax"])
+def test_softmax_treats_infinities_and_nan_as_pytorch_does(name, dim):
+    x = np.random.default_rng(0).normal(size=(30, 30)).astype(np.float32)
+    x[1], x[:, 1], x[3, 4], x[29, 29] = -np.inf, -np.inf, np.inf, np.nan
+    ours, theirs = (getattr(T.tensor(x), name)(dim).numpy() for T in (gotensor, torch))
+    np.testing.assert_allclose(ours, theirs, 1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+def test_dropout_is_pytorchs_to_the_bit(dtype):
+    def dropped(T):
+        T.manual_seed(3)
+        x = T.arange(3001).to(getattr(T, dtype))
+        return [T.nn.functional.dropout(x, p).tolist() for p in (0.1, 0.37, 0.8)]
+
+    assert dropped(gotensor) == dropped(torch)
