@@ -51,3 +51,26 @@ def test_training_follows_the_cpu_without_leaving_the_gpu(build, dtype, cuda):
     expected = losses(build, "cpu", dtype)
     assert expected[1] < expected[0]
     assert losses(build, cuda, dtype) == pytest.approx(expected, rel=8 * gotensor.finfo(dtype).eps)
+
+
+@pytest.fixture
+def no_waiting():
+    """A function that makes any wait for the GPU an error, until the test ends."""
+    yield lambda: gotensor.cuda.set_sync_debug_mode("error")
+    gotensor.cuda.set_sync_debug_mode(0)
+
+
+@pytest.mark.parametrize("optimizer", [gotensor.optim.SGD, gotensor.optim.AdamW])
+@pytest.mark.parametrize("build", [convolutional, recurrent, transformer])
+def test_a_training_step_never_waits_for_the_gpu(build, optimizer, cuda, no_waiting):
+    model, inputs = (part.to(cuda) for part in build())
+    labels, optimizer = gotensor.tensor([0, 1, 2, 1]).to(cuda), optimizer(model.parameters())
+    no_waiting()
+    for _ in range(2):
+        optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(nn.functional.dropout(model(inputs)), labels)
+        loss.backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimizer.step()
+    with pytest.raises(RuntimeError, match="wait for the GPU"):
+        loss.item()

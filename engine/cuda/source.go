@@ -29,7 +29,7 @@ var (
 	}
 	chainFamily  = family{[]string{"layout", "pack", "chain"}, []string{"chain_dense", "chain_strided"}, nil}
 	reduceFamily = family{
-		[]string{"layout", "teams", "fold", "reduce"}, []string{"reduce_elements", "reduce_partials"},
+		[]string{"layout", "teams", "pack", "fold", "reduce"}, []string{"reduce_elements", "reduce_partials"},
 		[]string{"Out", "In"},
 	}
 	argReduceFamily = family{[]string{"layout", "teams", "fold", "argreduce"}, []string{"arg_reduce"}, oneType}

@@ -91,6 +91,7 @@ func (s Stream) Query() bool {
 
 // Synchronize waits for all work in the stream, and raises what the GPU's kernels reported.
 func (s Stream) Synchronize(c *device.Context) {
+	reportWait(c)
 	s.backend.await(c, func() error { return s.backend.gpu.SynchronizeStream(s.raw()) })
 }
 

@@ -46,6 +46,7 @@ func (s Stream) copyWithHost(c *device.Context, host *device.Storage, async bool
 		b.check(pinned.hold(host.Addr, s))
 		return false
 	}
+	reportWait(c)
 	// With pageable memory the driver may block in either call.
 	c.Long(func() {
 		b.check(queue())

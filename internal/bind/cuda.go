@@ -27,6 +27,16 @@ var cudaEntries = []entry{
 		run: func(c *call) { c.returnInt(cuda.Count()) },
 	},
 	{
+		forms: function, signature: "_cuda_wait_report(int? report=None) -> int",
+		doc: "What happens when the host waits for a GPU, after setting that if it is given.",
+		run: func(c *call) {
+			if c.given(0) {
+				cuda.ReportWaits(cuda.WaitReport(c.int(0)))
+			}
+			c.returnInt(int(cuda.WaitsReported()))
+		},
+	},
+	{
 		forms: function, signature: "_cuda_initialized() -> bool",
 		doc: "Whether any GPU has been used.",
 		run: func(c *call) { c.returnBool(cuda.Initialized()) },

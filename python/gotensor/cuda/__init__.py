@@ -63,7 +63,16 @@ from gotensor.cuda.random import (
     set_rng_state,
     set_rng_state_all,
 )
-from gotensor.cuda.streams import Event, Stream, current_stream, default_stream, set_stream, stream
+from gotensor.cuda.streams import (
+    Event,
+    Stream,
+    current_stream,
+    default_stream,
+    get_sync_debug_mode,
+    set_stream,
+    set_sync_debug_mode,
+    stream,
+)
 from gotensor.storage import _CUDA_CLASSES
 
 if TYPE_CHECKING:

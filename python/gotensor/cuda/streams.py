@@ -136,3 +136,18 @@ def stream(stream: Stream | None) -> Iterator[None]:
     finally:
         set_stream(outer_stream)
         set_device(outer_device)
+
+
+_SYNC_DEBUG_MODES = {"default": 0, "warn": 1, "error": 2, 0: 0, 1: 1, 2: 2}
+
+
+def set_sync_debug_mode(debug_mode: int | str) -> None:
+    """Make a wait for a stream or a blocking copy silent ("default"), "warn", or an "error"."""
+    if debug_mode not in _SYNC_DEBUG_MODES:
+        raise RuntimeError(f"the mode is one of {list(_SYNC_DEBUG_MODES)}, got {debug_mode!r}")
+    _C._cuda_wait_report(_SYNC_DEBUG_MODES[debug_mode])
+
+
+def get_sync_debug_mode() -> int:
+    """What `set_sync_debug_mode` set, as 0, 1 or 2."""
+    return _C._cuda_wait_report()
