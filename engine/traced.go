@@ -45,6 +45,8 @@ type result struct {
 	name string
 	// same is set if it returned a tensor that it was given.
 	same *source
+	// base is set if it returned a view of such a tensor, and that needs no gradient.
+	base *source
 	// rewritten is set if that is an argument which was written in place, and gets a new history.
 	rewritten bool
 }

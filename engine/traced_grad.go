@@ -257,6 +257,7 @@ func (r *replay) attach(results []*Tensor, edges []Edge) {
 		if !saved.isChecked {
 			whole = s.Data(whole)
 		}
+		whole.SetName(saved.buffer.Name)
 		node.Save(slot, whole)
 	}
 }

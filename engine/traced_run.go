@@ -126,6 +126,10 @@ func (r *replay) results() []*Tensor {
 			results[i] = r.find(*wanted.same)
 		case wanted.Buffer != nil:
 			results[i] = r.tensorAt(wanted.View)
+			if wanted.base != nil && r.find(*wanted.base).storage == results[i].storage {
+				// A later write through it has to reach its base's history.
+				results[i] = r.scope.View(r.find(*wanted.base), results[i].Geometry())
+			}
 			results[i].SetName(wanted.name)
 		}
 	}

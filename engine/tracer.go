@@ -233,11 +233,20 @@ func (r *tracer) resultOf(s *Scope, t *Tensor) result {
 		panic(errs.New(errs.NotImplemented, "a sparse tensor can't leave a traced function"))
 	}
 	found := result{View: viewOf(r.bufferOf(t.storage), t.Operand()), name: t.Name()}
-	if slices.ContainsFunc(r.watched, func(w *watch) bool { return w.tensor == t }) {
-		if at := slices.IndexFunc(r.graph.inputs, func(in binding) bool { return in.tensor == t && !in.isGrad }); at >= 0 {
-			found.same = &r.graph.inputs[at].source
-		}
+	if found.same = r.sourceOf(t); t.base != nil && !t.base.RequiresGrad() && !t.RequiresGrad() && t.base.dtype == t.dtype {
+		found.base = r.sourceOf(t.base)
 	}
 	found.Buffer.Kept = !found.Buffer.Given
 	return found
+}
+
+// sourceOf returns nil unless t is an argument's proxy, or has been captured.
+func (r *tracer) sourceOf(t *Tensor) *source {
+	if i := r.argumentOf(t); i >= 0 {
+		return &source{argument: i}
+	}
+	if slices.ContainsFunc(r.graph.inputs, func(in binding) bool { return in.tensor == t && !in.isGrad }) {
+		return &source{tensor: t}
+	}
+	return nil
 }

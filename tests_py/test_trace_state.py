@@ -1,6 +1,7 @@
 """What a traced function shares with its program: arguments, attributes, variables and options."""
 
 import copy
+import dataclasses
 import gc
 import weakref
 
@@ -71,6 +72,32 @@ def test_an_argument_can_be_made_to_require_grad_and_be_hooked():
         for _ in range(3):
             call(x := torch.randn(2)).sum().backward()
             yield x.requires_grad, x.grad
+
+    assert traces_of(program) == 1
+
+
+def test_a_write_through_a_returned_view_reaches_the_arguments_history():
+    weight, x = torch.ones(2, requires_grad=True), torch.zeros(3, 2)[1:].detach()
+    torch.trace(lambda x: x[1])(x).add_(weight)
+    x.sum().backward()
+    assert (x.tolist(), weight.grad.tolist()) == ([[0, 0], [1, 1]], [1, 1])
+
+
+def test_changes_to_containers_reach_the_caller():
+    @dataclasses.dataclass
+    class Total:
+        value: torch.Tensor
+
+    def step(state, recent):
+        state["total"].value = state["total"].value + state.pop("new")
+        recent.append(recent.pop(0) * 2)
+
+    def program(wrap):
+        state, recent = {"total": Total(torch.zeros(1))}, [torch.ones(1), torch.randn(1)]
+        call = wrap(step)
+        for _ in range(4):
+            state["new"] = torch.randn(1)
+            yield call(state, recent), list(state), state["total"].value, recent
 
     assert traces_of(program) == 1
 

@@ -10,7 +10,7 @@ from typing import Any
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._traced_steps import following_options
-from gotensor._tracing import structure
+from gotensor._tracing import edits, structure
 from gotensor._tracing.attributes import following_attributes
 from gotensor._tracing.guards import Guards, Slot
 
@@ -46,6 +46,7 @@ class Graph:
         args, kwargs, state = (
             (given, {}, []) if isinstance(shape, int) else structure.fill(shape, iter(given))
         )
+        snapshot = edits.Snapshot((*args, *kwargs.values()))
         with (
             _holding(carried, state),
             self._guards.following_variables(fn),
@@ -58,8 +59,10 @@ class Graph:
         self._steps, self._options_are_steady = options.steps, options.are_steady
         self._stores, self._carried = tuple(attributes.stored), attributes.carried
         self._flags = attributes.flags_set
-        if self._stores:
-            returned = returned, list(attributes.stored.values())
+        changes = snapshot.edits()
+        self._hands_out = bool(self._stores or changes)
+        if self._hands_out:
+            returned = returned, list(attributes.stored.values()), changes
         results: list[Tensor] = []
         self._outline = structure.outline(returned, results, structure.check_result)
         distinct = {id(result): result for result in results}
@@ -100,14 +103,16 @@ class Graph:
             if _C._graph_entangles(self._handle, arguments, index)
         }
 
-    def _finish(self, results: tuple[Tensor, ...]) -> Any:
+    def _finish(self, results: tuple[Tensor, ...], args: Any, kwargs: dict[str, Any]) -> Any:
         for slot, flag in self._flags.items():
             slot.set(flag)
         if self._outline is None:
             return results[0]
         returned = structure.fill(self._outline, map(results.__getitem__, self._places))
-        if self._stores:
-            returned, values = returned
+        if self._hands_out:
+            returned, values, changes = returned
+            if changes:
+                edits.apply(changes, (*args, *kwargs.values()))
             for slot, value in zip(self._stores, values, strict=True):
                 slot.set(value)
         return returned

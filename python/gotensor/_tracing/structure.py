@@ -11,7 +11,7 @@ from gotensor._C import Tensor
 from gotensor._size import Size
 from gotensor.nn import Parameter
 
-_MAPPINGS = (dict, OrderedDict)
+MAPPINGS = (dict, OrderedDict)
 
 
 class Container(NamedTuple):
@@ -48,7 +48,7 @@ def outline(value: Any, tensors: list[Tensor], check: Callable[[Any], None]) -> 
     if dataclasses.is_dataclass(kind):
         keys = tuple(field.name for field in dataclasses.fields(kind))
         value = [getattr(value, key) for key in keys]
-    elif kind in _MAPPINGS:
+    elif kind in MAPPINGS:
         keys, value = tuple(value), value.values()
     elif kind is not list and (kind is Size or not isinstance(value, tuple)):
         check(value)
@@ -69,7 +69,7 @@ def fill(shape: Any, tensors: Iterator[Tensor]) -> Any:
     if shape.keys is None:
         return getattr(shape.kind, "_make", shape.kind)(items)
     fields = dict(zip(shape.keys, items, strict=True))
-    return shape.kind(fields) if shape.kind in _MAPPINGS else shape.kind(**fields)
+    return shape.kind(fields) if shape.kind in MAPPINGS else shape.kind(**fields)
 
 
 def check_argument(value: Any) -> None:

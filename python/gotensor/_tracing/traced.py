@@ -70,14 +70,15 @@ class Traced:
                     self._traces_in_a_row = 0
                     if graph is not self._latest:
                         self._keep(graph)
-                    return graph._finish(results)
-        return self._trace_and_run(signature, tensors)
+                    return graph._finish(results, args, kwargs)
+        graph, results = self._trace_and_run(signature, tensors)
+        return graph._finish(results, args, kwargs)
 
     def _keep(self, graph: Graph) -> None:
         others = [other for other in self._graphs if other is not graph]
         self._latest, self._graphs = graph, [graph, *others[: _MOST_GRAPHS - 1]]
 
-    def _trace_and_run(self, signature: Signature, tensors: Sequence[Tensor]) -> Any:
+    def _trace_and_run(self, signature: Signature, tensors: Sequence[Tensor]) -> tuple[Graph, Any]:
         pinned: dict[int, Tensor] = {}
         while True:
             graph = Graph(self._fn, signature, tensors, pinned)
@@ -99,7 +100,7 @@ class Traced:
                 "keeps, or an optimizer's option",
                 stacklevel=3,
             )
-        return graph._finish(results)
+        return graph, results
 
     def _is_steady(self, graph: Graph) -> bool:
         """Whether the function would do the same again, as far as a trace can tell.
