@@ -30,6 +30,8 @@ func (t *indexTile) run(action indexAction) {
 	d := t.dense.dtype
 	wholeRows := t.values.step == 0 && t.width >= shortRow
 	switch {
+	case action != scatterAdd && t.values.step == 0 && t.dense.step == 1 && t.indexed.step == 1:
+		t.moveArrays(action)
 	case action != scatterAdd && wholeRows:
 		t.moveRows(action)
 	case action != scatterAdd || d.IsInteger():
@@ -69,28 +71,42 @@ func (t *indexTile) place(column, row int) grid {
 }
 
 func (t *indexTile) moveRows(action indexAction) {
-	bytes := t.width * t.dense.dtype.Size()
-	arrays := t.dense.step == 1 && t.indexed.step == 1
-	// A row's place is a surprise to the processor, so it is asked for some rows before its turn.
-	const rowsAhead, bytesAhead = 8, 1024
-	var places [rowsAhead]uintptr
-	for row := -rowsAhead; row < t.height; row++ {
-		slot := &places[(row+rowsAhead)%rowsAhead]
-		if row >= 0 {
-			to, from := t.dense.from(0, row), t.indexed
-			if from.addr = *slot; action == scatter {
-				to, from = from, to
+	for row := range t.height {
+		to, from := t.dense.from(0, row), t.place(0, row)
+		if action == scatter {
+			to, from = from, to
+		}
+		move(to, from, extent{t.width, 1})
+	}
+}
+
+// moveArrays is moveRows for rows without gaps.
+func (t *indexTile) moveArrays(action indexAction) {
+	const batch, cachedBytes, bytesAhead = 16, 256 << 10, 1024
+	size, l := t.dense.dtype.Size(), t.lookup
+	bytes, values, dense := t.width*size, at[int](t.values.addr), t.dense.addr
+	// In a large table a row's place is a surprise to the processor, so a batch is asked for at once.
+	scattered := len(t.x.Indices) > 1 || l.size*l.step*size > cachedBytes
+	var room [batch]uintptr
+	for top := 0; top < t.height; top += batch {
+		places := room[:min(batch, t.height-top)]
+		for i := range places {
+			value := *simd.Offset(values, (top+i)*t.values.rowStep)
+			offset, inRange := l.offset(value)
+			if !inRange {
+				panic(outOfRange(t.x, 0, value))
 			}
-			if arrays {
-				copy(device.Slice[byte](to.addr, bytes), device.Slice[byte](from.addr, bytes))
-			} else {
-				move(to, from, extent{t.width, 1})
+			if places[i] = t.indexed.addr + uintptr((offset+(top+i)*t.indexed.rowStep)*size); scattered {
+				simd.Prefetch(places[i], min(bytes, bytesAhead))
 			}
 		}
-		if row+rowsAhead < t.height {
-			if *slot = t.place(0, row+rowsAhead).addr; arrays {
-				simd.Prefetch(*slot, min(bytes, bytesAhead))
+		for _, place := range places {
+			if action == gather {
+				copy(device.Slice[byte](dense, bytes), device.Slice[byte](place, bytes))
+			} else {
+				copy(device.Slice[byte](place, bytes), device.Slice[byte](dense, bytes))
 			}
+			dense += uintptr(t.dense.rowStep * size)
 		}
 	}
 }

@@ -94,6 +94,10 @@ func levels(height int) int { return 1 + bits.Len(uint(height-1)/leafRows) }
 
 // columns folds each column of a grid into the first of the rows of totals.
 func (f *folder[T]) columns(totals *T, g grid, e extent) {
+	if stack := foldedLanes / e.width; stack >= 4 && e.height >= leafRows*stack && f.via == f.compute && g.isArrayOf(f.compute, e) {
+		f.narrowColumns(totals, g, e, stack)
+		return
+	}
 	if e.height > leafRows {
 		half, others := firstHalf(e.height, leafRows), simd.Offset(totals, e.width)
 		f.columns(totals, g, extent{e.width, half})
@@ -110,6 +114,18 @@ func (f *folder[T]) columns(totals *T, g grid, e extent) {
 	if e.height > 1 {
 		f.merge(totals, at[T](g.from(0, 1).addr), g.rowStep, extent{e.width, e.height - 1})
 	}
+}
+
+// narrowColumns is columns for an array of short rows. It first takes each stack of them as one.
+func (f *folder[T]) narrowColumns(totals *T, g grid, e extent, stack int) {
+	wide := extent{stack * e.width, e.height / stack}
+	memory := newScratch(levels(wide.height) * wide.width * f.compute.Size())
+	defer memory.free()
+	f.columns(at[T](memory.addr), packed(g.addr, f.compute, wide.width), wide)
+	if rest := e.height % stack; rest > 0 {
+		f.merge(at[T](memory.addr), rowStart[T](g, e.height-rest), 0, extent{rest * e.width, 1})
+	}
+	f.columns(totals, packed(memory.addr, f.compute, e.width), extent{e.width, stack})
 }
 
 // merge combines each total with its column of a grid whose rows are arrays of T.

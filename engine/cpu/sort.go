@@ -50,8 +50,8 @@ func (j sorting[T]) Run(from, to int) {
 		for lane := range count {
 			row, sorted, places := rowOf[T](in, lane, e.width), rowOf[T](values, lane, e.width), rowOf[int64](indices, lane, e.width)
 			if singles, are := any(row).([]float32); are && j.length >= leastWords && j.length <= mostWords {
-				words := device.Slice[uint64](ranks.addr, 2*j.length)
-				sortSingles(rowOf[float32](values, lane, e.width), places, singles, words[:j.length], words[j.length:], j.descending)
+				words := device.Slice[uint64](ranks.addr, 4*j.length)
+				sortSingles(rowOf[float32](values, lane, e.width), places, singles, words[:2*j.length], words[2*j.length:], j.descending)
 				continue
 			}
 			rank(entries, row, j.descending)

@@ -1,14 +1,19 @@
 package cpu
 
-import "math"
+import (
+	"math"
+	"unsafe"
+
+	"gotensor/engine/cpu/simd"
+)
 
 // A float32 lane of these lengths is sorted as words, each a key above its place. That moves half
 // the bytes of ranked entries.
-const leastWords, mostWords = 65, math.MaxUint32
+const leastWords, mostWords = 8, math.MaxUint32
 
-// sortSingles is a stable radix sort of a row, which counts all its digits in one pass.
+// sortSingles sorts a row stably. Words and spare each have room for twice its length.
 func sortSingles(sorted []float32, places []int64, row []float32, words, spare []uint64, descending bool) {
-	const manyWords = 1 << 10
+	const fewWords, manyWords = 128, 1 << 10
 	var flip uint32
 	if descending {
 		flip = math.MaxUint32
@@ -23,6 +28,10 @@ func sortSingles(sorted []float32, places []int64, row []float32, words, spare [
 		}
 		words[i] = uint64(key^flip)<<32 | uint64(i)
 	}
+	if len(row) <= fewWords {
+		sortByCounting(sorted, places, row, words, spare)
+		return
+	}
 	if len(row) < manyWords {
 		words = sortByBytes(words, spare)
 	} else {
@@ -34,6 +43,18 @@ func sortSingles(sorted []float32, places []int64, row []float32, words, spare [
 	}
 }
 
+// sortByCounting compares all pairs, which for a few words is quicker than guessing at branches.
+func sortByCounting(sorted []float32, places []int64, row []float32, words, ranks []uint64) {
+	for i := range words {
+		words[i] ^= 1 << 63
+	}
+	simd.CountLess(len(words), (*int64)(unsafe.Pointer(&ranks[0])), (*int64)(unsafe.Pointer(&words[0])))
+	for i, v := range row {
+		sorted[ranks[i]], places[ranks[i]] = v, int64(i)
+	}
+}
+
+// sortByBytes and sortByThirds are radix sorts that count all their digits in one pass.
 func sortByBytes(words, spare []uint64) []uint64 {
 	var counts [4][1 << 8]uint32
 	for _, word := range words {

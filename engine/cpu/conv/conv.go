@@ -30,16 +30,19 @@ func Suits[T simd.Float](v *device.Convolution) bool {
 	if reach > mostReach || v.Batch*volume(v.Places) < simd.TileRows {
 		return false
 	}
-	columns, inside := v.Filters, 1.0
-	if v.Pass == device.ToImage {
+	filled := func(columns int) float64 { return float64(columns) / float64(roundUp(columns, simd.TileColumns[T]())) }
+	switch {
+	case v.Pass == device.ToImage && phases > mostPhases:
+		return false
+	case isDepthwise(v):
+		return filled(v.Groups) >= 0.25
+	case v.Pass == device.ToImage:
 		// Near the edge of an image that had no padding, most taps see none of the output.
-		columns, inside = v.Channels, min(1, phases*float64(volume(v.Places))/float64(volume(v.Image)))
+		inside := min(1, phases*float64(volume(v.Places))/float64(volume(v.Image)))
+		return inside*filled(v.Channels) >= 0.5
 	}
-	if isDepthwise(v) {
-		columns, inside = 2*v.Groups, 1
-	}
-	useful := inside * float64(columns) / float64(roundUp(columns, simd.TileColumns[T]()))
-	return useful >= 0.5 && (v.Pass != device.ToImage || phases <= mostPhases)
+	// Unfolding an element takes as long as multiplying it by a whole panel.
+	return v.Filters > 2 || volume(v.Size) > 1
 }
 
 // Compute sets the operand that v.Pass names. The bias may be nil.

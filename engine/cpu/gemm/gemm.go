@@ -60,7 +60,10 @@ func (p *Product[T]) Compute(c *device.Context) {
 		p.turnColumnToRow()
 	}
 	switch {
-	case p.M == 1 && p.A.ColumnStep == 1 && p.B.RowStep == 1 && p.K >= leastDot:
+	case p.Batch == 1 && p.M > 1 && p.M*p.N <= fewDots && p.suitsDots():
+		p.unstackRows()
+		fallthrough
+	case p.M == 1 && p.suitsDots():
 		pool.For(c, dots[T]{*p}, p.Batch*p.N, p.K+dotOverhead)
 	case p.M == 1 && p.B.ColumnStep == 1:
 		p.mix(c)
@@ -73,10 +76,16 @@ func (p *Product[T]) Compute(c *device.Context) {
 // turnColumnToRow transposes a product with one column, if a routine for rows can then take it.
 func (p *Product[T]) turnColumnToRow() {
 	adjacent := p.M == 1 || p.Out.RowStep == 1 && (p.Addend.Data == nil || p.Addend.RowStep == 1)
-	if adjacent || p.A.ColumnStep == 1 && p.B.RowStep == 1 && p.K >= leastDot {
+	if adjacent || p.suitsDots() {
 		p.Out, p.Addend = p.Out.transposed(), p.Addend.transposed()
 		p.A, p.B, p.M, p.N = p.B.transposed(), p.A.transposed(), p.N, p.M
 	}
+}
+
+// unstackRows makes a batch that shares B of a product's rows.
+func (p *Product[T]) unstackRows() {
+	p.A.BatchStep, p.Out.BatchStep, p.Addend.BatchStep = p.A.RowStep, p.Out.RowStep, p.Addend.RowStep
+	p.Batch, p.M, p.B.BatchStep = p.M, 1, 0
 }
 
 // stackBatch makes one tall product of a batch that shares B, if the strides allow it.

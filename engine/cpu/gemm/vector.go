@@ -13,8 +13,9 @@ import (
 // in several streams that are far apart.
 
 const (
-	leastDot    = 8
-	dotOverhead = 16
+	// Many dots repay adding up their vectors from a length of longDot, and a few from shortDot.
+	shortDot, longDot, fewDots = 8, 40, 16
+	dotOverhead                = 16
 	// dotRun bounds the terms in one running total, and with that the rounding error.
 	dotRun = 2048
 	// An item of mixes has at most mixWidth elements of the result.
@@ -24,6 +25,11 @@ const (
 	// mixArea is about how many elements of a tall matrix go to one partial result.
 	mixArea = 1 << 18
 )
+
+// suitsDots reports whether each element is best calculated as a dot product of two arrays.
+func (p *Product[T]) suitsDots() bool {
+	return p.A.ColumnStep == 1 && p.B.RowStep == 1 && (p.K >= longDot || p.K >= shortDot && min(p.M, p.N) == 1 && p.M*p.N <= fewDots)
+}
 
 // dots is the job of a row times a matrix whose columns are contiguous. An item is an element.
 type dots[T simd.Number] struct{ Product[T] }

@@ -30,7 +30,7 @@ func init() {
 		AddDifferences: addDifferences64, AddSquaredDifferences: addSquaredDifferences64,
 	}
 	Prefetch = prefetch
-	installWrappings()
+	installIntegers()
 	installMath()
 	installLayers()
 	installConverters()

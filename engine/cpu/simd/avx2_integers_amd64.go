@@ -4,7 +4,8 @@ package simd
 
 import "gotensor/engine/device"
 
-func installWrappings() {
+func installIntegers() {
+	CountLess = countLessOf
 	wrappings = map[device.Kernel][4]Wrapping{
 		device.KernelAdd:        {wrapAdd8, wrapAdd16, wrapAdd32, wrapAdd64},
 		device.KernelSub:        {wrapSub8, wrapSub16, wrapSub32, wrapSub64},

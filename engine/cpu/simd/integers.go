@@ -1,6 +1,10 @@
 package simd
 
-import "gotensor/engine/device"
+import (
+	"unsafe"
+
+	"gotensor/engine/device"
+)
 
 // VectorBytes is the size of a vector.
 const VectorBytes = 32
@@ -14,3 +18,19 @@ var wrappings map[device.Kernel][4]Wrapping
 
 // WrappingsFor returns a kernel's routines for 1, 2, 4 and 8 bytes. Any of them may be nil.
 func WrappingsFor(kernel device.Kernel) [4]Wrapping { return wrappings[kernel] }
+
+// CountLess counts, for each of n elements, those that are less. Both arrays must have room for a
+// multiple of 16, and what counts has after the first n is then undefined.
+var CountLess = countLess
+
+func countLess(n int, counts, x *int64) {
+	for i, v := range unsafe.Slice(x, n) {
+		var count int64
+		for _, other := range unsafe.Slice(x, n) {
+			if other < v {
+				count++
+			}
+		}
+		*Offset(counts, i) = count
+	}
+}

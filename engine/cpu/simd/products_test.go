@@ -72,3 +72,17 @@ func testStreams[T Float](t *testing.T, r *rand.Rand) {
 		require.Equal(t, run(portableLinear[T]()), run(*LinearOf[T]()))
 	}
 }
+
+func TestCountLessMatchesItsTwin(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for n := 1; n <= 48; n++ {
+		var x, got, want [64]int64
+		for i := range x {
+			x[i] = r.Int64N(19) - 9
+		}
+		CountLess(n, &got[0], &x[0])
+		countLess(n, &want[0], &x[0])
+		require.Equal(t, want[:n], got[:n])
+		require.Equal(t, want[48:], got[48:])
+	}
+}

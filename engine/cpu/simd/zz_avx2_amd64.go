@@ -743,3 +743,6 @@ func wrapOr8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
 
 //go:noescape
 func wrapXor8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
+
+//go:noescape
+func countLessOf(n int, counts *int64, x *int64)

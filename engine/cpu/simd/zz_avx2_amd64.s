@@ -37299,3 +37299,48 @@ repeat2467:
 	JG      repeat2467
 	VZEROUPPER
 	RET
+
+// func countLessOf(n int, counts *int64, x *int64)
+// Requires: AVX, AVX2
+TEXT ·countLessOf(SB), NOSPLIT, $0-24
+	MOVQ n+0(FP), AX
+	MOVQ counts+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ DX, BX
+	MOVQ AX, SI
+
+repeat2468:
+	VMOVUPS (BX), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS 32(BX), Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS 64(BX), Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS 96(BX), Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    DX, DI
+	MOVQ    AX, R8
+
+repeat2469:
+	VPBROADCASTQ (DI), Y8
+	VPCMPGTQ     Y8, Y0, Y9
+	VPSUBQ       Y9, Y1, Y1
+	VPCMPGTQ     Y8, Y2, Y9
+	VPSUBQ       Y9, Y3, Y3
+	VPCMPGTQ     Y8, Y4, Y9
+	VPSUBQ       Y9, Y5, Y5
+	VPCMPGTQ     Y8, Y6, Y8
+	VPSUBQ       Y8, Y7, Y7
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, R8
+	JG           repeat2469
+	VMOVUPS      Y1, (CX)
+	VMOVUPS      Y3, 32(CX)
+	VMOVUPS      Y5, 64(CX)
+	VMOVUPS      Y7, 96(CX)
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x10, SI
+	JG           repeat2468
+	VZEROUPPER
+	RET

@@ -35,3 +35,33 @@ func wrapping() {
 		}
 	}
 }
+
+func countLess() {
+	const vectors = 4
+	TEXT("countLessOf", NOSPLIT, "func(n int, counts, x *int64)")
+	Pragma("noescape")
+	n, counts, x := integer("n"), integer("counts"), integer("x")
+	these := clone(x)
+	repeat(clone(n), 4*vectors, func() {
+		var values, totals [vectors]vector
+		for i := range values {
+			values[i], totals[i] = value(Mem{Base: these, Disp: i * vectorBytes}), zero()
+		}
+		next := clone(x)
+		repeat(clone(n), 1, func() {
+			other := unaryOf(VPBROADCASTQ, Mem{Base: next})
+			for i, total := range totals {
+				greater := YMM()
+				VPCMPGTQ(other, values[i], greater)
+				VPSUBQ(greater, total, total)
+			}
+			ADDQ(U8(8), next)
+		})
+		for i, total := range totals {
+			VMOVUPS(total, Mem{Base: counts, Disp: i * vectorBytes})
+		}
+		ADDQ(U32(vectors*vectorBytes), these)
+		ADDQ(U32(vectors*vectorBytes), counts)
+	})
+	finish()
+}

@@ -26,5 +26,6 @@ func main() {
 	logic()
 	prefetch()
 	wrapping()
+	countLess()
 	Generate()
 }
