@@ -14,6 +14,22 @@ type Layers interface {
 	// NormalizeGradient sets out, which is optional, to the gradient of In. The rows of weights and
 	// of biases add up to the parameters' gradients: there is a row for each n.Stride() sets.
 	NormalizeGradient(c *Context, out, weights, biases, grad Operand, n Normalization)
+
+	// Recur takes r's states through all steps, and sets a row of outputs for each row of Gates.
+	// The bias, which is optional, is added to the product with Weight.
+	Recur(c *Context, outputs, bias Operand, r Recurrence)
+	// RecurGradient goes back through the steps, with the states' gradients in place of the states,
+	// and with the outputs' gradient, which is optional. It finds the gradients of the gates' two
+	// terms. They differ only in a GRU, so only that has ofHidden.
+	RecurGradient(c *Context, ofInput, ofHidden, grad Operand, r Recurrence)
+
+	// Attend finds each query's mix of the values. Out is laid out as the operands of a are.
+	Attend(c *Context, out Operand, a Attention)
+	// AttendGradient finds the gradients of Attend's inputs from that of its result.
+	AttendGradient(c *Context, ofQuery, ofKey, ofValue, grad Operand, a Attention)
+
+	// Adam updates a parameter and its two running means. All four are dense, in one order.
+	Adam(c *Context, parameter, mean, square, grad Operand, rule AdamRule)
 }
 
 // Normalization standardises each set of In, which is (samples, sets, channels, length).
@@ -40,4 +56,54 @@ func (n Normalization) Stride() int {
 		return min((n.In.Shape[1]+3)/4, 64)
 	}
 	return n.Groups
+}
+
+// Cell names a kind of recurrent layer.
+type Cell uint8
+
+// The kinds of recurrent layer.
+const (
+	ElmanTanh Cell = iota
+	ElmanRelu
+	GRU
+	LSTM
+)
+
+// Gates returns how many times as wide as its state the cell's gates are.
+func (c Cell) Gates() int { return [...]int{ElmanTanh: 1, ElmanRelu: 1, GRU: 3, LSTM: 4}[c] }
+
+// Recurrence describes a layer over packed sequences: step i has Sizes[i] rows, for the first sequences.
+type Recurrence struct {
+	Kind    Cell
+	Sizes   []int
+	Reverse bool
+	// Hidden and, in an LSTM, Cell have a row for each sequence, and are updated in place.
+	Hidden, Cell Operand
+	// Gates start as the input's term, and Recur leaves their activations there.
+	Gates Operand
+	// Recur records these for the gradient, if they are given. Before is the hidden state that each
+	// row started from. Kept is an LSTM's cell state then, or the hidden term of a GRU's candidate.
+	Before, Kept Operand
+	// Weight, which is (gates, hidden), gives the gates their second term.
+	Weight Operand
+}
+
+// Attention describes softmax(Query × Keyᵀ * Factor + Bias) × Value. The operands are
+// (batch, heads, rows, columns), with any strides but the last, which is 1.
+type Attention struct {
+	Query, Key, Value Operand
+	// Bias and Kept are optional. Kept is dropout's Bool mask, and KeptFactor its scale.
+	Bias, Kept         Operand
+	Factor, KeptFactor float64
+	// Causal hides from each query the keys after its own position.
+	Causal bool
+}
+
+// AdamRule holds the numbers of one step of Adam.
+type AdamRule struct {
+	Beta1, Beta2, Eps float64
+	// The parameter is first multiplied by Shrink, and then joins the gradient times Decay.
+	Shrink, Decay float64
+	// The step is Rate * mean / (sqrt(square)/Correction + Eps).
+	Rate, Correction float64
 }

@@ -30,18 +30,27 @@ func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dr
 	if grouped {
 		key, value = repeatHeads(s, key, query.Size(-3)), repeatHeads(s, value, query.Size(-3))
 	}
-	call := s.Enter("")
-	scores, blind := maskScores(s, Matmul(s, Mul(s, query, number(s, *scale)), MT(s, key)), mask, causal)
-	weights := Softmax(s, scores, -1, dtype.None)
-	call.Leave(weights, blind)
-	result := Matmul(s, Dropout(s, weights, dropout, true), value)
-	if blind != nil {
-		result = Where(s, blind, number(s, 0), result)
+	a := attender{*scale, dropout, causal}
+	if dropout >= 0 && dropout < 1 && !s.Tracks(mask) && attendsAsOne(query, key, value, mask) {
+		return s.Cast(a.apply(s, query, key, value, mask, headsInside), d)
 	}
+	result := a.byOperators(s, query, key, value, mask, func(weights *Tensor) *Tensor { return Dropout(s, weights, dropout, true) })
 	if headsInside {
 		return Transpose(s, s.Contiguous(Transpose(s, s.Cast(result, d), 1, 2)), 1, 2)
 	}
 	return s.Cast(result, d)
+}
+
+func (a attender) byOperators(s *Scope, query, key, value, mask *Tensor, drop func(weights *Tensor) *Tensor) *Tensor {
+	call := s.Enter("")
+	scores, blind := maskScores(s, Matmul(s, Mul(s, query, number(s, a.scale)), MT(s, key)), mask, a.causal)
+	weights := Softmax(s, scores, -1, dtype.None)
+	call.Leave(weights, blind)
+	result := Matmul(s, drop(weights), value)
+	if blind != nil {
+		result = Where(s, blind, number(s, 0), result)
+	}
+	return result
 }
 
 // keepsHeadsInside reports whether the query stores each position's heads together, and PyTorch's

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -55,4 +57,46 @@ func contiguousIfGiven(s *Scope, t *Tensor) *Tensor {
 		return nil
 	}
 	return s.Contiguous(t)
+}
+
+func savedTensors(b *engine.Backward, count int) []*Tensor {
+	saved := make([]*Tensor, count)
+	for slot := range saved {
+		saved[slot] = b.Saved(slot)
+	}
+	return saved
+}
+
+// differentiateAgain is a fused node's backward step where that needs a graph of its own.
+// It runs the layer again, made of operators, on the node's inputs, and differentiates that.
+func differentiateAgain(s *Scope, b *engine.Backward, inputs []*Tensor, layer func([]*Tensor) []*Tensor) {
+	options := engine.BackwardOptions{RetainGraph: true, CreateGraph: !s.NoGrad}
+	call, aliases := s.Enter(""), slices.Clone(inputs)
+	s.SetGradEnabled(true)
+	var wanted []int
+	for i, t := range inputs {
+		if !b.Needs(i) {
+			continue
+		}
+		// An alias keeps apart the gradients of inputs that are one tensor, or made from each other.
+		if aliases[i] = Alias(s, t); !options.CreateGraph {
+			aliases[i] = s.Detach(t)
+			aliases[i].SetRequiresGrad(true)
+		}
+		wanted, options.Inputs = append(wanted, i), append(options.Inputs, aliases[i])
+	}
+	var outputs []*Tensor
+	for i, result := range layer(aliases) {
+		if b.Given(i) && result.RequiresGrad() {
+			outputs, options.Seeds = append(outputs, result), append(options.Seeds, b.Grad(i))
+		}
+	}
+	var grads []*Tensor
+	if len(outputs) > 0 && len(wanted) > 0 {
+		grads = s.Gradients(outputs, options)
+	}
+	call.Leave(grads...)
+	for k, grad := range grads {
+		b.Set(wanted[k], grad)
+	}
 }

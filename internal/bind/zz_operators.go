@@ -994,6 +994,14 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.ConstantPadNd(c.scope, c.tensor(0), c.ints(1), c.scalar(2))) },
 	},
 	{
+		forms:     function,
+		signature: "_adam(Tensor[] parameters, Tensor[] gradients, Tensor[] steps, Tensor[] means, Tensor[] squares, Tensor[] peaks, float lr, float beta1, float beta2, float eps, float decay, bool decoupled) -> Tensor[]",
+		doc:       "Internal: a step of Adam, in place, which returns nothing. Only AMSGrad has peaks.",
+		run: func(c *call) {
+			c.returnTensors(ops.Adam(c.scope, c.tensors(0), c.tensors(1), c.tensors(2), c.tensors(3), c.tensors(4), c.tensors(5), c.float(6), c.float(7), c.float(8), c.float(9), c.float(10), c.bool(11)))
+		},
+	},
+	{
 		forms:     method,
 		signature: "cauchy_(Tensor self, float median=0, float sigma=1, *, Generator? generator=None) -> Tensor",
 		doc:       "Fills self with draws from the Cauchy distribution of half-width sigma.",
@@ -3823,6 +3831,14 @@ var operatorEntries = []entry{
 		signature: "combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor",
 		doc:       "A row for each way to choose r of a vector's elements, in order.",
 		run:       func(c *call) { c.returnTensor(ops.Combinations(c.scope, c.tensor(0), c.int(1), c.bool(2))) },
+	},
+	{
+		forms:     function,
+		signature: "_recur(str mode, Tensor data, int[] batch_sizes, bool reverse, Tensor hidden, Tensor? cell, Tensor weight_ih, Tensor weight_hh, Tensor? bias_ih, Tensor? bias_hh, Tensor? weight_hr) -> Tensor[]",
+		doc:       "Internal: one layer over packed sequences. Returns its packed output, and then the last states.",
+		run: func(c *call) {
+			c.returnTensors(ops.Recur(c.scope, c.str(0), c.tensor(1), c.ints(2), c.bool(3), c.tensor(4), c.tensor(5), c.tensor(6), c.tensor(7), c.tensor(8), c.tensor(9), c.tensor(10)))
+		},
 	},
 	{
 		forms:     function | method,

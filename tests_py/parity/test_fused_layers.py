@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import gotensor
 
@@ -29,6 +30,53 @@ SOFTMAXES = [
     for shape, dim in [("5x37", 1), ("2x4500", -1), ("37x601", 0), ("3x40x29", 1), ("4x9x1", 1)]
 ]
 DROPOUTS = [("F.dropout(x, 0.3)", "x=50x61"), ("F.dropout(x.mT, 0.9)", "x=13x7")]
+ATTENTIONS = [
+    (f"attend(q, k, v, {options})", shapes)
+    for shapes in ("q=2x3x7x5 k=2x3x9x5 v=2x3x9x4", "q=1x2x201x8 k=1x2x130x8 v=1x2x130x8")
+    for options in (
+        "",
+        "is_causal=True, scale=0.3",
+        "dropout_p=0.3",
+        "dropout_p=0.3, is_causal=True",
+        "T.rand(q.size(2), k.size(2)) < 0.2",
+        "T.rand(q.size(2), 1) < 0.5",
+        "T.randn(len(q), 1, 1, k.size(2), dtype=q.dtype)",
+    )
+] + [
+    ("attend(q, q, q)", "q=2x2x6x3"),
+    ("attend(*q.permute(2, 0, 3, 1, 4), is_causal=True)", "q=2x11x3x4x5"),
+    ("attend(q.mT, k.expand(2, 2, 6, 3), k.expand(2, 2, 6, 3))", "q=2x2x3x5 k=6x3"),
+]
+RECURRENCES = [
+    (f"recur(nn.{layer}, {input}, h)", "x=6x13x5 h=4x13x21")
+    for layer in (
+        "LSTM(5, 21, 2, dropout=0.2, bidirectional=True)",
+        "GRU(5, 21, 2, bidirectional=True)",
+        "GRU(5, 21, 4, bias=False)",
+        "RNN(5, 21, 4)",
+        "RNN(5, 21, 2, 'relu', bidirectional=True)",
+    )
+    for input in ("x", "x[:2]", "nn.utils.rnn.pack_padded_sequence(x, [6] * 3 + [4] * 9 + [1])")
+]
+
+
+def helpers(T, leaves):
+    """What the cases call. A recurrent layer's parameters join the leaves."""
+
+    def attend(*args, **options):
+        if T is gotensor:
+            return T.nn.functional.scaled_dot_product_attention(*args, **options)
+        # PyTorch's fused kernel has no second derivative.
+        with sdpa_kernel(SDPBackend.MATH):
+            return T.nn.functional.scaled_dot_product_attention(*args, **options)
+
+    def recur(layer, x, h):
+        leaves.update(layer.to(h.dtype).named_parameters())
+        output, state = layer(x, (h, h.cos()) if layer.mode == "LSTM" else h)
+        output = output if T.is_tensor(output) else output.data
+        return T.cat([part.flatten() for part in (output, *state)])
+
+    return {"T": T, "F": T.nn.functional, "nn": T.nn, "attend": attend, "recur": recur}
 
 
 def derivatives(T, code, shapes, dtype):
@@ -41,7 +89,7 @@ def derivatives(T, code, shapes, dtype):
     pairs = (pair.split("=") for pair in shapes.split())
     leaves = {name: draw(map(int, shape.split("x"))).requires_grad_() for name, shape in pairs}
     T.manual_seed(0)
-    result = eval(code, {"T": T, "F": T.nn.functional, **leaves})
+    result = eval(code, helpers(T, leaves) | leaves)
     loss, inputs = (result.sin() * draw(result.shape)).sum(), list(leaves.values())
     first = T.autograd.grad(loss, inputs, retain_graph=True, allow_unused=True)
     again = T.autograd.grad(loss, inputs, create_graph=True, allow_unused=True)
@@ -51,7 +99,7 @@ def derivatives(T, code, shapes, dtype):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 2e-5), ("float64", 1e-12)])
-@pytest.mark.parametrize(("code", "shapes"), [*NORMS, *SOFTMAXES, *DROPOUTS])
+@pytest.mark.parametrize(("code", "shapes"), NORMS + SOFTMAXES + DROPOUTS + ATTENTIONS + RECURRENCES)
 def test_results_and_gradients_are_pytorchs(code, shapes, dtype, tolerance):
     found = derivatives(gotensor, code, shapes, dtype)
     for ours, theirs in zip(found, derivatives(torch, code, shapes, dtype), strict=True):

@@ -80,17 +80,31 @@ class ElementwiseOptimizer(Optimizer):
             for group in self.param_groups:
                 options = SimpleNamespace(**group)
                 options.lr = number(options.lr)
-                for parameter in options.params:
-                    gradient = parameter.grad
-                    if gradient is not None:
-                        if gradient.is_sparse:
-                            self._check_sparse(options)
-                        uphill = gradient.neg() if options.maximize else gradient
-                        if parameter.is_complex():
-                            self._update_complex(parameter, uphill, options)
-                        else:
-                            self._update(parameter, uphill, options)
+                self._update_group(options)
         return loss
+
+    def _update_group(self, options: SimpleNamespace) -> None:
+        parameters, gradients = [], []
+        for parameter in options.params:
+            gradient = parameter.grad
+            if gradient is None:
+                continue
+            if gradient.is_sparse:
+                self._check_sparse(options)
+            uphill = gradient.neg() if options.maximize else gradient
+            if parameter.is_complex():
+                self._update_complex(parameter, uphill, options)
+            else:
+                parameters.append(parameter)
+                gradients.append(uphill)
+        self._update_all(parameters, gradients, options)
+
+    def _update_all(
+        self, parameters: list[Tensor], gradients: list[Tensor], options: SimpleNamespace
+    ) -> None:
+        """Calls _update for each parameter, unless a subclass has one call for them all."""
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            self._update(parameter, gradient, options)
 
     def _update_complex(
         self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace
@@ -105,7 +119,7 @@ class ElementwiseOptimizer(Optimizer):
             for key, value in state.items()
         }
         try:
-            self._update(parts, gotensor.view_as_real(gradient.resolve_conj()), options)
+            self._update_all([parts], [gotensor.view_as_real(gradient.resolve_conj())], options)
         finally:
             updated = self.state.pop(parts)
         for key, value in updated.items():

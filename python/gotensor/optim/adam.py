@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import gotensor
-from gotensor._C import Tensor
+from gotensor._C import Tensor, _adam
 from gotensor.optim._elementwise import ElementwiseOptimizer, number, step_counter
 from gotensor.optim.optimizer import ParamsT
 
@@ -56,27 +56,29 @@ class Adam(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
-        state = self.state[parameter]
-        if not state:
-            state["step"] = step_counter()
-            state["exp_avg"] = gotensor.zeros_like(parameter)
-            state["exp_avg_sq"] = gotensor.zeros_like(parameter)
-            if options.amsgrad:
-                state["max_exp_avg_sq"] = gotensor.zeros_like(parameter)
-        steps = state["step"].add_(1).item()
-        beta1, beta2 = map(number, options.betas)
-
-        if decay := number(options.weight_decay):
-            if options.decoupled_weight_decay:
-                parameter.mul_(1 - options.lr * decay)
-            else:
-                gradient = gradient.add(parameter, alpha=decay)
-        mean = state["exp_avg"].lerp_(gradient, 1 - beta1)
-        mean_square = state["exp_avg_sq"].mul_(beta2).addcmul_(gradient, gradient, value=1 - beta2)
-        if options.amsgrad:
-            mean_square = state["max_exp_avg_sq"].clamp_min_(mean_square)
-
-        # Both means start at zero, so after n steps they fall short by the factor 1 - beta ** n.
-        spread = mean_square.sqrt().div((1 - beta2**steps) ** 0.5).add_(options.eps)
-        parameter.addcdiv_(mean, spread, value=-options.lr / (1 - beta1**steps))
+    def _update_all(
+        self, parameters: list[Tensor], gradients: list[Tensor], options: SimpleNamespace
+    ) -> None:
+        states = [self.state[parameter] for parameter in parameters]
+        for parameter, state in zip(parameters, states, strict=True):
+            if not state:
+                state["step"] = step_counter()
+                state["exp_avg"] = gotensor.zeros_like(parameter)
+                state["exp_avg_sq"] = gotensor.zeros_like(parameter)
+                if options.amsgrad:
+                    state["max_exp_avg_sq"] = gotensor.zeros_like(parameter)
+        beta1, beta2 = options.betas
+        _adam(
+            parameters,
+            gradients,
+            [state["step"] for state in states],
+            [state["exp_avg"] for state in states],
+            [state["exp_avg_sq"] for state in states],
+            [state["max_exp_avg_sq"] for state in states] if options.amsgrad else [],
+            options.lr,
+            number(beta1),
+            number(beta2),
+            number(options.eps),
+            number(options.weight_decay),
+            bool(options.decoupled_weight_decay),
+        )

@@ -84,7 +84,7 @@ class RNNBase(_Recurrent):
         self.proj_size = proj_size
         self._check_settings()
 
-        gates, width = MODES[mode][0] * hidden_size, proj_size or hidden_size
+        gates, width = MODES[mode] * hidden_size, proj_size or hidden_size
         self._all_weights: list[list[str]] = []
         for layer in range(num_layers):
             features = width * len(self._directions()) if layer else input_size
@@ -272,7 +272,7 @@ class RNNCellBase(_Recurrent):
         shapes = [(*input.shape[:-1], self.hidden_size)] * (2 if mode == "LSTM" else 1)
         state = starting_state(self._get_name(), hx, shapes, input)
         weights = Weights(self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
-        return advance(mode, F.linear(input, self.weight_ih, self.bias_ih), state, weights)
+        return advance(mode, input, state, weights)
 
     def extra_repr(self) -> str:
         return self._describe(bias=True)

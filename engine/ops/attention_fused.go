@@ -1,0 +1,120 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
+
+// attender is attention as one node. It saves no weights, and finds them again in the backward pass.
+type attender struct {
+	scale, dropout float64
+	causal         bool
+}
+
+// attendsAsOne reports whether the fused kernel takes these tensors, which are otherwise valid.
+func attendsAsOne(query, key, value, mask *Tensor) bool {
+	if query.Rank() != 4 || key.Rank() != 4 || value.Rank() != 4 || !fuses(query, key, value) {
+		return false
+	}
+	heads := query.Shape()[:2]
+	return slices.Equal(key.Shape()[:2], heads) && slices.Equal(value.Shape()[:2], heads) && key.Size(3) == query.Size(3) &&
+		key.Size(2) == value.Size(2) && (mask == nil || strides.ExpandsTo(mask.Shape(), withSize(query.Shape(), 3, key.Size(2))))
+}
+
+// withRows returns t, or a copy of it, with adjacent elements along its last dimension.
+func withRows(s *Scope, t *Tensor) *Tensor {
+	if t.Strides()[t.Rank()-1] == 1 {
+		return t
+	}
+	return s.Contiguous(t)
+}
+
+// emptyHeads returns a tensor (batch, heads, length, features), which may store each position's heads together.
+func emptyHeads(s *Scope, shape []int, options engine.Options, inside bool) *Tensor {
+	if !inside {
+		return s.Empty(shape, options)
+	}
+	row := shape[1] * shape[3]
+	return s.EmptyStrided(shape, []int{shape[2] * row, shape[3], row, 1}, options)
+}
+
+func (a attender) placed(o []device.Operand) device.Attention {
+	return device.Attention{
+		Query: o[0], Key: o[1], Value: o[2], Bias: o[3], Kept: o[4],
+		Factor: a.scale, KeptFactor: dropoutFactor(a.dropout, o[0].DType), Causal: a.causal,
+	}
+}
+
+// apply takes a mask that needs no gradient.
+func (a attender) apply(s *Scope, query, key, value, mask *Tensor, headsInside bool) *Tensor {
+	var node *engine.Node
+	if s.Tracks(query, key, value) {
+		node = s.NewNode("ScaledDotProductAttentionBackward0", query, key, value)
+	}
+	call := s.Enter("")
+	s.SetGradEnabled(false)
+	scores, options := withSize(query.Shape(), 3, key.Size(2)), query.Options()
+	var bias, kept *Tensor
+	if mask != nil {
+		if bias = atLeastVector(s, s.Detach(mask)); mask.DType() == dtype.Bool {
+			bias = Where(s, bias, s.Zeros(nil, options), number(s, math.Inf(-1)))
+		}
+		bias = s.Expand(s.Cast(bias, options.DType), withSize(bias.Shape(), bias.Rank()-1, scores[3]))
+		bias = s.Expand(withRows(s, bias), scores)
+	}
+	if a.dropout > 0 {
+		kept = s.Empty(scores, engine.Options{DType: dtype.Bool, Device: options.Device})
+		bernoulliFillImpl(s, kept, 1-a.dropout, nil)
+	}
+	result := emptyHeads(s, withSize(scores, 3, value.Size(3)), options, headsInside)
+	launchLayer(s, "attend", 1, func(k device.Layers, c *device.Context, o layerOperands) {
+		k.Attend(c, o[0], a.placed(o[1:]))
+	}, result, withRows(s, query), withRows(s, key), withRows(s, value), bias, kept)
+	if node != nil {
+		node.Attach(result)
+		for slot, t := range []*Tensor{query, key, value, bias, kept} {
+			node.Save(slot, t)
+		}
+		node.Backward = func(s *Scope, b *engine.Backward) { a.backward(s, b, scores) }
+	}
+	call.Leave(result)
+	return result
+}
+
+func (a attender) backward(s *Scope, b *engine.Backward, scores []int) {
+	saved, grad := savedTensors(b, 5), b.Grad(0)
+	query, key, value, bias, kept := saved[0], saved[1], saved[2], saved[3], saved[4]
+	if !s.NoGrad || !attendsAsOne(query, key, value, nil) || !fuses(grad, query) ||
+		!slices.Equal(withSize(query.Shape(), 3, key.Size(2)), scores) || value.Size(3) != grad.Size(3) {
+		differentiateAgain(s, b, saved[:3], func(t []*Tensor) []*Tensor {
+			return []*Tensor{a.byOperators(s, t[0], t[1], t[2], bias, func(weights *Tensor) *Tensor {
+				if kept == nil {
+					return weights
+				}
+				return keepScaledOp(s, weights, kept, dropoutFactor(a.dropout, weights.DType()))
+			})}
+		})
+		return
+	}
+	var grads [3]*Tensor
+	for i, t := range saved[:3] {
+		// In its input's own layout, a gradient goes back through views without a copy.
+		if t.Strides()[3] == 1 && !strides.Repeats(t.Shape(), t.Strides()) {
+			grads[i] = s.EmptyLike(t, engine.Options{}, engine.PreserveFormat)
+		}
+		if grads[i] == nil || grads[i].Strides()[3] != 1 {
+			grads[i] = s.Empty(t.Shape(), t.Options())
+		}
+	}
+	launchLayer(s, "attend_gradient", 3, func(k device.Layers, c *device.Context, o layerOperands) {
+		k.AttendGradient(c, o[0], o[1], o[2], o[3], a.placed(o[4:]))
+	}, grads[0], grads[1], grads[2], withRows(s, grad), withRows(s, query), withRows(s, key), withRows(s, value), bias, kept)
+	for i, gradient := range grads {
+		b.Set(i, gradient)
+	}
+}
