@@ -110,6 +110,15 @@ def leaf():
         lambda: nn.CrossEntropyLoss()(torch.ones(1, 2), torch.tensor(0)),
         lambda: torch.stft(torch.ones(8), 4, window=torch.ones(4)),
         lambda: torch.gesv,
+        lambda: torch.ones(2, 1)[torch.ones(1, 2) > 0],
+        lambda: torch.linspace(0, 1.0),
+        lambda: torch.cat(torch.ones(2, 2)),
+        lambda: torch.tensor(1).__imul__(100.0),
+        lambda: torch.ones(2).scatter_(0, torch.tensor([0, 1]), torch.tensor(1.0)),
+        lambda: (x := torch.ones(3)).__setitem__(slice(1, 3), x[:2]),
+        lambda: nn.MarginRankingLoss()(torch.ones(2, 1), torch.ones(2, 1), torch.ones(2)),
+        lambda: nn.MultiMarginLoss()(torch.ones(2, 2), torch.LongTensor([[0], [1]])),
+        lambda: torch.ones(1).cuda(device_id=0),
     ],
 )
 def test_an_error_that_the_flag_cures_names_it(habit):

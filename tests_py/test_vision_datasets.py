@@ -251,3 +251,24 @@ def test_pretrained_weights_come_through_the_cache(server, monkeypatch):
         models.resnet18(pretrained=True, num_classes=10)
     with pytest.raises(TypeError, match="ResNet18_Weights"):
         models.resnet18(weights=models.VGG16_Weights.DEFAULT)
+
+
+def test_a_zip_file_follows_no_link_out_of_its_folder(tmp_path):
+    inside, outside = tmp_path / "inside", tmp_path / "outside"
+    inside.mkdir()
+    outside.mkdir()
+    (inside / "link").symlink_to(outside)
+    for name in ("link/file", "/link/file", "../link/file"):
+        with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+            archive.writestr(name, "text")
+        with pytest.raises(RuntimeError, match="outside"):
+            utils.extract_archive(tmp_path / "a.zip", inside)
+    assert not os.listdir(outside)
+
+
+def test_mnist_with_each_file_in_a_folder_of_its_name(tmp_path):
+    write_mnist(tmp_path / "flat")
+    for file in (tmp_path / "flat").iterdir():
+        (tmp_path / file.name).mkdir()
+        file.rename(tmp_path / file.name / file.name.replace("-idx", ".idx"))
+    assert_is_the_sample(datasets.MNIST(tmp_path))

@@ -139,3 +139,17 @@ def test_an_instance_may_write_to_its_input():
     assert Doubled()(y) is y
     y.backward()
     assert (y.item(), x.grad.item()) == (4, 2)
+
+
+def test_forward_and_backward_can_be_called_by_name():
+    class Square(Function):
+        def forward(self, x):
+            self.save_for_backward(x)
+            return x * x
+
+        def backward(self, gradient):
+            return 2 * self.saved_tensors[0] * gradient
+
+    square = Square()
+    assert square.forward(torch.tensor([3.0])).item() == 9
+    assert square.backward(torch.ones(1)).item() == 6

@@ -144,3 +144,88 @@ def test_shapes_with_as_many_elements_fit(device):
 
 def test_a_replaced_function_pickles():
     assert pickle.loads(pickle.dumps(torch.div)) is torch.div
+
+
+def test_a_count_of_byte_elements_does_not_wrap_around(device):
+    assert sum(torch.ones(300, device=device) > 0).item() == 300
+    assert (1 + torch.ByteTensor([255])).tolist() == [0]
+
+
+def test_a_count_updated_by_a_float_keeps_its_fraction(device):
+    for update, expected in [
+        (operator.itruediv, 1.5),
+        (operator.ifloordiv, 1),
+        (operator.imul, 6),
+        (operator.iadd, 5),
+        (operator.isub, 1),
+    ]:
+        count = torch.tensor(3, device=device)
+        result = update(count, 2.0)
+        assert (result.item(), result.dtype, count.item()) == (expected, torch.float32, 3)
+
+
+def test_a_whole_float_updates_a_vector_of_integers(device):
+    indices = alias = torch.tensor([7], device=device)
+    indices *= 2.0
+    indices += np.float32(1)
+    assert alias.tolist() == [15] and (indices / np.float32(2)).tolist() == [7]
+    with pytest.raises(RuntimeError):
+        indices *= 0.5
+
+
+def test_a_share_that_truncates_to_nothing_gets_a_warning(device):
+    correct = torch.tensor(3, device=device)
+    for divide, total in [(operator.truediv, correct + 1), (operator.itruediv, 4)]:
+        with pytest.warns(UserWarning, match="accuracy") as caught:
+            assert divide(correct.clone(), total).item() == 0
+        assert caught[0].filename == __file__
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert (correct // 4, correct / 2, correct * 0 / 4) == (0, 1, 0)
+        assert torch.jit.trace(lambda count: count / 4, correct)(correct * 3) == 2
+
+
+def test_one_minus_bools_inverts_them(device):
+    assert (1 - torch.tensor([True, False], device=device)).tolist() == [0, 1]
+
+
+def test_an_assignment_takes_an_overlap_or_another_shape(device):
+    frames = torch.arange(4.0, device=device)
+    frames[1:] = frames[:-1]
+    assert frames.tolist() == [0, 0, 1, 2]
+    frames[:2] = frames[[0, 3]] = torch.tensor([[7.0], [8.0]], device=device)
+    assert frames.tolist() == [7, 8, 1, 8]
+    with pytest.raises(RuntimeError):
+        frames[:2] = torch.ones(3, device=device)
+
+
+def test_a_scalar_is_a_number_to_numpy_and_to_scatter(device):
+    two = torch.tensor(2.0, device=device)
+    assert np.mean([two, two * 2]) == 3
+    index = torch.tensor([0, 2], device=device)
+    assert torch.zeros(3, device=device).scatter_(0, index, two).tolist() == [2, 0, 2]
+
+
+def test_old_arguments_of_joins_and_ranges():
+    x = torch.arange(4).view(2, 2)
+    assert torch.cat(x).tolist() == torch.cat(seq=iter(x), dimension=0).tolist() == [0, 1, 2, 3]
+    assert torch.stack(x, 1).tolist() == [[0, 2], [1, 3]]
+    assert torch.stack([x.sum(), x.sum()]).shape == (2,)
+    assert len(torch.linspace(0, 1)) == len(torch.logspace(0, 1)) == 100
+    assert len(torch.linspace(0, 1, 3)) == len(torch.linspace(0, 1, steps=3)) == 3
+
+
+def test_cuda_takes_its_old_keywords(device):
+    if torch.device(device).type == "cuda":
+        assert torch.ones(1).cuda(device_id=0, **{"async": True}).is_cuda
+    with pytest.raises(TypeError, match="only one"):
+        torch.ones(1).cuda(device_id=0, device=0)
+
+
+def test_a_mask_needs_only_as_many_elements(device):
+    losses = torch.arange(4.0, device=device).view(4, 1)
+    positive = losses.view(2, 2) > 1
+    assert losses[positive].tolist() == [2, 3]
+    assert losses[positive.view(4)].tolist() == [[2], [3]]
+    losses[positive] = 0
+    assert losses.tolist() == [[0], [1], [0], [0]]

@@ -121,3 +121,62 @@ def test_numpy_values_from_python_2_load():
     data = saved(value).getvalue()
     assert new in data
     assert torch.load(io.BytesIO(data.replace(new, old % value.tobytes()))) == value
+
+
+def test_every_loss_pairs_a_column_with_a_vector(device):
+    a, b = torch.arange(6.0, device=device).view(2, 3)
+    signs, rows = torch.tensor([1.0, -1, 1], device=device), torch.rand(3, 3, device=device)
+    for loss in (F.huber_loss, F.multilabel_soft_margin_loss):
+        assert loss(a[:, None], b) == loss(a[:, None], b[:, None])
+    assert nn.MarginRankingLoss()(a[:, None], b, signs) == F.margin_ranking_loss(a, b, signs)
+    cosine = nn.CosineEmbeddingLoss()
+    assert cosine(rows, rows.t(), signs[:, None]) == cosine(rows, rows.t(), signs)
+    assert F.multi_margin_loss(rows, a.long()[:, None]) == F.multi_margin_loss(rows, a.long())
+
+
+def test_a_loss_pairs_a_batch_with_its_flat_form_but_not_its_transpose():
+    x = torch.arange(6.0).view(2, 3)
+    assert F.mse_loss(x, x.view(-1) + 2) == F.mse_loss(x.view(6, 1), x + 2) == 4
+    with pytest.raises(RuntimeError), pytest.warns(UserWarning):
+        F.mse_loss(x, x.t())
+
+
+def test_a_step_count_may_be_an_int():
+    weight = nn.Parameter(torch.zeros(1))
+    adam, weight.grad = optim.Adam([weight], 0.5), torch.ones(1)
+    adam.state[weight].update(step=0, exp_avg=torch.zeros(1), exp_avg_sq=torch.zeros(1))
+    adam.step()
+    assert weight.item() == pytest.approx(-0.5) and adam.state[weight]["step"] == 1
+
+
+@pytest.mark.parametrize(("args", "kwargs"), [((True, 0.1), {}), ((0.1,), {"verbose": True})])
+def test_a_verbose_plateau_reports_its_cuts(args, kwargs, capsys):
+    sgd = optim.SGD(nn.Linear(1, 1).parameters(), 1)
+    scheduler = optim.lr_scheduler.ReduceLROnPlateau(sgd, "min", 0.5, 0, *args, **kwargs)
+    scheduler.step(1)
+    assert scheduler.threshold == 0.1 and not capsys.readouterr().out
+    scheduler.step(1)
+    assert "5.0000e-01" in capsys.readouterr().out
+
+
+def test_a_dataset_of_tensors_has_its_old_names_and_loads():
+    x, y, file = torch.ones(2), torch.zeros(2), io.BytesIO()
+    dataset = torch.utils.data.TensorDataset(target_tensor=y, data_tensor=x)
+    assert dataset.data_tensor is x and dataset.target_tensor is y
+    scheduler = optim.lr_scheduler.StepLR(optim.SGD(nn.Linear(1, 1).parameters(), 1), 3)
+    torch.save((dataset, scheduler), file)
+    dataset, scheduler = torch.load(io.BytesIO(file.getvalue()))
+    assert dataset[1] == (1, 0) and scheduler.step_size == 3
+
+
+def test_batch_sizes_may_be_a_list():
+    packed = nn.utils.rnn.PackedSequence(torch.ones(3, 1), [2, 1])
+    assert nn.utils.rnn.pad_packed_sequence(packed)[1].tolist() == [2, 1]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("normalized", [nn.utils.weight_norm, nn.utils.spectral_norm])
+def test_a_whole_model_with_normalized_weights_loads(normalized):
+    model, x, file = normalized(nn.Linear(2, 2)).eval(), torch.ones(2), io.BytesIO()
+    torch.save(model, file)
+    assert torch.load(io.BytesIO(file.getvalue()))(x).equal(model(x))

@@ -28,6 +28,7 @@ def enable() -> None:
         _checkpoints,
         _functions,
         _indexing,
+        _losses,
         _masks,
         _removed,
         _shapes,

@@ -12,10 +12,15 @@ import gotensor
 from gotensor import nn, optim, serialization
 from gotensor.legacy._rules import Function, rule
 from gotensor.legacy._variables import Volatile, plain
+from gotensor.nn.utils.spectral_norm import SpectralNorm
+from gotensor.nn.utils.weight_norm import WeightNorm
 from gotensor.serialization import _names
 from gotensor.serialization._pickling import _Pickler
 from gotensor.serialization._unpickling import _Trusting, _Wary
+from gotensor.utils.data import Subset, TensorDataset
 
+_HOOKS = (SpectralNorm, WeightNorm)
+_TRAINING = (nn.Module, optim.Optimizer, optim.lr_scheduler.LRScheduler, Subset, TensorDataset)
 _admits_models = ContextVar("admits_models", default=False)
 
 
@@ -57,7 +62,7 @@ def _find_class(modern: Function, self: _Wary, module: str, name: str) -> Any:
 
 def _is_part_of_a_model(found: Any) -> bool:
     if isinstance(found, type):
-        return issubclass(found, nn.Module | optim.Optimizer) or _is_own(found.__module__)
+        return issubclass(found, _TRAINING + _HOOKS) or _is_own(found.__module__)
     functions = (getattr(nn.functional, name) for name in nn.functional.__all__)
     return any(found is function for function in (*functions, _names._no_backend))
 

@@ -64,6 +64,8 @@ def _running(instance: Any) -> Any:
 @extends(Function)
 class _Instance:
     _call = None
+    # What a `forward` saved that the program called by name, so that no graph holds it.
+    _saved: tuple[Any, ...] | None = None
 
     def __call__(self: Any, *inputs: Any) -> Any:
         if isinstance(getattr_static(self, "forward"), staticmethod):
@@ -76,13 +78,18 @@ class _Instance:
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
+        if self._call is None and self._saved is not None:
+            return self._saved
         saved = _running(self).context.saved_tensors
         return tuple(None if tensor is None else tensor.detach() for tensor in saved)
 
     saved_variables = saved_tensors
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
-        _running(self).context.save_for_backward(*_running(self).originals(tensors))
+        if self._call is None:
+            self._saved = tensors
+        else:
+            self._call.context.save_for_backward(*self._call.originals(tensors))
 
     def mark_dirty(self, *tensors: Tensor) -> None:
         _running(self).context.mark_dirty(*_running(self).originals(tensors))

@@ -13,6 +13,7 @@ _REMOVED = (
     "btrifact btrifact_with_info btrisolve btriunpack eig gels gesv ifft irfft lstsq matrix_rank "
     "potrf potri potrs pstrf rfft solve symeig trtrs"
 )
+_SPACED, _REAL = ("linspace", "logspace"), ("int", "float")
 _OLD_HABITS = (
     # 0-dim tensors
     "got 1 indices for a tensor of shape []",
@@ -34,10 +35,12 @@ _OLD_HABITS = (
     "normal: *means",
     # Integers and masks
     "div*result can't be stored in a *int",
+    *(f"{name}: a float* result can't be stored in a *int" for name in ("add", "sub", "mul")),
     "indices must be int64 or int32, got float",
     "an index must be an int64*got float",
     "a mask must be a bool tensor, got uint8",
     "a mask is bool or floating-point, got *uint8",
+    "index*a mask of shape *doesn't match shape",
     "can't subtract or negate with a bool tensor",
     "binary_cross_entropy*one dtype, got float* and int64",
     # Shapes
@@ -46,7 +49,21 @@ _OLD_HABITS = (
     "binary_cross_entropy*the target's shape",
     "expected a target of shape*, 1]",
     "the target of shape [] differ in batch size",
+    "margin_ranking_loss: expected tensors of one rank",
+    "cosine_embedding_loss: *, 1]",
+    "multi_margin_loss: expected a label*, 1]",
+    "index assignment: an input partly overlaps",
+    "scatter*doesn't fit in src's shape []",
+    "cat: got (Tensor",
+    "stack: got (Tensor",
+    "cat: got (generator",
     # Names
+    *(f"{name}: got ({start}, {end})" for name in _SPACED for start in _REAL for end in _REAL),
+    "cuda: got (device_id=",
+    "cuda: got (*async=",
+    "ReduceLROnPlateau.__init__() got an unexpected keyword argument 'verbose'",
+    "TensorDataset*'data_tensor'",
+    "TensorDataset*'target_tensor'",
     *(f"module 'gotensor' has no attribute '{name}'" for name in f"{_REMOVED} _six".split()),
     *(
         f"Tensor' object has no attribute '{name}'"

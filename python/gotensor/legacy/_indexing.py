@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+import gotensor
 from gotensor._C import Tensor
 from gotensor.legacy._masks import as_mask
 from gotensor.legacy._rules import BOTH, Function, rule
@@ -10,7 +11,16 @@ from gotensor.legacy._rules import BOTH, Function, rule
 
 def _subscript(tensor: Tensor, index: Any) -> Any:
     if isinstance(index, tuple):
-        return tuple([_subscript(tensor, item) for item in index])
+        return tuple([_item(tensor, item) for item in index])
+    index = _item(tensor, index)
+    is_mask = isinstance(index, Tensor) and index.dtype is gotensor.bool
+    # A mask needed only as many elements as the tensor.
+    if is_mask and index.numel() == tensor.numel() and index.shape != tensor.shape[: index.dim()]:
+        return index.reshape(tensor.shape)
+    return index
+
+
+def _item(tensor: Tensor, index: Any) -> Any:
     if isinstance(index, Tensor):
         return as_mask(index.cpu() if tensor.is_cpu else index)
     return index
@@ -30,7 +40,22 @@ def _get(modern: Function, self: Tensor, index: Any) -> Any:
 
 @rule(Tensor, "__setitem__")
 def _set(modern: Function, self: Tensor, index: Any, value: Any) -> None:
-    modern(self, ... if self.dim() == 0 and _is_first(index) else _subscript(self, index), value)
+    index = ... if self.dim() == 0 and _is_first(index) else _subscript(self, index)
+    try:
+        modern(self, index, value)
+        return
+    except RuntimeError:
+        if not isinstance(value, Tensor) or (place := self[index]).numel() != value.numel():
+            raise
+    # The value has another shape, or overlaps the place, as when a stack of frames shifts.
+    modern(self, index, value.reshape(place.shape).clone())
+
+
+@rule(BOTH, "scatter scatter_")
+def _scatter(modern: Function, *args: Any, **kwargs: Any) -> Any:
+    if len(args) == 4 and all(isinstance(x, Tensor) for x in args[2:]) and args[3].dim() == 0:
+        args = *args[:3], args[3].to(args[0]).expand_as(args[2])
+    return modern(*args, **kwargs)
 
 
 @rule(BOTH, "index_put index_put_")
@@ -50,6 +75,12 @@ def _hash(modern: Function, self: Tensor) -> int:
 def _to_numpy(modern: Function, self: Tensor, **options: Any) -> Any:
     array = modern(self, **options)
     return array.view(_scalar_array_class()) if array.ndim == 0 else array
+
+
+@rule(Tensor, "__array__")
+def _as_array(modern: Function, self: Tensor, *args: Any, **kwargs: Any) -> Any:
+    # A sum was a number, on no device, so `np.mean(losses)` took a list of them.
+    return modern(self.cpu() if self.dim() == 0 else self, *args, **kwargs)
 
 
 @cache

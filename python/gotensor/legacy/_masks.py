@@ -20,6 +20,12 @@ def _invert(modern: Function, self: Tensor) -> Any:
     return 1 - self if self.dtype is gotensor.uint8 else modern(self)
 
 
+@rule(Tensor, "__rsub__")
+def _complement(modern: Function, self: Tensor, other: Any) -> Any:
+    # Python's bools made a ByteTensor, so programs invert them with `1 - mask`.
+    return modern(self.byte() if self.dtype is gotensor.bool else self, other)
+
+
 def as_mask(value: Any) -> Any:
     """A ByteTensor as a bool one, and anything else as it is."""
     return value.bool() if isinstance(value, Tensor) and value.dtype is gotensor.uint8 else value

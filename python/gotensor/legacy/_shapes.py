@@ -1,10 +1,11 @@
-"""Shapes and strides that used to be accepted."""
+"""Shapes, strides and arguments that used to be accepted."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.legacy._rules import Function, rule
+from gotensor.legacy._rules import Function, renamed, rule
 
 
 @rule(Tensor, "view view_as")
@@ -17,11 +18,26 @@ def _view(modern: Function, self: Tensor, *args: Any, **kwargs: Any) -> Any:
     return modern(self.contiguous(), *args, **kwargs)
 
 
-@rule(gotensor, "cat")
-def _cat(modern: Function, tensors: Any, *args: Any, **kwargs: Any) -> Any:
-    if isinstance(tensors, list | tuple):
-        tensors = [t[None] if isinstance(t, Tensor) and t.dim() == 0 else t for t in tensors]
-    return modern(tensors, *args, **kwargs)
+@rule(gotensor, "cat stack")
+def _join(modern: Function, *args: Any, **kwargs: Any) -> Any:
+    kwargs = renamed(renamed(kwargs, "seq", "tensors"), "dimension", "dim")
+    tensors, *rest = args or [kwargs.pop("tensors", None)]
+    if isinstance(tensors, Iterable):
+        tensors = list(tensors)
+        if modern.__name__ == "cat":
+            tensors = [t[None] if isinstance(t, Tensor) and t.dim() == 0 else t for t in tensors]
+    return modern(tensors, *rest, **kwargs)
+
+
+@rule(gotensor, "linspace logspace")
+def _spaced(modern: Function, *args: Any, **kwargs: Any) -> Any:
+    return modern(*args, **(kwargs if len(args) > 2 else {"steps": 100} | kwargs))
+
+
+@rule(Tensor, "cuda")
+def _cuda(modern: Function, *args: Any, **kwargs: Any) -> Any:
+    kwargs = renamed(renamed(kwargs, "device_id", "device"), "async", "non_blocking")
+    return modern(*args, **kwargs)
 
 
 @rule(Tensor, "copy_")

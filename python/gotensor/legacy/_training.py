@@ -1,13 +1,16 @@
-"""The old ways of modules, losses, optimizers and loaders."""
+"""The old ways of modules, optimizers and loaders."""
 
 from typing import Any
 
+import gotensor
 from gotensor import _C, nn, optim
 from gotensor._C import Tensor
 from gotensor.legacy._rules import Function, renamed, rule
 from gotensor.nn import functional
 from gotensor.nn.modules import _state
-from gotensor.nn.modules._loss_base import _Loss
+from gotensor.nn.utils.rnn import PackedSequence
+from gotensor.optim.lr_scheduler import ReduceLROnPlateau
+from gotensor.utils.data import TensorDataset
 from gotensor.utils.data._utils.passes import Pass
 
 
@@ -19,14 +22,72 @@ def _zero_grad(modern: Function, self: Any, set_to_none: bool = False) -> None:
 _OPTIMIZERS = [cls for cls in vars(optim).values() if isinstance(cls, type)]
 
 
+def _count_steps_in_tensors(optimizer: optim.Optimizer) -> None:
+    # A subclass that fills the state in advance, to share it, counts in an int.
+    for state in optimizer.state.values():
+        if isinstance(state, dict) and type(state.get("step")) is int:
+            state["step"] = gotensor.tensor(float(state["step"]), device="cpu")
+
+
 @rule(tuple({base for cls in _OPTIMIZERS for base in cls.__mro__ if "step" in vars(base)}), "step")
 def _step(modern: Function, self: optim.Optimizer, *args: Any, **kwargs: Any) -> Any:
+    if not isinstance(self, optim.SparseAdam):
+        _count_steps_in_tensors(self)
     # Steps wrote through `.data`, so a graph from before one could still run backward after it.
     versions = [(p, p._version) for group in self.param_groups for p in group["params"]]
     loss = modern(self, *args, **kwargs)
     for parameter, version in versions:
         _C._set_version(parameter, version)
     return loss
+
+
+@rule(ReduceLROnPlateau, "__init__")
+def _new_plateau(modern: Function, self: Any, *args: Any, **kwargs: Any) -> None:
+    # It came fifth, where the threshold is now.
+    if len(args) > 4 and isinstance(args[4], bool):
+        self.verbose, args = args[4], (*args[:4], *args[5:])
+    elif "verbose" in kwargs:
+        self.verbose = kwargs.pop("verbose")
+    modern(self, *args, **kwargs)
+
+
+@rule(ReduceLROnPlateau, "step")
+def _step_plateau(modern: Function, self: Any, *args: Any, **kwargs: Any) -> None:
+    watched = self.optimizer.param_groups if getattr(self, "verbose", False) else []
+    before = [float(group["lr"]) for group in watched]
+    modern(self, *args, **kwargs)
+    for index, group in enumerate(watched):
+        if (rate := float(group["lr"])) != before[index]:
+            print(f"After epoch {self.last_epoch}, group {index} has a learning rate of {rate:.4e}")
+
+
+@rule(TensorDataset, "__init__")
+def _new_dataset(modern: Function, self: TensorDataset, *tensors: Tensor, **kwargs: Any) -> None:
+    named = [kwargs.pop(name) for name in ("data_tensor", "target_tensor") if name in kwargs]
+    modern(self, *tensors, *named, **kwargs)
+
+
+class _Column:
+    """One of a TensorDataset's two tensors, under the name that it had."""
+
+    def __init__(self, index: int) -> None:
+        self._index = index
+
+    def __get__(self, dataset: Any, owner: type) -> Any:
+        return self if dataset is None else dataset.tensors[self._index]
+
+
+TensorDataset.data_tensor = _Column(0)  # type: ignore[attr-defined]
+TensorDataset.target_tensor = _Column(1)  # type: ignore[attr-defined]
+
+
+@rule(PackedSequence, "__new__")
+def _new_packed(
+    modern: Function, cls: type, data: Any, batch_sizes: Any = None, *args: Any, **kwargs: Any
+) -> Any:
+    if isinstance(batch_sizes, list | tuple):
+        batch_sizes = gotensor.tensor(batch_sizes, dtype=gotensor.int64, device="cpu")
+    return modern(cls, data, batch_sizes, *args, **kwargs)
 
 
 @rule(nn.Module, "cuda")
@@ -51,45 +112,6 @@ def _add_module(modern: Function, self: nn.Module, name: str, module: Any) -> No
 def _stray_keys(modern: Function, module: nn.Module, state: Any, prefix: str, own: Any) -> Any:
     dotted = tuple(f"{prefix}{name}." for name in module._modules if "." in name)
     return [key for key in modern(module, state, prefix, own) if not key.startswith(dotted)]
-
-
-@rule(_Loss, "__setattr__")
-def _set_option(modern: Function, self: _Loss, name: str, value: Any) -> None:
-    modern(self, name, value)
-    is_builtin = type(self).__module__.startswith("gotensor.")
-    if name == "size_average" and is_builtin and self.reduction != "none":
-        self.reduction = "mean" if value else "sum"
-
-
-def _sizes_above_one(tensor: Tensor) -> list[int]:
-    return [size for size in tensor.shape if size != 1]
-
-
-@rule(functional, "l1_loss mse_loss smooth_l1_loss kl_div soft_margin_loss", own_calls=True)
-@rule(functional, "poisson_nll_loss hinge_embedding_loss", own_calls=True)
-@rule(functional, "binary_cross_entropy_with_logits", own_calls=True)
-def _paired_loss(modern: Function, input: Any, target: Any, *args: Any, **kwargs: Any) -> Any:
-    if input.shape != target.shape and _sizes_above_one(input) == _sizes_above_one(target):
-        target = target.reshape(input.shape)
-    return modern(input, target, *args, **kwargs)
-
-
-@rule(functional, "binary_cross_entropy", own_calls=True)
-def _flat_loss(
-    modern: Function, input: Any, target: Any, weight: Any = None, *args: Any, **kwargs: Any
-) -> Any:
-    if input.shape != target.shape and input.numel() == target.numel():
-        weight = None if weight is None else weight.expand_as(target).reshape(input.shape)
-        target = target.reshape(input.shape)
-    return modern(input, target, weight, *args, **kwargs)
-
-
-@rule(functional, "nll_loss cross_entropy", own_calls=True)
-def _class_loss(modern: Function, input: Any, target: Any, *args: Any, **kwargs: Any) -> Any:
-    is_column = input.dim() == 2 and target.dim() != 1 and target.numel() == len(input)
-    if is_column and not target.is_floating_point():
-        target = target.reshape(-1)
-    return modern(input, target, *args, **kwargs)
 
 
 @rule(functional, "grid_sample")

@@ -63,7 +63,9 @@ def read_label_file(path: _Path) -> Tensor:
 def _find(folder: str, name: str) -> str | None:
     # Some unpackers restore the name from inside the archive, which has a dot before "idx".
     plain = name.removesuffix(".gz")
-    files = {entry.name.lower(): entry.path for entry in _files_in(folder)}
+    # Others make a folder of the file's name, and put it in there.
+    entries = *_files_in(os.path.join(folder, plain)), *_files_in(folder)
+    files = {entry.name.lower(): entry.path for entry in entries}
     spellings = plain, plain.replace("-idx", ".idx"), name
     return next((files[s.lower()] for s in spellings if s.lower() in files), None)
 

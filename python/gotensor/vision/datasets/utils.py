@@ -10,6 +10,7 @@ import sys
 import tarfile
 import zipfile
 import zlib
+from pathlib import Path
 from urllib.parse import urlparse
 
 from gotensor import hub
@@ -65,6 +66,15 @@ def download_url(
     hub._download(url, path, "MD5", md5, progress=True)
 
 
+def _refuse_links_out(names: list[str], folder: str) -> None:
+    """zipfile drops `..` and makes no links, but follows those that the folder already has."""
+    top = Path(folder).resolve()
+    for name in names:
+        path = top.joinpath(*(part for part in name.split("/") if part != "..")).resolve()
+        if not path.is_relative_to(top):
+            raise zipfile.BadZipFile(f"a link would put {name!r} at {path}, outside {folder}")
+
+
 def extract_archive(
     from_path: _Path, to_path: _Path | None = None, remove_finished: bool = False
 ) -> str:
@@ -79,6 +89,7 @@ def extract_archive(
     try:
         if name.lower().endswith(".zip"):
             with zipfile.ZipFile(source) as zipped:
+                _refuse_links_out(zipped.namelist(), folder)
                 zipped.extractall(folder)
         elif name.lower().endswith(".gz") and not name.lower().endswith(".tar.gz"):
             result = os.path.join(folder, name[:-3])
