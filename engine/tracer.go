@@ -20,6 +20,7 @@ type tracer struct {
 	proxies []proxy
 	watched []*watch
 	picks   []pick
+	exposed map[*graph.Buffer]exposedGrad
 	// grads has a nil slot for a proxy whose gradient hasn't been used.
 	grads map[*Tensor]*gradSlot
 	// inherited holds the storages of the forward graph's template, and whether each is checked.
@@ -62,7 +63,7 @@ func (s *Scope) Trace(arguments []*Tensor, fn func(s *Scope, arguments []*Tensor
 
 func (s *Scope) trace(forward *Graph, arguments []*Tensor, fn func(*Scope, []*Tensor) []*Tensor) *Graph {
 	r := &tracer{
-		recording: newRecording(), nodesBefore: nodeCount.Load(),
+		recording: newRecording(), nodesBefore: nodeCount.Load(), exposed: map[*graph.Buffer]exposedGrad{},
 		known: map[*Tensor]bool{}, grads: map[*Tensor]*gradSlot{}, inherited: map[*device.Storage]bool{},
 	}
 	g := &Graph{program: r.program, noGrad: s.NoGrad}
@@ -119,6 +120,7 @@ func (r *tracer) adopt(st *device.Storage) bool {
 func (r *tracer) record(_ *Scope, step *graph.Step, operands []Operand, _ func()) {
 	r.addStep(step, operands, r.bufferOf)
 	r.followPicks(step)
+	r.followExposed(step)
 }
 
 func (r *tracer) endCall(*Scope) {}

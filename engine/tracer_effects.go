@@ -134,10 +134,45 @@ func (s *Scope) DeferWith(name string, work func(*Scope, []*Tensor), held Held, 
 		r.graph.held = append(r.graph.held, held)
 	}
 	r.recordChanges(s)
-	noGrad := s.NoGrad
+	noGrad, kept := s.NoGrad, new([]keptGrad)
 	r.handOut(name, func(run *replay, values []*Tensor) {
 		run.callOut(noGrad, func(s *Scope) { work(s, values) })
+		for _, k := range *kept {
+			k.require(run, name)
+		}
 	}, values...).WritesUnseen = true
+	for t, slot := range r.grads {
+		if grad := t.Grad(); slot != nil && grad != nil && r.buffers[grad.storage] != nil {
+			r.exposed[r.buffers[grad.storage]] = exposedGrad{slot.owner, kept}
+		}
+	}
+}
+
+// exposedGrad is a gradient that deferred work could replace. If a later step uses it, it joins
+// the list of those that the work has to keep.
+type exposedGrad struct {
+	owner source
+	kept  *[]keptGrad
+}
+
+type keptGrad struct {
+	owner  source
+	buffer *graph.Buffer
+}
+
+func (r *tracer) followExposed(step *graph.Step) {
+	for _, v := range step.Views {
+		if exposed, ok := r.exposed[v.Buffer]; ok && step.Backend != nil {
+			*exposed.kept = append(*exposed.kept, keptGrad{exposed.owner, v.Buffer})
+			delete(r.exposed, v.Buffer)
+		}
+	}
+}
+
+func (k keptGrad) require(run *replay, work string) {
+	if grad := run.find(k.owner).Grad(); grad == nil || grad.storage != run.launch.Frame[k.buffer.ID].Storage {
+		panic(errs.New(errs.Runtime, "%s replaced a gradient that the traced function goes on to use: change it in place", work))
+	}
 }
 
 // recordChanges adds a step for each older tensor that has been given other data or another flag.

@@ -273,6 +273,25 @@ def test_a_gradient_through_weights_that_have_been_updated_is_an_error():
             call()
 
 
+def test_a_step_that_replaces_a_gradient_in_use_is_an_error():
+    class Halving(optim.Optimizer):
+        def step(self):
+            weight.grad = weight.grad / 2
+
+    optimizer = Halving([weight := torch.ones(1, requires_grad=True)], {})
+
+    @torch.trace
+    def step(set_to_none):
+        (weight * 2).backward()
+        optimizer.step()
+        optimizer.zero_grad(set_to_none)
+
+    step(True)
+    assert weight.grad is None
+    with pytest.raises(RuntimeError, match=r"Halving\.step replaced a gradient"):
+        step(False)
+
+
 def test_results_keep_their_class_and_their_identity():
     class Tagged(torch.Tensor):
         pass
