@@ -88,7 +88,7 @@ func (r *tracer) effect(kernel string, do func(*replay, *Tensor), value *Tensor)
 		r.addStep(&graph.Step{Kernel: kernel, Run: func(l *Launch) { do(l.Owner.(*replay), nil) }}, nil, nil)
 		return
 	}
-	r.handOut(kernel, func(run *replay, values []*Tensor) { do(run, values[0]) }, value)
+	r.handOut(kernel, func(run *replay, values []*Tensor) { do(run, values[0]) }, value).CanWait = true
 }
 
 // handOut adds a step that gets the values as tensors with no history, which it may keep.

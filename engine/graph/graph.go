@@ -52,6 +52,8 @@ type Step struct {
 	Run     func(*Launch)
 	// WritesUnseen is set if the step may also write to any given buffer.
 	WritesUnseen bool
+	// CanWait is set if the step only hands kept buffers on, which no launch depends on.
+	CanWait bool
 	// Link is set for a pointwise kernel. Its inputs' values number the Views.
 	Link *device.Link
 	// Fused lists the steps that this one stands for.

@@ -31,8 +31,8 @@ type segment struct {
 // Compile plans a program whose buffers are all marked, and which no longer changes.
 func Compile(c *device.Context, program *Program) *Plan {
 	p := &Plan{program: program}
-	p.Steps = fuse(c, program.Buffers, slices.Concat(p.initialisers(), program.Steps))
-	steps := p.withStaging()
+	p.Steps = fuse(c, program.Buffers, slices.Concat(p.initialisers(), postpone(program.Steps)))
+	steps := p.stageResults(p.withStaging())
 	p.assignSlots(steps)
 	p.cut(steps)
 	return p
@@ -55,47 +55,6 @@ func (p *Plan) initialisers() (steps []*Step) {
 func capturerOf(step *Step) device.Capturer {
 	capturer, _ := step.Backend.(device.Capturer)
 	return capturer
-}
-
-// The fewest kernels that repay a capture, and the most bytes that are copied to save one.
-const (
-	leastCaptured = 3
-	mostStaged    = 16 << 20
-)
-
-// withStaging returns the steps with each small input that moves, and is only read, first copied
-// to a temporary buffer. The captured kernels then see one address for it, until it may have changed.
-func (p *Plan) withStaging() []*Step {
-	if !slices.ContainsFunc(runsOf(p.Steps), isWorthCapturing) {
-		return p.Steps
-	}
-	var steps []*Step
-	staged := map[*Buffer]*Buffer{}
-	for _, b := range p.program.Buffers {
-		if b.Moves && !b.Written && b.Device.IsCUDA() && b.Bytes <= mostStaged {
-			copied := p.program.Add(&Buffer{Bytes: b.Bytes, Device: b.Device, Backend: b.Backend})
-			steps = append(steps, &Step{Views: []View{copied.whole(), b.whole()}, Written: 1, Run: func(l *Launch) {
-				copied.Fill(l.Context, l.Frame[copied.ID], l.Frame[b.ID])
-			}})
-			staged[b] = copied
-		}
-	}
-	for _, step := range p.Steps {
-		if step.WritesUnseen {
-			clear(staged)
-		}
-		if capturerOf(step) != nil {
-			step = new(*step)
-			step.Views = slices.Clone(step.Views)
-			for i, v := range step.Views {
-				if copied := staged[v.Buffer]; copied != nil {
-					step.Views[i].Buffer = copied
-				}
-			}
-		}
-		steps = append(steps, step)
-	}
-	return steps
 }
 
 const noSlot = -1
