@@ -138,7 +138,7 @@ func indexElements[T native](t *indexTile, action indexAction) {
 		dense, indexed, values := rowStart[T](t.dense, row), rowStart[T](t.indexed, row), rowStart[int](t.values, row)
 		done := 0
 		if t.dense.step == 1 && t.values.step == 1 && t.indexed.step == 0 {
-			done = indexArray(action, unsafe.Slice(dense, t.width), unsafe.Slice(values, t.width), indexed, t.size, t.lookup.step)
+			done = indexArray(action, unsafe.Slice(dense, t.width), unsafe.Slice(values, t.width), indexed, t.size, t.step)
 			dense, values = simd.Offset(dense, done), simd.Offset(values, done)
 		}
 		for range t.width - done {

@@ -28,7 +28,7 @@ func dots[T Number](n int, rows *T, step int, x *T) (totals [Streams]T) {
 
 func findAbove[T Number](n int, x *T, bound T) int {
 	for i, v := range unsafe.Slice(x, n) {
-		if !(v <= bound) {
+		if within := v <= bound; !within {
 			return i
 		}
 	}
@@ -37,7 +37,7 @@ func findAbove[T Number](n int, x *T, bound T) int {
 
 func findBelow[T Number](n int, x *T, bound T) int {
 	for i, v := range unsafe.Slice(x, n) {
-		if !(v >= bound) {
+		if within := v >= bound; !within {
 			return i
 		}
 	}
