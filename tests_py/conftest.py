@@ -42,6 +42,9 @@ def pytest_ignore_collect(collection_path, config):
 # The tests of gotensor's own modules that ask, as a program, for what a flag changes.
 CHANGED_BY = {
     "--legacy": {
+        "test_a_gradient_through_weights_that_have_been_updated_is_an_error",
+        "test_a_parameter_can_be_an_argument_of_its_own_step",
+        "test_a_rate_can_be_a_tensor_argument",
         "test_a_target_that_broadcasts_gets_a_warning",
         "test_python_2_strings_follow_the_encoding",
         "test_refusals_name_the_cause[<lambda>-RuntimeError-3 values .* 1 channel]",
