@@ -44,6 +44,8 @@ type binding struct {
 	hasGradSlot bool
 	// hadPeer is set if the embedder had an object for a captured tensor.
 	hadPeer bool
+	// isPlaced is set if the function depends on where an argument lies in its storage.
+	isPlaced bool
 }
 
 // form is all about a tensor but its memory and its history.
@@ -161,9 +163,24 @@ func (in *binding) fits(t *Tensor) bool {
 		return false
 	}
 	if in.isArgument() {
-		return !in.hasGradSlot || t.GradFn() == nil
+		return (!in.hasGradSlot || t.GradFn() == nil) && (!in.isPlaced || t.offset == in.form.offset)
 	}
 	// A captured tensor that its program has let go of has been replaced by another.
 	return t.offset == in.form.offset && t.storage.Bytes >= in.buffer.Bytes && t.Edge() == in.edge &&
 		(!in.hadPeer || in.tensor.hasPeer())
+}
+
+// UnseenOffset is internal: it returns how many elements of t's storage lie before those that the
+// scope can see. While tracing, an argument's storage seems to begin at its first element, and a
+// graph that has asked fits only arguments that lie at the same place.
+func (s *Scope) UnseenOffset(t *Tensor) int {
+	if r := s.tracer; r != nil {
+		for i := range r.graph.inputs {
+			if in := &r.graph.inputs[i]; in.isArgument() && in.buffer.Moves && in.buffer == r.buffers[t.live()] {
+				in.isPlaced = true
+				return in.form.offset * in.form.dtype.Size() / t.dtype.Size()
+			}
+		}
+	}
+	return 0
 }

@@ -325,3 +325,14 @@ def test_a_graph_frees_all_that_it_holds():
     del model, traced
     gc.collect()
     assert torch._C._host_bytes_in_use() == before
+
+
+def test_offsets_count_from_the_start_of_an_arguments_storage():
+    def fn(x):
+        return x.as_strided((1,), (1,), 3) + x.storage_offset()
+
+    traced, data = torch.trace(fn), torch.arange(9.0)
+    for start in (0, 1, 2, 1):
+        assert torch.equal(traced(data[start : start + 4]), fn(data[start : start + 4]))
+    with pytest.raises(RuntimeError, match="before an argument's first element"):
+        traced(data[5:])

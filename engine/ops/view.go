@@ -266,7 +266,9 @@ func detachImpl(s *Scope, self *Tensor) *Tensor { return s.Detach(self) }
 func asStridedImpl(s *Scope, self *Tensor, size, stride []int, offset *int) *Tensor {
 	g := engine.Geometry{Shape: size, Strides: stride, Offset: self.Offset()}
 	if offset != nil {
-		g.Offset = *offset
+		if g.Offset = *offset - s.UnseenOffset(self); g.Offset < 0 && *offset >= 0 {
+			s.RefuseTracing("reach before an argument's first element")
+		}
 	}
 	return s.AsStrided(self, g)
 }

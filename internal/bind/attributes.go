@@ -43,7 +43,7 @@ var attributeEntries = []entry{
 	{
 		forms: method, signature: "storage_offset(Tensor self) -> int",
 		doc: "The position of the first element in the storage.",
-		run: func(c *call) { c.returnInt(c.tensor(0).Offset()) },
+		run: func(c *call) { c.returnInt(c.tensor(0).Offset() + c.scope.UnseenOffset(c.tensor(0))) },
 	},
 	{
 		forms: property, signature: "ndim(Tensor self) -> int",
