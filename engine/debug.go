@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -57,6 +58,8 @@ func (s *Scope) spell(t *Tensor, count int) []string {
 }
 
 func spellAs[T dtype.Element](s *Scope, t *Tensor, count int) []string {
+	const cellBytes = 128
+	memory.Require(count, cellBytes)
 	cells := make([]string, count)
 	for i, value := range ToSlice[T](s, t)[:count] {
 		cells[i] = fmt.Sprint(value)

@@ -153,6 +153,7 @@ func (o *origin) recompute(waypoints bool) (restored []*device.Storage) {
 	}
 	var s Scope
 	defer s.Close()
+	s.context.Host = device.Resident
 	for _, next := range plan.order {
 		plan.run(&s, next)
 	}
@@ -162,6 +163,9 @@ func (o *origin) recompute(waypoints bool) (restored []*device.Storage) {
 		}
 	}
 	for _, k := range kept {
+		if k.storage == nil || !k.storage.Absent { // A signal's handler has come between.
+			continue
+		}
 		value := plan.jobs[k].value
 		k.storage.Block, k.storage.Absent, value.Block = value.Block, false, device.Block{}
 		restored = append(restored, k.storage)

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -83,6 +84,11 @@ func (s *Scope) Tracks(inputs ...*Tensor) bool {
 
 // NewNode returns a node with an edge for each input, which may be nil.
 func (s *Scope) NewNode(name string, inputs ...*Tensor) *Node {
+	// A graph can grow without a tensor being allocated.
+	const nodesPerCheck, nodeBytes = 1 << 16, 1 << 10
+	if nodeCount.Load()%nodesPerCheck == nodesPerCheck-1 {
+		memory.Require(nodesPerCheck, nodeBytes)
+	}
 	n := newNode(name, inputs...)
 	s.nodes = append(s.nodes, n)
 	for _, t := range inputs {

@@ -67,6 +67,7 @@ func (s *Scope) Try(work func()) (err error) {
 // Close releases all that the scope owns. The scope can then be used again.
 func (s *Scope) Close() {
 	s.unwind(0, 0)
+	s.context.Rest()
 	if s.op = ""; s.recorder != nil {
 		s.recorder.endCall(s)
 	}

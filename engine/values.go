@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -24,6 +25,7 @@ func FromSlice[T dtype.Element](s *Scope, values []T, shape ...int) *Tensor {
 func ToSlice[T dtype.Element](s *Scope, t *Tensor) []T {
 	call := s.Enter("")
 	host := s.OnHost(t, dtype.Of[T]())
+	memory.Require(host.Numel(), host.dtype.Size())
 	values := slices.Clone(device.Slice[T](host.Address(), host.Numel()))
 	call.Leave()
 	return values

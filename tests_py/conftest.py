@@ -13,6 +13,7 @@ import gotensor
 
 
 def pytest_addoption(parser):
+    parser.addoption("--full-size", action="store_true", help="run the endurance tests in full")
     parser.addoption("--gpu", action="store_true", help="run only the CUDA tests, on a real GPU")
     parser.addoption("--legacy", action="store_true", help="run under the launcher's flag")
     parser.addoption("--cuda-on-cpu", action="store_true", help="run under the launcher's flag")
@@ -94,6 +95,12 @@ def cuda():
 def device(request):
     """The name of each device in turn."""
     return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture
+def full_size(request):
+    """Whether a test of endurance is to run at its full size."""
+    return request.config.getoption("--full-size")
 
 
 @pytest.fixture(autouse=True)

@@ -259,11 +259,12 @@ def test_the_collector_spares_a_hook_that_a_live_graph_needs():
 def test_a_deep_graph_is_walked_and_freed_without_recursion(blocks):
     w = gotensor.ones(1, requires_grad=True)
     result = w
-    for _ in range(200_000):
+    for _ in range(1_000_000):
         result = result + w
     result.backward()
-    assert w.grad.item() == 200_001
-    del result
+    assert w.grad.item() == 1_000_001
+    w.note = leaf()  # Goes only once the graph has let go of w.
+    del result, w
     assert blocks() == 0
 
 

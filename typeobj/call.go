@@ -18,6 +18,8 @@ type Call struct {
 	Scratch any
 	// heir is the most derived subclass of Tensor among the arguments, if any, that new results are made of.
 	heir *cpy.Object
+	// left is how the tensor arguments were when the GIL was last released.
+	left []layout
 }
 
 type entry struct {
@@ -86,9 +88,14 @@ func (c *Call) fail(problem any) {
 
 // tensorArguments returns the tensors that the call was given, alone or in lists and tuples.
 func (c *Call) tensorArguments() (tensors []*engine.Tensor) {
+	c.eachTensorArgument(func(t *engine.Tensor) { tensors = append(tensors, t) })
+	return tensors
+}
+
+func (c *Call) eachTensorArgument(visit func(*engine.Tensor)) {
 	note := func(v cpy.Value) {
 		if v.Tag == cpy.Tensor {
-			tensors = append(tensors, slots[v.Instance().Handle].tensor)
+			visit(slots[v.Instance().Handle].tensor)
 		}
 	}
 	// The keywords' values follow the positional ones. Their names may be what the call failed on.
@@ -99,7 +106,6 @@ func (c *Call) tensorArguments() (tensors []*engine.Tensor) {
 			note(c.Item(v, k))
 		}
 	}
-	return tensors
 }
 
 func (c *Call) finish() {
@@ -135,6 +141,7 @@ func CallOf(s *engine.Scope) *Call { return (*Call)(s.Context().Host.(*host)) }
 
 // Callback calls Python from within the engine, in the grad mode and the trace that the scope has by now.
 func (c *Call) Callback(callable *cpy.Object, args ...*cpy.Object) *cpy.Object {
+	c.Scope.Context().Rest()
 	thread := c.Thread()
 	defer func(noGrad bool, tracer int32) { thread.NoGrad, thread.Tracer = noGrad, tracer }(thread.NoGrad, thread.Tracer)
 	if thread.NoGrad, thread.Tracer = c.Scope.NoGrad, 0; c.Scope.IsTracing() {
@@ -143,20 +150,6 @@ func (c *Call) Callback(callable *cpy.Object, args ...*cpy.Object) *cpy.Object {
 	}
 	return c.Invoke(callable, args...)
 }
-
-// host is a call as the back ends see it.
-type host Call
-
-func (h *host) Leave()  { h.Call.Leave() }
-func (h *host) Return() { h.Resume() }
-
-func (h *host) Interruption() error {
-	h.Resume()
-	defer h.Leave()
-	return cpy.PendingSignal()
-}
-
-func (h *host) Warn(message string) { h.Call.Warn(message) }
 
 // FreeSpareTensors frees the dead tensors that are kept for reuse, which memory figures would count.
 func FreeSpareTensors() { recycler.Empty() }

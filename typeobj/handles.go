@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/errs"
 	"gotensor/internal/cpy"
 )
@@ -27,6 +28,11 @@ func newHandle(s slot) int32 {
 		handle := freeHandles[last]
 		freeHandles, slots[handle] = freeHandles[:last], s
 		return handle
+	}
+	// Views take only Go's heap, and the table itself moves to a larger one now and then.
+	const handlesPerCheck, handleBytes = 1 << 16, 512
+	if len(slots)%handlesPerCheck == 0 {
+		memory.Require(handlesPerCheck*handleBytes+2*len(slots)*int(unsafe.Sizeof(s)), 1)
 	}
 	slots = append(slots, s)
 	return int32(len(slots) - 1)

@@ -42,6 +42,7 @@ func (j search[T]) Run(from, to int) {
 		grids, count := j.group(group)
 		best, places := rowOf[T](values, 0, count), rowOf[int64](indices, 0, count)
 		for start := 0; start < j.length; start += segment {
+			pool.Heed()
 			e := extent{min(segment, j.length-start), count}
 			in := grids[0].from(start, 0).readable(compute, e, memory.addr)
 			for lane := range count {

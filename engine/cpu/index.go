@@ -165,6 +165,7 @@ func (j indexJob) Run(from, to int) {
 		grids = make([]grid, len(j.origins))
 	}
 	for tile := from * j.tilesPerItem; tile < to*j.tilesPerItem; tile++ {
+		pool.Heed()
 		e := j.locate(tile, grids)
 		t := indexTile{x: j.x, extent: e, dense: grids[0], indexed: grids[1]}
 		if len(j.x.Indices) == 1 {

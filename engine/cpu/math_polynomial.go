@@ -1,6 +1,13 @@
 package cpu
 
-import "math"
+import (
+	"math"
+
+	"gotensor/engine/errs"
+)
+
+// greatestDegree bounds the time that one element takes.
+const greatestDegree = 1 << 20
 
 // recurrence returns the polynomial of a degree, given that those of degrees 0 and 1 are 1 and
 // first, and how that of degree k+1 follows from the two before it.
@@ -13,6 +20,9 @@ func recurrence[T floating](degree T, first float64, next func(k, current, previ
 	}
 	previous, current := 1.0, first
 	for k := 1.0; k < float64(degree) && !isnan(current); k++ {
+		if k == greatestDegree {
+			panic(errs.New(errs.Value, "a polynomial's degree can't be above %d, got %g", greatestDegree, degree))
+		}
 		previous, current = current, next(k, current, previous)
 	}
 	return T(current)

@@ -110,6 +110,7 @@ func (j *maxPool[T]) poolStack(values, indices, in grid, spans *[3][]span, offse
 	for _, z := range spans[0] {
 		for _, y := range spans[1] {
 			for _, x := range spans[2] {
+				pool.Heed()
 				if z.count != listed[0] || y.count != listed[1] || x.count != listed[2] {
 					listed = [3]int{z.count, y.count, x.count}
 					offsets = j.tapOffsets(offsets, listed)

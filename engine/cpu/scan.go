@@ -39,6 +39,7 @@ func (j scan[T, Total]) Run(from, to int) {
 		totals := device.Slice[Total](memory.part(1, 2), count)
 		fill(totals, where[Total](j.op == device.Sum, 0, 1))
 		for start := 0; start < j.length; start += segment {
+			pool.Heed()
 			e, target := extent{min(segment, j.length-start), count}, grids[1].from(start, 0)
 			in, out := grids[0].from(start, 0).readable(compute, e, memory.addr), target.writable(compute, e, memory.addr)
 			for lane, total := range totals {

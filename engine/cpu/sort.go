@@ -56,11 +56,19 @@ func (j sorting[T]) Run(from, to int) {
 			}
 			rank(entries, row, j.descending)
 			for i, entry := range sortRanked(entries, spare) {
+				heedAt(i)
 				sorted[i], places[i] = row[entry.place], entry.place
 			}
 		}
 		grids[1].commit(values, e)
 		grids[2].commit(indices, e)
+	}
+}
+
+// heedAt lets a pass over a long lane be interrupted.
+func heedAt(i int) {
+	if uint16(i) == 0 {
+		pool.Heed()
 	}
 }
 
@@ -71,6 +79,7 @@ func rank[T number](entries []ranked, row []T, descending bool) {
 	}
 	compute := dtype.Of[T]()
 	for i, v := range row {
+		heedAt(i)
 		var key uint64
 		// Adding 0 makes the two zeros one.
 		switch {
@@ -129,7 +138,8 @@ func sortByByte(to, from []ranked, shift int) {
 	for digit, count := range &next {
 		next[digit], start = start, start+count
 	}
-	for _, entry := range from {
+	for i, entry := range from {
+		heedAt(i)
 		digit := uint8(entry.key >> shift)
 		to[next[digit]] = entry
 		next[digit]++

@@ -80,6 +80,7 @@ func (p *patches) taps(plane int, visit func(inColumns, inFrame int)) {
 			for x := range p.Size[2] {
 				tap := z*p.Dilation[0]*sheet + y*p.Dilation[1]*line + x*p.Dilation[2]
 				for depth := range p.Places[0] {
+					pool.Heed()
 					visit(column+depth*places, tap+depth*p.Stride[0]*sheet)
 				}
 				column += p.tapStep

@@ -1,8 +1,10 @@
 package cuda
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,4 +48,27 @@ func TestCacheEntriesDependOnEveryInput(t *testing.T) {
 		entries[newCacheEntry("map", inputs)] = true
 	}
 	assert.Len(t, entries, 5)
+}
+
+func TestAReaderSeesAWholeImageWhileOthersWriteAndDamageIt(t *testing.T) {
+	t.Setenv("GOTENSOR_CACHE_DIR", t.TempDir())
+	entry, image := newCacheEntry("map", nil), bytes.Repeat([]byte("image"), 1<<12)
+	var users sync.WaitGroup
+	for range 4 {
+		users.Go(func() {
+			for size := range int64(50) {
+				entry.write(image)
+				if read := entry.read(); read != nil {
+					assert.Equal(t, image, read)
+				}
+				assert.NoError(t, os.Truncate(string(entry), size*1000))
+			}
+		})
+	}
+	users.Wait()
+	entry.write(image)
+	assert.Equal(t, image, entry.read())
+	paths, err := filepath.Glob(filepath.Join(filepath.Dir(string(entry)), "*"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{string(entry)}, paths)
 }

@@ -124,6 +124,7 @@ func TestOnlyCompilingAndWaitingLeaveTheHost(t *testing.T) {
 	runOn(Open(0), func(b device.Backend, _ *device.Context, o []device.Operand) {
 		host := new(countingHost)
 		c := &device.Context{Host: host}
+		defer c.Rest()
 		for _, shape := range [][]int{{50}, {7}} {
 			o[0].Shape = shape
 			b.Iota(c, o[0], dtype.Int(0), dtype.Int(1))

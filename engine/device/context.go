@@ -1,7 +1,5 @@
 package device
 
-import "sync"
-
 // Stream is a queue of GPU work. Zero is the device's default stream.
 type Stream uintptr
 
@@ -17,6 +15,10 @@ type Host interface {
 	Warn(message string)
 }
 
+// Resident, if not nil, is the Host for work that has no caller's Context, such as restoring a
+// storage. It can interrupt the work, but lets no other thread in.
+var Resident Host
+
 // Context is what a back end knows about its caller. One goroutine uses it at a time.
 type Context struct {
 	// Host is nil in a Go program.
@@ -25,6 +27,11 @@ type Context struct {
 	Streams *[MaxDevices]Stream
 
 	away bool
+	// spent is the work since the host last had a turn, in quarters of a nanosecond.
+	spent int
+	// ticket, if not 0, keeps the memory that WhenIdle is given from being freed.
+	ticket  uint64
+	spoiled error
 }
 
 // Stream returns the current stream of a GPU.
@@ -42,13 +49,14 @@ func (c *Context) Long(work func()) {
 		work()
 		return
 	}
-	running.begin()
+	if c.ticket == 0 {
+		c.ticket = running.begin()
+	}
 	c.away = true
 	c.Host.Leave()
 	defer func() {
 		c.Host.Return()
 		c.away = false
-		running.end()
 	}()
 	work()
 }
@@ -71,39 +79,40 @@ func (c *Context) Poll() {
 	})
 }
 
-// running counts the calls inside Long, and holds what can't be freed while they last.
-var running longWork
+const pollCost = 1 << 27
 
-type longWork struct {
-	mu      sync.Mutex
-	count   int
-	waiting []func()
-}
-
-func (w *longWork) begin() {
-	w.mu.Lock()
-	w.count++
-	w.mu.Unlock()
-}
-
-func (w *longWork) end() {
-	var due []func()
-	w.mu.Lock()
-	if w.count--; w.count == 0 {
-		due, w.waiting = w.waiting, nil
+// Spend notes work that is about to start, and polls if much has gone before it. So no run of
+// kernels keeps the host waiting, though each of them is short.
+func (c *Context) Spend(cost int) {
+	if c.spent >= pollCost {
+		c.pause()
 	}
-	w.mu.Unlock()
-	for _, release := range due {
-		release()
+	c.spent += cost
+}
+
+func (c *Context) pause() {
+	if c.spoiled == nil {
+		c.spent = 0
+		c.Poll()
+	}
+	if c.spoiled != nil {
+		panic(c.spoiled)
 	}
 }
 
-// WhenIdle calls release once no kernel is running inside Long. It frees memory that was taken
-// away from a live tensor, which another thread's kernel may still be reading.
-func WhenIdle(release func()) {
-	running.begin()
-	running.mu.Lock()
-	running.waiting = append(running.waiting, release)
-	running.mu.Unlock()
-	running.end()
+// Spoil makes the next kernel fail instead of running, until Rest.
+func (c *Context) Spoil(err error) { c.spent, c.spoiled = pollCost, err }
+
+// Rest notes that the caller holds no address, and that the host has its turn: between two calls,
+// or before a callback.
+func (c *Context) Rest() {
+	if c.spent = 0; c.ticket != 0 {
+		c.endLongWork()
+	}
+}
+
+func (c *Context) endLongWork() {
+	ticket := c.ticket
+	c.ticket, c.spoiled = 0, nil
+	running.end(ticket)
 }

@@ -88,5 +88,28 @@ func TestLongWorkLeavesTheHostOnceAndDelaysFreeingEvenIfItFails(t *testing.T) {
 			c.Long(func() { panic(c.Interruption()) })
 		})
 	})
+	assert.Equal(t, diary{"leave", "return"}, host, "the caller's next kernel may use the same addresses")
+	c.Rest()
 	assert.Equal(t, diary{"leave", "return", "free"}, host)
+}
+
+func TestLaterWorkDoesNotDelayFreeing(t *testing.T) {
+	earlier, later, freed := device.Context{Host: new(diary)}, device.Context{Host: new(diary)}, false
+	earlier.Long(func() {})
+	device.WhenIdle(func() { freed = true })
+	later.Long(func() {})
+	defer later.Rest()
+	assert.False(t, freed)
+	earlier.Rest()
+	assert.True(t, freed)
+}
+
+func TestMuchSmallWorkGivesTheHostATurn(t *testing.T) {
+	c := device.Context{Host: new(diary)}
+	defer c.Rest()
+	assert.PanicsWithError(t, assert.AnError.Error(), func() {
+		for range 1 << 20 {
+			c.Spend(1 << 10)
+		}
+	})
 }

@@ -20,7 +20,11 @@ func diffImpl(s *Scope, self *Tensor, times, dim int, before, after *Tensor) *Te
 	if before != nil || after != nil {
 		self = Cat(s, slices.DeleteFunc([]*Tensor{before, self, after}, func(t *Tensor) bool { return t == nil }), dim)
 	}
-	for range min(times, self.Size(dim)+1) {
+	if times = min(times, self.Size(dim)+1); self.Numel() == 0 && times > 1 {
+		// There is nothing to subtract, so one step will do.
+		self, times = Narrow(s, self, dim, 0, self.Size(dim)-(times-1)), 1
+	}
+	for range times {
 		if earlier, later := neighbours(s, self, dim); self.DType() == dtype.Bool {
 			self = Ne(s, later, earlier)
 		} else {

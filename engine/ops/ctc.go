@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -41,6 +42,7 @@ func listedLengths(s *Scope, lengths *Tensor) []int {
 	if lengths.DType().IsInexact() {
 		panic(errs.New(errs.Runtime, "lengths must be integers, got %s", lengths.DType()))
 	}
+	memory.Require(lengths.Numel(), 32)
 	var list []int
 	for _, length := range engine.ToSlice[int64](s, lengths) {
 		list = append(list, int(length))

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -57,6 +58,10 @@ func hostBits(s *Scope, operator string, on engine.Device, g *engine.Generator) 
 	return random.New(uint64(s.Item(seed).Int()))
 }
 
+type rangeJob func(from, to int)
+
+func (job rangeJob) Run(from, to int) { job(from, to) }
+
 // drawOnHost returns a tensor like the first of the parameters, in the shape that they broadcast to.
 // Sample gets the elements of each, and replaces the first's with its draws.
 func drawOnHost(s *Scope, operator string, g *engine.Generator, sample func(*random.Generator, [][]float64), parameters ...*Tensor) *Tensor {
@@ -68,11 +73,18 @@ func drawOnHost(s *Scope, operator string, g *engine.Generator, sample func(*ran
 		s.Copy(wide[i], t, false)
 	}
 	s.WithValues("random", 1, func(s *Scope, tensors []*Tensor) {
-		values := make([][]float64, len(tensors))
+		const drawCost = 50 * pool.ScalarCost
+		bits, values := hostBits(s, operator, like.Device, g), make([][]float64, len(tensors))
 		for i, t := range tensors {
 			values[i] = elementsOf[float64](t)
 		}
-		sample(hostBits(s, operator, like.Device, g), values)
+		pool.InOrder(s.Context(), rangeJob(func(from, to int) {
+			parts := make([][]float64, len(values))
+			for i, all := range values {
+				parts[i] = all[from:to]
+			}
+			sample(bits, parts)
+		}), len(values[0]), drawCost)
 	}, wide...)
 	return s.Convert(wide[0], engine.Conversion{DType: like.DType, Device: like.Device})
 }

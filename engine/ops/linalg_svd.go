@@ -103,8 +103,10 @@ func svdLowrankImpl(s *Scope, a *Tensor, rank, iterations *int, mean *Tensor) []
 	a = adjointIf(s, a, wide)
 	span := func(t, vectors *Tensor) *Tensor { return valuesOf(LinalgQr(s, Matmul(s, t, vectors), "reduced")) }
 	basis := span(a, Randn(s, []int{a.Size(-1), q}, nil, a.Options()))
-	for range rounds {
+	for ; rounds > 0 && basis.Numel() > 0; rounds-- {
+		call := s.Enter("")
 		basis = span(a, span(Adjoint(s, a), basis))
+		call.Leave(basis)
 	}
 	u, values, vh := LinalgSvd(s, Matmul(s, Adjoint(s, basis), a), false, "")
 	u, v := Matmul(s, basis, u), Adjoint(s, vh)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
@@ -83,11 +84,15 @@ func requireDimensions(t *Tensor) {
 // maxPieces bounds how many views one call returns, since each takes memory even if it is empty.
 const maxPieces = 1 << 26
 
+// pieceBytes is about what a view takes, with its Python object.
+const pieceBytes = 512
+
 // equalPieces returns count copies of size.
 func equalPieces(size, count int) []int {
 	if count > maxPieces {
 		panic(errs.New(errs.Runtime, "can't split a tensor into %d pieces: the limit is %d", count, maxPieces))
 	}
+	memory.Require(count, pieceBytes)
 	return slices.Repeat([]int{size}, count)
 }
 

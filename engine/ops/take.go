@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -115,7 +116,7 @@ func triangleIndices(s *Scope, rows, columns, offset int, lower bool, options en
 	}
 	count := 0
 	// Each of these rows has a pair, so a count that memory can't hold fails here, before the loop.
-	s.Empty([]int{2, max(end-first, 0) * min(columns, 1)}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
+	memory.Require(max(end-first, 0)*min(columns, 1), 2*dtype.Int64.Size())
 	for row := first; row < end && columns > 0; row++ {
 		from, to := span(row)
 		count += to - from

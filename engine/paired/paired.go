@@ -54,7 +54,7 @@ func (b Backend) Reduce(c *device.Context, op device.Fold, out, in device.Operan
 	case device.Sum:
 		b.Backend.Reduce(c, op, pairs(out), pairs(in))
 	case device.Product:
-		b.product(out, in)
+		b.product(c, out, in)
 	default:
 		panic(unordered())
 	}
@@ -65,7 +65,7 @@ func (b Backend) Scan(c *device.Context, op device.Fold, out, in device.Operand,
 	if op == device.Sum {
 		b.Backend.Scan(c, op, pairs(out), pairs(in), dim)
 	} else {
-		b.runningProduct(out, in, dim)
+		b.runningProduct(c, out, in, dim)
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 
 // Products mix the two parts, so they are plain loops on the host.
 
+const termCost = 64
+
 func (b Backend) requireHost() {
 	if !b.OnHost {
 		panic(errs.New(errs.NotImplemented, "products of many complex numbers are supported only on the CPU"))
@@ -33,7 +35,7 @@ func eachLane(shape []int, out, in device.Operand, visit func(to, from int)) {
 	}
 }
 
-func (b Backend) product(out, in device.Operand) {
+func (b Backend) product(c *device.Context, out, in device.Operand) {
 	b.requireHost()
 	folded := slices.Clone(in.Shape)
 	for dim, size := range out.Shape {
@@ -43,18 +45,22 @@ func (b Backend) product(out, in device.Operand) {
 	}
 	eachLane(out.Shape, out, in, func(to, start int) {
 		total := complex128(1)
-		eachLane(folded, in, in, func(_, from int) { total *= dtype.Load(in.DType, element(in, start+from)).Complex() })
+		eachLane(folded, in, in, func(_, from int) {
+			c.Spend(termCost)
+			total *= dtype.Load(in.DType, element(in, start+from)).Complex()
+		})
 		dtype.Complex(total).Store(out.DType, element(out, to))
 	})
 }
 
-func (b Backend) runningProduct(out, in device.Operand, dim int) {
+func (b Backend) runningProduct(c *device.Context, out, in device.Operand, dim int) {
 	b.requireHost()
 	lanes := slices.Clone(in.Shape)
 	lanes[dim] = 1
 	eachLane(lanes, out, in, func(to, from int) {
 		total := complex128(1)
 		for i := range in.Shape[dim] {
+			c.Spend(termCost)
 			total *= dtype.Load(in.DType, element(in, from+i*in.Strides[dim])).Complex()
 			dtype.Complex(total).Store(out.DType, element(out, to+i*out.Strides[dim]))
 		}

@@ -16,7 +16,7 @@ import (
 const MaxRank = 64
 
 // maxCount keeps a size in bytes, of any dtype, within an int.
-const maxCount = 1 << 59
+const maxCount = 1 << 58
 
 // Format writes a shape as "[2, 3]".
 func Format(shape []int) string {

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"gotensor/engine"
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -151,6 +152,13 @@ func toList(c *call) {
 	case t.DType() == dtype.Bool:
 		d, tag = dtype.Bool, cpy.Bool
 	}
+	const numberBytes, listBytes = 40, 64
+	count := 1
+	for _, size := range t.Shape() {
+		memory.Require(count, listBytes)
+		count *= size
+	}
+	memory.Require(count, numberBytes)
 	// Making the lists can run finalizers, so they are made from a copy that nothing else can change.
 	host := c.scope.Empty(t.Shape(), engine.Options{DType: d, Device: engine.CPU()})
 	c.scope.Copy(host, t, false)

@@ -7,13 +7,22 @@
 // Enough for a tensor of the greatest rank, and an end to a list that contains itself.
 enum { MAX_DEPTH = 66 };
 
+// The most items in all of a call's sequences. A few lists that repeat each other can stand for far more.
+enum { MAX_ITEMS = 1 << 29 };
+
+static int too_many_items(void) {
+    PyErr_Format(PyExc_ValueError, "the sequences of one call hold at most %d items in all", MAX_ITEMS);
+    return -1;
+}
+
 // Adds count blank values, and returns the index of the first.
 int gt_reserve(gt_frame *frame, Py_ssize_t count) {
     Py_ssize_t first = frame->used, needed = first + count;
     if (needed > frame->capacity) {
+        if (needed > MAX_ITEMS) return too_many_items();
         Py_ssize_t capacity = needed + frame->capacity;
         int was_inline = frame->values == frame->inline_values;
-        gt_value *grown = capacity > INT32_MAX ? NULL : realloc(was_inline ? NULL : frame->values, capacity * sizeof *grown);
+        gt_value *grown = realloc(was_inline ? NULL : frame->values, capacity * sizeof *grown);
         if (grown == NULL) {
             PyErr_NoMemory();
             return -1;
@@ -45,11 +54,23 @@ static gt_value int_value(PyObject *object) {
     return real_value(GT_HUGE_INT, real);
 }
 
+// Whether a sequence would hold too many items if each were like its first.
+static int looks_too_large(PyObject *sequence, int depth) {
+    for (double items = 1; Py_SIZE(sequence) > 0 && depth < MAX_DEPTH; depth++) {
+        items *= Py_SIZE(sequence);
+        sequence = PyList_Check(sequence) ? PyList_GetItem(sequence, 0) : PyTuple_GetItem(sequence, 0);
+        int is_common_leaf = sequence == NULL || PyLong_CheckExact(sequence) || Py_TYPE(sequence) == gt.tensor_class;
+        if (is_common_leaf || !(PyList_Check(sequence) || PyTuple_Check(sequence))) return items > MAX_ITEMS;
+    }
+    return 0;
+}
+
 static int flatten_sequence(gt_frame *frame, gt_value *value, PyObject *sequence, int depth) {
     if (depth >= MAX_DEPTH) {
         PyErr_SetString(PyExc_ValueError, "a sequence is nested more deeply than a tensor can be, or contains itself");
         return -1;
     }
+    if (looks_too_large(sequence, depth)) return too_many_items();
     int is_list = value->tag == GT_LIST, first = gt_reserve(frame, Py_SIZE(sequence));
     if (first < 0) return -1;
     value->bits = first;

@@ -17,7 +17,7 @@ class Size(tuple[int, ...]):
     def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
         from operator import index
 
-        return super().__new__(cls, map(index, sizes))
+        return super().__new__(cls, map(index, tuple(sizes)))
 
     def __repr__(self) -> str:
         return f"torch.Size({list(self)})"

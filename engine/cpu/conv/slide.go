@@ -81,6 +81,7 @@ func (j *sliding[T]) Run(from, to int) {
 			j.listPlaces(places, starts, &b)
 		}
 		for channel := 0; channel < j.channels; channel += j.chunk {
+			pool.Heed()
 			count := min(j.chunk, j.channels-channel)
 			f.fill(j.in, &b, group, channel, count)
 			for panel := range panels {

@@ -118,6 +118,7 @@ func (j blocks[T]) Run(from, to int) {
 			planAhead(&w.ahead, &j.Product, batch, ceilDiv(j.M, simd.TileRows))
 		}
 		for k := 0; k < j.K; k += j.depth {
+			pool.Heed()
 			block.A, block.B, block.K = j.A.from(batch, row, k), j.B.from(batch, k, column), min(j.depth, j.K-k)
 			w.multiply(&block)
 			block.Addend = block.Out

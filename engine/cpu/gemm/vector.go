@@ -44,6 +44,7 @@ func (p dots[T]) Run(from, to int) {
 		multiply := func(column, apart, count int) {
 			var totals [simd.Streams]T
 			for k := 0; k < p.K; k += dotRun {
+				pool.Heed()
 				// The routines round differently, so the choice can't depend on how the items were shared.
 				if n := min(dotRun, p.K-k); p.N < simd.Streams {
 					totals[0] += routines.Dot(n, simd.Offset(x, k), y.at(k, column))
@@ -126,9 +127,11 @@ func (p mixes[T]) Run(from, to int) {
 			apart = depth / mixStreams
 		}
 		for k := range apart {
+			pool.Heed()
 			mix(out, y.at(k, 0), apart*y.RowStep, width, mixStreams, x.at(0, k), apart*x.ColumnStep)
 		}
 		for k := apart * mixStreams; k < depth; k += mixDepth {
+			pool.Heed()
 			mix(out, y.at(k, 0), y.RowStep, width, min(mixDepth, depth-k), x.at(0, k), x.ColumnStep)
 		}
 	}

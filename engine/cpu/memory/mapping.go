@@ -47,10 +47,14 @@ func (c *cache) take(bytes int) uintptr {
 	if addr := mapPages(bytes); addr != 0 {
 		return addr
 	}
+	c.empty()
+	return mapPages(bytes)
+}
+
+func (c *cache) empty() {
 	c.mu.Lock()
 	c.shrink(0)
 	c.mu.Unlock()
-	return mapPages(bytes)
 }
 
 func (c *cache) put(addr uintptr, bytes int) {
@@ -93,7 +97,7 @@ func (c *cache) shrink(limit int) {
 // mapPages returns fresh pages, or 0. They are aligned for a slab or for huge pages if they can
 // serve as such.
 func mapPages(bytes int) uintptr {
-	if bytes > math.MaxInt/2 {
+	if bytes > math.MaxInt/2 || !hasRoom(bytes) {
 		return 0
 	}
 	bytes = wholePages(bytes)

@@ -7,6 +7,7 @@
 package memory
 
 import (
+	"math"
 	"math/bits"
 
 	"gotensor/engine/errs"
@@ -56,9 +57,26 @@ func Allocate(bytes int) uintptr {
 		mappings.inUse.Add(int64(bytes))
 	}
 	if addr == 0 {
-		panic(errs.New(errs.Runtime, "not enough memory to allocate %d bytes on the CPU", bytes))
+		panic(exhausted(bytes))
 	}
 	return addr
+}
+
+func exhausted(bytes int) error {
+	return errs.New(errs.Runtime, "not enough memory to allocate %d bytes on the CPU", bytes)
+}
+
+// Require panics unless there is room for count items of a size. It goes before any allocation on
+// Go's heap, or Python's, whose size a user chooses, since Go ends the process when it runs out.
+func Require(count, size int) {
+	bytes := int(min(float64(count)*float64(size), math.MaxInt/2))
+	if bytes < hugePageSize || hasRoom(bytes) {
+		return
+	}
+	mappings.empty()
+	if !hasRoom(bytes) {
+		panic(exhausted(bytes))
+	}
 }
 
 // Free takes back a block, given the size that it was allocated with.

@@ -15,8 +15,10 @@ type batch struct {
 	job                  Job
 	items, chunk, chunks int
 	helpers              int
+	watched              bool
 
-	claimed atomic.Int64
+	claimed     atomic.Int64
+	interrupted atomic.Bool
 	// working is held for reading by each helper, so that the leader can wait for all of them.
 	working sync.RWMutex
 	failure atomic.Pointer[failure]
@@ -31,6 +33,10 @@ type failure struct {
 // lead runs the batch from the goroutine that owns c, and returns when no thread is left in it.
 func (b *batch) lead(c *device.Context) {
 	b.share(c)
+	b.raise()
+}
+
+func (b *batch) raise() {
 	if failed := b.failure.Load(); failed != nil {
 		panic(failed.cause)
 	}
@@ -62,6 +68,9 @@ func (b *batch) dismiss() {
 func (b *batch) help() {
 	if b.working.TryRLock() {
 		defer b.working.RUnlock()
+		if b.watched {
+			defer b.takeThread()()
+		}
 		for b.runChunk() {
 		}
 	}

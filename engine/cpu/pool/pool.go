@@ -4,6 +4,8 @@
 package pool
 
 import (
+	"math"
+
 	"gotensor/engine/device"
 )
 
@@ -20,6 +22,7 @@ const (
 	// SharedCost is the least cost at which a job repays the help of other threads.
 	SharedCost = 1 << 17
 
+	launchCost    = 1 << 12
 	longCost      = 1 << 19
 	leastChunk    = 1 << 14
 	greatestChunk = 1 << 24
@@ -34,6 +37,7 @@ const (
 // A job that calls For itself passes a Context of its own.
 func For[J Job](c *device.Context, job J, items, cost int) {
 	if isSmall(items, cost) {
+		c.Spend(items*cost + launchCost)
 		job.Run(0, items)
 		return
 	}
@@ -49,15 +53,23 @@ func InOrder[J Job](c *device.Context, job J, items, cost int) {
 	runLarge(c, job, items, cost, 1)
 }
 
-func isSmall(items, cost int) bool { return float64(items)*float64(cost) < SharedCost }
+func isSmall(items, cost int) bool { return cost >= 0 && float64(items)*float64(cost) < SharedCost }
 
 func runLarge(c *device.Context, job Job, items, cost, threads int) {
+	if cost < 0 { // It has overflowed.
+		cost = math.MaxInt / 2
+	}
+	c.Spend(int(min(float64(items)*float64(cost), math.MaxInt32)))
 	chunk := ceilDiv(items, threads*chunksPerThread)
 	chunk = max(min(chunk, greatestChunk/cost), ceilDiv(leastChunk, cost))
 	b := &batch{job: job, items: items, chunk: chunk, chunks: ceilDiv(items, chunk)}
 	b.helpers = min(threads, b.chunks) - 1
 	if float64(items)*float64(cost) < longCost {
 		b.lead(c)
+		return
+	}
+	if b.watched = cost >= watchedCost && c.Host != nil; b.watched {
+		c.Long(func() { b.watch(c) })
 		return
 	}
 	c.Long(func() { b.lead(c) })

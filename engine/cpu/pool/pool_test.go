@@ -2,6 +2,7 @@ package pool
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -116,6 +117,26 @@ func TestAnInterruptionStopsAllThreads(t *testing.T) {
 	})
 	assert.Zero(t, inside.Load())
 	assert.Equal(t, 1, h.returned)
+}
+
+func TestAnInterruptionStopsLongItemsOfItsOwnJobOnly(t *testing.T) {
+	useThreads(t, 3)
+	var over atomic.Bool
+	spinning := eachItem(func(int) {
+		for !over.Load() {
+			Heed()
+			runtime.Gosched()
+		}
+	})
+	var other sync.WaitGroup
+	other.Go(func() {
+		assert.NotPanics(t, func() { For(&device.Context{Host: new(host)}, spinning, 1, watchedCost) })
+	})
+	assert.PanicsWithError(t, "stop", func() {
+		For(&device.Context{Host: &host{interruption: errors.New("stop")}}, spinning, 5, watchedCost)
+	})
+	over.Store(true)
+	other.Wait()
 }
 
 func TestIdleWorkersPark(t *testing.T) {

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import pickle
+import sys
 from collections.abc import Callable
-from typing import IO, NamedTuple
+from typing import IO, Any, ClassVar, NamedTuple
 
 from gotensor import _C
 from gotensor._C import Tensor
@@ -21,6 +23,18 @@ class Checkpoint(NamedTuple):
 
 def damaged(cause: object) -> RuntimeError:
     return RuntimeError(f"the checkpoint is cut short or damaged: {cause}")
+
+
+class Unpickler(pickle._Unpickler):
+    """Reads the bytes that a pickle claims before it allocates for them."""
+
+    def _bytearray(self: Any) -> None:
+        size = int.from_bytes(self.read(8), "little")
+        if len(data := self.read(min(size, sys.maxsize))) < size:
+            raise damaged(f"a bytearray ends after {len(data)} of its {size} bytes")
+        self.append(bytearray(data))
+
+    dispatch: ClassVar[Any] = pickle._Unpickler.dispatch | {pickle.BYTEARRAY8[0]: _bytearray}
 
 
 def text(field: str | bytes) -> str:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from gotensor import _C, _legacy_types
 from gotensor._C import Tensor
-from gotensor.serialization._records import Checkpoint, damaged, read_bytes, write_bytes
+from gotensor.serialization._records import Checkpoint, Unpickler, damaged, read_bytes, write_bytes
 from gotensor.storage import TypedStorage
 
 _MAGIC_NUMBER = 0x1950A86A20F9469CFC6C
@@ -49,10 +49,20 @@ class _Inert:
     __setstate__ = __setitem__ = append = extend = add = __call__
 
 
-class _Survey(pickle._Unpickler):
+class _Bounded:
+    """A file that is never asked for more than it holds, since it would allocate that first."""
+
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._file, self._size, self.readline = file, size, file.readline
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(min(size, self._size))
+
+
+class _Survey(Unpickler):
     """Passes over a pickle without running it, and notes the class of each storage."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: _Bounded) -> None:
         super().__init__(file, encoding="latin1")
         self.classes: dict[str, str] = {}
 
@@ -73,12 +83,15 @@ def read(file: IO[bytes]) -> tuple[Checkpoint, int]:
     """The checkpoint, and where it ends in the file."""
     # Where a storage lies follows from the dtypes of those before it, which only the object's
     # pickle gives. So a first pass finds them, and the second builds tensors that are complete.
+    position, end = file.tell(), file.seek(0, io.SEEK_END)
+    file.seek(position)
+    pickles = _Bounded(file, end)
     try:
-        _, version, _ = (_Survey(file).load() for _ in range(3))
-        start, survey = file.tell(), _Survey(file)
+        _, version, _ = (_Survey(pickles).load() for _ in range(3))
+        start, survey = file.tell(), _Survey(pickles)
         survey.load()
         stop = file.tell()
-        classes = {key: survey.classes[key] for key in _Survey(file).load()}
+        classes = {key: survey.classes[key] for key in _Survey(pickles).load()}
     except OSError:
         raise
     except Exception as error:  # Unpickling nonsense can raise nearly anything.
@@ -86,7 +99,7 @@ def read(file: IO[bytes]) -> tuple[Checkpoint, int]:
     if version != _VERSION:
         raise damaged(f"its version is {version!r}, not {_VERSION}")
 
-    spans, position, end = {}, file.tell(), file.seek(0, io.SEEK_END)
+    spans, position = {}, file.tell()
     for key, cls in classes.items():
         if cls not in _ITEM_SIZES:
             raise NotImplementedError(f"the checkpoint needs {cls}, which gotensor doesn't have")

@@ -8,16 +8,19 @@ import sys
 import warnings
 from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
 from collections.abc import Callable, Mapping
+from operator import methodcaller
 from types import BuiltinFunctionType, FunctionType
 from typing import Any, ClassVar
 
 from gotensor import _C
+from gotensor._size import Size
 from gotensor.cuda import _on_cpu
 from gotensor.serialization import _allowed, _names
-from gotensor.serialization._records import Checkpoint, damaged, text
+from gotensor.serialization._records import Checkpoint, Unpickler, damaged, text
 from gotensor.storage import TypedStorage, UntypedStorage
 
 MapLocation = Callable[[Any, str], Any] | Mapping[str, Any] | _C.device | str | None
+_SIZED = bytes, bytearray, _C.Tensor, TypedStorage, UntypedStorage
 
 
 class _Storages:
@@ -66,7 +69,7 @@ class _Storages:
         return storage.to(device=location)
 
 
-class _Trusting(pickle._Unpickler):
+class _Trusting(Unpickler):
     """Maps `torch.*` to gotensor, and imports any other name."""
 
     stack: list[Any]
@@ -86,7 +89,7 @@ class _Trusting(pickle._Unpickler):
         self.check_build()
         pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
 
-    dispatch: ClassVar[Any] = pickle._Unpickler.dispatch | {pickle.BUILD[0]: _build}
+    dispatch: ClassVar[Any] = Unpickler.dispatch | {pickle.BUILD[0]: _build}
 
 
 class _Wary(_Trusting):
@@ -119,6 +122,21 @@ class _Wary(_Trusting):
         if isinstance(target, np.dtype):
             # Of what the file says about a dtype, only the byte order is believed.
             self.stack[-1] = target.newbyteorder(text(state[1])).__reduce__()[2]
+
+    def _call(self: Any, opcode: bytes) -> None:
+        """Refuse a call that would turn a number in the file into that much memory."""
+        function, arguments = self.stack[-2:]
+        takes_sizes = isinstance(function, type) and (
+            issubclass(function, _SIZED) or function in _C._legacy_types
+        )
+        sizes = (range, int, Size) if takes_sizes else range
+        if any(isinstance(argument, sizes) for argument in arguments):
+            raise damaged("it gives a size where the contents belong")
+        Unpickler.dispatch[opcode[0]](self)
+
+    dispatch: ClassVar[Any] = _Trusting.dispatch | {
+        opcode[0]: methodcaller("_call", opcode) for opcode in (pickle.REDUCE, pickle.NEWOBJ)
+    }
 
 
 def loads(

@@ -58,7 +58,7 @@ func operand(t blas.Transpose, data []float64, rows, cols, stride int) (m gemm.M
 }
 
 func scaledCopy(m gemm.Matrix[float64], data []float64, rows, cols int, factor float64) gemm.Matrix[float64] {
-	scaled := make([]float64, rows*cols)
+	scaled := allocate[float64](rows * cols)
 	for i := range rows {
 		for j := range cols {
 			scaled[i*cols+j] = factor * data[i*m.RowStep+j*m.ColumnStep]
@@ -97,6 +97,6 @@ func realForm(m Matrix[complex128]) Matrix[float64] {
 func withWorkspace(routine func(work []float64, size int)) {
 	var wanted [1]float64
 	routine(wanted[:], -1)
-	work := make([]float64, max(int(wanted[0]), 1))
+	work := allocate[float64](max(int(wanted[0]), 1))
 	routine(work, len(work))
 }

@@ -10,6 +10,8 @@ import (
 	"math/cmplx"
 	"slices"
 	"unsafe"
+
+	"gotensor/engine/cpu/memory"
 )
 
 // Field lists the types of element.
@@ -26,7 +28,13 @@ func Dense[T Field](data []T, rows, cols int) Matrix[T] {
 	return Matrix[T]{data[:rows*cols], rows, cols, cols}
 }
 
-func zeros[T Field](rows, cols int) Matrix[T] { return Dense(make([]T, rows*cols), rows, cols) }
+func zeros[T Field](rows, cols int) Matrix[T] { return Dense(allocate[T](rows*cols), rows, cols) }
+
+// allocate is make for what may be as large as a matrix.
+func allocate[T Field](count int) []T {
+	memory.Require(count, int(unsafe.Sizeof(T(0))))
+	return make([]T, count)
+}
 
 func identity[T Field](n int) Matrix[T] {
 	m := zeros[T](n, n)
@@ -52,7 +60,7 @@ func (m Matrix[T]) from(i, j int) Matrix[T] { return m.block(i, j, m.Rows-i, m.C
 
 // column returns a copy of column j, from row i down.
 func (m Matrix[T]) column(i, j int) []T {
-	values := make([]T, m.Rows-i)
+	values := allocate[T](m.Rows - i)
 	for k := range values {
 		values[k] = m.at(i+k, j)
 	}

@@ -35,7 +35,7 @@ func (h reflector) applyLeft(m Matrix[complex128]) {
 	if m.Cols == 0 {
 		return
 	}
-	projection := make([]complex128, m.Cols)
+	projection := allocate[complex128](m.Cols)
 	for i, v := range h.v {
 		addScaled(projection, m.row(i), cmplx.Conj(v))
 	}

@@ -9,15 +9,19 @@ import (
 	"sync"
 
 	"gonum.org/v1/gonum/dsp/fourier"
+
+	"gotensor/engine/cpu/memory"
+	"gotensor/engine/cpu/pool"
 )
 
 const (
 	// gonum is quadratic in a prime factor, and has room for only so many factors.
 	greatestFactor = 61
 	mostFactors    = 13
-	// MaxLength bounds a plan, which takes up to 256 bytes for each element from Go's heap.
-	MaxLength = 1 << 26
-	keptPlans = 8
+	// MaxLength bounds a plan, which takes so many bytes for each element from Go's heap.
+	MaxLength               = 1 << 26
+	directBytes, chirpBytes = 96, 288
+	keptPlans               = 8
 )
 
 // transformer is what gonum's transforms and ours have in common.
@@ -46,7 +50,13 @@ func WithPlan(n int, work func(*Plan)) {
 		if len(known) == keptPlans {
 			clear(known)
 		}
-		known[n] = &Plan{n: n, direct: isSmooth(n)}
+		plan := &Plan{n: n, direct: isSmooth(n)}
+		if plan.direct {
+			memory.Require(n, directBytes)
+		} else {
+			memory.Require(n, chirpBytes)
+		}
+		known[n] = plan
 	}
 	work(known[n])
 	plans.Put(known)
@@ -150,6 +160,7 @@ func newChirp(n int) *chirp {
 	size := 1 << bits.Len(uint(2*n-2))
 	c := &chirp{newStockham(size), make([]complex128, n), make([]complex128, size), make([]complex128, size)}
 	for k := range n {
+		pool.Heed()
 		// Reducing the square as an integer keeps the angle accurate.
 		sin, cos := math.Sincos(math.Pi * float64(k*k%(2*n)) / float64(n))
 		c.phases[k], c.kernel[k] = complex(cos, -sin), complex(cos/float64(size), sin/float64(size))

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/cmplx"
 	"slices"
+
+	"gotensor/engine/cpu/pool"
 )
 
 // stockham transforms a length that is a power of two. Those are the commonest, and Bluestein's
@@ -18,6 +20,7 @@ func newStockham(n int) *stockham { return &stockham{rootsOfUnity(n, n), make([]
 func rootsOfUnity(n, count int) []complex128 {
 	roots := make([]complex128, count)
 	for k := range roots {
+		pool.Heed()
 		if quarter := n / 4; quarter > 0 && k >= quarter {
 			// Turning an earlier root is exact, which keeps the zeros on the axes.
 			roots[k] = complex(imag(roots[k-quarter]), -real(roots[k-quarter]))
@@ -57,6 +60,7 @@ func (t *stockham) Sequence(out, in []complex128) []complex128 {
 func (t *stockham) quarterPass(to, from []complex128, run int) {
 	quarter := len(from) / 4
 	for start := 0; start < quarter; start += run {
+		pool.Heed()
 		w1, w2, w3 := t.roots[start], t.roots[2*start], t.roots[3*start]
 		for i, j := start, 4*start; i < start+run; i, j = i+1, j+1 {
 			a, b, c, d := from[i], from[i+quarter], from[i+2*quarter], from[i+3*quarter]

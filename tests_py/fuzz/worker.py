@@ -1,0 +1,84 @@
+"""Makes a range of calls in this process, under a cap on memory, and prints what goes wrong."""
+
+import gc
+import json
+import re
+import resource
+import signal
+import warnings
+from pathlib import Path
+
+import gotensor
+from fuzz import values
+
+SPARE_BYTES = 512 << 20
+# A call that has had this much of the processor is interrupted, as Ctrl-C would.
+PATIENCE = 0.1
+RAW_ERROR = re.compile("internal error|runtime error|SystemError")
+
+
+class Interrupted(BaseException):
+    pass
+
+
+def interrupt(*_):
+    raise Interrupted
+
+
+def tensors_in(result):
+    if isinstance(result, gotensor.Tensor):
+        yield result
+    elif isinstance(result, dict):
+        yield from tensors_in(list(result.values()))
+    elif isinstance(result, tuple | list):
+        for item in result[:8]:
+            yield from tensors_in(item)
+
+
+def use(result, number):
+    """Reads all of each result, and runs a backward pass from it, sometimes two."""
+    for tensor in tensors_in(result):
+        if tensor.numel() > 1 << 20:
+            continue
+        dense = tensor.to_dense().clone()
+        if dense.requires_grad:
+            dense.backward(gotensor.ones_like(dense), create_graph=number % 3 == 0)
+
+
+def attempt(text, number):
+    """The call's outcome, and what it raised."""
+    try:
+        signal.setitimer(signal.ITIMER_PROF, PATIENCE)
+        try:
+            use(eval(text, vars(values)), number)
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+    except Interrupted:
+        return "interrupted", ""
+    except Exception as error:
+        message = f"{type(error).__name__}: {error}"
+        is_raw = RAW_ERROR.search(message) or isinstance(error, SyntaxError | NameError)
+        return "raw error" if is_raw else "raised", message
+    return "returned", ""
+
+
+def work(plan, first, progress):
+    warnings.simplefilter("ignore")
+    signal.signal(signal.SIGPROF, interrupt)
+    # First uses import modules, which is slow, and must not be interrupted.
+    values.traced(gotensor.neg, values.t([1], "float32", "one"))
+    plan.text(first)
+    gc.freeze()
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + SPARE_BYTES,) * 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for number in range(first, plan.calls):
+        progress.number = number
+        gotensor.set_num_threads(plan.threads)
+        gotensor.set_default_dtype(gotensor.float32)
+        gotensor.set_default_device(None)
+        outcome, message = attempt(plan.text(number), number)
+        if outcome == "returned":
+            progress.returned += 1
+        elif outcome != "raised":
+            print(json.dumps([number, outcome, message]), flush=True)

@@ -1,0 +1,75 @@
+"""Ctrl-C stops long work of every family, and leaves the process usable."""
+
+import pytest
+
+# The signal comes from a timer of processor time, which a busy machine doesn't stretch.
+PROGRAM = """
+    import operator, signal, time, gotensor as g
+    from functools import partial
+    from gotensor.nn import functional as F
+
+    def wide(*shape):
+        return g.ones(1).expand(shape)
+
+    def chain(value):
+        for _ in range(STEPS):
+            value = value @ square
+        return value
+
+    def recomputation():
+        with g.recompute():
+            value = square @ square
+            for _ in range(STEPS):
+                before, value = value, value @ square
+                before.drop_()
+        return value.drop_().sum
+
+    def traced():
+        graph = g.trace(chain)
+        graph(square)
+        return lambda: graph(square)
+
+    STEPS, square, noise = 300, g.eye(400), g.rand(1 << 24, dtype=g.float64)
+    g.set_num_threads(2)
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
+    for text in WORK:
+        work, results = eval(text), []
+        start = time.process_time()
+        signal.setitimer(signal.ITIMER_PROF, 0.02)
+        try:
+            # No bytecode runs between the work's end and the storing of its result.
+            results.extend(map(operator.call, [work]))
+        except KeyboardInterrupt:
+            assert not results, f"{text} ran to its end"
+            print(f"{time.process_time() - start:.2f} {text}")
+    assert g.ones(500, 500).sum().item() == 250_000
+"""
+ENDLESS = [
+    "lambda: wide(2000, 4_000_000) @ wide(4_000_000, 2000)",
+    "lambda: wide(1 << 40) @ wide(1 << 40)",
+    "lambda: F.conv2d(wide(1, 8, 1000, 1000), wide(64, 8, 101, 101))",
+    "lambda: F.max_pool2d(wide(1, 1, 4000, 4000), 2000, stride=1)",
+    "wide(1 << 45).sum",
+    "wide(1 << 45).argmax",
+    "g.tensor(1j).expand(1 << 45).prod",
+    "lambda: g.ones(3, 1).scatter_add(1, g.tensor(0).expand(3, 1 << 40), wide(3, 1 << 40))",
+    "lambda: g.svd_lowrank(g.eye(3), 2, 1 << 40)",
+]
+LONG = [
+    "noise.sort",
+    "partial(g.fft.fft, noise[: (1 << 22) + 1])",
+    "partial(g.fft.fft, noise[: 4099 * 4000].view(-1, 4099))",
+    "g.empty(1 << 27, dtype=g.float16).exponential_",
+    "partial(g.poisson, noise)",
+    "partial(g.randperm, 1 << 26)",
+    "traced()",
+    "recomputation()",
+    "chain(square.clone().requires_grad_()).sum().backward",
+]
+
+
+@pytest.mark.parametrize("work", [ENDLESS, LONG], ids=["endless", "long"])
+def test_ctrl_c_stops_each_family(run_python, work):
+    process = run_python(PROGRAM.replace("WORK", repr(work)))
+    print(process.stdout)
+    assert [line.partition(" ")[2] for line in process.stdout.splitlines()] == work

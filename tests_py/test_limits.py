@@ -1,0 +1,98 @@
+"""Past a limit, or out of memory, the error comes at once and the process goes on."""
+
+import io
+import os
+import pickle
+import zipfile
+
+import pytest
+
+import gotensor
+
+
+def nested(depth, width=1):
+    return [nested(depth - 1, width)] * width if depth else 0
+
+
+def test_the_stated_limits_hold():
+    assert gotensor.tensor(nested(64)).dim() == 64
+    assert gotensor.ones(1).expand(2**58).numel() == 2**58
+    for work, message in [
+        (lambda: gotensor.ones([1] * 65), "at most 64 dimensions"),
+        (lambda: gotensor.tensor(nested(65)), "nested"),
+        (lambda: gotensor.tensor(nested(30, 2)), "items in all"),
+        (lambda: gotensor.tensor([[0] * 10**5] * 10**5), "items in all"),
+        (lambda: gotensor.empty(0, 2**30, 2**30), "too many elements"),
+        (lambda: gotensor.empty(2**58, dtype=gotensor.complex128), "not enough memory"),
+        (lambda: gotensor.empty(2**59, dtype=gotensor.complex128), "too many elements"),
+        (lambda: gotensor.empty(2**26 + 1, 0).unbind(), "pieces"),
+        (lambda: gotensor.empty(2**25, 2**25, 0).tolist(), "not enough memory"),
+        (lambda: gotensor.ones(1).expand(2**50).debug_string(2**40), "not enough memory"),
+        (lambda: gotensor.fft.fft(gotensor.ones(1), 2**26 + 1), "longer than"),
+        (lambda: gotensor.special.legendre_polynomial_p(gotensor.zeros(1), 2**40), "degree"),
+    ]:
+        with pytest.raises((RuntimeError, ValueError), match=message):
+            work()
+
+
+def test_huge_counts_cost_nothing_on_empty_tensors():
+    assert gotensor.empty(0, 2**50).diff(2**49).shape == (0, 2**49)
+    assert gotensor.empty(0, 5).diff(2**62).shape == (0, 0)
+    assert gotensor.pca_lowrank(gotensor.empty(0, 2), niter=2**62)[1].shape == (0,)
+
+
+def test_more_than_the_machine_has_is_refused_before_it_is_touched():
+    piece, held = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 8, []
+    with pytest.raises(RuntimeError, match="not enough memory"):
+        held.extend(gotensor.empty(piece, dtype=gotensor.uint8) for _ in range(200))
+    held.clear()
+    assert gotensor.ones(1 << 20).sum().item() == 1 << 20
+
+
+GREEDY = [
+    "g.zeros(1 << 30)",
+    "[g.ones(1 << 16) for _ in forever]",
+    "[g.ones(100) for _ in forever]",
+    "[one[0] for _ in forever]",
+    "functools.reduce(lambda t, _: t.t(), forever, g.ones(1, 1, requires_grad=True))",
+    "one.expand(1 << 25).unbind()",
+    "one.expand(1 << 23).tolist()",
+    "one.expand(1 << 23).sort()",
+    "g.fft.fft(one.expand((1 << 21) + 1))",
+    "g.linalg.svd(g.eye(2800))",
+    "g.ones(2).tensor_split(g.tensor(1).expand(1 << 23))",
+]
+
+
+def test_go_never_runs_out_under_a_cap_on_address_space(run_python):
+    process = run_python(f"""
+        import functools, resource, gotensor as g
+
+        one, forever = g.ones(1), range(1 << 60)
+        mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + (350 << 20),) * 2)
+        for code in {GREEDY}:
+            try:
+                eval(code)
+            except RuntimeError as error:
+                print("not enough memory" in str(error), (one + 1).item())
+    """)
+    assert process.stdout.splitlines() == ["True 2.0"] * len(GREEDY)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        pickle.BYTEARRAY8 + (2**40).to_bytes(8, "little"),
+        b"cbuiltins\nbytearray\n(I1099511627776\ntR",
+        b"cbuiltins\nlist\n(cbuiltins\nrange\n(I1099511627776\ntRtR",
+        b"ctorch\nFloatStorage\n(I1099511627776\ntR",
+        b"ctorch\nFloatTensor\n(I1099511627776\nt\x81",
+    ],
+)
+def test_a_size_that_a_checkpoint_only_claims_is_not_allocated(body):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("archive/data.pkl", b"\x80\x02" + body + pickle.STOP)
+    with pytest.raises(RuntimeError, match="damaged"):
+        gotensor.load(io.BytesIO(file.getvalue()))

@@ -1,0 +1,137 @@
+"""Threads share tensors: sums are right, and a change of layout is at worst an error."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import gotensor
+
+
+def test_each_thread_has_its_own_grad_mode():
+    with ThreadPoolExecutor(1) as thread:
+        with gotensor.no_grad():
+            assert thread.submit(gotensor.is_grad_enabled).result()
+        thread.submit(gotensor.set_grad_enabled, False).result()
+        assert gotensor.is_grad_enabled()
+        assert not thread.submit(gotensor.is_grad_enabled).result()
+
+
+def test_threads_calculate_side_by_side():
+    def work(n):
+        matrix = gotensor.full((200, 200), float(n))
+        return {(matrix @ matrix).max().item() for _ in range(20)}
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(work, range(8))) == [{200.0 * n * n} for n in range(8)]
+
+
+def test_threads_add_to_one_gradient():
+    w = gotensor.ones(300_000, requires_grad=True)
+    w.register_hook(lambda g: g * 2)
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda _: (w * 1).sum().backward(), range(60)))
+    assert w.grad.min().item() == w.grad.max().item() == 120
+
+
+def test_threads_share_the_random_stream_without_repeats():
+    expected = gotensor.rand(8 * 100_000).sort().values
+    gotensor.manual_seed(0)
+    with ThreadPoolExecutor(4) as threads:
+        drawn = gotensor.cat(list(threads.map(gotensor.rand, [100_000] * 8)))
+    assert drawn.sort().values.equal(expected)
+
+
+def test_a_hook_runs_on_the_thread_that_called_backward():
+    w, seen = gotensor.ones(1, requires_grad=True), []
+    w.register_hook(lambda g: seen.append(threading.current_thread()))
+    thread = threading.Thread(target=w.backward)
+    thread.start()
+    thread.join()
+    assert seen == [thread]
+
+
+def test_replacing_data_that_another_thread_reads_is_safe(run_python):
+    run_python("""
+        import threading, gotensor
+
+        shared, sums = gotensor.ones(1 << 20), set()
+        reader = threading.Thread(target=sums.update, args=[(shared.sum() for _ in range(300))])
+        reader.start()
+        while reader.is_alive():
+            shared.data = gotensor.ones(1 << 20)
+            gotensor.zeros(1 << 20)
+        assert {total.item() for total in sums} == {1 << 20}
+    """)
+
+
+@pytest.mark.parametrize("width", [3, 128])
+def test_eight_threads_train_shared_parameters(width):
+    first, second = (gotensor.ones(width, width, requires_grad=True) for _ in range(2))
+
+    def train(_):
+        for _ in range(10):
+            ((gotensor.ones(512, width) @ first).relu() @ second).sum().backward()
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(train, range(8)))
+    assert first.grad.unique().tolist() == second.grad.unique().tolist() == [80 * 512 * width]
+
+
+# Freed memory is unmapped, or filled with sevens. Every live element is 1.
+RACE = """
+    import sys, threading, time, gotensor as g
+
+    sys.setswitchinterval(1e-4)
+    ROWS, WIDTH = 2048, 256
+    shared, weight = g.ones(ROWS, WIDTH), g.ones(WIDTH, 1, requires_grad=True)
+    places, problems, passes = g.arange(ROWS), [], []
+    READS = [
+        lambda: shared.max(),
+        lambda: (shared * shared * shared).max(),
+        lambda: shared.index_select(0, places).max(),
+        lambda: g.zeros(ROWS, WIDTH).index_add_(0, places, shared).max(),
+        lambda: (shared.half() @ weight.half()).max() / WIDTH,
+        lambda: g.addcmul(g.zeros(ROWS, WIDTH).double(), shared, shared).max(),
+        lambda: g.cat([g.ones(ROWS, WIDTH), shared]).max(),
+        lambda: g.autograd.grad((shared @ weight).mean(), weight)[0].max().round(),
+    ]
+
+    def read(once):
+        while time.monotonic() < deadline:
+            try:
+                if (value := once().item()) != 1:
+                    problems.append((READS.index(once), value))
+            except (RuntimeError, IndexError) as error:
+                if "internal error" in str(error):
+                    problems.append(error)
+            passes.append(once)
+
+    def shorten_and_move():
+        shared.resize_(ROWS // 2, WIDTH).untyped_storage().resize_(shared.nbytes)
+        time.sleep(0.001)
+        shared.set_(g.ones(ROWS, WIDTH))
+
+    deadline = time.monotonic() + SECONDS
+    readers = [threading.Thread(target=read, args=[once]) for once in READS]
+    for reader in readers:
+        reader.start()
+    while any(reader.is_alive() for reader in readers):
+        for change in CHANGES:
+            exec(change)
+            g.full((ROWS, WIDTH), 7.0)
+    assert not problems and len(set(passes)) == len(READS), problems[:5]
+"""
+CHANGES = {
+    "resize_": ["shorten_and_move()"],
+    "set_": ["shared.set_(g.ones(1, 1).expand(ROWS, WIDTH))", "shared.set_(g.ones(ROWS, WIDTH))"],
+    "append_": ["shared.append_(g.ones(WIDTH))", "shared.set_(g.ones(ROWS, WIDTH))"],
+    "free_memory_": ["shared.free_memory_()", "shared.data = g.ones(ROWS, WIDTH)"],
+    "data": ["shared.data = g.ones(WIDTH).double()[:1]", "shared.data = g.ones(ROWS, WIDTH)"],
+}
+
+
+@pytest.mark.parametrize("kind", CHANGES)
+def test_a_tensor_changes_while_eight_threads_read_it(run_python, kind, full_size):
+    program = RACE.replace("CHANGES", str(CHANGES[kind]))
+    run_python(program.replace("SECONDS", "10" if full_size else "0.6"))
