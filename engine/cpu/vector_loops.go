@@ -79,14 +79,15 @@ func vectorLoops[T floating]() map[device.Kernel]vectorLoop {
 			m.RescaleEach(b.n, (*T)(b.out), (*T)(b.in[0]), (*T)(b.in[1]), (*T)(b.in[2]), (*T)(b.in[3]))
 		}, 1},
 
-		device.KernelThresholdBackward: {scaledBy(1, m.Gate), 1},
-		device.KernelLeakyReluBackward: {scaledBy(1, m.LeakyGate), 1},
-		device.KernelSigmoidBackward:   {plain(m.SigmoidBackward), 1},
-		device.KernelTanhBackward:      {plain(m.TanhBackward), 1},
-		device.KernelSiluBackward:      {plain(m.SiluBackward), 4},
-		device.KernelGeluExactBackward: {plain(m.GeluBackward), 6},
-		device.KernelGeluTanhBackward:  {plain(m.GeluTanhBackward), 5},
-		device.KernelSoftplusSlope:     {withTwoParams(m.SoftplusSlope), 4},
+		device.KernelThresholdBackward:    {scaledBy(1, m.Gate), 1},
+		device.KernelLeakyReluBackward:    {scaledBy(1, m.LeakyGate), 1},
+		device.KernelSquaredErrorBackward: {plain(m.GapSlope), 1},
+		device.KernelSigmoidBackward:      {plain(m.SigmoidBackward), 1},
+		device.KernelTanhBackward:         {plain(m.TanhBackward), 1},
+		device.KernelSiluBackward:         {plain(m.SiluBackward), 4},
+		device.KernelGeluExactBackward:    {plain(m.GeluBackward), 6},
+		device.KernelGeluTanhBackward:     {plain(m.GeluTanhBackward), 5},
+		device.KernelSoftplusSlope:        {withTwoParams(m.SoftplusSlope), 4},
 		device.KernelEluSlope: {func(b block) {
 			alpha, scale, inner := param[T](b.params[0]), param[T](b.params[1]), param[T](b.params[2])
 			m.EluSlope(b.n, (*T)(b.out), (*T)(b.in[0]), alpha*scale*inner, scale, inner)

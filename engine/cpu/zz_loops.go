@@ -456,6 +456,10 @@ var loops = [...]loopSet{
 		float32: squaredErrorLoop[float32],
 		float64: squaredErrorLoop[float64],
 	},
+	device.KernelSquaredErrorBackward: {
+		float32: squaredErrorBackwardLoop[float32],
+		float64: squaredErrorBackwardLoop[float64],
+	},
 	device.KernelSmoothAbs: {
 		float32: smoothAbsLoop[float32],
 		float64: smoothAbsLoop[float64],
@@ -2005,6 +2009,16 @@ func squaredErrorLoop[T floating](b block) {
 	target := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
 		out[i] = (self[i] - target[i]) * (self[i] - target[i])
+	}
+}
+
+func squaredErrorBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	target := unsafe.Slice((*T)(b.in[2]), len(out))
+	for i := range out {
+		out[i] = (T(2) * (self[i] - target[i])) * upstream[i]
 	}
 }
 

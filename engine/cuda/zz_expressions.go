@@ -411,6 +411,10 @@ var expressions = [...]expression{
 		name: "squared_error", inputs: 2, params: 0, predicate: false,
 		floating: "(in0 - in1) * (in0 - in1)",
 	},
+	device.KernelSquaredErrorBackward: {
+		name: "squared_error_backward", inputs: 3, params: 0, predicate: false,
+		floating: "(T(2) * (in1 - in2)) * in0",
+	},
 	device.KernelSmoothAbs: {
 		name: "smooth_abs", inputs: 1, params: 1, predicate: false,
 		floating: "gt_where(gt_abs(in0) < p0, ((T(0.5) * in0) * in0) / p0, gt_abs(in0) - (T(0.5) * p0))",

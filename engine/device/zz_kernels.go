@@ -97,6 +97,7 @@ const (
 	KernelBitwiseRightShift
 	KernelChoose
 	KernelSquaredError
+	KernelSquaredErrorBackward
 	KernelSmoothAbs
 	KernelLogLoss
 	KernelHuber
@@ -268,6 +269,7 @@ var kernelNames = [...]string{
 	"bitwise_right_shift",
 	"choose",
 	"squared_error",
+	"squared_error_backward",
 	"smooth_abs",
 	"log_loss",
 	"huber",

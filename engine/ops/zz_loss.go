@@ -48,12 +48,59 @@ func recordSquaredError(s *Scope, to destination, self *Tensor, target *Tensor) 
 		if b.Needs(0) {
 			self := b.Saved(0)
 			target := b.Saved(1)
-			b.Set(0, Mul(s, Mul(s, s.Number(dtype.Int(2)), Sub(s, self, target, dtype.Int(1))), b.Grad(0)))
+			b.Set(0, squaredErrorBackwardOp(s, b.Grad(0), self, target))
 		}
 		if b.Needs(1) {
 			self := b.Saved(0)
 			target := b.Saved(1)
-			b.Set(1, Mul(s, Mul(s, s.Number(dtype.Int(2)), Sub(s, target, self, dtype.Int(1))), b.Grad(0)))
+			b.Set(1, squaredErrorBackwardOp(s, b.Grad(0), target, self))
+		}
+	}
+	return node
+}
+
+// squaredErrorBackwardOp: The gradient of squared_error.
+func squaredErrorBackwardOp(s *Scope, upstream *Tensor, self *Tensor, target *Tensor) *Tensor {
+	return squaredErrorBackwardTo(s, destination{}, upstream, self, target)
+}
+
+func squaredErrorBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, target *Tensor) *Tensor {
+	call := s.Enter("squared_error_backward")
+	engine.Require(upstream, self, target)
+	var node *engine.Node
+	if s.Tracks(upstream, self, target) {
+		node = recordSquaredErrorBackward(s, to, upstream, self, target)
+	}
+	result := to.pointwise(s, node, device.KernelSquaredErrorBackward, ruleFloatOnly, []*Tensor{upstream, self, target})
+	call.Leave(result)
+	return result
+}
+
+func recordSquaredErrorBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, target *Tensor) *engine.Node {
+	node := s.NewNode("SquaredErrorBackwardBackward0", upstream, self, target)
+	node.Holomorphic = true
+	if node.Needs(1) || node.Needs(2) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(2, to.before(s, target))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(1)
+			target := b.Saved(2)
+			b.Set(0, squaredErrorBackwardOp(s, b.Grad(0), self, target))
+		}
+		if b.Needs(1) {
+			upstream := b.Saved(0)
+			b.Set(1, Mul(s, Mul(s, s.Number(dtype.Int(2)), upstream), b.Grad(0)))
+		}
+		if b.Needs(2) {
+			upstream := b.Saved(0)
+			b.Set(2, Mul(s, Mul(s, s.Number(dtype.Int(-2)), upstream), b.Grad(0)))
 		}
 	}
 	return node

@@ -99,7 +99,9 @@ def derivatives(T, code, shapes, dtype):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 2e-5), ("float64", 1e-12)])
-@pytest.mark.parametrize(("code", "shapes"), NORMS + SOFTMAXES + DROPOUTS + ATTENTIONS + RECURRENCES)
+@pytest.mark.parametrize(
+    ("code", "shapes"), NORMS + SOFTMAXES + DROPOUTS + ATTENTIONS + RECURRENCES
+)
 def test_results_and_gradients_are_pytorchs(code, shapes, dtype, tolerance):
     found = derivatives(gotensor, code, shapes, dtype)
     for ours, theirs in zip(found, derivatives(torch, code, shapes, dtype), strict=True):

@@ -2,7 +2,7 @@ package simd
 
 import "unsafe"
 
-// Layers holds the loops of softmax, normalisation and dropout. No count is 0, and out may be the
+// Layers holds the loops of softmax, normalisation, dropout and losses. No count is 0, and out may be the
 // very same elements as an input. Where there is a next, the routine prefetches that many
 // elements past x, for a later call.
 type Layers[T Float] struct {
@@ -10,6 +10,7 @@ type Layers[T Float] struct {
 	AddExp     Pointwise[T]  // a + s*exp(b)
 	MulScaled  Pointwise[T]  // a * (b*s)
 	MulShifted Pointwise[T]  // a * (b+s)
+	GapSlope   Pointwise[T]  // 2*(b-c) * a
 	Rescale    Parametric[T] // (a-s)*t + u
 
 	// Powers sets out to exp(x - peak), and returns their sum.
@@ -45,8 +46,14 @@ func portableLayers[T Float]() Layers[T] {
 		MulScaled:  binary(func(a, b, s T) T { return a * (b * s) }),
 		MulShifted: binary(func(a, b, s T) T { return a * (b + s) }),
 		Rescale:    parametric(func(a, s, t, u T) T { return (a-s)*t + u }),
-		Powers:     powers[T], Spread: spread[T], Moments: moments[T], Tally: tally[T],
+		GapSlope:   gapSlope[T], Powers: powers[T], Spread: spread[T], Moments: moments[T], Tally: tally[T],
 		RescaleEach: rescaleEach[T], Standardize: standardize[T], Recentre: recentre[T],
+	}
+}
+
+func gapSlope[T Float](n int, out, a, b, c *T, _ T) {
+	for i, v := range unsafe.Slice(a, n) {
+		*Offset(out, i) = 2 * (*Offset(b, i) - *Offset(c, i)) * v
 	}
 }
 

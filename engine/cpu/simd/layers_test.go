@@ -20,6 +20,7 @@ func testLayers[T Float](t *testing.T, r *rand.Rand) {
 			"AddExp":      func(l *Layers[T], out, _ *T) { l.AddExp(n, out, a, b, nil, 0.5) },
 			"MulScaled":   func(l *Layers[T], out, _ *T) { l.MulScaled(n, out, a, b, nil, 3) },
 			"MulShifted":  func(l *Layers[T], out, _ *T) { l.MulShifted(n, out, a, b, nil, 3) },
+			"GapSlope":    func(l *Layers[T], out, _ *T) { l.GapSlope(n, out, a, b, c, 0) },
 			"Rescale":     func(l *Layers[T], out, _ *T) { l.Rescale(n, out, a, 2, 3, 5) },
 			"Powers":      func(l *Layers[T], out, other *T) { *other = l.Powers(n, out, a, n, 9) },
 			"Spread":      func(l *Layers[T], out, _ *T) { *out = l.Spread(n, a, 2) },

@@ -200,6 +200,9 @@ func mulScaled32(n int, out *float32, a *float32, b *float32, c *float32, s floa
 func mulShifted32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
+func gapSlope32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
 func addExp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
@@ -504,6 +507,9 @@ func mulScaled64(n int, out *float64, a *float64, b *float64, c *float64, s floa
 
 //go:noescape
 func mulShifted64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func gapSlope64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
 func addExp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)

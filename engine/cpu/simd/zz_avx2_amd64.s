@@ -9757,6 +9757,107 @@ swept620:
 	VZEROUPPER
 	RET
 
+// func gapSlope32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+// Requires: AVX
+TEXT ·gapSlope32(SB), NOSPLIT, $0-44
+	VBROADCASTSS s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         c+32(FP), BX
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000003f, DI
+	MOVQ         SI, R8
+	SUBQ         $0x0000001f, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped627
+
+step626:
+	VMOVUPS (CX)(R9*1), Y0
+	VMOVUPS (DX)(R9*1), Y1
+	VMOVUPS (BX)(R9*1), Y2
+	VSUBPS  Y2, Y1, Y1
+	VMOVUPS 32(CX)(R9*1), Y2
+	VMOVUPS 32(DX)(R9*1), Y3
+	VMOVUPS 32(BX)(R9*1), Y4
+	VSUBPS  Y4, Y3, Y3
+	VADDPS  Y1, Y1, Y1
+	VADDPS  Y3, Y3, Y3
+	VMULPS  Y0, Y1, Y0
+	VMULPS  Y2, Y3, Y1
+	VMOVUPS Y0, (AX)(R9*1)
+	VMOVUPS Y1, 32(AX)(R9*1)
+	ADDQ    $0x00000040, R9
+	CMPQ    R9, DI
+	JL      step626
+
+stepped627:
+	CMPQ R9, R8
+	JGE  stepped629
+
+step628:
+	VMOVUPS (CX)(R9*1), Y0
+	VMOVUPS (DX)(R9*1), Y1
+	VMOVUPS (BX)(R9*1), Y2
+	VSUBPS  Y2, Y1, Y1
+	VADDPS  Y1, Y1, Y1
+	VMULPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, R8
+	JL      step628
+
+stepped629:
+	CMPQ       R9, SI
+	JGE        swept630
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VMASKMOVPS (BX)(R9*1), Y0, Y3
+	VSUBPS     Y3, Y2, Y2
+	VADDPS     Y2, Y2, Y2
+	VMULPS     Y1, Y2, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip632
+	VMOVUPS    Y1, (AX)
+	JMP        stored631
+
+skip632:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip633
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip633:
+	TESTL   $0x00000002, CX
+	JZ      skip634
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip634:
+	TESTL  $0x00000001, CX
+	JZ     skip635
+	VMOVSS X0, (AX)
+
+skip635:
+stored631:
+swept630:
+	VZEROUPPER
+	RET
+
 // func addExp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·addExp32(SB), NOSPLIT, $0-44
@@ -9772,9 +9873,9 @@ TEXT ·addExp32(SB), NOSPLIT, $0-44
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped627
+	JGE          stepped637
 
-step626:
+step636:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
@@ -9867,13 +9968,13 @@ step626:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step626
+	JL           step636
 
-stepped627:
+stepped637:
 	CMPQ R8, DI
-	JGE  stepped629
+	JGE  stepped639
 
-step628:
+step638:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc2d20000c2d20000<>+0(SB), Y3
@@ -9906,11 +10007,11 @@ step628:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step628
+	JL           step638
 
-stepped629:
+stepped639:
 	CMPQ         R8, BX
-	JGE          swept630
+	JGE          swept640
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -9947,35 +10048,35 @@ stepped629:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip632
+	JZ           skip642
 	VMOVUPS      Y2, (AX)
-	JMP          stored631
+	JMP          stored641
 
-skip632:
+skip642:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip633
+	JZ           skip643
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip633:
+skip643:
 	TESTL   $0x00000002, CX
-	JZ      skip634
+	JZ      skip644
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip634:
+skip644:
 	TESTL  $0x00000001, CX
-	JZ     skip635
+	JZ     skip645
 	VMOVSS X0, (AX)
 
-skip635:
-stored631:
-swept630:
+skip645:
+stored641:
+swept640:
 	VZEROUPPER
 	RET
 
@@ -9995,9 +10096,9 @@ TEXT ·equal32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped637
+	JGE          stepped647
 
-step636:
+step646:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -10014,13 +10115,13 @@ step636:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step636
+	JL        step646
 
-stepped637:
+stepped647:
 	CMPQ R9, R8
-	JGE  stepped639
+	JGE  stepped649
 
-step638:
+step648:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y0
@@ -10030,11 +10131,11 @@ step638:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step638
+	JL        step648
 
-stepped639:
+stepped649:
 	CMPQ       R9, BX
-	JGE        swept640
+	JGE        swept650
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10047,14 +10148,14 @@ stepped639:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat641:
+repeat651:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat641
+	JG   repeat651
 
-swept640:
+swept650:
 	VZEROUPPER
 	RET
 
@@ -10332,9 +10433,9 @@ TEXT ·equalNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped643
+	JGE          stepped653
 
-step642:
+step652:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10349,13 +10450,13 @@ step642:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step642
+	JL        step652
 
-stepped643:
+stepped653:
 	CMPQ R8, DI
-	JGE  stepped645
+	JGE  stepped655
 
-step644:
+step654:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10364,11 +10465,11 @@ step644:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step644
+	JL        step654
 
-stepped645:
+stepped655:
 	CMPQ       R8, DX
-	JGE        swept646
+	JGE        swept656
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10380,14 +10481,14 @@ stepped645:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat647:
+repeat657:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat647
+	JG   repeat657
 
-swept646:
+swept656:
 	VZEROUPPER
 	RET
 
@@ -10407,9 +10508,9 @@ TEXT ·notEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped649
+	JGE          stepped659
 
-step648:
+step658:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -10426,13 +10527,13 @@ step648:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step648
+	JL        step658
 
-stepped649:
+stepped659:
 	CMPQ R9, R8
-	JGE  stepped651
+	JGE  stepped661
 
-step650:
+step660:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y0
@@ -10442,11 +10543,11 @@ step650:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step650
+	JL        step660
 
-stepped651:
+stepped661:
 	CMPQ       R9, BX
-	JGE        swept652
+	JGE        swept662
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10459,14 +10560,14 @@ stepped651:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat653:
+repeat663:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat653
+	JG   repeat663
 
-swept652:
+swept662:
 	VZEROUPPER
 	RET
 
@@ -10486,9 +10587,9 @@ TEXT ·notEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped655
+	JGE          stepped665
 
-step654:
+step664:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10503,13 +10604,13 @@ step654:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step654
+	JL        step664
 
-stepped655:
+stepped665:
 	CMPQ R8, DI
-	JGE  stepped657
+	JGE  stepped667
 
-step656:
+step666:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x04, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10518,11 +10619,11 @@ step656:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step656
+	JL        step666
 
-stepped657:
+stepped667:
 	CMPQ       R8, DX
-	JGE        swept658
+	JGE        swept668
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10534,14 +10635,14 @@ stepped657:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat659:
+repeat669:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat659
+	JG   repeat669
 
-swept658:
+swept668:
 	VZEROUPPER
 	RET
 
@@ -10561,9 +10662,9 @@ TEXT ·less32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped661
+	JGE          stepped671
 
-step660:
+step670:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -10580,13 +10681,13 @@ step660:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step660
+	JL        step670
 
-stepped661:
+stepped671:
 	CMPQ R9, R8
-	JGE  stepped663
+	JGE  stepped673
 
-step662:
+step672:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y0
@@ -10596,11 +10697,11 @@ step662:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step662
+	JL        step672
 
-stepped663:
+stepped673:
 	CMPQ       R9, BX
-	JGE        swept664
+	JGE        swept674
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10613,14 +10714,14 @@ stepped663:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat665:
+repeat675:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat665
+	JG   repeat675
 
-swept664:
+swept674:
 	VZEROUPPER
 	RET
 
@@ -10640,9 +10741,9 @@ TEXT ·lessNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped667
+	JGE          stepped677
 
-step666:
+step676:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10657,13 +10758,13 @@ step666:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step666
+	JL        step676
 
-stepped667:
+stepped677:
 	CMPQ R8, DI
-	JGE  stepped669
+	JGE  stepped679
 
-step668:
+step678:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x11, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10672,11 +10773,11 @@ step668:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step668
+	JL        step678
 
-stepped669:
+stepped679:
 	CMPQ       R8, DX
-	JGE        swept670
+	JGE        swept680
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10688,14 +10789,14 @@ stepped669:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat671:
+repeat681:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat671
+	JG   repeat681
 
-swept670:
+swept680:
 	VZEROUPPER
 	RET
 
@@ -10715,9 +10816,9 @@ TEXT ·lessEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped673
+	JGE          stepped683
 
-step672:
+step682:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -10734,13 +10835,13 @@ step672:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step672
+	JL        step682
 
-stepped673:
+stepped683:
 	CMPQ R9, R8
-	JGE  stepped675
+	JGE  stepped685
 
-step674:
+step684:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y0
@@ -10750,11 +10851,11 @@ step674:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step674
+	JL        step684
 
-stepped675:
+stepped685:
 	CMPQ       R9, BX
-	JGE        swept676
+	JGE        swept686
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10767,14 +10868,14 @@ stepped675:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat677:
+repeat687:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat677
+	JG   repeat687
 
-swept676:
+swept686:
 	VZEROUPPER
 	RET
 
@@ -10794,9 +10895,9 @@ TEXT ·lessEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped679
+	JGE          stepped689
 
-step678:
+step688:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10811,13 +10912,13 @@ step678:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step678
+	JL        step688
 
-stepped679:
+stepped689:
 	CMPQ R8, DI
-	JGE  stepped681
+	JGE  stepped691
 
-step680:
+step690:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x12, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10826,11 +10927,11 @@ step680:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step680
+	JL        step690
 
-stepped681:
+stepped691:
 	CMPQ       R8, DX
-	JGE        swept682
+	JGE        swept692
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10842,14 +10943,14 @@ stepped681:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat683:
+repeat693:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat683
+	JG   repeat693
 
-swept682:
+swept692:
 	VZEROUPPER
 	RET
 
@@ -10869,9 +10970,9 @@ TEXT ·greater32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped685
+	JGE          stepped695
 
-step684:
+step694:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -10888,13 +10989,13 @@ step684:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step684
+	JL        step694
 
-stepped685:
+stepped695:
 	CMPQ R9, R8
-	JGE  stepped687
+	JGE  stepped697
 
-step686:
+step696:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y0
@@ -10904,11 +11005,11 @@ step686:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step686
+	JL        step696
 
-stepped687:
+stepped697:
 	CMPQ       R9, BX
-	JGE        swept688
+	JGE        swept698
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -10921,14 +11022,14 @@ stepped687:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat689:
+repeat699:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat689
+	JG   repeat699
 
-swept688:
+swept698:
 	VZEROUPPER
 	RET
 
@@ -10948,9 +11049,9 @@ TEXT ·greaterNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped691
+	JGE          stepped701
 
-step690:
+step700:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -10965,13 +11066,13 @@ step690:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step690
+	JL        step700
 
-stepped691:
+stepped701:
 	CMPQ R8, DI
-	JGE  stepped693
+	JGE  stepped703
 
-step692:
+step702:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1e, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -10980,11 +11081,11 @@ step692:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step692
+	JL        step702
 
-stepped693:
+stepped703:
 	CMPQ       R8, DX
-	JGE        swept694
+	JGE        swept704
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -10996,14 +11097,14 @@ stepped693:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat695:
+repeat705:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat695
+	JG   repeat705
 
-swept694:
+swept704:
 	VZEROUPPER
 	RET
 
@@ -11023,9 +11124,9 @@ TEXT ·greaterEqual32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped697
+	JGE          stepped707
 
-step696:
+step706:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -11042,13 +11143,13 @@ step696:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step696
+	JL        step706
 
-stepped697:
+stepped707:
 	CMPQ R9, R8
-	JGE  stepped699
+	JGE  stepped709
 
-step698:
+step708:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y0
@@ -11058,11 +11159,11 @@ step698:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step698
+	JL        step708
 
-stepped699:
+stepped709:
 	CMPQ       R9, BX
-	JGE        swept700
+	JGE        swept710
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -11075,14 +11176,14 @@ stepped699:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat701:
+repeat711:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, BX
-	JG   repeat701
+	JG   repeat711
 
-swept700:
+swept710:
 	VZEROUPPER
 	RET
 
@@ -11102,9 +11203,9 @@ TEXT ·greaterEqualNumber32(SB), NOSPLIT, $0-36
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped703
+	JGE          stepped713
 
-step702:
+step712:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, R9
@@ -11119,13 +11220,13 @@ step702:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step702
+	JL        step712
 
-stepped703:
+stepped713:
 	CMPQ R8, DI
-	JGE  stepped705
+	JGE  stepped715
 
-step704:
+step714:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
 	VMOVMSKPS Y1, SI
@@ -11134,11 +11235,11 @@ step704:
 	ADDQ      $0x08, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step704
+	JL        step714
 
-stepped705:
+stepped715:
 	CMPQ       R8, DX
-	JGE        swept706
+	JGE        swept716
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -11150,14 +11251,14 @@ stepped705:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat707:
+repeat717:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x04, DX
-	JG   repeat707
+	JG   repeat717
 
-swept706:
+swept716:
 	VZEROUPPER
 	RET
 
@@ -11182,9 +11283,9 @@ TEXT ·sum32(SB), NOSPLIT, $0-20
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped709
+	JGE     stepped719
 
-step708:
+step718:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -11195,26 +11296,26 @@ step708:
 	VADDPS  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step708
+	JL      step718
 
-stepped709:
+stepped719:
 	CMPQ SI, BX
-	JGE  stepped711
+	JGE  stepped721
 
-step710:
+step720:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPS  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step710
+	JL      step720
 
-stepped711:
+stepped721:
 	CMPQ       SI, CX
-	JGE        swept712
+	JGE        swept722
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPS     Y4, Y0, Y0
 
-swept712:
+swept722:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -11250,9 +11351,9 @@ TEXT ·dot32(SB), NOSPLIT, $0-28
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped714
+	JGE     stepped724
 
-step713:
+step723:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
@@ -11267,28 +11368,28 @@ step713:
 	VFMADD231PS Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step713
+	JL          step723
 
-stepped714:
+stepped724:
 	CMPQ DI, SI
-	JGE  stepped716
+	JGE  stepped726
 
-step715:
+step725:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PS Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step715
+	JL          step725
 
-stepped716:
+stepped726:
 	CMPQ        DI, DX
-	JGE         swept717
+	JGE         swept727
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PS Y5, Y4, Y0
 
-swept717:
+swept727:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -11323,9 +11424,9 @@ TEXT ·max32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped719
+	JGE          stepped729
 
-step718:
+step728:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -11336,31 +11437,31 @@ step718:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step718
+	JL      step728
 
-stepped719:
+stepped729:
 	CMPQ SI, BX
-	JGE  stepped721
+	JGE  stepped731
 
-step720:
+step730:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step720
+	JL      step730
 
-stepped721:
+stepped731:
 	CMPQ       SI, CX
-	JGE        swept722
+	JGE        swept732
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept722:
+swept732:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -11401,9 +11502,9 @@ TEXT ·min32(SB), NOSPLIT, $0-20
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped724
+	JGE          stepped734
 
-step723:
+step733:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
@@ -11414,31 +11515,31 @@ step723:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step723
+	JL      step733
 
-stepped724:
+stepped734:
 	CMPQ SI, BX
-	JGE  stepped726
+	JGE  stepped736
 
-step725:
+step735:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPS  Y5, Y2, Y2
 	VCMPPS  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step725
+	JL      step735
 
-stepped726:
+stepped736:
 	CMPQ       SI, CX
-	JGE        swept727
+	JGE        swept737
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPS     Y0, Y2, Y2
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept727:
+swept737:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -11478,58 +11579,58 @@ TEXT ·copyRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat728:
+repeat738:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped730
+	JGE  stepped740
 
-step729:
+step739:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step729
+	JL      step739
 
-stepped730:
+stepped740:
 	CMPQ       R9, SI
-	JGE        swept731
+	JGE        swept741
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip733
+	JZ         skip743
 	VMOVUPS    Y1, (R9)
-	JMP        stored732
+	JMP        stored742
 
-skip733:
+skip743:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip734
+	JZ           skip744
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip734:
+skip744:
 	TESTL   $0x00000002, R10
-	JZ      skip735
+	JZ      skip745
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip735:
+skip745:
 	TESTL  $0x00000001, R10
-	JZ     skip736
+	JZ     skip746
 	VMOVSS X1, (R9)
 
-skip736:
-stored732:
-swept731:
+skip746:
+stored742:
+swept741:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat728
+	JG   repeat738
 	VZEROUPPER
 	RET
 
@@ -11553,62 +11654,62 @@ TEXT ·addRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat737:
+repeat747:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped739
+	JGE  stepped749
 
-step738:
+step748:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step738
+	JL      step748
 
-stepped739:
+stepped749:
 	CMPQ       R9, SI
-	JGE        swept740
+	JGE        swept750
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip742
+	JZ         skip752
 	VMOVUPS    Y1, (R9)
-	JMP        stored741
+	JMP        stored751
 
-skip742:
+skip752:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip743
+	JZ           skip753
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip743:
+skip753:
 	TESTL   $0x00000002, R10
-	JZ      skip744
+	JZ      skip754
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip744:
+skip754:
 	TESTL  $0x00000001, R10
-	JZ     skip745
+	JZ     skip755
 	VMOVSS X1, (R9)
 
-skip745:
-stored741:
-swept740:
+skip755:
+stored751:
+swept750:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat737
+	JG   repeat747
 	VZEROUPPER
 	RET
 
@@ -11632,12 +11733,12 @@ TEXT ·maxRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat746:
+repeat756:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped748
+	JGE  stepped758
 
-step747:
+step757:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -11646,11 +11747,11 @@ step747:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step747
+	JL        step757
 
-stepped748:
+stepped758:
 	CMPQ       R9, SI
-	JGE        swept749
+	JGE        swept759
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -11659,39 +11760,39 @@ stepped748:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip751
+	JZ         skip761
 	VMOVUPS    Y1, (R9)
-	JMP        stored750
+	JMP        stored760
 
-skip751:
+skip761:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip752
+	JZ           skip762
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip752:
+skip762:
 	TESTL   $0x00000002, R10
-	JZ      skip753
+	JZ      skip763
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip753:
+skip763:
 	TESTL  $0x00000001, R10
-	JZ     skip754
+	JZ     skip764
 	VMOVSS X1, (R9)
 
-skip754:
-stored750:
-swept749:
+skip764:
+stored760:
+swept759:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat746
+	JG   repeat756
 	VZEROUPPER
 	RET
 
@@ -11715,12 +11816,12 @@ TEXT ·minRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat755:
+repeat765:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped757
+	JGE  stepped767
 
-step756:
+step766:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -11729,11 +11830,11 @@ step756:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step756
+	JL        step766
 
-stepped757:
+stepped767:
 	CMPQ       R9, SI
-	JGE        swept758
+	JGE        swept768
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPS     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -11742,39 +11843,39 @@ stepped757:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip760
+	JZ         skip770
 	VMOVUPS    Y1, (R9)
-	JMP        stored759
+	JMP        stored769
 
-skip760:
+skip770:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip761
+	JZ           skip771
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip761:
+skip771:
 	TESTL   $0x00000002, R10
-	JZ      skip762
+	JZ      skip772
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip762:
+skip772:
 	TESTL  $0x00000001, R10
-	JZ     skip763
+	JZ     skip773
 	VMOVSS X1, (R9)
 
-skip763:
-stored759:
-swept758:
+skip773:
+stored769:
+swept768:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat755
+	JG   repeat765
 	VZEROUPPER
 	RET
 
@@ -11798,57 +11899,57 @@ TEXT ·fillRows32(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat764:
+repeat774:
 	VBROADCASTSS (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped766
+	JGE          stepped776
 
-step765:
+step775:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step765
+	JL      step775
 
-stepped766:
+stepped776:
 	CMPQ      R9, SI
-	JGE       swept767
+	JGE       swept777
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip769
+	JZ        skip779
 	VMOVUPS   Y1, (R9)
-	JMP       stored768
+	JMP       stored778
 
-skip769:
+skip779:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip770
+	JZ           skip780
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip770:
+skip780:
 	TESTL   $0x00000002, R10
-	JZ      skip771
+	JZ      skip781
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip771:
+skip781:
 	TESTL  $0x00000001, R10
-	JZ     skip772
+	JZ     skip782
 	VMOVSS X1, (R9)
 
-skip772:
-stored768:
-swept767:
+skip782:
+stored778:
+swept777:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat764
+	JG   repeat774
 	VZEROUPPER
 	RET
 
@@ -11873,9 +11974,9 @@ TEXT ·sumRows32(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped774
+	JGE     stepped784
 
-step773:
+step783:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -11883,7 +11984,7 @@ step773:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat775:
+repeat785:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPS  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -11894,78 +11995,78 @@ repeat775:
 	VADDPS  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat775
+	JG      repeat785
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step773
+	JL      step783
 
-stepped774:
+stepped784:
 	CMPQ R9, R8
-	JGE  stepped777
+	JGE  stepped787
 
-step776:
+step786:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat778:
+repeat788:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPS  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat778
+	JG      repeat788
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step776
+	JL      step786
 
-stepped777:
+stepped787:
 	CMPQ   R9, SI
-	JGE    swept779
+	JGE    swept789
 	VXORPS Y1, Y1, Y1
 
-repeat780:
+repeat790:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat780
+	JG         repeat790
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip782
+	JZ         skip792
 	VMOVUPS    Y1, (AX)
-	JMP        stored781
+	JMP        stored791
 
-skip782:
+skip792:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip783
+	JZ           skip793
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip783:
+skip793:
 	TESTL   $0x00000002, CX
-	JZ      skip784
+	JZ      skip794
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip784:
+skip794:
 	TESTL  $0x00000001, CX
-	JZ     skip785
+	JZ     skip795
 	VMOVSS X0, (AX)
 
-skip785:
-stored781:
-swept779:
+skip795:
+stored791:
+swept789:
 	VZEROUPPER
 	RET
 
@@ -11993,9 +12094,9 @@ TEXT ·mixRows32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped787
+	JGE     stepped797
 
-step786:
+step796:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -12008,7 +12109,7 @@ step786:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat788:
+repeat798:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PS  Y10, Y9, Y1
@@ -12029,7 +12130,7 @@ repeat788:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat788
+	JG           repeat798
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -12056,81 +12157,81 @@ repeat788:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step786
+	JL           step796
 
-stepped787:
+stepped797:
 	CMPQ R11, R10
-	JGE  stepped790
+	JGE  stepped800
 
-step789:
+step799:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat791:
+repeat801:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat791
+	JG           repeat801
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step789
+	JL           step799
 
-stepped790:
+stepped800:
 	CMPQ   R11, R8
-	JGE    swept792
+	JGE    swept802
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat793:
+repeat803:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat793
+	JG           repeat803
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip795
+	JZ           skip805
 	VMOVUPS      Y1, (AX)
-	JMP          stored794
+	JMP          stored804
 
-skip795:
+skip805:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip796
+	JZ           skip806
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip796:
+skip806:
 	TESTL   $0x00000002, CX
-	JZ      skip797
+	JZ      skip807
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip797:
+skip807:
 	TESTL  $0x00000001, CX
-	JZ     skip798
+	JZ     skip808
 	VMOVSS X0, (AX)
 
-skip798:
-stored794:
-swept792:
+skip808:
+stored804:
+swept802:
 	VZEROUPPER
 	RET
 
@@ -12158,9 +12259,9 @@ TEXT ·addDifferences32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped800
+	JGE     stepped810
 
-step799:
+step809:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -12173,7 +12274,7 @@ step799:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat801:
+repeat811:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPS       Y9, Y10, Y10
@@ -12210,7 +12311,7 @@ repeat801:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat801
+	JG           repeat811
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -12237,19 +12338,19 @@ repeat801:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step799
+	JL           step809
 
-stepped800:
+stepped810:
 	CMPQ R11, R10
-	JGE  stepped803
+	JGE  stepped813
 
-step802:
+step812:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat804:
+repeat814:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPS       Y2, Y3, Y2
@@ -12258,21 +12359,21 @@ repeat804:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat804
+	JG           repeat814
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step802
+	JL           step812
 
-stepped803:
+stepped813:
 	CMPQ   R11, R8
-	JGE    swept805
+	JGE    swept815
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat806:
+repeat816:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
@@ -12281,41 +12382,41 @@ repeat806:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat806
+	JG           repeat816
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip808
+	JZ           skip818
 	VMOVUPS      Y1, (AX)
-	JMP          stored807
+	JMP          stored817
 
-skip808:
+skip818:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip809
+	JZ           skip819
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip809:
+skip819:
 	TESTL   $0x00000002, CX
-	JZ      skip810
+	JZ      skip820
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip810:
+skip820:
 	TESTL  $0x00000001, CX
-	JZ     skip811
+	JZ     skip821
 	VMOVSS X0, (AX)
 
-skip811:
-stored807:
-swept805:
+skip821:
+stored817:
+swept815:
 	VZEROUPPER
 	RET
 
@@ -12343,9 +12444,9 @@ TEXT ·addSquaredDifferences32(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped813
+	JGE     stepped823
 
-step812:
+step822:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -12358,7 +12459,7 @@ step812:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat814:
+repeat824:
 	VBROADCASTSS (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPS       Y9, Y10, Y10
@@ -12387,7 +12488,7 @@ repeat814:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat814
+	JG           repeat824
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPS       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -12414,19 +12515,19 @@ repeat814:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step812
+	JL           step822
 
-stepped813:
+stepped823:
 	CMPQ R11, R10
-	JGE  stepped816
+	JGE  stepped826
 
-step815:
+step825:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat817:
+repeat827:
 	VBROADCASTSS (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPS       Y2, Y3, Y2
@@ -12434,21 +12535,21 @@ repeat817:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat817
+	JG           repeat827
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step815
+	JL           step825
 
-stepped816:
+stepped826:
 	CMPQ   R11, R8
-	JGE    swept818
+	JGE    swept828
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat819:
+repeat829:
 	VBROADCASTSS (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPS       Y2, Y3, Y2
@@ -12456,41 +12557,41 @@ repeat819:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat819
+	JG           repeat829
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip821
+	JZ           skip831
 	VMOVUPS      Y1, (AX)
-	JMP          stored820
+	JMP          stored830
 
-skip821:
+skip831:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip822
+	JZ           skip832
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip822:
+skip832:
 	TESTL   $0x00000002, CX
-	JZ      skip823
+	JZ      skip833
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip823:
+skip833:
 	TESTL  $0x00000001, CX
-	JZ     skip824
+	JZ     skip834
 	VMOVSS X0, (AX)
 
-skip824:
-stored820:
-swept818:
+skip834:
+stored830:
+swept828:
 	VZEROUPPER
 	RET
 
@@ -12507,7 +12608,7 @@ TEXT ·transposeSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x08, SI
 	MOVQ $-8, DI
 
-square825:
+square835:
 	ADDQ    $0x08, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -12515,7 +12616,7 @@ square825:
 	SUBQ    $0x08, R8
 	MOVQ    $-8, R9
 
-square826:
+square836:
 	ADDQ        $0x08, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -12581,9 +12682,9 @@ square826:
 	VMOVUPS     Y9, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square826
+	JL          square836
 	CMPQ        DI, SI
-	JL          square825
+	JL          square835
 	VZEROUPPER
 	RET
 
@@ -12600,7 +12701,7 @@ TEXT ·transposeSmallSquares32(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square827:
+square837:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -12608,7 +12709,7 @@ square827:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square828:
+square838:
 	ADDQ      $0x04, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -12645,9 +12746,9 @@ square828:
 	VMOVUPS   X5, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square828
+	JL        square838
 	CMPQ      DI, SI
-	JL        square827
+	JL        square837
 	VZEROUPPER
 	RET
 
@@ -12671,9 +12772,9 @@ TEXT ·maxPool32(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped830
+	JGE     stepped840
 
-step829:
+step839:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -12685,7 +12786,7 @@ step829:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat831:
+repeat841:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X4
@@ -12704,7 +12805,7 @@ repeat831:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat831
+	JG           repeat841
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*2), R11
 	SUBQ         R10, R11
@@ -12712,11 +12813,11 @@ repeat831:
 	VMOVUPS      Y3, 32(R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step829
+	JL           step839
 
-stepped830:
+stepped840:
 	CMPQ         R10, R8
-	JGE          swept832
+	JGE          swept842
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -12726,7 +12827,7 @@ stepped830:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat833:
+repeat843:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X4
@@ -12745,38 +12846,38 @@ repeat833:
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat833
+	JG           repeat843
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip835
+	JZ           skip845
 	VMOVUPS      Y2, (AX)
-	JMP          stored834
+	JMP          stored844
 
-skip835:
+skip845:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip836
+	JZ           skip846
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip836:
+skip846:
 	TESTL   $0x00000002, DX
-	JZ      skip837
+	JZ      skip847
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip837:
+skip847:
 	TESTL  $0x00000001, DX
-	JZ     skip838
+	JZ     skip848
 	VMOVSS X2, (AX)
 
-skip838:
-stored834:
+skip848:
+stored844:
 	VEXTRACTF128 $0x01, Y0, X2
 	VPMOVSXDQ    X0, Y0
 	VPMOVSXDQ    X2, Y2
@@ -12785,66 +12886,66 @@ stored834:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R10*1), DX
 	TESTL        $0x00000080, CX
-	JZ           skip840
+	JZ           skip850
 	VMOVUPS      Y1, (DX)
-	JMP          stored839
+	JMP          stored849
 
-skip840:
+skip850:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip841
+	JZ           skip851
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, DX
 	SHRL         $0x04, CX
 
-skip841:
+skip851:
 	TESTL   $0x00000002, CX
-	JZ      skip842
+	JZ      skip852
 	VMOVQ   X0, (DX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, DX
 	SHRL    $0x02, CX
 
-skip842:
+skip852:
 	TESTL  $0x00000001, CX
-	JZ     skip843
+	JZ     skip853
 	VMOVSS X0, (DX)
 
-skip843:
-stored839:
+skip853:
+stored849:
 	VMOVMSKPS Y2, CX
 	LEAQ      32(AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip845
+	JZ        skip855
 	VMOVUPS   Y3, (AX)
-	JMP       stored844
+	JMP       stored854
 
-skip845:
+skip855:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip846
+	JZ           skip856
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip846:
+skip856:
 	TESTL   $0x00000002, CX
-	JZ      skip847
+	JZ      skip857
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip847:
+skip857:
 	TESTL  $0x00000001, CX
-	JZ     skip848
+	JZ     skip858
 	VMOVSS X0, (AX)
 
-skip848:
-stored844:
-swept832:
+skip858:
+stored854:
+swept842:
 	VZEROUPPER
 	RET
 
@@ -12858,14 +12959,14 @@ TEXT ·strip32(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain849
+	JZ    plain859
 
-packing853:
+packing863:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge850
+	JL         edge860
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -12906,7 +13007,7 @@ packing853:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat854:
+repeat864:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -12935,11 +13036,11 @@ repeat854:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat854
+	JG           repeat864
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store855
+	JZ           store865
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -12973,7 +13074,7 @@ repeat854:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store855:
+store865:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -12998,14 +13099,14 @@ store855:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing853
+	JMP     packing863
 
-plain849:
+plain859:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge850
+	JL         edge860
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13046,7 +13147,7 @@ plain849:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat856:
+repeat866:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSS (R8), Y14
@@ -13071,11 +13172,11 @@ repeat856:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat856
+	JG           repeat866
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store857
+	JZ           store867
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -13109,7 +13210,7 @@ repeat856:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store857:
+store867:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -13134,20 +13235,20 @@ store857:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain849
+	JMP     plain859
 
-edge850:
+edge860:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end852
+	JZ         end862
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow851
+	JLE        narrow861
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13187,7 +13288,7 @@ edge850:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat858:
+repeat868:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSS (DI), Y15
@@ -13212,11 +13313,11 @@ repeat858:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat858
+	JG           repeat868
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store859
+	JZ           store869
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -13250,85 +13351,19 @@ repeat858:
 	VADDPS       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store859:
+store869:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip861
-	VMOVUPS   Y2, (SI)
-	JMP       stored860
-
-skip861:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip862
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip862:
-	TESTL   $0x00000002, BX
-	JZ      skip863
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip863:
-	TESTL  $0x00000001, BX
-	JZ     skip864
-	VMOVSS X1, (SI)
-
-skip864:
-stored860:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip866
-	VMOVUPS   Y4, (SI)
-	JMP       stored865
-
-skip866:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip867
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip867:
-	TESTL   $0x00000002, BX
-	JZ      skip868
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip868:
-	TESTL  $0x00000001, BX
-	JZ     skip869
-	VMOVSS X1, (SI)
-
-skip869:
-stored865:
-	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip871
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored870
 
 skip871:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip872
 	VMOVUPS      X1, (SI)
@@ -13352,16 +13387,16 @@ skip873:
 skip874:
 stored870:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip876
-	VMOVUPS   Y8, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored875
 
 skip876:
-	VMOVUPS      Y8, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip877
 	VMOVUPS      X1, (SI)
@@ -13385,16 +13420,16 @@ skip878:
 skip879:
 stored875:
 	ADDQ      AX, DX
-	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip881
-	VMOVUPS   Y10, (SI)
+	VMOVUPS   Y6, (SI)
 	JMP       stored880
 
 skip881:
-	VMOVUPS      Y10, Y1
+	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip882
 	VMOVUPS      X1, (SI)
@@ -13418,46 +13453,112 @@ skip883:
 skip884:
 stored880:
 	ADDQ      AX, DX
-	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip886
-	VMOVUPS   Y12, (CX)
+	VMOVUPS   Y8, (SI)
 	JMP       stored885
 
 skip886:
-	VMOVUPS      Y12, Y0
+	VMOVUPS      Y8, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip887
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip887:
 	TESTL   $0x00000002, BX
 	JZ      skip888
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip888:
 	TESTL  $0x00000001, BX
 	JZ     skip889
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip889:
 stored885:
-	ADDQ AX, DX
-	JMP  end852
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip891
+	VMOVUPS   Y10, (SI)
+	JMP       stored890
 
-narrow851:
-	JL       masked890
+skip891:
+	VMOVUPS      Y10, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip892
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip892:
+	TESTL   $0x00000002, BX
+	JZ      skip893
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip893:
+	TESTL  $0x00000001, BX
+	JZ     skip894
+	VMOVSS X1, (SI)
+
+skip894:
+stored890:
+	ADDQ      AX, DX
+	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip896
+	VMOVUPS   Y12, (CX)
+	JMP       stored895
+
+skip896:
+	VMOVUPS      Y12, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip897
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip897:
+	TESTL   $0x00000002, BX
+	JZ      skip898
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip898:
+	TESTL  $0x00000001, BX
+	JZ     skip899
+	VMOVSS X0, (CX)
+
+skip899:
+stored895:
+	ADDQ AX, DX
+	JMP  end862
+
+narrow861:
+	JL       masked900
 	VPCMPEQD Y0, Y0, Y0
 
-masked890:
+masked900:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13491,7 +13592,7 @@ masked890:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat891:
+repeat901:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSS (DI), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -13509,11 +13610,11 @@ repeat891:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat891
+	JG           repeat901
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store892
+	JZ           store902
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -13535,82 +13636,18 @@ repeat891:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store892:
+store902:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip894
-	VMOVUPS   Y1, (SI)
-	JMP       stored893
-
-skip894:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip895
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip895:
-	TESTL   $0x00000002, BX
-	JZ      skip896
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip896:
-	TESTL  $0x00000001, BX
-	JZ     skip897
-	VMOVSS X1, (SI)
-
-skip897:
-stored893:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip899
-	VMOVUPS   Y2, (SI)
-	JMP       stored898
-
-skip899:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip900
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip900:
-	TESTL   $0x00000002, BX
-	JZ      skip901
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip901:
-	TESTL  $0x00000001, BX
-	JZ     skip902
-	VMOVSS X1, (SI)
-
-skip902:
-stored898:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip904
-	VMOVUPS   Y3, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored903
 
 skip904:
-	VMOVUPS      Y3, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip905
 	VMOVUPS      X1, (SI)
@@ -13638,11 +13675,11 @@ stored903:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip909
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored908
 
 skip909:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip910
 	VMOVUPS      X1, (SI)
@@ -13670,11 +13707,11 @@ stored908:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip914
-	VMOVUPS   Y5, (SI)
+	VMOVUPS   Y3, (SI)
 	JMP       stored913
 
 skip914:
-	VMOVUPS      Y5, Y1
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip915
 	VMOVUPS      X1, (SI)
@@ -13699,39 +13736,103 @@ skip917:
 stored913:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip919
-	VMOVUPS   Y6, (CX)
+	VMOVUPS   Y4, (SI)
 	JMP       stored918
 
 skip919:
-	VMOVUPS      Y6, Y0
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip920
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip920:
 	TESTL   $0x00000002, BX
 	JZ      skip921
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip921:
 	TESTL  $0x00000001, BX
 	JZ     skip922
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip922:
 stored918:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip924
+	VMOVUPS   Y5, (SI)
+	JMP       stored923
+
+skip924:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip925
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip925:
+	TESTL   $0x00000002, BX
+	JZ      skip926
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip926:
+	TESTL  $0x00000001, BX
+	JZ     skip927
+	VMOVSS X1, (SI)
+
+skip927:
+stored923:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip929
+	VMOVUPS   Y6, (CX)
+	JMP       stored928
+
+skip929:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip930
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip930:
+	TESTL   $0x00000002, BX
+	JZ      skip931
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip931:
+	TESTL  $0x00000001, BX
+	JZ     skip932
+	VMOVSS X0, (CX)
+
+skip932:
+stored928:
 	ADDQ AX, DX
 
-end852:
+end862:
 	VZEROUPPER
 	RET
 
@@ -13742,14 +13843,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain923
+	JZ    plain933
 
-packing927:
+packing937:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge924
+	JL         edge934
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -13786,7 +13887,7 @@ packing927:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat928:
+repeat938:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -13812,11 +13913,11 @@ repeat928:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat928
+	JG           repeat938
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store929
+	JZ           store939
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -13845,7 +13946,7 @@ repeat928:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store929:
+store939:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -13867,14 +13968,14 @@ store929:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing927
+	JMP     packing937
 
-plain923:
+plain933:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge924
+	JL         edge934
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -13911,7 +14012,7 @@ plain923:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat930:
+repeat940:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSS (R8), Y12
@@ -13933,11 +14034,11 @@ repeat930:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat930
+	JG           repeat940
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store931
+	JZ           store941
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -13966,7 +14067,7 @@ repeat930:
 	VADDPS       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store931:
+store941:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -13988,20 +14089,20 @@ store931:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain923
+	JMP     plain933
 
-edge924:
+edge934:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end926
+	JZ         end936
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow925
+	JLE        narrow935
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14037,7 +14138,7 @@ edge924:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat932:
+repeat942:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSS (DI), Y13
@@ -14059,11 +14160,11 @@ repeat932:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat932
+	JG           repeat942
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store933
+	JZ           store943
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -14092,85 +14193,19 @@ repeat932:
 	VADDPS       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store933:
+store943:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip935
-	VMOVUPS   Y2, (SI)
-	JMP       stored934
-
-skip935:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip936
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip936:
-	TESTL   $0x00000002, BX
-	JZ      skip937
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip937:
-	TESTL  $0x00000001, BX
-	JZ     skip938
-	VMOVSS X1, (SI)
-
-skip938:
-stored934:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip940
-	VMOVUPS   Y4, (SI)
-	JMP       stored939
-
-skip940:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip941
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip941:
-	TESTL   $0x00000002, BX
-	JZ      skip942
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip942:
-	TESTL  $0x00000001, BX
-	JZ     skip943
-	VMOVSS X1, (SI)
-
-skip943:
-stored939:
-	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip945
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored944
 
 skip945:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip946
 	VMOVUPS      X1, (SI)
@@ -14194,16 +14229,16 @@ skip947:
 skip948:
 stored944:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip950
-	VMOVUPS   Y8, (SI)
+	VMOVUPS   Y4, (SI)
 	JMP       stored949
 
 skip950:
-	VMOVUPS      Y8, Y1
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip951
 	VMOVUPS      X1, (SI)
@@ -14227,46 +14262,112 @@ skip952:
 skip953:
 stored949:
 	ADDQ      AX, DX
-	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip955
-	VMOVUPS   Y10, (CX)
+	VMOVUPS   Y6, (SI)
 	JMP       stored954
 
 skip955:
-	VMOVUPS      Y10, Y0
+	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip956
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip956:
 	TESTL   $0x00000002, BX
 	JZ      skip957
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip957:
 	TESTL  $0x00000001, BX
 	JZ     skip958
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip958:
 stored954:
-	ADDQ AX, DX
-	JMP  end926
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip960
+	VMOVUPS   Y8, (SI)
+	JMP       stored959
 
-narrow925:
-	JL       masked959
+skip960:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip961
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip961:
+	TESTL   $0x00000002, BX
+	JZ      skip962
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip962:
+	TESTL  $0x00000001, BX
+	JZ     skip963
+	VMOVSS X1, (SI)
+
+skip963:
+stored959:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip965
+	VMOVUPS   Y10, (CX)
+	JMP       stored964
+
+skip965:
+	VMOVUPS      Y10, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip966
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip966:
+	TESTL   $0x00000002, BX
+	JZ      skip967
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip967:
+	TESTL  $0x00000001, BX
+	JZ     skip968
+	VMOVSS X0, (CX)
+
+skip968:
+stored964:
+	ADDQ AX, DX
+	JMP  end936
+
+narrow935:
+	JL       masked969
 	VPCMPEQD Y0, Y0, Y0
 
-masked959:
+masked969:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14297,7 +14398,7 @@ masked959:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat960:
+repeat970:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y1
@@ -14313,11 +14414,11 @@ repeat960:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat960
+	JG           repeat970
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store961
+	JZ           store971
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -14336,82 +14437,18 @@ repeat960:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store961:
+store971:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip963
-	VMOVUPS   Y1, (SI)
-	JMP       stored962
-
-skip963:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip964
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip964:
-	TESTL   $0x00000002, BX
-	JZ      skip965
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip965:
-	TESTL  $0x00000001, BX
-	JZ     skip966
-	VMOVSS X1, (SI)
-
-skip966:
-stored962:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip968
-	VMOVUPS   Y2, (SI)
-	JMP       stored967
-
-skip968:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip969
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip969:
-	TESTL   $0x00000002, BX
-	JZ      skip970
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip970:
-	TESTL  $0x00000001, BX
-	JZ     skip971
-	VMOVSS X1, (SI)
-
-skip971:
-stored967:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip973
-	VMOVUPS   Y3, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored972
 
 skip973:
-	VMOVUPS      Y3, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip974
 	VMOVUPS      X1, (SI)
@@ -14439,11 +14476,11 @@ stored972:
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip978
-	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored977
 
 skip978:
-	VMOVUPS      Y4, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip979
 	VMOVUPS      X1, (SI)
@@ -14468,39 +14505,103 @@ skip981:
 stored977:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip983
-	VMOVUPS   Y5, (CX)
+	VMOVUPS   Y3, (SI)
 	JMP       stored982
 
 skip983:
-	VMOVUPS      Y5, Y0
+	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip984
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip984:
 	TESTL   $0x00000002, BX
 	JZ      skip985
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip985:
 	TESTL  $0x00000001, BX
 	JZ     skip986
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip986:
 stored982:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip988
+	VMOVUPS   Y4, (SI)
+	JMP       stored987
+
+skip988:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip989
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip989:
+	TESTL   $0x00000002, BX
+	JZ      skip990
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip990:
+	TESTL  $0x00000001, BX
+	JZ     skip991
+	VMOVSS X1, (SI)
+
+skip991:
+stored987:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip993
+	VMOVUPS   Y5, (CX)
+	JMP       stored992
+
+skip993:
+	VMOVUPS      Y5, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip994
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip994:
+	TESTL   $0x00000002, BX
+	JZ      skip995
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip995:
+	TESTL  $0x00000001, BX
+	JZ     skip996
+	VMOVSS X0, (CX)
+
+skip996:
+stored992:
 	ADDQ AX, DX
 
-end926:
+end936:
 	VZEROUPPER
 	RET
 
@@ -14511,14 +14612,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain987
+	JZ    plain997
 
-packing991:
+packing1001:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge988
+	JL         edge998
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -14551,7 +14652,7 @@ packing991:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat992:
+repeat1002:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -14574,11 +14675,11 @@ repeat992:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat992
+	JG           repeat1002
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store993
+	JZ           store1003
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -14602,7 +14703,7 @@ repeat992:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store993:
+store1003:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -14621,14 +14722,14 @@ store993:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing991
+	JMP     packing1001
 
-plain987:
+plain997:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge988
+	JL         edge998
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14661,7 +14762,7 @@ plain987:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat994:
+repeat1004:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSS (R8), Y10
@@ -14680,11 +14781,11 @@ repeat994:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat994
+	JG           repeat1004
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store995
+	JZ           store1005
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -14708,7 +14809,7 @@ repeat994:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store995:
+store1005:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -14727,20 +14828,20 @@ store995:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain987
+	JMP     plain997
 
-edge988:
+edge998:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end990
+	JZ         end1000
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow989
+	JLE        narrow999
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14772,7 +14873,7 @@ edge988:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat996:
+repeat1006:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSS (DI), Y11
@@ -14791,11 +14892,11 @@ repeat996:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat996
+	JG           repeat1006
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store997
+	JZ           store1007
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -14819,85 +14920,19 @@ repeat996:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store997:
+store1007:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip999
-	VMOVUPS   Y2, (SI)
-	JMP       stored998
-
-skip999:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1000
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1000:
-	TESTL   $0x00000002, BX
-	JZ      skip1001
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1001:
-	TESTL  $0x00000001, BX
-	JZ     skip1002
-	VMOVSS X1, (SI)
-
-skip1002:
-stored998:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1004
-	VMOVUPS   Y4, (SI)
-	JMP       stored1003
-
-skip1004:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1005
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1005:
-	TESTL   $0x00000002, BX
-	JZ      skip1006
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1006:
-	TESTL  $0x00000001, BX
-	JZ     skip1007
-	VMOVSS X1, (SI)
-
-skip1007:
-stored1003:
-	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip1009
-	VMOVUPS   Y6, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored1008
 
 skip1009:
-	VMOVUPS      Y6, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1010
 	VMOVUPS      X1, (SI)
@@ -14921,46 +14956,112 @@ skip1011:
 skip1012:
 stored1008:
 	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip1014
-	VMOVUPS   Y8, (CX)
+	VMOVUPS   Y4, (SI)
 	JMP       stored1013
 
 skip1014:
-	VMOVUPS      Y8, Y0
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1015
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip1015:
 	TESTL   $0x00000002, BX
 	JZ      skip1016
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip1016:
 	TESTL  $0x00000001, BX
 	JZ     skip1017
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip1017:
 stored1013:
-	ADDQ AX, DX
-	JMP  end990
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1019
+	VMOVUPS   Y6, (SI)
+	JMP       stored1018
 
-narrow989:
-	JL       masked1018
+skip1019:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1020
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1020:
+	TESTL   $0x00000002, BX
+	JZ      skip1021
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1021:
+	TESTL  $0x00000001, BX
+	JZ     skip1022
+	VMOVSS X1, (SI)
+
+skip1022:
+stored1018:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1024
+	VMOVUPS   Y8, (CX)
+	JMP       stored1023
+
+skip1024:
+	VMOVUPS      Y8, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1025
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1025:
+	TESTL   $0x00000002, BX
+	JZ      skip1026
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1026:
+	TESTL  $0x00000001, BX
+	JZ     skip1027
+	VMOVSS X0, (CX)
+
+skip1027:
+stored1023:
+	ADDQ AX, DX
+	JMP  end1000
+
+narrow999:
+	JL       masked1028
 	VPCMPEQD Y0, Y0, Y0
 
-masked1018:
+masked1028:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -14988,7 +15089,7 @@ masked1018:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat1019:
+repeat1029:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -15002,11 +15103,11 @@ repeat1019:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1019
+	JG           repeat1029
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1020
+	JZ           store1030
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -15022,82 +15123,18 @@ repeat1019:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1020:
+store1030:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1022
-	VMOVUPS   Y1, (SI)
-	JMP       stored1021
-
-skip1022:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1023
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1023:
-	TESTL   $0x00000002, BX
-	JZ      skip1024
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1024:
-	TESTL  $0x00000001, BX
-	JZ     skip1025
-	VMOVSS X1, (SI)
-
-skip1025:
-stored1021:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1027
-	VMOVUPS   Y2, (SI)
-	JMP       stored1026
-
-skip1027:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1028
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1028:
-	TESTL   $0x00000002, BX
-	JZ      skip1029
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1029:
-	TESTL  $0x00000001, BX
-	JZ     skip1030
-	VMOVSS X1, (SI)
-
-skip1030:
-stored1026:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip1032
-	VMOVUPS   Y3, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored1031
 
 skip1032:
-	VMOVUPS      Y3, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1033
 	VMOVUPS      X1, (SI)
@@ -15122,39 +15159,103 @@ skip1035:
 stored1031:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip1037
-	VMOVUPS   Y4, (CX)
+	VMOVUPS   Y2, (SI)
 	JMP       stored1036
 
 skip1037:
-	VMOVUPS      Y4, Y0
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1038
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip1038:
 	TESTL   $0x00000002, BX
 	JZ      skip1039
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip1039:
 	TESTL  $0x00000001, BX
 	JZ     skip1040
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip1040:
 stored1036:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1042
+	VMOVUPS   Y3, (SI)
+	JMP       stored1041
+
+skip1042:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1043
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1043:
+	TESTL   $0x00000002, BX
+	JZ      skip1044
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1044:
+	TESTL  $0x00000001, BX
+	JZ     skip1045
+	VMOVSS X1, (SI)
+
+skip1045:
+stored1041:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1047
+	VMOVUPS   Y4, (CX)
+	JMP       stored1046
+
+skip1047:
+	VMOVUPS      Y4, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1048
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1048:
+	TESTL   $0x00000002, BX
+	JZ      skip1049
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1049:
+	TESTL  $0x00000001, BX
+	JZ     skip1050
+	VMOVSS X0, (CX)
+
+skip1050:
+stored1046:
 	ADDQ AX, DX
 
-end990:
+end1000:
 	VZEROUPPER
 	RET
 
@@ -15165,14 +15266,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1041
+	JZ    plain1051
 
-packing1045:
+packing1055:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1042
+	JL         edge1052
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -15199,7 +15300,7 @@ packing1045:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1046:
+repeat1056:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -15218,11 +15319,11 @@ repeat1046:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1046
+	JG           repeat1056
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1047
+	JZ           store1057
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -15241,7 +15342,7 @@ repeat1046:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store1047:
+store1057:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -15257,14 +15358,14 @@ store1047:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1045
+	JMP     packing1055
 
-plain1041:
+plain1051:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1042
+	JL         edge1052
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15291,7 +15392,7 @@ plain1041:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1048:
+repeat1058:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS (R8), Y8
@@ -15306,11 +15407,11 @@ repeat1048:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1048
+	JG           repeat1058
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1049
+	JZ           store1059
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -15329,7 +15430,7 @@ repeat1048:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store1049:
+store1059:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -15345,20 +15446,20 @@ store1049:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1041
+	JMP     plain1051
 
-edge1042:
+edge1052:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1044
+	JZ         end1054
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1043
+	JLE        narrow1053
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15384,7 +15485,7 @@ edge1042:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1050:
+repeat1060:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSS (DI), Y9
@@ -15399,11 +15500,11 @@ repeat1050:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1050
+	JG           repeat1060
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1051
+	JZ           store1061
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -15422,115 +15523,115 @@ repeat1050:
 	VADDPS       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store1051:
+store1061:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1053
-	VMOVUPS   Y2, (SI)
-	JMP       stored1052
-
-skip1053:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1054
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1054:
-	TESTL   $0x00000002, BX
-	JZ      skip1055
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1055:
-	TESTL  $0x00000001, BX
-	JZ     skip1056
-	VMOVSS X1, (SI)
-
-skip1056:
-stored1052:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1058
-	VMOVUPS   Y4, (SI)
-	JMP       stored1057
-
-skip1058:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1059
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1059:
-	TESTL   $0x00000002, BX
-	JZ      skip1060
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1060:
-	TESTL  $0x00000001, BX
-	JZ     skip1061
-	VMOVSS X1, (SI)
-
-skip1061:
-stored1057:
-	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
-	TESTL     $0x00000080, BX
 	JZ        skip1063
-	VMOVUPS   Y6, (CX)
+	VMOVUPS   Y2, (SI)
 	JMP       stored1062
 
 skip1063:
-	VMOVUPS      Y6, Y0
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1064
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip1064:
 	TESTL   $0x00000002, BX
 	JZ      skip1065
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip1065:
 	TESTL  $0x00000001, BX
 	JZ     skip1066
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip1066:
 stored1062:
-	ADDQ AX, DX
-	JMP  end1044
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1068
+	VMOVUPS   Y4, (SI)
+	JMP       stored1067
 
-narrow1043:
-	JL       masked1067
+skip1068:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1069
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1069:
+	TESTL   $0x00000002, BX
+	JZ      skip1070
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1070:
+	TESTL  $0x00000001, BX
+	JZ     skip1071
+	VMOVSS X1, (SI)
+
+skip1071:
+stored1067:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1073
+	VMOVUPS   Y6, (CX)
+	JMP       stored1072
+
+skip1073:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1074
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1074:
+	TESTL   $0x00000002, BX
+	JZ      skip1075
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1075:
+	TESTL  $0x00000001, BX
+	JZ     skip1076
+	VMOVSS X0, (CX)
+
+skip1076:
+stored1072:
+	ADDQ AX, DX
+	JMP  end1054
+
+narrow1053:
+	JL       masked1077
 	VPCMPEQD Y0, Y0, Y0
 
-masked1067:
+masked1077:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15553,7 +15654,7 @@ masked1067:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1068:
+repeat1078:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -15564,11 +15665,11 @@ repeat1068:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1068
+	JG           repeat1078
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1069
+	JZ           store1079
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -15581,107 +15682,107 @@ repeat1068:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store1069:
+store1079:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1071
-	VMOVUPS   Y1, (SI)
-	JMP       stored1070
-
-skip1071:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1072
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1072:
-	TESTL   $0x00000002, BX
-	JZ      skip1073
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1073:
-	TESTL  $0x00000001, BX
-	JZ     skip1074
-	VMOVSS X1, (SI)
-
-skip1074:
-stored1070:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip1076
-	VMOVUPS   Y2, (SI)
-	JMP       stored1075
-
-skip1076:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip1077
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip1077:
-	TESTL   $0x00000002, BX
-	JZ      skip1078
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip1078:
-	TESTL  $0x00000001, BX
-	JZ     skip1079
-	VMOVSS X1, (SI)
-
-skip1079:
-stored1075:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
-	TESTL     $0x00000080, BX
 	JZ        skip1081
-	VMOVUPS   Y3, (CX)
+	VMOVUPS   Y1, (SI)
 	JMP       stored1080
 
 skip1081:
-	VMOVUPS      Y3, Y0
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip1082
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip1082:
 	TESTL   $0x00000002, BX
 	JZ      skip1083
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip1083:
 	TESTL  $0x00000001, BX
 	JZ     skip1084
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip1084:
 stored1080:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip1086
+	VMOVUPS   Y2, (SI)
+	JMP       stored1085
+
+skip1086:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip1087
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip1087:
+	TESTL   $0x00000002, BX
+	JZ      skip1088
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip1088:
+	TESTL  $0x00000001, BX
+	JZ     skip1089
+	VMOVSS X1, (SI)
+
+skip1089:
+stored1085:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip1091
+	VMOVUPS   Y3, (CX)
+	JMP       stored1090
+
+skip1091:
+	VMOVUPS      Y3, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip1092
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip1092:
+	TESTL   $0x00000002, BX
+	JZ      skip1093
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip1093:
+	TESTL  $0x00000001, BX
+	JZ     skip1094
+	VMOVSS X0, (CX)
+
+skip1094:
+stored1090:
 	ADDQ AX, DX
 
-end1044:
+end1054:
 	VZEROUPPER
 	RET
 
@@ -15692,14 +15793,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1085
+	JZ    plain1095
 
-packing1089:
+packing1099:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1086
+	JL         edge1096
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -15722,7 +15823,7 @@ packing1089:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat1090:
+repeat1100:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -15738,11 +15839,11 @@ repeat1090:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat1090
+	JG           repeat1100
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1091
+	JZ           store1101
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -15756,7 +15857,7 @@ repeat1090:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store1091:
+store1101:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -15769,14 +15870,14 @@ store1091:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1089
+	JMP     packing1099
 
-plain1085:
+plain1095:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1086
+	JL         edge1096
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15799,7 +15900,7 @@ plain1085:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1092:
+repeat1102:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS (R8), Y6
@@ -15811,11 +15912,11 @@ repeat1092:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat1092
+	JG           repeat1102
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1093
+	JZ           store1103
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -15829,7 +15930,7 @@ repeat1092:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store1093:
+store1103:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -15842,20 +15943,20 @@ store1093:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1085
+	JMP     plain1095
 
-edge1086:
+edge1096:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1088
+	JZ         end1098
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1087
+	JLE        narrow1097
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -15877,7 +15978,7 @@ edge1086:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1094:
+repeat1104:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -15889,11 +15990,11 @@ repeat1094:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1094
+	JG           repeat1104
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1095
+	JZ           store1105
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -15907,82 +16008,82 @@ repeat1094:
 	VADDPS       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store1095:
+store1105:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1097
+	JZ        skip1107
 	VMOVUPS   Y2, (SI)
-	JMP       stored1096
+	JMP       stored1106
 
-skip1097:
+skip1107:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1098
+	JZ           skip1108
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1098:
+skip1108:
 	TESTL   $0x00000002, BX
-	JZ      skip1099
+	JZ      skip1109
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1099:
+skip1109:
 	TESTL  $0x00000001, BX
-	JZ     skip1100
+	JZ     skip1110
 	VMOVSS X1, (SI)
 
-skip1100:
-stored1096:
+skip1110:
+stored1106:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1102
+	JZ        skip1112
 	VMOVUPS   Y4, (CX)
-	JMP       stored1101
+	JMP       stored1111
 
-skip1102:
+skip1112:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1103
+	JZ           skip1113
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1103:
+skip1113:
 	TESTL   $0x00000002, BX
-	JZ      skip1104
+	JZ      skip1114
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1104:
+skip1114:
 	TESTL  $0x00000001, BX
-	JZ     skip1105
+	JZ     skip1115
 	VMOVSS X0, (CX)
 
-skip1105:
-stored1101:
+skip1115:
+stored1111:
 	ADDQ AX, DX
-	JMP  end1088
+	JMP  end1098
 
-narrow1087:
-	JL       masked1106
+narrow1097:
+	JL       masked1116
 	VPCMPEQD Y0, Y0, Y0
 
-masked1106:
+masked1116:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16002,7 +16103,7 @@ masked1106:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1107:
+repeat1117:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -16011,11 +16112,11 @@ repeat1107:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat1107
+	JG           repeat1117
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1108
+	JZ           store1118
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -16025,75 +16126,75 @@ repeat1107:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1108:
+store1118:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip1110
+	JZ        skip1120
 	VMOVUPS   Y1, (SI)
-	JMP       stored1109
+	JMP       stored1119
 
-skip1110:
+skip1120:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip1111
+	JZ           skip1121
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip1111:
+skip1121:
 	TESTL   $0x00000002, BX
-	JZ      skip1112
+	JZ      skip1122
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip1112:
+skip1122:
 	TESTL  $0x00000001, BX
-	JZ     skip1113
+	JZ     skip1123
 	VMOVSS X1, (SI)
 
-skip1113:
-stored1109:
+skip1123:
+stored1119:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1115
+	JZ        skip1125
 	VMOVUPS   Y2, (CX)
-	JMP       stored1114
+	JMP       stored1124
 
-skip1115:
+skip1125:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1116
+	JZ           skip1126
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1116:
+skip1126:
 	TESTL   $0x00000002, BX
-	JZ      skip1117
+	JZ      skip1127
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1117:
+skip1127:
 	TESTL  $0x00000001, BX
-	JZ     skip1118
+	JZ     skip1128
 	VMOVSS X0, (CX)
 
-skip1118:
-stored1114:
+skip1128:
+stored1124:
 	ADDQ AX, DX
 
-end1088:
+end1098:
 	VZEROUPPER
 	RET
 
@@ -16102,14 +16203,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain1119
+	JZ    plain1129
 
-packing1123:
+packing1133:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x02, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge1120
+	JL         edge1130
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x02, SI
@@ -16128,7 +16229,7 @@ packing1123:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat1124:
+repeat1134:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -16141,11 +16242,11 @@ repeat1124:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat1124
+	JG           repeat1134
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store1125
+	JZ           store1135
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x02, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -16154,7 +16255,7 @@ repeat1124:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store1125:
+store1135:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x02, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -16164,14 +16265,14 @@ store1125:
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing1123
+	JMP     packing1133
 
-plain1119:
+plain1129:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge1120
+	JL         edge1130
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16190,7 +16291,7 @@ plain1119:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat1126:
+repeat1136:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS (DI), Y4
@@ -16199,11 +16300,11 @@ repeat1126:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat1126
+	JG           repeat1136
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store1127
+	JZ           store1137
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -16212,7 +16313,7 @@ repeat1126:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store1127:
+store1137:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x02, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -16222,20 +16323,20 @@ store1127:
 	SHLQ    $0x02, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain1119
+	JMP     plain1129
 
-edge1120:
+edge1130:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x02, DX
 	SUBQ       CX, DX
-	JZ         end1122
+	JZ         end1132
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow1121
+	JLE        narrow1131
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16253,7 +16354,7 @@ edge1120:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1128:
+repeat1138:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSS (SI), Y5
@@ -16262,11 +16363,11 @@ repeat1128:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1128
+	JG           repeat1138
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1129
+	JZ           store1139
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -16275,49 +16376,49 @@ repeat1128:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store1129:
+store1139:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1131
+	JZ        skip1141
 	VMOVUPS   Y2, (CX)
-	JMP       stored1130
+	JMP       stored1140
 
-skip1131:
+skip1141:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1132
+	JZ           skip1142
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1132:
+skip1142:
 	TESTL   $0x00000002, BX
-	JZ      skip1133
+	JZ      skip1143
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1133:
+skip1143:
 	TESTL  $0x00000001, BX
-	JZ     skip1134
+	JZ     skip1144
 	VMOVSS X0, (CX)
 
-skip1134:
-stored1130:
+skip1144:
+stored1140:
 	ADDQ AX, DX
-	JMP  end1122
+	JMP  end1132
 
-narrow1121:
-	JL       masked1135
+narrow1131:
+	JL       masked1145
 	VPCMPEQD Y0, Y0, Y0
 
-masked1135:
+masked1145:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x02, BX
@@ -16334,61 +16435,61 @@ masked1135:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat1136:
+repeat1146:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat1136
+	JG           repeat1146
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store1137
+	JZ           store1147
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x02, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store1137:
+store1147:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x02, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip1139
+	JZ        skip1149
 	VMOVUPS   Y1, (CX)
-	JMP       stored1138
+	JMP       stored1148
 
-skip1139:
+skip1149:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip1140
+	JZ           skip1150
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip1140:
+skip1150:
 	TESTL   $0x00000002, BX
-	JZ      skip1141
+	JZ      skip1151
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip1141:
+skip1151:
 	TESTL  $0x00000001, BX
-	JZ     skip1142
+	JZ     skip1152
 	VMOVSS X0, (CX)
 
-skip1142:
-stored1138:
+skip1152:
+stored1148:
 	ADDQ AX, DX
 
-end1122:
+end1132:
 	VZEROUPPER
 	RET
 
@@ -16405,7 +16506,7 @@ TEXT ·gathered32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1143:
+repeat1153:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -16433,10 +16534,10 @@ repeat1143:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1145
+	JZ      multiplied1155
 	PCALIGN $0x20
 
-term1144:
+term1154:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -16459,13 +16560,13 @@ term1144:
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term1144
+	JNZ          term1154
 
-multiplied1145:
+multiplied1155:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1146
+	JNZ     fresh1156
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -16496,9 +16597,9 @@ multiplied1145:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1147
+	JMP     stored1157
 
-fresh1146:
+fresh1156:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -16530,10 +16631,10 @@ fresh1146:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1147:
+stored1157:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1143
+	JG   repeat1153
 	VZEROUPPER
 	RET
 
@@ -16550,7 +16651,7 @@ TEXT ·gatheredLanes32(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat1148:
+repeat1158:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -16578,10 +16679,10 @@ repeat1148:
 	LEAQ    (DI)(R13*4), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied1150
+	JZ      multiplied1160
 	PCALIGN $0x20
 
-term1149:
+term1159:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -16598,13 +16699,13 @@ term1149:
 	VFMADD231PS (R13)(R14*4), Y12, Y10
 	VFMADD231PS 32(R13)(R14*4), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term1149
+	JNZ         term1159
 
-multiplied1150:
+multiplied1160:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh1151
+	JNZ     fresh1161
 	MOVQ    8(AX), R8
 	VADDPS  (DI)(R8*4), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*4)
@@ -16635,9 +16736,9 @@ multiplied1150:
 	VMOVUPS Y0, (DI)(R8*4)
 	VADDPS  32(DI)(R8*4), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*4)
-	JMP     stored1152
+	JMP     stored1162
 
-fresh1151:
+fresh1161:
 	MOVQ    8(AX), R9
 	VADDPS  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*4)
@@ -16669,10 +16770,10 @@ fresh1151:
 	VADDPS  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*4)
 
-stored1152:
+stored1162:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat1148
+	JG   repeat1158
 	VZEROUPPER
 	RET
 
@@ -16712,9 +16813,9 @@ TEXT ·sums32(SB), NOSPLIT, $0-48
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped1154
+	JGE    stepped1164
 
-step1153:
+step1163:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPS     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -16747,13 +16848,13 @@ step1153:
 	VADDPS     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step1153
+	JL         step1163
 
-stepped1154:
+stepped1164:
 	CMPQ R11, R10
-	JGE  stepped1156
+	JGE  stepped1166
 
-step1155:
+step1165:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -16768,11 +16869,11 @@ step1155:
 	VADDPS  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step1155
+	JL      step1165
 
-stepped1156:
+stepped1166:
 	CMPQ       R11, CX
-	JGE        swept1157
+	JGE        swept1167
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -16790,7 +16891,7 @@ stepped1156:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPS     Y12, Y10, Y10
 
-swept1157:
+swept1167:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -16879,9 +16980,9 @@ TEXT ·dots32(SB), NOSPLIT, $0-56
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped1159
+	JGE    stepped1169
 
-step1158:
+step1168:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -16916,13 +17017,13 @@ step1158:
 	VFMADD231PS Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step1158
+	JL          step1168
 
-stepped1159:
+stepped1169:
 	CMPQ R12, R11
-	JGE  stepped1161
+	JGE  stepped1171
 
-step1160:
+step1170:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PS Y13, Y12, Y0
@@ -16938,11 +17039,11 @@ step1160:
 	VFMADD231PS Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step1160
+	JL          step1170
 
-stepped1161:
+stepped1171:
 	CMPQ        R12, DX
-	JGE         swept1162
+	JGE         swept1172
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -16961,7 +17062,7 @@ stepped1161:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PS Y12, Y13, Y10
 
-swept1162:
+swept1172:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -17025,21 +17126,21 @@ TEXT ·findAbove32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1165
+	JGE          stepped1175
 
-step1164:
+step1174:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1163
+	JNZ       found1173
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1164
+	JL        step1174
 
-stepped1165:
+stepped1175:
 	CMPQ       SI, DX
-	JGE        swept1166
+	JGE        swept1176
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -17050,15 +17151,15 @@ stepped1165:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1163
+	JNZ        found1173
 
-swept1166:
+swept1176:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1163:
+found1173:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -17078,21 +17179,21 @@ TEXT ·findBelow32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1169
+	JGE          stepped1179
 
-step1168:
+step1178:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1167
+	JNZ       found1177
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1168
+	JL        step1178
 
-stepped1169:
+stepped1179:
 	CMPQ       SI, DX
-	JGE        swept1170
+	JGE        swept1180
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -17103,15 +17204,15 @@ stepped1169:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1167
+	JNZ        found1177
 
-swept1170:
+swept1180:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1167:
+found1177:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -17131,21 +17232,21 @@ TEXT ·findEqual32(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1173
+	JGE          stepped1183
 
-step1172:
+step1182:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPS    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found1171
+	JNZ       found1181
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step1172
+	JL        step1182
 
-stepped1173:
+stepped1183:
 	CMPQ       SI, DX
-	JGE        swept1174
+	JGE        swept1184
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -17156,15 +17257,15 @@ stepped1173:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found1171
+	JNZ        found1181
 
-swept1174:
+swept1184:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found1171:
+found1181:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x02, CX
@@ -17187,9 +17288,9 @@ TEXT ·add64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1176
+	JGE          stepped1186
 
-step1175:
+step1185:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -17212,13 +17313,13 @@ step1175:
 	VMOVUPS     Y4, 96(AX)(R8*1)
 	ADDQ        $0x00000080, R8
 	CMPQ        R8, SI
-	JL          step1175
+	JL          step1185
 
-stepped1176:
+stepped1186:
 	CMPQ R8, DI
-	JGE  stepped1178
+	JGE  stepped1188
 
-step1177:
+step1187:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     Y1, Y1
@@ -17226,11 +17327,11 @@ step1177:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1177
+	JL          step1187
 
-stepped1178:
+stepped1188:
 	CMPQ        R8, BX
-	JGE         swept1179
+	JGE         swept1189
 	ANDQ        $0x1f, BX
 	LEAQ        maskWindow<>+32(SB), SI
 	SUBQ        BX, SI
@@ -17242,108 +17343,12 @@ stepped1178:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1181
+	JZ          skip1191
 	VMOVUPS     Y2, (AX)
-	JMP         stored1180
-
-skip1181:
-	VMOVUPS      Y2, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1182
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1182:
-	TESTL   $0x00000002, CX
-	JZ      skip1183
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1183:
-	TESTL  $0x00000001, CX
-	JZ     skip1184
-	VMOVSS X0, (AX)
-
-skip1184:
-stored1180:
-swept1179:
-	VZEROUPPER
-	RET
-
-// func mul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·mul64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000007f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1186
-
-step1185:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS 32(CX)(R8*1), Y1
-	VMOVUPS 32(DX)(R8*1), Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS 64(CX)(R8*1), Y2
-	VMOVUPS 64(DX)(R8*1), Y3
-	VMULPD  Y3, Y2, Y2
-	VMOVUPS 96(CX)(R8*1), Y3
-	VMOVUPS 96(DX)(R8*1), Y4
-	VMULPD  Y4, Y3, Y3
-	VMOVUPS Y0, (AX)(R8*1)
-	VMOVUPS Y1, 32(AX)(R8*1)
-	VMOVUPS Y2, 64(AX)(R8*1)
-	VMOVUPS Y3, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step1185
-
-stepped1186:
-	CMPQ R8, DI
-	JGE  stepped1188
-
-step1187:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1187
-
-stepped1188:
-	CMPQ       R8, BX
-	JGE        swept1189
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	VMASKMOVPS (CX)(R8*1), Y0, Y1
-	VMASKMOVPS (DX)(R8*1), Y0, Y2
-	VMULPD     Y2, Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1191
-	VMOVUPS    Y1, (AX)
-	JMP        stored1190
+	JMP         stored1190
 
 skip1191:
-	VMOVUPS      Y1, Y0
+	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1192
 	VMOVUPS      X0, (AX)
@@ -17370,6 +17375,102 @@ swept1189:
 	VZEROUPPER
 	RET
 
+// func mul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·mul64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1196
+
+step1195:
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS 32(CX)(R8*1), Y1
+	VMOVUPS 32(DX)(R8*1), Y2
+	VMULPD  Y2, Y1, Y1
+	VMOVUPS 64(CX)(R8*1), Y2
+	VMOVUPS 64(DX)(R8*1), Y3
+	VMULPD  Y3, Y2, Y2
+	VMOVUPS 96(CX)(R8*1), Y3
+	VMOVUPS 96(DX)(R8*1), Y4
+	VMULPD  Y4, Y3, Y3
+	VMOVUPS Y0, (AX)(R8*1)
+	VMOVUPS Y1, 32(AX)(R8*1)
+	VMOVUPS Y2, 64(AX)(R8*1)
+	VMOVUPS Y3, 96(AX)(R8*1)
+	ADDQ    $0x00000080, R8
+	CMPQ    R8, SI
+	JL      step1195
+
+stepped1196:
+	CMPQ R8, DI
+	JGE  stepped1198
+
+step1197:
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1197
+
+stepped1198:
+	CMPQ       R8, BX
+	JGE        swept1199
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1201
+	VMOVUPS    Y1, (AX)
+	JMP        stored1200
+
+skip1201:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1202
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1202:
+	TESTL   $0x00000002, CX
+	JZ      skip1203
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1203:
+	TESTL  $0x00000001, CX
+	JZ     skip1204
+	VMOVSS X0, (AX)
+
+skip1204:
+stored1200:
+swept1199:
+	VZEROUPPER
+	RET
+
 // func div64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
 TEXT ·div64(SB), NOSPLIT, $0-48
@@ -17383,20 +17484,20 @@ TEXT ·div64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1196
+	JGE          stepped1206
 
-step1195:
+step1205:
 	VMOVUPS (CX)(DI*1), Y0
 	VMOVUPS (DX)(DI*1), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1195
+	JL      step1205
 
-stepped1196:
+stepped1206:
 	CMPQ       DI, BX
-	JGE        swept1197
+	JGE        swept1207
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -17407,101 +17508,12 @@ stepped1196:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1199
-	VMOVUPS    Y1, (AX)
-	JMP        stored1198
-
-skip1199:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1200
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1200:
-	TESTL   $0x00000002, CX
-	JZ      skip1201
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1201:
-	TESTL  $0x00000001, CX
-	JZ     skip1202
-	VMOVSS X0, (AX)
-
-skip1202:
-stored1198:
-swept1197:
-	VZEROUPPER
-	RET
-
-// func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·shift64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped1204
-
-step1203:
-	VMOVUPS (CX)(DI*1), Y1
-	VADDPD  Y0, Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VADDPD  Y0, Y2, Y2
-	VMOVUPS 64(CX)(DI*1), Y3
-	VADDPD  Y0, Y3, Y3
-	VMOVUPS 96(CX)(DI*1), Y4
-	VADDPD  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(DI*1)
-	VMOVUPS Y2, 32(AX)(DI*1)
-	VMOVUPS Y3, 64(AX)(DI*1)
-	VMOVUPS Y4, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step1203
-
-stepped1204:
-	CMPQ DI, SI
-	JGE  stepped1206
-
-step1205:
-	VMOVUPS (CX)(DI*1), Y1
-	VADDPD  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1205
-
-stepped1206:
-	CMPQ       DI, DX
-	JGE        swept1207
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VADDPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(DI*1), AX
-	TESTL      $0x00000080, CX
 	JZ         skip1209
-	VMOVUPS    Y0, (AX)
+	VMOVUPS    Y1, (AX)
 	JMP        stored1208
 
 skip1209:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1210
 	VMOVUPS      X0, (AX)
@@ -17528,9 +17540,9 @@ swept1207:
 	VZEROUPPER
 	RET
 
-// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func shift64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·scale64(SB), NOSPLIT, $0-48
+TEXT ·shift64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -17546,13 +17558,13 @@ TEXT ·scale64(SB), NOSPLIT, $0-48
 
 step1213:
 	VMOVUPS (CX)(DI*1), Y1
-	VMULPD  Y0, Y1, Y1
+	VADDPD  Y0, Y1, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPD  Y0, Y2, Y2
+	VADDPD  Y0, Y2, Y2
 	VMOVUPS 64(CX)(DI*1), Y3
-	VMULPD  Y0, Y3, Y3
+	VADDPD  Y0, Y3, Y3
 	VMOVUPS 96(CX)(DI*1), Y4
-	VMULPD  Y0, Y4, Y4
+	VADDPD  Y0, Y4, Y4
 	VMOVUPS Y1, (AX)(DI*1)
 	VMOVUPS Y2, 32(AX)(DI*1)
 	VMOVUPS Y3, 64(AX)(DI*1)
@@ -17567,7 +17579,7 @@ stepped1214:
 
 step1215:
 	VMOVUPS (CX)(DI*1), Y1
-	VMULPD  Y0, Y1, Y1
+	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
@@ -17581,7 +17593,7 @@ stepped1216:
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (CX)(DI*1), Y1, Y2
-	VMULPD     Y0, Y2, Y0
+	VADDPD     Y0, Y2, Y0
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
@@ -17617,6 +17629,95 @@ swept1217:
 	VZEROUPPER
 	RET
 
+// func scale64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·scale64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1224
+
+step1223:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 64(CX)(DI*1), Y3
+	VMULPD  Y0, Y3, Y3
+	VMOVUPS 96(CX)(DI*1), Y4
+	VMULPD  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)(DI*1)
+	VMOVUPS Y2, 32(AX)(DI*1)
+	VMOVUPS Y3, 64(AX)(DI*1)
+	VMOVUPS Y4, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step1223
+
+stepped1224:
+	CMPQ DI, SI
+	JGE  stepped1226
+
+step1225:
+	VMOVUPS (CX)(DI*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1225
+
+stepped1226:
+	CMPQ       DI, DX
+	JGE        swept1227
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (CX)(DI*1), Y1, Y2
+	VMULPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1229
+	VMOVUPS    Y0, (AX)
+	JMP        stored1228
+
+skip1229:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1230
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1230:
+	TESTL   $0x00000002, CX
+	JZ      skip1231
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1231:
+	TESTL  $0x00000001, CX
+	JZ     skip1232
+	VMOVSS X0, (AX)
+
+skip1232:
+stored1228:
+swept1227:
+	VZEROUPPER
+	RET
+
 // func addCMul64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, FMA3
 TEXT ·addCMul64(SB), NOSPLIT, $0-48
@@ -17631,9 +17732,9 @@ TEXT ·addCMul64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1224
+	JGE          stepped1234
 
-step1223:
+step1233:
 	VMOVUPS     (CX)(R8*1), Y1
 	VMOVUPS     (DX)(R8*1), Y2
 	VMOVUPS     (BX)(R8*1), Y3
@@ -17643,11 +17744,11 @@ step1223:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1223
+	JL          step1233
 
-stepped1224:
+stepped1234:
 	CMPQ        R8, SI
-	JGE         swept1225
+	JGE         swept1235
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -17661,35 +17762,35 @@ stepped1224:
 	VMOVMSKPS   Y1, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1227
+	JZ          skip1237
 	VMOVUPS     Y2, (AX)
-	JMP         stored1226
+	JMP         stored1236
 
-skip1227:
+skip1237:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1228
+	JZ           skip1238
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1228:
+skip1238:
 	TESTL   $0x00000002, CX
-	JZ      skip1229
+	JZ      skip1239
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1229:
+skip1239:
 	TESTL  $0x00000001, CX
-	JZ     skip1230
+	JZ     skip1240
 	VMOVSS X0, (AX)
 
-skip1230:
-stored1226:
-swept1225:
+skip1240:
+stored1236:
+swept1235:
 	VZEROUPPER
 	RET
 
@@ -17707,9 +17808,9 @@ TEXT ·addCDiv64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1232
+	JGE          stepped1242
 
-step1231:
+step1241:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
 	VMOVUPS (BX)(R8*1), Y3
@@ -17719,11 +17820,11 @@ step1231:
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      step1231
+	JL      step1241
 
-stepped1232:
+stepped1242:
 	CMPQ       R8, SI
-	JGE        swept1233
+	JGE        swept1243
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -17737,35 +17838,35 @@ stepped1232:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1235
+	JZ         skip1245
 	VMOVUPS    Y0, (AX)
-	JMP        stored1234
+	JMP        stored1244
 
-skip1235:
+skip1245:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1236
+	JZ           skip1246
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1236:
+skip1246:
 	TESTL   $0x00000002, CX
-	JZ      skip1237
+	JZ      skip1247
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1237:
+skip1247:
 	TESTL  $0x00000001, CX
-	JZ     skip1238
+	JZ     skip1248
 	VMOVSS X0, (AX)
 
-skip1238:
-stored1234:
-swept1233:
+skip1248:
+stored1244:
+swept1243:
 	VZEROUPPER
 	RET
 
@@ -17783,9 +17884,9 @@ TEXT ·lerp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, DI
-	JGE          stepped1240
+	JGE          stepped1250
 
-step1239:
+step1249:
 	VMOVUPS     (CX)(R8*1), Y0
 	VMOVUPS     (DX)(R8*1), Y1
 	VMOVUPS     (BX)(R8*1), Y2
@@ -17800,11 +17901,11 @@ step1239:
 	VMOVUPS     Y1, (AX)(R8*1)
 	ADDQ        $0x00000020, R8
 	CMPQ        R8, DI
-	JL          step1239
+	JL          step1249
 
-stepped1240:
+stepped1250:
 	CMPQ        R8, SI
-	JGE         swept1241
+	JGE         swept1251
 	ANDQ        $0x1f, SI
 	LEAQ        maskWindow<>+32(SB), DI
 	SUBQ        SI, DI
@@ -17823,35 +17924,35 @@ stepped1240:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R8*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1243
+	JZ          skip1253
 	VMOVUPS     Y2, (AX)
-	JMP         stored1242
+	JMP         stored1252
 
-skip1243:
+skip1253:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1244
+	JZ           skip1254
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1244:
+skip1254:
 	TESTL   $0x00000002, CX
-	JZ      skip1245
+	JZ      skip1255
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1245:
+skip1255:
 	TESTL  $0x00000001, CX
-	JZ     skip1246
+	JZ     skip1256
 	VMOVSS X0, (AX)
 
-skip1246:
-stored1242:
-swept1241:
+skip1256:
+stored1252:
+swept1251:
 	VZEROUPPER
 	RET
 
@@ -17887,9 +17988,9 @@ TEXT ·relu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1248
+	JGE          stepped1258
 
-step1247:
+step1257:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
@@ -17908,24 +18009,24 @@ step1247:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step1247
+	JL      step1257
 
-stepped1248:
+stepped1258:
 	CMPQ DI, SI
-	JGE  stepped1250
+	JGE  stepped1260
 
-step1249:
+step1259:
 	VMOVUPS (CX)(DI*1), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPD  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step1249
+	JL      step1259
 
-stepped1250:
+stepped1260:
 	CMPQ       DI, DX
-	JGE        swept1251
+	JGE        swept1261
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -17936,114 +18037,12 @@ stepped1250:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1253
-	VMOVUPS    Y1, (AX)
-	JMP        stored1252
-
-skip1253:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1254
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1254:
-	TESTL   $0x00000002, CX
-	JZ      skip1255
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1255:
-	TESTL  $0x00000001, CX
-	JZ     skip1256
-	VMOVSS X0, (AX)
-
-skip1256:
-stored1252:
-swept1251:
-	VZEROUPPER
-	RET
-
-// func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·gate64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000007f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1258
-
-step1257:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VCMPPD  $0x12, Y0, Y2, Y2
-	VANDNPS Y1, Y2, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
-	VMOVUPS 32(DX)(R8*1), Y3
-	VCMPPD  $0x12, Y0, Y3, Y3
-	VANDNPS Y2, Y3, Y2
-	VMOVUPS 64(CX)(R8*1), Y3
-	VMOVUPS 64(DX)(R8*1), Y4
-	VCMPPD  $0x12, Y0, Y4, Y4
-	VANDNPS Y3, Y4, Y3
-	VMOVUPS 96(CX)(R8*1), Y4
-	VMOVUPS 96(DX)(R8*1), Y5
-	VCMPPD  $0x12, Y0, Y5, Y5
-	VANDNPS Y4, Y5, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step1257
-
-stepped1258:
-	CMPQ R8, DI
-	JGE  stepped1260
-
-step1259:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VCMPPD  $0x12, Y0, Y2, Y2
-	VANDNPS Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1259
-
-stepped1260:
-	CMPQ       R8, BX
-	JGE        swept1261
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y1
-	VMASKMOVPS (CX)(R8*1), Y1, Y2
-	VMASKMOVPS (DX)(R8*1), Y1, Y3
-	VCMPPD     $0x12, Y0, Y3, Y0
-	VANDNPS    Y2, Y0, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
 	JZ         skip1263
-	VMOVUPS    Y0, (AX)
+	VMOVUPS    Y1, (AX)
 	JMP        stored1262
 
 skip1263:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1264
 	VMOVUPS      X0, (AX)
@@ -18070,6 +18069,108 @@ swept1261:
 	VZEROUPPER
 	RET
 
+// func gate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·gate64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1268
+
+step1267:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPD  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS 32(CX)(R8*1), Y2
+	VMOVUPS 32(DX)(R8*1), Y3
+	VCMPPD  $0x12, Y0, Y3, Y3
+	VANDNPS Y2, Y3, Y2
+	VMOVUPS 64(CX)(R8*1), Y3
+	VMOVUPS 64(DX)(R8*1), Y4
+	VCMPPD  $0x12, Y0, Y4, Y4
+	VANDNPS Y3, Y4, Y3
+	VMOVUPS 96(CX)(R8*1), Y4
+	VMOVUPS 96(DX)(R8*1), Y5
+	VCMPPD  $0x12, Y0, Y5, Y5
+	VANDNPS Y4, Y5, Y4
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
+	ADDQ    $0x00000080, R8
+	CMPQ    R8, SI
+	JL      step1267
+
+stepped1268:
+	CMPQ R8, DI
+	JGE  stepped1270
+
+step1269:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VCMPPD  $0x12, Y0, Y2, Y2
+	VANDNPS Y1, Y2, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1269
+
+stepped1270:
+	CMPQ       R8, BX
+	JGE        swept1271
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VCMPPD     $0x12, Y0, Y3, Y0
+	VANDNPS    Y2, Y0, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1273
+	VMOVUPS    Y0, (AX)
+	JMP        stored1272
+
+skip1273:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1274
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1274:
+	TESTL   $0x00000002, CX
+	JZ      skip1275
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1275:
+	TESTL  $0x00000001, CX
+	JZ     skip1276
+	VMOVSS X0, (AX)
+
+skip1276:
+stored1272:
+swept1271:
+	VZEROUPPER
+	RET
+
 // func sqrt64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
 TEXT ·sqrt64(SB), NOSPLIT, $0-48
@@ -18082,19 +18183,19 @@ TEXT ·sqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1268
+	JGE          stepped1278
 
-step1267:
+step1277:
 	VMOVUPS (CX)(SI*1), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1267
+	JL      step1277
 
-stepped1268:
+stepped1278:
 	CMPQ       SI, DX
-	JGE        swept1269
+	JGE        swept1279
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18104,35 +18205,35 @@ stepped1268:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1271
+	JZ         skip1281
 	VMOVUPS    Y1, (AX)
-	JMP        stored1270
+	JMP        stored1280
 
-skip1271:
+skip1281:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1272
+	JZ           skip1282
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1272:
+skip1282:
 	TESTL   $0x00000002, CX
-	JZ      skip1273
+	JZ      skip1283
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1273:
+skip1283:
 	TESTL  $0x00000001, CX
-	JZ     skip1274
+	JZ     skip1284
 	VMOVSS X0, (AX)
 
-skip1274:
-stored1270:
-swept1269:
+skip1284:
+stored1280:
+swept1279:
 	VZEROUPPER
 	RET
 
@@ -18148,9 +18249,9 @@ TEXT ·rsqrt64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1276
+	JGE          stepped1286
 
-step1275:
+step1285:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS bits3ff0000000000000<>+0(SB), Y1
 	VSQRTPD Y0, Y0
@@ -18158,11 +18259,11 @@ step1275:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1275
+	JL      step1285
 
-stepped1276:
+stepped1286:
 	CMPQ       SI, DX
-	JGE        swept1277
+	JGE        swept1287
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18173,101 +18274,6 @@ stepped1276:
 	VDIVPD     Y1, Y2, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1279
-	VMOVUPS    Y1, (AX)
-	JMP        stored1278
-
-skip1279:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1280
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1280:
-	TESTL   $0x00000002, CX
-	JZ      skip1281
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1281:
-	TESTL  $0x00000001, CX
-	JZ     skip1282
-	VMOVSS X0, (AX)
-
-skip1282:
-stored1278:
-swept1277:
-	VZEROUPPER
-	RET
-
-// func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·cube64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped1284
-
-step1283:
-	VMOVUPS (CX)(DI*1), Y0
-	VMULPD  Y0, Y0, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VMULPD  Y2, Y2, Y3
-	VMOVUPS 64(CX)(DI*1), Y4
-	VMULPD  Y4, Y4, Y5
-	VMOVUPS 96(CX)(DI*1), Y6
-	VMULPD  Y6, Y6, Y7
-	VMULPD  Y0, Y1, Y0
-	VMULPD  Y2, Y3, Y1
-	VMULPD  Y4, Y5, Y2
-	VMULPD  Y6, Y7, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
-	JL      step1283
-
-stepped1284:
-	CMPQ DI, SI
-	JGE  stepped1286
-
-step1285:
-	VMOVUPS (CX)(DI*1), Y0
-	VMULPD  Y0, Y0, Y1
-	VMULPD  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step1285
-
-stepped1286:
-	CMPQ       DI, DX
-	JGE        swept1287
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VMULPD     Y1, Y1, Y2
-	VMULPD     Y1, Y2, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1289
 	VMOVUPS    Y1, (AX)
@@ -18301,6 +18307,101 @@ swept1287:
 	VZEROUPPER
 	RET
 
+// func cube64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·cube64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
+	JGE          stepped1294
+
+step1293:
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPD  Y0, Y0, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VMULPD  Y2, Y2, Y3
+	VMOVUPS 64(CX)(DI*1), Y4
+	VMULPD  Y4, Y4, Y5
+	VMOVUPS 96(CX)(DI*1), Y6
+	VMULPD  Y6, Y6, Y7
+	VMULPD  Y0, Y1, Y0
+	VMULPD  Y2, Y3, Y1
+	VMULPD  Y4, Y5, Y2
+	VMULPD  Y6, Y7, Y3
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, BX
+	JL      step1293
+
+stepped1294:
+	CMPQ DI, SI
+	JGE  stepped1296
+
+step1295:
+	VMOVUPS (CX)(DI*1), Y0
+	VMULPD  Y0, Y0, Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1295
+
+stepped1296:
+	CMPQ       DI, DX
+	JGE        swept1297
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VMULPD     Y1, Y1, Y2
+	VMULPD     Y1, Y2, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(DI*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1299
+	VMOVUPS    Y1, (AX)
+	JMP        stored1298
+
+skip1299:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1300
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1300:
+	TESTL   $0x00000002, CX
+	JZ      skip1301
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1301:
+	TESTL  $0x00000001, CX
+	JZ     skip1302
+	VMOVSS X0, (AX)
+
+skip1302:
+stored1298:
+swept1297:
+	VZEROUPPER
+	RET
+
 // func divBy64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
 TEXT ·divBy64(SB), NOSPLIT, $0-48
@@ -18313,19 +18414,19 @@ TEXT ·divBy64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1294
+	JGE          stepped1304
 
-step1293:
+step1303:
 	VMOVUPS (CX)(SI*1), Y1
 	VDIVPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1293
+	JL      step1303
 
-stepped1294:
+stepped1304:
 	CMPQ       SI, DX
-	JGE        swept1295
+	JGE        swept1305
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18335,35 +18436,35 @@ stepped1294:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1297
+	JZ         skip1307
 	VMOVUPS    Y0, (AX)
-	JMP        stored1296
+	JMP        stored1306
 
-skip1297:
+skip1307:
 	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1298
+	JZ           skip1308
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1298:
+skip1308:
 	TESTL   $0x00000002, CX
-	JZ      skip1299
+	JZ      skip1309
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1299:
+skip1309:
 	TESTL  $0x00000001, CX
-	JZ     skip1300
+	JZ     skip1310
 	VMOVSS X0, (AX)
 
-skip1300:
-stored1296:
-swept1295:
+skip1310:
+stored1306:
+swept1305:
 	VZEROUPPER
 	RET
 
@@ -18379,19 +18480,19 @@ TEXT ·divInto64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1302
+	JGE          stepped1312
 
-step1301:
+step1311:
 	VMOVUPS (CX)(SI*1), Y1
 	VDIVPD  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1301
+	JL      step1311
 
-stepped1302:
+stepped1312:
 	CMPQ       SI, DX
-	JGE        swept1303
+	JGE        swept1313
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -18401,118 +18502,12 @@ stepped1302:
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1305
+	JZ         skip1315
 	VMOVUPS    Y0, (AX)
-	JMP        stored1304
-
-skip1305:
-	VMOVUPS      Y0, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1306
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1306:
-	TESTL   $0x00000002, CX
-	JZ      skip1307
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1307:
-	TESTL  $0x00000001, CX
-	JZ     skip1308
-	VMOVSS X0, (AX)
-
-skip1308:
-stored1304:
-swept1303:
-	VZEROUPPER
-	RET
-
-// func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
-// Requires: AVX, FMA3
-TEXT ·addProduct64(SB), NOSPLIT, $96-48
-	VBROADCASTSD s+24(FP), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD t+32(FP), Y0
-	VMOVUPS      Y0, 32(SP)
-	VBROADCASTSD u+40(FP), Y0
-	VMOVUPS      Y0, 64(SP)
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
-	JGE          stepped1310
-
-step1309:
-	VMOVUPS     (CX)(DI*1), Y0
-	VMOVUPS     (SP), Y1
-	VMOVUPS     Y0, Y0
-	VFMADD231PD 32(SP), Y1, Y0
-	VMOVUPS     32(CX)(DI*1), Y1
-	VMOVUPS     (SP), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD231PD 32(SP), Y2, Y1
-	VMOVUPS     64(CX)(DI*1), Y2
-	VMOVUPS     (SP), Y3
-	VMOVUPS     Y2, Y2
-	VFMADD231PD 32(SP), Y3, Y2
-	VMOVUPS     96(CX)(DI*1), Y3
-	VMOVUPS     (SP), Y4
-	VMOVUPS     Y3, Y3
-	VFMADD231PD 32(SP), Y4, Y3
-	VMOVUPS     Y0, (AX)(DI*1)
-	VMOVUPS     Y1, 32(AX)(DI*1)
-	VMOVUPS     Y2, 64(AX)(DI*1)
-	VMOVUPS     Y3, 96(AX)(DI*1)
-	ADDQ        $0x00000080, DI
-	CMPQ        DI, BX
-	JL          step1309
-
-stepped1310:
-	CMPQ DI, SI
-	JGE  stepped1312
-
-step1311:
-	VMOVUPS     (CX)(DI*1), Y0
-	VMOVUPS     (SP), Y1
-	VMOVUPS     Y0, Y0
-	VFMADD231PD 32(SP), Y1, Y0
-	VMOVUPS     Y0, (AX)(DI*1)
-	ADDQ        $0x00000020, DI
-	CMPQ        DI, SI
-	JL          step1311
-
-stepped1312:
-	CMPQ        DI, DX
-	JGE         swept1313
-	ANDQ        $0x1f, DX
-	LEAQ        maskWindow<>+32(SB), BX
-	SUBQ        DX, BX
-	VMOVUPS     (BX), Y0
-	VMASKMOVPS  (CX)(DI*1), Y0, Y1
-	VMOVUPS     (SP), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD231PD 32(SP), Y2, Y1
-	VMOVMSKPS   Y0, CX
-	LEAQ        (AX)(DI*1), AX
-	TESTL       $0x00000080, CX
-	JZ          skip1315
-	VMOVUPS     Y1, (AX)
-	JMP         stored1314
+	JMP        stored1314
 
 skip1315:
-	VMOVUPS      Y1, Y0
+	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1316
 	VMOVUPS      X0, (AX)
@@ -18539,9 +18534,9 @@ swept1313:
 	VZEROUPPER
 	RET
 
-// func affine64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// func addProduct64(n int, out *float64, a *float64, s float64, t float64, u float64)
 // Requires: AVX, FMA3
-TEXT ·affine64(SB), NOSPLIT, $96-48
+TEXT ·addProduct64(SB), NOSPLIT, $96-48
 	VBROADCASTSD s+24(FP), Y0
 	VMOVUPS      Y0, (SP)
 	VBROADCASTSD t+32(FP), Y0
@@ -18562,21 +18557,25 @@ TEXT ·affine64(SB), NOSPLIT, $96-48
 
 step1319:
 	VMOVUPS     (CX)(DI*1), Y0
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SP), Y0, Y1
-	VMOVUPS     32(CX)(DI*1), Y0
-	VMOVUPS     32(SP), Y2
-	VFMADD231PD (SP), Y0, Y2
-	VMOVUPS     64(CX)(DI*1), Y0
-	VMOVUPS     32(SP), Y3
-	VFMADD231PD (SP), Y0, Y3
-	VMOVUPS     96(CX)(DI*1), Y0
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (SP), Y0, Y4
-	VMOVUPS     Y1, (AX)(DI*1)
-	VMOVUPS     Y2, 32(AX)(DI*1)
-	VMOVUPS     Y3, 64(AX)(DI*1)
-	VMOVUPS     Y4, 96(AX)(DI*1)
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PD 32(SP), Y1, Y0
+	VMOVUPS     32(CX)(DI*1), Y1
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD 32(SP), Y2, Y1
+	VMOVUPS     64(CX)(DI*1), Y2
+	VMOVUPS     (SP), Y3
+	VMOVUPS     Y2, Y2
+	VFMADD231PD 32(SP), Y3, Y2
+	VMOVUPS     96(CX)(DI*1), Y3
+	VMOVUPS     (SP), Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PD 32(SP), Y4, Y3
+	VMOVUPS     Y0, (AX)(DI*1)
+	VMOVUPS     Y1, 32(AX)(DI*1)
+	VMOVUPS     Y2, 64(AX)(DI*1)
+	VMOVUPS     Y3, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
 	JL          step1319
@@ -18587,9 +18586,10 @@ stepped1320:
 
 step1321:
 	VMOVUPS     (CX)(DI*1), Y0
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SP), Y0, Y1
-	VMOVUPS     Y1, (AX)(DI*1)
+	VMOVUPS     (SP), Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PD 32(SP), Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
 	JL          step1321
@@ -18602,17 +18602,18 @@ stepped1322:
 	SUBQ        DX, BX
 	VMOVUPS     (BX), Y0
 	VMASKMOVPS  (CX)(DI*1), Y0, Y1
-	VMOVUPS     32(SP), Y2
-	VFMADD231PD (SP), Y1, Y2
+	VMOVUPS     (SP), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD231PD 32(SP), Y2, Y1
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
 	JZ          skip1325
-	VMOVUPS     Y2, (AX)
+	VMOVUPS     Y1, (AX)
 	JMP         stored1324
 
 skip1325:
-	VMOVUPS      Y2, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1326
 	VMOVUPS      X0, (AX)
@@ -18639,72 +18640,80 @@ swept1323:
 	VZEROUPPER
 	RET
 
-// func squaredGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·squaredGap64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
+// func affine64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// Requires: AVX, FMA3
+TEXT ·affine64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000003f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000007f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
 	JGE          stepped1330
 
 step1329:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS 32(CX)(R8*1), Y1
-	VMOVUPS 32(DX)(R8*1), Y2
-	VSUBPD  Y2, Y1, Y1
-	VMULPD  Y0, Y0, Y0
-	VMULPD  Y1, Y1, Y1
-	VMOVUPS Y0, (AX)(R8*1)
-	VMOVUPS Y1, 32(AX)(R8*1)
-	ADDQ    $0x00000040, R8
-	CMPQ    R8, SI
-	JL      step1329
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y1
+	VFMADD231PD (SP), Y0, Y1
+	VMOVUPS     32(CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y2
+	VFMADD231PD (SP), Y0, Y2
+	VMOVUPS     64(CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y3
+	VFMADD231PD (SP), Y0, Y3
+	VMOVUPS     96(CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y4
+	VFMADD231PD (SP), Y0, Y4
+	VMOVUPS     Y1, (AX)(DI*1)
+	VMOVUPS     Y2, 32(AX)(DI*1)
+	VMOVUPS     Y3, 64(AX)(DI*1)
+	VMOVUPS     Y4, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, BX
+	JL          step1329
 
 stepped1330:
-	CMPQ R8, DI
+	CMPQ DI, SI
 	JGE  stepped1332
 
 step1331:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMULPD  Y0, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1331
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     32(SP), Y1
+	VFMADD231PD (SP), Y0, Y1
+	VMOVUPS     Y1, (AX)(DI*1)
+	ADDQ        $0x00000020, DI
+	CMPQ        DI, SI
+	JL          step1331
 
 stepped1332:
-	CMPQ       R8, BX
-	JGE        swept1333
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	VMASKMOVPS (CX)(R8*1), Y0, Y1
-	VMASKMOVPS (DX)(R8*1), Y0, Y2
-	VSUBPD     Y2, Y1, Y1
-	VMULPD     Y1, Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1335
-	VMOVUPS    Y1, (AX)
-	JMP        stored1334
+	CMPQ        DI, DX
+	JGE         swept1333
+	ANDQ        $0x1f, DX
+	LEAQ        maskWindow<>+32(SB), BX
+	SUBQ        DX, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (CX)(DI*1), Y0, Y1
+	VMOVUPS     32(SP), Y2
+	VFMADD231PD (SP), Y1, Y2
+	VMOVMSKPS   Y0, CX
+	LEAQ        (AX)(DI*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1335
+	VMOVUPS     Y2, (AX)
+	JMP         stored1334
 
 skip1335:
-	VMOVUPS      Y1, Y0
+	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1336
 	VMOVUPS      X0, (AX)
@@ -18731,62 +18740,65 @@ swept1333:
 	VZEROUPPER
 	RET
 
-// func neg64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func squaredGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·neg64(SB), NOSPLIT, $0-48
+TEXT ·squaredGap64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000007f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
 	JGE          stepped1340
 
 step1339:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS 32(CX)(DI*1), Y1
-	VXORPS  bits8000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS 64(CX)(DI*1), Y2
-	VXORPS  bits8000000000000000<>+0(SB), Y2, Y2
-	VMOVUPS 96(CX)(DI*1), Y3
-	VXORPS  bits8000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (AX)(DI*1)
-	VMOVUPS Y1, 32(AX)(DI*1)
-	VMOVUPS Y2, 64(AX)(DI*1)
-	VMOVUPS Y3, 96(AX)(DI*1)
-	ADDQ    $0x00000080, DI
-	CMPQ    DI, BX
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS 32(CX)(R8*1), Y1
+	VMOVUPS 32(DX)(R8*1), Y2
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMOVUPS Y0, (AX)(R8*1)
+	VMOVUPS Y1, 32(AX)(R8*1)
+	ADDQ    $0x00000040, R8
+	CMPQ    R8, SI
 	JL      step1339
 
 stepped1340:
-	CMPQ DI, SI
+	CMPQ R8, DI
 	JGE  stepped1342
 
 step1341:
-	VMOVUPS (CX)(DI*1), Y0
-	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
 	JL      step1341
 
 stepped1342:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        swept1343
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VXORPS     bits8000000000000000<>+0(SB), Y1, Y1
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VSUBPD     Y2, Y1, Y1
+	VMULPD     Y1, Y1, Y1
 	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(DI*1), AX
+	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1345
 	VMOVUPS    Y1, (AX)
@@ -18820,15 +18832,9 @@ swept1343:
 	VZEROUPPER
 	RET
 
-DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
-GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
-
-// func abs64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func neg64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·abs64(SB), NOSPLIT, $0-48
+TEXT ·neg64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -18844,13 +18850,13 @@ TEXT ·abs64(SB), NOSPLIT, $0-48
 
 step1349:
 	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS 32(CX)(DI*1), Y1
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VXORPS  bits8000000000000000<>+0(SB), Y1, Y1
 	VMOVUPS 64(CX)(DI*1), Y2
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VXORPS  bits8000000000000000<>+0(SB), Y2, Y2
 	VMOVUPS 96(CX)(DI*1), Y3
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y3, Y3
+	VXORPS  bits8000000000000000<>+0(SB), Y3, Y3
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
@@ -18865,7 +18871,7 @@ stepped1350:
 
 step1351:
 	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VXORPS  bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
@@ -18879,7 +18885,7 @@ stepped1352:
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VANDPS     bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VXORPS     bits8000000000000000<>+0(SB), Y1, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
@@ -18915,16 +18921,22 @@ swept1353:
 	VZEROUPPER
 	RET
 
-// func sign64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
+
+// func abs64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·sign64(SB), NOSPLIT, $0-48
+TEXT ·abs64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         n+0(FP), DX
 	SHLQ         $0x03, DX
 	MOVQ         DX, BX
-	SUBQ         $0x0000003f, BX
+	SUBQ         $0x0000007f, BX
 	MOVQ         DX, SI
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
@@ -18933,22 +18945,18 @@ TEXT ·sign64(SB), NOSPLIT, $0-48
 
 step1359:
 	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VANDPS  bits8000000000000000<>+0(SB), Y2, Y3
-	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
-	VORPS   bits3ff0000000000000<>+0(SB), Y3, Y3
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS 32(CX)(DI*1), Y1
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS 64(CX)(DI*1), Y2
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y2, Y2
-	VXORPS  Y4, Y4, Y4
-	VCMPPD  $0x1e, Y4, Y0, Y0
-	VANDPS  Y0, Y1, Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x1e, Y1, Y2, Y1
-	VANDPS  Y1, Y3, Y1
+	VMOVUPS 96(CX)(DI*1), Y3
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y3, Y3
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
-	ADDQ    $0x00000040, DI
+	VMOVUPS Y2, 64(AX)(DI*1)
+	VMOVUPS Y3, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
 	JL      step1359
 
@@ -18958,12 +18966,7 @@ stepped1360:
 
 step1361:
 	VMOVUPS (CX)(DI*1), Y0
-	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
-	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
 	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VXORPS  Y2, Y2, Y2
-	VCMPPD  $0x1e, Y2, Y0, Y0
-	VANDPS  Y0, Y1, Y0
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
@@ -18977,12 +18980,7 @@ stepped1362:
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VANDPS     bits8000000000000000<>+0(SB), Y1, Y2
-	VORPS      bits3ff0000000000000<>+0(SB), Y2, Y2
 	VANDPS     bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VXORPS     Y3, Y3, Y3
-	VCMPPD     $0x1e, Y3, Y1, Y1
-	VANDPS     Y1, Y2, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
@@ -19018,9 +19016,9 @@ swept1363:
 	VZEROUPPER
 	RET
 
-// func round64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func sign64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·round64(SB), NOSPLIT, $0-48
+TEXT ·sign64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -19035,27 +19033,42 @@ TEXT ·round64(SB), NOSPLIT, $0-48
 	JGE          stepped1370
 
 step1369:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x00, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPD $0x00, Y0, Y0
-	VMOVUPS  Y0, 32(AX)(DI*1)
-	ADDQ     $0x00000040, DI
-	CMPQ     DI, BX
-	JL       step1369
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
+	VANDPS  bits8000000000000000<>+0(SB), Y2, Y3
+	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
+	VORPS   bits3ff0000000000000<>+0(SB), Y3, Y3
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x1e, Y4, Y0, Y0
+	VANDPS  Y0, Y1, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x1e, Y1, Y2, Y1
+	VANDPS  Y1, Y3, Y1
+	VMOVUPS Y0, (AX)(DI*1)
+	VMOVUPS Y1, 32(AX)(DI*1)
+	ADDQ    $0x00000040, DI
+	CMPQ    DI, BX
+	JL      step1369
 
 stepped1370:
 	CMPQ DI, SI
 	JGE  stepped1372
 
 step1371:
-	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x00, Y0, Y0
-	VMOVUPS  Y0, (AX)(DI*1)
-	ADDQ     $0x00000020, DI
-	CMPQ     DI, SI
-	JL       step1371
+	VMOVUPS (CX)(DI*1), Y0
+	VANDPS  bits8000000000000000<>+0(SB), Y0, Y1
+	VORPS   bits3ff0000000000000<>+0(SB), Y1, Y1
+	VANDPS  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x1e, Y2, Y0, Y0
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, SI
+	JL      step1371
 
 stepped1372:
 	CMPQ       DI, DX
@@ -19065,7 +19078,12 @@ stepped1372:
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VROUNDPD   $0x00, Y1, Y1
+	VANDPS     bits8000000000000000<>+0(SB), Y1, Y2
+	VORPS      bits3ff0000000000000<>+0(SB), Y2, Y2
+	VANDPS     bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x1e, Y3, Y1, Y1
+	VANDPS     Y1, Y2, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
@@ -19101,9 +19119,9 @@ swept1373:
 	VZEROUPPER
 	RET
 
-// func floor64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func round64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·floor64(SB), NOSPLIT, $0-48
+TEXT ·round64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -19119,10 +19137,10 @@ TEXT ·floor64(SB), NOSPLIT, $0-48
 
 step1379:
 	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x01, Y0, Y0
+	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPD $0x01, Y0, Y0
+	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
@@ -19134,7 +19152,7 @@ stepped1380:
 
 step1381:
 	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x01, Y0, Y0
+	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
@@ -19148,7 +19166,7 @@ stepped1382:
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VROUNDPD   $0x01, Y1, Y1
+	VROUNDPD   $0x00, Y1, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
@@ -19184,9 +19202,9 @@ swept1383:
 	VZEROUPPER
 	RET
 
-// func ceil64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func floor64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·ceil64(SB), NOSPLIT, $0-48
+TEXT ·floor64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -19202,10 +19220,10 @@ TEXT ·ceil64(SB), NOSPLIT, $0-48
 
 step1389:
 	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x02, Y0, Y0
+	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPD $0x02, Y0, Y0
+	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
@@ -19217,7 +19235,7 @@ stepped1390:
 
 step1391:
 	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x02, Y0, Y0
+	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
@@ -19231,7 +19249,7 @@ stepped1392:
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VROUNDPD   $0x02, Y1, Y1
+	VROUNDPD   $0x01, Y1, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
@@ -19267,9 +19285,9 @@ swept1393:
 	VZEROUPPER
 	RET
 
-// func trunc64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func ceil64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·trunc64(SB), NOSPLIT, $0-48
+TEXT ·ceil64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -19285,10 +19303,10 @@ TEXT ·trunc64(SB), NOSPLIT, $0-48
 
 step1399:
 	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x03, Y0, Y0
+	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	VMOVUPS  32(CX)(DI*1), Y0
-	VROUNDPD $0x03, Y0, Y0
+	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, 32(AX)(DI*1)
 	ADDQ     $0x00000040, DI
 	CMPQ     DI, BX
@@ -19300,7 +19318,7 @@ stepped1400:
 
 step1401:
 	VMOVUPS  (CX)(DI*1), Y0
-	VROUNDPD $0x03, Y0, Y0
+	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(DI*1)
 	ADDQ     $0x00000020, DI
 	CMPQ     DI, SI
@@ -19314,7 +19332,7 @@ stepped1402:
 	SUBQ       DX, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VROUNDPD   $0x03, Y1, Y1
+	VROUNDPD   $0x02, Y1, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
@@ -19350,69 +19368,56 @@ swept1403:
 	VZEROUPPER
 	RET
 
-// func maximum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func trunc64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·maximum64(SB), NOSPLIT, $0-48
+TEXT ·trunc64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000003f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
 	JGE          stepped1410
 
 step1409:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPD    $0x03, Y0, Y0, Y2
-	VMAXPD    Y1, Y0, Y1
-	VMOVUPS   32(CX)(R8*1), Y3
-	VMOVUPS   32(DX)(R8*1), Y4
-	VCMPPD    $0x03, Y3, Y3, Y5
-	VMAXPD    Y4, Y3, Y4
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	VBLENDVPS Y5, Y3, Y4, Y0
-	VMOVUPS   Y0, 32(AX)(R8*1)
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, SI
-	JL        step1409
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	VMOVUPS  32(CX)(DI*1), Y0
+	VROUNDPD $0x03, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(DI*1)
+	ADDQ     $0x00000040, DI
+	CMPQ     DI, BX
+	JL       step1409
 
 stepped1410:
-	CMPQ R8, DI
+	CMPQ DI, SI
 	JGE  stepped1412
 
 step1411:
-	VMOVUPS   (CX)(R8*1), Y0
-	VMOVUPS   (DX)(R8*1), Y1
-	VCMPPD    $0x03, Y0, Y0, Y2
-	VMAXPD    Y1, Y0, Y1
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step1411
+	VMOVUPS  (CX)(DI*1), Y0
+	VROUNDPD $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(DI*1)
+	ADDQ     $0x00000020, DI
+	CMPQ     DI, SI
+	JL       step1411
 
 stepped1412:
-	CMPQ       R8, BX
+	CMPQ       DI, DX
 	JGE        swept1413
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	VMASKMOVPS (CX)(R8*1), Y0, Y1
-	VMASKMOVPS (DX)(R8*1), Y0, Y2
-	VCMPPD     $0x03, Y1, Y1, Y3
-	VMAXPD     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VROUNDPD   $0x03, Y1, Y1
 	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(R8*1), AX
+	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1415
 	VMOVUPS    Y1, (AX)
@@ -19446,9 +19451,9 @@ swept1413:
 	VZEROUPPER
 	RET
 
-// func minimum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func maximum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·minimum64(SB), NOSPLIT, $0-48
+TEXT ·maximum64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -19467,11 +19472,11 @@ step1419:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
-	VMINPD    Y1, Y0, Y1
+	VMAXPD    Y1, Y0, Y1
 	VMOVUPS   32(CX)(R8*1), Y3
 	VMOVUPS   32(DX)(R8*1), Y4
 	VCMPPD    $0x03, Y3, Y3, Y5
-	VMINPD    Y4, Y3, Y4
+	VMAXPD    Y4, Y3, Y4
 	VBLENDVPS Y2, Y0, Y1, Y0
 	VMOVUPS   Y0, (AX)(R8*1)
 	VBLENDVPS Y5, Y3, Y4, Y0
@@ -19488,7 +19493,7 @@ step1421:
 	VMOVUPS   (CX)(R8*1), Y0
 	VMOVUPS   (DX)(R8*1), Y1
 	VCMPPD    $0x03, Y0, Y0, Y2
-	VMINPD    Y1, Y0, Y1
+	VMAXPD    Y1, Y0, Y1
 	VBLENDVPS Y2, Y0, Y1, Y0
 	VMOVUPS   Y0, (AX)(R8*1)
 	ADDQ      $0x00000020, R8
@@ -19505,7 +19510,7 @@ stepped1422:
 	VMASKMOVPS (CX)(R8*1), Y0, Y1
 	VMASKMOVPS (DX)(R8*1), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
-	VMINPD     Y2, Y1, Y2
+	VMAXPD     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R8*1), AX
@@ -19542,81 +19547,69 @@ swept1423:
 	VZEROUPPER
 	RET
 
-// func clamp64(n int, out *float64, a *float64, s float64, t float64, u float64)
+// func minimum64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·clamp64(SB), NOSPLIT, $96-48
-	VBROADCASTSD s+24(FP), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD t+32(FP), Y0
-	VMOVUPS      Y0, 32(SP)
-	VBROADCASTSD u+40(FP), Y0
-	VMOVUPS      Y0, 64(SP)
+TEXT ·minimum64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
-	MOVQ         n+0(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         DX, BX
-	SUBQ         $0x0000003f, BX
-	MOVQ         DX, SI
-	SUBQ         $0x0000001f, SI
-	XORQ         DI, DI
-	CMPQ         DI, BX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
 	JGE          stepped1430
 
 step1429:
-	VMOVUPS   (CX)(DI*1), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMAXPD    (SP), Y0, Y2
-	VMOVUPS   32(CX)(DI*1), Y3
-	VCMPPD    $0x03, Y3, Y3, Y4
-	VMAXPD    (SP), Y3, Y5
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMINPD    32(SP), Y0, Y2
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VCMPPD    $0x03, Y3, Y3, Y4
-	VMINPD    32(SP), Y3, Y5
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVUPS   Y0, (AX)(DI*1)
-	VBLENDVPS Y4, Y3, Y5, Y0
-	VMOVUPS   Y0, 32(AX)(DI*1)
-	ADDQ      $0x00000040, DI
-	CMPQ      DI, BX
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMINPD    Y1, Y0, Y1
+	VMOVUPS   32(CX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VCMPPD    $0x03, Y3, Y3, Y5
+	VMINPD    Y4, Y3, Y4
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	VBLENDVPS Y5, Y3, Y4, Y0
+	VMOVUPS   Y0, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
 	JL        step1429
 
 stepped1430:
-	CMPQ DI, SI
+	CMPQ R8, DI
 	JGE  stepped1432
 
 step1431:
-	VMOVUPS   (CX)(DI*1), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMAXPD    (SP), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMINPD    32(SP), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVUPS   Y0, (AX)(DI*1)
-	ADDQ      $0x00000020, DI
-	CMPQ      DI, SI
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMINPD    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
 	JL        step1431
 
 stepped1432:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        swept1433
-	ANDQ       $0x1f, DX
-	LEAQ       maskWindow<>+32(SB), BX
-	SUBQ       DX, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VCMPPD     $0x03, Y1, Y1, Y2
-	VMAXPD     (SP), Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VCMPPD     $0x03, Y1, Y1, Y2
-	VMINPD     32(SP), Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VCMPPD     $0x03, Y1, Y1, Y3
+	VMINPD     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(DI*1), AX
+	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1435
 	VMOVUPS    Y1, (AX)
@@ -19650,74 +19643,81 @@ swept1433:
 	VZEROUPPER
 	RET
 
-// func choose64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func clamp64(n int, out *float64, a *float64, s float64, t float64, u float64)
 // Requires: AVX
-TEXT ·choose64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
+TEXT ·clamp64(SB), NOSPLIT, $96-48
+	VBROADCASTSD s+24(FP), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD t+32(FP), Y0
+	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD u+40(FP), Y0
+	VMOVUPS      Y0, 64(SP)
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         c+32(FP), BX
-	MOVQ         n+0(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         SI, DI
-	SUBQ         $0x0000003f, DI
-	MOVQ         SI, R8
-	SUBQ         $0x0000001f, R8
-	XORQ         R9, R9
-	CMPQ         R9, DI
+	MOVQ         n+0(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         DX, BX
+	SUBQ         $0x0000003f, BX
+	MOVQ         DX, SI
+	SUBQ         $0x0000001f, SI
+	XORQ         DI, DI
+	CMPQ         DI, BX
 	JGE          stepped1440
 
 step1439:
-	VMOVUPS   (CX)(R9*1), Y0
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (BX)(R9*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x04, Y3, Y0, Y0
-	VBLENDVPS Y0, Y1, Y2, Y0
-	VMOVUPS   Y0, (AX)(R9*1)
-	VMOVUPS   32(CX)(R9*1), Y0
-	VMOVUPS   32(DX)(R9*1), Y1
-	VMOVUPS   32(BX)(R9*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x04, Y3, Y0, Y0
-	VBLENDVPS Y0, Y1, Y2, Y0
-	VMOVUPS   Y0, 32(AX)(R9*1)
-	ADDQ      $0x00000040, R9
-	CMPQ      R9, DI
+	VMOVUPS   (CX)(DI*1), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMAXPD    (SP), Y0, Y2
+	VMOVUPS   32(CX)(DI*1), Y3
+	VCMPPD    $0x03, Y3, Y3, Y4
+	VMAXPD    (SP), Y3, Y5
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMINPD    32(SP), Y0, Y2
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPD    $0x03, Y3, Y3, Y4
+	VMINPD    32(SP), Y3, Y5
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*1)
+	VBLENDVPS Y4, Y3, Y5, Y0
+	VMOVUPS   Y0, 32(AX)(DI*1)
+	ADDQ      $0x00000040, DI
+	CMPQ      DI, BX
 	JL        step1439
 
 stepped1440:
-	CMPQ R9, R8
+	CMPQ DI, SI
 	JGE  stepped1442
 
 step1441:
-	VMOVUPS   (CX)(R9*1), Y0
-	VMOVUPS   (DX)(R9*1), Y1
-	VMOVUPS   (BX)(R9*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x04, Y3, Y0, Y0
-	VBLENDVPS Y0, Y1, Y2, Y0
-	VMOVUPS   Y0, (AX)(R9*1)
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, R8
+	VMOVUPS   (CX)(DI*1), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMAXPD    (SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMINPD    32(SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*1)
+	ADDQ      $0x00000020, DI
+	CMPQ      DI, SI
 	JL        step1441
 
 stepped1442:
-	CMPQ       R9, SI
+	CMPQ       DI, DX
 	JGE        swept1443
-	ANDQ       $0x1f, SI
-	LEAQ       maskWindow<>+32(SB), DI
-	SUBQ       SI, DI
-	VMOVUPS    (DI), Y0
-	VMASKMOVPS (CX)(R9*1), Y0, Y1
-	VMASKMOVPS (DX)(R9*1), Y0, Y2
-	VMASKMOVPS (BX)(R9*1), Y0, Y3
-	VXORPS     Y4, Y4, Y4
-	VCMPPD     $0x04, Y4, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
+	ANDQ       $0x1f, DX
+	LEAQ       maskWindow<>+32(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (CX)(DI*1), Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMAXPD     (SP), Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMINPD     32(SP), Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(R9*1), AX
+	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
 	JZ         skip1445
 	VMOVUPS    Y1, (AX)
@@ -19751,6 +19751,107 @@ swept1443:
 	VZEROUPPER
 	RET
 
+// func choose64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·choose64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         c+32(FP), BX
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000003f, DI
+	MOVQ         SI, R8
+	SUBQ         $0x0000001f, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped1450
+
+step1449:
+	VMOVUPS   (CX)(R9*1), Y0
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(R9*1)
+	VMOVUPS   32(CX)(R9*1), Y0
+	VMOVUPS   32(DX)(R9*1), Y1
+	VMOVUPS   32(BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, 32(AX)(R9*1)
+	ADDQ      $0x00000040, R9
+	CMPQ      R9, DI
+	JL        step1449
+
+stepped1450:
+	CMPQ R9, R8
+	JGE  stepped1452
+
+step1451:
+	VMOVUPS   (CX)(R9*1), Y0
+	VMOVUPS   (DX)(R9*1), Y1
+	VMOVUPS   (BX)(R9*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x04, Y3, Y0, Y0
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(R9*1)
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        step1451
+
+stepped1452:
+	CMPQ       R9, SI
+	JGE        swept1453
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VMASKMOVPS (BX)(R9*1), Y0, Y3
+	VXORPS     Y4, Y4, Y4
+	VCMPPD     $0x04, Y4, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1455
+	VMOVUPS    Y1, (AX)
+	JMP        stored1454
+
+skip1455:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1456
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1456:
+	TESTL   $0x00000002, CX
+	JZ      skip1457
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1457:
+	TESTL  $0x00000001, CX
+	JZ     skip1458
+	VMOVSS X0, (AX)
+
+skip1458:
+stored1454:
+swept1453:
+	VZEROUPPER
+	RET
+
 // func exp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·exp64(SB), NOSPLIT, $0-48
@@ -19765,9 +19866,9 @@ TEXT ·exp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1450
+	JGE          stepped1460
 
-step1449:
+step1459:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -19869,13 +19970,13 @@ step1449:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1449
+	JL           step1459
 
-stepped1450:
+stepped1460:
 	CMPQ DI, SI
-	JGE  stepped1452
+	JGE  stepped1462
 
-step1451:
+step1461:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -19911,11 +20012,11 @@ step1451:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1451
+	JL           step1461
 
-stepped1452:
+stepped1462:
 	CMPQ         DI, DX
-	JGE          swept1453
+	JGE          swept1463
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -19955,35 +20056,35 @@ stepped1452:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1455
+	JZ           skip1465
 	VMOVUPS      Y1, (AX)
-	JMP          stored1454
+	JMP          stored1464
 
-skip1455:
+skip1465:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1456
+	JZ           skip1466
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1456:
+skip1466:
 	TESTL   $0x00000002, CX
-	JZ      skip1457
+	JZ      skip1467
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1457:
+skip1467:
 	TESTL  $0x00000001, CX
-	JZ     skip1458
+	JZ     skip1468
 	VMOVSS X0, (AX)
 
-skip1458:
-stored1454:
-swept1453:
+skip1468:
+stored1464:
+swept1463:
 	VZEROUPPER
 	RET
 
@@ -20103,9 +20204,9 @@ TEXT ·expm164(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1460
+	JGE          stepped1470
 
-step1459:
+step1469:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -20188,13 +20289,13 @@ step1459:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1459
+	JL           step1469
 
-stepped1460:
+stepped1470:
 	CMPQ DI, SI
-	JGE  stepped1462
+	JGE  stepped1472
 
-step1461:
+step1471:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -20237,11 +20338,11 @@ step1461:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1461
+	JL           step1471
 
-stepped1462:
+stepped1472:
 	CMPQ         DI, DX
-	JGE          swept1463
+	JGE          swept1473
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20288,35 +20389,35 @@ stepped1462:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1465
+	JZ           skip1475
 	VMOVUPS      Y1, (AX)
-	JMP          stored1464
+	JMP          stored1474
 
-skip1465:
+skip1475:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1466
+	JZ           skip1476
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1466:
+skip1476:
 	TESTL   $0x00000002, CX
-	JZ      skip1467
+	JZ      skip1477
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1467:
+skip1477:
 	TESTL  $0x00000001, CX
-	JZ     skip1468
+	JZ     skip1478
 	VMOVSS X0, (AX)
 
-skip1468:
-stored1464:
-swept1463:
+skip1478:
+stored1474:
+swept1473:
 	VZEROUPPER
 	RET
 
@@ -20364,9 +20465,9 @@ TEXT ·log64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1470
+	JGE          stepped1480
 
-step1469:
+step1479:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -20451,13 +20552,13 @@ step1469:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1469
+	JL           step1479
 
-stepped1470:
+stepped1480:
 	CMPQ DI, SI
-	JGE  stepped1472
+	JGE  stepped1482
 
-step1471:
+step1481:
 	VMOVUPS      (CX)(DI*1), Y0
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y1
 	VMULPD       bits4330000000000000<>+0(SB), Y0, Y2
@@ -20501,11 +20602,11 @@ step1471:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1471
+	JL           step1481
 
-stepped1472:
+stepped1482:
 	CMPQ         DI, DX
-	JGE          swept1473
+	JGE          swept1483
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20553,35 +20654,35 @@ stepped1472:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1475
+	JZ           skip1485
 	VMOVUPS      Y1, (AX)
-	JMP          stored1474
+	JMP          stored1484
 
-skip1475:
+skip1485:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1476
+	JZ           skip1486
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1476:
+skip1486:
 	TESTL   $0x00000002, CX
-	JZ      skip1477
+	JZ      skip1487
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1477:
+skip1487:
 	TESTL  $0x00000001, CX
-	JZ     skip1478
+	JZ     skip1488
 	VMOVSS X0, (AX)
 
-skip1478:
-stored1474:
-swept1473:
+skip1488:
+stored1484:
+swept1483:
 	VZEROUPPER
 	RET
 
@@ -20725,9 +20826,9 @@ TEXT ·log1p64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1480
+	JGE          stepped1490
 
-step1479:
+step1489:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -20818,13 +20919,13 @@ step1479:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1479
+	JL           step1489
 
-stepped1480:
+stepped1490:
 	CMPQ DI, SI
-	JGE  stepped1482
+	JGE  stepped1492
 
-step1481:
+step1491:
 	VMOVUPS      (CX)(DI*1), Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
@@ -20871,11 +20972,11 @@ step1481:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1481
+	JL           step1491
 
-stepped1482:
+stepped1492:
 	CMPQ         DI, DX
-	JGE          swept1483
+	JGE          swept1493
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -20926,35 +21027,35 @@ stepped1482:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1485
+	JZ           skip1495
 	VMOVUPS      Y1, (AX)
-	JMP          stored1484
+	JMP          stored1494
 
-skip1485:
+skip1495:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1486
+	JZ           skip1496
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1486:
+skip1496:
 	TESTL   $0x00000002, CX
-	JZ      skip1487
+	JZ      skip1497
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1487:
+skip1497:
 	TESTL  $0x00000001, CX
-	JZ     skip1488
+	JZ     skip1498
 	VMOVSS X0, (AX)
 
-skip1488:
-stored1484:
-swept1483:
+skip1498:
+stored1494:
+swept1493:
 	VZEROUPPER
 	RET
 
@@ -20972,9 +21073,9 @@ TEXT ·tanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1490
+	JGE          stepped1500
 
-step1489:
+step1499:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -21067,13 +21168,13 @@ step1489:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1489
+	JL           step1499
 
-stepped1490:
+stepped1500:
 	CMPQ DI, SI
-	JGE  stepped1492
+	JGE  stepped1502
 
-step1491:
+step1501:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4034000000000000<>+0(SB), Y2
@@ -21121,11 +21222,11 @@ step1491:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1491
+	JL           step1501
 
-stepped1492:
+stepped1502:
 	CMPQ         DI, DX
-	JGE          swept1493
+	JGE          swept1503
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -21177,35 +21278,35 @@ stepped1492:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1495
+	JZ           skip1505
 	VMOVUPS      Y1, (AX)
-	JMP          stored1494
+	JMP          stored1504
 
-skip1495:
+skip1505:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1496
+	JZ           skip1506
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1496:
+skip1506:
 	TESTL   $0x00000002, CX
-	JZ      skip1497
+	JZ      skip1507
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1497:
+skip1507:
 	TESTL  $0x00000001, CX
-	JZ     skip1498
+	JZ     skip1508
 	VMOVSS X0, (AX)
 
-skip1498:
-stored1494:
-swept1493:
+skip1508:
+stored1504:
+swept1503:
 	VZEROUPPER
 	RET
 
@@ -21241,9 +21342,9 @@ TEXT ·erf64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1500
+	JGE          stepped1510
 
-step1499:
+step1509:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -21376,13 +21477,13 @@ step1499:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1499
+	JL          step1509
 
-stepped1500:
+stepped1510:
 	CMPQ DI, SI
-	JGE  stepped1502
+	JGE  stepped1512
 
-step1501:
+step1511:
 	VMOVUPS     (CX)(DI*1), Y0
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     bits4018000000000000<>+0(SB), Y2
@@ -21450,11 +21551,11 @@ step1501:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1501
+	JL          step1511
 
-stepped1502:
+stepped1512:
 	CMPQ        DI, DX
-	JGE         swept1503
+	JGE         swept1513
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -21526,35 +21627,35 @@ stepped1502:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1505
+	JZ          skip1515
 	VMOVUPS     Y1, (AX)
-	JMP         stored1504
+	JMP         stored1514
 
-skip1505:
+skip1515:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1506
+	JZ           skip1516
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1506:
+skip1516:
 	TESTL   $0x00000002, CX
-	JZ      skip1507
+	JZ      skip1517
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1507:
+skip1517:
 	TESTL  $0x00000001, CX
-	JZ     skip1508
+	JZ     skip1518
 	VMOVSS X0, (AX)
 
-skip1508:
-stored1504:
-swept1503:
+skip1518:
+stored1514:
+swept1513:
 	VZEROUPPER
 	RET
 
@@ -21824,9 +21925,9 @@ TEXT ·nearSin64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1510
+	JGE          stepped1520
 
-step1509:
+step1519:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -21927,13 +22028,13 @@ step1509:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1509
+	JL           step1519
 
-stepped1510:
+stepped1520:
 	CMPQ DI, SI
-	JGE  stepped1512
+	JGE  stepped1522
 
-step1511:
+step1521:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS      bits4338000000000000<>+0(SB), Y2
@@ -21985,11 +22086,11 @@ step1511:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1511
+	JL           step1521
 
-stepped1512:
+stepped1522:
 	CMPQ         DI, DX
-	JGE          swept1513
+	JGE          swept1523
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22045,35 +22146,35 @@ stepped1512:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1515
+	JZ           skip1525
 	VMOVUPS      Y1, (AX)
-	JMP          stored1514
+	JMP          stored1524
 
-skip1515:
+skip1525:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1516
+	JZ           skip1526
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1516:
+skip1526:
 	TESTL   $0x00000002, CX
-	JZ      skip1517
+	JZ      skip1527
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1517:
+skip1527:
 	TESTL  $0x00000001, CX
-	JZ     skip1518
+	JZ     skip1528
 	VMOVSS X0, (AX)
 
-skip1518:
-stored1514:
-swept1513:
+skip1528:
+stored1524:
+swept1523:
 	VZEROUPPER
 	RET
 
@@ -22181,9 +22282,9 @@ TEXT ·nearCos64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1520
+	JGE          stepped1530
 
-step1519:
+step1529:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -22280,13 +22381,13 @@ step1519:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1519
+	JL           step1529
 
-stepped1520:
+stepped1530:
 	CMPQ DI, SI
-	JGE  stepped1522
+	JGE  stepped1532
 
-step1521:
+step1531:
 	VMOVUPS      (CX)(DI*1), Y0
 	VANDPS       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS      bits4338000000000001<>+0(SB), Y1
@@ -22336,11 +22437,11 @@ step1521:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1521
+	JL           step1531
 
-stepped1522:
+stepped1532:
 	CMPQ         DI, DX
-	JGE          swept1523
+	JGE          swept1533
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22394,118 +22495,12 @@ stepped1522:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1525
+	JZ           skip1535
 	VMOVUPS      Y1, (AX)
-	JMP          stored1524
-
-skip1525:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1526
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1526:
-	TESTL   $0x00000002, CX
-	JZ      skip1527
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1527:
-	TESTL  $0x00000001, CX
-	JZ     skip1528
-	VMOVSS X0, (AX)
-
-skip1528:
-stored1524:
-swept1523:
-	VZEROUPPER
-	RET
-
-DATA bits4338000000000001<>+0(SB)/8, $0x4338000000000001
-DATA bits4338000000000001<>+8(SB)/8, $0x4338000000000001
-DATA bits4338000000000001<>+16(SB)/8, $0x4338000000000001
-DATA bits4338000000000001<>+24(SB)/8, $0x4338000000000001
-GLOBL bits4338000000000001<>(SB), RODATA|NOPTR, $32
-
-// func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·leakyGate64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000003f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1530
-
-step1529:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x1e, Y3, Y2, Y2
-	VMULPD    Y0, Y1, Y3
-	VMOVUPS   32(CX)(R8*1), Y4
-	VMOVUPS   32(DX)(R8*1), Y5
-	VXORPS    Y6, Y6, Y6
-	VCMPPD    $0x1e, Y6, Y5, Y5
-	VMULPD    Y0, Y4, Y6
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	VBLENDVPS Y5, Y4, Y6, Y1
-	VMOVUPS   Y1, 32(AX)(R8*1)
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, SI
-	JL        step1529
-
-stepped1530:
-	CMPQ R8, DI
-	JGE  stepped1532
-
-step1531:
-	VMOVUPS   (CX)(R8*1), Y1
-	VMOVUPS   (DX)(R8*1), Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x1e, Y3, Y2, Y2
-	VMULPD    Y0, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (AX)(R8*1)
-	ADDQ      $0x00000020, R8
-	CMPQ      R8, DI
-	JL        step1531
-
-stepped1532:
-	CMPQ       R8, BX
-	JGE        swept1533
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y1
-	VMASKMOVPS (CX)(R8*1), Y1, Y2
-	VMASKMOVPS (DX)(R8*1), Y1, Y3
-	VXORPS     Y4, Y4, Y4
-	VCMPPD     $0x1e, Y4, Y3, Y3
-	VMULPD     Y0, Y2, Y0
-	VBLENDVPS  Y3, Y2, Y0, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1535
-	VMOVUPS    Y0, (AX)
-	JMP        stored1534
+	JMP          stored1534
 
 skip1535:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1536
 	VMOVUPS      X0, (AX)
@@ -22532,6 +22527,112 @@ swept1533:
 	VZEROUPPER
 	RET
 
+DATA bits4338000000000001<>+0(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+8(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+16(SB)/8, $0x4338000000000001
+DATA bits4338000000000001<>+24(SB)/8, $0x4338000000000001
+GLOBL bits4338000000000001<>(SB), RODATA|NOPTR, $32
+
+// func leakyGate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·leakyGate64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1540
+
+step1539:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x1e, Y3, Y2, Y2
+	VMULPD    Y0, Y1, Y3
+	VMOVUPS   32(CX)(R8*1), Y4
+	VMOVUPS   32(DX)(R8*1), Y5
+	VXORPS    Y6, Y6, Y6
+	VCMPPD    $0x1e, Y6, Y5, Y5
+	VMULPD    Y0, Y4, Y6
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	VBLENDVPS Y5, Y4, Y6, Y1
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step1539
+
+stepped1540:
+	CMPQ R8, DI
+	JGE  stepped1542
+
+step1541:
+	VMOVUPS   (CX)(R8*1), Y1
+	VMOVUPS   (DX)(R8*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x1e, Y3, Y2, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step1541
+
+stepped1542:
+	CMPQ       R8, BX
+	JGE        swept1543
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VXORPS     Y4, Y4, Y4
+	VCMPPD     $0x1e, Y4, Y3, Y3
+	VMULPD     Y0, Y2, Y0
+	VBLENDVPS  Y3, Y2, Y0, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1545
+	VMOVUPS    Y0, (AX)
+	JMP        stored1544
+
+skip1545:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1546
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1546:
+	TESTL   $0x00000002, CX
+	JZ      skip1547
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1547:
+	TESTL  $0x00000001, CX
+	JZ     skip1548
+	VMOVSS X0, (AX)
+
+skip1548:
+stored1544:
+swept1543:
+	VZEROUPPER
+	RET
+
 // func hardSigmoid64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
 TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
@@ -22544,9 +22645,9 @@ TEXT ·hardSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1540
+	JGE          stepped1550
 
-step1539:
+step1549:
 	VMOVUPS (CX)(SI*1), Y0
 	VADDPD  bits4008000000000000<>+0(SB), Y0, Y0
 	VMOVUPS bits0000000000000000<>+0(SB), Y1
@@ -22557,11 +22658,11 @@ step1539:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1539
+	JL      step1549
 
-stepped1540:
+stepped1550:
 	CMPQ       SI, DX
-	JGE        swept1541
+	JGE        swept1551
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -22576,35 +22677,35 @@ stepped1540:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1543
+	JZ         skip1553
 	VMOVUPS    Y1, (AX)
-	JMP        stored1542
+	JMP        stored1552
 
-skip1543:
+skip1553:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1544
+	JZ           skip1554
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1544:
+skip1554:
 	TESTL   $0x00000002, CX
-	JZ      skip1545
+	JZ      skip1555
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1545:
+skip1555:
 	TESTL  $0x00000001, CX
-	JZ     skip1546
+	JZ     skip1556
 	VMOVSS X0, (AX)
 
-skip1546:
-stored1542:
-swept1541:
+skip1556:
+stored1552:
+swept1551:
 	VZEROUPPER
 	RET
 
@@ -22626,9 +22727,9 @@ TEXT ·hardSwish64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped1548
+	JGE          stepped1558
 
-step1547:
+step1557:
 	VMOVUPS (CX)(SI*1), Y0
 	VADDPD  bits4008000000000000<>+0(SB), Y0, Y1
 	VMOVUPS bits0000000000000000<>+0(SB), Y2
@@ -22640,11 +22741,11 @@ step1547:
 	VMOVUPS Y0, (AX)(SI*1)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1547
+	JL      step1557
 
-stepped1548:
+stepped1558:
 	CMPQ       SI, DX
-	JGE        swept1549
+	JGE        swept1559
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -22660,35 +22761,35 @@ stepped1548:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(SI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1551
+	JZ         skip1561
 	VMOVUPS    Y1, (AX)
-	JMP        stored1550
+	JMP        stored1560
 
-skip1551:
+skip1561:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1552
+	JZ           skip1562
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1552:
+skip1562:
 	TESTL   $0x00000002, CX
-	JZ      skip1553
+	JZ      skip1563
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1553:
+skip1563:
 	TESTL  $0x00000001, CX
-	JZ     skip1554
+	JZ     skip1564
 	VMOVSS X0, (AX)
 
-skip1554:
-stored1550:
-swept1549:
+skip1564:
+stored1560:
+swept1559:
 	VZEROUPPER
 	RET
 
@@ -22706,9 +22807,9 @@ TEXT ·sigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1556
+	JGE          stepped1566
 
-step1555:
+step1565:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -22822,13 +22923,13 @@ step1555:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1555
+	JL           step1565
 
-stepped1556:
+stepped1566:
 	CMPQ DI, SI
-	JGE  stepped1558
+	JGE  stepped1568
 
-step1557:
+step1567:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y0, Y0
@@ -22868,11 +22969,11 @@ step1557:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1557
+	JL           step1567
 
-stepped1558:
+stepped1568:
 	CMPQ         DI, DX
-	JGE          swept1559
+	JGE          swept1569
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -22916,35 +23017,35 @@ stepped1558:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1561
+	JZ           skip1571
 	VMOVUPS      Y1, (AX)
-	JMP          stored1560
+	JMP          stored1570
 
-skip1561:
+skip1571:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1562
+	JZ           skip1572
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1562:
+skip1572:
 	TESTL   $0x00000002, CX
-	JZ      skip1563
+	JZ      skip1573
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1563:
+skip1573:
 	TESTL  $0x00000001, CX
-	JZ     skip1564
+	JZ     skip1574
 	VMOVSS X0, (AX)
 
-skip1564:
-stored1560:
-swept1559:
+skip1574:
+stored1570:
+swept1569:
 	VZEROUPPER
 	RET
 
@@ -22963,9 +23064,9 @@ TEXT ·softGate64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1566
+	JGE          stepped1576
 
-step1565:
+step1575:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -23079,13 +23180,13 @@ step1565:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1565
+	JL           step1575
 
-stepped1566:
+stepped1576:
 	CMPQ R8, DI
-	JGE  stepped1568
+	JGE  stepped1578
 
-step1567:
+step1577:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       bits8000000000000000<>+0(SB), Y1, Y1
@@ -23125,11 +23226,11 @@ step1567:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1567
+	JL           step1577
 
-stepped1568:
+stepped1578:
 	CMPQ         R8, BX
-	JGE          swept1569
+	JGE          swept1579
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -23173,109 +23274,9 @@ stepped1568:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1571
+	JZ           skip1581
 	VMOVUPS      Y1, (AX)
-	JMP          stored1570
-
-skip1571:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1572
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1572:
-	TESTL   $0x00000002, CX
-	JZ      skip1573
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1573:
-	TESTL  $0x00000001, CX
-	JZ     skip1574
-	VMOVSS X0, (AX)
-
-skip1574:
-stored1570:
-swept1569:
-	VZEROUPPER
-	RET
-
-// func sigmoidBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000003f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1576
-
-step1575:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y5
-	VSUBPD  Y4, Y5, Y5
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y5, Y3, Y2
-	VMULPD  Y1, Y0, Y0
-	VMULPD  Y4, Y2, Y1
-	VMOVUPS Y0, (AX)(R8*1)
-	VMOVUPS Y1, 32(AX)(R8*1)
-	ADDQ    $0x00000040, R8
-	CMPQ    R8, SI
-	JL      step1575
-
-stepped1576:
-	CMPQ R8, DI
-	JGE  stepped1578
-
-step1577:
-	VMOVUPS (CX)(R8*1), Y0
-	VMOVUPS (DX)(R8*1), Y1
-	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y2
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1577
-
-stepped1578:
-	CMPQ       R8, BX
-	JGE        swept1579
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	VMASKMOVPS (CX)(R8*1), Y0, Y1
-	VMASKMOVPS (DX)(R8*1), Y0, Y2
-	VMOVUPS    bits3ff0000000000000<>+0(SB), Y3
-	VSUBPD     Y2, Y3, Y3
-	VMULPD     Y3, Y1, Y1
-	VMULPD     Y2, Y1, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1581
-	VMOVUPS    Y1, (AX)
-	JMP        stored1580
+	JMP          stored1580
 
 skip1581:
 	VMOVUPS      Y1, Y0
@@ -23305,9 +23306,9 @@ swept1579:
 	VZEROUPPER
 	RET
 
-// func tanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, FMA3
-TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
+// func sigmoidBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·sigmoidBackward64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -23323,55 +23324,59 @@ TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	JGE          stepped1586
 
 step1585:
-	VMOVUPS      (CX)(R8*1), Y0
-	VMOVUPS      (DX)(R8*1), Y1
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
-	VFNMADD231PD Y1, Y1, Y2
-	VMOVUPS      32(CX)(R8*1), Y1
-	VMOVUPS      32(DX)(R8*1), Y3
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
-	VFNMADD231PD Y3, Y3, Y4
-	VMULPD       Y2, Y0, Y0
-	VMULPD       Y4, Y1, Y1
-	VMOVUPS      Y0, (AX)(R8*1)
-	VMOVUPS      Y1, 32(AX)(R8*1)
-	ADDQ         $0x00000040, R8
-	CMPQ         R8, SI
-	JL           step1585
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y5
+	VSUBPD  Y4, Y5, Y5
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y5, Y3, Y2
+	VMULPD  Y1, Y0, Y0
+	VMULPD  Y4, Y2, Y1
+	VMOVUPS Y0, (AX)(R8*1)
+	VMOVUPS Y1, 32(AX)(R8*1)
+	ADDQ    $0x00000040, R8
+	CMPQ    R8, SI
+	JL      step1585
 
 stepped1586:
 	CMPQ R8, DI
 	JGE  stepped1588
 
 step1587:
-	VMOVUPS      (CX)(R8*1), Y0
-	VMOVUPS      (DX)(R8*1), Y1
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
-	VFNMADD231PD Y1, Y1, Y2
-	VMULPD       Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)(R8*1)
-	ADDQ         $0x00000020, R8
-	CMPQ         R8, DI
-	JL           step1587
+	VMOVUPS (CX)(R8*1), Y0
+	VMOVUPS (DX)(R8*1), Y1
+	VMOVUPS bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1587
 
 stepped1588:
-	CMPQ         R8, BX
-	JGE          swept1589
-	ANDQ         $0x1f, BX
-	LEAQ         maskWindow<>+32(SB), SI
-	SUBQ         BX, SI
-	VMOVUPS      (SI), Y0
-	VMASKMOVPS   (CX)(R8*1), Y0, Y1
-	VMASKMOVPS   (DX)(R8*1), Y0, Y2
-	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
-	VFNMADD231PD Y2, Y2, Y3
-	VMULPD       Y3, Y1, Y1
-	VMOVMSKPS    Y0, CX
-	LEAQ         (AX)(R8*1), AX
-	TESTL        $0x00000080, CX
-	JZ           skip1591
-	VMOVUPS      Y1, (AX)
-	JMP          stored1590
+	CMPQ       R8, BX
+	JGE        swept1589
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(R8*1), Y0, Y1
+	VMASKMOVPS (DX)(R8*1), Y0, Y2
+	VMOVUPS    bits3ff0000000000000<>+0(SB), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     Y3, Y1, Y1
+	VMULPD     Y2, Y1, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1591
+	VMOVUPS    Y1, (AX)
+	JMP        stored1590
 
 skip1591:
 	VMOVUPS      Y1, Y0
@@ -23401,9 +23406,9 @@ swept1589:
 	VZEROUPPER
 	RET
 
-// func siluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX, AVX2, FMA3
-TEXT ·siluBackward64(SB), NOSPLIT, $0-48
+// func tanhBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, FMA3
+TEXT ·tanhBackward64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -23419,6 +23424,102 @@ TEXT ·siluBackward64(SB), NOSPLIT, $0-48
 	JGE          stepped1596
 
 step1595:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VFNMADD231PD Y1, Y1, Y2
+	VMOVUPS      32(CX)(R8*1), Y1
+	VMOVUPS      32(DX)(R8*1), Y3
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y4
+	VFNMADD231PD Y3, Y3, Y4
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMOVUPS      Y0, (AX)(R8*1)
+	VMOVUPS      Y1, 32(AX)(R8*1)
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, SI
+	JL           step1595
+
+stepped1596:
+	CMPQ R8, DI
+	JGE  stepped1598
+
+step1597:
+	VMOVUPS      (CX)(R8*1), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y2
+	VFNMADD231PD Y1, Y1, Y2
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*1)
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
+	JL           step1597
+
+stepped1598:
+	CMPQ         R8, BX
+	JGE          swept1599
+	ANDQ         $0x1f, BX
+	LEAQ         maskWindow<>+32(SB), SI
+	SUBQ         BX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMOVUPS      bits3ff0000000000000<>+0(SB), Y3
+	VFNMADD231PD Y2, Y2, Y3
+	VMULPD       Y3, Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*1), AX
+	TESTL        $0x00000080, CX
+	JZ           skip1601
+	VMOVUPS      Y1, (AX)
+	JMP          stored1600
+
+skip1601:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1602
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1602:
+	TESTL   $0x00000002, CX
+	JZ      skip1603
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1603:
+	TESTL  $0x00000001, CX
+	JZ     skip1604
+	VMOVSS X0, (AX)
+
+skip1604:
+stored1600:
+swept1599:
+	VZEROUPPER
+	RET
+
+// func siluBackward64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·siluBackward64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1606
+
+step1605:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -23509,13 +23610,13 @@ step1595:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1595
+	JL           step1605
 
-stepped1596:
+stepped1606:
 	CMPQ R8, DI
-	JGE  stepped1598
+	JGE  stepped1608
 
-step1597:
+step1607:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y2
@@ -23562,11 +23663,11 @@ step1597:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1597
+	JL           step1607
 
-stepped1598:
+stepped1608:
 	CMPQ         R8, BX
-	JGE          swept1599
+	JGE          swept1609
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -23617,35 +23718,35 @@ stepped1598:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1601
+	JZ           skip1611
 	VMOVUPS      Y1, (AX)
-	JMP          stored1600
+	JMP          stored1610
 
-skip1601:
+skip1611:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1602
+	JZ           skip1612
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1602:
+skip1612:
 	TESTL   $0x00000002, CX
-	JZ      skip1603
+	JZ      skip1613
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1603:
+skip1613:
 	TESTL  $0x00000001, CX
-	JZ     skip1604
+	JZ     skip1614
 	VMOVSS X0, (AX)
 
-skip1604:
-stored1600:
-swept1599:
+skip1614:
+stored1610:
+swept1609:
 	VZEROUPPER
 	RET
 
@@ -23663,9 +23764,9 @@ TEXT ·logSigmoid64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1606
+	JGE          stepped1616
 
-step1605:
+step1615:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -23804,13 +23905,13 @@ step1605:
 	VMOVUPS      Y1, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1605
+	JL           step1615
 
-stepped1606:
+stepped1616:
 	CMPQ DI, SI
-	JGE  stepped1608
+	JGE  stepped1618
 
-step1607:
+step1617:
 	VMOVUPS      (CX)(DI*1), Y0
 	VORPS        bits8000000000000000<>+0(SB), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -23881,11 +23982,11 @@ step1607:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1607
+	JL           step1617
 
-stepped1608:
+stepped1618:
 	CMPQ         DI, DX
-	JGE          swept1609
+	JGE          swept1619
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -23960,35 +24061,35 @@ stepped1608:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1611
+	JZ           skip1621
 	VMOVUPS      Y1, (AX)
-	JMP          stored1610
+	JMP          stored1620
 
-skip1611:
+skip1621:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1612
+	JZ           skip1622
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1612:
+skip1622:
 	TESTL   $0x00000002, CX
-	JZ      skip1613
+	JZ      skip1623
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1613:
+skip1623:
 	TESTL  $0x00000001, CX
-	JZ     skip1614
+	JZ     skip1624
 	VMOVSS X0, (AX)
 
-skip1614:
-stored1610:
-swept1609:
+skip1624:
+stored1620:
+swept1619:
 	VZEROUPPER
 	RET
 
@@ -24011,9 +24112,9 @@ TEXT ·softplus64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1616
+	JGE          stepped1626
 
-step1615:
+step1625:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -24164,13 +24265,13 @@ step1615:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1615
+	JL           step1625
 
-stepped1616:
+stepped1626:
 	CMPQ DI, SI
-	JGE  stepped1618
+	JGE  stepped1628
 
-step1617:
+step1627:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y1
 	VORPS        bits8000000000000000<>+0(SB), Y1, Y1
@@ -24247,11 +24348,11 @@ step1617:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1617
+	JL           step1627
 
-stepped1618:
+stepped1628:
 	CMPQ         DI, DX
-	JGE          swept1619
+	JGE          swept1629
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -24332,35 +24433,35 @@ stepped1618:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1621
+	JZ           skip1631
 	VMOVUPS      Y1, (AX)
-	JMP          stored1620
+	JMP          stored1630
 
-skip1621:
+skip1631:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1622
+	JZ           skip1632
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1622:
+skip1632:
 	TESTL   $0x00000002, CX
-	JZ      skip1623
+	JZ      skip1633
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1623:
+skip1633:
 	TESTL  $0x00000001, CX
-	JZ     skip1624
+	JZ     skip1634
 	VMOVSS X0, (AX)
 
-skip1624:
-stored1620:
-swept1619:
+skip1634:
+stored1630:
+swept1629:
 	VZEROUPPER
 	RET
 
@@ -24383,9 +24484,9 @@ TEXT ·elu64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1626
+	JGE          stepped1636
 
-step1625:
+step1635:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -24480,13 +24581,13 @@ step1625:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1625
+	JL           step1635
 
-stepped1626:
+stepped1636:
 	CMPQ DI, SI
-	JGE  stepped1628
+	JGE  stepped1638
 
-step1627:
+step1637:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc049000000000000<>+0(SB), Y2
@@ -24535,11 +24636,11 @@ step1627:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1627
+	JL           step1637
 
-stepped1628:
+stepped1638:
 	CMPQ         DI, DX
-	JGE          swept1629
+	JGE          swept1639
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -24592,35 +24693,35 @@ stepped1628:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1631
+	JZ           skip1641
 	VMOVUPS      Y1, (AX)
-	JMP          stored1630
+	JMP          stored1640
 
-skip1631:
+skip1641:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1632
+	JZ           skip1642
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1632:
+skip1642:
 	TESTL   $0x00000002, CX
-	JZ      skip1633
+	JZ      skip1643
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1633:
+skip1643:
 	TESTL  $0x00000001, CX
-	JZ     skip1634
+	JZ     skip1644
 	VMOVSS X0, (AX)
 
-skip1634:
-stored1630:
-swept1629:
+skip1644:
+stored1640:
+swept1639:
 	VZEROUPPER
 	RET
 
@@ -24643,9 +24744,9 @@ TEXT ·softplusSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1636
+	JGE          stepped1646
 
-step1635:
+step1645:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      32(CX)(DI*1), Y1
@@ -24728,13 +24829,13 @@ step1635:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1635
+	JL           step1645
 
-stepped1636:
+stepped1646:
 	CMPQ DI, SI
-	JGE  stepped1638
+	JGE  stepped1648
 
-step1637:
+step1647:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       (SP), Y0, Y0
 	VMOVUPS      bits3ff0000000000000<>+0(SB), Y1
@@ -24777,11 +24878,11 @@ step1637:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1637
+	JL           step1647
 
-stepped1638:
+stepped1648:
 	CMPQ         DI, DX
-	JGE          swept1639
+	JGE          swept1649
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -24828,35 +24929,35 @@ stepped1638:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1641
+	JZ           skip1651
 	VMOVUPS      Y1, (AX)
-	JMP          stored1640
+	JMP          stored1650
 
-skip1641:
+skip1651:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1642
+	JZ           skip1652
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1642:
+skip1652:
 	TESTL   $0x00000002, CX
-	JZ      skip1643
+	JZ      skip1653
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1643:
+skip1653:
 	TESTL  $0x00000001, CX
-	JZ     skip1644
+	JZ     skip1654
 	VMOVSS X0, (AX)
 
-skip1644:
-stored1640:
-swept1639:
+skip1654:
+stored1650:
+swept1649:
 	VZEROUPPER
 	RET
 
@@ -24879,9 +24980,9 @@ TEXT ·eluSlope64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1646
+	JGE          stepped1656
 
-step1645:
+step1655:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -24960,13 +25061,13 @@ step1645:
 	VMOVUPS      Y0, 32(AX)(DI*1)
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, BX
-	JL           step1645
+	JL           step1655
 
-stepped1646:
+stepped1656:
 	CMPQ DI, SI
-	JGE  stepped1648
+	JGE  stepped1658
 
-step1647:
+step1657:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       64(SP), Y0, Y1
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y2
@@ -25007,11 +25108,11 @@ step1647:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1647
+	JL           step1657
 
-stepped1648:
+stepped1658:
 	CMPQ         DI, DX
-	JGE          swept1649
+	JGE          swept1659
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -25056,35 +25157,35 @@ stepped1648:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1651
+	JZ           skip1661
 	VMOVUPS      Y1, (AX)
-	JMP          stored1650
+	JMP          stored1660
 
-skip1651:
+skip1661:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1652
+	JZ           skip1662
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1652:
+skip1662:
 	TESTL   $0x00000002, CX
-	JZ      skip1653
+	JZ      skip1663
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1653:
+skip1663:
 	TESTL  $0x00000001, CX
-	JZ     skip1654
+	JZ     skip1664
 	VMOVSS X0, (AX)
 
-skip1654:
-stored1650:
-swept1649:
+skip1664:
+stored1660:
+swept1659:
 	VZEROUPPER
 	RET
 
@@ -25102,9 +25203,9 @@ TEXT ·gelu64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1656
+	JGE          stepped1666
 
-step1655:
+step1665:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VMOVUPS     32(CX)(DI*1), Y2
@@ -25245,13 +25346,13 @@ step1655:
 	VMOVUPS     Y1, 32(AX)(DI*1)
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, BX
-	JL          step1655
+	JL          step1665
 
-stepped1656:
+stepped1666:
 	CMPQ DI, SI
-	JGE  stepped1658
+	JGE  stepped1668
 
-step1657:
+step1667:
 	VMOVUPS     (CX)(DI*1), Y0
 	VMULPD      bits3fe6a09e667f3bcd<>+0(SB), Y0, Y1
 	VANDPS      bits7fffffffffffffff<>+0(SB), Y1, Y2
@@ -25323,11 +25424,11 @@ step1657:
 	VMOVUPS     Y0, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1657
+	JL          step1667
 
-stepped1658:
+stepped1668:
 	CMPQ        DI, DX
-	JGE         swept1659
+	JGE         swept1669
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -25403,35 +25504,35 @@ stepped1658:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1661
+	JZ          skip1671
 	VMOVUPS     Y1, (AX)
-	JMP         stored1660
+	JMP         stored1670
 
-skip1661:
+skip1671:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1662
+	JZ           skip1672
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1662:
+skip1672:
 	TESTL   $0x00000002, CX
-	JZ      skip1663
+	JZ      skip1673
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1663:
+skip1673:
 	TESTL  $0x00000001, CX
-	JZ     skip1664
+	JZ     skip1674
 	VMOVSS X0, (AX)
 
-skip1664:
-stored1660:
-swept1659:
+skip1674:
+stored1670:
+swept1669:
 	VZEROUPPER
 	RET
 
@@ -25448,9 +25549,9 @@ TEXT ·geluBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, SI
-	JGE          stepped1666
+	JGE          stepped1676
 
-step1665:
+step1675:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMOVUPS      (DX)(DI*1), Y1
 	VMULPD       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y2
@@ -25559,11 +25660,11 @@ step1665:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1665
+	JL           step1675
 
-stepped1666:
+stepped1676:
 	CMPQ         DI, BX
-	JGE          swept1667
+	JGE          swept1677
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -25676,35 +25777,35 @@ stepped1666:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1669
+	JZ           skip1679
 	VMOVUPS      Y1, (AX)
-	JMP          stored1668
+	JMP          stored1678
 
-skip1669:
+skip1679:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1670
+	JZ           skip1680
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1670:
+skip1680:
 	TESTL   $0x00000002, CX
-	JZ      skip1671
+	JZ      skip1681
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1671:
+skip1681:
 	TESTL  $0x00000001, CX
-	JZ     skip1672
+	JZ     skip1682
 	VMOVSS X0, (AX)
 
-skip1672:
-stored1668:
-swept1667:
+skip1682:
+stored1678:
+swept1677:
 	VZEROUPPER
 	RET
 
@@ -25728,9 +25829,9 @@ TEXT ·geluTanh64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1674
+	JGE          stepped1684
 
-step1673:
+step1683:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      32(CX)(DI*1), Y2
@@ -25853,13 +25954,13 @@ step1673:
 	VMOVUPS      Y2, 64(AX)(DI*1)
 	ADDQ         $0x00000060, DI
 	CMPQ         DI, BX
-	JL           step1673
+	JL           step1683
 
-stepped1674:
+stepped1684:
 	CMPQ DI, SI
-	JGE  stepped1676
+	JGE  stepped1686
 
-step1675:
+step1685:
 	VMOVUPS      (CX)(DI*1), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPS      bits3fb2444f2a4d8b4b<>+0(SB), Y2
@@ -25902,11 +26003,11 @@ step1675:
 	VMOVUPS      Y0, (AX)(DI*1)
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           step1675
+	JL           step1685
 
-stepped1676:
+stepped1686:
 	CMPQ         DI, DX
-	JGE          swept1677
+	JGE          swept1687
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -25953,35 +26054,35 @@ stepped1676:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1679
+	JZ           skip1689
 	VMOVUPS      Y1, (AX)
-	JMP          stored1678
+	JMP          stored1688
 
-skip1679:
+skip1689:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1680
+	JZ           skip1690
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1680:
+skip1690:
 	TESTL   $0x00000002, CX
-	JZ      skip1681
+	JZ      skip1691
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1681:
+skip1691:
 	TESTL  $0x00000001, CX
-	JZ     skip1682
+	JZ     skip1692
 	VMOVSS X0, (AX)
 
-skip1682:
-stored1678:
-swept1677:
+skip1692:
+stored1688:
+swept1687:
 	VZEROUPPER
 	RET
 
@@ -26012,9 +26113,9 @@ TEXT ·geluTanhBackward64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1684
+	JGE          stepped1694
 
-step1683:
+step1693:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -26121,13 +26222,13 @@ step1683:
 	VMOVUPS      Y1, 32(AX)(R8*1)
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, SI
-	JL           step1683
+	JL           step1693
 
-stepped1684:
+stepped1694:
 	CMPQ R8, DI
-	JGE  stepped1686
+	JGE  stepped1696
 
-step1685:
+step1695:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y1, Y1, Y2
@@ -26182,11 +26283,11 @@ step1685:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1685
+	JL           step1695
 
-stepped1686:
+stepped1696:
 	CMPQ         R8, BX
-	JGE          swept1687
+	JGE          swept1697
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -26245,35 +26346,35 @@ stepped1686:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1689
+	JZ           skip1699
 	VMOVUPS      Y1, (AX)
-	JMP          stored1688
+	JMP          stored1698
 
-skip1689:
+skip1699:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1690
+	JZ           skip1700
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1690:
+skip1700:
 	TESTL   $0x00000002, CX
-	JZ      skip1691
+	JZ      skip1701
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1691:
+skip1701:
 	TESTL  $0x00000001, CX
-	JZ     skip1692
+	JZ     skip1702
 	VMOVSS X0, (AX)
 
-skip1692:
-stored1688:
-swept1687:
+skip1702:
+stored1698:
+swept1697:
 	VZEROUPPER
 	RET
 
@@ -26302,9 +26403,9 @@ TEXT ·powers64(SB), NOSPLIT, $32-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1694
+	JGE          stepped1704
 
-step1693:
+step1703:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -26414,13 +26515,13 @@ step1693:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1693
+	JL           step1703
 
-stepped1694:
+stepped1704:
 	CMPQ R8, DI
-	JGE  stepped1696
+	JGE  stepped1706
 
-step1695:
+step1705:
 	PREFETCHT0   (DX)(R8*1)
 	VMOVUPS      (CX)(R8*1), Y1
 	VSUBPD       (SP), Y1, Y1
@@ -26459,11 +26560,11 @@ step1695:
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1695
+	JL           step1705
 
-stepped1696:
+stepped1706:
 	CMPQ         R8, BX
-	JGE          swept1697
+	JGE          swept1707
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -26506,37 +26607,37 @@ stepped1696:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1699
+	JZ           skip1709
 	VMOVUPS      Y2, (AX)
-	JMP          stored1698
+	JMP          stored1708
 
-skip1699:
+skip1709:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, CX
-	JZ           skip1700
+	JZ           skip1710
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1700:
+skip1710:
 	TESTL   $0x00000002, CX
-	JZ      skip1701
+	JZ      skip1711
 	VMOVQ   X1, (AX)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1701:
+skip1711:
 	TESTL  $0x00000001, CX
-	JZ     skip1702
+	JZ     skip1712
 	VMOVSS X1, (AX)
 
-skip1702:
-stored1698:
+skip1712:
+stored1708:
 	VADDPD Y2, Y0, Y0
 
-swept1697:
+swept1707:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -26562,9 +26663,9 @@ TEXT ·spread64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1704
+	JGE          stepped1714
 
-step1703:
+step1713:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
@@ -26579,23 +26680,23 @@ step1703:
 	VFMADD231PD Y5, Y5, Y4
 	ADDQ        $0x00000080, SI
 	CMPQ        SI, DX
-	JL          step1703
+	JL          step1713
 
-stepped1704:
+stepped1714:
 	CMPQ SI, BX
-	JGE  stepped1706
+	JGE  stepped1716
 
-step1705:
+step1715:
 	VMOVUPS     (AX)(SI*1), Y5
 	VSUBPD      Y0, Y5, Y5
 	VFMADD231PD Y5, Y5, Y1
 	ADDQ        $0x00000020, SI
 	CMPQ        SI, BX
-	JL          step1705
+	JL          step1715
 
-stepped1706:
+stepped1716:
 	CMPQ        SI, CX
-	JGE         swept1707
+	JGE         swept1717
 	ANDQ        $0x1f, CX
 	LEAQ        maskWindow<>+32(SB), DX
 	SUBQ        CX, DX
@@ -26605,7 +26706,7 @@ stepped1706:
 	VANDPS      Y5, Y0, Y0
 	VFMADD231PD Y0, Y0, Y1
 
-swept1707:
+swept1717:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -26639,9 +26740,9 @@ TEXT ·moments64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1709
+	JGE          stepped1719
 
-step1708:
+step1718:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -26664,13 +26765,13 @@ step1708:
 	VFMADD231PD Y10, Y9, Y8
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1708
+	JL          step1718
 
-stepped1709:
+stepped1719:
 	CMPQ DI, SI
-	JGE  stepped1711
+	JGE  stepped1721
 
-step1710:
+step1720:
 	VMOVUPS     (AX)(DI*1), Y9
 	VADDPD      Y9, Y1, Y1
 	VMOVUPS     (CX)(DI*1), Y10
@@ -26678,11 +26779,11 @@ step1710:
 	VFMADD231PD Y10, Y9, Y5
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1710
+	JL          step1720
 
-stepped1711:
+stepped1721:
 	CMPQ        DI, DX
-	JGE         swept1712
+	JGE         swept1722
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -26694,7 +26795,7 @@ stepped1711:
 	VANDPS      Y9, Y0, Y0
 	VFMADD231PD Y0, Y10, Y5
 
-swept1712:
+swept1722:
 	VADDPD     Y2, Y1, Y0
 	VADDPD     Y4, Y3, Y1
 	VADDPD     Y1, Y0, Y0
@@ -26731,9 +26832,9 @@ TEXT ·tally64(SB), NOSPLIT, $0-56
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1714
+	JGE          stepped1724
 
-step1713:
+step1723:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -26758,13 +26859,13 @@ step1713:
 	VMOVUPS     Y3, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, DI
-	JL          step1713
+	JL          step1723
 
-stepped1714:
+stepped1724:
 	CMPQ R9, R8
-	JGE  stepped1716
+	JGE  stepped1726
 
-step1715:
+step1725:
 	VMOVUPS     (DX)(R9*1), Y2
 	VMOVUPS     (AX)(R9*1), Y3
 	VADDPD      Y3, Y2, Y3
@@ -26778,11 +26879,11 @@ step1715:
 	VMOVUPS     Y3, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R8
-	JL          step1715
+	JL          step1725
 
-stepped1716:
+stepped1726:
 	CMPQ       R9, SI
-	JGE        swept1717
+	JGE        swept1727
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
 	SUBQ       SI, DI
@@ -26793,34 +26894,34 @@ stepped1716:
 	VMOVMSKPS  Y2, DX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, DX
-	JZ         skip1719
+	JZ         skip1729
 	VMOVUPS    Y4, (AX)
-	JMP        stored1718
+	JMP        stored1728
 
-skip1719:
+skip1729:
 	VMOVUPS      Y4, Y4
 	TESTL        $0x00000008, DX
-	JZ           skip1720
+	JZ           skip1730
 	VMOVUPS      X4, (AX)
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip1720:
+skip1730:
 	TESTL   $0x00000002, DX
-	JZ      skip1721
+	JZ      skip1731
 	VMOVQ   X4, (AX)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip1721:
+skip1731:
 	TESTL  $0x00000001, DX
-	JZ     skip1722
+	JZ     skip1732
 	VMOVSS X4, (AX)
 
-skip1722:
-stored1718:
+skip1732:
+stored1728:
 	VMASKMOVPS  (CX)(R9*1), Y2, Y4
 	VMASKMOVPS  (BX)(R9*1), Y2, Y5
 	VSUBPD      Y0, Y5, Y0
@@ -26830,35 +26931,35 @@ stored1718:
 	VMOVMSKPS   Y2, AX
 	LEAQ        (CX)(R9*1), CX
 	TESTL       $0x00000080, AX
-	JZ          skip1724
+	JZ          skip1734
 	VMOVUPS     Y1, (CX)
-	JMP         stored1723
+	JMP         stored1733
 
-skip1724:
+skip1734:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, AX
-	JZ           skip1725
+	JZ           skip1735
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, AX
 
-skip1725:
+skip1735:
 	TESTL   $0x00000002, AX
-	JZ      skip1726
+	JZ      skip1736
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, AX
 
-skip1726:
+skip1736:
 	TESTL  $0x00000001, AX
-	JZ     skip1727
+	JZ     skip1737
 	VMOVSS X0, (CX)
 
-skip1727:
-stored1723:
-swept1717:
+skip1737:
+stored1733:
+swept1727:
 	VZEROUPPER
 	RET
 
@@ -26881,9 +26982,9 @@ TEXT ·rescale64(SB), NOSPLIT, $96-48
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped1729
+	JGE          stepped1739
 
-step1728:
+step1738:
 	VMOVUPS     (CX)(DI*1), Y0
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     32(CX)(DI*1), Y1
@@ -26906,13 +27007,13 @@ step1728:
 	VMOVUPS     Y2, 96(AX)(DI*1)
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1728
+	JL          step1738
 
-stepped1729:
+stepped1739:
 	CMPQ DI, SI
-	JGE  stepped1731
+	JGE  stepped1741
 
-step1730:
+step1740:
 	VMOVUPS     (CX)(DI*1), Y0
 	VSUBPD      (SP), Y0, Y0
 	VMOVUPS     64(SP), Y1
@@ -26920,11 +27021,11 @@ step1730:
 	VMOVUPS     Y1, (AX)(DI*1)
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1730
+	JL          step1740
 
-stepped1731:
+stepped1741:
 	CMPQ        DI, DX
-	JGE         swept1732
+	JGE         swept1742
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), BX
 	SUBQ        DX, BX
@@ -26936,117 +27037,12 @@ stepped1731:
 	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(DI*1), AX
 	TESTL       $0x00000080, CX
-	JZ          skip1734
-	VMOVUPS     Y2, (AX)
-	JMP         stored1733
-
-skip1734:
-	VMOVUPS      Y2, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1735
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1735:
-	TESTL   $0x00000002, CX
-	JZ      skip1736
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1736:
-	TESTL  $0x00000001, CX
-	JZ     skip1737
-	VMOVSS X0, (AX)
-
-skip1737:
-stored1733:
-swept1732:
-	VZEROUPPER
-	RET
-
-// func rescaleEach64(n int, out *float64, x *float64, centre *float64, factor *float64, shift *float64)
-// Requires: AVX, FMA3
-TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
-	MOVQ out+8(FP), AX
-	MOVQ x+16(FP), CX
-	MOVQ centre+24(FP), DX
-	MOVQ factor+32(FP), BX
-	MOVQ shift+40(FP), SI
-	MOVQ n+0(FP), DI
-	SHLQ $0x03, DI
-	MOVQ DI, R8
-	SUBQ $0x0000003f, R8
-	MOVQ DI, R9
-	SUBQ $0x0000001f, R9
-	XORQ R10, R10
-	CMPQ R10, R8
-	JGE  stepped1739
-
-step1738:
-	VMOVUPS     (SI)(R10*1), Y0
-	VMOVUPS     (CX)(R10*1), Y1
-	VMOVUPS     (DX)(R10*1), Y2
-	VSUBPD      Y2, Y1, Y1
-	VMOVUPS     (BX)(R10*1), Y2
-	VMOVUPS     Y0, Y0
-	VFMADD231PD Y2, Y1, Y0
-	VMOVUPS     Y0, (AX)(R10*1)
-	VMOVUPS     32(SI)(R10*1), Y0
-	VMOVUPS     32(CX)(R10*1), Y1
-	VMOVUPS     32(DX)(R10*1), Y2
-	VSUBPD      Y2, Y1, Y1
-	VMOVUPS     32(BX)(R10*1), Y2
-	VMOVUPS     Y0, Y0
-	VFMADD231PD Y2, Y1, Y0
-	VMOVUPS     Y0, 32(AX)(R10*1)
-	ADDQ        $0x00000040, R10
-	CMPQ        R10, R8
-	JL          step1738
-
-stepped1739:
-	CMPQ R10, R9
-	JGE  stepped1741
-
-step1740:
-	VMOVUPS     (SI)(R10*1), Y0
-	VMOVUPS     (CX)(R10*1), Y1
-	VMOVUPS     (DX)(R10*1), Y2
-	VSUBPD      Y2, Y1, Y1
-	VMOVUPS     (BX)(R10*1), Y2
-	VMOVUPS     Y0, Y0
-	VFMADD231PD Y2, Y1, Y0
-	VMOVUPS     Y0, (AX)(R10*1)
-	ADDQ        $0x00000020, R10
-	CMPQ        R10, R9
-	JL          step1740
-
-stepped1741:
-	CMPQ        R10, DI
-	JGE         swept1742
-	ANDQ        $0x1f, DI
-	LEAQ        maskWindow<>+32(SB), R8
-	SUBQ        DI, R8
-	VMOVUPS     (R8), Y0
-	VMASKMOVPS  (SI)(R10*1), Y0, Y1
-	VMASKMOVPS  (CX)(R10*1), Y0, Y2
-	VMASKMOVPS  (DX)(R10*1), Y0, Y3
-	VSUBPD      Y3, Y2, Y2
-	VMASKMOVPS  (BX)(R10*1), Y0, Y3
-	VMOVUPS     Y1, Y1
-	VFMADD231PD Y3, Y2, Y1
-	VMOVMSKPS   Y0, CX
-	LEAQ        (AX)(R10*1), AX
-	TESTL       $0x00000080, CX
 	JZ          skip1744
-	VMOVUPS     Y1, (AX)
+	VMOVUPS     Y2, (AX)
 	JMP         stored1743
 
 skip1744:
-	VMOVUPS      Y1, Y0
+	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1745
 	VMOVUPS      X0, (AX)
@@ -27073,46 +27069,41 @@ swept1742:
 	VZEROUPPER
 	RET
 
-// func standardize64(n int, out *float64, x *float64, weight *float64, bias *float64, next int, centre float64, factor float64)
-// Requires: AVX, FMA3, MMX+
-TEXT ·standardize64(SB), NOSPLIT, $0-64
-	MOVQ         out+8(FP), AX
-	MOVQ         x+16(FP), CX
-	MOVQ         weight+24(FP), DX
-	MOVQ         bias+32(FP), BX
-	MOVQ         next+40(FP), SI
-	SHLQ         $0x03, SI
-	ADDQ         CX, SI
-	VBROADCASTSD centre+48(FP), Y0
-	VBROADCASTSD factor+56(FP), Y1
-	MOVQ         n+0(FP), DI
-	SHLQ         $0x03, DI
-	MOVQ         DI, R8
-	SUBQ         $0x0000003f, R8
-	MOVQ         DI, R9
-	SUBQ         $0x0000001f, R9
-	XORQ         R10, R10
-	CMPQ         R10, R8
-	JGE          stepped1749
+// func rescaleEach64(n int, out *float64, x *float64, centre *float64, factor *float64, shift *float64)
+// Requires: AVX, FMA3
+TEXT ·rescaleEach64(SB), NOSPLIT, $0-48
+	MOVQ out+8(FP), AX
+	MOVQ x+16(FP), CX
+	MOVQ centre+24(FP), DX
+	MOVQ factor+32(FP), BX
+	MOVQ shift+40(FP), SI
+	MOVQ n+0(FP), DI
+	SHLQ $0x03, DI
+	MOVQ DI, R8
+	SUBQ $0x0000003f, R8
+	MOVQ DI, R9
+	SUBQ $0x0000001f, R9
+	XORQ R10, R10
+	CMPQ R10, R8
+	JGE  stepped1749
 
 step1748:
-	PREFETCHT0  (SI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y0
+	VMOVUPS     (CX)(R10*1), Y1
+	VMOVUPS     (DX)(R10*1), Y2
+	VSUBPD      Y2, Y1, Y1
 	VMOVUPS     (BX)(R10*1), Y2
-	VMOVUPS     (CX)(R10*1), Y3
-	VSUBPD      Y0, Y3, Y3
-	VMULPD      Y1, Y3, Y3
-	VMOVUPS     (DX)(R10*1), Y4
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y4, Y3, Y2
-	VMOVUPS     Y2, (AX)(R10*1)
+	VMOVUPS     Y0, Y0
+	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(R10*1)
+	VMOVUPS     32(SI)(R10*1), Y0
+	VMOVUPS     32(CX)(R10*1), Y1
+	VMOVUPS     32(DX)(R10*1), Y2
+	VSUBPD      Y2, Y1, Y1
 	VMOVUPS     32(BX)(R10*1), Y2
-	VMOVUPS     32(CX)(R10*1), Y3
-	VSUBPD      Y0, Y3, Y3
-	VMULPD      Y1, Y3, Y3
-	VMOVUPS     32(DX)(R10*1), Y4
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y4, Y3, Y2
-	VMOVUPS     Y2, 32(AX)(R10*1)
+	VMOVUPS     Y0, Y0
+	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     Y0, 32(AX)(R10*1)
 	ADDQ        $0x00000040, R10
 	CMPQ        R10, R8
 	JL          step1748
@@ -27122,15 +27113,14 @@ stepped1749:
 	JGE  stepped1751
 
 step1750:
-	PREFETCHT0  (SI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y0
+	VMOVUPS     (CX)(R10*1), Y1
+	VMOVUPS     (DX)(R10*1), Y2
+	VSUBPD      Y2, Y1, Y1
 	VMOVUPS     (BX)(R10*1), Y2
-	VMOVUPS     (CX)(R10*1), Y3
-	VSUBPD      Y0, Y3, Y3
-	VMULPD      Y1, Y3, Y3
-	VMOVUPS     (DX)(R10*1), Y4
-	VMOVUPS     Y2, Y2
-	VFMADD231PD Y4, Y3, Y2
-	VMOVUPS     Y2, (AX)(R10*1)
+	VMOVUPS     Y0, Y0
+	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(R10*1)
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
 	JL          step1750
@@ -27141,24 +27131,23 @@ stepped1751:
 	ANDQ        $0x1f, DI
 	LEAQ        maskWindow<>+32(SB), R8
 	SUBQ        DI, R8
-	VMOVUPS     (R8), Y2
-	PREFETCHT0  (SI)(R10*1)
-	VMASKMOVPS  (BX)(R10*1), Y2, Y3
-	VMASKMOVPS  (CX)(R10*1), Y2, Y4
-	VSUBPD      Y0, Y4, Y0
-	VMULPD      Y1, Y0, Y0
-	VMASKMOVPS  (DX)(R10*1), Y2, Y1
-	VMOVUPS     Y3, Y3
-	VFMADD231PD Y1, Y0, Y3
-	VMOVMSKPS   Y2, CX
+	VMOVUPS     (R8), Y0
+	VMASKMOVPS  (SI)(R10*1), Y0, Y1
+	VMASKMOVPS  (CX)(R10*1), Y0, Y2
+	VMASKMOVPS  (DX)(R10*1), Y0, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMASKMOVPS  (BX)(R10*1), Y0, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD231PD Y3, Y2, Y1
+	VMOVMSKPS   Y0, CX
 	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
 	JZ          skip1754
-	VMOVUPS     Y3, (AX)
+	VMOVUPS     Y1, (AX)
 	JMP         stored1753
 
 skip1754:
-	VMOVUPS      Y3, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1755
 	VMOVUPS      X0, (AX)
@@ -27185,87 +27174,92 @@ swept1752:
 	VZEROUPPER
 	RET
 
-// func recentre64(n int, out *float64, grad *float64, x *float64, gain float64, centre float64, slope float64, shift float64)
-// Requires: AVX, FMA3
-TEXT ·recentre64(SB), NOSPLIT, $0-64
+// func standardize64(n int, out *float64, x *float64, weight *float64, bias *float64, next int, centre float64, factor float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·standardize64(SB), NOSPLIT, $0-64
 	MOVQ         out+8(FP), AX
-	MOVQ         grad+16(FP), CX
-	MOVQ         x+24(FP), DX
-	VBROADCASTSD gain+32(FP), Y0
-	VBROADCASTSD centre+40(FP), Y1
-	VBROADCASTSD slope+48(FP), Y2
-	VBROADCASTSD shift+56(FP), Y3
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000003f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
+	MOVQ         x+16(FP), CX
+	MOVQ         weight+24(FP), DX
+	MOVQ         bias+32(FP), BX
+	MOVQ         next+40(FP), SI
+	SHLQ         $0x03, SI
+	ADDQ         CX, SI
+	VBROADCASTSD centre+48(FP), Y0
+	VBROADCASTSD factor+56(FP), Y1
+	MOVQ         n+0(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         DI, R8
+	SUBQ         $0x0000003f, R8
+	MOVQ         DI, R9
+	SUBQ         $0x0000001f, R9
+	XORQ         R10, R10
+	CMPQ         R10, R8
 	JGE          stepped1759
 
 step1758:
-	VMOVUPS     (DX)(R8*1), Y4
-	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     Y3, Y5
-	VFMADD231PD Y2, Y4, Y5
-	VMOVUPS     (CX)(R8*1), Y4
-	VMOVUPS     Y5, Y5
-	VFMADD231PD Y4, Y0, Y5
-	VMOVUPS     Y5, (AX)(R8*1)
-	VMOVUPS     32(DX)(R8*1), Y4
-	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     Y3, Y5
-	VFMADD231PD Y2, Y4, Y5
-	VMOVUPS     32(CX)(R8*1), Y4
-	VMOVUPS     Y5, Y5
-	VFMADD231PD Y4, Y0, Y5
-	VMOVUPS     Y5, 32(AX)(R8*1)
-	ADDQ        $0x00000040, R8
-	CMPQ        R8, SI
+	PREFETCHT0  (SI)(R10*1)
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     (CX)(R10*1), Y3
+	VSUBPD      Y0, Y3, Y3
+	VMULPD      Y1, Y3, Y3
+	VMOVUPS     (DX)(R10*1), Y4
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y4, Y3, Y2
+	VMOVUPS     Y2, (AX)(R10*1)
+	VMOVUPS     32(BX)(R10*1), Y2
+	VMOVUPS     32(CX)(R10*1), Y3
+	VSUBPD      Y0, Y3, Y3
+	VMULPD      Y1, Y3, Y3
+	VMOVUPS     32(DX)(R10*1), Y4
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y4, Y3, Y2
+	VMOVUPS     Y2, 32(AX)(R10*1)
+	ADDQ        $0x00000040, R10
+	CMPQ        R10, R8
 	JL          step1758
 
 stepped1759:
-	CMPQ R8, DI
+	CMPQ R10, R9
 	JGE  stepped1761
 
 step1760:
-	VMOVUPS     (DX)(R8*1), Y4
-	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     Y3, Y5
-	VFMADD231PD Y2, Y4, Y5
-	VMOVUPS     (CX)(R8*1), Y4
-	VMOVUPS     Y5, Y5
-	VFMADD231PD Y4, Y0, Y5
-	VMOVUPS     Y5, (AX)(R8*1)
-	ADDQ        $0x00000020, R8
-	CMPQ        R8, DI
+	PREFETCHT0  (SI)(R10*1)
+	VMOVUPS     (BX)(R10*1), Y2
+	VMOVUPS     (CX)(R10*1), Y3
+	VSUBPD      Y0, Y3, Y3
+	VMULPD      Y1, Y3, Y3
+	VMOVUPS     (DX)(R10*1), Y4
+	VMOVUPS     Y2, Y2
+	VFMADD231PD Y4, Y3, Y2
+	VMOVUPS     Y2, (AX)(R10*1)
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, R9
 	JL          step1760
 
 stepped1761:
-	CMPQ        R8, BX
+	CMPQ        R10, DI
 	JGE         swept1762
-	ANDQ        $0x1f, BX
-	LEAQ        maskWindow<>+32(SB), SI
-	SUBQ        BX, SI
-	VMOVUPS     (SI), Y4
-	VMASKMOVPS  (DX)(R8*1), Y4, Y5
-	VSUBPD      Y1, Y5, Y1
+	ANDQ        $0x1f, DI
+	LEAQ        maskWindow<>+32(SB), R8
+	SUBQ        DI, R8
+	VMOVUPS     (R8), Y2
+	PREFETCHT0  (SI)(R10*1)
+	VMASKMOVPS  (BX)(R10*1), Y2, Y3
+	VMASKMOVPS  (CX)(R10*1), Y2, Y4
+	VSUBPD      Y0, Y4, Y0
+	VMULPD      Y1, Y0, Y0
+	VMASKMOVPS  (DX)(R10*1), Y2, Y1
 	VMOVUPS     Y3, Y3
-	VFMADD231PD Y2, Y1, Y3
-	VMASKMOVPS  (CX)(R8*1), Y4, Y1
-	VMOVUPS     Y3, Y2
-	VFMADD231PD Y1, Y0, Y2
-	VMOVMSKPS   Y4, CX
-	LEAQ        (AX)(R8*1), AX
+	VFMADD231PD Y1, Y0, Y3
+	VMOVMSKPS   Y2, CX
+	LEAQ        (AX)(R10*1), AX
 	TESTL       $0x00000080, CX
 	JZ          skip1764
-	VMOVUPS     Y2, (AX)
+	VMOVUPS     Y3, (AX)
 	JMP         stored1763
 
 skip1764:
-	VMOVUPS      Y2, Y0
+	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1765
 	VMOVUPS      X0, (AX)
@@ -27292,6 +27286,113 @@ swept1762:
 	VZEROUPPER
 	RET
 
+// func recentre64(n int, out *float64, grad *float64, x *float64, gain float64, centre float64, slope float64, shift float64)
+// Requires: AVX, FMA3
+TEXT ·recentre64(SB), NOSPLIT, $0-64
+	MOVQ         out+8(FP), AX
+	MOVQ         grad+16(FP), CX
+	MOVQ         x+24(FP), DX
+	VBROADCASTSD gain+32(FP), Y0
+	VBROADCASTSD centre+40(FP), Y1
+	VBROADCASTSD slope+48(FP), Y2
+	VBROADCASTSD shift+56(FP), Y3
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000003f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1769
+
+step1768:
+	VMOVUPS     (DX)(R8*1), Y4
+	VSUBPD      Y1, Y4, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PD Y2, Y4, Y5
+	VMOVUPS     (CX)(R8*1), Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y4, Y0, Y5
+	VMOVUPS     Y5, (AX)(R8*1)
+	VMOVUPS     32(DX)(R8*1), Y4
+	VSUBPD      Y1, Y4, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PD Y2, Y4, Y5
+	VMOVUPS     32(CX)(R8*1), Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y4, Y0, Y5
+	VMOVUPS     Y5, 32(AX)(R8*1)
+	ADDQ        $0x00000040, R8
+	CMPQ        R8, SI
+	JL          step1768
+
+stepped1769:
+	CMPQ R8, DI
+	JGE  stepped1771
+
+step1770:
+	VMOVUPS     (DX)(R8*1), Y4
+	VSUBPD      Y1, Y4, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PD Y2, Y4, Y5
+	VMOVUPS     (CX)(R8*1), Y4
+	VMOVUPS     Y5, Y5
+	VFMADD231PD Y4, Y0, Y5
+	VMOVUPS     Y5, (AX)(R8*1)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DI
+	JL          step1770
+
+stepped1771:
+	CMPQ        R8, BX
+	JGE         swept1772
+	ANDQ        $0x1f, BX
+	LEAQ        maskWindow<>+32(SB), SI
+	SUBQ        BX, SI
+	VMOVUPS     (SI), Y4
+	VMASKMOVPS  (DX)(R8*1), Y4, Y5
+	VSUBPD      Y1, Y5, Y1
+	VMOVUPS     Y3, Y3
+	VFMADD231PD Y2, Y1, Y3
+	VMASKMOVPS  (CX)(R8*1), Y4, Y1
+	VMOVUPS     Y3, Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVMSKPS   Y4, CX
+	LEAQ        (AX)(R8*1), AX
+	TESTL       $0x00000080, CX
+	JZ          skip1774
+	VMOVUPS     Y2, (AX)
+	JMP         stored1773
+
+skip1774:
+	VMOVUPS      Y2, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1775
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1775:
+	TESTL   $0x00000002, CX
+	JZ      skip1776
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1776:
+	TESTL  $0x00000001, CX
+	JZ     skip1777
+	VMOVSS X0, (AX)
+
+skip1777:
+stored1773:
+swept1772:
+	VZEROUPPER
+	RET
+
 // func expGap64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·expGap64(SB), NOSPLIT, $0-48
@@ -27307,9 +27408,9 @@ TEXT ·expGap64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1769
+	JGE          stepped1779
 
-step1768:
+step1778:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPD       Y1, Y0, Y0
@@ -27417,13 +27518,13 @@ step1768:
 	VMOVUPS      Y2, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1768
+	JL           step1778
 
-stepped1769:
+stepped1779:
 	CMPQ R8, DI
-	JGE  stepped1771
+	JGE  stepped1781
 
-step1770:
+step1780:
 	VMOVUPS      (CX)(R8*1), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPD       Y1, Y0, Y0
@@ -27461,11 +27562,11 @@ step1770:
 	VMOVUPS      Y0, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1770
+	JL           step1780
 
-stepped1771:
+stepped1781:
 	CMPQ         R8, BX
-	JGE          swept1772
+	JGE          swept1782
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -27507,114 +27608,12 @@ stepped1771:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1774
+	JZ           skip1784
 	VMOVUPS      Y1, (AX)
-	JMP          stored1773
-
-skip1774:
-	VMOVUPS      Y1, Y0
-	TESTL        $0x00000008, CX
-	JZ           skip1775
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-	SHRL         $0x04, CX
-
-skip1775:
-	TESTL   $0x00000002, CX
-	JZ      skip1776
-	VMOVQ   X0, (AX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, AX
-	SHRL    $0x02, CX
-
-skip1776:
-	TESTL  $0x00000001, CX
-	JZ     skip1777
-	VMOVSS X0, (AX)
-
-skip1777:
-stored1773:
-swept1772:
-	VZEROUPPER
-	RET
-
-// func mulScaled64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
-// Requires: AVX
-TEXT ·mulScaled64(SB), NOSPLIT, $0-48
-	VBROADCASTSD s+40(FP), Y0
-	MOVQ         out+8(FP), AX
-	MOVQ         a+16(FP), CX
-	MOVQ         b+24(FP), DX
-	MOVQ         n+0(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         BX, SI
-	SUBQ         $0x0000007f, SI
-	MOVQ         BX, DI
-	SUBQ         $0x0000001f, DI
-	XORQ         R8, R8
-	CMPQ         R8, SI
-	JGE          stepped1779
-
-step1778:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 32(CX)(R8*1), Y3
-	VMOVUPS 32(DX)(R8*1), Y4
-	VMULPD  Y0, Y4, Y4
-	VMOVUPS 64(CX)(R8*1), Y5
-	VMOVUPS 64(DX)(R8*1), Y6
-	VMULPD  Y0, Y6, Y6
-	VMOVUPS 96(CX)(R8*1), Y7
-	VMOVUPS 96(DX)(R8*1), Y8
-	VMULPD  Y0, Y8, Y8
-	VMULPD  Y2, Y1, Y1
-	VMULPD  Y4, Y3, Y2
-	VMULPD  Y6, Y5, Y3
-	VMULPD  Y8, Y7, Y4
-	VMOVUPS Y1, (AX)(R8*1)
-	VMOVUPS Y2, 32(AX)(R8*1)
-	VMOVUPS Y3, 64(AX)(R8*1)
-	VMOVUPS Y4, 96(AX)(R8*1)
-	ADDQ    $0x00000080, R8
-	CMPQ    R8, SI
-	JL      step1778
-
-stepped1779:
-	CMPQ R8, DI
-	JGE  stepped1781
-
-step1780:
-	VMOVUPS (CX)(R8*1), Y1
-	VMOVUPS (DX)(R8*1), Y2
-	VMULPD  Y0, Y2, Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, (AX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      step1780
-
-stepped1781:
-	CMPQ       R8, BX
-	JGE        swept1782
-	ANDQ       $0x1f, BX
-	LEAQ       maskWindow<>+32(SB), SI
-	SUBQ       BX, SI
-	VMOVUPS    (SI), Y1
-	VMASKMOVPS (CX)(R8*1), Y1, Y2
-	VMASKMOVPS (DX)(R8*1), Y1, Y3
-	VMULPD     Y0, Y3, Y0
-	VMULPD     Y0, Y2, Y0
-	VMOVMSKPS  Y1, CX
-	LEAQ       (AX)(R8*1), AX
-	TESTL      $0x00000080, CX
-	JZ         skip1784
-	VMOVUPS    Y0, (AX)
-	JMP        stored1783
+	JMP          stored1783
 
 skip1784:
-	VMOVUPS      Y0, Y0
+	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
 	JZ           skip1785
 	VMOVUPS      X0, (AX)
@@ -27641,9 +27640,9 @@ swept1782:
 	VZEROUPPER
 	RET
 
-// func mulShifted64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// func mulScaled64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX
-TEXT ·mulShifted64(SB), NOSPLIT, $0-48
+TEXT ·mulScaled64(SB), NOSPLIT, $0-48
 	VBROADCASTSD s+40(FP), Y0
 	MOVQ         out+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -27661,16 +27660,16 @@ TEXT ·mulShifted64(SB), NOSPLIT, $0-48
 step1788:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
-	VADDPD  Y0, Y2, Y2
+	VMULPD  Y0, Y2, Y2
 	VMOVUPS 32(CX)(R8*1), Y3
 	VMOVUPS 32(DX)(R8*1), Y4
-	VADDPD  Y0, Y4, Y4
+	VMULPD  Y0, Y4, Y4
 	VMOVUPS 64(CX)(R8*1), Y5
 	VMOVUPS 64(DX)(R8*1), Y6
-	VADDPD  Y0, Y6, Y6
+	VMULPD  Y0, Y6, Y6
 	VMOVUPS 96(CX)(R8*1), Y7
 	VMOVUPS 96(DX)(R8*1), Y8
-	VADDPD  Y0, Y8, Y8
+	VMULPD  Y0, Y8, Y8
 	VMULPD  Y2, Y1, Y1
 	VMULPD  Y4, Y3, Y2
 	VMULPD  Y6, Y5, Y3
@@ -27690,7 +27689,7 @@ stepped1789:
 step1790:
 	VMOVUPS (CX)(R8*1), Y1
 	VMOVUPS (DX)(R8*1), Y2
-	VADDPD  Y0, Y2, Y2
+	VMULPD  Y0, Y2, Y2
 	VMULPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
@@ -27706,7 +27705,7 @@ stepped1791:
 	VMOVUPS    (SI), Y1
 	VMASKMOVPS (CX)(R8*1), Y1, Y2
 	VMASKMOVPS (DX)(R8*1), Y1, Y3
-	VADDPD     Y0, Y3, Y0
+	VMULPD     Y0, Y3, Y0
 	VMULPD     Y0, Y2, Y0
 	VMOVMSKPS  Y1, CX
 	LEAQ       (AX)(R8*1), AX
@@ -27743,6 +27742,209 @@ swept1792:
 	VZEROUPPER
 	RET
 
+// func mulShifted64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·mulShifted64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         n+0(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         BX, SI
+	SUBQ         $0x0000007f, SI
+	MOVQ         BX, DI
+	SUBQ         $0x0000001f, DI
+	XORQ         R8, R8
+	CMPQ         R8, SI
+	JGE          stepped1799
+
+step1798:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(CX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 64(CX)(R8*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y6
+	VADDPD  Y0, Y6, Y6
+	VMOVUPS 96(CX)(R8*1), Y7
+	VMOVUPS 96(DX)(R8*1), Y8
+	VADDPD  Y0, Y8, Y8
+	VMULPD  Y2, Y1, Y1
+	VMULPD  Y4, Y3, Y2
+	VMULPD  Y6, Y5, Y3
+	VMULPD  Y8, Y7, Y4
+	VMOVUPS Y1, (AX)(R8*1)
+	VMOVUPS Y2, 32(AX)(R8*1)
+	VMOVUPS Y3, 64(AX)(R8*1)
+	VMOVUPS Y4, 96(AX)(R8*1)
+	ADDQ    $0x00000080, R8
+	CMPQ    R8, SI
+	JL      step1798
+
+stepped1799:
+	CMPQ R8, DI
+	JGE  stepped1801
+
+step1800:
+	VMOVUPS (CX)(R8*1), Y1
+	VMOVUPS (DX)(R8*1), Y2
+	VADDPD  Y0, Y2, Y2
+	VMULPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*1)
+	ADDQ    $0x00000020, R8
+	CMPQ    R8, DI
+	JL      step1800
+
+stepped1801:
+	CMPQ       R8, BX
+	JGE        swept1802
+	ANDQ       $0x1f, BX
+	LEAQ       maskWindow<>+32(SB), SI
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(R8*1), Y1, Y2
+	VMASKMOVPS (DX)(R8*1), Y1, Y3
+	VADDPD     Y0, Y3, Y0
+	VMULPD     Y0, Y2, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1804
+	VMOVUPS    Y0, (AX)
+	JMP        stored1803
+
+skip1804:
+	VMOVUPS      Y0, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1805
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1805:
+	TESTL   $0x00000002, CX
+	JZ      skip1806
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1806:
+	TESTL  $0x00000001, CX
+	JZ     skip1807
+	VMOVSS X0, (AX)
+
+skip1807:
+stored1803:
+swept1802:
+	VZEROUPPER
+	RET
+
+// func gapSlope64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+// Requires: AVX
+TEXT ·gapSlope64(SB), NOSPLIT, $0-48
+	VBROADCASTSD s+40(FP), Y0
+	MOVQ         out+8(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         b+24(FP), DX
+	MOVQ         c+32(FP), BX
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         SI, DI
+	SUBQ         $0x0000003f, DI
+	MOVQ         SI, R8
+	SUBQ         $0x0000001f, R8
+	XORQ         R9, R9
+	CMPQ         R9, DI
+	JGE          stepped1809
+
+step1808:
+	VMOVUPS (CX)(R9*1), Y0
+	VMOVUPS (DX)(R9*1), Y1
+	VMOVUPS (BX)(R9*1), Y2
+	VSUBPD  Y2, Y1, Y1
+	VMOVUPS 32(CX)(R9*1), Y2
+	VMOVUPS 32(DX)(R9*1), Y3
+	VMOVUPS 32(BX)(R9*1), Y4
+	VSUBPD  Y4, Y3, Y3
+	VADDPD  Y1, Y1, Y1
+	VADDPD  Y3, Y3, Y3
+	VMULPD  Y0, Y1, Y0
+	VMULPD  Y2, Y3, Y1
+	VMOVUPS Y0, (AX)(R9*1)
+	VMOVUPS Y1, 32(AX)(R9*1)
+	ADDQ    $0x00000040, R9
+	CMPQ    R9, DI
+	JL      step1808
+
+stepped1809:
+	CMPQ R9, R8
+	JGE  stepped1811
+
+step1810:
+	VMOVUPS (CX)(R9*1), Y0
+	VMOVUPS (DX)(R9*1), Y1
+	VMOVUPS (BX)(R9*1), Y2
+	VSUBPD  Y2, Y1, Y1
+	VADDPD  Y1, Y1, Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	CMPQ    R9, R8
+	JL      step1810
+
+stepped1811:
+	CMPQ       R9, SI
+	JGE        swept1812
+	ANDQ       $0x1f, SI
+	LEAQ       maskWindow<>+32(SB), DI
+	SUBQ       SI, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(R9*1), Y0, Y1
+	VMASKMOVPS (DX)(R9*1), Y0, Y2
+	VMASKMOVPS (BX)(R9*1), Y0, Y3
+	VSUBPD     Y3, Y2, Y2
+	VADDPD     Y2, Y2, Y2
+	VMULPD     Y1, Y2, Y1
+	VMOVMSKPS  Y0, CX
+	LEAQ       (AX)(R9*1), AX
+	TESTL      $0x00000080, CX
+	JZ         skip1814
+	VMOVUPS    Y1, (AX)
+	JMP        stored1813
+
+skip1814:
+	VMOVUPS      Y1, Y0
+	TESTL        $0x00000008, CX
+	JZ           skip1815
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, AX
+	SHRL         $0x04, CX
+
+skip1815:
+	TESTL   $0x00000002, CX
+	JZ      skip1816
+	VMOVQ   X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, AX
+	SHRL    $0x02, CX
+
+skip1816:
+	TESTL  $0x00000001, CX
+	JZ     skip1817
+	VMOVSS X0, (AX)
+
+skip1817:
+stored1813:
+swept1812:
+	VZEROUPPER
+	RET
+
 // func addExp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·addExp64(SB), NOSPLIT, $0-48
@@ -27758,9 +27960,9 @@ TEXT ·addExp64(SB), NOSPLIT, $0-48
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1799
+	JGE          stepped1819
 
-step1798:
+step1818:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
@@ -27871,13 +28073,13 @@ step1798:
 	VMOVUPS      Y3, 64(AX)(R8*1)
 	ADDQ         $0x00000060, R8
 	CMPQ         R8, SI
-	JL           step1798
+	JL           step1818
 
-stepped1799:
+stepped1819:
 	CMPQ R8, DI
-	JGE  stepped1801
+	JGE  stepped1821
 
-step1800:
+step1820:
 	VMOVUPS      (CX)(R8*1), Y1
 	VMOVUPS      (DX)(R8*1), Y2
 	VMOVUPS      bitsc087700000000000<>+0(SB), Y3
@@ -27916,11 +28118,11 @@ step1800:
 	VMOVUPS      Y1, (AX)(R8*1)
 	ADDQ         $0x00000020, R8
 	CMPQ         R8, DI
-	JL           step1800
+	JL           step1820
 
-stepped1801:
+stepped1821:
 	CMPQ         R8, BX
-	JGE          swept1802
+	JGE          swept1822
 	ANDQ         $0x1f, BX
 	LEAQ         maskWindow<>+32(SB), SI
 	SUBQ         BX, SI
@@ -27963,35 +28165,35 @@ stepped1801:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(R8*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1804
+	JZ           skip1824
 	VMOVUPS      Y2, (AX)
-	JMP          stored1803
+	JMP          stored1823
 
-skip1804:
+skip1824:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1805
+	JZ           skip1825
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1805:
+skip1825:
 	TESTL   $0x00000002, CX
-	JZ      skip1806
+	JZ      skip1826
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1806:
+skip1826:
 	TESTL  $0x00000001, CX
-	JZ     skip1807
+	JZ     skip1827
 	VMOVSS X0, (AX)
 
-skip1807:
-stored1803:
-swept1802:
+skip1827:
+stored1823:
+swept1822:
 	VZEROUPPER
 	RET
 
@@ -28011,9 +28213,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1809
+	JGE          stepped1829
 
-step1808:
+step1828:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -28030,13 +28232,13 @@ step1808:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1808
+	JL        step1828
 
-stepped1809:
+stepped1829:
 	CMPQ R9, R8
-	JGE  stepped1811
+	JGE  stepped1831
 
-step1810:
+step1830:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y0
@@ -28046,11 +28248,11 @@ step1810:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1810
+	JL        step1830
 
-stepped1811:
+stepped1831:
 	CMPQ       R9, BX
-	JGE        swept1812
+	JGE        swept1832
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28063,14 +28265,14 @@ stepped1811:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1813:
+repeat1833:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1813
+	JG   repeat1833
 
-swept1812:
+swept1832:
 	VZEROUPPER
 	RET
 
@@ -28090,9 +28292,9 @@ TEXT ·equalNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1815
+	JGE          stepped1835
 
-step1814:
+step1834:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -28107,13 +28309,13 @@ step1814:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1814
+	JL        step1834
 
-stepped1815:
+stepped1835:
 	CMPQ R8, DI
-	JGE  stepped1817
+	JGE  stepped1837
 
-step1816:
+step1836:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -28122,11 +28324,11 @@ step1816:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1816
+	JL        step1836
 
-stepped1817:
+stepped1837:
 	CMPQ       R8, DX
-	JGE        swept1818
+	JGE        swept1838
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -28138,14 +28340,14 @@ stepped1817:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1819:
+repeat1839:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1819
+	JG   repeat1839
 
-swept1818:
+swept1838:
 	VZEROUPPER
 	RET
 
@@ -28165,9 +28367,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1821
+	JGE          stepped1841
 
-step1820:
+step1840:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -28184,13 +28386,13 @@ step1820:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1820
+	JL        step1840
 
-stepped1821:
+stepped1841:
 	CMPQ R9, R8
-	JGE  stepped1823
+	JGE  stepped1843
 
-step1822:
+step1842:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y0
@@ -28200,11 +28402,11 @@ step1822:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1822
+	JL        step1842
 
-stepped1823:
+stepped1843:
 	CMPQ       R9, BX
-	JGE        swept1824
+	JGE        swept1844
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28217,14 +28419,14 @@ stepped1823:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1825:
+repeat1845:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1825
+	JG   repeat1845
 
-swept1824:
+swept1844:
 	VZEROUPPER
 	RET
 
@@ -28244,9 +28446,9 @@ TEXT ·notEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1827
+	JGE          stepped1847
 
-step1826:
+step1846:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -28261,13 +28463,13 @@ step1826:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1826
+	JL        step1846
 
-stepped1827:
+stepped1847:
 	CMPQ R8, DI
-	JGE  stepped1829
+	JGE  stepped1849
 
-step1828:
+step1848:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x04, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -28276,11 +28478,11 @@ step1828:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1828
+	JL        step1848
 
-stepped1829:
+stepped1849:
 	CMPQ       R8, DX
-	JGE        swept1830
+	JGE        swept1850
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -28292,14 +28494,14 @@ stepped1829:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1831:
+repeat1851:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1831
+	JG   repeat1851
 
-swept1830:
+swept1850:
 	VZEROUPPER
 	RET
 
@@ -28319,9 +28521,9 @@ TEXT ·less64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1833
+	JGE          stepped1853
 
-step1832:
+step1852:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -28338,13 +28540,13 @@ step1832:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1832
+	JL        step1852
 
-stepped1833:
+stepped1853:
 	CMPQ R9, R8
-	JGE  stepped1835
+	JGE  stepped1855
 
-step1834:
+step1854:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y0
@@ -28354,11 +28556,11 @@ step1834:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1834
+	JL        step1854
 
-stepped1835:
+stepped1855:
 	CMPQ       R9, BX
-	JGE        swept1836
+	JGE        swept1856
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28371,14 +28573,14 @@ stepped1835:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1837:
+repeat1857:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1837
+	JG   repeat1857
 
-swept1836:
+swept1856:
 	VZEROUPPER
 	RET
 
@@ -28398,9 +28600,9 @@ TEXT ·lessNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1839
+	JGE          stepped1859
 
-step1838:
+step1858:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -28415,13 +28617,13 @@ step1838:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1838
+	JL        step1858
 
-stepped1839:
+stepped1859:
 	CMPQ R8, DI
-	JGE  stepped1841
+	JGE  stepped1861
 
-step1840:
+step1860:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x11, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -28430,11 +28632,11 @@ step1840:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1840
+	JL        step1860
 
-stepped1841:
+stepped1861:
 	CMPQ       R8, DX
-	JGE        swept1842
+	JGE        swept1862
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -28446,14 +28648,14 @@ stepped1841:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1843:
+repeat1863:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1843
+	JG   repeat1863
 
-swept1842:
+swept1862:
 	VZEROUPPER
 	RET
 
@@ -28473,9 +28675,9 @@ TEXT ·lessEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1845
+	JGE          stepped1865
 
-step1844:
+step1864:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -28492,13 +28694,13 @@ step1844:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1844
+	JL        step1864
 
-stepped1845:
+stepped1865:
 	CMPQ R9, R8
-	JGE  stepped1847
+	JGE  stepped1867
 
-step1846:
+step1866:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y0
@@ -28508,11 +28710,11 @@ step1846:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1846
+	JL        step1866
 
-stepped1847:
+stepped1867:
 	CMPQ       R9, BX
-	JGE        swept1848
+	JGE        swept1868
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28525,14 +28727,14 @@ stepped1847:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1849:
+repeat1869:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1849
+	JG   repeat1869
 
-swept1848:
+swept1868:
 	VZEROUPPER
 	RET
 
@@ -28552,9 +28754,9 @@ TEXT ·lessEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1851
+	JGE          stepped1871
 
-step1850:
+step1870:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -28569,13 +28771,13 @@ step1850:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1850
+	JL        step1870
 
-stepped1851:
+stepped1871:
 	CMPQ R8, DI
-	JGE  stepped1853
+	JGE  stepped1873
 
-step1852:
+step1872:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x12, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -28584,11 +28786,11 @@ step1852:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1852
+	JL        step1872
 
-stepped1853:
+stepped1873:
 	CMPQ       R8, DX
-	JGE        swept1854
+	JGE        swept1874
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -28600,14 +28802,14 @@ stepped1853:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1855:
+repeat1875:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1855
+	JG   repeat1875
 
-swept1854:
+swept1874:
 	VZEROUPPER
 	RET
 
@@ -28627,9 +28829,9 @@ TEXT ·greater64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1857
+	JGE          stepped1877
 
-step1856:
+step1876:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -28646,13 +28848,13 @@ step1856:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1856
+	JL        step1876
 
-stepped1857:
+stepped1877:
 	CMPQ R9, R8
-	JGE  stepped1859
+	JGE  stepped1879
 
-step1858:
+step1878:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y0
@@ -28662,11 +28864,11 @@ step1858:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1858
+	JL        step1878
 
-stepped1859:
+stepped1879:
 	CMPQ       R9, BX
-	JGE        swept1860
+	JGE        swept1880
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28679,14 +28881,14 @@ stepped1859:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1861:
+repeat1881:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1861
+	JG   repeat1881
 
-swept1860:
+swept1880:
 	VZEROUPPER
 	RET
 
@@ -28706,9 +28908,9 @@ TEXT ·greaterNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1863
+	JGE          stepped1883
 
-step1862:
+step1882:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -28723,13 +28925,13 @@ step1862:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1862
+	JL        step1882
 
-stepped1863:
+stepped1883:
 	CMPQ R8, DI
-	JGE  stepped1865
+	JGE  stepped1885
 
-step1864:
+step1884:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1e, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -28738,11 +28940,11 @@ step1864:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1864
+	JL        step1884
 
-stepped1865:
+stepped1885:
 	CMPQ       R8, DX
-	JGE        swept1866
+	JGE        swept1886
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -28754,14 +28956,14 @@ stepped1865:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1867:
+repeat1887:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1867
+	JG   repeat1887
 
-swept1866:
+swept1886:
 	VZEROUPPER
 	RET
 
@@ -28781,9 +28983,9 @@ TEXT ·greaterEqual64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, R8
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1869
+	JGE          stepped1889
 
-step1868:
+step1888:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -28800,13 +29002,13 @@ step1868:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R9
 	CMPQ      R9, DI
-	JL        step1868
+	JL        step1888
 
-stepped1869:
+stepped1889:
 	CMPQ R9, R8
-	JGE  stepped1871
+	JGE  stepped1891
 
-step1870:
+step1890:
 	VMOVUPS   (DX)(R9*1), Y0
 	VMOVUPS   (CX)(R9*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y0
@@ -28816,11 +29018,11 @@ step1870:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, R8
-	JL        step1870
+	JL        step1890
 
-stepped1871:
+stepped1891:
 	CMPQ       R9, BX
-	JGE        swept1872
+	JGE        swept1892
 	MOVQ       BX, DI
 	ANDQ       $0x1f, DI
 	LEAQ       maskWindow<>+32(SB), R8
@@ -28833,14 +29035,14 @@ stepped1871:
 	MOVQ       (SI)(CX*8), CX
 	SUBQ       R9, BX
 
-repeat1873:
+repeat1893:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, BX
-	JG   repeat1873
+	JG   repeat1893
 
-swept1872:
+swept1892:
 	VZEROUPPER
 	RET
 
@@ -28860,9 +29062,9 @@ TEXT ·greaterEqualNumber64(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, DI
 	XORQ         R8, R8
 	CMPQ         R8, SI
-	JGE          stepped1875
+	JGE          stepped1895
 
-step1874:
+step1894:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, R9
@@ -28877,13 +29079,13 @@ step1874:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, SI
-	JL        step1874
+	JL        step1894
 
-stepped1875:
+stepped1895:
 	CMPQ R8, DI
-	JGE  stepped1877
+	JGE  stepped1897
 
-step1876:
+step1896:
 	VMOVUPS   (CX)(R8*1), Y1
 	VCMPPD    $0x1d, Y0, Y1, Y1
 	VMOVMSKPD Y1, SI
@@ -28892,11 +29094,11 @@ step1876:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        step1876
+	JL        step1896
 
-stepped1877:
+stepped1897:
 	CMPQ       R8, DX
-	JGE        swept1878
+	JGE        swept1898
 	MOVQ       DX, SI
 	ANDQ       $0x1f, SI
 	LEAQ       maskWindow<>+32(SB), DI
@@ -28908,14 +29110,14 @@ stepped1877:
 	MOVQ       (BX)(CX*8), CX
 	SUBQ       R8, DX
 
-repeat1879:
+repeat1899:
 	MOVB CL, (AX)
 	SHRQ $0x08, CX
 	INCQ AX
 	SUBQ $0x08, DX
-	JG   repeat1879
+	JG   repeat1899
 
-swept1878:
+swept1898:
 	VZEROUPPER
 	RET
 
@@ -28940,9 +29142,9 @@ TEXT ·sum64(SB), NOSPLIT, $0-24
 	VMOVUPS (DI), Y4
 	XORQ    SI, SI
 	CMPQ    SI, DX
-	JGE     stepped1881
+	JGE     stepped1901
 
-step1880:
+step1900:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS 32(AX)(SI*1), Y5
@@ -28953,26 +29155,26 @@ step1880:
 	VADDPD  Y5, Y3, Y3
 	ADDQ    $0x00000080, SI
 	CMPQ    SI, DX
-	JL      step1880
+	JL      step1900
 
-stepped1881:
+stepped1901:
 	CMPQ SI, BX
-	JGE  stepped1883
+	JGE  stepped1903
 
-step1882:
+step1902:
 	VMOVUPS (AX)(SI*1), Y5
 	VADDPD  Y5, Y0, Y0
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1882
+	JL      step1902
 
-stepped1883:
+stepped1903:
 	CMPQ       SI, CX
-	JGE        swept1884
+	JGE        swept1904
 	VMASKMOVPS (AX)(SI*1), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-swept1884:
+swept1904:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -29006,9 +29208,9 @@ TEXT ·dot64(SB), NOSPLIT, $0-32
 	VMOVUPS (R8), Y4
 	XORQ    DI, DI
 	CMPQ    DI, BX
-	JGE     stepped1886
+	JGE     stepped1906
 
-step1885:
+step1905:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
@@ -29023,28 +29225,28 @@ step1885:
 	VFMADD231PD Y5, Y6, Y3
 	ADDQ        $0x00000080, DI
 	CMPQ        DI, BX
-	JL          step1885
+	JL          step1905
 
-stepped1886:
+stepped1906:
 	CMPQ DI, SI
-	JGE  stepped1888
+	JGE  stepped1908
 
-step1887:
+step1907:
 	VMOVUPS     (AX)(DI*1), Y5
 	VMOVUPS     (CX)(DI*1), Y6
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $0x00000020, DI
 	CMPQ        DI, SI
-	JL          step1887
+	JL          step1907
 
-stepped1888:
+stepped1908:
 	CMPQ        DI, DX
-	JGE         swept1889
+	JGE         swept1909
 	VMASKMOVPS  (AX)(DI*1), Y4, Y5
 	VMASKMOVPS  (CX)(DI*1), Y4, Y4
 	VFMADD231PD Y5, Y4, Y0
 
-swept1889:
+swept1909:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -29077,9 +29279,9 @@ TEXT ·max64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1891
+	JGE          stepped1911
 
-step1890:
+step1910:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -29090,31 +29292,31 @@ step1890:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1890
+	JL      step1910
 
-stepped1891:
+stepped1911:
 	CMPQ SI, BX
-	JGE  stepped1893
+	JGE  stepped1913
 
-step1892:
+step1912:
 	VMOVUPS (AX)(SI*1), Y5
 	VMAXPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1892
+	JL      step1912
 
-stepped1893:
+stepped1913:
 	CMPQ       SI, CX
-	JGE        swept1894
+	JGE        swept1914
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMAXPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1894:
+swept1914:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -29151,9 +29353,9 @@ TEXT ·min64(SB), NOSPLIT, $0-24
 	VMOVUPS      (DI), Y4
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped1896
+	JGE          stepped1916
 
-step1895:
+step1915:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
@@ -29164,31 +29366,31 @@ step1895:
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000040, SI
 	CMPQ    SI, DX
-	JL      step1895
+	JL      step1915
 
-stepped1896:
+stepped1916:
 	CMPQ SI, BX
-	JGE  stepped1898
+	JGE  stepped1918
 
-step1897:
+step1917:
 	VMOVUPS (AX)(SI*1), Y5
 	VMINPD  Y5, Y2, Y2
 	VCMPPD  $0x03, Y5, Y5, Y5
 	VORPS   Y5, Y1, Y1
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      step1897
+	JL      step1917
 
-stepped1898:
+stepped1918:
 	CMPQ       SI, CX
-	JGE        swept1899
+	JGE        swept1919
 	VMASKMOVPS (AX)(SI*1), Y4, Y5
 	VBLENDVPS  Y4, Y5, Y0, Y0
 	VMINPD     Y0, Y2, Y2
 	VCMPPD     $0x03, Y0, Y0, Y0
 	VORPS      Y0, Y1, Y1
 
-swept1899:
+swept1919:
 	VPERM2F128 $0x01, Y1, Y1, Y0
 	VORPS      Y0, Y1, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -29224,58 +29426,58 @@ TEXT ·copyRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1900:
+repeat1920:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1902
+	JGE  stepped1922
 
-step1901:
+step1921:
 	VMOVUPS (DX)(R9*1), Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1901
+	JL      step1921
 
-stepped1902:
+stepped1922:
 	CMPQ       R9, SI
-	JGE        swept1903
+	JGE        swept1923
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1905
+	JZ         skip1925
 	VMOVUPS    Y1, (R9)
-	JMP        stored1904
+	JMP        stored1924
 
-skip1905:
+skip1925:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1906
+	JZ           skip1926
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1906:
+skip1926:
 	TESTL   $0x00000002, R10
-	JZ      skip1907
+	JZ      skip1927
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1907:
+skip1927:
 	TESTL  $0x00000001, R10
-	JZ     skip1908
+	JZ     skip1928
 	VMOVSS X1, (R9)
 
-skip1908:
-stored1904:
-swept1903:
+skip1928:
+stored1924:
+swept1923:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1900
+	JG   repeat1920
 	VZEROUPPER
 	RET
 
@@ -29299,62 +29501,62 @@ TEXT ·addRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1909:
+repeat1929:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1911
+	JGE  stepped1931
 
-step1910:
+step1930:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1910
+	JL      step1930
 
-stepped1911:
+stepped1931:
 	CMPQ       R9, SI
-	JGE        swept1912
+	JGE        swept1932
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1914
+	JZ         skip1934
 	VMOVUPS    Y1, (R9)
-	JMP        stored1913
+	JMP        stored1933
 
-skip1914:
+skip1934:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1915
+	JZ           skip1935
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1915:
+skip1935:
 	TESTL   $0x00000002, R10
-	JZ      skip1916
+	JZ      skip1936
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1916:
+skip1936:
 	TESTL  $0x00000001, R10
-	JZ     skip1917
+	JZ     skip1937
 	VMOVSS X1, (R9)
 
-skip1917:
-stored1913:
-swept1912:
+skip1937:
+stored1933:
+swept1932:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1909
+	JG   repeat1929
 	VZEROUPPER
 	RET
 
@@ -29378,12 +29580,12 @@ TEXT ·maxRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1918:
+repeat1938:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1920
+	JGE  stepped1940
 
-step1919:
+step1939:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -29392,11 +29594,11 @@ step1919:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1919
+	JL        step1939
 
-stepped1920:
+stepped1940:
 	CMPQ       R9, SI
-	JGE        swept1921
+	JGE        swept1941
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -29405,39 +29607,39 @@ stepped1920:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1923
+	JZ         skip1943
 	VMOVUPS    Y1, (R9)
-	JMP        stored1922
+	JMP        stored1942
 
-skip1923:
+skip1943:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1924
+	JZ           skip1944
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1924:
+skip1944:
 	TESTL   $0x00000002, R10
-	JZ      skip1925
+	JZ      skip1945
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1925:
+skip1945:
 	TESTL  $0x00000001, R10
-	JZ     skip1926
+	JZ     skip1946
 	VMOVSS X1, (R9)
 
-skip1926:
-stored1922:
-swept1921:
+skip1946:
+stored1942:
+swept1941:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1918
+	JG   repeat1938
 	VZEROUPPER
 	RET
 
@@ -29461,12 +29663,12 @@ TEXT ·minRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1927:
+repeat1947:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped1929
+	JGE  stepped1949
 
-step1928:
+step1948:
 	VMOVUPS   (DX)(R9*1), Y1
 	VCMPPD    $0x03, Y1, Y1, Y2
 	VMOVUPS   (AX)(R9*1), Y3
@@ -29475,11 +29677,11 @@ step1928:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step1928
+	JL        step1948
 
-stepped1929:
+stepped1949:
 	CMPQ       R9, SI
-	JGE        swept1930
+	JGE        swept1950
 	VMASKMOVPS (DX)(R9*1), Y0, Y1
 	VCMPPD     $0x03, Y1, Y1, Y2
 	VMASKMOVPS (AX)(R9*1), Y0, Y3
@@ -29488,39 +29690,39 @@ stepped1929:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip1932
+	JZ         skip1952
 	VMOVUPS    Y1, (R9)
-	JMP        stored1931
+	JMP        stored1951
 
-skip1932:
+skip1952:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1933
+	JZ           skip1953
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1933:
+skip1953:
 	TESTL   $0x00000002, R10
-	JZ      skip1934
+	JZ      skip1954
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1934:
+skip1954:
 	TESTL  $0x00000001, R10
-	JZ     skip1935
+	JZ     skip1955
 	VMOVSS X1, (R9)
 
-skip1935:
-stored1931:
-swept1930:
+skip1955:
+stored1951:
+swept1950:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1927
+	JG   repeat1947
 	VZEROUPPER
 	RET
 
@@ -29544,57 +29746,57 @@ TEXT ·fillRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat1936:
+repeat1956:
 	VBROADCASTSD (DX), Y1
 	XORQ         R9, R9
 	CMPQ         R9, DI
-	JGE          stepped1938
+	JGE          stepped1958
 
-step1937:
+step1957:
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step1937
+	JL      step1957
 
-stepped1938:
+stepped1958:
 	CMPQ      R9, SI
-	JGE       swept1939
+	JGE       swept1959
 	VMOVMSKPS Y0, R10
 	LEAQ      (AX)(R9*1), R9
 	TESTL     $0x00000080, R10
-	JZ        skip1941
+	JZ        skip1961
 	VMOVUPS   Y1, (R9)
-	JMP       stored1940
+	JMP       stored1960
 
-skip1941:
+skip1961:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip1942
+	JZ           skip1962
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip1942:
+skip1962:
 	TESTL   $0x00000002, R10
-	JZ      skip1943
+	JZ      skip1963
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip1943:
+skip1963:
 	TESTL  $0x00000001, R10
-	JZ     skip1944
+	JZ     skip1964
 	VMOVSS X1, (R9)
 
-skip1944:
-stored1940:
-swept1939:
+skip1964:
+stored1960:
+swept1959:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat1936
+	JG   repeat1956
 	VZEROUPPER
 	RET
 
@@ -29619,9 +29821,9 @@ TEXT ·sumRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped1946
+	JGE     stepped1966
 
-step1945:
+step1965:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -29629,7 +29831,7 @@ step1945:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat1947:
+repeat1967:
 	VMOVUPS (R10)(R9*1), Y5
 	VADDPD  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -29640,78 +29842,78 @@ repeat1947:
 	VADDPD  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat1947
+	JG      repeat1967
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step1945
+	JL      step1965
 
-stepped1946:
+stepped1966:
 	CMPQ R9, R8
-	JGE  stepped1949
+	JGE  stepped1969
 
-step1948:
+step1968:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat1950:
+repeat1970:
 	VMOVUPS (DI)(R9*1), Y2
 	VADDPD  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat1950
+	JG      repeat1970
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step1948
+	JL      step1968
 
-stepped1949:
+stepped1969:
 	CMPQ   R9, SI
-	JGE    swept1951
+	JGE    swept1971
 	VXORPS Y1, Y1, Y1
 
-repeat1952:
+repeat1972:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat1952
+	JG         repeat1972
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip1954
+	JZ         skip1974
 	VMOVUPS    Y1, (AX)
-	JMP        stored1953
+	JMP        stored1973
 
-skip1954:
+skip1974:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1955
+	JZ           skip1975
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1955:
+skip1975:
 	TESTL   $0x00000002, CX
-	JZ      skip1956
+	JZ      skip1976
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1956:
+skip1976:
 	TESTL  $0x00000001, CX
-	JZ     skip1957
+	JZ     skip1977
 	VMOVSS X0, (AX)
 
-skip1957:
-stored1953:
-swept1951:
+skip1977:
+stored1973:
+swept1971:
 	VZEROUPPER
 	RET
 
@@ -29739,9 +29941,9 @@ TEXT ·mixRows64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped1959
+	JGE     stepped1979
 
-step1958:
+step1978:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -29754,7 +29956,7 @@ step1958:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat1960:
+repeat1980:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -29775,7 +29977,7 @@ repeat1960:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat1960
+	JG           repeat1980
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -29802,81 +30004,81 @@ repeat1960:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step1958
+	JL           step1978
 
-stepped1959:
+stepped1979:
 	CMPQ R11, R10
-	JGE  stepped1962
+	JGE  stepped1982
 
-step1961:
+step1981:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat1963:
+repeat1983:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat1963
+	JG           repeat1983
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step1961
+	JL           step1981
 
-stepped1962:
+stepped1982:
 	CMPQ   R11, R8
-	JGE    swept1964
+	JGE    swept1984
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat1965:
+repeat1985:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat1965
+	JG           repeat1985
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1967
+	JZ           skip1987
 	VMOVUPS      Y1, (AX)
-	JMP          stored1966
+	JMP          stored1986
 
-skip1967:
+skip1987:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1968
+	JZ           skip1988
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1968:
+skip1988:
 	TESTL   $0x00000002, CX
-	JZ      skip1969
+	JZ      skip1989
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1969:
+skip1989:
 	TESTL  $0x00000001, CX
-	JZ     skip1970
+	JZ     skip1990
 	VMOVSS X0, (AX)
 
-skip1970:
-stored1966:
-swept1964:
+skip1990:
+stored1986:
+swept1984:
 	VZEROUPPER
 	RET
 
@@ -29904,9 +30106,9 @@ TEXT ·addDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped1972
+	JGE     stepped1992
 
-step1971:
+step1991:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -29919,7 +30121,7 @@ step1971:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat1973:
+repeat1993:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -29956,7 +30158,7 @@ repeat1973:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat1973
+	JG           repeat1993
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -29983,19 +30185,19 @@ repeat1973:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step1971
+	JL           step1991
 
-stepped1972:
+stepped1992:
 	CMPQ R11, R10
-	JGE  stepped1975
+	JGE  stepped1995
 
-step1974:
+step1994:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat1976:
+repeat1996:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -30004,21 +30206,21 @@ repeat1976:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat1976
+	JG           repeat1996
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step1974
+	JL           step1994
 
-stepped1975:
+stepped1995:
 	CMPQ   R11, R8
-	JGE    swept1977
+	JGE    swept1997
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat1978:
+repeat1998:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -30027,41 +30229,41 @@ repeat1978:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat1978
+	JG           repeat1998
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1980
+	JZ           skip2000
 	VMOVUPS      Y1, (AX)
-	JMP          stored1979
+	JMP          stored1999
 
-skip1980:
+skip2000:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1981
+	JZ           skip2001
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1981:
+skip2001:
 	TESTL   $0x00000002, CX
-	JZ      skip1982
+	JZ      skip2002
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1982:
+skip2002:
 	TESTL  $0x00000001, CX
-	JZ     skip1983
+	JZ     skip2003
 	VMOVSS X0, (AX)
 
-skip1983:
-stored1979:
-swept1977:
+skip2003:
+stored1999:
+swept1997:
 	VZEROUPPER
 	RET
 
@@ -30089,9 +30291,9 @@ TEXT ·addSquaredDifferences64(SB), NOSPLIT, $0-56
 	VMOVUPS (R12), Y0
 	XORQ    R11, R11
 	CMPQ    R11, R9
-	JGE     stepped1985
+	JGE     stepped2005
 
-step1984:
+step2004:
 	MOVQ   CX, R12
 	MOVQ   SI, R13
 	VXORPS Y1, Y1, Y1
@@ -30104,7 +30306,7 @@ step1984:
 	VXORPS Y8, Y8, Y8
 	MOVQ   BX, R14
 
-repeat1986:
+repeat2006:
 	VBROADCASTSD (R13), Y9
 	VMOVUPS      (R12)(R11*1), Y10
 	VSUBPD       Y9, Y10, Y10
@@ -30133,7 +30335,7 @@ repeat1986:
 	ADDQ         DX, R12
 	ADDQ         DI, R13
 	SUBQ         $0x01, R14
-	JG           repeat1986
+	JG           repeat2006
 	VMOVUPS      (AX)(R11*1), Y9
 	VADDPD       Y9, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
@@ -30160,19 +30362,19 @@ repeat1986:
 	VMOVUPS      Y1, 224(AX)(R11*1)
 	ADDQ         $0x00000100, R11
 	CMPQ         R11, R9
-	JL           step1984
+	JL           step2004
 
-stepped1985:
+stepped2005:
 	CMPQ R11, R10
-	JGE  stepped1988
+	JGE  stepped2008
 
-step1987:
+step2007:
 	MOVQ   CX, R9
 	MOVQ   SI, R12
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R13
 
-repeat1989:
+repeat2009:
 	VBROADCASTSD (R12), Y2
 	VMOVUPS      (R9)(R11*1), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -30180,21 +30382,21 @@ repeat1989:
 	ADDQ         DX, R9
 	ADDQ         DI, R12
 	SUBQ         $0x01, R13
-	JG           repeat1989
+	JG           repeat2009
 	VMOVUPS      (AX)(R11*1), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(R11*1)
 	ADDQ         $0x00000020, R11
 	CMPQ         R11, R10
-	JL           step1987
+	JL           step2007
 
-stepped1988:
+stepped2008:
 	CMPQ   R11, R8
-	JGE    swept1990
+	JGE    swept2010
 	MOVQ   SI, SI
 	VXORPS Y1, Y1, Y1
 
-repeat1991:
+repeat2011:
 	VBROADCASTSD (SI), Y2
 	VMASKMOVPS   (CX)(R11*1), Y0, Y3
 	VSUBPD       Y2, Y3, Y2
@@ -30202,41 +30404,41 @@ repeat1991:
 	ADDQ         DX, CX
 	ADDQ         DI, SI
 	SUBQ         $0x01, BX
-	JG           repeat1991
+	JG           repeat2011
 	VMASKMOVPS   (AX)(R11*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(R11*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip1993
+	JZ           skip2013
 	VMOVUPS      Y1, (AX)
-	JMP          stored1992
+	JMP          stored2012
 
-skip1993:
+skip2013:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip1994
+	JZ           skip2014
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip1994:
+skip2014:
 	TESTL   $0x00000002, CX
-	JZ      skip1995
+	JZ      skip2015
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip1995:
+skip2015:
 	TESTL  $0x00000001, CX
-	JZ     skip1996
+	JZ     skip2016
 	VMOVSS X0, (AX)
 
-skip1996:
-stored1992:
-swept1990:
+skip2016:
+stored2012:
+swept2010:
 	VZEROUPPER
 	RET
 
@@ -30253,7 +30455,7 @@ TEXT ·transposeSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x04, SI
 	MOVQ $-4, DI
 
-square1997:
+square2017:
 	ADDQ    $0x04, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -30261,7 +30463,7 @@ square1997:
 	SUBQ    $0x04, R8
 	MOVQ    $-4, R9
 
-square1998:
+square2018:
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
 	CMOVQGT     R8, R9
@@ -30297,9 +30499,9 @@ square1998:
 	VMOVUPS     Y5, (R10)
 	ADDQ        CX, R10
 	CMPQ        R9, R8
-	JL          square1998
+	JL          square2018
 	CMPQ        DI, SI
-	JL          square1997
+	JL          square2017
 	VZEROUPPER
 	RET
 
@@ -30316,7 +30518,7 @@ TEXT ·transposeSmallSquares64(SB), NOSPLIT, $0-48
 	SUBQ $0x02, SI
 	MOVQ $-2, DI
 
-square1999:
+square2019:
 	ADDQ    $0x02, DI
 	CMPQ    DI, SI
 	CMOVQGT SI, DI
@@ -30324,7 +30526,7 @@ square1999:
 	SUBQ    $0x02, R8
 	MOVQ    $-2, R9
 
-square2000:
+square2020:
 	ADDQ      $0x02, R9
 	CMPQ      R9, R8
 	CMOVQGT   R8, R9
@@ -30347,9 +30549,9 @@ square2000:
 	VMOVUPS   X3, (R10)
 	ADDQ      CX, R10
 	CMPQ      R9, R8
-	JL        square2000
+	JL        square2020
 	CMPQ      DI, SI
-	JL        square1999
+	JL        square2019
 	VZEROUPPER
 	RET
 
@@ -30373,9 +30575,9 @@ TEXT ·maxPool64(SB), NOSPLIT, $0-56
 	VMOVUPS (R11), Y0
 	XORQ    R10, R10
 	CMPQ    R10, R9
-	JGE     stepped2002
+	JGE     stepped2022
 
-step2001:
+step2021:
 	MOVQ         SI, R11
 	MOVQ         BX, R12
 	ADDQ         (R11), R12
@@ -30387,7 +30589,7 @@ step2001:
 	VMOVUPS      Y1, Y3
 	MOVQ         DI, R12
 
-repeat2003:
+repeat2023:
 	MOVQ         BX, R13
 	ADDQ         (R11), R13
 	VMOVQ        R13, X3
@@ -30402,18 +30604,18 @@ repeat2003:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, R11
 	SUBQ         $0x01, R12
-	JG           repeat2003
+	JG           repeat2023
 	VMOVUPS      Y2, (AX)(R10*1)
 	LEAQ         (CX)(R10*1), R11
 	SUBQ         R10, R11
 	VMOVUPS      Y1, (R11)(R10*1)
 	ADDQ         $0x00000020, R10
 	CMPQ         R10, R9
-	JL           step2001
+	JL           step2021
 
-stepped2002:
+stepped2022:
 	CMPQ         R10, R8
-	JGE          swept2004
+	JGE          swept2024
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X1
@@ -30423,7 +30625,7 @@ stepped2002:
 	VPBROADCASTQ X1, Y1
 	VMOVUPS      Y1, Y3
 
-repeat2005:
+repeat2025:
 	MOVQ         BX, R9
 	ADDQ         (SI), R9
 	VMOVQ        R9, X3
@@ -30438,72 +30640,72 @@ repeat2005:
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JG           repeat2005
+	JG           repeat2025
 	VMOVMSKPS    Y0, DX
 	LEAQ         (AX)(R10*1), AX
 	TESTL        $0x00000080, DX
-	JZ           skip2007
+	JZ           skip2027
 	VMOVUPS      Y2, (AX)
-	JMP          stored2006
+	JMP          stored2026
 
-skip2007:
+skip2027:
 	VMOVUPS      Y2, Y2
 	TESTL        $0x00000008, DX
-	JZ           skip2008
+	JZ           skip2028
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 	SHRL         $0x04, DX
 
-skip2008:
+skip2028:
 	TESTL   $0x00000002, DX
-	JZ      skip2009
+	JZ      skip2029
 	VMOVQ   X2, (AX)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $0x08, AX
 	SHRL    $0x02, DX
 
-skip2009:
+skip2029:
 	TESTL  $0x00000001, DX
-	JZ     skip2010
+	JZ     skip2030
 	VMOVSS X2, (AX)
 
-skip2010:
-stored2006:
+skip2030:
+stored2026:
 	LEAQ      (CX)(R10*1), AX
 	SUBQ      R10, AX
 	VMOVMSKPS Y0, CX
 	LEAQ      (AX)(R10*1), AX
 	TESTL     $0x00000080, CX
-	JZ        skip2012
+	JZ        skip2032
 	VMOVUPS   Y1, (AX)
-	JMP       stored2011
+	JMP       stored2031
 
-skip2012:
+skip2032:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2013
+	JZ           skip2033
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2013:
+skip2033:
 	TESTL   $0x00000002, CX
-	JZ      skip2014
+	JZ      skip2034
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2014:
+skip2034:
 	TESTL  $0x00000001, CX
-	JZ     skip2015
+	JZ     skip2035
 	VMOVSS X0, (AX)
 
-skip2015:
-stored2011:
-swept2004:
+skip2035:
+stored2031:
+swept2024:
 	VZEROUPPER
 	RET
 
@@ -30517,14 +30719,14 @@ TEXT ·strip64(SB), NOSPLIT, $0-112
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2016
+	JZ    plain2036
 
-packing2020:
+packing2040:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2017
+	JL         edge2037
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -30565,7 +30767,7 @@ packing2020:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2021:
+repeat2041:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT0   127(BX)
@@ -30594,11 +30796,11 @@ repeat2021:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2021
+	JG           repeat2041
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2022
+	JZ           store2042
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y12
@@ -30632,7 +30834,7 @@ repeat2021:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         DI, BX
 
-store2022:
+store2042:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -30657,14 +30859,14 @@ store2022:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2020
+	JMP     packing2040
 
-plain2016:
+plain2036:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2017
+	JL         edge2037
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -30705,7 +30907,7 @@ plain2016:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2023:
+repeat2043:
 	VMOVUPS      (DX), Y12
 	VMOVUPS      32(DX), Y13
 	VBROADCASTSD (R8), Y14
@@ -30730,11 +30932,11 @@ repeat2023:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2023
+	JG           repeat2043
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2024
+	JZ           store2044
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y12
@@ -30768,7 +30970,7 @@ repeat2023:
 	VADDPD       Y12, Y11, Y11
 	ADDQ         SI, DX
 
-store2024:
+store2044:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -30793,20 +30995,20 @@ store2024:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2016
+	JMP     plain2036
 
-edge2017:
+edge2037:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2019
+	JZ         end2039
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2018
+	JLE        narrow2038
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -30846,7 +31048,7 @@ edge2017:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2025:
+repeat2045:
 	VMOVUPS      (AX), Y13
 	VMASKMOVPS   32(AX), Y0, Y14
 	VBROADCASTSD (DI), Y15
@@ -30871,11 +31073,11 @@ repeat2025:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2025
+	JG           repeat2045
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2026
+	JZ           store2046
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y13
@@ -30909,151 +31111,19 @@ repeat2025:
 	VADDPD       Y13, Y12, Y12
 	ADDQ         BX, AX
 
-store2026:
+store2046:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2028
-	VMOVUPS   Y2, (SI)
-	JMP       stored2027
-
-skip2028:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2029
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2029:
-	TESTL   $0x00000002, BX
-	JZ      skip2030
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2030:
-	TESTL  $0x00000001, BX
-	JZ     skip2031
-	VMOVSS X1, (SI)
-
-skip2031:
-stored2027:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2033
-	VMOVUPS   Y4, (SI)
-	JMP       stored2032
-
-skip2033:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2034
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2034:
-	TESTL   $0x00000002, BX
-	JZ      skip2035
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2035:
-	TESTL  $0x00000001, BX
-	JZ     skip2036
-	VMOVSS X1, (SI)
-
-skip2036:
-stored2032:
-	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2038
-	VMOVUPS   Y6, (SI)
-	JMP       stored2037
-
-skip2038:
-	VMOVUPS      Y6, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2039
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2039:
-	TESTL   $0x00000002, BX
-	JZ      skip2040
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2040:
-	TESTL  $0x00000001, BX
-	JZ     skip2041
-	VMOVSS X1, (SI)
-
-skip2041:
-stored2037:
-	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2043
-	VMOVUPS   Y8, (SI)
-	JMP       stored2042
-
-skip2043:
-	VMOVUPS      Y8, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2044
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2044:
-	TESTL   $0x00000002, BX
-	JZ      skip2045
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2045:
-	TESTL  $0x00000001, BX
-	JZ     skip2046
-	VMOVSS X1, (SI)
-
-skip2046:
-stored2042:
-	ADDQ      AX, DX
-	VMOVUPS   Y9, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2048
-	VMOVUPS   Y10, (SI)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2047
 
 skip2048:
-	VMOVUPS      Y10, Y1
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2049
 	VMOVUPS      X1, (SI)
@@ -31077,46 +31147,178 @@ skip2050:
 skip2051:
 stored2047:
 	ADDQ      AX, DX
-	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
+	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2053
-	VMOVUPS   Y12, (CX)
+	VMOVUPS   Y4, (SI)
 	JMP       stored2052
 
 skip2053:
-	VMOVUPS      Y12, Y0
+	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2054
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2054:
 	TESTL   $0x00000002, BX
 	JZ      skip2055
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2055:
 	TESTL  $0x00000001, BX
 	JZ     skip2056
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2056:
 stored2052:
-	ADDQ AX, DX
-	JMP  end2019
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2058
+	VMOVUPS   Y6, (SI)
+	JMP       stored2057
 
-narrow2018:
-	JL       masked2057
+skip2058:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2059
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2059:
+	TESTL   $0x00000002, BX
+	JZ      skip2060
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2060:
+	TESTL  $0x00000001, BX
+	JZ     skip2061
+	VMOVSS X1, (SI)
+
+skip2061:
+stored2057:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2063
+	VMOVUPS   Y8, (SI)
+	JMP       stored2062
+
+skip2063:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2064
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2064:
+	TESTL   $0x00000002, BX
+	JZ      skip2065
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2065:
+	TESTL  $0x00000001, BX
+	JZ     skip2066
+	VMOVSS X1, (SI)
+
+skip2066:
+stored2062:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2068
+	VMOVUPS   Y10, (SI)
+	JMP       stored2067
+
+skip2068:
+	VMOVUPS      Y10, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2069
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2069:
+	TESTL   $0x00000002, BX
+	JZ      skip2070
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2070:
+	TESTL  $0x00000001, BX
+	JZ     skip2071
+	VMOVSS X1, (SI)
+
+skip2071:
+stored2067:
+	ADDQ      AX, DX
+	VMOVUPS   Y11, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2073
+	VMOVUPS   Y12, (CX)
+	JMP       stored2072
+
+skip2073:
+	VMOVUPS      Y12, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2074
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2074:
+	TESTL   $0x00000002, BX
+	JZ      skip2075
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2075:
+	TESTL  $0x00000001, BX
+	JZ     skip2076
+	VMOVSS X0, (CX)
+
+skip2076:
+stored2072:
+	ADDQ AX, DX
+	JMP  end2039
+
+narrow2038:
+	JL       masked2077
 	VPCMPEQD Y0, Y0, Y0
 
-masked2057:
+masked2077:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -31150,7 +31352,7 @@ masked2057:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2058:
+repeat2078:
 	VMASKMOVPS   (AX), Y0, Y7
 	VBROADCASTSD (DI), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -31168,11 +31370,11 @@ repeat2058:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2058
+	JG           repeat2078
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2059
+	JZ           store2079
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y7
@@ -31194,146 +31396,18 @@ repeat2058:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2059:
+store2079:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2061
-	VMOVUPS   Y1, (SI)
-	JMP       stored2060
-
-skip2061:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2062
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2062:
-	TESTL   $0x00000002, BX
-	JZ      skip2063
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2063:
-	TESTL  $0x00000001, BX
-	JZ     skip2064
-	VMOVSS X1, (SI)
-
-skip2064:
-stored2060:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2066
-	VMOVUPS   Y2, (SI)
-	JMP       stored2065
-
-skip2066:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2067
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2067:
-	TESTL   $0x00000002, BX
-	JZ      skip2068
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2068:
-	TESTL  $0x00000001, BX
-	JZ     skip2069
-	VMOVSS X1, (SI)
-
-skip2069:
-stored2065:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2071
-	VMOVUPS   Y3, (SI)
-	JMP       stored2070
-
-skip2071:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2072
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2072:
-	TESTL   $0x00000002, BX
-	JZ      skip2073
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2073:
-	TESTL  $0x00000001, BX
-	JZ     skip2074
-	VMOVSS X1, (SI)
-
-skip2074:
-stored2070:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2076
-	VMOVUPS   Y4, (SI)
-	JMP       stored2075
-
-skip2076:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2077
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2077:
-	TESTL   $0x00000002, BX
-	JZ      skip2078
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2078:
-	TESTL  $0x00000001, BX
-	JZ     skip2079
-	VMOVSS X1, (SI)
-
-skip2079:
-stored2075:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
 	JZ        skip2081
-	VMOVUPS   Y5, (SI)
+	VMOVUPS   Y1, (SI)
 	JMP       stored2080
 
 skip2081:
-	VMOVUPS      Y5, Y1
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2082
 	VMOVUPS      X1, (SI)
@@ -31358,39 +31432,167 @@ skip2084:
 stored2080:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
+	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
 	JZ        skip2086
-	VMOVUPS   Y6, (CX)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2085
 
 skip2086:
-	VMOVUPS      Y6, Y0
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2087
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2087:
 	TESTL   $0x00000002, BX
 	JZ      skip2088
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2088:
 	TESTL  $0x00000001, BX
 	JZ     skip2089
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2089:
 stored2085:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2091
+	VMOVUPS   Y3, (SI)
+	JMP       stored2090
+
+skip2091:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2092
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2092:
+	TESTL   $0x00000002, BX
+	JZ      skip2093
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2093:
+	TESTL  $0x00000001, BX
+	JZ     skip2094
+	VMOVSS X1, (SI)
+
+skip2094:
+stored2090:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2096
+	VMOVUPS   Y4, (SI)
+	JMP       stored2095
+
+skip2096:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2097
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2097:
+	TESTL   $0x00000002, BX
+	JZ      skip2098
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2098:
+	TESTL  $0x00000001, BX
+	JZ     skip2099
+	VMOVSS X1, (SI)
+
+skip2099:
+stored2095:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2101
+	VMOVUPS   Y5, (SI)
+	JMP       stored2100
+
+skip2101:
+	VMOVUPS      Y5, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2102
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2102:
+	TESTL   $0x00000002, BX
+	JZ      skip2103
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2103:
+	TESTL  $0x00000001, BX
+	JZ     skip2104
+	VMOVSS X1, (SI)
+
+skip2104:
+stored2100:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2106
+	VMOVUPS   Y6, (CX)
+	JMP       stored2105
+
+skip2106:
+	VMOVUPS      Y6, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2107
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2107:
+	TESTL   $0x00000002, BX
+	JZ      skip2108
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2108:
+	TESTL  $0x00000001, BX
+	JZ     skip2109
+	VMOVSS X0, (CX)
+
+skip2109:
+stored2105:
 	ADDQ AX, DX
 
-end2019:
+end2039:
 	VZEROUPPER
 	RET
 
@@ -31401,14 +31603,14 @@ fewerThan6:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2090
+	JZ    plain2110
 
-packing2094:
+packing2114:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2091
+	JL         edge2111
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -31445,7 +31647,7 @@ packing2094:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2095:
+repeat2115:
 	VMOVUPS      (BX), Y10
 	VMOVUPS      32(BX), Y11
 	PREFETCHT0   127(BX)
@@ -31471,11 +31673,11 @@ repeat2095:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2095
+	JG           repeat2115
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2096
+	JZ           store2116
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y10
@@ -31504,7 +31706,7 @@ repeat2095:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         DI, BX
 
-store2096:
+store2116:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -31526,14 +31728,14 @@ store2096:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2094
+	JMP     packing2114
 
-plain2090:
+plain2110:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2091
+	JL         edge2111
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -31570,7 +31772,7 @@ plain2090:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2097:
+repeat2117:
 	VMOVUPS      (DX), Y10
 	VMOVUPS      32(DX), Y11
 	VBROADCASTSD (R8), Y12
@@ -31592,11 +31794,11 @@ repeat2097:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2097
+	JG           repeat2117
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2098
+	JZ           store2118
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y10
@@ -31625,7 +31827,7 @@ repeat2097:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         SI, DX
 
-store2098:
+store2118:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -31647,20 +31849,20 @@ store2098:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2090
+	JMP     plain2110
 
-edge2091:
+edge2111:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2093
+	JZ         end2113
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2092
+	JLE        narrow2112
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -31696,7 +31898,7 @@ edge2091:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2099:
+repeat2119:
 	VMOVUPS      (AX), Y11
 	VMASKMOVPS   32(AX), Y0, Y12
 	VBROADCASTSD (DI), Y13
@@ -31718,11 +31920,11 @@ repeat2099:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2099
+	JG           repeat2119
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2100
+	JZ           store2120
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y11
@@ -31751,181 +31953,181 @@ repeat2099:
 	VADDPD       Y11, Y10, Y10
 	ADDQ         BX, AX
 
-store2100:
+store2120:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2102
-	VMOVUPS   Y2, (SI)
-	JMP       stored2101
-
-skip2102:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2103
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2103:
-	TESTL   $0x00000002, BX
-	JZ      skip2104
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2104:
-	TESTL  $0x00000001, BX
-	JZ     skip2105
-	VMOVSS X1, (SI)
-
-skip2105:
-stored2101:
-	ADDQ      AX, DX
-	VMOVUPS   Y3, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2107
-	VMOVUPS   Y4, (SI)
-	JMP       stored2106
-
-skip2107:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2108
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2108:
-	TESTL   $0x00000002, BX
-	JZ      skip2109
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2109:
-	TESTL  $0x00000001, BX
-	JZ     skip2110
-	VMOVSS X1, (SI)
-
-skip2110:
-stored2106:
-	ADDQ      AX, DX
-	VMOVUPS   Y5, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2112
-	VMOVUPS   Y6, (SI)
-	JMP       stored2111
-
-skip2112:
-	VMOVUPS      Y6, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2113
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2113:
-	TESTL   $0x00000002, BX
-	JZ      skip2114
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2114:
-	TESTL  $0x00000001, BX
-	JZ     skip2115
-	VMOVSS X1, (SI)
-
-skip2115:
-stored2111:
-	ADDQ      AX, DX
-	VMOVUPS   Y7, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2117
-	VMOVUPS   Y8, (SI)
-	JMP       stored2116
-
-skip2117:
-	VMOVUPS      Y8, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2118
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2118:
-	TESTL   $0x00000002, BX
-	JZ      skip2119
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2119:
-	TESTL  $0x00000001, BX
-	JZ     skip2120
-	VMOVSS X1, (SI)
-
-skip2120:
-stored2116:
-	ADDQ      AX, DX
-	VMOVUPS   Y9, (DX)(CX*1)
-	VMOVMSKPS Y0, BX
-	LEAQ      32(DX)(CX*1), CX
-	TESTL     $0x00000080, BX
 	JZ        skip2122
-	VMOVUPS   Y10, (CX)
+	VMOVUPS   Y2, (SI)
 	JMP       stored2121
 
 skip2122:
-	VMOVUPS      Y10, Y0
+	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2123
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2123:
 	TESTL   $0x00000002, BX
 	JZ      skip2124
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2124:
 	TESTL  $0x00000001, BX
 	JZ     skip2125
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2125:
 stored2121:
-	ADDQ AX, DX
-	JMP  end2093
+	ADDQ      AX, DX
+	VMOVUPS   Y3, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2127
+	VMOVUPS   Y4, (SI)
+	JMP       stored2126
 
-narrow2092:
-	JL       masked2126
+skip2127:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2128
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2128:
+	TESTL   $0x00000002, BX
+	JZ      skip2129
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2129:
+	TESTL  $0x00000001, BX
+	JZ     skip2130
+	VMOVSS X1, (SI)
+
+skip2130:
+stored2126:
+	ADDQ      AX, DX
+	VMOVUPS   Y5, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2132
+	VMOVUPS   Y6, (SI)
+	JMP       stored2131
+
+skip2132:
+	VMOVUPS      Y6, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2133
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2133:
+	TESTL   $0x00000002, BX
+	JZ      skip2134
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2134:
+	TESTL  $0x00000001, BX
+	JZ     skip2135
+	VMOVSS X1, (SI)
+
+skip2135:
+stored2131:
+	ADDQ      AX, DX
+	VMOVUPS   Y7, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2137
+	VMOVUPS   Y8, (SI)
+	JMP       stored2136
+
+skip2137:
+	VMOVUPS      Y8, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2138
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2138:
+	TESTL   $0x00000002, BX
+	JZ      skip2139
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2139:
+	TESTL  $0x00000001, BX
+	JZ     skip2140
+	VMOVSS X1, (SI)
+
+skip2140:
+stored2136:
+	ADDQ      AX, DX
+	VMOVUPS   Y9, (DX)(CX*1)
+	VMOVMSKPS Y0, BX
+	LEAQ      32(DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2142
+	VMOVUPS   Y10, (CX)
+	JMP       stored2141
+
+skip2142:
+	VMOVUPS      Y10, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2143
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2143:
+	TESTL   $0x00000002, BX
+	JZ      skip2144
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2144:
+	TESTL  $0x00000001, BX
+	JZ     skip2145
+	VMOVSS X0, (CX)
+
+skip2145:
+stored2141:
+	ADDQ AX, DX
+	JMP  end2113
+
+narrow2112:
+	JL       masked2146
 	VPCMPEQD Y0, Y0, Y0
 
-masked2126:
+masked2146:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -31956,7 +32158,7 @@ masked2126:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2127:
+repeat2147:
 	VMASKMOVPS   (AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -31972,11 +32174,11 @@ repeat2127:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2127
+	JG           repeat2147
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2128
+	JZ           store2148
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y6
@@ -31995,171 +32197,171 @@ repeat2127:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         BX, AX
 
-store2128:
+store2148:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2130
-	VMOVUPS   Y1, (SI)
-	JMP       stored2129
-
-skip2130:
-	VMOVUPS      Y1, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2131
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2131:
-	TESTL   $0x00000002, BX
-	JZ      skip2132
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2132:
-	TESTL  $0x00000001, BX
-	JZ     skip2133
-	VMOVSS X1, (SI)
-
-skip2133:
-stored2129:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2135
-	VMOVUPS   Y2, (SI)
-	JMP       stored2134
-
-skip2135:
-	VMOVUPS      Y2, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2136
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2136:
-	TESTL   $0x00000002, BX
-	JZ      skip2137
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2137:
-	TESTL  $0x00000001, BX
-	JZ     skip2138
-	VMOVSS X1, (SI)
-
-skip2138:
-stored2134:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2140
-	VMOVUPS   Y3, (SI)
-	JMP       stored2139
-
-skip2140:
-	VMOVUPS      Y3, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2141
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2141:
-	TESTL   $0x00000002, BX
-	JZ      skip2142
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2142:
-	TESTL  $0x00000001, BX
-	JZ     skip2143
-	VMOVSS X1, (SI)
-
-skip2143:
-stored2139:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), SI
-	TESTL     $0x00000080, BX
-	JZ        skip2145
-	VMOVUPS   Y4, (SI)
-	JMP       stored2144
-
-skip2145:
-	VMOVUPS      Y4, Y1
-	TESTL        $0x00000008, BX
-	JZ           skip2146
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x10, SI
-	SHRL         $0x04, BX
-
-skip2146:
-	TESTL   $0x00000002, BX
-	JZ      skip2147
-	VMOVQ   X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $0x08, SI
-	SHRL    $0x02, BX
-
-skip2147:
-	TESTL  $0x00000001, BX
-	JZ     skip2148
-	VMOVSS X1, (SI)
-
-skip2148:
-stored2144:
-	ADDQ      AX, DX
-	VMOVMSKPS Y0, BX
-	LEAQ      (DX)(CX*1), CX
-	TESTL     $0x00000080, BX
 	JZ        skip2150
-	VMOVUPS   Y5, (CX)
+	VMOVUPS   Y1, (SI)
 	JMP       stored2149
 
 skip2150:
-	VMOVUPS      Y5, Y0
+	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
 	JZ           skip2151
-	VMOVUPS      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, CX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
 skip2151:
 	TESTL   $0x00000002, BX
 	JZ      skip2152
-	VMOVQ   X0, (CX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $0x08, CX
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
 skip2152:
 	TESTL  $0x00000001, BX
 	JZ     skip2153
-	VMOVSS X0, (CX)
+	VMOVSS X1, (SI)
 
 skip2153:
 stored2149:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2155
+	VMOVUPS   Y2, (SI)
+	JMP       stored2154
+
+skip2155:
+	VMOVUPS      Y2, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2156
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2156:
+	TESTL   $0x00000002, BX
+	JZ      skip2157
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2157:
+	TESTL  $0x00000001, BX
+	JZ     skip2158
+	VMOVSS X1, (SI)
+
+skip2158:
+stored2154:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2160
+	VMOVUPS   Y3, (SI)
+	JMP       stored2159
+
+skip2160:
+	VMOVUPS      Y3, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2161
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2161:
+	TESTL   $0x00000002, BX
+	JZ      skip2162
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2162:
+	TESTL  $0x00000001, BX
+	JZ     skip2163
+	VMOVSS X1, (SI)
+
+skip2163:
+stored2159:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), SI
+	TESTL     $0x00000080, BX
+	JZ        skip2165
+	VMOVUPS   Y4, (SI)
+	JMP       stored2164
+
+skip2165:
+	VMOVUPS      Y4, Y1
+	TESTL        $0x00000008, BX
+	JZ           skip2166
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip2166:
+	TESTL   $0x00000002, BX
+	JZ      skip2167
+	VMOVQ   X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $0x08, SI
+	SHRL    $0x02, BX
+
+skip2167:
+	TESTL  $0x00000001, BX
+	JZ     skip2168
+	VMOVSS X1, (SI)
+
+skip2168:
+stored2164:
+	ADDQ      AX, DX
+	VMOVMSKPS Y0, BX
+	LEAQ      (DX)(CX*1), CX
+	TESTL     $0x00000080, BX
+	JZ        skip2170
+	VMOVUPS   Y5, (CX)
+	JMP       stored2169
+
+skip2170:
+	VMOVUPS      Y5, Y0
+	TESTL        $0x00000008, BX
+	JZ           skip2171
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+	SHRL         $0x04, BX
+
+skip2171:
+	TESTL   $0x00000002, BX
+	JZ      skip2172
+	VMOVQ   X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $0x08, CX
+	SHRL    $0x02, BX
+
+skip2172:
+	TESTL  $0x00000001, BX
+	JZ     skip2173
+	VMOVSS X0, (CX)
+
+skip2173:
+stored2169:
 	ADDQ AX, DX
 
-end2093:
+end2113:
 	VZEROUPPER
 	RET
 
@@ -32170,14 +32372,14 @@ fewerThan5:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2154
+	JZ    plain2174
 
-packing2158:
+packing2178:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2155
+	JL         edge2175
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -32210,7 +32412,7 @@ packing2158:
 	ADDQ       DI, R11
 	PCALIGN    $0x20
 
-repeat2159:
+repeat2179:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	PREFETCHT0   127(BX)
@@ -32233,11 +32435,11 @@ repeat2159:
 	ADDQ         R8, R11
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2159
+	JG           repeat2179
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2160
+	JZ           store2180
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y8
@@ -32261,7 +32463,7 @@ repeat2159:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         DI, BX
 
-store2160:
+store2180:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -32280,14 +32482,14 @@ store2160:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2158
+	JMP     packing2178
 
-plain2154:
+plain2174:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2155
+	JL         edge2175
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32320,7 +32522,7 @@ plain2154:
 	ADDQ       SI, R10
 	PCALIGN    $0x20
 
-repeat2161:
+repeat2181:
 	VMOVUPS      (DX), Y8
 	VMOVUPS      32(DX), Y9
 	VBROADCASTSD (R8), Y10
@@ -32339,11 +32541,11 @@ repeat2161:
 	ADDQ         DI, R10
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2161
+	JG           repeat2181
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2162
+	JZ           store2182
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y8
@@ -32367,7 +32569,7 @@ repeat2161:
 	VADDPD       Y8, Y7, Y7
 	ADDQ         SI, DX
 
-store2162:
+store2182:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -32386,20 +32588,20 @@ store2162:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2154
+	JMP     plain2174
 
-edge2155:
+edge2175:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2157
+	JZ         end2177
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2156
+	JLE        narrow2176
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32431,7 +32633,7 @@ edge2155:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2163:
+repeat2183:
 	VMOVUPS      (AX), Y9
 	VMASKMOVPS   32(AX), Y0, Y10
 	VBROADCASTSD (DI), Y11
@@ -32450,11 +32652,11 @@ repeat2163:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2163
+	JG           repeat2183
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2164
+	JZ           store2184
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y9
@@ -32478,148 +32680,148 @@ repeat2163:
 	VADDPD       Y9, Y8, Y8
 	ADDQ         BX, AX
 
-store2164:
+store2184:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2166
+	JZ        skip2186
 	VMOVUPS   Y2, (SI)
-	JMP       stored2165
+	JMP       stored2185
 
-skip2166:
+skip2186:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2167
+	JZ           skip2187
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2167:
+skip2187:
 	TESTL   $0x00000002, BX
-	JZ      skip2168
+	JZ      skip2188
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2168:
+skip2188:
 	TESTL  $0x00000001, BX
-	JZ     skip2169
+	JZ     skip2189
 	VMOVSS X1, (SI)
 
-skip2169:
-stored2165:
+skip2189:
+stored2185:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2171
+	JZ        skip2191
 	VMOVUPS   Y4, (SI)
-	JMP       stored2170
+	JMP       stored2190
 
-skip2171:
+skip2191:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2172
+	JZ           skip2192
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2172:
+skip2192:
 	TESTL   $0x00000002, BX
-	JZ      skip2173
+	JZ      skip2193
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2173:
+skip2193:
 	TESTL  $0x00000001, BX
-	JZ     skip2174
+	JZ     skip2194
 	VMOVSS X1, (SI)
 
-skip2174:
-stored2170:
+skip2194:
+stored2190:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2176
+	JZ        skip2196
 	VMOVUPS   Y6, (SI)
-	JMP       stored2175
+	JMP       stored2195
 
-skip2176:
+skip2196:
 	VMOVUPS      Y6, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2177
+	JZ           skip2197
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2177:
+skip2197:
 	TESTL   $0x00000002, BX
-	JZ      skip2178
+	JZ      skip2198
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2178:
+skip2198:
 	TESTL  $0x00000001, BX
-	JZ     skip2179
+	JZ     skip2199
 	VMOVSS X1, (SI)
 
-skip2179:
-stored2175:
+skip2199:
+stored2195:
 	ADDQ      AX, DX
 	VMOVUPS   Y7, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2181
+	JZ        skip2201
 	VMOVUPS   Y8, (CX)
-	JMP       stored2180
+	JMP       stored2200
 
-skip2181:
+skip2201:
 	VMOVUPS      Y8, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2182
+	JZ           skip2202
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2182:
+skip2202:
 	TESTL   $0x00000002, BX
-	JZ      skip2183
+	JZ      skip2203
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2183:
+skip2203:
 	TESTL  $0x00000001, BX
-	JZ     skip2184
+	JZ     skip2204
 	VMOVSS X0, (CX)
 
-skip2184:
-stored2180:
+skip2204:
+stored2200:
 	ADDQ AX, DX
-	JMP  end2157
+	JMP  end2177
 
-narrow2156:
-	JL       masked2185
+narrow2176:
+	JL       masked2205
 	VPCMPEQD Y0, Y0, Y0
 
-masked2185:
+masked2205:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32647,7 +32849,7 @@ masked2185:
 	ADDQ       BX, R9
 	PCALIGN    $0x20
 
-repeat2186:
+repeat2206:
 	VMASKMOVPS   (AX), Y0, Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -32661,11 +32863,11 @@ repeat2186:
 	ADDQ         SI, R9
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2186
+	JG           repeat2206
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2187
+	JZ           store2207
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y5
@@ -32681,139 +32883,139 @@ repeat2186:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2187:
+store2207:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2189
+	JZ        skip2209
 	VMOVUPS   Y1, (SI)
-	JMP       stored2188
+	JMP       stored2208
 
-skip2189:
+skip2209:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2190
+	JZ           skip2210
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2190:
+skip2210:
 	TESTL   $0x00000002, BX
-	JZ      skip2191
+	JZ      skip2211
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2191:
+skip2211:
 	TESTL  $0x00000001, BX
-	JZ     skip2192
+	JZ     skip2212
 	VMOVSS X1, (SI)
 
-skip2192:
-stored2188:
+skip2212:
+stored2208:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2194
+	JZ        skip2214
 	VMOVUPS   Y2, (SI)
-	JMP       stored2193
+	JMP       stored2213
 
-skip2194:
+skip2214:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2195
+	JZ           skip2215
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2195:
+skip2215:
 	TESTL   $0x00000002, BX
-	JZ      skip2196
+	JZ      skip2216
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2196:
+skip2216:
 	TESTL  $0x00000001, BX
-	JZ     skip2197
+	JZ     skip2217
 	VMOVSS X1, (SI)
 
-skip2197:
-stored2193:
+skip2217:
+stored2213:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2199
+	JZ        skip2219
 	VMOVUPS   Y3, (SI)
-	JMP       stored2198
+	JMP       stored2218
 
-skip2199:
+skip2219:
 	VMOVUPS      Y3, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2200
+	JZ           skip2220
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2200:
+skip2220:
 	TESTL   $0x00000002, BX
-	JZ      skip2201
+	JZ      skip2221
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2201:
+skip2221:
 	TESTL  $0x00000001, BX
-	JZ     skip2202
+	JZ     skip2222
 	VMOVSS X1, (SI)
 
-skip2202:
-stored2198:
+skip2222:
+stored2218:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2204
+	JZ        skip2224
 	VMOVUPS   Y4, (CX)
-	JMP       stored2203
+	JMP       stored2223
 
-skip2204:
+skip2224:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2205
+	JZ           skip2225
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2205:
+skip2225:
 	TESTL   $0x00000002, BX
-	JZ      skip2206
+	JZ      skip2226
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2206:
+skip2226:
 	TESTL  $0x00000001, BX
-	JZ     skip2207
+	JZ     skip2227
 	VMOVSS X0, (CX)
 
-skip2207:
-stored2203:
+skip2227:
+stored2223:
 	ADDQ AX, DX
 
-end2157:
+end2177:
 	VZEROUPPER
 	RET
 
@@ -32824,14 +33026,14 @@ fewerThan4:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2208
+	JZ    plain2228
 
-packing2212:
+packing2232:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2209
+	JL         edge2229
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -32858,7 +33060,7 @@ packing2212:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2213:
+repeat2233:
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	PREFETCHT0   127(BX)
@@ -32877,11 +33079,11 @@ repeat2213:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2213
+	JG           repeat2233
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2214
+	JZ           store2234
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y6
@@ -32900,7 +33102,7 @@ repeat2213:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         DI, BX
 
-store2214:
+store2234:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -32916,14 +33118,14 @@ store2214:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2212
+	JMP     packing2232
 
-plain2208:
+plain2228:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2209
+	JL         edge2229
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -32950,7 +33152,7 @@ plain2208:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2215:
+repeat2235:
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSD (R8), Y8
@@ -32965,11 +33167,11 @@ repeat2215:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2215
+	JG           repeat2235
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2216
+	JZ           store2236
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y6
@@ -32988,7 +33190,7 @@ repeat2215:
 	VADDPD       Y6, Y5, Y5
 	ADDQ         SI, DX
 
-store2216:
+store2236:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -33004,20 +33206,20 @@ store2216:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2208
+	JMP     plain2228
 
-edge2209:
+edge2229:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2211
+	JZ         end2231
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2210
+	JLE        narrow2230
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33043,7 +33245,7 @@ edge2209:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2217:
+repeat2237:
 	VMOVUPS      (AX), Y7
 	VMASKMOVPS   32(AX), Y0, Y8
 	VBROADCASTSD (DI), Y9
@@ -33058,11 +33260,11 @@ repeat2217:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2217
+	JG           repeat2237
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2218
+	JZ           store2238
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y7
@@ -33081,115 +33283,115 @@ repeat2217:
 	VADDPD       Y7, Y6, Y6
 	ADDQ         BX, AX
 
-store2218:
+store2238:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2220
+	JZ        skip2240
 	VMOVUPS   Y2, (SI)
-	JMP       stored2219
+	JMP       stored2239
 
-skip2220:
+skip2240:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2221
+	JZ           skip2241
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2221:
+skip2241:
 	TESTL   $0x00000002, BX
-	JZ      skip2222
+	JZ      skip2242
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2222:
+skip2242:
 	TESTL  $0x00000001, BX
-	JZ     skip2223
+	JZ     skip2243
 	VMOVSS X1, (SI)
 
-skip2223:
-stored2219:
+skip2243:
+stored2239:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2225
+	JZ        skip2245
 	VMOVUPS   Y4, (SI)
-	JMP       stored2224
+	JMP       stored2244
 
-skip2225:
+skip2245:
 	VMOVUPS      Y4, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2226
+	JZ           skip2246
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2226:
+skip2246:
 	TESTL   $0x00000002, BX
-	JZ      skip2227
+	JZ      skip2247
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2227:
+skip2247:
 	TESTL  $0x00000001, BX
-	JZ     skip2228
+	JZ     skip2248
 	VMOVSS X1, (SI)
 
-skip2228:
-stored2224:
+skip2248:
+stored2244:
 	ADDQ      AX, DX
 	VMOVUPS   Y5, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2230
+	JZ        skip2250
 	VMOVUPS   Y6, (CX)
-	JMP       stored2229
+	JMP       stored2249
 
-skip2230:
+skip2250:
 	VMOVUPS      Y6, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2231
+	JZ           skip2251
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2231:
+skip2251:
 	TESTL   $0x00000002, BX
-	JZ      skip2232
+	JZ      skip2252
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2232:
+skip2252:
 	TESTL  $0x00000001, BX
-	JZ     skip2233
+	JZ     skip2253
 	VMOVSS X0, (CX)
 
-skip2233:
-stored2229:
+skip2253:
+stored2249:
 	ADDQ AX, DX
-	JMP  end2211
+	JMP  end2231
 
-narrow2210:
-	JL       masked2234
+narrow2230:
+	JL       masked2254
 	VPCMPEQD Y0, Y0, Y0
 
-masked2234:
+masked2254:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33212,7 +33414,7 @@ masked2234:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2235:
+repeat2255:
 	VMASKMOVPS   (AX), Y0, Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -33223,11 +33425,11 @@ repeat2235:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2235
+	JG           repeat2255
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2236
+	JZ           store2256
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y4
@@ -33240,107 +33442,107 @@ repeat2235:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         BX, AX
 
-store2236:
+store2256:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2238
+	JZ        skip2258
 	VMOVUPS   Y1, (SI)
-	JMP       stored2237
+	JMP       stored2257
 
-skip2238:
+skip2258:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2239
+	JZ           skip2259
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2239:
+skip2259:
 	TESTL   $0x00000002, BX
-	JZ      skip2240
+	JZ      skip2260
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2240:
+skip2260:
 	TESTL  $0x00000001, BX
-	JZ     skip2241
+	JZ     skip2261
 	VMOVSS X1, (SI)
 
-skip2241:
-stored2237:
+skip2261:
+stored2257:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2243
+	JZ        skip2263
 	VMOVUPS   Y2, (SI)
-	JMP       stored2242
+	JMP       stored2262
 
-skip2243:
+skip2263:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2244
+	JZ           skip2264
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2244:
+skip2264:
 	TESTL   $0x00000002, BX
-	JZ      skip2245
+	JZ      skip2265
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2245:
+skip2265:
 	TESTL  $0x00000001, BX
-	JZ     skip2246
+	JZ     skip2266
 	VMOVSS X1, (SI)
 
-skip2246:
-stored2242:
+skip2266:
+stored2262:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2248
+	JZ        skip2268
 	VMOVUPS   Y3, (CX)
-	JMP       stored2247
+	JMP       stored2267
 
-skip2248:
+skip2268:
 	VMOVUPS      Y3, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2249
+	JZ           skip2269
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2249:
+skip2269:
 	TESTL   $0x00000002, BX
-	JZ      skip2250
+	JZ      skip2270
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2250:
+skip2270:
 	TESTL  $0x00000001, BX
-	JZ     skip2251
+	JZ     skip2271
 	VMOVSS X0, (CX)
 
-skip2251:
-stored2247:
+skip2271:
+stored2267:
 	ADDQ AX, DX
 
-end2211:
+end2231:
 	VZEROUPPER
 	RET
 
@@ -33351,14 +33553,14 @@ fewerThan3:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2252
+	JZ    plain2272
 
-packing2256:
+packing2276:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2253
+	JL         edge2273
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -33381,7 +33583,7 @@ packing2256:
 	MOVQ       depth+16(FP), R10
 	PCALIGN    $0x20
 
-repeat2257:
+repeat2277:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	PREFETCHT0   127(BX)
@@ -33397,11 +33599,11 @@ repeat2257:
 	ADDQ         R8, R9
 	ADDQ         SI, BX
 	SUBQ         $0x01, R10
-	JG           repeat2257
+	JG           repeat2277
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2258
+	JZ           store2278
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y4
@@ -33415,7 +33617,7 @@ repeat2257:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         DI, BX
 
-store2258:
+store2278:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -33428,14 +33630,14 @@ store2258:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2256
+	JMP     packing2276
 
-plain2252:
+plain2272:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2253
+	JL         edge2273
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33458,7 +33660,7 @@ plain2252:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2259:
+repeat2279:
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSD (R8), Y6
@@ -33470,11 +33672,11 @@ repeat2259:
 	ADDQ         DI, R8
 	ADDQ         BX, DX
 	SUBQ         $0x01, R9
-	JG           repeat2259
+	JG           repeat2279
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2260
+	JZ           store2280
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y4
@@ -33488,7 +33690,7 @@ repeat2259:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         SI, DX
 
-store2260:
+store2280:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -33501,20 +33703,20 @@ store2260:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2252
+	JMP     plain2272
 
-edge2253:
+edge2273:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2255
+	JZ         end2275
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2254
+	JLE        narrow2274
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33536,7 +33738,7 @@ edge2253:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2261:
+repeat2281:
 	VMOVUPS      (AX), Y5
 	VMASKMOVPS   32(AX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -33548,11 +33750,11 @@ repeat2261:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2261
+	JG           repeat2281
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2262
+	JZ           store2282
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y5
@@ -33566,82 +33768,82 @@ repeat2261:
 	VADDPD       Y5, Y4, Y4
 	ADDQ         BX, AX
 
-store2262:
+store2282:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2264
+	JZ        skip2284
 	VMOVUPS   Y2, (SI)
-	JMP       stored2263
+	JMP       stored2283
 
-skip2264:
+skip2284:
 	VMOVUPS      Y2, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2265
+	JZ           skip2285
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2265:
+skip2285:
 	TESTL   $0x00000002, BX
-	JZ      skip2266
+	JZ      skip2286
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2266:
+skip2286:
 	TESTL  $0x00000001, BX
-	JZ     skip2267
+	JZ     skip2287
 	VMOVSS X1, (SI)
 
-skip2267:
-stored2263:
+skip2287:
+stored2283:
 	ADDQ      AX, DX
 	VMOVUPS   Y3, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2269
+	JZ        skip2289
 	VMOVUPS   Y4, (CX)
-	JMP       stored2268
+	JMP       stored2288
 
-skip2269:
+skip2289:
 	VMOVUPS      Y4, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2270
+	JZ           skip2290
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2270:
+skip2290:
 	TESTL   $0x00000002, BX
-	JZ      skip2271
+	JZ      skip2291
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2271:
+skip2291:
 	TESTL  $0x00000001, BX
-	JZ     skip2272
+	JZ     skip2292
 	VMOVSS X0, (CX)
 
-skip2272:
-stored2268:
+skip2292:
+stored2288:
 	ADDQ AX, DX
-	JMP  end2255
+	JMP  end2275
 
-narrow2254:
-	JL       masked2273
+narrow2274:
+	JL       masked2293
 	VPCMPEQD Y0, Y0, Y0
 
-masked2273:
+masked2293:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33661,7 +33863,7 @@ masked2273:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2274:
+repeat2294:
 	VMASKMOVPS   (AX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -33670,11 +33872,11 @@ repeat2274:
 	ADDQ         SI, DI
 	ADDQ         DX, AX
 	SUBQ         $0x01, R8
-	JG           repeat2274
+	JG           repeat2294
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2275
+	JZ           store2295
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y3
@@ -33684,75 +33886,75 @@ repeat2274:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2275:
+store2295:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), SI
 	TESTL     $0x00000080, BX
-	JZ        skip2277
+	JZ        skip2297
 	VMOVUPS   Y1, (SI)
-	JMP       stored2276
+	JMP       stored2296
 
-skip2277:
+skip2297:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, BX
-	JZ           skip2278
+	JZ           skip2298
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip2278:
+skip2298:
 	TESTL   $0x00000002, BX
-	JZ      skip2279
+	JZ      skip2299
 	VMOVQ   X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, SI
 	SHRL    $0x02, BX
 
-skip2279:
+skip2299:
 	TESTL  $0x00000001, BX
-	JZ     skip2280
+	JZ     skip2300
 	VMOVSS X1, (SI)
 
-skip2280:
-stored2276:
+skip2300:
+stored2296:
 	ADDQ      AX, DX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2282
+	JZ        skip2302
 	VMOVUPS   Y2, (CX)
-	JMP       stored2281
+	JMP       stored2301
 
-skip2282:
+skip2302:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2283
+	JZ           skip2303
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2283:
+skip2303:
 	TESTL   $0x00000002, BX
-	JZ      skip2284
+	JZ      skip2304
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2284:
+skip2304:
 	TESTL  $0x00000001, BX
-	JZ     skip2285
+	JZ     skip2305
 	VMOVSS X0, (CX)
 
-skip2285:
-stored2281:
+skip2305:
+stored2301:
 	ADDQ AX, DX
 
-end2255:
+end2275:
 	VZEROUPPER
 	RET
 
@@ -33761,14 +33963,14 @@ fewerThan2:
 	XORQ  CX, CX
 	MOVQ  panels+72(FP), DX
 	TESTQ DX, DX
-	JZ    plain2286
+	JZ    plain2306
 
-packing2290:
+packing2310:
 	MOVQ       columns+8(FP), BX
 	SHLQ       $0x03, BX
 	SUBQ       CX, BX
 	CMPQ       BX, $0x40
-	JL         edge2287
+	JL         edge2307
 	MOVQ       c+80(FP), BX
 	MOVQ       cRowStep+88(FP), SI
 	SHLQ       $0x03, SI
@@ -33787,7 +33989,7 @@ packing2290:
 	MOVQ       depth+16(FP), R9
 	PCALIGN    $0x20
 
-repeat2291:
+repeat2311:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
 	PREFETCHT0   127(BX)
@@ -33800,11 +34002,11 @@ repeat2291:
 	ADDQ         DI, R8
 	ADDQ         SI, BX
 	SUBQ         $0x01, R9
-	JG           repeat2291
+	JG           repeat2311
 	MOVQ         addend+96(FP), BX
 	MOVQ         c+80(FP), SI
 	TESTQ        BX, BX
-	JZ           store2292
+	JZ           store2312
 	MOVQ         addendRowStep+104(FP), DI
 	SHLQ         $0x03, DI
 	VMOVUPS      (BX)(CX*1), Y2
@@ -33813,7 +34015,7 @@ repeat2291:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         DI, BX
 
-store2292:
+store2312:
 	MOVQ    cRowStep+88(FP), BX
 	SHLQ    $0x03, BX
 	VMOVUPS Y0, (SI)(CX*1)
@@ -33823,14 +34025,14 @@ store2292:
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	ADDQ    $0x40, CX
-	JMP     packing2290
+	JMP     packing2310
 
-plain2286:
+plain2306:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
 	CMPQ       DX, $0x40
-	JL         edge2287
+	JL         edge2307
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33849,7 +34051,7 @@ plain2286:
 	MOVQ       depth+16(FP), R8
 	PCALIGN    $0x20
 
-repeat2293:
+repeat2313:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSD (DI), Y4
@@ -33858,11 +34060,11 @@ repeat2293:
 	ADDQ         SI, DI
 	ADDQ         BX, DX
 	SUBQ         $0x01, R8
-	JG           repeat2293
+	JG           repeat2313
 	MOVQ         addend+96(FP), DX
 	MOVQ         c+80(FP), BX
 	TESTQ        DX, DX
-	JZ           store2294
+	JZ           store2314
 	MOVQ         addendRowStep+104(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPS      (DX)(CX*1), Y2
@@ -33871,7 +34073,7 @@ repeat2293:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         SI, DX
 
-store2294:
+store2314:
 	MOVQ    cRowStep+88(FP), DX
 	SHLQ    $0x03, DX
 	VMOVUPS Y0, (BX)(CX*1)
@@ -33881,20 +34083,20 @@ store2294:
 	SHLQ    $0x03, DX
 	ADDQ    DX, AX
 	ADDQ    $0x40, CX
-	JMP     plain2286
+	JMP     plain2306
 
-edge2287:
+edge2307:
 	MOVQ       columns+8(FP), DX
 	SHLQ       $0x03, DX
 	SUBQ       CX, DX
-	JZ         end2289
+	JZ         end2309
 	MOVQ       DX, BX
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
 	VMOVUPS    (SI), Y0
 	CMPQ       DX, $0x20
-	JLE        narrow2288
+	JLE        narrow2308
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33912,7 +34114,7 @@ edge2287:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2295:
+repeat2315:
 	VMOVUPS      (AX), Y3
 	VMASKMOVPS   32(AX), Y0, Y4
 	VBROADCASTSD (SI), Y5
@@ -33921,11 +34123,11 @@ repeat2295:
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2295
+	JG           repeat2315
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2296
+	JZ           store2316
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMOVUPS      (AX)(CX*1), Y3
@@ -33934,49 +34136,49 @@ repeat2295:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         BX, AX
 
-store2296:
+store2316:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVUPS   Y1, (DX)(CX*1)
 	VMOVMSKPS Y0, BX
 	LEAQ      32(DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2298
+	JZ        skip2318
 	VMOVUPS   Y2, (CX)
-	JMP       stored2297
+	JMP       stored2317
 
-skip2298:
+skip2318:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2299
+	JZ           skip2319
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2299:
+skip2319:
 	TESTL   $0x00000002, BX
-	JZ      skip2300
+	JZ      skip2320
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2300:
+skip2320:
 	TESTL  $0x00000001, BX
-	JZ     skip2301
+	JZ     skip2321
 	VMOVSS X0, (CX)
 
-skip2301:
-stored2297:
+skip2321:
+stored2317:
 	ADDQ AX, DX
-	JMP  end2289
+	JMP  end2309
 
-narrow2288:
-	JL       masked2302
+narrow2308:
+	JL       masked2322
 	VPCMPEQD Y0, Y0, Y0
 
-masked2302:
+masked2322:
 	MOVQ       c+80(FP), DX
 	MOVQ       cRowStep+88(FP), BX
 	SHLQ       $0x03, BX
@@ -33993,61 +34195,61 @@ masked2302:
 	MOVQ       depth+16(FP), DI
 	PCALIGN    $0x20
 
-repeat2303:
+repeat2323:
 	VMASKMOVPS   (AX), Y0, Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, SI
 	ADDQ         DX, AX
 	SUBQ         $0x01, DI
-	JG           repeat2303
+	JG           repeat2323
 	MOVQ         addend+96(FP), AX
 	MOVQ         c+80(FP), DX
 	TESTQ        AX, AX
-	JZ           store2304
+	JZ           store2324
 	MOVQ         addendRowStep+104(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPS   (AX)(CX*1), Y0, Y2
 	VADDPD       Y2, Y1, Y1
 	ADDQ         BX, AX
 
-store2304:
+store2324:
 	MOVQ      cRowStep+88(FP), AX
 	SHLQ      $0x03, AX
 	VMOVMSKPS Y0, BX
 	LEAQ      (DX)(CX*1), CX
 	TESTL     $0x00000080, BX
-	JZ        skip2306
+	JZ        skip2326
 	VMOVUPS   Y1, (CX)
-	JMP       stored2305
+	JMP       stored2325
 
-skip2306:
+skip2326:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, BX
-	JZ           skip2307
+	JZ           skip2327
 	VMOVUPS      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, CX
 	SHRL         $0x04, BX
 
-skip2307:
+skip2327:
 	TESTL   $0x00000002, BX
-	JZ      skip2308
+	JZ      skip2328
 	VMOVQ   X0, (CX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, CX
 	SHRL    $0x02, BX
 
-skip2308:
+skip2328:
 	TESTL  $0x00000001, BX
-	JZ     skip2309
+	JZ     skip2329
 	VMOVSS X0, (CX)
 
-skip2309:
-stored2305:
+skip2329:
+stored2325:
 	ADDQ AX, DX
 
-end2289:
+end2309:
 	VZEROUPPER
 	RET
 
@@ -34064,7 +34266,7 @@ TEXT ·gathered64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2310:
+repeat2330:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -34092,10 +34294,10 @@ repeat2310:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2312
+	JZ      multiplied2332
 	PCALIGN $0x20
 
-term2311:
+term2331:
 	MOVQ         (CX)(DI*1), R14
 	VMOVUPS      (DX)(DI*8), Y12
 	VMOVUPS      32(DX)(DI*8), Y13
@@ -34118,13 +34320,13 @@ term2311:
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         $0x08, DI
-	JNZ          term2311
+	JNZ          term2331
 
-multiplied2312:
+multiplied2332:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2313
+	JNZ     fresh2333
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -34155,9 +34357,9 @@ multiplied2312:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2314
+	JMP     stored2334
 
-fresh2313:
+fresh2333:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -34189,10 +34391,10 @@ fresh2313:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2314:
+stored2334:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2310
+	JG   repeat2330
 	VZEROUPPER
 	RET
 
@@ -34209,7 +34411,7 @@ TEXT ·gatheredLanes64(SB), NOSPLIT, $0-64
 	NEGQ BX
 	MOVQ rows+8(FP), SI
 
-repeat2315:
+repeat2335:
 	MOVQ    a+24(FP), DI
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -34237,10 +34439,10 @@ repeat2315:
 	LEAQ    (DI)(R13*8), R13
 	MOVQ    BX, DI
 	TESTQ   DI, DI
-	JZ      multiplied2317
+	JZ      multiplied2337
 	PCALIGN $0x20
 
-term2316:
+term2336:
 	MOVQ        (CX)(DI*1), R14
 	VMOVUPS     (DX)(DI*8), Y12
 	VMOVUPS     32(DX)(DI*8), Y13
@@ -34257,13 +34459,13 @@ term2316:
 	VFMADD231PD (R13)(R14*8), Y12, Y10
 	VFMADD231PD 32(R13)(R14*8), Y13, Y11
 	ADDQ        $0x08, DI
-	JNZ         term2316
+	JNZ         term2336
 
-multiplied2317:
+multiplied2337:
 	MOVQ    c+0(FP), DI
 	MOVQ    addend+56(FP), R8
 	TESTQ   R8, R8
-	JNZ     fresh2318
+	JNZ     fresh2338
 	MOVQ    8(AX), R8
 	VADDPD  (DI)(R8*8), Y0, Y0
 	VMOVUPS Y0, (DI)(R8*8)
@@ -34294,9 +34496,9 @@ multiplied2317:
 	VMOVUPS Y0, (DI)(R8*8)
 	VADDPD  32(DI)(R8*8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R8*8)
-	JMP     stored2319
+	JMP     stored2339
 
-fresh2318:
+fresh2338:
 	MOVQ    8(AX), R9
 	VADDPD  (R8), Y0, Y0
 	VMOVUPS Y0, (DI)(R9*8)
@@ -34328,10 +34530,10 @@ fresh2318:
 	VADDPD  32(R8), Y11, Y0
 	VMOVUPS Y0, 32(DI)(R9*8)
 
-stored2319:
+stored2339:
 	ADDQ $0x60, AX
 	SUBQ $0x06, SI
-	JG   repeat2315
+	JG   repeat2335
 	VZEROUPPER
 	RET
 
@@ -34371,9 +34573,9 @@ TEXT ·sums64(SB), NOSPLIT, $0-72
 	SUBQ   $0x0000001f, R10
 	XORQ   R11, R11
 	CMPQ   R11, R9
-	JGE    stepped2321
+	JGE    stepped2341
 
-step2320:
+step2340:
 	VMOVUPS    (AX)(R11*1), Y12
 	VADDPD     Y12, Y0, Y0
 	VMOVUPS    (DX)(R11*1), Y12
@@ -34406,13 +34608,13 @@ step2320:
 	VADDPD     Y12, Y11, Y11
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R9
-	JL         step2320
+	JL         step2340
 
-stepped2321:
+stepped2341:
 	CMPQ R11, R10
-	JGE  stepped2323
+	JGE  stepped2343
 
-step2322:
+step2342:
 	VMOVUPS (AX)(R11*1), Y12
 	VADDPD  Y12, Y0, Y0
 	VMOVUPS (DX)(R11*1), Y12
@@ -34427,11 +34629,11 @@ step2322:
 	VADDPD  Y12, Y10, Y10
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R10
-	JL      step2322
+	JL      step2342
 
-stepped2323:
+stepped2343:
 	CMPQ       R11, CX
-	JGE        swept2324
+	JGE        swept2344
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), R9
 	SUBQ       CX, R9
@@ -34449,7 +34651,7 @@ stepped2323:
 	VMASKMOVPS (R8)(R11*1), Y12, Y12
 	VADDPD     Y12, Y10, Y10
 
-swept2324:
+swept2344:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -34526,9 +34728,9 @@ TEXT ·dots64(SB), NOSPLIT, $0-80
 	SUBQ   $0x0000001f, R11
 	XORQ   R12, R12
 	CMPQ   R12, R10
-	JGE    stepped2326
+	JGE    stepped2346
 
-step2325:
+step2345:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -34563,13 +34765,13 @@ step2325:
 	VFMADD231PD Y13, Y12, Y11
 	ADDQ        $0x00000040, R12
 	CMPQ        R12, R10
-	JL          step2325
+	JL          step2345
 
-stepped2326:
+stepped2346:
 	CMPQ R12, R11
-	JGE  stepped2328
+	JGE  stepped2348
 
-step2327:
+step2347:
 	VMOVUPS     (AX)(R12*1), Y12
 	VMOVUPS     (CX)(R12*1), Y13
 	VFMADD231PD Y13, Y12, Y0
@@ -34585,11 +34787,11 @@ step2327:
 	VFMADD231PD Y13, Y12, Y10
 	ADDQ        $0x00000020, R12
 	CMPQ        R12, R11
-	JL          step2327
+	JL          step2347
 
-stepped2328:
+stepped2348:
 	CMPQ        R12, DX
-	JGE         swept2329
+	JGE         swept2349
 	ANDQ        $0x1f, DX
 	LEAQ        maskWindow<>+32(SB), R10
 	SUBQ        DX, R10
@@ -34608,7 +34810,7 @@ stepped2328:
 	VMASKMOVPS  (R9)(R12*1), Y12, Y12
 	VFMADD231PD Y12, Y13, Y10
 
-swept2329:
+swept2349:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -34660,21 +34862,21 @@ TEXT ·findAbove64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2332
+	JGE          stepped2352
 
-step2331:
+step2351:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x16, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2330
+	JNZ       found2350
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2331
+	JL        step2351
 
-stepped2332:
+stepped2352:
 	CMPQ       SI, DX
-	JGE        swept2333
+	JGE        swept2353
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -34685,15 +34887,15 @@ stepped2332:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2330
+	JNZ        found2350
 
-swept2333:
+swept2353:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2330:
+found2350:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -34713,21 +34915,21 @@ TEXT ·findBelow64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2336
+	JGE          stepped2356
 
-step2335:
+step2355:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x19, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2334
+	JNZ       found2354
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2335
+	JL        step2355
 
-stepped2336:
+stepped2356:
 	CMPQ       SI, DX
-	JGE        swept2337
+	JGE        swept2357
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -34738,15 +34940,15 @@ stepped2336:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2334
+	JNZ        found2354
 
-swept2337:
+swept2357:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2334:
+found2354:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -34766,21 +34968,21 @@ TEXT ·findEqual64(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2340
+	JGE          stepped2360
 
-step2339:
+step2359:
 	VMOVUPS   (AX)(SI*1), Y1
 	VCMPPD    $0x00, Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found2338
+	JNZ       found2358
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step2339
+	JL        step2359
 
-stepped2340:
+stepped2360:
 	CMPQ       SI, DX
-	JGE        swept2341
+	JGE        swept2361
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow<>+32(SB), DX
@@ -34791,15 +34993,15 @@ stepped2340:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found2338
+	JNZ        found2358
 
-swept2341:
+swept2361:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found2338:
+found2358:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -34814,9 +35016,9 @@ TEXT ·boolToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2342:
+convert2362:
 	CMPQ         DX, $0x20
-	JL           converted2343
+	JL           converted2363
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -34848,12 +35050,12 @@ convert2342:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2342
+	JMP          convert2362
 
-converted2343:
-convert2344:
+converted2363:
+convert2364:
 	CMPQ         DX, $0x08
-	JL           converted2345
+	JL           converted2365
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VPMOVSXDQ    X0, Y1
@@ -34864,9 +35066,9 @@ convert2344:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2344
+	JMP          convert2364
 
-converted2345:
+converted2365:
 	VZEROUPPER
 	RET
 
@@ -34883,9 +35085,9 @@ TEXT ·boolToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2346:
+convert2366:
 	CMPQ      DX, $0x20
-	JL        converted2347
+	JL        converted2367
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -34905,12 +35107,12 @@ convert2346:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert2346
+	JMP       convert2366
 
-converted2347:
-convert2348:
+converted2367:
+convert2368:
 	CMPQ      DX, $0x08
-	JL        converted2349
+	JL        converted2369
 	VPMOVZXBD (CX), Y0
 	VPMINUD   bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PS Y0, Y0
@@ -34918,9 +35120,9 @@ convert2348:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2348
+	JMP       convert2368
 
-converted2349:
+converted2369:
 	VZEROUPPER
 	RET
 
@@ -34931,9 +35133,9 @@ TEXT ·boolToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2350:
+convert2370:
 	CMPQ         DX, $0x20
-	JL           converted2351
+	JL           converted2371
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -34965,12 +35167,12 @@ convert2350:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2350
+	JMP          convert2370
 
-converted2351:
-convert2352:
+converted2371:
+convert2372:
 	CMPQ         DX, $0x08
-	JL           converted2353
+	JL           converted2373
 	VPMOVZXBD    (CX), Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
 	VCVTDQ2PD    X0, Y1
@@ -34981,9 +35183,9 @@ convert2352:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2352
+	JMP          convert2372
 
-converted2353:
+converted2373:
 	VZEROUPPER
 	RET
 
@@ -34994,9 +35196,9 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2354:
+convert2374:
 	CMPQ         DX, $0x20
-	JL           converted2355
+	JL           converted2375
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35024,12 +35226,12 @@ convert2354:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x20, DX
-	JMP          convert2354
+	JMP          convert2374
 
-converted2355:
-convert2356:
+converted2375:
+convert2376:
 	CMPQ         DX, $0x08
-	JL           converted2357
+	JL           converted2377
 	VPMOVZXBD    (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35039,9 +35241,9 @@ convert2356:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x08, DX
-	JMP          convert2356
+	JMP          convert2376
 
-converted2357:
+converted2377:
 	VZEROUPPER
 	RET
 
@@ -35052,9 +35254,9 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2358:
+convert2378:
 	CMPQ      DX, $0x20
-	JL        converted2359
+	JL        converted2379
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -35070,21 +35272,21 @@ convert2358:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x20, DX
-	JMP       convert2358
+	JMP       convert2378
 
-converted2359:
-convert2360:
+converted2379:
+convert2380:
 	CMPQ      DX, $0x08
-	JL        converted2361
+	JL        converted2381
 	VPMOVZXBD (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000008, CX
 	SUBQ      $0x08, DX
-	JMP       convert2360
+	JMP       convert2380
 
-converted2361:
+converted2381:
 	VZEROUPPER
 	RET
 
@@ -35095,9 +35297,9 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2362:
+convert2382:
 	CMPQ         DX, $0x20
-	JL           converted2363
+	JL           converted2383
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35125,12 +35327,12 @@ convert2362:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2362
+	JMP          convert2382
 
-converted2363:
-convert2364:
+converted2383:
+convert2384:
 	CMPQ         DX, $0x08
-	JL           converted2365
+	JL           converted2385
 	VMOVUPS      (CX), Y0
 	VPMOVSXDQ    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35140,9 +35342,9 @@ convert2364:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2364
+	JMP          convert2384
 
-converted2365:
+converted2385:
 	VZEROUPPER
 	RET
 
@@ -35153,9 +35355,9 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2366:
+convert2386:
 	CMPQ      DX, $0x20
-	JL        converted2367
+	JL        converted2387
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -35171,21 +35373,21 @@ convert2366:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert2366
+	JMP       convert2386
 
-converted2367:
-convert2368:
+converted2387:
+convert2388:
 	CMPQ      DX, $0x08
-	JL        converted2369
+	JL        converted2389
 	VMOVUPS   (CX), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2368
+	JMP       convert2388
 
-converted2369:
+converted2389:
 	VZEROUPPER
 	RET
 
@@ -35196,9 +35398,9 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2370:
+convert2390:
 	CMPQ         DX, $0x20
-	JL           converted2371
+	JL           converted2391
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35226,12 +35428,12 @@ convert2370:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2370
+	JMP          convert2390
 
-converted2371:
-convert2372:
+converted2391:
+convert2392:
 	CMPQ         DX, $0x08
-	JL           converted2373
+	JL           converted2393
 	VMOVUPS      (CX), Y0
 	VCVTDQ2PD    X0, Y1
 	VMOVUPS      Y1, (AX)
@@ -35241,9 +35443,9 @@ convert2372:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2372
+	JMP          convert2392
 
-converted2373:
+converted2393:
 	VZEROUPPER
 	RET
 
@@ -35254,9 +35456,9 @@ TEXT ·int64ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2374:
+convert2394:
 	CMPQ         DX, $0x20
-	JL           converted2375
+	JL           converted2395
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -35292,12 +35494,12 @@ convert2374:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2374
+	JMP          convert2394
 
-converted2375:
-convert2376:
+converted2395:
+convert2396:
 	CMPQ         DX, $0x08
-	JL           converted2377
+	JL           converted2397
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -35309,9 +35511,9 @@ convert2376:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2376
+	JMP          convert2396
 
-converted2377:
+converted2397:
 	VZEROUPPER
 	RET
 
@@ -35328,9 +35530,9 @@ TEXT ·int64ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2378:
+convert2398:
 	CMPQ    DX, $0x20
-	JL      converted2379
+	JL      converted2399
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -35350,12 +35552,12 @@ convert2378:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, DX
-	JMP     convert2378
+	JMP     convert2398
 
-converted2379:
-convert2380:
+converted2399:
+convert2400:
 	CMPQ    DX, $0x08
-	JL      converted2381
+	JL      converted2401
 	VMOVUPS (CX), Y0
 	VSHUFPS $0x88, 32(CX), Y0, Y0
 	VPERMPD $0xd8, Y0, Y0
@@ -35363,9 +35565,9 @@ convert2380:
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, DX
-	JMP     convert2380
+	JMP     convert2400
 
-converted2381:
+converted2401:
 	VZEROUPPER
 	RET
 
@@ -35376,9 +35578,9 @@ TEXT ·int64ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2382:
+convert2402:
 	CMPQ         DX, $0x20
-	JL           converted2383
+	JL           converted2403
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -35430,12 +35632,12 @@ convert2382:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, DX
-	JMP          convert2382
+	JMP          convert2402
 
-converted2383:
-convert2384:
+converted2403:
+convert2404:
 	CMPQ         DX, $0x08
-	JL           converted2385
+	JL           converted2405
 	VMOVUPS      (CX), Y0
 	VSHUFPS      $0x88, 32(CX), Y0, Y0
 	VPERMPD      $0xd8, Y0, Y0
@@ -35451,9 +35653,9 @@ convert2384:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, DX
-	JMP          convert2384
+	JMP          convert2404
 
-converted2385:
+converted2405:
 	VZEROUPPER
 	RET
 
@@ -35464,9 +35666,9 @@ TEXT ·float32ToBool(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2386:
+convert2406:
 	CMPQ         DX, $0x20
-	JL           converted2387
+	JL           converted2407
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -35498,12 +35700,12 @@ convert2386:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2386
+	JMP          convert2406
 
-converted2387:
-convert2388:
+converted2407:
+convert2408:
 	CMPQ         DX, $0x08
-	JL           converted2389
+	JL           converted2409
 	VMOVUPS      (CX), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y0
 	VPMINUD      bits0000000100000001<>+0(SB), Y0, Y0
@@ -35514,9 +35716,9 @@ convert2388:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2388
+	JMP          convert2408
 
-converted2389:
+converted2409:
 	VZEROUPPER
 	RET
 
@@ -35527,9 +35729,9 @@ TEXT ·float32ToUint8(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2390:
+convert2410:
 	CMPQ         DX, $0x20
-	JL           converted2391
+	JL           converted2411
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -35585,12 +35787,12 @@ convert2390:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2390
+	JMP          convert2410
 
-converted2391:
-convert2392:
+converted2411:
+convert2412:
 	CMPQ         DX, $0x08
-	JL           converted2393
+	JL           converted2413
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -35607,9 +35809,9 @@ convert2392:
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2392
+	JMP          convert2412
 
-converted2393:
+converted2413:
 	VZEROUPPER
 	RET
 
@@ -35632,9 +35834,9 @@ TEXT ·float32ToInt32(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2394:
+convert2414:
 	CMPQ         DX, $0x20
-	JL           converted2395
+	JL           converted2415
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -35674,12 +35876,12 @@ convert2394:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2394
+	JMP          convert2414
 
-converted2395:
-convert2396:
+converted2415:
+convert2416:
 	CMPQ         DX, $0x08
-	JL           converted2397
+	JL           converted2417
 	VMOVUPS      (CX), Y0
 	VMULPS       bits2f8000002f800000<>+0(SB), Y0, Y1
 	VROUNDPS     $0x00, Y1, Y1
@@ -35692,9 +35894,9 @@ convert2396:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2396
+	JMP          convert2416
 
-converted2397:
+converted2417:
 	VZEROUPPER
 	RET
 
@@ -35705,9 +35907,9 @@ TEXT ·fromFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2398:
+convert2418:
 	CMPQ      DX, $0x20
-	JL        converted2399
+	JL        converted2419
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPH2PS 16(CX), Y0
@@ -35719,20 +35921,20 @@ convert2398:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert2398
+	JMP       convert2418
 
-converted2399:
-convert2400:
+converted2419:
+convert2420:
 	CMPQ      DX, $0x08
-	JL        converted2401
+	JL        converted2421
 	VCVTPH2PS (CX), Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2400
+	JMP       convert2420
 
-converted2401:
+converted2421:
 	VZEROUPPER
 	RET
 
@@ -35743,9 +35945,9 @@ TEXT ·fromBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2402:
+convert2422:
 	CMPQ      DX, $0x20
-	JL        converted2403
+	JL        converted2423
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -35761,21 +35963,21 @@ convert2402:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x20, DX
-	JMP       convert2402
+	JMP       convert2422
 
-converted2403:
-convert2404:
+converted2423:
+convert2424:
 	CMPQ      DX, $0x08
-	JL        converted2405
+	JL        converted2425
 	VPMOVZXWD (CX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x08, DX
-	JMP       convert2404
+	JMP       convert2424
 
-converted2405:
+converted2425:
 	VZEROUPPER
 	RET
 
@@ -35786,9 +35988,9 @@ TEXT ·fromFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2406:
+convert2426:
 	CMPQ       DX, $0x20
-	JL         converted2407
+	JL         converted2427
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -35808,12 +36010,12 @@ convert2406:
 	ADDQ       $0x00000080, AX
 	ADDQ       $0x00000100, CX
 	SUBQ       $0x20, DX
-	JMP        convert2406
+	JMP        convert2426
 
-converted2407:
-convert2408:
+converted2427:
+convert2428:
 	CMPQ       DX, $0x08
-	JL         converted2409
+	JL         converted2429
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	VCVTPD2PSY 32(CX), X0
@@ -35821,9 +36023,9 @@ convert2408:
 	ADDQ       $0x00000020, AX
 	ADDQ       $0x00000040, CX
 	SUBQ       $0x08, DX
-	JMP        convert2408
+	JMP        convert2428
 
-converted2409:
+converted2429:
 	VZEROUPPER
 	RET
 
@@ -35834,9 +36036,9 @@ TEXT ·toFloat64(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2410:
+convert2430:
 	CMPQ      DX, $0x20
-	JL        converted2411
+	JL        converted2431
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -35856,12 +36058,12 @@ convert2410:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert2410
+	JMP       convert2430
 
-converted2411:
-convert2412:
+converted2431:
+convert2432:
 	CMPQ      DX, $0x08
-	JL        converted2413
+	JL        converted2433
 	VCVTPS2PD (CX), Y0
 	VMOVUPS   Y0, (AX)
 	VCVTPS2PD 16(CX), Y0
@@ -35869,9 +36071,9 @@ convert2412:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2412
+	JMP       convert2432
 
-converted2413:
+converted2433:
 	VZEROUPPER
 	RET
 
@@ -35882,9 +36084,9 @@ TEXT ·toFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2414:
+convert2434:
 	CMPQ      DX, $0x20
-	JL        converted2415
+	JL        converted2435
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	VMOVUPS   32(CX), Y0
@@ -35896,20 +36098,20 @@ convert2414:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000080, CX
 	SUBQ      $0x20, DX
-	JMP       convert2414
+	JMP       convert2434
 
-converted2415:
-convert2416:
+converted2435:
+convert2436:
 	CMPQ      DX, $0x08
-	JL        converted2417
+	JL        converted2437
 	VMOVUPS   (CX), Y0
 	VCVTPS2PH $0x00, Y0, (AX)
 	ADDQ      $0x00000010, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x08, DX
-	JMP       convert2416
+	JMP       convert2436
 
-converted2417:
+converted2437:
 	VZEROUPPER
 	RET
 
@@ -35920,9 +36122,9 @@ TEXT ·toBFloat16(SB), NOSPLIT, $0-24
 	MOVQ in+16(FP), CX
 	MOVQ n+0(FP), DX
 
-convert2418:
+convert2438:
 	CMPQ         DX, $0x20
-	JL           converted2419
+	JL           converted2439
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -35970,12 +36172,12 @@ convert2418:
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JMP          convert2418
+	JMP          convert2438
 
-converted2419:
-convert2420:
+converted2439:
+convert2440:
 	CMPQ         DX, $0x08
-	JL           converted2421
+	JL           converted2441
 	VMOVUPS      (CX), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VANDPS       bits0000000100000001<>+0(SB), Y1, Y1
@@ -35990,9 +36192,9 @@ convert2420:
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, DX
-	JMP          convert2420
+	JMP          convert2440
 
-converted2421:
+converted2441:
 	VZEROUPPER
 	RET
 
@@ -36014,7 +36216,7 @@ TEXT ·boxMuller32(SB), NOSPLIT, $0-16
 	MOVQ x+8(FP), AX
 	MOVQ n+0(FP), CX
 
-repeat2422:
+repeat2442:
 	VMOVUPS      bits3f8000003f800000<>+0(SB), Y0
 	VSUBPS       (AX), Y0, Y0
 	VPADDD       bits004afb0d004afb0d<>+0(SB), Y0, Y0
@@ -36089,7 +36291,7 @@ repeat2422:
 	VMOVUPS      Y0, 32(AX)
 	ADDQ         $0x40, AX
 	SUBQ         $0x10, CX
-	JG           repeat2422
+	JG           repeat2442
 	VZEROUPPER
 	RET
 
@@ -36260,9 +36462,9 @@ TEXT ·pow32(SB), NOSPLIT, $96-36
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped2424
+	JGE          stepped2444
 
-step2423:
+step2443:
 	VMOVUPS      (CX)(SI*1), Y0
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y2
 	VANDPS       bits7fffffff7fffffff<>+0(SB), Y0, Y3
@@ -36422,11 +36624,11 @@ step2423:
 	VMOVUPS      Y0, (AX)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           step2423
+	JL           step2443
 
-stepped2424:
+stepped2444:
 	CMPQ         SI, DX
-	JGE          swept2425
+	JGE          swept2445
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow<>+32(SB), BX
 	SUBQ         DX, BX
@@ -36590,35 +36792,35 @@ stepped2424:
 	VMOVMSKPS    Y0, CX
 	LEAQ         (AX)(SI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip2427
+	JZ           skip2447
 	VMOVUPS      Y1, (AX)
-	JMP          stored2426
+	JMP          stored2446
 
-skip2427:
+skip2447:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2428
+	JZ           skip2448
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2428:
+skip2448:
 	TESTL   $0x00000002, CX
-	JZ      skip2429
+	JZ      skip2449
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2429:
+skip2449:
 	TESTL  $0x00000001, CX
-	JZ     skip2430
+	JZ     skip2450
 	VMOVSS X0, (AX)
 
-skip2430:
-stored2426:
-swept2425:
+skip2450:
+stored2446:
+swept2445:
 	VZEROUPPER
 	RET
 
@@ -36635,9 +36837,9 @@ TEXT ·twist32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, SI
-	JGE  stepped2432
+	JGE  stepped2452
 
-step2431:
+step2451:
 	VMOVUPS (DX)(DI*1), Y0
 	VMOVUPS (AX)(DI*1), Y1
 	VANDPS  bits8000000080000000<>+0(SB), Y1, Y1
@@ -36653,11 +36855,11 @@ step2431:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step2431
+	JL      step2451
 
-stepped2432:
+stepped2452:
 	CMPQ       DI, BX
-	JGE        swept2433
+	JGE        swept2453
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow<>+32(SB), SI
 	SUBQ       BX, SI
@@ -36677,35 +36879,35 @@ stepped2432:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2435
+	JZ         skip2455
 	VMOVUPS    Y1, (AX)
-	JMP        stored2434
+	JMP        stored2454
 
-skip2435:
+skip2455:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2436
+	JZ           skip2456
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2436:
+skip2456:
 	TESTL   $0x00000002, CX
-	JZ      skip2437
+	JZ      skip2457
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2437:
+skip2457:
 	TESTL  $0x00000001, CX
-	JZ     skip2438
+	JZ     skip2458
 	VMOVSS X0, (AX)
 
-skip2438:
-stored2434:
-swept2433:
+skip2458:
+stored2454:
+swept2453:
 	VZEROUPPER
 	RET
 
@@ -36728,9 +36930,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped2440
+	JGE  stepped2460
 
-step2439:
+step2459:
 	VMOVUPS (CX)(DI*1), Y0
 	VPSRLD  $0x0b, Y0, Y1
 	VMOVUPS 32(CX)(DI*1), Y2
@@ -36781,13 +36983,13 @@ step2439:
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
 	CMPQ    DI, BX
-	JL      step2439
+	JL      step2459
 
-stepped2440:
+stepped2460:
 	CMPQ DI, SI
-	JGE  stepped2442
+	JGE  stepped2462
 
-step2441:
+step2461:
 	VMOVUPS (CX)(DI*1), Y0
 	VPSRLD  $0x0b, Y0, Y1
 	VXORPS  Y1, Y0, Y0
@@ -36802,11 +37004,11 @@ step2441:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step2441
+	JL      step2461
 
-stepped2442:
+stepped2462:
 	CMPQ       DI, DX
-	JGE        swept2443
+	JGE        swept2463
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow<>+32(SB), BX
 	SUBQ       DX, BX
@@ -36825,35 +37027,35 @@ stepped2442:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip2445
+	JZ         skip2465
 	VMOVUPS    Y1, (AX)
-	JMP        stored2444
+	JMP        stored2464
 
-skip2445:
+skip2465:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip2446
+	JZ           skip2466
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip2446:
+skip2466:
 	TESTL   $0x00000002, CX
-	JZ      skip2447
+	JZ      skip2467
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip2447:
+skip2467:
 	TESTL  $0x00000001, CX
-	JZ     skip2448
+	JZ     skip2468
 	VMOVSS X0, (AX)
 
-skip2448:
-stored2444:
-swept2443:
+skip2468:
+stored2464:
+swept2463:
 	VZEROUPPER
 	RET
 
@@ -36877,7 +37079,7 @@ TEXT ·hitsByEights(SB), NOSPLIT, $0-32
 	VBROADCASTSD limit+24(FP), Y0
 	MOVQ         n+0(FP), DX
 
-repeat2449:
+repeat2469:
 	VMOVUPS      (CX), Y1
 	VPSHUFD      $0xb1, Y1, Y1
 	VANDPS       bits001fffffffffffff<>+0(SB), Y1, Y1
@@ -36896,7 +37098,7 @@ repeat2449:
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, DX
-	JG           repeat2449
+	JG           repeat2469
 	VZEROUPPER
 	RET
 
@@ -36921,7 +37123,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2450:
+repeat2470:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -36930,7 +37132,7 @@ repeat2450:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2450
+	JG      repeat2470
 	VZEROUPPER
 	RET
 
@@ -36943,7 +37145,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2451:
+repeat2471:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -36952,7 +37154,7 @@ repeat2451:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2451
+	JG      repeat2471
 	VZEROUPPER
 	RET
 
@@ -36965,7 +37167,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2452:
+repeat2472:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -36974,7 +37176,7 @@ repeat2452:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2452
+	JG      repeat2472
 	VZEROUPPER
 	RET
 
@@ -36987,7 +37189,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat2453:
+repeat2473:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -36997,7 +37199,7 @@ repeat2453:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat2453
+	JG      repeat2473
 	VZEROUPPER
 	RET
 
@@ -37007,11 +37209,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat2454:
+repeat2474:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat2454
+	JG         repeat2474
 	RET
 
 // func wrapAdd8(vectors int, out *byte, a *byte, aStep int, b *byte, bStep int)
@@ -37024,7 +37226,7 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2455:
+repeat2475:
 	VMOVUPS (CX), Y0
 	VPADDB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37032,7 +37234,7 @@ repeat2455:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2455
+	JG      repeat2475
 	VZEROUPPER
 	RET
 
@@ -37046,7 +37248,7 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2456:
+repeat2476:
 	VMOVUPS (CX), Y0
 	VPADDW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37054,7 +37256,7 @@ repeat2456:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2456
+	JG      repeat2476
 	VZEROUPPER
 	RET
 
@@ -37068,7 +37270,7 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2457:
+repeat2477:
 	VMOVUPS (CX), Y0
 	VPADDD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37076,7 +37278,7 @@ repeat2457:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2457
+	JG      repeat2477
 	VZEROUPPER
 	RET
 
@@ -37090,7 +37292,7 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2458:
+repeat2478:
 	VMOVUPS (CX), Y0
 	VPADDQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37098,7 +37300,7 @@ repeat2458:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2458
+	JG      repeat2478
 	VZEROUPPER
 	RET
 
@@ -37112,7 +37314,7 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2459:
+repeat2479:
 	VMOVUPS (CX), Y0
 	VPSUBB  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37120,7 +37322,7 @@ repeat2459:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2459
+	JG      repeat2479
 	VZEROUPPER
 	RET
 
@@ -37134,7 +37336,7 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2460:
+repeat2480:
 	VMOVUPS (CX), Y0
 	VPSUBW  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37142,7 +37344,7 @@ repeat2460:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2460
+	JG      repeat2480
 	VZEROUPPER
 	RET
 
@@ -37156,7 +37358,7 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2461:
+repeat2481:
 	VMOVUPS (CX), Y0
 	VPSUBD  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37164,7 +37366,7 @@ repeat2461:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2461
+	JG      repeat2481
 	VZEROUPPER
 	RET
 
@@ -37178,7 +37380,7 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2462:
+repeat2482:
 	VMOVUPS (CX), Y0
 	VPSUBQ  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37186,7 +37388,7 @@ repeat2462:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2462
+	JG      repeat2482
 	VZEROUPPER
 	RET
 
@@ -37200,7 +37402,7 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2463:
+repeat2483:
 	VMOVUPS (CX), Y0
 	VPMULLW (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37208,7 +37410,7 @@ repeat2463:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2463
+	JG      repeat2483
 	VZEROUPPER
 	RET
 
@@ -37222,7 +37424,7 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2464:
+repeat2484:
 	VMOVUPS (CX), Y0
 	VPMULLD (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37230,7 +37432,7 @@ repeat2464:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2464
+	JG      repeat2484
 	VZEROUPPER
 	RET
 
@@ -37244,7 +37446,7 @@ TEXT ·wrapAnd8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2465:
+repeat2485:
 	VMOVUPS (CX), Y0
 	VANDPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37252,7 +37454,7 @@ repeat2465:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2465
+	JG      repeat2485
 	VZEROUPPER
 	RET
 
@@ -37266,7 +37468,7 @@ TEXT ·wrapOr8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2466:
+repeat2486:
 	VMOVUPS (CX), Y0
 	VORPS   (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37274,7 +37476,7 @@ repeat2466:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2466
+	JG      repeat2486
 	VZEROUPPER
 	RET
 
@@ -37288,7 +37490,7 @@ TEXT ·wrapXor8(SB), NOSPLIT, $0-48
 	MOVQ bStep+40(FP), SI
 	MOVQ vectors+0(FP), DI
 
-repeat2467:
+repeat2487:
 	VMOVUPS (CX), Y0
 	VXORPS  (BX), Y0, Y0
 	VMOVUPS Y0, (AX)
@@ -37296,7 +37498,7 @@ repeat2467:
 	ADDQ    DX, CX
 	ADDQ    SI, BX
 	SUBQ    $0x01, DI
-	JG      repeat2467
+	JG      repeat2487
 	VZEROUPPER
 	RET
 
@@ -37309,7 +37511,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat2468:
+repeat2488:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -37321,7 +37523,7 @@ repeat2468:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat2469:
+repeat2489:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -37333,7 +37535,7 @@ repeat2469:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat2469
+	JG           repeat2489
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -37341,6 +37543,6 @@ repeat2469:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat2468
+	JG           repeat2488
 	VZEROUPPER
 	RET

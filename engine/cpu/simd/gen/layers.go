@@ -14,6 +14,10 @@ func (p *precision) layers() {
 	p.binary("expGap", 3, func(a, b vector) vector { return p.exp(p.sub(a, b)) })
 	p.pointwise("mulScaled", 2, 4, func(x []vector, s vector) vector { return p.mul(x[0], p.mul(x[1], s)) })
 	p.pointwise("mulShifted", 2, 4, func(x []vector, s vector) vector { return p.mul(x[0], p.add(x[1], s)) })
+	p.pointwise("gapSlope", 3, 2, func(x []vector, _ vector) vector {
+		gap := p.sub(x[1], x[2])
+		return p.mul(p.add(gap, gap), x[0])
+	})
 	p.pointwise("addExp", 2, 3, func(x []vector, s vector) vector { return p.plusProduct(x[0], p.exp(x[1]), s) })
 }
 
