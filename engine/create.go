@@ -82,7 +82,6 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 	}
 	f, bytes := s.newFresh(), count*d.Size()
 	f.storage.Init(device.Block{Bytes: bytes}, backend, on)
-	f.tensor.set(recyclable, plain)
 	t := s.adopt(f, d)
 	switch {
 	case s.recorder != nil && !s.recorder.adopt(&f.storage), bytes == 0:
@@ -91,6 +90,8 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 	default:
 		f.storage.Block = backend.Allocate(&s.context, bytes)
 	}
+	// A tensor that got no memory must not be used again.
+	t.set(recyclable, plain)
 	return t
 }
 

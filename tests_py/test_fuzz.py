@@ -21,7 +21,7 @@ def test_faults_are_found_and_the_run_goes_on():
         "__import__('os').abort()",
         "sum(range(2**60))",
         "exec('raise RuntimeError(\"internal error\")')",
-        "t([1], 'float32', 'one').expand(2**50).sum()",
+        "t([1], 'float32', 'one').expand(2**50).argmax()",
         "1 / 0",
         "1",
     ]

@@ -80,6 +80,22 @@ def test_go_never_runs_out_under_a_cap_on_address_space(run_python):
     assert process.stdout.splitlines() == ["True 2.0"] * len(GREEDY)
 
 
+def test_a_small_tensor_that_got_no_memory_is_not_used_again(run_python):
+    run_python("""
+        import resource, gotensor as g
+
+        held, usual = [g.ones(1)], resource.getrlimit(resource.RLIMIT_AS)
+        mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + (150 << 20), usual[1]))
+        try:
+            while True:
+                held.append(g.ones(100))
+        except RuntimeError:
+            resource.setrlimit(resource.RLIMIT_AS, usual)
+        assert g.ones(100).sum().item() == 100
+    """)
+
+
 @pytest.mark.parametrize(
     "body",
     [

@@ -1,15 +1,16 @@
 """The names that a generated call uses."""
 
+import copy  # noqa: F401
 import math
+import operator  # noqa: F401
+import pickle  # noqa: F401
+
+import numpy as np  # noqa: F401
 
 import gotensor as g
+from fuzz.checkpoints import load_damaged  # noqa: F401
+from gotensor import _C as C  # noqa: F401
 from gotensor.cuda import _on_cpu
-
-__all__ = [
-    *("C", "copy", "g", "inf", "nan", "np", "operator", "pickle"),
-    *("Changing", "Lying", "assign", "doubling", "dropped", "lazy", "load_damaged", "looped"),
-    *("nested", "recomputed", "shrunk", "t", "traced", "twice"),
-]
 
 inf, nan = math.inf, math.nan
 _on_cpu.enable()  # A second device, that needs no compiler.

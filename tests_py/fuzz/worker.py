@@ -62,6 +62,13 @@ def attempt(text, number):
     return "returned", ""
 
 
+def cap_memory():
+    """Go keeps the address space that it has used, so the cap is set anew now and then."""
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    _, hard = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + SPARE_BYTES, hard))
+
+
 def work(plan, first, progress):
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGPROF, interrupt)
@@ -69,11 +76,11 @@ def work(plan, first, progress):
     values.traced(gotensor.neg, values.t([1], "float32", "one"))
     plan.text(first)
     gc.freeze()
-    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (mapped + SPARE_BYTES,) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for number in range(first, plan.calls):
         progress.number = number
+        if (number - first) % 1000 == 0:
+            cap_memory()
         gotensor.set_num_threads(plan.threads)
         gotensor.set_default_dtype(gotensor.float32)
         gotensor.set_default_device(None)
