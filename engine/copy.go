@@ -190,11 +190,12 @@ func (s *Scope) JoinSmall(out *Tensor, parts []*Tensor, dim int) bool {
 		return false
 	}
 	rows, to := strides.Count(out.shape[:dim]), device.Slice[byte](out.Address(), total)
+	pitch := total / rows
 	for _, t := range parts {
 		from := device.Slice[byte](t.Address(), t.Numel()*t.dtype.Size())
 		width := len(from) / rows
 		for row := 0; row < rows && width > 0; row++ {
-			copy(to[row*(total/rows):][:width], from[row*width:])
+			copy(to[row*pitch:][:width], from[row*width:])
 		}
 		to = to[width:]
 	}

@@ -159,7 +159,9 @@ func (s *Scope) MapAlike(k Kernel, out *Tensor, inputs []*Tensor, params []dtype
 
 func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, params []dtype.Scalar) {
 	l := &s.launch
-	copy(l.params[:], params)
+	for i := range params {
+		l.params[i] = params[i]
+	}
 	l.Kernel, l.Common, l.Dense, l.In, l.Params = k.ID, k.Common, dense, l.inputs[:inputs], l.params[:len(params)]
 	backend.Map(&s.context, &l.Map)
 }

@@ -56,7 +56,7 @@ func (t *Tensor) restore() {
 	t.storage.Restore()
 }
 
-func (o Operand) backend() device.Backend {
+func (o *Operand) backend() device.Backend {
 	if o.DType.IsComplex() {
 		return paired.Backend{Backend: o.Storage.Backend, OnHost: o.Storage.Device.OnHost()}
 	}
@@ -80,13 +80,17 @@ func (s *Scope) Launch(kernel string, written int, run func(*Launch), operands .
 
 func (s *Scope) launchNow(written int, run func(*Launch), operands []Operand) {
 	l := &s.kernel
-	l.Context, l.Backend, l.Operands = &s.context, operands[0].backend(), l.Operands[:0]
-	for _, o := range operands {
-		o.Storage.Restore()
-		l.Operands = append(l.Operands, device.Operand{Addr: o.Storage.Addr + uintptr(o.Offset), Shape: o.Shape, Strides: o.Strides, DType: o.DType})
+	l.Context, l.Backend = &s.context, operands[0].backend()
+	l.Operands = slices.Grow(l.Operands[:0], len(operands))[:len(operands)]
+	for i := range operands {
+		from, to := &operands[i], &l.Operands[i]
+		if from.Storage.Absent {
+			from.Storage.Restore()
+		}
+		to.Addr, to.Shape, to.Strides, to.DType = from.Storage.Addr+uintptr(from.Offset), from.Shape, from.Strides, from.DType
 	}
-	for _, o := range operands[:written] {
-		o.Storage.Writes++
+	for i := range written {
+		operands[i].Storage.Writes++
 	}
 	run(l)
 }
@@ -172,6 +176,6 @@ func (s *Scope) Random(t *Tensor, what device.Draw, g *Generator) {
 	s.WithValues("random", 1, func(s *Scope, tensors []*Tensor) {
 		t := tensors[0]
 		out := device.Operand{Addr: t.Address(), Shape: []int{t.Numel()}, Strides: []int{1}, DType: t.dtype}
-		t.Operand().backend().Random(&s.context, out, what, s.RandomBits(g, t.Device()))
+		new(t.Operand()).backend().Random(&s.context, out, what, s.RandomBits(g, t.Device()))
 	}, t)
 }

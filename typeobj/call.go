@@ -118,12 +118,11 @@ func (c *Call) finish() {
 }
 
 func (c *Call) loadSettings() {
-	thread := c.Thread()
-	c.Scope.Settings = engine.Settings{
-		NoGrad:        thread.NoGrad,
-		DefaultDType:  defaultType.dtype,
-		DefaultDevice: decodeDevice(thread.DefaultDevice).Or(defaultType.device()),
-		CurrentGPU:    thread.CurrentGPU,
+	// Setting the fields one by one is quicker than copying a struct that was just put together.
+	thread, s := c.Thread(), &c.Scope.Settings
+	s.NoGrad, s.DefaultDType, s.CurrentGPU, s.CPUGenerator = thread.NoGrad, defaultType.dtype, thread.CurrentGPU, nil
+	if s.DefaultDevice = defaultType.device(); thread.DefaultDevice != 0 {
+		s.DefaultDevice = decodeDevice(thread.DefaultDevice)
 	}
 	if thread.Generator != nil {
 		c.Scope.CPUGenerator = Unwrap[*engine.Generator](cpy.Value{Tag: cpy.Generator, Object: thread.Generator})

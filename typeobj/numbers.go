@@ -110,7 +110,11 @@ func (c *Call) AreInts(sequence cpy.Value) bool {
 // AppendInts appends the items of a sequence for which AreInts holds.
 func (c *Call) AppendInts(ints []int, sequence cpy.Value) []int {
 	for i := range sequence.Len() {
-		ints = append(ints, c.IntOf(c.Item(sequence, i)))
+		if item := c.Item(sequence, i); item.Tag == cpy.Int {
+			ints = append(ints, int(item.Int()))
+		} else {
+			ints = append(ints, c.IntOf(item))
+		}
 	}
 	return ints
 }

@@ -64,11 +64,13 @@ func (c *call) match(o *overload, takesOut bool) verdict {
 	if count > len(o.order) {
 		return tooMany
 	}
+	positional := c.Items(c.ArgsFrom(0))
 	for i, at := range o.order[:count] {
-		c.args[at], given = c.Arg(i), given|1<<at
+		c.args[at].Set(&positional[i])
+		given |= 1 << at
 	}
 	if spread {
-		c.args[o.order[o.spreadsAt]] = c.ArgsFrom(o.spreadsAt)
+		c.args[o.order[o.spreadsAt]].Set(new(c.ArgsFrom(o.spreadsAt)))
 	}
 	for i := range c.Keywords() {
 		name, value := c.Keyword(i)
@@ -103,10 +105,13 @@ func (c *call) match(o *overload, takesOut bool) verdict {
 // takePlain is the short way of match for the commonest call, whose arguments are positional and
 // fit by their tags alone.
 func (c *call) takePlain(o *overload, count int) bool {
-	for i, v := range c.Items(c.ArgsFrom(0)) {
-		if c.args[i] = v; !o.params[i].plain.has(v.Tag) {
+	given := c.Items(c.ArgsFrom(0))
+	for i := range given {
+		v := &given[i]
+		if !o.params[i].plain.has(v.Tag) {
 			return false
 		}
+		c.args[i].Set(v)
 	}
 	for i := count; i < len(o.params); i++ {
 		c.args[i] = o.params[i].fallback

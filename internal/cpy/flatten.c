@@ -89,14 +89,19 @@ static int flatten_sequence(gt_frame *frame, gt_value *value, PyObject *sequence
 
 static int flatten_slice(gt_frame *frame, gt_value *value, PyObject *slice, int depth) {
     static const char *const parts[] = {"start", "stop", "step"};
-    static PyObject *names[3];
+    // Calling the attributes' descriptors spares three look-ups.
+    static PyObject *descriptors[3];
+    static descrgetfunc getters[3];
     int first = gt_reserve(frame, 3);
     if (first < 0) return -1;
     value->bits = first;
     value->count = 3;
     for (int i = 0; i < 3; i++) {
-        if (names[i] == NULL && (names[i] = PyUnicode_InternFromString(parts[i])) == NULL) return -1;
-        PyObject *part = PyObject_GetAttr(slice, names[i]);
+        if (descriptors[i] == NULL) {
+            if ((descriptors[i] = PyObject_GetAttrString((PyObject *)&PySlice_Type, parts[i])) == NULL) return -1;
+            getters[i] = PyType_GetSlot(Py_TYPE(descriptors[i]), Py_tp_descr_get);
+        }
+        PyObject *part = getters[i](descriptors[i], slice, (PyObject *)&PySlice_Type);
         if (part == NULL) return -1;
         // Parts that nest are no indices, and need not be followed far.
         int status = gt_flatten(frame, first + i, PySlice_Check(part) ? Py_Ellipsis : part, depth + 1);
@@ -112,26 +117,27 @@ int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth) {
     PyTypeObject *type = Py_TYPE(object);
     gt_value value = {GT_OTHER};
     Py_ssize_t size;
+    unsigned long flags;
     if (type == gt.tensor_class) {
         value.tag = ((gt_object *)object)->tag;
     } else if (type == &PyFloat_Type) {
         value = real_value(GT_FLOAT, PyFloat_AsDouble(object));
-    } else if (type == &PyLong_Type || PyLong_Check(object)) {
-        value = int_value(object);
     } else if (object == Py_None) {
         value.tag = GT_NONE;
-    } else if (PyType_IsSubtype(type, gt.base_class)) {
-        value.tag = ((gt_object *)object)->tag;
-    } else if (PyList_Check(object) || PyTuple_Check(object)) {
-        value.tag = PyList_Check(object) ? GT_LIST : GT_TUPLE;
+    } else if (type == &PyLong_Type || (flags = PyType_GetFlags(type)) & Py_TPFLAGS_LONG_SUBCLASS) {
+        value = int_value(object);
+    } else if (flags & (Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_TUPLE_SUBCLASS)) {
+        value.tag = flags & Py_TPFLAGS_LIST_SUBCLASS ? GT_LIST : GT_TUPLE;
         if (flatten_sequence(frame, &value, object, depth) < 0) return -1;
-    } else if (PyUnicode_Check(object)) {
+    } else if (flags & Py_TPFLAGS_UNICODE_SUBCLASS) {
         const char *text = PyUnicode_AsUTF8AndSize(object, &size);
         if (text == NULL) return -1;
         value = (gt_value){GT_STR, size > INT32_MAX ? INT32_MAX : size, (intptr_t)text};
     } else if (PySlice_Check(object)) {
         value.tag = GT_SLICE;
         if (flatten_slice(frame, &value, object, depth) < 0) return -1;
+    } else if (PyType_IsSubtype(type, gt.base_class)) {
+        value.tag = ((gt_object *)object)->tag;
     } else if (object == Py_Ellipsis) {
         value.tag = GT_ELLIPSIS;
     } else if (PyComplex_Check(object)) {
@@ -139,12 +145,17 @@ int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth) {
     } else if (PyFloat_Check(object)) {
         value = real_value(GT_FLOAT, PyFloat_AsDouble(object));
     }
-    if (depth == 0) {
-        value.object = object;
-    } else if (type != &PyFloat_Type && type != &PyLong_Type) {
-        value.object = Py_NewRef(object);
+    // Storing the fields one by one is quicker than copying a struct that was just put together.
+    gt_value *slot = &frame->values[at];
+    slot->tag = value.tag;
+    slot->count = value.count;
+    slot->bits = value.bits;
+    slot->object = object;
+    if (depth > 0 && (type == &PyFloat_Type || type == &PyLong_Type)) {
+        slot->object = NULL;
+    } else if (depth > 0) {
+        Py_INCREF(object);
         frame->owns_objects = 1;
     }
-    frame->values[at] = value;
     return 0;
 }

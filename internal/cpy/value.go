@@ -48,6 +48,11 @@ type Value struct {
 // This compiles only if the two layouts have one size.
 var _ [unsafe.Sizeof(Value{})]byte = [C.sizeof_gt_value]byte{}
 
+// Set copies a Value field by field. One wide load would have to wait for the stores that made it.
+func (v *Value) Set(from *Value) {
+	v.Tag, v.count, v.bits, v.Object = from.Tag, from.count, from.bits, from.Object
+}
+
 // IntValue makes a Value that no object stands behind. So do the three that follow.
 func IntValue(v int64) Value { return Value{Tag: Int, bits: v} }
 
