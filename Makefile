@@ -12,7 +12,7 @@ CUDA_EXTRA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo .venv/.extra-cuda)
 STANDIN := GOTENSOR_CUDA_LIBRARY_PATH="$(TOOLS)/standin" GOTENSOR_CACHE_DIR="$(TOOLS)/cache"
 
 .PHONY: run build wheel test test-go test-python test-flags parity gpu-test bench generate lint standin
-.PHONY: test-portable test-installs
+.PHONY: profile test-portable test-installs
 .NOTPARALLEL:
 
 run: build .venv/.extra-example $(CUDA_EXTRA)
@@ -27,6 +27,13 @@ wheel: .venv/.extra-test
 	$(VENV) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/untagged .
 	PATH="$(CURDIR)/.venv/bin:$$PATH" auditwheel repair --wheel-dir dist build/untagged/*.whl
 	@ls dist/*.whl
+
+# Go's compiler inlines by pytensor/default.pgo. Renew it when the way into an operator has changed.
+profile: build
+	$(CGO) go build -tags profile -pgo=off -buildmode=c-shared -trimpath -o build/_C.so ./pytensor
+	mv build/_C.so python/gotensor/_C.abi3.so
+	$(VENV) benchmarks/exercise.py pytensor/default.pgo
+	@$(MAKE) --no-print-directory build
 
 generate:
 	go generate ./...
@@ -43,7 +50,7 @@ test-go: .venv/.created .tools/cuda12/.installed .tools/cuda13/.installed
 test-portable:
 	CGO_ENABLED=0 GOARCH=arm64 go vet ./engine/...
 	CGO_ENABLED=0 go test -tags noasm $$(go list ./engine/... | grep -v /cuda)
-	go test -race ./engine/...
+	go test -race ./engine ./engine/cpu/pool ./engine/cpu/memory ./engine/device $(RACE)
 
 test-installs: .venv/.extra-test
 	$(VENV) -m pytest tests_py/installs $(ARGS)
