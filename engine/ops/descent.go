@@ -40,8 +40,8 @@ func adamImpl(s *Scope, parameters, gradients, steps, means, squares, peaks []*T
 func inStep(tensors ...*Tensor) bool {
 	first := tensors[0]
 	for i, t := range tensors {
-		if t.IsSparse() || !slices.Equal(t.Shape(), first.Shape()) || slices.ContainsFunc(tensors[:i], t.Overlaps) ||
-			!(t.IsContiguous() && first.IsContiguous() || t.IsDense() && slices.Equal(t.Strides(), first.Strides())) {
+		sameOrder := t.IsContiguous() && first.IsContiguous() || t.IsDense() && slices.Equal(t.Strides(), first.Strides())
+		if t.IsSparse() || !sameOrder || !slices.Equal(t.Shape(), first.Shape()) || slices.ContainsFunc(tensors[:i], t.Overlaps) {
 			return false
 		}
 	}

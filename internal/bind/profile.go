@@ -15,7 +15,9 @@ import (
 func init() {
 	var profile bytes.Buffer
 	started := pprof.StartCPUProfile(&profile)
-	save := entry{forms: function, signature: "_save_profile(str path) -> None"}
+	// A literal would put it in the stubs.
+	var save entry
+	save.forms, save.signature = function, "_save_profile(str path) -> None"
 	save.run = func(c *call) {
 		if pprof.StopCPUProfile(); started != nil || os.WriteFile(c.str(0), profile.Bytes(), 0o644) != nil {
 			panic(errs.New(errs.Runtime, "the profile could not be recorded in %s", c.str(0)))
