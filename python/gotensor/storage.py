@@ -381,7 +381,7 @@ def _legacy_classes(module: str, device: str) -> dict[str, _LegacyStorageMeta]:
 
 
 _CPU_CLASSES = _legacy_classes("gotensor", "cpu")
-_CUDA_CLASSES = _legacy_classes("gotensor.cuda", "cuda")
+_CUDA_CLASSES: dict[str, _LegacyStorageMeta] = _legacy_classes("gotensor.cuda", "cuda")
 _storage_classes = {UntypedStorage, TypedStorage, *_CPU_CLASSES.values(), *_CUDA_CLASSES.values()}
 globals().update(_CPU_CLASSES)
 
