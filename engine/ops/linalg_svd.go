@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/ops/internal/decompose"
@@ -104,6 +105,8 @@ func svdLowrankImpl(s *Scope, a *Tensor, rank, iterations *int, mean *Tensor) []
 	span := func(t, vectors *Tensor) *Tensor { return valuesOf(LinalgQr(s, Matmul(s, t, vectors), "reduced")) }
 	basis := span(a, Randn(s, []int{a.Size(-1), q}, nil, a.Options()))
 	for ; rounds > 0 && basis.Numel() > 0; rounds-- {
+		// While tracing, no kernel runs that would poll.
+		s.Context().Spend(pool.SharedCost)
 		call := s.Enter("")
 		basis = span(a, span(Adjoint(s, a), basis))
 		call.Leave(basis)

@@ -25,4 +25,3 @@ func init() {
 	}
 	register([]entry{save})
 }
-
