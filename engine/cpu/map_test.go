@@ -169,7 +169,7 @@ func TestANumberGivesWhatAnArrayOfItDoes(t *testing.T) {
 		d, shape := pick(t, dtype.Float32, dtype.Float64), []int{2, pick(t, 3, 37, wideRow+5)}
 		for key := range numberLoops[float32]() {
 			var asConstants, asColumns, asArrays []device.Input
-			for i := range 3 {
+			for i := range device.MaxInputs {
 				in := t.contiguous(d, shape...).filled(t.awkward(d))
 				array := device.Input{Addr: in.Addr, Strides: in.Strides, DType: d}
 				constant, column := array, array
@@ -178,7 +178,7 @@ func TestANumberGivesWhatAnArrayOfItDoes(t *testing.T) {
 					in.filled(func() float64 { return number })
 					constant, column.Strides = device.Input{Constant: dtype.Float(number)}, []int{1, 0}
 				}
-				if i < 2 || key.kernel == device.KernelClampBetween {
+				if i < 2 || key.numbers>>i != 0 || i == 2 && key.kernel == device.KernelClampBetween {
 					asConstants, asColumns, asArrays = append(asConstants, constant), append(asColumns, column), append(asArrays, array)
 				}
 			}
