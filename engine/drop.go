@@ -240,6 +240,7 @@ func (p *pass) borrow(t *Tensor) {
 
 // giveBack drops again what no node up to the given one can have saved.
 func (p *pass) giveBack(sequence uint64) {
+	dropped := false
 	p.borrowed = slices.DeleteFunc(p.borrowed, func(st *device.Storage) bool {
 		o := currentOrigin(st)
 		if o != nil && sequence > o.producer.nodesBefore && st.Shared() {
@@ -247,8 +248,13 @@ func (p *pass) giveBack(sequence uint64) {
 		}
 		if o != nil && !st.Fixed {
 			dropMemory(st)
+			dropped = true
 		}
 		st.Release()
 		return true
 	})
+	// Dropped memory waits for the callers that may hold its address. Between nodes, this one holds none.
+	if dropped {
+		p.scope.context.Rest()
+	}
 }

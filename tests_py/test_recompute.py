@@ -1,6 +1,7 @@
 """Dropping a tensor's memory, and computing its value again."""
 
 import gc
+import threading
 
 import pytest
 
@@ -124,3 +125,26 @@ def test_a_long_chain_is_computed_and_freed():
         for _ in range(20_000):
             x = x + 1
     assert x.drop_().item() == 20_000
+
+
+def test_backward_frees_what_it_borrowed_while_other_threads_may_run():
+    # The layers are large enough for their kernels to release the GIL, and no hook is in between.
+    layers, peaks = [nn.Linear(128, 128) for _ in range(30)], []
+    layers[0].weight.register_hook(lambda _: peaks.append(in_use()))
+    with torch.recompute():
+        value = layers[0](torch.randn(4096, 128)).tanh()
+        for layer in layers[1:]:
+            before, value = value, layer(value).tanh()
+            before.drop_()
+    seen, done = [], threading.Event()
+
+    def watch():
+        while not done.wait(0.001):
+            seen.append(torch._C._host_bytes_in_use())
+
+    start, watcher = in_use(), threading.Thread(target=watch)
+    watcher.start()
+    value.sum().backward()
+    done.set()
+    watcher.join()
+    assert max(seen + peaks) - start < 15 * value.nbytes
