@@ -159,9 +159,7 @@ func (s *Scope) MapAlike(k Kernel, out *Tensor, inputs []*Tensor, params []dtype
 
 func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, params []dtype.Scalar) {
 	l := &s.launch
-	for i := range params {
-		l.params[i] = params[i]
-	}
+	copy(l.params[:], params)
 	l.Kernel, l.Common, l.Dense, l.In, l.Params = k.ID, k.Common, dense, l.inputs[:inputs], l.params[:len(params)]
 	backend.Map(&s.context, &l.Map)
 }
