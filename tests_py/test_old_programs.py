@@ -31,7 +31,7 @@ def test_the_old_gan_stops_without_the_flag_and_names_it(run_python):
     assert "--legacy" in run_python(["-m", "gotensor", "--cuda-on-cpu", EXAMPLE], status=1).stderr
 
 
-def test_async_is_renamed_only_where_it_is_a_name(run_python, tmp_path):
+def test_async_is_a_name_and_still_a_keyword(run_python, tmp_path):
     helper = """
         def move(x, async=False):  # é
             return "async=é", x.clone().copy_(x, async = async).item()
@@ -49,6 +49,40 @@ def test_async_is_renamed_only_where_it_is_a_name(run_python, tmp_path):
     assert (tmp_path / "helper.py").read_text() == textwrap.dedent(helper)
     assert "--legacy" in run_python(["-m", "gotensor", "-c", "import helper"], status=1).stderr
     assert "line 2" in run_python([*LEGACY, "-c", "dict(async=1)\n1 +"], status=1).stderr
+
+
+def test_async_keeps_its_name_as_an_attribute_and_a_key(run_python):
+    program = """if True:
+        import argparse, torch
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--async", action="store_true")
+        parser.add_argument("--non-blocking", action="store_true")
+        args = parser.parse_args(["--async"])
+        print([each.async for each in [args]], args.non_blocking, dict(async=1))
+        x = torch.ones(1)
+        print(x.type(torch.LongTensor, async=args.async).item(), x.storage().cuda(async=True)[0])
+        print(torch.nn.utils.rnn.pack_sequence([x]).cuda(async=True).is_cuda)
+    """
+    printed = run_python([*LEGACY, "--cuda-on-cpu", "-c", program]).stdout
+    assert printed == "[True] False {'async': 1}\n1 1.0\nTrue\n"
+
+
+def test_a_sampler_may_hand_its_data_source_to_the_base_class(run_python, tmp_path):
+    main = """
+        import torch
+
+        class Backwards(torch.utils.data.Sampler):
+            def __init__(self, data_source):
+                super().__init__(data_source)
+
+            def __iter__(self):
+                return iter([1, 0])
+
+        print(*torch.utils.data.DataLoader("ab", sampler=Backwards("ab")))
+    """
+    write(tmp_path, main=main)
+    assert run_python([*LEGACY, "main.py"]).stdout == "['b'] ['a']\n"
+    assert "--legacy" in run_python(["-m", "gotensor", "main.py"], status=1).stderr
 
 
 def test_spawned_processes_get_both_flags(run_python, tmp_path):

@@ -14,26 +14,31 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _renamed(source: str | bytes) -> str | None:
-    """The source with `non_blocking` for each `async` that is a name, if it has any."""
+# The parser doesn't take this for the keyword, and then normalises the name to `async` (PEP 3131).
+_DISGUISED = "\N{FEMININE ORDINAL INDICATOR}sync"
+
+
+def _disguised(source: str | bytes) -> str | None:
+    """The source with another spelling of each `async` that is a name, if it has any."""
     import tokenize
     from importlib.util import decode_source
-    from itertools import pairwise
 
     try:
         text = source if isinstance(source, str) else decode_source(source)
-        tokens = list(tokenize.generate_tokens(io.StringIO(text).readline))
+        tokens = tokenize.generate_tokens(io.StringIO(text).readline)
+        words = [token for token in tokens if token.type not in (tokenize.NL, tokenize.COMMENT)]
     except (SyntaxError, UnicodeError, tokenize.TokenError):
         return None
     places = [
-        token.start
-        for token, following in pairwise(t for t in tokens if t.type != tokenize.NL)
-        if token[:2] == (tokenize.NAME, "async") and following.string not in ("def", "for", "with")
+        word.start
+        for i, word in enumerate(words)
+        if word[:2] == (tokenize.NAME, "async")
+        and (words[i - 1].string == "." or words[i + 1].string not in ("def", "for", "with"))
     ]
     lines = text.split("\n")
-    for row, column in reversed(places):
+    for row, column in places:
         line = lines[row - 1]
-        lines[row - 1] = f"{line[:column]}non_blocking{line[column + len('async') :]}"
+        lines[row - 1] = line[:column] + _DISGUISED + line[column + len("async") :]
     return "\n".join(lines) if places else None
 
 
@@ -42,7 +47,7 @@ def compile_old(source: str | bytes, filename: str, mode: str = "exec") -> Any:
     try:
         return compile(source, filename, mode, dont_inherit=True)
     except SyntaxError:
-        if (text := _renamed(source)) is None:
+        if (text := _disguised(source)) is None:
             raise
     return compile(text, filename, mode, dont_inherit=True)
 

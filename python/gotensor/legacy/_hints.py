@@ -64,6 +64,7 @@ _OLD_HABITS = (
     "ReduceLROnPlateau.__init__() got an unexpected keyword argument 'verbose'",
     "TensorDataset*'data_tensor'",
     "TensorDataset*'target_tensor'",
+    "__init__(data_source)*object.__init__() takes exactly one argument",
     *(f"module 'gotensor' has no attribute '{name}'" for name in f"{_REMOVED} _six".split()),
     *(
         f"Tensor' object has no attribute '{name}'"

@@ -71,6 +71,11 @@ class Notes(Generic[_Value]):
         return None if entry is None else entry[1]
 
 
+def unblocking(kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The keyword arguments of a copy, with `async` under its new name."""
+    return renamed(kwargs, "async", "non_blocking") if "async" in kwargs else kwargs
+
+
 def renamed(kwargs: dict[str, Any], old: str, new: str) -> dict[str, Any]:
     """The keyword arguments, with one of them under its new name."""
     if old in kwargs and new in kwargs:

@@ -5,7 +5,9 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.legacy._rules import Function, renamed, rule
+from gotensor.legacy._rules import Function, renamed, rule, unblocking
+from gotensor.nn.utils.rnn import PackedSequence
+from gotensor.storage import _Storage
 
 
 @rule(Tensor, "view view_as")
@@ -36,8 +38,14 @@ def _spaced(modern: Function, *args: Any, **kwargs: Any) -> Any:
 
 @rule(Tensor, "cuda")
 def _cuda(modern: Function, *args: Any, **kwargs: Any) -> Any:
-    kwargs = renamed(renamed(kwargs, "device_id", "device"), "async", "non_blocking")
-    return modern(*args, **kwargs)
+    return modern(*args, **unblocking(renamed(kwargs, "device_id", "device")))
+
+
+@rule(Tensor, "type")
+@rule(_Storage, "copy_ cuda type")
+@rule(PackedSequence, "cuda")
+def _transfer(modern: Function, *args: Any, **kwargs: Any) -> Any:
+    return modern(*args, **unblocking(kwargs))
 
 
 @rule(Tensor, "copy_")
@@ -45,4 +53,4 @@ def _copy(modern: Function, self: Tensor, other: Any, *args: Any, **kwargs: Any)
     # With as many elements, a broadcast would put them in the same order.
     if isinstance(other, Tensor) and other.shape != self.shape and other.numel() == self.numel():
         other = other.reshape(self.shape)
-    return modern(self, other, *args, **kwargs)
+    return modern(self, other, *args, **unblocking(kwargs))

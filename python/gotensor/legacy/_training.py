@@ -10,7 +10,7 @@ from gotensor.nn import functional
 from gotensor.nn.modules import _state
 from gotensor.nn.utils.rnn import PackedSequence
 from gotensor.optim.lr_scheduler import ReduceLROnPlateau
-from gotensor.utils.data import TensorDataset
+from gotensor.utils.data import Sampler, TensorDataset
 from gotensor.utils.data._utils.passes import Pass
 
 
@@ -79,6 +79,13 @@ class _Column:
 
 TensorDataset.data_tensor = _Column(0)  # type: ignore[attr-defined]
 TensorDataset.target_tensor = _Column(1)  # type: ignore[attr-defined]
+
+
+def _new_sampler(self: Sampler[Any], data_source: object = None) -> None:
+    super(Sampler, self).__init__()
+
+
+Sampler.__init__ = _new_sampler  # type: ignore[assignment, method-assign]
 
 
 @rule(PackedSequence, "__new__")
