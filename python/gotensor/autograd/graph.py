@@ -54,6 +54,6 @@ def _node_class(name: str) -> type[Node]:
 
 
 def _handle(registration: object) -> RemovableHandle:
-    from gotensor.utils.hooks import RemovableHandle
+    from gotensor.utils.hooks import _GraphHandle
 
-    return RemovableHandle(lambda: _C._remove_hook(registration))
+    return _GraphHandle(lambda: _C._remove_hook(registration))

@@ -2,22 +2,18 @@
 
 import functools
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable
 from typing import Any
 
+from gotensor.nn.modules._hooks import Hook, register
 from gotensor.utils.hooks import RemovableHandle
 
-Hook = Callable[..., Any]
-_Tables = defaultdict[str, OrderedDict[object, Hook]]
+_Tables = defaultdict[str, OrderedDict[int, Hook]]
 
 _shared: _Tables = defaultdict(OrderedDict)
 
 
 def _register(tables: _Tables, event: str, hook: Hook, prepend: bool = False) -> RemovableHandle:
-    table, key = tables[event], object()
-    table[key] = hook
-    table.move_to_end(key, last=not prepend)
-    return RemovableHandle(lambda: table.pop(key, None))
+    return register(tables[event], hook, prepend, [])
 
 
 def register_optimizer_step_pre_hook(hook: Hook) -> RemovableHandle:

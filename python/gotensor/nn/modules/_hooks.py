@@ -1,7 +1,5 @@
 """The hooks that run around a module's forward."""
 
-import functools
-import itertools
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable
@@ -31,25 +29,22 @@ TABLES = (
     "_load_state_dict_post_hooks",
 )
 
-_keys = itertools.count()
 
 # The tables of the hooks that run for every module, and the keys of all those hooks.
 SHARED = SimpleNamespace(_is_full_backward_hook=None, **{name: OrderedDict() for name in TABLES})
-ACTIVE: dict[int, bool] = {}
+ACTIVE: dict[int, bool] = OrderedDict()
 
 
 def register(
     hooks: OrderedDict[int, Hook], hook: Hook, prepend: bool, options: list[dict[int, bool]]
 ) -> RemovableHandle:
     """Adds hook to a table, and marks it in the table of each option that it has."""
-    # An unpickled module brings keys that another process counted.
-    key = next(key for key in _keys if key not in hooks)
-    hooks[key] = hook
-    hooks.move_to_end(key, last=not prepend)
+    handle = RemovableHandle(hooks, extra_dict=options)
+    hooks[handle.id] = hook
+    hooks.move_to_end(handle.id, last=not prepend)
     for option in options:
-        option[key] = True
-    # Unlike a closure, a partial follows its module through pickle and deepcopy.
-    return RemovableHandle(functools.partial(_forget, key, hooks, *options))
+        option[handle.id] = True
+    return handle
 
 
 def register_backward(
@@ -65,11 +60,6 @@ def register_backward(
 def without_module(hook: Hook, module: "Module", *args: Any) -> Any:
     """Calls a hook that doesn't take the module."""
     return hook(*args)
-
-
-def _forget(key: int, *tables: dict[int, Any]) -> None:
-    for table in tables:
-        table.pop(key, None)
 
 
 def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
