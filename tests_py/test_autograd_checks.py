@@ -88,13 +88,13 @@ def test_gradcheck_stays_a_function_when_its_module_is_imported(run_python):
 def test_anomaly_detection_names_the_step_that_made_nan(device):
     x = T.zeros(1, device=device, requires_grad=True)
     with T.autograd.set_detect_anomaly(True):
-        assert T.autograd.is_anomaly_enabled()
+        assert T.is_anomaly_enabled()
         for run in (T.Tensor.backward, lambda y: T.autograd.grad(y, x)):
             with pytest.raises(RuntimeError, match="SqrtBackward0 returned nan"):
                 run((x.neg().sqrt() * 0).sum().neg())
     with pytest.warns(UserWarning, match="slow"), T.autograd.detect_anomaly(check_nan=False):
         (x.sqrt() * 0).sum().backward()
-    assert x.grad.isnan().all() and not T.autograd.is_anomaly_enabled()
+    assert x.grad.isnan().all() and not T.is_anomaly_enabled()
 
 
 @pytest.mark.parametrize("method", [functional.jacobian, functional.hessian])

@@ -1,3 +1,5 @@
+"""Datasets, samplers, and the loader with its workers."""
+
 import collections
 import os
 import random

@@ -1,3 +1,5 @@
+"""The digits example, as a user runs it."""
+
 import re
 from pathlib import Path
 

@@ -1,6 +1,7 @@
 """Layers and losses, against values worked out from their definitions."""
 
 import math
+from collections import defaultdict
 
 import pytest
 
@@ -130,6 +131,15 @@ def test_batch_norm_loads_a_checkpoint_from_before_it_counted_batches(device):
     old = {"weight": 2.0, "bias": 1.0, "running_mean": 3.0, "running_var": 4.0}
     layer.load_state_dict({name: gotensor.tensor([value]) for name, value in old.items()})
     assert layer(gotensor.tensor([[7.0]], device=device)).item() == 5
+
+
+def test_data_parallel_keeps_the_classes_of_containers(cuda):
+    class Batch(dict):
+        pass
+
+    model = nn.DataParallel[nn.Identity](nn.Identity())
+    batch = model(Batch(x=[gotensor.ones(1)], counts=defaultdict(int, a=1)))
+    assert (type(batch), batch["x"][0].is_cuda, batch["counts"]) == (Batch, True, {"a": 1})
 
 
 def test_data_parallel_brings_the_input_to_its_module():

@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import weakref
+from collections import OrderedDict
 
 import pytest
 
@@ -304,3 +305,32 @@ def test_share_memory_moves_parameters_and_buffers():
     assert layer.share_memory() is layer
     assert all(tensor.is_shared() for tensor in layer.state_dict().values())
     assert layer.weight.tolist() == layer.running_var.tolist() == [1, 1]
+
+
+def test_a_handle_names_its_hook():
+    layer = nn.Linear(1, 1)
+    handle = layer.register_forward_hook(print)
+    assert layer._forward_hooks == {handle.id: print}
+
+
+def test_a_program_makes_handles_for_its_own_tables():
+    hooks, options = OrderedDict(), OrderedDict()
+    with gotensor.utils.hooks.RemovableHandle(hooks, extra_dict=options) as handle:
+        hooks[handle.id] = options[handle.id] = print
+    assert not hooks and not options
+
+
+def test_a_copied_handle_leaves_the_original_hooks_alone():
+    layer, seen = nn.Linear(1, 1), []
+    layer.handles = layer.register_forward_hook(print), layer.bias.register_hook(seen.append)
+    for twin in (copy.deepcopy(layer), pickle.loads(pickle.dumps(layer))):
+        for handle in twin.handles:
+            handle.remove()
+        assert not twin._forward_hooks
+    layer.bias.sum().backward()
+    assert len(layer._forward_hooks) == len(seen) == 1
+
+
+def test_to_converts_to_and_among_complex_dtypes():
+    net = Net().to(gotensor.complex64).to(gotensor.complex128)
+    assert (net.scale.dtype, net.count.dtype) == (gotensor.complex128, gotensor.int64)

@@ -16,6 +16,11 @@ def test_fork_rng_puts_the_generator_back(device):
     assert not gotensor.rand(3, device=device).equal(inside)
 
 
+def test_fork_rng_decorates_a_function():
+    draw = gotensor.random.fork_rng(devices=[])(lambda: gotensor.rand(3))
+    assert draw().equal(draw())
+
+
 def test_gather_undoes_scatter(cuda):
     x = gotensor.arange(6.0).view(3, 2)
     parts = nn.parallel.scatter({"x": x, "more": [x, None]}, [0, 0])
@@ -72,3 +77,10 @@ def test_foreach_refuses_lists_of_two_lengths():
     with pytest.raises(RuntimeError, match="one length"):
         gotensor._foreach_add_([x, x], [x])
     assert x.item() == 1
+
+
+def test_foreach_takes_a_vector_only_as_the_factors_of_addcmul():
+    pair, factors = [gotensor.ones(2)] * 2, gotensor.tensor([1.0, 2])
+    assert [x[0] for x in gotensor._foreach_addcmul(pair, pair, pair, factors)] == [2, 3]
+    with pytest.raises(RuntimeError, match="one number"):
+        gotensor._foreach_add(pair, factors)

@@ -1,3 +1,5 @@
+"""Saving and loading checkpoints, sound and damaged."""
+
 import argparse
 import errno
 import gzip

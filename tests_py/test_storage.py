@@ -49,6 +49,8 @@ def test_copies_and_conversions_share_nothing():
 def test_from_buffer_reads_either_byte_order():
     assert gotensor.ShortStorage.from_buffer(b"\1\0\0\1", "little").tolist() == [1, 256]
     assert gotensor.ShortStorage.from_buffer(b"\1\0\0\1", "big").tolist() == [256, 1]
+    pair = struct.pack(">ff", 1, 2)
+    assert gotensor.ComplexFloatStorage.from_buffer(pair, "big").tolist() == [1 + 2j]
     with pytest.raises(ValueError):
         gotensor.ShortStorage.from_buffer(b"odd", "little")
 

@@ -29,10 +29,12 @@ def _method(name: str) -> Callable[..., Tensor] | None:
     return method
 
 
-def _pick(value: Any, position: int) -> Any:
+def _pick(name: str, value: Any, position: int) -> Any:
+    is_vector = isinstance(value, Tensor) and value.numel() > 1
     # A vector can only be the factors of addcmul or addcdiv, one for each tensor.
-    is_list = isinstance(value, list | tuple) or (isinstance(value, Tensor) and value.numel() > 1)
-    return value[position] if is_list else value
+    if is_vector and not name.startswith("_foreach_addc"):
+        raise RuntimeError(f"{name} takes a list or one number, got shape {list(value.shape)}")
+    return value[position] if is_vector or isinstance(value, list | tuple) else value
 
 
 def function(full_name: str) -> Callable[..., Sequence[Tensor]]:
@@ -46,7 +48,10 @@ def function(full_name: str) -> Callable[..., Sequence[Tensor]]:
         if len(lengths) != 1 or 0 in lengths:
             raise RuntimeError(f"{full_name} takes lists of one length above 0, got {lengths}")
         results = tuple(
-            method(*(_pick(x, at) for x in args), **{k: _pick(x, at) for k, x in kwargs.items()})
+            method(
+                *(_pick(full_name, x, at) for x in args),
+                **{k: _pick(full_name, x, at) for k, x in kwargs.items()},
+            )
             for at in range(lengths.pop())
         )
         return args[0] if full_name.endswith("_") else results

@@ -10,7 +10,8 @@ from gotensor._extend import extends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
+    from contextlib import _GeneratorContextManager
     from typing import Any, SupportsInt
 
 # Where PyTorch's generators start until they are seeded.
@@ -117,20 +118,30 @@ def set_rng_state(new_state: Tensor) -> None:
     _current().set_state(new_state)
 
 
-class fork_rng:
-    """Put the default generators back after a block: the CPU's, and those of `devices` or all."""
+def fork_rng(
+    devices: Iterable[Any] | None = None,
+    enabled: bool = True,
+    _caller: str = "fork_rng",
+    _devices_kw: str = "devices",
+    device_type: str = "cuda",
+) -> _GeneratorContextManager[None]:
+    """Put the default generators back after a block or a call: the CPU's, and those of `devices`.
 
-    def __init__(
-        self, devices: Iterable[Any] | None = None, enabled: bool = True, device_type: str = "cuda"
-    ) -> None:
-        self._generators = [_current()] if enabled else []
-        if enabled and device_type == "cuda":
-            gpus = range(_C._cuda_count()) if devices is None else map(_C._cuda_index, devices)
-            self._generators += map(_C._generator_default, gpus)
+    By default those are all GPUs. The two private arguments only word a warning of PyTorch's.
+    """
+    from contextlib import contextmanager
 
-    def __enter__(self) -> None:
-        self._states = [generator.get_state() for generator in self._generators]
+    return contextmanager(_forked)(devices if device_type == "cuda" else (), enabled)
 
-    def __exit__(self, *exception: object) -> None:
-        for generator, state in zip(self._generators, self._states, strict=True):
+
+def _forked(devices: Iterable[Any] | None, enabled: bool) -> Iterator[None]:
+    generators = []
+    if enabled:
+        gpus = range(_C._cuda_count()) if devices is None else map(_C._cuda_index, devices)
+        generators = [_current(), *map(_C._generator_default, gpus)]
+    states = [generator.get_state() for generator in generators]
+    try:
+        yield
+    finally:
+        for generator, state in zip(generators, states, strict=True):
             generator.set_state(state)

@@ -277,7 +277,8 @@ class UntypedStorage(_Storage):
             raise ValueError(f"bytes {offset} to {end} of {len(whole)} are not elements of {dtype}")
         storage = rebuild_storage(whole[offset:end], "cpu")
         if byte_order == "big":
-            return storage._elements().view(-1, size).flip(1).untyped_storage()
+            # Each part of a complex number is swapped by itself.
+            return storage._elements().view(-1, dtype.to_real().itemsize).flip(1).untyped_storage()
         return storage
 
 

@@ -1,3 +1,5 @@
+"""The old ways of Variables, Functions and backward passes."""
+
 import copy
 import gc
 import pickle

@@ -1,3 +1,5 @@
+"""The old ways of modules, losses, optimizers and loaders."""
+
 import io
 import os
 import pickle

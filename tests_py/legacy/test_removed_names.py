@@ -1,3 +1,5 @@
+"""The functions that PyTorch has removed."""
+
 import importlib
 
 import numpy as np

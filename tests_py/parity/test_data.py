@@ -1,3 +1,5 @@
+"""The loader's orders and batches, beside PyTorch's."""
+
 import subprocess
 import sys
 

@@ -1,3 +1,5 @@
+"""The digits example, beside PyTorch."""
+
 import re
 from pathlib import Path
 

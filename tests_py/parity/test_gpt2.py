@@ -1,3 +1,5 @@
+"""The GPT-2 example, beside PyTorch."""
+
 from pathlib import Path
 
 import numpy as np

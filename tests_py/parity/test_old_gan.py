@@ -1,3 +1,5 @@
+"""The old GAN example, beside PyTorch."""
+
 from pathlib import Path
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "old_gan.py"

@@ -1,3 +1,5 @@
+"""Checkpoints that one library writes and the other reads."""
+
 import io
 
 import pytest

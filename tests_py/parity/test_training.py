@@ -1,3 +1,5 @@
+"""Whole training programs, beside PyTorch."""
+
 from pathlib import Path
 
 import pytest

@@ -10,8 +10,6 @@ from gotensor.autograd import _passes, graph
 from gotensor.autograd.anomaly_mode import (
     _watch,
     detect_anomaly,
-    is_anomaly_check_nan_enabled,
-    is_anomaly_enabled,
     set_detect_anomaly,
 )
 from gotensor.autograd.function import Function
@@ -40,8 +38,6 @@ __all__ = [
     "gradgradcheck",
     "graph",
     "inference_mode",
-    "is_anomaly_check_nan_enabled",
-    "is_anomaly_enabled",
     "no_grad",
     "set_detect_anomaly",
     "set_grad_enabled",

@@ -32,6 +32,7 @@ class _GradMode:
             try:
                 return step(*args, **kwargs)
             finally:
+                del args  # It may hold the exception that is passing through this frame.
                 _swap_grad_enabled(outer)
 
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -46,6 +47,8 @@ class _GradMode:
                     item = run(resume, value)
                 except StopIteration as stop:
                     return stop.value
+                finally:
+                    value = None  # A thrown exception leads back to this frame.
                 try:
                     resume, value = generator.send, (yield item)
                 except BaseException as thrown:

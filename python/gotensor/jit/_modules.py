@@ -33,18 +33,17 @@ def _blend(cls: type, kind: type) -> Any:
 
 def twin(module: Module, kind: Any) -> Any:
     """Returns a module of that kind too, with the same tensors but its own modes and members."""
-    twins: dict[int, Any] = {id(None): None}
-
-    def visit(original: Any, cls: Any) -> Any:
-        if id(original) not in twins:
-            made = twins[id(original)] = object.__new__(cls)
-            state = vars(original)
-            tables = _blank_attributes().keys() & state.keys()
-            vars(made).update(state, **{name: copy.copy(state[name]) for name in tables})
-            for name, child in original._modules.items():
-                made._modules[name] = visit(child, type(child))
-        return twins[id(original)]
-
     # Module itself can't come before its subclass among the bases.
     cls: type = type(module)
-    return visit(module, kind if issubclass(kind, cls) else _blend(cls, kind))
+    return _copied(module, kind if issubclass(kind, cls) else _blend(cls, kind), {id(None): None})
+
+
+def _copied(original: Any, cls: Any, twins: dict[int, Any]) -> Any:
+    if id(original) not in twins:
+        made = twins[id(original)] = object.__new__(cls)
+        state = vars(original)
+        tables = _blank_attributes().keys() & state.keys()
+        vars(made).update(state, **{name: copy.copy(state[name]) for name in tables})
+        for name, child in original._modules.items():
+            made._modules[name] = _copied(child, type(child), twins)
+    return twins[id(original)]

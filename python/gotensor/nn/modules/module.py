@@ -291,15 +291,15 @@ class Module(Tree):
     def to(self, *args: Any, memory_format: Any = None, **kwargs: Any) -> Self:
         """Converts the module in place, with the arguments of Tensor.to other than copy.
 
-        The dtype applies to floating-point tensors only, and memory_format to those of 4 or 5
-        dimensions.
+        The dtype applies to floating-point and complex tensors only, and memory_format to those of
+        4 or 5 dimensions.
         """
         device, dtype, non_blocking = _conversion(*args, **kwargs)
-        if dtype is not None and not dtype.is_floating_point:
-            raise TypeError(f"Module.to: expected a floating-point dtype, got {dtype}")
+        if dtype is not None and not (dtype.is_floating_point or dtype.is_complex):
+            raise TypeError(f"Module.to: expected a floating-point or complex dtype, got {dtype}")
 
         def convert(tensor: Tensor) -> Tensor:
-            new_dtype = dtype if tensor.is_floating_point() else None
+            new_dtype = dtype if tensor.is_floating_point() or tensor.is_complex() else None
             tensor = tensor.to(device=device, dtype=new_dtype, non_blocking=non_blocking)
             if memory_format is not None and tensor.dim() in (4, 5):
                 return tensor.to(memory_format=memory_format)

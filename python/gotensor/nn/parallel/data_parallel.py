@@ -1,17 +1,21 @@
 """DataParallel, which here runs the whole batch on one device."""
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Generic, TypeVar
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor._utils import _get_device_index
 from gotensor.nn.modules.module import Module
 
 __all__ = ["DataParallel", "data_parallel"]
 
 
-class DataParallel(Module):
+_M = TypeVar("_M", bound=Module)
+
+
+class DataParallel(Module, Generic[_M]):
     """Runs module on the first of device_ids, to which it moves the module and each input.
 
     Where there is no GPU, it only calls the module.
@@ -19,7 +23,7 @@ class DataParallel(Module):
 
     def __init__(
         self,
-        module: Module,
+        module: _M,
         device_ids: Sequence[Any] | None = None,
         output_device: Any = None,
         dim: int = 0,
@@ -76,19 +80,24 @@ def _gpus(devices: Sequence[Any] | None) -> list[int]:
 
 def _index(device: Any) -> int:
     """Returns a GPU's number, or -1 for the CPU."""
-    if isinstance(device, int):
-        return device
-    device = gotensor.device(device)
-    if device.type == "cpu":
-        return -1
-    return gotensor.cuda.current_device() if device.index is None else device.index
+    return _get_device_index(device, optional=True, allow_cpu=True)
+
+
+def _rebuilt(model: Any, items: Iterable[Any]) -> Any:
+    """Returns a container of the model's class, with the items as its values."""
+    if not isinstance(model, dict):
+        return getattr(model, "_make", type(model))(items)
+    entries = dict(zip(model, items, strict=True))
+    try:
+        return type(model)(entries)
+    except TypeError:  # A defaultdict, say, takes other arguments.
+        return entries
 
 
 def _moved(value: Any, index: int) -> Any:
     if isinstance(value, Tensor):
         return value.cpu() if index < 0 else value.cuda(index)
-    if isinstance(value, dict):
-        return {key: _moved(item, index) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return getattr(value, "_make", type(value))(_moved(item, index) for item in value)
-    return value
+    if not isinstance(value, dict | list | tuple):
+        return value
+    items = value.values() if isinstance(value, dict) else value
+    return _rebuilt(value, [_moved(item, index) for item in items])

@@ -5,15 +5,9 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.nn.parallel.data_parallel import _index, _moved
+from gotensor.nn.parallel.data_parallel import _index, _moved, _rebuilt
 
 __all__ = ["gather", "scatter", "scatter_kwargs"]
-
-
-def _rebuilt(model: Any, items: Sequence[Any]) -> Any:
-    if isinstance(model, dict):
-        return type(model)(zip(model, items, strict=True))
-    return getattr(model, "_make", type(model))(items)
 
 
 def scatter(inputs: Any, target_gpus: Sequence[Any], dim: int = 0) -> Sequence[Any]:

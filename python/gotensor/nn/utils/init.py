@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import gotensor
-from gotensor import cuda
 
 __all__ = ["skip_init"]
 
@@ -17,10 +16,5 @@ def skip_init(module_cls: Callable[..., _M], *args: Any, **kwargs: Any) -> _M:
     The module's values are unspecified. Its class must take the argument device.
     """
     device = gotensor.device(kwargs.pop("device", "cpu"))
-    on_cpu = gotensor.get_rng_state()
-    on_gpus = cuda.get_rng_state_all() if device.type == "cuda" else []
-    try:
+    with gotensor.random.fork_rng(device_type=device.type):
         return module_cls(*args, device=device, **kwargs)
-    finally:
-        gotensor.set_rng_state(on_cpu)
-        cuda.set_rng_state_all(on_gpus)
