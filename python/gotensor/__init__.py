@@ -1,79 +1,32 @@
 """Tensors with automatic differentiation, on the CPU and on CUDA, behind PyTorch's interface."""
 
+# ruff: noqa: F403
+
 from __future__ import annotations
 
-from gotensor._load import _C  # isort: split
+from gotensor._load import _C as _C  # isort: split
+
+# Of the two functions of this name, a type checker keeps the first, and Python the last.
+from gotensor.functional import trace as trace  # isort: split
 
 from gotensor import _constants, _lazy, _legacy_types, _tensor  # They complete the classes of _C.
-from gotensor._C import *  # noqa: F403
-from gotensor._legacy_types import is_storage, is_tensor, set_default_tensor_type, typename
-from gotensor._size import Size
-from gotensor.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
-from gotensor.functional import *  # noqa: F403
-from gotensor.random import (
-    get_rng_state,
-    initial_seed,
-    manual_seed,
-    seed,
-    set_rng_state,
-)
-from gotensor.version import __version__
+from gotensor._C import *  # type: ignore[no-redef]
+from gotensor._legacy_types import *
+from gotensor._size import Size as Size
+from gotensor.autograd.grad_mode import *
+from gotensor.functional import *
+from gotensor.random import get_rng_state as get_rng_state
+from gotensor.random import initial_seed as initial_seed
+from gotensor.random import manual_seed as manual_seed
+from gotensor.random import seed as seed
+from gotensor.random import set_rng_state as set_rng_state
+from gotensor.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gotensor import (
-        amp,
-        autograd,
-        backends,
-        cuda,
-        distributed,
-        distributions,
-        fft,
-        legacy,
-        linalg,
-        nn,
-        optim,
-        sparse,
-        special,
-        testing,
-        utils,
-        vision,
-    )
-    from gotensor._alias import install_as_torch
-    from gotensor._apply import apply
-    from gotensor._internals import norm_except_dim
-    from gotensor._interop import from_dlpack
-    from gotensor._legacy_names import *  # noqa: F403
-    from gotensor._printing import set_printoptions
-    from gotensor._recompute import recompute
-    from gotensor._settings import (
-        are_deterministic_algorithms_enabled,
-        get_deterministic_debug_mode,
-        get_device_module,
-        get_float32_matmul_precision,
-        get_num_interop_threads,
-        is_deterministic_algorithms_warn_only_enabled,
-        set_deterministic_debug_mode,
-        set_float32_matmul_precision,
-        set_flush_denormal,
-        set_num_interop_threads,
-        use_deterministic_algorithms,
-    )
-    from gotensor._typeinfo import finfo, iinfo
-    from gotensor.amp import GradScaler, autocast
-    from gotensor.amp._state import *  # noqa: F403
-    from gotensor.autograd.anomaly_mode import (
-        is_anomaly_check_nan_enabled,
-        is_anomaly_enabled,
-        set_anomaly_enabled,
-    )
-    from gotensor.compiler import compile
-    from gotensor.random import default_generator
-    from gotensor.serialization import load, save
-    from gotensor.storage import TypedStorage, UntypedStorage
-    from gotensor.utils.dlpack import to_dlpack
+    from gotensor._lazy_names import *
 
 half, float, double = _C.float16, _C.float32, _C.float64
 cfloat, cdouble = _C.complex64, _C.complex128
@@ -87,11 +40,14 @@ _tensor_classes = set(_C._legacy_types)
 globals().update(_legacy_types.types_in(__name__))
 
 # What few programs need at once is imported on first use, which keeps `import gotensor` quick.
+# _lazy_names.pyi tells type checkers of it.
 _NAMES_BY_MODULE = {
     "_alias": "install_as_torch",
     "_apply": "apply",
-    "_internals": "norm_except_dim _shape_as_tensor _weight_norm",
+    "_asarray": "asarray frombuffer",
+    "_internals": "_assert _shape_as_tensor",
     "_interop": "from_dlpack",
+    "_legacy_storages": " ".join(["_storage_classes", *_legacy_types.STORAGE_NAMES.values()]),
     "_printing": "set_printoptions",
     "_recompute": "recompute",
     "_settings": """are_deterministic_algorithms_enabled get_deterministic_debug_mode
@@ -100,16 +56,15 @@ _NAMES_BY_MODULE = {
         set_float32_matmul_precision set_flush_denormal set_num_interop_threads
         use_deterministic_algorithms""",
     "_typeinfo": "finfo iinfo",
-    "_utils": "_assert",
     "amp": "GradScaler autocast",
     "amp._state": """clear_autocast_cache get_autocast_cpu_dtype get_autocast_dtype
         get_autocast_gpu_dtype is_autocast_cache_enabled is_autocast_cpu_enabled is_autocast_enabled
         set_autocast_cache_enabled set_autocast_dtype set_autocast_enabled""",
     "autograd.anomaly_mode": "is_anomaly_check_nan_enabled is_anomaly_enabled set_anomaly_enabled",
     "compiler": "compile",
+    "nn.utils.weight_norm": "norm_except_dim _weight_norm",
     "serialization": "load save",
-    "storage": "TypedStorage UntypedStorage _storage_classes "
-    + " ".join(_legacy_types.STORAGE_NAMES.values()),
+    "storage": "TypedStorage UntypedStorage",
     "utils.dlpack": "to_dlpack",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
@@ -148,9 +103,8 @@ vars(_C)["__getattr__"] = _internal
 
 
 def __dir__() -> list[str]:
-    return sorted(
-        {*globals(), *_lazy.submodule_names(__name__), *_HOMES, "Storage", "default_generator"}
-    )
+    names = {*globals(), *_lazy.submodule_names(__name__), *_HOMES, "Storage", "default_generator"}
+    return sorted(names - {"TYPE_CHECKING", "annotations"})
 
 
 if not TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _thread
-import sys
 
 from gotensor import _C
 from gotensor._extend import extends
@@ -11,8 +10,6 @@ from gotensor._extend import extends
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-_C._cuda_search([f"{folder}/nvidia" for folder in sys.path if folder and str(folder).isprintable()])
 
 
 @extends(_C.dtype, _C.layout, _C.memory_format, _C.device)

@@ -26,14 +26,6 @@ def _shape_as_tensor(input: Tensor) -> Tensor:
     return _C.tensor(input.shape, dtype=_C.int64, device="cpu")
 
 
-def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
-    """The norm of each slice of `dim`, shaped to broadcast against `v`. With -1, the whole norm."""
-    if dim == -1:
-        return v.norm(pow)
-    shape = [1] * v.dim()
-    shape[dim] = v.size(dim)
-    return v.movedim(dim, 0).reshape(shape[dim], -1).norm(pow, 1).view(shape)
-
-
-def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
-    return v * (g / norm_except_dim(v, 2, dim))
+def _assert(condition: object, message: str) -> None:
+    if not condition:
+        raise AssertionError(message)

@@ -8,6 +8,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from typing_extensions import TypeIs
+
+
+__all__ = ["is_storage", "is_tensor", "set_default_tensor_type", "typename"]
+
 
 def types_in(module: str) -> dict[str, _C.tensortype]:
     """The legacy tensor types that belong to a module, by name."""
@@ -35,7 +40,7 @@ def set_default_tensor_type(t: type | str) -> None:
     _C._set_default_tensor_type(resolve(t) if isinstance(t, str) else t)
 
 
-def is_tensor(obj: object, /) -> bool:
+def is_tensor(obj: object, /) -> TypeIs[_C.Tensor]:
     """Whether an object is a tensor."""
     return isinstance(obj, _C.Tensor)
 

@@ -2,6 +2,7 @@
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`, which is slow.
 import resource
+import sys
 
 __all__ = ["_C"]
 
@@ -34,3 +35,6 @@ try:
 finally:
     resource.setrlimit(resource.RLIMIT_NOFILE, _open_files)
     _signal.pthread_sigmask(_signal.SIG_SETMASK, _mask)
+
+# NVIDIA's wheels put CUDA's libraries there.
+_C._cuda_search([f"{folder}/nvidia" for folder in sys.path if folder and str(folder).isprintable()])

@@ -1,4 +1,4 @@
-"""The methods of Tensor that are about Python's own protocols, and so are written in Python."""
+"""The methods of Tensor that are written in Python: those about its protocols and its objects."""
 
 from __future__ import annotations
 
@@ -214,3 +214,25 @@ class _Gradients:
                 raise RuntimeError("a hook on an accumulated gradient must return None")
 
         return _handle(_C._add_node_hook(_C._accumulator(self), call, True))
+
+
+def _overwrite_each(target: Tensor, change: Callable[..., Any], *others: Tensor) -> Tensor:
+    operands = (target, *others)
+    if any(t.is_cuda for t in operands):
+        raise TypeError("a Python function can only be applied to the elements of CPU tensors")
+    if any(t.requires_grad for t in operands):
+        raise RuntimeError("a Python function has no gradient: detach() the tensor first")
+    elements = (t.expand_as(target).reshape(-1).tolist() for t in operands)
+    values = _C.tensor(list(map(change, *elements)), dtype=target.dtype, device=target.device)
+    return target.copy_(values.view(target.shape))
+
+
+@extends(Tensor)
+class _ElementByElement:
+    def apply_(self: Any, callable: Callable[[Any], Any]) -> Tensor:
+        """Replace each element by `callable(element)`."""
+        return _overwrite_each(self, callable)
+
+    def map_(self: Any, other: Tensor, callable: Callable[[Any, Any], Any]) -> Tensor:
+        """Replace each element by `callable(element, other's element)`."""
+        return _overwrite_each(self, callable, other)

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias
 
 from gotensor._C import Tensor
 from gotensor._size import Size
-from gotensor.cuda import Stream
+from gotensor.cuda.streams import Stream
 from gotensor.storage import TypedStorage, UntypedStorage
 from gotensor.utils.hooks import RemovableHandle
 
@@ -59,7 +59,7 @@ class memory_format: ...
 
 class device:
     type: str
-    index: int | None
+    index: int | Any  # None on the CPU, which programs that read it have ruled out.
     def __new__(cls, type: device | str | int, index: int | None = ...) -> Self: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...
@@ -97,7 +97,7 @@ class tensortype(type):
     is_xpu: builtins.bool
     is_sparse: builtins.bool
     is_sparse_csr: builtins.bool
-    def __call__(cls, *args: Any, **kwargs: Any) -> Tensor: ...
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any: ...
     def __getattr__(cls, name: str) -> Any: ...
 
 _legacy_types: tuple[tensortype, ...]

@@ -128,8 +128,3 @@ def _get_device_index(device: Any, optional: bool = False, allow_cpu: bool = Fal
 
 
 _accumulate = accumulate
-
-
-def _assert(condition: object, message: str) -> None:
-    if not condition:
-        raise AssertionError(message)

@@ -33,7 +33,7 @@ def _rebuild(operator: str, fields: tuple[str, ...], results: tuple[Any, ...]) -
     return _class_for(operator, *fields)(results)
 
 
-def __getattr__(name: str) -> type:
+def __getattr__(name: str) -> Any:
     from gotensor import _C
 
     prefix, _, rest = name.partition("_")

@@ -12,7 +12,17 @@ from typing import Any, ClassVar, Self
 from gotensor import _C, _legacy_types
 from gotensor._C import Tensor
 
+__all__ = ["TypedStorage", "UntypedStorage"]
+
 _Place = _C.device | str | int | None
+
+
+def _cast_to(dtype: _C.dtype) -> Callable[[_Storage], TypedStorage]:
+    def cast(self: _Storage) -> TypedStorage:
+        """A copy with each element converted."""
+        return TypedStorage._of(self._elements().to(dtype, copy=True))
+
+    return cast
 
 
 class _Storage(_C._StorageBase):
@@ -148,34 +158,25 @@ class _Storage(_C._StorageBase):
         """The storage in page-locked memory."""
         return self._changed(Tensor.pin_memory)
 
-    def _cast(self, dtype: _C.dtype) -> TypedStorage:
-        return TypedStorage._of(self._elements().to(dtype, copy=True))
+    bool, byte, char = _cast_to(_C.bool), _cast_to(_C.uint8), _cast_to(_C.int8)
+    short, int, long = _cast_to(_C.int16), _cast_to(_C.int32), _cast_to(_C.int64)
+    half, bfloat16 = _cast_to(_C.float16), _cast_to(_C.bfloat16)
+    float, double = _cast_to(_C.float32), _cast_to(_C.float64)
+    complex_float, complex_double = _cast_to(_C.complex64), _cast_to(_C.complex128)
 
     def type(self, dtype: Any = None, non_blocking: builtins.bool = False) -> Any:
         """The name of the storage's class; or, given a legacy class or its name, a conversion."""
+        from gotensor._legacy_storages import LegacyStorageMeta
+
         own = self._legacy_class() if isinstance(self, TypedStorage) else type(self)
         if dtype is None:
             return _legacy_types.typename(own)
         wanted = _legacy_types.resolve(dtype) if isinstance(dtype, str) else dtype
-        if not isinstance(wanted, _LegacyStorageMeta):
+        if not isinstance(wanted, LegacyStorageMeta):
             raise TypeError(f"expected a class such as FloatStorage, or its name, got {dtype!r}")
         if wanted is own:
             return self
-        return self._cast(wanted.dtype).to(device=wanted._device, non_blocking=non_blocking)
-
-
-def _cast_to(dtype: _C.dtype) -> Callable[[_Storage], TypedStorage]:
-    def cast(self: _Storage) -> TypedStorage:
-        """A copy with each element converted."""
-        return self._cast(dtype)
-
-    return cast
-
-
-for _dtype, _name in _legacy_types.STORAGE_NAMES.items():
-    setattr(
-        _Storage, _name.removesuffix("Storage").lower().replace("plex", "plex_"), _cast_to(_dtype)
-    )
+        return _cast_to(wanted.dtype)(self).to(device=wanted._device, non_blocking=non_blocking)
 
 
 def _allocate(args: tuple[Any, ...], dtype: _C.dtype, device: _Place) -> Tensor:
@@ -312,7 +313,9 @@ class TypedStorage(_Storage):
         return _C._storage_view(self, self.dtype)
 
     def _legacy_class(self) -> builtins.type:
-        classes = _CUDA_CLASSES if self.is_cuda else _CPU_CLASSES
+        from gotensor._legacy_storages import CPU_CLASSES, CUDA_CLASSES
+
+        classes = CUDA_CLASSES if self.is_cuda else CPU_CLASSES
         return classes[_legacy_types.STORAGE_NAMES[self.dtype]]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -322,69 +325,6 @@ class TypedStorage(_Storage):
 def _with_dtype(storage: UntypedStorage, dtype: _C.dtype) -> TypedStorage:
     """Stored pickles name this function."""
     return TypedStorage(wrap_storage=storage, dtype=dtype)
-
-
-class _LegacyStorageMeta(type):
-    dtype: _C.dtype
-    _device: str
-
-    def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, TypedStorage) and instance._legacy_class() is cls
-
-
-class _LegacyStorage(TypedStorage, metaclass=_LegacyStorageMeta):
-    """The base of FloatStorage and its kin. Calling one makes a TypedStorage."""
-
-    _device: str
-
-    def __new__(  # type: ignore[misc]
-        cls, *args: Any, wrap_storage: UntypedStorage | None = None, **others: object
-    ) -> TypedStorage:
-        if others:
-            raise RuntimeError(f"{cls.__name__} has its own dtype and device, got {sorted(others)}")
-        if wrap_storage is None:
-            return TypedStorage(*args, dtype=cls.dtype, device=cls._device)
-        storage = TypedStorage(*args, wrap_storage=wrap_storage, dtype=cls.dtype)
-        if storage.device.type != cls._device:
-            raise RuntimeError(f"{cls.__name__} is on {cls._device}, got {storage.device}")
-        return storage
-
-    @classmethod
-    def from_buffer(cls, *args: Any, **kwargs: Any) -> TypedStorage:
-        """A copy of the elements in a buffer. The arguments are UntypedStorage.from_buffer's."""
-        storage = UntypedStorage.from_buffer(*args, **kwargs, dtype=cls.dtype)
-        return _with_dtype(storage.to(device=cls._device), cls.dtype)
-
-    @classmethod
-    def from_file(
-        cls, filename: str | os.PathLike[str], shared: builtins.bool = False, size: int = 0
-    ) -> TypedStorage:
-        """A file's first elements, mapped as UntypedStorage.from_file maps its bytes."""
-        return cls(
-            wrap_storage=UntypedStorage.from_file(filename, shared, size * cls.dtype.itemsize)
-        )
-
-
-def _legacy_classes(module: str, device: str) -> dict[str, _LegacyStorageMeta]:
-    return {
-        name: _LegacyStorageMeta(
-            name,
-            (_LegacyStorage,),
-            {
-                "__module__": module,
-                "__doc__": f"The class of storages of {dtype} on {device}.",
-                "dtype": dtype,
-                "_device": device,
-            },
-        )
-        for dtype, name in _legacy_types.STORAGE_NAMES.items()
-    }
-
-
-_CPU_CLASSES = _legacy_classes("gotensor", "cpu")
-_CUDA_CLASSES: dict[str, _LegacyStorageMeta] = _legacy_classes("gotensor.cuda", "cuda")
-_storage_classes = {UntypedStorage, TypedStorage, *_CPU_CLASSES.values(), *_CUDA_CLASSES.values()}
-globals().update(_CPU_CLASSES)
 
 
 def _load_from_bytes(b: bytes) -> Any:

@@ -4,6 +4,19 @@ import threading
 
 from gotensor import _C
 
+__all__ = [
+    "clear_autocast_cache",
+    "get_autocast_cpu_dtype",
+    "get_autocast_dtype",
+    "get_autocast_gpu_dtype",
+    "is_autocast_cache_enabled",
+    "is_autocast_cpu_enabled",
+    "is_autocast_enabled",
+    "set_autocast_cache_enabled",
+    "set_autocast_dtype",
+    "set_autocast_enabled",
+]
+
 
 class _Chosen(threading.local):
     """What a thread remembers while autocast is off."""

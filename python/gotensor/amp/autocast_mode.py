@@ -3,7 +3,7 @@
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import gotensor
 from gotensor import _C
@@ -11,6 +11,9 @@ from gotensor._C import Tensor
 from gotensor.amp import _state
 
 __all__ = ["autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]
+
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def is_autocast_available(device_type: str) -> bool:
@@ -62,14 +65,14 @@ class autocast:
     def __exit__(self, *exception: object) -> None:
         self._set(*self._outer.pop())
 
-    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def __call__(self, function: _Function) -> _Function:
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
             # A block of its own for each call lets threads share the function.
             with autocast(self.device, self.fast_dtype, self._enabled, self._cache_enabled):
                 return function(*args, **kwargs)
 
-        return call
+        return cast(_Function, call)
 
 
 def _settings(device_type: str) -> tuple[bool, _C.dtype]:

@@ -7,7 +7,12 @@ from gotensor._C import _swap_grad_enabled
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator
-    from typing import Any
+    from typing import Any, TypeVar
+
+    _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+__all__ = ["enable_grad", "inference_mode", "no_grad", "set_grad_enabled"]
 
 
 class _GradMode:
@@ -23,7 +28,7 @@ class _GradMode:
     def __exit__(self, *exception: object) -> None:
         _swap_grad_enabled(self._outer.pop())
 
-    def __call__(self, function: Callable[..., Any]) -> Any:
+    def __call__(self, function: _Function) -> _Function:
         from functools import wraps
         from inspect import isgeneratorfunction
 
@@ -54,7 +59,8 @@ class _GradMode:
                 except BaseException as thrown:
                     resume, value = generator.throw, thrown
 
-        return wraps(function)(generate if isgeneratorfunction(function) else call)
+        wrapper: Any = wraps(function)(generate if isgeneratorfunction(function) else call)
+        return wrapper
 
 
 class _Decorates(_GradMode):
@@ -100,6 +106,6 @@ class set_grad_enabled(_GradMode):
     def __exit__(self, *exception: object) -> None:
         _swap_grad_enabled(self._before)
 
-    def __call__(self, function: Callable[..., Any]) -> Any:
+    def __call__(self, function: _Function) -> _Function:
         _swap_grad_enabled(self._before)
         return super().__call__(function)

@@ -6,6 +6,24 @@ from typing import Any, NamedTuple
 
 from gotensor import _C
 
+__all__ = [
+    "current_device",
+    "device",
+    "device_count",
+    "device_of",
+    "get_arch_list",
+    "get_device_capability",
+    "get_device_name",
+    "get_device_properties",
+    "init",
+    "is_available",
+    "is_bf16_supported",
+    "is_initialized",
+    "is_tf32_supported",
+    "set_device",
+    "synchronize",
+]
+
 # A device, its name or its index. None is the calling thread's current GPU.
 Place = _C.device | str | int | None
 

@@ -5,6 +5,25 @@ from __future__ import annotations
 from gotensor import _C
 from gotensor.cuda._devices import Place, device_count, is_initialized
 
+__all__ = [
+    "empty_cache",
+    "ipc_collect",
+    "max_memory_allocated",
+    "max_memory_cached",
+    "max_memory_reserved",
+    "mem_get_info",
+    "memory_allocated",
+    "memory_cached",
+    "memory_reserved",
+    "memory_stats",
+    "memory_summary",
+    "reset_accumulated_memory_stats",
+    "reset_max_memory_allocated",
+    "reset_max_memory_cached",
+    "reset_peak_memory_stats",
+    "set_per_process_memory_fraction",
+]
+
 
 def memory_stats(device: Place = None) -> dict[str, int]:
     """The present and the peak figures, under PyTorch's keys. Empty until a GPU has been used."""

@@ -12,6 +12,18 @@ from gotensor import _C
 from gotensor.cuda._devices import Place, device_count, is_available
 from gotensor.random import _signed, _thread, _unpredictable
 
+__all__ = [
+    "get_rng_state",
+    "get_rng_state_all",
+    "initial_seed",
+    "manual_seed",
+    "manual_seed_all",
+    "seed",
+    "seed_all",
+    "set_rng_state",
+    "set_rng_state_all",
+]
+
 
 def _generator(device: Place = None) -> _C.Generator:
     return _C._generator_default(_C._cuda_index(device))

@@ -8,6 +8,17 @@ from contextlib import AbstractContextManager, contextmanager
 from gotensor import _C
 from gotensor.cuda._devices import Place, current_device, set_device
 
+__all__ = [
+    "Event",
+    "Stream",
+    "current_stream",
+    "default_stream",
+    "get_sync_debug_mode",
+    "set_stream",
+    "set_sync_debug_mode",
+    "stream",
+]
+
 
 class Stream:
     """A queue of work on one GPU, which runs in order, and alongside that of other streams.

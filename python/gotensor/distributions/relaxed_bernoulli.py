@@ -6,12 +6,10 @@ from gotensor import _C
 from gotensor._C import Tensor
 from gotensor.distributions import constraints
 from gotensor.distributions._odds import Odds
+from gotensor.distributions._relaxed import Relaxed
 from gotensor.distributions._scalar_transforms import SigmoidTransform
-from gotensor.distributions.transformed_distribution import TransformedDistribution
 from gotensor.distributions.utils import Shape, Value, probs_to_logits
-from gotensor.nn.functional import (
-    logsigmoid,
-)
+from gotensor.nn.functional import logsigmoid
 
 __all__ = ["LogitRelaxedBernoulli", "RelaxedBernoulli"]
 
@@ -43,12 +41,11 @@ class LogitRelaxedBernoulli(Odds):
         return logsigmoid(noise) + logsigmoid(-noise) + _C.as_tensor(self.temperature).log()
 
 
-class RelaxedBernoulli(TransformedDistribution):
+class RelaxedBernoulli(Relaxed):
     """Values in (0, 1) that tend to Bernoulli draws as the temperature falls to 0."""
 
     arg_constraints: ClassVar[Any] = Odds.arg_constraints
     support = constraints.unit_interval
-    has_rsample = True
 
     def __init__(
         self,
@@ -59,15 +56,3 @@ class RelaxedBernoulli(TransformedDistribution):
     ) -> None:
         base = LogitRelaxedBernoulli(temperature, probs, logits, validate_args)
         super().__init__(base, SigmoidTransform(), validate_args)
-
-    @property
-    def temperature(self) -> Tensor:
-        return self.base_dist.temperature
-
-    @property
-    def probs(self) -> Tensor:
-        return self.base_dist.probs
-
-    @property
-    def logits(self) -> Tensor:
-        return self.base_dist.logits

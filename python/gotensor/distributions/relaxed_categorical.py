@@ -7,8 +7,8 @@ from gotensor import _C
 from gotensor._C import Tensor
 from gotensor.distributions import constraints
 from gotensor.distributions._odds import Weights
+from gotensor.distributions._relaxed import Relaxed
 from gotensor.distributions._scalar_transforms import ExpTransform
-from gotensor.distributions.transformed_distribution import TransformedDistribution
 from gotensor.distributions.utils import Shape, Value, clamp_probs
 
 __all__ = ["ExpRelaxedCategorical", "RelaxedOneHotCategorical"]
@@ -42,12 +42,11 @@ class ExpRelaxedCategorical(Weights):
         return terms.sum(-1) + math.lgamma(classes) + (classes - 1) * cooling
 
 
-class RelaxedOneHotCategorical(TransformedDistribution):
+class RelaxedOneHotCategorical(Relaxed):
     """Points of the simplex that tend to one-hot draws as the temperature falls to 0."""
 
     arg_constraints: ClassVar[Any] = Weights.arg_constraints
     support = constraints.simplex
-    has_rsample = True
 
     def __init__(
         self,
@@ -58,15 +57,3 @@ class RelaxedOneHotCategorical(TransformedDistribution):
     ) -> None:
         base = ExpRelaxedCategorical(temperature, probs, logits, validate_args)
         super().__init__(base, ExpTransform(), validate_args)
-
-    @property
-    def temperature(self) -> Tensor:
-        return self.base_dist.temperature
-
-    @property
-    def probs(self) -> Tensor:
-        return self.base_dist.probs
-
-    @property
-    def logits(self) -> Tensor:
-        return self.base_dist.logits

@@ -1,6 +1,7 @@
 """Neural networks: Module, Parameter, the layers and the losses."""
 
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from gotensor import _lazy
 from gotensor.nn import functional, init, modules, parallel, parameter, utils
@@ -23,7 +24,8 @@ __all__ = [
     "parameter",
     "utils",
 ]
-__all__ += modules.__all__
+if not TYPE_CHECKING:
+    __all__ += modules.__all__
 
 
 def __getattr__(name: str) -> ModuleType:

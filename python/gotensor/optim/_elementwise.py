@@ -154,13 +154,19 @@ def number(option: float | Tensor) -> float:
     return option.item()
 
 
+def penalised(parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> Tensor:
+    """Returns the gradient with weight decay added."""
+    if not options.weight_decay:
+        return gradient
+    return gradient.add(parameter, alpha=number(options.weight_decay))
+
+
 def decayed(parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> Tensor:
     """Applies weight decay, to the parameter if it is decoupled. Returns the gradient to follow."""
-    if not (decay := number(options.weight_decay)):
-        return gradient
     if not options.decoupled_weight_decay:
-        return gradient.add(parameter, alpha=decay)
-    parameter.mul_(1 - options.lr * decay)
+        return penalised(parameter, gradient, options)
+    if decay := number(options.weight_decay):
+        parameter.mul_(1 - options.lr * decay)
     return gradient
 
 

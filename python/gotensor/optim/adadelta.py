@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.optim._elementwise import ElementwiseOptimizer, number, step_counter
+from gotensor.optim._elementwise import ElementwiseOptimizer, penalised, step_counter
 from gotensor.optim.optimizer import ParamsT
 
 __all__ = ["Adadelta"]
@@ -51,8 +51,7 @@ class Adadelta(ElementwiseOptimizer):
             state["acc_delta"] = gotensor.zeros_like(parameter)
         state["step"].add_(1)
 
-        if options.weight_decay:
-            gradient = gradient.add(parameter, alpha=number(options.weight_decay))
+        gradient = penalised(parameter, gradient, options)
         rho, eps = options.rho, options.eps
         square = state["square_avg"].mul_(rho).addcmul_(gradient, gradient, value=1 - rho)
         move = state["acc_delta"].add(eps).sqrt() / square.add(eps).sqrt() * gradient

@@ -5,7 +5,12 @@ from typing import Any, ClassVar
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.optim._elementwise import ElementwiseOptimizer, number, sparse_like, step_counter
+from gotensor.optim._elementwise import (
+    ElementwiseOptimizer,
+    penalised,
+    sparse_like,
+    step_counter,
+)
 from gotensor.optim.optimizer import ParamsT
 
 __all__ = ["Adagrad"]
@@ -65,8 +70,7 @@ class Adagrad(ElementwiseOptimizer):
     def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         state = self._started(parameter)
         rate = options.lr / (1 + (state["step"].add_(1).item() - 1) * options.lr_decay)
-        if options.weight_decay:
-            gradient = gradient.add(parameter, alpha=number(options.weight_decay))
+        gradient = penalised(parameter, gradient, options)
         if not gradient.is_sparse:
             spread = state["sum"].addcmul_(gradient, gradient).sqrt().add(options.eps)
             parameter.addcdiv_(gradient, spread, value=-rate)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.optim._elementwise import ElementwiseOptimizer, number, step_counter
+from gotensor.optim._elementwise import ElementwiseOptimizer, number, penalised, step_counter
 from gotensor.optim.optimizer import ParamsT
 
 __all__ = ["Adamax"]
@@ -50,8 +50,7 @@ class Adamax(ElementwiseOptimizer):
         steps = state["step"].add_(1).item()
         beta1, beta2 = map(number, options.betas)
 
-        if options.weight_decay:
-            gradient = gradient.add(parameter, alpha=number(options.weight_decay))
+        gradient = penalised(parameter, gradient, options)
         mean = state["exp_avg"].lerp_(gradient, 1 - beta1)
         peak = state["exp_inf"].mul_(beta2).clamp_min_(gradient.abs().add(options.eps))
         parameter.addcdiv_(mean, peak, value=-options.lr / (1 - beta1**steps))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.optim._elementwise import ElementwiseOptimizer, number, step_counter
+from gotensor.optim._elementwise import ElementwiseOptimizer, number, penalised, step_counter
 from gotensor.optim.optimizer import ParamsT
 
 __all__ = ["ASGD"]
@@ -51,8 +51,7 @@ class ASGD(ElementwiseOptimizer):
         steps = state["step"].add_(1).item()
         rate, share = number(state["eta"]), number(state["mu"])
 
-        if options.weight_decay:
-            gradient = gradient.add(parameter, alpha=number(options.weight_decay))
+        gradient = penalised(parameter, gradient, options)
         parameter.mul_(1 - options.lambd * rate).add_(gradient, alpha=-rate)
         state["ax"].lerp_(parameter, share)
         slowdown = (1 + options.lambd * options.lr * steps) ** options.alpha

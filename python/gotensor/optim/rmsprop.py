@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.optim._elementwise import ElementwiseOptimizer, number, step_counter
+from gotensor.optim._elementwise import ElementwiseOptimizer, penalised, step_counter
 from gotensor.optim.optimizer import ParamsT
 
 __all__ = ["RMSprop"]
@@ -62,8 +62,7 @@ class RMSprop(ElementwiseOptimizer):
                 state["grad_avg"] = gotensor.zeros_like(parameter)
         state["step"].add_(1)
 
-        if options.weight_decay:
-            gradient = gradient.add(parameter, alpha=number(options.weight_decay))
+        gradient = penalised(parameter, gradient, options)
         alpha = options.alpha
         square = state["square_avg"].mul_(alpha).addcmul_(gradient, gradient, value=1 - alpha)
         if options.centered:

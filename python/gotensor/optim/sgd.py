@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from gotensor._C import Tensor
-from gotensor.optim._elementwise import ElementwiseOptimizer, number
+from gotensor.optim._elementwise import ElementwiseOptimizer, penalised
 from gotensor.optim.optimizer import ParamsT
 
 __all__ = ["SGD"]
@@ -53,8 +53,7 @@ class SGD(ElementwiseOptimizer):
         super().__init__(params, defaults)
 
     def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
-        if options.weight_decay:
-            gradient = gradient.add(parameter, alpha=number(options.weight_decay))
+        gradient = penalised(parameter, gradient, options)
         if momentum := options.momentum:
             state = self.state[parameter]
             velocity = state.get("momentum_buffer")

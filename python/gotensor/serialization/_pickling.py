@@ -7,8 +7,9 @@ import pickle
 from collections import OrderedDict
 from typing import Any
 
-from gotensor import _C, _legacy_types, _utils, storage
+from gotensor import _C, _legacy_types, _utils
 from gotensor._C import Tensor
+from gotensor._legacy_storages import CPU_CLASSES
 from gotensor._size import Size
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
@@ -76,10 +77,11 @@ class _Pickler(pickle._Pickler):
         self.storages: dict[str, TypedStorage] = {}
 
     def persistent_id(self, obj: Any) -> Any:
+        cls: type
         if isinstance(obj, UntypedStorage):
             cls, typed = UntypedStorage, TypedStorage(wrap_storage=obj, dtype=_C.uint8)
         elif isinstance(obj, TypedStorage):
-            cls, typed = getattr(storage, _legacy_types.STORAGE_NAMES[obj.dtype]), obj
+            cls, typed = CPU_CLASSES[_legacy_types.STORAGE_NAMES[obj.dtype]], obj
         else:
             return None
         key = self._keys.setdefault(_C._storage_identity(typed), str(len(self._keys)))

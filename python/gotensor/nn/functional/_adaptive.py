@@ -30,7 +30,7 @@ def adaptive_max_pool1d(input: Tensor, output_size: _Output, return_indices: boo
 
 def adaptive_max_pool1d_with_indices(
     input: Tensor, output_size: _Output, return_indices: bool = False
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """adaptive_max_pool1d, always with the places."""
     return adaptive_max_pool1d(input, output_size, True)
 
@@ -43,7 +43,7 @@ def adaptive_max_pool2d(input: Tensor, output_size: _Output, return_indices: boo
 
 def adaptive_max_pool2d_with_indices(
     input: Tensor, output_size: _Output, return_indices: bool = False
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """adaptive_max_pool2d, always with the places."""
     return adaptive_max_pool2d(input, output_size, True)
 
@@ -56,7 +56,7 @@ def adaptive_max_pool3d(input: Tensor, output_size: _Output, return_indices: boo
 
 def adaptive_max_pool3d_with_indices(
     input: Tensor, output_size: _Output, return_indices: bool = False
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """adaptive_max_pool3d, always with the places."""
     return adaptive_max_pool3d(input, output_size, True)
 
@@ -82,7 +82,7 @@ def fractional_max_pool2d_with_indices(
     output_ratio: _Ratio | None = None,
     return_indices: bool = False,
     _random_samples: Tensor | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """fractional_max_pool2d, always with the places."""
     return fractional_max_pool2d(
         input, kernel_size, output_size, output_ratio, True, _random_samples
@@ -110,7 +110,7 @@ def fractional_max_pool3d_with_indices(
     output_ratio: _Ratio | None = None,
     return_indices: bool = False,
     _random_samples: Tensor | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """fractional_max_pool3d, always with the places."""
     return fractional_max_pool3d(
         input, kernel_size, output_size, output_ratio, True, _random_samples

@@ -1,14 +1,37 @@
 """Pooling, and undoing it. The stride is the kernel's size by default."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, Protocol, overload
 
 from gotensor._C import Tensor, _nn
 
 _Size = int | Sequence[int]
 
 
+class _MaxPool(Protocol):
+    """For type checkers: the result is a tensor unless the indices may be asked for."""
+
+    @overload
+    def __call__(
+        self,
+        input: Tensor,
+        kernel_size: _Size,
+        stride: _Size | None = ...,
+        padding: _Size = ...,
+        dilation: _Size = ...,
+        ceil_mode: bool = ...,
+        return_indices: Literal[False] = ...,
+    ) -> Tensor: ...
+    @overload
+    def __call__(self, *args: Any, return_indices: bool, **kwargs: Any) -> Any: ...
+
+
+def _max_pool(function: Callable[..., Any]) -> _MaxPool:
+    return function
+
+
+@_max_pool
 def max_pool1d(
     input: Tensor,
     kernel_size: _Size,
@@ -25,6 +48,7 @@ def max_pool1d(
     return _nn.max_pool1d(input, *window)
 
 
+@_max_pool
 def max_pool2d(
     input: Tensor,
     kernel_size: _Size,
@@ -41,6 +65,7 @@ def max_pool2d(
     return _nn.max_pool2d(input, *window)
 
 
+@_max_pool
 def max_pool3d(
     input: Tensor,
     kernel_size: _Size,
@@ -65,9 +90,9 @@ def max_pool1d_with_indices(
     dilation: _Size = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """max_pool1d, always with the places."""
-    return max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+    return max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices=True)
 
 
 def max_pool2d_with_indices(
@@ -78,9 +103,9 @@ def max_pool2d_with_indices(
     dilation: _Size = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """max_pool2d, always with the places."""
-    return max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+    return max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices=True)
 
 
 def max_pool3d_with_indices(
@@ -91,9 +116,9 @@ def max_pool3d_with_indices(
     dilation: _Size = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """max_pool3d, always with the places."""
-    return max_pool3d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+    return max_pool3d(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices=True)
 
 
 def max_unpool1d(

@@ -6,8 +6,9 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn.modules._affine import add_affine, reset_affine
+from gotensor.nn.modules._printing import settings
 from gotensor.nn.modules.lazy import _LazyLayer
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 
 __all__ = [
@@ -98,7 +99,7 @@ class _NormBase(Module):
 
     def extra_repr(self) -> str:
         return (
-            f"{self.num_features}, {_settings(self, 'eps', 'momentum', 'affine')}, "
+            f"{self.num_features}, {settings(self, 'eps', 'momentum', 'affine')}, "
             f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
         )
 

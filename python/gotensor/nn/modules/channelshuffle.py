@@ -2,7 +2,8 @@
 
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules._printing import settings
+from gotensor.nn.modules.module import Module
 
 __all__ = ["ChannelShuffle"]
 
@@ -18,4 +19,4 @@ class ChannelShuffle(Module):
         return F.channel_shuffle(input, self.groups)
 
     def extra_repr(self) -> str:
-        return _settings(self, "groups")
+        return settings(self, "groups")

@@ -7,7 +7,8 @@ from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, Va
 from typing import Any, Self
 
 from gotensor.nn.modules._collections import ParameterDict, ParameterList, pairs, position
-from gotensor.nn.modules.module import Module, _outline
+from gotensor.nn.modules._printing import outline
+from gotensor.nn.modules.module import Module
 
 __all__ = ["Container", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 
@@ -144,7 +145,7 @@ class ModuleList(_ModuleSequence):
             else:
                 entries.append((f"{first}-{first + count - 1}", f"{count} x {text}"))
             first += count
-        return _outline(self, "", entries)
+        return outline(self, "", entries)
 
     def _from_items(self, items: list[tuple[str, Module]]) -> Self:
         return type(self)([module for _, module in items])

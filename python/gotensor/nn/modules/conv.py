@@ -9,7 +9,8 @@ from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
 from gotensor.nn.modules._lazy_conv import _LazyConv, _LazyConvTranspose
-from gotensor.nn.modules.module import Module, _changed_settings
+from gotensor.nn.modules._printing import changed_settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.modules.utils import _expand, _Size
 from gotensor.nn.modules.utils import _pair as _pair  # Programs import it from here.
 from gotensor.nn.parameter import Parameter
@@ -33,7 +34,8 @@ __all__ = [
 class _ConvNd(Module):
     """A convolution's settings and parameters. Other people's layers subclass it."""
 
-    bias: Parameter
+    weight: Tensor
+    bias: Tensor | Any  # Or None, which programs that use it have ruled out.
     # For models pickled before the argument existed.
     padding_mode = "zeros"
 
@@ -114,13 +116,13 @@ class _ConvNd(Module):
         parts = [
             f"{self.in_channels}, {self.out_channels}",
             f"kernel_size={self.kernel_size}, stride={self.stride}",
-            *_changed_settings(
+            *changed_settings(
                 self, {**usual, "output_padding": (0,) * len(self.kernel_size), "groups": 1}
             ),
         ]
         if self.bias is None:
             parts.append("bias=False")
-        return ", ".join(parts + _changed_settings(self, {"padding_mode": "zeros"}))
+        return ", ".join(parts + changed_settings(self, {"padding_mode": "zeros"}))
 
 
 class _Conv(_ConvNd):

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from gotensor._C import Tensor
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules._printing import settings
+from gotensor.nn.modules.module import Module
 
 __all__ = ["Flatten", "Unflatten"]
 
@@ -35,4 +36,4 @@ class Unflatten(Module):
         return input.unflatten(self.dim, self.unflattened_size)
 
     def extra_repr(self) -> str:
-        return _settings(self, "dim", "unflattened_size")
+        return settings(self, "dim", "unflattened_size")

@@ -2,7 +2,8 @@
 
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules._printing import settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.modules.utils import _Size
 
 __all__ = ["Fold", "Unfold"]
@@ -24,7 +25,7 @@ class Unfold(Module):
         return F.unfold(input, self.kernel_size, self.dilation, self.padding, self.stride)
 
     def extra_repr(self) -> str:
-        return _settings(self, "kernel_size", "dilation", "padding", "stride")
+        return settings(self, "kernel_size", "dilation", "padding", "stride")
 
 
 class Fold(Module):
@@ -51,4 +52,4 @@ class Fold(Module):
         )
 
     def extra_repr(self) -> str:
-        return _settings(self, "output_size", "kernel_size", "dilation", "padding", "stride")
+        return settings(self, "output_size", "kernel_size", "dilation", "padding", "stride")

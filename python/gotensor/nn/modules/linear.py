@@ -7,8 +7,9 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
+from gotensor.nn.modules._printing import settings
 from gotensor.nn.modules.lazy import _LazyLayer
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 
 __all__ = ["Bilinear", "Identity", "LazyLinear", "Linear"]
@@ -27,6 +28,7 @@ class Identity(Module):
 class Linear(Module):
     """Computes input @ weight.T + bias over the last dimension."""
 
+    weight: Tensor
     bias: Parameter
 
     def __init__(
@@ -64,6 +66,7 @@ class NonDynamicallyQuantizableLinear(Linear):
 class Bilinear(Module):
     """Computes input1 @ weight[k] @ input2 + bias[k] for each output feature k."""
 
+    weight: Tensor
     bias: Parameter
 
     def __init__(
@@ -99,7 +102,7 @@ class Bilinear(Module):
         return F.bilinear(input1, input2, self.weight, self.bias)
 
     def extra_repr(self) -> str:
-        sizes = _settings(self, "in1_features", "in2_features", "out_features")
+        sizes = settings(self, "in1_features", "in2_features", "out_features")
         return f"{sizes}, bias={self.bias is not None}"
 
 

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import gotensor
@@ -19,6 +19,7 @@ from gotensor.nn.modules._global_hooks import (
     register_module_full_backward_pre_hook,
 )
 from gotensor.nn.modules._hooks import ACTIVE, Hook
+from gotensor.nn.modules._printing import outline
 from gotensor.nn.modules._state import _IncompatibleKeys
 from gotensor.nn.modules._tree import Tree
 from gotensor.nn.parameter import is_lazy
@@ -353,7 +354,7 @@ class Module(Tree):
 
     def __repr__(self) -> str:
         children = ((name, repr(child)) for name, child in self._modules.items())
-        return _outline(self, self.extra_repr(), children)
+        return outline(self, self.extra_repr(), children)
 
     def _get_name(self) -> str:
         return type(self).__name__
@@ -369,25 +370,6 @@ def _blank_attributes() -> dict[str, Any]:
         "_is_full_backward_hook": None,
         **{table: OrderedDict() for table in _hooks.TABLES},
     }
-
-
-def _settings(owner: Module, *names: str) -> str:
-    """Returns name=value for each of those attributes."""
-    return ", ".join(f"{name}={getattr(owner, name)}" for name in names)
-
-
-def _changed_settings(owner: Module, defaults: dict[str, Any]) -> list[str]:
-    """Returns name=value for each attribute that differs from its default."""
-    values = {name: getattr(owner, name) for name in defaults}
-    return [f"{name}={value}" for name, value in values.items() if value != defaults[name]]
-
-
-def _outline(owner: Module, settings: str, children: Iterable[tuple[str, str]]) -> str:
-    entries = [f"({label}): {text}" for label, text in children]
-    if not entries and "\n" not in settings:
-        return f"{owner._get_name()}({settings})"
-    body = "\n".join([settings, *entries] if settings else entries)
-    return f"{owner._get_name()}(\n{body}".replace("\n", "\n  ") + "\n)"
 
 
 def _addindent(text: str, spaces: int) -> str:

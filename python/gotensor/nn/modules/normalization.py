@@ -6,7 +6,8 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn.modules._affine import add_affine, reset_affine
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules._printing import settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.modules.utils import _expand, _Size
 from gotensor.nn.parameter import Parameter
 
@@ -44,8 +45,8 @@ class LayerNorm(Module):
         return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
 
     def extra_repr(self) -> str:
-        settings = _settings(self, "eps", "elementwise_affine")
-        return f"{self.normalized_shape}, {settings}, bias={self.bias is not None}"
+        shown = settings(self, "eps", "elementwise_affine")
+        return f"{self.normalized_shape}, {shown}, bias={self.bias is not None}"
 
 
 class RMSNorm(Module):
@@ -77,7 +78,7 @@ class RMSNorm(Module):
         return F.rms_norm(x, self.normalized_shape, self.weight, self.eps)
 
     def extra_repr(self) -> str:
-        return f"{self.normalized_shape}, {_settings(self, 'eps', 'elementwise_affine')}"
+        return f"{self.normalized_shape}, {settings(self, 'eps', 'elementwise_affine')}"
 
 
 class GroupNorm(Module):
@@ -115,8 +116,8 @@ class GroupNorm(Module):
         return F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
 
     def extra_repr(self) -> str:
-        settings = _settings(self, "eps", "affine")
-        return f"{self.num_groups}, {self.num_channels}, {settings}, bias={self.bias is not None}"
+        shown = settings(self, "eps", "affine")
+        return f"{self.num_groups}, {self.num_channels}, {shown}, bias={self.bias is not None}"
 
 
 class LocalResponseNorm(Module):
@@ -133,4 +134,4 @@ class LocalResponseNorm(Module):
         return F.local_response_norm(input, self.size, self.alpha, self.beta, self.k)
 
     def extra_repr(self) -> str:
-        return f"{self.size}, {_settings(self, 'alpha', 'beta', 'k')}"
+        return f"{self.size}, {settings(self, 'alpha', 'beta', 'k')}"

@@ -7,7 +7,8 @@ from typing import ClassVar
 
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules._printing import settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.modules.utils import _expand, _Size
 
 __all__ = [
@@ -57,7 +58,7 @@ class _ConstantPadNd(_PadNd):
         return F.pad(input, self.padding, "constant", self.value)
 
     def extra_repr(self) -> str:
-        return _settings(self, "padding", "value")
+        return settings(self, "padding", "value")
 
 
 class ReflectionPad1d(_PadNd):

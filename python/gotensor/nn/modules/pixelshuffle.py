@@ -2,7 +2,8 @@
 
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules._printing import settings
+from gotensor.nn.modules.module import Module
 
 __all__ = ["PixelShuffle", "PixelUnshuffle"]
 
@@ -18,7 +19,7 @@ class PixelShuffle(Module):
         return F.pixel_shuffle(input, self.upscale_factor)
 
     def extra_repr(self) -> str:
-        return _settings(self, "upscale_factor")
+        return settings(self, "upscale_factor")
 
 
 class PixelUnshuffle(Module):
@@ -32,4 +33,4 @@ class PixelUnshuffle(Module):
         return F.pixel_unshuffle(input, self.downscale_factor)
 
     def extra_repr(self) -> str:
-        return _settings(self, "downscale_factor")
+        return settings(self, "downscale_factor")

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn.modules._fractional import FractionalMaxPool2d, FractionalMaxPool3d
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules._printing import settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.modules.utils import _expand, _Size
 
 __all__ = [
@@ -67,7 +68,7 @@ class _MaxPoolNd(Module):
         )
 
     def extra_repr(self) -> str:
-        return _settings(self, "kernel_size", "stride", "padding", "dilation", "ceil_mode")
+        return settings(self, "kernel_size", "stride", "padding", "dilation", "ceil_mode")
 
 
 class MaxPool1d(_MaxPoolNd):
@@ -103,7 +104,7 @@ class _Windows(Module):
         self.padding = _expand(self.padding, dimensions)
 
     def extra_repr(self) -> str:
-        return _settings(self, "kernel_size", "stride", "padding")
+        return settings(self, "kernel_size", "stride", "padding")
 
 
 class AvgPool1d(_Windows):
@@ -192,7 +193,7 @@ class _AdaptiveAvgPoolNd(Module):
         return type(self)._pool(input, self.output_size)
 
     def extra_repr(self) -> str:
-        return _settings(self, "output_size")
+        return settings(self, "output_size")
 
 
 class AdaptiveAvgPool1d(_AdaptiveAvgPoolNd):
@@ -229,7 +230,7 @@ class _AdaptiveMaxPoolNd(Module):
         return type(self)._pool(input, self.output_size, self.return_indices)
 
     def extra_repr(self) -> str:
-        return _settings(self, "output_size")
+        return settings(self, "output_size")
 
 
 class AdaptiveMaxPool1d(_AdaptiveMaxPoolNd):
@@ -274,7 +275,7 @@ class _LPPoolNd(Module):
         )
 
     def extra_repr(self) -> str:
-        return _settings(self, "norm_type", "kernel_size", "stride", "ceil_mode")
+        return settings(self, "norm_type", "kernel_size", "stride", "ceil_mode")
 
 
 class LPPool1d(_LPPoolNd):

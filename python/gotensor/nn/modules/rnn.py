@@ -8,8 +8,9 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
+from gotensor.nn.modules._printing import changed_settings, settings
 from gotensor.nn.modules._recurrence import MODES, State, Weights, advance, scan, starting_state
-from gotensor.nn.modules.module import Module, _changed_settings, _settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.nn.utils.rnn import PackedSequence
 
@@ -37,9 +38,7 @@ class _Recurrent(Module):
             raise RuntimeError(f"{name}: expected {self.input_size} features, got shape {shape}")
 
     def _describe(self, **usual: Any) -> str:
-        return ", ".join(
-            [f"{self.input_size}, {self.hidden_size}", *_changed_settings(self, usual)]
-        )
+        return ", ".join([f"{self.input_size}, {self.hidden_size}", *changed_settings(self, usual)])
 
 
 def _plain_mode(nonlinearity: str) -> str:
@@ -110,7 +109,7 @@ class RNNBase(_Recurrent):
         if self.mode not in MODES:
             raise ValueError(f"{name}: mode is one of {', '.join(MODES)}, got {self.mode!r}")
         if min(self.input_size, self.hidden_size, self.num_layers) < 1:
-            sizes = _settings(self, "input_size", "hidden_size", "num_layers")
+            sizes = settings(self, "input_size", "hidden_size", "num_layers")
             raise ValueError(f"{name}: sizes must be positive, got {sizes}")
         if self.proj_size and not (self.mode == "LSTM" and 0 < self.proj_size < self.hidden_size):
             raise ValueError(f"{name}: only an LSTM has a proj_size, from 0 to below hidden_size")

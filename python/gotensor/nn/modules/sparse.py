@@ -7,7 +7,8 @@ from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
 from gotensor.nn.functional._embedding import padding_row
-from gotensor.nn.modules.module import Module, _changed_settings
+from gotensor.nn.modules._printing import changed_settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 
 __all__ = ["Embedding", "EmbeddingBag"]
@@ -19,6 +20,8 @@ class Embedding(Module):
     The row padding_idx starts as zeros and gets no gradient. The other options are those of
     functional.embedding.
     """
+
+    weight: Tensor
 
     def __init__(
         self,
@@ -96,7 +99,7 @@ class Embedding(Module):
             "scale_grad_by_freq": False,
             "sparse": False,
         }
-        changed = _changed_settings(self, defaults)
+        changed = changed_settings(self, defaults)
         return ", ".join([str(self.num_embeddings), str(self.embedding_dim), *changed])
 
 
@@ -184,7 +187,7 @@ class EmbeddingBag(Module):
         defaults = {"max_norm": None, "norm_type": 2, "scale_grad_by_freq": False}
         parts = [
             f"{self.num_embeddings}, {self.embedding_dim}",
-            *_changed_settings(self, defaults),
+            *changed_settings(self, defaults),
             f"mode={self.mode!r}",
         ]
-        return ", ".join(parts + _changed_settings(self, {"padding_idx": None}))
+        return ", ".join(parts + changed_settings(self, {"padding_idx": None}))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
-from gotensor.nn.modules.module import Module, _settings
+from gotensor.nn.modules._printing import settings
+from gotensor.nn.modules.module import Module
 from gotensor.nn.modules.utils import _Size
 
 __all__ = ["Upsample", "UpsamplingBilinear2d", "UpsamplingNearest2d"]
@@ -48,7 +49,7 @@ class Upsample(Module):
         )
 
     def extra_repr(self) -> str:
-        target = _settings(self, "size" if self.scale_factor is None else "scale_factor")
+        target = settings(self, "size" if self.scale_factor is None else "scale_factor")
         return f"{target}, mode={self.mode!r}"
 
 

@@ -24,7 +24,7 @@ class ComputedWeight:
     def _sources(self, module: Module) -> list[Tensor]:
         return [getattr(module, self.name + suffix) for suffix in self._suffixes]
 
-    def original(self, module: Module) -> Parameter:
+    def _original(self, module: Module) -> Parameter:
         """Returns the parameter to be replaced."""
         getattr(module, self.name)
         parameter = module._parameters.get(self.name)
@@ -34,7 +34,7 @@ class ComputedWeight:
             )
         return parameter
 
-    def attach(self, module: Module) -> None:
+    def _attach(self, module: Module) -> None:
         """Takes the parameter's place."""
         delattr(module, self.name)
         module.register_forward_pre_hook(self)
@@ -47,7 +47,7 @@ class ComputedWeight:
         module.register_parameter(self.name, Parameter(weight))
 
     @classmethod
-    def detach(cls, module: Module, name: str) -> None:
+    def _detach(cls, module: Module, name: str) -> None:
         """Removes the hook and its members, and leaves the weight as a parameter."""
         for key, hook in module._forward_pre_hooks.items():
             if isinstance(hook, cls) and hook.name == name:

@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.nn import functional as F
 from gotensor.nn.modules.conv import _ConvTransposeNd
 from gotensor.nn.modules.module import Module
 from gotensor.nn.utils._orthogonal import MAPS, _Orthogonal
 from gotensor.nn.utils.parametrize import register_parametrization
-from gotensor.nn.utils.weight_norm import WeightNorm
+from gotensor.nn.utils.spectral_norm import _PowerIteration
+from gotensor.nn.utils.weight_norm import _weight_norm, norm_except_dim
 
 __all__ = ["orthogonal", "spectral_norm", "weight_norm"]
 
@@ -22,13 +22,13 @@ _FIRST_ITERATIONS = 15
 class _WeightNorm(Module):
     def __init__(self, dim: int | None) -> None:
         super().__init__()
-        self._lengths = WeightNorm("", dim)._lengths
+        self.dim = -1 if dim is None else dim
 
     def forward(self, lengths: Tensor, directions: Tensor) -> Tensor:
-        return directions * (lengths / self._lengths(directions))
+        return _weight_norm(directions, lengths, self.dim)
 
     def right_inverse(self, weight: Tensor) -> tuple[Tensor, Tensor]:
-        return self._lengths(weight), weight
+        return norm_except_dim(weight, 2, self.dim), weight
 
 
 def _rename_older_keys(name: str, state: dict[str, Any], prefix: str, *others: Any) -> None:
@@ -45,7 +45,7 @@ def weight_norm(module: _M, name: str = "weight", dim: int | None = 0) -> _M:
     return module
 
 
-class _SpectralNorm(Module):
+class _SpectralNorm(_PowerIteration, Module):
     def __init__(self, weight: Tensor, n_power_iterations: int, dim: int, eps: float) -> None:
         super().__init__()
         self.n_power_iterations = n_power_iterations
@@ -57,12 +57,6 @@ class _SpectralNorm(Module):
                 self.register_buffer(name, self._unit(matrix.new_empty(size).normal_()))
             self._refine(matrix, _FIRST_ITERATIONS)
 
-    def _matrix(self, weight: Tensor) -> Tensor:
-        return weight.movedim(self.dim, 0).reshape(weight.size(self.dim), -1)
-
-    def _unit(self, vector: Tensor) -> Tensor:
-        return F.normalize(vector, dim=0, eps=self.eps)
-
     @gotensor.no_grad()
     def _refine(self, matrix: Tensor, iterations: int) -> None:
         for _ in range(iterations):
@@ -72,10 +66,8 @@ class _SpectralNorm(Module):
     def forward(self, weight: Tensor) -> Tensor:
         if weight.dim() == 1:
             return self._unit(weight)
-        matrix = self._matrix(weight)
-        self._refine(matrix, self.n_power_iterations if self.training else 0)
-        # Copies, since a second call updates the vectors before this one's backward reads them.
-        return weight / self._u.clone().dot(matrix.mv(self._v.clone()))
+        self._refine(self._matrix(weight), self.n_power_iterations if self.training else 0)
+        return self._divided(weight, self._u, self._v)
 
     def right_inverse(self, value: Tensor) -> Tensor:
         return value

@@ -14,7 +14,24 @@ __all__ = ["remove_spectral_norm", "spectral_norm"]
 _M = TypeVar("_M", bound=Module)
 
 
-class SpectralNorm(ComputedWeight):
+class _PowerIteration:
+    """What this hook shares with the parametrization of the same name."""
+
+    dim: int
+    eps: float
+
+    def _matrix(self, weight: Tensor) -> Tensor:
+        return weight.movedim(self.dim, 0).reshape(weight.size(self.dim), -1)
+
+    def _unit(self, vector: Tensor) -> Tensor:
+        return F.normalize(vector, dim=0, eps=self.eps)
+
+    def _divided(self, weight: Tensor, u: Tensor, v: Tensor) -> Tensor:
+        # Copies, since a second call updates the vectors before this one's backward reads them.
+        return weight / u.clone().dot(self._matrix(weight).mv(v.clone()))
+
+
+class SpectralNorm(_PowerIteration, ComputedWeight):
     """Computes a weight from NAME_orig and estimates of its first singular vectors."""
 
     _suffixes = ("_orig", "_u", "_v")
@@ -31,9 +48,9 @@ class SpectralNorm(ComputedWeight):
     ) -> "SpectralNorm":
         """Does what spectral_norm does, and returns the hook."""
         hook = SpectralNorm(name, n_power_iterations, dim, eps)
-        weight = hook.original(module)
+        weight = hook._original(module)
         sizes = hook._matrix(weight).shape
-        hook.attach(module)
+        hook._attach(module)
         module.register_parameter(f"{name}_orig", weight)
         for suffix, size in zip(("_u", "_v"), sizes, strict=True):
             module.register_buffer(name + suffix, hook._unit(weight.new_empty(size).normal_()))
@@ -41,16 +58,8 @@ class SpectralNorm(ComputedWeight):
         setattr(module, name, weight.data)
         return hook
 
-    def _matrix(self, weight: Tensor) -> Tensor:
-        return weight.movedim(self.dim, 0).reshape(weight.size(self.dim), -1)
-
-    def _unit(self, vector: Tensor) -> Tensor:
-        return F.normalize(vector, dim=0, eps=self.eps)
-
     def compute_weight(self, module: Module) -> Tensor:
-        weight, u, v = self._sources(module)
-        # Copies, since a second call updates the vectors before this one's backward reads them.
-        return weight / u.clone().dot(self._matrix(weight).mv(v.clone()))
+        return self._divided(*self._sources(module))
 
     def __call__(self, module: Module, inputs: Any) -> None:
         if module.training:
@@ -86,5 +95,5 @@ def spectral_norm(
 
 def remove_spectral_norm(module: _M, name: str = "weight") -> _M:
     """Turns the weight back into a parameter, with its normalised value."""
-    SpectralNorm.detach(module, name)
+    SpectralNorm._detach(module, name)
     return module

@@ -3,7 +3,6 @@
 from typing import TypeVar
 
 from gotensor._C import Tensor
-from gotensor._internals import norm_except_dim
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.nn.utils._computed import ComputedWeight
@@ -11,6 +10,19 @@ from gotensor.nn.utils._computed import ComputedWeight
 __all__ = ["remove_weight_norm", "weight_norm"]
 
 _M = TypeVar("_M", bound=Module)
+
+
+def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
+    """The norm of each slice of `dim`, shaped to broadcast against `v`. With -1, the whole norm."""
+    if dim == -1:
+        return v.norm(pow)
+    shape = [1] * v.dim()
+    shape[dim] = v.size(dim)
+    return v.movedim(dim, 0).reshape(shape[dim], -1).norm(pow, 1).view(shape)
+
+
+def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
+    return v * (g / norm_except_dim(v, 2, dim))
 
 
 class WeightNorm(ComputedWeight):
@@ -22,16 +34,13 @@ class WeightNorm(ComputedWeight):
         self.name = name
         self.dim = -1 if dim is None else dim
 
-    def _lengths(self, weight: Tensor) -> Tensor:
-        return norm_except_dim(weight, 2, self.dim)
-
     @staticmethod
     def apply(module: Module, name: str, dim: int | None) -> "WeightNorm":
         """Does what weight_norm does, and returns the hook."""
         hook = WeightNorm(name, dim)
-        weight = hook.original(module).detach()
-        lengths = hook._lengths(weight)
-        hook.attach(module)
+        weight = hook._original(module).detach()
+        lengths = norm_except_dim(weight, 2, hook.dim)
+        hook._attach(module)
         module.register_parameter(f"{name}_g", Parameter(lengths))
         module.register_parameter(f"{name}_v", Parameter(weight))
         hook(module, ())
@@ -39,7 +48,7 @@ class WeightNorm(ComputedWeight):
 
     def compute_weight(self, module: Module) -> Tensor:
         lengths, directions = self._sources(module)
-        return directions * (lengths / self._lengths(directions))
+        return _weight_norm(directions, lengths, self.dim)
 
 
 def weight_norm(module: _M, name: str = "weight", dim: int | None = 0) -> _M:
@@ -53,5 +62,5 @@ def weight_norm(module: _M, name: str = "weight", dim: int | None = 0) -> _M:
 
 def remove_weight_norm(module: _M, name: str = "weight") -> _M:
     """Turns the weight back into a parameter, with its current value."""
-    WeightNorm.detach(module, name)
+    WeightNorm._detach(module, name)
     return module

@@ -10,7 +10,7 @@ from gotensor._C import Generator
 from gotensor.utils.data._utils.collate import default_collate, default_convert
 from gotensor.utils.data._utils.passes import InlinePass, Pass, WorkerPass
 from gotensor.utils.data._utils.worker import get_worker_info
-from gotensor.utils.data.dataset import Dataset, IterableDataset
+from gotensor.utils.data.dataset import Dataset, IterableDataset, _Indexed
 from gotensor.utils.data.sampler import (
     BatchSampler,
     RandomSampler,
@@ -62,7 +62,7 @@ class DataLoader(Generic[_Sample]):
 
     def __init__(
         self,
-        dataset: Any,
+        dataset: _Indexed[_Sample],
         batch_size: int | None = 1,
         shuffle: bool | None = None,
         sampler: Iterable[Any] | None = None,
@@ -92,6 +92,7 @@ class DataLoader(Generic[_Sample]):
                 persistent_workers=persistent_workers,
                 multiprocessing_context=multiprocessing_context,
             )
+        samples: Any = dataset
         order = {"shuffle": shuffle, "sampler": sampler is not None}
         if isinstance(dataset, IterableDataset):
             _refuse(
@@ -101,9 +102,9 @@ class DataLoader(Generic[_Sample]):
         elif sampler is not None:
             _refuse("can't go with a sampler", shuffle=shuffle)
         elif shuffle:
-            sampler = RandomSampler(dataset, generator=generator)
+            sampler = RandomSampler(samples, generator=generator)
         else:
-            sampler = SequentialSampler(dataset)
+            sampler = SequentialSampler(samples)
         if batch_sampler is not None:
             sizes = {"batch_size": batch_size != 1, "drop_last": drop_last}
             _refuse("can't go with a batch_sampler", **order, **sizes)
@@ -115,7 +116,7 @@ class DataLoader(Generic[_Sample]):
         if collate_fn is None:
             collate_fn = default_convert if batch_sampler is None else default_collate
 
-        self.dataset = dataset
+        self.dataset = samples
         self.batch_size = batch_size
         self.sampler: Any = sampler
         self.batch_sampler: Any = batch_sampler

@@ -7,7 +7,7 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from gotensor._C import Generator, Tensor
 from gotensor.random import default_generator
@@ -25,6 +25,12 @@ __all__ = [
 ]
 
 _Sample = TypeVar("_Sample", covariant=True)
+
+
+class _Indexed(Protocol[_Sample]):
+    """What serves as a dataset: a list does too."""
+
+    def __getitem__(self, index: Any, /) -> _Sample: ...
 
 
 class Dataset(Generic[_Sample]):
@@ -150,8 +156,8 @@ class ChainDataset(IterableDataset[Any]):
 class Subset(Dataset[_Sample]):
     """The samples of a dataset at some indices."""
 
-    def __init__(self, dataset: Dataset[_Sample], indices: Sequence[int]) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: _Indexed[_Sample], indices: Sequence[int]) -> None:
+        self.dataset: Any = dataset
         self.indices = indices
 
     def __getitem__(self, idx: Any) -> _Sample:
@@ -169,10 +175,12 @@ class Subset(Dataset[_Sample]):
 
 
 def random_split(
-    dataset: Any, lengths: Sequence[Any], generator: Generator | None = default_generator
-) -> list[Subset[Any]]:
+    dataset: _Indexed[_Sample],
+    lengths: Sequence[Any],
+    generator: Generator | None = default_generator,
+) -> list[Subset[_Sample]]:
     """Split a dataset at random into parts with these lengths, or these fractions of it."""
-    total = len(dataset)
+    total = len(dataset)  # type: ignore[arg-type]
     if math.isclose(sum(lengths), 1) and sum(lengths) <= 1:
         if not all(0 <= fraction <= 1 for fraction in lengths):
             raise ValueError(f"random_split: expected fractions from 0 to 1, got {lengths}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from itertools import cycle, islice
 from typing import Any, TypeVar
 
@@ -24,7 +24,7 @@ class DistributedSampler(Sampler[_Index]):
 
     def __init__(
         self,
-        dataset: Sized,
+        dataset: Any,
         num_replicas: int | None = None,
         rank: int | None = None,
         shuffle: bool = True,
