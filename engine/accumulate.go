@@ -21,6 +21,9 @@ func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
 		panic(errs.New(errs.Runtime, "can't add a gradient of shape %s on %s to one of shape %s on %s",
 			strides.Format(b.shape), b.Device(), strides.Format(a.shape), a.Device()))
 	}
+	if a.dtype.IsComplex() != b.dtype.IsComplex() {
+		panic(errs.New(errs.Runtime, "can't add a %s gradient to a %s one: set grad to None after a change of dtype", b.dtype, a.dtype))
+	}
 	if AnySparse(a, b) {
 		return s.addSparseGradients(a, b, overwrite)
 	}

@@ -3,10 +3,7 @@ package engine
 import (
 	"slices"
 	"sync/atomic"
-	"unsafe"
 
-	"gotensor/engine/cpu"
-	"gotensor/engine/cuda"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -21,40 +18,6 @@ type Options struct {
 	// Pinned asks for page-locked host memory, which a GPU can copy from asynchronously.
 	Pinned bool
 }
-
-// Resolve returns the device that tensors asked for on d end up on. It panics if there is none.
-func (s *Scope) Resolve(d Device) Device {
-	switch d = d.Or(s.DefaultDevice).Or(device.CPU); {
-	case d.IsCPU():
-		return device.CPU
-	case !d.IsCUDA():
-		panic(errs.New(errs.Runtime, "there is no back end for device %s: use cpu or cuda", d))
-	case d.Index < 0:
-		d.Index = s.CurrentGPU
-	}
-	return d
-}
-
-// Backend is internal: it returns the back end of a resolved device, opening it on first use.
-func Backend(d Device) device.Backend {
-	switch {
-	case d.IsCPU():
-		return cpu.Backend
-	case d.OnHost():
-		return cpu.HostedGPU(int(d.Index))
-	}
-	return cuda.Open(int(d.Index))
-}
-
-func pinnedAllocator() device.Allocator {
-	if device.CUDAOnCPU() {
-		return cpu.HostedPinned
-	}
-	return cuda.Pinned()
-}
-
-// IsPinned is internal: it reports whether a storage was made with Options.Pinned.
-func IsPinned(st *device.Storage) bool { return st.Owner == pinnedAllocator() }
 
 // fresh is a tensor with a storage of its own, in one allocation.
 type fresh struct {
@@ -166,35 +129,6 @@ func ResultStrides(shape []int, inputs []*Tensor) []int {
 	return strides.InOrder(shape, strides.Order(shape, expanded...))
 }
 
-// Number returns a plain number as an operand. It goes with tensors on any device, and affects
-// the result's dtype only if it is of a higher category, as a Python number does.
-func (s *Scope) Number(value dtype.Scalar) *Tensor {
-	if !value.Given() {
-		panic(errs.New(errs.Type, "expected a number, got none"))
-	}
-	if r := s.spares(); r != nil {
-		if n := r.numbers.take(); n != nil {
-			value.Store(value.DType(), unsafe.Pointer(&n.element))
-			n.storage.Bytes, n.tensor.shape, n.tensor.strides = value.DType().Size(), nil, nil
-			return s.revive(&n.fresh, value.DType(), numberFlags)
-		}
-	}
-	n := new(number)
-	element := unsafe.Pointer(&n.element)
-	value.Store(value.DType(), element)
-	n.storage.Init(device.Block{Addr: uintptr(element), Bytes: value.DType().Size()}, cpu.Backend, device.CPU)
-	n.tensor.flags = numberFlags
-	return s.adopt(&n.fresh, value.DType())
-}
-
-// number has its element in the allocation that keeps the storage alive. Go's heap doesn't move.
-type number struct {
-	fresh
-	element complex128
-}
-
-const numberFlags = contiguous | rowMajor | isNumber | recyclable
-
 // FromStorage is internal: it returns a tensor over a storage, which must hold the geometry.
 func (s *Scope) FromStorage(st *device.Storage, d dtype.DType, g Geometry) *Tensor {
 	requireWithin(st, d, g)
@@ -224,4 +158,11 @@ func requireWithin(st *device.Storage, d dtype.DType, g Geometry) {
 		panic(errs.New(errs.Runtime, "shape %s with strides %s at offset %d reaches past a storage of %d elements",
 			strides.Format(g.Shape), strides.Format(g.Strides), g.Offset, held))
 	}
+}
+
+// Zeros returns a contiguous tensor of zeros.
+func (s *Scope) Zeros(shape []int, options Options) *Tensor {
+	t := s.Empty(shape, options)
+	s.Fill(t, dtype.Int(0))
+	return t
 }

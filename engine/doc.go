@@ -36,18 +36,8 @@
 package engine
 
 import (
-	"gotensor/engine/device"
 	"gotensor/engine/errs"
 )
 
 // Error is a failure, with the operator that met it and its cause.
 type Error = errs.Error
-
-// Device says where a tensor lives. The zero Device stands for "not given".
-type Device = device.Device
-
-// CPU returns the host device.
-func CPU() Device { return device.CPU }
-
-// CUDA returns the GPU with the given index.
-func CUDA(index int) Device { return device.Indexed(device.KindCUDA, index) }

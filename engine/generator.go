@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
+	"gotensor/engine/device"
 	"gotensor/engine/errs"
 	"gotensor/engine/random"
 )
@@ -115,4 +116,14 @@ func (g *Generator) RequireFor(on Device) {
 	if g != nil && g.device.Kind != on.Kind {
 		panic(errs.New(errs.Runtime, "a generator for %s can't draw on %s", g.device.Kind, on))
 	}
+}
+
+// Random is internal: it fills a tensor that is dense, in the order of its memory.
+func (s *Scope) Random(t *Tensor, what device.Draw, g *Generator) {
+	s.prepareOverwrite(t)
+	s.WithValues("random", 1, func(s *Scope, tensors []*Tensor) {
+		t := tensors[0]
+		out := device.Operand{Addr: t.Address(), Shape: []int{t.Numel()}, Strides: []int{1}, DType: t.dtype}
+		new(t.Operand()).backend().Random(&s.context, out, what, s.RandomBits(g, t.Device()))
+	}, t)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"gotensor/engine/cuda"
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -207,7 +206,7 @@ func (s *Scope) relocate(t *Tensor, capacity int) *Tensor {
 	if t.IsLazy() && t.Numel() > 0 {
 		return s.Lazy(shape, options)
 	}
-	options.Pinned = cuda.IsPinned(t.storage)
+	options.Pinned = IsPinned(t.storage)
 	room := s.Empty(shape, options)
 	s.copyAt(room, 0, t)
 	return room

@@ -31,7 +31,10 @@ type registeredHook struct {
 }
 
 // A HookHandle removes a hook. It doesn't keep the graph alive.
-type HookHandle struct{ node *Node }
+type HookHandle struct {
+	node    *Node
+	removed bool
+}
 
 // AddHook has hook called with the gradient of t's present value, after the hooks added before it.
 func (t *Tensor) AddHook(hook Hook) *HookHandle {
@@ -45,9 +48,8 @@ func (t *Tensor) AddHook(hook Hook) *HookHandle {
 }
 
 func (n *Node) addHook(hook Held, output int) *HookHandle {
-	handle := &HookHandle{n}
-	// A pass may be running through the old list.
-	n.hooks = append(slices.Clip(n.hooks), registeredHook{hook, output, handle})
+	handle := &HookHandle{node: n}
+	n.hooks = append(n.hooks, registeredHook{hook, output, handle})
 	return handle
 }
 
@@ -57,20 +59,26 @@ func (h *HookHandle) Remove() {
 	if n.leaf != nil && n.leaf.storage == nil {
 		return
 	}
-	if i := n.findHook(h); i >= 0 {
-		hook := n.hooks[i].hook
-		n.hooks = slices.Concat(n.hooks[:i], n.hooks[i+1:])
-		hook.Release()
+	i := slices.IndexFunc(n.hooks, func(other registeredHook) bool { return other.id == h })
+	if i < 0 {
+		return
 	}
+	found := n.hooks[i]
+	// A pass may be running through the old list.
+	n.hooks = slices.Concat(n.hooks[:i], n.hooks[i+1:])
+	found.release()
 }
 
-func (n *Node) findHook(id *HookHandle) int {
-	return slices.IndexFunc(n.hooks, func(h registeredHook) bool { return h.id == id })
+func (h registeredHook) release() {
+	h.id.removed = true
+	h.hook.Release()
 }
 
 func (n *Node) removeHooks() {
-	for len(n.hooks) > 0 {
-		n.hooks[0].id.Remove()
+	hooks := n.hooks
+	n.hooks = nil
+	for _, h := range hooks {
+		h.release()
 	}
 }
 
@@ -78,7 +86,7 @@ func (n *Node) removeHooks() {
 func (n *Node) runHooks(s *Scope, grads []*Tensor) {
 	for _, h := range n.hooks {
 		// An earlier hook may have removed this one.
-		if h.output < 0 || grads[h.output] == nil || n.findHook(h.id) < 0 {
+		if h.output < 0 || grads[h.output] == nil || h.id.removed {
 			continue
 		}
 		if replacement := h.hook.(Hook).Call(s, grads[h.output]); replacement != nil {

@@ -7,8 +7,6 @@ import (
 	"gotensor/engine/cpu/memory"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
-	"gotensor/engine/errs"
-	"gotensor/engine/strides"
 )
 
 // A Node is one operator's step in the graph of gradients.
@@ -163,90 +161,4 @@ func (e Edge) describe() output {
 		return leaf.describe()
 	}
 	return e.Node.outputs[e.Output]
-}
-
-// savedValue is a tensor that a node keeps for its backward step.
-//
-// The tensor is a detached alias, with its history apart in source. Keeping the original would
-// make a cycle whenever that is, or by a later write becomes, a result of this very node.
-// Numbers, and leaves that require grad, can't become one, and are kept as they are.
-// So are a custom function's constants, since its code may rely on their identity.
-type savedValue struct {
-	tensor  *Tensor
-	source  Edge
-	version uint32
-}
-
-// Save keeps t, which may be nil, in a slot for [Backward.Saved]. Attach a result before saving it.
-func (n *Node) Save(slot int, t *Tensor) {
-	if missing := slot + 1 - len(n.saved); missing > 0 {
-		n.saved = append(n.saved, make([]savedValue, missing)...)
-	}
-	if t == nil {
-		return
-	}
-	value := savedValue{version: t.version.Load()}
-	switch {
-	case t.is(isNumber) || t.isGradLeaf() || n.Context != nil && !t.RequiresGrad():
-		value.tensor = t.Retain()
-	case t.node == n:
-		value.source = Edge{n, int(t.output)}
-	default:
-		value.source = t.Edge()
-		value.source.Node.Retain()
-	}
-	if value.tensor == nil {
-		value.tensor = &Tensor{
-			storage: t.live().Retain(), shape: t.shape, strides: t.strides, offset: t.offset,
-			version: t.version, dtype: t.dtype, flags: t.flags & (contiguous | rowMajor),
-		}
-		if value.tensor.refs.Store(1); t.Name() != "" {
-			value.tensor.SetName(t.Name())
-		}
-	}
-	n.saved[slot] = value
-}
-
-// Saved returns the tensor in a slot, with its history. It panics if the tensor has been
-// overwritten since it was saved, or released by a backward pass.
-func (n *Node) Saved(s *Scope, slot int) *Tensor {
-	value := n.check(slot)
-	if value.source.Node == nil {
-		return s.Own(value.tensor)
-	}
-	t := s.Detach(value.tensor)
-	t.setNode(value.source.Node, int32(value.source.Output))
-	return t
-}
-
-func (n *Node) check(slot int) savedValue {
-	if n.spent {
-		panic(errs.New(errs.Runtime, "the values saved for this backward pass were freed by an earlier one: "+
-			"pass retain_graph=True to go through a graph a second time"))
-	}
-	if slot >= len(n.saved) {
-		panic(errs.New(errs.Runtime, "nothing has been saved in slot %d", slot))
-	}
-	value := n.saved[slot]
-	if t := value.tensor; t != nil && t.version.Load() != value.version {
-		panic(WithNames(errs.New(errs.Runtime, "a %s tensor of shape %s that the gradient needs was modified in place: "+
-			"it was saved at version %d and is now at version %d",
-			t.dtype, strides.Format(t.shape), value.version, t.version.Load()), []*Tensor{t}))
-	}
-	return value
-}
-
-func (n *Node) releaseSaved() {
-	values := n.saved
-	// Concurrent passes share a leaf's node, which saves nothing and must not be written.
-	if len(values) == 0 {
-		return
-	}
-	n.saved, n.spent = nil, true
-	for _, value := range values {
-		value.tensor.Release()
-		if value.source.Node != n {
-			value.source.Node.Release()
-		}
-	}
 }

@@ -37,7 +37,7 @@ func (n *Node) runNodeHooks(s *Scope, moment int, ofResults, ofInputs []*Tensor)
 		changed = ofInputs
 	}
 	for _, h := range n.hooks {
-		if h.output != moment || n.findHook(h.id) < 0 {
+		if h.output != moment || h.id.removed {
 			continue
 		}
 		replacements := h.hook.(NodeHook).CallNode(s, ofResults, ofInputs)

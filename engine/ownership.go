@@ -154,14 +154,15 @@ func collect(first object) {
 	}
 }
 
-// VisitHeld is internal: it visits each Held that would be released along with one reference to t.
-// An embedder's cycle collector needs that to see through the graph.
-func (t *Tensor) VisitHeld(visit func(Held)) { visitHeld(t, visit) }
+// VisitHeld is internal: it visits each Held that would be released along with one reference to t,
+// looking at no more than most tensors and nodes. An embedder's cycle collector needs that to see
+// through the graph.
+func (t *Tensor) VisitHeld(most int, visit func(Held)) { visitHeld(t, most, visit) }
 
 // VisitHeld is internal: it is [Tensor.VisitHeld] for a node.
-func (n *Node) VisitHeld(visit func(Held)) { visitHeld(n.counted(), visit) }
+func (n *Node) VisitHeld(most int, visit func(Held)) { visitHeld(n.counted(), most, visit) }
 
-func visitHeld(root object, visit func(Held)) {
+func visitHeld(root object, most int, visit func(Held)) {
 	var owned []object
 	var seen map[object]int32
 	count := func(o object) {
@@ -176,7 +177,7 @@ func visitHeld(root object, visit func(Held)) {
 		owned = append(owned, o)
 	}
 	count(root)
-	for len(owned) > 0 {
+	for ; len(owned) > 0 && most > 0; most-- {
 		next := owned[len(owned)-1]
 		owned = owned[:len(owned)-1]
 		next.references(count, visit)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"gotensor/engine/device"
@@ -67,6 +68,10 @@ type origin struct {
 	rewrites int
 	// digest, if not nil, is the checksum of what was dropped.
 	digest *uint32
+	// needed is what needs returns, and lastCheck the latest checkInputs that came by.
+	needed    []input
+	findNeeds sync.Once
+	lastCheck atomic.Uint64
 }
 
 // mostRewrites keeps a buffer that is updated for ever from keeping all its past alive.

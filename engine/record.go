@@ -2,14 +2,10 @@ package engine
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"gotensor/engine/device"
-	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/graph"
-	"gotensor/engine/random"
-	"gotensor/engine/strides"
 )
 
 // Recorder is internal: it turns what a scope launches into a program. A tracer only records;
@@ -103,122 +99,4 @@ func (r *recording) addStep(step *graph.Step, operands []Operand, find func(*dev
 
 func viewOf(b *graph.Buffer, o Operand) graph.View {
 	return graph.View{Buffer: b, Offset: o.Offset, Shape: slices.Clone(o.Shape), Strides: slices.Clone(o.Strides), DType: o.DType}
-}
-
-// recordMap is Map for a recorder.
-func (s *Scope) recordMap(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
-	link := &device.Link{Kernel: k.ID, Common: k.Common, Result: out.dtype, Params: slices.Clone(params)}
-	operands, dense := []Operand{out.Operand()}, out.IsDense()
-	for _, t := range inputs {
-		if t.is(isNumber) {
-			link.In = append(link.In, device.LinkInput{Constant: k.constant(t)})
-			continue
-		}
-		steps := strides.Expand(t.shape, t.strides, out.shape)
-		dense = dense && sameSteps(out.shape, steps, out.strides)
-		link.In = append(link.In, device.LinkInput{Value: len(operands)})
-		operands = append(operands, t.Operand().As(out.shape, steps))
-	}
-	count := 0
-	if dense {
-		count = out.Numel()
-	}
-	step := &graph.Step{Op: s.op, Kernel: k.ID.String(), Written: 1, Backend: out.storage.Backend, Link: link}
-	step.Run = func(l *Launch) {
-		m := &device.Map{Kernel: link.Kernel, Common: link.Common, Out: l.Operands[0], Params: link.Params, Dense: count}
-		for _, in := range link.In {
-			if o := l.Operands[in.Value]; in.Constant.Given() {
-				m.In = append(m.In, device.Input{Constant: in.Constant})
-			} else {
-				m.In = append(m.In, device.Input{Addr: o.Addr, Strides: o.Strides, DType: o.DType})
-			}
-		}
-		l.Backend.Map(l.Context, m)
-	}
-	s.recorder.record(s, step, operands, func() { s.launchNow(1, step.Run, operands) })
-}
-
-// needsHost reports whether a pointwise kernel's launch depends on values that the host reads.
-func (k Kernel) needsHost(out *Tensor, inputs []*Tensor) bool {
-	return slices.ContainsFunc(inputs, func(t *Tensor) bool {
-		return t.IsHostScalar() && !t.is(isNumber) && (!out.Device().IsCPU() || k.Exact && k.Common != k.Common.Compute())
-	})
-}
-
-// mapWithValues is Map as a step that the host takes part in.
-func (s *Scope) mapWithValues(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
-	kept := slices.Clone(params)
-	s.WithValues(k.ID.String(), 1, func(s *Scope, tensors []*Tensor) { s.Map(k, tensors[0], tensors[1:], kept...) },
-		append([]*Tensor{out}, inputs...)...)
-}
-
-// replay is one run of a recorded program.
-type replay struct {
-	scope  *Scope
-	launch Launch
-	// versions holds the counter of each buffer that has a tensor over it.
-	versions []*atomic.Uint32
-	// The rest is for a Graph.
-	graph     *Graph
-	arguments []*Tensor
-	held      []*device.Storage
-}
-
-func (s *Scope) newReplay(frame []graph.Place) *replay {
-	r := &replay{scope: s, versions: make([]*atomic.Uint32, len(frame))}
-	r.launch = Launch{Context: &s.context, Frame: frame, Owner: r}
-	return r
-}
-
-// hold puts a buffer in a storage, of which the replay takes over one reference.
-func (r *replay) hold(b *graph.Buffer, st *device.Storage, offset int) {
-	r.held, r.launch.Frame[b.ID] = append(r.held, st), graph.Place{Storage: st, Offset: offset}
-}
-
-func (r *replay) release() {
-	for _, st := range r.held {
-		st.Release()
-	}
-}
-
-// tensorAt returns a view as a tensor with no history.
-func (r *replay) tensorAt(v graph.View) *Tensor {
-	id := v.Buffer.ID
-	if r.versions[id] == nil {
-		r.versions[id] = new(atomic.Uint32)
-	}
-	place := r.launch.Frame[id]
-	return r.scope.over(place.Storage, r.versions[id], v.DType, Geometry{v.Shape, v.Strides, (place.Offset + v.Offset) / v.DType.Size()})
-}
-
-// draws holds the generators that a step drew from, as they were before, to draw the same again.
-type draws struct {
-	before    []*random.Generator
-	repeating bool
-}
-
-// again returns what repeats the draws, or nil if the step has never run, so that they are fresh.
-func (d *draws) again() *draws {
-	if d.before == nil {
-		return nil
-	}
-	return &draws{d.before, true}
-}
-
-// pass returns the stream to draw from in place of bits.
-func (d *draws) pass(bits *random.Generator) *random.Generator {
-	if d.repeating {
-		bits, d.before = d.before[0].Clone(), d.before[1:]
-	} else {
-		d.before = append(d.before, bits.Clone())
-	}
-	return bits
-}
-
-// drawing runs a step's work, unrecorded, with its random draws going through d.
-func (s *Scope) drawing(d *draws, work func()) {
-	defer s.SetRecorder(s.SetRecorder(nil))
-	defer func(outer *draws) { s.draws = outer }(s.draws)
-	s.draws = d
-	work()
 }

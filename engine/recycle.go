@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"slices"
 	"unsafe"
 
 	"gotensor/engine/dtype"
-	"gotensor/engine/strides"
 )
 
 // Recycler is internal: it keeps dead tensors, small ones with their memory, and the shapes that
@@ -16,7 +14,7 @@ type Recycler struct {
 	blank   spares[fresh]
 	views   spares[Tensor]
 	numbers spares[number]
-	layouts [layoutSlots]*layout
+	layouts layoutCache
 }
 
 const (
@@ -24,7 +22,6 @@ const (
 	recycledUnit     = 4
 	mostFilled       = 4
 	mostSpares       = 256
-	layoutSlots      = 1 << 10
 )
 
 type spares[T any] []*T
@@ -142,47 +139,4 @@ func (s *Scope) newView() *Tensor {
 	t := new(Tensor)
 	t.refs.Store(1)
 	return t
-}
-
-// layout is a valid shape with its strides, which tensors share.
-type layout struct {
-	shape, strides []int
-	count          int
-	flags          flags
-}
-
-func newLayout(shape, steps []int) *layout {
-	strides.Validate(shape)
-	rank := len(shape)
-	sizes := make([]int, 2*rank)
-	if copy(sizes, shape); steps == nil {
-		strides.FillContiguous(sizes[rank:], shape)
-	} else {
-		copy(sizes[rank:], steps)
-	}
-	l := &layout{shape: sizes[:rank:rank], strides: sizes[rank:], count: strides.Count(shape)}
-	l.flags = layoutFlags(l.shape, l.strides)
-	return l
-}
-
-// layoutOf returns a copy of a shape and of its strides, which are row-major if they are nil.
-func (s *Scope) layoutOf(shape, steps []int) *layout {
-	if s.recycler == nil {
-		return newLayout(shape, steps)
-	}
-	const mixer = 0x9E3779B97F4A7C15
-	var hash uint64
-	for _, size := range shape {
-		hash = (hash + uint64(size) + 1) * mixer
-	}
-	for _, step := range steps {
-		hash = (hash + uint64(step)) * mixer
-	}
-	slot := &s.recycler.layouts[hash/(1<<64/layoutSlots)]
-	l := *slot
-	if l == nil || !slices.Equal(l.shape, shape) || steps == nil && l.flags&rowMajor == 0 || steps != nil && !slices.Equal(l.strides, steps) {
-		l = newLayout(shape, steps)
-		*slot = l
-	}
-	return l
 }

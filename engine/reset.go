@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"gotensor/engine/cuda"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
@@ -72,7 +71,7 @@ func (s *Scope) Reinitialize(t *Tensor, shape []int, options Options) {
 	Require(t)
 	strides.Validate(shape)
 	options.DType, options.Device = options.DType.Or(t.dtype), s.Resolve(options.Device.Or(t.Device()))
-	suits := options.DType == t.dtype && options.Device == t.Device() && (!options.Pinned || cuda.IsPinned(t.storage))
+	suits := options.DType == t.dtype && options.Device == t.Device() && (!options.Pinned || IsPinned(t.storage))
 	if !suits || !slices.Equal(shape, t.shape) {
 		s.RefuseTracing("reinitialise a tensor")
 		if t.RequiresGrad() {

@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"slices"
 	"sync/atomic"
 
-	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
-	"gotensor/engine/strides"
 )
 
 // restriction says why autograd can't follow a write through a view.
@@ -118,93 +115,4 @@ func (t *Tensor) DetachInPlace() {
 		t.setNode(nil, 0)
 	}
 	t.set(requiresGrad, false)
-}
-
-// Become is internal: it gives t the geometry and the history of a view just made from it.
-func (s *Scope) Become(t, view *Tensor) {
-	s.requireWritable(t, view.node != nil)
-	if view.IsSparse() {
-		t.rebind(view.storage, view.Geometry())
-	}
-	t.place(view.Geometry())
-	t.set(claimsSpare, false)
-	t.version.Add(1)
-	if view.node != nil {
-		t.setNode(view.node, view.output)
-	}
-}
-
-// SetData makes t show data's elements, in its dtype and on its device. Its history stays.
-func (t *Tensor) SetData(data *Tensor) {
-	if AnySparse(t, data) && t.Layout() != data.Layout() {
-		panic(errs.New(errs.Runtime, "a %s tensor can't hold %s data", t.Layout(), data.Layout()))
-	}
-	if t.RequiresGrad() && !data.dtype.IsInexact() {
-		panic(errs.New(errs.Runtime, "a tensor that requires grad must hold floating-point or complex data, got %s", data.dtype))
-	}
-	if t.base != nil && data.storage != t.storage {
-		t.forgetBase()
-	}
-	t.rebind(data.storage, data.Geometry())
-	t.dtype = data.dtype
-}
-
-func (t *Tensor) rebind(st *device.Storage, g Geometry) {
-	old := t.storage
-	t.storage = st.Retain()
-	if st != old {
-		old.Outlived = true
-		t.set(recyclable, false)
-	}
-	t.place(g)
-	t.set(claimsSpare, false)
-	device.WhenIdle(old.Release)
-}
-
-// SetStorage is internal: it makes t a view of a storage on its device, which grows if it has to.
-func (s *Scope) SetStorage(t *Tensor, st *device.Storage, g Geometry) {
-	if Require(t); st.Sparse {
-		panic(sparseRefused())
-	}
-	if s.Tracks(t) {
-		panic(errs.New(errs.Runtime, "a tensor that requires grad can't be given another storage or size"))
-	}
-	if st.Device != t.Device() {
-		panic(errs.New(errs.Runtime, "a tensor on %s can't view a storage on %s", t.Device(), st.Device))
-	}
-	if extent := strides.CheckedExtent(g.Shape, g.Strides); extent > 0 && g.Offset >= 0 {
-		strides.Validate([]int{g.Offset})
-		if needed := (g.Offset + extent) * t.dtype.Size(); needed > st.Bytes {
-			s.ResizeStorage(st, needed)
-		}
-	}
-	requireWithin(st, t.dtype, g)
-	if t.base != nil && st != t.storage {
-		t.forgetBase()
-	}
-	hadSpare := st == t.storage && (t.is(claimsSpare) || t.IsLazy())
-	t.rebind(st, Geometry{slices.Clone(g.Shape), slices.Clone(g.Strides), g.Offset})
-	t.set(claimsSpare, hadSpare && t.IsDense() && t.isAlone())
-	t.version.Add(1)
-}
-
-// Resize gives t another shape, keeping the leading elements of its storage as they lie.
-// The storage grows if it has to, and never shrinks. New elements are not initialised.
-func (s *Scope) Resize(t *Tensor, shape []int, format MemoryFormat) {
-	if AnySparse(t); slices.Equal(t.shape, shape) && format == PreserveFormat {
-		return
-	}
-	if t.RequiresGrad() {
-		panic(errs.New(errs.Runtime, "a tensor that requires grad can't be resized"))
-	}
-	s.SetStorage(t, t.live(), Geometry{shape, format.Strides(shape), t.offset})
-}
-
-// ResizeStorage is internal: it moves a storage to a block of another size, keeping the bytes that fit.
-func (s *Scope) ResizeStorage(st *device.Storage, bytes int) {
-	if s.tracer != nil && bytes >= st.Bytes && s.tracer.grow(st, bytes) {
-		return
-	}
-	s.RefuseTracing("resize this memory")
-	st.Resize(&s.context, bytes)
 }

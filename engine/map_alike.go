@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+// Alike is internal: it returns the first of the tensors that is no number, if they are all
+// contiguous and of its shape, real dtype and device, or are real numbers beside its floats.
+// That is the commonest case of a pointwise operator, and the simplest. Otherwise it returns nil.
+func (s *Scope) Alike(tensors []*Tensor) *Tensor {
+	first := tensors[0]
+	if first.is(isNumber) {
+		first = tensors[len(tensors)-1]
+	}
+	if s.recorder != nil || first.is(isNumber) || first.dtype.IsComplex() {
+		return nil
+	}
+	for _, t := range tensors {
+		switch {
+		case t.is(isNumber):
+			if !first.dtype.IsFloat() || t.dtype.IsComplex() {
+				return nil
+			}
+		case !t.is(rowMajor) || t.storage.Absent:
+			return nil
+		case t != first && (t.dtype != first.dtype || t.storage.Device != first.storage.Device || !slices.Equal(t.shape, first.shape)):
+			return nil
+		}
+	}
+	return first
+}
+
+// NewLike is internal: it returns an uninitialised tensor that is Alike with t but for its dtype.
+func (s *Scope) NewLike(t *Tensor, d dtype.DType) *Tensor {
+	out := s.allocate(t.Numel(), d, t.storage.Device, t.storage.Backend, nil)
+	out.shape, out.strides, out.flags = t.shape, t.strides, out.flags|contiguous|rowMajor
+	return out
+}
+
+// MapAlike is internal: it is Map for inputs that are Alike, and a result that is so but for its dtype.
+func (s *Scope) MapAlike(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+	count, l := out.Numel(), &s.launch
+	if count == 0 {
+		return
+	}
+	for i, t := range inputs {
+		in := &l.inputs[i]
+		if t.is(isNumber) {
+			*in = device.Input{Constant: k.constant(t)}
+			continue
+		}
+		size := t.dtype.Size()
+		if (t.offset+count)*size > t.storage.Bytes {
+			requireWithin(t.storage, t.dtype, t.Geometry())
+		}
+		in.Addr, in.Strides, in.DType, in.Constant = t.storage.Addr+uintptr(t.offset*size), t.strides, t.dtype, dtype.Scalar{}
+	}
+	st := out.storage
+	l.Out.Addr, l.Out.Shape, l.Out.Strides, l.Out.DType = st.Addr+uintptr(out.offset*out.dtype.Size()), out.shape, out.strides, out.dtype
+	st.Writes++
+	s.launchMap(st.Backend, k, count, len(inputs), params)
+}

@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"gotensor/engine/cpu"
+	"gotensor/engine/cuda"
+	"gotensor/engine/device"
+	"gotensor/engine/errs"
+)
+
+// Resolve returns the device that tensors asked for on d end up on. It panics if there is none.
+func (s *Scope) Resolve(d Device) Device {
+	switch d = d.Or(s.DefaultDevice).Or(device.CPU); {
+	case d.IsCPU():
+		return device.CPU
+	case !d.IsCUDA():
+		panic(errs.New(errs.Runtime, "there is no back end for device %s: use cpu or cuda", d))
+	case d.Index < 0:
+		d.Index = s.CurrentGPU
+	}
+	return d
+}
+
+// Backend is internal: it returns the back end of a resolved device, opening it on first use.
+func Backend(d Device) device.Backend {
+	switch {
+	case d.IsCPU():
+		return cpu.Backend
+	case d.OnHost():
+		return cpu.HostedGPU(int(d.Index))
+	}
+	return cuda.Open(int(d.Index))
+}
+
+func pinnedAllocator() device.Allocator {
+	if device.CUDAOnCPU() {
+		return cpu.HostedPinned
+	}
+	return cuda.Pinned()
+}
+
+// IsPinned is internal: it reports whether a storage was made with Options.Pinned.
+func IsPinned(st *device.Storage) bool { return st.Owner == pinnedAllocator() }
+
+// Device says where a tensor lives. The zero Device stands for "not given".
+type Device = device.Device
+
+// CPU returns the host device.
+func CPU() Device { return device.CPU }
+
+// CUDA returns the GPU with the given index.
+func CUDA(index int) Device { return device.Indexed(device.KindCUDA, index) }
