@@ -14,6 +14,14 @@ def nested(depth, width=1):
     return [nested(depth - 1, width)] * width if depth else 0
 
 
+class Endless:
+    def __len__(self):
+        return 3
+
+    def __getitem__(self, index):
+        return 1
+
+
 def test_the_stated_limits_hold():
     assert gotensor.tensor(nested(64)).dim() == 64
     assert gotensor.ones(1).expand(2**58).numel() == 2**58
@@ -22,6 +30,8 @@ def test_the_stated_limits_hold():
         (lambda: gotensor.tensor(nested(65)), "nested"),
         (lambda: gotensor.tensor(nested(30, 2)), "items in all"),
         (lambda: gotensor.tensor([[0] * 10**5] * 10**5), "items in all"),
+        (lambda: gotensor.tensor(range(2**40)), "items in all"),
+        (lambda: gotensor.tensor(Endless()), "more items than its length"),
         (lambda: gotensor.empty(0, 2**30, 2**30), "too many elements"),
         (lambda: gotensor.empty(2**58, dtype=gotensor.complex128), "not enough memory"),
         (lambda: gotensor.empty(2**59, dtype=gotensor.complex128), "too many elements"),

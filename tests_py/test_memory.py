@@ -234,6 +234,13 @@ def cycle_through_a_module():
     module(gotensor.ones(COUNT)).backward()
 
 
+def cycle_through_a_hook_far_upstream():
+    loss = leaf()[:1].clone()
+    loss.register_hook(lambda g: loss)
+    for _ in range(5000):
+        loss = loss + 1
+
+
 @pytest.mark.parametrize("make", [f for name, f in globals().items() if name.startswith("cycle_")])
 def test_a_cycle_is_collected(blocks, make):
     make()
@@ -284,6 +291,18 @@ def test_a_long_chain_of_python_references_is_freed(run_python):
             link.previous = previous
         del result, previous, link
         assert gotensor._C._host_bytes_in_use() < 10_000
+    """)
+
+
+def test_a_long_chain_of_borrowed_memory_is_freed(run_python):
+    run_python("""
+        import gotensor
+
+        link = gotensor.ones(1)
+        for _ in range(200_000):
+            link = gotensor.from_dlpack(link)
+        del link
+        assert gotensor._C._host_bytes_in_use() == 0
     """)
 
 

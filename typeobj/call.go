@@ -67,6 +67,8 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 	c.loadSettings()
 	c.Scope.Enter(e.name)
 	e.run(c)
+	// What another thread changed during the last kernel must fail the call too.
+	c.Scope.Context().Spend(0)
 	if !c.HasResult() {
 		c.Return(cpy.NoneObject)
 	}

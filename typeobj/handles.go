@@ -1,6 +1,7 @@
 package typeobj
 
 import (
+	"math"
 	"unsafe"
 
 	"gotensor/engine"
@@ -66,8 +67,20 @@ func (Runtime) Shared(object *cpy.Instance) bool {
 	return t != nil && t.Shared()
 }
 
+// A loop that lengthens a graph shows each collection a new object at its head. So the first
+// collection, which walks twice, sees only what is near. Seeing more later is safe; less would not be.
+const (
+	nearWalks   = 2
+	nearObjects = 1024
+)
+
 // VisitHeld visits the Python objects that only this object's tensor or node keeps alive.
 func (Runtime) VisitHeld(object *cpy.Instance, visit func(*cpy.Object)) {
+	most := math.MaxInt
+	if object.Walks < nearWalks {
+		object.Walks++
+		most = nearObjects
+	}
 	report := func(held engine.Held) {
 		if h, ok := held.(interface{ Object() *cpy.Object }); ok {
 			visit(h.Object())
@@ -75,9 +88,9 @@ func (Runtime) VisitHeld(object *cpy.Instance, visit func(*cpy.Object)) {
 	}
 	s := slots[object.Handle]
 	if node, ok := s.other.(*engine.Node); ok {
-		node.VisitHeld(report)
+		node.VisitHeld(most, report)
 	} else if s.tensor != nil {
-		s.tensor.VisitHeld(report)
+		s.tensor.VisitHeld(most, report)
 	}
 }
 

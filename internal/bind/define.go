@@ -52,8 +52,12 @@ var tables = [][]entry{operatorEntries}
 // register adds a hand-written table. Call it from init.
 func register(table []entry) { tables = append(tables, table) }
 
+// firstInterpreter is the one that Define ran in. The objects that Go holds are its own.
+var firstInterpreter int
+
 // Define adds the functions to the extension module, and the methods and properties to Tensor.
 func Define(c *cpy.Call, module *cpy.Object) {
+	firstInterpreter = cpy.Interpreter()
 	type place struct {
 		form        forms
 		prefix      string

@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
+	"gotensor/internal/cpy"
 	"gotensor/typeobj"
 )
 
@@ -85,6 +86,11 @@ var settingEntries = []entry{
 		forms: function, signature: "_build_info() -> Any",
 		doc: "The version of Go that built the extension, and the processor's extensions that it uses.",
 		run: func(c *call) { c.Return(c.Tuple(nil, c.Str(runtime.Version()), c.Str(simd.Features()))) },
+	},
+	{
+		forms: function, signature: "_is_first_interpreter() -> bool",
+		doc: "Whether the running interpreter is the one that loaded the extension.",
+		run: func(c *call) { c.returnBool(cpy.Interpreter() == firstInterpreter) },
 	},
 	{
 		forms: function, signature: "_host_bytes_in_use() -> int",

@@ -22,6 +22,8 @@ type Instance struct {
 	Urgent bool
 	// Parked means that the Go value owns the object, and not the object the value.
 	Parked bool
+	// Walks counts, up to a few, the times that the collector has looked through the object's graph.
+	Walks uint8
 }
 
 var _ [unsafe.Sizeof(Instance{})]byte = [C.sizeof_gt_object]byte{}

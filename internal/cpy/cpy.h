@@ -54,6 +54,7 @@ typedef struct {
     uint8_t tag;
     uint8_t urgent;  // it may keep much alive, so its release isn't left for the next call
     uint8_t parked;  // Go's value owns it, and not it Go's value
+    uint8_t walks;   // how often the collector has looked through its graph, up to a few
 } gt_object;
 
 // The settings that each Python thread has to itself.
@@ -69,6 +70,9 @@ typedef struct {
 } gt_thread;
 
 enum { GT_INLINE_VALUES = 32, GT_MAX_ENTRIES = 4096, GT_QUEUE_SIZE = 64 };
+
+// The most items in all of a call's sequences. A few lists that repeat each other can stand for far more.
+enum { GT_MAX_ITEMS = 1 << 29 };
 
 // One call from Python. Values holds the positional arguments, with a method's receiver first,
 // then the keyword arguments, then their names, then the items of containers.

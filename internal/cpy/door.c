@@ -16,11 +16,15 @@ static void note_fork(void) { gt_forked = 1; }
 int gt_start(void) { return pthread_atfork(NULL, NULL, note_fork); }
 
 void gt_release_dropped(void) {
-    // A decref may call back in and add more.
-    while (gt.dropped_count > 0) {
+    // A decref may call back in and add more. A long chain of those is left to the outer loops.
+    enum { MAX_NESTING = 8 };
+    static _Thread_local int nesting;
+    if (gt.dropped_count == 0 || nesting == MAX_NESTING) return;
+    for (nesting++; gt.dropped_count > 0;) {
         PyObject *object = gt.dropped[--gt.dropped_count];
         Py_DECREF(object);
     }
+    nesting--;
 }
 
 int gt_grow_dropped(void) {
@@ -113,7 +117,7 @@ PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssiz
         if (frame.result.count) PyObject_GC_Track(frame.result.object);
     }
     clear_frame(&frame);
-    if (gt.dropped_count > 0) gt_release_dropped();
+    gt_release_dropped();
     return build_result(frame.result);
 }
 

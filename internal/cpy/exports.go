@@ -73,6 +73,9 @@ func ReleaseDead() {
 	}
 }
 
+// Interpreter returns the number of the interpreter that is running.
+func Interpreter() int { return int(C.PyInterpreterState_GetID(C.PyInterpreterState_Get())) }
+
 // CountHeld notes a change in the number of Python objects that tensors and nodes hold.
 func CountHeld(change int) { C.gt.held_count += C.int32_t(change) }
 

@@ -7,11 +7,8 @@
 // Enough for a tensor of the greatest rank, and an end to a list that contains itself.
 enum { MAX_DEPTH = 66 };
 
-// The most items in all of a call's sequences. A few lists that repeat each other can stand for far more.
-enum { MAX_ITEMS = 1 << 29 };
-
 static int too_many_items(void) {
-    PyErr_Format(PyExc_ValueError, "the sequences of one call hold at most %d items in all", MAX_ITEMS);
+    PyErr_Format(PyExc_ValueError, "the sequences of one call hold at most %d items in all", GT_MAX_ITEMS);
     return -1;
 }
 
@@ -19,7 +16,7 @@ static int too_many_items(void) {
 int gt_reserve(gt_frame *frame, Py_ssize_t count) {
     Py_ssize_t first = frame->used, needed = first + count;
     if (needed > frame->capacity) {
-        if (needed > MAX_ITEMS) return too_many_items();
+        if (needed > GT_MAX_ITEMS) return too_many_items();
         Py_ssize_t capacity = needed + frame->capacity;
         int was_inline = frame->values == frame->inline_values;
         gt_value *grown = realloc(was_inline ? NULL : frame->values, capacity * sizeof *grown);
@@ -60,7 +57,7 @@ static int looks_too_large(PyObject *sequence, int depth) {
         items *= Py_SIZE(sequence);
         sequence = PyList_Check(sequence) ? PyList_GetItem(sequence, 0) : PyTuple_GetItem(sequence, 0);
         int is_common_leaf = sequence == NULL || PyLong_CheckExact(sequence) || Py_TYPE(sequence) == gt.tensor_class;
-        if (is_common_leaf || !(PyList_Check(sequence) || PyTuple_Check(sequence))) return items > MAX_ITEMS;
+        if (is_common_leaf || !(PyList_Check(sequence) || PyTuple_Check(sequence))) return items > GT_MAX_ITEMS;
     }
     return 0;
 }

@@ -9,6 +9,8 @@ import "C"
 import (
 	"strings"
 	"unsafe"
+
+	"gotensor/engine/errs"
 )
 
 // Object is a Python object.
@@ -136,8 +138,23 @@ func (c *Call) NestedList(data unsafe.Pointer, tag Tag, shape []int) *Object {
 	return c.own(C.gt_nested_list(data, C.int(tag), cInts(shape), C.int(len(shape))))
 }
 
-// ListOf returns list(o).
-func (c *Call) ListOf(o *Object) *Object { return c.own(C.PySequence_List(o.c())) }
+var islice = Global{Module: "itertools", Name: "islice"}
+
+// ListOf returns list(o), for a sequence that has no more items than its length says.
+func (c *Call) ListOf(o *Object) *Object {
+	length := int(C.PySequence_Size(o.c()))
+	if length < 0 {
+		panic(fetchException())
+	}
+	if length > C.GT_MAX_ITEMS {
+		panic(errs.New(errs.Value, "the sequences of one call hold at most %d items in all", C.GT_MAX_ITEMS))
+	}
+	list := c.own(C.PySequence_List(c.Invoke(islice.Get(c), o, c.Int(length+1)).c()))
+	if int(C.PyList_Size(list.c())) > length {
+		panic(errs.New(errs.Value, "a sequence has more items than its length, %d, says", length))
+	}
+	return list
+}
 
 // Index returns operator.index(o).
 func (c *Call) Index(o *Object) *Object { return c.own(C.PyNumber_Index(o.c())) }
