@@ -3,12 +3,12 @@ import sys
 from collections import Counter
 
 import fuzz
-from fuzz.supervisor import Plan, Run
+from fuzz.supervisor import WRITERS, Plan, Run
 
 parser = argparse.ArgumentParser("fuzz", description=fuzz.__doc__)
 parser.add_argument("--calls", type=int, default=100_000)
 parser.add_argument("--seed", type=int, default=Plan.seed)
-parser.add_argument("--only", default="", help='a pattern of names, or "load" for checkpoints')
+parser.add_argument("--only", default="", help=f"{', '.join(WRITERS)}, or a pattern of names")
 parser.add_argument("--huge", type=float, default=Plan.huge, help="the share of huge shapes")
 parser.add_argument("--threads", type=int, default=Plan.threads)
 run, counts = Run(Plan(**vars(parser.parse_args()))), Counter()

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fuzz.calls import write_call
+from fuzz.programs import write_program, write_threads
 from fuzz.targets import all_targets
 
 # A call hangs if it takes this much of the processor, or far longer by the clock, although it
@@ -23,12 +24,18 @@ HANG_SECONDS = 2
 CLOCK_SECONDS = 60
 GLANCE_SECONDS = 0.2
 
+WRITERS = {
+    "load": lambda seed, _: f"load_damaged({seed})",
+    "programs": lambda seed, targets: f"run_program({write_program(seed, targets)})",
+    "threads": lambda seed, targets: f"run_statements({write_threads(seed, targets)})",
+}
+
 
 @dataclass(frozen=True)
 class Plan:
     calls: int
     seed: int = 0
-    # A pattern for the names of what to call, or "load" for damaged checkpoints.
+    # One of WRITERS, or a pattern for the names of what to call.
     only: str = ""
     # The share of calls whose tensors are expanded to huge shapes.
     huge: float = 0.02
@@ -38,13 +45,14 @@ class Plan:
 
     @functools.cached_property
     def targets(self):
-        return [target for target in all_targets() if re.search(self.only, target.name)]
+        pattern = "" if self.only in WRITERS else self.only
+        return [target for target in all_targets() if re.search(pattern, target.name)]
 
     def text(self, number):
         if self.given:
             return self.given[number]
-        if self.only == "load":
-            return f"load_damaged({self.seed << 40 | number})"
+        if self.only in WRITERS:
+            return WRITERS[self.only](self.seed << 40 | number, self.targets)
         return write_call(self.targets, self.seed, number, self.huge)
 
 

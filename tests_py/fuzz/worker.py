@@ -2,7 +2,6 @@
 
 import gc
 import json
-import re
 import resource
 import signal
 import warnings
@@ -10,11 +9,12 @@ from pathlib import Path
 
 import gotensor
 from fuzz import values
+from fuzz.running import RAW_ERROR, Fault, run_program, run_statements
 
 SPARE_BYTES = 512 << 20
 # A call that has had this much of the processor is interrupted, as Ctrl-C would.
 PATIENCE = 0.1
-RAW_ERROR = re.compile("internal error|runtime error|SystemError")
+NAMES = vars(values) | {"run_program": run_program, "run_statements": run_statements}
 
 
 class Interrupted(BaseException):
@@ -50,14 +50,16 @@ def attempt(text, number):
     try:
         signal.setitimer(signal.ITIMER_PROF, PATIENCE)
         try:
-            use(eval(text, vars(values)), number)
+            use(eval(text, NAMES), number)
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
     except Interrupted:
         return "interrupted", ""
+    except Fault as fault:
+        return "fault", str(fault)
     except Exception as error:
         message = f"{type(error).__name__}: {error}"
-        is_raw = RAW_ERROR.search(message) or isinstance(error, SyntaxError | NameError)
+        is_raw = RAW_ERROR.search(message) or isinstance(error, NameError)
         return "raw error" if is_raw else "raised", message
     return "returned", ""
 
@@ -84,6 +86,7 @@ def work(plan, first, progress):
         gotensor.set_num_threads(plan.threads)
         gotensor.set_default_dtype(gotensor.float32)
         gotensor.set_default_device(None)
+        gotensor.set_grad_enabled(True)
         outcome, message = attempt(plan.text(number), number)
         if outcome == "returned":
             progress.returned += 1
