@@ -12,7 +12,7 @@ def test_a_sound_program_and_every_exported_name_pass(run_python, tmp_path):
     lines = ["import gotensor"]
     for name in ["gotensor", *(f"gotensor.{package}" for package in PACKAGES.split())]:
         module = import_module(name)
-        own = (key for key, value in vars(module).items() if is_own(key, value))
+        own = (key for key, value in vars(module).copy().items() if is_own(key, value))
         lines += [f"{name}.{key}" for key in getattr(module, "__all__", own)]
     (tmp_path / "names.py").write_text("\n".join(lines))
     program = Path(__file__).with_name("typed_program.py")

@@ -4,28 +4,26 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from gotensor import _lazy
-from gotensor.nn import functional, init, modules, parallel, parameter, utils
-from gotensor.nn.functional._likelihood import LinearCrossEntropyOptions
+from gotensor.nn import functional as functional
+from gotensor.nn import init as init
+from gotensor.nn import modules as modules
+from gotensor.nn import parallel as parallel
+from gotensor.nn import parameter as parameter
+from gotensor.nn import utils as utils
+from gotensor.nn.functional._likelihood import (
+    LinearCrossEntropyOptions as LinearCrossEntropyOptions,
+)
 from gotensor.nn.modules import *  # noqa: F403
-from gotensor.nn.parallel import DataParallel
-from gotensor.nn.parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
+from gotensor.nn.parallel import DataParallel as DataParallel
+from gotensor.nn.parameter import Buffer as Buffer
+from gotensor.nn.parameter import Parameter as Parameter
+from gotensor.nn.parameter import UninitializedBuffer as UninitializedBuffer
+from gotensor.nn.parameter import UninitializedParameter as UninitializedParameter
 
-__all__ = [
-    "Buffer",
-    "DataParallel",
-    "LinearCrossEntropyOptions",
-    "Parameter",
-    "UninitializedBuffer",
-    "UninitializedParameter",
-    "functional",
-    "init",
-    "modules",
-    "parallel",
-    "parameter",
-    "utils",
-]
-if not TYPE_CHECKING:
-    __all__ += modules.__all__
+if not TYPE_CHECKING:  # A type checker follows the imports, and can't work this out.
+    __all__ = sorted(
+        name for name in globals() if name[0] != "_" and name not in ("ModuleType", "TYPE_CHECKING")
+    )
 
 
 def __getattr__(name: str) -> ModuleType:
