@@ -95,7 +95,7 @@ func (j *attention[T]) newSpace() attentionSpace[T] {
 // weigh finds a block's weights, before dropout. Those of a query that sees no key are zeros.
 func (j *attention[T]) weigh(w *attentionSpace[T], q queries) {
 	query, key := headRows[T](j.Query, q.head, q.first), headRows[T](j.Key, q.head, 0)
-	product(w.context, w.weights, gemm.Matrix[T]{}, query, transposed(key), q.count, q.keys, j.Key.Shape[3])
+	product(w.context, w.weights, gemm.Matrix[T]{}, query, key.Transposed(), q.count, q.keys, j.Key.Shape[3])
 	var peaks [queryBlock]T
 	seen := func(row int) int {
 		if j.Causal {
@@ -172,7 +172,7 @@ func (j *attentionGradient[T]) addBlock(w *attentionSpace[T], q queries) {
 	c, features, valueFeatures := w.context, j.Key.Shape[3], j.Value.Shape[3]
 	grad, ofKey, ofValue := headRows[T](j.out, q.head, q.first), headRows[T](j.ofKey, q.head, 0), headRows[T](j.ofValue, q.head, 0)
 	j.weigh(w, q)
-	product(c, w.grads, none, grad, transposed(headRows[T](j.Value, q.head, 0)), q.count, q.keys, valueFeatures)
+	product(c, w.grads, none, grad, headRows[T](j.Value, q.head, 0).Transposed(), q.count, q.keys, valueFeatures)
 	for row := range q.count {
 		weights, grads, drops := rowAt(w.weights, row), rowAt(w.grads, row), j.Kept.DType != dtype.None
 		if drops {
@@ -184,7 +184,7 @@ func (j *attentionGradient[T]) addBlock(w *attentionSpace[T], q queries) {
 			j.MulScaled(q.keys, weights, weights, w.kept, nil, T(j.KeptFactor))
 		}
 	}
-	product(c, ofValue, ofValue, transposed(w.weights), grad, q.keys, valueFeatures, q.count)
-	product(c, ofKey, ofKey, transposed(w.grads), headRows[T](j.Query, q.head, q.first), q.keys, features, q.count)
+	product(c, ofValue, ofValue, w.weights.Transposed(), grad, q.keys, valueFeatures, q.count)
+	product(c, ofKey, ofKey, w.grads.Transposed(), headRows[T](j.Query, q.head, q.first), q.keys, features, q.count)
 	product(c, headRows[T](j.ofQuery, q.head, q.first), none, w.grads, headRows[T](j.Key, q.head, 0), q.count, features, q.keys)
 }

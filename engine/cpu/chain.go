@@ -17,6 +17,7 @@ type fused struct {
 	tiles           *tiling
 	inputs, outputs int
 	count, tileCost int
+	lengthy         bool
 
 	// An operand whose tiles are arrays needs no load or store.
 	loads, stores []exchange
@@ -56,6 +57,10 @@ type step struct {
 }
 
 func (f *fused) Run(c *device.Context, addresses []uintptr) {
+	if f.lengthy {
+		pool.Watched(c, chainJob{f, addresses}, f.count, f.tileCost)
+		return
+	}
 	pool.For(c, chainJob{f, addresses}, f.count, f.tileCost)
 }
 

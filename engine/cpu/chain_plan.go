@@ -80,6 +80,7 @@ func (p *planner) link(l *device.Link, values []*array) *array {
 			constants |= 1 << i
 		}
 	}
+	p.lengthy = p.lengthy || loops[l.Kernel].lengthy
 	r := routineFor(l.Kernel, l.Common, constants)
 	o := operation{loop: r.loop, block: block{params: slices.Clone(l.Params)}}
 	for i, in := range l.In {

@@ -46,6 +46,7 @@ func (j differences[T]) Run(from, to int) {
 		totals := unsafe.Slice(element(&j.out, batch, row, left), min(j.width, columns-left))
 		clear(totals)
 		for k := 0; k < depth; k += run {
+			pool.Heed()
 			add(&totals[0], element(&j.b, batch, k, left), j.b.Strides[1], len(totals), min(run, depth-k),
 				element(&j.a, batch, row, k), j.a.Strides[2])
 		}

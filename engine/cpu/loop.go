@@ -28,6 +28,8 @@ type loopSet struct {
 	bool loop
 	// predicate means that out holds bools.
 	predicate bool
+	// lengthy means that an element can take milliseconds, and calls pool.Heed meanwhile.
+	lengthy bool
 }
 
 type (

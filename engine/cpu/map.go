@@ -4,6 +4,7 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 func (backend) Map(c *device.Context, m *device.Map) {
@@ -21,6 +22,10 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		}
 	}
 	p := launch{m, routineFor(m.Kernel, m.Common, constants)}
+	if loops[m.Kernel].lengthy && max(m.Dense, strides.Count(m.Out.Shape)) > fewLengthy {
+		p.runWatched(c)
+		return
+	}
 	if p.isDirect() {
 		if m.Dense <= fewElements && (constants == 0 || p.takesNumbers) {
 			p.runWhole()
@@ -36,6 +41,15 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		return
 	}
 	pool.For(c, tiledMap{p, t}, t.count(), t.tile.area()*(p.cost+1))
+}
+
+// fewLengthy is how many elements of a lengthy kernel end soon enough, whatever they are.
+const fewLengthy = 128
+
+func (p launch) runWatched(c *device.Context) {
+	t := tileMap(p.Map)
+	defer t.release()
+	pool.Watched(c, tiledMap{p, t}, t.count(), t.tile.area()*p.cost)
 }
 
 // adjacent holds the strides of a vector without gaps.

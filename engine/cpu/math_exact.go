@@ -3,26 +3,15 @@ package cpu
 import (
 	"math"
 	"unsafe"
+
+	"gotensor/engine/cpu/simd"
 )
 
 // These stand in for functions of package math that fall short of C's: at the ends of their range,
 // near a zero, or where the result is exact.
 
-// exp avoids the top of math.Exp's range, where its amd64 version overflows too soon.
-func exp[T floating](x T) T {
-	if x > 709 {
-		return T(math.Exp(float64(x)-1) * math.E)
-	}
-	return T(math.Exp(float64(x)))
-}
-
-// log keeps subnormal numbers from math.Log, whose amd64 version takes them for normal ones.
-func log[T floating](x T) T {
-	if float64(x) < 0x1p-1022 {
-		return T(math.Log(float64(x)*0x1p54) - 54*math.Ln2)
-	}
-	return T(math.Log(float64(x)))
-}
+func exp[T floating](x T) T { return T(simd.Exp(float64(x))) }
+func log[T floating](x T) T { return T(simd.Log(float64(x))) }
 
 func cosh[T floating](x T) T {
 	if abs(x) > 709 {

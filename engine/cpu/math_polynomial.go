@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/errs"
 )
 
@@ -20,7 +21,7 @@ func recurrence[T floating](degree T, first float64, next func(k, current, previ
 	}
 	previous, current := 1.0, first
 	for k := 1.0; k < float64(degree) && !isnan(current); k++ {
-		if k == greatestDegree {
+		if pool.Heed(); k == greatestDegree {
 			panic(errs.New(errs.Value, "a polynomial's degree can't be above %d, got %g", greatestDegree, degree))
 		}
 		previous, current = current, next(k, current, previous)

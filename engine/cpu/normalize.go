@@ -10,8 +10,6 @@ import (
 	"gotensor/engine/dtype"
 )
 
-var _ device.Layers = backend{}
-
 func (backend) Normalize(c *device.Context, out device.Operand, n device.Normalization) {
 	if out.DType == dtype.Float64 {
 		normalize[float64](c, out, n)
@@ -26,25 +24,6 @@ func (backend) NormalizeGradient(c *device.Context, out, weights, biases, grad d
 	} else {
 		normalizeGradient[float32](c, out, weights, biases, grad, n)
 	}
-}
-
-// routines holds all the vector loops for a type.
-type routines[T floating] struct {
-	*simd.Linear[T]
-	*simd.Math[T]
-	*simd.Layers[T]
-}
-
-func routinesOf[T floating]() routines[T] {
-	return routines[T]{simd.LinearOf[T](), simd.MathOf[T](), simd.LayersOf[T]()}
-}
-
-// sumPieces adds up n elements by pieces, in float64, so that the error doesn't grow with n.
-func sumPieces[T floating](n int, piece func(start, n int) T) (total float64) {
-	for start := 0; start < n; start += tileArea {
-		total += float64(piece(start, min(tileArea, n-start)))
-	}
-	return total
 }
 
 // normalization is Normalize's job. An item is a set.

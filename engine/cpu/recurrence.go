@@ -27,27 +27,6 @@ func (backend) RecurGradient(c *device.Context, ofInput, ofHidden, grad device.O
 	}
 }
 
-// rowsOf returns a matrix without gaps, from some row on. A missing operand gives the zero Matrix.
-func rowsOf[T floating](x device.Operand, first int) gemm.Matrix[T] {
-	if x.DType == dtype.None {
-		return gemm.Matrix[T]{}
-	}
-	width := x.Shape[len(x.Shape)-1]
-	return gemm.Matrix[T]{Data: simd.Offset(at[T](x.Addr), first*width), RowStep: width, ColumnStep: 1}
-}
-
-func rowAt[T floating](m gemm.Matrix[T], row int) *T {
-	if m.Data == nil {
-		return nil
-	}
-	return simd.Offset(m.Data, row*m.RowStep)
-}
-
-func transposed[T floating](m gemm.Matrix[T]) gemm.Matrix[T] {
-	m.RowStep, m.ColumnStep = m.ColumnStep, m.RowStep
-	return m
-}
-
 // eachStep calls step with each one's first row and size, and with a way to multiply by weight (k × n).
 func eachStep[T floating](c *device.Context, sizes []int, backwards bool, weight gemm.Matrix[T], k, n int,
 	step func(first, size int, multiply func(out, addend, a gemm.Matrix[T]))) {
@@ -110,7 +89,7 @@ func recur[T floating](c *device.Context, outputs, bias device.Operand, r device
 	products, memory := newOperand([]int{r.Hidden.Shape[0], width}, outputs.DType)
 	defer memory.free()
 	addend := gemm.Matrix[T]{Data: at[T](bias.Addr), ColumnStep: 1}
-	eachStep(c, r.Sizes, r.Reverse, transposed(rowsOf[T](r.Weight, 0)), n, width, func(first, size int, multiply func(_, _, _ gemm.Matrix[T])) {
+	eachStep(c, r.Sizes, r.Reverse, rowsOf[T](r.Weight, 0).Transposed(), n, width, func(first, size int, multiply func(_, _, _ gemm.Matrix[T])) {
 		j := cellStep[T]{cellsOf[T](r, first), rowsOf[T](products, 0), rowsOf[T](outputs, first)}
 		multiply(j.fromHidden, addend, j.hidden)
 		pool.For(c, j, size, 8*width)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 )
 
@@ -39,6 +40,7 @@ func sortSingles(sorted []float32, places []int64, row []float32, words, spare [
 	}
 	sorted, places = sorted[:len(words)], places[:len(words)]
 	for i, word := range words {
+		heedAt(i)
 		sorted[i], places[i] = row[uint32(word)], int64(uint32(word))
 	}
 }
@@ -85,6 +87,7 @@ func sortByThirds(words, spare []uint64) []uint64 {
 
 // sortByDigit is one pass. It returns the array that then holds the words, and the other.
 func sortByDigit(words, spare []uint64, counts []uint32, shift int) (sorted, free []uint64) {
+	const wordsPerHeed = 1 << 16
 	mask := uint64(len(counts) - 1)
 	if int(counts[words[0]>>shift&mask]) == len(words) {
 		return words, spare
@@ -93,10 +96,13 @@ func sortByDigit(words, spare []uint64, counts []uint32, shift int) (sorted, fre
 	for digit, count := range counts {
 		counts[digit], start = start, start+count
 	}
-	for _, word := range words {
-		next := &counts[word>>(shift&63)&mask]
-		spare[*next] = word
-		*next++
+	for rest := words; len(rest) > 0; rest = rest[min(len(rest), wordsPerHeed):] {
+		pool.Heed()
+		for _, word := range rest[:min(len(rest), wordsPerHeed)] {
+			next := &counts[word>>(shift&63)&mask]
+			spare[*next] = word
+			*next++
+		}
 	}
 	return spare[:len(words)], words
 }

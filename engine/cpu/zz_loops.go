@@ -229,10 +229,12 @@ var loops = [...]loopSet{
 	device.KernelGammaSensitivity: {
 		float32: gammaSensitivityLoop[float32],
 		float64: gammaSensitivityLoop[float64],
+		lengthy: true,
 	},
 	device.KernelBetaSensitivity: {
 		float32: betaSensitivityLoop[float32],
 		float64: betaSensitivityLoop[float64],
+		lengthy: true,
 	},
 	device.KernelAsinh: {
 		float32:    asinhLoop[float32],
@@ -483,50 +485,62 @@ var loops = [...]loopSet{
 	device.KernelSpecialChebyshevPolynomialT: {
 		float32: specialChebyshevPolynomialTLoop[float32],
 		float64: specialChebyshevPolynomialTLoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialShiftedChebyshevPolynomialT: {
 		float32: specialShiftedChebyshevPolynomialTLoop[float32],
 		float64: specialShiftedChebyshevPolynomialTLoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialChebyshevPolynomialU: {
 		float32: specialChebyshevPolynomialULoop[float32],
 		float64: specialChebyshevPolynomialULoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialShiftedChebyshevPolynomialU: {
 		float32: specialShiftedChebyshevPolynomialULoop[float32],
 		float64: specialShiftedChebyshevPolynomialULoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialChebyshevPolynomialV: {
 		float32: specialChebyshevPolynomialVLoop[float32],
 		float64: specialChebyshevPolynomialVLoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialShiftedChebyshevPolynomialV: {
 		float32: specialShiftedChebyshevPolynomialVLoop[float32],
 		float64: specialShiftedChebyshevPolynomialVLoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialChebyshevPolynomialW: {
 		float32: specialChebyshevPolynomialWLoop[float32],
 		float64: specialChebyshevPolynomialWLoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialShiftedChebyshevPolynomialW: {
 		float32: specialShiftedChebyshevPolynomialWLoop[float32],
 		float64: specialShiftedChebyshevPolynomialWLoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialHermitePolynomialH: {
 		float32: specialHermitePolynomialHLoop[float32],
 		float64: specialHermitePolynomialHLoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialHermitePolynomialHe: {
 		float32: specialHermitePolynomialHeLoop[float32],
 		float64: specialHermitePolynomialHeLoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialLaguerrePolynomialL: {
 		float32: specialLaguerrePolynomialLLoop[float32],
 		float64: specialLaguerrePolynomialLLoop[float64],
+		lengthy: true,
 	},
 	device.KernelSpecialLegendrePolynomialP: {
 		float32: specialLegendrePolynomialPLoop[float32],
 		float64: specialLegendrePolynomialPLoop[float64],
+		lengthy: true,
 	},
 	device.KernelKeepScaled: {
 		float32: keepScaledLoop[float32],

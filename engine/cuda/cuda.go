@@ -1,5 +1,11 @@
 // Package cuda is the back end for NVIDIA GPUs. It loads nothing until first use.
 //
+// A kernel is CUDA C in the folder kernels, compiled at run time. To follow a launch, start at
+// [Backend.Map] in map.go: it picks a variant of a family (source.go), has that compiled and loaded
+// (module.go, cache.go), and lists the parameters (launch.go). Memory is in memory.go, over the
+// bookkeeping of allocator.go. Package driver makes every call into NVIDIA's libraries, and the
+// folder standin imitates those for tests.
+//
 // Its functions are safe for concurrent use, and fail by panicking with an *errs.Error.
 //
 // It is not a promised package.
@@ -91,9 +97,6 @@ func started() (backends []*Backend) {
 
 // Version returns the version of CUDA that compiles the kernels, such as "13.0".
 func Version() string { return mustLoad().system.Compiler.Version.String() }
-
-// DriverVersion returns the newest version of CUDA that the driver supports.
-func DriverVersion() string { return mustLoad().system.Version.String() }
 
 // Open returns the one back end of a GPU. It takes no memory there until it is given work.
 func Open(index int) *Backend {

@@ -20,7 +20,7 @@ func TestNothingIsLoadedOrStartedBeforeItIsNeeded(t *testing.T) {
 	assert.Nil(t, installed.Load())
 
 	assert.Equal(t, 2, Count())
-	assert.Equal(t, []string{"13.0", "13.0"}, []string{Version(), DriverVersion()})
+	assert.Equal(t, "13.0", Version())
 	assert.Equal(t, Properties{
 		Name: "gotensor host stand-in (not a GPU)", Major: 9, TotalMemory: 4 << 30, Multiprocessors: 1,
 	}, Open(1).Properties())

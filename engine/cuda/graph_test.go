@@ -70,6 +70,21 @@ func TestOtherThreadsWorkAndWaitDuringACapture(t *testing.T) {
 	waiters.Wait()
 }
 
+func TestForeignMemoryCanBeGivenBackDuringACapture(t *testing.T) {
+	b := Open(0)
+	for _, s := range []Stream{b.DefaultStream(), b.NewStream(-1)} {
+		c := contextOn(s)
+		from, to := upload(c, b, []byte("new")), upload(c, b, []byte("old"))
+		agree(t, exact, replaying(func() {
+			b.Transfer(c, device.Transfer{To: to, From: from, Bytes: 3})
+			b.Drain()
+			assert.True(t, s.Query())
+		}, b.DefaultStream()), stepArrays()...)
+		from.Release()
+		to.Release()
+	}
+}
+
 func TestAGraphsScratchIsItsOwnUntilItIsFreedAndDone(t *testing.T) {
 	if !inChild(t) {
 		return

@@ -136,7 +136,7 @@ func pinnedStorage(c *device.Context, data []byte) *device.Storage {
 
 func TestPinnedMemoryIsNotReusedWhileItIsCopied(t *testing.T) {
 	b, c := emptied(t)
-	EmptyPinnedCache(c)
+	pinned.releaseCache()
 	data := bytes.Repeat([]byte{9}, 5000)
 	host, onGPU := pinnedStorage(c, data), newStorage(c, b, len(data))
 	defer onGPU.Release()
@@ -158,7 +158,7 @@ func TestPinnedMemoryIsNotReusedWhileItIsCopied(t *testing.T) {
 	reused := pinnedStorage(c, data)
 	assert.Equal(t, addr, reused.Addr)
 	reused.Release()
-	EmptyPinnedCache(c)
+	pinned.releaseCache()
 	assert.Empty(t, pinned.idle)
 }
 

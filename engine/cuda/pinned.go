@@ -43,9 +43,6 @@ func IsPinned(st *device.Storage) bool {
 	return is
 }
 
-// EmptyPinnedCache gives the page-locked memory that nothing uses back to the system.
-func EmptyPinnedCache(c *device.Context) { c.Long(pinned.releaseCache) }
-
 // anyBackend returns a back end to make calls in, sparing an unused GPU a context.
 func anyBackend() *Backend {
 	if backends := started(); len(backends) > 0 {

@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"gotensor/engine/cuda/driver"
@@ -69,6 +71,21 @@ func (b *Backend) NewStream(priority int) Stream {
 	}
 	p.issued[priority]++
 	return p.streams[priority][turn]
+}
+
+// Drain waits for all work that the back end has queued, so that memory which it may use can go
+// back to a foreign owner. It waits stream by stream: a wait for the whole device would fail during
+// a capture, and ruin that. It never panics: a fault is left for the next wait to raise.
+func (b *Backend) Drain() {
+	if !b.gpu.Started() {
+		return
+	}
+	b.streams.mu.Lock()
+	streams := slices.AppendSeq([]Stream{b.DefaultStream()}, maps.Values(b.streams.handles))
+	b.streams.mu.Unlock()
+	for _, s := range streams {
+		_ = b.gpu.SynchronizeStream(s.raw())
+	}
 }
 
 // Backend returns the GPU that the stream belongs to.

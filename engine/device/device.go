@@ -1,5 +1,8 @@
 // Package device defines devices, storage and the contract that a back end fulfils.
 //
+// Start at [Backend], whose arguments are in launch.go. A [Context] is what a kernel knows of its
+// caller. The optional interfaces are in shortcuts.go, convolution.go, layers.go and chain.go.
+//
 // It is not a promised package: use the aliases in package engine.
 package device
 

@@ -1,6 +1,9 @@
 // Package graph holds recorded kernels as a program over symbolic buffers. It fuses them, plans
 // their memory, runs them again and prints them. It knows nothing of tensors or gradients.
 //
+// A [Program] is recorded step by step. [Compile] makes a [Plan] of it, by way of fuse.go and
+// stage.go, and [Plan.Run] replays that.
+//
 // It is not a promised package.
 package graph
 

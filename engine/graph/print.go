@@ -26,7 +26,7 @@ func (b *Buffer) label() string {
 }
 
 func (v View) describe() string {
-	text := fmt.Sprintf("%s: %s%s", v.Buffer.label(), strings.TrimPrefix(v.DType.String(), "torch."), strides.Format(v.Shape))
+	text := fmt.Sprintf("%s: %s%s", v.Buffer.label(), v.DType, strides.Format(v.Shape))
 	if v.Buffer.Device.IsCUDA() {
 		text += " " + v.Buffer.Device.String()
 	}

@@ -1,14 +1,11 @@
 package ops
 
 import (
-	"math"
 	"slices"
 
 	"gotensor/engine"
-	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
-	"gotensor/engine/strides"
 )
 
 func geluImpl(s *Scope, self *Tensor, approximate string) *Tensor {
@@ -80,56 +77,4 @@ func rreluImpl(s *Scope, self *Tensor, lower, upper float64, training bool, g *e
 		IndexPutInPlace(s, slopes, []*Tensor{leaking}, s.Cast(UniformInPlace(s, draws, lower, upper, g), slopes.DType()), false)
 	}, slopes, leaking)
 	return Mul(s, self, Reshape(s, slopes, self.Shape()))
-}
-
-// alphaDropOut draws for each position in the first dims dimensions.
-func alphaDropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
-	if !train || !(p > 0 && p < 1) || self.Numel() == 0 || dims > self.Rank() {
-		return dropOut(s, self, dims, p, train)
-	}
-	const saturation = 1.7580993408473766 // minus the least value of SELU
-	kept := s.Empty(slices.Concat(self.Shape()[:dims], slices.Repeat([]int{1}, self.Rank()-dims)), self.Options())
-	bernoulliFillImpl(s, kept, 1-p, nil)
-	scale := 1 / math.Sqrt((saturation*saturation*p+1)*(1-p))
-	shift := plus(s, Mul(s, minus(s, kept, number(s, 1)), number(s, saturation*scale)), number(s, saturation*scale*p))
-	return plus(s, Mul(s, self, Mul(s, kept, number(s, scale))), shift)
-}
-
-func runSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {
-	requireFloat(self.DType())
-	dim = strides.Dim(dim, self.Rank())
-	result := s.EmptyLike(self, engine.Options{}, engine.ContiguousFormat)
-	if self.Numel() == 0 {
-		return result
-	}
-	outer := strides.Count(self.Shape()[:dim])
-	shape := []int{outer, self.Size(dim), self.Numel() / outer / self.Size(dim)}
-	s.Launch("softmax", 1, func(l *engine.Launch) {
-		l.Backend.Softmax(l.Context, l.Operands[0], l.Operands[1], log)
-	}, reshaped(result, shape), reshaped(s.Contiguous(self), shape))
-	return result
-}
-
-func softmaxGradient(s *Scope, grad, result *Tensor, dim int, log bool) *Tensor {
-	const shortestRow = 8
-	length := 0
-	if result.Rank() > 0 && result.IsContiguous() && result.Strides()[strides.Dim(dim, result.Rank())] == 1 {
-		length = result.Size(dim)
-	}
-	switch {
-	case length >= shortestRow && fuses(result, grad) && !s.Tracks(grad, result):
-		out, shape := s.Empty(result.Shape(), result.Options()), []int{result.Numel() / length, length}
-		s.Launch("softmax_gradient", 1, func(l *engine.Launch) {
-			l.Backend.(device.Layers).SoftmaxGradient(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], log)
-		}, reshaped(out, shape), reshaped(s.Contiguous(grad), shape), reshaped(result, shape))
-		return out
-	case log:
-		return Addcmul(s, grad, Exp(s, result), SumDim(s, grad, []int{dim}, true, dtype.None), dtype.Int(-1))
-	}
-	return Mul(s, result, minus(s, grad, SumDim(s, Mul(s, grad, result), []int{dim}, true, dtype.None)))
-}
-
-// reshaped returns a contiguous tensor as a kernel's operand of another shape.
-func reshaped(t *Tensor, shape []int) engine.Operand {
-	return t.Operand().As(shape, strides.Contiguous(shape))
 }

@@ -66,11 +66,6 @@ func powBaseGradient(s *Scope, grad, base, exponent *Tensor) *Tensor {
 // logAs returns the logarithm of t, calculated in like's dtype.
 func logAs(s *Scope, t, like *Tensor) *Tensor { return Log(s, s.Cast(t, like.DType())) }
 
-// safeReciprocal returns 1/t, or 0 where t is 0.
-func safeReciprocal(s *Scope, t *Tensor) *Tensor {
-	return Where(s, Eq(s, t, number(s, 0)), number(s, 0), Reciprocal(s, t))
-}
-
 // asCondition returns a mask as bools. It lets in the byte masks of old programs.
 func asCondition(s *Scope, mask *Tensor) *Tensor {
 	if mask.DType() != dtype.Uint8 {
@@ -114,10 +109,10 @@ func iscloseImpl(s *Scope, self, other *Tensor, rtol, atol float64, equalNaN boo
 }
 
 func allcloseImpl(s *Scope, self, other *Tensor, rtol, atol float64, equalNaN bool) bool {
-	return s.Item(All(s, Isclose(s, self, other, rtol, atol, equalNaN), nil, false)).Bool()
+	return holds(s, Isclose(s, self, other, rtol, atol, equalNaN))
 }
 
 func equalImpl(s *Scope, self, other *Tensor) bool {
 	requireSameDevice(self, other)
-	return slices.Equal(self.Shape(), other.Shape()) && s.Item(All(s, Eq(s, self, other), nil, false)).Bool()
+	return slices.Equal(self.Shape(), other.Shape()) && holds(s, Eq(s, self, other))
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -98,67 +97,4 @@ func repeatHeads(s *Scope, t *Tensor, heads int) *Tensor {
 		panic(errs.New(errs.Runtime, "the query's %d heads can't share %d heads of keys or values", heads, own))
 	}
 	return Flatten(s, s.Expand(Unsqueeze(s, t, dim+1), inserted(t.Shape(), dim+1, heads/own)), dim, dim+1)
-}
-
-func bilinearImpl(s *Scope, left, right, weight, bias *Tensor) *Tensor {
-	requireAlike(left, right, weight, bias)
-	requireRank("weight", weight, 3)
-	batch, outputs := left.Shape()[:max(left.Rank()-1, 0)], weight.Size(0)
-	if !slices.Equal(left.Shape(), inserted(batch, len(batch), weight.Size(1))) ||
-		!slices.Equal(right.Shape(), inserted(batch, len(batch), weight.Size(2))) {
-		panic(errs.New(errs.Runtime, "inputs of shapes %s and %s don't fit a weight of shape %s", shapeOf(left), shapeOf(right), shapeOf(weight)))
-	}
-	if bias != nil && !slices.Equal(bias.Shape(), []int{outputs}) {
-		panic(errs.New(errs.Runtime, "expected a bias of shape [%d], got %s", outputs, shapeOf(bias)))
-	}
-	halfway := Unflatten(s, Matmul(s, left, Flatten(s, Transpose(s, weight, 0, 1), 1, 2)), -1, []int{outputs, weight.Size(2)})
-	result := SqueezeDims(s, Matmul(s, halfway, Unsqueeze(s, right, -1)), []int{-1})
-	if bias == nil {
-		return result
-	}
-	return plus(s, result, bias)
-}
-
-func cosineSimilarityImpl(s *Scope, a, b *Tensor, dim int, eps float64) *Tensor {
-	d := resultType(s, a, b)
-	if !d.IsFloat() || eps < 0 {
-		panic(errs.New(errs.Runtime, "expected floating-point tensors and an eps of at least 0, got %s and %g", d, eps))
-	}
-	shape := strides.Broadcast(a.Shape(), b.Shape())
-	direction := func(t *Tensor) *Tensor {
-		t = s.Expand(s.Cast(t, d.Compute()), shape)
-		length := Norm(s, t, nil, []int{dim}, true, dtype.None)
-		// The lengths are held above eps unseen by autograd.
-		shortfall := s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length))
-		return Div(s, t, plus(s, length, shortfall))
-	}
-	return s.Cast(SumDim(s, Mul(s, direction(a), direction(b)), []int{dim}, false, dtype.None), d)
-}
-
-func pairwiseDistanceImpl(s *Scope, a, b *Tensor, p, eps float64, keepdim bool) *Tensor {
-	return Norm(s, plus(s, minus(s, a, b), number(s, eps)), &p, []int{-1}, keepdim, dtype.None)
-}
-
-// pdistChunk is about how many distances pdist makes at a time.
-const pdistChunk = 1 << 15
-
-func pdistImpl(s *Scope, self *Tensor, p float64) *Tensor {
-	requireRank("the input", self, 2)
-	if !self.DType().IsFloat() || !(p >= 0) {
-		panic(errs.New(errs.Runtime, "expected a floating-point matrix and a p of at least 0, got %s and %g", self.DType(), p))
-	}
-	rows := self.Size(0)
-	if rows < 2 || self.Numel() == 0 {
-		return plus(s, s.Zeros([]int{rows * max(rows-1, 0) / 2}, self.Options()), Sum(s, Narrow(s, self, 0, 0, 0), dtype.None))
-	}
-	var parts []*Tensor
-	for start, step := 0, max(pdistChunk/rows, 32); start < rows-1; start += step {
-		call := s.Enter("")
-		these, later := Narrow(s, self, 0, start, min(step, rows-1-start)), Narrow(s, self, 0, start+1, rows-1-start)
-		distances := rowDistancesOp(s, these, later, p)
-		upper := triangleIndices(s, distances.Size(0), distances.Size(1), 0, false, engine.Options{Device: self.Device()})
-		parts = append(parts, Index(s, distances, Unbind(s, upper, 0)))
-		call.Leave(parts[len(parts)-1])
-	}
-	return Cat(s, parts, 0)
 }

@@ -15,7 +15,7 @@ func diffImpl(s *Scope, self *Tensor, times, dim int, before, after *Tensor) *Te
 	}
 	dim = strides.Dim(dim, self.Rank())
 	if times == 0 {
-		return s.Clone(self, engine.ContiguousFormat)
+		return packedCopy(s, self)
 	}
 	if before != nil || after != nil {
 		self = Cat(s, slices.DeleteFunc([]*Tensor{before, self, after}, func(t *Tensor) bool { return t == nil }), dim)
@@ -55,19 +55,6 @@ func gradientCoordinatesImpl(s *Scope, self *Tensor, coordinates []*Tensor, dims
 	return slopes(s, self, coordinates, dimsOrAll(dims, self.Rank()), edgeOrder)
 }
 
-// dimsOrAll returns the dimensions counted from 0, or all of them for nil.
-func dimsOrAll(dims []int, rank int) []int {
-	dimsOf(dims, rank)
-	var resolved []int
-	for _, dim := range dims {
-		resolved = append(resolved, strides.Dim(dim, rank))
-	}
-	for dim := 0; dims == nil && dim < rank; dim++ {
-		resolved = append(resolved, dim)
-	}
-	return resolved
-}
-
 // slopes differentiates along each dimension, whose spacing is a number or a vector of coordinates.
 func slopes(s *Scope, self *Tensor, spacings []*Tensor, dims []int, edgeOrder int) []*Tensor {
 	switch {
@@ -83,10 +70,7 @@ func slopes(s *Scope, self *Tensor, spacings []*Tensor, dims []int, edgeOrder in
 		if self.Size(dim) <= edgeOrder {
 			panic(errs.New(errs.Runtime, "dimension %d of shape %s needs more samples than edge_order, %d", dim, shapeOf(self), edgeOrder))
 		}
-		d := resultType(s, self, spacings[i])
-		if !d.IsInexact() {
-			d = s.FloatDType()
-		}
+		d := inexactType(s, resultType(s, self, spacings[i]))
 		results[i] = s.Cast(parabolaSlopes(s, s.Cast(self, d.Compute()), spacings[i], dim, edgeOrder), d)
 	}
 	return results
@@ -94,7 +78,7 @@ func slopes(s *Scope, self *Tensor, spacings []*Tensor, dims []int, edgeOrder in
 
 // widthsAlong returns the distances between y's samples along dim, in its rank.
 func widthsAlong(s *Scope, y, spacing *Tensor, dim int) *Tensor {
-	shape := withSize(keptShape(y.Shape(), nil), dim, max(y.Size(dim)-1, 0))
+	shape := lineShape(y.Rank(), dim, max(y.Size(dim)-1, 0))
 	if spacing.Rank() != 1 || spacing.Numel() != y.Size(dim) {
 		panic(errs.New(errs.Runtime, "expected a vector of %d coordinates for dimension %d, got shape %s",
 			y.Size(dim), dim, shapeOf(spacing)))
@@ -155,10 +139,7 @@ func integralType(s *Scope, y, x *Tensor) dtype.DType {
 	if y.Rank() == 0 {
 		panic(errs.New(errs.Index, "a 0-dim tensor has no dimension to integrate along"))
 	}
-	if d := resultType(s, y, x); d.IsInexact() {
-		return d
-	}
-	return s.FloatDType()
+	return inexactType(s, resultType(s, y, x))
 }
 
 func sumTrapezoids(s *Scope, y, widths *Tensor, dim int, running bool) *Tensor {

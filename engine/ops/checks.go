@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -23,8 +24,8 @@ func requireSameDevice(t *Tensor, others ...*Tensor) {
 func requireAlike(t *Tensor, others ...*Tensor) {
 	requireSameDevice(t, others...)
 	for _, other := range others {
-		if other != nil && other.DType() != t.DType() {
-			panic(errs.New(errs.Runtime, "expected tensors of one dtype, got %s and %s", t.DType(), other.DType()))
+		if other != nil {
+			requireOneDType(nil, t, other)
 		}
 	}
 }
@@ -84,4 +85,52 @@ func requireAll(s *Scope, condition *Tensor, format string, args ...any) {
 			panic(errs.New(errs.Runtime, format, args...))
 		}
 	}, All(s, condition, nil, false))
+}
+
+func requireOneDType(_ *Scope, a, b *Tensor) {
+	if a.DType() != b.DType() {
+		panic(errs.New(errs.Runtime, "expected tensors of one dtype, got %s and %s", a.DType(), b.DType()))
+	}
+}
+
+func requireInexact(d dtype.DType) {
+	if !d.IsInexact() {
+		panic(errs.New(errs.Runtime, "expected a floating-point or complex dtype, got %s", d))
+	}
+}
+
+func requireComparable(t *Tensor) {
+	if t.DType().IsComplex() {
+		panic(errs.New(errs.NotImplemented, "complex numbers have no order, got a %s tensor", t.DType()))
+	}
+}
+
+func requireDimensions(t *Tensor) {
+	if t.Rank() == 0 {
+		panic(errs.New(errs.Runtime, "expected a tensor with at least one dimension, got a 0-dim one"))
+	}
+}
+
+func requireRankOfAtLeast(t *Tensor, rank int) {
+	if t.Rank() < rank {
+		panic(errs.New(errs.Runtime, "expected %d or more dimensions, got shape %s", rank, shapeOf(t)))
+	}
+}
+
+func requireMatrixRank(name string, t *Tensor) {
+	if t.Rank() < 2 {
+		panic(errs.New(errs.Runtime, "%s must be a matrix or a batch of them, got shape %s", name, shapeOf(t)))
+	}
+}
+
+func requireSomeTensors(tensors []*Tensor) {
+	if engine.Require(tensors...); len(tensors) == 0 {
+		panic(errs.New(errs.Runtime, "expected at least one tensor"))
+	}
+}
+
+// noDerivative is the gradient that an operator lacks: asking for it fails, where leaving it
+// out would give a silent zero.
+func noDerivative(_ *Scope, of string) *Tensor {
+	panic(errs.New(errs.NotImplemented, "the derivative of %s is not supported", of))
 }

@@ -28,8 +28,8 @@ func fillImpl(s *Scope, self, value *Tensor) {
 	requireRank("value", value, 0)
 	if value.IsNumber() {
 		requireFits(s.Item(value), self.DType())
-	} else if value.Overlaps(self) {
-		value = s.Clone(value, engine.PreserveFormat)
+	} else {
+		value = apartFrom(s, value, self)
 	}
 	s.Copy(self, value, false)
 }
@@ -117,6 +117,7 @@ func stackImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
 			panic(errs.New(errs.Runtime, "expected tensors of one shape, but tensor 0 has %s and tensor %d has %s",
 				shapeOf(tensors[0]), i, shapeOf(t)))
 		}
+		s.Context().Spend(pieceCost)
 		raised[i] = Unsqueeze(s, t, dim)
 	}
 	return Cat(s, raised, dim)
@@ -134,7 +135,7 @@ func repeatImpl(s *Scope, self *Tensor, repeats []int) *Tensor {
 		}
 		spaced, tiled, merged = append(spaced, size), append(tiled, size), append(merged, size*repeats[dim])
 	}
-	return View(s, s.Clone(s.Expand(View(s, self, spaced), tiled), engine.ContiguousFormat), merged)
+	return View(s, packedCopy(s, s.Expand(View(s, self, spaced), tiled)), merged)
 }
 
 func flipImpl(s *Scope, self *Tensor, dims []int) *Tensor {
@@ -151,9 +152,7 @@ func flipImpl(s *Scope, self *Tensor, dims []int) *Tensor {
 }
 
 func triangle(s *Scope, self *Tensor, diagonal int, lower bool) *Tensor {
-	if self.Rank() < 2 {
-		panic(errs.New(errs.Runtime, "expected a matrix or a batch of them, got shape %s", shapeOf(self)))
-	}
+	requireMatrixRank("the input", self)
 	rows, columns := self.Size(-2), self.Size(-1)
 	edge := Unsqueeze(s, sequence(s, rows, dtype.Int(max(min(diagonal, columns), -rows)), one, indexOptions(self)), 1)
 	keep := Ge
@@ -168,7 +167,7 @@ func diagImpl(s *Scope, self *Tensor, diagonal int) *Tensor {
 	case 1:
 		return DiagEmbed(s, self, diagonal, 0, 1)
 	case 2:
-		return s.Clone(Diagonal(s, self, diagonal, 0, 1), engine.ContiguousFormat)
+		return packedCopy(s, Diagonal(s, self, diagonal, 0, 1))
 	}
 	panic(errs.New(errs.Runtime, "expected a vector or a matrix, got shape %s", shapeOf(self)))
 }

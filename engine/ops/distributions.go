@@ -58,10 +58,6 @@ func hostBits(s *Scope, operator string, on engine.Device, g *engine.Generator) 
 	return random.New(uint64(s.Item(seed).Int()))
 }
 
-type rangeJob func(from, to int)
-
-func (job rangeJob) Run(from, to int) { job(from, to) }
-
 // drawOnHost returns a tensor like the first of the parameters, in the shape that they broadcast to.
 // Sample gets the elements of each, and replaces the first's with its draws.
 func drawOnHost(s *Scope, operator string, g *engine.Generator, sample func(*random.Generator, [][]float64), parameters ...*Tensor) *Tensor {

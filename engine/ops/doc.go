@@ -8,8 +8,41 @@
 // stores its result in a given one. [Get] and [Set] are Python's subscripts. [AsMatrix] and
 // [FromMatrix] exchange matrices with gonum.
 //
-// The operators are generated from the .ops files in the folder schema. The hand-written
-// Go here, in files named for the same families, holds what can't be said in one expression.
+// # Reading the source
+//
+// Start from an operator's entry in the folder schema. Each FAMILY.ops there becomes zz_FAMILY.go,
+// which has the exported functions. An entry whose value isn't one expression calls a hand-written
+// nameImpl. An entry with no forms is private, and its function is nameOp.
+//
+// The hand-written functions lie in FAMILY.go and FAMILY_*.go, except that these families have more:
+//
+//	Family          Also in
+//	activation      softmax.go
+//	index           subscript*.go, for Get and Set
+//	linalg_*        linalg.go for what they share, and a linalg_*.go for each decomposition
+//	logic, unary    arithmetic.go
+//	loss            ctc.go
+//	products        einsum.go
+//	random          dropout.go
+//	search          histogram.go
+//	view            slice.go
+//	window          pooling*.go
+//
+// The other files serve all families:
+//
+//	pointwise.go    the driver of every pointwise operator
+//	destination.go  in-place and out= forms
+//	checks.go       checks of arguments
+//	dtypes.go       promotion, and the precision to calculate in
+//	dims.go         lists of sizes and dimensions
+//	shorthand.go    short forms of common calls
+//	runs.go         runs of equal elements
+//	launch.go       tensors as a kernel's operands
+//	fused.go        layers that a back end runs as one kernel
+//	host.go         work that Go does on the CPU's memory
+//	gonum.go        AsMatrix and FromMatrix
+//
+// Below internal, packages decompose and spectral factor matrices and take Fourier transforms.
 package ops
 
 import "gotensor/engine"

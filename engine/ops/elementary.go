@@ -8,10 +8,7 @@ import (
 )
 
 func logitImpl(s *Scope, self *Tensor, eps *float64) *Tensor {
-	if eps == nil {
-		return logOddsOp(s, self, -1)
-	}
-	return logOddsOp(s, self, *eps)
+	return logOddsOp(s, self, valueOr(eps, -1))
 }
 
 func logitGradient(s *Scope, grad, self *Tensor, eps float64) *Tensor {
@@ -20,7 +17,7 @@ func logitGradient(s *Scope, grad, self *Tensor, eps float64) *Tensor {
 		eps, outside = 0, math.NaN()
 	}
 	p := widened(s, self)
-	inside := LogicalAnd(s, Ge(s, p, number(s, eps)), Le(s, p, number(s, 1-eps)))
+	inside := between(s, p, eps, 1-eps)
 	p = Where(s, inside, p, number(s, 0.5))
 	return Where(s, inside, Div(s, grad, Mul(s, p, oneMinus(s, p))), number(s, outside))
 }
@@ -54,10 +51,4 @@ func positiveImpl(_ *Scope, self *Tensor) *Tensor {
 		panic(errs.New(errs.Runtime, "a bool tensor has no sign: convert it to numbers first"))
 	}
 	return self
-}
-
-func requireOneDType(_ *Scope, a, b *Tensor) {
-	if a.DType() != b.DType() {
-		panic(errs.New(errs.Runtime, "expected tensors of one dtype, got %s and %s", a.DType(), b.DType()))
-	}
 }

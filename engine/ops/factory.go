@@ -70,11 +70,6 @@ func sequence(s *Scope, count int, start, step dtype.Scalar, options engine.Opti
 	return result
 }
 
-// positions returns the indices 0 to count-1, on near's device.
-func positions(s *Scope, count int, near *Tensor) *Tensor {
-	return sequence(s, count, dtype.Int(0), one, indexOptions(near))
-}
-
 // requireOrdered checks that a range of a dtype can run between the numbers.
 func requireOrdered(d dtype.DType, numbers ...dtype.Scalar) {
 	if d == dtype.Bool || d.IsComplex() {
@@ -212,11 +207,7 @@ func emptyPermutedImpl(s *Scope, size, layout []int, options engine.Options) *Te
 		panic(errs.New(errs.Runtime, "the layout %s doesn't list each dimension of shape %s", strides.Format(layout), strides.Format(size)))
 	}
 	strides.Validate(size)
-	steps, step := make([]int, len(size)), 1
-	for _, dim := range slices.Backward(layout) {
-		steps[dim], step = step, step*max(size[dim], 1)
-	}
-	return s.EmptyStrided(size, steps, options)
+	return s.EmptyStrided(size, strides.InOrder(size, layout), options)
 }
 
 func vanderImpl(s *Scope, x *Tensor, columns *int, increasing bool) *Tensor {

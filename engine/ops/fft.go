@@ -96,10 +96,7 @@ func fourierScale(n int, norm string, inverse bool) float64 {
 
 // spectrumType returns the complex dtype of t's transform.
 func spectrumType(s *Scope, t *Tensor) dtype.DType {
-	d := t.DType()
-	if !d.IsInexact() {
-		d = s.FloatDType()
-	}
+	d := inexactType(s, t.DType())
 	if d != d.Compute() {
 		panic(errs.New(errs.NotImplemented, "a %s tensor can't be transformed: convert it to float32", d))
 	}

@@ -17,13 +17,7 @@ type framing struct {
 }
 
 func newFraming(s *Scope, t *Tensor, size int, hop, windowLength *int, window *Tensor, normalized bool) framing {
-	f := framing{size: size, hop: size / 4, windowLength: size}
-	if hop != nil {
-		f.hop = *hop
-	}
-	if windowLength != nil {
-		f.windowLength = *windowLength
-	}
+	f := framing{size: size, hop: valueOr(hop, size/4), windowLength: valueOr(windowLength, size)}
 	if normalized {
 		f.norm = "ortho"
 	}
@@ -44,7 +38,7 @@ func newFraming(s *Scope, t *Tensor, size int, hop, windowLength *int, window *T
 
 func stftImpl(s *Scope, signal *Tensor, size int, hop, windowLength *int, window *Tensor, center bool, padMode string,
 	normalized bool, onesided, returnComplex dtype.Scalar, alignToWindow bool) *Tensor {
-	if requireInexactInput(signal); signal.Rank() != 1 && signal.Rank() != 2 {
+	if requireInexact(signal.DType()); signal.Rank() != 1 && signal.Rank() != 2 {
 		panic(errs.New(errs.Runtime, "expected a signal or a batch of them, got shape %s", shapeOf(signal)))
 	}
 	f := newFraming(s, signal, size, hop, windowLength, window, normalized)

@@ -11,15 +11,9 @@ func nanToNumImpl(s *Scope, self *Tensor, nan, posinf, neginf *float64) *Tensor 
 	if !self.DType().IsInexact() {
 		return s.Clone(self, engine.PreserveFormat)
 	}
-	or := func(given *float64, fallback float64) float64 {
-		if given == nil {
-			return fallback
-		}
-		return *given
-	}
 	largest := self.DType().Real().Largest()
 	return onParts(s, self, func(t *Tensor) *Tensor {
-		return replaceNonfiniteOp(s, t, or(nan, 0), or(posinf, largest), or(neginf, -largest))
+		return replaceNonfiniteOp(s, t, valueOr(nan, 0), valueOr(posinf, largest), valueOr(neginf, -largest))
 	})
 }
 

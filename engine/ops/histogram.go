@@ -88,7 +88,7 @@ func histcImpl(s *Scope, self *Tensor, bins int, low, high float64) *Tensor {
 	low, high = dtype.Float(low).As(d).Float(), dtype.Float(high).As(d).Float()
 	x := s.Cast(Reshape(s, self, []int{-1}), d.Compute())
 	places := Div(s, Mul(s, minus(s, x, number(s, low)), number(s, bins)), number(s, high-low))
-	inside := LogicalAnd(s, Ge(s, x, number(s, low)), Le(s, x, number(s, high)))
+	inside := between(s, x, low, high)
 	counts := tallyWhere(s, inside, Clamp(s, asInt64(s, places), number(s, 0), number(s, bins-1)), nil, bins)
 	return s.Convert(counts, engine.Conversion{DType: self.DType(), Copy: true})
 }
@@ -103,7 +103,7 @@ func histogramEdgesImpl(s *Scope, self, edges, weight *Tensor, density bool) (_,
 		weight = Reshape(s, weight, []int{-1})
 	}
 	points := Reshape(s, self, []int{self.Numel(), 1})
-	return Histogramdd(s, points, []*Tensor{edges}, weight, density), s.Clone(edges, engine.ContiguousFormat)
+	return Histogramdd(s, points, []*Tensor{edges}, weight, density), packedCopy(s, edges)
 }
 
 // coordinatesOf returns one vector for each coordinate of the points, of which there must be count.
@@ -163,7 +163,7 @@ func histogramddImpl(s *Scope, self *Tensor, edges []*Tensor, weight *Tensor, de
 		totals = Div(s, totals, Sum(s, totals, dtype.None))
 		for i, e := range edges {
 			widths := Diff(s, s.Cast(e, dtype.Float64), 1, 0, nil, nil)
-			totals = Div(s, totals, View(s, widths, withSize(keptShape(shape, nil), i, shape[i])))
+			totals = Div(s, totals, View(s, widths, lineShape(len(shape), i, shape[i])))
 		}
 	}
 	s.Copy(result, totals, false)

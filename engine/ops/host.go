@@ -2,7 +2,11 @@ package ops
 
 import (
 	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 )
+
+// Work that Go code does on the host, in place of a back end's kernel.
 
 // hostTrip takes an operator that has no GPU kernel to the CPU, and its results back.
 type hostTrip struct {
@@ -38,3 +42,29 @@ func (trip hostTrip) back(s *Scope, results ...**Tensor) {
 		}
 	}
 }
+
+func hostZeros(s *Scope, d dtype.DType, shape []int) *Tensor {
+	return s.Zeros(shape, engine.Options{DType: d, Device: engine.CPU()})
+}
+
+func elementsOf[T any](t *Tensor) []T { return device.Slice[T](t.Address(), t.Numel()) }
+
+// hostBatch is the memory of a contiguous CPU tensor, as matrices or vectors that jobs may use.
+type hostBatch[T any] struct {
+	data       []T
+	rows, cols int
+}
+
+func (b hostBatch[T]) item(i int) []T { return b.data[i*b.rows*b.cols:][:b.rows*b.cols] }
+
+func matricesOf[T any](t *Tensor) hostBatch[T] {
+	return hostBatch[T]{elementsOf[T](t), t.Size(-2), t.Size(-1)}
+}
+
+func vectorsOf[T any](t *Tensor) hostBatch[T] {
+	return hostBatch[T]{elementsOf[T](t), 1, t.Size(-1)}
+}
+
+type rangeJob func(from, to int)
+
+func (job rangeJob) Run(from, to int) { job(from, to) }

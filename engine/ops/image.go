@@ -3,17 +3,13 @@ package ops
 import (
 	"slices"
 
-	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
 
 func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Tensor {
-	fill, n := 0.0, len(pad)/2
-	if value != nil {
-		fill = *value
-	}
+	fill, n := valueOr(value, 0), len(pad)/2
 	switch {
 	case mode == "constant":
 		return ConstantPadNd(s, self, pad, dtype.Float(fill))
@@ -60,7 +56,7 @@ func paddedPositions(s *Scope, like *Tensor, size, before, after int, mode strin
 func rearranged(s *Scope, self *Tensor, split, order, joined []int) *Tensor {
 	batch := self.Shape()[:self.Rank()-3]
 	parts := Permute(s, Reshape(s, self, inserted(split, 0, strides.Count(batch))), inserted(order, 0, 0))
-	return View(s, s.Clone(parts, engine.ContiguousFormat), slices.Concat(batch, joined))
+	return View(s, packedCopy(s, parts), slices.Concat(batch, joined))
 }
 
 func pixelSizes(self *Tensor, factor int) (channels, height, width int) {
@@ -91,5 +87,5 @@ func channelShuffleImpl(s *Scope, self *Tensor, groups int) *Tensor {
 		panic(errs.New(errs.Runtime, "expected a batch of images whose channels split into %d groups, got shape %s", groups, shapeOf(self)))
 	}
 	parts := Transpose(s, Unflatten(s, self, 1, []int{groups, self.Size(1) / groups}), 1, 2)
-	return View(s, s.Clone(parts, engine.ContiguousFormat), self.Shape())
+	return View(s, packedCopy(s, parts), self.Shape())
 }

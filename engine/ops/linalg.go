@@ -5,8 +5,6 @@ import (
 
 	"gotensor/engine"
 	"gotensor/engine/cpu/pool"
-	"gotensor/engine/device"
-	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/ops/internal/decompose"
 	"gotensor/engine/strides"
@@ -14,18 +12,6 @@ import (
 
 // What the operators of linear algebra share. The public ones are composites that go to the host
 // as a whole, so the private primitives under them, and their gradients, meet only CPU tensors.
-
-func requireInexactInput(t *Tensor) {
-	if !t.DType().IsInexact() {
-		panic(errs.New(errs.Runtime, "expected a floating-point or complex tensor, got %s", t.DType()))
-	}
-}
-
-func requireMatrixRank(name string, t *Tensor) {
-	if t.Rank() < 2 {
-		panic(errs.New(errs.Runtime, "%s must be a matrix or a batch of them, got shape %s", name, shapeOf(t)))
-	}
-}
 
 func requireSquareShape(t *Tensor) {
 	if requireMatrixRank("the input", t); t.Size(-1) != t.Size(-2) {
@@ -36,7 +22,7 @@ func requireSquareShape(t *Tensor) {
 // requireDecomposable checks for matrices of single or double precision.
 func requireDecomposable(_ *Scope, t *Tensor) {
 	requireMatrixRank("the input", t)
-	if requireInexactInput(t); t.DType() != t.DType().Compute() {
+	if requireInexact(t.DType()); t.DType() != t.DType().Compute() {
 		panic(errs.New(errs.NotImplemented, "%s matrices can't be decomposed: convert them to float32", t.DType()))
 	}
 }
@@ -51,17 +37,6 @@ func batchShape(t *Tensor, sizes ...int) []int { return slices.Concat(t.Shape()[
 
 // matrixSides returns the numbers of rows and columns, and the lesser of them.
 func matrixSides(t *Tensor) (m, n, k int) { return t.Size(-2), t.Size(-1), min(t.Size(-2), t.Size(-1)) }
-
-func doubleOf(d dtype.DType) dtype.DType { return dtype.Promote(d, dtype.Float64) }
-
-func inDouble(s *Scope, t *Tensor) *Tensor { return s.Cast(t, doubleOf(t.DType())) }
-
-func machineEpsilon(d dtype.DType) float64 {
-	if d.Real() == dtype.Float64 {
-		return 0x1p-52
-	}
-	return 0x1p-23
-}
 
 func matrixDiagonal(s *Scope, t *Tensor) *Tensor { return Diagonal(s, t, 0, -2, -1) }
 
@@ -99,28 +74,6 @@ func workingCopy(s *Scope, t *Tensor) *Tensor {
 	s.Copy(copied, t, false)
 	return copied
 }
-
-func hostZeros(s *Scope, d dtype.DType, shape []int) *Tensor {
-	return s.Zeros(shape, engine.Options{DType: d, Device: engine.CPU()})
-}
-
-// hostBatch is the memory of a contiguous CPU tensor, as matrices or vectors that jobs may use.
-type hostBatch[T any] struct {
-	data       []T
-	rows, cols int
-}
-
-func matricesOf[T any](t *Tensor) hostBatch[T] {
-	return hostBatch[T]{elementsOf[T](t), t.Size(-2), t.Size(-1)}
-}
-
-func vectorsOf[T any](t *Tensor) hostBatch[T] {
-	return hostBatch[T]{elementsOf[T](t), 1, t.Size(-1)}
-}
-
-func elementsOf[T any](t *Tensor) []T { return device.Slice[T](t.Address(), t.Numel()) }
-
-func (b hostBatch[T]) item(i int) []T { return b.data[i*b.rows*b.cols:][:b.rows*b.cols] }
 
 func matrixAt[T decompose.Field](b hostBatch[T], i int) decompose.Matrix[T] {
 	return decompose.Dense(b.item(i), b.rows, b.cols)

@@ -10,7 +10,7 @@ import (
 
 // normInput converts t to the dtype asked for, which may only be wider.
 func normInput(s *Scope, t *Tensor, asked dtype.DType) *Tensor {
-	requireInexactInput(t)
+	requireInexact(t.DType())
 	d := asked.Or(t.DType())
 	if d.IsComplex() != t.DType().IsComplex() || dtype.Promote(t.DType(), d) != d {
 		panic(errs.New(errs.Runtime, "dtype must be of the input's kind and at least as wide as %s, got %s", t.DType(), d))

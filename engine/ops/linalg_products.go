@@ -9,7 +9,7 @@ import (
 )
 
 func linalgVecdotImpl(s *Scope, x, y *Tensor, dim int) *Tensor {
-	requireInexactInput(x)
+	requireInexact(x.DType())
 	requireAlike(x, y)
 	wide := x.DType().Compute()
 	products := Mul(s, Conj(s, s.Cast(x, wide)), s.Cast(y, wide))
@@ -60,11 +60,11 @@ func linalgMatrixPowerImpl(s *Scope, a *Tensor, n int) *Tensor {
 	switch {
 	case n == 0:
 		// Copying keeps the result in the graph, with a gradient of zero.
-		result := s.Clone(a, engine.ContiguousFormat)
+		result := packedCopy(s, a)
 		s.CopyFrom(result, Eye(s, a.Size(-1), nil, a.Options()), false)
 		return result
 	case n == 1:
-		return s.Clone(a, engine.ContiguousFormat)
+		return packedCopy(s, a)
 	case n < 0:
 		a, remaining = LinalgInv(s, a), -remaining
 	}
@@ -84,7 +84,7 @@ func linalgMatrixPowerImpl(s *Scope, a *Tensor, n int) *Tensor {
 // linalgMatrixExpImpl halves each matrix until its norm is at most 1, sums the series, and squares it back.
 func linalgMatrixExpImpl(s *Scope, a *Tensor) *Tensor {
 	requireSquareShape(a)
-	if requireInexactInput(a); a.Numel() == 0 || a.Size(-1) == 1 {
+	if requireInexact(a.DType()); a.Numel() == 0 || a.Size(-1) == 1 {
 		return Exp(s, a)
 	}
 	x := inDouble(s, a)

@@ -90,13 +90,7 @@ func svdGradient(s *Scope, leftUsed, rightUsed bool, gradU, gradValues, gradVh, 
 // svdLowrankImpl is algorithms 4.4 and 5.1 of Halko, Martinsson and Tropp, "Finding structure with randomness".
 func svdLowrankImpl(s *Scope, a *Tensor, rank, iterations *int, mean *Tensor) []*Tensor {
 	requireDecomposable(s, a)
-	q, rounds := 6, 2
-	if rank != nil {
-		q = *rank
-	}
-	if iterations != nil {
-		rounds = *iterations
-	}
+	q, rounds := valueOr(rank, 6), valueOr(iterations, 2)
 	if mean != nil {
 		a = minus(s, a, s.Expand(mean, a.Shape()))
 	}
@@ -227,7 +221,7 @@ func linalgLstsqImpl(s *Scope, a, b *Tensor, rcond *float64, driver string) (x, 
 		inverse, singular, kept := truncatedInverse(s, a, nil, lstsqTolerance(s, d, rcond), false)
 		x = Matmul(s, inverse, sides)
 		rank = SumDim(s, kept, []int{-1}, false, dtype.None)
-		wantResiduals = wantResiduals && s.Item(All(s, kept, nil, false)).Bool()
+		wantResiduals = wantResiduals && holds(s, kept)
 		if driver == "gelsd" || driver == "gelss" {
 			values = s.Cast(singular, d.Real())
 		}

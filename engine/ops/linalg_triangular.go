@@ -65,7 +65,7 @@ func linalgSolveTriangularImpl(s *Scope, a, b *Tensor, upper, left, unit bool) *
 
 func triangularSolveImpl(s *Scope, b, a *Tensor, upper, transpose, unit bool) (solution, coefficient *Tensor) {
 	requireSystem(s, a, b, true)
-	coefficient = s.Clone(expandBatch(s, a, b), engine.ContiguousFormat)
+	coefficient = packedCopy(s, expandBatch(s, a, b))
 	if transpose {
 		a, upper = MT(s, a), !upper
 	}
@@ -88,7 +88,7 @@ func linalgCholeskyExImpl(s *Scope, a *Tensor, upper, checkErrors bool) (factor,
 		requireSuccess(s, info, "is not positive definite: its leading minor of order %d isn't")
 	}
 	if upper {
-		factor = s.Clone(Adjoint(s, factor), engine.ContiguousFormat)
+		factor = packedCopy(s, Adjoint(s, factor))
 	}
 	return factor, info
 }

@@ -86,7 +86,7 @@ func binaryCrossEntropyImpl(s *Scope, self, target, weight *Tensor, reduction st
 	requireTargetShape(self, target)
 	requireAlike(self, target)
 	for _, t := range []*Tensor{self, target} {
-		requireAll(s, LogicalAnd(s, Ge(s, t, number(s, 0)), Le(s, t, number(s, 1))), "every element of the input and of the target must be from 0 to 1")
+		requireAll(s, between(s, t, 0, 1), "every element of the input and of the target must be from 0 to 1")
 	}
 	return reduceLoss(s, weighted(s, logLossOp(s, self, target), weight), reduction)
 }
@@ -179,7 +179,7 @@ func timesClassWeights(s *Scope, scores *Tensor, dim int, weight *Tensor) *Tenso
 		return scores
 	}
 	requireClassWeights(scores, dim, weight)
-	return Mul(s, scores, View(s, weight, withSize(slices.Repeat([]int{1}, scores.Rank()), dim, -1)))
+	return Mul(s, scores, View(s, weight, lineShape(scores.Rank(), dim, -1)))
 }
 
 func crossEntropyImpl(s *Scope, self, target, weight *Tensor, reduction string, ignored int, smoothing float64) *Tensor {

@@ -158,7 +158,7 @@ func channelShape(batch *Tensor) []int {
 	if batch.Rank() < 2 {
 		panic(errs.New(errs.Runtime, "expected a batch with channels, got shape %s", shapeOf(batch)))
 	}
-	return withSize(slices.Repeat([]int{1}, batch.Rank()), 1, batch.Size(1))
+	return lineShape(batch.Rank(), 1, batch.Size(1))
 }
 
 // normalizeChannels measures the statistics, over the whole batch if pooled is set, or takes the running ones.
@@ -219,7 +219,7 @@ func normalizeLast(s *Scope, z standardizer, self *Tensor, last []int, weight, b
 	}
 	requireFloat(self.DType())
 	z.dims = upTo(self.Rank())[lead:]
-	shape := slices.Concat(slices.Repeat([]int{1}, lead), last)
+	shape := withLeadingOnes(last, self.Rank())
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
 	result, _, _ := z.apply(s, s.Contiguous(self), weight, bias)
 	return result
@@ -230,12 +230,7 @@ func layerNormImpl(s *Scope, self *Tensor, last []int, weight, bias *Tensor, eps
 }
 
 func rmsNormImpl(s *Scope, self *Tensor, last []int, weight *Tensor, eps *float64) *Tensor {
-	z := standardizer{eps: 0x1p-23, uncentred: true}
-	if eps != nil {
-		z.eps = *eps
-	} else if self.DType() == dtype.Float64 {
-		z.eps = 0x1p-52
-	}
+	z := standardizer{eps: valueOr(eps, machineEpsilon(self.DType())), uncentred: true}
 	if weight != nil {
 		weight = s.Cast(weight, self.DType().Compute())
 	}
@@ -268,12 +263,4 @@ func localResponseNormImpl(s *Scope, self *Tensor, size int, alpha, beta, k floa
 	means := Reshape(s, AvgPool2d(s, squares, []int{size, 1}, []int{1}, []int{0}, false, true, nil), self.Shape())
 	result := Div(s, x, Pow(s, plus(s, Mul(s, means, number(s, alpha)), number(s, k)), number(s, beta)))
 	return roundedLike(s, result, self)
-}
-
-// roundedLike rounds a result that was calculated in like's compute type, if like is of a half type.
-func roundedLike(s *Scope, result, like *Tensor) *Tensor {
-	if d := like.DType(); d.IsFloat() && result.DType() == d.Compute() {
-		return s.Cast(result, d)
-	}
-	return result
 }

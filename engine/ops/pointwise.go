@@ -120,32 +120,6 @@ func (r rules) common(s *Scope, promoted dtype.DType, params []dtype.Scalar) dty
 	return promoted
 }
 
-// resultType promotes operands in three tiers: tensors with dimensions, 0-dim tensors, numbers.
-func resultType(s *Scope, operands ...*Tensor) dtype.DType {
-	var tensors, scalars, numbers dtype.DType
-	for _, t := range operands {
-		switch d := t.DType(); {
-		case t.Rank() > 0:
-			tensors = dtype.Promote(tensors, d)
-		case !t.IsNumber():
-			scalars = dtype.Promote(scalars, d)
-		case d.IsFloat():
-			numbers = dtype.Promote(numbers, s.FloatDType())
-		case d.IsComplex():
-			numbers = dtype.Promote(numbers, s.FloatDType().Complex())
-		default:
-			numbers = dtype.Promote(numbers, d)
-		}
-	}
-	return dtype.PromoteWeak(tensors, dtype.PromoteWeak(scalars, numbers))
-}
-
-// ResultType returns the dtype that arithmetic on the operands gives.
-func ResultType(s *Scope, operands ...*Tensor) dtype.DType {
-	engine.Require(operands...)
-	return resultType(s, operands...)
-}
-
 // leaderOf returns an operand that is on the device where the work happens. The others must be
 // there too, or be 0-dim CPU tensors.
 func leaderOf(operands []*Tensor) *Tensor {

@@ -3,9 +3,11 @@ package ops
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"gotensor/engine"
-	"gotensor/engine/device"
+	"gotensor/engine/cpu/memory"
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -46,17 +48,24 @@ func chainMatmulImpl(s *Scope, matrices []*Tensor) *Tensor {
 
 // cheapestChain multiplies matrices in the order that takes the fewest multiplications.
 func cheapestChain(s *Scope, matrices []*Tensor) *Tensor {
-	type span struct{ first, last int }
-	cost, cut := map[span]float64{}, map[span]int{}
-	for last := range matrices {
+	type plan struct {
+		cost float64
+		cut  int
+	}
+	memory.Require(len(matrices)*len(matrices)/2, int(unsafe.Sizeof(plan{})))
+	// best[last][first] is for the product of the matrices from first to last.
+	best := make([][]plan, len(matrices))
+	for last := range best {
+		best[last] = make([]plan, last+1)
 		for first := last - 1; first >= 0; first-- {
-			whole, face := span{first, last}, float64(matrices[first].Size(0))*float64(matrices[last].Size(1))
-			cost[whole] = math.Inf(1)
+			s.Context().Spend((last - first) * 4 * pool.ScalarCost)
+			whole, face := plan{cost: math.Inf(1)}, float64(matrices[first].Size(0))*float64(matrices[last].Size(1))
 			for at := first; at < last; at++ {
-				if total := cost[span{first, at}] + cost[span{at + 1, last}] + face*float64(matrices[at].Size(1)); total < cost[whole] {
-					cost[whole], cut[whole] = total, at
+				if total := best[at][first].cost + best[last][at+1].cost + face*float64(matrices[at].Size(1)); total < whole.cost {
+					whole = plan{total, at}
 				}
 			}
+			best[last][first] = whole
 		}
 	}
 	var product func(first, last int) *Tensor
@@ -64,7 +73,7 @@ func cheapestChain(s *Scope, matrices []*Tensor) *Tensor {
 		if first == last {
 			return matrices[first]
 		}
-		at := cut[span{first, last}]
+		at := best[last][first].cut
 		return Mm(s, product(first, at), product(at+1, last))
 	}
 	return product(0, len(matrices)-1)
@@ -104,97 +113,21 @@ func addbmmImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tenso
 	return Addmm(s, addend, Flatten(s, Transpose(s, a, 0, 1), 1, 2), Flatten(s, b, 0, 1), beta, alpha)
 }
 
-func cdistImpl(s *Scope, a, b *Tensor, p float64, mode string) *Tensor {
-	const manyRows = 25
-	requireRankOfAtLeast(a, 2)
-	requireRankOfAtLeast(b, 2)
-	requireAlike(a, b)
-	byProduct, known := map[string]bool{
-		"use_mm_for_euclid_dist_if_necessary": max(a.Size(-2), b.Size(-2)) > manyRows,
-		"use_mm_for_euclid_dist":              true,
-		"donot_use_mm_for_euclid_dist":        false,
-	}[mode]
-	switch {
-	case !known:
-		panic(errs.New(errs.Value, "there is no compute_mode %q", mode))
-	case !a.DType().IsFloat() || a.Size(-1) != b.Size(-1):
-		panic(errs.New(errs.Runtime, "expected floating-point rows of one length, got %s %s and %s", a.DType(), shapeOf(a), shapeOf(b)))
-	case !(p >= 0):
-		panic(errs.New(errs.Runtime, "p can't be negative, got %g", p))
+func bilinearImpl(s *Scope, left, right, weight, bias *Tensor) *Tensor {
+	requireAlike(left, right, weight, bias)
+	requireRank("weight", weight, 3)
+	batch, outputs := left.Shape()[:max(left.Rank()-1, 0)], weight.Size(0)
+	if !slices.Equal(left.Shape(), inserted(batch, len(batch), weight.Size(1))) ||
+		!slices.Equal(right.Shape(), inserted(batch, len(batch), weight.Size(2))) {
+		panic(errs.New(errs.Runtime, "inputs of shapes %s and %s don't fit a weight of shape %s", shapeOf(left), shapeOf(right), shapeOf(weight)))
 	}
-	d, batch := a.DType(), strides.Broadcast(a.Shape()[:a.Rank()-2], b.Shape()[:b.Rank()-2])
-	widened := func(t *Tensor) *Tensor {
-		return s.Expand(s.Cast(t, d.Compute()), slices.Concat(batch, t.Shape()[t.Rank()-2:]))
+	if bias != nil && !slices.Equal(bias.Shape(), []int{outputs}) {
+		panic(errs.New(errs.Runtime, "expected a bias of shape [%d], got %s", outputs, shapeOf(bias)))
 	}
-	if p == 2 && byProduct {
-		return s.Cast(euclideanByProduct(s, widened(a), widened(b)), d)
+	halfway := Unflatten(s, Matmul(s, left, Flatten(s, Transpose(s, weight, 0, 1), 1, 2)), -1, []int{outputs, weight.Size(2)})
+	result := SqueezeDims(s, Matmul(s, halfway, Unsqueeze(s, right, -1)), []int{-1})
+	if bias == nil {
+		return result
 	}
-	return s.Cast(rowDistancesOp(s, widened(a), widened(b), p), d)
-}
-
-// euclideanByProduct expands |a - b|² to -2ab + |a|² + |b|², all in one product.
-func euclideanByProduct(s *Scope, a, b *Tensor) *Tensor {
-	squares := func(t *Tensor) *Tensor { return SumDim(s, Mul(s, t, t), []int{-1}, true, dtype.None) }
-	ones := func(t *Tensor) *Tensor { return Ones(s, withSize(t.Shape(), t.Rank()-1, 1), t.Options()) }
-	left := Cat(s, []*Tensor{Mul(s, a, number(s, -2)), squares(a), ones(a)}, -1)
-	right := Cat(s, []*Tensor{b, ones(b), squares(b)}, -1)
-	return rootOp(s, Relu(s, Matmul(s, left, MT(s, right))), 2)
-}
-
-// overDifferences calls work with the differences between a run of a's rows and all of b's, and
-// joins the results. The runs are short enough that the differences take little memory.
-func overDifferences(s *Scope, a, b *Tensor, work func(differences *Tensor, rows func(*Tensor) *Tensor) *Tensor) *Tensor {
-	const elements = 1 << 20
-	var parts []*Tensor
-	for start, run := 0, max(elements/max(b.Numel(), 1), 1); start < max(a.Size(-2), 1); start += run {
-		call := s.Enter("")
-		rows := func(t *Tensor) *Tensor { return Slice(s, t, -2, start, start+run, 1) }
-		part := work(minus(s, Unsqueeze(s, rows(a), -2), Unsqueeze(s, b, -3)), rows)
-		call.Leave(part)
-		parts = append(parts, part)
-	}
-	return Cat(s, parts, -2)
-}
-
-func rowDistancesImpl(s *Scope, a, b *Tensor, p float64) *Tensor {
-	if a.Size(-1) == 0 {
-		return s.Zeros(withSize(a.Shape(), a.Rank()-1, b.Size(-2)), a.Options())
-	}
-	_, able := a.Operand().Storage.Backend.(device.Differencer)
-	if d := a.DType(); able && (p == 1 || p == 2) && (d == dtype.Float32 || d == dtype.Float64) && a.Numel() > 0 && b.Numel() > 0 {
-		sums := s.Empty(withSize(a.Shape(), a.Rank()-1, b.Size(-2)), a.Options())
-		batch := func(t *Tensor) engine.Operand { return Reshape(s, t, []int{-1, t.Size(-2), t.Size(-1)}).Operand() }
-		s.Launch("sum_differences", 1, func(l *engine.Launch) {
-			l.Backend.(device.Differencer).SumDifferences(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], p == 2)
-		}, batch(sums), batch(a), batch(s.Contiguous(MT(s, b))))
-		if p == 2 {
-			SqrtInPlace(s, sums)
-		}
-		return sums
-	}
-	return overDifferences(s, a, b, func(differences *Tensor, _ func(*Tensor) *Tensor) *Tensor {
-		return Norm(s, differences, &p, []int{-1}, false, dtype.None)
-	})
-}
-
-func rowDistancesGradient(s *Scope, grad, a, b, distances *Tensor, p float64) *Tensor {
-	if p == 0 {
-		return zerosLike(s, a)
-	}
-	// Where a difference is 0 so is its sign, and the rest of the slope only has to be finite.
-	nonZero := func(t *Tensor) *Tensor { return MaskedFill(s, t, LogicalNot(s, t), number(s, 1)) }
-	return overDifferences(s, a, b, func(differences *Tensor, rows func(*Tensor) *Tensor) *Tensor {
-		var slope *Tensor
-		switch lengths := Unsqueeze(s, nonZero(rows(distances)), -1); p {
-		case 1:
-			slope = Sign(s, differences)
-		case 2:
-			slope = Div(s, differences, lengths)
-		case math.Inf(1):
-			slope = Mul(s, Sign(s, differences), Eq(s, Abs(s, differences), lengths))
-		default:
-			slope = Mul(s, Sign(s, differences), Pow(s, nonZero(Div(s, Abs(s, differences), lengths)), number(s, p-1)))
-		}
-		return SumDim(s, Mul(s, slope, Unsqueeze(s, rows(grad), -1)), []int{-2}, false, dtype.None)
-	})
+	return plus(s, result, bias)
 }

@@ -3,7 +3,6 @@ package ops
 import (
 	"math"
 	"math/bits"
-	"slices"
 
 	"gotensor/engine"
 	"gotensor/engine/device"
@@ -104,7 +103,7 @@ func bernoulliFillImpl(s *Scope, self *Tensor, p float64, g *engine.Generator) {
 func bernoulliEachImpl(s *Scope, self, p *Tensor, g *engine.Generator) {
 	requireFloat(p.DType())
 	p = moveTo(s, p, self.Device())
-	requireAll(s, LogicalAnd(s, Ge(s, p, number(s, 0)), Le(s, p, number(s, 1))), "every probability must be from 0 to 1")
+	requireAll(s, between(s, p, 0, 1), "every probability must be from 0 to 1")
 	draws := s.EmptyLike(self, engine.Options{DType: p.DType().Compute()}, engine.PreserveFormat)
 	s.Copy(self, Lt(s, drawUniform(s, draws, g), p), false)
 }
@@ -243,35 +242,4 @@ func drawWithReplacement(s *Scope, weights *Tensor, count int, g *engine.Generat
 		call.Leave()
 	}
 	return found
-}
-
-// dropOut draws for each position in the first dims dimensions.
-func dropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
-	requireProbability(p)
-	switch {
-	case !train || p == 0 || self.Numel() == 0:
-		return self
-	case p == 1:
-		return Mul(s, self, s.Zeros(nil, self.Options()))
-	case dims > self.Rank():
-		panic(errs.New(errs.Runtime, "expected at least %d dimensions, got shape %s", dims, shapeOf(self)))
-	}
-	if d := self.DType(); dims == self.Rank() && d.IsFloat() {
-		kept := s.EmptyLike(self, engine.Options{DType: dtype.Bool}, engine.PreserveFormat)
-		bernoulliFillImpl(s, kept, 1-p, nil)
-		return keepScaledOp(s, self, kept, dropoutFactor(p, d))
-	}
-	var mask *Tensor
-	if dims == self.Rank() {
-		mask = s.EmptyLike(self, engine.Options{}, engine.PreserveFormat)
-	} else {
-		mask = s.Empty(slices.Concat(self.Shape()[:dims], slices.Repeat([]int{1}, self.Rank()-dims)), self.Options())
-	}
-	bernoulliFillImpl(s, mask, 1-p, nil)
-	return Mul(s, self, DivInPlace(s, mask, number(s, 1-p)))
-}
-
-// dropoutFactor returns 1 / (1 - p), rounded as a division of a tensor by a number rounds it.
-func dropoutFactor(p float64, d dtype.DType) float64 {
-	return dtype.Float(1 / dtype.Float(1-p).As(d.Compute()).Float()).As(d.Compute()).As(d).Float()
 }

@@ -3,16 +3,10 @@ package ops
 import (
 	"slices"
 
-	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
-
-// withLeadingOnes returns sizes with ones in front, to a length of at least rank.
-func withLeadingOnes(sizes []int, rank int) []int {
-	return slices.Concat(slices.Repeat([]int{1}, max(rank-len(sizes), 0)), sizes)
-}
 
 func tileImpl(s *Scope, self *Tensor, dims []int) *Tensor {
 	return Repeat(s, self, withLeadingOnes(dims, self.Rank()))
@@ -150,14 +144,6 @@ func sumToSizeImpl(s *Scope, self *Tensor, size []int) *Tensor {
 	return s.SumTo(integersWidened(s, self), slices.Clone(size))
 }
 
-// integersWidened casts bools and integers to Int64, as sums and products do.
-func integersWidened(s *Scope, t *Tensor) *Tensor {
-	if t.DType().IsInexact() {
-		return t
-	}
-	return s.Cast(t, dtype.Int64)
-}
-
 func diagEmbedImpl(s *Scope, self *Tensor, offset, a, b int) *Tensor {
 	last := existingDim(self, -1)
 	a, b = strides.Dim(a, last+2), strides.Dim(b, last+2)
@@ -206,7 +192,7 @@ func meshgridImpl(s *Scope, tensors []*Tensor, indexing string) []*Tensor {
 		shape[dims[i]] = vector.Numel()
 	}
 	for i, vector := range vectors {
-		vectors[i] = s.Expand(View(s, vector, withSize(withLeadingOnes(nil, len(shape)), dims[i], vector.Numel())), shape)
+		vectors[i] = s.Expand(View(s, vector, lineShape(len(shape), dims[i], vector.Numel())), shape)
 	}
 	return vectors
 }
@@ -266,6 +252,3 @@ func risingRows(limit, length int) int {
 	}
 	return count
 }
-
-// packedCopy returns a contiguous copy of t.
-func packedCopy(s *Scope, t *Tensor) *Tensor { return s.Clone(t, engine.ContiguousFormat) }

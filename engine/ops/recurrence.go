@@ -132,9 +132,9 @@ func (r recurrence) fused(s *Scope, x recurrent) []*Tensor {
 	}
 	call := s.Enter("")
 	s.SetGradEnabled(false)
-	results := []*Tensor{s.Empty(shape, x.data.Options()), s.Clone(x.hidden, engine.ContiguousFormat)}
+	results := []*Tensor{s.Empty(shape, x.data.Options()), packedCopy(s, x.hidden)}
 	if x.cell != nil {
-		cell = s.Clone(x.cell, engine.ContiguousFormat)
+		cell = packedCopy(s, x.cell)
 		results = append(results, cell)
 	}
 	gates := Linear(s, x.data, x.inputWeight, x.inputBias)
@@ -161,13 +161,13 @@ func (r recurrence) backward(s *Scope, b *engine.Backward) {
 		return
 	}
 	var grad, cell, ofHidden *Tensor
-	ofInput, hidden := s.Empty(gates.Shape(), gates.Options()), s.Clone(b.Grad(1), engine.ContiguousFormat)
+	ofInput, hidden := s.Empty(gates.Shape(), gates.Options()), packedCopy(s, b.Grad(1))
 	if b.Given(0) {
 		grad = s.Contiguous(b.Grad(0))
 	}
 	switch r.kind {
 	case device.LSTM:
-		cell = s.Clone(b.Grad(2), engine.ContiguousFormat)
+		cell = packedCopy(s, b.Grad(2))
 	case device.GRU:
 		ofHidden = s.Empty(gates.Shape(), gates.Options())
 	}

@@ -14,41 +14,6 @@ func foldNamed(name string) device.Fold {
 	return device.Fold(slices.Index([]string{device.Sum: "sum", device.Product: "product", device.Max: "max", device.Min: "min"}, name))
 }
 
-// reducedDims resolves a list of dimensions, which stands for all of them if it is empty.
-func reducedDims(dims []int, rank int) dimSet {
-	if len(dims) == 0 {
-		return ^dimSet(0)
-	}
-	return dimsOf(dims, rank)
-}
-
-// keptShape returns a shape with size 1 in the reduced dimensions.
-func keptShape(shape, dims []int) []int {
-	kept := cloned(shape)
-	keepOnes(kept, dims)
-	return kept
-}
-
-func keepOnes(shape, dims []int) {
-	reduced := reducedDims(dims, len(shape))
-	for dim := range shape {
-		if reduced.has(dim) {
-			shape[dim] = 1
-		}
-	}
-}
-
-// reducedCount returns how many elements go into each result.
-func reducedCount(shape, dims []int) int {
-	count, reduced := 1, reducedDims(dims, len(shape))
-	for dim, size := range shape {
-		if reduced.has(dim) {
-			count *= size
-		}
-	}
-	return count
-}
-
 func countOver(s *Scope, shape, dims []int) *Tensor { return number(s, reducedCount(shape, dims)) }
 
 // finishReduction drops the reduced dimensions, unless they are to be kept.
@@ -110,34 +75,6 @@ func requireElements(self *Tensor, dims []int) {
 	if reducedCount(self.Shape(), dims) == 0 {
 		panic(errs.New(errs.Index, "shape %s has no elements along dimensions %s", shapeOf(self), strides.Format(dims)))
 	}
-}
-
-func requireComparable(t *Tensor) {
-	if t.DType().IsComplex() {
-		panic(errs.New(errs.NotImplemented, "complex numbers have no order, got a %s tensor", t.DType()))
-	}
-}
-
-func requireInexact(d dtype.DType) {
-	if !d.IsInexact() {
-		panic(errs.New(errs.Runtime, "expected a floating-point or complex dtype, got %s", d))
-	}
-}
-
-// widened returns a half-precision tensor in float32, and any other as it is.
-func widened(s *Scope, t *Tensor) *Tensor {
-	if !t.DType().IsFloat() {
-		return t
-	}
-	return s.Cast(t, t.DType().Compute())
-}
-
-// inexactType returns the dtype that a function of real numbers gives for t.
-func inexactType(s *Scope, t *Tensor) dtype.DType {
-	if t.DType().IsInexact() {
-		return t.DType()
-	}
-	return s.FloatDType()
 }
 
 // foldTruth is all and any, for which an empty list of dimensions reduces none, and bytes stay bytes.
@@ -205,14 +142,6 @@ func extremes(s *Scope, self *Tensor, greatest bool, dim int, keepdim bool) (val
 	return finishReduction(s, values, dims, keepdim), finishReduction(s, indices, dims, keepdim)
 }
 
-// along returns t as the operand of a kernel that works along a dimension, which a scalar lacks.
-func along(t *Tensor) engine.Operand {
-	if t.Rank() == 0 {
-		return reshaped(t, []int{1})
-	}
-	return t.Operand()
-}
-
 func placeOfExtreme(s *Scope, self *Tensor, greatest bool, dim *int, keepdim bool) *Tensor {
 	if self.DType() == dtype.Bool {
 		panic(errs.New(errs.Runtime, "bool tensors are not supported: convert to an integer dtype first"))
@@ -237,7 +166,7 @@ func routeBack(s *Scope, grad *Tensor, shape []int, dim int, indices *Tensor) *T
 }
 
 func logsumexpImpl(s *Scope, self *Tensor, dims []int, keepdim bool) *Tensor {
-	d := inexactType(s, self)
+	d := inexactType(s, self.DType())
 	x := s.Cast(self, d.Compute())
 	shift := number(s, 0)
 	if x.Numel() > 0 {

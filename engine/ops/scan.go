@@ -51,7 +51,7 @@ func scanTuples(s *Scope, members []*Tensor, dim int, combine func(earlier, late
 // scanWith returns, as a new tensor, the running results of an associative operator.
 func scanWith(s *Scope, t *Tensor, dim int, operator func(s *Scope, a, b *Tensor) *Tensor) *Tensor {
 	if t.Size(dim) < 2 {
-		return s.Clone(t, engine.ContiguousFormat)
+		return packedCopy(s, t)
 	}
 	return scanTuples(s, []*Tensor{t}, dim, func(earlier, later []*Tensor) []*Tensor {
 		return []*Tensor{operator(s, earlier[0], later[0])}
@@ -128,10 +128,4 @@ func logcumsumexpGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor
 	earlier, later := neighbours(s, result, dim)
 	sums := discountedSums(s, widened(s, grad), Exp(s, minus(s, earlier, later)), dim)
 	return Mul(s, sums, Exp(s, minus(s, self, result)))
-}
-
-// neighbours returns t without its last slice along dim, and without its first.
-func neighbours(s *Scope, t *Tensor, dim int) (earlier, later *Tensor) {
-	size := t.Size(dim)
-	return Narrow(s, t, dim, 0, max(size-1, 0)), Narrow(s, t, dim, min(size, 1), max(size-1, 0))
 }

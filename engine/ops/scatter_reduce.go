@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
-	"gotensor/engine/device"
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -43,14 +43,6 @@ func scatterReduceImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, redu
 	flat := []int{-1}
 	combined := combineRows(s, Reshape(s, self, flat), View(s, keys, flat), Reshape(s, src, flat), reduce, includeSelf)
 	return View(s, combined, self.Shape())
-}
-
-// halfWidened returns Float32 for a half type, and any other type itself.
-func halfWidened(d dtype.DType) dtype.DType {
-	if d.IsFloat() {
-		return d.Compute()
-	}
-	return d
 }
 
 func requireCombination(reduce string, known ...string) {
@@ -101,7 +93,7 @@ func combineRows(s *Scope, self, index, source *Tensor, how string, includeSelf 
 		if includeSelf {
 			counts = plus(s, counts, number(s, 1))
 		}
-		counts = alongRows(s, ClampMin(s, counts, number(s, 1)), self.Rank())
+		counts = trailedBy(s, ClampMin(s, counts, number(s, 1)), self.Rank()-1)
 		if d.IsInteger() {
 			return s.Cast(FloorDivide(s, sums, counts), d)
 		}
@@ -119,27 +111,6 @@ func keptRows(s *Scope, t, index *Tensor, included bool) *Tensor {
 		return t
 	}
 	return IndexFill(s, t, 0, index, number(s, 0))
-}
-
-// alongRows shapes a vector so that it broadcasts along the first of rank dimensions.
-func alongRows(s *Scope, vector *Tensor, rank int) *Tensor {
-	return View(s, vector, withSize(slices.Repeat([]int{1}, rank), 0, vector.Numel()))
-}
-
-// occurrences counts how often index holds each number below size.
-func occurrences(s *Scope, index *Tensor, size int) *Tensor {
-	ones := s.Expand(Ones(s, nil, indexOptions(index)), index.Shape())
-	return addSlicesToZeros(s, ones, []int{size}, 0, index)
-}
-
-// runsOf describes consecutive runs of the given lengths: for each of their elements,
-// the number of its run and its place in that.
-func runsOf(s *Scope, lengths *Tensor) (run, place *Tensor) {
-	ends := Cumsum(s, lengths, 0, dtype.Int64)
-	total := int(s.Item(Sum(s, lengths, dtype.Int64)).Int())
-	strides.Validate([]int{total})
-	run = Cumsum(s, Narrow(s, occurrences(s, ends, total+1), 0, 0, total), 0, dtype.Int64)
-	return run, minus(s, positions(s, total, lengths), IndexSelect(s, minus(s, ends, lengths), 0, run))
 }
 
 // foldRows sorts the rows by index, and then combines neighbours until each index has one row left.
@@ -161,7 +132,7 @@ func foldRows(s *Scope, self, index, source *Tensor, combine func(s *Scope, a, b
 	if includeSelf {
 		rows = combine(s, IndexSelect(s, self, 0, keys), rows)
 	}
-	return IndexCopyInPlace(s, s.Clone(self, engine.ContiguousFormat), 0, keys, rows)
+	return IndexCopyInPlace(s, packedCopy(s, self), 0, keys, rows)
 }
 
 func extremeRowsImpl(s *Scope, self, index, source *Tensor, greatest, includeSelf bool) *Tensor {
@@ -183,23 +154,29 @@ func extremeRowsInOrder(s *Scope, self, index, source *Tensor, greatest, include
 		// Any of the rows that meet in a place will do as a start.
 		IndexCopyInPlace(s, result, 0, index, source)
 	}
-	s.WithValues("extremes", 1, func(_ *Scope, t []*Tensor) {
+	s.WithValues("extremes", 1, func(s *Scope, t []*Tensor) {
 		switch wide {
 		case dtype.Int64:
-			keepExtremes[int64](t[0], t[1], t[2], greatest)
+			keepExtremes[int64](s, t[0], t[1], t[2], greatest)
 		case dtype.Float32:
-			keepExtremes[float32](t[0], t[1], t[2], greatest)
+			keepExtremes[float32](s, t[0], t[1], t[2], greatest)
 		default:
-			keepExtremes[float64](t[0], t[1], t[2], greatest)
+			keepExtremes[float64](s, t[0], t[1], t[2], greatest)
 		}
 	}, result, index, source)
 	return s.Cast(result, self.DType())
 }
 
-func keepExtremes[T int64 | float32 | float64](result, index, source *Tensor, greatest bool) {
-	kept, values := device.Slice[T](result.Address(), result.Numel()), device.Slice[T](source.Address(), source.Numel())
+func keepExtremes[T int64 | float32 | float64](s *Scope, result, index, source *Tensor, greatest bool) {
+	kept, places, values := elementsOf[T](result), elementsOf[int64](index), elementsOf[T](source)
 	rows, width := result.Size(0), source.Numel()/index.Numel()
-	for i, at := range device.Slice[int64](index.Address(), index.Numel()) {
+	pool.InOrder(s.Context(), rangeJob(func(from, to int) {
+		keepExtremeRows(kept, values[from*width:], places[from:to], rows, width, greatest)
+	}), len(places), (width+4)*pool.ScalarCost)
+}
+
+func keepExtremeRows[T int64 | float32 | float64](kept, values []T, places []int64, rows, width int, greatest bool) {
+	for i, at := range places {
 		if at < 0 || at >= int64(rows) {
 			panic(errs.New(errs.Index, "index %d is out of range for a dimension of size %d", at, rows))
 		}

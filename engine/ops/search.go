@@ -9,20 +9,6 @@ import (
 	"gotensor/engine/strides"
 )
 
-// noDerivative is the gradient that an operator lacks: asking for it fails, where leaving it
-// out would give a silent zero.
-func noDerivative(_ *Scope, of string) *Tensor {
-	panic(errs.New(errs.NotImplemented, "the derivative of %s is not supported", of))
-}
-
-func asInt64(s *Scope, t *Tensor) *Tensor { return s.Cast(t, dtype.Int64) }
-
-// promotedPair returns two operands in their common dtype, on their common device.
-func promotedPair(s *Scope, a, b *Tensor) (_, _ *Tensor) {
-	to := engine.Conversion{DType: resultType(s, a, b), Device: leaderOf([]*Tensor{a, b}).Device()}
-	return s.Convert(a, to), s.Convert(b, to)
-}
-
 // insertionPoints bisects the last dimension of sorted for all values at once. Both have one rank.
 func insertionPoints(s *Scope, sorted, values *Tensor, right bool) *Tensor {
 	points, size := s.Zeros(values.Shape(), indexOptions(values)), sorted.Size(-1)
@@ -120,11 +106,6 @@ func groupEqual(s *Scope, keys *Tensor, sort bool) (firsts, groups, counts *Tens
 		return IndexSelect(s, order, 0, firsts), routeBack(s, groups, keys.Shape(), 0, order), counts
 	}
 	return firsts, groups, counts
-}
-
-// runNumbers counts from 0, along the last dimension, the run that each element is in.
-func runNumbers(s *Scope, starts *Tensor) *Tensor {
-	return SubInPlace(s, Cumsum(s, starts, -1, dtype.None), number(s, 1), one)
 }
 
 // columnKeys returns numbers that compare as a matrix's columns do, in dictionary order. It

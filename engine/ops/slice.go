@@ -75,17 +75,12 @@ func narrowImpl(s *Scope, self *Tensor, dim, start, length int) *Tensor {
 	return Slice(s, self, dim, start, start+length, 1)
 }
 
-func requireDimensions(t *Tensor) {
-	if t.Rank() == 0 {
-		panic(errs.New(errs.Runtime, "expected a tensor with at least one dimension, got a 0-dim one"))
-	}
-}
-
 // maxPieces bounds how many views one call returns, since each takes memory even if it is empty.
 const maxPieces = 1 << 26
 
-// pieceBytes is about what a view takes, with its Python object.
-const pieceBytes = 512
+// A view takes about so many bytes, with its Python object, and so much work. It launches no kernel,
+// so a loop that makes many has to spend that itself, to be interrupted.
+const pieceBytes, pieceCost = 512, 1 << 10
 
 // equalPieces returns count copies of size.
 func equalPieces(size, count int) []int {
@@ -139,6 +134,7 @@ func chunkImpl(s *Scope, self *Tensor, chunks, dim int) []*Tensor {
 func pieces(s *Scope, node string, self *Tensor, sizes []int, dim int) []*Tensor {
 	views, start := make([]*Tensor, len(sizes)), 0
 	for i, size := range sizes {
+		s.Context().Spend(pieceCost)
 		views[i] = sliceImpl(s, self, dim, start, start+size, 1)
 		start += size
 	}
@@ -148,6 +144,7 @@ func pieces(s *Scope, node string, self *Tensor, sizes []int, dim int) []*Tensor
 func unbindImpl(s *Scope, self *Tensor, dim int) []*Tensor {
 	views := make([]*Tensor, len(equalPieces(1, self.Size(existingDim(self, dim)))))
 	for i := range views {
+		s.Context().Spend(pieceCost)
 		views[i] = selectImpl(s, self, dim, i)
 	}
 	return joinedBy(s, "UnbindBackward0", self, views, func(s *Scope, grads []*Tensor) *Tensor { return Stack(s, grads, dim) })

@@ -51,7 +51,7 @@ func topkImpl(s *Scope, self *Tensor, k, dim int, largest, _ bool) (values, indi
 	if self.Rank() == 0 {
 		return values, indices
 	}
-	first := func(t *Tensor) *Tensor { return s.Clone(Narrow(s, t, dim, 0, k), engine.ContiguousFormat) }
+	first := func(t *Tensor) *Tensor { return packedCopy(s, Narrow(s, t, dim, 0, k)) }
 	return first(values), first(indices)
 }
 
@@ -95,16 +95,6 @@ func medianOfAll(s *Scope, self *Tensor, skipNaN bool) *Tensor {
 		return Full(s, nil, dtype.Float(math.NaN()), self.Options())
 	}
 	return valuesOf(medians(s, Reshape(s, self, []int{-1}), skipNaN, 0, false))
-}
-
-// runStarts marks the elements that differ from the one before them along dim, and the first.
-func runStarts(s *Scope, t *Tensor, dim int) *Tensor {
-	starts := Ones(s, t.Shape(), engine.Options{DType: dtype.Bool, Device: t.Device()})
-	if t.Size(dim) > 1 {
-		earlier, later := neighbours(s, t, dim)
-		NeOut(s, Narrow(s, starts, dim, 1, t.Size(dim)-1), earlier, later)
-	}
-	return starts
 }
 
 func modeImpl(s *Scope, self *Tensor, dim int, keepdim bool) (values, indices *Tensor) {
@@ -152,7 +142,7 @@ func requireQuantileArguments(s *Scope, self, q *Tensor) {
 	if q.Rank() > 1 {
 		panic(errs.New(errs.Runtime, "q must be a number or a vector, got shape %s", shapeOf(q)))
 	}
-	requireAll(s, LogicalAnd(s, Ge(s, q, number(s, 0)), Le(s, q, number(s, 1))), "q must be from 0 to 1")
+	requireAll(s, between(s, q, 0, 1), "q must be from 0 to 1")
 }
 
 // atRanks reads the last dimension at fractional places.

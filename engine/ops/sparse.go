@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"gotensor/engine"
@@ -62,15 +63,12 @@ func flatPositions(s *Scope, indices *Tensor, shape []int) *Tensor {
 // groupPositions numbers the distinct flat positions in increasing order. It returns the number of
 // each position, and for each number the place of one position that has it.
 func groupPositions(s *Scope, flat *Tensor) (groups, members *Tensor) {
-	count := flat.Numel()
-	if count == 0 {
+	if flat.Numel() == 0 {
 		return flat, flat
 	}
 	sorted, order := Sort(s, flat, 0, false, true)
-	starts := Ones(s, []int{count}, engine.Options{DType: dtype.Bool, Device: flat.Device()})
-	NeOut(s, Narrow(s, starts, 0, 1, count-1), Narrow(s, sorted, 0, 1, count-1), Narrow(s, sorted, 0, 0, count-1))
-	numbers := SubInPlace(s, Cumsum(s, starts, 0, dtype.None), number(s, 1), one)
-	return ScatterInPlace(s, sorted, 0, order, numbers), MaskedSelect(s, order, starts)
+	starts := runStarts(s, sorted, 0)
+	return ScatterInPlace(s, sorted, 0, order, runNumbers(s, starts)), MaskedSelect(s, order, starts)
 }
 
 func coalesced(s *Scope, t *Tensor) *Tensor {
@@ -117,6 +115,9 @@ func sparseCooTensorImpl(s *Scope, indices, values *Tensor, size []int, isCoales
 			panic(errs.New(errs.Runtime, "the index %d is negative", least))
 		}
 		for dim, greatest := range engine.ToSlice[int64](s, Amax(s, indices, []int{1}, false)) {
+			if greatest == math.MaxInt64 {
+				panic(errs.New(errs.Runtime, "index %d is out of range for any dimension", greatest))
+			}
 			needed[dim] = int(greatest) + 1
 		}
 	}
@@ -153,10 +154,7 @@ func toSparseImpl(s *Scope, self *Tensor, dims *int) *Tensor {
 		e := entriesOf(s, self)
 		return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values, Coalesced: e.Coalesced}, self.Shape())
 	}
-	rank := self.Rank()
-	if dims != nil {
-		rank = *dims
-	}
+	rank := valueOr(dims, self.Rank())
 	if rank < min(self.Rank(), 1) || rank > self.Rank() {
 		panic(errs.New(errs.Runtime, "sparse_dim must be from 1 to %d, got %d", self.Rank(), rank))
 	}

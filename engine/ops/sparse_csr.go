@@ -23,7 +23,7 @@ func sparseCsrTensorImpl(s *Scope, starts, columns, values *Tensor, size []int) 
 		panic(errs.New(errs.Runtime, "expected a column for each of %d values, and the size of a matrix of %d rows", count, height))
 	}
 	// An entry's row is the number of rows that end at or before it.
-	ends := addSlicesToZeros(s, Ones(s, []int{height}, wide.Options()), []int{count + 1}, 0, Narrow(s, wide, 0, 1, height))
+	ends := occurrences(s, Narrow(s, wide, 0, 1, height), count+1)
 	rows := Narrow(s, Cumsum(s, ends, 0, dtype.None), 0, 0, count)
 	indices := Stack(s, []*Tensor{rows, asIndex(s, columns, values)}, 0)
 	if size == nil {
@@ -43,8 +43,7 @@ func toSparseCsrImpl(s *Scope, self *Tensor) *Tensor {
 		panic(errs.New(errs.NotImplemented, "a CSR tensor must be one matrix, got shape %s", shapeOf(self)))
 	}
 	e := entriesOf(s, coalesced(s, ToSparse(s, self, new(2))))
-	rows := Select(s, e.Indices, 0, 0)
-	counts := addSlicesToZeros(s, Ones(s, rows.Shape(), rows.Options()), []int{self.Size(0) + 1}, 0, plus(s, rows, number(s, 1)))
+	counts := occurrences(s, plus(s, Select(s, e.Indices, 0, 0), number(s, 1)), self.Size(0)+1)
 	e.RowStarts, e.Columns = Cumsum(s, counts, 0, dtype.None), Select(s, e.Indices, 0, 1)
 	return assemble(s, e, self.Shape())
 }

@@ -86,7 +86,7 @@ func mulSparse(s *Scope, to destination, self, other *Tensor) *Tensor {
 	} else {
 		// Reading place 0 of a broadcast dimension keeps the gradient to other's own size.
 		requireSameShape(self, s.Expand(other, self.Shape()))
-		other, places = Reshape(s, other, withLeadingOnes(other.Shape(), self.Rank())), s.Clone(places, engine.ContiguousFormat)
+		other, places = Reshape(s, other, withLeadingOnes(other.Shape(), self.Rank())), packedCopy(s, places)
 		for dim, row := range Unbind(s, places, 0) {
 			if other.Size(dim) == 1 {
 				s.Fill(row, dtype.Int(0))
@@ -182,7 +182,7 @@ func sparseSoftmaxImpl(s *Scope, self *Tensor, dim int, log bool) *Tensor {
 	dim = existingDim(self, dim)
 	e, rank := entriesOf(s, coalesced(s, self)), sparseRank(self)
 	if e.Values = s.Cast(e.Values, self.DType().Compute()); dim < rank {
-		lanes := s.Clone(e.Indices, engine.ContiguousFormat)
+		lanes := packedCopy(s, e.Indices)
 		s.Fill(Select(s, lanes, 0, dim), dtype.Int(0))
 		e.Values = logSoftmaxByKey(s, e.Values, flatPositions(s, lanes, self.Shape()))
 	} else {
@@ -199,7 +199,7 @@ func sparseSoftmaxImpl(s *Scope, self *Tensor, dim int, log bool) *Tensor {
 func logSoftmaxByKey(s *Scope, values, keys *Tensor) *Tensor {
 	groups, members := groupPositions(s, keys)
 	shape := withSize(values.Shape(), 0, members.Numel())
-	spread := s.Expand(Reshape(s, groups, withSize(withLeadingOnes(nil, len(shape)), 0, groups.Numel())), values.Shape())
+	spread := s.Expand(Reshape(s, groups, lineShape(len(shape), 0, groups.Numel())), values.Shape())
 	peaks := ScatterReduce(s, s.Zeros(shape, values.Options()), 0, spread, s.Detach(values), "amax", false)
 	shifted := minus(s, values, IndexSelect(s, peaks, 0, groups))
 	totals := addSlicesToZeros(s, Exp(s, shifted), shape, 0, groups)

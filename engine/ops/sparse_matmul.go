@@ -87,11 +87,7 @@ func addmmSparse(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tens
 // eachRun cuts count entries into runs whose rows of dense stay within the chunk size,
 // and releases what each visit made.
 func eachRun(s *Scope, count int, dense *Tensor, visit func(run func(*Tensor) *Tensor)) {
-	budget := cpuChunkBytes
-	if !dense.Device().OnHost() {
-		budget = gpuChunkBytes
-	}
-	most := max(budget/max(dense.Size(1)*dense.DType().Size(), 1), 1)
+	most := itemsPerChunk(dense, dense.Size(1))
 	for start := 0; start < count; start += most {
 		call := s.Enter("")
 		visit(func(t *Tensor) *Tensor { return Narrow(s, t, 0, start, min(most, count-start)) })
@@ -101,9 +97,7 @@ func eachRun(s *Scope, count int, dense *Tensor, visit func(run func(*Tensor) *T
 
 func scatterProductsImpl(s *Scope, values, dense, rows, columns *Tensor, height int) *Tensor {
 	options := dense.Options()
-	if options.DType.IsFloat() {
-		options.DType = options.DType.Compute()
-	}
+	options.DType = halfWidened(options.DType)
 	sums := s.Zeros([]int{height, dense.Size(1)}, options)
 	eachRun(s, values.Numel(), dense, func(run func(*Tensor) *Tensor) {
 		products := MulInPlace(s, s.Cast(IndexSelect(s, dense, 0, run(columns)), options.DType), Unsqueeze(s, run(values), 1))

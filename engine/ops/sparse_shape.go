@@ -52,7 +52,7 @@ func permuteSparse(s *Scope, self *Tensor, dims []int) *Tensor {
 	if rank > 0 {
 		e.Indices = Stack(s, rows, 0)
 	}
-	values := s.Clone(Permute(s, e.Values, denseOrder), engine.ContiguousFormat)
+	values := packedCopy(s, Permute(s, e.Values, denseOrder))
 	result := s.NewSparse(engine.Entries{Indices: e.Indices, Values: values, Coalesced: e.Coalesced}, shape)
 	if s.Tracks(self) {
 		// The whole gradient goes back, and not only that of the entries.
@@ -89,7 +89,7 @@ func catSparse(s *Scope, tensors []*Tensor, dim int) *Tensor {
 	for _, t := range tensors {
 		e := entriesOf(s, t)
 		if dim < rank {
-			e.Indices = s.Clone(e.Indices, engine.ContiguousFormat)
+			e.Indices = packedCopy(s, e.Indices)
 			AddInPlace(s, Select(s, e.Indices, 0, dim), number(s, start), one)
 		} else {
 			padded := s.Zeros(inserted(shape[rank:], 0, e.Values.Size(0)), t.Options())

@@ -18,7 +18,7 @@ func mvlgammaImpl(s *Scope, self *Tensor, p int) *Tensor {
 	if p < 1 || self.DType() == dtype.Bool {
 		panic(errs.New(errs.Runtime, "expected numbers and p >= 1, got a %s tensor and %d", self.DType(), p))
 	}
-	d := inexactType(s, self)
+	d := inexactType(s, self.DType())
 	x := Unsqueeze(s, s.Cast(self, d.Compute()), -1)
 	shifts := sequence(s, p, dtype.Float(0), dtype.Float(0.5), engine.Options{DType: x.DType(), Device: x.Device()})
 	sums := SumDim(s, Lgamma(s, minus(s, x, shifts)), []int{-1}, false, dtype.None)

@@ -23,6 +23,7 @@ func tensorSplitAtImpl(s *Scope, self *Tensor, cuts []int, dim int) []*Tensor {
 	requireDimensions(self)
 	views, start := make([]*Tensor, len(cuts)+1), 0
 	for i, cut := range cuts {
+		s.Context().Spend(pieceCost)
 		views[i], start = Slice(s, self, dim, start, cut, 1), cut
 	}
 	views[len(cuts)] = Slice(s, self, dim, start, End, 1)
@@ -50,12 +51,6 @@ func splitDim(self *Tensor, dim, rank int) int {
 	return min(dim, self.Rank()-1)
 }
 
-func requireRankOfAtLeast(t *Tensor, rank int) {
-	if t.Rank() < rank {
-		panic(errs.New(errs.Runtime, "expected %d or more dimensions, got shape %s", rank, shapeOf(t)))
-	}
-}
-
 func splitEvenly(s *Scope, self *Tensor, sections, dim, rank int) []*Tensor {
 	if dim = splitDim(self, dim, rank); sections <= 0 || self.Size(dim)%sections != 0 {
 		panic(errs.New(errs.Runtime, "dimension %d of shape %s doesn't divide into %d equal pieces", dim, shapeOf(self), sections))
@@ -79,22 +74,6 @@ func atleast3dImpl(s *Scope, self *Tensor) *Tensor {
 		return self
 	}
 	return Unsqueeze(s, atleast2dImpl(s, self), 2)
-}
-
-func requireSomeTensors(tensors []*Tensor) {
-	if engine.Require(tensors...); len(tensors) == 0 {
-		panic(errs.New(errs.Runtime, "expected at least one tensor"))
-	}
-}
-
-// eachOf applies change to each tensor, of which there must be some.
-func eachOf(s *Scope, tensors []*Tensor, change func(*Scope, *Tensor) *Tensor) []*Tensor {
-	requireSomeTensors(tensors)
-	changed := make([]*Tensor, len(tensors))
-	for i, t := range tensors {
-		changed[i] = change(s, t)
-	}
-	return changed
 }
 
 func hstackImpl(s *Scope, tensors []*Tensor) *Tensor {

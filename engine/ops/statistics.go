@@ -41,10 +41,7 @@ func stdImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correct
 }
 
 func normImpl(s *Scope, self *Tensor, order *float64, dims []int, keepdim bool, asked dtype.DType) *Tensor {
-	p, d := 2.0, asked.Or(self.DType())
-	if order != nil {
-		p = *order
-	}
+	p, d := valueOr(order, 2), asked.Or(self.DType())
 	if !self.DType().IsInexact() || !d.IsInexact() || self.DType().IsComplex() != d.IsComplex() {
 		panic(errs.New(errs.Runtime, "expected a tensor and a dtype both floating-point or both complex, got %s and %s", self.DType(), d))
 	}
@@ -82,15 +79,8 @@ func renormImpl(s *Scope, self *Tensor, p float64, dim int, limit float64) *Tens
 	if !(p > 0 && limit >= 0) {
 		panic(errs.New(errs.Runtime, "p must be positive and maxnorm not negative, got %g and %g", p, limit))
 	}
-	if self.Rank() < 2 {
-		panic(errs.New(errs.Runtime, "expected at least 2 dimensions, got shape %s", shapeOf(self)))
-	}
-	var others []int
-	for other := range self.Rank() {
-		if other != strides.Dim(dim, self.Rank()) {
-			others = append(others, other)
-		}
-	}
+	requireRankOfAtLeast(self, 2)
+	others := without(upTo(self.Rank()), strides.Dim(dim, self.Rank()))
 	wide := widened(s, s.Contiguous(self))
 	norms := Norm(s, wide, &p, others, true, dtype.None)
 	// The margin, which is PyTorch's, keeps a rounded result within the limit.
@@ -107,7 +97,7 @@ func stdMeanImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, cor
 }
 
 func covImpl(s *Scope, self *Tensor, correction int, frequencies, importances *Tensor) *Tensor {
-	d := inexactType(s, self)
+	d := inexactType(s, self.DType())
 	if importances != nil {
 		d = dtype.Promote(d, importances.DType())
 	}
@@ -154,7 +144,7 @@ func requireObservationWeights(s *Scope, name string, weights *Tensor, rightKind
 }
 
 func corrcoefImpl(s *Scope, self *Tensor) *Tensor {
-	d := inexactType(s, self)
+	d := inexactType(s, self.DType())
 	covariances := wideCovariances(s, self, d, 1, nil, nil)
 	if covariances.Numel() == 1 {
 		return s.Cast(Squeeze(s, Div(s, covariances, covariances)), d)

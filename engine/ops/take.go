@@ -5,6 +5,7 @@ import (
 
 	"gotensor/engine"
 	"gotensor/engine/cpu/memory"
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -123,6 +124,7 @@ func triangleIndices(s *Scope, rows, columns, offset int, lower bool, options en
 	}
 	pairs := s.Empty([]int{2, count}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
 	for values, at, row := elementsOf[int64](pairs), 0, first; at < count; row++ {
+		s.Context().Spend(min(columns, count) * pool.ScalarCost)
 		for column, to := span(row); column < to; column, at = column+1, at+1 {
 			values[at], values[count+at] = int64(row), int64(column)
 		}

@@ -84,30 +84,6 @@ func unflattenImpl(s *Scope, self *Tensor, dim int, sizes []int) *Tensor {
 	return View(s, self, slices.Concat(self.Shape()[:dim], strides.Infer(sizes, self.Size(dim)), self.Shape()[dim+1:]))
 }
 
-// existingDim resolves a dimension for an operator that can't treat a scalar as a vector.
-func existingDim(t *Tensor, dim int) int {
-	if t.Rank() == 0 {
-		panic(errs.New(errs.Index, "a 0-dim tensor has no dimension %d: use item() to get its value", dim))
-	}
-	return strides.Dim(dim, t.Rank())
-}
-
-// dimSet holds a bit for each dimension.
-type dimSet uint64
-
-func (d dimSet) has(dim int) bool { return d>>dim&1 != 0 }
-
-func dimsOf(dims []int, rank int) dimSet {
-	var set dimSet
-	for _, dim := range dims {
-		if dim = strides.Dim(dim, rank); set.has(dim) {
-			panic(errs.New(errs.Runtime, "dimension %d appears twice in %s", dim, strides.Format(dims)))
-		}
-		set |= 1 << dim
-	}
-	return set
-}
-
 func squeezeImpl(s *Scope, self *Tensor) *Tensor { return squeezeSet(s, self, ^dimSet(0)) }
 
 func squeezeDimsImpl(s *Scope, self *Tensor, dims []int) *Tensor {
@@ -133,20 +109,6 @@ func unsqueezeImpl(s *Scope, self *Tensor, dim int) *Tensor {
 	shape := inserted(self.Shape(), dim, 1)
 	strides.Validate(shape)
 	return restrided(s, self, shape, inserted(self.Strides(), dim, step))
-}
-
-func inserted(values []int, at, value int) []int {
-	longer := make([]int, len(values)+1)
-	copy(longer, values[:at])
-	copy(longer[at+1:], values[at:])
-	longer[at] = value
-	return longer
-}
-
-func without(values []int, at int) []int {
-	shorter := cloned(values[1:])
-	copy(shorter, values[:at])
-	return shorter
 }
 
 func permuteImpl(s *Scope, self *Tensor, dims []int) *Tensor {
@@ -188,15 +150,6 @@ func tImpl(s *Scope, self *Tensor) *Tensor {
 	return transposeImpl(s, self, 0, -1)
 }
 
-// upTo returns 0 to n-1.
-func upTo(n int) []int {
-	values := make([]int, n)
-	for i := range values {
-		values[i] = i
-	}
-	return values
-}
-
 func tReversedImpl(s *Scope, self *Tensor) *Tensor {
 	order := upTo(self.Rank())
 	slices.Reverse(order)
@@ -204,12 +157,10 @@ func tReversedImpl(s *Scope, self *Tensor) *Tensor {
 }
 
 func mTImpl(s *Scope, self *Tensor) *Tensor {
-	switch self.Rank() {
-	case 0:
+	if self.Rank() == 0 {
 		return Alias(s, self)
-	case 1:
-		panic(errs.New(errs.Runtime, "expected a matrix or a batch of them, got shape %s", shapeOf(self)))
 	}
+	requireMatrixRank("the input", self)
 	return Transpose(s, self, -2, -1)
 }
 

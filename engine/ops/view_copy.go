@@ -20,13 +20,7 @@ func sliceBetween(s *Scope, self *Tensor, dim int, start, end *int, step int) *T
 	if step <= 0 {
 		panic(errs.New(errs.Runtime, "step must be positive, got %d", step))
 	}
-	if start == nil {
-		start = new(0)
-	}
-	if end == nil {
-		end = new(End)
-	}
-	return Slice(s, self, dim, *start, *end, step)
+	return Slice(s, self, dim, valueOr(start, 0), valueOr(end, End), step)
 }
 
 // replaceView writes src, which must have its very shape, to a view.

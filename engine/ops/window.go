@@ -5,7 +5,6 @@ import (
 
 	"gotensor/engine"
 	"gotensor/engine/device"
-	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
@@ -65,56 +64,6 @@ func requireImage(t *Tensor, n int) {
 	}
 }
 
-// slidePool is slide for pooling over n dimensions, where the stride is by default the size.
-func slidePool(n int, self *Tensor, size, stride, padding, dilation []int, ceil bool) (*device.Window, []int) {
-	requireImage(self, n)
-	if len(stride) == 0 {
-		stride = size
-	}
-	w, places := slide(self.Shape()[self.Rank()-n:], size, stride, padding, dilation, ceil)
-	for axis, pad := range w.Padding {
-		if pad > w.Size[axis]/2 {
-			panic(errs.New(errs.Runtime, "padding %s is more than half the kernel size %s", strides.Format(padding), strides.Format(size)))
-		}
-	}
-	return w, places
-}
-
-func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []int, ceil bool) (values, indices *Tensor) {
-	w, places := slidePool(n, self, size, stride, padding, dilation, ceil)
-	leading, spatial := self.Shape()[:self.Rank()-n], self.Shape()[self.Rank()-n:]
-	shape, planes := slices.Concat(leading, places), strides.Count(leading)
-	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
-	if pooled := volume(places, planes); planes > 0 {
-		image := reshaped(s.Contiguous(self), volume(spatial, planes))
-		s.Launch("max_pool", 2, func(l *engine.Launch) {
-			l.Backend.MaxPool(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], w)
-		}, reshaped(values, pooled), reshaped(indices, pooled), image)
-	}
-	return values, indices
-}
-
-// unpool adds each value to the element of its plane that its index names.
-func unpool(s *Scope, values, indices *Tensor, shape []int, n int) *Tensor {
-	lead := len(shape) - n
-	planes := strides.Count(shape[:lead])
-	pooled := []int{planes, strides.Count(values.Shape()[lead:])}
-	flat := []int{planes, strides.Count(shape[lead:])}
-	return View(s, scatterIntoZeros(s, Reshape(s, values, pooled), flat, 1, Reshape(s, indices, pooled)), shape)
-}
-
-func maxUnpoolImpl(s *Scope, self, indices *Tensor, size []int) *Tensor {
-	requireImage(self, len(size))
-	if indices.DType() != dtype.Int64 || !slices.Equal(self.Shape(), indices.Shape()) {
-		panic(errs.New(errs.Runtime, "expected int64 indices of shape %s, got %s %s", shapeOf(self), indices.DType(), shapeOf(indices)))
-	}
-	lead := self.Rank() - len(size)
-	result := Flatten(s, s.Zeros(slices.Concat(self.Shape()[:lead], size), self.Options()), lead, -1)
-	return Unflatten(s, Scatter(s, result, lead, Flatten(s, indices, lead, -1), Flatten(s, self, lead, -1)), lead, size)
-}
-
-func lastTwo(_ *Scope, shape []int) []int { return shape[len(shape)-2:] }
-
 func im2colImpl(s *Scope, self *Tensor, size, dilation, padding, stride []int) *Tensor {
 	requireImage(self, 2)
 	batch, spatial := self.Shape()[:self.Rank()-3], lastTwo(s, self.Shape())
@@ -123,9 +72,7 @@ func im2colImpl(s *Scope, self *Tensor, size, dilation, padding, stride []int) *
 	matrix, count := []int{self.Size(-3) * w.Size[1] * w.Size[2], strides.Count(places)}, strides.Count(batch)
 	if columns.Numel() > 0 {
 		image := reshaped(s.Contiguous(self), volume(spatial, count, self.Size(-3)))
-		s.Launch("unfold", 1, func(l *engine.Launch) {
-			l.Backend.Unfold(l.Context, l.Operands[0], l.Operands[1], w)
-		}, reshaped(columns, inserted(matrix, 0, count)), image)
+		launchUnfold(s, w, reshaped(columns, inserted(matrix, 0, count)), image)
 	}
 	return View(s, columns, slices.Concat(batch, matrix))
 }
@@ -143,9 +90,15 @@ func col2imImpl(s *Scope, self *Tensor, spatial, size, dilation, padding, stride
 	image := s.Empty(slices.Concat(batch, []int{channels}, spatial), self.Options())
 	if image.Numel() > 0 {
 		columns := reshaped(s.Contiguous(self), []int{count, self.Size(-2), self.Size(-1)})
-		s.Launch("fold", 1, func(l *engine.Launch) {
-			l.Backend.Fold(l.Context, l.Operands[0], l.Operands[1], w)
-		}, reshaped(image, volume(spatial, count, channels)), columns)
+		launchFold(s, w, reshaped(image, volume(spatial, count, channels)), columns)
 	}
 	return image
+}
+
+func launchUnfold(s *Scope, w *device.Window, columns, image engine.Operand) {
+	s.Launch("unfold", 1, func(l *engine.Launch) { l.Backend.Unfold(l.Context, l.Operands[0], l.Operands[1], w) }, columns, image)
+}
+
+func launchFold(s *Scope, w *device.Window, image, columns engine.Operand) {
+	s.Launch("fold", 1, func(l *engine.Launch) { l.Backend.Fold(l.Context, l.Operands[0], l.Operands[1], w) }, image, columns)
 }

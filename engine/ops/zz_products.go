@@ -214,55 +214,11 @@ func AddbmmOut(s *Scope, resultOut *Tensor, self *Tensor, batch1 *Tensor, batch2
 	return resultOut
 }
 
-// Cdist: The p-norm distance from each row of x1 to each row of x2. Euclidean ones come from a matrix product if there are more than 25 rows, or always with "use_mm_for_euclid_dist", or never with "donot_use_mm_for_euclid_dist".
-func Cdist(s *Scope, x1 *Tensor, x2 *Tensor, p float64, computeMode string) *Tensor {
-	call := s.Enter("cdist")
-	engine.Require(x1, x2)
-	result := cdistImpl(s, x1, x2, p, computeMode)
+// Bilinear: input1 @ weight[k] @ input2 + bias[k], for each k and each pair of vectors.
+func Bilinear(s *Scope, input1 *Tensor, input2 *Tensor, weight *Tensor, bias *Tensor) *Tensor {
+	call := s.Enter("bilinear")
+	engine.Require(input1, input2, weight)
+	result := bilinearImpl(s, input1, input2, weight, bias)
 	call.Leave(result)
 	return result
-}
-
-// rowDistancesOp: Cdist from the differences themselves, for batches of one shape.
-func rowDistancesOp(s *Scope, self *Tensor, other *Tensor, p float64) *Tensor {
-	call := s.Enter("row_distances")
-	engine.Require(self, other)
-	var node *engine.Node
-	if s.Tracks(self, other) {
-		node = recordRowDistances(s, destination{}, self, other, p)
-	}
-	s.SetGradEnabled(false)
-	result := rowDistancesImpl(s, self, other, p)
-	node.Attach(result)
-	if node != nil && (node.Needs(0) || node.Needs(1)) {
-		node.Save(2, result)
-	}
-	call.Leave(result)
-	return result
-}
-
-func recordRowDistances(s *Scope, to destination, self *Tensor, other *Tensor, p float64) *engine.Node {
-	node := s.NewNode("CdistBackward0", self, other)
-	node.Holomorphic = true
-	if node.Needs(0) || node.Needs(1) {
-		node.Save(0, to.before(s, self))
-	}
-	if node.Needs(0) || node.Needs(1) {
-		node.Save(1, to.before(s, other))
-	}
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			self := b.Saved(0)
-			other := b.Saved(1)
-			result := b.Saved(2)
-			b.Set(0, rowDistancesGradient(s, b.Grad(0), self, other, result, p))
-		}
-		if b.Needs(1) {
-			self := b.Saved(0)
-			other := b.Saved(1)
-			result := b.Saved(2)
-			b.Set(1, rowDistancesGradient(s, MT(s, b.Grad(0)), other, self, MT(s, result), p))
-		}
-	}
-	return node
 }

@@ -615,36 +615,6 @@ var operatorEntries = []entry{
 		},
 	},
 	{
-		forms:     function | functional,
-		signature: "bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor",
-		doc:       "input1 @ weight[k] @ input2 + bias[k], for each k and each pair of vectors.",
-		run: func(c *call) {
-			c.returnTensor(ops.Bilinear(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3)))
-		},
-	},
-	{
-		forms:     function | functional,
-		signature: "cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor",
-		doc:       "The cosine of the angle between the vectors along dim, whose lengths count as at least eps.",
-		run: func(c *call) {
-			c.returnTensor(ops.CosineSimilarity(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.float(3)))
-		},
-	},
-	{
-		forms:     function | functional,
-		signature: "pairwise_distance(Tensor x1, Tensor x2, float p=2.0, float eps=1e-06, bool keepdim=False) -> Tensor",
-		doc:       "The p-norm of x1 - x2 + eps along the last dimension.",
-		run: func(c *call) {
-			c.returnTensor(ops.PairwiseDistance(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.float(3), c.bool(4)))
-		},
-	},
-	{
-		forms:     function | functional,
-		signature: "pdist(Tensor self, float p=2.0) -> Tensor",
-		doc:       "The p-norm distance from each row of a matrix to each later one.",
-		run:       func(c *call) { c.returnTensor(ops.Pdist(c.scope, c.tensor(0), c.float(1))) },
-	},
-	{
 		forms:     function | method,
 		signature: "diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor",
 		doc:       "Each element less the one before it along a dimension, n times over, after joining on prepend and append. For bools, whether they differ.",
@@ -1000,6 +970,34 @@ var operatorEntries = []entry{
 		run: func(c *call) {
 			c.returnTensors(ops.Adam(c.scope, c.tensors(0), c.tensors(1), c.tensors(2), c.tensors(3), c.tensors(4), c.tensors(5), c.float(6), c.float(7), c.float(8), c.float(9), c.float(10), c.bool(11)))
 		},
+	},
+	{
+		forms:     function | functional,
+		signature: "cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor",
+		doc:       "The cosine of the angle between the vectors along dim, whose lengths count as at least eps.",
+		run: func(c *call) {
+			c.returnTensor(ops.CosineSimilarity(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.float(3)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "pairwise_distance(Tensor x1, Tensor x2, float p=2.0, float eps=1e-06, bool keepdim=False) -> Tensor",
+		doc:       "The p-norm of x1 - x2 + eps along the last dimension.",
+		run: func(c *call) {
+			c.returnTensor(ops.PairwiseDistance(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.float(3), c.bool(4)))
+		},
+	},
+	{
+		forms:     function | functional,
+		signature: "pdist(Tensor self, float p=2.0) -> Tensor",
+		doc:       "The p-norm distance from each row of a matrix to each later one.",
+		run:       func(c *call) { c.returnTensor(ops.Pdist(c.scope, c.tensor(0), c.float(1))) },
+	},
+	{
+		forms:     function,
+		signature: "cdist(Tensor x1, Tensor x2, float p=2.0, str compute_mode=\"use_mm_for_euclid_dist_if_necessary\") -> Tensor",
+		doc:       "The p-norm distance from each row of x1 to each row of x2. Euclidean ones come from a matrix product if there are more than 25 rows, or always with \"use_mm_for_euclid_dist\", or never with \"donot_use_mm_for_euclid_dist\".",
+		run:       func(c *call) { c.returnTensor(ops.Cdist(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.str(3))) },
 	},
 	{
 		forms:     method,
@@ -3530,10 +3528,12 @@ var operatorEntries = []entry{
 		},
 	},
 	{
-		forms:     function,
-		signature: "cdist(Tensor x1, Tensor x2, float p=2.0, str compute_mode=\"use_mm_for_euclid_dist_if_necessary\") -> Tensor",
-		doc:       "The p-norm distance from each row of x1 to each row of x2. Euclidean ones come from a matrix product if there are more than 25 rows, or always with \"use_mm_for_euclid_dist\", or never with \"donot_use_mm_for_euclid_dist\".",
-		run:       func(c *call) { c.returnTensor(ops.Cdist(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.str(3))) },
+		forms:     function | functional,
+		signature: "bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor",
+		doc:       "input1 @ weight[k] @ input2 + bias[k], for each k and each pair of vectors.",
+		run: func(c *call) {
+			c.returnTensor(ops.Bilinear(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3)))
+		},
 	},
 	{
 		forms:     method,

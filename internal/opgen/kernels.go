@@ -145,8 +145,10 @@ func cpuLoops(s *schema) []byte {
 			loops.loop(o, name+"ComplexLoop", "complex128", o.complex)
 			table.line("complex128: %sComplexLoop,", name)
 		}
-		if o.is("predicate") {
-			table.line("predicate: true,")
+		for _, rule := range []string{"predicate", "lengthy"} {
+			if o.is(rule) {
+				table.line("%s: true,", rule)
+			}
 		}
 		table.line("},")
 	}

@@ -173,8 +173,8 @@ func (g operator) writePointwise() {
 	g.enter(g.Name)
 	node := g.record("to")
 	rules := "0"
-	if driverRules := slices.DeleteFunc(slices.Clone(g.rules), func(r string) bool { return r == "wirtinger" }); len(driverRules) > 0 {
-		rules = strings.ReplaceAll(joinEach(driverRules, func(rule string) string {
+	if told := slices.DeleteFunc(slices.Clone(g.rules), func(r string) bool { return !slices.Contains(driverRules, r) }); len(told) > 0 {
+		rules = strings.ReplaceAll(joinEach(told, func(rule string) string {
 			return "rule" + upperCamel(strings.ReplaceAll(rule, "-", "_"))
 		}), ", ", "|")
 	}

@@ -30,7 +30,13 @@ op hidden(Tensor self) -> Tensor
   kind     primitive
   d self   cube(grad)
 
+op flip(Tensor self) -> Tensor
+  doc      The negative.
+  kind     pointwise lengthy
+  value    -self
+
 sparse cube
+sparse-linear flip
 `
 
 // project returns the root of a tree that has only the given schema.
@@ -53,10 +59,10 @@ func TestOneEntryReachesEveryGeneratedFile(t *testing.T) {
 			"func Mul(s *Scope, self *Tensor, other *Tensor) *Tensor", "func MulInPlace(", "func MulOut(",
 			`s.NewNode("MulBackward0", self, other)`, "b.Set(1, Mul(s, b.Grad(0), self))",
 			"// Cube: The third power.", "Mul(s, Mul(s, self, self), self)", "cubeSparse(s, self)",
-			"func hiddenOp(", "hiddenImpl(s, self)",
+			"func hiddenOp(", "hiddenImpl(s, self)", "mapValues(s, self, true,",
 		},
 		"engine/device/zz_kernels.go":   {"KernelMul"},
-		"engine/cpu/zz_loops.go":        {"device.KernelMul"},
+		"engine/cpu/zz_loops.go":        {"device.KernelMul", "lengthy:"},
 		"engine/cuda/zz_expressions.go": {"device.KernelMul"},
 		"internal/bind/zz_operators.go": {"ops.MulInPlace(", "ops.Cube("},
 		"python/gotensor/_C.pyi":        {"def mul(", "def cube(self"},

@@ -26,7 +26,9 @@ var (
 	namespaces  = []string{"linalg", "fft", "special"}
 	pythonForms = slices.Concat([]string{"function", "method", "property", "functional"}, namespaces)
 	knownForms  = slices.Concat(pythonForms, []string{"inplace", "inplace-function", "out", "go"})
-	knownRules  = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "fill", "host", "wirtinger", "real-valued", "any-layout"}
+	// driverRules are those that the driver of pointwise operators is told of.
+	driverRules = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "host", "real-valued"}
+	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "any-layout", "lengthy"})
 )
 
 // op is one entry of the schema.
@@ -88,7 +90,7 @@ func (s *schema) parseOps(file, text string) []*op {
 		words := strings.Fields(line)
 		switch {
 		case len(words) == 0 || words[0] == "#":
-		case words[0] == sparseRoute || words[0] == sparseValues:
+		case slices.Contains([]string{sparseRoute, sparseValues, sparseLinear}, words[0]):
 			s.routes = append(s.routes, words)
 		case words[0] == "op":
 			sig := must(signature.Parse(strings.Join(words[1:], " ")))

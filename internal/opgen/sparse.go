@@ -9,6 +9,7 @@ import (
 const (
 	sparseRoute  = "sparse"        // the Go function NAMESparse takes the call
 	sparseValues = "sparse-values" // the operator applies to the values alone
+	sparseLinear = "sparse-linear" // likewise, and entries that share a position need no adding up first
 )
 
 // route notes how the operators that a line names handle sparse tensors.
@@ -32,7 +33,7 @@ func (g operator) writeSparse(tensors string) {
 		code = fmt.Sprintf("%sSparse(s, %s)", lowerCamel(g.key()), args)
 	default:
 		code = fmt.Sprintf("mapValues(s, self, %t, func(values *Tensor) *Tensor { return %s(s, %s) })",
-			g.Name == "neg", g.goName(), strings.Replace(args, "self", "values", 1))
+			g.sparse == sparseLinear, g.goName(), strings.Replace(args, "self", "values", 1))
 		if g.kind == pointwise {
 			code = "to.storeSparse(s, " + code + ")"
 		}

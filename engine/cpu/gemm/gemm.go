@@ -31,7 +31,8 @@ func (m Matrix[T]) from(batch, row, column int) Matrix[T] {
 	return m
 }
 
-func (m Matrix[T]) transposed() Matrix[T] {
+// Transposed returns the same elements with rows and columns swapped.
+func (m Matrix[T]) Transposed() Matrix[T] {
 	m.RowStep, m.ColumnStep = m.ColumnStep, m.RowStep
 	return m
 }
@@ -77,8 +78,8 @@ func (p *Product[T]) Compute(c *device.Context) {
 func (p *Product[T]) turnColumnToRow() {
 	adjacent := p.M == 1 || p.Out.RowStep == 1 && (p.Addend.Data == nil || p.Addend.RowStep == 1)
 	if adjacent || p.suitsDots() {
-		p.Out, p.Addend = p.Out.transposed(), p.Addend.transposed()
-		p.A, p.B, p.M, p.N = p.B.transposed(), p.A.transposed(), p.N, p.M
+		p.Out, p.Addend = p.Out.Transposed(), p.Addend.Transposed()
+		p.A, p.B, p.M, p.N = p.B.Transposed(), p.A.Transposed(), p.N, p.M
 	}
 }
 

@@ -47,23 +47,40 @@ func For[J Job](c *device.Context, job J, items, cost int) {
 // InOrder is For with the items run one after another, by the caller.
 func InOrder[J Job](c *device.Context, job J, items, cost int) {
 	if isSmall(items, cost) {
+		c.Spend(items*cost + launchCost)
 		job.Run(0, items)
 		return
 	}
 	runLarge(c, job, items, cost, 1)
 }
 
+// Watched is For for items that, on some data, take far longer than their cost says. They call [Heed].
+func Watched(c *device.Context, job Job, items, cost int) {
+	b := newBatch(c, job, items, cost, Threads())
+	if b.watched = c.Host != nil; b.watched {
+		c.Long(func() { b.watch(c) })
+		return
+	}
+	b.lead(c)
+}
+
 func isSmall(items, cost int) bool { return cost >= 0 && float64(items)*float64(cost) < SharedCost }
 
-func runLarge(c *device.Context, job Job, items, cost, threads int) {
-	if cost < 0 { // It has overflowed.
-		cost = math.MaxInt / 2
-	}
+// newBatch spends a job's cost, and cuts it into chunks.
+func newBatch(c *device.Context, job Job, items, cost, threads int) *batch {
 	c.Spend(int(min(float64(items)*float64(cost), math.MaxInt32)))
 	chunk := ceilDiv(items, threads*chunksPerThread)
 	chunk = max(min(chunk, greatestChunk/cost), ceilDiv(leastChunk, cost))
 	b := &batch{job: job, items: items, chunk: chunk, chunks: ceilDiv(items, chunk)}
 	b.helpers = min(threads, b.chunks) - 1
+	return b
+}
+
+func runLarge(c *device.Context, job Job, items, cost, threads int) {
+	if cost < 0 { // It has overflowed.
+		cost = math.MaxInt / 2
+	}
+	b := newBatch(c, job, items, cost, threads)
 	if float64(items)*float64(cost) < longCost {
 		b.lead(c)
 		return

@@ -31,24 +31,24 @@ func portableActivations[T Float]() Activations[T] {
 	}
 	return Activations[T]{
 		LeakyGate: binary(func(a, b, s T) T { return where(b > 0, a, a*s) }),
-		SoftGate:  binary(func(a, b, _ T) T { return a / (1 + T(exp(float64(-b)))) }),
+		SoftGate:  binary(func(a, b, _ T) T { return a / (1 + T(Exp(float64(-b)))) }),
 		Softplus: parametric(func(a, s, t, _ T) T {
-			return where(a*s > t, a, (maximum(a*s, 0)+T(math.Log1p(exp(-math.Abs(float64(a*s))))))/s)
+			return where(a*s > t, a, (maximum(a*s, 0)+T(math.Log1p(Exp(-math.Abs(float64(a*s))))))/s)
 		}),
 		Elu:         parametric(func(a, s, t, u T) T { return where(a > 0, a*t, T(math.Expm1(float64(a*u)))*s) }),
 		HardSigmoid: unary(func(a, _ T) T { return ramp(a) / 6 }),
 		HardSwish:   unary(func(a, _ T) T { return a * ramp(a) / 6 }),
-		LogSigmoid:  each[T](func(x float64) float64 { return minimum(x, 0) - math.Log1p(exp(-math.Abs(x))) }),
+		LogSigmoid:  each[T](func(x float64) float64 { return minimum(x, 0) - math.Log1p(Exp(-math.Abs(x))) }),
 		Gelu:        each[T](func(x float64) float64 { return x * normalCDF(x) }),
 		GeluTanh:    each[T](func(x float64) float64 { return x * sigmoid(geluLogit(x)) }),
 
 		SoftplusSlope:   parametric(func(a, s, t, _ T) T { return where(a*s > t, 1, T(sigmoid(float64(a*s)))) }),
-		EluSlope:        parametric(func(a, s, t, u T) T { return where(a > 0, t, T(exp(float64(a*u)))*s) }),
+		EluSlope:        parametric(func(a, s, t, u T) T { return where(a > 0, t, T(Exp(float64(a*u)))*s) }),
 		SigmoidBackward: binary(func(a, b, _ T) T { return a * (1 - b) * b }),
 		TanhBackward:    binary(func(a, b, _ T) T { return a * T(math.FMA(float64(-b), float64(b), 1)) }),
 		SiluBackward:    backward(func(x float64) float64 { return sigmoid(x) * (1 + x*sigmoid(-x)) }),
 		GeluBackward: backward(func(x float64) float64 {
-			return normalCDF(x) + x*exp(-0.5*x*x)/(math.Sqrt2*math.SqrtPi)
+			return normalCDF(x) + x*Exp(-0.5*x*x)/(math.Sqrt2*math.SqrtPi)
 		}),
 		GeluTanhBackward: backward(func(x float64) float64 {
 			logit := geluLogit(x)

@@ -41,8 +41,8 @@ func LayersOf[T Float]() *Layers[T] {
 
 func portableLayers[T Float]() Layers[T] {
 	return Layers[T]{
-		ExpGap:     binary(func(a, b, _ T) T { return T(exp(float64(a - b))) }),
-		AddExp:     binary(func(a, b, s T) T { return a + s*T(exp(float64(b))) }),
+		ExpGap:     binary(func(a, b, _ T) T { return T(Exp(float64(a - b))) }),
+		AddExp:     binary(func(a, b, s T) T { return a + s*T(Exp(float64(b))) }),
 		MulScaled:  binary(func(a, b, s T) T { return a * (b * s) }),
 		MulShifted: binary(func(a, b, s T) T { return a * (b + s) }),
 		Rescale:    parametric(func(a, s, t, u T) T { return (a-s)*t + u }),
@@ -59,7 +59,7 @@ func gapSlope[T Float](n int, out, a, b, c *T, _ T) {
 
 func powers[T Float](n int, out, x *T, _ int, peak T) T {
 	for i, v := range unsafe.Slice(x, n) {
-		*Offset(out, i) = T(exp(float64(v - peak)))
+		*Offset(out, i) = T(Exp(float64(v - peak)))
 	}
 	return sum(n, out)
 }

@@ -61,7 +61,7 @@ func portableMath[T Float]() Math[T] {
 	return Math[T]{
 		Add: add[T], Mul: mul[T], Div: div[T], Shift: shift[T], Scale: scale[T],
 		AddCMul: addCMul[T], AddCDiv: addCDiv[T], Lerp: lerp[T], Relu: relu[T], Gate: gate[T],
-		Sqrt: each[T](math.Sqrt), Exp: each[T](exp), Log: each[T](log), Tanh: each[T](math.Tanh),
+		Sqrt: each[T](math.Sqrt), Exp: each[T](Exp), Log: each[T](Log), Tanh: each[T](math.Tanh),
 		Sigmoid: each[T](sigmoid), Erf: each[T](math.Erf), Sin: each[T](math.Sin), Cos: each[T](math.Cos),
 		Expm1: each[T](math.Expm1), Log1p: each[T](math.Log1p), Abs: each[T](math.Abs),
 		Round: each[T](math.RoundToEven), Floor: each[T](math.Floor), Ceil: each[T](math.Ceil), Trunc: each[T](math.Trunc),
@@ -227,18 +227,18 @@ func parametric[T Float](f func(a, s, t, u T) T) Parametric[T] {
 	}
 }
 
-func sigmoid(x float64) float64 { return 1 / (1 + exp(-x)) }
+func sigmoid(x float64) float64 { return 1 / (1 + Exp(-x)) }
 
-// exp avoids the top of math.Exp's range, where its amd64 version overflows too soon.
-func exp(x float64) float64 {
+// Exp is math.Exp. It avoids the top of the range, where the amd64 version overflows too soon.
+func Exp(x float64) float64 {
 	if x > 709 {
 		return math.Exp(x-1) * math.E
 	}
 	return math.Exp(x)
 }
 
-// log keeps subnormal numbers from math.Log, whose amd64 version takes them for normal ones.
-func log(x float64) float64 {
+// Log is math.Log. It scales subnormal numbers, which the amd64 version takes for normal ones.
+func Log(x float64) float64 {
 	if x < 0x1p-1022 {
 		return math.Log(x*0x1p54) - 54*math.Ln2
 	}

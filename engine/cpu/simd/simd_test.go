@@ -172,7 +172,7 @@ func testAccuracy[T Float](t *testing.T, r *rand.Rand) {
 		routine Pointwise[T]
 		exact   func(float64) float64
 	}{
-		"exp": {routines.Exp, exp}, "log": {routines.Log, log}, "tanh": {routines.Tanh, math.Tanh},
+		"exp": {routines.Exp, Exp}, "log": {routines.Log, Log}, "tanh": {routines.Tanh, math.Tanh},
 		"expm1": {routines.Expm1, math.Expm1}, "log1p": {routines.Log1p, math.Log1p}, "erf": {routines.Erf, math.Erf},
 	} {
 		f.routine(len(x), &got[0], &x[0], nil, nil, 0)

@@ -25,8 +25,6 @@ func (v Version) String() string { return fmt.Sprintf("%d.%d", v.Major, v.Minor)
 
 // System is a working installation.
 type System struct {
-	// Version is the newest CUDA that the driver supports.
-	Version  Version
 	Compiler *Compiler
 	Devices  []*Device
 }
@@ -38,7 +36,7 @@ func Load(dirs []string) (*System, error) {
 	if err != nil {
 		return nil, err
 	}
-	system := &System{Version: version}
+	system := new(System)
 	if system.Devices, err = listDevices(); err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ UNARY(erf) UNARY(erfc) UNARY(erfinv) UNARY(exp) UNARY(expm1) UNARY(floor)
 UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(rint) UNARY(sin)
 UNARY(sinh) UNARY(sqrt) UNARY(tan) UNARY(tanh) UNARY(trunc)
 UNARY(acosh) UNARY(asinh) UNARY(atanh) UNARY(exp2) UNARY(lgamma)
-BINARY(atan2) BINARY(copysign) BINARY(fmod) BINARY(hypot) BINARY(pow)
+BINARY(atan2) BINARY(copysign) BINARY(fmod) BINARY(hypot)
 
 template <class T> DEVICE T gt_abs(T x) { return fabs(x); }
 

@@ -51,13 +51,7 @@ func saveIndices(node *engine.Node, indices []*Tensor) func(*engine.Backward) []
 	for slot, index := range indices {
 		node.Save(slot, index)
 	}
-	return func(b *engine.Backward) []*Tensor {
-		saved := make([]*Tensor, count)
-		for slot := range saved {
-			saved[slot] = b.Saved(slot)
-		}
-		return saved
-	}
+	return func(b *engine.Backward) []*Tensor { return savedTensors(b, count) }
 }
 
 func indexImpl(s *Scope, self *Tensor, indices []*Tensor) *Tensor {

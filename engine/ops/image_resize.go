@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/pool"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -77,7 +78,10 @@ func (r resizing) taps(i int, set func(tap, position int, weight float64)) {
 	case r.antialias:
 		reach, total := r.round(float64(filterWidths[r.mode])/2*r.stretch()), 0.0
 		first, end := max(int(centre-reach+0.5), 0), min(int(centre+reach+0.5), r.from)
-		weight := func(at int) float64 { return r.filter((float64(at) - centre + 0.5) / r.stretch()) }
+		weight := func(at int) float64 {
+			pool.Heed()
+			return r.filter((float64(at) - centre + 0.5) / r.stretch())
+		}
 		for at := first; at < end; at++ {
 			total += weight(at)
 		}
@@ -108,18 +112,21 @@ func (r resizing) tables(s *Scope) (places, weights *Tensor) {
 	places = s.Empty(shape, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
 	weights = s.Empty(shape, engine.Options{DType: dtype.Float64, Device: engine.CPU()})
 	at, by := device.Slice[int64](places.Address(), places.Numel()), device.Slice[float64](weights.Address(), places.Numel())
+	const tapCost = 32 * pool.ScalarCost
 	clear(by)
-	for i := range r.to {
-		owner := i
-		r.taps(i, func(tap, position int, weight float64) {
-			slot := tap*r.to + i
-			// Taps beyond an edge read the same element, and the first takes their weights.
-			if at[slot] = int64(min(max(position, 0), r.from-1)); at[slot] != at[owner] {
-				owner = slot
-			}
-			by[owner] += weight
-		})
-	}
+	pool.InOrder(s.Context(), rangeJob(func(from, to int) {
+		for i := from; i < to; i++ {
+			owner := i
+			r.taps(i, func(tap, position int, weight float64) {
+				slot := tap*r.to + i
+				// Taps beyond an edge read the same element, and the first takes their weights.
+				if at[slot] = int64(min(max(position, 0), r.from-1)); at[slot] != at[owner] {
+					owner = slot
+				}
+				by[owner] += weight
+			})
+		}
+	}), r.to, r.width()*tapCost)
 	return places, weights
 }
 

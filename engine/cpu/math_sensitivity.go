@@ -1,6 +1,10 @@
 package cpu
 
-import "math"
+import (
+	"math"
+
+	"gotensor/engine/cpu/pool"
+)
 
 // A draw x moves with a parameter at the rate -(dF/dparameter) / density, where F is the
 // distribution function at x. F over the density is a continued fraction, whose derivative comes
@@ -14,6 +18,7 @@ const (
 func fraction(first complex128, term func(n int) (a, b complex128)) (value, slope float64) {
 	total, upper, lower := first, first, complex128(0)
 	for n := 1; n < fractionTerms; n++ {
+		pool.Heed()
 		a, b := term(n)
 		upper, lower = b+a/upper, 1/(b+a*lower)
 		change := upper * lower

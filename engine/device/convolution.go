@@ -2,20 +2,6 @@ package device
 
 import "gotensor/engine/dtype"
 
-// ProductAdder is a back end that adds to a matrix product as it stores it.
-type ProductAdder interface {
-	// MatMulAdd is MatMul that sets out[i] = a[i] × b[i] + addend[i]. The addend has out's shape
-	// and dtype, and its last dimension has stride 1, or size 1.
-	MatMulAdd(c *Context, out, a, b, addend Operand)
-}
-
-// Differencer is a back end that measures distances without storing the differences.
-type Differencer interface {
-	// SumDifferences is MatMul with each product replaced by the magnitude of the difference, or by
-	// its square. The dtype is Float32 or Float64, and b's last dimension has stride 1, or size 1.
-	SumDifferences(c *Context, out, a, b Operand, squared bool)
-}
-
 // Pass names which of a convolution's three operands is calculated from the other two.
 type Pass uint8
 

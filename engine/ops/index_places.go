@@ -73,14 +73,6 @@ func (p *places) write(s *Scope, values *Tensor, accumulate bool) {
 	}
 }
 
-// apartFrom returns t, or a copy if a write to written could change it.
-func apartFrom(s *Scope, t, written *Tensor) *Tensor {
-	if t.Overlaps(written) {
-		return s.Clone(t, engine.PreserveFormat)
-	}
-	return t
-}
-
 // asIndex returns a tensor of indices into self as kernels take it.
 func asIndex(s *Scope, index, self *Tensor) *Tensor {
 	if d := index.DType(); d != dtype.Int64 && d != dtype.Int32 && index.Numel() > 0 {

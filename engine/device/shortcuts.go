@@ -1,0 +1,26 @@
+package device
+
+// Quicker ways that a back end may offer. Operators do without them on one that doesn't.
+
+// Selector is a back end that finds extreme elements without sorting or many passes.
+// In both methods the operands have one rank, of at least 1, and indices is Int64.
+type Selector interface {
+	// SortFirst gives the start of what Sort would: as many elements as the results have along dim.
+	SortFirst(c *Context, values, indices, in Operand, dim int, descending bool)
+	// ScanExtremes writes the Max or Min so far along dim, which NaN wins, and where it last occurred.
+	ScanExtremes(c *Context, op Fold, values, indices, in Operand, dim int)
+}
+
+// ProductAdder is a back end that adds to a matrix product as it stores it.
+type ProductAdder interface {
+	// MatMulAdd is MatMul that sets out[i] = a[i] × b[i] + addend[i]. The addend has out's shape
+	// and dtype, and its last dimension has stride 1, or size 1.
+	MatMulAdd(c *Context, out, a, b, addend Operand)
+}
+
+// Differencer is a back end that measures distances without storing the differences.
+type Differencer interface {
+	// SumDifferences is MatMul with each product replaced by the magnitude of the difference, or by
+	// its square. The dtype is Float32 or Float64, and b's last dimension has stride 1, or size 1.
+	SumDifferences(c *Context, out, a, b Operand, squared bool)
+}

@@ -1,0 +1,165 @@
+package ops
+
+import (
+	"iter"
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
+
+// unfolding turns a convolution into matrix products. It takes the batch a chunk at a time, and
+// lays each out as a matrix per group, with a column for each place of the window in each image.
+type unfolding struct {
+	window *device.Window
+	// input and output are the shapes of the whole batch.
+	input, output []int
+	// depth is the length of a column, over all groups, and places their number per image.
+	depth, places, groups int
+}
+
+func newUnfolding(input, weight, stride, padding, dilation []int, groups int) unfolding {
+	window, places := slide(input[2:], weight[2:], stride, padding, dilation, false)
+	return unfolding{
+		window: window, input: input, output: slices.Concat([]int{input[0], weight[0]}, places),
+		depth: input[1] * strides.Count(weight[2:]), places: strides.Count(places), groups: groups,
+	}
+}
+
+// directly has the back end calculate a result without unfolding, and reports whether it would.
+// The factors are the operands of the next two passes, in the circle of output, image and weight.
+func (u unfolding) directly(s *Scope, pass device.Pass, result, first, second, bias *Tensor) bool {
+	convolver, able := result.Operand().Storage.Backend.(device.Convolver)
+	if !able || result.Numel() == 0 || first.Numel() == 0 || second.Numel() == 0 {
+		return false
+	}
+	v := &device.Convolution{
+		Window: *u.window, Pass: pass, DType: result.DType(), Image: [3]int(volume(u.input[2:])),
+		Batch: u.input[0], Groups: u.groups, Channels: u.input[1] / u.groups, Filters: u.output[1] / u.groups,
+	}
+	if !convolver.Convolves(v) {
+		return false
+	}
+	operands := []engine.Operand{result.Operand(), s.Contiguous(first).Operand(), s.Contiguous(second).Operand()}
+	if bias != nil {
+		operands = append(operands, s.Contiguous(bias).Operand())
+	}
+	s.Launch("convolve", 1, func(l *engine.Launch) {
+		var bias uintptr
+		if len(l.Operands) > 3 {
+			bias = l.Operands[3].Addr
+		}
+		of := func(made device.Pass) uintptr { return l.Operands[(made+3-pass)%3].Addr }
+		convolver.Convolve(l.Context, v, of(device.ToImage), of(device.ToWeight), of(device.ToOutput), bias)
+	}, operands...)
+	return true
+}
+
+// chunks yields the start and the size of each chunk, releasing what its turn made.
+func (u unfolding) chunks(s *Scope, like *Tensor) iter.Seq2[int, int] {
+	most := itemsPerChunk(like, u.depth*u.places)
+	return func(yield func(start, count int) bool) {
+		for start, more := 0, true; start < u.input[0] && more; start += most {
+			call := s.Enter("")
+			more = yield(start, min(most, u.input[0]-start))
+			call.Leave()
+		}
+	}
+}
+
+// matrices returns room for a chunk's matrices, with the given rows in all.
+func (u unfolding) matrices(s *Scope, like *Tensor, rows, count int) *Tensor {
+	return s.Empty([]int{u.groups, rows / u.groups, count * u.places}, like.Options())
+}
+
+// byImage shows a chunk's matrices as (image, row, place).
+func (u unfolding) byImage(s *Scope, matrices *Tensor) *Tensor {
+	width := matrices.Size(2)
+	return restrided(s, matrices, []int{width / u.places, u.groups * matrices.Size(1), u.places}, []int{u.places, width, 1})
+}
+
+// images returns a chunk of a contiguous batch of inputs as a kernel's operand.
+func (u unfolding) images(s *Scope, batch *Tensor, start, count int) engine.Operand {
+	return reshaped(sliceImpl(s, batch, 0, start, start+count, 1), volume(u.input[2:], count, u.input[1]))
+}
+
+// outputs shows a chunk of a batch of outputs as (image, filter, place).
+func (u unfolding) outputs(s *Scope, batch *Tensor, start, count int) *Tensor {
+	return Reshape(s, sliceImpl(s, batch, 0, start, start+count, 1), []int{count, u.output[1], u.places})
+}
+
+func (u unfolding) columnsOf(s *Scope, input *Tensor, start, count int) *Tensor {
+	columns := u.matrices(s, input, u.depth, count)
+	if u.depth > 0 {
+		launchUnfold(s, u.window, u.byImage(s, columns).Operand(), u.images(s, input, start, count))
+	}
+	return columns
+}
+
+func (u unfolding) rowsOf(s *Scope, output *Tensor, start, count int) *Tensor {
+	rows := u.matrices(s, output, u.output[1], count)
+	s.Copy(u.byImage(s, rows), u.outputs(s, output, start, count), false)
+	return rows
+}
+
+// filters shows a weight as a matrix per group.
+func (u unfolding) filters(s *Scope, weight *Tensor) *Tensor {
+	return Reshape(s, weight, []int{u.groups, u.output[1] / u.groups, u.depth / u.groups})
+}
+
+func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
+	u := newUnfolding(self.Shape(), weight.Shape(), stride, padding, dilation, groups)
+	self, result := s.Contiguous(self), s.Empty(u.output, self.Options())
+	if u.directly(s, device.ToOutput, result, self, weight, bias) {
+		return result
+	}
+	filters := u.filters(s, weight)
+	for start, count := range u.chunks(s, self) {
+		rows := u.matrices(s, self, u.output[1], count)
+		multiplyInto(s, rows, filters, u.columnsOf(s, self, start, count), false)
+		if out := u.outputs(s, result, start, count); bias == nil {
+			s.Copy(out, u.byImage(s, rows), false)
+		} else {
+			add := engine.Kernel{ID: device.KernelAdd, Common: self.DType()}
+			s.Map(add, out, []*Tensor{u.byImage(s, rows), Unsqueeze(s, bias, 1)}, one)
+		}
+	}
+	return result
+}
+
+func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, stride, padding, dilation []int, groups int) *Tensor {
+	u := newUnfolding(shape, weight.Shape(), stride, padding, dilation, groups)
+	result := s.Empty(shape, upstream.Options())
+	if result.Numel() == 0 || u.directly(s, device.ToImage, result, weight, upstream, bias) {
+		return result
+	}
+	filters := MT(s, u.filters(s, weight))
+	for start, count := range u.chunks(s, upstream) {
+		columns := u.matrices(s, upstream, u.depth, count)
+		multiplyInto(s, columns, filters, u.rowsOf(s, upstream, start, count), false)
+		launchFold(s, u.window, u.images(s, result, start, count), u.byImage(s, columns).Operand())
+	}
+	if bias != nil {
+		AddInPlace(s, result, Reshape(s, bias, channelShape(result)), one)
+	}
+	return result
+}
+
+func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padding, dilation []int, groups int) *Tensor {
+	u := newUnfolding(self.Shape(), shape, stride, padding, dilation, groups)
+	self, result := s.Contiguous(self), s.Empty(shape, upstream.Options())
+	if u.directly(s, device.ToWeight, result, upstream, self, nil) {
+		return result
+	}
+	sums := u.filters(s, zeroed(s, result))
+	for start, count := range u.chunks(s, self) {
+		multiplyInto(s, sums, u.rowsOf(s, upstream, start, count), MT(s, u.columnsOf(s, self, start, count)), true)
+	}
+	return result
+}
+
+func sumPerChannel(s *Scope, t *Tensor) *Tensor {
+	return SumDim(s, t, without(upTo(t.Rank()), 1), false, dtype.None)
+}

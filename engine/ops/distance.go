@@ -1,0 +1,151 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+	"gotensor/engine/strides"
+)
+
+func cosineSimilarityImpl(s *Scope, a, b *Tensor, dim int, eps float64) *Tensor {
+	d := resultType(s, a, b)
+	if !d.IsFloat() || eps < 0 {
+		panic(errs.New(errs.Runtime, "expected floating-point tensors and an eps of at least 0, got %s and %g", d, eps))
+	}
+	shape := strides.Broadcast(a.Shape(), b.Shape())
+	direction := func(t *Tensor) *Tensor {
+		t = s.Expand(s.Cast(t, d.Compute()), shape)
+		length := Norm(s, t, nil, []int{dim}, true, dtype.None)
+		// The lengths are held above eps unseen by autograd.
+		shortfall := s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length))
+		return Div(s, t, plus(s, length, shortfall))
+	}
+	return s.Cast(SumDim(s, Mul(s, direction(a), direction(b)), []int{dim}, false, dtype.None), d)
+}
+
+func pairwiseDistanceImpl(s *Scope, a, b *Tensor, p, eps float64, keepdim bool) *Tensor {
+	return Norm(s, plus(s, minus(s, a, b), number(s, eps)), &p, []int{-1}, keepdim, dtype.None)
+}
+
+// pdistChunk is about how many distances pdist makes at a time.
+const pdistChunk = 1 << 15
+
+func pdistImpl(s *Scope, self *Tensor, p float64) *Tensor {
+	requireRank("the input", self, 2)
+	if !self.DType().IsFloat() || !(p >= 0) {
+		panic(errs.New(errs.Runtime, "expected a floating-point matrix and a p of at least 0, got %s and %g", self.DType(), p))
+	}
+	rows := self.Size(0)
+	if rows < 2 || self.Numel() == 0 {
+		return plus(s, s.Zeros([]int{rows * max(rows-1, 0) / 2}, self.Options()), Sum(s, Narrow(s, self, 0, 0, 0), dtype.None))
+	}
+	var parts []*Tensor
+	for start, step := 0, max(pdistChunk/rows, 32); start < rows-1; start += step {
+		call := s.Enter("")
+		these, later := Narrow(s, self, 0, start, min(step, rows-1-start)), Narrow(s, self, 0, start+1, rows-1-start)
+		distances := rowDistancesOp(s, these, later, p)
+		upper := triangleIndices(s, distances.Size(0), distances.Size(1), 0, false, engine.Options{Device: self.Device()})
+		parts = append(parts, Index(s, distances, Unbind(s, upper, 0)))
+		call.Leave(parts[len(parts)-1])
+	}
+	return Cat(s, parts, 0)
+}
+
+func cdistImpl(s *Scope, a, b *Tensor, p float64, mode string) *Tensor {
+	const manyRows = 25
+	requireRankOfAtLeast(a, 2)
+	requireRankOfAtLeast(b, 2)
+	requireAlike(a, b)
+	byProduct, known := map[string]bool{
+		"use_mm_for_euclid_dist_if_necessary": max(a.Size(-2), b.Size(-2)) > manyRows,
+		"use_mm_for_euclid_dist":              true,
+		"donot_use_mm_for_euclid_dist":        false,
+	}[mode]
+	switch {
+	case !known:
+		panic(errs.New(errs.Value, "there is no compute_mode %q", mode))
+	case !a.DType().IsFloat() || a.Size(-1) != b.Size(-1):
+		panic(errs.New(errs.Runtime, "expected floating-point rows of one length, got %s %s and %s", a.DType(), shapeOf(a), shapeOf(b)))
+	case !(p >= 0):
+		panic(errs.New(errs.Runtime, "p can't be negative, got %g", p))
+	}
+	d, batch := a.DType(), strides.Broadcast(a.Shape()[:a.Rank()-2], b.Shape()[:b.Rank()-2])
+	prepared := func(t *Tensor) *Tensor {
+		return s.Expand(s.Cast(t, d.Compute()), slices.Concat(batch, t.Shape()[t.Rank()-2:]))
+	}
+	if p == 2 && byProduct {
+		return s.Cast(euclideanByProduct(s, prepared(a), prepared(b)), d)
+	}
+	return s.Cast(rowDistancesOp(s, prepared(a), prepared(b), p), d)
+}
+
+// euclideanByProduct expands |a - b|² to -2ab + |a|² + |b|², all in one product.
+func euclideanByProduct(s *Scope, a, b *Tensor) *Tensor {
+	squares := func(t *Tensor) *Tensor { return SumDim(s, Mul(s, t, t), []int{-1}, true, dtype.None) }
+	ones := func(t *Tensor) *Tensor { return Ones(s, withSize(t.Shape(), t.Rank()-1, 1), t.Options()) }
+	left := Cat(s, []*Tensor{Mul(s, a, number(s, -2)), squares(a), ones(a)}, -1)
+	right := Cat(s, []*Tensor{b, ones(b), squares(b)}, -1)
+	return rootOp(s, Relu(s, Matmul(s, left, MT(s, right))), 2)
+}
+
+// overDifferences calls work with the differences between a run of a's rows and all of b's, and
+// joins the results. The runs are short enough that the differences take little memory.
+func overDifferences(s *Scope, a, b *Tensor, work func(differences *Tensor, rows func(*Tensor) *Tensor) *Tensor) *Tensor {
+	const elements = 1 << 20
+	var parts []*Tensor
+	for start, run := 0, max(elements/max(b.Numel(), 1), 1); start < max(a.Size(-2), 1); start += run {
+		call := s.Enter("")
+		rows := func(t *Tensor) *Tensor { return Slice(s, t, -2, start, start+run, 1) }
+		part := work(minus(s, Unsqueeze(s, rows(a), -2), Unsqueeze(s, b, -3)), rows)
+		call.Leave(part)
+		parts = append(parts, part)
+	}
+	return Cat(s, parts, -2)
+}
+
+func rowDistancesImpl(s *Scope, a, b *Tensor, p float64) *Tensor {
+	if a.Size(-1) == 0 {
+		return s.Zeros(withSize(a.Shape(), a.Rank()-1, b.Size(-2)), a.Options())
+	}
+	_, able := a.Operand().Storage.Backend.(device.Differencer)
+	if d := a.DType(); able && (p == 1 || p == 2) && (d == dtype.Float32 || d == dtype.Float64) && a.Numel() > 0 && b.Numel() > 0 {
+		sums := s.Empty(withSize(a.Shape(), a.Rank()-1, b.Size(-2)), a.Options())
+		batch := func(t *Tensor) engine.Operand { return Reshape(s, t, []int{-1, t.Size(-2), t.Size(-1)}).Operand() }
+		s.Launch("sum_differences", 1, func(l *engine.Launch) {
+			l.Backend.(device.Differencer).SumDifferences(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], p == 2)
+		}, batch(sums), batch(a), batch(s.Contiguous(MT(s, b))))
+		if p == 2 {
+			SqrtInPlace(s, sums)
+		}
+		return sums
+	}
+	return overDifferences(s, a, b, func(differences *Tensor, _ func(*Tensor) *Tensor) *Tensor {
+		return Norm(s, differences, &p, []int{-1}, false, dtype.None)
+	})
+}
+
+func rowDistancesGradient(s *Scope, grad, a, b, distances *Tensor, p float64) *Tensor {
+	if p == 0 {
+		return zerosLike(s, a)
+	}
+	// Where a difference is 0 so is its sign, and the rest of the slope only has to be finite.
+	nonZero := func(t *Tensor) *Tensor { return MaskedFill(s, t, LogicalNot(s, t), number(s, 1)) }
+	return overDifferences(s, a, b, func(differences *Tensor, rows func(*Tensor) *Tensor) *Tensor {
+		var slope *Tensor
+		switch lengths := Unsqueeze(s, nonZero(rows(distances)), -1); p {
+		case 1:
+			slope = Sign(s, differences)
+		case 2:
+			slope = Div(s, differences, lengths)
+		case math.Inf(1):
+			slope = Mul(s, Sign(s, differences), Eq(s, Abs(s, differences), lengths))
+		default:
+			slope = Mul(s, Sign(s, differences), Pow(s, nonZero(Div(s, Abs(s, differences), lengths)), number(s, p-1)))
+		}
+		return SumDim(s, Mul(s, slope, Unsqueeze(s, rows(grad), -1)), []int{-2}, false, dtype.None)
+	})
+}

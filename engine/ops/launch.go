@@ -1,0 +1,31 @@
+package ops
+
+import (
+	"gotensor/engine"
+	"gotensor/engine/strides"
+)
+
+// Tensors as the operands of kernels.
+
+// reshaped returns a contiguous tensor as a kernel's operand of another shape.
+func reshaped(t *Tensor, shape []int) engine.Operand {
+	return t.Operand().As(shape, strides.Contiguous(shape))
+}
+
+// along returns t as the operand of a kernel that works along a dimension, which a scalar lacks.
+func along(t *Tensor) engine.Operand {
+	if t.Rank() == 0 {
+		return reshaped(t, []int{1})
+	}
+	return t.Operand()
+}
+
+// itemsPerChunk returns how many items, of some elements like t's, an operator should take at a
+// time. On the CPU a chunk should stay in the cache, and on a GPU it should fill it.
+func itemsPerChunk(t *Tensor, elements int) int {
+	bytes := 2 << 20
+	if !t.Device().OnHost() {
+		bytes = 256 << 20
+	}
+	return max(bytes/max(elements*t.DType().Size(), 1), 1)
+}

@@ -1,0 +1,68 @@
+package ops
+
+import (
+	"math"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/ops/internal/decompose"
+)
+
+func determinants(s *Scope, a *Tensor) (value, sign, logarithm *Tensor) {
+	d, options := a.DType(), engine.Options{DType: doubleOf(a.DType()), Device: engine.CPU()}
+	value, sign, logarithm = Ones(s, batchShape(a), options), Ones(s, batchShape(a), options), hostZeros(s, dtype.Float64, batchShape(a))
+	s.WithValues("determinant", 4, func(s *Scope, t []*Tensor) {
+		byField(t[0], determinantEach[float64], determinantEach[complex128])(s, t[0], t[1], t[2], t[3])
+	}, workingCopy(s, a), value, sign, logarithm)
+	return s.Cast(value, d), s.Cast(sign, d), s.Cast(logarithm, d.Real())
+}
+
+func determinantEach[T decompose.Field](s *Scope, a, value, sign, logarithm *Tensor) {
+	as, values, signs, logarithms := matricesOf[T](a), elementsOf[T](value), elementsOf[T](sign), elementsOf[float64](logarithm)
+	eachMatrix(s, a, as.rows, func(i int) { values[i], signs[i], logarithms[i] = decompose.Determinant(matrixAt(as, i)) })
+}
+
+func determinantImpl(s *Scope, a *Tensor) *Tensor {
+	value, _, _ := determinants(s, a)
+	return value
+}
+
+func logDeterminantImpl(s *Scope, a *Tensor) (sign, logarithm *Tensor) {
+	_, sign, logarithm = determinants(s, a)
+	return sign, logarithm
+}
+
+func logdetImpl(s *Scope, a *Tensor) *Tensor {
+	sign, logarithm := LinalgSlogdet(s, a)
+	if a.DType().IsComplex() {
+		return Complex(s, logarithm, Angle(s, sign))
+	}
+	return Where(s, Lt(s, sign, number(s, 0)), number(s, math.NaN()), logarithm)
+}
+
+// asMatrices shows each number as a matrix of one element.
+func asMatrices(s *Scope, t *Tensor) *Tensor { return Unsqueeze(s, Unsqueeze(s, t, -1), -1) }
+
+// conjugateCofactors is the determinant's gradient. Singular matrices have one too, but no inverse to get it from.
+func conjugateCofactors(s *Scope, a, det *Tensor) *Tensor {
+	singular := asMatrices(s, Eq(s, det, number(s, 0)))
+	byInverse := func(a, det *Tensor) *Tensor { return Adjoint(s, Mul(s, valuesOf(invertOp(s, a)), asMatrices(s, det))) }
+	if !s.IsTracing() && !s.Item(Any(s, singular, nil, false)).Bool() {
+		return byInverse(a, det)
+	}
+	// Each way gets a harmless matrix in the other's places, so that no NaN reaches a second derivative.
+	harmless := Diag(s, Arange(s, one, dtype.Int(a.Size(-1)+1), one, engine.Options{DType: a.DType().Real(), Device: a.Device()}), 0)
+	u, values, vh := singularTripleOp(s, Where(s, singular, a, harmless), false)
+	others := prodGradient(s, OnesLike(s, Real(s, det), engine.Options{}, engine.PreserveFormat), values, -1)
+	phase := Conj(s, asMatrices(s, Mul(s, determinantOp(s, u), determinantOp(s, vh))))
+	bySVD := Mul(s, phase, Matmul(s, Mul(s, u, Unsqueeze(s, others, -2)), vh))
+	return Where(s, singular, bySVD, byInverse(Where(s, singular, harmless, a), det))
+}
+
+// logarithmGradient joins the gradients of a sign and a real logarithm into that of the complex logarithm.
+func logarithmGradient(s *Scope, gradSign, gradLogarithm, sign *Tensor) *Tensor {
+	if !sign.DType().IsComplex() {
+		return gradLogarithm
+	}
+	return Complex(s, gradLogarithm, Imag(s, Mul(s, Conj(s, sign), gradSign)))
+}

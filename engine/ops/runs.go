@@ -1,0 +1,40 @@
+package ops
+
+import (
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
+
+// Runs of equal elements in a vector: finding them, numbering them and making them.
+
+// runStarts marks the elements that differ from the one before them along dim, and the first.
+func runStarts(s *Scope, t *Tensor, dim int) *Tensor {
+	starts := Ones(s, t.Shape(), engine.Options{DType: dtype.Bool, Device: t.Device()})
+	if t.Size(dim) > 1 {
+		earlier, later := neighbours(s, t, dim)
+		NeOut(s, Narrow(s, starts, dim, 1, t.Size(dim)-1), earlier, later)
+	}
+	return starts
+}
+
+// runNumbers counts from 0, along the last dimension, the run that each element is in.
+func runNumbers(s *Scope, starts *Tensor) *Tensor {
+	return SubInPlace(s, Cumsum(s, starts, -1, dtype.None), number(s, 1), one)
+}
+
+// runsOf describes consecutive runs of the given lengths: for each of their elements,
+// the number of its run and its place in that.
+func runsOf(s *Scope, lengths *Tensor) (run, place *Tensor) {
+	ends := Cumsum(s, lengths, 0, dtype.Int64)
+	total := int(s.Item(Sum(s, lengths, dtype.Int64)).Int())
+	strides.Validate([]int{total})
+	run = Cumsum(s, Narrow(s, occurrences(s, ends, total+1), 0, 0, total), 0, dtype.Int64)
+	return run, minus(s, positions(s, total, lengths), IndexSelect(s, minus(s, ends, lengths), 0, run))
+}
+
+// occurrences counts how often index holds each number below size.
+func occurrences(s *Scope, index *Tensor, size int) *Tensor {
+	ones := s.Expand(Ones(s, nil, indexOptions(index)), index.Shape())
+	return addSlicesToZeros(s, ones, []int{size}, 0, index)
+}
