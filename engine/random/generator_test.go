@@ -70,6 +70,10 @@ func TestBadStatesAreRefusedAndChangeNothing(t *testing.T) {
 		binary.LittleEndian.PutUint32(bad[edit[0]:], edit[1])
 		assert.Panics(t, func() { g.SetState(bad) }, edit)
 	}
+	zeros := slices.Clone(good)
+	clear(zeros[24+8:][:8*(stateWords-1)])
+	binary.LittleEndian.PutUint32(zeros[24:], 1<<31-1)
+	assert.PanicsWithError(t, "these bytes are not a CPU generator's state: its words are all zero", func() { g.SetState(zeros) })
 	assert.Equal(t, good, g.State())
 }
 

@@ -2,6 +2,7 @@ package random
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"gotensor/engine/errs"
 )
@@ -44,6 +45,10 @@ func (g *Generator) SetState(state []byte) {
 	decode(&saved, state, "CPU")
 	if saved.Seeded == 0 || saved.Left < 1 || saved.Left > stateWords || saved.Next > uint64(stateWords+1-saved.Left) {
 		panic(errs.New(errs.Runtime, "these bytes are not a CPU generator's state: its position is not valid"))
+	}
+	// Of the first word only the top bit counts. Zeros renew to zeros, on which a rejection loop never ends.
+	if uint32(saved.State[0])>>31 == 0 && !slices.ContainsFunc(saved.State[1:], func(word uint64) bool { return uint32(word) != 0 }) {
+		panic(errs.New(errs.Runtime, "these bytes are not a CPU generator's state: its words are all zero"))
 	}
 	s := g.Lock()
 	defer g.Unlock()

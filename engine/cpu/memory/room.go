@@ -16,6 +16,8 @@ const (
 	// runtimeReserve is the address space that is left to Go, which ends the process if it can't
 	// have another arena or thread.
 	runtimeReserve = 192 << 20
+	// heapReserve is the same for writable memory, which Go takes in smaller steps.
+	heapReserve = 96 << 20
 	// surveyInterval is how many new bytes go between two looks at the system's memory.
 	surveyInterval = 64 << 20
 )
@@ -28,7 +30,7 @@ var (
 // hasRoom reports whether the process can take more bytes and use them. Linux grants more than it
 // has, and kills the process that then touches it.
 func hasRoom(bytes int) bool {
-	if !hasAddressSpace(bytes) {
+	if !isWithin(unix.RLIMIT_AS, bytes+runtimeReserve, unix.PROT_NONE) || !isWithin(unix.RLIMIT_DATA, bytes+heapReserve, unix.PROT_WRITE) {
 		return false
 	}
 	if mayOvercommit || unsurveyed.Add(int64(min(bytes, surveyInterval))) < surveyInterval {
@@ -43,14 +45,14 @@ func hasRoom(bytes int) bool {
 	return true
 }
 
-func hasAddressSpace(bytes int) bool {
+// isWithin reports whether a limit of the process, if it is set, allows a mapping of some bytes.
+func isWithin(resource, bytes, protection int) bool {
 	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_AS, &limit) != nil || limit.Cur == unix.RLIM_INFINITY {
+	if unix.Getrlimit(resource, &limit) != nil || limit.Cur == unix.RLIM_INFINITY {
 		return true
 	}
-	size := uintptr(bytes + runtimeReserve)
-	probe, err := unix.MmapPtr(-1, 0, nil, size, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	return err == nil && unix.MunmapPtr(probe, size) == nil
+	probe, err := unix.MmapPtr(-1, 0, nil, uintptr(bytes), protection, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	return err == nil && unix.MunmapPtr(probe, uintptr(bytes)) == nil
 }
 
 // room is memory in bytes, with swap.
