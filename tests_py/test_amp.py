@@ -81,3 +81,9 @@ def test_without_a_gpu_cuda_amp_turns_itself_off(run_python):
     result = run_python(code, env={"CUDA_VISIBLE_DEVICES": ""})
     assert result.stdout.strip() == "False"
     assert "no GPU" in result.stderr
+
+
+def test_a_chain_of_products_is_lowered():
+    square = gotensor.ones(2, 2)
+    with gotensor.autocast("cpu"):
+        assert gotensor.chain_matmul(square, square, square).dtype is gotensor.bfloat16

@@ -74,3 +74,23 @@ def test_ctrl_c_stops_each_family(run_python, work):
     process = run_python(PROGRAM.replace("WORK", repr(work)))
     print(process.stdout)
     assert [line.partition(" ")[2] for line in process.stdout.splitlines()] == work
+
+
+def test_ctrl_c_is_not_lost_while_an_error_is_being_raised(run_python):
+    run_python("""
+        import signal, gotensor as g
+
+        one = g.ones(1)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for _ in range(50):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.002)
+                for _ in range(1_000_000):
+                    try:
+                        one.view(2)
+                    except RuntimeError:
+                        pass
+                raise AssertionError("the interruption was lost")
+            except KeyboardInterrupt:
+                pass
+    """)

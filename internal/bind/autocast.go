@@ -23,7 +23,7 @@ const (
 type precisions [2]precision
 
 const (
-	loweredOnBoth = `addbmm addmm affine baddbmm bmm chain_matmul conv1d conv2d conv3d conv_tbc conv_transpose1d
+	loweredOnBoth = `addbmm addmm baddbmm bmm _chain_matmul conv1d conv2d conv3d conv_tbc conv_transpose1d
 		conv_transpose2d conv_transpose3d convolution corrcoef cov _einsum linalg_matmul linalg_matrix_power
 		linalg_multi_dot linalg_vecdot linear matmul matrix_power mm prelu scaled_dot_product_attention
 		__matmul__ __rmatmul__`

@@ -4,6 +4,7 @@ package cpy
 import "C"
 
 import (
+	"cmp"
 	"errors"
 
 	"gotensor/engine/errs"
@@ -72,27 +73,39 @@ func (c *Call) raise(err error) {
 		kind = e.Kind
 	}
 	// Not through Str, which panics: if the message can't be made, MemoryError is already set.
-	if message := decode(err.Error()); message != nil {
-		C.PyErr_SetObject(classOf(kind), c.withHint((*Object)(message)).c())
-		(*Object)(message).Drop()
+	message := (*Object)(decode(err.Error()))
+	if message == nil {
+		return
+	}
+	defer message.Drop()
+	if text, interruption := c.withHint(message); interruption != nil {
+		c.raise(interruption)
+	} else {
+		C.PyErr_SetObject(classOf(kind), text.c())
 	}
 }
 
 var hinted = Global{Module: "gotensor.legacy._hints", Name: "hinted"}
 
 // withHint returns a message that also names the launcher's flag that cures the error, if one does.
-// Where Python can't be called, as at exit, the message stays as it is.
-func (c *Call) withHint(message *Object) (result *Object) {
+// That runs Python, and so may run a signal's handler, whose exception must not be lost.
+func (c *Call) withHint(message *Object) (result *Object, interruption *exception) {
 	defer func() {
-		if problem, ok := recover().(*exception); ok {
+		problem, _ := recover().(*exception)
+		if problem != nil && problem.meansNoPython() {
 			C.PyErr_Restore(problem.class, problem.value, problem.traceback)
 			C.PyErr_Clear()
+			problem = nil
 		}
-		if result == nil {
-			result = message
-		}
+		result, interruption = cmp.Or(result, message), problem
 	}()
-	return c.Invoke(hinted.Get(c), message)
+	return c.Invoke(hinted.Get(c), message), nil
+}
+
+// meansNoPython reports whether Python code can't run just now, as at exit or deep in a recursion.
+func (e *exception) meansNoPython() bool {
+	is := func(class *C.PyObject) bool { return C.PyErr_GivenExceptionMatches(e.class, class) != 0 }
+	return C.Py_IsInitialized() == 0 || is(C.PyExc_ImportError) || is(C.PyExc_RecursionError) || is(C.PyExc_MemoryError)
 }
 
 var warn = Global{Module: "warnings", Name: "warn"}
