@@ -25,6 +25,38 @@ def test_a_forked_child_gets_an_error_and_the_parent_goes_on(run_python):
     assert process.stdout.split() == ["True"] * 4 + ["0", "300.0"]
 
 
+def test_tensors_sent_to_a_forked_pool_raise_in_the_parent(run_python):
+    process = run_python("""
+        import multiprocessing, warnings, gotensor as g
+
+        def use(value):
+            return repr(value)
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        one, shared = g.ones(2), g.ones(2)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            values = [one, one.to_sparse(), one.storage(), one.device, g.nn.Linear(1, 1).weight]
+            for value in [*values, shared.share_memory_()]:
+                try:
+                    pool.apply_async(use, [value]).get(30)
+                except RuntimeError as error:
+                    print("spawn" in str(error))
+            print(pool.apply(use, [True]))
+    """)
+    assert process.stdout.split() == ["True"] * 7
+
+
+def test_a_second_interpreter_is_refused_and_harms_nothing(run_python):
+    process = run_python("""
+        import _testcapi, gotensor
+
+        _testcapi.run_in_subinterp("import gotensor")
+        print(gotensor.ones(1))
+    """)
+    assert "only one interpreter" in process.stderr
+    assert process.stdout == "tensor([1.])\n"
+
+
 def test_children_forked_while_the_parent_is_busy_fail_or_exit_at_once(run_python):
     process = run_python("""
         import gc, os, signal, sys, threading, warnings, gotensor

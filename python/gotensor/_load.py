@@ -38,3 +38,7 @@ finally:
 
 # NVIDIA's wheels put CUDA's libraries there.
 _C._cuda_search([f"{folder}/nvidia" for folder in sys.path if folder and str(folder).isprintable()])
+
+# Another interpreter's import would put its own functions into the classes that all of them share.
+if not _C._is_first_interpreter():
+    raise ImportError("gotensor can be used by only one interpreter in a process", name="gotensor")

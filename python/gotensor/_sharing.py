@@ -16,6 +16,7 @@ from multiprocessing.reduction import DupFd, ForkingPickler
 from typing import Any
 
 from gotensor import _C
+from gotensor._fork import put_off_in_child
 from gotensor.storage import UntypedStorage
 
 _SPARE_DESCRIPTORS = 256
@@ -99,6 +100,7 @@ def _reduce(storage: UntypedStorage) -> tuple[Any, ...]:
     return _receive, (segment.handle(), segment.key, storage.nbytes())
 
 
+@put_off_in_child
 def _receive(handle: Any, key: bytes, nbytes: int) -> UntypedStorage:
     segment = _by_key.get(key)
     try:

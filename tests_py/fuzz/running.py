@@ -13,7 +13,7 @@ from gotensor.utils.checkpoint import checkpoint
 RAW_ERROR = re.compile("internal error|runtime error|SystemError|SyntaxError|with its scope")
 DEEPEST_NESTING = 3
 # With these a tensor can come to be held by its own graph. docs/limits.md says what then stays.
-MAY_MAKE_CYCLE = re.compile(r"detach_\(|requires_grad_\(False|\.note|Meddling")
+MAY_MAKE_CYCLE = re.compile(r"detach_\(|requires_grad_\(False|\.note|Meddling|g\.trace")
 
 
 class Fault(BaseException):

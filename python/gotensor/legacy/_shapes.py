@@ -41,7 +41,7 @@ def _cuda(modern: Function, *args: Any, **kwargs: Any) -> Any:
     return modern(*args, **unblocking(renamed(kwargs, "device_id", "device")))
 
 
-@rule(Tensor, "type")
+@rule(Tensor, "to type")
 @rule(_Storage, "copy_ cuda type")
 @rule(PackedSequence, "cuda")
 def _transfer(modern: Function, *args: Any, **kwargs: Any) -> Any:
