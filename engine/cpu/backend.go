@@ -4,7 +4,7 @@
 // pieces of its operands, which move converts and straightens into buffers where they need it.
 // No result depends on the number of threads.
 //
-// Each method of [device.Backend] has a file of its name, which plans a job and hands it to package
+// Each family of kernels in [device.Backend] has a file, which plans a job and hands it to package
 // pool. Read grid.go and tiling.go first, then map.go; kernels that work along a dimension also use
 // lanes.go. The pointwise loops are generated into zz_loops.go, call the functions in math*.go, and
 // give way to the vector routines that vector_loops.go lists.

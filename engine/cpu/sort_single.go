@@ -38,9 +38,20 @@ func sortSingles(sorted []float32, places []int64, row []float32, words, spare [
 	} else {
 		words = sortByThirds(words, spare)
 	}
+	for start := 0; start < len(words); start += wordsPerHeed {
+		pool.Heed()
+		placeWords(sorted[start:], places[start:], row, words[start:min(start+wordsPerHeed, len(words))])
+	}
+}
+
+// A pass heeds an interruption between pieces of this length. A call in the loop that does the work
+// would cost it its registers, so that loop has a function of its own.
+const wordsPerHeed = 1 << 16
+
+//go:noinline
+func placeWords(sorted []float32, places []int64, row []float32, words []uint64) {
 	sorted, places = sorted[:len(words)], places[:len(words)]
 	for i, word := range words {
-		heedAt(i)
 		sorted[i], places[i] = row[uint32(word)], int64(uint32(word))
 	}
 }
@@ -87,7 +98,6 @@ func sortByThirds(words, spare []uint64) []uint64 {
 
 // sortByDigit is one pass. It returns the array that then holds the words, and the other.
 func sortByDigit(words, spare []uint64, counts []uint32, shift int) (sorted, free []uint64) {
-	const wordsPerHeed = 1 << 16
 	mask := uint64(len(counts) - 1)
 	if int(counts[words[0]>>shift&mask]) == len(words) {
 		return words, spare
@@ -96,13 +106,21 @@ func sortByDigit(words, spare []uint64, counts []uint32, shift int) (sorted, fre
 	for digit, count := range counts {
 		counts[digit], start = start, start+count
 	}
-	for rest := words; len(rest) > 0; rest = rest[min(len(rest), wordsPerHeed):] {
+	for start := 0; start < len(words); start += wordsPerHeed {
 		pool.Heed()
-		for _, word := range rest[:min(len(rest), wordsPerHeed)] {
-			next := &counts[word>>(shift&63)&mask]
-			spare[*next] = word
-			*next++
-		}
+		dealWords(spare, words[start:min(start+wordsPerHeed, len(words))], counts, shift)
 	}
 	return spare[:len(words)], words
+}
+
+// dealWords puts each word in the next place of its digit.
+//
+//go:noinline
+func dealWords(to, words []uint64, places []uint32, shift int) {
+	mask := uint64(len(places) - 1)
+	for _, word := range words {
+		next := &places[word>>(shift&63)&mask]
+		to[*next] = word
+		*next++
+	}
 }
