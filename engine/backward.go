@@ -108,12 +108,12 @@ func (b *Backward) Needs(i int) bool {
 
 // Saved returns the tensor that the node saved in a slot.
 func (b *Backward) Saved(slot int) *Tensor {
-	t := b.node.check(slot).tensor
-	if t != nil && t.storage.Absent {
+	value := b.node.check(slot)
+	if t := value.tensor; t != nil && t.storage.Absent {
 		b.pass.borrow(t)
 	}
 	if s := b.pass.scope; s.NoGrad {
-		return s.Own(t)
+		return value.steady(s)
 	}
 	return b.node.Saved(b.pass.scope, slot)
 }

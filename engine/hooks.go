@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"gotensor/engine/errs"
-	"gotensor/engine/strides"
 )
 
 // A Hook sees a tensor's gradient during a backward pass. It is released when it is removed.
@@ -101,10 +100,8 @@ func replaceGradient(slot **Tensor, replacement *Tensor) {
 	case replacement == nil:
 	case grad == nil:
 		panic(errs.New(errs.Runtime, "a hook returned a gradient where it was given none"))
-	case replacement.Options() != grad.Options() || !slices.Equal(replacement.shape, grad.shape):
-		panic(errs.New(errs.Runtime, "a hook changed a gradient from %s %s on %s to %s %s on %s",
-			grad.dtype, strides.Format(grad.shape), grad.Device(),
-			replacement.dtype, strides.Format(replacement.shape), replacement.Device()))
+	case !grad.describe().describes(replacement):
+		panic(errs.New(errs.Runtime, "a hook changed a gradient from %s to %s", grad.describe(), replacement.describe()))
 	}
 	old := *slot
 	*slot = replacement.Retain()

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"gotensor/engine/cpu/memory"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 // A Node is one operator's step in the graph of gradients.
@@ -67,6 +70,18 @@ type output struct {
 
 var nodeCount atomic.Uint64
 
+var uncheckedLinks atomic.Int32
+
+// noteLink goes before each new part of a graph or of a recording. Those grow on Go's
+// heap without a tensor being allocated, and Go ends the process when that runs out.
+func noteLink() {
+	const linksPerCheck, linkBytes = 1 << 12, 2 << 10
+	if uncheckedLinks.Add(1) >= linksPerCheck {
+		memory.RequireHeap(linksPerCheck, linkBytes)
+		uncheckedLinks.Store(0)
+	}
+}
+
 // Tracks reports whether an operator on these tensors, which may be nil, has to record a node.
 func (s *Scope) Tracks(inputs ...*Tensor) bool {
 	if s.NoGrad {
@@ -82,11 +97,6 @@ func (s *Scope) Tracks(inputs ...*Tensor) bool {
 
 // NewNode returns a node with an edge for each input, which may be nil.
 func (s *Scope) NewNode(name string, inputs ...*Tensor) *Node {
-	// A graph can grow without a tensor being allocated.
-	const nodesPerCheck, nodeBytes = 1 << 16, 1 << 10
-	if nodeCount.Load()%nodesPerCheck == nodesPerCheck-1 {
-		memory.Require(nodesPerCheck, nodeBytes)
-	}
 	n := newNode(name, inputs...)
 	s.nodes = append(s.nodes, n)
 	for _, t := range inputs {
@@ -98,6 +108,7 @@ func (s *Scope) NewNode(name string, inputs ...*Tensor) *Node {
 }
 
 func newNode(name string, inputs ...*Tensor) *Node {
+	noteLink()
 	n := &Node{name: name}
 	n.refs.Store(1)
 	n.inputs, n.outputs = n.inputRoom[:0], n.outputRoom[:0]
@@ -155,6 +166,14 @@ func (n *Node) AttachViews(views []*Tensor) {
 }
 
 func (t *Tensor) describe() output { return output{shape: t.shape, dtype: t.dtype, device: t.Device()} }
+
+func (o output) describes(t *Tensor) bool {
+	return t.dtype == o.dtype && t.Device() == o.device && slices.Equal(t.shape, o.shape)
+}
+
+func (o output) String() string {
+	return fmt.Sprintf("%s %s on %s", o.dtype, strides.Format(o.shape), o.device)
+}
 
 func (e Edge) describe() output {
 	if leaf := e.Node.leaf; leaf != nil {

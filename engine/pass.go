@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
 )
@@ -59,6 +60,13 @@ func (s *Scope) newPass(outputs []*Tensor, options BackwardOptions, accumulates 
 // nodesPerPoll is how many small steps a pass takes before it lets the host have a turn.
 const nodesPerPoll = 4096
 
+// pause gives the host its turn, and makes sure of memory for the next steps' own notes.
+func (p *pass) pause() {
+	const taskBytes = 512
+	p.scope.context.Poll()
+	memory.RequireHeap(nodesPerPoll, taskBytes)
+}
+
 func (p *pass) run() {
 	s := p.scope
 	if s.tracer == nil {
@@ -80,7 +88,7 @@ func (p *pass) run() {
 	defer p.synchronize(gpus)
 	for i, t := range p.order {
 		if i%nodesPerPoll == nodesPerPoll-1 {
-			s.context.Poll()
+			p.pause()
 		}
 		if t.wanted && slices.ContainsFunc(t.grads, func(grad *Tensor) bool { return grad != nil }) {
 			if len(p.borrowed) > 0 && t.node.leaf == nil {
@@ -134,7 +142,9 @@ func (p *pass) plan() {
 	}
 	for visited := 0; visited < len(p.order); {
 		n := p.order[visited].node
-		visited++
+		if visited++; visited%nodesPerPoll == 0 {
+			p.pause()
+		}
 		for _, edge := range n.inputs {
 			if edge.Node != nil {
 				reach(edge.Node, n.sequence)
@@ -217,6 +227,7 @@ func (p *pass) runNode(n *Node, grads []*Tensor) {
 	}
 	n.runNodeHooks(s, beforeNode, grads, nil)
 	if n.leaf == nil {
+		n.requireFitting(grads)
 		n.Backward(s, b)
 	} else if n.leaf.is(requiresGrad) && grads[0] != nil {
 		s.accumulate(n, grads[0])
@@ -231,6 +242,15 @@ func (p *pass) runNode(n *Node, grads []*Tensor) {
 	}
 	if !p.options.RetainGraph {
 		n.releaseSaved()
+	}
+}
+
+// requireFitting catches a hook that has changed a gradient in place.
+func (n *Node) requireFitting(grads []*Tensor) {
+	for i, out := range n.outputs {
+		if grads[i] != nil && !out.describes(grads[i]) {
+			panic(errs.New(errs.Runtime, "a gradient was changed in place from %s to %s", out, grads[i].describe()))
+		}
 	}
 }
 

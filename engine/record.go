@@ -89,6 +89,7 @@ func (r *recording) symbolOf(st *device.Storage) *symbol {
 
 // addStep gives a step its views, with each storage's buffer from find.
 func (r *recording) addStep(step *graph.Step, operands []Operand, find func(*device.Storage) *graph.Buffer) {
+	noteLink()
 	for i, o := range operands {
 		b := find(o.Storage)
 		b.Written = b.Written || i < step.Written

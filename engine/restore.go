@@ -56,6 +56,7 @@ func planRecomputation(wanted *origin) *recomputation {
 
 // add makes an origin's job, and returns the inputs that have to be computed for it.
 func (plan *recomputation) add(o *origin) (missing []*origin) {
+	noteLink()
 	j := &job{inputs: o.needs()}
 	j.steps, j.used = o.producer.program.Toward(o.buffer)
 	plan.jobs[o] = j

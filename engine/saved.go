@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
@@ -57,12 +55,23 @@ func (n *Node) Save(slot int, t *Tensor) {
 // overwritten since it was saved, or released by a backward pass.
 func (n *Node) Saved(s *Scope, slot int) *Tensor {
 	value := n.check(slot)
+	if value.was != nil {
+		value.source = value.tensor.Edge()
+	}
 	if value.source.Node == nil {
-		return s.Own(value.tensor)
+		return value.steady(s)
 	}
 	t := s.Detach(value.tensor)
 	t.setNode(value.source.Node, int32(value.source.Output))
 	return t
+}
+
+// steady returns the tensor in a form that no other thread can give other data.
+func (v savedValue) steady(s *Scope) *Tensor {
+	if v.was != nil {
+		return s.Detach(v.tensor)
+	}
+	return s.Own(v.tensor)
 }
 
 func (n *Node) check(slot int) savedValue {
@@ -79,9 +88,9 @@ func (n *Node) check(slot int) savedValue {
 			"it was saved at version %d and is now at version %d",
 			t.dtype, strides.Format(t.shape), value.version, t.version.Load()), []*Tensor{t}))
 	}
-	if t, was := value.tensor, value.was; was != nil && (t.dtype != was.dtype || t.Device() != was.device || !slices.Equal(t.shape, was.shape)) {
-		panic(WithNames(errs.New(errs.Runtime, "a tensor that the gradient needs was given other data: it was %s %s on %s, and is now %s %s on %s",
-			was.dtype, strides.Format(was.shape), was.device, t.dtype, strides.Format(t.shape), t.Device()), []*Tensor{t}))
+	if t := value.tensor; value.was != nil && !value.was.describes(t) {
+		panic(WithNames(errs.New(errs.Runtime, "a tensor that the gradient needs was given other data: it was %s, and is now %s",
+			value.was, t.describe()), []*Tensor{t}))
 	}
 	return value
 }

@@ -48,3 +48,11 @@ def test_a_complex_gradient_is_not_added_to_a_real_one():
     with pytest.raises(RuntimeError, match="complex64 gradient to a float32 one"):
         w.backward(w.data)
     assert w.grad.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("change", ["grad.set_()", "grad.data = grad.half()"])
+def test_a_hook_that_changes_its_gradient_in_place_is_an_error(change):
+    result = gotensor.nn.LayerNorm(16)(gotensor.randn(4, 16))
+    result.register_hook(lambda grad: exec(change, {"grad": grad}))
+    with pytest.raises(RuntimeError, match=r"changed in place from float32 \[4, 16\]"):
+        (result * 2).sum().backward()

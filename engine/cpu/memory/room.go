@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -30,8 +31,11 @@ var (
 // hasRoom reports whether the process can take more bytes and use them. Linux grants more than it
 // has, and kills the process that then touches it.
 func hasRoom(bytes int) bool {
-	if !isWithin(unix.RLIMIT_AS, bytes+runtimeReserve, unix.PROT_NONE) || !isWithin(unix.RLIMIT_DATA, bytes+heapReserve, unix.PROT_WRITE) {
-		return false
+	if isLimited() {
+		if slices.ContainsFunc(limits, func(l limit) bool { return l.refuses(bytes) }) {
+			return false
+		}
+		restrainCollector(bytes)
 	}
 	if mayOvercommit || unsurveyed.Add(int64(min(bytes, surveyInterval))) < surveyInterval {
 		return true
@@ -45,14 +49,40 @@ func hasRoom(bytes int) bool {
 	return true
 }
 
-// isWithin reports whether a limit of the process, if it is set, allows a mapping of some bytes.
-func isWithin(resource, bytes, protection int) bool {
-	var limit unix.Rlimit
-	if unix.Getrlimit(resource, &limit) != nil || limit.Cur == unix.RLIM_INFINITY {
-		return true
+// limit is one of the process's limits on memory.
+type limit struct {
+	resource, reserve int
+	// protection is that of a mapping that counts, and usage the line of /proc/self/status that does.
+	protection int
+	usage      string
+}
+
+var limits = []limit{
+	{unix.RLIMIT_AS, runtimeReserve, unix.PROT_NONE, "VmSize:"},
+	{unix.RLIMIT_DATA, heapReserve, unix.PROT_WRITE, "VmData:"},
+}
+
+func (l limit) most() (bytes int, isSet bool) {
+	var value unix.Rlimit
+	err := unix.Getrlimit(l.resource, &value)
+	return int(value.Cur), err == nil && value.Cur < math.MaxInt/2
+}
+
+func (l limit) isSet() bool {
+	_, isSet := l.most()
+	return isSet
+}
+
+func isLimited() bool { return slices.ContainsFunc(limits, limit.isSet) }
+
+// refuses reports whether a mapping of some bytes would eat into Go's reserve.
+func (l limit) refuses(bytes int) bool {
+	if !l.isSet() {
+		return false
 	}
-	probe, err := unix.MmapPtr(-1, 0, nil, uintptr(bytes), protection, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
-	return err == nil && unix.MunmapPtr(probe, uintptr(bytes)) == nil
+	size := uintptr(bytes + l.reserve)
+	probe, err := unix.MmapPtr(-1, 0, nil, size, l.protection, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	return err != nil || unix.MunmapPtr(probe, size) != nil
 }
 
 // room is memory in bytes, with swap.
