@@ -91,6 +91,7 @@ func TestAMistakeInTheSchemaIsReportedWithItsPlace(t *testing.T) {
 		{head + "  kind composite\n  d self grad\n", "small.ops: f is a composite, which takes no derivatives"},
 		{head + "  kind primitive\n  d other grad\n", `small.ops: f has a derivative for "other"`},
 		{head + "  kind primitive\n  d self grad.colour\n", "small.ops: f uses the unknown attribute"},
+		{head + "  kind primitive float-only\n", "small.ops: f has a rule that only a pointwise operator obeys"},
 		{head + "  kind pointwise\n", "small.ops: f is pointwise and has no value"},
 		{head + "  kind pointwise\n  value other\n", "small.ops: f uses the unknown name other"},
 		{head + "  kind pointwise\n  value self +\n", "small.ops: f has the bad expression"},

@@ -31,6 +31,10 @@ var (
 	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "any-layout", "lengthy"})
 )
 
+func isPointwiseRule(rule string) bool {
+	return slices.Contains([]string{"floating", "float-only", "integer-only", "no-bool", "predicate", "real-valued", "lengthy"}, rule)
+}
+
 // op is one entry of the schema.
 type op struct {
 	signature.Signature
@@ -147,6 +151,8 @@ func (o *op) validate() {
 		o.fail("has no doc")
 	case o.kind == pointwise && o.value == "":
 		o.fail("is pointwise and has no value")
+	case o.kind != pointwise && slices.ContainsFunc(o.rules, isPointwiseRule):
+		o.fail("has a rule that only a pointwise operator obeys")
 	case o.kind == mutating && o.derivatives["self"] == "":
 		o.fail("overwrites self, so it needs a derivative for it")
 	case (o.kind == composite || o.kind == factory) && len(o.derivatives) > 0:
