@@ -22,6 +22,7 @@ func (s *Scope) Launch(kernel string, written int, run func(*Launch), operands .
 }
 
 func (s *Scope) launchNow(written int, run func(*Launch), operands []Operand) {
+	s.context.Check()
 	l := &s.kernel
 	l.Context, l.Backend = &s.context, operands[0].backend()
 	l.Operands = slices.Grow(l.Operands[:0], len(operands))[:len(operands)]

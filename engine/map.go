@@ -101,6 +101,7 @@ func (s *Scope) mapOnHost(k Kernel, out *Tensor, inputs []*Tensor, params []dtyp
 }
 
 func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, params []dtype.Scalar) {
+	s.context.Check()
 	l := &s.launch
 	copy(l.params[:], params)
 	l.Kernel, l.Common, l.Dense, l.In, l.Params = k.ID, k.Common, dense, l.inputs[:inputs], l.params[:len(params)]

@@ -84,6 +84,6 @@ def test_without_a_gpu_cuda_amp_turns_itself_off(run_python):
 
 
 def test_a_chain_of_products_is_lowered():
-    square = gotensor.ones(2, 2)
-    with gotensor.autocast("cpu"):
-        assert gotensor.chain_matmul(square, square, square).dtype is gotensor.bfloat16
+    square = torch.ones(2, 2)
+    with torch.autocast("cpu"):
+        assert torch.chain_matmul(square, square, square).dtype is torch.bfloat16

@@ -58,6 +58,8 @@ ENDLESS = [
 ]
 LONG = [
     "noise.sort",
+    "partial(g.special.zeta, noise + 1, noise)",
+    "partial(g.tensor, [g.ones(2)] * 3_000_000)",
     "partial(g.fft.fft, noise[: (1 << 22) + 1])",
     "partial(g.fft.fft, noise[: 4099 * 4000].view(-1, 4099))",
     "g.empty(1 << 27, dtype=g.float16).exponential_",

@@ -65,6 +65,10 @@ GREEDY = [
     "[g.ones(100) for _ in forever]",
     "[one[0] for _ in forever]",
     "functools.reduce(lambda t, _: t.t(), forever, g.ones(1, 1, requires_grad=True))",
+    "[w.__setitem__(0, w[0] + 1) for w in [g.ones(2, requires_grad=True) * 1] for _ in forever]",
+    "remembering(lambda: functools.reduce(lambda t, _: t + 1, forever, one))",
+    "g.trace(lambda x: functools.reduce(lambda t, _: t + 1, forever, x))(one)",
+    "g.cat([one] * 2_000_000)",
     "one.expand(1 << 25).unbind()",
     "one.expand(1 << 23).tolist()",
     "one.expand(1 << 23).sort()",
@@ -79,6 +83,11 @@ def test_go_never_runs_out_under_a_cap_on_address_space(run_python):
         import functools, resource, gotensor as g
 
         one, forever = g.ones(1), range(1 << 60)
+
+        def remembering(work):
+            with g.recompute():
+                work()
+
         mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (mapped + (350 << 20),) * 2)
         for code in {GREEDY}:
@@ -121,4 +130,12 @@ def test_a_size_that_a_checkpoint_only_claims_is_not_allocated(body):
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("archive/data.pkl", b"\x80\x02" + body + pickle.STOP)
     with pytest.raises(RuntimeError, match="damaged"):
+        gotensor.load(io.BytesIO(file.getvalue()))
+
+
+def test_tuples_too_deep_to_hash_are_refused():
+    file, key = io.BytesIO(), pickle.NONE + pickle.TUPLE1 * 500_000
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("archive/data.pkl", b"\x80\x02}" + key + b"Ns.")
+    with pytest.raises(RuntimeError, match="nests tuples"):
         gotensor.load(io.BytesIO(file.getvalue()))

@@ -135,3 +135,33 @@ CHANGES = {
 def test_a_tensor_changes_while_eight_threads_read_it(run_python, kind, full_size):
     program = RACE.replace("CHANGES", str(CHANGES[kind]))
     run_python(program.replace("SECONDS", "10" if full_size else "0.6"))
+
+
+@pytest.mark.parametrize(
+    ("layer", "shape"), [("Conv2d(32, 32, 3)", (4, 32, 20, 20)), ("LSTM(64, 128)", (30, 16, 64))]
+)
+def test_a_layer_is_converted_while_other_threads_train_it(run_python, layer, shape, full_size):
+    run_python(f"""
+        import time, gotensor as g
+        from concurrent.futures import ThreadPoolExecutor
+
+        layer, x = g.nn.{layer}, g.randn({shape}, requires_grad=True)
+        expected = g.autograd.grad(layer.half().float()(x)[0].sum(), x)[0]
+        deadline = time.monotonic() + {10 if full_size else 1.5}
+
+        def train():
+            while time.monotonic() < deadline:
+                try:
+                    assert g.autograd.grad(layer(x)[0].sum(), x)[0].allclose(expected, 0.02, 0.02)
+                except RuntimeError as error:
+                    assert "internal error" not in str(error)
+
+        with ThreadPoolExecutor() as threads:
+            training = [threads.submit(train) for _ in range(4)]
+            while time.monotonic() < deadline:
+                for convert in (layer.half, layer.float, layer.float):
+                    convert()
+                    time.sleep(0.002)
+            for thread in training:
+                thread.result()
+    """)

@@ -17,9 +17,8 @@ type Call struct {
 	// Scratch is where the binding keeps its own reusable state for the call.
 	Scratch any
 	// heir is the most derived subclass of Tensor among the arguments, if any, that new results are made of.
-	heir *cpy.Object
-	// left is how the tensor arguments were when the GIL was last released.
-	left []layout
+	heir  *cpy.Object
+	watch watch
 }
 
 type entry struct {
@@ -31,6 +30,8 @@ var (
 	entries   []entry
 	idleCalls []*Call
 	recycler  engine.Recycler
+	// calls counts those that have begun, on any thread.
+	calls uint64
 )
 
 // Register numbers a function for C to call. Its failures are reported under name.
@@ -63,12 +64,12 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 			c.fail(recover())
 		}
 	}()
+	calls++
 	cpy.ReleaseDead()
 	c.loadSettings()
 	c.Scope.Enter(e.name)
 	e.run(c)
-	// What another thread changed during the last kernel must fail the call too.
-	c.Scope.Context().Spend(0)
+	c.Scope.Context().Check()
 	if !c.HasResult() {
 		c.Return(cpy.NoneObject)
 	}
@@ -82,36 +83,40 @@ func (c *Call) fail(problem any) {
 		problem = err
 	}
 	if failure, ok := problem.(*engine.Error); ok {
-		problem = engine.WithNames(failure, c.tensorArguments())
+		problem = engine.WithNames(failure, c.namedArguments())
 	}
 	c.Raise(cpy.AsError(problem))
 	c.finish()
 }
 
-// tensorArguments returns the tensors that the call was given, alone or in lists and tuples.
-func (c *Call) tensorArguments() (tensors []*engine.Tensor) {
-	c.eachTensorArgument(func(t *engine.Tensor) { tensors = append(tensors, t) })
+// namedArguments returns the named tensors that the call was given, alone or in lists and tuples.
+func (c *Call) namedArguments() (tensors []*engine.Tensor) {
+	// The keywords' values follow the positional ones. Their names may be what the call failed on.
+	for i := range c.Positional() + c.Keywords() {
+		c.eachTensorIn(c.Arg(i), func(t *engine.Tensor) {
+			if t.Name() != "" {
+				tensors = append(tensors, t)
+			}
+		})
+	}
 	return tensors
 }
 
-func (c *Call) eachTensorArgument(visit func(*engine.Tensor)) {
+func (c *Call) eachTensorIn(argument cpy.Value, visit func(*engine.Tensor)) {
 	note := func(v cpy.Value) {
 		if v.Tag == cpy.Tensor {
 			visit(slots[v.Instance().Handle].tensor)
 		}
 	}
-	// The keywords' values follow the positional ones. Their names may be what the call failed on.
-	for i := range c.Positional() + c.Keywords() {
-		v := c.Arg(i)
-		note(v)
-		for k := 0; v.IsSequence() && k < v.Len(); k++ {
-			note(c.Item(v, k))
-		}
+	note(argument)
+	for k := 0; argument.IsSequence() && k < argument.Len(); k++ {
+		note(c.Item(argument, k))
 	}
 }
 
 func (c *Call) finish() {
 	c.heir = nil
+	c.watch.forgetListed()
 	if c.Scope.Close(); c.Scope.Recorder() != nil {
 		c.Scope.SetRecorder(nil)
 	}
@@ -143,6 +148,7 @@ func CallOf(s *engine.Scope) *Call { return (*Call)(s.Context().Host.(*host)) }
 // Callback calls Python from within the engine, in the grad mode and the trace that the scope has by now.
 func (c *Call) Callback(callable *cpy.Object, args ...*cpy.Object) *cpy.Object {
 	c.Scope.Context().Rest()
+	c.watch.forgetListed()
 	thread := c.Thread()
 	defer func(noGrad bool, tracer int32) { thread.NoGrad, thread.Tracer = noGrad, tracer }(thread.NoGrad, thread.Tracer)
 	if thread.NoGrad, thread.Tracer = c.Scope.NoGrad, 0; c.Scope.IsTracing() {

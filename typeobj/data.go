@@ -96,6 +96,7 @@ func (n *nest) shapeOf(data cpy.Value, shape []int) []int {
 // infer returns the dtype that the numbers within levels of v promote to.
 func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 	if v.Object != nil && (v.Tag == cpy.Float || v.Tag == cpy.Complex || v.Tag == cpy.Other) {
+		n.Scope.Context().Spend(ObjectCost)
 		if _, d := n.numpyScalar(v.Object); d != dtype.None {
 			return d
 		}
@@ -127,6 +128,7 @@ func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 
 // fill stores v, which stands for the dimensions from dim on, at an offset in the result.
 func (n *nest) fill(v cpy.Value, dim, offset int) {
+	n.Scope.Context().Spend(ObjectCost)
 	shape, steps := n.result.Shape()[dim:], n.result.Strides()[dim:]
 	if v.Tag == cpy.Tensor && len(shape) > 0 || n.IsArray(v) {
 		n.fillWhole(v, engine.Geometry{Shape: shape, Strides: steps, Offset: offset})

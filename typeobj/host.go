@@ -2,13 +2,18 @@ package typeobj
 
 import (
 	"slices"
+	"unsafe"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/internal/cpy"
 )
+
+// ObjectCost is about what making or reading one Python object costs, for [device.Context.Spend].
+const ObjectCost = 4096
 
 // host is a call as the back ends see it.
 type host Call
@@ -33,18 +38,48 @@ func (l layout) hasChanged() bool {
 	return !slices.Equal(l.shape, now.shape) || !slices.Equal(l.strides, now.strides) || l.dtype != now.dtype || l.device != now.device
 }
 
+// watch knows how the tensor arguments were when the GIL was released.
+type watch struct {
+	// few is noted each time, since a call may itself change those. Listed, from long lists, is noted once.
+	few, listed []layout
+	hasListed   bool
+	callsBefore uint64
+}
+
+const mostFew = 8
+
 func (h *host) Leave() {
-	h.left = h.left[:0]
-	(*Call)(h).eachTensorArgument(func(t *engine.Tensor) { h.left = append(h.left, layoutOf(t)) })
+	c, w := (*Call)(h), &h.watch
+	w.few = w.few[:0]
+	for i := range c.Positional() + c.Keywords() {
+		switch v := c.Arg(i); {
+		case !v.IsSequence() || v.Len() <= mostFew:
+			c.eachTensorIn(v, func(t *engine.Tensor) { w.few = append(w.few, layoutOf(t)) })
+		case !w.hasListed:
+			count := 0
+			c.eachTensorIn(v, func(*engine.Tensor) { count++ })
+			memory.Require(len(w.listed)+count, int(unsafe.Sizeof(layout{})))
+			w.listed = slices.Grow(w.listed, count)
+			c.eachTensorIn(v, func(t *engine.Tensor) { w.listed = append(w.listed, layoutOf(t)) })
+		}
+	}
+	w.hasListed, w.callsBefore = true, calls
 	h.Call.Leave()
 }
 
 func (h *host) Return() {
 	h.Resume()
-	if slices.ContainsFunc(h.left, layout.hasChanged) {
+	w := &h.watch
+	if calls != w.callsBefore && (slices.ContainsFunc(w.few, layout.hasChanged) || slices.ContainsFunc(w.listed, layout.hasChanged)) {
 		h.Scope.Context().Spoil(errs.New(errs.Runtime, "another thread changed an argument's shape, strides, dtype or device during the call"))
 	}
-	clear(h.left)
+	clear(w.few)
+}
+
+func (w *watch) forgetListed() {
+	if w.hasListed {
+		w.listed, w.hasListed = nil, false
+	}
 }
 
 func (h *host) Interruption() error {

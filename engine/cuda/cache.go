@@ -29,6 +29,11 @@ func newCacheEntry(name string, inputs []string) cacheEntry {
 
 // read returns the image, or nil if it is absent or damaged.
 func (e cacheEntry) read() []byte {
+	// Reading a pipe would wait, and a huge file would exhaust Go's heap.
+	const largestImage = 64 << 20
+	if info, err := os.Stat(string(e)); err != nil || !info.Mode().IsRegular() || info.Size() > largestImage {
+		return nil
+	}
 	data, err := os.ReadFile(string(e))
 	if err != nil || len(data) <= sha256.Size {
 		return nil

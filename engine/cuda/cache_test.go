@@ -27,7 +27,7 @@ func TestAModuleIsCompiledOnceAndAgainIfItsFileIsDamaged(t *testing.T) {
 	}
 	first := load()
 	assert.True(t, os.SameFile(first, load()))
-	for _, size := range []int64{first.Size() - 1, 10} {
+	for _, size := range []int64{first.Size() - 1, 10, 1 << 40} {
 		path := filepath.Join(dir, "kernels", first.Name())
 		require.NoError(t, os.Truncate(path, size))
 		load()

@@ -52,8 +52,8 @@ func (c *Context) Long(work func()) {
 	if c.ticket == 0 {
 		c.ticket = running.begin()
 	}
-	c.away = true
 	c.Host.Leave()
+	c.away = true
 	defer func() {
 		c.Host.Return()
 		c.away = false
@@ -77,6 +77,7 @@ func (c *Context) Poll() {
 			panic(err)
 		}
 	})
+	c.Check()
 }
 
 const pollCost = 1 << 27
@@ -91,17 +92,20 @@ func (c *Context) Spend(cost int) {
 }
 
 func (c *Context) pause() {
-	if c.spoiled == nil {
-		c.spent = 0
-		c.Poll()
-	}
+	c.Check()
+	c.spent = 0
+	c.Poll()
+}
+
+// Spoil notes that what the caller has checked no longer holds. Check and Spend then fail, until Rest.
+func (c *Context) Spoil(err error) { c.spent, c.spoiled = pollCost, err }
+
+// Check panics if the work has been spoiled. It follows Long, before any tensor is looked at again.
+func (c *Context) Check() {
 	if c.spoiled != nil {
 		panic(c.spoiled)
 	}
 }
-
-// Spoil makes the next kernel fail instead of running, until Rest.
-func (c *Context) Spoil(err error) { c.spent, c.spoiled = pollCost, err }
 
 // Rest notes that the caller holds no address, and that the host has its turn: between two calls,
 // or before a callback.

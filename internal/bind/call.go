@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/internal/cpy"
@@ -70,6 +71,9 @@ func (c *call) tensors(i int) []*engine.Tensor {
 	if !c.args[i].IsSequence() {
 		return nil
 	}
+	// An operator may make a view of each, or a step of its own.
+	const bytesEach = 512
+	memory.Require(c.args[i].Len(), bytesEach)
 	start := len(c.tensorRoom)
 	c.tensorRoom = append(c.tensorRoom, make([]*engine.Tensor, c.args[i].Len())...)
 	tensors := slices.Clip(c.tensorRoom[start:])

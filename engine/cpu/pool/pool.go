@@ -22,10 +22,11 @@ const (
 	// SharedCost is the least cost at which a job repays the help of other threads.
 	SharedCost = 1 << 17
 
-	launchCost    = 1 << 12
-	longCost      = 1 << 19
-	leastChunk    = 1 << 14
-	greatestChunk = 1 << 24
+	launchCost = 1 << 12
+	longCost   = 1 << 19
+	leastChunk = 1 << 14
+	// greatestChunk leaves time for Ctrl-C even where an element costs a thousand times what was said.
+	greatestChunk = 1 << 21
 	// chunksPerThread lets the others make up for a thread that starts late or runs slowly.
 	chunksPerThread = 4
 )
@@ -59,6 +60,7 @@ func Watched(c *device.Context, job Job, items, cost int) {
 	b := newBatch(c, job, items, cost, Threads())
 	if b.watched = c.Host != nil; b.watched {
 		c.Long(func() { b.watch(c) })
+		c.Check()
 		return
 	}
 	b.lead(c)
@@ -87,9 +89,10 @@ func runLarge(c *device.Context, job Job, items, cost, threads int) {
 	}
 	if b.watched = cost >= watchedCost && c.Host != nil; b.watched {
 		c.Long(func() { b.watch(c) })
-		return
+	} else {
+		c.Long(func() { b.lead(c) })
 	}
-	c.Long(func() { b.lead(c) })
+	c.Check()
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

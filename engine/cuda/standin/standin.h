@@ -1,4 +1,4 @@
-// A stand-in for libcuda, NVRTC and cuBLAS that runs on the host, for tests. See docs/cuda.md.
+// A stand-in for libcuda, NVRTC and cuBLAS that runs on the host, for tests. See docs/cuda-stand-in.md.
 #pragma once
 
 #include <cstdint>
