@@ -46,12 +46,17 @@ func (s *Scope) Gradients(outputs []*Tensor, options BackwardOptions) []*Tensor 
 	return slices.Clone(p.captured)
 }
 
+// rootEdge returns where the gradient of output number i goes.
+func rootEdge(i int, out *Tensor) Edge {
+	if AnySparse(out); !out.RequiresGrad() {
+		panic(errs.New(errs.Runtime, "output %d doesn't require grad, and has no grad_fn", i))
+	}
+	return out.Edge()
+}
+
 // seed returns the gradient that output number i starts with.
 func (s *Scope) seed(i int, out *Tensor, seeds []*Tensor) *Tensor {
-	AnySparse(out)
 	switch {
-	case !out.RequiresGrad():
-		panic(errs.New(errs.Runtime, "output %d doesn't require grad, and has no grad_fn", i))
 	case i < len(seeds) && seeds[i] != nil:
 		if !slices.Equal(seeds[i].shape, out.shape) {
 			panic(errs.New(errs.Runtime, "output %d has shape %s, but its gradient has shape %s",

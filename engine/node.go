@@ -33,8 +33,9 @@ type Node struct {
 	outputs []output
 	saved   []savedValue
 	hooks   []registeredHook
-	// leaf is set on an accumulator: the node that adds to a leaf's gradient, under lock.
+	// leaf is set on an accumulator: the node that adds to a leaf's gradient.
 	leaf *Tensor
+	// lock is held while the Grad of the leaf, or of a result, is added to.
 	lock sync.Mutex
 	// sequence grows from node to node, and inputs come from earlier ones, so it orders the graph.
 	sequence uint64

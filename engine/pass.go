@@ -75,8 +75,9 @@ func (p *pass) run() {
 	s.SetGradEnabled(p.options.CreateGraph)
 	seeds := make([]*Tensor, len(p.outputs))
 	for i, out := range p.outputs {
-		seeds[i] = s.fit(s.seed(i, out, p.options.Seeds), out.Edge().describe(), i, false)
-		p.roots = append(p.roots, Edge{out.node.Retain(), int(out.output)})
+		root := rootEdge(i, out)
+		p.roots = append(p.roots, Edge{root.Node.Retain(), root.Output})
+		seeds[i] = s.fit(s.seed(i, out, p.options.Seeds), root.describe(), i, false)
 	}
 	p.plan()
 	for i, root := range p.roots {
@@ -262,13 +263,8 @@ func (p *pass) keep(t *task) {
 		}
 	}
 	for i, out := range t.node.outputs {
-		if out.retainer == nil || t.grads[i] == nil {
-			continue
-		}
-		if s, old := p.scope, p.scope.GradOf(out.retainer); old != nil {
-			s.SetGradOf(out.retainer, s.addGradients(old, t.grads[i], false))
-		} else {
-			s.SetGradOf(out.retainer, s.Clone(t.grads[i], ContiguousFormat))
+		if out.retainer != nil && t.grads[i] != nil {
+			p.scope.accumulateRetained(t.node, p.scope.Own(out.retainer), t.grads[i])
 		}
 	}
 }

@@ -34,6 +34,14 @@ def test_threads_add_to_one_gradient():
     assert w.grad.min().item() == w.grad.max().item() == 120
 
 
+def test_threads_add_to_one_retained_gradient():
+    shared = gotensor.zeros(1 << 18, requires_grad=True) + 1
+    shared.retain_grad()
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda _: shared.sum().backward(retain_graph=True), range(200)))
+    assert shared.grad.unique().tolist() == [200]
+
+
 def test_threads_share_the_random_stream_without_repeats():
     expected = gotensor.rand(8 * 100_000).sort().values
     gotensor.manual_seed(0)

@@ -2,6 +2,7 @@
 
 import gc
 import re
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,7 @@ from gotensor.utils.checkpoint import checkpoint
 RAW_ERROR = re.compile("internal error|runtime error|SystemError|SyntaxError|with its scope")
 DEEPEST_NESTING = 3
 # With these a tensor can come to be held by its own graph. docs/limits.md says what then stays.
-MAY_MAKE_CYCLE = re.compile(r"detach_\(|requires_grad_\(False|\.note|Meddling|g\.trace")
+MAY_MAKE_CYCLE = re.compile(r"detach_\(|reset_|requires_grad_\(False|\.note|Meddling|g\.trace")
 
 
 class Fault(BaseException):
@@ -74,6 +75,8 @@ class Program(threading.local):
             self.run(statement)
 
     def together(self, parts):
+        # An interruption would reach only this thread, and can leave Python's own locks held.
+        signal.setitimer(signal.ITIMER_PROF, 0)
         with ThreadPoolExecutor(len(parts)) as threads:
             list(threads.map(self.run_all, parts))
 
