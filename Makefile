@@ -50,7 +50,7 @@ test-go: .venv/.created .tools/cuda12/.installed .tools/cuda13/.installed
 test-portable:
 	CGO_ENABLED=0 GOARCH=arm64 go vet ./engine/...
 	CGO_ENABLED=0 go test -tags noasm $$(go list ./engine/... | grep -v /cuda)
-	go test -race ./engine ./engine/cpu/pool ./engine/cpu/memory ./engine/device $(RACE)
+	go test -race ./engine ./engine/ops ./engine/cpu/pool ./engine/cpu/memory ./engine/device $(RACE)
 
 test-installs: .venv/.extra-test
 	$(VENV) -m pytest tests_py/installs $(ARGS)

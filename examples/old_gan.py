@@ -2,6 +2,7 @@
 
 It is written as programs were in 2017, and for a GPU, so today's PyTorch stops on it. Run it with:
 
+    pip install scikit-learn pillow
     python -m gotensor --legacy --cuda-on-cpu examples/old_gan.py
 """
 
