@@ -36,14 +36,20 @@ def test_tensors_sent_to_a_forked_pool_raise_in_the_parent(run_python):
         one, shared = g.ones(2), g.ones(2)
         with multiprocessing.get_context("fork").Pool(1) as pool:
             values = [one, one.to_sparse(), one.storage(), one.device, g.nn.Linear(1, 1).weight]
+            values += [g.Generator(), g.nn.LazyLinear(1).weight]
+            values += [g.nn.utils.rnn.pack_sequence([one])]
             for value in [*values, shared.share_memory_()]:
                 try:
                     pool.apply_async(use, [value]).get(30)
                 except RuntimeError as error:
                     print("spawn" in str(error))
+            try:
+                pool.apply_async(list, [[one]]).get(30)
+            except multiprocessing.pool.MaybeEncodingError as error:
+                print("spawn" in str(error))
             print(pool.apply(use, [True]))
     """)
-    assert process.stdout.split() == ["True"] * 7
+    assert process.stdout.split() == ["True"] * 11
 
 
 def test_a_second_interpreter_is_refused_and_harms_nothing(run_python):
@@ -145,3 +151,36 @@ def test_endless_recursion_through_a_hook_is_a_recursion_error(run_python):
             print(w * 2)
     """)
     assert process.stdout.startswith("tensor([2.]")
+
+
+def test_a_program_that_runs_out_of_descriptors_goes_on(run_python):
+    run_python("""
+        import os, resource, gotensor
+
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        try:
+            while True:
+                os.dup(1)
+        except OSError:
+            for _ in range(200_000):
+                gotensor.ones(1, requires_grad=True) * 2
+        try:
+            gotensor.ones(2)[5]
+        except IndexError:
+            pass
+    """)
+
+
+def test_a_loaders_workers_are_missed_in_a_forked_child(run_python):
+    process = run_python("""
+        import os, warnings
+        from gotensor.utils.data import DataLoader
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        loader = DataLoader(range(4), num_workers=1, persistent_workers=True, collate_fn=list)
+        list(loader)
+        if os.fork() == 0:
+            list(loader)
+        os.wait()
+    """)
+    assert "'spawn'" in process.stderr

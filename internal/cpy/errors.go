@@ -102,10 +102,12 @@ func (c *Call) withHint(message *Object) (result *Object, interruption *exceptio
 	return c.Invoke(hinted.Get(c), message), nil
 }
 
-// meansNoPython reports whether Python code can't run just now, as at exit or deep in a recursion.
+// meansNoPython reports whether Python code can't run just now, as at exit, deep in a recursion,
+// or when its file can't be read.
 func (e *exception) meansNoPython() bool {
 	is := func(class *C.PyObject) bool { return C.PyErr_GivenExceptionMatches(e.class, class) != 0 }
-	return C.Py_IsInitialized() == 0 || is(C.PyExc_ImportError) || is(C.PyExc_RecursionError) || is(C.PyExc_MemoryError)
+	return C.Py_IsInitialized() == 0 || is(C.PyExc_ImportError) || is(C.PyExc_RecursionError) || is(C.PyExc_MemoryError) ||
+		is(C.PyExc_OSError) && !is(C.PyExc_TimeoutError)
 }
 
 var warn = Global{Module: "warnings", Name: "warn"}

@@ -7,6 +7,7 @@ from _thread import _local
 from gotensor import _C
 from gotensor._C import Generator, Tensor
 from gotensor._extend import extends
+from gotensor._fork import put_off_in_child
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def _unpredictable() -> int:
 
 @extends(Generator)
 class _Generator:
+    @put_off_in_child
     def __new__(cls, device: _C.device | str | int = "cpu") -> Any:
         return _C._generator_new(cls, device, _UNSEEDED)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import random
 import threading
+import time
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -15,7 +16,8 @@ from gotensor.random import _use_in_thread
 from gotensor.utils.data._utils.worker import _Job, _Result, _Task
 from gotensor.utils.data.dataset import Dataset
 
-_SECONDS_TO_STOP = 5
+# A thread can't be killed, so one that is stuck in a read is left behind.
+_SECONDS_TO_STOP = 0.5
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator, _C.Generator)
 
 
@@ -65,7 +67,7 @@ class ThreadWorker:
     def __init__(self, job: _Job) -> None:
         self._tasks: SimpleQueue[_Task | None] = SimpleQueue()
         self._results: SimpleQueue[_Result] = SimpleQueue()
-        self._stopping = False
+        self._deadline: float | None = None
         self._thread = threading.Thread(
             target=self._serve,
             args=(job, _C.is_grad_enabled(), _C._thread_default_device()),
@@ -80,7 +82,7 @@ class ThreadWorker:
         _use_in_thread(_C.Generator().manual_seed(job.info.seed))
         try:
             job.start()
-            while (task := self._tasks.get()) is not None and not self._stopping:
+            while (task := self._tasks.get()) is not None and self._deadline is None:
                 self._results.put(job.run(task))
         finally:
             _use_in_thread(None)
@@ -89,16 +91,21 @@ class ThreadWorker:
         self._tasks.put(task)
 
     def receive(self, timeout: float | None) -> _Result | None:
+        if not self._thread.is_alive():
+            raise RuntimeError(
+                f"{self._thread.name} is gone, as threads are in a forked process: "
+                "start the process with multiprocessing's 'spawn' method"
+            )
         try:
             return self._results.get(timeout=timeout)
         except Empty:
             return None
 
     def stop(self) -> None:
-        self._stopping = True
+        self._deadline = time.monotonic() + _SECONDS_TO_STOP
         self._tasks.put(None)
 
     def join(self) -> None:
         # The collector may finalize a loader on any thread, this one included.
-        if self._thread is not threading.current_thread():
-            self._thread.join(_SECONDS_TO_STOP)
+        if self._deadline is not None and self._thread is not threading.current_thread():
+            self._thread.join(self._deadline - time.monotonic())
