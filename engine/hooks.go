@@ -2,7 +2,9 @@ package engine
 
 import (
 	"slices"
+	"unsafe"
 
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/errs"
 )
 
@@ -47,6 +49,9 @@ func (t *Tensor) AddHook(hook Hook) *HookHandle {
 }
 
 func (n *Node) addHook(hook Held, output int) *HookHandle {
+	if noteLink(); len(n.hooks) == cap(n.hooks) {
+		memory.Require(2*len(n.hooks), int(unsafe.Sizeof(registeredHook{})))
+	}
 	handle := &HookHandle{node: n}
 	n.hooks = append(n.hooks, registeredHook{hook, output, handle})
 	return handle

@@ -228,7 +228,7 @@ func (p *pass) runNode(n *Node, grads []*Tensor) {
 	}
 	n.runNodeHooks(s, beforeNode, grads, nil)
 	if n.leaf == nil {
-		n.requireFitting(grads)
+		n.secure(s, grads)
 		n.Backward(s, b)
 	} else if n.leaf.is(requiresGrad) && grads[0] != nil {
 		s.accumulate(n, grads[0])
@@ -246,11 +246,16 @@ func (p *pass) runNode(n *Node, grads []*Tensor) {
 	}
 }
 
-// requireFitting catches a hook that has changed a gradient in place.
-func (n *Node) requireFitting(grads []*Tensor) {
+// secure catches a hook that has changed a gradient in place. A gradient that the embedder's
+// program can still reach, from any thread, is replaced by an alias.
+func (n *Node) secure(s *Scope, grads []*Tensor) {
 	for i, out := range n.outputs {
-		if grads[i] != nil && !out.describes(grads[i]) {
-			panic(errs.New(errs.Runtime, "a gradient was changed in place from %s to %s", out, grads[i].describe()))
+		switch grad := grads[i]; {
+		case grad == nil:
+		case !out.describes(grad):
+			panic(errs.New(errs.Runtime, "a gradient was changed in place from %s to %s", out, grad.describe()))
+		case grad.peer != 0:
+			replaceGradient(&grads[i], s.PassGradient("AliasBackward0", s.Detach(grad), grad))
 		}
 	}
 }

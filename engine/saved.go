@@ -20,33 +20,54 @@ type savedValue struct {
 }
 
 // Save keeps t, which may be nil, in a slot for [Backward.Saved]. Attach a result before saving it.
+// If a leaf is given other data meanwhile, the backward step gets that, as in PyTorch.
 func (n *Node) Save(slot int, t *Tensor) {
-	if missing := slot + 1 - len(n.saved); missing > 0 {
-		n.saved = append(n.saved, make([]savedValue, missing)...)
+	switch leaf := t.gradLeaf(); {
+	case t != nil && (t.is(isNumber) || n.Context != nil && (leaf == t || !t.RequiresGrad())):
+		n.put(slot, savedValue{tensor: t.Retain(), version: t.version.Load()})
+	case leaf != nil:
+		n.put(slot, savedValue{tensor: leaf.Retain(), version: leaf.version.Load(), was: new(leaf.describe())})
+	default:
+		n.SaveData(slot, t)
 	}
+}
+
+// gradLeaf returns the leaf that requires grad which t is, or is the saved alias of; or nil.
+func (t *Tensor) gradLeaf() *Tensor {
+	if t == nil || !t.is(requiresGrad) {
+		return nil
+	}
+	leaf := t.node.leaf
+	if leaf == t || leaf != nil && leaf.isGradLeaf() && leaf.storage == t.storage && formOf(leaf).sameElements(t) {
+		return leaf
+	}
+	return nil
+}
+
+// SaveData is internal: it is Save for the data that t has now, even if it is a leaf.
+func (n *Node) SaveData(slot int, t *Tensor) {
 	if t == nil {
+		n.put(slot, savedValue{})
 		return
 	}
-	value := savedValue{version: t.version.Load()}
-	switch {
-	case t.is(isNumber) || t.isGradLeaf() || n.Context != nil && !t.RequiresGrad():
-		if value.tensor = t.Retain(); !t.is(isNumber) && n.Context == nil {
-			value.was = new(t.describe())
-		}
-	case t.node == n:
-		value.source = Edge{n, int(t.output)}
-	default:
+	alias := &Tensor{
+		storage: t.live().Retain(), shape: t.shape, strides: t.strides, offset: t.offset,
+		version: t.version, dtype: t.dtype, flags: t.flags & (contiguous | rowMajor),
+	}
+	if alias.refs.Store(1); t.Name() != "" {
+		alias.SetName(t.Name())
+	}
+	value := savedValue{tensor: alias, source: Edge{n, int(t.output)}, version: t.version.Load()}
+	if t.node != n {
 		value.source = t.Edge()
 		value.source.Node.Retain()
 	}
-	if value.tensor == nil {
-		value.tensor = &Tensor{
-			storage: t.live().Retain(), shape: t.shape, strides: t.strides, offset: t.offset,
-			version: t.version, dtype: t.dtype, flags: t.flags & (contiguous | rowMajor),
-		}
-		if value.tensor.refs.Store(1); t.Name() != "" {
-			value.tensor.SetName(t.Name())
-		}
+	n.put(slot, value)
+}
+
+func (n *Node) put(slot int, value savedValue) {
+	if missing := slot + 1 - len(n.saved); missing > 0 {
+		n.saved = append(n.saved, make([]savedValue, missing)...)
 	}
 	n.saved[slot] = value
 }
@@ -88,11 +109,15 @@ func (n *Node) check(slot int) savedValue {
 			"it was saved at version %d and is now at version %d",
 			t.dtype, strides.Format(t.shape), value.version, t.version.Load()), []*Tensor{t}))
 	}
-	if t := value.tensor; value.was != nil && !value.was.describes(t) {
-		panic(WithNames(errs.New(errs.Runtime, "a tensor that the gradient needs was given other data: it was %s, and is now %s",
-			value.was, t.describe()), []*Tensor{t}))
-	}
+	value.requireUnreplaced()
 	return value
+}
+
+func (v savedValue) requireUnreplaced() {
+	if t := v.tensor; v.was != nil && !v.was.describes(t) {
+		panic(WithNames(errs.New(errs.Runtime, "a tensor that the gradient needs was given other data: it was %s, and is now %s",
+			v.was, t.describe()), []*Tensor{t}))
+	}
 }
 
 func (n *Node) releaseSaved() {

@@ -82,7 +82,7 @@ func (r *replay) bind(saved []*Tensor) {
 }
 
 func (r *replay) give(b *graph.Buffer, st *device.Storage, offset int) {
-	if st.Restore(); offset+b.Bytes > st.Bytes && b.Bytes > 0 {
+	if st.Restore(); !(graph.Place{Storage: st, Offset: offset}).Holds(b) {
 		panic(errs.New(errs.Runtime, "a storage that the graph uses has shrunk since it was traced"))
 	}
 	if b.Written {

@@ -150,7 +150,7 @@ func (c *cutter) cutSaved(n *Node, value *savedValue) {
 	if t.IsSparse() {
 		panic(errs.New(errs.NotImplemented, "a traced function can't have the gradient of a sparse tensor"))
 	}
-	if t.isGradLeaf() {
+	if value.requireUnreplaced(); t.isGradLeaf() {
 		value.source = Edge{Node: t.node.Retain()}
 	}
 	if value.source.Node != n {

@@ -78,7 +78,8 @@ GREEDY = [
 ]
 
 
-def test_go_never_runs_out_under_a_cap_on_address_space(run_python):
+@pytest.mark.parametrize(("limit", "usage", "spare"), [("AS", "Size", 350), ("DATA", "Data", 250)])
+def test_go_never_runs_out_under_a_cap(run_python, limit, usage, spare):
     process = run_python(f"""
         import functools, resource, gotensor as g
 
@@ -88,8 +89,9 @@ def test_go_never_runs_out_under_a_cap_on_address_space(run_python):
             with g.recompute():
                 work()
 
-        mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (mapped + (350 << 20),) * 2)
+        status = dict(line.split(":", 1) for line in open("/proc/self/status"))
+        used = int(status["Vm{usage}"].split()[0]) << 10
+        resource.setrlimit(resource.RLIMIT_{limit}, (used + ({spare} << 20),) * 2)
         for code in {GREEDY}:
             try:
                 eval(code)

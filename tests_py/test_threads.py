@@ -94,6 +94,7 @@ RACE = """
     ROWS, WIDTH = 2048, 256
     shared, weight = g.ones(ROWS, WIDTH), g.ones(WIDTH, 1, requires_grad=True)
     places, problems, passes = g.arange(ROWS), [], []
+    traced = g.trace(lambda weight: shared @ ((shared @ weight).mean(0) / WIDTH))
     READS = [
         lambda: shared.max(),
         lambda: (shared * shared * shared).max(),
@@ -101,6 +102,7 @@ RACE = """
         lambda: g.zeros(ROWS, WIDTH).index_add_(0, places, shared).max(),
         lambda: (shared.half() @ weight.half()).max() / WIDTH,
         lambda: g.addcmul(g.zeros(ROWS, WIDTH).double(), shared, shared).max(),
+        lambda: traced(weight).max() / WIDTH,
         lambda: g.cat([g.ones(ROWS, WIDTH), shared]).max(),
         lambda: g.autograd.grad((shared @ weight).mean(), weight)[0].max().round(),
     ]
@@ -172,4 +174,27 @@ def test_a_layer_is_converted_while_other_threads_train_it(run_python, layer, sh
                     time.sleep(0.002)
             for thread in training:
                 thread.result()
+    """)
+
+
+def test_a_gradient_that_a_hook_let_out_is_converted_by_another_thread(run_python):
+    run_python("""
+        import threading, time, gotensor as g
+
+        layer, x = g.nn.Conv2d(32, 32, 3), g.randn(4, 32, 20, 20, requires_grad=True)
+        seen, deadline = [g.ones(1)], time.monotonic() + 1
+
+        def convert():
+            while time.monotonic() < deadline:
+                seen[0].data = g.ones(1)
+                time.sleep(0)
+
+        threading.Thread(target=convert).start()
+        while time.monotonic() < deadline:
+            result = layer(x)
+            result.register_hook(lambda grad: seen.__setitem__(0, grad))
+            try:
+                (result * 2).sum().backward()
+            except RuntimeError as error:
+                assert "internal error" not in str(error)
     """)

@@ -67,19 +67,16 @@ func (Runtime) Shared(object *cpy.Instance) bool {
 	return t != nil && t.Shared()
 }
 
-// A loop that lengthens a graph shows each collection a new object at its head. So the first
-// collection, which walks twice, sees only what is near. Seeing more later is safe; less would not be.
-const (
-	nearWalks   = 2
-	nearObjects = 1024
-)
+// reaches says how far into an object's graph each collection looks, which walks it twice. A loop that
+// lengthens a graph has a new object at its head each time, and must not pay for all of it.
+// Seeing more in a later walk is safe; less would not be.
+var reaches = [...]int{1 << 10, 1 << 14, 1 << 18, math.MaxInt}
 
 // VisitHeld visits the Python objects that only this object's tensor or node keeps alive.
 func (Runtime) VisitHeld(object *cpy.Instance, visit func(*cpy.Object)) {
-	most := math.MaxInt
-	if object.Walks < nearWalks {
+	most := reaches[object.Walks/2]
+	if most != math.MaxInt {
 		object.Walks++
-		most = nearObjects
 	}
 	report := func(held engine.Held) {
 		if h, ok := held.(interface{ Object() *cpy.Object }); ok {

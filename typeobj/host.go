@@ -24,18 +24,23 @@ type layout struct {
 	shape, strides []int
 	dtype          dtype.DType
 	device         engine.Device
+	// A kernel's operand may still name the storage after the tensor has been given another.
+	storage *device.Storage
+	bytes   int
 }
 
 func layoutOf(t *engine.Tensor) layout {
+	l := layout{t, t.Shape(), t.Strides(), t.DType(), t.Device(), t.Storage(), t.Storage().Bytes}
 	if t.IsSparse() {
-		return layout{t, t.Shape(), nil, t.DType(), t.Device()}
+		l.strides = nil
 	}
-	return layout{t, t.Shape(), t.Strides(), t.DType(), t.Device()}
+	return l
 }
 
 func (l layout) hasChanged() bool {
 	now := layoutOf(l.tensor)
-	return !slices.Equal(l.shape, now.shape) || !slices.Equal(l.strides, now.strides) || l.dtype != now.dtype || l.device != now.device
+	return !slices.Equal(l.shape, now.shape) || !slices.Equal(l.strides, now.strides) || l.dtype != now.dtype ||
+		l.device != now.device || l.storage.Bytes < l.bytes
 }
 
 // watch knows how the tensor arguments were when the GIL was released.
@@ -71,7 +76,7 @@ func (h *host) Return() {
 	h.Resume()
 	w := &h.watch
 	if calls != w.callsBefore && (slices.ContainsFunc(w.few, layout.hasChanged) || slices.ContainsFunc(w.listed, layout.hasChanged)) {
-		h.Scope.Context().Spoil(errs.New(errs.Runtime, "another thread changed an argument's shape, strides, dtype or device during the call"))
+		h.Scope.Context().Spoil(errs.New(errs.Runtime, "another thread changed an argument's shape, strides, dtype, device or storage during the call"))
 	}
 	clear(w.few)
 }

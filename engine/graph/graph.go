@@ -12,6 +12,7 @@ import (
 
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
 )
 
 // Buffer stands for a storage.
@@ -87,6 +88,11 @@ type Launch struct {
 	ints      []int
 }
 
+// Holds reports whether all of a buffer lies in memory at the place.
+func (p Place) Holds(b *Buffer) bool {
+	return b.Bytes == 0 || !p.Storage.Absent && p.Offset+b.Bytes <= p.Storage.Bytes
+}
+
 // Room returns n ints that last until the next step.
 func (l *Launch) Room(n int) []int {
 	l.ints = slices.Grow(l.ints[:0], n)
@@ -98,8 +104,13 @@ func (l *Launch) Do(step *Step) {
 	l.Backend, l.Operands = step.Backend, l.Operands[:0]
 	for i := range step.Views {
 		v := &step.Views[i]
+		place := l.Frame[v.Buffer.ID]
+		// Another thread may have had its turn since the last step.
+		if v.Buffer.Given && !place.Holds(v.Buffer) {
+			panic(errs.New(errs.Runtime, "a storage that the graph uses has shrunk, or lost its memory, during the call"))
+		}
 		l.Operands = append(l.Operands, device.Operand{
-			Addr: l.Frame[v.Buffer.ID].Address() + uintptr(v.Offset), Shape: v.Shape, Strides: v.Strides, DType: v.DType,
+			Addr: place.Address() + uintptr(v.Offset), Shape: v.Shape, Strides: v.Strides, DType: v.DType,
 		})
 	}
 	step.Run(l)

@@ -144,7 +144,7 @@ func (r recurrence) fused(s *Scope, x recurrent) []*Tensor {
 	if node != nil {
 		node.Attach(results...)
 		for slot, t := range append(inputs, gates, before, kept) {
-			node.Save(slot, t)
+			node.SaveData(slot, t)
 		}
 		node.Backward = r.backward
 	}

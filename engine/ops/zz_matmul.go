@@ -357,10 +357,10 @@ func recordAffine(s *Scope, to destination, self *Tensor, weight *Tensor, bias *
 	node := s.NewNode("AddmmBackward0", self, weight, bias)
 	node.Holomorphic = true
 	if node.Needs(1) {
-		node.Save(0, to.before(s, self))
+		node.SaveData(0, to.before(s, self))
 	}
 	if node.Needs(0) {
-		node.Save(1, to.before(s, weight))
+		node.SaveData(1, to.before(s, weight))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {

@@ -58,9 +58,13 @@ func (b *backward) writeRecorder(w *source) {
 	if b.op.kind != view && !b.op.is("wirtinger") {
 		w.line("node.Holomorphic = true")
 	}
+	save := "Save"
+	if b.op.is("saves-data") {
+		save = "SaveData"
+	}
 	for slot, name := range b.saved() {
 		if b.op.param(name).IsTensor() {
-			w.line("if %s {\nnode.Save(%d, to.before(s, %s))\n}", b.neededIf(name), slot, variable(name))
+			w.line("if %s {\nnode.%s(%d, to.before(s, %s))\n}", b.neededIf(name), save, slot, variable(name))
 		}
 	}
 	for _, p := range b.op.Params {

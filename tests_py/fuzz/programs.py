@@ -199,5 +199,7 @@ def write_program(seed, targets):
 
 def write_threads(seed, targets):
     """A program in which three threads work on the same variables."""
-    author = Author(seed, [form for form in ALL if "apply_" not in form], targets, LARGE_SHAPES)
+    # A Python call or object for each element of a large tensor would outlast the wait for a hang.
+    forms = [form for form in ALL if not re.search("apply_|unbind", form)]
+    author = Author(seed, forms, targets, LARGE_SHAPES)
     return [*author.opening(), f"together({[author.statements(15) for _ in range(3)]})"]

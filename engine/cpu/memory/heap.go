@@ -59,7 +59,7 @@ func restrainCollector(taken int) {
 	spare := math.MaxInt / 2
 	for _, l := range limits {
 		if most, isSet := l.most(); isSet {
-			spare = min(spare, most-figure(string(status), l.usage)<<10-taken-l.reserve/2)
+			spare = min(spare, most-figure(string(status), l.usage)<<10-taken-l.reserve)
 		}
 	}
 	debug.SetMemoryLimit(int64(min(ownLimit(), heap.runtime+max(spare, 0))))
