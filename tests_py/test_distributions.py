@@ -117,3 +117,30 @@ def test_copies_keep_the_density():
     d, x = D.Gumbel(T.zeros(2), 2), T.ones(2)
     for twin in (copy.deepcopy(d), pickle.loads(pickle.dumps(d))):
         assert T.equal(twin.log_prob(x), d.log_prob(x))
+
+
+@pytest.mark.parametrize("concentration", [1e4, 1e15, 1e16, 1e24])
+def test_a_narrow_von_mises_is_normal(concentration):
+    draws = D.VonMises(T.zeros((), dtype=T.float64), concentration).sample((4000,))
+    assert (draws * concentration**0.5).std().item() == pytest.approx(1, abs=0.05)
+
+
+def test_von_mises_at_the_ends_of_its_range():
+    concentration = T.tensor([1e-320, 1e200, float("inf")], dtype=T.float64)
+    draws = D.VonMises(1, concentration).sample((4000,))
+    assert draws[:, 0].var().item() == pytest.approx(T.pi**2 / 3, rel=0.05)
+    assert_close(draws[:, 1:], T.ones_like(draws[:, 1:]))
+
+
+def test_a_steep_continuous_bernoulli_stays_in_its_support():
+    steep = D.ContinuousBernoulli(logits=T.tensor([800, -800, 50, -50], dtype=T.float64))
+    levels = T.tensor([[0], [0.25], [1]], dtype=T.float64)
+    points = steep.icdf(levels)
+    assert_close(points[::2], levels[::2].expand(2, 4))
+    assert_close(steep.cdf(points), levels.expand(3, 4))
+    assert_close(steep.sample((2000,)).mean(0), steep.mean, rtol=0, atol=2e-3)
+
+
+@pytest.mark.parametrize(("folded", "median"), [(D.HalfNormal, 0.67449), (D.HalfCauchy, 1)])
+def test_a_folded_icdf_calls_its_argument_prob(folded, median):
+    assert folded(1).icdf(prob=T.tensor(0.5)).item() == pytest.approx(median, abs=1e-5)

@@ -74,15 +74,22 @@ class ContinuousBernoulli(Odds, ExponentialFamily):
 
     def cdf(self, value: Tensor) -> Tensor:
         self._admit(value)
-        x = value.clamp(0, 1)
-        return self._by_slope(
-            lambda t: (t * x).expm1() / t.expm1(), lambda t: x + t * x * (x - 1) / 2
-        )
+        x = value.clamp(0, 1).double()
+
+        # Here and in icdf no exponent is positive, so a steep slope can't overflow.
+        def closed(t: Tensor) -> Tensor:
+            return (t.relu() * (x - 1)).exp() * (-t.abs() * x).expm1() / (-t.abs()).expm1()
+
+        return self._by_slope(closed, lambda t: x + t * x * (x - 1) / 2)
 
     def icdf(self, value: Tensor) -> Tensor:
-        return self._by_slope(
-            lambda t: (value * t.expm1()).log1p() / t, lambda t: value + t * value * (1 - value) / 2
-        )
+        u = _C.as_tensor(value, dtype=_C.float64, device=self._param.device)
+
+        def closed(t: Tensor) -> Tensor:
+            mixed = (1 - u) * (-t.relu()).exp() + u * (t - t.relu()).exp()
+            return ((mixed.log() + t.relu()) / t).clamp(0, 1)
+
+        return self._by_slope(closed, lambda t: u + t * u * (1 - u) / 2)
 
     def entropy(self) -> Tensor:
         return self._log_area - self.logits * self.mean

@@ -46,17 +46,20 @@ class VonMises(Distribution):
     @no_grad()
     def sample(self, sample_shape: Shape = ()) -> Tensor:
         """Draws in [-pi, pi), by rejection from a wrapped Cauchy (Best and Fisher, 1979)."""
-        kappa = self.concentration.double()
-        envelope = (1 + (1 + 4 * kappa.square()).sqrt()) / (2 * kappa)
+        # Past these bounds a draw is uniform, or is loc, to the last bit.
+        kappa = self.concentration.double().clamp(1e-300, 1e300)
+        # The paper's r, less 1, which r itself would round away as the concentration grows.
+        excess = (1 + 1 / ((1 + 4 * kappa.square()).sqrt() + 2 * kappa)) / (2 * kappa)
         angles = self._blank(kappa, sample_shape).fill_(math.nan)
-        pending = envelope.isfinite().expand_as(angles)
+        pending = (self.concentration > 0).expand_as(angles)
         while pending.any():
             turn, height, side = self._blank(kappa, (3, *sample_shape)).uniform_()
-            z = (math.pi * turn).cos()
-            cosine = (1 + envelope * z) / (envelope + z)
-            gap = kappa * (envelope - cosine)
+            half = math.pi / 2 * turn
+            spread = excess + 2 * half.cos().square()
+            gap = kappa * excess * ((2 + excess) / spread)
             accepted = (gap * (2 - gap) > height) | ((gap / height).log() >= gap - 1)
-            angles = _C.where(accepted, (side - 0.5).sign() * cosine.acos(), angles)
+            size = 2 * (half.sin() * (excess / spread).sqrt()).asin()
+            angles = _C.where(accepted, (side - 0.5).sign() * size, angles)
             pending = pending & ~accepted
         return ((angles + self.loc + math.pi) % math.tau - math.pi).to(self.loc)
 
