@@ -93,3 +93,12 @@ def test_arithmetic_on_a_gpu_warns_once_and_products_do_not(cuda, run_python):
             (z * z + 1).exp()
         assert ["has no CUDA kernel" in str(warning.message) for warning in caught] == [True]
     """)
+
+
+@pytest.mark.parametrize("part", ["real", "imag"])
+@pytest.mark.parametrize("value", ["a", [3.0, 4.0], None, object()], ids=lambda v: type(v).__name__)
+def test_a_part_refuses_what_is_no_number(part, value):
+    z = gotensor.tensor([1 + 2j, 3 + 4j])
+    with pytest.raises(TypeError, match="a tensor or a number"):
+        setattr(z, part, value)
+    assert z.tolist() == [1 + 2j, 3 + 4j]

@@ -1,6 +1,9 @@
 package bind
 
-import "gotensor/engine/ops"
+import (
+	"gotensor/engine"
+	"gotensor/engine/ops"
+)
 
 func init() { register(complexEntries) }
 
@@ -10,12 +13,20 @@ var complexEntries = []entry{
 		forms: property, signature: "real(Tensor self) -> Tensor",
 		doc: "A view of the real parts.",
 		run: func(c *call) { c.returnTensor(ops.Real(c.scope, c.tensor(0))) },
-		set: func(c *call) { ops.Set(c.scope, ops.Real(c.scope, c.tensor(0)), c.tensor(1)) },
+		set: func(c *call) { c.assignPart(ops.Real(c.scope, c.tensor(0))) },
 	},
 	{
 		forms: property, signature: "imag(Tensor self) -> Tensor",
 		doc: "A view of the imaginary parts of a complex tensor.",
 		run: func(c *call) { c.returnTensor(ops.Imag(c.scope, c.tensor(0))) },
-		set: func(c *call) { ops.Set(c.scope, ops.Imag(c.scope, c.tensor(0)), c.tensor(1)) },
+		set: func(c *call) { c.assignPart(ops.Imag(c.scope, c.tensor(0))) },
 	},
+}
+
+// assignPart overwrites a part with the assigned value, which no signature has checked.
+func (c *call) assignPart(part *engine.Tensor) {
+	if !c.IsArray(c.args[1]) {
+		c.requireAssignable(c.args[1])
+	}
+	ops.Set(c.scope, part, c.tensor(1))
 }

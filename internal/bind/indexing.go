@@ -64,11 +64,15 @@ var indexingEntries = []entry{
 	},
 }
 
-func setItem(c *call) {
-	self, value := c.tensor(0), c.args[2]
+func (c *call) requireAssignable(value cpy.Value) {
 	if value.Tag != cpy.Tensor && !typeobj.IsNumber(c.Plain(value)) {
 		panic(errs.New(errs.Type, "expected a tensor or a number to assign, got %s", c.Describe(value)))
 	}
+}
+
+func setItem(c *call) {
+	self := c.tensor(0)
+	c.requireAssignable(c.args[2])
 	var room [4]ops.Subscript
 	ops.Set(c.scope, self, c.tensor(2), c.subscripts(room[:0])...)
 	typeobj.Refresh(self)
