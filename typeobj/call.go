@@ -163,6 +163,6 @@ func FreeSpareTensors() { recycler.Empty() }
 
 // HostBytesInUse returns the bytes that live CPU tensors take.
 func HostBytesInUse() int {
-	recycler.Empty()
+	FreeSpareTensors()
 	return cpu.BytesInUse()
 }

@@ -2,7 +2,6 @@ package typeobj
 
 import (
 	"gotensor/engine"
-	"gotensor/engine/errs"
 	"gotensor/internal/cpy"
 )
 
@@ -10,12 +9,10 @@ import (
 // programs, except for the two here, which a wrapper in Python can't apply.
 var volatileClass *cpy.Object
 
-// EnableOldRules makes a call record no gradients if an argument is of a subclass of Tensor,
+// EnableOldRules makes a call record no gradients if an argument is of the class volatile,
 // and makes constructors read a 0-dim integer tensor as a size.
 func EnableOldRules(volatile *cpy.Object) {
-	if !volatile.IsClass() || !volatile.IsSubclass(TensorClass) {
-		panic(errs.New(errs.Type, "expected a subclass of Tensor"))
-	}
+	requireSubclass(volatile, TensorClass, "Tensor")
 	volatileClass = volatile.Keep()
 }
 

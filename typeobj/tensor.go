@@ -111,9 +111,7 @@ func (c *Call) ReturnAs(class *cpy.Object, t *engine.Tensor) {
 		c.ReturnTensor(t)
 		return
 	}
-	if !class.IsClass() || !class.IsSubclass(TensorClass) {
-		panic(errs.New(errs.Type, "expected a subclass of Tensor"))
-	}
+	requireSubclass(class, TensorClass, "Tensor")
 	inherits := c.Invoke(passesClassOn.Get(&c.Call), class) == cpy.Truth(true)
 	object := c.NewInstance(class, cpy.Other)
 	bindObject(object, t, inherits)

@@ -94,7 +94,7 @@ var attributeEntries = []entry{
 	{
 		forms: property, signature: "dtype(Tensor self) -> DType",
 		doc: "The type of the elements.",
-		run: func(c *call) { c.Return(typeobj.DTypeObject(c.tensor(0).DType())) },
+		run: func(c *call) { c.returnDType(c.tensor(0).DType()) },
 	},
 	{
 		forms: property, signature: "layout(Tensor self) -> Layout",

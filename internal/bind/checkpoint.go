@@ -6,14 +6,14 @@ import (
 	"gotensor/typeobj"
 )
 
-func init() { register(recomputeEntries) }
+func init() { register(checkpointEntries) }
 
-// recomputeEntries serve utils.checkpoint. A node's own hooks name it by a handle, which doesn't keep it alive.
-var recomputeEntries = []entry{
+// checkpointEntries serve utils.checkpoint. A node's own hooks name it by a handle, which doesn't keep it alive.
+var checkpointEntries = []entry{
 	{
 		forms: function, signature: "_node_count() -> int",
 		doc: "A mark that is older than every node made from now on.",
-		run: func(c *call) { c.Return(c.Int(int(engine.NodeCount()))) },
+		run: func(c *call) { c.returnInt(int(engine.NodeCount())) },
 	},
 	{
 		forms: function, signature: "_saving_nodes(Tensor[] outputs, int mark) -> Any",

@@ -91,12 +91,12 @@ var conversionEntries = []entry{
 	{
 		forms: function, signature: "result_type(Operand tensor, Operand other) -> DType",
 		doc: "The dtype that arithmetic on two tensors or numbers gives.",
-		run: func(c *call) { c.Return(typeobj.DTypeObject(ops.ResultType(c.scope, c.tensor(0), c.tensor(1)))) },
+		run: func(c *call) { c.returnDType(ops.ResultType(c.scope, c.tensor(0), c.tensor(1))) },
 	},
 	{
 		forms: function, signature: "promote_types(DType type1, DType type2) -> DType",
 		doc: "The smallest dtype that holds both.",
-		run: func(c *call) { c.Return(typeobj.DTypeObject(dtype.Promote(c.dtype(0), c.dtype(1)))) },
+		run: func(c *call) { c.returnDType(dtype.Promote(c.dtype(0), c.dtype(1))) },
 	},
 	{
 		forms: function, signature: "can_cast(DType from, DType to) -> bool",

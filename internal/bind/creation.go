@@ -60,11 +60,6 @@ var creationEntries = []entry{
 		run: func(c *call) { c.returnBool(!c.tensor(0).Storage().ReadOnly) },
 	},
 	{
-		forms: function, signature: "_broadcast_tensors(Tensor[] tensors) -> Tensor[]",
-		doc: "The tensors expanded to the shape that they all broadcast to.",
-		run: func(c *call) { c.returnTensors(ops.BroadcastTensors(c.scope, c.tensors(0))) },
-	},
-	{
 		forms: function, signature: "_make_subclass(Object cls, Tensor data, bool requires_grad=False) -> Any",
 		doc: "A leaf of a subclass of Tensor that shares data's memory.",
 		run: func(c *call) {

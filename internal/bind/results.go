@@ -17,6 +17,8 @@ func (c *call) returnStr(text string)         { c.Return(c.Str(text)) }
 // returnSelf returns the first argument, as an in-place method does.
 func (c *call) returnSelf() { c.ReturnTensor(c.tensor(0)) }
 
+func (c *call) returnPair(a, b *engine.Tensor) { c.returnTensors([]*engine.Tensor{a, b}) }
+
 func (c *call) returnTensors(tensors []*engine.Tensor) { c.Return(tupleOf(c.Call, nil, tensors)) }
 
 // tupleOf makes a tuple, or an instance of a subclass, of tensors, with None for nil.

@@ -18,7 +18,7 @@ var settingEntries = []entry{
 	{
 		forms: function, signature: "get_default_dtype() -> DType",
 		doc: "The floating type that factories make, and that integers promote to.",
-		run: func(c *call) { c.Return(typeobj.DTypeObject(c.scope.FloatDType())) },
+		run: func(c *call) { c.returnDType(c.scope.FloatDType()) },
 	},
 	{
 		forms: function, signature: "set_default_dtype(Object d) -> None",

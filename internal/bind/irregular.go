@@ -7,10 +7,23 @@ import (
 	"gotensor/engine/ops"
 )
 
-func init() { register(statisticsEntries) }
+func init() { register(irregularEntries) }
 
-// statisticsEntries return what the schema can't describe: plain, nested or optional results.
-var statisticsEntries = []entry{
+// irregularEntries are the operators whose results the schema can't describe: unnamed, nested or optional.
+var irregularEntries = []entry{
+	{
+		forms:     function | method,
+		signature: "lu(Tensor self, bool pivot=True, bool get_infos=False) -> (Tensor LU, Tensor pivots, Tensor info)",
+		doc:       "The results of linalg.lu_factor_ex, the last of them only with get_infos.",
+		run: func(c *call) {
+			lu, pivots, info := ops.LinalgLuFactorEx(c.scope, c.tensor(0), c.bool(1), false)
+			if c.bool(2) {
+				c.returnNamed(lu, pivots, info)
+			} else {
+				c.returnPair(lu, pivots)
+			}
+		},
+	},
 	{
 		forms: function, signature: "var_mean(Tensor self, bool unbiased) -> Tensor[]",
 		doc: "The variance and the mean of all elements.",
@@ -65,8 +78,6 @@ var statisticsEntries = []entry{
 		run: func(c *call) { c.returnHistogram(c.tensors(1)) },
 	},
 }
-
-func (c *call) returnPair(a, b *engine.Tensor) { c.returnTensors([]*engine.Tensor{a, b}) }
 
 // returnDistinct reads return_inverse, return_counts and dim from parameter first on.
 func (c *call) returnDistinct(find func(*engine.Scope, *engine.Tensor, *int) (_, _, _ *engine.Tensor), first int) {
