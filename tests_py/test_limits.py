@@ -139,5 +139,17 @@ def test_tuples_too_deep_to_hash_are_refused():
     file, key = io.BytesIO(), pickle.NONE + pickle.TUPLE1 * 500_000
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("archive/data.pkl", b"\x80\x02}" + key + b"Ns.")
-    with pytest.raises(RuntimeError, match="nests tuples"):
-        gotensor.load(io.BytesIO(file.getvalue()))
+    older = pickle.dumps(0x1950A86A20F9469CFC6C, 2) + b"\x80\x02}" + key + b"Ns."
+    for data in (file.getvalue(), older):
+        with pytest.raises(RuntimeError, match="nests tuples"):
+            gotensor.load(io.BytesIO(data))
+
+
+def test_a_compressed_size_that_the_index_only_claims_is_not_read():
+    file = io.BytesIO()
+    gotensor.save([], file)
+    data = bytearray(file.getvalue())
+    compressed_size = data.index(b"PK\x01\x02") + 20
+    data[compressed_size : compressed_size + 4] = (2**31).to_bytes(4, "little")
+    with pytest.raises(RuntimeError, match="longer than the file"):
+        gotensor.load(io.BytesIO(data))

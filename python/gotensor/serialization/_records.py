@@ -5,6 +5,8 @@ from __future__ import annotations
 import pickle
 import sys
 from collections.abc import Callable
+from functools import cached_property
+from operator import methodcaller
 from typing import IO, Any, ClassVar, NamedTuple
 
 from gotensor import _C
@@ -13,6 +15,8 @@ from gotensor._copying import _memory
 from gotensor.storage import TypedStorage
 
 _CHUNK = 1 << 24
+_TUPLE_OPCODES = pickle.TUPLE, pickle.TUPLE1, pickle.TUPLE2, pickle.TUPLE3
+_DEEPEST_TUPLE = 10_000
 
 
 class Checkpoint(NamedTuple):
@@ -26,15 +30,35 @@ def damaged(cause: object) -> RuntimeError:
 
 
 class Unpickler(pickle._Unpickler):
-    """Reads the bytes that a pickle claims before it allocates for them."""
+    """Refuses what would exhaust the heap or the stack before the pickle is seen to be wrong."""
 
     def _bytearray(self: Any) -> None:
+        """Read the bytes that are claimed before allocating for them."""
         size = int.from_bytes(self.read(8), "little")
         if len(data := self.read(min(size, sys.maxsize))) < size:
             raise damaged(f"a bytearray ends after {len(data)} of its {size} bytes")
         self.append(bytearray(data))
 
-    dispatch: ClassVar[Any] = pickle._Unpickler.dispatch | {pickle.BYTEARRAY8[0]: _bytearray}
+    def _tuple(self: Any, opcode: bytes) -> None:
+        """Refuse tuples so deep that hashing one would overflow CPython's stack."""
+        pickle._Unpickler.dispatch[opcode[0]](self)
+        made = self.stack[-1]
+        # An entry holds its tuple, so that no other gets its id.
+        inner = [self._depths.get(id(item), (1,))[0] for item in made if isinstance(item, tuple)]
+        if inner:
+            if max(inner) >= _DEEPEST_TUPLE:
+                raise damaged(f"it nests tuples more than {_DEEPEST_TUPLE} deep")
+            self._depths[id(made)] = max(inner) + 1, made
+
+    @cached_property
+    def _depths(self) -> dict[int, tuple[int, tuple[Any, ...]]]:
+        return {}
+
+    dispatch: ClassVar[Any] = (
+        pickle._Unpickler.dispatch
+        | {pickle.BYTEARRAY8[0]: _bytearray}
+        | {opcode[0]: methodcaller("_tuple", opcode) for opcode in _TUPLE_OPCODES}
+    )
 
 
 def text(field: str | bytes) -> str:

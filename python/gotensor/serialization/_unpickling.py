@@ -8,7 +8,6 @@ import sys
 import warnings
 from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from operator import methodcaller
 from types import BuiltinFunctionType, FunctionType
 from typing import Any, ClassVar
@@ -22,8 +21,6 @@ from gotensor.storage import TypedStorage, UntypedStorage
 
 MapLocation = Callable[[Any, str], Any] | Mapping[str, Any] | _C.device | str | None
 _SIZED = bytes, bytearray, _C.Tensor, TypedStorage, UntypedStorage
-_TUPLE_OPCODES = pickle.TUPLE, pickle.TUPLE1, pickle.TUPLE2, pickle.TUPLE3
-_DEEPEST_TUPLE = 1000
 
 
 class _Storages:
@@ -137,26 +134,9 @@ class _Wary(_Trusting):
             raise damaged("it gives a size where the contents belong")
         Unpickler.dispatch[opcode[0]](self)
 
-    def _tuple(self: Any, opcode: bytes) -> None:
-        """Refuse tuples so deep that hashing one would overflow CPython's stack."""
-        Unpickler.dispatch[opcode[0]](self)
-        made = self.stack[-1]
-        # An entry holds its tuple, so that no other gets its id.
-        inner = [self._depths.get(id(item), (1,))[0] for item in made if isinstance(item, tuple)]
-        if inner:
-            if max(inner) >= _DEEPEST_TUPLE:
-                raise damaged(f"it nests tuples more than {_DEEPEST_TUPLE} deep")
-            self._depths[id(made)] = max(inner) + 1, made
-
-    @cached_property
-    def _depths(self) -> dict[int, tuple[int, tuple[Any, ...]]]:
-        return {}
-
-    dispatch: ClassVar[Any] = (
-        _Trusting.dispatch
-        | {opcode[0]: methodcaller("_call", opcode) for opcode in (pickle.REDUCE, pickle.NEWOBJ)}
-        | {opcode[0]: methodcaller("_tuple", opcode) for opcode in _TUPLE_OPCODES}
-    )
+    dispatch: ClassVar[Any] = _Trusting.dispatch | {
+        opcode[0]: methodcaller("_call", opcode) for opcode in (pickle.REDUCE, pickle.NEWOBJ)
+    }
 
 
 def loads(

@@ -98,7 +98,8 @@ class _Archive:
         growth = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: _MOST_DEFLATION}
         if info.flag_bits & 1 or info.compress_type not in growth:
             raise damaged(f"{name} is encrypted, or compressed in an unknown way")
-        if info.file_size > (self._end - info.header_offset) * growth[info.compress_type]:
+        rest = self._end - info.header_offset
+        if info.compress_size > rest or info.file_size > rest * growth[info.compress_type]:
             raise damaged(f"{name} is longer than the file")
         if info.CRC == 0:
             # PyTorch can be told to leave checksums out, and zipfile checks none that is None.
