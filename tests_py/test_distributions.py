@@ -47,6 +47,16 @@ def test_a_beta_draws_gradient_is_unbiased(a, b):
     assert_close(sampled, exact, rtol=0.02, atol=0)
 
 
+@pytest.mark.parametrize("shape", [9e8, 2e9, 1e15, 1e38])
+def test_a_concentrated_draw_moves_with_its_mean(shape):
+    a = T.full((5,), shape, dtype=T.float64, requires_grad=True)
+    for d in (D.Gamma(a, 1), D.Beta(a, 3 * shape)):
+        sampled, exact = (
+            T.autograd.grad(y.sum(), a, retain_graph=True) for y in (d.rsample(), d.mean)
+        )
+        assert_close(sampled, exact, rtol=1e-3, atol=0)
+
+
 def test_lkj_correlations_all_have_the_same_variance():
     factors = D.LKJCholesky(4, 1.5).sample((20000,))
     variances = D.utils.tril_matrix_to_vec((factors @ factors.mT).var(0), -1)

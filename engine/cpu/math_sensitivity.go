@@ -12,6 +12,8 @@ import (
 const (
 	imaginaryStep = 1e-20
 	fractionTerms = 1 << 20
+	// From this shape on, the fraction is long and inexact, and the distribution as good as normal.
+	normalShape = 1e9
 )
 
 // fraction returns 1/(first + a(1)/(b(1) + a(2)/(b(2) + ...))) and its derivative, by Lentz's method.
@@ -34,6 +36,9 @@ func gammaSensitivity[T floating](shape, draw T) T {
 	x := float64(draw)
 	if x == 0 {
 		return 0
+	}
+	if shape > normalShape {
+		return T((1 + x/float64(shape)) / 2)
 	}
 	a, z := complex(float64(shape), imaginaryStep), complex(x, 0)
 	logSlope := math.Log(x) - digamma(real(a))
@@ -69,6 +74,9 @@ func betaSensitivity[T floating](first, second, draw T) T {
 	a, b, x := float64(first), float64(second), float64(draw)
 	if x == 0 || b == 0 {
 		return 0
+	}
+	if total := a + b; min(a, b) > normalShape {
+		return T(b/total/total + (x-a/total)*(1/a-3/total)/2)
 	}
 	logSlope := math.Log(x) - digamma(a) + digamma(a+b)
 	if x > (a+1)/(a+b+2) {
