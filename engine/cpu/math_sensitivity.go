@@ -70,13 +70,14 @@ func betaFraction(a, b complex128, x float64) (value, slope float64) {
 	})
 }
 
+// betaSensitivity is the rate for the first parameter, over 1 - x.
 func betaSensitivity[T floating](first, second, draw T) T {
 	a, b, x := float64(first), float64(second), float64(draw)
 	if x == 0 || b == 0 {
 		return 0
 	}
 	if total := a + b; min(a, b) > normalShape {
-		return T(b/total/total + (x-a/total)*(1/a-3/total)/2)
+		return T((b/total/total + (x-a/total)*(1/a-3/total)/2) / (b / total))
 	}
 	logSlope := math.Log(x) - digamma(a) + digamma(a+b)
 	if x > (a+1)/(a+b+2) {
