@@ -72,8 +72,10 @@ func (c *call) tensors(i int) []*engine.Tensor {
 		return nil
 	}
 	// An operator may make a view of each, or a step of its own.
-	const bytesEach = 512
-	memory.Require(c.args[i].Len(), bytesEach)
+	const many, bytesEach = 1 << 12, 512
+	if count := c.args[i].Len(); count > many {
+		memory.Require(count, bytesEach)
+	}
 	start := len(c.tensorRoom)
 	c.tensorRoom = append(c.tensorRoom, make([]*engine.Tensor, c.args[i].Len())...)
 	tensors := slices.Clip(c.tensorRoom[start:])

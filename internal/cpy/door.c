@@ -19,7 +19,7 @@ void gt_release_dropped(void) {
     // A decref may call back in and add more. A long chain of those is left to the outer loops.
     enum { MAX_NESTING = 8 };
     static _Thread_local int nesting;
-    if (gt.dropped_count == 0 || nesting == MAX_NESTING) return;
+    if (nesting == MAX_NESTING) return;
     for (nesting++; gt.dropped_count > 0;) {
         PyObject *object = gt.dropped[--gt.dropped_count];
         Py_DECREF(object);
@@ -38,7 +38,7 @@ int gt_grow_dropped(void) {
 
 void gt_release_dead(void) {
     gtReleaseDead();
-    gt_release_dropped();
+    if (gt.dropped_count > 0) gt_release_dropped();
 }
 
 static int flatten_arguments(gt_frame *frame, PyObject *receiver, PyObject *const *args, Py_ssize_t count,
@@ -117,7 +117,7 @@ PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssiz
         if (frame.result.count) PyObject_GC_Track(frame.result.object);
     }
     clear_frame(&frame);
-    gt_release_dropped();
+    if (gt.dropped_count > 0) gt_release_dropped();
     return build_result(frame.result);
 }
 
