@@ -78,9 +78,10 @@ GREEDY = [
 ]
 
 
+@pytest.mark.parametrize("cores", [2, 64])
 @pytest.mark.parametrize(("limit", "usage", "spare"), [("AS", "Size", 350), ("DATA", "Data", 250)])
-def test_go_never_runs_out_under_a_cap(run_python, limit, usage, spare):
-    process = run_python(f"""
+def test_go_never_runs_out_under_a_cap(run_python, limit, usage, spare, cores):
+    program = f"""
         import functools, resource, gotensor as g
 
         one, forever = g.ones(1), range(1 << 60)
@@ -97,8 +98,38 @@ def test_go_never_runs_out_under_a_cap(run_python, limit, usage, spare):
                 eval(code)
             except RuntimeError as error:
                 print("not enough memory" in str(error), (one + 1).item())
-    """)
+    """
+    process = run_python(program, env={"GOMAXPROCS": cores})
     assert process.stdout.splitlines() == ["True 2.0"] * len(GREEDY)
+
+
+def test_threads_that_start_under_a_cap_leave_the_reserve(run_python):
+    program = """
+        import resource, gotensor as g
+
+        def mapped():
+            return int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+
+        x, before = g.empty(1 << 22), mapped()
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 40,) * 2)
+        for _ in range(10):
+            x.fill_(3).lgamma_()
+        print(mapped() - before)
+    """
+    # Go's heap may take another 64 MiB at any time.
+    assert int(run_python(program, env={"GOMAXPROCS": 64}).stdout) < 128 << 20
+
+
+def test_a_list_too_long_to_read_under_a_cap_is_refused(run_python):
+    program = """
+        import resource, gotensor as g
+
+        items = [0] * 20_000_000
+        mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + (250 << 20),) * 2)
+        g.tensor(items)
+    """
+    assert "RuntimeError: not enough memory to read" in run_python(program, status=1).stderr
 
 
 def test_a_small_tensor_that_got_no_memory_is_not_used_again(run_python):

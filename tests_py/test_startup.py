@@ -39,17 +39,20 @@ def test_runtime_threads_leave_signals_to_sigwait(run_python, name):
     """)
 
 
-def test_too_little_address_space_is_an_import_error_that_says_how_much(run_python):
+@pytest.mark.parametrize("cores", [2, 128])
+@pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_DATA"])
+def test_too_low_a_memory_limit_is_an_import_error_that_says_how_much(run_python, limit, cores):
     program = """
         import resource
-        resource.setrlimit(resource.RLIMIT_AS, [{} << 20] * 2)
+        resource.setrlimit(resource.{}, [{} << 20] * 2)
         import gotensor
         print((gotensor.ones(300, 300) @ gotensor.ones(300, 300))[0, 0].item())
     """
-    error = run_python(program.format(500), status=1).stderr
-    assert "RLIMIT_AS allows 500 MiB" in error
+    error = run_python(program.format(limit, 50), status=1).stderr
+    assert f"{limit} allows 50 MiB" in error
     needed = int(re.search(r"ImportError: gotensor needs (\d+) MiB", error)[1])
-    assert run_python(program.format(needed + 2)).stdout == "300.0\n"
+    enough = run_python(program.format(limit, needed + 2), env={"GOMAXPROCS": cores})
+    assert enough.stdout == "300.0\n"
 
 
 def test_import_loads_nothing_heavy(run_python):

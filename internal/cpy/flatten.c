@@ -21,7 +21,7 @@ int gt_reserve(gt_frame *frame, Py_ssize_t count) {
         int was_inline = frame->values == frame->inline_values;
         gt_value *grown = realloc(was_inline ? NULL : frame->values, capacity * sizeof *grown);
         if (grown == NULL) {
-            PyErr_NoMemory();
+            PyErr_Format(PyExc_RuntimeError, "not enough memory to read %zd items of one call", needed);
             return -1;
         }
         if (was_inline) memcpy(grown, frame->values, first * sizeof *grown);

@@ -7,26 +7,28 @@ import sys
 __all__ = ["_C"]
 
 _MIB = 1 << 20
-# The runtime reserves 1250 MiB, and each of its first threads takes a stack and a malloc arena.
-_RESERVED_BYTES = (1250 + 9 * 72) * _MIB
+# For each limit: its `ulimit` flag, the column of /proc/self/statm that it counts, and in MiB what
+# the runtime takes at once, the reserve that tensors leave it, and room for its threads.
+_NEEDS = {"RLIMIT_AS": ("-v", 0, 1250 + 192 + 64), "RLIMIT_DATA": ("-d", 5, 80 + 96 + 64)}
 
 
-def _check_address_space() -> None:
+def _check_memory_limits() -> None:
     # The runtime ends the process if a reservation fails, so this can't be caught afterwards.
-    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if limit == resource.RLIM_INFINITY:
-        return
-    with open("/proc/self/statm", "rb") as statm:
-        needed = int(statm.read().split()[0]) * resource.getpagesize() + _RESERVED_BYTES
-    if limit < needed:
-        raise ImportError(
-            f"gotensor needs {needed // _MIB} MiB of address space, which it reserves but mostly "
-            f"never uses, and RLIMIT_AS allows {limit // _MIB} MiB: raise it with `ulimit -v`",
-            name="gotensor",
-        )
+    for name, (flag, column, mebibytes) in _NEEDS.items():
+        limit, _ = resource.getrlimit(getattr(resource, name))
+        if limit == resource.RLIM_INFINITY:
+            continue
+        with open("/proc/self/statm", "rb") as statm:
+            needed = int(statm.read().split()[column]) * resource.getpagesize() + mebibytes * _MIB
+        if limit < needed:
+            raise ImportError(
+                f"gotensor needs {needed // _MIB} MiB, which it reserves but mostly never uses, "
+                f"and {name} allows {limit // _MIB} MiB: raise it with `ulimit {flag}`",
+                name="gotensor",
+            )
 
 
-_check_address_space()
+_check_memory_limits()
 _open_files = resource.getrlimit(resource.RLIMIT_NOFILE)
 # The runtime's threads keep the mask that they start under, so they never take Python's signals.
 _mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())

@@ -81,8 +81,7 @@ def work(plan, first, progress):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for number in range(first, plan.calls):
         progress.number = number
-        # New threads take address space of their own, for stacks and for malloc.
-        if (number - first) % 1000 == 0 or plan.only == "threads":
+        if (number - first) % 1000 == 0:
             cap_memory()
         gotensor.set_num_threads(plan.threads)
         gotensor.set_default_dtype(gotensor.float32)
