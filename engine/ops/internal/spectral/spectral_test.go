@@ -1,6 +1,7 @@
 package spectral
 
 import (
+	"errors"
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
@@ -8,6 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/device"
 )
 
 func coefficient(signal []float64, k int) (sum complex128) {
@@ -19,7 +23,7 @@ func coefficient(signal []float64, k int) (sum complex128) {
 
 func TestTransformsMatchTheirDefinitionAndInvert(t *testing.T) {
 	source := rand.New(rand.NewPCG(1, 2))
-	for _, n := range []int{1, 2, 3, 4, 7, 8, 12, 16, 61, 67, 128, 134, 1009, 3 * 5 * 7 * 11, 100003} {
+	for _, n := range []int{1, 2, 3, 4, 7, 8, 12, 16, 61, 67, 128, 134, 1009, 3 * 5 * 7 * 11, 100003, 3 << 18, 61 * 59 * 53 * 3} {
 		signal, back := make([]float64, n), make([]float64, n)
 		whole, half := make([]complex128, n), make([]complex128, n/2+1)
 		for i := range signal {
@@ -49,4 +53,35 @@ func TestTransformsMatchTheirDefinitionAndInvert(t *testing.T) {
 func TestGonumGetsOnlyLengthsThatItHandlesQuickly(t *testing.T) {
 	assert.False(t, isSmooth(2*1009))
 	assert.False(t, isSmooth(4782969), "3 to the 14th has too many factors")
+}
+
+type impatientHost struct{ device.Host }
+
+func (impatientHost) Leave()              {}
+func (impatientHost) Return()             {}
+func (impatientHost) Interruption() error { return errors.New("stop") }
+
+// onceInterrupted is a job that does its work after the interruption has come.
+type onceInterrupted func()
+
+func (work onceInterrupted) Run(int, int) {
+	defer func() {
+		_ = recover()
+		work()
+	}()
+	for {
+		pool.Heed()
+	}
+}
+
+func TestEveryKindOfLongTransformCanBeInterrupted(t *testing.T) {
+	for _, n := range []int{2 * longestWhole, 3 * longestWhole, longestWhole + 21} {
+		transform, signal, finished := newForward(n), make([]complex128, n), false
+		job := onceInterrupted(func() {
+			transform(signal, signal)
+			finished = true
+		})
+		assert.PanicsWithError(t, "stop", func() { pool.Watched(&device.Context{Host: impatientHost{}}, job, 1, n) })
+		assert.False(t, finished, "length %d", n)
+	}
 }

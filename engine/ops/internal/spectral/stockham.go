@@ -2,8 +2,6 @@ package spectral
 
 import (
 	"math"
-	"math/cmplx"
-	"slices"
 
 	"gotensor/engine/cpu/pool"
 )
@@ -21,7 +19,7 @@ func rootsOfUnity(n, count int) []complex128 {
 	roots := make([]complex128, count)
 	for k := range roots {
 		pool.Heed()
-		if quarter := n / 4; quarter > 0 && k >= quarter {
+		if quarter := n / 4; n%4 == 0 && k >= quarter {
 			// Turning an earlier root is exact, which keeps the zeros on the axes.
 			roots[k] = complex(imag(roots[k-quarter]), -real(roots[k-quarter]))
 		} else {
@@ -32,8 +30,7 @@ func rootsOfUnity(n, count int) []complex128 {
 	return roots
 }
 
-// Coefficients stores the transform of in in out, which may be in.
-func (t *stockham) Coefficients(out, in []complex128) []complex128 {
+func (t *stockham) transform(out, in []complex128) {
 	copy(out, in)
 	from, to, run := out, t.scratch, 1
 	for ; 4*run <= len(out); run *= 4 {
@@ -42,18 +39,11 @@ func (t *stockham) Coefficients(out, in []complex128) []complex128 {
 	}
 	if run == len(out) {
 		copy(out, from)
-		return out
+		return
 	}
 	for i, a := range from[:run] {
 		out[i], out[i+run] = a+from[i+run], a-from[i+run]
 	}
-	return out
-}
-
-// Sequence is the inverse of Coefficients, which is the same transform read backwards.
-func (t *stockham) Sequence(out, in []complex128) []complex128 {
-	slices.Reverse(t.Coefficients(out, in)[1:])
-	return out
 }
 
 // quarterPass turns run interleaved transforms into four times as many, each a quarter as long.
@@ -70,42 +60,4 @@ func (t *stockham) quarterPass(to, from []complex128, run int) {
 			to[j+2*run], to[j+3*run] = w2*(evenSum-oddSum), w3*(evenGap-turned)
 		}
 	}
-}
-
-// realStockham transforms a real signal as a complex one of half the length, whose real and
-// imaginary parts are the even and the odd samples.
-type realStockham struct {
-	*stockham
-	twists, packed []complex128
-}
-
-func newRealStockham(n int) *realStockham {
-	return &realStockham{newStockham(n / 2), rootsOfUnity(n, n/2), make([]complex128, n/2)}
-}
-
-func (t *realStockham) Coefficients(half []complex128, signal []float64) []complex128 {
-	z, n := t.packed, len(t.packed)
-	for i := range z {
-		z[i] = complex(signal[2*i], signal[2*i+1])
-	}
-	t.stockham.Coefficients(z, z)
-	half[0], half[n] = complex(real(z[0])+imag(z[0]), 0), complex(real(z[0])-imag(z[0]), 0)
-	for k := 1; k < n; k++ {
-		even, odd := z[k]+cmplx.Conj(z[n-k]), (z[k]-cmplx.Conj(z[n-k]))*t.twists[k]
-		half[k] = complex((real(even)+imag(odd))/2, (imag(even)-real(odd))/2)
-	}
-	return half
-}
-
-func (t *realStockham) Sequence(signal []float64, half []complex128) []float64 {
-	z, n := t.packed, len(t.packed)
-	z[0] = complex(real(half[0])+real(half[n]), real(half[0])-real(half[n]))
-	for k := 1; k < n; k++ {
-		even, odd := half[k]+cmplx.Conj(half[n-k]), (half[k]-cmplx.Conj(half[n-k]))*cmplx.Conj(t.twists[k])
-		z[k] = complex(real(even)-imag(odd), imag(even)+real(odd))
-	}
-	for i, v := range t.stockham.Sequence(z, z) {
-		signal[2*i], signal[2*i+1] = real(v), imag(v)
-	}
-	return signal
 }
