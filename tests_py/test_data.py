@@ -116,6 +116,19 @@ def test_a_slow_worker_times_out():
     go.set()
 
 
+def test_leaving_a_pass_does_not_wait_for_stuck_workers():
+    before, stuck, go = set(workers()), threading.Barrier(3, timeout=60), threading.Event()
+    batches = iter(DataLoader(Computed(lambda _: (stuck.wait(), go.wait()), 2), num_workers=2))
+    stuck.wait()
+    del batches
+    left_behind = set(workers()) - before
+    go.set()
+    assert len(left_behind) == 2
+    for worker in left_behind:
+        worker.join(60)
+        assert not worker.is_alive()
+
+
 def test_processes_pass_on_batches_exceptions_and_their_death():
     spawned = {"num_workers": 1, "multiprocessing_context": "spawn"}
     samples = [gotensor.ones(2), None, gotensor.zeros(100_000)]
