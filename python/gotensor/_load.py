@@ -8,8 +8,8 @@ __all__ = ["_C"]
 
 _MIB = 1 << 20
 # For each limit: its `ulimit` flag, the column of /proc/self/statm that it counts, and in MiB what
-# the runtime takes at once, the reserve that tensors leave it, and room for its threads.
-_NEEDS = {"RLIMIT_AS": ("-v", 0, 1250 + 192 + 64), "RLIMIT_DATA": ("-d", 5, 80 + 96 + 64)}
+# the runtime may take at once, the reserve that tensors leave it, and room for its threads.
+_NEEDS = {"RLIMIT_AS": ("-v", 0, 1310 + 192 + 64), "RLIMIT_DATA": ("-d", 5, 80 + 96 + 64)}
 
 
 def _check_memory_limits() -> None:
