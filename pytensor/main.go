@@ -1,7 +1,7 @@
 // Pytensor is the Python extension gotensor._C. Build it with -buildmode=c-shared.
 package main
 
-// #cgo LDFLAGS: -Wl,--wrap=pthread_attr_init
+// #cgo LDFLAGS: -ldl -Wl,--wrap=pthread_attr_init
 // #include "../internal/cpy/cpy.h"
 import "C"
 

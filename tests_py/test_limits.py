@@ -116,8 +116,9 @@ def test_threads_that_start_under_a_cap_leave_the_reserve(run_python):
             x.fill_(3).lgamma_()
         print(mapped() - before)
     """
-    # Go's heap may take another 64 MiB at any time.
-    assert int(run_python(program, env={"GOMAXPROCS": 64}).stdout) < 128 << 20
+    process = run_python(program, env={"GOMAXPROCS": 64, "MALLOC_ARENA_MAX": None})
+    # Go's heap may take another 64 MiB at any time, and so may a thread that the import started.
+    assert int(process.stdout) < 192 << 20
 
 
 def test_a_list_too_long_to_read_under_a_cap_is_refused(run_python):

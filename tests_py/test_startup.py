@@ -55,6 +55,17 @@ def test_too_low_a_memory_limit_is_an_import_error_that_says_how_much(run_python
     assert enough.stdout == "300.0\n"
 
 
+def test_threads_have_room_for_many_thread_local_variables_under_a_limit(run_python):
+    program = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, [1 << 40] * 2)
+        import gotensor
+        print((gotensor.ones(300, 300) @ gotensor.ones(300, 300))[0, 0].item())
+    """
+    tuned = {"GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=2000000"}
+    assert run_python(program, env=tuned).stdout == "300.0\n"
+
+
 def test_import_loads_nothing_heavy(run_python):
     listing = run_python("""
         import sys
