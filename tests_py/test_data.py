@@ -118,7 +118,7 @@ def test_a_slow_worker_times_out():
 
 def test_leaving_a_pass_does_not_wait_for_stuck_workers():
     before, stuck, go = set(workers()), threading.Barrier(3, timeout=60), threading.Event()
-    batches = iter(DataLoader(Computed(lambda _: (stuck.wait(), go.wait()), 2), num_workers=2))
+    batches = iter(DataLoader(Computed(lambda _: (stuck.wait(), go.wait(60)), 2), num_workers=2))
     stuck.wait()
     del batches
     left_behind = set(workers()) - before

@@ -75,7 +75,7 @@ func (work onceInterrupted) Run(int, int) {
 }
 
 func TestEveryKindOfLongTransformCanBeInterrupted(t *testing.T) {
-	for _, n := range []int{2 * longestWhole, 3 * longestWhole, longestWhole + 21} {
+	for _, n := range []int{2 * longestWhole, 61 * 59 * 53 * 3, longestWhole + 21} {
 		transform, signal, finished := newForward(n), make([]complex128, n), false
 		job := onceInterrupted(func() {
 			transform(signal, signal)
