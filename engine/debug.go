@@ -72,7 +72,7 @@ func leadingBlock(shape []int, count int) []int {
 	block := slices.Clone(shape)
 	for dim := range block {
 		inner := strides.Count(shape[dim+1:])
-		if block[dim] = (count + inner - 1) / inner; block[dim] > 1 {
+		if block[dim] = strides.CeilDiv(count, inner); block[dim] > 1 {
 			break
 		}
 	}

@@ -13,7 +13,7 @@ const descentPiece = 512
 
 func (backend) Adam(c *device.Context, parameter, mean, square, grad device.Operand, rule device.AdamRule) {
 	count := strides.Count(parameter.Shape)
-	if pieces := ceilDiv(count, descentPiece); parameter.DType == dtype.Float64 {
+	if pieces := strides.CeilDiv(count, descentPiece); parameter.DType == dtype.Float64 {
 		pool.For(c, adam[float64]{rule, count, parameter.Addr, mean.Addr, square.Addr, grad.Addr}, pieces, 16*descentPiece)
 	} else {
 		pool.For(c, adam[float32]{rule, count, parameter.Addr, mean.Addr, square.Addr, grad.Addr}, pieces, 8*descentPiece)

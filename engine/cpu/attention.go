@@ -9,6 +9,7 @@ import (
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 func (backend) Attend(c *device.Context, out device.Operand, a device.Attention) {
@@ -44,7 +45,7 @@ type attention[T floating] struct {
 
 func attend[T floating](c *device.Context, out device.Operand, a device.Attention) {
 	shape := a.Query.Shape
-	pool.For(c, attention[T]{routinesOf[T](), a, out}, shape[0]*shape[1]*ceilDiv(shape[2], queryBlock), attentionCost(a, min(shape[2], queryBlock)))
+	pool.For(c, attention[T]{routinesOf[T](), a, out}, shape[0]*shape[1]*strides.CeilDiv(shape[2], queryBlock), attentionCost(a, min(shape[2], queryBlock)))
 }
 
 // queries names a block, and how many keys its last query sees.
@@ -81,7 +82,7 @@ type attentionSpace[T floating] struct {
 
 func (j *attention[T]) newSpace() attentionSpace[T] {
 	// The padding keeps the rows out of each other's cache sets.
-	rows, step := min(queryBlock, j.Query.Shape[2]), ceilDiv(j.Key.Shape[2], 16)*16
+	rows, step := min(queryBlock, j.Query.Shape[2]), strides.CeilDiv(j.Key.Shape[2], 16)*16
 	if step%256 == 0 {
 		step += 16
 	}
@@ -134,7 +135,7 @@ func (j *attention[T]) mask(w *attentionSpace[T], q queries, row int) {
 }
 
 func (j attention[T]) Run(from, to int) {
-	w, blocks := j.newSpace(), ceilDiv(j.Query.Shape[2], queryBlock)
+	w, blocks := j.newSpace(), strides.CeilDiv(j.Query.Shape[2], queryBlock)
 	defer w.free()
 	for item := from; item < to; item++ {
 		q := j.block(item/blocks, item%blocks*queryBlock)

@@ -60,5 +60,3 @@ func (s scratch) free() { memory.Free(s.addr, s.bytes) }
 
 // part returns the address of one of count equal parts.
 func (s scratch) part(index, count int) uintptr { return s.addr + uintptr(s.bytes/count*index) }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -5,6 +5,7 @@ import (
 
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 func (backend) Fuse(_ *device.Context, chain *device.Chain) device.Fused {
@@ -151,7 +152,7 @@ func (p *planner) constant(value dtype.Scalar, d dtype.DType) *array {
 func (p *planner) newBuffer(d dtype.DType) place {
 	const line = 64
 	buffer := place{bufferBase, uintptr(p.bufferBytes), d}
-	p.bufferBytes += ceilDiv(p.tiles.tile.area()*d.Size(), line) * line
+	p.bufferBytes += strides.CeilDiv(p.tiles.tile.area()*d.Size(), line) * line
 	return buffer
 }
 

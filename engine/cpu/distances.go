@@ -7,13 +7,14 @@ import (
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 func (backend) SumDifferences(c *device.Context, out, a, b device.Operand, squared bool) {
 	const cachedElements, unit = 1 << 15, 64
 	depth, columns := a.Shape[2], out.Shape[2]
 	j := differencing{out, a, b, squared, min(columns, max(1, cachedElements/depth/unit)*unit)}
-	items, cost := out.Shape[0]*ceilDiv(columns, j.width)*out.Shape[1], j.width*depth/2+16
+	items, cost := out.Shape[0]*strides.CeilDiv(columns, j.width)*out.Shape[1], j.width*depth/2+16
 	if out.DType == dtype.Float32 {
 		pool.For(c, differences[float32]{j}, items, cost)
 	} else {
@@ -41,7 +42,7 @@ func (j differences[T]) Run(from, to int) {
 	element := func(x *device.Operand, batch, row, column int) *T {
 		return simd.Offset(at[T](x.Addr), batch*x.Strides[0]+row*x.Strides[1]+column*x.Strides[2])
 	}
-	for item, across := from, ceilDiv(columns, j.width); item < to; item++ {
+	for item, across := from, strides.CeilDiv(columns, j.width); item < to; item++ {
 		batch, left, row := item/rows/across, item/rows%across*j.width, item%rows
 		totals := unsafe.Slice(element(&j.out, batch, row, left), min(j.width, columns-left))
 		clear(totals)

@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
 // mapWrapping does a dense launch on integers of one dtype without widening them, if its
@@ -25,7 +26,7 @@ func mapWrapping(c *device.Context, m *device.Map) bool {
 			return false
 		}
 	}
-	pool.For(c, j, ceilDiv(m.Dense*size, simd.VectorBytes), simd.VectorBytes/4)
+	pool.For(c, j, strides.CeilDiv(m.Dense*size, simd.VectorBytes), simd.VectorBytes/4)
 	return true
 }
 

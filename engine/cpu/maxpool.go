@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 func (backend) MaxPool(c *device.Context, values, indices, image device.Operand, w *device.Window) {
@@ -19,7 +20,7 @@ func (backend) MaxPool(c *device.Context, values, indices, image device.Operand,
 	if area := volume(p.size); area < hugePlane {
 		p.stack = min(p.planes, vectorWidth*max(1, 2*tileArea/vectorWidth/area))
 	}
-	stacks, cost := ceilDiv(p.planes, p.stack), (p.stack+vectorWidth)*(volume(p.size)+volume(w.Places)*(p.tapCount()+4))
+	stacks, cost := strides.CeilDiv(p.planes, p.stack), (p.stack+vectorWidth)*(volume(p.size)+volume(w.Places)*(p.tapCount()+4))
 	switch image.DType.Compute() {
 	case dtype.Float32:
 		pool.For(c, maxPool[float32]{p, float32(math.Inf(-1))}, stacks, cost)
@@ -52,8 +53,8 @@ func (p *pooling) spans(dim int, spans []span) []span {
 	spans = spans[:p.Places[dim]]
 	for place := range spans {
 		start, dilation := place*p.Stride[dim]-p.Padding[dim], p.Dilation[dim]
-		skipped := ceilDiv(max(0, -start), dilation)
-		reached := min(p.Size[dim], ceilDiv(max(0, p.size[dim]-start), dilation))
+		skipped := strides.CeilDiv(max(0, -start), dilation)
+		reached := min(p.Size[dim], strides.CeilDiv(max(0, p.size[dim]-start), dilation))
 		spans[place] = span{start + skipped*dilation, max(0, reached-skipped)}
 	}
 	return spans

@@ -8,6 +8,7 @@ import (
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 func (backend) Normalize(c *device.Context, out device.Operand, n device.Normalization) {
@@ -148,7 +149,7 @@ func normalizeGradient[T floating](c *device.Context, out, weights, biases, grad
 	if j.byRows {
 		j.stride = n.Stride()
 	}
-	pool.For(c, j, ceilDiv(j.sets, j.stride), j.stride*(3*j.count()+64))
+	pool.For(c, j, strides.CeilDiv(j.sets, j.stride), j.stride*(3*j.count()+64))
 }
 
 func (j normalizationGradient[T]) Run(from, to int) {

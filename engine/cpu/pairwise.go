@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 // folder folds elements pairwise, which keeps a sum's rounding error logarithmic in its length.
@@ -19,7 +20,7 @@ type folder[T number] struct {
 }
 
 // firstHalf cuts n in two at a multiple of leaf. The first part is the larger.
-func firstHalf(n, leaf int) int { return ceilDiv(n, 2*leaf) * leaf }
+func firstHalf(n, leaf int) int { return strides.CeilDiv(n, 2*leaf) * leaf }
 
 func (f *folder[T]) leaf(g grid, e extent) grid {
 	if f.via == f.compute {

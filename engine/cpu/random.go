@@ -19,7 +19,7 @@ func (backend) Random(c *device.Context, out device.Operand, draw device.Draw, g
 	if draw.Distribution == device.Permutation {
 		pool.For(c, progression[int64]{j.out, 0, 1}, j.count, pool.ScalarCost)
 	}
-	pool.InOrder(c, j, ceilDiv(j.count, drawBatch), min(j.count, drawBatch)*drawCost)
+	pool.InOrder(c, j, strides.CeilDiv(j.count, drawBatch), min(j.count, drawBatch)*drawCost)
 }
 
 // drawBatch is how many elements are drawn at a time. It is a multiple of simd.NormalBlock.

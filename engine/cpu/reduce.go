@@ -46,7 +46,7 @@ func (b backend) Reduce(c *device.Context, op device.Fold, out, in device.Operan
 		return
 	}
 	shape := slices.Clone(in.Shape)
-	shape[axis] = ceilDiv(length, r.segment)
+	shape[axis] = strides.CeilDiv(length, r.segment)
 	partial, memory := newOperand(shape, r.compute)
 	defer memory.free()
 	r.foldAxis(c, partial, in, axis)
@@ -106,17 +106,17 @@ func (r reduction) foldAxis(c *device.Context, out, in device.Operand, axis int)
 	r.lanes = newLanes(axis, in, out)
 	defer r.release()
 	if r.sideBySide = r.betterSideBySide(); r.sideBySide {
-		groups := ceilDiv(r.Sizes[0], foldedLanes)
+		groups := strides.CeilDiv(r.Sizes[0], foldedLanes)
 		if r.interleaved() && in.DType == r.compute {
-			groups = max(ceilDiv(r.Sizes[0], wideLanes), min(groups, ceilDiv(enoughItems, ceilDiv(r.length, r.segment))))
+			groups = max(strides.CeilDiv(r.Sizes[0], wideLanes), min(groups, strides.CeilDiv(enoughItems, strides.CeilDiv(r.length, r.segment))))
 		}
-		r.groupBy(ceilDiv(r.Sizes[0], groups))
+		r.groupBy(strides.CeilDiv(r.Sizes[0], groups))
 	} else if r.streams = r.op == device.Sum && in.DType == r.compute && !r.truths && r.along[0] == 1; r.streams {
 		r.groupBy(simd.Streams * max(1, min(foldedLanes, 2*segmentArea/r.segment)/simd.Streams))
 	} else {
 		r.groupBy(min(foldedLanes, max(1, 4*tileArea/r.segment)))
 	}
-	items, cost := r.count()*ceilDiv(r.length, r.segment), r.groupSize()*r.segment
+	items, cost := r.count()*strides.CeilDiv(r.length, r.segment), r.groupSize()*r.segment
 	if in.DType != r.compute || r.compute == dtype.Int64 || r.op == device.Product {
 		cost *= pool.ScalarCost
 	}
@@ -146,7 +146,7 @@ func (j foldJob[T]) Run(from, to int) {
 	if f.spare = f.buffer + uintptr(8*leafArea); j.truths {
 		f.via = dtype.Bool
 	}
-	segments := ceilDiv(j.length, j.segment)
+	segments := strides.CeilDiv(j.length, j.segment)
 	for item := from; item < to; item++ {
 		grids, count := j.group(item / segments)
 		start := item % segments * j.segment

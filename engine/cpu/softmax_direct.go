@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
 )
 
 const (
@@ -26,9 +27,9 @@ func directSoftmax[T floating](c *device.Context, out, in device.Operand, log bo
 	case inner >= leastDirect:
 		width := min(inner, softmaxColumns)
 		if outer == 1 && width > 4*leastDirect {
-			width = min(width, ceilDiv(inner, 2*16)*16)
+			width = min(width, strides.CeilDiv(inner, 2*16)*16)
 		}
-		pool.For(c, softmaxStrips[T]{j, inner, width}, outer*ceilDiv(inner, width), 5*length*width)
+		pool.For(c, softmaxStrips[T]{j, inner, width}, outer*strides.CeilDiv(inner, width), 5*length*width)
 	default:
 		return false
 	}
@@ -69,7 +70,7 @@ type softmaxStrips[T floating] struct {
 }
 
 func (j softmaxStrips[T]) Run(from, to int) {
-	d, strips := dtype.Of[T](), ceilDiv(j.inner, j.width)
+	d, strips := dtype.Of[T](), strides.CeilDiv(j.inner, j.width)
 	memory := newScratch((1 + levels(j.length)) * j.width * d.Size())
 	defer memory.free()
 	peaks := at[T](memory.addr)

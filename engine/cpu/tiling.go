@@ -107,9 +107,9 @@ func (t *tiling) hasArrays(operand int) bool {
 func (t *tiling) pieces(axis int) int {
 	switch axis {
 	case 0:
-		return ceilDiv(t.Sizes[0], t.tile.width)
+		return strides.CeilDiv(t.Sizes[0], t.tile.width)
 	case t.rowAxis:
-		return ceilDiv(t.Sizes[axis], t.tile.height)
+		return strides.CeilDiv(t.Sizes[axis], t.tile.height)
 	}
 	return t.Sizes[axis]
 }

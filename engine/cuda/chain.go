@@ -75,7 +75,7 @@ func inMemoryOrder(shape []int, steps [][]int, leader []int) []int {
 
 func (f *fused) Run(c *device.Context, addresses []uintptr) {
 	if f.isPacked(addresses) {
-		f.b.begin(c, f.dense).addresses(addresses...).ints(f.words...).run(ceilDiv(f.count, packLanes))
+		f.b.begin(c, f.dense).addresses(addresses...).ints(f.words...).run(strides.CeilDiv(f.count, packLanes))
 		return
 	}
 	var offsets [2 * device.MaxChainOperands]int

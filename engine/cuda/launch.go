@@ -121,13 +121,11 @@ func (l *launch) innerLayout(loop *strides.Loop, axes int) *launch {
 // run queues the kernel with enough threads, up to a bound, and ends the launch.
 func (l *launch) run(threads int) {
 	defer launches.Put(l)
-	blocks := min(ceilDiv(threads, blockThreads), blocksPerMultiprocessor*l.b.gpu.Properties.Multiprocessors)
+	blocks := min(strides.CeilDiv(threads, blockThreads), blocksPerMultiprocessor*l.b.gpu.Properties.Multiprocessors)
 	l.b.check(l.b.gpu.Launch(l.kernel, blocks, blockThreads, l.stream, l.words))
 }
 
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-
-func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
+func roundUp(n, unit int) int { return strides.CeilDiv(n, unit) * unit }
 
 func ceilPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
 

@@ -61,7 +61,7 @@ func (b *Backend) Map(c *device.Context, m *device.Map) {
 	}
 	l.addresses(b.faults.addr).ints(count)
 	if packed {
-		l.run(ceilDiv(count, packLanes))
+		l.run(strides.CeilDiv(count, packLanes))
 	} else {
 		l.layout(mapLoop(out, &in, m.Dense)).run(count)
 	}

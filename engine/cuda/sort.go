@@ -27,13 +27,13 @@ func (b *Backend) Sort(c *device.Context, values, indices, in device.Operand, di
 	width := min(sortTile, ceilPowerOfTwo(length))
 	padded := roundUp(length, width)
 	b.prepare(c, v, "sort_tiles").addresses(entries.Addr, in.Addr).ints(in.Strides[dim], length, rowCount).
-		flag(descending).ints(width).divisors(padded).layout(rows).run(ceilDiv(rowCount*padded, sortTile) * blockThreads)
+		flag(descending).ints(width).divisors(padded).layout(rows).run(strides.CeilDiv(rowCount*padded, sortTile) * blockThreads)
 
 	sorted := entries.Addr
 	if width < length {
 		block := b.Allocate(c, count*entrySize)
 		defer b.Free(block)
-		shares := ceilDiv(length, mergeShare)
+		shares := strides.CeilDiv(length, mergeShare)
 		for spare := block.Addr; width < length; width *= 2 {
 			b.prepare(c, v, "sort_merge").addresses(spare, sorted).ints(length, width, rowCount*shares).
 				divisors(shares).run(rowCount * shares)

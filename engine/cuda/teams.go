@@ -28,10 +28,10 @@ type teams struct {
 // over the rows is the one that is read.
 func planTeams(rows *strides.Loop, length, step int) teams {
 	t := teams{spacing: 1, rows: strides.Count(rows.Sizes), length: length}
-	t.members = min(blockThreads, ceilPowerOfTwo(ceilDiv(length, leastShare)))
+	t.members = min(blockThreads, ceilPowerOfTwo(strides.CeilDiv(length, leastShare)))
 	if t.rows >= manyRows {
 		// A team within one warp needs no barrier.
-		t.members = min(t.members, max(warpThreads, ceilPowerOfTwo(ceilDiv(length, memberShare))))
+		t.members = min(t.members, max(warpThreads, ceilPowerOfTwo(strides.CeilDiv(length, memberShare))))
 	}
 	if t.rows > 1 && rows.Steps(0)[0] < step {
 		t.members = min(t.members, blockThreads/min(warpThreads, ceilPowerOfTwo(t.rows)))
@@ -41,7 +41,7 @@ func planTeams(rows *strides.Loop, length, step int) teams {
 	return t
 }
 
-func (t teams) parts() int { return ceilDiv(t.length, t.chunk) }
+func (t teams) parts() int { return strides.CeilDiv(t.length, t.chunk) }
 
 func (t teams) jobs() int { return t.parts() * t.rows }
 

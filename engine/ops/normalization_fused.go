@@ -53,7 +53,7 @@ func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, paramet
 	if b.Needs(0) {
 		out = s.Empty(self.Shape(), self.Options())
 	}
-	shape := slices.Concat([]int{(n.In.Shape[1] + stride - 1) / stride}, parameters)
+	shape := slices.Concat([]int{strides.CeilDiv(n.In.Shape[1], stride)}, parameters)
 	weights, biases := s.Empty(shape, self.Options()), s.Empty(shape, self.Options())
 	launchLayer(s, "normalize_gradient", 3, func(k device.Layers, c *device.Context, o layerOperands) {
 		k.NormalizeGradient(c, o[0], o[1], o[2], o[3], placed(n, o[4:]))

@@ -41,7 +41,7 @@ func sliceImpl(s *Scope, self *Tensor, dim, start, end, step int) *Tensor {
 	if step != 1 {
 		steps = withSize(steps, dim, steps[dim]*step)
 	}
-	shape := withSize(self.Shape(), dim, (max(end-start, 0)+step-1)/step)
+	shape := withSize(self.Shape(), dim, strides.CeilDiv(max(end-start, 0), step))
 	return s.View(self, engine.Geometry{Shape: shape, Strides: steps, Offset: offset})
 }
 

@@ -27,6 +27,9 @@ func Format(shape []int) string {
 	return "[" + strings.Join(sizes, ", ") + "]"
 }
 
+// CeilDiv returns how many parts of a size it takes to cover a count.
+func CeilDiv(count, size int) int { return (count + size - 1) / size }
+
 // Count returns the number of elements in a valid shape.
 func Count(shape []int) int {
 	count := 1

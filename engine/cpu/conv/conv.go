@@ -16,6 +16,7 @@ import (
 	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
 // Suits reports whether v fills enough of the micro-kernel's tiles to beat unfolding.
@@ -91,7 +92,7 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 	}
 	p.allChannels, p.allColumns = p.groups*p.channels, p.groups*p.columns
 	if isDepthwise(v) {
-		p.multiply, p.groups, p.columns, p.cell = p.GatheredLanes, ceilDiv(p.groups, p.lanes), p.lanes, p.lanes
+		p.multiply, p.groups, p.columns, p.cell = p.GatheredLanes, strides.CeilDiv(p.groups, p.lanes), p.lanes, p.lanes
 	}
 	for dim := range p.axes {
 		p.axes[dim] = newAxis(&v.Window, dim, p.backward)
@@ -99,7 +100,7 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 	return p
 }
 
-func (p *problem[T]) panels() int { return ceilDiv(p.columns, p.lanes) }
+func (p *problem[T]) panels() int { return strides.CeilDiv(p.columns, p.lanes) }
 
 // panel returns the first of a panel's channels in the target, and how many it has.
 func (p *problem[T]) panel(group, panel int) (first, count int) {
@@ -112,12 +113,12 @@ func (p *problem[T]) cost(rows, depth int) int { return rows * (2*depth + 32) }
 
 func volume(size [3]int) int { return size[0] * size[1] * size[2] }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
-func roundUp(a, unit int) int { return ceilDiv(a, unit) * unit }
+func roundUp(a, unit int) int { return strides.CeilDiv(a, unit) * unit }
 
 // evenly returns the size of the fewest equal parts, of at most limit, that cover total.
-func evenly(total, limit int) int { return ceilDiv(total, ceilDiv(total, max(limit, 1))) }
+func evenly(total, limit int) int {
+	return strides.CeilDiv(total, strides.CeilDiv(total, max(limit, 1)))
+}
 
 func allocate[E any](count int) []E {
 	return device.Slice[E](memory.Allocate(count*int(unsafe.Sizeof(*new(E)))), count)

@@ -1,6 +1,9 @@
 package conv
 
-import "gotensor/engine/cpu/simd"
+import (
+	"gotensor/engine/cpu/simd"
+	"gotensor/engine/strides"
+)
 
 // layout is the shape of a frame, which holds what a box sees of some channels.
 type layout struct {
@@ -17,7 +20,7 @@ func (p *problem[T]) layoutFor(b *boxes) layout {
 		f.steps[dim] = f.steps[dim+1] * f.size[dim]
 	}
 	// An odd number of cache lines keeps the planes from competing for the same few sets.
-	f.plane = (ceilDiv(f.steps[0]*b.size[0], p.lanes) | 1) * p.lanes
+	f.plane = (strides.CeilDiv(f.steps[0]*b.size[0], p.lanes) | 1) * p.lanes
 	return f
 }
 

@@ -1,6 +1,9 @@
 package conv
 
-import "gotensor/engine/device"
+import (
+	"gotensor/engine/device"
+	"gotensor/engine/strides"
+)
 
 // axis relates the target's positions along one dimension to the source's.
 //
@@ -47,7 +50,7 @@ func (a *axis) locate(position int) (phase, first int) {
 }
 
 // span returns the most elements of the source that so many adjacent positions see.
-func (a *axis) span(count int) int { return ceilDiv(count-1, a.period)*a.step + a.reach }
+func (a *axis) span(count int) int { return strides.CeilDiv(count-1, a.period)*a.step + a.reach }
 
 // box is a part of the target, over the batch and the spatial dimensions. What it has of a plane
 // is contiguous.
@@ -69,7 +72,7 @@ func newBoxes(batch int, target [3]int, positions int) boxes {
 	b := boxes{whole: [4]int{batch, target[0], target[1], target[2]}, count: 1}
 	for dim := 3; dim >= 0; dim-- {
 		b.size[dim] = evenly(b.whole[dim], positions)
-		b.count *= ceilDiv(b.whole[dim], b.size[dim])
+		b.count *= strides.CeilDiv(b.whole[dim], b.size[dim])
 		positions /= b.whole[dim]
 	}
 	return b
@@ -80,7 +83,7 @@ func (b *boxes) positions() int { return b.size[0] * volume([3]int(b.size[1:])) 
 
 func (b *boxes) at(index int) (found box) {
 	for dim := 3; dim >= 0; dim-- {
-		pieces := ceilDiv(b.whole[dim], b.size[dim])
+		pieces := strides.CeilDiv(b.whole[dim], b.size[dim])
 		found.start[dim] = index % pieces * b.size[dim]
 		found.size[dim] = min(b.size[dim], b.whole[dim]-found.start[dim])
 		index /= pieces
@@ -129,7 +132,7 @@ func (p *problem[T]) eachRun(b *box, f *layout, phase [3]int, visit func(offset,
 		_, first := a.locate(b.start[1+dim] + skipped[dim])
 		offsets[dim] = (first - origin) * f.steps[1+dim]
 	}
-	deep, down, count := &p.axes[0], &p.axes[1], ceilDiv(b.size[3]-skipped[2], p.axes[2].period)
+	deep, down, count := &p.axes[0], &p.axes[1], strides.CeilDiv(b.size[3]-skipped[2], p.axes[2].period)
 	for sample := range b.size[0] {
 		sheet := sample*f.steps[0] + offsets[0] + offsets[1] + offsets[2]
 		for z := skipped[0]; z < b.size[1]; z, sheet = z+deep.period, sheet+deep.step*f.steps[1] {

@@ -6,6 +6,7 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
 const (
@@ -44,7 +45,7 @@ func (p *problem[T]) slide(c *device.Context, out, in, weight, bias *T) {
 		if j.boxes.positions() >= 2*leastPositions {
 			j.boxes = newBoxes(p.batch, p.target, j.boxes.positions()/2)
 		} else if j.block > 1 {
-			j.block = ceilDiv(j.block, 2)
+			j.block = strides.CeilDiv(j.block, 2)
 		} else {
 			break
 		}
@@ -57,7 +58,9 @@ func (p *problem[T]) slide(c *device.Context, out, in, weight, bias *T) {
 	pool.For(c, j, j.items(), p.cost(j.boxes.positions()*j.block, p.channels*p.taps/periods))
 }
 
-func (j *sliding[T]) items() int { return j.groups * j.boxes.count * ceilDiv(j.panels(), j.block) }
+func (j *sliding[T]) items() int {
+	return j.groups * j.boxes.count * strides.CeilDiv(j.panels(), j.block)
+}
 
 func (j *sliding[T]) Run(from, to int) {
 	// Each panel's results have a spare row, for the repeats that fill up a phase's last tile.
@@ -69,7 +72,7 @@ func (j *sliding[T]) Run(from, to int) {
 	defer free(offsets)
 	defer free(places)
 	j.listOffsets(offsets)
-	start, starts, blocks := results[j.block*panelStep:], make([]int, len(j.phases)+1), ceilDiv(j.panels(), j.block)
+	start, starts, blocks := results[j.block*panelStep:], make([]int, len(j.phases)+1), strides.CeilDiv(j.panels(), j.block)
 	clear(start)
 	var listed box
 	for item := from; item < to; item++ {

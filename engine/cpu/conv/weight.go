@@ -4,6 +4,7 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
 const (
@@ -38,9 +39,9 @@ func (p *problem[T]) toWeight(c *device.Context, weight, image, output *T) {
 	j.layout = p.layoutFor(&j.boxes)
 	j.window = p.phases(&j.layout)[0].taps
 	j.chunk, j.block = p.chunkUpTo(pieceRows/p.taps, j.layout), evenly(p.panels(), piecePanels)
-	pieces := p.groups * ceilDiv(p.channels, j.chunk) * ceilDiv(p.panels(), j.block)
+	pieces := p.groups * strides.CeilDiv(p.channels, j.chunk) * strides.CeilDiv(p.panels(), j.block)
 	cost := j.boxes.count * p.cost(j.boxes.positions()*j.block, j.chunk*p.taps)
-	j.shares = min(max(min(ceilDiv(enoughItems, pieces), cost/leastShareCost), ceilDiv(cost, mostItemCost)), j.boxes.count)
+	j.shares = min(max(min(strides.CeilDiv(enoughItems, pieces), cost/leastShareCost), strides.CeilDiv(cost, mostItemCost)), j.boxes.count)
 	if j.shares > 1 {
 		j.partial = allocate[T]((j.shares - 1) * j.weightSize())
 		defer free(j.partial)
@@ -66,7 +67,7 @@ func (j *weighing[T]) Run(from, to int) {
 	for row := range places {
 		places[row] = [2]int{min(row/j.taps, j.chunk-1)*j.layout.plane + j.window[row%j.taps].offset, row * j.lanes}
 	}
-	chunks, blocks := ceilDiv(j.channels, j.chunk), ceilDiv(j.panels(), j.block)
+	chunks, blocks := strides.CeilDiv(j.channels, j.chunk), strides.CeilDiv(j.panels(), j.block)
 	var listed [4]int
 	for item := from; item < to; item++ {
 		channel, firstPanel := item%chunks*j.chunk, item/chunks%blocks*j.block

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"gotensor/engine/cpu/simd"
+	"gotensor/engine/strides"
 )
 
 // lookahead fetches the next small product of a batch into the cache, a part with each strip of
@@ -29,7 +30,7 @@ func planAhead[T simd.Number](l *lookahead, p *Product[T], batch, parts int) {
 			bytes = 0
 		}
 		l.regions[i].next = uintptr(unsafe.Pointer(m.from(batch+1, 0, 0).Data))
-		l.regions[i].part, total = ceilDiv(bytes, parts), total+bytes
+		l.regions[i].part, total = strides.CeilDiv(bytes, parts), total+bytes
 	}
 	add(0, &p.A, p.M, p.K)
 	add(1, &p.B, p.K, p.N)

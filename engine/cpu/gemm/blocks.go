@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
 // A panel is a strip of B as wide as a tile. A block's panels, cut to one depth, stay in the
@@ -37,15 +38,15 @@ type blocks[T simd.Number] struct {
 
 func cost(rows, columns, depth int) int { return max(rows, 4) * columns * (depth + 16) / 8 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
 // share returns the size of parts that cover total about evenly, as a multiple of unit.
-func share(total, parts, unit int) int { return ceilDiv(ceilDiv(total, parts), unit) * unit }
+func share(total, parts, unit int) int {
+	return strides.CeilDiv(strides.CeilDiv(total, parts), unit) * unit
+}
 
 // cut chooses blocks that are as large as the caches allow, unless threads would then be idle.
 func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 	columns := simd.TileColumns[T]()
-	depthUpTo := func(limit int) int { return ceilDiv(p.K, ceilDiv(p.K, limit)) }
+	depthUpTo := func(limit int) int { return strides.CeilDiv(p.K, strides.CeilDiv(p.K, limit)) }
 	j := blocks[T]{Product: *p, depth: depthUpTo(maxDepth)}
 	switch {
 	case p.M <= simd.TileRows && p.B.ColumnStep == 1 && !fitsCache[T](j.depth, p.B.RowStep):
@@ -59,10 +60,10 @@ func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 		j.depth = depthUpTo(maxDepth / 2)
 	}
 	panels := min(maxPanels, cachedPanelRows/j.depth)
-	down, across := ceilDiv(p.M, maxHeight), ceilDiv(p.N, panels*columns)
+	down, across := strides.CeilDiv(p.M, maxHeight), strides.CeilDiv(p.N, panels*columns)
 	for {
 		j.height, j.width = share(p.M, down, simd.TileRows), share(p.N, across, columns)
-		j.down, j.across = ceilDiv(p.M, j.height), ceilDiv(p.N, j.width)
+		j.down, j.across = strides.CeilDiv(p.M, j.height), strides.CeilDiv(p.N, j.width)
 		each, count := cost(j.height, j.width, p.K), p.Batch*j.down*j.across
 		uneven := count%threads != 0 && count < 4*threads && each*count >= pool.SharedCost
 		switch {
@@ -115,7 +116,7 @@ func (j blocks[T]) Run(from, to int) {
 			M: min(j.height, j.M-row), N: min(j.width, j.N-column),
 		}
 		if w.ahead.parts = 0; j.down*j.across == 1 && item+1 < to {
-			planAhead(&w.ahead, &j.Product, batch, ceilDiv(j.M, simd.TileRows))
+			planAhead(&w.ahead, &j.Product, batch, strides.CeilDiv(j.M, simd.TileRows))
 		}
 		for k := 0; k < j.K; k += j.depth {
 			pool.Heed()

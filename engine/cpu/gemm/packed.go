@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
 // Packed is a second factor that is cut into panels once, for many products with few rows.
@@ -30,7 +31,7 @@ func (p Packed[T]) Free() { memory.Free(p.addr, p.bytes) }
 // Multiply is Product.Compute for one matrix a, of m rows, and the packed factor.
 func (p Packed[T]) Multiply(c *device.Context, out, addend, a Matrix[T], m int) {
 	columns := simd.TileColumns[T]()
-	pool.For(c, packedProduct[T]{p, out, addend, a, m}, ceilDiv(p.n, columns), 2*cost(m, columns, p.k))
+	pool.For(c, packedProduct[T]{p, out, addend, a, m}, strides.CeilDiv(p.n, columns), 2*cost(m, columns, p.k))
 }
 
 // packedProduct is Multiply's job. An item is a panel.

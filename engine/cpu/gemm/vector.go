@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
 // A row times a matrix uses each element of the matrix once, so it reads them where they lie,
@@ -85,21 +86,21 @@ type mixes[T simd.Number] struct {
 // mix multiplies a row by a matrix whose rows are contiguous. It cuts a tall one into a batch,
 // and then adds up the results.
 func (p *Product[T]) mix(c *device.Context) {
-	across := ceilDiv(p.N, mixWidth)
+	across := strides.CeilDiv(p.N, mixWidth)
 	j := mixes[T]{*p, share(p.N, across, 4*simd.TileColumns[T]()), p.K}
 	depth := max(mixDepth, mixArea/j.width)
 	if p.Batch > 1 || p.K < 2*depth {
-		pool.For(c, j, p.Batch*ceilDiv(p.N, j.width), p.K*min(p.N, j.width))
+		pool.For(c, j, p.Batch*strides.CeilDiv(p.N, j.width), p.K*min(p.N, j.width))
 		return
 	}
-	j.Batch, j.K = ceilDiv(p.K, depth), depth
+	j.Batch, j.K = strides.CeilDiv(p.K, depth), depth
 	j.lastK = p.K - (j.Batch-1)*depth
 	bytes := j.Batch * p.N * int(unsafe.Sizeof(T(0)))
 	addr := memory.Allocate(bytes)
 	defer memory.Free(addr, bytes)
 	j.Out, j.Addend = Matrix[T]{Data: (*T)(device.Pointer(addr)), BatchStep: p.N, ColumnStep: 1}, Matrix[T]{}
 	j.A.BatchStep, j.B.BatchStep = depth*p.A.ColumnStep, depth*p.B.RowStep
-	pool.For(c, j, j.Batch*ceilDiv(p.N, j.width), depth*min(p.N, j.width))
+	pool.For(c, j, j.Batch*strides.CeilDiv(p.N, j.width), depth*min(p.N, j.width))
 	start(p.Out.Data, p.Addend, p.N)
 	simd.LinearOf[T]().AddRows(p.Out.Data, 0, j.Out.Data, p.N, p.N, j.Batch)
 }
@@ -114,7 +115,7 @@ func start[T simd.Number](out *T, addend Matrix[T], width int) {
 }
 
 func (p mixes[T]) Run(from, to int) {
-	mix, across := simd.LinearOf[T]().MixRows, ceilDiv(p.N, p.width)
+	mix, across := simd.LinearOf[T]().MixRows, strides.CeilDiv(p.N, p.width)
 	for item := from; item < to; item++ {
 		batch, column, depth := item/across, item%across*p.width, p.K
 		if batch == p.Batch-1 {

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
 // Job is work made of numbered items. Its result must not depend on how they are cut into ranges.
@@ -57,13 +58,7 @@ func InOrder[J Job](c *device.Context, job J, items, cost int) {
 
 // Watched is For for items that, on some data, take far longer than their cost says. They call [Heed].
 func Watched(c *device.Context, job Job, items, cost int) {
-	b := newBatch(c, job, items, cost, Threads())
-	if b.watched = c.Host != nil; b.watched {
-		c.Long(func() { b.watch(c) })
-		c.Check()
-		return
-	}
-	b.lead(c)
+	newBatch(c, job, items, cost, Threads()).runLong(c, true)
 }
 
 func isSmall(items, cost int) bool { return cost >= 0 && float64(items)*float64(cost) < SharedCost }
@@ -71,9 +66,9 @@ func isSmall(items, cost int) bool { return cost >= 0 && float64(items)*float64(
 // newBatch spends a job's cost, and cuts it into chunks.
 func newBatch(c *device.Context, job Job, items, cost, threads int) *batch {
 	c.Spend(int(min(float64(items)*float64(cost), math.MaxInt32)))
-	chunk := ceilDiv(items, threads*chunksPerThread)
-	chunk = max(min(chunk, greatestChunk/cost), ceilDiv(leastChunk, cost))
-	b := &batch{job: job, items: items, chunk: chunk, chunks: ceilDiv(items, chunk)}
+	chunk := strides.CeilDiv(items, threads*chunksPerThread)
+	chunk = max(min(chunk, greatestChunk/cost), strides.CeilDiv(leastChunk, cost))
+	b := &batch{job: job, items: items, chunk: chunk, chunks: strides.CeilDiv(items, chunk)}
 	b.helpers = min(threads, b.chunks) - 1
 	return b
 }
@@ -87,12 +82,15 @@ func runLarge(c *device.Context, job Job, items, cost, threads int) {
 		b.lead(c)
 		return
 	}
-	if b.watched = cost >= watchedCost && c.Host != nil; b.watched {
+	b.runLong(c, cost >= watchedCost)
+}
+
+// runLong runs the batch while the host does other things.
+func (b *batch) runLong(c *device.Context, hasLongChunks bool) {
+	if b.watched = hasLongChunks && c.Host != nil; b.watched {
 		c.Long(func() { b.watch(c) })
 	} else {
 		c.Long(func() { b.lead(c) })
 	}
 	c.Check()
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
