@@ -32,6 +32,68 @@ def test_gather_undoes_scatter(cuda):
     assert ([len(each[0]) for each in inputs], options) == ([2, 1], ({"n": 1}, {"n": 1}))
 
 
+def test_replicas_on_several_gpus_give_the_gradients_of_the_whole_batch(cuda):
+    tied = nn.Linear(2, 2)
+    model = nn.Sequential(tied, nn.Tanh(), tied, nn.Linear(2, 2, bias=False)).cuda()
+    model[3].weight = tied.weight
+    x = gotensor.randn(5, 2)
+    expected = gotensor.autograd.grad(model(x.cuda()).square().sum(), list(model.parameters()))
+
+    gpus = [0, gotensor.cuda.device_count() - 1]
+    replicas = nn.parallel.replicate(model, gpus)
+    outputs = nn.parallel.parallel_apply(replicas, nn.parallel.scatter(x, gpus))
+    nn.parallel.gather(outputs, 0).square().sum().backward()
+
+    assert [output.get_device() for output in outputs] == gpus
+    assert replicas[1][0].weight is replicas[1][3].weight
+    gotensor.testing.assert_close([p.grad for p in model.parameters()], list(expected))
+    assert not nn.parallel.replicate(model, gpus, detach=True)[1][0].weight.requires_grad
+
+
+def test_parallel_apply_makes_each_calls_gpu_the_current_one(cuda):
+    def where(*inputs, label=None):
+        return gotensor.cuda.current_device(), label
+
+    last = gotensor.cuda.device_count() - 1
+    inputs = [(), ({"x": [gotensor.ones(1).cuda(last)]},)]
+    found = nn.parallel.parallel_apply([where] * 2, inputs, [{}, {"label": "b"}])
+    assert found == [(0, None), (last, "b")]
+    with pytest.raises(AssertionError, match="lists of one length"):
+        nn.parallel.parallel_apply([where], inputs)
+
+
+def test_data_parallel_calls_the_scatter_of_a_subclass(cuda):
+    class Doubling(nn.DataParallel):
+        def scatter(self, inputs, kwargs, device_ids):
+            return super().scatter([2 * x for x in inputs], kwargs, device_ids)
+
+    result = Doubling(nn.Identity(), output_device="cpu")(gotensor.tensor(3))
+    assert (result.item(), result.is_cuda) == (6, False)
+
+
+def test_a_subclass_of_data_parallel_can_take_the_steps_itself(cuda):
+    model, x = nn.DataParallel(nn.Linear(2, 1), dim=1), gotensor.randn(1, 4, 2)
+    inputs, options = model.scatter((x,), {}, model.device_ids)
+    replicas = model.replicate(model.module, model.device_ids[: len(inputs)])
+    result = model.gather(model.parallel_apply(replicas, inputs, options), 0)
+    gotensor.testing.assert_close(result, model(x))
+
+
+@pytest.mark.parametrize("rest", [(2, (2, 2)), ((2, 2),)])
+def test_output_padding_takes_its_old_and_its_new_arguments(rest):
+    layer, x = nn.ConvTranspose2d(1, 1, 3, 3, 1, dilation=2), gotensor.ones(1, 1, 2, 2)
+    settings = (layer.stride, layer.padding, layer.kernel_size)
+    assert layer._output_padding(x, (8, 7), *settings, *rest) == [2, 1]
+    assert layer._output_padding(x, None, *settings, *rest) == (0, 0)
+
+
+def test_a_packed_sequence_is_pinned_but_for_its_batch_sizes(cuda):
+    packed = nn.utils.rnn.pack_sequence([gotensor.ones(1), gotensor.ones(2)], enforce_sorted=False)
+    pinned = packed.pin_memory()
+    assert [part.is_pinned() for part in pinned] == [True, False, True, True]
+    assert (packed.is_pinned(), pinned.is_pinned()) == (False, True)
+
+
 def test_only_other_classes_can_have_a_torch_function():
     class Wrapper:
         __torch_function__ = None
@@ -65,6 +127,8 @@ def test_private_names_answer():
     assert nn.modules.conv._pair(3) == (3, 3)
     assert nn.init._no_grad_normal_(nn.Parameter(gotensor.ones(1)), 2, 0).item() == 2
     assert nn.init._no_grad_uniform_(nn.Parameter(gotensor.ones(1)), 3, 3).item() == 3
+    assert 1 <= nn.init._no_grad_trunc_normal_(gotensor.zeros(1), 1, 1, 1, 2).item() <= 2
+    assert gotensor.utils.backcompat.broadcast_warning.enabled is False
     assert gotensor.fx.wrap(len) is len
     with pytest.raises(NotImplementedError, match="C"):
         gotensor.utils.cpp_extension.load("op", ["op.cpp"])

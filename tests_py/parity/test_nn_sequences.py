@@ -81,6 +81,7 @@ def test_packed_input(name, lengths):
         "unpad_sequence(pad_sequence(S), torch.tensor([2, 3, 1]))",
         "pack_sequence(S, False).double(), unpack_sequence(pack_sequence(S, False))",
         "pad_packed_sequence(pack_sequence(S[1:]))",
+        "(p := pack_sequence([s.abs() for s in S[1:]])).int(), p.short(), p.char(), p.byte()",
     ],
 )
 def test_padding_and_packing(call):

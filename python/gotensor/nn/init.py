@@ -258,6 +258,9 @@ def _no_grad_uniform_(tensor: Tensor, a: float, b: float) -> Tensor:
     return uniform_(tensor, a, b)
 
 
+_no_grad_trunc_normal_ = trunc_normal_
+
+
 def _reset_affine(weight: Tensor, bias: Tensor | None) -> None:
     """Draws a layer's weight and then its bias evenly from within 1 / sqrt(fan in) of zero."""
     # This slope gives that bound, rounded as PyTorch's is.

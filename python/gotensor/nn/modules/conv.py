@@ -12,7 +12,9 @@ from gotensor.nn.modules._lazy_conv import _LazyConv, _LazyConvTranspose
 from gotensor.nn.modules._printing import changed_settings
 from gotensor.nn.modules.module import Module
 from gotensor.nn.modules.utils import _expand, _Size
-from gotensor.nn.modules.utils import _pair as _pair  # Programs import it from here.
+from gotensor.nn.modules.utils import _pair as _pair  # Programs import these three from here.
+from gotensor.nn.modules.utils import _single as _single
+from gotensor.nn.modules.utils import _triple as _triple
 from gotensor.nn.parameter import Parameter
 
 __all__ = [
@@ -239,7 +241,8 @@ class _ConvTransposeNd(_Conv):
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
         """output_size picks among the sizes that the convolution would turn into the input's."""
-        extra = self.output_padding if output_size is None else self._reach(input, output_size)
+        settings = (self.stride, self.padding, self.kernel_size, self._dimensions, self.dilation)
+        extra = self._output_padding(input, output_size, *settings)
         return type(self)._convolve(
             input,
             self.weight,
@@ -251,24 +254,35 @@ class _ConvTransposeNd(_Conv):
             self.dilation,
         )
 
-    def _reach(self, input: Tensor, output_size: Sequence[int]) -> tuple[int, ...]:
-        """Returns the output padding that gives output_size."""
-        name, count = self._get_name(), self._dimensions
+    def _output_padding(
+        self,
+        input: Tensor,
+        output_size: Sequence[int] | None,
+        stride: Sequence[int],
+        padding: Sequence[Any],
+        kernel_size: Sequence[int],
+        num_spatial_dims: int | Sequence[int] | None = None,
+        dilation: Sequence[int] | None = None,
+    ) -> Sequence[int]:
+        """Returns the output padding that gives output_size. Subclasses call it."""
+        if output_size is None:
+            return self.output_padding
+        name, count = self._get_name(), len(kernel_size)
         if len(output_size) not in (count, input.dim()):
             raise ValueError(f"{name}: expected {count} or {input.dim()} sizes, got {output_size}")
+        if isinstance(num_spatial_dims, Sequence):  # Older programs pass dilation here.
+            dilation = num_spatial_dims
         extra = []
         for d in range(-count, 0):
-            span = (input.size(d) - 1) * self.stride[d] + self.dilation[d] * (
-                self.kernel_size[d] - 1
-            )
-            least = span + 1 - 2 * int(self.padding[d])
-            if not least <= output_size[d] < least + self.stride[d]:
+            reach = (dilation[d] if dilation else 1) * (kernel_size[d] - 1)
+            least = (input.size(d) - 1) * stride[d] + reach + 1 - 2 * padding[d]
+            if not least <= output_size[d] < least + stride[d]:
                 raise ValueError(
                     f"{name}: dimension {d} of the output can have {least} to "
-                    f"{least + self.stride[d] - 1} elements, not {output_size[d]}"
+                    f"{least + stride[d] - 1} elements, not {output_size[d]}"
                 )
             extra.append(output_size[d] - least)
-        return tuple(extra)
+        return extra
 
 
 class ConvTranspose1d(_ConvTransposeNd):

@@ -1,13 +1,15 @@
 """DataParallel, which here runs the whole batch on one device."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 import gotensor
-from gotensor._C import Tensor
-from gotensor._utils import _get_device_index
 from gotensor.nn.modules.module import Module
+from gotensor.nn.parallel._moving import index_of, moved
+from gotensor.nn.parallel.parallel_apply import parallel_apply
+from gotensor.nn.parallel.replicate import replicate
+from gotensor.nn.parallel.scatter_gather import gather, scatter_kwargs
 
 __all__ = ["DataParallel", "data_parallel"]
 
@@ -35,14 +37,39 @@ class DataParallel(Module, Generic[_M]):
         self.output_device = None
         if self.device_ids:
             self.output_device = (
-                self.device_ids[0] if output_device is None else _index(output_device)
+                self.device_ids[0] if output_device is None else index_of(output_device)
             )
             module.cuda(self.device_ids[0])
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
-        return data_parallel(
-            self.module, inputs, self.device_ids, self.output_device, self.dim, kwargs
-        )
+        if not self.device_ids:
+            return self.module(*inputs, **kwargs)
+        gpu = self.device_ids[0]
+        _require_on(gpu, self.module)
+        shares, options = self.scatter(inputs, kwargs, [gpu])
+        return _delivered(self.module(*shares[0], **options[0]), gpu, self.output_device)
+
+    def scatter(
+        self, inputs: tuple[Any, ...], kwargs: dict[str, Any] | None, device_ids: Sequence[Any]
+    ) -> Any:
+        """Returns the positional and the keyword arguments for each GPU. Subclasses override it."""
+        return scatter_kwargs(inputs, kwargs, device_ids, self.dim)
+
+    # The other steps serve subclasses with a forward of their own.
+
+    def replicate(self, module: _M, device_ids: Sequence[Any]) -> list[_M]:
+        """Returns a copy of module for each GPU."""
+        return replicate(module, device_ids, not gotensor.is_grad_enabled())
+
+    def parallel_apply(
+        self, replicas: Sequence[_M], inputs: Sequence[Any], kwargs: Any
+    ) -> list[Any]:
+        """Calls each copy with its arguments."""
+        return parallel_apply(replicas, inputs, kwargs, self.device_ids[: len(replicas)])
+
+    def gather(self, outputs: Any, output_device: Any) -> Any:
+        """Joins the copies' results on one device."""
+        return gather(outputs, output_device, self.dim)
 
 
 def data_parallel(
@@ -63,41 +90,24 @@ def data_parallel(
     gpus = _gpus(device_ids)
     if not gpus:
         return module(*inputs, **module_kwargs)
-    device = gotensor.device("cuda", gpus[0])
-    for tensor in itertools.chain(module.parameters(), module.buffers()):
-        if tensor.device != device:
-            raise RuntimeError(f"DataParallel: the module must be on {device}, not {tensor.device}")
-    output = module(*_moved(inputs, gpus[0]), **_moved(module_kwargs, gpus[0]))
-    if output_device is None or _index(output_device) == gpus[0]:
+    _require_on(gpus[0], module)
+    output = module(*moved(inputs, gpus[0]), **moved(module_kwargs, gpus[0]))
+    return _delivered(output, gpus[0], output_device)
+
+
+def _delivered(output: Any, gpu: int, output_device: Any) -> Any:
+    if output_device is None or index_of(output_device) == gpu:
         return output
-    return _moved(output, _index(output_device))
+    return moved(output, index_of(output_device))
 
 
 def _gpus(devices: Sequence[Any] | None) -> list[int]:
     count = gotensor.cuda.device_count()
-    return list(range(count)) if devices is None or not count else list(map(_index, devices))
+    return list(range(count)) if devices is None or not count else list(map(index_of, devices))
 
 
-def _index(device: Any) -> int:
-    """Returns a GPU's number, or -1 for the CPU."""
-    return _get_device_index(device, optional=True, allow_cpu=True)
-
-
-def _rebuilt(model: Any, items: Iterable[Any]) -> Any:
-    """Returns a container of the model's class, with the items as its values."""
-    if not isinstance(model, dict):
-        return getattr(model, "_make", type(model))(items)
-    entries = dict(zip(model, items, strict=True))
-    try:
-        return type(model)(entries)
-    except TypeError:  # A defaultdict, say, takes other arguments.
-        return entries
-
-
-def _moved(value: Any, index: int) -> Any:
-    if isinstance(value, Tensor):
-        return value.cpu() if index < 0 else value.cuda(index)
-    if not isinstance(value, dict | list | tuple):
-        return value
-    items = value.values() if isinstance(value, dict) else value
-    return _rebuilt(value, [_moved(item, index) for item in items])
+def _require_on(gpu: int, module: Module) -> None:
+    device = gotensor.device("cuda", gpu)
+    for tensor in itertools.chain(module.parameters(), module.buffers()):
+        if tensor.device != device:
+            raise RuntimeError(f"DataParallel: the module must be on {device}, not {tensor.device}")

@@ -12,7 +12,7 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.autograd import _passes
 from gotensor.nn.modules.module import Module
-from gotensor.nn.parallel.data_parallel import _index, _moved
+from gotensor.nn.parallel._moving import index_of, moved
 
 __all__ = ["DistributedDataParallel"]
 
@@ -58,7 +58,7 @@ class DistributedDataParallel(Module):
                 f"device_ids names the one GPU that holds the module, "
                 f"got {device_ids} for a module on {self.device}"
             )
-        self.device_ids = [_index(device_ids[0])] if device_ids else None
+        self.device_ids = [index_of(device_ids[0])] if device_ids else None
         self.output_device = output_device
         self.dim = dim
         self.find_unused_parameters = find_unused_parameters
@@ -80,7 +80,7 @@ class DistributedDataParallel(Module):
         if self.broadcast_buffers and self.require_forward_param_sync:
             self._broadcast(self._own(self.module.named_buffers()))
         if self.device_ids:
-            inputs, kwargs = _moved((inputs, kwargs), self.device_ids[0])
+            inputs, kwargs = moved((inputs, kwargs), self.device_ids[0])
         output = self.module(*inputs, **kwargs)
         # A call that no averaging follows leaves the next one free to run on one rank alone.
         synchronizes = gotensor.is_grad_enabled() and self.require_backward_grad_sync

@@ -5,7 +5,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.nn.parallel.data_parallel import _index, _moved, _rebuilt
+from gotensor.nn.parallel._moving import index_of, moved, rebuilt
 
 __all__ = ["gather", "scatter", "scatter_kwargs"]
 
@@ -13,13 +13,15 @@ __all__ = ["gather", "scatter", "scatter_kwargs"]
 def scatter(inputs: Any, target_gpus: Sequence[Any], dim: int = 0) -> Sequence[Any]:
     """Returns the inputs for each GPU: a part of each tensor, and all else whole."""
     if isinstance(inputs, Tensor):
-        parts = zip(inputs.chunk(len(target_gpus), dim), target_gpus, strict=False)
-        return tuple(_moved(part, _index(gpu)) for part, gpu in parts)
+        # One GPU also takes what can't be cut, such as a scalar or a sparse tensor.
+        chunks = inputs.chunk(len(target_gpus), dim) if len(target_gpus) > 1 else [inputs]
+        parts = zip(chunks, target_gpus, strict=False)
+        return tuple(moved(part, index_of(gpu)) for part, gpu in parts)
     if not isinstance(inputs, dict | list | tuple) or not inputs:
         return [inputs] * len(target_gpus)
     values = inputs.values() if isinstance(inputs, dict) else inputs
     shares = zip(*(scatter(value, target_gpus, dim) for value in values), strict=False)
-    return [_rebuilt(inputs, share) for share in shares]
+    return [rebuilt(inputs, share) for share in shares]
 
 
 def scatter_kwargs(
@@ -34,11 +36,11 @@ def gather(outputs: Sequence[Any], target_device: Any, dim: int = 0) -> Any:
     """Joins the GPUs' results, tensor by tensor, on one device. -1 is the CPU."""
     first = outputs[0]
     if isinstance(first, Tensor):
-        parts = _moved(list(outputs), _index(target_device))
+        parts = moved(list(outputs), index_of(target_device))
         return gotensor.cat(parts, dim) if first.dim() else gotensor.stack(parts)
     if first is None:
         return None
     rows = (
         [[each[key] for key in first] for each in outputs] if isinstance(first, dict) else outputs
     )
-    return _rebuilt(first, [gather(each, target_device, dim) for each in zip(*rows, strict=True)])
+    return rebuilt(first, [gather(each, target_device, dim) for each in zip(*rows, strict=True)])

@@ -82,6 +82,32 @@ class PackedSequence(_PackedFields):
         """Converts the data to int64."""
         return self.to(gotensor.int64)
 
+    def int(self) -> Self:
+        """Converts the data to int32."""
+        return self.to(gotensor.int32)
+
+    def short(self) -> Self:
+        """Converts the data to int16."""
+        return self.to(gotensor.int16)
+
+    def char(self) -> Self:
+        """Converts the data to int8."""
+        return self.to(gotensor.int8)
+
+    def byte(self) -> Self:
+        """Converts the data to uint8."""
+        return self.to(gotensor.uint8)
+
+    def pin_memory(self) -> Self:
+        """Copies all but batch_sizes, which never goes to a GPU, to page-locked memory."""
+        orders = (self.sorted_indices, self.unsorted_indices)
+        pinned = (None if order is None else order.pin_memory() for order in orders)
+        return type(self)(self.data.pin_memory(), self.batch_sizes, *pinned)
+
+    def is_pinned(self) -> bool:
+        """Whether the data is in page-locked memory."""
+        return self.data.is_pinned()
+
     def _holding(self, data: Tensor) -> Self:
         if data is self.data:
             return self
