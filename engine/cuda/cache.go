@@ -10,7 +10,7 @@ import (
 )
 
 // cacheEntry is the path of a compiled module, or empty if there is nowhere to keep one.
-// The file holds the image's SHA-256 and then the image. Any failure only costs a compilation.
+// The file holds a checksum and then the image. Any failure only costs a compilation.
 type cacheEntry string
 
 // newCacheEntry places the image that is determined by inputs.
@@ -27,6 +27,12 @@ func newCacheEntry(name string, inputs []string) cacheEntry {
 	return cacheEntry(filepath.Join(dir, "kernels", fmt.Sprintf("%s-%x.bin", name, key[:16])))
 }
 
+// checksum covers the file's name too, so that a sound image of another kernel is refused.
+func (e cacheEntry) checksum(image []byte) []byte {
+	sum := sha256.Sum256(append([]byte(filepath.Base(string(e))), image...))
+	return sum[:]
+}
+
 // read returns the image, or nil if it is absent or damaged.
 func (e cacheEntry) read() []byte {
 	// Reading a pipe would wait, and a huge file would exhaust Go's heap.
@@ -39,7 +45,7 @@ func (e cacheEntry) read() []byte {
 		return nil
 	}
 	image := data[sha256.Size:]
-	if sum := sha256.Sum256(image); !bytes.Equal(sum[:], data[:sha256.Size]) {
+	if !bytes.Equal(e.checksum(image), data[:sha256.Size]) {
 		return nil
 	}
 	return image
@@ -55,8 +61,7 @@ func (e cacheEntry) write(image []byte) {
 	if err != nil {
 		return
 	}
-	sum := sha256.Sum256(image)
-	_, err = file.Write(append(sum[:], image...))
+	_, err = file.Write(append(e.checksum(image), image...))
 	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), string(e)) != nil {
 		_ = os.Remove(file.Name())
 	}

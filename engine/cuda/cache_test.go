@@ -50,6 +50,15 @@ func TestCacheEntriesDependOnEveryInput(t *testing.T) {
 	assert.Len(t, entries, 5)
 }
 
+func TestTheFileOfAnotherKernelIsRefused(t *testing.T) {
+	t.Setenv("GOTENSOR_CACHE_DIR", t.TempDir())
+	sine, cosine := newCacheEntry("map", []string{"sin"}), newCacheEntry("map", []string{"cos"})
+	cosine.write([]byte("image"))
+	require.NotNil(t, cosine.read())
+	require.NoError(t, os.Rename(string(cosine), string(sine)))
+	assert.Nil(t, sine.read())
+}
+
 func TestAReaderSeesAWholeImageWhileOthersWriteAndDamageIt(t *testing.T) {
 	t.Setenv("GOTENSOR_CACHE_DIR", t.TempDir())
 	entry, image := newCacheEntry("map", nil), bytes.Repeat([]byte("image"), 1<<12)
