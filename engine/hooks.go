@@ -78,6 +78,16 @@ func (h registeredHook) release() {
 	h.hook.Release()
 }
 
+// hookHandles names the hooks of n, which may be nil.
+func (n *Node) hookHandles() (handles []*HookHandle) {
+	if n != nil {
+		for _, h := range n.hooks {
+			handles = append(handles, h.id)
+		}
+	}
+	return handles
+}
+
 func (n *Node) removeHooks() {
 	hooks := n.hooks
 	n.hooks = nil

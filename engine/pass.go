@@ -71,6 +71,8 @@ func (p *pass) run() {
 	s := p.scope
 	if s.tracer == nil {
 		defer s.SetRecorder(s.SetRecorder(nil))
+	} else {
+		s.tracer.graph.runsBackward = true
 	}
 	s.SetGradEnabled(p.options.CreateGraph)
 	seeds := make([]*Tensor, len(p.outputs))

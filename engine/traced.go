@@ -28,6 +28,8 @@ type Graph struct {
 	returned int
 	held     []Held
 	noGrad   bool
+	// runsBackward is set if the function has a backward pass of its own.
+	runsBackward bool
 	template
 
 	compiled sync.Once

@@ -38,7 +38,9 @@ type binding struct {
 	buffer *graph.Buffer
 	form   form
 	// edge, which is uncounted, is a captured tensor's.
-	edge       Edge
+	edge Edge
+	// hooks are those on a captured tensor's gradient, if the function has a backward pass.
+	hooks      []*HookHandle
 	isModified bool
 	// hasGradSlot is set if the function uses the tensor's Grad, for which an argument must be a leaf.
 	hasGradSlot bool
@@ -100,7 +102,7 @@ func (g *Graph) Fits(s *Scope, arguments []*Tensor) bool {
 	for i := range g.inputs {
 		in := &g.inputs[i]
 		t, id := in.find(arguments), in.buffer.ID
-		if t == nil || !in.fits(t) || storages[id] != nil && storages[id] != t.storage {
+		if t == nil || !in.fits(t) || g.missesHooks(in, t) || storages[id] != nil && storages[id] != t.storage {
 			return false
 		}
 		storages[id] = t.storage
@@ -108,11 +110,17 @@ func (g *Graph) Fits(s *Scope, arguments []*Tensor) bool {
 	return g.Entangled(arguments) == nil
 }
 
+// missesHooks reports whether a backward pass in the function would now call other hooks of t.
+func (g *Graph) missesHooks(in *binding, t *Tensor) bool {
+	return g.runsBackward && !in.isGrad && !slices.Equal(in.hooks, t.Edge().Node.hookHandles())
+}
+
 // Entangled is internal. The steps take for granted that a write to one tensor, or to its Grad,
-// leaves the others alone. It lists the arguments for which that isn't so.
+// leaves the others alone, and that a backward pass finds no hook on an argument. It lists the
+// arguments for which that isn't so.
 func (g *Graph) Entangled(arguments []*Tensor) (found []int) {
 	for i, t := range arguments {
-		if g.isEntangled(&g.inputs[i], t, arguments) {
+		if g.missesHooks(&g.inputs[i], t) || g.isEntangled(&g.inputs[i], t, arguments) {
 			found = append(found, i)
 		}
 	}

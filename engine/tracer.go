@@ -213,6 +213,8 @@ func (r *tracer) finish(s *Scope, results []*Tensor) {
 		in := &g.inputs[i]
 		if in.tensor == nil && !in.isGrad {
 			in.isModified = r.proxies[in.argument].tensor.version.Load() > 0
+		} else if in.tensor != nil && !in.isGrad {
+			in.hooks = in.tensor.Edge().Node.hookHandles()
 		}
 	}
 	for _, w := range r.watched {

@@ -3,8 +3,10 @@
 import copy
 import dataclasses
 import gc
+import operator
 import weakref
 
+import numpy as np
 import pytest
 
 import gotensor as torch
@@ -198,6 +200,88 @@ def test_variables_that_are_bound_anew_are_noticed():
                 yield call(torch.ones(2))
 
     assert traces_of(program) == 4
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "use"),
+    [
+        (0, 0.5, operator.mul),
+        (0.0, -0.0, operator.truediv),
+        (2, 3, operator.pow),
+        (None, torch.zeros(1), lambda x, mask: x if mask is None else x * mask),
+        (True, False, lambda x, negates: -x if negates else x),
+        ("neg", "exp", lambda x, name: getattr(x, name)()),
+        (torch.relu, torch.tanh, lambda x, activation: activation(x)),
+        (np.float32(1), np.float32(5), operator.mul),
+        ([1.0], [5.0], lambda x, factors: x * factors[0]),
+    ],
+)
+def test_a_variable_or_a_setting_of_any_type_is_followed(first, second, use):
+    def program(wrap):
+        module = nn.Module()
+        calls = wrap(lambda x: use(x, variable)), wrap(lambda x: use(x, module.setting))
+        for variable in (first, first, second, second):
+            module.setting = variable
+            yield [call(torch.full((1,), 2.0)) for call in calls]
+
+    assert traces_of(program) == 4
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda settings: settings.update(scale=2),
+        lambda settings: settings.update(shift=2),
+        lambda settings: settings["terms"][0].append(2),
+        lambda settings: settings["terms"][0].reverse(),
+        lambda settings: settings["steps"].add("negate"),
+    ],
+)
+def test_a_change_within_a_container_is_noticed(change):
+    def program(wrap):
+        settings = {"scale": 1, "terms": ([1, 3],), "steps": set()}
+
+        @wrap
+        def call(x):
+            x = x * settings["scale"] + settings.get("shift", 0) + settings["terms"][0][-1]
+            return -x if "negate" in settings["steps"] else x
+
+        yield call(torch.ones(1)), call(torch.ones(1))
+        change(settings)
+        yield call(torch.ones(1)), call(torch.ones(1))
+
+    assert traces_of(program) == 2
+
+
+def test_replaced_methods_and_hooks_of_modules_are_noticed():
+    def program(wrap):
+        model, x = nn.Identity(), torch.ones(1)
+        call = wrap(model)
+        for factor in (2, 3):
+            with model.register_forward_hook(lambda module, args, y, k=factor: y * k):
+                yield call(x)
+        yield call(x)
+        with nn.modules.module.register_module_forward_hook(lambda module, args, y: y + 4):
+            yield call(x)
+        model.forward = torch.neg
+        yield call(x), call(x)
+
+    assert traces_of(program) == 5
+
+
+@pytest.mark.parametrize("is_argument", [False, True])
+def test_a_backward_pass_calls_the_hooks_that_a_tensor_has_now(is_argument):
+    def program(wrap):
+        weight = torch.ones(1, requires_grad=True)
+        call = wrap(lambda w=weight: torch.autograd.grad(w * 2, w))
+        arguments = [weight] * is_argument
+        yield call(*arguments)
+        for factor in (3, 5):
+            with weight.register_hook(lambda grad, k=factor: grad * k):
+                yield call(*arguments), call(*arguments)
+        yield call(*arguments)
+
+    assert traces_of(program) == (5 if is_argument else 3)
 
 
 def test_a_stored_tensor_loses_no_gradient_silently():

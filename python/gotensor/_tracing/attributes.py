@@ -10,11 +10,11 @@ from gotensor._traced_steps import groups_as_traced
 from gotensor._tracing import structure
 from gotensor._tracing.guards import Guards, Slot
 from gotensor.nn import Module
+from gotensor.nn.modules._hooks import ACTIVE
 from gotensor.optim import Optimizer
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
-_FOLLOWED = (Tensor, Module, int, float, str, tuple, type(None))
 
 
 class Attributes:
@@ -45,17 +45,22 @@ class Attributes:
         if id(attributes) not in self._before:
             self._meet(attributes)
         before = self._before[id(attributes)][1]
-        if name in before and attributes.get(name) is before[name]:
-            self._read[Slot(attributes, name)] = before[name]
+        if name in _REGISTRIES or name in _HOOKS or attributes.get(name) is not before.get(name):
+            return
+        # A name that only the class has, such as forward, may yet be set on the instance.
+        if name in before or not any(name in attributes.get(table, ()) for table in _REGISTRIES):
+            self._read[Slot(attributes, name)] = before.get(name)
+            self._guards.watch(before.get(name))
 
     def _meet(self, attributes: dict[str, Any]) -> None:
         for holder in (attributes, attributes.get("_buffers", {})):
             self._before[id(holder)] = holder, dict(holder)
         self.note(attributes, "training")
-        tables = {name: attributes.get(name, {}) for name in _REGISTRIES + _HOOKS}
-        self._tables += [(table, len(table)) for table in tables.values()]
+        self._guards.watch((ACTIVE, *map(attributes.get, _HOOKS)))
         for name in _REGISTRIES:
-            self._read.update({Slot(tables[name], key): x for key, x in tables[name].items()})
+            table = attributes.get(name, {})
+            self._tables.append((table, len(table)))
+            self._read.update({Slot(table, key): x for key, x in table.items()})
 
     def close(self) -> None:
         """Takes the new tensors back out of the modules, and guards what was found there."""
@@ -77,7 +82,7 @@ class Attributes:
             elif now is not found and isinstance(found, bool) and isinstance(now, bool):
                 self.flags_set[slot] = now
                 self._guards.add(slot, found)
-            elif found is None or (now is found and isinstance(found, _FOLLOWED)):
+            elif found is None or now is found:
                 self._guards.add(slot, found)
         for table, size in self._tables:
             if len(table) == size:

@@ -54,6 +54,7 @@ class Graph:
             following_options(proxies) as options,
         ):
             returned = fn(*args, **kwargs)
+            self._guards.add_watched()
         for group, key, value in options.read:
             self._guards.add(Slot(group, key), value)
         self._steps, self._options_are_steady = options.steps, options.are_steady

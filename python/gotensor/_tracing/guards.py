@@ -3,17 +3,13 @@
 import dis
 import inspect
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
-from types import CellType, CodeType
+from numbers import Number
+from types import CellType, CodeType, MethodType
 from typing import Any
 
-from gotensor._C import Tensor
-from gotensor.nn import Module
-from gotensor.optim import Optimizer
-
-# An int is left out, since it is most often a counter.
-_FOLLOWED_VARIABLES = (Tensor, Module, Optimizer, float)
+_CONTAINERS = (list, tuple, set, dict)
 
 
 class Slot:
@@ -41,12 +37,14 @@ class Guards:
     """Values as a function found them. They lie in columns, since each call compares them all."""
 
     def __init__(self) -> None:
-        self._holders: list[dict[str, Any]] = []
-        self._keys: list[str] = []
+        self._holders: list[dict[Any, Any]] = []
+        self._keys: list[Any] = []
         self._values: list[Any] = []
-        self._tables: list[dict[Any, Any]] = []
+        self._containers: list[Sized] = []
         self._sizes: list[int] = []
+        self._sequences: list[tuple[Iterable[Any], list[Any]]] = []
         self._cells: list[tuple[CellType, Any]] = []
+        self._watched: dict[int, tuple[Any, list[Any]]] = {}
 
     def add(self, slot: Slot, value: Any) -> None:
         """Takes a slot's value for granted."""
@@ -54,21 +52,46 @@ class Guards:
         self._keys.append(slot.key)
         self._values.append(value)
 
-    def add_size(self, table: dict[Any, Any]) -> None:
-        """Takes the present size of a dict for granted."""
-        self._tables.append(table)
-        self._sizes.append(len(table))
+    def add_size(self, container: Sized) -> None:
+        """Takes the present size of a container for granted."""
+        self._containers.append(container)
+        self._sizes.append(len(container))
+
+    def watch(self, value: Any) -> None:
+        """Notes the items of the lists, sets and dicts in a value, before the function uses it."""
+        pending = [value]
+        while pending:
+            value = pending.pop()
+            if isinstance(value, _CONTAINERS) and id(value) not in self._watched:
+                self._watched[id(value)] = value, (items := _items(value))
+                pending += items
+
+    def add_watched(self) -> None:
+        """Takes the items for granted of those that the function has left as they were."""
+        for container, items in self._watched.values():
+            now = _items(container)
+            if isinstance(container, tuple) or len(now) != len(items) or not _are_same(now, items):
+                continue
+            self.add_size(container)
+            if isinstance(container, dict):
+                for key, value in container.items():
+                    self.add(Slot(container, key), value)
+            elif items:
+                self._sequences.append((container, items))
+        self._watched.clear()
 
     def hold(self) -> bool:
         """Whether all is as the function found it."""
         for cell, value in self._cells:
             if (now := _contents(cell)) is not value and not _is_same(now, value):
                 return False
-        if not self._keys:
-            return True
-        found = list(map(dict.get, self._holders, self._keys))
-        return list(map(len, self._tables)) == self._sizes and (
-            all(map(operator.is_, found, self._values)) or all(map(_is_same, found, self._values))
+        if self._sizes and list(map(len, self._containers)) != self._sizes:
+            return False
+        for sequence, items in self._sequences:
+            if not _are_same(sequence, items):
+                return False
+        return not self._keys or _are_same(
+            list(map(dict.get, self._holders, self._keys)), self._values
         )
 
     @contextmanager
@@ -76,17 +99,31 @@ class Guards:
         """Guards the global and enclosing variables that fn names, unless the block sets them."""
         slots, cells = _variables_of(fn)
         in_slots, in_cells = [slot.get() for slot in slots], [_contents(cell) for cell in cells]
+        self.watch((*in_slots, *in_cells))
         yield
         for slot, value in zip(slots, in_slots, strict=True):
-            if isinstance(value, _FOLLOWED_VARIABLES) and slot.get() is value:
+            if slot.get() is value:
                 self.add(slot, value)
         for cell, value in zip(cells, in_cells, strict=True):
-            if isinstance(value, _FOLLOWED_VARIABLES) and _contents(cell) is value:
+            if _contents(cell) is value:
                 self._cells.append((cell, value))
 
 
+def _items(container: Any) -> list[Any]:
+    return list(container.values() if isinstance(container, dict) else container)
+
+
+def _are_same(found: Iterable[Any], expected: list[Any]) -> bool:
+    return all(map(operator.is_, found, expected)) or all(map(_is_same, found, expected))
+
+
 def _is_same(a: Any, b: Any) -> bool:
-    return a is b or (type(a) is type(b) and isinstance(a, (int, float, str)) and a == b)
+    if a is b or type(a) is not type(b):
+        return a is b
+    if isinstance(a, tuple):
+        return len(a) == len(b) and all(map(_is_same, a, b))
+    # The spelling tells 0.0 from -0.0.
+    return isinstance(a, (Number, str, MethodType)) and a == b and bool(a or repr(a) == repr(b))
 
 
 def _contents(cell: CellType) -> Any:

@@ -96,8 +96,8 @@ class Traced:
         if self._traces_in_a_row == _TRACES_BEFORE_WARNING:
             warnings.warn(
                 f"{_TRACES_BEFORE_WARNING} calls in a row were traced anew, which is slow: a shape "
-                "or a Python argument keeps changing, or the function replaces a tensor that it "
-                "keeps, or an optimizer's option",
+                "or a Python value that it reads keeps changing, or the function replaces a tensor "
+                "that it keeps, or an optimizer's option",
                 stacklevel=3,
             )
         return graph, results
