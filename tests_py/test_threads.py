@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import gotensor
+from gotensor import nn
+from gotensor.utils.checkpoint import checkpoint
 
 
 def test_each_thread_has_its_own_grad_mode():
@@ -40,6 +42,17 @@ def test_threads_add_to_one_retained_gradient():
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda _: shared.sum().backward(retain_graph=True), range(200)))
     assert shared.grad.unique().tolist() == [200]
+
+
+def test_threads_go_through_one_checkpoint():
+    layers = nn.Sequential(nn.Linear(256, 256), nn.LayerNorm(256), nn.GELU(), nn.Linear(256, 256))
+    loss = checkpoint(layers, gotensor.randn(256, 256), use_reentrant=False).square().sum()
+
+    def gradient(_):
+        return gotensor.autograd.grad(loss, layers[0].weight, retain_graph=True)[0]
+
+    with ThreadPoolExecutor(8) as threads:
+        assert all(map(gradient(None).equal, threads.map(gradient, range(80))))
 
 
 def test_threads_share_the_random_stream_without_repeats():

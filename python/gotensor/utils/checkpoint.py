@@ -1,5 +1,6 @@
 """Trades time for memory: a function's activations are freed, and recomputed for backward."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -137,6 +138,11 @@ def _described(saved: Sequence[Tensor | None]) -> list[Any]:
     return [None if x is None else (tuple(x.shape), x.dtype, x.device) for x in saved]
 
 
+class _Recomputed(threading.local):
+    def __init__(self) -> None:
+        self.saved: dict[int, Any] = {}
+
+
 class _Segment:
     """The part of a graph that one call made. Its nodes hold saved tensors only while they run.
 
@@ -154,7 +160,9 @@ class _Segment:
         self._conditions = _Conditions(arguments, preserve_rng_state)
         self._versions = [(x, x._version) for x in _tensors_in(arguments)]
         self._expected: list[Any] = []
-        self._recomputed: dict[int, Any] = {}
+        # Threads may go through the segment at once. Each recomputes it for itself, in turn.
+        self._lock = threading.RLock()
+        self._recomputed = _Recomputed()
 
     def _run(self) -> tuple[Any, Any]:
         mark = _C._node_count()
@@ -165,18 +173,23 @@ class _Segment:
         result, nodes = self._run()
         for i, (node, handle) in enumerate(nodes):
             self._expected.append(_described(_C._take_saved(handle, False)))
-            node.register_prehook(partial(self._fill, i, handle))
-            node.register_hook(partial(self._empty, handle))
+            users: set[int] = set()
+            node.register_prehook(partial(self._fill, i, handle, users))
+            node.register_hook(partial(self._empty, handle, users))
         return result
 
-    def _fill(self, i: int, handle: object, _: object) -> None:
-        if i not in self._recomputed:
-            self._recompute()
-        _C._put_saved(handle, self._recomputed.pop(i))
+    def _fill(self, i: int, handle: object, users: set[int], _: object) -> None:
+        with self._lock:
+            if i not in self._recomputed.saved:
+                self._recompute()
+            users.add(threading.get_ident())
+            _C._put_saved(handle, self._recomputed.saved.pop(i))
 
-    @staticmethod
-    def _empty(handle: object, *_: object) -> None:
-        _C._take_saved(handle, False)
+    def _empty(self, handle: object, users: set[int], *_: object) -> None:
+        with self._lock:
+            users.discard(threading.get_ident())
+            if not users:
+                _C._take_saved(handle, False)
 
     def _recompute(self) -> None:
         if any(x._version != version for x, version in self._versions):
@@ -190,7 +203,7 @@ class _Segment:
                     f"a checkpointed function must do the same each time it runs, but a step "
                     f"saved {first} at first, and then {second}"
                 )
-        self._recomputed = dict(enumerate(saved))
+        self._recomputed.saved = dict(enumerate(saved))
 
 
 def _is_reentrant(use_reentrant: bool | None) -> bool:
