@@ -124,3 +124,10 @@ def test_a_thread_can_have_its_own_default_generator(device):
     assert drawn == (5, gotensor.rand(3, generator=gotensor.Generator().manual_seed(5)).tolist())
     assert gotensor.equal(gotensor.get_rng_state(), before)
     assert gotensor._C._generator_default(device).initial_seed() == 0
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("categories", [0, 3])
+def test_no_distributions_give_no_draws(device, categories, count):
+    draws = gotensor.ones(0, categories, device=device).multinomial(count, replacement=True)
+    assert (draws.shape, draws.dtype, draws.device.type) == ((0, count), gotensor.int64, device)

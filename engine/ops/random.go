@@ -215,6 +215,9 @@ func multinomialImpl(s *Scope, weights *Tensor, count int, replacement bool, g *
 	}
 	requireAll(s, LogicalAnd(s, Ge(s, weights, number(s, 0)), Lt(s, weights, number(s, math.Inf(1)))), "a weight is negative, infinite or NaN")
 	requireAll(s, Any(s, weights, []int{-1}, false), "all the weights of a distribution are zero")
+	if weights.Numel() == 0 {
+		return s.Empty([]int{0, count}, indexOptions(weights))
+	}
 	if replacement && count > 1 {
 		return drawWithReplacement(s, weights, count, g)
 	}
