@@ -52,6 +52,21 @@ def test_tensors_sent_to_a_forked_pool_raise_in_the_parent(run_python):
     assert process.stdout.split() == ["True"] * 11
 
 
+def test_a_forked_worker_can_set_itself_up(run_python):
+    process = run_python("""
+        import multiprocessing, warnings, gotensor as g
+
+        def set_up():
+            g.set_num_threads(1), g.set_grad_enabled(False)
+            g.manual_seed(1), g.cuda.manual_seed(1), g.cuda.manual_seed_all(1)
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        with multiprocessing.get_context("fork").Pool(1, set_up) as pool:
+            print(pool.apply_async(g.cuda.is_available).get(30))
+    """)
+    assert (process.stdout, process.stderr) == ("False\n", "")
+
+
 def test_a_second_interpreter_is_refused_and_harms_nothing(run_python):
     process = run_python("""
         import _testcapi, gotensor

@@ -52,6 +52,12 @@ var tables = [][]entry{operatorEntries}
 // register adds a hand-written table. Call it from init.
 func register(table []entry) { tables = append(tables, table) }
 
+// idleInChild names what a forked worker calls to set itself up, even if it never uses a tensor. An
+// error there would have its pool start workers for ever. A setter (true) does nothing; the rest give 0.
+var idleInChild = map[string]bool{
+	"set_num_threads": true, "_manual_seed": true, "_seed_gpus": true, "_swap_grad_enabled": false, "_cuda_count": false,
+}
+
 // firstInterpreter is the one that Define ran in. The objects that Go holds are its own.
 var firstInterpreter int
 
@@ -78,7 +84,13 @@ func Define(c *cpy.Call, module *cpy.Object) {
 		sets := overloadsOf(place.form, place.prefix)
 		for _, name := range slices.Sorted(maps.Keys(sets)) {
 			set := sets[name]
-			if number := typeobj.Register(name, set.call); place.form != property {
+			number := typeobj.Register(name, set.call)
+			if isSetter, isIdle := idleInChild[name]; isIdle && isSetter {
+				c.AnswerInChild(number, cpy.NoneObject)
+			} else if isIdle {
+				c.AnswerInChild(number, c.Int(0))
+			}
+			if place.form != property {
 				c.DefineFunction(place.owner, place.home, name, set.doc(), number)
 			} else {
 				c.DefineProperty(place.owner, name, set.entries[0].doc, number, set.registerSetter())

@@ -100,6 +100,8 @@ typedef struct {
     PyTypeObject *base_class, *tensor_class;
     int32_t constructor;
     uint8_t takes_receiver[GT_MAX_ENTRIES];
+    // What a forked child gets from an entry in place of the error, if not null.
+    PyObject *answer_in_child[GT_MAX_ENTRIES];
 } gt_shared;
 
 extern gt_shared gt;

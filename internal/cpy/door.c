@@ -9,7 +9,11 @@
 gt_shared gt;
 int gt_forked;
 
-static _Thread_local gt_thread thread;
+static _Thread_local struct {
+    gt_thread settings;
+    // The lowest address of the C stack, and the bytes above it in which no call begins.
+    uintptr_t stack_end, stack_reserve;
+} thread;
 
 static void note_fork(void) { gt_forked = 1; }
 
@@ -97,19 +101,43 @@ static int ensure_spare(void) {
     return 0;
 }
 
+static void find_stack_end(void) {
+    enum { MOST_RESERVED_BYTES = 128 << 10 };
+    pthread_attr_t attributes;
+    void *end;
+    size_t bytes;
+    thread.stack_end = 1;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return;
+    if (pthread_attr_getstack(&attributes, &end, &bytes) == 0) {
+        thread.stack_end = (uintptr_t)end;
+        thread.stack_reserve = bytes / 4 < MOST_RESERVED_BYTES ? bytes / 4 : MOST_RESERVED_BYTES;
+    }
+    pthread_attr_destroy(&attributes);
+}
+
+// Calls that go back and forth between Python and Go use up the C stack, whatever Python's recursion limit is.
+static int require_stack(uintptr_t here) {
+    if (thread.stack_end == 0) find_stack_end();
+    if (here - thread.stack_end >= thread.stack_reserve) return 0;
+    PyErr_SetString(PyExc_RecursionError, "calls are nested too deeply for this thread's stack");
+    return -1;
+}
+
 PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssize_t count, PyObject *names) {
     if (gt_forked) {
+        if (gt.answer_in_child[entry] != NULL) return Py_NewRef(gt.answer_in_child[entry]);
         PyErr_SetString(PyExc_RuntimeError,
                         "gotensor can't be used in a process forked after it was imported, because the Go runtime "
                         "doesn't survive fork: start the process with multiprocessing's 'spawn' method");
         return NULL;
     }
     gt_frame frame;
+    if (require_stack((uintptr_t)&frame) != 0) return NULL;
     frame.values = frame.inline_values;
     frame.capacity = GT_INLINE_VALUES;
     frame.used = frame.owns_objects = frame.positional = frame.keywords = 0;
     frame.entry = entry;
-    frame.thread = &thread;
+    frame.thread = &thread.settings;
     frame.result = (gt_value){0};
     if (ensure_spare() == 0 && flatten_arguments(&frame, receiver, args, count, names) == 0) {
         gtDispatch(&frame);
