@@ -110,3 +110,36 @@ def test_the_weight_of_an_ignored_class_has_no_effect():
     x = T.zeros(2, 2, requires_grad=True)
     F.nll_loss(x, T.tensor([0, 1]), T.tensor([math.nan, 2]), ignore_index=0).backward()
     assert x.grad.tolist() == [[0, 0], [0, -1]]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"mode": "mean", "padding_idx": 1, "max_norm": 1.0},
+        {"mode": "sum", "per_sample_weights": T.arange(11.0)},
+        {"mode": "sum", "scale_grad_by_freq": True},
+        {"mode": "sum", "sparse": True},
+    ],
+)
+def test_bags_are_the_same_when_summed_in_parts(monkeypatch, options):
+    table, indices, outcomes = T.randn(3, 2), T.randint(3, (11,)), []
+    for elements in (100, 1):
+        monkeypatch.setattr(F._embedding, "_ELEMENTS_AT_ONCE", elements)
+        weight = table.clone().requires_grad_()
+        bags = F.embedding_bag(indices, weight, T.tensor([0, 4, 4, 10]), **options)
+        bags.square().sum().backward()
+        outcomes.append((bags, weight, weight.grad.to_dense()))
+    T.testing.assert_close(*outcomes)
+
+
+def test_fractions_are_refused_as_positions_and_change_nothing():
+    weight, positions = T.full((4, 2), 3.0), T.tensor([0, 2.5])
+    with pytest.raises(RuntimeError, match="offsets must be integers"):
+        F.embedding_bag(T.arange(4), weight, positions)
+    with pytest.raises(RuntimeError, match="float32"):
+        F.embedding(positions, weight, max_norm=1)
+    with pytest.raises(RuntimeError, match="targets must be integers"):
+        nn.AdaptiveLogSoftmaxWithLoss(8, 6, [2, 4], 2)(T.ones(2, 8), positions)
+    with pytest.raises(TypeError, match="float"):
+        T.frombuffer(bytearray(16), dtype=T.int32, count=-2.5)
+    assert weight.unique().tolist() == [3]

@@ -121,6 +121,54 @@ def test_threads_that_start_under_a_cap_leave_the_reserve(run_python):
     assert int(process.stdout) < 192 << 20
 
 
+@pytest.mark.parametrize("stack_bytes", [None, 256 << 10])
+def test_nested_passes_stop_before_the_end_of_the_stack(run_python, stack_bytes):
+    process = run_python(f"""
+        import sys, threading, gotensor as g
+
+        def nest(grad=None):
+            x = g.ones(1, requires_grad=True)
+            x.register_hook(nest)
+            x.backward()
+
+        def work():
+            try:
+                nest()
+            except RecursionError:
+                print((g.ones(1) + 1).item())
+
+        sys.setrecursionlimit(10**8)
+        if {stack_bytes}:
+            threading.stack_size({stack_bytes})
+            threading.Thread(target=work).start()
+        else:
+            work()
+    """)
+    assert process.stdout == "2.0\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "terms"),
+    [
+        ("F.conv1d(ones(1, 1, 100_000), ones(1, 1, 2000))", 2000),
+        ("F.conv2d(ones(1, 3, 400, 400), ones(3, 1, 21, 21), groups=3)", 441),
+        ("F.embedding_bag(g.zeros(800, 500, dtype=g.long), ones(10, 400), mode='sum')", 500),
+    ],
+)
+def test_a_small_result_needs_no_huge_temporary(run_python, call, terms):
+    process = run_python(f"""
+        import resource, gotensor as g
+        from gotensor.nn import functional as F
+
+        ones = lambda *shape: g.ones(shape, requires_grad=True)
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        (result := {call}).sum().backward()
+        print(*result.unique().tolist())
+        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 250 << 10
+    """)
+    assert float(process.stdout) == terms
+
+
 def test_a_list_too_long_to_read_under_a_cap_is_refused(run_python):
     program = """
         import resource, gotensor as g

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ def frombuffer(
         held = memoryview(buffer).nbytes
     except TypeError:
         raise ValueError(f"{type(buffer).__name__} is not a buffer") from None
+    count, offset = operator.index(count), operator.index(offset)
     size = count * dtype.itemsize if count > 0 else held - offset
     if count == 0 or not 0 <= offset < offset + size <= held or size % dtype.itemsize:
         wanted = "a whole number of" if count < 0 else count

@@ -19,9 +19,10 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Suits reports whether v fills enough of the micro-kernel's tiles to beat unfolding.
+// Suits reports whether v fills enough of the micro-kernel's tiles to beat unfolding, or has images
+// that are too large to unfold.
 func Suits[T simd.Float](v *device.Convolution) bool {
-	const mostPhases, mostReach = 64, 1 << 18
+	const mostPhases, mostReach, mostUnfolded = 64, 1 << 18, 1 << 24
 	reach, phases := 1.0, 1.0
 	for dim, size := range v.Size {
 		reach *= float64((size-1)*v.Dilation[dim] + v.Stride[dim])
@@ -35,6 +36,8 @@ func Suits[T simd.Float](v *device.Convolution) bool {
 	switch {
 	case v.Pass == device.ToImage && phases > mostPhases:
 		return false
+	case volume(v.Size) > 1 && float64(v.Groups*v.Channels*volume(v.Size))*float64(volume(v.Places)) > mostUnfolded:
+		return true
 	case isDepthwise(v):
 		return filled(v.Groups) >= 0.25
 	case v.Pass == device.ToImage:

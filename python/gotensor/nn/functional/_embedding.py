@@ -3,6 +3,8 @@
 import gotensor
 from gotensor._C import Tensor, _nn
 
+_ELEMENTS_AT_ONCE = 1 << 22
+
 
 def embedding(
     input: Tensor,
@@ -21,7 +23,7 @@ def embedding(
     """
     padding = -1 if padding_idx is None else padding_row(padding_idx, len(weight))
     if max_norm is not None:
-        _limit_norms(weight.detach(), input.flatten().long(), max_norm, norm_type)
+        _limit_norms(weight.detach(), input.flatten(), max_norm, norm_type)
     return gotensor.embedding(weight, input, padding, scale_grad_by_freq, sparse)
 
 
@@ -46,17 +48,31 @@ def embedding_bag(
     _check_bag_options(input, weight, mode, per_sample_weights, scale_grad_by_freq or sparse)
     bags, count = _assign_bags(input, offsets, include_last_offset)
     indices = input.flatten()
-    rows = embedding(indices, weight, padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse)
-    rows = rows.to(gotensor.promote_types(rows.dtype, gotensor.float32))
-    if per_sample_weights is not None:
-        rows = rows * per_sample_weights.reshape(len(rows), 1)
     # What belongs to no bag goes to one more, which is dropped.
     if padding_idx is not None:
         bags = bags.masked_fill(indices == padding_row(padding_idx, len(weight)), count)
     sizes = bags.new_zeros(count + 1).index_add_(0, bags, gotensor.ones_like(bags))[:count, None]
-    if mode == "max" and len(rows) > 0:
-        return _greatest_in_bags(rows, bags, sizes).to(weight.dtype)
-    sums = rows.new_zeros(count + 1, rows.size(1)).index_add_(0, bags, rows)[:count]
+    dtype = gotensor.promote_types(weight.dtype, gotensor.float32)
+    if max_norm is not None:
+        _limit_norms(weight.detach(), indices, max_norm, norm_type)
+
+    def look_up(part: slice) -> Tensor:
+        rows = embedding(indices[part], weight, padding_idx, None, 2, scale_grad_by_freq, sparse)
+        if per_sample_weights is None:
+            return rows.to(dtype)
+        return rows.to(dtype) * per_sample_weights.reshape(len(indices), 1)[part]
+
+    if mode == "max" and len(indices) > 0:
+        return _greatest_in_bags(look_up(slice(None)), bags, sizes).to(weight.dtype)
+    # Each part costs backward a gradient of the whole table, so none is smaller than that.
+    step = max(_ELEMENTS_AT_ONCE // max(weight.size(1), 1), len(weight))
+    if scale_grad_by_freq:
+        step += len(indices)
+    sums = weight.new_zeros(count + 1, weight.size(1), dtype=dtype)
+    for start in range(0, max(len(indices), 1), step):
+        part = slice(start, start + step)
+        sums.index_add_(0, bags[part], look_up(part))
+    sums = sums[:count]
     return (sums / sizes.clamp_min(1) if mode == "mean" else sums).to(weight.dtype)
 
 
@@ -74,7 +90,7 @@ def _limit_norms(weight: Tensor, indices: Tensor, max_norm: float, norm_type: fl
     )
     factors = gotensor.where(norms > max_norm, max_norm / (norms + 1e-7), 1.0)
     # A repeated index writes the same row again.
-    weight.index_copy_(0, indices, rows.mul_(factors))
+    weight.index_copy_(0, indices.long(), rows.mul_(factors))
 
 
 def _check_bag_options(
@@ -106,6 +122,8 @@ def _assign_bags(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[
         return bags[:, None].expand(input.shape).flatten(), len(input)
     if input.dim() != 1 or offsets is None or offsets.dim() != 1:
         raise ValueError("embedding_bag: expected a matrix, or a vector and a vector of offsets")
+    if offsets.is_floating_point() or offsets.is_complex():
+        raise RuntimeError(f"embedding_bag: offsets must be integers, got {offsets.dtype}")
     starts = offsets.tolist()
     if any(starts[:1]) or sorted(starts) != starts or max(starts, default=0) > len(input):
         raise RuntimeError(f"embedding_bag: offsets must rise from 0 to at most {len(input)}")

@@ -68,6 +68,8 @@ class AdaptiveLogSoftmaxWithLoss(Module):
             raise RuntimeError(
                 f"expected ([batch,] features) and ([batch]), got {input_.shape}, {target_.shape}"
             )
+        if target_.is_floating_point() or target_.is_complex():
+            raise RuntimeError(f"the targets must be integers, got {target_.dtype}")
         input, target = input_.reshape(-1, input_.size(-1)), target_.reshape(-1).long()
         if ((target < 0) | (target >= self.n_classes)).any():
             raise RuntimeError(f"a target is outside [0, {self.n_classes})")
