@@ -88,3 +88,19 @@ def test_a_pickle_loads_in_a_new_process(run_python, tmp_path):
     (tmp_path / "tensor.pickle").write_bytes(pickle.dumps(gotensor.tensor([1, 2])))
     process = run_python("import pickle; print(pickle.load(open('tensor.pickle', 'rb')))")
     assert process.stdout == "tensor([1, 2])\n"
+
+
+class Slotted(gotensor.Tensor):
+    __slots__ = ("notes",)
+
+
+class SlottedParameter(gotensor.nn.Parameter):
+    __slots__ = ("notes",)
+
+
+@pytest.mark.parametrize("cls", [Slotted, SlottedParameter])
+def test_slots_are_copied(duplicate, cls):
+    original = gotensor.ones(1).as_subclass(cls)
+    original.notes = [1]
+    twin = duplicate(original)
+    assert (twin.notes, twin.notes is original.notes) == ([1], False)

@@ -154,3 +154,9 @@ def test_a_steep_continuous_bernoulli_stays_in_its_support():
 @pytest.mark.parametrize(("folded", "median"), [(D.HalfNormal, 0.67449), (D.HalfCauchy, 1)])
 def test_a_folded_icdf_calls_its_argument_prob(folded, median):
     assert folded(1).icdf(prob=T.tensor(0.5)).item() == pytest.approx(median, abs=1e-5)
+
+
+@pytest.mark.parametrize("dimensions", [-1, 2])
+def test_independent_takes_only_dimensions_that_the_batch_has(dimensions):
+    with pytest.raises(ValueError, match="doesn't fit"):
+        D.Independent(D.Normal(T.zeros(2), 1), dimensions)

@@ -82,8 +82,15 @@ def deepcopy_tensor(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
     memo[id(tensor)] = twin
     if tensor.grad is not None:
         twin.grad = copy.deepcopy(tensor.grad, memo)
-    vars(twin).update(copy.deepcopy(vars(tensor), memo))
+    copy_attributes(tensor, twin, memo)
     return twin
+
+
+def copy_attributes(tensor: Tensor, twin: Tensor, memo: dict[Any, Any]) -> None:
+    vars(twin).update(copy.deepcopy(vars(tensor), memo))
+    if isinstance(state := object.__getstate__(tensor), tuple):
+        for slot, value in copy.deepcopy(state[1], memo).items():
+            setattr(twin, slot, value)
 
 
 def _memory(host: Tensor) -> memoryview:

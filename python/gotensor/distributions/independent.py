@@ -25,10 +25,8 @@ class Independent(Distribution):
         validate_args: bool | None = None,
     ) -> None:
         batch = base_distribution.batch_shape
-        if (kept := len(batch) - reinterpreted_batch_ndims) < 0:
-            raise ValueError(
-                f"{reinterpreted_batch_ndims=} is too many for batch_shape {tuple(batch)}"
-            )
+        if not 0 <= (kept := len(batch) - reinterpreted_batch_ndims) <= len(batch):
+            raise ValueError(f"{reinterpreted_batch_ndims=} doesn't fit batch_shape {tuple(batch)}")
         self.base_dist, self.reinterpreted_batch_ndims = (
             base_distribution,
             reinterpreted_batch_ndims,

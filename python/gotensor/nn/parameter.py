@@ -28,10 +28,12 @@ class Parameter(Tensor):
         return Tensor._make_subclass(cls, data, requires_grad)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        from gotensor._copying import copy_attributes
+
         # Unlike a tensor's, this copy has no gradient, which its first backward would add to.
         twin = Tensor._make_subclass(type(self), self.detach().clone(), self.requires_grad)
         memo[id(self)] = twin
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        copy_attributes(self, twin, memo)
         return twin
 
     def __repr__(self) -> str:
