@@ -22,7 +22,10 @@ import (
 // Suits reports whether v fills enough of the micro-kernel's tiles to beat unfolding, or has images
 // that are too large to unfold.
 func Suits[T simd.Float](v *device.Convolution) bool {
-	const mostPhases, mostReach, mostUnfolded = 64, 1 << 18, 1 << 24
+	const mostPhases, mostReach = 64, 1 << 18
+	// In elements for one image. A depthwise convolution gains the least from unfolding.
+	const mostUnfolded, mostUnfoldedDepthwise = 1 << 28, 1 << 25
+	unfolded := float64(v.Groups*v.Channels*volume(v.Size)) * float64(volume(v.Places))
 	reach, phases := 1.0, 1.0
 	for dim, size := range v.Size {
 		reach *= float64((size-1)*v.Dilation[dim] + v.Stride[dim])
@@ -36,10 +39,10 @@ func Suits[T simd.Float](v *device.Convolution) bool {
 	switch {
 	case v.Pass == device.ToImage && phases > mostPhases:
 		return false
-	case volume(v.Size) > 1 && float64(v.Groups*v.Channels*volume(v.Size))*float64(volume(v.Places)) > mostUnfolded:
+	case volume(v.Size) > 1 && unfolded > mostUnfolded:
 		return true
 	case isDepthwise(v):
-		return filled(v.Groups) >= 0.25
+		return filled(v.Groups) >= 0.25 || unfolded > mostUnfoldedDepthwise
 	case v.Pass == device.ToImage:
 		// Near the edge of an image that had no padding, most taps see none of the output.
 		inside := min(1, phases*float64(volume(v.Places))/float64(volume(v.Image)))
