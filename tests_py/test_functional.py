@@ -132,6 +132,13 @@ def test_bags_are_the_same_when_summed_in_parts(monkeypatch, options):
     T.testing.assert_close(*outcomes)
 
 
+@pytest.mark.parametrize("dtype", [T.float64, T.int64])
+def test_per_sample_weights_have_the_dtype_of_the_table(dtype):
+    bags, factors = T.tensor([[0, 1]]), T.ones(1, 2, dtype=dtype)
+    with pytest.raises(RuntimeError, match=r"per_sample_weights must be .*float32"):
+        F.embedding_bag(bags, T.ones(2, 2), mode="sum", per_sample_weights=factors)
+
+
 def test_fractions_are_refused_as_positions_and_change_nothing():
     weight, positions = T.full((4, 2), 3.0), T.tensor([0, 2.5])
     with pytest.raises(RuntimeError, match="offsets must be integers"):

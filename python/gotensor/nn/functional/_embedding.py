@@ -113,6 +113,10 @@ def _check_bag_options(
         )
     if mode != "sum":
         raise NotImplementedError("embedding_bag: per_sample_weights needs mode 'sum'")
+    if factors.dtype != weight.dtype:
+        raise RuntimeError(
+            f"embedding_bag: per_sample_weights must be {weight.dtype}, got {factors.dtype}"
+        )
 
 
 def _assign_bags(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[Tensor, int]:
