@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import gc
 import operator
 import weakref
@@ -251,6 +252,41 @@ def test_a_change_within_a_container_is_noticed(change):
         yield call(torch.ones(1)), call(torch.ones(1))
 
     assert traces_of(program) == 2
+
+
+def test_the_keys_of_a_dict_and_the_order_of_layers_are_followed():
+    def program(wrap):
+        model, options, x = nn.Sequential(nn.Sigmoid(), nn.Tanh()), {"a": None}, torch.ones(1)
+        call = wrap(lambda x: model(x) * options.get("b", 1))
+        yield call(x)
+        model._modules["0"] = model._modules.pop("0")
+        yield call(x)
+        options.clear()
+        options["b"] = 3
+        yield call(x), call(x)
+
+    assert traces_of(program) == 3
+
+
+def test_of_a_large_container_only_the_length_is_followed():
+    def program(wrap):
+        data = [[0]] * 1000
+        call = wrap(lambda x: x / len(data))
+        yield call(torch.ones(1))
+        data[5] = [1]
+        yield call(torch.ones(1))
+        data.pop()
+        yield call(torch.ones(1))
+
+    assert traces_of(program) == 2
+
+
+@pytest.mark.parametrize("decorate", ["torch.no_grad()", "torch.trace", "functools.partial"])
+def test_the_globals_of_a_decorated_helper_are_followed(decorate):
+    names = {"torch": torch, "functools": functools, "k": 1}
+    exec(f"helper = {decorate}(lambda x: x * k); call = torch.trace(lambda x: helper(x))", names)
+    for names["k"] in (1, 3):
+        assert names["call"](torch.ones(1)).item() == names["k"]
 
 
 def test_replaced_methods_and_hooks_of_modules_are_noticed():

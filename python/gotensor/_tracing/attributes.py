@@ -86,7 +86,7 @@ class Attributes:
                 self._guards.add(slot, found)
         for table, size in self._tables:
             if len(table) == size:
-                self._guards.add_size(table)
+                self._guards.add_contents(table, table)
 
 
 def _is_state(value: Any) -> bool:
