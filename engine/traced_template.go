@@ -71,12 +71,17 @@ type cutter struct {
 	standIns map[Edge]Edge
 	// storages holds what stands for each buffer in the template.
 	storages map[*graph.Buffer]*device.Storage
+	// captured holds the nodes of the tensors from outside, which another thread may have made meanwhile.
+	captured map[*Node]bool
 }
 
 // cutTemplate makes the results' history the graph's template.
 func (r *tracer) cutTemplate(results []*Tensor) {
 	g := r.graph
-	c := cutter{tracer: r, standIns: map[Edge]Edge{}, storages: map[*graph.Buffer]*device.Storage{}}
+	c := cutter{tracer: r, standIns: map[Edge]Edge{}, storages: map[*graph.Buffer]*device.Storage{}, captured: map[*Node]bool{}}
+	for _, w := range r.watched {
+		c.captured[w.edge.Node] = true
+	}
 	for i, t := range results {
 		if t == nil || !t.RequiresGrad() || g.results[i].same != nil && !g.results[i].rewritten {
 			continue
@@ -115,7 +120,7 @@ func (c *cutter) cut(edge Edge) Edge {
 	switch {
 	case n == nil || n.inTemplate:
 		return edge
-	case n.leaf == nil && n.sequence > c.nodesBefore:
+	case n.leaf == nil && n.sequence > c.nodesBefore && !c.captured[n]:
 		n.inTemplate, c.pending = true, append(c.pending, n)
 		return edge
 	case c.standIns[edge].Node != nil:

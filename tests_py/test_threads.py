@@ -1,5 +1,6 @@
 """Threads share tensors: sums are right, and a change of layout is at worst an error."""
 
+import functools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -211,3 +212,14 @@ def test_a_gradient_that_a_hook_let_out_is_converted_by_another_thread(run_pytho
             except RuntimeError as error:
                 assert "internal error" not in str(error)
     """)
+
+
+def test_a_trace_leaves_alone_the_history_that_another_thread_makes_meanwhile():
+    weight = gotensor.ones(1, requires_grad=True)
+    with ThreadPoolExecutor(1) as thread:
+        doubled = functools.cache(lambda: thread.submit(weight.mul, 2).result())
+        gotensor.trace(lambda x: x * doubled())(gotensor.full((1,), 3.0)).backward(
+            retain_graph=True
+        )
+    doubled().backward()
+    assert weight.grad.item() == 8
