@@ -4,6 +4,7 @@ import functools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import gotensor
@@ -223,3 +224,22 @@ def test_a_trace_leaves_alone_the_history_that_another_thread_makes_meanwhile():
         )
     doubled().backward()
     assert weight.grad.item() == 8
+
+
+def test_an_array_taken_while_another_thread_resizes_shares_the_memory():
+    x, started = gotensor.ones(1 << 23), threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        # If the array comes first, the resize is refused.
+        thread.submit(lambda: started.set() or x.resize_(1 << 24))
+        started.wait()
+        array = x.numpy()
+    assert array.ctypes.data == x.data_ptr()
+
+
+def test_no_first_write_to_a_read_only_array_is_lost():
+    source = np.zeros((8, 1 << 20), np.float32)
+    source.flags.writeable = False
+    x = gotensor.from_numpy(source)
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda row: row[0].fill_(1), x))
+    assert x[:, 0].tolist() == [1] * 8

@@ -61,6 +61,13 @@ func (c *Context) Long(work func()) {
 	work()
 }
 
+// Alone keeps the host's other threads out, even of long work, until done is called.
+func (c *Context) Alone() (done func()) {
+	host := c.Host
+	c.Host = nil
+	return func() { c.Host = host }
+}
+
 // Interruption returns the error that should stop the work inside Long, such as Ctrl-C.
 // It is slow: ask some ten times a second, stop, and panic with the error.
 func (c *Context) Interruption() error {
