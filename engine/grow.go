@@ -134,20 +134,17 @@ func (s *Scope) countRows(t, rows *Tensor) int {
 // for it, so that two of them can't claim the same rows.
 type growing struct {
 	call     Call
-	host     device.Host
+	alone    device.Exclusion
 	recorder Recorder
 }
 
 func (s *Scope) beginGrowth() growing {
-	g := growing{s.Enter(""), s.context.Host, s.SetRecorder(nil)}
-	s.context.Host = nil
-	return g
+	return growing{s.Enter(""), s.context.Alone(), s.SetRecorder(nil)}
 }
 
 func (g growing) end() {
-	s := g.call.scope
-	s.context.Host = g.host
-	s.SetRecorder(g.recorder)
+	g.alone.End()
+	g.call.scope.SetRecorder(g.recorder)
 	g.call.Leave()
 }
 

@@ -72,7 +72,7 @@ func (s *Scope) prepareOverwrite(t *Tensor) {
 		panic(errs.New(errs.Runtime, "the tensor has no memory, so the first write must be to all of it"))
 	}
 	s.RefuseTracing("allocate a lazy tensor")
-	defer s.context.Alone()()
+	defer s.context.Alone().End()
 	st.Block, st.Absent = st.Backend.Allocate(&s.context, st.Bytes), false
 }
 

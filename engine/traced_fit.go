@@ -39,7 +39,7 @@ type binding struct {
 	form   form
 	// edge, which is uncounted, is a captured tensor's.
 	edge Edge
-	// hooks are those on a captured tensor's gradient, if the function has a backward pass.
+	// hooks are those on a captured tensor's gradient, as the function left them.
 	hooks      []*HookHandle
 	isModified bool
 	// hasGradSlot is set if the function uses the tensor's Grad, for which an argument must be a leaf.

@@ -61,12 +61,21 @@ func (c *Context) Long(work func()) {
 	work()
 }
 
-// Alone keeps the host's other threads out, even of long work, until done is called.
-func (c *Context) Alone() (done func()) {
-	host := c.Host
-	c.Host = nil
-	return func() { c.Host = host }
+// Exclusion is a time in which the host's other threads are kept out, even of long work.
+type Exclusion struct {
+	context *Context
+	host    Host
 }
+
+// Alone begins an Exclusion.
+func (c *Context) Alone() Exclusion {
+	e := Exclusion{c, c.Host}
+	c.Host = nil
+	return e
+}
+
+// End lets long work admit other threads again.
+func (e Exclusion) End() { e.context.Host = e.host }
 
 // Interruption returns the error that should stop the work inside Long, such as Ctrl-C.
 // It is slow: ask some ten times a second, stop, and panic with the error.

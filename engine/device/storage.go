@@ -129,7 +129,7 @@ func (st *Storage) IsForeign() bool {
 // Resize moves st to a block of another size, keeping the bytes that fit.
 func (st *Storage) Resize(c *Context, bytes int) {
 	// During the copy, another thread could hand out the old address, or move st itself.
-	defer c.Alone()()
+	defer c.Alone().End()
 	if st.Fixed {
 		panic(errs.New(errs.Runtime,
 			"can't resize a storage whose memory is shared with NumPy or another library"))
@@ -155,7 +155,7 @@ func (st *Storage) Resize(c *Context, bytes int) {
 // MakeWritable moves a ReadOnly storage to a copy of its memory. The original stays alive,
 // since its address may be known outside the engine.
 func (st *Storage) MakeWritable(c *Context) {
-	defer c.Alone()()
+	defer c.Alone().End()
 	original, moved := st.Block, Storage{Block: Allocate(c, st.Backend, st.Bytes), Device: st.Device}
 	if st.Bytes > 0 {
 		st.Backend.Transfer(c, Transfer{To: &moved, From: st, Bytes: st.Bytes})
