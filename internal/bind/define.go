@@ -52,10 +52,13 @@ var tables = [][]entry{operatorEntries}
 // register adds a hand-written table. Call it from init.
 func register(table []entry) { tables = append(tables, table) }
 
-// idleInChild names what a forked worker calls to set itself up, even if it never uses a tensor. An
-// error there would have its pool start workers for ever. A setter (true) does nothing; the rest give 0.
-var idleInChild = map[string]bool{
-	"set_num_threads": true, "_manual_seed": true, "_seed_gpus": true, "_swap_grad_enabled": false, "_cuda_count": false,
+// answersInChild covers what a forked worker calls to set itself up, even if it never uses a tensor.
+// An error there would have its pool start workers for ever.
+func answersInChild(c *cpy.Call) map[string]*cpy.Object {
+	none, zero := cpy.NoneObject, c.Int(0)
+	return map[string]*cpy.Object{
+		"set_num_threads": none, "_manual_seed": none, "_seed_gpus": none, "_swap_grad_enabled": zero, "_cuda_count": zero,
+	}
 }
 
 // firstInterpreter is the one that Define ran in. The objects that Go holds are its own.
@@ -80,15 +83,14 @@ func Define(c *cpy.Call, module *cpy.Object) {
 		{form: property, owner: typeobj.TensorClass},
 		submodule(functional, "nn"), submodule(linalg, "linalg"), submodule(fft, "fft"), submodule(special, "special"),
 	}
+	answers := answersInChild(c)
 	for _, place := range places {
 		sets := overloadsOf(place.form, place.prefix)
 		for _, name := range slices.Sorted(maps.Keys(sets)) {
 			set := sets[name]
 			number := typeobj.Register(name, set.call)
-			if isSetter, isIdle := idleInChild[name]; isIdle && isSetter {
-				c.AnswerInChild(number, cpy.NoneObject)
-			} else if isIdle {
-				c.AnswerInChild(number, c.Int(0))
+			if answer := answers[name]; answer != nil {
+				c.AnswerInChild(number, answer)
 			}
 			if place.form != property {
 				c.DefineFunction(place.owner, place.home, name, set.doc(), number)
