@@ -55,12 +55,11 @@ def embedding_bag(
     dtype = gotensor.promote_types(weight.dtype, gotensor.float32)
     if max_norm is not None:
         _limit_norms(weight.detach(), indices, max_norm, norm_type)
+    factors = None if per_sample_weights is None else per_sample_weights.reshape(len(indices), 1)
 
     def look_up(part: slice) -> Tensor:
         rows = embedding(indices[part], weight, padding_idx, None, 2, scale_grad_by_freq, sparse)
-        if per_sample_weights is None:
-            return rows.to(dtype)
-        return rows.to(dtype) * per_sample_weights.reshape(len(indices), 1)[part]
+        return rows.to(dtype) if factors is None else rows.to(dtype) * factors[part]
 
     if mode == "max" and len(indices) > 0:
         return _greatest_in_bags(look_up(slice(None)), bags, sizes).to(weight.dtype)
