@@ -96,3 +96,39 @@ def test_ctrl_c_is_not_lost_while_an_error_is_being_raised(run_python):
             except KeyboardInterrupt:
                 pass
     """)
+
+
+def test_ctrl_c_leaves_a_tensor_that_was_moving_as_it_was(run_python):
+    run_python("""
+        import _thread, ctypes, mmap, operator, signal, gotensor as g
+        from functools import partial
+
+        def after_ctrl_c(work):
+            # No bytecode runs between the two, so the signal is pending when the work begins.
+            return list(map(operator.call, [_thread.interrupt_main, work]))
+
+        # With small pages and one thread, the copy outlasts the first poll on any machine.
+        PR_SET_THP_DISABLE, SIZE = 41, 1 << 30
+        ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *map(ctypes.c_ulong, [1, 0, 0, 0]))
+        g.set_num_threads(1)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        own = g.empty(SIZE, dtype=g.uint8)
+        read_only = g.frombuffer(mmap.mmap(-1, SIZE, prot=mmap.PROT_READ), dtype=g.uint8)
+        for tensor, work in [
+            (own, partial(own.resize_, SIZE + 1)),
+            (own, partial(own.append_, own[:1].clone())),
+            (read_only, read_only[:1].zero_),
+        ]:
+            before = tensor.shape, tensor.data_ptr(), g._C._host_bytes_in_use()
+            try:
+                after_ctrl_c(work)
+            except KeyboardInterrupt:
+                assert (tensor.shape, tensor.data_ptr(), g._C._host_bytes_in_use()) == before
+            else:
+                raise AssertionError("the interruption was lost")
+
+        seen = []
+        signal.signal(signal.SIGINT, lambda *_: seen.append(len(own)))
+        after_ctrl_c(partial(own.resize_, SIZE + 1))
+        assert seen == [SIZE + 1]
+    """)

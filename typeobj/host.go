@@ -32,9 +32,14 @@ func (h *host) Warn(message string) { h.Call.Warn(message) }
 // resident is the host of work that keeps the GIL.
 type resident struct{}
 
-func init() { device.Resident = resident{} }
+func init() { device.Resident, device.Exclusive = resident{}, exclusive{} }
 
 func (resident) Leave()              {}
 func (resident) Return()             {}
 func (resident) Interruption() error { return cpy.PendingSignal() }
 func (resident) Warn(string)         {}
+
+// exclusive is the host of work that no Python code may come between, since that could yield the GIL.
+type exclusive struct{ resident }
+
+func (exclusive) Interruption() error { return cpy.PendingCtrlC() }

@@ -19,6 +19,10 @@ type Host interface {
 // storage. It can interrupt the work, but lets no other thread in.
 var Resident Host
 
+// Exclusive, if not nil, is the Host during an [Exclusion]. It is like Resident, but runs none of the
+// program's code to find out about an interruption.
+var Exclusive Host
+
 // Context is what a back end knows about its caller. One goroutine uses it at a time.
 type Context struct {
 	// Host is nil in a Go program.
@@ -70,7 +74,9 @@ type Exclusion struct {
 // Alone begins an Exclusion.
 func (c *Context) Alone() Exclusion {
 	e := Exclusion{c, c.Host}
-	c.Host = nil
+	if c.Host != nil {
+		c.Host = Exclusive
+	}
 	return e
 }
 

@@ -144,22 +144,27 @@ func (st *Storage) Resize(c *Context, bytes int) {
 	if !ok {
 		from = st.Backend
 	}
+	original := st.Block
+	st.Block = st.copyTo(c, from, bytes)
+	WhenIdle(original.free)
+}
+
+// copyTo returns a new block that begins with as much of st as fits.
+func (st *Storage) copyTo(c *Context, from Allocator, bytes int) (block Block) {
 	moved := Storage{Block: Allocate(c, from, bytes), Backend: st.Backend, Device: st.Device}
-	defer func() { WhenIdle(moved.free) }()
+	defer func() { moved.free() }()
 	if kept := min(bytes, st.Bytes); kept > 0 {
 		st.Backend.Transfer(c, Transfer{To: &moved, From: st, Bytes: kept})
 	}
-	st.Block, moved.Block = moved.Block, st.Block
+	block, moved.Block = moved.Block, Block{}
+	return block
 }
 
 // MakeWritable moves a ReadOnly storage to a copy of its memory. The original stays alive,
 // since its address may be known outside the engine.
 func (st *Storage) MakeWritable(c *Context) {
 	defer c.Alone().End()
-	original, moved := st.Block, Storage{Block: Allocate(c, st.Backend, st.Bytes), Device: st.Device}
-	if st.Bytes > 0 {
-		st.Backend.Transfer(c, Transfer{To: &moved, From: st, Bytes: st.Bytes})
-	}
+	original, moved := st.Block, st.copyTo(c, st.Backend, st.Bytes)
 	st.Addr, st.ReadOnly = moved.Addr, false
 	st.Owner = Foreign(func() {
 		moved.free()

@@ -169,5 +169,13 @@ func PendingSignal() error {
 	return nil
 }
 
+// PendingCtrlC is PendingSignal for a Ctrl-C that has Python's own handler. It runs no Python code.
+func PendingCtrlC() error {
+	if C.gt_check_ctrl_c() < 0 {
+		return fetchException()
+	}
+	return nil
+}
+
 // Borrow keeps an object alive until the end of the call.
 func (c *Call) Borrow(object *Object) *Object { return c.own(object.Keep().c()) }

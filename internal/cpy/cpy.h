@@ -119,6 +119,7 @@ void gt_release_dropped(void);
 int gt_grow_dropped(void);
 PyObject *gt_call(PyObject *callable, PyObject **args, int count);
 void gt_reacquire(PyThreadState *state);
+int gt_check_ctrl_c(void);
 
 // flatten.c
 int gt_reserve(gt_frame *frame, Py_ssize_t count);

@@ -2,6 +2,7 @@
 #include "cpy.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "_cgo_export.h"
@@ -169,4 +170,18 @@ PyObject *gt_call(PyObject *callable, PyObject **args, int count) {
     pthread_cleanup_pop(0);
     Py_DECREF(tuple);
     return result;
+}
+
+int gt_check_ctrl_c(void) {
+    // An import could run Python code. This module is loaded before the extension is.
+    PyObject *signals = PyDict_GetItemString(PyImport_GetModuleDict(), "_signal");
+    if (signals == NULL) return 0;
+    PyObject *handler = PyObject_CallMethod(signals, "getsignal", "i", SIGINT);
+    if (handler == NULL) return -1;
+    int is_default = handler == PyDict_GetItemString(PyModule_GetDict(signals), "default_int_handler");
+    Py_DECREF(handler);
+    // This takes the signal, so that the handler doesn't run as well.
+    if (!is_default || !PyOS_InterruptOccurred()) return 0;
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
+    return -1;
 }
