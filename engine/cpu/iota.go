@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math"
+
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -26,7 +28,11 @@ func (j progression[T]) Run(from, to int) {
 	for ; from < to; from += len(buffer) {
 		values := buffer[:min(len(buffer), to-from)]
 		for i := range values {
-			values[i] = j.start + T(T(from+i)*j.step) //nolint:unconvert // It keeps arm64 from fusing the two.
+			if isFloat := T(1)/2 != 0; isFloat {
+				values[i] = T(math.FMA(float64(from+i), float64(j.step), float64(j.start)))
+			} else {
+				values[i] = j.start + T(from+i)*j.step
+			}
 		}
 		convertRow(j.out.from(from, 0), &values[0], 1, len(values))
 	}

@@ -263,7 +263,7 @@ func TestIotaCountsInTheWidestType(t *testing.T) {
 		}
 		Backend.Iota(t.c, out.Operand, dtype.Int(step), dtype.Float(0.1))
 		for p := range positions(out.Shape) {
-			t.holds(out, p, dtype.Float(float64(step)+float64(float64(p[0])*0.1)))
+			t.holds(out, p, dtype.Float(math.FMA(float64(p[0]), 0.1, float64(step))))
 		}
 	})
 }

@@ -70,6 +70,7 @@ STANDIN_UNARY(log2) STANDIN_UNARY(rint) STANDIN_UNARY(sin) STANDIN_UNARY(sinh) S
 STANDIN_UNARY(tan) STANDIN_UNARY(tanh) STANDIN_UNARY(trunc)
 STANDIN_BINARY(atan2) STANDIN_BINARY(copysign) STANDIN_BINARY(fmod) STANDIN_BINARY(hypot) STANDIN_BINARY(pow)
 
+inline double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
 inline double cospi(double x) { return cos(x * 3.141592653589793); }
 inline float cospi(float x) { return cospi(double(x)); }
 

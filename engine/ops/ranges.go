@@ -1,0 +1,163 @@
+package ops
+
+import (
+	"math"
+
+	"gotensor/engine"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+)
+
+// sequence returns count numbers from start, a step apart.
+func sequence(s *Scope, count int, start, step dtype.Scalar, options engine.Options) *Tensor {
+	result := s.Empty([]int{count}, options)
+	if count > 0 {
+		s.Launch("iota", 1, func(l *engine.Launch) {
+			l.Backend.Iota(l.Context, l.Operands[0], start, step)
+		}, result.Operand())
+	}
+	return result
+}
+
+// requireOrdered checks that a range of a dtype can run between the numbers.
+func requireOrdered(d dtype.DType, numbers ...dtype.Scalar) {
+	if d == dtype.Bool || d.IsComplex() {
+		panic(errs.New(errs.NotImplemented, "a range can't be of %s", d))
+	}
+	for _, value := range numbers {
+		requireFits(value, dtype.Float64)
+	}
+}
+
+func arangeImpl(s *Scope, start, end, step dtype.Scalar, options engine.Options) *Tensor {
+	whole := !start.DType().IsFloat() && !end.DType().IsFloat() && !step.DType().IsFloat()
+	if whole {
+		options.DType = options.DType.Or(dtype.Int64)
+	}
+	requireOrdered(options.DType, start, end, step)
+	count := math.Ceil((end.Float() - start.Float()) / step.Float())
+	if !(count >= 0 && count < 0x1p62) || (end.Float()-start.Float())*step.Float() < 0 {
+		panic(errs.New(errs.Runtime, "steps of %s don't lead from %s to %s", step, start, end))
+	}
+	if options.DType.IsInteger() {
+		if step.Int() == 0 {
+			panic(errs.New(errs.Value, "a step of %s is 0 as %s", step, options.DType))
+		}
+		start, step = dtype.Int(start.Int()), dtype.Int(step.Int())
+	}
+	whole = whole || options.DType == dtype.Int64
+	if span, by := end.Int()-start.Int(), step.Int(); whole && math.Abs(end.Float()-start.Float()) < 0x1p62 {
+		// Large integers are not exact as floats.
+		exact := span / by
+		if span%by != 0 {
+			exact++
+		}
+		count = float64(max(exact, 0))
+	}
+	result := sequence(s, int(count), start, step, options)
+	if d := result.DType(); d.IsFloat() && d == halfWidened(d) && result.Device().IsCPU() {
+		roundAsVectors(s, result, start.Float(), step.Float())
+	}
+	return result
+}
+
+// roundAsVectors gives a range PyTorch's last bits, which decide thresholds and bins. Its CPU fills two
+// vectors at a time, each from its rounded first element. A longer range depends on its threads.
+func roundAsVectors(s *Scope, result *Tensor, start, step float64) {
+	const vectorBytes, longestUnshared = 32, 1 << 15
+	lanes := vectorBytes / result.DType().Size()
+	vectors := result.Numel() / (2 * lanes) * 2
+	isWhole := start == math.Trunc(start) && step == math.Trunc(step)
+	if isWhole || vectors == 0 || result.Numel() > longestUnshared {
+		return
+	}
+	rows := View(s, Narrow(s, result, 0, 0, vectors*lanes), []int{vectors, lanes})
+	counts := sequence(s, lanes, dtype.Int(0), one, engine.Options{DType: dtype.Float64, Device: result.Device()})
+	s.Copy(rows, Add(s, Narrow(s, rows, 1, 0, 1), counts, dtype.Float(step)), false)
+}
+
+// spacedDType returns the dtype of numbers spaced from start to end, given the one asked for, if any.
+func spacedDType(s *Scope, start, end dtype.Scalar, asked dtype.DType) dtype.DType {
+	if !start.DType().IsComplex() && !end.DType().IsComplex() {
+		return asked.Or(s.FloatDType())
+	}
+	if asked != dtype.None && !asked.IsComplex() {
+		panic(errs.New(errs.Runtime, "the numbers from %s to %s are complex, but dtype is %s", start, end, asked))
+	}
+	return asked.Or(s.FloatDType().Complex())
+}
+
+func linspaceImpl(s *Scope, start, end dtype.Scalar, steps int, options engine.Options) *Tensor {
+	if steps < 0 {
+		panic(errs.New(errs.Runtime, "the number of steps can't be negative, got %d", steps))
+	}
+	if options.DType = spacedDType(s, start, end, options.DType); options.DType.IsComplex() {
+		result, parts := s.Empty([]int{steps}, options), engine.Options{DType: options.DType.Real(), Device: options.Device}
+		s.Copy(Real(s, result), linspaceImpl(s, dtype.Float(start.Float()), dtype.Float(end.Float()), steps, parts), false)
+		start, end = dtype.Float(imag(start.Complex())), dtype.Float(imag(end.Complex()))
+		s.Copy(Imag(s, result), linspaceImpl(s, start, end, steps, parts), false)
+		return result
+	}
+	first, last := start.As(options.DType).Float(), end.As(options.DType).Float()
+	if steps < 2 {
+		return sequence(s, steps, dtype.Float(first), dtype.Float(0), options)
+	}
+	d := options.DType
+	if !d.IsFloat() || max(float64(steps), math.Abs(last-first)) > d.Largest() {
+		d = dtype.Float64
+	}
+	// PyTorch's numbers go inward from both ends, and are calculated in their own dtype.
+	rounded := func(value float64) float64 { return dtype.Float(value).As(d).Float() }
+	step := rounded(rounded(last-first) / rounded(float64(steps-1)))
+	from := func(origin, step float64, count int) *Tensor {
+		if d == halfWidened(d) {
+			return sequence(s, count, dtype.Float(origin), dtype.Float(step), options)
+		}
+		return plus(s, Mul(s, sequence(s, count, dtype.Int(0), one, options), number(s, step)), number(s, origin))
+	}
+	result, half := s.Empty([]int{steps}, options), steps/2
+	s.Copy(Narrow(s, result, 0, 0, half), from(first, step, half), false)
+	s.Copy(Narrow(s, result, 0, half, steps-half), Flip(s, from(last, -step, steps-half), []int{0}), false)
+	return result
+}
+
+// endpoint returns the value of a number or a 0-dim tensor.
+func endpoint(s *Scope, t *Tensor) dtype.Scalar {
+	requireRank("start and end", t, 0)
+	return s.Item(t)
+}
+
+func linspaceTensorsImpl(s *Scope, start, end *Tensor, steps int, options engine.Options) *Tensor {
+	return linspaceImpl(s, endpoint(s, start), endpoint(s, end), steps, options)
+}
+
+func logspaceTensorsImpl(s *Scope, start, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
+	return logspaceImpl(s, endpoint(s, start), endpoint(s, end), steps, base, options)
+}
+
+func logspaceImpl(s *Scope, start, end dtype.Scalar, steps int, base float64, options engine.Options) *Tensor {
+	if options.DType = spacedDType(s, start, end, options.DType); steps > 1 {
+		start, end = start.As(options.DType), end.As(options.DType)
+	}
+	result, wide := s.Empty([]int{steps}, options), dtype.Promote(options.DType, dtype.Float64)
+	exponents := linspaceImpl(s, start, end, steps, engine.Options{DType: wide, Device: result.Device()})
+	s.Copy(result, Pow(s, number(s, base), exponents), false)
+	return result
+}
+
+func rangeInclusiveImpl(s *Scope, start, end, step dtype.Scalar, options engine.Options) *Tensor {
+	if requireOrdered(options.DType, start, end, step); options.DType.IsInteger() {
+		start, end, step = dtype.Int(start.Int()), dtype.Int(end.Int()), dtype.Int(step.Int())
+	}
+	steps := (end.Float() - start.Float()) / step.Float()
+	if !(steps >= 0 && steps < 0x1p62) {
+		panic(errs.New(errs.Runtime, "steps of %s don't lead from %s to %s", step, start, end))
+	}
+	result := sequence(s, int(steps+1), start, step, options)
+	if result.DType().IsFloat() {
+		// PyTorch rounds the product before it adds, unlike in arange.
+		offsets := sequence(s, result.Numel(), dtype.Float(0), step, engine.Options{DType: dtype.Float64, Device: result.Device()})
+		s.Copy(result, plus(s, offsets, number(s, start.Float())), false)
+	}
+	return result
+}
