@@ -174,6 +174,7 @@ SAMPLES = [
         T.baddbmm(row, cube, batch, beta=0.5); taps.clone().baddbmm_(batch, cube)
         T.mv(x, row); T.dot(row, x[0]); T.outer(pair, row); T.ger(row, row)
         T.matmul(row, row); x @ row; pair @ x; batch @ matrix; x @ cube; cube @ pair
+        matrix @ cube; matrix[None, None] @ cube; batch @ matrix[None]; x @ cube[..., :1]
         F.linear(x, matrix); F.linear(batch, x, pair); F.linear(row, x, pair)
 
         T.norm(x); x.norm(1); x.norm(3, 1); x.norm(float('inf'), 0, True); x.norm('fro')

@@ -153,6 +153,8 @@ def test_nested_passes_stop_before_the_end_of_the_stack(run_python, stack_bytes)
         ("F.conv1d(ones(1, 1, 100_000), ones(1, 1, 2000))", 2000),
         ("F.conv2d(ones(1, 3, 400, 400), ones(3, 1, 21, 21), groups=3)", 441),
         ("F.embedding_bag(g.zeros(800, 500, dtype=g.long), ones(10, 400), mode='sum')", 500),
+        ("ones(500, 500) @ ones(500, 500, 2)", 500),
+        ("ones(500, 2, 500) @ ones(1, 500, 500)", 500),
     ],
 )
 def test_a_small_result_needs_no_huge_temporary(run_python, call, terms):

@@ -140,12 +140,26 @@ func matmulImpl(s *Scope, a, b *Tensor) *Tensor {
 		return View(s, Mm(s, asRows(s, a), b), withSize(a.Shape(), a.Rank()-1, b.Size(1)))
 	}
 	batch := strides.Broadcast(a.Shape()[:a.Rank()-2], b.Shape()[:b.Rank()-2])
+	shape := slices.Concat(batch, []int{a.Size(-2), b.Size(-1)})
+	// Repeating a matrix over the batch would make its gradient once for each member.
+	switch {
+	case strides.Count(batch) < 2:
+	case isOneMatrix(b) && s.Tracks(b):
+		return View(s, matmulImpl(s, a, onlyMatrix(s, b)), shape)
+	case isOneMatrix(a) && b.Size(-1) < a.Size(-2) && (s.Tracks(a) || b.Size(-1) == 1):
+		turned := matmulImpl(s, Transpose(s, b, -1, -2), T(s, onlyMatrix(s, a)))
+		return View(s, s.Contiguous(Transpose(s, turned, -1, -2)), shape)
+	}
 	flat := func(t *Tensor) *Tensor {
 		matrix := t.Shape()[t.Rank()-2:]
 		return Reshape(s, s.Expand(t, slices.Concat(batch, matrix)), inserted(matrix, 0, strides.Count(batch)))
 	}
-	return View(s, Bmm(s, flat(a), flat(b)), slices.Concat(batch, []int{a.Size(-2), b.Size(-1)}))
+	return View(s, Bmm(s, flat(a), flat(b)), shape)
 }
+
+func isOneMatrix(t *Tensor) bool { return strides.Count(t.Shape()[:t.Rank()-2]) == 1 }
+
+func onlyMatrix(s *Scope, t *Tensor) *Tensor { return Reshape(s, t, t.Shape()[t.Rank()-2:]) }
 
 func linearImpl(s *Scope, self, weight, bias *Tensor) *Tensor {
 	if weight.Rank() == 2 && self.Rank() > 0 && self.Size(-1) != weight.Size(1) {
