@@ -120,3 +120,10 @@ def test_random_views_and_writes_agree_with_numpy(device):
                 write_to_both(rng, tensor, array)
         for tensor, array in pairs:
             np.testing.assert_array_equal(tensor.cpu().numpy(), array, f"seed {seed}", strict=True)
+
+
+@pytest.mark.parametrize("subscript", [0, [0], [True, False]])
+def test_a_number_beyond_a_half_tensors_range_is_stored_as_infinite(device, subscript):
+    scores = gotensor.zeros(2, dtype=gotensor.float16, device=device)
+    scores[subscript] = -1e9
+    assert scores.tolist() == [-np.inf, 0]

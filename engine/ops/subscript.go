@@ -137,6 +137,10 @@ func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 func Set(s *Scope, self, value *Tensor, subscripts ...Subscript) {
 	call := s.Enter("index assignment")
 	engine.Require(value)
+	if d := self.DType(); value.IsNumber() && d.IsFloat() && d != halfWidened(d) && !value.DType().IsComplex() {
+		// Here, unlike in fill_, a number beyond a half type's range becomes infinite.
+		value = s.Number(s.Item(value).As(d))
+	}
 	view, indices, picks := applyBasic(s, self, subscripts)
 	switch {
 	case indices == nil && value.Rank() == 0:
