@@ -106,10 +106,7 @@ func (b *Backward) conjugated(grad *Tensor) *Tensor {
 }
 
 // Needs reports whether this pass wants the gradient of input i.
-func (b *Backward) Needs(i int) bool {
-	next := b.node.inputs[i].Node
-	return next != nil && (!b.pass.limited || b.pass.tasks[next].wanted)
-}
+func (b *Backward) Needs(i int) bool { return b.pass.wants(b.node.inputs[i]) }
 
 // Saved returns the tensor that the node saved in a slot.
 func (b *Backward) Saved(slot int) *Tensor {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"gotensor/engine/cpu/memory"
@@ -143,13 +144,14 @@ func (p *pass) plan() {
 	for _, root := range p.roots {
 		reach(root.Node, nodeCount.Load()+1)
 	}
+	oldest := p.oldestInput()
 	for visited := 0; visited < len(p.order); {
 		n := p.order[visited].node
 		if visited++; visited%nodesPerPoll == 0 {
 			p.pause()
 		}
 		for _, edge := range n.inputs {
-			if edge.Node != nil {
+			if edge.Node != nil && edge.Node.sequence >= oldest {
 				reach(edge.Node, n.sequence)
 			}
 		}
@@ -158,6 +160,29 @@ func (p *pass) plan() {
 	if p.limited {
 		p.limit()
 	}
+}
+
+// oldestInput returns the sequence below which no node leads to a wanted gradient. A leaf's is 0.
+func (p *pass) oldestInput() uint64 {
+	if !p.limited {
+		return 0
+	}
+	oldest := uint64(math.MaxUint64)
+	for _, input := range p.options.Inputs {
+		if n := input.Edge().Node; n != nil {
+			oldest = min(oldest, n.sequence)
+		}
+	}
+	return oldest
+}
+
+// wants reports whether the pass needs the gradient along an edge.
+func (p *pass) wants(e Edge) bool {
+	if e.Node == nil || !p.limited {
+		return e.Node != nil
+	}
+	t := p.tasks[e.Node]
+	return t != nil && t.wanted
 }
 
 // limit marks the tasks that lie on a path to one of the Inputs.
@@ -169,7 +194,7 @@ func (p *pass) limit() {
 		}
 	}
 	for _, t := range slices.Backward(p.order) {
-		t.runs = slices.ContainsFunc(t.node.inputs, func(e Edge) bool { return e.Node != nil && p.tasks[e.Node].wanted })
+		t.runs = slices.ContainsFunc(t.node.inputs, p.wants)
 		t.wanted = t.runs || len(t.captures) > 0
 	}
 }

@@ -177,3 +177,21 @@ def test_backward_works_with_gradients_off_and_leaves_them_off(w):
         loss.backward()
         assert not gotensor.is_grad_enabled()
     assert w.grad.tolist() == [2, 4, 6]
+
+
+def test_inputs_can_be_named(w):
+    unused = gotensor.ones(1, requires_grad=True)
+    found = autograd.grad((w * w).sum(), {"w": w, "unused": unused}, allow_unused=True)
+    assert (found["w"].tolist(), found["unused"]) == ([2, 4, 6], None)
+    (w.sum() * unused.sum()).backward(inputs={"w": w})
+    assert (w.grad.tolist(), unused.grad) == ([1, 1, 1], None)
+
+
+def test_a_gradient_of_results_ignores_the_history_before_them(w):
+    older = w * 2
+    old = older * 3
+    new = old * older
+    loss = (new * old * older).sum()
+    assert autograd.grad(loss, new, retain_graph=True)[0].tolist() == [12, 48, 108]
+    found = autograd.grad(loss, [new, old])
+    assert found[1].tolist() == [48, 384, 1296]

@@ -192,7 +192,7 @@ class _Gradients:
         gradient: Tensor | None = None,
         retain_graph: bool | None = None,
         create_graph: bool = False,
-        inputs: Tensor | Sequence[Tensor] | None = None,
+        inputs: Tensor | Sequence[Tensor] | dict[str, Tensor] | None = None,
     ) -> None:
         """Add self's gradient to the `grad` of each leaf that it depends on, or of the inputs."""
         backward(self, gradient, retain_graph, create_graph, inputs=inputs)

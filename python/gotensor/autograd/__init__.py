@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     _Tensors = Tensor | Iterable[Tensor]
+    _Inputs = _Tensors | dict[str, Tensor]
     _Gradients = Tensor | Iterable[Tensor | None] | None
 
 __all__ = [
@@ -48,9 +49,11 @@ def __getattr__(name: str) -> Any:
     return _lazy.submodule(__name__, name)
 
 
-def _as_tuple(tensors: _Gradients) -> tuple[Any, ...]:
+def _as_tuple(tensors: _Gradients | _Inputs) -> tuple[Any, ...]:
     if tensors is None:
         return ()
+    if isinstance(tensors, dict):
+        return tuple(tensors.values())
     return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
 
 
@@ -94,7 +97,7 @@ def backward(
     retain_graph: bool | None = None,
     create_graph: bool = False,
     grad_variables: _Gradients = None,
-    inputs: _Tensors | None = None,
+    inputs: _Inputs | None = None,
 ) -> None:
     """Add the tensors' gradients to the `grad` of each leaf that they depend on, or of the inputs.
 
@@ -114,7 +117,7 @@ def backward(
 
 def grad(
     outputs: _Tensors,
-    inputs: _Tensors,
+    inputs: _Inputs,
     grad_outputs: _Gradients = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
@@ -122,16 +125,17 @@ def grad(
     allow_unused: bool | None = None,
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
-) -> tuple[Tensor, ...]:
+) -> Any:
     """The gradients of the outputs with respect to the inputs. No `grad` attribute changes.
 
     The other arguments are as in `backward`. An input that the outputs don't depend on is an
     error, unless `allow_unused` makes its gradient None or `materialize_grads` makes it zeros.
     With `is_grads_batched`, there is a pass for each index of the first dimension of
-    `grad_outputs`, and the results are stacked.
+    `grad_outputs`, and the results are stacked. They come as a tuple, or as a dict for a dict.
     """
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True can't go with allow_unused=False")
+    names = list(inputs) if isinstance(inputs, dict) else None
     outputs, inputs = _as_tuple(outputs), _as_tuple(inputs)
     retain = create_graph if retain_graph is None else retain_graph
     seeds = _seeds(grad_outputs, outputs)
@@ -142,7 +146,7 @@ def grad(
             gradients[i] = _C.zeros_like(tensor, requires_grad=bool(create_graph))
         elif gradients[i] is None and not allow_unused:
             raise RuntimeError(f"the outputs don't depend on input {i}: pass allow_unused=True")
-    return tuple(gradients)
+    return tuple(gradients) if names is None else dict(zip(names, gradients, strict=True))
 
 
 def _batched_gradients(
