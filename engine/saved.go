@@ -22,6 +22,11 @@ type savedValue struct {
 // Save keeps t, which may be nil, in a slot for [Backward.Saved]. Attach a result before saving it.
 // If a leaf is given other data meanwhile, the backward step gets that, as in PyTorch.
 func (n *Node) Save(slot int, t *Tensor) {
+	if t != nil && t.node == n {
+		// A view that n has just written would, once asked, take on a history that holds n.
+		n.SaveData(slot, t)
+		return
+	}
 	switch leaf := t.gradLeaf(); {
 	case t != nil && (t.is(isNumber) || n.Context != nil && (leaf == t || !t.RequiresGrad())):
 		n.put(slot, savedValue{tensor: t.Retain(), version: t.version.Load()})

@@ -1,5 +1,7 @@
 """Python code in the backward pass: `autograd.Function` and hooks."""
 
+import gc
+
 import pytest
 
 import gotensor
@@ -262,3 +264,20 @@ def test_a_hook_can_follow_accumulation(w):
     w.sum().backward()
     w.sum().backward()
     assert seen == [[1, 1, 1], [2, 2, 2]]
+
+
+def test_a_function_that_saves_the_view_it_wrote_is_freed_without_backward():
+    def forward(ctx, x):
+        ctx.mark_dirty(x.exp_())
+        ctx.save_for_backward(x)
+        return x
+
+    exp_ = function_of(forward, lambda ctx, gradient: gradient * ctx.saved_tensors[0])
+    w = gotensor.zeros(2, 500, requires_grad=True)
+    gc.collect()
+    before = gotensor._C._host_bytes_in_use()
+    exp_((w * 2)[0])
+    gc.collect()
+    assert gotensor._C._host_bytes_in_use() == before
+    (first,) = grad(exp_((w * 2)[0]).sum(), w, create_graph=True)
+    assert grad(first.sum(), w)[0][:, 0].tolist() == [4, 0]
