@@ -103,3 +103,17 @@ def test_numpys_numbers_and_arrays_are_operands():
     for result in (np.float64(2) * tensor, tensor * np.int8(2), tensor * np.full(2, 2, "f")):
         assert (result.type(), result.tolist()) == ("torch.FloatTensor", [2, 4])
     assert np.square(tensor).tolist() == [1, 4]
+
+
+def test_an_array_operand_has_numpys_promotion():
+    small = gotensor.tensor([100, 200], dtype=gotensor.uint8)
+    assert (small * np.array(2)).tolist() == (np.array(2) * small).tolist() == [200, 400]
+    assert (small / np.array([1, 3])[::-1]).tolist() == [100 / 3, 200]
+    assert (gotensor.ones(1, 2) @ np.ones((2, 1))).dtype == gotensor.float64
+    assert ((small > 0) * np.ones(2, bool)).dtype == gotensor.bool
+
+
+def test_subtracting_an_array_in_place_makes_a_new_tensor():
+    tensor = original = gotensor.ones(2)
+    tensor -= np.ones(2)
+    assert (tensor.tolist(), original.tolist()) == ([0, 0], [1, 1])

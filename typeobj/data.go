@@ -20,7 +20,7 @@ func (c *Call) FromData(data cpy.Value, d dtype.DType, on engine.Device, copied 
 		t = c.Tensor(data)
 		on = on.Or(c.DefaultDevice()).Or(t.Device())
 	case c.IsArray(data):
-		t = c.readArray(data, d)
+		t = c.shareArray(data, d)
 	case c.IsCUDAArray(data):
 		t = c.FromCUDAArray(data.Object)
 		on = on.Or(c.DefaultDevice()).Or(t.Device())
@@ -84,7 +84,7 @@ func (n *nest) shapeOf(data cpy.Value, shape []int) []int {
 	}
 	switch {
 	case n.IsArray(data):
-		return append(shape, n.readItem(data, n.dtype).Shape()...)
+		return append(shape, n.ReadArray(data, n.dtype).Shape()...)
 	case len(shape) == 0 && (data.Tag == cpy.Str || data.Tag == cpy.Other && bytesClass.Classifies(&n.Call.Call, data.Object)):
 		panic(errs.New(errs.Type, "expected numbers, got %s", n.Describe(data)))
 	case data.Tag == cpy.Str:
@@ -92,6 +92,9 @@ func (n *nest) shapeOf(data cpy.Value, shape []int) []int {
 	}
 	return shape
 }
+
+// itemCost is about what it costs to look at one number of a flattened sequence.
+const itemCost = 64
 
 // infer returns the dtype that the numbers within levels of v promote to.
 func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
@@ -105,6 +108,7 @@ func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 	case v.IsSequence():
 		var d dtype.DType
 		for i := 0; i < v.Len() && levels > 0; i++ {
+			n.Scope.Context().Spend(itemCost)
 			d = dtype.Promote(d, n.infer(n.Item(v, i), levels-1))
 		}
 		return d
@@ -121,7 +125,7 @@ func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 	case v.Tag == cpy.Str:
 		return dtype.None
 	case n.IsArray(v):
-		return n.readItem(v, dtype.None).DType()
+		return n.ReadArray(v, dtype.None).DType()
 	}
 	panic(errs.New(errs.Runtime, "can't infer a dtype from %s", n.Describe(v)))
 }
@@ -191,7 +195,7 @@ func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {
 	if v.Tag == cpy.Tensor {
 		part = n.peek(v)
 	} else {
-		part = n.readItem(v, n.dtype)
+		part = n.ReadArray(v, n.dtype)
 	}
 	if !slices.Equal(part.Shape(), place.Shape) && (len(place.Shape) > 0 || part.Numel() != 1) {
 		panic(errs.New(errs.Value, "the data is ragged: expected an item of shape %s, got %s",

@@ -91,9 +91,9 @@ func (c *Call) IsWideUnsignedArray(v cpy.Value) bool {
 	return len(format) == 1 && strings.Contains("HILQ", format)
 }
 
-// readArray is FromArray for elements that may be converted to the wanted dtype.
+// shareArray is FromArray for elements that may be converted to the wanted dtype.
 // If one is given, that lets in the wide unsigned integers.
-func (c *Call) readArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
+func (c *Call) shareArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
 	if wanted == dtype.None || !c.IsWideUnsignedArray(array) {
 		return c.FromArray(array.Object)
 	}
@@ -104,10 +104,22 @@ func (c *Call) readArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
 	return c.FromArray(c.Invoke(c.Attr(array.Object, "astype"), c.Str(wide.String())))
 }
 
-// readItem is readArray for an array inside a sequence. That is always copied, so it may be reversed.
-func (c *Call) readItem(array cpy.Value, wanted dtype.DType) *engine.Tensor {
+// ReadArray is shareArray for an array whose values are all that counts, so that it may be reversed.
+func (c *Call) ReadArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
 	if b, ok := cpy.BufferOf(array.Object); ok && slices.ContainsFunc(b.Strides, func(bytes int) bool { return bytes < 0 }) {
 		array.Object = c.Invoke(c.Attr(array.Object, "copy"))
 	}
-	return c.readArray(array, wanted)
+	return c.shareArray(array, wanted)
+}
+
+// PromoteAsNumPy is [dtype.Promote], except that a float is widened to suit the integers beside it.
+func PromoteAsNumPy(a, b dtype.DType) dtype.DType {
+	d := dtype.Promote(a, b)
+	switch low := min(a, b); {
+	case !d.IsInexact() || !low.IsInteger() || low.Size() == 1:
+		return d
+	case low == dtype.Int16:
+		return dtype.Promote(d, dtype.Float32)
+	}
+	return dtype.Promote(d, dtype.Float64)
 }

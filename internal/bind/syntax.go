@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/ops"
 	"gotensor/engine/strides"
 	"gotensor/internal/cpy"
+	"gotensor/typeobj"
 )
 
 func init() { register(syntaxEntries) }
@@ -15,40 +16,40 @@ func init() { register(syntaxEntries) }
 var syntaxEntries = []entry{
 	{forms: method | operator, signature: "__add__(Tensor self, Operand other) -> Tensor", doc: "self + other", run: binary(plain(ops.Add))},
 	{forms: method | operator, signature: "__radd__(Tensor self, Operand other) -> Tensor", doc: "other + self", run: reflected(plain(ops.Add))},
-	{forms: method | operator, signature: "__iadd__(Tensor self, Operand other) -> Tensor", doc: "self += other", run: binary(plain(ops.AddInPlace))},
+	{forms: method | operator, signature: "__iadd__(Tensor self, Operand other) -> Tensor", doc: "self += other", run: inPlace(plain(ops.AddInPlace))},
 	{forms: method | operator, signature: "__sub__(Tensor self, Operand other) -> Tensor", doc: "self - other", run: binary(plain(ops.Sub))},
 	{forms: method | operator, signature: "__rsub__(Tensor self, Operand other) -> Tensor", doc: "other - self", run: binary(plain(ops.Rsub))},
-	{forms: method | operator, signature: "__isub__(Tensor self, Operand other) -> Tensor", doc: "self -= other", run: binary(plain(ops.SubInPlace))},
+	{forms: method | operator, signature: "__isub__(Tensor self, Operand other) -> Tensor", doc: "self -= other", run: inPlace(plain(ops.SubInPlace))},
 	{forms: method | operator, signature: "__mul__(Tensor self, Operand other) -> Tensor", doc: "self * other", run: binary(ops.Mul)},
 	{forms: method | operator, signature: "__rmul__(Tensor self, Operand other) -> Tensor", doc: "other * self", run: reflected(ops.Mul)},
-	{forms: method | operator, signature: "__imul__(Tensor self, Operand other) -> Tensor", doc: "self *= other", run: binary(ops.MulInPlace)},
-	{forms: method | operator, signature: "__truediv__(Tensor self, Operand other) -> Tensor", aliases: "__div__", doc: "self / other", run: binary(ops.Div)},
-	{forms: method | operator, signature: "__rtruediv__(Tensor self, Operand other) -> Tensor", aliases: "__rdiv__", doc: "other / self", run: binary(timesReciprocal)},
-	{forms: method | operator, signature: "__itruediv__(Tensor self, Operand other) -> Tensor", aliases: "__idiv__", doc: "self /= other", run: binary(ops.DivInPlace)},
+	{forms: method | operator, signature: "__imul__(Tensor self, Operand other) -> Tensor", doc: "self *= other", run: inPlace(ops.MulInPlace)},
+	{forms: method | operator, signature: "__truediv__(Tensor self, Operand other) -> Tensor", aliases: "__div__", doc: "self / other", run: divide},
+	{forms: method | operator, signature: "__rtruediv__(Tensor self, Operand other) -> Tensor", aliases: "__rdiv__", doc: "other / self", run: divideReflected},
+	{forms: method | operator, signature: "__itruediv__(Tensor self, Operand other) -> Tensor", aliases: "__idiv__", doc: "self /= other", run: inPlace(ops.DivInPlace)},
 	{forms: method | operator, signature: "__floordiv__(Tensor self, Operand other) -> Tensor", doc: "self // other", run: binary(ops.FloorDivide)},
 	{forms: method | operator, signature: "__rfloordiv__(Tensor self, Operand other) -> Tensor", doc: "other // self", run: reflected(ops.FloorDivide)},
-	{forms: method | operator, signature: "__ifloordiv__(Tensor self, Operand other) -> Tensor", doc: "self //= other", run: binary(ops.FloorDivideInPlace)},
+	{forms: method | operator, signature: "__ifloordiv__(Tensor self, Operand other) -> Tensor", doc: "self //= other", run: inPlace(ops.FloorDivideInPlace)},
 	{forms: method | operator, signature: "__mod__(Tensor self, Operand other) -> Tensor", doc: "self % other", run: binary(ops.Remainder)},
 	{forms: method | operator, signature: "__rmod__(Tensor self, Operand other) -> Tensor", doc: "other % self", run: reflected(ops.Remainder)},
-	{forms: method | operator, signature: "__imod__(Tensor self, Operand other) -> Tensor", doc: "self %= other", run: binary(ops.RemainderInPlace)},
+	{forms: method | operator, signature: "__imod__(Tensor self, Operand other) -> Tensor", doc: "self %= other", run: inPlace(ops.RemainderInPlace)},
 	{forms: method | operator, signature: "__pow__(Tensor self, Operand other) -> Tensor", doc: "self ** other", run: binary(ops.Pow)},
 	{forms: method | operator, signature: "__rpow__(Tensor self, Operand other) -> Tensor", doc: "other ** self", run: reflected(ops.Pow)},
-	{forms: method | operator, signature: "__ipow__(Tensor self, Operand other) -> Tensor", doc: "self **= other", run: binary(ops.PowInPlace)},
+	{forms: method | operator, signature: "__ipow__(Tensor self, Operand other) -> Tensor", doc: "self **= other", run: inPlace(ops.PowInPlace)},
 	{forms: method | operator, signature: "__and__(Tensor self, Operand other) -> Tensor", doc: "self & other", run: binary(ops.BitwiseAnd)},
 	{forms: method | operator, signature: "__rand__(Tensor self, Operand other) -> Tensor", doc: "other & self", run: reflected(ops.BitwiseAnd)},
-	{forms: method | operator, signature: "__iand__(Tensor self, Operand other) -> Tensor", doc: "self &= other", run: binary(ops.BitwiseAndInPlace)},
+	{forms: method | operator, signature: "__iand__(Tensor self, Operand other) -> Tensor", doc: "self &= other", run: inPlace(ops.BitwiseAndInPlace)},
 	{forms: method | operator, signature: "__or__(Tensor self, Operand other) -> Tensor", doc: "self | other", run: binary(ops.BitwiseOr)},
 	{forms: method | operator, signature: "__ror__(Tensor self, Operand other) -> Tensor", doc: "other | self", run: reflected(ops.BitwiseOr)},
-	{forms: method | operator, signature: "__ior__(Tensor self, Operand other) -> Tensor", doc: "self |= other", run: binary(ops.BitwiseOrInPlace)},
+	{forms: method | operator, signature: "__ior__(Tensor self, Operand other) -> Tensor", doc: "self |= other", run: inPlace(ops.BitwiseOrInPlace)},
 	{forms: method | operator, signature: "__xor__(Tensor self, Operand other) -> Tensor", doc: "self ^ other", run: binary(ops.BitwiseXor)},
 	{forms: method | operator, signature: "__rxor__(Tensor self, Operand other) -> Tensor", doc: "other ^ self", run: reflected(ops.BitwiseXor)},
-	{forms: method | operator, signature: "__ixor__(Tensor self, Operand other) -> Tensor", doc: "self ^= other", run: binary(ops.BitwiseXorInPlace)},
+	{forms: method | operator, signature: "__ixor__(Tensor self, Operand other) -> Tensor", doc: "self ^= other", run: inPlace(ops.BitwiseXorInPlace)},
 	{forms: method | operator, signature: "__lshift__(Tensor self, Operand other) -> Tensor", doc: "self << other", run: binary(ops.BitwiseLeftShift)},
 	{forms: method | operator, signature: "__rlshift__(Tensor self, Operand other) -> Tensor", doc: "other << self", run: reflected(ops.BitwiseLeftShift)},
-	{forms: method | operator, signature: "__ilshift__(Tensor self, Operand other) -> Tensor", doc: "self <<= other", run: binary(ops.BitwiseLeftShiftInPlace)},
+	{forms: method | operator, signature: "__ilshift__(Tensor self, Operand other) -> Tensor", doc: "self <<= other", run: inPlace(ops.BitwiseLeftShiftInPlace)},
 	{forms: method | operator, signature: "__rshift__(Tensor self, Operand other) -> Tensor", doc: "self >> other", run: binary(ops.BitwiseRightShift)},
 	{forms: method | operator, signature: "__rrshift__(Tensor self, Operand other) -> Tensor", doc: "other >> self", run: reflected(ops.BitwiseRightShift)},
-	{forms: method | operator, signature: "__irshift__(Tensor self, Operand other) -> Tensor", doc: "self >>= other", run: binary(ops.BitwiseRightShiftInPlace)},
+	{forms: method | operator, signature: "__irshift__(Tensor self, Operand other) -> Tensor", doc: "self >>= other", run: inPlace(ops.BitwiseRightShiftInPlace)},
 	{forms: method | operator, signature: "__matmul__(Tensor self, Operand other) -> Tensor", doc: "self @ other", run: binary(ops.Matmul)},
 	{forms: method | operator, signature: "__rmatmul__(Tensor self, Operand other) -> Tensor", doc: "other @ self", run: reflected(ops.Matmul)},
 	{forms: method | operator, signature: "__eq__(Tensor self, Operand other) -> Tensor", doc: "self == other", run: binary(ops.Eq)},
@@ -101,11 +102,46 @@ var syntaxEntries = []entry{
 type binaryOperator = func(s *engine.Scope, a, b *engine.Tensor) *engine.Tensor
 
 func binary(op binaryOperator) func(*call) {
-	return func(c *call) { c.returnTensor(op(c.scope, c.tensor(0), c.tensor(1))) }
+	return func(c *call) {
+		self, other := c.withOther(c.tensor(0))
+		c.returnTensor(op(c.scope, self, other))
+	}
 }
 
 func reflected(op binaryOperator) func(*call) {
-	return func(c *call) { c.returnTensor(op(c.scope, c.tensor(1), c.tensor(0))) }
+	return func(c *call) {
+		self, other := c.withOther(c.tensor(0))
+		c.returnTensor(op(c.scope, other, self))
+	}
+}
+
+// inPlace declines an array, as PyTorch does. Python then binds the name to a new tensor.
+func inPlace(op binaryOperator) func(*call) {
+	return func(c *call) {
+		if c.IsArray(c.args[1]) {
+			c.Return(cpy.NotImplemented)
+			return
+		}
+		c.returnTensor(op(c.scope, c.tensor(0), c.tensor(1)))
+	}
+}
+
+// withOther returns an operator's operands. Beside an array, PyTorch's dtype follows NumPy's rules.
+func (c *call) withOther(self *engine.Tensor) (_, other *engine.Tensor) {
+	if !c.IsArray(c.args[1]) {
+		return self, c.tensor(1)
+	}
+	other = c.ReadArray(c.args[1], dtype.None)
+	d := typeobj.PromoteAsNumPy(self.DType(), other.DType())
+	return c.scope.Cast(self, d), c.scope.Cast(other, d)
+}
+
+func divide(c *call) {
+	self, other := c.withOther(c.tensor(0))
+	if c.IsArray(c.args[1]) && !self.DType().IsInexact() {
+		self, other = c.scope.Cast(self, dtype.Float64), c.scope.Cast(other, dtype.Float64)
+	}
+	c.returnTensor(ops.Div(c.scope, self, other))
 }
 
 // plain fixes an operator's alpha at 1.
@@ -113,9 +149,10 @@ func plain(op func(s *engine.Scope, a, b *engine.Tensor, alpha dtype.Scalar) *en
 	return func(s *engine.Scope, a, b *engine.Tensor) *engine.Tensor { return op(s, a, b, dtype.Int(1)) }
 }
 
-// timesReciprocal divides other by self as PyTorch does, which rounds twice.
-func timesReciprocal(s *engine.Scope, self, other *engine.Tensor) *engine.Tensor {
-	return ops.Mul(s, ops.Reciprocal(s, self), other)
+// divideReflected divides other by self as PyTorch does, which rounds twice.
+func divideReflected(c *call) {
+	reciprocal, other := c.withOther(ops.Reciprocal(c.scope, c.tensor(0)))
+	c.returnTensor(ops.Mul(c.scope, reciprocal, other))
 }
 
 func unary(op func(*engine.Scope, *engine.Tensor) *engine.Tensor) func(*call) {
