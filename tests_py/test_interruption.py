@@ -47,6 +47,7 @@ PROGRAM = """
 ENDLESS = [
     "lambda: wide(2000, 4_000_000) @ wide(4_000_000, 2000)",
     "lambda: wide(1 << 40) @ wide(1 << 40)",
+    "lambda: g.tensor(1).expand(2000, 1 << 20) @ g.tensor(1).expand(1 << 20, 2000)",
     "lambda: F.conv2d(wide(1, 8, 1000, 1000), wide(64, 8, 101, 101))",
     "lambda: F.max_pool2d(wide(1, 1, 4000, 4000), 2000, stride=1)",
     "wide(1 << 45).sum",
@@ -131,4 +132,39 @@ def test_ctrl_c_leaves_a_tensor_that_was_moving_as_it_was(run_python):
         signal.signal(signal.SIGINT, lambda *_: seen.append(len(own)))
         after_ctrl_c(partial(own.resize_, SIZE + 1))
         assert seen == [SIZE + 1]
+    """)
+
+
+def test_ctrl_c_stops_the_reading_and_making_of_long_lists(run_python):
+    run_python("""
+        import _thread, operator, signal, gotensor as g
+        from functools import partial
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for work in [g.zeros(1 << 20).tolist, partial(g.tensor, [[0.5] * 1024] * 1024)]:
+            results = []
+            try:
+                results.extend(map(operator.call, [_thread.interrupt_main, work]))
+            except KeyboardInterrupt:
+                pass
+            assert results == [None]
+    """)
+
+
+def test_ctrl_c_leaves_the_grad_mode_as_it_was(run_python):
+    run_python("""
+        import signal, gotensor as g
+
+        class Same(g.autograd.Function):
+            forward = staticmethod(lambda ctx, x: x)
+
+        w = g.ones(1, requires_grad=True)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for work in [Same.apply, g.no_grad()(abs)] * 300:
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.0005)
+                while True:
+                    work(w)
+            except KeyboardInterrupt:
+                assert g.is_grad_enabled()
     """)

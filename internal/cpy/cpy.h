@@ -119,7 +119,10 @@ void gt_release_dropped(void);
 int gt_grow_dropped(void);
 PyObject *gt_call(PyObject *callable, PyObject **args, int count);
 void gt_reacquire(PyThreadState *state);
+// Raises KeyboardInterrupt if Python's own handler would, and runs no Python code.
 int gt_check_ctrl_c(void);
+// The same, once in so many items of a loop.
+static inline int gt_heed_ctrl_c(Py_ssize_t item) { return (item + 1) % (1 << 20) ? 0 : gt_check_ctrl_c(); }
 
 // flatten.c
 int gt_reserve(gt_frame *frame, Py_ssize_t count);

@@ -28,7 +28,10 @@ int gt_reserve(gt_frame *frame, Py_ssize_t count) {
         frame->values = grown;
         frame->capacity = capacity;
     }
-    for (Py_ssize_t i = first; i < needed; i++) frame->values[i].object = NULL;
+    for (Py_ssize_t i = first; i < needed; i++) {
+        if (gt_heed_ctrl_c(i) < 0) return -1;
+        frame->values[i].object = NULL;
+    }
     frame->used = needed;
     return first;
 }
@@ -74,7 +77,7 @@ static int flatten_sequence(gt_frame *frame, gt_value *value, PyObject *sequence
     value->count = Py_SIZE(sequence);
     for (int i = 0; i < value->count; i++) {
         PyObject *item = is_list ? PyList_GetItem(sequence, i) : PyTuple_GetItem(sequence, i);
-        if (item == NULL) return -1;
+        if (item == NULL || gt_heed_ctrl_c(i) < 0) return -1;
         if (Py_TYPE(item) == &PyFloat_Type) {
             frame->values[first + i] = real_value(GT_FLOAT, PyFloat_AsDouble(item));
         } else if (gt_flatten(frame, first + i, item, depth + 1) < 0) {

@@ -32,6 +32,7 @@ PyObject *gt_int_tuple(PyObject *type, const int64_t *values, Py_ssize_t count) 
 static PyObject *nest(const void *data, Py_ssize_t *next, int tag, const int64_t *shape, int rank) {
     if (rank == 0) {
         Py_ssize_t at = (*next)++;
+        if (gt_heed_ctrl_c(at) < 0) return NULL;
         if (tag == GT_FLOAT) return PyFloat_FromDouble(((const double *)data)[at]);
         if (tag == GT_COMPLEX) return PyComplex_FromDoubles(((const double *)data)[2 * at], ((const double *)data)[2 * at + 1]);
         if (tag == GT_INT) return PyLong_FromLongLong(((const int64_t *)data)[at]);

@@ -36,7 +36,13 @@ type blocks[T simd.Number] struct {
 	down, across         int
 }
 
-func cost(rows, columns, depth int) int { return max(rows, 4) * columns * (depth + 16) / 8 }
+func cost[T simd.Number](rows, columns, depth int) int {
+	products := max(rows, 4) * columns * (depth + 16)
+	if _, isScalarLoop := any(T(0)).(int64); isScalarLoop {
+		return 2 * products
+	}
+	return products / 8
+}
 
 // share returns the size of parts that cover total about evenly, as a multiple of unit.
 func share(total, parts, unit int) int {
@@ -64,7 +70,7 @@ func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 	for {
 		j.height, j.width = share(p.M, down, simd.TileRows), share(p.N, across, columns)
 		j.down, j.across = strides.CeilDiv(p.M, j.height), strides.CeilDiv(p.N, j.width)
-		each, count := cost(j.height, j.width, p.K), p.Batch*j.down*j.across
+		each, count := cost[T](j.height, j.width, p.K), p.Batch*j.down*j.across
 		uneven := count%threads != 0 && count < 4*threads && each*count >= pool.SharedCost
 		switch {
 		case !uneven && each <= maxBlockCost:

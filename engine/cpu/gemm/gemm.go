@@ -70,7 +70,7 @@ func (p *Product[T]) Compute(c *device.Context) {
 		p.mix(c)
 	default:
 		job := cut(p, pool.Threads())
-		pool.For(c, job, p.Batch*job.down*job.across, cost(job.height, job.width, p.K))
+		pool.For(c, job, p.Batch*job.down*job.across, cost[T](job.height, job.width, p.K))
 	}
 }
 

@@ -130,12 +130,16 @@ class Function:
         context, node = FunctionCtx(cls, args), None
         context.needs_input_grad = tuple(isinstance(a, Tensor) and a.requires_grad for a in args)
         inputs = _tensors_only(args, context._is_tensor)
-        if _C.is_grad_enabled() and any(context.needs_input_grad):
+        was_enabled = _C.is_grad_enabled()
+        if was_enabled and any(context.needs_input_grad):
             node = _C._function_begin(f"{cls.__name__}Backward", context, inputs)
-        with no_grad():
+        try:  # Ctrl-C can land inside no_grad's own methods, and leave gradients off.
+            _C._swap_grad_enabled(False)
             output = cls.forward(context, *args) if takes_context else cls.forward(*args)
             if not takes_context:
                 cls.setup_context(context, args, output)
+        finally:
+            _C._swap_grad_enabled(was_enabled)
         if node is None:
             return output
         if isinstance(output, tuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gotensor._C import _swap_grad_enabled
+from gotensor._C import _swap_grad_enabled, is_grad_enabled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,8 +33,9 @@ class _GradMode:
         from inspect import isgeneratorfunction
 
         def run(step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-            outer = _swap_grad_enabled(self._enabled)
+            outer = is_grad_enabled()
             try:
+                _swap_grad_enabled(self._enabled)
                 return step(*args, **kwargs)
             finally:
                 del args  # It may hold the exception that is passing through this frame.
