@@ -9,7 +9,8 @@ import torch
 
 import gotensor
 
-DTYPES = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64".split()
+INTEGERS = ["uint8", "int8", "int16", "int32", "int64"]
+DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64", "complex64"]
 
 
 @pytest.mark.parametrize("name", ["add", "mul", "truediv", "eq", "iadd", "imul", "itruediv"])
