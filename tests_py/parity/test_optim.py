@@ -134,3 +134,24 @@ def test_error_class(expression):
             eval(expression, vars(library.optim) | {"p": library.ones(2, requires_grad=True)})
         errors.append(caught.type)
     assert errors[0] is errors[1]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize(
+    ("name", "options"), [*CASES, ("Adagrad", {}), ("Adadelta", {}), ("Adamax", {})], ids=str
+)
+def test_a_parameter_that_is_listed_twice(name, options, dtype):
+    # PyTorch's foreach and its loop disagree here. gotensor follows the loop.
+    options, outcomes = options | {"foreach": False}, []
+    for library in LIBRARIES:
+        twice, once = (
+            library.tensor([1, -2], dtype=getattr(library, dtype), requires_grad=True) for _ in "ab"
+        )
+        with pytest.warns(UserWarning, match="twice|duplicate"):
+            optimizer = getattr(library.optim, name)([twice, once, twice], **options)
+        for _ in range(4):
+            optimizer.zero_grad()
+            (twice * once - 0.5).abs().square().sum().backward()
+            optimizer.step()
+        outcomes.append({"twice": twice, "once": once, **optimizer.state[twice]})
+    assert_alike(*outcomes, 1e-9)

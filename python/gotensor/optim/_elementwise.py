@@ -36,8 +36,8 @@ class ElementwiseOptimizer(Optimizer):
     """
 
     # The algorithm's own additions to _NEWER_OPTIONS.
-    _newer_options: ClassVar[dict[str, Any]]
-    _takes_sparse_gradients: ClassVar[bool] = False
+    _newer_options_: ClassVar[dict[str, Any]]
+    _takes_sparse_gradients_: ClassVar[bool] = False
 
     def __init__(self, params: ParamsT, defaults: dict[str, Any]) -> None:
         name = type(self).__name__
@@ -57,7 +57,7 @@ class ElementwiseOptimizer(Optimizer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         for group in self.param_groups:
-            for option, value in (_NEWER_OPTIONS | self._newer_options).items():
+            for option, value in (_NEWER_OPTIONS | self._newer_options_).items():
                 group.setdefault(option, value)
             for tensor in group["params"]:
                 remembered = self.state.get(tensor, {})
@@ -76,71 +76,76 @@ class ElementwiseOptimizer(Optimizer):
         differentiable = bool(self.defaults.get("differentiable"))
         with gotensor.set_grad_enabled(differentiable):
             if differentiable:
-                self._clone_state()
+                self.__clone_state()
             for group in self.param_groups:
                 options = SimpleNamespace(**group)
                 options.lr = number(options.lr)
-                self._update_group(options)
+                self.__update_group(options)
         return loss
 
-    def _update_group(self, options: SimpleNamespace) -> None:
-        parameters, gradients = [], []
+    def __update_group(self, options: SimpleNamespace) -> None:
+        real: tuple[list[Tensor], list[Tensor]] = [], []
+        paired: tuple[list[Tensor], list[Tensor]] = [], []
         for parameter in options.params:
             gradient = parameter.grad
             if gradient is None:
                 continue
             if gradient.is_sparse:
-                self._check_sparse(options)
-            uphill = gradient.neg() if options.maximize else gradient
-            if parameter.is_complex():
-                self._update_complex(parameter, uphill, options)
-            else:
-                parameters.append(parameter)
-                gradients.append(uphill)
-        self._update_all(parameters, gradients, options)
+                self.__check_sparse(options)
+            parameters, gradients = paired if parameter.is_complex() else real
+            parameters.append(parameter)
+            gradients.append(gradient.neg() if options.maximize else gradient)
+        if paired[0]:
+            self.__update_complex(*paired, options)
+        self._update_all_(*real, options)
 
-    def _update_all(
+    def _update_all_(
         self, parameters: list[Tensor], gradients: list[Tensor], options: SimpleNamespace
     ) -> None:
-        """Calls _update for each parameter, unless a subclass has one call for them all."""
+        """Calls _update_ for each parameter, unless a subclass has one call for them all."""
         for parameter, gradient in zip(parameters, gradients, strict=True):
-            self._update(parameter, gradient, options)
+            self._update_(parameter, gradient, options)
 
-    def _update_complex(
-        self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace
+    def __update_complex(
+        self, parameters: list[Tensor], gradients: list[Tensor], options: SimpleNamespace
     ) -> None:
         """Updates the real and imaginary parts as separate elements. The state stays complex."""
-        if gradient.is_sparse:
+        if any(gradient.is_sparse for gradient in gradients):
             raise NotImplementedError("a complex parameter can't take a sparse gradient")
-        parts = gotensor.view_as_real(parameter)
-        state = self.state[parameter]
-        self.state[parts] = {
-            key: value if key in _SCALARS or value is None else gotensor.view_as_real(value)
-            for key, value in state.items()
+        gradients = [gotensor.view_as_real(gradient.resolve_conj()) for gradient in gradients]
+        parts = {parameter: gotensor.view_as_real(parameter) for parameter in parameters}
+        states = {
+            view: {
+                key: value if key in _SCALARS or value is None else gotensor.view_as_real(value)
+                for key, value in self.state[parameter].items()
+            }
+            for parameter, view in parts.items()
         }
+        self.state.update(states)
         try:
-            self._update_all([parts], [gotensor.view_as_real(gradient.resolve_conj())], options)
+            self._update_all_([parts[parameter] for parameter in parameters], gradients, options)
         finally:
-            updated = self.state.pop(parts)
-        for key, value in updated.items():
-            if key in _SCALARS or value is None:
-                state[key] = value
-            elif state.get(key) is None:
-                state[key] = gotensor.view_as_complex(value)
+            for parameter, view in parts.items():
+                state = self.state[parameter]
+                for key, value in self.state.pop(view).items():
+                    if key in _SCALARS or value is None:
+                        state[key] = value
+                    elif state.get(key) is None:
+                        state[key] = gotensor.view_as_complex(value)
 
-    def _check_sparse(self, options: SimpleNamespace) -> None:
+    def __check_sparse(self, options: SimpleNamespace) -> None:
         name = type(self).__name__
-        if not self._takes_sparse_gradients:
+        if not self._takes_sparse_gradients_:
             raise RuntimeError(f"{name} takes no sparse gradients: use SparseAdam, Adagrad or SGD")
         if getattr(options, "weight_decay", 0):
             raise RuntimeError(f"{name}: weight_decay doesn't go with sparse gradients")
 
-    def _clone_state(self) -> None:
+    def __clone_state(self) -> None:
         """Keeps in-place updates off the tensors that the graphs of earlier steps saved."""
         for state in self.state.values():
             state.update({k: v.clone() for k, v in state.items() if isinstance(v, Tensor)})
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         """Moves a parameter against a gradient, which it must leave unchanged."""
         raise NotImplementedError
 

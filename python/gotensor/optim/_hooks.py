@@ -59,12 +59,12 @@ class Hooked:
 
 
 def _tables(optimizer: Hooked) -> _Tables:
-    tables: _Tables = vars(optimizer).setdefault("_hook_tables", defaultdict(OrderedDict))
+    tables: _Tables = vars(optimizer).setdefault("_hook_tables_", defaultdict(OrderedDict))
     return tables
 
 
 def _own(optimizer: Hooked, event: str) -> list[Hook]:
-    return list(vars(optimizer).get("_hook_tables", {}).get(event, {}).values())
+    return list(vars(optimizer).get("_hook_tables_", {}).get(event, {}).values())
 
 
 def notify(optimizer: Hooked, event: str) -> None:
@@ -89,7 +89,7 @@ def around(step: Hook) -> Hook:
     @functools.wraps(step)
     def hooked_step(*args: Any, **kwargs: Any) -> Any:
         optimizer = args[0]
-        if not (_shared or "_hook_tables" in vars(optimizer)) or id(optimizer) in _stepping:
+        if not (_shared or "_hook_tables_" in vars(optimizer)) or id(optimizer) in _stepping:
             return step(*args, **kwargs)
         for hook in [*_shared["before step"].values(), *_own(optimizer, "before step")]:
             if (changed := hook(optimizer, args, kwargs)) is not None:

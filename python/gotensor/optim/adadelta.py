@@ -14,7 +14,7 @@ __all__ = ["Adadelta"]
 class Adadelta(ElementwiseOptimizer):
     """Scales the gradient by the running size of the steps over that of the gradients."""
 
-    _newer_options: ClassVar[dict[str, Any]] = {"capturable": False}
+    _newer_options_: ClassVar[dict[str, Any]] = {"capturable": False}
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class Adadelta(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         state = self.state[parameter]
         if not state:
             state["step"] = step_counter()

@@ -19,8 +19,8 @@ __all__ = ["Adagrad"]
 class Adagrad(ElementwiseOptimizer):
     """Steps along the gradient, divided by the root of the sum of its squares so far."""
 
-    _newer_options: ClassVar[dict[str, Any]] = {"fused": None}
-    _takes_sparse_gradients = True
+    _newer_options_: ClassVar[dict[str, Any]] = {"fused": None}
+    _takes_sparse_gradients_ = True
 
     def __init__(
         self,
@@ -50,14 +50,14 @@ class Adagrad(ElementwiseOptimizer):
         super().__init__(params, defaults)
         for group in self.param_groups:
             for parameter in group["params"]:
-                self._started(parameter)
+                self.__started(parameter)
 
     def share_memory(self) -> None:
         """Moves the sums to memory that the processes which it is sent to also use."""
         for state in self.state.values():
             state["sum"].share_memory_()
 
-    def _started(self, parameter: Tensor) -> dict[str, Tensor]:
+    def __started(self, parameter: Tensor) -> dict[str, Tensor]:
         state = self.state[parameter]
         if not state:
             state["step"] = step_counter()
@@ -67,8 +67,8 @@ class Adagrad(ElementwiseOptimizer):
             )
         return state
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
-        state = self._started(parameter)
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+        state = self.__started(parameter)
         rate = options.lr / (1 + (state["step"].add_(1).item() - 1) * options.lr_decay)
         gradient = penalised(parameter, gradient, options)
         if not gradient.is_sparse:

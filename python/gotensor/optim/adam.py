@@ -18,7 +18,7 @@ class Adam(ElementwiseOptimizer):
     far. Weight decay joins the gradient, or with decoupled_weight_decay shrinks the parameter.
     """
 
-    _newer_options: ClassVar[dict[str, Any]] = {
+    _newer_options_: ClassVar[dict[str, Any]] = {
         "amsgrad": False,
         "capturable": False,
         "fused": None,
@@ -56,7 +56,7 @@ class Adam(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update_all(
+    def _update_all_(
         self, parameters: list[Tensor], gradients: list[Tensor], options: SimpleNamespace
     ) -> None:
         states = [self.state[parameter] for parameter in parameters]

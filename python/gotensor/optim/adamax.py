@@ -14,7 +14,7 @@ __all__ = ["Adamax"]
 class Adamax(ElementwiseOptimizer):
     """Steps along the gradient's running mean, divided by its decaying greatest magnitude."""
 
-    _newer_options: ClassVar[dict[str, Any]] = {"capturable": False}
+    _newer_options_: ClassVar[dict[str, Any]] = {"capturable": False}
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Adamax(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         state = self.state[parameter]
         if not state:
             state["step"] = step_counter()

@@ -14,7 +14,7 @@ __all__ = ["ASGD"]
 class ASGD(ElementwiseOptimizer):
     """Descends at a falling rate, and keeps in "ax" the mean of the values after step t0."""
 
-    _newer_options: ClassVar[dict[str, Any]] = {"capturable": False}
+    _newer_options_: ClassVar[dict[str, Any]] = {"capturable": False}
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class ASGD(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         state = self.state[parameter]
         if not state:
             state["step"] = step_counter()

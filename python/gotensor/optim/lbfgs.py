@@ -1,6 +1,7 @@
 """Limited-memory BFGS."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import gotensor
@@ -47,7 +48,7 @@ class LBFGS(Optimizer):
         if any(parameter.is_complex() for parameter in self._params):
             raise NotImplementedError("LBFGS: complex parameters aren't supported")
 
-    @property
+    @cached_property
     def _params(self) -> list[Tensor]:
         return self.param_groups[0]["params"]
 
@@ -64,7 +65,7 @@ class LBFGS(Optimizer):
             with gotensor.enable_grad():
                 loss = closure()
             state["func_evals"] += 1
-            return loss, self._gradient()
+            return loss, self._gather_flat_grad()
 
         with gotensor.no_grad():
             first_loss, gradient = evaluate()
@@ -72,18 +73,18 @@ class LBFGS(Optimizer):
             for moves_left in reversed(range(options["max_iter"])):
                 if _greatest(gradient) <= options["tolerance_grad"]:
                     break
-                direction, distance = self._plan(state, loss, gradient)
+                direction, distance = self.__plan(state, loss, gradient)
                 slope = float(gradient.dot(direction))
                 if slope > -least_change:
                     break
                 if search:
                     start = Point(0, loss, slope, gradient)
                     budget = last_call - state["func_evals"]
-                    distance, loss, _, gradient = self._search(
+                    distance, loss, _, gradient = self.__search(
                         evaluate, start, direction, distance, budget
                     )
                     state["t"] = distance
-                self._move(direction, distance)
+                self._add_grad(distance, direction)
                 if not moves_left:
                     break
                 if not search:
@@ -97,16 +98,28 @@ class LBFGS(Optimizer):
                     break
         return first_loss
 
-    def _gradient(self) -> Tensor:
+    # Subclasses call and override these five, by PyTorch's names.
+
+    def _numel(self) -> int:
+        return sum(parameter.numel() for parameter in self._params)
+
+    def _gather_flat_grad(self) -> Tensor:
         parts = (gotensor.zeros_like(p) if p.grad is None else p.grad for p in self._params)
         return gotensor.cat([(g.to_dense() if g.is_sparse else g).reshape(-1) for g in parts])
 
-    def _move(self, direction: Tensor, distance: float) -> None:
-        parts = direction.split([parameter.numel() for parameter in self._params])
+    def _add_grad(self, step_size: float | Tensor, update: Tensor) -> None:
+        parts = update.split([parameter.numel() for parameter in self._params])
         for parameter, part in zip(self._params, parts, strict=True):
-            parameter.add_(part.view_as(parameter), alpha=distance)
+            parameter.add_(part.view_as(parameter), alpha=float(step_size))
 
-    def _plan(self, state: dict[str, Any], loss: float, gradient: Tensor) -> tuple[Tensor, float]:
+    def _clone_param(self) -> list[Tensor]:
+        return [p.clone(memory_format=gotensor.contiguous_format) for p in self._params]
+
+    def _set_param(self, params_data: list[Tensor]) -> None:
+        for parameter, saved in zip(self._params, params_data, strict=True):
+            parameter.copy_(saved)
+
+    def __plan(self, state: dict[str, Any], loss: float, gradient: Tensor) -> tuple[Tensor, float]:
         """Returns the next direction, and how far to go along it."""
         distance = float(self.param_groups[0]["lr"])
         state["n_iter"] += 1
@@ -119,7 +132,7 @@ class LBFGS(Optimizer):
         state.update(d=direction, t=distance, prev_flat_grad=gradient, prev_loss=loss)
         return direction, distance
 
-    def _search(
+    def __search(
         self,
         evaluate: Callable[[], tuple[Any, Tensor]],
         start: Point,
@@ -127,14 +140,13 @@ class LBFGS(Optimizer):
         distance: float,
         budget: int,
     ) -> Point:
-        origin = [parameter.clone() for parameter in self._params]
+        origin = self._clone_param()
 
         def probe(distance: float) -> Point:
-            self._move(direction, distance)
+            self._add_grad(distance, direction)
             loss, gradient = evaluate()
             point = Point(distance, float(loss), float(gradient.dot(direction)), gradient)
-            for parameter, saved in zip(self._params, origin, strict=True):
-                parameter.copy_(saved)
+            self._set_param(origin)
             return point
 
         return strong_wolfe(probe, start, distance, 1e-9 / _greatest(direction), budget)

@@ -14,7 +14,7 @@ __all__ = ["NAdam"]
 class NAdam(ElementwiseOptimizer):
     """Adam that looks a step ahead, with a momentum that rises with time (Dozat, 2016)."""
 
-    _newer_options: ClassVar[dict[str, Any]] = {
+    _newer_options_: ClassVar[dict[str, Any]] = {
         "capturable": False,
         "decoupled_weight_decay": False,
     }
@@ -48,7 +48,7 @@ class NAdam(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         state = self.state[parameter]
         if not state:
             state["step"] = step_counter()

@@ -102,7 +102,7 @@ class Optimizer(_hooks.Hooked):
         if not isinstance(param_group, dict):
             raise TypeError(f"a parameter group is a dict, got {type(param_group).__name__}")
         names, tensors = _names_and_tensors(param_group["params"])
-        self._check_new_parameters(tensors)
+        self.__check_new_parameters(tensors)
         named = bool(names) or "param_names" in param_group
         if self.param_groups and named != ("param_names" in self.param_groups[0]):
             raise ValueError("either all groups name their parameters, or none does")
@@ -117,7 +117,7 @@ class Optimizer(_hooks.Hooked):
             param_group.setdefault(option, default)
         self.param_groups.append(param_group)
 
-    def _check_new_parameters(self, tensors: list[Tensor]) -> None:
+    def __check_new_parameters(self, tensors: list[Tensor]) -> None:
         for tensor in tensors:
             if not isinstance(tensor, Tensor):
                 raise TypeError(f"an optimizer updates tensors, got {type(tensor).__name__}")

@@ -14,7 +14,7 @@ __all__ = ["RAdam"]
 class RAdam(ElementwiseOptimizer):
     """Adam that adapts its rates as far as their estimates can be trusted (Liu et al., 2020)."""
 
-    _newer_options: ClassVar[dict[str, Any]] = {
+    _newer_options_: ClassVar[dict[str, Any]] = {
         "capturable": False,
         "decoupled_weight_decay": False,
     }
@@ -46,7 +46,7 @@ class RAdam(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         state = self.state[parameter]
         if not state:
             state["step"] = step_counter()

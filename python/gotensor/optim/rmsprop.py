@@ -17,7 +17,7 @@ class RMSprop(ElementwiseOptimizer):
     alpha is that mean's decay rate. centered divides by the running deviation instead.
     """
 
-    _newer_options: ClassVar[dict[str, Any]] = {
+    _newer_options_: ClassVar[dict[str, Any]] = {
         "momentum": 0,
         "centered": False,
         "capturable": False,
@@ -51,7 +51,7 @@ class RMSprop(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         state = self.state[parameter]
         if not state:
             state["step"] = step_counter()

@@ -14,7 +14,7 @@ __all__ = ["Rprop"]
 class Rprop(ElementwiseOptimizer):
     """Steps by the gradient's sign. A step grows while that holds, and shrinks when it turns."""
 
-    _newer_options: ClassVar[dict[str, Any]] = {"capturable": False}
+    _newer_options_: ClassVar[dict[str, Any]] = {"capturable": False}
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Rprop(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         state = self.state[parameter]
         if not state:
             state["step"] = step_counter()

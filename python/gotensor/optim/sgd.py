@@ -18,8 +18,8 @@ class SGD(ElementwiseOptimizer):
     gradient + momentum * velocity.
     """
 
-    _newer_options: ClassVar[dict[str, Any]] = {"nesterov": False, "fused": None}
-    _takes_sparse_gradients = True
+    _newer_options_: ClassVar[dict[str, Any]] = {"nesterov": False, "fused": None}
+    _takes_sparse_gradients_ = True
 
     def __init__(
         self,
@@ -52,14 +52,21 @@ class SGD(ElementwiseOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
-        gradient = penalised(parameter, gradient, options)
-        if momentum := options.momentum:
-            state = self.state[parameter]
-            velocity = state.get("momentum_buffer")
-            if velocity is None:
-                velocity = state["momentum_buffer"] = gradient.clone()
-            else:
-                velocity.mul_(momentum).add_(gradient, alpha=1 - options.dampening)
-            gradient = gradient.add(velocity, alpha=momentum) if options.nesterov else velocity
-        parameter.add_(gradient, alpha=-options.lr)
+    def _update_all_(
+        self, parameters: list[Tensor], gradients: list[Tensor], options: SimpleNamespace
+    ) -> None:
+        momentum = options.momentum
+        # Read before any update: a parameter that is listed twice starts its velocity twice.
+        velocities = [
+            self.state[parameter].get("momentum_buffer") if momentum else None
+            for parameter in parameters
+        ]
+        for parameter, gradient, velocity in zip(parameters, gradients, velocities, strict=True):
+            gradient = penalised(parameter, gradient, options)
+            if momentum:
+                if velocity is None:
+                    velocity = self.state[parameter]["momentum_buffer"] = gradient.clone()
+                else:
+                    velocity.mul_(momentum).add_(gradient, alpha=1 - options.dampening)
+                gradient = gradient.add(velocity, alpha=momentum) if options.nesterov else velocity
+            parameter.add_(gradient, alpha=-options.lr)

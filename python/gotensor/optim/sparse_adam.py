@@ -14,8 +14,8 @@ __all__ = ["SparseAdam"]
 class SparseAdam(ElementwiseOptimizer):
     """Adam for sparse gradients: elements without one keep their values and their means."""
 
-    _newer_options: ClassVar[dict[str, Any]] = {}
-    _takes_sparse_gradients = True
+    _newer_options_: ClassVar[dict[str, Any]] = {}
+    _takes_sparse_gradients_ = True
 
     def __init__(
         self,
@@ -30,7 +30,7 @@ class SparseAdam(ElementwiseOptimizer):
         defaults = {"lr": lr, "betas": betas, "eps": eps, "maximize": maximize}
         super().__init__(params, defaults)
 
-    def _update(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
+    def _update_(self, parameter: Tensor, gradient: Tensor, options: SimpleNamespace) -> None:
         if not gradient.is_sparse:
             raise RuntimeError("SparseAdam takes only sparse gradients: use Adam for dense ones")
         state = self.state[parameter]

@@ -158,13 +158,13 @@ class SWALR(LRScheduler):
         self.anneal_epochs = anneal_epochs
         super().__init__(optimizer, last_epoch)
 
-    def _remaining(self, step: int) -> float:
+    def __remaining(self, step: int) -> float:
         """The share of the way that is left after a step."""
         done = min(max(step, 0) / self.anneal_epochs, 1) if self.anneal_epochs else 1
         return 1 - done if self._anneal_strategy == "linear" else (1 + math.cos(math.pi * done)) / 2
 
     def get_lr(self) -> list[Any]:
-        before, now = (self._remaining(self._step_count - back) for back in (2, 1))
+        before, now = (self.__remaining(self._step_count - back) for back in (2, 1))
         kept = now / before if now else 0
         groups = self.optimizer.param_groups
         return [group["lr"] * kept + group["swa_lr"] * (1 - kept) for group in groups]

@@ -55,25 +55,25 @@ class LRScheduler:
 
     def step(self, epoch: int | None = None) -> None:
         """Goes on to the next epoch, or jumps to the given one."""
-        self._advance(epoch)
+        self._advance_(epoch)
 
-    def _advance(self, epoch: int | None) -> None:
+    def _advance_(self, epoch: int | None) -> None:
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._get_lr_called_within_step = True
         try:
-            self._set_rates(self.get_lr() if epoch is None else self._get_closed_form_lr())
+            self._set_rates_(self.get_lr() if epoch is None else self._get_closed_form_lr())
         finally:
             self._get_lr_called_within_step = False
 
-    def _rates(self) -> list[Any]:
+    def _rates_(self) -> list[Any]:
         return [snapshot(group["lr"]) for group in self.optimizer.param_groups]
 
-    def _set_rates(self, rates: Iterable[Any]) -> None:
+    def _set_rates_(self, rates: Iterable[Any]) -> None:
         # A group that was added after the scheduler was made may have no schedule.
         for group, rate in zip(self.optimizer.param_groups, rates, strict=False):
             set_rate(group, rate)
-        self._last_lr: list[Any] = self._rates()
+        self._last_lr: list[Any] = self._rates_()
 
     def state_dict(self) -> dict[str, Any]:
         """Returns every attribute but the optimizer, which is saved by itself."""

@@ -25,7 +25,7 @@ class _Combined(LRScheduler):
             if scheduler.optimizer is not self.optimizer:
                 raise ValueError(f"{name}: the schedulers must all have the same optimizer")
         self._schedulers = schedulers
-        self._last_lr = self._rates()
+        self._last_lr = self._rates_()
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"_schedulers": [s.state_dict() for s in self._schedulers]}
@@ -42,7 +42,7 @@ class ChainedScheduler(_Combined):
     def step(self) -> None:  # type: ignore[override]
         for scheduler in self._schedulers:
             scheduler.step()
-        self._last_lr = self._rates()
+        self._last_lr = self._rates_()
 
 
 class SequentialLR(_Combined):
@@ -75,7 +75,7 @@ class SequentialLR(_Combined):
         turn = bisect.bisect_right(self._milestones, self.last_epoch)
         scheduler = self._schedulers[turn]
         if self.last_epoch in self._milestones:
-            scheduler._advance(0)
+            scheduler._advance_(0)
         else:
             scheduler.step()
         self._last_lr = scheduler.get_last_lr()

@@ -58,14 +58,14 @@ class CosineAnnealingLR(LRScheduler):
 
     def get_lr(self) -> list[Any]:
         if self._is_initial:
-            return self._rates()
+            return self._rates_()
         # Moving on from the current rates keeps what other schedulers did to them.
         floor, epoch = self.eta_min, self.last_epoch
         before, now = (_cosine(1, 0, step / self.T_max) for step in (epoch - 1, epoch))
         if (epoch - 1) % (2 * self.T_max) == self.T_max:
-            pairs = zip(self._rates(), self.base_lrs, strict=False)
+            pairs = zip(self._rates_(), self.base_lrs, strict=False)
             return [rate + (base - floor) * now for rate, base in pairs]
-        return [floor + (rate - floor) * (now / before) for rate in self._rates()]
+        return [floor + (rate - floor) * (now / before) for rate in self._rates_()]
 
     def _get_closed_form_lr(self) -> list[Any]:
         return [_cosine(base, self.eta_min, self.last_epoch / self.T_max) for base in self.base_lrs]
@@ -112,7 +112,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
             while self.T_cur >= self.T_i:
                 self.T_cur -= self.T_i
                 self.T_i *= self.T_mult
-        self._set_rates(self.get_lr())
+        self._set_rates_(self.get_lr())
 
 
 class CyclicLR(LRScheduler):
@@ -251,15 +251,29 @@ class OneCycleLR(LRScheduler):
         number = sum(step > phase["end_step"] for phase in phases[:-1])
         phase, start = phases[number], phases[number - 1]["end_step"] if number else 0
         progress = (step - start) / (phase["end_step"] - start)
-        curve = _cosine if self._anneal_func_type == "cos" else _linear
 
         def value(group: dict[str, Any], option: str) -> float:
-            return curve(group[phase[f"start_{option}"]], group[phase[f"end_{option}"]], progress)
+            first, last = group[phase[f"start_{option}"]], group[phase[f"end_{option}"]]
+            return self._anneal_func(first, last, progress)
 
         if self.cycle_momentum:
             for group in self.optimizer.param_groups:
                 _set_momentum(group, value(group, "momentum"), self.use_beta1)
         return [value(group, "lr") for group in self.optimizer.param_groups]
+
+    # Subclasses call and override these, by PyTorch's names.
+
+    def _anneal_func(self, start: float, end: float, pct: float) -> float:
+        curve = self._annealing_cos if self._anneal_func_type == "cos" else self._annealing_linear
+        return curve(start, end, pct)
+
+    @staticmethod
+    def _annealing_cos(start: float, end: float, pct: float) -> float:
+        return _cosine(start, end, pct)
+
+    @staticmethod
+    def _annealing_linear(start: float, end: float, pct: float) -> float:
+        return _linear(start, end, pct)
 
 
 def _phases(steps: int, climb: float, three: bool) -> list[dict[str, Any]]:

@@ -22,7 +22,7 @@ class _ByFunction(LRScheduler):
         self.lr_lambdas = for_each_group(optimizer, "lr_lambda", lr_lambda)
         super().__init__(optimizer, last_epoch)
 
-    def _scaled(self, rates: list[Any]) -> list[Any]:
+    def _scaled_(self, rates: list[Any]) -> list[Any]:
         pairs = zip(rates, self.lr_lambdas, strict=False)
         return [rate * function(self.last_epoch) for rate, function in pairs]
 
@@ -40,32 +40,32 @@ class LambdaLR(_ByFunction):
     """The initial rate times lr_lambda(epoch)."""
 
     def get_lr(self) -> list[Any]:
-        return self._scaled(self.base_lrs)
+        return self._scaled_(self.base_lrs)
 
 
 class MultiplicativeLR(_ByFunction):
     """The rate of the epoch before times lr_lambda(epoch)."""
 
     def get_lr(self) -> list[Any]:
-        return self._rates() if self._is_initial else self._scaled(self._rates())
+        return self._rates_() if self._is_initial else self._scaled_(self._rates_())
 
 
 class _ByFactor(LRScheduler):
     """A schedule that scales all groups alike."""
 
-    def _change(self, epoch: int) -> float:
+    def _change_(self, epoch: int) -> float:
         """Returns the factor from the epoch before to this one."""
         raise NotImplementedError
 
-    def _total(self, epoch: int) -> float:
+    def _total_(self, epoch: int) -> float:
         """Returns the factor from the initial rate to this epoch's."""
         raise NotImplementedError
 
     def get_lr(self) -> list[Any]:
-        return [rate * self._change(self.last_epoch) for rate in self._rates()]
+        return [rate * self._change_(self.last_epoch) for rate in self._rates_()]
 
     def _get_closed_form_lr(self) -> list[Any]:
-        return [rate * self._total(self.last_epoch) for rate in self.base_lrs]
+        return [rate * self._total_(self.last_epoch) for rate in self.base_lrs]
 
 
 class StepLR(_ByFactor):
@@ -78,10 +78,10 @@ class StepLR(_ByFactor):
         self.gamma = gamma
         super().__init__(optimizer, last_epoch)
 
-    def _change(self, epoch: int) -> float:
+    def _change_(self, epoch: int) -> float:
         return self.gamma if epoch and epoch % self.step_size == 0 else 1
 
-    def _total(self, epoch: int) -> float:
+    def _total_(self, epoch: int) -> float:
         return self.gamma ** (epoch // self.step_size)
 
 
@@ -99,10 +99,10 @@ class MultiStepLR(_ByFactor):
         self.gamma = gamma
         super().__init__(optimizer, last_epoch)
 
-    def _change(self, epoch: int) -> float:
+    def _change_(self, epoch: int) -> float:
         return self.gamma ** self.milestones.get(epoch, 0)
 
-    def _total(self, epoch: int) -> float:
+    def _total_(self, epoch: int) -> float:
         return self.gamma ** sum(
             n for milestone, n in self.milestones.items() if milestone <= epoch
         )
@@ -115,10 +115,10 @@ class ExponentialLR(_ByFactor):
         self.gamma = gamma
         super().__init__(optimizer, last_epoch)
 
-    def _change(self, epoch: int) -> float:
+    def _change_(self, epoch: int) -> float:
         return 1 if self._is_initial else self.gamma
 
-    def _total(self, epoch: int) -> float:
+    def _total_(self, epoch: int) -> float:
         return self.gamma**epoch
 
 
@@ -138,12 +138,12 @@ class ConstantLR(_ByFactor):
         self.total_iters = total_iters
         super().__init__(optimizer, last_epoch)
 
-    def _change(self, epoch: int) -> float:
+    def _change_(self, epoch: int) -> float:
         if epoch == 0:
             return self.factor
         return 1 / self.factor if epoch == self.total_iters else 1
 
-    def _total(self, epoch: int) -> float:
+    def _total_(self, epoch: int) -> float:
         return self.factor if epoch < self.total_iters else 1
 
 
@@ -168,14 +168,14 @@ class LinearLR(_ByFactor):
         self.total_iters = total_iters
         super().__init__(optimizer, last_epoch)
 
-    def _change(self, epoch: int) -> float:
+    def _change_(self, epoch: int) -> float:
         if epoch == 0:
             return self.start_factor
         if self._is_initial or epoch > self.total_iters:
             return 1
-        return self._total(epoch) / self._total(epoch - 1)
+        return self._total_(epoch) / self._total_(epoch - 1)
 
-    def _total(self, epoch: int) -> float:
+    def _total_(self, epoch: int) -> float:
         progress = min(epoch / self.total_iters, 1)
         return self.start_factor + (self.end_factor - self.start_factor) * progress
 
@@ -190,10 +190,10 @@ class PolynomialLR(_ByFactor):
         self.power = power
         super().__init__(optimizer, last_epoch)
 
-    def _change(self, epoch: int) -> float:
+    def _change_(self, epoch: int) -> float:
         if self._is_initial or epoch > self.total_iters:
             return 1
         return ((self.total_iters - epoch) / (self.total_iters - epoch + 1)) ** self.power
 
-    def _total(self, epoch: int) -> float:
+    def _total_(self, epoch: int) -> float:
         return max(1 - epoch / self.total_iters, 0) ** self.power
