@@ -85,14 +85,14 @@ class Transform:
         """The argument's shape for a result's."""
         return shape
 
-    def _settings(self) -> list[Any] | None:
+    def _settings_(self) -> list[Any] | None:
         """What tells transforms of one class apart, or None if each equals only itself."""
         return None
 
     def __eq__(self, other: object) -> bool:
         if self is other or not isinstance(other, type(self)):
             return self is other
-        ours, theirs = self._settings(), other._settings()
+        ours, theirs = self._settings_(), other._settings_()
         return (
             ours is not None
             and theirs is not None
@@ -148,7 +148,7 @@ class _InverseTransform(Transform):
     def inverse_shape(self, shape: Shape) -> Shape:
         return self._inv.forward_shape(shape)
 
-    def _settings(self) -> list[Any]:
+    def _settings_(self) -> list[Any]:
         return [self._inv]
 
     def __repr__(self) -> str:
@@ -162,7 +162,7 @@ class ComposeTransform(Transform):
         super().__init__(cache_size)
         self.parts = [part.with_cache(cache_size) if cache_size else part for part in parts]
 
-    def _event_dims(self) -> list[int]:
+    def __event_dims(self) -> list[int]:
         """How many dimensions make one value before each part, and after the last."""
         dims = [0]
         for part in self.parts:
@@ -174,7 +174,7 @@ class ComposeTransform(Transform):
     @property
     def domain(self) -> Any:
         return (
-            _widened(self.parts[0].domain, self._event_dims()[0])
+            _widened(self.parts[0].domain, self.__event_dims()[0])
             if self.parts
             else constraints.real
         )
@@ -182,7 +182,7 @@ class ComposeTransform(Transform):
     @property
     def codomain(self) -> Any:
         return (
-            _widened(self.parts[-1].codomain, self._event_dims()[-1])
+            _widened(self.parts[-1].codomain, self.__event_dims()[-1])
             if self.parts
             else constraints.real
         )
@@ -205,7 +205,7 @@ class ComposeTransform(Transform):
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
         total: Any = 0 if self.parts else _C.zeros_like(x)
-        for i, (part, dims) in enumerate(zip(self.parts, self._event_dims(), strict=False), 1):
+        for i, (part, dims) in enumerate(zip(self.parts, self.__event_dims(), strict=False), 1):
             after = y if i == len(self.parts) else part(x)
             term = part.log_abs_det_jacobian(x, after)
             total, x = total + _sum_rightmost(term, dims - part.domain.event_dim), after
@@ -217,7 +217,7 @@ class ComposeTransform(Transform):
     def inverse_shape(self, shape: Shape) -> Shape:
         return reduce(lambda size, part: part.inverse_shape(size), reversed(self.parts), shape)
 
-    def _settings(self) -> list[Any]:
+    def _settings_(self) -> list[Any]:
         return self.parts
 
     def __repr__(self) -> str:
@@ -274,23 +274,23 @@ class _Piecewise(Transform):
         self.transforms = [part.with_cache(cache_size) if cache_size else part for part in tseq]
         self.dim, self.bijective = dim, all(part.bijective for part in self.transforms)
 
-    def _pieces(self, whole: Tensor) -> Sequence[Tensor]:
+    def _pieces_(self, whole: Tensor) -> Sequence[Tensor]:
         return whole.unbind(self.dim)
 
-    def _join(self, pieces: list[Tensor]) -> Tensor:
+    def _join_(self, pieces: list[Tensor]) -> Tensor:
         return _C.stack(pieces, self.dim)
 
-    def _each(self, *wholes: Tensor) -> Iterator[Any]:
-        return zip(self.transforms, *map(self._pieces, wholes), strict=True)
+    def _each_(self, *wholes: Tensor) -> Iterator[Any]:
+        return zip(self.transforms, *map(self._pieces_, wholes), strict=True)
 
     def _call(self, x: Tensor) -> Tensor:
-        return self._join([part(piece) for part, piece in self._each(x)])
+        return self._join_([part(piece) for part, piece in self._each_(x)])
 
     def _inverse(self, y: Tensor) -> Tensor:
-        return self._join([part.inv(piece) for part, piece in self._each(y)])
+        return self._join_([part.inv(piece) for part, piece in self._each_(y)])
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return self._join([part.log_abs_det_jacobian(*pair) for part, *pair in self._each(x, y)])
+        return self._join_([part.log_abs_det_jacobian(*pair) for part, *pair in self._each_(x, y)])
 
 
 class StackTransform(_Piecewise):
@@ -318,16 +318,16 @@ class CatTransform(_Piecewise):
         self.domain = constraints.cat([t.domain for t in self.transforms], dim, self.lengths)
         self.codomain = constraints.cat([t.codomain for t in self.transforms], dim, self.lengths)
 
-    def _pieces(self, whole: Tensor) -> Sequence[Tensor]:
+    def _pieces_(self, whole: Tensor) -> Sequence[Tensor]:
         return whole.split(self.lengths, self.dim)
 
-    def _join(self, pieces: list[Tensor]) -> Tensor:
+    def _join_(self, pieces: list[Tensor]) -> Tensor:
         return _C.cat(pieces, self.dim)
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
         terms = [
             _sum_rightmost(part.log_abs_det_jacobian(*pair), self.event_dim - part.event_dim)
-            for part, *pair in self._each(x, y)
+            for part, *pair in self._each_(x, y)
         ]
         dim = self.dim % x.dim()
         return _C.cat(terms, dim) if dim < x.dim() - self.event_dim else reduce(_C.add, terms)

@@ -38,14 +38,14 @@ def mahalanobis(factor: Tensor, vectors: Tensor) -> Tensor:
 class Covariance(Distribution):
     """Stores the form of the matrix that was given, and works out the others when they are read."""
 
-    _matrix_constraints: ClassVar[Any] = {
+    _matrix_constraints_: ClassVar[Any] = {
         "covariance_matrix": constraints.positive_definite,
         "precision_matrix": constraints.positive_definite,
         "scale_tril": constraints.lower_cholesky,
     }
     _unbroadcasted_scale_tril: Tensor
 
-    def _set_matrix(self, batch_shape: Shape, **forms: Tensor | None) -> Size:
+    def _set_matrix_(self, batch_shape: Shape, **forms: Tensor | None) -> Size:
         """Store the matrix, broadcast with a batch shape, and return the common batch shape."""
         name, matrix = exactly_one(**forms)
         if matrix.dim() < 2:
@@ -54,7 +54,7 @@ class Covariance(Distribution):
         setattr(self, name, matrix.expand((*batch, -1, -1)))
         return batch
 
-    def _factorise(self, covariance: Tensor | None, precision: Tensor | None, factor: Any) -> None:
+    def _factorise_(self, covariance: Tensor | None, precision: Tensor | None, factor: Any) -> None:
         if covariance is not None:
             factor = linalg.cholesky(covariance)
         elif precision is not None:
@@ -64,30 +64,30 @@ class Covariance(Distribution):
             factor = linalg.solve_triangular(upper.mT, identity, upper=False)
         self._unbroadcasted_scale_tril = factor
 
-    def _batched(self, matrix: Tensor) -> Tensor:
+    def _batched_(self, matrix: Tensor) -> Tensor:
         return matrix.expand((*self._batch_shape, -1, -1))
 
     @lazy_property
     def scale_tril(self) -> Tensor:
-        return self._batched(self._unbroadcasted_scale_tril)
+        return self._batched_(self._unbroadcasted_scale_tril)
 
     @lazy_property
     def covariance_matrix(self) -> Tensor:
-        return self._batched(self._unbroadcasted_scale_tril @ self._unbroadcasted_scale_tril.mT)
+        return self._batched_(self._unbroadcasted_scale_tril @ self._unbroadcasted_scale_tril.mT)
 
     @lazy_property
     def precision_matrix(self) -> Tensor:
-        return self._batched(_C.cholesky_inverse(self._unbroadcasted_scale_tril))
+        return self._batched_(_C.cholesky_inverse(self._unbroadcasted_scale_tril))
 
 
 class Gaussian(Covariance):
-    """A normal vector. A subclass defines its `_log_det` and its squared `_distance` from `loc`."""
+    """A normal vector. A subclass defines `_log_det_`, and the squared `_distance_` from `loc`."""
 
     support = constraints.real_vector
     has_rsample = True
     loc: Tensor
-    _log_det: Any
-    _distance: Any
+    _log_det_: Any
+    _distance_: Any
 
     @property
     def mean(self) -> Tensor:
@@ -98,10 +98,10 @@ class Gaussian(Covariance):
         return self.loc
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         constant = self._event_shape[0] * math.log(math.tau)
-        return -(self._distance(value - self.loc) + self._log_det + constant) / 2
+        return -(self._distance_(value - self.loc) + self._log_det_ + constant) / 2
 
     def entropy(self) -> Tensor:
         constant = self._event_shape[0] * math.log(math.tau * math.e)
-        return ((self._log_det + constant) / 2).expand(self._batch_shape)
+        return ((self._log_det_ + constant) / 2).expand(self._batch_shape)

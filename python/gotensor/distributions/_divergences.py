@@ -108,7 +108,9 @@ def _cauchy(p: Any, q: Any) -> Tensor:
 
 @register_kl(Dirichlet, Dirichlet)
 def _dirichlet(p: Any, q: Any) -> Tensor:
-    return q._log_beta - p._log_beta + ((p.concentration - q.concentration) * p._mean_log).sum(-1)
+    return (
+        q._log_beta_ - p._log_beta_ + ((p.concentration - q.concentration) * p._mean_log_).sum(-1)
+    )
 
 
 @register_kl(Beta, Beta)
@@ -123,7 +125,7 @@ def _gaussian(p: Any, q: Any) -> Tensor:
             f"the vectors have different sizes: {p.event_shape[0]} and {q.event_shape[0]}"
         )
     trace = whitened(q._unbroadcasted_scale_tril, p._unbroadcasted_scale_tril)
-    return (q._log_det - p._log_det + trace + q._distance(p.loc - q.loc) - p.event_shape[0]) / 2
+    return (q._log_det_ - p._log_det_ + trace + q._distance_(p.loc - q.loc) - p.event_shape[0]) / 2
 
 
 @register_kl(Independent, Independent)
@@ -141,7 +143,7 @@ def _transformed(p: Any, q: Any) -> Tensor:
 @register_kl(ExponentialFamily, ExponentialFamily)
 def _exponential_family(p: Any, q: Any) -> Tensor:
     _require_alike(p, q, "__class__")
-    return q._log_normalizer(*q._natural_params) - p._tangent(q._natural_params)
+    return q._log_normalizer(*q._natural_params) - p._tangent_(q._natural_params)
 
 
 # The remaining pairs are of numbers. Each is a cross-entropy, less p's entropy, and the
@@ -162,7 +164,7 @@ def _mean_log(p: Any) -> Tensor:
     if isinstance(p, Exponential):
         return _mean_log(Gamma(1, p.rate, False))
     if isinstance(p, Beta):
-        return p._dirichlet._mean_log[..., 0]
+        return p._dirichlet._mean_log_[..., 0]
     if isinstance(p, Pareto):
         return p.scale.log() + 1 / p.alpha
     return _mean_log_between(p.low, p.high)
@@ -197,7 +199,7 @@ def _against_gamma(p: Any, q: Any) -> Tensor:
 def _against_beta(p: Any, q: Any) -> Tensor:
     ones = (q.concentration1 - 1) * _mean_log(p)
     zeros = (q.concentration0 - 1) * _mean_log_between(1 - p.high, 1 - p.low)
-    return q._dirichlet._log_beta - ones - zeros
+    return q._dirichlet._log_beta_ - ones - zeros
 
 
 def _against_pareto(p: Any, q: Any) -> Tensor:
@@ -251,7 +253,7 @@ _PAIRS: dict[type, tuple[Any, tuple[type, ...], tuple[type, ...]]] = {
     Uniform: (lambda p, q: q.entropy(), _BOUNDED, _WHOLE_LINE + _HALF_LINE),
     Beta: (_against_beta, (Uniform,), _WHOLE_LINE + _HALF_LINE),
     ContinuousBernoulli: (
-        lambda p, q: q._log_area - q.logits * p.mean,
+        lambda p, q: q._log_area_ - q.logits * p.mean,
         _BOUNDED,
         _WHOLE_LINE + _HALF_LINE,
     ),

@@ -26,11 +26,11 @@ class Folded(TransformedDistribution):
 
     def log_prob(self, value: Tensor) -> Tensor:
         value = _C.as_tensor(value, dtype=self.scale.dtype, device=self.scale.device)
-        self._admit(value)
+        self._admit_(value)
         return (self.base_dist.log_prob(value) + math.log(2)).masked_fill(value < 0, -math.inf)
 
     def cdf(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         return 2 * self.base_dist.cdf(value) - 1
 
     def icdf(self, prob: Tensor) -> Tensor:

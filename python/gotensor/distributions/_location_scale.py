@@ -23,6 +23,6 @@ class LocationScale(Distribution):
     def mode(self) -> Tensor:
         return self.loc
 
-    def _standardised(self, value: Tensor) -> Tensor:
-        self._admit(value)
+    def _standardised_(self, value: Tensor) -> Tensor:
+        self._admit_(value)
         return (value - self.loc) / self.scale

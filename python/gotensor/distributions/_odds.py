@@ -36,9 +36,9 @@ class Odds(Distribution):
         "probs": constraints.unit_interval,
         "logits": constraints.real,
     }
-    _is_binary = True
+    _is_binary_ = True
 
-    def _set_odds(self, probs: Any, logits: Any, *others: Value) -> Sequence[Tensor]:
+    def _set_odds_(self, probs: Any, logits: Any, *others: Value) -> Sequence[Tensor]:
         """Store the odds, and return the other parameters, all broadcast together."""
         self._given, value = exactly_one(probs=probs, logits=logits)
         value, *broadcast = broadcast_all(value, *others)
@@ -55,11 +55,11 @@ class Odds(Distribution):
 
     @lazy_property
     def probs(self) -> Tensor:
-        return logits_to_probs(self.logits, self._is_binary)
+        return logits_to_probs(self.logits, self._is_binary_)
 
     @lazy_property
     def logits(self) -> Tensor:
-        return probs_to_logits(self.probs, self._is_binary)
+        return probs_to_logits(self.probs, self._is_binary_)
 
 
 class Weights(Odds):
@@ -69,9 +69,9 @@ class Weights(Odds):
         "probs": constraints.simplex,
         "logits": constraints.real_vector,
     }
-    _is_binary = False
+    _is_binary_ = False
 
-    def _set_weights(self, probs: Tensor | None, logits: Tensor | None) -> None:
+    def _set_weights_(self, probs: Tensor | None, logits: Tensor | None) -> None:
         self._given, value = exactly_one(probs=probs, logits=logits)
         if value.dim() == 0:
             raise ValueError(f"{self._given} needs a dimension for the classes")
@@ -81,16 +81,16 @@ class Weights(Odds):
             self.logits = value - value.logsumexp(-1, keepdim=True)
         self._num_events = value.shape[-1]
 
-    def _draw_classes(self, sample_shape: Shape) -> Tensor:
+    def _draw_classes_(self, sample_shape: Shape) -> Tensor:
         rows = self.probs.reshape(-1, self._num_events)
         draws = _C.multinomial(rows, math.prod(sample_shape), True)
         return draws.t().reshape((*sample_shape, *self._batch_shape))
 
-    def _log_prob_of(self, classes: Tensor) -> Tensor:
+    def _log_prob_of_(self, classes: Tensor) -> Tensor:
         shape = broadcast_shapes(classes.shape, self._batch_shape)
         index = classes.long().expand(shape).unsqueeze(-1)
         return self.logits.expand((*shape, self._num_events)).gather(-1, index).squeeze(-1)
 
-    def _class_entropy(self) -> Tensor:
+    def _class_entropy_(self) -> Tensor:
         finite = self.logits.clamp(min=finfo(self.logits.dtype).min)
         return -(self.probs * finite).sum(-1)

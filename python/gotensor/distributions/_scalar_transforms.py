@@ -24,7 +24,7 @@ from gotensor.nn.functional import (
 class _Fixed(Transform):
     """A transform with no parameters, which equals any other of its class."""
 
-    def _settings(self) -> list[Any] | None:
+    def _settings_(self) -> list[Any] | None:
         return [] if type(self).__init__ is Transform.__init__ else None
 
 
@@ -123,7 +123,7 @@ class _Broadcasting(Transform):
     bijective = True
 
     def forward_shape(self, shape: Shape) -> Shape:
-        shapes = (x.shape for x in self._settings() or () if isinstance(x, Tensor))
+        shapes = (x.shape for x in self._settings_() or () if isinstance(x, Tensor))
         return broadcast_shapes(shape, *shapes)
 
     inverse_shape = forward_shape
@@ -138,7 +138,7 @@ class PowerTransform(_Broadcasting):
         super().__init__(cache_size)
         (self.exponent,) = broadcast_all(exponent)
 
-    def _settings(self) -> list[Any]:
+    def _settings_(self) -> list[Any]:
         return [self.exponent]
 
     @property
@@ -166,7 +166,7 @@ class AffineTransform(_Broadcasting):
             constraints.independent(real, event_dim) if event_dim else real
         )
 
-    def _settings(self) -> list[Any]:
+    def _settings_(self) -> list[Any]:
         return [self.loc, self.scale]
 
     @property

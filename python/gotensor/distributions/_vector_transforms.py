@@ -40,17 +40,17 @@ class ReshapeTransform(Transform):
         self.codomain = constraints.independent(constraints.real, len(out_shape))
 
     @staticmethod
-    def _swap(shape: Shape, old: Size, new: Size) -> Size:
+    def __swap(shape: Shape, old: Size, new: Size) -> Size:
         batch = _leading(shape, len(old))
         if tuple(shape[len(batch) :]) != old:
             raise ValueError(f"the shape {tuple(shape)} must end with {tuple(old)}")
         return Size((*batch, *new))
 
     def forward_shape(self, shape: Shape) -> Shape:
-        return self._swap(shape, self.in_shape, self.out_shape)
+        return self.__swap(shape, self.in_shape, self.out_shape)
 
     def inverse_shape(self, shape: Shape) -> Shape:
-        return self._swap(shape, self.out_shape, self.in_shape)
+        return self.__swap(shape, self.out_shape, self.in_shape)
 
     def _call(self, x: Tensor) -> Tensor:
         return x.reshape(self.forward_shape(x.shape))
@@ -83,22 +83,22 @@ class StickBreakingTransform(_Fixed):
     bijective = True
 
     @staticmethod
-    def _centring(x: Tensor) -> Tensor:
+    def __centring(x: Tensor) -> Tensor:
         """Log-odds against each share, which make zeros break the stick evenly."""
         return _C.arange(x.shape[-1], 0, -1, dtype=x.dtype, device=x.device).log()
 
     def _call(self, x: Tensor) -> Tensor:
-        shares = _open_sigmoid(x - self._centring(x))
+        shares = _open_sigmoid(x - self.__centring(x))
         left = pad((1 - shares).cumprod(-1), (1, 0), value=1)
         return left * pad(shares, (0, 1), value=1)
 
     def _inverse(self, y: Tensor) -> Tensor:
         taken = y[..., :-1]
         left = (1 - taken.cumsum(-1)).clamp(min=finfo(y.dtype).tiny)
-        return taken.log() - left.log() + self._centring(taken)
+        return taken.log() - left.log() + self.__centring(taken)
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return (logsigmoid(self._centring(x) - x) + y[..., :-1].log()).sum(-1)
+        return (logsigmoid(self.__centring(x) - x) + y[..., :-1].log()).sum(-1)
 
     def forward_shape(self, shape: Shape) -> Shape:
         return Size((*_leading(shape, 1), shape[-1] + 1))
@@ -145,7 +145,7 @@ class CorrCholeskyTransform(_Fixed):
     bijective = True
 
     @staticmethod
-    def _left(y: Tensor) -> Tensor:
+    def __left(y: Tensor) -> Tensor:
         """The squared length that a row has left before each element below the diagonal."""
         return tril_matrix_to_vec(1 - pad(y.square().cumsum(-1), (1, -1)), -1)
 
@@ -156,10 +156,10 @@ class CorrCholeskyTransform(_Fixed):
         return left * (shares + _C.eye(shares.shape[-1], dtype=x.dtype, device=x.device))
 
     def _inverse(self, y: Tensor) -> Tensor:
-        return (tril_matrix_to_vec(y, -1) / self._left(y).sqrt()).atanh()
+        return (tril_matrix_to_vec(y, -1) / self.__left(y).sqrt()).atanh()
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return (self._left(y).log() / 2 + TanhTransform().log_abs_det_jacobian(x, y)).sum(-1)
+        return (self.__left(y).log() / 2 + TanhTransform().log_abs_det_jacobian(x, y)).sum(-1)
 
     def forward_shape(self, shape: Shape) -> Shape:
         batch, size = _leading(shape, 1), math.isqrt(2 * shape[-1]) + 1

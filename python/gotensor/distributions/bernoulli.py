@@ -32,7 +32,7 @@ class Bernoulli(Odds, ExponentialFamily):
         logits: Value | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        self._set_odds(probs, logits)
+        self._set_odds_(probs, logits)
         super().__init__(self.param_shape, (), validate_args)
 
     @property
@@ -52,7 +52,7 @@ class Bernoulli(Odds, ExponentialFamily):
         return _C.bernoulli(self.probs.expand(self._extended_shape(sample_shape)))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         logits, value = broadcast_all(self.logits, value)
         return -binary_cross_entropy_with_logits(logits, value, reduction="none")
 
@@ -60,4 +60,4 @@ class Bernoulli(Odds, ExponentialFamily):
         return binary_cross_entropy_with_logits(self.logits, self.probs, reduction="none")
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
-        return self._enumerated(self._param.new_tensor([0, 1]), expand)
+        return self._enumerated_(self._param.new_tensor([0, 1]), expand)

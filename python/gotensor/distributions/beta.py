@@ -21,7 +21,7 @@ class Beta(ExponentialFamily):
     }
     support = constraints.unit_interval
     has_rsample = True
-    _parts = ("_dirichlet",)
+    _parts_ = ("_dirichlet",)
 
     def __init__(
         self, concentration1: Value, concentration0: Value, validate_args: bool | None = None
@@ -54,7 +54,7 @@ class Beta(ExponentialFamily):
         return self._dirichlet.rsample(sample_shape)[..., 0]
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         return self._dirichlet.log_prob(_C.stack([value, 1 - value], -1))
 
     def entropy(self) -> Tensor:

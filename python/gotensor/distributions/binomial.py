@@ -31,7 +31,7 @@ class Binomial(Odds):
         logits: Value | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        self.total_count = self._set_odds(probs, logits, total_count)[0].to(self._param)
+        self.total_count = self._set_odds_(probs, logits, total_count)[0].to(self._param)
         super().__init__(self.param_shape, (), validate_args)
 
     @constraints.dependent_property(is_discrete=True, event_dim=0)
@@ -55,7 +55,7 @@ class Binomial(Odds):
         return _C.binomial(self.total_count.expand(self._extended_shape(sample_shape)), self.probs)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         failures = self.total_count - value
         ways = (self.total_count + 1).lgamma() - (value + 1).lgamma() - (failures + 1).lgamma()
         return ways + value * logsigmoid(self.logits) + failures * logsigmoid(-self.logits)
@@ -68,4 +68,4 @@ class Binomial(Odds):
         most = int(self.total_count.max())
         if (self.total_count != most).any():
             raise NotImplementedError("the support can't be listed where total_count varies")
-        return self._enumerated(_C.arange(most + 1).to(self._param), expand)
+        return self._enumerated_(_C.arange(most + 1).to(self._param), expand)

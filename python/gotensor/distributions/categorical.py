@@ -24,7 +24,7 @@ class Categorical(Weights):
         logits: Tensor | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        self._set_weights(probs, logits)
+        self._set_weights_(probs, logits)
         super().__init__(self.param_shape[:-1], (), validate_args)
 
     @constraints.dependent_property(is_discrete=True, event_dim=0)
@@ -45,14 +45,14 @@ class Categorical(Weights):
 
     @no_grad()
     def sample(self, sample_shape: Shape = ()) -> Tensor:
-        return self._draw_classes(sample_shape)
+        return self._draw_classes_(sample_shape)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
-        return self._log_prob_of(value)
+        self._admit_(value)
+        return self._log_prob_of_(value)
 
     def entropy(self) -> Tensor:
-        return self._class_entropy()
+        return self._class_entropy_()
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
-        return self._enumerated(_C.arange(self._num_events, device=self._param.device), expand)
+        return self._enumerated_(_C.arange(self._num_events, device=self._param.device), expand)

@@ -22,13 +22,13 @@ class Cauchy(LocationScale):
         return _C.full_like(self.loc, math.inf)
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        return self.loc + self._blank(self.loc, sample_shape).cauchy_() * self.scale
+        return self.loc + self._blank_(self.loc, sample_shape).cauchy_() * self.scale
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return -self._standardised(value).square().log1p() - (math.pi * self.scale).log()
+        return -self._standardised_(value).square().log1p() - (math.pi * self.scale).log()
 
     def cdf(self, value: Tensor) -> Tensor:
-        return 0.5 + self._standardised(value).atan() / math.pi
+        return 0.5 + self._standardised_(value).atan() / math.pi
 
     def icdf(self, value: Tensor) -> Tensor:
         return self.loc + self.scale * (math.pi * (value - 0.5)).tan()

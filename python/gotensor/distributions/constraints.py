@@ -70,13 +70,13 @@ class _Dependent(Constraint):
     ) -> None:
         self._known = {"is_discrete": is_discrete, "event_dim": event_dim}
 
-    def _get(self, name: str) -> Any:
+    def __get(self, name: str) -> Any:
         if self._known[name] is NotImplemented:
             raise NotImplementedError(f"this constraint's {name} depends on the parameters")
         return self._known[name]
 
-    is_discrete: Any = property(lambda self: self._get("is_discrete"))
-    event_dim: Any = property(lambda self: self._get("event_dim"))
+    is_discrete: Any = property(lambda self: self.__get("is_discrete"))
+    event_dim: Any = property(lambda self: self.__get("event_dim"))
 
     def __call__(self, **known: Any) -> Any:
         return _Dependent(**self._known | known)

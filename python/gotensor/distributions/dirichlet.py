@@ -53,12 +53,12 @@ class Dirichlet(ExponentialFamily):
         super().__init__(concentration.shape[:-1], concentration.shape[-1:], validate_args)
 
     @property
-    def _total(self) -> Tensor:
+    def __total(self) -> Tensor:
         return self.concentration.sum(-1, keepdim=True)
 
     @property
     def mean(self) -> Tensor:
-        return self.concentration / self._total
+        return self.concentration / self.__total
 
     @property
     def mode(self) -> Tensor:
@@ -69,22 +69,22 @@ class Dirichlet(ExponentialFamily):
 
     @property
     def variance(self) -> Tensor:
-        return self.mean * (1 - self.mean) / (self._total + 1)
+        return self.mean * (1 - self.mean) / (self.__total + 1)
 
     @property
-    def _log_beta(self) -> Tensor:
+    def _log_beta_(self) -> Tensor:
         return self.concentration.lgamma().sum(-1) - self.concentration.sum(-1).lgamma()
 
     @property
-    def _mean_log(self) -> Tensor:
-        return self.concentration.digamma() - self._total.digamma()
+    def _mean_log_(self) -> Tensor:
+        return self.concentration.digamma() - self.__total.digamma()
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
         return _Draw.apply(self.concentration.expand(self._extended_shape(sample_shape)))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
-        return _C.xlogy(self.concentration - 1, value).sum(-1) - self._log_beta
+        self._admit_(value)
+        return _C.xlogy(self.concentration - 1, value).sum(-1) - self._log_beta_
 
     def entropy(self) -> Tensor:
-        return self._log_beta - ((self.concentration - 1) * self._mean_log).sum(-1)
+        return self._log_beta_ - ((self.concentration - 1) * self._mean_log_).sum(-1)

@@ -24,7 +24,7 @@ class Distribution:
     has_enumerate_support = False
     _validate_args = __debug__
     # The attributes that hold distributions of this one's batch shape, to be expanded with it.
-    _parts: tuple[str, ...] = ()
+    _parts_: tuple[str, ...] = ()
 
     def __init__(
         self, batch_shape: Shape = (), event_shape: Shape = (), validate_args: bool | None = None
@@ -34,12 +34,12 @@ class Distribution:
             self._validate_args = validate_args
         if not self._validate_args:
             return
-        for name, constraint in self._declared("arg_constraints", {}).items():
+        for name, constraint in self.__declared("arg_constraints", {}).items():
             derived = name not in vars(self) and isinstance(
                 getattr(type(self), name), lazy_property
             )
             if not derived and not constraints.is_dependent(constraint):
-                self._require(name, getattr(self, name), constraint)
+                self._require_(name, getattr(self, name), constraint)
 
     @staticmethod
     def set_default_validate_args(value: bool) -> None:
@@ -48,10 +48,10 @@ class Distribution:
             raise ValueError(f"expected True or False, got {value!r}")
         Distribution._validate_args = value
 
-    def _lacks(self, name: str) -> NotImplementedError:
+    def _lacks_(self, name: str) -> NotImplementedError:
         return NotImplementedError(f"{type(self).__name__} has no {name}")
 
-    def _declared(self, name: str, default: Any) -> Any:
+    def __declared(self, name: str, default: Any) -> Any:
         try:
             return getattr(self, name)
         except NotImplementedError:
@@ -59,7 +59,7 @@ class Distribution:
             warnings.warn(message, stacklevel=3)
             return default
 
-    def _require(self, name: str, value: Tensor, constraint: constraints.Constraint) -> None:
+    def _require_(self, name: str, value: Tensor, constraint: constraints.Constraint) -> None:
         valid = _C.as_tensor(constraint.check(value)).all()
         if _C._is_tracing():
             # A constraint may print tensors, which have no values yet.
@@ -81,17 +81,17 @@ class Distribution:
                 f"a value of shape {tuple(value.shape)} doesn't fit batch_shape "
                 f"{tuple(self._batch_shape)} and event_shape {tuple(event)}"
             )
-        if (support := self._declared("support", None)) is not None:
-            self._require("the value", value, support)
+        if (support := self.__declared("support", None)) is not None:
+            self._require_("the value", value, support)
 
-    def _admit(self, value: Tensor) -> None:
+    def _admit_(self, value: Tensor) -> None:
         if self._validate_args:
             self._validate_sample(value)
 
     def _extended_shape(self, sample_shape: Shape = ()) -> Size:
         return Size((*sample_shape, *self._batch_shape, *self._event_shape))
 
-    def _blank(self, like: Tensor, sample_shape: Shape) -> Tensor:
+    def _blank_(self, like: Tensor, sample_shape: Shape) -> Tensor:
         """An uninitialised tensor for draws."""
         return like.new_empty(self._extended_shape(sample_shape))
 
@@ -100,14 +100,14 @@ class Distribution:
         if _instance is not None:
             return _instance
         if type(self).__init__ is not cls.__init__:  # type: ignore[misc]
-            raise self._lacks("expand, which a subclass with its own __init__ must define")
+            raise self._lacks_("expand, which a subclass with its own __init__ must define")
         return object.__new__(type(self))
 
     def expand(self, batch_shape: Shape, _instance: Any = None) -> Self:
         """The same distribution with a larger batch shape, whose parameters are views of these."""
         built_in: Any = next(c for c in type(self).__mro__ if c.__module__.startswith(__package__))
         if built_in.__init__ is Distribution.__init__:
-            raise self._lacks("expand")
+            raise self._lacks_("expand")
         new = self._get_checked_instance(built_in, _instance)
         lazy = {
             name
@@ -119,7 +119,7 @@ class Distribution:
             if isinstance(value := vars(self).get(name), Tensor):
                 event = value.shape[value.dim() - constraint.event_dim :]
                 state[name] = value.expand((*batch_shape, *event))
-        for name in self._parts:
+        for name in self._parts_:
             extra = state[name].batch_shape[len(self._batch_shape) :]
             state[name] = state[name].expand((*batch_shape, *extra))
         # A subclass may have filled in some of its instance already.
@@ -138,7 +138,7 @@ class Distribution:
 
     def _absent(name: str) -> Any:  # type: ignore[misc]
         def read(self: Any) -> Any:
-            raise self._lacks(name)
+            raise self._lacks_(name)
 
         return property(read)
 
@@ -161,7 +161,7 @@ class Distribution:
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
         """Draws that are differentiable by the parameters."""
-        raise self._lacks("rsample")
+        raise self._lacks_("rsample")
 
     def sample_n(self, n: int) -> Tensor:
         """The old spelling of `sample((n,))`."""
@@ -170,27 +170,27 @@ class Distribution:
 
     def log_prob(self, value: Tensor) -> Tensor:
         """The logarithm of the density, or of the probability, at a value."""
-        raise self._lacks("log_prob")
+        raise self._lacks_("log_prob")
 
     def cdf(self, value: Tensor) -> Tensor:
         """The probability of a draw of at most the value."""
-        raise self._lacks("cdf")
+        raise self._lacks_("cdf")
 
     def icdf(self, value: Tensor) -> Tensor:
         """The inverse of `cdf`."""
-        raise self._lacks("icdf")
+        raise self._lacks_("icdf")
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
         """All values, along a new first dimension. The batch's sizes are 1 unless `expand`."""
-        raise self._lacks("enumerate_support")
+        raise self._lacks_("enumerate_support")
 
-    def _enumerated(self, values: Tensor, expand: bool) -> Tensor:
+    def _enumerated_(self, values: Tensor, expand: bool) -> Tensor:
         values = values.view((len(values), *[1] * len(self._batch_shape), *self._event_shape))
         return values.expand(self._extended_shape((len(values),))) if expand else values
 
     def entropy(self) -> Tensor:
         """The entropy, in nats."""
-        raise self._lacks("entropy")
+        raise self._lacks_("entropy")
 
     def perplexity(self) -> Tensor:
         """The exponential of the entropy."""

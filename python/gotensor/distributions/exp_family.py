@@ -18,16 +18,16 @@ class ExponentialFamily(Distribution):
 
     @property
     def _natural_params(self) -> tuple[Tensor, ...]:
-        raise self._lacks("_natural_params")
+        raise self._lacks_("_natural_params")
 
     def _log_normalizer(self, *natural_params: Tensor) -> Tensor:
-        raise self._lacks("_log_normalizer")
+        raise self._lacks_("_log_normalizer")
 
     @property
     def _mean_carrier_measure(self) -> Value:
-        raise self._lacks("_mean_carrier_measure")
+        raise self._lacks_("_mean_carrier_measure")
 
-    def _tangent(self, towards: Iterable[Value]) -> Tensor:
+    def _tangent_(self, towards: Iterable[Value]) -> Tensor:
         """The value at other natural parameters of the log-normaliser's tangent plane at these."""
         with enable_grad():
             here = [x.clone().requires_grad_() for x in self._natural_params]
@@ -38,4 +38,4 @@ class ExponentialFamily(Distribution):
         return height
 
     def entropy(self) -> Tensor:
-        return self._tangent([0] * len(self._natural_params)) - self._mean_carrier_measure
+        return self._tangent_([0] * len(self._natural_params)) - self._mean_carrier_measure

@@ -39,14 +39,14 @@ class Exponential(ExponentialFamily):
         return self.mean.square()
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        return self._blank(self.rate, sample_shape).exponential_() / self.rate
+        return self._blank_(self.rate, sample_shape).exponential_() / self.rate
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         return self.rate.log() - self.rate * value
 
     def cdf(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         return -(-self.rate * value).expm1()
 
     def icdf(self, value: Tensor) -> Tensor:

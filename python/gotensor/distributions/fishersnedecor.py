@@ -53,7 +53,7 @@ class FisherSnedecor(Distribution):
         return (above / below).clamp(min=finfo(above.dtype).tiny)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         a, b, odds = self.df1 / 2, self.df2 / 2, value * self.df1 / self.df2
         log_beta = a.lgamma() + b.lgamma() - (a + b).lgamma()
         return a * odds.log() - (a + b) * odds.log1p() - value.log() - log_beta

@@ -49,7 +49,7 @@ class Gamma(ExponentialFamily):
 
     def log_prob(self, value: Tensor) -> Tensor:
         value = _C.as_tensor(value, dtype=self.rate.dtype, device=self.rate.device)
-        self._admit(value)
+        self._admit_(value)
         shape = self.concentration
         return (
             _C.xlogy(shape - 1, value)
@@ -59,7 +59,7 @@ class Gamma(ExponentialFamily):
         )
 
     def cdf(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         return _C.igamma(self.concentration, self.rate * value)
 
     def entropy(self) -> Tensor:

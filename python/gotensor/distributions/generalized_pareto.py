@@ -50,18 +50,18 @@ class GeneralizedPareto(LocationScale):
             1 - 2 * self.concentration
         ).masked_fill(self.concentration >= 0.5, math.nan)
 
-    def _bent(self, bend: Callable[[Tensor], Tensor], z: Tensor) -> Tensor:
+    def __bent(self, bend: Callable[[Tensor], Tensor], z: Tensor) -> Tensor:
         """bend(concentration * z) / concentration, which tends to z."""
         straight = self.concentration.abs() <= 1e-8
         tail = self.concentration.masked_fill(straight, 1)
         return _C.where(straight, z, bend(tail * z) / tail)
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        return self.icdf(self._blank(self.loc, sample_shape).uniform_())
+        return self.icdf(self._blank_(self.loc, sample_shape).uniform_())
 
     def log_survival_function(self, value: Tensor) -> Tensor:
         """The logarithm of 1 - cdf."""
-        return -self._bent(_C.log1p, self._standardised(value))
+        return -self.__bent(_C.log1p, self._standardised_(value))
 
     def log_cdf(self, value: Tensor) -> Tensor:
         """The logarithm of cdf."""
@@ -74,7 +74,7 @@ class GeneralizedPareto(LocationScale):
         return -self.log_survival_function(value).expm1()
 
     def icdf(self, value: Tensor) -> Tensor:
-        return self.loc + self.scale * self._bent(_C.expm1, -(-value).log1p())
+        return self.loc + self.scale * self.__bent(_C.expm1, -(-value).log1p())
 
     def entropy(self) -> Tensor:
         return self.scale.log() + self.concentration + 1

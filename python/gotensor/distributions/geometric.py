@@ -25,10 +25,10 @@ class Geometric(Odds):
         logits: Value | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        self._set_odds(probs, logits)
+        self._set_odds_(probs, logits)
         super().__init__(self.param_shape, (), validate_args)
         if self._validate_args and probs is not None:
-            self._require("probs", self.probs, constraints.positive)
+            self._require_("probs", self.probs, constraints.positive)
 
     @property
     def mean(self) -> Tensor:
@@ -44,11 +44,11 @@ class Geometric(Odds):
 
     @no_grad()
     def sample(self, sample_shape: Shape = ()) -> Tensor:
-        unit = self._blank(self.probs, sample_shape).uniform_(finfo(self.probs.dtype).tiny, 1)
+        unit = self._blank_(self.probs, sample_shape).uniform_(finfo(self.probs.dtype).tiny, 1)
         return (unit.log() / (-self.probs).log1p()).floor()
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         # With no failure, a certain success must not give 0 * log(0).
         failing = _C.where((value == 0) & (self.probs == 1), 0, self.probs)
         return self.probs.log() + value * (-failing).log1p()

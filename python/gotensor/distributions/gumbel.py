@@ -46,7 +46,7 @@ class Gumbel(TransformedDistribution):
         return (math.pi * self.scale).square() / 6
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         z = (value - self.loc) / self.scale
         return -z - (-z).exp() - self.scale.log()
 

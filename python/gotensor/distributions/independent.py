@@ -16,7 +16,7 @@ class Independent(Distribution):
     """A distribution whose last batch dimensions count as one value, so `log_prob` sums them."""
 
     arg_constraints: ClassVar[Any] = {}
-    _parts = ("base_dist",)
+    _parts_ = ("base_dist",)
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Independent(Distribution):
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
         if self.reinterpreted_batch_ndims:
-            raise self._lacks("enumerate_support")
+            raise self._lacks_("enumerate_support")
         return self.base_dist.enumerate_support(expand)
 
     def __repr__(self) -> str:

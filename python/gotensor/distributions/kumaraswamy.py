@@ -43,13 +43,13 @@ class Kumaraswamy(TransformedDistribution):
         ]
         super().__init__(Uniform(_C.zeros_like(a), 1, validate_args), steps, validate_args)
 
-    def _moment(self, order: int) -> Tensor:
+    def __moment(self, order: int) -> Tensor:
         power, b = 1 + order / self.concentration1, self.concentration0
         return (power.lgamma() + (b + 1).lgamma() - (power + b).lgamma()).exp()
 
     @property
     def mean(self) -> Tensor:
-        return self._moment(1)
+        return self.__moment(1)
 
     @property
     def mode(self) -> Tensor:
@@ -58,7 +58,7 @@ class Kumaraswamy(TransformedDistribution):
 
     @property
     def variance(self) -> Tensor:
-        return self._moment(2) - self.mean.square()
+        return self.__moment(2) - self.mean.square()
 
     def entropy(self) -> Tensor:
         a, b = self.concentration1, self.concentration0

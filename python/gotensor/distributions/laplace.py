@@ -25,23 +25,23 @@ class Laplace(LocationScale):
     def variance(self) -> Tensor:
         return 2 * self.scale.square()
 
-    def _quantile(self, signed: Tensor) -> Tensor:
+    def __quantile(self, signed: Tensor) -> Tensor:
         """The point that has this probability between it and its mirror image."""
         return self.loc - self.scale * signed.sign() * (-signed.abs()).log1p()
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
         least = finfo(self.loc.dtype).eps - 1
-        return self._quantile(self._blank(self.loc, sample_shape).uniform_(least, 1))
+        return self.__quantile(self._blank_(self.loc, sample_shape).uniform_(least, 1))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return -self._standardised(value).abs() - (2 * self.scale).log()
+        return -self._standardised_(value).abs() - (2 * self.scale).log()
 
     def cdf(self, value: Tensor) -> Tensor:
-        z = self._standardised(value)
+        z = self._standardised_(value)
         return (1 - z.sign() * (-z.abs()).expm1()) / 2
 
     def icdf(self, value: Tensor) -> Tensor:
-        return self._quantile(2 * value - 1)
+        return self.__quantile(2 * value - 1)
 
     def entropy(self) -> Tensor:
         return (2 * self.scale).log() + 1

@@ -50,22 +50,22 @@ class LowRankMultivariateNormal(Gaussian):
         return self.cov_factor.square().sum(-1) + self.cov_diag
 
     @property
-    def _covariance(self) -> Tensor:
+    def __covariance(self) -> Tensor:
         return self._factor @ self._factor.mT + self._diagonal.diag_embed()
 
     @lazy_property
     def covariance_matrix(self) -> Tensor:
-        return self._batched(self._covariance)
+        return self._batched_(self.__covariance)
 
     @lazy_property
     def _unbroadcasted_scale_tril(self) -> Tensor:
-        return linalg.cholesky(self._covariance)
+        return linalg.cholesky(self.__covariance)
 
     @property
-    def _log_det(self) -> Tensor:
+    def _log_det_(self) -> Tensor:
         return log_det_of_square(self._inner_factor) + self._diagonal.log().sum(-1)
 
-    def _distance(self, offsets: Tensor) -> Tensor:
+    def _distance_(self, offsets: Tensor) -> Tensor:
         projected = (offsets.unsqueeze(-2) @ self._weighted).squeeze(-2)
         return (offsets.square() / self._diagonal).sum(-1) - mahalanobis(
             self._inner_factor, projected
@@ -75,5 +75,5 @@ class LowRankMultivariateNormal(Gaussian):
         shared = self.loc.new_empty(
             (*sample_shape, *self._batch_shape, 1, self._factor.shape[-1])
         ).normal_()
-        own = self._blank(self.loc, sample_shape).normal_()
+        own = self._blank_(self.loc, sample_shape).normal_()
         return self.loc + (shared @ self._factor.mT).squeeze(-2) + own * self._diagonal.sqrt()

@@ -57,42 +57,42 @@ class MixtureSameFamily(Distribution):
         return constraints.MixtureSameFamilyConstraint(self.component_distribution.support)
 
     @property
-    def _axis(self) -> int:
+    def __axis(self) -> int:
         return -1 - len(self._event_shape)
 
-    def _over_event(self, tensor: Tensor) -> Tensor:
+    def __over_event(self, tensor: Tensor) -> Tensor:
         return tensor.reshape((*tensor.shape, *[1] * len(self._event_shape)))
 
-    def _average(self, each: Tensor) -> Tensor:
-        return (self._over_event(self.mixture_distribution.probs) * each).sum(self._axis)
+    def __average(self, each: Tensor) -> Tensor:
+        return (self.__over_event(self.mixture_distribution.probs) * each).sum(self.__axis)
 
     @property
     def mean(self) -> Tensor:
-        return self._average(self.component_distribution.mean)
+        return self.__average(self.component_distribution.mean)
 
     @property
     def variance(self) -> Tensor:
-        offsets = self.component_distribution.mean - self.mean.unsqueeze(self._axis)
-        return self._average(self.component_distribution.variance + offsets.square())
+        offsets = self.component_distribution.mean - self.mean.unsqueeze(self.__axis)
+        return self.__average(self.component_distribution.variance + offsets.square())
 
     @no_grad()
     def sample(self, sample_shape: Shape = ()) -> Tensor:
         weights = self.mixture_distribution
         if weights.batch_shape != self._batch_shape:
             weights = weights.expand(self._batch_shape)
-        index = self._over_event(weights.sample(sample_shape)).expand(
+        index = self.__over_event(weights.sample(sample_shape)).expand(
             self._extended_shape(sample_shape)
         )
         draws = self.component_distribution.sample(Size(sample_shape))
-        return draws.gather(self._axis, index.unsqueeze(self._axis)).squeeze(self._axis)
+        return draws.gather(self.__axis, index.unsqueeze(self.__axis)).squeeze(self.__axis)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
-        each = self.component_distribution.log_prob(value.unsqueeze(self._axis))
+        self._admit_(value)
+        each = self.component_distribution.log_prob(value.unsqueeze(self.__axis))
         return (each + self.mixture_distribution.logits.log_softmax(-1)).logsumexp(-1)
 
     def cdf(self, value: Tensor) -> Tensor:
-        return self._average(self.component_distribution.cdf(value.unsqueeze(self._axis)))
+        return self.__average(self.component_distribution.cdf(value.unsqueeze(self.__axis)))
 
     def __repr__(self) -> str:
         return (

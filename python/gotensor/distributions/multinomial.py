@@ -29,7 +29,7 @@ class Multinomial(Weights):
                 f"total_count must be one int, got {type(total_count).__name__}"
             )
         self.total_count = total_count
-        self._set_weights(probs, logits)
+        self._set_weights_(probs, logits)
         super().__init__(self.param_shape[:-1], self.param_shape[-1:], validate_args)
 
     @constraints.dependent_property(is_discrete=True, event_dim=1)
@@ -46,12 +46,12 @@ class Multinomial(Weights):
 
     @no_grad()
     def sample(self, sample_shape: Shape = ()) -> Tensor:
-        classes = self._draw_classes((self.total_count, *sample_shape)).movedim(0, -1)
+        classes = self._draw_classes_((self.total_count, *sample_shape)).movedim(0, -1)
         counts = classes.new_zeros(self._extended_shape(sample_shape))
         return counts.scatter_add_(-1, classes, _C.ones_like(classes)).to(self.probs)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         ways = (value.sum(-1) + 1).lgamma() - (value + 1).lgamma().sum(-1)
         # An impossible class that never came must not give 0 * -inf.
         logits = _C.where((value == 0) & self.logits.isneginf(), 0, self.logits)
@@ -62,7 +62,7 @@ class Multinomial(Weights):
         counts = each.enumerate_support(False)
         repeats = (each.log_prob(counts).exp() * (counts + 1).lgamma()).sum((0, -1))
         return (
-            self.total_count * self._class_entropy() - math.lgamma(self.total_count + 1) + repeats
+            self.total_count * self._class_entropy_() - math.lgamma(self.total_count + 1) + repeats
         )
 
     def __repr__(self) -> str:

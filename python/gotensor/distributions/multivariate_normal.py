@@ -15,7 +15,7 @@ class MultivariateNormal(Gaussian):
 
     arg_constraints: ClassVar[Any] = {
         "loc": constraints.real_vector,
-        **Covariance._matrix_constraints,
+        **Covariance._matrix_constraints_,
     }
 
     def __init__(
@@ -28,7 +28,7 @@ class MultivariateNormal(Gaussian):
     ) -> None:
         if loc.dim() == 0:
             raise ValueError("loc needs at least one dimension")
-        batch = self._set_matrix(
+        batch = self._set_matrix_(
             loc.shape[:-1],
             covariance_matrix=covariance_matrix,
             precision_matrix=precision_matrix,
@@ -36,19 +36,19 @@ class MultivariateNormal(Gaussian):
         )
         self.loc = loc.expand((*batch, -1))
         super().__init__(batch, loc.shape[-1:], validate_args)
-        self._factorise(covariance_matrix, precision_matrix, scale_tril)
+        self._factorise_(covariance_matrix, precision_matrix, scale_tril)
 
     @property
     def variance(self) -> Tensor:
         return self._unbroadcasted_scale_tril.square().sum(-1).expand(self._extended_shape())
 
     @property
-    def _log_det(self) -> Tensor:
+    def _log_det_(self) -> Tensor:
         return log_det_of_square(self._unbroadcasted_scale_tril)
 
-    def _distance(self, offsets: Tensor) -> Tensor:
+    def _distance_(self, offsets: Tensor) -> Tensor:
         return mahalanobis(self._unbroadcasted_scale_tril, offsets)
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        noise = self._blank(self.loc, sample_shape).normal_().unsqueeze(-2)
+        noise = self._blank_(self.loc, sample_shape).normal_().unsqueeze(-2)
         return self.loc + (noise @ self._unbroadcasted_scale_tril.mT).squeeze(-2)

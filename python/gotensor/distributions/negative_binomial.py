@@ -33,7 +33,7 @@ class NegativeBinomial(Odds):
         logits: Value | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        self.total_count = self._set_odds(probs, logits, total_count)[0].to(self._param)
+        self.total_count = self._set_odds_(probs, logits, total_count)[0].to(self._param)
         super().__init__(self.param_shape, (), validate_args)
 
     @property
@@ -54,7 +54,7 @@ class NegativeBinomial(Odds):
         return _C.poisson(rates.sample(sample_shape))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         trials = self.total_count + value
         ways = trials.lgamma() - self.total_count.lgamma() - (value + 1.0).lgamma()
         odds = value * logsigmoid(self.logits) + self.total_count * logsigmoid(-self.logits)

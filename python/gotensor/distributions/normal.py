@@ -33,13 +33,15 @@ class Normal(LocationScale, ExponentialFamily):
         return _C.normal(self.loc.expand(shape), self.scale.expand(shape))
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        return self.loc + self._blank(self.loc, sample_shape).normal_() * self.scale
+        return self.loc + self._blank_(self.loc, sample_shape).normal_() * self.scale
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return -0.5 * self._standardised(value).square() - self.scale.log() - math.log(math.tau) / 2
+        return (
+            -0.5 * self._standardised_(value).square() - self.scale.log() - math.log(math.tau) / 2
+        )
 
     def cdf(self, value: Tensor) -> Tensor:
-        return (1 + (self._standardised(value) / math.sqrt(2)).erf()) / 2
+        return (1 + (self._standardised_(value) / math.sqrt(2)).erf()) / 2
 
     def icdf(self, value: Tensor) -> Tensor:
         return self.loc + self.scale * (2 * value - 1).erfinv() * math.sqrt(2)

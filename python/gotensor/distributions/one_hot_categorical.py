@@ -25,7 +25,7 @@ class OneHotCategorical(Weights):
         logits: Tensor | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        self._set_weights(probs, logits)
+        self._set_weights_(probs, logits)
         super().__init__(self.param_shape[:-1], self.param_shape[-1:], validate_args)
 
     @property
@@ -42,17 +42,17 @@ class OneHotCategorical(Weights):
 
     @no_grad()
     def sample(self, sample_shape: Shape = ()) -> Tensor:
-        return one_hot(self._draw_classes(sample_shape), self._num_events).to(self.probs)
+        return one_hot(self._draw_classes_(sample_shape), self._num_events).to(self.probs)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
-        return self._log_prob_of(value.max(-1)[1])
+        self._admit_(value)
+        return self._log_prob_of_(value.max(-1)[1])
 
     def entropy(self) -> Tensor:
-        return self._class_entropy()
+        return self._class_entropy_()
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
-        return self._enumerated(_C.eye(self._num_events).to(self._param), expand)
+        return self._enumerated_(_C.eye(self._num_events).to(self._param), expand)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"

@@ -39,6 +39,6 @@ class Poisson(ExponentialFamily):
         return _C.poisson(self.rate.expand(self._extended_shape(sample_shape)))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         rate, value = broadcast_all(self.rate, value)
         return _C.xlogy(value, rate) - rate - (value + 1).lgamma()

@@ -27,16 +27,16 @@ class LogitRelaxedBernoulli(Odds):
         logits: Value | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        self._set_odds(probs, logits)
+        self._set_odds_(probs, logits)
         self.temperature = temperature
         super().__init__(self.param_shape, (), validate_args)
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        noise = probs_to_logits(self._blank(self.probs, sample_shape).uniform_(), is_binary=True)
+        noise = probs_to_logits(self._blank_(self.probs, sample_shape).uniform_(), is_binary=True)
         return (probs_to_logits(self.probs, is_binary=True) + noise) / self.temperature
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         noise = value * self.temperature - self.logits
         return logsigmoid(noise) + logsigmoid(-noise) + _C.as_tensor(self.temperature).log()
 

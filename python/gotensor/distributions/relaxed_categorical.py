@@ -27,16 +27,16 @@ class ExpRelaxedCategorical(Weights):
         logits: Tensor | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        self._set_weights(probs, logits)
+        self._set_weights_(probs, logits)
         self.temperature = temperature
         super().__init__(self.param_shape[:-1], self.param_shape[-1:], validate_args)
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        unit = clamp_probs(self._blank(self.logits, sample_shape).uniform_())
+        unit = clamp_probs(self._blank_(self.logits, sample_shape).uniform_())
         return ((self.logits - (-unit.log()).log()) / self.temperature).log_softmax(-1)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         classes, cooling = self._num_events, _C.as_tensor(self.temperature).log()
         terms = (self.logits - value * self.temperature).log_softmax(-1)
         return terms.sum(-1) + math.lgamma(classes) + (classes - 1) * cooling

@@ -37,18 +37,18 @@ class StudentT(LocationScale):
         return finite.masked_fill(self.df <= 2, math.inf).masked_fill(self.df <= 1, math.nan)
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        normal = self._blank(self.df, sample_shape).normal_()
+        normal = self._blank_(self.df, sample_shape).normal_()
         spread = Chi2(self.df, validate_args=False).rsample(sample_shape) / self.df
         return self.loc + self.scale * (normal * spread.rsqrt())
 
-    def _log_width(self) -> Tensor:
+    def __log_width(self) -> Tensor:
         ratio = (self.df / 2).lgamma() - ((self.df + 1) / 2).lgamma()
         return self.scale.log() + (math.pi * self.df).log() / 2 + ratio
 
     def log_prob(self, value: Tensor) -> Tensor:
-        decay = (self._standardised(value).square() / self.df).log1p()
-        return -(self.df + 1) / 2 * decay - self._log_width()
+        decay = (self._standardised_(value).square() / self.df).log1p()
+        return -(self.df + 1) / 2 * decay - self.__log_width()
 
     def entropy(self) -> Tensor:
         power = (self.df + 1) / 2
-        return self._log_width() + power * (power.digamma() - (self.df / 2).digamma())
+        return self.__log_width() + power * (power.digamma() - (self.df / 2).digamma())

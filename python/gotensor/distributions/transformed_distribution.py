@@ -64,7 +64,7 @@ class TransformedDistribution(Distribution):
         return ComposeTransform(self.transforms)(self.base_dist.rsample(Size(sample_shape)))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         stretch: Value = 0
         dims = len(self._event_shape)
         for transform in reversed(self.transforms):
@@ -73,13 +73,13 @@ class TransformedDistribution(Distribution):
             value, dims = source, extra + transform.domain.event_dim
         return self.base_dist.log_prob(value) - stretch
 
-    def _oriented(self, probability: Tensor) -> Tensor:
+    def __oriented(self, probability: Tensor) -> Tensor:
         """A probability, or its complement where the transforms turn the order round."""
         sign = ComposeTransform(self.transforms).sign
         return (1 - sign) / 2 + sign * probability
 
     def cdf(self, value: Tensor) -> Tensor:
-        return self._oriented(self.base_dist.cdf(ComposeTransform(self.transforms).inv(value)))
+        return self.__oriented(self.base_dist.cdf(ComposeTransform(self.transforms).inv(value)))
 
     def icdf(self, value: Tensor) -> Tensor:
-        return ComposeTransform(self.transforms)(self.base_dist.icdf(self._oriented(value)))
+        return ComposeTransform(self.transforms)(self.base_dist.icdf(self.__oriented(value)))

@@ -34,7 +34,7 @@ class Uniform(Distribution):
         return constraints.interval(self.low, self.high)
 
     @property
-    def _width(self) -> Tensor:
+    def __width(self) -> Tensor:
         return self.high - self.low
 
     @property
@@ -47,28 +47,28 @@ class Uniform(Distribution):
 
     @property
     def stddev(self) -> Tensor:
-        return self._width / math.sqrt(12)
+        return self.__width / math.sqrt(12)
 
     @property
     def variance(self) -> Tensor:
-        return self._width.square() / 12
+        return self.__width.square() / 12
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        return self.icdf(self._blank(self.low, sample_shape).uniform_())
+        return self.icdf(self._blank_(self.low, sample_shape).uniform_())
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         return (
             _C.where((self.low <= value) & (self.high > value), 0, -math.inf).to(self.low)
-            - self._width.log()
+            - self.__width.log()
         )
 
     def cdf(self, value: Tensor) -> Tensor:
-        self._admit(value)
-        return ((value - self.low) / self._width).clamp(0, 1)
+        self._admit_(value)
+        return ((value - self.low) / self.__width).clamp(0, 1)
 
     def icdf(self, value: Tensor) -> Tensor:
-        return self.low + value * self._width
+        return self.low + value * self.__width
 
     def entropy(self) -> Tensor:
-        return self._width.log()
+        return self.__width.log()

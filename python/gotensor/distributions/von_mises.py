@@ -50,10 +50,10 @@ class VonMises(Distribution):
         kappa = self.concentration.double().clamp(1e-300, 1e300)
         # The paper's r, less 1, which r itself would round away as the concentration grows.
         excess = (1 + 1 / ((1 + 4 * kappa.square()).sqrt() + 2 * kappa)) / (2 * kappa)
-        angles = self._blank(kappa, sample_shape).fill_(math.nan)
+        angles = self._blank_(kappa, sample_shape).fill_(math.nan)
         pending = (self.concentration > 0).expand_as(angles)
         while pending.any():
-            turn, height, side = self._blank(kappa, (3, *sample_shape)).uniform_()
+            turn, height, side = self._blank_(kappa, (3, *sample_shape)).uniform_()
             half = math.pi / 2 * turn
             spread = excess + 2 * half.cos().square()
             gap = kappa * excess * ((2 + excess) / spread)
@@ -64,6 +64,6 @@ class VonMises(Distribution):
         return ((angles + self.loc + math.pi) % math.tau - math.pi).to(self.loc)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         area = math.tau * special.i0e(self.concentration)
         return self.concentration * ((value - self.loc).cos() - 1) - area.log()

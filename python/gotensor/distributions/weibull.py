@@ -35,12 +35,12 @@ class Weibull(TransformedDistribution):
         ]
         super().__init__(Exponential(_C.ones_like(self.scale), validate_args), steps, validate_args)
 
-    def _moment(self, order: int) -> Tensor:
+    def __moment(self, order: int) -> Tensor:
         return self.scale**order * (1 + order / self.concentration).lgamma().exp()
 
     @property
     def mean(self) -> Tensor:
-        return self._moment(1)
+        return self.__moment(1)
 
     @property
     def mode(self) -> Tensor:
@@ -48,7 +48,7 @@ class Weibull(TransformedDistribution):
 
     @property
     def variance(self) -> Tensor:
-        return self._moment(2) - self.mean.square()
+        return self.__moment(2) - self.mean.square()
 
     def entropy(self) -> Tensor:
         return (

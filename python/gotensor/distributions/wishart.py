@@ -41,17 +41,17 @@ class Wishart(Covariance, ExponentialFamily):
         }
         matrix = exactly_one(**forms)[1]
         df = df if isinstance(df, Tensor) else matrix.new_tensor(df)
-        self.df = df.expand(self._set_matrix(df.shape, **forms))
+        self.df = df.expand(self._set_matrix_(df.shape, **forms))
         super().__init__(self.df.shape, matrix.shape[-2:], validate_args)
-        self._factorise(covariance_matrix, precision_matrix, scale_tril)
+        self._factorise_(covariance_matrix, precision_matrix, scale_tril)
 
     @property
-    def _size(self) -> int:
+    def __size(self) -> int:
         return self._event_shape[-1]
 
     @property
     def arg_constraints(self) -> Any:
-        return {**self._matrix_constraints, "df": constraints.greater_than(self._size - 1)}
+        return {**self._matrix_constraints_, "df": constraints.greater_than(self.__size - 1)}
 
     @property
     def mean(self) -> Tensor:
@@ -59,7 +59,7 @@ class Wishart(Covariance, ExponentialFamily):
 
     @property
     def mode(self) -> Tensor:
-        excess = (self.df - self._size - 1)[..., None, None]
+        excess = (self.df - self.__size - 1)[..., None, None]
         return excess.masked_fill(excess <= 0, math.nan) * self.covariance_matrix
 
     @property
@@ -69,27 +69,27 @@ class Wishart(Covariance, ExponentialFamily):
         return self.df[..., None, None] * (self.covariance_matrix.square() + products)
 
     @property
-    def _row_dfs(self) -> Tensor:
-        return self.df.unsqueeze(-1) - _C.arange(self._size).to(self.df)
+    def __row_dfs(self) -> Tensor:
+        return self.df.unsqueeze(-1) - _C.arange(self.__size).to(self.df)
 
     @property
-    def _log_area(self) -> Tensor:
+    def _log_area_(self) -> Tensor:
         return self.df / 2 * (
-            log_det_of_square(self._unbroadcasted_scale_tril) + self._size * math.log(2)
-        ) + _C.mvlgamma(self.df / 2, self._size)
+            log_det_of_square(self._unbroadcasted_scale_tril) + self.__size * math.log(2)
+        ) + _C.mvlgamma(self.df / 2, self.__size)
 
     def rsample(self, sample_shape: Shape = (), max_try_correction: int | None = None) -> Tensor:
         """Draws by Bartlett's decomposition. Those that round to singular are drawn again."""
-        draws = self._draw(sample_shape)
+        draws = self.__draw(sample_shape)
         for _ in range(10 if max_try_correction is None else max_try_correction):
             if (regular := self.support.check(draws)).all():
                 break
-            draws = _C.where(regular[..., None, None], draws, self._draw(sample_shape))
+            draws = _C.where(regular[..., None, None], draws, self.__draw(sample_shape))
         return draws
 
-    def _draw(self, sample_shape: Shape) -> Tensor:
-        lengths = Chi2(self._row_dfs, False).rsample(sample_shape).sqrt()
-        below = lengths.new_empty((*lengths.shape[:-1], math.comb(self._size, 2))).normal_()
+    def __draw(self, sample_shape: Shape) -> Tensor:
+        lengths = Chi2(self.__row_dfs, False).rsample(sample_shape).sqrt()
+        below = lengths.new_empty((*lengths.shape[:-1], math.comb(self.__size, 2))).normal_()
         triangle = lengths.clamp(min=finfo(lengths.dtype).eps).diag_embed() + vec_to_tril_matrix(
             below, -1
         )
@@ -97,14 +97,17 @@ class Wishart(Covariance, ExponentialFamily):
         return factor @ factor.mT
 
     def log_prob(self, value: Tensor) -> Tensor:
-        self._admit(value)
+        self._admit_(value)
         trace = (self.precision_matrix * value).sum((-2, -1))
-        return ((self.df - self._size - 1) * linalg.slogdet(value)[1] - trace) / 2 - self._log_area
+        return (
+            (self.df - self.__size - 1) * linalg.slogdet(value)[1] - trace
+        ) / 2 - self._log_area_
 
     def entropy(self) -> Tensor:
         mean_log_det = log_det_of_square(self._unbroadcasted_scale_tril) + (
-            (self._row_dfs / 2).digamma() + math.log(2)
+            (self.__row_dfs / 2).digamma() + math.log(2)
         ).sum(-1)
         return (
-            self._log_area + (self.df * self._size - (self.df - self._size - 1) * mean_log_det) / 2
+            self._log_area_
+            + (self.df * self.__size - (self.df - self.__size - 1) * mean_log_det) / 2
         )

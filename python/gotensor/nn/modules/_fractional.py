@@ -1,6 +1,5 @@
 """Max pooling with random steps."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 from gotensor._C import Tensor
@@ -12,8 +11,8 @@ from gotensor.nn.modules.utils import _expand, _Size
 class _FractionalMaxPoolNd(Module):
     """Shrinks to output_size, or by output_ratio, with steps that each call draws anew."""
 
-    _dimensions: ClassVar[int]
-    _pool: ClassVar[Callable[..., Any]]
+    _dimensions_: ClassVar[int]
+    _function_: ClassVar[str]
 
     def __init__(
         self,
@@ -24,7 +23,7 @@ class _FractionalMaxPoolNd(Module):
         _random_samples: Tensor | None = None,
     ) -> None:
         super().__init__()
-        name, count = self._get_name(), self._dimensions
+        name, count = self._get_name(), self._dimensions_
         if (output_size is None) == (output_ratio is None):
             raise ValueError(f"{name}: give either output_size or output_ratio")
         self.kernel_size = _expand(kernel_size, count)
@@ -37,18 +36,19 @@ class _FractionalMaxPoolNd(Module):
 
     def forward(self, input: Tensor) -> Any:
         sizes = self.kernel_size, self.output_size, self.output_ratio
-        return type(self)._pool(input, *sizes, self.return_indices, self._random_samples)
+        pool = getattr(F, self._function_)
+        return pool(input, *sizes, self.return_indices, _random_samples=self._random_samples)
 
 
 class FractionalMaxPool2d(_FractionalMaxPoolNd):
     """Fractional max pooling over the last two dimensions."""
 
-    _dimensions = 2
-    _pool = F.fractional_max_pool2d
+    _dimensions_ = 2
+    _function_ = "fractional_max_pool2d"
 
 
 class FractionalMaxPool3d(_FractionalMaxPoolNd):
     """Fractional max pooling over the last three dimensions."""
 
-    _dimensions = 3
-    _pool = F.fractional_max_pool3d
+    _dimensions_ = 3
+    _function_ = "fractional_max_pool3d"

@@ -8,8 +8,8 @@ from gotensor.nn.modules.utils import _Size
 
 
 class _LazyConvNd(_LazyLayer):
-    def _take_size(self: Any, input: Tensor) -> Any:
-        name, count, groups = self._get_name(), self._dimensions, self.groups
+    def _take_size_(self: Any, input: Tensor) -> Any:
+        name, count, groups = self._get_name(), self._dimensions_, self.groups
         if input.dim() - count not in (1, 2):
             raise RuntimeError(f"{name}: expected {count} spatial dimensions, got {input.shape}")
         if (channels := input.size(-count - 1)) % groups:

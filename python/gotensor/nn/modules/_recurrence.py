@@ -54,12 +54,26 @@ def starting_state(name: str, hx: object, shapes: list[tuple[int, ...]], input: 
     """Returns the state that a caller gave, which must have those shapes, or else zeros."""
     if hx is None:
         return tuple(input.new_zeros(shape) for shape in shapes)
-    state = tuple(hx) if len(shapes) > 1 and isinstance(hx, tuple | list | Tensor) else (hx,)
-    tensors = tuple(part for part in state if isinstance(part, Tensor))
-    found = [tuple(part.shape) if isinstance(part, Tensor) else type(part) for part in state]
-    if found != shapes:
+    state = state_parts(name, hx, len(shapes))
+    if (found := [tuple(part.shape) for part in state]) != shapes:
         raise RuntimeError(f"{name}: expected a state of tensors shaped {shapes}, got {found}")
-    mixed = any(part.dtype != input.dtype for part in tensors)
+    check_dtypes(name, state, input)
+    return state
+
+
+def state_parts(name: str, hx: object, count: int) -> State:
+    """Returns the tensors of a state that is one tensor, or else a sequence of count."""
+    parts = tuple(hx) if count > 1 and isinstance(hx, tuple | list | Tensor) else (hx,)
+    state = tuple(part for part in parts if isinstance(part, Tensor))
+    if not len(state) == len(parts) == count:
+        expected = "one tensor" if count == 1 else f"{count} tensors"
+        found = ", ".join(type(part).__name__ for part in parts)
+        raise RuntimeError(f"{name}: expected a state of {expected}, got {found}")
+    return state
+
+
+def check_dtypes(name: str, state: State, input: Tensor) -> None:
+    """Refuses a state of another dtype than the input's, unless autocast will convert them."""
+    mixed = any(part.dtype != input.dtype for part in state)
     if mixed and not gotensor.is_autocast_enabled(input.device.type):
         raise RuntimeError(f"{name}: the state must have the input's dtype, {input.dtype}")
-    return tensors

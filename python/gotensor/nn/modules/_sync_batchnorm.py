@@ -75,14 +75,14 @@ class SyncBatchNorm(_BatchNorm):
         centred = values - mean.view(by_channel)
         variance = _SumOverRanks.apply(centred.square().sum(others), group) / count
         if self.track_running_stats:
-            self._track(mean.detach(), variance.detach() * (count / (count - 1)))
+            self.__track(mean.detach(), variance.detach() * (count / (count - 1)))
         scale = (variance + self.eps).rsqrt()
         output = centred * (scale if self.weight is None else scale * self.weight).view(by_channel)
         return (output if self.bias is None else output + self.bias.view(by_channel)).to(
             input.dtype
         )
 
-    def _track(self, mean: Tensor, variance: Tensor) -> None:
+    def __track(self, mean: Tensor, variance: Tensor) -> None:
         momentum = self.momentum
         if self.num_batches_tracked is not None:
             self.num_batches_tracked.add_(1)

@@ -48,14 +48,14 @@ class _InPlaceActivation(Module):
     """An activation that can write its result over its input."""
 
     # The attributes that print, before inplace.
-    _settings: tuple[str, ...] = ()
+    _settings_: tuple[str, ...] = ()
 
     def __init__(self, inplace: bool = False) -> None:
         super().__init__()
         self.inplace = inplace
 
     def extra_repr(self) -> str:
-        names = (*self._settings, "inplace") if self.inplace else self._settings
+        names = (*self._settings_, "inplace") if self.inplace else self._settings_
         return ", ".join(f"{name}={getattr(self, name)}" for name in names)
 
 
@@ -69,7 +69,7 @@ class ReLU(_InPlaceActivation):
 class LeakyReLU(_InPlaceActivation):
     """Multiplies negative elements by negative_slope."""
 
-    _settings = ("negative_slope",)
+    _settings_ = ("negative_slope",)
 
     def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
         super().__init__(inplace)
@@ -82,7 +82,7 @@ class LeakyReLU(_InPlaceActivation):
 class Threshold(_InPlaceActivation):
     """Replaces elements that aren't above threshold with value."""
 
-    _settings = ("threshold", "value")
+    _settings_ = ("threshold", "value")
 
     def __init__(self, threshold: float, value: float, inplace: bool = False) -> None:
         super().__init__(inplace)
@@ -96,7 +96,7 @@ class Threshold(_InPlaceActivation):
 class ELU(_InPlaceActivation):
     """Replaces each negative x with alpha * (exp(x) - 1)."""
 
-    _settings = ("alpha",)
+    _settings_ = ("alpha",)
 
     def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
         super().__init__(inplace)
@@ -109,7 +109,7 @@ class ELU(_InPlaceActivation):
 class CELU(_InPlaceActivation):
     """Replaces each negative x with alpha * (exp(x / alpha) - 1)."""
 
-    _settings = ("alpha",)
+    _settings_ = ("alpha",)
 
     def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
         super().__init__(inplace)
@@ -163,7 +163,7 @@ class Hardswish(_InPlaceActivation):
 class Hardtanh(_InPlaceActivation):
     """Holds elements between min_val and max_val, whose old names are min_value and max_value."""
 
-    _settings: tuple[str, ...] = ("min_val", "max_val")
+    _settings_: tuple[str, ...] = ("min_val", "max_val")
 
     def __init__(
         self,
@@ -191,7 +191,7 @@ class Hardtanh(_InPlaceActivation):
 class ReLU6(Hardtanh):
     """Holds elements between 0 and 6."""
 
-    _settings = ()
+    _settings_ = ()
 
     def __init__(self, inplace: bool = False) -> None:
         super().__init__(0.0, 6.0, inplace)
@@ -315,7 +315,7 @@ class LogSoftmax(_AlongDimension):
 class RReLU(_InPlaceActivation):
     """Multiplies negative elements by random slopes in training, and else by their mean."""
 
-    _settings = ("lower", "upper")
+    _settings_ = ("lower", "upper")
 
     def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, inplace: bool = False) -> None:
         super().__init__(inplace)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor.nn import functional as F
 from gotensor.nn.modules.container import ModuleList, Sequential
 from gotensor.nn.modules.linear import Linear
 from gotensor.nn.modules.module import Module
@@ -86,9 +87,11 @@ class AdaptiveLogSoftmaxWithLoss(Module):
 
     def log_prob(self, input: Tensor) -> Tensor:
         """Returns the log-probability of every class."""
-        head = self.head(input).log_softmax(1)
+        head = F.log_softmax(self.head(input), 1)
         common, clusters = head.split([self.shortlist_size, self.n_clusters], 1)
-        rare = [tail(input).log_softmax(1) + clusters[:, [n]] for n, tail in enumerate(self.tail)]
+        rare = [
+            F.log_softmax(tail(input), 1) + clusters[:, [n]] for n, tail in enumerate(self.tail)
+        ]
         return gotensor.cat([common, *rare], 1)
 
     def predict(self, input: Tensor) -> Tensor:
@@ -101,4 +104,4 @@ class AdaptiveLogSoftmaxWithLoss(Module):
 
 
 def _log_probability(scores: Tensor, classes: Tensor) -> Tensor:
-    return scores.log_softmax(1).gather(1, classes[:, None])[:, 0]
+    return F.log_softmax(scores, 1).gather(1, classes[:, None])[:, 0]

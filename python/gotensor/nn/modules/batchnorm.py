@@ -27,7 +27,7 @@ class _NormBase(Module):
     # Version 2 added num_batches_tracked.
     _version = 2
     # The numbers of dimensions that an input may have.
-    _ranks: ClassVar[tuple[int, ...]]
+    _ranks_: ClassVar[tuple[int, ...]]
 
     weight: Parameter
     bias: Parameter
@@ -74,8 +74,8 @@ class _NormBase(Module):
         reset_affine(self.weight, self.bias)
 
     def _check_input_dim(self, input: Tensor) -> None:
-        if input.dim() not in self._ranks:
-            expected = " or ".join(map(str, self._ranks))
+        if input.dim() not in self._ranks_:
+            expected = " or ".join(map(str, self._ranks_))
             raise ValueError(
                 f"{self._get_name()}: expected {expected} dimensions, got shape {list(input.shape)}"
             )
@@ -128,19 +128,19 @@ class _BatchNorm(_NormBase):
 class BatchNorm1d(_BatchNorm):
     """Batch normalisation of (batch, channels[, length])."""
 
-    _ranks = (2, 3)
+    _ranks_ = (2, 3)
 
 
 class BatchNorm2d(_BatchNorm):
     """Batch normalisation of (batch, channels, height, width)."""
 
-    _ranks = (4,)
+    _ranks_ = (4,)
 
 
 class BatchNorm3d(_BatchNorm):
     """Batch normalisation of (batch, channels, depth, height, width)."""
 
-    _ranks = (5,)
+    _ranks_ = (5,)
 
 
 class _LazyNorm(_LazyLayer):
@@ -157,12 +157,12 @@ class _LazyNorm(_LazyLayer):
     ) -> None:
         super().__init__(eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
 
-    def _take_size(self: Any, input: Tensor) -> Any:
+    def _take_size_(self: Any, input: Tensor) -> Any:
         self._check_input_dim(input)
-        self.num_features = input.size(self._channel_dim(input))
+        self.num_features = input.size(self._channel_dim_(input))
         return (self.num_features,), (self.num_features,)
 
-    def _channel_dim(self, input: Tensor) -> int:
+    def _channel_dim_(self, input: Tensor) -> int:
         return 1
 
 

@@ -24,16 +24,16 @@ class _ModuleSequence(Module):
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return self._from_items(list(self._modules.items())[index])
-        return self._modules[self._name_at(index)]
+            return self._from_items_(list(self._modules.items())[index])
+        return self._modules[self.__name_at(index)]
 
     def __setitem__(self, index: int, module: Module) -> None:
-        self.add_module(self._name_at(index), module)
+        self.add_module(self.__name_at(index), module)
 
     def __delitem__(self, index: int | slice) -> None:
         modules = list(self)
         del modules[index if isinstance(index, slice) else position(self, index)]
-        self._renumber(modules)
+        self.__renumber(modules)
 
     def append(self, module: Module) -> Self:
         """Adds a module at the end."""
@@ -54,20 +54,20 @@ class _ModuleSequence(Module):
         del self[key]
         return removed
 
-    def _from_items(self, items: list[tuple[str, Module]]) -> Self:
+    def _from_items_(self, items: list[tuple[str, Module]]) -> Self:
         raise NotImplementedError
 
-    def _name_at(self, index: int) -> str:
+    def __name_at(self, index: int) -> str:
         return next(itertools.islice(self._modules, position(self, index), None))
 
-    def _insert(self, index: int, module: Module) -> None:
+    def _insert_(self, index: int, module: Module) -> None:
         if module is not None and not isinstance(module, Module):
             raise TypeError(f"insert: expected a Module, got {type(module).__name__}")
         modules = list(self)
         modules.insert(index, module)
-        self._renumber(modules)
+        self.__renumber(modules)
 
-    def _renumber(self, modules: list[Module]) -> None:
+    def __renumber(self, modules: list[Module]) -> None:
         self._modules = {str(number): module for number, module in enumerate(modules)}
 
 
@@ -92,7 +92,7 @@ class Sequential(_ModuleSequence):
         """Puts a module before a position, and numbers all anew."""
         if abs(index) > len(self):
             raise IndexError(f"can't insert at {index} in a Sequential of length {len(self)}")
-        self._insert(index, module)
+        self._insert_(index, module)
         return self
 
     def __add__(self, other: "Sequential") -> "Sequential":
@@ -113,7 +113,7 @@ class Sequential(_ModuleSequence):
             raise ValueError(f"a Sequential repeats at least once, got {count}")
         return self.extend(list(self) * (count - 1))
 
-    def _from_items(self, items: list[tuple[str, Module]]) -> Self:
+    def _from_items_(self, items: list[tuple[str, Module]]) -> Self:
         return type(self)(OrderedDict(items))
 
 
@@ -127,7 +127,7 @@ class ModuleList(_ModuleSequence):
 
     def insert(self, index: int, module: Module) -> None:
         """Puts a module before a position."""
-        self._insert(index, module)
+        self._insert_(index, module)
 
     def __add__(self, other: Iterable[Module]) -> "ModuleList":
         return ModuleList([*self, *other])
@@ -147,7 +147,7 @@ class ModuleList(_ModuleSequence):
             first += count
         return outline(self, "", entries)
 
-    def _from_items(self, items: list[tuple[str, Module]]) -> Self:
+    def _from_items_(self, items: list[tuple[str, Module]]) -> Self:
         return type(self)([module for _, module in items])
 
 

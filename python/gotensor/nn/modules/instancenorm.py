@@ -38,7 +38,7 @@ class _InstanceNorm(_NormBase):
 
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
-        batched = input.dim() == self._ranks[1]
+        batched = input.dim() == self._ranks_[1]
         batch = input if batched else input.unsqueeze(0)
         if batch.size(1) != self.num_features:
             problem = (
@@ -64,26 +64,26 @@ class _InstanceNorm(_NormBase):
 class InstanceNorm1d(_InstanceNorm):
     """Instance normalisation of ([batch,] channels, length)."""
 
-    _ranks = (2, 3)
+    _ranks_ = (2, 3)
 
 
 class InstanceNorm2d(_InstanceNorm):
     """Instance normalisation of ([batch,] channels, height, width)."""
 
-    _ranks = (3, 4)
+    _ranks_ = (3, 4)
 
 
 class InstanceNorm3d(_InstanceNorm):
     """Instance normalisation of ([batch,] channels, depth, height, width)."""
 
-    _ranks = (4, 5)
+    _ranks_ = (4, 5)
 
 
 class _LazyInstanceNorm(_LazyNorm):
     """As in PyTorch, its defaults are those of batch normalisation."""
 
-    def _channel_dim(self: Any, input: Tensor) -> int:
-        return input.dim() - self._ranks[0]
+    def _channel_dim_(self: Any, input: Tensor) -> int:
+        return input.dim() - self._ranks_[0]
 
 
 class LazyInstanceNorm1d(_LazyInstanceNorm, InstanceNorm1d):

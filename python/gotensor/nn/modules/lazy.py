@@ -43,9 +43,9 @@ class _LazyLayer(LazyModuleMixin):
 
     def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
         # Without inputs the layer has nothing to draw yet, and must leave the generator alone.
-        vars(self)["_building"] = True
+        vars(self)["_building_"] = True
         super().__init__(0, *args, **kwargs)
-        del vars(self)["_building"]
+        del vars(self)["_building_"]
         for name, tensor in self.named_parameters():
             setattr(self, name, UninitializedParameter(True, tensor.device, tensor.dtype))
         for name, tensor in self.named_buffers():
@@ -54,12 +54,12 @@ class _LazyLayer(LazyModuleMixin):
 
     def reset_parameters(self: Any) -> None:
         """Draws the parameters, if they have shapes."""
-        if "_building" not in vars(self) and not self.has_uninitialized_params():
+        if "_building_" not in vars(self) and not self.has_uninitialized_params():
             super().reset_parameters()  # type: ignore[misc]
 
     def initialize_parameters(self: Any, input: Tensor, *args: Any, **kwargs: Any) -> None:
         """Gives the tensors the shapes that input calls for, unless they were loaded."""
-        shapes = self._take_size(input)
+        shapes = self._take_size_(input)
         if self.has_uninitialized_params():
             for name, tensor in [*self.named_parameters(), *self.named_buffers()]:
                 if is_lazy(tensor):
@@ -67,6 +67,6 @@ class _LazyLayer(LazyModuleMixin):
             with gotensor.no_grad():
                 self.reset_parameters()
 
-    def _take_size(self, input: Tensor) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    def _take_size_(self, input: Tensor) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """Notes the number of inputs. Returns the shapes of the weight and of the other tensors."""
         raise NotImplementedError

@@ -116,6 +116,6 @@ class LazyLinear(_LazyLayer, Linear):
     ) -> None:
         super().__init__(out_features, bias, device, dtype)
 
-    def _take_size(self, input: Tensor) -> Any:
+    def _take_size_(self, input: Tensor) -> Any:
         self.in_features = input.size(-1)
         return (self.out_features, self.in_features), (self.out_features,)

@@ -35,14 +35,16 @@ __all__ = [
 ]
 
 
+def _missing_forward(self: "Module", *args: Any, **kwargs: Any) -> Any:
+    raise NotImplementedError(f"{type(self).__name__} has no forward method")
+
+
 class Module(Tree):
     """A computation with state. Subclasses define forward, and callers call the module.
 
     A Parameter or Module that is set as an attribute becomes a member: it is listed, converted,
     saved and loaded with this module.
     """
-
-    # Helpers are functions outside the class: a method would hide a member of the same name.
 
     training: bool
     _forward_pre_hooks: OrderedDict[int, Hook]
@@ -73,9 +75,6 @@ class Module(Tree):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A module pickled by an older release lacks the newer tables.
         self.__dict__.update(_blank_attributes() | state)
-
-    def _missing_forward(self, *args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
     # Declared as an attribute so that type checkers let each subclass choose its arguments.
     forward: Callable[..., Any] = _missing_forward

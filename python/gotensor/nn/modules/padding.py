@@ -33,15 +33,15 @@ __all__ = [
 class _PadNd(Module):
     """Padding that is taken from the input."""
 
-    _dimensions: ClassVar[int]
-    _mode: ClassVar[str]
+    _dimensions_: ClassVar[int]
+    _mode_: ClassVar[str]
 
     def __init__(self, padding: _Size) -> None:
         super().__init__()
-        self.padding = _expand(padding, 2 * self._dimensions)
+        self.padding = _expand(padding, 2 * self._dimensions_)
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.pad(input, self.padding, self._mode)
+        return F.pad(input, self.padding, self._mode_)
 
     def extra_repr(self) -> str:
         return str(self.padding)
@@ -64,82 +64,82 @@ class _ConstantPadNd(_PadNd):
 class ReflectionPad1d(_PadNd):
     """Pads the last dimension with the mirror image of the input."""
 
-    _dimensions = 1
-    _mode = "reflect"
+    _dimensions_ = 1
+    _mode_ = "reflect"
 
 
 class ReflectionPad2d(_PadNd):
     """Pads the last two dimensions with the mirror image of the input."""
 
-    _dimensions = 2
-    _mode = "reflect"
+    _dimensions_ = 2
+    _mode_ = "reflect"
 
 
 class ReflectionPad3d(_PadNd):
     """Pads the last three dimensions with the mirror image of the input."""
 
-    _dimensions = 3
-    _mode = "reflect"
+    _dimensions_ = 3
+    _mode_ = "reflect"
 
 
 class ReplicationPad1d(_PadNd):
     """Pads the last dimension by repeating the edges."""
 
-    _dimensions = 1
-    _mode = "replicate"
+    _dimensions_ = 1
+    _mode_ = "replicate"
 
 
 class ReplicationPad2d(_PadNd):
     """Pads the last two dimensions by repeating the edges."""
 
-    _dimensions = 2
-    _mode = "replicate"
+    _dimensions_ = 2
+    _mode_ = "replicate"
 
 
 class ReplicationPad3d(_PadNd):
     """Pads the last three dimensions by repeating the edges."""
 
-    _dimensions = 3
-    _mode = "replicate"
+    _dimensions_ = 3
+    _mode_ = "replicate"
 
 
 class CircularPad1d(_PadNd):
     """Pads the last dimension by wrapping around."""
 
-    _dimensions = 1
-    _mode = "circular"
+    _dimensions_ = 1
+    _mode_ = "circular"
 
 
 class CircularPad2d(_PadNd):
     """Pads the last two dimensions by wrapping around."""
 
-    _dimensions = 2
-    _mode = "circular"
+    _dimensions_ = 2
+    _mode_ = "circular"
 
 
 class CircularPad3d(_PadNd):
     """Pads the last three dimensions by wrapping around."""
 
-    _dimensions = 3
-    _mode = "circular"
+    _dimensions_ = 3
+    _mode_ = "circular"
 
 
 class ConstantPad1d(_ConstantPadNd):
     """Pads the last dimension with value."""
 
-    _dimensions = 1
+    _dimensions_ = 1
 
 
 class ConstantPad2d(_ConstantPadNd):
     """Pads the last two dimensions with value."""
 
-    _dimensions = 2
+    _dimensions_ = 2
 
 
 class ConstantPad3d(_ConstantPadNd):
     """Pads the last three dimensions with value."""
 
-    _dimensions = 3
+    _dimensions_ = 3
 
 
 class _ZeroPadNd(_ConstantPadNd):

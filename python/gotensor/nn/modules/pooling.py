@@ -1,6 +1,6 @@
 """Pooling layers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from gotensor._C import Tensor
@@ -37,7 +37,7 @@ __all__ = [
 class _MaxPoolNd(Module):
     """Max pooling over any number of dimensions. The stride is the kernel's size by default."""
 
-    _pool: ClassVar[Callable[..., Any]]
+    _function_: ClassVar[str]
 
     def __init__(
         self,
@@ -57,14 +57,14 @@ class _MaxPoolNd(Module):
         self.ceil_mode = ceil_mode
 
     def forward(self, input: Tensor) -> Any:
-        return type(self)._pool(
+        return getattr(F, self._function_)(
             input,
             self.kernel_size,
             self.stride,
             self.padding,
             self.dilation,
-            self.ceil_mode,
-            self.return_indices,
+            ceil_mode=self.ceil_mode,
+            return_indices=self.return_indices,
         )
 
     def extra_repr(self) -> str:
@@ -74,19 +74,19 @@ class _MaxPoolNd(Module):
 class MaxPool1d(_MaxPoolNd):
     """The greatest element of each window over the last dimension."""
 
-    _pool = F.max_pool1d
+    _function_ = "max_pool1d"
 
 
 class MaxPool2d(_MaxPoolNd):
     """The greatest element of each window over the last two dimensions."""
 
-    _pool = F.max_pool2d
+    _function_ = "max_pool2d"
 
 
 class MaxPool3d(_MaxPoolNd):
     """The greatest element of each window over the last three dimensions."""
 
-    _pool = F.max_pool3d
+    _function_ = "max_pool3d"
 
 
 class _Windows(Module):
@@ -98,7 +98,7 @@ class _Windows(Module):
         self.stride = kernel_size if stride is None else stride
         self.padding = padding
 
-    def _expand_sizes(self, dimensions: int) -> None:
+    def _expand_sizes_(self, dimensions: int) -> None:
         self.kernel_size = _expand(self.kernel_size, dimensions)
         self.stride = _expand(self.stride, dimensions)
         self.padding = _expand(self.padding, dimensions)
@@ -119,7 +119,7 @@ class AvgPool1d(_Windows):
         count_include_pad: bool = True,
     ) -> None:
         super().__init__(kernel_size, stride, padding)
-        self._expand_sizes(1)
+        self._expand_sizes_(1)
         self.ceil_mode = ceil_mode
         self.count_include_pad = count_include_pad
 
@@ -137,7 +137,7 @@ class AvgPool1d(_Windows):
 class _AvgPoolNd(_Windows):
     """Average pooling over several dimensions."""
 
-    _pool: ClassVar[Callable[..., Tensor]]
+    _function_: ClassVar[str]
 
     # For models pickled before the argument existed.
     divisor_override: int | None = None
@@ -157,7 +157,7 @@ class _AvgPoolNd(_Windows):
         self.divisor_override = divisor_override
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._pool(
+        return getattr(F, self._function_)(
             input,
             self.kernel_size,
             self.stride,
@@ -171,26 +171,26 @@ class _AvgPoolNd(_Windows):
 class AvgPool2d(_AvgPoolNd):
     """The mean of each window over the last two dimensions."""
 
-    _pool = F.avg_pool2d
+    _function_ = "avg_pool2d"
 
 
 class AvgPool3d(_AvgPoolNd):
     """The mean of each window over the last three dimensions."""
 
-    _pool = F.avg_pool3d
+    _function_ = "avg_pool3d"
 
 
 class _AdaptiveAvgPoolNd(Module):
     """Average pooling to a given size, in which None keeps a dimension as it is."""
 
-    _pool: ClassVar[Callable[..., Any]]
+    _function_: ClassVar[str]
 
     def __init__(self, output_size: int | Sequence[int | None]) -> None:
         super().__init__()
         self.output_size = output_size
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._pool(input, self.output_size)
+        return getattr(F, self._function_)(input, self.output_size)
 
     def extra_repr(self) -> str:
         return settings(self, "output_size")
@@ -199,25 +199,25 @@ class _AdaptiveAvgPoolNd(Module):
 class AdaptiveAvgPool1d(_AdaptiveAvgPoolNd):
     """The means of output_size windows over the last dimension."""
 
-    _pool = F.adaptive_avg_pool1d
+    _function_ = "adaptive_avg_pool1d"
 
 
 class AdaptiveAvgPool2d(_AdaptiveAvgPoolNd):
     """The means of output_size windows over the last two dimensions."""
 
-    _pool = F.adaptive_avg_pool2d
+    _function_ = "adaptive_avg_pool2d"
 
 
 class AdaptiveAvgPool3d(_AdaptiveAvgPoolNd):
     """The means of output_size windows over the last three dimensions."""
 
-    _pool = F.adaptive_avg_pool3d
+    _function_ = "adaptive_avg_pool3d"
 
 
 class _AdaptiveMaxPoolNd(Module):
     """Max pooling to a given size, in which None keeps a dimension as it is."""
 
-    _pool: ClassVar[Callable[..., Any]]
+    _function_: ClassVar[str]
 
     def __init__(
         self, output_size: int | Sequence[int | None], return_indices: bool = False
@@ -227,7 +227,7 @@ class _AdaptiveMaxPoolNd(Module):
         self.return_indices = return_indices
 
     def forward(self, input: Tensor) -> Any:
-        return type(self)._pool(input, self.output_size, self.return_indices)
+        return getattr(F, self._function_)(input, self.output_size, self.return_indices)
 
     def extra_repr(self) -> str:
         return settings(self, "output_size")
@@ -236,25 +236,25 @@ class _AdaptiveMaxPoolNd(Module):
 class AdaptiveMaxPool1d(_AdaptiveMaxPoolNd):
     """The greatest elements of output_size windows over the last dimension."""
 
-    _pool = F.adaptive_max_pool1d
+    _function_ = "adaptive_max_pool1d"
 
 
 class AdaptiveMaxPool2d(_AdaptiveMaxPoolNd):
     """The greatest elements of output_size windows over the last two dimensions."""
 
-    _pool = F.adaptive_max_pool2d
+    _function_ = "adaptive_max_pool2d"
 
 
 class AdaptiveMaxPool3d(_AdaptiveMaxPoolNd):
     """The greatest elements of output_size windows over the last three dimensions."""
 
-    _pool = F.adaptive_max_pool3d
+    _function_ = "adaptive_max_pool3d"
 
 
 class _LPPoolNd(Module):
     """Pooling by a p-norm."""
 
-    _pool: ClassVar[Callable[..., Any]]
+    _function_: ClassVar[str]
 
     def __init__(
         self,
@@ -270,7 +270,7 @@ class _LPPoolNd(Module):
         self.ceil_mode = ceil_mode
 
     def forward(self, input: Tensor) -> Tensor:
-        return type(self)._pool(
+        return getattr(F, self._function_)(
             input, float(self.norm_type), self.kernel_size, self.stride, self.ceil_mode
         )
 
@@ -281,35 +281,35 @@ class _LPPoolNd(Module):
 class LPPool1d(_LPPoolNd):
     """The p-norm of each window over the last dimension."""
 
-    _pool = F.lp_pool1d
+    _function_ = "lp_pool1d"
 
 
 class LPPool2d(_LPPoolNd):
     """The p-norm of each window over the last two dimensions."""
 
-    _pool = F.lp_pool2d
+    _function_ = "lp_pool2d"
 
 
 class LPPool3d(_LPPoolNd):
     """The p-norm of each window over the last three dimensions."""
 
-    _pool = F.lp_pool3d
+    _function_ = "lp_pool3d"
 
 
 class _MaxUnpoolNd(_Windows):
     """Puts maxima back where max pooling found them, among zeros."""
 
-    _dimensions: ClassVar[int]
-    _pool: ClassVar[Callable[..., Tensor]]
+    _dimensions_: ClassVar[int]
+    _function_: ClassVar[str]
 
     def __init__(self, kernel_size: _Size, stride: _Size | None = None, padding: _Size = 0) -> None:
         super().__init__(kernel_size, stride, padding)
-        self._expand_sizes(self._dimensions)
+        self._expand_sizes_(self._dimensions_)
 
     def forward(
         self, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None
     ) -> Tensor:
-        return type(self)._pool(
+        return getattr(F, self._function_)(
             input, indices, self.kernel_size, self.stride, self.padding, output_size
         )
 
@@ -317,19 +317,19 @@ class _MaxUnpoolNd(_Windows):
 class MaxUnpool1d(_MaxUnpoolNd):
     """Undoes max pooling over the last dimension."""
 
-    _dimensions = 1
-    _pool = F.max_unpool1d
+    _dimensions_ = 1
+    _function_ = "max_unpool1d"
 
 
 class MaxUnpool2d(_MaxUnpoolNd):
     """Undoes max pooling over the last two dimensions."""
 
-    _dimensions = 2
-    _pool = F.max_unpool2d
+    _dimensions_ = 2
+    _function_ = "max_unpool2d"
 
 
 class MaxUnpool3d(_MaxUnpoolNd):
     """Undoes max pooling over the last three dimensions."""
 
-    _dimensions = 3
-    _pool = F.max_unpool3d
+    _dimensions_ = 3
+    _function_ = "max_unpool3d"

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import gotensor
@@ -9,7 +10,17 @@ from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
 from gotensor.nn.modules._printing import changed_settings, settings
-from gotensor.nn.modules._recurrence import MODES, State, Weights, advance, scan, starting_state
+from gotensor.nn.modules._recurrence import (
+    MODES,
+    State,
+    Weights,
+    advance,
+    check_dtypes,
+    scan,
+    starting_state,
+    state_parts,
+)
+from gotensor.nn.modules._rnn_arguments import _StackArguments
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.nn.utils.rnn import PackedSequence
@@ -29,16 +40,16 @@ class _Recurrent(Module):
         for parameter in self.parameters():
             init.uniform_(parameter, -bound, bound)
 
-    def _check_shape(self, input: Tensor, ranks: tuple[int, ...]) -> None:
-        name, shape = self._get_name(), list(input.shape)
-        if input.dim() not in ranks:
-            expected = " or ".join(map(str, ranks))
-            raise ValueError(f"{name}: expected {expected} dimensions, got shape {shape}")
-        if shape[-1] != self.input_size:
-            raise RuntimeError(f"{name}: expected {self.input_size} features, got shape {shape}")
-
-    def _describe(self, **usual: Any) -> str:
+    def _describe_(self, **usual: Any) -> str:
         return ", ".join([f"{self.input_size}, {self.hidden_size}", *changed_settings(self, usual)])
+
+
+def _check_rank(layer: Module, input: Tensor, *ranks: int) -> None:
+    if input.dim() not in ranks:
+        expected = " or ".join(map(str, ranks))
+        raise ValueError(
+            f"{layer._get_name()}: expected {expected} dimensions, got shape {list(input.shape)}"
+        )
 
 
 def _plain_mode(nonlinearity: str) -> str:
@@ -47,7 +58,7 @@ def _plain_mode(nonlinearity: str) -> str:
     return f"RNN_{nonlinearity.upper()}"
 
 
-class RNNBase(_Recurrent):
+class RNNBase(_Recurrent, _StackArguments):
     """A stack of recurrent layers, with dropout between them.
 
     The input is (length, [batch,] features), has its batch first if batch_first, or is packed. A
@@ -81,12 +92,12 @@ class RNNBase(_Recurrent):
         self.dropout = float(dropout)
         self.bidirectional = bidirectional
         self.proj_size = proj_size
-        self._check_settings()
+        self.__check_settings()
 
         gates, width = MODES[mode] * hidden_size, proj_size or hidden_size
         self._all_weights: list[list[str]] = []
         for layer in range(num_layers):
-            features = width * len(self._directions()) if layer else input_size
+            features = width * len(self.__directions()) if layer else input_size
             shapes: dict[str, tuple[int, ...]] = {
                 "weight_ih": (gates, features),
                 "weight_hh": (gates, width),
@@ -95,7 +106,7 @@ class RNNBase(_Recurrent):
                 shapes |= {"bias_ih": (gates,), "bias_hh": (gates,)}
             if proj_size:
                 shapes["weight_hr"] = (proj_size, hidden_size)
-            for direction in self._directions():
+            for direction in self.__directions():
                 names = [f"{kind}_l{layer}{direction}" for kind in shapes]
                 self._all_weights.append(names)
                 for name, shape in zip(names, shapes.values(), strict=True):
@@ -104,7 +115,7 @@ class RNNBase(_Recurrent):
                     )
         self.reset_parameters()
 
-    def _check_settings(self) -> None:
+    def __check_settings(self) -> None:
         name = self._get_name()
         if self.mode not in MODES:
             raise ValueError(f"{name}: mode is one of {', '.join(MODES)}, got {self.mode!r}")
@@ -118,7 +129,7 @@ class RNNBase(_Recurrent):
         if self.dropout and self.num_layers == 1:
             warnings.warn(f"{name}: dropout goes between layers, and there is one", stacklevel=4)
 
-    def _directions(self) -> tuple[str, ...]:
+    def __directions(self) -> tuple[str, ...]:
         return ("", "_reverse") if self.bidirectional else ("",)
 
     @property
@@ -144,44 +155,64 @@ class RNNBase(_Recurrent):
     def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
         """Returns the last layer's output at each step, and every layer's last state."""
         if isinstance(input, PackedSequence):
-            self._check_shape(input.data, (2,))
-            sizes = input.batch_sizes.tolist()
-            state = _reordered(self._start(hx, input.data, sizes[0]), input.sorted_indices)
-            data, state = self._run(input.data, sizes, state)
-            output: Any = input._replace(data=data)
-            state = _reordered(state, input.unsorted_indices)
-        else:
-            output, state = self._run_padded(input, hx)
-        return output, state if self.mode == "LSTM" else state[0]
+            start = self.__start(hx, input.data, input.batch_sizes)
+            start = self.permute_hidden(start, input.sorted_indices)
+            data, state = self.__run(input.data, input.batch_sizes.tolist(), start)
+            return input._replace(data=data), self.permute_hidden(state, input.unsorted_indices)
+        _check_rank(self, input, 2, 3)
+        run = self.__run_padded if input.dim() == 3 else self.__run_unbatched
+        output, state = run(input, hx)
+        return output, self.permute_hidden(state, None)
 
-    def _start(self, hx: Any, input: Tensor, *batch: int) -> State:
-        widths = [self.proj_size or self.hidden_size, *[self.hidden_size] * (self.mode == "LSTM")]
-        shapes = [(self.num_layers * len(self._directions()), *batch, width) for width in widths]
-        return starting_state(self._get_name(), hx, shapes, input)
+    def __parts(self, hx: Any) -> State:
+        return state_parts(self._get_name(), hx, 2 if self.mode == "LSTM" else 1)
 
-    def _run_padded(self, input: Tensor, hx: Any) -> tuple[Tensor, State]:
-        self._check_shape(input, (2, 3))
-        if input.dim() == 2:
-            start = tuple(part.unsqueeze(1) for part in self._start(hx, input))
-            output, state = self._run(input, [1] * len(input), start)
-            return output, tuple(part.squeeze(1) for part in state)
+    def __joined(self, parts: Iterable[Tensor]) -> Any:
+        state = tuple(parts)
+        return state if self.mode == "LSTM" else state[0]
+
+    def __start(self, hx: Any, input: Tensor, batch_sizes: Tensor | None) -> Any:
+        if hx is None:
+            hx = input.new_zeros(self.get_expected_hidden_size(input, batch_sizes))
+            if self.mode == "LSTM":
+                hx = hx, input.new_zeros(self.get_expected_cell_size(input, batch_sizes))
+        self.check_forward_args(input, hx, batch_sizes)
+        return hx
+
+    def __run_unbatched(self, input: Tensor, hx: Any) -> tuple[Tensor, Any]:
+        if hx is not None:
+            parts = self.__parts(hx)
+            if any(part.dim() != 2 for part in parts):
+                raise RuntimeError(
+                    f"{self._get_name()}: an input without a batch needs a state of 2 dimensions, "
+                    f"got shapes {[list(part.shape) for part in parts]}"
+                )
+            hx = self.__joined(part.unsqueeze(1) for part in parts)
+        batch_dim = 0 if self.batch_first else 1
+        output, state = self.__run_padded(input.unsqueeze(batch_dim), hx)
+        return output.squeeze(batch_dim), self.__joined(x.squeeze(1) for x in self.__parts(state))
+
+    def __run_padded(self, input: Tensor, hx: Any) -> tuple[Tensor, Any]:
+        start = self.__start(hx, input, None)
         if self.batch_first:
             input = input.transpose(0, 1)
         steps, batch, _ = input.shape
-        data, state = self._run(input.flatten(0, 1), [batch] * steps, self._start(hx, input, batch))
+        data, state = self.__run(input.flatten(0, 1), [batch] * steps, start)
         output = data.unflatten(0, (steps, batch))
         return output.transpose(0, 1) if self.batch_first else output, state
 
-    def _run(self, data: Tensor, batch_sizes: list[int], start: State) -> tuple[Tensor, State]:
+    def __run(self, data: Tensor, batch_sizes: list[int], hx: Any) -> tuple[Tensor, Any]:
         if not batch_sizes:
             raise RuntimeError(f"{self._get_name()}: the sequences have no steps")
+        start = self.__parts(hx)
+        check_dtypes(self._get_name(), start, data)
         starts = zip(*(part.unbind() for part in start), strict=True)
         ends = []
         for layer in range(self.num_layers):
             if layer and self.dropout:
                 data = F.dropout(data, self.dropout, self.training)
             outputs = []
-            for direction in self._directions():
+            for direction in self.__directions():
                 # By name each time, since wrappers such as weight_norm replace the attributes.
                 weights = Weights._make(
                     getattr(self, f"{kind}_l{layer}{direction}", None) for kind in Weights._fields
@@ -192,16 +223,12 @@ class RNNBase(_Recurrent):
                 outputs.append(output)
                 ends.append(end)
             data = gotensor.cat(outputs, 1) if self.bidirectional else outputs[0]
-        return data, tuple(gotensor.stack(parts) for parts in zip(*ends, strict=True))
+        return data, self.__joined(gotensor.stack(parts) for parts in zip(*ends, strict=True))
 
     def extra_repr(self) -> str:
-        return self._describe(
+        return self._describe_(
             proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False
         )
-
-
-def _reordered(state: State, order: Tensor | None) -> State:
-    return state if order is None else tuple(part.index_select(1, order) for part in state)
 
 
 class RNN(RNNBase):
@@ -266,15 +293,18 @@ class RNNCellBase(_Recurrent):
             self.register_parameter(name, Parameter(weight.new_empty(gates)) if bias else None)
         self.reset_parameters()
 
-    def _step(self, mode: str, input: Tensor, hx: Any) -> State:
-        self._check_shape(input, (1, 2))
+    def _step_(self, mode: str, input: Tensor, hx: Any) -> State:
+        _check_rank(self, input, 1, 2)
+        if input.size(-1) != self.input_size:
+            name, shape = self._get_name(), list(input.shape)
+            raise RuntimeError(f"{name}: expected {self.input_size} features, got shape {shape}")
         shapes = [(*input.shape[:-1], self.hidden_size)] * (2 if mode == "LSTM" else 1)
         state = starting_state(self._get_name(), hx, shapes, input)
         weights = Weights(self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
         return advance(mode, input, state, weights)
 
     def extra_repr(self) -> str:
-        return self._describe(bias=True)
+        return self._describe_(bias=True)
 
 
 class RNNCell(RNNCellBase):
@@ -293,10 +323,10 @@ class RNNCell(RNNCellBase):
         self.nonlinearity = nonlinearity
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        return self._step(_plain_mode(self.nonlinearity), input, hx)[0]
+        return self._step_(_plain_mode(self.nonlinearity), input, hx)[0]
 
     def extra_repr(self) -> str:
-        return self._describe(bias=True, nonlinearity="tanh")
+        return self._describe_(bias=True, nonlinearity="tanh")
 
 
 class GRUCell(RNNCellBase):
@@ -313,7 +343,7 @@ class GRUCell(RNNCellBase):
         super().__init__(input_size, hidden_size, bias, 3, device, dtype)
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        return self._step("GRU", input, hx)[0]
+        return self._step_("GRU", input, hx)[0]
 
 
 class LSTMCell(RNNCellBase):
@@ -330,4 +360,4 @@ class LSTMCell(RNNCellBase):
         super().__init__(input_size, hidden_size, bias, 4, device, dtype)
 
     def forward(self, input: Tensor, hx: State | None = None) -> State:
-        return self._step("LSTM", input, hx)
+        return self._step_("LSTM", input, hx)

@@ -14,14 +14,42 @@ from gotensor.nn.parameter import Parameter
 __all__ = ["Embedding", "EmbeddingBag"]
 
 
-class Embedding(Module):
+class _Table(Module):
+    """The learnt rows of an Embedding or an EmbeddingBag."""
+
+    weight: Tensor
+    num_embeddings: int
+    embedding_dim: int
+    padding_idx: int | None
+
+    def reset_parameters(self) -> None:
+        """Draws the table from the standard normal distribution."""
+        init.normal_(self.weight)
+        self._fill_padding_idx_with_zero()
+
+    def _fill_padding_idx_with_zero(self) -> None:
+        if self.padding_idx is not None:
+            with gotensor.no_grad():
+                self.weight[self.padding_idx].zero_()
+
+
+def _set_table(layer: _Table, given: Tensor | None, learnt: bool, device: Any, dtype: Any) -> None:
+    shape = (layer.num_embeddings, layer.embedding_dim)
+    if given is None:
+        layer.weight = Parameter(gotensor.empty(shape, device=device, dtype=dtype), learnt)
+        layer.reset_parameters()
+    elif given.shape == shape:
+        layer.weight = Parameter(given, learnt)
+    else:
+        raise AssertionError(f"{layer._get_name()}: expected a table of {shape}, got {given.shape}")
+
+
+class Embedding(_Table):
     """A table of learnt vectors, looked up by index.
 
     The row padding_idx starts as zeros and gets no gradient. The other options are those of
     functional.embedding.
     """
-
-    weight: Tensor
 
     def __init__(
         self,
@@ -45,15 +73,7 @@ class Embedding(Module):
         self.norm_type = norm_type
         self.scale_grad_by_freq = scale_grad_by_freq
         self.sparse = sparse
-
-        shape = (num_embeddings, embedding_dim)
-        if _weight is None:
-            self.weight = Parameter(gotensor.empty(shape, device=device, dtype=dtype), not _freeze)
-            self.reset_parameters()
-        elif _weight.shape == shape:
-            self.weight = Parameter(_weight, not _freeze)
-        else:
-            raise AssertionError(f"Embedding: expected a table of {shape}, got {_weight.shape}")
+        _set_table(self, _weight, not _freeze, device, dtype)
 
     @classmethod
     def from_pretrained(
@@ -72,13 +92,6 @@ class Embedding(Module):
         options = (padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse)
         rows, columns = embeddings.shape
         return cls(rows, columns, *options, _weight=embeddings, _freeze=freeze)
-
-    def reset_parameters(self) -> None:
-        """Draws the table from the standard normal distribution."""
-        init.normal_(self.weight)
-        if self.padding_idx is not None:
-            with gotensor.no_grad():
-                self.weight[self.padding_idx].zero_()
 
     def forward(self, input: Tensor) -> Tensor:
         return F.embedding(
@@ -103,7 +116,7 @@ class Embedding(Module):
         return ", ".join([str(self.num_embeddings), str(self.embedding_dim), *changed])
 
 
-class EmbeddingBag(Module):
+class EmbeddingBag(_Table):
     """A table of learnt vectors that gives the "sum", "mean" or "max" of each bag of indices.
 
     The options are those of functional.embedding_bag.
@@ -137,10 +150,8 @@ class EmbeddingBag(Module):
         self.mode = mode
         self.sparse = sparse
         self.include_last_offset = include_last_offset
-        table = Embedding(
-            num_embeddings, embedding_dim, padding_idx, _weight=_weight, device=device, dtype=dtype
-        )
-        self.weight, self.padding_idx = table.weight, table.padding_idx
+        self.padding_idx = None if padding_idx is None else padding_row(padding_idx, num_embeddings)
+        _set_table(self, _weight, True, device, dtype)
 
     @classmethod
     def from_pretrained(
@@ -162,8 +173,6 @@ class EmbeddingBag(Module):
         rows, columns = embeddings.shape
         layer = cls(rows, columns, *options, embeddings, include_last_offset, padding_idx)
         return layer.requires_grad_(not freeze)
-
-    reset_parameters: Any = Embedding.reset_parameters
 
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None

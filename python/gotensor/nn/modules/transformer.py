@@ -37,7 +37,7 @@ class _Layer(Module):
     Normalisation follows each sum, or with norm_first comes before each block.
     """
 
-    _attentions: ClassVar[tuple[str, ...]]
+    _attentions_: ClassVar[tuple[str, ...]]
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class _Layer(Module):
         if isinstance(activation, str):
             activation = _get_activation_fn(activation)
         options = {"bias": bias, "device": device, "dtype": dtype}
-        for name in self._attentions:
+        for name in self._attentions_:
             self.add_module(
                 name,
                 MultiheadAttention(d_model, nhead, dropout, batch_first=batch_first, **options),
@@ -66,14 +66,14 @@ class _Layer(Module):
         self.dropout = Dropout(dropout)
         self.linear2 = Linear(dim_feedforward, d_model, **options)
         self.norm_first = norm_first
-        blocks = range(1, len(self._attentions) + 2)
+        blocks = range(1, len(self._attentions_) + 2)
         for number in blocks:
             self.add_module(f"norm{number}", LayerNorm(d_model, layer_norm_eps, **options))
         for number in blocks:
             self.add_module(f"dropout{number}", Dropout(dropout))
         self.activation = activation
 
-    def _residual(
+    def _residual_(
         self, x: Tensor, norm: _Block, block: Callable[..., Tensor], *args: Any
     ) -> Tensor:
         return x + block(norm(x), *args) if self.norm_first else norm(x + block(x, *args))
@@ -90,7 +90,7 @@ class _Layer(Module):
         return self.dropout1(_attend(self.self_attn, x, x, attn_mask, key_padding_mask, is_causal))
 
     def _ff_block(self, x: Tensor) -> Tensor:
-        last_dropout = getattr(self, f"dropout{len(self._attentions) + 1}")
+        last_dropout = getattr(self, f"dropout{len(self._attentions_) + 1}")
         return last_dropout(self.linear2(self.dropout(self.activation(self.linear1(x)))))
 
 
@@ -127,7 +127,7 @@ def _attend(
 class TransformerEncoderLayer(_Layer):
     """Self-attention and a feed-forward block."""
 
-    _attentions = ("self_attn",)
+    _attentions_ = ("self_attn",)
 
     def forward(
         self,
@@ -136,16 +136,16 @@ class TransformerEncoderLayer(_Layer):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool = False,
     ) -> Tensor:
-        x = self._residual(
+        x = self._residual_(
             src, self.norm1, self._sa_block, src_mask, src_key_padding_mask, is_causal
         )
-        return self._residual(x, self.norm2, self._ff_block)
+        return self._residual_(x, self.norm2, self._ff_block)
 
 
 class TransformerDecoderLayer(_Layer):
     """Self-attention, attention to the encoder's memory, and a feed-forward block."""
 
-    _attentions = ("self_attn", "multihead_attn")
+    _attentions_ = ("self_attn", "multihead_attn")
 
     def forward(
         self,
@@ -160,9 +160,9 @@ class TransformerDecoderLayer(_Layer):
     ) -> Tensor:
         own = (tgt_mask, tgt_key_padding_mask, tgt_is_causal)
         other = (memory, memory_mask, memory_key_padding_mask, memory_is_causal)
-        x = self._residual(tgt, self.norm1, self._sa_block, *own)
-        x = self._residual(x, self.norm2, self._mha_block, *other)
-        return self._residual(x, self.norm3, self._ff_block)
+        x = self._residual_(tgt, self.norm1, self._sa_block, *own)
+        x = self._residual_(x, self.norm2, self._mha_block, *other)
+        return self._residual_(x, self.norm3, self._ff_block)
 
     def _mha_block(
         self,
@@ -186,7 +186,7 @@ class _Stack(Module):
         self.num_layers = num_layers
         self.norm = norm
 
-    def _through(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    def _through_(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         for layer in self.layers:
             x = layer(x, *args, **kwargs)
         return x if self.norm is None else self.norm(x)
@@ -214,7 +214,7 @@ class TransformerEncoder(_Stack):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool | None = None,
     ) -> Tensor:
-        return self._through(
+        return self._through_(
             src, src_mask=mask, src_key_padding_mask=src_key_padding_mask, is_causal=bool(is_causal)
         )
 
@@ -236,7 +236,7 @@ class TransformerDecoder(_Stack):
         tgt_is_causal: bool | None = None,
         memory_is_causal: bool = False,
     ) -> Tensor:
-        return self._through(
+        return self._through_(
             tgt,
             memory,
             tgt_mask=tgt_mask,

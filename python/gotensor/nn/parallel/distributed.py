@@ -50,9 +50,9 @@ class DistributedDataParallel(Module):
             raise NotImplementedError(f"DistributedDataParallel doesn't support {asked[0]}")
         self.process_group = gotensor.distributed._groups.resolve(process_group)
         self.module = module
-        if not self._trained():
+        if not self.__trained():
             raise RuntimeError("DistributedDataParallel needs a parameter that requires grad")
-        self.device = self._trained()[0].device
+        self.device = self.__trained()[0].device
         if device_ids and (len(device_ids) > 1 or self.device.type == "cpu"):
             raise ValueError(
                 f"device_ids names the one GPU that holds the module, "
@@ -70,15 +70,15 @@ class DistributedDataParallel(Module):
         )
         self.require_backward_grad_sync = self.require_forward_param_sync = True
         if init_sync:
-            state = self._own(module.named_parameters())
-            state += self._own(module.named_buffers()) if shares_buffers else []
-            self._require_alike(state)
-            self._broadcast(state)
-        self._watch_gradients()
+            state = self.__own(module.named_parameters())
+            state += self.__own(module.named_buffers()) if shares_buffers else []
+            self.__require_alike(state)
+            self.__broadcast(state)
+        self.__watch_gradients()
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if self.broadcast_buffers and self.require_forward_param_sync:
-            self._broadcast(self._own(self.module.named_buffers()))
+            self.__broadcast(self.__own(self.module.named_buffers()))
         if self.device_ids:
             inputs, kwargs = moved((inputs, kwargs), self.device_ids[0])
         output = self.module(*inputs, **kwargs)
@@ -111,16 +111,16 @@ class DistributedDataParallel(Module):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self.process_group = gotensor.distributed._groups.resolve(None)
-        self._watch_gradients()
+        self.__watch_gradients()
 
-    def _own(self, named: Iterable[tuple[str, Tensor]]) -> list[Tensor]:
+    def __own(self, named: Iterable[tuple[str, Tensor]]) -> list[Tensor]:
         ignored = getattr(self.module, "_ddp_params_and_buffers_to_ignore", ())
         return [tensor for name, tensor in named if name not in ignored]
 
-    def _trained(self) -> list[Tensor]:
-        return [p for p in self._own(self.module.named_parameters()) if p.requires_grad]
+    def __trained(self) -> list[Tensor]:
+        return [p for p in self.__own(self.module.named_parameters()) if p.requires_grad]
 
-    def _require_alike(self, state: list[Tensor]) -> None:
+    def __require_alike(self, state: list[Tensor]) -> None:
         own = [(list(tensor.shape), tensor.dtype, tensor.requires_grad) for tensor in state]
         layouts = gotensor.distributed._objects.gathered(own, self.process_group)
         for rank, layout in enumerate(layouts):
@@ -130,19 +130,19 @@ class DistributedDataParallel(Module):
                     f"requires_grad of their parameters and buffers"
                 )
 
-    def _broadcast(self, tensors: list[Tensor]) -> None:
+    def __broadcast(self, tensors: list[Tensor]) -> None:
         if self.process_group.size() > 1:
             for flat in _flattened(tensors, self.bucket_bytes_cap):
                 gotensor.distributed.broadcast(flat, group=self.process_group, group_src=0)
 
-    def _watch_gradients(self) -> None:
-        self._watched = self._trained()
+    def __watch_gradients(self) -> None:
+        self._watched = self.__trained()
         self._used: set[int] = set()
         self._averages_next = False
         for index, parameter in enumerate(self._watched):
             parameter.register_post_accumulate_grad_hook(partial(_note, weakref.ref(self), index))
 
-    def _average(self) -> None:
+    def _average_(self) -> None:
         used, self._used, self._averages_next = self._used, set(), False
         group, distributed = self.process_group, gotensor.distributed
         if group.size() == 1:
@@ -174,7 +174,7 @@ def _note(wrapper: weakref.ref[DistributedDataParallel], index: int, parameter: 
     if (model := wrapper()) is not None:
         model._used.add(index)
         if model._averages_next:
-            _passes.call_after(model._average)
+            _passes.call_after(model._average_)
 
 
 def _buckets(tensors: list[Tensor], capacity: int) -> Iterator[list[Tensor]]:

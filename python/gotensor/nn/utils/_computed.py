@@ -12,7 +12,7 @@ class ComputedWeight:
 
     name: str
     # What the names of the members that it reads add to name.
-    _suffixes: ClassVar[tuple[str, ...]]
+    _suffixes_: ClassVar[tuple[str, ...]]
 
     def compute_weight(self, module: Module) -> Tensor:
         """Returns the weight, as the module's members now give it."""
@@ -21,10 +21,10 @@ class ComputedWeight:
     def __call__(self, module: Module, inputs: Any) -> None:
         setattr(module, self.name, self.compute_weight(module))
 
-    def _sources(self, module: Module) -> list[Tensor]:
-        return [getattr(module, self.name + suffix) for suffix in self._suffixes]
+    def _sources_(self, module: Module) -> list[Tensor]:
+        return [getattr(module, self.name + suffix) for suffix in self._suffixes_]
 
-    def _original(self, module: Module) -> Parameter:
+    def _original_(self, module: Module) -> Parameter:
         """Returns the parameter to be replaced."""
         getattr(module, self.name)
         parameter = module._parameters.get(self.name)
@@ -34,7 +34,7 @@ class ComputedWeight:
             )
         return parameter
 
-    def _attach(self, module: Module) -> None:
+    def _attach_(self, module: Module) -> None:
         """Takes the parameter's place."""
         delattr(module, self.name)
         module.register_forward_pre_hook(self)
@@ -42,12 +42,12 @@ class ComputedWeight:
     def remove(self, module: Module) -> None:
         """Removes the hook's members, and leaves the weight as a parameter. The hook stays."""
         weight = self.compute_weight(module).detach()
-        for suffix in ("", *self._suffixes):
+        for suffix in ("", *self._suffixes_):
             delattr(module, self.name + suffix)
         module.register_parameter(self.name, Parameter(weight))
 
     @classmethod
-    def _detach(cls, module: Module, name: str) -> None:
+    def _detach_(cls, module: Module, name: str) -> None:
         """Removes the hook and its members, and leaves the weight as a parameter."""
         for key, hook in module._forward_pre_hooks.items():
             if isinstance(hook, cls) and hook.name == name:

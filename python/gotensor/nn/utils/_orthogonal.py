@@ -30,11 +30,11 @@ class _Orthogonal(Module):
         if use_trivialization:
             self.register_buffer("base", None)
 
-    def _turned(self, matrix: Tensor) -> Tensor:
+    def __turned(self, matrix: Tensor) -> Tensor:
         return matrix.mT if self.shape[-2] < self.shape[-1] else matrix
 
     def forward(self, original: Tensor) -> Tensor:
-        tall = self._turned(original)
+        tall = self.__turned(original)
         rows, columns = tall.shape[-2:]
         if self.orthogonal_map == "householder":
             vectors = tall.tril(-1)
@@ -48,22 +48,22 @@ class _Orthogonal(Module):
                 q = linalg.solve(one - skew / 2, one + skew / 2)[..., :columns]
             else:
                 q = linalg.matrix_exp(skew)[..., :columns]
-        return self._turned(self.base @ q if "base" in self._buffers else q)
+        return self.__turned(self.base @ q if "base" in self._buffers else q)
 
     def right_inverse(self, value: Tensor) -> Tensor:
         if value.shape != self.shape:
             raise ValueError(f"orthogonal: expected a tensor of {self.shape}, got {value.shape}")
-        tall = self._turned(value)
+        tall = self.__turned(value)
         *batch, rows, columns = tall.shape
         if "base" not in self._buffers:
-            return self._turned(self._reflectors(tall))
+            return self.__turned(self.__reflectors(tall))
         if rows > columns:
             tall = gotensor.cat([tall, tall.new_empty(*batch, rows, rows - columns).normal_()], -1)
         self.base = _orthonormalised(tall)
         # Each map takes this to the identity.
-        return self._turned(-_identity(tall, rows, columns)).expand_as(value).contiguous()
+        return self.__turned(-_identity(tall, rows, columns)).expand_as(value).contiguous()
 
-    def _reflectors(self, tall: Tensor) -> Tensor:
+    def __reflectors(self, tall: Tensor) -> Tensor:
         if self.orthogonal_map != "householder":
             raise NotImplementedError(
                 f"a weight under {self.orthogonal_map} can be assigned only with use_trivialization"

@@ -51,23 +51,23 @@ class _SpectralNorm(_PowerIteration, Module):
         self.n_power_iterations = n_power_iterations
         self.dim = dim
         self.eps = eps
-        matrix = self._matrix(weight)
+        matrix = self._matrix_(weight)
         if weight.dim() > 1:
             for name, size in zip(("_u", "_v"), matrix.shape, strict=True):
-                self.register_buffer(name, self._unit(matrix.new_empty(size).normal_()))
-            self._refine(matrix, _FIRST_ITERATIONS)
+                self.register_buffer(name, self._unit_(matrix.new_empty(size).normal_()))
+            self.__refine(matrix, _FIRST_ITERATIONS)
 
     @gotensor.no_grad()
-    def _refine(self, matrix: Tensor, iterations: int) -> None:
+    def __refine(self, matrix: Tensor, iterations: int) -> None:
         for _ in range(iterations):
-            self._u.copy_(self._unit(matrix.mv(self._v)))
-            self._v.copy_(self._unit(matrix.t().mv(self._u)))
+            self._u.copy_(self._unit_(matrix.mv(self._v)))
+            self._v.copy_(self._unit_(matrix.t().mv(self._u)))
 
     def forward(self, weight: Tensor) -> Tensor:
         if weight.dim() == 1:
-            return self._unit(weight)
-        self._refine(self._matrix(weight), self.n_power_iterations if self.training else 0)
-        return self._divided(weight, self._u, self._v)
+            return self._unit_(weight)
+        self.__refine(self._matrix_(weight), self.n_power_iterations if self.training else 0)
+        return self._divided_(weight, self._u, self._v)
 
     def right_inverse(self, value: Tensor) -> Tensor:
         return value

@@ -43,7 +43,7 @@ class ParametrizationList(ModuleList):
         super().__init__(modules)
         self.unsafe = unsafe
         before = original.detach()
-        source = self._invert(original, required=False)
+        source = self.__invert(original, required=False)
         self.is_tensor = isinstance(source, Tensor)
         self.ntensors = 1 if self.is_tensor else len(source)
         learnt = isinstance(original, Parameter)
@@ -53,16 +53,16 @@ class ParametrizationList(ModuleList):
             parts = [original]
         else:
             parts = [Parameter(part, original.requires_grad) if learnt else part for part in source]
-        for name, part in zip(self._names(), parts, strict=True):
+        for name, part in zip(self.__names(), parts, strict=True):
             _register(self, name, part)
         if not unsafe:
             _check_alike(before, self())
 
-    def _names(self) -> list[str]:
+    def __names(self) -> list[str]:
         return ["original"] if self.is_tensor else [f"original{n}" for n in range(self.ntensors)]
 
     @gotensor.no_grad()
-    def _invert(self, value: Any, required: bool) -> Any:
+    def __invert(self, value: Any, required: bool) -> Any:
         for step in reversed(list(self)):
             if hasattr(step, "right_inverse"):
                 try:
@@ -76,12 +76,12 @@ class ParametrizationList(ModuleList):
 
     def right_inverse(self, value: Tensor) -> None:
         """Sets the originals to what gives value."""
-        source = self._invert(value, required=True)
-        for name, part in zip(self._names(), [source] if self.is_tensor else source, strict=True):
+        source = self.__invert(value, required=True)
+        for name, part in zip(self.__names(), [source] if self.is_tensor else source, strict=True):
             _overwrite(getattr(self, name), part)
 
     def forward(self) -> Tensor:
-        values = [getattr(self, name) for name in self._names()]
+        values = [getattr(self, name) for name in self.__names()]
         for step in self:
             values = [step(*values)]
         return values[0]

@@ -56,11 +56,11 @@ class PackedSequence(_PackedFields):
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Converts the data with the arguments of Tensor.to."""
-        return self._holding(self.data.to(*args, **kwargs))
+        return self.__holding(self.data.to(*args, **kwargs))
 
     def cuda(self, *args: Any, **kwargs: Any) -> Self:
         """Moves the data to a GPU."""
-        return self._holding(self.data.cuda(*args, **kwargs))
+        return self.__holding(self.data.cuda(*args, **kwargs))
 
     def cpu(self) -> Self:
         """Moves the data to the CPU."""
@@ -108,7 +108,7 @@ class PackedSequence(_PackedFields):
         """Whether the data is in page-locked memory."""
         return self.data.is_pinned()
 
-    def _holding(self, data: Tensor) -> Self:
+    def __holding(self, data: Tensor) -> Self:
         if data is self.data:
             return self
         orders = (self.sorted_indices, self.unsorted_indices)

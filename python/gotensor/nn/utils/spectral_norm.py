@@ -20,21 +20,21 @@ class _PowerIteration:
     dim: int
     eps: float
 
-    def _matrix(self, weight: Tensor) -> Tensor:
+    def _matrix_(self, weight: Tensor) -> Tensor:
         return weight.movedim(self.dim, 0).reshape(weight.size(self.dim), -1)
 
-    def _unit(self, vector: Tensor) -> Tensor:
+    def _unit_(self, vector: Tensor) -> Tensor:
         return F.normalize(vector, dim=0, eps=self.eps)
 
-    def _divided(self, weight: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    def _divided_(self, weight: Tensor, u: Tensor, v: Tensor) -> Tensor:
         # Copies, since a second call updates the vectors before this one's backward reads them.
-        return weight / u.clone().dot(self._matrix(weight).mv(v.clone()))
+        return weight / u.clone().dot(self._matrix_(weight).mv(v.clone()))
 
 
 class SpectralNorm(_PowerIteration, ComputedWeight):
     """Computes a weight from NAME_orig and estimates of its first singular vectors."""
 
-    _suffixes = ("_orig", "_u", "_v")
+    _suffixes_ = ("_orig", "_u", "_v")
 
     def __init__(self, name: str, n_power_iterations: int, dim: int, eps: float) -> None:
         self.name = name
@@ -48,27 +48,27 @@ class SpectralNorm(_PowerIteration, ComputedWeight):
     ) -> "SpectralNorm":
         """Does what spectral_norm does, and returns the hook."""
         hook = SpectralNorm(name, n_power_iterations, dim, eps)
-        weight = hook._original(module)
-        sizes = hook._matrix(weight).shape
-        hook._attach(module)
+        weight = hook._original_(module)
+        sizes = hook._matrix_(weight).shape
+        hook._attach_(module)
         module.register_parameter(f"{name}_orig", weight)
         for suffix, size in zip(("_u", "_v"), sizes, strict=True):
-            module.register_buffer(name + suffix, hook._unit(weight.new_empty(size).normal_()))
+            module.register_buffer(name + suffix, hook._unit_(weight.new_empty(size).normal_()))
         # Until the first call it shares the original's memory, so initialisers still reach that.
         setattr(module, name, weight.data)
         return hook
 
     def compute_weight(self, module: Module) -> Tensor:
-        return self._divided(*self._sources(module))
+        return self._divided_(*self._sources_(module))
 
     def __call__(self, module: Module, inputs: Any) -> None:
         if module.training:
-            weight, u, v = self._sources(module)
+            weight, u, v = self._sources_(module)
             with gotensor.no_grad():
-                matrix = self._matrix(weight)
+                matrix = self._matrix_(weight)
                 for _ in range(self.n_power_iterations):
-                    v.copy_(self._unit(matrix.t().mv(u)))
-                    u.copy_(self._unit(matrix.mv(v)))
+                    v.copy_(self._unit_(matrix.t().mv(u)))
+                    u.copy_(self._unit_(matrix.mv(v)))
         super().__call__(module, inputs)
 
 
@@ -95,5 +95,5 @@ def spectral_norm(
 
 def remove_spectral_norm(module: _M, name: str = "weight") -> _M:
     """Turns the weight back into a parameter, with its normalised value."""
-    SpectralNorm._detach(module, name)
+    SpectralNorm._detach_(module, name)
     return module

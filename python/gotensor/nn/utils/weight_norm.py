@@ -28,7 +28,7 @@ def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
 class WeightNorm(ComputedWeight):
     """Computes a weight from its lengths, NAME_g, and its directions, NAME_v."""
 
-    _suffixes = ("_g", "_v")
+    _suffixes_ = ("_g", "_v")
 
     def __init__(self, name: str, dim: int | None) -> None:
         self.name = name
@@ -38,16 +38,16 @@ class WeightNorm(ComputedWeight):
     def apply(module: Module, name: str, dim: int | None) -> "WeightNorm":
         """Does what weight_norm does, and returns the hook."""
         hook = WeightNorm(name, dim)
-        weight = hook._original(module).detach()
+        weight = hook._original_(module).detach()
         lengths = norm_except_dim(weight, 2, hook.dim)
-        hook._attach(module)
+        hook._attach_(module)
         module.register_parameter(f"{name}_g", Parameter(lengths))
         module.register_parameter(f"{name}_v", Parameter(weight))
         hook(module, ())
         return hook
 
     def compute_weight(self, module: Module) -> Tensor:
-        lengths, directions = self._sources(module)
+        lengths, directions = self._sources_(module)
         return _weight_norm(directions, lengths, self.dim)
 
 
@@ -62,5 +62,5 @@ def weight_norm(module: _M, name: str = "weight", dim: int | None = 0) -> _M:
 
 def remove_weight_norm(module: _M, name: str = "weight") -> _M:
     """Turns the weight back into a parameter, with its current value."""
-    WeightNorm._detach(module, name)
+    WeightNorm._detach_(module, name)
     return module
