@@ -138,7 +138,7 @@ class ChainDataset(IterableDataset[Any]):
     def __init__(self, datasets: Iterable[Any]) -> None:
         self.datasets = datasets
 
-    def _streams(self) -> Iterator[Any]:
+    def __streams(self) -> Iterator[Any]:
         for dataset in self.datasets:
             if not isinstance(dataset, IterableDataset):
                 name = type(dataset).__name__
@@ -146,11 +146,11 @@ class ChainDataset(IterableDataset[Any]):
             yield dataset
 
     def __iter__(self) -> Iterator[Any]:
-        for stream in self._streams():
+        for stream in self.__streams():
             yield from stream
 
     def __len__(self) -> int:
-        return sum(map(len, self._streams()))
+        return sum(map(len, self.__streams()))
 
 
 class Subset(Dataset[_Sample]):
