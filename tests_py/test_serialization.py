@@ -2,12 +2,14 @@
 
 import argparse
 import errno
+import gc
 import gzip
 import io
 import os
 import pickle
 import weakref
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -144,6 +146,31 @@ def test_mapped_tensors_leave_the_file_alone(tmp_path):
     assert gotensor.load(path)[0].tolist() == [1, 1, 1]
     gotensor.save(0, path)
     assert mapped.tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "open_mapped",
+    [
+        lambda path: gotensor.load(path, mmap=True).untyped_storage(),
+        lambda path: gotensor.UntypedStorage.from_file(path, nbytes=4),
+        lambda path: gotensor.UntypedStorage.from_file(path, shared=True, nbytes=4),
+    ],
+)
+def test_a_mapping_holds_no_descriptor_and_ends_with_its_last_user(tmp_path, open_mapped):
+    gotensor.save(gotensor.tensor([*b"PK\3\4"], dtype=gotensor.uint8), path := tmp_path / "a.pt")
+    part = open_mapped(path)[:2]
+    gc.collect()
+    assert path not in [link.resolve() for link in Path("/proc/self/fd").iterdir()]
+    assert str(path) in Path("/proc/self/maps").read_text()
+    assert part.tolist() == [*b"PK"]
+    del part
+    gc.collect()
+    assert str(path) not in Path("/proc/self/maps").read_text()
+
+
+def test_a_file_that_cannot_be_mapped_is_named():
+    with pytest.raises(OSError, match=r"can't map.*online"):
+        gotensor.UntypedStorage.from_file("/sys/devices/system/cpu/online", nbytes=1)
 
 
 def test_compressed_checkpoints_load(tmp_path):

@@ -236,7 +236,7 @@ class UntypedStorage(_Storage):
         filename: str | os.PathLike[str], shared: builtins.bool = False, nbytes: int = 0
     ) -> UntypedStorage:
         """A file's first bytes, mapped. Only if `shared` do writes reach it, and may it grow."""
-        import mmap
+        from gotensor._mapping import map_file
 
         if nbytes < 0:
             raise RuntimeError(f"nbytes can't be negative, got {nbytes}")
@@ -247,8 +247,7 @@ class UntypedStorage(_Storage):
                 file.truncate(nbytes)
             if nbytes == 0:
                 return UntypedStorage()
-            access = mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY
-            return UntypedStorage._over(mmap.mmap(file.fileno(), nbytes, access=access))
+            return UntypedStorage._over(map_file(file, nbytes, shared=shared))
 
     @staticmethod
     def _over(buffer: Any) -> UntypedStorage:

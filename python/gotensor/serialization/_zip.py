@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import mmap
 import struct
 import zipfile
 import zlib
@@ -13,6 +12,7 @@ from typing import IO, Any
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._mapping import map_file
 from gotensor.serialization._records import Checkpoint, damaged, read_bytes, write_bytes
 from gotensor.storage import TypedStorage
 
@@ -86,7 +86,7 @@ class _Archive:
             raise NotImplementedError("the file is a TorchScript program: save its state_dict")
         if self.has("byteorder") and self.content("byteorder") != b"little":
             raise NotImplementedError("the checkpoint is from a big-endian machine")
-        self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) if mapped else None
+        self._map = map_file(file, self._end, shared=False) if mapped else None
 
     def has(self, name: str) -> bool:
         return self._folder + name in self._zip.NameToInfo
