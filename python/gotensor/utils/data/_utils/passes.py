@@ -5,15 +5,18 @@ from __future__ import annotations
 import warnings
 import weakref
 from collections import deque
-from itertools import cycle
+from dataclasses import replace
+from itertools import cycle, filterfalse
 from typing import TYPE_CHECKING, Any, Self
 
 from gotensor import _C
 from gotensor.utils.data._utils.collate import _pinned
+from gotensor.utils.data._utils.copies import Copies, Survey
 from gotensor.utils.data._utils.draws import new_seed
 from gotensor.utils.data._utils.fetch import EndOfStream, Fetcher
-from gotensor.utils.data._utils.threads import ThreadWorker, own_copy
-from gotensor.utils.data._utils.worker import WorkerInfo, _Job, _Task
+from gotensor.utils.data._utils.threads import ThreadWorker
+from gotensor.utils.data._utils.worker import Runner, Worker, WorkerInfo, _Job, _Result, _Task
+from gotensor.utils.data._utils.writes import WriteWatch
 
 if TYPE_CHECKING:
     from gotensor.utils.data.dataloader import DataLoader
@@ -27,24 +30,21 @@ class Pass:
     """Iterates over a loader's batches."""
 
     def __init__(self, loader: DataLoader[Any]) -> None:
-        self._sampler = loader._index_sampler
-        self._indices = iter(self._sampler)
-        self._seed = new_seed(loader.generator)
-        self._pin = loader.pin_memory and _C._cuda_count() > 0
-        if loader.pin_memory and not self._pin:
+        self._sampler_ = loader._index_sampler
+        self._indices_ = iter(self._sampler_)
+        self._seed_ = new_seed(loader.generator)
+        self._pin_ = loader.pin_memory and _C._cuda_count() > 0
+        if loader.pin_memory and not self._pin_:
             warnings.warn("pin_memory=True has no effect without a GPU", stacklevel=4)
-
-    def _batch(self) -> Any:
-        raise NotImplementedError
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Any:
-        return _pinned(self._batch()) if self._pin else self._batch()
+        raise NotImplementedError
 
     def __len__(self) -> int:
-        return len(self._sampler)
+        return len(self._sampler_)
 
 
 class InlinePass(Pass):
@@ -52,93 +52,135 @@ class InlinePass(Pass):
 
     def __init__(self, loader: DataLoader[Any]) -> None:
         super().__init__(loader)
-        self._fetcher = _fetcher(loader, loader.dataset)
-        self._fetcher.restart()
+        self.__fetcher = _fetcher(loader, loader.dataset)
+        self.__fetcher.restart()
 
-    def _batch(self) -> Any:
-        return self._fetcher.fetch(next(self._indices))
+    def __next__(self) -> Any:
+        batch = self.__fetcher.fetch(next(self._indices_))
+        return _pinned(batch) if self._pin_ else batch
 
 
-def _stop(workers: list[Any]) -> None:
-    for worker in workers:
-        worker.stop()
-    for worker in workers:
-        worker.join()
+def _stop(runners: list[Runner]) -> None:
+    for runner in runners:
+        runner.stop()
+    for runner in runners:
+        runner.join()
 
 
 class WorkerPass(Pass):
-    """Deals tasks to workers in turn, and collects their batches in the same order."""
+    """Deals tasks to workers in turn, and collects their batches in the same order.
+
+    Ctrl-C can land between any two steps, so `__in_flux` is set while the records here may
+    disagree with the workers. If it is left set, the pass is over and its workers are replaced.
+    """
 
     def __init__(self, loader: DataLoader[Any]) -> None:
         super().__init__(loader)
-        self._timeout = loader.timeout or None
-        self._ahead = loader.num_workers * (loader.prefetch_factor or 2)
-        self._persistent = loader.persistent_workers
-        self._number = 0
-        self._owed: deque[int] = deque()  # The worker of each task that is still out.
-        self._workers: list[Any] = []
-        self._close = weakref.finalize(self, _stop, self._workers)
-        for number in range(loader.num_workers):
-            self._workers.append(self._start(loader, number))
+        self.__fetcher = _fetcher(loader, loader.dataset)
+        self.__init = loader.worker_init_fn
+        self.__count = loader.num_workers
+        self.__spawns = loader._spawns()
+        self.__timeout = loader.timeout or None
+        self.__ahead = loader.num_workers * (loader.prefetch_factor or 2)
+        self.__persistent = loader.persistent_workers
+        self.__number = 0
+        self.__in_flux = False
+        self.__owed: deque[int] = deque()  # The worker of each task that is still out.
+        self.__start_workers()
         self.restart()
 
-    def _start(self, loader: DataLoader[Any], number: int) -> Any:
-        spawned = loader._spawns()
-        dataset = loader.dataset if spawned else own_copy(loader.dataset, {})
-        info = WorkerInfo(number, loader.num_workers, self._seed + number, dataset)
-        job = _Job(info, _fetcher(loader, dataset), loader.worker_init_fn)
-        if not spawned:
+    def __start_workers(self) -> None:
+        runners: list[Runner] = []
+        self.__close = weakref.finalize(self, _stop, runners)
+        self.__workers: list[Worker] = []
+        survey = None if self.__spawns else Survey(self.__fetcher.dataset)
+        self.__watch = WriteWatch(survey.tensors if survey else ())
+        for number in range(self.__count):
+            self.__workers.append(self.__start(number, survey))
+            runners.append(self.__workers[-1].runner)
+
+    def __start(self, number: int, survey: Survey | None) -> Worker:
+        parts: list[Any] = [self.__fetcher.dataset, self.__fetcher.collate, self.__init]
+        dataset, collate, init = map(Copies(survey).of, parts) if survey else parts
+        info = WorkerInfo(number, self.__count, self._seed_ + number, dataset)
+        job = _Job(info, replace(self.__fetcher, dataset=dataset, collate=collate), init)
+        if survey:
             return ThreadWorker(job)
         from gotensor.utils.data._utils.processes import ProcessWorker
 
         return ProcessWorker(job)
 
     def _shutdown_workers(self) -> None:
-        self._owed.clear()
-        self._close()
+        self.__owed.clear()
+        self.__close()
 
     def restart(self) -> None:
-        while self._owed:
-            self._collect()
-        self._number += 1
-        self._indices = iter(self._sampler)
-        self._turns = cycle(range(len(self._workers)))
-        self._ended: set[int] = set()
-        for _ in range(self._ahead):
-            self._deal()
+        is_sound, self.__in_flux = not self.__in_flux, True
+        if not (is_sound and self.__close.alive):
+            self._shutdown_workers()
+            self._seed_ += self.__count  # The old seeds would repeat the old workers' draws.
+            self.__start_workers()
+        while self.__owed:
+            self.__wait()
+            self.__workers[self.__owed.popleft()].receive()
+        self.__watch.restart()
+        self.__number += 1
+        self._indices_ = iter(self._sampler_)
+        self.__turns = cycle(range(self.__count))
+        self.__ended: set[int] = set()
+        for _ in range(self.__ahead):
+            self.__deal()
+        self.__in_flux = False
 
-    def _deal(self) -> None:
-        if len(self._ended) == len(self._workers):
+    def __deal(self) -> None:
+        if len(self.__ended) == self.__count:
             return
         try:
-            task = _Task(self._number, next(self._indices))
+            task = _Task(self.__number, next(self._indices_))
         except StopIteration:
             return
-        number = next(number for number in self._turns if number not in self._ended)
-        self._workers[number].send(task)
-        self._owed.append(number)
+        number = next(filterfalse(self.__ended.__contains__, self.__turns))
+        self.__workers[number].send(task)
+        self.__owed.append(number)
 
-    def _collect(self) -> tuple[int, Any]:
-        number = self._owed[0]
-        if (result := self._workers[number].receive(self._timeout)) is None:
-            raise RuntimeError(f"DataLoader worker {number} gave no batch in {self._timeout} s")
-        return self._owed.popleft(), result
+    def __wait(self) -> None:
+        number = self.__owed[0]
+        if not self.__workers[number].wait(self.__timeout):
+            raise RuntimeError(f"DataLoader worker {number} gave no batch in {self.__timeout} s")
 
-    def _batch(self) -> Any:
-        while self._owed:
-            number, (batch, error) = self._collect()
-            if isinstance(error, EndOfStream):
-                self._ended.add(number)
-            self._deal()
-            if number in self._ended:
-                continue
-            if error is None:
-                return batch
+    def __collect(self) -> _Result | None:
+        """The result that was waited for, or None if its worker's stream has ended."""
+        number = self.__owed.popleft()
+        batch, error = self.__workers[number].receive()
+        if isinstance(error, EndOfStream):
+            self.__ended.add(number)
+        self.__deal()
+        self.__watch.after_batch(is_last=not self.__owed)
+        if number in self.__ended:
+            return None
+        if error is not None:
             error.add_note(f"This happened in DataLoader worker {number}.")
+        return _Result(_pinned(batch) if self._pin_ else batch, error)
+
+    def __next__(self) -> Any:
+        if self.__in_flux:
+            raise RuntimeError(
+                "this DataLoader iterator lost its place to an earlier exception, such as Ctrl-C: "
+                "iterate over the loader again"
+            )
+        while self.__owed:
+            self.__wait()
+            self.__in_flux = True
+            result = self.__collect()
+            self.__in_flux = False
+            if result is None:
+                continue
+            if result.error is None:
+                return result.batch
             try:
-                raise error
+                raise result.error
             finally:
-                del error  # A cycle through this frame would keep the workers running.
-        if not self._persistent:
+                del result  # A cycle through this frame would keep the workers running.
+        if not self.__persistent:
             self._shutdown_workers()
         raise StopIteration

@@ -15,7 +15,7 @@ from queue import SimpleQueue
 import numpy as np
 
 import gotensor
-from gotensor.utils.data._utils.worker import WorkerInfo, _Job, _Result, _Task
+from gotensor.utils.data._utils.worker import WorkerInfo, _Job, _Result, _Task, act_as
 
 _SECONDS_TO_STOP = 5
 
@@ -47,6 +47,7 @@ def _serve(job: _Job, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops us.
     gotensor.set_num_threads(1)
     _seed(job.info)
+    act_as(job.info)
     job.start()
     results: SimpleQueue[bytes] = SimpleQueue()
 
@@ -73,14 +74,19 @@ class ProcessWorker:
         with far_end:
             self._process.start()
 
+    @property
+    def runner(self) -> ProcessWorker:
+        return self  # The job is in the other process.
+
     def send(self, task: _Task) -> None:
         with suppress(ConnectionError):  # receive reports it.
             self._pipe.send(task)
 
-    def receive(self, timeout: float | None) -> _Result | None:
+    def wait(self, timeout: float | None) -> bool:
+        return self._pipe.poll(timeout)
+
+    def receive(self) -> _Result:
         try:
-            if not self._pipe.poll(timeout):
-                return None
             data = self._pipe.recv_bytes()
         except (EOFError, OSError):
             self._process.join(_SECONDS_TO_STOP)

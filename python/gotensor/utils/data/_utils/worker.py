@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from gotensor.utils.data._utils.fetch import Fetcher
 
@@ -26,6 +26,11 @@ _current = threading.local()
 def get_worker_info() -> WorkerInfo | None:
     """The facts about the loader's worker that calls this, or None outside one."""
     return getattr(_current, "info", None)
+
+
+def act_as(info: WorkerInfo | None) -> None:
+    """Sets what `get_worker_info` gives in the calling thread."""
+    _current.info = info
 
 
 class _Task(NamedTuple):
@@ -49,7 +54,6 @@ class _Job:
     _pass_number: int | None = None
 
     def start(self) -> None:
-        _current.info = self.info
         try:
             if self.init is not None:
                 self.init(self.info.id)
@@ -66,3 +70,24 @@ class _Job:
             return _Result(self.fetcher.fetch(task.indices))
         except BaseException as error:
             return _Result(error=error)
+
+
+class Runner(Protocol):
+    """Ends a worker. A finalizer holds it, so it must not refer to the job or to its results."""
+
+    def stop(self) -> None: ...
+
+    def join(self) -> None: ...
+
+
+class Worker(Protocol):
+    @property
+    def runner(self) -> Runner: ...
+
+    def send(self, task: _Task) -> None: ...
+
+    def wait(self, timeout: float | None) -> bool:
+        """Whether a result came in time. This takes nothing, so it is safe to interrupt."""
+
+    def receive(self) -> _Result:
+        """The result that was waited for."""
