@@ -132,7 +132,7 @@ class DataLoader(Generic[_Sample]):
         self.persistent_workers = persistent_workers
         self.pin_memory_device = pin_memory_device
         self.in_order = in_order
-        self._spawns()
+        self._spawns_()
         self._iterator: WorkerPass | None = None
         self.__initialized = True  # Subclasses clear this to put in a sampler of their own.
 
@@ -141,7 +141,7 @@ class DataLoader(Generic[_Sample]):
             raise ValueError(f"a DataLoader's {name} can't be changed: make a new loader")
         super().__setattr__(name, value)
 
-    def _spawns(self) -> bool:
+    def _spawns_(self) -> bool:
         """Whether workers are processes. Go doesn't survive a fork, so that gives threads."""
         method = self.multiprocessing_context
         if hasattr(method, "get_start_method"):

@@ -79,7 +79,7 @@ class WorkerPass(Pass):
         self.__fetcher = _fetcher(loader, loader.dataset)
         self.__init = loader.worker_init_fn
         self.__count = loader.num_workers
-        self.__spawns = loader._spawns()
+        self.__spawns = loader._spawns_()
         self.__timeout = loader.timeout or None
         self.__ahead = loader.num_workers * (loader.prefetch_factor or 2)
         self.__persistent = loader.persistent_workers
