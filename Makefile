@@ -59,7 +59,7 @@ test-python: build .venv/.extra-test standin
 	$(STANDIN) $(VENV) -m pytest $(ARGS)
 
 # gotensor's own modules must give the same results under the launcher's flags.
-OWN_MODULES := amp data distributions functional nn_* optim printing serialization trace* vision_transforms
+OWN_MODULES := amp data* distributions functional nn_* optim printing serialization trace* vision_transforms
 
 test-flags: build .venv/.extra-test
 	$(VENV) -m pytest --legacy --cuda-on-cpu tests_py/legacy $(OWN_MODULES:%=tests_py/test_%.py) $(ARGS)
