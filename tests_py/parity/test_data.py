@@ -58,6 +58,9 @@ def test_samplers_give_the_same_order(make, own):
     ],
 )
 def test_loaders_draw_the_same_numbers(options, stream):
+    # If a stream ends within an abandoned pass, PyTorch's persistent workers draw by a race.
+    lengths = [7, 5 if options.get("persistent_workers") else 1, 12]
+
     def program(lib, data):
         class Noisy(data.Dataset):
             def __len__(self):
@@ -69,7 +72,7 @@ def test_loaders_draw_the_same_numbers(options, stream):
         class Uneven(data.IterableDataset):
             def __iter__(self):
                 info = data.get_worker_info()
-                return (lib.rand(()) for _ in range([7, 1, 12][info.id] if info else 5))
+                return (lib.rand(()) for _ in range(lengths[info.id] if info else 5))
 
         loader = data.DataLoader(Uneven() if stream else Noisy(), shuffle=not stream, **options)
         first = next(iter(loader)).tolist()
