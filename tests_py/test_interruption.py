@@ -160,7 +160,8 @@ def test_ctrl_c_leaves_the_grad_mode_as_it_was(run_python):
 
         w = g.ones(1, requires_grad=True)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        for work in [Same.apply, g.no_grad()(abs)] * 300:
+        step = g.optim.SGD([w]).step
+        for work in [Same.apply, g.no_grad()(abs), lambda _: step()] * 300:
             try:
                 signal.setitimer(signal.ITIMER_REAL, 0.0005)
                 while True:

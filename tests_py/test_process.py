@@ -56,6 +56,7 @@ def test_a_forked_worker_can_set_itself_up(run_python):
     process = run_python("""
         import multiprocessing, warnings, gotensor as g
 
+        @g.no_grad()
         def set_up():
             g.set_num_threads(1), g.set_grad_enabled(False)
             g.manual_seed(1), g.cuda.manual_seed(1), g.cuda.manual_seed_all(1)

@@ -55,9 +55,10 @@ func register(table []entry) { tables = append(tables, table) }
 // answersInChild covers what a forked worker calls to set itself up, even if it never uses a tensor.
 // An error there would have its pool start workers for ever.
 func answersInChild(c *cpy.Call) map[string]*cpy.Object {
-	none, zero := cpy.NoneObject, c.Int(0)
+	none, zero, yes := cpy.NoneObject, c.Int(0), cpy.Truth(true)
 	return map[string]*cpy.Object{
-		"set_num_threads": none, "_manual_seed": none, "_seed_gpus": none, "_swap_grad_enabled": zero, "_cuda_count": zero,
+		"set_num_threads": none, "_manual_seed": none, "_seed_gpus": none, "_cuda_count": zero,
+		"_swap_grad_enabled": yes, "is_grad_enabled": yes,
 	}
 }
 

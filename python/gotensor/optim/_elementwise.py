@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import gotensor
-from gotensor._C import Tensor
+from gotensor._C import Tensor, _swap_grad_enabled
 from gotensor._traced_steps import calls_closure_first
 from gotensor.optim.optimizer import Optimizer, ParamsT
 
@@ -74,13 +74,17 @@ class ElementwiseOptimizer(Optimizer):
             with gotensor.enable_grad():
                 loss = closure()
         differentiable = bool(self.defaults.get("differentiable"))
-        with gotensor.set_grad_enabled(differentiable):
+        was_enabled = gotensor.is_grad_enabled()
+        try:  # Ctrl-C can land inside a context manager's own methods, and leave gradients off.
+            _swap_grad_enabled(differentiable)
             if differentiable:
                 self.__clone_state()
             for group in self.param_groups:
                 options = SimpleNamespace(**group)
                 options.lr = number(options.lr)
                 self.__update_group(options)
+        finally:
+            _swap_grad_enabled(was_enabled)
         return loss
 
     def __update_group(self, options: SimpleNamespace) -> None:
