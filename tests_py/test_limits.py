@@ -171,6 +171,38 @@ def test_a_small_result_needs_no_huge_temporary(run_python, call, terms):
     assert float(process.stdout) == terms
 
 
+@pytest.mark.parametrize(
+    ("call", "value"),
+    [
+        ("F.interpolate(ones(1, 30, 1000, 1000), 10, mode='bilinear', antialias=True).round()", 1),
+        ("F.adaptive_avg_pool2d(ones(1, 30, 1000, 1000), 7)", 1),
+        ("F.grid_sample(ones(1, 1, 2, 2), ones(1, 1500, 1500, 2), align_corners=True)", 1),
+        ("ones(20_000_000).histc(1)", 20_000_000),
+        ("(~ones(20_000_000).bool()).nonzero().sum()", 0),
+        ("ones(1, 2000, dtype=g.half) @ ones(2000, 40_000, dtype=g.half)", 2000),
+        ("ATTEND(ones(64, 1, 64), *[ones(1, 16384, 64)] * 2, enable_gqa=True).round()", 1),
+    ],
+)
+def test_a_large_input_needs_no_temporaries_of_many_times_its_size(run_python, call, value):
+    process = run_python(f"""
+        import resource, gotensor as g
+        from gotensor.nn import functional as F
+
+        def peak():
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+        def ones(*shape, **options):
+            global before
+            made, before = g.ones(shape, **options), peak()
+            return made
+
+        ATTEND = F.scaled_dot_product_attention
+        print(*({call}).unique().tolist())
+        assert peak() - before < 120 << 10
+    """)
+    assert float(process.stdout) == value
+
+
 def test_a_list_too_long_to_read_under_a_cap_is_refused(run_python):
     program = """
         import resource, gotensor as g

@@ -28,20 +28,48 @@ func matMulAdd(c *device.Context, out, a, b, addend *device.Operand) {
 	case dtype.Int64:
 		matMul[int64](c, out, a, b, addend)
 	default:
-		wideA, memoryA := newOperand(appendDistinct(nil, a.Shape, a.Strides), a.DType.Compute())
-		defer memoryA.free()
-		wideB, memoryB := newOperand(appendDistinct(nil, b.Shape, b.Strides), b.DType.Compute())
-		defer memoryB.free()
-		wideOut, memoryOut := newOperand(out.Shape, out.DType.Compute())
-		defer memoryOut.free()
-		if addend != nil {
-			copyOperand(c, wideOut, *addend)
+		// With few rows, widening b is most of the work, and goes best by parts that stay in the cache.
+		const fewRows, partElements, leastColumns = 64, 1 << 17, 64
+		n := out.Shape[2]
+		width := n
+		if out.Shape[1] <= fewRows {
+			width = max(partElements/b.Shape[1], leastColumns)
 		}
-		copyOperand(c, wideA, *a)
-		copyOperand(c, wideB, *b)
-		backend{}.MatMul(c, wideOut, expanded(wideA, a.Shape), expanded(wideB, b.Shape), addend != nil)
-		copyOperand(c, *out, wideOut)
+		for left := 0; left < n; left += width {
+			part := min(width, n-left)
+			matMulWidened(c, columns(out, left, part), a, columns(b, left, part), columns(addend, left, part))
+		}
 	}
+}
+
+// columns returns some columns of a batch of matrices, which may be nil.
+func columns(x *device.Operand, left, width int) *device.Operand {
+	if x == nil {
+		return nil
+	}
+	return &device.Operand{
+		Addr: x.Addr + uintptr(left*x.Strides[2]*x.DType.Size()), DType: x.DType,
+		Shape: []int{x.Shape[0], x.Shape[1], width}, Strides: x.Strides,
+	}
+}
+
+func matMulWidened(c *device.Context, out, a, b, addend *device.Operand) {
+	wideA, memoryA := newOperand(appendDistinct(nil, a.Shape, a.Strides), a.DType.Compute())
+	defer memoryA.free()
+	wideB, memoryB := newOperand(appendDistinct(nil, b.Shape, b.Strides), b.DType.Compute())
+	defer memoryB.free()
+	if b.Strides[1] < b.Strides[2] { // A transposed matrix stays so.
+		wideB.Strides[1], wideB.Strides[2] = 1, wideB.Shape[1]
+	}
+	wideOut, memoryOut := newOperand(out.Shape, out.DType.Compute())
+	defer memoryOut.free()
+	if addend != nil {
+		copyOperand(c, wideOut, *addend)
+	}
+	copyOperand(c, wideA, *a)
+	copyOperand(c, wideB, *b)
+	backend{}.MatMul(c, wideOut, expanded(wideA, a.Shape), expanded(wideB, b.Shape), addend != nil)
+	copyOperand(c, *out, wideOut)
 }
 
 func matMul[T number](c *device.Context, out, a, b, addend *device.Operand) {

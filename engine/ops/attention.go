@@ -24,6 +24,12 @@ func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dr
 	if scale == nil {
 		scale = new(1 / math.Sqrt(float64(query.Size(-1))))
 	}
+	if grouped && !causal && dropout == 0 && isOneQueryPerHead(query, key, value, mask) {
+		// The heads of a group become its queries, which spares a copy of a decoder's whole cache.
+		queries := SqueezeDims(s, Unflatten(s, query, -3, []int{key.Size(-3), -1}), []int{-2})
+		result := scaledDotProductAttentionImpl(s, queries, key, value, mask, 0, false, scale, false)
+		return Unsqueeze(s, Flatten(s, result, -3, -2), -2)
+	}
 	headsInside := dropout == 0 && !s.Tracks(mask) && keepsHeadsInside(query, key, value)
 	query, key, value = s.Cast(query, d.Compute()), s.Cast(key, d.Compute()), s.Cast(value, d.Compute())
 	if grouped {
@@ -88,6 +94,15 @@ func maskScores(s *Scope, scores, mask *Tensor, causal bool) (masked, blind *Ten
 	}
 	blind = All(s, Eq(s, bias, hidden), []int{-1}, true)
 	return plus(s, scores, Where(s, blind, zero, bias)), blind
+}
+
+// isOneQueryPerHead reports whether each head has one query, and groups of them share keys, values and mask.
+func isOneQueryPerHead(query, key, value, mask *Tensor) bool {
+	if min(query.Rank(), key.Rank(), value.Rank()) < 3 || query.Size(-2) != 1 || min(query.Numel(), key.Numel()) == 0 {
+		return false
+	}
+	sharesMask := mask == nil || mask.Rank() > 0 && strides.Count(mask.Shape()[max(mask.Rank()-3, 0):mask.Rank()-1]) == 1
+	return sharesMask && key.Size(-3) == value.Size(-3) && query.Size(-3)%key.Size(-3) == 0
 }
 
 // repeatHeads repeats each of t's heads, so that there are as many as the query has.

@@ -23,6 +23,18 @@ func tallyWhere(s *Scope, inside, bins, weights *Tensor, size int) *Tensor {
 	return Narrow(s, tally(s, Where(s, inside, bins, number(s, size)), weights, size+1), 0, 0, size)
 }
 
+// countInPieces adds up what count gives for the pieces of a vector, which are longer than the bins are many.
+func countInPieces(s *Scope, x *Tensor, bins int, count func(*Tensor) *Tensor) *Tensor {
+	pieces := cut(s, x, 0, min(piecesFor(x, 1), x.Numel()/bins))
+	total := count(pieces[0])
+	for _, piece := range pieces[1:] {
+		call := s.Enter("")
+		AddInPlace(s, total, count(piece), one)
+		call.Leave()
+	}
+	return total
+}
+
 func bincountImpl(s *Scope, self, weights *Tensor, minlength int) *Tensor {
 	if !self.DType().IsInteger() {
 		panic(errs.New(errs.NotImplemented, "expected an integer tensor, got %s", self.DType()))
@@ -48,7 +60,11 @@ func bincountImpl(s *Scope, self, weights *Tensor, minlength int) *Tensor {
 			weights = s.Cast(weights, dtype.Float64)
 		}
 	}
-	return tally(s, asInt64(s, self), weights, max(minlength, int(greatest)+1))
+	size := max(minlength, int(greatest)+1)
+	if weights != nil {
+		return tally(s, asInt64(s, self), weights, size)
+	}
+	return countInPieces(s, self, size, func(x *Tensor) *Tensor { return tally(s, asInt64(s, x), nil, size) })
 }
 
 func requireBins(count int) {
@@ -86,10 +102,11 @@ func histcImpl(s *Scope, self *Tensor, bins int, low, high float64) *Tensor {
 		d = self.DType()
 	}
 	low, high = dtype.Float(low).As(d).Float(), dtype.Float(high).As(d).Float()
-	x := s.Cast(Reshape(s, self, []int{-1}), d.Compute())
-	places := Div(s, Mul(s, minus(s, x, number(s, low)), number(s, bins)), number(s, high-low))
-	inside := between(s, x, low, high)
-	counts := tallyWhere(s, inside, Clamp(s, asInt64(s, places), number(s, 0), number(s, bins-1)), nil, bins)
+	counts := countInPieces(s, Reshape(s, self, []int{-1}), bins, func(x *Tensor) *Tensor {
+		x = s.Cast(x, d.Compute())
+		places := Div(s, Mul(s, minus(s, x, number(s, low)), number(s, bins)), number(s, high-low))
+		return tallyWhere(s, between(s, x, low, high), Clamp(s, asInt64(s, places), number(s, 0), number(s, bins-1)), nil, bins)
+	})
 	return s.Convert(counts, engine.Conversion{DType: self.DType(), Copy: true})
 }
 

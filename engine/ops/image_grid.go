@@ -95,24 +95,36 @@ func gridSampleImpl(s *Scope, self, grid *Tensor, mode, padding string, aligned 
 	case n == 3 && mode == "bicubic":
 		panic(errs.New(errs.Runtime, "bicubic sampling takes two spatial dimensions, got shape %s", shapeOf(self)))
 	}
-	wide, area := self.DType().Compute(), strides.Count(self.Shape()[2:])
+	wide := self.DType().Compute()
 	points := Unsqueeze(s, Flatten(s, s.Cast(grid, wide), 1, n), 1)
-	var taps []gridTap
-	for i, size := range self.Shape()[2:] {
-		along := gridAxis{size, padding, aligned}.taps(s, Select(s, points, 3, n-1-i), mode)
-		taps = crossTaps(s, taps, along, size)
-	}
 	// A tap outside the image reads a zero after its last pixel.
 	planes := ConstantPadNd(s, Flatten(s, s.Cast(self, wide), 2, -1), []int{0, 1}, dtype.Int(0))
-	shape := []int{self.Size(0), self.Size(1), points.Size(2)}
+	const temporariesPerCoordinate = 8
+	count := piecesFor(points, temporariesPerCoordinate)
+	if s.Tracks(self, grid) {
+		count = 1 // The temporaries are kept anyway, and each piece would make a gradient of all the planes.
+	}
+	result := joined(s, cut(s, points, 2, count), 2, func(points *Tensor) *Tensor {
+		var taps []gridTap
+		for i, size := range self.Shape()[2:] {
+			along := gridAxis{size, padding, aligned}.taps(s, Select(s, points, 3, n-1-i), mode)
+			taps = crossTaps(s, taps, along, size)
+		}
+		return sumTaps(s, planes, taps, points.Size(2))
+	})
+	return s.Cast(Unflatten(s, result, 2, grid.Shape()[1:n+1]), self.DType())
+}
+
+func sumTaps(s *Scope, planes *Tensor, taps []gridTap, points int) *Tensor {
+	shape, outside := withSize(planes.Shape(), 2, points), number(s, planes.Size(2)-1)
 	result := s.Zeros(shape, planes.Options())
 	for _, tap := range taps {
 		call := s.Enter("")
-		values := Gather(s, planes, 2, s.Expand(Where(s, tap.inside, tap.position, number(s, area)), shape), false)
+		values := Gather(s, planes, 2, s.Expand(Where(s, tap.inside, tap.position, outside), shape), false)
 		AddcmulInPlace(s, result, values, tap.weight, one)
 		call.Leave()
 	}
-	return s.Cast(Unflatten(s, result, 2, grid.Shape()[1:n+1]), self.DType())
+	return result
 }
 
 // crossTaps pairs each tap over the earlier axes, if there are any, with each along the next.

@@ -138,24 +138,33 @@ func takeTaps(s *Scope, x *Tensor, dim int, places *Tensor) *Tensor {
 func (r resizing) apply(s *Scope, x *Tensor, dim int) *Tensor {
 	places, weights := r.tables(s)
 	places = moveTo(s, places, x.Device())
-	combine := func(weights *Tensor, d dtype.DType) *Tensor {
-		weights = trailedBy(s, s.Convert(weights, engine.Conversion{DType: d, Device: x.Device()}), x.Rank()-1-dim)
-		return SumDim(s, Mul(s, takeTaps(s, x, dim, places), weights), []int{dim}, false, d)
-	}
-	switch {
-	case filterWidths[r.mode] == 1:
+	if filterWidths[r.mode] == 1 {
 		return IndexSelect(s, x, dim, Flatten(s, places, 0, -1))
-	case x.DType() != dtype.Uint8:
-		return combine(weights, x.DType())
 	}
-	// Bytes are resized as image libraries do it: with 16-bit fixed-point weights, rounding after each dimension.
+	d, bits := x.DType(), 0
+	if d == dtype.Uint8 {
+		d = dtype.Int32
+		weights, bits = fixedPoint(s, weights)
+	}
+	weights = trailedBy(s, s.Convert(weights, engine.Conversion{DType: d, Device: x.Device()}), x.Rank()-1-dim)
+	return combineTaps(s, x, dim, places, func(taps *Tensor) *Tensor {
+		sums := SumDim(s, Mul(s, taps, weights), []int{dim}, false, d)
+		if d == x.DType() {
+			return sums
+		}
+		sums = BitwiseRightShift(s, plus(s, sums, number(s, 1<<(bits-1))), number(s, bits))
+		return s.Cast(Clamp(s, sums, number(s, 0), number(s, math.MaxUint8)), dtype.Uint8)
+	})
+}
+
+// fixedPoint returns weights that truncate to 16 bits, and how many of those follow the point.
+// Bytes are resized with them as image libraries do it, rounding after each dimension.
+func fixedPoint(s *Scope, weights *Tensor) (_ *Tensor, bits int) {
 	greatest, bits := s.Item(Max(s, weights)).Float(), 1
 	for bits < 22 && math.Round(math.Ldexp(greatest, bits+1)) < 1<<15 {
 		bits++
 	}
-	fixed := Add(s, Mul(s, weights, number(s, 1<<bits)), Sign(s, weights), dtype.Float(0.5))
-	sums := BitwiseRightShift(s, plus(s, combine(fixed, dtype.Int32), number(s, 1<<(bits-1))), number(s, bits))
-	return s.Cast(Clamp(s, sums, number(s, 0), number(s, math.MaxUint8)), dtype.Uint8)
+	return Add(s, Mul(s, weights, number(s, 1<<bits)), Sign(s, weights), dtype.Float(0.5)), bits
 }
 
 func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode string, aligned, antialias bool) *Tensor {

@@ -105,29 +105,6 @@ func maskedSelectImpl(s *Scope, self, mask *Tensor) *Tensor {
 	return Index(s, both[0], both[1:])
 }
 
-func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
-	if self.Numel() == 0 {
-		return s.Empty([]int{0, self.Rank()}, indexOptions(self))
-	}
-	// Each element goes to the slot of its rank among the chosen ones, and the rest to slot 0.
-	chosen := Reshape(s, s.Cast(self, dtype.Bool), []int{-1})
-	ranks := Cumsum(s, chosen, 0, dtype.None)
-	count := int(s.Item(Select(s, ranks, 0, -1)).Int())
-	slots := s.Empty([]int{count + 1}, indexOptions(self))
-	scatterAlong(s, slots, 0, MulInPlace(s, ranks, chosen), positions(s, self.Numel(), self), false)
-
-	flat, result := Narrow(s, slots, 0, 1, count), s.Empty([]int{count, self.Rank()}, indexOptions(self))
-	for dim, size := range slices.Backward(self.Shape()) {
-		if dim == 0 {
-			s.Copy(Select(s, result, 1, 0), flat, false)
-			break
-		}
-		FmodOut(s, Select(s, result, 1, dim), flat, number(s, size))
-		flat = truncDivideOp(s, flat, number(s, size))
-	}
-	return result
-}
-
 func embeddingImpl(s *Scope, weight, indices *Tensor, _ int) *Tensor {
 	requireRank("weight", weight, 2)
 	rows := IndexSelect(s, weight, 0, Reshape(s, indices, []int{indices.Numel()}))

@@ -54,8 +54,10 @@ func adaptiveAveragePool(s *Scope, n int, self *Tensor, output []int) *Tensor {
 	for i, count := range sizes {
 		places, widths := adaptiveWindows(s, x, x.Size(lead+i), count)
 		repeated := trailedBy(s, Ge(s, trailedBy(s, positions(s, places.Size(0), x), 1), widths), n-1-i)
-		taken := Where(s, repeated, number(s, 0), takeTaps(s, x, lead+i, places))
-		x = Div(s, SumDim(s, taken, []int{lead + i}, false, dtype.None), trailedBy(s, widths, n-1-i))
+		x = combineTaps(s, x, lead+i, places, func(taps *Tensor) *Tensor {
+			taken := Where(s, repeated, number(s, 0), taps)
+			return Div(s, SumDim(s, taken, []int{lead + i}, false, dtype.None), trailedBy(s, widths, n-1-i))
+		})
 	}
 	return s.Cast(packedImage(s, x), self.DType())
 }
