@@ -180,6 +180,8 @@ def test_a_layer_is_converted_while_other_threads_train_it(run_python, layer, sh
                     assert g.autograd.grad(layer(x)[0].sum(), x)[0].allclose(expected, 0.02, 0.02)
                 except RuntimeError as error:
                     assert "internal error" not in str(error)
+                except ValueError as error:
+                    assert "the input must have the weights' dtype" in str(error)
 
         with ThreadPoolExecutor() as threads:
             training = [threads.submit(train) for _ in range(4)]
