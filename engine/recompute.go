@@ -102,8 +102,10 @@ func (r *rememberer) record(s *Scope, step *graph.Step, operands []Operand, now 
 }
 
 func (r *rememberer) bufferOf(s *Scope, st *device.Storage) *graph.Buffer {
+	if b := r.buffers[st]; b != nil { // The operator may have resized it, as for out=.
+		b.Bytes = max(b.Bytes, st.Bytes)
+	}
 	if y := r.symbolOf(st); y != nil {
-		y.buffer.Bytes = max(y.buffer.Bytes, st.Bytes)
 		r.seal(s, y)
 	} else if r.buffers[st] == nil {
 		in := input{buffer: r.addBuffer(st), origin: currentOrigin(st), writes: st.Writes}
@@ -138,7 +140,7 @@ func (r *rememberer) endCall(s *Scope) {
 	for _, y := range r.symbols {
 		if st := y.storage; st != nil {
 			r.seal(s, y)
-			if y.buffer.Bytes, st.Source = max(y.buffer.Bytes, st.Bytes), nil; !r.failed {
+			if st.Source = nil; !r.failed {
 				p.makeOriginOf(st, y.buffer, 0)
 			}
 		}
@@ -157,6 +159,7 @@ func (r *rememberer) endCall(s *Scope) {
 }
 
 func (p *producer) makeOriginOf(st *device.Storage, b *graph.Buffer, rewrites int) {
+	b.Bytes = max(b.Bytes, st.Bytes)
 	p.refs.Add(1)
 	st.Source = &origin{producer: p, buffer: b, storage: st, writes: st.Writes, rewrites: rewrites}
 }

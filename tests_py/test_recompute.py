@@ -148,3 +148,14 @@ def test_backward_frees_what_it_borrowed_while_other_threads_may_run():
     done.set()
     watcher.join()
     assert max(seen + peaks) - start < 15 * value.nbytes
+
+
+@pytest.mark.filterwarnings("ignore:.*resiz")
+def test_an_input_that_its_operator_enlarged_comes_back_whole(device):
+    with torch.recompute():
+        x = torch.arange(9.0, device=device)
+        result = torch.vstack([x[1:], x[:-1]], out=x[1:])
+    expected, size = result.tolist(), result.untyped_storage().nbytes()
+    assert expected == [list(range(1, 9)), list(range(8))]
+    assert result.drop_().tolist() == expected
+    assert result.untyped_storage().nbytes() == size
