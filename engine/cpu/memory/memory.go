@@ -49,6 +49,9 @@ func sizeOf(class int) int {
 // Allocate returns the address of a positive number of uninitialised bytes.
 // It panics when memory runs out.
 func Allocate(bytes int) uintptr {
+	if guarded && bytes <= largestGuarded {
+		return takeGuarded(bytes)
+	}
 	var addr uintptr
 	if bytes <= largestSmall {
 		class := classOf(bytes)
@@ -81,6 +84,10 @@ func Require(count, size int) {
 
 // Free takes back a block, given the size that it was allocated with.
 func Free(addr uintptr, bytes int) {
+	if guarded && bytes <= largestGuarded {
+		putGuarded(addr, bytes)
+		return
+	}
 	if bytes <= largestSmall {
 		shelves[classOf(bytes)].put(addr, bytes)
 		return

@@ -1,0 +1,5 @@
+//go:build guarded
+
+package memory
+
+const guarded = true
