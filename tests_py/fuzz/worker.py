@@ -4,6 +4,7 @@ import gc
 import json
 import resource
 import signal
+import traceback
 import warnings
 from pathlib import Path
 
@@ -21,8 +22,10 @@ class Interrupted(BaseException):
     pass
 
 
-def interrupt(*_):
-    raise Interrupted
+def interrupt(_, frame):
+    # A signal that another thread took can arrive after its call has ended.
+    if any(caller.f_code is attempt.__code__ for caller, _ in traceback.walk_stack(frame)):
+        raise Interrupted
 
 
 def tensors_in(result):
