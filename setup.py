@@ -1,12 +1,13 @@
 """Builds the Go package ./pytensor into gotensor/_C.abi3.so. The metadata is in pyproject.toml."""
 
 import hashlib
+import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
 import sysconfig
+import tempfile
 from pathlib import Path
 from typing import ClassVar
 
@@ -16,26 +17,31 @@ from setuptools.errors import CompileError, PlatformError
 
 ROOT = Path(__file__).resolve().parent
 PYTHON_INCLUDE = Path(sysconfig.get_path("include"))
+# The overlay uses private names of Go's runtime. These releases have passed the fork stress test.
+GO_RELEASES = ("1.26", "1.27")
+GO_TO_FETCH = "go1.26.8"
 
 
-def go_env(name: str) -> str:
-    answer = subprocess.run(["go", "env", name], cwd=ROOT, stdout=subprocess.PIPE, text=True)
+def go_env(name: str, **variables: str) -> str:
+    answer = subprocess.run(
+        ["go", "env", name], cwd=ROOT, env=os.environ | variables, stdout=subprocess.PIPE, text=True
+    )
     return answer.stdout.strip()
 
 
-def release(version: str) -> tuple[int, ...]:
-    """Reads the major and minor number out of a version such as "go1.26.8"."""
-    return tuple(int(number) for number in re.findall(r"\d+", version)[:2])
-
-
-def check_tools() -> None:
-    needed = re.findall(r"^go (\S+)", (ROOT / "go.mod").read_text(), re.MULTILINE)[0]
-    advice = f"Install Go {needed} or later from https://go.dev/dl/ and put `go` on PATH."
+def find_go() -> Path:
+    """The GOROOT of a Go that the overlay suits. The installed Go fetches one if it isn't one."""
+    advice = f"Install Go {' or '.join(GO_RELEASES)} from https://go.dev/dl/ and put `go` on PATH."
     if not shutil.which("go"):
         raise PlatformError(f"building gotensor needs Go, which was not found. {advice}")
-    found = go_env("GOVERSION")
-    if release(found) < release(needed):
-        raise PlatformError(f"building gotensor needs a newer Go than {found or 'this'}. {advice}")
+    for choice in ({}, {"GOTOOLCHAIN": GO_TO_FETCH}):
+        if go_env("GOVERSION", **choice).startswith(tuple(f"go{r}." for r in GO_RELEASES)):
+            return Path(go_env("GOROOT", **choice))
+    found = go_env("GOVERSION", GOTOOLCHAIN="local") or "the installed Go"
+    raise PlatformError(f"{found} can't build gotensor, and did not fetch {GO_TO_FETCH}. {advice}")
+
+
+def check_c_tools() -> None:
     compiler = shlex.split(go_env("CC"))[0]
     if not shutil.which(compiler):
         raise PlatformError(
@@ -57,19 +63,33 @@ def c_flags() -> str:
     return f"{go_env('CGO_CFLAGS')} {ours}"
 
 
+def write_overlay(path: Path, goroot: Path) -> None:
+    """Lists the files that `go build` is to see in package runtime and in package main."""
+    ours = ROOT / "pytensor/_overlay"
+    homes = {ours: ROOT / "pytensor", ours / "runtime": goroot / "src/runtime"}
+    files = {str(homes[file.parent] / file.name): str(file) for file in ours.rglob("*.go")}
+    path.write_text(json.dumps({"Replace": files}))
+
+
 class BuildWithGo(build_ext):
     def build_extension(self, ext: Extension) -> None:
-        check_tools()
+        toolchain = find_go()
+        check_c_tools()
         # Go writes a C header beside the library, so it builds outside the package.
-        library = Path(self.build_temp, "_C.so").resolve()
-        flags = ["-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s"]
-        command = ["go", "build", *flags, "-o", str(library), "./pytensor"]
-        environment = os.environ | {"CGO_ENABLED": "1", "CGO_CFLAGS": c_flags()}
-        if subprocess.run(command, cwd=ROOT, env=environment).returncode != 0:
-            raise CompileError("`go build` failed: its own message is above")
-        target = Path(self.get_ext_fullpath(ext.name))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(library, target)
+        with tempfile.TemporaryDirectory() as folder:
+            goroot, overlay, library = (Path(folder, name) for name in ("go", "overlay", "_C.so"))
+            # Go won't overlay its module cache, where a fetched toolchain lies, except by a link.
+            goroot.symlink_to(toolchain)
+            write_overlay(overlay, goroot)
+            flags = ["-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s"]
+            command = [goroot / "bin/go", "build", *flags, "-overlay", overlay, "-o", library]
+            environment = os.environ | {"GOROOT": str(goroot), "GOTOOLCHAIN": "local"}
+            environment |= {"CGO_ENABLED": "1", "CGO_CFLAGS": c_flags()}
+            if subprocess.run([*command, "./pytensor"], cwd=ROOT, env=environment).returncode != 0:
+                raise CompileError("`go build` failed: its own message is above")
+            target = Path(self.get_ext_fullpath(ext.name))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(library, target)
 
 
 class PrintCgoFlags(Command):

@@ -38,16 +38,9 @@ func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
 	return s.PassGradient("AddBackward0", sum, a, b)
 }
 
-func (s *Scope) lock(n *Node) {
-	// The thread that holds the lock may be waiting for the host to let it go on.
-	if !n.lock.TryLock() {
-		s.context.Long(n.lock.Lock)
-	}
-}
-
 // accumulateRetained adds a gradient to the Grad of a result of n that keeps its gradient.
 func (s *Scope) accumulateRetained(n *Node, result, grad *Tensor) {
-	s.lock(n)
+	s.context.WaitFor(n.lock.TryLock)
 	defer n.lock.Unlock()
 	if old := s.Own(s.GradOf(result)); old != nil {
 		s.SetGradOf(result, s.addGradients(old, grad, false))
@@ -58,7 +51,7 @@ func (s *Scope) accumulateRetained(n *Node, result, grad *Tensor) {
 
 // accumulate adds a gradient to a leaf's Grad, which is laid out as the leaf is.
 func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
-	s.lock(accumulator)
+	s.context.WaitFor(accumulator.lock.TryLock)
 	defer accumulator.lock.Unlock()
 	leaf := accumulator.leaf
 	format := ContiguousFormat

@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"gotensor/engine/cpu/memory"
@@ -36,7 +35,7 @@ type Node struct {
 	// leaf is set on an accumulator: the node that adds to a leaf's gradient.
 	leaf *Tensor
 	// lock is held while the Grad of the leaf, or of a result, is added to.
-	lock sync.Mutex
+	lock device.Lock
 	// sequence grows from node to node, and inputs come from earlier ones, so it orders the graph.
 	sequence uint64
 	stream   device.Stream

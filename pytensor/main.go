@@ -6,7 +6,6 @@ package main
 import "C"
 
 import (
-	"time"
 	"unsafe"
 
 	"gotensor/internal/bind"
@@ -17,8 +16,6 @@ import (
 //export gtSetUp
 func gtSetUp(module *C.PyObject) C.int {
 	adoptEnvironment()
-	// The first timer opens two descriptors, and ends the process if by then there are none left.
-	time.AfterFunc(time.Hour, func() {}).Stop()
 	ok := cpy.Start(typeobj.Runtime{}, func(c *cpy.Call) {
 		typeobj.Define(c, (*cpy.Object)(unsafe.Pointer(module)))
 		bind.Define(c, (*cpy.Object)(unsafe.Pointer(module)))

@@ -1,25 +1,27 @@
-"""What a loader's workers survive, what they share, and what they keep alive."""
+"""A loader's worker processes: what they keep to themselves, what they send, and how they end."""
 
-import enum
 import functools
 import gc
 import itertools
 import multiprocessing
-import queue
+import os
 import random
+import select
+import signal
+import subprocess
 import sys
 import threading
+import time
 import weakref
-from collections import namedtuple
-from multiprocessing.connection import Connection
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import gotensor
 from gotensor.utils import data
-from gotensor.utils.data import DataLoader
+
+# Python's default, which 3.14 changes, would need every dataset here to be picklable.
+DataLoader = functools.partial(data.DataLoader, multiprocessing_context="fork")
 
 
 class Holder(data.Dataset):
@@ -44,13 +46,13 @@ def load(dataset, count=2, **options):
 
 
 def workers():
-    return {thread for thread in threading.enumerate() if thread.name.startswith("DataLoader")}
+    return {child for child in multiprocessing.active_children() if "DataLoader" in child.name}
 
 
-def assert_end(threads):
-    for thread in threads:
-        thread.join(60)
-        assert not thread.is_alive()
+def open_files():
+    gc.collect()
+    gotensor.empty(0)  # A call releases the small tensors that have died before it.
+    return len(os.listdir("/proc/self/fd"))
 
 
 def is_interrupted(action, point):
@@ -93,23 +95,8 @@ def test_an_interruption_at_any_point_gives_no_wrong_batch(step):
         assert list(loader) == [*range(8)]
     assert outcomes == {"went on", "refused"}
     del loader, batches
-    assert_end(workers() - before)
-
-
-def test_half_a_message_from_a_process_does_not_reach_the_next_pass(monkeypatch):
-    def read_a_part(pipe):
-        pipe._recv(6)
-        raise KeyboardInterrupt
-
-    spawned = {"num_workers": 1, "multiprocessing_context": "spawn", "timeout": 60}
-    loader = DataLoader(range(4), None, persistent_workers=True, **spawned)
-    batches = iter(loader)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Connection, "recv_bytes", read_a_part)
-        next(batches)
-    with pytest.raises(RuntimeError, match="lost its place"):
-        next(batches)
-    assert list(loader) == [0, 1, 2, 3]
+    gc.collect()
+    assert workers() <= before
 
 
 def test_workers_that_replace_others_draw_other_numbers():
@@ -122,10 +109,10 @@ def test_workers_that_replace_others_draw_other_numbers():
 
 
 def test_a_pass_goes_on_after_a_timeout():
-    go = threading.Event()
+    go = multiprocessing.Event()
     slow = Holder(lambda _, index: go.wait(60) and index)
     batches = iter(DataLoader(slow, None, num_workers=1, timeout=0.01))
-    with pytest.raises(RuntimeError, match="no batch"):
+    with pytest.raises(RuntimeError, match=r"timed out after 0\.01 seconds"):
         next(batches)
     go.set()
     got = []
@@ -133,181 +120,204 @@ def test_a_pass_goes_on_after_a_timeout():
         try:
             got.append(next(batches))
         except RuntimeError as error:
-            assert "no batch" in str(error)
+            assert "timed out" in str(error)
     assert got == [0, 1]
 
 
-class Reader:
-    """Keeps a position, as an open file does. Two workers both seek before either reads."""
+@pytest.mark.parametrize("rows", [np.full((4, 2), 8.0), gotensor.full((4, 2), 8.0)])
+def test_a_write_to_a_sample_stays_in_its_worker(rows):
+    def halve(self, index):
+        row = self.rows[index]
+        row /= 2
+        return row
 
-    def __init__(self):
-        self.both_have_sought = threading.Barrier(2, timeout=60)
-
-    def read(self, index):
-        self.position = index
-        self.both_have_sought.wait()
-        return self.position
-
-
-class SlottedReader:
-    __slots__ = ("both_have_sought", "position")
-    __init__, read = Reader.__init__, Reader.read
+    loader = DataLoader(Holder(halve, 4, rows=rows), 2, num_workers=2)
+    assert [gotensor.cat(list(loader)).mean().item() for _ in range(3)] == [4, 4, 4]
 
 
-class CachingReader(Reader):
-    def __init__(self):
-        super().__init__()
-        self.files = {}
-
-    def read(self, index):
-        self.files["position"] = index
-        self.both_have_sought.wait()
-        return self.files["position"]
+def test_a_write_to_shared_memory_reaches_the_program():
+    counts = gotensor.zeros(2).share_memory_()
+    [first, _] = load(Holder(lambda _, index: counts[index].add_(1)))
+    assert counts.tolist() == [1, 1]
+    assert first.data_ptr() == counts.data_ptr()
 
 
-Pair = namedtuple("Pair", "name reader")
-PLACES = {
-    "attribute": (unchanged, lambda held: held.read),
-    "list": (lambda reader: [None, reader], lambda held: held[1].read),
-    "dict": (lambda reader: {"a": 1, "b": (reader,)}, lambda held: held["b"][0].read),
-    "key": (lambda reader: [reader, {reader: reader}], lambda held: held[1][held[0]].read),
-    "named tuple": (lambda reader: Pair("a", reader), lambda held: held.reader.read),
-    "namespace": (lambda reader: SimpleNamespace(reader=reader), lambda held: held.reader.read),
-    "method": (lambda reader: reader.read, unchanged),
-    "partial": (lambda reader: functools.partial(type(reader).read, reader), unchanged),
-}
+def test_each_worker_seeds_its_own_global_generators():
+    def draw(*_):
+        return gotensor.rand(()).item(), random.random(), np.random.rand()
+
+    def epoch(seed):
+        gotensor.manual_seed(seed)
+        return load(Holder(draw, 4))
+
+    before = random.getstate(), np.random.get_state()[1].tolist()
+    assert epoch(1) == epoch(1)
+    assert len({*itertools.chain(*epoch(1), *epoch(2))}) == 24
+    assert (random.getstate(), np.random.get_state()[1].tolist()) == before
 
 
-@pytest.mark.parametrize("place", PLACES)
-@pytest.mark.parametrize("cls", [Reader, SlottedReader, CachingReader])
-def test_each_worker_has_its_own_helpers(cls, place):
-    wrap, find = PLACES[place]
-    assert load(Holder(lambda self, index: find(self.held)(index), held=wrap(cls()))) == [0, 1]
+def test_a_forked_worker_makes_its_tensors_on_the_cpu(cuda):
+    def kind(*_):
+        return gotensor.Tensor(1).type(), gotensor.ones(1).type()
+
+    gotensor.set_default_tensor_type(gotensor.cuda.DoubleTensor)
+    gotensor.set_default_device(cuda)
+    assert load(Holder(kind, 1)) == [("torch.DoubleTensor",) * 2]
+    assert gotensor.ones(1).is_cuda
 
 
-class Lazy:
-    @functools.cached_property
-    def opener(self):
-        return data.get_worker_info().id
-
-
-LAZY = Lazy()
-
-
-def test_a_helper_with_a_global_name_is_copied_too():
-    assert load(Holder(lambda self, _: self.lazy.opener, lazy=LAZY)) == [0, 1]
-
-
-def test_a_datasets_methods_as_loader_arguments_act_on_the_workers_copy():
-    class Numbered(Holder):
-        def set_up(self, number):
-            self.number = number
-
-        def collate(self, sample):
-            return sample, self.number
-
-    dataset = Numbered(lambda self, _: self.number)
-    options = {"worker_init_fn": dataset.set_up, "collate_fn": dataset.collate}
-    assert list(DataLoader(dataset, None, num_workers=2, **options)) == [(0, 0), (1, 1)]
-
-
-def test_copies_refer_to_each_other_as_the_originals_do():
-    dataset = Holder(lambda self, _: self, reader=Reader(), cache={})
-    dataset.reader.owner, dataset.same, dataset.get = dataset, [dataset.reader], dataset.cache.get
-    for twin in load(dataset):
-        assert twin.reader is twin.same[0] is not dataset.reader
-        assert twin.reader.owner is twin
-        assert twin.get.__self__ is twin.cache is not dataset.cache
-
-
-def test_much_data_stays_shared_while_helpers_are_copied():
-    records = [SimpleNamespace(label=0)] * 1_000_000
-    chain = last = SimpleNamespace()
-    for _ in range(30_000):
-        chain = SimpleNamespace(next=chain)
-    parts = [
-        Holder(lambda self, _: self, 1, records=records, chain=chain, rows=[0] * 999, to=Reader())
-        for _ in range(1500)
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_batches_of_every_kind_arrive_whole(method):
+    base = gotensor.arange(100_000.0)
+    samples = [
+        [base, base[5:], base[::2]],
+        [gotensor.full((1,), number) for number in range(300)],
+        [gotensor.full((20_000,), number) for number in range(80)],
+        [gotensor.ones(0), gotensor.eye(2).to_sparse(), gotensor.tensor(1).bfloat16()],
+        ["text" * 100_000],
     ]
-    twins = load(data.ConcatDataset(parts), 1)
-    assert all(twin.records is records for twin in twins)
-    assert not any(twin.to is part.to for twin, part in zip(twins, parts, strict=True))
-    assert load(records, 1, sampler=[0])[0] is records[0]
-    link = twins[0].chain
-    while hasattr(link, "next"):
-        link = link.next
-    assert link is last
+    got = list(DataLoader(samples, None, num_workers=1, multiprocessing_context=method))
+    gotensor.testing.assert_close(got[:4], samples[:4], rtol=0, atol=0)
+    assert got[4] == samples[4]
+    whole, tail, _ = got[0]
+    assert whole.is_shared() and tail.data_ptr() == whole[5:].data_ptr()
 
 
-class Marker:
-    pass
+@pytest.mark.parametrize("size", [1, 20_000])
+def test_a_program_may_keep_more_batches_than_it_may_open_files(size):
+    before = open_files()
+    kept = load(Holder(lambda _, index: gotensor.full((size,), float(index)), 1000))
+    assert open_files() < before + 300
+    assert [batch[-1].item() for batch in kept] == [*range(1000)]
+    del kept
+    assert open_files() == before
 
 
-class Guarded:
-    def __init__(self):
-        self.lock = threading.Lock()
+def test_many_long_tasks_and_results_do_not_block_each_other():
+    loader = DataLoader(range(2_000_000), 4000, num_workers=1, collate_fn=list, prefetch_factor=400)
+    assert sum(map(len, loader)) == 2_000_000
 
 
-TRAINING = Marker()
+class NeedsTwo(Exception):
+    def __init__(self, first, second):
+        super().__init__(f"{first} and {second}")
 
 
-def test_what_is_meant_to_be_shared_stays_shared():
-    context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager:
-        shared = [
-            *(context.Lock(), context.Value("i"), context.Array("i", 2), context.Queue()),
-            *(manager, manager.dict(), manager.Namespace()),
-            *(threading.Lock(), threading.Event(), queue.Queue(), Guarded()),
-            *(sys, Reader, TRAINING, enum.Enum("Split", "train").train),
-            *(random.random, random.choice, np.random.rand, gotensor.default_generator),
-            *(gotensor.ones(1), np.ones(1)),
-        ]
-        helper = SimpleNamespace(shared=shared)
-        for twin in load(Holder(lambda self, _: self.helper, helper=helper)):
-            assert twin is not helper
-            assert list(map(id, twin.shared)) == list(map(id, shared))
+def holding_a_lock():
+    error = ValueError("locked")
+    error.lock = threading.Lock()
+    return error
 
 
-def halve(self, index):
-    return self.rows[index].div_(2)
+@pytest.mark.parametrize(
+    ("make", "cls", "text"),
+    [
+        (lambda: ZeroDivisionError("by zero"), ZeroDivisionError, "by zero"),
+        (lambda: KeyError("name"), KeyError, "'name'"),
+        (lambda: FileNotFoundError(2, "gone"), FileNotFoundError, "gone"),
+        (holding_a_lock, ValueError, "locked"),
+        (lambda: NeedsTwo(1, 2), RuntimeError, "NeedsTwo: 1 and 2"),
+    ],
+)
+def test_an_exception_reaches_the_caller_and_the_pass_goes_on(make, cls, text):
+    def sample(_, index):
+        if index == 1:
+            raise make()
+        return index
+
+    batches = iter(DataLoader(Holder(sample, 4), None, num_workers=2))
+    assert next(batches) == 0
+    with pytest.raises(cls, match=rf"(?s){text}.*DataLoader worker process 1.*in sample"):
+        next(batches)
+    assert list(batches) == [2, 3]
 
 
-@pytest.mark.parametrize("place", ["object", "class", "list"])
-def test_a_write_to_the_datasets_tensor_gets_one_warning(place):
-    rows = gotensor.ones(4, 2)
-    if place == "class":
-        dataset = type("Rows", (Holder,), {"rows": rows})(halve, 4)
-    else:
-        dataset = Holder(halve, 4, rows=list(rows) if place == "list" else rows)
-    loader = DataLoader(dataset, num_workers=1, persistent_workers=True)
-    with pytest.warns(UserWarning, match=r"written in place.*clone\(\).*spawn") as caught:
-        assert len([*loader, *loader]) == 8
-    assert [warning.filename for warning in caught] == [__file__]
+def test_a_failure_to_start_or_to_pickle_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        load(range(2), worker_init_fn=lambda number: 1 / number)
+    with pytest.raises(TypeError, match="pickle"):
+        load(Holder(lambda *_: threading.Lock()))
 
 
-def test_a_write_for_the_last_sample_alone_gets_the_warning():
-    dataset = Holder(lambda self, index: index == 10 and halve(self, 0), 11, rows=gotensor.ones(1))
-    with pytest.warns(UserWarning, match="written in place"):
-        load(dataset, 1)
+@pytest.mark.parametrize(
+    ("end", "cause"),
+    [
+        (lambda: os._exit(3), "exit code is 3"),
+        (lambda: sys.exit(4), "exit code is 4"),
+        (lambda: signal.raise_signal(signal.SIGKILL), "killed by signal 9"),
+        (lambda: signal.raise_signal(signal.SIGTERM), "killed by signal 15"),
+    ],
+)
+def test_a_workers_death_is_an_error_and_the_next_pass_is_whole(end, cause):
+    is_fatal = gotensor.ones(()).share_memory_()
+    dataset = Holder(lambda _, index: end() if is_fatal else index)
+    loader = DataLoader(dataset, None, num_workers=2, persistent_workers=True)
+    with pytest.raises(RuntimeError, match=rf"exited unexpectedly.*{cause}"):
+        list(loader)
+    is_fatal.zero_()
+    assert list(loader) == [0, 1]
 
 
-def test_a_write_to_one_of_very_many_records_gets_the_warning():
-    records = [(gotensor.ones(1), 0)] * 100_000
-    dataset = Holder(lambda self, index: self.records[index][0].div_(2), records=records)
-    with pytest.warns(UserWarning, match="written in place"):
-        load(dataset, 1)
+def test_a_death_is_noticed_behind_a_stuck_worker_which_is_then_killed():
+    dataset = Holder(lambda _, index: os._exit(1) if index else time.sleep(600))
+    batches = iter(DataLoader(dataset, None, num_workers=2))
+    with pytest.raises(RuntimeError, match="exited unexpectedly"):
+        next(batches)
+    stuck, _ = batches._workers
+    batches._shutdown_workers()
+    assert stuck.exitcode == -signal.SIGKILL
 
 
-@pytest.mark.filterwarnings("error")
-def test_writes_that_are_sound_get_no_warning():
-    shared = Holder(halve, rows=gotensor.ones(2).share_memory_())
-    load(shared)
-    assert shared.rows.tolist() == [0.5, 0.5]
-    cloning = Holder(lambda self, index: self.rows[index].clone().div_(2), rows=gotensor.ones(2))
-    loader = DataLoader(cloning, None, num_workers=1, persistent_workers=True)
-    assert list(loader) == [0.5, 0.5]
-    cloning.rows += 1
-    assert list(loader) == [1, 1]
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_no_worker_outlives_a_killed_parent(tmp_path, method):
+    (tmp_path / "parent.py").write_text(f"""if True:
+        import ctypes, os
+        from gotensor.utils.data import DataLoader
+
+        def hang_with_the_gil(sample):
+            os.write(1, b"!")
+            ctypes.PyDLL(None).sleep(600)
+
+        if __name__ == "__main__":
+            options = dict(collate_fn=hang_with_the_gil, multiprocessing_context="{method}")
+            list(DataLoader(range(2), num_workers=2, **options))
+    """)
+    command = [sys.executable, tmp_path / "parent.py"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.read(2) == b"!!"
+        parent.kill()
+        # The pipe ends when the last process that has it does.
+        assert select.select([parent.stdout], [], [], 60)[0]
+        assert parent.stdout.read() == b""
+
+
+def test_workers_outlive_the_thread_that_started_them():
+    loader = DataLoader(range(3), None, num_workers=1, persistent_workers=True)
+    thread = threading.Thread(target=list, args=[loader])
+    thread.start()
+    thread.join()
+    [worker] = loader._iterator._workers
+    assert list(loader) == [0, 1, 2] and loader._iterator._workers == [worker]
+
+
+def test_a_forked_child_starts_its_own_workers_and_leaves_its_parents_alone(run_python):
+    process = run_python("""
+        import os, sys
+        from gotensor.utils.data import DataLoader
+
+        loader = DataLoader(range(4), None, num_workers=2, persistent_workers=True)
+        batches = iter(loader)
+        next(batches)
+        if os.fork() == 0:
+            try:
+                next(batches)
+            except RuntimeError as error:
+                print("parent process" in str(error), list(loader), flush=True)
+                os._exit(0)
+        os.wait()
+        print(list(batches))
+    """)
+    assert process.stdout == "True [0, 1, 2, 3]\n[1, 2, 3]\n"
 
 
 class Owner:
@@ -324,7 +334,7 @@ def test_workers_do_not_keep_the_loaders_owner(way, persistent):
     def start(owner):
         options = {
             "dataset": {"dataset": Holder(lambda *_: id(owner), 9)},
-            "batch": {"collate_fn": lambda _: owner},
+            "batch": {"collate_fn": lambda _: id(owner)},
             "error": {"collate_fn": owner.fail},
         }.get(way, {way: owner.collate})
         options = {"dataset": range(9), "persistent_workers": persistent, **options}
@@ -335,25 +345,20 @@ def test_workers_do_not_keep_the_loaders_owner(way, persistent):
 
     before = workers()
     owner = start(Owner())
-    threads = workers() - before
-    for _ in range(600):  # The workers hold it while they finish their tasks.
-        gc.collect()
-        if owner() is None:
-            break
-        threading.Event().wait(0.05)
+    gc.collect()
     assert owner() is None
-    assert_end(threads)
+    assert workers() <= before
 
 
 def test_a_stream_that_is_left_is_closed_in_its_worker():
-    closers = queue.SimpleQueue()
+    closers = multiprocessing.SimpleQueue()
 
     class Stream(data.IterableDataset):
         def __iter__(self):
             try:
                 yield from itertools.count()
             finally:
-                closers.put(threading.current_thread().name)
+                closers.put(multiprocessing.current_process().name)
 
     assert next(iter(DataLoader(Stream(), None, num_workers=1))) == 0
-    assert closers.get(timeout=60) == "DataLoader worker 0"
+    assert not closers.empty() and closers.get() == "DataLoader worker 0"

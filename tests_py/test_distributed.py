@@ -112,3 +112,22 @@ def test_use_before_initialisation_says_so():
         dist.all_reduce(gotensor.ones(1))
     with pytest.raises(ValueError, match="gloo, nccl or mpi"):
         dist.init_process_group("carrier pigeon")
+
+
+def test_a_ranks_forked_child_knows_its_rank_and_leaves_mpi_alone():
+    program = """if True:
+        import os, sys, torch, torch.distributed as dist
+
+        dist.init_process_group("gloo")
+        total = torch.ones(1)
+        if os.fork() == 0:
+            try:
+                dist.all_reduce(total)
+            except RuntimeError as error:
+                sys.exit(10 + dist.get_rank() if "forked" in str(error) else 1)
+        assert os.waitstatus_to_exitcode(os.wait()[1]) == 10 + dist.get_rank()
+        dist.all_reduce(total)
+        print("sum", total.item())
+    """
+    job = mpirun(2, "-c", program)
+    assert (job.returncode, job.stdout.count("sum 2.0")) == (0, 2), job.stderr

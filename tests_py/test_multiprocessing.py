@@ -1,4 +1,4 @@
-"""Spawned processes, and the memory that they share."""
+"""Child processes, and the memory that they share."""
 
 import gc
 import os
@@ -79,7 +79,7 @@ def test_hogwild_trains_one_model_with_one_optimizer_state(run_script):
             for parameter in model.parameters():
                 for tensor in parameter, *optimizer.state[parameter].values():
                     tensor.share_memory_()
-            mp.spawn(work, (model, optimizer, mp.Lock()), nprocs=2)
+            mp.spawn(work, (model, optimizer, mp.get_context("spawn").Lock()), nprocs=2)
             alone = start()
             train(*alone), train(*alone)
             assert torch.equal(model.weight, alone[0].weight)
@@ -110,12 +110,43 @@ def test_queues_and_pools_pass_tensors(run_script):
             same, made = replies.get()
             assert sent.tolist() == [0, 7, 7] and made.tolist() == [0, 14, 14]
             assert same.data_ptr() == sent.data_ptr()
-            assert mp.get_start_method() == "spawn"
+            assert mp.get_start_method() == mp.get_all_start_methods()[0]
 
             odd = [torch.ones(0), torch.eye(2).to_sparse(), torch.tensor(1).bfloat16()]
             with mp.Pool(1) as pool:
                 for before, after in zip(odd, pool.map(double, odd)):
                     assert torch.equal(after.to_dense(), 2 * before.to_dense())
+    """)
+
+
+def test_pythons_own_queues_share_a_tensor_in_both_directions(run_python):
+    run_python("""
+        import gotensor, multiprocessing
+
+        def work(pipe):
+            pipe.recv().add_(1)
+            made = gotensor.zeros(2)
+            pipe.send(made)
+            pipe.recv()
+            pipe.send(made.tolist())
+
+        sent, (near, far) = gotensor.zeros(2), multiprocessing.Pipe()
+        multiprocessing.get_context("fork").Process(target=work, args=[far]).start()
+        near.send(sent)
+        near.recv().add_(2)
+        near.send(None)
+        assert (sent.tolist(), near.recv()) == ([1, 1], [2, 2])
+    """)
+
+
+def test_a_pool_returns_more_tensors_than_there_are_descriptors(run_script):
+    run_script("""
+        import resource
+
+        def main():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+            with mp.Pool(2) as pool:
+                assert torch.stack(pool.map(torch.tensor, range(600))).tolist() == [*range(600)]
     """)
 
 

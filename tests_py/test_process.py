@@ -1,71 +1,6 @@
-"""The Go runtime is a good guest: forks, faults and exit."""
+"""The Go runtime is a good guest: faults and exit."""
 
 import pytest
-
-
-def test_a_forked_child_gets_an_error_and_the_parent_goes_on(run_python):
-    process = run_python("""
-        import gc, os, gotensor
-
-        small, large = gotensor.ones(2, requires_grad=True), gotensor.ones(300, 300)
-        small.register_hook(print)
-        large @ large
-        if os.fork() == 0:
-            for use in (lambda: large @ large, lambda: gotensor.FloatTensor(1), small.tolist):
-                try:
-                    use()
-                except RuntimeError as error:
-                    print("spawn" in str(error))
-            print(isinstance(small, gotensor.FloatTensor))
-            del small, large, use
-            gc.collect()
-        else:
-            print(os.wait()[1], (large @ large)[0, 0].item())
-    """)
-    assert process.stdout.split() == ["True"] * 4 + ["0", "300.0"]
-
-
-def test_tensors_sent_to_a_forked_pool_raise_in_the_parent(run_python):
-    process = run_python("""
-        import multiprocessing, warnings, gotensor as g
-
-        def use(value):
-            return repr(value)
-
-        warnings.simplefilter("ignore", DeprecationWarning)
-        one, shared = g.ones(2), g.ones(2)
-        with multiprocessing.get_context("fork").Pool(1) as pool:
-            values = [one, one.to_sparse(), one.storage(), one.device, g.nn.Linear(1, 1).weight]
-            values += [g.Generator(), g.nn.LazyLinear(1).weight]
-            values += [g.nn.utils.rnn.pack_sequence([one])]
-            for value in [*values, shared.share_memory_()]:
-                try:
-                    pool.apply_async(use, [value]).get(30)
-                except RuntimeError as error:
-                    print("spawn" in str(error))
-            try:
-                pool.apply_async(list, [[one]]).get(30)
-            except multiprocessing.pool.MaybeEncodingError as error:
-                print("spawn" in str(error))
-            print(pool.apply(use, [True]))
-    """)
-    assert process.stdout.split() == ["True"] * 11
-
-
-def test_a_forked_worker_can_set_itself_up(run_python):
-    process = run_python("""
-        import multiprocessing, warnings, gotensor as g
-
-        @g.no_grad()
-        def set_up():
-            g.set_num_threads(1), g.set_grad_enabled(False)
-            g.manual_seed(1), g.cuda.manual_seed(1), g.cuda.manual_seed_all(1)
-
-        warnings.simplefilter("ignore", DeprecationWarning)
-        with multiprocessing.get_context("fork").Pool(1, set_up) as pool:
-            print(pool.apply_async(g.cuda.is_available).get(30))
-    """)
-    assert (process.stdout, process.stderr) == ("False\n", "")
 
 
 def test_a_second_interpreter_is_refused_and_harms_nothing(run_python):
@@ -77,32 +12,6 @@ def test_a_second_interpreter_is_refused_and_harms_nothing(run_python):
     """)
     assert "only one interpreter" in process.stderr
     assert process.stdout == "tensor([1.])\n"
-
-
-def test_children_forked_while_the_parent_is_busy_fail_or_exit_at_once(run_python):
-    process = run_python("""
-        import gc, os, signal, sys, threading, warnings, gotensor
-
-        warnings.simplefilter("ignore", DeprecationWarning)
-        big = gotensor.ones(300, 300, requires_grad=True)
-
-        def work():
-            while True:
-                (big @ big).sum().backward()
-
-        for _ in range(3):
-            threading.Thread(target=work, daemon=True).start()
-        for uses_tensors in [True, False] * 4:
-            if os.fork() == 0:
-                signal.alarm(30)
-                gc.collect()
-                try:
-                    sys.exit(len(big @ big) if uses_tensors else 0)
-                except RuntimeError as error:
-                    sys.exit(3 * ("spawn" in str(error)))
-            print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
-    """)
-    assert (process.stdout.split(), process.stderr) == (["3", "0"] * 4, "")
 
 
 def test_a_spawned_child_takes_and_returns_tensors(run_python):
@@ -187,16 +96,11 @@ def test_a_program_that_runs_out_of_descriptors_goes_on(run_python):
     """)
 
 
-def test_a_loaders_workers_are_missed_in_a_forked_child(run_python):
-    process = run_python("""
-        import os, warnings
-        from gotensor.utils.data import DataLoader
+def test_a_program_may_close_every_descriptor(run_python):
+    run_python("""
+        import os, gotensor
 
-        warnings.simplefilter("ignore", DeprecationWarning)
-        loader = DataLoader(range(4), num_workers=1, persistent_workers=True, collate_fn=list)
-        list(loader)
-        if os.fork() == 0:
-            list(loader)
-        os.wait()
+        os.closerange(3, 1 << 16)
+        for _ in range(200_000):
+            gotensor.ones(1, requires_grad=True) * 2
     """)
-    assert "'spawn'" in process.stderr

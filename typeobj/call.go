@@ -19,6 +19,8 @@ type Call struct {
 	// heir is the most derived subclass of Tensor among the arguments, if any, that new results are made of.
 	heir  *cpy.Object
 	watch watch
+	// awayThread is the thread on which the call last let go of the GIL.
+	awayThread *cpy.Thread
 }
 
 type entry struct {
@@ -28,6 +30,7 @@ type entry struct {
 
 var (
 	entries   []entry
+	allCalls  []*Call
 	idleCalls []*Call
 	recycler  engine.Recycler
 	// calls counts those that have begun, on any thread.
@@ -55,6 +58,7 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 		c, idleCalls = idleCalls[last], idleCalls[:last]
 	} else {
 		c = new(Call)
+		allCalls = append(allCalls, c)
 		c.Scope.Context().Host = (*host)(c)
 		c.Scope.UseRecycler(&recycler)
 	}
@@ -127,12 +131,9 @@ func (c *Call) finish() {
 func (c *Call) loadSettings() {
 	// Setting the fields one by one is quicker than copying a struct that was just put together.
 	thread, s := c.Thread(), &c.Scope.Settings
-	s.NoGrad, s.DefaultDType, s.CurrentGPU, s.CPUGenerator = thread.NoGrad, defaultType.dtype, thread.CurrentGPU, nil
+	s.NoGrad, s.DefaultDType, s.CurrentGPU = thread.NoGrad, defaultType.dtype, thread.CurrentGPU
 	if s.DefaultDevice = defaultType.device(); thread.DefaultDevice != 0 {
 		s.DefaultDevice = decodeDevice(thread.DefaultDevice)
-	}
-	if thread.Generator != nil {
-		c.Scope.CPUGenerator = Unwrap[*engine.Generator](cpy.Value{Tag: cpy.Generator, Object: thread.Generator})
 	}
 	if thread.Tracer != 0 {
 		c.Scope.SetRecorder(slots[thread.Tracer].other.(engine.Recorder))

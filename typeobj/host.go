@@ -13,6 +13,7 @@ type host Call
 
 func (h *host) Leave() {
 	h.watch.note((*Call)(h))
+	h.awayThread = h.Thread()
 	h.Call.Leave()
 }
 

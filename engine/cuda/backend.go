@@ -44,7 +44,7 @@ func (b *Backend) Properties() Properties { return b.gpu.Properties }
 // Synchronize waits for all work on the device, and raises what its kernels reported.
 func (b *Backend) Synchronize(c *device.Context) {
 	b.refuseCapture(c.Stream(b.index))
-	b.await(c, func() error { return b.betweenCaptures(b.gpu.Synchronize) })
+	b.await(c, func() error { return b.betweenCaptures(c, b.gpu.Synchronize) })
 }
 
 // await runs a blocking call of the driver, and raises what kernels have reported by its end.

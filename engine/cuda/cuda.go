@@ -74,6 +74,13 @@ func mustLoad() *installation {
 	return found
 }
 
+// Abandon is for a forked child. If its parent had started the driver, work on a GPU fails from now on.
+func Abandon() {
+	if found := installed.Load(); found != nil && found.missing == nil {
+		driver.Abandon()
+	}
+}
+
 // Unavailable returns nil if a GPU can be used, and otherwise what is missing and how to get it.
 func Unavailable() error { return load().missing }
 

@@ -13,7 +13,7 @@ import (
 // recorder captures a GPU's graphs, one at a time, on a stream of its own.
 type recorder struct {
 	// busy is held during a capture. A wait for the whole device, from any thread, would ruin the
-	// capture, so such a wait holds it for reading. It is only waited for inside Long.
+	// capture, so such a wait holds it for reading.
 	busy    sync.RWMutex
 	stream  atomic.Uintptr
 	current *graph
@@ -33,7 +33,7 @@ type graph struct {
 func (b *Backend) Capture(c *device.Context, work func()) device.Captured {
 	g, r := &graph{home: b.CurrentStream(c)}, &b.recorder
 	stream := b.captureStream(c)
-	c.Long(r.busy.Lock)
+	c.WaitFor(r.busy.TryLock)
 	defer r.busy.Unlock()
 	b.check(b.gpu.BeginCapture(stream))
 
@@ -68,7 +68,7 @@ func (b *Backend) captureStream(c *device.Context) driver.Stream {
 	r := &b.recorder
 	if r.stream.Load() == 0 {
 		c.Long(func() {
-			r.busy.Lock()
+			c.WaitFor(r.busy.TryLock)
 			defer r.busy.Unlock()
 			if r.stream.Load() == 0 {
 				stream, err := b.gpu.NewStream(0)
@@ -102,8 +102,9 @@ func (b *Backend) refuseCapture(stream device.Stream) {
 }
 
 // betweenCaptures runs calls that wait for the whole device.
-func (b *Backend) betweenCaptures(calls func() error) error {
-	b.recorder.busy.RLock()
+func (b *Backend) betweenCaptures(c *device.Context, calls func() error) error {
+	b.check(driver.Forked())
+	c.WaitFor(b.recorder.busy.TryRLock)
 	defer b.recorder.busy.RUnlock()
 	return calls()
 }

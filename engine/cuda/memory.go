@@ -18,6 +18,7 @@ type MemoryStats struct {
 
 // Allocate returns device memory for work on the current stream.
 func (b *Backend) Allocate(c *device.Context, bytes int) device.Block {
+	b.check(driver.Forked())
 	if bytes > b.gpu.Properties.TotalMemory {
 		c.Long(func() { panic(b.outOfMemory(bytes)) })
 	}
@@ -35,12 +36,12 @@ func (b *Backend) Allocate(c *device.Context, bytes int) device.Block {
 func (b *Backend) obtain(c *device.Context, stream driver.Stream, size int, capturing bool) uintptr {
 	addr := b.memory.take(stream, size)
 	if addr == 0 {
-		c.Long(func() { addr = b.grow(stream, size, capturing) })
+		c.Long(func() { addr = b.grow(c, stream, size, capturing) })
 	}
 	return addr
 }
 
-func (b *Backend) grow(stream driver.Stream, size int, capturing bool) (addr uintptr) {
+func (b *Backend) grow(c *device.Context, stream driver.Stream, size int, capturing bool) (addr uintptr) {
 	attempt := func() (err error) {
 		// Making room can also bring back a span that another stream was using.
 		if addr = b.memory.take(stream, size); addr != 0 {
@@ -53,7 +54,7 @@ func (b *Backend) grow(stream driver.Stream, size int, capturing bool) (addr uin
 	}
 	err := attempt()
 	if errors.Is(err, driver.ErrOutOfMemory) && !capturing {
-		if err = b.betweenCaptures(b.releaseCache); err == nil {
+		if err = b.betweenCaptures(c, b.releaseCache); err == nil {
 			err = attempt()
 		}
 	}
@@ -99,7 +100,7 @@ func (b *Backend) Free(block device.Block) { b.memory.put(block.Addr) }
 // EmptyCache waits for the device, and gives the memory that no tensor uses back to the driver.
 func (b *Backend) EmptyCache(c *device.Context) {
 	b.refuseCapture(c.Stream(b.index))
-	c.Long(func() { b.check(b.betweenCaptures(b.releaseCache)) })
+	c.Long(func() { b.check(b.betweenCaptures(c, b.releaseCache)) })
 }
 
 func (b *Backend) releaseCache() error {

@@ -52,6 +52,10 @@ func anyBackend() *Backend {
 }
 
 func (a *pinnedAllocator) Allocate(c *device.Context, bytes int) device.Block {
+	// The cached blocks are the parent's too.
+	if err := driver.Forked(); err != nil {
+		panic(errs.New(errs.Runtime, "can't pin memory: %v", err))
+	}
 	size := roundUp(bytes, pinnedStep)
 	if bytes < pinnedStep {
 		size = max(leastPinned, ceilPowerOfTwo(bytes))

@@ -52,16 +52,6 @@ var tables = [][]entry{operatorEntries}
 // register adds a hand-written table. Call it from init.
 func register(table []entry) { tables = append(tables, table) }
 
-// answersInChild covers what a forked worker calls to set itself up, even if it never uses a tensor.
-// An error there would have its pool start workers for ever.
-func answersInChild(c *cpy.Call) map[string]*cpy.Object {
-	none, zero, yes := cpy.NoneObject, c.Int(0), cpy.Truth(true)
-	return map[string]*cpy.Object{
-		"set_num_threads": none, "_manual_seed": none, "_seed_gpus": none, "_cuda_count": zero,
-		"_swap_grad_enabled": yes, "is_grad_enabled": yes,
-	}
-}
-
 // firstInterpreter is the one that Define ran in. The objects that Go holds are its own.
 var firstInterpreter int
 
@@ -84,15 +74,11 @@ func Define(c *cpy.Call, module *cpy.Object) {
 		{form: property, owner: typeobj.TensorClass},
 		submodule(functional, "nn"), submodule(linalg, "linalg"), submodule(fft, "fft"), submodule(special, "special"),
 	}
-	answers := answersInChild(c)
 	for _, place := range places {
 		sets := overloadsOf(place.form, place.prefix)
 		for _, name := range slices.Sorted(maps.Keys(sets)) {
 			set := sets[name]
 			number := typeobj.Register(name, set.call)
-			if answer := answers[name]; answer != nil {
-				c.AnswerInChild(number, answer)
-			}
 			if place.form != property {
 				c.DefineFunction(place.owner, place.home, name, set.doc(), number)
 			} else {

@@ -56,13 +56,8 @@ var generatorEntries = []entry{
 		run: setGeneratorState,
 	},
 	{
-		forms: function, signature: "_use_thread_generator(Generator? generator) -> None",
-		doc: "Makes a CPU generator the calling thread's default, until None is given.",
-		run: useThreadGenerator,
-	},
-	{
 		forms: function, signature: "_manual_seed(int seed) -> None",
-		doc: "Seeds every default generator, or only the calling thread's if that has its own.",
+		doc: "Seeds every default generator.",
 		run: func(c *call) {
 			seed := uint64(c.int(0))
 			c.scope.Defer("seed", func(s *engine.Scope) { s.ManualSeed(seed) }, nil)
@@ -94,17 +89,4 @@ func setGeneratorState(c *call) {
 	}
 	g := c.generator(0)
 	c.scope.WithValues("set_rng_state", 0, func(s *engine.Scope, t []*engine.Tensor) { g.SetState(engine.ToSlice[uint8](s, t[0])) }, state)
-}
-
-func useThreadGenerator(c *call) {
-	if g := c.generator(0); g != nil && !g.Device().IsCPU() {
-		panic(errs.New(errs.Value, "expected a CPU generator, got one for %s", g.Device()))
-	}
-	thread := c.Thread()
-	if thread.Generator != nil {
-		thread.Generator.Drop()
-	}
-	if thread.Generator = nil; c.given(0) {
-		thread.Generator = c.object(0).Keep()
-	}
 }

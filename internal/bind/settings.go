@@ -80,7 +80,7 @@ var settingEntries = []entry{
 	{
 		forms: function, signature: "set_num_threads(int num) -> None",
 		doc: "Sets how many threads the CPU's kernels use.",
-		run: setThreads,
+		run: func(c *call) { cpu.SetThreads(c.int(0)) },
 	},
 	{
 		forms: function, signature: "_build_info() -> Any",
@@ -108,14 +108,4 @@ func namedDevice(c *call) {
 		d = device.Indexed(d.Kind, c.int(1))
 	}
 	c.Return(c.DeviceObject(d))
-}
-
-func setThreads(c *call) {
-	if c.int(0) < 1 {
-		panic(errs.New(errs.Runtime, "the number of threads must be positive, got %d", c.int(0)))
-	}
-	// A loader's worker, which has its own generator, stands for a process that has its own count.
-	if c.scope.CPUGenerator == nil {
-		cpu.SetThreads(c.int(0))
-	}
 }

@@ -89,9 +89,14 @@ var storageEntries = []entry{
 		run: storagePart,
 	},
 	{
-		forms: function, signature: "_storage_move(Storage storage, Storage place) -> None",
-		doc: "Moves a storage's bytes, under all of its tensors, to another's memory of the same size.",
+		forms: function, signature: "_storage_move(Storage storage, Storage place, bool with_values) -> None",
+		doc: "Moves a storage, under all of its tensors, to another's memory of the same size.",
 		run: moveStorage,
+	},
+	{
+		forms: function, signature: "_storage_on_host(Storage storage) -> bool",
+		doc: "Whether the memory is the host's, as a CUDA tensor's is too under --cuda-on-cpu.",
+		run: func(c *call) { c.returnBool(c.storage(0).Device.OnHost()) },
 	},
 	{
 		forms: function, signature: "_memory_file() -> int",
@@ -164,14 +169,16 @@ func storagePart(c *call) {
 
 func moveStorage(c *call) {
 	st, place := c.storage(0), c.storage(1)
-	if !st.Device.IsCPU() || !place.Device.IsCPU() || st.Bytes != place.Bytes {
-		panic(errs.New(errs.Runtime, "expected two CPU storages of one size"))
+	if !st.Device.OnHost() || !place.Device.OnHost() || st.Bytes != place.Bytes {
+		panic(errs.New(errs.Runtime, "expected two storages of one size in the host's memory"))
 	}
 	// Copying under the GIL keeps another thread from starting a write that the move would lose.
 	c.scope.RefuseTracing("move a tensor to shared memory")
 	st.Restore()
 	place.Restore()
-	copy(device.Slice[byte](place.Addr, place.Bytes), device.Slice[byte](st.Addr, st.Bytes))
+	if c.bool(2) {
+		copy(device.Slice[byte](place.Addr, place.Bytes), device.Slice[byte](st.Addr, st.Bytes))
+	}
 	left, release := new(device.Storage), place.Retain().Release
 	left.Init(st.Block, st.Backend, st.Device)
 	if st.Fixed {

@@ -15,7 +15,6 @@ type Frame C.gt_frame
 // Thread holds the settings that each Python thread has to itself. It has the layout of gt_thread.
 type Thread struct {
 	Streams       [16]uintptr
-	Generator     *Object
 	Tracer        int32
 	DefaultDevice int32
 	CurrentGPU    int8
@@ -156,7 +155,7 @@ func (c *Call) ReturnSpare() *Instance {
 func (c *Call) HasResult() bool { return c.frame.result.object != nil || c.frame.result.tag != 0 }
 
 // Leave lets go of the GIL, until Resume.
-func (c *Call) Leave() { c.away = C.PyEval_SaveThread() }
+func (c *Call) Leave() { c.away = C.gt_release_gil() }
 
 // Resume takes the GIL again.
 func (c *Call) Resume() { C.gt_reacquire(c.away) }

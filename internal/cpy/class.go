@@ -69,11 +69,6 @@ func (c *Call) DefineFunction(owner, home *Object, name, doc string, entry int) 
 	}
 }
 
-// AnswerInChild has an entry give a forked child a fixed result, and not the error.
-func (c *Call) AnswerInChild(entry int, result *Object) {
-	C.gt.answer_in_child[entry] = result.Keep().c()
-}
-
 // DefineProperty gives a class a property, which is read-only if the setter is negative.
 func (c *Call) DefineProperty(class *Object, name, doc string, getter, setter int) {
 	c.SetAttr(class, name, c.own(C.gt_new_property(C.int(getter), C.int(setter), permanent(name), permanent(doc), class.c())))

@@ -60,8 +60,7 @@ typedef struct {
 // The settings that each Python thread has to itself.
 typedef struct {
     uintptr_t streams[16];
-    PyObject *generator;  // stands in for the CPU's default one, if not null
-    int32_t tracer;       // the handle of the trace that the thread is in, or 0
+    int32_t tracer;  // the handle of the trace that the thread is in, or 0
     int32_t default_device;
     int8_t current_gpu;
     uint8_t no_grad;
@@ -100,24 +99,42 @@ typedef struct {
     PyTypeObject *base_class, *tensor_class;
     int32_t constructor;
     uint8_t takes_receiver[GT_MAX_ENTRIES];
-    // What a forked child gets from an entry in place of the error, if not null.
-    PyObject *answer_in_child[GT_MAX_ENTRIES];
 } gt_shared;
 
 extern gt_shared gt;
-extern int gt_forked;
 
 static inline int gt_is_tensor(PyObject *object) {
     return Py_TYPE(object) == gt.tensor_class || PyType_IsSubtype(Py_TYPE(object), gt.tensor_class);
 }
 
+// fork.c
+typedef enum {
+    GT_GO_RUNS,
+    GT_GO_SLEEPS,  // in a forked child that hasn't needed Go's threads yet
+    GT_GO_LOST,    // in the child of a fork that Go wasn't stopped for
+} gt_go_state;
+
+// How a forked child starts Go's threads: a C function with its argument, and whether it has to at once.
+typedef struct {
+    uintptr_t start_threads, argument;
+    int is_urgent;
+} gt_revival;
+
+extern gt_go_state gt_go;
+int gt_watch_forks(void);
+int gt_revive_go(void);
+void gt_count_away(int change);
+// Every way into Go asks this first.
+static inline int gt_go_runs(void) { return gt_go == GT_GO_RUNS || gt_revive_go(); }
+
 // door.c
-int gt_start(void);
+gt_thread *gt_own_settings(void);
 PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssize_t count, PyObject *names);
 void gt_release_dead(void);
 void gt_release_dropped(void);
 int gt_grow_dropped(void);
 PyObject *gt_call(PyObject *callable, PyObject **args, int count);
+PyThreadState *gt_release_gil(void);
 void gt_reacquire(PyThreadState *state);
 // Raises KeyboardInterrupt if Python's own handler would, and runs no Python code.
 int gt_check_ctrl_c(void);

@@ -8,7 +8,6 @@
 #include "_cgo_export.h"
 
 gt_shared gt;
-int gt_forked;
 
 static _Thread_local struct {
     gt_thread settings;
@@ -16,9 +15,7 @@ static _Thread_local struct {
     uintptr_t stack_end, stack_reserve;
 } thread;
 
-static void note_fork(void) { gt_forked = 1; }
-
-int gt_start(void) { return pthread_atfork(NULL, NULL, note_fork); }
+gt_thread *gt_own_settings(void) { return &thread.settings; }
 
 void gt_release_dropped(void) {
     // A decref may call back in and add more. A long chain of those is left to the outer loops.
@@ -125,11 +122,11 @@ static int require_stack(uintptr_t here) {
 }
 
 PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssize_t count, PyObject *names) {
-    if (gt_forked) {
-        if (gt.answer_in_child[entry] != NULL) return Py_NewRef(gt.answer_in_child[entry]);
+    if (!gt_go_runs()) {
         PyErr_SetString(PyExc_RuntimeError,
-                        "gotensor can't be used in a process forked after it was imported, because the Go runtime "
-                        "doesn't survive fork: start the process with multiprocessing's 'spawn' method");
+                        "gotensor can't be used in this process, which was forked while the Go runtime ran: fork "
+                        "with os.fork, or in C between PyOS_BeforeFork and PyOS_AfterFork_Child, and use a gotensor "
+                        "that pip or setup.py built");
         return NULL;
     }
     gt_frame frame;
@@ -150,6 +147,11 @@ PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssiz
     return build_result(frame.result);
 }
 
+PyThreadState *gt_release_gil(void) {
+    gt_count_away(1);
+    return PyEval_SaveThread();
+}
+
 // At shutdown, CPython ends a daemon thread that asks for the GIL with pthread_exit,
 // which must not unwind Go's frames. The thread sleeps until the process ends instead.
 static void sleep_forever(void *unused) {
@@ -157,6 +159,7 @@ static void sleep_forever(void *unused) {
 }
 
 void gt_reacquire(PyThreadState *state) {
+    gt_count_away(-1);
     pthread_cleanup_push(sleep_forever, NULL);
     PyEval_RestoreThread(state);
     pthread_cleanup_pop(0);

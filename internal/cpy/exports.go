@@ -22,6 +22,10 @@ type Runtime interface {
 	Shared(object *Instance) bool
 	// VisitHeld visits the Python objects that only this object's value keeps alive.
 	VisitHeld(object *Instance, visit func(*Object))
+	// BeforeFork brings the engine to a state that a child can take over.
+	BeforeFork()
+	// AfterFork runs in a child before any other Go code. Survivor is the thread that forked.
+	AfterFork(survivor *Thread)
 }
 
 var runtime Runtime
@@ -40,10 +44,13 @@ func Start(r Runtime, setUp func(c *Call)) (ok bool) {
 	if runtime != nil {
 		panic(errs.New(errs.Runtime, "gotensor can be loaded only once in a process"))
 	}
-	if c.frame == nil || C.gt_start() != 0 {
+	if c.frame == nil {
 		panic(errs.New(errs.Runtime, "there is no memory to load gotensor"))
 	}
 	runtime = r
+	if C.gt_watch_forks() != 0 {
+		panic(fetchException())
+	}
 	loadConstants()
 	C.gt.base_class = c.NewClass("gotensor._C._Object", "The base of the classes that Go defines.", true).cType()
 	OutOfMemoryError = c.own(C.PyErr_NewExceptionWithDoc(

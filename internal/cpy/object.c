@@ -16,17 +16,17 @@ static int has_own_state(gt_object *self) {
 
 // Queues the release of the Go value. Go drains the queue before it next hands out an object.
 static void let_go(gt_object *self) {
-    if (self->handle == 0 || gt_forked) return;
+    if (self->handle == 0 || gt_go == GT_GO_LOST) return;
     gt.dead_handles[gt.dead_count++] = self->handle;
     self->handle = 0;
-    if (self->urgent || gt.dead_count == GT_QUEUE_SIZE) gt_release_dead();
+    if ((self->urgent || gt.dead_count == GT_QUEUE_SIZE) && gt_go_runs()) gt_release_dead();
 }
 
 static void object_dealloc(PyObject *object) {
     gt_object *self = (gt_object *)object;
     PyTypeObject *type = Py_TYPE(object);
     PyObject_GC_UnTrack(object);
-    if (self->tag == GT_TENSOR && self->handle && !gt_forked && has_own_state(self) && gtPark(self)) {
+    if (self->tag == GT_TENSOR && self->handle && has_own_state(self) && gt_go_runs() && gtPark(self)) {
         Py_SET_REFCNT(object, 1);
         PyObject_GC_Track(object);
         return;
@@ -57,7 +57,7 @@ static int is_sole_owner(gt_object *self) { return self->handle == 0 || self->pa
 static int object_traverse(PyObject *object, visitproc visit, void *arg) {
     gt_object *self = (gt_object *)object;
     Py_VISIT(Py_TYPE(object));
-    if (gt_forked) return 0;
+    if (!gt_go_runs()) return 0;
     if (self->dict && is_sole_owner(self)) Py_VISIT(self->dict);
     if (gt.held_count > 0 && self->handle && self->urgent && !self->parked) {
         return gtVisitHeld(self, &(visitor){visit, arg});
@@ -67,7 +67,7 @@ static int object_traverse(PyObject *object, visitproc visit, void *arg) {
 
 static int object_clear(PyObject *object) {
     gt_object *self = (gt_object *)object;
-    if (gt_forked || !is_sole_owner(self)) return 0;
+    if (!gt_go_runs() || !is_sole_owner(self)) return 0;
     if (!self->parked) let_go(self);
     Py_CLEAR(self->dict);
     return 0;

@@ -10,11 +10,13 @@ from gotensor._load import _C as _C  # isort: split
 from gotensor.functional import trace as trace  # isort: split
 
 from gotensor import _constants, _lazy, _legacy_types, _tensor  # They complete the classes of _C.
+from gotensor._after_import import after_import as _after_import
 from gotensor._C import *  # type: ignore[no-redef]
 from gotensor._legacy_types import *
 from gotensor._size import Size as Size
 from gotensor.autograd.grad_mode import *
 from gotensor.functional import *
+from gotensor.random import default_generator as default_generator
 from gotensor.random import get_rng_state as get_rng_state
 from gotensor.random import initial_seed as initial_seed
 from gotensor.random import manual_seed as manual_seed
@@ -78,8 +80,6 @@ def __getattr__(name: str) -> Any:
         return getattr(
             import_module(default.__module__), _legacy_types.STORAGE_NAMES[default.dtype]
         )
-    if name == "default_generator":  # A loader's worker thread has its own.
-        return import_module("gotensor.random")._current()
     if name in _HOMES:
         value = globals()[name] = getattr(import_module(f"gotensor.{_HOMES[name]}"), name)
         return value
@@ -103,7 +103,7 @@ vars(_C)["__getattr__"] = _internal
 
 
 def __dir__() -> list[str]:
-    names = {*globals(), *_lazy.submodule_names(__name__), *_HOMES, "Storage", "default_generator"}
+    names = {*globals(), *_lazy.submodule_names(__name__), *_HOMES, "Storage"}
     return sorted(names - {"TYPE_CHECKING", "annotations"})
 
 
@@ -113,8 +113,11 @@ if not TYPE_CHECKING:
     _STARRED = {
         "Storage", "autograd", "backends", "cuda", "fft", "linalg", "nn", "optim", "return_types",
         "signal", "sparse", "special", "serialization", "storage", "utils", "distributions",
-        "testing", "hub", "jit", "default_generator",
+        "testing", "hub", "jit",
     }  # fmt: skip
     __all__ = sorted(
         name for name in {*globals(), *_STARRED, *_HOMES} if name[0] != "_" and name not in _HIDDEN
     )
+
+# Python's own multiprocessing shares tensors too, but is too slow to import for every program.
+_after_import("multiprocessing", lambda: __import__("gotensor._sharing"))

@@ -8,12 +8,6 @@ from __future__ import annotations
 import os
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from importlib.machinery import ModuleSpec
-    from types import ModuleType
-
 # A variable for each setting. It names the environment whose interpreters take that up.
 AS_TORCH, LEGACY, CUDA_ON_CPU = "GOTENSOR_AS_TORCH", "GOTENSOR_LEGACY", "GOTENSOR_CUDA_ON_CPU"
 
@@ -37,31 +31,13 @@ def inherits(variable: str) -> bool:
 
 def apply_flags_on_import() -> None:
     """Have the inherited flags take effect as soon as gotensor has been imported, if it ever is."""
+
+    def enable() -> None:
+        from importlib import import_module
+
+        for home in homes:
+            import_module(home).enable()
+
     if homes := [home for variable, home in _HOMES.items() if inherits(variable)]:
-        sys.meta_path.insert(0, _FlagFinder(homes))
-
-
-class _FlagFinder:
-    def __init__(self, homes: list[str]) -> None:
-        self._homes = homes
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name != "gotensor":
-            return None
-        specs = (other.find_spec(name, path) for other in sys.meta_path if other is not self)
-        spec = next(filter(None, specs), None)
-        if spec is None or spec.loader is None:
-            return spec
-        execute = spec.loader.exec_module
-
-        def execute_and_enable(module: ModuleType) -> None:
-            from importlib import import_module
-
-            execute(module)
-            for home in self._homes:
-                import_module(home).enable()
-
-        spec.loader.exec_module = execute_and_enable  # type: ignore[method-assign]
-        return spec
+        # An import statement would bring the package with it.
+        sys.modules["gotensor._after_import"].after_import("gotensor", enable)

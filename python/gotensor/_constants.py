@@ -6,7 +6,6 @@ import _thread
 
 from gotensor import _C
 from gotensor._extend import extends
-from gotensor._fork import put_off_in_child
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +53,6 @@ class _Device:
     type: str
     index: int | None
 
-    @put_off_in_child
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if "device" in kwargs:
             args = (kwargs.pop("device"), *args)

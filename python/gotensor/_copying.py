@@ -12,7 +12,6 @@ from weakref import WeakKeyDictionary
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._fork import put_off_in_child
 from gotensor.storage import UntypedStorage
 
 # The bytes in use, for each storage with spare capacity that is about to be pickled.
@@ -41,7 +40,6 @@ def reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     )
 
 
-@put_off_in_child
 def rebuild_sparse(
     cls: type,
     layout: _C.layout,
@@ -60,7 +58,6 @@ def rebuild_sparse(
     return _C._make_subclass(cls, tensor, requires_grad)
 
 
-@put_off_in_child
 def rebuild_tensor(
     cls: type,
     storage: UntypedStorage,
@@ -103,7 +100,6 @@ def reduce_storage(storage: UntypedStorage) -> tuple[Any, ...]:
     return rebuild_storage, (bytes(_memory(host)) if len(host) else b"", str(storage.device))
 
 
-@put_off_in_child
 def rebuild_storage(data: bytes | memoryview, device: str) -> UntypedStorage:
     host = _C.empty(len(data), dtype=_C.uint8, device="cpu")
     if len(data):

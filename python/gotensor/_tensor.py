@@ -5,7 +5,6 @@ from __future__ import annotations
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._extend import extends
-from gotensor._fork import must_not_raise
 from gotensor.autograd import backward
 from gotensor.autograd.graph import _handle
 
@@ -44,8 +43,7 @@ class _Protocols:
     def __repr__(self: Any) -> str:
         from gotensor._printing import format_tensor
 
-        # A pool describes the result that it couldn't send.
-        return "a tensor" if must_not_raise() else format_tensor(self)
+        return format_tensor(self)
 
     def __format__(self: Any, spec: str) -> str:
         if self.dim() == 0 and (spec or type(self) is Tensor):

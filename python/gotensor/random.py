@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from _thread import _local
-
 from gotensor import _C
 from gotensor._C import Generator, Tensor
 from gotensor._extend import extends
-from gotensor._fork import put_off_in_child
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +32,6 @@ def _unpredictable() -> int:
 
 @extends(Generator)
 class _Generator:
-    @put_off_in_child
     def __new__(cls, device: _C.device | str | int = "cpu") -> Any:
         return _C._generator_new(cls, device, _UNSEEDED)
 
@@ -75,28 +71,10 @@ class _Generator:
 default_generator = _C._generator_default("cpu")
 
 
-class _Thread(_local):
-    generator: Generator | None = None
-
-
-_thread = _Thread()
-
-
-def _use_in_thread(generator: Generator | None) -> None:
-    """Give the calling thread a default generator of its own, as a loader's worker has."""
-    _thread.generator = generator
-    _C._use_thread_generator(generator)
-
-
-def _current() -> Generator:
-    """The CPU's default generator, or the calling thread's if that has its own."""
-    return _thread.generator or default_generator
-
-
 def manual_seed(seed: SupportsInt) -> Generator:
     """Seed the default generator of every device, and return the CPU's."""
     _C._manual_seed(_signed(seed))
-    return _current()
+    return default_generator
 
 
 def seed() -> int:
@@ -107,17 +85,17 @@ def seed() -> int:
 
 def initial_seed() -> int:
     """The seed that the CPU's default generator started from."""
-    return _current().initial_seed()
+    return default_generator.initial_seed()
 
 
 def get_rng_state() -> Tensor:
     """The position of the CPU's default generator, as a ByteTensor in PyTorch's format."""
-    return _current().get_state()
+    return default_generator.get_state()
 
 
 def set_rng_state(new_state: Tensor) -> None:
     """Return the CPU's default generator to a position that `get_rng_state` gave."""
-    _current().set_state(new_state)
+    default_generator.set_state(new_state)
 
 
 def fork_rng(
@@ -140,7 +118,7 @@ def _forked(devices: Iterable[Any] | None, enabled: bool) -> Iterator[None]:
     generators = []
     if enabled:
         gpus = range(_C._cuda_count()) if devices is None else map(_C._cuda_index, devices)
-        generators = [_current(), *map(_C._generator_default, gpus)]
+        generators = [default_generator, *map(_C._generator_default, gpus)]
     states = [generator.get_state() for generator in generators]
     try:
         yield

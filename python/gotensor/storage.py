@@ -11,7 +11,6 @@ from typing import Any, ClassVar, Self
 
 from gotensor import _C, _legacy_types
 from gotensor._C import Tensor
-from gotensor._fork import put_off_in_child
 
 __all__ = ["TypedStorage", "UntypedStorage"]
 
@@ -322,7 +321,6 @@ class TypedStorage(_Storage):
         return _with_dtype, (self.untyped(), self.dtype)
 
 
-@put_off_in_child
 def _with_dtype(storage: UntypedStorage, dtype: _C.dtype) -> TypedStorage:
     """Stored pickles name this function."""
     return TypedStorage(wrap_storage=storage, dtype=dtype)

@@ -82,6 +82,9 @@ func Require(count, size int) {
 	}
 }
 
+// EmptyCache gives the freed blocks that are kept for reuse back to the system.
+func EmptyCache() { mappings.empty() }
+
 // Free takes back a block, given the size that it was allocated with.
 func Free(addr uintptr, bytes int) {
 	if guarded && bytes <= largestGuarded {

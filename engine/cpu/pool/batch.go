@@ -59,7 +59,7 @@ func (b *batch) share(c *device.Context) {
 // dismiss hands out no more chunks, and waits for those that are running.
 func (b *batch) dismiss() {
 	b.claimed.Store(int64(b.chunks))
-	workers.withdraw()
+	workers.withdraw(b)
 	if !spin(b.working.TryLock) {
 		b.working.Lock()
 	}

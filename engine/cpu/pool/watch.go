@@ -16,6 +16,8 @@ import (
 const watchedCost = 1 << 27
 
 var (
+	// watchers counts the goroutines that are doing a leader's share.
+	watchers atomic.Int32
 	// stopping counts the watched batches that are interrupted, and have yet to end.
 	stopping atomic.Int32
 	// watchedOn maps a thread's id to the watched batch that has the thread to itself.
@@ -42,7 +44,9 @@ func heed() {
 func (b *batch) watch(c *device.Context) {
 	done, ticker := make(chan struct{}), time.NewTicker(pollInterval)
 	defer ticker.Stop()
+	watchers.Add(1)
 	go func() {
+		defer watchers.Add(-1)
 		defer close(done)
 		defer b.takeThread()()
 		b.share(new(device.Context))

@@ -82,7 +82,7 @@ func (w *crew) offer(b *batch) bool {
 	return true
 }
 
-func (w *crew) withdraw() { w.offered.Store(nil) }
+func (w *crew) withdraw(b *batch) { w.offered.CompareAndSwap(b, nil) }
 
 func (w *crew) serve(id int, wake <-chan struct{}) {
 	for range wake {

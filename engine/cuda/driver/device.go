@@ -91,6 +91,9 @@ func (d *Device) describe(ordinal int) error {
 func (d *Device) Started() bool { return d.context.Load() != 0 }
 
 func (d *Device) primaryContext() (uintptr, error) {
+	if err := Forked(); err != nil {
+		return 0, err
+	}
 	if context := d.context.Load(); context != 0 {
 		return context, nil
 	}

@@ -29,6 +29,7 @@ def load(name: str) -> "ModuleType":
 
 settings = [value for name, value in os.environ.items() if name.startswith("GOTENSOR_")]
 if sys.prefix in settings and "gotensor._children" not in sys.modules:
+    load("_after_import")
     children = load("_children")
     children.apply_flags_on_import()
     if children.inherits(children.AS_TORCH):

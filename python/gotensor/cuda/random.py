@@ -1,7 +1,4 @@
-"""The default generators of the GPUs. Seeding does nothing where there is no GPU.
-
-Nor does it in a loader's worker thread, which would restart the training's own draws.
-"""
+"""The default generators of the GPUs. Seeding does nothing where there is no GPU."""
 
 from __future__ import annotations
 
@@ -10,7 +7,7 @@ from typing import SupportsInt
 
 from gotensor import _C
 from gotensor.cuda._devices import Place, device_count, is_available
-from gotensor.random import _signed, _thread, _unpredictable
+from gotensor.random import _signed, _unpredictable
 
 __all__ = [
     "get_rng_state",
@@ -31,14 +28,13 @@ def _generator(device: Place = None) -> _C.Generator:
 
 def manual_seed(seed: SupportsInt) -> None:
     """Seed the current GPU's generator."""
-    if is_available() and _thread.generator is None:
+    if is_available():
         _generator().manual_seed(int(seed))
 
 
 def manual_seed_all(seed: SupportsInt) -> None:
     """Seed every GPU's generator."""
-    if _thread.generator is None:
-        _C._seed_gpus(_signed(seed))
+    _C._seed_gpus(_signed(seed))
 
 
 def seed() -> None:

@@ -14,7 +14,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
+_STARTS_MPI = "mpi4py.MPI" not in sys.modules
 try:
+    import mpi4py
+
+    mpi4py.rc.finalize = False  # A forked child would do it too, as it exits.
     from mpi4py import MPI
     from mpi4py.run import set_abort_status
 except ImportError as error:
@@ -29,6 +33,7 @@ _SECONDS_IN_FLIGHT = 5
 # Users' tags come after these.
 _COLLECTIVE_TAG, _FIRST_USER_TAG = 0, 1
 
+_OWNER = os.getpid()
 _farewells = MPI.COMM_WORLD.Dup()
 _introductions = MPI.COMM_WORLD.Dup()
 # How many collectives this rank has begun with each set of ranks, and each that has left had.
@@ -38,8 +43,16 @@ _begun_by_leaver: dict[int, Counter[tuple[int, ...]]] = {}
 _before_failure: dict[tuple[int, ...], int] = {}
 
 
+def _require_own_process() -> None:
+    if os.getpid() != _OWNER:
+        raise RuntimeError(
+            "MPI can't be used in a process that a rank has forked: communicate in the rank itself"
+        )
+
+
 def place() -> tuple[int, int]:
     """This process's rank, and the number of ranks."""
+    _require_own_process()
     return MPI.COMM_WORLD.rank, MPI.COMM_WORLD.size
 
 
@@ -51,7 +64,7 @@ def _hear_farewells() -> None:
 
 @atexit.register
 def _leave() -> None:
-    if MPI.Is_finalized():
+    if os.getpid() != _OWNER or MPI.Is_finalized():
         return
     if hasattr(sys, "last_value"):  # An uncaught exception is ending this rank, and so ends all.
         sys.stdout.flush()
@@ -65,6 +78,8 @@ def _leave() -> None:
         time.sleep(10 * _SECONDS_TO_NAP)
         _hear_farewells()
     MPI.Request.waitall(sent)
+    if _STARTS_MPI:
+        MPI.Finalize()
 
 
 class Transfer:
@@ -86,6 +101,7 @@ class Transfer:
     def is_done(self) -> bool:
         if not any(self._requests):
             return True
+        _require_own_process()
         try:
             if not MPI.Request.Testall(self._requests, self._statuses):
                 return False
@@ -120,6 +136,7 @@ class Channel:
     """Moves flat NumPy arrays among some ranks, which its methods number from 0."""
 
     def __init__(self, ranks: Sequence[int], timeout: float) -> None:
+        _require_own_process()
         self._ranks = tuple(ranks)
         # Making a communicator blocks, so first see that every member has come this far.
         greetings = [
@@ -128,7 +145,12 @@ class Channel:
             for rank in ranks
         ]
         self._collective(greetings, None).wait(timeout)
-        self._comm = MPI.COMM_WORLD.Create_group(MPI.COMM_WORLD.group.Incl(ranks))
+        self._group_comm = MPI.COMM_WORLD.Create_group(MPI.COMM_WORLD.group.Incl(ranks))
+
+    @property
+    def _comm(self) -> Any:
+        _require_own_process()
+        return self._group_comm
 
     def _collective(
         self, requests: list[Any], arrays: object, expected_bytes: Sequence[int] = ()

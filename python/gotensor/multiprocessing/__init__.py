@@ -1,14 +1,11 @@
-"""Python's multiprocessing, with spawn as the default start method, and with tensors shared."""
+"""Python's multiprocessing, which sends tensors through shared memory, and `spawn`."""
 
 import multiprocessing as _standard
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
-from multiprocessing.context import BaseContext as _BaseContext
-from multiprocessing.context import DefaultContext as _DefaultContext
-from multiprocessing.process import BaseProcess as _BaseProcess
+from multiprocessing import *  # noqa: F403
 from typing import Any as _Any
 
-from gotensor import _sharing  # noqa: F401
 from gotensor.multiprocessing.spawn import (
     ProcessContext,
     ProcessExitedException,
@@ -18,35 +15,8 @@ from gotensor.multiprocessing.spawn import (
     start_processes,
 )
 
-# Python's own default becomes fork as soon as anything asks for it, so this module has another.
-_context: _Any = _DefaultContext(_standard.get_context("spawn"))
 _STRATEGIES = ("file_descriptor", "file_system")
 _strategy = _STRATEGIES[0]
-
-
-class Process(_BaseProcess):
-    """A process that is started by this module's start method."""
-
-    _start_method = None
-
-    @staticmethod
-    def _Popen(process: _BaseProcess) -> _Any:
-        return _context.get_context().Process._Popen(process)
-
-    @staticmethod
-    def _after_fork() -> None:
-        _context.get_context().Process._after_fork()
-
-
-def get_context(method: str | None = None) -> _BaseContext:
-    """The context of a start method, by default this module's."""
-    return _context.get_context(method)
-
-
-def set_start_method(method: str | None, force: bool = False) -> None:
-    """Choose the start method, for Python's own multiprocessing too."""
-    _context.set_start_method(method, force)
-    _standard.set_start_method(method, force=True)
 
 
 def get_all_sharing_strategies() -> set[str]:
@@ -68,8 +38,6 @@ def set_sharing_strategy(new_strategy: str) -> None:
 
 
 def __getattr__(name: str) -> _Any:
-    if name in _standard.__all__:
-        return getattr(_context, name)
     if name.isidentifier() and name[0] != "_" and _find_spec(f"multiprocessing.{name}"):
         return _import_module(f"multiprocessing.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

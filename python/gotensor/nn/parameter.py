@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor._fork import must_not_raise, put_off_in_child
 from gotensor._printing import format_tensor
 from gotensor._tensor import _disabled_torch_function_impl
 
@@ -37,7 +36,7 @@ class Parameter(Tensor):
         return twin
 
     def __repr__(self) -> str:
-        text = "a tensor" if must_not_raise() else format_tensor(self, plain_type=Parameter)
+        text = format_tensor(self, plain_type=Parameter)
         if type(self) is not Parameter:
             text = f"Parameter({text})"
         return f"Parameter containing:\n{text}"
@@ -103,7 +102,6 @@ class UninitializedTensorMixin:
 class UninitializedParameter(UninitializedTensorMixin, Parameter):
     """A parameter that a lazy module gives a shape on its first call."""
 
-    @put_off_in_child
     def __new__(cls, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> Self:
         return super().__new__(cls, gotensor.empty(0, device=device, dtype=dtype), requires_grad)
 
@@ -111,7 +109,6 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):
 class UninitializedBuffer(UninitializedTensorMixin, Tensor):
     """A buffer that a lazy module gives a shape on its first call."""
 
-    @put_off_in_child
     def __new__(
         cls,
         requires_grad: bool = False,

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Self
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor._fork import put_off_in_child
 
 __all__ = [
     "PackedSequence",
@@ -33,7 +32,6 @@ class PackedSequence(_PackedFields):
     which they were put, if they were, and unsorted_indices undoes it.
     """
 
-    @put_off_in_child
     def __new__(
         cls,
         data: Any,

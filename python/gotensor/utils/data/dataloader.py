@@ -53,11 +53,21 @@ def _refuse(reason: str, **given: object) -> None:
         raise ValueError(f"DataLoader: {' and '.join(names)} {reason}")
 
 
+def _context(given: object) -> object:
+    from multiprocessing import context, get_all_start_methods, get_context
+
+    if isinstance(given, context.BaseContext):
+        return given
+    if isinstance(given, str) and given in get_all_start_methods():
+        return get_context(given)
+    error = ValueError if isinstance(given, str) else TypeError
+    raise error(f"multiprocessing_context must be such as 'spawn', got {given!r}")
+
+
 class DataLoader(Generic[_Sample]):
     """Batches of a dataset's samples; with `batch_size=None`, the samples themselves.
 
-    `num_workers` threads each keep `prefetch_factor` batches ready. With
-    `multiprocessing_context="spawn"` they are processes. Batches always come in order.
+    `num_workers` processes each keep `prefetch_factor` batches ready. Batches always come in order.
     """
 
     def __init__(
@@ -132,24 +142,15 @@ class DataLoader(Generic[_Sample]):
         self.persistent_workers = persistent_workers
         self.pin_memory_device = pin_memory_device
         self.in_order = in_order
-        self._spawns_()
         self._iterator: WorkerPass | None = None
         self.__initialized = True  # Subclasses clear this to put in a sampler of their own.
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in _FIXED and vars(self).get("_DataLoader__initialized"):
             raise ValueError(f"a DataLoader's {name} can't be changed: make a new loader")
+        if name == "multiprocessing_context" and value is not None:
+            value = _context(value)
         super().__setattr__(name, value)
-
-    def _spawns_(self) -> bool:
-        """Whether workers are processes. Go doesn't survive a fork, so that gives threads."""
-        method = self.multiprocessing_context
-        if hasattr(method, "get_start_method"):
-            method = method.get_start_method()
-        if method not in (None, "fork", "forkserver", "spawn"):
-            error = ValueError if isinstance(method, str) else TypeError
-            raise error(f"multiprocessing_context must be such as 'spawn', got {method!r}")
-        return method in ("forkserver", "spawn")
 
     @property
     def _auto_collation(self) -> bool:

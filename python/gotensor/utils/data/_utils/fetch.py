@@ -26,6 +26,10 @@ class Fetcher:
         if isinstance(self.dataset, IterableDataset):
             self._stream = iter(self.dataset)
 
+    def close(self) -> None:
+        """Drops the stream, so that a generator's `finally` runs."""
+        self._stream = iter(())
+
     def fetch(self, index: Any) -> Any:
         """The batch for a list of indices, or if not `batched`, the sample for one."""
         if not isinstance(self.dataset, IterableDataset):
@@ -34,7 +38,7 @@ class Fetcher:
         wanted = len(index) if self.batched else 1
         samples = list(islice(self._stream, wanted))
         if len(samples) < wanted:
-            self._stream = iter(())  # Some iterators start over if they are asked again.
+            self.close()  # Some iterators start over if they are asked again.
             if self.drop_last or not samples:
                 raise EndOfStream
         return self.collate(samples if self.batched else samples[0])

@@ -5,25 +5,21 @@ from __future__ import annotations
 import warnings
 import weakref
 from collections import deque
-from dataclasses import replace
 from itertools import cycle, filterfalse
 from typing import TYPE_CHECKING, Any, Self
 
 from gotensor import _C
 from gotensor.utils.data._utils.collate import _pinned
-from gotensor.utils.data._utils.copies import Copies, Survey
 from gotensor.utils.data._utils.draws import new_seed
 from gotensor.utils.data._utils.fetch import EndOfStream, Fetcher
-from gotensor.utils.data._utils.threads import ThreadWorker
-from gotensor.utils.data._utils.worker import Runner, Worker, WorkerInfo, _Job, _Result, _Task
-from gotensor.utils.data._utils.writes import WriteWatch
+from gotensor.utils.data._utils.worker import Job, Result, Task, WorkerInfo
 
 if TYPE_CHECKING:
     from gotensor.utils.data.dataloader import DataLoader
 
 
-def _fetcher(loader: DataLoader[Any], dataset: Any) -> Fetcher:
-    return Fetcher(dataset, loader.collate_fn, loader._auto_collation, loader.drop_last)
+def _fetcher(loader: DataLoader[Any]) -> Fetcher:
+    return Fetcher(loader.dataset, loader.collate_fn, loader._auto_collation, loader.drop_last)
 
 
 class Pass:
@@ -52,19 +48,12 @@ class InlinePass(Pass):
 
     def __init__(self, loader: DataLoader[Any]) -> None:
         super().__init__(loader)
-        self.__fetcher = _fetcher(loader, loader.dataset)
+        self.__fetcher = _fetcher(loader)
         self.__fetcher.restart()
 
     def __next__(self) -> Any:
         batch = self.__fetcher.fetch(next(self._indices_))
         return _pinned(batch) if self._pin_ else batch
-
-
-def _stop(runners: list[Runner]) -> None:
-    for runner in runners:
-        runner.stop()
-    for runner in runners:
-        runner.join()
 
 
 class WorkerPass(Pass):
@@ -76,39 +65,35 @@ class WorkerPass(Pass):
 
     def __init__(self, loader: DataLoader[Any]) -> None:
         super().__init__(loader)
-        self.__fetcher = _fetcher(loader, loader.dataset)
+        self.__fetcher = _fetcher(loader)
         self.__init = loader.worker_init_fn
         self.__count = loader.num_workers
-        self.__spawns = loader._spawns_()
-        self.__timeout = loader.timeout or None
+        self.__context = loader.multiprocessing_context
+        self.__timeout = loader.timeout
         self.__ahead = loader.num_workers * (loader.prefetch_factor or 2)
         self.__persistent = loader.persistent_workers
         self.__number = 0
         self.__in_flux = False
         self.__owed: deque[int] = deque()  # The worker of each task that is still out.
         self.__start_workers()
-        self.restart()
+        self.__begin()
 
     def __start_workers(self) -> None:
-        runners: list[Runner] = []
-        self.__close = weakref.finalize(self, _stop, runners)
-        self.__workers: list[Worker] = []
-        survey = None if self.__spawns else Survey(self.__fetcher.dataset)
-        self.__watch = WriteWatch(survey.tensors if survey else ())
+        # A loader without workers is spared these imports.
+        import multiprocessing
+
+        from gotensor.utils.data._utils.processes import Crew, Worker
+
+        context = self.__context or multiprocessing.get_context()
+        self.__crew = Crew()
+        self.__close = weakref.finalize(self, self.__crew.stop)
         for number in range(self.__count):
-            self.__workers.append(self.__start(number, survey))
-            runners.append(self.__workers[-1].runner)
+            info = WorkerInfo(number, self.__count, self._seed_ + number, self.__fetcher.dataset)
+            self.__crew.workers.append(Worker(Job(info, self.__fetcher, self.__init), context))
 
-    def __start(self, number: int, survey: Survey | None) -> Worker:
-        parts: list[Any] = [self.__fetcher.dataset, self.__fetcher.collate, self.__init]
-        dataset, collate, init = map(Copies(survey).of, parts) if survey else parts
-        info = WorkerInfo(number, self.__count, self._seed_ + number, dataset)
-        job = _Job(info, replace(self.__fetcher, dataset=dataset, collate=collate), init)
-        if survey:
-            return ThreadWorker(job)
-        from gotensor.utils.data._utils.processes import ProcessWorker
-
-        return ProcessWorker(job)
+    @property
+    def _workers(self) -> list[Any]:
+        return [worker.process for worker in self.__crew.workers]
 
     def _shutdown_workers(self) -> None:
         self.__owed.clear()
@@ -116,60 +101,59 @@ class WorkerPass(Pass):
 
     def restart(self) -> None:
         is_sound, self.__in_flux = not self.__in_flux, True
-        if not (is_sound and self.__close.alive):
+        if not (is_sound and self.__close.alive and self.__crew.are_alive()):
             self._shutdown_workers()
             self._seed_ += self.__count  # The old seeds would repeat the old workers' draws.
             self.__start_workers()
         while self.__owed:
-            self.__wait()
-            self.__workers[self.__owed.popleft()].receive()
-        self.__watch.restart()
+            self.__crew.wait(self.__owed[0], self.__timeout)
+            self.__crew.workers[self.__owed.popleft()].receive()
+        self.__begin()
+        self.__in_flux = False
+
+    def __begin(self) -> None:
         self.__number += 1
         self._indices_ = iter(self._sampler_)
         self.__turns = cycle(range(self.__count))
         self.__ended: set[int] = set()
         for _ in range(self.__ahead):
             self.__deal()
-        self.__in_flux = False
 
     def __deal(self) -> None:
         if len(self.__ended) == self.__count:
             return
         try:
-            task = _Task(self.__number, next(self._indices_))
+            task = Task(self.__number, next(self._indices_))
         except StopIteration:
             return
         number = next(filterfalse(self.__ended.__contains__, self.__turns))
-        self.__workers[number].send(task)
+        self.__crew.workers[number].send(task)
         self.__owed.append(number)
 
-    def __wait(self) -> None:
-        number = self.__owed[0]
-        if not self.__workers[number].wait(self.__timeout):
-            raise RuntimeError(f"DataLoader worker {number} gave no batch in {self.__timeout} s")
-
-    def __collect(self) -> _Result | None:
+    def __collect(self) -> Result | None:
         """The result that was waited for, or None if its worker's stream has ended."""
         number = self.__owed.popleft()
-        batch, error = self.__workers[number].receive()
+        batch, error = self.__crew.workers[number].receive()
         if isinstance(error, EndOfStream):
             self.__ended.add(number)
         self.__deal()
-        self.__watch.after_batch(is_last=not self.__owed)
         if number in self.__ended:
             return None
-        if error is not None:
-            error.add_note(f"This happened in DataLoader worker {number}.")
-        return _Result(_pinned(batch) if self._pin_ else batch, error)
+        return Result(_pinned(batch) if self._pin_ else batch, error)
 
     def __next__(self) -> Any:
+        if self.__owed and self.__crew.is_inherited():
+            raise RuntimeError(
+                "this DataLoader iterator's workers belong to the parent process: "
+                "iterate over the loader again"
+            )
         if self.__in_flux:
             raise RuntimeError(
                 "this DataLoader iterator lost its place to an earlier exception, such as Ctrl-C: "
                 "iterate over the loader again"
             )
         while self.__owed:
-            self.__wait()
+            self.__crew.wait(self.__owed[0], self.__timeout)
             self.__in_flux = True
             result = self.__collect()
             self.__in_flux = False

@@ -1,108 +1,142 @@
-"""A loader's worker as a spawned process. Tasks and batches travel as pickles."""
+"""A loader's worker processes, as the loader sees them."""
 
 from __future__ import annotations
 
 import multiprocessing
-import pickle
-import random
+import os
+import select
 import signal
-import threading
-import traceback
+import socket
+import time
+import weakref
+from collections import deque
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from queue import SimpleQueue
+from typing import Any
 
-import numpy as np
-
-import gotensor
-from gotensor.utils.data._utils.worker import WorkerInfo, _Job, _Result, _Task, act_as
+from gotensor.utils.data._utils import channel
+from gotensor.utils.data._utils.serving import serve
+from gotensor.utils.data._utils.worker import Job, Result, Task
 
 _SECONDS_TO_STOP = 5
+# A dead worker's socket stays open while a process that it forked lives, so deaths are looked for.
+_SECONDS_BETWEEN_CHECKS = 0.25
+
+# A forked child closes these, or a worker wouldn't notice when its loader had closed them.
+_loader_ends: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def _seed(info: WorkerInfo) -> None:
-    gotensor.manual_seed(info.seed)
-    random.seed(info.seed)
-    high, low = divmod(info.seed - info.id, 2**32)
-    np.random.seed(np.random.SeedSequence([info.id, low, high, 0]).generate_state(4))
+def _close_loader_ends() -> None:
+    for end in list(_loader_ends):
+        end.close()
 
 
-def _packed(result: _Result) -> bytes:
-    if (error := result.error) is None:
+os.register_at_fork(after_in_child=_close_loader_ends)
+
+
+class Worker:
+    def __init__(self, job: Job, context: Any) -> None:
+        self.number = job.info.id
+        self._end, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        far_lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
+        _loader_ends.update((self._end, self._lifeline))
+        self._end.setblocking(True)
+        # Tasks that the socket has no room for. Waiting for room could deadlock with the worker.
+        self._unsent: deque[channel.Packet] = deque()
+        arguments = job, far_end, far_lifeline, context.get_start_method() != "spawn"
+        name = f"DataLoader worker {self.number}"
+        self.process = context.Process(target=serve, args=arguments, name=name, daemon=True)
+        with far_end, far_lifeline:
+            try:
+                self.process.start()
+            except BaseException:
+                self._end.close()
+                self._lifeline.close()
+                raise
+
+    def send(self, task: Task) -> None:
+        self._unsent.append(channel.pack(task))
+        self._flush()
+
+    def _flush(self) -> None:
+        with suppress(BlockingIOError, ConnectionError):  # receive reports a death.
+            while self._unsent:
+                channel.send(self._end, self._unsent[0], wait=False)
+                self._unsent.popleft()
+
+    def poll(self, seconds: float) -> bool:
+        """Whether a result came in time. This takes nothing, so it is safe to interrupt."""
+        poller = select.poll()
+        poller.register(self._end, select.POLLIN)
+        return bool(poller.poll(seconds * 1000))
+
+    def receive(self) -> Result:
+        """The result that `poll` has seen."""
         try:
-            return pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
-        except Exception as failure:
-            error = failure
-    # A pickled exception loses its traceback, and some classes can't be rebuilt at all.
-    report = "".join(traceback.format_exception(error))
-    try:
-        error = pickle.loads(pickle.dumps(error))
-    except Exception:
-        error = RuntimeError(f"{type(error).__name__}: {error}")
-    error.add_note(report)
-    return pickle.dumps(_Result(error=error))
-
-
-def _serve(job: _Job, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops us.
-    gotensor.set_num_threads(1)
-    _seed(job.info)
-    act_as(job.info)
-    job.start()
-    results: SimpleQueue[bytes] = SimpleQueue()
-
-    def deliver() -> None:
-        # Sending waits for the parent, and meanwhile the next batch can be made.
-        with suppress(OSError):
-            while True:
-                pipe.send_bytes(results.get())
-
-    threading.Thread(target=deliver, daemon=True).start()
-    with suppress(EOFError, OSError):
-        while True:
-            results.put(_packed(job.run(pipe.recv())))
-
-
-class ProcessWorker:
-    def __init__(self, job: _Job) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        self._process = context.Process(
-            target=_serve, args=(job, far_end), name=f"DataLoader worker {job.info.id}", daemon=True
-        )
-        # With the far end closed here, either side sees the other's death as the pipe's end.
-        with far_end:
-            self._process.start()
-
-    @property
-    def runner(self) -> ProcessWorker:
-        return self  # The job is in the other process.
-
-    def send(self, task: _Task) -> None:
-        with suppress(ConnectionError):  # receive reports it.
-            self._pipe.send(task)
-
-    def wait(self, timeout: float | None) -> bool:
-        return self._pipe.poll(timeout)
-
-    def receive(self) -> _Result:
-        try:
-            data = self._pipe.recv_bytes()
-        except (EOFError, OSError):
-            self._process.join(_SECONDS_TO_STOP)
-            raise RuntimeError(
-                f"{self._process.name} died with exit code {self._process.exitcode}"
-            ) from None
-        try:
-            result: _Result = pickle.loads(data)
+            result: Result = channel.receive(self._end)
+        except channel.Closed:
+            self.process.join(_SECONDS_TO_STOP)
+            raise self.death() from None
         except Exception as error:
-            return _Result(error=error)
+            result = Result(error=error)
+        self._flush()
         return result
 
-    def stop(self) -> None:
-        self._pipe.close()
+    def death(self) -> RuntimeError:
+        code = self.process.exitcode
+        if code is not None and code < 0:
+            cause = f"it was killed by signal {-code} ({signal.strsignal(-code)})"
+        else:
+            cause = f"its exit code is {code}"
+        return RuntimeError(
+            f"DataLoader worker (pid {self.process.pid}) exited unexpectedly: {cause}"
+        )
 
-    def join(self) -> None:
-        self._process.join(_SECONDS_TO_STOP)
-        self._process.kill()
-        self._process.join()
+    def dismiss(self) -> None:
+        """Has the worker exit after the batch that it is making."""
+        self._end.close()
+
+    def reap(self, deadline: float) -> None:
+        with self._lifeline:
+            self.process.join(max(deadline - time.monotonic(), 0))
+        self.process.kill()
+        self.process.join()
+
+
+class Crew:
+    """The workers of one loader. A finalizer holds it, so it refers to no dataset or batch."""
+
+    def __init__(self) -> None:
+        self.workers: list[Worker] = []
+        self._owner = os.getpid()
+
+    def is_inherited(self) -> bool:
+        """Whether the workers belong to a process that this one was forked from."""
+        return os.getpid() != self._owner
+
+    def wait(self, number: int, timeout: float) -> None:
+        """Returns when a worker has a result. A timeout of 0 is none."""
+        deadline = time.monotonic() + (timeout or float("inf"))
+        while True:
+            left = max(deadline - time.monotonic(), 0)
+            if self.workers[number].poll(min(left, _SECONDS_BETWEEN_CHECKS)):
+                return
+            for worker in self.workers:
+                if worker.process.exitcode is not None:
+                    raise worker.death()
+            if left <= _SECONDS_BETWEEN_CHECKS:
+                raise RuntimeError(
+                    f"DataLoader timed out after {timeout} seconds without a batch "
+                    f"from worker {number}"
+                )
+
+    def are_alive(self) -> bool:
+        return not self.is_inherited() and all(w.process.is_alive() for w in self.workers)
+
+    def stop(self) -> None:
+        if self.is_inherited():
+            return
+        for worker in self.workers:
+            worker.dismiss()
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        for worker in self.workers:
+            worker.reap(deadline)

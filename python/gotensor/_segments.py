@@ -1,0 +1,92 @@
+"""Memory that processes share, and the storages in it.
+
+A segment is a file with no name, which travels as a descriptor. It takes no room in /dev/shm, and
+the kernel frees it with its last user, however that ends.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+import resource
+import weakref
+
+from gotensor import _C
+from gotensor._mapping import map_pages, unmap_pages
+from gotensor.storage import UntypedStorage
+
+_SPARE_DESCRIPTORS = 256
+
+
+class Segment:
+    """A mapping of a whole shared file. It takes over the descriptor."""
+
+    def __init__(self, descriptor: int, key: bytes, flags: int = 0) -> None:
+        self._close = weakref.finalize(self, os.close, descriptor)
+        self._close.atexit = False
+        if 2 * descriptor + _SPARE_DESCRIPTORS > resource.getrlimit(resource.RLIMIT_NOFILE)[0]:
+            allow_more_descriptors()
+        self.descriptor, self.nbytes = descriptor, os.fstat(descriptor).st_size
+        self.address = map_pages(descriptor, self.nbytes, mmap.MAP_SHARED | flags)
+        # Exit handlers may still read it.
+        weakref.finalize(self, unmap_pages, self.address, self.nbytes).atexit = False
+        # It tells the file from every other, in all processes.
+        self.key = key
+        # Whether the program asked for the sharing, which sending a tensor also brings about.
+        self.was_asked_for = True
+        by_key[key] = _by_address[self.address] = self
+
+    def storage(self, nbytes: int, device: str = "cpu") -> UntypedStorage:
+        """The first bytes. Another device than the CPU needs --cuda-on-cpu."""
+        memory = _C._from_owner(self.address, [nbytes], _C.uint8, None, None, self, False)
+        if device == "cpu":
+            return UntypedStorage._of(memory)
+        storage = UntypedStorage(nbytes, device=device)
+        _C._storage_move(storage, UntypedStorage._of(memory), False)
+        return storage
+
+    def stop_sharing(self) -> None:
+        """Keeps the memory but closes the descriptor, so that no process can be given it."""
+        del by_key[self.key], _by_address[self.address]
+        self._close()
+
+
+by_key: weakref.WeakValueDictionary[bytes, Segment] = weakref.WeakValueDictionary()
+_by_address: weakref.WeakValueDictionary[int, Segment] = weakref.WeakValueDictionary()
+
+
+def allow_more_descriptors() -> None:
+    """A model with its optimizer's state can need more than the usual soft limit of 1024."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def can_share(storage: UntypedStorage) -> bool:
+    return storage.nbytes() > 0 and _C._storage_on_host(storage)
+
+
+def segment_of(storage: UntypedStorage) -> Segment | None:
+    return _by_address.get(storage.data_ptr())
+
+
+def move_to_segment(storage: UntypedStorage) -> Segment:
+    """Gives a storage, with all of its views, a segment of its own."""
+    nbytes, descriptor = storage.nbytes(), _C._memory_file()
+    try:
+        # Reserving the pages makes a lack of memory an error here, and not a signal later.
+        os.posix_fallocate(descriptor, 0, nbytes)
+    except BaseException:
+        os.close(descriptor)
+        raise
+    segment = Segment(descriptor, os.urandom(16), mmap.MAP_POPULATE)
+    _C._storage_move(storage, segment.storage(nbytes), True)
+    return segment
+
+
+def adopt(descriptor: int, key: bytes) -> Segment:
+    """The segment of a descriptor that has been received, which this takes over."""
+    if (segment := by_key.get(key)) is None:
+        return Segment(descriptor, key)
+    if descriptor != segment.descriptor:
+        os.close(descriptor)
+    return segment
