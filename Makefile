@@ -12,7 +12,7 @@ CUDA_EXTRA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo .venv/.extra-cuda)
 STANDIN := GOTENSOR_CUDA_LIBRARY_PATH="$(TOOLS)/standin" GOTENSOR_CACHE_DIR="$(TOOLS)/cache"
 
 .PHONY: run build wheel test test-go test-python test-flags parity gpu-test bench generate lint standin
-.PHONY: profile test-portable test-installs
+.PHONY: profile test-portable test-installs test-forks
 .NOTPARALLEL:
 
 run: build .venv/.extra-example $(CUDA_EXTRA)
@@ -54,6 +54,14 @@ test-portable:
 
 test-installs: .venv/.extra-test
 	$(VENV) -m pytest tests_py/installs $(ARGS)
+
+FORK_TOOLCHAINS := go1.26.8 go1.27.3
+
+test-forks: build
+	for go in $(FORK_TOOLCHAINS); do \
+		GOTOOLCHAIN=$$go $(VENV) setup.py --quiet build --build-lib build/$$go && \
+		PYTHONPATH=build/$$go GOGC=5 $(VENV) tests_py/fork_stress.py 5000 || exit 1; \
+	done
 
 test-python: build .venv/.extra-test standin
 	$(STANDIN) $(VENV) -m pytest $(ARGS)

@@ -148,4 +148,18 @@ BEYOND = [
     ),
 ]
 
-GROUPS = {"small": SMALL, "large": LARGE, "training": training(1), "beyond": BEYOND}
+LOADING = [
+    Case(name, "epoch()", setup=f"import loading; epoch = loading.{maker}(T)")
+    for name, maker in (
+        ("JPEG files with augmentation", "photos"),
+        ("small tensors", "small_tensors"),
+    )
+]
+
+GROUPS = {
+    "small": SMALL,
+    "large": LARGE,
+    "training": training(1),
+    "loading": LOADING,
+    "beyond": BEYOND,
+}

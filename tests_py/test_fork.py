@@ -223,6 +223,22 @@ def test_a_child_frees_memory_that_its_parents_threads_were_holding_up(run):
     """)
 
 
+def test_a_child_uses_what_another_thread_was_importing(run):
+    run("""
+        class Slow:
+            def find_spec(self, name, *_):
+                if name == "gotensor._printing":
+                    has_begun.set()
+                    time.sleep(0.1)
+
+        has_begun = threading.Event()
+        sys.meta_path.insert(0, Slow())
+        threading.Thread(target=repr, args=[torch.ones(1)]).start()
+        assert has_begun.wait(60)
+        in_child(lambda: repr(torch.ones(1)))
+    """)
+
+
 def test_the_child_of_a_fork_in_c_gets_an_error(run):
     run("""
         x = torch.ones(300, 300, requires_grad=True)

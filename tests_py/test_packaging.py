@@ -114,10 +114,11 @@ def test_missing_go_is_named(source, tmp_path):
     assert "needs Go, which was not found. Install Go 1." in refusal(source, tmp_path, PATH="")
 
 
-def test_old_go_is_named(source, tmp_path):
+def test_a_go_that_fetches_no_other_is_named(source, tmp_path):
     (tmp_path / "go").write_text("#!/bin/sh\necho go1.19.8\n")
     (tmp_path / "go").chmod(0o755)
-    assert "newer Go than go1.19.8. Install Go 1." in refusal(source, tmp_path, PATH=str(tmp_path))
+    message = refusal(source, tmp_path, PATH=str(tmp_path))
+    assert "go1.19.8 can't build gotensor, and did not fetch go1." in message
 
 
 def test_missing_c_compiler_is_named(source, tmp_path):

@@ -113,3 +113,21 @@ func TestMuchSmallWorkGivesTheHostATurn(t *testing.T) {
 		}
 	})
 }
+
+func TestALockIsFreeAgainAfterUnlockOrInAForkedChild(t *testing.T) {
+	var lock device.Lock
+	for _, free := range []func(){lock.Unlock, device.BreakLocks, lock.Unlock} {
+		assert.True(t, lock.TryLock())
+		assert.False(t, lock.TryLock())
+		free()
+	}
+}
+
+func TestWaitForTriesUntilItSucceeds(t *testing.T) {
+	tries := 0
+	new(device.Context).WaitFor(func() bool {
+		tries++
+		return tries == 20
+	})
+	assert.Equal(t, 20, tries)
+}

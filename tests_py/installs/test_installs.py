@@ -47,3 +47,18 @@ def test_the_digits_example_runs(python, sources, kind, tmp_path):
     shutil.copy(ROOT / "examples/train_digits.py", tmp_path)
     printed = run(fresh, "-m", "gotensor", "train_digits.py", "--no-cuda", cwd=tmp_path)
     assert float(re.findall(r"accuracy (\S+)%", printed)[0]) > 97
+
+
+@pytest.mark.parametrize(
+    ("installed", "used"),
+    [("go1.25.7", "go1.26."), ("go1.27.3", "go1.27.3"), ("go1.28rc1", "go1.26.")],
+)
+def test_any_go_builds_an_extension_that_forks(sources, installed, used, tmp_path, monkeypatch):
+    monkeypatch.setenv("GOTOOLCHAIN", installed)
+    goroot = run("go", "env", "GOROOT", cwd=tmp_path).strip()
+    monkeypatch.setenv("GOTOOLCHAIN", "local")
+    monkeypatch.setenv("PATH", f"{goroot}/bin", prepend=os.pathsep)
+    run(sys.executable, "-m", "venv", tmp_path / "fresh")
+    fresh = tmp_path / "fresh/bin/python"
+    run(fresh, "-m", "pip", "install", "--no-compile", "--no-cache-dir", sources["sdist"])
+    assert f"30 forks on {used}" in run(fresh, ROOT / "tests_py/fork_stress.py", "30")

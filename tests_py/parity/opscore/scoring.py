@@ -186,7 +186,7 @@ def work(opts: argparse.Namespace, done: set[str], pipe: Connection) -> None:
 
 def supervise(opts: argparse.Namespace) -> list[Result]:
     """Keep one worker going to the end of the database, replacing it if it dies or hangs."""
-    context = multiprocessing.get_context("spawn")  # a Go runtime does not survive fork
+    context = multiprocessing.get_context("spawn")
     results: dict[str, Result] = {}
     while True:
         pipe, far_end = context.Pipe(duplex=False)
