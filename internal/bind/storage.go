@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -89,8 +90,9 @@ var storageEntries = []entry{
 		run: storagePart,
 	},
 	{
-		forms: function, signature: "_storage_move(Storage storage, Storage place, bool with_values) -> None",
-		doc: "Moves a storage, under all of its tensors, to another's memory of the same size.",
+		forms: function, signature: "_storage_move(Storage storage, Storage place, int? file) -> None",
+		doc: "Moves a storage, under all of its tensors, to another's memory of the same size. " +
+			"Given the descriptor of the file that is mapped there, it takes its values along.",
 		run: moveStorage,
 	},
 	{
@@ -176,8 +178,8 @@ func moveStorage(c *call) {
 	c.scope.RefuseTracing("move a tensor to shared memory")
 	st.Restore()
 	place.Restore()
-	if c.bool(2) {
-		copy(device.Slice[byte](place.Addr, place.Bytes), device.Slice[byte](st.Addr, st.Bytes))
+	if c.given(2) {
+		writeFile(c.int(2), device.Slice[byte](st.Addr, st.Bytes))
 	}
 	left, release := new(device.Storage), place.Retain().Release
 	left.Init(st.Block, st.Backend, st.Device)
@@ -192,4 +194,16 @@ func moveStorage(c *call) {
 	}
 	st.Block = device.Block{Addr: place.Addr, Bytes: place.Bytes, Owner: device.Foreign(release)}
 	st.Fixed, st.ReadOnly, place.Fixed = true, false, true
+}
+
+// writeFile is quicker than a copy into the file's mapping, where a lack of memory would also be a signal.
+func writeFile(descriptor int, bytes []byte) {
+	for done := 0; done < len(bytes); {
+		count, err := unix.Pwrite(descriptor, bytes[done:], int64(done))
+		if err == nil {
+			done += count
+		} else if !errors.Is(err, unix.EINTR) {
+			panic(errs.New(errs.Runtime, "can't put %d bytes in shared memory: %v", len(bytes), err))
+		}
+	}
 }

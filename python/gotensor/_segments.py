@@ -21,13 +21,13 @@ _SPARE_DESCRIPTORS = 256
 class Segment:
     """A mapping of a whole shared file. It takes over the descriptor."""
 
-    def __init__(self, descriptor: int, key: bytes, flags: int = 0) -> None:
+    def __init__(self, descriptor: int, key: bytes) -> None:
         self._close = weakref.finalize(self, os.close, descriptor)
         self._close.atexit = False
         if 2 * descriptor + _SPARE_DESCRIPTORS > resource.getrlimit(resource.RLIMIT_NOFILE)[0]:
             allow_more_descriptors()
         self.descriptor, self.nbytes = descriptor, os.fstat(descriptor).st_size
-        self.address = map_pages(descriptor, self.nbytes, mmap.MAP_SHARED | flags)
+        self.address = map_pages(descriptor, self.nbytes, mmap.MAP_SHARED)
         # Exit handlers may still read it.
         weakref.finalize(self, unmap_pages, self.address, self.nbytes).atexit = False
         # It tells the file from every other, in all processes.
@@ -42,7 +42,7 @@ class Segment:
         if device == "cpu":
             return UntypedStorage._of(memory)
         storage = UntypedStorage(nbytes, device=device)
-        _C._storage_move(storage, UntypedStorage._of(memory), False)
+        _C._storage_move(storage, UntypedStorage._of(memory), None)
         return storage
 
     def stop_sharing(self) -> None:
@@ -73,13 +73,12 @@ def move_to_segment(storage: UntypedStorage) -> Segment:
     """Gives a storage, with all of its views, a segment of its own."""
     nbytes, descriptor = storage.nbytes(), _C._memory_file()
     try:
-        # Reserving the pages makes a lack of memory an error here, and not a signal later.
-        os.posix_fallocate(descriptor, 0, nbytes)
+        os.ftruncate(descriptor, nbytes)
     except BaseException:
         os.close(descriptor)
         raise
-    segment = Segment(descriptor, os.urandom(16), mmap.MAP_POPULATE)
-    _C._storage_move(storage, segment.storage(nbytes), True)
+    segment = Segment(descriptor, os.urandom(16))
+    _C._storage_move(storage, segment.storage(nbytes), descriptor)
     return segment
 
 

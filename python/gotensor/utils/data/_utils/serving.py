@@ -28,6 +28,7 @@ def serve(job: Job, end: socket.socket, lifeline: Connection, is_forked: bool) -
     if is_forked:
         _default_to_cpu()
     gotensor.set_num_threads(1)
+    _keep_freed_memory()
     _seed(job.info)
     job.start()
     with end, suppress(channel.Closed, ConnectionError):
@@ -53,6 +54,15 @@ def _default_to_cpu() -> None:
     gotensor.set_default_device(None)
     on_cpu = gotensor.empty(0, device="cpu").type()
     gotensor.set_default_tensor_type(on_cpu)
+
+
+def _keep_freed_memory() -> None:
+    """Stops malloc from giving each image's memory back to the system, and faulting it in again.
+
+    glibc keeps twice the largest block that has been freed, if that is under 32 MiB. Tensors lie
+    outside malloc and never raise that mark, so this frees such a block, untouched.
+    """
+    bytes(31 << 20)
 
 
 def _seed(info: WorkerInfo) -> None:
