@@ -135,6 +135,21 @@ def test_a_write_to_a_sample_stays_in_its_worker(rows):
     assert [gotensor.cat(list(loader)).mean().item() for _ in range(3)] == [4, 4, 4]
 
 
+def test_without_in_order_a_slow_batch_holds_up_no_other():
+    go = multiprocessing.Event()
+    dataset = Holder(lambda _, index: index or (go.wait(60) and 0), 8)
+    batches = iter(DataLoader(dataset, None, num_workers=2, in_order=False, prefetch_factor=1))
+    assert [next(batches) for _ in range(7)] == [*range(1, 8)]
+    go.set()
+    assert list(batches) == [0]
+
+
+def test_a_batch_with_a_graph_is_refused():
+    weight = gotensor.ones(1, requires_grad=True)
+    with pytest.raises(RuntimeError, match="detach"):
+        load(Holder(lambda *_: weight * 2))
+
+
 def test_a_write_to_shared_memory_reaches_the_program():
     counts = gotensor.zeros(2).share_memory_()
     [first, _] = load(Holder(lambda _, index: counts[index].add_(1)))

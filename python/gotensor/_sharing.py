@@ -6,6 +6,7 @@ Importing this module teaches multiprocessing's pickler to do that.
 from __future__ import annotations
 
 import os
+import pickle
 import resource
 import weakref
 from multiprocessing import parent_process
@@ -13,6 +14,7 @@ from multiprocessing.context import get_spawning_popen
 from multiprocessing.reduction import DupFd, ForkingPickler
 from typing import Any
 
+from gotensor._C import Tensor
 from gotensor._segments import Segment, adopt, by_key, can_share, move_to_segment, segment_of
 from gotensor.storage import UntypedStorage
 
@@ -103,4 +105,14 @@ def _receive(handle: Any, key: bytes, nbytes: int, device: str, copy: Any) -> Un
     return rebuild(*arguments)
 
 
+def _reduce_tensor(tensor: Tensor) -> Any:
+    if not tensor.is_leaf:
+        raise RuntimeError(
+            "gradients can't flow between processes, so a tensor with a grad_fn can't be sent: "
+            "send its detach()"
+        )
+    return tensor.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+
+
 ForkingPickler.register(UntypedStorage, reduce_storage)
+ForkingPickler.register(Tensor, _reduce_tensor)

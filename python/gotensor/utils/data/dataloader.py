@@ -67,7 +67,7 @@ def _context(given: object) -> object:
 class DataLoader(Generic[_Sample]):
     """Batches of a dataset's samples; with `batch_size=None`, the samples themselves.
 
-    `num_workers` processes each keep `prefetch_factor` batches ready. Batches always come in order.
+    `num_workers` processes each keep `prefetch_factor` batches ready.
     """
 
     def __init__(

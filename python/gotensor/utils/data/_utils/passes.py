@@ -59,6 +59,8 @@ class InlinePass(Pass):
 class WorkerPass(Pass):
     """Deals tasks to workers in turn, and collects their batches in the same order.
 
+    Without `in_order`, a task goes to the least busy worker, and batches come as they are ready.
+
     Ctrl-C can land between any two steps, so `__in_flux` is set while the records here may
     disagree with the workers. If it is left set, the pass is over and its workers are replaced.
     """
@@ -71,6 +73,7 @@ class WorkerPass(Pass):
         self.__context = loader.multiprocessing_context
         self.__timeout = loader.timeout
         self.__ahead = loader.num_workers * (loader.prefetch_factor or 2)
+        self.__in_order = loader.in_order
         self.__persistent = loader.persistent_workers
         self.__number = 0
         self.__in_flux = False
@@ -106,8 +109,7 @@ class WorkerPass(Pass):
             self._seed_ += self.__count  # The old seeds would repeat the old workers' draws.
             self.__start_workers()
         while self.__owed:
-            self.__crew.wait(self.__owed[0], self.__timeout)
-            self.__crew.workers[self.__owed.popleft()].receive()
+            self.__receive(self.__wait())
         self.__begin()
         self.__in_flux = False
 
@@ -127,13 +129,22 @@ class WorkerPass(Pass):
         except StopIteration:
             return
         number = next(filterfalse(self.__ended.__contains__, self.__turns))
+        if not self.__in_order:
+            number = min({*range(self.__count)} - self.__ended, key=self.__owed.count)
         self.__crew.workers[number].send(task)
         self.__owed.append(number)
 
-    def __collect(self) -> Result | None:
+    def __wait(self) -> int:
+        awaited = [self.__owed[0]] if self.__in_order else self.__owed
+        return self.__crew.wait(awaited, self.__timeout)
+
+    def __receive(self, number: int) -> Result:
+        self.__owed.remove(number)
+        return self.__crew.workers[number].receive()
+
+    def __collect(self, number: int) -> Result | None:
         """The result that was waited for, or None if its worker's stream has ended."""
-        number = self.__owed.popleft()
-        batch, error = self.__crew.workers[number].receive()
+        batch, error = self.__receive(number)
         if isinstance(error, EndOfStream):
             self.__ended.add(number)
         self.__deal()
@@ -153,9 +164,9 @@ class WorkerPass(Pass):
                 "iterate over the loader again"
             )
         while self.__owed:
-            self.__crew.wait(self.__owed[0], self.__timeout)
+            number = self.__wait()
             self.__in_flux = True
-            result = self.__collect()
+            result = self.__collect(number)
             self.__in_flux = False
             if result is None:
                 continue

@@ -10,6 +10,7 @@ import socket
 import time
 import weakref
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -63,14 +64,11 @@ class Worker:
                 channel.send(self._end, self._unsent[0], wait=False)
                 self._unsent.popleft()
 
-    def poll(self, seconds: float) -> bool:
-        """Whether a result came in time. This takes nothing, so it is safe to interrupt."""
-        poller = select.poll()
-        poller.register(self._end, select.POLLIN)
-        return bool(poller.poll(seconds * 1000))
+    def fileno(self) -> int:
+        return self._end.fileno()
 
     def receive(self) -> Result:
-        """The result that `poll` has seen."""
+        """The result that `Crew.wait` has seen."""
         try:
             result: Result = channel.receive(self._end)
         except channel.Closed:
@@ -113,21 +111,24 @@ class Crew:
         """Whether the workers belong to a process that this one was forked from."""
         return os.getpid() != self._owner
 
-    def wait(self, number: int, timeout: float) -> None:
-        """Returns when a worker has a result. A timeout of 0 is none."""
+    def wait(self, numbers: Iterable[int], timeout: float) -> int:
+        """The first of some workers that has a result. A timeout of 0 is none.
+
+        This takes nothing, so it is safe to interrupt.
+        """
+        awaited, poller = {self.workers[n].fileno(): n for n in numbers}, select.poll()
+        for descriptor in awaited:
+            poller.register(descriptor, select.POLLIN)
         deadline = time.monotonic() + (timeout or float("inf"))
         while True:
             left = max(deadline - time.monotonic(), 0)
-            if self.workers[number].poll(min(left, _SECONDS_BETWEEN_CHECKS)):
-                return
+            if ready := dict(poller.poll(1000 * min(left, _SECONDS_BETWEEN_CHECKS))):
+                return next(n for descriptor, n in awaited.items() if descriptor in ready)
             for worker in self.workers:
                 if worker.process.exitcode is not None:
                     raise worker.death()
             if left <= _SECONDS_BETWEEN_CHECKS:
-                raise RuntimeError(
-                    f"DataLoader timed out after {timeout} seconds without a batch "
-                    f"from worker {number}"
-                )
+                raise RuntimeError(f"DataLoader timed out after {timeout} seconds without a batch")
 
     def are_alive(self) -> bool:
         return not self.is_inherited() and all(w.process.is_alive() for w in self.workers)
