@@ -104,6 +104,9 @@ class PrintCgoFlags(Command):
         print(c_flags())
 
 
+if sysconfig.get_config_var("Py_GIL_DISABLED"):
+    raise SystemExit("gotensor doesn't work in a free-threaded Python: use a build with the GIL")
+
 setup(
     ext_modules=[Extension("gotensor._C", sources=[], py_limited_api=True)],
     cmdclass={"build_ext": BuildWithGo, "cgo_flags": PrintCgoFlags},

@@ -1,6 +1,7 @@
 """Fixtures that all of the Python tests share."""
 
 import importlib
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -20,6 +21,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # Python 3.14's default would need the tests' datasets to be picklable.
+    multiprocessing.set_start_method("fork", force=True)
     if config.getoption("--cuda-on-cpu"):
         importlib.import_module("gotensor.cuda._on_cpu").enable()
     if config.getoption("--legacy"):

@@ -1,6 +1,5 @@
 """A loader's worker processes: what they keep to themselves, what they send, and how they end."""
 
-import functools
 import gc
 import itertools
 import multiprocessing
@@ -19,9 +18,7 @@ import pytest
 
 import gotensor
 from gotensor.utils import data
-
-# Python's default, which 3.14 changes, would need every dataset here to be picklable.
-DataLoader = functools.partial(data.DataLoader, multiprocessing_context="fork")
+from gotensor.utils.data import DataLoader
 
 
 class Holder(data.Dataset):

@@ -123,7 +123,10 @@ def test_script_encoding_is_honoured(as_python_does, tmp_path, saved):
 
 def test_program_inherits_no_future_import(as_python_does):
     assert (
-        as_python_does(["-c", "x: int = 1; print(__annotations__['x'] is int)"]).stdout == "True\n"
+        as_python_does(
+            ["-c", "x: int = 1; print(__import__('__main__').__annotations__['x'] is int)"]
+        ).stdout
+        == "True\n"
     )
 
 

@@ -123,7 +123,7 @@ RACE = """
     ]
 
     def read(once):
-        while time.monotonic() < deadline:
+        while time.monotonic() < deadline or passes.count(once) < 3:
             try:
                 if (value := once().item()) != 1:
                     problems.append((READS.index(once), value))
@@ -157,7 +157,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("kind", CHANGES)
-def test_a_tensor_changes_while_eight_threads_read_it(run_python, kind, full_size):
+def test_a_tensor_changes_while_nine_threads_read_it(run_python, kind, full_size):
     program = RACE.replace("CHANGES", str(CHANGES[kind]))
     run_python(program.replace("SECONDS", "10" if full_size else "0.6"))
 

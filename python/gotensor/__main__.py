@@ -76,7 +76,9 @@ def _parse(arguments: list[str]) -> list[str]:
 def _new_main() -> dict[str, object]:
     """Give the program a `__main__` of its own, and return its namespace."""
     module = sys.modules["__main__"] = ModuleType("__main__")
-    vars(module).update(__builtins__=builtins, __loader__=BuiltinImporter, __annotations__={})
+    vars(module).update(__builtins__=builtins, __loader__=BuiltinImporter)
+    if sys.version_info < (3, 14):  # Later ones make a module's annotations when they are read.
+        module.__annotations__ = {}
     return vars(module)
 
 

@@ -28,6 +28,11 @@ def _check_memory_limits() -> None:
             )
 
 
+# Such a Python has another layout of objects, and the extension's state relies on the GIL.
+if "t" in sys.abiflags:
+    raise ImportError(
+        "gotensor doesn't work in a free-threaded Python: use a build with the GIL", name="gotensor"
+    )
 _check_memory_limits()
 _open_files = resource.getrlimit(resource.RLIMIT_NOFILE)
 # The runtime's threads keep the mask that they start under, so they never take Python's signals.

@@ -31,12 +31,15 @@ def sources(tmp_path_factory):
     return {"wheel": wheel, "sdist": sdist, "git": f"git+file://{folder}/clone"}
 
 
-@pytest.fixture(scope="module", params=["3.11", "3.12", "3.13"])
+def install_python(requirement, folder):
+    options = ["--quiet", "--yes", "--prefix", folder / "prefix", "--channel", "conda-forge"]
+    run("micromamba", "create", *options, requirement)
+    return folder / "prefix/bin/python"
+
+
+@pytest.fixture(scope="module", params=["3.11", "3.12", "3.13", "3.14"])
 def python(request, tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("python") / "prefix"
-    options = ["--quiet", "--yes", "--prefix", prefix, "--channel", "conda-forge"]
-    run("micromamba", "create", *options, f"python={request.param}")
-    return prefix / "bin/python"
+    return install_python(f"python={request.param}", tmp_path_factory.mktemp("python"))
 
 
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
@@ -62,3 +65,17 @@ def test_any_go_builds_an_extension_that_forks(sources, installed, used, tmp_pat
     fresh = tmp_path / "fresh/bin/python"
     run(fresh, "-m", "pip", "install", "--no-compile", "--no-cache-dir", sources["sdist"])
     assert f"30 forks on {used}" in run(fresh, ROOT / "tests_py/fork_stress.py", "30")
+
+
+def test_the_launcher_does_as_this_python_does(python, sources, tmp_path):
+    run(python, "-m", "venv", tmp_path / "fresh")
+    fresh = tmp_path / "fresh/bin/python"
+    run(fresh, "-m", "pip", "install", "--no-compile", sources["wheel"], "pytest")
+    run(fresh, "-m", "pytest", "-p", "no:cacheprovider", ROOT / "tests_py/test_launcher.py")
+
+
+def test_a_free_threaded_python_gets_an_import_error(sources, tmp_path):
+    python = install_python("python-freethreading=3.14", tmp_path)
+    shutil.unpack_archive(sources["wheel"], tmp_path, "zip")
+    program = "try: import gotensor\nexcept ImportError as error: print(error)"
+    assert "free-threaded" in run(python, "-c", program, cwd=tmp_path)

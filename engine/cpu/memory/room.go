@@ -85,16 +85,34 @@ func (l limit) refuses(bytes int) bool {
 	return err != nil || unix.MunmapPtr(probe, size) != nil
 }
 
-// room is memory in bytes, with swap.
+// room is memory, swap or both, in bytes.
 type room struct{ free, total int }
 
+// unlimited is small enough to be added to.
+var unlimited = room{math.MaxInt / 4, math.MaxInt / 4}
+
+func (r room) within(limit room) room {
+	return room{min(r.free, limit.free), min(r.total, limit.total)}
+}
+
 // controller names the files of a version of control groups.
-type controller struct{ mount, limit, usage, statPrefix string }
+type controller struct {
+	mount, limit, usage, statPrefix string
+	swapLimit, swapUsage            string
+	// swapIncludesMemory means that the last two count memory and swap together.
+	swapIncludesMemory bool
+}
 
 // controllers goes by the second field of a line of /proc/self/cgroup.
 var controllers = map[string]controller{
-	"":       {"sys/fs/cgroup", "memory.max", "memory.current", ""},
-	"memory": {"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"},
+	"": {
+		mount: "sys/fs/cgroup", limit: "memory.max", usage: "memory.current",
+		swapLimit: "memory.swap.max", swapUsage: "memory.swap.current",
+	},
+	"memory": {
+		mount: "sys/fs/cgroup/memory", limit: "memory.limit_in_bytes", usage: "memory.usage_in_bytes", statPrefix: "total_",
+		swapLimit: "memory.memsw.limit_in_bytes", swapUsage: "memory.memsw.usage_in_bytes", swapIncludesMemory: true,
+	},
 }
 
 // survey returns the least room that the machine and the process's control groups leave.
@@ -103,27 +121,37 @@ func survey(root fs.FS) room {
 		text, _ := fs.ReadFile(root, path.Join(name...)) // What can't be read sets no limit.
 		return string(text)
 	}
-	least, machine := room{math.MaxInt, math.MaxInt}, read("proc/meminfo")
+	memory, both, machine := unlimited, unlimited, read("proc/meminfo")
 	swap := room{figure(machine, "SwapFree:") << 10, figure(machine, "SwapTotal:") << 10}
 	if strings.Contains(machine, "MemAvailable:") {
-		least = room{figure(machine, "MemAvailable:")<<10 + swap.free, figure(machine, "MemTotal:")<<10 + swap.total}
+		memory = room{figure(machine, "MemAvailable:") << 10, figure(machine, "MemTotal:") << 10}
 	}
 	for line := range strings.Lines(read("proc/self/cgroup")) {
 		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
 		kind, group, _ := strings.Cut(line, ":")
 		c, known := controllers[kind]
 		for dir := path.Join(c.mount, group); known && strings.HasPrefix(dir, c.mount); dir = path.Dir(dir) {
-			limit := figure(read(dir, c.limit), "")
-			if limit == 0 || limit > math.MaxInt/2 {
-				continue
+			left := func(limitFile, usageFile string, countsFiles bool) room {
+				limit, err := strconv.Atoi(strings.TrimSpace(read(dir, limitFile)))
+				if err != nil || limit > unlimited.total { // No limit is "max", or a huge number.
+					return unlimited
+				}
+				free := limit - figure(read(dir, usageFile), "")
+				if countsFiles { // The kernel drops cached files to make room.
+					stat := read(dir, "memory.stat")
+					free += figure(stat, c.statPrefix+"active_file ") + figure(stat, c.statPrefix+"inactive_file ")
+				}
+				return room{max(free, 0), limit}
 			}
-			stat := read(dir, "memory.stat")
-			files := figure(stat, c.statPrefix+"active_file ") + figure(stat, c.statPrefix+"inactive_file ")
-			free := limit - figure(read(dir, c.usage), "") + files
-			least = room{min(least.free, free+swap.free), min(least.total, limit+swap.total)}
+			memory = memory.within(left(c.limit, c.usage, true))
+			if c.swapIncludesMemory {
+				both = both.within(left(c.swapLimit, c.swapUsage, true))
+			} else {
+				swap = swap.within(left(c.swapLimit, c.swapUsage, false))
+			}
 		}
 	}
-	return least
+	return both.within(room{memory.free + swap.free, memory.total + swap.total})
 }
 
 // figure returns the number after the label that a line begins with, or 0.

@@ -122,8 +122,8 @@ class Crew:
         deadline = time.monotonic() + (timeout or float("inf"))
         while True:
             left = max(deadline - time.monotonic(), 0)
-            if ready := dict(poller.poll(1000 * min(left, _SECONDS_BETWEEN_CHECKS))):
-                return next(n for descriptor, n in awaited.items() if descriptor in ready)
+            if ready := poller.poll(1000 * min(left, _SECONDS_BETWEEN_CHECKS)):
+                return awaited[ready[0][0]]
             for worker in self.workers:
                 if worker.process.exitcode is not None:
                     raise worker.death()
