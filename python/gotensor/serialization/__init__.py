@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import warnings
 from contextlib import nullcontext
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ from gotensor.serialization._allowed import (
     safe_globals,
 )
 from gotensor.serialization._records import damaged
+from gotensor.serialization._staging import open_own
 
 __all__ = [
     "SourceChangeWarning",
@@ -51,7 +53,10 @@ def save(
     data, storages = _pickling.dumps(obj, pickle_module, pickle_protocol, legacy)
     write = _sequential.write if legacy else _zip.write
     if isinstance(f, str | os.PathLike):
-        with _files.replacing(os.fsdecode(f)) as file:
+        path = os.fsdecode(f)
+        if not os.path.isdir(os.path.dirname(path) or "."):
+            raise RuntimeError(f"can't save to {path}: its folder doesn't exist")
+        with _files.replacing(path) as file:
             write(file, data, storages)
     else:
         write(f, data, storages)
@@ -74,6 +79,7 @@ def load(
     `pickle_module` is given, which lets the file run any code. With `mmap`, tensors are read from
     the disk as they are used. Other arguments, such as `encoding`, go to the unpickler.
     """
+    weights_only = _as_forced(weights_only)
     if weights_only and pickle_module is not None:
         raise RuntimeError("a pickle_module may run code, so it can't go with weights_only=True")
     if not isinstance(f, str | os.PathLike):
@@ -81,7 +87,9 @@ def load(
             raise AttributeError(f"load takes a path or a seekable file, got {type(f).__name__}")
         if mmap:
             raise ValueError("mmap=True needs a path, not an open file")
-    with open(f, "rb") if isinstance(f, str | os.PathLike) else nullcontext(f) as file:
+    with (
+        open(f, "rb", opener=open_own) if isinstance(f, str | os.PathLike) else nullcontext(f)
+    ) as file:
         start, head, end = file.tell(), file.read(512), None
         file.seek(start)
         if not isinstance(head, bytes):
@@ -99,6 +107,18 @@ def load(
         if end is not None:
             file.seek(end)
         return result
+
+
+def _as_forced(weights_only: bool | None) -> bool | None:
+    """`weights_only`, after PyTorch's two environment variables have had their say."""
+    safe, trusting = "TORCH_FORCE_WEIGHTS_ONLY_LOAD", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"
+    on = [v for v in (safe, trusting) if os.getenv(v, "").lower() in ("1", "y", "yes", "true")]
+    if len(on) == 2:
+        raise RuntimeError(f"{safe} and {trusting} contradict each other: unset one")
+    if trusting in on and weights_only is None:
+        warnings.warn(f"{trusting} is set, so the file that is loaded may run code", stacklevel=3)
+        return False
+    return True if safe in on else weights_only
 
 
 def default_restore_location(storage: Any, location: str) -> Any:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Sequence
 from typing import IO, Any
 
 import gotensor
 from gotensor import Tensor
+from gotensor.serialization._files import replacing
 from gotensor.vision.transforms.functional import to_pil_image
 
 __all__ = ["make_grid", "save_image"]
@@ -87,4 +89,12 @@ def save_image(
     if not isinstance(format, str | None):
         format, layout = None, (format, *layout)
     levels = make_grid(tensor, *layout, **kwargs).mul(255).add(0.5).clamp(0, 255)
-    to_pil_image(levels.to(gotensor.uint8)).save(file, format=format)
+    image = to_pil_image(levels.to(gotensor.uint8))
+    if not isinstance(file, str | os.PathLike):
+        image.save(file, format=format)
+        return
+    encoded = io.BytesIO()
+    encoded.name = os.fsdecode(file)  # Pillow takes the format from the name.
+    image.save(encoded, format=format)
+    with replacing(encoded.name) as out:
+        out.write(encoded.getbuffer())

@@ -1,0 +1,172 @@
+"""What a path, its handles and its folder hold after a save, a kill or a full disk."""
+
+import errno
+import fractions
+import io
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import gotensor
+from gotensor.serialization import _files
+
+
+@pytest.fixture(params=["nameless", "named"])
+def staging(request, monkeypatch):
+    if request.param == "named":  # A kernel that doesn't know O_TMPFILE sees only this part.
+        monkeypatch.setattr(os, "O_TMPFILE", os.O_DIRECTORY)
+    return request.param
+
+
+@pytest.fixture
+def path(tmp_path, staging):
+    gotensor.save("old", tmp_path / "a.pt")
+    return tmp_path / "a.pt"
+
+
+def through(handle):
+    return gotensor.load(io.BytesIO(os.pread(handle.fileno(), 1 << 20, 0)))
+
+
+@pytest.mark.parametrize("name", ["{path}", "/dev/fd/{fd}", "/proc/self/fd/{fd}", "{path}.link"])
+def test_an_open_handle_sees_each_save(path, name):
+    os.symlink(path, f"{path}.link")
+    with open(path, "rb") as handle:
+        for value in ("long" * 1000, "short"):
+            gotensor.save(value, name.format(path=path, fd=handle.fileno()))
+            assert through(handle) == gotensor.load(path) == value
+        assert os.path.samestat(os.fstat(handle.fileno()), path.stat())
+    assert sorted(os.listdir(path.parent)) == ["a.pt", "a.pt.link"]
+
+
+def test_a_file_without_a_name_is_filled(tmp_path):
+    with tempfile.TemporaryFile(dir=tmp_path) as handle:
+        gotensor.save(1, f"/dev/fd/{handle.fileno()}")
+        assert through(handle) == 1
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("as_stdout", [False, True])
+def test_a_parent_s_handle_sees_a_child_s_save(tmp_path, as_stdout):
+    gotensor.save("old", path := tmp_path / "a.pt")
+    program = "import sys, gotensor; gotensor.save(2, sys.argv[1])"
+    with open(path, "r+b") as handle:
+        command = [sys.executable, "-c", program, "/dev/stdout" if as_stdout else path]
+        subprocess.run(command, stdout=handle if as_stdout else None, check=True)
+        assert through(handle) == 2
+
+
+def test_hard_links_stay_one_file(path):
+    os.link(path, other := path.with_name("b.pt"))
+    gotensor.save("new", path)
+    assert gotensor.load(other) == "new"
+    assert path.samefile(other)
+
+
+def test_a_fifo_is_written_through(tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    with ThreadPoolExecutor(1) as pool:
+        received = pool.submit(fifo.read_bytes)
+        gotensor.save(3, fifo)
+    assert gotensor.load(io.BytesIO(received.result())) == 3
+
+
+def test_owner_and_mode_are_kept(path):
+    owner = (12, 34) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    os.chown(path, *owner)
+    path.chmod(0o640)
+    os.utime(path, (0, 0))
+    gotensor.save("new", path)
+    status = path.stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (*owner, 0o640)
+    assert status.st_mtime > 0
+
+
+def test_mapped_tensors_outlive_a_copy_into_their_file(path):
+    gotensor.save(gotensor.arange(100_000), path)
+    mapped = gotensor.load(path, mmap=True)
+    mapped[0] = -1
+    with open(path, "rb") as handle:
+        gotensor.save(0, path)
+        assert through(handle) == 0
+    assert mapped.tolist() == [-1, *range(1, 100_000)]
+
+
+def test_a_full_disk_leaves_an_open_file_whole(path, monkeypatch):
+    def full(descriptor, offset, length):
+        os.ftruncate(descriptor, offset + 1)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "posix_fallocate", full)
+    before = path.read_bytes()
+    with open(path, "rb"), pytest.raises(OSError, match="No space"):
+        gotensor.save("long" * 1000, path)
+    assert path.read_bytes() == before
+    assert os.listdir(path.parent) == ["a.pt"]
+
+
+KILLED = """
+import os, shutil, signal, sys, gotensor
+path, staging, moment = sys.argv[1:]
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
+def die_copying(source, target, size):
+    os.write(target.fileno(), b"torn")
+    die()
+if staging == "named":
+    os.O_TMPFILE = os.O_DIRECTORY
+if moment == "writing":
+    os.fsync = die
+elif moment == "renaming":
+    os.replace = die
+else:
+    handle, shutil.copyfileobj = open(path), die_copying
+gotensor.save("new", path)
+"""
+
+
+@pytest.mark.parametrize("moment", ["writing", "renaming", "copying"])
+def test_a_kill_leaves_a_whole_checkpoint_and_nothing_for_good(path, staging, moment):
+    job = subprocess.run([sys.executable, "-c", KILLED, path, staging, moment])
+    assert job.returncode == -signal.SIGKILL
+    assert gotensor.load(path) == ("new" if moment == "copying" else "old")
+    gotensor.save(0, path.with_name("b.pt"))
+    assert sorted(os.listdir(path.parent)) == ["a.pt", "b.pt"]
+
+
+def test_a_save_in_progress_is_not_taken_for_an_abandoned_one(path):
+    with _files.replacing(str(path)) as file:
+        gotensor.save(0, path.with_name("b.pt"))
+        file.write(b"whole")
+    assert path.read_bytes() == b"whole"
+
+
+def test_threads_that_save_and_load_one_path_see_whole_files(path):
+    def work(number):
+        gotensor.save(gotensor.full((1000 * number + 1,), number), path)
+        return gotensor.load(path).unique().numel()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(work, range(60))) == {1}
+    assert os.listdir(path.parent) == ["a.pt"]
+
+
+def test_the_environment_can_force_weights_only_either_way(tmp_path, monkeypatch):
+    gotensor.save(third := fractions.Fraction(1, 3), path := tmp_path / "a.pt")
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "Yes")
+    with pytest.warns(UserWarning, match="may run code"):
+        assert gotensor.load(path) == third
+    with pytest.raises(pickle.UnpicklingError):
+        gotensor.load(path, weights_only=True)
+    monkeypatch.setenv("TORCH_FORCE_WEIGHTS_ONLY_LOAD", "1")
+    with pytest.raises(RuntimeError, match="contradict"):
+        gotensor.load(path)
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "0")
+    with pytest.raises(pickle.UnpicklingError):
+        gotensor.load(path, weights_only=False)
