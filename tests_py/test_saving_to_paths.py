@@ -15,6 +15,7 @@ import pytest
 
 import gotensor
 from gotensor.serialization import _files
+from gotensor.vision.utils import save_image
 
 
 @pytest.fixture(params=["nameless", "named"])
@@ -86,6 +87,30 @@ def test_owner_and_mode_are_kept(path):
     status = path.stat()
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (*owner, 0o640)
     assert status.st_mtime > 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+@pytest.mark.parametrize("folder_mode", [0o777, 0o1777, 0o755])
+def test_another_user_s_file_stays_theirs(folder_mode, staging):
+    with tempfile.TemporaryDirectory() as folder:
+        gotensor.save("old", path := f"{folder}/a.pt")
+        os.chmod(folder, folder_mode)
+        os.chmod(path, 0o666)
+        os.seteuid(4321)
+        try:
+            gotensor.save("new", path)
+        finally:
+            os.seteuid(0)
+        assert (gotensor.load(path), os.stat(path).st_uid) == ("new", 0)
+        assert os.listdir(folder) == ["a.pt"]
+
+
+def test_an_image_reaches_an_open_handle_and_a_failure_keeps_it(tmp_path):
+    with open(path := tmp_path / "a.png", "w+b") as handle:
+        save_image(gotensor.ones(3, 2, 2), path)
+        with pytest.raises(KeyError):
+            save_image(gotensor.ones(3, 2, 2), path, format="unknown")
+        assert handle.read(4) == b"\x89PNG"
 
 
 def test_mapped_tensors_outlive_a_copy_into_their_file(path):

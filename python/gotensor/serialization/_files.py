@@ -24,12 +24,12 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
         with open(path, "wb") as file:  # A device or a pipe has no content to protect.
             yield file
         return
-    if exists and not os.access(path, os.W_OK):
+    if exists and not _is_writable(path):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
     # /dev/fd/N can lead to a file that has no name, and so no folder.
-    if exists and not (os.path.exists(target) and os.access(folder, os.W_OK)):
+    if exists and not (os.path.exists(target) and _is_writable(folder)):
         with tempfile.TemporaryFile() as file, _opened(path) as old:
             yield file
             file.flush()
@@ -46,6 +46,10 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
             new.publish(target)
         elif not alike or _has_other_users(target) or not _try_to_publish(new, target):
             _overwrite_behind(new, target)
+
+
+def _is_writable(path: str) -> bool:
+    return os.access(path, os.W_OK, effective_ids=True)
 
 
 def _opened(path: str) -> IO[bytes]:

@@ -92,11 +92,14 @@ class Staged:
         self.folder, self._name = folder, ""
         try:
             self.file: IO[bytes] = os.fdopen(open_own(folder, os.O_TMPFILE | os.O_RDWR), "r+b")
-        except OSError:
+        except (FileNotFoundError, NotADirectoryError):
+            raise
+        except OSError:  # File systems refuse O_TMPFILE with several errors.
             self._create_named()
 
     def _create_named(self) -> None:
-        for self._name in _hidden_names(self.folder):
+        for name in _hidden_names(self.folder):
+            self._name = name
             with suppress(FileExistsError):
                 flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
                 self.file = os.fdopen(open_own(self._name, flags), "r+b")
