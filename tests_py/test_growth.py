@@ -112,7 +112,7 @@ def test_vectors_take_numbers_and_rows_may_be_empty():
 
 
 @pytest.mark.parametrize(
-    "take", [gotensor.Tensor.numpy, np.from_dlpack, memoryview, lambda t: t[:]]
+    "take", [gotensor.Tensor.numpy, np.from_dlpack, np.asarray, lambda t: t[:]]
 )
 def test_what_was_taken_earlier_keeps_its_values(take):
     changes = lambda t: t.extend_(99), lambda t: t.shrink_to_(0).extend_(3)

@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import hashlib
 import weakref
 from types import SimpleNamespace
 
@@ -132,7 +131,7 @@ def test_read_only_memory_is_never_written():
     array.flags.writeable = False
     tensor = from_dlpack(array)
     assert not np.from_dlpack(tensor).flags.writeable
-    assert memoryview(tensor).readonly
+    assert not tensor.numpy().flags.writeable
     with pytest.raises(BufferError, match="read-only"):
         to_dlpack(tensor)
     assert (tensor.add_(1).tolist(), array.tolist()) == ([1, 2, 3], [0, 1, 2])
@@ -217,32 +216,17 @@ def test_cuda_array_that_no_tensor_can_show_is_refused(cuda, change, error):
         gotensor.as_tensor(array)
 
 
-def test_memoryview_shares_and_keeps_memory():
+def test_frombuffer_shares_memory():
     tensor = grid()
-    view = memoryview(tensor.t())
-    assert (view.format, view.shape, view.strides) == ("f", (4, 3), (4, 16))
-    view[1, 0] = -1
-    gotensor.frombuffer(tensor, dtype=tensor.dtype, offset=8, count=1).fill_(-2)
-    assert tensor[0].tolist() == [0, -1, -2, 3]
-    assert hashlib.sha1(tensor).digest() == hashlib.sha1(bytes(tensor)).digest()
-    del tensor
-    gotensor.zeros(12)
-    assert view.tolist()[3] == [3, 7, 11]
+    gotensor.frombuffer(tensor.numpy(), dtype=tensor.dtype, offset=8, count=1).fill_(-2)
+    assert tensor[0].tolist() == [0, 1, -2, 3]
 
 
 def test_bytes_of_integers_are_their_values():
-    assert bytes(gotensor.tensor([104, 105])) == b"hi"
-
-
-def test_memoryview_refusals_name_the_cause(cuda):
-    for tensor, cause in [
-        (grid(cuda), "cpu"),
-        (grid().bfloat16(), "bfloat16"),
-        (grid().requires_grad_(), "detach"),
-        (grid().to_sparse(), "to_dense"),
-    ]:
-        with pytest.raises(BufferError, match=cause):
-            memoryview(tensor)
+    text = gotensor.tensor([104, 105])
+    assert bytes(text) == bytearray(text) == b"hi"
+    with pytest.raises(TypeError):
+        memoryview(text)
 
 
 def test_mapped_file_is_written_only_if_shared(tmp_path):

@@ -24,11 +24,16 @@ func (c *Call) FromData(data cpy.Value, d dtype.DType, on engine.Device, copied 
 	case c.IsCUDAArray(data):
 		t = c.FromCUDAArray(data.Object)
 		on = on.Or(c.DefaultDevice()).Or(t.Device())
+	case data.Tag == cpy.Other && c.HasAttr(data.Object, "__dlpack__"):
+		t = c.Tensor(c.Flatten(c.Invoke(fromDLPack.Get(&c.Call), data.Object)))
+		on = on.Or(c.DefaultDevice()).Or(t.Device())
 	default:
 		t, copied = (&nest{Call: c, dtype: d}).read(data), false
 	}
 	return c.Scope.Convert(t, engine.Conversion{DType: d, Device: c.Scope.Resolve(on), Copy: copied})
 }
+
+var fromDLPack = cpy.Global{Module: "gotensor._interop", Name: "from_dlpack"}
 
 // nest reads nested sequences into a CPU tensor.
 type nest struct {
@@ -51,90 +56,11 @@ func (n *nest) read(data cpy.Value) *engine.Tensor {
 	return n.result
 }
 
-var bytesClass = cpy.Global{Module: "builtins", Name: "bytes"}
-
-// open returns any sequence but an array as a list or a tuple, and anything else as it is.
-func (n *nest) open(v cpy.Value) cpy.Value {
-	if v.Tag != cpy.Other && v.Tag != cpy.Storage {
-		return v
-	}
-	if items, ok := n.opened[v.Object]; ok {
-		return items
-	}
-	if !v.Object.IsSequence() || n.IsArray(v) || scalarClass.Classifies(&n.Call.Call, v.Object) ||
-		bytesClass.Classifies(&n.Call.Call, v.Object) {
-		return v
-	}
-	if n.opened == nil {
-		n.opened = map[*cpy.Object]cpy.Value{}
-	}
-	n.opened[v.Object] = n.Flatten(n.ListOf(v.Object))
-	return n.opened[v.Object]
-}
-
-// shapeOf appends the sizes that it finds by following the first item of each level.
-func (n *nest) shapeOf(data cpy.Value, shape []int) []int {
-	for data = n.open(data); data.IsSequence(); data = n.open(n.Item(data, 0)) {
-		if shape = append(shape, data.Len()); data.Len() == 0 {
-			return shape
-		}
-		if len(shape) > strides.MaxRank {
-			panic(errs.New(errs.Value, "the data is nested more than %d deep", strides.MaxRank))
-		}
-	}
-	switch {
-	case n.IsArray(data):
-		return append(shape, n.ReadArray(data, n.dtype).Shape()...)
-	case len(shape) == 0 && (data.Tag == cpy.Str || data.Tag == cpy.Other && bytesClass.Classifies(&n.Call.Call, data.Object)):
-		panic(errs.New(errs.Type, "expected numbers, got %s", n.Describe(data)))
-	case data.Tag == cpy.Str:
-		panic(errs.New(errs.Value, "expected numbers, but the data holds a str"))
-	}
-	return shape
-}
-
-// itemCost is about what it costs to look at one number of a flattened sequence.
-const itemCost = 64
-
-// infer returns the dtype that the numbers within levels of v promote to.
-func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
-	if v.Object != nil && (v.Tag == cpy.Float || v.Tag == cpy.Complex || v.Tag == cpy.Other) {
-		n.Scope.Context().Spend(ObjectCost)
-		if _, d := n.numpyScalar(v.Object); d != dtype.None {
-			return d
-		}
-	}
-	switch v = n.Plain(n.open(v)); {
-	case v.IsSequence():
-		var d dtype.DType
-		for i := 0; i < v.Len() && levels > 0; i++ {
-			n.Scope.Context().Spend(itemCost)
-			d = dtype.Promote(d, n.infer(n.Item(v, i), levels-1))
-		}
-		return d
-	case v.Tag == cpy.Bool:
-		return dtype.Bool
-	case v.Tag == cpy.Int || v.Tag == cpy.HugeInt:
-		return dtype.Int64
-	case v.Tag == cpy.Float:
-		return n.Scope.FloatDType()
-	case v.Tag == cpy.Complex:
-		return n.Scope.FloatDType().Complex()
-	case v.Tag == cpy.Tensor:
-		return n.peek(v).DType()
-	case v.Tag == cpy.Str:
-		return dtype.None
-	case n.IsArray(v):
-		return n.ReadArray(v, dtype.None).DType()
-	}
-	panic(errs.New(errs.Runtime, "can't infer a dtype from %s", n.Describe(v)))
-}
-
 // fill stores v, which stands for the dimensions from dim on, at an offset in the result.
 func (n *nest) fill(v cpy.Value, dim, offset int) {
 	n.Scope.Context().Spend(ObjectCost)
 	shape, steps := n.result.Shape()[dim:], n.result.Strides()[dim:]
-	if v.Tag == cpy.Tensor && len(shape) > 0 || n.IsArray(v) {
+	if v.Tag == cpy.Tensor && len(shape) > 0 || n.isBlock(v) {
 		n.fillWhole(v, engine.Geometry{Shape: shape, Strides: steps, Offset: offset})
 		return
 	}
@@ -197,7 +123,7 @@ func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {
 	} else {
 		part = n.ReadArray(v, n.dtype)
 	}
-	if !slices.Equal(part.Shape(), place.Shape) && (len(place.Shape) > 0 || part.Numel() != 1) {
+	if !slices.Equal(upToZero(part.Shape()), place.Shape) && (len(place.Shape) > 0 || part.Numel() != 1) {
 		panic(errs.New(errs.Value, "the data is ragged: expected an item of shape %s, got %s",
 			strides.Format(place.Shape), strides.Format(part.Shape())))
 	}
@@ -228,6 +154,8 @@ func (n *nest) store(v cpy.Value, offset int) {
 		value = dtype.Float(v.Float())
 	case IsNumber(v) && (v.Tag != cpy.Complex || n.dtype.IsComplex() || n.dtype == dtype.Bool):
 		value = ScalarOf(v)
+	case v.Tag == cpy.Other && n.dtype.IsComplex() && n.HasAttr(v.Object, "__complex__"):
+		value = ScalarOf(n.Flatten(n.Invoke(n.Attr(v.Object, "__complex__"))))
 	case v.Tag == cpy.Other && n.dtype.IsInexact() && v.Object.HasFloat():
 		value = dtype.Float(n.Flatten(n.Invoke(cpy.FloatClass, v.Object)).Float())
 	default:

@@ -105,6 +105,14 @@ func typeNamed(name string) (tensorType, bool) {
 			return t, true
 		}
 	}
+	// The complex types have names, but no classes.
+	for _, d := range []dtype.DType{dtype.Complex64, dtype.Complex128} {
+		for _, t := range []tensorType{{d, false, false}, {d, true, false}, {d, false, true}, {d, true, true}} {
+			if t.path() == path {
+				return t, true
+			}
+		}
+	}
 	return defaultType, path == "Tensor"
 }
 

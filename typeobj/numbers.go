@@ -76,7 +76,16 @@ func (c *Call) IsInt(v cpy.Value) bool {
 		return t.Numel() == 1 && t.DType().IsInteger()
 	}
 	tag := c.Plain(v).Tag
-	return tag == cpy.Int || tag == cpy.HugeInt
+	return tag == cpy.Int || tag == cpy.HugeInt || c.isIntArray(v)
+}
+
+// isIntArray reports whether v is a 0-dim NumPy array of an integer.
+func (c *Call) isIntArray(v cpy.Value) bool {
+	if !c.IsArray(v) {
+		return false
+	}
+	b, ok := cpy.BufferOf(v.Object)
+	return ok && len(b.Shape) == 0 && (elementType(b).IsInteger() || c.IsWideUnsignedArray(v))
 }
 
 // peek is Tensor for an argument that stands for a number, so that results don't take its class.
@@ -92,6 +101,8 @@ func (c *Call) IntOf(v cpy.Value) int {
 		return int(c.Scope.Item(c.peek(v)).Int())
 	case cpy.HugeInt:
 		panic(errs.New(errs.Value, "the integer %g doesn't fit in 64 bits", v.Float()))
+	case cpy.Other:
+		return c.IntOf(c.Flatten(c.Index(v.Object)))
 	default:
 		return int(v.Int())
 	}

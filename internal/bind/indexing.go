@@ -84,21 +84,41 @@ func (c *call) subscripts(list []ops.Subscript) []ops.Subscript {
 	if !c.listsSubscripts(index) {
 		return append(list, c.subscript(index))
 	}
+	if !index.IsSequence() {
+		index = c.Flatten(c.ListOf(index.Object))
+	}
 	for i := range index.Len() {
 		list = append(list, c.subscript(c.Item(index, i)))
 	}
 	return list
 }
 
-// listsSubscripts reports whether an index is a tuple, or a list that PyTorch reads as one:
-// a short list with more than numbers in it.
+// mostListedSubscripts is the longest sequence that PyTorch may read as a tuple.
+const mostListedSubscripts = 31
+
+// listsSubscripts reports whether an index is a tuple, or a sequence that PyTorch reads as one:
+// a short one with more than numbers in it.
 func (c *call) listsSubscripts(index cpy.Value) bool {
-	for i := 0; index.Tag == cpy.List && index.Len() < 32 && i < index.Len(); i++ {
-		if !typeobj.IsNumber(c.Plain(c.Item(index, i))) {
-			return true
+	switch {
+	case index.Tag == cpy.List:
+		for i := 0; index.Len() <= mostListedSubscripts && i < index.Len(); i++ {
+			if isMoreThanNumber(c.Item(index, i)) {
+				return true
+			}
+		}
+	case index.Tag == cpy.Other && c.IsOtherSequence(index):
+		for i, length := 0, c.Length(index.Object); length <= mostListedSubscripts && i < length; i++ {
+			item := c.ItemOrNil(index.Object, i)
+			if item == nil || isMoreThanNumber(c.Flatten(item)) {
+				return item != nil
+			}
 		}
 	}
 	return index.Tag == cpy.Tuple
+}
+
+func isMoreThanNumber(v cpy.Value) bool {
+	return !typeobj.IsNumber(v) && (v.Tag != cpy.Other || v.Object.IsSequence())
 }
 
 func (c *call) subscript(v cpy.Value) ops.Subscript {

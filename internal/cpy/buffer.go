@@ -26,7 +26,12 @@ func BufferOf(o *Object) (Buffer, bool) {
 		return Buffer{}, false
 	}
 	defer C.PyBuffer_Release(&view)
-	ints := func(p *C.Py_ssize_t) []int { return slices.Clone(unsafe.Slice((*int)(unsafe.Pointer(p)), view.ndim)) }
+	ints := func(p *C.Py_ssize_t) []int {
+		if p == nil { // NumPy's dates have no strides, though they were asked for.
+			return nil
+		}
+		return slices.Clone(unsafe.Slice((*int)(unsafe.Pointer(p)), view.ndim))
+	}
 	return Buffer{
 		Addr: uintptr(view.buf), Format: C.GoString(view.format), ItemSize: int(view.itemsize),
 		Shape: ints(view.shape), Strides: ints(view.strides), ReadOnly: view.readonly != 0,

@@ -155,7 +155,7 @@ PyObject *gt_new_function(int entry, const char *name, const char *doc, PyObject
 PyObject *gt_new_property(int getter, int setter, const char *name, const char *doc, PyObject *owner);
 
 // slots.c
-enum { GT_TENSOR_SLOTS = 12 };
+enum { GT_TENSOR_SLOTS = 11 };
 extern const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS];
 int gt_fill_slot(const char *name, int entry);
 

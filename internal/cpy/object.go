@@ -140,8 +140,8 @@ func (c *Call) NestedList(data unsafe.Pointer, tag Tag, shape []int) *Object {
 
 var islice = Global{Module: "itertools", Name: "islice"}
 
-// ListOf returns list(o), for a sequence that has no more items than its length says.
-func (c *Call) ListOf(o *Object) *Object {
+// Length returns len(o), for a sequence whose items are about to be read.
+func (c *Call) Length(o *Object) int {
 	length := int(C.PySequence_Size(o.c()))
 	if length < 0 {
 		panic(fetchException())
@@ -149,6 +149,27 @@ func (c *Call) ListOf(o *Object) *Object {
 	if length > C.GT_MAX_ITEMS {
 		panic(errs.New(errs.Value, "the sequences of one call hold at most %d items in all", C.GT_MAX_ITEMS))
 	}
+	return length
+}
+
+// ItemAt returns o[i].
+func (c *Call) ItemAt(o *Object, i int) *Object {
+	return c.own(C.PySequence_GetItem(o.c(), C.Py_ssize_t(i)))
+}
+
+// ItemOrNil is ItemAt, but returns nil in place of an error. Ctrl-C is still raised.
+func (c *Call) ItemOrNil(o *Object, i int) *Object {
+	item := C.PySequence_GetItem(o.c(), C.Py_ssize_t(i))
+	if item == nil && C.PyErr_ExceptionMatches(C.PyExc_Exception) != 0 {
+		C.PyErr_Clear()
+		return nil
+	}
+	return c.own(item)
+}
+
+// ListOf returns list(o), for a sequence that has no more items than its length says.
+func (c *Call) ListOf(o *Object) *Object {
+	length := c.Length(o)
 	list := c.own(C.PySequence_List(c.Invoke(islice.Get(c), o, c.Int(length+1)).c()))
 	if int(C.PyList_Size(list.c())) > length {
 		panic(errs.New(errs.Value, "a sequence has more items than its length, %d, says", length))

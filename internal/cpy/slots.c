@@ -35,20 +35,10 @@ static PyObject *item_slot(PyObject *tensor, Py_ssize_t position) {
     return item;
 }
 
-// Python 3.11 has no __buffer__, so this passes the request on to the object that a method names.
-static int get_buffer(PyObject *tensor, Py_buffer *view, int flags) {
-    view->obj = NULL;
-    PyObject *exporter = PyObject_CallMethod(tensor, "_buffer_exporter", NULL);
-    if (exporter == NULL) return -1;
-    int status = PyObject_GetBuffer(exporter, view, flags);
-    Py_DECREF(exporter);
-    return status;
-}
-
 #define LIST_SLOTS(name, slot) {Py_nb_##slot, name##_slot}, {Py_nb_inplace_##slot, name##_in_place_slot},
 const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS] = {
-    {Py_bf_getbuffer, get_buffer}, {Py_nb_matrix_multiply, matmul_slot}, {Py_mp_subscript, getitem_slot},
-    {Py_sq_item, item_slot},       EACH_OPERATOR(LIST_SLOTS)};
+    {Py_nb_matrix_multiply, matmul_slot}, {Py_mp_subscript, getitem_slot}, {Py_sq_item, item_slot},
+    EACH_OPERATOR(LIST_SLOTS)};
 
 #define LIST_METHODS(name, slot) \
     {"__" #name "__", &name##_entries[FORWARD]}, {"__r" #name "__", &name##_entries[REFLECTED]}, \

@@ -125,19 +125,6 @@ class _Exports:
 
         return cuda_interface(self)
 
-    def _buffer_exporter(self: Any) -> Any:
-        """What the buffer protocol's slot passes a request on to."""
-        try:
-            return self.numpy()
-        except (TypeError, RuntimeError) as refusal:
-            raise BufferError(*refusal.args) from None
-
-    def __bytes__(self: Any) -> bytes:
-        # As in PyTorch, whose tensors are not buffers, integers count as values and not as memory.
-        if self.is_floating_point() or self.is_complex():
-            return bytes(memoryview(self))
-        return bytes(self.item() if self.numel() == 1 else iter(self))
-
 
 @extends(Tensor)
 class _Memory:

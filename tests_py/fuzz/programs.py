@@ -103,7 +103,7 @@ REBINDING = """
     X = Y.coalesce()
     X = g.from_numpy(Y.detach().numpy())
     X = g.from_dlpack(Y.detach())
-    X = g.frombuffer(memoryview(Y.detach()), dtype=g.float32)
+    X = g.frombuffer(Y.detach().numpy(), dtype=g.float32)
     X = copy.deepcopy(Y)
     X = pickle.loads(pickle.dumps(Y))
     g.mul(Y, Z, out=X)

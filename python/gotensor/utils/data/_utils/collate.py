@@ -113,7 +113,8 @@ def default_collate(batch: Any) -> Any:
 
 def default_convert(data: Any) -> Any:
     """A sample with its NumPy numbers and arrays of numbers turned into tensors."""
-    if isinstance(data, np.ndarray | np.generic):
+    # A subclass from elsewhere, such as a masked array, has more to it than a tensor could keep.
+    if isinstance(data, np.ndarray | np.generic) and type(data).__module__ == "numpy":
         return data if data.dtype.kind in "OSU" else _C.as_tensor(data)
     return _map(default_convert, data) if _is_container(data) else data
 
