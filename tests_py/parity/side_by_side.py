@@ -47,6 +47,16 @@ def compare(run, tolerance=1e-5):
     assert_alike(*outcomes, tolerance)
 
 
+def compare_quietly(run, tolerance=1e-5):
+    """For where PyTorch warns of its own workings: prototypes, slow paths and deprecations."""
+
+    def quiet(library):
+        with warnings.catch_warnings(action="ignore"):
+            return run(library)
+
+    compare(quiet, tolerance)
+
+
 def forward_and_backward(library, module_text, inputs_text):
     module = evaluate(library, module_text)
     first, *others = evaluate(library, f"[{inputs_text}]")

@@ -23,6 +23,10 @@ class Transform:
     codomain: Any
 
     def __init__(self, cache_size: int = 0) -> None:
+        self.__start_cache(cache_size)
+        super().__init__()
+
+    def __start_cache(self, cache_size: int) -> None:
         if cache_size not in (0, 1):
             raise ValueError(f"cache_size must be 0 or 1, got {cache_size}")
         self._cache_size = cache_size
@@ -50,7 +54,7 @@ class Transform:
         if cache_size == self._cache_size:
             return self
         twin = copy(self)
-        Transform.__init__(twin, cache_size)
+        twin.__start_cache(cache_size)
         return twin
 
     def __call__(self, x: Tensor) -> Tensor:

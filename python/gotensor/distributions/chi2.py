@@ -1,11 +1,11 @@
 """The chi-squared distribution."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from gotensor._C import Tensor
 from gotensor.distributions import constraints
 from gotensor.distributions.gamma import Gamma
-from gotensor.distributions.utils import Shape, Value
+from gotensor.distributions.utils import Value
 
 __all__ = ["Chi2"]
 
@@ -21,11 +21,3 @@ class Chi2(Gamma):
     @property
     def df(self) -> Tensor:
         return 2 * self.concentration
-
-    def expand(self, batch_shape: Shape, _instance: Any = None) -> Self:
-        new = super().expand(batch_shape, _instance)
-        new.concentration, new.rate = (
-            self.concentration.expand(batch_shape),
-            self.rate.expand(batch_shape),
-        )
-        return new

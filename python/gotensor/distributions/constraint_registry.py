@@ -35,6 +35,7 @@ class ConstraintRegistry:
 
     def __init__(self) -> None:
         self._registry: dict[type, Callable[[Any], Transform]] = {}
+        super().__init__()
 
     def register(self, constraint: Any, factory: Callable[[Any], Transform] | None = None) -> Any:
         """Have `factory(constraint)` serve a constraint's class. Also a decorator."""

@@ -107,6 +107,7 @@ class _IndependentConstraint(Constraint):
     def __init__(self, base_constraint: Constraint, reinterpreted_batch_ndims: int) -> None:
         self.base_constraint = base_constraint
         self.reinterpreted_batch_ndims = reinterpreted_batch_ndims
+        super().__init__()
 
     is_discrete: Any = property(lambda self: self.base_constraint.is_discrete)
     event_dim: Any = property(
@@ -129,6 +130,7 @@ class MixtureSameFamilyConstraint(Constraint):
     def __init__(self, base_constraint: Constraint) -> None:
         self.base_constraint = base_constraint
         self.is_discrete, self.event_dim = base_constraint.is_discrete, base_constraint.event_dim
+        super().__init__()
 
     def check(self, value: Tensor) -> Tensor:
         return self.base_constraint.check(value.unsqueeze(-1 - self.event_dim)).all(-1)
@@ -159,16 +161,19 @@ class _OneHot(Constraint):
 class _Below(Constraint):
     def __init__(self, upper_bound: Any) -> None:
         self.upper_bound = upper_bound
+        super().__init__()
 
 
 class _Above(Constraint):
     def __init__(self, lower_bound: Any) -> None:
         self.lower_bound = lower_bound
+        super().__init__()
 
 
 class _Between(Constraint):
     def __init__(self, lower_bound: Any, upper_bound: Any) -> None:
         self.lower_bound, self.upper_bound = lower_bound, upper_bound
+        super().__init__()
 
 
 class _GreaterThan(_Above):
@@ -289,6 +294,7 @@ class _Cat(Constraint):
     ) -> None:
         self.cseq, self.dim = list(cseq), dim
         self.lengths = [1] * len(self.cseq) if lengths is None else list(lengths)
+        super().__init__()
         self.is_discrete = any(part.is_discrete for part in self.cseq)
         self.event_dim = max(part.event_dim for part in self.cseq)
 
@@ -303,6 +309,7 @@ class _Stack(Constraint):
     def __init__(self, cseq: Iterable[Constraint], dim: int = 0) -> None:
         self.cseq, self.dim = list(cseq), dim
         self.is_discrete = any(part.is_discrete for part in self.cseq)
+        super().__init__()
         inner = max(part.event_dim for part in self.cseq)
         self.event_dim = inner + (dim + inner < 0)
 

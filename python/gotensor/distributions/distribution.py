@@ -13,6 +13,10 @@ from gotensor.distributions.utils import Shape, lazy_property
 __all__ = ["Distribution"]
 
 
+def _is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith(__package__)
+
+
 class Distribution:
     """A batch of distributions. A draw's shape is `sample_shape + batch_shape + event_shape`.
 
@@ -32,14 +36,14 @@ class Distribution:
         self._batch_shape, self._event_shape = Size(batch_shape), Size(event_shape)
         if validate_args is not None:
             self._validate_args = validate_args
-        if not self._validate_args:
-            return
-        for name, constraint in self.__declared("arg_constraints", {}).items():
+        declared = self.__declared("arg_constraints", {}) if self._validate_args else {}
+        for name, constraint in declared.items():
             derived = name not in vars(self) and isinstance(
                 getattr(type(self), name), lazy_property
             )
             if not derived and not constraints.is_dependent(constraint):
                 self._require_(name, getattr(self, name), constraint)
+        super().__init__()
 
     @staticmethod
     def set_default_validate_args(value: bool) -> None:
@@ -105,26 +109,39 @@ class Distribution:
 
     def expand(self, batch_shape: Shape, _instance: Any = None) -> Self:
         """The same distribution with a larger batch shape, whose parameters are views of these."""
-        built_in: Any = next(c for c in type(self).__mro__ if c.__module__.startswith(__package__))
-        if built_in.__init__ is Distribution.__init__:
+        # Only the package's own classes count: a subclass widens what it has added.
+        classes = type(self).__mro__
+        own: list[Any] = [c for c in classes if _is_built_in(c) and c is not Distribution]
+        constructed = [c for c in own if "__init__" in vars(c)]
+        if not constructed:
             raise self._lacks_("expand")
-        new = self._get_checked_instance(built_in, _instance)
-        lazy = {
-            name
-            for name in vars(self)
-            if isinstance(getattr(type(self), name, None), lazy_property)
-        }
-        state = {name: value for name, value in vars(self).items() if name not in lazy}
-        for name, constraint in self.arg_constraints.items():
+        new = self._get_checked_instance(own[0], _instance)
+        # What is cached, here or by a subclass, has the old shape.
+        stale = {name for c in classes if not _is_built_in(c) for name in vars(c)}
+        stale |= {k for c in own for k, v in vars(c).items() if isinstance(v, lazy_property)}
+        # A subclass may have filled in some of its instance already.
+        kept = {name: value for name, value in vars(self).items() if name not in stale}
+        vars(new).update(kept | vars(new) | self.__widened(own, batch_shape))
+        bases: Any = super(constructed[-1], new)
+        bases.__init__(Size(batch_shape), self._event_shape, validate_args=False)
+        new._validate_args = self._validate_args
+        return new
+
+    def __widened(self, classes: list[Any], batch_shape: Shape) -> dict[str, Any]:
+        """The parameters and the parts that these classes of self declare, expanded."""
+        declared: dict[str, Any] = {}
+        for cls in reversed(classes):
+            found = vars(cls).get("arg_constraints", {})
+            declared |= found.__get__(self) if isinstance(found, property) else found
+        widened: dict[str, Any] = {}
+        for name, constraint in declared.items():
             if isinstance(value := vars(self).get(name), Tensor):
                 event = value.shape[value.dim() - constraint.event_dim :]
-                state[name] = value.expand((*batch_shape, *event))
+                widened[name] = value.expand((*batch_shape, *event))
         for name in self._parts_:
-            extra = state[name].batch_shape[len(self._batch_shape) :]
-            state[name] = state[name].expand((*batch_shape, *extra))
-        # A subclass may have filled in some of its instance already.
-        vars(new).update(state | vars(new), _batch_shape=Size(batch_shape))
-        return new
+            part = getattr(self, name)
+            widened[name] = part.expand((*batch_shape, *part.batch_shape[len(self._batch_shape) :]))
+        return widened
 
     @property
     def batch_shape(self) -> Size:

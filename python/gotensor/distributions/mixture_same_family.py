@@ -86,13 +86,13 @@ class MixtureSameFamily(Distribution):
         draws = self.component_distribution.sample(Size(sample_shape))
         return draws.gather(self.__axis, index.unsqueeze(self.__axis)).squeeze(self.__axis)
 
-    def log_prob(self, value: Tensor) -> Tensor:
-        self._admit_(value)
-        each = self.component_distribution.log_prob(value.unsqueeze(self.__axis))
+    def log_prob(self, x: Tensor) -> Tensor:
+        self._admit_(x)
+        each = self.component_distribution.log_prob(x.unsqueeze(self.__axis))
         return (each + self.mixture_distribution.logits.log_softmax(-1)).logsumexp(-1)
 
-    def cdf(self, value: Tensor) -> Tensor:
-        return self.__average(self.component_distribution.cdf(value.unsqueeze(self.__axis)))
+    def cdf(self, x: Tensor) -> Tensor:
+        return self.__average(self.component_distribution.cdf(x.unsqueeze(self.__axis)))
 
     def __repr__(self) -> str:
         return (

@@ -40,12 +40,14 @@ class TransformedDistribution(Distribution):
         if needed > len(base.event_shape):
             base = Independent(base, needed - len(base.event_shape))
         self.base_dist: Any = base
-        batch_dims = len(base.batch_shape)
+        batch_dims = len(after) - (len(base.event_shape) - needed + whole.codomain.event_dim)
         super().__init__(after[:batch_dims], after[batch_dims:], validate_args)
 
     def expand(self, batch_shape: Shape, _instance: Any = None) -> Self:
         new = super().expand(batch_shape, _instance)
-        new.base_dist = self.base_dist.expand(batch_shape)
+        before = ComposeTransform(self.transforms).inverse_shape(new._extended_shape())
+        base = self.base_dist
+        new.base_dist = base.expand(Size(before[: len(before) - len(base.event_shape)]))
         return new
 
     has_rsample: Any = property(lambda self: self.base_dist.has_rsample)

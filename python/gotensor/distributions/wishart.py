@@ -81,7 +81,13 @@ class Wishart(Covariance, ExponentialFamily):
     def rsample(self, sample_shape: Shape = (), max_try_correction: int | None = None) -> Tensor:
         """Draws by Bartlett's decomposition. Those that round to singular are drawn again."""
         draws = self.__draw(sample_shape)
-        for _ in range(10 if max_try_correction is None else max_try_correction):
+        tries = 10 if max_try_correction is None else max_try_correction
+        if tries:
+            # PyTorch draws the regular ones again. That does no harm, and a seed must agree.
+            rows = (*sample_shape, math.prod(self._batch_shape))
+            again = self.support.check(draws).reshape(rows).any(-1)
+            draws[again] = self.__draw((int(again.sum()),))
+        for _ in range(tries):
             if (regular := self.support.check(draws)).all():
                 break
             draws = _C.where(regular[..., None, None], draws, self.__draw(sample_shape))

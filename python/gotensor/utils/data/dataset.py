@@ -109,6 +109,7 @@ class ConcatDataset(Dataset[_Sample]):
     """Datasets with indices, one after another."""
 
     def __init__(self, datasets: Iterable[Any]) -> None:
+        super().__init__()
         self.datasets = list(datasets)
         if not self.datasets:
             raise AssertionError("ConcatDataset: expected at least one dataset")
@@ -136,6 +137,7 @@ class ChainDataset(IterableDataset[Any]):
     """Streams of samples, one after another."""
 
     def __init__(self, datasets: Iterable[Any]) -> None:
+        super().__init__()
         self.datasets = datasets
 
     def __streams(self) -> Iterator[Any]:
