@@ -104,6 +104,9 @@ func (set *overloads) call(from *typeobj.Call) {
 		set.parse()
 	}
 	c := callFor(from)
+	if shapelessClass != nil {
+		set.refuseShapeless(c)
+	}
 	for _, o := range set.parsed {
 		if c.match(o, !set.hasReceiver) != fits {
 			continue

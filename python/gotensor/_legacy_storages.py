@@ -35,6 +35,10 @@ class _LegacyStorage(TypedStorage, metaclass=LegacyStorageMeta):
         return storage
 
     @classmethod
+    def _new_shared(cls, size: int) -> TypedStorage:  # type: ignore[override]
+        return cls(size).share_memory_()
+
+    @classmethod
     def from_buffer(cls, *args: Any, **kwargs: Any) -> TypedStorage:
         """A copy of the elements in a buffer. The arguments are UntypedStorage.from_buffer's."""
         storage = UntypedStorage.from_buffer(*args, **kwargs, dtype=cls.dtype)

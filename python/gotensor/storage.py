@@ -67,6 +67,9 @@ class _Storage(_C._StorageBase):
     def __copy__(self) -> Self:
         return self.clone()
 
+    def __sizeof__(self) -> builtins.int:
+        return super().__sizeof__() + self.nbytes()
+
     def size(self) -> builtins.int:
         """The number of elements."""
         return len(self)
@@ -87,7 +90,7 @@ class _Storage(_C._StorageBase):
         """The index of the storage's GPU, or -1 on the CPU."""
         return self._elements().get_device()
 
-    def is_pinned(self) -> builtins.bool:
+    def is_pinned(self, device: _Place = None) -> builtins.bool:
         """Whether the memory is page-locked."""
         return self._elements().is_pinned()
 
@@ -154,7 +157,7 @@ class _Storage(_C._StorageBase):
         """The storage on a device."""
         return self._changed(lambda elements: elements.to(device, non_blocking=non_blocking))
 
-    def pin_memory(self) -> Self:
+    def pin_memory(self, device: _Place = None) -> Self:
         """The storage in page-locked memory."""
         return self._changed(Tensor.pin_memory)
 
@@ -229,6 +232,11 @@ class UntypedStorage(_Storage):
     def new(self) -> Self:
         """An empty storage on the same device."""
         return type(self)(device=self.device)
+
+    @classmethod
+    def _new_shared(cls, size: int, *, device: _Place = "cpu") -> Self:
+        """Programs' collate functions stack into such a storage."""
+        return cls(size, device=device).share_memory_()
 
     @staticmethod
     def from_file(
@@ -310,6 +318,10 @@ class TypedStorage(_Storage):
 
     def _elements(self) -> Tensor:
         return _C._storage_view(self, self.dtype)
+
+    def _new_shared(self, size: int, *, device: _Place = None) -> TypedStorage:
+        """Programs' collate functions stack into such a storage."""
+        return TypedStorage(size, dtype=self.dtype, device=device).share_memory_()
 
     def _legacy_class(self) -> builtins.type:
         from gotensor._legacy_storages import CPU_CLASSES, CUDA_CLASSES

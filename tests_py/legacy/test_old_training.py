@@ -161,6 +161,17 @@ def test_a_verbose_plateau_reports_its_cuts(args, kwargs, capsys):
     assert "5.0000e-01" in capsys.readouterr().out
 
 
+def test_a_plateau_runs_an_override_of_is_better():
+    class Strict(optim.lr_scheduler.ReduceLROnPlateau):
+        def is_better(self, a, best):
+            return super().is_better(a + 1, best)
+
+    scheduler = Strict(optim.SGD(nn.Linear(1, 1).parameters(), 1), factor=0.5, patience=0)
+    scheduler.step(5)
+    scheduler.step(4.5)
+    assert scheduler.get_last_lr() == [0.5]
+
+
 def test_a_dataset_of_tensors_has_its_old_names_and_loads():
     x, y, file = torch.ones(2), torch.zeros(2), io.BytesIO()
     dataset = torch.utils.data.TensorDataset(target_tensor=y, data_tensor=x)

@@ -2,7 +2,6 @@
 
 import pytest
 
-import gotensor
 from parity.side_by_side import compare
 
 
@@ -78,13 +77,15 @@ def test_a_plateau_runs_the_overrides_of_its_steps():
     compare(run)
 
 
-def test_a_plateau_runs_an_override_of_the_older_is_better():
-    class Strict(gotensor.optim.lr_scheduler.ReduceLROnPlateau):
-        def is_better(self, a, best):
-            return super().is_better(a + 1, best)
+def test_a_plateau_leaves_the_name_is_better_to_its_subclasses():
+    def run(library):
+        class Strict(library.optim.lr_scheduler.ReduceLROnPlateau):
+            def is_better(self, a, best):
+                return False
 
-    scheduler = Strict(optimizer_of(gotensor), factor=0.5, patience=0)
-    assert rates_for(scheduler, [5, 4.5, 3]) == [[1], [0.5], [0.5]]
+        return rates_for(Strict(optimizer_of(library), factor=0.5, patience=0), [5, 4.5, 6])
+
+    compare(run)
 
 
 @pytest.mark.parametrize("strategy", ["cos", "linear"])

@@ -7,7 +7,8 @@ from typing import Any, Final, TypeVar, get_args, get_origin
 
 from gotensor._missing import refusing
 from gotensor.jit import annotations
-from gotensor.jit._modules import NO_FILES, ScriptModule, TracedModule, twin
+from gotensor.jit._examples import Example, run_as_tracer
+from gotensor.jit._modules import NO_FILES, ScriptModule, TracedModule, traced_twin, twin
 from gotensor.nn.modules.module import Module
 
 __all__ = [
@@ -50,37 +51,80 @@ class TracerWarning(Warning):
     """A category that programs filter. Nothing here warns with it."""
 
 
-def script(obj: Any, optimize: None = None, *, example_inputs: Any = None) -> Any:
+def script(
+    obj: Any,
+    optimize: None = None,
+    _frames_up: int = 0,
+    _rcb: Any = None,
+    example_inputs: Any = None,
+) -> Any:
     """Return a ScriptModule that shares a module's tensors, and anything else as it is."""
     if builtins.isinstance(obj, Module) and not builtins.isinstance(obj, ScriptModule):
         return twin(obj, ScriptModule)
     return obj
 
 
-def trace(func: Any, example_inputs: Any = None, *checks: Any, **options: Any) -> Any:
-    """As `script`, but a module's layers keep their present mode. The example isn't run."""
+def trace(
+    func: Any,
+    example_inputs: Any = None,
+    optimize: None = None,
+    check_trace: bool = True,
+    check_inputs: Any = None,
+    check_tolerance: float = 1e-5,
+    strict: bool = True,
+    *private: Any,
+    example_kwarg_inputs: dict[str, Any] | None = None,
+    **options: Any,
+) -> Any:
+    """As `script`, but a module's layers go on acting in their present mode.
+
+    The example runs as often as in PyTorch, since that moves running statistics and generators.
+    """
     if not callable(func):
         raise TypeError(f"trace: expected a function or a module, got {type(func).__name__}")
     if builtins.isinstance(owner := getattr(func, "__self__", None), Module):
         func = owner if func.__name__ == "forward" else func
-    return twin(func, TracedModule) if builtins.isinstance(func, Module) else func
+    if builtins.isinstance(func, ScriptModule):
+        return func
+    by_name = example_kwarg_inputs is not None
+    if (inputs := example_kwarg_inputs if by_name else example_inputs) is not None:
+        sets = ([inputs] if check_inputs is None else check_inputs) if check_trace else []
+        checks = [Example.of(each, by_name) for each in sets]
+        run_as_tracer(func, "forward", Example.of(inputs, by_name), checks, check_tolerance)
+    return traced_twin(func) if builtins.isinstance(func, Module) else func
 
 
-def trace_module(mod: Module, inputs: dict[str, Any], *checks: Any, **options: Any) -> Any:
-    """As `trace`, for a module with several methods."""
-    return trace(mod)
+def trace_module(
+    mod: Module,
+    inputs: dict[str, Any],
+    optimize: None = None,
+    check_trace: bool = True,
+    check_inputs: Any = None,
+    check_tolerance: float = 1e-5,
+    strict: bool = True,
+    *private: Any,
+    example_inputs_is_kwarg: bool = False,
+    **options: Any,
+) -> Any:
+    """As `trace`, for the methods of a module that `inputs` has examples for."""
+    by_name = example_inputs_is_kwarg
+    sets = ([inputs] if check_inputs is None else check_inputs) if check_trace else []
+    for name, example in inputs.items():
+        checks = [Example.of(each[name], by_name) for each in sets if name in each]
+        run_as_tracer(mod, name, Example.of(example, by_name), checks, check_tolerance)
+    return traced_twin(mod, tuple(inputs))
 
 
 def freeze(mod: ScriptModule, *args: Any, **options: Any) -> Any:
     """Return a module that stays in evaluation mode. It still shares the tensors."""
     if mod.training:
         raise RuntimeError("freeze: the module is in training mode: call eval() first")
-    return trace(mod)
+    return traced_twin(mod)
 
 
 def optimize_for_inference(mod: ScriptModule, other_methods: list[str] | None = None) -> Any:
     """As `freeze`, after a change to evaluation mode."""
-    return trace(twin(mod, ScriptModule).eval())
+    return traced_twin(twin(mod, ScriptModule).eval())
 
 
 def export(fn: _T) -> _T:

@@ -61,6 +61,15 @@ def _step_plateau(modern: Function, self: Any, *args: Any, **kwargs: Any) -> Non
             print(f"After epoch {self.last_epoch}, group {index} has a learning rate of {rate:.4e}")
 
 
+# Old subclasses override this comparison, and call it, by a public name.
+setattr(ReduceLROnPlateau, "is_better", ReduceLROnPlateau._is_better)  # noqa: B010
+
+
+@rule(ReduceLROnPlateau, "_is_better", own_calls=True)
+def _is_better(modern: Function, self: Any, a: float, best: float) -> Any:
+    return self.is_better(a, best)
+
+
 @rule(TensorDataset, "__init__")
 def _new_dataset(modern: Function, self: TensorDataset, *tensors: Tensor, **kwargs: Any) -> None:
     named = [kwargs.pop(name) for name in ("data_tensor", "target_tensor") if name in kwargs]

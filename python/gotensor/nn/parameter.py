@@ -70,9 +70,12 @@ _WITHOUT_SHAPE = {
 
 
 class UninitializedTensorMixin:
-    """A tensor whose shape isn't known yet. Its methods raise until it is materialized."""
+    """A tensor whose shape isn't known yet. Using it raises until it is materialized."""
 
     __torch_function__ = staticmethod(_disabled_torch_function_impl)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        gotensor._C._refuse_as_shapeless(UninitializedTensorMixin)
 
     def __getattribute__(self, name: str) -> Any:
         found = super().__getattribute__(name)

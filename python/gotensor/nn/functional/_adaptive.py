@@ -5,7 +5,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor, _nn
-from gotensor.nn.functional._pooling import per_dimension
+from gotensor.nn.functional._pooling import listed, per_dimension
 
 _Size = int | Sequence[int]
 _Output = int | Sequence[int | None]
@@ -118,7 +118,7 @@ def fractional_max_pool3d_with_indices(
 
 
 def _filled_in(size: _Output, input: Tensor) -> _Size:
-    if not isinstance(size, Sequence):
+    if not isinstance(size := listed(size), Sequence):
         return size
     if input.dim() <= len(size):
         raise ValueError(f"adaptive pooling: shape {list(input.shape)} has no room for {size}")

@@ -8,6 +8,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor, _nn
+from gotensor.nn.functional._pooling import listed
 
 _Size = int | Sequence[int]
 _Scale = float | Sequence[float]
@@ -30,14 +31,22 @@ def pad(
 
     The mode is "constant" (the value, by default 0), "reflect", "replicate" or "circular".
     """
+    # PyTorch's autocast for the CPU lists all of these but reflection in three dimensions.
+    in_float32 = mode == "replicate" or (mode == "reflect" and len(pad) < 6)
+    if in_float32 and _is_half_on_cpu(input) and gotensor.is_autocast_enabled("cpu"):
+        input = input.float()
     return _nn.pad(input, pad, mode, value)
+
+
+def _is_half_on_cpu(tensor: Tensor) -> bool:
+    return tensor.dtype in (gotensor.float16, gotensor.bfloat16) and not tensor.is_cuda
 
 
 def unfold(
     input: Tensor, kernel_size: _Size, dilation: _Size = 1, padding: _Size = 0, stride: _Size = 1
 ) -> Tensor:
     """Returns a column for each place of a window, holding every channel's elements there."""
-    return _nn.im2col(input, kernel_size, dilation, padding, stride)
+    return _nn.im2col(input, *map(listed, (kernel_size, dilation, padding, stride)))
 
 
 def fold(
@@ -49,7 +58,7 @@ def fold(
     stride: _Size = 1,
 ) -> Tensor:
     """Adds up columns, each in the place of an image that unfold would take it from."""
-    return _nn.col2im(input, output_size, kernel_size, dilation, padding, stride)
+    return _nn.col2im(input, *map(listed, (output_size, kernel_size, dilation, padding, stride)))
 
 
 def interpolate(

@@ -190,6 +190,12 @@ def lp_pool3d(
     return _power_pool(3, input, norm_type, kernel_size, stride, ceil_mode)
 
 
+def listed(size: Any) -> Any:
+    """A size in a range, an array or a tensor as a tuple. One number stays as it is."""
+    has_items = getattr(size, "ndim", 1) > 0
+    return tuple(size) if has_items and isinstance(size, Iterable) else size
+
+
 def per_dimension(value: Any, dims: int) -> tuple[Any, ...]:
     """Returns a setting for each dimension, given one for each or one for all."""
     values = tuple(value) if isinstance(value, Iterable) else (value,)

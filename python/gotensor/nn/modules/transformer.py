@@ -13,6 +13,7 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.nn import functional as F
 from gotensor.nn import init
+from gotensor.nn.modules import _dropped_padding
 from gotensor.nn.modules.activation import MultiheadAttention
 from gotensor.nn.modules.container import ModuleList
 from gotensor.nn.modules.dropout import Dropout
@@ -186,14 +187,23 @@ class _Stack(Module):
         self.num_layers = num_layers
         self.norm = norm
 
-    def _through_(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    def _through_(
+        self, x: Tensor, *args: Any, blank: Tensor | None = None, **kwargs: Any
+    ) -> Tensor:
+        """Where `blank` is true, the layers get zeros, and their results are replaced by zeros."""
+        x = x if blank is None else x.masked_fill(blank, 0)
         for layer in self.layers:
             x = layer(x, *args, **kwargs)
+        x = x if blank is None else x.masked_fill(blank, 0)
         return x if self.norm is None else self.norm(x)
 
 
 class TransformerEncoder(_Stack):
-    """A stack of encoder layers. enable_nested_tensor and mask_check are stored and do nothing."""
+    """A stack of encoder layers.
+
+    In inference, where PyTorch would drop the padding by means of nested tensors, padded places
+    give zeros, which then go through the norm. enable_nested_tensor=False turns that off.
+    """
 
     def __init__(
         self,
@@ -205,6 +215,11 @@ class TransformerEncoder(_Stack):
     ) -> None:
         super().__init__(encoder_layer, num_layers, norm)
         self.enable_nested_tensor = enable_nested_tensor
+        self.use_nested_tensor = (
+            enable_nested_tensor
+            and isinstance(encoder_layer, TransformerEncoderLayer)
+            and _dropped_padding.suits(encoder_layer)
+        )
         self.mask_check = mask_check
 
     def forward(
@@ -214,8 +229,11 @@ class TransformerEncoder(_Stack):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool | None = None,
     ) -> Tensor:
+        padding, blank = src_key_padding_mask, None
+        if padding is not None and mask is None and _dropped_padding.applies(self, src):
+            padding, blank = _dropped_padding.masks(padding, getattr(self, "mask_check", True))
         return self._through_(
-            src, src_mask=mask, src_key_padding_mask=src_key_padding_mask, is_causal=bool(is_causal)
+            src, blank=blank, src_mask=mask, src_key_padding_mask=padding, is_causal=bool(is_causal)
         )
 
 

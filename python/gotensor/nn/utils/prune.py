@@ -6,9 +6,9 @@ and otherwise a fraction.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import gotensor
 from gotensor._C import Tensor
@@ -20,6 +20,7 @@ __all__ = [
     "Identity",
     "L1Unstructured",
     "LnStructured",
+    "PruningContainer",
     "RandomStructured",
     "RandomUnstructured",
     "custom_from_mask",
@@ -67,9 +68,9 @@ class BasePruningMethod(ABC):
         *args: Any,
         importance_scores: Tensor | None = None,
         **kwargs: Any,
-    ) -> Self:
+    ) -> Any:
         """Prunes a parameter, scored by default by its values. Other arguments go to the class."""
-        method = cls(*args, **kwargs)
+        method: BasePruningMethod = cls(*args, **kwargs)
         method._tensor_name = name
         tensor = getattr(module, name)
         scores = _scores(tensor, importance_scores)
@@ -79,10 +80,14 @@ class BasePruningMethod(ABC):
             mask = method.compute_mask(scores, gotensor.ones_like(tensor))
             module.register_parameter(f"{name}_orig", tensor)
             delattr(module, name)
-            module.register_forward_pre_hook(method)
         else:
             mask = _narrowed(method, scores, getattr(module, f"{name}_mask"))
-            module._forward_pre_hooks[key] = method
+            earlier: Any = module._forward_pre_hooks.pop(key)
+            if not isinstance(earlier, PruningContainer):
+                earlier = PruningContainer(earlier)
+            earlier.add_pruning_method(method)
+            method = earlier
+        module.register_forward_pre_hook(method)
         module.register_buffer(f"{name}_mask", mask)
         method(module, ())
         return method
@@ -102,6 +107,38 @@ class BasePruningMethod(ABC):
         for suffix in ("", "_orig", "_mask"):
             delattr(module, name + suffix)
         module.register_parameter(name, original)
+
+
+class PruningContainer(BasePruningMethod):
+    """The hook of a tensor that was pruned several times. It lists the methods in their order."""
+
+    def __init__(self, *args: BasePruningMethod) -> None:
+        self._pruning_methods: tuple[BasePruningMethod, ...] = ()
+        if args:
+            self._tensor_name = args[0]._tensor_name
+        for method in args:
+            self.add_pruning_method(method)
+
+    def add_pruning_method(self, method: BasePruningMethod) -> None:
+        """Adds a method of the same tensor at the end."""
+        if not isinstance(method, BasePruningMethod):
+            raise TypeError(f"prune: expected a pruning method, got {type(method).__name__}")
+        if method._tensor_name != self._tensor_name:
+            raise ValueError(f"prune: a method of {method._tensor_name}, not {self._tensor_name}")
+        self._pruning_methods += (method,)
+
+    def __len__(self) -> int:
+        return len(self._pruning_methods)
+
+    def __iter__(self) -> Iterator[BasePruningMethod]:
+        return iter(self._pruning_methods)
+
+    def __getitem__(self, idx: int) -> BasePruningMethod:
+        return self._pruning_methods[idx]
+
+    def compute_mask(self, t: Tensor, default_mask: Tensor) -> Tensor:
+        """The last method's zeros, among what default_mask leaves."""
+        return _narrowed(self[-1], t, default_mask)
 
 
 def _hook_key(module: Module, name: str) -> int | None:
@@ -171,6 +208,12 @@ class L1Unstructured(BasePruningMethod):
     def __init__(self, amount: float) -> None:
         self.amount = amount
 
+    @classmethod
+    def apply(  # type: ignore[override]
+        cls, module: Module, name: str, amount: float, importance_scores: Tensor | None = None
+    ) -> Any:
+        return super().apply(module, name, amount=amount, importance_scores=importance_scores)
+
     def compute_mask(self, t: Tensor, default_mask: Tensor) -> Tensor:
         return _without_least(default_mask, t.detach().abs(), _count(self.amount, t.numel()))
 
@@ -196,6 +239,19 @@ class LnStructured(BasePruningMethod):
 
     def __init__(self, amount: float, n: Any, dim: int = -1) -> None:
         self.amount, self.n, self.dim = amount, n, dim
+
+    @classmethod
+    def apply(  # type: ignore[override]
+        cls,
+        module: Module,
+        name: str,
+        amount: float,
+        n: Any,
+        dim: int,
+        importance_scores: Tensor | None = None,
+    ) -> Any:
+        options = {"amount": amount, "n": n, "dim": dim}
+        return super().apply(module, name, importance_scores=importance_scores, **options)
 
     def compute_mask(self, t: Tensor, default_mask: Tensor) -> Tensor:
         norms = _slices(t, self.dim).norm(self.n, 1)

@@ -55,7 +55,7 @@ class ReduceLROnPlateau(LRScheduler):
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         metric = float(metrics)
         self.num_bad_epochs += 1
-        if self.is_better(metric, self.best):
+        if self._is_better(metric, self.best):
             self.best, self.num_bad_epochs = metric, 0
         if self.in_cooldown:
             self.cooldown_counter -= 1
@@ -70,10 +70,6 @@ class ReduceLROnPlateau(LRScheduler):
         self._init_is_better(
             mode=self.mode, threshold=self.threshold, threshold_mode=self.threshold_mode
         )
-
-    def is_better(self, a: float, best: float) -> bool:
-        """Whether the metric a improves on best. Older programs override this name."""
-        return self._is_better(a, best)
 
     # Subclasses call and override the rest, by PyTorch's names.
 
