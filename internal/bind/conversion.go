@@ -27,8 +27,8 @@ var conversionEntries = []entry{
 		run: func(c *call) { c.convert(c.dtype(1), engine.Device{}, 2) },
 	},
 	{
-		forms: method, signature: "to(Tensor self, Tensor other, bool non_blocking=False, bool copy=False, *, MemoryFormat? memory_format=None) -> Tensor",
-		doc: "Self in other's dtype, on its device.",
+		forms: method, signature: "to(Tensor self, Tensor tensor, bool non_blocking=False, bool copy=False, *, MemoryFormat? memory_format=None) -> Tensor",
+		doc: "Self in that tensor's dtype, on its device.",
 		run: func(c *call) { c.convert(c.tensor(1).DType(), c.tensor(1).Device(), 2) },
 	},
 	{

@@ -29,7 +29,7 @@ func standardName(keyword string) string {
 	switch keyword {
 	case "input", "x", "a", "x1", "tensor":
 		return "self"
-	case "x2":
+	case "x2", "scalar2":
 		return "other"
 	case "axis":
 		return "dim"
@@ -43,6 +43,10 @@ func standardName(keyword string) string {
 		return "from"
 	case "split_size_or_sections":
 		return "split_size"
+	case "scalar1":
+		return "tensor"
+	case "element":
+		return "elements"
 	case "test_element":
 		return "test_elements"
 	}

@@ -331,7 +331,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "rsub(Tensor self, Operand other, *, Scalar alpha=1) -> Tensor",
+		signature: "rsub(Tensor self, Operand other, Scalar alpha=1) -> Tensor",
 		doc:       "The difference other - alpha * self.",
 		run:       func(c *call) { c.returnTensor(ops.Rsub(c.scope, c.tensor(0), c.tensor(1), c.scalar(2))) },
 	},
@@ -2876,7 +2876,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=1) -> Tensor",
+		signature: "binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=0) -> Tensor",
 		doc:       "The loss binary_cross_entropy_with_logits, with the reduction 0 (none), 1 (mean) or 2 (sum).",
 		run: func(c *call) {
 			c.returnTensor(ops.BinaryCrossEntropyWithLogitsNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.int(4)))
@@ -2884,7 +2884,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "poisson_nll_loss(Tensor self, Tensor target, bool log_input=True, bool full=False, float eps=1e-08, int reduction=1) -> Tensor",
+		signature: "poisson_nll_loss(Tensor self, Tensor target, bool log_input=True, bool full=False, float eps=1e-08, int reduction=0) -> Tensor",
 		doc:       "The loss poisson_nll_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
 		run: func(c *call) {
 			c.returnTensor(ops.PoissonNllLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.float(4), c.int(5)))
@@ -2892,7 +2892,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "kl_div(Tensor self, Tensor target, int reduction=1, *, bool log_target=False) -> Tensor",
+		signature: "kl_div(Tensor self, Tensor target, int reduction=0, *, bool log_target=False) -> Tensor",
 		doc:       "The loss kl_div, with the reduction 0 (none), 1 (mean) or 2 (sum).",
 		run: func(c *call) {
 			c.returnTensor(ops.KlDivNumbered(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.bool(3)))
@@ -2900,7 +2900,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=1, bool zero_infinity=False) -> Tensor",
+		signature: "ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=0, bool zero_infinity=False) -> Tensor",
 		doc:       "The loss ctc_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
 		run: func(c *call) {
 			c.returnTensor(ops.CtcLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.ints(2), c.ints(3), c.int(4), c.int(5), c.bool(6)))
@@ -2908,7 +2908,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=1) -> Tensor",
+		signature: "margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=0) -> Tensor",
 		doc:       "The loss margin_ranking_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
 		run: func(c *call) {
 			c.returnTensor(ops.MarginRankingLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.int(4)))
@@ -2916,7 +2916,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=1) -> Tensor",
+		signature: "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=0) -> Tensor",
 		doc:       "The loss hinge_embedding_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
 		run: func(c *call) {
 			c.returnTensor(ops.HingeEmbeddingLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.int(3)))
@@ -2924,7 +2924,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=1) -> Tensor",
+		signature: "cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=0) -> Tensor",
 		doc:       "The loss cosine_embedding_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
 		run: func(c *call) {
 			c.returnTensor(ops.CosineEmbeddingLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.int(4)))
@@ -2932,7 +2932,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2.0, float eps=1e-06, bool swap=False, int reduction=1) -> Tensor",
+		signature: "triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2.0, float eps=1e-06, bool swap=False, int reduction=0) -> Tensor",
 		doc:       "The loss triplet_margin_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
 		run: func(c *call) {
 			c.returnTensor(ops.TripletMarginLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.float(4), c.float(5), c.bool(6), c.int(7)))
@@ -2940,7 +2940,7 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "ctc_loss(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=1, bool zero_infinity=False) -> Tensor",
+		signature: "ctc_loss(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=0, bool zero_infinity=False) -> Tensor",
 		doc:       "The same, with the lengths in tensors.",
 		run: func(c *call) {
 			c.returnTensor(ops.CtcLossTensors(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.int(4), c.int(5), c.bool(6)))

@@ -11,6 +11,12 @@ _NAMES = """
     reciprocal round rsqrt sigmoid sign sin sinh sqrt sub tan tanh trunc zero
 """
 _RENAMED = {"maximum": "clamp_min", "minimum": "clamp_max"}
+# The names that PyTorch's overloads give the first three parameters.
+_KEYWORDS = (
+    ("self",),
+    ("other", "scalar", "scalars", "exponent", "src", "tensor1", "tensors1"),
+    ("tensor2", "weight", "weights"),
+)
 
 
 def _method(name: str) -> Callable[..., Tensor] | None:
@@ -37,6 +43,16 @@ def _pick(name: str, value: Any, position: int) -> Any:
     return value[position] if is_vector or isinstance(value, list | tuple) else value
 
 
+def _by_position(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    """Moves the keywords that continue the positional arguments out of kwargs."""
+    for names in _KEYWORDS[len(args) :]:
+        # addcmul has both `tensor1` and, for its factors, `scalars`.
+        if not (given := [name for name in names if name in kwargs]):
+            break
+        args += (kwargs.pop(given[-1]),)
+    return args
+
+
 def function(full_name: str) -> Callable[..., Sequence[Tensor]]:
     """The function of this name. Each argument is a list, or one value for all."""
     method = _method(full_name.removeprefix("_foreach_"))
@@ -44,6 +60,7 @@ def function(full_name: str) -> Callable[..., Sequence[Tensor]]:
         raise AttributeError(f"module 'gotensor' has no attribute {full_name!r}")
 
     def for_each(*args: Any, **kwargs: Any) -> Sequence[Tensor]:
+        args = _by_position(args, kwargs)
         lengths = {len(x) for x in (*args, *kwargs.values()) if isinstance(x, list | tuple)}
         if len(lengths) != 1 or 0 in lengths:
             raise RuntimeError(f"{full_name} takes lists of one length above 0, got {lengths}")

@@ -103,7 +103,7 @@ def fork_rng(
     enabled: bool = True,
     _caller: str = "fork_rng",
     _devices_kw: str = "devices",
-    device_type: str = "cuda",
+    device_type: str | None = None,
 ) -> _GeneratorContextManager[None]:
     """Put the default generators back after a block or a call: the CPU's, and those of `devices`.
 
@@ -111,7 +111,7 @@ def fork_rng(
     """
     from contextlib import contextmanager
 
-    return contextmanager(_forked)(devices if device_type == "cuda" else (), enabled)
+    return contextmanager(_forked)(devices if device_type in (None, "cuda") else (), enabled)
 
 
 def _forked(devices: Iterable[Any] | None, enabled: bool) -> Iterator[None]:

@@ -36,7 +36,9 @@ class SpectralNorm(_PowerIteration, ComputedWeight):
 
     _suffixes_ = ("_orig", "_u", "_v")
 
-    def __init__(self, name: str, n_power_iterations: int, dim: int, eps: float) -> None:
+    def __init__(
+        self, name: str = "weight", n_power_iterations: int = 1, dim: int = 0, eps: float = 1e-12
+    ) -> None:
         self.name = name
         self.n_power_iterations = n_power_iterations
         self.dim = dim
@@ -58,18 +60,18 @@ class SpectralNorm(_PowerIteration, ComputedWeight):
         setattr(module, name, weight.data)
         return hook
 
-    def compute_weight(self, module: Module) -> Tensor:
-        return self._divided_(*self._sources_(module))
-
-    def __call__(self, module: Module, inputs: Any) -> None:
-        if module.training:
-            weight, u, v = self._sources_(module)
+    def compute_weight(self, module: Module, do_power_iteration: bool = False) -> Tensor:
+        weight, u, v = self._sources_(module)
+        if do_power_iteration:
             with gotensor.no_grad():
                 matrix = self._matrix_(weight)
                 for _ in range(self.n_power_iterations):
                     v.copy_(self._unit_(matrix.t().mv(u)))
                     u.copy_(self._unit_(matrix.mv(v)))
-        super().__call__(module, inputs)
+        return self._divided_(weight, u, v)
+
+    def __call__(self, module: Module, inputs: Any) -> None:
+        setattr(module, self.name, self.compute_weight(module, do_power_iteration=module.training))
 
 
 def spectral_norm(
