@@ -48,7 +48,7 @@ func (s *Scope) Gradients(outputs []*Tensor, options BackwardOptions) []*Tensor 
 
 // rootEdge returns where the gradient of output number i goes.
 func rootEdge(i int, out *Tensor) Edge {
-	if AnySparse(out); !out.RequiresGrad() {
+	if AnySparse(out); out.Edge().Node == nil {
 		panic(errs.New(errs.Runtime, "output %d doesn't require grad, and has no grad_fn", i))
 	}
 	return out.Edge()
@@ -100,7 +100,7 @@ func (b *Backward) Grad(i int) *Tensor {
 
 func (b *Backward) conjugated(grad *Tensor) *Tensor {
 	if b.node.Holomorphic && !grad.IsSparse() {
-		return b.pass.scope.Conj(grad)
+		return b.pass.scope.ConjPhysical(grad)
 	}
 	return grad
 }
@@ -145,5 +145,5 @@ func (s *Scope) fit(grad *Tensor, want output, i int, anyDevice bool) *Tensor {
 	if grad.Device() != want.device && !anyDevice && grad.Rank() > 0 {
 		panic(errs.New(errs.Runtime, "gradient %d is on %s, but its tensor is on %s", i, grad.Device(), want.device))
 	}
-	return s.Convert(grad, Conversion{DType: want.dtype, Device: want.device, Copy: grad.is(isNumber)})
+	return s.Convert(grad, Conversion{DType: want.dtype, Device: want.device, Copy: grad.is(isNumber | pending)})
 }

@@ -45,7 +45,7 @@ func (n *Node) TakeSaved(s *Scope, checked bool) []*Tensor {
 		if checked {
 			n.check(slot)
 		}
-		taken[slot], n.saved[slot].tensor = s.Own(value.tensor), nil
+		taken[slot], n.saved[slot] = s.Own(value.tensor), savedValue{source: value.source}
 		value.tensor.Release()
 	}
 	return taken

@@ -43,6 +43,9 @@ func (s *Scope) ViewAsReal(t *Tensor) *Tensor {
 	if !t.dtype.IsComplex() {
 		panic(errs.New(errs.Runtime, "expected a complex tensor, got %s", t.dtype))
 	}
+	if t.is(conjugated) {
+		t.RequireResolved()
+	}
 	return s.viewAs(t, t.dtype.Real(), t.Geometry().inPairs())
 }
 
@@ -62,29 +65,6 @@ func (s *Scope) viewAs(t *Tensor, d dtype.DType, g Geometry) *Tensor {
 		view.deriveFrom(t)
 	}
 	return view
-}
-
-// Conj returns the complex conjugate, which for a real tensor is t itself. Gradients flow through it.
-func (s *Scope) Conj(t *Tensor) *Tensor {
-	AnySparse(t)
-	if !t.dtype.IsComplex() {
-		return t
-	}
-	if t.is(isNumber) {
-		z := s.Item(t).Complex()
-		return s.Number(dtype.Complex(complex(real(z), -imag(z))))
-	}
-	result := s.snapshot(t)
-	call := s.Enter("")
-	imaginary := s.part(result, 1)
-	s.Map(Kernel{ID: device.KernelNeg, Common: imaginary.dtype}, imaginary, []*Tensor{imaginary})
-	call.Leave()
-	if s.Tracks(t) {
-		node := s.NewNode("ConjBackward0", t)
-		node.Backward = func(s *Scope, b *Backward) { b.Set(0, s.Conj(b.Grad(0))) }
-		node.Attach(result)
-	}
-	return result
 }
 
 // mapComplex is Map where some dtype is complex. A copy runs on the device, part by part;

@@ -129,12 +129,12 @@ func (s *Scope) Copy(t, src *Tensor, async bool) {
 		return
 	}
 	if t.Device() != src.Device() && !src.IsHostScalar() {
-		if src.dtype != t.dtype || !src.IsDense() {
+		if src.dtype != t.dtype || !src.IsDense() || src.is(pending) {
 			packed := s.EmptyLike(src, Options{DType: t.dtype}, PreserveFormat)
 			s.Copy(packed, src, false)
 			src = packed
 		}
-		if sameSteps(t.shape, t.strides, strides.Expand(src.shape, src.strides, t.shape)) {
+		if !t.is(pending) && sameSteps(t.shape, t.strides, strides.Expand(src.shape, src.strides, t.shape)) {
 			s.transfer(t, src, async)
 			return
 		}
@@ -186,7 +186,7 @@ const mostJoinedBytes = 64 << 10
 func (s *Scope) JoinSmall(out *Tensor, parts []*Tensor, dim int) bool {
 	total := out.storage.Bytes
 	if s.recorder != nil || total == 0 || total > mostJoinedBytes || !out.Device().OnHost() ||
-		slices.ContainsFunc(parts, func(t *Tensor) bool { return t.dtype != out.dtype || !t.is(contiguous) }) {
+		slices.ContainsFunc(parts, func(t *Tensor) bool { return t.dtype != out.dtype || t.flags&(contiguous|pending) != contiguous }) {
 		return false
 	}
 	rows, to := strides.Count(out.shape[:dim]), device.Slice[byte](out.Address(), total)

@@ -40,7 +40,7 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 	plain := from == nil && on.OnHost() && s.recorder == nil
 	if plain {
 		if t := s.recycled(count*d.Size(), d, on); t != nil {
-			return t
+			return s.stamp(t)
 		}
 	}
 	f, bytes := s.newFresh(), count*d.Size()
@@ -55,7 +55,7 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 	}
 	// A tensor that got no memory must not be used again.
 	t.set(recyclable, plain)
-	return t
+	return s.stamp(t)
 }
 
 // Empty returns a contiguous tensor whose elements are not initialised.
@@ -132,7 +132,7 @@ func ResultStrides(shape []int, inputs []*Tensor) []int {
 // FromStorage is internal: it returns a tensor over a storage, which must hold the geometry.
 func (s *Scope) FromStorage(st *device.Storage, d dtype.DType, g Geometry) *Tensor {
 	requireWithin(st, d, g)
-	return s.over(st, new(atomic.Uint32), d, g)
+	return s.stamp(s.over(st, new(atomic.Uint32), d, g))
 }
 
 // over returns a tensor that shares a storage, and has no history. It copies the geometry.

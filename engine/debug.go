@@ -41,7 +41,7 @@ func (s *Scope) spell(t *Tensor, count int) []string {
 	if count == 0 {
 		return nil
 	}
-	head := s.over(t.storage, t.version, t.dtype, Geometry{leadingBlock(t.shape, count), t.strides, t.offset})
+	head := s.alias(t, t.version, Geometry{leadingBlock(t.shape, count), t.strides, t.offset})
 	switch d := t.dtype; {
 	case d == dtype.Bool:
 		return spellAs[bool](s, head, count)

@@ -36,8 +36,12 @@ func (s *Scope) AttachCustom(node *Node, r CustomResults) []*Tensor {
 		case slices.Contains(r.Dirty, t) && t.dtype.IsInexact():
 			t.version.Add(1)
 			node.Attach(t)
+		case slices.Contains(r.Outputs[:i], t) && !slices.Contains(r.Inputs, t):
+			// As in PyTorch, it stays one tensor, whose gradient goes to its last place.
+			results[i] = results[slices.Index(r.Outputs, t)]
+			node.Attach(results[i])
 		default:
-			if slices.Contains(r.Inputs, t) || t.RequiresGrad() {
+			if slices.Contains(r.Inputs, t) || t.Edge().Node != nil {
 				t = s.View(t, t.Geometry())
 			}
 			if t.forgetUnreachableBase(); t.base != nil {

@@ -7,12 +7,14 @@ import (
 	"gotensor/engine/strides"
 )
 
-// RequiresGrad reports whether gradients flow back to t.
+// RequiresGrad reports whether operators on t record their gradients. As in PyTorch, they do for
+// any view of a tensor that requires grad, though one made with gradients off passes none on.
 func (t *Tensor) RequiresGrad() bool {
-	if t.base != nil {
-		t.refresh()
+	if t.base == nil {
+		return t.is(requiresGrad)
 	}
-	return t.is(requiresGrad)
+	t.refresh()
+	return t.is(requiresGrad) || t.base.flags&(requiresGrad|inference) == requiresGrad
 }
 
 // SetRequiresGrad says whether a leaf collects gradients.
@@ -41,9 +43,9 @@ func (t *Tensor) GradFn() *Node {
 	return t.node
 }
 
-// Edge returns where t's gradient goes, which is the zero Edge if it doesn't require one.
+// Edge returns where t's gradient goes, which is the zero Edge if it goes nowhere.
 func (t *Tensor) Edge() Edge {
-	if !t.RequiresGrad() {
+	if !t.RequiresGrad() || !t.is(requiresGrad) {
 		return Edge{}
 	}
 	return Edge{t.node, int(t.output)}

@@ -98,6 +98,7 @@ func (t *Tensor) UsedBytes() int {
 
 func (s *Scope) requireGrowable(t *Tensor, rows int) {
 	Require(t)
+	s.requireMutable(t)
 	s.RefuseTracing("change a tensor's rows or capacity")
 	switch {
 	case len(t.shape) == 0:
@@ -217,11 +218,11 @@ func (s *Scope) copyAt(room *Tensor, start int, src *Tensor) {
 	size := src.dtype.Size()
 	switch bytes := src.Numel() * size; {
 	case bytes == 0:
-	case bytes <= directCopyBytes && src.is(contiguous) && src.storage.Device.IsCPU():
+	case bytes <= directCopyBytes && src.is(contiguous) && src.storage.Device.IsCPU() && (src.flags|room.flags)&pending == 0:
 		copy(device.Slice[byte](room.Address()+uintptr(start*size), bytes), device.Slice[byte](src.Address(), bytes))
 		room.storage.Writes++
 	default:
-		place := s.over(room.storage, room.version, room.dtype, Geometry{src.shape, strides.Contiguous(src.shape), room.offset + start})
+		place := s.alias(room, room.version, Geometry{src.shape, strides.Contiguous(src.shape), room.offset + start})
 		s.Copy(place, s.Apart(src, place), false)
 	}
 }

@@ -42,7 +42,10 @@ func (t *Tensor) AddHook(hook Hook) *HookHandle {
 	AnySparse(t)
 	edge := t.Edge()
 	if edge.Node == nil {
-		hook.Release()
+		if hook.Release(); t.RequiresGrad() {
+			// No gradient reaches a view that was made with gradients off.
+			return &HookHandle{node: new(Node), removed: true}
+		}
 		panic(errs.New(errs.Runtime, "can't hook the gradient of a tensor that doesn't require grad"))
 	}
 	return edge.Node.addHook(hook, edge.Output)

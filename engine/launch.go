@@ -12,6 +12,12 @@ type Launch = graph.Launch
 // Launch is internal: it has run launch a kernel, unseen by autograd, which may change the first
 // few operands. A recorder keeps run to call it again, so it may use nothing that changes.
 func (s *Scope) Launch(kernel string, written int, run func(*Launch), operands ...Operand) {
+	for i := range operands {
+		if operands[i].pending != nil {
+			s.launchPending(kernel, written, run, operands)
+			return
+		}
+	}
 	if s.recorder != nil {
 		step := &graph.Step{Op: s.op, Kernel: kernel, Written: written, Backend: operands[0].backend(), Run: run}
 		kept := slices.Clone(operands)
@@ -43,6 +49,10 @@ func (s *Scope) launchNow(written int, run func(*Launch), operands []Operand) {
 // random numbers, and may change the first few of them. As with Launch, a recorder keeps work,
 // which must therefore reach tensors only through its argument, and may run later or not at all.
 func (s *Scope) WithValues(kernel string, written int, work func(s *Scope, tensors []*Tensor), tensors ...*Tensor) {
+	if slices.ContainsFunc(tensors, (*Tensor).isPending) {
+		s.withPendingValues(kernel, written, work, tensors)
+		return
+	}
 	now := func() {
 		for _, t := range tensors[:written] {
 			t.storage.Writes++

@@ -22,7 +22,7 @@ func (s *Scope) Lazy(shape []int, options Options) *Tensor {
 	on, d, f := s.Resolve(options.Device), options.DType.Or(s.FloatDType()), new(fresh)
 	f.storage.Init(device.Block{Bytes: strides.Count(shape) * d.Size()}, Backend(on), on)
 	f.storage.Absent = f.storage.Bytes > 0
-	t := s.adopt(f, d)
+	t := s.stamp(s.adopt(f, d))
 	t.place(Geometry{Shape: slices.Clone(shape), Strides: strides.Contiguous(shape)})
 	t.SetRequiresGrad(options.RequiresGrad)
 	return t
@@ -57,6 +57,7 @@ func (s *Scope) FreeMemory(t *Tensor) {
 		panic(errs.New(errs.Runtime, "the tensor is part of a graph of gradients: detach() it, or use drop_()"))
 	}
 	call := s.Enter("")
+	t.dismissFollower()
 	t.SetData(s.Lazy(t.shape, t.Options()))
 	t.shareVersion(new(atomic.Uint32))
 	call.Leave()

@@ -37,6 +37,14 @@ func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Sca
 	if count == 0 {
 		return
 	}
+	all := out.flags
+	for _, t := range inputs {
+		all |= t.flags
+	}
+	if all&pending != 0 {
+		s.mapPending(k, out, inputs, params)
+		return
+	}
 	if out.storage.Absent && out.storage.Source == nil {
 		for _, t := range inputs {
 			t.Address()

@@ -24,7 +24,7 @@ func (s *Scope) Alike(tensors []*Tensor) *Tensor {
 			if !first.dtype.IsFloat() || t.dtype.IsComplex() {
 				return nil
 			}
-		case !t.is(rowMajor) || t.storage.Absent:
+		case t.flags&(rowMajor|pending) != rowMajor || t.storage.Absent:
 			return nil
 		case t != first && (t.dtype != first.dtype || t.storage.Device != first.storage.Device || !slices.Equal(t.shape, first.shape)):
 			return nil

@@ -21,7 +21,8 @@ import (
 var takeAnyTensor = strings.Fields(`Scope.Own Scope.Tracks Scope.NewNode Tensor.Retain Tensor.Release Tensor.Name
 	Tensor.Shape Tensor.Strides Tensor.Offset Tensor.Geometry Tensor.Rank Tensor.Size Tensor.Numel Tensor.DType
 	Tensor.IsContiguous Tensor.IsDense Tensor.HasFormat Tensor.IsNumber Tensor.Base Tensor.Version Tensor.Shared
-	Tensor.RequiresGrad Tensor.RetainsGrad Tensor.Grad Tensor.GradFn Tensor.Edge`)
+	Tensor.RequiresGrad Tensor.RetainsGrad Tensor.Grad Tensor.GradFn Tensor.Edge Tensor.IsConj Tensor.IsNeg
+	Tensor.IsInference`)
 
 // promisedMethods returns those of a type whose comment doesn't say that they are internal.
 func promisedMethods(t *testing.T, of reflect.Type) (methods []reflect.Method) {

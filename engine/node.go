@@ -83,13 +83,18 @@ func noteLink() {
 }
 
 // Tracks reports whether an operator on these tensors, which may be nil, has to record a node.
-func (s *Scope) Tracks(inputs ...*Tensor) bool {
-	if s.NoGrad {
-		return false
-	}
-	for _, t := range inputs {
+func (s *Scope) Tracks(inputs ...*Tensor) bool { return !s.NoGrad && tracks(len(inputs), inputs) }
+
+// TracksFirst is internal: it is Tracks where only the first few inputs have a gradient.
+func (s *Scope) TracksFirst(count int, inputs ...*Tensor) bool {
+	return !s.NoGrad && tracks(count, inputs)
+}
+
+func tracks(count int, inputs []*Tensor) bool {
+	for _, t := range inputs[:count] {
 		if t != nil && t.RequiresGrad() {
-			return true
+			// Nothing is recorded among inference tensors alone.
+			return !t.is(inference) || hasOrdinary(inputs)
 		}
 	}
 	return false

@@ -14,12 +14,18 @@ type Operand struct {
 	Offset         int
 	Shape, Strides []int
 	DType          dtype.DType
+	// pending is the tensor itself if it has a conjugation or a negation pending.
+	pending *Tensor
 }
 
 // Operand is internal. It panics if the storage has been shrunk from under t, so no kernel
 // reaches past its memory.
 func (t *Tensor) Operand() Operand {
-	return Operand{t.storage, t.checkedOffset(), t.shape, t.strides, t.dtype}
+	o := Operand{t.storage, t.checkedOffset(), t.shape, t.strides, t.dtype, nil}
+	if t.is(pending) {
+		o.pending = t
+	}
+	return o
 }
 
 // As returns the same memory under another shape and strides.
@@ -39,6 +45,9 @@ func (t *Tensor) checkedOffset() int {
 // Address is internal: it returns where t's first element lies. What the host reads or writes there
 // is unseen by a recorder, except within [Scope.WithValues] or as a new tensor's first contents.
 func (t *Tensor) Address() uintptr {
+	if t.is(pending) {
+		t.RequireResolved()
+	}
 	offset := t.checkedOffset()
 	if t.storage.Absent {
 		t.restore()

@@ -7,15 +7,15 @@ type Held interface {
 
 // Retain adds a reference to t, which may be nil, and returns t. Balance it with Release.
 func (t *Tensor) Retain() *Tensor {
-	if t != nil {
-		t.refs.Add(1)
+	if t != nil && t.refs.Add(1) == 2 && t.is(pinsPeer) {
+		t.extras.pin.Hold()
 	}
 	return t
 }
 
 // Release drops a reference. The last one frees the memory, and the graph that only t kept alive.
 func (t *Tensor) Release() {
-	if t == nil || t.refs.Add(-1) != 0 {
+	if t == nil || t.add(-1) != 0 {
 		return
 	}
 	if t.base == nil && t.node == nil && t.extras == nil {
@@ -37,6 +37,27 @@ type Companion interface {
 
 // SetCompanion is internal: it makes t keep c, or with nil forget it without releasing it.
 func (t *Tensor) SetCompanion(c Companion) { t.extra().companion = c }
+
+// Pin is internal: it keeps the embedder's object for a tensor alive from Hold until Release.
+type Pin interface {
+	Held
+	Hold()
+}
+
+// SetPin is internal: it has t hold pin whenever it has more references than its object's one.
+// Nil ends that.
+func (t *Tensor) SetPin(pin Pin) {
+	if t.is(pinsPeer) && t.Shared() {
+		t.extras.pin.Release()
+	}
+	if t.extra().pin = pin; pin != nil && t.Shared() {
+		pin.Hold()
+	}
+	t.set(pinsPeer, pin != nil)
+}
+
+// HasPin is internal: it reports whether t has a Pin.
+func (t *Tensor) HasPin() bool { return t.is(pinsPeer) }
 
 // KeepsOthers is internal: it reports whether t may keep alive more than its own storage.
 func (t *Tensor) KeepsOthers() bool { return t.base != nil || t.node != nil || t.extras != nil }
@@ -72,8 +93,20 @@ func (n *Node) counted() object {
 	return n
 }
 
-func (t *Tensor) add(refs int32) int32 { return t.refs.Add(refs) }
-func (n *Node) add(refs int32) int32   { return n.refs.Add(refs) }
+func (n *Node) add(refs int32) int32 { return n.refs.Add(refs) }
+
+func (t *Tensor) add(refs int32) int32 {
+	if !t.is(pinsPeer) {
+		return t.refs.Add(refs)
+	}
+	now := t.refs.Add(refs)
+	if refs > 0 && now == 2 {
+		t.extras.pin.Hold()
+	} else if refs < 0 && now == 1 {
+		t.extras.pin.Release()
+	}
+	return now
+}
 
 func (t *Tensor) references(own func(object), hold func(Held)) {
 	if t.base != nil {
@@ -170,7 +203,12 @@ func visitHeld(root object, most int, visit func(Held)) {
 			if seen == nil {
 				seen = map[object]int32{}
 			}
-			if seen[o]++; seen[o] != refs {
+			seen[o]++
+			// Without these references, a pinned object's own would be the only one.
+			if t, ok := o.(*Tensor); ok && t.is(pinsPeer) && seen[o] == refs-1 && o != root {
+				visit(t.extras.pin)
+			}
+			if seen[o] != refs {
 				return
 			}
 		}

@@ -27,14 +27,20 @@ func (t *Tensor) SetData(data *Tensor) {
 	if AnySparse(t, data) && t.Layout() != data.Layout() {
 		panic(errs.New(errs.Runtime, "a %s tensor can't hold %s data", t.Layout(), data.Layout()))
 	}
-	if t.RequiresGrad() && !data.dtype.IsInexact() {
+	if t.Edge().Node != nil && !data.dtype.IsInexact() {
 		panic(errs.New(errs.Runtime, "a tensor that requires grad must hold floating-point or complex data, got %s", data.dtype))
 	}
 	if t.base != nil && data.storage != t.storage {
 		t.forgetBase()
 	}
+	t.show(data)
+	t.leadFollower()
+}
+
+// show makes t an alias of data, with its own history and version counter.
+func (t *Tensor) show(data *Tensor) {
 	t.rebind(data.storage, data.Geometry())
-	t.dtype = data.dtype
+	t.dtype, t.flags = data.dtype, t.flags&^ofData|data.flags&ofData
 }
 
 func (t *Tensor) rebind(st *device.Storage, g Geometry) {
@@ -54,7 +60,7 @@ func (s *Scope) SetStorage(t *Tensor, st *device.Storage, g Geometry) {
 	if Require(t); st.Sparse {
 		panic(sparseRefused())
 	}
-	if s.Tracks(t) {
+	if s.requireMutable(t); s.Tracks(t) {
 		panic(errs.New(errs.Runtime, "a tensor that requires grad can't be given another storage or size"))
 	}
 	if st.Device != t.Device() {

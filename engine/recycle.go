@@ -53,6 +53,7 @@ func (r *Recycler) Release(t *Tensor) {
 	if t.node != nil {
 		t.setNode(nil, 0)
 	}
+	t.dismissFollower()
 	st, base := t.storage, t.base
 	switch f := (*fresh)(unsafe.Pointer(t)); {
 	case t.is(standsAlone):

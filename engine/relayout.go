@@ -17,11 +17,16 @@ type relayout struct {
 	erased *Geometry
 	// Where one view is complex and the other real, all count in reals, and these mark the complex one.
 	fromPairs, toPairs bool
+	// Where the two views have different changes pending, the gradient undergoes each one's.
+	fromPending, toPending flags
 }
 
 // newRelayout returns the relayout between two tensors that view one storage.
 func newRelayout(from, to *Tensor) relayout {
 	r := relayout{from: from.Geometry(), to: to.Geometry()}
+	if from.flags&pending != to.flags&pending {
+		r.fromPending, r.toPending = from.flags&pending, to.flags&pending
+	}
 	if r.fromPairs = from.dtype.IsComplex() && !to.dtype.IsComplex(); r.fromPairs {
 		r.from = r.from.inPairs()
 	}
@@ -34,12 +39,15 @@ func newRelayout(from, to *Tensor) relayout {
 func (r relayout) apply(s *Scope, grad *Tensor) *Tensor {
 	first, end := r.span()
 	values := grad
+	if grad.is(pending) || r.fromPending != 0 {
+		values = s.changed(grad, r.fromPending)
+	}
 	if r.fromPairs {
-		values = s.Reinterpret(grad, grad.dtype.Real(), grad.Geometry().inPairs())
+		values = s.Reinterpret(values, values.dtype.Real(), values.Geometry().inPairs())
 	}
 	buffer := s.Zeros([]int{end - first}, values.Options())
 	through := func(t *Tensor, g Geometry) *Tensor {
-		return s.over(t.storage, t.version, t.dtype, Geometry{g.Shape, g.Strides, max(g.Offset-first, 0)})
+		return s.alias(t, t.version, Geometry{g.Shape, g.Strides, max(g.Offset-first, 0)})
 	}
 	s.addThrough(through(buffer, r.from), values)
 	if strides.MayOverlap(r.shared.Shape, r.shared.Strides) {
@@ -57,9 +65,12 @@ func (r relayout) apply(s *Scope, grad *Tensor) *Tensor {
 	if r.toPairs {
 		result = s.Reinterpret(result, result.dtype.Complex(), result.Geometry().fromPairs())
 	}
+	if r.toPending != 0 {
+		result = s.changed(result, r.toPending)
+	}
 	if s.Tracks(grad) {
 		node := s.NewNode("AsStridedBackward0", grad)
-		transposed := relayout{r.to, r.from, r.shared, r.erased, r.toPairs, r.fromPairs}
+		transposed := relayout{r.to, r.from, r.shared, r.erased, r.toPairs, r.fromPairs, r.toPending, r.fromPending}
 		node.Backward = func(s *Scope, b *Backward) { b.Set(0, transposed.apply(s, b.Grad(0))) }
 		node.Attach(result)
 	}

@@ -42,8 +42,9 @@ func (s *Scope) Reset(t, other *Tensor) {
 	if alias.base != nil {
 		t.base, t.history, t.restriction = alias.base.Retain(), alias.history, alias.restriction
 	}
-	t.rebind(alias.storage, alias.Geometry())
-	t.dtype = alias.dtype
+	t.dismissFollower()
+	t.show(alias)
+	t.set(unversioned, other.is(unversioned))
 	t.set(isNumber, false)
 	call.Leave()
 }

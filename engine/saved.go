@@ -10,30 +10,42 @@ import (
 // The tensor is a detached alias, with its history apart in source. Keeping the original would
 // make a cycle whenever that is, or by a later write becomes, a result of this very node.
 // Numbers, and leaves that require grad, can't become one, and are kept as they are.
-// So are a custom function's constants, since its code may rely on their identity.
+// So are a custom function's constants, since its code may rely on their identity, and the
+// inputs whose objects the embedder has pinned.
 type savedValue struct {
 	tensor  *Tensor
 	source  Edge
 	version uint32
 	// was, if not nil, describes a leaf as it was saved: new data changes it, and not its version.
 	was *output
+	// follower is set if the tensor is one's alias.
+	follower *follower
 }
 
 // Save keeps t, which may be nil, in a slot for [Backward.Saved]. Attach a result before saving it.
-// If a leaf is given other data meanwhile, the backward step gets that, as in PyTorch.
+// If an input is given other data meanwhile, the backward step gets that, as in PyTorch.
 func (n *Node) Save(slot int, t *Tensor) {
 	if t != nil && t.node == n {
 		// A view that n has just written would, once asked, take on a history that holds n.
 		n.SaveData(slot, t)
 		return
 	}
+	t.RequireSavable()
 	switch leaf := t.gradLeaf(); {
-	case t != nil && (t.is(isNumber) || n.Context != nil && (leaf == t || !t.RequiresGrad())):
+	case t == nil:
+		n.put(slot, savedValue{})
+	case t.is(isNumber) || n.Context != nil && (leaf == t || t.Edge().Node == nil):
 		n.put(slot, savedValue{tensor: t.Retain(), version: t.version.Load()})
 	case leaf != nil:
 		n.put(slot, savedValue{tensor: leaf.Retain(), version: leaf.version.Load(), was: new(leaf.describe())})
+	case t.is(pinsPeer):
+		source := t.Edge()
+		source.Node.Retain()
+		n.put(slot, savedValue{tensor: t.Retain(), source: source, version: t.version.Load(), was: new(t.describe())})
 	default:
-		n.SaveData(slot, t)
+		f, source := t.retainFollower(), t.Edge()
+		source.Node.Retain()
+		n.put(slot, savedValue{tensor: &f.alias, source: source, version: t.version.Load(), follower: f})
 	}
 }
 
@@ -55,19 +67,24 @@ func (n *Node) SaveData(slot int, t *Tensor) {
 		n.put(slot, savedValue{})
 		return
 	}
-	alias := &Tensor{
-		storage: t.live().Retain(), shape: t.shape, strides: t.strides, offset: t.offset,
-		version: t.version, dtype: t.dtype, flags: t.flags & (contiguous | rowMajor),
-	}
-	if alias.refs.Store(1); t.Name() != "" {
-		alias.SetName(t.Name())
-	}
+	t.RequireSavable()
+	alias := new(Tensor)
+	alias.initAlias(t)
 	value := savedValue{tensor: alias, source: Edge{n, int(t.output)}, version: t.version.Load()}
 	if t.node != n {
 		value.source = t.Edge()
 		value.source.Node.Retain()
 	}
 	n.put(slot, value)
+}
+
+// initAlias makes a blank tensor show what another does, with one reference and no history.
+func (t *Tensor) initAlias(of *Tensor) {
+	t.storage, t.shape, t.strides, t.offset = of.live().Retain(), of.shape, of.strides, of.offset
+	t.version, t.dtype, t.flags = of.version, of.dtype, of.flags&(contiguous|rowMajor|pending)
+	if t.refs.Store(1); of.Name() != "" {
+		t.SetName(of.Name())
+	}
 }
 
 func (n *Node) put(slot int, value savedValue) {
@@ -81,20 +98,28 @@ func (n *Node) put(slot int, value savedValue) {
 // overwritten since it was saved, or released by a backward pass.
 func (n *Node) Saved(s *Scope, slot int) *Tensor {
 	value := n.check(slot)
-	if value.was != nil {
+	if value.was != nil && value.source.Node == nil {
 		value.source = value.tensor.Edge()
 	}
 	if value.source.Node == nil {
 		return value.steady(s)
 	}
-	t := s.Detach(value.tensor)
+	var t *Tensor
+	if value.follower != nil {
+		t = value.follower.steady(s)
+	} else {
+		t = s.Detach(value.tensor)
+	}
 	t.setNode(value.source.Node, int32(value.source.Output))
 	return t
 }
 
 // steady returns the tensor in a form that no other thread can give other data.
 func (v savedValue) steady(s *Scope) *Tensor {
-	if v.was != nil {
+	switch {
+	case v.follower != nil:
+		return v.follower.steady(s)
+	case v.was != nil:
 		return s.Detach(v.tensor)
 	}
 	return s.Own(v.tensor)
@@ -119,10 +144,17 @@ func (n *Node) check(slot int) savedValue {
 }
 
 func (v savedValue) requireUnreplaced() {
-	if t := v.tensor; v.was != nil && !v.was.describes(t) {
-		panic(WithNames(errs.New(errs.Runtime, "a tensor that the gradient needs was given other data: it was %s, and is now %s",
-			v.was, t.describe()), []*Tensor{t}))
+	var was, now output
+	switch t := v.tensor; {
+	case v.was != nil && !v.was.describes(t):
+		was, now = *v.was, t.describe()
+	case v.follower != nil && v.follower.misfit != nil:
+		was, now = t.describe(), *v.follower.misfit
+	default:
+		return
 	}
+	panic(WithNames(errs.New(errs.Runtime, "a tensor that the gradient needs was given other data: it was %s, and is now %s",
+		was, now), []*Tensor{v.tensor}))
 }
 
 func (n *Node) releaseSaved() {

@@ -12,6 +12,11 @@ import (
 // float32 tensors on the CPU.
 type Settings struct {
 	NoGrad bool
+	// Inference, which goes with NoGrad, makes new tensors inference tensors. Elsewhere those can't
+	// be modified in place, or saved for a backward pass.
+	Inference bool
+	// WholeNodes is internal: it has layers end in the node that PyTorch's do, for a hook to see.
+	WholeNodes bool
 	// DefaultDType is the floating type that factories make, and that integers promote to.
 	DefaultDType dtype.DType
 	// DefaultDevice is where factories put their results.
@@ -74,7 +79,7 @@ func (s *Scope) Close() {
 }
 
 // SetGradEnabled turns the recording of gradients on or off.
-func (s *Scope) SetGradEnabled(enabled bool) { s.NoGrad = !enabled }
+func (s *Scope) SetGradEnabled(enabled bool) { s.NoGrad = !enabled || s.Inference }
 
 // Own gives the scope a reference to t, which may be nil, and returns t.
 func (s *Scope) Own(t *Tensor) *Tensor {

@@ -91,7 +91,7 @@ func (s *Scope) NewSparse(e Entries, shape []int) *Tensor {
 	st := &device.Storage{Sparse: true}
 	st.Init(device.Block{Owner: &e}, e.Values.storage.Backend, e.Values.Device())
 	defer st.Release()
-	return s.over(st, new(atomic.Uint32), e.Values.dtype, Geometry{Shape: slices.Clone(shape), Strides: strides.Contiguous(shape)})
+	return s.stamp(s.over(st, new(atomic.Uint32), e.Values.dtype, Geometry{Shape: slices.Clone(shape), Strides: strides.Contiguous(shape)}))
 }
 
 // AssignSparse is internal: it gives a sparse tensor, and its aliases, another's entries and history.

@@ -23,8 +23,10 @@ type Tensor struct {
 	// node made the tensor, as its result number output; or, for a leaf, accumulates its gradient.
 	node   *Node
 	extras *extras
-	peer   uintptr
-	refs   atomic.Int32
+	// follower, an uncounted reference, is the alias under which nodes have saved the tensor.
+	follower atomic.Pointer[follower]
+	peer     uintptr
+	refs     atomic.Int32
 	// history counts the writes that gave a base a new node. A view holds the count that it has seen.
 	history uint32
 	output  int32
@@ -38,6 +40,7 @@ type Tensor struct {
 type extras struct {
 	grad      *Tensor
 	companion Companion
+	pin       Pin
 	name      string
 }
 
@@ -58,6 +61,19 @@ const (
 	standsAlone
 	// claimsSpare means that no other tensor or array shows the storage beyond the tensor's last row.
 	claimsSpare
+	// conjugated and negated say how the elements differ from those in memory.
+	conjugated
+	negated
+	// inference means that the memory was made in inference mode, and unversioned that the tensor
+	// was too, or is a view of one that was.
+	inference
+	unversioned
+	// pinsPeer means that the embedder's object has to stay alive for as long as the tensor is shared.
+	pinsPeer
+
+	pending = conjugated | negated
+	// ofData are the flags that go wherever a tensor's data does.
+	ofData = pending | inference
 )
 
 func (t *Tensor) is(f flags) bool { return t.flags&f != 0 }

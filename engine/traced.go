@@ -27,7 +27,8 @@ type Graph struct {
 	results  []result
 	returned int
 	held     []Held
-	noGrad   bool
+	// noGrad and inference are the settings that it was traced under.
+	noGrad, inference bool
 	// runsBackward is set if the function has a backward pass of its own.
 	runsBackward bool
 	template
@@ -44,7 +45,8 @@ type Graph struct {
 // result is one that the function returned. Nil has no buffer.
 type result struct {
 	graph.View
-	name string
+	name    string
+	pending flags
 	// same is set if it returned a tensor that it was given.
 	same *source
 	// base is set if it returned a view of such a tensor, and that needs no gradient.

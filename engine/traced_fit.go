@@ -57,12 +57,14 @@ type form struct {
 	dtype          dtype.DType
 	device         Device
 	requiresGrad   bool
+	// marks holds the flags that change what an operator does with the tensor.
+	marks flags
 	// values tells a sparse tensor's entries from any others.
 	values *Tensor
 }
 
 func formOf(t *Tensor) form {
-	f := form{t.shape, t.strides, t.offset, t.dtype, t.Device(), t.RequiresGrad(), nil}
+	f := form{t.shape, t.strides, t.offset, t.dtype, t.Device(), t.RequiresGrad(), t.flags & (ofData | unversioned), nil}
 	if t.IsSparse() {
 		f.values = t.Entries().Values
 	}
@@ -72,7 +74,7 @@ func formOf(t *Tensor) form {
 func (f form) sameElements(t *Tensor) bool { return f.offset == t.offset && f.sameLayout(t) }
 
 func (f form) sameLayout(t *Tensor) bool {
-	return f.dtype == t.dtype && f.device == t.live().Device && slices.Equal(f.shape, t.shape) && slices.Equal(f.strides, t.strides) &&
+	return f.dtype == t.dtype && f.marks&pending == t.flags&pending && f.device == t.live().Device && slices.Equal(f.shape, t.shape) && slices.Equal(f.strides, t.strides) &&
 		(f.values != nil) == t.IsSparse() && (f.values == nil || f.values == t.Entries().Values)
 }
 
@@ -90,7 +92,7 @@ func (g *Graph) Fits(s *Scope, arguments []*Tensor) bool {
 		panic(errs.New(errs.Runtime, "the graph has been released"))
 	}
 	AnySparse(arguments...)
-	if g.compile(&s.context); len(arguments) != len(g.arguments) || s.NoGrad != g.noGrad {
+	if g.compile(&s.context); len(arguments) != len(g.arguments) || s.NoGrad != g.noGrad || s.Inference != g.inference {
 		return false
 	}
 	for _, from := range g.absent {
@@ -167,7 +169,7 @@ func (a span) overlaps(b span) bool {
 }
 
 func (in *binding) fits(t *Tensor) bool {
-	if !in.form.sameLayout(t) || t.RequiresGrad() != in.form.requiresGrad {
+	if !in.form.sameLayout(t) || t.RequiresGrad() != in.form.requiresGrad || t.flags&(ofData|unversioned) != in.form.marks {
 		return false
 	}
 	if in.isArgument() {

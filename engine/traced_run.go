@@ -125,11 +125,14 @@ func (r *replay) results() []*Tensor {
 		case wanted.same != nil:
 			results[i] = r.find(*wanted.same)
 		case wanted.Buffer != nil:
-			results[i] = r.tensorAt(wanted.View)
+			if results[i] = r.tensorAt(wanted.View); !wanted.Buffer.Given {
+				r.scope.stamp(results[i])
+			}
 			if wanted.base != nil && r.find(*wanted.base).storage == results[i].storage {
 				// A later write through it has to reach its base's history.
 				results[i] = r.scope.View(r.find(*wanted.base), results[i].Geometry())
 			}
+			results[i].flags = results[i].flags&^pending | wanted.pending
 			results[i].SetName(wanted.name)
 		}
 	}

@@ -167,8 +167,8 @@ func (c *cutter) cutSaved(n *Node, value *savedValue) {
 		c.storages[b] = holder.storage
 		c.graph.passOn(holder.storage, b, true)
 	}
-	value.was = nil
-	value.tensor = &Tensor{storage: c.storages[b].Retain(), version: new(atomic.Uint32), dtype: t.dtype}
+	value.was, value.follower = nil, nil
+	value.tensor = &Tensor{storage: c.storages[b].Retain(), version: new(atomic.Uint32), dtype: t.dtype, flags: t.flags & pending}
 	value.tensor.refs.Store(1)
 	value.tensor.version.Store(t.version.Load())
 	value.tensor.place(t.Geometry())

@@ -66,7 +66,7 @@ func (s *Scope) trace(forward *Graph, arguments []*Tensor, fn func(*Scope, []*Te
 		recording: newRecording(), nodesBefore: nodeCount.Load(), exposed: map[*graph.Buffer]exposedGrad{},
 		known: map[*Tensor]bool{}, grads: map[*Tensor]*gradSlot{}, inherited: map[*device.Storage]bool{},
 	}
-	g := &Graph{program: r.program, noGrad: s.NoGrad}
+	g := &Graph{program: r.program, noGrad: s.NoGrad, inference: s.Inference}
 	g.refs.Store(1)
 	r.graph = g
 	call, op, outer, finished := s.Enter(""), s.op, s.SetRecorder(r), false
@@ -96,6 +96,7 @@ func (r *tracer) addProxy(s *Scope, argument *Tensor, mayBeWritten bool) *Tensor
 		panic(errs.New(errs.NotImplemented, "a sparse tensor can't be an argument of a traced function: let the function capture it"))
 	}
 	t := s.EmptyStrided(argument.shape, argument.strides, argument.Options())
+	t.flags = t.flags&^(ofData|unversioned) | formOf(argument).marks
 	y := t.storage.Source.(*symbol)
 	y.sealed, y.buffer.Given, y.buffer.Moves, y.buffer.Name = true, true, true, argument.Name()
 	t.SetName(argument.Name())
@@ -236,7 +237,7 @@ func (r *tracer) resultOf(s *Scope, t *Tensor) result {
 	if s.Meet(t); t.IsSparse() {
 		panic(errs.New(errs.NotImplemented, "a sparse tensor can't leave a traced function"))
 	}
-	found := result{View: viewOf(r.bufferOf(t.storage), t.Operand()), name: t.Name()}
+	found := result{View: viewOf(r.bufferOf(t.storage), t.Operand()), name: t.Name(), pending: t.flags & pending}
 	if found.same = r.sourceOf(t); t.base != nil && !t.base.RequiresGrad() && !t.RequiresGrad() && t.base.dtype == t.dtype {
 		found.base = r.sourceOf(t.base)
 	}

@@ -97,13 +97,15 @@ func (r *tracer) handOut(kernel string, do func(*replay, []*Tensor), values ...*
 		panic(errs.New(errs.NotImplemented, "a sparse tensor, such as a sparse gradient, can't leave a traced function"))
 	}
 	step, operands := &graph.Step{Kernel: kernel}, make([]Operand, len(values))
+	marks := make([]flags, len(values))
 	for i, value := range values {
-		operands[i] = value.Operand()
+		operands[i], marks[i] = value.Operand(), formOf(value).marks
 	}
 	step.Run = func(l *Launch) {
 		run, tensors := l.Owner.(*replay), make([]*Tensor, len(step.Views))
 		for i, v := range step.Views {
 			tensors[i] = run.tensorAt(v)
+			tensors[i].flags |= marks[i]
 		}
 		do(run, tensors)
 	}
@@ -218,8 +220,8 @@ func (r *tracer) undo() {
 	for _, w := range r.watched {
 		t := w.tensor
 		if t.storage != w.before.storage || !formOf(w.before).sameElements(t) {
-			t.rebind(w.before.storage, w.before.Geometry())
-			t.dtype = w.before.dtype
+			t.show(w.before)
+			t.leadFollower()
 		}
 		if t.GradFn() != nil && t.Edge() != w.edge || w.edge.Node != nil && w.edge.Node.leaf != t {
 			t.setNode(w.edge.Node, int32(w.edge.Output))

@@ -36,7 +36,7 @@ func (s *Scope) OnHost(t *Tensor, d dtype.DType) *Tensor {
 	Require(t)
 	// While tracing, the copy has no value, so what is read from it can't be taken for a constant.
 	isLive := s.tracer != nil && !t.is(isNumber) && s.tracer.symbolOf(t.storage) == nil
-	if t.dtype == d && t.is(contiguous) && t.Device().IsCPU() && !isLive {
+	if t.dtype == d && t.flags&(contiguous|pending) == contiguous && t.Device().IsCPU() && !isLive {
 		return t
 	}
 	host := s.Empty(t.shape, Options{DType: d, Device: device.CPU})

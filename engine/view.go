@@ -21,6 +21,7 @@ const (
 func (s *Scope) View(t *Tensor, g Geometry) *Tensor {
 	Require(t)
 	view, base := s.over(t.storage, t.version, t.dtype, g), t
+	view.flags |= t.flags & (ofData | unversioned)
 	// A view that was made a leaf is where gradients end, so it is a base in its own right.
 	if t.base != nil && !t.isGradLeaf() {
 		base, view.restriction = t.base, t.restriction
@@ -92,18 +93,28 @@ func (t *Tensor) forgetBase() {
 // Autograd still notices when a value that it saved is overwritten through it.
 func (s *Scope) Detach(t *Tensor) *Tensor {
 	AnySparse(t)
-	return s.over(t.storage, t.version, t.dtype, t.Geometry())
+	return s.alias(t, t.version, t.Geometry())
 }
 
 // Data is like Detach, but autograd doesn't notice writes through the result.
 func (s *Scope) Data(t *Tensor) *Tensor {
 	AnySparse(t)
-	return s.over(t.storage, new(atomic.Uint32), t.dtype, t.Geometry())
+	return s.alias(t, new(atomic.Uint32), t.Geometry())
+}
+
+// alias returns some of t's elements, with no history.
+func (s *Scope) alias(t *Tensor, version *atomic.Uint32, g Geometry) *Tensor {
+	alias := s.over(t.storage, version, t.dtype, g)
+	if alias.flags |= t.flags & ofData; s.Inference {
+		alias.flags |= t.flags & unversioned
+	}
+	return alias
 }
 
 // Reinterpret is internal: it returns t's memory as another dtype, with no history.
 func (s *Scope) Reinterpret(t *Tensor, d dtype.DType, g Geometry) *Tensor {
-	return s.over(t.live(), t.version, d, g)
+	t.RequireResolved()
+	return s.stamp(s.over(t.live(), t.version, d, g))
 }
 
 // DetachInPlace makes t a leaf that doesn't require gradients.

@@ -27,6 +27,7 @@ func (s *Scope) BeginFill(t *Tensor, node *Node) {
 }
 
 func (s *Scope) requireWritable(t *Tensor, recorded bool) {
+	s.requireMutable(t)
 	if s.NoGrad || !recorded && (t.base == nil || !t.base.is(requiresGrad)) {
 		return
 	}

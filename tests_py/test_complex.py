@@ -66,11 +66,11 @@ def test_a_write_to_a_part_of_a_saved_tensor_is_noticed():
         y.real.sum().backward()
 
 
-def test_a_conjugate_is_a_copy():
+def test_a_conjugate_is_a_view():
     z = gotensor.tensor([1j])
     conjugate = z.conj()
-    z.zero_()
-    assert conjugate.numpy().tolist() == [-1j]
+    z.mul_(2)
+    assert conjugate.tolist() == [-2j]
 
 
 def test_the_parts_are_printed_together():

@@ -131,7 +131,8 @@ func (c *Call) finish() {
 func (c *Call) loadSettings() {
 	// Setting the fields one by one is quicker than copying a struct that was just put together.
 	thread, s := c.Thread(), &c.Scope.Settings
-	s.NoGrad, s.DefaultDType, s.CurrentGPU = thread.NoGrad, defaultType.dtype, thread.CurrentGPU
+	s.NoGrad, s.DefaultDType, s.CurrentGPU = thread.NoGrad || thread.Inference, defaultType.dtype, thread.CurrentGPU
+	s.Inference, s.WholeNodes = thread.Inference, thread.WholeNodes
 	if s.DefaultDevice = defaultType.device(); thread.DefaultDevice != 0 {
 		s.DefaultDevice = decodeDevice(thread.DefaultDevice)
 	}

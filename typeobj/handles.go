@@ -49,7 +49,9 @@ func freeHandle(handle int32) slot {
 func (Runtime) Release(handle int32) {
 	s := freeHandle(handle)
 	if s.tensor != nil {
-		*s.tensor.Peer() = 0
+		if *s.tensor.Peer() = 0; s.tensor.HasPin() {
+			s.tensor.SetPin(nil)
+		}
 		recycler.Release(s.tensor)
 		return
 	}

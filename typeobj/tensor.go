@@ -52,6 +52,21 @@ func bindObject(object *cpy.Instance, t *engine.Tensor, inherits bool) {
 	Refresh(t)
 }
 
+// bindSubclass is bindObject for an instance of any class. CPython runs __del__ and clears __slots__
+// before a dying object can be parked, so one that has either is kept from dying instead.
+func bindSubclass(object *cpy.Instance, t *engine.Tensor, inherits bool) {
+	bindObject(object, t, inherits)
+	if class := object.Object().Class(); class != TensorClass && class.HasSlotsOrFinalizer() {
+		t.SetPin(pin{HeldObject{object.Object()}})
+		Refresh(t)
+	}
+}
+
+// pin is a shared tensor's reference to such an object.
+type pin struct{ HeldObject }
+
+func (p pin) Hold() { Hold(p.object) }
+
 // existing returns the object that t already has, or nil.
 func (c *Call) existing(t *engine.Tensor) *cpy.Object {
 	// The object may have died, and not been heard of yet.
@@ -88,7 +103,7 @@ func (c *Call) TensorObject(t *engine.Tensor) *cpy.Object {
 	if object := c.existing(t); object != nil {
 		return object
 	}
-	bindObject(fresh, t, c.heir != nil)
+	bindSubclass(fresh, t, c.heir != nil)
 	return fresh.Object()
 }
 
@@ -114,7 +129,7 @@ func (c *Call) ReturnAs(class *cpy.Object, t *engine.Tensor) {
 	requireSubclass(class, TensorClass, "Tensor")
 	inherits := c.Invoke(passesClassOn.Get(&c.Call), class) == cpy.Truth(true)
 	object := c.NewInstance(class, cpy.Other)
-	bindObject(object, t, inherits)
+	bindSubclass(object, t, inherits)
 	c.Return(object.Object())
 }
 

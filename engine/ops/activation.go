@@ -43,7 +43,15 @@ func preluImpl(s *Scope, self, weight *Tensor) *Tensor {
 		}
 		shape[1] = weight.Numel()
 	}
-	return Where(s, Gt(s, self, number(s, 0)), self, Mul(s, self, Reshape(s, weight, shape)))
+	var whole *engine.Whole
+	if weight = Reshape(s, weight, shape); s.WholeNodes {
+		whole = s.BeginWhole(&self, &weight)
+	}
+	result := Where(s, Gt(s, self, number(s, 0)), self, Mul(s, self, weight))
+	if whole != nil {
+		return whole.End(s, "PreluKernelBackward0", 1, result)
+	}
+	return result
 }
 
 func requireShrinkage(_ *Scope, amount float64, d dtype.DType) {

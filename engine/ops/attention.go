@@ -10,6 +10,7 @@ import (
 )
 
 func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dropout float64, causal bool, scale *float64, grouped bool) *Tensor {
+	query, key = savable(s, query), savable(s, key)
 	requireAlike(query, key, value)
 	requireSameDevice(query, mask)
 	d := query.DType()

@@ -23,13 +23,59 @@ func complexImpl(s *Scope, re, im *Tensor) *Tensor {
 
 func viewAsRealImpl(s *Scope, self *Tensor) *Tensor    { return s.ViewAsReal(self) }
 func viewAsComplexImpl(s *Scope, self *Tensor) *Tensor { return s.ViewAsComplex(self) }
-func conjImpl(s *Scope, self *Tensor) *Tensor          { return s.Conj(self) }
+
+func conjImpl(s *Scope, self *Tensor) *Tensor {
+	if self.IsSparse() {
+		return ConjPhysical(s, self)
+	}
+	return s.Conj(self)
+}
+
+func conjPhysicalImpl(s *Scope, self *Tensor) *Tensor { return s.ConjPhysical(self) }
+
+func resolveConjImpl(s *Scope, self *Tensor) *Tensor {
+	if self.IsConj() {
+		return s.Resolved(self)
+	}
+	return self
+}
+
+func resolveNegImpl(s *Scope, self *Tensor) *Tensor {
+	if self.IsNeg() {
+		return s.Resolved(self)
+	}
+	return self
+}
+
+// storedPairs is view_as_real of a tensor, or of the one that it is a conjugate view of.
+func storedPairs(s *Scope, t *Tensor) *Tensor {
+	if t.IsConj() {
+		t = Conj(s, t)
+	}
+	return ViewAsReal(s, t)
+}
+
+// inPairs has write set all of a complex tensor, through a view with a last dimension for its parts.
+func inPairs(s *Scope, t *Tensor, write func(pairs *Tensor)) {
+	resolved := resolveConjImpl(s, t)
+	if write(ViewAsReal(s, resolved)); resolved != t {
+		s.Copy(t, resolved, false)
+	}
+}
 
 func realImpl(s *Scope, self *Tensor) *Tensor {
 	if !self.DType().IsComplex() {
 		return self
 	}
-	return Select(s, ViewAsReal(s, self), -1, 0)
+	return Select(s, storedPairs(s, self), -1, 0)
+}
+
+func imagImpl(s *Scope, self *Tensor) *Tensor {
+	pairs := storedPairs(s, self)
+	if self.IsConj() {
+		pairs = s.NegView(pairs)
+	}
+	return Select(s, pairs, -1, 1)
 }
 
 func isrealImpl(s *Scope, self *Tensor) *Tensor {

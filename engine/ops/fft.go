@@ -142,7 +142,7 @@ func fourierFromReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse
 	others, dim, n := axes.resolve(t, false).splitLast()
 	t = alongAxis(s, s.Cast(t, dtype.Float64), dim, n, func(rows *Tensor) *Tensor { return halfDftOp(s, rows, scale(n)) })
 	if t = s.Contiguous(s.Cast(others.transform(s, t, false, scale), d)); inverse {
-		return Conj(s, t)
+		return ConjPhysical(s, t)
 	}
 	return t
 }

@@ -59,6 +59,15 @@ func contiguousIfGiven(s *Scope, t *Tensor) *Tensor {
 	return s.Contiguous(t)
 }
 
+// savable returns t, which may be nil, or a copy if a node might have to save it and can't.
+// It serves a fused layer whose steps in PyTorch don't save that input.
+func savable(s *Scope, t *Tensor) *Tensor {
+	if t == nil || !t.IsInference() || s.NoGrad {
+		return t
+	}
+	return s.Clone(t, engine.PreserveFormat)
+}
+
 func savedTensors(b *engine.Backward, count int) []*Tensor {
 	saved := make([]*Tensor, count)
 	for slot := range saved {
@@ -72,6 +81,8 @@ func savedTensors(b *engine.Backward, count int) []*Tensor {
 func differentiateAgain(s *Scope, b *engine.Backward, inputs []*Tensor, layer func([]*Tensor) []*Tensor) {
 	options := engine.BackwardOptions{RetainGraph: true, CreateGraph: !s.NoGrad}
 	call, aliases := s.Enter(""), slices.Clone(inputs)
+	defer func(inference bool) { s.Inference = inference }(s.Inference)
+	s.Inference = false
 	s.SetGradEnabled(true)
 	var wanted []int
 	for i, t := range inputs {

@@ -74,7 +74,8 @@ func triangularSolveImpl(s *Scope, b, a *Tensor, upper, transpose, unit bool) (s
 
 func adjointIf(s *Scope, t *Tensor, wanted bool) *Tensor {
 	if wanted {
-		return Adjoint(s, t)
+		// It may be a result, which a program expects to be no conjugate view.
+		return ResolveConj(s, Adjoint(s, t))
 	}
 	return t
 }

@@ -167,6 +167,8 @@ func linearImpl(s *Scope, self, weight, bias *Tensor) *Tensor {
 			shapeOf(self), shapeOf(weight), weight.Size(1)))
 	}
 	switch {
+	case s.WholeNodes:
+		return linearInSteps(s, self, weight, bias)
 	case bias == nil:
 		if self.Rank() == 2 && weight.Rank() == 2 {
 			call := s.Enter("")

@@ -21,7 +21,8 @@ type standardizer struct {
 }
 
 // apply takes a weight and a bias, either of which may be nil, of one shape that has self's rank.
-func (z standardizer) apply(s *Scope, self, weight, bias *Tensor) (result, mean, variance *Tensor) {
+// It saves the weight as it was given, in its own shape, so as to see any data that replaces it.
+func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result, mean, variance *Tensor) {
 	var node *engine.Node
 	if s.Tracks(self, weight, bias) {
 		node = s.NewNode("NormalizationBackward0", self, weight, bias)
@@ -43,7 +44,7 @@ func (z standardizer) apply(s *Scope, self, weight, bias *Tensor) (result, mean,
 	call.Leave(result, mean, variance)
 	if node != nil {
 		node.Attach(result, mean, variance)
-		for slot, t := range []*Tensor{self, weight, mean, variance} {
+		for slot, t := range []*Tensor{self, given, mean, variance} {
 			node.Save(slot, t)
 		}
 		// Sums over the dimensions along which neither the statistics nor the parameters vary serve all three gradients.
@@ -56,14 +57,50 @@ func (z standardizer) apply(s *Scope, self, weight, bias *Tensor) (result, mean,
 		}
 		hasWeight := weight != nil
 		node.Backward = func(s *Scope, b *engine.Backward) {
-			if fused && s.NoGrad && !b.Given(1) && !b.Given(2) && savedAsLaidOut(b, layout) {
-				fusedBackward(s, b, layout, parameters)
+			var weight *Tensor
+			if hasWeight {
+				weight = s.Contiguous(Reshape(s, b.Saved(1), parameters))
+			}
+			if fused && s.NoGrad && !b.Given(1) && !b.Given(2) && savedAsLaidOut(b, layout, weight) {
+				fusedBackward(s, b, layout, parameters, weight)
 			} else {
-				z.backward(s, b, shared, hasWeight)
+				z.backward(s, b, shared, weight)
 			}
 		}
 	}
 	return result, mean, variance
+}
+
+// applyFixed is apply with statistics that are given, and are constants.
+func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, given *Tensor) *Tensor {
+	if !s.Tracks(self, weight, bias) {
+		return z.rescale(s, self, mean, variance, weight, bias)
+	}
+	node, call := s.NewNode("NormalizationBackward0", self, weight, bias), s.Enter("")
+	s.SetGradEnabled(false)
+	result := z.rescale(s, self, mean, variance, weight, bias)
+	call.Leave(result)
+	if node.Attach(result); !node.Needs(1) {
+		self = nil
+	}
+	for slot, t := range []*Tensor{self, given, mean, variance} {
+		node.Save(slot, t)
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		mean, factor, zero := b.Saved(2), z.inverseDeviation(s, b.Saved(3)), number(s, 0)
+		grad := s.Cast(b.Grad(0), mean.DType())
+		if b.Needs(1) {
+			b.Set(1, Mul(s, s.SumTo(centreAndScaleOp(s, b.Saved(0), mean, grad, zero), mean.Shape()), factor))
+		}
+		if b.Set(2, grad); !b.Needs(0) {
+			return
+		}
+		if weight := b.Saved(1); weight != nil {
+			factor = Mul(s, factor, Reshape(s, weight, mean.Shape()))
+		}
+		b.Set(0, Mul(s, grad, factor))
+	}
+	return result
 }
 
 func (z standardizer) measure(s *Scope, self *Tensor) (mean, variance *Tensor) {
@@ -102,7 +139,7 @@ func (z standardizer) rescale(s *Scope, self, mean, variance, weight, bias *Tens
 	return s.Cast(centreAndScaleOp(s, self, mean, factor, bias), self.DType())
 }
 
-func (z standardizer) backward(s *Scope, b *engine.Backward, shared []int, hasWeight bool) {
+func (z standardizer) backward(s *Scope, b *engine.Backward, shared []int, weight *Tensor) {
 	self, mean, grad := b.Saved(0), b.Saved(2), b.Grad(0)
 	factor, wide := z.inverseDeviation(s, b.Saved(3)), mean.DType()
 	grad = s.Cast(grad, wide)
@@ -118,8 +155,8 @@ func (z standardizer) backward(s *Scope, b *engine.Backward, shared []int, hasWe
 		return
 	}
 	weigh := func(t *Tensor) *Tensor {
-		if hasWeight {
-			return Mul(s, t, b.Saved(1))
+		if weight != nil {
+			return Mul(s, t, weight)
 		}
 		return t
 	}
@@ -169,9 +206,13 @@ func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Te
 	if self = packedImage(s, self); !pooled {
 		self = s.Contiguous(self)
 	}
-	shape, wide := channelShape(self), self.DType().Compute()
+	shape, wide, given := channelShape(self), self.DType().Compute(), weight
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
 	mean, variance := normParameter(s, "running_mean", runningMean, self, shape), normParameter(s, "running_var", runningVar, self, shape)
+	if !pooled {
+		// PyTorch's instance_norm saves a copy, so it keeps the data that it ran with.
+		given = savable(s, weight)
+	}
 	z := standardizer{dims: upTo(self.Rank())[2:], eps: eps}
 	switch {
 	case (mean == nil) != (variance == nil):
@@ -181,14 +222,15 @@ func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Te
 	case !measure && mean == nil:
 		panic(errs.New(errs.Runtime, "running_mean and running_var are needed unless the input's statistics are used"))
 	case !measure:
-		// The copy lets a training step update the statistics before this result's backward pass.
-		return z.rescale(s, self, s.Convert(mean, engine.Conversion{DType: wide, Copy: true}), s.Cast(variance, wide), weight, bias)
+		// The copies let a training step update the statistics before this result's backward pass.
+		fixed := engine.Conversion{DType: wide, Copy: s.Tracks(self, weight, bias)}
+		return z.applyFixed(s, self, s.Convert(mean, fixed), s.Convert(variance, fixed), weight, bias, given)
 	case pooled:
 		z.dims = inserted(z.dims, 0, 0)
 	case self.Rank() == 2:
 		panic(errs.New(errs.Value, "expected spatial dimensions after the channels, got shape %s", shapeOf(self)))
 	}
-	result, batchMean, batchVariance := z.apply(s, self, weight, bias)
+	result, batchMean, batchVariance := z.apply(s, self, weight, bias, given)
 	if count := float64(z.count(self)); mean != nil && self.Numel() > 0 {
 		updateRunning(s, runningMean, batchMean, momentum, 1)
 		updateRunning(s, runningVar, batchVariance, momentum, count/(count-1))
@@ -219,9 +261,9 @@ func normalizeLast(s *Scope, z standardizer, self *Tensor, last []int, weight, b
 	}
 	requireFloat(self.DType())
 	z.dims = upTo(self.Rank())[lead:]
-	shape := withLeadingOnes(last, self.Rank())
+	shape, given := withLeadingOnes(last, self.Rank()), weight
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
-	result, _, _ := z.apply(s, s.Contiguous(self), weight, bias)
+	result, _, _ := z.apply(s, s.Contiguous(self), weight, bias, given)
 	return result
 }
 
@@ -234,7 +276,10 @@ func rmsNormImpl(s *Scope, self *Tensor, last []int, weight *Tensor, eps *float6
 	if weight != nil {
 		weight = s.Cast(weight, self.DType().Compute())
 	}
-	return normalizeLast(s, z, self, last, weight, nil)
+	if s.WholeNodes && weight != nil && slices.Equal(weight.Shape(), last) {
+		return s.Cast(Mul(s, normalizeLast(s, z, s.Cast(self, weight.DType()), last, nil, nil), weight), self.DType())
+	}
+	return normalizeLast(s, z, savable(s, self), last, weight, nil)
 }
 
 func groupNormImpl(s *Scope, self *Tensor, groups int, weight, bias *Tensor, eps float64, _ bool) *Tensor {
@@ -243,10 +288,10 @@ func groupNormImpl(s *Scope, self *Tensor, groups int, weight, bias *Tensor, eps
 	if groups <= 0 || channels%groups != 0 {
 		panic(errs.New(errs.Runtime, "the %d channels of shape %s can't be split into %d groups", channels, shapeOf(self), groups))
 	}
-	shape := []int{1, groups, channels / groups, 1}
+	shape, given := []int{1, groups, channels / groups, 1}, weight
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
 	grouped := Reshape(s, packedImage(s, self), []int{self.Size(0), groups, channels / groups, strides.Count(self.Shape()[2:])})
-	result, _, _ := standardizer{dims: []int{2, 3}, eps: eps}.apply(s, grouped, weight, bias)
+	result, _, _ := standardizer{dims: []int{2, 3}, eps: eps}.apply(s, grouped, weight, bias, given)
 	return Reshape(s, result, self.Shape())
 }
 

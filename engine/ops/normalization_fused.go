@@ -47,7 +47,7 @@ func (z standardizer) fusedForward(s *Scope, n device.Normalization, self, weigh
 }
 
 // fusedBackward takes the shape of the parameters, and gives gradients that have no history.
-func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int) {
+func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int, weight *Tensor) {
 	self, stride := b.Saved(0), n.Stride()
 	var out *Tensor
 	if b.Needs(0) {
@@ -57,15 +57,15 @@ func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, paramet
 	weights, biases := s.Empty(shape, self.Options()), s.Empty(shape, self.Options())
 	launchLayer(s, "normalize_gradient", 3, func(k device.Layers, c *device.Context, o layerOperands) {
 		k.NormalizeGradient(c, o[0], o[1], o[2], o[3], placed(n, o[4:]))
-	}, out, weights, biases, s.Contiguous(b.Grad(0)), b.Saved(2), b.Saved(3), self, b.Saved(1))
+	}, out, weights, biases, s.Contiguous(b.Grad(0)), b.Saved(2), b.Saved(3), self, weight)
 	b.Set(0, out)
 	b.Set(1, weights)
 	b.Set(2, biases)
 }
 
 // savedAsLaidOut reports whether the saved tensors still fit the kernel. A leaf may have been given other data.
-func savedAsLaidOut(b *engine.Backward, n device.Normalization) bool {
-	self, weight := b.Saved(0), b.Saved(1)
+func savedAsLaidOut(b *engine.Backward, n device.Normalization, weight *Tensor) bool {
+	self := b.Saved(0)
 	return fuses(b.Saved(2), self, weight) && self.IsContiguous() && self.Numel() == strides.Count(n.In.Shape) &&
 		(weight == nil || weight.IsContiguous() && weight.Numel() == n.Groups*n.In.Shape[2])
 }

@@ -33,7 +33,8 @@ func draw(s *Scope, t *Tensor, what device.Draw, g *engine.Generator) *Tensor {
 
 func uniformImpl(s *Scope, self *Tensor, from, to float64, g *engine.Generator) {
 	if self.DType().IsComplex() {
-		self = ViewAsReal(s, self)
+		inPairs(s, self, func(pairs *Tensor) { uniformImpl(s, pairs, from, to, g) })
+		return
 	}
 	requireFloat(self.DType())
 	if limit := self.DType().Largest(); !(from <= to && -limit <= from && to <= limit && to-from <= limit) {
@@ -57,7 +58,7 @@ func drawNormal(s *Scope, t *Tensor, mean, std float64, g *engine.Generator) *Te
 	}
 	if t.DType().IsComplex() {
 		// Each part has half the variance.
-		drawNormal(s, ViewAsReal(s, t), mean, std/math.Sqrt2, g)
+		inPairs(s, t, func(pairs *Tensor) { drawNormal(s, pairs, mean, std/math.Sqrt2, g) })
 		return t
 	}
 	return draw(s, t, device.Draw{Distribution: device.Normal, A: mean, B: std}, g)

@@ -17,6 +17,8 @@ type recurrence struct {
 	kind    device.Cell
 	sizes   []int
 	reverse bool
+	// padded is set for a layer's sequences of one length, as opposed to packed ones or a cell's step.
+	padded bool
 }
 
 // recurrent holds a layer's tensors. The cell state and the biases may be nil.
@@ -26,7 +28,7 @@ func (x recurrent) list() []*Tensor {
 	return []*Tensor{x.data, x.hidden, x.cell, x.inputWeight, x.hiddenWeight, x.inputBias, x.hiddenBias}
 }
 
-func recurImpl(s *Scope, mode string, data *Tensor, sizes []int, reverse bool, hidden, cell, inputWeight, hiddenWeight, inputBias, hiddenBias, projection *Tensor) []*Tensor {
+func recurImpl(s *Scope, mode string, data *Tensor, sizes []int, reverse bool, hidden, cell, inputWeight, hiddenWeight, inputBias, hiddenBias, projection *Tensor, padded bool) []*Tensor {
 	kind, known := cellKinds[mode]
 	if !known || (kind == device.LSTM) != (cell != nil) {
 		panic(errs.New(errs.Value, "%q is not a recurrent layer with these states", mode))
@@ -42,7 +44,7 @@ func recurImpl(s *Scope, mode string, data *Tensor, sizes []int, reverse bool, h
 	if total != data.Size(0) || len(sizes) == 0 {
 		panic(errs.New(errs.Runtime, "the batch sizes %s don't add up to the data's %d rows", strides.Format(sizes), data.Size(0)))
 	}
-	r, x := recurrence{kind, slices.Clone(sizes), reverse}, recurrent{data, hidden, cell, inputWeight, hiddenWeight, inputBias, hiddenBias}
+	r, x := recurrence{kind, slices.Clone(sizes), reverse, padded}, recurrent{data, hidden, cell, inputWeight, hiddenWeight, inputBias, hiddenBias}
 	if projection == nil && r.fits(x) {
 		return r.fused(s, x)
 	}
@@ -143,8 +145,13 @@ func (r recurrence) fused(s *Scope, x recurrent) []*Tensor {
 	}, results[0], results[1], cell, gates, before, kept, s.Contiguous(x.hiddenWeight), contiguousIfGiven(s, x.hiddenBias))
 	if node != nil {
 		node.Attach(results...)
+		// Only there does PyTorch's backward pass see a weight's new data: elsewhere it saves views.
+		save := node.SaveData
+		if r.kind == device.LSTM && r.padded && x.data.DType() == dtype.Float32 && x.data.Device().IsCPU() {
+			save = node.Save
+		}
 		for slot, t := range append(inputs, gates, before, kept) {
-			node.SaveData(slot, t)
+			save(slot, t)
 		}
 		node.Backward = r.backward
 	}

@@ -88,8 +88,15 @@ func recordThresholdBackward(s *Scope, to destination, upstream *Tensor, self *T
 func Threshold(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scalar) *Tensor {
 	call := s.Enter("threshold")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := MaskedFill(s, self, Le(s, self, s.Number(threshold)), s.Number(value))
 	call.NameNode(result, "ThresholdBackward0")
+	if whole != nil {
+		result = whole.End(s, "ThresholdBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -97,7 +104,10 @@ func Threshold(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scala
 // ThresholdInPlace is [Threshold] with the result stored in self.
 func ThresholdInPlace(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scalar) *Tensor {
 	call := s.Enter("threshold_")
-	assign(s, self, Threshold(s, stable(s, self), threshold, value))
+	unchanged := stable(s, self)
+	if result := Threshold(s, unchanged, threshold, value); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -427,7 +437,10 @@ func Selu(s *Scope, self *Tensor) *Tensor {
 // SeluInPlace is [Selu] with the result stored in self.
 func SeluInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("selu_")
-	assign(s, self, Selu(s, stable(s, self)))
+	unchanged := stable(s, self)
+	if result := Selu(s, unchanged); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -446,7 +459,10 @@ func Celu(s *Scope, self *Tensor, alpha float64) *Tensor {
 // CeluInPlace is [Celu] with the result stored in self.
 func CeluInPlace(s *Scope, self *Tensor, alpha float64) *Tensor {
 	call := s.Enter("celu_")
-	assign(s, self, Celu(s, stable(s, self), alpha))
+	unchanged := stable(s, self)
+	if result := Celu(s, unchanged, alpha); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -643,8 +659,15 @@ func recordSiluBackward(s *Scope, to destination, upstream *Tensor, self *Tensor
 func Mish(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("mish")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := Mul(s, self, Tanh(s, Softplus(s, self, dtype.Int(1), dtype.Int(20))))
 	call.NameNode(result, "MishBackward0")
+	if whole != nil {
+		result = whole.End(s, "MishBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -652,7 +675,10 @@ func Mish(s *Scope, self *Tensor) *Tensor {
 // MishInPlace is [Mish] with the result stored in self.
 func MishInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("mish_")
-	assign(s, self, Mish(s, stable(s, self)))
+	unchanged := stable(s, self)
+	if result := Mish(s, unchanged); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -1131,8 +1157,15 @@ func recordSoftshrink(s *Scope, to destination, self *Tensor, lambd float64) *en
 func Glu(s *Scope, self *Tensor, dim int) *Tensor {
 	call := s.Enter("glu")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := gluImpl(s, self, dim)
 	call.NameNode(result, "GluBackward0")
+	if whole != nil {
+		result = whole.End(s, "GluBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -1181,8 +1214,15 @@ func recordGate(s *Scope, to destination, self *Tensor, logit *Tensor) *engine.N
 func Rrelu(s *Scope, self *Tensor, lower float64, upper float64, training bool, generator *engine.Generator) *Tensor {
 	call := s.Enter("rrelu")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := rreluImpl(s, self, lower, upper, training, generator)
 	call.NameNode(result, "RreluWithNoiseBackward0")
+	if whole != nil {
+		result = whole.End(s, "RreluWithNoiseBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -1190,7 +1230,10 @@ func Rrelu(s *Scope, self *Tensor, lower float64, upper float64, training bool, 
 // RreluInPlace is [Rrelu] with the result stored in self.
 func RreluInPlace(s *Scope, self *Tensor, lower float64, upper float64, training bool, generator *engine.Generator) *Tensor {
 	call := s.Enter("rrelu_")
-	assign(s, self, Rrelu(s, stable(s, self), lower, upper, training, generator))
+	unchanged := stable(s, self)
+	if result := Rrelu(s, unchanged, lower, upper, training, generator); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -1208,7 +1251,10 @@ func AlphaDropout(s *Scope, self *Tensor, p float64, train bool) *Tensor {
 // AlphaDropoutInPlace is [AlphaDropout] with the result stored in self.
 func AlphaDropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor {
 	call := s.Enter("alpha_dropout_")
-	assign(s, self, AlphaDropout(s, stable(s, self), p, train))
+	unchanged := stable(s, self)
+	if result := AlphaDropout(s, unchanged, p, train); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -1225,7 +1271,10 @@ func FeatureAlphaDropout(s *Scope, self *Tensor, p float64, train bool) *Tensor 
 // FeatureAlphaDropoutInPlace is [FeatureAlphaDropout] with the result stored in self.
 func FeatureAlphaDropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor {
 	call := s.Enter("feature_alpha_dropout_")
-	assign(s, self, FeatureAlphaDropout(s, stable(s, self), p, train))
+	unchanged := stable(s, self)
+	if result := FeatureAlphaDropout(s, unchanged, p, train); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

@@ -229,7 +229,10 @@ func DivMode(s *Scope, self *Tensor, other *Tensor, roundingMode string) *Tensor
 // DivModeInPlace is [DivMode] with the result stored in self.
 func DivModeInPlace(s *Scope, self *Tensor, other *Tensor, roundingMode string) *Tensor {
 	call := s.Enter("div_")
-	assign(s, self, DivMode(s, stable(s, self, other), other, roundingMode))
+	unchanged := stable(s, self, other)
+	if result := DivMode(s, unchanged, other, roundingMode); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -898,7 +901,10 @@ func Clamp(s *Scope, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tensor {
 // ClampInPlace is [Clamp] with the result stored in self.
 func ClampInPlace(s *Scope, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tensor {
 	call := s.Enter("clamp_")
-	assign(s, self, Clamp(s, stable(s, self, minArg, maxArg), minArg, maxArg))
+	unchanged := stable(s, self, minArg, maxArg)
+	if result := Clamp(s, unchanged, minArg, maxArg); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

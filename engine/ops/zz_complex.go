@@ -99,29 +99,29 @@ func Real(s *Scope, self *Tensor) *Tensor {
 func Imag(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("imag")
 	engine.Require(self)
-	result := Select(s, ViewAsReal(s, self), -1, 1)
+	result := imagImpl(s, self)
 	call.Leave(result)
 	return result
 }
 
-// Conj: The complex conjugate. A real tensor is its own.
+// Conj: A view of the complex conjugate. A real tensor is its own.
 func Conj(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("conj")
-	if engine.AnySparse(self) {
-		result := mapValues(s, self, false, func(values *Tensor) *Tensor { return Conj(s, values) })
-		call.Leave(result)
-		return result
-	}
+	engine.AnySparse(self)
 	result := conjImpl(s, self)
 	call.Leave(result)
 	return result
 }
 
-// ConjPhysical: The same as conj.
+// ConjPhysical: The complex conjugate, in new memory. A real tensor is its own.
 func ConjPhysical(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("conj_physical")
-	engine.Require(self)
-	result := Conj(s, self)
+	if engine.AnySparse(self) {
+		result := mapValues(s, self, false, func(values *Tensor) *Tensor { return ConjPhysical(s, values) })
+		call.Leave(result)
+		return result
+	}
+	result := conjPhysicalImpl(s, self)
 	call.Leave(result)
 	return result
 }
@@ -129,7 +129,10 @@ func ConjPhysical(s *Scope, self *Tensor) *Tensor {
 // ConjPhysicalInPlace is [ConjPhysical] with the result stored in self.
 func ConjPhysicalInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("conj_physical_")
-	assign(s, self, ConjPhysical(s, stable(s, self)))
+	unchanged := stable(s, self)
+	if result := ConjPhysical(s, unchanged); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -144,16 +147,25 @@ func ConjPhysicalOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 	return resultOut
 }
 
-// ResolveConj: Self, since no tensor is conjugated or negated lazily.
+// ResolveConj: Self, or if that is a conjugate view, a copy that is not.
 func ResolveConj(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("resolve_conj")
-	engine.Require(self)
-	result := self
+	engine.AnySparse(self)
+	result := resolveConjImpl(s, self)
 	call.Leave(result)
 	return result
 }
 
-// Adjoint: The conjugate transpose of the last two dimensions.
+// ResolveNeg: Self, or if that is a negative view, a copy that is not.
+func ResolveNeg(s *Scope, self *Tensor) *Tensor {
+	call := s.Enter("resolve_neg")
+	engine.AnySparse(self)
+	result := resolveNegImpl(s, self)
+	call.Leave(result)
+	return result
+}
+
+// Adjoint: A view of the conjugate transpose of the last two dimensions.
 func Adjoint(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("adjoint")
 	engine.Require(self)
@@ -162,7 +174,7 @@ func Adjoint(s *Scope, self *Tensor) *Tensor {
 	return result
 }
 
-// MH: The conjugate transpose of the last two dimensions.
+// MH: A view of the conjugate transpose of the last two dimensions.
 func MH(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("mH")
 	engine.Require(self)
@@ -171,7 +183,7 @@ func MH(s *Scope, self *Tensor) *Tensor {
 	return result
 }
 
-// H: The conjugate transpose of a matrix.
+// H: A view of the conjugate transpose of a matrix.
 func H(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("H")
 	engine.Require(self)

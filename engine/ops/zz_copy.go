@@ -205,7 +205,10 @@ func Tril(s *Scope, self *Tensor, diagonal int) *Tensor {
 // TrilInPlace is [Tril] with the result stored in self.
 func TrilInPlace(s *Scope, self *Tensor, diagonal int) *Tensor {
 	call := s.Enter("tril_")
-	assign(s, self, Tril(s, stable(s, self), diagonal))
+	unchanged := stable(s, self)
+	if result := Tril(s, unchanged, diagonal); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -249,7 +252,10 @@ func Triu(s *Scope, self *Tensor, diagonal int) *Tensor {
 // TriuInPlace is [Triu] with the result stored in self.
 func TriuInPlace(s *Scope, self *Tensor, diagonal int) *Tensor {
 	call := s.Enter("triu_")
-	assign(s, self, Triu(s, stable(s, self), diagonal))
+	unchanged := stable(s, self)
+	if result := Triu(s, unchanged, diagonal); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

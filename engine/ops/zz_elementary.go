@@ -331,7 +331,10 @@ func Logit(s *Scope, self *Tensor, eps *float64) *Tensor {
 // LogitInPlace is [Logit] with the result stored in self.
 func LogitInPlace(s *Scope, self *Tensor, eps *float64) *Tensor {
 	call := s.Enter("logit_")
-	assign(s, self, Logit(s, stable(s, self), eps))
+	unchanged := stable(s, self)
+	if result := Logit(s, unchanged, eps); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -508,7 +511,10 @@ func FloatPower(s *Scope, self *Tensor, exponent *Tensor) *Tensor {
 // FloatPowerInPlace is [FloatPower] with the result stored in self.
 func FloatPowerInPlace(s *Scope, self *Tensor, exponent *Tensor) *Tensor {
 	call := s.Enter("float_power_")
-	assign(s, self, FloatPower(s, stable(s, self, exponent), exponent))
+	unchanged := stable(s, self, exponent)
+	if result := FloatPower(s, unchanged, exponent); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

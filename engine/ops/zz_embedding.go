@@ -20,7 +20,7 @@ func divideGradientOp(s *Scope, self *Tensor, divisor *Tensor) *Tensor {
 	call := s.Enter("divide_gradient")
 	engine.Require(self, divisor)
 	var node *engine.Node
-	if s.Tracks(self) {
+	if s.TracksFirst(1, self, divisor) {
 		node = recordDivideGradient(s, destination{}, self, divisor)
 	}
 	s.SetGradEnabled(false)

@@ -123,7 +123,10 @@ func NanToNum(s *Scope, self *Tensor, nan *float64, posinf *float64, neginf *flo
 // NanToNumInPlace is [NanToNum] with the result stored in self.
 func NanToNumInPlace(s *Scope, self *Tensor, nan *float64, posinf *float64, neginf *float64) *Tensor {
 	call := s.Enter("nan_to_num_")
-	assign(s, self, NanToNum(s, stable(s, self), nan, posinf, neginf))
+	unchanged := stable(s, self)
+	if result := NanToNum(s, unchanged, nan, posinf, neginf); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -188,7 +191,10 @@ func Nextafter(s *Scope, self *Tensor, other *Tensor) *Tensor {
 // NextafterInPlace is [Nextafter] with the result stored in self.
 func NextafterInPlace(s *Scope, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("nextafter_")
-	assign(s, self, Nextafter(s, stable(s, self, other), other))
+	unchanged := stable(s, self, other)
+	if result := Nextafter(s, unchanged, other); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

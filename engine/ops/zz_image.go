@@ -10,7 +10,14 @@ import (
 func Pad(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Tensor {
 	call := s.Enter("pad")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := padImpl(s, self, pad, mode, value)
+	if whole != nil {
+		result = whole.End(s, "PadBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -19,7 +26,14 @@ func Pad(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Tensor
 func Interpolate(s *Scope, self *Tensor, size []int, scales []float64, mode string, alignCorners bool, antialias bool) *Tensor {
 	call := s.Enter("interpolate")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := interpolateImpl(s, self, size, scales, mode, alignCorners, antialias)
+	if whole != nil {
+		result = whole.End(s, "UpsampleBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -55,8 +69,15 @@ func AffineGridGenerator(s *Scope, theta *Tensor, size []int, alignCorners bool)
 func PixelShuffle(s *Scope, self *Tensor, upscaleFactor int) *Tensor {
 	call := s.Enter("pixel_shuffle")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := pixelShuffleImpl(s, self, upscaleFactor)
 	call.NameNode(result, "PixelShuffleBackward0")
+	if whole != nil {
+		result = whole.End(s, "PixelShuffleBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -65,8 +86,15 @@ func PixelShuffle(s *Scope, self *Tensor, upscaleFactor int) *Tensor {
 func PixelUnshuffle(s *Scope, self *Tensor, downscaleFactor int) *Tensor {
 	call := s.Enter("pixel_unshuffle")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := pixelUnshuffleImpl(s, self, downscaleFactor)
 	call.NameNode(result, "PixelUnshuffleBackward0")
+	if whole != nil {
+		result = whole.End(s, "PixelUnshuffleBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -75,8 +103,15 @@ func PixelUnshuffle(s *Scope, self *Tensor, downscaleFactor int) *Tensor {
 func ChannelShuffle(s *Scope, self *Tensor, groups int) *Tensor {
 	call := s.Enter("channel_shuffle")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := channelShuffleImpl(s, self, groups)
 	call.NameNode(result, "ChannelShuffleBackward0")
+	if whole != nil {
+		result = whole.End(s, "ChannelShuffleBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }

@@ -12,7 +12,7 @@ func Gather(s *Scope, self *Tensor, dim int, index *Tensor, sparseGrad bool) *Te
 	call := s.Enter("gather")
 	engine.Require(self, index)
 	var node *engine.Node
-	if s.Tracks(self) {
+	if s.TracksFirst(1, self, index) {
 		node = recordGather(s, destination{}, self, dim, index, sparseGrad)
 	}
 	s.SetGradEnabled(false)
@@ -53,7 +53,7 @@ func gatherClassesOp(s *Scope, self *Tensor, index *Tensor) *Tensor {
 	call := s.Enter("gather_classes")
 	engine.Require(self, index)
 	var node *engine.Node
-	if s.Tracks(self) {
+	if s.TracksFirst(1, self, index) {
 		node = recordGatherClasses(s, destination{}, self, index)
 	}
 	s.SetGradEnabled(false)
@@ -84,7 +84,7 @@ func ScatterInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor)
 	call := s.Enter("scatter_")
 	engine.Require(self, index, src)
 	var node *engine.Node
-	if s.Tracks(self, src) {
+	if s.TracksFirst(2, self, src, index) {
 		node = recordScatter(s, inPlace(self), self, dim, index, src)
 	}
 	s.BeginWrite(self, node)
@@ -147,7 +147,10 @@ func ScatterValue(s *Scope, self *Tensor, dim int, index *Tensor, value dtype.Sc
 // ScatterValueInPlace is [ScatterValue] with the result stored in self.
 func ScatterValueInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value dtype.Scalar) *Tensor {
 	call := s.Enter("scatter_")
-	assign(s, self, ScatterValue(s, stable(s, self, index), dim, index, value))
+	unchanged := stable(s, self, index)
+	if result := ScatterValue(s, unchanged, dim, index, value); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -167,7 +170,7 @@ func ScatterAddInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tens
 	call := s.Enter("scatter_add_")
 	engine.Require(self, index, src)
 	var node *engine.Node
-	if s.Tracks(self, src) {
+	if s.TracksFirst(2, self, src, index) {
 		node = recordScatterAdd(s, inPlace(self), self, dim, index, src)
 	}
 	s.BeginWrite(self, node)
@@ -226,7 +229,7 @@ func IndexSelect(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 		return result
 	}
 	var node *engine.Node
-	if s.Tracks(self) {
+	if s.TracksFirst(1, self, index) {
 		node = recordIndexSelect(s, destination{}, self, dim, index)
 	}
 	s.SetGradEnabled(false)
@@ -267,7 +270,7 @@ func IndexAddInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Ten
 	call := s.Enter("index_add_")
 	engine.Require(self, index, source)
 	var node *engine.Node
-	if s.Tracks(self, source) {
+	if s.TracksFirst(2, self, source, index) {
 		node = recordIndexAdd(s, inPlace(self), self, dim, index, source, alpha)
 	}
 	s.BeginWrite(self, node)
@@ -322,7 +325,7 @@ func IndexCopyInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Te
 	call := s.Enter("index_copy_")
 	engine.Require(self, index, source)
 	var node *engine.Node
-	if s.Tracks(self, source) {
+	if s.TracksFirst(2, self, source, index) {
 		node = recordIndexCopy(s, inPlace(self), self, dim, index, source)
 	}
 	s.BeginWrite(self, node)
@@ -378,7 +381,7 @@ func IndexFillInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value *Ten
 	call := s.Enter("index_fill_")
 	engine.Require(self, index, value)
 	var node *engine.Node
-	if s.Tracks(self, value) {
+	if s.TracksFirst(2, self, value, index) {
 		node = recordIndexFill(s, inPlace(self), self, dim, index, value)
 	}
 	s.BeginFill(self, node)
@@ -490,7 +493,7 @@ func Embedding(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int) *Tenso
 	call := s.Enter("embedding")
 	engine.Require(weight, indices)
 	var node *engine.Node
-	if s.Tracks(weight) {
+	if s.TracksFirst(1, weight, indices) {
 		node = recordEmbedding(s, destination{}, weight, indices, paddingIdx)
 	}
 	s.SetGradEnabled(false)

@@ -373,7 +373,7 @@ func pseudoinverseOp(s *Scope, self *Tensor, left *Tensor, right *Tensor) *Tenso
 	call := s.Enter("pseudoinverse")
 	engine.Require(self, left, right)
 	var node *engine.Node
-	if s.Tracks(self) {
+	if s.TracksFirst(1, self, left, right) {
 		node = recordPseudoinverse(s, destination{}, self, left, right)
 	}
 	s.SetGradEnabled(false)

@@ -472,7 +472,7 @@ func solveFactoredOp(s *Scope, self *Tensor, bArg *Tensor, lU *Tensor, pivots *T
 	call := s.Enter("solve_factored")
 	engine.Require(self, bArg, lU, pivots)
 	var node *engine.Node
-	if s.Tracks(self, bArg) {
+	if s.TracksFirst(2, self, bArg, lU, pivots) {
 		node = recordSolveFactored(s, destination{}, self, bArg, lU, pivots, flipped)
 	}
 	s.SetGradEnabled(false)
@@ -872,7 +872,7 @@ func LinalgLdlSolve(s *Scope, lD *Tensor, pivots *Tensor, bArg *Tensor, hermitia
 	call := s.Enter("linalg_ldl_solve")
 	engine.Require(lD, pivots, bArg)
 	var node *engine.Node
-	if s.Tracks(lD, bArg) {
+	if s.TracksFirst(2, lD, bArg, pivots) {
 		node = recordLinalgLdlSolve(s, destination{}, lD, pivots, bArg, hermitian)
 	}
 	s.SetGradEnabled(false)

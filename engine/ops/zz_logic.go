@@ -451,7 +451,7 @@ func chooseTo(s *Scope, to destination, condition *Tensor, self *Tensor, other *
 	call := s.Enter("choose")
 	engine.Require(condition, self, other)
 	var node *engine.Node
-	if s.Tracks(self, other) {
+	if s.TracksFirst(2, self, other, condition) {
 		node = recordChoose(s, to, condition, self, other)
 	}
 	result := to.pointwise(s, node, device.KernelChoose, 0, []*Tensor{condition, self, other})

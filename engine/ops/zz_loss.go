@@ -12,8 +12,15 @@ import (
 func MseLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 	call := s.Enter("mse_loss")
 	engine.Require(self, target)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self, &target)
+	}
 	result := reduceLoss(s, squaredErrorOp(s, self, target), reduction)
 	call.NameNode(result, "MseLossBackward0")
+	if whole != nil {
+		result = whole.End(s, "MseLossBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -119,8 +126,15 @@ func L1Loss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 func SmoothL1Loss(s *Scope, self *Tensor, target *Tensor, reduction string, beta float64) *Tensor {
 	call := s.Enter("smooth_l1_loss")
 	engine.Require(self, target)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self, &target)
+	}
 	result := smoothL1LossImpl(s, self, target, reduction, beta)
 	call.NameNode(result, "SmoothL1LossBackward0")
+	if whole != nil {
+		result = whole.End(s, "SmoothL1LossBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -161,8 +175,15 @@ func recordSmoothAbs(s *Scope, to destination, self *Tensor, beta float64) *engi
 func BinaryCrossEntropy(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction string) *Tensor {
 	call := s.Enter("binary_cross_entropy")
 	engine.Require(self, target)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self, &target)
+	}
 	result := binaryCrossEntropyImpl(s, self, target, weight, reduction)
 	call.NameNode(result, "BinaryCrossEntropyBackward0")
+	if whole != nil {
+		result = whole.End(s, "BinaryCrossEntropyBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -211,8 +232,15 @@ func recordLogLoss(s *Scope, to destination, self *Tensor, target *Tensor) *engi
 func BinaryCrossEntropyWithLogits(s *Scope, self *Tensor, target *Tensor, weight *Tensor, posWeight *Tensor, reduction string) *Tensor {
 	call := s.Enter("binary_cross_entropy_with_logits")
 	engine.Require(self, target)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self, &target)
+	}
 	result := binaryCrossEntropyWithLogitsImpl(s, self, target, weight, posWeight, reduction)
 	call.NameNode(result, "BinaryCrossEntropyWithLogitsBackward0")
+	if whole != nil {
+		result = whole.End(s, "BinaryCrossEntropyWithLogitsBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -221,8 +249,15 @@ func BinaryCrossEntropyWithLogits(s *Scope, self *Tensor, target *Tensor, weight
 func NllLoss(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction string, ignoreIndex int) *Tensor {
 	call := s.Enter("nll_loss")
 	engine.Require(self, target)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := nllLossImpl(s, self, target, weight, reduction, ignoreIndex)
 	call.NameNode(result, "NllLossBackward0")
+	if whole != nil {
+		result = whole.End(s, "NllLossBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -240,8 +275,15 @@ func CrossEntropy(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduct
 func HuberLoss(s *Scope, self *Tensor, target *Tensor, reduction string, delta float64) *Tensor {
 	call := s.Enter("huber_loss")
 	engine.Require(self, target)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self, &target)
+	}
 	result := huberLossImpl(s, self, target, reduction, delta)
 	call.NameNode(result, "HuberLossBackward0")
+	if whole != nil {
+		result = whole.End(s, "HuberLossBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }

@@ -11,8 +11,15 @@ import (
 func SoftMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 	call := s.Enter("soft_margin_loss")
 	engine.Require(self, target)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := softMarginLossImpl(s, self, target, reduction)
 	call.NameNode(result, "SoftMarginLossBackward0")
+	if whole != nil {
+		result = whole.End(s, "SoftMarginLossBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -57,7 +64,14 @@ func TripletMarginLoss(s *Scope, anchor *Tensor, positive *Tensor, negative *Ten
 func MultiMarginLoss(s *Scope, self *Tensor, target *Tensor, p int, margin float64, weight *Tensor, reduction string) *Tensor {
 	call := s.Enter("multi_margin_loss")
 	engine.Require(self, target)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := multiMarginLossImpl(s, self, target, p, margin, weight, reduction)
+	if whole != nil {
+		result = whole.End(s, "MultiMarginLossBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -66,7 +80,14 @@ func MultiMarginLoss(s *Scope, self *Tensor, target *Tensor, p int, margin float
 func MultilabelMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 	call := s.Enter("multilabel_margin_loss")
 	engine.Require(self, target)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := multilabelMarginLossImpl(s, self, target, reduction)
+	if whole != nil {
+		result = whole.End(s, "MultilabelMarginLossBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }

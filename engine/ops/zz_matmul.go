@@ -131,7 +131,10 @@ func Addmm(s *Scope, self *Tensor, mat1 *Tensor, mat2 *Tensor, beta dtype.Scalar
 // AddmmInPlace is [Addmm] with the result stored in self.
 func AddmmInPlace(s *Scope, self *Tensor, mat1 *Tensor, mat2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("addmm_")
-	assign(s, self, Addmm(s, stable(s, self, mat1, mat2), mat1, mat2, beta, alpha))
+	unchanged := stable(s, self, mat1, mat2)
+	if result := Addmm(s, unchanged, mat1, mat2, beta, alpha); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -189,7 +192,10 @@ func Baddbmm(s *Scope, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.
 // BaddbmmInPlace is [Baddbmm] with the result stored in self.
 func BaddbmmInPlace(s *Scope, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("baddbmm_")
-	assign(s, self, Baddbmm(s, stable(s, self, batch1, batch2), batch1, batch2, beta, alpha))
+	unchanged := stable(s, self, batch1, batch2)
+	if result := Baddbmm(s, unchanged, batch1, batch2, beta, alpha); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -237,8 +243,13 @@ func Mv(s *Scope, self *Tensor, vec *Tensor) *Tensor {
 		call.Leave(result)
 		return result
 	}
+	var node *engine.Node
+	if s.Tracks(self, vec) {
+		node = recordMv(s, destination{}, self, vec)
+	}
+	s.SetGradEnabled(false)
 	result := mvImpl(s, self, vec)
-	call.NameNode(result, "MvBackward0")
+	node.Attach(result)
 	call.Leave(result)
 	return result
 }
@@ -253,12 +264,39 @@ func MvOut(s *Scope, resultOut *Tensor, self *Tensor, vec *Tensor) *Tensor {
 	return resultOut
 }
 
+func recordMv(s *Scope, to destination, self *Tensor, vec *Tensor) *engine.Node {
+	node := s.NewNode("MvBackward0", self, vec)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, vec))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			vec := b.Saved(1)
+			b.Set(0, Outer(s, b.Grad(0), vec))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, Mv(s, T(s, self), b.Grad(0)))
+		}
+	}
+	return node
+}
+
 // Dot: The inner product of two vectors.
 func Dot(s *Scope, self *Tensor, tensor *Tensor) *Tensor {
 	call := s.Enter("dot")
 	engine.Require(self, tensor)
+	var node *engine.Node
+	if s.Tracks(self, tensor) {
+		node = recordDot(s, destination{}, self, tensor)
+	}
+	s.SetGradEnabled(false)
 	result := dotImpl(s, self, tensor)
-	call.NameNode(result, "DotBackward0")
+	node.Attach(result)
 	call.Leave(result)
 	return result
 }
@@ -271,6 +309,28 @@ func DotOut(s *Scope, resultOut *Tensor, self *Tensor, tensor *Tensor) *Tensor {
 	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func recordDot(s *Scope, to destination, self *Tensor, tensor *Tensor) *engine.Node {
+	node := s.NewNode("DotBackward0", self, tensor)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, tensor))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			tensor := b.Saved(1)
+			b.Set(0, Mul(s, b.Grad(0), tensor))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, Mul(s, b.Grad(0), self))
+		}
+	}
+	return node
 }
 
 // Outer: The matrix of the products of each element of self with each of vec2.
@@ -357,7 +417,7 @@ func recordAffine(s *Scope, to destination, self *Tensor, weight *Tensor, bias *
 	node := s.NewNode("AddmmBackward0", self, weight, bias)
 	node.Holomorphic = true
 	if node.Needs(1) {
-		node.SaveData(0, to.before(s, self))
+		node.Save(0, to.before(s, self))
 	}
 	if node.Needs(0) {
 		node.SaveData(1, to.before(s, weight))

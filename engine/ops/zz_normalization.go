@@ -12,8 +12,15 @@ import (
 func BatchNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningMean *Tensor, runningVar *Tensor, training bool, momentum float64, eps float64, cudnnEnabled bool) *Tensor {
 	call := s.Enter("batch_norm")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self, &weight, &bias)
+	}
 	result := normalizeChannels(s, self, weight, bias, runningMean, runningVar, training, true, momentum, eps)
 	call.NameNode(result, "NativeBatchNormBackward0")
+	if whole != nil {
+		result = whole.End(s, "NativeBatchNormBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -23,6 +30,9 @@ func InstanceNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningM
 	call := s.Enter("instance_norm")
 	engine.Require(self)
 	result := normalizeChannels(s, self, weight, bias, runningMean, runningVar, useInputStats, false, momentum, eps)
+	if s.WholeNodes {
+		result = viewedFromOneSample(s, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -31,8 +41,15 @@ func InstanceNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningM
 func LayerNorm(s *Scope, self *Tensor, normalizedShape []int, weight *Tensor, bias *Tensor, eps float64, cudnnEnable bool) *Tensor {
 	call := s.Enter("layer_norm")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self, &weight, &bias)
+	}
 	result := layerNormImpl(s, self, normalizedShape, weight, bias, eps, cudnnEnable)
 	call.NameNode(result, "NativeLayerNormBackward0")
+	if whole != nil {
+		result = whole.End(s, "NativeLayerNormBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -50,7 +67,14 @@ func RmsNorm(s *Scope, self *Tensor, normalizedShape []int, weight *Tensor, eps 
 func GroupNorm(s *Scope, self *Tensor, numGroups int, weight *Tensor, bias *Tensor, eps float64, cudnnEnabled bool) *Tensor {
 	call := s.Enter("group_norm")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self, &weight, &bias)
+	}
 	result := groupNormImpl(s, self, numGroups, weight, bias, eps, cudnnEnabled)
+	if whole != nil {
+		result = whole.End(s, "NativeGroupNormBackward0", 3, result)
+	}
 	call.Leave(result)
 	return result
 }

@@ -143,7 +143,10 @@ func Addmv(s *Scope, self *Tensor, mat *Tensor, vec *Tensor, beta dtype.Scalar, 
 // AddmvInPlace is [Addmv] with the result stored in self.
 func AddmvInPlace(s *Scope, self *Tensor, mat *Tensor, vec *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("addmv_")
-	assign(s, self, Addmv(s, stable(s, self, mat, vec), mat, vec, beta, alpha))
+	unchanged := stable(s, self, mat, vec)
+	if result := Addmv(s, unchanged, mat, vec, beta, alpha); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -171,7 +174,10 @@ func Addr(s *Scope, self *Tensor, vec1 *Tensor, vec2 *Tensor, beta dtype.Scalar,
 // AddrInPlace is [Addr] with the result stored in self.
 func AddrInPlace(s *Scope, self *Tensor, vec1 *Tensor, vec2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("addr_")
-	assign(s, self, Addr(s, stable(s, self, vec1, vec2), vec1, vec2, beta, alpha))
+	unchanged := stable(s, self, vec1, vec2)
+	if result := Addr(s, unchanged, vec1, vec2, beta, alpha); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -199,7 +205,10 @@ func Addbmm(s *Scope, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.S
 // AddbmmInPlace is [Addbmm] with the result stored in self.
 func AddbmmInPlace(s *Scope, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("addbmm_")
-	assign(s, self, Addbmm(s, stable(s, self, batch1, batch2), batch1, batch2, beta, alpha))
+	unchanged := stable(s, self, batch1, batch2)
+	if result := Addbmm(s, unchanged, batch1, batch2, beta, alpha); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

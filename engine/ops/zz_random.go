@@ -97,7 +97,7 @@ func BernoulliEachInPlace(s *Scope, self *Tensor, p *Tensor, generator *engine.G
 	call := s.Enter("bernoulli_")
 	engine.Require(self, p)
 	var node *engine.Node
-	if s.Tracks(self) {
+	if s.TracksFirst(1, self, p) {
 		node = recordBernoulliEach(s, inPlace(self), self, p, generator)
 	}
 	s.BeginWrite(self, node)
@@ -503,7 +503,10 @@ func Dropout(s *Scope, self *Tensor, p float64, train bool) *Tensor {
 // DropoutInPlace is [Dropout] with the result stored in self.
 func DropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor {
 	call := s.Enter("dropout_")
-	assign(s, self, Dropout(s, stable(s, self), p, train))
+	unchanged := stable(s, self)
+	if result := Dropout(s, unchanged, p, train); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -517,7 +520,7 @@ func keepScaledTo(s *Scope, to destination, self *Tensor, kept *Tensor, factor f
 	call := s.Enter("keep_scaled")
 	engine.Require(self, kept)
 	var node *engine.Node
-	if s.Tracks(self) {
+	if s.TracksFirst(1, self, kept) {
 		node = recordKeepScaled(s, to, self, kept, factor)
 	}
 	result := to.pointwise(s, node, device.KernelKeepScaled, ruleFloatOnly, []*Tensor{self, kept}, dtype.Float(factor))
@@ -552,7 +555,10 @@ func FeatureDropout(s *Scope, self *Tensor, p float64, train bool) *Tensor {
 // FeatureDropoutInPlace is [FeatureDropout] with the result stored in self.
 func FeatureDropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor {
 	call := s.Enter("feature_dropout_")
-	assign(s, self, FeatureDropout(s, stable(s, self), p, train))
+	unchanged := stable(s, self)
+	if result := FeatureDropout(s, unchanged, p, train); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

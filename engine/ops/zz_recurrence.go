@@ -7,10 +7,10 @@ import (
 )
 
 // Recur: Internal: one layer over packed sequences. Returns its packed output, and then the last states.
-func Recur(s *Scope, mode string, data *Tensor, batchSizes []int, reverse bool, hidden *Tensor, cell *Tensor, weightIh *Tensor, weightHh *Tensor, biasIh *Tensor, biasHh *Tensor, weightHr *Tensor) []*Tensor {
+func Recur(s *Scope, mode string, data *Tensor, batchSizes []int, reverse bool, hidden *Tensor, cell *Tensor, weightIh *Tensor, weightHh *Tensor, biasIh *Tensor, biasHh *Tensor, weightHr *Tensor, padded bool) []*Tensor {
 	call := s.Enter("_recur")
 	engine.Require(data, hidden, weightIh, weightHh)
-	result := recurImpl(s, mode, data, batchSizes, reverse, hidden, cell, weightIh, weightHh, biasIh, biasHh, weightHr)
+	result := recurImpl(s, mode, data, batchSizes, reverse, hidden, cell, weightIh, weightHh, biasIh, biasHh, weightHr, padded)
 	call.Leave(result...)
 	return result
 }

@@ -25,7 +25,10 @@ func Cumsum(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 // CumsumInPlace is [Cumsum] with the result stored in self.
 func CumsumInPlace(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("cumsum_")
-	assign(s, self, Cumsum(s, stable(s, self), dim, dtypeArg))
+	unchanged := stable(s, self)
+	if result := Cumsum(s, unchanged, dim, dtypeArg); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -73,7 +76,10 @@ func Cumprod(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 // CumprodInPlace is [Cumprod] with the result stored in self.
 func CumprodInPlace(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("cumprod_")
-	assign(s, self, Cumprod(s, stable(s, self), dim, dtypeArg))
+	unchanged := stable(s, self)
+	if result := Cumprod(s, unchanged, dim, dtypeArg); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

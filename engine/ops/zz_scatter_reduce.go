@@ -20,7 +20,10 @@ func ScatterReduce(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, 
 // ScatterReduceInPlace is [ScatterReduce] with the result stored in self.
 func ScatterReduceInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, reduce string, includeSelf bool) *Tensor {
 	call := s.Enter("scatter_reduce_")
-	assign(s, self, ScatterReduce(s, stable(s, self, index, src), dim, index, src, reduce, includeSelf))
+	unchanged := stable(s, self, index, src)
+	if result := ScatterReduce(s, unchanged, dim, index, src, reduce, includeSelf); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -47,7 +50,10 @@ func ScatterCombining(s *Scope, self *Tensor, dim int, index *Tensor, src *Tenso
 // ScatterCombiningInPlace is [ScatterCombining] with the result stored in self.
 func ScatterCombiningInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, reduce string) *Tensor {
 	call := s.Enter("scatter_")
-	assign(s, self, ScatterCombining(s, stable(s, self, index, src), dim, index, src, reduce))
+	unchanged := stable(s, self, index, src)
+	if result := ScatterCombining(s, unchanged, dim, index, src, reduce); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -74,7 +80,10 @@ func ScatterCombiningValue(s *Scope, self *Tensor, dim int, index *Tensor, value
 // ScatterCombiningValueInPlace is [ScatterCombiningValue] with the result stored in self.
 func ScatterCombiningValueInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value dtype.Scalar, reduce string) *Tensor {
 	call := s.Enter("scatter_")
-	assign(s, self, ScatterCombiningValue(s, stable(s, self, index), dim, index, value, reduce))
+	unchanged := stable(s, self, index)
+	if result := ScatterCombiningValue(s, unchanged, dim, index, value, reduce); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -102,7 +111,10 @@ func IndexReduce(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor,
 // IndexReduceInPlace is [IndexReduce] with the result stored in self.
 func IndexReduceInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor, reduce string, includeSelf bool) *Tensor {
 	call := s.Enter("index_reduce_")
-	assign(s, self, IndexReduce(s, stable(s, self, index, source), dim, index, source, reduce, includeSelf))
+	unchanged := stable(s, self, index, source)
+	if result := IndexReduce(s, unchanged, dim, index, source, reduce, includeSelf); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -122,7 +134,7 @@ func extremeRowsOp(s *Scope, self *Tensor, index *Tensor, source *Tensor, greate
 	call := s.Enter("extreme_rows")
 	engine.Require(self, index, source)
 	var node *engine.Node
-	if s.Tracks(self, source) {
+	if s.TracksFirst(2, self, source, index) {
 		node = recordExtremeRows(s, destination{}, self, index, source, greatest, includeSelf)
 	}
 	s.SetGradEnabled(false)

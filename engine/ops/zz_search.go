@@ -138,7 +138,7 @@ func Bincount(s *Scope, self *Tensor, weights *Tensor, minlength int) *Tensor {
 	call := s.Enter("bincount")
 	engine.Require(self)
 	var node *engine.Node
-	if s.Tracks(weights) {
+	if s.TracksFirst(1, weights, self) {
 		node = recordBincount(s, destination{}, self, weights, minlength)
 	}
 	s.SetGradEnabled(false)

@@ -119,7 +119,7 @@ func EmbeddingSparse(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int) 
 	call := s.Enter("embedding_sparse")
 	engine.Require(weight, indices)
 	var node *engine.Node
-	if s.Tracks(weight) {
+	if s.TracksFirst(1, weight, indices) {
 		node = recordEmbeddingSparse(s, destination{}, weight, indices, paddingIdx)
 	}
 	s.SetGradEnabled(false)
@@ -204,7 +204,7 @@ func scatterProductsOp(s *Scope, values *Tensor, dense *Tensor, rows *Tensor, co
 	call := s.Enter("scatter_products")
 	engine.Require(values, dense, rows, columns)
 	var node *engine.Node
-	if s.Tracks(values, dense) {
+	if s.TracksFirst(2, values, dense, rows, columns) {
 		node = recordScatterProducts(s, destination{}, values, dense, rows, columns, height)
 	}
 	s.SetGradEnabled(false)
@@ -252,7 +252,7 @@ func sampleProductsOp(s *Scope, left *Tensor, right *Tensor, rows *Tensor, colum
 	call := s.Enter("sample_products")
 	engine.Require(left, right, rows, columns)
 	var node *engine.Node
-	if s.Tracks(left, right) {
+	if s.TracksFirst(2, left, right, rows, columns) {
 		node = recordSampleProducts(s, destination{}, left, right, rows, columns)
 	}
 	s.SetGradEnabled(false)

@@ -148,7 +148,10 @@ func Mvlgamma(s *Scope, self *Tensor, p int) *Tensor {
 // MvlgammaInPlace is [Mvlgamma] with the result stored in self.
 func MvlgammaInPlace(s *Scope, self *Tensor, p int) *Tensor {
 	call := s.Enter("mvlgamma_")
-	assign(s, self, Mvlgamma(s, stable(s, self), p))
+	unchanged := stable(s, self)
+	if result := Mvlgamma(s, unchanged, p); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

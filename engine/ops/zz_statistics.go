@@ -167,7 +167,10 @@ func Renorm(s *Scope, self *Tensor, p float64, dim int, maxnorm float64) *Tensor
 // RenormInPlace is [Renorm] with the result stored in self.
 func RenormInPlace(s *Scope, self *Tensor, p float64, dim int, maxnorm float64) *Tensor {
 	call := s.Enter("renorm_")
-	assign(s, self, Renorm(s, stable(s, self), p, dim, maxnorm))
+	unchanged := stable(s, self)
+	if result := Renorm(s, unchanged, p, dim, maxnorm); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

@@ -50,7 +50,7 @@ func PutInPlace(s *Scope, self *Tensor, index *Tensor, source *Tensor, accumulat
 	call := s.Enter("put_")
 	engine.Require(self, index, source)
 	var node *engine.Node
-	if s.Tracks(self, source) {
+	if s.TracksFirst(2, self, source, index) {
 		node = recordPut(s, inPlace(self), self, index, source, accumulate)
 	}
 	s.BeginWrite(self, node)
@@ -104,7 +104,10 @@ func MaskedScatter(s *Scope, self *Tensor, mask *Tensor, source *Tensor) *Tensor
 // MaskedScatterInPlace is [MaskedScatter] with the result stored in self.
 func MaskedScatterInPlace(s *Scope, self *Tensor, mask *Tensor, source *Tensor) *Tensor {
 	call := s.Enter("masked_scatter_")
-	assign(s, self, MaskedScatter(s, stable(s, self, mask, source), mask, source))
+	unchanged := stable(s, self, mask, source)
+	if result := MaskedScatter(s, unchanged, mask, source); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

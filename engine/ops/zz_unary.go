@@ -284,7 +284,10 @@ func Square(s *Scope, self *Tensor) *Tensor {
 // SquareInPlace is [Square] with the result stored in self.
 func SquareInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("square_")
-	assign(s, self, Square(s, stable(s, self)))
+	unchanged := stable(s, self)
+	if result := Square(s, unchanged); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }
@@ -1230,7 +1233,10 @@ func RoundDecimals(s *Scope, self *Tensor, decimals int) *Tensor {
 // RoundDecimalsInPlace is [RoundDecimals] with the result stored in self.
 func RoundDecimalsInPlace(s *Scope, self *Tensor, decimals int) *Tensor {
 	call := s.Enter("round_")
-	assign(s, self, RoundDecimals(s, stable(s, self), decimals))
+	unchanged := stable(s, self)
+	if result := RoundDecimals(s, unchanged, decimals); result != unchanged {
+		assign(s, self, result)
+	}
 	call.Leave()
 	return self
 }

@@ -106,7 +106,7 @@ func ViewCopyDtypeOut(s *Scope, resultOut *Tensor, self *Tensor, dtypeArg dtype.
 func ViewAsRealCopy(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("view_as_real_copy")
 	engine.Require(self)
-	result := packedCopy(s, ViewAsReal(s, self))
+	result := packedCopy(s, ViewAsReal(s, ResolveConj(s, self)))
 	call.Leave(result)
 	return result
 }

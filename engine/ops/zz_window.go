@@ -13,6 +13,9 @@ func MaxPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 	call := s.Enter("max_pool1d")
 	engine.Require(self)
 	result := valuesOf(MaxPool1dWithIndices(s, self, kernelSize, stride, padding, dilation, ceilMode))
+	if s.WholeNodes {
+		result = squeezedFromImage(s, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -52,7 +55,14 @@ func recordMaxPool1dWithIndices(s *Scope, to destination, self *Tensor, kernelSi
 func MaxPool2d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *Tensor {
 	call := s.Enter("max_pool2d")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := valuesOf(MaxPool2dWithIndices(s, self, kernelSize, stride, padding, dilation, ceilMode))
+	if whole != nil {
+		result = whole.End(s, "MaxPool2DWithIndicesBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -92,7 +102,14 @@ func recordMaxPool2dWithIndices(s *Scope, to destination, self *Tensor, kernelSi
 func MaxPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *Tensor {
 	call := s.Enter("max_pool3d")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := valuesOf(MaxPool3dWithIndices(s, self, kernelSize, stride, padding, dilation, ceilMode))
+	if whole != nil {
+		result = whole.End(s, "MaxPool3DWithIndicesBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -134,6 +151,9 @@ func AvgPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 	engine.Require(self)
 	result := averagePool(s, 1, self, kernelSize, stride, padding, ceilMode, countIncludePad, nil)
 	call.NameNode(result, "AvgPool1DBackward0")
+	if s.WholeNodes {
+		result = squeezedFromImage(s, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -142,8 +162,15 @@ func AvgPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 func AvgPool2d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
 	call := s.Enter("avg_pool2d")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := averagePool(s, 2, self, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
 	call.NameNode(result, "AvgPool2DBackward0")
+	if whole != nil {
+		result = whole.End(s, "AvgPool2DBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -162,8 +189,15 @@ func AvgPool2dOut(s *Scope, resultOut *Tensor, self *Tensor, kernelSize []int, s
 func AvgPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
 	call := s.Enter("avg_pool3d")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := averagePool(s, 3, self, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
 	call.NameNode(result, "AvgPool3DBackward0")
+	if whole != nil {
+		result = whole.End(s, "AvgPool3DBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -242,6 +276,9 @@ func AdaptiveAvgPool1d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 	call := s.Enter("adaptive_avg_pool1d")
 	engine.Require(self)
 	result := adaptiveAveragePool(s, 1, self, outputSize)
+	if s.WholeNodes {
+		result = squeezedFromImage(s, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -251,6 +288,9 @@ func AdaptiveMaxPool1d(s *Scope, self *Tensor, outputSize []int) (values *Tensor
 	call := s.Enter("adaptive_max_pool1d")
 	engine.Require(self)
 	values, indices = adaptiveMaxPool(s, 1, self, outputSize)
+	if s.WholeNodes {
+		values = squeezedFromImage(s, values)
+	}
 	call.Leave(values, indices)
 	return values, indices
 }
@@ -259,7 +299,14 @@ func AdaptiveMaxPool1d(s *Scope, self *Tensor, outputSize []int) (values *Tensor
 func AdaptiveAvgPool2d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 	call := s.Enter("adaptive_avg_pool2d")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := adaptiveAveragePool(s, 2, self, outputSize)
+	if whole != nil {
+		result = whole.End(s, "AdaptiveAvgPool2DBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -268,7 +315,14 @@ func AdaptiveAvgPool2d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 func AdaptiveMaxPool2d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
 	call := s.Enter("adaptive_max_pool2d")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	values, indices = adaptiveMaxPool(s, 2, self, outputSize)
+	if whole != nil {
+		values = whole.End(s, "AdaptiveMaxPool2DBackward0", 1, values)
+	}
 	call.Leave(values, indices)
 	return values, indices
 }
@@ -277,7 +331,14 @@ func AdaptiveMaxPool2d(s *Scope, self *Tensor, outputSize []int) (values *Tensor
 func AdaptiveAvgPool3d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 	call := s.Enter("adaptive_avg_pool3d")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	result := adaptiveAveragePool(s, 3, self, outputSize)
+	if whole != nil {
+		result = whole.End(s, "AdaptiveAvgPool3DBackward0", 1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -286,7 +347,14 @@ func AdaptiveAvgPool3d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 func AdaptiveMaxPool3d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
 	call := s.Enter("adaptive_max_pool3d")
 	engine.Require(self)
+	var whole *engine.Whole
+	if s.WholeNodes {
+		whole = s.BeginWhole(&self)
+	}
 	values, indices = adaptiveMaxPool(s, 3, self, outputSize)
+	if whole != nil {
+		values = whole.End(s, "AdaptiveMaxPool3DBackward0", 1, values)
+	}
 	call.Leave(values, indices)
 	return values, indices
 }

@@ -134,9 +134,18 @@ var attributeEntries = []entry{
 	},
 	{
 		forms: function | method, signature: "is_conj(Tensor self) -> bool",
-		aliases: "is_neg is_inference",
-		doc:     "Whether the tensor is of that kind, which none here is.",
-		run:     func(c *call) { c.returnBool(false) },
+		doc: "Whether the elements are the conjugates of those in memory.",
+		run: func(c *call) { c.returnBool(c.tensor(0).IsConj()) },
+	},
+	{
+		forms: function | method, signature: "is_neg(Tensor self) -> bool",
+		doc: "Whether the elements are the negatives of those in memory.",
+		run: func(c *call) { c.returnBool(c.tensor(0).IsNeg()) },
+	},
+	{
+		forms: function | method, signature: "is_inference(Tensor self) -> bool",
+		doc: "Whether the tensor's memory was made in inference mode.",
+		run: func(c *call) { c.returnBool(c.tensor(0).IsInference()) },
 	},
 	{
 		forms: function | method, signature: "is_floating_point(Tensor self) -> bool",
@@ -182,7 +191,7 @@ func (c *call) along(values []int) int {
 
 func dataPointer(c *call) {
 	if t := c.tensor(0); t.Numel() > 0 {
-		c.returnInt(int(t.Address()))
+		c.returnInt(int(c.scope.Stored(t).Address()))
 	} else {
 		c.returnInt(0)
 	}
@@ -190,7 +199,7 @@ func dataPointer(c *call) {
 
 func isSetTo(c *call) {
 	a, b := c.tensor(0), c.tensor(1)
-	c.returnBool(a.Storage() == b.Storage() && a.Offset() == b.Offset() &&
+	c.returnBool(a.Storage() == b.Storage() && a.Offset() == b.Offset() && a.IsConj() == b.IsConj() && a.IsNeg() == b.IsNeg() &&
 		slices.Equal(a.Shape(), b.Shape()) && slices.Equal(a.Strides(), b.Strides()))
 }
 

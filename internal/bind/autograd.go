@@ -21,7 +21,7 @@ var autogradEntries = []entry{
 		forms: method, signature: "requires_grad_(Tensor self, bool requires_grad=True) -> Tensor",
 		doc: "Says whether a leaf collects gradients.",
 		run: func(c *call) {
-			c.tensor(0).SetRequiresGrad(c.bool(1))
+			c.scope.SetRequiresGrad(c.tensor(0), c.bool(1))
 			c.returnSelf()
 		},
 	},
@@ -61,12 +61,20 @@ var autogradEntries = []entry{
 	{
 		forms: property, signature: "_version(Tensor self) -> int",
 		doc: "How many times the memory has been written in place.",
-		run: func(c *call) { c.returnInt(c.tensor(0).Version()) },
+		run: func(c *call) {
+			c.tensor(0).RequireVersion()
+			c.returnInt(c.tensor(0).Version())
+		},
 	},
 	{
 		forms: property, signature: "_base(Tensor self) -> Tensor?",
 		doc: "The tensor that this one is a view of, or None.",
-		run: func(c *call) { c.returnRelated(c.tensor(0).Base()) },
+		run: func(c *call) {
+			// PyTorch keeps no track of the views of an inference tensor.
+			if t := c.tensor(0); !t.IsInference() {
+				c.returnRelated(t.Base())
+			}
+		},
 	},
 	{
 		forms: method, signature: "retain_grad(Tensor self) -> None",
@@ -130,7 +138,7 @@ func setRequiresGrad(c *call) {
 	if c.tensor(0).GradFn() != nil {
 		panic(errs.New(errs.Runtime, "only a leaf's flag can be set: use detach() to get one"))
 	}
-	c.tensor(0).SetRequiresGrad(c.bool(1))
+	c.scope.SetRequiresGrad(c.tensor(0), c.bool(1))
 }
 
 func setGrad(c *call) {

@@ -21,6 +21,11 @@ var complexEntries = []entry{
 		run: func(c *call) { c.returnTensor(ops.Imag(c.scope, c.tensor(0))) },
 		set: func(c *call) { c.assignPart(ops.Imag(c.scope, c.tensor(0))) },
 	},
+	{
+		forms: method, signature: "_neg_view(Tensor self) -> Tensor",
+		doc: "A view of the negatives.",
+		run: func(c *call) { c.returnTensor(c.scope.NegView(c.tensor(0))) },
+	},
 }
 
 // assignPart overwrites a part with the assigned value, which no signature has checked.

@@ -50,6 +50,7 @@ var creationEntries = []entry{
 		forms: method, signature: "_share(Tensor self) -> Tensor",
 		doc: "An alias that keeps the memory alive and in place, for another library to use.",
 		run: func(c *call) {
+			c.tensor(0).RequireResolved()
 			c.scope.Expose(c.tensor(0).Storage())
 			c.ReturnAs(typeobj.TensorClass, c.scope.Detach(c.tensor(0)))
 		},
@@ -64,7 +65,7 @@ var creationEntries = []entry{
 		doc: "A leaf of a subclass of Tensor that shares data's memory.",
 		run: func(c *call) {
 			leaf := c.scope.Detach(c.tensor(1))
-			leaf.SetRequiresGrad(c.bool(2))
+			c.scope.SetRequiresGrad(leaf, c.bool(2))
 			c.ReturnAs(c.object(0), leaf)
 		},
 	},

@@ -73,6 +73,28 @@ var settingEntries = []entry{
 		},
 	},
 	{
+		forms: function, signature: "is_inference_mode_enabled() -> bool",
+		doc: "Whether this thread is in inference mode.",
+		run: func(c *call) { c.returnBool(c.Thread().Inference) },
+	},
+	{
+		forms: function, signature: "_swap_inference_mode(bool mode) -> bool",
+		doc: "Sets whether this thread is in inference mode, and returns what it was before.",
+		run: func(c *call) {
+			c.returnBool(c.Thread().Inference)
+			c.Thread().Inference = c.bool(0)
+		},
+	},
+	{
+		forms: function, signature: "_swap_whole_nodes(bool? mode) -> bool",
+		doc: "Sets, unless given None, whether this thread's layers end in the node that PyTorch's do. It returns the setting before.",
+		run: func(c *call) {
+			if c.returnBool(c.Thread().WholeNodes); c.given(0) {
+				c.Thread().WholeNodes = c.bool(0)
+			}
+		},
+	},
+	{
 		forms: function, signature: "get_num_threads() -> int",
 		doc: "How many threads the CPU's kernels use.",
 		run: func(c *call) { c.returnInt(cpu.Threads()) },

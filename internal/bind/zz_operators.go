@@ -714,13 +714,13 @@ var operatorEntries = []entry{
 	{
 		forms:     function | method,
 		signature: "conj(Tensor self) -> Tensor",
-		doc:       "The complex conjugate. A real tensor is its own.",
+		doc:       "A view of the complex conjugate. A real tensor is its own.",
 		run:       func(c *call) { c.returnTensor(ops.Conj(c.scope, c.tensor(0))) },
 	},
 	{
 		forms:     function | method,
 		signature: "conj_physical(Tensor self) -> Tensor",
-		doc:       "The same as conj.",
+		doc:       "The complex conjugate, in new memory. A real tensor is its own.",
 		run:       func(c *call) { c.returnTensor(ops.ConjPhysical(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.ConjPhysicalOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -733,26 +733,31 @@ var operatorEntries = []entry{
 	{
 		forms:     function | method,
 		signature: "resolve_conj(Tensor self) -> Tensor",
-		aliases:   "resolve_neg",
-		doc:       "Self, since no tensor is conjugated or negated lazily.",
+		doc:       "Self, or if that is a conjugate view, a copy that is not.",
 		run:       func(c *call) { c.returnTensor(ops.ResolveConj(c.scope, c.tensor(0))) },
 	},
 	{
 		forms:     function | method,
+		signature: "resolve_neg(Tensor self) -> Tensor",
+		doc:       "Self, or if that is a negative view, a copy that is not.",
+		run:       func(c *call) { c.returnTensor(ops.ResolveNeg(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function | method,
 		signature: "adjoint(Tensor self) -> Tensor",
-		doc:       "The conjugate transpose of the last two dimensions.",
+		doc:       "A view of the conjugate transpose of the last two dimensions.",
 		run:       func(c *call) { c.returnTensor(ops.Adjoint(c.scope, c.tensor(0))) },
 	},
 	{
 		forms:     property,
 		signature: "mH(Tensor self) -> Tensor",
-		doc:       "The conjugate transpose of the last two dimensions.",
+		doc:       "A view of the conjugate transpose of the last two dimensions.",
 		run:       func(c *call) { c.returnTensor(ops.MH(c.scope, c.tensor(0))) },
 	},
 	{
 		forms:     property,
 		signature: "H(Tensor self) -> Tensor",
-		doc:       "The conjugate transpose of a matrix.",
+		doc:       "A view of the conjugate transpose of a matrix.",
 		run:       func(c *call) { c.returnTensor(ops.H(c.scope, c.tensor(0))) },
 	},
 	{
@@ -3834,10 +3839,10 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "_recur(str mode, Tensor data, int[] batch_sizes, bool reverse, Tensor hidden, Tensor? cell, Tensor weight_ih, Tensor weight_hh, Tensor? bias_ih, Tensor? bias_hh, Tensor? weight_hr) -> Tensor[]",
+		signature: "_recur(str mode, Tensor data, int[] batch_sizes, bool reverse, Tensor hidden, Tensor? cell, Tensor weight_ih, Tensor weight_hh, Tensor? bias_ih, Tensor? bias_hh, Tensor? weight_hr, bool padded=False) -> Tensor[]",
 		doc:       "Internal: one layer over packed sequences. Returns its packed output, and then the last states.",
 		run: func(c *call) {
-			c.returnTensors(ops.Recur(c.scope, c.str(0), c.tensor(1), c.ints(2), c.bool(3), c.tensor(4), c.tensor(5), c.tensor(6), c.tensor(7), c.tensor(8), c.tensor(9), c.tensor(10)))
+			c.returnTensors(ops.Recur(c.scope, c.str(0), c.tensor(1), c.ints(2), c.bool(3), c.tensor(4), c.tensor(5), c.tensor(6), c.tensor(7), c.tensor(8), c.tensor(9), c.tensor(10), c.bool(11)))
 		},
 	},
 	{

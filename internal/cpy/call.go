@@ -19,6 +19,8 @@ type Thread struct {
 	DefaultDevice int32
 	CurrentGPU    int8
 	NoGrad        bool
+	Inference     bool
+	WholeNodes    bool
 	Recompute     bool
 	Autocast      [2]uint8
 }

@@ -38,6 +38,9 @@ func (c *Call) NewInstance(class *Object, tag Tag) *Instance {
 	return instance
 }
 
+// HasSlotsOrFinalizer reports whether a subclass of Tensor has __del__, or any __slots__.
+func (o *Object) HasSlotsOrFinalizer() bool { return C.gt_has_slots_or_finalizer(o.cType()) != 0 }
+
 // NewClass defines a class, whose name includes its module's.
 func (c *Call) NewClass(name, doc string, subclassable bool) *Object {
 	return c.own(C.gt_new_class(permanent(name), permanent(doc), flag(subclassable), 0)).Keep()

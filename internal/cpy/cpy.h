@@ -64,6 +64,8 @@ typedef struct {
     int32_t default_device;
     int8_t current_gpu;
     uint8_t no_grad;
+    uint8_t inference;
+    uint8_t whole_nodes;
     uint8_t recompute;
     uint8_t autocast[2];  // the dtype that autocast lowers to on the CPU and on CUDA, or 0
 } gt_thread;
@@ -149,6 +151,7 @@ int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth);
 PyObject *gt_new_class(const char *name, const char *doc, int subclassable, int is_tensor);
 PyObject *gt_construct(PyTypeObject *type, PyObject *args, PyObject *kwargs);
 int gt_visit(void *visitor, PyObject *object);
+int gt_has_slots_or_finalizer(PyTypeObject *type);
 
 // callable.c
 PyObject *gt_new_function(int entry, const char *name, const char *doc, PyObject *owner, PyObject *module_name);

@@ -14,6 +14,15 @@ static int has_own_state(gt_object *self) {
     return Py_TYPE((PyObject *)self) != gt.tensor_class || self->weaklist || (self->dict && PyDict_Size(self->dict));
 }
 
+int gt_has_slots_or_finalizer(PyTypeObject *type) {
+    if (PyType_GetSlot(type, Py_tp_finalize)) return 1;
+    for (; type && type != gt.tensor_class; type = PyType_GetSlot(type, Py_tp_base)) {
+        PyMemberDef *members = PyType_GetSlot(type, Py_tp_members);
+        if (members && members->name) return 1;
+    }
+    return 0;
+}
+
 // Queues the release of the Go value. Go drains the queue before it next hands out an object.
 static void let_go(gt_object *self) {
     if (self->handle == 0 || gt_go == GT_GO_LOST) return;

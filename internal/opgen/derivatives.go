@@ -58,11 +58,11 @@ func (b *backward) writeRecorder(w *source) {
 	if b.op.kind != view && !b.op.is("wirtinger") {
 		w.line("node.Holomorphic = true")
 	}
-	save := "Save"
-	if b.op.is("saves-data") {
-		save = "SaveData"
-	}
 	for slot, name := range b.saved() {
+		save := "Save"
+		if slices.Contains(b.op.savesData, name) {
+			save = "SaveData"
+		}
 		if b.op.param(name).IsTensor() {
 			w.line("if %s {\nnode.%s(%d, to.before(s, %s))\n}", b.neededIf(name), save, slot, variable(name))
 		}
@@ -102,7 +102,11 @@ func (b *backward) writeRecorder(w *source) {
 
 // writeRecord writes the statements that define node, which is nil if no gradient is wanted.
 func (b *backward) writeRecord(w *source, target string) {
-	w.line("var node *engine.Node\nif s.Tracks(%s) {", variables(b.inputs))
+	test := fmt.Sprintf("Tracks(%s)", variables(b.inputs))
+	if others := slices.DeleteFunc(b.op.tensors(), func(p signature.Param) bool { return b.op.derivatives[p.Name] != "" }); len(others) > 0 {
+		test = fmt.Sprintf("TracksFirst(%d, %s)", len(b.inputs), variables(slices.Concat(b.inputs, others)))
+	}
+	w.line("var node *engine.Node\nif s.%s {", test)
 	w.line("node = %s(s, %s, %s)\n}", b.recorder(), target, variables(b.op.Params))
 }
 

@@ -213,6 +213,7 @@ func (g operator) writeMutating() {
 func (g operator) writePlain() {
 	g.open("")
 	g.enter(g.Name)
+	g.beginEnding()
 	node := g.record("destination{}")
 	if g.kind == primitive || g.kind == factory {
 		g.line("s.SetGradEnabled(false)")
@@ -230,6 +231,7 @@ func (g operator) writePlain() {
 	} else if g.node != "" {
 		g.line("call.NameNode(%s, %q)", variable(g.Results[0].Name), g.node)
 	}
+	g.finishEnding()
 	if g.param("options").Type == signature.Options {
 		g.line("finishFactory(result, options)")
 	}
@@ -245,7 +247,9 @@ func (g operator) writeInPlaceByAssignment() {
 	if g.kind == view {
 		g.line("s.Become(self, %s)", g.invoke(g.goName(), ""))
 	} else {
-		g.line("assign(s, self, %s)", g.invoke(g.goName(), fmt.Sprintf("stable(s, %s)", variables(g.tensors()))))
+		// An operator that returns its input has nothing to write.
+		g.line("unchanged := stable(s, %s)", variables(g.tensors()))
+		g.line("if result := %s; result != unchanged {\nassign(s, self, result)\n}", g.invoke(g.goName(), "unchanged"))
 	}
 	g.line("call.Leave()\nreturn self\n}\n")
 }

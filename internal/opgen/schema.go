@@ -28,7 +28,7 @@ var (
 	knownForms  = slices.Concat(pythonForms, []string{"inplace", "inplace-function", "out", "go"})
 	// driverRules are those that the driver of pointwise operators is told of.
 	driverRules = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "host", "real-valued"}
-	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "any-layout", "lengthy", "saves-data"})
+	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "any-layout", "lengthy"})
 )
 
 func isPointwiseRule(rule string) bool {
@@ -49,6 +49,10 @@ type op struct {
 	value, integer, boolean, complex string
 	check                            string
 	node                             string
+	// savesData names the parameters whose gradients ignore a later assignment to their .data.
+	savesData []string
+	// ending says how the operator comes to end in PyTorch's node where a hook looks at that, or is nil.
+	ending *ending
 	// sparse says how the operator handles sparse tensors, or is "" if it refuses them.
 	sparse string
 	// derivatives maps a parameter's name to its gradient's expression.
@@ -62,6 +66,8 @@ type schema struct {
 	byKey map[string]*op
 	// routes holds the lines about sparse tensors, which may name the operators of any family.
 	routes [][]string
+	// endings holds the lines about last nodes, likewise.
+	endings [][]string
 }
 
 func readSchema(dir string) *schema {
@@ -71,6 +77,9 @@ func readSchema(dir string) *schema {
 	}
 	for _, words := range s.routes {
 		s.route(words[0], words[1:])
+	}
+	for _, words := range s.endings {
+		s.addEnding(words[0], words[1:])
 	}
 	return s
 }
@@ -96,6 +105,8 @@ func (s *schema) parseOps(file, text string) []*op {
 		case len(words) == 0 || words[0] == "#":
 		case slices.Contains([]string{sparseRoute, sparseValues, sparseLinear}, words[0]):
 			s.routes = append(s.routes, words)
+		case words[0] == oneNode || words[0] == lastStep:
+			s.endings = append(s.endings, words)
 		case words[0] == "op":
 			sig := must(signature.Parse(strings.Join(words[1:], " ")))
 			ops = append(ops, &op{Signature: sig, place: file, derivatives: map[string]string{}})
@@ -124,6 +135,8 @@ func (o *op) set(field string, words []string) {
 		o.kind, o.rules = words[0], words[1:]
 	case field == "forms":
 		o.forms = words
+	case field == "saves-data":
+		o.savesData = words
 	case field == "alias":
 		o.aliases = words
 	case field == "also":

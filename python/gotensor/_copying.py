@@ -18,6 +18,12 @@ from gotensor.storage import UntypedStorage
 _pickled_sizes: WeakKeyDictionary[UntypedStorage, int] = WeakKeyDictionary()
 
 
+def pending_changes(tensor: Tensor) -> dict[str, bool]:
+    """How the elements differ from those in the storage, as PyTorch's files note it."""
+    changes = {"conj": tensor.is_conj(), "neg": tensor.is_neg()}
+    return {name: True for name, is_pending in changes.items() if is_pending}
+
+
 def reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     cls, shape, state = type(tensor), tuple(tensor.shape), tensor.__getstate__()
     if tensor.layout is _C.strided:
@@ -28,7 +34,8 @@ def reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
         else:
             _pickled_sizes.pop(storage, None)
         view = storage, tensor.dtype, tensor.storage_offset(), shape, tensor.stride()
-        return rebuild_tensor, (cls, *view, tensor.requires_grad), state
+        marks = [pending] if (pending := pending_changes(tensor)) else []
+        return rebuild_tensor, (cls, *view, tensor.requires_grad, *marks), state
     if tensor.is_sparse:
         parts, coalesced = [tensor._indices(), tensor._values()], tensor.is_coalesced()
     else:
@@ -66,16 +73,25 @@ def rebuild_tensor(
     shape: tuple[int, ...],
     strides: tuple[int, ...],
     requires_grad: bool,
+    pending: dict[str, bool] | None = None,
 ) -> Any:
     view = _C._storage_view(storage, dtype).as_strided(shape, strides, offset)
+    if pending and pending.get("conj"):
+        view = view.conj()
+    if pending and pending.get("neg"):
+        view = view._neg_view()
     return _C._make_subclass(cls, view, requires_grad)
 
 
 def deepcopy_tensor(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
     if not tensor.is_leaf:
         raise RuntimeError("only a leaf can be deep-copied: use .detach().clone() for this tensor")
-    rebuild, arguments, _ = reduce_tensor(tensor)
-    twin: Tensor = rebuild(*copy.deepcopy(arguments, memo))
+    twin: Tensor
+    if pending_changes(tensor):
+        twin = _C._make_subclass(type(tensor), tensor.detach().clone(), tensor.requires_grad)
+    else:
+        rebuild, arguments, _ = reduce_tensor(tensor)
+        twin = rebuild(*copy.deepcopy(arguments, memo))
     memo[id(tensor)] = twin
     if tensor.grad is not None:
         twin.grad = copy.deepcopy(tensor.grad, memo)

@@ -69,6 +69,8 @@ def to_capsule(
         raise BufferError("a tensor that requires grad can't be exported: use .detach() first")
     if tensor.layout is not _C.strided:
         raise BufferError("a sparse tensor can't be exported: use .to_dense() first")
+    if tensor.is_conj() or tensor.is_neg():
+        raise BufferError("a conjugate or negative view can't be exported: use .clone() first")
     if stream is not None and not isinstance(stream, int):
         raise TypeError(f"stream must be an int or None, got {type(stream).__name__}")
     exported = _placed(tensor, _device_of(*dl_device) if dl_device else None, copy)

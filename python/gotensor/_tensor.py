@@ -43,7 +43,8 @@ class _Protocols:
     def __repr__(self: Any) -> str:
         from gotensor._printing import format_tensor
 
-        return format_tensor(self)
+        text = format_tensor(self)
+        return f"Parameter({text})" if hasattr(self, "_is_param") else text
 
     def __format__(self: Any, spec: str) -> str:
         if self.dim() == 0 and (spec or type(self) is Tensor):
@@ -81,7 +82,7 @@ class _Protocols:
         """A NumPy array that shares self's memory. With `force`, a copy where that can't be."""
         from gotensor._numpy import to_array
 
-        return to_array(self.detach().cpu() if force else self)
+        return to_array(self.detach().cpu().resolve_conj().resolve_neg() if force else self)
 
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Any:
         array = self.numpy()

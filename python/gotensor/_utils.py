@@ -26,13 +26,8 @@ def _rebuild_tensor_v3(
     metadata: dict[str, bool] | None = None,
 ) -> Tensor:
     view = storage.untyped(), dtype, storage_offset, tuple(size), tuple(stride)
-    tensor: Tensor = rebuild_tensor(Tensor, *view, False)
-    # PyTorch may put off conjugating or negating, and then saves the values from before.
-    if metadata and metadata.get("conj"):
-        tensor = tensor.conj()
-    if metadata and metadata.get("neg"):
-        tensor = -tensor
-    return tensor.requires_grad_(bool(requires_grad))
+    tensor: Tensor = rebuild_tensor(Tensor, *view, bool(requires_grad), metadata)
+    return tensor
 
 
 def _rebuild_tensor_v2(

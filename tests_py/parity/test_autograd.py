@@ -127,3 +127,23 @@ CORNERS = snippets("""
 @pytest.mark.parametrize("snippet", CORNERS)
 def test_corner_cases_agree(snippet):
     assert outcome(gotensor, snippet) == outcome(torch, snippet)
+
+
+@pytest.mark.parametrize("twice", ["y, y", "x, x", "y, x, y"])
+def test_a_function_that_returns_one_tensor_twice(twice):
+    def run(library):
+        class Twice(library.autograd.Function):
+            @staticmethod
+            def forward(ctx, x):
+                return eval(twice, {"x": x, "y": x * 2})
+
+            @staticmethod
+            def backward(ctx, *grads):
+                return sum(grad * 10**i for i, grad in enumerate(grads))
+
+        x = library.ones(1, requires_grad=True)
+        results = Twice.apply(x)
+        sum(result * i for i, result in enumerate(results, 1)).backward()
+        return results[0] is results[-1], [result.output_nr for result in results], x.grad.item()
+
+    assert run(gotensor) == run(torch)

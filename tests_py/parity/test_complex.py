@@ -95,12 +95,20 @@ FUNCTIONS = snippets("""
     a.lerp(b, 0.5j) + a.lerp(b, a)
     T.where(r > 1, a, b) * T.cat([a, b])[[0, 4, 0]] * a.t().tril()
     F.conv1d(a[None], b[:, :, None], a[0])
-    T.view_as_complex(T.view_as_real(a).flip(-1) * r[..., None]) * a
+    T.view_as_complex(T.view_as_real(a.resolve_conj()).flip(-1) * r[..., None]) * a
     y = a * 1; y.real.mul_(r); y.imag[0] = r[1] ** 2; result = y * y
     y = a * 1; part = y.imag; y.mul_(b); result = part * part
     y = a * 1; T.view_as_real(y.t()[1:]).mul_(r[0, :2]); result = y * b
     y = T.stack([r, r * r], -1); T.view_as_complex(y)[1:].mul_(a[:2]); result = y * y
     y = a * 1; y[0] = r[0]; y[1].mul_(b[1]); y.div_(b); result = y.exp_()
+    y = a * 1; y.conj().mul_(b); result = y * y
+    y = a * 1; y.mH[1:].add_(b[:2]).exp_(); result = y * b
+    y = a * 1; c = y.conj(); y.mul_(b); result = c * c
+    y = a * 1; y.conj().imag.mul_(r); y.H.real[0] = r[1]; result = y * y
+    y = a * 1; part = y.conj().imag; y[0] *= b[0]; result = part * part
+    y = (a * 1).conj(); y[0] = b[0]; y.conj()[1].mul_(b[1]); result = y * y
+    y = a * 1; y.conj()[[0, 2]] = b[:2]; y.mH.addmm_(a, b); result = y * y
+    a.conj().as_strided((2, 2), (1, 1)) * b.conj().imag[:2, :2]
 """)
 
 
@@ -109,11 +117,13 @@ def test_the_outcome_is_the_same(snippet):
     assert outcome(gotensor, PRELUDE + snippet) == outcome(torch, PRELUDE + snippet)
 
 
-def value_and_two_derivatives(library, function):
+def value_and_two_derivatives(library, function, conjugated=False):
     rng = np.random.default_rng(0)
     a, b = rng.uniform(-1, 1, (2, 3, 3, 2)) @ [1, 1j]
     inputs = [library.tensor(x, requires_grad=True) for x in (a, b, rng.uniform(0.5, 2, (3, 3)))]
     names = dict(zip("abr", inputs, strict=True), T=library, F=library.nn.functional)
+    if conjugated:
+        names |= {"a": inputs[0].conj(), "b": inputs[1].mH}
     exec(function if "result" in function else f"result = {function}", names)
     found = outputs = [names["result"]]
     for _ in range(2):
@@ -125,8 +135,9 @@ def value_and_two_derivatives(library, function):
     return [y.detach().resolve_conj().numpy() for y in found]
 
 
+@pytest.mark.parametrize("conjugated", [False, True])
 @pytest.mark.parametrize("function", FUNCTIONS)
-def test_values_and_two_derivatives_agree(function):
-    ours, theirs = (value_and_two_derivatives(library, function) for library in (gotensor, torch))
+def test_values_and_two_derivatives_agree(function, conjugated):
+    ours, theirs = (value_and_two_derivatives(T, function, conjugated) for T in (gotensor, torch))
     for actual, expected in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(actual, expected, rtol=1e-10, atol=1e-10, strict=True)

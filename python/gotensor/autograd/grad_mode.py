@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from gotensor._C import _swap_grad_enabled, is_grad_enabled
+from gotensor._C import (
+    _swap_grad_enabled,
+    _swap_inference_mode,
+    is_grad_enabled,
+    is_inference_mode_enabled,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,28 +23,31 @@ __all__ = ["enable_grad", "inference_mode", "no_grad", "set_grad_enabled"]
 class _GradMode:
     """A context manager that is also a decorator, for functions and for generators."""
 
-    def __init__(self, enabled: bool) -> None:
-        self._enabled = enabled
-        self._outer: list[bool] = []
+    _current: Callable[[], Any] = staticmethod(is_grad_enabled)
+    _swap: Callable[[Any], Any] = staticmethod(_swap_grad_enabled)
+
+    def __init__(self, mode: Any) -> None:
+        self._mode = mode
+        self._outer: list[Any] = []
 
     def __enter__(self) -> None:
-        self._outer.append(_swap_grad_enabled(self._enabled))
+        self._outer.append(self._swap(self._mode))
 
     def __exit__(self, *exception: object) -> None:
-        _swap_grad_enabled(self._outer.pop())
+        self._swap(self._outer.pop())
 
     def __call__(self, function: _Function) -> _Function:
         from functools import wraps
         from inspect import isgeneratorfunction
 
         def run(step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-            outer = is_grad_enabled()
+            outer = self._current()
             try:
-                _swap_grad_enabled(self._enabled)
+                self._swap(self._mode)
                 return step(*args, **kwargs)
             finally:
                 del args  # It may hold the exception that is passing through this frame.
-                _swap_grad_enabled(outer)
+                self._swap(outer)
 
         def call(*args: Any, **kwargs: Any) -> Any:
             return run(function, *args, **kwargs)
@@ -88,10 +96,23 @@ class enable_grad(_Decorates):
 
 
 class inference_mode(_Decorates):
-    """The same as `no_grad`, or with `mode=False` as `enable_grad`."""
+    """Record no gradients, even inside `enable_grad`, and make new tensors inference tensors.
+
+    Outside the mode, those can't be modified in place or saved for a backward pass.
+    `mode=False` leaves the mode, and turns gradients on.
+    """
 
     def __init__(self, mode: bool = True) -> None:
-        super().__init__(not mode)
+        super().__init__((mode, not mode))
+        self.mode = mode
+
+    @staticmethod
+    def _current() -> tuple[bool, bool]:
+        return is_inference_mode_enabled(), is_grad_enabled()
+
+    @staticmethod
+    def _swap(modes: tuple[bool, bool]) -> tuple[bool, bool]:
+        return _swap_inference_mode(modes[0]), _swap_grad_enabled(modes[1])
 
 
 class set_grad_enabled(_GradMode):
@@ -102,7 +123,7 @@ class set_grad_enabled(_GradMode):
         self._before = _swap_grad_enabled(mode)
 
     def __enter__(self) -> None:
-        _swap_grad_enabled(self._enabled)
+        _swap_grad_enabled(self._mode)
 
     def __exit__(self, *exception: object) -> None:
         _swap_grad_enabled(self._before)

@@ -1,7 +1,7 @@
 """The tensors that a module learns."""
 
 import copy
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import gotensor
 from gotensor._C import Tensor
@@ -11,10 +11,18 @@ from gotensor._tensor import _disabled_torch_function_impl
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 
 
-class Parameter(Tensor):
+class _ParameterMeta(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        if super().__instancecheck__(value):
+            return True
+        return cls is Parameter and isinstance(value, Tensor) and hasattr(value, "_is_param")
+
+
+class Parameter(Tensor, metaclass=_ParameterMeta):
     """A leaf tensor that a Module lists among its parameters once it is set as an attribute.
 
-    It shares its memory with data. Operators on it return plain tensors.
+    It shares its memory with data. Operators on it return plain tensors. If data is of a subclass
+    that operators pass on, the result keeps that class, and only counts as a Parameter.
     """
 
     __torch_function__ = staticmethod(_disabled_torch_function_impl)
@@ -24,6 +32,10 @@ class Parameter(Tensor):
             data = gotensor.empty(0)
         elif not isinstance(data, Tensor):
             raise TypeError(f"Parameter: expected a tensor, got {type(data).__name__}")
+        elif cls is Parameter and _keeps_its_class(data):
+            kept: Any = data.detach().requires_grad_(requires_grad)
+            kept._is_param = True
+            return cast("Self", kept)
         return Tensor._make_subclass(cls, data, requires_grad)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -40,6 +52,11 @@ class Parameter(Tensor):
         if type(self) is not Parameter:
             text = f"Parameter({text})"
         return f"Parameter containing:\n{text}"
+
+
+def _keeps_its_class(data: Tensor) -> bool:
+    # The class of an old program's volatile tensors compares equal to Tensor.
+    return type(data) != Tensor and type(data.detach()) is type(data)  # noqa: E721
 
 
 def _is_buffer(value: object) -> bool:

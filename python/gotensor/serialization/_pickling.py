@@ -9,6 +9,7 @@ from typing import Any
 
 from gotensor import _C, _legacy_types, _utils
 from gotensor._C import Tensor
+from gotensor._copying import pending_changes
 from gotensor._legacy_storages import CPU_CLASSES
 from gotensor._size import Size
 from gotensor.nn.modules.module import Module
@@ -22,7 +23,8 @@ from gotensor.storage import TypedStorage, UntypedStorage
 def _reduce_plain(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
     if tensor.layout is _C.strided:
         view = tensor.storage(), tensor.storage_offset(), tuple(tensor.shape), tensor.stride()
-        return _utils._rebuild_tensor_v2, (*view, tensor.requires_grad, OrderedDict())
+        marks = [pending] if (pending := pending_changes(tensor)) else []
+        return _utils._rebuild_tensor_v2, (*view, tensor.requires_grad, OrderedDict(), *marks)
     data: tuple[Any, ...]
     if tensor.is_sparse:
         data = tensor._indices(), tensor._values(), tensor.shape, tensor.is_coalesced()
@@ -40,7 +42,7 @@ def _without_spare_rows(tensor: Tensor) -> Tensor:
 
 def _reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     state, data = tensor.__getstate__(), _without_spare_rows(tensor)
-    if isinstance(tensor, Parameter):
+    if issubclass(type(tensor), Parameter):
         parts: tuple[Any, ...] = data.detach(), tensor.requires_grad, OrderedDict()
         if state:
             return _utils._rebuild_parameter_with_state, (*parts, state)

@@ -82,6 +82,7 @@ class _Conditions:
             (kind, gotensor.get_autocast_dtype(kind), gotensor.is_autocast_enabled(kind))
             for kind in ("cpu", "cuda")
         ]
+        self._whole_nodes = _C._swap_whole_nodes(None)
         gpus = {x.get_device() for x in _tensors_in(arguments) if x.is_cuda}
         if cuda.is_initialized():
             gpus.add(cuda.current_device())
@@ -98,6 +99,7 @@ class _Conditions:
             for kind, dtype, enabled in self._autocast:
                 if enabled or gotensor.is_autocast_enabled(kind):
                     stack.enter_context(gotensor.amp.autocast(kind, dtype, enabled))
+            stack.callback(_C._swap_whole_nodes, _C._swap_whole_nodes(self._whole_nodes))
             stack.enter_context(autograd.enable_grad())
             yield
 

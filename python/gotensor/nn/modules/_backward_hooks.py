@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import gotensor
-from gotensor._C import Tensor
+from gotensor._C import Tensor, _swap_whole_nodes
 from gotensor.autograd import Function
 
 if TYPE_CHECKING:
@@ -91,6 +91,17 @@ class BackwardHooks:
             return args
         self._input_count, self._inputs_tracked = len(args), _tracked(args)
         return _tapped(args, self._at_inputs, zeros=True)
+
+    def run_forward(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Calls the module. For the older kind of hook, its last node has to be PyTorch's."""
+        if not self._on_node:
+            return self._module.forward(*args, **kwargs)
+        outer = _swap_whole_nodes(None)
+        try:
+            _swap_whole_nodes(True)
+            return self._module.forward(*args, **kwargs)
+        finally:
+            _swap_whole_nodes(outer)
 
     def watch_output(self, output: Any) -> Any:
         """Returns the output to give to the caller."""

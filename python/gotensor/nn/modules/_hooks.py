@@ -84,7 +84,7 @@ def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, A
             args, kwargs = _run_before(module, with_kwargs, hook, args, kwargs)
         backward = BackwardHooks(module, owners)
         args = backward.watch_inputs(args)
-        output = module.forward(*args, **kwargs)
+        output = backward.run_forward(args, kwargs)
         for owner, key, hook in hooks("_forward_hooks"):
             output = run_after(owner, key, hook)
     except Exception:

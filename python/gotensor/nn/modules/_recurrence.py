@@ -40,13 +40,14 @@ def scan(
     start: State,
     weights: Weights,
     reverse: bool,
+    padded: bool = False,
 ) -> tuple[Tensor, State]:
     """Runs a layer over packed data, and returns its packed output and the last states."""
     if (lowered := _C._autocast(data.device)) is not None and data.dtype != gotensor.float64:
         data = data.to(lowered)
         weights = Weights._make(None if w is None else w.to(lowered) for w in weights)
     cell = start[1] if len(start) > 1 else None
-    output, *state = _C._recur(mode, data, batch_sizes, reverse, start[0], cell, *weights)
+    output, *state = _C._recur(mode, data, batch_sizes, reverse, start[0], cell, *weights, padded)
     return output, tuple(state)
 
 

@@ -157,7 +157,7 @@ class RNNBase(_Recurrent, _StackArguments):
         if isinstance(input, PackedSequence):
             start = self.__start(hx, input.data, input.batch_sizes)
             start = self.permute_hidden(start, input.sorted_indices)
-            data, state = self.__run(input.data, input.batch_sizes.tolist(), start)
+            data, state = self.__run(input.data, input.batch_sizes.tolist(), start, False)
             return input._replace(data=data), self.permute_hidden(state, input.unsorted_indices)
         _check_rank(self, input, 2, 3)
         run = self.__run_padded if input.dim() == 3 else self.__run_unbatched
@@ -197,11 +197,13 @@ class RNNBase(_Recurrent, _StackArguments):
         if self.batch_first:
             input = input.transpose(0, 1)
         steps, batch, _ = input.shape
-        data, state = self.__run(input.flatten(0, 1), [batch] * steps, start)
+        data, state = self.__run(input.flatten(0, 1), [batch] * steps, start, True)
         output = data.unflatten(0, (steps, batch))
         return output.transpose(0, 1) if self.batch_first else output, state
 
-    def __run(self, data: Tensor, batch_sizes: list[int], hx: Any) -> tuple[Tensor, Any]:
+    def __run(
+        self, data: Tensor, batch_sizes: list[int], hx: Any, padded: bool
+    ) -> tuple[Tensor, Any]:
         if not batch_sizes:
             raise RuntimeError(f"{self._get_name()}: the sequences have no steps")
         start = self.__parts(hx)
@@ -218,7 +220,7 @@ class RNNBase(_Recurrent, _StackArguments):
                     getattr(self, f"{kind}_l{layer}{direction}", None) for kind in Weights._fields
                 )
                 output, end = scan(
-                    self.mode, data, batch_sizes, next(starts), weights, bool(direction)
+                    self.mode, data, batch_sizes, next(starts), weights, bool(direction), padded
                 )
                 outputs.append(output)
                 ends.append(end)

@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"slices"
+
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
+)
+
+// A view can have a conjugation or a negation pending: its elements are those in memory, so changed.
+// Kernels never see one. Map, Launch and WithValues hand them a resolved copy, and store back what
+// they wrote.
+
+// IsConj reports whether t's elements are the conjugates of those in its memory.
+func (t *Tensor) IsConj() bool { return t.is(conjugated) }
+
+// IsNeg reports whether t's elements are the negatives of those in its memory.
+func (t *Tensor) IsNeg() bool { return t.is(negated) }
+
+func (t *Tensor) isPending() bool { return t.is(pending) }
+
+// RequireResolved is internal: it panics unless t's memory holds its elements as they are.
+func (t *Tensor) RequireResolved() {
+	switch {
+	case t.is(conjugated):
+		panic(errs.New(errs.Runtime, "the tensor is a conjugate view, whose memory holds other values: use resolve_conj() first"))
+	case t.is(negated):
+		panic(errs.New(errs.Runtime, "the tensor is a negative view, whose memory holds other values: use resolve_neg() first"))
+	}
+}
+
+// Conj returns a view of the complex conjugate, or for a real tensor t itself. Gradients flow through it.
+func (s *Scope) Conj(t *Tensor) *Tensor {
+	if AnySparse(t); !t.dtype.IsComplex() || t.is(isNumber) {
+		return s.ConjPhysical(t)
+	}
+	return s.toggled("ConjBackward0", t, conjugated)
+}
+
+// NegView is internal: it returns a view of t's negatives. Gradients flow through it.
+func (s *Scope) NegView(t *Tensor) *Tensor {
+	if Require(t); t.dtype == dtype.Bool {
+		panic(errs.New(errs.Runtime, "a bool tensor has no negative"))
+	}
+	return s.toggled("NegViewBackward0", t, negated)
+}
+
+// toggled returns a view of t that differs from it by a change, which is its own adjoint.
+func (s *Scope) toggled(name string, t *Tensor, change flags) *Tensor {
+	view := s.View(t, t.Geometry())
+	if view.flags ^= change; s.Tracks(t) {
+		node := s.NewNode(name, t)
+		node.Backward = func(s *Scope, b *Backward) { b.Set(0, s.toggled(name, b.Grad(0), change)) }
+		node.Attach(view)
+	}
+	return view
+}
+
+// ConjPhysical is [Scope.Conj] in new memory.
+func (s *Scope) ConjPhysical(t *Tensor) *Tensor {
+	switch AnySparse(t); {
+	case !t.dtype.IsComplex():
+		return t
+	case t.is(isNumber):
+		z := s.Item(t).Complex()
+		return s.Number(dtype.Complex(complex(real(z), -imag(z))))
+	}
+	result := s.changed(t, conjugated)
+	if s.Tracks(t) {
+		node := s.NewNode("ConjPhysicalBackward0", t)
+		node.Backward = func(s *Scope, b *Backward) { b.Set(0, s.ConjPhysical(b.Grad(0))) }
+		node.Attach(result)
+	}
+	return result
+}
+
+// Resolved returns t if its memory holds its elements as they are, and otherwise a copy whose
+// memory does. Gradients flow through it.
+func (s *Scope) Resolved(t *Tensor) *Tensor {
+	if AnySparse(t); !t.is(pending) {
+		return t
+	}
+	return s.PassGradient("CloneBackward0", s.changed(t, 0), t)
+}
+
+// Stored is internal: it returns the values in t's memory, with nothing pending and no history.
+func (s *Scope) Stored(t *Tensor) *Tensor {
+	alias := s.Detach(t)
+	alias.flags &^= pending
+	return alias
+}
+
+// changed returns a copy of t's elements after a change, with nothing pending and no history.
+func (s *Scope) changed(t *Tensor, change flags) *Tensor {
+	call := s.Enter("")
+	result := s.snapshot(s.Stored(t))
+	s.change(result, t.flags&pending^change)
+	call.Leave(result)
+	return result
+}
+
+// change conjugates or negates the memory of a tensor whose elements don't overlap.
+func (s *Scope) change(t *Tensor, change flags) {
+	negate := func(t *Tensor) { s.Map(Kernel{ID: device.KernelNeg, Common: t.dtype}, t, []*Tensor{t}) }
+	switch {
+	case change == 0:
+	case change == conjugated:
+		negate(s.part(t, 1))
+	case change == pending:
+		negate(s.part(t, 0))
+	case t.dtype.IsComplex():
+		negate(s.part(t, 0))
+		negate(s.part(t, 1))
+	default:
+		negate(t)
+	}
+}
+
+// mapPending is Map where some tensor has a change pending.
+func (s *Scope) mapPending(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+	call, resolved := s.Enter(""), make([]*Tensor, len(inputs))
+	for i, t := range inputs {
+		if resolved[i] = t; t.is(pending) {
+			resolved[i] = s.changed(t, 0)
+		}
+	}
+	if out.is(pending) {
+		result := s.EmptyLike(out, Options{}, PreserveFormat)
+		s.Map(k, result, resolved, params...)
+		s.change(result, out.flags&pending)
+		s.Copy(s.Stored(out), result, false)
+	} else {
+		s.Map(k, out, resolved, params...)
+	}
+	call.Leave()
+}
+
+// twin returns a resolved copy of t with the same strides, for a kernel that was planned for those.
+func (s *Scope) twin(t *Tensor) *Tensor {
+	values := s.changed(t, 0)
+	if slices.Equal(values.strides, t.strides) {
+		return values
+	}
+	twin := s.EmptyStrided(t.shape, t.strides, t.Options())
+	s.Copy(twin, values, false)
+	return twin
+}
+
+// launchPending is Launch where some operand has a change pending.
+func (s *Scope) launchPending(kernel string, written int, run func(*Launch), operands []Operand) {
+	call, resolved, twins := s.Enter(""), slices.Clone(operands), make([]*Tensor, len(operands))
+	for i, o := range operands {
+		if t := o.pending; t != nil {
+			twins[i] = s.twin(t)
+			resolved[i] = Operand{twins[i].storage, o.Offset - t.checkedOffset(), o.Shape, o.Strides, o.DType, nil}
+		}
+	}
+	s.Launch(kernel, written, run, resolved...)
+	for i, o := range operands[:written] {
+		if o.pending != nil {
+			s.Copy(o.pending, twins[i], false)
+		}
+	}
+	call.Leave()
+}
+
+// withPendingValues is WithValues where some tensor has a change pending.
+func (s *Scope) withPendingValues(kernel string, written int, work func(*Scope, []*Tensor), tensors []*Tensor) {
+	call, resolved := s.Enter(""), slices.Clone(tensors)
+	for i, t := range tensors {
+		if t.is(pending) {
+			resolved[i] = s.twin(t)
+		}
+	}
+	s.WithValues(kernel, written, work, resolved...)
+	for i, t := range tensors[:written] {
+		if t.is(pending) {
+			s.Copy(t, resolved[i], false)
+		}
+	}
+	call.Leave()
+}
