@@ -94,8 +94,18 @@ func (s *Scope) NewSparse(e Entries, shape []int) *Tensor {
 	return s.stamp(s.over(st, new(atomic.Uint32), e.Values.dtype, Geometry{Shape: slices.Clone(shape), Strides: strides.Contiguous(shape)}))
 }
 
-// AssignSparse is internal: it gives a sparse tensor, and its aliases, another's entries and history.
-func (s *Scope) AssignSparse(t, value *Tensor) {
+// Separate is internal: for a COO tensor it returns an alias, with no history, that shares t's indices and
+// values but keeps them when t is given other entries. That is PyTorch's detach. Any other t is returned as it is.
+func (s *Scope) Separate(t *Tensor) *Tensor {
+	if t.Layout() != SparseCOO {
+		return t
+	}
+	alias := s.NewSparse(*t.Entries(), t.shape)
+	alias.version = t.version
+	return alias
+}
+
+func (s *Scope) requireAssignable(t, value *Tensor) {
 	if t.Layout() != value.Layout() || t.Options() != value.Options() || !slices.Equal(t.shape, value.shape) {
 		panic(errs.New(errs.Runtime, "the result differs in layout, dtype, device or shape from the sparse tensor to store it in"))
 	}
@@ -103,11 +113,29 @@ func (s *Scope) AssignSparse(t, value *Tensor) {
 		s.RefuseTracing("modify a captured sparse tensor")
 	}
 	s.requireWritable(t, s.Tracks(t, value))
+}
+
+// AssignSparse is internal: it gives a sparse tensor another's entries and history.
+func (s *Scope) AssignSparse(t, value *Tensor) {
+	s.requireAssignable(t, value)
 	old := *t.Entries()
 	*t.Entries() = *value.Entries()
 	t.Entries().each(func(part **Tensor) { (*part).Retain() })
 	device.WhenIdle(func() { old.Free(device.Block{}) })
 	s.EndWriteFrom(t, value)
+}
+
+// AssignValues is internal: it is AssignSparse, but if value has t's very indices and there is no
+// history, it overwrites t's values, so that whatever shares them sees the change.
+func (s *Scope) AssignValues(t, value *Tensor) {
+	to, from := t.Entries(), value.Entries()
+	if s.Tracks(t, value) || to.Indices.storage != from.Indices.storage {
+		s.AssignSparse(t, value)
+		return
+	}
+	s.requireAssignable(t, value)
+	s.CopyFrom(to.Values, from.Values, false)
+	s.EndWrite(t, nil)
 }
 
 // copySparse returns a copy of a sparse tensor, with no history.
@@ -152,39 +180,4 @@ func (s *Scope) Dense(t *Tensor) *Tensor {
 	dense := s.Zeros(t.shape, t.Options())
 	s.addEntries(dense, t)
 	return s.PassGradient("ToDenseBackward0", dense, t)
-}
-
-// JoinSparse is internal: it returns the sum of two sparse tensors of one shape and dtype,
-// with the entries of both and no history.
-func (s *Scope) JoinSparse(a, b *Tensor) *Tensor {
-	first, second := a.Entries(), b.Entries()
-	if first.Indices.shape[0] != second.Indices.shape[0] {
-		panic(errs.New(errs.Runtime, "can't add sparse tensors with %d and %d sparse dimensions",
-			first.Indices.shape[0], second.Indices.shape[0]))
-	}
-	join := func(dim int, parts ...*Tensor) *Tensor {
-		shape := slices.Clone(parts[0].shape)
-		shape[dim] += parts[1].shape[dim]
-		whole, offset := s.Empty(shape, parts[0].Options()), 0
-		for _, part := range parts {
-			s.Copy(s.Reinterpret(whole, whole.dtype, Geometry{part.shape, whole.strides, offset}), part, false)
-			offset += part.shape[dim] * whole.strides[dim]
-		}
-		return whole
-	}
-	return s.NewSparse(Entries{Indices: join(1, first.Indices, second.Indices), Values: join(0, first.Values, second.Values)}, a.shape)
-}
-
-// addSparseGradients is addGradients where one or both are sparse. Only two like ones stay sparse.
-func (s *Scope) addSparseGradients(a, b *Tensor, overwrite bool) *Tensor {
-	if a.IsSparse() && b.IsSparse() && a.Entries().Indices.shape[0] == b.Entries().Indices.shape[0] {
-		return s.PassGradient("AddBackward0", s.JoinSparse(a, b), a, b)
-	}
-	if overwrite && s.NoGrad && !a.IsSparse() {
-		s.BeginWrite(a, nil)
-		s.addEntries(a, b)
-		s.EndWrite(a, nil)
-		return a
-	}
-	return s.addGradients(s.Dense(a), s.Dense(b), false)
 }

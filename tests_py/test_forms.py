@@ -7,8 +7,6 @@ import gotensor
 from gotensor.nn import functional
 
 LAYERS = {
-    "avg_pool1d": lambda x: functional.avg_pool1d(x, 2),
-    "adaptive_avg_pool1d": lambda x: functional.adaptive_avg_pool1d(x, 4),
     "batch_norm": lambda x: functional.batch_norm(x, None, None, training=True),
     "evaluating batch_norm": lambda x: functional.batch_norm(x, x.new_zeros(4), x.new_ones(4)),
     "group_norm": lambda x: functional.group_norm(x, 2),

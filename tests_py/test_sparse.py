@@ -163,11 +163,25 @@ def test_a_module_converts_loads_and_copies_a_sparse_buffer(device):
         assert_same(twin.graph, saved)
 
 
-def test_a_write_through_an_alias_reaches_the_tensor():
-    t = gotensor.eye(2).to_sparse()
-    t.data.mul_(2)
+def test_an_alias_shares_the_values_but_not_the_list_of_entries(device):
+    t = gotensor.eye(2, device=device).to_sparse()
+    t.data.div_(2)
+    t.data.mul_(3)
     t.detach().add_(t)
-    assert t.values().tolist() == [4, 4]
+    t.detach().zero_()
+    assert t.values().tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_gradient_does_not_grow_with_each_pass(shuffled, device):
+    table = gotensor.nn.Embedding(10**5, 2, sparse=True, device=device)
+    rows = gotensor.arange(50, device=device) * 7
+    for _ in range(100):
+        table(rows[gotensor.randperm(50)] if shuffled else rows).sum().backward()
+        assert table.weight.grad._nnz() <= (8 * 50 if shuffled else 50)
+    total = table.weight.grad.coalesce()
+    assert total.indices()[0].tolist() == rows.tolist()
+    assert total.values().tolist() == [[100, 100]] * 50
 
 
 @pytest.mark.parametrize("indices", [[[2]], [[-1]], [[0, 1]], [[0], [0]]])
@@ -223,3 +237,11 @@ def test_five_million_entries_multiply_sixteen_columns_in_under_a_gigabyte(run_p
         print(re.search(r"VmHWM:\\s*(\\d+) kB", open("/proc/self/status").read())[1])
     """)
     assert int(result.stdout) * 1024 < 10**9
+
+
+def test_a_sum_of_matrices_built_from_values_takes_no_dense_gradient():
+    size, weights = (10**6, 10**6), gotensor.ones(2, requires_grad=True)
+    edges = gotensor.sparse_coo_tensor([[0, 1], [1, 2]], weights, size)
+    loops = gotensor.sparse_coo_tensor([[0], [0]], [1.0], size)
+    (((edges + edges.t() + loops) * 2) @ gotensor.ones(10**6, 1)).sum().backward()
+    assert weights.grad.tolist() == [4, 4]

@@ -117,6 +117,7 @@ func typeNamed(name string) (tensorType, bool) {
 }
 
 // ConversionTo reads the argument of Tensor.type: a legacy type, its name, or a dtype.
+// The layout stays as it is, whatever the type's.
 func (c *Call) ConversionTo(v cpy.Value, from *engine.Tensor) engine.Conversion {
 	t, found := typesByClass[v.Object]
 	name := ""
@@ -136,9 +137,6 @@ func (c *Call) ConversionTo(v cpy.Value, from *engine.Tensor) engine.Conversion 
 	}
 	if !found {
 		panic(errs.New(errs.Value, "%q is not a tensor type, such as \"torch.FloatTensor\"", name))
-	}
-	if t.sparse != from.IsSparse() {
-		panic(errs.New(errs.Runtime, "can't convert a %s to a %s: use to_sparse() or to_dense()", typeOf(from).path(), t.path()))
 	}
 	if t.cuda == from.Device().IsCUDA() {
 		return engine.Conversion{DType: t.dtype}

@@ -162,8 +162,6 @@ var (
 	cancelling       = append([]device.Kernel{device.KernelGeluExact, device.KernelGeluTanh}, cancellingSlopes...)
 )
 
-func isFinite(x float64) bool { return !isnan(x) && !isinf(x) }
-
 func TestANumberGivesWhatAnArrayOfItDoes(t *testing.T) {
 	check(t, func(t trial) {
 		d, shape := pick(t, dtype.Float32, dtype.Float64), []int{2, pick(t, 3, 37, wideRow+5)}

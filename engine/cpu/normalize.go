@@ -106,8 +106,37 @@ func (j *normalization[T]) measure(first, last int) {
 		} else {
 			variances[set] = j.average(set, func(n int, x *T) T { return j.Spread(n, x, mean) })
 		}
+		mean, variance := float64(means[set]), float64(variances[set])
+		if !j.uncentred && (variance < mean*mean*narrowSpread || !isFinite(variance)) {
+			j.remeasure(set)
+		}
 	}
 }
+
+// narrowSpread is the variance, over the mean's square, below which the mean's rounding error shows.
+const narrowSpread = 0x1p-20
+
+// remeasure is the slow way, for a set that is nearly constant or whose sums overflowed.
+// It works in float64, on the differences from the first element.
+func (j *normalization[T]) remeasure(set int) {
+	origin, count := float64(*simd.Offset(j.in, j.offset(0, set, 0))), float64(j.count())
+	averages := func(centre float64) (gap, square float64) {
+		for sample := range j.samples {
+			pool.Heed()
+			for _, x := range unsafe.Slice(simd.Offset(j.in, j.offset(sample, set, 0)), j.channels*j.length) {
+				d := float64(x) - origin - centre
+				gap, square = gap+d, square+d*d
+			}
+		}
+		return gap / count, square / count
+	}
+	if centre, _ := averages(0); isFinite(centre) {
+		_, variance := averages(centre)
+		*simd.Offset(j.mean, set), *simd.Offset(j.variance, set) = T(origin+centre), T(variance)
+	}
+}
+
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 func (j *normalization[T]) average(set int, sum func(n int, x *T) T) T {
 	total := 0.0

@@ -69,6 +69,10 @@ func gluImpl(s *Scope, self *Tensor, dim int) *Tensor {
 	return gateOp(s, halves[0], halves[1])
 }
 
+func thresholdImpl(s *Scope, self *Tensor, threshold, value dtype.Scalar) *Tensor {
+	return replacedWhere(s, self, Le(s, self, s.Number(threshold)), s.Number(value))
+}
+
 func rreluImpl(s *Scope, self *Tensor, lower, upper float64, training bool, g *engine.Generator) *Tensor {
 	if requireFloat(self.DType()); !(lower <= upper) {
 		panic(errs.New(errs.Runtime, "lower, %g, can't be greater than upper, %g", lower, upper))
@@ -84,5 +88,5 @@ func rreluImpl(s *Scope, self *Tensor, lower, upper float64, training bool, g *e
 		draws := s.Empty([]int{int(s.Item(Sum(s, leaking, dtype.None)).Int())}, engine.Options{DType: dtype.Float64, Device: slopes.Device()})
 		IndexPutInPlace(s, slopes, []*Tensor{leaking}, s.Cast(UniformInPlace(s, draws, lower, upper, g), slopes.DType()), false)
 	}, slopes, leaking)
-	return Mul(s, self, Reshape(s, slopes, self.Shape()))
+	return Mul(s, s.Contiguous(self), Reshape(s, slopes, self.Shape()))
 }

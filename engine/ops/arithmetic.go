@@ -75,6 +75,11 @@ func asCondition(s *Scope, mask *Tensor) *Tensor {
 }
 
 func maskedFillImpl(s *Scope, self, mask, value *Tensor) *Tensor {
+	return packedImage(s, replacedWhere(s, self, mask, value), false)
+}
+
+// replacedWhere is masked_fill with the strides of a pointwise result.
+func replacedWhere(s *Scope, self, mask, value *Tensor) *Tensor {
 	requireMask(s, mask)
 	requireSameDevice(self, mask)
 	requireRank("value", value, 0)
@@ -84,7 +89,7 @@ func maskedFillImpl(s *Scope, self, mask, value *Tensor) *Tensor {
 	} else {
 		value = s.Cast(value, self.DType())
 	}
-	return s.Contiguous(s.Cast(Where(s, mask, value, self), self.DType()))
+	return s.Cast(Where(s, mask, value, self), self.DType())
 }
 
 func iscloseImpl(s *Scope, self, other *Tensor, rtol, atol float64, equalNaN bool) *Tensor {

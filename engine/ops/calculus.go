@@ -15,7 +15,7 @@ func diffImpl(s *Scope, self *Tensor, times, dim int, before, after *Tensor) *Te
 	}
 	dim = strides.Dim(dim, self.Rank())
 	if times == 0 {
-		return packedCopy(s, self)
+		return s.Clone(self, engine.PreserveFormat)
 	}
 	if before != nil || after != nil {
 		self = Cat(s, slices.DeleteFunc([]*Tensor{before, self, after}, func(t *Tensor) bool { return t == nil }), dim)

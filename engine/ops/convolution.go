@@ -27,9 +27,25 @@ func convolve(s *Scope, n int, self, weight, bias *Tensor, stride, padding, dila
 	case bias != nil && !slices.Equal(bias.Shape(), weight.Shape()[:1]):
 		panic(errs.New(errs.Runtime, "expected a bias of shape [%d], got %s", weight.Size(0), shapeOf(bias)))
 	case self.Rank() == n+1:
-		return SqueezeDims(s, correlationOp(s, Unsqueeze(s, self, 0), weight, bias, stride, padding, dilation, groups), []int{0})
+		return SqueezeDims(s, convolve(s, n, Unsqueeze(s, self, 0), weight, bias, stride, padding, dilation, groups), []int{0})
 	}
-	return correlationOp(s, self, weight, bias, stride, padding, dilation, groups)
+	return correlationOp(s, self, weight, bias, stride, padding, dilation, groups, convolvesChannelsLast(self, weight, groups))
+}
+
+// convolvesChannelsLast reports whether PyTorch gives a batch's result, and the gradients, their channels last.
+func convolvesChannelsLast(self, weight *Tensor, groups int) bool {
+	n := self.Rank() - 2
+	// A sequence is made contiguous first.
+	if !channelsLast(weight, n) && (!channelsLast(self, n) || n == 1 && !self.IsContiguous()) {
+		return false
+	}
+	if n < 3 {
+		return true
+	}
+	// For volumes only its oneDNN kernel does, which takes float32 work that isn't small.
+	const small = 20480
+	return self.DType() == dtype.Float32 &&
+		(groups > 1 || self.Size(0) > 1 || min(weight.Size(3), weight.Size(4)) > 3 || strides.Count(self.Shape()[:4]) > small)
 }
 
 func convolvePadded(s *Scope, n int, self, weight, bias *Tensor, stride []int, mode string, dilation []int, groups int) *Tensor {
@@ -83,10 +99,11 @@ func convolveTransposed(s *Scope, n int, self, weight, bias *Tensor, stride, pad
 		}
 		missing[2*(n-i)-1] = extra[i] / stride[i]
 	}
+	last := convolvesChannelsLast(self, weight, groups) && (n < 3 || slices.Max(missing) == 0)
 	if slices.Max(missing) > 0 {
 		self = ConstantPadNd(s, self, missing, dtype.Int(0))
 	}
-	return convolutionInputOp(s, self, weight, bias, shape, stride, padding, dilation, groups)
+	return convolutionInputOp(s, self, weight, bias, shape, stride, padding, dilation, groups, last)
 }
 
 func convolutionImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, transposed bool, extra []int, groups int) *Tensor {

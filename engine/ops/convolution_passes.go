@@ -109,11 +109,11 @@ func (u unfolding) filters(s *Scope, weight *Tensor) *Tensor {
 	return Reshape(s, weight, []int{u.groups, u.output[1] / u.groups, u.depth / u.groups})
 }
 
-func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
+func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(self.Shape(), weight.Shape(), stride, padding, dilation, groups)
 	self, result := s.Contiguous(self), s.Empty(u.output, self.Options())
 	if u.directly(s, device.ToOutput, result, self, weight, bias) {
-		return result
+		return packedImage(s, result, last)
 	}
 	filters := u.filters(s, weight)
 	for start, count := range u.chunks(s, self) {
@@ -126,14 +126,14 @@ func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dila
 			s.Map(add, out, []*Tensor{u.byImage(s, rows), Unsqueeze(s, bias, 1)}, one)
 		}
 	}
-	return result
+	return packedImage(s, result, last)
 }
 
-func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, stride, padding, dilation []int, groups int) *Tensor {
+func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(shape, weight.Shape(), stride, padding, dilation, groups)
 	result := s.Empty(shape, upstream.Options())
 	if result.Numel() == 0 || u.directly(s, device.ToImage, result, weight, upstream, bias) {
-		return result
+		return packedImage(s, result, last)
 	}
 	filters := MT(s, u.filters(s, weight))
 	for start, count := range u.chunks(s, upstream) {
@@ -144,20 +144,20 @@ func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, strid
 	if bias != nil {
 		AddInPlace(s, result, Reshape(s, bias, channelShape(result)), one)
 	}
-	return result
+	return packedImage(s, result, last)
 }
 
-func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padding, dilation []int, groups int) *Tensor {
+func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(self.Shape(), shape, stride, padding, dilation, groups)
 	self, result := s.Contiguous(self), s.Empty(shape, upstream.Options())
 	if u.directly(s, device.ToWeight, result, upstream, self, nil) {
-		return result
+		return packedImage(s, result, last)
 	}
 	sums := u.filters(s, zeroed(s, result))
 	for start, count := range u.chunks(s, self) {
 		multiplyInto(s, sums, u.rowsOf(s, upstream, start, count), MT(s, u.columnsOf(s, self, start, count)), true)
 	}
-	return result
+	return packedImage(s, result, last)
 }
 
 func sumPerChannel(s *Scope, t *Tensor) *Tensor {

@@ -39,10 +39,19 @@ func zeroImpl(s *Scope, self *Tensor) { s.Fill(self, dtype.Int(0)) }
 // isLegacyEmpty reports whether t has shape [0], which joins with tensors of any shape.
 func isLegacyEmpty(t *Tensor) bool { return t.Rank() == 1 && t.Size(0) == 0 }
 
+func allChannelsLast(tensors []*Tensor) bool {
+	return !slices.ContainsFunc(tensors, func(t *Tensor) bool { return t == nil || !suggestsChannelsLast(t) })
+}
+
 func catImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
+	return join(s, tensors, dim, allChannelsLast(tensors))
+}
+
+// join is cat, with the result's channels last or not.
+func join(s *Scope, tensors []*Tensor, dim int, last bool) *Tensor {
 	model, length, options, dim := joinedShape(tensors, dim)
-	result := s.Empty(withSize(model, dim, length), options)
-	if !s.JoinSmall(result, tensors, dim) {
+	result := emptyImage(s, withSize(model, dim, length), options, last)
+	if last || !s.JoinSmall(result, tensors, dim) {
 		start := 0
 		for _, t := range tensors {
 			if !isLegacyEmpty(t) {
@@ -120,7 +129,13 @@ func stackImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
 		s.Context().Spend(pieceCost)
 		raised[i] = Unsqueeze(s, t, dim)
 	}
-	return Cat(s, raised, dim)
+	switch dim = strides.Dim(dim, raised[0].Rank()); {
+	case dim == tensors[0].Rank():
+		return Cat(s, raised, dim)
+	case allChannelsLast(tensors):
+		return View(s, Cat(s, tensors, dim), inserted(tensors[0].Shape(), dim, len(tensors)))
+	}
+	return join(s, raised, dim, false)
 }
 
 func repeatImpl(s *Scope, self *Tensor, repeats []int) *Tensor {
@@ -139,10 +154,14 @@ func repeatImpl(s *Scope, self *Tensor, repeats []int) *Tensor {
 }
 
 func flipImpl(s *Scope, self *Tensor, dims []int) *Tensor {
-	flipped, result := dimsOf(dims, self.Rank()), self
-	for dim, size := range self.Shape() {
-		if flipped.has(dim) && size > 1 {
-			result = IndexSelect(s, result, dim, sequence(s, size, dtype.Int(size-1), dtype.Int(-1), indexOptions(self)))
+	// The kernel is quickest with the dimensions in the order of memory.
+	flipped, order, result := dimsOf(dims, self.Rank()), strides.Order(self.Shape(), self.Strides()), self
+	for place, dim := range order {
+		if size := self.Size(dim); flipped.has(dim) && size > 1 {
+			reversed := sequence(s, size, dtype.Int(size-1), dtype.Int(-1), indexOptions(self))
+			source := placesOfSlices(s, Permute(s, result, order), place, reversed)
+			result = s.EmptyLike(self, engine.Options{}, engine.PreserveFormat)
+			source.readInto(s, Permute(s, result, order))
 		}
 	}
 	if result == self {
@@ -159,7 +178,7 @@ func triangle(s *Scope, self *Tensor, diagonal int, lower bool) *Tensor {
 	if lower {
 		keep = Le
 	}
-	return s.Contiguous(Where(s, keep(s, positions(s, columns, self), edge), self, s.Number(dtype.Truth(false))))
+	return packedImage(s, Where(s, keep(s, positions(s, columns, self), edge), self, s.Number(dtype.Truth(false))), false)
 }
 
 func diagImpl(s *Scope, self *Tensor, diagonal int) *Tensor {
@@ -177,18 +196,31 @@ func constantPadNdImpl(s *Scope, self *Tensor, pad []int, value dtype.Scalar) *T
 		panic(errs.New(errs.Runtime, "pad must hold a pair for some of the dimensions of shape %s, got %s",
 			shapeOf(self), strides.Format(pad)))
 	}
-	shape := slices.Clone(self.Shape())
-	for i := 0; i < len(pad); i += 2 {
-		shape[len(shape)-1-i/2] += pad[i] + pad[i+1]
-	}
-	result := Full(s, shape, value, self.Options())
-	inner := result
+	kept, shape := self, slices.Clone(self.Shape())
 	for i := 0; i < len(pad); i += 2 {
 		// Negative padding crops.
 		dim, cropped := len(shape)-1-i/2, max(-pad[i], 0)
-		kept := self.Size(dim) - cropped - max(-pad[i+1], 0)
-		self, inner = Narrow(s, self, dim, cropped, kept), Narrow(s, inner, dim, max(pad[i], 0), kept)
+		kept = Narrow(s, kept, dim, cropped, self.Size(dim)-cropped-max(-pad[i+1], 0))
+		shape[dim] += pad[i] + pad[i+1]
 	}
-	s.CopyFrom(inner, self, false)
+	requireFits(value, self.DType())
+	if !slices.ContainsFunc(pad, func(amount int) bool { return amount > 0 }) {
+		return s.Clone(kept, engine.PreserveFormat)
+	}
+	result := emptyImage(s, shape, self.Options(), suggestsChannelsLast(self))
+	inner := filled(s, result, value)
+	for i := 0; i < len(pad); i += 2 {
+		dim := len(shape) - 1 - i/2
+		inner = Narrow(s, inner, dim, max(pad[i], 0), kept.Size(dim))
+	}
+	s.Copy(inner, kept, false)
 	return result
+}
+
+func negated(_ *Scope, values []int) []int {
+	opposites := make([]int, len(values))
+	for i, value := range values {
+		opposites[i] = -value
+	}
+	return opposites
 }

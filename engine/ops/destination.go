@@ -59,7 +59,7 @@ func store(s *Scope, out, value *Tensor) {
 	rejectGradients(s, out, s.Tracks(value))
 	requireSameDevice(out, value)
 	requireCastable(value.DType(), out)
-	resizeOut(s, out, value.Shape())
+	resizeOut(s, out, value.Shape(), value)
 	s.CopyFrom(out, value, false)
 }
 

@@ -36,6 +36,7 @@
 //	dtypes.go       promotion, and the precision to calculate in
 //	dims.go         lists of sizes and dimensions
 //	shorthand.go    short forms of common calls
+//	layout.go       the strides of results
 //	runs.go         runs of equal elements
 //	launch.go       tensors as a kernel's operands
 //	fused.go        layers that a back end runs as one kernel

@@ -83,6 +83,18 @@ func machineEpsilon(d dtype.DType) float64 {
 	return 0x1p-23
 }
 
+// smallestNormal returns the least positive number that a floating dtype holds with full precision.
+func smallestNormal(d dtype.DType) float64 {
+	switch d {
+	case dtype.Float16:
+		return 0x1p-14
+	case dtype.Float64:
+		return 0x1p-1022
+	default:
+		return 0x1p-126
+	}
+}
+
 // inexactType returns the dtype that a function of real numbers gives for d.
 func inexactType(s *Scope, d dtype.DType) dtype.DType {
 	if d.IsInexact() {

@@ -23,17 +23,27 @@ func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Te
 		panic(errs.New(errs.NotImplemented, "mode %q pads 1 to 3 dimensions that follow 1 or 2 others, got %s for shape %s",
 			mode, strides.Format(pad), shapeOf(self)))
 	}
+	places, emptied := make([]*Tensor, n), 0
 	for i := range n {
-		dim := self.Rank() - 1 - i
-		self = IndexSelect(s, self, dim, paddedPositions(s, self, self.Size(dim), pad[2*i], pad[2*i+1], mode))
+		if places[i] = paddedPositions(s, self, self.Size(-1-i), pad[2*i], pad[2*i+1], mode); places[i].Numel() == 0 {
+			emptied++
+		}
 	}
-	return self
+	if emptied == n && mode != "circular" {
+		panic(errs.New(errs.Runtime, "the padding %s crops every padded dimension of shape %s to nothing", strides.Format(pad), shapeOf(self)))
+	}
+	return inImageLayout(s, self, mode != "circular" && suggestsChannelsLast(self), func(image *Tensor) *Tensor {
+		for i, index := range places {
+			image = IndexSelect(s, image, image.Rank()-1-i, index)
+		}
+		return image
+	})
 }
 
 // paddedPositions returns the position along a dimension that each one of the padded dimension copies.
 func paddedPositions(s *Scope, like *Tensor, size, before, after int, mode string) *Tensor {
 	most := map[string]int{"reflect": size - 1, "replicate": maxWindow, "circular": size}[mode]
-	if size == 0 || max(before, after) > most || min(before, after) < -maxWindow || size+before+after < 1 {
+	if size == 0 || max(before, after) > most || min(before, after) < -maxWindow || size+before+after < 0 {
 		panic(errs.New(errs.Runtime, "a dimension of size %d can't take the padding (%d, %d) in mode %q", size, before, after, mode))
 	}
 	at, last := Arange(s, dtype.Int(-before), dtype.Int(size+after), one, indexOptions(like)), number(s, size-1)
@@ -46,17 +56,24 @@ func paddedPositions(s *Scope, like *Tensor, size, before, after int, mode strin
 	// Negative padding crops first, and what is left wraps around.
 	start := max(-before, 0)
 	kept := size - start - max(-after, 0)
-	if kept < max(before, after, 1) {
+	if kept < max(before, after, 0) {
 		panic(errs.New(errs.Runtime, "the padding (%d, %d) wraps around a dimension of size %d more than once", before, after, size))
 	}
-	return plus(s, Remainder(s, minus(s, at, number(s, start)), number(s, kept)), number(s, start))
+	return plus(s, Remainder(s, minus(s, at, number(s, start)), number(s, max(kept, 1))), number(s, start))
 }
 
 // rearranged splits the last three dimensions into five, reorders those, and joins them into three.
 func rearranged(s *Scope, self *Tensor, split, order, joined []int) *Tensor {
 	batch := self.Shape()[:self.Rank()-3]
 	parts := Permute(s, Reshape(s, self, inserted(split, 0, strides.Count(batch))), inserted(order, 0, 0))
-	return View(s, packedCopy(s, parts), slices.Concat(batch, joined))
+	return imageOf(s, parts, slices.Concat(batch, joined), channelsLast(self, 2))
+}
+
+// imageOf returns a copy of parts in a shape that joins some of their dimensions.
+func imageOf(s *Scope, parts *Tensor, shape []int, last bool) *Tensor {
+	result := emptyImage(s, shape, parts.Options(), last)
+	s.Copy(View(s, result, parts.Shape()), parts, false)
+	return result
 }
 
 func pixelSizes(self *Tensor, factor int) (channels, height, width int) {
@@ -87,5 +104,7 @@ func channelShuffleImpl(s *Scope, self *Tensor, groups int) *Tensor {
 		panic(errs.New(errs.Runtime, "expected a batch of images whose channels split into %d groups, got shape %s", groups, shapeOf(self)))
 	}
 	parts := Transpose(s, Unflatten(s, self, 1, []int{groups, self.Size(1) / groups}), 1, 2)
-	return View(s, packedCopy(s, parts), self.Shape())
+	return imageOf(s, parts, self.Shape(), suggestsChannelsLast(self))
 }
+
+func channelsPerGroup(_ *Scope, shape []int, groups int) int { return max(shape[1]/groups, 1) }

@@ -63,7 +63,7 @@ func (a gridAxis) taps(s *Scope, coordinates *Tensor, mode string) []gridTap {
 	if mode == "nearest" {
 		// The weight is 1, with a gradient of 0.
 		nearest := Round(s, x)
-		return []gridTap{a.tap(s, s.Detach(nearest), Where(s, Isnan(s, x), nearest, number(s, 1)))}
+		return []gridTap{a.tap(s, s.Detach(nearest), Fill(s, nearest, number(s, 1)))}
 	}
 	below := Floor(s, s.Detach(x))
 	t := minus(s, x, below)

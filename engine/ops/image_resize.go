@@ -168,7 +168,7 @@ func fixedPoint(s *Scope, weights *Tensor) (_ *Tensor, bits int) {
 }
 
 func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode string, aligned, antialias bool) *Tensor {
-	n, d, nearest := len(size), self.DType(), filterWidths[mode] == 1
+	n, d := len(size), self.DType()
 	switch {
 	case filterWidths[mode] == 0:
 		panic(errs.New(errs.NotImplemented, "there is no mode %q", mode))
@@ -180,7 +180,13 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 		requireFloat(d)
 	}
 	strides.Validate(slices.Concat(self.Shape()[:2], size))
-	x := self
+	return inImageLayout(s, self, suggestsChannelsLast(self), func(image *Tensor) *Tensor {
+		return resized(s, image, size, scales, mode, aligned, antialias)
+	})
+}
+
+func resized(s *Scope, self *Tensor, size []int, scales []float64, mode string, aligned, antialias bool) *Tensor {
+	x, d, nearest := self, self.DType(), filterWidths[mode] == 1
 	if !nearest && d.IsFloat() {
 		x = s.Cast(self, d.Compute())
 	}
@@ -202,7 +208,7 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 		}
 	}
 	if x == self {
-		return s.Clone(self, engine.PreserveFormat)
+		return packedCopy(s, self)
 	}
 	return s.Cast(x, d)
 }

@@ -56,7 +56,8 @@ func saveIndices(node *engine.Node, indices []*Tensor) func(*engine.Backward) []
 
 func indexImpl(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
 	indices = plainIndices(s, self, indices)
-	result := placesOfIndices(s, self, indices).read(s)
+	p := placesOfIndices(s, self, indices)
+	result := p.readInto(s, s.EmptyStrided(p.shape, p.resultStrides(), self.Options()))
 	if s.Tracks(self) {
 		node, shape := s.NewNode("IndexBackward0", self), self.Shape()
 		saved := saveIndices(node, indices)

@@ -17,6 +17,8 @@ type places struct {
 	// steps are the tensor's strides along shape, with 0 in the dimensions that indices choose.
 	steps   []int
 	indices []engine.IndexOperand
+	// In advanced indexing, the indices choose the dimensions of shape from first up to end.
+	first, end int
 	// wrap lets a negative index count from the end.
 	wrap       bool
 	outOfRange errs.Kind
@@ -41,8 +43,25 @@ func (p *places) launch(dense *Tensor, steps []int) engine.Indexing {
 	}
 }
 
-func (p *places) read(s *Scope) *Tensor {
-	result := s.Empty(p.shape, p.of.Options())
+func (p *places) read(s *Scope) *Tensor { return p.readInto(s, s.Empty(p.shape, p.of.Options())) }
+
+// resultStrides keeps the order that the dimensions have in the tensor, and then in the indices.
+func (p *places) resultStrides() []int {
+	if len(p.shape) < 2 {
+		return strides.Contiguous(p.shape)
+	}
+	operands := [][]int{p.steps}
+	for _, index := range p.indices {
+		// An index is viewed with size 1 in the other dimensions, which have strides where the result's size is 1 too.
+		picked, shape := p.shape[p.first:p.end], withLeadingOnes(nil, len(p.shape))
+		copy(shape[p.first:], picked)
+		steps, _ := strides.View(picked, index.Strides[p.first:p.end], shape)
+		operands = append(operands, strides.Expand(shape, steps, p.shape))
+	}
+	return strides.InOrder(p.shape, strides.Order(p.shape, operands...))
+}
+
+func (p *places) readInto(s *Scope, result *Tensor) *Tensor {
 	if result.Numel() > 0 {
 		s.Gather(p.launch(result, result.Strides()))
 	}
@@ -135,6 +154,7 @@ func placesOfIndices(s *Scope, self *Tensor, indices []*Tensor) *places {
 		at = dims[0]
 	}
 	whole := len(p.shape)
+	p.first, p.end = at, at+len(picked)
 	p.shape, p.steps = slices.Insert(p.shape, at, picked...), slices.Insert(p.steps, at, make([]int, len(picked))...)
 	strides.Validate(p.shape)
 	for _, dim := range dims {

@@ -53,7 +53,7 @@ func conjugateCofactors(s *Scope, a, det *Tensor) *Tensor {
 	// Each way gets a harmless matrix in the other's places, so that no NaN reaches a second derivative.
 	harmless := Diag(s, Arange(s, one, dtype.Int(a.Size(-1)+1), one, engine.Options{DType: a.DType().Real(), Device: a.Device()}), 0)
 	u, values, vh := singularTripleOp(s, Where(s, singular, a, harmless), false)
-	others := prodGradient(s, OnesLike(s, Real(s, det), engine.Options{}, engine.PreserveFormat), values, -1)
+	others := productsOfOthers(s, values, -1)
 	phase := Conj(s, asMatrices(s, Mul(s, determinantOp(s, u), determinantOp(s, vh))))
 	bySVD := Mul(s, phase, Matmul(s, Mul(s, u, Unsqueeze(s, others, -2)), vh))
 	return Where(s, singular, bySVD, byInverse(Where(s, singular, harmless, a), det))

@@ -37,7 +37,7 @@ func decomposeHermitian(s *Scope, a *Tensor, wantVectors bool) (values, vectors 
 	s.WithValues("eigh", 2, func(s *Scope, t []*Tensor) {
 		byField(t[0], eighEach[float64], eighEach[complex128])(s, t[0], t[1], wantVectors)
 	}, vectors, values)
-	return s.Cast(values, a.DType().Real()), s.Cast(vectors, a.DType())
+	return s.Cast(values, a.DType().Real()), byColumns(s, vectors, a.DType())
 }
 
 func eighEach[T decompose.Field](s *Scope, a, values *Tensor, wantVectors bool) {
@@ -61,7 +61,7 @@ func decomposeGeneral(s *Scope, a *Tensor, wantVectors bool) (values, vectors *T
 	s.WithValues("eig", 3, func(s *Scope, t []*Tensor) {
 		byField(t[0], eigEach[float64], eigEach[complex128])(s, t[0], t[1], t[2])
 	}, workingCopy(s, a), values, vectors)
-	return s.Cast(values, a.DType().Complex()), s.Cast(vectors, a.DType().Complex())
+	return s.Cast(values, a.DType().Complex()), byColumns(s, vectors, a.DType().Complex())
 }
 
 func eigEach[T decompose.Field](s *Scope, a, values, vectors *Tensor) {

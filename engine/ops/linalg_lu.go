@@ -17,7 +17,7 @@ func packedLuImpl(s *Scope, a *Tensor, pivot bool) (lu, pivots, info *Tensor) {
 	s.WithValues("lu", 3, func(s *Scope, t []*Tensor) {
 		byField(t[0], luEach[float64], luEach[complex128])(s, t[0], t[1], t[2], pivot)
 	}, lu, pivots, info)
-	return s.Cast(lu, a.DType()), pivots, info
+	return byColumns(s, lu, a.DType()), pivots, info
 }
 
 func luEach[T decompose.Field](s *Scope, a, pivots, info *Tensor, pivot bool) {
@@ -128,7 +128,7 @@ func solveByLU(s *Scope, lu, pivots, b *Tensor, flipped bool) *Tensor {
 	} else {
 		x = substituteOp(s, lu, substituteOp(s, lu, swapRows(s, x, pivots, false), false, true), true, false)
 	}
-	return s.Cast(x, b.DType())
+	return byColumns(s, x, b.DType())
 }
 
 func linalgLuSolveImpl(s *Scope, lu, pivots, b *Tensor, left, adjoint bool) *Tensor {

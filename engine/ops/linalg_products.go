@@ -51,7 +51,7 @@ func linalgVanderImpl(s *Scope, x *Tensor, columns *int) *Tensor {
 	if x.DType().IsInteger() {
 		x = s.Cast(x, dtype.Int64)
 	}
-	return Pow(s, Unsqueeze(s, x, -1), positions(s, *columns, x))
+	return Pow(s, Unsqueeze(s, s.Contiguous(x), -1), positions(s, *columns, x))
 }
 
 func linalgMatrixPowerImpl(s *Scope, a *Tensor, n int) *Tensor {

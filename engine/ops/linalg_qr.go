@@ -29,7 +29,7 @@ func formQEach[T decompose.Field](s *Scope, q, packed, tau *Tensor) {
 
 func geqrfImpl(s *Scope, a *Tensor) (packed, tau *Tensor) {
 	packed, tau = reflectorsOf(s, a)
-	return s.Cast(packed, a.DType()), s.Cast(tau, a.DType())
+	return byColumns(s, packed, a.DType()), s.Cast(tau, a.DType())
 }
 
 func orthogonalFactorsImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
@@ -38,7 +38,7 @@ func orthogonalFactorsImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
 		width = m
 	}
 	packed, tau := reflectorsOf(s, a)
-	r = s.Cast(Triu(s, firstRows(s, packed, width), 0), a.DType())
+	r = byColumns(s, Triu(s, firstRows(s, packed, width), 0), a.DType())
 	if mode == "r" {
 		return s.Empty([]int{0}, a.Options()), r
 	}
@@ -46,7 +46,7 @@ func orthogonalFactorsImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
 	s.WithValues("form_q", 1, func(s *Scope, t []*Tensor) {
 		byField(t[0], formQEach[float64], formQEach[complex128])(s, t[0], t[1], t[2])
 	}, q, packed, tau)
-	return s.Cast(q, a.DType()), r
+	return byColumns(s, q, a.DType()), r
 }
 
 func linalgQrImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
@@ -109,7 +109,7 @@ func linalgHouseholderProductImpl(s *Scope, packed, tau *Tensor) *Tensor {
 	if m < n {
 		panic(errs.New(errs.Runtime, "the matrices can't have more columns than rows, got shape %s", shapeOf(packed)))
 	}
-	return applyReflectors(s, packed, tau, identities(s, packed, m, n), false)
+	return byColumns(s, applyReflectors(s, packed, tau, identities(s, packed, m, n), false), packed.DType())
 }
 
 func ormqrImpl(s *Scope, packed, tau, c *Tensor, left, transpose bool) *Tensor {
@@ -120,5 +120,5 @@ func ormqrImpl(s *Scope, packed, tau, c *Tensor, left, transpose bool) *Tensor {
 	if !slices.Equal(columns.Shape(), batchShape(packed, packed.Size(-2), columns.Size(-1))) {
 		panic(errs.New(errs.Runtime, "reflectors of shape %s don't fit input3, of shape %s", shapeOf(packed), shapeOf(c)))
 	}
-	return s.Contiguous(adjointIf(s, applyReflectors(s, packed, tau, columns, transpose == left), !left))
+	return byColumns(s, adjointIf(s, applyReflectors(s, packed, tau, columns, transpose == left), !left), c.DType())
 }

@@ -35,7 +35,7 @@ func decomposeSingular(s *Scope, a *Tensor, wantVectors, full bool) (u, values, 
 			byField(t[0], svdEach[float64], svdEach[complex128])(s, t[0], t[1], t[2], t[3])
 		}, workingCopy(s, a), u, values, vh)
 	}
-	return s.Cast(u, d), s.Cast(values, d.Real()), s.Cast(vh, d)
+	return byColumns(s, u, d), s.Cast(values, d.Real()), byColumns(s, vh, d)
 }
 
 func svdEach[T decompose.Field](s *Scope, a, u, values, vh *Tensor) {
@@ -233,10 +233,10 @@ func linalgLstsqImpl(s *Scope, a, b *Tensor, rcond *float64, driver string) (x, 
 		// Even empty, the residuals are part of the graph.
 		residuals = Real(s, Flatten(s, firstRows(s, x, 0), 0, -1))
 	}
-	if vectors {
+	if x = byColumns(s, x, d); vectors {
 		x = SqueezeDims(s, x, []int{-1})
 	}
-	return s.Cast(x, d), s.Convert(residuals, engine.Conversion{DType: d.Real(), Copy: true}), rank, values
+	return x, s.Convert(residuals, engine.Conversion{DType: d.Real(), Copy: true}), rank, values
 }
 
 // lstsqTolerance follows LAPACK, where a negative rcond stands for the machine's precision.

@@ -29,7 +29,7 @@ func substituteImpl(s *Scope, a, b *Tensor, upper, unit bool) *Tensor {
 	s.WithValues("substitute", 1, func(s *Scope, t []*Tensor) {
 		byField(t[1], substituteEach[float64], substituteEach[complex128])(s, t[1], t[0], upper, unit)
 	}, x, s.OnHost(a, x.DType()))
-	return s.Cast(x, a.DType())
+	return byColumns(s, x, a.DType())
 }
 
 func substituteEach[T decompose.Field](s *Scope, a, x *Tensor, upper, unit bool) {
@@ -65,7 +65,7 @@ func linalgSolveTriangularImpl(s *Scope, a, b *Tensor, upper, left, unit bool) *
 
 func triangularSolveImpl(s *Scope, b, a *Tensor, upper, transpose, unit bool) (solution, coefficient *Tensor) {
 	requireSystem(s, a, b, true)
-	coefficient = packedCopy(s, expandBatch(s, a, b))
+	coefficient = byColumns(s, packedCopy(s, expandBatch(s, a, b)), a.DType())
 	if transpose {
 		a, upper = MT(s, a), !upper
 	}
@@ -89,7 +89,7 @@ func linalgCholeskyExImpl(s *Scope, a *Tensor, upper, checkErrors bool) (factor,
 		requireSuccess(s, info, "is not positive definite: its leading minor of order %d isn't")
 	}
 	if upper {
-		factor = packedCopy(s, Adjoint(s, factor))
+		factor = byColumns(s, packedCopy(s, Adjoint(s, factor)), a.DType())
 	}
 	return factor, info
 }
@@ -99,7 +99,7 @@ func lowerCholeskyImpl(s *Scope, a *Tensor) (factor, info *Tensor) {
 	s.WithValues("cholesky", 2, func(s *Scope, t []*Tensor) {
 		byField(t[0], choleskyEach[float64], choleskyEach[complex128])(s, t[0], t[1])
 	}, factor, info)
-	return s.Cast(factor, a.DType()), info
+	return byColumns(s, factor, a.DType()), info
 }
 
 func choleskyEach[T decompose.Field](s *Scope, a, info *Tensor) {
@@ -144,7 +144,7 @@ func linalgLdlFactorExImpl(s *Scope, a *Tensor, hermitian, checkErrors bool) (fa
 	if checkErrors {
 		requireSuccess(s, info, singularFormat)
 	}
-	return s.Cast(factors, a.DType()), pivots, info
+	return byColumns(s, factors, a.DType()), pivots, info
 }
 
 func ldlEach[T decompose.Field](s *Scope, a, pivots, info *Tensor, hermitian bool) {
@@ -164,7 +164,7 @@ func linalgLdlSolveImpl(s *Scope, factors, pivots, b *Tensor, hermitian bool) *T
 	s.WithValues("ldl_solve", 1, func(s *Scope, t []*Tensor) {
 		byField(t[1], ldlSolveEach[float64], ldlSolveEach[complex128])(s, t[1], t[2], t[0], hermitian)
 	}, x, s.OnHost(factors, x.DType()), s.OnHost(pivots, dtype.Int32))
-	return s.Cast(x, b.DType())
+	return byColumns(s, x, b.DType())
 }
 
 func ldlSolveEach[T decompose.Field](s *Scope, factors, pivots, x *Tensor, hermitian bool) {

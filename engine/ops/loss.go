@@ -14,7 +14,7 @@ func reduceLoss(s *Scope, losses *Tensor, reduction string) *Tensor {
 	case "none":
 		return losses
 	case "mean":
-		return Mean(s, losses, dtype.None)
+		return meanLossOp(s, losses)
 	case "sum":
 		return Sum(s, losses, dtype.None)
 	}

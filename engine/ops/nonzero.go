@@ -17,7 +17,7 @@ func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
 		find = placesInOrder
 	}
 	flat := find(s, chosen)
-	result := s.Empty([]int{flat.Numel(), self.Rank()}, indexOptions(self))
+	result := s.EmptyStrided([]int{flat.Numel(), self.Rank()}, []int{1, flat.Numel()}, indexOptions(self))
 	for dim, size := range slices.Backward(self.Shape()) {
 		if dim == 0 {
 			s.Copy(Select(s, result, 1, 0), flat, false)

@@ -105,15 +105,19 @@ func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, g
 
 func (z standardizer) measure(s *Scope, self *Tensor) (mean, variance *Tensor) {
 	call := s.Enter("")
-	average := func(t *Tensor) *Tensor {
-		return Div(s, foldAs(s, t, device.Sum, z.dims, true, self.DType().Compute()), number(s, z.count(self)))
+	wide := self.DType().Compute()
+	average := func(t *Tensor, d dtype.DType) *Tensor {
+		return s.Cast(Div(s, foldAs(s, t, device.Sum, z.dims, true, d), number(s, z.count(self))), wide)
 	}
 	if z.uncentred {
-		mean = s.Zeros(keptShape(self.Shape(), z.dims), engine.Options{DType: self.DType().Compute(), Device: self.Device()})
+		mean = s.Zeros(keptShape(self.Shape(), z.dims), engine.Options{DType: wide, Device: self.Device()})
+	} else if self.DType() == dtype.Float32 {
+		// Where the spread is small, an error in the mean's last digit would be most of the result.
+		mean = average(self, dtype.Float64)
 	} else {
-		mean = average(self)
+		mean = average(self, wide)
 	}
-	variance = average(squaredErrorOp(s, self, mean))
+	variance = average(squaredErrorOp(s, self, mean), wide)
 	call.Leave(mean, variance)
 	return mean, variance
 }
@@ -203,9 +207,8 @@ func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Te
 	if requireFloat(self.DType()); self.Rank() == 1 && self.Numel() == 0 {
 		return s.Clone(self, engine.PreserveFormat)
 	}
-	if self = packedImage(s, self); !pooled {
-		self = s.Contiguous(self)
-	}
+	last := suggestsChannelsLast(self) || self.HasFormat(engine.ChannelsLast) || self.HasFormat(engine.ChannelsLast3d)
+	self = packedImage(s, self, pooled && last && !self.IsContiguous())
 	shape, wide, given := channelShape(self), self.DType().Compute(), weight
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
 	mean, variance := normParameter(s, "running_mean", runningMean, self, shape), normParameter(s, "running_var", runningVar, self, shape)
@@ -263,7 +266,7 @@ func normalizeLast(s *Scope, z standardizer, self *Tensor, last []int, weight, b
 	z.dims = upTo(self.Rank())[lead:]
 	shape, given := withLeadingOnes(last, self.Rank()), weight
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
-	result, _, _ := z.apply(s, s.Contiguous(self), weight, bias, given)
+	result, _, _ := z.apply(s, packedImage(s, self, false), weight, bias, given)
 	return result
 }
 
@@ -276,10 +279,12 @@ func rmsNormImpl(s *Scope, self *Tensor, last []int, weight *Tensor, eps *float6
 	if weight != nil {
 		weight = s.Cast(weight, self.DType().Compute())
 	}
-	if s.WholeNodes && weight != nil && slices.Equal(weight.Shape(), last) {
-		return s.Cast(Mul(s, normalizeLast(s, z, s.Cast(self, weight.DType()), last, nil, nil), weight), self.DType())
-	}
-	return normalizeLast(s, z, savable(s, self), last, weight, nil)
+	return inImageLayout(s, self, suggestsChannelsLast(self) && !self.IsContiguous(), func(x *Tensor) *Tensor {
+		if s.WholeNodes && weight != nil && slices.Equal(weight.Shape(), last) {
+			return s.Cast(Mul(s, normalizeLast(s, z, s.Cast(x, weight.DType()), last, nil, nil), weight), x.DType())
+		}
+		return normalizeLast(s, z, savable(s, x), last, weight, nil)
+	})
 }
 
 func groupNormImpl(s *Scope, self *Tensor, groups int, weight, bias *Tensor, eps float64, _ bool) *Tensor {
@@ -290,9 +295,10 @@ func groupNormImpl(s *Scope, self *Tensor, groups int, weight, bias *Tensor, eps
 	}
 	shape, given := []int{1, groups, channels / groups, 1}, weight
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
-	grouped := Reshape(s, packedImage(s, self), []int{self.Size(0), groups, channels / groups, strides.Count(self.Shape()[2:])})
+	last := suggestsChannelsLast(self)
+	grouped := Reshape(s, packedImage(s, self, last), []int{self.Size(0), groups, channels / groups, strides.Count(self.Shape()[2:])})
 	result, _, _ := standardizer{dims: []int{2, 3}, eps: eps}.apply(s, grouped, weight, bias, given)
-	return Reshape(s, result, self.Shape())
+	return packedImage(s, Reshape(s, result, self.Shape()), last)
 }
 
 func localResponseNormImpl(s *Scope, self *Tensor, size int, alpha, beta, k float64) *Tensor {

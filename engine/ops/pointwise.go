@@ -51,7 +51,12 @@ func (to destination) pointwise(
 	}
 	run, produced := r.plan(s, kernel, resultType(s, inputs...), params)
 	if to.tensor == nil {
-		result := s.EmptyResult(shape, produced, leader, inputs)
+		var result *Tensor
+		if steps := imageResultStrides(kernel, shape, inputs); steps != nil {
+			result = s.EmptyStrided(shape, steps, engine.Options{DType: produced, Device: leader.Device()})
+		} else {
+			result = s.EmptyResult(shape, produced, leader, inputs)
+		}
 		s.Map(run, result, inputs, params...)
 		node.Attach(result)
 		return result

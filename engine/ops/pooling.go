@@ -11,17 +11,22 @@ import (
 )
 
 func averagePool(s *Scope, n int, self *Tensor, size, stride, padding []int, ceil, countPadding bool, override *int) *Tensor {
+	return inImageLayout(s, self, n < 3 && channelsLast(self, n), func(image *Tensor) *Tensor {
+		return averageWindows(s, n, image, size, stride, padding, ceil, countPadding, override)
+	})
+}
+
+func averageWindows(s *Scope, n int, self *Tensor, size, stride, padding []int, ceil, countPadding bool, override *int) *Tensor {
 	w, _ := slidePool(n, self, size, stride, padding, []int{1}, ceil)
 	if d := self.DType(); d != dtype.Int64 {
 		requireFloat(d)
 	}
-	x := s.Cast(packedImage(s, self), self.DType().Compute())
-	var sums *Tensor
-	if lead := x.Rank() - n; w.Padding == [3]int{} && slices.Equal(w.Size[3-n:], x.Shape()[lead:]) {
-		sums = SumDim(s, x, upTo(x.Rank())[lead:], true, dtype.None)
-	} else {
-		sums = windowSumOp(s, x, w.Size[3-n:], w.Stride[3-n:], w.Padding[3-n:], ceil)
+	x := s.Cast(packedImage(s, self, false), self.DType().Compute())
+	lead := x.Rank() - n
+	if x.DType().IsFloat() && override == nil && w.Padding == [3]int{} && slices.Equal(w.Size[3-n:], x.Shape()[lead:]) {
+		return s.Cast(MeanDim(s, x, upTo(x.Rank())[lead:], true, dtype.None), self.DType())
 	}
+	sums := windowSumOp(s, x, w.Size[3-n:], w.Stride[3-n:], w.Padding[3-n:], ceil)
 	divisor := number(s, strides.Count(w.Size[:]))
 	switch {
 	case override != nil:
@@ -117,7 +122,16 @@ func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []in
 			l.Backend.MaxPool(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], w)
 		}, reshaped(values, pooled), reshaped(indices, pooled), image)
 	}
-	return values, indices
+	last := channelsLast(self, n)
+	return packedImage(s, values, last), packedImage(s, indices, last)
+}
+
+// maxPool1dImpl follows PyTorch's CPU, whose result is row-major unless it has a gradient.
+func maxPool1dImpl(s *Scope, self *Tensor, size, stride, padding, dilation []int, ceil bool) *Tensor {
+	if !s.Tracks(self) {
+		return s.Contiguous(valuesOf(maxPool(s, 1, s.Contiguous(self), size, stride, padding, dilation, ceil)))
+	}
+	return valuesOf(MaxPool1dWithIndices(s, self, size, stride, padding, dilation, ceil))
 }
 
 // unpool adds each value to the element of its plane that its index names.
@@ -126,7 +140,8 @@ func unpool(s *Scope, values, indices *Tensor, shape []int, n int) *Tensor {
 	planes := strides.Count(shape[:lead])
 	pooled := []int{planes, strides.Count(values.Shape()[lead:])}
 	flat := []int{planes, strides.Count(shape[lead:])}
-	return View(s, scatterIntoZeros(s, Reshape(s, values, pooled), flat, 1, Reshape(s, indices, pooled)), shape)
+	image := View(s, scatterIntoZeros(s, Reshape(s, values, pooled), flat, 1, Reshape(s, indices, pooled)), shape)
+	return packedImage(s, image, channelsLast(indices, n))
 }
 
 func maxUnpoolImpl(s *Scope, self, indices *Tensor, size []int) *Tensor {
@@ -136,5 +151,6 @@ func maxUnpoolImpl(s *Scope, self, indices *Tensor, size []int) *Tensor {
 	}
 	lead := self.Rank() - len(size)
 	result := Flatten(s, s.Zeros(slices.Concat(self.Shape()[:lead], size), self.Options()), lead, -1)
-	return Unflatten(s, Scatter(s, result, lead, Flatten(s, indices, lead, -1), Flatten(s, self, lead, -1)), lead, size)
+	result = Unflatten(s, Scatter(s, result, lead, Flatten(s, indices, lead, -1), Flatten(s, self, lead, -1)), lead, size)
+	return packedImage(s, result, len(size) == 2 && channelsLast(self, 2))
 }

@@ -43,14 +43,19 @@ func adaptiveWindows(s *Scope, like *Tensor, extent, count int) (places, widths 
 
 func adaptiveAveragePool(s *Scope, n int, self *Tensor, output []int) *Tensor {
 	sizes, window := adaptiveSizes(n, self, output)
-	lead := self.Rank() - n
 	switch {
 	case strides.Count(sizes) == 1:
-		return MeanDim(s, self, upTo(self.Rank())[lead:], true, dtype.None)
+		return packedImage(s, MeanDim(s, self, upTo(self.Rank())[self.Rank()-n:], true, dtype.None), channelsLast(self, n))
 	case window != nil:
 		return averagePool(s, n, self, window, nil, []int{0}, false, true, nil)
 	}
-	x := s.Cast(self, self.DType().Compute())
+	return inImageLayout(s, self, n < 3 && channelsLast(self, n), func(image *Tensor) *Tensor { return averageUnevenly(s, image, sizes) })
+}
+
+// averageUnevenly pools to sizes that don't divide the image's.
+func averageUnevenly(s *Scope, self *Tensor, sizes []int) *Tensor {
+	x, n := s.Cast(self, self.DType().Compute()), len(sizes)
+	lead := self.Rank() - n
 	for i, count := range sizes {
 		places, widths := adaptiveWindows(s, x, x.Size(lead+i), count)
 		repeated := trailedBy(s, Ge(s, trailedBy(s, positions(s, places.Size(0), x), 1), widths), n-1-i)
@@ -59,11 +64,14 @@ func adaptiveAveragePool(s *Scope, n int, self *Tensor, output []int) *Tensor {
 			return Div(s, SumDim(s, taken, []int{lead + i}, false, dtype.None), trailedBy(s, widths, n-1-i))
 		})
 	}
-	return s.Cast(packedImage(s, x), self.DType())
+	return s.Cast(s.Contiguous(x), self.DType())
 }
 
 func adaptiveMaxPool(s *Scope, n int, self *Tensor, output []int) (values, indices *Tensor) {
 	sizes, window := adaptiveSizes(n, self, output)
+	if n == 3 {
+		self = packedImage(s, self, false)
+	}
 	if window != nil {
 		pool := []func(*Scope, *Tensor, []int, []int, []int, []int, bool) (*Tensor, *Tensor){
 			MaxPool1dWithIndices, MaxPool2dWithIndices, MaxPool3dWithIndices,
@@ -75,7 +83,12 @@ func adaptiveMaxPool(s *Scope, n int, self *Tensor, output []int) (values, indic
 		places, _ := adaptiveWindows(s, self, self.Size(i-n), count)
 		windows[i] = MT(s, places)
 	}
-	return greatestInWindows(s, self, windows)
+	last := channelsLast(self, n)
+	values = inImageLayout(s, self, last, func(image *Tensor) *Tensor {
+		values, indices = greatestInWindows(s, image, windows)
+		return values
+	})
+	return values, packedImage(s, indices, last)
 }
 
 // greatestInWindows pools over windows given, for each spatial dimension, by their positions

@@ -105,7 +105,7 @@ func addrImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor 
 		// This keeps the addend in the graph without reading its NaNs.
 		addend = Fill(s, addend, number(s, 0))
 	}
-	return plus(s, product, term(addend, beta))
+	return plus(s, term(addend, beta), product)
 }
 
 func addbmmImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor {

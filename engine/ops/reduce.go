@@ -96,25 +96,43 @@ func meanDimImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.D
 	return s.Cast(Div(s, sum, countOver(s, self.Shape(), dims)), d)
 }
 
+// prodDimImpl multiplies floats in double precision, so that a partial product's overflow doesn't hang on the order.
 func prodDimImpl(s *Scope, self *Tensor, dim int, keepdim bool, asked dtype.DType) *Tensor {
-	return fold(s, self, "product", []int{dim}, keepdim, asked)
+	self, d := accumulator(s, self, asked)
+	if !d.IsFloat() {
+		return foldAs(s, self, device.Product, []int{dim}, keepdim, d)
+	}
+	return s.Cast(foldAs(s, self, device.Product, []int{dim}, keepdim, dtype.Float64), d)
 }
 
-// prodGradient multiplies the other elements without dividing, so that zeros are right in every
-// order. It pairs the elements up, and asks the same of the pairs' products.
-func prodGradient(s *Scope, grad, self *Tensor, dim int) *Tensor {
-	grad = unreduce(s, grad, self.Shape(), []int{dim})
-	size := self.Size(dim)
-	if size <= 1 {
-		return s.Expand(grad, self.Shape())
+// prodGradient divides each element out of the product, unless a zero or the dtype's range has lost the others.
+func prodGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
+	grad, result = unreduce(s, grad, self.Shape(), []int{dim}), unreduce(s, result, self.Shape(), []int{dim})
+	sizes := Abs(s, s.Detach(result))
+	intact := All(s, LogicalAnd(s, Isfinite(s, sizes), Ge(s, sizes, number(s, smallestNormal(sizes.DType())))), nil, false)
+	switch {
+	case s.IsTracing():
+		// Both ways run, and the quotients are of ones where they aren't used.
+		quotients := Div(s, widened(s, Where(s, intact, result, number(s, 1))), Where(s, intact, self, number(s, 1)))
+		return Mul(s, Where(s, intact, quotients, productsOfOthers(s, self, dim)), grad)
+	case s.Item(intact).Bool():
+		return Mul(s, Div(s, widened(s, result), self), grad)
 	}
-	half := (size + 1) / 2
-	left, right := Narrow(s, self, dim, 0, half), Narrow(s, self, dim, half, size-half)
-	if size%2 != 0 {
-		right = Cat(s, []*Tensor{right, Ones(s, keptShape(self.Shape(), []int{dim}), self.Options())}, dim)
+	return Mul(s, productsOfOthers(s, self, dim), grad)
+}
+
+// productsOfOthers multiplies the elements before each one by those after it. It never divides, so that
+// zeros are right in every order.
+func productsOfOthers(s *Scope, self *Tensor, dim int) *Tensor {
+	if self.Size(dim) <= 1 {
+		return Ones(s, self.Shape(), self.Options())
 	}
-	pairs := prodGradient(s, grad, Mul(s, left, right), dim)
-	return Narrow(s, Cat(s, []*Tensor{Mul(s, pairs, right), Mul(s, pairs, left)}, dim), dim, 0, size)
+	before := func(t *Tensor) *Tensor {
+		earlier, _ := neighbours(s, t, dim)
+		return afterOnes(s, Cumprod(s, earlier, dim, dtype.None), dim)
+	}
+	wide, dims := inDouble(s, self), []int{dim}
+	return s.Cast(Mul(s, before(wide), Flip(s, before(Flip(s, wide, dims)), dims)), self.DType())
 }
 
 func shareAmongTies(s *Scope, grad, self, result *Tensor, dims []int) *Tensor {

@@ -114,7 +114,8 @@ func cumprodGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
 	if self.Size(dim) < 2 {
 		return grad
 	}
-	grad = widened(s, grad)
+	// The products of runs of factors can overflow where those from the start don't.
+	grad = inDouble(s, grad)
 	_, factors := neighbours(s, s.Cast(self, grad.DType()), dim)
 	before, _ := neighbours(s, result, dim)
 	return Mul(s, afterOnes(s, before, dim), discountedSums(s, grad, factors, dim))

@@ -56,15 +56,6 @@ func atLeastVector(s *Scope, t *Tensor) *Tensor {
 	return t
 }
 
-// packedImage returns t contiguous, unless it is a batch with its channels last. Layers lay their
-// results out so, and programs count on it when they call view.
-func packedImage(s *Scope, t *Tensor) *Tensor {
-	if t.HasFormat(engine.ChannelsLast) || t.HasFormat(engine.ChannelsLast3d) {
-		return t
-	}
-	return s.Contiguous(t)
-}
-
 // valuesOf and indicesOf pick from an operator's two results, for a formula's .values and .indices.
 func valuesOf(values, _ *Tensor) *Tensor   { return values }
 func indicesOf(_, indices *Tensor) *Tensor { return indices }

@@ -36,7 +36,9 @@ func softmaxGradient(s *Scope, grad, result *Tensor, dim int, log bool) *Tensor 
 		}, reshaped(out, shape), reshaped(s.Contiguous(grad), shape), reshaped(result, shape))
 		return out
 	case log:
-		return Addcmul(s, grad, Exp(s, result), SumDim(s, grad, []int{dim}, true, dtype.None), dtype.Int(-1))
+		grad = widened(s, grad)
+		return Addcmul(s, grad, Exp(s, widened(s, result)), SumDim(s, grad, []int{dim}, true, dtype.None), dtype.Int(-1))
 	}
+	grad = widened(s, grad)
 	return Mul(s, result, minus(s, grad, SumDim(s, Mul(s, grad, result), []int{dim}, true, dtype.None)))
 }

@@ -14,7 +14,7 @@ import (
 func sortImpl(s *Scope, self *Tensor, dim int, descending, _ bool) (values, indices *Tensor) {
 	requireComparable(self)
 	dim = strides.Dim(dim, self.Rank())
-	values, indices = s.Empty(self.Shape(), self.Options()), s.Empty(self.Shape(), indexOptions(self))
+	values, indices = s.EmptyLike(self, self.Options(), engine.PreserveFormat), s.EmptyLike(self, indexOptions(self), engine.PreserveFormat)
 	if self.Numel() > 0 {
 		s.Launch("sort", 2, func(l *engine.Launch) {
 			l.Backend.Sort(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], dim, descending)

@@ -91,7 +91,7 @@ func valuesAt(s *Scope, t, indices *Tensor) *Tensor {
 		if t = s.Dense(t); indices.Size(0) == 0 {
 			return s.Expand(t, inserted(t.Shape(), 0, indices.Size(1)))
 		}
-		return Index(s, t, Unbind(s, indices, 0))
+		return s.Contiguous(Index(s, t, Unbind(s, indices, 0)))
 	}
 	e := entriesOf(s, t)
 	held := e.Indices.Size(1)
@@ -151,8 +151,10 @@ func toSparseImpl(s *Scope, self *Tensor, dims *int) *Tensor {
 		if self.Layout() == engine.SparseCOO {
 			return self
 		}
-		e := entriesOf(s, self)
-		return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values, Coalesced: e.Coalesced}, self.Shape())
+		return linearly(s, "ToSparseBackward1", self, func(t *Tensor) *Tensor {
+			e := entriesOf(s, t)
+			return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values, Coalesced: e.Coalesced}, t.Shape())
+		}, nil, unchanged)
 	}
 	rank := valueOr(dims, self.Rank())
 	if rank < min(self.Rank(), 1) || rank > self.Rank() {
@@ -182,18 +184,6 @@ func sparseMaskedImpl(s *Scope, self *Tensor) *Tensor {
 		return self
 	}
 	return assemble(s, entriesOf(s, self), self.Shape())
-}
-
-// takesWholeGradient reports whether a sparse tensor's gradient matters outside its entries too.
-func takesWholeGradient(s *Scope, t *Tensor) bool {
-	if !s.Tracks(t) {
-		return false
-	}
-	node := t.Edge().Node
-	for node.TakesSparse && node.Name() != assembledNode && len(node.Inputs()) == 1 {
-		node = node.Inputs()[0].Node
-	}
-	return node.Name() != assembledNode
 }
 
 func requireLayout(t *Tensor, layout engine.Layout) {
@@ -244,5 +234,5 @@ func sparseEmbeddingGradient(s *Scope, grad *Tensor, shape []int, indices *Tenso
 		kept := []*Tensor{Ne(s, rows, number(s, padding))}
 		rows, values = Index(s, rows, kept), Index(s, values, kept)
 	}
-	return assemble(s, engine.Entries{Indices: Unsqueeze(s, rows, 0), Values: values}, shape)
+	return assemble(s, engine.Entries{Indices: Unsqueeze(s, rows, 0), Values: values, Coalesced: rows.Numel() < 2}, shape)
 }

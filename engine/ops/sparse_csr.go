@@ -42,6 +42,10 @@ func toSparseCsrImpl(s *Scope, self *Tensor) *Tensor {
 	if self.Rank() != 2 {
 		panic(errs.New(errs.NotImplemented, "a CSR tensor must be one matrix, got shape %s", shapeOf(self)))
 	}
+	return linearly(s, "ToSparseCsrBackward0", self, func(t *Tensor) *Tensor { return compressRows(s, t) }, nil, unchanged)
+}
+
+func compressRows(s *Scope, self *Tensor) *Tensor {
 	e := entriesOf(s, coalesced(s, ToSparse(s, self, new(2))))
 	counts := occurrences(s, plus(s, Select(s, e.Indices, 0, 0), number(s, 1)), self.Size(0)+1)
 	e.RowStarts, e.Columns = Cumsum(s, counts, 0, dtype.None), Select(s, e.Indices, 0, 1)

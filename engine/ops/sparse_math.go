@@ -24,6 +24,15 @@ func (to destination) storeSparse(s *Scope, result *Tensor) *Tensor {
 	return to.tensor
 }
 
+// storeValues is storeSparse for an operator that, in place, overwrites the values where they lie.
+func (to destination) storeValues(s *Scope, result *Tensor) *Tensor {
+	if to.tensor == nil || to.isOut || !to.tensor.IsSparse() || result.DType() != to.tensor.DType() {
+		return to.storeSparse(s, result)
+	}
+	s.AssignValues(to.tensor, result)
+	return to.tensor
+}
+
 // mapValues applies a function that keeps zero at zero. Unless it is linear, repeats are added up first.
 func mapValues(s *Scope, t *Tensor, linear bool, f func(values *Tensor) *Tensor) *Tensor {
 	model := t
@@ -51,12 +60,15 @@ func addSparse(s *Scope, to destination, self, other *Tensor, alpha dtype.Scalar
 	requireSameShape(self, other)
 	d := resultType(s, self, other)
 	if other = s.Cast(other, d); alpha.Complex() != 1 {
-		other = mapValues(s, other, true, func(values *Tensor) *Tensor { return Add(s, s.Zeros(nil, values.Options()), values, alpha) })
+		other = linearly(s, "MulBackward0", other, func(t *Tensor) *Tensor {
+			return mapValues(s, t, true, func(values *Tensor) *Tensor { return Add(s, s.Zeros(nil, values.Options()), values, alpha) })
+		}, s.Number(alpha), timesConjugate)
 	}
 	if self.IsSparse() {
 		self = s.Cast(self, d)
-		sum := s.PassGradient("AddBackward0", s.JoinSparse(self, other), self, other)
-		if self.Entries().Coalesced && other.Entries().Coalesced || to.tensor != nil {
+		sum := s.PassGradient("AddBackward0", s.AddSparse(self, other), self, other)
+		if to.tensor != nil {
+			// A running total would otherwise grow with each term.
 			sum = coalesced(s, sum)
 		}
 		return to.storeSparse(s, inLayoutOf(s, self, sum))
@@ -77,12 +89,33 @@ func mulSparse(s *Scope, to destination, self, other *Tensor) *Tensor {
 		self, other = other, self
 	}
 	if other.Rank() == 0 && !other.IsSparse() {
-		return to.storeSparse(s, mapValues(s, self, true, func(values *Tensor) *Tensor { return Mul(s, values, other) }))
+		product := linearly(s, "MulBackward0", self, func(t *Tensor) *Tensor {
+			return mapValues(s, t, true, func(values *Tensor) *Tensor { return Mul(s, values, other) })
+		}, other, timesConjugate)
+		if self.Layout() == engine.SparseCSR {
+			return to.storeValues(s, product)
+		}
+		return to.storeSparse(s, product)
 	}
+	if other.IsSparse() {
+		return to.storeSparse(s, bilinearly(s, "MulBackward0", self, other, multiplyEntries,
+			func(s *Scope, grad, other *Tensor, _ bool) *Tensor { return timesConjugate(s, grad, other) }))
+	}
+	return to.storeSparse(s, linearly(s, "MulBackward0", self, func(t *Tensor) *Tensor { return multiplyEntries(s, t, other) }, other, timesConjugate))
+}
+
+func multiplyEntries(s *Scope, self, other *Tensor) *Tensor {
 	e := entriesOf(s, coalesced(s, self))
 	places := e.Indices
 	if other.IsSparse() {
+		// An entry that only one factor has is no entry of the product.
 		requireSameShape(self, other)
+		if sparseRank(other) == sparseRank(self) {
+			shared := Isin(s, flatPositions(s, places, self.Shape()), flatPositions(s, other.Entries().Indices, self.Shape()), false, false)
+			kept := WherePositions(s, shared)[0]
+			places = IndexSelect(s, places, 1, kept)
+			e = engine.Entries{Indices: places, Values: IndexSelect(s, e.Values, 0, kept), Coalesced: true}
+		}
 	} else {
 		// Reading place 0 of a broadcast dimension keeps the gradient to other's own size.
 		requireSameShape(self, s.Expand(other, self.Shape()))
@@ -94,14 +127,24 @@ func mulSparse(s *Scope, to destination, self, other *Tensor) *Tensor {
 		}
 	}
 	e.Values = Mul(s, e.Values, valuesAt(s, other, places))
-	return to.storeSparse(s, inLayoutOf(s, self, assemble(s, e, self.Shape())))
+	return inLayoutOf(s, self, assemble(s, e, self.Shape()))
 }
 
 func divSparse(s *Scope, to destination, self, other *Tensor) *Tensor {
 	if other.IsSparse() || other.Rank() > 0 {
 		panic(errs.New(errs.Runtime, "a sparse tensor can be divided only by a number"))
 	}
-	return to.storeSparse(s, mapValues(s, self, true, func(values *Tensor) *Tensor { return Div(s, values, other) }))
+	return to.storeValues(s, linearly(s, "DivBackward0", self, func(t *Tensor) *Tensor {
+		return mapValues(s, t, true, func(values *Tensor) *Tensor { return Div(s, values, other) })
+	}, other, func(s *Scope, grad, divisor *Tensor) *Tensor { return Div(s, grad, Conj(s, divisor)) }))
+}
+
+func timesConjugate(s *Scope, grad, factor *Tensor) *Tensor { return Mul(s, grad, Conj(s, factor)) }
+
+func negSparse(s *Scope, to destination, self *Tensor) *Tensor {
+	return to.storeValues(s, linearly(s, "NegBackward0", self, func(t *Tensor) *Tensor {
+		return mapValues(s, t, true, func(values *Tensor) *Tensor { return Neg(s, values) })
+	}, nil, func(s *Scope, grad, _ *Tensor) *Tensor { return Neg(s, grad) }))
 }
 
 func powSparse(s *Scope, to destination, self, exponent *Tensor) *Tensor {
@@ -115,7 +158,7 @@ func cloneSparse(s *Scope, self *Tensor, _ engine.MemoryFormat) *Tensor {
 	return s.Clone(self, engine.PreserveFormat)
 }
 
-func detachSparse(s *Scope, self *Tensor) *Tensor { return s.Detach(self) }
+func detachSparse(s *Scope, self *Tensor) *Tensor { return s.Separate(s.Detach(self)) }
 
 // noEntries returns a sparse tensor like self, with its history, that is all zeros.
 func noEntries(s *Scope, self *Tensor) *Tensor {
@@ -135,7 +178,9 @@ func zerosLikeSparse(s *Scope, self *Tensor, options engine.Options, _ engine.Me
 }
 
 func sumSparse(s *Scope, self *Tensor, d dtype.DType) *Tensor {
-	return Sum(s, entriesOf(s, self).Values, d)
+	shape := self.Shape()
+	return linearly(s, "SumBackward0", self, func(t *Tensor) *Tensor { return Sum(s, entriesOf(s, t).Values, d) },
+		nil, func(s *Scope, grad, _ *Tensor) *Tensor { return s.Expand(grad, shape) })
 }
 
 // sumDimSparse gives a sparse result, unless no sparse dimension is left.
@@ -165,7 +210,11 @@ func sumDimSparse(s *Scope, self *Tensor, dims []int, keepdim bool, d dtype.DTyp
 	// The added dimension makes this a sum, with its promotion, even where no dense one is reduced.
 	values := SumDim(s, Unsqueeze(s, e.Values, -1), append(denseDims, -1), true, d)
 	values = Reshape(s, values, inserted(shape[len(rows):], 0, e.Values.Size(0)))
-	return coalesced(s, assemble(s, engine.Entries{Indices: Stack(s, rows, 0), Values: values}, shape))
+	sums := coalesced(s, assemble(s, engine.Entries{Indices: Stack(s, rows, 0), Values: values}, shape))
+	if keepdim {
+		return inLayoutOf(s, self, sums)
+	}
+	return sums
 }
 
 func normSparse(s *Scope, self *Tensor, p *float64, dims []int, keepdim bool, d dtype.DType) *Tensor {

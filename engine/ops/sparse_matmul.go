@@ -15,7 +15,7 @@ func mmSparse(s *Scope, a, b *Tensor) *Tensor {
 	}
 	switch {
 	case a.IsSparse() && b.IsSparse():
-		return inLayoutOf(s, a, productOfSparse(s, a, b))
+		return inLayoutOf(s, a, bilinearly(s, "MmBackward0", a, b, productOfSparse, factorGradient))
 	case a.IsSparse() && takesWholeGradient(s, a) || b.IsSparse() && takesWholeGradient(s, b):
 		return unmaskedProductOp(s, a, b)
 	case b.IsSparse():
@@ -24,6 +24,13 @@ func mmSparse(s *Scope, a, b *Tensor) *Tensor {
 	}
 	e := entriesOf(s, a)
 	return scatterProductsOp(s, e.Values, b, Select(s, e.Indices, 0, 0), Select(s, e.Indices, 0, 1), a.Size(0))
+}
+
+func factorGradient(s *Scope, grad, other *Tensor, first bool) *Tensor {
+	if other = T(s, Conj(s, other)); first {
+		return Mm(s, grad, other)
+	}
+	return Mm(s, other, grad)
 }
 
 func productOfSparse(s *Scope, a, b *Tensor) *Tensor {
@@ -41,6 +48,9 @@ func bmmSparse(s *Scope, a, b *Tensor) *Tensor {
 	shape := productShape(a, b, 3)
 	if b.IsSparse() || sparseRank(a) != 3 {
 		panic(errs.New(errs.Runtime, "expected a batch that is sparse in all three dimensions, times a dense one"))
+	}
+	if takesWholeGradient(s, a) {
+		return unmaskedBatchProductOp(s, a, b)
 	}
 	e := entriesOf(s, a)
 	at := Unbind(s, e.Indices, 0)

@@ -66,6 +66,11 @@ func permuteSparse(s *Scope, self *Tensor, dims []int) *Tensor {
 
 func unsqueezeSparse(s *Scope, self *Tensor, dim int) *Tensor {
 	dim = strides.Dim(dim, self.Rank()+1)
+	return linearly(s, "UnsqueezeBackward0", self, func(t *Tensor) *Tensor { return unsqueezeEntries(s, t, dim) },
+		nil, func(s *Scope, grad, _ *Tensor) *Tensor { return Select(s, grad, dim, 0) })
+}
+
+func unsqueezeEntries(s *Scope, self *Tensor, dim int) *Tensor {
 	e, rank := entriesOf(s, self), sparseRank(self)
 	if dim <= rank {
 		zeros := s.Zeros(e.Indices.Shape()[1:], e.Indices.Options())
@@ -77,7 +82,7 @@ func unsqueezeSparse(s *Scope, self *Tensor, dim int) *Tensor {
 }
 
 func catSparse(s *Scope, tensors []*Tensor, dim int) *Tensor {
-	var outlines, indices, values []*Tensor
+	var outlines []*Tensor
 	for _, t := range tensors {
 		if !t.IsSparse() || t.Rank() != tensors[0].Rank() || sparseRank(t) != sparseRank(tensors[0]) {
 			panic(errs.New(errs.Runtime, "a sparse tensor joins only others with as many sparse and dense dimensions"))
@@ -85,7 +90,30 @@ func catSparse(s *Scope, tensors []*Tensor, dim int) *Tensor {
 		outlines = append(outlines, outline(s, t))
 	}
 	model, length, _, dim := joinedShape(outlines, dim)
-	shape, rank, start := withSize(model, dim, length), sparseRank(tensors[0]), 0
+	shape := withSize(model, dim, length)
+	if !slices.ContainsFunc(tensors, func(t *Tensor) bool { return takesWholeGradient(s, t) }) {
+		return joinEntries(s, tensors, shape, dim)
+	}
+	starts, detached := []int{0}, make([]*Tensor, len(tensors))
+	for i, t := range tensors {
+		starts, detached[i] = append(starts, starts[i]+t.Size(dim)), s.Detach(t)
+	}
+	node, result := s.NewNode("CatBackward0", tensors...), joinEntries(s, detached, shape, dim)
+	node.TakesSparse = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		for i, end := range starts[1:] {
+			if grad := b.Grad(0); b.Needs(i) {
+				b.Set(i, IndexSelect(s, grad, dim, sequence(s, end-starts[i], dtype.Int(starts[i]), one, indexOptions(grad))))
+			}
+		}
+	}
+	node.Attach(result)
+	return result
+}
+
+func joinEntries(s *Scope, tensors []*Tensor, shape []int, dim int) *Tensor {
+	var indices, values []*Tensor
+	rank, start := sparseRank(tensors[0]), 0
 	for _, t := range tensors {
 		e := entriesOf(s, t)
 		if dim < rank {
@@ -132,6 +160,28 @@ func indexSelectSparse(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	if index = Where(s, Lt(s, index, number(s, 0)), plus(s, index, size), index); !holds(s, Ge(s, index, number(s, 0))) || !holds(s, Lt(s, index, size)) {
 		panic(errs.New(errs.Index, "an index is out of range for dimension %d, of size %d", dim, self.Size(dim)))
 	}
+	shape := self.Shape()
+	return linearly(s, "IndexSelectBackward0", self, func(t *Tensor) *Tensor { return selectEntries(s, t, dim, index) },
+		index, func(s *Scope, grad, index *Tensor) *Tensor { return returnSlices(s, grad, shape, dim, index) })
+}
+
+// returnSlices is the transpose of index_select, in any layout.
+func returnSlices(s *Scope, parts *Tensor, shape []int, dim int, index *Tensor) *Tensor {
+	if !parts.IsSparse() {
+		return addSlicesToZeros(s, parts, shape, dim, index)
+	}
+	e, rank := entriesOf(s, parts), sparseRank(parts)
+	if dim < rank {
+		rows := Unbind(s, e.Indices, 0)
+		rows[dim] = IndexSelect(s, index, 0, rows[dim])
+		e.Indices = Stack(s, rows, 0)
+	} else {
+		e.Values = addSlicesToZeros(s, e.Values, inserted(shape[rank:], 0, e.Values.Size(0)), dim-rank+1, index)
+	}
+	return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values}, shape)
+}
+
+func selectEntries(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	e, rank := entriesOf(s, self), sparseRank(self)
 	if dim < rank {
 		kept, places := equalPairs(s, Select(s, e.Indices, 0, dim), index)
@@ -146,7 +196,8 @@ func indexSelectSparse(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 // selectSparse gives a dense result once no sparse dimension is left.
 func selectSparse(s *Scope, self *Tensor, dim, index int) *Tensor {
 	picked := IndexSelect(s, self, dim, Full(s, nil, dtype.Int(index), indexOptions(self)))
-	return SumDim(s, picked, []int{dim}, false, self.DType())
+	return linearly(s, "SelectBackward0", picked, func(t *Tensor) *Tensor { return SumDim(s, t, []int{dim}, false, t.DType()) },
+		nil, func(s *Scope, grad, _ *Tensor) *Tensor { return Unsqueeze(s, grad, dim) })
 }
 
 func getSparse(s *Scope, self *Tensor, subscripts []Subscript) *Tensor {

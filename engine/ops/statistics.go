@@ -9,35 +9,12 @@ import (
 	"gotensor/engine/strides"
 )
 
-func variance(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
-	return s.Cast(wideVariance(s, self, dims, unbiased, keepdim, correction), self.DType().Real())
-}
-
-func wideVariance(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
-	requireInexact(self.DType())
-	freedom := float64(reducedCount(self.Shape(), dims))
-	if correction != nil {
-		freedom -= *correction
-	} else if unbiased {
-		freedom--
-	}
-	wide := widened(s, self)
-	// A second centring takes out the first mean's rounding error, which matters far from zero.
-	centred := minus(s, wide, s.Detach(MeanDim(s, wide, dims, true, dtype.None)))
-	centred = minus(s, centred, MeanDim(s, centred, dims, true, dtype.None))
-	return Div(s, SumDim(s, squaredSize(s, centred), dims, keepdim, dtype.None), number(s, max(freedom, 0)))
-}
-
 // squaredSize returns the squares of the absolute values, as real numbers.
 func squaredSize(s *Scope, t *Tensor) *Tensor {
 	if t.DType().IsComplex() {
 		return plus(s, squaredSize(s, Real(s, t)), squaredSize(s, Imag(s, t)))
 	}
 	return Mul(s, t, t)
-}
-
-func stdImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
-	return s.Cast(rootOp(s, wideVariance(s, self, dims, unbiased, keepdim, correction), 2), self.DType().Real())
 }
 
 func normImpl(s *Scope, self *Tensor, order *float64, dims []int, keepdim bool, asked dtype.DType) *Tensor {
@@ -47,13 +24,16 @@ func normImpl(s *Scope, self *Tensor, order *float64, dims []int, keepdim bool, 
 	}
 	x := s.Cast(self, d.Compute())
 	sum := func(t *Tensor) *Tensor { return SumDim(s, t, dims, keepdim, dtype.None) }
+	if p != 0 && !math.IsNaN(p) && reducedCount(x.Shape(), dims) == 1 {
+		p = 1 // All orders agree on one element, and this one takes no power that could overflow.
+	}
 	switch p {
 	case 0:
 		x = sum(Where(s, Isnan(s, x), number(s, 1), Sign(s, Abs(s, x))))
 	case 1:
 		x = sum(Abs(s, x))
 	case 2:
-		x = rootOp(s, sum(squaredSize(s, x)), 2)
+		x = euclideanNormOp(s, x, dims, keepdim)
 	case math.Inf(1):
 		x = Amax(s, Abs(s, x), dims, keepdim)
 	case math.Inf(-1):
@@ -62,6 +42,12 @@ func normImpl(s *Scope, self *Tensor, order *float64, dims []int, keepdim bool, 
 		x = rootOp(s, sum(rootOp(s, Abs(s, x), 1/p)), p)
 	}
 	return s.Cast(x, d.Real())
+}
+
+func euclideanNormGradient(s *Scope, grad, self, norms *Tensor, dims []int) *Tensor {
+	norms = unreduce(s, norms, self.Shape(), dims)
+	directions := Div(s, self, Where(s, Eq(s, norms, number(s, 0)), number(s, math.Inf(1)), norms))
+	return Mul(s, directions, unreduce(s, grad, self.Shape(), dims))
 }
 
 func normNamedImpl(s *Scope, self *Tensor, p string, dims []int, keepdim bool, asked dtype.DType) *Tensor {
@@ -81,19 +67,12 @@ func renormImpl(s *Scope, self *Tensor, p float64, dim int, limit float64) *Tens
 	}
 	requireRankOfAtLeast(self, 2)
 	others := without(upTo(self.Rank()), strides.Dim(dim, self.Rank()))
-	wide := widened(s, s.Contiguous(self))
+	wide := inDouble(s, s.Contiguous(self))
 	norms := Norm(s, wide, &p, others, true, dtype.None)
 	// The margin, which is PyTorch's, keeps a rounded result within the limit.
-	factors := Div(s, number(s, limit), plus(s, norms, number(s, 1e-7)))
-	return s.Cast(Mul(s, wide, Where(s, Gt(s, norms, number(s, limit)), factors, number(s, 1))), self.DType())
-}
-
-func varMeanImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) (_, _ *Tensor) {
-	return Var(s, self, dims, unbiased, keepdim, correction), MeanDim(s, self, dims, keepdim, dtype.None)
-}
-
-func stdMeanImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) (_, _ *Tensor) {
-	return Std(s, self, dims, unbiased, keepdim, correction), MeanDim(s, self, dims, keepdim, dtype.None)
+	beyond := Gt(s, norms, number(s, limit))
+	shrunk := Div(s, wide, Where(s, beyond, plus(s, norms, number(s, 1e-7)), number(s, 1)))
+	return s.Cast(Where(s, beyond, Mul(s, shrunk, number(s, limit)), wide), self.DType())
 }
 
 func covImpl(s *Scope, self *Tensor, correction int, frequencies, importances *Tensor) *Tensor {

@@ -19,7 +19,7 @@ func requireLongIndex(self, index *Tensor) {
 
 func takeImpl(s *Scope, self, index *Tensor) *Tensor {
 	requireLongIndex(self, index)
-	return Index(s, Flatten(s, self, 0, -1), []*Tensor{index})
+	return Index(s, Flatten(s, self, 0, -1), []*Tensor{s.Contiguous(index)})
 }
 
 func takeAlongDimImpl(s *Scope, self, indices *Tensor, along *int) *Tensor {

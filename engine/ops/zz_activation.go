@@ -21,7 +21,7 @@ func ReluInPlace(s *Scope, self *Tensor) *Tensor {
 func reluTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("relu")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Relu(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Relu(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -92,7 +92,7 @@ func Threshold(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scala
 	if s.WholeNodes {
 		whole = s.BeginWhole(&self)
 	}
-	result := MaskedFill(s, self, Le(s, self, s.Number(threshold)), s.Number(value))
+	result := thresholdImpl(s, self, threshold, value)
 	call.NameNode(result, "ThresholdBackward0")
 	if whole != nil {
 		result = whole.End(s, "ThresholdBackward0", 1, result)
@@ -212,7 +212,7 @@ func TanhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func tanhTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("tanh")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tanh(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tanh(s, values) }))
 		call.Leave(result)
 		return result
 	}

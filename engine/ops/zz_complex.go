@@ -246,7 +246,7 @@ func SgnOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func sgnTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sgn")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sgn(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sgn(s, values) }))
 		call.Leave(result)
 		return result
 	}

@@ -111,21 +111,21 @@ func ConvTbc(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, pad int) *Ten
 }
 
 // correlationOp: The convolution of a batch, whose arguments have been checked.
-func correlationOp(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *Tensor {
+func correlationOp(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int, channelsLast bool) *Tensor {
 	call := s.Enter("correlation")
 	engine.Require(self, weight)
 	var node *engine.Node
 	if s.Tracks(self, weight, bias) {
-		node = recordCorrelation(s, destination{}, self, weight, bias, stride, padding, dilation, groups)
+		node = recordCorrelation(s, destination{}, self, weight, bias, stride, padding, dilation, groups, channelsLast)
 	}
 	s.SetGradEnabled(false)
-	result := correlationImpl(s, self, weight, bias, stride, padding, dilation, groups)
+	result := correlationImpl(s, self, weight, bias, stride, padding, dilation, groups, channelsLast)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordCorrelation(s *Scope, to destination, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *engine.Node {
+func recordCorrelation(s *Scope, to destination, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int, channelsLast bool) *engine.Node {
 	node := s.NewNode("ConvolutionBackward0", self, weight, bias)
 	node.Holomorphic = true
 	if node.Needs(1) {
@@ -142,11 +142,11 @@ func recordCorrelation(s *Scope, to destination, self *Tensor, weight *Tensor, b
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			weight := b.Saved(1)
-			b.Set(0, convolutionInputOp(s, b.Grad(0), weight, nil, selfShape, stride, padding, dilation, groups))
+			b.Set(0, convolutionInputOp(s, b.Grad(0), weight, nil, selfShape, stride, padding, dilation, groups, channelsLast))
 		}
 		if b.Needs(1) {
 			self := b.Saved(0)
-			b.Set(1, convolutionWeightOp(s, b.Grad(0), self, weightShape, stride, padding, dilation, groups))
+			b.Set(1, convolutionWeightOp(s, b.Grad(0), self, weightShape, stride, padding, dilation, groups, channelsLast))
 		}
 		if b.Needs(2) {
 			b.Set(2, sumPerChannel(s, b.Grad(0)))
@@ -156,21 +156,21 @@ func recordCorrelation(s *Scope, to destination, self *Tensor, weight *Tensor, b
 }
 
 // convolutionInputOp: The gradient of a convolution's input, which has the given shape, plus a bias.
-func convolutionInputOp(s *Scope, upstream *Tensor, weight *Tensor, bias *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *Tensor {
+func convolutionInputOp(s *Scope, upstream *Tensor, weight *Tensor, bias *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int, channelsLast bool) *Tensor {
 	call := s.Enter("convolution_input")
 	engine.Require(upstream, weight)
 	var node *engine.Node
 	if s.Tracks(upstream, weight, bias) {
-		node = recordConvolutionInput(s, destination{}, upstream, weight, bias, shape, stride, padding, dilation, groups)
+		node = recordConvolutionInput(s, destination{}, upstream, weight, bias, shape, stride, padding, dilation, groups, channelsLast)
 	}
 	s.SetGradEnabled(false)
-	result := convolutionInputImpl(s, upstream, weight, bias, shape, stride, padding, dilation, groups)
+	result := convolutionInputImpl(s, upstream, weight, bias, shape, stride, padding, dilation, groups, channelsLast)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *Tensor, bias *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *engine.Node {
+func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *Tensor, bias *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int, channelsLast bool) *engine.Node {
 	node := s.NewNode("ConvolutionInputBackward0", upstream, weight, bias)
 	node.Holomorphic = true
 	if node.Needs(1) {
@@ -186,11 +186,11 @@ func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			weight := b.Saved(1)
-			b.Set(0, correlationOp(s, b.Grad(0), weight, nil, stride, padding, dilation, groups))
+			b.Set(0, correlationOp(s, b.Grad(0), weight, nil, stride, padding, dilation, groups, channelsLast))
 		}
 		if b.Needs(1) {
 			upstream := b.Saved(0)
-			b.Set(1, convolutionWeightOp(s, upstream, b.Grad(0), weightShape, stride, padding, dilation, groups))
+			b.Set(1, convolutionWeightOp(s, upstream, b.Grad(0), weightShape, stride, padding, dilation, groups, channelsLast))
 		}
 		if b.Needs(2) {
 			b.Set(2, sumPerChannel(s, b.Grad(0)))
@@ -200,21 +200,21 @@ func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *
 }
 
 // convolutionWeightOp: The gradient of a convolution's weight, which has the given shape.
-func convolutionWeightOp(s *Scope, upstream *Tensor, self *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *Tensor {
+func convolutionWeightOp(s *Scope, upstream *Tensor, self *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int, channelsLast bool) *Tensor {
 	call := s.Enter("convolution_weight")
 	engine.Require(upstream, self)
 	var node *engine.Node
 	if s.Tracks(upstream, self) {
-		node = recordConvolutionWeight(s, destination{}, upstream, self, shape, stride, padding, dilation, groups)
+		node = recordConvolutionWeight(s, destination{}, upstream, self, shape, stride, padding, dilation, groups, channelsLast)
 	}
 	s.SetGradEnabled(false)
-	result := convolutionWeightImpl(s, upstream, self, shape, stride, padding, dilation, groups)
+	result := convolutionWeightImpl(s, upstream, self, shape, stride, padding, dilation, groups, channelsLast)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordConvolutionWeight(s *Scope, to destination, upstream *Tensor, self *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int) *engine.Node {
+func recordConvolutionWeight(s *Scope, to destination, upstream *Tensor, self *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int, channelsLast bool) *engine.Node {
 	node := s.NewNode("ConvolutionWeightBackward0", upstream, self)
 	node.Holomorphic = true
 	if node.Needs(1) {
@@ -230,11 +230,11 @@ func recordConvolutionWeight(s *Scope, to destination, upstream *Tensor, self *T
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(1)
-			b.Set(0, correlationOp(s, self, b.Grad(0), nil, stride, padding, dilation, groups))
+			b.Set(0, correlationOp(s, self, b.Grad(0), nil, stride, padding, dilation, groups, channelsLast))
 		}
 		if b.Needs(1) {
 			upstream := b.Saved(0)
-			b.Set(1, convolutionInputOp(s, upstream, b.Grad(0), nil, selfShape, stride, padding, dilation, groups))
+			b.Set(1, convolutionInputOp(s, upstream, b.Grad(0), nil, selfShape, stride, padding, dilation, groups, channelsLast))
 		}
 	}
 	return node

@@ -31,6 +31,32 @@ func Contiguous(s *Scope, self *Tensor, memoryFormat engine.MemoryFormat) *Tenso
 	return result
 }
 
+// layOutOp: A copy of a batch with its channels last, or row-major. Its gradient is laid out by the second flag.
+func layOutOp(s *Scope, self *Tensor, channelsLast bool, gradientChannelsLast bool) *Tensor {
+	call := s.Enter("lay_out")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordLayOut(s, destination{}, self, channelsLast, gradientChannelsLast)
+	}
+	s.SetGradEnabled(false)
+	result := layOutImpl(s, self, channelsLast, gradientChannelsLast)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordLayOut(s *Scope, to destination, self *Tensor, channelsLast bool, gradientChannelsLast bool) *engine.Node {
+	node := s.NewNode("CloneBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, layOutOp(s, b.Grad(0), gradientChannelsLast, channelsLast))
+		}
+	}
+	return node
+}
+
 // FillInPlace is [Fill] with the result stored in self.
 func FillInPlace(s *Scope, self *Tensor, value *Tensor) *Tensor {
 	call := s.Enter("fill_")
@@ -304,8 +330,25 @@ func DiagOut(s *Scope, resultOut *Tensor, self *Tensor, diagonal int) *Tensor {
 func ConstantPadNd(s *Scope, self *Tensor, pad []int, value dtype.Scalar) *Tensor {
 	call := s.Enter("constant_pad_nd")
 	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordConstantPadNd(s, destination{}, self, pad, value)
+	}
+	s.SetGradEnabled(false)
 	result := constantPadNdImpl(s, self, pad, value)
-	call.NameNode(result, "ConstantPadNdBackward0")
+	node.Attach(result)
 	call.Leave(result)
 	return result
+}
+
+func recordConstantPadNd(s *Scope, to destination, self *Tensor, pad []int, value dtype.Scalar) *engine.Node {
+	node := s.NewNode("ConstantPadNdBackward0", self)
+	node.Holomorphic = true
+	pad = slices.Clone(pad)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, ConstantPadNd(s, b.Grad(0), negated(s, pad), dtype.Int(0)))
+		}
+	}
+	return node
 }

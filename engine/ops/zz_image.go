@@ -69,49 +69,77 @@ func AffineGridGenerator(s *Scope, theta *Tensor, size []int, alignCorners bool)
 func PixelShuffle(s *Scope, self *Tensor, upscaleFactor int) *Tensor {
 	call := s.Enter("pixel_shuffle")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordPixelShuffle(s, destination{}, self, upscaleFactor)
 	}
+	s.SetGradEnabled(false)
 	result := pixelShuffleImpl(s, self, upscaleFactor)
-	call.NameNode(result, "PixelShuffleBackward0")
-	if whole != nil {
-		result = whole.End(s, "PixelShuffleBackward0", 1, result)
-	}
+	node.Attach(result)
 	call.Leave(result)
 	return result
+}
+
+func recordPixelShuffle(s *Scope, to destination, self *Tensor, upscaleFactor int) *engine.Node {
+	node := s.NewNode("PixelShuffleBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, PixelUnshuffle(s, b.Grad(0), upscaleFactor))
+		}
+	}
+	return node
 }
 
 // PixelUnshuffle: The inverse of pixel_shuffle.
 func PixelUnshuffle(s *Scope, self *Tensor, downscaleFactor int) *Tensor {
 	call := s.Enter("pixel_unshuffle")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordPixelUnshuffle(s, destination{}, self, downscaleFactor)
 	}
+	s.SetGradEnabled(false)
 	result := pixelUnshuffleImpl(s, self, downscaleFactor)
-	call.NameNode(result, "PixelUnshuffleBackward0")
-	if whole != nil {
-		result = whole.End(s, "PixelUnshuffleBackward0", 1, result)
-	}
+	node.Attach(result)
 	call.Leave(result)
 	return result
+}
+
+func recordPixelUnshuffle(s *Scope, to destination, self *Tensor, downscaleFactor int) *engine.Node {
+	node := s.NewNode("PixelUnshuffleBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, PixelShuffle(s, b.Grad(0), downscaleFactor))
+		}
+	}
+	return node
 }
 
 // ChannelShuffle: Self with its channels split into groups, which are then interleaved.
 func ChannelShuffle(s *Scope, self *Tensor, groups int) *Tensor {
 	call := s.Enter("channel_shuffle")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordChannelShuffle(s, destination{}, self, groups)
 	}
+	s.SetGradEnabled(false)
 	result := channelShuffleImpl(s, self, groups)
-	call.NameNode(result, "ChannelShuffleBackward0")
-	if whole != nil {
-		result = whole.End(s, "ChannelShuffleBackward0", 1, result)
-	}
+	node.Attach(result)
 	call.Leave(result)
 	return result
+}
+
+func recordChannelShuffle(s *Scope, to destination, self *Tensor, groups int) *engine.Node {
+	node := s.NewNode("ChannelShuffleBackward0", self)
+	node.Holomorphic = true
+	selfShape := self.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, ChannelShuffle(s, b.Grad(0), channelsPerGroup(s, selfShape, groups)))
+		}
+	}
+	return node
 }

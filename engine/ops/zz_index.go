@@ -397,7 +397,7 @@ func IndexFillInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value *Ten
 func IndexFill(s *Scope, self *Tensor, dim int, index *Tensor, value *Tensor) *Tensor {
 	call := s.Enter("index_fill")
 	engine.Require(self)
-	result := IndexFillInPlace(s, s.Clone(self, engine.ContiguousFormat), dim, index, value)
+	result := IndexFillInPlace(s, s.Clone(self, engine.PreserveFormat), dim, index, value)
 	call.Leave(result)
 	return result
 }

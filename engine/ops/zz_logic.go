@@ -154,7 +154,7 @@ func Isnan(s *Scope, self *Tensor) *Tensor {
 func isnanTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("isnan")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isnan(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isnan(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -171,7 +171,7 @@ func Isinf(s *Scope, self *Tensor) *Tensor {
 func isinfTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("isinf")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isinf(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isinf(s, values) }))
 		call.Leave(result)
 		return result
 	}

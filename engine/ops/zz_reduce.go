@@ -126,7 +126,34 @@ func recordMeanDim(s *Scope, to destination, self *Tensor, dim []int, keepdim bo
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			b.Set(0, Expand(s, Div(s, unreduce(s, b.Grad(0), selfShape, dim), countOver(s, selfShape, dim)), selfShape))
+			b.Set(0, Contiguous(s, Expand(s, Div(s, unreduce(s, b.Grad(0), selfShape, dim), countOver(s, selfShape, dim)), selfShape), engine.ContiguousFormat))
+		}
+	}
+	return node
+}
+
+// meanLossOp: Mean, for terms whose gradient no program sees, so that it can stay one repeated element.
+func meanLossOp(s *Scope, self *Tensor) *Tensor {
+	call := s.Enter("mean_loss")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordMeanLoss(s, destination{}, self)
+	}
+	s.SetGradEnabled(false)
+	result := Mean(s, self, dtype.None)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordMeanLoss(s *Scope, to destination, self *Tensor) *engine.Node {
+	node := s.NewNode("MeanBackward0", self)
+	node.Holomorphic = true
+	selfShape := self.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, Expand(s, Div(s, b.Grad(0), countOver(s, selfShape, nil)), selfShape))
 		}
 	}
 	return node
@@ -153,6 +180,9 @@ func ProdDim(s *Scope, self *Tensor, dim int, keepdim bool, dtypeArg dtype.DType
 	s.SetGradEnabled(false)
 	result := prodDimImpl(s, self, dim, keepdim, dtypeArg)
 	node.Attach(result)
+	if node != nil && (node.Needs(0)) {
+		node.Save(1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -177,7 +207,8 @@ func recordProdDim(s *Scope, to destination, self *Tensor, dim int, keepdim bool
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, prodGradient(s, b.Grad(0), self, dim))
+			result := b.Saved(1)
+			b.Set(0, prodGradient(s, b.Grad(0), self, result, dim))
 		}
 	}
 	return node

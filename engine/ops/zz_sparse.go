@@ -199,6 +199,43 @@ func recordUnmaskedProduct(s *Scope, to destination, self *Tensor, mat2 *Tensor)
 	return node
 }
 
+// unmaskedBatchProductOp: The products of a sparse batch of matrices and a dense one, with dense gradients.
+func unmaskedBatchProductOp(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
+	call := s.Enter("unmasked_batch_product")
+	engine.AnySparse(self, mat2)
+	var node *engine.Node
+	if s.Tracks(self, mat2) {
+		node = recordUnmaskedBatchProduct(s, destination{}, self, mat2)
+	}
+	s.SetGradEnabled(false)
+	result := Bmm(s, self, mat2)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordUnmaskedBatchProduct(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Node {
+	node := s.NewNode("BmmBackward0", self, mat2)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, mat2))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			mat2 := b.Saved(1)
+			b.Set(0, Bmm(s, b.Grad(0), MT(s, mat2)))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, Bmm(s, MT(s, self), b.Grad(0)))
+		}
+	}
+	return node
+}
+
 // scatterProductsOp: The product of the matrix with the given entries and a dense one.
 func scatterProductsOp(s *Scope, values *Tensor, dense *Tensor, rows *Tensor, columns *Tensor, height int) *Tensor {
 	call := s.Enter("scatter_products")

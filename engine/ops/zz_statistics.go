@@ -3,6 +3,8 @@
 package ops
 
 import (
+	"slices"
+
 	"gotensor/engine"
 	"gotensor/engine/dtype"
 )
@@ -93,7 +95,72 @@ func recordRoot(s *Scope, to destination, self *Tensor, degree float64) *engine.
 		if b.Needs(0) {
 			self := b.Saved(0)
 			result := b.Saved(1)
-			b.Set(0, Where(s, Eq(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(0)), Div(s, Mul(s, b.Grad(0), result), Mul(s, Where(s, Eq(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(1)), self), s.Number(dtype.Float(degree))))))
+			b.Set(0, Where(s, LogicalOr(s, Eq(s, self, s.Number(dtype.Int(0))), Isinf(s, self)), s.Number(dtype.Int(0)), Div(s, Div(s, Mul(s, b.Grad(0), result), Where(s, Eq(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(1)), self)), s.Number(dtype.Float(degree)))))
+		}
+	}
+	return node
+}
+
+// momentsOp: The sums of a real tensor's squared deviations divided by freedom, and its means, in float64.
+func momentsOp(s *Scope, self *Tensor, dims []int, keepdim bool, freedom float64) (variances *Tensor, means *Tensor) {
+	call := s.Enter("moments")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordMoments(s, destination{}, self, dims, keepdim, freedom)
+	}
+	s.SetGradEnabled(false)
+	variances, means = momentsImpl(s, self, dims, keepdim, freedom)
+	node.Attach(variances, means)
+	call.Leave(variances, means)
+	return variances, means
+}
+
+func recordMoments(s *Scope, to destination, self *Tensor, dims []int, keepdim bool, freedom float64) *engine.Node {
+	node := s.NewNode("MomentsBackward0", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	dims = slices.Clone(dims)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			b.Set(0, momentsGradient(s, b.Given(1), b.Grad(0), b.Grad(1), self, dims, freedom))
+		}
+	}
+	return node
+}
+
+// euclideanNormOp: The 2-norms over the given dimensions.
+func euclideanNormOp(s *Scope, self *Tensor, dims []int, keepdim bool) *Tensor {
+	call := s.Enter("euclidean_norm")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordEuclideanNorm(s, destination{}, self, dims, keepdim)
+	}
+	s.SetGradEnabled(false)
+	result := Sqrt(s, SumDim(s, squaredSize(s, self), dims, keepdim, dtype.None))
+	node.Attach(result)
+	if node != nil && (node.Needs(0)) {
+		node.Save(1, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordEuclideanNorm(s *Scope, to destination, self *Tensor, dims []int, keepdim bool) *engine.Node {
+	node := s.NewNode("EuclideanNormBackward0", self)
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	dims = slices.Clone(dims)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			result := b.Saved(1)
+			b.Set(0, euclideanNormGradient(s, b.Grad(0), self, result, dims))
 		}
 	}
 	return node

@@ -66,7 +66,7 @@ func PutInPlace(s *Scope, self *Tensor, index *Tensor, source *Tensor, accumulat
 func Put(s *Scope, self *Tensor, index *Tensor, source *Tensor, accumulate bool) *Tensor {
 	call := s.Enter("put")
 	engine.Require(self)
-	result := PutInPlace(s, s.Clone(self, engine.ContiguousFormat), index, source, accumulate)
+	result := PutInPlace(s, s.Clone(self, engine.PreserveFormat), index, source, accumulate)
 	call.Leave(result)
 	return result
 }

@@ -26,7 +26,7 @@ func AbsOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func absTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("abs")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Abs(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Abs(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -71,7 +71,7 @@ func NegOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func negTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("neg")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, true, func(values *Tensor) *Tensor { return Neg(s, values) }))
+		result := negSparse(s, to, self)
 		call.Leave(result)
 		return result
 	}
@@ -114,7 +114,7 @@ func SignOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func signTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sign")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sign(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sign(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -198,7 +198,7 @@ func SqrtOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func sqrtTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sqrt")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sqrt(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sqrt(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -362,7 +362,7 @@ func Expm1Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func expm1To(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("expm1")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Expm1(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Expm1(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -534,7 +534,7 @@ func Log1pOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func log1pTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("log1p")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Log1p(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Log1p(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -580,7 +580,7 @@ func SinOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func sinTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sin")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sin(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sin(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -668,7 +668,7 @@ func TanOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func tanTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("tan")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tan(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tan(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -714,7 +714,7 @@ func AsinOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func asinTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("asin")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Asin(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Asin(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -802,7 +802,7 @@ func AtanOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func atanTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("atan")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Atan(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Atan(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -848,7 +848,7 @@ func SinhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func sinhTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sinh")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sinh(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sinh(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -936,7 +936,7 @@ func ErfOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func erfTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("erf")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erf(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erf(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -1024,7 +1024,7 @@ func ErfinvOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func erfinvTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("erfinv")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erfinv(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erfinv(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -1070,7 +1070,7 @@ func FloorOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func floorTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("floor")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Floor(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Floor(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -1112,7 +1112,7 @@ func CeilOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func ceilTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("ceil")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Ceil(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Ceil(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -1154,7 +1154,7 @@ func TruncOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func truncTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("trunc")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Trunc(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Trunc(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -1196,7 +1196,7 @@ func RoundOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func roundTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("round")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Round(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Round(s, values) }))
 		call.Leave(result)
 		return result
 	}
@@ -1269,7 +1269,7 @@ func FracOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 func fracTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("frac")
 	if engine.AnySparse(self) {
-		result := to.storeSparse(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Frac(s, values) }))
+		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Frac(s, values) }))
 		call.Leave(result)
 		return result
 	}

@@ -12,7 +12,7 @@ import (
 func MaxPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *Tensor {
 	call := s.Enter("max_pool1d")
 	engine.Require(self)
-	result := valuesOf(MaxPool1dWithIndices(s, self, kernelSize, stride, padding, dilation, ceilMode))
+	result := maxPool1dImpl(s, self, kernelSize, stride, padding, dilation, ceilMode)
 	if s.WholeNodes {
 		result = squeezedFromImage(s, result)
 	}

@@ -208,3 +208,30 @@ func CheckedExtent(shape, strides []int) int {
 	}
 	return Extent(shape, strides)
 }
+
+// ChannelsLast returns the gapless strides that put dimension 1 of a batch innermost.
+func ChannelsLast(shape []int) []int {
+	order := make([]int, 0, len(shape))
+	for dim := range shape {
+		if dim != 1 {
+			order = append(order, dim)
+		}
+	}
+	return InOrder(shape, append(order, 1))
+}
+
+// SuggestChannelsLast reports whether a batch's dimensions lie in the order that [ChannelsLast] gives them,
+// with or without gaps. The strides of dimensions of size 1 count, and a tie means row-major.
+func SuggestChannelsLast(shape, strides []int) bool {
+	if len(shape) < 3 || strides[1] == 0 || slices.Contains(shape, 0) {
+		return false
+	}
+	least := strides[1] * shape[1]
+	for dim := len(shape) - 1; dim >= 2; dim-- {
+		if strides[dim] < least {
+			return false
+		}
+		least = strides[dim] * shape[dim]
+	}
+	return strides[0] >= least && least != strides[1]
+}

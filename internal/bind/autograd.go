@@ -35,8 +35,8 @@ var autogradEntries = []entry{
 	{
 		forms: property, signature: "data(Tensor self) -> Tensor",
 		doc: "The same memory, with no history. Autograd doesn't notice writes through it.",
-		run: func(c *call) { c.returnTensor(c.scope.Data(c.tensor(0))) },
-		set: func(c *call) { c.tensor(0).SetData(c.assignedTensor()) },
+		run: func(c *call) { c.returnTensor(c.scope.Separate(c.scope.Data(c.tensor(0)))) },
+		set: func(c *call) { c.tensor(0).SetData(c.scope.Separate(c.assignedTensor())) },
 	},
 	{
 		forms: property, signature: "grad_fn(Tensor self) -> Any",

@@ -106,7 +106,15 @@ var conversionEntries = []entry{
 }
 
 func (c *call) returnConverted(to engine.Conversion) {
-	c.returnTensor(c.scope.Convert(c.tensor(0), to))
+	t := c.tensor(0)
+	if to.Format != engine.PreserveFormat && !t.IsSparse() {
+		// PyTorch asks here which format the strides suggest, and not whether there are gaps.
+		same := to.DType.Or(t.DType()) == t.DType() && c.scope.Resolve(to.Device.Or(t.Device())) == t.Device()
+		if to.Copy = to.Copy || !same || to.Format != t.SuggestedFormat(); !to.Copy {
+			to.Format = engine.PreserveFormat
+		}
+	}
+	c.returnTensor(c.scope.Convert(t, to))
 }
 
 // convert finishes to(), whose non_blocking, copy and memory_format start at parameter i.

@@ -204,7 +204,11 @@ func (g operator) writeMutating() {
 		g.open("")
 		g.line("call := s.Enter(%q)", g.Name)
 		g.line("engine.Require(self)")
-		g.assignResults(g.invoke(g.goName()+"InPlace", "s.Clone(self, engine.ContiguousFormat)"))
+		clone := "s.Clone(self, engine.ContiguousFormat)"
+		if g.is("keeps-strides") {
+			clone = "s.Clone(self, engine.PreserveFormat)"
+		}
+		g.assignResults(g.invoke(g.goName()+"InPlace", clone))
 		g.leave()
 	}
 }

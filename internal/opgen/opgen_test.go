@@ -36,7 +36,7 @@ op flip(Tensor self) -> Tensor
   value    -self
 
 sparse cube
-sparse-linear flip
+sparse-values flip
 `
 
 // project returns the root of a tree that has only the given schema.
@@ -59,7 +59,7 @@ func TestOneEntryReachesEveryGeneratedFile(t *testing.T) {
 			"func Mul(s *Scope, self *Tensor, other *Tensor) *Tensor", "func MulInPlace(", "func MulOut(",
 			`s.NewNode("MulBackward0", self, other)`, "b.Set(1, Mul(s, b.Grad(0), self))",
 			"// Cube: The third power.", "Mul(s, Mul(s, self, self), self)", "cubeSparse(s, self)",
-			"func hiddenOp(", "hiddenImpl(s, self)", "mapValues(s, self, true,",
+			"func hiddenOp(", "hiddenImpl(s, self)", "mapValues(s, self, false,",
 		},
 		"engine/device/zz_kernels.go":   {"KernelMul"},
 		"engine/cpu/zz_loops.go":        {"device.KernelMul", "lengthy:"},

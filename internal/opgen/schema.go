@@ -28,7 +28,7 @@ var (
 	knownForms  = slices.Concat(pythonForms, []string{"inplace", "inplace-function", "out", "go"})
 	// driverRules are those that the driver of pointwise operators is told of.
 	driverRules = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "host", "real-valued"}
-	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "any-layout", "lengthy"})
+	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "any-layout", "lengthy", "keeps-strides"})
 )
 
 func isPointwiseRule(rule string) bool {
@@ -103,7 +103,7 @@ func (s *schema) parseOps(file, text string) []*op {
 		words := strings.Fields(line)
 		switch {
 		case len(words) == 0 || words[0] == "#":
-		case slices.Contains([]string{sparseRoute, sparseValues, sparseLinear}, words[0]):
+		case slices.Contains([]string{sparseRoute, sparseValues}, words[0]):
 			s.routes = append(s.routes, words)
 		case words[0] == oneNode || words[0] == lastStep:
 			s.endings = append(s.endings, words)

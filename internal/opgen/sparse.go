@@ -9,7 +9,6 @@ import (
 const (
 	sparseRoute  = "sparse"        // the Go function NAMESparse takes the call
 	sparseValues = "sparse-values" // the operator applies to the values alone
-	sparseLinear = "sparse-linear" // likewise, and entries that share a position need no adding up first
 )
 
 // route notes how the operators that a line names handle sparse tensors.
@@ -32,10 +31,10 @@ func (g operator) writeSparse(tensors string) {
 	case g.sparse == sparseRoute:
 		code = fmt.Sprintf("%sSparse(s, %s)", lowerCamel(g.key()), args)
 	default:
-		code = fmt.Sprintf("mapValues(s, self, %t, func(values *Tensor) *Tensor { return %s(s, %s) })",
-			g.sparse == sparseLinear, g.goName(), strings.Replace(args, "self", "values", 1))
+		code = fmt.Sprintf("mapValues(s, self, false, func(values *Tensor) *Tensor { return %s(s, %s) })",
+			g.goName(), strings.Replace(args, "self", "values", 1))
 		if g.kind == pointwise {
-			code = "to.storeSparse(s, " + code + ")"
+			code = "to.storeValues(s, " + code + ")"
 		}
 	}
 	g.line("if engine.AnySparse(%s) {\nresult := %s\ncall.Leave(result)\nreturn result\n}", tensors, code)

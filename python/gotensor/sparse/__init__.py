@@ -32,6 +32,7 @@ def sum(
     input: Tensor, dim: int | Sequence[int] | None = None, dtype: _C.dtype | None = None
 ) -> Tensor:
     """The sums over dim, by default all. They are sparse while a sparse dimension is left."""
+    input = _C._sparse_masked(input)
     return input.sum(dtype=dtype) if dim is None else input.sum(dim, dtype=dtype)
 
 

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from gotensor._C import Tensor
+from gotensor._C import Tensor, promote_types
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.nn.utils._computed import ComputedWeight
@@ -22,7 +22,10 @@ def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
 
 
 def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
-    return v * (g / norm_except_dim(v, 2, dim))
+    # The norm of half-precision numbers may be beyond their range.
+    wide = v.float() if v.element_size() == 2 else v
+    weight = wide * (g / norm_except_dim(wide, 2, dim))
+    return weight if wide is v else weight.to(promote_types(v.dtype, g.dtype))
 
 
 class WeightNorm(ComputedWeight):

@@ -1,0 +1,92 @@
+package ops
+
+import (
+	"slices"
+
+	"gotensor/engine"
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
+
+// The strides of results. Programs count on PyTorch's: they decide whether view works, whether
+// reshape copies, and which element gets which random draw.
+
+// channelsLast reports whether t is a batch over n spatial dimensions with its channels innermost.
+func channelsLast(t *Tensor, n int) bool {
+	return t.Rank() == n+2 && strides.SuggestChannelsLast(t.Shape(), t.Strides())
+}
+
+// suggestsChannelsLast is channelsLast for an operator that takes any rank, and knows only 2 or 3 spatial dimensions.
+func suggestsChannelsLast(t *Tensor) bool { return t.SuggestedFormat() != engine.ContiguousFormat }
+
+func emptyImage(s *Scope, shape []int, options engine.Options, last bool) *Tensor {
+	if last {
+		return s.EmptyStrided(shape, strides.ChannelsLast(shape), options)
+	}
+	return s.Empty(shape, options)
+}
+
+func layOutImpl(s *Scope, self *Tensor, last, _ bool) *Tensor {
+	result := emptyImage(s, self.Shape(), self.Options(), last)
+	s.Copy(result, self, false)
+	return result
+}
+
+// packedImage returns t without gaps, with its channels last or in row-major order.
+func packedImage(s *Scope, t *Tensor, last bool) *Tensor {
+	switch {
+	case last && slices.Equal(t.Strides(), strides.ChannelsLast(t.Shape())), !last && t.IsContiguous() && !suggestsChannelsLast(t):
+		return t
+	case last:
+		return layOutOp(s, t, true, true)
+	}
+	return packedCopy(s, t)
+}
+
+// inImageLayout runs work, whose kernels take row-major images. If last is set, the result and
+// the input's gradient have their channels last.
+func inImageLayout(s *Scope, self *Tensor, last bool, work func(*Tensor) *Tensor) *Tensor {
+	if last {
+		return layOutOp(s, work(layOutOp(s, self, false, true)), true, false)
+	}
+	return packedImage(s, work(self), false)
+}
+
+// byColumns returns matrices in a dtype and in column-major order, as LAPACK leaves them.
+func byColumns(s *Scope, t *Tensor, d dtype.DType) *Tensor {
+	order := upTo(t.Rank())
+	slices.Reverse(order[t.Rank()-2:])
+	steps := strides.InOrder(t.Shape(), order)
+	if t.DType() == d && slices.Equal(t.Strides(), steps) {
+		return t
+	}
+	result := s.EmptyStrided(t.Shape(), steps, engine.Options{DType: d, Device: t.Device()})
+	s.Copy(result, t, false)
+	return s.PassGradient("CloneBackward0", result, t)
+}
+
+// imageResultStrides returns a pointwise result's strides where those of dimensions of size 1 decide
+// whether it counts as channels-last, and otherwise nil.
+func imageResultStrides(kernel device.Kernel, shape []int, inputs []*Tensor) []int {
+	if len(shape) != 4 && len(shape) != 5 {
+		return nil
+	}
+	// To PyTorch a number is an operand of arithmetic, and a setting of other operators.
+	arithmetic := kernel == device.KernelAdd || kernel == device.KernelSub || kernel == device.KernelMul || kernel == device.KernelDiv
+	broadcasts, rowMajor, contiguous, last := false, true, true, true
+	for _, t := range inputs {
+		if arithmetic || !t.IsNumber() {
+			broadcasts = broadcasts || !slices.Equal(t.Shape(), shape)
+			rowMajor, contiguous = rowMajor && t.IsRowMajor(), contiguous && t.IsContiguous()
+			last = last && t.HasFormat(engine.ChannelsLast)
+		}
+	}
+	switch {
+	case broadcasts && contiguous && !rowMajor:
+		return engine.ResultStrides(shape, inputs)
+	case !broadcasts && !contiguous && last:
+		return strides.ChannelsLast(shape)
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package ops
+
+import (
+	"gotensor/engine/device"
+	"gotensor/engine/dtype"
+)
+
+// Variances are summed in float64, which holds the square of any narrower number.
+
+func variance(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
+	return s.Cast(valuesOf(wideMoments(s, self, dims, unbiased, keepdim, correction)), self.DType().Real())
+}
+
+func stdImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) *Tensor {
+	return s.Cast(rootOp(s, valuesOf(wideMoments(s, self, dims, unbiased, keepdim, correction)), 2), self.DType().Real())
+}
+
+func varMeanImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) (_, _ *Tensor) {
+	variances, means := wideMoments(s, self, dims, unbiased, keepdim, correction)
+	return s.Cast(variances, self.DType().Real()), s.Cast(means, self.DType())
+}
+
+func stdMeanImpl(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) (_, _ *Tensor) {
+	variances, means := wideMoments(s, self, dims, unbiased, keepdim, correction)
+	return s.Cast(rootOp(s, variances, 2), self.DType().Real()), s.Cast(means, self.DType())
+}
+
+// wideMoments returns variances and means in double precision.
+func wideMoments(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, correction *float64) (variances, means *Tensor) {
+	requireInexact(self.DType())
+	freedom := float64(reducedCount(self.Shape(), dims))
+	if correction != nil {
+		freedom -= *correction
+	} else if unbiased {
+		freedom--
+	}
+	freedom = max(freedom, 0)
+	if !self.DType().IsComplex() {
+		return momentsOp(s, self, dims, keepdim, freedom)
+	}
+	variances, means = momentsOp(s, Real(s, self), dims, keepdim, freedom)
+	imaginaryVariances, imaginaryMeans := momentsOp(s, Imag(s, self), dims, keepdim, freedom)
+	return plus(s, variances, imaginaryVariances), Complex(s, means, imaginaryMeans)
+}
+
+func momentsImpl(s *Scope, self *Tensor, dims []int, keepdim bool, freedom float64) (variances, means *Tensor) {
+	x, count := widened(s, atLeastVector(s, self)), countOver(s, self.Shape(), dims)
+	sum := func(t *Tensor) *Tensor { return foldAs(s, t, device.Sum, dims, true, dtype.Float64) }
+	var centre *Tensor
+	if x.DType() == dtype.Float64 {
+		// Nothing is wider. So the terms are divided before they can overflow, and a second
+		// centring takes out the first one's rounding error, which matters far from zero.
+		rough := sum(Div(s, x, count))
+		x = minus(s, x, rough)
+		centre = Div(s, sum(x), count)
+		means = Where(s, Isinf(s, rough), rough, plus(s, rough, centre))
+	} else {
+		centre = Div(s, sum(x), count)
+		means = centre
+	}
+	variances = Div(s, sum(squaredErrorOp(s, x, centre)), number(s, freedom))
+	keepdim = keepdim && self.Rank() > 0
+	return finishReduction(s, variances, dims, keepdim), finishReduction(s, means, dims, keepdim)
+}
+
+func momentsGradient(s *Scope, meanUsed bool, gradVariance, gradMean, self *Tensor, dims []int, freedom float64) *Tensor {
+	x, count := widened(s, self), countOver(s, self.Shape(), dims)
+	spread := func(t *Tensor) *Tensor { return s.Cast(unreduce(s, t, x.Shape(), dims), x.DType()) }
+	// The mean of what is left after a rough centring is the rough mean's rounding error.
+	rough := Div(s, foldAs(s, x, device.Sum, dims, true, dtype.Float64), count)
+	x = minus(s, x, s.Cast(rough, x.DType()))
+	shift := number(s, 0)
+	if meanUsed {
+		shift = spread(Div(s, gradMean, count))
+	}
+	return centreAndScaleOp(s, x, MeanDim(s, x, dims, true, dtype.None), spread(Div(s, gradVariance, number(s, freedom/2))), shift)
+}
