@@ -108,7 +108,12 @@ func wideCovariances(s *Scope, self *Tensor, d dtype.DType, correction int, freq
 	if importances != nil {
 		lost = Div(s, Mul(s, lost, Dot(s, weights, importances)), total)
 	}
-	centred := minus(s, rows, Div(s, SumDim(s, Mul(s, rows, weights), []int{1}, true, dtype.None), total))
+	means := func(t *Tensor) *Tensor {
+		return Div(s, SumDim(s, Mul(s, t, weights), []int{1}, true, dtype.None), total)
+	}
+	// A second centring takes out the first mean's rounding error, which matters far from zero.
+	centred := minus(s, rows, means(s.Detach(rows)))
+	centred = minus(s, centred, means(centred))
 	products := Mm(s, centred, Adjoint(s, Mul(s, centred, weights)))
 	return Div(s, products, ClampMin(s, minus(s, total, lost), number(s, 0)))
 }

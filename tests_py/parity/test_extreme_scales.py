@@ -81,3 +81,7 @@ def test_a_constant_is_normalised_to_zero(value):
     assert not functional.group_norm(x, 1).any()
     assert not functional.batch_norm(x, None, None, training=True).any()
     assert not functional.batch_norm(x.view(-1, 3), None, None, training=True).any()
+
+
+def test_constant_rows_have_no_covariance():
+    assert not gotensor.cov(gotensor.full((2, 2048), 12345.678)).any()
