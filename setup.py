@@ -75,6 +75,7 @@ class BuildWithGo(build_ext):
     def build_extension(self, ext: Extension) -> None:
         toolchain = find_go()
         check_c_tools()
+        print("Compiling the Go engine, which takes about a minute the first time", flush=True)
         # Go writes a C header beside the library, so it builds outside the package.
         with tempfile.TemporaryDirectory() as folder:
             goroot, overlay, library = (Path(folder, name) for name in ("go", "overlay", "_C.so"))
