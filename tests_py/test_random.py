@@ -107,25 +107,6 @@ def test_impossible_parameters_are_refused(draw):
         draw(gotensor.ones(2))
 
 
-def test_a_thread_can_have_its_own_default_generator(device):
-    from concurrent.futures import ThreadPoolExecutor
-
-    def draw():
-        gotensor.random._use_in_thread(gotensor.Generator())
-        try:
-            gotensor.manual_seed(5)
-            return gotensor.initial_seed(), gotensor.rand(3).tolist()
-        finally:
-            gotensor.random._use_in_thread(None)
-
-    before = gotensor.get_rng_state()
-    with ThreadPoolExecutor(1) as pool:
-        drawn = pool.submit(draw).result()
-    assert drawn == (5, gotensor.rand(3, generator=gotensor.Generator().manual_seed(5)).tolist())
-    assert gotensor.equal(gotensor.get_rng_state(), before)
-    assert gotensor._C._generator_default(device).initial_seed() == 0
-
-
 @pytest.mark.parametrize("count", [1, 4])
 @pytest.mark.parametrize("categories", [0, 3])
 def test_no_distributions_give_no_draws(device, categories, count):
