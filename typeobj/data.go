@@ -33,7 +33,7 @@ func (c *Call) FromData(data cpy.Value, d dtype.DType, on engine.Device, copied 
 	return c.Scope.Convert(t, engine.Conversion{DType: d, Device: c.Scope.Resolve(on), Copy: copied})
 }
 
-var fromDLPack = cpy.Global{Module: "gotensor._interop", Name: "from_dlpack"}
+var fromDLPack = cpy.Global{Module: "gotensor._interop.dlpack", Name: "from_dlpack"}
 
 // nest reads nested sequences into a CPU tensor.
 type nest struct {

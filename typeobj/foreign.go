@@ -19,7 +19,7 @@ func (c *Call) FromPointer(address uintptr, shape []int, options engine.PointerO
 	return t
 }
 
-var fromCUDAInterface = cpy.Global{Module: "gotensor._interop", Name: "from_cuda_interface"}
+var fromCUDAInterface = cpy.Global{Module: "gotensor._interop.cuda_array", Name: "from_cuda_interface"}
 
 // IsCUDAArray reports whether v is another library's array on a GPU.
 func (c *Call) IsCUDAArray(v cpy.Value) bool {

@@ -70,7 +70,7 @@ func (c *Call) NodeObject(n *engine.Node) *cpy.Object {
 	return object.Object()
 }
 
-var sizeClass = cpy.Global{Module: "gotensor._size", Name: "Size"}
+var sizeClass = cpy.Global{Module: "gotensor._tensor.size", Name: "Size"}
 
 // SizeObject makes a Size.
 func (c *Call) SizeObject(shape []int) *cpy.Object { return c.IntTuple(sizeClass.Get(&c.Call), shape) }

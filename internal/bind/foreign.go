@@ -37,7 +37,7 @@ var foreignEntries = []entry{
 
 var (
 	isCallable   = cpy.Global{Module: "builtins", Name: "callable"}
-	releaseClass = cpy.Global{Module: "gotensor._interop", Name: "Release"}
+	releaseClass = cpy.Global{Module: "gotensor._interop.pointer", Name: "Release"}
 )
 
 func fromPointer(c *call) {

@@ -21,8 +21,8 @@ import builtins
 from collections.abc import Sequence
 from typing import Any, overload
 
-from gotensor._types import *
-from gotensor._types import _Device, _DType, _Layout, _Number, _TensorBase
+from gotensor._stubs.types import *
+from gotensor._stubs.types import _Device, _DType, _Layout, _Number, _TensorBase
 `
 
 var pythonTypes = map[signature.Type]string{
@@ -138,9 +138,9 @@ func stubs(entries []stubEntry) map[string][]byte {
 	files := map[string][]byte{"_C": []byte(w.String())}
 	for _, name := range namespaces {
 		var module source
-		module.line("%s", strings.Replace(stubHeader, "from gotensor._types import *\n", "from gotensor._C import Tensor\n", 1))
+		module.line("%s", strings.Replace(stubHeader, "from gotensor._stubs.types import *\n", "from gotensor._C import Tensor\n", 1))
 		module.namespace(spaces[name], "", "")
-		files["_"+name] = []byte(module.String())
+		files["_stubs/"+name] = []byte(module.String())
 	}
 	return files
 }

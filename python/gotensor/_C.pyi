@@ -5,8 +5,8 @@ import builtins
 from collections.abc import Sequence
 from typing import Any, overload
 
-from gotensor._types import *
-from gotensor._types import _Device, _DType, _Layout, _Number, _TensorBase
+from gotensor._stubs.types import *
+from gotensor._stubs.types import _Device, _DType, _Layout, _Number, _TensorBase
 
 class Tensor(_TensorBase):
     shape: Size

@@ -1,19 +1,25 @@
 """Tensors with automatic differentiation, on the CPU and on CUDA, behind PyTorch's interface."""
 
-# ruff: noqa: F403
+# ruff: noqa: E402, F403
 
 from __future__ import annotations
 
-from gotensor._load import _C as _C  # isort: split
+from gotensor._loading.extension import _C as _C  # isort: split
 
-# Of the two functions of this name, a type checker keeps the first, and Python the last.
-from gotensor.functional import trace as trace  # isort: split
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    # Of the two functions of this name, a type checker keeps the first.
+    from gotensor._tracing.trace import trace as trace
 
-from gotensor import _constants, _lazy, _legacy_types, _tensor  # They complete the classes of _C.
-from gotensor._after_import import after_import as _after_import
+
 from gotensor._C import *  # type: ignore[no-redef]
-from gotensor._legacy_types import *
-from gotensor._size import Size as Size
+from gotensor._loading import lazy as _lazy
+from gotensor._loading import moved as _moved
+from gotensor._loading.after_import import after_import as _after_import
+from gotensor._tensor import constants as _constants  # It completes the classes of _C.
+from gotensor._tensor import legacy_types as _legacy_types
+from gotensor._tensor.legacy_types import *
+from gotensor._tensor.size import Size as Size
 from gotensor.autograd.grad_mode import *
 from gotensor.functional import *
 from gotensor.random import default_generator as default_generator
@@ -24,11 +30,10 @@ from gotensor.random import seed as seed
 from gotensor.random import set_rng_state as set_rng_state
 from gotensor.version import __version__ as __version__
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gotensor._lazy_names import *
+    from gotensor._stubs.lazy_names import *
 
 half, float, double = _C.float16, _C.float32, _C.float64
 cfloat, cdouble = _C.complex64, _C.complex128
@@ -42,22 +47,23 @@ _tensor_classes = set(_C._legacy_types)
 globals().update(_legacy_types.types_in(__name__))
 
 # What few programs need at once is imported on first use, which keeps `import gotensor` quick.
-# _lazy_names.pyi tells type checkers of it.
+# _stubs/lazy_names.pyi tells type checkers of it.
 _NAMES_BY_MODULE = {
-    "_alias": "install_as_torch",
-    "_apply": "apply",
-    "_asarray": "asarray frombuffer",
+    "_launcher.alias": "install_as_torch",
+    "_tensor.apply": "apply",
+    "_interop.asarray": "asarray frombuffer",
     "_internals": "_assert _shape_as_tensor",
     "_interop": "from_dlpack",
-    "_legacy_storages": " ".join(["_storage_classes", *_legacy_types.STORAGE_NAMES.values()]),
-    "_printing": "set_printoptions",
-    "_recompute": "recompute",
+    "_tensor.storages": " ".join(["_storage_classes", *_legacy_types.STORAGE_NAMES.values()]),
+    "_tensor.printing": "set_printoptions",
+    "_tracing.recompute": "recompute",
+    "_tracing.trace": "trace",
     "_settings": """are_deterministic_algorithms_enabled get_deterministic_debug_mode
         get_device_module get_float32_matmul_precision get_num_interop_threads
         is_deterministic_algorithms_warn_only_enabled set_deterministic_debug_mode
         set_float32_matmul_precision set_flush_denormal set_num_interop_threads
         use_deterministic_algorithms""",
-    "_typeinfo": "finfo iinfo",
+    "_tensor.typeinfo": "finfo iinfo",
     "amp": "GradScaler autocast",
     "amp._state": """clear_autocast_cache get_autocast_cpu_dtype get_autocast_dtype
         get_autocast_gpu_dtype is_autocast_cache_enabled is_autocast_cpu_enabled is_autocast_enabled
@@ -70,6 +76,7 @@ _NAMES_BY_MODULE = {
     "utils.dlpack": "to_dlpack",
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+del globals()["trace"]  # The lazy one also takes a function.
 
 
 def __getattr__(name: str) -> Any:
@@ -84,7 +91,7 @@ def __getattr__(name: str) -> Any:
         value = globals()[name] = getattr(import_module(f"gotensor.{_HOMES[name]}"), name)
         return value
     if name.startswith("_foreach_"):
-        value = globals()[name] = import_module("gotensor._foreach").function(name)
+        value = globals()[name] = import_module("gotensor._tensor.foreach").function(name)
         return value
     if name == "__config__":
         return import_module("gotensor.__config__")
@@ -120,4 +127,5 @@ if not TYPE_CHECKING:
     )
 
 # Python's own multiprocessing shares tensors too, but is too slow to import for every program.
-_after_import("multiprocessing", lambda: __import__("gotensor._sharing"))
+_after_import("multiprocessing", lambda: __import__("gotensor._interop.sharing"))
+_moved.install()

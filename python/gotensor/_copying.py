@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import copy
 import ctypes
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor.storage import UntypedStorage
+
+if TYPE_CHECKING:
+    from gotensor._tensor.storages import UntypedStorage
 
 # The bytes in use, for each storage with spare capacity that is about to be pickled.
 _pickled_sizes: WeakKeyDictionary[UntypedStorage, int] = WeakKeyDictionary()

@@ -12,7 +12,7 @@ from typing import Any
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._copying import rebuild_sparse, rebuild_tensor
-from gotensor.storage import TypedStorage
+from gotensor._tensor.storages import TypedStorage
 
 
 def _rebuild_tensor_v3(

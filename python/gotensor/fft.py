@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from gotensor import _C
 
 if TYPE_CHECKING:
-    from gotensor._fft import *  # noqa: F403
+    from gotensor._stubs.fft import *  # noqa: F403
 
 globals().update({name: f for name, f in vars(_C._fft).items() if not name.startswith("_")})

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._size import Size
+from gotensor._loading import lazy as _lazy
+from gotensor._tensor.size import Size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any, overload
-
-    from gotensor._tracing.traced import Traced
+    from typing import Any
 
 __all__ = [
     "atleast_1d",
@@ -25,7 +24,6 @@ __all__ = [
     "einsum",
     "meshgrid",
     "tensordot",
-    "trace",
 ]
 
 _SUBSCRIPTS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -147,35 +145,10 @@ def tensordot(
     return _C._tensordot(a, b, of_a, of_b, out=out)
 
 
-if TYPE_CHECKING:
-
-    @overload
-    def trace(input: Tensor) -> Tensor: ...
-    @overload
-    def trace(input: Callable[..., Any]) -> Traced: ...
-
-
-def trace(input: Tensor | Callable[..., Any]) -> Any:
-    """The sum of a matrix's diagonal; or, given a function, one that replays its operators.
-
-    They are recorded once for each signature: the tensor arguments' shapes, strides, dtypes,
-    devices and `requires_grad`, and the values of all other arguments. Other tensors that the
-    function uses, such as parameters, are read anew by each call. Gradients flow through it, and
-    it may call `backward` and step optimizers. Reading a tensor's value in it is an error.
-    """
-    if isinstance(input, Tensor) or not callable(input):
-        return _C.trace(input)
-    from gotensor._tracing.traced import Traced
-
-    return Traced(input)
-
-
 def __getattr__(name: str) -> Any:
     """Editors complete `from torch.functional import F, norm`, so programs have such lines."""
     if name == "F":
-        from gotensor.nn import functional
-
-        return functional
+        return _lazy.submodule("gotensor.nn", "functional")
     if name[0] == "_" or not hasattr(_C, name):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(_C, name)

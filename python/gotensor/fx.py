@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 
 __all__ = ["symbolic_trace", "wrap"]
 

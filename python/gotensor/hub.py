@@ -9,7 +9,7 @@ from urllib.parse import urlparse
 from urllib.request import Request, urlopen
 
 from gotensor import serialization
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 from gotensor.serialization._files import replacing
 
 __all__ = ["download_url_to_file", "get_dir", "load", "load_state_dict_from_url", "set_dir"]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from gotensor import _C
 
 if TYPE_CHECKING:
-    from gotensor._linalg import *  # noqa: F403
+    from gotensor._stubs.linalg import *  # noqa: F403
 
 LinAlgError: type[RuntimeError] = _C._LinAlgError
 

@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 
 __all__ = ["OperatorExportTypes", "TrainingMode", "export", "is_in_onnx_export"]
 

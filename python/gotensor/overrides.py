@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gotensor._C import Tensor
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 
 __all__ = [
     "handle_torch_function",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any, NoReturn
 
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 from gotensor.autograd.profiler import record_function
 
 __all__ = [

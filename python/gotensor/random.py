@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gotensor import _C
 from gotensor._C import Generator, Tensor
-from gotensor._extend import extends
+from gotensor._tensor.extend import extends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

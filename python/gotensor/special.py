@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from gotensor import _C
 
 if TYPE_CHECKING:
-    from gotensor._special import *  # noqa: F403
+    from gotensor._stubs.special import *  # noqa: F403
 
 globals().update({name: f for name, f in vars(_C._special).items() if not name.startswith("_")})
 

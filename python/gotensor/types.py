@@ -6,8 +6,8 @@ from typing import IO
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._size import Size
-from gotensor.storage import TypedStorage, UntypedStorage
+from gotensor._tensor.size import Size
+from gotensor._tensor.storages import TypedStorage, UntypedStorage
 
 __all__ = ["Device", "FileLike", "Number", "Storage"]
 

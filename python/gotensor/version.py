@@ -12,7 +12,7 @@ cuda: str | None
 def __getattr__(name: str) -> str | None:
     # Asking for CUDA's version loads its libraries, which an import must not do.
     if name == "cuda":
-        from gotensor.cuda import _version
+        from gotensor import _C
 
-        return _version()
+        return _C._cuda_version() if _C._cuda_count() else None
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

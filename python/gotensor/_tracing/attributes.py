@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from gotensor._C import Tensor
-from gotensor._traced_steps import groups_as_traced
 from gotensor._tracing import structure
 from gotensor._tracing.guards import Guards, Slot
+from gotensor._tracing.steps import groups_as_traced
 from gotensor.nn import Module
 from gotensor.nn.modules._hooks import ACTIVE
 from gotensor.optim import Optimizer

@@ -9,10 +9,10 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._traced_steps import following_options
 from gotensor._tracing import edits, structure
 from gotensor._tracing.attributes import following_attributes
 from gotensor._tracing.guards import Guards, Slot
+from gotensor._tracing.steps import following_options
 
 # The modes; the arguments' outline, or their number if all are tensors; and the carried slots.
 Signature = tuple[int, Hashable, tuple[Slot, ...]]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._size import Size
+from gotensor._tensor.size import Size
 from gotensor.nn import Parameter
 
 MAPPINGS = (dict, OrderedDict)

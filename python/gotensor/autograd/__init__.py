@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-from _thread import get_ident
-
-from gotensor import _C, _lazy
-from gotensor._C import Tensor
-from gotensor.autograd import _passes, graph
-from gotensor.autograd.anomaly_mode import (
-    _watch,
-    detect_anomaly,
-    set_detect_anomaly,
-)
+from gotensor._loading import lazy as _lazy
+from gotensor.autograd import graph
+from gotensor.autograd._backward import backward, grad
+from gotensor.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from gotensor.autograd.function import Function
 from gotensor.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 
@@ -21,12 +15,7 @@ from gotensor.autograd.variable import Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
     from typing import Any
-
-    _Tensors = Tensor | Iterable[Tensor]
-    _Inputs = _Tensors | dict[str, Tensor]
-    _Gradients = Tensor | Iterable[Tensor | None] | None
 
 __all__ = [
     "Function",
@@ -47,122 +36,3 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     return _lazy.submodule(__name__, name)
-
-
-def _as_tuple(tensors: _Gradients | _Inputs) -> tuple[Any, ...]:
-    if tensors is None:
-        return ()
-    if isinstance(tensors, dict):
-        return tuple(tensors.values())
-    return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
-
-
-def _seeds(gradients: _Gradients, outputs: tuple[Tensor, ...]) -> tuple[Tensor | None, ...]:
-    seeds = _as_tuple(gradients)
-    for seed in seeds:
-        if seed is not None and not isinstance(seed, Tensor):
-            raise TypeError(f"a gradient must be a tensor or None, got {type(seed).__name__}")
-    if gradients is not None and len(seeds) != len(outputs):
-        raise RuntimeError(f"got {len(seeds)} gradients for {len(outputs)} outputs")
-    return seeds
-
-
-# For each thread in a backward pass, whether its innermost one is limited to given inputs.
-_limited: dict[int, bool] = {}
-
-
-def _is_pass_limited() -> bool:
-    return _limited.get(get_ident(), False)
-
-
-def _run(
-    walk: Callable[..., Any], outputs: Any, seeds: Any, inputs: Any, retain: bool, create: bool
-) -> Any:
-    thread, hooks = get_ident(), _watch(outputs)
-    outer, _limited[thread] = _limited.get(thread), bool(inputs)
-    try:
-        return walk(outputs, seeds, inputs, retain, create)
-    finally:
-        if outer is None:
-            del _limited[thread]
-        else:
-            _limited[thread] = outer
-        for hook in hooks:
-            hook.remove()
-
-
-def backward(
-    tensors: _Tensors,
-    grad_tensors: _Gradients = None,
-    retain_graph: bool | None = None,
-    create_graph: bool = False,
-    grad_variables: _Gradients = None,
-    inputs: _Inputs | None = None,
-) -> None:
-    """Add the tensors' gradients to the `grad` of each leaf that they depend on, or of the inputs.
-
-    `grad_tensors`, once called `grad_variables`, holds the tensors' own gradients; a scalar's is 1
-    by default. `create_graph` records the pass, so that it can be differentiated in turn.
-    `retain_graph`, by default the same, keeps what is needed to run it again.
-    """
-    if grad_variables is not None and grad_tensors is not None:
-        raise RuntimeError("grad_variables is the old name of grad_tensors: pass only one")
-    outputs, wanted = _as_tuple(tensors), _as_tuple(inputs)
-    if inputs is not None and not wanted:
-        raise RuntimeError("inputs can't be empty")
-    seeds = _seeds(grad_variables if grad_tensors is None else grad_tensors, outputs)
-    retain = create_graph if retain_graph is None else retain_graph
-    _passes.run(_run, _C._backward, outputs, seeds, wanted, bool(retain), bool(create_graph))
-
-
-def grad(
-    outputs: _Tensors,
-    inputs: _Inputs,
-    grad_outputs: _Gradients = None,
-    retain_graph: bool | None = None,
-    create_graph: bool = False,
-    only_inputs: bool = True,
-    allow_unused: bool | None = None,
-    is_grads_batched: bool = False,
-    materialize_grads: bool = False,
-) -> Any:
-    """The gradients of the outputs with respect to the inputs. No `grad` attribute changes.
-
-    The other arguments are as in `backward`. An input that the outputs don't depend on is an
-    error, unless `allow_unused` makes its gradient None or `materialize_grads` makes it zeros.
-    With `is_grads_batched`, there is a pass for each index of the first dimension of
-    `grad_outputs`, and the results are stacked. They come as a tuple, or as a dict for a dict.
-    """
-    if materialize_grads and allow_unused is False:
-        raise ValueError("materialize_grads=True can't go with allow_unused=False")
-    names = list(inputs) if isinstance(inputs, dict) else None
-    outputs, inputs = _as_tuple(outputs), _as_tuple(inputs)
-    retain = create_graph if retain_graph is None else retain_graph
-    seeds = _seeds(grad_outputs, outputs)
-    walk = _batched_gradients if is_grads_batched else _C._gradients
-    gradients = list(_run(walk, outputs, seeds, inputs, bool(retain), bool(create_graph)))
-    for i, tensor in enumerate(inputs):
-        if gradients[i] is None and materialize_grads:
-            gradients[i] = _C.zeros_like(tensor, requires_grad=bool(create_graph))
-        elif gradients[i] is None and not allow_unused:
-            raise RuntimeError(f"the outputs don't depend on input {i}: pass allow_unused=True")
-    return tuple(gradients) if names is None else dict(zip(names, gradients, strict=True))
-
-
-def _batched_gradients(
-    outputs: tuple[Tensor, ...],
-    seeds: tuple[Any, ...],
-    inputs: tuple[Tensor, ...],
-    retain_graph: bool,
-    create_graph: bool,
-) -> list[Tensor | None]:
-    sizes = {0 if seed is None or seed.dim() == 0 else len(seed) for seed in seeds}
-    if len(sizes) != 1 or 0 in sizes:
-        raise RuntimeError("is_grads_batched needs grad_outputs with one nonzero first size")
-    count = sizes.pop()
-    with set_grad_enabled(create_graph):
-        passes = [
-            _C._gradients(outputs, row, inputs, retain_graph or i < count - 1, create_graph)
-            for i, row in enumerate(zip(*seeds, strict=True))
-        ]
-        return [None if each[0] is None else _C.stack(each) for each in zip(*passes, strict=True)]

@@ -7,7 +7,9 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor.autograd import Function, enable_grad, grad
+from gotensor.autograd._backward import grad
+from gotensor.autograd.function import Function
+from gotensor.autograd.grad_mode import enable_grad
 
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:

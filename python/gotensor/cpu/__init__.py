@@ -2,7 +2,8 @@
 
 from types import ModuleType
 
-from gotensor import _C, _lazy
+from gotensor import _C
+from gotensor._loading import lazy as _lazy
 
 __all__ = ["current_device", "device_count", "is_available", "set_device", "synchronize"]
 

@@ -8,8 +8,11 @@ from __future__ import annotations
 # ruff: noqa: F403, F405
 from typing import TYPE_CHECKING, Any
 
-from gotensor import _C, _lazy, _legacy_storages, _legacy_types
+from gotensor import _C
 from gotensor._C import OutOfMemoryError as OutOfMemoryError
+from gotensor._loading import lazy as _lazy
+from gotensor._tensor import legacy_types as _legacy_types
+from gotensor._tensor import storages as _storages
 from gotensor.cuda import nccl, nvtx, sparse
 from gotensor.cuda._devices import *
 from gotensor.cuda.graphs import *
@@ -19,13 +22,9 @@ from gotensor.cuda.random import _generator
 from gotensor.cuda.streams import *
 
 if TYPE_CHECKING:
-    from gotensor._legacy_names import *
+    from gotensor._stubs.legacy_names import *
 
-globals().update(_legacy_types.types_in(__name__), **_legacy_storages.CUDA_CLASSES)
-
-
-def _version() -> str | None:
-    return _C._cuda_version() if is_available() else None
+globals().update(_legacy_types.types_in(__name__), **_storages.CUDA_CLASSES)
 
 
 def __getattr__(name: str) -> Any:

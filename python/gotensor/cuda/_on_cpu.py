@@ -13,7 +13,8 @@ from threading import local
 from time import perf_counter
 from typing import Any
 
-from gotensor import _C, _children
+from gotensor import _C
+from gotensor._launcher import children
 
 enabled = False
 
@@ -24,7 +25,7 @@ def enable() -> None:
     if not enabled:
         _C._hosted_enable()
         vars(_C).update(_DRIVER)
-        _children.pass_on(_children.CUDA_ON_CPU)
+        children.pass_on(children.CUDA_ON_CPU)
         enabled = True
 
 

@@ -1,6 +1,6 @@
 """CUDA graphs, which programs can't capture for themselves."""
 
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 
 __all__ = ["CUDAGraph", "graph", "is_current_stream_capturing", "make_graphed_callables"]
 

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from gotensor import _legacy_types
+from gotensor._tensor import legacy_types as _legacy_types
 
 if TYPE_CHECKING:
-    from gotensor._legacy_names import *  # noqa: F403
+    from gotensor._stubs.legacy_names import *  # noqa: F403
 
 globals().update(_legacy_types.types_in(__name__))

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from gotensor import _C, _mpirun
+from gotensor import _C
+from gotensor._launcher import mpirun as _mpirun
 
 if TYPE_CHECKING:
     from gotensor.distributed._mpi import Channel

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from gotensor import _C, linalg
 from gotensor._C import Tensor
-from gotensor._size import Size
+from gotensor._tensor.size import Size
 from gotensor.distributions import constraints
 from gotensor.distributions._odds import exactly_one
 from gotensor.distributions.distribution import Distribution

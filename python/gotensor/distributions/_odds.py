@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._size import Size
-from gotensor._typeinfo import finfo
+from gotensor._tensor.size import Size
+from gotensor._tensor.typeinfo import finfo
 from gotensor.distributions import constraints
 from gotensor.distributions.distribution import Distribution
 from gotensor.distributions.utils import (

@@ -4,8 +4,8 @@ import math
 
 from gotensor import _C, linalg
 from gotensor._C import Tensor
-from gotensor._size import Size
-from gotensor._typeinfo import finfo
+from gotensor._tensor.size import Size
+from gotensor._tensor.typeinfo import finfo
 from gotensor.distributions import constraints
 from gotensor.distributions._base_transforms import Transform
 from gotensor.distributions._scalar_transforms import TanhTransform, _Fixed, _open_sigmoid

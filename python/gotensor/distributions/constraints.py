@@ -5,7 +5,7 @@ from typing import Any
 
 from gotensor import _C, linalg
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo
+from gotensor._tensor.typeinfo import finfo
 
 __all__ = [
     "Constraint",

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo
+from gotensor._tensor.typeinfo import finfo
 from gotensor.autograd import Function
 from gotensor.autograd.function import once_differentiable
 from gotensor.distributions import constraints

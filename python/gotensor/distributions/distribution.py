@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._size import Size
+from gotensor._tensor.size import Size
 from gotensor.autograd import no_grad
 from gotensor.distributions import constraints
 from gotensor.distributions.utils import Shape, lazy_property

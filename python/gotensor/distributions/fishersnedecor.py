@@ -4,7 +4,7 @@ import math
 from typing import Any, ClassVar
 
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo
+from gotensor._tensor.typeinfo import finfo
 from gotensor.distributions import constraints
 from gotensor.distributions.distribution import Distribution
 from gotensor.distributions.gamma import Gamma

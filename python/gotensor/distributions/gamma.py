@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo
+from gotensor._tensor.typeinfo import finfo
 from gotensor.distributions import constraints
 from gotensor.distributions.exp_family import ExponentialFamily
 from gotensor.distributions.utils import Shape, Value, broadcast_all

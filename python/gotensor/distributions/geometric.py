@@ -2,7 +2,7 @@
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo
+from gotensor._tensor.typeinfo import finfo
 from gotensor.autograd import no_grad
 from gotensor.distributions import constraints
 from gotensor.distributions._odds import Odds

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo
+from gotensor._tensor.typeinfo import finfo
 from gotensor.distributions import constraints
 from gotensor.distributions._scalar_transforms import AffineTransform, ExpTransform
 from gotensor.distributions.transformed_distribution import TransformedDistribution

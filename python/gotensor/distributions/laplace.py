@@ -3,7 +3,7 @@
 import math
 
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo
+from gotensor._tensor.typeinfo import finfo
 from gotensor.distributions._location_scale import LocationScale
 from gotensor.distributions.utils import Shape
 

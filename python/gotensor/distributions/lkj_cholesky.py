@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from gotensor import _C, linalg
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo
+from gotensor._tensor.typeinfo import finfo
 from gotensor.autograd import no_grad
 from gotensor.distributions import constraints
 from gotensor.distributions.beta import Beta

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Self
 
 from gotensor._C import Tensor
-from gotensor._size import Size
+from gotensor._tensor.size import Size
 from gotensor.autograd import no_grad
 from gotensor.distributions import constraints
 from gotensor.distributions.categorical import Categorical

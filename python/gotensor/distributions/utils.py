@@ -7,7 +7,7 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo
+from gotensor._tensor.typeinfo import finfo
 from gotensor.autograd import enable_grad
 from gotensor.functional import broadcast_tensors
 

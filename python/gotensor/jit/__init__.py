@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Final, TypeVar, get_args, get_origin
 
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 from gotensor.jit import annotations
 from gotensor.jit._examples import Example, run_as_tracer
 from gotensor.jit._modules import NO_FILES, ScriptModule, TracedModule, traced_twin, twin

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from functools import cache, wraps
 from typing import Any
 
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 from gotensor.nn.modules.module import Module, _blank_attributes
 
 NO_FILES = "gotensor has no TorchScript files: use the model's Python class and its state dict"

@@ -18,7 +18,7 @@ def enable() -> None:
         return
     from contextlib import suppress
 
-    from gotensor import _children
+    from gotensor._launcher import children as _children
 
     # Each of these modules installs its rules as it loads.
     from gotensor.legacy import (  # noqa: F401

@@ -7,7 +7,7 @@ from inspect import getattr_static
 from typing import Any
 
 from gotensor._C import Tensor
-from gotensor._extend import extends
+from gotensor._tensor.extend import extends
 from gotensor.autograd import Function, no_grad
 from gotensor.legacy import _rules
 from gotensor.legacy._variables import Volatile

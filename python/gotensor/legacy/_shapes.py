@@ -5,9 +5,9 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor._tensor.storages import _Storage
 from gotensor.legacy._rules import Function, renamed, rule, unblocking
 from gotensor.nn.utils.rnn import PackedSequence
-from gotensor.storage import _Storage
 
 
 @rule(Tensor, "view view_as")

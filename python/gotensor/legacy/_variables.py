@@ -6,7 +6,7 @@ from weakref import ref
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._extend import extends
+from gotensor._tensor.extend import extends
 from gotensor.autograd import Variable
 from gotensor.legacy._rules import BOTH, Function, Notes, is_called_by_gotensor, rule
 

@@ -3,7 +3,7 @@
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from gotensor import _lazy
+from gotensor._loading import lazy as _lazy
 from gotensor.nn import functional as functional
 from gotensor.nn import init as init
 from gotensor.nn import modules as modules

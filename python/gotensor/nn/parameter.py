@@ -5,8 +5,8 @@ from typing import Any, Self, cast
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor._printing import format_tensor
 from gotensor._tensor import _disabled_torch_function_impl
+from gotensor._tensor.printing import format_tensor
 
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 

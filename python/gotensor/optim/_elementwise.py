@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import gotensor
 from gotensor._C import Tensor, _swap_grad_enabled
-from gotensor._traced_steps import calls_closure_first
+from gotensor._tracing.steps import calls_closure_first
 from gotensor.optim.optimizer import Optimizer, ParamsT
 
 _NOT_NEGATIVE = (

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from gotensor import _traced_steps
 from gotensor._C import Tensor
+from gotensor._tracing import steps as _traced_steps
 from gotensor.nn._gradients import clear_gradients
 from gotensor.optim import _hooks
 from gotensor.optim._hooks import (

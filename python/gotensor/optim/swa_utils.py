@@ -8,7 +8,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor._traced_steps import as_step
+from gotensor._tracing.steps import as_step
 from gotensor.nn.modules.batchnorm import _BatchNorm
 from gotensor.nn.modules.module import Module
 from gotensor.optim.lr_scheduler._base import LRScheduler, for_each_group

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pickle import UnpicklingError
 from typing import Any
 
-from gotensor import _C, _legacy_types
-from gotensor._alias import torch_name
+from gotensor import _C
+from gotensor._launcher.alias import torch_name
+from gotensor._tensor import legacy_types
 from gotensor.serialization._names import Name, names_of
 
 _PATHS = "Path PosixPath PurePath PurePosixPath PureWindowsPath"
@@ -36,7 +37,7 @@ PLAIN: set[Name] = {
     *(
         (home, name)
         for home in ("torch", "torch.cuda")
-        for name in _legacy_types.STORAGE_NAMES.values()
+        for name in legacy_types.STORAGE_NAMES.values()
     ),
     *((cls.__module__.replace("gotensor", "torch"), cls.__name__) for cls in _C._legacy_types),
     *(("torch", n) for n, v in vars(_C).items() if isinstance(v, _C.dtype | _C.memory_format)),

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import IO
 
-from gotensor._mapping import detach_maps
+from gotensor._interop.mapping import detach_maps
 from gotensor.serialization import _staging
 from gotensor.serialization._staging import Staged
 

@@ -10,8 +10,8 @@ from types import BuiltinFunctionType, FunctionType
 
 import gotensor
 from gotensor import _C, _utils
-from gotensor._alias import own_name, torch_name
-from gotensor._torch_version import TorchVersion
+from gotensor._launcher.alias import own_name, torch_name
+from gotensor.torch_version import TorchVersion
 
 Name = tuple[str, str]
 

@@ -7,17 +7,17 @@ import pickle
 from collections import OrderedDict
 from typing import Any
 
-from gotensor import _C, _legacy_types, _utils
+from gotensor import _C, _utils
 from gotensor._C import Tensor
 from gotensor._copying import pending_changes
-from gotensor._legacy_storages import CPU_CLASSES
-from gotensor._size import Size
+from gotensor._tensor import legacy_types
+from gotensor._tensor.size import Size
+from gotensor._tensor.storages import CPU_CLASSES, TypedStorage, UntypedStorage
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.return_types import _Results
 from gotensor.serialization import _names
 from gotensor.serialization._layers import derived_attributes
-from gotensor.storage import TypedStorage, UntypedStorage
 
 
 def _reduce_plain(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
@@ -83,7 +83,7 @@ class _Pickler(pickle._Pickler):
         if isinstance(obj, UntypedStorage):
             cls, typed = UntypedStorage, TypedStorage(wrap_storage=obj, dtype=_C.uint8)
         elif isinstance(obj, TypedStorage):
-            cls, typed = CPU_CLASSES[_legacy_types.STORAGE_NAMES[obj.dtype]], obj
+            cls, typed = CPU_CLASSES[legacy_types.STORAGE_NAMES[obj.dtype]], obj
         else:
             return None
         key = self._keys.setdefault(_C._storage_identity(typed), str(len(self._keys)))

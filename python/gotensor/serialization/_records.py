@@ -12,7 +12,7 @@ from typing import IO, Any, ClassVar, NamedTuple
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._copying import _memory
-from gotensor.storage import TypedStorage
+from gotensor._tensor.storages import TypedStorage
 
 _CHUNK = 1 << 24
 _TUPLE_OPCODES = pickle.TUPLE, pickle.TUPLE1, pickle.TUPLE2, pickle.TUPLE3

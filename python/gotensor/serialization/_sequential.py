@@ -10,10 +10,11 @@ import io
 import pickle
 from typing import IO, Any
 
-from gotensor import _C, _legacy_types
+from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._tensor import legacy_types
+from gotensor._tensor.storages import TypedStorage
 from gotensor.serialization._records import Checkpoint, Unpickler, damaged, read_bytes, write_bytes
-from gotensor.storage import TypedStorage
 
 _MAGIC_NUMBER = 0x1950A86A20F9469CFC6C
 MAGICS = tuple(pickle.dumps(_MAGIC_NUMBER, protocol) for protocol in range(1, 6))
@@ -23,7 +24,7 @@ _MACHINE = {
     "little_endian": True,
     "type_sizes": {"short": 2, "int": 4, "long": 4},
 }
-_ITEM_SIZES = {name: dtype.itemsize for dtype, name in _legacy_types.STORAGE_NAMES.items()}
+_ITEM_SIZES = {name: dtype.itemsize for dtype, name in legacy_types.STORAGE_NAMES.items()}
 _ITEM_SIZES["UntypedStorage"] = 1
 
 

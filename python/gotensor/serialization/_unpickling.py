@@ -13,11 +13,11 @@ from types import BuiltinFunctionType, FunctionType
 from typing import Any, ClassVar
 
 from gotensor import _C
-from gotensor._size import Size
+from gotensor._tensor.size import Size
+from gotensor._tensor.storages import TypedStorage, UntypedStorage
 from gotensor.cuda import _on_cpu
 from gotensor.serialization import _allowed, _names
 from gotensor.serialization._records import Checkpoint, Unpickler, damaged, text
-from gotensor.storage import TypedStorage, UntypedStorage
 
 MapLocation = Callable[[Any, str], Any] | Mapping[str, Any] | _C.device | str | None
 _SIZED = bytes, bytearray, _C.Tensor, TypedStorage, UntypedStorage

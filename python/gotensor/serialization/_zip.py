@@ -12,9 +12,9 @@ from typing import IO, Any
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._mapping import map_file
+from gotensor._interop.mapping import map_file
+from gotensor._tensor.storages import TypedStorage
 from gotensor.serialization._records import Checkpoint, damaged, read_bytes, write_bytes
-from gotensor.storage import TypedStorage
 
 MAGIC = b"PK\x03\x04"
 _ALIGNMENT = 64

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gotensor import _C, _legacy_types
+from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._tensor import legacy_types as _legacy_types
 
 __all__ = ["addmm", "log_softmax", "mm", "softmax", "sum"]
 
 if TYPE_CHECKING:
-    from gotensor._legacy_names import *  # noqa: F403
+    from gotensor._stubs.legacy_names import *  # noqa: F403
 
 globals().update(_legacy_types.types_in(__name__))
 

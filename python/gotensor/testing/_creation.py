@@ -5,7 +5,7 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._typeinfo import finfo, iinfo
+from gotensor._tensor.typeinfo import finfo, iinfo
 
 
 def make_tensor(

@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-from gotensor import _lazy
+from gotensor._loading import lazy as _lazy
 from gotensor.utils import hooks
 
 __all__ = ["data", "hooks"]

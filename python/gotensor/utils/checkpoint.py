@@ -12,6 +12,7 @@ from typing import Any
 import gotensor
 from gotensor import _C, autograd, cuda
 from gotensor._C import Tensor
+from gotensor.autograd._backward import is_pass_limited
 
 __all__ = [
     "CheckpointError",
@@ -119,7 +120,7 @@ class CheckpointFunction(autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
-        if autograd._is_pass_limited():
+        if is_pass_limited():
             raise RuntimeError(
                 "a reentrant checkpoint can't be part of autograd.grad or backward(inputs=...): "
                 "pass use_reentrant=False"

@@ -1,6 +1,6 @@
 """Extensions in C++ can't be built. Programs that fall back to Python import this first."""
 
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 
 __all__ = ["CUDA_HOME", "BuildExtension", "CUDAExtension", "CppExtension", "load", "load_inline"]
 

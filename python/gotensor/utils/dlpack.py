@@ -4,7 +4,7 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._interop import DLDeviceType, from_dlpack
+from gotensor._interop.dlpack import DLDeviceType, from_dlpack
 
 __all__ = ["DLDeviceType", "from_dlpack", "to_dlpack"]
 

@@ -5,7 +5,7 @@ from typing import Any
 import gotensor
 from gotensor._C import Tensor
 from gotensor.autograd import Function
-from gotensor.nn.modules.batchnorm import _BatchNorm
+from gotensor.nn.modules._norm_base import _BatchNorm
 from gotensor.nn.modules.module import Module
 
 __all__ = ["SyncBatchNorm"]

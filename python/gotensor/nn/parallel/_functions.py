@@ -1,6 +1,6 @@
 """Synchronised batch norms import these, and call them only with replicas on several GPUs."""
 
-from gotensor._missing import refusing
+from gotensor._errors import refusing
 
 
 class _BetweenReplicas:

@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-from gotensor import _lazy
+from gotensor._loading import lazy as _lazy
 from gotensor.nn.utils import parametrizations, parametrize, rnn
 from gotensor.nn.utils.clip_grad import (
     clip_grad_norm,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from gotensor._C import Tensor
-from gotensor._traced_steps import defer_step
+from gotensor._tracing.steps import defer_step
 from gotensor.optim.optimizer import Optimizer
 
 

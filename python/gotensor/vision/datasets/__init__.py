@@ -1,6 +1,6 @@
 """Datasets of labelled images, read from the folders that torchvision uses."""
 
-from gotensor._missing import refusing as _refusing
+from gotensor._errors import refusing as _refusing
 from gotensor.vision.datasets import utils
 from gotensor.vision.datasets.cifar import CIFAR10, CIFAR100
 from gotensor.vision.datasets.fakedata import FakeData

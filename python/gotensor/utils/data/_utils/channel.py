@@ -18,8 +18,9 @@ from dataclasses import dataclass, field
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
-from gotensor import _C, _segments, _sharing
-from gotensor.storage import UntypedStorage
+from gotensor import _C
+from gotensor._interop import segments, sharing
+from gotensor._tensor.storages import UntypedStorage
 
 # A longer pickle travels in shared memory too, and the packet is then just this byte.
 _LONGEST_PICKLE, _ELSEWHERE = 32 << 10, b"\0"
@@ -46,12 +47,12 @@ class Packet:
     owners: list[object] = field(default_factory=list)
 
     def attach(self, storage: UntypedStorage) -> tuple[Any, ...]:
-        count, segment = len(self.descriptors), _segments.segment_of(storage)
+        count, segment = len(self.descriptors), segments.segment_of(storage)
         if segment is None and storage.nbytes() < _SMALL_BYTES and count >= _MOST_SMALL:
             return storage.__reduce__()
-        if count == _MOST_DESCRIPTORS or not _segments.can_share(storage):
-            return _sharing.reduce_storage(storage)
-        segment = segment or _segments.move_to_segment(storage)
+        if count == _MOST_DESCRIPTORS or not segments.can_share(storage):
+            return sharing.reduce_storage(storage)
+        segment = segment or segments.move_to_segment(storage)
         self.descriptors.append(segment.descriptor)
         self.owners.append(segment)
         return _attached, (count, segment.key, storage.nbytes(), str(storage.device))
@@ -89,7 +90,7 @@ def send(end: socket.socket, packet: Packet, *, wait: bool) -> None:
         # All of a user's descriptors that are on their way count against the sender's limit.
         if error.errno != errno.ETOOMANYREFS:
             raise
-        _segments.allow_more_descriptors()
+        segments.allow_more_descriptors()
         end.sendmsg([packet.data], rights, flags)
 
 
@@ -107,10 +108,10 @@ class _Reader(pickle.Unpickler):
 def _take(
     descriptors: dict[int, int], index: int, key: bytes, nbytes: int, device: str
 ) -> UntypedStorage:
-    is_new = key not in _segments.by_key
-    segment = _segments.adopt(descriptors.pop(index), key)
+    is_new = key not in segments.by_key
+    segment = segments.adopt(descriptors.pop(index), key)
     storage = segment.storage(nbytes, device)
-    if not is_new or len(_segments.by_key) <= _MOST_SEGMENTS:
+    if not is_new or len(segments.by_key) <= _MOST_SEGMENTS:
         return storage
     segment.stop_sharing()
     return storage.clone() if nbytes < _SMALL_BYTES else storage

@@ -26,16 +26,16 @@ from gotensor import special as special
 from gotensor import testing as testing
 from gotensor import utils as utils
 from gotensor import vision as vision
-from gotensor._alias import install_as_torch as install_as_torch
-from gotensor._apply import apply as apply
-from gotensor._asarray import *
-from gotensor._interop import from_dlpack as from_dlpack
-from gotensor._legacy_names import *
-from gotensor._printing import set_printoptions as set_printoptions
-from gotensor._recompute import recompute as recompute
+from gotensor._interop.asarray import *
+from gotensor._interop.dlpack import from_dlpack as from_dlpack
+from gotensor._launcher.alias import install_as_torch as install_as_torch
 from gotensor._settings import *
-from gotensor._typeinfo import finfo as finfo
-from gotensor._typeinfo import iinfo as iinfo
+from gotensor._stubs.legacy_names import *
+from gotensor._tensor.apply import apply as apply
+from gotensor._tensor.printing import set_printoptions as set_printoptions
+from gotensor._tensor.typeinfo import finfo as finfo
+from gotensor._tensor.typeinfo import iinfo as iinfo
+from gotensor._tracing.recompute import recompute as recompute
 from gotensor.amp import GradScaler as GradScaler
 from gotensor.amp import autocast as autocast
 from gotensor.amp._state import *

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 folder = os.path.dirname(__file__)
+package = os.path.dirname(os.path.dirname(folder))
 sys.path[:] = [entry for entry in sys.path if entry != folder]
 
 
@@ -19,7 +20,7 @@ def load(name: str) -> "ModuleType":
     from importlib.machinery import ModuleSpec, SourceFileLoader
 
     module = type(sys)(f"gotensor.{name}")
-    module.__file__ = os.path.join(os.path.dirname(folder), *name.split(".")) + ".py"
+    module.__file__ = os.path.join(package, *name.split(".")) + ".py"
     loader = SourceFileLoader(module.__name__, module.__file__)
     module.__spec__ = ModuleSpec(module.__name__, loader, origin=module.__file__)
     loader.exec_module(module)
@@ -28,12 +29,12 @@ def load(name: str) -> "ModuleType":
 
 
 settings = [value for name, value in os.environ.items() if name.startswith("GOTENSOR_")]
-if sys.prefix in settings and "gotensor._children" not in sys.modules:
-    load("_after_import")
-    children = load("_children")
+if sys.prefix in settings and "gotensor._launcher.children" not in sys.modules:
+    load("_loading.after_import")
+    children = load("_launcher.children")
     children.apply_flags_on_import()
     if children.inherits(children.AS_TORCH):
-        load("_alias").add_finder()
+        load("_launcher.alias").add_finder()
     if children.inherits(children.LEGACY):
         load("legacy._async").install()
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._interop import from_cuda_interface, from_dlpack
+from gotensor._interop.cuda_array import from_cuda_interface
+from gotensor._interop.dlpack import from_dlpack
 
 __all__ = ["asarray", "frombuffer"]
 

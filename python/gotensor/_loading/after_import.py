@@ -1,6 +1,6 @@
 """Runs a function once a module has been imported, without importing that module.
 
-`_site/sitecustomize.py` loads this file before the package, so it imports none of that.
+`_launcher/site/sitecustomize.py` loads this file before the package, so it imports none of that.
 """
 
 from __future__ import annotations

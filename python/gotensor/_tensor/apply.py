@@ -9,7 +9,8 @@ from functools import cache
 from inspect import isroutine
 from typing import Any
 
-from gotensor import _C, _asarray, fft, functional, linalg, special
+from gotensor import _C, fft, functional, linalg, special
+from gotensor._interop import asarray
 from gotensor.nn import functional as nn_functional
 
 _PRIVATE_OR_SETTING = re.compile(r"_|[gs]et_(?!device$).|is_\w+_enabled")
@@ -29,7 +30,7 @@ def _operators() -> dict[str, Callable[..., Any]]:
     """Each operator under its full names. A bare name goes to the first home that has it."""
     homes = [
         (functional, []),
-        (_asarray, []),
+        (asarray, []),
         (_C, []),
         (nn_functional, ["nn.functional.", "functional."]),
         (_C.Tensor, ["Tensor."]),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import gotensor
+from gotensor import _C
 from gotensor._C import Tensor
 
 
@@ -64,7 +64,7 @@ def format_tensor(tensor: Tensor, plain_type: type[Tensor] = Tensor) -> str:
     options = _options
     opening = "tensor(" if type(tensor) is plain_type else f"{type(tensor).__name__}("
     indent = len(opening)
-    write = _format_elements if tensor.layout is gotensor.strided else _format_entries
+    write = _format_elements if tensor.layout is _C.strided else _format_entries
     if tensor._is_lazy() and tensor.numel():
         text = f"{opening}<not allocated>, size={tuple(tensor.shape)}"
     else:
@@ -89,16 +89,16 @@ def _suffixes(tensor: Tensor, options: _Options) -> Iterator[str]:
     if not _is_on_default_device(tensor):
         yield f"device='{tensor.device}'"
 
-    sparse = tensor.layout is not gotensor.strided
+    sparse = tensor.layout is not _C.strided
     empty = tensor.numel() == 0 and not sparse
     if sparse or (tensor.dim() != 1 if empty else options.edgeitems == 0):
         yield f"size={tuple(tensor.shape)}"
     if sparse:
         yield f"nnz={tensor._nnz()}"
 
-    implied_dtypes = [gotensor.get_default_dtype()]
+    implied_dtypes = [_C.get_default_dtype()]
     if not empty and not tensor._is_lazy():
-        implied_dtypes += [gotensor.int64, gotensor.bool, gotensor.get_default_dtype().to_complex()]
+        implied_dtypes += [_C.int64, _C.bool, _C.get_default_dtype().to_complex()]
     if tensor.dtype not in implied_dtypes:
         yield f"dtype={tensor.dtype}"
     if sparse:

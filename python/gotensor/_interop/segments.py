@@ -10,10 +10,13 @@ import mmap
 import os
 import resource
 import weakref
+from typing import TYPE_CHECKING
 
 from gotensor import _C
-from gotensor._mapping import map_pages, unmap_pages
-from gotensor.storage import UntypedStorage
+from gotensor._interop.mapping import map_pages, unmap_pages
+
+if TYPE_CHECKING:
+    from gotensor._tensor.storages import UntypedStorage
 
 _SPARE_DESCRIPTORS = 256
 
@@ -40,9 +43,9 @@ class Segment:
         """The first bytes. Another device than the CPU needs --cuda-on-cpu."""
         memory = _C._from_owner(self.address, [nbytes], _C.uint8, None, None, self, False)
         if device == "cpu":
-            return UntypedStorage._of(memory)
-        storage = UntypedStorage(nbytes, device=device)
-        _C._storage_move(storage, UntypedStorage._of(memory), None)
+            return memory.untyped_storage()
+        storage = _C.empty(nbytes, dtype=_C.uint8, device=device).untyped_storage()
+        _C._storage_move(storage, memory.untyped_storage(), None)
         return storage
 
     def stop_sharing(self) -> None:
@@ -51,6 +54,8 @@ class Segment:
         self._close()
 
 
+# Whether the program has asked to share a real GPU's memory.
+wants_gpu_sharing = False
 by_key: weakref.WeakValueDictionary[bytes, Segment] = weakref.WeakValueDictionary()
 _by_address: weakref.WeakValueDictionary[int, Segment] = weakref.WeakValueDictionary()
 
@@ -67,6 +72,18 @@ def can_share(storage: UntypedStorage) -> bool:
 
 def segment_of(storage: UntypedStorage) -> Segment | None:
     return _by_address.get(storage.data_ptr())
+
+
+def is_shared(storage: UntypedStorage) -> bool:
+    return storage.is_cuda or segment_of(storage) is not None
+
+
+def share(storage: UntypedStorage) -> None:
+    global wants_gpu_sharing
+    if can_share(storage):
+        (segment_of(storage) or move_to_segment(storage)).was_asked_for = True
+    elif storage.nbytes() > 0:
+        wants_gpu_sharing = True
 
 
 def move_to_segment(storage: UntypedStorage) -> Segment:

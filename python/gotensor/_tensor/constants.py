@@ -5,7 +5,7 @@ from __future__ import annotations
 import _thread
 
 from gotensor import _C
-from gotensor._extend import extends
+from gotensor._tensor.extend import extends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,10 +1,13 @@
-"""The methods of Tensor that are written in Python: those about its protocols and its objects."""
+"""The Python side of tensors: their types, shapes, storages and printing.
+
+This file has the methods of Tensor that are written in Python: those about its protocols.
+"""
 
 from __future__ import annotations
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._extend import extends
+from gotensor._tensor.extend import extends
 from gotensor.autograd import backward
 from gotensor.autograd.graph import _handle
 
@@ -13,8 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
+    from gotensor._tensor.storages import TypedStorage, UntypedStorage
     from gotensor.cuda import Stream
-    from gotensor.storage import TypedStorage, UntypedStorage
     from gotensor.utils.hooks import RemovableHandle
 
 
@@ -41,7 +44,7 @@ class _Protocols:
     _make_subclass = staticmethod(_C._make_subclass)
 
     def __repr__(self: Any) -> str:
-        from gotensor._printing import format_tensor
+        from gotensor._tensor.printing import format_tensor
 
         text = format_tensor(self)
         return f"Parameter({text})" if hasattr(self, "_is_param") else text
@@ -80,7 +83,7 @@ class _Protocols:
 
     def numpy(self: Any, *, force: bool = False) -> Any:
         """A NumPy array that shares self's memory. With `force`, a copy where that can't be."""
-        from gotensor._numpy import to_array
+        from gotensor._interop.numpy import to_array
 
         return to_array(self.detach().cpu().resolve_conj().resolve_neg() if force else self)
 
@@ -109,20 +112,20 @@ class _Exports:
         copy: bool | None = None,
     ) -> Any:
         """A DLPack capsule, as the array API standard describes it."""
-        from gotensor._interop import to_capsule
+        from gotensor._interop.dlpack import to_capsule
 
         return to_capsule(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self: Any) -> tuple[int, int]:
         """DLPack's type and index of self's device."""
-        from gotensor._interop import dlpack_device
+        from gotensor._interop.dlpack import dlpack_device
 
         return dlpack_device(self)
 
     @property
     def __cuda_array_interface__(self: Any) -> dict[str, Any]:
         """A description of a GPU tensor's memory, which stays in place while self lives."""
-        from gotensor._interop import cuda_interface
+        from gotensor._interop.cuda_array import cuda_interface
 
         return cuda_interface(self)
 
@@ -141,13 +144,13 @@ class _Memory:
 
     def untyped_storage(self: Any) -> UntypedStorage:
         """The bytes that self views."""
-        from gotensor.storage import UntypedStorage
+        from gotensor._tensor.storages import UntypedStorage
 
         return UntypedStorage._of(self)
 
     def storage(self: Any) -> TypedStorage:
         """The memory that self views, as elements of its dtype."""
-        from gotensor.storage import TypedStorage
+        from gotensor._tensor.storages import TypedStorage
 
         return TypedStorage._of(self)
 

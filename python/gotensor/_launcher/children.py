@@ -1,6 +1,6 @@
 """Carries the launcher's settings to the interpreters that a program starts.
 
-`_site/sitecustomize.py` loads this file there before the package, so it imports that on demand.
+`site/sitecustomize.py` loads this file there before the package, so it imports that on demand.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ _HOMES = {CUDA_ON_CPU: "gotensor.cuda._on_cpu", LEGACY: "gotensor.legacy"}
 
 def pass_on(variable: str) -> None:
     """Give a setting to the interpreters that start from now on."""
-    site = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_site")
+    site = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site")
     inherited = os.environ.get("PYTHONPATH", "")
     if inherited.split(os.pathsep)[0] != site:
         os.environ["PYTHONPATH"] = site + os.pathsep + inherited if inherited else site
@@ -40,4 +40,4 @@ def apply_flags_on_import() -> None:
 
     if homes := [home for variable, home in _HOMES.items() if inherits(variable)]:
         # An import statement would bring the package with it.
-        sys.modules["gotensor._after_import"].after_import("gotensor", enable)
+        sys.modules["gotensor._loading.after_import"].after_import("gotensor", enable)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeAlias
 
 from gotensor._C import Tensor
-from gotensor._size import Size
+from gotensor._tensor.size import Size
 from gotensor.cuda.streams import Stream
 from gotensor.storage import TypedStorage, UntypedStorage
 from gotensor.utils.hooks import RemovableHandle

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, overload
 
 from gotensor._C import Tensor
-from gotensor._types import _Device, _DType, _Layout, _Number, _TensorBase
+from gotensor._stubs.types import _Device, _DType, _Layout, _Number, _TensorBase
 
 def cholesky(input: Tensor, *, upper: builtins.bool = ..., out: Any = ...) -> Tensor: ...
 def cholesky_ex(input: Tensor, *, upper: builtins.bool = ..., check_errors: builtins.bool = ..., out: Any = ...) -> Any: ...

@@ -25,7 +25,7 @@ def install_as_torch() -> None:
     release whose behaviour gotensor follows. Raises RuntimeError if PyTorch has been imported.
     """
     import gotensor
-    from gotensor import _children
+    from gotensor._launcher import children
 
     if (taken := sys.modules.get("torch")) not in (None, gotensor):
         raise RuntimeError(
@@ -34,7 +34,7 @@ def install_as_torch() -> None:
         )
     add_finder()
     _publish()
-    _children.pass_on(_children.AS_TORCH)
+    children.pass_on(children.AS_TORCH)
 
 
 def add_finder() -> None:
@@ -58,7 +58,7 @@ def torch_name(name: str) -> str:
 
 def _publish() -> None:
     import gotensor
-    from gotensor._torch_version import TORCH_VERSION
+    from gotensor.torch_version import TORCH_VERSION
 
     gotensor.__version__ = TORCH_VERSION
     # Importing a second name rebinds the parent's attribute, which may be a function by now

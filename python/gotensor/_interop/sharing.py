@@ -15,29 +15,24 @@ from multiprocessing.reduction import DupFd, ForkingPickler
 from typing import Any
 
 from gotensor._C import Tensor
-from gotensor._segments import Segment, adopt, by_key, can_share, move_to_segment, segment_of
-from gotensor.storage import UntypedStorage
+from gotensor._interop import segments
+from gotensor._interop.segments import (
+    Segment,
+    adopt,
+    by_key,
+    can_share,
+    move_to_segment,
+    segment_of,
+)
+from gotensor._tensor.storages import UntypedStorage
 
 # Linux's default for vm.max_map_count.
 _MOST_MAPPINGS = 65530
 # A fork server passes on about 250 descriptors to a new process.
 _MOST_INHERITED = 200
 
-_wants_gpu_sharing = False
 # The handles that each process has been given as it starts, by their segments' keys.
 _inherited: weakref.WeakKeyDictionary[Any, dict[bytes, object]] = weakref.WeakKeyDictionary()
-
-
-def is_shared(storage: UntypedStorage) -> bool:
-    return storage.is_cuda or segment_of(storage) is not None
-
-
-def share(storage: UntypedStorage) -> None:
-    global _wants_gpu_sharing
-    if can_share(storage):
-        (segment_of(storage) or move_to_segment(storage)).was_asked_for = True
-    elif storage.nbytes() > 0:
-        _wants_gpu_sharing = True
 
 
 def _handle(segment: Segment) -> object:
@@ -67,7 +62,7 @@ def _is_crowded() -> bool:
 
 def reduce_storage(storage: UntypedStorage) -> tuple[Any, ...]:
     if not can_share(storage):
-        if storage.is_cuda and _wants_gpu_sharing:
+        if storage.is_cuda and segments.wants_gpu_sharing:
             raise NotImplementedError(
                 "share_memory_() was called on a GPU's memory, which processes can't share: "
                 "keep shared tensors on the CPU"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, overload
 
 from gotensor._C import Tensor
-from gotensor._types import _Device, _DType, _Layout, _Number, _TensorBase
+from gotensor._stubs.types import _Device, _DType, _Layout, _Number, _TensorBase
 
 def fft(input: Tensor, n: builtins.int | None = ..., dim: builtins.int = ..., norm: str | None = ..., *, out: Any = ...) -> Tensor: ...
 def fft2(input: Tensor, s: Sequence[builtins.int] | builtins.int | None = ..., dim: Sequence[builtins.int] | builtins.int | None = ..., norm: str | None = ..., *, out: Any = ...) -> Tensor: ...

@@ -1,0 +1,1 @@
+"""`python -m gotensor`, and what makes `torch` mean gotensor in a program and in its children."""

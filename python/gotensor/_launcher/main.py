@@ -1,0 +1,177 @@
+"""Reads the launcher's flags, and runs the program as `python` would."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import pkgutil
+import runpy
+import sys
+from importlib.machinery import BuiltinImporter, SourceFileLoader, SourcelessFileLoader
+from types import ModuleType, TracebackType
+
+from gotensor import legacy, version
+from gotensor._launcher import mpirun
+from gotensor._launcher.alias import install_as_torch, own_name
+
+
+def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Separate the launcher's flags from the program and its arguments."""
+    for index, argument in enumerate(arguments):
+        flags, program = arguments[:index], arguments[index:]
+        if argument == "--":
+            return flags, program[1:]
+        if argument[:2] in ("-c", "-m") and argument[2:]:
+            return flags, [argument[:2], argument[2:], *program[1:]]
+        if argument in ("-c", "-m", "-") or not argument.startswith("-"):
+            return flags, program
+    return arguments, []
+
+
+def _parse(arguments: list[str]) -> list[str]:
+    """Act on the launcher's flags, and return the program and its arguments."""
+    flags, program = _split(arguments)
+    is_complete = program not in ([], ["-c"], ["-m"])
+    if is_complete and not flags:
+        return program
+    import argparse  # It takes longer to import than gotensor does.
+
+    parser = argparse.ArgumentParser(
+        prog="python -m gotensor",
+        usage="%(prog)s [flags] (script | -m module | -c code | -) [arguments ...]",
+        description="Run an unedited PyTorch program on gotensor.",
+        epilog="Python's own options, such as -u, go before `-m gotensor`.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"gotensor {version.__version__}")
+    parser.add_argument(
+        "--info", action="store_true", help="print the version, the CPU's features and the GPU"
+    )
+    parser.add_argument(
+        "--legacy", action="store_true", help="restore the meanings of PyTorch 1.1 and earlier"
+    )
+    parser.add_argument(
+        "--cuda-on-cpu", action="store_true", help="hold and compute CUDA tensors on the CPU"
+    )
+    options, unknown = parser.parse_known_args(flags)
+    if unknown:
+        parser.error(f"unknown flag {unknown[0]}. {parser.epilog}")
+    if options.info:
+        from gotensor import __config__
+
+        print(__config__.show(), end="")
+        parser.exit()
+    if not is_complete:
+        parser.error("name the script, module or code to run")
+    if options.cuda_on_cpu:
+        from gotensor.cuda import _on_cpu
+
+        _on_cpu.enable()
+    if options.legacy:
+        legacy.enable()
+    return program
+
+
+def _new_main() -> dict[str, object]:
+    """Give the program a `__main__` of its own, and return its namespace."""
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(module).update(__builtins__=builtins, __loader__=BuiltinImporter)
+    if sys.version_info < (3, 14):  # Later ones make a module's annotations when they are read.
+        module.__annotations__ = {}
+    return vars(module)
+
+
+def _search_first(folder: str) -> None:
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+
+
+def _run_module(name: str, *, alter_argv: bool) -> None:
+    # The interpreter's own entry point. runpy.run_module would take `__main__` away on return,
+    # from under threads and exit handlers.
+    _new_main()
+    runpy._run_module_as_main(name, alter_argv)  # type: ignore[attr-defined]
+
+
+def _run_file(path: str) -> None:
+    try:
+        with open(path, "rb") as file:
+            source = file.read()
+    except OSError as error:
+        cause = f"[Errno {error.errno}] {error.strerror}"
+        print(f"{sys.orig_argv[0]}: can't open file {path!r}: {cause}", file=sys.stderr)
+        sys.exit(2)
+    _search_first(os.path.dirname(os.path.realpath(path)))
+    namespace = _new_main()
+    namespace.update(__file__=path, __cached__=None)
+    if path.endswith(".pyc"):
+        loader = namespace["__loader__"] = SourcelessFileLoader("__main__", path)
+        exec(loader.get_code("__main__"), namespace)  # type: ignore[arg-type]
+    else:
+        namespace["__loader__"] = SourceFileLoader("__main__", path)
+        _execute(source, path, namespace)
+
+
+def _execute(source: str | bytes, filename: str, namespace: dict[str, object]) -> None:
+    if legacy._enabled:
+        from gotensor.legacy._async import compile_old
+
+        exec(compile_old(source, filename), namespace)
+    else:
+        exec(compile(source, filename, "exec", dont_inherit=True), namespace)
+
+
+def _run(program: list[str]) -> None:
+    match program:
+        case ["-c", code, *arguments]:
+            sys.argv[:] = ["-c", *arguments]
+            _search_first("")
+            _execute(code, "<string>", _new_main())
+        case ["-m", name, *arguments]:
+            sys.argv[:] = ["-m", *arguments]
+            _run_module(own_name(name), alter_argv=True)
+        case ["-", *_]:
+            sys.argv[:] = program
+            _search_first("")
+            namespace = _new_main()
+            namespace.update(__file__="<stdin>", __cached__=None)
+            _execute(sys.stdin.buffer.read(), "<stdin>", namespace)
+        case [script, *_]:
+            sys.argv[:] = program
+            path = os.getcwd() if script == "." else os.path.join(os.getcwd(), script)
+            if pkgutil.get_importer(path) is None:
+                _run_file(path)
+            else:
+                # A folder or a zip file is searched even under -P.
+                sys.path[: 0 if sys.flags.safe_path else 1] = [path]
+                _run_module("__main__", alter_argv=False)
+
+
+def _hide_launcher(traceback: TracebackType | None) -> None:
+    """Have the interpreter report the exception in flight from the program's first frame."""
+    while traceback and traceback.tb_frame.f_globals is globals():
+        traceback = traceback.tb_next
+    report = sys.excepthook
+
+    def report_once(kind: type[BaseException], error: BaseException, _: object) -> None:
+        sys.excepthook = report
+        sys.last_traceback = traceback
+        report(kind, error.with_traceback(traceback), traceback)
+
+    sys.excepthook = report_once
+
+
+def main() -> None:
+    program = _parse(sys.argv[1:])
+    install_as_torch()
+    mpirun.export_variables()
+    try:
+        _run(program)
+    except SystemExit:
+        raise
+    except BaseException as error:
+        from gotensor._launcher.hints import add_hint
+
+        add_hint(error)
+        _hide_launcher(error.__traceback__)
+        raise
