@@ -60,7 +60,8 @@ func (s *Scope) seed(i int, out *Tensor, seeds []*Tensor) *Tensor {
 	case i < len(seeds) && seeds[i] != nil:
 		if !slices.Equal(seeds[i].shape, out.shape) {
 			panic(errs.New(errs.Runtime, "output %d has shape %s, but its gradient has shape %s",
-				i, strides.Format(out.shape), strides.Format(seeds[i].shape)))
+				i, strides.Format(out.shape), strides.Format(seeds[i].shape)).
+				WithIf(out.Numel() == 1 && seeds[i].Numel() == 1, errs.ScalarAsVector))
 		}
 		return seeds[i]
 	case out.dtype.IsComplex():

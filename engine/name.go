@@ -40,5 +40,7 @@ func WithNames(failure *Error, arguments []*Tensor) *Error {
 	if named == nil {
 		return failure
 	}
-	return &Error{Kind: failure.Kind, Op: failure.Op, Message: failure.Message + " (" + strings.Join(named, "; ") + ")"}
+	longer := *failure
+	longer.Message += " (" + strings.Join(named, "; ") + ")"
+	return &longer
 }

@@ -18,7 +18,8 @@ func (s *Scope) Apart(input, out *Tensor) *Tensor {
 		return input
 	}
 	if input.storage == out.storage && input.IsDense() && out.IsDense() {
-		panic(errs.New(errs.Runtime, "an input partly overlaps the tensor being written: clone() the input first"))
+		panic(errs.New(errs.Runtime, "an input partly overlaps the tensor being written: clone() the input first").
+			With(errs.Overlap))
 	}
 	return s.snapshot(input)
 }

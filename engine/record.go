@@ -58,7 +58,8 @@ func (y *symbol) Restore(st *device.Storage) {
 	switch {
 	case st.Owner != nil:
 	case y.sealed || !st.Device.IsCPU():
-		panic(errs.New(errs.Runtime, "a tensor's value can't be read %s: the trace has to hold for any values", whileTracing))
+		panic(errs.New(errs.Runtime, "a tensor's value can't be read %s: the trace has to hold for any values", whileTracing).
+			With(errs.Untraceable))
 	default:
 		st.Block = device.Allocate(nil, st.Backend, st.Bytes)
 	}

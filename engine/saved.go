@@ -137,7 +137,7 @@ func (n *Node) check(slot int) savedValue {
 	if t := value.tensor; t != nil && t.version.Load() != value.version {
 		panic(WithNames(errs.New(errs.Runtime, "a %s tensor of shape %s that the gradient needs was modified in place: "+
 			"it was saved at version %d and is now at version %d",
-			t.dtype, strides.Format(t.shape), value.version, t.version.Load()), []*Tensor{t}))
+			t.dtype, strides.Format(t.shape), value.version, t.version.Load()).With(errs.SavedTensorWrite), []*Tensor{t}))
 	}
 	value.requireUnreplaced()
 	return value

@@ -101,7 +101,9 @@ func (s *Scope) Blame(recovered any) error {
 	switch problem := recovered.(type) {
 	case *Error:
 		if problem.Op == "" {
-			return &Error{Kind: problem.Kind, Op: s.op, Message: problem.Message}
+			blamed := *problem
+			blamed.Op = s.op
+			return &blamed
 		}
 		return problem
 	case runtime.Error:

@@ -48,7 +48,7 @@ func (s *Scope) IsTracing() bool { return s.tracer != nil }
 // RefuseTracing is internal: it panics while tracing.
 func (s *Scope) RefuseTracing(action string) {
 	if s.tracer != nil {
-		panic(errs.New(errs.Runtime, "can't %s %s", action, whileTracing))
+		panic(errs.New(errs.Runtime, "can't %s %s", action, whileTracing).With(errs.Untraceable))
 	}
 }
 
@@ -161,7 +161,7 @@ func (r *tracer) grow(st *device.Storage, bytes int) bool {
 		return false
 	}
 	if y.buffer.Given {
-		panic(errs.New(errs.Runtime, "can't resize an argument %s", whileTracing))
+		panic(errs.New(errs.Runtime, "can't resize an argument %s", whileTracing).With(errs.Untraceable))
 	}
 	y.seal()
 	st.Bytes, y.buffer.Bytes = bytes, bytes

@@ -46,14 +46,16 @@ func (r *tracer) followPicks(step *graph.Step) {
 
 func (p *pick) requireCurrent(used *graph.Buffer) {
 	if used == p.copy && p.sourceChanged {
-		panic(errs.New(errs.Runtime, "x[i] with a tensor i is a copy %s, so it can't be used after a write to x: clone() it", whileTracing))
+		panic(errs.New(errs.Runtime, "x[i] with a tensor i is a copy %s, so it can't be used after a write to x: clone() it", whileTracing).
+			With(errs.Untraceable))
 	}
 }
 
 func (r *tracer) closePicks() {
 	for _, p := range r.picks {
 		if p.copyChanged {
-			panic(errs.New(errs.Runtime, "x[i] with a tensor i is a copy %s, so a write to it would be lost: assign to x[i]", whileTracing))
+			panic(errs.New(errs.Runtime, "x[i] with a tensor i is a copy %s, so a write to it would be lost: assign to x[i]", whileTracing).
+				With(errs.Untraceable))
 		}
 		for _, result := range r.graph.results {
 			p.requireCurrent(result.Buffer)

@@ -8,7 +8,7 @@ import textwrap
 import pytest
 
 import gotensor
-from gotensor._torch_version import TORCH_VERSION
+from gotensor.torch_version import TORCH_VERSION
 
 
 @pytest.fixture

@@ -77,10 +77,3 @@ def test_the_generator_is_a_second_one_of_the_cpus_kind(run):
         torch.cuda.set_rng_state(from_a_gpu)
         assert first == torch.randn(3, device="cuda").tolist()
     """)
-
-
-@pytest.mark.parametrize("use", ["torch.cuda.FloatTensor()", "torch.ones(1).cuda()"])
-def test_the_error_for_a_missing_gpu_names_the_flag(use, run_python):
-    hidden = {"GOTENSOR_CUDA_LIBRARY_PATH": None, "CUDA_VISIBLE_DEVICES": ""}
-    failed = run_python(f"import gotensor as torch; {use}", env=hidden, status=1)
-    assert "--cuda-on-cpu" in failed.stderr

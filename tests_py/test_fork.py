@@ -227,7 +227,7 @@ def test_a_child_uses_what_another_thread_was_importing(run):
     run("""
         class Slow:
             def find_spec(self, name, *_):
-                if name == "gotensor._printing":
+                if name == "gotensor._tensor.printing":
                     has_begun.set()
                     time.sleep(0.1)
 

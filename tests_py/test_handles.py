@@ -132,7 +132,7 @@ def test_apply_calls_an_operator_by_name(name, arguments, keywords, expected):
 
 
 def test_apply_knows_every_public_operator_and_nothing_else():
-    from gotensor._apply import _operators
+    from gotensor._tensor.apply import _operators
 
     for home in "nn.functional", "linalg", "fft", "special":
         module = attrgetter(home)(gotensor)

@@ -135,7 +135,8 @@ func WholeStorage(st *device.Storage, elementSize int) engine.Geometry {
 
 func (k constructor) ofTensor(other *engine.Tensor) *engine.Tensor {
 	if !k.anyTensor && typeOf(other) != k.tensorType {
-		panic(errs.New(errs.Type, "expected a %s, got a %s: convert it with type() or to()", k.path(), typeOf(other).path()))
+		panic(errs.New(errs.Type, "expected a %s, got a %s: convert it with type() or to()", k.path(), typeOf(other).path()).
+			WithIf(other.Rank() == 0, errs.ScalarAsVector))
 	}
 	return ops.Alias(&k.Scope, other)
 }

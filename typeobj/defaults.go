@@ -16,7 +16,7 @@ func (t tensorType) requireAvailable() {
 		return
 	}
 	if err := cuda.Unavailable(); err != nil {
-		panic(errs.New(errs.Type, "type torch.%s is not available: %v", t.path(), err))
+		panic(errs.New(errs.Type, "type torch.%s is not available: %v", t.path(), err).With(errs.NoGPU))
 	}
 }
 

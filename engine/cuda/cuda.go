@@ -69,7 +69,7 @@ func load() *installation {
 func mustLoad() *installation {
 	found := load()
 	if found.missing != nil {
-		panic(errs.New(errs.Runtime, "CUDA is not available: %v", found.missing))
+		panic(errs.New(errs.Runtime, "CUDA is not available: %v", found.missing).With(errs.NoGPU))
 	}
 	return found
 }

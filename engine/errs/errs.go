@@ -26,6 +26,8 @@ type Error struct {
 	Kind    Kind
 	Op      string
 	Message string
+	// Code is empty unless something acts on this very failure.
+	Code Code
 }
 
 func (e *Error) Error() string {

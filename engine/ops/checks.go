@@ -59,7 +59,7 @@ func requireNumbersFit(s *Scope, operands ...*Tensor) {
 
 func requireMask(_ *Scope, mask *Tensor) {
 	if d := mask.DType(); d != dtype.Bool {
-		panic(errs.New(errs.Runtime, "a mask must be a bool tensor, got %s", d))
+		panic(errs.New(errs.Runtime, "a mask must be a bool tensor, got %s", d).WithIf(d == dtype.Uint8, errs.ByteMask))
 	}
 }
 
@@ -71,7 +71,8 @@ func requireNonZero(_ *Scope, name string, value float64) {
 
 func rejectBools(_ *Scope, a, b *Tensor) {
 	if a.DType() == dtype.Bool || b.DType() == dtype.Bool {
-		panic(errs.New(errs.Runtime, "can't subtract or negate with a bool tensor: use ~ to invert a mask, or ^"))
+		panic(errs.New(errs.Runtime, "can't subtract or negate with a bool tensor: use ~ to invert a mask, or ^").
+			With(errs.BoolArithmetic))
 	}
 }
 

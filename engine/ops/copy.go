@@ -98,7 +98,8 @@ func joinedShape(tensors []*Tensor, dim int) ([]int, int, engine.Options, int) {
 		options.DType = dtype.Promote(options.DType, t.DType())
 		switch {
 		case t.Rank() == 0:
-			panic(errs.New(errs.Runtime, "tensor %d is 0-dim, so it has no dimension to join along: use stack()", i))
+			panic(errs.New(errs.Runtime, "tensor %d is 0-dim, so it has no dimension to join along: use stack()", i).
+				With(errs.ScalarAsVector))
 		case isLegacyEmpty(t):
 		case shape == nil:
 			shape, dim = t.Shape(), strides.Dim(dim, t.Rank())

@@ -96,7 +96,7 @@ func requireInPlaceShape(result []int, to *Tensor) {
 
 func requireCastable(from dtype.DType, to *Tensor) {
 	if !dtype.CanCast(from, to.DType()) {
-		panic(errs.New(errs.Runtime, "a %s result can't be stored in a %s tensor", from, to.DType()))
+		panic(errs.New(errs.Runtime, "a %s result can't be stored in a %s tensor", from, to.DType()).With(errs.ResultTooWide))
 	}
 }
 

@@ -39,7 +39,8 @@ func scatteredPart(s *Scope, src, index *Tensor) *Tensor {
 		fits, part = shape[dim] <= part.Size(dim), Slice(s, part, dim, 0, shape[dim], 1)
 	}
 	if !fits {
-		panic(errs.New(errs.Runtime, "an index of shape %s doesn't fit in src's shape %s", shapeOf(index), shapeOf(src)))
+		panic(errs.New(errs.Runtime, "an index of shape %s doesn't fit in src's shape %s", shapeOf(index), shapeOf(src)).
+			WithIf(src.Rank() == 0, errs.ScalarAsVector))
 	}
 	return View(s, part, index.Shape())
 }

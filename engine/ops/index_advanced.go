@@ -27,10 +27,11 @@ func plainIndices(s *Scope, self *Tensor, indices []*Tensor) []*Tensor {
 		case d == dtype.Int64 || d == dtype.Int32:
 			plain = append(plain, s.Convert(index, engine.Conversion{DType: dtype.Int64, Device: self.Device()}))
 		case !isMask(index):
-			panic(errs.New(errs.Index, "an index must be an int64, int32, uint8 or bool tensor, got %s", d))
+			panic(errs.New(errs.Index, "an index must be an int64, int32, uint8 or bool tensor, got %s", d).
+				WithIf(d.IsFloat(), errs.FloatIndex))
 		case index.Rank() == 0 || index.Rank() > len(rest) || !slices.Equal(index.Shape(), rest[:index.Rank()]):
 			panic(errs.New(errs.Index, "a mask of shape %s doesn't match shape %s from dimension %d on",
-				shapeOf(index), shapeOf(self), len(plain)))
+				shapeOf(index), shapeOf(self), len(plain)).WithIf(index.Numel() == self.Numel(), errs.ShapesDiffer))
 		default:
 			plain = append(plain, Unbind(s, moveTo(s, Nonzero(s, index), self.Device()), 1)...)
 		}
@@ -41,7 +42,8 @@ func plainIndices(s *Scope, self *Tensor, indices []*Tensor) []*Tensor {
 
 func requireIndexCount(self *Tensor, count int) {
 	if count > self.Rank() {
-		panic(errs.New(errs.Index, "got %d indices for a tensor of shape %s", count, shapeOf(self)))
+		panic(errs.New(errs.Index, "got %d indices for a tensor of shape %s", count, shapeOf(self)).
+			WithIf(self.Rank() == 0, errs.ScalarAsVector))
 	}
 }
 

@@ -95,7 +95,7 @@ func (p *places) write(s *Scope, values *Tensor, accumulate bool) {
 // asIndex returns a tensor of indices into self as kernels take it.
 func asIndex(s *Scope, index, self *Tensor) *Tensor {
 	if d := index.DType(); d != dtype.Int64 && d != dtype.Int32 && index.Numel() > 0 {
-		panic(errs.New(errs.Runtime, "indices must be int64 or int32, got %s", d))
+		panic(errs.New(errs.Runtime, "indices must be int64 or int32, got %s", d).WithIf(d.IsFloat(), errs.FloatIndex))
 	}
 	requireSameDevice(self, index)
 	return apartFrom(s, s.Cast(index, dtype.Int64), self)

@@ -78,7 +78,8 @@ func klDivImpl(s *Scope, self, target *Tensor, reduction string, logTarget bool)
 
 func requireTargetShape(self, target *Tensor) {
 	if !slices.Equal(self.Shape(), target.Shape()) {
-		panic(errs.New(errs.Value, "the target's shape %s must be the input's, %s", shapeOf(target), shapeOf(self)))
+		panic(errs.New(errs.Value, "the target's shape %s must be the input's, %s", shapeOf(target), shapeOf(self)).
+			WithIf(target.Numel() == self.Numel(), errs.ShapesDiffer))
 	}
 }
 
@@ -125,10 +126,12 @@ func newLabelled(s *Scope, scores, target, weight *Tensor, ignored int) labelled
 	case scores.Rank() == 1 && target.Numel() == 1 && target.Rank() <= 1:
 		l.scores, target = Unsqueeze(s, scores, 0), Reshape(s, target, []int{1})
 	case scores.Rank() < 2 || target.Rank() == 0 || target.Size(0) != scores.Size(0):
-		panic(errs.New(errs.Value, "the input of shape %s and the target of shape %s differ in batch size", shapeOf(scores), shapeOf(target)))
+		panic(errs.New(errs.Value, "the input of shape %s and the target of shape %s differ in batch size", shapeOf(scores), shapeOf(target)).
+			WithIf(target.Rank() == 0, errs.ScalarAsVector))
 	case !slices.Equal(target.Shape(), without(scores.Shape(), 1)):
 		panic(errs.New(errs.Runtime, "expected a target of shape %s for an input of shape %s, got %s",
-			strides.Format(without(scores.Shape(), 1)), shapeOf(scores), shapeOf(target)))
+			strides.Format(without(scores.Shape(), 1)), shapeOf(scores), shapeOf(target)).
+			WithIf(target.Numel() == scores.Size(0), errs.ShapesDiffer))
 	default:
 		l.shape = target.Shape()
 	}

@@ -9,7 +9,8 @@ import (
 
 func requireEqualRanks(a, b, c *Tensor) {
 	if a.Rank() != b.Rank() || a.Rank() != c.Rank() {
-		panic(errs.New(errs.Runtime, "expected tensors of one rank, got shapes %s, %s and %s", shapeOf(a), shapeOf(b), shapeOf(c)))
+		panic(errs.New(errs.Runtime, "expected tensors of one rank, got shapes %s, %s and %s", shapeOf(a), shapeOf(b), shapeOf(c)).
+			WithIf(a.Numel() == c.Numel(), errs.ShapesDiffer))
 	}
 }
 
@@ -29,7 +30,7 @@ func cosineEmbeddingLossImpl(s *Scope, a, b, target *Tensor, margin float64, red
 	dim := target.Rank()
 	if dim > 1 || a.Rank() != dim+1 || b.Rank() != dim+1 {
 		panic(errs.New(errs.Runtime, "expected two vectors or two batches of them, and a target for each pair, got shapes %s, %s and %s",
-			shapeOf(a), shapeOf(b), shapeOf(target)))
+			shapeOf(a), shapeOf(b), shapeOf(target)).WithIf(dim == 2, errs.ShapesDiffer))
 	}
 	dot := func(a, b *Tensor) *Tensor { return SumDim(s, Mul(s, a, b), []int{dim}, false, dtype.None) }
 	tiny, zero := number(s, 1e-12), number(s, 0)
@@ -69,7 +70,8 @@ func multiMarginLossImpl(s *Scope, self, target *Tensor, p int, margin float64, 
 		panic(errs.New(errs.Value, "p must be 1 or 2, got %d", p))
 	}
 	if target.Rank() > 1 || target.Numel() != scores.Size(0) {
-		panic(errs.New(errs.Runtime, "expected a label for each of %d samples, got shape %s", scores.Size(0), shapeOf(target)))
+		panic(errs.New(errs.Runtime, "expected a label for each of %d samples, got shape %s", scores.Size(0), shapeOf(target)).
+			WithIf(target.Numel() == scores.Size(0), errs.ShapesDiffer))
 	}
 	labels := Reshape(s, target, []int{scores.Size(0), 1})
 	excess := Relu(s, plus(s, minus(s, number(s, margin), Gather(s, scores, 1, labels, false)), scores))

@@ -106,7 +106,8 @@ func mvImpl(s *Scope, matrix, vector *Tensor) *Tensor {
 
 func dotImpl(s *Scope, a, b *Tensor) *Tensor {
 	if a.Rank() != 1 || !slices.Equal(a.Shape(), b.Shape()) {
-		panic(errs.New(errs.Runtime, "expected two vectors of one length, got shapes %s and %s", shapeOf(a), shapeOf(b)))
+		panic(errs.New(errs.Runtime, "expected two vectors of one length, got shapes %s and %s", shapeOf(a), shapeOf(b)).
+			WithIf(a.Numel() == b.Numel(), errs.ShapesDiffer))
 	}
 	return Squeeze(s, Mm(s, Unsqueeze(s, a, 0), Unsqueeze(s, b, 1)))
 }

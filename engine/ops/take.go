@@ -13,7 +13,8 @@ import (
 
 func requireLongIndex(self, index *Tensor) {
 	if requireSameDevice(self, index); index.DType() != dtype.Int64 {
-		panic(errs.New(errs.Runtime, "indices must be int64, got %s", index.DType()))
+		panic(errs.New(errs.Runtime, "indices must be int64, got %s", index.DType()).
+			WithIf(index.DType().IsFloat(), errs.FloatIndex))
 	}
 }
 

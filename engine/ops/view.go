@@ -22,7 +22,7 @@ func viewImpl(s *Scope, self *Tensor, size []int) *Tensor {
 	steps, ok := strides.View(self.Shape(), self.Strides(), shape)
 	if !ok {
 		panic(errs.New(errs.Runtime, "shape %s with strides %s can't be viewed as %s without a copy: use reshape()",
-			shapeOf(self), strides.Format(self.Strides()), strides.Format(shape)))
+			shapeOf(self), strides.Format(self.Strides()), strides.Format(shape)).With(errs.NeedsCopy))
 	}
 	return restrided(s, self, shape, steps)
 }

@@ -182,5 +182,5 @@ func (set *overloads) mismatch(c *call) error {
 	for _, o := range set.parsed {
 		fmt.Fprintf(&text, "\n  %s\n      %s", set.shown(o.entry), c.explain(c.match(o, !set.hasReceiver)))
 	}
-	return errs.New(errs.Type, "%s", text.String())
+	return errs.New(errs.Type, "%s", text.String()).With(errs.NoOverload)
 }

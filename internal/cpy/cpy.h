@@ -143,6 +143,9 @@ int gt_check_ctrl_c(void);
 // The same, once in so many items of a loop.
 static inline int gt_heed_ctrl_c(Py_ssize_t item) { return (item + 1) % (1 << 20) ? 0 : gt_check_ctrl_c(); }
 
+// errors.c
+void gt_raise(PyObject *kind, const char *text, Py_ssize_t text_bytes, const char *code, Py_ssize_t code_bytes);
+
 // flatten.c
 int gt_reserve(gt_frame *frame, Py_ssize_t count);
 int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth);

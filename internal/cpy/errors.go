@@ -4,8 +4,8 @@ package cpy
 import "C"
 
 import (
-	"cmp"
 	"errors"
+	"unsafe"
 
 	"gotensor/engine/errs"
 )
@@ -68,47 +68,15 @@ func (c *Call) raise(err error) {
 		C.PyErr_Restore(e.class, e.value, e.traceback)
 		return
 	}
-	kind := errs.Runtime
-	if e, ok := errors.AsType[*errs.Error](err); ok {
-		kind = e.Kind
+	failure, isTyped := errors.AsType[*errs.Error](err)
+	if !isTyped {
+		failure = new(errs.Error)
 	}
-	// Not through Str, which panics: if the message can't be made, MemoryError is already set.
-	message := (*Object)(decode(err.Error()))
-	if message == nil {
-		return
-	}
-	defer message.Drop()
-	if text, interruption := c.withHint(message); interruption != nil {
-		c.raise(interruption)
-	} else {
-		C.PyErr_SetObject(classOf(kind), text.c())
-	}
+	text := err.Error()
+	C.gt_raise(classOf(failure.Kind), bytesOf(text), C.Py_ssize_t(len(text)), bytesOf(string(failure.Code)), C.Py_ssize_t(len(failure.Code)))
 }
 
-var hinted = Global{Module: "gotensor.legacy._hints", Name: "hinted"}
-
-// withHint returns a message that also names the launcher's flag that cures the error, if one does.
-// That runs Python, and so may run a signal's handler, whose exception must not be lost.
-func (c *Call) withHint(message *Object) (result *Object, interruption *exception) {
-	defer func() {
-		problem, _ := recover().(*exception)
-		if problem != nil && problem.meansNoPython() {
-			C.PyErr_Restore(problem.class, problem.value, problem.traceback)
-			C.PyErr_Clear()
-			problem = nil
-		}
-		result, interruption = cmp.Or(result, message), problem
-	}()
-	return c.Invoke(hinted.Get(c), message), nil
-}
-
-// meansNoPython reports whether Python code can't run just now, as at exit, deep in a recursion,
-// or when its file can't be read.
-func (e *exception) meansNoPython() bool {
-	is := func(class *C.PyObject) bool { return C.PyErr_GivenExceptionMatches(e.class, class) != 0 }
-	return C.Py_IsInitialized() == 0 || is(C.PyExc_ImportError) || is(C.PyExc_RecursionError) || is(C.PyExc_MemoryError) ||
-		is(C.PyExc_OSError) && !is(C.PyExc_TimeoutError)
-}
+func bytesOf(text string) *C.char { return (*C.char)(unsafe.Pointer(unsafe.StringData(text))) }
 
 var warn = Global{Module: "warnings", Name: "warn"}
 

@@ -94,7 +94,7 @@ func (o *Object) IsSequence() bool { return C.PySequence_Check(o.c()) != 0 }
 func (c *Call) Str(text string) *Object { return c.own(decode(text)) }
 
 func decode(text string) *C.PyObject {
-	return C.PyUnicode_DecodeUTF8((*C.char)(unsafe.Pointer(unsafe.StringData(text))), C.Py_ssize_t(len(text)), replace)
+	return C.PyUnicode_DecodeUTF8(bytesOf(text), C.Py_ssize_t(len(text)), replace)
 }
 
 var replace = permanent("replace")

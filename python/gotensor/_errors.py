@@ -1,7 +1,25 @@
-"""Names that programs import, for work that gotensor can't do."""
+"""Errors with codes, and the functions that stand for what gotensor can't do.
 
-from collections.abc import Callable
-from typing import NoReturn
+A code tells apart the failures that something acts on, so that nothing has to read a message. The
+engine's codes are in engine/errs/code.go, and Python's own errors use the same ones where they fit.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
+
+
+def coded(code: str, error: Exception) -> Exception:
+    """Gives an exception a code, and returns it."""
+    vars(error)["_gotensor_code"] = code
+    return error
+
+
+def code_of(error: BaseException) -> str | None:
+    return vars(error).get("_gotensor_code")
 
 
 def refusing(name: str, reason: str) -> Callable[..., NoReturn]:

@@ -1,110 +1,91 @@
-"""The errors that a flag of the launcher would cure, known by their messages."""
+"""Names the flag that may cure the error which has ended a program.
+
+Most of what --legacy allows is also an ordinary bug in a modern program, such as a `view` that
+needs a copy. So those errors get the hint only in a program that shows its age.
+"""
 
 from __future__ import annotations
 
+import linecache
+import re
+from traceback import walk_tb
+
+import gotensor
 from gotensor import legacy
+from gotensor._errors import code_of
 
 _LEGACY = "A program for an older PyTorch may run with `python -m gotensor --legacy`."
 _CUDA_ON_CPU = "To run CUDA tensors on the CPU, use `python -m gotensor --cuda-on-cpu`."
 
-# In a pattern, each part between stars is in the message.
-_NO_GPU = ("CUDA is not available: ", "type torch.cuda.* is not available: ")
-_REMOVED = (
-    "btrifact btrifact_with_info btrisolve btriunpack eig gels gesv ifft irfft lstsq matrix_rank "
-    "potrf potri potrs pstrf rfft solve symeig trtrs"
+_REMOVED_NAMES = """
+    _six btrifact btrifact_with_info btrisolve btriunpack eig fft gels gesv ifft irfft lstsq
+    masked_copy masked_copy_ matrix_rank next potrf potri potrs pstrf reinforce rfft solve symeig
+    trtrs
+"""
+# What no modern program writes on a line that fails.
+_OLD_SPELLINGS = re.compile(
+    r"""
+    \b(retain_variables|data_tensor|target_tensor)\s*=(?!=)
+    | \.volatile\s*=(?!=)
+    | \.cuda\(device_id=
+    | \.normal\(means=
+    | \.multinomial\(\)
+    | \btorch\.fft\(
+    | \b__init__\(data_source\)
+    | \bReduceLROnPlateau\(.*\bverbose=
+    """,
+    re.VERBOSE,
 )
-_SPACED, _REAL = ("linspace", "logspace"), ("int", "float")
-_OLD_HABITS = (
-    # 0-dim tensors
-    "got 1 indices for a tensor of shape []",
-    "too many indices for array: array is 0-dimensional",
-    "cat: *is 0-dim",
-    "Tensor doesn't define __round__",
-    "KeyError: tensor(",
-    "Tensor, got a LongTensor: convert it",
-    "Tensor, got a IntTensor: convert it",
-    # Variables and Functions
-    "a 0-dim tensor can't be iterated over",
-    "attribute 'volatile' of",
-    "unexpected keyword argument 'retain_variables'",
-    "has shape [], but its gradient has shape [1",
-    "has shape [1*but its gradient has shape []",
-    "that the gradient needs was modified in place",
-    "an instance of a Function can't be called",
-    "multinomial: *num_samples is missing",
-    "normal: *means",
-    # Integers and masks
-    "div*result can't be stored in a *int",
-    *(f"{name}: a float* result can't be stored in a *int" for name in ("add", "sub", "mul")),
-    "indices must be int64 or int32, got float",
-    "an index must be an int64*got float",
-    "a mask must be a bool tensor, got uint8",
-    "a mask is bool or floating-point, got *uint8",
-    "index*a mask of shape *doesn't match shape",
-    "can't subtract or negate with a bool tensor",
-    "binary_cross_entropy*one dtype, got float* and int64",
-    # Shapes
-    "can't be viewed as *without a copy",
-    "dot: expected two vectors",
-    "binary_cross_entropy*the target's shape",
-    "expected a target of shape*, 1]",
-    "the target of shape [] differ in batch size",
-    "margin_ranking_loss: expected tensors of one rank",
-    "cosine_embedding_loss: *, 1]",
-    "multi_margin_loss: expected a label*, 1]",
-    "index assignment: an input partly overlaps",
-    "scatter*doesn't fit in src's shape []",
-    "cat: got (Tensor",
-    "stack: got (Tensor",
-    "cat: got (generator",
-    # Names
-    *(f"{name}: got ({start}, {end})" for name in _SPACED for start in _REAL for end in _REAL),
-    "cuda: got (device_id=",
-    "cuda: got (*async=",
-    "ReduceLROnPlateau.__init__() got an unexpected keyword argument 'verbose'",
-    "TensorDataset*'data_tensor'",
-    "TensorDataset*'target_tensor'",
-    "__init__(data_source)*object.__init__() takes exactly one argument",
-    *(f"module 'gotensor' has no attribute '{name}'" for name in f"{_REMOVED} _six".split()),
-    *(
-        f"Tensor' object has no attribute '{name}'"
-        for name in f"{_REMOVED} fft masked_copy masked_copy_ reinforce".split()
-    ),
-    "'module' object is not callable*.fft(",
-    "Pass' object has no attribute 'next'",
-    "No module named 'torch._six'",
-    "stft: a real signal needs return_complex",
-    "cuda() got an unexpected keyword argument 'device_id'",
-    "the name of a submodule can't be empty or hold a dot",
-    "train: expected True or False",
-    "SyntaxError: *async=",
-    "SyntaxError: *async =",
-    # Checkpoints
-    "A checkpoint that Python 2 wrote",
-    "weights_only=False, or allow classes",
-)
+_SIGN_OF_AGE = re.compile(r"\bVariable\(")
+_FIRST_OF_DATA = re.compile(r"\.data\[0\]")
+_ALLOWED_ONCE = {
+    "bad-module-argument", "bool-arithmetic", "byte-mask", "float-index", "needs-copy",
+    "no-overload", "overlap", "result-too-wide", "saved-tensor-write", "scalar-as-vector",
+    "shapes-differ", "untrusted-checkpoint",
+}  # fmt: skip
 
 
-def _hint(message: str) -> str | None:
-    def matches(patterns: tuple[str, ...]) -> bool:
-        return any(all(part in message for part in pattern.split("*")) for pattern in patterns)
-
-    if "`python -m gotensor --" in message:
-        return None
-    if matches(_NO_GPU):
-        return _CUDA_ON_CPU
-    return _LEGACY if not legacy._enabled and matches(_OLD_HABITS) else None
+def add_hint(error: BaseException, sources: dict[str, str]) -> None:
+    """`sources` has the text of the program's parts that are in no file, by their names."""
+    if code_of(error) == "no-gpu":
+        error.add_note(_CUDA_ON_CPU)
+    elif not legacy._enabled and (_is_of_removed_name(error) or _is_old_habit(error, sources)):
+        error.add_note(_LEGACY)
 
 
-def hinted(message: str) -> str:
-    """An error's message, and the flag that may cure it. Every error from Go passes through."""
-    hint = _hint(message)
-    return message if hint is None else f"{message}\n{hint}"
+def _is_of_removed_name(error: BaseException) -> bool:
+    if isinstance(error, ModuleNotFoundError):
+        return error.name == "torch._six"
+    if not isinstance(error, AttributeError):
+        return code_of(error) == "old-style-function"
+    is_ours = error.obj is gotensor or type(error.obj).__module__.startswith("gotensor")
+    return is_ours and error.name in _REMOVED_NAMES.split()
 
 
-def add_hint(error: BaseException) -> None:
-    """Note the flag on an error that ends the program, whoever raised it."""
-    from traceback import format_exception
+def _is_old_habit(error: BaseException, sources: dict[str, str]) -> bool:
+    if isinstance(error, SyntaxError):
+        return bool(re.search(r"\basync\s*=|\.async\b", error.text or ""))
+    files, failing_line = _program_text(error, sources)
+    is_curable = code_of(error) in _ALLOWED_ONCE or _is_tensor_as_key(error)
+    if is_curable and any(map(_SIGN_OF_AGE.search, files)):
+        return True
+    if code_of(error) == "scalar-as-vector":
+        return bool(_FIRST_OF_DATA.search(failing_line))
+    return isinstance(error, TypeError | AttributeError) and bool(
+        _OLD_SPELLINGS.search(failing_line)
+    )
 
-    if hint := _hint("".join(format_exception(error, limit=-1, chain=False))):
-        error.add_note(hint)
+
+def _is_tensor_as_key(error: BaseException) -> bool:
+    return isinstance(error, KeyError) and any(map(gotensor.is_tensor, error.args))
+
+
+def _program_text(error: BaseException, sources: dict[str, str]) -> tuple[list[str], str]:
+    """The files of the traceback's frames outside gotensor, and the last of those frames' lines."""
+    files, line = {}, ""
+    for frame, number in walk_tb(error.__traceback__):
+        if str(frame.f_globals.get("__name__")).partition(".")[0] != "gotensor":
+            name = frame.f_code.co_filename
+            files[name] = sources.get(name) or "".join(linecache.getlines(name, frame.f_globals))
+            line = "".join(files[name].split("\n")[(number or 0) - 1 : number])
+    return list(files.values()), line

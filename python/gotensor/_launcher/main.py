@@ -14,6 +14,9 @@ from gotensor import legacy, version
 from gotensor._launcher import mpirun
 from gotensor._launcher.alias import install_as_torch, own_name
 
+# The text of a program that is in no file, for the hints.
+_sources: dict[str, str] = {}
+
 
 def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
     """Separate the launcher's flags from the program and its arguments."""
@@ -113,6 +116,8 @@ def _run_file(path: str) -> None:
 
 
 def _execute(source: str | bytes, filename: str, namespace: dict[str, object]) -> None:
+    if filename in ("<string>", "<stdin>"):
+        _sources[filename] = os.fsdecode(source)
     if legacy._enabled:
         from gotensor.legacy._async import compile_old
 
@@ -172,6 +177,6 @@ def main() -> None:
     except BaseException as error:
         from gotensor._launcher.hints import add_hint
 
-        add_hint(error)
+        add_hint(error, _sources)
         _hide_launcher(error.__traceback__)
         raise

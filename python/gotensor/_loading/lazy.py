@@ -19,9 +19,7 @@ def submodule(package: str, name: str) -> ModuleType:
     path = f"{package}.{name}"
     if name.isidentifier() and not name.startswith("__") and find_spec(path):
         return import_module(path)
-    from gotensor.legacy._hints import hinted
-
-    raise AttributeError(hinted(f"module {package!r} has no attribute {name!r}"))
+    raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
 
 def submodule_names(package: str) -> list[str]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._errors import coded
 from gotensor._tensor.extend import extends
 from gotensor.autograd import backward
 from gotensor.autograd.graph import _handle
@@ -59,7 +60,7 @@ class _Protocols:
 
     def __iter__(self: Any) -> Iterator[Tensor]:
         if self.dim() == 0:
-            raise TypeError("a 0-dim tensor can't be iterated over")
+            raise coded("scalar-as-vector", TypeError("a 0-dim tensor can't be iterated over"))
         return iter(self.unbind(0))
 
     def __reversed__(self: Any) -> Any:

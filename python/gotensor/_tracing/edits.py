@@ -1,10 +1,10 @@
 """The changes that a function makes to the lists, dicts and dataclasses among its arguments."""
 
-import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
 from gotensor._tracing import structure
+from gotensor.utils._pytree import SEQUENCE
 
 # A container's number, how many items it is left with or which keys it loses, and its new items.
 Edit = tuple[int, int | tuple[Any, ...], dict[Any, Any]]
@@ -20,11 +20,11 @@ def containers(value: Any) -> Iterator[Any]:
 
 
 def _items(value: Any) -> dict[Any, Any] | None:
-    if dataclasses.is_dataclass(type(value)):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if type(value) in structure.MAPPINGS:
-        return dict(value)
-    return dict(enumerate(value)) if type(value) is list or isinstance(value, tuple) else None
+    """A container's items, by their keys, names or positions."""
+    if (node := structure.containers(value)) is None:
+        return None
+    items, context = node.flatten(value)
+    return dict(enumerate(items) if node is SEQUENCE else zip(context[1], items, strict=True))
 
 
 class Snapshot:

@@ -9,6 +9,7 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._errors import code_of
 from gotensor._tracing import edits, structure
 from gotensor._tracing.attributes import following_attributes
 from gotensor._tracing.guards import Guards, Slot
@@ -66,6 +67,7 @@ class Graph:
             returned = returned, list(attributes.stored.values()), changes
         results: list[Tensor] = []
         self._outline = structure.outline(returned, results, structure.check_result)
+        self._is_one_tensor = self._outline == structure.ONE_TENSOR
         distinct = {id(result): result for result in results}
         places = {key: place for place, key in enumerate(distinct)}
         self._places = [places[id(result)] for result in results]
@@ -107,7 +109,7 @@ class Graph:
     def _finish(self, results: tuple[Tensor, ...], args: Any, kwargs: dict[str, Any]) -> Any:
         for slot, flag in self._flags.items():
             slot.set(flag)
-        if self._outline is None:
+        if self._is_one_tensor:
             return results[0]
         returned = structure.fill(self._outline, map(results.__getitem__, self._places))
         if self._hands_out:
@@ -138,5 +140,5 @@ def _name_the_line(error: RuntimeError) -> None:
     """Adds the program's own last line to an error about something that can't be traced."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
-    if own and "while tracing" in str(error):
+    if own and code_of(error) == "untraceable":
         error.args = (f"{error}\n  at {own[-1].filename}, line {own[-1].lineno}: {own[-1].line}",)

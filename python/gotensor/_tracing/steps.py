@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._errors import coded
 from gotensor.autograd.grad_mode import enable_grad
 from gotensor.nn import Module
 
@@ -134,8 +135,11 @@ def _record(
             loss = given[0]()
         args, kwargs = (), {}
     elif any(callable(value) and not isinstance(value, Module) for value in given):
-        raise RuntimeError(
-            f"{name} can't take a closure while tracing: call it outside the function"
+        raise coded(
+            "untraceable",
+            RuntimeError(
+                f"{name} can't take a closure while tracing: call it outside the function"
+            ),
         )
     if _current.options is not None:
         _current.options.record()

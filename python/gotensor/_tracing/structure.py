@@ -10,16 +10,20 @@ from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._tensor.size import Size
 from gotensor.nn import Parameter
+from gotensor.utils import _pytree
 
-MAPPINGS = (dict, OrderedDict)
+_MAPPINGS = (dict, OrderedDict)
 
 
-class Container(NamedTuple):
-    """The outline of a list, a tuple, a dict or a dataclass. Keys are None for a sequence."""
-
-    kind: type
-    keys: tuple[Any, ...] | None
-    items: tuple[Hashable, ...]
+def containers(value: Any) -> _pytree.Node | None:
+    """The containers that can be made again from their classes and items alone."""
+    kind = type(value)
+    if dataclasses.is_dataclass(kind):
+        return _pytree.DATACLASS
+    if kind in _MAPPINGS:
+        return _pytree.MAPPING
+    is_sequence = kind is list or (kind is not Size and isinstance(value, tuple))
+    return _pytree.SEQUENCE if is_sequence else None
 
 
 class Constant(NamedTuple):
@@ -35,41 +39,41 @@ class Subclass(NamedTuple):
     kind: type
 
 
-def outline(value: Any, tensors: list[Tensor], check: Callable[[Any], None]) -> Any:
-    """Returns value with None or a `Subclass` for each tensor, which joins the list.
+Outline = tuple[_pytree.TreeSpec, tuple[Constant | Subclass | None, ...]]
+ONE_TENSOR: Outline = _pytree.TreeSpec(), (None,)
 
-    `check` sees each constant.
+
+def outline(value: Any, tensors: list[Tensor], check: Callable[[Any], None]) -> Outline:
+    """Returns value's tree and leaves, with None or a `Subclass` for each tensor.
+
+    The tensors join the list, and `check` sees each constant.
     """
-    if isinstance(value, Tensor):
-        tensors.append(value)
-        is_plain = type(value) is Tensor or isinstance(value, Parameter)
-        return None if is_plain else Subclass(type(value))
-    kind, keys = type(value), None
-    if dataclasses.is_dataclass(kind):
-        keys = tuple(field.name for field in dataclasses.fields(kind))
-        value = [getattr(value, key) for key in keys]
-    elif kind in MAPPINGS:
-        keys, value = tuple(value), value.values()
-    elif kind is not list and (kind is Size or not isinstance(value, tuple)):
-        check(value)
-        return Constant(value, repr(value) if isinstance(value, Number) else "")
-    return Container(kind, keys, tuple(outline(item, tensors, check) for item in value))
+
+    def describe(leaf: Any) -> Constant | Subclass | None:
+        if not isinstance(leaf, Tensor):
+            check(leaf)
+            return Constant(leaf, repr(leaf) if isinstance(leaf, Number) else "")
+        tensors.append(leaf)
+        is_plain = type(leaf) is Tensor or isinstance(leaf, Parameter)
+        return None if is_plain else Subclass(type(leaf))
+
+    leaves: list[Any] = []
+    return _pytree.flatten(value, containers, leaves), tuple(map(describe, leaves))
 
 
 def fill(shape: Any, tensors: Iterator[Tensor]) -> Any:
     """Undoes `outline`, with the next tensors."""
-    if shape is None:
-        return next(tensors)
-    if isinstance(shape, Subclass):
+
+    def restore(leaf: Constant | Subclass | None) -> Any:
+        if isinstance(leaf, Constant):
+            return leaf.value
         tensor = next(tensors)
-        return tensor if type(tensor) is shape.kind else tensor.as_subclass(shape.kind)
-    if isinstance(shape, Constant):
-        return shape.value
-    items = [fill(item, tensors) for item in shape.items]
-    if shape.keys is None:
-        return getattr(shape.kind, "_make", shape.kind)(items)
-    fields = dict(zip(shape.keys, items, strict=True))
-    return shape.kind(fields) if shape.kind in MAPPINGS else shape.kind(**fields)
+        return (
+            tensor if leaf is None or type(tensor) is leaf.kind else tensor.as_subclass(leaf.kind)
+        )
+
+    spec, leaves = shape
+    return _pytree.unflatten(spec, map(restore, leaves))
 
 
 def check_argument(value: Any) -> None:

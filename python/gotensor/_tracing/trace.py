@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
     from gotensor._tracing.traced import Traced
 
+
+if TYPE_CHECKING:
+
     @overload
     def trace(input: Tensor) -> Tensor: ...
     @overload

@@ -9,6 +9,7 @@ import gotensor
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor.amp import _state
+from gotensor.utils._pytree import map_tensors
 
 __all__ = ["autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]
 
@@ -80,14 +81,11 @@ def _settings(device_type: str) -> tuple[bool, _C.dtype]:
 
 
 def _cast(value: Any, device_type: str, dtype: _C.dtype) -> Any:
-    if isinstance(value, Tensor):
-        eligible = value.is_floating_point() and value.dtype is not _C.float64
-        return value.to(dtype) if eligible and value.device.type == device_type else value
-    if isinstance(value, dict):
-        return {key: _cast(item, device_type, dtype) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_cast(item, device_type, dtype) for item in value)
-    return value
+    def cast(tensor: Tensor) -> Tensor:
+        eligible = tensor.is_floating_point() and tensor.dtype is not _C.float64
+        return tensor.to(dtype) if eligible and tensor.device.type == device_type else tensor
+
+    return map_tensors(cast, value)
 
 
 def custom_fwd(

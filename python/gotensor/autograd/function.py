@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._errors import coded
 from gotensor.autograd.grad_mode import no_grad
 
 TYPE_CHECKING = False
@@ -99,9 +100,12 @@ class Function:
         pass
 
     def __call__(self, *args: object, **kwargs: object) -> Any:
-        raise RuntimeError(
-            f"an instance of a Function can't be called: make forward and backward static, "
-            f"and call {type(self).__name__}.apply, or run `python -m gotensor --legacy`"
+        raise coded(
+            "old-style-function",
+            RuntimeError(
+                f"an instance of a Function can't be called: make forward and backward static, "
+                f"and call {type(self).__name__}.apply"
+            ),
         )
 
     @staticmethod

@@ -1,12 +1,13 @@
 """Runs the examples of `trace` as often as PyTorch does, for the sake of their side effects."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import gotensor
 from gotensor._C import Tensor
 from gotensor.jit._modules import traced_twin
 from gotensor.nn.modules.module import Module
+from gotensor.utils._pytree import map_tensors, tensors_in
 
 
 class Example(NamedTuple):
@@ -20,7 +21,7 @@ class Example(NamedTuple):
         return cls((inputs,) if isinstance(inputs, Tensor | dict) else tuple(inputs), {})
 
     def run_on_copies(self, function: Callable[..., Any]) -> list[Tensor]:
-        return list(_tensors_in(function(*_copied(self.args), **_copied(self.kwargs))))
+        return tensors_in(function(*_copied(self.args), **_copied(self.kwargs)))
 
 
 def run_as_tracer(
@@ -52,18 +53,4 @@ def _agree(first: list[Tensor], second: list[Tensor], tolerance: float) -> bool:
 
 
 def _copied(value: Any) -> Any:
-    if isinstance(value, Tensor):
-        return value.detach().clone().requires_grad_(value.requires_grad)
-    if isinstance(value, dict):
-        return {key: _copied(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return getattr(value, "_make", type(value))(map(_copied, value))
-    return value
-
-
-def _tensors_in(value: Any) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _tensors_in(item)
+    return map_tensors(lambda x: x.detach().clone().requires_grad_(x.requires_grad), value)

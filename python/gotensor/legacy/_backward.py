@@ -6,7 +6,7 @@ from typing import Any
 import gotensor
 from gotensor import autograd, distributions
 from gotensor._C import Tensor
-from gotensor.autograd import _as_tuple
+from gotensor.autograd._backward import _as_tuple
 from gotensor.legacy._rules import BOTH, Function, Notes, renamed, rule
 from gotensor.legacy._variables import Volatile
 

@@ -8,6 +8,7 @@ from pickle import UnpicklingError
 from typing import Any
 
 from gotensor import _C
+from gotensor._errors import coded
 from gotensor._launcher.alias import torch_name
 from gotensor._tensor import legacy_types
 from gotensor.serialization._names import Name, names_of
@@ -44,11 +45,12 @@ PLAIN: set[Name] = {
 }
 
 
-def refusal(what: str) -> UnpicklingError:
-    return UnpicklingError(
+def refusal(what: str) -> Exception:
+    error = UnpicklingError(
         f"the checkpoint {what}, and loading that could run code. If you trust the file, pass "
         f"weights_only=False, or allow classes by serialization.add_safe_globals"
     )
+    return coded("untrusted-checkpoint", error)
 
 
 # NumPy's own functions would read a file's bytes as pointers, given the right dtype.

@@ -2,9 +2,8 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import fields, is_dataclass
 from functools import partial, reduce
 from itertools import zip_longest
 from typing import Any
@@ -13,6 +12,7 @@ import gotensor
 from gotensor import _C, autograd, cuda
 from gotensor._C import Tensor
 from gotensor.autograd._backward import is_pass_limited
+from gotensor.utils._pytree import tensors_in
 
 __all__ = [
     "CheckpointError",
@@ -53,7 +53,7 @@ def check_backward_validity(inputs: Iterable[Any]) -> None:
 
 def get_device_states(*args: Any) -> tuple[list[int], list[Tensor]]:
     """The GPUs that the arguments' tensors are on, and the states of their generators."""
-    devices = [x.get_device() for x in _tensors_in(args) if x.is_cuda]
+    devices = [x.get_device() for x in tensors_in(args) if x.is_cuda]
     return devices, [cuda.get_rng_state(device) for device in devices]
 
 
@@ -65,16 +65,6 @@ def set_device_states(
         cuda.set_rng_state(state, device)
 
 
-def _tensors_in(value: Any) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, tuple | list | Mapping):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _tensors_in(item)
-    elif is_dataclass(value):
-        yield from _tensors_in([getattr(value, field.name, None) for field in fields(value)])
-
-
 class _Conditions:
     """The state, beside its arguments, that decides what a function computes."""
 
@@ -84,7 +74,7 @@ class _Conditions:
             for kind in ("cpu", "cuda")
         ]
         self._whole_nodes = _C._swap_whole_nodes(None)
-        gpus = {x.get_device() for x in _tensors_in(arguments) if x.is_cuda}
+        gpus = {x.get_device() for x in tensors_in(arguments) if x.is_cuda}
         if cuda.is_initialized():
             gpus.add(cuda.current_device())
         places: list[Any] = ["cpu", *gpus] if preserve_rng_state else []
@@ -161,7 +151,7 @@ class _Segment:
     ) -> None:
         self._call, self._context = call, context
         self._conditions = _Conditions(arguments, preserve_rng_state)
-        self._versions = [(x, x._version) for x in _tensors_in(arguments)]
+        self._versions = [(x, x._version) for x in tensors_in(arguments)]
         self._expected: list[Any] = []
         # Threads may go through the segment at once. Each recomputes it for itself, in turn.
         self._lock = threading.RLock()
@@ -170,7 +160,7 @@ class _Segment:
     def _run(self) -> tuple[Any, Any]:
         mark = _C._node_count()
         result = self._call()
-        return result, _C._saving_nodes([*_tensors_in(result)], mark)
+        return result, _C._saving_nodes(tensors_in(result), mark)
 
     def record(self) -> Any:
         result, nodes = self._run()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from gotensor._C import Tensor
+from gotensor._errors import coded
 from gotensor.nn.parameter import Parameter, _is_buffer
 
 if TYPE_CHECKING:
@@ -223,7 +224,10 @@ def _check_member(
         wanted = "Module" if expected is Tree else expected.__name__
         raise TypeError(f"{kind} {name!r} takes a {wanted} or None, got {type(value).__name__}")
     if not name or "." in name:
-        raise KeyError(f"the name of a {kind} can't be empty or hold a dot, got {name!r}")
+        raise coded(
+            "bad-module-argument",
+            KeyError(f"the name of a {kind} can't be empty or hold a dot, got {name!r}"),
+        )
     if name not in table and hasattr(owner, name):
         raise KeyError(f"can't add {kind} {name!r}: {type(owner).__name__} has that attribute")
 

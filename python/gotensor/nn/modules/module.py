@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor._errors import coded
 from gotensor.nn._gradients import clear_gradients
 from gotensor.nn.modules import _hooks, _state
 from gotensor.nn.modules._conversion import _conversion, _floats_to
@@ -168,7 +169,9 @@ class Module(Tree):
     def train(self, mode: bool = True) -> Self:
         """Sets training, which layers such as Dropout read, here and in all modules below."""
         if not isinstance(mode, bool):
-            raise ValueError(f"train: expected True or False, got {mode!r}")
+            raise coded(
+                "bad-module-argument", ValueError(f"train: expected True or False, got {mode!r}")
+            )
         self.training = mode
         for child in self.children():
             child.train(mode)

@@ -1,11 +1,12 @@
 """Calling the copies of a module, for programs' own kinds of DataParallel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
 from gotensor.nn.modules.module import Module
+from gotensor.utils._pytree import tensors_in
 
 __all__ = ["get_a_var", "parallel_apply"]
 
@@ -36,12 +37,4 @@ def _call(module: Module, input: Any, kwargs: dict[str, Any], device: Any) -> An
 
 def get_a_var(obj: Any) -> Tensor | None:
     """Returns the first tensor in nested containers, if there is one."""
-    return next(_tensors_in(obj), None)
-
-
-def _tensors_in(value: Any) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _tensors_in(item)
+    return next(iter(tensors_in(obj)), None)

@@ -5,7 +5,8 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
-from gotensor.nn.parallel._moving import index_of, moved, rebuilt
+from gotensor.nn.parallel._moving import index_of, moved
+from gotensor.utils._pytree import SEQUENCE, builtin_containers
 
 __all__ = ["gather", "scatter", "scatter_kwargs"]
 
@@ -17,11 +18,11 @@ def scatter(inputs: Any, target_gpus: Sequence[Any], dim: int = 0) -> Sequence[A
         chunks = inputs.chunk(len(target_gpus), dim) if len(target_gpus) > 1 else [inputs]
         parts = zip(chunks, target_gpus, strict=False)
         return tuple(moved(part, index_of(gpu)) for part, gpu in parts)
-    if not isinstance(inputs, dict | list | tuple) or not inputs:
+    if (node := builtin_containers(inputs)) is None or not inputs:
         return [inputs] * len(target_gpus)
-    values = inputs.values() if isinstance(inputs, dict) else inputs
+    values, context = node.flatten(inputs)
     shares = zip(*(scatter(value, target_gpus, dim) for value in values), strict=False)
-    return [rebuilt(inputs, share) for share in shares]
+    return [node.unflatten(list(share), context) for share in shares]
 
 
 def scatter_kwargs(
@@ -43,4 +44,6 @@ def gather(outputs: Sequence[Any], target_device: Any, dim: int = 0) -> Any:
     rows = (
         [[each[key] for key in first] for each in outputs] if isinstance(first, dict) else outputs
     )
-    return rebuilt(first, [gather(each, target_device, dim) for each in zip(*rows, strict=True)])
+    node = builtin_containers(first) or SEQUENCE
+    joined = [gather(each, target_device, dim) for each in zip(*rows, strict=True)]
+    return node.unflatten(joined, node.flatten(first)[1])
