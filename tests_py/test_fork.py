@@ -239,6 +239,20 @@ def test_a_child_uses_what_another_thread_was_importing(run):
     """)
 
 
+def test_a_child_uses_what_another_thread_imports_at_any_moment(run):
+    run("""
+        def import_again():
+            while True:
+                sys.modules.pop("gotensor.utils.hooks", None)
+                import gotensor.utils.hooks
+
+        sys.setswitchinterval(2e-4)
+        threading.Thread(target=import_again, daemon=True).start()
+        for _ in range(50):
+            in_child(lambda: torch.ones(1, requires_grad=True).register_hook(print))
+    """)
+
+
 def test_the_child_of_a_fork_in_c_gets_an_error(run):
     run("""
         x = torch.ones(300, 300, requires_grad=True)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 from gotensor._C import *  # type: ignore[no-redef]
+from gotensor._loading import fork as _fork
 from gotensor._loading import lazy as _lazy
 from gotensor._loading import moved as _moved
 from gotensor._loading.after_import import after_import as _after_import
@@ -129,3 +130,4 @@ if not TYPE_CHECKING:
 # Python's own multiprocessing shares tensors too, but is too slow to import for every program.
 _after_import("multiprocessing", lambda: __import__("gotensor._interop.sharing"))
 _moved.install()
+_fork.install()

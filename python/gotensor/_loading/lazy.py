@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import _frozen_importlib
-import os
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
-    from typing import Any
 
 
 def submodule(package: str, name: str) -> ModuleType:
@@ -29,20 +25,3 @@ def submodule_names(package: str) -> list[str]:
 
     folders = import_module(package).__path__
     return [module.name for module in iter_modules(folders) if module.name[0] != "_"]
-
-
-def _finish_imports() -> None:
-    """Waits for the modules that other threads are importing on their first use of something.
-
-    A child that was forked in the middle of such an import would wait for its end for ever.
-    """
-    machinery: Any = _frozen_importlib
-    finished: set[str] = set()
-    while names := {*machinery._module_locks} - finished:
-        for name in names:
-            if name.partition(".")[0] in ("gotensor", "torch", "torchvision"):
-                machinery._lock_unlock_module(name)
-        finished |= names
-
-
-os.register_at_fork(before=_finish_imports)
