@@ -33,6 +33,39 @@
 //
 // The exported names are promised to keep working, except those whose comment says that they are
 // internal: they serve package ops and the Python binding, and may change.
+//
+// # Reading the source
+//
+// A file's prefix names its job. Where it can, a job uses only those above it. The exceptions are that
+// a differentiable tensor function makes a node and launches kernels, that a tensor's allocation and
+// release go through memory_*, and that a recorded step or a dropped tensor is handled where it is met.
+//
+//	scope.go              scopes, settings, and the frame of an operator's call
+//	scope_recorder.go     the interfaces by which all other jobs know a recorder or a tracer
+//
+//	tensor.go             the Tensor type and its accessors
+//	tensor_*              making, viewing, copying and reading tensors; complex and sparse ones
+//
+//	autograd_node.go      the graph of gradients
+//	autograd_backward.go  Backward and Gradients; autograd_pass.go walks the graph for them
+//	autograd_*            saved tensors, hooks, in-place writes, views' gradients, inference mode
+//
+//	kernel_pointwise.go   Map, which runs a pointwise kernel
+//	kernel_launch.go      Launch and WithValues, which run all others
+//	kernel_*              operands, overlap, reductions, gather and scatter, random numbers
+//
+//	memory_refcount.go    reference counts of tensors and nodes
+//	memory_*              free lists, the cache of shapes, and growing, lazy and foreign memory
+//
+//	record.go             what the two recorders share: kernel launches, kept as a program
+//	record_replay.go      one run of such a program
+//
+//	recompute.go          the recorder that remembers how each tensor was made
+//	recompute_*           dropping a tensor's memory, and planning how to compute it again
+//
+//	trace.go              the recorder that turns a function into a Graph
+//	trace_graph.go        the Graph; trace_guards.go checks its arguments, and trace_run.go runs it
+//	trace_*               side effects, indexing by a tensor, and the graphs of gradients
 package engine
 
 import (

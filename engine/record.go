@@ -2,33 +2,13 @@ package engine
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
 	"gotensor/engine/graph"
+	"gotensor/engine/strides"
 )
-
-// Recorder is internal: it turns what a scope launches into a program. A tracer only records;
-// the recorder of [Scope.Recompute] runs each step too.
-type Recorder interface {
-	// adopt takes charge of a new storage, and says whether it needs memory.
-	adopt(st *device.Storage) (needsMemory bool)
-	// record notes a step on the operands. The function now does its work.
-	record(s *Scope, step *graph.Step, operands []Operand, now func())
-	// endCall is called when an outermost operator has returned.
-	endCall(s *Scope)
-}
-
-// Recorder is internal: it returns what records the scope's work, or nil.
-func (s *Scope) Recorder() Recorder { return s.recorder }
-
-// SetRecorder is internal: it replaces the recorder, and returns the one before.
-func (s *Scope) SetRecorder(r Recorder) Recorder {
-	old := s.recorder
-	s.recorder = r
-	s.tracer, _ = r.(*tracer)
-	return old
-}
 
 // recording is what both recorders keep.
 type recording struct {
@@ -101,4 +81,14 @@ func (r *recording) addStep(step *graph.Step, operands []Operand, find func(*dev
 
 func viewOf(b *graph.Buffer, o Operand) graph.View {
 	return graph.View{Buffer: b, Offset: o.Offset, Shape: slices.Clone(o.Shape), Strides: slices.Clone(o.Strides), DType: o.DType}
+}
+
+// symbolic returns a tensor of the given kind that never has memory, with one reference.
+func symbolic(kind output) *Tensor {
+	st := &device.Storage{Absent: true, Source: &symbol{sealed: true}}
+	st.Init(device.Block{Bytes: strides.Count(kind.shape) * kind.dtype.Size()}, Backend(kind.device), kind.device)
+	t := &Tensor{storage: st, version: new(atomic.Uint32), dtype: kind.dtype}
+	t.refs.Store(1)
+	t.place(Geometry{Shape: kind.shape, Strides: strides.Contiguous(kind.shape)})
+	return t
 }

@@ -40,9 +40,9 @@ type Scope struct {
 	launch   mapLaunch
 	kernel   Launch
 	recycler *Recycler
-	// recorder, if not nil, is told of all work. It is also tracer if it is one.
+	// recorder, if not nil, is told of all work. While tracing, it is in tracing too.
 	recorder Recorder
-	tracer   *tracer
+	tracing  tracingRecorder
 	draws    *draws
 }
 

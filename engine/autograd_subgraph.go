@@ -14,7 +14,7 @@ func (s *Scope) BeginWhole(inputs ...**Tensor) *Whole {
 		w.inputs = append(w.inputs, *t)
 	}
 	// A tracer has to see every node.
-	if !s.Tracks(w.inputs...) || s.tracer != nil {
+	if !s.Tracks(w.inputs...) || s.IsTracing() {
 		return nil
 	}
 	for _, t := range inputs {

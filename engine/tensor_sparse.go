@@ -109,7 +109,7 @@ func (s *Scope) requireAssignable(t, value *Tensor) {
 	if t.Layout() != value.Layout() || t.Options() != value.Options() || !slices.Equal(t.shape, value.shape) {
 		panic(errs.New(errs.Runtime, "the result differs in layout, dtype, device or shape from the sparse tensor to store it in"))
 	}
-	if s.tracer != nil && s.tracer.buffers[t.storage] != nil {
+	if s.IsTracing() && s.tracing.uses(t.storage) {
 		s.RefuseTracing("modify a captured sparse tensor")
 	}
 	s.requireWritable(t, s.Tracks(t, value))

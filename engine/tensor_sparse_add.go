@@ -19,7 +19,7 @@ func (s *Scope) AddSparse(a, b *Tensor) *Tensor {
 		panic(errs.New(errs.Runtime, "can't add sparse tensors with %d and %d sparse dimensions",
 			first.Indices.shape[0], second.Indices.shape[0]))
 	}
-	if s.tracer != nil {
+	if s.IsTracing() {
 		// A trace can't read the indices.
 		return s.NewSparse(Entries{Indices: s.join(1, first.Indices, second.Indices), Values: s.join(0, first.Values, second.Values)}, a.shape)
 	}
@@ -116,7 +116,7 @@ func (s *Scope) addSparseGradients(a, b *Tensor, overwrite bool) *Tensor {
 	switch {
 	case a.IsSparse() && b.IsSparse() && a.Entries().Indices.shape[0] == b.Entries().Indices.shape[0]:
 		sum := s.sumOfSparseGradients(a, b)
-		if !overwrite || s.tracer != nil || a.Layout() != SparseCOO {
+		if !overwrite || s.IsTracing() || a.Layout() != SparseCOO {
 			return s.PassGradient("AddBackward0", sum, a, b)
 		}
 		s.AssignSparse(a, sum)
@@ -135,7 +135,7 @@ func (s *Scope) addSparseGradients(a, b *Tensor, overwrite bool) *Tensor {
 func (s *Scope) sumOfSparseGradients(total, term *Tensor) *Tensor {
 	const mostTerms = 8
 	sum := s.AddSparse(total, s.Cast(s.Detach(term), total.dtype))
-	if e := sum.Entries(); s.tracer == nil && !e.Coalesced && e.Values.shape[0] > mostTerms*term.Entries().Values.shape[0] {
+	if e := sum.Entries(); !s.IsTracing() && !e.Coalesced && e.Values.shape[0] > mostTerms*term.Entries().Values.shape[0] {
 		return s.withoutRepeats(sum)
 	}
 	return sum

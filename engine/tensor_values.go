@@ -35,7 +35,7 @@ func ToSlice[T dtype.Element](s *Scope, t *Tensor) []T {
 func (s *Scope) OnHost(t *Tensor, d dtype.DType) *Tensor {
 	Require(t)
 	// While tracing, the copy has no value, so what is read from it can't be taken for a constant.
-	isLive := s.tracer != nil && !t.is(isNumber) && s.tracer.symbolOf(t.storage) == nil
+	isLive := s.IsTracing() && !t.is(isNumber) && !s.tracing.made(t.storage)
 	if t.dtype == d && t.flags&(contiguous|pending) == contiguous && t.Device().IsCPU() && !isLive {
 		return t
 	}

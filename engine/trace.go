@@ -27,6 +27,14 @@ type tracer struct {
 	inherited map[*device.Storage]bool
 }
 
+var _ tracingRecorder = (*tracer)(nil)
+
+// tracerOf returns the scope's tracer, or nil outside a trace.
+func tracerOf(s *Scope) *tracer {
+	r, _ := s.tracing.(*tracer)
+	return r
+}
+
 // proxy is what the function gets in place of an argument.
 type proxy struct {
 	tensor, argument *Tensor
@@ -40,16 +48,6 @@ type proxy struct {
 // argumentOf returns the number of the argument that t stands for, or -1.
 func (r *tracer) argumentOf(t *Tensor) int {
 	return slices.IndexFunc(r.proxies, func(p proxy) bool { return p.tensor == t || p.leaf == t })
-}
-
-// IsTracing reports whether the scope is within [Scope.Trace], where tensors have no values.
-func (s *Scope) IsTracing() bool { return s.tracer != nil }
-
-// RefuseTracing is internal: it panics while tracing.
-func (s *Scope) RefuseTracing(action string) {
-	if s.tracer != nil {
-		panic(errs.New(errs.Runtime, "can't %s %s", action, whileTracing).With(errs.Untraceable))
-	}
 }
 
 // Trace calls fn once, on stand-ins for the arguments that have shapes but no values, and returns
@@ -126,6 +124,12 @@ func (r *tracer) record(_ *Scope, step *graph.Step, operands []Operand, _ func()
 
 func (r *tracer) endCall(*Scope) {}
 
+func (r *tracer) capture(s *Scope, t *Tensor)  { r.meet(s, t, source{tensor: t}) }
+func (r *tracer) noteAlias(t *Tensor)          { r.known[t] = true }
+func (r *tracer) noteBackward()                { r.graph.runsBackward = true }
+func (r *tracer) made(st *device.Storage) bool { return r.symbolOf(st) != nil }
+func (r *tracer) uses(st *device.Storage) bool { return r.buffers[st] != nil }
+
 // bufferOf finds a storage's buffer. One that came with no tensor is captured as it is.
 func (r *tracer) bufferOf(st *device.Storage) *graph.Buffer {
 	if y := r.symbolOf(st); y != nil {
@@ -166,14 +170,6 @@ func (r *tracer) grow(st *device.Storage, bytes int) bool {
 	y.seal()
 	st.Bytes, y.buffer.Bytes = bytes, bytes
 	return true
-}
-
-// Meet is internal: it tells a tracer that the function uses t, so that each run looks at
-// t itself, and not just at the memory that it has now.
-func (s *Scope) Meet(t *Tensor) {
-	if s.tracer != nil {
-		s.tracer.meet(s, t, source{tensor: t})
-	}
 }
 
 func (r *tracer) meet(s *Scope, t *Tensor, from source) {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"gotensor/engine/device"
-	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/graph"
 )
@@ -48,34 +47,6 @@ type binding struct {
 	hadPeer bool
 	// isPlaced is set if the function depends on where an argument lies in its storage.
 	isPlaced bool
-}
-
-// form is all about a tensor but its memory and its history.
-type form struct {
-	shape, strides []int
-	offset         int
-	dtype          dtype.DType
-	device         Device
-	requiresGrad   bool
-	// marks holds the flags that change what an operator does with the tensor.
-	marks flags
-	// values tells a sparse tensor's entries from any others.
-	values *Tensor
-}
-
-func formOf(t *Tensor) form {
-	f := form{t.shape, t.strides, t.offset, t.dtype, t.Device(), t.RequiresGrad(), t.flags & (ofData | unversioned), nil}
-	if t.IsSparse() {
-		f.values = t.Entries().Values
-	}
-	return f
-}
-
-func (f form) sameElements(t *Tensor) bool { return f.offset == t.offset && f.sameLayout(t) }
-
-func (f form) sameLayout(t *Tensor) bool {
-	return f.dtype == t.dtype && f.marks&pending == t.flags&pending && f.device == t.live().Device && slices.Equal(f.shape, t.shape) && slices.Equal(f.strides, t.strides) &&
-		(f.values != nil) == t.IsSparse() && (f.values == nil || f.values == t.Entries().Values)
 }
 
 // fixedStorage is memory that the function reached without a tensor that the tracer met.
@@ -184,7 +155,7 @@ func (in *binding) fits(t *Tensor) bool {
 // scope can see. While tracing, an argument's storage seems to begin at its first element, and a
 // graph that has asked fits only arguments that lie at the same place.
 func (s *Scope) UnseenOffset(t *Tensor) int {
-	if r := s.tracer; r != nil {
+	if r := tracerOf(s); r != nil {
 		for i := range r.graph.inputs {
 			if in := &r.graph.inputs[i]; in.isArgument() && in.buffer.Moves && in.buffer == r.buffers[t.live()] {
 				in.isPlaced = true

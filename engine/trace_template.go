@@ -9,7 +9,6 @@ import (
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/graph"
-	"gotensor/engine/strides"
 )
 
 // template is the graph of gradients that tracing left, cut loose from all real tensors.
@@ -55,13 +54,6 @@ func (t *template) passOn(st *device.Storage, b *graph.Buffer, isChecked bool) {
 	}
 	t.savedAt[st], t.saved[at].isChecked = at, t.saved[at].isChecked || isChecked
 	b.Kept = !b.Given
-}
-
-// requireReal keeps a backward pass out of a template, where its gradients would be lost.
-func (n *Node) requireReal(s *Scope) {
-	if n.inTemplate && s.tracer == nil {
-		panic(errs.New(errs.Runtime, "a tensor that a traced function stored has no gradient: have the function return it"))
-	}
 }
 
 // cutter walks the nodes that a trace made.
@@ -184,14 +176,4 @@ func (t *template) releaseTemplate() {
 		l.standIn.Release()
 		l.edge.Node.Release()
 	}
-}
-
-// symbolic returns a tensor of the given kind that never has memory, with one reference.
-func symbolic(kind output) *Tensor {
-	st := &device.Storage{Absent: true, Source: &symbol{sealed: true}}
-	st.Init(device.Block{Bytes: strides.Count(kind.shape) * kind.dtype.Size()}, Backend(kind.device), kind.device)
-	t := &Tensor{storage: st, version: new(atomic.Uint32), dtype: kind.dtype}
-	t.refs.Store(1)
-	t.place(Geometry{Shape: kind.shape, Strides: strides.Contiguous(kind.shape)})
-	return t
 }

@@ -140,8 +140,8 @@ func (s *Scope) over(st *device.Storage, version *atomic.Uint32, d dtype.DType, 
 	l, t := s.layoutOf(g.Shape, g.Strides), s.newView()
 	t.storage, t.version, t.dtype = st.Retain(), version, d
 	t.shape, t.strides, t.offset, t.flags = l.shape, l.strides, g.Offset, l.flags|standsAlone
-	if s.tensors = append(s.tensors, t); s.tracer != nil {
-		s.tracer.known[t] = true
+	if s.tensors = append(s.tensors, t); s.IsTracing() {
+		s.tracing.noteAlias(t)
 	}
 	return t
 }

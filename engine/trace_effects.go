@@ -23,37 +23,31 @@ type gradSlot struct {
 	before *Tensor
 }
 
-// GradOf is internal: it is [Tensor.Grad] in a way that a tracer sees.
-func (s *Scope) GradOf(t *Tensor) *Tensor {
-	if r := s.tracer; r != nil {
-		if slot, isNew := r.gradSlotOf(s, t); isNew {
-			from := slot.owner
-			if from.isGrad = true; t.Grad() == nil {
-				from.tensor.Retain()
-				r.graph.absent = append(r.graph.absent, from)
-			} else {
-				r.meet(s, t.Grad(), from)
-			}
-		}
+func (r *tracer) readGrad(s *Scope, t *Tensor) {
+	slot, isNew := r.gradSlotOf(s, t)
+	if !isNew {
+		return
 	}
-	return t.Grad()
+	from := slot.owner
+	if from.isGrad = true; t.Grad() == nil {
+		from.tensor.Retain()
+		r.graph.absent = append(r.graph.absent, from)
+	} else {
+		r.meet(s, t.Grad(), from)
+	}
 }
 
-// SetGradOf is internal: it is [Tensor.SetGrad] in a way that a tracer sees.
-func (s *Scope) SetGradOf(t, grad *Tensor) {
-	var slot *gradSlot
-	if s.tracer != nil {
-		slot, _ = s.tracer.gradSlotOf(s, t)
-	}
+func (r *tracer) setGrad(s *Scope, t, grad *Tensor) {
+	slot, _ := r.gradSlotOf(s, t)
 	if t.SetGrad(grad); slot == nil {
 		return
 	}
 	owner := slot.owner
 	if grad == nil {
-		s.tracer.effect("clear_grad", func(r *replay, _ *Tensor) { r.find(owner).SetGrad(nil) }, nil)
+		r.effect("clear_grad", func(run *replay, _ *Tensor) { run.find(owner).SetGrad(nil) }, nil)
 		return
 	}
-	s.tracer.effect("set_grad", func(r *replay, grad *Tensor) { r.find(owner).SetGrad(grad) }, grad)
+	r.effect("set_grad", func(run *replay, grad *Tensor) { run.find(owner).SetGrad(grad) }, grad)
 }
 
 // gradSlotOf returns nil for a tensor that was made in the trace.
@@ -125,7 +119,7 @@ func (s *Scope) Defer(name string, work func(s *Scope), held Held) {
 
 // DeferWith is internal: it is Defer for work that also needs the values of some tensors.
 func (s *Scope) DeferWith(name string, work func(*Scope, []*Tensor), held Held, values ...*Tensor) {
-	r := s.tracer
+	r := tracerOf(s)
 	if r == nil {
 		if work(s, values); held != nil {
 			held.Release()

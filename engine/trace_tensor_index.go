@@ -19,13 +19,13 @@ type pick struct {
 
 // Pick is internal: while tracing, it notes that t is a copy of what would be a view of source.
 func (s *Scope) Pick(t, source, index *Tensor) {
-	r := s.tracer
+	r := tracerOf(s)
 	r.picks = append(r.picks, pick{copy: r.bufferOf(t.storage), source: r.bufferOf(source.storage), index: index})
 }
 
 // PutBack is internal: it notes that t, if it is a pick of source, is being written there again.
 func (s *Scope) PutBack(t, source, index *Tensor) {
-	r := s.tracer
+	r := tracerOf(s)
 	r.picks = slices.DeleteFunc(r.picks, func(p pick) bool {
 		return p.copyChanged && !p.sourceChanged && p.index == index &&
 			p.copy == r.buffers[t.storage] && p.source == r.buffers[source.storage]

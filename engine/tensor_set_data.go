@@ -96,7 +96,7 @@ func (s *Scope) Resize(t *Tensor, shape []int, format MemoryFormat) {
 
 // ResizeStorage is internal: it moves a storage to a block of another size, keeping the bytes that fit.
 func (s *Scope) ResizeStorage(st *device.Storage, bytes int) {
-	if s.tracer != nil && bytes >= st.Bytes && s.tracer.grow(st, bytes) {
+	if s.IsTracing() && bytes >= st.Bytes && s.tracing.grow(st, bytes) {
 		return
 	}
 	s.RefuseTracing("resize this memory")

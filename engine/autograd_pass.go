@@ -70,10 +70,10 @@ func (p *pass) pause() {
 
 func (p *pass) run() {
 	s := p.scope
-	if s.tracer == nil {
+	if !s.IsTracing() {
 		defer s.SetRecorder(s.SetRecorder(nil))
 	} else {
-		s.tracer.graph.runsBackward = true
+		s.tracing.noteBackward()
 	}
 	s.SetGradEnabled(p.options.CreateGraph)
 	seeds := make([]*Tensor, len(p.outputs))
@@ -298,5 +298,12 @@ func (p *pass) keep(t *task) {
 		if out.retainer != nil && t.grads[i] != nil {
 			p.scope.accumulateRetained(t.node, p.scope.Own(out.retainer), t.grads[i])
 		}
+	}
+}
+
+// requireReal keeps a backward pass out of a template, where its gradients would be lost.
+func (n *Node) requireReal(s *Scope) {
+	if n.inTemplate && !s.IsTracing() {
+		panic(errs.New(errs.Runtime, "a tensor that a traced function stored has no gradient: have the function return it"))
 	}
 }

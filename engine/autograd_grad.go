@@ -119,3 +119,20 @@ func (t *Tensor) stopRetaining() {
 		}
 	}
 }
+
+// GradOf is internal: it is [Tensor.Grad] in a way that a trace records.
+func (s *Scope) GradOf(t *Tensor) *Tensor {
+	if s.tracing != nil {
+		s.tracing.readGrad(s, t)
+	}
+	return t.Grad()
+}
+
+// SetGradOf is internal: it is [Tensor.SetGrad] in a way that a trace records.
+func (s *Scope) SetGradOf(t, grad *Tensor) {
+	if s.tracing != nil {
+		s.tracing.setGrad(s, t, grad)
+	} else {
+		t.SetGrad(grad)
+	}
+}
