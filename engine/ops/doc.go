@@ -10,9 +10,9 @@
 //
 // # Reading the source
 //
-// Start from an operator's entry in the folder schema. Each FAMILY.ops there becomes zz_FAMILY.go,
-// which has the exported functions. An entry whose value isn't one expression calls a hand-written
-// nameImpl. An entry with no forms is private, and its function is nameOp.
+// Start from an operator's entry in the folder schema. The FAMILY.ops files there become
+// zz_operators.go, which has the exported functions. An entry whose value isn't one expression calls
+// a hand-written nameImpl. An entry with no forms is private, and its function is nameOp.
 //
 // The hand-written functions lie in FAMILY.go and FAMILY_*.go, except that these families have more:
 //

@@ -58,18 +58,11 @@ func generate(root string) (err error) {
 	defer catch(&err)
 	schema := readSchema(filepath.Join(root, "engine/ops/schema"))
 	files := map[string][]byte{
+		"engine/ops/zz_operators.go":    goOperators(schema),
 		"engine/device/zz_kernels.go":   kernelConstants(schema),
 		"engine/cpu/zz_loops.go":        cpuLoops(schema),
 		"engine/cuda/zz_expressions.go": cudaExpressions(schema),
 		"internal/bind/zz_operators.go": bindingTable(schema),
-	}
-	for family, ops := range schema.families {
-		files["engine/ops/zz_"+family+".go"] = goOperators(schema, ops)
-	}
-	for _, path := range must(filepath.Glob(filepath.Join(root, "engine/ops/zz_*.go"))) {
-		if files["engine/ops/"+filepath.Base(path)] == nil {
-			check(os.Remove(path))
-		}
 	}
 	for path, content := range files {
 		write(filepath.Join(root, path), content)

@@ -18,9 +18,9 @@ type operator struct {
 	backward *backward
 }
 
-func goOperators(s *schema, ops []*op) []byte {
+func goOperators(s *schema) []byte {
 	var w source
-	for _, o := range ops {
+	for _, o := range s.ops {
 		g := operator{source: &w, op: o, schema: s}
 		if len(o.derivatives) > 0 {
 			g.backward = newBackward(s, o)

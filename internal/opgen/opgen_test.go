@@ -45,7 +45,7 @@ func project(t *testing.T, schema string) string {
 	for _, dir := range []string{"engine/ops/schema", "engine/device", "engine/cpu", "engine/cuda", "internal/bind", "python/gotensor"} {
 		require.NoError(t, os.MkdirAll(filepath.Join(root, dir), 0o755))
 	}
-	for name, text := range map[string]string{"schema/small.ops": schema, "schema/missing.md": "", "zz_stale.go": ""} {
+	for name, text := range map[string]string{"schema/small.ops": schema, "schema/missing.md": ""} {
 		require.NoError(t, os.WriteFile(filepath.Join(root, "engine/ops", name), []byte(text), 0o644))
 	}
 	return root
@@ -55,7 +55,7 @@ func TestOneEntryReachesEveryGeneratedFile(t *testing.T) {
 	root := project(t, smallSchema)
 	require.NoError(t, generate(root))
 	for path, pieces := range map[string][]string{
-		"engine/ops/zz_small.go": {
+		"engine/ops/zz_operators.go": {
 			"func Mul(s *Scope, self *Tensor, other *Tensor) *Tensor", "func MulInPlace(", "func MulOut(",
 			`s.NewNode("MulBackward0", self, other)`, "b.Set(1, Mul(s, b.Grad(0), self))",
 			"// Cube: The third power.", "Mul(s, Mul(s, self, self), self)", "cubeSparse(s, self)",
@@ -77,7 +77,6 @@ func TestOneEntryReachesEveryGeneratedFile(t *testing.T) {
 			assert.NotContains(t, string(content), "hidden", path)
 		}
 	}
-	assert.NoFileExists(t, filepath.Join(root, "engine/ops/zz_stale.go"))
 }
 
 func TestAMistakeInTheSchemaIsReportedWithItsPlace(t *testing.T) {
