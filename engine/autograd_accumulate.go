@@ -24,7 +24,7 @@ func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
 	if a.dtype.IsComplex() != b.dtype.IsComplex() {
 		panic(errs.New(errs.Runtime, "can't add a %s gradient to a %s one: set grad to None after a change of dtype", b.dtype, a.dtype))
 	}
-	if AnySparse(a, b) {
+	if anySparse(a, b) {
 		return s.addSparseGradients(a, b, overwrite)
 	}
 	sum, terms := a, []*Tensor{a, b}
@@ -32,20 +32,20 @@ func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
 		s.BeginWrite(a, nil)
 		s.EndWrite(a, nil)
 	} else {
-		sum = s.EmptyResult(a.shape, a.dtype, a, terms)
+		sum = s.Internal().EmptyResult(a.shape, a.dtype, a, terms)
 	}
-	s.Map(Kernel{ID: device.KernelAdd, Common: a.dtype}, sum, terms, dtype.Int(1))
-	return s.PassGradient("AddBackward0", sum, a, b)
+	s.Internal().Map(device.Pointwise{ID: device.KernelAdd, Common: a.dtype}, sum, terms, dtype.Int(1))
+	return s.Internal().PassGradient("AddBackward0", sum, a, b)
 }
 
 // accumulateRetained adds a gradient to the Grad of a result of n that keeps its gradient.
 func (s *Scope) accumulateRetained(n *Node, result, grad *Tensor) {
 	s.context.WaitFor(n.lock.TryLock)
 	defer n.lock.Unlock()
-	if old := s.Own(s.GradOf(result)); old != nil {
-		s.SetGradOf(result, s.addGradients(old, grad, false))
+	if old := s.Own(s.Internal().GradOf(result)); old != nil {
+		s.Internal().SetGradOf(result, s.addGradients(old, grad, false))
 	} else {
-		s.SetGradOf(result, s.Clone(grad, ContiguousFormat))
+		s.Internal().SetGradOf(result, s.Clone(grad, ContiguousFormat))
 	}
 }
 
@@ -58,17 +58,17 @@ func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
 	if leaf.IsDense() {
 		format = PreserveFormat
 	}
-	switch old := s.Own(s.GradOf(leaf)); {
+	switch old := s.Own(s.Internal().GradOf(leaf)); {
 	case old != nil:
 		grad = s.addGradients(old, grad, true)
 	case !s.NoGrad || grad.IsSparse() || !slices.Equal(grad.shape, leaf.shape):
 		grad = s.Clone(grad, format)
 	case !grad.isDisposable() || !sameSteps(leaf.shape, grad.strides, format.stridesLike(leaf)):
 		own := s.EmptyLike(leaf, Options{}, format)
-		s.Copy(own, grad, false)
+		s.Internal().Copy(own, grad, false)
 		grad = own
 	}
 	if grad != leaf.Grad() {
-		s.SetGradOf(leaf, grad)
+		s.Internal().SetGradOf(leaf, grad)
 	}
 }

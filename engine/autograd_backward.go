@@ -48,7 +48,7 @@ func (s *Scope) Gradients(outputs []*Tensor, options BackwardOptions) []*Tensor 
 
 // rootEdge returns where the gradient of output number i goes.
 func rootEdge(i int, out *Tensor) Edge {
-	if AnySparse(out); out.Edge().Node == nil {
+	if anySparse(out); out.Edge().Node == nil {
 		panic(errs.New(errs.Runtime, "output %d doesn't require grad, and has no grad_fn", i))
 	}
 	return out.Edge()
@@ -71,7 +71,7 @@ func (s *Scope) seed(i int, out *Tensor, seeds []*Tensor) *Tensor {
 			"only a scalar's is implied", i, strides.Format(out.shape)))
 	}
 	one := s.Empty(out.shape, out.Options())
-	s.Fill(one, dtype.Int(1))
+	s.Internal().Fill(one, dtype.Int(1))
 	return one
 }
 

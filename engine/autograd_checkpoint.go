@@ -2,12 +2,12 @@ package engine
 
 import "slices"
 
-// NodeCount is internal: it returns a mark that is older than every node made from now on.
-func NodeCount() uint64 { return nodeCount.Load() }
+// NodeCount returns a mark that is older than every node made from now on.
+func (InternalScope) NodeCount() uint64 { return nodeCount.Load() }
 
-// SavingNodes is internal: it lists the nodes behind the outputs that were made after a mark and
-// have something for [Node.TakeSaved]. The order depends only on the graph's structure.
-func SavingNodes(outputs []*Tensor, mark uint64) []*Node {
+// SavingNodes lists the nodes behind the outputs that were made after a mark and
+// have something for [InternalNode.TakeSaved]. The order depends only on the graph's structure.
+func (InternalScope) SavingNodes(outputs []*Tensor, mark uint64) []*Node {
 	var reached []*Node
 	seen := map[*Node]bool{}
 	reach := func(n *Node) {
@@ -33,10 +33,10 @@ func (v savedValue) movable() bool {
 	return v.tensor != nil && !v.tensor.is(isNumber) && !v.tensor.isGradLeaf()
 }
 
-// TakeSaved is internal: it moves the saved tensors to the scope, and returns them by slot, with
-// nil for those that stay. The node must not run until [Node.PutSaved] has replaced them.
+// TakeSaved moves the saved tensors to the scope, and returns them by slot, with
+// nil for those that stay. The node must not run until [InternalNode.PutSaved] has replaced them.
 // With checked set, it panics if one has been overwritten since it was saved.
-func (n *Node) TakeSaved(s *Scope, checked bool) []*Tensor {
+func (n InternalNode) TakeSaved(s *Scope, checked bool) []*Tensor {
 	taken := make([]*Tensor, len(n.saved))
 	for slot, value := range n.saved {
 		if !value.movable() {
@@ -51,8 +51,8 @@ func (n *Node) TakeSaved(s *Scope, checked bool) []*Tensor {
 	return taken
 }
 
-// PutSaved is internal: it fills the empty slots with what was taken from a node like this one.
-func (n *Node) PutSaved(tensors []*Tensor) {
+// PutSaved fills the empty slots with what was taken from a node like this one.
+func (n InternalNode) PutSaved(tensors []*Tensor) {
 	for slot, t := range tensors {
 		if t != nil && slot < len(n.saved) && n.saved[slot].tensor == nil {
 			n.saved[slot].tensor, n.saved[slot].version = t.Retain(), t.version.Load()

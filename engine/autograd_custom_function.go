@@ -6,17 +6,17 @@ import (
 	"gotensor/engine/errs"
 )
 
-// CustomResults is internal: it describes what an opaque function, run with gradients off, returned.
-type CustomResults struct {
+// InternalCustomResults describes what an opaque function, run with gradients off, returned.
+type InternalCustomResults struct {
 	// Inputs and Outputs hold nil for what is not a tensor.
 	Inputs, Outputs []*Tensor
 	// Dirty lists the inputs that it wrote in place, and Constant the outputs with no gradient.
 	Dirty, Constant []*Tensor
 }
 
-// AttachCustom is internal: it makes node the history of an opaque function's outputs, and returns
+// AttachCustom makes node the history of an opaque function's outputs, and returns
 // the tensors to hand on. An output that has an identity of its own is replaced by an alias.
-func (s *Scope) AttachCustom(node *Node, r CustomResults) []*Tensor {
+func (s InternalScope) AttachCustom(node *Node, r InternalCustomResults) []*Tensor {
 	for _, t := range r.Dirty {
 		if !slices.Contains(r.Inputs, t) || !slices.Contains(r.Outputs, t) {
 			panic(errs.New(errs.Runtime, "a tensor passed to mark_dirty must be both an input and an output"))

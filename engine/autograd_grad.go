@@ -19,7 +19,7 @@ func (t *Tensor) RequiresGrad() bool {
 
 // SetRequiresGrad says whether a leaf collects gradients.
 func (t *Tensor) SetRequiresGrad(on bool) {
-	AnySparse(t)
+	anySparse(t)
 	switch {
 	case t.GradFn() != nil && on:
 		return
@@ -77,7 +77,7 @@ func (t *Tensor) Grad() *Tensor {
 
 // SetGrad replaces t's gradient. Nil clears it.
 func (t *Tensor) SetGrad(grad *Tensor) {
-	AnySparse(t)
+	anySparse(t)
 	switch {
 	case grad == nil:
 	case grad == t:
@@ -94,7 +94,7 @@ func (t *Tensor) SetGrad(grad *Tensor) {
 
 // RetainGrad makes a tensor that is not a leaf keep its gradient too.
 func (t *Tensor) RetainGrad() {
-	AnySparse(t)
+	anySparse(t)
 	if !t.RequiresGrad() {
 		panic(errs.New(errs.Runtime, "a tensor that doesn't require grad has no gradient to retain"))
 	}
@@ -120,18 +120,18 @@ func (t *Tensor) stopRetaining() {
 	}
 }
 
-// GradOf is internal: it is [Tensor.Grad] in a way that a trace records.
-func (s *Scope) GradOf(t *Tensor) *Tensor {
+// GradOf is [Tensor.Grad] in a way that a trace records.
+func (s InternalScope) GradOf(t *Tensor) *Tensor {
 	if s.tracing != nil {
-		s.tracing.readGrad(s, t)
+		s.tracing.readGrad(s.Scope, t)
 	}
 	return t.Grad()
 }
 
-// SetGradOf is internal: it is [Tensor.SetGrad] in a way that a trace records.
-func (s *Scope) SetGradOf(t, grad *Tensor) {
+// SetGradOf is [Tensor.SetGrad] in a way that a trace records.
+func (s InternalScope) SetGradOf(t, grad *Tensor) {
 	if s.tracing != nil {
-		s.tracing.setGrad(s, t, grad)
+		s.tracing.setGrad(s.Scope, t, grad)
 	} else {
 		t.SetGrad(grad)
 	}

@@ -9,15 +9,15 @@ import (
 // IsInference reports whether t's memory was made under [Settings.Inference].
 func (t *Tensor) IsInference() bool { return t.is(inference) }
 
-// RequireVersion is internal: it panics if t is an inference tensor that counts no writes.
-func (t *Tensor) RequireVersion() {
+// RequireVersion panics if t is an inference tensor that counts no writes.
+func (t InternalTensor) RequireVersion() {
 	if t.is(unversioned) {
 		panic(errs.New(errs.Runtime, "an inference tensor has no version counter"))
 	}
 }
 
-// SetRequiresGrad is internal: it is [Tensor.SetRequiresGrad] under the rules for inference tensors.
-func (s *Scope) SetRequiresGrad(t *Tensor, on bool) {
+// SetRequiresGrad is [Tensor.SetRequiresGrad] under the rules for inference tensors.
+func (s InternalScope) SetRequiresGrad(t *Tensor, on bool) {
 	if on && t.is(inference) && !s.Inference {
 		panic(errs.New(errs.Runtime, "an inference tensor can't be made to require grad outside inference mode: clone() it first"))
 	}
@@ -38,9 +38,9 @@ func (s *Scope) requireMutable(t *Tensor) {
 	}
 }
 
-// RequireSavable is internal: it panics if t, which may be nil, is an inference tensor.
-func (t *Tensor) RequireSavable() {
-	if t != nil && t.is(inference) {
+// RequireSavable panics if t, which may be nil, is an inference tensor.
+func (t InternalTensor) RequireSavable() {
+	if t.Tensor != nil && t.is(inference) {
 		panic(errs.New(errs.Runtime, "an inference tensor can't be saved for a backward pass: clone() it outside inference mode"))
 	}
 }

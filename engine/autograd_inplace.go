@@ -8,7 +8,7 @@ import (
 // BeginWrite panics unless t may be written in place by an operator with the given node,
 // which is nil if it records none. Call EndWrite after the write.
 func (s *Scope) BeginWrite(t *Tensor, node *Node) {
-	AnySparse(t)
+	anySparse(t)
 	if !t.is(contiguous) && strides.Repeats(t.shape, t.strides) {
 		panic(errs.New(errs.Runtime,
 			"can't write to an expanded tensor, several of whose elements share an address: clone() it first"))
@@ -19,7 +19,7 @@ func (s *Scope) BeginWrite(t *Tensor, node *Node) {
 // BeginFill is BeginWrite for an operator that writes one value everywhere,
 // so that elements may share an address.
 func (s *Scope) BeginFill(t *Tensor, node *Node) {
-	AnySparse(t)
+	anySparse(t)
 	s.requireWritable(t, node != nil)
 	if t.live().ReadOnly {
 		t.storage.MakeWritable(&s.context)
@@ -61,7 +61,7 @@ func (t *Tensor) liesWithin(base *Tensor) bool {
 
 // EndWrite notes a write to t, whose value now comes from node if that is not nil.
 func (s *Scope) EndWrite(t *Tensor, node *Node) {
-	AnySparse(t)
+	anySparse(t)
 	t.version.Add(1)
 	if node != nil && t.dtype.IsInexact() {
 		node.Attach(t)
@@ -69,8 +69,8 @@ func (s *Scope) EndWrite(t *Tensor, node *Node) {
 	}
 }
 
-// EndWriteFrom is internal: it notes that t now holds a copy of value, and takes on its history.
-func (s *Scope) EndWriteFrom(t, value *Tensor) {
+// EndWriteFrom notes that t now holds a copy of value, and takes on its history.
+func (s InternalScope) EndWriteFrom(t, value *Tensor) {
 	t.version.Add(1)
 	if edge := value.Edge(); edge.Node != nil && t.dtype.IsInexact() && !s.NoGrad {
 		t.setNode(edge.Node, int32(edge.Output))

@@ -85,8 +85,8 @@ func noteLink() {
 // Tracks reports whether an operator on these tensors, which may be nil, has to record a node.
 func (s *Scope) Tracks(inputs ...*Tensor) bool { return !s.NoGrad && tracks(len(inputs), inputs) }
 
-// TracksFirst is internal: it is Tracks where only the first few inputs have a gradient.
-func (s *Scope) TracksFirst(count int, inputs ...*Tensor) bool {
+// TracksFirst is Tracks where only the first few inputs have a gradient.
+func (s InternalScope) TracksFirst(count int, inputs ...*Tensor) bool {
 	return !s.NoGrad && tracks(count, inputs)
 }
 
@@ -141,8 +141,8 @@ func (n *Node) Leaf() *Tensor { return n.leaf }
 // Needs reports whether input i requires a gradient.
 func (n *Node) Needs(i int) bool { return n.inputs[i].Node != nil }
 
-// Peer is internal: it returns the slot in which the embedder notes its object for n.
-func (n *Node) Peer() *uintptr { return &n.peer }
+// Peer returns the slot in which the embedder notes its object for n.
+func (n InternalNode) Peer() *uintptr { return &n.peer }
 
 // Attach makes n the history of its results, in order. Only floating-point and complex ones are
 // differentiable; nil takes up a place. A nil node does nothing.
@@ -162,8 +162,8 @@ func (n *Node) Attach(results ...*Tensor) {
 	}
 }
 
-// AttachViews is internal: it is Attach for several views of one tensor.
-func (n *Node) AttachViews(views []*Tensor) {
+// AttachViews is Attach for several views of one tensor.
+func (n InternalNode) AttachViews(views []*Tensor) {
 	n.Attach(views...)
 	for _, view := range views {
 		view.restriction = max(view.restriction, oneOfSeveral)

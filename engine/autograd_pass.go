@@ -48,7 +48,7 @@ func (s *Scope) newPass(outputs []*Tensor, options BackwardOptions, accumulates 
 		panic(errs.New(errs.Runtime, "got %d gradients for %d outputs", len(options.Seeds), len(outputs)))
 	}
 	for i, t := range options.Inputs {
-		if AnySparse(t); !t.RequiresGrad() {
+		if anySparse(t); !t.RequiresGrad() {
 			panic(errs.New(errs.Runtime, "input %d doesn't require grad", i))
 		}
 	}
@@ -71,7 +71,7 @@ func (p *pass) pause() {
 func (p *pass) run() {
 	s := p.scope
 	if !s.IsTracing() {
-		defer s.SetRecorder(s.SetRecorder(nil))
+		defer s.Internal().SetRecorder(s.Internal().SetRecorder(nil))
 	} else {
 		s.tracing.noteBackward()
 	}
@@ -214,7 +214,7 @@ func (p *pass) gpusWithOtherStreams() []Device {
 
 func (p *pass) synchronize(gpus []Device) {
 	for _, gpu := range gpus {
-		Backend(gpu).Synchronize(&p.scope.context)
+		backendOf(gpu).Synchronize(&p.scope.context)
 	}
 }
 
@@ -282,7 +282,7 @@ func (n *Node) secure(s *Scope, grads []*Tensor) {
 		case !out.describes(grad):
 			panic(errs.New(errs.Runtime, "a gradient was changed in place from %s to %s", out, grad.describe()))
 		case grad.peer != 0:
-			replaceGradient(&grads[i], s.PassGradient("AliasBackward0", s.Detach(grad), grad))
+			replaceGradient(&grads[i], s.Internal().PassGradient("AliasBackward0", s.Detach(grad), grad))
 		}
 	}
 }

@@ -27,10 +27,10 @@ type savedValue struct {
 func (n *Node) Save(slot int, t *Tensor) {
 	if t != nil && t.node == n {
 		// A view that n has just written would, once asked, take on a history that holds n.
-		n.SaveData(slot, t)
+		n.Internal().SaveData(slot, t)
 		return
 	}
-	t.RequireSavable()
+	t.Internal().RequireSavable()
 	switch leaf := t.gradLeaf(); {
 	case t == nil:
 		n.put(slot, savedValue{})
@@ -61,17 +61,17 @@ func (t *Tensor) gradLeaf() *Tensor {
 	return nil
 }
 
-// SaveData is internal: it is Save for the data that t has now, even if it is a leaf.
-func (n *Node) SaveData(slot int, t *Tensor) {
+// SaveData is Save for the data that t has now, even if it is a leaf.
+func (n InternalNode) SaveData(slot int, t *Tensor) {
 	if t == nil {
 		n.put(slot, savedValue{})
 		return
 	}
-	t.RequireSavable()
+	t.Internal().RequireSavable()
 	alias := new(Tensor)
 	alias.initAlias(t)
-	value := savedValue{tensor: alias, source: Edge{n, int(t.output)}, version: t.version.Load()}
-	if t.node != n {
+	value := savedValue{tensor: alias, source: Edge{n.Node, int(t.output)}, version: t.version.Load()}
+	if t.node != n.Node {
 		value.source = t.Edge()
 		value.source.Node.Retain()
 	}
@@ -135,7 +135,7 @@ func (n *Node) check(slot int) savedValue {
 	}
 	value := n.saved[slot]
 	if t := value.tensor; t != nil && t.version.Load() != value.version {
-		panic(WithNames(errs.New(errs.Runtime, "a %s tensor of shape %s that the gradient needs was modified in place: "+
+		panic(withNames(errs.New(errs.Runtime, "a %s tensor of shape %s that the gradient needs was modified in place: "+
 			"it was saved at version %d and is now at version %d",
 			t.dtype, strides.Format(t.shape), value.version, t.version.Load()).With(errs.SavedTensorWrite), []*Tensor{t}))
 	}
@@ -153,7 +153,7 @@ func (v savedValue) requireUnreplaced() {
 	default:
 		return
 	}
-	panic(WithNames(errs.New(errs.Runtime, "a tensor that the gradient needs was given other data: it was %s, and is now %s",
+	panic(withNames(errs.New(errs.Runtime, "a tensor that the gradient needs was given other data: it was %s, and is now %s",
 		was, now), []*Tensor{v.tensor}))
 }
 

@@ -73,6 +73,6 @@ func (f *follower) steady(s *Scope) *Tensor {
 		return t
 	}
 	laidOut := s.EmptyStrided(t.shape, f.strides, t.Options())
-	s.Copy(laidOut, t, false)
+	s.Internal().Copy(laidOut, t, false)
 	return laidOut
 }

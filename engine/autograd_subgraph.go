@@ -2,14 +2,20 @@ package engine
 
 import "slices"
 
-// Whole is internal: it is an operator in progress under [Settings.WholeNodes]. Its steps build a
-// graph of their own on aliases of its inputs, and one node then stands for that graph.
-type Whole struct{ inputs, aliases []*Tensor }
+// WholeNodes reports whether layers end in the node that PyTorch's do, for a hook to see.
+func (s InternalScope) WholeNodes() bool { return s.wholeNodes }
 
-// BeginWhole is internal: it replaces the inputs, which may be nil, with aliases. It does nothing
+// SetWholeNodes turns that on or off.
+func (s InternalScope) SetWholeNodes(on bool) { s.wholeNodes = on }
+
+// InternalWhole is an operator in progress under [InternalScope.WholeNodes]. Its steps build a
+// graph of their own on aliases of its inputs, and one node then stands for that graph.
+type InternalWhole struct{ inputs, aliases []*Tensor }
+
+// BeginWhole replaces the inputs, which may be nil, with aliases. It does nothing
 // and returns nil unless a node is to be recorded.
-func (s *Scope) BeginWhole(inputs ...**Tensor) *Whole {
-	w := new(Whole)
+func (s InternalScope) BeginWhole(inputs ...**Tensor) *InternalWhole {
+	w := new(InternalWhole)
 	for _, t := range inputs {
 		w.inputs = append(w.inputs, *t)
 	}
@@ -27,7 +33,7 @@ func (s *Scope) BeginWhole(inputs ...**Tensor) *Whole {
 }
 
 // End gives the result its node, which has room for so many results, and returns the result.
-func (w *Whole) End(s *Scope, name string, results int, result *Tensor) *Tensor {
+func (w *InternalWhole) End(s *Scope, name string, results int, result *Tensor) *Tensor {
 	if i := slices.Index(w.aliases, result); i >= 0 {
 		return w.inputs[i]
 	}

@@ -39,7 +39,7 @@ type HookHandle struct {
 
 // AddHook has hook called with the gradient of t's present value, after the hooks added before it.
 func (t *Tensor) AddHook(hook Hook) *HookHandle {
-	AnySparse(t)
+	anySparse(t)
 	edge := t.Edge()
 	if edge.Node == nil {
 		if hook.Release(); t.RequiresGrad() {

@@ -43,7 +43,7 @@ func (r relayout) apply(s *Scope, grad *Tensor) *Tensor {
 		values = s.changed(grad, r.fromPending)
 	}
 	if r.fromPairs {
-		values = s.Reinterpret(values, values.dtype.Real(), values.Geometry().inPairs())
+		values = s.Internal().Reinterpret(values, values.dtype.Real(), values.Geometry().inPairs())
 	}
 	buffer := s.Zeros([]int{end - first}, values.Options())
 	through := func(t *Tensor, g Geometry) *Tensor {
@@ -53,17 +53,17 @@ func (r relayout) apply(s *Scope, grad *Tensor) *Tensor {
 	if strides.MayOverlap(r.shared.Shape, r.shared.Strides) {
 		counts, one := s.Zeros(buffer.shape, Options{DType: buffer.dtype.Real(), Device: buffer.Device()}), s.Number(dtype.Int(1))
 		ones := s.Empty(r.shared.Shape, counts.Options())
-		s.Copy(ones, one, false)
+		s.Internal().Copy(ones, one, false)
 		s.addThrough(through(counts, r.shared), ones)
-		s.Map(Kernel{ID: device.KernelMaximum, Common: counts.dtype}, counts, []*Tensor{counts, one})
-		s.Map(Kernel{ID: device.KernelDiv, Common: buffer.dtype}, buffer, []*Tensor{buffer, counts})
+		s.Internal().Map(device.Pointwise{ID: device.KernelMaximum, Common: counts.dtype}, counts, []*Tensor{counts, one})
+		s.Internal().Map(device.Pointwise{ID: device.KernelDiv, Common: buffer.dtype}, buffer, []*Tensor{buffer, counts})
 	}
 	if r.erased != nil {
-		s.Fill(through(buffer, *r.erased), dtype.Int(0))
+		s.Internal().Fill(through(buffer, *r.erased), dtype.Int(0))
 	}
 	result := through(buffer, r.to)
 	if r.toPairs {
-		result = s.Reinterpret(result, result.dtype.Complex(), result.Geometry().fromPairs())
+		result = s.Internal().Reinterpret(result, result.dtype.Complex(), result.Geometry().fromPairs())
 	}
 	if r.toPending != 0 {
 		result = s.changed(result, r.toPending)
@@ -97,8 +97,8 @@ func (s *Scope) addThrough(view, values *Tensor) {
 		return
 	}
 	if !strides.MayOverlap(view.shape, view.strides) {
-		s.Copy(view, values, false)
+		s.Internal().Copy(view, values, false)
 		return
 	}
-	s.Scatter(Indexing{Dense: values.Operand(), Indexed: view.Operand()}, true)
+	s.Internal().Scatter(InternalIndexing{Dense: values.Internal().Operand(), Indexed: view.Internal().Operand()}, true)
 }

@@ -31,8 +31,8 @@
 //
 // # Compatibility
 //
-// The exported names are promised to keep working, except those whose comment says that they are
-// internal: they serve package ops and the Python binding, and may change.
+// The exported names are promised to keep working, and api.txt lists them. The exceptions begin with
+// Internal, as in s.Internal().Copy: they serve package ops and the Python binding, and may change.
 //
 // # Reading the source
 //
@@ -41,6 +41,7 @@
 // release go through memory_*, and that a recorded step or a dropped tensor is handled where it is met.
 //
 //	scope.go              scopes, settings, and the frame of an operator's call
+//	internal.go           the Internal types, whose methods lie in the files below
 //	scope_recorder.go     the interfaces by which all other jobs know a recorder or a tracer
 //
 //	tensor.go             the Tensor type and its accessors

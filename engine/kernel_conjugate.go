@@ -3,11 +3,13 @@ package engine
 import (
 	"slices"
 
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/graph"
 )
 
 // mapPending is Map where some tensor has a change pending.
-func (s *Scope) mapPending(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+func (s *Scope) mapPending(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	call, resolved := s.Enter(""), make([]*Tensor, len(inputs))
 	for i, t := range inputs {
 		if resolved[i] = t; t.is(pending) {
@@ -16,11 +18,11 @@ func (s *Scope) mapPending(k Kernel, out *Tensor, inputs []*Tensor, params []dty
 	}
 	if out.is(pending) {
 		result := s.EmptyLike(out, Options{}, PreserveFormat)
-		s.Map(k, result, resolved, params...)
+		s.Internal().Map(k, result, resolved, params...)
 		s.change(result, out.flags&pending)
-		s.Copy(s.Stored(out), result, false)
+		s.Internal().Copy(s.Internal().Stored(out), result, false)
 	} else {
-		s.Map(k, out, resolved, params...)
+		s.Internal().Map(k, out, resolved, params...)
 	}
 	call.Leave()
 }
@@ -32,23 +34,23 @@ func (s *Scope) twin(t *Tensor) *Tensor {
 		return values
 	}
 	twin := s.EmptyStrided(t.shape, t.strides, t.Options())
-	s.Copy(twin, values, false)
+	s.Internal().Copy(twin, values, false)
 	return twin
 }
 
 // launchPending is Launch where some operand has a change pending.
-func (s *Scope) launchPending(kernel string, written int, run func(*Launch), operands []Operand) {
+func (s *Scope) launchPending(kernel string, written int, run func(*graph.Launch), operands []InternalOperand) {
 	call, resolved, twins := s.Enter(""), slices.Clone(operands), make([]*Tensor, len(operands))
 	for i, o := range operands {
 		if t := o.pending; t != nil {
 			twins[i] = s.twin(t)
-			resolved[i] = Operand{twins[i].storage, o.Offset - t.checkedOffset(), o.Shape, o.Strides, o.DType, nil}
+			resolved[i] = InternalOperand{twins[i].storage, o.Offset - t.checkedOffset(), o.Shape, o.Strides, o.DType, nil}
 		}
 	}
-	s.Launch(kernel, written, run, resolved...)
+	s.Internal().Launch(kernel, written, run, resolved...)
 	for i, o := range operands[:written] {
 		if o.pending != nil {
-			s.Copy(o.pending, twins[i], false)
+			s.Internal().Copy(o.pending, twins[i], false)
 		}
 	}
 	call.Leave()
@@ -62,10 +64,10 @@ func (s *Scope) withPendingValues(kernel string, written int, work func(*Scope, 
 			resolved[i] = s.twin(t)
 		}
 	}
-	s.WithValues(kernel, written, work, resolved...)
+	s.Internal().WithValues(kernel, written, work, resolved...)
 	for i, t := range tensors[:written] {
 		if t.is(pending) {
-			s.Copy(t, resolved[i], false)
+			s.Internal().Copy(t, resolved[i], false)
 		}
 	}
 	call.Leave()

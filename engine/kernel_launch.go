@@ -6,12 +6,9 @@ import (
 	"gotensor/engine/graph"
 )
 
-// Launch is internal: it holds a back end, and the operands as that takes them.
-type Launch = graph.Launch
-
-// Launch is internal: it has run launch a kernel, unseen by autograd, which may change the first
-// few operands. A recorder keeps run to call it again, so it may use nothing that changes.
-func (s *Scope) Launch(kernel string, written int, run func(*Launch), operands ...Operand) {
+// Launch calls run to launch a kernel, unseen by autograd. That may change the first
+// written operands. A recorder keeps run to call it again, so it may use nothing that changes.
+func (s InternalScope) Launch(kernel string, written int, run func(*graph.Launch), operands ...InternalOperand) {
 	for i := range operands {
 		if operands[i].pending != nil {
 			s.launchPending(kernel, written, run, operands)
@@ -21,13 +18,13 @@ func (s *Scope) Launch(kernel string, written int, run func(*Launch), operands .
 	if s.recorder != nil {
 		step := &graph.Step{Op: s.op, Kernel: kernel, Written: written, Backend: operands[0].backend(), Run: run}
 		kept := slices.Clone(operands)
-		s.recorder.record(s, step, kept, func() { s.launchNow(written, run, kept) })
+		s.recorder.record(s.Scope, step, kept, func() { s.launchNow(written, run, kept) })
 		return
 	}
 	s.launchNow(written, run, operands)
 }
 
-func (s *Scope) launchNow(written int, run func(*Launch), operands []Operand) {
+func (s *Scope) launchNow(written int, run func(*graph.Launch), operands []InternalOperand) {
 	s.context.Check()
 	l := &s.kernel
 	l.Context, l.Backend = &s.context, operands[0].backend()
@@ -45,10 +42,10 @@ func (s *Scope) launchNow(written int, run func(*Launch), operands []Operand) {
 	run(l)
 }
 
-// WithValues is internal: it calls work, which may use the tensors' elements on the host and draw
+// WithValues calls work, which may use the tensors' elements on the host and draw
 // random numbers, and may change the first few of them. As with Launch, a recorder keeps work,
 // which must therefore reach tensors only through its argument, and may run later or not at all.
-func (s *Scope) WithValues(kernel string, written int, work func(s *Scope, tensors []*Tensor), tensors ...*Tensor) {
+func (s InternalScope) WithValues(kernel string, written int, work func(s *Scope, tensors []*Tensor), tensors ...*Tensor) {
 	if slices.ContainsFunc(tensors, (*Tensor).isPending) {
 		s.withPendingValues(kernel, written, work, tensors)
 		return
@@ -57,18 +54,18 @@ func (s *Scope) WithValues(kernel string, written int, work func(s *Scope, tenso
 		for _, t := range tensors[:written] {
 			t.storage.Writes++
 		}
-		work(s, tensors)
+		work(s.Scope, tensors)
 	}
 	if s.recorder == nil {
 		now()
 		return
 	}
-	operands, numbers := make([]Operand, len(tensors)), make([]bool, len(tensors))
+	operands, numbers := make([]InternalOperand, len(tensors)), make([]bool, len(tensors))
 	for i, t := range tensors {
-		operands[i], numbers[i] = t.Operand(), t.is(isNumber)
+		operands[i], numbers[i] = t.Internal().Operand(), t.is(isNumber)
 	}
 	step, drawn := &graph.Step{Op: s.op, Kernel: kernel, Written: written}, new(draws)
-	step.Run = func(l *Launch) {
+	step.Run = func(l *graph.Launch) {
 		r := l.Owner.(*replay)
 		call, tensors := r.scope.Enter(""), make([]*Tensor, len(numbers))
 		for i := range tensors {
@@ -78,5 +75,5 @@ func (s *Scope) WithValues(kernel string, written int, work func(s *Scope, tenso
 		r.scope.drawing(drawn.again(), func() { work(r.scope, tensors) })
 		call.Leave()
 	}
-	s.recorder.record(s, step, operands, func() { s.drawing(drawn, now) })
+	s.recorder.record(s.Scope, step, operands, func() { s.drawing(drawn, now) })
 }

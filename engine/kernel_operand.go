@@ -8,8 +8,8 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Operand is internal: it is a tensor as a kernel is to see it. The offset counts bytes.
-type Operand struct {
+// InternalOperand is a tensor as a kernel is to see it. The offset counts bytes.
+type InternalOperand struct {
 	Storage        *device.Storage
 	Offset         int
 	Shape, Strides []int
@@ -18,18 +18,18 @@ type Operand struct {
 	pending *Tensor
 }
 
-// Operand is internal. It panics if the storage has been shrunk from under t, so no kernel
-// reaches past its memory.
-func (t *Tensor) Operand() Operand {
-	o := Operand{t.storage, t.checkedOffset(), t.shape, t.strides, t.dtype, nil}
+// Operand returns t as a kernel's operand. It panics if the storage has become too small for t,
+// so no kernel reaches past its memory.
+func (t InternalTensor) Operand() InternalOperand {
+	o := InternalOperand{t.storage, t.checkedOffset(), t.shape, t.strides, t.dtype, nil}
 	if t.is(pending) {
-		o.pending = t
+		o.pending = t.Tensor
 	}
 	return o
 }
 
 // As returns the same memory under another shape and strides.
-func (o Operand) As(shape, steps []int) Operand {
+func (o InternalOperand) As(shape, steps []int) InternalOperand {
 	o.Shape, o.Strides = shape, steps
 	return o
 }
@@ -42,9 +42,9 @@ func (t *Tensor) checkedOffset() int {
 	return t.offset * size
 }
 
-// Address is internal: it returns where t's first element lies. What the host reads or writes there
-// is unseen by a recorder, except within [Scope.WithValues] or as a new tensor's first contents.
-func (t *Tensor) Address() uintptr {
+// Address returns where t's first element lies. What the host reads or writes there
+// is unseen by a recorder, except within [InternalScope.WithValues] or as a new tensor's first contents.
+func (t InternalTensor) Address() uintptr {
 	if t.is(pending) {
 		t.RequireResolved()
 	}
@@ -62,7 +62,7 @@ func (t *Tensor) restore() {
 	t.storage.Restore()
 }
 
-func (o *Operand) backend() device.Backend {
+func (o *InternalOperand) backend() device.Backend {
 	if o.DType.IsComplex() {
 		return paired.Backend{Backend: o.Storage.Backend, OnHost: o.Storage.Device.OnHost()}
 	}

@@ -5,10 +5,10 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Apart is internal: it returns an input that a kernel can read while it writes out element by
+// Apart returns an input that a kernel can read while it writes out element by
 // element: the input itself, or a copy if a write could reach an element before it is read.
 // Like PyTorch, it refuses the plain case of that, two gapless ranges that partly overlap.
-func (s *Scope) Apart(input, out *Tensor) *Tensor {
+func (s InternalScope) Apart(input, out *Tensor) *Tensor {
 	if input == out || !input.Overlaps(out) {
 		return input
 	}

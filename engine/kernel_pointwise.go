@@ -9,8 +9,8 @@ import (
 	"gotensor/engine/strides"
 )
 
-// IsHostScalar is internal: it reports whether t is a 0-dim CPU tensor, which goes with any device.
-func (t *Tensor) IsHostScalar() bool { return len(t.shape) == 0 && t.live().Device.IsCPU() }
+// IsHostScalar reports whether t is a 0-dim CPU tensor, which goes with any device.
+func (t InternalTensor) IsHostScalar() bool { return len(t.shape) == 0 && t.live().Device.IsCPU() }
 
 // mapLaunch is the scope's room for the arguments of a pointwise kernel, which would
 // otherwise escape to the heap on every call.
@@ -20,19 +20,9 @@ type mapLaunch struct {
 	params [device.MaxParams]dtype.Scalar
 }
 
-// Kernel is internal: it describes a pointwise kernel's run.
-type Kernel struct {
-	ID     device.Kernel
-	Common dtype.DType
-	// Exact keeps a scalar from being rounded to a half type first.
-	Exact bool
-	// OnHost means that only the CPU has the kernel.
-	OnHost bool
-}
-
-// Map is internal: it runs a pointwise kernel, unseen by autograd. The inputs broadcast to out,
+// Map runs a pointwise kernel, unseen by autograd. The inputs broadcast to out,
 // and are on its device or are host scalars.
-func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Scalar) {
+func (s InternalScope) Map(k device.Pointwise, out *Tensor, inputs []*Tensor, params ...dtype.Scalar) {
 	count := out.Numel()
 	if count == 0 {
 		return
@@ -47,13 +37,13 @@ func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Sca
 	}
 	if out.storage.Absent && out.storage.Source == nil {
 		for _, t := range inputs {
-			t.Address()
+			t.Internal().Address()
 		}
 		s.prepareOverwrite(out)
 	}
 	isComplex := k.Common.IsComplex() || out.dtype.IsComplex() || inputs[0].dtype.IsComplex()
 	switch {
-	case s.recorder != nil && (isComplex || k.needsHost(out, inputs)):
+	case s.recorder != nil && (isComplex || needsHost(k, out, inputs)):
 		s.mapWithValues(k, out, inputs, params)
 	case isComplex:
 		s.mapComplex(k, out, inputs, params)
@@ -66,20 +56,20 @@ func (s *Scope) Map(k Kernel, out *Tensor, inputs []*Tensor, params ...dtype.Sca
 	}
 }
 
-// constant returns a host scalar's value as the kernel takes it.
-func (k Kernel) constant(t *Tensor) dtype.Scalar {
-	value := dtype.Load(t.dtype, device.Pointer(t.Address()))
+// kernelConstant returns a host scalar's value as the kernel takes it.
+func kernelConstant(k device.Pointwise, t *Tensor) dtype.Scalar {
+	value := dtype.Load(t.dtype, device.Pointer(t.Internal().Address()))
 	if t.dtype != k.Common && (!k.Exact || !k.Common.IsFloat()) {
 		return value.As(k.Common)
 	}
 	return value
 }
 
-func (s *Scope) mapNow(k Kernel, out *Tensor, count int, inputs []*Tensor, params []dtype.Scalar) {
+func (s *Scope) mapNow(k device.Pointwise, out *Tensor, count int, inputs []*Tensor, params []dtype.Scalar) {
 	l, dense := &s.launch, out.IsDense()
 	for i, t := range inputs {
-		if t.IsHostScalar() {
-			l.inputs[i] = device.Input{Constant: k.constant(t)}
+		if t.Internal().IsHostScalar() {
+			l.inputs[i] = device.Input{Constant: kernelConstant(k, t)}
 			continue
 		}
 		steps := t.strides
@@ -87,28 +77,28 @@ func (s *Scope) mapNow(k Kernel, out *Tensor, count int, inputs []*Tensor, param
 			steps = strides.Expand(t.shape, t.strides, out.shape)
 		}
 		dense = dense && sameSteps(out.shape, steps, out.strides)
-		l.inputs[i] = device.Input{Addr: t.Address(), Strides: steps, DType: t.dtype}
+		l.inputs[i] = device.Input{Addr: t.Internal().Address(), Strides: steps, DType: t.dtype}
 	}
 	if !dense {
 		count = 0
 	}
-	l.Out = device.Operand{Addr: out.Address(), Shape: out.shape, Strides: out.strides, DType: out.dtype}
+	l.Out = device.Operand{Addr: out.Internal().Address(), Shape: out.shape, Strides: out.strides, DType: out.dtype}
 	out.storage.Writes++
 	s.launchMap(out.storage.Backend, k, count, len(inputs), params)
 }
 
-func (s *Scope) mapOnHost(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
-	s.NoteHostTrip(s.op)
+func (s *Scope) mapOnHost(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+	s.Internal().NoteHostTrip(s.op)
 	moved := make([]*Tensor, len(inputs))
 	for i, t := range inputs {
-		moved[i] = s.OnHost(t, t.dtype)
+		moved[i] = s.Internal().OnHost(t, t.dtype)
 	}
 	result := s.Empty(out.shape, Options{DType: out.dtype, Device: device.CPU})
-	s.Map(k, result, moved, params...)
-	s.Copy(out, result, false)
+	s.Internal().Map(k, result, moved, params...)
+	s.Internal().Copy(out, result, false)
 }
 
-func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, params []dtype.Scalar) {
+func (s *Scope) launchMap(backend device.Backend, k device.Pointwise, dense, inputs int, params []dtype.Scalar) {
 	s.context.Check()
 	l := &s.launch
 	copy(l.params[:], params)
@@ -116,31 +106,31 @@ func (s *Scope) launchMap(backend device.Backend, k Kernel, dense, inputs int, p
 	backend.Map(&s.context, &l.Map)
 }
 
-// Fill is internal: it sets every element of t, unseen by autograd.
-func (s *Scope) Fill(t *Tensor, value dtype.Scalar) {
-	s.Map(Kernel{ID: device.KernelCopy, Common: t.dtype}, t, []*Tensor{s.Number(value)})
+// Fill sets every element of t, unseen by autograd.
+func (s InternalScope) Fill(t *Tensor, value dtype.Scalar) {
+	s.Map(device.Pointwise{ID: device.KernelCopy, Common: t.dtype}, t, []*Tensor{s.Number(value)})
 }
 
 // recordMap is Map for a recorder.
-func (s *Scope) recordMap(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+func (s *Scope) recordMap(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	link := &device.Link{Kernel: k.ID, Common: k.Common, Result: out.dtype, Params: slices.Clone(params)}
-	operands, dense := []Operand{out.Operand()}, out.IsDense()
+	operands, dense := []InternalOperand{out.Internal().Operand()}, out.IsDense()
 	for _, t := range inputs {
 		if t.is(isNumber) {
-			link.In = append(link.In, device.LinkInput{Constant: k.constant(t)})
+			link.In = append(link.In, device.LinkInput{Constant: kernelConstant(k, t)})
 			continue
 		}
 		steps := strides.Expand(t.shape, t.strides, out.shape)
 		dense = dense && sameSteps(out.shape, steps, out.strides)
 		link.In = append(link.In, device.LinkInput{Value: len(operands)})
-		operands = append(operands, t.Operand().As(out.shape, steps))
+		operands = append(operands, t.Internal().Operand().As(out.shape, steps))
 	}
 	count := 0
 	if dense {
 		count = out.Numel()
 	}
 	step := &graph.Step{Op: s.op, Kernel: k.ID.String(), Written: 1, Backend: out.storage.Backend, Link: link}
-	step.Run = func(l *Launch) {
+	step.Run = func(l *graph.Launch) {
 		m := &device.Map{Kernel: link.Kernel, Common: link.Common, Out: l.Operands[0], Params: link.Params, Dense: count}
 		for _, in := range link.In {
 			if o := l.Operands[in.Value]; in.Constant.Given() {
@@ -155,15 +145,15 @@ func (s *Scope) recordMap(k Kernel, out *Tensor, inputs []*Tensor, params []dtyp
 }
 
 // needsHost reports whether a pointwise kernel's launch depends on values that the host reads.
-func (k Kernel) needsHost(out *Tensor, inputs []*Tensor) bool {
+func needsHost(k device.Pointwise, out *Tensor, inputs []*Tensor) bool {
 	return slices.ContainsFunc(inputs, func(t *Tensor) bool {
-		return t.IsHostScalar() && !t.is(isNumber) && (!out.Device().IsCPU() || k.Exact && k.Common != k.Common.Compute())
+		return t.Internal().IsHostScalar() && !t.is(isNumber) && (!out.Device().IsCPU() || k.Exact && k.Common != k.Common.Compute())
 	})
 }
 
 // mapWithValues is Map as a step that the host takes part in.
-func (s *Scope) mapWithValues(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+func (s *Scope) mapWithValues(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	kept := slices.Clone(params)
-	s.WithValues(k.ID.String(), 1, func(s *Scope, tensors []*Tensor) { s.Map(k, tensors[0], tensors[1:], kept...) },
+	s.Internal().WithValues(k.ID.String(), 1, func(s *Scope, tensors []*Tensor) { s.Internal().Map(k, tensors[0], tensors[1:], kept...) },
 		append([]*Tensor{out}, inputs...)...)
 }

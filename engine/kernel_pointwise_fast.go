@@ -7,10 +7,10 @@ import (
 	"gotensor/engine/dtype"
 )
 
-// Alike is internal: it returns the first of the tensors that is no number, if they are all
+// Alike returns the first of the tensors that is no number, if they are all
 // contiguous and of its shape, real dtype and device, or are real numbers beside its floats.
 // That is the commonest case of a pointwise operator, and the simplest. Otherwise it returns nil.
-func (s *Scope) Alike(tensors []*Tensor) *Tensor {
+func (s InternalScope) Alike(tensors []*Tensor) *Tensor {
 	first := tensors[0]
 	if first.is(isNumber) {
 		first = tensors[len(tensors)-1]
@@ -33,15 +33,15 @@ func (s *Scope) Alike(tensors []*Tensor) *Tensor {
 	return first
 }
 
-// NewLike is internal: it returns an uninitialised tensor that is Alike with t but for its dtype.
-func (s *Scope) NewLike(t *Tensor, d dtype.DType) *Tensor {
+// NewLike returns an uninitialised tensor that is Alike with t but for its dtype.
+func (s InternalScope) NewLike(t *Tensor, d dtype.DType) *Tensor {
 	out := s.allocate(t.Numel(), d, t.storage.Device, t.storage.Backend, nil)
 	out.shape, out.strides, out.flags = t.shape, t.strides, out.flags|contiguous|rowMajor
 	return out
 }
 
-// MapAlike is internal: it is Map for inputs that are Alike, and a result that is so but for its dtype.
-func (s *Scope) MapAlike(k Kernel, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+// MapAlike is Map for inputs that are Alike, and a result that is so but for its dtype.
+func (s InternalScope) MapAlike(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	count, l := out.Numel(), &s.launch
 	if count == 0 {
 		return
@@ -49,7 +49,7 @@ func (s *Scope) MapAlike(k Kernel, out *Tensor, inputs []*Tensor, params []dtype
 	for i, t := range inputs {
 		in := &l.inputs[i]
 		if t.is(isNumber) {
-			*in = device.Input{Constant: k.constant(t)}
+			*in = device.Input{Constant: kernelConstant(k, t)}
 			continue
 		}
 		size := t.dtype.Size()

@@ -99,31 +99,31 @@ func (s *Scope) SeedGPUs(seed uint64) {
 	}
 }
 
-// RandomBits is internal: it returns the stream that draws on a device: g's, or the default one.
-func (s *Scope) RandomBits(g *Generator, on Device) *random.Generator {
+// RandomBits returns the stream that draws on a device: g's, or the default one.
+func (s InternalScope) RandomBits(g *Generator, on Device) *random.Generator {
 	if g == nil {
 		g = s.DefaultGenerator(on)
 	}
-	g.RequireFor(on)
+	g.Internal().RequireFor(on)
 	if s.RefuseTracing("draw these random numbers"); s.draws != nil {
 		return s.draws.pass(g.bits)
 	}
 	return g.bits
 }
 
-// RequireFor is internal: it panics unless g, which may be nil for the default, can draw on a device.
-func (g *Generator) RequireFor(on Device) {
-	if g != nil && g.device.Kind != on.Kind {
+// RequireFor panics unless g, which may be nil for the default, can draw on a device.
+func (g InternalGenerator) RequireFor(on Device) {
+	if g.Generator != nil && g.device.Kind != on.Kind {
 		panic(errs.New(errs.Runtime, "a generator for %s can't draw on %s", g.device.Kind, on))
 	}
 }
 
-// Random is internal: it fills a tensor that is dense, in the order of its memory.
-func (s *Scope) Random(t *Tensor, what device.Draw, g *Generator) {
+// Random fills a tensor that is dense, in the order of its memory.
+func (s InternalScope) Random(t *Tensor, what device.Draw, g *Generator) {
 	s.prepareOverwrite(t)
 	s.WithValues("random", 1, func(s *Scope, tensors []*Tensor) {
 		t := tensors[0]
-		out := device.Operand{Addr: t.Address(), Shape: []int{t.Numel()}, Strides: []int{1}, DType: t.dtype}
-		new(t.Operand()).backend().Random(&s.context, out, what, s.RandomBits(g, t.Device()))
+		out := device.Operand{Addr: t.Internal().Address(), Shape: []int{t.Numel()}, Strides: []int{1}, DType: t.dtype}
+		new(t.Internal().Operand()).backend().Random(&s.context, out, what, s.Internal().RandomBits(g, t.Device()))
 	}, t)
 }

@@ -3,25 +3,26 @@ package engine
 import (
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/graph"
 )
 
 // reductions holds each fold's launch, made once, since a closure is an allocation.
-var reductions = func() (launches [device.Min + 1]func(*Launch)) {
+var reductions = func() (launches [device.Min + 1]func(*graph.Launch)) {
 	for op := range device.Fold(len(launches)) {
-		launches[op] = func(l *Launch) { l.Backend.Reduce(l.Context, op, l.Operands[0], l.Operands[1]) }
+		launches[op] = func(l *graph.Launch) { l.Backend.Reduce(l.Context, op, l.Operands[0], l.Operands[1]) }
 	}
 	return launches
 }()
 
-// Reduce is internal: it folds in over the dimensions in which out has size 1, unseen by autograd.
+// Reduce folds in over the dimensions in which out has size 1, unseen by autograd.
 // An empty fold gives a sum's or a product's identity.
-func (s *Scope) Reduce(op device.Fold, out, in *Tensor) {
+func (s InternalScope) Reduce(op device.Fold, out, in *Tensor) {
 	switch {
 	case out.Numel() == 0:
 	case in.dtype.IsComplex() != out.dtype.IsComplex():
 		s.Reduce(op, out, s.snapshotAs(in, out.dtype))
 	case in.Numel() > 0:
-		s.Launch("reduce", 1, reductions[op], out.Operand(), in.Operand())
+		s.Launch("reduce", 1, reductions[op], out.Internal().Operand(), in.Internal().Operand())
 	case op == device.Product || op == device.Min:
 		s.Fill(out, dtype.Int(1))
 	default:

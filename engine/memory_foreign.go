@@ -50,7 +50,7 @@ func (s *Scope) FromPointer(address uintptr, shape []int, options PointerOptions
 	case on.IsCUDA() && address%uintptr(d.Size()) != 0:
 		panic(errs.New(errs.Value, "a GPU can't read %s at %#x, which is not a multiple of %d", d, address, d.Size()))
 	}
-	backend := Backend(on)
+	backend := backendOf(on)
 	release := func() {
 		if gpu, ok := backend.(*cuda.Backend); ok {
 			gpu.Drain()
@@ -62,11 +62,11 @@ func (s *Scope) FromPointer(address uintptr, shape []int, options PointerOptions
 	st := &device.Storage{Fixed: true, ReadOnly: options.ReadOnly}
 	st.Init(device.Block{Addr: address, Bytes: bytes, Owner: device.Foreign(release)}, backend, on)
 	defer st.Release()
-	return s.FromStorage(st, d, g)
+	return s.Internal().FromStorage(st, d, g)
 }
 
-// Expose is internal: it readies a storage for its address to be known outside the engine.
-func (s *Scope) Expose(st *device.Storage) {
+// Expose readies a storage for its address to be known outside the engine.
+func (s InternalScope) Expose(st *device.Storage) {
 	s.RefuseTracing("share a tensor's memory with another library")
 	st.Restore()
 	st.Fixed = true

@@ -19,7 +19,7 @@ func ExampleScope_FromPointer() {
 	pinner.Pin(&values[0])
 	err := engine.Run(func(s *engine.Scope) {
 		options := engine.PointerOptions{DType: dtype.Float32, Strides: []int{2}, OnRelease: pinner.Unpin}
-		s.Fill(s.FromPointer(uintptr(unsafe.Pointer(&values[0])), []int{2}, options), dtype.Int(7))
+		s.Internal().Fill(s.FromPointer(uintptr(unsafe.Pointer(&values[0])), []int{2}, options), dtype.Int(7))
 	})
 	fmt.Println(values, err)
 	// Output: [7 0 7 0] <nil>
@@ -30,7 +30,7 @@ func TestForeignMemoryIsReleasedOnceAfterItsLastView(t *testing.T) {
 	options := engine.PointerOptions{DType: dtype.Float64, OnRelease: func() { releases++ }}
 	var view *engine.Tensor
 	require.NoError(t, engine.Run(func(s *engine.Scope) {
-		view = s.Expand(s.FromPointer(memory.Address(), []int{3}, options), []int{2, 3}).Retain()
+		view = s.Expand(s.FromPointer(memory.Internal().Address(), []int{3}, options), []int{2, 3}).Retain()
 	}))
 	assert.Equal(t, 0, releases)
 	view.Release()
@@ -38,7 +38,7 @@ func TestForeignMemoryIsReleasedOnceAfterItsLastView(t *testing.T) {
 }
 
 func TestRefusedForeignMemoryStaysTheCallers(t *testing.T) {
-	address := vector(newScope(t), 1, 2, 3).Address()
+	address := vector(newScope(t), 1, 2, 3).Internal().Address()
 	for cause, c := range map[string]struct {
 		address uintptr
 		options engine.PointerOptions

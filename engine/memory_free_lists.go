@@ -6,9 +6,9 @@ import (
 	"gotensor/engine/dtype"
 )
 
-// Recycler is internal: it keeps dead tensors, small ones with their memory, and the shapes that
+// InternalRecycler keeps dead tensors, small ones with their memory, and the shapes that
 // were used lately. A small operator then allocates nothing. It is not safe for concurrent use.
-type Recycler struct {
+type InternalRecycler struct {
 	// filled holds tensors with host memory, by its size, and blank those without.
 	filled  [maxRecycledBytes/recycledUnit + 1]spares[fresh]
 	blank   spares[fresh]
@@ -45,7 +45,7 @@ func (s *spares[T]) take() *T {
 }
 
 // Release is [Tensor.Release] for a caller that knows of no uncounted pointer to t.
-func (r *Recycler) Release(t *Tensor) {
+func (r *InternalRecycler) Release(t *Tensor) {
 	if t.refs.Load() != 1 || t.extras != nil || t.flags&(recyclable|standsAlone) == 0 || t.node != nil && t.node.leaf == t {
 		t.Release()
 		return
@@ -73,7 +73,7 @@ func (r *Recycler) Release(t *Tensor) {
 }
 
 // Empty frees the memory that the recycler keeps.
-func (r *Recycler) Empty() {
+func (r *InternalRecycler) Empty() {
 	for i := range r.filled {
 		for f := r.filled[i].take(); f != nil; f = r.filled[i].take() {
 			f.tensor.Release()
@@ -81,11 +81,11 @@ func (r *Recycler) Empty() {
 	}
 }
 
-// UseRecycler is internal: it makes the scope take new tensors from r, and give dead ones to it.
-func (s *Scope) UseRecycler(r *Recycler) { s.recycler = r }
+// UseRecycler makes the scope take new tensors from r, and give dead ones to it.
+func (s InternalScope) UseRecycler(r *InternalRecycler) { s.recycler = r }
 
 // spares returns the recycler, unless a recorder, which tells tensors by their addresses, is at work.
-func (s *Scope) spares() *Recycler {
+func (s *Scope) spares() *InternalRecycler {
 	if s.recorder != nil {
 		return nil
 	}

@@ -68,8 +68,8 @@ func (s *Scope) Append(t, rows *Tensor) {
 	if n == 0 {
 		return
 	}
-	t.RequireValue()
-	rows.RequireValue()
+	t.Internal().RequireValue()
+	rows.Internal().RequireValue()
 	defer s.beginGrowth().end()
 	room := s.roomFor(t, n, DefaultGrowth)
 	s.copyAt(room, t.Numel(), rows)
@@ -87,9 +87,9 @@ func (s *Scope) ShrinkTo(t *Tensor, rows int) {
 	}
 }
 
-// UsedBytes is internal: it returns how much of t's storage a copy of it has to hold.
+// UsedBytes returns how much of t's storage a copy of it has to hold.
 // That is all of it, unless the rest is spare capacity that nothing else refers to.
-func (t *Tensor) UsedBytes() int {
+func (t InternalTensor) UsedBytes() int {
 	if t.is(claimsSpare) && t.isAlone() {
 		return min(t.storage.Bytes, (t.offset+t.Numel())*t.dtype.Size())
 	}
@@ -99,7 +99,7 @@ func (t *Tensor) UsedBytes() int {
 func (s *Scope) requireGrowable(t *Tensor, rows int) {
 	Require(t)
 	s.requireMutable(t)
-	s.RefuseTracing("change a tensor's rows or capacity")
+	s.Internal().RefuseTracing("change a tensor's rows or capacity")
 	switch {
 	case len(t.shape) == 0:
 		panic(errs.New(errs.Runtime, "a 0-dim tensor has no rows"))
@@ -136,16 +136,16 @@ func (s *Scope) countRows(t, rows *Tensor) int {
 type growing struct {
 	call     Call
 	alone    device.Exclusion
-	recorder Recorder
+	recorder InternalRecorder
 }
 
 func (s *Scope) beginGrowth() growing {
-	return growing{s.Enter(""), s.context.Alone(), s.SetRecorder(nil)}
+	return growing{s.Enter(""), s.context.Alone(), s.Internal().SetRecorder(nil)}
 }
 
 func (g growing) end() {
 	g.alone.End()
-	g.call.scope.SetRecorder(g.recorder)
+	g.call.scope.Internal().SetRecorder(g.recorder)
 	g.call.Leave()
 }
 
@@ -204,7 +204,7 @@ func (s *Scope) relocate(t *Tensor, capacity int) *Tensor {
 	if t.IsLazy() && t.Numel() > 0 {
 		return s.Lazy(shape, options)
 	}
-	options.Pinned = IsPinned(t.storage)
+	options.Pinned = t.Internal().IsPinned()
 	room := s.Empty(shape, options)
 	s.copyAt(room, 0, t)
 	return room
@@ -219,11 +219,11 @@ func (s *Scope) copyAt(room *Tensor, start int, src *Tensor) {
 	switch bytes := src.Numel() * size; {
 	case bytes == 0:
 	case bytes <= directCopyBytes && src.is(contiguous) && src.storage.Device.IsCPU() && (src.flags|room.flags)&pending == 0:
-		copy(device.Slice[byte](room.Address()+uintptr(start*size), bytes), device.Slice[byte](src.Address(), bytes))
+		copy(device.Slice[byte](room.Internal().Address()+uintptr(start*size), bytes), device.Slice[byte](src.Internal().Address(), bytes))
 		room.storage.Writes++
 	default:
 		place := s.alias(room, room.version, Geometry{src.shape, strides.Contiguous(src.shape), room.offset + start})
-		s.Copy(place, s.Apart(src, place), false)
+		s.Internal().Copy(place, s.Internal().Apart(src, place), false)
 	}
 }
 

@@ -20,7 +20,7 @@ func (s *Scope) Lazy(shape []int, options Options) *Tensor {
 	}
 	strides.Validate(shape)
 	on, d, f := s.Resolve(options.Device), options.DType.Or(s.FloatDType()), new(fresh)
-	f.storage.Init(device.Block{Bytes: strides.Count(shape) * d.Size()}, Backend(on), on)
+	f.storage.Init(device.Block{Bytes: strides.Count(shape) * d.Size()}, backendOf(on), on)
 	f.storage.Absent = f.storage.Bytes > 0
 	t := s.stamp(s.adopt(f, d))
 	t.place(Geometry{Shape: slices.Clone(shape), Strides: strides.Contiguous(shape)})
@@ -30,19 +30,19 @@ func (s *Scope) Lazy(shape []int, options Options) *Tensor {
 
 // IsAllocated reports whether t has memory: whether it is neither lazy, freed nor dropped.
 func (t *Tensor) IsAllocated() bool {
-	AnySparse(t)
+	anySparse(t)
 	_, symbolic := t.storage.Source.(*symbol)
 	return !t.storage.Absent || symbolic
 }
 
 // IsLazy reports whether t has no memory and, unlike a dropped tensor, no value either.
 func (t *Tensor) IsLazy() bool {
-	AnySparse(t)
+	anySparse(t)
 	return t.storage.Absent && t.storage.Source == nil
 }
 
-// RequireValue is internal: it panics if t is lazy.
-func (t *Tensor) RequireValue() {
+// RequireValue panics if t is lazy.
+func (t InternalTensor) RequireValue() {
 	if t.IsLazy() && t.Numel() > 0 {
 		t.restore()
 	}
@@ -52,7 +52,7 @@ func (t *Tensor) RequireValue() {
 // the old memory, and so does a graph of gradients that needs it.
 func (s *Scope) FreeMemory(t *Tensor) {
 	Require(t)
-	s.RefuseTracing("free memory")
+	s.Internal().RefuseTracing("free memory")
 	if t.GradFn() != nil {
 		panic(errs.New(errs.Runtime, "the tensor is part of a graph of gradients: detach() it, or use drop_()"))
 	}
@@ -72,7 +72,7 @@ func (s *Scope) prepareOverwrite(t *Tensor) {
 	if !t.coversStorage() {
 		panic(errs.New(errs.Runtime, "the tensor has no memory, so the first write must be to all of it"))
 	}
-	s.RefuseTracing("allocate a lazy tensor")
+	s.Internal().RefuseTracing("allocate a lazy tensor")
 	defer s.context.Alone().End()
 	st.Block, st.Absent = st.Backend.Allocate(&s.context, st.Bytes), false
 }

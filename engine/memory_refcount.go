@@ -28,25 +28,25 @@ func (t *Tensor) Release() {
 // Shared reports whether t has more than one reference.
 func (t *Tensor) Shared() bool { return t.refs.Load() > 1 }
 
-// Companion is internal: it is the embedder's object for a tensor, while the tensor keeps it alive.
-type Companion interface {
+// InternalCompanion is the embedder's object for a tensor, while the tensor keeps it alive.
+type InternalCompanion interface {
 	Held
 	// Revive is called when the tensor's last reference goes. It reports whether it took a new one.
 	Revive() bool
 }
 
-// SetCompanion is internal: it makes t keep c, or with nil forget it without releasing it.
-func (t *Tensor) SetCompanion(c Companion) { t.extra().companion = c }
+// SetCompanion makes t keep c, or with nil forget it without releasing it.
+func (t InternalTensor) SetCompanion(c InternalCompanion) { t.extra().companion = c }
 
-// Pin is internal: it keeps the embedder's object for a tensor alive from Hold until Release.
-type Pin interface {
+// InternalPin keeps the embedder's object for a tensor alive from Hold until Release.
+type InternalPin interface {
 	Held
 	Hold()
 }
 
-// SetPin is internal: it has t hold pin whenever it has more references than its object's one.
+// SetPin has t hold pin whenever it has more references than its object's one.
 // Nil ends that.
-func (t *Tensor) SetPin(pin Pin) {
+func (t InternalTensor) SetPin(pin InternalPin) {
 	if t.is(pinsPeer) && t.Shared() {
 		t.extras.pin.Release()
 	}
@@ -56,11 +56,11 @@ func (t *Tensor) SetPin(pin Pin) {
 	t.set(pinsPeer, pin != nil)
 }
 
-// HasPin is internal: it reports whether t has a Pin.
-func (t *Tensor) HasPin() bool { return t.is(pinsPeer) }
+// HasPin reports whether t has a pin.
+func (t InternalTensor) HasPin() bool { return t.is(pinsPeer) }
 
-// KeepsOthers is internal: it reports whether t may keep alive more than its own storage.
-func (t *Tensor) KeepsOthers() bool { return t.base != nil || t.node != nil || t.extras != nil }
+// KeepsOthers reports whether t may keep alive more than its own storage.
+func (t InternalTensor) KeepsOthers() bool { return t.base != nil || t.node != nil || t.extras != nil }
 
 // Retain adds a reference to n, which may be nil, and returns n. Balance it with Release.
 func (n *Node) Retain() *Node {
@@ -187,13 +187,13 @@ func collect(first object) {
 	}
 }
 
-// VisitHeld is internal: it visits each Held that would be released along with one reference to t,
+// VisitHeld visits each Held that would be released along with one reference to t,
 // looking at no more than most tensors and nodes. An embedder's cycle collector needs that to see
 // through the graph.
-func (t *Tensor) VisitHeld(most int, visit func(Held)) { visitHeld(t, most, visit) }
+func (t InternalTensor) VisitHeld(most int, visit func(Held)) { visitHeld(t.Tensor, most, visit) }
 
-// VisitHeld is internal: it is [Tensor.VisitHeld] for a node.
-func (n *Node) VisitHeld(most int, visit func(Held)) { visitHeld(n.counted(), most, visit) }
+// VisitHeld is [InternalTensor.VisitHeld] for a node.
+func (n InternalNode) VisitHeld(most int, visit func(Held)) { visitHeld(n.counted(), most, visit) }
 
 func visitHeld(root object, most int, visit func(Held)) {
 	var owned []object

@@ -1,11 +1,6 @@
 package engine_test
 
 import (
-	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,29 +17,7 @@ var takeAnyTensor = strings.Fields(`Scope.Own Scope.Tracks Scope.NewNode Tensor.
 	Tensor.Shape Tensor.Strides Tensor.Offset Tensor.Geometry Tensor.Rank Tensor.Size Tensor.Numel Tensor.DType
 	Tensor.IsContiguous Tensor.IsDense Tensor.HasFormat Tensor.IsNumber Tensor.Base Tensor.Version Tensor.Shared
 	Tensor.RequiresGrad Tensor.RetainsGrad Tensor.Grad Tensor.GradFn Tensor.Edge Tensor.IsConj Tensor.IsNeg
-	Tensor.IsInference`)
-
-// promisedMethods returns those of a type whose comment doesn't say that they are internal.
-func promisedMethods(t *testing.T, of reflect.Type) (methods []reflect.Method) {
-	paths, err := filepath.Glob("*.go")
-	require.NoError(t, err)
-	for _, path := range paths {
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
-		require.NoError(t, err)
-		for _, declaration := range file.Decls {
-			f, ok := declaration.(*ast.FuncDecl)
-			if !ok || f.Recv == nil || strings.Contains(f.Doc.Text(), "is internal") {
-				continue
-			}
-			receiver, ok := f.Recv.List[0].Type.(*ast.StarExpr)
-			if method, found := of.MethodByName(f.Name.Name); found && ok && fmt.Sprint(receiver.X) == of.Elem().Name() {
-				methods = append(methods, method)
-			}
-		}
-	}
-	require.NotEmpty(t, methods)
-	return methods
-}
+	Tensor.IsInference Tensor.Internal`)
 
 // callWith passes bad as argument number at, a sound tensor for any other, and zero for the rest.
 func callWith(s *engine.Scope, method reflect.Method, at int, bad *engine.Tensor) {
@@ -69,7 +42,7 @@ func TestANilOrReleasedTensorIsAnErrorFromTheScope(t *testing.T) {
 	require.NoError(t, engine.Run(func(s *engine.Scope) { released = engine.FromSlice(s, []float32{1, 2}) }))
 	tensorTypes := []reflect.Type{reflect.TypeOf(released), reflect.SliceOf(reflect.TypeOf(released))}
 	for _, of := range []reflect.Type{reflect.TypeFor[*engine.Scope](), tensorTypes[0]} {
-		for _, method := range promisedMethods(t, of) {
+		for method := range of.Methods() {
 			name := of.Elem().Name() + "." + method.Name
 			for at := range method.Type.NumIn() {
 				if !slices.Contains(tensorTypes, method.Type.In(at)) || slices.Contains(takeAnyTensor, name) {

@@ -16,15 +16,15 @@ func (s *Scope) Recompute(work func()) {
 		work()
 		return
 	}
-	r := NewRememberer()
-	s.SetRecorder(r)
-	defer s.SetRecorder(nil)
+	r := new(rememberer)
+	s.Internal().SetRecorder(r)
+	defer s.Internal().SetRecorder(nil)
 	defer r.endCall(s)
 	work()
 }
 
-// NewRememberer is internal: it returns the recorder of [Scope.Recompute].
-func NewRememberer() Recorder { return new(rememberer) }
+// NewRememberer returns the recorder of [Scope.Recompute].
+func (InternalScope) NewRememberer() InternalRecorder { return new(rememberer) }
 
 // rememberer makes a producer of each outermost operator.
 type rememberer struct {
@@ -92,7 +92,7 @@ func (r *rememberer) adopt(st *device.Storage) bool {
 	return true
 }
 
-func (r *rememberer) record(s *Scope, step *graph.Step, operands []Operand, now func()) {
+func (r *rememberer) record(s *Scope, step *graph.Step, operands []InternalOperand, now func()) {
 	r.begin()
 	failed := r.failed
 	r.failed = true

@@ -19,7 +19,7 @@ func (s *Scope) Drop(t *Tensor) {
 	if y, ok := st.Source.(*symbol); ok && s.IsTracing() && !y.buffer.Given {
 		return // A trace plans its own memory.
 	}
-	s.RefuseTracing("drop a tensor that was made outside")
+	s.Internal().RefuseTracing("drop a tensor that was made outside")
 	o, ok := st.Source.(*origin)
 	switch {
 	case !ok:
@@ -85,11 +85,11 @@ func dropMemory(st *device.Storage) {
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func (s *Scope) checksum(st *device.Storage) uint32 {
-	defer s.SetRecorder(s.SetRecorder(nil))
+	defer s.Internal().SetRecorder(s.Internal().SetRecorder(nil))
 	call := s.Enter("")
 	defer call.Leave()
-	bytes := s.OnHost(s.FromStorage(st, dtype.Uint8, Geometry{[]int{st.Bytes}, []int{1}, 0}), dtype.Uint8)
-	return crc32.Checksum(device.Slice[byte](bytes.Address(), st.Bytes), castagnoli)
+	bytes := s.Internal().OnHost(s.Internal().FromStorage(st, dtype.Uint8, Geometry{[]int{st.Bytes}, []int{1}, 0}), dtype.Uint8)
+	return crc32.Checksum(device.Slice[byte](bytes.Internal().Address(), st.Bytes), castagnoli)
 }
 
 func inputChanged() error {

@@ -69,7 +69,7 @@ func (r *recording) symbolOf(st *device.Storage) *symbol {
 }
 
 // addStep gives a step its views, with each storage's buffer from find.
-func (r *recording) addStep(step *graph.Step, operands []Operand, find func(*device.Storage) *graph.Buffer) {
+func (r *recording) addStep(step *graph.Step, operands []InternalOperand, find func(*device.Storage) *graph.Buffer) {
 	noteLink()
 	for i, o := range operands {
 		b := find(o.Storage)
@@ -79,14 +79,14 @@ func (r *recording) addStep(step *graph.Step, operands []Operand, find func(*dev
 	r.program.Steps = append(r.program.Steps, step)
 }
 
-func viewOf(b *graph.Buffer, o Operand) graph.View {
+func viewOf(b *graph.Buffer, o InternalOperand) graph.View {
 	return graph.View{Buffer: b, Offset: o.Offset, Shape: slices.Clone(o.Shape), Strides: slices.Clone(o.Strides), DType: o.DType}
 }
 
 // symbolic returns a tensor of the given kind that never has memory, with one reference.
 func symbolic(kind output) *Tensor {
 	st := &device.Storage{Absent: true, Source: &symbol{sealed: true}}
-	st.Init(device.Block{Bytes: strides.Count(kind.shape) * kind.dtype.Size()}, Backend(kind.device), kind.device)
+	st.Init(device.Block{Bytes: strides.Count(kind.shape) * kind.dtype.Size()}, backendOf(kind.device), kind.device)
 	t := &Tensor{storage: st, version: new(atomic.Uint32), dtype: kind.dtype}
 	t.refs.Store(1)
 	t.place(Geometry{Shape: kind.shape, Strides: strides.Contiguous(kind.shape)})

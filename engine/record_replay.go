@@ -11,7 +11,7 @@ import (
 // replay is one run of a recorded program.
 type replay struct {
 	scope  *Scope
-	launch Launch
+	launch graph.Launch
 	// versions holds the counter of each buffer that has a tensor over it.
 	versions []*atomic.Uint32
 	// The rest is for a Graph.
@@ -22,7 +22,7 @@ type replay struct {
 
 func (s *Scope) newReplay(frame []graph.Place) *replay {
 	r := &replay{scope: s, versions: make([]*atomic.Uint32, len(frame))}
-	r.launch = Launch{Context: &s.context, Frame: frame, Owner: r}
+	r.launch = graph.Launch{Context: &s.context, Frame: frame, Owner: r}
 	return r
 }
 
@@ -73,7 +73,7 @@ func (d *draws) pass(bits *random.Generator) *random.Generator {
 
 // drawing runs a step's work, unrecorded, with its random draws going through d.
 func (s *Scope) drawing(d *draws, work func()) {
-	defer s.SetRecorder(s.SetRecorder(nil))
+	defer s.Internal().SetRecorder(s.Internal().SetRecorder(nil))
 	defer func(outer *draws) { s.draws = outer }(s.draws)
 	s.draws = d
 	work()

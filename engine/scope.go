@@ -6,6 +6,7 @@ import (
 
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/graph"
 )
 
 // Settings steer the operators of a scope. The zero value tracks gradients, and makes
@@ -15,8 +16,6 @@ type Settings struct {
 	// Inference, which goes with NoGrad, makes new tensors inference tensors. Elsewhere those can't
 	// be modified in place, or saved for a backward pass.
 	Inference bool
-	// WholeNodes is internal: it has layers end in the node that PyTorch's do, for a hook to see.
-	WholeNodes bool
 	// DefaultDType is the floating type that factories make, and that integers promote to.
 	DefaultDType dtype.DType
 	// DefaultDevice is where factories put their results.
@@ -25,6 +24,8 @@ type Settings struct {
 	CPUGenerator *Generator
 	// CurrentGPU is the index of a CUDA device that names none.
 	CurrentGPU int8
+
+	wholeNodes bool
 }
 
 // A Scope owns the tensors made in it, and carries the settings that operators run under.
@@ -38,10 +39,10 @@ type Scope struct {
 	// op is the outermost operator now running, which a failure is reported under.
 	op       string
 	launch   mapLaunch
-	kernel   Launch
-	recycler *Recycler
+	kernel   graph.Launch
+	recycler *InternalRecycler
 	// recorder, if not nil, is told of all work. While tracing, it is in tracing too.
-	recorder Recorder
+	recorder InternalRecorder
 	tracing  tracingRecorder
 	draws    *draws
 }
@@ -58,7 +59,7 @@ func (s *Scope) Try(work func()) (err error) {
 	call, settings, op := s.Enter(""), s.Settings, s.op
 	defer func() {
 		problem := recover()
-		err = s.Blame(problem)
+		err = s.Internal().Blame(problem)
 		call.Leave()
 		s.Settings, s.op = settings, op
 		if problem != nil && err == nil {
@@ -92,12 +93,12 @@ func (s *Scope) Own(t *Tensor) *Tensor {
 // FloatDType returns the default floating type.
 func (s *Scope) FloatDType() dtype.DType { return s.DefaultDType.Or(dtype.Float32) }
 
-// Context is internal: it returns what the back ends know of the scope.
-func (s *Scope) Context() *device.Context { return &s.context }
+// Context returns what the back ends know of the scope.
+func (s InternalScope) Context() *device.Context { return &s.context }
 
-// Blame is internal: it returns a recovered value as an error that names the running operator,
+// Blame returns a recovered value as an error that names the running operator,
 // or nil if the value is not an error or is a runtime error.
-func (s *Scope) Blame(recovered any) error {
+func (s InternalScope) Blame(recovered any) error {
 	switch problem := recovered.(type) {
 	case *Error:
 		if problem.Op == "" {
@@ -162,8 +163,8 @@ func (c Call) release(results []*Tensor) {
 	}
 }
 
-// NameNode is internal: it names the node of a composite's result, if this call made the node.
-func (c Call) NameNode(result *Tensor, name string) {
+// NameNode names the node of a composite's result, if this call made the node.
+func (c InternalCall) NameNode(result *Tensor, name string) {
 	if node := result.node; node != nil && node.leaf == nil && slices.Contains(c.scope.tensors[c.tensors:], result) {
 		node.name = name
 	}

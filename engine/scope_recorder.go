@@ -6,20 +6,20 @@ import (
 	"gotensor/engine/graph"
 )
 
-// Recorder is internal: it turns what a scope launches into a program. A tracer only records;
+// InternalRecorder turns what a scope launches into a program. A tracer only records;
 // the recorder of [Scope.Recompute] runs each step too.
-type Recorder interface {
+type InternalRecorder interface {
 	// adopt takes charge of a new storage, and says whether it needs memory.
 	adopt(st *device.Storage) (needsMemory bool)
 	// record notes a step on the operands. The function now does its work.
-	record(s *Scope, step *graph.Step, operands []Operand, now func())
+	record(s *Scope, step *graph.Step, operands []InternalOperand, now func())
 	// endCall is called when an outermost operator has returned.
 	endCall(s *Scope)
 }
 
 // tracingRecorder is a recorder that runs nothing, so it also has to hear of what happens between kernels.
 type tracingRecorder interface {
-	Recorder
+	InternalRecorder
 	// capture notes that the traced function uses a tensor, which may come from outside.
 	capture(s *Scope, t *Tensor)
 	// noteAlias notes a new tensor over an existing storage.
@@ -36,11 +36,11 @@ type tracingRecorder interface {
 	grow(st *device.Storage, bytes int) bool
 }
 
-// Recorder is internal: it returns what records the scope's work, or nil.
-func (s *Scope) Recorder() Recorder { return s.recorder }
+// Recorder returns what records the scope's work, or nil.
+func (s InternalScope) Recorder() InternalRecorder { return s.recorder }
 
-// SetRecorder is internal: it replaces the recorder, and returns the one before.
-func (s *Scope) SetRecorder(r Recorder) Recorder {
+// SetRecorder replaces the recorder, and returns the one before.
+func (s InternalScope) SetRecorder(r InternalRecorder) InternalRecorder {
 	old := s.recorder
 	s.recorder = r
 	s.tracing, _ = r.(tracingRecorder)
@@ -50,17 +50,17 @@ func (s *Scope) SetRecorder(r Recorder) Recorder {
 // IsTracing reports whether the scope is within [Scope.Trace], where tensors have no values.
 func (s *Scope) IsTracing() bool { return s.tracing != nil }
 
-// RefuseTracing is internal: it panics while tracing.
-func (s *Scope) RefuseTracing(action string) {
+// RefuseTracing panics, naming the action, if the scope is tracing.
+func (s InternalScope) RefuseTracing(action string) {
 	if s.tracing != nil {
 		panic(errs.New(errs.Runtime, "can't %s %s", action, whileTracing).With(errs.Untraceable))
 	}
 }
 
-// Meet is internal: it tells a tracer that the function uses t, so that each run looks at
+// Meet tells a tracer that the function uses t, so that each run looks at
 // t itself, and not just at the memory that it has now.
-func (s *Scope) Meet(t *Tensor) {
+func (s InternalScope) Meet(t *Tensor) {
 	if s.tracing != nil {
-		s.tracing.capture(s, t)
+		s.tracing.capture(s.Scope, t)
 	}
 }

@@ -39,8 +39,8 @@ type Tensor struct {
 // extras holds what few tensors have.
 type extras struct {
 	grad      *Tensor
-	companion Companion
-	pin       Pin
+	companion InternalCompanion
+	pin       InternalPin
 	name      string
 }
 
@@ -180,8 +180,8 @@ func (t *Tensor) Options() Options {
 // IsContiguous reports whether the elements lie in row-major order with no gaps.
 func (t *Tensor) IsContiguous() bool { return t.is(contiguous) }
 
-// IsRowMajor is internal: it adds to IsContiguous that even the dimensions of size 1 have row-major strides.
-func (t *Tensor) IsRowMajor() bool { return t.is(rowMajor) }
+// IsRowMajor reports whether t is contiguous, with row-major strides even in its dimensions of size 1.
+func (t InternalTensor) IsRowMajor() bool { return t.is(rowMajor) }
 
 // IsDense reports whether the elements cover one gapless range, each once, in any order.
 func (t *Tensor) IsDense() bool { return t.is(contiguous) || strides.IsDense(t.shape, t.strides) }
@@ -195,11 +195,11 @@ func (t *Tensor) Base() *Tensor { return t.base }
 // Version returns how many times the memory has been written in place.
 func (t *Tensor) Version() int { return int(t.version.Load()) }
 
-// SetVersion is internal: it hides the writes since an earlier Version from autograd.
-func (t *Tensor) SetVersion(version int) { t.version.Store(uint32(version)) }
+// SetVersion hides the writes since an earlier Version from autograd.
+func (t InternalTensor) SetVersion(version int) { t.version.Store(uint32(version)) }
 
-// Storage is internal: it returns the memory that t views.
-func (t *Tensor) Storage() *device.Storage { return t.live() }
+// Storage returns the memory that t views.
+func (t InternalTensor) Storage() *device.Storage { return t.live() }
 
-// Peer is internal: it returns the slot in which the embedder notes its object for t.
-func (t *Tensor) Peer() *uintptr { return &t.peer }
+// Peer returns the slot in which the embedder notes its object for t.
+func (t InternalTensor) Peer() *uintptr { return &t.peer }

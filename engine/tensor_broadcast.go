@@ -10,14 +10,14 @@ import (
 
 // SumTo sums t over the dimensions along which shape was broadcast to it. Gradients flow through it.
 func (s *Scope) SumTo(t *Tensor, shape []int) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	if slices.Equal(t.shape, shape) {
 		return t
 	}
 	requireExpands(shape, t.shape)
 	result := s.Empty(shape, t.Options())
 	padded := slices.Concat(slices.Repeat([]int{1}, t.Rank()-len(shape)), shape)
-	s.Reduce(device.Sum, s.over(result.storage, result.version, t.dtype, Geometry{padded, strides.Contiguous(padded), 0}), t)
+	s.Internal().Reduce(device.Sum, s.over(result.storage, result.version, t.dtype, Geometry{padded, strides.Contiguous(padded), 0}), t)
 	if s.Tracks(t) {
 		node, whole := s.NewNode("SumBackward1", t), t.shape
 		node.Backward = func(s *Scope, b *Backward) { b.Set(0, s.Expand(b.Grad(0), whole)) }
@@ -28,11 +28,11 @@ func (s *Scope) SumTo(t *Tensor, shape []int) *Tensor {
 
 // Expand returns a view that repeats t to fill shape. Gradients flow through it.
 func (s *Scope) Expand(t *Tensor, shape []int) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	strides.Validate(shape)
 	requireExpands(t.shape, shape)
-	view := s.View(t, Geometry{shape, strides.Expand(t.shape, t.strides, shape), t.offset})
-	return s.PassGradient("ExpandBackward0", view, t)
+	view := s.Internal().View(t, Geometry{shape, strides.Expand(t.shape, t.strides, shape), t.offset})
+	return s.Internal().PassGradient("ExpandBackward0", view, t)
 }
 
 func requireExpands(shape, target []int) {

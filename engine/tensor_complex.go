@@ -31,25 +31,25 @@ func (g Geometry) fromPairs() Geometry {
 
 // part returns the real parts of a complex tensor for 0, and the imaginary ones for 1, with no history.
 func (s *Scope) part(t *Tensor, which int) *Tensor {
-	return s.Reinterpret(t, t.dtype.Real(), Geometry{t.shape, paired.Strides(t.strides), 2*t.offset + which})
+	return s.Internal().Reinterpret(t, t.dtype.Real(), Geometry{t.shape, paired.Strides(t.strides), 2*t.offset + which})
 }
 
 // ViewAsReal returns a view of a complex tensor with a last dimension for its two parts.
 // Gradients flow through it.
 func (s *Scope) ViewAsReal(t *Tensor) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	if !t.dtype.IsComplex() {
 		panic(errs.New(errs.Runtime, "expected a complex tensor, got %s", t.dtype))
 	}
 	if t.is(conjugated) {
-		t.RequireResolved()
+		t.Internal().RequireResolved()
 	}
 	return s.viewAs(t, t.dtype.Real(), t.Geometry().inPairs())
 }
 
 // ViewAsComplex undoes [Scope.ViewAsReal].
 func (s *Scope) ViewAsComplex(t *Tensor) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	if t.dtype != dtype.Float32 && t.dtype != dtype.Float64 {
 		panic(errs.New(errs.Runtime, "expected a float32 or float64 tensor, got %s", t.dtype))
 	}
@@ -58,7 +58,7 @@ func (s *Scope) ViewAsComplex(t *Tensor) *Tensor {
 
 func (s *Scope) viewAs(t *Tensor, d dtype.DType, g Geometry) *Tensor {
 	strides.Validate(g.Shape)
-	view := s.View(t, g)
+	view := s.Internal().View(t, g)
 	if view.dtype = d; s.Tracks(t) {
 		view.deriveFrom(t)
 	}

@@ -18,8 +18,8 @@ func (t *Tensor) IsNeg() bool { return t.is(negated) }
 
 func (t *Tensor) isPending() bool { return t.is(pending) }
 
-// RequireResolved is internal: it panics unless t's memory holds its elements as they are.
-func (t *Tensor) RequireResolved() {
+// RequireResolved panics unless t's memory holds its elements as they are.
+func (t InternalTensor) RequireResolved() {
 	switch {
 	case t.is(conjugated):
 		panic(errs.New(errs.Runtime, "the tensor is a conjugate view, whose memory holds other values: use resolve_conj() first"))
@@ -30,14 +30,14 @@ func (t *Tensor) RequireResolved() {
 
 // Conj returns a view of the complex conjugate, or for a real tensor t itself. Gradients flow through it.
 func (s *Scope) Conj(t *Tensor) *Tensor {
-	if AnySparse(t); !t.dtype.IsComplex() || t.is(isNumber) {
+	if anySparse(t); !t.dtype.IsComplex() || t.is(isNumber) {
 		return s.ConjPhysical(t)
 	}
 	return s.toggled("ConjBackward0", t, conjugated)
 }
 
-// NegView is internal: it returns a view of t's negatives. Gradients flow through it.
-func (s *Scope) NegView(t *Tensor) *Tensor {
+// NegView returns a view of t's negatives. Gradients flow through it.
+func (s InternalScope) NegView(t *Tensor) *Tensor {
 	if Require(t); t.dtype == dtype.Bool {
 		panic(errs.New(errs.Runtime, "a bool tensor has no negative"))
 	}
@@ -46,7 +46,7 @@ func (s *Scope) NegView(t *Tensor) *Tensor {
 
 // toggled returns a view of t that differs from it by a change, which is its own adjoint.
 func (s *Scope) toggled(name string, t *Tensor, change flags) *Tensor {
-	view := s.View(t, t.Geometry())
+	view := s.Internal().View(t, t.Geometry())
 	if view.flags ^= change; s.Tracks(t) {
 		node := s.NewNode(name, t)
 		node.Backward = func(s *Scope, b *Backward) { b.Set(0, s.toggled(name, b.Grad(0), change)) }
@@ -57,7 +57,7 @@ func (s *Scope) toggled(name string, t *Tensor, change flags) *Tensor {
 
 // ConjPhysical is [Scope.Conj] in new memory.
 func (s *Scope) ConjPhysical(t *Tensor) *Tensor {
-	switch AnySparse(t); {
+	switch anySparse(t); {
 	case !t.dtype.IsComplex():
 		return t
 	case t.is(isNumber):
@@ -76,14 +76,14 @@ func (s *Scope) ConjPhysical(t *Tensor) *Tensor {
 // Resolved returns t if its memory holds its elements as they are, and otherwise a copy whose
 // memory does. Gradients flow through it.
 func (s *Scope) Resolved(t *Tensor) *Tensor {
-	if AnySparse(t); !t.is(pending) {
+	if anySparse(t); !t.is(pending) {
 		return t
 	}
-	return s.PassGradient("CloneBackward0", s.changed(t, 0), t)
+	return s.Internal().PassGradient("CloneBackward0", s.changed(t, 0), t)
 }
 
-// Stored is internal: it returns the values in t's memory, with nothing pending and no history.
-func (s *Scope) Stored(t *Tensor) *Tensor {
+// Stored returns the values in t's memory, with nothing pending and no history.
+func (s InternalScope) Stored(t *Tensor) *Tensor {
 	alias := s.Detach(t)
 	alias.flags &^= pending
 	return alias
@@ -92,7 +92,7 @@ func (s *Scope) Stored(t *Tensor) *Tensor {
 // changed returns a copy of t's elements after a change, with nothing pending and no history.
 func (s *Scope) changed(t *Tensor, change flags) *Tensor {
 	call := s.Enter("")
-	result := s.snapshot(s.Stored(t))
+	result := s.snapshot(s.Internal().Stored(t))
 	s.change(result, t.flags&pending^change)
 	call.Leave(result)
 	return result
@@ -100,7 +100,9 @@ func (s *Scope) changed(t *Tensor, change flags) *Tensor {
 
 // change conjugates or negates the memory of a tensor whose elements don't overlap.
 func (s *Scope) change(t *Tensor, change flags) {
-	negate := func(t *Tensor) { s.Map(Kernel{ID: device.KernelNeg, Common: t.dtype}, t, []*Tensor{t}) }
+	negate := func(t *Tensor) {
+		s.Internal().Map(device.Pointwise{ID: device.KernelNeg, Common: t.dtype}, t, []*Tensor{t})
+	}
 	switch {
 	case change == 0:
 	case change == conjugated:

@@ -31,7 +31,7 @@ type Conversion struct {
 // Convert returns t in another dtype, device or format, or t itself if nothing changes.
 // Gradients flow through it.
 func (s *Scope) Convert(t *Tensor, to Conversion) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	options := Options{DType: to.DType.Or(t.dtype), Device: s.Resolve(to.Device.Or(t.Device())), Pinned: to.Pinned}
 	if options == t.Options() && !to.Copy && (to.Format == PreserveFormat || t.HasFormat(to.Format)) {
 		return t
@@ -41,7 +41,7 @@ func (s *Scope) Convert(t *Tensor, to Conversion) *Tensor {
 
 // Cast returns t in another dtype, or t itself if it has that one.
 func (s *Scope) Cast(t *Tensor, d dtype.DType) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	if t.dtype == d {
 		return t
 	}
@@ -50,7 +50,7 @@ func (s *Scope) Cast(t *Tensor, d dtype.DType) *Tensor {
 
 // Contiguous returns t if it is contiguous, and otherwise a copy that is.
 func (s *Scope) Contiguous(t *Tensor) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	if t.is(contiguous) {
 		return t
 	}
@@ -59,16 +59,16 @@ func (s *Scope) Contiguous(t *Tensor) *Tensor {
 
 func (s *Scope) copyAs(name string, t *Tensor, options Options, format MemoryFormat, async bool) *Tensor {
 	if t.IsSparse() {
-		return s.PassGradient(name, s.copySparse(t, options), t)
+		return s.Internal().PassGradient(name, s.copySparse(t, options), t)
 	}
 	result := s.EmptyLike(t, options, format)
-	s.Copy(result, t, async)
-	return s.PassGradient(name, result, t)
+	s.Internal().Copy(result, t, async)
+	return s.Internal().PassGradient(name, result, t)
 }
 
-// PassGradient is internal: it returns result with a node that hands its gradient to every input,
+// PassGradient returns result with a node that hands its gradient to every input,
 // fitted to the input's shape, dtype and device. That is the gradient of any copy or sum.
-func (s *Scope) PassGradient(name string, result *Tensor, inputs ...*Tensor) *Tensor {
+func (s InternalScope) PassGradient(name string, result *Tensor, inputs ...*Tensor) *Tensor {
 	if s.Tracks(inputs...) {
 		node := s.NewNode(name, inputs...)
 		node.anyDevice, node.TakesSparse = true, result.IsSparse()
@@ -89,15 +89,15 @@ func (s *Scope) snapshot(t *Tensor) *Tensor { return s.snapshotAs(t, t.dtype) }
 
 func (s *Scope) snapshotAs(t *Tensor, d dtype.DType) *Tensor {
 	result := s.EmptyLike(t, Options{DType: d}, PreserveFormat)
-	s.Copy(result, t, false)
+	s.Internal().Copy(result, t, false)
 	return result
 }
 
 // CopyFrom writes src, of any dtype and on any device, into t, broadcasting it.
 // Gradients flow through it. With async, a copy between a GPU and pinned memory may return early.
 func (s *Scope) CopyFrom(t, src *Tensor, async bool) {
-	if AnySparse(t, src) && t.Layout() == src.Layout() {
-		s.AssignSparse(t, s.Convert(src, Conversion{DType: t.dtype, Device: t.Device(), Copy: true}))
+	if anySparse(t, src) && t.Layout() == src.Layout() {
+		s.Internal().AssignSparse(t, s.Convert(src, Conversion{DType: t.dtype, Device: t.Device(), Copy: true}))
 		return
 	}
 	Require(t, src)
@@ -115,12 +115,12 @@ func (s *Scope) CopyFrom(t, src *Tensor, async bool) {
 		}
 	}
 	s.BeginWrite(t, node)
-	s.Copy(t, s.Apart(src, t), async)
+	s.Internal().Copy(t, s.Internal().Apart(src, t), async)
 	s.EndWrite(t, node)
 }
 
-// Copy is internal: it is CopyFrom unseen by autograd, for tensors that don't overlap.
-func (s *Scope) Copy(t, src *Tensor, async bool) {
+// Copy is CopyFrom unseen by autograd, for tensors that don't overlap.
+func (s InternalScope) Copy(t, src *Tensor, async bool) {
 	if !strides.ExpandsTo(src.shape, t.shape) {
 		panic(errs.New(errs.Runtime, "can't copy shape %s into shape %s",
 			strides.Format(src.shape), strides.Format(t.shape)))
@@ -128,7 +128,7 @@ func (s *Scope) Copy(t, src *Tensor, async bool) {
 	if t.Numel() == 0 {
 		return
 	}
-	if t.Device() != src.Device() && !src.IsHostScalar() {
+	if t.Device() != src.Device() && !src.Internal().IsHostScalar() {
 		if src.dtype != t.dtype || !src.IsDense() || src.is(pending) {
 			packed := s.EmptyLike(src, Options{DType: t.dtype}, PreserveFormat)
 			s.Copy(packed, src, false)
@@ -142,14 +142,14 @@ func (s *Scope) Copy(t, src *Tensor, async bool) {
 		s.transfer(moved, src, false)
 		src = moved
 	}
-	s.Map(Kernel{ID: device.KernelCopy, Common: t.dtype}, t, []*Tensor{src})
+	s.Map(device.Pointwise{ID: device.KernelCopy, Common: t.dtype}, t, []*Tensor{src})
 }
 
 // hostTrips holds the operators that have been reported for going through the host.
 var hostTrips sync.Map
 
-// NoteHostTrip is internal: it warns, once, that an operator on a GPU's tensors runs on the CPU.
-func (s *Scope) NoteHostTrip(operator string) {
+// NoteHostTrip warns, once, that an operator on a GPU's tensors runs on the CPU.
+func (s InternalScope) NoteHostTrip(operator string) {
 	if device.CUDAOnCPU() {
 		return
 	}
@@ -161,10 +161,10 @@ func (s *Scope) NoteHostTrip(operator string) {
 // transfer copies between devices, for dense tensors that are laid out alike.
 func (s *Scope) transfer(t, src *Tensor, async bool) {
 	if s.recorder == nil {
-		src.Address()
+		src.Internal().Address()
 	}
 	s.prepareOverwrite(t)
-	s.WithValues("transfer", 1, func(s *Scope, tensors []*Tensor) {
+	s.Internal().WithValues("transfer", 1, func(s *Scope, tensors []*Tensor) {
 		to, from, gpu := tensors[0], tensors[1], tensors[0]
 		if to.Device().IsCPU() {
 			gpu = from
@@ -181,18 +181,18 @@ func (s *Scope) transfer(t, src *Tensor, async bool) {
 // mostJoinedBytes is where the cost of a launch for each part stops mattering.
 const mostJoinedBytes = 64 << 10
 
-// JoinSmall is internal: it fills a new, contiguous tensor with parts along a dimension, unseen by
+// JoinSmall fills a new, contiguous tensor with parts along a dimension, unseen by
 // autograd, and reports true; if it is small, on the CPU, and they are contiguous and of its dtype.
-func (s *Scope) JoinSmall(out *Tensor, parts []*Tensor, dim int) bool {
+func (s InternalScope) JoinSmall(out *Tensor, parts []*Tensor, dim int) bool {
 	total := out.storage.Bytes
 	if s.recorder != nil || total == 0 || total > mostJoinedBytes || !out.Device().OnHost() ||
 		slices.ContainsFunc(parts, func(t *Tensor) bool { return t.dtype != out.dtype || t.flags&(contiguous|pending) != contiguous }) {
 		return false
 	}
-	rows, to := strides.Count(out.shape[:dim]), device.Slice[byte](out.Address(), total)
+	rows, to := strides.Count(out.shape[:dim]), device.Slice[byte](out.Internal().Address(), total)
 	pitch := total / rows
 	for _, t := range parts {
-		from := device.Slice[byte](t.Address(), t.Numel()*t.dtype.Size())
+		from := device.Slice[byte](t.Internal().Address(), t.Numel()*t.dtype.Size())
 		width := len(from) / rows
 		for row := 0; row < rows && width > 0; row++ {
 			copy(to[row*pitch:][:width], from[row*width:])

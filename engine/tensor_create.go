@@ -72,7 +72,7 @@ func (s *Scope) EmptyStrided(shape, steps []int, options Options) *Tensor {
 
 func (s *Scope) emptyStrided(l *layout, extent int, options Options) *Tensor {
 	on := s.Resolve(options.Device)
-	backend := Backend(on)
+	backend := backendOf(on)
 	var from device.Allocator
 	if options.Pinned {
 		if !on.IsCPU() {
@@ -90,20 +90,20 @@ func (s *Scope) emptyStrided(l *layout, extent int, options Options) *Tensor {
 
 // EmptyLike returns an uninitialised tensor of t's shape, and by default its dtype and device.
 func (s *Scope) EmptyLike(t *Tensor, options Options, format MemoryFormat) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	options.DType, options.Device = options.DType.Or(t.dtype), options.Device.Or(t.Device())
 	return s.emptyStrided(s.layoutOf(t.shape, format.stridesLike(t)), t.Numel(), options)
 }
 
-// EmptyResult is internal: it returns an uninitialised tensor on leader's device, laid out as
+// EmptyResult returns an uninitialised tensor on leader's device, laid out as
 // the inputs of a pointwise operator are. It keeps shape.
-func (s *Scope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs []*Tensor) *Tensor {
+func (s InternalScope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs []*Tensor) *Tensor {
 	st := leader.storage
 	result := s.allocate(strides.Count(shape), d, st.Device, st.Backend, nil)
 	var model *Tensor
 	for _, t := range inputs {
 		if !t.is(contiguous) {
-			result.place(Geometry{Shape: shape, Strides: ResultStrides(shape, inputs)})
+			result.place(Geometry{Shape: shape, Strides: s.ResultStrides(shape, inputs)})
 			return result
 		}
 		if model == nil && t.is(rowMajor) && slices.Equal(t.shape, shape) {
@@ -120,8 +120,8 @@ func (s *Scope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs [
 	return result
 }
 
-// ResultStrides is internal: it returns gapless strides in the order that the inputs' dimensions have.
-func ResultStrides(shape []int, inputs []*Tensor) []int {
+// ResultStrides returns gapless strides in the order that the inputs' dimensions have.
+func (InternalScope) ResultStrides(shape []int, inputs []*Tensor) []int {
 	expanded := make([][]int, len(inputs))
 	for i, t := range inputs {
 		expanded[i] = strides.Expand(t.shape, t.strides, shape)
@@ -129,8 +129,8 @@ func ResultStrides(shape []int, inputs []*Tensor) []int {
 	return strides.InOrder(shape, strides.Order(shape, expanded...))
 }
 
-// FromStorage is internal: it returns a tensor over a storage, which must hold the geometry.
-func (s *Scope) FromStorage(st *device.Storage, d dtype.DType, g Geometry) *Tensor {
+// FromStorage returns a tensor over a storage, which must hold the geometry.
+func (s InternalScope) FromStorage(st *device.Storage, d dtype.DType, g Geometry) *Tensor {
 	requireWithin(st, d, g)
 	return s.stamp(s.over(st, new(atomic.Uint32), d, g))
 }
@@ -163,6 +163,6 @@ func requireWithin(st *device.Storage, d dtype.DType, g Geometry) {
 // Zeros returns a contiguous tensor of zeros.
 func (s *Scope) Zeros(shape []int, options Options) *Tensor {
 	t := s.Empty(shape, options)
-	s.Fill(t, dtype.Int(0))
+	s.Internal().Fill(t, dtype.Int(0))
 	return t
 }

@@ -14,7 +14,7 @@ import (
 // DebugString returns one line with t's name, dtype, shape and device, and at most limit of its
 // elements, in row-major order. Its cost depends on the limit alone. Its wording may change.
 func (s *Scope) DebugString(t *Tensor, limit int) string {
-	if AnySparse(t); limit < 0 {
+	if anySparse(t); limit < 0 {
 		panic(errs.New(errs.Value, "the limit can't be negative, got %d", limit))
 	}
 	call := s.Enter("")
@@ -24,7 +24,7 @@ func (s *Scope) DebugString(t *Tensor, limit int) string {
 		text = fmt.Sprintf("%q, %s", t.Name(), text)
 	}
 	if t.IsSparse() {
-		text, t = fmt.Sprintf("%s, %s, with the values", text, t.Layout()), t.Entries().Values
+		text, t = fmt.Sprintf("%s, %s, with the values", text, t.Layout()), t.Internal().Entries().Values
 	}
 	if !t.IsAllocated() {
 		return text + ": not allocated"

@@ -20,8 +20,8 @@ func (s *Scope) Resolve(d Device) Device {
 	return d
 }
 
-// Backend is internal: it returns the back end of a resolved device, opening it on first use.
-func Backend(d Device) device.Backend {
+// backendOf returns the back end of a resolved device, opening it on first use.
+func backendOf(d Device) device.Backend {
 	switch {
 	case d.IsCPU():
 		return cpu.Backend
@@ -31,6 +31,9 @@ func Backend(d Device) device.Backend {
 	return cuda.Open(int(d.Index))
 }
 
+// Backend returns the back end of a device, opening it on first use.
+func (s InternalScope) Backend(d Device) device.Backend { return backendOf(s.Resolve(d)) }
+
 func pinnedAllocator() device.Allocator {
 	if device.CUDAOnCPU() {
 		return cpu.HostedPinned
@@ -38,8 +41,8 @@ func pinnedAllocator() device.Allocator {
 	return cuda.Pinned()
 }
 
-// IsPinned is internal: it reports whether a storage was made with Options.Pinned.
-func IsPinned(st *device.Storage) bool { return st.Owner == pinnedAllocator() }
+// IsPinned reports whether t's storage was made with Options.Pinned.
+func (t InternalTensor) IsPinned() bool { return t.live().Owner == pinnedAllocator() }
 
 // Device says where a tensor lives. The zero Device stands for "not given".
 type Device = device.Device

@@ -22,7 +22,7 @@ type form struct {
 func formOf(t *Tensor) form {
 	f := form{t.shape, t.strides, t.offset, t.dtype, t.Device(), t.RequiresGrad(), t.flags & (ofData | unversioned), nil}
 	if t.IsSparse() {
-		f.values = t.Entries().Values
+		f.values = t.Internal().Entries().Values
 	}
 	return f
 }
@@ -31,5 +31,5 @@ func (f form) sameElements(t *Tensor) bool { return f.offset == t.offset && f.sa
 
 func (f form) sameLayout(t *Tensor) bool {
 	return f.dtype == t.dtype && f.marks&pending == t.flags&pending && f.device == t.live().Device && slices.Equal(f.shape, t.shape) && slices.Equal(f.strides, t.strides) &&
-		(f.values != nil) == t.IsSparse() && (f.values == nil || f.values == t.Entries().Values)
+		(f.values != nil) == t.IsSparse() && (f.values == nil || f.values == t.Internal().Entries().Values)
 }

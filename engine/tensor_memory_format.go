@@ -53,8 +53,8 @@ func (t *Tensor) HasFormat(f MemoryFormat) bool {
 	return len(order) == len(t.shape) && sameSteps(t.shape, t.strides, f.Strides(t.shape))
 }
 
-// SuggestedFormat is internal: it returns the format that t's strides come closest to.
-func (t *Tensor) SuggestedFormat() MemoryFormat {
+// SuggestedFormat returns the format that t's strides come closest to.
+func (t InternalTensor) SuggestedFormat() MemoryFormat {
 	switch rank := len(t.shape); {
 	case rank != 4 && rank != 5 || t.is(rowMajor) || !strides.SuggestChannelsLast(t.shape, t.strides):
 		return ContiguousFormat

@@ -18,7 +18,7 @@ func (t *Tensor) Name() string {
 
 // SetName names t in errors and in graphs.
 func (t *Tensor) SetName(name string) {
-	if AnySparse(t); name != t.Name() {
+	if anySparse(t); name != t.Name() {
 		t.extra().name = name
 	}
 }
@@ -26,8 +26,8 @@ func (t *Tensor) SetName(name string) {
 // mostNamed keeps an error about a long list of tensors readable.
 const mostNamed = 8
 
-// WithNames is internal: it returns the error of a call, with the names that its arguments have.
-func WithNames(failure *Error, arguments []*Tensor) *Error {
+// withNames returns the error of a call, with the names that its arguments have.
+func withNames(failure *Error, arguments []*Tensor) *Error {
 	var named []string
 	for _, t := range arguments {
 		if t.Name() == "" || len(named) == mostNamed {
@@ -43,4 +43,9 @@ func WithNames(failure *Error, arguments []*Tensor) *Error {
 	longer := *failure
 	longer.Message += " (" + strings.Join(named, "; ") + ")"
 	return &longer
+}
+
+// WithNames adds the names of a call's arguments to its error.
+func (InternalScope) WithNames(failure *Error, arguments []*Tensor) *Error {
+	return withNames(failure, arguments)
 }

@@ -12,8 +12,8 @@ import (
 // clears its Grad. Gradients flow through t to other, unless t is a leaf that requires grad: that
 // stays one, with its hooks, if the new dtype can have gradients. Earlier views keep the old memory.
 func (s *Scope) Reset(t, other *Tensor) {
-	AnySparse(t, other)
-	s.RefuseTracing("reset a tensor")
+	anySparse(t, other)
+	s.Internal().RefuseTracing("reset a tensor")
 	if t == other {
 		return
 	}
@@ -26,9 +26,9 @@ func (s *Scope) Reset(t, other *Tensor) {
 	alias := s.Detach(other)
 	if !isLeaf && s.Tracks(other) {
 		if !other.IsSparse() && !other.descendsFrom(t) {
-			alias = s.View(other, other.Geometry())
+			alias = s.Internal().View(other, other.Geometry())
 		}
-		s.PassGradient("AliasBackward0", alias, other)
+		s.Internal().PassGradient("AliasBackward0", alias, other)
 	}
 	t.shareVersion(other.version)
 	t.SetGrad(nil)
@@ -72,9 +72,9 @@ func (s *Scope) Reinitialize(t *Tensor, shape []int, options Options) {
 	Require(t)
 	strides.Validate(shape)
 	options.DType, options.Device = options.DType.Or(t.dtype), s.Resolve(options.Device.Or(t.Device()))
-	suits := options.DType == t.dtype && options.Device == t.Device() && (!options.Pinned || IsPinned(t.storage))
+	suits := options.DType == t.dtype && options.Device == t.Device() && (!options.Pinned || t.Internal().IsPinned())
 	if !suits || !slices.Equal(shape, t.shape) {
-		s.RefuseTracing("reinitialise a tensor")
+		s.Internal().RefuseTracing("reinitialise a tensor")
 		if t.RequiresGrad() {
 			panic(errs.New(errs.Runtime, "a tensor that requires grad can't be given another shape, dtype or device"))
 		}
@@ -95,7 +95,7 @@ func (s *Scope) Reinitialize(t *Tensor, shape []int, options Options) {
 // [Scope.CopyFrom]. Unless the options say otherwise, t takes src's dtype and stays on its device.
 func (s *Scope) ReinitializeAndCopyFrom(t, src *Tensor, options Options, async bool) {
 	Require(t, src)
-	src.RequireValue()
+	src.Internal().RequireValue()
 	call := s.Enter("")
 	if src == t {
 		src = s.Detach(t)

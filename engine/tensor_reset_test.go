@@ -25,13 +25,13 @@ func TestSizesMultiplyRangesOfDimensions(t *testing.T) {
 func TestReinitializeKeepsWhatSuits(t *testing.T) {
 	require.NoError(t, engine.Run(func(s *engine.Scope) {
 		x := engine.FromSlice(s, []float32{1, 2, 3, 4})
-		address := x.Address()
+		address := x.Internal().Address()
 		s.Reinitialize(x, []int{4}, engine.Options{DType: dtype.Float32})
 		assert.Equal(t, []float32{1, 2, 3, 4}, engine.ToSlice[float32](s, x))
 		assert.Zero(t, x.Version())
 
 		s.Reinitialize(x, []int{1, 2}, engine.Options{})
-		assert.Equal(t, address, x.Address())
+		assert.Equal(t, address, x.Internal().Address())
 		assert.Equal(t, 2, x.Capacity())
 
 		alias := s.Detach(x)

@@ -8,8 +8,8 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Become is internal: it gives t the geometry and the history of a view just made from it.
-func (s *Scope) Become(t, view *Tensor) {
+// Become gives t the geometry and the history of a view just made from it.
+func (s InternalScope) Become(t, view *Tensor) {
 	s.requireWritable(t, view.node != nil)
 	if view.IsSparse() {
 		t.rebind(view.storage, view.Geometry())
@@ -24,7 +24,7 @@ func (s *Scope) Become(t, view *Tensor) {
 
 // SetData makes t show data's elements, in its dtype and on its device. Its history stays.
 func (t *Tensor) SetData(data *Tensor) {
-	if AnySparse(t, data) && t.Layout() != data.Layout() {
+	if anySparse(t, data) && t.Layout() != data.Layout() {
 		panic(errs.New(errs.Runtime, "a %s tensor can't hold %s data", t.Layout(), data.Layout()))
 	}
 	if t.Edge().Node != nil && !data.dtype.IsInexact() {
@@ -55,8 +55,8 @@ func (t *Tensor) rebind(st *device.Storage, g Geometry) {
 	device.WhenIdle(old.Release)
 }
 
-// SetStorage is internal: it makes t a view of a storage on its device, which grows if it has to.
-func (s *Scope) SetStorage(t *Tensor, st *device.Storage, g Geometry) {
+// SetStorage makes t a view of a storage on its device, which grows if it has to.
+func (s InternalScope) SetStorage(t *Tensor, st *device.Storage, g Geometry) {
 	if Require(t); st.Sparse {
 		panic(sparseRefused())
 	}
@@ -85,17 +85,17 @@ func (s *Scope) SetStorage(t *Tensor, st *device.Storage, g Geometry) {
 // Resize gives t another shape, keeping the leading elements of its storage as they lie.
 // The storage grows if it has to, and never shrinks. New elements are not initialised.
 func (s *Scope) Resize(t *Tensor, shape []int, format MemoryFormat) {
-	if AnySparse(t); slices.Equal(t.shape, shape) && format == PreserveFormat {
+	if anySparse(t); slices.Equal(t.shape, shape) && format == PreserveFormat {
 		return
 	}
 	if t.RequiresGrad() {
 		panic(errs.New(errs.Runtime, "a tensor that requires grad can't be resized"))
 	}
-	s.SetStorage(t, t.live(), Geometry{shape, format.Strides(shape), t.offset})
+	s.Internal().SetStorage(t, t.live(), Geometry{shape, format.Strides(shape), t.offset})
 }
 
-// ResizeStorage is internal: it moves a storage to a block of another size, keeping the bytes that fit.
-func (s *Scope) ResizeStorage(st *device.Storage, bytes int) {
+// ResizeStorage moves a storage to a block of another size, keeping the bytes that fit.
+func (s InternalScope) ResizeStorage(st *device.Storage, bytes int) {
 	if s.IsTracing() && bytes >= st.Bytes && s.tracing.grow(st, bytes) {
 		return
 	}

@@ -20,7 +20,7 @@ func (t *Tensor) SizeToDim(dim int) int {
 
 // SizeBetweenDim returns the product of the sizes strictly between two dimensions, in either order.
 func (t *Tensor) SizeBetweenDim(a, b int) int {
-	AnySparse(t)
+	anySparse(t)
 	a, b = strides.Dim(a, len(t.shape)), strides.Dim(b, len(t.shape))
 	if a == b {
 		return 1
@@ -29,7 +29,7 @@ func (t *Tensor) SizeBetweenDim(a, b int) int {
 }
 
 func (t *Tensor) boundary(dim int) int {
-	AnySparse(t)
+	anySparse(t)
 	rank := len(t.shape)
 	if dim < -rank || dim > rank {
 		panic(errs.New(errs.Index, "expected a dimension from %d to %d, got %d", -rank, rank, dim))

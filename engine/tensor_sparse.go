@@ -22,8 +22,8 @@ const (
 
 func (l Layout) String() string { return [...]string{"strided", "sparse_coo", "sparse_csr"}[l] }
 
-// Entries is internal: it holds the elements of a sparse tensor, as dense tensors with no history.
-type Entries struct {
+// InternalEntries holds the elements of a sparse tensor, as dense tensors with no history.
+type InternalEntries struct {
 	// Indices is Int64, with a row for each sparse dimension and a column for each entry.
 	// Values has a row for each entry, and then the tensor's dense dimensions.
 	Indices, Values *Tensor
@@ -33,7 +33,7 @@ type Entries struct {
 	Coalesced bool
 }
 
-func (e *Entries) each(visit func(t **Tensor)) {
+func (e *InternalEntries) each(visit func(t **Tensor)) {
 	for _, t := range []**Tensor{&e.Indices, &e.Values, &e.RowStarts, &e.Columns} {
 		if *t != nil {
 			visit(t)
@@ -43,14 +43,14 @@ func (e *Entries) each(visit func(t **Tensor)) {
 
 // Free releases the entries. They own a sparse tensor's storage, which has no bytes of its own,
 // so that aliases and saved values share them as they share memory.
-func (e *Entries) Free(device.Block) { e.each(func(t **Tensor) { (*t).Release() }) }
+func (e *InternalEntries) Free(device.Block) { e.each(func(t **Tensor) { (*t).Release() }) }
 
 // Layout returns how t stores its elements.
 func (t *Tensor) Layout() Layout {
 	switch {
 	case !t.live().Sparse:
 		return Strided
-	case t.Entries().RowStarts == nil:
+	case t.Internal().Entries().RowStarts == nil:
 		return SparseCOO
 	}
 	return SparseCSR
@@ -59,18 +59,18 @@ func (t *Tensor) Layout() Layout {
 // IsSparse reports whether t's layout is a sparse one.
 func (t *Tensor) IsSparse() bool { return t.live().Sparse }
 
-// Entries is internal: it returns a sparse tensor's elements, which last until t next changes.
-func (t *Tensor) Entries() *Entries {
-	entries, ok := t.live().Owner.(*Entries)
+// Entries returns a sparse tensor's elements, which last until t next changes.
+func (t InternalTensor) Entries() *InternalEntries {
+	entries, ok := t.live().Owner.(*InternalEntries)
 	if !ok {
 		panic(errs.New(errs.Runtime, "expected a sparse tensor, got a strided one"))
 	}
 	return entries
 }
 
-// AnySparse is internal: it is [Require] for an operator that also takes sparse tensors,
+// anySparse is [Require] for an operator that also takes sparse tensors,
 // and reports whether there are any.
-func AnySparse(tensors ...*Tensor) (found bool) {
+func anySparse(tensors ...*Tensor) (found bool) {
 	for _, t := range tensors {
 		if t == nil || t.storage == nil {
 			Require(t)
@@ -80,12 +80,15 @@ func AnySparse(tensors ...*Tensor) (found bool) {
 	return found
 }
 
+// AnySparse panics if a tensor is nil or released, and reports whether any is sparse.
+func (InternalScope) AnySparse(tensors ...*Tensor) bool { return anySparse(tensors...) }
+
 func sparseRefused() *Error {
 	return errs.New(errs.NotImplemented, "sparse tensors are not supported here: use to_dense()")
 }
 
-// NewSparse is internal: it returns a sparse tensor with no history, which shares the entries' memory.
-func (s *Scope) NewSparse(e Entries, shape []int) *Tensor {
+// NewSparse returns a sparse tensor with no history, which shares the entries' memory.
+func (s InternalScope) NewSparse(e InternalEntries, shape []int) *Tensor {
 	strides.Validate(shape)
 	e.each(func(t **Tensor) { *t = s.Detach(*t).Retain() })
 	st := &device.Storage{Sparse: true}
@@ -94,13 +97,13 @@ func (s *Scope) NewSparse(e Entries, shape []int) *Tensor {
 	return s.stamp(s.over(st, new(atomic.Uint32), e.Values.dtype, Geometry{Shape: slices.Clone(shape), Strides: strides.Contiguous(shape)}))
 }
 
-// Separate is internal: for a COO tensor it returns an alias, with no history, that shares t's indices and
+// Separate returns an alias of a COO tensor, with no history, that shares t's indices and
 // values but keeps them when t is given other entries. That is PyTorch's detach. Any other t is returned as it is.
-func (s *Scope) Separate(t *Tensor) *Tensor {
+func (s InternalScope) Separate(t *Tensor) *Tensor {
 	if t.Layout() != SparseCOO {
 		return t
 	}
-	alias := s.NewSparse(*t.Entries(), t.shape)
+	alias := s.NewSparse(*t.Internal().Entries(), t.shape)
 	alias.version = t.version
 	return alias
 }
@@ -110,25 +113,25 @@ func (s *Scope) requireAssignable(t, value *Tensor) {
 		panic(errs.New(errs.Runtime, "the result differs in layout, dtype, device or shape from the sparse tensor to store it in"))
 	}
 	if s.IsTracing() && s.tracing.uses(t.storage) {
-		s.RefuseTracing("modify a captured sparse tensor")
+		s.Internal().RefuseTracing("modify a captured sparse tensor")
 	}
 	s.requireWritable(t, s.Tracks(t, value))
 }
 
-// AssignSparse is internal: it gives a sparse tensor another's entries and history.
-func (s *Scope) AssignSparse(t, value *Tensor) {
+// AssignSparse gives a sparse tensor another's entries and history.
+func (s InternalScope) AssignSparse(t, value *Tensor) {
 	s.requireAssignable(t, value)
-	old := *t.Entries()
-	*t.Entries() = *value.Entries()
-	t.Entries().each(func(part **Tensor) { (*part).Retain() })
+	old := *t.Internal().Entries()
+	*t.Internal().Entries() = *value.Internal().Entries()
+	t.Internal().Entries().each(func(part **Tensor) { (*part).Retain() })
 	device.WhenIdle(func() { old.Free(device.Block{}) })
 	s.EndWriteFrom(t, value)
 }
 
-// AssignValues is internal: it is AssignSparse, but if value has t's very indices and there is no
+// AssignValues is AssignSparse, but if value has t's very indices and there is no
 // history, it overwrites t's values, so that whatever shares them sees the change.
-func (s *Scope) AssignValues(t, value *Tensor) {
-	to, from := t.Entries(), value.Entries()
+func (s InternalScope) AssignValues(t, value *Tensor) {
+	to, from := t.Internal().Entries(), value.Internal().Entries()
 	if s.Tracks(t, value) || to.Indices.storage != from.Indices.storage {
 		s.AssignSparse(t, value)
 		return
@@ -140,36 +143,36 @@ func (s *Scope) AssignValues(t, value *Tensor) {
 
 // copySparse returns a copy of a sparse tensor, with no history.
 func (s *Scope) copySparse(t *Tensor, options Options) *Tensor {
-	e := *t.Entries()
+	e := *t.Internal().Entries()
 	e.each(func(part **Tensor) {
 		wanted := options
 		if part != &e.Values {
 			wanted.DType = dtype.None
 		}
 		copied := s.EmptyLike(*part, wanted, ContiguousFormat)
-		s.Copy(copied, *part, false)
+		s.Internal().Copy(copied, *part, false)
 		*part = copied
 	})
-	return s.NewSparse(e, t.shape)
+	return s.Internal().NewSparse(e, t.shape)
 }
 
 // addEntries adds a sparse tensor into a dense one of its shape and dtype, unseen by autograd.
 func (s *Scope) addEntries(dense, sparse *Tensor) {
-	e := sparse.Entries()
+	e := sparse.Internal().Entries()
 	if e.Values.Numel() == 0 {
 		return
 	}
-	rank, indices := e.Indices.shape[0], e.Indices.Operand()
-	x := Indexing{Dense: e.Values.Operand(), Indexed: dense.Operand(), OutOfRange: errs.Index}
+	rank, indices := e.Indices.shape[0], e.Indices.Internal().Operand()
+	x := InternalIndexing{Dense: e.Values.Internal().Operand(), Indexed: dense.Internal().Operand(), OutOfRange: errs.Index}
 	x.Indexed.Shape, x.Indexed.Strides = e.Values.shape, slices.Concat([]int{0}, dense.strides[rank:])
 	steps := make([]int, e.Values.Rank())
 	steps[0] = indices.Strides[1]
 	for dim := range rank {
 		row := indices.As(e.Values.shape, steps)
 		row.Offset += dim * indices.Strides[0] * indices.DType.Size()
-		x.Indices = append(x.Indices, IndexOperand{Operand: row, Dim: dim, Size: dense.shape[dim], Step: dense.strides[dim]})
+		x.Indices = append(x.Indices, InternalIndexOperand{Operand: row, Dim: dim, Size: dense.shape[dim], Step: dense.strides[dim]})
 	}
-	s.Scatter(x, true)
+	s.Internal().Scatter(x, true)
 }
 
 // Dense returns t in the strided layout, which may be t itself. Its gradient reaches a sparse t whole.
@@ -179,5 +182,5 @@ func (s *Scope) Dense(t *Tensor) *Tensor {
 	}
 	dense := s.Zeros(t.shape, t.Options())
 	s.addEntries(dense, t)
-	return s.PassGradient("ToDenseBackward0", dense, t)
+	return s.Internal().PassGradient("ToDenseBackward0", dense, t)
 }

@@ -10,18 +10,18 @@ import (
 
 // Sums of sparse tensors, in time that is linear in their entries.
 
-// AddSparse is internal: it returns the sum of two sparse tensors of one shape and dtype, with no history.
+// AddSparse returns the sum of two sparse tensors of one shape and dtype, with no history.
 // It merges their lists of entries as if both were sorted, as PyTorch does. So the sum of coalesced
 // tensors is coalesced, and that of two with the same list has that list.
-func (s *Scope) AddSparse(a, b *Tensor) *Tensor {
-	first, second := a.Entries(), b.Entries()
+func (s InternalScope) AddSparse(a, b *Tensor) *Tensor {
+	first, second := a.Internal().Entries(), b.Internal().Entries()
 	if first.Indices.shape[0] != second.Indices.shape[0] {
 		panic(errs.New(errs.Runtime, "can't add sparse tensors with %d and %d sparse dimensions",
 			first.Indices.shape[0], second.Indices.shape[0]))
 	}
 	if s.IsTracing() {
 		// A trace can't read the indices.
-		return s.NewSparse(Entries{Indices: s.join(1, first.Indices, second.Indices), Values: s.join(0, first.Values, second.Values)}, a.shape)
+		return s.NewSparse(InternalEntries{Indices: s.join(1, first.Indices, second.Indices), Values: s.join(0, first.Values, second.Values)}, a.shape)
 	}
 	left, right := s.positionsOf(a), s.positionsOf(b)
 	var merged []int64
@@ -42,7 +42,7 @@ func (s *Scope) AddSparse(a, b *Tensor) *Tensor {
 	sum := s.zerosAt(a, merged)
 	s.addToSlots(sum, left, first.Values)
 	s.addToSlots(sum, right, second.Values)
-	sum.Entries().Coalesced = first.Coalesced && second.Coalesced
+	sum.Internal().Entries().Coalesced = first.Coalesced && second.Coalesced
 	return sum
 }
 
@@ -50,8 +50,8 @@ func (s *Scope) join(dim int, a, b *Tensor) *Tensor {
 	shape := slices.Clone(a.shape)
 	shape[dim] += b.shape[dim]
 	whole := s.Empty(shape, a.Options())
-	s.Copy(s.Reinterpret(whole, whole.dtype, Geometry{a.shape, whole.strides, 0}), a, false)
-	s.Copy(s.Reinterpret(whole, whole.dtype, Geometry{b.shape, whole.strides, a.shape[dim] * whole.strides[dim]}), b, false)
+	s.Internal().Copy(s.Internal().Reinterpret(whole, whole.dtype, Geometry{a.shape, whole.strides, 0}), a, false)
+	s.Internal().Copy(s.Internal().Reinterpret(whole, whole.dtype, Geometry{b.shape, whole.strides, a.shape[dim] * whole.strides[dim]}), b, false)
 	return whole
 }
 
@@ -59,7 +59,7 @@ func (s *Scope) join(dim int, a, b *Tensor) *Tensor {
 func (s *Scope) positionsOf(t *Tensor) []int64 {
 	// bytesPerEntry covers a position, its slot and its place in a map.
 	const bytesPerEntry = 64
-	indices := t.Entries().Indices
+	indices := t.Internal().Entries().Indices
 	rank, count := indices.shape[0], indices.shape[1]
 	memory.Require(count, bytesPerEntry)
 	coordinates, positions := ToSlice[int64](s, indices), make([]int64, count)
@@ -73,7 +73,7 @@ func (s *Scope) positionsOf(t *Tensor) []int64 {
 
 // zerosAt returns a COO tensor like t, with an entry of zeros at each row-major offset.
 func (s *Scope) zerosAt(t *Tensor, positions []int64) *Tensor {
-	rank, count := t.Entries().Indices.shape[0], len(positions)
+	rank, count := t.Internal().Entries().Indices.shape[0], len(positions)
 	coordinates := make([]int64, rank*count)
 	for dim, step := range strides.Contiguous(t.shape[:rank]) {
 		for i, position := range positions {
@@ -83,14 +83,14 @@ func (s *Scope) zerosAt(t *Tensor, positions []int64) *Tensor {
 		}
 	}
 	indices := s.Convert(FromSlice(s, coordinates, rank, count), Conversion{Device: t.Device()})
-	return s.NewSparse(Entries{Indices: indices, Values: s.Zeros(slices.Concat([]int{count}, t.shape[rank:]), t.Options())}, t.shape)
+	return s.Internal().NewSparse(InternalEntries{Indices: indices, Values: s.Zeros(slices.Concat([]int{count}, t.shape[rank:]), t.Options())}, t.shape)
 }
 
 // addToSlots adds each row of values to the entry of sum that its slot names.
 func (s *Scope) addToSlots(sum *Tensor, slots []int64, values *Tensor) {
-	totals := sum.Entries().Values
+	totals := sum.Internal().Entries().Values
 	indices := s.Convert(FromSlice(s, slots, 1, len(slots)), Conversion{Device: sum.Device()})
-	s.addEntries(totals, s.NewSparse(Entries{Indices: indices, Values: values}, totals.shape))
+	s.addEntries(totals, s.Internal().NewSparse(InternalEntries{Indices: indices, Values: values}, totals.shape))
 }
 
 // withoutRepeats returns t with the entries at each position added up, in the order of their first.
@@ -106,7 +106,7 @@ func (s *Scope) withoutRepeats(t *Tensor) *Tensor {
 		slots[i] = slot
 	}
 	sum := s.zerosAt(t, distinct)
-	s.addToSlots(sum, slots, t.Entries().Values)
+	s.addToSlots(sum, slots, t.Internal().Entries().Values)
 	return sum
 }
 
@@ -114,12 +114,12 @@ func (s *Scope) withoutRepeats(t *Tensor) *Tensor {
 func (s *Scope) addSparseGradients(a, b *Tensor, overwrite bool) *Tensor {
 	overwrite = overwrite && s.NoGrad
 	switch {
-	case a.IsSparse() && b.IsSparse() && a.Entries().Indices.shape[0] == b.Entries().Indices.shape[0]:
+	case a.IsSparse() && b.IsSparse() && a.Internal().Entries().Indices.shape[0] == b.Internal().Entries().Indices.shape[0]:
 		sum := s.sumOfSparseGradients(a, b)
 		if !overwrite || s.IsTracing() || a.Layout() != SparseCOO {
-			return s.PassGradient("AddBackward0", sum, a, b)
+			return s.Internal().PassGradient("AddBackward0", sum, a, b)
 		}
-		s.AssignSparse(a, sum)
+		s.Internal().AssignSparse(a, sum)
 		return a
 	case overwrite && !a.IsSparse():
 		s.BeginWrite(a, nil)
@@ -134,8 +134,8 @@ func (s *Scope) addSparseGradients(a, b *Tensor, overwrite bool) *Tensor {
 // repeats between lists in different orders, so they are sought once the total is far the longer.
 func (s *Scope) sumOfSparseGradients(total, term *Tensor) *Tensor {
 	const mostTerms = 8
-	sum := s.AddSparse(total, s.Cast(s.Detach(term), total.dtype))
-	if e := sum.Entries(); !s.IsTracing() && !e.Coalesced && e.Values.shape[0] > mostTerms*term.Entries().Values.shape[0] {
+	sum := s.Internal().AddSparse(total, s.Cast(s.Detach(term), total.dtype))
+	if e := sum.Internal().Entries(); !s.IsTracing() && !e.Coalesced && e.Values.shape[0] > mostTerms*term.Internal().Entries().Values.shape[0] {
 		return s.withoutRepeats(sum)
 	}
 	return sum

@@ -17,22 +17,22 @@ func FromSlice[T dtype.Element](s *Scope, values []T, shape ...int) *Tensor {
 		shape = []int{len(values)}
 	}
 	t := s.Empty(strides.Infer(shape, len(values)), Options{DType: dtype.Of[T](), Device: device.CPU})
-	copy(device.Slice[T](t.Address(), len(values)), values)
+	copy(device.Slice[T](t.Internal().Address(), len(values)), values)
 	return t
 }
 
 // ToSlice returns a copy of t's elements, converted to T, in row-major order.
 func ToSlice[T dtype.Element](s *Scope, t *Tensor) []T {
 	call := s.Enter("")
-	host := s.OnHost(t, dtype.Of[T]())
+	host := s.Internal().OnHost(t, dtype.Of[T]())
 	memory.Require(host.Numel(), host.dtype.Size())
-	values := slices.Clone(device.Slice[T](host.Address(), host.Numel()))
+	values := slices.Clone(device.Slice[T](host.Internal().Address(), host.Numel()))
 	call.Leave()
 	return values
 }
 
-// OnHost is internal: it returns t's elements as a contiguous CPU tensor, only to be read.
-func (s *Scope) OnHost(t *Tensor, d dtype.DType) *Tensor {
+// OnHost returns t's elements as a contiguous CPU tensor, only to be read.
+func (s InternalScope) OnHost(t *Tensor, d dtype.DType) *Tensor {
 	Require(t)
 	// While tracing, the copy has no value, so what is read from it can't be taken for a constant.
 	isLive := s.IsTracing() && !t.is(isNumber) && !s.tracing.made(t.storage)
@@ -49,5 +49,5 @@ func (s *Scope) Item(t *Tensor) dtype.Scalar {
 	if Require(t); t.Numel() != 1 {
 		panic(errs.New(errs.Runtime, "only a tensor with one element is a number, got shape %s", strides.Format(t.shape)))
 	}
-	return dtype.Load(t.dtype, device.Pointer(s.OnHost(t, t.dtype).Address()))
+	return dtype.Load(t.dtype, device.Pointer(s.Internal().OnHost(t, t.dtype).Internal().Address()))
 }

@@ -17,8 +17,8 @@ const (
 	fromCustomFunction
 )
 
-// View is internal: it returns a view of t's memory with no node yet.
-func (s *Scope) View(t *Tensor, g Geometry) *Tensor {
+// View returns a view of t's memory with no node yet.
+func (s InternalScope) View(t *Tensor, g Geometry) *Tensor {
 	Require(t)
 	view, base := s.over(t.storage, t.version, t.dtype, g), t
 	view.flags |= t.flags & (ofData | unversioned)
@@ -37,7 +37,7 @@ func (s *Scope) View(t *Tensor, g Geometry) *Tensor {
 func (s *Scope) AsStrided(t *Tensor, g Geometry) *Tensor {
 	Require(t)
 	requireWithin(t.storage, t.dtype, g)
-	view := s.View(t, g)
+	view := s.Internal().View(t, g)
 	if s.Tracks(t) {
 		view.deriveFrom(t)
 	}
@@ -92,13 +92,13 @@ func (t *Tensor) forgetBase() {
 // Detach returns a tensor that shares t's memory, and has no history.
 // Autograd still notices when a value that it saved is overwritten through it.
 func (s *Scope) Detach(t *Tensor) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	return s.alias(t, t.version, t.Geometry())
 }
 
 // Data is like Detach, but autograd doesn't notice writes through the result.
 func (s *Scope) Data(t *Tensor) *Tensor {
-	AnySparse(t)
+	anySparse(t)
 	return s.alias(t, new(atomic.Uint32), t.Geometry())
 }
 
@@ -111,15 +111,15 @@ func (s *Scope) alias(t *Tensor, version *atomic.Uint32, g Geometry) *Tensor {
 	return alias
 }
 
-// Reinterpret is internal: it returns t's memory as another dtype, with no history.
-func (s *Scope) Reinterpret(t *Tensor, d dtype.DType, g Geometry) *Tensor {
-	t.RequireResolved()
+// Reinterpret returns t's memory as another dtype, with no history.
+func (s InternalScope) Reinterpret(t *Tensor, d dtype.DType, g Geometry) *Tensor {
+	t.Internal().RequireResolved()
 	return s.stamp(s.over(t.live(), t.version, d, g))
 }
 
 // DetachInPlace makes t a leaf that doesn't require gradients.
 func (t *Tensor) DetachInPlace() {
-	if AnySparse(t); t.base != nil {
+	if anySparse(t); t.base != nil {
 		panic(errs.New(errs.Runtime, "a view can't be detached in place: use detach()"))
 	}
 	if t.GradFn() != nil {

@@ -55,7 +55,7 @@ func (r *tracer) argumentOf(t *Tensor) int {
 // a value in fn is an error. Other tensors that fn uses are read anew by each run.
 // The caller must Release the graph.
 func (s *Scope) Trace(arguments []*Tensor, fn func(s *Scope, arguments []*Tensor) []*Tensor) *Graph {
-	s.RefuseTracing("begin another trace")
+	s.Internal().RefuseTracing("begin another trace")
 	return s.trace(nil, arguments, fn)
 }
 
@@ -67,9 +67,9 @@ func (s *Scope) trace(forward *Graph, arguments []*Tensor, fn func(*Scope, []*Te
 	g := &Graph{program: r.program, noGrad: s.NoGrad, inference: s.Inference}
 	g.refs.Store(1)
 	r.graph = g
-	call, op, outer, finished := s.Enter(""), s.op, s.SetRecorder(r), false
+	call, op, outer, finished := s.Enter(""), s.op, s.Internal().SetRecorder(r), false
 	defer func() {
-		s.SetRecorder(outer)
+		s.Internal().SetRecorder(outer)
 		r.undo()
 		if call.Leave(); !finished {
 			g.Release()
@@ -90,7 +90,7 @@ func (s *Scope) trace(forward *Graph, arguments []*Tensor, fn func(*Scope, []*Te
 }
 
 func (r *tracer) addProxy(s *Scope, argument *Tensor, mayBeWritten bool) *Tensor {
-	if AnySparse(argument) {
+	if anySparse(argument) {
 		panic(errs.New(errs.NotImplemented, "a sparse tensor can't be an argument of a traced function: let the function capture it"))
 	}
 	t := s.EmptyStrided(argument.shape, argument.strides, argument.Options())
@@ -103,10 +103,10 @@ func (r *tracer) addProxy(s *Scope, argument *Tensor, mayBeWritten bool) *Tensor
 		p.leaf = s.Detach(t)
 	}
 	if p.leaf.SetRequiresGrad(p.requiresGrad); p.leaf != t {
-		p.history = s.PassGradient("AliasBackward0", t, p.leaf).GradFn()
+		p.history = s.Internal().PassGradient("AliasBackward0", t, p.leaf).GradFn()
 	}
 	r.graph.inputs = append(r.graph.inputs, binding{source: source{argument: len(r.proxies)}, buffer: y.buffer, form: formOf(argument)})
-	r.graph.arguments = append(r.graph.arguments, viewOf(y.buffer, t.Operand()))
+	r.graph.arguments = append(r.graph.arguments, viewOf(y.buffer, t.Internal().Operand()))
 	r.proxies, r.grads[t], r.grads[p.leaf] = append(r.proxies, p), nil, nil
 	return t
 }
@@ -116,7 +116,7 @@ func (r *tracer) adopt(st *device.Storage) bool {
 	return false
 }
 
-func (r *tracer) record(_ *Scope, step *graph.Step, operands []Operand, _ func()) {
+func (r *tracer) record(_ *Scope, step *graph.Step, operands []InternalOperand, _ func()) {
 	r.addStep(step, operands, r.bufferOf)
 	r.followPicks(step)
 	r.followExposed(step)
@@ -230,10 +230,10 @@ func (r *tracer) resultOf(s *Scope, t *Tensor) result {
 	if i := r.argumentOf(t); i >= 0 {
 		return result{View: r.graph.arguments[i], same: &source{argument: i}}
 	}
-	if s.Meet(t); t.IsSparse() {
+	if s.Internal().Meet(t); t.IsSparse() {
 		panic(errs.New(errs.NotImplemented, "a sparse tensor can't leave a traced function"))
 	}
-	found := result{View: viewOf(r.bufferOf(t.storage), t.Operand()), name: t.Name(), pending: t.flags & pending}
+	found := result{View: viewOf(r.bufferOf(t.storage), t.Internal().Operand()), name: t.Name(), pending: t.flags & pending}
 	if found.same = r.sourceOf(t); t.base != nil && !t.base.RequiresGrad() && !t.RequiresGrad() && t.base.dtype == t.dtype {
 		found.base = r.sourceOf(t.base)
 	}

@@ -137,7 +137,7 @@ func (g *Graph) backwardFor(s *Scope, wanted []bool, seeds []*Tensor) *Graph {
 			return candidate.graph
 		}
 	}
-	s.RefuseTracing("run a graph, or its backward pass,")
+	s.Internal().RefuseTracing("run a graph, or its backward pass,")
 	options := BackwardOptions{RetainGraph: true, CreateGraph: !s.NoGrad}
 	var outputs []*Tensor
 	for i, root := range g.roots {

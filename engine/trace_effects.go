@@ -64,7 +64,7 @@ func (r *tracer) gradSlotOf(s *Scope, t *Tensor) (slot *gradSlot, isNew bool) {
 			panic(errs.New(errs.NotImplemented, "a backward pass in a traced function can't go on into an argument's history: detach() the argument"))
 		}
 		t.SetGrad(argument.Grad())
-	} else if s.Meet(t); !slices.ContainsFunc(r.watched, func(w *watch) bool { return w.tensor == t }) {
+	} else if s.Internal().Meet(t); !slices.ContainsFunc(r.watched, func(w *watch) bool { return w.tensor == t }) {
 		return nil, false
 	}
 	for i := range r.graph.inputs {
@@ -79,7 +79,7 @@ func (r *tracer) gradSlotOf(s *Scope, t *Tensor) (slot *gradSlot, isNew bool) {
 // effect records a change that hands a tensor, which may be nil, to something outside the trace.
 func (r *tracer) effect(kernel string, do func(*replay, *Tensor), value *Tensor) {
 	if value == nil {
-		r.addStep(&graph.Step{Kernel: kernel, Run: func(l *Launch) { do(l.Owner.(*replay), nil) }}, nil, nil)
+		r.addStep(&graph.Step{Kernel: kernel, Run: func(l *graph.Launch) { do(l.Owner.(*replay), nil) }}, nil, nil)
 		return
 	}
 	r.handOut(kernel, func(run *replay, values []*Tensor) { do(run, values[0]) }, value).CanWait = true
@@ -87,15 +87,15 @@ func (r *tracer) effect(kernel string, do func(*replay, *Tensor), value *Tensor)
 
 // handOut adds a step that gets the values as tensors with no history, which it may keep.
 func (r *tracer) handOut(kernel string, do func(*replay, []*Tensor), values ...*Tensor) *graph.Step {
-	if AnySparse(values...) {
+	if anySparse(values...) {
 		panic(errs.New(errs.NotImplemented, "a sparse tensor, such as a sparse gradient, can't leave a traced function"))
 	}
-	step, operands := &graph.Step{Kernel: kernel}, make([]Operand, len(values))
+	step, operands := &graph.Step{Kernel: kernel}, make([]InternalOperand, len(values))
 	marks := make([]flags, len(values))
 	for i, value := range values {
-		operands[i], marks[i] = value.Operand(), formOf(value).marks
+		operands[i], marks[i] = value.Internal().Operand(), formOf(value).marks
 	}
-	step.Run = func(l *Launch) {
+	step.Run = func(l *graph.Launch) {
 		run, tensors := l.Owner.(*replay), make([]*Tensor, len(step.Views))
 		for i, v := range step.Views {
 			tensors[i] = run.tensorAt(v)
@@ -114,14 +114,14 @@ func (r *tracer) handOut(kernel string, do func(*replay, []*Tensor), values ...*
 // values in the tensors that it captured and in their gradients. Outside a trace it calls work now.
 // The graph releases held, which may be nil, when it goes.
 func (s *Scope) Defer(name string, work func(s *Scope), held Held) {
-	s.DeferWith(name, func(s *Scope, _ []*Tensor) { work(s) }, held)
+	s.Internal().DeferWith(name, func(s *Scope, _ []*Tensor) { work(s) }, held)
 }
 
-// DeferWith is internal: it is Defer for work that also needs the values of some tensors.
-func (s *Scope) DeferWith(name string, work func(*Scope, []*Tensor), held Held, values ...*Tensor) {
-	r := tracerOf(s)
+// DeferWith is Defer for work that also needs the values of some tensors.
+func (s InternalScope) DeferWith(name string, work func(*Scope, []*Tensor), held Held, values ...*Tensor) {
+	r := tracerOf(s.Scope)
 	if r == nil {
-		if work(s, values); held != nil {
+		if work(s.Scope, values); held != nil {
 			held.Release()
 		}
 		return
@@ -129,7 +129,7 @@ func (s *Scope) DeferWith(name string, work func(*Scope, []*Tensor), held Held, 
 	if held != nil {
 		r.graph.held = append(r.graph.held, held)
 	}
-	r.recordChanges(s)
+	r.recordChanges(s.Scope)
 	noGrad, kept := s.NoGrad, new([]keptGrad)
 	r.handOut(name, func(run *replay, values []*Tensor) {
 		run.callOut(noGrad, func(s *Scope) { work(s, values) })

@@ -78,9 +78,9 @@ type leaked struct{}
 func (leaked) Restore(*device.Storage) {}
 func (leaked) Release()                {}
 
-// Leaks is internal. It reports whether the function stored a new tensor somewhere, which a run
+// Leaks reports whether the function stored a new tensor somewhere, which a run
 // doesn't do again, and whether it used one that an earlier trace had stored.
-func (g *Graph) Leaks() (stores, usesStored bool) {
+func (g InternalGraph) Leaks() (stores, usesStored bool) {
 	return g.leaks, g.usesLeaked
 }
 

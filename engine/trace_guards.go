@@ -62,7 +62,7 @@ func (g *Graph) Fits(s *Scope, arguments []*Tensor) bool {
 	if g.program == nil {
 		panic(errs.New(errs.Runtime, "the graph has been released"))
 	}
-	AnySparse(arguments...)
+	anySparse(arguments...)
 	if g.compile(&s.context); len(arguments) != len(g.arguments) || s.NoGrad != g.noGrad || s.Inference != g.inference {
 		return false
 	}
@@ -80,7 +80,7 @@ func (g *Graph) Fits(s *Scope, arguments []*Tensor) bool {
 		}
 		storages[id] = t.storage
 	}
-	return g.Entangled(arguments) == nil
+	return g.Internal().Entangled(arguments) == nil
 }
 
 // missesHooks reports whether a backward pass in the function would now call other hooks of t.
@@ -88,10 +88,9 @@ func (g *Graph) missesHooks(in *binding, t *Tensor) bool {
 	return g.runsBackward && !in.isGrad && !slices.Equal(in.hooks, t.Edge().Node.hookHandles())
 }
 
-// Entangled is internal. The steps take for granted that a write to one tensor, or to its Grad,
-// leaves the others alone, and that a backward pass finds no hook on an argument. It lists the
-// arguments for which that isn't so.
-func (g *Graph) Entangled(arguments []*Tensor) (found []int) {
+// Entangled lists the arguments that break one of the graph's assumptions: that a write to one tensor,
+// or to its Grad, leaves the others alone, and that a backward pass finds no hook on an argument.
+func (g InternalGraph) Entangled(arguments []*Tensor) (found []int) {
 	for i, t := range arguments {
 		if g.missesHooks(&g.inputs[i], t) || g.isEntangled(&g.inputs[i], t, arguments) {
 			found = append(found, i)
@@ -151,11 +150,11 @@ func (in *binding) fits(t *Tensor) bool {
 		(!in.hadPeer || in.tensor.hasPeer())
 }
 
-// UnseenOffset is internal: it returns how many elements of t's storage lie before those that the
+// UnseenOffset returns how many elements of t's storage lie before those that the
 // scope can see. While tracing, an argument's storage seems to begin at its first element, and a
 // graph that has asked fits only arguments that lie at the same place.
-func (s *Scope) UnseenOffset(t *Tensor) int {
-	if r := tracerOf(s); r != nil {
+func (s InternalScope) UnseenOffset(t *Tensor) int {
+	if r := tracerOf(s.Scope); r != nil {
 		for i := range r.graph.inputs {
 			if in := &r.graph.inputs[i]; in.isArgument() && in.buffer.Moves && in.buffer == r.buffers[t.live()] {
 				in.isPlaced = true

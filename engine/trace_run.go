@@ -27,8 +27,8 @@ func (g *Graph) TryRun(s *Scope, arguments []*Tensor) (results []*Tensor, fits b
 }
 
 func (g *Graph) run(s *Scope, arguments []*Tensor, inherited inheritance) []*Tensor {
-	s.RefuseTracing("run a graph, or its backward pass,")
-	defer s.SetRecorder(s.SetRecorder(nil))
+	s.Internal().RefuseTracing("run a graph, or its backward pass,")
+	defer s.Internal().SetRecorder(s.Internal().SetRecorder(nil))
 	call, op := s.Enter(""), s.op
 	r := s.newReplay(g.plan.NewFrame())
 	defer r.release()
@@ -130,7 +130,7 @@ func (r *replay) results() []*Tensor {
 			}
 			if wanted.base != nil && r.find(*wanted.base).storage == results[i].storage {
 				// A later write through it has to reach its base's history.
-				results[i] = r.scope.View(r.find(*wanted.base), results[i].Geometry())
+				results[i] = r.scope.Internal().View(r.find(*wanted.base), results[i].Geometry())
 			}
 			results[i].flags = results[i].flags&^pending | wanted.pending
 			results[i].SetName(wanted.name)

@@ -17,15 +17,15 @@ type pick struct {
 	copyChanged, sourceChanged bool
 }
 
-// Pick is internal: while tracing, it notes that t is a copy of what would be a view of source.
-func (s *Scope) Pick(t, source, index *Tensor) {
-	r := tracerOf(s)
+// Pick notes, while tracing, that t is a copy of what would be a view of source.
+func (s InternalScope) Pick(t, source, index *Tensor) {
+	r := tracerOf(s.Scope)
 	r.picks = append(r.picks, pick{copy: r.bufferOf(t.storage), source: r.bufferOf(source.storage), index: index})
 }
 
-// PutBack is internal: it notes that t, if it is a pick of source, is being written there again.
-func (s *Scope) PutBack(t, source, index *Tensor) {
-	r := tracerOf(s)
+// PutBack notes that t, if it is a pick of source, is being written there again.
+func (s InternalScope) PutBack(t, source, index *Tensor) {
+	r := tracerOf(s.Scope)
 	r.picks = slices.DeleteFunc(r.picks, func(p pick) bool {
 		return p.copyChanged && !p.sourceChanged && p.index == index &&
 			p.copy == r.buffers[t.storage] && p.source == r.buffers[source.storage]

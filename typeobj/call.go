@@ -32,7 +32,7 @@ var (
 	entries   []entry
 	allCalls  []*Call
 	idleCalls []*Call
-	recycler  engine.Recycler
+	recycler  engine.InternalRecycler
 	// calls counts those that have begun, on any thread.
 	calls uint64
 )
@@ -59,8 +59,8 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 	} else {
 		c = new(Call)
 		allCalls = append(allCalls, c)
-		c.Scope.Context().Host = (*host)(c)
-		c.Scope.UseRecycler(&recycler)
+		c.Scope.Internal().Context().Host = (*host)(c)
+		c.Scope.Internal().UseRecycler(&recycler)
 	}
 	e, finished := &entries[c.Begin(frame)], false
 	defer func() {
@@ -73,7 +73,7 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 	c.loadSettings()
 	c.Scope.Enter(e.name)
 	e.run(c)
-	c.Scope.Context().Check()
+	c.Scope.Internal().Context().Check()
 	if !c.HasResult() {
 		c.Return(cpy.NoneObject)
 	}
@@ -83,11 +83,11 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 
 func (c *Call) fail(problem any) {
 	defer cpy.Survive()
-	if err := c.Scope.Blame(problem); err != nil {
+	if err := c.Scope.Internal().Blame(problem); err != nil {
 		problem = err
 	}
 	if failure, ok := problem.(*engine.Error); ok {
-		problem = engine.WithNames(failure, c.namedArguments())
+		problem = c.Scope.Internal().WithNames(failure, c.namedArguments())
 	}
 	c.Raise(cpy.AsError(problem))
 	c.finish()
@@ -121,8 +121,8 @@ func (c *Call) eachTensorIn(argument cpy.Value, visit func(*engine.Tensor)) {
 func (c *Call) finish() {
 	c.heir = nil
 	c.watch.forgetListed()
-	if c.Scope.Close(); c.Scope.Recorder() != nil {
-		c.Scope.SetRecorder(nil)
+	if c.Scope.Close(); c.Scope.Internal().Recorder() != nil {
+		c.Scope.Internal().SetRecorder(nil)
 	}
 	c.End()
 	idleCalls = append(idleCalls, c)
@@ -132,29 +132,31 @@ func (c *Call) loadSettings() {
 	// Setting the fields one by one is quicker than copying a struct that was just put together.
 	thread, s := c.Thread(), &c.Scope.Settings
 	s.NoGrad, s.DefaultDType, s.CurrentGPU = thread.NoGrad || thread.Inference, defaultType.dtype, thread.CurrentGPU
-	s.Inference, s.WholeNodes = thread.Inference, thread.WholeNodes
+	s.Inference = thread.Inference
+	internal := c.Scope.Internal()
+	internal.SetWholeNodes(thread.WholeNodes)
 	if s.DefaultDevice = defaultType.device(); thread.DefaultDevice != 0 {
 		s.DefaultDevice = decodeDevice(thread.DefaultDevice)
 	}
 	if thread.Tracer != 0 {
-		c.Scope.SetRecorder(slots[thread.Tracer].other.(engine.Recorder))
+		internal.SetRecorder(slots[thread.Tracer].other.(engine.InternalRecorder))
 	} else if thread.Recompute {
-		c.Scope.SetRecorder(engine.NewRememberer())
+		internal.SetRecorder(internal.NewRememberer())
 	}
-	c.Scope.Context().Streams = (*[device.MaxDevices]device.Stream)(unsafe.Pointer(&thread.Streams))
+	internal.Context().Streams = (*[device.MaxDevices]device.Stream)(unsafe.Pointer(&thread.Streams))
 }
 
 // CallOf returns the call that a scope belongs to.
-func CallOf(s *engine.Scope) *Call { return (*Call)(s.Context().Host.(*host)) }
+func CallOf(s *engine.Scope) *Call { return (*Call)(s.Internal().Context().Host.(*host)) }
 
 // Callback calls Python from within the engine, in the grad mode and the trace that the scope has by now.
 func (c *Call) Callback(callable *cpy.Object, args ...*cpy.Object) *cpy.Object {
-	c.Scope.Context().Rest()
+	c.Scope.Internal().Context().Rest()
 	c.watch.forgetListed()
 	thread := c.Thread()
 	defer func(noGrad bool, tracer int32) { thread.NoGrad, thread.Tracer = noGrad, tracer }(thread.NoGrad, thread.Tracer)
 	if thread.NoGrad, thread.Tracer = c.Scope.NoGrad, 0; c.Scope.IsTracing() {
-		thread.Tracer = newHandle(slot{other: c.Scope.Recorder()})
+		thread.Tracer = newHandle(slot{other: c.Scope.Internal().Recorder()})
 		defer freeHandle(thread.Tracer)
 	}
 	return c.Invoke(callable, args...)

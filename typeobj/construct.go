@@ -125,7 +125,7 @@ func (k constructor) ofStorage(storage cpy.Value, placed bool) *engine.Tensor {
 	if st.Device.Kind != k.on.Kind || placed && st.Device != k.Scope.Resolve(k.on) {
 		panic(errs.New(errs.Runtime, "a tensor on %s can't view a storage on %s", k.on, st.Device))
 	}
-	return k.Scope.FromStorage(st, k.dtype, WholeStorage(st, k.dtype.Size()))
+	return k.Scope.Internal().FromStorage(st, k.dtype, WholeStorage(st, k.dtype.Size()))
 }
 
 // WholeStorage returns the geometry of a vector of all the elements that a storage holds.

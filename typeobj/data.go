@@ -51,14 +51,14 @@ func (n *nest) read(data cpy.Value) *engine.Tensor {
 		n.dtype = n.infer(data, len(shape)).Or(n.Scope.FloatDType())
 	}
 	n.result = n.Scope.Empty(shape, engine.Options{DType: n.dtype, Device: device.CPU})
-	n.address = n.result.Address()
+	n.address = n.result.Internal().Address()
 	n.fill(data, 0, 0)
 	return n.result
 }
 
 // fill stores v, which stands for the dimensions from dim on, at an offset in the result.
 func (n *nest) fill(v cpy.Value, dim, offset int) {
-	n.Scope.Context().Spend(ObjectCost)
+	n.Scope.Internal().Context().Spend(ObjectCost)
 	shape, steps := n.result.Shape()[dim:], n.result.Strides()[dim:]
 	if v.Tag == cpy.Tensor && len(shape) > 0 || n.isBlock(v) {
 		n.fillWhole(v, engine.Geometry{Shape: shape, Strides: steps, Offset: offset})
@@ -131,9 +131,9 @@ func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {
 		n.store(n.ValueOf(n.Scope.Item(part)), place.Offset)
 	} else {
 		// The host writes all of the result, as a recorder expects of a tensor's first contents.
-		size, host := n.dtype.Size(), n.Scope.OnHost(part, n.dtype)
+		size, host := n.dtype.Size(), n.Scope.Internal().OnHost(part, n.dtype)
 		bytes := host.Numel() * size
-		copy(device.Slice[byte](n.address+uintptr(place.Offset*size), bytes), device.Slice[byte](host.Address(), bytes))
+		copy(device.Slice[byte](n.address+uintptr(place.Offset*size), bytes), device.Slice[byte](host.Internal().Address(), bytes))
 	}
 	call.Leave()
 }

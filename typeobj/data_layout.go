@@ -109,7 +109,7 @@ const itemCost = 64
 // infer returns the dtype that the numbers within levels of v promote to.
 func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 	if v.Object != nil && (v.Tag == cpy.Float || v.Tag == cpy.Complex || v.Tag == cpy.Other) {
-		n.Scope.Context().Spend(ObjectCost)
+		n.Scope.Internal().Context().Spend(ObjectCost)
 		if _, d := n.numpyScalar(v.Object); d != dtype.None {
 			return d
 		}
@@ -125,7 +125,7 @@ func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 	case v.IsSequence():
 		var d dtype.DType
 		for i := 0; i < v.Len() && levels > 0; i++ {
-			n.Scope.Context().Spend(itemCost)
+			n.Scope.Internal().Context().Spend(itemCost)
 			d = dtype.Promote(d, n.infer(n.Item(v, i), levels-1))
 		}
 		return d
@@ -152,7 +152,7 @@ func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 func (n *nest) inferBySubscripts(sequence *cpy.Object, levels int) dtype.DType {
 	var d dtype.DType
 	for i, length := 0, n.Length(sequence); i < length && levels > 0; i++ {
-		n.Scope.Context().Spend(ObjectCost)
+		n.Scope.Internal().Context().Spend(ObjectCost)
 		d = dtype.Promote(d, n.infer(n.Flatten(n.ItemAt(sequence, i)), levels-1))
 	}
 	return d

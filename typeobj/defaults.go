@@ -54,7 +54,7 @@ func (c *Call) DefaultDevice() engine.Device { return decodeDevice(c.Thread().De
 // SetDefaultDevice sets the calling thread's default device, or with the zero Device clears it.
 func (c *Call) SetDefaultDevice(d engine.Device) {
 	if d.Given() {
-		engine.Backend(c.Scope.Resolve(d))
+		c.Scope.Internal().Backend(d)
 	}
 	c.Thread().DefaultDevice = encodeDevice(d)
 }

@@ -45,9 +45,9 @@ func dtypeOfElement(element cpy.DLElement) dtype.DType {
 // ToCapsule returns a DLPack capsule that keeps t's memory alive and in place.
 func (c *Call) ToCapsule(t *engine.Tensor, versioned, copied bool) *cpy.Object {
 	engine.Require(t)
-	st := t.Storage()
+	st := t.Internal().Storage()
 	described := cpy.DLTensor{
-		Addr: t.Address(), DeviceType: dlCPU, Element: dlElement(t.DType()), Shape: t.Shape(), Strides: t.Strides(),
+		Addr: t.Internal().Address(), DeviceType: dlCPU, Element: dlElement(t.DType()), Shape: t.Shape(), Strides: t.Strides(),
 		ReadOnly: st.ReadOnly, Copied: copied,
 	}
 	if st.ReadOnly && !versioned {
@@ -62,7 +62,7 @@ func (c *Call) ToCapsule(t *engine.Tensor, versioned, copied bool) *cpy.Object {
 		}
 		described.DeviceType, described.DeviceID = dlCUDA, int(st.Device.Index)
 	}
-	c.Scope.Expose(st)
+	c.Scope.Internal().Expose(st)
 	c.ForgetSubclass()
 	return c.NewCapsule(c.TensorObject(c.Scope.Detach(t)), described, versioned)
 }

@@ -23,7 +23,7 @@ func (Runtime) AfterFork(survivor *cpy.Thread) {
 	cuda.Abandon()
 	for _, c := range allCalls {
 		if c.awayThread != survivor {
-			c.Scope.Context().Rest()
+			c.Scope.Internal().Context().Rest()
 		}
 	}
 }

@@ -49,14 +49,14 @@ func freeHandle(handle int32) slot {
 func (Runtime) Release(handle int32) {
 	s := freeHandle(handle)
 	if s.tensor != nil {
-		if *s.tensor.Peer() = 0; s.tensor.HasPin() {
-			s.tensor.SetPin(nil)
+		if *s.tensor.Internal().Peer() = 0; s.tensor.Internal().HasPin() {
+			s.tensor.Internal().SetPin(nil)
 		}
 		recycler.Release(s.tensor)
 		return
 	}
 	if node, ok := s.other.(*engine.Node); ok {
-		*node.Peer() = 0
+		*node.Internal().Peer() = 0
 	}
 	if held, ok := s.other.(engine.Held); ok {
 		held.Release()
@@ -87,9 +87,9 @@ func (Runtime) VisitHeld(object *cpy.Instance, visit func(*cpy.Object)) {
 	}
 	s := slots[object.Handle]
 	if node, ok := s.other.(*engine.Node); ok {
-		node.VisitHeld(most, report)
+		node.Internal().VisitHeld(most, report)
 	} else if s.tensor != nil {
-		s.tensor.VisitHeld(most, report)
+		s.tensor.Internal().VisitHeld(most, report)
 	}
 }
 

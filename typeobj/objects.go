@@ -62,11 +62,11 @@ func (c *Call) NodeObject(n *engine.Node) *cpy.Object {
 		nodeClasses[n.Name()] = class.Keep()
 	}
 	cpy.ReleaseDead()
-	if object := instanceAt(n.Peer()); object != nil {
+	if object := instanceAt(n.Internal().Peer()); object != nil {
 		return c.Borrow(object.Object())
 	}
 	object := c.wrap(class, cpy.Node, func() any { return n.Retain() })
-	*n.Peer() = uintptr(unsafe.Pointer(object))
+	*n.Internal().Peer() = uintptr(unsafe.Pointer(object))
 	return object.Object()
 }
 

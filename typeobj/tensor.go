@@ -27,7 +27,7 @@ func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
 		c.heir = v.Object.Class()
 		c.Scope.NoGrad = c.Scope.NoGrad || c.heir == volatileClass
 	}
-	c.Scope.Meet(s.tensor)
+	c.Scope.Internal().Meet(s.tensor)
 	return s.tensor
 }
 
@@ -36,19 +36,19 @@ func (c *Call) ForgetSubclass() { c.heir = nil }
 
 // Refresh updates what an object tells C about its tensor, after a change of type or of what it holds.
 func Refresh(t *engine.Tensor) {
-	if object := instanceAt(t.Peer()); object != nil {
-		st := t.Storage()
+	if object := instanceAt(t.Internal().Peer()); object != nil {
+		st := t.Internal().Storage()
 		object.Code = tensorType{t.DType(), st.Device.IsCUDA(), st.Sparse}.key()
 		if st.Sparse && t.Layout() != engine.SparseCOO {
 			object.Code = 0
 		}
-		object.Urgent = st.Bytes >= urgentBytes || st.Fixed || st.Sparse || t.KeepsOthers()
+		object.Urgent = st.Bytes >= urgentBytes || st.Fixed || st.Sparse || t.Internal().KeepsOthers()
 	}
 }
 
 func bindObject(object *cpy.Instance, t *engine.Tensor, inherits bool) {
 	object.Tag, object.Handle = cpy.Tensor, newHandle(slot{tensor: t.Retain(), inherits: inherits})
-	*t.Peer() = uintptr(unsafe.Pointer(object))
+	*t.Internal().Peer() = uintptr(unsafe.Pointer(object))
 	Refresh(t)
 }
 
@@ -57,7 +57,7 @@ func bindObject(object *cpy.Instance, t *engine.Tensor, inherits bool) {
 func bindSubclass(object *cpy.Instance, t *engine.Tensor, inherits bool) {
 	bindObject(object, t, inherits)
 	if class := object.Object().Class(); class != TensorClass && class.HasSlotsOrFinalizer() {
-		t.SetPin(pin{HeldObject{object.Object()}})
+		t.Internal().SetPin(pin{HeldObject{object.Object()}})
 		Refresh(t)
 	}
 }
@@ -71,7 +71,7 @@ func (p pin) Hold() { Hold(p.object) }
 func (c *Call) existing(t *engine.Tensor) *cpy.Object {
 	// The object may have died, and not been heard of yet.
 	cpy.ReleaseDead()
-	object := instanceAt(t.Peer())
+	object := instanceAt(t.Internal().Peer())
 	if object == nil {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (c *Call) TensorObject(t *engine.Tensor) *cpy.Object {
 
 // ReturnTensor makes t, or None for nil, the call's result.
 func (c *Call) ReturnTensor(t *engine.Tensor) {
-	if t != nil && *t.Peer() == 0 && c.heir == nil {
+	if t != nil && *t.Internal().Peer() == 0 && c.heir == nil {
 		if spare := c.ReturnSpare(); spare != nil {
 			bindObject(spare, t, false)
 			return
@@ -141,7 +141,7 @@ func (Runtime) Park(object *cpy.Instance) bool {
 	}
 	object.Parked = true
 	cpy.CountHeld(1)
-	t.SetCompanion(parked{HeldObject{object.Object()}})
+	t.Internal().SetCompanion(parked{HeldObject{object.Object()}})
 	t.Release()
 	return true
 }
@@ -149,7 +149,7 @@ func (Runtime) Park(object *cpy.Instance) bool {
 func unpark(object *cpy.Instance) {
 	t := slots[object.Handle].tensor
 	object.Parked = false
-	t.Retain().SetCompanion(nil)
+	t.Retain().Internal().SetCompanion(nil)
 	HeldObject{object.Object()}.Release()
 }
 
@@ -169,7 +169,7 @@ func (p parked) Revive() bool {
 
 func (p parked) Release() {
 	object := p.instance()
-	*freeHandle(object.Handle).tensor.Peer() = 0
+	*freeHandle(object.Handle).tensor.Internal().Peer() = 0
 	object.Handle, object.Parked = 0, false
 	p.HeldObject.Release()
 }

@@ -23,7 +23,7 @@ type layout struct {
 }
 
 func layoutOf(t *engine.Tensor) layout {
-	l := layout{t, t.Shape(), t.Strides(), t.DType(), t.Device(), t.Storage(), t.Storage().Bytes}
+	l := layout{t, t.Shape(), t.Strides(), t.DType(), t.Device(), t.Internal().Storage(), t.Internal().Storage().Bytes}
 	if t.IsSparse() {
 		l.strides = nil
 	}
@@ -67,7 +67,7 @@ func (w *watch) note(c *Call) {
 // check fails c, which has the GIL again, if an argument has changed.
 func (w *watch) check(c *Call) {
 	if calls != w.callsBefore && (slices.ContainsFunc(w.few, layout.hasChanged) || slices.ContainsFunc(w.listed, layout.hasChanged)) {
-		c.Scope.Context().Spoil(errs.New(errs.Runtime, "another thread changed an argument's shape, strides, dtype, device or storage during the call"))
+		c.Scope.Internal().Context().Spoil(errs.New(errs.Runtime, "another thread changed an argument's shape, strides, dtype, device or storage during the call"))
 	}
 	clear(w.few)
 }

@@ -28,6 +28,17 @@ type Kernel uint16
 // String returns the name of the kernel's operator.
 func (k Kernel) String() string { return kernelNames[k] }
 
+// Pointwise says which pointwise kernel to run, and how.
+type Pointwise struct {
+	ID Kernel
+	// Common is the dtype that the inputs are converted to, as in [Map].
+	Common dtype.DType
+	// Exact keeps a scalar from being rounded to a half type first.
+	Exact bool
+	// OnHost means that only the CPU has the kernel.
+	OnHost bool
+}
+
 // KernelCopy converts its one input straight to Out's dtype, and ignores Common.
 // Between equal dtypes it keeps every bit.
 const KernelCopy Kernel = 0

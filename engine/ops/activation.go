@@ -43,9 +43,9 @@ func preluImpl(s *Scope, self, weight *Tensor) *Tensor {
 		}
 		shape[1] = weight.Numel()
 	}
-	var whole *engine.Whole
-	if weight = Reshape(s, weight, shape); s.WholeNodes {
-		whole = s.BeginWhole(&self, &weight)
+	var whole *engine.InternalWhole
+	if weight = Reshape(s, weight, shape); s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &weight)
 	}
 	result := Where(s, Gt(s, self, number(s, 0)), self, Mul(s, self, weight))
 	if whole != nil {
@@ -83,7 +83,7 @@ func rreluImpl(s *Scope, self *Tensor, lower, upper float64, training bool, g *e
 	// Only the elements that aren't positive take a draw, in order.
 	leaking := Le(s, atLeastVector(s, self), number(s, 0))
 	slopes := Ones(s, leaking.Shape(), self.Options())
-	s.WithValues("random", 1, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("random", 1, func(s *Scope, t []*Tensor) {
 		slopes, leaking := t[0], t[1]
 		draws := s.Empty([]int{int(s.Item(Sum(s, leaking, dtype.None)).Int())}, engine.Options{DType: dtype.Float64, Device: slopes.Device()})
 		IndexPutInPlace(s, slopes, []*Tensor{leaking}, s.Cast(UniformInPlace(s, draws, lower, upper, g), slopes.DType()), false)

@@ -81,7 +81,7 @@ func holds(s *Scope, condition *Tensor) bool { return s.Item(All(s, condition, n
 
 // requireAll raises an error unless a condition holds. Unlike holds, it can be traced.
 func requireAll(s *Scope, condition *Tensor, format string, args ...any) {
-	s.WithValues("check", 0, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("check", 0, func(s *Scope, t []*Tensor) {
 		if !s.Item(t[0]).Bool() {
 			panic(errs.New(errs.Runtime, format, args...))
 		}

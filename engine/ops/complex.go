@@ -16,8 +16,8 @@ func requireParts(_ *Scope, a, b *Tensor) {
 func complexImpl(s *Scope, re, im *Tensor) *Tensor {
 	requireParts(s, re, im)
 	result := s.Empty(strides.Broadcast(re.Shape(), im.Shape()), engine.Options{DType: re.DType().Complex(), Device: re.Device()})
-	s.Copy(Real(s, result), re, false)
-	s.Copy(Imag(s, result), im, false)
+	s.Internal().Copy(Real(s, result), re, false)
+	s.Internal().Copy(Imag(s, result), im, false)
 	return result
 }
 
@@ -59,7 +59,7 @@ func storedPairs(s *Scope, t *Tensor) *Tensor {
 func inPairs(s *Scope, t *Tensor, write func(pairs *Tensor)) {
 	resolved := resolveConjImpl(s, t)
 	if write(ViewAsReal(s, resolved)); resolved != t {
-		s.Copy(t, resolved, false)
+		s.Internal().Copy(t, resolved, false)
 	}
 }
 
@@ -73,7 +73,7 @@ func realImpl(s *Scope, self *Tensor) *Tensor {
 func imagImpl(s *Scope, self *Tensor) *Tensor {
 	pairs := storedPairs(s, self)
 	if self.IsConj() {
-		pairs = s.NegView(pairs)
+		pairs = s.Internal().NegView(pairs)
 	}
 	return Select(s, pairs, -1, 1)
 }

@@ -7,6 +7,7 @@ import (
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -31,7 +32,7 @@ func newUnfolding(input, weight, stride, padding, dilation []int, groups int) un
 // directly has the back end calculate a result without unfolding, and reports whether it would.
 // The factors are the operands of the next two passes, in the circle of output, image and weight.
 func (u unfolding) directly(s *Scope, pass device.Pass, result, first, second, bias *Tensor) bool {
-	convolver, able := result.Operand().Storage.Backend.(device.Convolver)
+	convolver, able := operandOf(result).Storage.Backend.(device.Convolver)
 	if !able || result.Numel() == 0 || first.Numel() == 0 || second.Numel() == 0 {
 		return false
 	}
@@ -42,11 +43,11 @@ func (u unfolding) directly(s *Scope, pass device.Pass, result, first, second, b
 	if !convolver.Convolves(v) {
 		return false
 	}
-	operands := []engine.Operand{result.Operand(), s.Contiguous(first).Operand(), s.Contiguous(second).Operand()}
+	operands := []engine.InternalOperand{operandOf(result), operandOf(s.Contiguous(first)), operandOf(s.Contiguous(second))}
 	if bias != nil {
-		operands = append(operands, s.Contiguous(bias).Operand())
+		operands = append(operands, operandOf(s.Contiguous(bias)))
 	}
-	s.Launch("convolve", 1, func(l *engine.Launch) {
+	s.Internal().Launch("convolve", 1, func(l *graph.Launch) {
 		var bias uintptr
 		if len(l.Operands) > 3 {
 			bias = l.Operands[3].Addr
@@ -81,7 +82,7 @@ func (u unfolding) byImage(s *Scope, matrices *Tensor) *Tensor {
 }
 
 // images returns a chunk of a contiguous batch of inputs as a kernel's operand.
-func (u unfolding) images(s *Scope, batch *Tensor, start, count int) engine.Operand {
+func (u unfolding) images(s *Scope, batch *Tensor, start, count int) engine.InternalOperand {
 	return reshaped(sliceImpl(s, batch, 0, start, start+count, 1), volume(u.input[2:], count, u.input[1]))
 }
 
@@ -93,14 +94,14 @@ func (u unfolding) outputs(s *Scope, batch *Tensor, start, count int) *Tensor {
 func (u unfolding) columnsOf(s *Scope, input *Tensor, start, count int) *Tensor {
 	columns := u.matrices(s, input, u.depth, count)
 	if u.depth > 0 {
-		launchUnfold(s, u.window, u.byImage(s, columns).Operand(), u.images(s, input, start, count))
+		launchUnfold(s, u.window, u.byImage(s, columns).Internal().Operand(), u.images(s, input, start, count))
 	}
 	return columns
 }
 
 func (u unfolding) rowsOf(s *Scope, output *Tensor, start, count int) *Tensor {
 	rows := u.matrices(s, output, u.output[1], count)
-	s.Copy(u.byImage(s, rows), u.outputs(s, output, start, count), false)
+	s.Internal().Copy(u.byImage(s, rows), u.outputs(s, output, start, count), false)
 	return rows
 }
 
@@ -120,10 +121,10 @@ func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dila
 		rows := u.matrices(s, self, u.output[1], count)
 		multiplyInto(s, rows, filters, u.columnsOf(s, self, start, count), false)
 		if out := u.outputs(s, result, start, count); bias == nil {
-			s.Copy(out, u.byImage(s, rows), false)
+			s.Internal().Copy(out, u.byImage(s, rows), false)
 		} else {
-			add := engine.Kernel{ID: device.KernelAdd, Common: self.DType()}
-			s.Map(add, out, []*Tensor{u.byImage(s, rows), Unsqueeze(s, bias, 1)}, one)
+			add := device.Pointwise{ID: device.KernelAdd, Common: self.DType()}
+			s.Internal().Map(add, out, []*Tensor{u.byImage(s, rows), Unsqueeze(s, bias, 1)}, one)
 		}
 	}
 	return packedImage(s, result, last)
@@ -139,7 +140,7 @@ func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, strid
 	for start, count := range u.chunks(s, upstream) {
 		columns := u.matrices(s, upstream, u.depth, count)
 		multiplyInto(s, columns, filters, u.rowsOf(s, upstream, start, count), false)
-		launchFold(s, u.window, u.images(s, result, start, count), u.byImage(s, columns).Operand())
+		launchFold(s, u.window, u.images(s, result, start, count), u.byImage(s, columns).Internal().Operand())
 	}
 	if bias != nil {
 		AddInPlace(s, result, Reshape(s, bias, channelShape(result)), one)

@@ -31,10 +31,10 @@ func fillImpl(s *Scope, self, value *Tensor) {
 	} else {
 		value = apartFrom(s, value, self)
 	}
-	s.Copy(self, value, false)
+	s.Internal().Copy(self, value, false)
 }
 
-func zeroImpl(s *Scope, self *Tensor) { s.Fill(self, dtype.Int(0)) }
+func zeroImpl(s *Scope, self *Tensor) { s.Internal().Fill(self, dtype.Int(0)) }
 
 // isLegacyEmpty reports whether t has shape [0], which joins with tensors of any shape.
 func isLegacyEmpty(t *Tensor) bool { return t.Rank() == 1 && t.Size(0) == 0 }
@@ -51,12 +51,12 @@ func catImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
 func join(s *Scope, tensors []*Tensor, dim int, last bool) *Tensor {
 	model, length, options, dim := joinedShape(tensors, dim)
 	result := emptyImage(s, withSize(model, dim, length), options, last)
-	if last || !s.JoinSmall(result, tensors, dim) {
+	if last || !s.Internal().JoinSmall(result, tensors, dim) {
 		start := 0
 		for _, t := range tensors {
 			if !isLegacyEmpty(t) {
 				call := s.Enter("")
-				s.Copy(sliceImpl(s, result, dim, start, start+t.Size(dim), 1), t, false)
+				s.Internal().Copy(sliceImpl(s, result, dim, start, start+t.Size(dim), 1), t, false)
 				call.Leave()
 				start += t.Size(dim)
 			}
@@ -127,7 +127,7 @@ func stackImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
 			panic(errs.New(errs.Runtime, "expected tensors of one shape, but tensor 0 has %s and tensor %d has %s",
 				shapeOf(tensors[0]), i, shapeOf(t)))
 		}
-		s.Context().Spend(pieceCost)
+		s.Internal().Context().Spend(pieceCost)
 		raised[i] = Unsqueeze(s, t, dim)
 	}
 	switch dim = strides.Dim(dim, raised[0].Rank()); {
@@ -214,7 +214,7 @@ func constantPadNdImpl(s *Scope, self *Tensor, pad []int, value dtype.Scalar) *T
 		dim := len(shape) - 1 - i/2
 		inner = Narrow(s, inner, dim, max(pad[i], 0), kept.Size(dim))
 	}
-	s.Copy(inner, kept, false)
+	s.Internal().Copy(inner, kept, false)
 	return result
 }
 

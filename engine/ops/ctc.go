@@ -81,7 +81,7 @@ func newAlignments(s *Scope, logProbs, targets *Tensor, frames, lengths []int, b
 		labels = Index(s, labels, []*Tensor{Mul(s, plus(s, starts, positions(s, longest, labels)), listed)})
 	}
 	states := Full(s, []int{count, 2*longest + 1}, dtype.Int(blank), labels.Options())
-	s.Copy(sliceImpl(s, states, 1, 1, 2*longest+1, 2), Where(s, listed, Narrow(s, labels, 1, 0, longest), number(s, blank)), false)
+	s.Internal().Copy(sliceImpl(s, states, 1, 1, 2*longest+1, 2), Where(s, listed, Narrow(s, labels, 1, 0, longest), number(s, blank)), false)
 	return alignments{states, column(frames), Mul(s, sizes, number(s, 2))}
 }
 
@@ -97,12 +97,12 @@ func forwardPaths(s *Scope, emitted, states *Tensor) *Tensor {
 	// Two states that are never reached stand before the first.
 	paths := Full(s, []int{emitted.Size(0) + 1, states.Size(0), width + 2}, never, emitted.Options())
 	skipping, advancing, staying := Narrow(s, paths, 2, 0, width), Narrow(s, paths, 2, 1, width), Narrow(s, paths, 2, 2, width)
-	s.Fill(Select(s, Select(s, staying, 0, 0), 1, 0), dtype.Int(0))
+	s.Internal().Fill(Select(s, Select(s, staying, 0, 0), 1, 0), dtype.Int(0))
 	differs := Ne(s, states, Narrow(s, ConstantPadNd(s, states, []int{2, 0}, dtype.Int(-1)), 1, 0, width))
 	for t := range emitted.Size(0) {
 		call := s.Enter("")
 		skip := Where(s, differs, Select(s, skipping, 0, t), s.Number(never))
-		s.Copy(Select(s, staying, 0, t+1), ctcStepOp(s, Select(s, staying, 0, t), Select(s, advancing, 0, t), skip, Select(s, emitted, 0, t)), false)
+		s.Internal().Copy(Select(s, staying, 0, t+1), ctcStepOp(s, Select(s, staying, 0, t), Select(s, advancing, 0, t), skip, Select(s, emitted, 0, t)), false)
 		call.Leave()
 	}
 	return staying

@@ -16,7 +16,7 @@ type destination struct {
 }
 
 func inPlace(self *Tensor) destination {
-	engine.AnySparse(self)
+	self.IsSparse() // Refuses nil, which would stand for a new tensor.
 	return destination{tensor: self}
 }
 
@@ -50,8 +50,8 @@ func assign(s *Scope, self, value *Tensor) {
 		return
 	}
 	s.BeginWrite(self, value.GradFn())
-	s.Copy(self, s.Apart(value, self), false)
-	s.EndWriteFrom(self, s.Cast(value, self.DType()))
+	s.Internal().Copy(self, s.Internal().Apart(value, self), false)
+	s.Internal().EndWriteFrom(self, s.Cast(value, self.DType()))
 }
 
 // store is the out= form of an operator that has none of its own.
@@ -78,7 +78,8 @@ func resizeOut(s *Scope, out *Tensor, shape []int, inputs ...*Tensor) {
 		panic(errs.New(errs.Runtime, "out is also an input, so it can't be resized from %s to %s",
 			shapeOf(out), strides.Format(shape)))
 	}
-	s.SetStorage(out, out.Storage(), engine.Geometry{Shape: shape, Strides: engine.ResultStrides(shape, inputs), Offset: out.Offset()})
+	g := engine.Geometry{Shape: shape, Strides: s.Internal().ResultStrides(shape, inputs), Offset: out.Offset()}
+	s.Internal().SetStorage(out, out.Internal().Storage(), g)
 }
 
 func rejectGradients(s *Scope, out *Tensor, tracked bool) {

@@ -8,6 +8,7 @@ import (
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -111,11 +112,13 @@ func rowDistancesImpl(s *Scope, a, b *Tensor, p float64) *Tensor {
 	if a.Size(-1) == 0 {
 		return s.Zeros(withSize(a.Shape(), a.Rank()-1, b.Size(-2)), a.Options())
 	}
-	_, able := a.Operand().Storage.Backend.(device.Differencer)
+	_, able := operandOf(a).Storage.Backend.(device.Differencer)
 	if d := a.DType(); able && (p == 1 || p == 2) && (d == dtype.Float32 || d == dtype.Float64) && a.Numel() > 0 && b.Numel() > 0 {
 		sums := s.Empty(withSize(a.Shape(), a.Rank()-1, b.Size(-2)), a.Options())
-		batch := func(t *Tensor) engine.Operand { return Reshape(s, t, []int{-1, t.Size(-2), t.Size(-1)}).Operand() }
-		s.Launch("sum_differences", 1, func(l *engine.Launch) {
+		batch := func(t *Tensor) engine.InternalOperand {
+			return Reshape(s, t, []int{-1, t.Size(-2), t.Size(-1)}).Internal().Operand()
+		}
+		s.Internal().Launch("sum_differences", 1, func(l *graph.Launch) {
 			l.Backend.(device.Differencer).SumDifferences(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], p == 2)
 		}, batch(sums), batch(a), batch(s.Contiguous(MT(s, b))))
 		if p == 2 {

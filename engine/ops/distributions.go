@@ -29,13 +29,13 @@ func cauchyImpl(s *Scope, self *Tensor, median, sigma float64, g *engine.Generat
 		panic(errs.New(errs.Runtime, "expected a floating-point tensor, got %s", self.DType()))
 	}
 	angles := Mul(s, minus(s, wideDraws(s, self, unitInterval, g), number(s, 0.5)), number(s, math.Pi))
-	s.Copy(self, Add(s, number(s, median), Tan(s, angles), dtype.Float(sigma)), false)
+	s.Internal().Copy(self, Add(s, number(s, median), Tan(s, angles), dtype.Float(sigma)), false)
 }
 
 func logNormalImpl(s *Scope, self *Tensor, mean, std float64, g *engine.Generator) {
 	requireSpread("std", std)
 	requireFloat(self.DType())
-	s.Copy(self, Exp(s, wideDraws(s, self, device.Draw{Distribution: device.Normal, A: mean, B: std, Sequential: true}, g)), false)
+	s.Internal().Copy(self, Exp(s, wideDraws(s, self, device.Draw{Distribution: device.Normal, A: mean, B: std, Sequential: true}, g)), false)
 }
 
 func geometricImpl(s *Scope, self *Tensor, p float64, g *engine.Generator) {
@@ -45,15 +45,15 @@ func geometricImpl(s *Scope, self *Tensor, p float64, g *engine.Generator) {
 	if d := self.DType(); !d.IsFloat() && !d.IsInteger() {
 		panic(errs.New(errs.NotImplemented, "numbers of trials can't be %s", d))
 	}
-	s.Copy(self, Ceil(s, Div(s, Log(s, wideDraws(s, self, unitInterval, g)), number(s, math.Log1p(-p)))), false)
+	s.Internal().Copy(self, Ceil(s, Div(s, Log(s, wideDraws(s, self, unitInterval, g)), number(s, math.Log1p(-p)))), false)
 }
 
 // hostBits returns a CPU generator for an operator on a device. For a GPU it is seeded by a draw there.
 func hostBits(s *Scope, operator string, on engine.Device, g *engine.Generator) *random.Generator {
 	if on.OnHost() {
-		return s.RandomBits(g, on)
+		return s.Internal().RandomBits(g, on)
 	}
-	s.NoteHostTrip(operator)
+	s.Internal().NoteHostTrip(operator)
 	seed := draw(s, s.Empty(nil, engine.Options{DType: dtype.Int64, Device: on}), device.Draw{Distribution: device.Integers}, g)
 	return random.New(uint64(s.Item(seed).Int()))
 }
@@ -66,15 +66,15 @@ func drawOnHost(s *Scope, operator string, g *engine.Generator, sample func(*ran
 		requireFloat(t.DType())
 		leaderOf([]*Tensor{parameters[0], parameters[i]})
 		wide[i] = s.Empty(t.Shape(), engine.Options{DType: dtype.Float64, Device: device.CPU})
-		s.Copy(wide[i], t, false)
+		s.Internal().Copy(wide[i], t, false)
 	}
-	s.WithValues("random", 1, func(s *Scope, tensors []*Tensor) {
+	s.Internal().WithValues("random", 1, func(s *Scope, tensors []*Tensor) {
 		const drawCost = 50 * pool.ScalarCost
 		bits, values := hostBits(s, operator, like.Device, g), make([][]float64, len(tensors))
 		for i, t := range tensors {
 			values[i] = elementsOf[float64](t)
 		}
-		pool.InOrder(s.Context(), rangeJob(func(from, to int) {
+		pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
 			parts := make([][]float64, len(values))
 			for i, all := range values {
 				parts[i] = all[from:to]

@@ -20,7 +20,7 @@ func dropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
 	case dims > self.Rank():
 		panic(errs.New(errs.Runtime, "expected at least %d dimensions, got shape %s", dims, shapeOf(self)))
 	}
-	if d := self.DType(); dims == self.Rank() && d.IsFloat() && !s.WholeNodes {
+	if d := self.DType(); dims == self.Rank() && d.IsFloat() && !s.Internal().WholeNodes() {
 		kept := s.EmptyLike(self, engine.Options{DType: dtype.Bool}, engine.PreserveFormat)
 		bernoulliFillImpl(s, kept, 1-p, nil)
 		return keepScaledOp(s, self, kept, dropoutFactor(p, d))

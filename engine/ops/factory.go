@@ -41,7 +41,7 @@ func zeroed(s *Scope, t *Tensor) *Tensor { return filled(s, t, dtype.Int(0)) }
 
 func filled(s *Scope, t *Tensor, value dtype.Scalar) *Tensor {
 	requireFits(value, t.DType())
-	s.Fill(t, value)
+	s.Internal().Fill(t, value)
 	return t
 }
 
@@ -63,7 +63,7 @@ func eyeImpl(s *Scope, rows int, columns *int, options engine.Options) *Tensor {
 		columns = &rows
 	}
 	result := s.Zeros([]int{rows, *columns}, options)
-	s.Fill(mainDiagonalImpl(s, result), one)
+	s.Internal().Fill(mainDiagonalImpl(s, result), one)
 	return result
 }
 

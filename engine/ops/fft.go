@@ -184,16 +184,16 @@ func (job rowsJob) Run(from, to int) {
 func transformRows[In, Out float64 | complex128](s *Scope, t *Tensor, n, width int, scale float64,
 	transform func(plan *spectral.Plan, out []Out, in []In)) *Tensor {
 	result := s.Empty(withSize(t.Shape(), t.Rank()-1, width), engine.Options{DType: dtype.Of[Out](), Device: engine.CPU()})
-	s.WithValues("fft", 1, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("fft", 1, func(s *Scope, t []*Tensor) {
 		result := t[0]
 		ins, outs := vectorsOf[In](t[1]), vectorsOf[Out](result)
 		parts := result.DType().Size() / dtype.Float64.Size()
-		job := rowsJob{n, scale, hostBatch[float64]{device.Slice[float64](result.Address(), parts*result.Numel()), 1, parts * width},
+		job := rowsJob{n, scale, hostBatch[float64]{device.Slice[float64](result.Internal().Address(), parts*result.Numel()), 1, parts * width},
 			func(plan *spectral.Plan, row int) { transform(plan, outs.item(row), ins.item(row)) }}
 		if result.Numel() > 0 {
-			pool.For(s.Context(), job, result.Numel()/width, 2*pool.ScalarCost*n*bits.Len(uint(n)))
+			pool.For(s.Internal().Context(), job, result.Numel()/width, 2*pool.ScalarCost*n*bits.Len(uint(n)))
 		}
-	}, result, s.OnHost(t, dtype.Of[In]()))
+	}, result, s.Internal().OnHost(t, dtype.Of[In]()))
 	return result
 }
 
@@ -213,7 +213,7 @@ func realDftImpl(s *Scope, t *Tensor, n int, scale float64) *Tensor {
 // mirrorCounts returns how often each coefficient of half a spectrum occurs in the whole.
 func mirrorCounts(s *Scope, n int) *Tensor {
 	counts := Ones(s, []int{n/2 + 1}, engine.Options{DType: dtype.Float64, Device: engine.CPU()})
-	s.Fill(Narrow(s, counts, 0, 1, (n-1)/2), dtype.Int(2))
+	s.Internal().Fill(Narrow(s, counts, 0, 1, (n-1)/2), dtype.Int(2))
 	return counts
 }
 

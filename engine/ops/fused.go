@@ -6,6 +6,7 @@ import (
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/graph"
 )
 
 // fuses reports whether a layer can run on these tensors as one kernel of [device.Layers].
@@ -13,7 +14,7 @@ import (
 func fuses(tensors ...*Tensor) bool {
 	first := tensors[0]
 	d := first.DType()
-	if _, has := first.Storage().Backend.(device.Layers); !has || d != dtype.Float32 && d != dtype.Float64 {
+	if _, has := first.Internal().Storage().Backend.(device.Layers); !has || d != dtype.Float32 && d != dtype.Float64 {
 		return false
 	}
 	for _, t := range tensors {
@@ -33,16 +34,16 @@ type layerOperands [mostLayerOperands]device.Operand
 // launchLayer is Scope.Launch for tensors that pass fuses. Any of them may be nil.
 func launchLayer(s *Scope, kernel string, written int, run func(device.Layers, *device.Context, layerOperands), tensors ...*Tensor) {
 	var places [mostLayerOperands]int8
-	operands, changed := make([]engine.Operand, 0, mostLayerOperands), 0
+	operands, changed := make([]engine.InternalOperand, 0, mostLayerOperands), 0
 	for i, t := range tensors {
 		if t != nil {
-			places[len(operands)], operands = int8(i), append(operands, t.Operand())
+			places[len(operands)], operands = int8(i), append(operands, operandOf(t))
 		}
 		if i < written {
 			changed = len(operands)
 		}
 	}
-	s.Launch(kernel, changed, func(l *engine.Launch) {
+	s.Internal().Launch(kernel, changed, func(l *graph.Launch) {
 		var all layerOperands
 		for i, operand := range l.Operands {
 			all[places[i]] = operand

@@ -15,12 +15,12 @@ import (
 func AsMatrix(s *Scope, t *Tensor) mat.Matrix {
 	call := s.Enter("as_matrix")
 	engine.Require(t)
-	s.RefuseTracing("share a tensor's memory with another library")
+	s.Internal().RefuseTracing("share a tensor's memory with another library")
 	if t.Rank() != 2 || t.DType().IsComplex() || !t.Device().IsCPU() {
 		panic(errs.New(errs.Runtime, "expected a real matrix on the CPU, got a %s tensor of shape %s on %s",
 			t.DType(), shapeOf(t), t.Device()))
 	}
-	t.Address()
+	t.Internal().Address()
 	alias := s.Detach(t)
 	call.Leave(alias)
 	return tensorMatrix{alias}
@@ -52,5 +52,5 @@ func (m tensorMatrix) At(i, j int) float64 {
 		panic(mat.ErrColAccess)
 	}
 	offset := (i*t.Strides()[0] + j*t.Strides()[1]) * t.DType().Size()
-	return dtype.Load(t.DType(), device.Pointer(t.Address()+uintptr(offset))).Float()
+	return dtype.Load(t.DType(), device.Pointer(t.Internal().Address()+uintptr(offset))).Float()
 }

@@ -183,6 +183,6 @@ func histogramddImpl(s *Scope, self *Tensor, edges []*Tensor, weight *Tensor, de
 			totals = Div(s, totals, View(s, widths, lineShape(len(shape), i, shape[i])))
 		}
 	}
-	s.Copy(result, totals, false)
+	s.Internal().Copy(result, totals, false)
 	return result
 }

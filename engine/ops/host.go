@@ -24,7 +24,7 @@ func leaveForHost(s *Scope, operator string, tensors ...**Tensor) hostTrip {
 	}
 	home := leaderOf(present).Device()
 	if !home.IsCPU() {
-		s.NoteHostTrip(operator)
+		s.Internal().NoteHostTrip(operator)
 		for _, t := range tensors {
 			if *t != nil {
 				*t = moveTo(s, *t, engine.CPU())
@@ -47,7 +47,7 @@ func hostZeros(s *Scope, d dtype.DType, shape []int) *Tensor {
 	return s.Zeros(shape, engine.Options{DType: d, Device: engine.CPU()})
 }
 
-func elementsOf[T any](t *Tensor) []T { return device.Slice[T](t.Address(), t.Numel()) }
+func elementsOf[T any](t *Tensor) []T { return device.Slice[T](t.Internal().Address(), t.Numel()) }
 
 // hostBatch is the memory of a contiguous CPU tensor, as matrices or vectors that jobs may use.
 type hostBatch[T any] struct {

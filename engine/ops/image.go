@@ -72,7 +72,7 @@ func rearranged(s *Scope, self *Tensor, split, order, joined []int) *Tensor {
 // imageOf returns a copy of parts in a shape that joins some of their dimensions.
 func imageOf(s *Scope, parts *Tensor, shape []int, last bool) *Tensor {
 	result := emptyImage(s, shape, parts.Options(), last)
-	s.Copy(View(s, result, parts.Shape()), parts, false)
+	s.Internal().Copy(View(s, result, parts.Shape()), parts, false)
 	return result
 }
 

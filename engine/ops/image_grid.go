@@ -168,7 +168,7 @@ func affineGridGeneratorImpl(s *Scope, theta *Tensor, size []int, aligned bool) 
 		if !aligned {
 			steps = Div(s, Mul(s, steps, number(s, count-1)), number(s, count))
 		}
-		s.Copy(Select(s, points, n, n-1-i), trailedBy(s, steps, n-1-i), false)
+		s.Internal().Copy(Select(s, points, n, n-1-i), trailedBy(s, steps, n-1-i), false)
 	}
 	moved := Bmm(s, s.Expand(Flatten(s, points, 0, n-1), []int{size[0], strides.Count(size[2:]), n + 1}), MT(s, theta))
 	return Unflatten(s, moved, 1, size[2:])

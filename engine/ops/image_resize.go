@@ -111,10 +111,10 @@ func (r resizing) tables(s *Scope) (places, weights *Tensor) {
 	shape := []int{r.width(), r.to}
 	places = s.Empty(shape, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
 	weights = s.Empty(shape, engine.Options{DType: dtype.Float64, Device: engine.CPU()})
-	at, by := device.Slice[int64](places.Address(), places.Numel()), device.Slice[float64](weights.Address(), places.Numel())
+	at, by := elementsOf[int64](places), device.Slice[float64](weights.Internal().Address(), places.Numel())
 	const tapCost = 32 * pool.ScalarCost
 	clear(by)
-	pool.InOrder(s.Context(), rangeJob(func(from, to int) {
+	pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
 		for i := from; i < to; i++ {
 			owner := i
 			r.taps(i, func(tap, position int, weight float64) {

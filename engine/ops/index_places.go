@@ -16,7 +16,7 @@ type places struct {
 	shape []int
 	// steps are the tensor's strides along shape, with 0 in the dimensions that indices choose.
 	steps   []int
-	indices []engine.IndexOperand
+	indices []engine.InternalIndexOperand
 	// In advanced indexing, the indices choose the dimensions of shape from first up to end.
 	first, end int
 	// wrap lets a negative index count from the end.
@@ -33,12 +33,12 @@ func (p *places) pick(dim int, index *Tensor, steps []int) {
 	if size == 0 && strides.Count(p.shape) > 0 {
 		panic(errs.New(p.outOfRange, "can't index dimension %d, which has size 0", dim))
 	}
-	p.indices = append(p.indices, engine.IndexOperand{Operand: index.Operand().As(p.shape, steps), Dim: dim, Size: size, Step: step})
+	p.indices = append(p.indices, engine.InternalIndexOperand{Operand: operandOf(index).As(p.shape, steps), Dim: dim, Size: size, Step: step})
 }
 
-func (p *places) launch(dense *Tensor, steps []int) engine.Indexing {
-	return engine.Indexing{
-		Dense: dense.Operand().As(p.shape, steps), Indexed: p.of.Operand().As(p.shape, p.steps),
+func (p *places) launch(dense *Tensor, steps []int) engine.InternalIndexing {
+	return engine.InternalIndexing{
+		Dense: operandOf(dense).As(p.shape, steps), Indexed: operandOf(p.of).As(p.shape, p.steps),
 		Indices: p.indices, Wrap: p.wrap, OutOfRange: p.outOfRange,
 	}
 }
@@ -55,7 +55,7 @@ func (p *places) resultStrides() []int {
 		// An index is viewed with size 1 in the other dimensions, which have strides where the result's size is 1 too.
 		picked, shape := p.shape[p.first:p.end], withLeadingOnes(nil, len(p.shape))
 		copy(shape[p.first:], picked)
-		steps, _ := strides.View(picked, index.Strides[p.first:p.end], shape)
+		steps, _ := strides.View(picked, index.Operand.Strides[p.first:p.end], shape)
 		operands = append(operands, strides.Expand(shape, steps, p.shape))
 	}
 	return strides.InOrder(p.shape, strides.Order(p.shape, operands...))
@@ -63,7 +63,7 @@ func (p *places) resultStrides() []int {
 
 func (p *places) readInto(s *Scope, result *Tensor) *Tensor {
 	if result.Numel() > 0 {
-		s.Gather(p.launch(result, result.Strides()))
+		s.Internal().Gather(p.launch(result, result.Strides()))
 	}
 	return result
 }
@@ -88,7 +88,7 @@ func (p *places) write(s *Scope, values *Tensor, accumulate bool) {
 	if strides.Count(p.shape) > 0 {
 		values = apartFrom(s, values, p.of)
 		steps := strides.Expand(values.Shape(), values.Strides(), p.shape)
-		s.Scatter(p.launch(values, steps), accumulate)
+		s.Internal().Scatter(p.launch(values, steps), accumulate)
 	}
 }
 

@@ -2,7 +2,7 @@ package ops
 
 import "slices"
 
-// The last steps of PyTorch's layers, for engine.Settings.WholeNodes: see schema/last_nodes.ops.
+// The last steps of PyTorch's layers, for engine.InternalScope.WholeNodes: see schema/last_nodes.ops.
 
 // squeezedFromImage ends a pooling of one dimension, which PyTorch does on images of height 1.
 func squeezedFromImage(s *Scope, result *Tensor) *Tensor {

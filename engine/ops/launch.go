@@ -8,16 +8,16 @@ import (
 // Tensors as the operands of kernels.
 
 // reshaped returns a contiguous tensor as a kernel's operand of another shape.
-func reshaped(t *Tensor, shape []int) engine.Operand {
-	return t.Operand().As(shape, strides.Contiguous(shape))
+func reshaped(t *Tensor, shape []int) engine.InternalOperand {
+	return operandOf(t).As(shape, strides.Contiguous(shape))
 }
 
 // along returns t as the operand of a kernel that works along a dimension, which a scalar lacks.
-func along(t *Tensor) engine.Operand {
+func along(t *Tensor) engine.InternalOperand {
 	if t.Rank() == 0 {
 		return reshaped(t, []int{1})
 	}
-	return t.Operand()
+	return operandOf(t)
 }
 
 // itemsPerChunk returns how many items, of some elements like t's, an operator should take at a

@@ -18,7 +18,9 @@ func channelsLast(t *Tensor, n int) bool {
 }
 
 // suggestsChannelsLast is channelsLast for an operator that takes any rank, and knows only 2 or 3 spatial dimensions.
-func suggestsChannelsLast(t *Tensor) bool { return t.SuggestedFormat() != engine.ContiguousFormat }
+func suggestsChannelsLast(t *Tensor) bool {
+	return t.Internal().SuggestedFormat() != engine.ContiguousFormat
+}
 
 func emptyImage(s *Scope, shape []int, options engine.Options, last bool) *Tensor {
 	if last {
@@ -29,7 +31,7 @@ func emptyImage(s *Scope, shape []int, options engine.Options, last bool) *Tenso
 
 func layOutImpl(s *Scope, self *Tensor, last, _ bool) *Tensor {
 	result := emptyImage(s, self.Shape(), self.Options(), last)
-	s.Copy(result, self, false)
+	s.Internal().Copy(result, self, false)
 	return result
 }
 
@@ -62,13 +64,13 @@ func byColumns(s *Scope, t *Tensor, d dtype.DType) *Tensor {
 		return t
 	}
 	result := s.EmptyStrided(t.Shape(), steps, engine.Options{DType: d, Device: t.Device()})
-	s.Copy(result, t, false)
-	return s.PassGradient("CloneBackward0", result, t)
+	s.Internal().Copy(result, t, false)
+	return s.Internal().PassGradient("CloneBackward0", result, t)
 }
 
 // imageResultStrides returns a pointwise result's strides where those of dimensions of size 1 decide
 // whether it counts as channels-last, and otherwise nil.
-func imageResultStrides(kernel device.Kernel, shape []int, inputs []*Tensor) []int {
+func imageResultStrides(s *Scope, kernel device.Kernel, shape []int, inputs []*Tensor) []int {
 	if len(shape) != 4 && len(shape) != 5 {
 		return nil
 	}
@@ -78,13 +80,13 @@ func imageResultStrides(kernel device.Kernel, shape []int, inputs []*Tensor) []i
 	for _, t := range inputs {
 		if arithmetic || !t.IsNumber() {
 			broadcasts = broadcasts || !slices.Equal(t.Shape(), shape)
-			rowMajor, contiguous = rowMajor && t.IsRowMajor(), contiguous && t.IsContiguous()
+			rowMajor, contiguous = rowMajor && t.Internal().IsRowMajor(), contiguous && t.IsContiguous()
 			last = last && t.HasFormat(engine.ChannelsLast)
 		}
 	}
 	switch {
 	case broadcasts && contiguous && !rowMajor:
-		return engine.ResultStrides(shape, inputs)
+		return s.Internal().ResultStrides(shape, inputs)
 	case !broadcasts && !contiguous && last:
 		return strides.ChannelsLast(shape)
 	}

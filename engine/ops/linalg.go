@@ -71,7 +71,7 @@ func byField[F any](t *Tensor, forReal, forComplex F) F {
 // workingCopy returns t in contiguous memory and double precision, for a routine to overwrite.
 func workingCopy(s *Scope, t *Tensor) *Tensor {
 	copied := s.Empty(t.Shape(), engine.Options{DType: doubleOf(t.DType()), Device: engine.CPU()})
-	s.Copy(copied, t, false)
+	s.Internal().Copy(copied, t, false)
 	return copied
 }
 
@@ -105,7 +105,7 @@ func eachMatrix(s *Scope, t *Tensor, depth int, work matrixJob) {
 	const overhead = 100
 	if t.Numel() > 0 {
 		size := t.Size(-2) * t.Size(-1)
-		pool.For(s.Context(), work, t.Numel()/size, (size*depth+overhead)*pool.ScalarCost)
+		pool.For(s.Internal().Context(), work, t.Numel()/size, (size*depth+overhead)*pool.ScalarCost)
 	}
 }
 
@@ -119,7 +119,7 @@ func matrixFailure(i int, batched bool, format string, args ...any) error {
 
 // requireSuccess raises the first failure in info, which holds a place from 1, or 0, for each matrix.
 func requireSuccess(s *Scope, info *Tensor, format string) {
-	s.WithValues("check", 0, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("check", 0, func(s *Scope, t []*Tensor) {
 		for i, place := range engine.ToSlice[int32](s, t[0]) {
 			if place != 0 {
 				panic(matrixFailure(i, t[0].Rank() > 0, format, place))

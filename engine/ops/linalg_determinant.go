@@ -11,7 +11,7 @@ import (
 func determinants(s *Scope, a *Tensor) (value, sign, logarithm *Tensor) {
 	d, options := a.DType(), engine.Options{DType: doubleOf(a.DType()), Device: engine.CPU()}
 	value, sign, logarithm = Ones(s, batchShape(a), options), Ones(s, batchShape(a), options), hostZeros(s, dtype.Float64, batchShape(a))
-	s.WithValues("determinant", 4, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("determinant", 4, func(s *Scope, t []*Tensor) {
 		byField(t[0], determinantEach[float64], determinantEach[complex128])(s, t[0], t[1], t[2], t[3])
 	}, workingCopy(s, a), value, sign, logarithm)
 	return s.Cast(value, d), s.Cast(sign, d), s.Cast(logarithm, d.Real())

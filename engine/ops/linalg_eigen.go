@@ -34,7 +34,7 @@ func asLowerTriangle(s *Scope, a *Tensor, triangle string) *Tensor {
 
 func decomposeHermitian(s *Scope, a *Tensor, wantVectors bool) (values, vectors *Tensor) {
 	values, vectors = hostZeros(s, dtype.Float64, batchShape(a, a.Size(-1))), workingCopy(s, a)
-	s.WithValues("eigh", 2, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("eigh", 2, func(s *Scope, t []*Tensor) {
 		byField(t[0], eighEach[float64], eighEach[complex128])(s, t[0], t[1], wantVectors)
 	}, vectors, values)
 	return s.Cast(values, a.DType().Real()), byColumns(s, vectors, a.DType())
@@ -58,7 +58,7 @@ func decomposeGeneral(s *Scope, a *Tensor, wantVectors bool) (values, vectors *T
 		side = a.Size(-1)
 	}
 	values, vectors = hostZeros(s, dtype.Complex128, batchShape(a, a.Size(-1))), hostZeros(s, dtype.Complex128, batchShape(a, side, side))
-	s.WithValues("eig", 3, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("eig", 3, func(s *Scope, t []*Tensor) {
 		byField(t[0], eigEach[float64], eigEach[complex128])(s, t[0], t[1], t[2])
 	}, workingCopy(s, a), values, vectors)
 	return s.Cast(values, a.DType().Complex()), byColumns(s, vectors, a.DType().Complex())

@@ -11,7 +11,7 @@ import (
 func reflectorsOf(s *Scope, a *Tensor) (packed, tau *Tensor) {
 	_, _, k := matrixSides(a)
 	packed, tau = workingCopy(s, a), hostZeros(s, doubleOf(a.DType()), batchShape(a, k))
-	s.WithValues("qr", 2, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("qr", 2, func(s *Scope, t []*Tensor) {
 		byField(t[0], qrEach[float64], qrEach[complex128])(s, t[0], t[1])
 	}, packed, tau)
 	return packed, tau
@@ -43,7 +43,7 @@ func orthogonalFactorsImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
 		return s.Empty([]int{0}, a.Options()), r
 	}
 	q = hostZeros(s, packed.DType(), batchShape(a, m, width))
-	s.WithValues("form_q", 1, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("form_q", 1, func(s *Scope, t []*Tensor) {
 		byField(t[0], formQEach[float64], formQEach[complex128])(s, t[0], t[1], t[2])
 	}, q, packed, tau)
 	return byColumns(s, q, a.DType()), r

@@ -31,7 +31,7 @@ func decomposeSingular(s *Scope, a *Tensor, wantVectors, full bool) (u, values, 
 		u, vh = workingCopy(s, identities(s, a, m, left)), workingCopy(s, identities(s, a, right, n))
 	} else {
 		u, vh = hostZeros(s, doubleOf(d), batchShape(a, m, left)), hostZeros(s, doubleOf(d), batchShape(a, right, n))
-		s.WithValues("svd", 4, func(s *Scope, t []*Tensor) {
+		s.Internal().WithValues("svd", 4, func(s *Scope, t []*Tensor) {
 			byField(t[0], svdEach[float64], svdEach[complex128])(s, t[0], t[1], t[2], t[3])
 		}, workingCopy(s, a), u, values, vh)
 	}
@@ -100,7 +100,7 @@ func svdLowrankImpl(s *Scope, a *Tensor, rank, iterations *int, mean *Tensor) []
 	basis := span(a, Randn(s, []int{a.Size(-1), q}, nil, a.Options()))
 	for ; rounds > 0 && basis.Numel() > 0; rounds-- {
 		// While tracing, no kernel runs that would poll.
-		s.Context().Spend(pool.SharedCost)
+		s.Internal().Context().Spend(pool.SharedCost)
 		call := s.Enter("")
 		basis = span(a, span(Adjoint(s, a), basis))
 		call.Leave(basis)

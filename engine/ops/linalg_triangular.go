@@ -26,9 +26,9 @@ func expandBatch(s *Scope, t, other *Tensor) *Tensor {
 
 func substituteImpl(s *Scope, a, b *Tensor, upper, unit bool) *Tensor {
 	x := workingCopy(s, expandBatch(s, b, a))
-	s.WithValues("substitute", 1, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("substitute", 1, func(s *Scope, t []*Tensor) {
 		byField(t[1], substituteEach[float64], substituteEach[complex128])(s, t[1], t[0], upper, unit)
-	}, x, s.OnHost(a, x.DType()))
+	}, x, s.Internal().OnHost(a, x.DType()))
 	return byColumns(s, x, a.DType())
 }
 
@@ -96,7 +96,7 @@ func linalgCholeskyExImpl(s *Scope, a *Tensor, upper, checkErrors bool) (factor,
 
 func lowerCholeskyImpl(s *Scope, a *Tensor) (factor, info *Tensor) {
 	factor, info = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a))
-	s.WithValues("cholesky", 2, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("cholesky", 2, func(s *Scope, t []*Tensor) {
 		byField(t[0], choleskyEach[float64], choleskyEach[complex128])(s, t[0], t[1])
 	}, factor, info)
 	return byColumns(s, factor, a.DType()), info
@@ -128,7 +128,7 @@ func choleskyInverseImpl(s *Scope, factor *Tensor, upper bool) *Tensor {
 
 func requireNonZeroDiagonal(s *Scope, t *Tensor, format string) {
 	side, batched := t.Size(-1), t.Rank() > 2
-	s.WithValues("check", 0, func(s *Scope, zeros []*Tensor) {
+	s.Internal().WithValues("check", 0, func(s *Scope, zeros []*Tensor) {
 		if at := slices.Index(engine.ToSlice[bool](s, zeros[0]), true); at >= 0 {
 			panic(matrixFailure(at/side, batched, format, at%side+1))
 		}
@@ -138,7 +138,7 @@ func requireNonZeroDiagonal(s *Scope, t *Tensor, format string) {
 func linalgLdlFactorExImpl(s *Scope, a *Tensor, hermitian, checkErrors bool) (factors, pivots, info *Tensor) {
 	factors, pivots = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a, a.Size(-1)))
 	info = hostZeros(s, dtype.Int32, batchShape(a))
-	s.WithValues("ldl", 3, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("ldl", 3, func(s *Scope, t []*Tensor) {
 		byField(t[0], ldlEach[float64], ldlEach[complex128])(s, t[0], t[1], t[2], hermitian)
 	}, factors, pivots, info)
 	if checkErrors {
@@ -161,9 +161,9 @@ func linalgLdlSolveImpl(s *Scope, factors, pivots, b *Tensor, hermitian bool) *T
 	requireSystem(s, factors, b, true)
 	requirePivots(factors, pivots)
 	x := workingCopy(s, expandBatch(s, b, factors))
-	s.WithValues("ldl_solve", 1, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("ldl_solve", 1, func(s *Scope, t []*Tensor) {
 		byField(t[1], ldlSolveEach[float64], ldlSolveEach[complex128])(s, t[1], t[2], t[0], hermitian)
-	}, x, s.OnHost(factors, x.DType()), s.OnHost(pivots, dtype.Int32))
+	}, x, s.Internal().OnHost(factors, x.DType()), s.Internal().OnHost(pivots, dtype.Int32))
 	return byColumns(s, x, b.DType())
 }
 

@@ -173,7 +173,7 @@ func (l labelled) loss(s *Scope, likelihoods *Tensor, reduction string) *Tensor 
 
 func nllLossImpl(s *Scope, self, target, weight *Tensor, reduction string, ignored int) *Tensor {
 	if s.Tracks(self) {
-		target.RequireSavable()
+		target.Internal().RequireSavable()
 	}
 	l := newLabelled(s, self, target, weight, ignored)
 	return l.loss(s, l.picked(s), reduction)

@@ -3,10 +3,10 @@ package ops
 import (
 	"slices"
 
-	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -28,7 +28,7 @@ func requireFactors(a, b *Tensor, rank int) {
 }
 
 // asBatches shows a launch's matrices as batches of one.
-func asBatches(l *engine.Launch) {
+func asBatches(l *graph.Launch) {
 	for i, room := 0, l.Room(6*len(l.Operands)); i < len(l.Operands); i, room = i+1, room[6:] {
 		if o := &l.Operands[i]; len(o.Shape) == 2 {
 			room[0], room[1], room[2], room[3], room[4], room[5] = 1, o.Shape[0], o.Shape[1], 0, o.Strides[0], o.Strides[1]
@@ -37,7 +37,7 @@ func asBatches(l *engine.Launch) {
 	}
 }
 
-func launchProduct(l *engine.Launch, accumulate bool) {
+func launchProduct(l *graph.Launch, accumulate bool) {
 	asBatches(l)
 	l.Backend.MatMul(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], accumulate)
 }
@@ -45,20 +45,20 @@ func launchProduct(l *engine.Launch, accumulate bool) {
 // multiplyInto stores a @ b in out, or adds it, unseen by autograd.
 func multiplyInto(s *Scope, out, a, b *Tensor, accumulate bool) *Tensor {
 	if out.Numel() > 0 && a.Numel() > 0 {
-		launch := func(l *engine.Launch) { launchProduct(l, false) }
+		launch := func(l *graph.Launch) { launchProduct(l, false) }
 		if accumulate {
-			launch = func(l *engine.Launch) { launchProduct(l, true) }
+			launch = func(l *graph.Launch) { launchProduct(l, true) }
 		}
-		s.Launch("matmul", 1, launch, out.Operand(), a.Operand(), b.Operand())
+		s.Internal().Launch("matmul", 1, launch, operandOf(out), operandOf(a), operandOf(b))
 	} else if !accumulate {
-		s.Fill(out, dtype.Int(0))
+		s.Internal().Fill(out, dtype.Int(0))
 	}
 	return out
 }
 
 // multiplyOnto stores addend + a @ b in out with one kernel, if the back end has one that fits.
 func multiplyOnto(s *Scope, out, addend, a, b *Tensor) bool {
-	target := out.Operand()
+	target := operandOf(out)
 	if _, able := target.Storage.Backend.(device.ProductAdder); !able || out.DType().IsComplex() || out.Numel() == 0 || a.Numel() == 0 {
 		return false
 	}
@@ -66,10 +66,10 @@ func multiplyOnto(s *Scope, out, addend, a, b *Tensor) bool {
 	if steps[len(steps)-1] != 1 && out.Size(-1) > 1 {
 		return false
 	}
-	s.Launch("matmul", 1, func(l *engine.Launch) {
+	s.Internal().Launch("matmul", 1, func(l *graph.Launch) {
 		asBatches(l)
 		l.Backend.(device.ProductAdder).MatMulAdd(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], l.Operands[3])
-	}, target, a.Operand(), b.Operand(), addend.Operand().As(target.Shape, steps))
+	}, target, operandOf(a), operandOf(b), operandOf(addend).As(target.Shape, steps))
 	return true
 }
 
@@ -88,7 +88,7 @@ func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank 
 		return result
 	}
 	if beta.Bool() {
-		s.Copy(result, scaled(s, addend, beta), false)
+		s.Internal().Copy(result, scaled(s, addend, beta), false)
 	}
 	if alpha.Complex() == 1 {
 		return multiplyInto(s, result, a, b, beta.Bool())
@@ -168,13 +168,13 @@ func linearImpl(s *Scope, self, weight, bias *Tensor) *Tensor {
 			shapeOf(self), shapeOf(weight), weight.Size(1)))
 	}
 	switch {
-	case s.WholeNodes:
+	case s.Internal().WholeNodes():
 		return linearInSteps(s, self, weight, bias)
 	case bias == nil:
 		if self.Rank() == 2 && weight.Rank() == 2 {
 			call := s.Enter("")
 			result := affineOp(s, self, weight, nil)
-			call.NameNode(result, "MmBackward0")
+			call.Internal().NameNode(result, "MmBackward0")
 			call.Leave(result)
 			return result
 		}

@@ -20,7 +20,7 @@ func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
 	result := s.EmptyStrided([]int{flat.Numel(), self.Rank()}, []int{1, flat.Numel()}, indexOptions(self))
 	for dim, size := range slices.Backward(self.Shape()) {
 		if dim == 0 {
-			s.Copy(Select(s, result, 1, 0), flat, false)
+			s.Internal().Copy(Select(s, result, 1, 0), flat, false)
 			break
 		}
 		FmodOut(s, Select(s, result, 1, dim), flat, number(s, size))
@@ -44,9 +44,9 @@ func placesInOrder(s *Scope, chosen *Tensor) *Tensor {
 	chosen = s.Contiguous(chosen)
 	count := int(s.Item(Sum(s, chosen, dtype.None)).Int())
 	slots := s.Zeros([]int{count + 1}, indexOptions(chosen))
-	s.WithValues("nonzero", 1, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("nonzero", 1, func(s *Scope, t []*Tensor) {
 		places, marks, found := elementsOf[int64](t[0]), elementsOf[uint8](t[1]), 0
-		pool.InOrder(s.Context(), rangeJob(func(from, to int) {
+		pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
 			found = notePlaces(places, found, marks[:to], from)
 		}), len(marks), pool.ScalarCost)
 	}, slots, chosen)

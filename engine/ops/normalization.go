@@ -280,7 +280,7 @@ func rmsNormImpl(s *Scope, self *Tensor, last []int, weight *Tensor, eps *float6
 		weight = s.Cast(weight, self.DType().Compute())
 	}
 	return inImageLayout(s, self, suggestsChannelsLast(self) && !self.IsContiguous(), func(x *Tensor) *Tensor {
-		if s.WholeNodes && weight != nil && slices.Equal(weight.Shape(), last) {
+		if s.Internal().WholeNodes() && weight != nil && slices.Equal(weight.Shape(), last) {
 			return s.Cast(Mul(s, normalizeLast(s, z, s.Cast(x, weight.DType()), last, nil, nil), weight), x.DType())
 		}
 		return normalizeLast(s, z, savable(s, x), last, weight, nil)

@@ -69,7 +69,7 @@ func joined(s *Scope, pieces []*Tensor, dim int, work func(*Tensor) *Tensor) *Te
 		if i > 0 {
 			part = work(piece)
 		}
-		s.Copy(Narrow(s, result, dim, start, piece.Size(dim)), part, false)
+		s.Internal().Copy(Narrow(s, result, dim, start, piece.Size(dim)), part, false)
 		start += piece.Size(dim)
 		call.Leave()
 	}

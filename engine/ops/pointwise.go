@@ -27,20 +27,20 @@ const (
 func (to destination) pointwise(
 	s *Scope, node *engine.Node, kernel device.Kernel, r rules, inputs []*Tensor, params ...dtype.Scalar,
 ) *Tensor {
-	if like := s.Alike(inputs); like != nil && r&ruleHost == 0 {
+	if like := s.Internal().Alike(inputs); like != nil && r&ruleHost == 0 {
 		run, produced := r.plan(s, kernel, like.DType(), params)
 		if to.tensor == nil {
-			result := s.NewLike(like, produced)
-			s.MapAlike(run, result, inputs, params)
+			result := s.Internal().NewLike(like, produced)
+			s.Internal().MapAlike(run, result, inputs, params)
 			node.Attach(result)
 			return result
 		}
 		if to.tensor == like && !to.isOut && produced == like.DType() && !s.Tracks(like) {
 			s.BeginWrite(like, node)
 			for i, t := range inputs {
-				inputs[i] = s.Apart(t, like)
+				inputs[i] = s.Internal().Apart(t, like)
 			}
-			s.MapAlike(run, like, inputs, params)
+			s.Internal().MapAlike(run, like, inputs, params)
 			s.EndWrite(like, node)
 			return like
 		}
@@ -52,18 +52,18 @@ func (to destination) pointwise(
 	run, produced := r.plan(s, kernel, resultType(s, inputs...), params)
 	if to.tensor == nil {
 		var result *Tensor
-		if steps := imageResultStrides(kernel, shape, inputs); steps != nil {
+		if steps := imageResultStrides(s, kernel, shape, inputs); steps != nil {
 			result = s.EmptyStrided(shape, steps, engine.Options{DType: produced, Device: leader.Device()})
 		} else {
-			result = s.EmptyResult(shape, produced, leader, inputs)
+			result = s.Internal().EmptyResult(shape, produced, leader, inputs)
 		}
-		s.Map(run, result, inputs, params...)
+		s.Internal().Map(run, result, inputs, params...)
 		node.Attach(result)
 		return result
 	}
 
 	out := to.tensor
-	if !leader.IsHostScalar() {
+	if !leader.Internal().IsHostScalar() {
 		requireSameDevice(out, leader)
 	}
 	if requireCastable(produced, out); !to.isOut && r&ruleRealValued != 0 && run.Common.IsComplex() {
@@ -78,16 +78,16 @@ func (to destination) pointwise(
 	}
 	s.BeginWrite(out, node)
 	for i, t := range inputs {
-		inputs[i] = s.Apart(t, out)
+		inputs[i] = s.Internal().Apart(t, out)
 	}
-	s.Map(run, out, inputs, params...)
+	s.Internal().Map(run, out, inputs, params...)
 	s.EndWrite(out, node)
 	return out
 }
 
 // plan returns how a kernel runs on inputs that promote to a dtype, and the dtype that it produces.
-func (r rules) plan(s *Scope, kernel device.Kernel, promoted dtype.DType, params []dtype.Scalar) (engine.Kernel, dtype.DType) {
-	run := engine.Kernel{ID: kernel, Common: r.common(s, promoted, params), Exact: r&ruleExact != 0, OnHost: r&ruleHost != 0}
+func (r rules) plan(s *Scope, kernel device.Kernel, promoted dtype.DType, params []dtype.Scalar) (device.Pointwise, dtype.DType) {
+	run := device.Pointwise{ID: kernel, Common: r.common(s, promoted, params), Exact: r&ruleExact != 0, OnHost: r&ruleHost != 0}
 	if r&rulePredicate != 0 {
 		return run, dtype.Bool
 	}
@@ -130,9 +130,9 @@ func (r rules) common(s *Scope, promoted dtype.DType, params []dtype.Scalar) dty
 func leaderOf(operands []*Tensor) *Tensor {
 	leader := operands[0]
 	for _, t := range operands[1:] {
-		if leader.IsHostScalar() {
+		if leader.Internal().IsHostScalar() {
 			leader = t
-		} else if !t.IsHostScalar() {
+		} else if !t.Internal().IsHostScalar() {
 			requireSameDevice(leader, t)
 		}
 	}

@@ -3,10 +3,10 @@ package ops
 import (
 	"slices"
 
-	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -72,7 +72,7 @@ func windowSumImpl(s *Scope, self *Tensor, size, stride, padding []int, ceil boo
 		if size[i] == 1 || size[i] > shortWindow {
 			windows := restrided(s, sums, inserted(first.Shape(), dim, size[i]), inserted(first.Strides(), dim, sums.Strides()[dim]))
 			sums = s.Empty(first.Shape(), self.Options())
-			s.Reduce(device.Sum, Unsqueeze(s, sums, dim), windows)
+			s.Internal().Reduce(device.Sum, Unsqueeze(s, sums, dim), windows)
 			continue
 		}
 		total := plus(s, first, sliceImpl(s, sums, dim, 1, 1+reach, stride[i]))
@@ -118,7 +118,7 @@ func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []in
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
 	if pooled := volume(places, planes); planes > 0 {
 		image := reshaped(s.Contiguous(self), volume(spatial, planes))
-		s.Launch("max_pool", 2, func(l *engine.Launch) {
+		s.Internal().Launch("max_pool", 2, func(l *graph.Launch) {
 			l.Backend.MaxPool(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], w)
 		}, reshaped(values, pooled), reshaped(indices, pooled), image)
 	}

@@ -58,7 +58,7 @@ func cheapestChain(s *Scope, matrices []*Tensor) *Tensor {
 	for last := range best {
 		best[last] = make([]plan, last+1)
 		for first := last - 1; first >= 0; first-- {
-			s.Context().Spend((last - first) * 4 * pool.ScalarCost)
+			s.Internal().Context().Spend((last - first) * 4 * pool.ScalarCost)
 			whole, face := plan{cost: math.Inf(1)}, float64(matrices[first].Size(0))*float64(matrices[last].Size(1))
 			for at := first; at < last; at++ {
 				if total := best[at][first].cost + best[last][at+1].cost + face*float64(matrices[at].Size(1)); total < whole.cost {

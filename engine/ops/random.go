@@ -16,7 +16,7 @@ func draw(s *Scope, t *Tensor, what device.Draw, g *engine.Generator) *Tensor {
 	if t.DType().IsComplex() {
 		panic(errs.New(errs.NotImplemented, "this distribution has no %s numbers", t.DType()))
 	}
-	if g.RequireFor(t.Device()); t.Numel() == 0 {
+	if g.Internal().RequireFor(t.Device()); t.Numel() == 0 {
 		return t
 	}
 	dense := t
@@ -24,9 +24,9 @@ func draw(s *Scope, t *Tensor, what device.Draw, g *engine.Generator) *Tensor {
 		dense = s.EmptyLike(t, engine.Options{}, engine.PreserveFormat)
 	}
 	what.Sequential = what.Sequential || !t.IsContiguous()
-	s.Random(dense, what, g)
+	s.Internal().Random(dense, what, g)
 	if dense != t {
-		s.Copy(t, dense, false)
+		s.Internal().Copy(t, dense, false)
 	}
 	return t
 }
@@ -106,7 +106,7 @@ func bernoulliEachImpl(s *Scope, self, p *Tensor, g *engine.Generator) {
 	p = moveTo(s, p, self.Device())
 	requireAll(s, between(s, p, 0, 1), "every probability must be from 0 to 1")
 	draws := s.EmptyLike(self, engine.Options{DType: p.DType().Compute()}, engine.PreserveFormat)
-	s.Copy(self, Lt(s, drawUniform(s, draws, g), p), false)
+	s.Internal().Copy(self, Lt(s, drawUniform(s, draws, g), p), false)
 }
 
 func bernoulliEach(s *Scope, p *Tensor, g *engine.Generator) *Tensor {
@@ -202,7 +202,7 @@ func randpermImpl(s *Scope, n int, g *engine.Generator, options engine.Options) 
 		order = s.Empty([]int{n}, indexOptions(result))
 	}
 	if draw(s, order, device.Draw{Distribution: device.Permutation}, g); order != result {
-		s.Copy(result, order, false)
+		s.Internal().Copy(result, order, false)
 	}
 	return result
 }

@@ -6,15 +6,16 @@ import (
 	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 )
 
 // sequence returns count numbers from start, a step apart.
 func sequence(s *Scope, count int, start, step dtype.Scalar, options engine.Options) *Tensor {
 	result := s.Empty([]int{count}, options)
 	if count > 0 {
-		s.Launch("iota", 1, func(l *engine.Launch) {
+		s.Internal().Launch("iota", 1, func(l *graph.Launch) {
 			l.Backend.Iota(l.Context, l.Operands[0], start, step)
-		}, result.Operand())
+		}, operandOf(result))
 	}
 	return result
 }
@@ -73,7 +74,7 @@ func roundAsVectors(s *Scope, result *Tensor, start, step float64) {
 	}
 	rows := View(s, Narrow(s, result, 0, 0, vectors*lanes), []int{vectors, lanes})
 	counts := sequence(s, lanes, dtype.Int(0), one, engine.Options{DType: dtype.Float64, Device: result.Device()})
-	s.Copy(rows, Add(s, Narrow(s, rows, 1, 0, 1), counts, dtype.Float(step)), false)
+	s.Internal().Copy(rows, Add(s, Narrow(s, rows, 1, 0, 1), counts, dtype.Float(step)), false)
 }
 
 // spacedDType returns the dtype of numbers spaced from start to end, given the one asked for, if any.
@@ -93,9 +94,9 @@ func linspaceImpl(s *Scope, start, end dtype.Scalar, steps int, options engine.O
 	}
 	if options.DType = spacedDType(s, start, end, options.DType); options.DType.IsComplex() {
 		result, parts := s.Empty([]int{steps}, options), engine.Options{DType: options.DType.Real(), Device: options.Device}
-		s.Copy(Real(s, result), linspaceImpl(s, dtype.Float(start.Float()), dtype.Float(end.Float()), steps, parts), false)
+		s.Internal().Copy(Real(s, result), linspaceImpl(s, dtype.Float(start.Float()), dtype.Float(end.Float()), steps, parts), false)
 		start, end = dtype.Float(imag(start.Complex())), dtype.Float(imag(end.Complex()))
-		s.Copy(Imag(s, result), linspaceImpl(s, start, end, steps, parts), false)
+		s.Internal().Copy(Imag(s, result), linspaceImpl(s, start, end, steps, parts), false)
 		return result
 	}
 	first, last := start.As(options.DType).Float(), end.As(options.DType).Float()
@@ -116,8 +117,8 @@ func linspaceImpl(s *Scope, start, end dtype.Scalar, steps int, options engine.O
 		return plus(s, Mul(s, sequence(s, count, dtype.Int(0), one, options), number(s, step)), number(s, origin))
 	}
 	result, half := s.Empty([]int{steps}, options), steps/2
-	s.Copy(Narrow(s, result, 0, 0, half), from(first, step, half), false)
-	s.Copy(Narrow(s, result, 0, half, steps-half), Flip(s, from(last, -step, steps-half), []int{0}), false)
+	s.Internal().Copy(Narrow(s, result, 0, 0, half), from(first, step, half), false)
+	s.Internal().Copy(Narrow(s, result, 0, half, steps-half), Flip(s, from(last, -step, steps-half), []int{0}), false)
 	return result
 }
 
@@ -141,7 +142,7 @@ func logspaceImpl(s *Scope, start, end dtype.Scalar, steps int, base float64, op
 	}
 	result, wide := s.Empty([]int{steps}, options), dtype.Promote(options.DType, dtype.Float64)
 	exponents := linspaceImpl(s, start, end, steps, engine.Options{DType: wide, Device: result.Device()})
-	s.Copy(result, Pow(s, number(s, base), exponents), false)
+	s.Internal().Copy(result, Pow(s, number(s, base), exponents), false)
 	return result
 }
 
@@ -157,7 +158,7 @@ func rangeInclusiveImpl(s *Scope, start, end, step dtype.Scalar, options engine.
 	if result.DType().IsFloat() {
 		// PyTorch rounds the product before it adds, unlike in arange.
 		offsets := sequence(s, result.Numel(), dtype.Float(0), step, engine.Options{DType: dtype.Float64, Device: result.Device()})
-		s.Copy(result, plus(s, offsets, number(s, start.Float())), false)
+		s.Internal().Copy(result, plus(s, offsets, number(s, start.Float())), false)
 	}
 	return result
 }

@@ -42,7 +42,7 @@ func repeatInterleaveEachImpl(s *Scope, self, repeats *Tensor, along, outputSize
 	if !strides.ExpandsTo(repeats.Shape(), size) {
 		panic(errs.New(errs.Runtime, "expected 1 or %d repeats, got shape %s", size[0], shapeOf(repeats)))
 	}
-	if repeats.IsHostScalar() {
+	if repeats.Internal().IsHostScalar() {
 		repeats = moveTo(s, repeats, self.Device())
 	}
 	return IndexSelect(s, self, dim, repeatInterleavePositionsImpl(s, s.Expand(repeats, size), outputSize))
@@ -226,7 +226,7 @@ func combinationsImpl(s *Scope, self *Tensor, r int, withReplacement bool) *Tens
 	}
 	chosen := s.Empty([]int{risingRows(limit, r), r}, indexOptions(self))
 	count := limit
-	s.Copy(Get(s, chosen, Range(0, count, 1), At(0)), positions(s, count, self), false)
+	s.Internal().Copy(Get(s, chosen, Range(0, count, 1), At(0)), positions(s, count, self), false)
 	for column := 1; column < r; column++ {
 		// Each row so far is repeated for every number that can follow it.
 		call := s.Enter("")

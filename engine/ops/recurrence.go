@@ -146,7 +146,7 @@ func (r recurrence) fused(s *Scope, x recurrent) []*Tensor {
 	if node != nil {
 		node.Attach(results...)
 		// Only there does PyTorch's backward pass see a weight's new data: elsewhere it saves views.
-		save := node.SaveData
+		save := node.Internal().SaveData
 		if r.kind == device.LSTM && r.padded && x.data.DType() == dtype.Float32 && x.data.Device().IsCPU() {
 			save = node.Save
 		}

@@ -7,6 +7,7 @@ import (
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -64,7 +65,7 @@ func foldAs(s *Scope, self *Tensor, op device.Fold, dims []int, keepdim bool, d 
 		}
 	}
 	result := s.Empty(shape, engine.Options{DType: d, Device: self.Device()})
-	s.Reduce(op, restrided(s, result, kept, nil), self)
+	s.Internal().Reduce(op, restrided(s, result, kept, nil), self)
 	return result
 }
 
@@ -153,7 +154,7 @@ func extremes(s *Scope, self *Tensor, greatest bool, dim int, keepdim bool) (val
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
 	if self.Numel() > 0 {
 		axis := strides.Dim(dim, self.Rank())
-		s.Launch("arg_reduce", 2, func(l *engine.Launch) {
+		s.Internal().Launch("arg_reduce", 2, func(l *graph.Launch) {
 			l.Backend.ArgReduce(l.Context, op, l.Operands[0], l.Operands[1], l.Operands[2], axis)
 		}, along(values), along(indices), along(self))
 	}

@@ -4,6 +4,7 @@ import (
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -12,7 +13,7 @@ func scan(s *Scope, self *Tensor, name string, dim int, asked dtype.DType) *Tens
 	self, d := accumulator(s, self, asked)
 	result := s.Empty(self.Shape(), engine.Options{DType: d, Device: self.Device()})
 	if self.Numel() > 0 {
-		s.Launch("scan", 1, func(l *engine.Launch) {
+		s.Internal().Launch("scan", 1, func(l *graph.Launch) {
 			l.Backend.Scan(l.Context, foldNamed(name), l.Operands[0], l.Operands[1], dim)
 		}, along(result), along(s.Cast(self, d)))
 	}
@@ -81,9 +82,9 @@ func runningExtremes(s *Scope, self *Tensor, greatest bool, dim int) (values, in
 	if selects(self) {
 		dim = strides.Dim(dim, self.Rank())
 		values, indices = s.Empty(self.Shape(), self.Options()), s.Empty(self.Shape(), indexOptions(self))
-		s.Launch("scan_extremes", 2, func(l *engine.Launch) {
+		s.Internal().Launch("scan_extremes", 2, func(l *graph.Launch) {
 			l.Backend.(device.Selector).ScanExtremes(l.Context, op, l.Operands[0], l.Operands[1], l.Operands[2], dim)
-		}, values.Operand(), indices.Operand(), self.Operand())
+		}, operandOf(values), operandOf(indices), operandOf(self))
 		return values, indices
 	}
 	values = scanWith(s, self, dim, operator)

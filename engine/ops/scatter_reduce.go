@@ -149,12 +149,12 @@ func extremeRowsImpl(s *Scope, self, index, source *Tensor, greatest, includeSel
 func extremeRowsInOrder(s *Scope, self, index, source *Tensor, greatest, includeSelf bool) *Tensor {
 	wide := self.DType().Compute()
 	result := s.Convert(self, engine.Conversion{DType: wide, Format: engine.ContiguousFormat, Copy: true})
-	index, source = s.Contiguous(index), s.OnHost(source, wide)
+	index, source = s.Contiguous(index), s.Internal().OnHost(source, wide)
 	if !includeSelf {
 		// Any of the rows that meet in a place will do as a start.
 		IndexCopyInPlace(s, result, 0, index, source)
 	}
-	s.WithValues("extremes", 1, func(s *Scope, t []*Tensor) {
+	s.Internal().WithValues("extremes", 1, func(s *Scope, t []*Tensor) {
 		switch wide {
 		case dtype.Int64:
 			keepExtremes[int64](s, t[0], t[1], t[2], greatest)
@@ -170,7 +170,7 @@ func extremeRowsInOrder(s *Scope, self, index, source *Tensor, greatest, include
 func keepExtremes[T int64 | float32 | float64](s *Scope, result, index, source *Tensor, greatest bool) {
 	kept, places, values := elementsOf[T](result), elementsOf[int64](index), elementsOf[T](source)
 	rows, width := result.Size(0), source.Numel()/index.Numel()
-	pool.InOrder(s.Context(), rangeJob(func(from, to int) {
+	pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
 		keepExtremeRows(kept, values[from*width:], places[from:to], rows, width, greatest)
 	}), len(places), (width+4)*pool.ScalarCost)
 }

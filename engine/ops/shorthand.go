@@ -18,6 +18,11 @@ func number[T int | float64](s *Scope, value T) *Tensor {
 	return s.Number(dtype.Float(float64(value)))
 }
 
+type sparseEntries = engine.InternalEntries
+
+func storedEntries(t *Tensor) *sparseEntries     { return t.Internal().Entries() }
+func operandOf(t *Tensor) engine.InternalOperand { return t.Internal().Operand() }
+
 func plus(s *Scope, a, b *Tensor) *Tensor  { return Add(s, a, b, one) }
 func minus(s *Scope, a, b *Tensor) *Tensor { return Sub(s, a, b, one) }
 
@@ -97,7 +102,7 @@ func eachOf(s *Scope, tensors []*Tensor, change func(*Scope, *Tensor) *Tensor) [
 	requireSomeTensors(tensors)
 	changed := make([]*Tensor, len(tensors))
 	for i, t := range tensors {
-		s.Context().Spend(pieceCost)
+		s.Internal().Context().Spend(pieceCost)
 		changed[i] = change(s, t)
 	}
 	return changed

@@ -18,7 +18,7 @@ func selectImpl(s *Scope, self *Tensor, dim, index int) *Tensor {
 	if index < 0 {
 		index += size
 	}
-	return s.View(self, engine.Geometry{
+	return s.Internal().View(self, engine.Geometry{
 		Shape: without(self.Shape(), dim), Strides: without(self.Strides(), dim),
 		Offset: self.Offset() + index*self.Strides()[dim],
 	})
@@ -42,7 +42,7 @@ func sliceImpl(s *Scope, self *Tensor, dim, start, end, step int) *Tensor {
 		steps = withSize(steps, dim, steps[dim]*step)
 	}
 	shape := withSize(self.Shape(), dim, strides.CeilDiv(max(end-start, 0), step))
-	return s.View(self, engine.Geometry{Shape: shape, Strides: steps, Offset: offset})
+	return s.Internal().View(self, engine.Geometry{Shape: shape, Strides: steps, Offset: offset})
 }
 
 func unselect(s *Scope, part *Tensor, shape []int, dim, index int) *Tensor {
@@ -134,7 +134,7 @@ func chunkImpl(s *Scope, self *Tensor, chunks, dim int) []*Tensor {
 func pieces(s *Scope, node string, self *Tensor, sizes []int, dim int) []*Tensor {
 	views, start := make([]*Tensor, len(sizes)), 0
 	for i, size := range sizes {
-		s.Context().Spend(pieceCost)
+		s.Internal().Context().Spend(pieceCost)
 		views[i] = sliceImpl(s, self, dim, start, start+size, 1)
 		start += size
 	}
@@ -144,7 +144,7 @@ func pieces(s *Scope, node string, self *Tensor, sizes []int, dim int) []*Tensor
 func unbindImpl(s *Scope, self *Tensor, dim int) []*Tensor {
 	views := make([]*Tensor, len(equalPieces(1, self.Size(existingDim(self, dim)))))
 	for i := range views {
-		s.Context().Spend(pieceCost)
+		s.Internal().Context().Spend(pieceCost)
 		views[i] = selectImpl(s, self, dim, i)
 	}
 	return joinedBy(s, "UnbindBackward0", self, views, func(s *Scope, grads []*Tensor) *Tensor { return Stack(s, grads, dim) })
@@ -163,6 +163,6 @@ func joinedBy(s *Scope, name string, self *Tensor, views []*Tensor, join func(*S
 			b.Set(0, join(s, grads))
 		}
 	}
-	node.AttachViews(views)
+	node.Internal().AttachViews(views)
 	return views
 }

@@ -4,6 +4,7 @@ import (
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -16,7 +17,7 @@ func runSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {
 	}
 	outer := strides.Count(self.Shape()[:dim])
 	shape := []int{outer, self.Size(dim), self.Numel() / outer / self.Size(dim)}
-	s.Launch("softmax", 1, func(l *engine.Launch) {
+	s.Internal().Launch("softmax", 1, func(l *graph.Launch) {
 		l.Backend.Softmax(l.Context, l.Operands[0], l.Operands[1], log)
 	}, reshaped(result, shape), reshaped(s.Contiguous(self), shape))
 	return result
@@ -31,7 +32,7 @@ func softmaxGradient(s *Scope, grad, result *Tensor, dim int, log bool) *Tensor 
 	switch {
 	case length >= shortestRow && fuses(result, grad) && !s.Tracks(grad, result):
 		out, shape := s.Empty(result.Shape(), result.Options()), []int{result.Numel() / length, length}
-		s.Launch("softmax_gradient", 1, func(l *engine.Launch) {
+		s.Internal().Launch("softmax_gradient", 1, func(l *graph.Launch) {
 			l.Backend.(device.Layers).SoftmaxGradient(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], log)
 		}, reshaped(out, shape), reshaped(s.Contiguous(grad), shape), reshaped(result, shape))
 		return out

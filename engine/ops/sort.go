@@ -8,6 +8,7 @@ import (
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -16,7 +17,7 @@ func sortImpl(s *Scope, self *Tensor, dim int, descending, _ bool) (values, indi
 	dim = strides.Dim(dim, self.Rank())
 	values, indices = s.EmptyLike(self, self.Options(), engine.PreserveFormat), s.EmptyLike(self, indexOptions(self), engine.PreserveFormat)
 	if self.Numel() > 0 {
-		s.Launch("sort", 2, func(l *engine.Launch) {
+		s.Internal().Launch("sort", 2, func(l *graph.Launch) {
 			l.Backend.Sort(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], dim, descending)
 		}, along(values), along(indices), along(self))
 	}
@@ -25,7 +26,7 @@ func sortImpl(s *Scope, self *Tensor, dim int, descending, _ bool) (values, indi
 
 // selects reports whether a [device.Selector] can take t.
 func selects(t *Tensor) bool {
-	_, able := t.Operand().Storage.Backend.(device.Selector)
+	_, able := operandOf(t).Storage.Backend.(device.Selector)
 	return able && t.Rank() > 0 && t.Numel() > 0
 }
 
@@ -42,9 +43,9 @@ func topkImpl(s *Scope, self *Tensor, k, dim int, largest, _ bool) (values, indi
 		dim = strides.Dim(dim, self.Rank())
 		shape := withSize(self.Shape(), dim, k)
 		values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
-		s.Launch("sort_first", 2, func(l *engine.Launch) {
+		s.Internal().Launch("sort_first", 2, func(l *graph.Launch) {
 			l.Backend.(device.Selector).SortFirst(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], dim, largest)
-		}, values.Operand(), indices.Operand(), self.Operand())
+		}, operandOf(values), operandOf(indices), operandOf(self))
 		return values, indices
 	}
 	values, indices = sortImpl(s, self, dim, largest, true)

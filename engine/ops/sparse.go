@@ -16,8 +16,8 @@ import (
 const assembledNode = "SparseCooTensorWithDimsAndTensorsBackward0"
 
 // assemble makes a sparse tensor from entries whose values may have a history.
-func assemble(s *Scope, e engine.Entries, shape []int) *Tensor {
-	result := s.NewSparse(e, shape)
+func assemble(s *Scope, e sparseEntries, shape []int) *Tensor {
+	result := s.Internal().NewSparse(e, shape)
 	if s.Tracks(e.Values) {
 		node := s.NewNode(assembledNode, e.Values)
 		node.TakesSparse = true
@@ -30,11 +30,11 @@ func assemble(s *Scope, e engine.Entries, shape []int) *Tensor {
 
 // entriesOf returns a sparse tensor's entries, with its history on their values. Entries that share
 // a position would each get that position's whole gradient, so with a history they are coalesced.
-func entriesOf(s *Scope, t *Tensor) engine.Entries {
+func entriesOf(s *Scope, t *Tensor) sparseEntries {
 	if s.Tracks(t) {
 		t = coalesced(s, t)
 	}
-	e := *t.Entries()
+	e := *storedEntries(t)
 	e.Indices, e.Values = s.Detach(e.Indices), s.Detach(e.Values)
 	s.Own(e.RowStarts)
 	s.Own(e.Columns)
@@ -42,14 +42,14 @@ func entriesOf(s *Scope, t *Tensor) engine.Entries {
 		node, shape := s.NewNode("ValuesBackward0", t), t.Shape()
 		node.Save(0, e.Indices)
 		node.Backward = func(s *Scope, b *engine.Backward) {
-			b.Set(0, assemble(s, engine.Entries{Indices: b.Saved(0), Values: b.Grad(0), Coalesced: true}, shape))
+			b.Set(0, assemble(s, sparseEntries{Indices: b.Saved(0), Values: b.Grad(0), Coalesced: true}, shape))
 		}
 		node.Attach(e.Values)
 	}
 	return e
 }
 
-func sparseRank(t *Tensor) int { return t.Entries().Indices.Size(0) }
+func sparseRank(t *Tensor) int { return storedEntries(t).Indices.Size(0) }
 
 // flatPositions returns each entry's position as one row-major offset.
 func flatPositions(s *Scope, indices *Tensor, shape []int) *Tensor {
@@ -72,15 +72,15 @@ func groupPositions(s *Scope, flat *Tensor) (groups, members *Tensor) {
 }
 
 func coalesced(s *Scope, t *Tensor) *Tensor {
-	e := *t.Entries()
+	e := *storedEntries(t)
 	if e.Coalesced {
 		return t
 	}
 	call := s.Enter("")
 	groups, members := groupPositions(s, flatPositions(s, e.Indices, t.Shape()))
 	sums := addSlicesToZeros(s, e.Values, withSize(e.Values.Shape(), 0, members.Numel()), 0, groups)
-	result := s.NewSparse(engine.Entries{Indices: IndexSelect(s, e.Indices, 1, members), Values: sums, Coalesced: true}, t.Shape())
-	s.PassGradient("CoalesceBackward0", result, t)
+	result := s.Internal().NewSparse(sparseEntries{Indices: IndexSelect(s, e.Indices, 1, members), Values: sums, Coalesced: true}, t.Shape())
+	s.Internal().PassGradient("CoalesceBackward0", result, t)
 	call.Leave(result)
 	return result
 }
@@ -132,13 +132,13 @@ func sparseCooTensorImpl(s *Scope, indices, values *Tensor, size []int, isCoales
 			panic(errs.New(errs.Runtime, "index %d is out of range for dimension %d, of size %d", needed[dim]-1, dim, size[dim]))
 		}
 	}
-	return assemble(s, engine.Entries{Indices: indices, Values: values, Coalesced: isCoalesced || values.Size(0) < 2}, size)
+	return assemble(s, sparseEntries{Indices: indices, Values: values, Coalesced: isCoalesced || values.Size(0) < 2}, size)
 }
 
 // SparseZeros returns a COO tensor with no entries, sparse in every dimension.
 func SparseZeros(s *Scope, shape []int, options engine.Options) *Tensor {
 	values := s.Empty([]int{0}, engine.Options{DType: options.DType, Device: options.Device})
-	result := s.NewSparse(engine.Entries{Indices: s.Empty([]int{len(shape), 0}, indexOptions(values)), Values: values, Coalesced: true}, shape)
+	result := s.Internal().NewSparse(sparseEntries{Indices: s.Empty([]int{len(shape), 0}, indexOptions(values)), Values: values, Coalesced: true}, shape)
 	finishFactory(result, options)
 	return result
 }
@@ -153,7 +153,7 @@ func toSparseImpl(s *Scope, self *Tensor, dims *int) *Tensor {
 		}
 		return linearly(s, "ToSparseBackward1", self, func(t *Tensor) *Tensor {
 			e := entriesOf(s, t)
-			return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values, Coalesced: e.Coalesced}, t.Shape())
+			return assemble(s, sparseEntries{Indices: e.Indices, Values: e.Values, Coalesced: e.Coalesced}, t.Shape())
 		}, nil, unchanged)
 	}
 	rank := valueOr(dims, self.Rank())
@@ -163,7 +163,7 @@ func toSparseImpl(s *Scope, self *Tensor, dims *int) *Tensor {
 	held := Any(s, self, upTo(self.Rank())[rank:], false)
 	indices := s.Contiguous(T(s, Nonzero(s, held)))
 	values := s.Contiguous(valuesAt(s, s.Detach(self), indices))
-	result := s.NewSparse(engine.Entries{Indices: indices, Values: values, Coalesced: true}, self.Shape())
+	result := s.Internal().NewSparse(sparseEntries{Indices: indices, Values: values, Coalesced: true}, self.Shape())
 	if s.Tracks(self) {
 		node := s.NewNode("ToSparseBackward1", self)
 		node.Backward = func(_ *Scope, b *engine.Backward) { b.Set(0, b.Grad(0)) }
@@ -198,7 +198,7 @@ func coalesceImpl(s *Scope, self *Tensor) *Tensor {
 }
 
 func requireCoalesced(t *Tensor) {
-	if t.Layout() == engine.SparseCOO && !t.Entries().Coalesced {
+	if t.Layout() == engine.SparseCOO && !storedEntries(t).Coalesced {
 		panic(errs.New(errs.Runtime, "the tensor's entries may repeat: call coalesce() first"))
 	}
 }
@@ -206,7 +206,7 @@ func requireCoalesced(t *Tensor) {
 func indicesImpl(s *Scope, self *Tensor) *Tensor {
 	requireLayout(self, engine.SparseCOO)
 	requireCoalesced(self)
-	return s.Detach(self.Entries().Indices)
+	return s.Detach(storedEntries(self).Indices)
 }
 
 func valuesImpl(s *Scope, self *Tensor) *Tensor {
@@ -222,7 +222,7 @@ func sparseMaskImpl(s *Scope, self, mask *Tensor) *Tensor {
 	if self.IsSparse() {
 		mask = coalesced(s, mask)
 	}
-	e := *mask.Entries()
+	e := *storedEntries(mask)
 	e.Values = valuesAt(s, self, e.Indices)
 	return inLayoutOf(s, mask, assemble(s, e, self.Shape()))
 }
@@ -234,5 +234,5 @@ func sparseEmbeddingGradient(s *Scope, grad *Tensor, shape []int, indices *Tenso
 		kept := []*Tensor{Ne(s, rows, number(s, padding))}
 		rows, values = Index(s, rows, kept), Index(s, values, kept)
 	}
-	return assemble(s, engine.Entries{Indices: Unsqueeze(s, rows, 0), Values: values, Coalesced: rows.Numel() < 2}, shape)
+	return assemble(s, sparseEntries{Indices: Unsqueeze(s, rows, 0), Values: values, Coalesced: rows.Numel() < 2}, shape)
 }

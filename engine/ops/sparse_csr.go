@@ -32,7 +32,7 @@ func sparseCsrTensorImpl(s *Scope, starts, columns, values *Tensor, size []int) 
 	SparseCooTensor(s, indices, s.Detach(values), size, false)
 	flat := flatPositions(s, indices, size)
 	ordered := count < 2 || holds(s, Lt(s, Narrow(s, flat, 0, 0, count-1), Narrow(s, flat, 0, 1, count-1)))
-	return assemble(s, engine.Entries{Indices: indices, Values: values, RowStarts: starts, Columns: columns, Coalesced: ordered}, size)
+	return assemble(s, sparseEntries{Indices: indices, Values: values, RowStarts: starts, Columns: columns, Coalesced: ordered}, size)
 }
 
 func toSparseCsrImpl(s *Scope, self *Tensor) *Tensor {
@@ -62,10 +62,10 @@ func inLayoutOf(s *Scope, model, t *Tensor) *Tensor {
 
 func crowIndicesImpl(s *Scope, self *Tensor) *Tensor {
 	requireLayout(self, engine.SparseCSR)
-	return s.Detach(self.Entries().RowStarts)
+	return s.Detach(storedEntries(self).RowStarts)
 }
 
 func colIndicesImpl(s *Scope, self *Tensor) *Tensor {
 	requireLayout(self, engine.SparseCSR)
-	return s.Detach(self.Entries().Columns)
+	return s.Detach(storedEntries(self).Columns)
 }

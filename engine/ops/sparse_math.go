@@ -17,7 +17,7 @@ func (to destination) storeSparse(s *Scope, result *Tensor) *Tensor {
 		panic(errs.New(errs.NotImplemented, "out= is not supported with sparse tensors"))
 	case to.tensor.IsSparse():
 		requireCastable(result.DType(), to.tensor)
-		s.AssignSparse(to.tensor, s.Cast(result, to.tensor.DType()))
+		s.Internal().AssignSparse(to.tensor, s.Cast(result, to.tensor.DType()))
 	default:
 		assign(s, to.tensor, s.Dense(result))
 	}
@@ -29,7 +29,7 @@ func (to destination) storeValues(s *Scope, result *Tensor) *Tensor {
 	if to.tensor == nil || to.isOut || !to.tensor.IsSparse() || result.DType() != to.tensor.DType() {
 		return to.storeSparse(s, result)
 	}
-	s.AssignValues(to.tensor, result)
+	s.Internal().AssignValues(to.tensor, result)
 	return to.tensor
 }
 
@@ -66,7 +66,7 @@ func addSparse(s *Scope, to destination, self, other *Tensor, alpha dtype.Scalar
 	}
 	if self.IsSparse() {
 		self = s.Cast(self, d)
-		sum := s.PassGradient("AddBackward0", s.AddSparse(self, other), self, other)
+		sum := s.Internal().PassGradient("AddBackward0", s.Internal().AddSparse(self, other), self, other)
 		if to.tensor != nil {
 			// A running total would otherwise grow with each term.
 			sum = coalesced(s, sum)
@@ -111,10 +111,10 @@ func multiplyEntries(s *Scope, self, other *Tensor) *Tensor {
 		// An entry that only one factor has is no entry of the product.
 		requireSameShape(self, other)
 		if sparseRank(other) == sparseRank(self) {
-			shared := Isin(s, flatPositions(s, places, self.Shape()), flatPositions(s, other.Entries().Indices, self.Shape()), false, false)
+			shared := Isin(s, flatPositions(s, places, self.Shape()), flatPositions(s, storedEntries(other).Indices, self.Shape()), false, false)
 			kept := WherePositions(s, shared)[0]
 			places = IndexSelect(s, places, 1, kept)
-			e = engine.Entries{Indices: places, Values: IndexSelect(s, e.Values, 0, kept), Coalesced: true}
+			e = sparseEntries{Indices: places, Values: IndexSelect(s, e.Values, 0, kept), Coalesced: true}
 		}
 	} else {
 		// Reading place 0 of a broadcast dimension keeps the gradient to other's own size.
@@ -122,7 +122,7 @@ func multiplyEntries(s *Scope, self, other *Tensor) *Tensor {
 		other, places = Reshape(s, other, withLeadingOnes(other.Shape(), self.Rank())), packedCopy(s, places)
 		for dim, row := range Unbind(s, places, 0) {
 			if other.Size(dim) == 1 {
-				s.Fill(row, dtype.Int(0))
+				s.Internal().Fill(row, dtype.Int(0))
 			}
 		}
 	}
@@ -158,12 +158,12 @@ func cloneSparse(s *Scope, self *Tensor, _ engine.MemoryFormat) *Tensor {
 	return s.Clone(self, engine.PreserveFormat)
 }
 
-func detachSparse(s *Scope, self *Tensor) *Tensor { return s.Separate(s.Detach(self)) }
+func detachSparse(s *Scope, self *Tensor) *Tensor { return s.Internal().Separate(s.Detach(self)) }
 
 // noEntries returns a sparse tensor like self, with its history, that is all zeros.
 func noEntries(s *Scope, self *Tensor) *Tensor {
 	e := entriesOf(s, self)
-	empty := engine.Entries{Indices: Narrow(s, e.Indices, 1, 0, 0), Values: Narrow(s, e.Values, 0, 0, 0), Coalesced: true}
+	empty := sparseEntries{Indices: Narrow(s, e.Indices, 1, 0, 0), Values: Narrow(s, e.Values, 0, 0, 0), Coalesced: true}
 	return inLayoutOf(s, self, s.Clone(assemble(s, empty, self.Shape()), engine.PreserveFormat))
 }
 
@@ -210,7 +210,7 @@ func sumDimSparse(s *Scope, self *Tensor, dims []int, keepdim bool, d dtype.DTyp
 	// The added dimension makes this a sum, with its promotion, even where no dense one is reduced.
 	values := SumDim(s, Unsqueeze(s, e.Values, -1), append(denseDims, -1), true, d)
 	values = Reshape(s, values, inserted(shape[len(rows):], 0, e.Values.Size(0)))
-	sums := coalesced(s, assemble(s, engine.Entries{Indices: Stack(s, rows, 0), Values: values}, shape))
+	sums := coalesced(s, assemble(s, sparseEntries{Indices: Stack(s, rows, 0), Values: values}, shape))
 	if keepdim {
 		return inLayoutOf(s, self, sums)
 	}
@@ -232,7 +232,7 @@ func sparseSoftmaxImpl(s *Scope, self *Tensor, dim int, log bool) *Tensor {
 	e, rank := entriesOf(s, coalesced(s, self)), sparseRank(self)
 	if e.Values = s.Cast(e.Values, self.DType().Compute()); dim < rank {
 		lanes := packedCopy(s, e.Indices)
-		s.Fill(Select(s, lanes, 0, dim), dtype.Int(0))
+		s.Internal().Fill(Select(s, lanes, 0, dim), dtype.Int(0))
 		e.Values = logSoftmaxByKey(s, e.Values, flatPositions(s, lanes, self.Shape()))
 	} else {
 		e.Values = LogSoftmax(s, e.Values, dim-rank+1, dtype.None)

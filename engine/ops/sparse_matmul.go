@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 )
@@ -39,7 +38,7 @@ func productOfSparse(s *Scope, a, b *Tensor) *Tensor {
 	rows := IndexSelect(s, Select(s, left.Indices, 0, 0), 0, inLeft)
 	columns := IndexSelect(s, Select(s, right.Indices, 0, 1), 0, inRight)
 	products := Mul(s, IndexSelect(s, left.Values, 0, inLeft), IndexSelect(s, right.Values, 0, inRight))
-	e := engine.Entries{Indices: Stack(s, []*Tensor{rows, columns}, 0), Values: products}
+	e := sparseEntries{Indices: Stack(s, []*Tensor{rows, columns}, 0), Values: products}
 	return coalesced(s, assemble(s, e, []int{a.Size(0), b.Size(1)}))
 }
 
@@ -120,7 +119,7 @@ func sampleProductsImpl(s *Scope, left, right, rows, columns *Tensor) *Tensor {
 	samples := s.Empty(rows.Shape(), left.Options())
 	eachRun(s, rows.Numel(), left, func(run func(*Tensor) *Tensor) {
 		products := MulInPlace(s, IndexSelect(s, left, 0, run(rows)), IndexSelect(s, right, 0, run(columns)))
-		s.Copy(run(samples), SumDim(s, products, []int{1}, false, dtype.None), false)
+		s.Internal().Copy(run(samples), SumDim(s, products, []int{1}, false, dtype.None), false)
 	})
 	return samples
 }

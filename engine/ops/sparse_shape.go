@@ -53,7 +53,7 @@ func permuteSparse(s *Scope, self *Tensor, dims []int) *Tensor {
 		e.Indices = Stack(s, rows, 0)
 	}
 	values := packedCopy(s, Permute(s, e.Values, denseOrder))
-	result := s.NewSparse(engine.Entries{Indices: e.Indices, Values: values, Coalesced: e.Coalesced}, shape)
+	result := s.Internal().NewSparse(sparseEntries{Indices: e.Indices, Values: values, Coalesced: e.Coalesced}, shape)
 	if s.Tracks(self) {
 		// The whole gradient goes back, and not only that of the entries.
 		node, dims := s.NewNode("PermuteBackward0", self), slices.Clone(dims)
@@ -78,7 +78,7 @@ func unsqueezeEntries(s *Scope, self *Tensor, dim int) *Tensor {
 	} else {
 		e.Values = Unsqueeze(s, e.Values, dim-rank+1)
 	}
-	return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values, Coalesced: e.Coalesced}, inserted(self.Shape(), dim, 1))
+	return assemble(s, sparseEntries{Indices: e.Indices, Values: e.Values, Coalesced: e.Coalesced}, inserted(self.Shape(), dim, 1))
 }
 
 func catSparse(s *Scope, tensors []*Tensor, dim int) *Tensor {
@@ -126,7 +126,7 @@ func joinEntries(s *Scope, tensors []*Tensor, shape []int, dim int) *Tensor {
 		}
 		indices, values, start = append(indices, e.Indices), append(values, e.Values), start+t.Size(dim)
 	}
-	return assemble(s, engine.Entries{Indices: Cat(s, indices, 1), Values: Cat(s, values, 0)}, shape)
+	return assemble(s, sparseEntries{Indices: Cat(s, indices, 1), Values: Cat(s, values, 0)}, shape)
 }
 
 func stackSparse(s *Scope, tensors []*Tensor, dim int) *Tensor {
@@ -178,7 +178,7 @@ func returnSlices(s *Scope, parts *Tensor, shape []int, dim int, index *Tensor) 
 	} else {
 		e.Values = addSlicesToZeros(s, e.Values, inserted(shape[rank:], 0, e.Values.Size(0)), dim-rank+1, index)
 	}
-	return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values}, shape)
+	return assemble(s, sparseEntries{Indices: e.Indices, Values: e.Values}, shape)
 }
 
 func selectEntries(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
@@ -186,11 +186,11 @@ func selectEntries(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	if dim < rank {
 		kept, places := equalPairs(s, Select(s, e.Indices, 0, dim), index)
 		e.Indices, e.Values = IndexSelect(s, e.Indices, 1, kept), IndexSelect(s, e.Values, 0, kept)
-		s.Copy(Select(s, e.Indices, 0, dim), places, false)
+		s.Internal().Copy(Select(s, e.Indices, 0, dim), places, false)
 	} else {
 		e.Values = IndexSelect(s, e.Values, dim-rank+1, index)
 	}
-	return assemble(s, engine.Entries{Indices: e.Indices, Values: e.Values}, withSize(self.Shape(), dim, index.Numel()))
+	return assemble(s, sparseEntries{Indices: e.Indices, Values: e.Values}, withSize(self.Shape(), dim, index.Numel()))
 }
 
 // selectSparse gives a dense result once no sparse dimension is left.

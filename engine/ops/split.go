@@ -23,7 +23,7 @@ func tensorSplitAtImpl(s *Scope, self *Tensor, cuts []int, dim int) []*Tensor {
 	requireDimensions(self)
 	views, start := make([]*Tensor, len(cuts)+1), 0
 	for i, cut := range cuts {
-		s.Context().Spend(pieceCost)
+		s.Internal().Context().Spend(pieceCost)
 		views[i], start = Slice(s, self, dim, start, cut, 1), cut
 	}
 	views[len(cuts)] = Slice(s, self, dim, start, End, 1)

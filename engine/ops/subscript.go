@@ -110,7 +110,7 @@ func applyBasic(s *Scope, self *Tensor, subscripts []Subscript) (view *Tensor, i
 // Get returns self[subscripts]: a view, unless a subscript is a tensor.
 func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 	call := s.Enter("indexing")
-	if engine.AnySparse(self) {
+	if self.IsSparse() {
 		result := getSparse(s, self, subscripts)
 		call.Leave(result)
 		return result
@@ -125,7 +125,7 @@ func Get(s *Scope, self *Tensor, subscripts ...Subscript) *Tensor {
 	if indices != nil {
 		result = Index(s, result, indices)
 	} else if picks != nil {
-		s.Pick(result, self, picks[len(picks)-1].index)
+		s.Internal().Pick(result, self, picks[len(picks)-1].index)
 	} else if result == self {
 		result = Alias(s, self)
 	}

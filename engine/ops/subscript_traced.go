@@ -22,7 +22,7 @@ func newPick(s *Scope, source *Tensor, dim int, index *Tensor) pick {
 // putBack ends an assignment of value to picks of self.
 func putBack(s *Scope, picks []pick, self, value *Tensor) {
 	if picks != nil {
-		s.PutBack(value, self, picks[len(picks)-1].index)
+		s.Internal().PutBack(value, self, picks[len(picks)-1].index)
 	}
 	for _, p := range slices.Backward(picks) {
 		IndexPutInPlace(s, p.source, p.indices, p.copy, false)

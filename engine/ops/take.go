@@ -46,7 +46,7 @@ func putImpl(s *Scope, self, index, source *Tensor, accumulate bool) {
 	packed := s.Contiguous(self)
 	placesOfIndices(s, View(s, packed, []int{-1}), []*Tensor{index}).write(s, Reshape(s, source, index.Shape()), accumulate)
 	if packed != self {
-		s.Copy(self, packed, false)
+		s.Internal().Copy(self, packed, false)
 	}
 }
 
@@ -74,7 +74,7 @@ func maskedScatterImpl(s *Scope, self, mask, source *Tensor) *Tensor {
 func nonzeroStaticImpl(s *Scope, self *Tensor, size, fill int) *Tensor {
 	result, found := Full(s, []int{size, self.Rank()}, dtype.Int(fill), indexOptions(self)), Nonzero(s, self)
 	kept := min(size, found.Size(0))
-	s.Copy(Narrow(s, result, 0, 0, kept), Narrow(s, found, 0, 0, kept), false)
+	s.Internal().Copy(Narrow(s, result, 0, 0, kept), Narrow(s, found, 0, 0, kept), false)
 	return result
 }
 
@@ -125,7 +125,7 @@ func triangleIndices(s *Scope, rows, columns, offset int, lower bool, options en
 	}
 	pairs := s.Empty([]int{2, count}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
 	for values, at, row := elementsOf[int64](pairs), 0, first; at < count; row++ {
-		s.Context().Spend(min(columns, count) * pool.ScalarCost)
+		s.Internal().Context().Spend(min(columns, count) * pool.ScalarCost)
 		for column, to := span(row); column < to; column, at = column+1, at+1 {
 			values[at], values[count+at] = int64(row), int64(column)
 		}

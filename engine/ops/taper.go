@@ -22,7 +22,7 @@ func taper(s *Scope, length int, periodic bool, options engine.Options, profile 
 		span++
 	}
 	doubled := sequence(s, length, dtype.Int(-span), dtype.Int(2), engine.Options{DType: dtype.Float64, Device: result.Device()})
-	s.Copy(result, profile(Div(s, doubled, number(s, span))), false)
+	s.Internal().Copy(result, profile(Div(s, doubled, number(s, span))), false)
 	return result
 }
 

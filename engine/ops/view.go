@@ -11,12 +11,12 @@ import (
 
 // restrided returns a view of t that starts where t does. Nil steps are row-major.
 func restrided(s *Scope, t *Tensor, shape, steps []int) *Tensor {
-	return s.View(t, engine.Geometry{Shape: shape, Strides: steps, Offset: t.Offset()})
+	return s.Internal().View(t, engine.Geometry{Shape: shape, Strides: steps, Offset: t.Offset()})
 }
 
 func viewImpl(s *Scope, self *Tensor, size []int) *Tensor {
 	shape := cloned(size)
-	if strides.Complete(shape, self.Numel()); self.IsRowMajor() && self.Numel() > 0 {
+	if strides.Complete(shape, self.Numel()); self.Internal().IsRowMajor() && self.Numel() > 0 {
 		return restrided(s, self, shape, nil)
 	}
 	steps, ok := strides.View(self.Shape(), self.Strides(), shape)
@@ -33,7 +33,7 @@ func viewDtypeImpl(s *Scope, self *Tensor, d dtype.DType) *Tensor {
 	}
 	from, to := self.DType().Size(), d.Size()
 	if from == to {
-		return s.Reinterpret(self, d, self.Geometry())
+		return s.Internal().Reinterpret(self, d, self.Geometry())
 	}
 	convert := func(count int) int {
 		if count*from%to != 0 {
@@ -50,7 +50,7 @@ func viewDtypeImpl(s *Scope, self *Tensor, d dtype.DType) *Tensor {
 		steps[dim] = convert(steps[dim])
 	}
 	shape := withSize(self.Shape(), last, convert(self.Size(last)))
-	return s.Reinterpret(self, d, engine.Geometry{Shape: shape, Strides: steps, Offset: convert(self.Offset())})
+	return s.Internal().Reinterpret(self, d, engine.Geometry{Shape: shape, Strides: steps, Offset: convert(self.Offset())})
 }
 
 func reshapeImpl(s *Scope, self *Tensor, shape []int) *Tensor {
@@ -211,14 +211,14 @@ func broadcastTensorsImpl(s *Scope, tensors []*Tensor) []*Tensor {
 	return expanded
 }
 
-func aliasImpl(s *Scope, self *Tensor) *Tensor  { return s.View(self, self.Geometry()) }
+func aliasImpl(s *Scope, self *Tensor) *Tensor  { return s.Internal().View(self, self.Geometry()) }
 func detachImpl(s *Scope, self *Tensor) *Tensor { return s.Detach(self) }
 
 func asStridedImpl(s *Scope, self *Tensor, size, stride []int, offset *int) *Tensor {
 	g := engine.Geometry{Shape: size, Strides: stride, Offset: self.Offset()}
 	if offset != nil {
-		if g.Offset = *offset - s.UnseenOffset(self); g.Offset < 0 && *offset >= 0 {
-			s.RefuseTracing("reach before an argument's first element")
+		if g.Offset = *offset - s.Internal().UnseenOffset(self); g.Offset < 0 && *offset >= 0 {
+			s.Internal().RefuseTracing("reach before an argument's first element")
 		}
 	}
 	return s.AsStrided(self, g)

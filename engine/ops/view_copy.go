@@ -57,10 +57,10 @@ func asStridedScatterImpl(s *Scope, self, src *Tensor, size, stride []int, offse
 		offset = new(self.Offset())
 	}
 	// The view may lie anywhere in the storage, so all of that is copied.
-	if s.UnseenOffset(self) != 0 {
-		s.RefuseTracing("copy the storage of an argument that is a slice")
+	if s.Internal().UnseenOffset(self) != 0 {
+		s.Internal().RefuseTracing("copy the storage of an argument that is a slice")
 	}
-	held := self.Storage().Bytes / self.DType().Size()
+	held := self.Internal().Storage().Bytes / self.DType().Size()
 	storage := packedCopy(s, AsStrided(s, self, []int{held}, []int{1}, new(0)))
 	replaceView(s, AsStrided(s, storage, size, stride, offset), src)
 	return s.AsStrided(storage, self.Geometry())

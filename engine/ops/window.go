@@ -6,6 +6,7 @@ import (
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -95,10 +96,10 @@ func col2imImpl(s *Scope, self *Tensor, spatial, size, dilation, padding, stride
 	return image
 }
 
-func launchUnfold(s *Scope, w *device.Window, columns, image engine.Operand) {
-	s.Launch("unfold", 1, func(l *engine.Launch) { l.Backend.Unfold(l.Context, l.Operands[0], l.Operands[1], w) }, columns, image)
+func launchUnfold(s *Scope, w *device.Window, columns, image engine.InternalOperand) {
+	s.Internal().Launch("unfold", 1, func(l *graph.Launch) { l.Backend.Unfold(l.Context, l.Operands[0], l.Operands[1], w) }, columns, image)
 }
 
-func launchFold(s *Scope, w *device.Window, image, columns engine.Operand) {
-	s.Launch("fold", 1, func(l *engine.Launch) { l.Backend.Fold(l.Context, l.Operands[0], l.Operands[1], w) }, image, columns)
+func launchFold(s *Scope, w *device.Window, image, columns engine.InternalOperand) {
+	s.Internal().Launch("fold", 1, func(l *graph.Launch) { l.Backend.Fold(l.Context, l.Operands[0], l.Operands[1], w) }, image, columns)
 }

@@ -23,7 +23,7 @@ func ReluInPlace(s *Scope, self *Tensor) *Tensor {
 
 func reluTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("relu")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Relu(s, values) }))
 		call.Leave(result)
 		return result
@@ -91,12 +91,12 @@ func recordThresholdBackward(s *Scope, to destination, upstream *Tensor, self *T
 func Threshold(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scalar) *Tensor {
 	call := s.Enter("threshold")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := thresholdImpl(s, self, threshold, value)
-	call.NameNode(result, "ThresholdBackward0")
+	call.Internal().NameNode(result, "ThresholdBackward0")
 	if whole != nil {
 		result = whole.End(s, "ThresholdBackward0", 1, result)
 	}
@@ -214,7 +214,7 @@ func TanhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func tanhTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("tanh")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tanh(s, values) }))
 		call.Leave(result)
 		return result
@@ -454,7 +454,7 @@ func Celu(s *Scope, self *Tensor, alpha float64) *Tensor {
 	engine.Require(self)
 	requireNonZero(s, "alpha", alpha)
 	result := Elu(s, self, dtype.Float(alpha), dtype.Int(1), dtype.Float((1 / alpha)))
-	call.NameNode(result, "CeluBackward0")
+	call.Internal().NameNode(result, "CeluBackward0")
 	call.Leave(result)
 	return result
 }
@@ -662,12 +662,12 @@ func recordSiluBackward(s *Scope, to destination, upstream *Tensor, self *Tensor
 func Mish(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("mish")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := Mul(s, self, Tanh(s, Softplus(s, self, dtype.Int(1), dtype.Int(20))))
-	call.NameNode(result, "MishBackward0")
+	call.Internal().NameNode(result, "MishBackward0")
 	if whole != nil {
 		result = whole.End(s, "MishBackward0", 1, result)
 	}
@@ -811,7 +811,7 @@ func Gelu(s *Scope, self *Tensor, approximate string) *Tensor {
 	call := s.Enter("gelu")
 	engine.Require(self)
 	result := geluImpl(s, self, approximate)
-	call.NameNode(result, "GeluBackward0")
+	call.Internal().NameNode(result, "GeluBackward0")
 	call.Leave(result)
 	return result
 }
@@ -975,7 +975,7 @@ func Prelu(s *Scope, self *Tensor, weight *Tensor) *Tensor {
 	call := s.Enter("prelu")
 	engine.Require(self, weight)
 	result := preluImpl(s, self, weight)
-	call.NameNode(result, "PreluKernelBackward0")
+	call.Internal().NameNode(result, "PreluKernelBackward0")
 	call.Leave(result)
 	return result
 }
@@ -1160,12 +1160,12 @@ func recordSoftshrink(s *Scope, to destination, self *Tensor, lambd float64) *en
 func Glu(s *Scope, self *Tensor, dim int) *Tensor {
 	call := s.Enter("glu")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := gluImpl(s, self, dim)
-	call.NameNode(result, "GluBackward0")
+	call.Internal().NameNode(result, "GluBackward0")
 	if whole != nil {
 		result = whole.End(s, "GluBackward0", 1, result)
 	}
@@ -1217,12 +1217,12 @@ func recordGate(s *Scope, to destination, self *Tensor, logit *Tensor) *engine.N
 func Rrelu(s *Scope, self *Tensor, lower float64, upper float64, training bool, generator *engine.Generator) *Tensor {
 	call := s.Enter("rrelu")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := rreluImpl(s, self, lower, upper, training, generator)
-	call.NameNode(result, "RreluWithNoiseBackward0")
+	call.Internal().NameNode(result, "RreluWithNoiseBackward0")
 	if whole != nil {
 		result = whole.End(s, "RreluWithNoiseBackward0", 1, result)
 	}
@@ -1299,7 +1299,7 @@ func AddOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, alpha dtyp
 
 func addTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("add")
-	if engine.AnySparse(self, other) {
+	if s.Internal().AnySparse(self, other) {
 		result := addSparse(s, to, self, other, alpha)
 		call.Leave(result)
 		return result
@@ -1344,7 +1344,7 @@ func SubOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, alpha dtyp
 
 func subTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("sub")
-	if engine.AnySparse(self, other) {
+	if s.Internal().AnySparse(self, other) {
 		result := subSparse(s, to, self, other, alpha)
 		call.Leave(result)
 		return result
@@ -1378,7 +1378,7 @@ func Rsub(s *Scope, self *Tensor, other *Tensor, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("rsub")
 	engine.Require(self, other)
 	result := Sub(s, other, self, alpha)
-	call.NameNode(result, "RsubBackward1")
+	call.Internal().NameNode(result, "RsubBackward1")
 	call.Leave(result)
 	return result
 }
@@ -1400,7 +1400,7 @@ func MulOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 
 func mulTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("mul")
-	if engine.AnySparse(self, other) {
+	if s.Internal().AnySparse(self, other) {
 		result := mulSparse(s, to, self, other)
 		call.Leave(result)
 		return result
@@ -1453,7 +1453,7 @@ func DivOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 
 func divTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("div")
-	if engine.AnySparse(self, other) {
+	if s.Internal().AnySparse(self, other) {
 		result := divSparse(s, to, self, other)
 		call.Leave(result)
 		return result
@@ -1495,7 +1495,7 @@ func DivMode(s *Scope, self *Tensor, other *Tensor, roundingMode string) *Tensor
 	call := s.Enter("div")
 	engine.Require(self, other)
 	result := divModeImpl(s, self, other, roundingMode)
-	call.NameNode(result, "DivBackward2")
+	call.Internal().NameNode(result, "DivBackward2")
 	call.Leave(result)
 	return result
 }
@@ -1708,7 +1708,7 @@ func PowOut(s *Scope, resultOut *Tensor, self *Tensor, exponent *Tensor) *Tensor
 
 func powTo(s *Scope, to destination, self *Tensor, exponent *Tensor) *Tensor {
 	call := s.Enter("pow")
-	if engine.AnySparse(self, exponent) {
+	if s.Internal().AnySparse(self, exponent) {
 		result := powSparse(s, to, self, exponent)
 		call.Leave(result)
 		return result
@@ -2167,7 +2167,7 @@ func Clamp(s *Scope, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tensor {
 	call := s.Enter("clamp")
 	engine.Require(self)
 	result := clampImpl(s, self, minArg, maxArg)
-	call.NameNode(result, "ClampBackward1")
+	call.Internal().NameNode(result, "ClampBackward1")
 	call.Leave(result)
 	return result
 }
@@ -2433,7 +2433,7 @@ func Polar(s *Scope, abs *Tensor, angle *Tensor) *Tensor {
 	engine.Require(abs, angle)
 	requireParts(s, abs, angle)
 	result := Complex(s, Mul(s, abs, Cos(s, angle)), Mul(s, abs, Sin(s, angle)))
-	call.NameNode(result, "PolarBackward0")
+	call.Internal().NameNode(result, "PolarBackward0")
 	call.Leave(result)
 	return result
 }
@@ -2453,7 +2453,7 @@ func ViewAsReal(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("view_as_real")
 	engine.Require(self)
 	result := viewAsRealImpl(s, self)
-	call.NameNode(result, "ViewAsRealBackward0")
+	call.Internal().NameNode(result, "ViewAsRealBackward0")
 	call.Leave(result)
 	return result
 }
@@ -2463,7 +2463,7 @@ func ViewAsComplex(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("view_as_complex")
 	engine.Require(self)
 	result := viewAsComplexImpl(s, self)
-	call.NameNode(result, "ViewAsComplexBackward0")
+	call.Internal().NameNode(result, "ViewAsComplexBackward0")
 	call.Leave(result)
 	return result
 }
@@ -2489,7 +2489,7 @@ func Imag(s *Scope, self *Tensor) *Tensor {
 // Conj: A view of the complex conjugate. A real tensor is its own.
 func Conj(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("conj")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := conjImpl(s, self)
 	call.Leave(result)
 	return result
@@ -2498,7 +2498,7 @@ func Conj(s *Scope, self *Tensor) *Tensor {
 // ConjPhysical: The complex conjugate, in new memory. A real tensor is its own.
 func ConjPhysical(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("conj_physical")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := mapValues(s, self, false, func(values *Tensor) *Tensor { return ConjPhysical(s, values) })
 		call.Leave(result)
 		return result
@@ -2532,7 +2532,7 @@ func ConjPhysicalOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 // ResolveConj: Self, or if that is a conjugate view, a copy that is not.
 func ResolveConj(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("resolve_conj")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := resolveConjImpl(s, self)
 	call.Leave(result)
 	return result
@@ -2541,7 +2541,7 @@ func ResolveConj(s *Scope, self *Tensor) *Tensor {
 // ResolveNeg: Self, or if that is a negative view, a copy that is not.
 func ResolveNeg(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("resolve_neg")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := resolveNegImpl(s, self)
 	call.Leave(result)
 	return result
@@ -2627,7 +2627,7 @@ func SgnOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func sgnTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sgn")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sgn(s, values) }))
 		call.Leave(result)
 		return result
@@ -2727,7 +2727,7 @@ func ConvTranspose1d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, strid
 	call := s.Enter("conv_transpose1d")
 	engine.Require(self, weight)
 	result := convolveTransposed(s, 1, self, weight, bias, stride, padding, outputPadding, dilation, groups)
-	call.NameNode(result, "ConvolutionBackward0")
+	call.Internal().NameNode(result, "ConvolutionBackward0")
 	call.Leave(result)
 	return result
 }
@@ -2737,7 +2737,7 @@ func ConvTranspose2d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, strid
 	call := s.Enter("conv_transpose2d")
 	engine.Require(self, weight)
 	result := convolveTransposed(s, 2, self, weight, bias, stride, padding, outputPadding, dilation, groups)
-	call.NameNode(result, "ConvolutionBackward0")
+	call.Internal().NameNode(result, "ConvolutionBackward0")
 	call.Leave(result)
 	return result
 }
@@ -2747,7 +2747,7 @@ func ConvTranspose3d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, strid
 	call := s.Enter("conv_transpose3d")
 	engine.Require(self, weight)
 	result := convolveTransposed(s, 3, self, weight, bias, stride, padding, outputPadding, dilation, groups)
-	call.NameNode(result, "ConvolutionBackward0")
+	call.Internal().NameNode(result, "ConvolutionBackward0")
 	call.Leave(result)
 	return result
 }
@@ -2903,7 +2903,7 @@ func recordConvolutionWeight(s *Scope, to destination, upstream *Tensor, self *T
 // Clone: A copy, through which gradients flow.
 func Clone(s *Scope, self *Tensor, memoryFormat engine.MemoryFormat) *Tensor {
 	call := s.Enter("clone")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := cloneSparse(s, self, memoryFormat)
 		call.Leave(result)
 		return result
@@ -2991,7 +2991,7 @@ func recordFill(s *Scope, to destination, self *Tensor, value *Tensor) *engine.N
 // ZeroInPlace: Sets every element to zero.
 func ZeroInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("zero_")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := zeroSparse(s, self)
 		call.Leave(result)
 		return result
@@ -3023,7 +3023,7 @@ func recordZero(s *Scope, to destination, self *Tensor) *engine.Node {
 // Cat: The tensors joined along a dimension, in which alone their shapes may differ.
 func Cat(s *Scope, tensors []*Tensor, dim int) *Tensor {
 	call := s.Enter("cat")
-	if engine.AnySparse(tensors...) {
+	if s.Internal().AnySparse(tensors...) {
 		result := catSparse(s, tensors, dim)
 		call.Leave(result)
 		return result
@@ -3046,13 +3046,13 @@ func CatOut(s *Scope, resultOut *Tensor, tensors []*Tensor, dim int) *Tensor {
 // Stack: The tensors, all of one shape, joined along a new dimension.
 func Stack(s *Scope, tensors []*Tensor, dim int) *Tensor {
 	call := s.Enter("stack")
-	if engine.AnySparse(tensors...) {
+	if s.Internal().AnySparse(tensors...) {
 		result := stackSparse(s, tensors, dim)
 		call.Leave(result)
 		return result
 	}
 	result := stackImpl(s, tensors, dim)
-	call.NameNode(result, "StackBackward0")
+	call.Internal().NameNode(result, "StackBackward0")
 	call.Leave(result)
 	return result
 }
@@ -3072,7 +3072,7 @@ func Repeat(s *Scope, self *Tensor, repeats []int) *Tensor {
 	call := s.Enter("repeat")
 	engine.Require(self)
 	result := repeatImpl(s, self, repeats)
-	call.NameNode(result, "RepeatBackward0")
+	call.Internal().NameNode(result, "RepeatBackward0")
 	call.Leave(result)
 	return result
 }
@@ -3244,8 +3244,8 @@ func recordConstantPadNd(s *Scope, to destination, self *Tensor, pad []int, valu
 	return node
 }
 
-// Adam: Internal: a step of Adam, in place, which returns nothing. Only AMSGrad has peaks.
-func Adam(s *Scope, parameters []*Tensor, gradients []*Tensor, steps []*Tensor, means []*Tensor, squares []*Tensor, peaks []*Tensor, lr float64, beta1 float64, beta2 float64, eps float64, decay float64, decoupled bool) []*Tensor {
+// InternalAdam: A step of Adam, in place, which returns nothing. Only AMSGrad has peaks.
+func InternalAdam(s *Scope, parameters []*Tensor, gradients []*Tensor, steps []*Tensor, means []*Tensor, squares []*Tensor, peaks []*Tensor, lr float64, beta1 float64, beta2 float64, eps float64, decay float64, decoupled bool) []*Tensor {
 	call := s.Enter("_adam")
 	result := adamImpl(s, parameters, gradients, steps, means, squares, peaks, lr, beta1, beta2, eps, decay, decoupled)
 	call.Leave(result...)
@@ -3275,7 +3275,7 @@ func Pdist(s *Scope, self *Tensor, p float64) *Tensor {
 	call := s.Enter("pdist")
 	engine.Require(self)
 	result := pdistImpl(s, self, p)
-	call.NameNode(result, "PdistBackward0")
+	call.Internal().NameNode(result, "PdistBackward0")
 	call.Leave(result)
 	return result
 }
@@ -4295,7 +4295,7 @@ func divideGradientOp(s *Scope, self *Tensor, divisor *Tensor) *Tensor {
 	call := s.Enter("divide_gradient")
 	engine.Require(self, divisor)
 	var node *engine.Node
-	if s.TracksFirst(1, self, divisor) {
+	if s.Internal().TracksFirst(1, self, divisor) {
 		node = recordDivideGradient(s, destination{}, self, divisor)
 	}
 	s.SetGradEnabled(false)
@@ -4436,7 +4436,7 @@ func EmptyLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engi
 // ZerosLike: Zeros of self's shape, and by default its dtype and device.
 func ZerosLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
 	call := s.Enter("zeros_like")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := zerosLikeSparse(s, self, options, memoryFormat)
 		call.Leave(result)
 		return result
@@ -5589,9 +5589,9 @@ func binaryExponentTo(s *Scope, to destination, self *Tensor) *Tensor {
 func Pad(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Tensor {
 	call := s.Enter("pad")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := padImpl(s, self, pad, mode, value)
 	if whole != nil {
@@ -5605,9 +5605,9 @@ func Pad(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Tensor
 func Interpolate(s *Scope, self *Tensor, size []int, scales []float64, mode string, alignCorners bool, antialias bool) *Tensor {
 	call := s.Enter("interpolate")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := interpolateImpl(s, self, size, scales, mode, alignCorners, antialias)
 	if whole != nil {
@@ -5728,7 +5728,7 @@ func Gather(s *Scope, self *Tensor, dim int, index *Tensor, sparseGrad bool) *Te
 	call := s.Enter("gather")
 	engine.Require(self, index)
 	var node *engine.Node
-	if s.TracksFirst(1, self, index) {
+	if s.Internal().TracksFirst(1, self, index) {
 		node = recordGather(s, destination{}, self, dim, index, sparseGrad)
 	}
 	s.SetGradEnabled(false)
@@ -5769,7 +5769,7 @@ func gatherClassesOp(s *Scope, self *Tensor, index *Tensor) *Tensor {
 	call := s.Enter("gather_classes")
 	engine.Require(self, index)
 	var node *engine.Node
-	if s.TracksFirst(1, self, index) {
+	if s.Internal().TracksFirst(1, self, index) {
 		node = recordGatherClasses(s, destination{}, self, index)
 	}
 	s.SetGradEnabled(false)
@@ -5800,7 +5800,7 @@ func ScatterInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor)
 	call := s.Enter("scatter_")
 	engine.Require(self, index, src)
 	var node *engine.Node
-	if s.TracksFirst(2, self, src, index) {
+	if s.Internal().TracksFirst(2, self, src, index) {
 		node = recordScatter(s, inPlace(self), self, dim, index, src)
 	}
 	s.BeginWrite(self, node)
@@ -5886,7 +5886,7 @@ func ScatterAddInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tens
 	call := s.Enter("scatter_add_")
 	engine.Require(self, index, src)
 	var node *engine.Node
-	if s.TracksFirst(2, self, src, index) {
+	if s.Internal().TracksFirst(2, self, src, index) {
 		node = recordScatterAdd(s, inPlace(self), self, dim, index, src)
 	}
 	s.BeginWrite(self, node)
@@ -5939,13 +5939,13 @@ func recordScatterAdd(s *Scope, to destination, self *Tensor, dim int, index *Te
 // IndexSelect: The slices along a dimension that a vector of indices picks.
 func IndexSelect(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	call := s.Enter("index_select")
-	if engine.AnySparse(self, index) {
+	if s.Internal().AnySparse(self, index) {
 		result := indexSelectSparse(s, self, dim, index)
 		call.Leave(result)
 		return result
 	}
 	var node *engine.Node
-	if s.TracksFirst(1, self, index) {
+	if s.Internal().TracksFirst(1, self, index) {
 		node = recordIndexSelect(s, destination{}, self, dim, index)
 	}
 	s.SetGradEnabled(false)
@@ -5986,7 +5986,7 @@ func IndexAddInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Ten
 	call := s.Enter("index_add_")
 	engine.Require(self, index, source)
 	var node *engine.Node
-	if s.TracksFirst(2, self, source, index) {
+	if s.Internal().TracksFirst(2, self, source, index) {
 		node = recordIndexAdd(s, inPlace(self), self, dim, index, source, alpha)
 	}
 	s.BeginWrite(self, node)
@@ -6041,7 +6041,7 @@ func IndexCopyInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Te
 	call := s.Enter("index_copy_")
 	engine.Require(self, index, source)
 	var node *engine.Node
-	if s.TracksFirst(2, self, source, index) {
+	if s.Internal().TracksFirst(2, self, source, index) {
 		node = recordIndexCopy(s, inPlace(self), self, dim, index, source)
 	}
 	s.BeginWrite(self, node)
@@ -6097,7 +6097,7 @@ func IndexFillInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value *Ten
 	call := s.Enter("index_fill_")
 	engine.Require(self, index, value)
 	var node *engine.Node
-	if s.TracksFirst(2, self, value, index) {
+	if s.Internal().TracksFirst(2, self, value, index) {
 		node = recordIndexFill(s, inPlace(self), self, dim, index, value)
 	}
 	s.BeginFill(self, node)
@@ -6160,7 +6160,7 @@ func MaskedSelect(s *Scope, self *Tensor, mask *Tensor) *Tensor {
 	call := s.Enter("masked_select")
 	engine.Require(self, mask)
 	result := maskedSelectImpl(s, self, mask)
-	call.NameNode(result, "MaskedSelectBackward0")
+	call.Internal().NameNode(result, "MaskedSelectBackward0")
 	call.Leave(result)
 	return result
 }
@@ -6209,7 +6209,7 @@ func Embedding(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int) *Tenso
 	call := s.Enter("embedding")
 	engine.Require(weight, indices)
 	var node *engine.Node
-	if s.TracksFirst(1, weight, indices) {
+	if s.Internal().TracksFirst(1, weight, indices) {
 		node = recordEmbedding(s, destination{}, weight, indices, paddingIdx)
 	}
 	s.SetGradEnabled(false)
@@ -6609,7 +6609,7 @@ func pseudoinverseOp(s *Scope, self *Tensor, left *Tensor, right *Tensor) *Tenso
 	call := s.Enter("pseudoinverse")
 	engine.Require(self, left, right)
 	var node *engine.Node
-	if s.TracksFirst(1, self, left, right) {
+	if s.Internal().TracksFirst(1, self, left, right) {
 		node = recordPseudoinverse(s, destination{}, self, left, right)
 	}
 	s.SetGradEnabled(false)
@@ -7614,7 +7614,7 @@ func solveFactoredOp(s *Scope, self *Tensor, bArg *Tensor, lU *Tensor, pivots *T
 	call := s.Enter("solve_factored")
 	engine.Require(self, bArg, lU, pivots)
 	var node *engine.Node
-	if s.TracksFirst(2, self, bArg, lU, pivots) {
+	if s.Internal().TracksFirst(2, self, bArg, lU, pivots) {
 		node = recordSolveFactored(s, destination{}, self, bArg, lU, pivots, flipped)
 	}
 	s.SetGradEnabled(false)
@@ -8014,7 +8014,7 @@ func LinalgLdlSolve(s *Scope, lD *Tensor, pivots *Tensor, bArg *Tensor, hermitia
 	call := s.Enter("linalg_ldl_solve")
 	engine.Require(lD, pivots, bArg)
 	var node *engine.Node
-	if s.TracksFirst(2, lD, bArg, pivots) {
+	if s.Internal().TracksFirst(2, lD, bArg, pivots) {
 		node = recordLinalgLdlSolve(s, destination{}, lD, pivots, bArg, hermitian)
 	}
 	s.SetGradEnabled(false)
@@ -8195,7 +8195,7 @@ func Isnan(s *Scope, self *Tensor) *Tensor {
 
 func isnanTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("isnan")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isnan(s, values) }))
 		call.Leave(result)
 		return result
@@ -8212,7 +8212,7 @@ func Isinf(s *Scope, self *Tensor) *Tensor {
 
 func isinfTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("isinf")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isinf(s, values) }))
 		call.Leave(result)
 		return result
@@ -8493,7 +8493,7 @@ func chooseTo(s *Scope, to destination, condition *Tensor, self *Tensor, other *
 	call := s.Enter("choose")
 	engine.Require(condition, self, other)
 	var node *engine.Node
-	if s.TracksFirst(2, self, other, condition) {
+	if s.Internal().TracksFirst(2, self, other, condition) {
 		node = recordChoose(s, to, condition, self, other)
 	}
 	result := to.pointwise(s, node, device.KernelChoose, 0, []*Tensor{condition, self, other})
@@ -8525,7 +8525,7 @@ func MaskedFill(s *Scope, self *Tensor, mask *Tensor, value *Tensor) *Tensor {
 	call := s.Enter("masked_fill")
 	engine.Require(self, mask, value)
 	result := maskedFillImpl(s, self, mask, value)
-	call.NameNode(result, "MaskedFillBackward0")
+	call.Internal().NameNode(result, "MaskedFillBackward0")
 	call.Leave(result)
 	return result
 }
@@ -8563,12 +8563,12 @@ func Equal(s *Scope, self *Tensor, other *Tensor) bool {
 func MseLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 	call := s.Enter("mse_loss")
 	engine.Require(self, target)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self, &target)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &target)
 	}
 	result := reduceLoss(s, squaredErrorOp(s, self, target), reduction)
-	call.NameNode(result, "MseLossBackward0")
+	call.Internal().NameNode(result, "MseLossBackward0")
 	if whole != nil {
 		result = whole.End(s, "MseLossBackward0", 1, result)
 	}
@@ -8677,12 +8677,12 @@ func L1Loss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 func SmoothL1Loss(s *Scope, self *Tensor, target *Tensor, reduction string, beta float64) *Tensor {
 	call := s.Enter("smooth_l1_loss")
 	engine.Require(self, target)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self, &target)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &target)
 	}
 	result := smoothL1LossImpl(s, self, target, reduction, beta)
-	call.NameNode(result, "SmoothL1LossBackward0")
+	call.Internal().NameNode(result, "SmoothL1LossBackward0")
 	if whole != nil {
 		result = whole.End(s, "SmoothL1LossBackward0", 1, result)
 	}
@@ -8726,12 +8726,12 @@ func recordSmoothAbs(s *Scope, to destination, self *Tensor, beta float64) *engi
 func BinaryCrossEntropy(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction string) *Tensor {
 	call := s.Enter("binary_cross_entropy")
 	engine.Require(self, target)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self, &target)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &target)
 	}
 	result := binaryCrossEntropyImpl(s, self, target, weight, reduction)
-	call.NameNode(result, "BinaryCrossEntropyBackward0")
+	call.Internal().NameNode(result, "BinaryCrossEntropyBackward0")
 	if whole != nil {
 		result = whole.End(s, "BinaryCrossEntropyBackward0", 1, result)
 	}
@@ -8783,12 +8783,12 @@ func recordLogLoss(s *Scope, to destination, self *Tensor, target *Tensor) *engi
 func BinaryCrossEntropyWithLogits(s *Scope, self *Tensor, target *Tensor, weight *Tensor, posWeight *Tensor, reduction string) *Tensor {
 	call := s.Enter("binary_cross_entropy_with_logits")
 	engine.Require(self, target)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self, &target)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &target)
 	}
 	result := binaryCrossEntropyWithLogitsImpl(s, self, target, weight, posWeight, reduction)
-	call.NameNode(result, "BinaryCrossEntropyWithLogitsBackward0")
+	call.Internal().NameNode(result, "BinaryCrossEntropyWithLogitsBackward0")
 	if whole != nil {
 		result = whole.End(s, "BinaryCrossEntropyWithLogitsBackward0", 1, result)
 	}
@@ -8800,12 +8800,12 @@ func BinaryCrossEntropyWithLogits(s *Scope, self *Tensor, target *Tensor, weight
 func NllLoss(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction string, ignoreIndex int) *Tensor {
 	call := s.Enter("nll_loss")
 	engine.Require(self, target)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := nllLossImpl(s, self, target, weight, reduction, ignoreIndex)
-	call.NameNode(result, "NllLossBackward0")
+	call.Internal().NameNode(result, "NllLossBackward0")
 	if whole != nil {
 		result = whole.End(s, "NllLossBackward0", 1, result)
 	}
@@ -8826,12 +8826,12 @@ func CrossEntropy(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduct
 func HuberLoss(s *Scope, self *Tensor, target *Tensor, reduction string, delta float64) *Tensor {
 	call := s.Enter("huber_loss")
 	engine.Require(self, target)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self, &target)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &target)
 	}
 	result := huberLossImpl(s, self, target, reduction, delta)
-	call.NameNode(result, "HuberLossBackward0")
+	call.Internal().NameNode(result, "HuberLossBackward0")
 	if whole != nil {
 		result = whole.End(s, "HuberLossBackward0", 1, result)
 	}
@@ -9005,12 +9005,12 @@ func CtcLossTensors(s *Scope, logProbs *Tensor, targets *Tensor, inputLengths *T
 func SoftMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 	call := s.Enter("soft_margin_loss")
 	engine.Require(self, target)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := softMarginLossImpl(s, self, target, reduction)
-	call.NameNode(result, "SoftMarginLossBackward0")
+	call.Internal().NameNode(result, "SoftMarginLossBackward0")
 	if whole != nil {
 		result = whole.End(s, "SoftMarginLossBackward0", 1, result)
 	}
@@ -9058,9 +9058,9 @@ func TripletMarginLoss(s *Scope, anchor *Tensor, positive *Tensor, negative *Ten
 func MultiMarginLoss(s *Scope, self *Tensor, target *Tensor, p int, margin float64, weight *Tensor, reduction string) *Tensor {
 	call := s.Enter("multi_margin_loss")
 	engine.Require(self, target)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := multiMarginLossImpl(s, self, target, p, margin, weight, reduction)
 	if whole != nil {
@@ -9074,9 +9074,9 @@ func MultiMarginLoss(s *Scope, self *Tensor, target *Tensor, p int, margin float
 func MultilabelMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 	call := s.Enter("multilabel_margin_loss")
 	engine.Require(self, target)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := multilabelMarginLossImpl(s, self, target, reduction)
 	if whole != nil {
@@ -9089,7 +9089,7 @@ func MultilabelMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction stri
 // Mm: The product of two matrices.
 func Mm(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
 	call := s.Enter("mm")
-	if engine.AnySparse(self, mat2) {
+	if s.Internal().AnySparse(self, mat2) {
 		result := mmSparse(s, self, mat2)
 		call.Leave(result)
 		return result
@@ -9140,7 +9140,7 @@ func recordMm(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Node
 // Bmm: The products of two batches of matrices, pair by pair.
 func Bmm(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
 	call := s.Enter("bmm")
-	if engine.AnySparse(self, mat2) {
+	if s.Internal().AnySparse(self, mat2) {
 		result := bmmSparse(s, self, mat2)
 		call.Leave(result)
 		return result
@@ -9191,7 +9191,7 @@ func recordBmm(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Nod
 // Addmm: The sum beta * self + alpha * (mat1 @ mat2). With a beta of 0, self's values are not read.
 func Addmm(s *Scope, self *Tensor, mat1 *Tensor, mat2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("addmm")
-	if engine.AnySparse(self, mat1, mat2) {
+	if s.Internal().AnySparse(self, mat1, mat2) {
 		result := addmmSparse(s, self, mat1, mat2, beta, alpha)
 		call.Leave(result)
 		return result
@@ -9317,7 +9317,7 @@ func recordBaddbmm(s *Scope, to destination, self *Tensor, batch1 *Tensor, batch
 // Mv: The product of a matrix and a vector.
 func Mv(s *Scope, self *Tensor, vec *Tensor) *Tensor {
 	call := s.Enter("mv")
-	if engine.AnySparse(self, vec) {
+	if s.Internal().AnySparse(self, vec) {
 		result := mvSparse(s, self, vec)
 		call.Leave(result)
 		return result
@@ -9434,7 +9434,7 @@ func OuterOut(s *Scope, resultOut *Tensor, self *Tensor, vec2 *Tensor) *Tensor {
 // Matmul: The matrix product of the last two dimensions, broadcast over the others. A vector is a row or a column.
 func Matmul(s *Scope, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("matmul")
-	if engine.AnySparse(self, other) {
+	if s.Internal().AnySparse(self, other) {
 		result := matmulSparse(s, self, other)
 		call.Leave(result)
 		return result
@@ -9457,7 +9457,7 @@ func MatmulOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor
 // Linear: The affine map self @ weight.T + bias.
 func Linear(s *Scope, self *Tensor, weight *Tensor, bias *Tensor) *Tensor {
 	call := s.Enter("linear")
-	if engine.AnySparse(self, weight) {
+	if s.Internal().AnySparse(self, weight) {
 		result := linearSparse(s, self, weight, bias)
 		call.Leave(result)
 		return result
@@ -9499,7 +9499,7 @@ func recordAffine(s *Scope, to destination, self *Tensor, weight *Tensor, bias *
 		node.Save(0, to.before(s, self))
 	}
 	if node.Needs(0) {
-		node.SaveData(1, to.before(s, weight))
+		node.Internal().SaveData(1, to.before(s, weight))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -9521,12 +9521,12 @@ func recordAffine(s *Scope, to destination, self *Tensor, weight *Tensor, bias *
 func BatchNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningMean *Tensor, runningVar *Tensor, training bool, momentum float64, eps float64, cudnnEnabled bool) *Tensor {
 	call := s.Enter("batch_norm")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self, &weight, &bias)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &weight, &bias)
 	}
 	result := normalizeChannels(s, self, weight, bias, runningMean, runningVar, training, true, momentum, eps)
-	call.NameNode(result, "NativeBatchNormBackward0")
+	call.Internal().NameNode(result, "NativeBatchNormBackward0")
 	if whole != nil {
 		result = whole.End(s, "NativeBatchNormBackward0", 1, result)
 	}
@@ -9539,7 +9539,7 @@ func InstanceNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningM
 	call := s.Enter("instance_norm")
 	engine.Require(self)
 	result := normalizeChannels(s, self, weight, bias, runningMean, runningVar, useInputStats, false, momentum, eps)
-	if s.WholeNodes {
+	if s.Internal().WholeNodes() {
 		result = viewedFromOneSample(s, result)
 	}
 	call.Leave(result)
@@ -9550,12 +9550,12 @@ func InstanceNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningM
 func LayerNorm(s *Scope, self *Tensor, normalizedShape []int, weight *Tensor, bias *Tensor, eps float64, cudnnEnable bool) *Tensor {
 	call := s.Enter("layer_norm")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self, &weight, &bias)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &weight, &bias)
 	}
 	result := layerNormImpl(s, self, normalizedShape, weight, bias, eps, cudnnEnable)
-	call.NameNode(result, "NativeLayerNormBackward0")
+	call.Internal().NameNode(result, "NativeLayerNormBackward0")
 	if whole != nil {
 		result = whole.End(s, "NativeLayerNormBackward0", 1, result)
 	}
@@ -9576,9 +9576,9 @@ func RmsNorm(s *Scope, self *Tensor, normalizedShape []int, weight *Tensor, eps 
 func GroupNorm(s *Scope, self *Tensor, numGroups int, weight *Tensor, bias *Tensor, eps float64, cudnnEnabled bool) *Tensor {
 	call := s.Enter("group_norm")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self, &weight, &bias)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &weight, &bias)
 	}
 	result := groupNormImpl(s, self, numGroups, weight, bias, eps, cudnnEnabled)
 	if whole != nil {
@@ -9914,7 +9914,7 @@ func Vdot(s *Scope, self *Tensor, other *Tensor) *Tensor {
 	call := s.Enter("vdot")
 	engine.Require(self, other)
 	result := Dot(s, Conj(s, self), other)
-	call.NameNode(result, "VdotBackward0")
+	call.Internal().NameNode(result, "VdotBackward0")
 	call.Leave(result)
 	return result
 }
@@ -9953,7 +9953,7 @@ func Cross(s *Scope, self *Tensor, other *Tensor, dim *int) *Tensor {
 	call := s.Enter("cross")
 	engine.Require(self, other)
 	result := crossImpl(s, self, other, dim)
-	call.NameNode(result, "LinalgCrossBackward0")
+	call.Internal().NameNode(result, "LinalgCrossBackward0")
 	call.Leave(result)
 	return result
 }
@@ -9991,7 +9991,7 @@ func Addmv(s *Scope, self *Tensor, mat *Tensor, vec *Tensor, beta dtype.Scalar, 
 	call := s.Enter("addmv")
 	engine.Require(self, mat, vec)
 	result := addmvImpl(s, self, mat, vec, beta, alpha)
-	call.NameNode(result, "AddmvBackward0")
+	call.Internal().NameNode(result, "AddmvBackward0")
 	call.Leave(result)
 	return result
 }
@@ -10022,7 +10022,7 @@ func Addr(s *Scope, self *Tensor, vec1 *Tensor, vec2 *Tensor, beta dtype.Scalar,
 	call := s.Enter("addr")
 	engine.Require(self, vec1, vec2)
 	result := addrImpl(s, self, vec1, vec2, beta, alpha)
-	call.NameNode(result, "AddrBackward0")
+	call.Internal().NameNode(result, "AddrBackward0")
 	call.Leave(result)
 	return result
 }
@@ -10053,7 +10053,7 @@ func Addbmm(s *Scope, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.S
 	call := s.Enter("addbmm")
 	engine.Require(self, batch1, batch2)
 	result := addbmmImpl(s, self, batch1, batch2, beta, alpha)
-	call.NameNode(result, "AddbmmBackward0")
+	call.Internal().NameNode(result, "AddbmmBackward0")
 	call.Leave(result)
 	return result
 }
@@ -10177,7 +10177,7 @@ func BernoulliEachInPlace(s *Scope, self *Tensor, p *Tensor, generator *engine.G
 	call := s.Enter("bernoulli_")
 	engine.Require(self, p)
 	var node *engine.Node
-	if s.TracksFirst(1, self, p) {
+	if s.Internal().TracksFirst(1, self, p) {
 		node = recordBernoulliEach(s, inPlace(self), self, p, generator)
 	}
 	s.BeginWrite(self, node)
@@ -10600,7 +10600,7 @@ func keepScaledTo(s *Scope, to destination, self *Tensor, kept *Tensor, factor f
 	call := s.Enter("keep_scaled")
 	engine.Require(self, kept)
 	var node *engine.Node
-	if s.TracksFirst(1, self, kept) {
+	if s.Internal().TracksFirst(1, self, kept) {
 		node = recordKeepScaled(s, to, self, kept, factor)
 	}
 	result := to.pointwise(s, node, device.KernelKeepScaled, ruleFloatOnly, []*Tensor{self, kept}, dtype.Float(factor))
@@ -10693,7 +10693,7 @@ func Roll(s *Scope, self *Tensor, shifts []int, dims []int) *Tensor {
 	call := s.Enter("roll")
 	engine.Require(self)
 	result := rollImpl(s, self, shifts, dims)
-	call.NameNode(result, "RollBackward0")
+	call.Internal().NameNode(result, "RollBackward0")
 	call.Leave(result)
 	return result
 }
@@ -10703,7 +10703,7 @@ func Rot90(s *Scope, self *Tensor, k int, dims []int) *Tensor {
 	call := s.Enter("rot90")
 	engine.Require(self)
 	result := rot90Impl(s, self, k, dims)
-	call.NameNode(result, "Rot90Backward0")
+	call.Internal().NameNode(result, "Rot90Backward0")
 	call.Leave(result)
 	return result
 }
@@ -10765,7 +10765,7 @@ func DiagEmbed(s *Scope, self *Tensor, offset int, dim1 int, dim2 int) *Tensor {
 	call := s.Enter("diag_embed")
 	engine.Require(self)
 	result := diagEmbedImpl(s, self, offset, dim1, dim2)
-	call.NameNode(result, "DiagEmbedBackward0")
+	call.Internal().NameNode(result, "DiagEmbedBackward0")
 	call.Leave(result)
 	return result
 }
@@ -10832,8 +10832,8 @@ func Combinations(s *Scope, self *Tensor, r int, withReplacement bool) *Tensor {
 	return result
 }
 
-// Recur: Internal: one layer over packed sequences. Returns its packed output, and then the last states.
-func Recur(s *Scope, mode string, data *Tensor, batchSizes []int, reverse bool, hidden *Tensor, cell *Tensor, weightIh *Tensor, weightHh *Tensor, biasIh *Tensor, biasHh *Tensor, weightHr *Tensor, padded bool) []*Tensor {
+// InternalRecur: One layer over packed sequences. Returns its packed output, and then the last states.
+func InternalRecur(s *Scope, mode string, data *Tensor, batchSizes []int, reverse bool, hidden *Tensor, cell *Tensor, weightIh *Tensor, weightHh *Tensor, biasIh *Tensor, biasHh *Tensor, weightHr *Tensor, padded bool) []*Tensor {
 	call := s.Enter("_recur")
 	engine.Require(data, hidden, weightIh, weightHh)
 	result := recurImpl(s, mode, data, batchSizes, reverse, hidden, cell, weightIh, weightHh, biasIh, biasHh, weightHr, padded)
@@ -10844,7 +10844,7 @@ func Recur(s *Scope, mode string, data *Tensor, batchSizes []int, reverse bool, 
 // Sum: The sum of all elements. Integers and bools add up in int64 by default.
 func Sum(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("sum")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := sumSparse(s, self, dtypeArg)
 		call.Leave(result)
 		return result
@@ -10875,7 +10875,7 @@ func recordSum(s *Scope, to destination, self *Tensor, dtypeArg dtype.DType) *en
 // SumDim: The sums over the given dimensions. Integers and bools add up in int64 by default.
 func SumDim(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("sum")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := sumDimSparse(s, self, dim, keepdim, dtypeArg)
 		call.Leave(result)
 		return result
@@ -10920,7 +10920,7 @@ func Mean(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("mean")
 	engine.Require(self)
 	result := MeanDim(s, self, nil, false, dtypeArg)
-	call.NameNode(result, "MeanBackward0")
+	call.Internal().NameNode(result, "MeanBackward0")
 	call.Leave(result)
 	return result
 }
@@ -10996,7 +10996,7 @@ func Prod(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("prod")
 	engine.Require(self)
 	result := ProdDim(s, Reshape(s, self, []int{-1}), 0, false, dtypeArg)
-	call.NameNode(result, "ProdBackward0")
+	call.Internal().NameNode(result, "ProdBackward0")
 	call.Leave(result)
 	return result
 }
@@ -11143,7 +11143,7 @@ func Max(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("max")
 	engine.Require(self)
 	result := Amax(s, self, nil, false)
-	call.NameNode(result, "MaxBackward1")
+	call.Internal().NameNode(result, "MaxBackward1")
 	call.Leave(result)
 	return result
 }
@@ -11205,7 +11205,7 @@ func Min(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("min")
 	engine.Require(self)
 	result := Amin(s, self, nil, false)
-	call.NameNode(result, "MinBackward1")
+	call.Internal().NameNode(result, "MinBackward1")
 	call.Leave(result)
 	return result
 }
@@ -11413,7 +11413,7 @@ func Nansum(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DTyp
 	call := s.Enter("nansum")
 	engine.Require(self)
 	result := SumDim(s, withoutNaN(s, self), dim, keepdim, dtypeArg)
-	call.NameNode(result, "NansumBackward0")
+	call.Internal().NameNode(result, "NansumBackward0")
 	call.Leave(result)
 	return result
 }
@@ -11464,7 +11464,7 @@ func Trace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("trace")
 	engine.Require(self)
 	result := traceImpl(s, self)
-	call.NameNode(result, "TraceBackward0")
+	call.Internal().NameNode(result, "TraceBackward0")
 	call.Leave(result)
 	return result
 }
@@ -11706,7 +11706,7 @@ func ScatterReduce(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, 
 	call := s.Enter("scatter_reduce")
 	engine.Require(self, index, src)
 	result := scatterReduceImpl(s, self, dim, index, src, reduce, includeSelf)
-	call.NameNode(result, "ScatterReduceBackward0")
+	call.Internal().NameNode(result, "ScatterReduceBackward0")
 	call.Leave(result)
 	return result
 }
@@ -11797,7 +11797,7 @@ func IndexReduce(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor,
 	call := s.Enter("index_reduce")
 	engine.Require(self, index, source)
 	result := indexReduceImpl(s, self, dim, index, source, reduce, includeSelf)
-	call.NameNode(result, "IndexReduceBackward0")
+	call.Internal().NameNode(result, "IndexReduceBackward0")
 	call.Leave(result)
 	return result
 }
@@ -11828,7 +11828,7 @@ func extremeRowsOp(s *Scope, self *Tensor, index *Tensor, source *Tensor, greate
 	call := s.Enter("extreme_rows")
 	engine.Require(self, index, source)
 	var node *engine.Node
-	if s.TracksFirst(2, self, source, index) {
+	if s.Internal().TracksFirst(2, self, source, index) {
 		node = recordExtremeRows(s, destination{}, self, index, source, greatest, includeSelf)
 	}
 	s.SetGradEnabled(false)
@@ -12002,7 +12002,7 @@ func Bincount(s *Scope, self *Tensor, weights *Tensor, minlength int) *Tensor {
 	call := s.Enter("bincount")
 	engine.Require(self)
 	var node *engine.Node
-	if s.TracksFirst(1, weights, self) {
+	if s.Internal().TracksFirst(1, weights, self) {
 		node = recordBincount(s, destination{}, self, weights, minlength)
 	}
 	s.SetGradEnabled(false)
@@ -12560,7 +12560,7 @@ func SparseCsrTensor(s *Scope, crowIndices *Tensor, colIndices *Tensor, values *
 // ToSparse: Self in the COO layout, sparse in its first sparse_dim dimensions, by default all.
 func ToSparse(s *Scope, self *Tensor, sparseDim *int) *Tensor {
 	call := s.Enter("to_sparse")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := toSparseImpl(s, self, sparseDim)
 	call.Leave(result)
 	return result
@@ -12569,7 +12569,7 @@ func ToSparse(s *Scope, self *Tensor, sparseDim *int) *Tensor {
 // ToSparseCsr: A matrix in the CSR layout.
 func ToSparseCsr(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("to_sparse_csr")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := toSparseCsrImpl(s, self)
 	call.Leave(result)
 	return result
@@ -12578,7 +12578,7 @@ func ToSparseCsr(s *Scope, self *Tensor) *Tensor {
 // ToDense: Self in the strided layout.
 func ToDense(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("to_dense")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := toDenseImpl(s, self)
 	call.Leave(result)
 	return result
@@ -12587,7 +12587,7 @@ func ToDense(s *Scope, self *Tensor) *Tensor {
 // Coalesce: A COO tensor with its entries sorted, and those at one position added up.
 func Coalesce(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("coalesce")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := coalesceImpl(s, self)
 	call.Leave(result)
 	return result
@@ -12596,7 +12596,7 @@ func Coalesce(s *Scope, self *Tensor) *Tensor {
 // Indices: The positions of a coalesced COO tensor's entries, one in each column.
 func Indices(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("indices")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := indicesImpl(s, self)
 	call.Leave(result)
 	return result
@@ -12605,7 +12605,7 @@ func Indices(s *Scope, self *Tensor) *Tensor {
 // Values: The values of a coalesced COO tensor's entries, or a CSR one's.
 func Values(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("values")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := valuesImpl(s, self)
 	call.Leave(result)
 	return result
@@ -12614,7 +12614,7 @@ func Values(s *Scope, self *Tensor) *Tensor {
 // CrowIndices: Where each row of a CSR matrix starts among its entries, and where the last ends.
 func CrowIndices(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("crow_indices")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := crowIndicesImpl(s, self)
 	call.Leave(result)
 	return result
@@ -12623,7 +12623,7 @@ func CrowIndices(s *Scope, self *Tensor) *Tensor {
 // ColIndices: The column of each entry of a CSR matrix.
 func ColIndices(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("col_indices")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := colIndicesImpl(s, self)
 	call.Leave(result)
 	return result
@@ -12632,7 +12632,7 @@ func ColIndices(s *Scope, self *Tensor) *Tensor {
 // SparseMask: The sparse tensor with self's values at the positions of mask's entries.
 func SparseMask(s *Scope, self *Tensor, mask *Tensor) *Tensor {
 	call := s.Enter("sparse_mask")
-	engine.AnySparse(self, mask)
+	s.Internal().AnySparse(self, mask)
 	result := sparseMaskImpl(s, self, mask)
 	call.Leave(result)
 	return result
@@ -12641,7 +12641,7 @@ func SparseMask(s *Scope, self *Tensor, mask *Tensor) *Tensor {
 // Spmm: The product of a sparse matrix and a dense one.
 func Spmm(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
 	call := s.Enter("spmm")
-	engine.AnySparse(self, mat2)
+	s.Internal().AnySparse(self, mat2)
 	result := Mm(s, self, mat2)
 	call.Leave(result)
 	return result
@@ -12652,7 +12652,7 @@ func EmbeddingSparse(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int) 
 	call := s.Enter("embedding_sparse")
 	engine.Require(weight, indices)
 	var node *engine.Node
-	if s.TracksFirst(1, weight, indices) {
+	if s.Internal().TracksFirst(1, weight, indices) {
 		node = recordEmbeddingSparse(s, destination{}, weight, indices, paddingIdx)
 	}
 	s.SetGradEnabled(false)
@@ -12680,7 +12680,7 @@ func recordEmbeddingSparse(s *Scope, to destination, weight *Tensor, indices *Te
 // SparseSoftmax: The softmax of a COO tensor's entries, or its logarithm. Absent ones count as -inf.
 func SparseSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {
 	call := s.Enter("_sparse_softmax")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := sparseSoftmaxImpl(s, self, dim, log)
 	call.Leave(result)
 	return result
@@ -12689,7 +12689,7 @@ func SparseSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {
 // SparseMasked: Self, with its gradient limited to its entries if it is sparse.
 func SparseMasked(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("_sparse_masked")
-	engine.AnySparse(self)
+	s.Internal().AnySparse(self)
 	result := sparseMaskedImpl(s, self)
 	call.Leave(result)
 	return result
@@ -12698,7 +12698,7 @@ func SparseMasked(s *Scope, self *Tensor) *Tensor {
 // unmaskedProductOp: The product of a sparse matrix and a dense one, in either order, with dense gradients.
 func unmaskedProductOp(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
 	call := s.Enter("unmasked_product")
-	engine.AnySparse(self, mat2)
+	s.Internal().AnySparse(self, mat2)
 	var node *engine.Node
 	if s.Tracks(self, mat2) {
 		node = recordUnmaskedProduct(s, destination{}, self, mat2)
@@ -12735,7 +12735,7 @@ func recordUnmaskedProduct(s *Scope, to destination, self *Tensor, mat2 *Tensor)
 // unmaskedBatchProductOp: The products of a sparse batch of matrices and a dense one, with dense gradients.
 func unmaskedBatchProductOp(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
 	call := s.Enter("unmasked_batch_product")
-	engine.AnySparse(self, mat2)
+	s.Internal().AnySparse(self, mat2)
 	var node *engine.Node
 	if s.Tracks(self, mat2) {
 		node = recordUnmaskedBatchProduct(s, destination{}, self, mat2)
@@ -12774,7 +12774,7 @@ func scatterProductsOp(s *Scope, values *Tensor, dense *Tensor, rows *Tensor, co
 	call := s.Enter("scatter_products")
 	engine.Require(values, dense, rows, columns)
 	var node *engine.Node
-	if s.TracksFirst(2, values, dense, rows, columns) {
+	if s.Internal().TracksFirst(2, values, dense, rows, columns) {
 		node = recordScatterProducts(s, destination{}, values, dense, rows, columns, height)
 	}
 	s.SetGradEnabled(false)
@@ -12822,7 +12822,7 @@ func sampleProductsOp(s *Scope, left *Tensor, right *Tensor, rows *Tensor, colum
 	call := s.Enter("sample_products")
 	engine.Require(left, right, rows, columns)
 	var node *engine.Node
-	if s.TracksFirst(2, left, right, rows, columns) {
+	if s.Internal().TracksFirst(2, left, right, rows, columns) {
 		node = recordSampleProducts(s, destination{}, left, right, rows, columns)
 	}
 	s.SetGradEnabled(false)
@@ -12998,7 +12998,7 @@ func Mvlgamma(s *Scope, self *Tensor, p int) *Tensor {
 	call := s.Enter("mvlgamma")
 	engine.Require(self)
 	result := mvlgammaImpl(s, self, p)
-	call.NameNode(result, "MvlgammaBackward0")
+	call.Internal().NameNode(result, "MvlgammaBackward0")
 	call.Leave(result)
 	return result
 }
@@ -13983,7 +13983,7 @@ func ColumnStackOut(s *Scope, resultOut *Tensor, tensors []*Tensor) *Tensor {
 func BlockDiag(s *Scope, tensors []*Tensor) *Tensor {
 	call := s.Enter("block_diag")
 	result := blockDiagImpl(s, tensors)
-	call.NameNode(result, "BlockDiagBackward0")
+	call.Internal().NameNode(result, "BlockDiagBackward0")
 	call.Leave(result)
 	return result
 }
@@ -14002,7 +14002,7 @@ func Var(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, correct
 	call := s.Enter("var")
 	engine.Require(self)
 	result := variance(s, self, dim, unbiased, keepdim, correction)
-	call.NameNode(result, "VarBackward0")
+	call.Internal().NameNode(result, "VarBackward0")
 	call.Leave(result)
 	return result
 }
@@ -14031,7 +14031,7 @@ func Std(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, correct
 	call := s.Enter("std")
 	engine.Require(self)
 	result := stdImpl(s, self, dim, unbiased, keepdim, correction)
-	call.NameNode(result, "StdBackward0")
+	call.Internal().NameNode(result, "StdBackward0")
 	call.Leave(result)
 	return result
 }
@@ -14148,13 +14148,13 @@ func recordEuclideanNorm(s *Scope, to destination, self *Tensor, dims []int, kee
 // Norm: The p-norms, Euclidean by default, of the elements over the given dimensions.
 func Norm(s *Scope, self *Tensor, p *float64, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("norm")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := normSparse(s, self, p, dim, keepdim, dtypeArg)
 		call.Leave(result)
 		return result
 	}
 	result := normImpl(s, self, p, dim, keepdim, dtypeArg)
-	call.NameNode(result, "LinalgVectorNormBackward0")
+	call.Internal().NameNode(result, "LinalgVectorNormBackward0")
 	call.Leave(result)
 	return result
 }
@@ -14195,7 +14195,7 @@ func Dist(s *Scope, self *Tensor, other *Tensor, p float64) *Tensor {
 	call := s.Enter("dist")
 	engine.Require(self, other)
 	result := Norm(s, Sub(s, self, other, dtype.Int(1)), new(float64(p)), nil, false, dtype.None)
-	call.NameNode(result, "DistBackward0")
+	call.Internal().NameNode(result, "DistBackward0")
 	call.Leave(result)
 	return result
 }
@@ -14205,7 +14205,7 @@ func Renorm(s *Scope, self *Tensor, p float64, dim int, maxnorm float64) *Tensor
 	call := s.Enter("renorm")
 	engine.Require(self)
 	result := renormImpl(s, self, p, dim, maxnorm)
-	call.NameNode(result, "RenormBackward0")
+	call.Internal().NameNode(result, "RenormBackward0")
 	call.Leave(result)
 	return result
 }
@@ -14272,7 +14272,7 @@ func Take(s *Scope, self *Tensor, index *Tensor) *Tensor {
 	call := s.Enter("take")
 	engine.Require(self, index)
 	result := takeImpl(s, self, index)
-	call.NameNode(result, "TakeBackward0")
+	call.Internal().NameNode(result, "TakeBackward0")
 	call.Leave(result)
 	return result
 }
@@ -14311,7 +14311,7 @@ func PutInPlace(s *Scope, self *Tensor, index *Tensor, source *Tensor, accumulat
 	call := s.Enter("put_")
 	engine.Require(self, index, source)
 	var node *engine.Node
-	if s.TracksFirst(2, self, source, index) {
+	if s.Internal().TracksFirst(2, self, source, index) {
 		node = recordPut(s, inPlace(self), self, index, source, accumulate)
 	}
 	s.BeginWrite(self, node)
@@ -14357,7 +14357,7 @@ func MaskedScatter(s *Scope, self *Tensor, mask *Tensor, source *Tensor) *Tensor
 	call := s.Enter("masked_scatter")
 	engine.Require(self, mask, source)
 	result := maskedScatterImpl(s, self, mask, source)
-	call.NameNode(result, "MaskedScatterBackward0")
+	call.Internal().NameNode(result, "MaskedScatterBackward0")
 	call.Leave(result)
 	return result
 }
@@ -14497,7 +14497,7 @@ func AbsOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func absTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("abs")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Abs(s, values) }))
 		call.Leave(result)
 		return result
@@ -14542,7 +14542,7 @@ func NegOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func negTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("neg")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := negSparse(s, to, self)
 		call.Leave(result)
 		return result
@@ -14585,7 +14585,7 @@ func SignOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func signTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sign")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sign(s, values) }))
 		call.Leave(result)
 		return result
@@ -14669,7 +14669,7 @@ func SqrtOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func sqrtTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sqrt")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sqrt(s, values) }))
 		call.Leave(result)
 		return result
@@ -14743,7 +14743,7 @@ func recordRsqrt(s *Scope, to destination, self *Tensor) *engine.Node {
 // Square: The element times itself.
 func Square(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("square")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := mapValues(s, self, false, func(values *Tensor) *Tensor { return Square(s, values) })
 		call.Leave(result)
 		return result
@@ -14833,7 +14833,7 @@ func Expm1Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func expm1To(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("expm1")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Expm1(s, values) }))
 		call.Leave(result)
 		return result
@@ -15005,7 +15005,7 @@ func Log1pOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func log1pTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("log1p")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Log1p(s, values) }))
 		call.Leave(result)
 		return result
@@ -15051,7 +15051,7 @@ func SinOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func sinTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sin")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sin(s, values) }))
 		call.Leave(result)
 		return result
@@ -15139,7 +15139,7 @@ func TanOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func tanTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("tan")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tan(s, values) }))
 		call.Leave(result)
 		return result
@@ -15185,7 +15185,7 @@ func AsinOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func asinTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("asin")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Asin(s, values) }))
 		call.Leave(result)
 		return result
@@ -15273,7 +15273,7 @@ func AtanOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func atanTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("atan")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Atan(s, values) }))
 		call.Leave(result)
 		return result
@@ -15319,7 +15319,7 @@ func SinhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func sinhTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("sinh")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sinh(s, values) }))
 		call.Leave(result)
 		return result
@@ -15407,7 +15407,7 @@ func ErfOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func erfTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("erf")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erf(s, values) }))
 		call.Leave(result)
 		return result
@@ -15495,7 +15495,7 @@ func ErfinvOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func erfinvTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("erfinv")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erfinv(s, values) }))
 		call.Leave(result)
 		return result
@@ -15541,7 +15541,7 @@ func FloorOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func floorTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("floor")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Floor(s, values) }))
 		call.Leave(result)
 		return result
@@ -15583,7 +15583,7 @@ func CeilOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func ceilTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("ceil")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Ceil(s, values) }))
 		call.Leave(result)
 		return result
@@ -15625,7 +15625,7 @@ func TruncOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func truncTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("trunc")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Trunc(s, values) }))
 		call.Leave(result)
 		return result
@@ -15667,7 +15667,7 @@ func RoundOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func roundTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("round")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Round(s, values) }))
 		call.Leave(result)
 		return result
@@ -15697,7 +15697,7 @@ func RoundDecimals(s *Scope, self *Tensor, decimals int) *Tensor {
 	call := s.Enter("round")
 	engine.Require(self)
 	result := roundDecimalsImpl(s, self, decimals)
-	call.NameNode(result, "RoundBackward1")
+	call.Internal().NameNode(result, "RoundBackward1")
 	call.Leave(result)
 	return result
 }
@@ -15740,7 +15740,7 @@ func FracOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 func fracTo(s *Scope, to destination, self *Tensor) *Tensor {
 	call := s.Enter("frac")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Frac(s, values) }))
 		call.Leave(result)
 		return result
@@ -15882,7 +15882,7 @@ func Squeeze(s *Scope, self *Tensor) *Tensor {
 // SqueezeInPlace is [Squeeze] with the result stored in self.
 func SqueezeInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("squeeze_")
-	s.Become(self, Squeeze(s, self))
+	s.Internal().Become(self, Squeeze(s, self))
 	call.Leave()
 	return self
 }
@@ -15915,7 +15915,7 @@ func SqueezeDims(s *Scope, self *Tensor, dim []int) *Tensor {
 // SqueezeDimsInPlace is [SqueezeDims] with the result stored in self.
 func SqueezeDimsInPlace(s *Scope, self *Tensor, dim []int) *Tensor {
 	call := s.Enter("squeeze_")
-	s.Become(self, SqueezeDims(s, self, dim))
+	s.Internal().Become(self, SqueezeDims(s, self, dim))
 	call.Leave()
 	return self
 }
@@ -15934,7 +15934,7 @@ func recordSqueezeDims(s *Scope, to destination, self *Tensor, dim []int) *engin
 // Unsqueeze: A view with a new dimension of size 1.
 func Unsqueeze(s *Scope, self *Tensor, dim int) *Tensor {
 	call := s.Enter("unsqueeze")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := unsqueezeSparse(s, self, dim)
 		call.Leave(result)
 		return result
@@ -15952,7 +15952,7 @@ func Unsqueeze(s *Scope, self *Tensor, dim int) *Tensor {
 // UnsqueezeInPlace is [Unsqueeze] with the result stored in self.
 func UnsqueezeInPlace(s *Scope, self *Tensor, dim int) *Tensor {
 	call := s.Enter("unsqueeze_")
-	s.Become(self, Unsqueeze(s, self, dim))
+	s.Internal().Become(self, Unsqueeze(s, self, dim))
 	call.Leave()
 	return self
 }
@@ -15971,7 +15971,7 @@ func recordUnsqueeze(s *Scope, to destination, self *Tensor, dim int) *engine.No
 // Permute: A view with the dimensions in the given order.
 func Permute(s *Scope, self *Tensor, dims []int) *Tensor {
 	call := s.Enter("permute")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := permuteSparse(s, self, dims)
 		call.Leave(result)
 		return result
@@ -16000,7 +16000,7 @@ func recordPermute(s *Scope, to destination, self *Tensor, dims []int) *engine.N
 // Transpose: A view with two dimensions swapped.
 func Transpose(s *Scope, self *Tensor, dim0 int, dim1 int) *Tensor {
 	call := s.Enter("transpose")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := transposeSparse(s, self, dim0, dim1)
 		call.Leave(result)
 		return result
@@ -16018,7 +16018,7 @@ func Transpose(s *Scope, self *Tensor, dim0 int, dim1 int) *Tensor {
 // TransposeInPlace is [Transpose] with the result stored in self.
 func TransposeInPlace(s *Scope, self *Tensor, dim0 int, dim1 int) *Tensor {
 	call := s.Enter("transpose_")
-	s.Become(self, Transpose(s, self, dim0, dim1))
+	s.Internal().Become(self, Transpose(s, self, dim0, dim1))
 	call.Leave()
 	return self
 }
@@ -16036,7 +16036,7 @@ func recordTranspose(s *Scope, to destination, self *Tensor, dim0 int, dim1 int)
 // T: The transpose of a matrix, as a view. A vector or a scalar stays as it is.
 func T(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("t")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := tSparse(s, self)
 		call.Leave(result)
 		return result
@@ -16054,7 +16054,7 @@ func T(s *Scope, self *Tensor) *Tensor {
 // TInPlace is [T] with the result stored in self.
 func TInPlace(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("t_")
-	s.Become(self, T(s, self))
+	s.Internal().Become(self, T(s, self))
 	call.Leave()
 	return self
 }
@@ -16072,7 +16072,7 @@ func recordT(s *Scope, to destination, self *Tensor) *engine.Node {
 // TReversed: A view with the dimensions in reverse order.
 func TReversed(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("T")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := tReversedSparse(s, self)
 		call.Leave(result)
 		return result
@@ -16085,7 +16085,7 @@ func TReversed(s *Scope, self *Tensor) *Tensor {
 // MT: A view with the last two dimensions swapped.
 func MT(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("mT")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := mTSparse(s, self)
 		call.Leave(result)
 		return result
@@ -16143,7 +16143,7 @@ func BroadcastTensors(s *Scope, tensors []*Tensor) []*Tensor {
 // Select: A view of one position along a dimension, without that dimension.
 func Select(s *Scope, self *Tensor, dim int, index int) *Tensor {
 	call := s.Enter("select")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := selectSparse(s, self, dim, index)
 		call.Leave(result)
 		return result
@@ -16232,7 +16232,7 @@ func Diagonal(s *Scope, self *Tensor, offset int, dim1 int, dim2 int) *Tensor {
 	call := s.Enter("diagonal")
 	engine.Require(self)
 	result := diagonalImpl(s, self, offset, dim1, dim2)
-	call.NameNode(result, "DiagonalBackward0")
+	call.Internal().NameNode(result, "DiagonalBackward0")
 	call.Leave(result)
 	return result
 }
@@ -16249,7 +16249,7 @@ func AsStrided(s *Scope, self *Tensor, size []int, stride []int, storageOffset *
 // AsStridedInPlace is [AsStrided] with the result stored in self.
 func AsStridedInPlace(s *Scope, self *Tensor, size []int, stride []int, storageOffset *int) *Tensor {
 	call := s.Enter("as_strided_")
-	s.Become(self, AsStrided(s, self, size, stride, storageOffset))
+	s.Internal().Become(self, AsStrided(s, self, size, stride, storageOffset))
 	call.Leave()
 	return self
 }
@@ -16293,7 +16293,7 @@ func Unbind(s *Scope, self *Tensor, dim int) []*Tensor {
 // Detach: A tensor that shares self's memory and has no history.
 func Detach(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("detach")
-	if engine.AnySparse(self) {
+	if s.Internal().AnySparse(self) {
 		result := detachSparse(s, self)
 		call.Leave(result)
 		return result
@@ -16721,7 +16721,7 @@ func SelectScatter(s *Scope, self *Tensor, src *Tensor, dim int, index int) *Ten
 	call := s.Enter("select_scatter")
 	engine.Require(self, src)
 	result := selectScatterImpl(s, self, src, dim, index)
-	call.NameNode(result, "SelectScatterBackward0")
+	call.Internal().NameNode(result, "SelectScatterBackward0")
 	call.Leave(result)
 	return result
 }
@@ -16731,7 +16731,7 @@ func SliceScatter(s *Scope, self *Tensor, src *Tensor, dim int, start *int, end 
 	call := s.Enter("slice_scatter")
 	engine.Require(self, src)
 	result := sliceScatterImpl(s, self, src, dim, start, end, step)
-	call.NameNode(result, "SliceScatterBackward0")
+	call.Internal().NameNode(result, "SliceScatterBackward0")
 	call.Leave(result)
 	return result
 }
@@ -16751,7 +16751,7 @@ func DiagonalScatter(s *Scope, self *Tensor, src *Tensor, offset int, dim1 int, 
 	call := s.Enter("diagonal_scatter")
 	engine.Require(self, src)
 	result := diagonalScatterImpl(s, self, src, offset, dim1, dim2)
-	call.NameNode(result, "DiagonalScatterBackward0")
+	call.Internal().NameNode(result, "DiagonalScatterBackward0")
 	call.Leave(result)
 	return result
 }
@@ -16761,7 +16761,7 @@ func AsStridedScatter(s *Scope, self *Tensor, src *Tensor, size []int, stride []
 	call := s.Enter("as_strided_scatter")
 	engine.Require(self, src)
 	result := asStridedScatterImpl(s, self, src, size, stride, storageOffset)
-	call.NameNode(result, "AsStridedScatterBackward0")
+	call.Internal().NameNode(result, "AsStridedScatterBackward0")
 	call.Leave(result)
 	return result
 }
@@ -16771,7 +16771,7 @@ func MaxPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 	call := s.Enter("max_pool1d")
 	engine.Require(self)
 	result := maxPool1dImpl(s, self, kernelSize, stride, padding, dilation, ceilMode)
-	if s.WholeNodes {
+	if s.Internal().WholeNodes() {
 		result = squeezedFromImage(s, result)
 	}
 	call.Leave(result)
@@ -16813,9 +16813,9 @@ func recordMaxPool1dWithIndices(s *Scope, to destination, self *Tensor, kernelSi
 func MaxPool2d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *Tensor {
 	call := s.Enter("max_pool2d")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := valuesOf(MaxPool2dWithIndices(s, self, kernelSize, stride, padding, dilation, ceilMode))
 	if whole != nil {
@@ -16860,9 +16860,9 @@ func recordMaxPool2dWithIndices(s *Scope, to destination, self *Tensor, kernelSi
 func MaxPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *Tensor {
 	call := s.Enter("max_pool3d")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := valuesOf(MaxPool3dWithIndices(s, self, kernelSize, stride, padding, dilation, ceilMode))
 	if whole != nil {
@@ -16908,8 +16908,8 @@ func AvgPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 	call := s.Enter("avg_pool1d")
 	engine.Require(self)
 	result := averagePool(s, 1, self, kernelSize, stride, padding, ceilMode, countIncludePad, nil)
-	call.NameNode(result, "AvgPool1DBackward0")
-	if s.WholeNodes {
+	call.Internal().NameNode(result, "AvgPool1DBackward0")
+	if s.Internal().WholeNodes() {
 		result = squeezedFromImage(s, result)
 	}
 	call.Leave(result)
@@ -16920,12 +16920,12 @@ func AvgPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 func AvgPool2d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
 	call := s.Enter("avg_pool2d")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := averagePool(s, 2, self, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
-	call.NameNode(result, "AvgPool2DBackward0")
+	call.Internal().NameNode(result, "AvgPool2DBackward0")
 	if whole != nil {
 		result = whole.End(s, "AvgPool2DBackward0", 1, result)
 	}
@@ -16947,12 +16947,12 @@ func AvgPool2dOut(s *Scope, resultOut *Tensor, self *Tensor, kernelSize []int, s
 func AvgPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
 	call := s.Enter("avg_pool3d")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := averagePool(s, 3, self, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
-	call.NameNode(result, "AvgPool3DBackward0")
+	call.Internal().NameNode(result, "AvgPool3DBackward0")
 	if whole != nil {
 		result = whole.End(s, "AvgPool3DBackward0", 1, result)
 	}
@@ -17034,7 +17034,7 @@ func AdaptiveAvgPool1d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 	call := s.Enter("adaptive_avg_pool1d")
 	engine.Require(self)
 	result := adaptiveAveragePool(s, 1, self, outputSize)
-	if s.WholeNodes {
+	if s.Internal().WholeNodes() {
 		result = squeezedFromImage(s, result)
 	}
 	call.Leave(result)
@@ -17046,7 +17046,7 @@ func AdaptiveMaxPool1d(s *Scope, self *Tensor, outputSize []int) (values *Tensor
 	call := s.Enter("adaptive_max_pool1d")
 	engine.Require(self)
 	values, indices = adaptiveMaxPool(s, 1, self, outputSize)
-	if s.WholeNodes {
+	if s.Internal().WholeNodes() {
 		values = squeezedFromImage(s, values)
 	}
 	call.Leave(values, indices)
@@ -17057,9 +17057,9 @@ func AdaptiveMaxPool1d(s *Scope, self *Tensor, outputSize []int) (values *Tensor
 func AdaptiveAvgPool2d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 	call := s.Enter("adaptive_avg_pool2d")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := adaptiveAveragePool(s, 2, self, outputSize)
 	if whole != nil {
@@ -17073,9 +17073,9 @@ func AdaptiveAvgPool2d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 func AdaptiveMaxPool2d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
 	call := s.Enter("adaptive_max_pool2d")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	values, indices = adaptiveMaxPool(s, 2, self, outputSize)
 	if whole != nil {
@@ -17089,9 +17089,9 @@ func AdaptiveMaxPool2d(s *Scope, self *Tensor, outputSize []int) (values *Tensor
 func AdaptiveAvgPool3d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 	call := s.Enter("adaptive_avg_pool3d")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	result := adaptiveAveragePool(s, 3, self, outputSize)
 	if whole != nil {
@@ -17105,9 +17105,9 @@ func AdaptiveAvgPool3d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 func AdaptiveMaxPool3d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
 	call := s.Enter("adaptive_max_pool3d")
 	engine.Require(self)
-	var whole *engine.Whole
-	if s.WholeNodes {
-		whole = s.BeginWhole(&self)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self)
 	}
 	values, indices = adaptiveMaxPool(s, 3, self, outputSize)
 	if whole != nil {

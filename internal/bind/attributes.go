@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"gotensor/engine"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 	"gotensor/internal/cpy"
@@ -43,7 +42,7 @@ var attributeEntries = []entry{
 	{
 		forms: method, signature: "storage_offset(Tensor self) -> int",
 		doc: "The position of the first element in the storage.",
-		run: func(c *call) { c.returnInt(c.tensor(0).Offset() + c.scope.UnseenOffset(c.tensor(0))) },
+		run: func(c *call) { c.returnInt(c.tensor(0).Offset() + c.scope.Internal().UnseenOffset(c.tensor(0))) },
 	},
 	{
 		forms: property, signature: "ndim(Tensor self) -> int",
@@ -165,7 +164,7 @@ var attributeEntries = []entry{
 	{
 		forms: method, signature: "is_pinned(Tensor self) -> bool",
 		doc: "Whether the memory is page-locked.",
-		run: func(c *call) { c.returnBool(engine.IsPinned(c.tensor(0).Storage())) },
+		run: func(c *call) { c.returnBool(c.tensor(0).Internal().IsPinned()) },
 	},
 	{
 		forms: function | method, signature: "is_same_size(Tensor self, Tensor other) -> bool",
@@ -191,7 +190,7 @@ func (c *call) along(values []int) int {
 
 func dataPointer(c *call) {
 	if t := c.tensor(0); t.Numel() > 0 {
-		c.returnInt(int(c.scope.Stored(t).Address()))
+		c.returnInt(int(c.scope.Internal().Stored(t).Internal().Address()))
 	} else {
 		c.returnInt(0)
 	}
@@ -199,7 +198,7 @@ func dataPointer(c *call) {
 
 func isSetTo(c *call) {
 	a, b := c.tensor(0), c.tensor(1)
-	c.returnBool(a.Storage() == b.Storage() && a.Offset() == b.Offset() && a.IsConj() == b.IsConj() && a.IsNeg() == b.IsNeg() &&
+	c.returnBool(a.Internal().Storage() == b.Internal().Storage() && a.Offset() == b.Offset() && a.IsConj() == b.IsConj() && a.IsNeg() == b.IsNeg() &&
 		slices.Equal(a.Shape(), b.Shape()) && slices.Equal(a.Strides(), b.Strides()))
 }
 
@@ -209,5 +208,5 @@ func setName(c *call) {
 	}
 	t := c.tensor(0)
 	t.SetName(strings.Clone(c.str(1)))
-	c.scope.Meet(t)
+	c.scope.Internal().Meet(t)
 }

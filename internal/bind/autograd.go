@@ -21,7 +21,7 @@ var autogradEntries = []entry{
 		forms: method, signature: "requires_grad_(Tensor self, bool requires_grad=True) -> Tensor",
 		doc: "Says whether a leaf collects gradients.",
 		run: func(c *call) {
-			c.scope.SetRequiresGrad(c.tensor(0), c.bool(1))
+			c.scope.Internal().SetRequiresGrad(c.tensor(0), c.bool(1))
 			c.returnSelf()
 		},
 	},
@@ -29,14 +29,14 @@ var autogradEntries = []entry{
 		forms: property, signature: "grad(Tensor self) -> Tensor?",
 		aliases: "_grad",
 		doc:     "The gradient that backward passes have added up, or None.",
-		run:     func(c *call) { c.returnRelated(c.scope.GradOf(c.tensor(0))) },
+		run:     func(c *call) { c.returnRelated(c.scope.Internal().GradOf(c.tensor(0))) },
 		set:     setGrad,
 	},
 	{
 		forms: property, signature: "data(Tensor self) -> Tensor",
 		doc: "The same memory, with no history. Autograd doesn't notice writes through it.",
-		run: func(c *call) { c.returnTensor(c.scope.Separate(c.scope.Data(c.tensor(0)))) },
-		set: func(c *call) { c.tensor(0).SetData(c.scope.Separate(c.assignedTensor())) },
+		run: func(c *call) { c.returnTensor(c.scope.Internal().Separate(c.scope.Data(c.tensor(0)))) },
+		set: func(c *call) { c.tensor(0).SetData(c.scope.Internal().Separate(c.assignedTensor())) },
 	},
 	{
 		forms: property, signature: "grad_fn(Tensor self) -> Any",
@@ -62,7 +62,7 @@ var autogradEntries = []entry{
 		forms: property, signature: "_version(Tensor self) -> int",
 		doc: "How many times the memory has been written in place.",
 		run: func(c *call) {
-			c.tensor(0).RequireVersion()
+			c.tensor(0).Internal().RequireVersion()
 			c.returnInt(c.tensor(0).Version())
 		},
 	},
@@ -138,14 +138,14 @@ func setRequiresGrad(c *call) {
 	if c.tensor(0).GradFn() != nil {
 		panic(errs.New(errs.Runtime, "only a leaf's flag can be set: use detach() to get one"))
 	}
-	c.scope.SetRequiresGrad(c.tensor(0), c.bool(1))
+	c.scope.Internal().SetRequiresGrad(c.tensor(0), c.bool(1))
 }
 
 func setGrad(c *call) {
 	if c.given(1) {
-		c.scope.SetGradOf(c.tensor(0), c.assignedTensor())
+		c.scope.Internal().SetGradOf(c.tensor(0), c.assignedTensor())
 	} else {
-		c.scope.SetGradOf(c.tensor(0), nil)
+		c.scope.Internal().SetGradOf(c.tensor(0), nil)
 	}
 }
 

@@ -24,7 +24,7 @@ var complexEntries = []entry{
 	{
 		forms: method, signature: "_neg_view(Tensor self) -> Tensor",
 		doc: "A view of the negatives.",
-		run: func(c *call) { c.returnTensor(c.scope.NegView(c.tensor(0))) },
+		run: func(c *call) { c.returnTensor(c.scope.Internal().NegView(c.tensor(0))) },
 	},
 }
 

@@ -110,7 +110,7 @@ func (c *call) returnConverted(to engine.Conversion) {
 	if to.Format != engine.PreserveFormat && !t.IsSparse() {
 		// PyTorch asks here which format the strides suggest, and not whether there are gaps.
 		same := to.DType.Or(t.DType()) == t.DType() && c.scope.Resolve(to.Device.Or(t.Device())) == t.Device()
-		if to.Copy = to.Copy || !same || to.Format != t.SuggestedFormat(); !to.Copy {
+		if to.Copy = to.Copy || !same || to.Format != t.Internal().SuggestedFormat(); !to.Copy {
 			to.Format = engine.PreserveFormat
 		}
 	}
@@ -145,7 +145,7 @@ func toGPU(c *call) {
 }
 
 func pin(c *call) {
-	c.returnConverted(engine.Conversion{Pinned: !engine.IsPinned(c.tensor(0).Storage())})
+	c.returnConverted(engine.Conversion{Pinned: !c.tensor(0).Internal().IsPinned()})
 }
 
 func toList(c *call) {
@@ -169,6 +169,6 @@ func toList(c *call) {
 	memory.Require(count, numberBytes)
 	// Making the lists can run finalizers, so they are made from a copy that nothing else can change.
 	host := c.scope.Empty(t.Shape(), engine.Options{DType: d, Device: engine.CPU()})
-	c.scope.Copy(host, t, false)
-	c.Return(c.NestedList(device.Pointer(host.Address()), tag, t.Shape()))
+	c.scope.Internal().Copy(host, t, false)
+	c.Return(c.NestedList(device.Pointer(host.Internal().Address()), tag, t.Shape()))
 }

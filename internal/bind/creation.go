@@ -50,22 +50,22 @@ var creationEntries = []entry{
 		forms: method, signature: "_share(Tensor self) -> Tensor",
 		doc: "An alias that keeps the memory alive and in place, for another library to use.",
 		run: func(c *call) {
-			c.tensor(0).RequireResolved()
-			c.scope.Expose(c.tensor(0).Storage())
+			c.tensor(0).Internal().RequireResolved()
+			c.scope.Internal().Expose(c.tensor(0).Internal().Storage())
 			c.ReturnAs(typeobj.TensorClass, c.scope.Detach(c.tensor(0)))
 		},
 	},
 	{
 		forms: method, signature: "_is_writable(Tensor self) -> bool",
 		doc: "Whether the memory may be written where it now lies.",
-		run: func(c *call) { c.returnBool(!c.tensor(0).Storage().ReadOnly) },
+		run: func(c *call) { c.returnBool(!c.tensor(0).Internal().Storage().ReadOnly) },
 	},
 	{
 		forms: function, signature: "_make_subclass(Object cls, Tensor data, bool requires_grad=False) -> Any",
 		doc: "A leaf of a subclass of Tensor that shares data's memory.",
 		run: func(c *call) {
 			leaf := c.scope.Detach(c.tensor(1))
-			c.scope.SetRequiresGrad(leaf, c.bool(2))
+			c.scope.Internal().SetRequiresGrad(leaf, c.bool(2))
 			c.ReturnAs(c.object(0), leaf)
 		},
 	},
@@ -93,7 +93,7 @@ func emptyOrLazy(c *call) {
 	}
 	c.scope.SetGradEnabled(false)
 	t := c.scope.Lazy(shape, options)
-	c.scope.SetStorage(t, t.Storage(), engine.Geometry{Shape: shape, Strides: format.Strides(shape)})
+	c.scope.Internal().SetStorage(t, t.Internal().Storage(), engine.Geometry{Shape: shape, Strides: format.Strides(shape)})
 	c.returnTensor(t)
 }
 

@@ -67,7 +67,7 @@ var cudaEntries = []entry{
 	{
 		forms: function, signature: "_cuda_synchronize(Device? device) -> None",
 		doc: "Waits for all work on a GPU.",
-		run: func(c *call) { c.gpu().Synchronize(c.scope.Context()) },
+		run: func(c *call) { c.gpu().Synchronize(c.scope.Internal().Context()) },
 	},
 	{
 		forms: function, signature: "_cuda_memory(Device? device) -> int[]",
@@ -93,7 +93,7 @@ var cudaEntries = []entry{
 	{
 		forms: function, signature: "_cuda_empty_cache(Device device) -> None",
 		doc: "Gives the memory that no tensor uses back to the driver.",
-		run: func(c *call) { c.gpu().EmptyCache(c.scope.Context()) },
+		run: func(c *call) { c.gpu().EmptyCache(c.scope.Internal().Context()) },
 	},
 }
 
@@ -104,7 +104,7 @@ func (c *call) gpuIndex() int {
 		panic(errs.New(errs.Value, "expected a CUDA device, got %s", on))
 	}
 	on = c.scope.Resolve(on)
-	engine.Backend(on)
+	c.scope.Internal().Backend(on)
 	return int(on.Index)
 }
 

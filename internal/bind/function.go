@@ -49,7 +49,7 @@ type weakNode struct{ node *engine.Node }
 
 func finishFunction(c *call) {
 	node, outputs := c.node(0), c.tensors(2)
-	results := c.scope.AttachCustom(node, engine.CustomResults{
+	results := c.scope.Internal().AttachCustom(node, engine.InternalCustomResults{
 		Inputs: c.tensors(1), Outputs: outputs, Dirty: c.tensors(3), Constant: c.tensors(4),
 	})
 	for slot, t := range c.tensors(5) {

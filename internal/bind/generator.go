@@ -16,7 +16,7 @@ var generatorEntries = []entry{
 		doc: "A new generator.",
 		run: func(c *call) {
 			on := c.scope.Resolve(c.device(1))
-			engine.Backend(on)
+			c.scope.Internal().Backend(on)
 			c.Return(c.GeneratorObject(c.object(0), engine.NewGenerator(on, uint64(c.int(2)))))
 		},
 	},
@@ -77,7 +77,9 @@ func generatorState(c *call) {
 	g := c.generator(0)
 	state := engine.FromSlice(c.scope, g.State())
 	if c.scope.IsTracing() {
-		c.scope.WithValues("get_rng_state", 1, func(s *engine.Scope, t []*engine.Tensor) { s.Copy(t[0], engine.FromSlice(s, g.State()), false) }, state)
+		c.scope.Internal().WithValues("get_rng_state", 1, func(s *engine.Scope, t []*engine.Tensor) {
+			s.Internal().Copy(t[0], engine.FromSlice(s, g.State()), false)
+		}, state)
 	}
 	c.returnTensor(state)
 }
@@ -88,5 +90,5 @@ func setGeneratorState(c *call) {
 		panic(errs.New(errs.Type, "a generator's state must be a torch.ByteTensor, got a %s", typeobj.TypeName(state)))
 	}
 	g := c.generator(0)
-	c.scope.WithValues("set_rng_state", 0, func(s *engine.Scope, t []*engine.Tensor) { g.SetState(engine.ToSlice[uint8](s, t[0])) }, state)
+	c.scope.Internal().WithValues("set_rng_state", 0, func(s *engine.Scope, t []*engine.Tensor) { g.SetState(engine.ToSlice[uint8](s, t[0])) }, state)
 }

@@ -73,6 +73,6 @@ var growthEntries = []entry{
 	{
 		forms: method, signature: "_used_bytes(Tensor self) -> int",
 		doc: "The size of the storage, less spare capacity that nothing else refers to.",
-		run: func(c *call) { c.returnInt(c.tensor(0).UsedBytes()) },
+		run: func(c *call) { c.returnInt(c.tensor(0).Internal().UsedBytes()) },
 	},
 }

@@ -19,6 +19,6 @@ var oldProgramEntries = []entry{
 	{
 		forms: function, signature: "_set_version(Tensor tensor, int version) -> None",
 		doc: "Sets the count of writes that autograd checks a saved tensor by.",
-		run: func(c *call) { c.tensor(0).SetVersion(c.int(1)) },
+		run: func(c *call) { c.tensor(0).Internal().SetVersion(c.int(1)) },
 	},
 }

@@ -25,7 +25,7 @@ func (c *call) returnTensors(tensors []*engine.Tensor) { c.Return(tupleOf(c.Call
 func tupleOf(c *typeobj.Call, class *cpy.Object, tensors []*engine.Tensor) *cpy.Object {
 	objects := make([]*cpy.Object, len(tensors))
 	for i, t := range tensors {
-		c.Scope.Context().Spend(typeobj.ObjectCost)
+		c.Scope.Internal().Context().Spend(typeobj.ObjectCost)
 		objects[i] = c.TensorObject(t)
 	}
 	return c.Tuple(class, objects...)

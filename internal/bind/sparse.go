@@ -59,28 +59,28 @@ var sparseEntries = []entry{
 	{
 		forms: method, signature: "_indices(Tensor self) -> Tensor",
 		doc: "The positions of the entries, which may repeat.",
-		run: func(c *call) { c.returnTensor(c.scope.Detach(c.tensor(0).Entries().Indices)) },
+		run: func(c *call) { c.returnTensor(c.scope.Detach(c.tensor(0).Internal().Entries().Indices)) },
 	},
 	{
 		forms: method, signature: "_values(Tensor self) -> Tensor",
 		doc: "The values of the entries, with no history.",
-		run: func(c *call) { c.returnTensor(c.scope.Detach(c.tensor(0).Entries().Values)) },
+		run: func(c *call) { c.returnTensor(c.scope.Detach(c.tensor(0).Internal().Entries().Values)) },
 	},
 	{
 		forms: method, signature: "_nnz(Tensor self) -> int",
 		doc: "The number of entries.",
-		run: func(c *call) { c.returnInt(c.tensor(0).Entries().Values.Size(0)) },
+		run: func(c *call) { c.returnInt(c.tensor(0).Internal().Entries().Values.Size(0)) },
 	},
 	{
 		forms: method, signature: "is_coalesced(Tensor self) -> bool",
 		doc: "Whether the entries are known to be sorted, with no two at one position.",
-		run: func(c *call) { c.returnBool(c.tensor(0).Entries().Coalesced) },
+		run: func(c *call) { c.returnBool(c.tensor(0).Internal().Entries().Coalesced) },
 	},
 	{
 		forms: method, signature: "_coalesced_(Tensor self, bool coalesced) -> Tensor",
 		doc: "Declares whether the entries are coalesced.",
 		run: func(c *call) {
-			c.tensor(0).Entries().Coalesced = c.bool(1)
+			c.tensor(0).Internal().Entries().Coalesced = c.bool(1)
 			c.returnSelf()
 		},
 	},
@@ -112,7 +112,7 @@ func sparseDims(t *engine.Tensor) int {
 	if !t.IsSparse() {
 		return 0
 	}
-	return t.Entries().Indices.Size(0)
+	return t.Internal().Entries().Indices.Size(0)
 }
 
 // sparseValues reads parameter i as data, in the dtype and on the device that follow from parameter options.

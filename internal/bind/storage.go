@@ -50,7 +50,7 @@ var storageEntries = []entry{
 		run: func(c *call) {
 			self := c.tensor(0)
 			st := typeobj.StorageOf(c.args[1], self.DType())
-			c.scope.SetStorage(self, st, typeobj.WholeStorage(st, self.DType().Size()))
+			c.scope.Internal().SetStorage(self, st, typeobj.WholeStorage(st, self.DType().Size()))
 			c.returnSelf()
 		},
 	},
@@ -64,7 +64,7 @@ var storageEntries = []entry{
 		doc: "Makes self a view of source's storage, with the offset counted from source's own.",
 		run: func(c *call) {
 			c.requireSameDType(c.tensor(1))
-			c.setGeometry(c.tensor(1).Storage(), c.tensor(1).Offset())
+			c.setGeometry(c.tensor(1).Internal().Storage(), c.tensor(1).Offset())
 		},
 	},
 	{
@@ -72,8 +72,8 @@ var storageEntries = []entry{
 		doc: "A tensor's storage as an instance of a storage class.",
 		run: func(c *call) {
 			engine.Require(c.tensor(1))
-			c.tensor(1).RequireValue()
-			c.Return(c.StorageObject(c.object(0), c.tensor(1).Storage(), c.dtype(2)))
+			c.tensor(1).Internal().RequireValue()
+			c.Return(c.StorageObject(c.object(0), c.tensor(1).Internal().Storage(), c.dtype(2)))
 		},
 	},
 	{
@@ -81,7 +81,7 @@ var storageEntries = []entry{
 		doc: "A vector of all that a storage holds.",
 		run: func(c *call) {
 			st := c.storage(0)
-			c.returnTensor(c.scope.FromStorage(st, c.dtype(1), typeobj.WholeStorage(st, c.dtype(1).Size())))
+			c.returnTensor(c.scope.Internal().FromStorage(st, c.dtype(1), typeobj.WholeStorage(st, c.dtype(1).Size())))
 		},
 	},
 	{
@@ -121,7 +121,7 @@ var storageEntries = []entry{
 		doc: "Moves a storage to memory of another size in bytes.",
 		run: func(c *call) {
 			strides.Validate([]int{c.int(1)})
-			c.scope.ResizeStorage(c.storage(0), c.int(1))
+			c.scope.Internal().ResizeStorage(c.storage(0), c.int(1))
 		},
 	},
 	{
@@ -141,7 +141,7 @@ func (c *call) requireSameDType(source *engine.Tensor) {
 
 func (c *call) setTo(source *engine.Tensor) {
 	c.requireSameDType(source)
-	c.scope.SetStorage(c.tensor(0), source.Storage(), source.Geometry())
+	c.scope.Internal().SetStorage(c.tensor(0), source.Internal().Storage(), source.Geometry())
 	c.returnSelf()
 }
 
@@ -151,7 +151,7 @@ func (c *call) setGeometry(st *device.Storage, start int) {
 	if len(g.Strides) == 0 {
 		g.Strides = strides.Contiguous(g.Shape)
 	}
-	c.scope.SetStorage(c.tensor(0), st, g)
+	c.scope.Internal().SetStorage(c.tensor(0), st, g)
 	c.returnSelf()
 }
 
@@ -160,13 +160,13 @@ func storagePart(c *call) {
 	if bytes.DType() != dtype.Uint8 || !bytes.IsContiguous() {
 		panic(errs.New(errs.Runtime, "expected contiguous bytes"))
 	}
-	whole := bytes.Storage()
+	whole := bytes.Internal().Storage()
 	part := &device.Storage{Fixed: true, ReadOnly: whole.ReadOnly}
-	block := device.Block{Addr: bytes.Address(), Bytes: bytes.Numel(), Owner: device.Foreign(whole.Retain().Release)}
+	block := device.Block{Addr: bytes.Internal().Address(), Bytes: bytes.Numel(), Owner: device.Foreign(whole.Retain().Release)}
 	part.Init(block, whole.Backend, whole.Device)
 	defer part.Release()
-	c.scope.Expose(whole)
-	c.returnTensor(c.scope.FromStorage(part, dtype.Uint8, typeobj.WholeStorage(part, 1)))
+	c.scope.Internal().Expose(whole)
+	c.returnTensor(c.scope.Internal().FromStorage(part, dtype.Uint8, typeobj.WholeStorage(part, 1)))
 }
 
 func moveStorage(c *call) {
@@ -175,7 +175,7 @@ func moveStorage(c *call) {
 		panic(errs.New(errs.Runtime, "expected two storages of one size in the host's memory"))
 	}
 	// Copying under the GIL keeps another thread from starting a write that the move would lose.
-	c.scope.RefuseTracing("move a tensor to shared memory")
+	c.scope.Internal().RefuseTracing("move a tensor to shared memory")
 	st.Restore()
 	place.Restore()
 	if c.given(2) {

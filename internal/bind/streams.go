@@ -19,7 +19,7 @@ var streamEntries = []entry{
 	{
 		forms: function, signature: "_stream_current(Device? device) -> int",
 		doc: "The handle of this thread's current stream.",
-		run: func(c *call) { c.returnInt(int(c.gpu().CurrentStream(c.scope.Context()).Handle())) },
+		run: func(c *call) { c.returnInt(int(c.gpu().CurrentStream(c.scope.Internal().Context()).Handle())) },
 	},
 	{
 		forms: function, signature: "_stream_select(Device device, int stream) -> None",
@@ -39,7 +39,7 @@ var streamEntries = []entry{
 	{
 		forms: function, signature: "_stream_synchronize(Device device, int stream) -> None",
 		doc: "Waits for all work in a stream.",
-		run: func(c *call) { c.stream().Synchronize(c.scope.Context()) },
+		run: func(c *call) { c.stream().Synchronize(c.scope.Internal().Context()) },
 	},
 	{
 		forms: function, signature: "_stream_wait(Device device, int stream, Object event) -> None",
@@ -54,7 +54,7 @@ var streamEntries = []entry{
 	{
 		forms: function, signature: "_stream_uses(Device device, int stream, Tensor tensor) -> None",
 		doc: "Keeps a tensor's memory from being reused before a stream's work is complete.",
-		run: func(c *call) { cuda.RecordStream(c.tensor(2).Storage(), c.stream()) },
+		run: func(c *call) { cuda.RecordStream(c.tensor(2).Internal().Storage(), c.stream()) },
 	},
 	{
 		forms: function, signature: "_event_new(bool timed, bool blocking) -> Any",
@@ -69,7 +69,7 @@ var streamEntries = []entry{
 	{
 		forms: function, signature: "_event_synchronize(Object event) -> None",
 		doc: "Waits for an event.",
-		run: func(c *call) { c.event(0).Synchronize(c.scope.Context()) },
+		run: func(c *call) { c.event(0).Synchronize(c.scope.Internal().Context()) },
 	},
 	{
 		forms: function, signature: "_event_elapsed(Object start, Object end) -> float",

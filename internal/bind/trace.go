@@ -32,13 +32,13 @@ var traceEntries = []entry{
 	{
 		forms: function, signature: "_graph_entangles(Object graph, Tensor[] arguments, int index) -> bool",
 		doc: "Whether a write would reach both that argument, or its gradient, and another tensor of the graph's.",
-		run: func(c *call) { c.returnBool(slices.Contains(c.graph().Entangled(c.tensors(1)), c.int(2))) },
+		run: func(c *call) { c.returnBool(slices.Contains(c.graph().Internal().Entangled(c.tensors(1)), c.int(2))) },
 	},
 	{
 		forms: function, signature: "_graph_leaks(Object graph) -> Any",
 		doc: "Whether the function stored a new tensor, and whether it used one that an earlier trace stored.",
 		run: func(c *call) {
-			stores, usesStored := c.graph().Leaks()
+			stores, usesStored := c.graph().Internal().Leaks()
 			c.Return(c.Tuple(nil, cpy.Truth(stores), cpy.Truth(usesStored)))
 		},
 	},
@@ -72,7 +72,7 @@ var traceEntries = []entry{
 		doc: "Has each run of the graph that is being traced call work here, with a tuple of the values.",
 		run: func(c *call) {
 			work := typeobj.Hold(c.object(1))
-			c.scope.DeferWith(strings.Clone(c.str(0)), func(s *engine.Scope, values []*engine.Tensor) {
+			c.scope.Internal().DeferWith(strings.Clone(c.str(0)), func(s *engine.Scope, values []*engine.Tensor) {
 				from := typeobj.CallOf(s)
 				from.Briefly(func() { from.Callback(work.Object(), tupleOf(from, nil, values)) })
 			}, work, c.tensors(2)...)
@@ -94,7 +94,7 @@ var traceEntries = []entry{
 		doc: "Raises ValueError unless a condition of one element holds, in a way that can be traced.",
 		run: func(c *call) {
 			message := strings.Clone(c.str(1))
-			c.scope.WithValues("check", 0, func(s *engine.Scope, t []*engine.Tensor) {
+			c.scope.Internal().WithValues("check", 0, func(s *engine.Scope, t []*engine.Tensor) {
 				if !s.Item(t[0]).Bool() {
 					panic(errs.New(errs.Value, "%s", message))
 				}
@@ -142,7 +142,7 @@ func traceFunction(c *call) {
 }
 
 func modes(c *call) {
-	if c.scope.Recorder() != nil {
+	if c.scope.Internal().Recorder() != nil {
 		c.returnInt(-1)
 		return
 	}

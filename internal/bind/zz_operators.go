@@ -971,9 +971,9 @@ var operatorEntries = []entry{
 	{
 		forms:     function,
 		signature: "_adam(Tensor[] parameters, Tensor[] gradients, Tensor[] steps, Tensor[] means, Tensor[] squares, Tensor[] peaks, float lr, float beta1, float beta2, float eps, float decay, bool decoupled) -> Tensor[]",
-		doc:       "Internal: a step of Adam, in place, which returns nothing. Only AMSGrad has peaks.",
+		doc:       "A step of Adam, in place, which returns nothing. Only AMSGrad has peaks.",
 		run: func(c *call) {
-			c.returnTensors(ops.Adam(c.scope, c.tensors(0), c.tensors(1), c.tensors(2), c.tensors(3), c.tensors(4), c.tensors(5), c.float(6), c.float(7), c.float(8), c.float(9), c.float(10), c.bool(11)))
+			c.returnTensors(ops.InternalAdam(c.scope, c.tensors(0), c.tensors(1), c.tensors(2), c.tensors(3), c.tensors(4), c.tensors(5), c.float(6), c.float(7), c.float(8), c.float(9), c.float(10), c.bool(11)))
 		},
 	},
 	{
@@ -3840,9 +3840,9 @@ var operatorEntries = []entry{
 	{
 		forms:     function,
 		signature: "_recur(str mode, Tensor data, int[] batch_sizes, bool reverse, Tensor hidden, Tensor? cell, Tensor weight_ih, Tensor weight_hh, Tensor? bias_ih, Tensor? bias_hh, Tensor? weight_hr, bool padded=False) -> Tensor[]",
-		doc:       "Internal: one layer over packed sequences. Returns its packed output, and then the last states.",
+		doc:       "One layer over packed sequences. Returns its packed output, and then the last states.",
 		run: func(c *call) {
-			c.returnTensors(ops.Recur(c.scope, c.str(0), c.tensor(1), c.ints(2), c.bool(3), c.tensor(4), c.tensor(5), c.tensor(6), c.tensor(7), c.tensor(8), c.tensor(9), c.tensor(10), c.bool(11)))
+			c.returnTensors(ops.InternalRecur(c.scope, c.str(0), c.tensor(1), c.ints(2), c.bool(3), c.tensor(4), c.tensor(5), c.tensor(6), c.tensor(7), c.tensor(8), c.tensor(9), c.tensor(10), c.bool(11)))
 		},
 	},
 	{

@@ -61,7 +61,7 @@ func (b *backward) writeRecorder(w *source) {
 	for slot, name := range b.saved() {
 		save := "Save"
 		if slices.Contains(b.op.savesData, name) {
-			save = "SaveData"
+			save = "Internal().SaveData"
 		}
 		if b.op.param(name).IsTensor() {
 			w.line("if %s {\nnode.%s(%d, to.before(s, %s))\n}", b.neededIf(name), save, slot, variable(name))
@@ -104,7 +104,7 @@ func (b *backward) writeRecorder(w *source) {
 func (b *backward) writeRecord(w *source, target string) {
 	test := fmt.Sprintf("Tracks(%s)", variables(b.inputs))
 	if others := slices.DeleteFunc(b.op.tensors(), func(p signature.Param) bool { return b.op.derivatives[p.Name] != "" }); len(others) > 0 {
-		test = fmt.Sprintf("TracksFirst(%d, %s)", len(b.inputs), variables(slices.Concat(b.inputs, others)))
+		test = fmt.Sprintf("Internal().TracksFirst(%d, %s)", len(b.inputs), variables(slices.Concat(b.inputs, others)))
 	}
 	w.line("var node *engine.Node\nif s.%s {", test)
 	w.line("node = %s(s, %s, %s)\n}", b.recorder(), target, variables(b.op.Params))

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The lines that make an operator end in PyTorch's node, under engine.Settings.WholeNodes.
+// The lines that make an operator end in PyTorch's node, under engine.InternalScope.WholeNodes.
 const (
 	oneNode  = "one-node"  // one-node OP NODE[/RESULTS] INPUTS...: one node stands for all of its steps
 	lastStep = "last-step" // last-step FUNCTION OPS...: its result goes through a Go function
@@ -54,7 +54,7 @@ func (s *schema) addEnding(way string, words []string) {
 
 func (g operator) beginEnding() {
 	if e := g.ending; e != nil && e.step == "" {
-		g.line("var whole *engine.Whole\nif s.WholeNodes {\nwhole = s.BeginWhole(%s)\n}", strings.Join(e.inputs, ", "))
+		g.line("var whole *engine.InternalWhole\nif s.Internal().WholeNodes() {\nwhole = s.Internal().BeginWhole(%s)\n}", strings.Join(e.inputs, ", "))
 	}
 }
 
@@ -64,6 +64,6 @@ func (g operator) finishEnding() {
 	case e.step == "":
 		g.line("if whole != nil {\n%s = whole.End(s, %q, %d, %[1]s)\n}", result, e.node, e.results)
 	default:
-		g.line("if s.WholeNodes {\n%s = %s(s, %[1]s)\n}", result, e.step)
+		g.line("if s.Internal().WholeNodes() {\n%s = %s(s, %[1]s)\n}", result, e.step)
 	}
 }

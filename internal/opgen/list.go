@@ -109,6 +109,6 @@ func hostReach(dir string) func(function string) bool {
 				}
 			}
 		}
-		return seen["s.NoteHostTrip"]
+		return seen["s.Internal().NoteHostTrip"]
 	}
 }

@@ -86,7 +86,7 @@ func (g operator) enter(name string) {
 	case g.sparse != "":
 		g.writeSparse(required)
 	case g.is("any-layout"):
-		g.line("engine.AnySparse(%s)", required)
+		g.line("s.Internal().AnySparse(%s)", required)
 	default:
 		g.line("engine.Require(%s)", required)
 	}
@@ -233,7 +233,7 @@ func (g operator) writePlain() {
 		g.line("%s.Attach(%s)", node, variables(g.Results))
 		g.saveResults()
 	} else if g.node != "" {
-		g.line("call.NameNode(%s, %q)", variable(g.Results[0].Name), g.node)
+		g.line("call.Internal().NameNode(%s, %q)", variable(g.Results[0].Name), g.node)
 	}
 	g.finishEnding()
 	if g.param("options").Type == signature.Options {
@@ -249,7 +249,7 @@ func (g operator) writeInPlaceByAssignment() {
 	g.open("InPlace")
 	g.line("call := s.Enter(%q)", g.Name+"_")
 	if g.kind == view {
-		g.line("s.Become(self, %s)", g.invoke(g.goName(), ""))
+		g.line("s.Internal().Become(self, %s)", g.invoke(g.goName(), ""))
 	} else {
 		// An operator that returns its input has nothing to write.
 		g.line("unchanged := stable(s, %s)", variables(g.tensors()))

@@ -28,7 +28,7 @@ var (
 	knownForms  = slices.Concat(pythonForms, []string{"inplace", "inplace-function", "out", "go"})
 	// driverRules are those that the driver of pointwise operators is told of.
 	driverRules = []string{"floating", "float-only", "integer-only", "no-bool", "predicate", "exact", "host", "real-valued"}
-	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "any-layout", "lengthy", "keeps-strides"})
+	knownRules  = slices.Concat(driverRules, []string{"fill", "wirtinger", "any-layout", "lengthy", "keeps-strides", "internal"})
 )
 
 func isPointwiseRule(rule string) bool {
@@ -208,8 +208,11 @@ func (o *op) tensors() []signature.Param { return o.paramsWhere(signature.Param.
 
 // goName is exported if the operator has any form; one with none serves other operators.
 func (o *op) goName() string {
-	if len(o.forms) == 0 {
+	switch {
+	case len(o.forms) == 0:
 		return lowerCamel(o.key()) + "Op"
+	case o.is("internal"):
+		return "Internal" + upperCamel(o.key())
 	}
 	return upperCamel(o.key())
 }

@@ -37,5 +37,5 @@ func (g operator) writeSparse(tensors string) {
 			code = "to.storeValues(s, " + code + ")"
 		}
 	}
-	g.line("if engine.AnySparse(%s) {\nresult := %s\ncall.Leave(result)\nreturn result\n}", tensors, code)
+	g.line("if s.Internal().AnySparse(%s) {\nresult := %s\ncall.Leave(result)\nreturn result\n}", tensors, code)
 }
