@@ -36,7 +36,9 @@ type entry struct {
 	// aliases holds other names, between spaces.
 	aliases string
 	doc     string
-	run     func(*call)
+	// autocast applies to run alone, and not to runOut.
+	autocast precisions
+	run      func(*call)
 	// runOut is the out= form, and set a property's setter.
 	runOut, set func(*call)
 }

@@ -34,7 +34,6 @@ type overload struct {
 	required uint32
 	// From leastPlain to mostPlain positional arguments fill the first parameters, and leave none missing.
 	leastPlain, mostPlain int
-	precisions            precisions
 	resultType            *cpy.Object
 }
 
@@ -51,7 +50,7 @@ func (set *overloads) parse() {
 		if err != nil {
 			panic(errs.New(errs.Internal, "%v", err))
 		}
-		o := &overload{entry: e, Signature: sig, spreadsAt: -1, precisions: precisionsOf(sig.Name)}
+		o := &overload{entry: e, Signature: sig, spreadsAt: -1}
 		for i, p := range sig.Params {
 			o.params = append(o.params, param{p, acceptors[p.Type], plainTags(p), defaultValue(p)})
 			if p.Default == "" {
@@ -115,7 +114,7 @@ func (set *overloads) call(from *typeobj.Call) {
 			o.runOut(c)
 			return
 		}
-		if o.precisions != (precisions{}) && c.Thread().Autocast != [2]uint8{} {
+		if o.autocast != (precisions{}) && c.Thread().Autocast != [2]uint8{} {
 			c.chooseCasts()
 		}
 		o.run(c)

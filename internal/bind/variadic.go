@@ -43,21 +43,24 @@ var variadicEntries = []entry{
 	},
 	{
 		forms: function, signature: "_einsum(str equation, Tensor[] operands) -> Tensor",
-		doc: "The sum of products that an equation in Einstein's notation describes.",
-		run: func(c *call) { c.returnTensor(ops.Einsum(c.scope, c.str(0), c.tensors(1))) },
+		autocast: precisions{onCPU: lowered, onCUDA: lowered},
+		doc:      "The sum of products that an equation in Einstein's notation describes.",
+		run:      func(c *call) { c.returnTensor(ops.Einsum(c.scope, c.str(0), c.tensors(1))) },
 	},
 	{
 		forms: function, signature: "_tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor",
-		doc: "The sum of products over the listed pairs of dimensions.",
-		run: func(c *call) { c.returnTensor(ops.Tensordot(c.scope, c.tensor(0), c.tensor(1), c.ints(2), c.ints(3))) },
+		autocast: precisions{onCPU: lowered, onCUDA: widest},
+		doc:      "The sum of products over the listed pairs of dimensions.",
+		run:      func(c *call) { c.returnTensor(ops.Tensordot(c.scope, c.tensor(0), c.tensor(1), c.ints(2), c.ints(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.TensordotOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.ints(2), c.ints(3)))
 		},
 	},
 	{
 		forms: function, signature: "_chain_matmul(Tensor[] matrices) -> Tensor",
-		doc:    "The product of the matrices.",
-		run:    func(c *call) { c.returnTensor(ops.ChainMatmul(c.scope, c.tensors(0))) },
-		runOut: func(c *call) { c.returnTensor(ops.ChainMatmulOut(c.scope, c.out(0), c.tensors(0))) },
+		autocast: precisions{onCPU: lowered, onCUDA: lowered},
+		doc:      "The product of the matrices.",
+		run:      func(c *call) { c.returnTensor(ops.ChainMatmul(c.scope, c.tensors(0))) },
+		runOut:   func(c *call) { c.returnTensor(ops.ChainMatmulOut(c.scope, c.out(0), c.tensors(0))) },
 	},
 }

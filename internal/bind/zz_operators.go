@@ -172,6 +172,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor",
 		doc:       "log(1 + exp(beta * self)) / beta, or the element itself where beta * self is above the threshold.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Softplus(c.scope, c.tensor(0), c.scalar(1), c.scalar(2))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.SoftplusOut(c.scope, c.out(0), c.tensor(0), c.scalar(1), c.scalar(2)))
@@ -195,12 +196,14 @@ var operatorEntries = []entry{
 		forms:     function | method | functional,
 		signature: "prelu(Tensor self, Tensor weight) -> Tensor",
 		doc:       "A leaky ReLU whose slope is learnt: one in all, or one for each channel.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.Prelu(c.scope, c.tensor(0), c.tensor(1))) },
 	},
 	{
 		forms:     function | method,
 		signature: "softmax(Tensor self, int dim, DType? dtype=None) -> Tensor",
 		doc:       "The exponentials along dim, scaled to sum to 1.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Softmax(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
 		runOut:    func(c *call) { c.returnTensor(ops.SoftmaxOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.dtype(2))) },
 	},
@@ -208,6 +211,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "log_softmax(Tensor self, int dim, DType? dtype=None) -> Tensor",
 		doc:       "The logarithm of softmax, without overflow.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.LogSoftmax(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LogSoftmaxOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.dtype(2))) },
 	},
@@ -423,6 +427,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "pow(Operand self, Operand exponent) -> Tensor",
 		doc:       "Self raised to the power exponent.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Pow(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.PowOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -436,6 +441,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor",
 		doc:       "The sum self + value * tensor1 * tensor2.",
+		autocast:  precisions{onCUDA: widest},
 		run: func(c *call) {
 			c.returnTensor(ops.Addcmul(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3)))
 		},
@@ -455,6 +461,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addcmul(Tensor self, Scalar value, Tensor tensor1, Tensor tensor2) -> Tensor",
 		doc:       "The sum self + value * tensor1 * tensor2.",
+		autocast:  precisions{onCUDA: widest},
 		run: func(c *call) {
 			c.returnTensor(ops.Addcmul(c.scope, c.tensor(0), c.tensor(2), c.tensor(3), c.scalar(1)))
 		},
@@ -474,6 +481,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor",
 		doc:       "The sum self + value * tensor1 / tensor2.",
+		autocast:  precisions{onCUDA: widest},
 		run: func(c *call) {
 			c.returnTensor(ops.Addcdiv(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3)))
 		},
@@ -493,6 +501,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addcdiv(Tensor self, Scalar value, Tensor tensor1, Tensor tensor2) -> Tensor",
 		doc:       "The sum self + value * tensor1 / tensor2.",
+		autocast:  precisions{onCUDA: widest},
 		run: func(c *call) {
 			c.returnTensor(ops.Addcdiv(c.scope, c.tensor(0), c.tensor(2), c.tensor(3), c.scalar(1)))
 		},
@@ -583,6 +592,7 @@ var operatorEntries = []entry{
 		signature: "atan2(Tensor self, Tensor other) -> Tensor",
 		aliases:   "arctan2",
 		doc:       "The angle of the point (other, self), from -pi to pi.",
+		autocast:  precisions{onCUDA: widest},
 		run:       func(c *call) { c.returnTensor(ops.Atan2(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.Atan2Out(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -610,6 +620,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
 		doc:       "softmax(query @ key.mT * scale + attn_mask) @ value. A bool mask marks the keys that a query may see, and a query that sees none gets zeros. With enable_gqa, groups of heads share a key and a value.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.ScaledDotProductAttention(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.float(4), c.bool(5), c.optionalFloat(6), c.bool(7)))
 		},
@@ -684,6 +695,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "polar(Tensor abs, Tensor angle) -> Tensor",
 		doc:       "The complex numbers with the given absolute values and angles.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.Polar(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.PolarOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -697,6 +709,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "view_as_complex(Tensor self) -> Tensor",
 		doc:       "A view of pairs along the last dimension as complex numbers.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.ViewAsComplex(c.scope, c.tensor(0))) },
 	},
 	{
@@ -790,6 +803,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv1d(Tensor self, Tensor weight, Tensor? bias=None, int[1] stride=1, int[1] padding=0, int[1] dilation=1, int groups=1) -> Tensor",
 		doc:       "The cross-correlation of self with each filter in weight, over one dimension.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Conv1d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6)))
 		},
@@ -798,6 +812,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv1d(Tensor self, Tensor weight, Tensor? bias=None, int[1] stride=1, str padding=\"valid\", int[1] dilation=1, int groups=1) -> Tensor",
 		doc:       "The same, with no padding (\"valid\") or as much as keeps the size (\"same\").",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Conv1dPadded(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.str(4), c.ints(5), c.int(6)))
 		},
@@ -806,6 +821,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv2d(Tensor self, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] dilation=1, int groups=1) -> Tensor",
 		doc:       "The cross-correlation of self with each filter in weight, over two dimensions.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Conv2d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6)))
 		},
@@ -814,6 +830,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv2d(Tensor self, Tensor weight, Tensor? bias=None, int[2] stride=1, str padding=\"valid\", int[2] dilation=1, int groups=1) -> Tensor",
 		doc:       "The same, with no padding (\"valid\") or as much as keeps the size (\"same\").",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Conv2dPadded(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.str(4), c.ints(5), c.int(6)))
 		},
@@ -822,6 +839,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv3d(Tensor self, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0, int[3] dilation=1, int groups=1) -> Tensor",
 		doc:       "The cross-correlation of self with each filter in weight, over three dimensions.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Conv3d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6)))
 		},
@@ -830,6 +848,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv3d(Tensor self, Tensor weight, Tensor? bias=None, int[3] stride=1, str padding=\"valid\", int[3] dilation=1, int groups=1) -> Tensor",
 		doc:       "The same, with no padding (\"valid\") or as much as keeps the size (\"same\").",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Conv3dPadded(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.str(4), c.ints(5), c.int(6)))
 		},
@@ -838,6 +857,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv_transpose1d(Tensor self, Tensor weight, Tensor? bias=None, int[1] stride=1, int[1] padding=0, int[1] output_padding=0, int groups=1, int[1] dilation=1) -> Tensor",
 		doc:       "The transpose of conv1d: each element of self spreads over the output through its filters.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.ConvTranspose1d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6), c.ints(7)))
 		},
@@ -846,6 +866,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv_transpose2d(Tensor self, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] output_padding=0, int groups=1, int[2] dilation=1) -> Tensor",
 		doc:       "The transpose of conv2d: each element of self spreads over the output through its filters.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.ConvTranspose2d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6), c.ints(7)))
 		},
@@ -854,6 +875,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv_transpose3d(Tensor self, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0, int[3] output_padding=0, int groups=1, int[3] dilation=1) -> Tensor",
 		doc:       "The transpose of conv3d: each element of self spreads over the output through its filters.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.ConvTranspose3d(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.int(6), c.ints(7)))
 		},
@@ -862,6 +884,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "convolution(Tensor self, Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation, bool transposed, int[] output_padding, int groups) -> Tensor",
 		doc:       "A convolution, or its transpose, over as many dimensions as the filters have.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Convolution(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3), c.ints(4), c.ints(5), c.bool(6), c.ints(7), c.int(8)))
 		},
@@ -870,6 +893,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "conv_tbc(Tensor self, Tensor weight, Tensor bias, int pad=0) -> Tensor",
 		doc:       "Conv1d of (time, batch, channels), with a weight of shape (width, channels, filters).",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.ConvTbc(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.int(3))) },
 	},
 	{
@@ -980,6 +1004,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor",
 		doc:       "The cosine of the angle between the vectors along dim, whose lengths count as at least eps.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.CosineSimilarity(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.float(3)))
 		},
@@ -996,12 +1021,14 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "pdist(Tensor self, float p=2.0) -> Tensor",
 		doc:       "The p-norm distance from each row of a matrix to each later one.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Pdist(c.scope, c.tensor(0), c.float(1))) },
 	},
 	{
 		forms:     function,
 		signature: "cdist(Tensor x1, Tensor x2, float p=2.0, str compute_mode=\"use_mm_for_euclid_dist_if_necessary\") -> Tensor",
 		doc:       "The p-norm distance from each row of x1 to each row of x2. Euclidean ones come from a matrix product if there are more than 25 rows, or always with \"use_mm_for_euclid_dist\", or never with \"donot_use_mm_for_euclid_dist\".",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Cdist(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.str(3))) },
 	},
 	{
@@ -1467,6 +1494,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_fft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
 		doc:       "The discrete Fourier transform along a dimension, cut or padded to n.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftFft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftFftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
@@ -1476,6 +1504,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_fft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
 		doc:       "The same as fftn, by default over the last two dimensions.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftFft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftFft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
@@ -1485,6 +1514,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_fftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
 		doc:       "Like fft, over several dimensions of lengths s, by default all.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftFftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftFftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
@@ -1494,6 +1524,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_ifft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
 		doc:       "The inverse of fft, which by default is the one that divides by the length.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftIfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftIfftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
@@ -1503,6 +1534,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_ifft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
 		doc:       "The same as ifftn, by default over the last two dimensions.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftIfft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftIfft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
@@ -1512,6 +1544,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_ifftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
 		doc:       "Like ifft, over several dimensions of lengths s, by default all.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftIfftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftIfftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
@@ -1521,6 +1554,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_rfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
 		doc:       "The first n // 2 + 1 coefficients of the fft of a real signal.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftRfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftRfftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
@@ -1530,6 +1564,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_rfft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
 		doc:       "The same as rfftn, by default over the last two dimensions.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftRfft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftRfft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
@@ -1539,6 +1574,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_rfftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
 		doc:       "Like rfft, over several dimensions of lengths s, by default all. Only the last of them is halved.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftRfftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftRfftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
@@ -1548,6 +1584,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_irfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
 		doc:       "The real signal of length n, by default even, whose rfft is self.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.FftIrfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
 		},
@@ -1559,6 +1596,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_irfft2(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
 		doc:       "The same as irfftn, by default over the last two dimensions.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftIrfft2(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftIrfft2Out(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
@@ -1568,6 +1606,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_irfftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor",
 		doc:       "Like irfft, over several dimensions of lengths s, by default all. Only the last of them is halved.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftIrfftn(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftIrfftnOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.ints(2), c.str(3)))
@@ -1577,6 +1616,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_hfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
 		doc:       "The real fft, of length n, of the Hermitian signal whose first half is self.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.FftHfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.FftHfftOut(c.scope, c.out(0), c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
@@ -1604,6 +1644,7 @@ var operatorEntries = []entry{
 		forms:     fft,
 		signature: "fft_ihfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor",
 		doc:       "The inverse of hfft: the first half of the ifft of a real signal.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.FftIhfft(c.scope, c.tensor(0), c.optionalInt(1), c.int(2), c.str(3)))
 		},
@@ -1663,6 +1704,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "stft(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, bool center=True, str pad_mode=\"reflect\", bool normalized=False, Scalar? onesided=None, Scalar? return_complex=None, bool? align_to_window=None) -> Tensor",
 		doc:       "The transforms of a signal's overlapping, windowed frames, with a row for each frequency.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.Stft(c.scope, c.tensor(0), c.int(1), c.optionalInt(2), c.optionalInt(3), c.tensor(4), c.bool(5), c.str(6), c.bool(7), c.scalar(8), c.scalar(9), c.bool(10)))
 		},
@@ -1771,6 +1813,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "interpolate(Tensor self, int[] size, float[]? scales=None, str mode=\"nearest\", bool align_corners=False, bool antialias=False) -> Tensor",
 		doc:       "A batch resized by the mode \"nearest\", \"nearest-exact\", \"linear\", \"cubic\" or \"lanczos\". Scales, if given, stand for the ratios of the sizes.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.Interpolate(c.scope, c.tensor(0), c.ints(1), c.floats(2), c.str(3), c.bool(4), c.bool(5)))
 		},
@@ -1779,6 +1822,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "grid_sample(Tensor self, Tensor grid, str mode=\"bilinear\", str padding_mode=\"zeros\", bool align_corners=False) -> Tensor",
 		doc:       "The values of a batch of images at the grid's points (x, y[, z]), which span them from -1 to 1.",
+		autocast:  precisions{onCPU: full, onCUDA: widest},
 		run: func(c *call) {
 			c.returnTensor(ops.GridSample(c.scope, c.tensor(0), c.tensor(1), c.str(2), c.str(3), c.bool(4)))
 		},
@@ -1787,6 +1831,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "grid_sampler(Tensor self, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor",
 		doc:       "Grid sampling with numbered modes: bilinear, nearest and bicubic; zeros, border and reflection.",
+		autocast:  precisions{onCPU: full, onCUDA: widest},
 		run: func(c *call) {
 			c.returnTensor(ops.GridSampler(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.int(3), c.bool(4)))
 		},
@@ -1865,6 +1910,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
 		doc:       "Self with src's elements added to the places that gather would read.",
+		autocast:  precisions{onCUDA: widest},
 		run: func(c *call) {
 			c.returnTensor(ops.ScatterAdd(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3)))
 		},
@@ -1912,6 +1958,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor",
 		doc:       "Self with each slice of source written to the slice that its index picks.",
+		autocast:  precisions{onCPU: widest},
 		run:       func(c *call) { c.returnTensor(ops.IndexCopy(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.IndexCopyOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.tensor(2), c.tensor(3)))
@@ -1943,6 +1990,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "index_put(Tensor self, Tensor[] indices, Tensor values, bool accumulate=False) -> Tensor",
 		doc:       "Self with values written, or added, to the elements that self[indices] reads.",
+		autocast:  precisions{onCUDA: widest},
 		run: func(c *call) {
 			c.returnTensor(ops.IndexPut(c.scope, c.tensor(0), c.tensors(1), c.tensor(2), c.bool(3)))
 		},
@@ -1983,6 +2031,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_qr(Tensor A, str mode=\"reduced\") -> (Tensor Q, Tensor R)",
 		doc:       "The orthonormal Q and the upper triangular R of A = Q @ R. With mode \"complete\" Q is square; with \"r\", empty.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.LinalgQr(c.scope, c.tensor(0), c.str(1))) },
 		runOut:    func(c *call) { c.returnNamed(ops.LinalgQrOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.str(1))) },
 	},
@@ -1990,6 +2039,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "qr(Tensor self, bool some=True) -> (Tensor Q, Tensor R)",
 		doc:       "The reduced results of linalg.qr, or without some the complete ones.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.Qr(c.scope, c.tensor(0), c.bool(1))) },
 		runOut:    func(c *call) { c.returnNamed(ops.QrOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.bool(1))) },
 	},
@@ -1997,6 +2047,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "geqrf(Tensor self) -> (Tensor a, Tensor tau)",
 		doc:       "The R of a QR decomposition with Q's Householder reflectors below it, and their scales, as in LAPACK.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.Geqrf(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnNamed(ops.GeqrfOut(c.scope, c.out(0), c.out(1), c.tensor(0))) },
 	},
@@ -2004,6 +2055,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_householder_product(Tensor self, Tensor tau) -> Tensor",
 		doc:       "The first columns of the product of the reflectors that geqrf gives.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgHouseholderProduct(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.LinalgHouseholderProductOut(c.scope, c.out(0), c.tensor(0), c.tensor(1)))
@@ -2013,6 +2065,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "orgqr(Tensor self, Tensor input2) -> Tensor",
 		doc:       "The same as linalg.householder_product.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.Orgqr(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.OrgqrOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -2020,6 +2073,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "ormqr(Tensor self, Tensor input2, Tensor input3, bool left=True, bool transpose=False) -> Tensor",
 		doc:       "Q @ input3, or without left input3 @ Q, for the Q that geqrf's results stand for, or with transpose Q.mH.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.Ormqr(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3), c.bool(4)))
 		},
@@ -2031,6 +2085,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)",
 		doc:       "The singular value decomposition A = U @ diag(S) @ Vh. With full_matrices, U and Vh are square.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.LinalgSvd(c.scope, c.tensor(0), c.bool(1), c.str(2))) },
 		runOut: func(c *call) {
 			c.returnNamed(ops.LinalgSvdOut(c.scope, c.out(0), c.out(1), c.out(2), c.tensor(0), c.bool(1), c.str(2)))
@@ -2040,6 +2095,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor",
 		doc:       "The singular values, the largest first.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgSvdvals(c.scope, c.tensor(0), c.str(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgSvdvalsOut(c.scope, c.out(0), c.tensor(0), c.str(1))) },
 	},
@@ -2047,6 +2103,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "svd(Tensor self, bool some=True, bool compute_uv=True) -> (Tensor U, Tensor S, Tensor V)",
 		doc:       "The decomposition self = U @ diag(S) @ V.mH. Without compute_uv, U and V are square and hold zeros.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.Svd(c.scope, c.tensor(0), c.bool(1), c.bool(2))) },
 		runOut: func(c *call) {
 			c.returnNamed(ops.SvdOut(c.scope, c.out(0), c.out(1), c.out(2), c.tensor(0), c.bool(1), c.bool(2)))
@@ -2092,12 +2149,14 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "pinverse(Tensor self, float rcond=1e-15) -> Tensor",
 		doc:       "The same as linalg.pinv, with rcond for rtol.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.Pinverse(c.scope, c.tensor(0), c.float(1))) },
 	},
 	{
 		forms:     linalg,
 		signature: "linalg_matrix_rank(Tensor self, *, Operand? atol=None, Operand? rtol=None, bool hermitian=False) -> Tensor",
 		doc:       "The number of singular values above both atol and rtol times the largest.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.LinalgMatrixRank(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.bool(3)))
 		},
@@ -2109,6 +2168,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_matrix_rank(Tensor self, Operand tol, bool hermitian=False) -> Tensor",
 		doc:       "The number of singular values above tol.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgMatrixRankTol(c.scope, c.tensor(0), c.tensor(1), c.bool(2))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.LinalgMatrixRankTolOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2)))
@@ -2118,6 +2178,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_lstsq(Tensor self, Tensor b, float? rcond=None, *, str? driver=None) -> (Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values)",
 		doc:       "The least X that minimises the norm of self @ X - b. The driver, \"gelsy\" by default, says which other results are filled in; \"gels\" takes the rank to be full.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnNamed(ops.LinalgLstsq(c.scope, c.tensor(0), c.tensor(1), c.optionalFloat(2), c.str(3)))
 		},
@@ -2129,6 +2190,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_eigh(Tensor self, str UPLO=\"L\") -> (Tensor eigenvalues, Tensor eigenvectors)",
 		doc:       "The ascending eigenvalues and the eigenvectors, as columns, of a Hermitian matrix given by one triangle.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.LinalgEigh(c.scope, c.tensor(0), c.str(1))) },
 		runOut:    func(c *call) { c.returnNamed(ops.LinalgEighOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.str(1))) },
 	},
@@ -2136,6 +2198,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_eigvalsh(Tensor self, str UPLO=\"L\") -> Tensor",
 		doc:       "The ascending eigenvalues of a Hermitian matrix given by one triangle.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgEigvalsh(c.scope, c.tensor(0), c.str(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgEigvalshOut(c.scope, c.out(0), c.tensor(0), c.str(1))) },
 	},
@@ -2143,6 +2206,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)",
 		doc:       "The complex eigenvalues of a square matrix, and its eigenvectors as columns of length 1.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.LinalgEig(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnNamed(ops.LinalgEigOut(c.scope, c.out(0), c.out(1), c.tensor(0))) },
 	},
@@ -2150,6 +2214,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_eigvals(Tensor self) -> Tensor",
 		doc:       "The complex eigenvalues of a square matrix.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgEigvals(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgEigvalsOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -2157,6 +2222,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_vector_norm(Tensor self, float ord=2, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
 		doc:       "The norms of the given order, of the elements over the given dimensions.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.LinalgVectorNorm(c.scope, c.tensor(0), c.float(1), c.ints(2), c.bool(3), c.dtype(4)))
 		},
@@ -2168,6 +2234,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_matrix_norm(Tensor self, float ord, int[]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
 		doc:       "The largest, or for a negative order the least, column sum (1), singular value (2) or row sum (inf) of the matrices in two dimensions, by default the last.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.LinalgMatrixNorm(c.scope, c.tensor(0), c.float(1), c.ints(2), c.bool(3), c.dtype(4)))
 		},
@@ -2179,6 +2246,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_matrix_norm(Tensor self, str ord=\"fro\", int[]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
 		doc:       "The Frobenius (\"fro\") or nuclear (\"nuc\") norms of the matrices in two dimensions, by default the last.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.LinalgMatrixNormNamed(c.scope, c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
 		},
@@ -2190,6 +2258,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_norm(Tensor self, float? ord=None, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
 		doc:       "The vector_norm over one dimension, or the matrix_norm over two. With no order it is Euclidean.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.LinalgNorm(c.scope, c.tensor(0), c.optionalFloat(1), c.ints(2), c.bool(3), c.dtype(4)))
 		},
@@ -2201,6 +2270,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_norm(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
 		doc:       "The matrix_norm of a named order.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.LinalgNormNamed(c.scope, c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
 		},
@@ -2212,6 +2282,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_cond(Tensor self, float? p=None) -> Tensor",
 		doc:       "The condition number: the matrix_norm of order p, by default 2, times that of the inverse.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgCond(c.scope, c.tensor(0), c.optionalFloat(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgCondOut(c.scope, c.out(0), c.tensor(0), c.optionalFloat(1))) },
 	},
@@ -2219,6 +2290,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_cond(Tensor self, str p) -> Tensor",
 		doc:       "The condition number for a named order.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgCondNamed(c.scope, c.tensor(0), c.str(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgCondNamedOut(c.scope, c.out(0), c.tensor(0), c.str(1))) },
 	},
@@ -2226,6 +2298,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_matmul(Tensor self, Tensor other) -> Tensor",
 		doc:       "The same as gotensor.matmul.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.LinalgMatmul(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgMatmulOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -2233,6 +2306,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor",
 		doc:       "The sums of conj(x) * y along a dimension.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.LinalgVecdot(c.scope, c.tensor(0), c.tensor(1), c.int(2))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.LinalgVecdotOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2)))
@@ -2257,6 +2331,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_multi_dot(Tensor[] tensors) -> Tensor",
 		doc:       "The product of matrices, in the cheapest order. The first and the last may be vectors.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.LinalgMultiDot(c.scope, c.tensors(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgMultiDotOut(c.scope, c.out(0), c.tensors(0))) },
 	},
@@ -2270,6 +2345,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_matrix_power(Tensor self, int n) -> Tensor",
 		doc:       "A square matrix to a whole power. A negative one is that of the inverse.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.LinalgMatrixPower(c.scope, c.tensor(0), c.int(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgMatrixPowerOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
 	},
@@ -2277,6 +2353,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "matrix_power(Tensor self, int n) -> Tensor",
 		doc:       "The same as linalg.matrix_power.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.MatrixPower(c.scope, c.tensor(0), c.int(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.MatrixPowerOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
 	},
@@ -2307,6 +2384,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "triangular_solve(Tensor self, Tensor A, bool upper=True, bool transpose=False, bool unitriangular=False) -> (Tensor solution, Tensor cloned_coefficient)",
 		doc:       "The X of A @ X = self for a triangular A, and a copy of A.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnNamed(ops.TriangularSolve(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.bool(4)))
 		},
@@ -2318,6 +2396,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)",
 		doc:       "The Cholesky factor, and the order of the first leading minor that is not positive definite, or 0.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.LinalgCholeskyEx(c.scope, c.tensor(0), c.bool(1), c.bool(2))) },
 		runOut: func(c *call) {
 			c.returnNamed(ops.LinalgCholeskyExOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.bool(1), c.bool(2)))
@@ -2327,6 +2406,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_cholesky(Tensor self, *, bool upper=False) -> Tensor",
 		doc:       "The lower triangular L of self = L @ L.mH, or with upper its adjoint, for a positive definite self.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgCholesky(c.scope, c.tensor(0), c.bool(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgCholeskyOut(c.scope, c.out(0), c.tensor(0), c.bool(1))) },
 	},
@@ -2334,6 +2414,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "cholesky(Tensor self, bool upper=False) -> Tensor",
 		doc:       "The same as linalg.cholesky.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.Cholesky(c.scope, c.tensor(0), c.bool(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.CholeskyOut(c.scope, c.out(0), c.tensor(0), c.bool(1))) },
 	},
@@ -2341,6 +2422,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor",
 		doc:       "The X of A @ X = self, where input2 is the Cholesky factor of A.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.CholeskySolve(c.scope, c.tensor(0), c.tensor(1), c.bool(2))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.CholeskySolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2)))
@@ -2350,6 +2432,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "cholesky_inverse(Tensor self, bool upper=False) -> Tensor",
 		doc:       "The inverse of the matrix whose Cholesky factor is self.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.CholeskyInverse(c.scope, c.tensor(0), c.bool(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.CholeskyInverseOut(c.scope, c.out(0), c.tensor(0), c.bool(1))) },
 	},
@@ -2404,6 +2487,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "lu_solve(Tensor self, Tensor LU_data, Tensor LU_pivots) -> Tensor",
 		doc:       "The X of A @ X = self, from lu_factor(A).",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LuSolve(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.LuSolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2)))
@@ -2424,6 +2508,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor",
 		doc:       "The X of A @ X = B, or without left of X @ A = B. B is a vector or a matrix, or a batch of them.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgSolve(c.scope, c.tensor(0), c.tensor(1), c.bool(2))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.LinalgSolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.bool(2)))
@@ -2433,6 +2518,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)",
 		doc:       "The inverse, and the place from 1 of the first zero pivot, or 0.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.LinalgInvEx(c.scope, c.tensor(0), c.bool(1))) },
 		runOut:    func(c *call) { c.returnNamed(ops.LinalgInvExOut(c.scope, c.out(0), c.out(1), c.tensor(0), c.bool(1))) },
 	},
@@ -2440,6 +2526,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_inv(Tensor A) -> Tensor",
 		doc:       "The inverse of a square matrix.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgInv(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgInvOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -2447,6 +2534,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "inverse(Tensor self) -> Tensor",
 		doc:       "The same as linalg.inv.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.Inverse(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.InverseOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -2454,6 +2542,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_tensorinv(Tensor self, int ind=2) -> Tensor",
 		doc:       "The inverse of self as a matrix whose rows are its first ind dimensions, with those dimensions last.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgTensorinv(c.scope, c.tensor(0), c.int(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinalgTensorinvOut(c.scope, c.out(0), c.tensor(0), c.int(1))) },
 	},
@@ -2461,6 +2550,7 @@ var operatorEntries = []entry{
 		forms:     linalg,
 		signature: "linalg_tensorsolve(Tensor self, Tensor other, int[]? dims=None) -> Tensor",
 		doc:       "The X of tensordot(self, X, X.ndim) = other, once the given dimensions of self are moved last.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.LinalgTensorsolve(c.scope, c.tensor(0), c.tensor(1), c.ints(2))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.LinalgTensorsolveOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.ints(2)))
@@ -2803,18 +2893,21 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "mse_loss(Tensor self, Tensor target, str reduction=\"mean\") -> Tensor",
 		doc:       "The squared differences.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.MseLoss(c.scope, c.tensor(0), c.tensor(1), c.str(2))) },
 	},
 	{
 		forms:     functional,
 		signature: "l1_loss(Tensor self, Tensor target, str reduction=\"mean\") -> Tensor",
 		doc:       "The absolute differences.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.L1Loss(c.scope, c.tensor(0), c.tensor(1), c.str(2))) },
 	},
 	{
 		forms:     functional,
 		signature: "smooth_l1_loss(Tensor self, Tensor target, str reduction=\"mean\", float beta=1.0) -> Tensor",
 		doc:       "The absolute differences, rounded off to a parabola where they are below beta.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.SmoothL1Loss(c.scope, c.tensor(0), c.tensor(1), c.str(2), c.float(3)))
 		},
@@ -2823,6 +2916,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, str reduction=\"mean\") -> Tensor",
 		doc:       "The cross-entropies between probabilities and targets, with each logarithm held above -100.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.BinaryCrossEntropy(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.str(3)))
 		},
@@ -2831,6 +2925,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, str reduction=\"mean\") -> Tensor",
 		doc:       "The binary cross-entropies of the sigmoids of self, without overflow.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.BinaryCrossEntropyWithLogits(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.str(4)))
 		},
@@ -2839,6 +2934,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "nll_loss(Tensor self, Tensor target, Tensor? weight=None, str reduction=\"mean\", int ignore_index=-100) -> Tensor",
 		doc:       "The negated log-probabilities of the target classes, which lie along dimension 1.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.NllLoss(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.str(3), c.int(4)))
 		},
@@ -2847,6 +2943,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "cross_entropy(Tensor self, Tensor target, Tensor? weight=None, str reduction=\"mean\", int ignore_index=-100, float label_smoothing=0.0) -> Tensor",
 		doc:       "The cross-entropies between the softmax of self and targets, which are classes or probabilities.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.CrossEntropy(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.str(3), c.int(4), c.float(5)))
 		},
@@ -2855,12 +2952,14 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "huber_loss(Tensor self, Tensor target, str reduction=\"mean\", float delta=1.0) -> Tensor",
 		doc:       "Half the squared differences, continued as straight lines where they are above delta.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.HuberLoss(c.scope, c.tensor(0), c.tensor(1), c.str(2), c.float(3))) },
 	},
 	{
 		forms:     functional,
 		signature: "poisson_nll_loss(Tensor self, Tensor target, bool log_input=True, bool full=False, float eps=1e-08, str reduction=\"mean\") -> Tensor",
 		doc:       "The negated log-likelihoods of counts, given rates or their logarithms. Full adds Stirling's term.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.PoissonNllLoss(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.float(4), c.str(5)))
 		},
@@ -2869,12 +2968,14 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "kl_div(Tensor self, Tensor target, str reduction=\"mean\", *, bool log_target=False) -> Tensor",
 		doc:       "The terms of the Kullback-Leibler divergence of the target from log-probabilities.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.KlDiv(c.scope, c.tensor(0), c.tensor(1), c.str(2), c.bool(3))) },
 	},
 	{
 		forms:     functional,
 		signature: "ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, str reduction=\"mean\", bool zero_infinity=False) -> Tensor",
 		doc:       "The negated log-likelihood of each target, over all its alignments with log_probs (time, batch, class).",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.CtcLoss(c.scope, c.tensor(0), c.tensor(1), c.ints(2), c.ints(3), c.int(4), c.str(5), c.bool(6)))
 		},
@@ -2883,6 +2984,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=0) -> Tensor",
 		doc:       "The loss binary_cross_entropy_with_logits, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.BinaryCrossEntropyWithLogitsNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.int(4)))
 		},
@@ -2891,6 +2993,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "poisson_nll_loss(Tensor self, Tensor target, bool log_input=True, bool full=False, float eps=1e-08, int reduction=0) -> Tensor",
 		doc:       "The loss poisson_nll_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.PoissonNllLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3), c.float(4), c.int(5)))
 		},
@@ -2899,6 +3002,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "kl_div(Tensor self, Tensor target, int reduction=0, *, bool log_target=False) -> Tensor",
 		doc:       "The loss kl_div, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.KlDivNumbered(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.bool(3)))
 		},
@@ -2907,6 +3011,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=0, bool zero_infinity=False) -> Tensor",
 		doc:       "The loss ctc_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.CtcLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.ints(2), c.ints(3), c.int(4), c.int(5), c.bool(6)))
 		},
@@ -2915,6 +3020,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=0) -> Tensor",
 		doc:       "The loss margin_ranking_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.MarginRankingLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.int(4)))
 		},
@@ -2923,6 +3029,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=0) -> Tensor",
 		doc:       "The loss hinge_embedding_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.HingeEmbeddingLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.int(3)))
 		},
@@ -2931,6 +3038,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=0) -> Tensor",
 		doc:       "The loss cosine_embedding_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.CosineEmbeddingLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.int(4)))
 		},
@@ -2939,6 +3047,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2.0, float eps=1e-06, bool swap=False, int reduction=0) -> Tensor",
 		doc:       "The loss triplet_margin_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.TripletMarginLossNumbered(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.float(4), c.float(5), c.bool(6), c.int(7)))
 		},
@@ -2947,6 +3056,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "ctc_loss(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=0, bool zero_infinity=False) -> Tensor",
 		doc:       "The same, with the lengths in tensors.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.CtcLossTensors(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.int(4), c.int(5), c.bool(6)))
 		},
@@ -2955,12 +3065,14 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "soft_margin_loss(Tensor self, Tensor target, str reduction=\"mean\") -> Tensor",
 		doc:       "The logistic losses log(1 + exp(-target * self)), for targets of 1 and -1.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.SoftMarginLoss(c.scope, c.tensor(0), c.tensor(1), c.str(2))) },
 	},
 	{
 		forms:     functional,
 		signature: "margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, str reduction=\"mean\") -> Tensor",
 		doc:       "How far input1 falls short of leading input2 by the margin, or of trailing it where the target is -1.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.MarginRankingLoss(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.str(4)))
 		},
@@ -2969,6 +3081,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, str reduction=\"mean\") -> Tensor",
 		doc:       "The distances in self where the target is 1, and their shortfalls from the margin where it is -1.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.HingeEmbeddingLoss(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.str(3)))
 		},
@@ -2977,6 +3090,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, str reduction=\"mean\") -> Tensor",
 		doc:       "One minus each pair's cosine where the target is 1, and its excess over the margin where it is -1.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.CosineEmbeddingLoss(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.str(4)))
 		},
@@ -2985,6 +3099,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2.0, float eps=1e-06, bool swap=False, str reduction=\"mean\") -> Tensor",
 		doc:       "How far each anchor falls short of being nearer to the positive than to the negative by the margin.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.TripletMarginLoss(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.float(3), c.float(4), c.float(5), c.bool(6), c.str(7)))
 		},
@@ -2993,6 +3108,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "multi_margin_loss(Tensor self, Tensor target, int p=1, float margin=1.0, Tensor? weight=None, str reduction=\"mean\") -> Tensor",
 		doc:       "The mean over the classes of how far the target's score falls short of leading by the margin, to the power p.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.MultiMarginLoss(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.float(3), c.tensor(4), c.str(5)))
 		},
@@ -3001,12 +3117,14 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "multilabel_margin_loss(Tensor self, Tensor target, str reduction=\"mean\") -> Tensor",
 		doc:       "The multi-class hinge loss for several target classes: those in each row before its first -1.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.MultilabelMarginLoss(c.scope, c.tensor(0), c.tensor(1), c.str(2))) },
 	},
 	{
 		forms:     function | method,
 		signature: "mm(Tensor self, Tensor mat2) -> Tensor",
 		doc:       "The product of two matrices.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.Mm(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.MmOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -3014,6 +3132,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "bmm(Tensor self, Tensor mat2) -> Tensor",
 		doc:       "The products of two batches of matrices, pair by pair.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.Bmm(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.BmmOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -3021,6 +3140,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
 		doc:       "The sum beta * self + alpha * (mat1 @ mat2). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addmm(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
 		},
@@ -3040,6 +3160,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addmm(Scalar beta, Tensor self, Scalar alpha, Tensor mat1, Tensor mat2) -> Tensor",
 		doc:       "The sum beta * self + alpha * (mat1 @ mat2). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addmm(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
 		},
@@ -3059,6 +3180,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addmm(Scalar beta, Tensor self, Tensor mat1, Tensor mat2) -> Tensor",
 		doc:       "The sum beta * self + alpha * (mat1 @ mat2). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addmm(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
 		},
@@ -3078,6 +3200,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
 		doc:       "The sum beta * self + alpha * bmm(batch1, batch2). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Baddbmm(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
 		},
@@ -3097,6 +3220,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "baddbmm(Scalar beta, Tensor self, Scalar alpha, Tensor batch1, Tensor batch2) -> Tensor",
 		doc:       "The sum beta * self + alpha * bmm(batch1, batch2). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Baddbmm(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
 		},
@@ -3116,6 +3240,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "baddbmm(Scalar beta, Tensor self, Tensor batch1, Tensor batch2) -> Tensor",
 		doc:       "The sum beta * self + alpha * bmm(batch1, batch2). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Baddbmm(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
 		},
@@ -3135,6 +3260,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "mv(Tensor self, Tensor vec) -> Tensor",
 		doc:       "The product of a matrix and a vector.",
+		autocast:  precisions{onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.Mv(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.MvOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -3142,6 +3268,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "dot(Tensor self, Tensor tensor) -> Tensor",
 		doc:       "The inner product of two vectors.",
+		autocast:  precisions{onCUDA: widest},
 		run:       func(c *call) { c.returnTensor(ops.Dot(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.DotOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -3157,6 +3284,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "matmul(Tensor self, Tensor other) -> Tensor",
 		doc:       "The matrix product of the last two dimensions, broadcast over the others. A vector is a row or a column.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.Matmul(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.MatmulOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -3164,6 +3292,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "linear(Tensor self, Tensor weight, Tensor? bias=None) -> Tensor",
 		doc:       "The affine map self @ weight.T + bias.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.Linear(c.scope, c.tensor(0), c.tensor(1), c.tensor(2))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LinearOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.tensor(2))) },
 	},
@@ -3187,6 +3316,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "layer_norm(Tensor self, int[1] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor",
 		doc:       "Self standardised over its last dimensions, which have the given shape, times weight, plus bias.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.LayerNorm(c.scope, c.tensor(0), c.ints(1), c.tensor(2), c.tensor(3), c.float(4), c.bool(5)))
 		},
@@ -3195,6 +3325,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "rms_norm(Tensor self, int[1] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor",
 		doc:       "Self over the root mean square of its last dimensions, which have the given shape, times weight.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.RmsNorm(c.scope, c.tensor(0), c.ints(1), c.tensor(2), c.optionalFloat(3)))
 		},
@@ -3203,6 +3334,7 @@ var operatorEntries = []entry{
 		forms:     function,
 		signature: "group_norm(Tensor self, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor",
 		doc:       "Each sample's groups of channels standardised, then each channel times its weight, plus its bias.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.GroupNorm(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3), c.float(4), c.bool(5)))
 		},
@@ -3342,6 +3474,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "vdot(Tensor self, Tensor other) -> Tensor",
 		doc:       "The inner product of two vectors, the first of them conjugated.",
+		autocast:  precisions{onCUDA: widest},
 		run:       func(c *call) { c.returnTensor(ops.Vdot(c.scope, c.tensor(0), c.tensor(1))) },
 		runOut:    func(c *call) { c.returnTensor(ops.VdotOut(c.scope, c.out(0), c.tensor(0), c.tensor(1))) },
 	},
@@ -3356,6 +3489,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "cross(Tensor self, Tensor other, int? dim=None) -> Tensor",
 		doc:       "The cross products of the vectors along dim, by default the first dimension of size 3.",
+		autocast:  precisions{onCUDA: widest},
 		run:       func(c *call) { c.returnTensor(ops.Cross(c.scope, c.tensor(0), c.tensor(1), c.optionalInt(2))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.CrossOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.optionalInt(2)))
@@ -3365,6 +3499,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
 		doc:       "The sum beta * self + alpha * (mat @ vec). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addmv(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
 		},
@@ -3384,6 +3519,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addmv(Scalar beta, Tensor self, Scalar alpha, Tensor mat, Tensor vec) -> Tensor",
 		doc:       "The sum beta * self + alpha * (mat @ vec). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addmv(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
 		},
@@ -3403,6 +3539,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addmv(Scalar beta, Tensor self, Tensor mat, Tensor vec) -> Tensor",
 		doc:       "The sum beta * self + alpha * (mat @ vec). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addmv(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
 		},
@@ -3422,6 +3559,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addr(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
 		doc:       "The sum beta * self + alpha * outer(vec1, vec2). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addr(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
 		},
@@ -3441,6 +3579,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addr(Scalar beta, Tensor self, Scalar alpha, Tensor vec1, Tensor vec2) -> Tensor",
 		doc:       "The sum beta * self + alpha * outer(vec1, vec2). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addr(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
 		},
@@ -3460,6 +3599,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addr(Scalar beta, Tensor self, Tensor vec1, Tensor vec2) -> Tensor",
 		doc:       "The sum beta * self + alpha * outer(vec1, vec2). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addr(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
 		},
@@ -3479,6 +3619,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
 		doc:       "The sum beta * self + alpha * bmm(batch1, batch2).sum(0). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addbmm(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.scalar(3), c.scalar(4)))
 		},
@@ -3498,6 +3639,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addbmm(Scalar beta, Tensor self, Scalar alpha, Tensor batch1, Tensor batch2) -> Tensor",
 		doc:       "The sum beta * self + alpha * bmm(batch1, batch2).sum(0). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addbmm(c.scope, c.tensor(1), c.tensor(3), c.tensor(4), c.scalar(0), c.scalar(2)))
 		},
@@ -3517,6 +3659,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "addbmm(Scalar beta, Tensor self, Tensor batch1, Tensor batch2) -> Tensor",
 		doc:       "The sum beta * self + alpha * bmm(batch1, batch2).sum(0). With a beta of 0, self's values are not read.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run: func(c *call) {
 			c.returnTensor(ops.Addbmm(c.scope, c.tensor(1), c.tensor(2), c.tensor(3), c.scalar(0), dtype.Int(1)))
 		},
@@ -3536,6 +3679,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor",
 		doc:       "input1 @ weight[k] @ input2 + bias[k], for each k and each pair of vectors.",
+		autocast:  precisions{onCUDA: widest},
 		run: func(c *call) {
 			c.returnTensor(ops.Bilinear(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3)))
 		},
@@ -3849,12 +3993,14 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "sum(Tensor self, *, DType? dtype=None) -> Tensor",
 		doc:       "The sum of all elements. Integers and bools add up in int64 by default.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Sum(c.scope, c.tensor(0), c.dtype(1))) },
 	},
 	{
 		forms:     function | method,
 		signature: "sum(Tensor self, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor",
 		doc:       "The sums over the given dimensions. Integers and bools add up in int64 by default.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.SumDim(c.scope, c.tensor(0), c.ints(1), c.bool(2), c.dtype(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.SumDimOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.bool(2), c.dtype(3)))
@@ -3879,12 +4025,14 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "prod(Tensor self, *, DType? dtype=None) -> Tensor",
 		doc:       "The product of all elements. Integers and bools multiply in int64 by default.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Prod(c.scope, c.tensor(0), c.dtype(1))) },
 	},
 	{
 		forms:     function | method,
 		signature: "prod(Tensor self, int dim, bool keepdim=False, *, DType? dtype=None) -> Tensor",
 		doc:       "The products along a dimension. Integers and bools multiply in int64 by default.",
+		autocast:  precisions{onCPU: full, onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.ProdDim(c.scope, c.tensor(0), c.int(1), c.bool(2), c.dtype(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.ProdDimOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.bool(2), c.dtype(3)))
@@ -3972,6 +4120,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor",
 		doc:       "The logarithms of the sums of exponentials over the given dimensions, without overflow.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Logsumexp(c.scope, c.tensor(0), c.ints(1), c.bool(2))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LogsumexpOut(c.scope, c.out(0), c.tensor(0), c.ints(1), c.bool(2))) },
 	},
@@ -4012,12 +4161,14 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "trace(Tensor self) -> Tensor",
 		doc:       "The sum of a matrix's main diagonal.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.Trace(c.scope, c.tensor(0))) },
 	},
 	{
 		forms:     function | method,
 		signature: "cumsum(Tensor self, int dim, *, DType? dtype=None) -> Tensor",
 		doc:       "The running sums along a dimension. Integers and bools add up in int64 by default.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Cumsum(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
 		runOut:    func(c *call) { c.returnTensor(ops.CumsumOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.dtype(2))) },
 	},
@@ -4031,6 +4182,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "cumprod(Tensor self, int dim, *, DType? dtype=None) -> Tensor",
 		doc:       "The running products along a dimension. Integers and bools multiply in int64 by default.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Cumprod(c.scope, c.tensor(0), c.int(1), c.dtype(2))) },
 		runOut:    func(c *call) { c.returnTensor(ops.CumprodOut(c.scope, c.out(0), c.tensor(0), c.int(1), c.dtype(2))) },
 	},
@@ -4289,6 +4441,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "quantile(Tensor self, Operand q, int? dim=None, bool keepdim=False, *, str interpolation=\"linear\") -> Tensor",
 		doc:       "The values below which the fractions q of the elements lie, along a dimension or in the whole tensor. Between two elements it takes the \"linear\", \"lower\", \"higher\", \"nearest\" or \"midpoint\" value.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.Quantile(c.scope, c.tensor(0), c.tensor(1), c.optionalInt(2), c.bool(3), c.str(4)))
 		},
@@ -4300,6 +4453,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "nanquantile(Tensor self, Operand q, int? dim=None, bool keepdim=False, *, str interpolation=\"linear\") -> Tensor",
 		doc:       "The quantiles of the elements that are not NaN.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.Nanquantile(c.scope, c.tensor(0), c.tensor(1), c.optionalInt(2), c.bool(3), c.str(4)))
 		},
@@ -4759,6 +4913,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "norm(Tensor self, float? p=None, int[1]? dim=None, bool keepdim=False, DType? dtype=None) -> Tensor",
 		doc:       "The p-norms, Euclidean by default, of the elements over the given dimensions.",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.Norm(c.scope, c.tensor(0), c.optionalFloat(1), c.ints(2), c.bool(3), c.dtype(4)))
 		},
@@ -4770,6 +4925,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "norm(Tensor self, str p, int[1]? dim=None, bool keepdim=False, DType? dtype=None) -> Tensor",
 		doc:       "The Frobenius norms over the given dimensions for p = \"fro\", or the nuclear norms for \"nuc\".",
+		autocast:  precisions{onCUDA: full},
 		run: func(c *call) {
 			c.returnTensor(ops.NormNamed(c.scope, c.tensor(0), c.str(1), c.ints(2), c.bool(3), c.dtype(4)))
 		},
@@ -4781,12 +4937,14 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "dist(Tensor self, Tensor other, float p=2) -> Tensor",
 		doc:       "The p-norm of self - other.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Dist(c.scope, c.tensor(0), c.tensor(1), c.float(2))) },
 	},
 	{
 		forms:     function | method,
 		signature: "renorm(Tensor self, float p, int dim, float maxnorm) -> Tensor",
 		doc:       "Self with each slice along a dimension scaled down, where needed, to a p-norm of maxnorm.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Renorm(c.scope, c.tensor(0), c.float(1), c.int(2), c.float(3))) },
 		runOut: func(c *call) {
 			c.returnTensor(ops.RenormOut(c.scope, c.out(0), c.tensor(0), c.float(1), c.int(2), c.float(3)))
@@ -4804,12 +4962,14 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor",
 		doc:       "The covariances of the rows, whose columns are observations with frequencies fweights and importances aweights.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.Cov(c.scope, c.tensor(0), c.int(1), c.tensor(2), c.tensor(3))) },
 	},
 	{
 		forms:     function | method,
 		signature: "corrcoef(Tensor self) -> Tensor",
 		doc:       "Pearson's correlation coefficients of the rows, whose columns are observations.",
+		autocast:  precisions{onCPU: lowered, onCUDA: lowered},
 		run:       func(c *call) { c.returnTensor(ops.Corrcoef(c.scope, c.tensor(0))) },
 	},
 	{
@@ -4970,6 +5130,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "reciprocal(Tensor self) -> Tensor",
 		doc:       "One divided by the element.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Reciprocal(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.ReciprocalOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -4996,6 +5157,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "rsqrt(Tensor self) -> Tensor",
 		doc:       "One divided by the square root.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Rsqrt(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.RsqrtOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5022,6 +5184,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "exp(Tensor self) -> Tensor",
 		doc:       "E raised to the element.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Exp(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.ExpOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5035,6 +5198,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "expm1(Tensor self) -> Tensor",
 		doc:       "exp(self) - 1, accurate near zero.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Expm1(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.Expm1Out(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5048,6 +5212,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "log(Tensor self) -> Tensor",
 		doc:       "The natural logarithm.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Log(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.LogOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5061,6 +5226,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "log2(Tensor self) -> Tensor",
 		doc:       "The logarithm to base 2.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Log2(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.Log2Out(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5074,6 +5240,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "log10(Tensor self) -> Tensor",
 		doc:       "The logarithm to base 10.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Log10(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.Log10Out(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5087,6 +5254,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "log1p(Tensor self) -> Tensor",
 		doc:       "log(1 + self), accurate near zero.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Log1p(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.Log1pOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5126,6 +5294,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "tan(Tensor self) -> Tensor",
 		doc:       "The tangent of an angle in radians.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Tan(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.TanOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5140,6 +5309,7 @@ var operatorEntries = []entry{
 		signature: "asin(Tensor self) -> Tensor",
 		aliases:   "arcsin",
 		doc:       "The inverse sine, in radians.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Asin(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.AsinOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5155,6 +5325,7 @@ var operatorEntries = []entry{
 		signature: "acos(Tensor self) -> Tensor",
 		aliases:   "arccos",
 		doc:       "The inverse cosine, in radians.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Acos(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.AcosOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5184,6 +5355,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "sinh(Tensor self) -> Tensor",
 		doc:       "The hyperbolic sine.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Sinh(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.SinhOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5197,6 +5369,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "cosh(Tensor self) -> Tensor",
 		doc:       "The hyperbolic cosine.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Cosh(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.CoshOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5236,6 +5409,7 @@ var operatorEntries = []entry{
 		forms:     function | method,
 		signature: "erfinv(Tensor self) -> Tensor",
 		doc:       "The inverse of the error function.",
+		autocast:  precisions{onCUDA: full},
 		run:       func(c *call) { c.returnTensor(ops.Erfinv(c.scope, c.tensor(0))) },
 		runOut:    func(c *call) { c.returnTensor(ops.ErfinvOut(c.scope, c.out(0), c.tensor(0))) },
 	},
@@ -5786,6 +5960,7 @@ var operatorEntries = []entry{
 		forms:     function | functional,
 		signature: "max_pool3d(Tensor self, int[3] kernel_size, int[3]? stride=None, int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor",
 		doc:       "The greatest element in each place of a window, which by default moves by its own size.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.MaxPool3d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.ints(4), c.bool(5)))
 		},
@@ -5821,6 +5996,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "avg_pool3d(Tensor self, int[3] kernel_size, int[3]? stride=None, int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor",
 		doc:       "The mean of each place of a window, which by default moves by its own size.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnTensor(ops.AvgPool3d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.ints(3), c.bool(4), c.bool(5), c.optionalInt(6)))
 		},
@@ -5856,18 +6032,21 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "adaptive_avg_pool3d(Tensor self, int[3] output_size) -> Tensor",
 		doc:       "The means of as many windows as output_size says, spread evenly over three dimensions.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.AdaptiveAvgPool3d(c.scope, c.tensor(0), c.ints(1))) },
 	},
 	{
 		forms:     functional,
 		signature: "adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor values, Tensor indices)",
 		doc:       "The greatest elements of adaptive_avg_pool3d's windows, and their positions in the flattened channel.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnNamed(ops.AdaptiveMaxPool3d(c.scope, c.tensor(0), c.ints(1))) },
 	},
 	{
 		forms:     functional,
 		signature: "fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor random_samples) -> (Tensor values, Tensor indices)",
 		doc:       "Max pooling with uneven steps, which 2 samples from [0, 1) for each channel choose.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnNamed(ops.FractionalMaxPool2d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.tensor(3)))
 		},
@@ -5876,6 +6055,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor random_samples) -> (Tensor values, Tensor indices)",
 		doc:       "Max pooling with uneven steps, which 3 samples from [0, 1) for each channel choose.",
+		autocast:  precisions{onCPU: full},
 		run: func(c *call) {
 			c.returnNamed(ops.FractionalMaxPool3d(c.scope, c.tensor(0), c.ints(1), c.ints(2), c.tensor(3)))
 		},
@@ -5884,6 +6064,7 @@ var operatorEntries = []entry{
 		forms:     functional,
 		signature: "max_unpool(Tensor self, Tensor indices, int[] output_size) -> Tensor",
 		doc:       "Channels of zeros of the given size, with self's elements at the positions that max pooling gave.",
+		autocast:  precisions{onCPU: full},
 		run:       func(c *call) { c.returnTensor(ops.MaxUnpool(c.scope, c.tensor(0), c.tensor(1), c.ints(2))) },
 	},
 	{

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/token"
-	"strconv"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,25 +10,32 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The binding looks a precision up by a signature's own name, so an alias in a list does nothing either.
-func TestAutocastListsOnlyEntries(t *testing.T) {
-	isEntry := map[string]bool{}
-	for _, e := range readEntries("../bind") {
-		isEntry[e.Name] = true
+const withAutocast = "op f(Tensor self) -> Tensor\n  doc F.\n  kind composite\n  autocast "
+
+func TestAutocastReachesOnlyTheFormThatReturnsANewTensor(t *testing.T) {
+	for field, want := range map[string]string{
+		"lower":                 "precisions{onCPU: lowered, onCUDA: lowered}",
+		"cuda=float32":          "precisions{onCUDA: full}",
+		"cuda=widest cpu=lower": "precisions{onCPU: lowered, onCUDA: widest}",
+	} {
+		root := project(t, withAutocast+field+"\n  forms method inplace\n")
+		require.NoError(t, generate(root))
+		table, err := os.ReadFile(filepath.Join(root, "internal/bind/zz_operators.go"))
+		require.NoError(t, err)
+		fresh, inPlace, found := strings.Cut(string(table), `"f_(`)
+		require.True(t, found)
+		assert.Contains(t, fresh, want)
+		assert.NotContains(t, inPlace, "autocast")
 	}
-	file := must(parser.ParseFile(token.NewFileSet(), "../bind/autocast.go", nil, 0))
-	var listed []string
-	for node := range ast.Preorder(file) {
-		if spec, ok := node.(*ast.ValueSpec); ok && spec.Names[0].Name != "autocastEntries" {
-			for part := range ast.Preorder(spec) {
-				if text, ok := part.(*ast.BasicLit); ok && text.Kind == token.STRING {
-					listed = append(listed, strings.Fields(must(strconv.Unquote(text.Value)))...)
-				}
-			}
-		}
-	}
-	require.Subset(t, listed, []string{"mm", "mse_loss", "index_copy"})
-	for _, name := range listed {
-		assert.True(t, isEntry[name], "autocast lists %s, which is no entry", name)
+}
+
+func TestAnAutocastFieldThatWouldDoNothingIsRefused(t *testing.T) {
+	for field, want := range map[string]string{
+		"half\n  forms method":                 `unknown autocast precision "half"`,
+		"gpu=lower\n  forms method":            `unknown autocast device "gpu"`,
+		"cpu=lower cpu=widest\n  forms method": "two autocast precisions for cpu",
+		"lower\n  forms go inplace":            "has no form that autocast applies to",
+	} {
+		assert.ErrorContains(t, generate(project(t, withAutocast+field+"\n")), want)
 	}
 }

@@ -67,6 +67,9 @@ func (w *source) entries(o *op, params []signature.Param) {
 
 	if forms := o.among(slices.Clone(pythonForms)...); len(forms) > 0 {
 		open(forms, "", o.doc)
+		if o.autocast != nil {
+			w.line("autocast: %s,", o.autocastLiteral())
+		}
 		run("run", "", "")
 		if o.has("out") {
 			var outs strings.Builder

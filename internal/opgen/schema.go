@@ -51,6 +51,8 @@ type op struct {
 	node                             string
 	// savesData names the parameters whose gradients ignore a later assignment to their .data.
 	savesData []string
+	// autocast holds the precision that autocast runs it in, by kind of device.
+	autocast map[string]string
 	// ending says how the operator comes to end in PyTorch's node where a hook looks at that, or is nil.
 	ending *ending
 	// sparse says how the operator handles sparse tensors, or is "" if it refuses them.
@@ -137,6 +139,8 @@ func (o *op) set(field string, words []string) {
 		o.forms = words
 	case field == "saves-data":
 		o.savesData = words
+	case field == "autocast":
+		o.setAutocast(words)
 	case field == "alias":
 		o.aliases = words
 	case field == "also":
@@ -170,6 +174,8 @@ func (o *op) validate() {
 		o.fail("overwrites self, so it needs a derivative for it")
 	case (o.kind == composite || o.kind == factory) && len(o.derivatives) > 0:
 		o.fail("is a %s, which takes no derivatives", o.kind)
+	case o.autocast != nil && !slices.ContainsFunc(pythonForms, o.has):
+		o.fail("has no form that autocast applies to: put the field on the entry in internal/bind that calls it")
 	}
 	for name := range o.derivatives {
 		if !o.param(name).IsTensor() {
