@@ -76,17 +76,19 @@ FORK_TOOLCHAINS := go1.26.8 go1.27.3
 test-forks: build
 	for go in $(FORK_TOOLCHAINS); do \
 		GOTOOLCHAIN=$$go $(VENV) setup.py --quiet build --build-lib build/$$go && \
-		PYTHONPATH=build/$$go GOGC=5 $(VENV) tests_py/fork_stress.py 5000 || exit 1; \
+		PYTHONPATH=build/$$go GOGC=5 $(VENV) tests_py/support/fork_stress.py 5000 || exit 1; \
 	done
 
 test-python: build .venv/.extra-test standin $(MPI)
 	$(STANDIN) $(WITH_MPI) $(VENV) -m pytest $(PYTEST_FLAGS) $(ARGS)
 
 # gotensor's own modules must give the same results under the launcher's flags.
-OWN_MODULES := amp data* distributions functional nn_* optim printing serialization trace* vision_transforms
+OWN_MODULES := training tensors/test_printing.py serialization/test_checkpoints.py vision/test_transforms.py \
+	$(patsubst %,data/test_%.py,loader workers) $(patsubst %,tracing/test_%.py,replay state training) \
+	$(patsubst %,nn/test_%.py,containers functional init layers module sequences)
 
 test-flags: build .venv/.extra-test
-	$(VENV) -m pytest $(PYTEST_FLAGS) --legacy --cuda-on-cpu tests_py/legacy $(OWN_MODULES:%=tests_py/test_%.py) $(ARGS)
+	$(VENV) -m pytest $(PYTEST_FLAGS) --legacy --cuda-on-cpu tests_py/legacy $(OWN_MODULES:%=tests_py/%) $(ARGS)
 
 standin:
 	sh engine/cuda/standin/build.sh "$(TOOLS)/standin"

@@ -5,11 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+from support import ROOT
 
 
 def run(*command, cwd=None):
@@ -64,14 +63,16 @@ def test_any_go_builds_an_extension_that_forks(sources, installed, used, tmp_pat
     run(sys.executable, "-m", "venv", tmp_path / "fresh")
     fresh = tmp_path / "fresh/bin/python"
     run(fresh, "-m", "pip", "install", "--no-compile", "--no-cache-dir", sources["sdist"])
-    assert f"30 forks on {used}" in run(fresh, ROOT / "tests_py/fork_stress.py", "30")
+    assert f"30 forks on {used}" in run(fresh, ROOT / "tests_py/support/fork_stress.py", "30")
 
 
 def test_the_launcher_does_as_this_python_does(python, sources, tmp_path):
     run(python, "-m", "venv", tmp_path / "fresh")
     fresh = tmp_path / "fresh/bin/python"
     run(fresh, "-m", "pip", "install", "--no-compile", sources["wheel"], "pytest")
-    run(fresh, "-m", "pytest", "-p", "no:cacheprovider", ROOT / "tests_py/test_launcher.py")
+    run(
+        fresh, "-m", "pytest", "-p", "no:cacheprovider", ROOT / "tests_py/launcher/test_launcher.py"
+    )
 
 
 def test_a_free_threaded_python_gets_an_import_error(sources, tmp_path):

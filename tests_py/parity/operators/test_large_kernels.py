@@ -1,0 +1,54 @@
+"""Shapes large enough for the CPU's specialised kernels give PyTorch's results."""
+
+import pytest
+
+from parity.support.side_by_side import compare, evaluate
+
+CONVOLUTIONS = [
+    ("Conv1d(9, 20, 5, padding=2, dilation=3)", (2, 9, 700)),
+    ("Conv2d(16, 24, 1)", (3, 16, 7, 7)),
+    ("Conv2d(32, 48, 3, padding=1)", (4, 32, 15, 12)),
+    ("Conv2d(3, 16, 7, 2, 3)", (2, 3, 40, 33)),
+    ("Conv2d(16, 32, (3, 2), (2, 3), 1, groups=2)", (2, 16, 11, 12)),
+    ("Conv2d(19, 19, 3, 2, 1, groups=19)", (2, 19, 9, 10)),
+    ("Conv3d(8, 8, 3, padding=1, bias=False)", (8, 5, 6, 7)),
+    ("ConvTranspose1d(12, 12, 4, 3, output_padding=2, groups=12)", (2, 12, 9)),
+    ("ConvTranspose2d(10, 16, 4, 2, 1)", (2, 10, 5, 6)),
+]
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("float64", 1e-12)])
+@pytest.mark.parametrize(("layer", "shape"), CONVOLUTIONS)
+def test_convolutions_and_two_orders_of_their_gradients(layer, shape, dtype, tolerance):
+    def run(T):
+        module = evaluate(T, layer).to(getattr(T, dtype))
+        x = T.rand(shape[::-1], dtype=getattr(T, dtype)).requires_grad_()
+        leaves = [x, *module.parameters()]
+        y = module(x.permute(*reversed(range(len(shape)))))
+        first = T.autograd.grad(y.square().mean(), leaves, create_graph=True)
+        second = T.autograd.grad(sum(g.square().sum() for g in first), leaves)
+        return [t / t.abs().max() for t in (y, *first, *second)]
+
+    compare(run, tolerance)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "rand(700, 901) @ rand(901)",
+        "rand(1301) @ rand(1301, 700)",
+        "torch.addmv(rand(1), rand(50, 30), rand(30))",
+        "torch.addmm(rand(40, 1), rand(40, 30), rand(30, 21))",
+        "torch.baddbmm(rand(37), rand(60, 50, 70), rand(60, 70, 37))",
+        "F.linear(rand(20, 600), rand(70, 600), rand(70))",
+        "rand(50, 3001).sum(1), rand(300, 5000).sum(0), rand(200003).sum()",
+        "rand(70001, 3).sum(0), randn(9001, 20).amax(0), rand(3, 90) @ rand(4, 90).T",
+        "randn(9, 3000).topk(7), randn(3000, 9).topk(40, 0, largest=False)",
+        "randint(9, (5, 3000)).float().sort(stable=True, descending=True)",
+        "randint(50, (3000, 5)).cummax(0), randn(5, 3000).cummin(-1)",
+        "torch.cdist(rand(2, 9, 150), rand(300, 150), 1), F.pdist(rand(300, 70).double())",
+        "randint(1 << 30, (2, 999)).int() * 77 - 5, 3 - randint(256, (999,)).byte()",
+    ],
+)
+def test_products_sums_and_orders(expression):
+    compare(lambda T: evaluate(T, expression))
