@@ -12,6 +12,8 @@ import pytest
 
 import gotensor
 
+pytest.register_assert_rewrite("support.outcomes")
+
 
 def pytest_addoption(parser):
     parser.addoption("--full-size", action="store_true", help="run the endurance tests in full")

@@ -90,23 +90,23 @@ def test_views_and_writes_have_the_same_gradients(seed):
 
 
 CORNERS = snippets("""
-    w.backward()
+    w.backward()  # raises RuntimeError
     w.backward(i); w.grad
     w.backward(v); w.grad.data_ptr() == v.data_ptr()
-    w.sum().backward(v)
+    w.sum().backward(v)  # raises RuntimeError
     w.sum().backward(create_graph=True); w.grad
-    w.t_()
-    w.uniform_()
+    w.t_()  # raises RuntimeError
+    w.uniform_()  # raises RuntimeError
     w.data.add_(1); w._version
     w.detach().add_(1); w._version
-    w[0].detach_()
+    w[0].detach_()  # raises RuntimeError
     (w * 2).detach_()
     (w * 1).uniform_().sum().backward(); w.grad
     i[0] = w[1]; i
     v[0] = w[1]; v.sum().backward(); w.grad
     T.autograd.grad(w, w, v)
     T.autograd.grad(w.sum(), [w, w])
-    T.autograd.grad(w.sum(), [])
+    T.autograd.grad(w.sum(), [])  # raises RuntimeError
     y = w * 2; y.sum().backward(inputs=[y]); y.grad, w.grad
     y = w * 2; y.retain_grad(); T.autograd.grad(y.sum(), w); y.grad
     y = w * 2; y.retain_grad(); y.mul_(3); y.sum().backward(); y.grad

@@ -35,29 +35,29 @@ SNIPPETS = snippets("""
     marks(nn.RMSNorm(2)(made), F.scaled_dot_product_attention(made, made, leaf))
     marks(made_leaf.index_select(0, T.tensor([0])))
     inside(lambda: (made.add_(1), plain.add_(1), leaf.mul_(2))), plain._version
-    made.add_(1)
-    quietly(made.zero_)
-    made[0] = 2
-    made[0].fill_(2)
-    made.t_()
-    made.resize_(4)
-    made.set_(plain)
-    T.add(plain, plain, out=made)
-    T.mm(plain, plain, out=made)
+    made.add_(1)  # raises RuntimeError
+    quietly(made.zero_)  # raises RuntimeError
+    made[0] = 2  # raises RuntimeError
+    made[0].fill_(2)  # raises RuntimeError
+    made.t_()  # raises RuntimeError
+    made.resize_(4)  # raises RuntimeError
+    made.set_(plain)  # raises RuntimeError
+    T.add(plain, plain, out=made)  # raises RuntimeError
+    T.mm(plain, plain, out=made)  # raises RuntimeError
     made.detach().add_(1), made.data.add_(1), F.dropout(made, training=False, inplace=True)
-    made._version
-    made.requires_grad_()
-    made.requires_grad = True
-    nn.Parameter(made)
+    made._version  # raises RuntimeError
+    made.requires_grad_()  # raises RuntimeError
+    made.requires_grad = True  # raises RuntimeError
+    nn.Parameter(made)  # raises RuntimeError
     marks(made.requires_grad_(False), nn.Parameter(made, False), inside(made.requires_grad_))
-    made * leaf
-    nn.Linear(2, 2)(made)
-    F.cross_entropy(leaf, inside(lambda: T.tensor([0, 1])))
+    made * leaf  # raises RuntimeError
+    nn.Linear(2, 2)(made)  # raises RuntimeError
+    F.cross_entropy(leaf, inside(lambda: T.tensor([0, 1])))  # raises RuntimeError
     (made.clone() * leaf).sum().backward(); leaf.grad
     marks(quietly(lambda: nn.Linear(2, 2)(made)))
     loss = (leaf * leaf).sum(); inside(loss.backward); marks(leaf.grad), leaf.grad
-    loss = (leaf * leaf).sum(); inside(lambda: leaf.add_(1)); loss.backward()
-    inside(lambda: plain[0]).add_(leaf[0])
+    y = (leaf * leaf).sum(); inside(lambda: leaf.add_(1)); y.backward()  # raises RuntimeError
+    inside(lambda: plain[0]).add_(leaf[0])  # raises RuntimeError
     plain.data = made; marks(plain.add_(1))
     f = nn.BatchNorm1d(2); inside(lambda: f(plain)); f(leaf).sum().backward(); f.running_mean
     view = quietly(lambda: leaf[0]); marks(view, view * 2, view[0], view.detach()), str(view)
@@ -65,9 +65,9 @@ SNIPPETS = snippets("""
     view = quietly(leaf.t); (view * leaf).sum().backward(); leaf.grad
     view = quietly(leaf.t); view.register_hook(print).remove(); view.retain_grad()
     view = quietly(leaf.t); T.autograd.grad(view.sum(), view, allow_unused=True)
-    quietly(lambda: leaf[0, 0]).backward()
-    quietly(leaf.t).numpy()
-    quietly(leaf.t).mul_(2)
+    quietly(lambda: leaf[0, 0]).backward()  # raises RuntimeError
+    quietly(leaf.t).numpy()  # raises RuntimeError
+    quietly(leaf.t).mul_(2)  # raises RuntimeError
     view = plain[0]; plain.requires_grad_(); marks(view)
 """)
 

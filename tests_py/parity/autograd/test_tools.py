@@ -1,14 +1,13 @@
 """autograd.functional, checkpoints and the testing helpers, beside PyTorch's."""
 
 import importlib
-import math
 
-import numpy as np
 import pytest
 import torch
 
 import gotensor
 from parity.support.side_by_side import compare
+from support.outcomes import outcome, snippets
 
 
 @pytest.mark.parametrize("create_graph", [False, True])
@@ -71,33 +70,49 @@ def test_make_tensor_draws_the_same_values(dtype, options):
     compare(run)
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        "t(1.0), t(1.000001)", "t(1.0), t(1.0001)", "t(1.0), t(1.1), rtol=0.2, atol=0",
-        "t(1.0), t(1.0), rtol=0.1", "t(1.0), t(1)", "t(1.0), t(1), check_dtype=False",
-        "t([1.0]), t(1.0)", "t(nan), t(nan)", "t(nan), t(nan), equal_nan=True", "t(inf), t(inf)",
-        "1, 1.0", "1, 1.0, check_dtype=False", "1.0, 1 + 1e-9", "True, True",
-        "None, None", "None, t(1)", "'a', 'a'", "t(1.0), 1.0", "[t(1), 2], (t(1), 2)",
-        "[1], [1, 2]",
-        "{'a': 1}, {'b': 1}", "{'a': [t(1)]}, {'a': [t(2)]}", "np.ones(2), np.ones(2)",
-        "np.ones(2), t([1.0, 1.0])", "np.float32(1), np.float32(1.000001)",
-        "t(2**60), t(2**60 + 1)",
-        "np.float64(1), 1.0", "t(1j), t(1.1j)", "t([True]), t([False])",
-        "t(1.0).half(), t(1.001).half()",
-        "eye(2), eye(2).t(), check_stride=True", "eye(2).to_sparse(), eye(2)",
-        "eye(2).to_sparse(), eye(2), check_layout=False", "eye(2).to_sparse(), eye(2).to_sparse()",
-        "eye(2).to_sparse(), eye(2).flip(0).to_sparse()", "nn.Parameter(eye(2)), eye(2)",
-        "nn.Parameter(eye(2)), eye(2), allow_subclasses=False", "t([]), t([])",
-    ],
-)  # fmt: skip
-def test_assert_close_decides_alike(arguments):
-    def outcome(library):
-        names = {"t": library.tensor, "eye": library.eye, "nn": library.nn, "np": np}
-        names |= {"nan": math.nan, "inf": math.inf, "check": library.testing.assert_close}
-        try:
-            return eval(f"check({arguments})", names)
-        except Exception as error:
-            return type(error)
+CLOSE_OR_NOT = snippets("""
+    t(1.0), t(1.000001)
+    t(1.0), t(1.0001)  # raises AssertionError
+    t(1.0), t(1.1), rtol=0.2, atol=0
+    t(1.0), t(1.0), rtol=0.1  # raises ValueError
+    t(1.0), t(1)  # raises AssertionError
+    t(1.0), t(1), check_dtype=False
+    t([1.0]), t(1.0)  # raises AssertionError
+    t(nan), t(nan)  # raises AssertionError
+    t(nan), t(nan), equal_nan=True
+    t(inf), t(inf)
+    1, 1.0  # raises AssertionError
+    1, 1.0, check_dtype=False
+    1.0, 1 + 1e-9
+    True, True
+    None, None
+    None, t(1)  # raises AssertionError
+    'a', 'a'  # raises TypeError
+    t(1.0), 1.0  # raises TypeError
+    [t(1), 2], (t(1), 2)
+    [1], [1, 2]  # raises AssertionError
+    {'a': 1}, {'b': 1}  # raises AssertionError
+    {'a': [t(1)]}, {'a': [t(2)]}  # raises AssertionError
+    np.ones(2), np.ones(2)
+    np.ones(2), t([1.0, 1.0])  # raises TypeError
+    np.float32(1), np.float32(1.000001)  # raises AssertionError
+    t(2**60), t(2**60 + 1)  # raises AssertionError
+    np.float64(1), 1.0
+    t(1j), t(1.1j)  # raises AssertionError
+    t([True]), t([False])  # raises AssertionError
+    t(1.0).half(), t(1.001).half()
+    eye(2), eye(2).t(), check_stride=True  # raises AssertionError
+    eye(2).to_sparse(), eye(2)  # raises AssertionError
+    eye(2).to_sparse(), eye(2), check_layout=False
+    eye(2).to_sparse(), eye(2).to_sparse()
+    eye(2).to_sparse(), eye(2).flip(0).to_sparse()  # raises AssertionError
+    nn.Parameter(eye(2)), eye(2)
+    nn.Parameter(eye(2)), eye(2), allow_subclasses=False  # raises TypeError
+    t([]), t([])
+""")
 
-    assert outcome(gotensor) == outcome(torch)
+
+@pytest.mark.parametrize("arguments", CLOSE_OR_NOT)
+def test_assert_close_decides_alike(arguments):
+    form = "t, eye, nn, nan, inf = T.tensor, T.eye, T.nn, T.nan, T.inf; T.testing.assert_close({})"
+    assert outcome(gotensor, arguments, form) == outcome(torch, arguments, form)

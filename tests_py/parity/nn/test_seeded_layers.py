@@ -10,6 +10,7 @@ import torch
 
 import gotensor
 from parity.support.side_by_side import compare, evaluate, forward_and_backward
+from support.outcomes import class_raised
 
 ACTIVATIONS_IN_PLACE = [
     *("ReLU(", "ReLU6(", "SELU(", "SiLU(", "Mish(", "Hardsigmoid(", "Hardswish(", "ELU(", "CELU("),
@@ -275,12 +276,8 @@ def test_modules_print_alike(expression):
     ],
 )
 def test_bad_input_raises_the_same_class(expression):
-    errors = []
-    for library in (gotensor, torch):
-        with pytest.raises(Exception) as caught:
-            evaluate(library, expression)
-        errors.append(caught.type)
-    assert errors[0] is errors[1]
+    ours, theirs = (class_raised(evaluate, library, expression) for library in (gotensor, torch))
+    assert ours is theirs
 
 
 @pytest.mark.parametrize("namespace", ["nn", "F", "init", "nn.utils", "torch.optim"])

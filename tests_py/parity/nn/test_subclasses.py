@@ -12,6 +12,7 @@ import torch
 import gotensor
 from parity.nn import test_layer_families, test_seeded_layers, test_special_layers
 from parity.support.side_by_side import compare, evaluate
+from support.outcomes import class_raised
 
 LAYERS = [
     *test_seeded_layers.LAYERS,
@@ -124,19 +125,12 @@ def recurrent(library, text):
     return evaluate(library, text)
 
 
-def outcome(call, *args):
-    try:
-        return call(*args)
-    except (RuntimeError, ValueError) as error:
-        return type(error)
-
-
 @pytest.mark.parametrize("text", [*RECURRENT, "LSTM(3, 4, bidirectional=True)"])
 def test_a_recurrent_layers_checks(text):
     def run(library):
         layer, x = recurrent(library, text), library.randn(5, 2, 3)
         state, sizes = layer(x)[1], library.tensor([4, 3, 3])
-        inputs = [x, x[:1, :1], x[0], x[..., :2], x.double()]
+        small, flat, narrow, double = misfits = x[:1, :1], x[0], x[..., :2], x.double()
         expected = [layer.get_expected_hidden_size]
         if layer.mode == "LSTM":
             expected.append(layer.get_expected_cell_size)
@@ -144,10 +138,14 @@ def test_a_recurrent_layers_checks(text):
             layer.check_hidden_size(x, (1, 2), "{} and {}")
         return (
             [(size(x, None), size(x.flatten(0, 1), sizes)) for size in expected],
-            [outcome(layer.check_input, each, by) for each in inputs for by in (None, sizes)],
-            [outcome(layer.check_forward_args, each, state, None) for each in inputs],
-            [outcome(layer, each, state) for each in inputs],
-            [outcome(layer.check_hidden_size, x, size) for size in [(5, 2, 3), (5, 2)]],
+            [layer.check_input(*each) for each in [(x, None), (small, None), (flat, sizes)]],
+            [class_raised(layer.check_input, each, None) for each in (flat, narrow, double)],
+            [class_raised(layer.check_input, each, sizes) for each in (x, small, narrow, double)],
+            [layer.check_forward_args(x, state, None), layer(x, state)],
+            [class_raised(layer.check_forward_args, each, state, None) for each in misfits],
+            [class_raised(layer, each, state) for each in misfits],
+            layer.check_hidden_size(x, (5, 2, 3)),
+            class_raised(layer.check_hidden_size, x, (5, 2)),
             [layer.permute_hidden(state, order) for order in (None, library.tensor([1, 0]))],
         )
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import gotensor
-from support.outcomes import describe, outcome, snippets
+from support.outcomes import describe, outcome, refusal, snippets
 from support.samples import SAMPLES, as_array, evaluate, gradients, make_operands, track
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -105,9 +105,7 @@ BAD_INPUTS = [
 
 @pytest.mark.parametrize("snippet", BAD_INPUTS)
 def test_bad_input_raises_the_same_class(snippet):
-    expected = outcome(torch, snippet)
-    assert issubclass(expected, Exception)
-    assert outcome(gotensor, snippet) == expected
+    assert refusal(gotensor, snippet) is refusal(torch, snippet)
 
 
 CORNERS = snippets("""

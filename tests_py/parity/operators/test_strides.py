@@ -7,7 +7,7 @@ import torch
 
 import gotensor
 from parity.support.side_by_side import compare
-from support.outcomes import snippets
+from support.outcomes import class_raised, snippets
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -114,13 +114,14 @@ def test_decompositions_are_laid_out_by_columns(expression):
 @pytest.mark.parametrize("n", [1, 2, 3])
 def test_padding_may_crop_to_nothing(mode, n):
     for pairs in itertools.product([(1, 0), (0, -3), (-1, -2), (-2, -2)], repeat=n):
+        sizes = [3 + sum(pair) for pair in pairs]
+        is_refused = min(sizes) < 0 or (mode in ("reflect", "replicate") and not any(sizes))
 
-        def run(library, pairs=pairs):
+        def run(library, pairs=pairs, is_refused=is_refused):
             x = library.rand(1, 2, *[3] * n, requires_grad=True)
-            try:
-                padded = library.nn.functional.pad(x, sum(pairs, ()), mode)
-            except RuntimeError:
-                return "raises"
+            if is_refused:
+                return class_raised(library.nn.functional.pad, x, sum(pairs, ()), mode)
+            padded = library.nn.functional.pad(x, sum(pairs, ()), mode)
             if library is torch and not padded.numel():
                 # Its gradient is then uninitialised memory, for volumes.
                 return padded, [torch.zeros_like(x)]

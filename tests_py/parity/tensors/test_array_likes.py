@@ -72,157 +72,164 @@ class WithComplex:
 Level = enum.IntEnum("Level", "LOW HIGH")
 Point = collections.namedtuple("Point", "x y")
 
-DATA = """
-pd.Series(LARGE)
-pd.Series([1, 0, 2])
-pd.Series([1, 0, 2], dtype="int32")
-pd.Series([1, 0, 2], dtype="uint8")
-pd.Series([1.5, 2], dtype="float32")
-pd.Series([1.5, 2], dtype="float16")
-pd.Series([True, False, True])
-pd.Series([1j, 2])
-pd.Series([1, 0, 2], index=[2, 0, 1])
-pd.Series(LARGE, index=[1, 0])
-pd.Series(LARGE, index=[5, 7])
-pd.Series(LARGE, index=[0, 7])
-pd.Series([1, 2], index=[0, 7])
-pd.Series(LARGE, index=["a", "b"])
-pd.Series([True, False, True], index=[4, 5, 6])
-pd.Series([], dtype="float64")
-pd.Series([1, 2.5], dtype=object)
-pd.Series([1, 2], dtype="Int32")
-pd.Series([1, None], dtype="Int64")
-pd.Series([1, 2, 1], dtype="category")
-pd.Series(["a", "b"])
-pd.Series([[1, 2], [0, 1]])
-pd.Series(list(GRID))
-pd.Series(pd.to_datetime(["2020-01-01"]))
-[pd.Series(LARGE), pd.Series(LARGE)]
-[pd.Series(LARGE), pd.Series(LARGE, index=[3, 4])]
-pd.DataFrame(GRID)
-pd.DataFrame(np.eye(2) + 5)
-pd.DataFrame(np.eye(2, dtype=int))
-pd.DataFrame(GRID, columns=["a", "b"])
-pd.DataFrame(GRID).iloc[1]
-[pd.DataFrame(np.eye(2) + 5)]
-[[[1.0, 2], [3, 4]], pd.DataFrame(np.eye(2) + 5)]
-pd.Index(LARGE)
-pd.Index([2, 0], dtype="int16")
-pd.RangeIndex(3)
-pd.MultiIndex.from_tuples([(0, 1), (1, 1)])
-pd.Categorical([2, 1, 2])
-pd.Categorical(LARGE)
-pd.array([1.5, 2])
-np.float64(1.1)
-np.float32(1.1)
-np.float16(1.1)
-np.longdouble(1.5)
-np.int8(2)
-np.uint8(2)
-np.complex64(1 + 2j)
-np.complex128(1 + 2j)
-np.str_("1")
-np.datetime64("2020")
-np.timedelta64(2, "s")
-np.array(2)
-np.array(1.5)
-[np.float32(1.1), 2.2]
-[np.float64(1.1), 2]
-[np.int32(1), np.int8(2)]
-[np.int32(1), 2]
-[np.uint8(1), np.uint8(0), np.uint8(1)]
-[np.bool_(True), np.bool_(False), np.bool_(True)]
-[np.float16(1), np.int64(2049)]
-[np.array(1), np.array(2)]
-[np.array([1]), np.array([2])]
-[1, np.array([2])]
-GRID
-GRID.T
-GRID[::-1]
-GRID.astype(">f8")
-np.matrix(GRID)
-[np.matrix(GRID)]
-np.ma.array([1.0, 2, 0], mask=[0, 1, 0])
-[np.ma.array([1.0, 2, 0], mask=[0, 1, 0])]
-np.array([1, 2], dtype=object)
-[np.array([1, 2], dtype=object)]
-np.array(["1"])
-np.zeros(2, dtype="f4,f4")
-np.array([1.5, 2], dtype="f4").view("f4,f4")[0]
-np.array([True, False, True])
-np.array([1, 0, 1], dtype="uint8")
-np.array([1, 0, 1], dtype="int16")
-np.zeros((0, 2))
-[np.zeros((0, 2))]
-list(GRID)
-[GRID.astype("f4"), GRID]
-[GRID[0], [1, 2]]
-[GRID[0], GRID[0, :1]]
-[np.arange(2), np.arange(2)]
-array.array("d", LARGE)
-array.array("i", [1, 2])
-array.array("B", [1, 0, 1, 1])
-range(3)
-range(0)
-[range(2), range(2)]
-collections.deque([1, 2])
-collections.deque([[0, 1], [1, 1]])
-collections.UserList([1.5, 2])
-collections.UserDict({0: 2, 1: 0})
-collections.UserDict({0: 1.5, 2: 2.5})
-Point(1, 0)
-b"\\x01\\x02\\x00\\x01"
-[b"\\x01\\x02"]
-bytearray([1, 2, 0, 1])
-[bytearray([1, 2])]
-memoryview(b"\\x01\\x02\\x00\\x01")
-memoryview(np.array(LARGE))
-memoryview(GRID)
-Image.new("L", (2, 2), 7)
-{0: 2, 1: 0}
-{0: 2, 1: 0}.values()
-{1, 2}
-(x for x in [1, 2])
-"12"
-None
-[None]
-[]
-[[], []]
-[[], [1]]
-[1, [2]]
-[True, 2]
-[1.7, -1.7]
-[2**53 + 1, 0]
-[2**63]
-[-1, 300]
-[float("nan")]
-[1e300]
-WithArray()
-WithInterface()
-WithDLPack()
-Indexable(1, 2)
-Indexable(*np.array(LARGE))
-Indexable(Indexable(0, 1), Indexable(1, 1))
-IteratesOtherwise(0, 1, 2)
-IteratesOtherwise(np.float64(1), 2.0)
-WithFloat()
-[WithFloat()]
-WithIndex()
-[WithIndex()]
-[WithInt()]
-[WithComplex()]
-Level.HIGH
-[Level.HIGH, Level.LOW]
-fractions.Fraction(3, 2)
-[fractions.Fraction(3, 2)]
-decimal.Decimal("1.5")
-[decimal.Decimal("1.5")]
-[torch.tensor(1), torch.tensor(2)]
-[torch.tensor([1]), torch.tensor([2])]
-[torch.tensor(1.5, dtype=torch.float64), 2]
-torch.Size([2, 1])
-torch.tensor([1, 2]).storage()
+# Before each kind of data is a mark for each of WAYS: a dot where gotensor must give a value, and
+# elsewhere the first letter of the exception that it must raise.
+ERRORS = {
+    cls.__name__[0]: cls
+    for cls in (IndexError, KeyError, NotImplementedError, RuntimeError, TypeError, ValueError)
+}
+TABLE = """
+.............RIIITTTT.. pd.Series(LARGE)
+.................TTTT.. pd.Series([1, 0, 2])
+.................TTTT.. pd.Series([1, 0, 2], dtype="int32")
+.................TTTT.. pd.Series([1, 0, 2], dtype="uint8")
+.................TTTT.. pd.Series([1.5, 2], dtype="float32")
+.................TTTT.. pd.Series([1.5, 2], dtype="float16")
+.................TTTT.. pd.Series([True, False, True])
+.TT....TTTTTTTTTTTTTT.. pd.Series([1j, 2])
+.................TTTT.. pd.Series([1, 0, 2], index=[2, 0, 1])
+.............RIIITTTT.. pd.Series(LARGE, index=[1, 0])
+VVVVVVVVVVVVVVVVVTTTTK. pd.Series(LARGE, index=[5, 7])
+K....KK......RKKKTTTTK. pd.Series(LARGE, index=[0, 7])
+K....KK.......KKKTTTTK. pd.Series([1, 2], index=[0, 7])
+VVVVVVVVVVVVVVVVVTTTTK. pd.Series(LARGE, index=["a", "b"])
+VVVVVVVVVVVVVVVVVTTTTK. pd.Series([True, False, True], index=[4, 5, 6])
+.................TTTTK. pd.Series([], dtype="float64")
+.................TTTT.. pd.Series([1, 2.5], dtype=object)
+.................TTTT.. pd.Series([1, 2], dtype="Int32")
+RTTTTRRTTTTTTTRRRTTTTR. pd.Series([1, None], dtype="Int64")
+.................TTTT.. pd.Series([1, 2, 1], dtype="category")
+VVVVVVVVVVVVVVTVTTTTT.. pd.Series(["a", "b"])
+.................TTTT.. pd.Series([[1, 2], [0, 1]])
+..............IIITTTT.. pd.Series(list(GRID))
+RTTTTRRTTTTTTTRRRTTTTT. pd.Series(pd.to_datetime(["2020-01-01"]))
+.............RIIITTTTT. [pd.Series(LARGE), pd.Series(LARGE)]
+K....KK......RVKVTTTTT. [pd.Series(LARGE), pd.Series(LARGE, index=[3, 4])]
+KVVVVKKVVVVVVV.K.TTTTT. pd.DataFrame(GRID)
+TTTTTTTTTTTTTT.T.TTTTT. pd.DataFrame(np.eye(2) + 5)
+TTTTTTTTTTTTTT.T.TTTTT. pd.DataFrame(np.eye(2, dtype=int))
+VVVVVVVVVVVVVVVVVTTTTK. pd.DataFrame(GRID, columns=["a", "b"])
+..............IIITTTT.. pd.DataFrame(GRID).iloc[1]
+TTTTTTTTTTTTTTTTTTTTTT. [pd.DataFrame(np.eye(2) + 5)]
+TTTTTTTTTTTTTTTTTTTTTT. [[[1.0, 2], [3, 4]], pd.DataFrame(np.eye(2) + 5)]
+.............RIIITTTT.. pd.Index(LARGE)
+.................TTTT.. pd.Index([2, 0], dtype="int16")
+.................TTTT.. pd.RangeIndex(3)
+.................TTTT.. pd.MultiIndex.from_tuples([(0, 1), (1, 1)])
+.................TTTT.. pd.Categorical([2, 1, 2])
+.............RIIITTTT.. pd.Categorical(LARGE)
+.................TTTT.. pd.array([1.5, 2])
+.........TTTTTIII....I. np.float64(1.1)
+.........TTTTTIII....I. np.float32(1.1)
+.........TTTTTIII....I. np.float16(1.1)
+T.TT.TT..TTTTTIIITTTTIT np.longdouble(1.5)
+.....................I. np.int8(2)
+.....................I. np.uint8(2)
+.TT....TTTTTTTIIIRRR.I. np.complex64(1 + 2j)
+.TT....TTTTTTTIIIRRR.I. np.complex128(1 + 2j)
+TTTTTTTTTTTTTTTTTTTT... np.str_("1")
+TTTTTTTTTTTTTTIIITTTTIT np.datetime64("2020")
+TTTTTTTTTTTTTTIIITTTTIT np.timedelta64(2, "s")
+.................TTT.I. np.array(2)
+.................TTT.I. np.array(1.5)
+.................TTT... [np.float32(1.1), 2.2]
+.................TTT... [np.float64(1.1), 2]
+.................TTT... [np.int32(1), np.int8(2)]
+.................TTT... [np.int32(1), 2]
+.................TTT... [np.uint8(1), np.uint8(0), np.uint8(1)]
+.................TTT... [np.bool_(True), np.bool_(False), np.bool_(True)]
+.............RIIITTT... [np.float16(1), np.int64(2049)]
+.................TTT... [np.array(1), np.array(2)]
+.................TTT... [np.array([1]), np.array([2])]
+.................TTT... [1, np.array([2])]
+..............IIITTT... GRID
+..............IIITTT... GRID.T
+VVVVVVVVVVVVVVVVVTTTV.V GRID[::-1]
+VVVVVVVVVVVVVVVVVTTTVVV GRID.astype(">f8")
+..............IIITTT... np.matrix(GRID)
+..............IIITTT... [np.matrix(GRID)]
+.................TTT... np.ma.array([1.0, 2, 0], mask=[0, 1, 0])
+..TT........TT.T.TTT... [np.ma.array([1.0, 2, 0], mask=[0, 1, 0])]
+TTTTTTTTTTTTTTTTTTTTTT. np.array([1, 2], dtype=object)
+T....TT.......TTTTTTTT. [np.array([1, 2], dtype=object)]
+TTTTTTTTTTTTTTTTTTTTT.. np.array(["1"])
+TTTTTTTTTTTTTTTTTTTTTTT np.zeros(2, dtype="f4,f4")
+TTTTTTTTTTTTTTTTTTTTTTT np.array([1.5, 2], dtype="f4").view("f4,f4")[0]
+.................TTT... np.array([True, False, True])
+.................TTT... np.array([1, 0, 1], dtype="uint8")
+.................TTT... np.array([1, 0, 1], dtype="int16")
+.................TTT.I. np.zeros((0, 2))
+.................TTT... [np.zeros((0, 2))]
+..............IIITTT... list(GRID)
+..............IIITTT... [GRID.astype("f4"), GRID]
+..............IIITTT... [GRID[0], [1, 2]]
+VVVVVVVVVVVVVVIVITTT.R. [GRID[0], GRID[0, :1]]
+.................TTT... [np.arange(2), np.arange(2)]
+.............RIIITTTV.. array.array("d", LARGE)
+.................TTT... array.array("i", [1, 2])
+.................TTT... array.array("B", [1, 0, 1, 1])
+.................TTT... range(3)
+.................TTT.I. range(0)
+.................TTT... [range(2), range(2)]
+.................TTT... collections.deque([1, 2])
+.................TTT... collections.deque([[0, 1], [1, 1]])
+.................TTT... collections.UserList([1.5, 2])
+.................TTT... collections.UserDict({0: 2, 1: 0})
+K....KK.......KKKTTT... collections.UserDict({0: 1.5, 2: 2.5})
+.................TTT... Point(1, 0)
+TTTTTT..TTTTTTTTTTTT.T. b"\\x01\\x02\\x00\\x01"
+RTTTTRRTTTTTTTTRTTTT... [b"\\x01\\x02"]
+.................TTT... bytearray([1, 2, 0, 1])
+.................TTT... [bytearray([1, 2])]
+.................TTT... memoryview(b"\\x01\\x02\\x00\\x01")
+.............RIIITTT... memoryview(np.array(LARGE))
+VVVVVV..VVVVVVVVVTTTNNN memoryview(GRID)
+RTTTTRRTTTTTTTIIITTTTT. Image.new("L", (2, 2), 7)
+RTTTTRRTTTTTTTIIITTT.R. {0: 2, 1: 0}
+RTTTTRRTTTTTTTIIITTTTT. {0: 2, 1: 0}.values()
+RTTTTRRTTTTTTTIIITTTTT. {1, 2}
+RTTTTRRTTTTTTTIIITTTTT. (x for x in [1, 2])
+TTTTTTTTTTTTTTTTTTTT... "12"
+RTTTTRRTTTTTTT...TTTTT. None
+RTTTTRRTTTTTTT.R.TTTTT. [None]
+.................TTT.I. []
+.................TTT... [[], []]
+VVVVVVVVVVVVVV.V.TTT.R. [[], [1]]
+TTTTTTTTTTTTTT.T.TTT.T. [1, [2]]
+.................TTT... [True, 2]
+.............R...TTT... [1.7, -1.7]
+.............RIIITTT... [2**53 + 1, 0]
+V.V..VV.....VVVVVTTTVV. [2**63]
+.............RIIITTT... [-1, 300]
+..R.........RRRRRTTT... [float("nan")]
+..R.........RRRRRTTT... [1e300]
+RTTTTRRTTTTTTTIIITTTTT. WithArray()
+RTTTTRRTTTTTTTIIITTTTT. WithInterface()
+.........TTTTTIIITTTTT. WithDLPack()
+.................TTTT.. Indexable(1, 2)
+.............RIIITTTT.. Indexable(*np.array(LARGE))
+.................TTTTT. Indexable(Indexable(0, 1), Indexable(1, 1))
+.................TTTT.. IteratesOtherwise(0, 1, 2)
+.................TTTT.. IteratesOtherwise(np.float64(1), 2.0)
+R.TT.RR..TTTTTIIITTTTT. WithFloat()
+R.TT.RR.....TTRRRTTTTT. [WithFloat()]
+....................TT. WithIndex()
+.................TTTTT. [WithIndex()]
+RTTTTRRTTTTTTTRRRTTTTT. [WithInt()]
+RTTT.RRTTTTTTTRRRTTTTT. [WithComplex()]
+.....................T. Level.HIGH
+.................TTT... [Level.HIGH, Level.LOW]
+R.TT.RR..TTTTTIIITTTTT. fractions.Fraction(3, 2)
+R.TT.RR.....TTRRRTTTTT. [fractions.Fraction(3, 2)]
+R.TT.RR..TTTTTIIITTTTT. decimal.Decimal("1.5")
+R.TT.RR.....TTRRRTTTTT. [decimal.Decimal("1.5")]
+.................TTT... [torch.tensor(1), torch.tensor(2)]
+.................TTT... [torch.tensor([1]), torch.tensor([2])]
+..............I.ITTT.T. [torch.tensor(1.5, dtype=torch.float64), 2]
+.................TTT... torch.Size([2, 1])
+.........RRR.R...TTTT.. torch.tensor([1, 2]).storage()
 """.strip().splitlines()
+DATA = {data: marks for marks, data in (row.split(" ", 1) for row in TABLE)}
 
 WAYS = """
 torch.tensor(x)
@@ -294,6 +301,22 @@ REFUSED = {
     "np.complex64(1 + 2j)", "np.complex128(1 + 2j)", "[[], [1]]", '[b"\\x01\\x02"]',
     'np.array([1.5, 2], dtype="f4").view("f4,f4")[0]',
 }  # fmt: skip
+# In some ways both libraries refuse these, but with different classes of exception.
+OTHER_CLASS = {
+    "pd.Series(LARGE, index=[5, 7])",
+    'pd.Series(LARGE, index=["a", "b"])',
+    "pd.Series([True, False, True], index=[4, 5, 6])",
+    'pd.Series(["a", "b"])',
+    "[pd.Series(LARGE), pd.Series(LARGE, index=[3, 4])]",
+    'pd.DataFrame(GRID, columns=["a", "b"])',
+    "np.complex64(1 + 2j)",
+    'np.timedelta64(2, "s")',
+    "[np.float16(1), np.int64(2049)]",
+    "[np.matrix(GRID)]",
+    '[GRID.astype("f4"), GRID]',
+    '[b"\\x01\\x02"]',
+    "memoryview(GRID)",
+}
 # PyTorch refuses these in some ways. gotensor takes them there as the plain data beside them.
 ACCEPTED = {
     "np.float32(1.1)": "float(np.float32(1.1))",
@@ -320,10 +343,15 @@ ACCEPTED = {
 
 @pytest.mark.parametrize("data", DATA)
 def test_data_gives_pytorch_s_tensor_or_an_error(data):
-    for way in WAYS:
+    for way, mark in zip(WAYS, DATA[data], strict=True):
         ours, theirs = outcome(gotensor, way, data), outcome(torch, way, data)
+        assert isinstance(ours, type) == (mark != "."), way
         if isinstance(ours, type):
-            assert isinstance(theirs, type) or data in REFUSED, way
+            assert ours is ERRORS[mark], way
+            if isinstance(theirs, type):
+                assert ours is theirs or data in OTHER_CLASS, way
+            else:
+                assert data in REFUSED, way
         elif isinstance(theirs, type):
             assert data in ACCEPTED, way
             assert ours == outcome(torch, way, ACCEPTED[data]), way

@@ -16,21 +16,21 @@ q = z.clone().requires_grad_()
 SNIPPETS = snippets("""
     T.tensor(1j), T.tensor([1, 2.5, True, 1j]), T.tensor([1, 2], dtype=T.cdouble)
     T.tensor([np.complex64(1j)]), T.tensor(np.complex128(1j)), T.tensor([T.tensor(1j), 2])
-    T.tensor([1j], dtype=T.float32)
-    T.FloatTensor([1j])
+    T.tensor([1j], dtype=T.float32)  # raises TypeError
+    T.FloatTensor([1j])  # raises TypeError
     T.set_default_dtype(T.float64); T.tensor(1j), T.full((1,), 1j), i * 1j
     T.zeros(2, dtype=T.cfloat), T.ones_like(z), T.eye(2, dtype=T.cfloat), T.full((2,), 1 - 1j)
     T.linspace(0, 2j, 3), z.new_tensor([2]), z.new_full((1,), 2j)
     T.scalar_tensor(1j, dtype=T.cfloat)
-    T.full((2,), 1j, dtype=T.float32)
+    T.full((2,), 1j, dtype=T.float32)  # raises RuntimeError
     T.rand(3, dtype=T.cfloat), T.rand_like(z.cdouble())
     str((T.randn(3, dtype=T.cfloat), T.randn(20, dtype=T.cdouble)))
     T.complex(v, x), T.complex(v.double(), v.double()), T.polar(v, v * 0)
-    T.complex(v, v.double())
-    T.complex(i, i)
+    T.complex(v, v.double())  # raises RuntimeError
+    T.complex(i, i)  # raises RuntimeError
     z.tolist(), z[0].item(), complex(z[0]), complex(scalar), bool(z[1]), f"{z[0]:.1f}"
-    float(z[0])
-    int(z[0])
+    float(z[0])  # raises RuntimeError
+    int(z[0])  # raises RuntimeError
     z.is_complex(), z.is_floating_point(), z.is_signed(), z.element_size(), z.type()
     z.dtype.is_complex, z.dtype.to_real(), T.float64.to_complex(), T.finfo(z.dtype).eps
     z.float(), z.long(), z.bool(), z.cdouble(), v.cfloat(), mask.to(T.complex128), z.half()
@@ -44,10 +44,10 @@ SNIPPETS = snippets("""
     z * scalar.double(), v * T.tensor(1j, dtype=T.cdouble), z[0] * v.double(), z / 2, 2j / z[2]
     T.result_type(v, 1j), T.promote_types(T.float64, T.cfloat), T.can_cast(T.cfloat, T.float64)
     z.add(z, alpha=1j), z.sub(1, alpha=2 + 1j), z.mul_(1j), z.add_(v.double()), z.fill_(2j)
-    v.add(v, alpha=1j)
-    v.mul_(1j)
-    v.fill_(1j)
-    v[0] = 1j
+    v.add(v, alpha=1j)  # raises RuntimeError
+    v.mul_(1j)  # raises RuntimeError
+    v.fill_(1j)  # raises RuntimeError
+    v[0] = 1j  # raises RuntimeError
     z[0] = 7; z[mask] = 2j; z[1:] = v[:2]; z
     z == z.conj(), z != 4, z.isreal(), z.isnan(), z.isfinite(), z.equal(z), T.allclose(z, z + 1e-9)
     z.nonzero(), z.any(), z.all(), z.count_nonzero(), T.where(mask, z, 1), z.logical_not()
@@ -57,20 +57,20 @@ SNIPPETS = snippets("""
     z.real.mul_(2); z.imag[0] = 9; T.view_as_real(z)[2, 1] = 1; z, z._version
     z.real = v; z.imag = 5; z
     z.view(T.float32), T.ones(4).view(T.cfloat)
-    v.imag
-    T.view_as_real(v)
-    T.view_as_complex(x)
-    T.view_as_complex(x[:, :2])
-    T.view_as_complex(x.t())
-    z < z
-    z.max()
-    z.floor()
-    z.sign()
-    z.clamp(0, 1)
-    z % 2
-    z.relu()
-    q.sum().backward()
-    q.real.mul_(2)
+    v.imag  # raises RuntimeError
+    T.view_as_real(v)  # raises RuntimeError
+    T.view_as_complex(x)  # raises RuntimeError
+    T.view_as_complex(x[:, :2])  # raises RuntimeError
+    T.view_as_complex(x.t())  # raises RuntimeError
+    z < z  # raises NotImplementedError
+    z.max()  # raises NotImplementedError
+    z.floor()  # raises NotImplementedError
+    z.sign()  # raises NotImplementedError
+    z.clamp(0, 1)  # raises NotImplementedError
+    z % 2  # raises NotImplementedError
+    z.relu()  # raises NotImplementedError
+    q.sum().backward()  # raises RuntimeError
+    q.real.mul_(2)  # raises RuntimeError
     (q * w).real.sum().backward(); q.grad + 0, w.grad + 0
     q.imag.sum().backward(); q.cdouble().real.sum().backward(); q.grad
     grad(q.float().sum(), q), grad(w.cfloat(), w, z)[0] + 0, grad(q.conj(), q, z)[0] + 0

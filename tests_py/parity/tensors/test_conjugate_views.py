@@ -49,20 +49,20 @@ SNIPPETS = snippets("""
     T.manual_seed(0); c.uniform_(); str(z)
     T.manual_seed(0); c.normal_(); str(z)
     y = z.clone(); y.data = c; marks(y)
-    c.numpy()
-    c.imag.numpy()
-    np.asarray(c)
+    c.numpy()  # raises RuntimeError
+    c.imag.numpy()  # raises RuntimeError
+    np.asarray(c)  # raises RuntimeError
     c.numpy(force=True), c.imag.numpy(force=True), c.real.numpy(), c.resolve_conj().numpy()
-    c.__dlpack__()
-    T.view_as_real(c)
-    c.view(T.float32)
-    c.imag.view(T.int32)
+    c.__dlpack__()  # raises BufferError
+    T.view_as_real(c)  # raises RuntimeError
+    c.view(T.float32)  # raises RuntimeError
+    c.imag.view(T.int32)  # raises RuntimeError
     str((c, c.imag, c[0, 0], z.clone().requires_grad_().mH, z.requires_grad_().conj_physical()))
     marks(*pickle.loads(pickle.dumps([c, c.imag])), copy.copy(c), *copy.deepcopy([c, c.imag]))
     a, b = reloaded([z, c]); a.mul_(2); marks(a, b, reloaded(c.imag))
     marks(reloaded(T.nn.Parameter(c)), copy.deepcopy(T.nn.Parameter(c)))
-    q = z.clone().requires_grad_(); q.conj().mul_(2)
-    q = z.clone().requires_grad_(); y = (q * c).abs().sum(); z.mul_(2); y.backward()
+    q = z.clone().requires_grad_(); q.conj().mul_(2)  # raises RuntimeError
+    y = (w[:2] * c).abs().sum(); z.mul_(2); y.backward()  # raises RuntimeError
     q = c.detach().requires_grad_(); (q * z).real.sum().backward(); q.grad.resolve_conj()
     q = z.clone().requires_grad_(); q.backward(c); q.backward(c); q.grad.resolve_conj()
     marks(z.to_sparse().conj().to_dense(), c.to_sparse().to_dense())

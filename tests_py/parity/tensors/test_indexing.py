@@ -37,51 +37,51 @@ SUBSCRIPTS = snippets("""
     cube > 5
     ..., ...
     -100:100
-    2
-    [2]
-    [-3]
-    0, 0, 0, 0
-    mask
-    [0, 1], [0, 1, 2]
-    ::-1
-    ::0
-    1.0
-    "a"
-    v
-    i.short()
+    2  # raises IndexError
+    [2]  # raises IndexError
+    [-3]  # raises IndexError
+    0, 0, 0, 0  # raises IndexError
+    mask  # raises IndexError
+    [0, 1], [0, 1, 2]  # raises IndexError
+    ::-1  # raises ValueError
+    ::0  # raises ValueError
+    1.0  # raises IndexError
+    "a"  # raises TypeError
+    v  # raises IndexError
+    i.short()  # raises IndexError
 """)
 
 ASSIGNMENTS = snippets("""
     i[0] = 2.7; i
     i[mask] = 2.7; i
     x[0] = i; x
-    x[[0, 1]] = i; x
+    x[[0, 1]] = i  # raises RuntimeError
     x[0] = v[None, None]; x
-    x[0] = v[:2]; x
-    x[0] = [1, 2, 3]; x
-    x[0] = np.ones(3); x
+    x[0] = v[:2]  # raises RuntimeError
+    x[0] = [1, 2, 3]  # raises TypeError
+    x[0] = np.ones(3)  # raises TypeError
     x[:, i] += v; x
     x[x > 2] = v; x
-    x[x > 1] = v; x
+    x[x > 1] = v  # raises RuntimeError
     v[[0, 0]] += 1; v
-    v[1:] = v[:-1]; v
+    v[1:] = v[:-1]  # raises RuntimeError
     v[1:] = v[:-1].clone(); v
-    b = i.byte(); b[0] = 300; b
+    b = i.byte(); b[0] = 300  # raises RuntimeError
     b = i.byte(); b[0] = -1; b
     scalar[...] = 5; scalar
-    scalar[0] = 5; scalar
+    scalar[0] = 5  # raises IndexError
     z = v.expand(2, 3); z[0] = 7; z
     z = v.expand(2, 3); z[[0]] = 7; z
     empty[:, [5]]
-    empty[[0]]
+    empty[[0]]  # raises IndexError
     cube[:, mask.byte()]
 """)
 
 
 @pytest.mark.parametrize("subscript", SUBSCRIPTS)
-@pytest.mark.parametrize("use", ["cube[{}]", "cube[{}] = -1; cube"])
+@pytest.mark.parametrize("use", ["cube[{}]", "cube.__setitem__(np.s_[{}], -1), cube"])
 def test_each_kind_of_subscript_agrees(use, subscript):
-    assert outcome(gotensor, use.format(subscript)) == outcome(torch, use.format(subscript))
+    assert outcome(gotensor, subscript, use) == outcome(torch, subscript, use)
 
 
 @pytest.mark.parametrize("snippet", ASSIGNMENTS)

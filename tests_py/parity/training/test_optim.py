@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import gotensor
+from support.outcomes import class_raised
 
 LIBRARIES = (gotensor, torch)
 CASES = [
@@ -128,12 +129,11 @@ def test_each_library_resumes_from_the_others_state(name, options):
     ],
 )
 def test_bad_input_raises_the_same_class(expression):
-    errors = []
-    for library in LIBRARIES:
-        with pytest.raises(Exception) as caught:
-            eval(expression, vars(library.optim) | {"p": library.ones(2, requires_grad=True)})
-        errors.append(caught.type)
-    assert errors[0] is errors[1]
+    def refusal(library):
+        names = vars(library.optim) | {"p": library.ones(2, requires_grad=True)}
+        return class_raised(eval, expression, names)
+
+    assert refusal(gotensor) is refusal(torch)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
