@@ -1,5 +1,8 @@
 """Whole training steps run on the GPU's own kernels, in each of its floating types."""
 
+import itertools
+import warnings
+
 import pytest
 
 import gotensor
@@ -27,6 +30,10 @@ def transformer():
     return nn.Sequential(*layers), gotensor.randint(5, (4, 3))
 
 
+MODELS = [convolutional, recurrent, transformer]
+DTYPES = [gotensor.float32, gotensor.float16, gotensor.bfloat16]
+
+
 def losses(build, device, dtype):
     gotensor.manual_seed(0)
     model, inputs = build()
@@ -44,13 +51,17 @@ def losses(build, device, dtype):
     return seen
 
 
-@pytest.mark.filterwarnings("error:.*no CUDA kernel")
-@pytest.mark.parametrize("dtype", [gotensor.float32, gotensor.float16, gotensor.bfloat16], ids=str)
-@pytest.mark.parametrize("build", [convolutional, recurrent, transformer])
-def test_training_follows_the_cpu_without_leaving_the_gpu(build, dtype, cuda):
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("build", MODELS)
+def test_training_follows_the_cpu(build, dtype, cuda):
     expected = losses(build, "cpu", dtype)
     assert expected[1] < expected[0]
     assert losses(build, cuda, dtype) == pytest.approx(expected, rel=8 * gotensor.finfo(dtype).eps)
+
+
+def test_training_never_leaves_the_gpu(cuda, run_python):
+    # An operator warns once in a process, so in this one an earlier test could hide the warning.
+    assert run_python([__file__]).stdout == "trained\n"
 
 
 @pytest.fixture
@@ -61,7 +72,7 @@ def no_waiting():
 
 
 @pytest.mark.parametrize("optimizer", [gotensor.optim.SGD, gotensor.optim.AdamW])
-@pytest.mark.parametrize("build", [convolutional, recurrent, transformer])
+@pytest.mark.parametrize("build", MODELS)
 def test_a_training_step_never_waits_for_the_gpu(build, optimizer, cuda, no_waiting):
     model, inputs = (part.to(cuda) for part in build())
     labels, optimizer = gotensor.tensor([0, 1, 2, 1]).to(cuda), optimizer(model.parameters())
@@ -74,3 +85,10 @@ def test_a_training_step_never_waits_for_the_gpu(build, optimizer, cuda, no_wait
         optimizer.step()
     with pytest.raises(RuntimeError, match="wait for the GPU"):
         loss.item()
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("error", ".* has no CUDA kernel")
+    for build, dtype in itertools.product(MODELS, DTYPES):
+        losses(build, "cuda", dtype)
+    print("trained")

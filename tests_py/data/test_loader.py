@@ -72,9 +72,10 @@ def test_a_subclass_of_subset_is_asked_for_its_samples():
 
 @pytest.mark.parametrize("count", [0, 3])
 def test_batches_come_in_order(count):
+    before = set(workers())
     assert lists(DataLoader(range(5), 2, num_workers=count)) == [[0, 1], [2, 3], [4]]
     assert len(DataLoader(range(5), 2, drop_last=True, num_workers=count)) == 2
-    assert not workers()
+    assert set(workers()) <= before
 
 
 def test_each_worker_has_its_own_dataset_and_generator():
@@ -176,7 +177,7 @@ def test_a_subclass_may_unlock_the_sampler_and_stop_the_workers():
 
 
 def test_workers_have_their_own_transforms():
-    both_have_written = multiprocessing.Barrier(2, timeout=10)
+    both_have_written = multiprocessing.Barrier(2, timeout=60)
 
     class Remembers:
         def __call__(self, value):

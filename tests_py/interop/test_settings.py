@@ -21,9 +21,11 @@ def test_lower_precision_is_recorded_and_products_stay_exact(device):
 def test_determinism_warns_where_a_gpu_cannot_give_it(cuda):
     with pytest.warns(UserWarning, match="names a place twice"):
         gotensor.set_deterministic_debug_mode("warn")
-    assert gotensor.are_deterministic_algorithms_enabled()
-    assert gotensor.get_deterministic_debug_mode() == 1
-    gotensor.use_deterministic_algorithms(False)
+    try:
+        assert gotensor.are_deterministic_algorithms_enabled()
+        assert gotensor.get_deterministic_debug_mode() == 1
+    finally:
+        gotensor.use_deterministic_algorithms(False)
     assert gotensor.get_deterministic_debug_mode() == 0
 
 

@@ -149,7 +149,7 @@ def test_version_flag_gives_our_own_version(run_python):
     )
 
 
-def test_help_flag(run_python):
+def test_the_help_flag_shows_the_usage(run_python):
     assert "-m module" in run_python(["-m", "gotensor", "--help"]).stdout
 
 

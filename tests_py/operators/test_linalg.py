@@ -12,6 +12,7 @@ from gotensor import fft, linalg
 SINGULAR = [[1.0, 2], [2, 4]]
 
 
+@pytest.mark.filterwarnings("ignore:linalg_.* has no CUDA kernel")
 @pytest.mark.parametrize(
     ("function", "message"),
     [

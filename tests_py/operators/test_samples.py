@@ -122,6 +122,7 @@ def reversed_with_gaps(tensor):
     return room.permute(list(reversed(range(tensor.dim())))).copy_(tensor)
 
 
+@pytest.mark.filterwarnings("ignore:.* has no CUDA kernel")
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_cuda_agrees_with_the_cpu(sample, cuda):
     def run(device):

@@ -60,6 +60,7 @@ def test_a_bad_state_is_refused_and_changes_nothing():
     assert gotensor.get_rng_state().equal(state)
 
 
+@pytest.mark.filterwarnings("ignore:poisson has no CUDA kernel")
 @pytest.mark.parametrize(
     ("fill", "mean", "variance", "low", "high"),
     [

@@ -129,6 +129,7 @@ def test_writes_happen_once_in_each_call(device):
     assert fn(total[:]).tolist() == [96, 96]
 
 
+@pytest.mark.filterwarnings("ignore:poisson has no CUDA kernel")
 def test_random_draws_are_fresh_and_are_the_eager_ones(device):
     def fn(x):
         return nn.functional.dropout(x, 0.5) + torch.randn_like(x) + torch.poisson(x)

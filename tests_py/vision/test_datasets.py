@@ -138,7 +138,7 @@ def test_an_old_subclass_downloads_its_own_urls(server, tmp_path):
 
 
 @pytest.mark.parametrize(("cls", "count"), [(datasets.CIFAR10, 10), (datasets.CIFAR100, 2)])
-def test_cifar(tmp_path, cls, count):
+def test_cifar_gives_its_images_and_labels(tmp_path, cls, count):
     write_cifar(tmp_path, cls)
     with pytest.warns(UserWarning, match="isn't the published file"):
         photos = cls(tmp_path, transform=transforms.PILToTensor(), target_transform=str)

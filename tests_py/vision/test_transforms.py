@@ -34,7 +34,7 @@ def test_sixteen_bit_images_keep_their_values():
         ("symmetric", [2, 1, 1, 2, 3, 3]),
     ],
 )
-def test_padding_modes(device, mode, row):
+def test_each_padding_mode_fills_the_border(device, mode, row):
     line = gotensor.tensor([[[1, 2, 3]]], dtype=gotensor.uint8, device=device)
     pad = T.Pad((2, 0, 1, 0), padding_mode=mode)
     assert pad(line).tolist() == [[row]]
@@ -70,7 +70,7 @@ def test_a_cuda_default_type_changes_no_draw(cuda):
         (T.RandomAffine(30, fillcolor=(1, 2, 3)), T.RandomAffine(30, fill=(1, 2, 3))),
     ],
 )
-def test_old_spellings(old, new):
+def test_an_old_spelling_gives_the_same_picture(old, new):
     expected = pickle.loads(pickle.dumps(new))(picture())
     gotensor.manual_seed(0)
     assert old(picture()) == expected
@@ -99,7 +99,7 @@ def test_refusals_name_the_cause(call, error, cause):
         call(gotensor.rand(1, 4, 4))
 
 
-def test_grid_layout(device):
+def test_a_grid_pads_and_normalises_its_images(device):
     batch = gotensor.tensor([-1.0, 0, 3], device=device).view(3, 1, 1, 1).requires_grad_()
     grid = make_grid(list(batch), 2, 1, normalize=True, range=(-1, 1), pad_value=9)
     assert grid.tolist() == [[[9] * 5, [9, 0, 9, 0.5, 9], [9] * 5, [9, 1, 9, 9, 9], [9] * 5]] * 3
