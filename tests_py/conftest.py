@@ -18,6 +18,7 @@ pytest.register_assert_rewrite("support.outcomes")
 def pytest_addoption(parser):
     parser.addoption("--full-size", action="store_true", help="run the endurance tests in full")
     parser.addoption("--gpu", action="store_true", help="run only the CUDA tests, on a real GPU")
+    parser.addoption("--record-opscore", action="store_true", help="rewrite parity's opscore.json")
     parser.addoption("--legacy", action="store_true", help="run under the launcher's flag")
     parser.addoption("--cuda-on-cpu", action="store_true", help="run under the launcher's flag")
 

@@ -1,4 +1,4 @@
-"""On PyTorch's operator samples nothing is wrong, nothing crashes, and the score doesn't fall."""
+"""On PyTorch's operator samples nothing is wrong, nothing crashes, and the same operators pass."""
 
 import json
 import os
@@ -6,16 +6,12 @@ from pathlib import Path
 
 import pytest
 
-# The fewest operators that must pass with each set of options. Raise these; never lower them.
-FLOORS = {
-    "--grad": 642,
-    "--dtypes=float64": 626,
-    "--dtypes=float16": 496,
-    "--dtypes=bfloat16": 500,
-    "--dtypes=uint8": 432,
-    "--dtypes=int32": 430,
-    "--dtypes=complex64": 369,
-}
+OTHER_DTYPES = ["float64", "float16", "bfloat16", "uint8", "int32", "complex64"]
+OPTIONS = ["--grad", *(f"--dtypes={dtype}" for dtype in OTHER_DTYPES)]
+
+# For each set of options: how many operators are scored, and which of them don't pass.
+RECORD = Path(__file__).with_name("opscore.json")
+REWRITE = 'make parity ARGS="-k test_opscore --record-opscore"'
 
 
 def is_pytorchs_fault(op):
@@ -26,8 +22,8 @@ def is_pytorchs_fault(op):
     return op["name"].startswith("polygamma.") and ", got inf (" in op["detail"]
 
 
-@pytest.mark.parametrize("options", FLOORS)
-def test_the_score_holds(options, run_python, tmp_path):
+@pytest.mark.parametrize("options", OPTIONS)
+def test_only_the_recorded_operators_fail(options, run_python, tmp_path, pytestconfig):
     paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
     command = ["-m", "parity.support.opscore", options, "--json=score.json"]
     process = run_python(command, env={"PYTHONPATH": ":".join(paths)}, status=None, timeout=1800)
@@ -39,4 +35,15 @@ def test_the_score_holds(options, run_python, tmp_path):
         if op["outcome"] in ("wrong", "crash") and not is_pytorchs_fault(op)
     ]
     assert not faults, "\n".join(faults)
-    assert score["totals"]["pass"] >= FLOORS[options], process.stdout
+
+    failing = {op["name"]: op["detail"] for op in score["ops"] if op["outcome"] != "pass"}
+    record = json.loads(RECORD.read_text())
+    if pytestconfig.getoption("--record-opscore"):
+        record[options] = {"scored": len(score["ops"]), "failing": sorted(failing)}
+        RECORD.write_text(json.dumps(record, indent=1) + "\n")
+    known = set(record[options]["failing"])
+    regressions = [f"{name}: {detail}" for name, detail in failing.items() if name not in known]
+    assert not regressions, "\n".join(regressions)
+    gains = sorted(known - failing.keys())
+    assert not gains, f"{gains} now pass. Record that with: {REWRITE}"
+    assert len(score["ops"]) == record[options]["scored"], process.stdout
