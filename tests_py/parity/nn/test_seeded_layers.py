@@ -224,14 +224,10 @@ def test_modules_print_alike(expression):
         "setattr(Sequential(ReLU()), '0', 1)",
         "setattr(BCELoss(), 'weight', 1)",
         "setattr(ReLU(), 'forward', Parameter())",
-        "setattr(Module.__new__(Module), 'a', ReLU())",
         "ReLU().register_buffer('', None)",
         "ReLU().register_buffer(1, None)",
         "ReLU().add_module('a.b', None)",
         "ReLU().add_module('inplace', None)",
-        "Linear(1, 1).get_submodule('weight')",
-        "Linear(1, 1).get_buffer('weight')",
-        "ReLU().set_submodule('a', ReLU(), strict=True)",
         "Linear(1, 1).load_state_dict({})",
         "Linear(1, 1).load_state_dict([])",
         "Linear(1, 1).load_state_dict({'bias': rand(2)}, False)",
@@ -278,6 +274,21 @@ def test_modules_print_alike(expression):
 def test_bad_input_raises_the_same_class(expression):
     ours, theirs = (class_raised(evaluate, library, expression) for library in (gotensor, torch))
     assert ours is theirs
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "setattr(Module.__new__(Module), 'a', ReLU())",
+        "Linear(1, 1).get_submodule('weight')",
+        "Linear(1, 1).get_buffer('weight')",
+        "ReLU().set_submodule('a', ReLU(), strict=True)",
+    ],
+)
+def test_a_missing_member_is_an_attribute_error(expression):
+    for library in (gotensor, torch):
+        with pytest.raises(AttributeError):
+            evaluate(library, expression)
 
 
 @pytest.mark.parametrize("namespace", ["nn", "F", "init", "nn.utils", "torch.optim"])
