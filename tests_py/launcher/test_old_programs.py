@@ -9,7 +9,7 @@ import pytest
 import gotensor as torch
 from gotensor import nn
 
-EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "old_gan.py"
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "old_gan.py"
 LEGACY = ["-m", "gotensor", "--legacy"]
 
 

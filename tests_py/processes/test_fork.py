@@ -246,6 +246,7 @@ def test_a_child_uses_what_another_thread_imports_at_any_moment(run):
             while True:
                 sys.modules.pop("gotensor.utils.hooks", None)
                 import gotensor.utils.hooks
+                time.sleep(1e-4)
 
         sys.setswitchinterval(2e-4)
         threading.Thread(target=import_again, daemon=True).start()
