@@ -80,3 +80,12 @@ def test_a_free_threaded_python_gets_an_import_error(sources, tmp_path):
     shutil.unpack_archive(sources["wheel"], tmp_path, "zip")
     program = "try: import gotensor\nexcept ImportError as error: print(error)"
     assert "free-threaded" in run(python, "-c", program, cwd=tmp_path)
+
+
+def test_make_wheel_suits_glibc_2_28(sources, tmp_path):
+    clone = sources["sdist"].with_name("clone")
+    run("make", "wheel", cwd=clone)
+    [wheel] = clone.glob("dist/*-manylinux_2_28_*.whl")
+    shutil.unpack_archive(wheel, tmp_path, "zip")
+    shutil.copy(ROOT / "tests_py/support/fork_stress.py", tmp_path)
+    assert run(sys.executable, "fork_stress.py", "30", cwd=tmp_path).startswith("30 forks")
