@@ -9,7 +9,8 @@ import (
 	"gotensor/engine/strides"
 )
 
-// isDisposable reports whether a gradient's one owner may overwrite it, or give it away.
+// isDisposable reports whether a gradient may be overwritten or kept without a copy: it is dense, has
+// no history, and nothing else refers to it or to its memory.
 func (t *Tensor) isDisposable() bool {
 	t.forgetUnreachableBase()
 	return !t.Shared() && !t.storage.Shared() && !t.storage.Fixed && t.node == nil && t.IsDense()
@@ -38,7 +39,7 @@ func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
 	return s.Internal().PassGradient("AddBackward0", sum, a, b)
 }
 
-// accumulateRetained adds a gradient to the Grad of a result of n that keeps its gradient.
+// accumulateRetained adds a gradient to the Grad of one of n's results, on which RetainGrad was called.
 func (s *Scope) accumulateRetained(n *Node, result, grad *Tensor) {
 	s.context.WaitFor(n.lock.TryLock)
 	defer n.lock.Unlock()
@@ -49,7 +50,8 @@ func (s *Scope) accumulateRetained(n *Node, result, grad *Tensor) {
 	}
 }
 
-// accumulate adds a gradient to a leaf's Grad, which is laid out as the leaf is.
+// accumulate adds a gradient to a leaf's Grad. The first one becomes the Grad, and is copied unless it
+// is disposable and already has the leaf's strides.
 func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
 	s.context.WaitFor(accumulator.lock.TryLock)
 	defer accumulator.lock.Unlock()

@@ -80,7 +80,8 @@ type Backward struct {
 	pass  *pass
 	node  *Node
 	grads []*Tensor
-	// withheld, if not nil, collects the inputs' gradients for the node's hooks to see first.
+	// withheld is set if the node has hooks that run after it. Set then collects the inputs' gradients
+	// here, for the hooks to see before they are sent on.
 	withheld []*Tensor
 }
 
@@ -137,6 +138,7 @@ func (b *Backward) Set(i int, grad *Tensor) {
 	}
 }
 
+// fit gives gradient number i the shape, dtype and device of its tensor, or panics.
 func (s *Scope) fit(grad *Tensor, want output, i int, anyDevice bool) *Tensor {
 	if !strides.ExpandsTo(want.shape, grad.shape) {
 		panic(errs.New(errs.Runtime, "gradient %d has shape %s, which doesn't fit its tensor's shape %s",

@@ -2,11 +2,12 @@ package engine
 
 import "slices"
 
-// NodeCount returns a mark that is older than every node made from now on.
+// NodeCount returns how many nodes have been made. As a mark, it tells later nodes from earlier ones.
 func (InternalScope) NodeCount() uint64 { return nodeCount.Load() }
 
-// SavingNodes lists the nodes behind the outputs that were made after a mark and
-// have something for [InternalNode.TakeSaved]. The order depends only on the graph's structure.
+// SavingNodes lists the nodes that the outputs depend on, that were made after a mark from NodeCount,
+// and that have saved tensors for [InternalNode.TakeSaved]. The order depends only on the graph's
+// structure, so activation checkpointing can pair each node with the matching one of a rerun.
 func (InternalScope) SavingNodes(outputs []*Tensor, mark uint64) []*Node {
 	var reached []*Node
 	seen := map[*Node]bool{}
@@ -28,7 +29,8 @@ func (InternalScope) SavingNodes(outputs []*Tensor, mark uint64) []*Node {
 	return slices.DeleteFunc(reached, func(n *Node) bool { return !slices.ContainsFunc(n.saved, savedValue.movable) })
 }
 
-// movable leaves out numbers, and parameters, which live on anyway and keep their version check.
+// movable reports whether a checkpoint takes this saved tensor. It leaves numbers, and leaves that
+// require grad: those stay alive anyway, and so keep the check of their version counter.
 func (v savedValue) movable() bool {
 	return v.tensor != nil && !v.tensor.is(isNumber) && !v.tensor.isGradLeaf()
 }
@@ -51,7 +53,8 @@ func (n InternalNode) TakeSaved(s *Scope, checked bool) []*Tensor {
 	return taken
 }
 
-// PutSaved fills the empty slots with what was taken from a node like this one.
+// PutSaved fills the slots that TakeSaved emptied, with the tensors taken from the matching node of a
+// rerun.
 func (n InternalNode) PutSaved(tensors []*Tensor) {
 	for slot, t := range tensors {
 		if t != nil && slot < len(n.saved) && n.saved[slot].tensor == nil {

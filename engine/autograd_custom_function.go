@@ -6,7 +6,8 @@ import (
 	"gotensor/engine/errs"
 )
 
-// InternalCustomResults describes what an opaque function, run with gradients off, returned.
+// InternalCustomResults describes a call of a custom function's forward, as in Python's
+// autograd.Function. That runs with gradients off, so autograd sees none of its steps.
 type InternalCustomResults struct {
 	// Inputs and Outputs hold nil for what is not a tensor.
 	Inputs, Outputs []*Tensor
@@ -14,8 +15,9 @@ type InternalCustomResults struct {
 	Dirty, Constant []*Tensor
 }
 
-// AttachCustom makes node the history of an opaque function's outputs, and returns
-// the tensors to hand on. An output that has an identity of its own is replaced by an alias.
+// AttachCustom makes node the history of a custom function's outputs, and returns the tensors for its
+// caller. An output that is also an input, or already requires grad, is replaced by a view, so that the
+// original keeps its history. A Dirty one is not replaced.
 func (s InternalScope) AttachCustom(node *Node, r InternalCustomResults) []*Tensor {
 	for _, t := range r.Dirty {
 		if !slices.Contains(r.Inputs, t) || !slices.Contains(r.Outputs, t) {
@@ -37,7 +39,8 @@ func (s InternalScope) AttachCustom(node *Node, r InternalCustomResults) []*Tens
 			t.version.Add(1)
 			node.Attach(t)
 		case slices.Contains(r.Outputs[:i], t) && !slices.Contains(r.Inputs, t):
-			// As in PyTorch, it stays one tensor, whose gradient goes to its last place.
+			// As in PyTorch, a tensor that is returned twice stays one tensor. Its gradient arrives at
+			// the last position that it has among the outputs.
 			results[i] = results[slices.Index(r.Outputs, t)]
 			node.Attach(results[i])
 		default:

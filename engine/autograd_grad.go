@@ -7,8 +7,9 @@ import (
 	"gotensor/engine/strides"
 )
 
-// RequiresGrad reports whether operators on t record their gradients. As in PyTorch, they do for
-// any view of a tensor that requires grad, though one made with gradients off passes none on.
+// RequiresGrad reports whether operators on t record their gradients. As in PyTorch, it is true for any
+// view of a tensor that requires grad. But a view that was made with gradients off passes no gradient
+// on to its base.
 func (t *Tensor) RequiresGrad() bool {
 	if t.base == nil {
 		return t.is(requiresGrad)
@@ -120,7 +121,7 @@ func (t *Tensor) stopRetaining() {
 	}
 }
 
-// GradOf is [Tensor.Grad] in a way that a trace records.
+// GradOf is [Tensor.Grad], and also tells a tracer of the read.
 func (s InternalScope) GradOf(t *Tensor) *Tensor {
 	if s.tracing != nil {
 		s.tracing.readGrad(s.Scope, t)
@@ -128,7 +129,8 @@ func (s InternalScope) GradOf(t *Tensor) *Tensor {
 	return t.Grad()
 }
 
-// SetGradOf is [Tensor.SetGrad] in a way that a trace records.
+// SetGradOf is [Tensor.SetGrad]. While tracing, it also makes each run of the graph repeat the
+// assignment.
 func (s InternalScope) SetGradOf(t, grad *Tensor) {
 	if s.tracing != nil {
 		s.tracing.setGrad(s.Scope, t, grad)

@@ -9,7 +9,7 @@ import (
 // IsInference reports whether t's memory was made under [Settings.Inference].
 func (t *Tensor) IsInference() bool { return t.is(inference) }
 
-// RequireVersion panics if t is an inference tensor that counts no writes.
+// RequireVersion panics if t is an inference tensor without a version counter.
 func (t InternalTensor) RequireVersion() {
 	if t.is(unversioned) {
 		panic(errs.New(errs.Runtime, "an inference tensor has no version counter"))
@@ -24,7 +24,7 @@ func (s InternalScope) SetRequiresGrad(t *Tensor, on bool) {
 	t.SetRequiresGrad(on)
 }
 
-// stamp marks a tensor over a new storage, if the scope is in inference mode.
+// stamp makes t, whose storage is new, an inference tensor if the scope is in inference mode.
 func (s *Scope) stamp(t *Tensor) *Tensor {
 	if s.Inference {
 		t.flags |= inference | unversioned

@@ -59,7 +59,7 @@ func (t *Tensor) liesWithin(base *Tensor) bool {
 	return extent == 0 || t.offset >= base.offset && t.offset+extent <= base.offset+strides.Extent(base.shape, base.strides)
 }
 
-// EndWrite notes a write to t, whose value now comes from node if that is not nil.
+// EndWrite increments t's version counter after a write. If node is not nil, it becomes t's history.
 func (s *Scope) EndWrite(t *Tensor, node *Node) {
 	anySparse(t)
 	t.version.Add(1)
@@ -69,7 +69,7 @@ func (s *Scope) EndWrite(t *Tensor, node *Node) {
 	}
 }
 
-// EndWriteFrom notes that t now holds a copy of value, and takes on its history.
+// EndWriteFrom is EndWrite after value has been copied into t, which takes on value's history.
 func (s InternalScope) EndWriteFrom(t, value *Tensor) {
 	t.version.Add(1)
 	if edge := value.Edge(); edge.Node != nil && t.dtype.IsInexact() && !s.NoGrad {
@@ -78,9 +78,10 @@ func (s InternalScope) EndWriteFrom(t, value *Tensor) {
 	}
 }
 
-// rebase spreads the new node of t to the tensors that share its memory. The base's gradient now
-// splits: the part that t covers goes to t's node, and the rest to the base's old one.
-// The views, t among them, find their way to the new node when they are next used.
+// rebase updates the history of the tensors that share t's memory, after a write has given t a new
+// node. If t is a view, its base gets a node that splits the gradient: the part that t covers goes to
+// t's node, and the rest to the base's old one. Each view of the base, t included, gets its new node
+// from refresh, when it is next used.
 func (s *Scope) rebase(t *Tensor) {
 	base := t.base
 	if base == nil {

@@ -24,7 +24,7 @@ type Node struct {
 	Holomorphic bool
 	// TakesSparse lets Backward see a sparse gradient as it is, and not made dense.
 	TakesSparse bool
-	// Context, if not nil, is kept for as long as the node.
+	// Context, if not nil, is released when the node is freed. A custom function keeps its state there.
 	Context Held
 
 	name    string
@@ -36,7 +36,8 @@ type Node struct {
 	leaf *Tensor
 	// lock is held while the Grad of the leaf, or of a result, is added to.
 	lock device.Lock
-	// sequence grows from node to node, and inputs come from earlier ones, so it orders the graph.
+	// sequence numbers the nodes as they are made. Inputs come from earlier nodes, so sorting by it
+	// orders the graph topologically.
 	sequence uint64
 	stream   device.Stream
 	peer     uintptr
@@ -45,10 +46,10 @@ type Node struct {
 	spent bool
 	// anyDevice lets a gradient be on another device than its input.
 	anyDevice bool
-	// inTemplate is set once the node belongs to a traced graph.
+	// inTemplate is set once the node belongs to a traced graph's template (trace_template.go).
 	inTemplate bool
 
-	// Most nodes fit here, and take one allocation.
+	// Most nodes' inputs and outputs fit in these arrays, so that the node is a single allocation.
 	inputRoom  [2]Edge
 	outputRoom [1]output
 }
@@ -64,7 +65,7 @@ type output struct {
 	shape  []int
 	dtype  dtype.DType
 	device Device
-	// retainer, an uncounted reference, is the result itself if it keeps its gradient.
+	// retainer is the result itself, if RetainGrad was called on it. The reference is uncounted.
 	retainer *Tensor
 }
 
@@ -72,8 +73,9 @@ var nodeCount atomic.Uint64
 
 var uncheckedLinks atomic.Int32
 
-// noteLink goes before each new part of a graph or of a recording. Those grow on Go's
-// heap without a tensor being allocated, and Go ends the process when that runs out.
+// noteLink is called before a graph or a recording grows by one part, and now and then checks that
+// memory is left. Those parts lie on Go's heap, where the checks made for tensors don't reach, and Go
+// ends the process when its heap can't grow.
 func noteLink() {
 	const linksPerCheck, linkBytes = 1 << 12, 2 << 10
 	if uncheckedLinks.Add(1) >= linksPerCheck {
@@ -93,7 +95,7 @@ func (s InternalScope) TracksFirst(count int, inputs ...*Tensor) bool {
 func tracks(count int, inputs []*Tensor) bool {
 	for _, t := range inputs[:count] {
 		if t != nil && t.RequiresGrad() {
-			// Nothing is recorded among inference tensors alone.
+			// No node is recorded if all the inputs are inference tensors.
 			return !t.is(inference) || hasOrdinary(inputs)
 		}
 	}
@@ -141,7 +143,7 @@ func (n *Node) Leaf() *Tensor { return n.leaf }
 // Needs reports whether input i requires a gradient.
 func (n *Node) Needs(i int) bool { return n.inputs[i].Node != nil }
 
-// Peer returns the slot in which the embedder notes its object for n.
+// Peer returns the field in which the embedder stores the address of its object for n.
 func (n InternalNode) Peer() *uintptr { return &n.peer }
 
 // Attach makes n the history of its results, in order. Only floating-point and complex ones are
@@ -162,7 +164,8 @@ func (n *Node) Attach(results ...*Tensor) {
 	}
 }
 
-// AttachViews is Attach for several views of one tensor.
+// AttachViews is Attach for several views of one tensor, as split returns. Those can't then be written
+// in place while gradients are recorded.
 func (n InternalNode) AttachViews(views []*Tensor) {
 	n.Attach(views...)
 	for _, view := range views {

@@ -9,12 +9,13 @@ import (
 // A NodeHook sees all of a node's gradients at once. It is released when it is removed.
 type NodeHook interface {
 	Held
-	// CallNode takes the gradients of the node's results, and after the node has run also those
-	// of its inputs. It returns replacements for the last of these that it got, or nil to keep them.
+	// CallNode gets the gradients of the node's results. A hook that runs after the node also gets
+	// those of its inputs. It returns replacements, or nil for none: for ofResults before the node, and
+	// for ofInputs after it.
 	CallNode(s *Scope, ofResults, ofInputs []*Tensor) []*Tensor
 }
 
-// A registeredHook's output is one of these if it is a NodeHook.
+// For a NodeHook, registeredHook.output holds one of these in place of a result's number.
 const (
 	beforeNode = -1
 	afterNode  = -2
@@ -23,14 +24,16 @@ const (
 // AddHookBefore has hook called before the node runs.
 func (n *Node) AddHookBefore(hook NodeHook) *HookHandle { return n.addHook(hook, beforeNode) }
 
-// AddHookAfter has hook called after the node has run, which for a leaf's means that its Grad is set.
+// AddHookAfter has hook called after the node has run. For a leaf's node, the leaf's Grad is set by
+// then.
 func (n *Node) AddHookAfter(hook NodeHook) *HookHandle { return n.addHook(hook, afterNode) }
 
 func (n *Node) hasHooksAfter() bool {
 	return slices.ContainsFunc(n.hooks, func(h registeredHook) bool { return h.output == afterNode })
 }
 
-// runNodeHooks runs the hooks of one moment, and puts their replacements in the list, which owns them.
+// runNodeHooks runs the hooks of one moment, beforeNode or afterNode. It stores their replacements in
+// ofResults or ofInputs, which own a reference to each gradient.
 func (n *Node) runNodeHooks(s *Scope, moment int, ofResults, ofInputs []*Tensor) {
 	changed := ofResults
 	if moment == afterNode {

@@ -24,7 +24,8 @@ type pass struct {
 	// accumulates is set if gradients go to Grad, and not to captured.
 	accumulates bool
 	captured    []*Tensor
-	// borrowed holds the dropped storages that the pass has had recomputed.
+	// borrowed holds the storages that [Scope.Drop] had freed, and that the pass has recomputed for a
+	// time.
 	borrowed []*device.Storage
 }
 
@@ -33,14 +34,16 @@ type task struct {
 	node *Node
 	// grads are the gradients of the node's results, added up so far. The task owns them.
 	grads []*Tensor
-	// rank orders the tasks. An accumulator follows the last node that feeds it at once.
+	// rank orders the tasks, highest first. An accumulator runs right after the last node that sends it
+	// a gradient.
 	rank uint64
-	// wanted is set if the gradients of the node's results are needed, and runs if its inputs' are.
+	// wanted is set if the pass needs the gradients of the node's results. runs is set if it also needs
+	// those of its inputs, so that the node has to run.
 	wanted, runs bool
 	captures     []capture
 }
 
-// capture asks for the gradient of a node's result as the gradient of one of the Inputs.
+// capture says that the gradient of a node's result number output is that of Inputs[input].
 type capture struct{ output, input int }
 
 func (s *Scope) newPass(outputs []*Tensor, options BackwardOptions, accumulates bool) *pass {
@@ -58,10 +61,11 @@ func (s *Scope) newPass(outputs []*Tensor, options BackwardOptions, accumulates 
 	}
 }
 
-// nodesPerPoll is how many small steps a pass takes before it lets the host have a turn.
+// nodesPerPoll is how many nodes a pass handles between two pauses.
 const nodesPerPoll = 4096
 
-// pause gives the host its turn, and makes sure of memory for the next steps' own notes.
+// pause lets the embedder run its other threads and handle Ctrl-C, and checks that Go's heap has room
+// for the next tasks.
 func (p *pass) pause() {
 	const taskBytes = 512
 	p.scope.context.Poll()
@@ -86,7 +90,8 @@ func (p *pass) run() {
 	for i, root := range p.roots {
 		p.send(root, seeds[i])
 	}
-	// The forward pass may have used other streams, and its memory goes back to them.
+	// The forward pass may have run on other streams, which will also reuse the memory that this pass
+	// frees. So wait for those GPUs before and after.
 	gpus := p.gpusWithOtherStreams()
 	p.synchronize(gpus)
 	defer p.synchronize(gpus)
@@ -162,7 +167,9 @@ func (p *pass) plan() {
 	}
 }
 
-// oldestInput returns the sequence below which no node leads to a wanted gradient. A leaf's is 0.
+// oldestInput returns the lowest sequence number among the nodes of the Inputs. No older node can lead
+// to one of them, so the search stops there. An accumulator's number is 0, so a leaf among the Inputs
+// leaves out nothing.
 func (p *pass) oldestInput() uint64 {
 	if !p.limited {
 		return 0
@@ -218,7 +225,7 @@ func (p *pass) synchronize(gpus []Device) {
 	}
 }
 
-// send adds a gradient to those that a node's result has had.
+// send adds a gradient to the running sum for the result that an edge leads to.
 func (p *pass) send(edge Edge, grad *Tensor) {
 	t := p.tasks[edge.Node]
 	if t.grads == nil {
@@ -232,7 +239,8 @@ func (p *pass) send(edge Edge, grad *Tensor) {
 	old.Release()
 }
 
-// step runs one node, in a call of its own, so that its temporaries go at once.
+// step runs one node, between an Enter and a Leave of its own, so that its temporaries are freed at
+// once.
 func (p *pass) step(t *task) {
 	s, n := p.scope, t.node
 	call, op := s.Enter(""), s.op
@@ -273,8 +281,9 @@ func (p *pass) runNode(n *Node, grads []*Tensor) {
 	}
 }
 
-// secure catches a hook that has changed a gradient in place. A gradient that the embedder's
-// program can still reach, from any thread, is replaced by an alias.
+// secure panics if a hook has changed a gradient's shape, dtype or device in place. It also replaces
+// each gradient that the embedder has an object for with an alias, which no other thread can change in
+// that way while the node runs.
 func (n *Node) secure(s *Scope, grads []*Tensor) {
 	for i, out := range n.outputs {
 		switch grad := grads[i]; {
@@ -287,7 +296,8 @@ func (n *Node) secure(s *Scope, grads []*Tensor) {
 	}
 }
 
-// keep hands the gradients of a node's results to whoever asked for them.
+// keep stores the gradients of a node's results where they were asked for: in captured for
+// [Scope.Gradients], and in the Grad of a result that retains it.
 func (p *pass) keep(t *task) {
 	if !p.accumulates {
 		for _, c := range t.captures {
@@ -301,7 +311,8 @@ func (p *pass) keep(t *task) {
 	}
 }
 
-// requireReal keeps a backward pass out of a template, where its gradients would be lost.
+// requireReal panics if an ordinary backward pass reaches a node of a traced graph's template. The
+// template leads to no real leaf, so the gradient would be lost.
 func (n *Node) requireReal(s *Scope) {
 	if n.inTemplate && !s.IsTracing() {
 		panic(errs.New(errs.Runtime, "a tensor that a traced function stored has no gradient: have the function return it"))

@@ -5,20 +5,22 @@ import (
 	"gotensor/engine/strides"
 )
 
-// savedValue is a tensor that a node keeps for its backward step.
+// savedValue is a tensor that a node saves for its backward step, with the version that it had then.
 //
-// The tensor is a detached alias, with its history apart in source. Keeping the original would
-// make a cycle whenever that is, or by a later write becomes, a result of this very node.
-// Numbers, and leaves that require grad, can't become one, and are kept as they are.
-// So are a custom function's constants, since its code may rely on their identity, and the
-// inputs whose objects the embedder has pinned.
+// Usually tensor is a detached alias, and source holds the original's history. Holding the original
+// would make a reference cycle if that is a result of this node, or becomes one by a later write.
+//
+// These are held themselves, with no alias: numbers and leaves that require grad, which can't become
+// results; a custom function's constants, since its code may rely on their identity; and tensors with a
+// pin ([InternalPin]), whose objects have to stay alive.
 type savedValue struct {
 	tensor  *Tensor
 	source  Edge
 	version uint32
-	// was, if not nil, describes a leaf as it was saved: new data changes it, and not its version.
+	// was, if not nil, has the shape, dtype and device of a tensor that is held itself. SetData can
+	// change those without changing the version counter.
 	was *output
-	// follower is set if the tensor is one's alias.
+	// follower is set if tensor is the alias inside a follower (autograd_saved_alias.go).
 	follower *follower
 }
 
@@ -26,7 +28,9 @@ type savedValue struct {
 // If an input is given other data meanwhile, the backward step gets that, as in PyTorch.
 func (n *Node) Save(slot int, t *Tensor) {
 	if t != nil && t.node == n {
-		// A view that n has just written would, once asked, take on a history that holds n.
+		// t is n's own result, so save only its data and its place among the results. If t is a view
+		// that n has just written, t.Edge would refresh it to a history that holds n: a reference
+		// cycle.
 		n.Internal().SaveData(slot, t)
 		return
 	}
@@ -49,7 +53,8 @@ func (n *Node) Save(slot int, t *Tensor) {
 	}
 }
 
-// gradLeaf returns the leaf that requires grad which t is, or is the saved alias of; or nil.
+// gradLeaf returns t if it is a leaf that requires grad. If t is an alias of such a leaf, as
+// [Node.Saved] returns, it returns the leaf. Otherwise it returns nil.
 func (t *Tensor) gradLeaf() *Tensor {
 	if t == nil || !t.is(requiresGrad) {
 		return nil
@@ -61,7 +66,7 @@ func (t *Tensor) gradLeaf() *Tensor {
 	return nil
 }
 
-// SaveData is Save for the data that t has now, even if it is a leaf.
+// SaveData is Save for the data that t has now: a later SetData on t doesn't reach the backward step.
 func (n InternalNode) SaveData(slot int, t *Tensor) {
 	if t == nil {
 		n.put(slot, savedValue{})
@@ -78,7 +83,7 @@ func (n InternalNode) SaveData(slot int, t *Tensor) {
 	n.put(slot, value)
 }
 
-// initAlias makes a blank tensor show what another does, with one reference and no history.
+// initAlias makes a zero Tensor an alias of another, with one reference and no history.
 func (t *Tensor) initAlias(of *Tensor) {
 	t.storage, t.shape, t.strides, t.offset = of.live().Retain(), of.shape, of.strides, of.offset
 	t.version, t.dtype, t.flags = of.version, of.dtype, of.flags&(contiguous|rowMajor|pending)
@@ -114,7 +119,8 @@ func (n *Node) Saved(s *Scope, slot int) *Tensor {
 	return t
 }
 
-// steady returns the tensor in a form that no other thread can give other data.
+// steady returns the saved tensor. A follower, or a tensor that the field was describes, is returned as
+// a private alias, so that SetData on another thread can't change it during the backward step.
 func (v savedValue) steady(s *Scope) *Tensor {
 	switch {
 	case v.follower != nil:
@@ -125,6 +131,8 @@ func (v savedValue) steady(s *Scope) *Tensor {
 	return s.Own(v.tensor)
 }
 
+// check returns a slot's value, and panics if that has been freed, written in place or given unfit
+// data.
 func (n *Node) check(slot int) savedValue {
 	if n.spent {
 		panic(errs.New(errs.Runtime, "the values saved for this backward pass were freed by an earlier one: "+

@@ -6,14 +6,15 @@ import (
 	"gotensor/engine/strides"
 )
 
-// A follower is the alias under which nodes save an input. If the input is given other data, so is
-// its follower. The nodes then see what they would if they held the input itself, without the
-// cycle that a later write to that could close.
+// A follower is the alias that nodes save in place of an input. When SetData gives the input other
+// data, the follower gets it too. So the nodes see what they would if they held the input itself, as
+// PyTorch's do, but a later write to the input can't make a reference cycle.
 type follower struct {
 	alias Tensor
 	// strides are those that the forward pass's kernels were chosen for.
 	strides []int
-	// misfit, if not nil, describes the input's new data, which the alias can't take.
+	// misfit, if not nil, describes new data of another shape, dtype or device. The alias doesn't take
+	// that, and the backward step fails.
 	misfit *output
 }
 
@@ -45,7 +46,7 @@ func (t *Tensor) showsSame(other *Tensor) bool {
 		t.flags&pending == other.flags&pending && slices.Equal(t.shape, other.shape) && slices.Equal(t.strides, other.strides)
 }
 
-// leadFollower passes t's new data on to its follower.
+// leadFollower gives t's follower, if it has one, the data that t has just been given.
 func (t *Tensor) leadFollower() {
 	f := t.follower.Load()
 	if f == nil || !f.alias.retainIfAlive() {
@@ -59,14 +60,15 @@ func (t *Tensor) leadFollower() {
 	}
 }
 
-// dismissFollower leaves the nodes that have saved t with the data that they have.
+// dismissFollower cuts the link to t's follower, so that the nodes which saved t keep its present data.
 func (t *Tensor) dismissFollower() {
 	if t.follower.Load() != nil {
 		t.follower.Store(nil)
 	}
 }
 
-// steady returns the data in its first layout, and in a form that no other thread can replace.
+// steady returns the data with the strides that the forward pass saw, in a private alias or a copy,
+// which no other thread can call SetData on.
 func (f *follower) steady(s *Scope) *Tensor {
 	t := s.Detach(&f.alias)
 	if slices.Equal(t.strides, f.strides) || t.IsSparse() || strides.MayOverlap(t.shape, f.strides) {

@@ -2,7 +2,8 @@ package engine
 
 import "slices"
 
-// WholeNodes reports whether layers end in the node that PyTorch's do, for a hook to see.
+// WholeNodes reports whether each layer has to end in the same node as PyTorch's. That is so while a
+// module with a register_backward_hook hook runs, since the hook sees the last node's gradients.
 func (s InternalScope) WholeNodes() bool { return s.wholeNodes }
 
 // SetWholeNodes turns that on or off.
@@ -32,7 +33,8 @@ func (s InternalScope) BeginWhole(inputs ...**Tensor) *InternalWhole {
 	return w
 }
 
-// End gives the result its node, which has room for so many results, and returns the result.
+// End gives the result the one node, and returns the result. The node gets as many outputs as results
+// says, to match PyTorch's, but only the first is used.
 func (w *InternalWhole) End(s *Scope, name string, results int, result *Tensor) *Tensor {
 	if i := slices.Index(w.aliases, result); i >= 0 {
 		return w.inputs[i]
@@ -67,7 +69,8 @@ func backwardOfWhole(s *Scope, b *Backward) {
 		t.setNode(edge.Node, int32(edge.Output))
 		return s.Own(t)
 	}
-	// The steps go when the node lets go of them. Until then a second derivative may pass through them too.
+	// The inner graph is retained, since a second derivative may pass through it too. It is freed when
+	// the outer node releases its saved values.
 	options := BackwardOptions{Seeds: []*Tensor{b.Grad(0)}, RetainGraph: true, CreateGraph: !s.NoGrad}
 	var wanted []int
 	for i := range b.node.inputs {

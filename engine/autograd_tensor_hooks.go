@@ -71,7 +71,7 @@ func (h *HookHandle) Remove() {
 		return
 	}
 	found := n.hooks[i]
-	// A pass may be running through the old list.
+	// Build a new list, since a backward pass may be iterating over the old one.
 	n.hooks = slices.Concat(n.hooks[:i], n.hooks[i+1:])
 	found.release()
 }
@@ -81,7 +81,7 @@ func (h registeredHook) release() {
 	h.hook.Release()
 }
 
-// hookHandles names the hooks of n, which may be nil.
+// hookHandles returns the handles of n's hooks. The node may be nil.
 func (n *Node) hookHandles() (handles []*HookHandle) {
 	if n != nil {
 		for _, h := range n.hooks {
@@ -112,7 +112,8 @@ func (n *Node) runHooks(s *Scope, grads []*Tensor) {
 	}
 }
 
-// replaceGradient puts what a hook returned in a slot that owns its gradient. Either may be nil.
+// replaceGradient stores what a hook returned in *slot, which owns a reference. Either tensor may be
+// nil.
 func replaceGradient(slot **Tensor, replacement *Tensor) {
 	switch grad := *slot; {
 	case replacement == nil:

@@ -6,18 +6,22 @@ import (
 	"gotensor/engine/strides"
 )
 
-// relayout carries a gradient from one view of a storage to another: it adds the gradient into
-// a zeroed copy of the storage through from, and reads that through to. Its transpose is the same
-// with the two swapped, so it can be differentiated any number of times.
+// relayout maps a gradient from one view of a storage to another view of it. It makes a zeroed buffer
+// that stands for the storage, adds the gradient to the elements that from covers, and returns those
+// that to covers. Its own gradient is the same with from and to swapped, so it can be differentiated
+// any number of times.
 type relayout struct {
 	from, to Geometry
-	// shared, if given, is a view among whose overlapping elements each gradient is split evenly.
+	// shared, if given, is a view in which several elements may have one address, as after expand. The
+	// gradient at such an address is divided evenly among them.
 	shared Geometry
 	// erased, if given, is a view whose elements get no gradient.
 	erased *Geometry
-	// Where one view is complex and the other real, all count in reals, and these mark the complex one.
+	// If one view is complex and the other real, every geometry here counts real elements, and these
+	// say which view is the complex one.
 	fromPairs, toPairs bool
-	// Where the two views have different changes pending, the gradient undergoes each one's.
+	// If the views differ in their pending conjugation or negation, these hold each one's, and both are
+	// applied to the gradient.
 	fromPending, toPending flags
 }
 
@@ -87,7 +91,7 @@ func (r relayout) span() (first, end int) {
 	for _, g := range views {
 		first, end = min(first, g.Offset), max(end, g.Offset+strides.Extent(g.Shape, g.Strides))
 	}
-	// An even start keeps pairs whole.
+	// An even start keeps each real part next to its imaginary part.
 	return first &^ 1, end
 }
 

@@ -36,12 +36,12 @@
 //
 // # Reading the source
 //
-// A file's prefix names its job. Where it can, a job uses only those above it. The exceptions are that
-// a differentiable tensor function makes a node and launches kernels, that a tensor's allocation and
-// release go through memory_*, and that a recorded step or a dropped tensor is handled where it is met.
+// A file's prefix names its job. Each group below uses only the groups above it, with three exceptions.
+// A differentiable function in tensor_* makes a node and launches kernels. A tensor's allocation and
+// release go through memory_*. And any code that meets a recorder or a dropped tensor handles it there.
 //
 //	scope.go              scopes, settings, and the frame of an operator's call
-//	internal.go           the Internal types, whose methods lie in the files below
+//	internal.go           the Internal types, whose methods are in the files below
 //	scope_recorder.go     the interfaces by which all other jobs know a recorder or a tracer
 //
 //	tensor.go             the Tensor type and its accessors
@@ -67,6 +67,26 @@
 //	trace.go              the recorder that turns a function into a Graph
 //	trace_graph.go        the Graph; trace_guards.go checks its arguments, and trace_run.go runs it
 //	trace_*               side effects, indexing by a tensor, and the graphs of gradients
+//
+// # Terms
+//
+// The comments use PyTorch's terms (storage, stride, view, base, leaf, version counter), and these:
+//
+//	history      a tensor's link into the autograd graph: its grad_fn
+//	accumulator  a leaf's node, which adds to its Grad: PyTorch's AccumulateGrad
+//	alias        a tensor that shares another's memory; unlike a view, it need not be linked to a base
+//	dense        covering one range of memory with no gap or overlap, in any order of dimensions;
+//	             beside sparse tensors, it means strided
+//	number       a 0-dim tensor that stands for a plain number: see [Scope.Number]
+//	pending      a conjugation or negation that a view's flag calls for, but its memory lacks
+//	absent       a storage that has a size but no memory: it is lazy, dropped, or being traced
+//	uncounted    a pointer that adds nothing to a reference count, and so keeps nothing alive
+//	host         the CPU, as opposed to a GPU
+//	embedder     the program that the engine runs in, such as Python; [device.Host] is its interface
+//	peer         the embedder's object for a tensor or a node
+//	recorder     what turns kernel launches into a program, for [Scope.Trace] or [Scope.Recompute]
+//	step         one launch in such a program
+//	buffer       what stands for a storage in such a program
 package engine
 
 import (

@@ -1,7 +1,8 @@
 package engine
 
-// The names that begin with Internal serve package ops and the Python binding, and may change.
-// Each type here only wraps another, so making one costs nothing. Its methods lie in their job's files.
+// The names that begin with Internal serve package ops and the Python binding, and may change. Each
+// type here only wraps another, so making one costs nothing. Its methods are spread over the other
+// files, each beside the code for the same job.
 
 // InternalScope is a scope with the methods that are not promised to users.
 type InternalScope struct{ *Scope }

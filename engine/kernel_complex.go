@@ -8,8 +8,8 @@ import (
 	"gotensor/engine/dtype"
 )
 
-// mapComplex is Map where some dtype is complex. A copy runs on the device, part by part;
-// any other kernel runs on the host, in double precision.
+// mapComplex is Map where some dtype is complex. A copy runs on the tensors' device, as a copy of real
+// and imaginary parts. Complex arithmetic runs on the CPU, in double precision.
 func (s *Scope) mapComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	call := s.Enter("")
 	switch {

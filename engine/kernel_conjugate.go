@@ -8,7 +8,7 @@ import (
 	"gotensor/engine/graph"
 )
 
-// mapPending is Map where some tensor has a change pending.
+// mapPending is Map where some tensor has a conjugation or a negation pending (tensor_conjugate.go).
 func (s *Scope) mapPending(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	call, resolved := s.Enter(""), make([]*Tensor, len(inputs))
 	for i, t := range inputs {
@@ -27,7 +27,7 @@ func (s *Scope) mapPending(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 	call.Leave()
 }
 
-// twin returns a resolved copy of t with the same strides, for a kernel that was planned for those.
+// twin returns a copy of t with nothing pending. It has t's strides, which the kernel was planned for.
 func (s *Scope) twin(t *Tensor) *Tensor {
 	values := s.changed(t, 0)
 	if slices.Equal(values.strides, t.strides) {
@@ -38,7 +38,7 @@ func (s *Scope) twin(t *Tensor) *Tensor {
 	return twin
 }
 
-// launchPending is Launch where some operand has a change pending.
+// launchPending is Launch where some operand has a conjugation or a negation pending.
 func (s *Scope) launchPending(kernel string, written int, run func(*graph.Launch), operands []InternalOperand) {
 	call, resolved, twins := s.Enter(""), slices.Clone(operands), make([]*Tensor, len(operands))
 	for i, o := range operands {
@@ -56,7 +56,7 @@ func (s *Scope) launchPending(kernel string, written int, run func(*graph.Launch
 	call.Leave()
 }
 
-// withPendingValues is WithValues where some tensor has a change pending.
+// withPendingValues is WithValues where some tensor has a conjugation or a negation pending.
 func (s *Scope) withPendingValues(kernel string, written int, work func(*Scope, []*Tensor), tensors []*Tensor) {
 	call, resolved := s.Enter(""), slices.Clone(tensors)
 	for i, t := range tensors {

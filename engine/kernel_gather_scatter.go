@@ -6,13 +6,13 @@ import (
 	"gotensor/engine/graph"
 )
 
-// InternalIndexOperand is a [device.Index] whose address and strides an operand gives.
+// InternalIndexOperand is a [device.Index], with an operand in place of its address and strides.
 type InternalIndexOperand struct {
 	Operand         InternalOperand
 	Dim, Size, Step int
 }
 
-// InternalIndexing is a [device.Indexing] of operands.
+// InternalIndexing is a [device.Indexing], with operands in place of its addresses.
 type InternalIndexing struct {
 	Dense, Indexed InternalOperand
 	Indices        []InternalIndexOperand
@@ -20,17 +20,18 @@ type InternalIndexing struct {
 	OutOfRange     errs.Kind
 }
 
-// Gather reads Dense from the indexed places.
+// Gather fills Dense with the elements of Indexed that the indices select.
 func (s InternalScope) Gather(x InternalIndexing) {
 	s.launchIndexing("gather", x, 0, func(l *graph.Launch, x *device.Indexing) { l.Backend.Gather(l.Context, x) })
 }
 
-// Scatter writes or adds Dense to the indexed places.
+// Scatter writes or adds Dense to the elements of Indexed that the indices select.
 func (s InternalScope) Scatter(x InternalIndexing, accumulate bool) {
 	s.launchIndexing("scatter", x, 1, func(l *graph.Launch, x *device.Indexing) { l.Backend.Scatter(l.Context, x, accumulate) })
 }
 
-// launchIndexing puts Dense at a place among the first two operands, of which the first is written.
+// launchIndexing launches a gather or a scatter. The operand that is written has to come first, so
+// dense gives x.Dense's position: 0 for a gather, and 1 for a scatter.
 func (s *Scope) launchIndexing(kernel string, x InternalIndexing, dense int, run func(*graph.Launch, *device.Indexing)) {
 	operands, indices := make([]InternalOperand, 2, 2+len(x.Indices)), make([]device.Index, len(x.Indices))
 	operands[dense], operands[1-dense] = x.Dense, x.Indexed

@@ -6,8 +6,9 @@ import (
 	"gotensor/engine/graph"
 )
 
-// Launch calls run to launch a kernel, unseen by autograd. That may change the first
-// written operands. A recorder keeps run to call it again, so it may use nothing that changes.
+// Launch calls run to launch a kernel, unseen by autograd. The kernel may change the leading operands,
+// as many as written says. A recorder keeps run to call it again, so run must capture nothing that
+// changes.
 func (s InternalScope) Launch(kernel string, written int, run func(*graph.Launch), operands ...InternalOperand) {
 	for i := range operands {
 		if operands[i].pending != nil {
@@ -42,9 +43,9 @@ func (s *Scope) launchNow(written int, run func(*graph.Launch), operands []Inter
 	run(l)
 }
 
-// WithValues calls work, which may use the tensors' elements on the host and draw
-// random numbers, and may change the first few of them. As with Launch, a recorder keeps work,
-// which must therefore reach tensors only through its argument, and may run later or not at all.
+// WithValues calls work, which may use the tensors' elements on the host and draw random numbers. It
+// may change the leading tensors, as many as written says. As with Launch, a recorder keeps work, and
+// may call it later or never. So work must reach tensors only through its argument.
 func (s InternalScope) WithValues(kernel string, written int, work func(s *Scope, tensors []*Tensor), tensors ...*Tensor) {
 	if slices.ContainsFunc(tensors, (*Tensor).isPending) {
 		s.withPendingValues(kernel, written, work, tensors)

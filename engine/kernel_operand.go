@@ -42,8 +42,8 @@ func (t *Tensor) checkedOffset() int {
 	return t.offset * size
 }
 
-// Address returns where t's first element lies. What the host reads or writes there
-// is unseen by a recorder, except within [InternalScope.WithValues] or as a new tensor's first contents.
+// Address returns where t's first element lies. A recorder doesn't see what Go code reads or writes
+// there. So use it within [InternalScope.WithValues], or to write a new tensor's first contents.
 func (t InternalTensor) Address() uintptr {
 	if t.is(pending) {
 		t.RequireResolved()

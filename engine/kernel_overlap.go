@@ -5,9 +5,9 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Apart returns an input that a kernel can read while it writes out element by
-// element: the input itself, or a copy if a write could reach an element before it is read.
-// Like PyTorch, it refuses the plain case of that, two gapless ranges that partly overlap.
+// Apart returns an input that a pointwise kernel can safely read while it writes to out: the input
+// itself, or a copy if an element could be overwritten before it is read. Like PyTorch, it panics
+// instead if both are dense, in one storage, and overlap only in part.
 func (s InternalScope) Apart(input, out *Tensor) *Tensor {
 	if input == out || !input.Overlaps(out) {
 		return input
@@ -24,7 +24,7 @@ func (s InternalScope) Apart(input, out *Tensor) *Tensor {
 	return s.snapshot(input)
 }
 
-// Overlaps reports whether the ranges of memory that t and other span meet.
+// Overlaps reports whether the address ranges that t and other span intersect.
 func (t *Tensor) Overlaps(other *Tensor) bool {
 	a, b := t.live(), other.live()
 	if a != b && (a.Device != b.Device || a.Absent || b.Absent || a.Addr >= b.Addr+uintptr(b.Bytes) || b.Addr >= a.Addr+uintptr(a.Bytes)) {
@@ -34,5 +34,5 @@ func (t *Tensor) Overlaps(other *Tensor) bool {
 	return max(t.start(), other.start()) < min(end(t), end(other))
 }
 
-// start is Address for comparisons, which need no memory.
+// start is Address for comparing positions: it doesn't give an absent storage its memory.
 func (t *Tensor) start() uintptr { return t.live().Addr + uintptr(t.checkedOffset()) }

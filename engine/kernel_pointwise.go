@@ -12,8 +12,8 @@ import (
 // IsHostScalar reports whether t is a 0-dim CPU tensor, which goes with any device.
 func (t InternalTensor) IsHostScalar() bool { return len(t.shape) == 0 && t.live().Device.IsCPU() }
 
-// mapLaunch is the scope's room for the arguments of a pointwise kernel, which would
-// otherwise escape to the heap on every call.
+// mapLaunch is a buffer in the scope for the arguments of a pointwise kernel, which would otherwise
+// escape to the heap on every call.
 type mapLaunch struct {
 	device.Map
 	inputs [device.MaxInputs]device.Input
@@ -144,14 +144,15 @@ func (s *Scope) recordMap(k device.Pointwise, out *Tensor, inputs []*Tensor, par
 	s.recorder.record(s, step, operands, func() { s.launchNow(1, step.Run, operands) })
 }
 
-// needsHost reports whether a pointwise kernel's launch depends on values that the host reads.
+// needsHost reports whether launching a pointwise kernel means reading a 0-dim CPU tensor's value on
+// the host. A recording has to read that anew in each run.
 func needsHost(k device.Pointwise, out *Tensor, inputs []*Tensor) bool {
 	return slices.ContainsFunc(inputs, func(t *Tensor) bool {
 		return t.Internal().IsHostScalar() && !t.is(isNumber) && (!out.Device().IsCPU() || k.Exact && k.Common != k.Common.Compute())
 	})
 }
 
-// mapWithValues is Map as a step that the host takes part in.
+// mapWithValues records Map as a WithValues step, so that each run repeats its work on the host.
 func (s *Scope) mapWithValues(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	kept := slices.Clone(params)
 	s.Internal().WithValues(k.ID.String(), 1, func(s *Scope, tensors []*Tensor) { s.Internal().Map(k, tensors[0], tensors[1:], kept...) },

@@ -7,9 +7,10 @@ import (
 	"gotensor/engine/dtype"
 )
 
-// Alike returns the first of the tensors that is no number, if they are all
-// contiguous and of its shape, real dtype and device, or are real numbers beside its floats.
-// That is the commonest case of a pointwise operator, and the simplest. Otherwise it returns nil.
+// Alike tests for the commonest case of a pointwise operator, which needs no broadcasting and no
+// promotion: the tensors are row-major, with one shape, real dtype and device. If that dtype is
+// floating, real numbers may be among them. It returns one that is not a number, or nil if the test
+// fails or a recorder is active.
 func (s InternalScope) Alike(tensors []*Tensor) *Tensor {
 	first := tensors[0]
 	if first.is(isNumber) {
@@ -33,14 +34,14 @@ func (s InternalScope) Alike(tensors []*Tensor) *Tensor {
 	return first
 }
 
-// NewLike returns an uninitialised tensor that is Alike with t but for its dtype.
+// NewLike returns an uninitialised tensor of dtype d, with the shape and device of a tensor from Alike.
 func (s InternalScope) NewLike(t *Tensor, d dtype.DType) *Tensor {
 	out := s.allocate(t.Numel(), d, t.storage.Device, t.storage.Backend, nil)
 	out.shape, out.strides, out.flags = t.shape, t.strides, out.flags|contiguous|rowMajor
 	return out
 }
 
-// MapAlike is Map for inputs that are Alike, and a result that is so but for its dtype.
+// MapAlike is the fast path of Map, for inputs that passed Alike. out is like them, in any dtype.
 func (s InternalScope) MapAlike(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	count, l := out.Numel(), &s.launch
 	if count == 0 {

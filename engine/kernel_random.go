@@ -42,7 +42,8 @@ func (g *Generator) SetState(state []byte) {
 	case !g.device.OnHost():
 		g.bits.SetPhiloxState(state)
 	case g.device.IsCUDA() && len(state) == len(g.bits.PhiloxState()):
-		// The host can't continue a real GPU's stream, so each position starts one of its own.
+		// Under --cuda-on-cpu, the state may be a real GPU's, whose stream the CPU can't continue. So
+		// derive a seed from the state.
 		g.bits.SetPhiloxState(state)
 		seed, offset := g.bits.Reserve(0)
 		g.Seed(seed + offset)
@@ -99,7 +100,8 @@ func (s *Scope) SeedGPUs(seed uint64) {
 	}
 }
 
-// RandomBits returns the stream that draws on a device: g's, or the default one.
+// RandomBits returns the source of random bits for a device: g's, or if g is nil the default
+// generator's.
 func (s InternalScope) RandomBits(g *Generator, on Device) *random.Generator {
 	if g == nil {
 		g = s.DefaultGenerator(on)
@@ -118,7 +120,7 @@ func (g InternalGenerator) RequireFor(on Device) {
 	}
 }
 
-// Random fills a tensor that is dense, in the order of its memory.
+// Random fills a dense tensor with random numbers, in the order of its memory.
 func (s InternalScope) Random(t *Tensor, what device.Draw, g *Generator) {
 	s.prepareOverwrite(t)
 	s.WithValues("random", 1, func(s *Scope, tensors []*Tensor) {

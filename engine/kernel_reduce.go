@@ -6,7 +6,8 @@ import (
 	"gotensor/engine/graph"
 )
 
-// reductions holds each fold's launch, made once, since a closure is an allocation.
+// reductions holds the launch function of each kind of reduction. They are made once, since making a
+// closure allocates.
 var reductions = func() (launches [device.Min + 1]func(*graph.Launch)) {
 	for op := range device.Fold(len(launches)) {
 		launches[op] = func(l *graph.Launch) { l.Backend.Reduce(l.Context, op, l.Operands[0], l.Operands[1]) }
@@ -14,8 +15,8 @@ var reductions = func() (launches [device.Min + 1]func(*graph.Launch)) {
 	return launches
 }()
 
-// Reduce folds in over the dimensions in which out has size 1, unseen by autograd.
-// An empty fold gives a sum's or a product's identity.
+// Reduce reduces the tensor in over the dimensions in which out has size 1, unseen by autograd. Over no
+// elements, a product or a minimum is 1, and the others are 0.
 func (s InternalScope) Reduce(op device.Fold, out, in *Tensor) {
 	switch {
 	case out.Numel() == 0:

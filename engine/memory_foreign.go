@@ -65,7 +65,8 @@ func (s *Scope) FromPointer(address uintptr, shape []int, options PointerOptions
 	return s.Internal().FromStorage(st, d, g)
 }
 
-// Expose readies a storage for its address to be known outside the engine.
+// Expose prepares a storage for its address to be given to another library: it makes sure that the
+// storage has memory, and that this never moves.
 func (s InternalScope) Expose(st *device.Storage) {
 	s.RefuseTracing("share a tensor's memory with another library")
 	st.Restore()

@@ -6,10 +6,11 @@ import (
 	"gotensor/engine/dtype"
 )
 
-// InternalRecycler keeps dead tensors, small ones with their memory, and the shapes that
-// were used lately. A small operator then allocates nothing. It is not safe for concurrent use.
+// InternalRecycler holds the free lists of dead tensors, small ones with their memory, and a cache of
+// recent shapes. With one, a small operator allocates nothing. It is not safe for concurrent use.
 type InternalRecycler struct {
-	// filled holds tensors with host memory, by its size, and blank those without.
+	// filled has a free list for each size of CPU storage, whose tensors still have their memory. Those
+	// in blank have none.
 	filled  [maxRecycledBytes/recycledUnit + 1]spares[fresh]
 	blank   spares[fresh]
 	views   spares[Tensor]
@@ -24,6 +25,7 @@ const (
 	mostSpares       = 256
 )
 
+// spares is a free list.
 type spares[T any] []*T
 
 func (s *spares[T]) put(spare *T, most int) bool {
@@ -44,7 +46,8 @@ func (s *spares[T]) take() *T {
 	return spare
 }
 
-// Release is [Tensor.Release] for a caller that knows of no uncounted pointer to t.
+// Release is [Tensor.Release], but puts a dead tensor on a free list where it can. That will be reused,
+// so no uncounted pointer to t may remain.
 func (r *InternalRecycler) Release(t *Tensor) {
 	if t.refs.Load() != 1 || t.extras != nil || t.flags&(recyclable|standsAlone) == 0 || t.node != nil && t.node.leaf == t {
 		t.Release()
@@ -84,7 +87,8 @@ func (r *InternalRecycler) Empty() {
 // UseRecycler makes the scope take new tensors from r, and give dead ones to it.
 func (s InternalScope) UseRecycler(r *InternalRecycler) { s.recycler = r }
 
-// spares returns the recycler, unless a recorder, which tells tensors by their addresses, is at work.
+// spares returns the recycler, or nil while a recorder is active. A recorder identifies tensors by
+// their addresses, so none may be reused.
 func (s *Scope) spares() *InternalRecycler {
 	if s.recorder != nil {
 		return nil
@@ -92,7 +96,7 @@ func (s *Scope) spares() *InternalRecycler {
 	return s.recycler
 }
 
-// recycled returns a dead tensor of that size and device as a new one, or nil.
+// recycled takes a tensor of that size and device from a free list, or returns nil.
 func (s *Scope) recycled(bytes int, d dtype.DType, on Device) *Tensor {
 	if s.recycler == nil || bytes > maxRecycledBytes || bytes%recycledUnit != 0 {
 		return nil
@@ -108,7 +112,8 @@ func (s *Scope) recycled(bytes int, d dtype.DType, on Device) *Tensor {
 	return s.revive(f, d, recyclable)
 }
 
-// revive returns a dead tensor that still has its storage, and whose counts still stand at 1.
+// revive resets a tensor from a free list, and gives it to the scope. It still has its storage, and the
+// reference counts of both were left at 1.
 func (s *Scope) revive(f *fresh, d dtype.DType, with flags) *Tensor {
 	t := &f.tensor
 	if f.version.Load() != 0 {

@@ -28,9 +28,10 @@ func (t *Tensor) Capacity() int {
 
 // Reserve makes room for at least the given number of rows, and keeps t's shape and contents.
 //
-// Like all the calls that change a tensor's rows, it needs t to be contiguous, with a dimension,
-// and not to require grad; and it leaves t as it was if it fails. If t has to move, views that were
-// taken from it keep the old memory. It moves too rather than grow over what another tensor shows.
+// Like all the calls that change a tensor's rows, it needs t to be contiguous, to have a dimension, and
+// not to require grad. If it fails, t stays as it was. If t has to move to new memory, views that were
+// taken from it keep the old. It also moves if growing in place could overwrite elements of another
+// tensor.
 func (s *Scope) Reserve(t *Tensor, rows int) {
 	s.requireGrowable(t, rows)
 	if rows > t.shape[0] && !t.growsInPlace(rows) {
@@ -131,7 +132,7 @@ func (s *Scope) countRows(t, rows *Tensor) int {
 	return rows.shape[0]
 }
 
-// growing is a change of rows in progress. No recorder sees it, and the host's other threads wait
+// growing is a change of rows in progress. No recorder sees it, and the embedder's other threads wait
 // for it, so that two of them can't claim the same rows.
 type growing struct {
 	call     Call
@@ -149,13 +150,14 @@ func (g growing) end() {
 	g.call.Leave()
 }
 
-// isAlone reports whether nothing but t can show its storage.
+// isAlone reports whether t is the only user of its storage: no other tensor or library can see it.
 func (t *Tensor) isAlone() bool {
 	t.forgetUnreachableBase()
 	return !t.storage.Shared() && !t.storage.IsForeign()
 }
 
-// growsInPlace reports whether t can have that many rows where it lies, and if so claims them.
+// growsInPlace reports whether t can have that many rows without moving, and if so claims the spare
+// capacity.
 func (t *Tensor) growsInPlace(rows int) bool {
 	if rows > t.Capacity() || t.IsLazy() && t.Numel() == 0 || !t.is(claimsSpare) && !t.isAlone() {
 		return false
@@ -164,7 +166,8 @@ func (t *Tensor) growsInPlace(rows int) bool {
 	return true
 }
 
-// reserved returns the capacity that t keeps if it moves. A view's is its base's, and stays there.
+// reserved returns the capacity that t keeps if it moves. A view keeps no spare capacity, since that
+// belongs to its base.
 func (t *Tensor) reserved() int {
 	if t.forgetUnreachableBase(); t.base != nil {
 		return t.shape[0]
@@ -187,7 +190,8 @@ func (s *Scope) roomFor(t *Tensor, n int, growth float64) *Tensor {
 	return s.relocate(t, max(rows, grown(t.shape[0], growth)))
 }
 
-// grown returns ceil(rows * (1 + percent/100)), in fractions: floats make 10% more than 50 rows 56.
+// grown returns ceil(rows * (1 + percent/100)). It uses exact fractions: with floats, 10% more than 50
+// rows would be 56.
 func grown(rows int, percent float64) int {
 	size, _ := new(big.Rat).SetString(strconv.FormatFloat(percent, 'g', -1, 64))
 	size.Add(size, big.NewRat(100, 1)).Mul(size, big.NewRat(int64(rows), 100))
@@ -198,7 +202,7 @@ func grown(rows int, percent float64) int {
 	return int(whole.Int64())
 }
 
-// relocate returns a tensor of that many rows, which begins with t's.
+// relocate returns a new tensor with capacity rows, the first of which are a copy of t's.
 func (s *Scope) relocate(t *Tensor, capacity int) *Tensor {
 	shape, options := withRows(t.shape, capacity), t.Options()
 	if t.IsLazy() && t.Numel() > 0 {

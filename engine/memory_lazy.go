@@ -77,7 +77,7 @@ func (s *Scope) prepareOverwrite(t *Tensor) {
 	st.Block, st.Absent = st.Backend.Allocate(&s.context, st.Bytes), false
 }
 
-// coversStorage reports whether t is all of its storage, but for spare capacity.
+// coversStorage reports whether t covers its whole storage, not counting spare capacity.
 func (t *Tensor) coversStorage() bool {
 	owner, bytes := t, t.storage.Bytes
 	if t.base != nil && t.base.storage == t.storage {

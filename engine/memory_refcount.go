@@ -28,7 +28,8 @@ func (t *Tensor) Release() {
 // Shared reports whether t has more than one reference.
 func (t *Tensor) Shared() bool { return t.refs.Load() > 1 }
 
-// InternalCompanion is the embedder's object for a tensor, while the tensor keeps it alive.
+// InternalCompanion is the embedder's object for a tensor, after the embedder's program has dropped it
+// while the tensor is still in use. The tensor then keeps the object, and so its attributes, alive.
 type InternalCompanion interface {
 	Held
 	// Revive is called when the tensor's last reference goes. It reports whether it took a new one.
@@ -38,14 +39,13 @@ type InternalCompanion interface {
 // SetCompanion makes t keep c, or with nil forget it without releasing it.
 func (t InternalTensor) SetCompanion(c InternalCompanion) { t.extra().companion = c }
 
-// InternalPin keeps the embedder's object for a tensor alive from Hold until Release.
+// InternalPin is a reference to the embedder's object for a tensor, which Hold takes and Release drops.
 type InternalPin interface {
 	Held
 	Hold()
 }
 
-// SetPin has t hold pin whenever it has more references than its object's one.
-// Nil ends that.
+// SetPin makes t hold pin for as long as anything besides its object refers to t. Nil ends that.
 func (t InternalTensor) SetPin(pin InternalPin) {
 	if t.is(pinsPeer) && t.Shared() {
 		t.extras.pin.Release()
@@ -80,12 +80,13 @@ func (n *Node) Release() {
 // object is a reference-counted vertex of the graph: a tensor or a node.
 type object interface {
 	add(refs int32) int32
-	// references calls own for each counted reference that the object holds, and hold for each Held.
+	// references calls own for each tensor or node that the object has a counted reference to, and hold
+	// for each Held that it keeps.
 	references(own func(object), hold func(Held))
 	clear()
 }
 
-// counted returns what counts n's references. An accumulator is a part of its leaf.
+// counted returns the object that has n's reference count. An accumulator shares its leaf's.
 func (n *Node) counted() object {
 	if n.leaf != nil {
 		return n.leaf
@@ -187,9 +188,9 @@ func collect(first object) {
 	}
 }
 
-// VisitHeld visits each Held that would be released along with one reference to t,
-// looking at no more than most tensors and nodes. An embedder's cycle collector needs that to see
-// through the graph.
+// VisitHeld visits each Held that would be released if one reference to t were dropped. The embedder's
+// cycle collector needs that to find cycles through the graph. The argument most limits how many
+// tensors and nodes it looks at.
 func (t InternalTensor) VisitHeld(most int, visit func(Held)) { visitHeld(t.Tensor, most, visit) }
 
 // VisitHeld is [InternalTensor.VisitHeld] for a node.
@@ -204,7 +205,8 @@ func visitHeld(root object, most int, visit func(Held)) {
 				seen = map[object]int32{}
 			}
 			seen[o]++
-			// Without these references, a pinned object's own would be the only one.
+			// If all references but its object's come from this walk, dropping them would release the
+			// pin.
 			if t, ok := o.(*Tensor); ok && t.is(pinsPeer) && seen[o] == refs-1 && o != root {
 				visit(t.extras.pin)
 			}

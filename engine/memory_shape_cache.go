@@ -29,10 +29,11 @@ func newLayout(shape, steps []int) *layout {
 
 const layoutSlots = 1 << 10
 
-// layoutCache holds the layout that was last used of each hash.
+// layoutCache is a direct-mapped cache: a layout's hash picks its slot, and the latest layout wins.
 type layoutCache [layoutSlots]*layout
 
-// layoutOf returns a copy of a shape and of its strides, which are row-major if they are nil.
+// layoutOf returns a layout with that shape and those strides, from the cache or newly copied. Nil
+// strides mean row-major.
 func (s *Scope) layoutOf(shape, steps []int) *layout {
 	if s.recycler == nil {
 		return newLayout(shape, steps)

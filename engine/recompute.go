@@ -26,11 +26,13 @@ func (s *Scope) Recompute(work func()) {
 // NewRememberer returns the recorder of [Scope.Recompute].
 func (InternalScope) NewRememberer() InternalRecorder { return new(rememberer) }
 
-// rememberer makes a producer of each outermost operator.
+// rememberer is the recorder of [Scope.Recompute]. It runs each step, and records the steps of each
+// outermost operator as one producer.
 type rememberer struct {
 	recording
 	producer *producer
-	// given holds the storages of the producer's inputs, counted.
+	// given holds a reference to the storage of each of the producer's inputs, until the operator
+	// returns.
 	given []*device.Storage
 	// failed is set if a step didn't finish.
 	failed bool
@@ -41,12 +43,15 @@ type producer struct {
 	program *graph.Program
 	inputs  []input
 	streams *[device.MaxDevices]device.Stream
-	// nodesBefore counts the nodes that were made before it, none of which can have saved its results.
+	// nodesBefore counts the autograd nodes that are older than the call. None of those can have saved
+	// its results.
 	nodesBefore uint64
 	refs        atomic.Int32
 }
 
-// input is what a given buffer held. One with an origin doesn't keep its memory alive.
+// input is a value that a producer reads. If it can be recomputed too, origin says how, and its memory
+// is not kept alive. Otherwise storage holds it. writes is the storage's count of writes at the time,
+// which shows a later change.
 type input struct {
 	buffer  *graph.Buffer
 	origin  *origin
@@ -54,27 +59,29 @@ type input struct {
 	writes  uint32
 }
 
-// origin is the Source of a storage that can be recomputed. It outlives the storage for as long
-// as later producers need the value.
+// origin says how to recompute one storage: by running producer, as far as buffer. It is that storage's
+// [device.Source], and outlives the storage for as long as later producers need the value.
 type origin struct {
 	producer *producer
 	buffer   *graph.Buffer
 	// storage is uncounted, and nil once it has been released or written again.
 	storage *device.Storage
 	writes  uint32
-	// changed is set if the storage was written again before it went.
+	// changed is set if the storage was written again before it was released.
 	changed bool
 	// rewrites counts the operators that wrote in place since the storage was made.
 	rewrites int
 	// digest, if not nil, is the checksum of what was dropped.
 	digest *uint32
-	// needed is what needs returns, and lastCheck the latest checkInputs that came by.
+	// needed caches the result of needs. lastCheck is the number of the latest checkInputs that visited
+	// this origin, so that each visits it once.
 	needed    []input
 	findNeeds sync.Once
 	lastCheck atomic.Uint64
 }
 
-// mostRewrites keeps a buffer that is updated for ever from keeping all its past alive.
+// mostRewrites limits the in-place writes that are remembered for one storage. Without it, a tensor
+// that is updated in every step would keep all its earlier producers alive.
 const mostRewrites = 16
 
 func (r *rememberer) begin() {
@@ -119,7 +126,8 @@ func (r *rememberer) bufferOf(s *Scope, st *device.Storage) *graph.Buffer {
 	return r.buffers[st]
 }
 
-// seal keeps a copy of what the host wrote to a new storage, if it did.
+// seal ends the time in which Go code may write a new storage's first contents directly. If it did, the
+// buffer keeps a copy of them, since no recorded step would write them again.
 func (r *rememberer) seal(s *Scope, y *symbol) {
 	if b := y.buffer; !y.sealed && !y.storage.Absent {
 		b.Initial = b.NewStorage(&s.context)
@@ -164,7 +172,7 @@ func (p *producer) makeOriginOf(st *device.Storage, b *graph.Buffer, rewrites in
 	st.Source = &origin{producer: p, buffer: b, storage: st, writes: st.Writes, rewrites: rewrites}
 }
 
-// currentOrigin returns the origin that accounts for what a storage holds, or nil.
+// currentOrigin returns a storage's origin, or nil if it has none or has been written since.
 func currentOrigin(st *device.Storage) *origin {
 	if o, ok := st.Source.(*origin); ok && !o.hasChanged() {
 		return o

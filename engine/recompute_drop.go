@@ -10,9 +10,9 @@ import (
 	"gotensor/engine/errs"
 )
 
-// Drop frees the memory of a tensor that was made in [Scope.Recompute], and of its views.
-// Its next use computes the same values again, or is an error if an input has changed since.
-// That use counts as a change of the tensor, for goroutines that share it.
+// Drop frees the memory of a tensor that was made in [Scope.Recompute], and of its views. Its next use
+// computes the same values again, or is an error if an input has changed since. That use modifies the
+// tensor, so goroutines that share it must synchronise.
 func (s *Scope) Drop(t *Tensor) {
 	Require(t)
 	st := t.storage
@@ -39,9 +39,9 @@ func (s *Scope) Drop(t *Tensor) {
 
 var inputChecks atomic.Uint64
 
-// checkInputs panics if an input that the value would be computed from has changed. It reports
-// whether another library can write one, which leaves no trace. Each Drop of a chain walks all of
-// it, so this allocates next to nothing.
+// checkInputs panics if an input that the value would be computed from has changed. It reports whether
+// another library shares an input's memory: writes from there aren't counted, so only a checksum can
+// detect them. Each Drop in a chain walks the whole chain, so this avoids allocating.
 func (o *origin) checkInputs() (readsShared bool) {
 	check := inputChecks.Add(1)
 	for pending := []*origin{o}; len(pending) > 0; {
@@ -96,7 +96,7 @@ func inputChanged() error {
 	return errs.New(errs.Runtime, "a dropped tensor can't be computed again: an input has been modified in place since it was made")
 }
 
-// borrow gives a dropped tensor that a node saved its memory, until giveBack.
+// borrow recomputes a saved tensor that was dropped. It keeps its memory until giveBack.
 func (p *pass) borrow(t *Tensor) {
 	if o, ok := t.storage.Source.(*origin); ok && t.storage.Absent && !p.scope.IsTracing() {
 		for _, st := range o.recompute(true) {
@@ -105,7 +105,8 @@ func (p *pass) borrow(t *Tensor) {
 	}
 }
 
-// giveBack drops again what no node up to the given one can have saved.
+// giveBack drops the borrowed storages that the rest of the pass can't need. The nodes that have yet to
+// run have sequence numbers up to the given one, and none has saved a tensor that is newer than itself.
 func (p *pass) giveBack(sequence uint64) {
 	dropped := false
 	p.borrowed = slices.DeleteFunc(p.borrowed, func(st *device.Storage) bool {
@@ -120,7 +121,8 @@ func (p *pass) giveBack(sequence uint64) {
 		st.Release()
 		return true
 	})
-	// Dropped memory waits for the callers that may hold its address. Between nodes, this one holds none.
+	// Dropped memory is freed only once no call may still hold its address. Between nodes this call
+	// holds none, and Rest says so.
 	if dropped {
 		p.scope.context.Rest()
 	}

@@ -8,7 +8,7 @@ import (
 	"gotensor/engine/graph"
 )
 
-// recomputation is the way to a dropped value from what is still in memory.
+// recomputation is a plan for computing a dropped value from what is still in memory.
 type recomputation struct {
 	// order ends with the wanted value, and has each after those that it needs.
 	order []*origin
@@ -20,7 +20,8 @@ type job struct {
 	steps  []*graph.Step
 	used   []bool
 	inputs []input
-	// value is counted, and goes when users, the jobs that have yet to read it, falls to 0.
+	// value holds a reference to the result. users counts the jobs that have yet to read it, and the
+	// last of them takes the reference over.
 	value *device.Storage
 	users int
 }
@@ -68,11 +69,12 @@ func (plan *recomputation) add(o *origin) (missing []*origin) {
 	return missing
 }
 
-// Restore computes the value, and keeps none of the others that it takes on the way.
+// Restore computes the value, and frees all intermediate values.
 func (o *origin) Restore(*device.Storage) { o.recompute(false) }
 
-// recompute returns the storages that it gave memory. With waypoints, those include dropped inputs
-// at half the way, three quarters and so on: walking a chain of n backward then takes n log n steps.
+// recompute computes the value, and returns the storages that it gave memory. With waypoints, it also
+// keeps the dropped values at a half of the chain, three quarters and so on. A backward pass over a
+// chain of n then takes n log n steps, not n².
 func (o *origin) recompute(waypoints bool) (restored []*device.Storage) {
 	readsShared, plan := o.checkInputs(), planRecomputation(o)
 	defer plan.release()
@@ -96,7 +98,7 @@ func (o *origin) recompute(waypoints bool) (restored []*device.Storage) {
 		}
 	}
 	for _, k := range kept {
-		if k.storage == nil || !k.storage.Absent { // A signal's handler has come between.
+		if k.storage == nil || !k.storage.Absent { // A signal handler has freed or restored it meanwhile.
 			continue
 		}
 		value := plan.jobs[k].value
@@ -131,7 +133,7 @@ func (plan *recomputation) run(s *Scope, o *origin) {
 	}
 	j.value = r.launch.Frame[o.buffer.ID].Storage.Retain()
 	if o.buffer.Backend != cpu.Backend && p.streams != nil && *p.streams != [device.MaxDevices]device.Stream{} {
-		// Whoever asked may be on another stream.
+		// The caller may use the value on another stream.
 		o.buffer.Backend.Synchronize(&s.context)
 	}
 }

@@ -10,7 +10,8 @@ import (
 	"gotensor/engine/strides"
 )
 
-// recording is what both recorders keep.
+// recording is the state that the tracer and the rememberer both have: the program so far, and the
+// buffer that stands for each storage in it.
 type recording struct {
 	program *graph.Program
 	buffers map[*device.Storage]*graph.Buffer
@@ -22,8 +23,9 @@ func newRecording() recording {
 	return recording{program: new(graph.Program), buffers: map[*device.Storage]*graph.Buffer{}}
 }
 
-// symbol is the Source of a storage that was made while recording. That is Absent at first, so
-// that it learns if the host writes the first contents.
+// symbol links a storage that was made while recording to its buffer in the program. It is that
+// storage's [device.Source]. The storage starts out absent, so that Restore is called if Go code asks
+// for its address, as it does to write the first contents.
 type symbol struct {
 	buffer *graph.Buffer
 	// storage is uncounted, and nil once it has been released.
@@ -68,7 +70,7 @@ func (r *recording) symbolOf(st *device.Storage) *symbol {
 	return nil
 }
 
-// addStep gives a step its views, with each storage's buffer from find.
+// addStep appends a step to the program, with a view for each operand. find returns a storage's buffer.
 func (r *recording) addStep(step *graph.Step, operands []InternalOperand, find func(*device.Storage) *graph.Buffer) {
 	noteLink()
 	for i, o := range operands {
@@ -83,7 +85,8 @@ func viewOf(b *graph.Buffer, o InternalOperand) graph.View {
 	return graph.View{Buffer: b, Offset: o.Offset, Shape: slices.Clone(o.Shape), Strides: slices.Clone(o.Strides), DType: o.DType}
 }
 
-// symbolic returns a tensor of the given kind that never has memory, with one reference.
+// symbolic returns a placeholder: a tensor of the given shape, dtype and device that never has memory.
+// It has one reference.
 func symbolic(kind output) *Tensor {
 	st := &device.Storage{Absent: true, Source: &symbol{sealed: true}}
 	st.Init(device.Block{Bytes: strides.Count(kind.shape) * kind.dtype.Size()}, backendOf(kind.device), kind.device)

@@ -12,9 +12,10 @@ import (
 type replay struct {
 	scope  *Scope
 	launch graph.Launch
-	// versions holds the counter of each buffer that has a tensor over it.
+	// versions holds the version counter of each buffer that a tensor views.
 	versions []*atomic.Uint32
-	// The rest is for a Graph.
+	// graph and arguments are set only in a run of a Graph. held lists the storages to release
+	// afterwards.
 	graph     *Graph
 	arguments []*Tensor
 	held      []*device.Storage
@@ -26,7 +27,7 @@ func (s *Scope) newReplay(frame []graph.Place) *replay {
 	return r
 }
 
-// hold puts a buffer in a storage, of which the replay takes over one reference.
+// hold says where a buffer lies in this run. The replay takes over one reference to the storage.
 func (r *replay) hold(b *graph.Buffer, st *device.Storage, offset int) {
 	r.held, r.launch.Frame[b.ID] = append(r.held, st), graph.Place{Storage: st, Offset: offset}
 }
@@ -47,13 +48,15 @@ func (r *replay) tensorAt(v graph.View) *Tensor {
 	return r.scope.over(place.Storage, r.versions[id], v.DType, Geometry{v.Shape, v.Strides, (place.Offset + v.Offset) / v.DType.Size()})
 }
 
-// draws holds the generators that a step drew from, as they were before, to draw the same again.
+// draws holds copies of the generators that a step drew from, as they were before it. A recomputation
+// uses them to draw the same numbers again.
 type draws struct {
 	before    []*random.Generator
 	repeating bool
 }
 
-// again returns what repeats the draws, or nil if the step has never run, so that they are fresh.
+// again returns the draws that repeat the step's numbers. If the step has never run, as in a trace, it
+// returns nil, and each run draws new ones.
 func (d *draws) again() *draws {
 	if d.before == nil {
 		return nil
@@ -61,7 +64,7 @@ func (d *draws) again() *draws {
 	return &draws{d.before, true}
 }
 
-// pass returns the stream to draw from in place of bits.
+// pass returns the generator to draw from: bits itself the first time, and the stored copy in a repeat.
 func (d *draws) pass(bits *random.Generator) *random.Generator {
 	if d.repeating {
 		bits, d.before = d.before[0].Clone(), d.before[1:]

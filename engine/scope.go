@@ -13,8 +13,8 @@ import (
 // float32 tensors on the CPU.
 type Settings struct {
 	NoGrad bool
-	// Inference, which goes with NoGrad, makes new tensors inference tensors. Elsewhere those can't
-	// be modified in place, or saved for a backward pass.
+	// Inference makes new tensors inference tensors. Set NoGrad with it. Outside inference mode, those
+	// can't be modified in place, or saved for a backward pass.
 	Inference bool
 	// DefaultDType is the floating type that factories make, and that integers promote to.
 	DefaultDType dtype.DType
@@ -41,7 +41,7 @@ type Scope struct {
 	launch   mapLaunch
 	kernel   graph.Launch
 	recycler *InternalRecycler
-	// recorder, if not nil, is told of all work. While tracing, it is in tracing too.
+	// recorder, if not nil, is told of every kernel launch. If it is a tracer, tracing holds it too.
 	recorder InternalRecorder
 	tracing  tracingRecorder
 	draws    *draws
@@ -115,7 +115,7 @@ func (s InternalScope) Blame(recovered any) error {
 	return nil
 }
 
-// Call is one operator's stay in a scope.
+// Call is an operator's frame in a scope, from Enter to Leave. It marks what the scope owned before.
 type Call struct {
 	scope             *Scope
 	tensors, nodes    int32

@@ -9,15 +9,16 @@ import (
 // InternalRecorder turns what a scope launches into a program. A tracer only records;
 // the recorder of [Scope.Recompute] runs each step too.
 type InternalRecorder interface {
-	// adopt takes charge of a new storage, and says whether it needs memory.
+	// adopt is told of each new storage, and says whether to allocate memory for it.
 	adopt(st *device.Storage) (needsMemory bool)
-	// record notes a step on the operands. The function now does its work.
+	// record adds a step on the operands to the program. Calling now runs the step.
 	record(s *Scope, step *graph.Step, operands []InternalOperand, now func())
 	// endCall is called when an outermost operator has returned.
 	endCall(s *Scope)
 }
 
-// tracingRecorder is a recorder that runs nothing, so it also has to hear of what happens between kernels.
+// tracingRecorder is a recorder that runs nothing. So it also has to be told of side effects other than
+// kernels, for each run to repeat them.
 type tracingRecorder interface {
 	InternalRecorder
 	// capture notes that the traced function uses a tensor, which may come from outside.
@@ -26,7 +27,7 @@ type tracingRecorder interface {
 	noteAlias(t *Tensor)
 	// noteBackward notes that the traced function runs a backward pass.
 	noteBackward()
-	// readGrad notes a read of t's Grad. setGrad sets that, and has each run do so too.
+	// readGrad notes a read of t's Grad. setGrad sets t's Grad, and makes each run do so too.
 	readGrad(s *Scope, t *Tensor)
 	setGrad(s *Scope, t, grad *Tensor)
 	// made reports whether a storage was made in the trace, and uses whether the trace involves it at all.
@@ -57,8 +58,8 @@ func (s InternalScope) RefuseTracing(action string) {
 	}
 }
 
-// Meet tells a tracer that the function uses t, so that each run looks at
-// t itself, and not just at the memory that it has now.
+// Meet tells a tracer that the function uses t. Each run then reads the memory that t has at that time,
+// which may not be the memory that it has now.
 func (s InternalScope) Meet(t *Tensor) {
 	if s.tracing != nil {
 		s.tracing.capture(s.Scope, t)

@@ -13,21 +13,24 @@ import (
 // Goroutines may share one as long as none changes it; backward passes may share leaves.
 type Tensor struct {
 	storage *device.Storage
-	// shape and strides are replaced but never changed, so tensors share them.
+	// The slices shape and strides are never modified, only replaced, so tensors can share them.
 	shape, strides []int
 	offset         int
-	// version counts the writes to the memory, through any tensor that autograd links to this one.
+	// version is the version counter: it counts in-place writes. Views and detached aliases share it.
 	version *atomic.Uint32
 	// base is the tensor that this one is a view of.
 	base *Tensor
-	// node made the tensor, as its result number output; or, for a leaf, accumulates its gradient.
+	// node is the node that made the tensor, as its result number output. For a leaf that requires
+	// grad, it is the accumulator.
 	node   *Node
 	extras *extras
-	// follower, an uncounted reference, is the alias under which nodes have saved the tensor.
+	// follower is the alias that nodes have saved in place of the tensor. The reference is uncounted.
 	follower atomic.Pointer[follower]
-	peer     uintptr
-	refs     atomic.Int32
-	// history counts the writes that gave a base a new node. A view holds the count that it has seen.
+	// peer is the address of the embedder's object for the tensor, or 0.
+	peer uintptr
+	refs atomic.Int32
+	// On a base, history counts the writes that gave it a new node. On a view, it is the base's count
+	// when the view's node was made: if the two differ, that node is out of date.
 	history uint32
 	output  int32
 	dtype   dtype.DType
@@ -36,7 +39,7 @@ type Tensor struct {
 	restriction restriction
 }
 
-// extras holds what few tensors have.
+// extras holds the fields that few tensors need, which keeps Tensor small.
 type extras struct {
 	grad      *Tensor
 	companion InternalCompanion
@@ -51,28 +54,32 @@ const (
 	// rowMajor adds to contiguous that even the dimensions of size 1 have row-major strides.
 	rowMajor
 	isNumber
-	// recyclable means that the tensor heads a fresh, and still views the plain host storage in it.
+	// recyclable means that the tensor and its CPU storage are one allocation (a fresh), which can go
+	// back on a free list.
 	recyclable
 	requiresGrad
 	retainsGrad
-	// keepsBase means that the base stands for other tensors over the same memory.
+	// keepsBase means that the tensor has to stay a view even if nothing else refers to its base,
+	// because other tensors share its memory. A traced graph's results can be such.
 	keepsBase
-	// standsAlone means that the tensor is an allocation of its own.
+	// standsAlone means that the tensor was allocated apart from its storage, as a view is. It can go
+	// back on the free list of views.
 	standsAlone
-	// claimsSpare means that no other tensor or array shows the storage beyond the tensor's last row.
+	// claimsSpare means that the storage beyond the tensor's last row is its spare capacity, which no
+	// other tensor or array can see.
 	claimsSpare
-	// conjugated and negated say how the elements differ from those in memory.
+	// conjugated and negated mean that the elements are the conjugates or negatives of those in memory.
 	conjugated
 	negated
-	// inference means that the memory was made in inference mode, and unversioned that the tensor
-	// was too, or is a view of one that was.
+	// inference means that the memory was made in inference mode. unversioned means that the tensor was
+	// too, or is a view of one that was, and so counts as having no version counter.
 	inference
 	unversioned
-	// pinsPeer means that the embedder's object has to stay alive for as long as the tensor is shared.
+	// pinsPeer means that the tensor has a pin: see [InternalTensor.SetPin].
 	pinsPeer
 
 	pending = conjugated | negated
-	// ofData are the flags that go wherever a tensor's data does.
+	// ofData are the flags that describe the data, so aliases inherit them and SetData replaces them.
 	ofData = pending | inference
 )
 
@@ -117,7 +124,7 @@ func layoutFlags(shape, steps []int) flags {
 	return 0
 }
 
-// Require panics unless every tensor is there to be used: not nil, not released, and strided.
+// Require panics if any of the tensors is nil, has been released, or is sparse.
 func Require(tensors ...*Tensor) {
 	for _, t := range tensors {
 		if t == nil {
@@ -195,11 +202,12 @@ func (t *Tensor) Base() *Tensor { return t.base }
 // Version returns how many times the memory has been written in place.
 func (t *Tensor) Version() int { return int(t.version.Load()) }
 
-// SetVersion hides the writes since an earlier Version from autograd.
+// SetVersion sets the version counter back to an earlier Version, which hides the writes since then
+// from autograd.
 func (t InternalTensor) SetVersion(version int) { t.version.Store(uint32(version)) }
 
 // Storage returns the memory that t views.
 func (t InternalTensor) Storage() *device.Storage { return t.live() }
 
-// Peer returns the slot in which the embedder notes its object for t.
+// Peer returns the field in which the embedder stores the address of its object for t.
 func (t InternalTensor) Peer() *uintptr { return &t.peer }

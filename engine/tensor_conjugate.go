@@ -6,9 +6,10 @@ import (
 	"gotensor/engine/errs"
 )
 
-// A view can have a conjugation or a negation pending: its elements are those in memory, so changed.
-// Kernels never see one. Map, Launch and WithValues hand them a resolved copy, and store back what
-// they wrote.
+// A view can have a conjugation or a negation pending: a flag says that its elements are the conjugates
+// or negatives of the values in memory. To resolve it is to make a copy with that applied. Kernels
+// never see such a view. Map, Launch and WithValues hand them a resolved copy, and store back what they
+// wrote.
 
 // IsConj reports whether t's elements are the conjugates of those in its memory.
 func (t *Tensor) IsConj() bool { return t.is(conjugated) }
@@ -44,7 +45,8 @@ func (s InternalScope) NegView(t *Tensor) *Tensor {
 	return s.toggled("NegViewBackward0", t, negated)
 }
 
-// toggled returns a view of t that differs from it by a change, which is its own adjoint.
+// toggled returns a view of t with the flag conjugated or negated flipped. The gradient gets the same
+// flip.
 func (s *Scope) toggled(name string, t *Tensor, change flags) *Tensor {
 	view := s.Internal().View(t, t.Geometry())
 	if view.flags ^= change; s.Tracks(t) {
@@ -55,7 +57,7 @@ func (s *Scope) toggled(name string, t *Tensor, change flags) *Tensor {
 	return view
 }
 
-// ConjPhysical is [Scope.Conj] in new memory.
+// ConjPhysical is [Scope.Conj], but computes the conjugates into new memory.
 func (s *Scope) ConjPhysical(t *Tensor) *Tensor {
 	switch anySparse(t); {
 	case !t.dtype.IsComplex():
@@ -89,7 +91,7 @@ func (s InternalScope) Stored(t *Tensor) *Tensor {
 	return alias
 }
 
-// changed returns a copy of t's elements after a change, with nothing pending and no history.
+// changed returns a resolved copy of t with no history, further conjugated or negated as change says.
 func (s *Scope) changed(t *Tensor, change flags) *Tensor {
 	call := s.Enter("")
 	result := s.snapshot(s.Internal().Stored(t))

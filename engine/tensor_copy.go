@@ -145,7 +145,7 @@ func (s InternalScope) Copy(t, src *Tensor, async bool) {
 	s.Map(device.Pointwise{ID: device.KernelCopy, Common: t.dtype}, t, []*Tensor{src})
 }
 
-// hostTrips holds the operators that have been reported for going through the host.
+// hostTrips holds the names of the operators that NoteHostTrip has warned of.
 var hostTrips sync.Map
 
 // NoteHostTrip warns, once, that an operator on a GPU's tensors runs on the CPU.
@@ -178,11 +178,13 @@ func (s *Scope) transfer(t, src *Tensor, async bool) {
 	}, t, src)
 }
 
-// mostJoinedBytes is where the cost of a launch for each part stops mattering.
+// mostJoinedBytes is the size of result above which a kernel launch for each part costs little beside
+// the copying.
 const mostJoinedBytes = 64 << 10
 
-// JoinSmall fills a new, contiguous tensor with parts along a dimension, unseen by
-// autograd, and reports true; if it is small, on the CPU, and they are contiguous and of its dtype.
+// JoinSmall is the fast path of concatenation: it copies the parts along a dimension into out, which is
+// new and contiguous, unseen by autograd. It does nothing and reports false unless out is small and on
+// the CPU, the parts are contiguous and of its dtype, and no recorder is active.
 func (s InternalScope) JoinSmall(out *Tensor, parts []*Tensor, dim int) bool {
 	total := out.storage.Bytes
 	if s.recorder != nil || total == 0 || total > mostJoinedBytes || !out.Device().OnHost() ||

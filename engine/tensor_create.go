@@ -19,13 +19,14 @@ type Options struct {
 	Pinned bool
 }
 
-// fresh is a tensor with a storage of its own, in one allocation.
+// fresh is a tensor, its storage's header and its version counter, in one allocation on Go's heap.
 type fresh struct {
 	tensor  Tensor
 	storage device.Storage
 	version atomic.Uint32
 }
 
+// adopt links up the parts of f, and gives the scope the tensor's one reference.
 func (s *Scope) adopt(f *fresh, d dtype.DType) *Tensor {
 	t := &f.tensor
 	t.storage, t.version, t.dtype = &f.storage, &f.version, d
@@ -34,7 +35,7 @@ func (s *Scope) adopt(f *fresh, d dtype.DType) *Tensor {
 	return t
 }
 
-// allocate returns an uninitialised tensor whose geometry is yet to be placed.
+// allocate returns an uninitialised tensor of count elements, whose shape and strides the caller sets.
 // Its memory comes from the back end, unless another allocator is given.
 func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Backend, from device.Allocator) *Tensor {
 	plain := from == nil && on.OnHost() && s.recorder == nil
@@ -53,7 +54,7 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 	default:
 		f.storage.Block = backend.Allocate(&s.context, bytes)
 	}
-	// A tensor that got no memory must not be used again.
+	// Set only now, so that a tensor whose allocation panicked doesn't go on a free list.
 	t.set(recyclable, plain)
 	return s.stamp(t)
 }
@@ -95,8 +96,8 @@ func (s *Scope) EmptyLike(t *Tensor, options Options, format MemoryFormat) *Tens
 	return s.emptyStrided(s.layoutOf(t.shape, format.stridesLike(t)), t.Numel(), options)
 }
 
-// EmptyResult returns an uninitialised tensor on leader's device, laid out as
-// the inputs of a pointwise operator are. It keeps shape.
+// EmptyResult returns an uninitialised result for a pointwise operator, on leader's device, with its
+// dimensions in the same order in memory as the inputs'. It keeps the slice shape without copying it.
 func (s InternalScope) EmptyResult(shape []int, d dtype.DType, leader *Tensor, inputs []*Tensor) *Tensor {
 	st := leader.storage
 	result := s.allocate(strides.Count(shape), d, st.Device, st.Backend, nil)
@@ -129,7 +130,7 @@ func (InternalScope) ResultStrides(shape []int, inputs []*Tensor) []int {
 	return strides.InOrder(shape, strides.Order(shape, expanded...))
 }
 
-// FromStorage returns a tensor over a storage, which must hold the geometry.
+// FromStorage returns a tensor over a storage, and panics if the geometry reaches past that.
 func (s InternalScope) FromStorage(st *device.Storage, d dtype.DType, g Geometry) *Tensor {
 	requireWithin(st, d, g)
 	return s.stamp(s.over(st, new(atomic.Uint32), d, g))

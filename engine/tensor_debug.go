@@ -36,7 +36,7 @@ func (s *Scope) DebugString(t *Tensor, limit int) string {
 	return text + ": [" + strings.Join(cells, ", ") + "]"
 }
 
-// spell writes t's first elements, each with the fewest digits that tell it from its neighbours.
+// spell formats t's first count elements, each with the fewest digits that identify its value.
 func (s *Scope) spell(t *Tensor, count int) []string {
 	if count == 0 {
 		return nil

@@ -6,7 +6,7 @@ import (
 	"gotensor/engine/dtype"
 )
 
-// form is all about a tensor but its memory and its history.
+// form is a tensor's metadata: all but its memory and its history. A traced graph's guards compare it.
 type form struct {
 	shape, strides []int
 	offset         int
@@ -15,7 +15,8 @@ type form struct {
 	requiresGrad   bool
 	// marks holds the flags that change what an operator does with the tensor.
 	marks flags
-	// values tells a sparse tensor's entries from any others.
+	// values is a sparse tensor's tensor of values, whose identity shows whether the entries are the
+	// same.
 	values *Tensor
 }
 

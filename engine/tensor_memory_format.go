@@ -64,7 +64,7 @@ func (t InternalTensor) SuggestedFormat() MemoryFormat {
 	return ChannelsLast3d
 }
 
-// sameSteps reports whether two sets of strides lay a shape out alike.
+// sameSteps reports whether two sets of strides are equal in each dimension of a size above 1.
 func sameSteps(shape, a, b []int) bool {
 	for dim, size := range shape {
 		if size > 1 && a[dim] != b[dim] {

@@ -26,7 +26,7 @@ func (t *Tensor) SetName(name string) {
 // mostNamed keeps an error about a long list of tensors readable.
 const mostNamed = 8
 
-// withNames returns the error of a call, with the names that its arguments have.
+// withNames returns a call's error, with a description of each named argument added to its message.
 func withNames(failure *Error, arguments []*Tensor) *Error {
 	var named []string
 	for _, t := range arguments {

@@ -9,8 +9,9 @@ import (
 	"gotensor/engine/errs"
 )
 
-// Number returns a plain number as an operand. It goes with tensors on any device, and affects
-// the result's dtype only if it is of a higher category, as a Python number does.
+// Number returns a plain number as a 0-dim tensor that acts as a Python number does. It goes with
+// tensors on any device, and affects the result's dtype only if it is of a higher category (bool,
+// integer, floating, complex).
 func (s *Scope) Number(value dtype.Scalar) *Tensor {
 	if !value.Given() {
 		panic(errs.New(errs.Type, "expected a number, got none"))
@@ -30,7 +31,8 @@ func (s *Scope) Number(value dtype.Scalar) *Tensor {
 	return s.adopt(&n.fresh, value.DType())
 }
 
-// number has its element in the allocation that keeps the storage alive. Go's heap doesn't move.
+// number is a fresh that also holds its one element, so it needs no other memory. The storage can point
+// to that, since Go's collector doesn't move heap objects.
 type number struct {
 	fresh
 	element complex128

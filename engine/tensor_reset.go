@@ -8,9 +8,9 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Reset makes t an alias of other, whatever its shape, dtype or device. It keeps t's name and
-// clears its Grad. Gradients flow through t to other, unless t is a leaf that requires grad: that
-// stays one, with its hooks, if the new dtype can have gradients. Earlier views keep the old memory.
+// Reset makes t an alias of other, whatever its shape, dtype or device. It keeps t's name and clears
+// its Grad. Earlier views of t keep the old memory. Gradients flow through t to other, unless t is a
+// leaf that requires grad. Such a leaf stays one, with its hooks, if the new dtype can have gradients.
 func (s *Scope) Reset(t, other *Tensor) {
 	anySparse(t, other)
 	s.Internal().RefuseTracing("reset a tensor")
@@ -56,8 +56,8 @@ func (t *Tensor) descendsFrom(ancestor *Tensor) bool {
 	return t != nil
 }
 
-// shareVersion has t count its writes with another counter. A node that saved t itself, as it
-// does a leaf or a constant, must never find the version that it noted there.
+// shareVersion gives t another version counter. A node may have saved t itself, as it does a leaf or a
+// constant, and has to see that t changed. So the new counter is then moved past the old one.
 func (t *Tensor) shareVersion(counter *atomic.Uint32) {
 	if old := t.version.Load(); t.Shared() && t.GradFn() == nil && counter.Load() <= old {
 		counter.Store(old + 1)
@@ -66,8 +66,8 @@ func (t *Tensor) shareVersion(counter *atomic.Uint32) {
 }
 
 // Reinitialize gives t a shape and options, and does nothing if it has them already. Otherwise its
-// elements are not initialised, and it keeps its memory if that suits and nothing else shows it.
-// A dtype or a device that is not given stays as it is.
+// elements are not initialised. It keeps its memory if that is large enough, has the right dtype and
+// device, and is not shared. A dtype or a device that is not given stays as it is.
 func (s *Scope) Reinitialize(t *Tensor, shape []int, options Options) {
 	Require(t)
 	strides.Validate(shape)

@@ -8,7 +8,8 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Become gives t the geometry and the history of a view just made from it.
+// Become gives t the geometry and the history of a view just made from it. That is how in-place view
+// operators, such as squeeze_, work.
 func (s InternalScope) Become(t, view *Tensor) {
 	s.requireWritable(t, view.node != nil)
 	if view.IsSparse() {
@@ -22,7 +23,8 @@ func (s InternalScope) Become(t, view *Tensor) {
 	}
 }
 
-// SetData makes t show data's elements, in its dtype and on its device. Its history stays.
+// SetData makes t share data's memory, with data's shape, dtype and device, as assigning to .data does
+// in PyTorch. Its history stays.
 func (t *Tensor) SetData(data *Tensor) {
 	if anySparse(t, data) && t.Layout() != data.Layout() {
 		panic(errs.New(errs.Runtime, "a %s tensor can't hold %s data", t.Layout(), data.Layout()))
@@ -37,7 +39,7 @@ func (t *Tensor) SetData(data *Tensor) {
 	t.leadFollower()
 }
 
-// show makes t an alias of data, with its own history and version counter.
+// show makes t an alias of data. It keeps its own history and version counter.
 func (t *Tensor) show(data *Tensor) {
 	t.rebind(data.storage, data.Geometry())
 	t.dtype, t.flags = data.dtype, t.flags&^ofData|data.flags&ofData

@@ -41,8 +41,8 @@ func (e *InternalEntries) each(visit func(t **Tensor)) {
 	}
 }
 
-// Free releases the entries. They own a sparse tensor's storage, which has no bytes of its own,
-// so that aliases and saved values share them as they share memory.
+// Free releases the entries. A sparse tensor's storage has no bytes, and has the entries as its Owner.
+// So aliases and saved tensors share the entries by sharing the storage, as strided ones share memory.
 func (e *InternalEntries) Free(device.Block) { e.each(func(t **Tensor) { (*t).Release() }) }
 
 // Layout returns how t stores its elements.
@@ -68,8 +68,8 @@ func (t InternalTensor) Entries() *InternalEntries {
 	return entries
 }
 
-// anySparse is [Require] for an operator that also takes sparse tensors,
-// and reports whether there are any.
+// anySparse panics if a tensor is nil or has been released, and reports whether any is sparse. Many
+// callers want only the check: it is [Require] that lets sparse tensors through.
 func anySparse(tensors ...*Tensor) (found bool) {
 	for _, t := range tensors {
 		if t == nil || t.storage == nil {
@@ -97,8 +97,9 @@ func (s InternalScope) NewSparse(e InternalEntries, shape []int) *Tensor {
 	return s.stamp(s.over(st, new(atomic.Uint32), e.Values.dtype, Geometry{Shape: slices.Clone(shape), Strides: strides.Contiguous(shape)}))
 }
 
-// Separate returns an alias of a COO tensor, with no history, that shares t's indices and
-// values but keeps them when t is given other entries. That is PyTorch's detach. Any other t is returned as it is.
+// Separate is PyTorch's detach for a COO tensor. The result shares the memory of t's indices and
+// values, but keeps them when t is given other entries. It has no history. A tensor of another layout
+// is returned as it is.
 func (s InternalScope) Separate(t *Tensor) *Tensor {
 	if t.Layout() != SparseCOO {
 		return t
@@ -128,8 +129,8 @@ func (s InternalScope) AssignSparse(t, value *Tensor) {
 	s.EndWriteFrom(t, value)
 }
 
-// AssignValues is AssignSparse, but if value has t's very indices and there is no
-// history, it overwrites t's values, so that whatever shares them sees the change.
+// AssignValues is AssignSparse, with one exception. If value shares t's indices and no gradient is
+// recorded, it overwrites t's values in place, so that whatever shares them sees the change.
 func (s InternalScope) AssignValues(t, value *Tensor) {
 	to, from := t.Internal().Entries(), value.Internal().Entries()
 	if s.Tracks(t, value) || to.Indices.storage != from.Indices.storage {
@@ -175,7 +176,8 @@ func (s *Scope) addEntries(dense, sparse *Tensor) {
 	s.Internal().Scatter(x, true)
 }
 
-// Dense returns t in the strided layout, which may be t itself. Its gradient reaches a sparse t whole.
+// Dense returns t in the strided layout, which may be t itself. A sparse t gets the whole dense
+// gradient, and not only the part at its entries.
 func (s *Scope) Dense(t *Tensor) *Tensor {
 	if !t.IsSparse() {
 		return t

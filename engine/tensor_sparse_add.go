@@ -93,7 +93,7 @@ func (s *Scope) addToSlots(sum *Tensor, slots []int64, values *Tensor) {
 	s.addEntries(totals, s.Internal().NewSparse(InternalEntries{Indices: indices, Values: values}, totals.shape))
 }
 
-// withoutRepeats returns t with the entries at each position added up, in the order of their first.
+// withoutRepeats returns t with the entries at each position added up, in order of first appearance.
 func (s *Scope) withoutRepeats(t *Tensor) *Tensor {
 	var distinct []int64
 	slots, known := s.positionsOf(t), map[int64]int64{}
@@ -110,7 +110,8 @@ func (s *Scope) withoutRepeats(t *Tensor) *Tensor {
 	return sum
 }
 
-// addSparseGradients is addGradients where one or both are sparse. Only two like ones stay sparse.
+// addSparseGradients is addGradients where one or both are sparse. The sum is sparse only if both are,
+// with the same number of sparse dimensions.
 func (s *Scope) addSparseGradients(a, b *Tensor, overwrite bool) *Tensor {
 	overwrite = overwrite && s.NoGrad
 	switch {
@@ -130,8 +131,9 @@ func (s *Scope) addSparseGradients(a, b *Tensor, overwrite bool) *Tensor {
 	return s.addGradients(s.Dense(a), s.Dense(b), false)
 }
 
-// sumOfSparseGradients keeps a running total from growing with each pass. Merging misses the
-// repeats between lists in different orders, so they are sought once the total is far the longer.
+// sumOfSparseGradients adds a term to a running total, and keeps that from growing with each pass.
+// AddSparse's merge leaves repeated positions if the lists are in different orders. So those are added
+// up once the total has many times as many entries as the term.
 func (s *Scope) sumOfSparseGradients(total, term *Tensor) *Tensor {
 	const mostTerms = 8
 	sum := s.Internal().AddSparse(total, s.Cast(s.Detach(term), total.dtype))

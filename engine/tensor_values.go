@@ -34,7 +34,8 @@ func ToSlice[T dtype.Element](s *Scope, t *Tensor) []T {
 // OnHost returns t's elements as a contiguous CPU tensor, only to be read.
 func (s InternalScope) OnHost(t *Tensor, d dtype.DType) *Tensor {
 	Require(t)
-	// While tracing, the copy has no value, so what is read from it can't be taken for a constant.
+	// While tracing, a tensor from outside has real values, which a read would fix in the trace as
+	// constants. So it is copied: the copy has no values, and reading it is an error.
 	isLive := s.IsTracing() && !t.is(isNumber) && !s.tracing.made(t.storage)
 	if t.dtype == d && t.flags&(contiguous|pending) == contiguous && t.Device().IsCPU() && !isLive {
 		return t

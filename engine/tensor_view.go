@@ -22,7 +22,8 @@ func (s InternalScope) View(t *Tensor, g Geometry) *Tensor {
 	Require(t)
 	view, base := s.over(t.storage, t.version, t.dtype, g), t
 	view.flags |= t.flags & (ofData | unversioned)
-	// A view that was made a leaf is where gradients end, so it is a base in its own right.
+	// A view of a view has the same base. The exception is a view that was made a leaf: gradients end
+	// there, so it is a base itself.
 	if t.base != nil && !t.isGradLeaf() {
 		base, view.restriction = t.base, t.restriction
 	}
@@ -54,7 +55,7 @@ func (t *Tensor) deriveFrom(source *Tensor) {
 	node.Release()
 }
 
-// refresh brings a view's node up to date with the writes that its base has had.
+// refresh gives a view a new node if a write in place has changed its base's history since.
 func (t *Tensor) refresh() {
 	if t.base == nil || t.history == t.base.history || t.isGradLeaf() {
 		return
@@ -65,7 +66,8 @@ func (t *Tensor) refresh() {
 	}
 	t.deriveFrom(t.base)
 	if t.restriction == madeWithoutGrad || t.restriction == fromCustomFunction {
-		// The view's history was cut or replaced on purpose, and the write has made that untrue.
+		// This view's gradient was meant to be cut off, or to go through a custom function. The new
+		// node would do neither, so a backward pass through it is an error.
 		t.node.name = "Invalid"
 		t.node.Backward = func(*Scope, *Backward) {
 			panic(errs.New(errs.Runtime, "a view that was made with gradients off, or returned by a custom "+
@@ -74,8 +76,8 @@ func (t *Tensor) refresh() {
 	}
 }
 
-// forgetUnreachableBase makes a view an ordinary tensor if nothing else can see its base.
-// So a result that an operator shaped from a temporary can be written like any other.
+// forgetUnreachableBase makes a view an ordinary tensor if nothing else refers to its base. So when an
+// operator returns a view of its own temporary, the limits on writing to views don't apply to that.
 func (t *Tensor) forgetUnreachableBase() {
 	if t.base != nil && !t.base.Shared() && !t.is(keepsBase) {
 		t.refresh()

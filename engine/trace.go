@@ -8,8 +8,9 @@ import (
 	"gotensor/engine/graph"
 )
 
-// tracer records a Graph. Nothing is computed meanwhile: new tensors have no memory, and what
-// happens to older ones is undone at the end, and left to each run.
+// tracer records a Graph. Nothing is computed meanwhile, and new tensors have no memory. A tensor that
+// the function uses, but neither made nor got as an argument, is said to be captured. Changes to such
+// tensors are recorded for each run to make, and are undone when tracing ends.
 type tracer struct {
 	recording
 	graph *Graph
@@ -21,9 +22,10 @@ type tracer struct {
 	watched []*watch
 	picks   []pick
 	exposed map[*graph.Buffer]exposedGrad
-	// grads has a nil slot for a proxy whose gradient hasn't been used.
+	// grads holds each Grad that the function has used. Every proxy is a key, with nil until then.
 	grads map[*Tensor]*gradSlot
-	// inherited holds the storages of the forward graph's template, and whether each is checked.
+	// inherited is for tracing a backward graph. It holds the storages that the forward graph saved,
+	// each with its savedBuffer.isChecked.
 	inherited map[*device.Storage]bool
 }
 
@@ -38,7 +40,9 @@ func tracerOf(s *Scope) *tracer {
 // proxy is what the function gets in place of an argument.
 type proxy struct {
 	tensor, argument *Tensor
-	// leaf is where the argument's gradient arrives. It is the tensor itself, unless that has a history.
+	// leaf is where the argument's gradient arrives. It is the proxy's tensor, unless the argument is
+	// not a leaf. The tensor then has the node history, which leads to leaf, so that it can be written
+	// in place as the argument can.
 	leaf    *Tensor
 	history *Node
 	// requiresGrad is as the last recorded step leaves it.
@@ -130,7 +134,8 @@ func (r *tracer) noteBackward()                { r.graph.runsBackward = true }
 func (r *tracer) made(st *device.Storage) bool { return r.symbolOf(st) != nil }
 func (r *tracer) uses(st *device.Storage) bool { return r.buffers[st] != nil }
 
-// bufferOf finds a storage's buffer. One that came with no tensor is captured as it is.
+// bufferOf returns a storage's buffer. An unknown storage, which no captured tensor accounts for,
+// becomes a fixedStorage of the graph.
 func (r *tracer) bufferOf(st *device.Storage) *graph.Buffer {
 	if y := r.symbolOf(st); y != nil {
 		y.seal()
@@ -148,7 +153,8 @@ func (r *tracer) given(st *device.Storage) *graph.Buffer {
 	return r.buffers[st]
 }
 
-// seal takes away what the host wrote to a traced storage, if it did, as the buffer's initial contents.
+// seal makes a traced storage absent for good. If Go code has written its first contents directly, that
+// memory becomes the buffer's initial contents.
 func (y *symbol) seal() {
 	if st := y.storage; !st.Absent {
 		y.buffer.Initial = new(device.Storage)
@@ -158,7 +164,8 @@ func (y *symbol) seal() {
 	y.sealed = true
 }
 
-// grow lets a traced storage hold more, and reports whether it is one. A run allocates its final size.
+// grow enlarges a storage that was made in the trace, and reports false for any other. A run allocates
+// the final size from the start.
 func (r *tracer) grow(st *device.Storage, bytes int) bool {
 	y := r.symbolOf(st)
 	if y == nil {
@@ -172,6 +179,7 @@ func (r *tracer) grow(st *device.Storage, bytes int) bool {
 	return true
 }
 
+// meet makes t an input of the graph if it comes from outside, and starts to watch it for changes.
 func (r *tracer) meet(s *Scope, t *Tensor, from source) {
 	if b := r.buffers[t.live()]; b != nil && t.Name() != "" {
 		b.Name = t.Name()

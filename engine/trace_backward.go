@@ -7,13 +7,16 @@ import (
 	"gotensor/engine/graph"
 )
 
+// backwardGraph is the traced backward pass of a Graph, cached under the gradients that it takes and
+// gives.
 type backwardGraph struct {
 	// wanted says for each result whether it has a gradient, and for each leaf whether it needs one.
 	wanted []bool
 	graph  *Graph
 }
 
-// inheritance is what a backward graph gets from the run that it belongs to.
+// inheritance is what a backward graph gets from the forward run: its saved tensors, and its node's
+// edges.
 type inheritance struct {
 	saved []*Tensor
 	edges []Edge
@@ -56,7 +59,7 @@ func (r *replay) edges(inherited []Edge) []Edge {
 	return edges
 }
 
-// attach gives the results their node.
+// attach gives the results one autograd node, which stands for the whole run.
 func (r *replay) attach(results []*Tensor, edges []Edge) {
 	g, s := r.graph, r.scope
 	if g.roots == nil {
@@ -80,7 +83,9 @@ func (r *replay) attach(results []*Tensor, edges []Edge) {
 		if g.results[i].rewritten {
 			continue
 		}
-		// A write through it would have to change the history of the others over the same memory.
+		// This result shares memory with an input or another result, whose history a write through it
+		// would have to change too. So make it a view that can't be written while gradients are
+		// recorded.
 		others := slices.Concat(g.results[:i], g.results[i+1:])
 		if b.Given || slices.ContainsFunc(others, func(other result) bool { return other.Buffer == b }) {
 			t.base, t.restriction = s.Detach(t).Retain(), fromCustomFunction

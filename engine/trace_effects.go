@@ -7,7 +7,7 @@ import (
 	"gotensor/engine/graph"
 )
 
-// watch follows an older tensor, which the function may give other data or another flag.
+// watch follows a captured tensor, whose data or requires-grad flag the function may replace.
 type watch struct {
 	tensor *Tensor
 	// before is an alias of the tensor as it was, and latest as the last recorded step leaves it.
@@ -17,7 +17,8 @@ type watch struct {
 	version        uint32
 }
 
-// gradSlot is the Grad of an older tensor, or of an argument.
+// gradSlot notes that the function uses the Grad of a captured tensor or of an argument. before is that
+// Grad as it was, which is put back when tracing ends.
 type gradSlot struct {
 	owner  source
 	before *Tensor
@@ -76,7 +77,8 @@ func (r *tracer) gradSlotOf(s *Scope, t *Tensor) (slot *gradSlot, isNew bool) {
 	return r.grads[t], true
 }
 
-// effect records a change that hands a tensor, which may be nil, to something outside the trace.
+// effect records a side effect, such as setting a Grad: each run calls do with its own value of the
+// tensor, which may be nil.
 func (r *tracer) effect(kernel string, do func(*replay, *Tensor), value *Tensor) {
 	if value == nil {
 		r.addStep(&graph.Step{Kernel: kernel, Run: func(l *graph.Launch) { do(l.Owner.(*replay), nil) }}, nil, nil)
@@ -85,7 +87,8 @@ func (r *tracer) effect(kernel string, do func(*replay, *Tensor), value *Tensor)
 	r.handOut(kernel, func(run *replay, values []*Tensor) { do(run, values[0]) }, value).CanWait = true
 }
 
-// handOut adds a step that gets the values as tensors with no history, which it may keep.
+// handOut adds a step in which each run calls do with its own values of the tensors. They have no
+// history, and do may keep them.
 func (r *tracer) handOut(kernel string, do func(*replay, []*Tensor), values ...*Tensor) *graph.Step {
 	if anySparse(values...) {
 		panic(errs.New(errs.NotImplemented, "a sparse tensor, such as a sparse gradient, can't leave a traced function"))
@@ -110,9 +113,9 @@ func (r *tracer) handOut(kernel string, do func(*replay, []*Tensor), values ...*
 	return step
 }
 
-// Defer makes each run of the graph that is being traced call work at this point, with real
-// values in the tensors that it captured and in their gradients. Outside a trace it calls work now.
-// The graph releases held, which may be nil, when it goes.
+// Defer makes each run of the graph that is being traced call work at this point, when the captured
+// tensors and their gradients have real values. Outside a trace it calls work now. held, which may be
+// nil, is released when the graph is freed.
 func (s *Scope) Defer(name string, work func(s *Scope), held Held) {
 	s.Internal().DeferWith(name, func(s *Scope, _ []*Tensor) { work(s) }, held)
 }
@@ -144,8 +147,9 @@ func (s InternalScope) DeferWith(name string, work func(*Scope, []*Tensor), held
 	}
 }
 
-// exposedGrad is a gradient that deferred work could replace. If a later step uses it, it joins
-// the list of those that the work has to keep.
+// exposedGrad is a Grad that deferred work can see, and so could replace. A later step would still read
+// the old memory. So if one uses it, it is added to kept: the gradients that each run checks the work
+// has not replaced.
 type exposedGrad struct {
 	owner source
 	kept  *[]keptGrad
@@ -171,7 +175,8 @@ func (k keptGrad) require(run *replay, work string) {
 	}
 }
 
-// recordChanges adds a step for each older tensor that has been given other data or another flag.
+// recordChanges adds a step for each captured tensor whose data or requires-grad flag has been
+// replaced, and for each argument whose flag has.
 func (r *tracer) recordChanges(s *Scope) {
 	for _, w := range r.watched {
 		t, requiresGrad := w.tensor, w.tensor.RequiresGrad()
@@ -209,7 +214,7 @@ func (r *tracer) recordArgumentChanges(i int) {
 	}
 }
 
-// undo puts the older tensors back as they were.
+// undo puts the captured tensors back as they were before tracing.
 func (r *tracer) undo() {
 	for _, w := range r.watched {
 		t := w.tensor

@@ -18,12 +18,14 @@ type Graph struct {
 	// inputs begins with the arguments.
 	inputs    []binding
 	arguments []graph.View
-	// absent lists the gradients that were missing when the function looked.
+	// absent lists the gradients that were nil when the function read them. They must be nil for a run
+	// too.
 	absent   []source
 	storages []fixedStorage
-	// modified lists the captured tensors that are written in a way that autograd has to notice.
+	// modified lists the captured tensors whose version counters each run has to increment.
 	modified []*Tensor
-	// results ends with the arguments that get a new history, which the function didn't return.
+	// results begins with what the function returned, and returned counts those. The rest are arguments
+	// that it wrote in place, which get a new history.
 	results  []result
 	returned int
 	held     []Held
@@ -42,21 +44,21 @@ type Graph struct {
 	refs              atomic.Int32
 }
 
-// result is one that the function returned. Nil has no buffer.
+// result is a tensor that the function returned. If that was nil, its Buffer is nil.
 type result struct {
 	graph.View
 	name    string
 	pending flags
-	// same is set if it returned a tensor that it was given.
+	// same is set if the result is itself an argument or a captured tensor.
 	same *source
-	// base is set if it returned a view of such a tensor, and that needs no gradient.
+	// base is set if the result is a view of such a tensor, and neither requires grad.
 	base *source
-	// rewritten is set if that is an argument which was written in place, and gets a new history.
+	// rewritten is set if the result is an argument which was written in place, and gets a new history.
 	rewritten bool
 }
 
-// compile waits for the first use, by when the function's own references to its tensors have gone.
-// Those that it stored somewhere get that run's values.
+// compile plans the graph, on its first use. By then the function's locals have been released. So a
+// traced tensor that is still alive was stored somewhere ("leaked"), and gets the first run's values.
 func (g *Graph) compile(c *device.Context) {
 	g.compiled.Do(func() {
 		g.symbols = slices.DeleteFunc(g.symbols, func(y *symbol) bool { return y.storage == nil })
@@ -78,8 +80,8 @@ type leaked struct{}
 func (leaked) Restore(*device.Storage) {}
 func (leaked) Release()                {}
 
-// Leaks reports whether the function stored a new tensor somewhere, which a run
-// doesn't do again, and whether it used one that an earlier trace had stored.
+// Leaks reports two things: whether the function stored a new tensor outside itself, which later runs
+// won't do again, and whether it used a tensor that an earlier trace had stored in that way.
 func (g InternalGraph) Leaks() (stores, usesStored bool) {
 	return g.leaks, g.usesLeaked
 }

@@ -8,7 +8,8 @@ import (
 	"gotensor/engine/graph"
 )
 
-// source names a tensor in a run: a captured one, or else an argument; or the gradient of either.
+// source says where a run finds a tensor. That is the captured tensor if it is not nil, and otherwise
+// the argument of that number. With isGrad, it is the Grad of either.
 type source struct {
 	tensor   *Tensor
 	argument int
@@ -30,13 +31,14 @@ func (from source) isArgument() bool { return from.tensor == nil && !from.isGrad
 
 func (r *replay) find(from source) *Tensor { return from.find(r.arguments) }
 
-// binding is a tensor whose memory is a given buffer, and what the graph takes for granted about it.
-// An argument's buffer begins at its first element; any other's is its whole storage.
+// binding is an input of the graph: a tensor that supplies a buffer's memory, with the guards that it
+// has to pass for the graph to run. An argument's buffer begins at its first element. Any other input's
+// buffer is its whole storage.
 type binding struct {
 	source
 	buffer *graph.Buffer
 	form   form
-	// edge, which is uncounted, is a captured tensor's.
+	// edge is where a captured tensor's gradient went when it was traced. The reference is uncounted.
 	edge Edge
 	// hooks are those on a captured tensor's gradient, as the function left them.
 	hooks      []*HookHandle
@@ -45,19 +47,21 @@ type binding struct {
 	hasGradSlot bool
 	// hadPeer is set if the embedder had an object for a captured tensor.
 	hadPeer bool
-	// isPlaced is set if the function depends on where an argument lies in its storage.
+	// isPlaced is set if the function depends on an argument's storage offset.
 	isPlaced bool
 }
 
-// fixedStorage is memory that the function reached without a tensor that the tracer met.
+// fixedStorage is a storage from outside that a kernel used, though no captured tensor accounts for it.
+// Every run uses that same storage.
 type fixedStorage struct {
 	buffer  *graph.Buffer
 	storage *device.Storage
 }
 
-// Fits reports whether the graph can run on the arguments. They, and the tensors that it captured,
-// must have the shapes, strides, dtypes, devices and requires-grad flags that it was traced with.
-// An argument may not share memory that is written with another tensor that the function uses.
+// Fits checks the graph's guards, and reports whether it can run on the arguments. They, and the
+// tensors that it captured, must have the shapes, strides, dtypes, devices and requires-grad flags that
+// it was traced with. An argument may not overlap another tensor that the function uses, if either is
+// written.
 func (g *Graph) Fits(s *Scope, arguments []*Tensor) bool {
 	if g.program == nil {
 		panic(errs.New(errs.Runtime, "the graph has been released"))
@@ -88,8 +92,9 @@ func (g *Graph) missesHooks(in *binding, t *Tensor) bool {
 	return g.runsBackward && !in.isGrad && !slices.Equal(in.hooks, t.Edge().Node.hookHandles())
 }
 
-// Entangled lists the arguments that break one of the graph's assumptions: that a write to one tensor,
-// or to its Grad, leaves the others alone, and that a backward pass finds no hook on an argument.
+// Entangled lists the arguments that break one of two assumptions. One is no aliasing: a write to a
+// tensor, or to its Grad, changes no other input. The other is that a backward pass in the function
+// finds no hook on an argument.
 func (g InternalGraph) Entangled(arguments []*Tensor) (found []int) {
 	for i, t := range arguments {
 		if g.missesHooks(&g.inputs[i], t) || g.isEntangled(&g.inputs[i], t, arguments) {
@@ -145,14 +150,15 @@ func (in *binding) fits(t *Tensor) bool {
 	if in.isArgument() {
 		return (!in.hasGradSlot || t.GradFn() == nil) && (!in.isPlaced || t.offset == in.form.offset)
 	}
-	// A captured tensor that its program has let go of has been replaced by another.
+	// If the embedder's program has dropped a captured tensor, the function would now use another in
+	// its place.
 	return t.offset == in.form.offset && t.storage.Bytes >= in.buffer.Bytes && t.Edge() == in.edge &&
 		(!in.hadPeer || in.tensor.hasPeer())
 }
 
-// UnseenOffset returns how many elements of t's storage lie before those that the
-// scope can see. While tracing, an argument's storage seems to begin at its first element, and a
-// graph that has asked fits only arguments that lie at the same place.
+// UnseenOffset returns what to add to t's Offset to get its real storage offset. That is 0, except
+// while tracing: an argument's proxy has a storage that begins at its first element. Asking adds a
+// guard, so that the graph fits only arguments with the same offset.
 func (s InternalScope) UnseenOffset(t *Tensor) int {
 	if r := tracerOf(s.Scope); r != nil {
 		for i := range r.graph.inputs {

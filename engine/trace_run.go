@@ -47,7 +47,8 @@ func (g *Graph) run(s *Scope, arguments []*Tensor, inherited inheritance) []*Ten
 	return results
 }
 
-// bind places the given and the kept buffers, and notes the writes that are to come.
+// bind gives memory to the buffers that the inputs supply, and to those that outlive the run. It also
+// increments the version counters of the inputs that the run will write.
 func (r *replay) bind(saved []*Tensor) {
 	g := r.graph
 	for i := range g.inputs {
@@ -93,7 +94,8 @@ func (r *replay) give(b *graph.Buffer, st *device.Storage, offset int) {
 	r.hold(b, st.Retain(), offset)
 }
 
-// callOut runs deferred work, and follows the captured tensors that it gives other memory.
+// callOut runs work from [Scope.Defer]. If that gives a captured tensor other memory, the later steps
+// use the new memory.
 func (r *replay) callOut(noGrad bool, work func(*Scope)) {
 	s, inputs := r.scope, r.graph.inputs
 	before := make([]*device.Storage, len(inputs))
@@ -129,7 +131,7 @@ func (r *replay) results() []*Tensor {
 				r.scope.stamp(results[i])
 			}
 			if wanted.base != nil && r.find(*wanted.base).storage == results[i].storage {
-				// A later write through it has to reach its base's history.
+				// Make it a real view, so that a later write through it updates its base's history.
 				results[i] = r.scope.Internal().View(r.find(*wanted.base), results[i].Geometry())
 			}
 			results[i].flags = results[i].flags&^pending | wanted.pending

@@ -11,15 +11,17 @@ import (
 	"gotensor/engine/graph"
 )
 
-// template is the graph of gradients that tracing left, cut loose from all real tensors.
+// template is the autograd graph that tracing built, with a placeholder for each real tensor.
 //
-// A run has one node. When a gradient reaches that, a backward pass through the template is traced
-// in turn, as a Graph that inherits the buffers that the run saved. So every order of gradient works.
+// A run of the Graph makes a single node. When a gradient reaches that, a backward pass through the
+// template is itself traced. The result is another Graph, which reads the buffers that the run saved.
+// That has a template too, so gradients of every order work.
 type template struct {
 	// roots stand for the results, and are nil for those that need no gradient.
 	roots  []*Tensor
 	leaves []leaf
-	// saved lists the buffers that a backward graph gets, and savedAt finds them by their storages there.
+	// saved lists the buffers that a run saves for its backward graph. savedAt maps a storage in the
+	// template to its position in that list.
 	saved   []savedBuffer
 	savedAt map[*device.Storage]int
 	// inherited holds a backward graph's buffers for what its forward graph saved.
@@ -32,7 +34,8 @@ type template struct {
 // leaf stands for an edge that leads out of the trace.
 type leaf struct {
 	standIn *Tensor
-	// The edge is an argument's if that isn't negative; else this one if it is given; else inherited.
+	// In a run, the gradient goes to the argument of this number. If that is negative, it goes to edge.
+	// If that is zero too, the leaf is inherited, and it goes where the forward run's does.
 	argument int
 	edge     Edge
 }
@@ -43,7 +46,8 @@ type savedBuffer struct {
 	isChecked bool
 }
 
-// passOn makes a buffer one that backward graphs get, and that they find under a storage.
+// passOn adds a buffer to those that a run saves for its backward graph. st stands for it in the
+// template.
 func (t *template) passOn(st *device.Storage, b *graph.Buffer, isChecked bool) {
 	at := slices.IndexFunc(t.saved, func(s savedBuffer) bool { return s.buffer == b })
 	if at < 0 {
@@ -56,14 +60,16 @@ func (t *template) passOn(st *device.Storage, b *graph.Buffer, isChecked bool) {
 	b.Kept = !b.Given
 }
 
-// cutter walks the nodes that a trace made.
+// cutter turns the nodes that a trace made into the template. It replaces each edge that leads out of
+// the trace, and each saved tensor, with a placeholder.
 type cutter struct {
 	*tracer
 	pending  []*Node
 	standIns map[Edge]Edge
 	// storages holds what stands for each buffer in the template.
 	storages map[*graph.Buffer]*device.Storage
-	// captured holds the nodes of the tensors from outside, which another thread may have made meanwhile.
+	// captured holds the nodes of the captured tensors. A sequence number can't identify those, since
+	// another thread may have made one during the trace.
 	captured map[*Node]bool
 }
 

@@ -7,8 +7,9 @@ import (
 	"gotensor/engine/graph"
 )
 
-// pick is a copy that stands for a view, whose place depends on a value that a trace doesn't have.
-// The tracer refuses whatever would tell the two apart.
+// pick is the result of x[i] for a 0-dim tensor i, while tracing. Normally that is a view, but its
+// offset depends on i's value, which a trace doesn't have. So it is a copy, and the tracer refuses any
+// use in which a copy would behave differently from a view.
 type pick struct {
 	copy, source *graph.Buffer
 	// index is uncounted.
@@ -23,7 +24,8 @@ func (s InternalScope) Pick(t, source, index *Tensor) {
 	r.picks = append(r.picks, pick{copy: r.bufferOf(t.storage), source: r.bufferOf(source.storage), index: index})
 }
 
-// PutBack notes that t, if it is a pick of source, is being written there again.
+// PutBack notes the assignment source[index] = t. If t is that same pick and has been written in place,
+// as in x[i] += 1, the write is not lost after all, and the pick is forgotten.
 func (s InternalScope) PutBack(t, source, index *Tensor) {
 	r := tracerOf(s.Scope)
 	r.picks = slices.DeleteFunc(r.picks, func(p pick) bool {

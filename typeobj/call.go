@@ -16,7 +16,8 @@ type Call struct {
 	Scope engine.Scope
 	// Scratch is where the binding keeps its own reusable state for the call.
 	Scratch any
-	// heir is the most derived subclass of Tensor among the arguments, if any, that new results are made of.
+	// heir is the class of the call's new results: the most derived subclass of Tensor among the
+	// arguments, or nil for plain tensors.
 	heir  *cpy.Object
 	watch watch
 	// awayThread is the thread on which the call last let go of the GIL.
@@ -33,15 +34,15 @@ var (
 	allCalls  []*Call
 	idleCalls []*Call
 	recycler  engine.InternalRecycler
-	// calls counts those that have begun, on any thread.
+	// calls counts the calls that have begun, on any thread.
 	calls uint64
 )
 
-// Register numbers a function for C to call. Its failures are reported under name.
-// If it sets no result, it returns None.
+// Register adds a function to the table that Dispatch uses, and returns the number by which C calls it.
+// Its failures are reported under name. If it sets no result, it returns None.
 func Register(name string, run func(*Call)) int {
 	if strings.HasPrefix(name, "_") {
-		// The engine's own name for the step says more than a private or a special method's.
+		// For a private or a special method, the operator's name ("add") says more than the method's.
 		name = ""
 	}
 	entries = append(entries, entry{name, run})
@@ -95,7 +96,8 @@ func (c *Call) fail(problem any) {
 
 // namedArguments returns the named tensors that the call was given, alone or in lists and tuples.
 func (c *Call) namedArguments() (tensors []*engine.Tensor) {
-	// The keywords' values follow the positional ones. Their names may be what the call failed on.
+	// The keywords' values follow the positional ones. Don't decode their names: a bad one may be why
+	// the call failed.
 	for i := range c.Positional() + c.Keywords() {
 		c.eachTensorIn(c.Arg(i), func(t *engine.Tensor) {
 			if t.Name() != "" {
@@ -149,7 +151,8 @@ func (c *Call) loadSettings() {
 // CallOf returns the call that a scope belongs to.
 func CallOf(s *engine.Scope) *Call { return (*Call)(s.Internal().Context().Host.(*host)) }
 
-// Callback calls Python from within the engine, in the grad mode and the trace that the scope has by now.
+// Callback calls Python from within the engine, as for a hook. The Python code runs in the scope's
+// present grad mode, and inside its trace if it has one.
 func (c *Call) Callback(callable *cpy.Object, args ...*cpy.Object) *cpy.Object {
 	c.Scope.Internal().Context().Rest()
 	c.watch.forgetListed()
@@ -162,7 +165,8 @@ func (c *Call) Callback(callable *cpy.Object, args ...*cpy.Object) *cpy.Object {
 	return c.Invoke(callable, args...)
 }
 
-// FreeSpareTensors frees the dead tensors that are kept for reuse, which memory figures would count.
+// FreeSpareTensors empties the free lists of tensors with memory, which memory figures would count as
+// in use.
 func FreeSpareTensors() { recycler.Empty() }
 
 // HostBytesInUse returns the bytes that live CPU tensors take.

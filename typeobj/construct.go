@@ -32,7 +32,8 @@ func New(c *Call) {
 	c.ReturnTensor(constructor{Call: c, tensorType: typeOf(self), on: self.Device()}.run())
 }
 
-// constructor reads the arguments of a legacy constructor, which follow the call's first.
+// constructor reads the arguments of a legacy constructor. They start at position 1, after the class or
+// the receiver.
 type constructor struct {
 	*Call
 	tensorType

@@ -56,7 +56,8 @@ func (n *nest) read(data cpy.Value) *engine.Tensor {
 	return n.result
 }
 
-// fill stores v, which stands for the dimensions from dim on, at an offset in the result.
+// fill copies v into the result, from an offset on. v is an item at depth dim, and so covers the
+// dimensions from dim on.
 func (n *nest) fill(v cpy.Value, dim, offset int) {
 	n.Scope.Internal().Context().Spend(ObjectCost)
 	shape, steps := n.result.Shape()[dim:], n.result.Strides()[dim:]
@@ -86,7 +87,8 @@ func (n *nest) fill(v cpy.Value, dim, offset int) {
 	}
 }
 
-// storePlainRow stores a row, if it is one of Python's numbers that need no check for the dtype.
+// storePlainRow is the fast path for a row of plain Python numbers that need no range check. It reports
+// false for any other row, which the caller then stores item by item.
 func (n *nest) storePlainRow(row cpy.Value, offset int) bool {
 	items, at := n.Items(row), n.address+uintptr(offset*n.dtype.Size())
 	switch n.dtype {
@@ -130,7 +132,8 @@ func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {
 	if len(place.Shape) == 0 {
 		n.store(n.ValueOf(n.Scope.Item(part)), place.Offset)
 	} else {
-		// The host writes all of the result, as a recorder expects of a tensor's first contents.
+		// Copy the bytes directly, with no kernel. A recorder needs a new tensor's first contents to be
+		// written wholly in that way.
 		size, host := n.dtype.Size(), n.Scope.Internal().OnHost(part, n.dtype)
 		bytes := host.Numel() * size
 		copy(device.Slice[byte](n.address+uintptr(place.Offset*size), bytes), device.Slice[byte](host.Internal().Address(), bytes))

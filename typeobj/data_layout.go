@@ -9,9 +9,9 @@ import (
 	"gotensor/internal/cpy"
 )
 
-// This file finds the shape and the dtype of nested sequences. As in PyTorch, both come from
-// subscripts, and the values from iteration. The two differ for pandas: series[0] keeps the dtype
-// that iteration loses, and frame[0] is a column where iteration gives the columns' labels.
+// This file finds the shape and the dtype of nested sequences. As in PyTorch, both come from subscripts
+// (data[0]), while the values come from iteration. That matters for pandas: series[0] keeps the dtype,
+// which iteration loses; and frame[0] is a column, while iteration gives the columns' labels.
 
 var (
 	bytesClass  = cpy.Global{Module: "builtins", Name: "bytes"}
@@ -20,8 +20,8 @@ var (
 	maskedClass = cpy.Global{Module: "numpy.ma", Name: "MaskedArray"}
 )
 
-// isBlock reports whether v is an array whose memory holds its values.
-// The elements of a masked array, or of an array of objects, are read one by one.
+// isBlock reports whether v is a NumPy array that can be copied whole from its memory. The elements of
+// a masked array, or of an array of objects, are read one by one.
 func (n *nest) isBlock(v cpy.Value) bool {
 	if !n.IsArray(v) || maskedClass.Classifies(&n.Call.Call, v.Object) {
 		return false
@@ -76,7 +76,8 @@ func (n *nest) shapeOf(data cpy.Value, shape []int) []int {
 	return shape
 }
 
-// upToZero ends a shape at its first empty dimension, which has no item to show the rest.
+// upToZero cuts a shape off after its first size of 0. An empty sequence has no item from which to
+// learn the later sizes.
 func upToZero(shape []int) []int {
 	if at := slices.Index(shape, 0); at >= 0 {
 		return shape[:at+1]
@@ -106,7 +107,7 @@ func (n *nest) first(sequence cpy.Value) cpy.Value {
 // itemCost is about what it costs to look at one number of a flattened sequence.
 const itemCost = 64
 
-// infer returns the dtype that the numbers within levels of v promote to.
+// infer returns the dtype that the numbers in v promote to. It looks at most levels deep.
 func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 	if v.Object != nil && (v.Tag == cpy.Float || v.Tag == cpy.Complex || v.Tag == cpy.Other) {
 		n.Scope.Internal().Context().Spend(ObjectCost)

@@ -5,8 +5,8 @@ import (
 	"gotensor/internal/cpy"
 )
 
-// FromPointer returns a tensor over memory that a Python object owns, and keeps that alive.
-// It asks for the owner only once the memory has been accepted.
+// FromPointer returns a tensor over memory that a Python object owns, and keeps that object alive. It
+// calls owner only once the tensor has been made, so a failure takes nothing over.
 func (c *Call) FromPointer(address uintptr, shape []int, options engine.PointerOptions, owner func() *cpy.Object) *engine.Tensor {
 	var kept *cpy.Object
 	options.OnRelease = func() {

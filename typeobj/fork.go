@@ -10,13 +10,15 @@ import (
 
 // BeforeFork runs when every other Python thread is waiting for the GIL, or is outside gotensor.
 func (Runtime) BeforeFork() {
-	// Workers go on in the child, where they would write a second time to shared memory.
+	// A worker's goroutine resumes in the child, so an unfinished job would write to shared memory
+	// twice.
 	pool.Drain()
 	// A cached block would be copied page by page when either process used it again.
 	memory.EmptyCache()
 }
 
-// AfterFork gives up, in the child, what the calls of the threads that it lacks were holding.
+// AfterFork runs in the child, where only the thread that forked survives. It releases what calls on
+// the other threads were holding.
 func (Runtime) AfterFork(survivor *cpy.Thread) {
 	pool.Reclaim()
 	device.BreakLocks()

@@ -30,7 +30,8 @@ func newHandle(s slot) int32 {
 		freeHandles, slots[handle] = freeHandles[:last], s
 		return handle
 	}
-	// Views take only Go's heap, and the table itself moves to a larger one now and then.
+	// A view allocates only on Go's heap, which nothing else checks, and growing this table copies it.
+	// So check now and then that there is memory for both.
 	const handlesPerCheck, handleBytes = 1 << 16, 512
 	if len(slots)%handlesPerCheck == 0 {
 		memory.Require(handlesPerCheck*handleBytes+2*len(slots)*int(unsafe.Sizeof(s)), 1)
@@ -63,15 +64,17 @@ func (Runtime) Release(handle int32) {
 	}
 }
 
-// Shared reports whether a tensor has owners beside its object. Other objects' state is their own.
+// Shared reports whether an object's tensor has other references than the object's own. It is false for
+// an object that is not a tensor.
 func (Runtime) Shared(object *cpy.Instance) bool {
 	t := slots[object.Handle].tensor
 	return t != nil && t.Shared()
 }
 
-// reaches says how far into an object's graph each collection looks, which walks it twice. A loop that
-// lengthens a graph has a new object at its head each time, and must not pay for all of it.
-// Seeing more in a later walk is safe; less would not be.
+// reaches limits how many tensors and nodes VisitHeld looks at, by how many garbage collections the
+// object has survived. Each collection visits it twice. A loop that extends a graph has a new object at
+// its head in every step, and must not pay for walking the whole graph each time. The limit may only
+// rise: it is safe for a later visit to report more references, but not fewer.
 var reaches = [...]int{1 << 10, 1 << 14, 1 << 18, math.MaxInt}
 
 // VisitHeld visits the Python objects that only this object's tensor or node keeps alive.
@@ -111,10 +114,11 @@ func (h HeldObject) Release() {
 	h.object.Drop()
 }
 
-// instanceAt returns the object whose address a tensor's or a node's peer slot holds, or nil.
+// instanceAt returns the object whose address is in a tensor's or a node's Peer field, or nil.
 func instanceAt(peer *uintptr) *cpy.Instance { return *(**cpy.Instance)(unsafe.Pointer(peer)) }
 
-// wrap makes an object for a value other than a tensor, and takes over a reference to that.
+// wrap makes an object for a value other than a tensor. It calls retain once the object exists, and
+// owns the reference that retain returns.
 func (c *Call) wrap(class *cpy.Object, tag cpy.Tag, retain func() any) *cpy.Instance {
 	instance := c.NewInstance(class, tag)
 	instance.Handle, instance.Urgent = newHandle(slot{other: retain()}), true

@@ -8,7 +8,8 @@ import (
 // ObjectCost is about what making or reading one Python object costs, for [device.Context.Spend].
 const ObjectCost = 4096
 
-// host is a call as the back ends see it.
+// host is a Call as a [device.Host]: through it, a long kernel releases the GIL, takes it back, and
+// checks for signals.
 type host Call
 
 func (h *host) Leave() {
@@ -30,7 +31,7 @@ func (h *host) Interruption() error {
 
 func (h *host) Warn(message string) { h.Call.Warn(message) }
 
-// resident is the host of work that keeps the GIL.
+// resident is the [device.Host] for work that keeps the GIL, but can be interrupted by signals.
 type resident struct{}
 
 func init() { device.Resident, device.Exclusive = resident{}, exclusive{} }
@@ -40,7 +41,8 @@ func (resident) Return()             {}
 func (resident) Interruption() error { return cpy.PendingSignal() }
 func (resident) Warn(string)         {}
 
-// exclusive is the host of work that no Python code may come between, since that could yield the GIL.
+// exclusive is the [device.Host] for work during which no Python code may run, not even a signal
+// handler, since that could let another thread take the GIL.
 type exclusive struct{ resident }
 
 func (exclusive) Interruption() error { return cpy.PendingCtrlC() }

@@ -29,7 +29,8 @@ var (
 	classesByKey = map[int32]*cpy.Object{}
 )
 
-// key is what a tensor object of the type carries, for isinstance to compare.
+// key returns the type's number. Each tensor object stores its type's key, so that isinstance can
+// compare it in C.
 func (t tensorType) key() int32 {
 	key := int32(t.dtype) << 2
 	if t.cuda {

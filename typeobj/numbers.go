@@ -88,7 +88,8 @@ func (c *Call) isIntArray(v cpy.Value) bool {
 	return ok && len(b.Shape) == 0 && (elementType(b).IsInteger() || c.IsWideUnsignedArray(v))
 }
 
-// peek is Tensor for an argument that stands for a number, so that results don't take its class.
+// peek is [Call.Tensor] for an argument that only stands for a number. The call's results don't take
+// its subclass, and a volatile one doesn't turn gradients off.
 func (c *Call) peek(v cpy.Value) *engine.Tensor {
 	defer func(heir *cpy.Object, noGrad bool) { c.heir, c.Scope.NoGrad = heir, noGrad }(c.heir, c.Scope.NoGrad)
 	return c.Tensor(v)

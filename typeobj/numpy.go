@@ -49,7 +49,8 @@ func elementType(b cpy.Buffer) dtype.DType {
 // numpyScalar returns a NumPy scalar's value and dtype, or None if the object is not one.
 func (c *Call) numpyScalar(object *cpy.Object) (dtype.Scalar, dtype.DType) {
 	if scalarClass.Classifies(&c.Call, object) {
-		// A scalar with dimensions is something else shown as its bytes, such as a date.
+		// A scalar whose buffer has dimensions, such as a date, is exporting raw bytes and not a
+		// number.
 		if b, ok := cpy.BufferOf(object); ok && len(b.Shape) == 0 && elementType(b) != dtype.None {
 			return dtype.Load(elementType(b), device.Pointer(b.Addr)), elementType(b)
 		}
@@ -91,8 +92,8 @@ func (c *Call) IsWideUnsignedArray(v cpy.Value) bool {
 	return len(format) == 1 && strings.Contains("HILQ", format)
 }
 
-// shareArray is FromArray for elements that may be converted to the wanted dtype.
-// If one is given, that lets in the wide unsigned integers.
+// shareArray is FromArray for a caller that will convert to the wanted dtype. If one is given, it also
+// accepts uint16, uint32 and uint64 arrays, which it copies.
 func (c *Call) shareArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
 	if wanted == dtype.None || !c.IsWideUnsignedArray(array) {
 		return c.FromArray(array.Object)
@@ -104,7 +105,8 @@ func (c *Call) shareArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
 	return c.FromArray(c.Invoke(c.Attr(array.Object, "astype"), c.Str(wide.String())))
 }
 
-// ReadArray is shareArray for an array whose values are all that counts, so that it may be reversed.
+// ReadArray is shareArray for a caller that needs only the values. So it also accepts negative strides,
+// by copying the array.
 func (c *Call) ReadArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
 	if b, ok := cpy.BufferOf(array.Object); ok && slices.ContainsFunc(b.Strides, func(bytes int) bool { return bytes < 0 }) {
 		array.Object = c.Invoke(c.Attr(array.Object, "copy"))

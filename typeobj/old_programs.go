@@ -9,14 +9,14 @@ import (
 // programs, except for the two here, which a wrapper in Python can't apply.
 var volatileClass *cpy.Object
 
-// EnableOldRules makes a call record no gradients if an argument is of the class volatile,
-// and makes constructors read a 0-dim integer tensor as a size.
+// EnableOldRules turns on two rules. A call records no gradients if an argument is an instance of the
+// class given as volatile, and constructors read a 0-dim integer tensor as a size.
 func EnableOldRules(volatile *cpy.Object) {
 	requireSubclass(volatile, TensorClass, "Tensor")
 	volatileClass = volatile.Keep()
 }
 
-// PassClassOn says whether the results of operators on a tensor are of its class.
+// PassClassOn sets whether the results of operators on a tensor are of its subclass.
 func (c *Call) PassClassOn(v cpy.Value, passes bool) { slots[v.Instance().Handle].inherits = passes }
 
 func isOldSize(t *engine.Tensor) bool {

@@ -9,7 +9,8 @@ import (
 
 const sparseForms = "(), (*sizes), (Size), (indices, values) or (indices, values, size), each with an optional device="
 
-// sparseTensor reads the arguments of a sparse type's constructor, but for its device.
+// sparseTensor makes a tensor from the arguments of a sparse type's constructor. run has read device=
+// already.
 func (k constructor) sparseTensor(named map[string]cpy.Value) *engine.Tensor {
 	give := func(name string, value cpy.Value) {
 		if _, twice := named[name]; twice {

@@ -8,8 +8,8 @@ import (
 	"gotensor/internal/cpy"
 )
 
-// urgentBytes is the size from which a tensor's memory is released as soon as its object dies.
-// A smaller one waits for the next call, which saves a crossing.
+// urgentBytes is the size from which a tensor's memory is released as soon as its object dies. A
+// smaller one is queued until the next call into Go, which saves a cgo call.
 const urgentBytes = 16 << 10
 
 // Tensor returns the tensor behind an argument whose tag is cpy.Tensor.
@@ -20,7 +20,7 @@ func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
 		panic(errs.New(errs.Runtime, "the tensor has been freed by the garbage collector"))
 	}
 	if object.Parked {
-		// Python found it through a weak reference.
+		// Python has reached a parked object (see Park) through a weak reference.
 		unpark(object)
 	}
 	if s.inherits && (c.heir == nil || v.Object.Class().IsSubclass(c.heir)) {
@@ -34,7 +34,8 @@ func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
 // ForgetSubclass makes the call's new results plain tensors, whatever its arguments were.
 func (c *Call) ForgetSubclass() { c.heir = nil }
 
-// Refresh updates what an object tells C about its tensor, after a change of type or of what it holds.
+// Refresh updates the two facts that a tensor's object caches for C: the key of its legacy type, and
+// whether its release is urgent. Call it after changing t's type, memory or history.
 func Refresh(t *engine.Tensor) {
 	if object := instanceAt(t.Internal().Peer()); object != nil {
 		st := t.Internal().Storage()
@@ -52,8 +53,9 @@ func bindObject(object *cpy.Instance, t *engine.Tensor, inherits bool) {
 	Refresh(t)
 }
 
-// bindSubclass is bindObject for an instance of any class. CPython runs __del__ and clears __slots__
-// before a dying object can be parked, so one that has either is kept from dying instead.
+// bindSubclass is bindObject for an instance of any class. Parking comes too late for a class with
+// __del__ or __slots__: CPython has run the one and cleared the other by then. So such an object gets a
+// pin, which keeps it alive for as long as anything else refers to its tensor.
 func bindSubclass(object *cpy.Instance, t *engine.Tensor, inherits bool) {
 	bindObject(object, t, inherits)
 	if class := object.Object().Class(); class != TensorClass && class.HasSlotsOrFinalizer() {
@@ -62,14 +64,14 @@ func bindSubclass(object *cpy.Instance, t *engine.Tensor, inherits bool) {
 	}
 }
 
-// pin is a shared tensor's reference to such an object.
+// pin is a tensor's reference to such an object, held while the tensor has other owners.
 type pin struct{ HeldObject }
 
 func (p pin) Hold() { Hold(p.object) }
 
 // existing returns the object that t already has, or nil.
 func (c *Call) existing(t *engine.Tensor) *cpy.Object {
-	// The object may have died, and not been heard of yet.
+	// The object may have died, with its release still in the queue.
 	cpy.ReleaseDead()
 	object := instanceAt(t.Internal().Peer())
 	if object == nil {
@@ -133,7 +135,9 @@ func (c *Call) ReturnAs(class *cpy.Object, t *engine.Tensor) {
 	c.Return(object.Object())
 }
 
-// Park makes a dying object its tensor's property, if that has other owners.
+// Park is called when Python drops a tensor's object that has state of its own, such as attributes. If
+// the tensor has other owners, the two swap roles: the tensor now keeps the object alive, until Python
+// asks for it again and unpark swaps them back. Park reports whether it kept the object.
 func (Runtime) Park(object *cpy.Instance) bool {
 	t := slots[object.Handle].tensor
 	if !t.Shared() {
@@ -153,7 +157,7 @@ func unpark(object *cpy.Instance) {
 	HeldObject{object.Object()}.Release()
 }
 
-// parked is a tensor's reference to its object.
+// parked is a tensor's reference to its parked object.
 type parked struct{ HeldObject }
 
 func (p parked) instance() *cpy.Instance { return (*cpy.Instance)(unsafe.Pointer(p.object)) }

@@ -11,7 +11,8 @@ import (
 	"gotensor/engine/errs"
 )
 
-// layout is what an operator may have checked of a tensor, and counts on in its later steps.
+// layout is a snapshot of the metadata that an operator may have checked, and relies on in its later
+// steps.
 type layout struct {
 	tensor         *engine.Tensor
 	shape, strides []int
@@ -36,9 +37,10 @@ func (l layout) hasChanged() bool {
 		l.device != now.device || l.storage.Bytes < l.bytes
 }
 
-// watch knows how the tensor arguments were when the GIL was released.
+// watch detects that another thread has changed a tensor argument's layout while the GIL was released.
 type watch struct {
-	// few is noted each time, since a call may itself change those. Listed, from long lists, is noted once.
+	// few holds the single tensors and those in short lists. It is renewed at each release of the GIL,
+	// since the call itself may change them. listed holds those in long lists, and is filled only once.
 	few, listed []layout
 	hasListed   bool
 	callsBefore uint64
