@@ -71,6 +71,20 @@ def test_links_lead_to_files_and_headings(page):
         assert not anchor or anchor in anchors(target)
 
 
+def test_the_files_that_the_architecture_names_exist():
+    spans = re.findall(r"`([\w./-]+)`", prose(ROOT / "docs/architecture.md"))
+    paths = [span for span in spans if re.search(r"/|\.(c|cu|go|h|ops|py|s|txt)$", span)]
+    assert "internal/cpy/door.c" in paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_functions_that_the_architecture_names_are_in_their_files():
+    places = re.findall(r"`([\w ]+)`\s+in\s+`(\S+/\S+)`", prose(ROOT / "docs/architecture.md"))
+    assert ("gt_enter", "internal/cpy/door.c") in places
+    for name, path in places:
+        assert re.search(rf"\b{name}\b", (ROOT / path).read_text()), (name, path)
+
+
 def test_the_readme_leads_to_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
