@@ -132,7 +132,7 @@ func (st *Storage) Resize(c *Context, bytes int) {
 	defer c.Alone().End()
 	if st.Fixed {
 		panic(errs.New(errs.Runtime,
-			"can't resize a storage whose memory is shared with NumPy or another library"))
+			"can't resize a storage whose memory is shared with another process, NumPy or another library"))
 	}
 	if st.Absent && st.Source == nil {
 		st.Bytes, st.Absent = bytes, bytes > 0

@@ -303,6 +303,16 @@ def test_no_worker_outlives_a_killed_parent(tmp_path, method):
         assert parent.stdout.read() == b""
 
 
+def test_a_program_that_ignores_sigchld_leaks_no_worker():
+    load(range(2))
+    before, files, handler = workers(), open_files(), signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        assert load(range(2)) == [0, 1]
+    finally:
+        signal.signal(signal.SIGCHLD, handler)
+    assert workers() <= before and open_files() <= files
+
+
 def test_workers_outlive_the_thread_that_started_them():
     loader = DataLoader(range(3), None, num_workers=1, persistent_workers=True)
     thread = threading.Thread(target=list, args=[loader])

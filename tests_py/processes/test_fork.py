@@ -255,6 +255,26 @@ def test_a_child_uses_what_another_thread_imports_at_any_moment(run):
     """)
 
 
+def test_a_child_uses_a_module_that_gotensor_was_importing_in_a_function(run):
+    run("""
+        class Slow:
+            def find_spec(self, name, *_):
+                if name == "inspect":
+                    has_begun.set()
+                    time.sleep(0.1)
+                    logging.getLogger("takes the lock that a fork takes")
+
+        import logging
+
+        has_begun = threading.Event()
+        sys.modules.pop("inspect", None)
+        sys.meta_path.insert(0, Slow())
+        threading.Thread(target=torch.no_grad(), args=[wait_for]).start()
+        assert has_begun.wait(60)
+        in_child(lambda: torch.no_grad()(wait_for))
+    """)
+
+
 def test_the_child_of_a_fork_in_c_gets_an_error(run):
     run("""
         x = torch.ones(300, 300, requires_grad=True)

@@ -150,6 +150,21 @@ def test_a_pool_returns_more_tensors_than_there_are_descriptors(run_script):
     """)
 
 
+def test_a_child_sends_the_rows_of_a_tensor_without_copying_it_for_each(run_python):
+    run_python("""
+        import gotensor, multiprocessing
+        from multiprocessing.reduction import ForkingPickler
+
+        def work():
+            sizes = [len(ForkingPickler.dumps(row)) for row in gotensor.ones(50, 10_000)]
+            assert max(sizes[1:]) < 1000
+
+        (child := multiprocessing.get_context("fork").Process(target=work)).start()
+        child.join()
+        assert child.exitcode == 0
+    """)
+
+
 def test_more_tensors_than_the_soft_limit_on_files_are_shared(run_script):
     run_script("""
         import multiprocessing, resource

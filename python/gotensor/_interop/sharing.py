@@ -28,6 +28,8 @@ from gotensor._tensor.storages import UntypedStorage
 
 # Linux's default for vm.max_map_count.
 _MOST_MAPPINGS = 65530
+# A storage below this size is cheaper to copy than to share.
+SMALL_BYTES = 64 << 10
 # A fork server passes on about 250 descriptors to a new process.
 _MOST_INHERITED = 200
 
@@ -50,14 +52,18 @@ def _handle(segment: Segment) -> object:
     return handles[segment.key]
 
 
-def _is_crowded() -> bool:
-    """Whether one more segment would take from the upper half of the descriptors or mappings."""
+def _is_in_reserve(descriptor: int) -> bool:
+    """The last eighth of a process's descriptors, and of its mappings, is left to the program."""
     _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return descriptor >= min(most_descriptors, _MOST_MAPPINGS) * 7 // 8
+
+
+def _has_room_to_send() -> bool:
     # These are the lowest two that are free, as many as sending a segment takes.
     probes = os.pipe()
     for probe in probes:
         os.close(probe)
-    return max(probes) >= min(most_descriptors, _MOST_MAPPINGS) // 2
+    return not _is_in_reserve(max(probes))
 
 
 def reduce_storage(storage: UntypedStorage) -> tuple[Any, ...]:
@@ -71,11 +77,18 @@ def reduce_storage(storage: UntypedStorage) -> tuple[Any, ...]:
     # A descriptor is fetched from its sender, and a child may be gone before its result is read.
     may_end_first = parent_process() is not None and get_spawning_popen() is None
     if (segment := segment_of(storage)) is None:
-        if may_end_first and _is_crowded():
+        if may_end_first and not _has_room_to_send():
             return storage.__reduce__()
         segment = move_to_segment(storage)
         segment.was_asked_for = False
-    copy = storage.__reduce__() if may_end_first and not segment.was_asked_for else None
+    elif segment.was_asked_for or storage.nbytes() >= SMALL_BYTES:
+        # Sending each row of a large tensor mustn't copy all of it each time.
+        return by_handle(storage, segment)
+    return by_handle(storage, segment, storage.__reduce__() if may_end_first else None)
+
+
+def by_handle(storage: UntypedStorage, segment: Segment, copy: object = None) -> tuple[Any, ...]:
+    """Has the receiver fetch the descriptor from this process, or failing that, use the copy."""
     return _receive, (_handle(segment), segment.key, storage.nbytes(), str(storage.device), copy)
 
 
@@ -90,7 +103,7 @@ def _receive(handle: Any, key: bytes, nbytes: int, device: str, copy: Any) -> Un
                 "keep that process alive until then, or send a clone()"
             ) from error
     else:
-        if segment is None and copy is not None and _is_crowded():
+        if segment is None and copy is not None and _is_in_reserve(descriptor):
             os.close(descriptor)
         else:
             segment = adopt(descriptor, key)

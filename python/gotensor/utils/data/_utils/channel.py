@@ -11,6 +11,7 @@ import functools
 import io
 import os
 import pickle
+import resource
 import socket
 import weakref
 from array import array
@@ -24,10 +25,8 @@ from gotensor._tensor.storages import UntypedStorage
 
 # A longer pickle travels in shared memory too, and the packet is then just this byte.
 _LONGEST_PICKLE, _ELSEWHERE = 32 << 10, b"\0"
-# Linux allows 253 descriptors in a packet.
-_MOST_DESCRIPTORS = 64
-# A smaller storage is cheaper to copy than to share, so only a message's first few are shared.
-_SMALL_BYTES, _MOST_SMALL = 64 << 10, 16
+# The descriptors on their way count against `ulimit -n`, for all of a user's processes together.
+_MOST_DESCRIPTORS = 16
 # A program that keeps its batches must not run out of descriptors.
 _MOST_SEGMENTS = 256
 
@@ -47,12 +46,14 @@ class Packet:
     owners: list[object] = field(default_factory=list)
 
     def attach(self, storage: UntypedStorage) -> tuple[Any, ...]:
-        count, segment = len(self.descriptors), segments.segment_of(storage)
-        if segment is None and storage.nbytes() < _SMALL_BYTES and count >= _MOST_SMALL:
-            return storage.__reduce__()
-        if count == _MOST_DESCRIPTORS or not segments.can_share(storage):
+        if not segments.can_share(storage):
             return sharing.reduce_storage(storage)
+        count, segment = len(self.descriptors), segments.segment_of(storage)
+        if count == _MOST_DESCRIPTORS and not segment and storage.nbytes() < sharing.SMALL_BYTES:
+            return storage.__reduce__()
         segment = segment or segments.move_to_segment(storage)
+        if count == _MOST_DESCRIPTORS:
+            return sharing.by_handle(storage, segment)
         self.descriptors.append(segment.descriptor)
         self.owners.append(segment)
         return _attached, (count, segment.key, storage.nbytes(), str(storage.device))
@@ -87,7 +88,6 @@ def send(end: socket.socket, packet: Packet, *, wait: bool) -> None:
     try:
         end.sendmsg([packet.data], rights, flags)
     except OSError as error:
-        # All of a user's descriptors that are on their way count against the sender's limit.
         if error.errno != errno.ETOOMANYREFS:
             raise
         segments.allow_more_descriptors()
@@ -111,10 +111,11 @@ def _take(
     is_new = key not in segments.by_key
     segment = segments.adopt(descriptors.pop(index), key)
     storage = segment.storage(nbytes, device)
-    if not is_new or len(segments.by_key) <= _MOST_SEGMENTS:
+    most_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if not is_new or len(segments.by_key) <= min(_MOST_SEGMENTS, most_files // 4):
         return storage
     segment.stop_sharing()
-    return storage.clone() if nbytes < _SMALL_BYTES else storage
+    return storage.clone() if nbytes < sharing.SMALL_BYTES else storage
 
 
 class Closed(Exception):

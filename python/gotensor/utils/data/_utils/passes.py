@@ -26,9 +26,9 @@ class Pass:
     """Iterates over a loader's batches."""
 
     def __init__(self, loader: DataLoader[Any]) -> None:
-        self._sampler_ = loader._index_sampler
-        self._indices_ = iter(self._sampler_)
-        self._seed_ = new_seed(loader.generator)
+        self._index_sampler = loader._index_sampler
+        self._sampler_iter = iter(self._index_sampler)
+        self._base_seed = new_seed(loader.generator)
         self._pin_ = loader.pin_memory and _C._cuda_count() > 0
         if loader.pin_memory and not self._pin_:
             warnings.warn("pin_memory=True has no effect without a GPU", stacklevel=4)
@@ -40,7 +40,7 @@ class Pass:
         raise NotImplementedError
 
     def __len__(self) -> int:
-        return len(self._sampler_)
+        return len(self._index_sampler)
 
 
 class InlinePass(Pass):
@@ -52,7 +52,7 @@ class InlinePass(Pass):
         self.__fetcher.restart()
 
     def __next__(self) -> Any:
-        batch = self.__fetcher.fetch(next(self._indices_))
+        batch = self.__fetcher.fetch(next(self._sampler_iter))
         return _pinned(batch) if self._pin_ else batch
 
 
@@ -91,7 +91,9 @@ class WorkerPass(Pass):
         self.__crew = Crew()
         self.__close = weakref.finalize(self, self.__crew.stop)
         for number in range(self.__count):
-            info = WorkerInfo(number, self.__count, self._seed_ + number, self.__fetcher.dataset)
+            info = WorkerInfo(
+                number, self.__count, self._base_seed + number, self.__fetcher.dataset
+            )
             self.__crew.workers.append(Worker(Job(info, self.__fetcher, self.__init), context))
 
     @property
@@ -106,7 +108,7 @@ class WorkerPass(Pass):
         is_sound, self.__in_flux = not self.__in_flux, True
         if not (is_sound and self.__close.alive and self.__crew.are_alive()):
             self._shutdown_workers()
-            self._seed_ += self.__count  # The old seeds would repeat the old workers' draws.
+            self._base_seed += self.__count  # The old seeds would repeat the old workers' draws.
             self.__start_workers()
         while self.__owed:
             self.__receive(self.__wait())
@@ -115,7 +117,7 @@ class WorkerPass(Pass):
 
     def __begin(self) -> None:
         self.__number += 1
-        self._indices_ = iter(self._sampler_)
+        self._sampler_iter = iter(self._index_sampler)
         self.__turns = cycle(range(self.__count))
         self.__ended: set[int] = set()
         for _ in range(self.__ahead):
@@ -125,7 +127,7 @@ class WorkerPass(Pass):
         if len(self.__ended) == self.__count:
             return
         try:
-            task = Task(self.__number, next(self._indices_))
+            task = Task(self.__number, next(self._sampler_iter))
         except StopIteration:
             return
         number = next(filterfalse(self.__ended.__contains__, self.__turns))

@@ -12,6 +12,7 @@ import weakref
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
+from multiprocessing import connection
 from typing import Any
 
 from gotensor.utils.data._utils import channel
@@ -84,7 +85,7 @@ class Worker:
         if code is not None and code < 0:
             cause = f"it was killed by signal {-code} ({signal.strsignal(-code)})"
         else:
-            cause = f"its exit code is {code}"
+            cause = f"its exit code is {'unknown' if code is None else code}"
         return RuntimeError(
             f"DataLoader worker (pid {self.process.pid}) exited unexpectedly: {cause}"
         )
@@ -96,8 +97,13 @@ class Worker:
     def reap(self, deadline: float) -> None:
         with self._lifeline:
             self.process.join(max(deadline - time.monotonic(), 0))
-        self.process.kill()
+        if not connection.wait([self.process.sentinel], 0):
+            self.process.kill()
         self.process.join()
+        if self.process.exitcode is None:
+            # The program ignores SIGCHLD, so Python never gets a status, and keeps the pipes.
+            self.process._popen.returncode = 0
+            self.process.join()
 
 
 class Crew:
