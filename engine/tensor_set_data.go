@@ -46,15 +46,14 @@ func (t *Tensor) show(data *Tensor) {
 }
 
 func (t *Tensor) rebind(st *device.Storage, g Geometry) {
-	old := t.storage
-	t.storage = st.Retain()
-	if st != old {
-		old.Outlived = true
+	// A release can be put off, and until then a storage that stays would count as shared.
+	if old := t.storage; st != old {
+		t.storage, old.Outlived = st.Retain(), true
 		t.set(recyclable, false)
+		defer device.WhenIdle(old.Release)
 	}
 	t.place(g)
 	t.set(claimsSpare, false)
-	device.WhenIdle(old.Release)
 }
 
 // SetStorage makes t a view of a storage on its device, which grows if it has to.

@@ -103,3 +103,13 @@ def test_a_graph_keeps_a_freed_constant_but_not_a_freed_leaf():
     weight.free_memory_()
     with pytest.raises(RuntimeError, match="modified in place"):
         loss.backward()
+
+
+def test_a_resized_out_is_allocated_by_a_call_that_loads_its_kernel(cuda, run_python):
+    # Loading a kernel leaves the GIL, which puts releases off until the call ends.
+    process = run_python("""
+        import gotensor
+        ones = gotensor.ones(2, 2, device="cuda")
+        print(gotensor.amax(ones, 0, out=ones.clone().free_memory_()).tolist())
+    """)
+    assert process.stdout == "[1.0, 1.0]\n"
