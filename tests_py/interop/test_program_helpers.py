@@ -67,7 +67,7 @@ def test_data_parallel_calls_the_scatter_of_a_subclass(cuda):
         def scatter(self, inputs, kwargs, device_ids):
             return super().scatter([2 * x for x in inputs], kwargs, device_ids)
 
-    result = Doubling(nn.Identity(), output_device="cpu")(gotensor.tensor(3))
+    result = Doubling(nn.Identity(), [0], output_device="cpu")(gotensor.tensor(3))
     assert (result.item(), result.is_cuda) == (6, False)
 
 

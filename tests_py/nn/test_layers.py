@@ -137,7 +137,7 @@ def test_data_parallel_keeps_the_classes_of_containers(cuda):
     class Batch(dict):
         pass
 
-    model = nn.DataParallel[nn.Identity](nn.Identity())
+    model = nn.DataParallel[nn.Identity](nn.Identity(), [0])
     batch = model(Batch(x=[gotensor.ones(1)], counts=defaultdict(int, a=1)))
     assert (type(batch), batch["x"][0].is_cuda, batch["counts"]) == (Batch, True, {"a": 1})
 

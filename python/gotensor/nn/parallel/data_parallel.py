@@ -1,4 +1,4 @@
-"""DataParallel, which here runs the whole batch on one device."""
+"""DataParallel, which shares a batch among copies of a module."""
 
 import itertools
 from collections.abc import Sequence
@@ -18,8 +18,9 @@ _M = TypeVar("_M", bound=Module)
 
 
 class DataParallel(Module, Generic[_M]):
-    """Runs module on the first of device_ids, to which it moves the module and each input.
+    """Splits the inputs along dim, runs a copy of module on each GPU, and joins the results.
 
+    The module moves to the first GPU, and only the copy there updates its buffers.
     Where there is no GPU, it only calls the module.
     """
 
@@ -39,6 +40,7 @@ class DataParallel(Module, Generic[_M]):
             self.output_device = (
                 self.device_ids[0] if output_device is None else index_of(output_device)
             )
+            self.src_device_obj = gotensor.device("cuda", self.device_ids[0])
             module.cuda(self.device_ids[0])
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
@@ -46,16 +48,17 @@ class DataParallel(Module, Generic[_M]):
             return self.module(*inputs, **kwargs)
         gpu = self.device_ids[0]
         _require_on(gpu, self.module)
-        shares, options = self.scatter(inputs, kwargs, [gpu])
-        return _delivered(self.module(*shares[0], **options[0]), gpu, self.output_device)
+        shares, options = self.scatter(inputs, kwargs, self.device_ids)
+        if len(self.device_ids) == 1:
+            return _delivered(self.module(*shares[0], **options[0]), gpu, self.output_device)
+        replicas = self.replicate(self.module, self.device_ids[: len(shares)])
+        return self.gather(self.parallel_apply(replicas, shares, options), self.output_device)
 
     def scatter(
         self, inputs: tuple[Any, ...], kwargs: dict[str, Any] | None, device_ids: Sequence[Any]
     ) -> Any:
         """Returns the positional and the keyword arguments for each GPU. Subclasses override it."""
         return scatter_kwargs(inputs, kwargs, device_ids, self.dim)
-
-    # The other steps serve subclasses with a forward of their own.
 
     def replicate(self, module: _M, device_ids: Sequence[Any]) -> list[_M]:
         """Returns a copy of module for each GPU."""
@@ -80,10 +83,7 @@ def data_parallel(
     dim: int = 0,
     module_kwargs: dict[str, Any] | None = None,
 ) -> Any:
-    """Calls a module that is on the first of device_ids, with inputs moved there.
-
-    The batch isn't split, so dim changes nothing.
-    """
+    """Does what DataParallel does, once, for a module that is on the first of device_ids."""
     if not isinstance(inputs, tuple):
         inputs = () if inputs is None else (inputs,)
     module_kwargs = module_kwargs or {}
@@ -91,8 +91,13 @@ def data_parallel(
     if not gpus:
         return module(*inputs, **module_kwargs)
     _require_on(gpus[0], module)
-    output = module(*moved(inputs, gpus[0]), **moved(module_kwargs, gpus[0]))
-    return _delivered(output, gpus[0], output_device)
+    if len(gpus) == 1:
+        output = module(*moved(inputs, gpus[0]), **moved(module_kwargs, gpus[0]))
+        return _delivered(output, gpus[0], output_device)
+    shares, options = scatter_kwargs(inputs, module_kwargs, gpus, dim)
+    used = gpus[: len(shares)]
+    outputs = parallel_apply(replicate(module, used), shares, options, used)
+    return gather(outputs, gpus[0] if output_device is None else output_device, dim)
 
 
 def _delivered(output: Any, gpu: int, output_device: Any) -> Any:

@@ -1,6 +1,6 @@
-"""Dealing a batch out to GPUs, and joining the results, for programs' own kinds of DataParallel."""
+"""Dealing a batch out to GPUs, and joining the results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gotensor
@@ -29,6 +29,8 @@ def scatter_kwargs(
     inputs: tuple[Any, ...], kwargs: dict[str, Any] | None, target_gpus: Sequence[Any], dim: int = 0
 ) -> tuple[tuple[Any, ...], tuple[dict[str, Any], ...]]:
     """Scatters a call's positional and keyword arguments."""
+    if not inputs and not kwargs:
+        return ((),), ({},)
     calls = scatter((inputs, kwargs or {}), target_gpus, dim)
     return tuple(call[0] for call in calls), tuple(call[1] for call in calls)
 
@@ -41,6 +43,8 @@ def gather(outputs: Sequence[Any], target_device: Any, dim: int = 0) -> Any:
         return gotensor.cat(parts, dim) if first.dim() else gotensor.stack(parts)
     if first is None:
         return None
+    if not isinstance(first, Iterable) or isinstance(first, str):
+        raise TypeError(f"gather: the GPUs' results must be tensors, got {type(first).__name__}")
     rows = (
         [[each[key] for key in first] for each in outputs] if isinstance(first, dict) else outputs
     )
