@@ -1,4 +1,4 @@
-"""Pickles and deep copies of tensors. Tensors that shared a storage still do afterwards.
+"""Pickles and deep copies of tensors. Tensors that shared a storage still do in a deep copy.
 
 Stored pickles name the `rebuild_` functions, so their arguments may only grow.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import copy
 import ctypes
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from gotensor import _C
 from gotensor._C import Tensor
@@ -18,6 +18,27 @@ if TYPE_CHECKING:
 
 # The bytes in use, for each storage with spare capacity that is about to be pickled.
 _pickled_sizes: WeakKeyDictionary[UntypedStorage, int] = WeakKeyDictionary()
+# The storages that an unpickled tensor has taken.
+_taken: WeakSet[UntypedStorage] = WeakSet()
+
+
+class WhetherPickled:
+    """An argument that is false in a copy, and True once it has been through a plain pickle.
+
+    There PyTorch's tensors stop sharing memory. A pickler that keeps sharing makes it False.
+    """
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bool, (True,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> WhetherPickled:
+        return self
+
+
+_WHETHER_PICKLED = WhetherPickled()
 
 
 def pending_changes(tensor: Tensor) -> dict[str, bool]:
@@ -36,8 +57,8 @@ def reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
         else:
             _pickled_sizes.pop(storage, None)
         view = storage, tensor.dtype, tensor.storage_offset(), shape, tensor.stride()
-        marks = [pending] if (pending := pending_changes(tensor)) else []
-        return rebuild_tensor, (cls, *view, tensor.requires_grad, *marks), state
+        marks = tensor.requires_grad, pending_changes(tensor) or None, _WHETHER_PICKLED
+        return rebuild_tensor, (cls, *view, *marks), state
     if tensor.is_sparse:
         parts, coalesced = [tensor._indices(), tensor._values()], tensor.is_coalesced()
     else:
@@ -76,13 +97,25 @@ def rebuild_tensor(
     strides: tuple[int, ...],
     requires_grad: bool,
     pending: dict[str, bool] | None = None,
+    apart: object = False,
 ) -> Any:
     view = _C._storage_view(storage, dtype).as_strided(shape, strides, offset)
+    if apart and storage in _taken:
+        view = _own_copy(view)
+    elif apart:
+        _taken.add(storage)
     if pending and pending.get("conj"):
         view = view.conj()
     if pending and pending.get("neg"):
         view = view._neg_view()
     return _C._make_subclass(cls, view, requires_grad)
+
+
+def _own_copy(view: Tensor) -> Tensor:
+    """Copies only the memory that view spans, so that many views don't each copy their storage."""
+    reach = sum((size - 1) * step for size, step in zip(view.shape, view.stride(), strict=True))
+    span = view.as_strided([reach + 1 if view.numel() else 0], [1])
+    return span.clone().as_strided(view.shape, view.stride())
 
 
 def deepcopy_tensor(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:

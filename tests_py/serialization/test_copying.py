@@ -1,11 +1,14 @@
 """Pickles and copies."""
 
 import copy
+import io
 import pickle
+from multiprocessing.reduction import ForkingPickler
 
 import pytest
 
 import gotensor
+import gotensor.multiprocessing
 from support.kinds import DTYPES
 
 
@@ -33,13 +36,45 @@ def test_scalars_and_empty_tensors_keep_shape_and_device(duplicate, device, shap
     assert (twin.shape, twin.device.type) == (shape, device)
 
 
-def test_what_shared_memory_still_does(duplicate, device):
+def test_what_shared_memory_still_does_in_a_deep_copy(device):
     base = gotensor.zeros(3, device=device)
-    whole, again, part, storage = duplicate([base, base, base[1:], base.storage()])
+    whole, again, part, storage = copy.deepcopy([base, base, base[1:], base.storage()])
     part.fill_(1)
     assert whole is again
     assert whole.tolist() == storage.tolist() == [0, 1, 1]
     assert base.tolist() == [0, 0, 0]
+
+
+def test_unpickled_tensors_share_nothing(device):
+    series = gotensor.arange(5.0, device=device)
+    windows = [series[i : i + 3 : 2] for i in range(3)]
+    *loaded, again, nothing = pickle.loads(pickle.dumps([*windows, windows[0], series[:0]]))
+    for window in loaded:
+        window -= window.mean()
+    assert [(window.tolist(), window.stride()) for window in loaded] == [([-1, 1], (2,))] * 3
+    assert again is loaded[0]
+    assert nothing.shape == (0,)
+    assert copy.copy(again).data_ptr() == again.data_ptr()
+
+
+def test_unpickled_rows_do_not_each_copy_the_matrix():
+    rows = pickle.loads(pickle.dumps(list(gotensor.zeros(100, 4))))
+    assert sum(row.untyped_storage().nbytes() for row in rows) < 2 * 400 * 4
+
+
+class Reducing(gotensor.Tensor):
+    def __reduce_ex__(self, protocol):
+        return super().__reduce_ex__(protocol)
+
+
+def test_save_and_multiprocessing_keep_a_subclass_shared():
+    base, file = gotensor.zeros(3), io.BytesIO()
+    pair = [base.as_subclass(Reducing), base[1:].as_subclass(Reducing)]
+    gotensor.save(pair, file)
+    saved = gotensor.load(io.BytesIO(file.getvalue()), weights_only=False)
+    for whole, part in saved, pickle.loads(ForkingPickler.dumps(pair)):
+        part.fill_(1)
+        assert whole.tolist() == [0, 1, 1]
 
 
 def test_class_attributes_and_requires_grad_carry_over(duplicate):

@@ -53,7 +53,7 @@ def asarray(
         raise ValueError(f"this {type(obj).__name__} can't be such a tensor without a copy")
     if requires_grad is None or requires_grad == result.requires_grad:
         return result
-    return result.requires_grad_() if requires_grad else result.detach()
+    return result.requires_grad_(requires_grad) if result.is_leaf else result.detach()
 
 
 def _sharing_memory(obj: Any, dtype: _C.dtype | None) -> Tensor | None:

@@ -15,6 +15,7 @@ from multiprocessing.reduction import DupFd, ForkingPickler
 from typing import Any
 
 from gotensor._C import Tensor
+from gotensor._copying import WhetherPickled
 from gotensor._interop import segments
 from gotensor._interop.segments import (
     Segment,
@@ -124,3 +125,4 @@ def _reduce_tensor(tensor: Tensor) -> Any:
 
 ForkingPickler.register(UntypedStorage, reduce_storage)
 ForkingPickler.register(Tensor, _reduce_tensor)
+ForkingPickler.register(WhetherPickled, lambda _: (bool, ()))

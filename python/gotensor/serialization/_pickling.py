@@ -9,7 +9,7 @@ from typing import Any
 
 from gotensor import _C, _utils
 from gotensor._C import Tensor
-from gotensor._copying import pending_changes
+from gotensor._copying import WhetherPickled, pending_changes
 from gotensor._tensor import legacy_types
 from gotensor._tensor.size import Size
 from gotensor._tensor.storages import CPU_CLASSES, TypedStorage, UntypedStorage
@@ -97,6 +97,8 @@ class _Pickler(pickle._Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Tensor) and type(obj).__reduce_ex__ is Tensor.__reduce_ex__:
             return _reduce_tensor(obj)
+        if isinstance(obj, WhetherPickled):
+            return bool, ()
         if isinstance(obj, Module):
             return _reduce_module(obj, self.proto)
         if isinstance(obj, Size | _Results) and _names.name_of(type(obj)):

@@ -363,3 +363,12 @@ def test_data_gives_pytorch_s_tensor_or_an_error(data):
 def test_constructors_refuse_pandas_data_with_pytorch_s_errors(data):
     for way in WAYS[:14]:
         assert outcome(gotensor, way, data) == outcome(torch, way, data), way
+
+
+def test_asarray_sets_requires_grad_on_a_leaf_itself():
+    def outcome(library):
+        leaf = library.ones(2, requires_grad=True)
+        pairs = [(t, library.asarray(t, requires_grad=False)) for t in (leaf * 2, leaf)]
+        return [(result is t, result.requires_grad, t.requires_grad) for t, result in pairs]
+
+    assert outcome(gotensor) == outcome(torch)
