@@ -27,6 +27,7 @@ const (
 	KernelGeluExactBackward
 	KernelGeluTanh
 	KernelGeluTanhBackward
+	KernelSloped
 	KernelHardshrink
 	KernelSoftshrink
 	KernelGate
@@ -199,6 +200,7 @@ var kernelNames = [...]string{
 	"gelu_exact_backward",
 	"gelu_tanh",
 	"gelu_tanh_backward",
+	"sloped",
 	"hardshrink",
 	"softshrink",
 	"gate",

@@ -43,15 +43,10 @@ func preluImpl(s *Scope, self, weight *Tensor) *Tensor {
 		}
 		shape[1] = weight.Numel()
 	}
-	var whole *engine.InternalWhole
-	if weight = Reshape(s, weight, shape); s.Internal().WholeNodes() {
-		whole = s.Internal().BeginWhole(&self, &weight)
+	if weight.Rank() != self.Rank() {
+		weight = Reshape(s, weight, shape)
 	}
-	result := Where(s, Gt(s, self, number(s, 0)), self, Mul(s, self, weight))
-	if whole != nil {
-		return whole.End(s, "PreluKernelBackward0", 1, result)
-	}
-	return result
+	return slopedOp(s, self, weight)
 }
 
 func requireShrinkage(_ *Scope, amount float64, d dtype.DType) {
@@ -70,7 +65,12 @@ func gluImpl(s *Scope, self *Tensor, dim int) *Tensor {
 }
 
 func thresholdImpl(s *Scope, self *Tensor, threshold, value dtype.Scalar) *Tensor {
-	return replacedWhere(s, self, Le(s, self, s.Number(threshold)), s.Number(value))
+	result := replacedWhere(s, self, Le(s, self, s.Number(threshold)), s.Number(value))
+	// The numbers are settings here, so they have no say in the strides of an image.
+	if self.IsContiguous() || self.HasFormat(engine.ChannelsLast) {
+		return packedImage(s, result, !self.IsContiguous())
+	}
+	return result
 }
 
 func rreluImpl(s *Scope, self *Tensor, lower, upper float64, training bool, g *engine.Generator) *Tensor {

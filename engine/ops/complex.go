@@ -2,6 +2,7 @@ package ops
 
 import (
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -15,7 +16,8 @@ func requireParts(_ *Scope, a, b *Tensor) {
 
 func complexImpl(s *Scope, re, im *Tensor) *Tensor {
 	requireParts(s, re, im)
-	result := s.Empty(strides.Broadcast(re.Shape(), im.Shape()), engine.Options{DType: re.DType().Complex(), Device: re.Device()})
+	shape, d := strides.Broadcast(re.Shape(), im.Shape()), re.DType().Complex()
+	result := emptyPointwise(s, device.KernelAdd, shape, d, re, []*Tensor{re, im})
 	s.Internal().Copy(Real(s, result), re, false)
 	s.Internal().Copy(Imag(s, result), im, false)
 	return result

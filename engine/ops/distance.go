@@ -19,7 +19,7 @@ func cosineSimilarityImpl(s *Scope, a, b *Tensor, dim int, eps float64) *Tensor 
 	}
 	shape := strides.Broadcast(a.Shape(), b.Shape())
 	direction := func(t *Tensor) *Tensor {
-		t = s.Expand(s.Cast(t, d.Compute()), shape)
+		t = expandedIfNeeded(s, s.Cast(t, d.Compute()), shape)
 		length := Norm(s, t, nil, []int{dim}, true, dtype.None)
 		// The lengths are held above eps unseen by autograd.
 		shortfall := s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length))
@@ -76,21 +76,26 @@ func cdistImpl(s *Scope, a, b *Tensor, p float64, mode string) *Tensor {
 	}
 	d, batch := a.DType(), strides.Broadcast(a.Shape()[:a.Rank()-2], b.Shape()[:b.Rank()-2])
 	prepared := func(t *Tensor) *Tensor {
-		return s.Expand(s.Cast(t, d.Compute()), slices.Concat(batch, t.Shape()[t.Rank()-2:]))
+		return expandedIfNeeded(s, s.Cast(t, d.Compute()), slices.Concat(batch, t.Shape()[t.Rank()-2:]))
 	}
 	if p == 2 && byProduct {
-		return s.Cast(euclideanByProduct(s, prepared(a), prepared(b)), d)
+		return s.Cast(euclideanByProductOp(s, prepared(a), prepared(b)), d)
 	}
 	return s.Cast(rowDistancesOp(s, prepared(a), prepared(b), p), d)
 }
 
-// euclideanByProduct expands |a - b|² to -2ab + |a|² + |b|², all in one product.
-func euclideanByProduct(s *Scope, a, b *Tensor) *Tensor {
+// euclideanByProductImpl expands |a - b|² to -2ab + |a|² + |b|², all in one product.
+func euclideanByProductImpl(s *Scope, a, b *Tensor) *Tensor {
 	squares := func(t *Tensor) *Tensor { return SumDim(s, Mul(s, t, t), []int{-1}, true, dtype.None) }
 	ones := func(t *Tensor) *Tensor { return Ones(s, withSize(t.Shape(), t.Rank()-1, 1), t.Options()) }
 	left := Cat(s, []*Tensor{Mul(s, a, number(s, -2)), squares(a), ones(a)}, -1)
 	right := Cat(s, []*Tensor{b, ones(b), squares(b)}, -1)
-	return rootOp(s, Relu(s, Matmul(s, left, MT(s, right))), 2)
+	return Sqrt(s, Relu(s, Matmul(s, left, MT(s, right))))
+}
+
+func euclideanByProductGradient(s *Scope, grad, a, b, distances *Tensor) *Tensor {
+	ratios := Div(s, grad, Where(s, Eq(s, distances, number(s, 0)), number(s, math.Inf(1)), distances))
+	return minus(s, Mul(s, a, SumDim(s, ratios, []int{-1}, true, dtype.None)), Matmul(s, ratios, b))
 }
 
 // overDifferences calls work with the differences between a run of a's rows and all of b's, and

@@ -40,6 +40,7 @@
 //	runs.go         runs of equal elements
 //	launch.go       tensors as a kernel's operands
 //	fused.go        layers that a back end runs as one kernel
+//	new_data.go     gradients that see an input's replaced data
 //	host.go         work that Go does on the CPU's memory
 //	gonum.go        AsMatrix and FromMatrix
 //

@@ -4,6 +4,7 @@ import (
 	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/strides"
 )
 
 func embeddingGeneralImpl(s *Scope, weight, indices *Tensor, padding int, byFrequency, sparse bool) *Tensor {
@@ -21,4 +22,14 @@ func embeddingGeneralImpl(s *Scope, weight, indices *Tensor, padding int, byFreq
 	ones := Ones(s, []int{flat.Numel(), 1}, engine.Options{DType: dtype.Int64, Device: weight.Device()})
 	counts := Embedding(s, addSlicesToZeros(s, ones, []int{weight.Size(0), 1}, 0, flat), indices, -1)
 	return divideGradientOp(s, rows, s.Cast(counts, weight.DType().Compute()))
+}
+
+// factorsOfRows returns, as a column, the factors from number start on for rows of a shape.
+func factorsOfRows(s *Scope, factors *Tensor, start int, rows []int) *Tensor {
+	return Narrow(s, Reshape(s, factors, []int{factors.Numel(), 1}), 0, start, rows[0])
+}
+
+func factorsGradient(s *Scope, grad, table, indices *Tensor, start int, shape []int) *Tensor {
+	sums := SumDim(s, Mul(s, grad, IndexSelect(s, table, 0, indices)), []int{1}, false, dtype.None)
+	return Reshape(s, ConstantPadNd(s, sums, []int{start, strides.Count(shape) - start - sums.Numel()}, dtype.Int(0)), shape)
 }

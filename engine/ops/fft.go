@@ -129,8 +129,11 @@ func (a fourierAxes) transform(s *Scope, t *Tensor, backwards bool, scale func(n
 
 func fourierComplex(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse bool) *Tensor {
 	d, scale := spectrumType(s, t), func(n int) float64 { return fourierScale(n, norm, inverse) }
-	result := axes.resolve(t, false).transform(s, s.Cast(t, dtype.Complex128), inverse, scale)
-	return s.Contiguous(s.Convert(result, engine.Conversion{DType: d, Copy: result == t}))
+	if axes = axes.resolve(t, false); len(axes.dims) == 0 {
+		return s.Convert(t, engine.Conversion{DType: d, Copy: true})
+	}
+	result := axes.transform(s, s.Cast(t, dtype.Complex128), inverse, scale)
+	return inOrder(s, result, d, axes.inputOrder(t).transformed(axes.dims...))
 }
 
 // fourierFromReal is rfft or, as the inverse, ihfft, which is its conjugate.
@@ -139,9 +142,16 @@ func fourierFromReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse
 		panic(errs.New(errs.Runtime, "expected a real signal, got %s", t.DType()))
 	}
 	d, scale := spectrumType(s, t), func(n int) float64 { return fourierScale(n, norm, inverse) }
-	others, dim, n := axes.resolve(t, false).splitLast()
+	axes = axes.resolve(t, false)
+	others, dim, n := axes.splitLast()
+	order := axes.inputOrder(t)
+	if inverse {
+		order = order.transformed(dim).transformed(others.dims...)
+	} else {
+		order = order.transformed(others.dims...).transformed(dim)
+	}
 	t = alongAxis(s, s.Cast(t, dtype.Float64), dim, n, func(rows *Tensor) *Tensor { return halfDftOp(s, rows, scale(n)) })
-	if t = s.Contiguous(s.Cast(others.transform(s, t, false, scale), d)); inverse {
+	if t = inOrder(s, others.transform(s, t, false, scale), d, order); inverse {
 		return ConjPhysical(s, t)
 	}
 	return t
@@ -151,12 +161,14 @@ func fourierFromReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse
 func fourierToReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse bool) *Tensor {
 	d, scale := spectrumType(s, t), func(n int) float64 { return fourierScale(n, norm, inverse) }
 	others, dim, n := axes.resolve(t, true).splitLast()
+	spectrum := fourierAxes{inserted(others.dims, 0, dim), inserted(others.lengths, 0, n/2+1)}
+	order := spectrum.inputOrder(t).transformed(others.dims...).transformed(dim)
 	if !inverse {
 		t = Conj(s, t)
 	}
 	t = others.transform(s, s.Cast(t, dtype.Complex128), true, scale)
 	t = alongAxis(s, t, dim, n/2+1, func(rows *Tensor) *Tensor { return realDftOp(s, rows, n, scale(n)) })
-	return s.Cast(t, d.Real())
+	return inOrder(s, t, d.Real(), order)
 }
 
 // rowsJob transforms rows of length n, and scales the results.

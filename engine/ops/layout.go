@@ -59,6 +59,11 @@ func inImageLayout(s *Scope, self *Tensor, last bool, work func(*Tensor) *Tensor
 func byColumns(s *Scope, t *Tensor, d dtype.DType) *Tensor {
 	order := upTo(t.Rank())
 	slices.Reverse(order[t.Rank()-2:])
+	return inOrder(s, t, d, order)
+}
+
+// inOrder returns t in a dtype and without gaps, with its dimensions in an order, outermost first.
+func inOrder(s *Scope, t *Tensor, d dtype.DType, order []int) *Tensor {
 	steps := strides.InOrder(t.Shape(), order)
 	if t.DType() == d && slices.Equal(t.Strides(), steps) {
 		return t
@@ -68,17 +73,47 @@ func byColumns(s *Scope, t *Tensor, d dtype.DType) *Tensor {
 	return s.Internal().PassGradient("CloneBackward0", result, t)
 }
 
+// emptyPointwise returns a tensor on the leader's device, laid out as a kernel's result is.
+func emptyPointwise(s *Scope, kernel device.Kernel, shape []int, d dtype.DType, leader *Tensor, inputs []*Tensor) *Tensor {
+	if steps := unusualResultStrides(s, kernel, shape, inputs); steps != nil {
+		return s.EmptyStrided(shape, steps, engine.Options{DType: d, Device: leader.Device()})
+	}
+	return s.Internal().EmptyResult(shape, d, leader, inputs)
+}
+
+// unusualResultStrides returns a pointwise result's strides, or nil if the order of the inputs' dimensions settles them.
+func unusualResultStrides(s *Scope, kernel device.Kernel, shape []int, inputs []*Tensor) []int {
+	switch first := inputs[0]; {
+	case kernel == device.KernelPow && first.IsNumber():
+		return strides.Contiguous(shape)
+	case kernel == device.KernelHardtanh && first.IsDense():
+		return first.Strides()
+	case kernel == device.KernelLdexp && inputs[1].DType().IsInexact() && !slices.Equal(first.Shape(), shape):
+		// PyTorch multiplies by a power of 2, which is row-major as above.
+		powers := strides.Expand(inputs[1].Shape(), strides.Contiguous(inputs[1].Shape()), shape)
+		return strides.InOrder(shape, strides.Order(shape, strides.Expand(first.Shape(), first.Strides(), shape), powers))
+	case len(shape) == 4 || len(shape) == 5:
+		return imageResultStrides(s, kernel, shape, inputs)
+	}
+	return nil
+}
+
+// numbersAreSettings reports whether PyTorch passes a kernel its numbers apart, and not as operands that broadcast.
+func numbersAreSettings(kernel device.Kernel) bool {
+	switch kernel {
+	case device.KernelClampBetween, device.KernelClampMax, device.KernelClampMin, device.KernelLerp, device.KernelPow,
+		device.KernelGate, device.KernelKeepScaled:
+		return true
+	}
+	return false
+}
+
 // imageResultStrides returns a pointwise result's strides where those of dimensions of size 1 decide
 // whether it counts as channels-last, and otherwise nil.
 func imageResultStrides(s *Scope, kernel device.Kernel, shape []int, inputs []*Tensor) []int {
-	if len(shape) != 4 && len(shape) != 5 {
-		return nil
-	}
-	// To PyTorch a number is an operand of arithmetic, and a setting of other operators.
-	arithmetic := kernel == device.KernelAdd || kernel == device.KernelSub || kernel == device.KernelMul || kernel == device.KernelDiv
 	broadcasts, rowMajor, contiguous, last := false, true, true, true
 	for _, t := range inputs {
-		if arithmetic || !t.IsNumber() {
+		if !t.IsNumber() || !numbersAreSettings(kernel) {
 			broadcasts = broadcasts || !slices.Equal(t.Shape(), shape)
 			rowMajor, contiguous = rowMajor && t.Internal().IsRowMajor(), contiguous && t.IsContiguous()
 			last = last && t.HasFormat(engine.ChannelsLast)

@@ -123,6 +123,16 @@ func asRows(s *Scope, t *Tensor) *Tensor {
 	return Reshape(s, t, []int{strides.Count(t.Shape()[:t.Rank()-1]), t.Size(-1)})
 }
 
+// foldsFreely reports whether a batch of matrices is one matrix without a copy.
+func foldsFreely(t *Tensor) bool {
+	for dim := range t.Rank() - 2 {
+		if t.Strides()[dim] != t.Strides()[dim+1]*t.Size(dim+1) {
+			return false
+		}
+	}
+	return true
+}
+
 func matmulImpl(s *Scope, a, b *Tensor) *Tensor {
 	switch {
 	case a.Rank() == 0 || b.Rank() == 0 || a.Size(-1) != b.Size(max(b.Rank()-2, 0)):
@@ -133,11 +143,19 @@ func matmulImpl(s *Scope, a, b *Tensor) *Tensor {
 		return Mv(s, a, b)
 	case a.Rank() == 2 && b.Rank() == 2:
 		return Mm(s, a, b)
+	// Where PyTorch folds a batch into one matrix, it saves the other factor itself. Elsewhere it saves a view.
+	case a.Rank() == 1 && b.Rank() > 2 && s.Tracks(a, b) && (a.RequiresGrad() || foldsFreely(MT(s, b))):
+		return weighRowsOp(s, a, b)
+	case b.Rank() == 1 && (b.RequiresGrad() || foldsFreely(a)):
+		return View(s, Mv(s, asRows(s, a), b), a.Shape()[:a.Rank()-1])
 	case a.Rank() == 1:
 		return SqueezeDims(s, matmulImpl(s, Unsqueeze(s, a, 0), b), []int{-2})
 	case b.Rank() == 1:
 		return SqueezeDims(s, matmulImpl(s, a, Unsqueeze(s, b, 1)), []int{-1})
 	case b.Rank() == 2:
+		if !b.RequiresGrad() && s.Tracks(a) && !foldsFreely(a) {
+			b = Alias(s, b)
+		}
 		return View(s, Mm(s, asRows(s, a), b), withSize(a.Shape(), a.Rank()-1, b.Size(1)))
 	}
 	batch := strides.Broadcast(a.Shape()[:a.Rank()-2], b.Shape()[:b.Rank()-2])

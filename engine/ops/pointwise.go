@@ -51,12 +51,7 @@ func (to destination) pointwise(
 	}
 	run, produced := r.plan(s, kernel, resultType(s, inputs...), params)
 	if to.tensor == nil {
-		var result *Tensor
-		if steps := imageResultStrides(s, kernel, shape, inputs); steps != nil {
-			result = s.EmptyStrided(shape, steps, engine.Options{DType: produced, Device: leader.Device()})
-		} else {
-			result = s.Internal().EmptyResult(shape, produced, leader, inputs)
-		}
+		result := emptyPointwise(s, kernel, shape, produced, leader, inputs)
 		s.Internal().Map(run, result, inputs, params...)
 		node.Attach(result)
 		return result

@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -121,6 +122,10 @@ func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []in
 		s.Internal().Launch("max_pool", 2, func(l *graph.Launch) {
 			l.Backend.MaxPool(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], w)
 		}, reshaped(values, pooled), reshaped(indices, pooled), image)
+	}
+	if n == 3 && self.Rank() == 4 && !self.IsContiguous() && Unsqueeze(s, self, 0).HasFormat(engine.ChannelsLast3d) {
+		order := []int{1, 2, 3, 0}
+		return inOrder(s, values, values.DType(), order), inOrder(s, indices, dtype.Int64, order)
 	}
 	last := channelsLast(self, n)
 	return packedImage(s, values, last), packedImage(s, indices, last)

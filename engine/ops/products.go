@@ -102,8 +102,8 @@ func addrImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor 
 	term := func(t *Tensor, factor dtype.Scalar) *Tensor { return scaled(s, s.Cast(t, d), factor.As(d)) }
 	product := Outer(s, term(a, alpha), s.Cast(b, d))
 	if requireAddend(addend, product.Shape()); !beta.Bool() {
-		// This keeps the addend in the graph without reading its NaNs.
-		addend = Fill(s, addend, number(s, 0))
+		requireSameDevice(product, addend)
+		return product
 	}
 	return plus(s, term(addend, beta), product)
 }
@@ -111,6 +111,13 @@ func addrImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor 
 func addbmmImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor {
 	productShape(a, b, 3)
 	return Addmm(s, addend, Flatten(s, Transpose(s, a, 0, 1), 1, 2), Flatten(s, b, 0, 1), beta, alpha)
+}
+
+// bilinearForms takes the weight and the two inputs.
+func bilinearForms(s *Scope, t []*Tensor) *Tensor {
+	weight, left, right := t[0], t[1], t[2]
+	halfway := Unflatten(s, Matmul(s, left, Flatten(s, Transpose(s, weight, 0, 1), 1, 2)), -1, []int{weight.Size(0), weight.Size(2)})
+	return SqueezeDims(s, Matmul(s, halfway, Unsqueeze(s, right, -1)), []int{-1})
 }
 
 func bilinearImpl(s *Scope, left, right, weight, bias *Tensor) *Tensor {
@@ -124,8 +131,7 @@ func bilinearImpl(s *Scope, left, right, weight, bias *Tensor) *Tensor {
 	if bias != nil && !slices.Equal(bias.Shape(), []int{outputs}) {
 		panic(errs.New(errs.Runtime, "expected a bias of shape [%d], got %s", outputs, shapeOf(bias)))
 	}
-	halfway := Unflatten(s, Matmul(s, left, Flatten(s, Transpose(s, weight, 0, 1), 1, 2)), -1, []int{outputs, weight.Size(2)})
-	result := SqueezeDims(s, Matmul(s, halfway, Unsqueeze(s, right, -1)), []int{-1})
+	result := followingWeight(s, "TrilinearBackward0", []*Tensor{weight, left, right}, bilinearForms)
 	if bias == nil {
 		return result
 	}

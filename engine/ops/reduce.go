@@ -106,36 +106,6 @@ func prodDimImpl(s *Scope, self *Tensor, dim int, keepdim bool, asked dtype.DTyp
 	return s.Cast(foldAs(s, self, device.Product, []int{dim}, keepdim, dtype.Float64), d)
 }
 
-// prodGradient divides each element out of the product, unless a zero or the dtype's range has lost the others.
-func prodGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
-	grad, result = unreduce(s, grad, self.Shape(), []int{dim}), unreduce(s, result, self.Shape(), []int{dim})
-	sizes := Abs(s, s.Detach(result))
-	intact := All(s, LogicalAnd(s, Isfinite(s, sizes), Ge(s, sizes, number(s, smallestNormal(sizes.DType())))), nil, false)
-	switch {
-	case s.IsTracing():
-		// Both ways run, and the quotients are of ones where they aren't used.
-		quotients := Div(s, widened(s, Where(s, intact, result, number(s, 1))), Where(s, intact, self, number(s, 1)))
-		return Mul(s, Where(s, intact, quotients, productsOfOthers(s, self, dim)), grad)
-	case s.Item(intact).Bool():
-		return Mul(s, Div(s, widened(s, result), self), grad)
-	}
-	return Mul(s, productsOfOthers(s, self, dim), grad)
-}
-
-// productsOfOthers multiplies the elements before each one by those after it. It never divides, so that
-// zeros are right in every order.
-func productsOfOthers(s *Scope, self *Tensor, dim int) *Tensor {
-	if self.Size(dim) <= 1 {
-		return Ones(s, self.Shape(), self.Options())
-	}
-	before := func(t *Tensor) *Tensor {
-		earlier, _ := neighbours(s, t, dim)
-		return afterOnes(s, Cumprod(s, earlier, dim, dtype.None), dim)
-	}
-	wide, dims := inDouble(s, self), []int{dim}
-	return s.Cast(Mul(s, before(wide), Flip(s, before(Flip(s, wide, dims)), dims)), self.DType())
-}
-
 func shareAmongTies(s *Scope, grad, self, result *Tensor, dims []int) *Tensor {
 	result = unreduce(s, result, self.Shape(), dims)
 	ties := LogicalOr(s, Eq(s, self, result), LogicalAnd(s, Isnan(s, self), Isnan(s, result)))

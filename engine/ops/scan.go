@@ -110,18 +110,6 @@ func afterOnes(s *Scope, t *Tensor, dim int) *Tensor {
 	return Cat(s, []*Tensor{Ones(s, keptShape(t.Shape(), []int{dim}), t.Options()), t}, dim)
 }
 
-// cumprodGradient never divides, so that zeros are right in every order.
-func cumprodGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
-	if self.Size(dim) < 2 {
-		return grad
-	}
-	// The products of runs of factors can overflow where those from the start don't.
-	grad = inDouble(s, grad)
-	_, factors := neighbours(s, s.Cast(self, grad.DType()), dim)
-	before, _ := neighbours(s, result, dim)
-	return Mul(s, afterOnes(s, before, dim), discountedSums(s, grad, factors, dim))
-}
-
 func logcumsumexpGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
 	if self.Size(dim) < 2 {
 		return grad

@@ -89,7 +89,9 @@ func distinct(s *Scope, self *Tensor, dim *int, sort bool) (values, inverse, cou
 		keys = columnKeys(s, Reshape(s, Movedim(s, self, []int{*dim}, []int{-1}), []int{-1, size}))
 	}
 	firsts, inverse, counts := groupEqual(s, keys, sort)
-	return IndexSelect(s, self, strides.Dim(*dim, self.Rank()), firsts), inverse, counts
+	axis := strides.Dim(*dim, self.Rank())
+	outermost := inserted(without(upTo(self.Rank()), axis), 0, axis)
+	return inOrder(s, IndexSelect(s, self, axis, firsts), self.DType(), outermost), inverse, counts
 }
 
 // groupEqual returns where in a vector each group of equal keys first occurs, the group of each

@@ -130,7 +130,7 @@ func quantiles(s *Scope, self, q *Tensor, dim *int, keepdim bool, interpolation 
 	} else {
 		shape = append(shape, lanes.Shape()[:lanes.Rank()-1]...)
 	}
-	return Reshape(s, s.Contiguous(Movedim(s, atRanks(s, sorted, ranks, interpolation), []int{-1}, []int{0})), shape)
+	return Reshape(s, Movedim(s, s.Contiguous(atRanks(s, sorted, ranks, interpolation)), []int{-1}, []int{0}), shape)
 }
 
 func requireQuantileArguments(s *Scope, self, q *Tensor) {

@@ -980,6 +980,46 @@ func Prelu(s *Scope, self *Tensor, weight *Tensor) *Tensor {
 	return result
 }
 
+// slopedOp: Prelu, for slopes that broadcast.
+func slopedOp(s *Scope, self *Tensor, slope *Tensor) *Tensor {
+	return slopedTo(s, destination{}, self, slope)
+}
+
+func slopedTo(s *Scope, to destination, self *Tensor, slope *Tensor) *Tensor {
+	call := s.Enter("sloped")
+	engine.Require(self, slope)
+	var node *engine.Node
+	if s.Tracks(self, slope) {
+		node = recordSloped(s, to, self, slope)
+	}
+	result := to.pointwise(s, node, device.KernelSloped, ruleFloatOnly, []*Tensor{self, slope})
+	call.Leave(result)
+	return result
+}
+
+func recordSloped(s *Scope, to destination, self *Tensor, slope *Tensor) *engine.Node {
+	node := s.NewNode("PreluKernelBackward0", self, slope)
+	node.Holomorphic = true
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, slope))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			slope := b.Saved(1)
+			b.Set(0, Where(s, Gt(s, self, s.Number(dtype.Int(0))), b.Grad(0), Mul(s, b.Grad(0), slope)))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, Where(s, Gt(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(0)), Mul(s, b.Grad(0), self)))
+		}
+	}
+	return node
+}
+
 // Softmax: The exponentials along dim, scaled to sum to 1.
 func Softmax(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("softmax")
@@ -3289,6 +3329,50 @@ func Cdist(s *Scope, x1 *Tensor, x2 *Tensor, p float64, computeMode string) *Ten
 	return result
 }
 
+// euclideanByProductOp: Cdist from a matrix product, for batches of one shape.
+func euclideanByProductOp(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	call := s.Enter("euclidean_by_product")
+	engine.Require(self, other)
+	var node *engine.Node
+	if s.Tracks(self, other) {
+		node = recordEuclideanByProduct(s, destination{}, self, other)
+	}
+	s.SetGradEnabled(false)
+	result := euclideanByProductImpl(s, self, other)
+	node.Attach(result)
+	if node != nil && (node.Needs(0) || node.Needs(1)) {
+		node.Save(2, result)
+	}
+	call.Leave(result)
+	return result
+}
+
+func recordEuclideanByProduct(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
+	node := s.NewNode("EuclideanDistBackward0", self, other)
+	node.Holomorphic = true
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, other))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			other := b.Saved(1)
+			result := b.Saved(2)
+			b.Set(0, euclideanByProductGradient(s, b.Grad(0), self, other, result))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			other := b.Saved(1)
+			result := b.Saved(2)
+			b.Set(1, euclideanByProductGradient(s, MT(s, b.Grad(0)), other, self, MT(s, result)))
+		}
+	}
+	return node
+}
+
 // rowDistancesOp: Cdist from the differences themselves, for batches of one shape.
 func rowDistancesOp(s *Scope, self *Tensor, other *Tensor, p float64) *Tensor {
 	call := s.Enter("row_distances")
@@ -4315,6 +4399,50 @@ func recordDivideGradient(s *Scope, to destination, self *Tensor, divisor *Tenso
 		if b.Needs(0) {
 			divisor := b.Saved(0)
 			b.Set(0, Div(s, b.Grad(0), divisor))
+		}
+	}
+	return node
+}
+
+// InternalWeighEmbeddings: The rows that indices took from table, each times a factor. The first one's is number start. The factors' gradient looks the rows up again, so they are not saved.
+func InternalWeighEmbeddings(s *Scope, rows *Tensor, factors *Tensor, table *Tensor, indices *Tensor, start int) *Tensor {
+	call := s.Enter("_weigh_embeddings")
+	engine.Require(rows, factors, table, indices)
+	var node *engine.Node
+	if s.Internal().TracksFirst(2, rows, factors, table, indices) {
+		node = recordWeighEmbeddings(s, destination{}, rows, factors, table, indices, start)
+	}
+	s.SetGradEnabled(false)
+	rowsShape := rows.Shape()
+	result := Mul(s, rows, factorsOfRows(s, factors, start, rowsShape))
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordWeighEmbeddings(s *Scope, to destination, rows *Tensor, factors *Tensor, table *Tensor, indices *Tensor, start int) *engine.Node {
+	node := s.NewNode("WeighEmbeddingsBackward0", rows, factors)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, factors))
+	}
+	if node.Needs(1) {
+		node.Save(1, to.before(s, table))
+	}
+	if node.Needs(1) {
+		node.Save(2, to.before(s, indices))
+	}
+	factorsShape := factors.Shape()
+	rowsShape := rows.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			factors := b.Saved(0)
+			b.Set(0, Mul(s, b.Grad(0), factorsOfRows(s, factors, start, rowsShape)))
+		}
+		if b.Needs(1) {
+			table := b.Saved(1)
+			indices := b.Saved(2)
+			b.Set(1, factorsGradient(s, b.Grad(0), table, indices, start, factorsShape))
 		}
 	}
 	return node
@@ -9454,6 +9582,43 @@ func MatmulOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor
 	return resultOut
 }
 
+// weighRowsOp: Matmul of a vector and a batch of matrices.
+func weighRowsOp(s *Scope, vector *Tensor, batch *Tensor) *Tensor {
+	call := s.Enter("weigh_rows")
+	engine.Require(vector, batch)
+	var node *engine.Node
+	if s.Tracks(vector, batch) {
+		node = recordWeighRows(s, destination{}, vector, batch)
+	}
+	s.SetGradEnabled(false)
+	result := SqueezeDims(s, Matmul(s, Unsqueeze(s, vector, 0), batch), []int{-2})
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordWeighRows(s *Scope, to destination, vector *Tensor, batch *Tensor) *engine.Node {
+	node := s.NewNode("MvBackward0", vector, batch)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, vector))
+	}
+	if node.Needs(0) {
+		node.Internal().SaveData(1, to.before(s, batch))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			batch := b.Saved(1)
+			b.Set(0, SqueezeDims(s, Matmul(s, batch, Unsqueeze(s, b.Grad(0), -1)), []int{-1}))
+		}
+		if b.Needs(1) {
+			vector := b.Saved(0)
+			b.Set(1, Mul(s, Unsqueeze(s, vector, -1), Unsqueeze(s, b.Grad(0), -2)))
+		}
+	}
+	return node
+}
+
 // Linear: The affine map self @ weight.T + bias.
 func Linear(s *Scope, self *Tensor, weight *Tensor, bias *Tensor) *Tensor {
 	call := s.Enter("linear")
@@ -9595,6 +9760,50 @@ func LocalResponseNorm(s *Scope, self *Tensor, size int, alpha float64, beta flo
 	result := localResponseNormImpl(s, self, size, alpha, beta, k)
 	call.Leave(result)
 	return result
+}
+
+// InternalWeightNormSlices: V with its Euclidean norms over dims scaled to g, and those norms as they were.
+func InternalWeightNormSlices(s *Scope, v *Tensor, g *Tensor, dims []int) (weight *Tensor, norms *Tensor) {
+	call := s.Enter("_weight_norm_slices")
+	engine.Require(v, g)
+	var node *engine.Node
+	if s.Tracks(v, g) {
+		node = recordWeightNormSlices(s, destination{}, v, g, dims)
+	}
+	s.SetGradEnabled(false)
+	weight, norms = weightNormSlicesImpl(s, v, g, dims)
+	node.Attach(weight, norms)
+	if node != nil && (node.Needs(0) || node.Needs(1)) {
+		node.Save(2, norms)
+	}
+	call.Leave(weight, norms)
+	return weight, norms
+}
+
+func recordWeightNormSlices(s *Scope, to destination, v *Tensor, g *Tensor, dims []int) *engine.Node {
+	node := s.NewNode("WeightNormInterfaceBackward0", v, g)
+	node.Holomorphic = true
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(0, to.before(s, v))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, g))
+	}
+	dims = slices.Clone(dims)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			v := b.Saved(0)
+			g := b.Saved(1)
+			norms := b.Saved(2)
+			b.Set(0, weightNormGradient(s, b.Grad(0), b.Grad(1), v, g, norms, dims))
+		}
+		if b.Needs(1) {
+			v := b.Saved(0)
+			norms := b.Saved(2)
+			b.Set(1, Div(s, SumDim(s, Mul(s, b.Grad(0), v), dims, true, dtype.None), norms))
+		}
+	}
+	return node
 }
 
 // centreAndScaleOp: (self - centre) * factor + shift.
@@ -9990,8 +10199,13 @@ func ChainMatmulOut(s *Scope, resultOut *Tensor, matrices []*Tensor) *Tensor {
 func Addmv(s *Scope, self *Tensor, mat *Tensor, vec *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("addmv")
 	engine.Require(self, mat, vec)
+	var node *engine.Node
+	if s.Tracks(self, mat, vec) {
+		node = recordAddmv(s, destination{}, self, mat, vec, beta, alpha)
+	}
+	s.SetGradEnabled(false)
 	result := addmvImpl(s, self, mat, vec, beta, alpha)
-	call.Internal().NameNode(result, "AddmvBackward0")
+	node.Attach(result)
 	call.Leave(result)
 	return result
 }
@@ -10017,12 +10231,42 @@ func AddmvOut(s *Scope, resultOut *Tensor, self *Tensor, mat *Tensor, vec *Tenso
 	return resultOut
 }
 
+func recordAddmv(s *Scope, to destination, self *Tensor, mat *Tensor, vec *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *engine.Node {
+	node := s.NewNode("AddmvBackward0", self, mat, vec)
+	node.Holomorphic = true
+	if node.Needs(2) {
+		node.Save(0, to.before(s, mat))
+	}
+	if node.Needs(1) {
+		node.Save(1, to.before(s, vec))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, scaled(s, b.Grad(0), beta))
+		}
+		if b.Needs(1) {
+			vec := b.Saved(1)
+			b.Set(1, scaled(s, Outer(s, b.Grad(0), vec), alpha))
+		}
+		if b.Needs(2) {
+			mat := b.Saved(0)
+			b.Set(2, scaled(s, Mv(s, T(s, mat), b.Grad(0)), alpha))
+		}
+	}
+	return node
+}
+
 // Addr: The sum beta * self + alpha * outer(vec1, vec2). With a beta of 0, self's values are not read.
 func Addr(s *Scope, self *Tensor, vec1 *Tensor, vec2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("addr")
 	engine.Require(self, vec1, vec2)
+	var node *engine.Node
+	if s.Tracks(self, vec1, vec2) {
+		node = recordAddr(s, destination{}, self, vec1, vec2, beta, alpha)
+	}
+	s.SetGradEnabled(false)
 	result := addrImpl(s, self, vec1, vec2, beta, alpha)
-	call.Internal().NameNode(result, "AddrBackward0")
+	node.Attach(result)
 	call.Leave(result)
 	return result
 }
@@ -10048,12 +10292,42 @@ func AddrOut(s *Scope, resultOut *Tensor, self *Tensor, vec1 *Tensor, vec2 *Tens
 	return resultOut
 }
 
+func recordAddr(s *Scope, to destination, self *Tensor, vec1 *Tensor, vec2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *engine.Node {
+	node := s.NewNode("AddrBackward0", self, vec1, vec2)
+	node.Holomorphic = true
+	if node.Needs(2) {
+		node.Save(0, to.before(s, vec1))
+	}
+	if node.Needs(1) {
+		node.Save(1, to.before(s, vec2))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, scaled(s, b.Grad(0), beta))
+		}
+		if b.Needs(1) {
+			vec2 := b.Saved(1)
+			b.Set(1, scaled(s, SumDim(s, Mul(s, b.Grad(0), vec2), []int{1}, false, dtype.None), alpha))
+		}
+		if b.Needs(2) {
+			vec1 := b.Saved(0)
+			b.Set(2, scaled(s, SumDim(s, Mul(s, T(s, b.Grad(0)), vec1), []int{1}, false, dtype.None), alpha))
+		}
+	}
+	return node
+}
+
 // Addbmm: The sum beta * self + alpha * bmm(batch1, batch2).sum(0). With a beta of 0, self's values are not read.
 func Addbmm(s *Scope, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
 	call := s.Enter("addbmm")
 	engine.Require(self, batch1, batch2)
+	var node *engine.Node
+	if s.Tracks(self, batch1, batch2) {
+		node = recordAddbmm(s, destination{}, self, batch1, batch2, beta, alpha)
+	}
+	s.SetGradEnabled(false)
 	result := addbmmImpl(s, self, batch1, batch2, beta, alpha)
-	call.Internal().NameNode(result, "AddbmmBackward0")
+	node.Attach(result)
 	call.Leave(result)
 	return result
 }
@@ -10077,6 +10351,31 @@ func AddbmmOut(s *Scope, resultOut *Tensor, self *Tensor, batch1 *Tensor, batch2
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func recordAddbmm(s *Scope, to destination, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *engine.Node {
+	node := s.NewNode("AddbmmBackward0", self, batch1, batch2)
+	node.Holomorphic = true
+	if node.Needs(2) {
+		node.Save(0, to.before(s, batch1))
+	}
+	if node.Needs(1) {
+		node.Save(1, to.before(s, batch2))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, scaled(s, b.Grad(0), beta))
+		}
+		if b.Needs(1) {
+			batch2 := b.Saved(1)
+			b.Set(1, scaled(s, Matmul(s, b.Grad(0), MT(s, batch2)), alpha))
+		}
+		if b.Needs(2) {
+			batch1 := b.Saved(0)
+			b.Set(2, scaled(s, Matmul(s, MT(s, batch1), b.Grad(0)), alpha))
+		}
+	}
+	return node
 }
 
 // Bilinear: input1 @ weight[k] @ input2 + bias[k], for each k and each pair of vectors.

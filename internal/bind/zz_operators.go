@@ -1302,6 +1302,14 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
+		signature: "_weigh_embeddings(Tensor rows, Tensor factors, Tensor table, Tensor indices, int start) -> Tensor",
+		doc:       "The rows that indices took from table, each times a factor. The first one's is number start. The factors' gradient looks the rows up again, so they are not saved.",
+		run: func(c *call) {
+			c.returnTensor(ops.InternalWeighEmbeddings(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3), c.int(4)))
+		},
+	},
+	{
+		forms:     function,
 		signature: "empty(int[] size, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False, MemoryFormat? memory_format=None) -> Tensor",
 		doc:       "A tensor whose elements are not initialised.",
 		run:       func(c *call) { c.returnTensor(ops.Empty(c.scope, c.ints(0), c.options(1), c.memoryFormat(6))) },
@@ -3345,6 +3353,14 @@ var operatorEntries = []entry{
 		doc:       "Self over (k + alpha * m) ** beta, where m is the mean square of size neighbouring channels.",
 		run: func(c *call) {
 			c.returnTensor(ops.LocalResponseNorm(c.scope, c.tensor(0), c.int(1), c.float(2), c.float(3), c.float(4)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "_weight_norm_slices(Tensor v, Tensor g, int[] dims) -> (Tensor weight, Tensor norms)",
+		doc:       "V with its Euclidean norms over dims scaled to g, and those norms as they were.",
+		run: func(c *call) {
+			c.returnNamed(ops.InternalWeightNormSlices(c.scope, c.tensor(0), c.tensor(1), c.ints(2)))
 		},
 	},
 	{

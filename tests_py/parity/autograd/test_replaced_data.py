@@ -3,11 +3,21 @@
 import pytest
 
 from parity.support.side_by_side import compare
+from support.outcomes import snippets
 
 LAYERS = {
     "Linear(4, 4)": (3, 4),
     "Linear(4, 4, bias=False)": (2, 3, 4),
     "Conv1d(4, 4, 2)": (2, 4, 3),
+    "ConvTranspose2d(4, 4, 2)": (2, 4, 3, 3),
+    "PReLU()": (3,),
+    "PReLU(4)": (3, 4, 2),
+    "TransformerEncoderLayer(4, 2, 8, 0.0)": (3, 2, 4),
+    "utils.parametrizations.weight_norm(Linear(4, 4))": (3, 4),
+    "utils.parametrizations.weight_norm(Conv1d(4, 4, 2), dim=1)": (2, 4, 3),
+    "utils.parametrizations.weight_norm(Conv1d(4, 4, 2), dim=2)": (2, 4, 3),
+    "RNNCell(4, 4)": (3, 4),
+    "GRUCell(4, 4)": (3, 4),
     "RNN(4, 4)": (3, 2, 4),
     "GRU(4, 4)": (3, 2, 4),
     "LSTMCell(4, 4)": (3, 4),
@@ -35,6 +45,44 @@ def test_a_layers_gradient(layer, trained):
             weight.data = weight.data * 2
         loss.backward()
         return x.grad, [weight.grad for weight in module.parameters()]
+
+    compare(run)
+
+
+# The weights are the vector v, the matrix w and the batch b. `x(...)` makes an input.
+USES = [
+    use.strip()
+    for line in snippets("""
+        x(2, 3, 4) @ v; x(2, 4, 3).mT @ v; v @ x(2, 4, 3); v @ x(2, 3, 4).mT; x(2, 3, 4) @ w
+        x(3, 2, 4).transpose(0, 1) @ w; w @ x(2, 4, 3); x(3, 4) @ b; b @ x(4); x(4) @ b
+        T.addmm(v, x(3, 4), w); T.addmv(x(3), x(3, 4), v); T.addmv(v, w, x(4), alpha=2)
+        T.addr(w, v, x(4), beta=2); T.addr(w, x(4), v, beta=0); T.addbmm(v, x(2, 3, 4), b)
+        T.bmm(x(2, 3, 4), b); T.einsum("ij,jk", x(3, 4), w); x(4) * w; x(4) / (w + 9)
+        F.bilinear(x(3, 4), x(3, 4), b, v[:2]); F.bilinear(x(2, 3, 4), x(2, 3, 4), b)
+        F.embedding_bag(T.tensor([[0, 1], [3, 1]]), w, mode="sum", per_sample_weights=x(2, 2))
+        F.embedding_bag(T.arange(4), x(4, 2), T.tensor([0, 1]), mode="sum", per_sample_weights=v)
+        T.cdist(x(3, 4), w); T.cdist(x(30, 4), w); F.cosine_similarity(x(4, 4), w)
+    """)
+    for use in line.split(";")
+]
+
+
+@pytest.mark.parametrize("trained", [True, False])
+@pytest.mark.parametrize("use", USES)
+def test_a_weight_in_a_product(use, trained):
+    def run(library):
+        def leaf(*shape, tracked=True):
+            leaves.append(library.randn(shape, dtype=library.float64, requires_grad=tracked))
+            return leaves[-1]
+
+        leaves = []
+        shapes = {"v": (4,), "w": (4, 4), "b": (2, 4, 4)}
+        weights = {name: leaf(*shape, tracked=trained) for name, shape in shapes.items()}
+        loss = eval(use, {"T": library, "F": library.nn.functional, "x": leaf, **weights}).sin()
+        for weight in weights.values():
+            weight.data = weight.data.sign()
+        loss.sum().backward()
+        return [each.grad for each in leaves]
 
     compare(run)
 

@@ -85,3 +85,37 @@ def test_a_constant_is_normalised_to_zero(value):
 
 def test_constant_rows_have_no_covariance():
     assert not gotensor.cov(gotensor.full((2, 2048), 12345.678)).any()
+
+
+@pytest.mark.parametrize("layout", ["x", "x.mT", "x.movedim(1, -1).contiguous().movedim(-1, 1)"])
+@pytest.mark.parametrize("variance", [None, 1e4, 1e38])
+@pytest.mark.parametrize(("spread", "mean"), [(1e20, 0), (1e30, 0), (1e38, 0), (1e37, 2e38)])
+def test_batch_norm_of_huge_values(layout, variance, spread, mean):
+    statistics = "None, None" if variance is None else f"0 * c - {mean}, 0 * c + {variance}"
+    expression = f"(lambda c: F.batch_norm({layout}, {statistics}, w, None, {variance is None}))"
+    arrays = {"x": np.float32(X * spread + mean).reshape(2, 4, 4, 4), "w": np.float32(UNIT[0, :4])}
+    outcomes = [
+        results_and_gradients(library, expression + "(w.detach())", arrays, dtype)
+        for library, dtype in ((gotensor, "float32"), (torch, "float64"))
+    ]
+    for ours, exact in zip(*outcomes, strict=True):
+        assert is_near(ours, exact, 1e-4)
+
+
+@pytest.mark.parametrize("expression", ["x.prod()", "x.cumprod(0)", "x.cumprod(0)[-1]"])
+def test_float64_products_of_mixed_scales(expression):
+    draws = np.random.default_rng(1)
+    for _ in range(300):
+        scales = draws.choice([1e-160, 1e-140, 1, 1e140, 1e160, 0], 6, p=[0.19] * 5 + [0.05])
+        arrays = {"x": scales * draws.uniform(1, 2, 6)}
+        (result, ours), (their_result, theirs) = (
+            results_and_gradients(library, expression, arrays, "float64")
+            for library in (gotensor, torch)
+        )
+        # A gradient that is too large for float64 is rightly infinite.
+        assert not np.isnan(ours[np.isfinite(theirs)]).any(), arrays
+        running = abs(torch.tensor(arrays["x"]).cumprod(0).numpy())
+        if ((running > 1e-300) & (running < 1e300)).all() and np.isclose(
+            result, their_result
+        ).all():
+            np.testing.assert_allclose(ours, theirs, rtol=1e-9)

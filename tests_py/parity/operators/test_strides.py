@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import gotensor
-from parity.support.side_by_side import compare
+from parity.support.side_by_side import compare, compare_quietly
 from support.outcomes import class_raised, snippets
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -145,3 +145,64 @@ def test_nearest_sampling_at_nan_reads_outside_the_image():
         )
 
     compare(run)
+
+
+TRANSFORMS = [
+    f"T.fft.{name}(x{arguments})"
+    for names, choices in [
+        ("fft rfft irfft hfft ihfft", ["", ", dim=0", ", 8, 0", ", 2, 1"]),
+        ("fft2 rfft2 irfft2 hfft2 ihfft2 fftn rfftn", ["", ", dim=(1, 0)", ", (8, 8)"]),
+    ]
+    for name in names.split()
+    for arguments in choices
+]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    TRANSFORMS
+    + expressions("""
+        x.quantile(T.tensor([0.2, 0.7]), 1); x.nanquantile(T.tensor([0.2, 0.7]), 0, True)
+        x.unique(dim=1); x.unique_consecutive(dim=-1); T.complex(x, x.contiguous()); 2**x
+        T.polar(x[0], x); T.ldexp(x[0], x); T.ldexp(x[0], x.long())
+    """),
+)
+def test_results_follow_the_order_of_the_input(expression):
+    for order in itertools.permutations(range(4)):
+
+        def run(library, order=order):
+            x = library.rand(3, 4, 5, 6).permute(order)
+            scope = {"T": library, "F": library.nn.functional, "x": x}
+            return with_strides(eval(expression, scope).resolve_conj())
+
+        compare_quietly(run, 1e-4)
+
+
+def test_an_unbatched_volume_keeps_its_channels_last():
+    def run(library):
+        x = library.rand(4, 4, 4, 3).movedim(-1, 0)
+        results = library.nn.functional.max_pool3d(x, 2, return_indices=True)
+        return [with_strides(result) for result in results]
+
+    compare(run)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    expressions("""
+        F.relu6(x); F.hardtanh(x); T.where(x > 0.5, x, 0); T.where(x > 0.5, 1.0, 0.0); x > 0.5
+        x % 2; x // 2; x * 2; x**2; 2**x; x.clamp(0, 1); x.clamp(min=0); x.lerp(x, 0.5); x.relu()
+        (x > 0.5) & True; F.prelu(x, T.ones(1)); F.threshold(x, 0.5, 0); x.masked_fill(x > 0.5, 0)
+    """),
+)
+def test_a_pointwise_result_leads_to_the_same_convolution(expression):
+    shapes = [(2, 1, 4, 4), (2, 3, 1, 1), (1, 3, 4, 4), (2, 3, 1, 4), (1, 1, 4, 4)]
+    images = [f"T.rand{shape}.to(memory_format=T.channels_last)" for shape in shapes]
+    for image in [*images, "T.rand(4, 4, 3).permute(2, 0, 1)[None]"]:
+
+        def run(library, image=image):
+            scope = image_scope(library, image, 2)
+            result, weight = eval(expression, scope), library.rand(2, scope["x"].size(1), 3, 3)
+            return with_strides(library.conv2d(result.float(), weight, padding=2))
+
+        compare(run)

@@ -1,7 +1,7 @@
 """Looking up rows of a table."""
 
 import gotensor
-from gotensor._C import Tensor, _nn
+from gotensor._C import Tensor, _nn, _weigh_embeddings
 
 _ELEMENTS_AT_ONCE = 1 << 22
 
@@ -55,11 +55,13 @@ def embedding_bag(
     dtype = gotensor.promote_types(weight.dtype, gotensor.float32)
     if max_norm is not None:
         _limit_norms(weight.detach(), indices, max_norm, norm_type)
-    factors = None if per_sample_weights is None else per_sample_weights.reshape(len(indices), 1)
 
     def look_up(part: slice) -> Tensor:
         rows = embedding(indices[part], weight, padding_idx, None, 2, scale_grad_by_freq, sparse)
-        return rows.to(dtype) if factors is None else rows.to(dtype) * factors[part]
+        rows = rows.to(dtype)
+        if per_sample_weights is None:
+            return rows
+        return _weigh_embeddings(rows, per_sample_weights, weight, indices[part], part.start)
 
     if mode == "max" and len(indices) > 0:
         return _greatest_in_bags(look_up(slice(None)), bags, sizes).to(weight.dtype)

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from gotensor._C import Tensor, promote_types
+from gotensor._C import Tensor, _weight_norm_slices, promote_types
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.nn.utils._computed import ComputedWeight
@@ -22,6 +22,9 @@ def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
 
 
 def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
+    # There PyTorch has one node, whose gradients use any data that has replaced v's or g's.
+    if v.dim() > 1 and dim in (0, v.dim() - 1) and v.is_floating_point() and v.element_size() > 2:
+        return _weight_norm_slices(v, g, [each for each in range(v.dim()) if each != dim])[0]
     # The norm of half-precision numbers may be beyond their range.
     wide = v.float() if v.element_size() == 2 else v
     weight = wide * (g / norm_except_dim(wide, 2, dim))
