@@ -105,10 +105,6 @@ var loops = [...]loopSet{
 		float32: geluTanhBackwardLoop[float32],
 		float64: geluTanhBackwardLoop[float64],
 	},
-	device.KernelSloped: {
-		float32: slopedLoop[float32],
-		float64: slopedLoop[float64],
-	},
 	device.KernelHardshrink: {
 		float32: hardshrinkLoop[float32],
 		float64: hardshrinkLoop[float64],
@@ -1060,15 +1056,6 @@ func geluTanhBackwardLoop[T floating](b block) {
 	self := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
 		out[i] = (upstream[i] / (T(1) + exp(-T(1.5957691216057308)*(self[i]+(((T(0.044715)*self[i])*self[i])*self[i]))))) * (T(1) + (((self[i] * T(1.5957691216057308)) * (T(1) + ((T(0.134145) * self[i]) * self[i]))) / (T(1) + exp(T(1.5957691216057308)*(self[i]+(((T(0.044715)*self[i])*self[i])*self[i]))))))
-	}
-}
-
-func slopedLoop[T floating](b block) {
-	out := unsafe.Slice((*T)(b.out), b.n)
-	self := unsafe.Slice((*T)(b.in[0]), len(out))
-	slope := unsafe.Slice((*T)(b.in[1]), len(out))
-	for i := range out {
-		out[i] = where(self[i] > T(0), self[i], self[i]*slope[i])
 	}
 }
 

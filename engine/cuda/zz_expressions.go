@@ -97,10 +97,6 @@ var expressions = [...]expression{
 		name: "gelu_tanh_backward", inputs: 2, params: 0, predicate: false,
 		floating: "(in0 / (T(1) + gt_exp(-T(1.5957691216057308) * (in1 + (((T(0.044715) * in1) * in1) * in1))))) * (T(1) + (((in1 * T(1.5957691216057308)) * (T(1) + ((T(0.134145) * in1) * in1))) / (T(1) + gt_exp(T(1.5957691216057308) * (in1 + (((T(0.044715) * in1) * in1) * in1))))))",
 	},
-	device.KernelSloped: {
-		name: "sloped", inputs: 2, params: 0, predicate: false,
-		floating: "gt_where(in0 > T(0), in0, in0 * in1)",
-	},
 	device.KernelHardshrink: {
 		name: "hardshrink", inputs: 1, params: 1, predicate: false,
 		floating: "gt_where((in0 >= -p0) && (in0 <= p0), T(0), in0)",

@@ -27,7 +27,6 @@ const (
 	KernelGeluExactBackward
 	KernelGeluTanh
 	KernelGeluTanhBackward
-	KernelSloped
 	KernelHardshrink
 	KernelSoftshrink
 	KernelGate
@@ -200,7 +199,6 @@ var kernelNames = [...]string{
 	"gelu_exact_backward",
 	"gelu_tanh",
 	"gelu_tanh_backward",
-	"sloped",
 	"hardshrink",
 	"softshrink",
 	"gate",

@@ -46,7 +46,20 @@ func preluImpl(s *Scope, self, weight *Tensor) *Tensor {
 	if weight.Rank() != self.Rank() {
 		weight = Reshape(s, weight, shape)
 	}
-	return slopedOp(s, self, weight)
+	var whole *engine.InternalWhole
+	if s.Internal().WholeNodes() {
+		whole = s.Internal().BeginWhole(&self, &weight)
+	}
+	sloped := Mul(s, self, weight)
+	result := Where(s, Gt(s, self, number(s, 0)), self, sloped)
+	// PyTorch's one kernel lays its result out as the product is.
+	if suggestsChannelsLast(sloped) != suggestsChannelsLast(result) {
+		result = withStrides(s, result, result.DType(), sloped.Strides())
+	}
+	if whole != nil {
+		return whole.End(s, "PreluKernelBackward0", 1, result)
+	}
+	return result
 }
 
 func requireShrinkage(_ *Scope, amount float64, d dtype.DType) {

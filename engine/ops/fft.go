@@ -133,7 +133,7 @@ func fourierComplex(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse 
 		return s.Convert(t, engine.Conversion{DType: d, Copy: true})
 	}
 	result := axes.transform(s, s.Cast(t, dtype.Complex128), inverse, scale)
-	return inOrder(s, result, d, axes.inputOrder(t).transformed(axes.dims...))
+	return inOrder(s, s.Cast(result, d), d, axes.inputOrder(t).transformed(axes.dims...))
 }
 
 // fourierFromReal is rfft or, as the inverse, ihfft, which is its conjugate.
@@ -151,7 +151,7 @@ func fourierFromReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse
 		order = order.transformed(others.dims...).transformed(dim)
 	}
 	t = alongAxis(s, s.Cast(t, dtype.Float64), dim, n, func(rows *Tensor) *Tensor { return halfDftOp(s, rows, scale(n)) })
-	if t = inOrder(s, others.transform(s, t, false, scale), d, order); inverse {
+	if t = inOrder(s, s.Cast(others.transform(s, t, false, scale), d), d, order); inverse {
 		return ConjPhysical(s, t)
 	}
 	return t

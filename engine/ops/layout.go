@@ -64,7 +64,11 @@ func byColumns(s *Scope, t *Tensor, d dtype.DType) *Tensor {
 
 // inOrder returns t in a dtype and without gaps, with its dimensions in an order, outermost first.
 func inOrder(s *Scope, t *Tensor, d dtype.DType, order []int) *Tensor {
-	steps := strides.InOrder(t.Shape(), order)
+	return withStrides(s, t, d, strides.InOrder(t.Shape(), order))
+}
+
+// withStrides returns t, or else a copy, in a dtype and with strides that leave no gaps.
+func withStrides(s *Scope, t *Tensor, d dtype.DType, steps []int) *Tensor {
 	if t.DType() == d && slices.Equal(t.Strides(), steps) {
 		return t
 	}

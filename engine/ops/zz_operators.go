@@ -980,46 +980,6 @@ func Prelu(s *Scope, self *Tensor, weight *Tensor) *Tensor {
 	return result
 }
 
-// slopedOp: Prelu, for slopes that broadcast.
-func slopedOp(s *Scope, self *Tensor, slope *Tensor) *Tensor {
-	return slopedTo(s, destination{}, self, slope)
-}
-
-func slopedTo(s *Scope, to destination, self *Tensor, slope *Tensor) *Tensor {
-	call := s.Enter("sloped")
-	engine.Require(self, slope)
-	var node *engine.Node
-	if s.Tracks(self, slope) {
-		node = recordSloped(s, to, self, slope)
-	}
-	result := to.pointwise(s, node, device.KernelSloped, ruleFloatOnly, []*Tensor{self, slope})
-	call.Leave(result)
-	return result
-}
-
-func recordSloped(s *Scope, to destination, self *Tensor, slope *Tensor) *engine.Node {
-	node := s.NewNode("PreluKernelBackward0", self, slope)
-	node.Holomorphic = true
-	if node.Needs(0) || node.Needs(1) {
-		node.Save(0, to.before(s, self))
-	}
-	if node.Needs(0) {
-		node.Save(1, to.before(s, slope))
-	}
-	node.Backward = func(s *Scope, b *engine.Backward) {
-		if b.Needs(0) {
-			self := b.Saved(0)
-			slope := b.Saved(1)
-			b.Set(0, Where(s, Gt(s, self, s.Number(dtype.Int(0))), b.Grad(0), Mul(s, b.Grad(0), slope)))
-		}
-		if b.Needs(1) {
-			self := b.Saved(0)
-			b.Set(1, Where(s, Gt(s, self, s.Number(dtype.Int(0))), s.Number(dtype.Int(0)), Mul(s, b.Grad(0), self)))
-		}
-	}
-	return node
-}
-
 // Softmax: The exponentials along dim, scaled to sum to 1.
 func Softmax(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("softmax")
