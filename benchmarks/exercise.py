@@ -18,7 +18,7 @@ signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
 gotensor.set_num_threads(1)
 for case in [*cases.SMALL, *cases.training(1)]:
     timer = timeit.Timer(case.code, globals=measure.scope_for(case, "gotensor", "cpu"))
-    deadline = time.process_time() + 1.5
+    deadline = time.process_time() + (8 if case in cases.SMALL else 2)
     while time.process_time() < deadline:
         timer.timeit(1000 if case in cases.SMALL else 1)
 path = Path(sys.argv[1])

@@ -1,5 +1,7 @@
 package cpy
 
+// // Go's runtime already puts the library's thread-local variables at fixed offsets, so no call need look for them.
+// #cgo CFLAGS: -ftls-model=initial-exec -fno-plt
 // #include "cpy.h"
 import "C"
 
