@@ -90,6 +90,17 @@ func (s *Scope) Own(t *Tensor) *Tensor {
 	return t
 }
 
+// Take returns t with a reference for the caller. If t is the scope's newest tensor, the scope hands
+// over its own, which saves two atomic operations. No call that was entered after t was made may be open.
+func (s InternalScope) Take(t *Tensor) *Tensor {
+	last := len(s.tensors) - 1
+	if last < 0 || s.tensors[last] != t {
+		return t.Retain()
+	}
+	s.tensors[last], s.tensors = nil, s.tensors[:last]
+	return t
+}
+
 // FloatDType returns the default floating type.
 func (s *Scope) FloatDType() dtype.DType { return s.DefaultDType.Or(dtype.Float32) }
 

@@ -47,8 +47,9 @@ func Refresh(t *engine.Tensor) {
 	}
 }
 
+// bindObject makes object the Python object of t, and gives it the caller's reference to t.
 func bindObject(object *cpy.Instance, t *engine.Tensor, inherits bool) {
-	object.Tag, object.Handle = cpy.Tensor, newHandle(slot{tensor: t.Retain(), inherits: inherits})
+	object.Tag, object.Handle = cpy.Tensor, newHandle(slot{tensor: t, inherits: inherits})
 	*t.Internal().Peer() = uintptr(unsafe.Pointer(object))
 	Refresh(t)
 }
@@ -57,7 +58,7 @@ func bindObject(object *cpy.Instance, t *engine.Tensor, inherits bool) {
 // __del__ or __slots__: CPython has run the one and cleared the other by then. So such an object gets a
 // pin, which keeps it alive for as long as anything else refers to its tensor.
 func bindSubclass(object *cpy.Instance, t *engine.Tensor, inherits bool) {
-	bindObject(object, t, inherits)
+	bindObject(object, t.Retain(), inherits)
 	if class := object.Object().Class(); class != TensorClass && class.HasSlotsOrFinalizer() {
 		t.Internal().SetPin(pin{HeldObject{object.Object()}})
 		Refresh(t)
@@ -113,7 +114,7 @@ func (c *Call) TensorObject(t *engine.Tensor) *cpy.Object {
 func (c *Call) ReturnTensor(t *engine.Tensor) {
 	if t != nil && *t.Internal().Peer() == 0 && c.heir == nil {
 		if spare := c.ReturnSpare(); spare != nil {
-			bindObject(spare, t, false)
+			bindObject(spare, c.Scope.Internal().Take(t), false)
 			return
 		}
 	}
