@@ -86,6 +86,6 @@ def _program_text(error: BaseException, sources: dict[str, str]) -> tuple[list[s
     for frame, number in walk_tb(error.__traceback__):
         if str(frame.f_globals.get("__name__")).partition(".")[0] != "gotensor":
             name = frame.f_code.co_filename
-            files[name] = sources.get(name) or "".join(linecache.getlines(name, frame.f_globals))
+            files[name] = sources.get(name) or "".join(linecache.getlines(name))
             line = "".join(files[name].split("\n")[(number or 0) - 1 : number])
     return list(files.values()), line
