@@ -245,12 +245,13 @@ def test_a_child_uses_what_another_thread_imports_at_any_moment(run):
         def import_again():
             while True:
                 sys.modules.pop("gotensor.utils.hooks", None)
+                sys.modules.pop("gotensor.utils", None)
                 import gotensor.utils.hooks
-                time.sleep(1e-4)
+                time.sleep(2e-3)
 
-        sys.setswitchinterval(2e-4)
+        sys.setswitchinterval(2e-5)
         threading.Thread(target=import_again, daemon=True).start()
-        for _ in range(50):
+        for _ in range(300):
             in_child(lambda: torch.ones(1, requires_grad=True).register_hook(print))
     """)
 

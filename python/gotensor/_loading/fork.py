@@ -8,18 +8,18 @@ from __future__ import annotations
 import _frozen_importlib
 import os
 import sys
-import time
 from _thread import get_ident
 
 from gotensor._loading.after_import import after_import
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from types import FrameType
     from typing import Any
 
 _machinery: Any = _frozen_importlib
+# The flags of generators and coroutines, which `inspect` names, but is slow to import.
+_SUSPENDS = 0x20 | 0x80 | 0x200
 # The imports that were under way at the last look. They are the program's own affair.
 _seen: set[str] = set()
 
@@ -28,35 +28,48 @@ def _is_ours(module: object) -> bool:
     return str(module).partition(".")[0] in ("gotensor", "torch", "torchvision")
 
 
-def _our_imports(frame: FrameType | None) -> Iterator[str]:
-    """The modules on a thread's stack that are part of gotensor, or that gotensor is importing."""
-    while frame is not None:
-        caller = frame.f_back
-        if frame.f_code is _machinery._find_and_load.__code__:
-            while caller is not None and "importlib" in str(caller.f_globals.get("__name__")):
-                caller = caller.f_back
-            name = frame.f_locals["name"]
-            if _is_ours(name) or (caller and _is_ours(caller.f_globals.get("__name__"))):
-                yield name
-        frame = caller
+def _stack(thread: int) -> list[FrameType]:
+    """A thread's frames, innermost first."""
+    frames: list[FrameType] = []
+    # The thread runs on meanwhile, and a generator that yields loses its link to the frames below.
+    while not frames or frames[-1].f_code.co_flags & _SUSPENDS:
+        frames, frame = [], sys._current_frames().get(thread)
+        if frame is None:
+            break
+        while frame is not None:
+            frames.append(frame)
+            frame = frame.f_back
+    return frames
+
+
+def _is_imported_by_gotensor(name: str, thread: int) -> bool:
+    is_below_import = False
+    for frame in _stack(thread):
+        module = str(frame.f_globals.get("__name__"))
+        if frame.f_code is _machinery._find_and_load.__code__ and frame.f_locals["name"] == name:
+            is_below_import = True
+        elif is_below_import and "importlib" not in module:
+            return _is_ours(module)
+    return False
+
+
+def _is_worth_waiting_for(name: str, owner: int | None) -> bool:
+    """A program's own import may last for ever, as when its module runs the main loop."""
+    if owner is None or owner == get_ident():
+        return False
+    return _is_ours(name) or _is_imported_by_gotensor(name, owner)
 
 
 def _finish_imports() -> None:
     global _seen
-    while locks := _machinery._module_locks.copy():
-        unfinished = [
-            name
-            for thread, frame in sys._current_frames().items()
-            for name in _our_imports(frame)
-            if thread != get_ident() and name in locks
-            # A thread that only waits for a lock is no danger, and may be waiting for this one.
-            if getattr(locks[name](), "owner", None) in (thread, None)
-        ]
+    while True:
+        locks = _machinery._module_locks.copy()
+        owners = {name: getattr(lock(), "owner", None) for name, lock in locks.items()}
+        unfinished = [name for name, owner in owners.items() if _is_worth_waiting_for(name, owner)]
         if not unfinished:
             break
         _machinery._lock_unlock_module(unfinished[0])
-        time.sleep(0)  # The thread may still have to take the lock, or to leave the import.
-    _seen = set(locks)
+    _seen = {name for name, owner in owners.items() if owner is not None}
 
 
 def _forget_imports() -> None:
