@@ -13,6 +13,9 @@ CUDA_EXTRA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo .venv/.extra-cuda)
 STANDIN := GOTENSOR_CUDA_LIBRARY_PATH="$(TOOLS)/standin" GOTENSOR_CACHE_DIR="$(TOOLS)/cache"
 MICROMAMBA := $(if $(shell command -v micromamba),micromamba create --quiet --yes --channel conda-forge)
 
+# The tests start hundreds of interpreters, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # The tests use the system's MPI if there is one.
 ifeq ($(shell command -v mpirun),)
 MPI := .tools/mpi/.installed
