@@ -127,7 +127,7 @@ def test_a_ranks_forked_child_knows_its_rank_and_leaves_mpi_alone():
                 sys.exit(10 + dist.get_rank() if "forked" in str(error) else 1)
         assert os.waitstatus_to_exitcode(os.wait()[1]) == 10 + dist.get_rank()
         dist.all_reduce(total)
-        print("sum", total.item())
+        print(f"sum {total.item()}")  # One write, or the ranks' words interleave.
     """
     job = mpirun(2, "-c", program)
     assert (job.returncode, job.stdout.count("sum 2.0")) == (0, 2), job.stderr
