@@ -182,8 +182,8 @@ def test_a_share_that_truncates_to_nothing_gets_a_warning(device):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert (correct // 4, correct / 2, correct * 0 / 4) == (0, 1, 0)
-        quarter = torch.jit.trace(lambda count: count / 4, correct, check_trace=False)
-        assert quarter(correct * 3) == 2
+        quarter = torch.trace(lambda count: count / 4)
+        assert (quarter(correct), quarter(correct * 3)) == (0, 2)
 
 
 def test_one_minus_bools_inverts_them(device):

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import gotensor
-from gotensor._C import Tensor
+from gotensor._C import Tensor, _is_tracing
 from gotensor.legacy._rules import BOTH, Function, rule
 
 
@@ -33,7 +33,7 @@ def _leaves_the_integers(tensor: Tensor, other: object) -> bool:
 
 def _warn_of_lost_share(count: Tensor, total: Any) -> None:
     # Reading the value would fix it in a trace.
-    if count.dim() > 0 or getattr(total, "ndim", 0) > 0 or gotensor.jit.is_tracing():
+    if count.dim() > 0 or getattr(total, "ndim", 0) > 0 or _is_tracing():
         return
     if 0 < int(count) < int(total):
         warnings.warn(
