@@ -34,7 +34,7 @@ var (
 	allCalls  []*Call
 	idleCalls []*Call
 	recycler  engine.InternalRecycler
-	// calls counts the calls that have begun, on any thread.
+	// calls counts the calls that have begun or taken the GIL back, on any thread.
 	calls uint64
 )
 
