@@ -130,7 +130,7 @@ lint-go: .venv/.created .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 	cd engine/cpu/simd/gen && "$(GOLANGCI)" run ./...
 
 lint-python: build .venv/.extra-lint
-	$(VENV) -m ruff check .
+	$(VENV) -m ruff check --no-cache .
 	$(VENV) -m ruff format --check .
 	$(VENV) -m mypy
 

@@ -18,9 +18,8 @@ from statistics import geometric_mean, median
 from typing import Any
 
 import cases
-from cases import Case
-
 import programs
+from cases import Case
 from programs import python
 
 HERE = Path(__file__).resolve().parent

@@ -9,9 +9,8 @@ import timeit
 from pathlib import Path
 
 import cases
-import measure
-
 import gotensor
+import measure
 
 # The import keeps signals from Go's threads, but this one takes its own samples.
 signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
