@@ -10,6 +10,9 @@ import (
 // as many as written says. A recorder keeps run to call it again, so run must capture nothing that
 // changes.
 func (s InternalScope) Launch(kernel string, written int, run func(*graph.Launch), operands ...InternalOperand) {
+	if operands[0].Storage.Device.IsMeta() {
+		return
+	}
 	for i := range operands {
 		if operands[i].pending != nil {
 			s.launchPending(kernel, written, run, operands)
@@ -45,8 +48,12 @@ func (s *Scope) launchNow(written int, run func(*graph.Launch), operands []Inter
 
 // WithValues calls work, which may use the tensors' elements on the host and draw random numbers. It
 // may change the leading tensors, as many as written says. As with Launch, a recorder keeps work, and
-// may call it later or never. So work must reach tensors only through its argument.
+// may call it later or never. So work must reach tensors only through its argument. It isn't called if
+// the first tensor is on Meta.
 func (s InternalScope) WithValues(kernel string, written int, work func(s *Scope, tensors []*Tensor), tensors ...*Tensor) {
+	if len(tensors) > 0 && tensors[0].isMeta() {
+		return
+	}
 	if slices.ContainsFunc(tensors, (*Tensor).isPending) {
 		s.withPendingValues(kernel, written, work, tensors)
 		return

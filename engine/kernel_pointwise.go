@@ -24,7 +24,7 @@ type mapLaunch struct {
 // and are on its device or are host scalars.
 func (s InternalScope) Map(k device.Pointwise, out *Tensor, inputs []*Tensor, params ...dtype.Scalar) {
 	count := out.Numel()
-	if count == 0 {
+	if count == 0 || out.isMeta() {
 		return
 	}
 	all := out.flags

@@ -115,7 +115,7 @@ func (s InternalScope) RandomBits(g *Generator, on Device) *random.Generator {
 
 // RequireFor panics unless g, which may be nil for the default, can draw on a device.
 func (g InternalGenerator) RequireFor(on Device) {
-	if g.Generator != nil && g.device.Kind != on.Kind {
+	if g.Generator != nil && g.device.Kind != on.Kind && !on.IsMeta() {
 		panic(errs.New(errs.Runtime, "a generator for %s can't draw on %s", g.device.Kind, on))
 	}
 }

@@ -15,7 +15,7 @@ func (s *Scope) Lazy(shape []int, options Options) *Tensor {
 	if options.Pinned {
 		panic(errs.New(errs.NotImplemented, "a lazy tensor can't be pinned"))
 	}
-	if s.IsTracing() {
+	if s.IsTracing() || s.Resolve(options.Device).IsMeta() {
 		return s.Empty(shape, options)
 	}
 	strides.Validate(shape)
@@ -28,7 +28,7 @@ func (s *Scope) Lazy(shape []int, options Options) *Tensor {
 	return t
 }
 
-// IsAllocated reports whether t has memory: whether it is neither lazy, freed nor dropped.
+// IsAllocated reports whether t has memory: whether it is not lazy, freed, dropped or on Meta.
 func (t *Tensor) IsAllocated() bool {
 	anySparse(t)
 	_, symbolic := t.storage.Source.(*symbol)

@@ -125,6 +125,12 @@ func (s InternalScope) Copy(t, src *Tensor, async bool) {
 		panic(errs.New(errs.Runtime, "can't copy shape %s into shape %s",
 			strides.Format(src.shape), strides.Format(t.shape)))
 	}
+	if t.isMeta() {
+		return
+	}
+	if src.isMeta() {
+		panic(device.NoData())
+	}
 	if t.Numel() == 0 {
 		return
 	}

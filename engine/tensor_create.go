@@ -48,6 +48,8 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 	f.storage.Init(device.Block{Bytes: bytes}, backend, on)
 	t := s.adopt(f, d)
 	switch {
+	case on.IsMeta():
+		f.storage.InitMeta(bytes)
 	case s.recorder != nil && !s.recorder.adopt(&f.storage), bytes == 0:
 	case from != nil:
 		f.storage.Block = from.Allocate(&s.context, bytes)

@@ -12,8 +12,10 @@ func (s *Scope) Resolve(d Device) Device {
 	switch d = d.Or(s.DefaultDevice).Or(device.CPU); {
 	case d.IsCPU():
 		return device.CPU
+	case d.IsMeta():
+		return device.Meta
 	case !d.IsCUDA():
-		panic(errs.New(errs.Runtime, "there is no back end for device %s: use cpu or cuda", d))
+		panic(errs.New(errs.Runtime, "there is no back end for device %s: use cpu, cuda or meta", d))
 	case d.Index < 0:
 		d.Index = s.CurrentGPU
 	}
@@ -25,6 +27,8 @@ func backendOf(d Device) device.Backend {
 	switch {
 	case d.IsCPU():
 		return cpu.Backend
+	case d.IsMeta():
+		return device.Null{}
 	case d.OnHost():
 		return cpu.HostedGPU(int(d.Index))
 	}
@@ -49,6 +53,12 @@ type Device = device.Device
 
 // CPU returns the host device.
 func CPU() Device { return device.CPU }
+
+// Meta returns the device whose tensors have no elements. Operators there only work out their results'
+// shapes and dtypes.
+func Meta() Device { return device.Meta }
+
+func (t *Tensor) isMeta() bool { return t.storage.Device.IsMeta() }
 
 // CUDA returns the GPU with the given index.
 func CUDA(index int) Device { return device.Indexed(device.KindCUDA, index) }

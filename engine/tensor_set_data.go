@@ -29,6 +29,9 @@ func (t *Tensor) SetData(data *Tensor) {
 	if anySparse(t, data) && t.Layout() != data.Layout() {
 		panic(errs.New(errs.Runtime, "a %s tensor can't hold %s data", t.Layout(), data.Layout()))
 	}
+	if t.isMeta() != data.isMeta() {
+		panic(errs.New(errs.Runtime, "a tensor on %s can't hold data on %s: make a new tensor, or swap the two", t.Device(), data.Device()))
+	}
 	if t.Edge().Node != nil && !data.dtype.IsInexact() {
 		panic(errs.New(errs.Runtime, "a tensor that requires grad must hold floating-point or complex data, got %s", data.dtype))
 	}

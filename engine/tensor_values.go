@@ -50,5 +50,8 @@ func (s *Scope) Item(t *Tensor) dtype.Scalar {
 	if Require(t); t.Numel() != 1 {
 		panic(errs.New(errs.Runtime, "only a tensor with one element is a number, got shape %s", strides.Format(t.shape)))
 	}
+	if t.isMeta() {
+		panic(errs.New(errs.Runtime, "a tensor on the meta device has no value to read"))
+	}
 	return dtype.Load(t.dtype, device.Pointer(s.Internal().OnHost(t, t.dtype).Internal().Address()))
 }

@@ -16,6 +16,8 @@ import (
 type tensorType struct {
 	dtype        dtype.DType
 	cuda, sparse bool
+	// meta types have names, but no classes.
+	meta bool
 }
 
 var legacyNames = [...]string{
@@ -32,6 +34,9 @@ var (
 // key returns the type's number. Each tensor object stores its type's key, so that isinstance can
 // compare it in C.
 func (t tensorType) key() int32 {
+	if t.meta {
+		return 0
+	}
 	key := int32(t.dtype) << 2
 	if t.cuda {
 		key |= 1
@@ -51,6 +56,9 @@ func (t tensorType) path() string {
 	if t.cuda {
 		path = "cuda." + path
 	}
+	if t.meta {
+		path = "meta." + path
+	}
 	return path
 }
 
@@ -58,11 +66,14 @@ func (t tensorType) device() engine.Device {
 	if t.cuda {
 		return engine.Device{Kind: device.KindCUDA, Index: -1}
 	}
+	if t.meta {
+		return device.Meta
+	}
 	return device.CPU
 }
 
 func typeOf(t *engine.Tensor) tensorType {
-	return tensorType{dtype: t.DType(), cuda: t.Device().IsCUDA(), sparse: t.IsSparse()}
+	return tensorType{dtype: t.DType(), cuda: t.Device().IsCUDA(), sparse: t.IsSparse(), meta: t.Device().IsMeta()}
 }
 
 // TypeName returns a name such as "torch.cuda.FloatTensor". Programs compare it, so it is PyTorch's.
@@ -73,7 +84,7 @@ func defineLegacyTypes(c *cpy.Call, module *cpy.Object) {
 	var classes []*cpy.Object
 	for _, family := range []tensorType{{}, {cuda: true}, {sparse: true}, {cuda: true, sparse: true}} {
 		for _, d := range dtype.Reals() {
-			if t := (tensorType{d, family.cuda, family.sparse}); d != dtype.Bool || !t.sparse {
+			if t := (tensorType{dtype: d, cuda: family.cuda, sparse: family.sparse}); d != dtype.Bool || !t.sparse {
 				class := t.define(c)
 				typesByClass[class], classesByKey[t.key()] = t, class
 				classes = append(classes, class)
@@ -108,8 +119,8 @@ func typeNamed(name string) (tensorType, bool) {
 	}
 	// The complex types have names, but no classes.
 	for _, d := range []dtype.DType{dtype.Complex64, dtype.Complex128} {
-		for _, t := range []tensorType{{d, false, false}, {d, true, false}, {d, false, true}, {d, true, true}} {
-			if t.path() == path {
+		for _, t := range []tensorType{{}, {cuda: true}, {sparse: true}, {cuda: true, sparse: true}} {
+			if t.dtype = d; t.path() == path {
 				return t, true
 			}
 		}
@@ -139,7 +150,7 @@ func (c *Call) ConversionTo(v cpy.Value, from *engine.Tensor) engine.Conversion 
 	if !found {
 		panic(errs.New(errs.Value, "%q is not a tensor type, such as \"torch.FloatTensor\"", name))
 	}
-	if t.cuda == from.Device().IsCUDA() {
+	if t.device().Kind == from.Device().Kind {
 		return engine.Conversion{DType: t.dtype}
 	}
 	return engine.Conversion{DType: t.dtype, Device: t.device()}

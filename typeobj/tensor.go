@@ -39,7 +39,7 @@ func (c *Call) ForgetSubclass() { c.heir = nil }
 func Refresh(t *engine.Tensor) {
 	if object := instanceAt(t.Internal().Peer()); object != nil {
 		st := t.Internal().Storage()
-		object.Code = tensorType{t.DType(), st.Device.IsCUDA(), st.Sparse}.key()
+		object.Code = tensorType{t.DType(), st.Device.IsCUDA(), st.Sparse, st.Device.IsMeta()}.key()
 		if st.Sparse && t.Layout() != engine.SparseCOO {
 			object.Code = 0
 		}

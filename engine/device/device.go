@@ -21,6 +21,7 @@ type Kind uint8
 const (
 	KindCPU Kind = iota + 1
 	KindCUDA
+	KindMeta
 )
 
 // kindNames goes past the kinds with a back end, since programs name devices that they never use.
@@ -78,7 +79,7 @@ func Parse(text string) Device {
 	name, digits, hasIndex := strings.Cut(text, ":")
 	kind := slices.Index(kindNames, name)
 	if kind <= 0 {
-		panic(errs.New(errs.Runtime, "unknown device %q: expected cpu, cuda or cuda:N", text))
+		panic(errs.New(errs.Runtime, "unknown device %q: expected cpu, cuda, cuda:N or meta", text))
 	}
 	if !hasIndex {
 		return Device{Kind(kind), -1}

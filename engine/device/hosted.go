@@ -13,4 +13,4 @@ func CUDAOnCPU() bool { return cudaOnCPU.Load() }
 
 // OnHost reports whether the host can read d's memory, and runs its kernels. Use IsCPU for the
 // rules that a program sees, such as which tensors may be mixed.
-func (d Device) OnHost() bool { return d.IsCPU() || CUDAOnCPU() }
+func (d Device) OnHost() bool { return d.IsCPU() || d.IsCUDA() && CUDAOnCPU() }

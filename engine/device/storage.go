@@ -134,6 +134,10 @@ func (st *Storage) Resize(c *Context, bytes int) {
 		panic(errs.New(errs.Runtime,
 			"can't resize a storage whose memory is shared with another process, NumPy or another library"))
 	}
+	if st.Device.IsMeta() {
+		st.Bytes = bytes
+		return
+	}
 	if st.Absent && st.Source == nil {
 		st.Bytes, st.Absent = bytes, bytes > 0
 		return

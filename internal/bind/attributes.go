@@ -121,8 +121,13 @@ var attributeEntries = []entry{
 		run: func(c *call) { c.returnBool(c.tensor(0).Device().IsCUDA()) },
 	},
 	{
+		forms: property, signature: "is_meta(Tensor self) -> bool",
+		doc: "Whether the tensor is on the meta device, and so has no data.",
+		run: func(c *call) { c.returnBool(c.tensor(0).Device().IsMeta()) },
+	},
+	{
 		forms: property, signature: "is_quantized(Tensor self) -> bool",
-		aliases: "is_mkldnn is_nested is_meta is_mps is_xpu is_xla is_ipu is_mtia is_vulkan volatile",
+		aliases: "is_mkldnn is_nested is_mps is_xpu is_xla is_ipu is_mtia is_vulkan volatile",
 		doc:     "Whether the tensor is of that kind, which none here is.",
 		run:     func(c *call) { c.returnBool(false) },
 	},
@@ -189,10 +194,13 @@ func (c *call) along(values []int) int {
 }
 
 func dataPointer(c *call) {
-	if t := c.tensor(0); t.Numel() > 0 {
-		c.returnInt(int(c.scope.Internal().Stored(t).Internal().Address()))
-	} else {
+	switch t := c.tensor(0); {
+	case t.Numel() == 0:
 		c.returnInt(0)
+	case t.Device().IsMeta():
+		c.returnInt(t.Offset() * t.DType().Size())
+	default:
+		c.returnInt(int(c.scope.Internal().Stored(t).Internal().Address()))
 	}
 }
 

@@ -17,10 +17,10 @@ class Tensor(_TensorBase):
     device: _Device
     is_cpu: builtins.bool
     is_cuda: builtins.bool
+    is_meta: builtins.bool
     is_quantized: builtins.bool
     is_mkldnn: builtins.bool
     is_nested: builtins.bool
-    is_meta: builtins.bool
     is_mps: builtins.bool
     is_xpu: builtins.bool
     is_xla: builtins.bool

@@ -147,8 +147,14 @@ def _memory(host: Tensor) -> memoryview:
 
 
 def reduce_storage(storage: UntypedStorage) -> tuple[Any, ...]:
+    if storage.device.type == "meta":
+        return rebuild_meta_storage, (storage.nbytes(),)
     host = storage._elements()[: _pickled_sizes.pop(storage, None)].cpu()
     return rebuild_storage, (bytes(_memory(host)) if len(host) else b"", str(storage.device))
+
+
+def rebuild_meta_storage(size: int) -> UntypedStorage:
+    return _C.empty(size, dtype=_C.uint8, device="meta").untyped_storage()
 
 
 def rebuild_storage(data: bytes | memoryview, device: str) -> UntypedStorage:

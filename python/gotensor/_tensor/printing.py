@@ -65,7 +65,9 @@ def format_tensor(tensor: Tensor, plain_type: type[Tensor] = Tensor) -> str:
     opening = "tensor(" if type(tensor) is plain_type else f"{type(tensor).__name__}("
     indent = len(opening)
     write = _format_elements if tensor.layout is _C.strided else _format_entries
-    if tensor._is_lazy() and tensor.numel():
+    if tensor.is_meta and tensor.layout is _C.strided:
+        text = f"{opening}..."
+    elif tensor._is_lazy() and tensor.numel():
         text = f"{opening}<not allocated>, size={tuple(tensor.shape)}"
     else:
         text = opening + write(tensor.detach(), indent, options)
@@ -91,13 +93,13 @@ def _suffixes(tensor: Tensor, options: _Options) -> Iterator[str]:
 
     sparse = tensor.layout is not _C.strided
     empty = tensor.numel() == 0 and not sparse
-    if sparse or (tensor.dim() != 1 if empty else options.edgeitems == 0):
+    if sparse or tensor.is_meta or (tensor.dim() != 1 if empty else options.edgeitems == 0):
         yield f"size={tuple(tensor.shape)}"
     if sparse:
         yield f"nnz={tensor._nnz()}"
 
     implied_dtypes = [_C.get_default_dtype()]
-    if not empty and not tensor._is_lazy():
+    if not empty and not tensor._is_lazy() and not tensor.is_meta:
         implied_dtypes += [_C.int64, _C.bool, _C.get_default_dtype().to_complex()]
     if tensor.dtype not in implied_dtypes:
         yield f"dtype={tensor.dtype}"

@@ -128,6 +128,8 @@ def trunc_normal_(
     generator: Any = None,
 ) -> Tensor:
     """Draws from the part of a normal distribution that lies between a and b."""
+    if tensor.is_meta:
+        return tensor
     if not mean - 2 * std <= b or not a <= mean + 2 * std:
         message = f"trunc_normal_: [{a}, {b}] is more than two deviations from the mean {mean}"
         warnings.warn(message, stacklevel=2)
@@ -200,7 +202,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Any = None) -> Tenso
     """
     if tensor.dim() < 2:
         raise ValueError(f"orthogonal_: expected 2 or more dimensions, got {tensor.dim()}")
-    if tensor.numel() == 0:
+    if tensor.numel() == 0 or tensor.is_meta:
         return tensor
     drawn = tensor.new_empty(tensor.shape).normal_(generator=generator).flatten(1)
     wide = drawn.size(0) < drawn.size(1)

@@ -5,6 +5,23 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor.nn.parameter import Parameter, is_lazy
+
+
+def _converted(tensor: Any, convert: Callable[[Tensor], Tensor]) -> Any:
+    """Converts a parameter, with its gradient, or a lazy buffer: in place where it can be."""
+    gradient, data = tensor.grad, convert(tensor)
+    if data.is_meta == tensor.is_meta:
+        tensor.data = data
+        if gradient is not None:
+            gradient.data = convert(gradient)
+        return tensor
+    if is_lazy(tensor):
+        return type(tensor)(tensor.requires_grad, data.device, data.dtype)
+    moved = Parameter(data, tensor.requires_grad)
+    if gradient is not None:
+        moved.grad = convert(gradient).requires_grad_(gradient.requires_grad)
+    return moved
 
 
 def _floats_to(dtype: Any) -> Callable[[Tensor], Tensor]:

@@ -79,7 +79,10 @@ class _NormBase(Module):
         **kwargs: Any,
     ) -> None:
         if local_metadata.get("version", 1) < 2 and self.num_batches_tracked is not None:
-            state_dict.setdefault(prefix + "num_batches_tracked", self.num_batches_tracked)
+            count = self.num_batches_tracked
+            if count.is_meta:
+                count = gotensor.zeros_like(count, device="cpu")
+            state_dict.setdefault(prefix + "num_batches_tracked", count)
         super()._load_from_state_dict(state_dict, prefix, local_metadata, *args, **kwargs)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

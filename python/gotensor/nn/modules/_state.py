@@ -1,5 +1,6 @@
 """Moving a module's tensors to and from a flat dictionary."""
 
+import warnings
 from collections import OrderedDict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -96,6 +97,9 @@ def load_tensor(module: "Module", name: str, value: object, assign: bool) -> str
         return f"size mismatch: expected {list(target.shape)}, got {list(value.shape)}"
 
     if not assign:
+        if target.is_meta and not value.is_meta:
+            message = f"{name} is on the meta device, so copying into it keeps nothing"
+            warnings.warn(f"{message}: pass assign=True to load_state_dict", stacklevel=2)
         with gotensor.no_grad():
             target.copy_(value)
     elif not isinstance(target, Parameter):

@@ -11,7 +11,7 @@ from gotensor._C import Tensor
 from gotensor._errors import coded
 from gotensor.nn._gradients import clear_gradients
 from gotensor.nn.modules import _hooks, _state
-from gotensor.nn.modules._conversion import _conversion, _floats_to
+from gotensor.nn.modules._conversion import _conversion, _converted, _floats_to
 from gotensor.nn.modules._global_hooks import (
     register_module_backward_hook,
     register_module_forward_hook,
@@ -273,20 +273,20 @@ class Module(Tree):
             unexpected_keys += _state.stray_keys(self, state_dict, prefix, set(names))
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        """Converts every tensor with fn. Parameters stay the objects that optimizers hold."""
+        """Converts every tensor with fn. Parameters stay the objects that optimizers hold.
+
+        Only a move to or from the meta device makes new ones, as in PyTorch.
+        """
         if recurse:
             for child in self.children():
                 child._apply(fn)
         with gotensor.no_grad():
-            for parameter in self._parameters.values():
+            for name, parameter in self._parameters.items():
                 if parameter is not None:
-                    gradient = parameter.grad
-                    parameter.data = fn(parameter)
-                    if gradient is not None:
-                        gradient.data = fn(gradient)
+                    self._parameters[name] = _converted(parameter, fn)
         for name, buffer in self._buffers.items():
             if buffer is not None and is_lazy(buffer):
-                buffer.data = fn(buffer)
+                self._buffers[name] = _converted(buffer, fn)
             elif buffer is not None:
                 self._buffers[name] = fn(buffer)
         return self

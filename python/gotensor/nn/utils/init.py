@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import gotensor
+from gotensor.nn.modules.module import Module
 
 __all__ = ["skip_init"]
 
-_M = TypeVar("_M")
+_M = TypeVar("_M", bound=Module)
 
 
 def skip_init(module_cls: Callable[..., _M], *args: Any, **kwargs: Any) -> _M:
-    """Makes a module, by default on the CPU, and leaves the default generators where they were.
+    """Makes a module, by default on the CPU, without drawing or writing any values.
 
     The module's values are unspecified. Its class must take the argument device.
     """
-    device = gotensor.device(kwargs.pop("device", "cpu"))
-    with gotensor.random.fork_rng(device_type=device.type):
-        return module_cls(*args, device=device, **kwargs)
+    device = kwargs.pop("device", "cpu")
+    return module_cls(*args, device="meta", **kwargs).to_empty(device=device)
