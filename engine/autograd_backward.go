@@ -26,7 +26,9 @@ func (s *Scope) Backward(outputs []*Tensor, options BackwardOptions) {
 	p := s.newPass(outputs, options, true)
 	defer p.release()
 	for _, t := range options.Inputs {
-		t.RetainGrad()
+		if !t.is(standsForEdge) {
+			t.RetainGrad()
+		}
 	}
 	p.run()
 	call.Leave()
@@ -44,6 +46,21 @@ func (s *Scope) Gradients(outputs []*Tensor, options BackwardOptions) []*Tensor 
 	p.run()
 	call.Leave(p.captured...)
 	return slices.Clone(p.captured)
+}
+
+// StandIn returns a tensor with no values whose gradient is the one along an edge, to serve as an
+// output or an input of a backward pass.
+func (s InternalScope) StandIn(e Edge) *Tensor {
+	if e.Output < 0 || e.Output >= max(len(e.Node.outputs), 1) || e.Node.leaf == nil && (len(e.Node.outputs) == 0 || !e.describe().dtype.IsInexact()) {
+		panic(errs.New(errs.Runtime, "%s has no result %d with a gradient", e.Node.name, e.Output))
+	}
+	if leaf := e.Node.leaf; leaf != nil {
+		return s.Own(leaf)
+	}
+	t := symbolic(e.describe())
+	defer t.Release()
+	t.flags |= standsForEdge
+	return s.Own(withHistory(t, e))
 }
 
 // rootEdge returns where the gradient of output number i goes.
@@ -83,6 +100,8 @@ type Backward struct {
 	// withheld is set if the node has hooks that run after it. Set then collects the inputs' gradients
 	// here, for the hooks to see before they are sent on.
 	withheld []*Tensor
+	// fromHooks owns the tensors that unpack hooks have returned in this step, by slot.
+	fromHooks []*Tensor
 }
 
 // Given reports whether a gradient reached result i.
@@ -113,6 +132,9 @@ func (b *Backward) Needs(i int) bool { return b.pass.wants(b.node.inputs[i]) }
 // Saved returns the tensor that the node saved in a slot.
 func (b *Backward) Saved(slot int) *Tensor {
 	value := b.node.check(slot)
+	if value.packed != nil {
+		return b.unpacked(slot, value)
+	}
 	if t := value.tensor; t != nil && t.storage.Absent {
 		b.pass.borrow(t)
 	}

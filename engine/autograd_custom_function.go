@@ -25,6 +25,7 @@ func (s InternalScope) AttachCustom(node *Node, r InternalCustomResults) []*Tens
 		}
 		s.requireWritable(t, true)
 	}
+	s.WillSave(node)
 	results := slices.Clone(r.Outputs)
 	for i, t := range results {
 		switch {

@@ -48,6 +48,8 @@ type Node struct {
 	anyDevice bool
 	// inTemplate is set once the node belongs to a traced graph's template (trace_template.go).
 	inTemplate bool
+	// awaitsPacking is set if a pack hook will get what the node saves (autograd_saved_hooks.go).
+	awaitsPacking bool
 
 	// Most nodes' inputs and outputs fit in these arrays, so that the node is a single allocation.
 	inputRoom  [2]Edge
@@ -105,7 +107,9 @@ func tracks(count int, inputs []*Tensor) bool {
 // NewNode returns a node with an edge for each input, which may be nil.
 func (s *Scope) NewNode(name string, inputs ...*Tensor) *Node {
 	n := newNode(name, inputs...)
-	s.nodes = append(s.nodes, n)
+	if s.nodes = append(s.nodes, n); s.packing != InternalPackNothing {
+		s.Internal().WillSave(n)
+	}
 	for _, t := range inputs {
 		if t != nil && t.Device().IsCUDA() {
 			n.stream = s.context.Stream(int(t.Device().Index))

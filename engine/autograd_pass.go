@@ -27,6 +27,8 @@ type pass struct {
 	// borrowed holds the storages that [Scope.Drop] had freed, and that the pass has recomputed for a
 	// time.
 	borrowed []*device.Storage
+	// gatherings holds the gradients for hooks on several tensors (autograd_group_hooks.go).
+	gatherings map[*InternalGroup]*gathering
 }
 
 // task is a node's part in a pass.
@@ -37,6 +39,10 @@ type task struct {
 	// rank orders the tasks, highest first. An accumulator runs right after the last node that sends it
 	// a gradient.
 	rank uint64
+	// place is the task's index in the pass's order.
+	place int
+	// ends lists the gatherings that are complete once the task has had its turn.
+	ends []*gathering
 	// wanted is set if the pass needs the gradients of the node's results. runs is set if it also needs
 	// those of its inputs, so that the node has to run.
 	wanted, runs bool
@@ -79,6 +85,8 @@ func (p *pass) run() {
 	} else {
 		s.tracing.noteBackward()
 	}
+	defer func(outer *pass) { s.pass = outer }(s.pass)
+	s.pass = p
 	s.SetGradEnabled(p.options.CreateGraph)
 	seeds := make([]*Tensor, len(p.outputs))
 	for i, out := range p.outputs {
@@ -105,12 +113,16 @@ func (p *pass) run() {
 			}
 			p.step(t)
 		}
+		t.endGatherings()
 	}
 }
 
 func (p *pass) release() {
 	for _, t := range p.order {
 		t.release()
+	}
+	for _, g := range p.gatherings {
+		g.release()
 	}
 	releaseAll(p.captured)
 	p.giveBack(0)
@@ -162,6 +174,9 @@ func (p *pass) plan() {
 		}
 	}
 	slices.SortStableFunc(p.order, func(a, b *task) int { return cmp.Compare(b.rank, a.rank) })
+	for i, t := range p.order {
+		t.place = i
+	}
 	if p.limited {
 		p.limit()
 	}
@@ -246,6 +261,7 @@ func (p *pass) step(t *task) {
 	call, op := s.Enter(""), s.op
 	s.op = n.name
 	n.runHooks(s, t.grads)
+	t.endGatherings()
 	p.keep(t)
 	if t.runs || n.leaf != nil && p.accumulates {
 		p.runNode(n, t.grads)
@@ -257,6 +273,7 @@ func (p *pass) step(t *task) {
 
 func (p *pass) runNode(n *Node, grads []*Tensor) {
 	s, b := p.scope, &Backward{pass: p, node: n, grads: grads}
+	defer func() { releaseAll(b.fromHooks) }()
 	if n.hasHooksAfter() {
 		b.withheld = make([]*Tensor, len(n.inputs))
 		defer releaseAll(b.withheld)

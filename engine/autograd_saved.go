@@ -12,7 +12,7 @@ import (
 //
 // These are held themselves, with no alias: numbers and leaves that require grad, which can't become
 // results; a custom function's constants, since its code may rely on their identity; and tensors with a
-// pin ([InternalPin]), whose objects have to stay alive.
+// pin ([InternalPin]), whose objects have to stay alive. So is a program's tensor until a pack hook gets it.
 type savedValue struct {
 	tensor  *Tensor
 	source  Edge
@@ -22,6 +22,8 @@ type savedValue struct {
 	was *output
 	// follower is set if tensor is the alias inside a follower (autograd_saved_alias.go).
 	follower *follower
+	// packed, if not nil, is there in place of tensor (autograd_saved_hooks.go).
+	packed *packedValue
 }
 
 // Save keeps t, which may be nil, in a slot for [Backward.Saved]. Attach a result before saving it.
@@ -42,7 +44,7 @@ func (n *Node) Save(slot int, t *Tensor) {
 		n.put(slot, savedValue{tensor: t.Retain(), version: t.version.Load()})
 	case leaf != nil:
 		n.put(slot, savedValue{tensor: leaf.Retain(), version: leaf.version.Load(), was: new(leaf.describe())})
-	case t.is(pinsPeer):
+	case t.is(pinsPeer) || n.awaitsPacking && t.peer != 0:
 		source := t.Edge()
 		source.Node.Retain()
 		n.put(slot, savedValue{tensor: t.Retain(), source: source, version: t.version.Load(), was: new(t.describe())})
@@ -103,6 +105,9 @@ func (n *Node) put(slot int, value savedValue) {
 // overwritten since it was saved, or released by a backward pass.
 func (n *Node) Saved(s *Scope, slot int) *Tensor {
 	value := n.check(slot)
+	if value.packed != nil {
+		return withHistory(s.Detach(value.packed.Unpack(s)), value.source)
+	}
 	if value.was != nil && value.source.Node == nil {
 		value.source = value.tensor.Edge()
 	}
@@ -173,7 +178,9 @@ func (n *Node) releaseSaved() {
 	}
 	n.saved, n.spent = nil, true
 	for _, value := range values {
-		value.tensor.Release()
+		if value.tensor.Release(); value.packed != nil {
+			value.packed.Release()
+		}
 		if value.source.Node != n {
 			value.source.Node.Release()
 		}

@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"slices"
-
-	"gotensor/engine/strides"
-)
+import "slices"
 
 // A follower is the alias that nodes save in place of an input. When SetData gives the input other
 // data, the follower gets it too. So the nodes see what they would if they held the input itself, as
@@ -70,11 +66,5 @@ func (t *Tensor) dismissFollower() {
 // steady returns the data with the strides that the forward pass saw, in a private alias or a copy,
 // which no other thread can call SetData on.
 func (f *follower) steady(s *Scope) *Tensor {
-	t := s.Detach(&f.alias)
-	if slices.Equal(t.strides, f.strides) || t.IsSparse() || strides.MayOverlap(t.shape, f.strides) {
-		return t
-	}
-	laidOut := s.EmptyStrided(t.shape, f.strides, t.Options())
-	s.Internal().Copy(laidOut, t, false)
-	return laidOut
+	return s.withStrides(s.Detach(&f.alias), f.strides)
 }

@@ -136,6 +136,9 @@ func (n *Node) references(own func(object), hold func(Held)) {
 		if value.tensor != nil {
 			own(value.tensor)
 		}
+		if value.packed != nil {
+			hold(value.packed.InternalPacked)
+		}
 		if value.source.Node != nil && value.source.Node != n {
 			own(value.source.Node.counted())
 		}

@@ -26,6 +26,7 @@ type Settings struct {
 	CurrentGPU int8
 
 	wholeNodes bool
+	packing    InternalPacking
 }
 
 // A Scope owns the tensors made in it, and carries the settings that operators run under.
@@ -36,6 +37,10 @@ type Scope struct {
 	context device.Context
 	tensors []*Tensor
 	nodes   []*Node
+	// unpacked lists the nodes that await packing. The references are uncounted.
+	unpacked []*Node
+	// pass is the innermost backward pass now running.
+	pass *pass
 	// op is the outermost operator now running, which a failure is reported under.
 	op       string
 	launch   mapLaunch
@@ -73,7 +78,9 @@ func (s *Scope) Try(work func()) (err error) {
 // Close releases all that the scope owns. The scope can then be used again.
 func (s *Scope) Close() {
 	s.unwind(0, 0)
-	s.context.Rest()
+	if s.context.Rest(); s.unpacked != nil {
+		s.unpacked = nil
+	}
 	if s.op = ""; s.recorder != nil {
 		s.recorder.endCall(s)
 	}

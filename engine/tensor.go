@@ -77,6 +77,8 @@ const (
 	unversioned
 	// pinsPeer means that the tensor has a pin: see [InternalTensor.SetPin].
 	pinsPeer
+	// standsForEdge means that the tensor is from [InternalScope.StandIn], so nothing reads its Grad.
+	standsForEdge
 
 	pending = conjugated | negated
 	// ofData are the flags that describe the data, so aliases inherit them and SetData replaces them.

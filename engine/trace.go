@@ -87,6 +87,7 @@ func (s *Scope) trace(forward *Graph, arguments []*Tensor, fn func(*Scope, []*Te
 		proxies[i] = r.addProxy(s, t, forward == nil)
 	}
 	results := fn(s, proxies)
+	s.unpackBehind(slices.Concat(results, proxies), r.nodesBefore)
 	r.recordChanges(s)
 	r.finish(s, results)
 	finished = true

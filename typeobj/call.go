@@ -75,6 +75,9 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 	c.Scope.Enter(e.name)
 	e.run(c)
 	c.Scope.Internal().Context().Check()
+	if c.Scope.Internal().AwaitsPacking() {
+		c.packSaved()
+	}
 	if !c.HasResult() {
 		c.Return(cpy.NoneObject)
 	}
@@ -137,6 +140,7 @@ func (c *Call) loadSettings() {
 	s.Inference = thread.Inference
 	internal := c.Scope.Internal()
 	internal.SetWholeNodes(thread.WholeNodes)
+	internal.SetPacking(engine.InternalPacking(thread.Packing))
 	if s.DefaultDevice = defaultType.device(); thread.DefaultDevice != 0 {
 		s.DefaultDevice = decodeDevice(thread.DefaultDevice)
 	}

@@ -10,7 +10,7 @@ import (
 // If that is given other data before the backward pass, the gradients are those of a new run with it.
 func followingWeight(s *Scope, name string, inputs []*Tensor, layer func(*Scope, []*Tensor) *Tensor) *Tensor {
 	steps, count := layer(s, inputs), len(inputs)
-	if !s.Tracks(inputs[1:]...) || s.IsTracing() {
+	if !s.Tracks(inputs[1:]...) || s.IsTracing() || s.Internal().Packs() {
 		return steps
 	}
 	node, result := s.NewNode(name, append(inputs, steps)...), s.Detach(steps)

@@ -9,13 +9,14 @@ from gotensor._C import Tensor
 from gotensor.autograd import _passes
 from gotensor.autograd.anomaly_mode import _watch
 from gotensor.autograd.grad_mode import set_grad_enabled
+from gotensor.autograd.graph import GradientEdge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
-    _Tensors = Tensor | Iterable[Tensor]
+    _Tensors = Tensor | GradientEdge | Iterable[Tensor | GradientEdge]
     _Inputs = _Tensors | dict[str, Tensor]
     _Gradients = Tensor | Iterable[Tensor | None] | None
 
@@ -26,6 +27,14 @@ def _as_tuple(tensors: _Gradients | _Inputs) -> tuple[Any, ...]:
     if isinstance(tensors, dict):
         return tuple(tensors.values())
     return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
+
+
+def _ends(ends: _Inputs | None) -> tuple[Any, ...]:
+    """A pass's outputs or inputs, with a tensor standing in for each edge."""
+    if isinstance(ends, Tensor):
+        return (ends,)
+    each = (ends,) if isinstance(ends, GradientEdge) else _as_tuple(ends)
+    return tuple([_C._edge_stand_in(*x[:2]) if isinstance(x, GradientEdge) else x for x in each])
 
 
 def _seeds(gradients: _Gradients, outputs: tuple[Tensor, ...]) -> tuple[Tensor | None, ...]:
@@ -78,7 +87,7 @@ def backward(
     """
     if grad_variables is not None and grad_tensors is not None:
         raise RuntimeError("grad_variables is the old name of grad_tensors: pass only one")
-    outputs, wanted = _as_tuple(tensors), _as_tuple(inputs)
+    outputs, wanted = _ends(tensors), () if inputs is None else _ends(inputs)
     if inputs is not None and not wanted:
         raise RuntimeError("inputs can't be empty")
     seeds = _seeds(grad_variables if grad_tensors is None else grad_tensors, outputs)
@@ -107,7 +116,7 @@ def grad(
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True can't go with allow_unused=False")
     names = list(inputs) if isinstance(inputs, dict) else None
-    outputs, inputs = _as_tuple(outputs), _as_tuple(inputs)
+    outputs, inputs = _ends(outputs), _ends(inputs)
     retain = create_graph if retain_graph is None else retain_graph
     seeds = _seeds(grad_outputs, outputs)
     walk = _batched_gradients if is_grads_batched else _C._gradients

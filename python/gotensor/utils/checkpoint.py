@@ -2,16 +2,18 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial, reduce
-from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import gotensor
 from gotensor import _C, autograd, cuda
 from gotensor._C import Tensor
+from gotensor.autograd import _saved_hooks
 from gotensor.autograd._backward import is_pass_limited
+from gotensor.autograd.graph import saved_tensors_hooks
 from gotensor.utils._pytree import tensors_in
 
 __all__ = [
@@ -23,9 +25,11 @@ __all__ = [
     "detach_variable",
     "get_device_states",
     "noop_context_fn",
+    "set_checkpoint_early_stop",
     "set_device_states",
 ]
 
+_T = TypeVar("_T")
 _Contexts = tuple[AbstractContextManager[Any], AbstractContextManager[Any]]
 
 
@@ -127,76 +131,156 @@ class CheckpointFunction(autograd.Function):
         return None, None, *(None if x is None else x.grad for x in leaves)
 
 
-def _described(saved: Sequence[Tensor | None]) -> list[Any]:
-    return [None if x is None else (tuple(x.shape), x.dtype, x.device) for x in saved]
+class _Thread(threading.local):
+    early_stop: bool | None = None
 
 
-class _Recomputed(threading.local):
-    def __init__(self) -> None:
-        self.saved: dict[int, Any] = {}
+_thread = _Thread()
+
+
+@contextmanager
+def set_checkpoint_early_stop(enable: bool) -> Iterator[None]:
+    """Within a block, override the `early_stop` of this thread's calls of `checkpoint`."""
+    before, _thread.early_stop = _thread.early_stop, enable
+    try:
+        yield
+    finally:
+        _thread.early_stop = before
+
+
+class _Arguments(autograd.Function):
+    """Saves a checkpoint's arguments through the hooks around it, such as an outer checkpoint's."""
+
+    @staticmethod
+    def forward(ctx: Any, anchor: Tensor, *tensors: Tensor | None) -> Any:
+        ctx.save_for_backward(*tensors)
+        return anchor.detach()
+
+
+def _kept(args: tuple[Any, ...]) -> Callable[[], Iterable[Any]]:
+    """A function that returns the arguments again."""
+    if not _saved_hooks.are_active():
+        return _unmodified(args)
+    tensors = [x if isinstance(x, Tensor) and not x.is_inference() else None for x in args]
+    others = _unmodified([x if t is None else None for x, t in zip(args, tensors, strict=True)])
+    anchor = gotensor.empty(0, dtype=gotensor.float32, device="cpu", requires_grad=True)
+    node = _Arguments.apply(anchor, *tensors).grad_fn
+    return lambda: [
+        x if t is None else t for x, t in zip(others(), node.saved_tensors, strict=True)
+    ]
+
+
+def _unmodified(tree: _T) -> Callable[[], _T]:
+    """A function that returns the tree, and fails if a tensor in it has been written since."""
+    versions = [(x, x._version) for x in tensors_in(tree) if not x.is_inference()]
+
+    def checked() -> _T:
+        if any(x._version != version for x, version in versions):
+            raise RuntimeError("a checkpoint's argument was modified in place, so it can't rerun")
+        return tree
+
+    return checked
+
+
+def _described(tensor: Tensor) -> tuple[Any, ...]:
+    return tuple(tensor.shape), tensor.dtype, tensor.device
+
+
+class _Slot:
+    """What a node keeps in place of a saved tensor."""
+
+    __slots__ = ("__weakref__", "described", "recomputed", "weight")
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.described = _described(tensor)
+        # A leaf stays alive anyway, so a write to it is still noticed.
+        is_weight = tensor.requires_grad and tensor.is_leaf
+        self.weight = (tensor, tensor._version) if is_weight else None
+        # By thread, a rerun's tensor and its version, until the node takes them.
+        self.recomputed: dict[int, tuple[Tensor, int]] = {}
+
+
+class _RerunComplete(Exception):
+    """Ends a rerun that has produced every tensor that the first run saved."""
 
 
 class _Segment:
-    """The part of a graph that one call made. Its nodes hold saved tensors only while they run.
+    """One call of a function, whose nodes keep slots. The first to be read makes it run again.
 
     The graph itself stays, so any pass can go through it, and reach what the function closed over.
     """
 
     def __init__(
         self,
-        call: Callable[[], Any],
-        arguments: Any,
-        preserve_rng_state: bool,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        conditions: _Conditions,
         context: AbstractContextManager[Any],
+        early_stop: bool,
     ) -> None:
-        self._call, self._context = call, context
-        self._conditions = _Conditions(arguments, preserve_rng_state)
-        self._versions = [(x, x._version) for x in tensors_in(arguments)]
-        self._expected: list[Any] = []
+        self._function, self._args, self._kwargs = function, _kept(args), _unmodified(kwargs)
+        self._conditions, self._context, self._early_stop = conditions, context, early_stop
+        self._slots: list[weakref.ref[_Slot]] = []
+        self.has_returned = False
         # Threads may go through the segment at once. Each recomputes it for itself, in turn.
         self._lock = threading.RLock()
-        self._recomputed = _Recomputed()
 
-    def _run(self) -> tuple[Any, Any]:
-        mark = _C._node_count()
-        result = self._call()
-        return result, _C._saving_nodes(tensors_in(result), mark)
+    def pack(self, tensor: Tensor) -> _Slot:
+        slot = _Slot(tensor)
+        self._slots.append(weakref.ref(slot))
+        return slot
 
-    def record(self) -> Any:
-        result, nodes = self._run()
-        for i, (node, handle) in enumerate(nodes):
-            self._expected.append(_described(_C._take_saved(handle, False)))
-            users: set[int] = set()
-            node.register_prehook(partial(self._fill, i, handle, users))
-            node.register_hook(partial(self._empty, handle, users))
-        return result
+    def unpack(self, slot: _Slot) -> Tensor:
+        thread = threading.get_ident()
+        if slot.weight is not None:
+            return _at_version(*slot.weight)
+        if thread not in slot.recomputed:
+            with self._lock:
+                self._recompute(thread)
+        return _at_version(*slot.recomputed.pop(thread))
 
-    def _fill(self, i: int, handle: object, users: set[int], _: object) -> None:
-        with self._lock:
-            if i not in self._recomputed.saved:
-                self._recompute()
-            users.add(threading.get_ident())
-            _C._put_saved(handle, self._recomputed.saved.pop(i))
+    def _recompute(self, thread: int) -> None:
+        expected, count = len(self._slots), 0
+        # A backward pass inside the first run needs only what has been saved so far.
+        stops = self._early_stop or not self.has_returned
 
-    def _empty(self, handle: object, users: set[int], *_: object) -> None:
-        with self._lock:
-            users.discard(threading.get_ident())
-            if not users:
-                _C._take_saved(handle, False)
+        def fill(tensor: Tensor) -> Tensor:
+            nonlocal count
+            count, tensor = count + 1, tensor.detach()
+            slot = self._slots[count - 1]() if count <= expected else None
+            if slot is not None and slot.described != _described(tensor):
+                raise _changed(f"a step saved {slot.described}", _described(tensor))
+            if slot is not None and slot.weight is None:
+                slot.recomputed[thread] = tensor, tensor._version
+            if stops and count >= expected:
+                raise _RerunComplete
+            return tensor
 
-    def _recompute(self) -> None:
-        if any(x._version != version for x, version in self._versions):
-            raise RuntimeError("a checkpoint's argument was modified in place, so it can't rerun")
-        with self._conditions.restored(), self._context:
-            _, nodes = self._run()
-        saved = [_C._take_saved(handle, True) for _, handle in nodes]
-        for first, second in zip_longest(self._expected, map(_described, saved)):
-            if first != second:
-                raise CheckpointError(
-                    f"a checkpointed function must do the same each time it runs, but a step "
-                    f"saved {first} at first, and then {second}"
-                )
-        self._recomputed.saved = dict(enumerate(saved))
+        args, kwargs = self._args(), self._kwargs()
+        hooks = saved_tensors_hooks(fill, lambda tensor: tensor)
+        try:
+            with self._conditions.restored(), self._context, hooks, suppress(_RerunComplete):
+                self._function(*args, **kwargs)
+            if count < expected or (count > expected and not stops):
+                raise _changed(f"it saved {expected} tensors", count)
+        except BaseException:
+            for slot in filter(None, (slot() for slot in self._slots)):
+                slot.recomputed.pop(thread, None)
+            raise
+
+
+def _changed(first: str, second: object) -> CheckpointError:
+    return CheckpointError(
+        f"a checkpointed function must do the same each time it runs, but {first} at first, and "
+        f"then {second}"
+    )
+
+
+def _at_version(tensor: Tensor, version: int) -> Tensor:
+    if tensor._version != version:
+        raise RuntimeError("a tensor that a checkpointed function saved was modified in place")
+    return tensor
 
 
 def _is_reentrant(use_reentrant: bool | None) -> bool:
@@ -220,8 +304,9 @@ def checkpoint(
 
     The second run has the first one's autocast state, and with `preserve_rng_state` its draws.
     Only `use_reentrant=False` takes keyword arguments, nested tensors, `autograd.grad`, inputs that
-    need no gradient, and `context_fn`, which returns a context manager for each run. The second
-    run always goes to the end, and is always checked to save tensors like the first one's.
+    need no gradient, and `context_fn`, which returns a context manager for each run. With
+    `early_stop`, its second run ends at the last tensor that the first one saved. That run is
+    always checked to save tensors like the first one's.
     """
     if _is_reentrant(use_reentrant):
         if kwargs or debug or context_fn is not noop_context_fn:
@@ -230,13 +315,17 @@ def checkpoint(
         return CheckpointFunction.apply(function, preserve_rng_state, *args)
     if determinism_check not in ("default", "none"):
         raise ValueError(f"expected 'default' or 'none', got {determinism_check=}")
-    call, (first, second) = partial(function, *args, **kwargs), context_fn()
+    first, second = context_fn()
     if not _C.is_grad_enabled():
         with first:
-            return call()
-    segment = _Segment(call, (args, kwargs), preserve_rng_state, second)
-    with first:
-        return segment.record()
+            return function(*args, **kwargs)
+    conditions = _Conditions((args, kwargs), preserve_rng_state)
+    stops = early_stop if _thread.early_stop is None else _thread.early_stop
+    segment = _Segment(function, args, kwargs, conditions, second, stops)
+    with saved_tensors_hooks(segment.pack, segment.unpack), first:
+        result = function(*args, **kwargs)
+    segment.has_returned = True
+    return result
 
 
 def checkpoint_sequential(
