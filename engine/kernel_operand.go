@@ -6,6 +6,7 @@ import (
 	"gotensor/engine/errs"
 	"gotensor/engine/paired"
 	"gotensor/engine/strides"
+	"gotensor/engine/unsigned"
 )
 
 // InternalOperand is a tensor as a kernel is to see it. The offset counts bytes.
@@ -65,6 +66,9 @@ func (t *Tensor) restore() {
 func (o *InternalOperand) backend() device.Backend {
 	if o.DType.IsComplex() {
 		return paired.Backend{Backend: o.Storage.Backend, OnHost: o.Storage.Device.OnHost()}
+	}
+	if o.DType == dtype.Uint64 {
+		return unsigned.Backend{Backend: o.Storage.Backend}
 	}
 	return o.Storage.Backend
 }

@@ -50,8 +50,8 @@ func (s *Scope) ViewAsReal(t *Tensor) *Tensor {
 // ViewAsComplex undoes [Scope.ViewAsReal].
 func (s *Scope) ViewAsComplex(t *Tensor) *Tensor {
 	anySparse(t)
-	if t.dtype != dtype.Float32 && t.dtype != dtype.Float64 {
-		panic(errs.New(errs.Runtime, "expected a float32 or float64 tensor, got %s", t.dtype))
+	if t.dtype.Complex().Real() != t.dtype {
+		panic(errs.New(errs.Runtime, "expected a float16, float32 or float64 tensor, got %s", t.dtype))
 	}
 	return s.viewAs(t, t.dtype.Complex(), t.Geometry().fromPairs())
 }

@@ -1,6 +1,8 @@
 package typeobj
 
 import (
+	"strings"
+
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -16,6 +18,20 @@ var (
 	deviceClass   *cpy.Object
 )
 
+// namesOnly are PyTorch's dtypes that libraries mention, and that no tensor here can have.
+// Their objects' codes count down from -1.
+var namesOnly = []struct {
+	name   string
+	size   int
+	signed bool
+}{
+	{"qint8", 1, true}, {"quint8", 1, false}, {"qint32", 4, true}, {"quint4x2", 1, false}, {"quint2x4", 1, false},
+	{"bits1x8", 1, false}, {"bits2x4", 1, false}, {"bits4x2", 1, false}, {"bits8", 1, false}, {"bits16", 2, false},
+	{"int1", 1, true}, {"int2", 1, true}, {"int3", 1, true}, {"int4", 1, true}, {"int5", 1, true}, {"int6", 1, true}, {"int7", 1, true},
+	{"uint1", 1, false}, {"uint2", 1, false}, {"uint3", 1, false}, {"uint4", 1, false}, {"uint5", 1, false}, {"uint6", 1, false},
+	{"uint7", 1, false}, {"float4_e2m1fn_x2", 1, true},
+}
+
 func defineConstants(c *cpy.Call, module *cpy.Object) {
 	class := func(name, doc string) *cpy.Object {
 		made := c.NewClass("gotensor."+name, doc, false)
@@ -29,13 +45,20 @@ func defineConstants(c *cpy.Call, module *cpy.Object) {
 		return object
 	}
 	dtypeClass := class("dtype", "The type of a tensor's elements.")
-	for _, d := range dtype.All() {
+	for _, d := range append(dtype.All(), dtype.Limited()...) {
 		object := constant(dtypeClass, cpy.DType, int(d), d.String())
 		c.SetAttr(object, "itemsize", c.Int(d.Size()))
 		c.SetAttr(object, "is_floating_point", cpy.Truth(d.IsFloat()))
 		c.SetAttr(object, "is_complex", cpy.Truth(d.IsComplex()))
 		c.SetAttr(object, "is_signed", cpy.Truth(d.IsSigned()))
 		dtypeObjects[d] = object
+	}
+	for i, named := range namesOnly {
+		object := constant(dtypeClass, cpy.DType, -1-i, named.name)
+		c.SetAttr(object, "itemsize", c.Int(named.size))
+		c.SetAttr(object, "is_floating_point", cpy.Truth(strings.HasPrefix(named.name, "float")))
+		c.SetAttr(object, "is_complex", cpy.Truth(false))
+		c.SetAttr(object, "is_signed", cpy.Truth(named.signed))
 	}
 	layoutClass := class("layout", "How a tensor stores its elements.")
 	for layout := engine.Strided; layout <= engine.SparseCSR; layout++ {
@@ -100,6 +123,8 @@ func (c *Call) DeviceOf(v cpy.Value) engine.Device {
 // DTypeOf reads a dtype, or Python's bool, int, float or complex. It returns None for anything else.
 func DTypeOf(v cpy.Value) dtype.DType {
 	switch {
+	case v.Tag == cpy.DType && v.Instance().Code < 0:
+		panic(errs.New(errs.NotImplemented, "tensors of dtype %s are not supported", namesOnly[-1-v.Instance().Code].name))
 	case v.Tag == cpy.DType:
 		return dtype.DType(v.Instance().Code)
 	case v.Tag != cpy.Other:

@@ -20,7 +20,7 @@ func (c *Call) FromData(data cpy.Value, d dtype.DType, on engine.Device, copied 
 		t = c.Tensor(data)
 		on = on.Or(c.DefaultDevice()).Or(t.Device())
 	case c.IsArray(data):
-		t = c.shareArray(data, d)
+		t = c.FromArray(data.Object)
 	case c.IsCUDAArray(data):
 		t = c.FromCUDAArray(data.Object)
 		on = on.Or(c.DefaultDevice()).Or(t.Device())
@@ -123,7 +123,7 @@ func (n *nest) fillWhole(v cpy.Value, place engine.Geometry) {
 	if v.Tag == cpy.Tensor {
 		part = n.peek(v)
 	} else {
-		part = n.ReadArray(v, n.dtype)
+		part = n.ReadArray(v)
 	}
 	if !slices.Equal(upToZero(part.Shape()), place.Shape) && (len(place.Shape) > 0 || part.Numel() != 1) {
 		panic(errs.New(errs.Value, "the data is ragged: expected an item of shape %s, got %s",
@@ -151,6 +151,8 @@ func (n *nest) store(v cpy.Value, offset int) {
 				strides.Format(t.Shape())))
 		}
 		value = n.Scope.Item(t)
+	case v.IsUint64() && n.dtype == dtype.Uint64:
+		value = ScalarOf(v)
 	case v.Tag == cpy.HugeInt && n.dtype.IsInteger():
 		panic(errs.New(errs.Value, "the integer %g doesn't fit in 64 bits", v.Float()))
 	case v.Tag == cpy.HugeInt:

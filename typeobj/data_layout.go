@@ -67,7 +67,7 @@ func (n *nest) shapeOf(data cpy.Value, shape []int) []int {
 	}
 	switch {
 	case n.isBlock(data):
-		return append(shape, upToZero(n.ReadArray(data, n.dtype).Shape())...)
+		return append(shape, upToZero(n.ReadArray(data).Shape())...)
 	case len(shape) == 0 && (data.Tag == cpy.Str || data.Tag == cpy.Other && bytesClass.Classifies(&n.Call.Call, data.Object)):
 		panic(errs.New(errs.Type, "expected numbers, got %s", n.Describe(data)))
 	case data.Tag == cpy.Str:
@@ -143,7 +143,7 @@ func (n *nest) infer(v cpy.Value, levels int) dtype.DType {
 	case v.Tag == cpy.Str:
 		return dtype.None
 	case n.IsArray(v):
-		return n.ReadArray(v, dtype.None).DType()
+		return n.ReadArray(v).DType()
 	case v.Tag == cpy.Other && scalarClass.Classifies(&n.Call.Call, v.Object):
 		panic(errs.New(errs.Type, "no dtype matches NumPy's %s", n.Describe(v)))
 	}

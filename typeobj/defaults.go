@@ -42,8 +42,8 @@ func (c *Call) SetDefaultDType(d cpy.Value) {
 }
 
 func setDefaultType(t tensorType) {
-	if t.sparse || !t.dtype.IsFloat() {
-		panic(errs.New(errs.Type, "only a dense floating-point type can be the default, got %s", t.path()))
+	if t.sparse || !t.dtype.IsFloat() || t.dtype.IsFloat8() {
+		panic(errs.New(errs.Type, "only a dense floating-point type of 16 bits or more can be the default, got %s", t.path()))
 	}
 	defaultType = t
 }

@@ -24,6 +24,9 @@ var legacyNames = [...]string{
 	dtype.Bool: "BoolTensor", dtype.Uint8: "ByteTensor", dtype.Int8: "CharTensor", dtype.Int16: "ShortTensor", dtype.Int32: "IntTensor",
 	dtype.Int64: "LongTensor", dtype.Float16: "HalfTensor", dtype.BFloat16: "BFloat16Tensor", dtype.Float32: "FloatTensor",
 	dtype.Float64: "DoubleTensor", dtype.Complex64: "ComplexFloatTensor", dtype.Complex128: "ComplexDoubleTensor",
+	dtype.Complex32: "ComplexHalfTensor", dtype.Uint16: "UInt16Tensor", dtype.Uint32: "UInt32Tensor", dtype.Uint64: "UInt64Tensor",
+	dtype.Float8E4M3FN: "Float8_e4m3fnTensor", dtype.Float8E4M3FNUZ: "Float8_e4m3fnuzTensor", dtype.Float8E5M2: "Float8_e5m2Tensor",
+	dtype.Float8E5M2FNUZ: "Float8_e5m2fnuzTensor", dtype.Float8E8M0FNU: "Float8_e8m0fnuTensor",
 }
 
 var (
@@ -112,13 +115,8 @@ func typeNamed(name string) (tensorType, bool) {
 	if root != "torch" && root != "gotensor" {
 		return tensorType{}, false
 	}
-	for _, t := range typesByClass {
-		if t.path() == path {
-			return t, true
-		}
-	}
-	// The complex types have names, but no classes.
-	for _, d := range []dtype.DType{dtype.Complex64, dtype.Complex128} {
+	// The complex and the limited types have names, but no classes.
+	for _, d := range append(dtype.All(), dtype.Limited()...) {
 		for _, t := range []tensorType{{}, {cuda: true}, {sparse: true}, {cuda: true, sparse: true}} {
 			if t.dtype = d; t.path() == path {
 				return t, true

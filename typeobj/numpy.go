@@ -28,8 +28,8 @@ func elementType(b cpy.Buffer) dtype.DType {
 	switch strings.TrimLeft(b.Format, "@=<") {
 	case "?":
 		return dtype.Bool
-	case "B":
-		return dtype.Uint8
+	case "B", "H", "I", "L", "Q":
+		return map[int]dtype.DType{1: dtype.Uint8, 2: dtype.Uint16, 4: dtype.Uint32, 8: dtype.Uint64}[b.ItemSize]
 	case "b", "h", "i", "l", "q":
 		return map[int]dtype.DType{1: dtype.Int8, 2: dtype.Int16, 4: dtype.Int32, 8: dtype.Int64}[b.ItemSize]
 	case "e":
@@ -68,7 +68,7 @@ func (c *Call) FromArray(array *cpy.Object) *engine.Tensor {
 	if !ok || d == dtype.None {
 		name := c.Flatten(c.Attr(c.Attr(array, "dtype"), "name")).Text()
 		panic(errs.New(errs.Type, "an array of %s can't be a tensor: convert it with astype() to a float, a complex, "+
-			"a signed integer, uint8 or bool", name))
+			"an integer or bool", name))
 	}
 	steps := make([]int, len(b.Strides))
 	for dim, bytes := range b.Strides {
@@ -82,46 +82,40 @@ func (c *Call) FromArray(array *cpy.Object) *engine.Tensor {
 	return c.FromPointer(b.Addr, b.Shape, options, func() *cpy.Object { return array })
 }
 
-// IsWideUnsignedArray reports whether v is an array of uint16, uint32 or uint64, which have no dtype here.
-func (c *Call) IsWideUnsignedArray(v cpy.Value) bool {
-	if !c.IsArray(v) {
-		return false
-	}
-	b, _ := cpy.BufferOf(v.Object)
-	format := strings.TrimLeft(b.Format, "@=<")
-	return len(format) == 1 && strings.Contains("HILQ", format)
-}
-
-// shareArray is FromArray for a caller that will convert to the wanted dtype. If one is given, it also
-// accepts uint16, uint32 and uint64 arrays, which it copies.
-func (c *Call) shareArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
-	if wanted == dtype.None || !c.IsWideUnsignedArray(array) {
-		return c.FromArray(array.Object)
-	}
-	wide := dtype.Int64
-	if wanted.IsInexact() {
-		wide = dtype.Float64
-	}
-	return c.FromArray(c.Invoke(c.Attr(array.Object, "astype"), c.Str(wide.String())))
-}
-
-// ReadArray is shareArray for a caller that needs only the values. So it also accepts negative strides,
+// ReadArray is FromArray for a caller that needs only the values. So it also accepts negative strides,
 // by copying the array.
-func (c *Call) ReadArray(array cpy.Value, wanted dtype.DType) *engine.Tensor {
+func (c *Call) ReadArray(array cpy.Value) *engine.Tensor {
 	if b, ok := cpy.BufferOf(array.Object); ok && slices.ContainsFunc(b.Strides, func(bytes int) bool { return bytes < 0 }) {
 		array.Object = c.Invoke(c.Attr(array.Object, "copy"))
 	}
-	return c.shareArray(array, wanted)
+	return c.FromArray(array.Object)
 }
 
-// PromoteAsNumPy is [dtype.Promote], except that a float is widened to suit the integers beside it.
+// PromoteAsNumPy is [dtype.Promote], except that a float is widened to suit the integers beside it, and
+// that unsigned integers go with every type.
 func PromoteAsNumPy(a, b dtype.DType) dtype.DType {
-	d := dtype.Promote(a, b)
-	switch low := min(a, b); {
-	case !d.IsInexact() || !low.IsInteger() || low.Size() == 1:
-		return d
-	case low == dtype.Int16:
-		return dtype.Promote(d, dtype.Float32)
+	if b.IsInteger() && (!a.IsInteger() || a.IsSigned()) {
+		a, b = b, a
 	}
-	return dtype.Promote(d, dtype.Float64)
+	// If only one is an integer, or only one of two is unsigned, that is now a.
+	switch {
+	case !a.IsInteger() || a.Size() == 1 && (b.Size() == 1 || b.IsSigned()):
+		return dtype.Promote(a, b)
+	case b.IsInexact() && a.Size() == 2:
+		return dtype.Promote(b, dtype.Float32)
+	case b.IsInexact():
+		return dtype.Promote(b, dtype.Float64)
+	case b.Digits() > a.Digits():
+		return b
+	case a.IsSigned() || !b.IsSigned():
+		return a
+	}
+	return map[dtype.DType]dtype.DType{dtype.Uint16: dtype.Int32, dtype.Uint32: dtype.Int64, dtype.Uint64: dtype.Float64}[a]
+}
+
+// IsWideUnsignedArray reports whether v is an array of uint16, uint32 or uint64.
+func (c *Call) IsWideUnsignedArray(v cpy.Value) bool {
+	b, _ := cpy.BufferOf(v.Object)
+	d := elementType(b)
+	return d == dtype.Uint16 || d == dtype.Uint32 || d == dtype.Uint64
 }

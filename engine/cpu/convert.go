@@ -9,7 +9,7 @@ import (
 
 // native lists the element types that Go can calculate with.
 type native interface {
-	uint8 | int8 | int16 | int32 | int64 | float32 | float64
+	uint8 | uint16 | uint32 | uint64 | int8 | int16 | int32 | int64 | float32 | float64
 }
 
 // convert is move between different dtypes.
@@ -32,6 +32,12 @@ func convertElements(to, from grid, e extent) {
 		switch from.dtype {
 		case dtype.Uint8:
 			convertRow(to, at[uint8](from.addr), from.step, e.width)
+		case dtype.Uint16:
+			convertRow(to, at[uint16](from.addr), from.step, e.width)
+		case dtype.Uint32:
+			convertRow(to, at[uint32](from.addr), from.step, e.width)
+		case dtype.Uint64:
+			convertRow(to, at[uint64](from.addr), from.step, e.width)
 		case dtype.Int8:
 			convertRow(to, at[int8](from.addr), from.step, e.width)
 		case dtype.Int16:
@@ -47,7 +53,7 @@ func convertElements(to, from grid, e extent) {
 		case dtype.Bool:
 			convertBools(to, from, e.width)
 		default:
-			convertHalves(to, from, e.width)
+			convertNarrowFloats(to, from, e.width)
 		}
 	}
 }
@@ -64,7 +70,7 @@ func convertBools(to, from grid, n int) {
 	}
 }
 
-func convertHalves(to, from grid, n int) {
+func convertNarrowFloats(to, from grid, n int) {
 	if to.dtype == dtype.Float32 {
 		widen(at[float32](to.addr), to.step, from, n)
 		return
@@ -78,6 +84,13 @@ func convertHalves(to, from grid, n int) {
 }
 
 func widen(out *float32, outStep int, from grid, n int) {
+	if from.dtype.IsFloat8() {
+		format, codes := from.dtype.InternalFloat8(), at[uint8](from.addr)
+		for i := range n {
+			*simd.Offset(out, i*outStep) = format.Value(*simd.Offset(codes, i*from.step))
+		}
+		return
+	}
 	in := at[uint16](from.addr)
 	if from.dtype == dtype.Float16 {
 		for i := range n {
@@ -94,12 +107,14 @@ func convertRow[From native](to grid, in *From, inStep, n int) {
 	switch to.dtype {
 	case dtype.Uint8, dtype.Int8:
 		toIntegers(at[uint8](to.addr), to.step, in, inStep, n)
-	case dtype.Int16:
+	case dtype.Int16, dtype.Uint16:
 		toIntegers(at[int16](to.addr), to.step, in, inStep, n)
-	case dtype.Int32:
+	case dtype.Int32, dtype.Uint32:
 		toIntegers(at[int32](to.addr), to.step, in, inStep, n)
 	case dtype.Int64:
 		toIntegers(at[int64](to.addr), to.step, in, inStep, n)
+	case dtype.Uint64:
+		toUnsigned(at[uint64](to.addr), to.step, in, inStep, n)
 	case dtype.Float32:
 		toFloats(at[float32](to.addr), to.step, in, inStep, n)
 	case dtype.Float64:
@@ -112,9 +127,14 @@ func convertRow[From native](to grid, in *From, inStep, n int) {
 		for i := range n {
 			*simd.Offset(at[dtype.Half](to.addr), i*to.step) = dtype.ToHalf(float32(*simd.Offset(in, i*inStep)))
 		}
-	default:
+	case dtype.BFloat16:
 		for i := range n {
 			*simd.Offset(at[dtype.Brain](to.addr), i*to.step) = dtype.ToBrain(float32(*simd.Offset(in, i*inStep)))
+		}
+	default:
+		format := to.dtype.InternalFloat8()
+		for i := range n {
+			*simd.Offset(at[uint8](to.addr), i*to.step) = format.Round(float32(*simd.Offset(in, i*inStep)))
 		}
 	}
 }
@@ -130,6 +150,17 @@ func toIntegers[To, From native](out *To, outStep int, in *From, inStep, n int) 
 	}
 	for i := range n {
 		*simd.Offset(out, i*outStep) = To(int64(*simd.Offset(in, i*inStep)))
+	}
+}
+
+// toUnsigned keeps the floats that lie beyond int64.
+func toUnsigned[From native](out *uint64, outStep int, in *From, inStep, n int) {
+	if isFloat := From(1)/2 != 0; !isFloat {
+		toIntegers(out, outStep, in, inStep, n)
+		return
+	}
+	for i := range n {
+		*simd.Offset(out, i*outStep) = dtype.Float(float64(*simd.Offset(in, i*inStep))).Uint()
 	}
 }
 

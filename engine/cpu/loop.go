@@ -21,7 +21,7 @@ type loop func(b block)
 
 // loopSet holds a kernel's loop for each compute type that it supports.
 type loopSet struct {
-	float32, float64, int64 loop
+	float32, float64, int64, uint64 loop
 	// complex128 is nil if the kernel takes no complex numbers.
 	complex128 loop
 	// bool, if not nil, replaces int64 when the common dtype is Bool. It also works on int64s.
@@ -35,11 +35,17 @@ type loopSet struct {
 type (
 	floating interface{ float32 | float64 }
 	number   interface{ floating | int64 }
+	integer  interface{ int64 | uint64 }
+	// element is what a pointwise loop calculates in.
+	element interface{ floating | integer }
 )
 
-func param[T number](p dtype.Scalar) T {
+func param[T element](p dtype.Scalar) T {
 	if p.DType() == dtype.Float64 {
 		return T(p.Float())
+	}
+	if p.DType() == dtype.Uint64 {
+		return T(p.Uint())
 	}
 	return T(p.Int())
 }

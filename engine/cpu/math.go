@@ -9,19 +9,19 @@ import (
 // These are the functions that a schema's value expression may call.
 // Each has a twin, prefixed gt_, in engine/cuda/kernels/math.cu, unless only host operators call it.
 
-func where[T number](condition bool, a, b T) T {
+func where[T element](condition bool, a, b T) T {
 	if condition {
 		return a
 	}
 	return b
 }
 
-func isnan[T number](x T) bool { return math.IsNaN(float64(x)) }
-func isinf[T number](x T) bool { return math.IsInf(float64(x), 0) }
+func isnan[T element](x T) bool { return math.IsNaN(float64(x)) }
+func isinf[T element](x T) bool { return math.IsInf(float64(x), 0) }
 
 // maximum and minimum return NaN if either argument is NaN.
-func maximum[T number](a, b T) T { return where(a > b || isnan(a), a, b) }
-func minimum[T number](a, b T) T { return where(a < b || isnan(a), a, b) }
+func maximum[T element](a, b T) T { return where(a > b || isnan(a), a, b) }
+func minimum[T element](a, b T) T { return where(a < b || isnan(a), a, b) }
 
 func abs[T floating](x T) T         { return T(math.Abs(float64(x))) }
 func acosh[T floating](x T) T       { return T(math.Acosh(float64(x))) }
@@ -67,7 +67,7 @@ func binaryexponent[T floating](x T) T {
 }
 
 // floored moves a truncated remainder to the divisor's sign, as Python's % has it.
-func floored[T number](remainder, divisor T) T {
+func floored[T element](remainder, divisor T) T {
 	return where(remainder != 0 && (remainder < 0) != (divisor < 0), remainder+divisor, remainder)
 }
 
@@ -89,21 +89,21 @@ func floordiv[T floating](x, y T) T {
 }
 
 // idiv and imod are truncating integer division and its remainder.
-func idiv(x, y int64) int64 {
+func idiv[T integer](x, y T) T {
 	if y == 0 {
 		panic(errs.New(errs.Runtime, "ZeroDivisionError: an integer was divided by zero"))
 	}
 	return x / y
 }
 
-func imod(x, y int64) int64 { return x - idiv(x, y)*y }
+func imod[T integer](x, y T) T { return x - idiv(x, y)*y }
 
 // ipow truncates a negative power to an integer.
-func ipow(base, exponent int64) int64 {
-	if exponent < 0 && base != 1 && base != -1 {
+func ipow[T integer](base, exponent T) T {
+	if exponent < 0 && base != 1 && base+1 != 0 {
 		return 0
 	}
-	power := int64(1)
+	power := T(1)
 	for bits := uint64(exponent); bits != 0; bits >>= 1 {
 		if bits&1 != 0 {
 			power *= base
@@ -113,26 +113,26 @@ func ipow(base, exponent int64) int64 {
 	return power
 }
 
-func unsignedSize(x int64) uint64 { return uint64(where(x < 0, -x, x)) }
+func unsignedSize[T integer](x T) uint64 { return uint64(where(x < 0, -x, x)) }
 
-func gcd(x, y int64) int64 {
+func gcd[T integer](x, y T) T {
 	a, b := unsignedSize(x), unsignedSize(y)
 	for b != 0 {
 		a, b = b, a%b
 	}
-	return int64(a)
+	return T(a)
 }
 
-func lcm(x, y int64) int64 {
+func lcm[T integer](x, y T) T {
 	if x == 0 {
 		return 0
 	}
-	return int64(unsignedSize(x / gcd(x, y) * y))
+	return T(unsignedSize(x / gcd(x, y) * y))
 }
 
 // shl and shr treat a negative count as one that shifts every bit out.
-func shl(x, count int64) int64 { return x << uint64(count) }
-func shr(x, count int64) int64 { return x >> uint64(count) }
+func shl[T integer](x, count T) T { return x << uint64(count) }
+func shr[T integer](x, count T) T { return x >> uint64(count) }
 
 // power is pow, with the commonest exponents done by quicker means.
 func power[T floating](x, y T) T {

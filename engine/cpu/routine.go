@@ -87,6 +87,8 @@ func (s *loopSet) forCommon(common dtype.DType) loop {
 		chosen = s.float64
 	case common.IsFloat():
 		chosen = s.float32
+	case common == dtype.Uint64:
+		chosen = s.uint64
 	case common == dtype.Bool && s.bool != nil:
 		chosen = s.bool
 	}

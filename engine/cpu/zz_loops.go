@@ -13,6 +13,7 @@ var loops = [...]loopSet{
 		float32: reluLoop[float32],
 		float64: reluLoop[float64],
 		int64:   reluLoop[int64],
+		uint64:  reluLoop[uint64],
 	},
 	device.KernelThresholdBackward: {
 		float32: thresholdBackwardLoop[float32],
@@ -58,6 +59,7 @@ var loops = [...]loopSet{
 		float32: hardtanhLoop[float32],
 		float64: hardtanhLoop[float64],
 		int64:   hardtanhLoop[int64],
+		uint64:  hardtanhLoop[uint64],
 	},
 	device.KernelHardsigmoid: {
 		float32: hardsigmoidLoop[float32],
@@ -121,18 +123,21 @@ var loops = [...]loopSet{
 		float32:    addLoop[float32],
 		float64:    addLoop[float64],
 		int64:      addLoop[int64],
+		uint64:     addLoop[uint64],
 		complex128: addComplexLoop,
 	},
 	device.KernelSub: {
 		float32:    subLoop[float32],
 		float64:    subLoop[float64],
 		int64:      subLoop[int64],
+		uint64:     subLoop[uint64],
 		complex128: subComplexLoop,
 	},
 	device.KernelMul: {
 		float32:    mulLoop[float32],
 		float64:    mulLoop[float64],
 		int64:      mulLoop[int64],
+		uint64:     mulLoop[uint64],
 		complex128: mulComplexLoop,
 	},
 	device.KernelDiv: {
@@ -143,33 +148,39 @@ var loops = [...]loopSet{
 	device.KernelTruncDivide: {
 		float32: truncDivideLoop[float32],
 		float64: truncDivideLoop[float64],
-		int64:   truncDivideIntegerLoop,
+		int64:   truncDivideIntegerLoop[int64],
+		uint64:  truncDivideIntegerLoop[uint64],
 	},
 	device.KernelFloorDivide: {
 		float32: floorDivideLoop[float32],
 		float64: floorDivideLoop[float64],
-		int64:   floorDivideIntegerLoop,
+		int64:   floorDivideIntegerLoop[int64],
+		uint64:  floorDivideIntegerLoop[uint64],
 	},
 	device.KernelRemainder: {
 		float32: remainderLoop[float32],
 		float64: remainderLoop[float64],
-		int64:   remainderIntegerLoop,
+		int64:   remainderIntegerLoop[int64],
+		uint64:  remainderIntegerLoop[uint64],
 	},
 	device.KernelFmod: {
 		float32: fmodLoop[float32],
 		float64: fmodLoop[float64],
-		int64:   fmodIntegerLoop,
+		int64:   fmodIntegerLoop[int64],
+		uint64:  fmodIntegerLoop[uint64],
 	},
 	device.KernelPow: {
 		float32:    powLoop[float32],
 		float64:    powLoop[float64],
-		int64:      powIntegerLoop,
+		int64:      powIntegerLoop[int64],
+		uint64:     powIntegerLoop[uint64],
 		complex128: powComplexLoop,
 	},
 	device.KernelAddcmul: {
 		float32:    addcmulLoop[float32],
 		float64:    addcmulLoop[float64],
 		int64:      addcmulLoop[int64],
+		uint64:     addcmulLoop[uint64],
 		complex128: addcmulComplexLoop,
 	},
 	device.KernelAddcdiv: {
@@ -186,26 +197,31 @@ var loops = [...]loopSet{
 		float32: maximumLoop[float32],
 		float64: maximumLoop[float64],
 		int64:   maximumLoop[int64],
+		uint64:  maximumLoop[uint64],
 	},
 	device.KernelMinimum: {
 		float32: minimumLoop[float32],
 		float64: minimumLoop[float64],
 		int64:   minimumLoop[int64],
+		uint64:  minimumLoop[uint64],
 	},
 	device.KernelClampMin: {
 		float32: clampMinLoop[float32],
 		float64: clampMinLoop[float64],
 		int64:   clampMinLoop[int64],
+		uint64:  clampMinLoop[uint64],
 	},
 	device.KernelClampMax: {
 		float32: clampMaxLoop[float32],
 		float64: clampMaxLoop[float64],
 		int64:   clampMaxLoop[int64],
+		uint64:  clampMaxLoop[uint64],
 	},
 	device.KernelClampBetween: {
 		float32: clampBetweenLoop[float32],
 		float64: clampBetweenLoop[float64],
 		int64:   clampBetweenLoop[int64],
+		uint64:  clampBetweenLoop[uint64],
 	},
 	device.KernelAtan2: {
 		float32: atan2Loop[float32],
@@ -224,6 +240,7 @@ var loops = [...]loopSet{
 		float32:    sgnLoop[float32],
 		float64:    sgnLoop[float64],
 		int64:      sgnLoop[int64],
+		uint64:     sgnLoop[uint64],
 		complex128: sgnComplexLoop,
 	},
 	device.KernelGammaSensitivity: {
@@ -290,22 +307,27 @@ var loops = [...]loopSet{
 		float32: fmaxLoop[float32],
 		float64: fmaxLoop[float64],
 		int64:   fmaxLoop[int64],
+		uint64:  fmaxLoop[uint64],
 	},
 	device.KernelFmin: {
 		float32: fminLoop[float32],
 		float64: fminLoop[float64],
 		int64:   fminLoop[int64],
+		uint64:  fminLoop[uint64],
 	},
 	device.KernelGcd: {
-		int64: gcdIntegerLoop,
+		int64:  gcdIntegerLoop[int64],
+		uint64: gcdIntegerLoop[uint64],
 	},
 	device.KernelLcm: {
-		int64: lcmIntegerLoop,
+		int64:  lcmIntegerLoop[int64],
+		uint64: lcmIntegerLoop[uint64],
 	},
 	device.KernelHeaviside: {
 		float32: heavisideLoop[float32],
 		float64: heavisideLoop[float64],
 		int64:   heavisideLoop[int64],
+		uint64:  heavisideLoop[uint64],
 	},
 	device.KernelCopysign: {
 		float32: copysignLoop[float32],
@@ -314,19 +336,22 @@ var loops = [...]loopSet{
 	device.KernelSignbit: {
 		float32:   signbitLoop[float32],
 		float64:   signbitLoop[float64],
-		int64:     signbitIntegerLoop,
+		int64:     signbitIntegerLoop[int64],
+		uint64:    signbitIntegerLoop[uint64],
 		predicate: true,
 	},
 	device.KernelIsposinf: {
 		float32:   isposinfLoop[float32],
 		float64:   isposinfLoop[float64],
 		int64:     isposinfLoop[int64],
+		uint64:    isposinfLoop[uint64],
 		predicate: true,
 	},
 	device.KernelIsneginf: {
 		float32:   isneginfLoop[float32],
 		float64:   isneginfLoop[float64],
 		int64:     isneginfLoop[int64],
+		uint64:    isneginfLoop[uint64],
 		predicate: true,
 	},
 	device.KernelReplaceNonfinite: {
@@ -346,6 +371,7 @@ var loops = [...]loopSet{
 		float32:    eqLoop[float32],
 		float64:    eqLoop[float64],
 		int64:      eqLoop[int64],
+		uint64:     eqLoop[uint64],
 		complex128: eqComplexLoop,
 		predicate:  true,
 	},
@@ -353,6 +379,7 @@ var loops = [...]loopSet{
 		float32:    neLoop[float32],
 		float64:    neLoop[float64],
 		int64:      neLoop[int64],
+		uint64:     neLoop[uint64],
 		complex128: neComplexLoop,
 		predicate:  true,
 	},
@@ -360,30 +387,35 @@ var loops = [...]loopSet{
 		float32:   ltLoop[float32],
 		float64:   ltLoop[float64],
 		int64:     ltLoop[int64],
+		uint64:    ltLoop[uint64],
 		predicate: true,
 	},
 	device.KernelLe: {
 		float32:   leLoop[float32],
 		float64:   leLoop[float64],
 		int64:     leLoop[int64],
+		uint64:    leLoop[uint64],
 		predicate: true,
 	},
 	device.KernelGt: {
 		float32:   gtLoop[float32],
 		float64:   gtLoop[float64],
 		int64:     gtLoop[int64],
+		uint64:    gtLoop[uint64],
 		predicate: true,
 	},
 	device.KernelGe: {
 		float32:   geLoop[float32],
 		float64:   geLoop[float64],
 		int64:     geLoop[int64],
+		uint64:    geLoop[uint64],
 		predicate: true,
 	},
 	device.KernelIsnan: {
 		float32:    isnanLoop[float32],
 		float64:    isnanLoop[float64],
 		int64:      isnanLoop[int64],
+		uint64:     isnanLoop[uint64],
 		complex128: isnanComplexLoop,
 		predicate:  true,
 	},
@@ -391,6 +423,7 @@ var loops = [...]loopSet{
 		float32:    isinfLoop[float32],
 		float64:    isinfLoop[float64],
 		int64:      isinfLoop[int64],
+		uint64:     isinfLoop[uint64],
 		complex128: isinfComplexLoop,
 		predicate:  true,
 	},
@@ -398,6 +431,7 @@ var loops = [...]loopSet{
 		float32:    isfiniteLoop[float32],
 		float64:    isfiniteLoop[float64],
 		int64:      isfiniteLoop[int64],
+		uint64:     isfiniteLoop[uint64],
 		complex128: isfiniteComplexLoop,
 		predicate:  true,
 	},
@@ -405,6 +439,7 @@ var loops = [...]loopSet{
 		float32:    logicalNotLoop[float32],
 		float64:    logicalNotLoop[float64],
 		int64:      logicalNotLoop[int64],
+		uint64:     logicalNotLoop[uint64],
 		complex128: logicalNotComplexLoop,
 		predicate:  true,
 	},
@@ -412,6 +447,7 @@ var loops = [...]loopSet{
 		float32:    logicalAndLoop[float32],
 		float64:    logicalAndLoop[float64],
 		int64:      logicalAndLoop[int64],
+		uint64:     logicalAndLoop[uint64],
 		complex128: logicalAndComplexLoop,
 		predicate:  true,
 	},
@@ -419,6 +455,7 @@ var loops = [...]loopSet{
 		float32:    logicalOrLoop[float32],
 		float64:    logicalOrLoop[float64],
 		int64:      logicalOrLoop[int64],
+		uint64:     logicalOrLoop[uint64],
 		complex128: logicalOrComplexLoop,
 		predicate:  true,
 	},
@@ -426,32 +463,40 @@ var loops = [...]loopSet{
 		float32:    logicalXorLoop[float32],
 		float64:    logicalXorLoop[float64],
 		int64:      logicalXorLoop[int64],
+		uint64:     logicalXorLoop[uint64],
 		complex128: logicalXorComplexLoop,
 		predicate:  true,
 	},
 	device.KernelBitwiseNot: {
-		int64: bitwiseNotIntegerLoop,
-		bool:  bitwiseNotBoolLoop,
+		int64:  bitwiseNotIntegerLoop[int64],
+		uint64: bitwiseNotIntegerLoop[uint64],
+		bool:   bitwiseNotBoolLoop,
 	},
 	device.KernelBitwiseAnd: {
-		int64: bitwiseAndIntegerLoop,
+		int64:  bitwiseAndIntegerLoop[int64],
+		uint64: bitwiseAndIntegerLoop[uint64],
 	},
 	device.KernelBitwiseOr: {
-		int64: bitwiseOrIntegerLoop,
+		int64:  bitwiseOrIntegerLoop[int64],
+		uint64: bitwiseOrIntegerLoop[uint64],
 	},
 	device.KernelBitwiseXor: {
-		int64: bitwiseXorIntegerLoop,
+		int64:  bitwiseXorIntegerLoop[int64],
+		uint64: bitwiseXorIntegerLoop[uint64],
 	},
 	device.KernelBitwiseLeftShift: {
-		int64: bitwiseLeftShiftIntegerLoop,
+		int64:  bitwiseLeftShiftIntegerLoop[int64],
+		uint64: bitwiseLeftShiftIntegerLoop[uint64],
 	},
 	device.KernelBitwiseRightShift: {
-		int64: bitwiseRightShiftIntegerLoop,
+		int64:  bitwiseRightShiftIntegerLoop[int64],
+		uint64: bitwiseRightShiftIntegerLoop[uint64],
 	},
 	device.KernelChoose: {
 		float32:    chooseLoop[float32],
 		float64:    chooseLoop[float64],
 		int64:      chooseLoop[int64],
+		uint64:     chooseLoop[uint64],
 		complex128: chooseComplexLoop,
 	},
 	device.KernelSquaredError: {
@@ -550,6 +595,7 @@ var loops = [...]loopSet{
 		float32:   sortsBeforeLoop[float32],
 		float64:   sortsBeforeLoop[float64],
 		int64:     sortsBeforeLoop[int64],
+		uint64:    sortsBeforeLoop[uint64],
 		predicate: true,
 	},
 	device.KernelLgamma: {
@@ -667,19 +713,22 @@ var loops = [...]loopSet{
 	device.KernelAbs: {
 		float32:    absLoop[float32],
 		float64:    absLoop[float64],
-		int64:      absIntegerLoop,
+		int64:      absIntegerLoop[int64],
+		uint64:     absIntegerLoop[uint64],
 		complex128: absComplexLoop,
 	},
 	device.KernelNeg: {
 		float32:    negLoop[float32],
 		float64:    negLoop[float64],
 		int64:      negLoop[int64],
+		uint64:     negLoop[uint64],
 		complex128: negComplexLoop,
 	},
 	device.KernelSign: {
 		float32: signLoop[float32],
 		float64: signLoop[float64],
 		int64:   signLoop[int64],
+		uint64:  signLoop[uint64],
 	},
 	device.KernelReciprocal: {
 		float32:    reciprocalLoop[float32],
@@ -781,22 +830,26 @@ var loops = [...]loopSet{
 	device.KernelFloor: {
 		float32: floorLoop[float32],
 		float64: floorLoop[float64],
-		int64:   floorIntegerLoop,
+		int64:   floorIntegerLoop[int64],
+		uint64:  floorIntegerLoop[uint64],
 	},
 	device.KernelCeil: {
 		float32: ceilLoop[float32],
 		float64: ceilLoop[float64],
-		int64:   ceilIntegerLoop,
+		int64:   ceilIntegerLoop[int64],
+		uint64:  ceilIntegerLoop[uint64],
 	},
 	device.KernelTrunc: {
 		float32: truncLoop[float32],
 		float64: truncLoop[float64],
-		int64:   truncIntegerLoop,
+		int64:   truncIntegerLoop[int64],
+		uint64:  truncIntegerLoop[uint64],
 	},
 	device.KernelRound: {
 		float32: roundLoop[float32],
 		float64: roundLoop[float64],
-		int64:   roundIntegerLoop,
+		int64:   roundIntegerLoop[int64],
+		uint64:  roundIntegerLoop[uint64],
 	},
 	device.KernelFrac: {
 		float32: fracLoop[float32],
@@ -804,7 +857,7 @@ var loops = [...]loopSet{
 	},
 }
 
-func reluLoop[T number](b block) {
+func reluLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -935,7 +988,7 @@ func eluSlopeLoop[T floating](b block) {
 	}
 }
 
-func hardtanhLoop[T number](b block) {
+func hardtanhLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	minVal := param[T](b.params[0])
@@ -1086,7 +1139,7 @@ func gateLoop[T floating](b block) {
 	}
 }
 
-func addLoop[T number](b block) {
+func addLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1107,7 +1160,7 @@ func addComplexLoop(b block) {
 	}
 }
 
-func subLoop[T number](b block) {
+func subLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1128,7 +1181,7 @@ func subComplexLoop(b block) {
 	}
 }
 
-func mulLoop[T number](b block) {
+func mulLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1175,8 +1228,7 @@ func truncDivideLoop[T floating](b block) {
 	}
 }
 
-func truncDivideIntegerLoop(b block) {
-	type T = int64
+func truncDivideIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1194,8 +1246,7 @@ func floorDivideLoop[T floating](b block) {
 	}
 }
 
-func floorDivideIntegerLoop(b block) {
-	type T = int64
+func floorDivideIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1213,8 +1264,7 @@ func remainderLoop[T floating](b block) {
 	}
 }
 
-func remainderIntegerLoop(b block) {
-	type T = int64
+func remainderIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1232,8 +1282,7 @@ func fmodLoop[T floating](b block) {
 	}
 }
 
-func fmodIntegerLoop(b block) {
-	type T = int64
+func fmodIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1251,8 +1300,7 @@ func powLoop[T floating](b block) {
 	}
 }
 
-func powIntegerLoop(b block) {
-	type T = int64
+func powIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	exponent := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1271,7 +1319,7 @@ func powComplexLoop(b block) {
 	}
 }
 
-func addcmulLoop[T number](b block) {
+func addcmulLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	tensor1 := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1338,7 +1386,7 @@ func lerpComplexLoop(b block) {
 	}
 }
 
-func maximumLoop[T number](b block) {
+func maximumLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1347,7 +1395,7 @@ func maximumLoop[T number](b block) {
 	}
 }
 
-func minimumLoop[T number](b block) {
+func minimumLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1356,7 +1404,7 @@ func minimumLoop[T number](b block) {
 	}
 }
 
-func clampMinLoop[T number](b block) {
+func clampMinLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	minArg := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1365,7 +1413,7 @@ func clampMinLoop[T number](b block) {
 	}
 }
 
-func clampMaxLoop[T number](b block) {
+func clampMaxLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	maxArg := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1374,7 +1422,7 @@ func clampMaxLoop[T number](b block) {
 	}
 }
 
-func clampBetweenLoop[T number](b block) {
+func clampBetweenLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	minArg := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1419,7 +1467,7 @@ func angleComplexLoop(b block) {
 	}
 }
 
-func sgnLoop[T number](b block) {
+func sgnLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1602,7 +1650,7 @@ func rad2degLoop[T floating](b block) {
 	}
 }
 
-func fmaxLoop[T number](b block) {
+func fmaxLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1611,7 +1659,7 @@ func fmaxLoop[T number](b block) {
 	}
 }
 
-func fminLoop[T number](b block) {
+func fminLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1620,8 +1668,7 @@ func fminLoop[T number](b block) {
 	}
 }
 
-func gcdIntegerLoop(b block) {
-	type T = int64
+func gcdIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1630,8 +1677,7 @@ func gcdIntegerLoop(b block) {
 	}
 }
 
-func lcmIntegerLoop(b block) {
-	type T = int64
+func lcmIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1640,7 +1686,7 @@ func lcmIntegerLoop(b block) {
 	}
 }
 
-func heavisideLoop[T number](b block) {
+func heavisideLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	values := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1666,8 +1712,7 @@ func signbitLoop[T floating](b block) {
 	}
 }
 
-func signbitIntegerLoop(b block) {
-	type T = int64
+func signbitIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1675,7 +1720,7 @@ func signbitIntegerLoop(b block) {
 	}
 }
 
-func isposinfLoop[T number](b block) {
+func isposinfLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1683,7 +1728,7 @@ func isposinfLoop[T number](b block) {
 	}
 }
 
-func isneginfLoop[T number](b block) {
+func isneginfLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1729,7 +1774,7 @@ func binaryExponentLoop[T floating](b block) {
 	}
 }
 
-func eqLoop[T number](b block) {
+func eqLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1748,7 +1793,7 @@ func eqComplexLoop(b block) {
 	}
 }
 
-func neLoop[T number](b block) {
+func neLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1767,7 +1812,7 @@ func neComplexLoop(b block) {
 	}
 }
 
-func ltLoop[T number](b block) {
+func ltLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1776,7 +1821,7 @@ func ltLoop[T number](b block) {
 	}
 }
 
-func leLoop[T number](b block) {
+func leLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1785,7 +1830,7 @@ func leLoop[T number](b block) {
 	}
 }
 
-func gtLoop[T number](b block) {
+func gtLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1794,7 +1839,7 @@ func gtLoop[T number](b block) {
 	}
 }
 
-func geLoop[T number](b block) {
+func geLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1803,7 +1848,7 @@ func geLoop[T number](b block) {
 	}
 }
 
-func isnanLoop[T number](b block) {
+func isnanLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1820,7 +1865,7 @@ func isnanComplexLoop(b block) {
 	}
 }
 
-func isinfLoop[T number](b block) {
+func isinfLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1837,7 +1882,7 @@ func isinfComplexLoop(b block) {
 	}
 }
 
-func isfiniteLoop[T number](b block) {
+func isfiniteLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1854,7 +1899,7 @@ func isfiniteComplexLoop(b block) {
 	}
 }
 
-func logicalNotLoop[T number](b block) {
+func logicalNotLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1871,7 +1916,7 @@ func logicalNotComplexLoop(b block) {
 	}
 }
 
-func logicalAndLoop[T number](b block) {
+func logicalAndLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1890,7 +1935,7 @@ func logicalAndComplexLoop(b block) {
 	}
 }
 
-func logicalOrLoop[T number](b block) {
+func logicalOrLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1909,7 +1954,7 @@ func logicalOrComplexLoop(b block) {
 	}
 }
 
-func logicalXorLoop[T number](b block) {
+func logicalXorLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1928,8 +1973,7 @@ func logicalXorComplexLoop(b block) {
 	}
 }
 
-func bitwiseNotIntegerLoop(b block) {
-	type T = int64
+func bitwiseNotIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -1946,8 +1990,7 @@ func bitwiseNotBoolLoop(b block) {
 	}
 }
 
-func bitwiseAndIntegerLoop(b block) {
-	type T = int64
+func bitwiseAndIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1956,8 +1999,7 @@ func bitwiseAndIntegerLoop(b block) {
 	}
 }
 
-func bitwiseOrIntegerLoop(b block) {
-	type T = int64
+func bitwiseOrIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1966,8 +2008,7 @@ func bitwiseOrIntegerLoop(b block) {
 	}
 }
 
-func bitwiseXorIntegerLoop(b block) {
-	type T = int64
+func bitwiseXorIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1976,8 +2017,7 @@ func bitwiseXorIntegerLoop(b block) {
 	}
 }
 
-func bitwiseLeftShiftIntegerLoop(b block) {
-	type T = int64
+func bitwiseLeftShiftIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1986,8 +2026,7 @@ func bitwiseLeftShiftIntegerLoop(b block) {
 	}
 }
 
-func bitwiseRightShiftIntegerLoop(b block) {
-	type T = int64
+func bitwiseRightShiftIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -1996,7 +2035,7 @@ func bitwiseRightShiftIntegerLoop(b block) {
 	}
 }
 
-func chooseLoop[T number](b block) {
+func chooseLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	condition := unsafe.Slice((*T)(b.in[0]), len(out))
 	self := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -2204,7 +2243,7 @@ func keepScaledLoop[T floating](b block) {
 	}
 }
 
-func sortsBeforeLoop[T number](b block) {
+func sortsBeforeLoop[T element](b block) {
 	out := unsafe.Slice((*bool)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
@@ -2451,8 +2490,7 @@ func absLoop[T floating](b block) {
 	}
 }
 
-func absIntegerLoop(b block) {
-	type T = int64
+func absIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -2469,7 +2507,7 @@ func absComplexLoop(b block) {
 	}
 }
 
-func negLoop[T number](b block) {
+func negLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -2486,7 +2524,7 @@ func negComplexLoop(b block) {
 	}
 }
 
-func signLoop[T number](b block) {
+func signLoop[T element](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -2815,8 +2853,7 @@ func floorLoop[T floating](b block) {
 	}
 }
 
-func floorIntegerLoop(b block) {
-	type T = int64
+func floorIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -2832,8 +2869,7 @@ func ceilLoop[T floating](b block) {
 	}
 }
 
-func ceilIntegerLoop(b block) {
-	type T = int64
+func ceilIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -2849,8 +2885,7 @@ func truncLoop[T floating](b block) {
 	}
 }
 
-func truncIntegerLoop(b block) {
-	type T = int64
+func truncIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {
@@ -2866,8 +2901,7 @@ func roundLoop[T floating](b block) {
 	}
 }
 
-func roundIntegerLoop(b block) {
-	type T = int64
+func roundIntegerLoop[T integer](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	for i := range out {

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"slices"
 
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -17,10 +18,18 @@ type expression struct {
 	floating, integer, boolean string
 }
 
+// signless names the kernels that serve Uint64, which they calculate as Int64: no sign can show in them.
+var signless = []string{
+	"copy", "add", "sub", "mul", "neg", "addcmul", "eq", "ne", "choose", "isnan", "isinf", "isfinite", "floor", "ceil", "trunc", "round",
+	"logical_not", "logical_and", "logical_or", "logical_xor", "bitwise_not", "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift",
+}
+
 func (e *expression) formula(common dtype.DType) string {
 	switch {
 	case common.IsFloat():
 		return e.floating
+	case common == dtype.Uint64 && !slices.Contains(signless, e.name):
+		return ""
 	case common == dtype.Bool && e.boolean != "":
 		return e.boolean
 	}
@@ -29,12 +38,12 @@ func (e *expression) formula(common dtype.DType) string {
 
 // formulaSource defines what kernels/map.cu needs to know about a kernel.
 func formulaSource(kernel device.Kernel, common dtype.DType) string {
-	e := expression{floating: "in0", integer: "in0"}
+	e := expression{name: "copy", floating: "in0", integer: "in0"}
 	if kernel != device.KernelCopy {
 		e = expressions[kernel]
 	}
 	if e.formula(common) == "" {
-		panic(errs.New(errs.NotImplemented, "there is no %s kernel for %s", e.name, common))
+		panic(errs.New(errs.NotImplemented, "CUDA has no %s kernel for %s", e.name, common))
 	}
 	return fmt.Sprintf(`using T = Compute<Common>;
 constexpr bool PREDICATE = %t;

@@ -89,6 +89,26 @@ func TestCopyConvertsBetweenAllDTypes(t *testing.T) {
 	}
 }
 
+func TestCopyConvertsTheLimitedDTypes(t *testing.T) {
+	everyCode, halves := dense(dtype.Uint8, integers(0, 255), 4099), dense(dtype.Int16, integers(-1<<15, 1<<15-1), 1<<16)
+	halves.dtype = dtype.Float16
+	for _, d := range dtype.Limited() {
+		switch {
+		case d.IsFloat8():
+			everyCode.dtype = d
+			agree(t, exact, copying, dense(dtype.Float32, small, 4099), everyCode)
+			agree(t, exact, copying, dense(d, small, 1<<16), halves)
+			agree(t, exact, copying, dense(d, small, 99), dense(dtype.Float64, among(1e-45, 0x1p-127, 0x1.8p-127, 1e30, 3.4e38, -1e300), 99))
+		case d.IsInteger():
+			whole := between(0, math.Ldexp(0.999, d.Digits()))
+			for _, other := range []dtype.DType{dtype.Int64, dtype.Float32, dtype.Float64} {
+				agree(t, exact, copying, dense(other, small, 515), dense(d, whole, 515))
+				agree(t, exact, copying, dense(d, small, 515), dense(other, whole, 515))
+			}
+		}
+	}
+}
+
 func TestNaNAndHugeFloatsBecomeTheLeastInteger(t *testing.T) {
 	in := dense(dtype.Float32, among(math.NaN(), 1e30, -1e30), 20)
 	out := runOn(Open(0), copying, dense(dtype.Int64, small, 20), in)[0]

@@ -60,7 +60,7 @@ func TestRealNVRTCCompilesAModuleAsItIsLoaded(t *testing.T) {
 
 func TestRealNVRTCCompilesEveryFamilyInEveryDType(t *testing.T) {
 	var variants []variant
-	all := dtype.Reals()
+	all := append(dtype.Reals(), dtype.Uint16, dtype.Uint32, dtype.Uint64, dtype.Float8E4M3FNUZ, dtype.Float8E8M0FNU)
 	for i, d := range all {
 		wide, other := i%3 == 0, all[(i+3)%len(all)]
 		variants = append(variants,

@@ -24,6 +24,8 @@ func resultType(s *Scope, operands ...*Tensor) dtype.DType {
 			scalars = dtype.Promote(scalars, d)
 		case d.IsFloat():
 			numbers = dtype.Promote(numbers, s.FloatDType())
+		case d == dtype.Uint64:
+			numbers = dtype.Promote(numbers, dtype.Int64)
 		case d.IsComplex():
 			numbers = dtype.Promote(numbers, s.FloatDType().Complex())
 		default:
@@ -51,9 +53,9 @@ func integersWidened(s *Scope, t *Tensor) *Tensor {
 	return s.Cast(t, dtype.Int64)
 }
 
-// halfWidened returns Float32 for a half type, and any other type itself.
+// halfWidened returns single precision for a narrower floating or complex type, and any other type itself.
 func halfWidened(d dtype.DType) dtype.DType {
-	if d.IsFloat() {
+	if d.IsInexact() {
 		return d.Compute()
 	}
 	return d
@@ -66,13 +68,18 @@ func widened(s *Scope, t *Tensor) *Tensor {
 
 // roundedLike rounds a result that was calculated in like's compute type, if like is of a half type.
 func roundedLike(s *Scope, result, like *Tensor) *Tensor {
-	if d := like.DType(); d.IsFloat() && result.DType() == d.Compute() {
+	if d := like.DType(); d.IsInexact() && result.DType() == d.Compute() {
 		return s.Cast(result, d)
 	}
 	return result
 }
 
-func doubleOf(d dtype.DType) dtype.DType { return dtype.Promote(d, dtype.Float64) }
+func doubleOf(d dtype.DType) dtype.DType {
+	if d.IsComplex() {
+		return dtype.Complex128
+	}
+	return dtype.Float64
+}
 
 func inDouble(s *Scope, t *Tensor) *Tensor { return s.Cast(t, doubleOf(t.DType())) }
 

@@ -59,7 +59,10 @@ func multiplyInto(s *Scope, out, a, b *Tensor, accumulate bool) *Tensor {
 // multiplyOnto stores addend + a @ b in out with one kernel, if the back end has one that fits.
 func multiplyOnto(s *Scope, out, addend, a, b *Tensor) bool {
 	target := operandOf(out)
-	if _, able := target.Storage.Backend.(device.ProductAdder); !able || out.DType().IsComplex() || out.Numel() == 0 || a.Numel() == 0 {
+	if _, able := target.Storage.Backend.(device.ProductAdder); !able || out.Numel() == 0 || a.Numel() == 0 {
+		return false
+	}
+	if d := out.DType(); d.IsComplex() || d == dtype.Uint64 {
 		return false
 	}
 	steps := strides.Expand(addend.Shape(), addend.Strides(), out.Shape())

@@ -120,16 +120,14 @@ func wholeRange(d dtype.DType) (low, high int64) {
 	if d = d.Real(); !d.IsFloat() {
 		return d.Range()
 	}
-	return -1 << significantBits[d], 1 << significantBits[d]
+	return -1 << d.Digits(), 1 << d.Digits()
 }
-
-var significantBits = map[dtype.DType]int{dtype.Float16: 11, dtype.BFloat16: 8, dtype.Float32: 24, dtype.Float64: 53}
 
 // roundedInward moves the bounds of [from, to) as PyTorch does where a floating type would round
 // the numbers next to them out of the range.
 func roundedInward(from, to int64, d dtype.DType) (int64, int64) {
 	spacing := func(near int64) int64 {
-		return 1 << max(bits.Len64(uint64(max(near, -near)))-significantBits[d], 0)
+		return 1 << max(bits.Len64(uint64(max(near, -near)))-d.Digits(), 0)
 	}
 	if next := dtype.Int(from + 1).As(d); next.Float() < 0x1p63 && next.Int() < from {
 		from = next.Int() + spacing(from+1)

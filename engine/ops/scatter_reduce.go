@@ -148,6 +148,9 @@ func extremeRowsImpl(s *Scope, self, index, source *Tensor, greatest, includeSel
 // extremeRowsInOrder is the CPU's way, which needs no sort since it takes one row at a time.
 func extremeRowsInOrder(s *Scope, self, index, source *Tensor, greatest, includeSelf bool) *Tensor {
 	wide := self.DType().Compute()
+	if self.DType() == dtype.Uint64 {
+		wide = dtype.Uint64
+	}
 	result := s.Convert(self, engine.Conversion{DType: wide, Format: engine.ContiguousFormat, Copy: true})
 	index, source = s.Contiguous(index), s.Internal().OnHost(source, wide)
 	if !includeSelf {
@@ -158,6 +161,8 @@ func extremeRowsInOrder(s *Scope, self, index, source *Tensor, greatest, include
 		switch wide {
 		case dtype.Int64:
 			keepExtremes[int64](s, t[0], t[1], t[2], greatest)
+		case dtype.Uint64:
+			keepExtremes[uint64](s, t[0], t[1], t[2], greatest)
 		case dtype.Float32:
 			keepExtremes[float32](s, t[0], t[1], t[2], greatest)
 		default:
@@ -167,7 +172,7 @@ func extremeRowsInOrder(s *Scope, self, index, source *Tensor, greatest, include
 	return s.Cast(result, self.DType())
 }
 
-func keepExtremes[T int64 | float32 | float64](s *Scope, result, index, source *Tensor, greatest bool) {
+func keepExtremes[T int64 | uint64 | float32 | float64](s *Scope, result, index, source *Tensor, greatest bool) {
 	kept, places, values := elementsOf[T](result), elementsOf[int64](index), elementsOf[T](source)
 	rows, width := result.Size(0), source.Numel()/index.Numel()
 	pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
@@ -175,7 +180,7 @@ func keepExtremes[T int64 | float32 | float64](s *Scope, result, index, source *
 	}), len(places), (width+4)*pool.ScalarCost)
 }
 
-func keepExtremeRows[T int64 | float32 | float64](kept, values []T, places []int64, rows, width int, greatest bool) {
+func keepExtremeRows[T int64 | uint64 | float32 | float64](kept, values []T, places []int64, rows, width int, greatest bool) {
 	for i, at := range places {
 		if at < 0 || at >= int64(rows) {
 			panic(errs.New(errs.Index, "index %d is out of range for a dimension of size %d", at, rows))

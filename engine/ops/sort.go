@@ -27,7 +27,7 @@ func sortImpl(s *Scope, self *Tensor, dim int, descending, _ bool) (values, indi
 // selects reports whether a [device.Selector] can take t.
 func selects(t *Tensor) bool {
 	_, able := operandOf(t).Storage.Backend.(device.Selector)
-	return able && t.Rank() > 0 && t.Numel() > 0
+	return able && t.DType() != dtype.Uint64 && t.Rank() > 0 && t.Numel() > 0
 }
 
 func topkImpl(s *Scope, self *Tensor, k, dim int, largest, _ bool) (values, indices *Tensor) {

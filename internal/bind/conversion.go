@@ -68,6 +68,7 @@ var conversionEntries = []entry{
 	{forms: method, signature: "bfloat16(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as bfloat16.", run: castTo(dtype.BFloat16)},
 	{forms: method, signature: "float(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as float32.", run: castTo(dtype.Float32)},
 	{forms: method, signature: "double(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as float64.", run: castTo(dtype.Float64)},
+	{forms: method, signature: "chalf(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as complex32.", run: castTo(dtype.Complex32)},
 	{forms: method, signature: "cfloat(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as complex64.", run: castTo(dtype.Complex64)},
 	{forms: method, signature: "cdouble(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", doc: "Self as complex128.", run: castTo(dtype.Complex128)},
 	{
@@ -157,6 +158,8 @@ func toList(c *call) {
 		d, tag = dtype.Complex128, cpy.Complex
 	case t.DType().IsFloat():
 		d, tag = dtype.Float64, cpy.Float
+	case t.DType() == dtype.Uint64:
+		d, tag = dtype.Uint64, cpy.HugeInt
 	case t.DType() == dtype.Bool:
 		d, tag = dtype.Bool, cpy.Bool
 	}

@@ -144,11 +144,9 @@ func (c *call) subscript(v cpy.Value) ops.Subscript {
 
 // indexTensor reads a sequence as a mask if it holds truth values, and otherwise as positions.
 func (c *call) indexTensor(sequence cpy.Value) *engine.Tensor {
-	if !c.IsWideUnsignedArray(sequence) {
-		index := c.FromData(sequence, dtype.None, engine.CPU(), false)
-		if d := index.DType(); d == dtype.Bool || d == dtype.Uint8 || d == dtype.Int64 {
-			return index
-		}
+	index := c.FromData(sequence, dtype.None, engine.CPU(), false)
+	if d := index.DType(); d == dtype.Bool || d == dtype.Uint8 || d == dtype.Int64 {
+		return index
 	}
 	return c.FromData(sequence, dtype.Int64, engine.CPU(), false)
 }

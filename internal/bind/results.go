@@ -10,9 +10,16 @@ import (
 func (c *call) returnTensor(t *engine.Tensor) { c.ReturnTensor(t) }
 func (c *call) returnBool(v bool)             { c.Return(cpy.Truth(v)) }
 func (c *call) returnInt(v int)               { c.ReturnNumber(cpy.IntValue(int64(v))) }
-func (c *call) returnScalar(v dtype.Scalar)   { c.ReturnNumber(c.ValueOf(v)) }
 func (c *call) returnDType(d dtype.DType)     { c.Return(typeobj.DTypeObject(d)) }
 func (c *call) returnStr(text string)         { c.Return(c.Str(text)) }
+
+func (c *call) returnScalar(v dtype.Scalar) {
+	if number := c.ValueOf(v); number.Tag == cpy.HugeInt {
+		c.Return(c.Number(number))
+	} else {
+		c.ReturnNumber(number)
+	}
+}
 
 // returnSelf returns the first argument, as an in-place method does.
 func (c *call) returnSelf() { c.ReturnTensor(c.tensor(0)) }

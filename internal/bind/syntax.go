@@ -131,7 +131,7 @@ func (c *call) withOther(self *engine.Tensor) (_, other *engine.Tensor) {
 	if !c.IsArray(c.args[1]) {
 		return self, c.tensor(1)
 	}
-	other = c.ReadArray(c.args[1], dtype.None)
+	other = c.ReadArray(c.args[1])
 	d := typeobj.PromoteAsNumPy(self.DType(), other.DType())
 	return c.scope.Cast(self, d), c.scope.Cast(other, d)
 }
@@ -202,6 +202,10 @@ func asIndex(c *call) {
 	t := c.tensor(0)
 	if t.Numel() != 1 || t.DType().IsInexact() {
 		panic(errs.New(errs.Type, "only an integer tensor with one element is an index, got %s %s", t.DType(), strides.Format(t.Shape())))
+	}
+	if t.DType() == dtype.Uint64 {
+		c.returnScalar(c.scope.Item(t))
+		return
 	}
 	c.returnInt(int(c.scope.Item(t).Int()))
 }

@@ -112,6 +112,9 @@ func (c *Call) Number(v Value) *Object {
 	case Int:
 		return c.own(C.PyLong_FromLongLong(C.longlong(v.bits)))
 	}
+	if v.IsUint64() {
+		return c.own(C.PyLong_FromUnsignedLongLong(C.ulonglong(v.bits)))
+	}
 	return c.own(C.PyFloat_FromDouble(C.double(v.Float())))
 }
 
@@ -133,7 +136,8 @@ func (c *Call) IntTuple(class *Object, values []int) *Object {
 	return c.own(C.gt_int_tuple(class.c(), cInts(values), C.Py_ssize_t(len(values))))
 }
 
-// NestedList makes lists of lists from row-major float64s, complex128s, int64s or bools, as the tag says.
+// NestedList makes lists of lists from row-major float64s, complex128s, int64s, uint64s or bools,
+// as the tag says.
 func (c *Call) NestedList(data unsafe.Pointer, tag Tag, shape []int) *Object {
 	return c.own(C.gt_nested_list(data, C.int(tag), cInts(shape), C.int(len(shape))))
 }

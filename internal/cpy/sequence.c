@@ -36,6 +36,7 @@ static PyObject *nest(const void *data, Py_ssize_t *next, int tag, const int64_t
         if (tag == GT_FLOAT) return PyFloat_FromDouble(((const double *)data)[at]);
         if (tag == GT_COMPLEX) return PyComplex_FromDoubles(((const double *)data)[2 * at], ((const double *)data)[2 * at + 1]);
         if (tag == GT_INT) return PyLong_FromLongLong(((const int64_t *)data)[at]);
+        if (tag == GT_HUGE_INT) return PyLong_FromUnsignedLongLong(((const uint64_t *)data)[at]);
         return PyBool_FromLong(((const uint8_t *)data)[at]);
     }
     PyObject *list = PyList_New(shape[0]);
@@ -46,7 +47,7 @@ static PyObject *nest(const void *data, Py_ssize_t *next, int tag, const int64_t
     return list;
 }
 
-// Data holds doubles, pairs of them, int64s or bools, as the tag says, in row-major order.
+// Data holds doubles, pairs of them, int64s, uint64s or bools, as the tag says, in row-major order.
 PyObject *gt_nested_list(const void *data, int tag, const int64_t *shape, int rank) {
     Py_ssize_t next = 0;
     return nest(data, &next, tag, shape, rank);

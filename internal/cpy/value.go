@@ -75,8 +75,17 @@ func StrValue(constant string) Value {
 // Int returns an Int's or a Bool's value.
 func (v Value) Int() int64 { return v.bits }
 
+// IsUint64 reports whether v is a HugeInt that a uint64 holds. Then Int returns its bits.
+func (v Value) IsUint64() bool { return v.Tag == HugeInt && v.count == 1 }
+
+// Uint64Value makes a HugeInt of a number that is beyond int64.
+func Uint64Value(v uint64) Value { return Value{Tag: HugeInt, count: 1, bits: int64(v)} }
+
 // Float returns a number's value.
 func (v Value) Float() float64 {
+	if v.IsUint64() {
+		return float64(uint64(v.bits))
+	}
 	if v.Tag == Float || v.Tag == HugeInt {
 		return math.Float64frombits(uint64(v.bits))
 	}

@@ -126,16 +126,16 @@ func cpuLoops(s *schema) []byte {
 		if floating != "" {
 			constraint := "floating"
 			if integer == floating {
-				constraint = "number"
+				constraint = "element"
 			}
 			loops.loop(o, name+"Loop", constraint, floating)
 			table.line("float32: %sLoop[float32],\nfloat64: %[1]sLoop[float64],", name)
 		}
 		if integer == floating {
-			table.line("int64: %sLoop[int64],", name)
+			table.line("int64: %sLoop[int64],\nuint64: %[1]sLoop[uint64],", name)
 		} else if integer != "" {
-			loops.loop(o, name+"IntegerLoop", "int64", integer)
-			table.line("int64: %sIntegerLoop,", name)
+			loops.loop(o, name+"IntegerLoop", "integer", integer)
+			table.line("int64: %sIntegerLoop[int64],\nuint64: %[1]sIntegerLoop[uint64],", name)
 		}
 		if boolean != "" {
 			loops.loop(o, name+"BoolLoop", "int64", boolean)

@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from gotensor._stubs.lazy_names import *
 
 half, float, double = _C.float16, _C.float32, _C.float64
-cfloat, cdouble = _C.complex64, _C.complex128
-short, int, long = _C.int16, _C.int32, _C.int64
+chalf, cfloat, cdouble = _C.complex32, _C.complex64, _C.complex128
+bit, short, int, long = _C.uint1, _C.int16, _C.int32, _C.int64
 e, pi = 2.718281828459045, 3.141592653589793
 inf = 1e309
 nan = inf - inf

@@ -11,4 +11,9 @@ type Converter func(n int, out, in *byte)
 var converters [dtype.Float64 + 1][dtype.Float64 + 1]Converter
 
 // ConverterFor returns the vector routine for a pair of dtypes, or nil if there is none.
-func ConverterFor(to, from dtype.DType) Converter { return converters[to][from] }
+func ConverterFor(to, from dtype.DType) Converter {
+	if int(max(to, from)) >= len(converters) {
+		return nil
+	}
+	return converters[to][from]
+}

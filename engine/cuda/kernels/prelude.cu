@@ -6,6 +6,7 @@
 using u8 = unsigned char;
 using i8 = signed char;
 using i16 = short;
+using u16 = unsigned short;
 using i32 = int;
 using u32 = unsigned;
 using i64 = long long;
@@ -56,6 +57,9 @@ template <class V> struct alignas(8) Word { V value; };
 struct Bool { u8 bits; };
 struct Half { unsigned short bits; };
 struct Brain { unsigned short bits; };
+// Float8's parameters are the fields of dtype.InternalFloat8. Power is float8_e8m0fnu.
+template <u32 FRACTION, u32 BIAS, u32 LARGEST, u32 BEYOND> struct Float8 { u8 bits; };
+struct Power { u8 bits; };
 
 template <class A, class B> struct Same { static constexpr bool value = false; };
 template <class A> struct Same<A, A> { static constexpr bool value = true; };
@@ -63,9 +67,12 @@ template <class A> struct Same<A, A> { static constexpr bool value = true; };
 template <bool First, class A, class B> struct Choice { using Type = A; };
 template <class A, class B> struct Choice<false, A, B> { using Type = B; };
 
-// widen gives an element's exact value in its compute type.
+// widen gives an element's exact value in its compute type, except that a u64 only keeps its bits.
 DEVICE i64 widen(Bool x) { return x.bits != 0; }
 DEVICE i64 widen(u8 x) { return x; }
+DEVICE i64 widen(u16 x) { return x; }
+DEVICE i64 widen(u32 x) { return x; }
+DEVICE i64 widen(u64 x) { return i64(x); }
 DEVICE i64 widen(i8 x) { return x; }
 DEVICE i64 widen(i16 x) { return x; }
 DEVICE i64 widen(i32 x) { return x; }
@@ -74,6 +81,18 @@ DEVICE float widen(Half x) { return half_to_float(x.bits); }
 DEVICE float widen(Brain x) { return __uint_as_float(u32(x.bits) << 16); }
 DEVICE float widen(float x) { return x; }
 DEVICE double widen(double x) { return x; }
+
+constexpr u32 INFINITY_BITS = 0x7f800000, NAN_BITS = 0x7fc00000, UNSIGNED_NAN = 0x80;
+
+DEVICE float widen(Power x) { return __uint_as_float(x.bits == 0xff ? NAN_BITS : x.bits == 0 ? 1u << 22 : u32(x.bits) << 23); }
+
+template <u32 FRACTION, u32 BIAS, u32 LARGEST, u32 BEYOND> DEVICE float widen(Float8<FRACTION, BIAS, LARGEST, BEYOND> x) {
+  u32 sign = u32(x.bits & 0x80) << 24, size = x.bits & 0x7f;
+  if (BEYOND == UNSIGNED_NAN && x.bits == UNSIGNED_NAN) return __uint_as_float(NAN_BITS);
+  if (size > LARGEST) return __uint_as_float(sign | (size == BEYOND ? INFINITY_BITS : NAN_BITS));
+  if (size >= 1u << FRACTION) return __uint_as_float(sign | ((size << (23 - FRACTION)) + ((127 - BIAS) << 23)));
+  return __uint_as_float(sign | __float_as_uint(float(size) * __uint_as_float((128 - BIAS - FRACTION) << 23)));
+}
 
 template <class E> using Compute = decltype(widen(E()));
 
@@ -87,13 +106,38 @@ DEVICE Brain to_brain(float x) {
   return {(unsigned short)(x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
 }
 
+DEVICE u64 to_unsigned(i64 x) { return u64(x); }
+DEVICE u64 to_unsigned(double x) { return x >= 0x1p63 ? u64(to_integer(x - 0x1p63)) ^ u64(LEAST) : u64(to_integer(x)); }
+DEVICE u64 to_unsigned(float x) { return to_unsigned(double(x)); }
+
+// These two are dtype.InternalFloat8.Round. The first argument only selects the type.
+DEVICE Power to_byte(Power, float x) {
+  u32 size = __float_as_uint(x) & 0x7fffffff, rounded = (size + (1u << 22)) >> 23;
+  return {u8(size <= 1u << 22 ? 0 : rounded > 0xff ? 0xff : rounded)};
+}
+
+template <u32 FRACTION, u32 BIAS, u32 LARGEST, u32 BEYOND>
+DEVICE Float8<FRACTION, BIAS, LARGEST, BEYOND> to_byte(Float8<FRACTION, BIAS, LARGEST, BEYOND>, float x) {
+  constexpr u32 DROPPED = 23 - FRACTION, PIVOT = (128 - BIAS + DROPPED) << 23;
+  u32 sign = __float_as_uint(x) >> 24 & 0x80, size = __float_as_uint(x) & 0x7fffffff;
+  u32 code = size < (128 - BIAS) << 23
+                 ? __float_as_uint(__uint_as_float(size) + __uint_as_float(PIVOT)) - PIVOT
+                 : (size - ((127 - BIAS) << 23) + (1u << (DROPPED - 1)) - 1 + (size >> DROPPED & 1)) >> DROPPED;
+  if (BEYOND != UNSIGNED_NAN && size > INFINITY_BITS) return {u8(sign | 0x7f)};
+  if (BEYOND == UNSIGNED_NAN && code == 0) return {0};
+  return {u8(sign | (code > LARGEST ? BEYOND : code))};
+}
+
 // to converts between any two element types.
 template <class To, class From> DEVICE To to(From element) {
   Compute<From> x = widen(element);
-  if constexpr (Same<To, Bool>::value) return Bool{x != 0};
+  if constexpr (Same<From, u64>::value && !Same<Compute<To>, i64>::value) return to<To>(Compute<To>(element));
+  else if constexpr (Same<To, Bool>::value) return Bool{x != 0};
   else if constexpr (Same<To, Half>::value) return Half{float_to_half(float(x))};
   else if constexpr (Same<To, Brain>::value) return to_brain(float(x));
+  else if constexpr (Same<To, u64>::value) return to_unsigned(x);
   else if constexpr (Same<Compute<To>, i64>::value) return To(to_integer(x));
+  else if constexpr (sizeof(To) == 1) return to_byte(To(), float(x));
   else return To(x);
 }
 

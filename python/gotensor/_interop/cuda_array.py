@@ -12,6 +12,9 @@ from gotensor._interop.dlpack import GPU_TYPES, current_stream
 _TYPESTRS = {
     _C.bool: "|b1",
     _C.uint8: "|u1",
+    _C.uint16: "<u2",
+    _C.uint32: "<u4",
+    _C.uint64: "<u8",
     _C.int8: "|i1",
     _C.int16: "<i2",
     _C.int32: "<i4",
@@ -31,8 +34,11 @@ _shown: dict[int, set[object]] = {}
 
 
 def cuda_interface(tensor: Tensor) -> dict[str, Any]:
-    if tensor.layout is not _C.strided or _C._storage_on_host(tensor.untyped_storage()):
+    is_dense = tensor.layout is _C.strided
+    if not (is_dense and tensor.is_cuda) or _C._storage_on_host(tensor.untyped_storage()):
         raise AttributeError("only a dense tensor on a GPU has a __cuda_array_interface__")
+    if tensor.dtype not in _TYPESTRS:
+        raise TypeError(f"the CUDA array interface has no code for {tensor.dtype}")
     if tensor.requires_grad:
         raise RuntimeError("a tensor that requires grad can't be exported: use .detach() first")
     if id(tensor) not in _shown:

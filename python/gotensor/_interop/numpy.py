@@ -28,12 +28,13 @@ def to_array(tensor: _C.Tensor) -> Any:
     """An array that shares a CPU tensor's memory."""
     if tensor.layout is not _C.strided:
         raise TypeError("a sparse tensor can't be an array: use .to_dense() first")
-    if tensor.is_cuda:
+    if not tensor.is_cpu:
         raise TypeError(f"a tensor on {tensor.device} can't be an array: use .cpu() first")
     if tensor.requires_grad and _C.is_grad_enabled():
         raise RuntimeError("a tensor that requires grad can't be an array: use .detach() first")
-    if tensor.dtype is _C.bfloat16:
-        raise TypeError("NumPy has no bfloat16: use .float() first")
+    if (name := tensor.dtype._name).startswith(("bfloat", "float8", "complex32")):
+        wider = "cfloat" if tensor.is_complex() else "float"
+        raise TypeError(f"NumPy has no {name}: use .{wider}() first")
     if tensor.numel() == 0:
         return np.empty(tensor.shape, tensor.dtype._name)
     return np.asarray(_Exported(tensor))

@@ -33,15 +33,19 @@ class _Named:
         return self._name
 
 
+_PARTS = {_C.complex32: _C.float16, _C.complex64: _C.float32, _C.complex128: _C.float64}
+
+
 @extends(_C.dtype)
 class _DType:
     def to_real(self: Any) -> Any:
         """The dtype of a complex dtype's parts, and any other itself."""
-        return {_C.complex64: _C.float32, _C.complex128: _C.float64}.get(self, self)
+        return _PARTS.get(self, self)
 
     def to_complex(self: Any) -> Any:
         """The smallest complex dtype that holds this one."""
-        return _C.promote_types(self, _C.complex64)
+        wholes = {part: whole for whole, part in _PARTS.items()}
+        return wholes.get(self.to_real(), _C.complex64)
 
 
 # For each thread, the default devices that its `with device:` blocks have replaced.

@@ -3,16 +3,32 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from gotensor import _C
 
-# The bits of the fraction, and the greatest exponent.
+# The bits of the fraction, the least normal exponent, and the greatest value.
 _FLOAT_FORMATS = {
-    _C.float16: (10, 15),
-    _C.bfloat16: (7, 127),
-    _C.float32: (23, 127),
-    _C.float64: (52, 1023),
+    _C.float8_e4m3fn: (3, -6, 448.0),
+    _C.float8_e4m3fnuz: (3, -7, 240.0),
+    _C.float8_e5m2: (2, -14, 57344.0),
+    # Its fraction has 2 bits, but PyTorch reports the eps of 3.
+    _C.float8_e5m2fnuz: (3, -15, 57344.0),
+    _C.float8_e8m0fnu: (0, -127, 2.0**127),
+    _C.float16: (10, -14, 65504.0),
+    _C.bfloat16: (7, -126, (2 - 2.0**-7) * 2.0**127),
+    _C.float32: (23, -126, (2 - 2.0**-23) * 2.0**127),
+    _C.float64: (52, -1022, (2 - 2.0**-52) * 2.0**1023),
 }
+_INTEGERS = {
+    *(_C.int8, _C.int16, _C.int32, _C.int64, _C.uint8, _C.uint16, _C.uint32, _C.uint64),
+    *(_C.qint8, _C.qint32, _C.quint8, _C.quint4x2, _C.quint2x4),
+}
+
+
+def _as_dtype(kind: Any) -> _C.dtype:
+    """Python's float and int stand for dtypes too."""
+    return kind if isinstance(kind, _C.dtype) else _C.promote_types(kind, kind)
 
 
 @dataclass(init=False, repr=False)
@@ -22,16 +38,15 @@ class finfo:
     dtype: str
 
     def __init__(self, type: _C.dtype | None = None) -> None:
-        dtype = _C.get_default_dtype() if type is None else _C.promote_types(type, type)
+        dtype = _C.get_default_dtype() if type is None else _as_dtype(type)
         dtype = dtype.to_real()
         if dtype not in _FLOAT_FORMATS:
             raise TypeError(f"finfo needs a floating-point dtype, got {dtype}: use iinfo")
-        fraction, exponent = _FLOAT_FORMATS[dtype]
+        fraction, exponent, self.max = _FLOAT_FORMATS[dtype]
         self.dtype, self.bits = dtype._name, 8 * dtype.itemsize
         self.eps = 2.0**-fraction
-        self.max = (2 - self.eps) * 2.0**exponent
-        self.min = -self.max
-        self.tiny = self.smallest_normal = 2.0 ** (1 - exponent)
+        self.tiny = self.smallest_normal = 2.0**exponent
+        self.min = -self.max if dtype.is_signed else self.tiny
         self.resolution = 10.0 ** -(len(str(2**fraction)) - 1)
 
     def __repr__(self) -> str:
@@ -47,8 +62,8 @@ class iinfo:
     dtype: str
 
     def __init__(self, type: _C.dtype) -> None:
-        dtype = _C.promote_types(type, type)
-        if dtype.is_floating_point or dtype.is_complex or dtype is _C.bool:
+        dtype = _as_dtype(type)
+        if dtype not in _INTEGERS:
             raise TypeError(f"iinfo needs an integer dtype, got {dtype}")
         self.dtype, self.bits = dtype._name, 8 * dtype.itemsize
         self.min = -(1 << self.bits - 1) if dtype.is_signed else 0
