@@ -44,7 +44,8 @@
 //	host.go         work that Go does on the CPU's memory
 //	gonum.go        AsMatrix and FromMatrix
 //
-// Below internal, packages decompose and spectral factor matrices and take Fourier transforms.
+// Below internal, package decompose factors matrices, spectral takes Fourier transforms, and detect
+// has the kernels of object detection.
 package ops
 
 import "gotensor/engine"

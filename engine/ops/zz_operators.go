@@ -3252,6 +3252,186 @@ func InternalAdam(s *Scope, parameters []*Tensor, gradients []*Tensor, steps []*
 	return result
 }
 
+// InternalSuppressBoxes: Non-maximum suppression: by falling score, the boxes that overlap no kept one by more than the threshold.
+func InternalSuppressBoxes(s *Scope, boxes *Tensor, scores *Tensor, threshold float64) *Tensor {
+	call := s.Enter("_suppress_boxes")
+	engine.Require(boxes, scores)
+	s.SetGradEnabled(false)
+	trip := leaveForHost(s, "_suppress_boxes", &boxes, &scores)
+	result := suppressBoxesImpl(s, boxes, scores, threshold)
+	trip.back(s, &result)
+	call.Leave(result)
+	return result
+}
+
+// InternalRotatedOverlaps: The intersection over union of each pair of rotated boxes, in float32.
+func InternalRotatedOverlaps(s *Scope, rows *Tensor, columns *Tensor) *Tensor {
+	call := s.Enter("_rotated_overlaps")
+	engine.Require(rows, columns)
+	s.SetGradEnabled(false)
+	trip := leaveForHost(s, "_rotated_overlaps", &rows, &columns)
+	result := rotatedOverlapsImpl(s, rows, columns)
+	trip.back(s, &result)
+	call.Leave(result)
+	return result
+}
+
+// InternalAverageRegions: Each region averaged into a grid of bins: over interpolated samples, or over whole pixels if samples is None.
+func InternalAverageRegions(s *Scope, images *Tensor, regions *Tensor, scale float64, bins []int, samples *int, aligned bool, sensitive bool) *Tensor {
+	call := s.Enter("_average_regions")
+	engine.Require(images, regions)
+	var node *engine.Node
+	if s.Internal().TracksFirst(1, images, regions) {
+		node = recordAverageRegions(s, destination{}, images, regions, scale, bins, samples, aligned, sensitive)
+	}
+	s.SetGradEnabled(false)
+	trip := leaveForHost(s, "_average_regions", &images, &regions)
+	result := averageRegionsImpl(s, images, regions, scale, bins, samples, aligned, sensitive)
+	trip.back(s, &result)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordAverageRegions(s *Scope, to destination, images *Tensor, regions *Tensor, scale float64, bins []int, samples *int, aligned bool, sensitive bool) *engine.Node {
+	node := s.NewNode("AverageRegionsBackward0", images)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, regions))
+	}
+	bins = slices.Clone(bins)
+	imagesShape := images.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			regions := b.Saved(0)
+			b.Set(0, InternalSpreadRegions(s, b.Grad(0), regions, imagesShape, scale, bins, samples, aligned, sensitive))
+		}
+	}
+	return node
+}
+
+// InternalSpreadRegions: The transpose of _average_regions, for images of the given shape.
+func InternalSpreadRegions(s *Scope, pooled *Tensor, regions *Tensor, shape []int, scale float64, bins []int, samples *int, aligned bool, sensitive bool) *Tensor {
+	call := s.Enter("_spread_regions")
+	engine.Require(pooled, regions)
+	var node *engine.Node
+	if s.Internal().TracksFirst(1, pooled, regions) {
+		node = recordSpreadRegions(s, destination{}, pooled, regions, shape, scale, bins, samples, aligned, sensitive)
+	}
+	s.SetGradEnabled(false)
+	trip := leaveForHost(s, "_spread_regions", &pooled, &regions)
+	result := spreadRegionsImpl(s, pooled, regions, shape, scale, bins, samples, aligned, sensitive)
+	trip.back(s, &result)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordSpreadRegions(s *Scope, to destination, pooled *Tensor, regions *Tensor, shape []int, scale float64, bins []int, samples *int, aligned bool, sensitive bool) *engine.Node {
+	node := s.NewNode("SpreadRegionsBackward0", pooled)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, regions))
+	}
+	bins = slices.Clone(bins)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			regions := b.Saved(0)
+			b.Set(0, InternalAverageRegions(s, b.Grad(0), regions, scale, bins, samples, aligned, sensitive))
+		}
+	}
+	return node
+}
+
+// InternalMaxRegions: The greatest pixel in each bin of each region, and its place in its plane.
+func InternalMaxRegions(s *Scope, images *Tensor, regions *Tensor, scale float64, bins []int) (values *Tensor, places *Tensor) {
+	call := s.Enter("_max_regions")
+	engine.Require(images, regions)
+	var node *engine.Node
+	if s.Internal().TracksFirst(1, images, regions) {
+		node = recordMaxRegions(s, destination{}, images, regions, scale, bins)
+	}
+	s.SetGradEnabled(false)
+	trip := leaveForHost(s, "_max_regions", &images, &regions)
+	values, places = maxRegionsImpl(s, images, regions, scale, bins)
+	trip.back(s, &values, &places)
+	node.Attach(values, places)
+	if node != nil && (node.Needs(0)) {
+		node.Save(1, places)
+	}
+	call.Leave(values, places)
+	return values, places
+}
+
+func recordMaxRegions(s *Scope, to destination, images *Tensor, regions *Tensor, scale float64, bins []int) *engine.Node {
+	node := s.NewNode("MaxRegionsBackward0", images)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, regions))
+	}
+	imagesShape := images.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			regions := b.Saved(0)
+			places := b.Saved(1)
+			b.Set(0, InternalSpreadMaxima(s, b.Grad(0), regions, places, imagesShape))
+		}
+	}
+	return node
+}
+
+// InternalSpreadMaxima: Images of the given shape, with the values added at the places that _max_regions found.
+func InternalSpreadMaxima(s *Scope, pooled *Tensor, regions *Tensor, places *Tensor, shape []int) *Tensor {
+	call := s.Enter("_spread_maxima")
+	engine.Require(pooled, regions, places)
+	var node *engine.Node
+	if s.Internal().TracksFirst(1, pooled, regions, places) {
+		node = recordSpreadMaxima(s, destination{}, pooled, regions, places, shape)
+	}
+	s.SetGradEnabled(false)
+	trip := leaveForHost(s, "_spread_maxima", &pooled, &regions, &places)
+	result := spreadMaximaImpl(s, pooled, regions, places, shape)
+	trip.back(s, &result)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordSpreadMaxima(s *Scope, to destination, pooled *Tensor, regions *Tensor, places *Tensor, shape []int) *engine.Node {
+	node := s.NewNode("SpreadMaximaBackward0", pooled)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, noDerivative(s, "the gradient of roi_pool"))
+		}
+	}
+	return node
+}
+
+// InternalSamplePoints: Images interpolated at points of shape (batch, groups of channels, rows, 2, columns), each sample times a factor.
+func InternalSamplePoints(s *Scope, images *Tensor, points *Tensor, factors *Tensor) *Tensor {
+	call := s.Enter("_sample_points")
+	engine.Require(images, points, factors)
+	s.SetGradEnabled(false)
+	trip := leaveForHost(s, "_sample_points", &images, &points, &factors)
+	result := samplePointsImpl(s, images, points, factors)
+	trip.back(s, &result)
+	call.Leave(result)
+	return result
+}
+
+// InternalSamplePointsBackward: The gradients of the arguments of _sample_points, given that of its samples.
+func InternalSamplePointsBackward(s *Scope, samples *Tensor, images *Tensor, points *Tensor, factors *Tensor) (ofImages *Tensor, ofPoints *Tensor, ofFactors *Tensor) {
+	call := s.Enter("_sample_points_backward")
+	engine.Require(samples, images, points, factors)
+	s.SetGradEnabled(false)
+	trip := leaveForHost(s, "_sample_points_backward", &samples, &images, &points, &factors)
+	ofImages, ofPoints, ofFactors = samplePointsBackwardImpl(s, samples, images, points, factors)
+	trip.back(s, &ofImages, &ofPoints, &ofFactors)
+	call.Leave(ofImages, ofPoints, ofFactors)
+	return ofImages, ofPoints, ofFactors
+}
+
 // CosineSimilarity: The cosine of the angle between the vectors along dim, whose lengths count as at least eps.
 func CosineSimilarity(s *Scope, x1 *Tensor, x2 *Tensor, dim int, eps float64) *Tensor {
 	call := s.Enter("cosine_similarity")

@@ -1001,6 +1001,68 @@ var operatorEntries = []entry{
 		},
 	},
 	{
+		forms:     function,
+		signature: "_suppress_boxes(Tensor boxes, Tensor scores, float threshold) -> Tensor",
+		doc:       "Non-maximum suppression: by falling score, the boxes that overlap no kept one by more than the threshold.",
+		run: func(c *call) {
+			c.returnTensor(ops.InternalSuppressBoxes(c.scope, c.tensor(0), c.tensor(1), c.float(2)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "_rotated_overlaps(Tensor rows, Tensor columns) -> Tensor",
+		doc:       "The intersection over union of each pair of rotated boxes, in float32.",
+		run:       func(c *call) { c.returnTensor(ops.InternalRotatedOverlaps(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function,
+		signature: "_average_regions(Tensor images, Tensor regions, float scale, int[2] bins, int? samples, bool aligned, bool sensitive) -> Tensor",
+		doc:       "Each region averaged into a grid of bins: over interpolated samples, or over whole pixels if samples is None.",
+		run: func(c *call) {
+			c.returnTensor(ops.InternalAverageRegions(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.ints(3), c.optionalInt(4), c.bool(5), c.bool(6)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "_spread_regions(Tensor pooled, Tensor regions, int[] shape, float scale, int[2] bins, int? samples, bool aligned, bool sensitive) -> Tensor",
+		doc:       "The transpose of _average_regions, for images of the given shape.",
+		run: func(c *call) {
+			c.returnTensor(ops.InternalSpreadRegions(c.scope, c.tensor(0), c.tensor(1), c.ints(2), c.float(3), c.ints(4), c.optionalInt(5), c.bool(6), c.bool(7)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "_max_regions(Tensor images, Tensor regions, float scale, int[2] bins) -> (Tensor values, Tensor places)",
+		doc:       "The greatest pixel in each bin of each region, and its place in its plane.",
+		run: func(c *call) {
+			c.returnNamed(ops.InternalMaxRegions(c.scope, c.tensor(0), c.tensor(1), c.float(2), c.ints(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "_spread_maxima(Tensor pooled, Tensor regions, Tensor places, int[] shape) -> Tensor",
+		doc:       "Images of the given shape, with the values added at the places that _max_regions found.",
+		run: func(c *call) {
+			c.returnTensor(ops.InternalSpreadMaxima(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.ints(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "_sample_points(Tensor images, Tensor points, Tensor factors) -> Tensor",
+		doc:       "Images interpolated at points of shape (batch, groups of channels, rows, 2, columns), each sample times a factor.",
+		run: func(c *call) {
+			c.returnTensor(ops.InternalSamplePoints(c.scope, c.tensor(0), c.tensor(1), c.tensor(2)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "_sample_points_backward(Tensor samples, Tensor images, Tensor points, Tensor factors) -> (Tensor of_images, Tensor of_points, Tensor of_factors)",
+		doc:       "The gradients of the arguments of _sample_points, given that of its samples.",
+		run: func(c *call) {
+			c.returnNamed(ops.InternalSamplePointsBackward(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.tensor(3)))
+		},
+	},
+	{
 		forms:     function | functional,
 		signature: "cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor",
 		doc:       "The cosine of the angle between the vectors along dim, whose lengths count as at least eps.",
