@@ -1,6 +1,7 @@
 """Small datasets in the formats of the published ones."""
 
 import gzip
+import io
 import pickle
 import struct
 
@@ -14,6 +15,22 @@ def pixels(*shape, seed=0):
 
 def picture(mode="RGB", height=13, width=18):
     return Image.fromarray(pixels(height, width, 3)).convert(mode)
+
+
+def saved(image, format, **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def animation(frames, **options):
+    """A GIF whose frame n shows the colours pixels(8, 3) numbered pixels(5, 6, seed=n) % 8."""
+    images = [Image.fromarray(pixels(5, 6, seed=n) % 8) for n in range(frames)]
+    for image in images:
+        image.putpalette(pixels(8, 3).tobytes())
+    return saved(
+        images[0], "GIF", save_all=True, append_images=images[1:], optimize=False, **options
+    )
 
 
 def idx(array):
