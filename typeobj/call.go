@@ -16,10 +16,9 @@ type Call struct {
 	Scope engine.Scope
 	// Scratch is where the binding keeps its own reusable state for the call.
 	Scratch any
-	// heir is the class of the call's new results: the most derived subclass of Tensor among the
-	// arguments, or nil for plain tensors.
-	heir  *cpy.Object
-	watch watch
+	// volatile is set once the call has read a volatile tensor, which makes its new results volatile.
+	volatile bool
+	watch    watch
 	// awayThread is the thread on which the call last let go of the GIL.
 	awayThread *cpy.Thread
 }
@@ -124,7 +123,7 @@ func (c *Call) eachTensorIn(argument cpy.Value, visit func(*engine.Tensor)) {
 }
 
 func (c *Call) finish() {
-	c.heir = nil
+	c.volatile = false
 	c.watch.forgetListed()
 	if c.Scope.Close(); c.Scope.Internal().Recorder() != nil {
 		c.Scope.Internal().SetRecorder(nil)

@@ -63,7 +63,7 @@ func (c *Call) ToCapsule(t *engine.Tensor, versioned, copied bool) *cpy.Object {
 		described.DeviceType, described.DeviceID = dlCUDA, int(st.Device.Index)
 	}
 	c.Scope.Internal().Expose(st)
-	c.ForgetSubclass()
+	c.ForgetVolatile()
 	return c.NewCapsule(c.TensorObject(c.Scope.Detach(t)), described, versioned)
 }
 

@@ -20,8 +20,6 @@ type slot struct {
 	tensor *engine.Tensor
 	// other is any value but a tensor. If it is an engine.Held, the slot owns a reference to it.
 	other any
-	// inherits is set if the results of operators on the tensor are of its object's class.
-	inherits bool
 }
 
 func newHandle(s slot) int32 {

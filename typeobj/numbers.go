@@ -88,10 +88,10 @@ func (c *Call) isIntArray(v cpy.Value) bool {
 	return ok && len(b.Shape) == 0 && (elementType(b).IsInteger() || c.IsWideUnsignedArray(v))
 }
 
-// peek is [Call.Tensor] for an argument that only stands for a number. The call's results don't take
-// its subclass, and a volatile one doesn't turn gradients off.
+// peek is [Call.Tensor] for an argument that only stands for a number. A volatile one doesn't make
+// the call volatile.
 func (c *Call) peek(v cpy.Value) *engine.Tensor {
-	defer func(heir *cpy.Object, noGrad bool) { c.heir, c.Scope.NoGrad = heir, noGrad }(c.heir, c.Scope.NoGrad)
+	defer func(volatile, noGrad bool) { c.volatile, c.Scope.NoGrad = volatile, noGrad }(c.volatile, c.Scope.NoGrad)
 	return c.Tensor(v)
 }
 

@@ -16,9 +16,6 @@ func EnableOldRules(volatile *cpy.Object) {
 	volatileClass = volatile.Keep()
 }
 
-// PassClassOn sets whether the results of operators on a tensor are of its subclass.
-func (c *Call) PassClassOn(v cpy.Value, passes bool) { slots[v.Instance().Handle].inherits = passes }
-
 func isOldSize(t *engine.Tensor) bool {
 	return volatileClass != nil && t.Rank() == 0 && t.DType().IsInteger()
 }

@@ -10,7 +10,7 @@ var packSaved = cpy.Global{Module: "gotensor.autograd._saved_hooks", Name: "pack
 
 // packSaved gives the thread's pack hook each tensor that the call's nodes have saved.
 func (c *Call) packSaved() {
-	c.ForgetSubclass()
+	c.ForgetVolatile()
 	c.Scope.NoGrad = true
 	c.Scope.Internal().PackSaved(func(t *engine.Tensor) (packed engine.InternalPacked) {
 		c.Briefly(func() { packed = unpacker{Hold(c.Callback(packSaved.Get(&c.Call), c.TensorObject(t)))} })
@@ -23,7 +23,7 @@ type unpacker struct{ HeldObject }
 
 func (u unpacker) Unpack(s *engine.Scope) (t *engine.Tensor) {
 	c := CallOf(s)
-	defer func(heir *cpy.Object) { c.heir = heir }(c.heir)
+	defer func(volatile bool) { c.volatile = volatile }(c.volatile)
 	c.Briefly(func() {
 		result := c.Flatten(c.Callback(c.Borrow(u.Object())))
 		if result.Tag != cpy.Tensor {

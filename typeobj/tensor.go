@@ -23,16 +23,15 @@ func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
 		// Python has reached a parked object (see Park) through a weak reference.
 		unpark(object)
 	}
-	if s.inherits && (c.heir == nil || v.Object.Class().IsSubclass(c.heir)) {
-		c.heir = v.Object.Class()
-		c.Scope.NoGrad = c.Scope.NoGrad || c.heir == volatileClass
+	if v.Object.Class() == volatileClass {
+		c.volatile, c.Scope.NoGrad = true, true
 	}
 	c.Scope.Internal().Meet(s.tensor)
 	return s.tensor
 }
 
-// ForgetSubclass makes the call's new results plain tensors, whatever its arguments were.
-func (c *Call) ForgetSubclass() { c.heir = nil }
+// ForgetVolatile makes the call's new results plain tensors, whatever its arguments were.
+func (c *Call) ForgetVolatile() { c.volatile = false }
 
 // Refresh updates the two facts that a tensor's object caches for C: the key of its legacy type, and
 // whether its release is urgent. Call it after changing t's type, memory or history.
@@ -48,8 +47,8 @@ func Refresh(t *engine.Tensor) {
 }
 
 // bindObject makes object the Python object of t, and gives it the caller's reference to t.
-func bindObject(object *cpy.Instance, t *engine.Tensor, inherits bool) {
-	object.Tag, object.Handle = cpy.Tensor, newHandle(slot{tensor: t, inherits: inherits})
+func bindObject(object *cpy.Instance, t *engine.Tensor) {
+	object.Tag, object.Handle = cpy.Tensor, newHandle(slot{tensor: t})
 	*t.Internal().Peer() = uintptr(unsafe.Pointer(object))
 	Refresh(t)
 }
@@ -57,8 +56,8 @@ func bindObject(object *cpy.Instance, t *engine.Tensor, inherits bool) {
 // bindSubclass is bindObject for an instance of any class. Parking comes too late for a class with
 // __del__ or __slots__: CPython has run the one and cleared the other by then. So such an object gets a
 // pin, which keeps it alive for as long as anything else refers to its tensor.
-func bindSubclass(object *cpy.Instance, t *engine.Tensor, inherits bool) {
-	bindObject(object, t.Retain(), inherits)
+func bindSubclass(object *cpy.Instance, t *engine.Tensor) {
+	bindObject(object, t.Retain())
 	if class := object.Object().Class(); class != TensorClass && class.HasSlotsOrFinalizer() {
 		t.Internal().SetPin(pin{HeldObject{object.Object()}})
 		Refresh(t)
@@ -95,8 +94,8 @@ func (c *Call) TensorObject(t *engine.Tensor) *cpy.Object {
 		return object
 	}
 	class := TensorClass
-	if c.heir != nil {
-		class = c.heir
+	if c.volatile {
+		class = volatileClass
 	}
 	// Allocating may run finalizers, which may drop the tensor, or give it an object first.
 	call := c.Scope.Enter("")
@@ -106,33 +105,30 @@ func (c *Call) TensorObject(t *engine.Tensor) *cpy.Object {
 	if object := c.existing(t); object != nil {
 		return object
 	}
-	bindSubclass(fresh, t, c.heir != nil)
+	bindSubclass(fresh, t)
 	return fresh.Object()
 }
 
 // ReturnTensor makes t, or None for nil, the call's result.
 func (c *Call) ReturnTensor(t *engine.Tensor) {
-	if t != nil && *t.Internal().Peer() == 0 && c.heir == nil {
+	if t != nil && *t.Internal().Peer() == 0 && !c.volatile {
 		if spare := c.ReturnSpare(); spare != nil {
-			bindObject(spare, c.Scope.Internal().Take(t), false)
+			bindObject(spare, c.Scope.Internal().Take(t))
 			return
 		}
 	}
 	c.Return(c.TensorObject(t))
 }
 
-var passesClassOn = cpy.Global{Module: "gotensor._tensor", Name: "passes_class_on"}
-
 // ReturnAs makes t, which has no object yet, the call's result as an instance of a subclass of Tensor.
 func (c *Call) ReturnAs(class *cpy.Object, t *engine.Tensor) {
-	if c.heir = nil; class == TensorClass {
+	if c.volatile = false; class == TensorClass {
 		c.ReturnTensor(t)
 		return
 	}
 	requireSubclass(class, TensorClass, "Tensor")
-	inherits := c.Invoke(passesClassOn.Get(&c.Call), class) == cpy.Truth(true)
 	object := c.NewInstance(class, cpy.Other)
-	bindSubclass(object, t, inherits)
+	bindSubclass(object, t)
 	c.Return(object.Object())
 }
 

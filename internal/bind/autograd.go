@@ -118,9 +118,9 @@ var autogradEntries = []entry{
 
 func (c *call) node(i int) *engine.Node { return typeobj.Unwrap[*engine.Node](c.args[i]) }
 
-// returnRelated returns a tensor that was not made from the arguments, so doesn't take their class.
+// returnRelated returns a tensor that was not made from the arguments, so isn't volatile if they are.
 func (c *call) returnRelated(t *engine.Tensor) {
-	c.ForgetSubclass()
+	c.ForgetVolatile()
 	c.returnTensor(t)
 }
 
@@ -150,7 +150,7 @@ func setGrad(c *call) {
 }
 
 func (c *call) passArguments() ([]*engine.Tensor, engine.BackwardOptions) {
-	defer c.ForgetSubclass()
+	defer c.ForgetVolatile()
 	return c.tensors(0), engine.BackwardOptions{
 		Seeds: c.tensors(1), Inputs: c.tensors(2), RetainGraph: c.bool(3), CreateGraph: c.bool(4),
 	}

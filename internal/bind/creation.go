@@ -81,7 +81,7 @@ func (c *call) returnLeaf(i int, d dtype.DType, on engine.Device, requiresGrad, 
 	c.scope.SetGradEnabled(false)
 	leaf := c.scope.Convert(c.FromData(c.args[i], d, on, true), engine.Conversion{Pinned: pinned})
 	leaf.SetRequiresGrad(requiresGrad)
-	c.ForgetSubclass()
+	c.ForgetVolatile()
 	c.returnTensor(leaf)
 }
 

@@ -83,13 +83,19 @@ func Define(c *cpy.Call, module *cpy.Object) {
 			number := typeobj.Register(name, set.call)
 			if place.form != property {
 				c.DefineFunction(place.owner, place.home, name, set.doc(), number)
-			} else {
-				c.DefineProperty(place.owner, name, set.entries[0].doc, number, set.registerSetter())
+				set.allowOverride(number, place.owner, cpy.Called)
+				continue
 			}
+			setter := set.registerSetter()
+			c.DefineProperty(place.owner, name, set.entries[0].doc, number, setter)
+			set.allowOverride(number, place.owner, cpy.Getter)
+			set.allowOverride(setter, place.owner, cpy.Setter)
 		}
 	}
-	c.DefineFunction(typeobj.TensorClass, nil, "new",
-		"A tensor of self's type, from the arguments that a legacy constructor takes.", typeobj.Register("new", typeobj.New))
+	number := typeobj.Register("new", typeobj.New)
+	c.DefineFunction(typeobj.TensorClass, nil, "new", "A tensor of self's type, from the arguments that a legacy constructor takes.", number)
+	cpy.AllowOverride(number, typeobj.TensorClass, "new", cpy.Called, false)
+	cpy.DefineOverriding(submodule(0, "overriding").owner)
 }
 
 func overloadsOf(form forms, prefix string) map[string]*overloads {

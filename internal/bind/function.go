@@ -84,7 +84,7 @@ func runBackward(c *typeobj.Call, node *engine.Node, b *engine.Backward, isTenso
 			}
 		}
 	})
-	c.ForgetSubclass()
+	c.ForgetVolatile()
 }
 
 func functionContext(c *call) {

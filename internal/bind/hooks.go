@@ -53,7 +53,7 @@ func (h pythonHook) Call(s *engine.Scope, grad *engine.Tensor) (replacement *eng
 			panic(errs.New(errs.Type, "a hook must return a tensor or None, got %s", c.Describe(result)))
 		}
 	})
-	c.ForgetSubclass()
+	c.ForgetVolatile()
 	return replacement
 }
 
@@ -80,6 +80,6 @@ func (h pythonHook) CallNode(s *engine.Scope, ofResults, ofInputs []*engine.Tens
 			}
 		}
 	})
-	c.ForgetSubclass()
+	c.ForgetVolatile()
 	return replacements
 }

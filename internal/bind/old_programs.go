@@ -12,11 +12,6 @@ var oldProgramEntries = []entry{
 		run: func(c *call) { typeobj.EnableOldRules(c.args[0].Object) },
 	},
 	{
-		forms: function, signature: "_pass_class_on(Tensor tensor, bool passes) -> None",
-		doc: "Says whether the results of operators on a tensor are of its class.",
-		run: func(c *call) { c.PassClassOn(c.args[0], c.bool(1)) },
-	},
-	{
 		forms: function, signature: "_set_version(Tensor tensor, int version) -> None",
 		doc: "Sets the count of writes that autograd checks a saved tensor by.",
 		run: func(c *call) { c.tensor(0).Internal().SetVersion(c.int(1)) },

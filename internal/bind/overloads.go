@@ -103,9 +103,6 @@ func (set *overloads) call(from *typeobj.Call) {
 		set.parse()
 	}
 	c := callFor(from)
-	if shapelessClass != nil {
-		set.refuseShapeless(c)
-	}
 	for _, o := range set.parsed {
 		if c.match(o, !set.hasReceiver) != fits {
 			continue

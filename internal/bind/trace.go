@@ -24,7 +24,7 @@ var traceEntries = []entry{
 		doc: "The graph's results, or None if it doesn't fit.",
 		run: func(c *call) {
 			if results, fits := c.graph().TryRun(c.scope, c.tensors(1)); fits {
-				c.ForgetSubclass()
+				c.ForgetVolatile()
 				c.returnTensors(results)
 			}
 		},
@@ -128,7 +128,7 @@ func (c *call) graph() *engine.Graph { return typeobj.Unwrap[*engine.Graph](c.ar
 
 func traceFunction(c *call) {
 	function, arguments := c.object(0), c.tensors(1)
-	c.ForgetSubclass()
+	c.ForgetVolatile()
 	g := c.scope.Trace(arguments, func(s *engine.Scope, proxies []*engine.Tensor) (results []*engine.Tensor) {
 		c.Briefly(func() {
 			returned := c.Flatten(c.Callback(function, tupleOf(c.Call, nil, proxies)))

@@ -83,6 +83,7 @@ typedef struct {
     int32_t used, capacity;
     int32_t entry, positional, keywords;
     int32_t owns_objects;
+    int32_t may_be_overridden;  // a mode is in force, or an argument is of a class that C doesn't know
     gt_thread *thread;
     gt_value result;  // an int, a float, or a new reference; a null object means an exception
     gt_value inline_values[GT_INLINE_VALUES];
@@ -99,7 +100,7 @@ typedef struct {
     int32_t held_count;
     // A blank tensor object, for Go to fill in as a call's result.
     gt_object *spare;
-    PyTypeObject *base_class, *tensor_class;
+    PyTypeObject *base_class, *tensor_class, *parameter_class;
     int32_t constructor;
     uint8_t takes_receiver[GT_MAX_ENTRIES];
 } gt_shared;
@@ -143,6 +144,21 @@ void gt_reacquire(PyThreadState *state);
 int gt_check_ctrl_c(void);
 // The same, once in so many items of a loop.
 static inline int gt_heed_ctrl_c(Py_ssize_t item) { return (item + 1) % (1 << 20) ? 0 : gt_check_ctrl_c(); }
+
+// override.c
+typedef enum { GT_ENABLED, GT_SUBCLASSES_DISABLED, GT_ALL_DISABLED } gt_override_state;
+
+typedef struct {
+    uint8_t state;
+    uint8_t has_modes;
+    uint8_t skips_next;  // the next call that is overridden runs as it is
+} gt_overriding;
+
+extern _Thread_local gt_overriding gt_overrides;
+int gt_define_overriding(PyObject *module);
+void gt_allow_override(int entry, PyObject *owner, const char *name, int role, int by_modes_only);
+// If a __torch_function__ takes the call, sets the frame's result and returns 1.
+int gt_redirect(gt_frame *frame, PyObject *names);
 
 // errors.c
 void gt_raise(PyObject *kind, const char *text, Py_ssize_t text_bytes, const char *code, Py_ssize_t code_bytes);

@@ -137,7 +137,9 @@ PyObject *gt_enter(int entry, PyObject *receiver, PyObject *const *args, Py_ssiz
     frame.entry = entry;
     frame.thread = &thread.settings;
     frame.result = (gt_value){0};
-    if (ensure_spare() == 0 && flatten_arguments(&frame, receiver, args, count, names) == 0) {
+    frame.may_be_overridden = gt_overrides.has_modes;
+    if (ensure_spare() == 0 && flatten_arguments(&frame, receiver, args, count, names) == 0 &&
+        !(frame.may_be_overridden && gt_redirect(&frame, names))) {
         gtDispatch(&frame);
         // Go took the spare object as the result, and leaves it to C to show it to the collector.
         if (frame.result.count) PyObject_GC_Track(frame.result.object);

@@ -118,7 +118,7 @@ int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth) {
     gt_value value = {GT_OTHER};
     Py_ssize_t size;
     unsigned long flags;
-    if (type == gt.tensor_class) {
+    if (type == gt.tensor_class || type == gt.parameter_class) {
         value.tag = ((gt_object *)object)->tag;
     } else if (type == &PyFloat_Type) {
         value = real_value(GT_FLOAT, PyFloat_AsDouble(object));
@@ -138,12 +138,15 @@ int gt_flatten(gt_frame *frame, int at, PyObject *object, int depth) {
         if (flatten_slice(frame, &value, object, depth) < 0) return -1;
     } else if (PyType_IsSubtype(type, gt.base_class)) {
         value.tag = ((gt_object *)object)->tag;
+        frame->may_be_overridden |= value.tag == GT_TENSOR;
     } else if (object == Py_Ellipsis) {
         value.tag = GT_ELLIPSIS;
     } else if (PyComplex_Check(object)) {
         value.tag = GT_COMPLEX;
     } else if (PyFloat_Check(object)) {
         value = real_value(GT_FLOAT, PyFloat_AsDouble(object));
+    } else {
+        frame->may_be_overridden = 1;
     }
     // Storing the fields one by one is quicker than copying a struct that was just put together.
     gt_value *slot = &frame->values[at];

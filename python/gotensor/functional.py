@@ -5,6 +5,7 @@ from __future__ import annotations
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._loading import lazy as _lazy
+from gotensor._tensor.overriding import is_overridden, redirect
 from gotensor._tensor.size import Size
 
 TYPE_CHECKING = False
@@ -44,21 +45,29 @@ def _one_or_each(change: Callable[[Tensor], Tensor], tensors: tuple[Any, ...]) -
 
 def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     """The tensor, or a tuple of several, with a 0-dim one viewed as a vector."""
+    if is_overridden(*_unpacked(tensors)):
+        return redirect(atleast_1d, locals())
     return _one_or_each(_C._atleast_1d, tensors)
 
 
 def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     """The tensor, or a tuple of several, with a 0-dim one or a vector viewed as a row."""
+    if is_overridden(*_unpacked(tensors)):
+        return redirect(atleast_2d, locals())
     return _one_or_each(_C._atleast_2d, tensors)
 
 
 def atleast_3d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     """The tensor, or a tuple of several, with a smaller one viewed as a matrix of depth 1."""
+    if is_overridden(*_unpacked(tensors)):
+        return redirect(atleast_3d, locals())
     return _one_or_each(_C._atleast_3d, tensors)
 
 
 def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     """The tensors expanded to the shape that they all broadcast to."""
+    if is_overridden(*tensors):
+        return redirect(broadcast_tensors, locals())
     return _C._broadcast_tensors(tensors)
 
 
@@ -82,11 +91,15 @@ def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
 
 def block_diag(*tensors: Tensor) -> Tensor:
     """The matrix with the given ones along its diagonal, and zeros elsewhere."""
+    if is_overridden(*tensors):
+        return redirect(block_diag, locals())
     return _C._block_diag(tensors)
 
 
 def cartesian_prod(*tensors: Tensor) -> Tensor:
     """A row for each way to take one element from each vector."""
+    if is_overridden(*tensors):
+        return redirect(cartesian_prod, locals())
     return _C._cartesian_prod(tensors)
 
 
@@ -94,11 +107,15 @@ def meshgrid(
     *tensors: Tensor | Sequence[Tensor], indexing: str | None = None
 ) -> tuple[Tensor, ...]:
     """Each vector expanded to the grid that they span. "xy" swaps its first two dimensions."""
+    if is_overridden(*_unpacked(tensors)):
+        return redirect(meshgrid, locals())
     return _C._meshgrid(_unpacked(tensors), indexing)
 
 
 def chain_matmul(*matrices: Tensor, out: Tensor | None = None) -> Tensor:
     """The product of the matrices, in the order that takes the fewest multiplications."""
+    if is_overridden(out, *matrices):
+        return redirect(chain_matmul, locals())
     return _C._chain_matmul(matrices, out=out)
 
 
@@ -115,6 +132,8 @@ def einsum(*args: Any) -> Tensor:
     `einsum("ij,jk->ik", a, b)` is `a @ b`, and so is `einsum(a, [0, 1], b, [1, 2], [0, 2])`.
     With no output given, it has the subscripts that appear once, in alphabetical order.
     """
+    if is_overridden(*args[:1], *_unpacked(args[1:])):
+        return redirect(einsum, locals())
     if len(args) < 2:
         raise ValueError("einsum takes an equation and operands, or operands with their subscripts")
     if not isinstance(args[0], Tensor):
@@ -132,6 +151,8 @@ def tensordot(
     out: Tensor | None = None,
 ) -> Tensor:
     """The products summed over two lists of dimensions, or over a's last and b's first `dims`."""
+    if is_overridden(a, b, out):
+        return redirect(tensordot, locals())
     paired: Any = dims
     if isinstance(dims, Tensor):
         paired = dims.item() if dims.numel() == 1 else dims.tolist()
@@ -148,7 +169,7 @@ def tensordot(
 def __getattr__(name: str) -> Any:
     """Editors complete `from torch.functional import F, norm`, so programs have such lines."""
     if name == "F":
-        return _lazy.submodule("gotensor.nn", "functional")
+        return _lazy.attribute("gotensor.nn", "functional")
     if name[0] == "_" or not hasattr(_C, name):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(_C, name)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gotensor._C import Tensor
+from gotensor._tensor.overriding import is_overridden, leaves, redirect
 
 _NAMES = """
     abs acos add addcdiv addcmul asin atan ceil clamp_max clamp_min clone copy cos cosh div erf erfc
@@ -60,6 +61,8 @@ def function(full_name: str) -> Callable[..., Sequence[Tensor]]:
         raise AttributeError(f"module 'gotensor' has no attribute {full_name!r}")
 
     def for_each(*args: Any, **kwargs: Any) -> Sequence[Tensor]:
+        if is_overridden(*leaves(args)):
+            return redirect(for_each, locals())
         args = _by_position(args, kwargs)
         lengths = {len(x) for x in (*args, *kwargs.values()) if isinstance(x, list | tuple)}
         if len(lengths) != 1 or 0 in lengths:

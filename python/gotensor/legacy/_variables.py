@@ -7,6 +7,7 @@ from weakref import ref
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._tensor.extend import extends
+from gotensor._tensor.overriding import opt_out
 from gotensor.autograd import Variable
 from gotensor.legacy._rules import BOTH, Function, Notes, is_called_by_gotensor, rule
 
@@ -21,6 +22,8 @@ class _EqualsTensor(type):
 
 class Volatile(Tensor, metaclass=_EqualsTensor):
     """A call with an argument of this class records no gradients, and its results are of it too."""
+
+    __torch_function__ = opt_out
 
     def __repr__(self) -> str:
         return repr(plain(self))
@@ -49,7 +52,6 @@ def _marked(tensor: Tensor, volatile: bool) -> Tensor:
         if volatile and type(tensor) is not Tensor:
             raise RuntimeError(f"a {type(tensor).__name__} can't be volatile")
         tensor.__class__ = Volatile if volatile else Tensor
-        _C._pass_class_on(tensor, bool(volatile))
     return tensor
 
 

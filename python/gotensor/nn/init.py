@@ -11,6 +11,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor._tensor.overriding import is_overridden, redirect
 
 __all__ = [
     "calculate_gain",
@@ -72,6 +73,8 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
 
 def constant_(tensor: Tensor, val: float) -> Tensor:
     """Fills with one value."""
+    if is_overridden(tensor):
+        return redirect(constant_, locals(), by_name=True)
     with gotensor.no_grad():
         return tensor.fill_(val)
 
@@ -109,12 +112,16 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
 
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Any = None) -> Tensor:
     """Draws evenly from [a, b)."""
+    if is_overridden(tensor):
+        return redirect(uniform_, locals(), by_name=True)
     with gotensor.no_grad():
         return tensor.uniform_(a, b, generator=generator)
 
 
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> Tensor:
     """Draws from a normal distribution."""
+    if is_overridden(tensor):
+        return redirect(normal_, locals(), by_name=True)
     with gotensor.no_grad():
         return tensor.normal_(mean, std, generator=generator)
 
@@ -180,6 +187,8 @@ def kaiming_uniform_(
 
     mode picks the fan: "fan_in" keeps the scale of outputs, and "fan_out" that of gradients.
     """
+    if is_overridden(tensor):
+        return redirect(kaiming_uniform_, locals(), by_name=True)
     bound = math.sqrt(3) * _kaiming_deviation(tensor, a, mode, nonlinearity)
     return uniform_(tensor, -bound, bound, generator)
 

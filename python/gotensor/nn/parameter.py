@@ -4,8 +4,8 @@ import copy
 from typing import Any, Self, cast
 
 import gotensor
-from gotensor._C import Tensor
-from gotensor._tensor import _disabled_torch_function_impl
+from gotensor._C import Tensor, _overriding
+from gotensor._tensor.overriding import opt_out
 from gotensor._tensor.printing import format_tensor
 
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
@@ -25,7 +25,7 @@ class Parameter(Tensor, metaclass=_ParameterMeta):
     that operators pass on, the result keeps that class, and only counts as a Parameter.
     """
 
-    __torch_function__ = staticmethod(_disabled_torch_function_impl)
+    __torch_function__ = opt_out
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         if data is None:
@@ -54,6 +54,9 @@ class Parameter(Tensor, metaclass=_ParameterMeta):
         return f"Parameter containing:\n{text}"
 
 
+_overriding.set_parameter_class(Parameter)
+
+
 def _keeps_its_class(data: Tensor) -> bool:
     # The class of an old program's volatile tensors compares equal to Tensor.
     return type(data) != Tensor and type(data.detach()) is type(data)  # noqa: E721
@@ -78,10 +81,10 @@ class Buffer(metaclass=_BufferType):
         return tensor
 
 
-# All that a tensor without a shape has: what describes it, and what converts it.
+_NO_SHAPE = "this tensor has no shape yet: call its lazy module once before using {}"
+# The methods that a tensor without a shape has: those that describe it, and those that convert it.
 _WITHOUT_SHAPE = {
-    *("materialize", "persistent", "data", "device", "dtype", "layout", "size", "dim"),
-    *("grad", "grad_fn", "requires_grad", "requires_grad_", "retains_grad"),
+    *("__get__", "__set__", "size", "dim", "requires_grad_", "get_device"),
     *("to", "type", "cpu", "cuda", "half", "bfloat16", "float", "double"),
 }
 
@@ -89,17 +92,19 @@ _WITHOUT_SHAPE = {
 class UninitializedTensorMixin:
     """A tensor whose shape isn't known yet. Using it raises until it is materialized."""
 
-    __torch_function__ = staticmethod(_disabled_torch_function_impl)
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.__name__ in _WITHOUT_SHAPE or func.__name__.startswith("is_"):
+            return opt_out(func, types, args, kwargs)
+        raise ValueError(_NO_SHAPE.format(func.__name__))
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        gotensor._C._refuse_as_shapeless(UninitializedTensorMixin)
+    def _refuse_shape(self) -> Any:
+        raise RuntimeError(_NO_SHAPE.format("shape"))
 
-    def __getattribute__(self, name: str) -> Any:
-        found = super().__getattribute__(name)
-        if name in _WITHOUT_SHAPE or name.startswith(("_", "is_")):
-            return found
-        error = RuntimeError if name == "shape" else ValueError
-        raise error(f"this tensor has no shape yet: call its lazy module once before using {name}")
+    shape: Any = property(_refuse_shape)
+
+    def share_memory_(self) -> Any:
+        raise RuntimeError(_NO_SHAPE.format("share_memory_"))
 
     def materialize(self: Any, shape: Any, device: Any = None, dtype: Any = None) -> None:
         """Becomes an ordinary, unfilled tensor of that shape, and stays the same object."""

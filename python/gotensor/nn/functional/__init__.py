@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from gotensor import _C
 from gotensor._C import _nn
 from gotensor.nn.functional._activation import (
     celu,
@@ -247,42 +248,44 @@ __all__ = [
 ]
 
 # These operators need nothing around them.
-adaptive_avg_pool1d = _nn.adaptive_avg_pool1d
-avg_pool1d = _nn.avg_pool1d
 avg_pool2d = _nn.avg_pool2d
 avg_pool3d = _nn.avg_pool3d
-bilinear = _nn.bilinear
-celu_ = _nn.celu_
-channel_shuffle = _nn.channel_shuffle
-conv1d = _nn.conv1d
-conv2d = _nn.conv2d
-conv3d = _nn.conv3d
-conv_tbc = _nn.conv_tbc
-conv_transpose1d = _nn.conv_transpose1d
-conv_transpose2d = _nn.conv_transpose2d
-conv_transpose3d = _nn.conv_transpose3d
-cosine_similarity = _nn.cosine_similarity
 elu_ = _nn.elu_
 gelu = _nn.gelu
-hardshrink = _nn.hardshrink
 hardtanh_ = _nn.hardtanh_
 leaky_relu_ = _nn.leaky_relu_
 linear = _nn.linear
 logsigmoid = _nn.logsigmoid
-native_channel_shuffle = _nn.native_channel_shuffle
 one_hot = _nn.one_hot
-pairwise_distance = _nn.pairwise_distance
-pdist = _nn.pdist
-pixel_shuffle = _nn.pixel_shuffle
-pixel_unshuffle = _nn.pixel_unshuffle
-prelu = _nn.prelu
-relu_ = _nn.relu_
-rrelu_ = _nn.rrelu_
 scaled_dot_product_attention = _nn.scaled_dot_product_attention
-selu_ = _nn.selu_
 softplus = _nn.softplus
 softshrink = _nn.softshrink
-threshold_ = _nn.threshold_
+
+# These are the top-level functions themselves, which an override may compare them with.
+adaptive_avg_pool1d = _C.adaptive_avg_pool1d
+avg_pool1d = _C.avg_pool1d
+bilinear = _C.bilinear
+celu_ = _C.celu_
+channel_shuffle = _C.channel_shuffle
+conv1d = _C.conv1d
+conv2d = _C.conv2d
+conv3d = _C.conv3d
+conv_tbc = _C.conv_tbc
+conv_transpose1d = _C.conv_transpose1d
+conv_transpose2d = _C.conv_transpose2d
+conv_transpose3d = _C.conv_transpose3d
+cosine_similarity = _C.cosine_similarity
+hardshrink = _C.hardshrink
+native_channel_shuffle = _C.native_channel_shuffle
+pairwise_distance = _C.pairwise_distance
+pdist = _C.pdist
+pixel_shuffle = _C.pixel_shuffle
+pixel_unshuffle = _C.pixel_unshuffle
+prelu = _C.prelu
+relu_ = _C.relu_
+rrelu_ = _C.rrelu_
+selu_ = _C.selu_
+threshold_ = _C.threshold_
 
 
 # Programs reach these through this module, where PyTorch's happens to import them.
@@ -294,6 +297,8 @@ _BORROWED = {
     "_Reduction": "gotensor.nn._reduction",
     "_pair": "gotensor.nn.modules.utils:_pair",
     "has_torch_function": "gotensor.overrides:has_torch_function",
+    "has_torch_function_unary": "gotensor.overrides:has_torch_function_unary",
+    "has_torch_function_variadic": "gotensor.overrides:has_torch_function_variadic",
     "handle_torch_function": "gotensor.overrides:handle_torch_function",
 }
 

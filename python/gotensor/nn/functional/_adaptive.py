@@ -5,6 +5,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor, _nn
+from gotensor._tensor.overriding import is_overridden, redirect
 from gotensor.nn.functional._pooling import listed, per_dimension
 
 _Size = int | Sequence[int]
@@ -14,16 +15,22 @@ _Ratio = float | Sequence[float]
 
 def adaptive_avg_pool2d(input: Tensor, output_size: _Output) -> Tensor:
     """The means of windows spread evenly over the last two dimensions."""
+    if is_overridden(input):
+        return redirect(adaptive_avg_pool2d, locals())
     return _nn.adaptive_avg_pool2d(input, _filled_in(output_size, input))
 
 
 def adaptive_avg_pool3d(input: Tensor, output_size: _Output) -> Tensor:
     """The means of windows spread evenly over the last three dimensions."""
+    if is_overridden(input):
+        return redirect(adaptive_avg_pool3d, locals())
     return _nn.adaptive_avg_pool3d(input, _filled_in(output_size, input))
 
 
 def adaptive_max_pool1d(input: Tensor, output_size: _Output, return_indices: bool = False) -> Any:
     """The maxima of windows spread evenly over the last dimension, and places if asked."""
+    if is_overridden(input):
+        return redirect(adaptive_max_pool1d, locals())
     values, indices = _nn.adaptive_max_pool1d(input, _filled_in(output_size, input))
     return (values, indices) if return_indices else values
 
@@ -32,11 +39,15 @@ def adaptive_max_pool1d_with_indices(
     input: Tensor, output_size: _Output, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
     """adaptive_max_pool1d, always with the places."""
+    if is_overridden(input):
+        return redirect(adaptive_max_pool1d_with_indices, locals())
     return adaptive_max_pool1d(input, output_size, True)
 
 
 def adaptive_max_pool2d(input: Tensor, output_size: _Output, return_indices: bool = False) -> Any:
     """The maxima of windows spread evenly over the last two dimensions, and places if asked."""
+    if is_overridden(input):
+        return redirect(adaptive_max_pool2d, locals())
     values, indices = _nn.adaptive_max_pool2d(input, _filled_in(output_size, input))
     return (values, indices) if return_indices else values
 
@@ -45,11 +56,15 @@ def adaptive_max_pool2d_with_indices(
     input: Tensor, output_size: _Output, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
     """adaptive_max_pool2d, always with the places."""
+    if is_overridden(input):
+        return redirect(adaptive_max_pool2d_with_indices, locals())
     return adaptive_max_pool2d(input, output_size, True)
 
 
 def adaptive_max_pool3d(input: Tensor, output_size: _Output, return_indices: bool = False) -> Any:
     """The maxima of windows spread evenly over the last three dimensions, and places if asked."""
+    if is_overridden(input):
+        return redirect(adaptive_max_pool3d, locals())
     values, indices = _nn.adaptive_max_pool3d(input, _filled_in(output_size, input))
     return (values, indices) if return_indices else values
 
@@ -58,6 +73,8 @@ def adaptive_max_pool3d_with_indices(
     input: Tensor, output_size: _Output, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
     """adaptive_max_pool3d, always with the places."""
+    if is_overridden(input):
+        return redirect(adaptive_max_pool3d_with_indices, locals())
     return adaptive_max_pool3d(input, output_size, True)
 
 
@@ -70,6 +87,8 @@ def fractional_max_pool2d(
     _random_samples: Tensor | None = None,
 ) -> Any:
     """Max pooling over the last two dimensions with random steps, to a size or by a ratio."""
+    if is_overridden(input, _random_samples):
+        return redirect(fractional_max_pool2d, locals())
     size, samples = _fractions(2, input, output_size, output_ratio, _random_samples)
     values, indices = _nn.fractional_max_pool2d(input, kernel_size, size, samples)
     return (values, indices) if return_indices else values
@@ -84,6 +103,8 @@ def fractional_max_pool2d_with_indices(
     _random_samples: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """fractional_max_pool2d, always with the places."""
+    if is_overridden(input, _random_samples):
+        return redirect(fractional_max_pool2d_with_indices, locals())
     return fractional_max_pool2d(
         input, kernel_size, output_size, output_ratio, True, _random_samples
     )
@@ -98,6 +119,8 @@ def fractional_max_pool3d(
     _random_samples: Tensor | None = None,
 ) -> Any:
     """Max pooling over the last three dimensions with random steps, to a size or by a ratio."""
+    if is_overridden(input, _random_samples):
+        return redirect(fractional_max_pool3d, locals())
     size, samples = _fractions(3, input, output_size, output_ratio, _random_samples)
     values, indices = _nn.fractional_max_pool3d(input, kernel_size, size, samples)
     return (values, indices) if return_indices else values
@@ -112,6 +135,8 @@ def fractional_max_pool3d_with_indices(
     _random_samples: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """fractional_max_pool3d, always with the places."""
+    if is_overridden(input, _random_samples):
+        return redirect(fractional_max_pool3d_with_indices, locals())
     return fractional_max_pool3d(
         input, kernel_size, output_size, output_ratio, True, _random_samples
     )

@@ -4,6 +4,7 @@ import math
 
 import gotensor
 from gotensor._C import Tensor, _nn
+from gotensor._tensor.overriding import is_overridden, redirect
 
 
 def multi_head_attention_forward(
@@ -38,6 +39,25 @@ def multi_head_attention_forward(
     The three are (length, [batch,] features). A bool mask is True where a key is hidden, and a
     floating-point one is added to the scores. is_causal promises that attn_mask hides the future.
     """
+    if is_overridden(
+        query,
+        key,
+        value,
+        in_proj_weight,
+        in_proj_bias,
+        bias_k,
+        bias_v,
+        out_proj_weight,
+        out_proj_bias,
+        key_padding_mask,
+        attn_mask,
+        q_proj_weight,
+        k_proj_weight,
+        v_proj_weight,
+        static_k,
+        static_v,
+    ):
+        return redirect(multi_head_attention_forward, locals())
     batched = _check_inputs(query, key, value, embed_dim_to_check, num_heads)
     if is_causal and attn_mask is None:
         raise RuntimeError("multi_head_attention: is_causal describes an attn_mask, so give one")

@@ -2,6 +2,7 @@
 
 import gotensor
 from gotensor._C import Tensor, _nn, _weigh_embeddings
+from gotensor._tensor.overriding import is_overridden, redirect
 
 _ELEMENTS_AT_ONCE = 1 << 22
 
@@ -21,6 +22,8 @@ def embedding(
     norm of at most max_norm. scale_grad_by_freq divides each row's gradient by how often input
     names it. sparse makes the gradient a sparse tensor.
     """
+    if is_overridden(input, weight):
+        return redirect(embedding, locals())
     padding = -1 if padding_idx is None else padding_row(padding_idx, len(weight))
     if max_norm is not None:
         _limit_norms(weight.detach(), input.flatten(), max_norm, norm_type)
@@ -45,6 +48,8 @@ def embedding_bag(
     The bags are the rows of a matrix, or the parts of a vector that start at offsets, whose last
     is the end if include_last_offset. padding_idx is left out of them.
     """
+    if is_overridden(input, weight, offsets, per_sample_weights):
+        return redirect(embedding_bag, locals())
     _check_bag_options(input, weight, mode, per_sample_weights, scale_grad_by_freq or sparse)
     bags, count = _assign_bags(input, offsets, include_last_offset)
     indices = input.flatten()

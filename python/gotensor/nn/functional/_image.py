@@ -8,6 +8,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor, _nn
+from gotensor._tensor.overriding import is_overridden, redirect
 from gotensor.nn.functional._pooling import listed
 
 _Size = int | Sequence[int]
@@ -31,6 +32,8 @@ def pad(
 
     The mode is "constant" (the value, by default 0), "reflect", "replicate" or "circular".
     """
+    if is_overridden(input):
+        return redirect(globals()["pad"], locals())  # A parameter hides the name.
     # PyTorch's autocast for the CPU lists all of these but reflection in three dimensions.
     in_float32 = mode == "replicate" or (mode == "reflect" and len(pad) < 6)
     if in_float32 and _is_half_on_cpu(input) and gotensor.is_autocast_enabled("cpu"):
@@ -46,6 +49,8 @@ def unfold(
     input: Tensor, kernel_size: _Size, dilation: _Size = 1, padding: _Size = 0, stride: _Size = 1
 ) -> Tensor:
     """Returns a column for each place of a window, holding every channel's elements there."""
+    if is_overridden(input):
+        return redirect(unfold, locals())
     return _nn.im2col(input, *map(listed, (kernel_size, dilation, padding, stride)))
 
 
@@ -58,6 +63,8 @@ def fold(
     stride: _Size = 1,
 ) -> Tensor:
     """Adds up columns, each in the place of an image that unfold would take it from."""
+    if is_overridden(input):
+        return redirect(fold, locals())
     return _nn.col2im(input, *map(listed, (output_size, kernel_size, dilation, padding, stride)))
 
 
@@ -76,6 +83,8 @@ def interpolate(
     or "lanczos". align_corners keeps the centres of the corner pixels in place, not their edges.
     recompute_scale_factor samples by the ratio of the sizes. antialias smooths when shrinking.
     """
+    if is_overridden(input):
+        return redirect(interpolate, locals())
     _check_mode(mode, input.dim() - 2, align_corners, antialias)
     if (size is None) == (scale_factor is None):
         raise ValueError("interpolate: give either size or scale_factor")
@@ -165,11 +174,15 @@ def grid_sample(
     The mode is "bilinear", "nearest" or "bicubic". Beyond the edges lie "zeros", the "border" or
     a "reflection". With align_corners, -1 and 1 are the centres of the corner pixels.
     """
+    if is_overridden(input, grid):
+        return redirect(grid_sample, locals())
     return _nn.grid_sample(input, grid, mode, padding_mode, _aligns(align_corners))
 
 
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:
     """Returns the grid with which grid_sample warps a batch of that size by affine matrices."""
+    if is_overridden(theta):
+        return redirect(affine_grid, locals())
     return gotensor.affine_grid_generator(theta, size, _aligns(align_corners))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor, _nn
+from gotensor._tensor.overriding import is_overridden, redirect
 from gotensor.nn.functional._loss import cross_entropy, reduce_losses, resolve_reduction
 
 
@@ -23,6 +24,8 @@ def kl_div(
 
     The reduction "batchmean" divides the sum by the batch size, which gives the divergence.
     """
+    if is_overridden(input, target):
+        return redirect(kl_div, locals())
     if reduction == "batchmean" and size_average is None and reduce is None:
         total = _nn.kl_div(input, target, "sum", log_target=log_target)
         return total / len(input) if input.dim() > 0 else total
@@ -45,6 +48,8 @@ def poisson_nll_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """Minus the log-likelihood of counts, given rates or their logs. full adds Stirling's term."""
+    if is_overridden(input, target):
+        return redirect(poisson_nll_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.poisson_nll_loss(input, target, log_input, full, eps, reduction)
 
@@ -61,6 +66,8 @@ def gaussian_nll_loss(
 
     var may lack the last dimension, or have size 1 in one. full adds the constant term.
     """
+    if is_overridden(input, target, var):
+        return redirect(gaussian_nll_loss, locals())
     reduction = resolve_reduction(None, None, reduction)
     var = var if isinstance(var, Tensor) else gotensor.full_like(input, var)
     gotensor._C._require(~(var < 0).any(), "gaussian_nll_loss: a variance is negative")
@@ -95,6 +102,8 @@ def ctc_loss(
     are joined into a vector. "mean" first divides each loss by its target's length.
     zero_infinity drops the targets that can't be aligned. There is no second derivative.
     """
+    if is_overridden(log_probs, targets):
+        return redirect(ctc_loss, locals())
     frames, lengths = (
         n.flatten().tolist() if isinstance(n, Tensor) else n
         for n in (input_lengths, target_lengths)
@@ -129,6 +138,8 @@ def linear_cross_entropy(
     options: LinearCrossEntropyOptions | None = None,
 ) -> Tensor:
     """The cross_entropy of a linear layer, whose weight is (classes, ..., features)."""
+    if is_overridden(input, linear_weight, target, linear_bias, weight):
+        return redirect(linear_cross_entropy, locals())
     if (
         input.dim() not in (1, 2)
         or linear_weight.dim() < 2

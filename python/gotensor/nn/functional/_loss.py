@@ -7,6 +7,7 @@ reduce are the old way to say it, and win where they are given.
 import warnings
 
 from gotensor._C import Tensor, _nn
+from gotensor._tensor.overriding import is_overridden, redirect
 
 
 def resolve_reduction(size_average: bool | None, reduce: bool | None, reduction: str) -> str:
@@ -43,6 +44,8 @@ def l1_loss(
     weight: Tensor | None = None,
 ) -> Tensor:
     """The absolute difference between input and target. weight has an entry for each element."""
+    if is_overridden(input, target, weight):
+        return redirect(l1_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     _warn_of_broadcast("l1_loss", input, target)
     if weight is None:
@@ -60,6 +63,8 @@ def mse_loss(
     weight: Tensor | None = None,
 ) -> Tensor:
     """The squared difference between input and target. weight has an entry for each element."""
+    if is_overridden(input, target, weight):
+        return redirect(mse_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     _warn_of_broadcast("mse_loss", input, target)
     if weight is None:
@@ -77,6 +82,8 @@ def smooth_l1_loss(
     beta: float = 1.0,
 ) -> Tensor:
     """A loss that is quadratic in differences below beta, and linear in greater ones."""
+    if is_overridden(input, target):
+        return redirect(smooth_l1_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     _warn_of_broadcast("smooth_l1_loss", input, target)
     return _nn.smooth_l1_loss(input, target, reduction, beta)
@@ -90,6 +97,8 @@ def huber_loss(
     weight: Tensor | None = None,
 ) -> Tensor:
     """Half the squared difference, continued as a straight line above delta."""
+    if is_overridden(input, target, weight):
+        return redirect(huber_loss, locals())
     reduction = resolve_reduction(None, None, reduction)
     _warn_of_broadcast("huber_loss", input, target)
     if weight is None:
@@ -107,6 +116,8 @@ def binary_cross_entropy(
     reduction: str = "mean",
 ) -> Tensor:
     """The binary cross-entropy of probabilities."""
+    if is_overridden(input, target, weight):
+        return redirect(binary_cross_entropy, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.binary_cross_entropy(input, target, weight, reduction)
 
@@ -121,6 +132,8 @@ def binary_cross_entropy_with_logits(
     pos_weight: Tensor | None = None,
 ) -> Tensor:
     """The binary cross-entropy of logits. pos_weight scales the loss of positive targets."""
+    if is_overridden(input, target, weight, pos_weight):
+        return redirect(binary_cross_entropy_with_logits, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.binary_cross_entropy_with_logits(input, target, weight, pos_weight, reduction)
 
@@ -135,6 +148,8 @@ def nll_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """Minus the log-probability of the target class. weight has an entry for each class."""
+    if is_overridden(input, target, weight):
+        return redirect(nll_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.nll_loss(input, target, weight, reduction, ignore_index)
 
@@ -153,6 +168,8 @@ def cross_entropy(
 
     label_smoothing is the share of each target that is spread evenly over the classes.
     """
+    if is_overridden(input, target, weight):
+        return redirect(cross_entropy, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.cross_entropy(input, target, weight, reduction, ignore_index, label_smoothing)
 

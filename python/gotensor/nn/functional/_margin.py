@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import gotensor
 from gotensor._C import Tensor, _nn
+from gotensor._tensor.overriding import is_overridden, redirect
 from gotensor.nn.functional._loss import reduce_losses, resolve_reduction
 
 
@@ -15,6 +16,8 @@ def soft_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """log(1 + exp(-target * input)), for targets of 1 and -1."""
+    if is_overridden(input, target):
+        return redirect(soft_margin_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.soft_margin_loss(input, target, reduction)
 
@@ -29,6 +32,8 @@ def margin_ranking_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """max(0, margin - target * (input1 - input2)), for targets of 1 and -1."""
+    if is_overridden(input1, input2, target):
+        return redirect(margin_ranking_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.margin_ranking_loss(input1, input2, target, margin, reduction)
 
@@ -42,6 +47,8 @@ def hinge_embedding_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """The input where the target is 1, and max(0, margin - input) where it is -1."""
+    if is_overridden(input, target):
+        return redirect(hinge_embedding_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.hinge_embedding_loss(input, target, margin, reduction)
 
@@ -56,6 +63,8 @@ def cosine_embedding_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """1 - cosine where the target is 1, and max(0, cosine - margin) where it is -1."""
+    if is_overridden(input1, input2, target):
+        return redirect(cosine_embedding_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.cosine_embedding_loss(input1, input2, target, margin, reduction)
 
@@ -71,6 +80,8 @@ def multi_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """The sum of max(0, margin - target's score + another's) ** p, over the number of classes."""
+    if is_overridden(input, target, weight):
+        return redirect(multi_margin_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.multi_margin_loss(input, target, p, margin, weight, reduction)
 
@@ -83,6 +94,8 @@ def multilabel_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """The multi-class hinge loss for the classes in each row of target before its first -1."""
+    if is_overridden(input, target):
+        return redirect(multilabel_margin_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     return _nn.multilabel_margin_loss(input, target, reduction)
 
@@ -96,6 +109,8 @@ def multilabel_soft_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """The mean over the classes of the binary cross-entropy of logits."""
+    if is_overridden(input, target, weight):
+        return redirect(multilabel_soft_margin_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     losses = -(target * _nn.logsigmoid(input) + (1 - target) * _nn.logsigmoid(-input))
     losses = losses if weight is None else losses * weight
@@ -118,6 +133,8 @@ def triplet_margin_loss(
 
     With swap, the positive's distance to the negative counts instead if it is less.
     """
+    if is_overridden(anchor, positive, negative):
+        return redirect(triplet_margin_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
     _require_positive(margin)
     return _nn.triplet_margin_loss(anchor, positive, negative, margin, p, eps, swap, reduction)
@@ -134,6 +151,8 @@ def triplet_margin_with_distance_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """triplet_margin_loss with any distance, by default the Euclidean one."""
+    if is_overridden(anchor, positive, negative):
+        return redirect(triplet_margin_with_distance_loss, locals())
     reduction = resolve_reduction(None, None, reduction)
     _require_positive(margin)
     if not anchor.dim() == positive.dim() == negative.dim():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import gotensor
 from gotensor._C import Tensor, _nn
+from gotensor._tensor.overriding import is_overridden, redirect
 
 
 def batch_norm(
@@ -21,6 +22,8 @@ def batch_norm(
 
     Training uses the batch's own statistics, and moves the running ones that way by momentum.
     """
+    if is_overridden(input, running_mean, running_var, weight, bias):
+        return redirect(batch_norm, locals())
     if training:
         _require_several("batch_norm", input, len(input) * math.prod(input.shape[2:]))
     if eps < 0 or (training and eps == 0):
@@ -41,6 +44,8 @@ def instance_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Like batch_norm, but with the statistics of each sample's channel."""
+    if is_overridden(input, running_mean, running_var, weight, bias):
+        return redirect(instance_norm, locals())
     if use_input_stats:
         _require_several("instance_norm", input, math.prod(input.shape[2:]))
     return gotensor.instance_norm(
@@ -56,6 +61,8 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Standardises over the last dimensions, which have the shape of weight and bias."""
+    if is_overridden(input, weight, bias):
+        return redirect(layer_norm, locals())
     return gotensor.layer_norm(input, normalized_shape, weight, bias, eps)
 
 
@@ -66,6 +73,8 @@ def rms_norm(
     eps: float | None = None,
 ) -> Tensor:
     """Divides by the root mean square over the last dimensions, and multiplies by weight."""
+    if is_overridden(input, weight):
+        return redirect(rms_norm, locals())
     return gotensor.rms_norm(input, normalized_shape, weight, eps)
 
 
@@ -77,6 +86,8 @@ def group_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Standardises each sample's groups of channels. weight and bias are for each channel."""
+    if is_overridden(input, weight, bias):
+        return redirect(group_norm, locals())
     if input.dim() >= 2 and num_groups > 0:
         count = len(input) * input.size(1) // num_groups * math.prod(input.shape[2:])
         _require_several("group_norm", input, count)
@@ -87,6 +98,8 @@ def local_response_norm(
     input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
 ) -> Tensor:
     """Divides by (k + alpha * m) ** beta, where m is the mean square of size nearby channels."""
+    if is_overridden(input):
+        return redirect(local_response_norm, locals())
     return _nn.local_response_norm(input, size, alpha, beta, k)
 
 
@@ -98,6 +111,8 @@ def normalize(
     out: Tensor | None = None,
 ) -> Tensor:
     """Divides the vectors along dim by their p-norms, which count as at least eps."""
+    if is_overridden(input, out):
+        return redirect(normalize, locals())
     return gotensor.div(input, input.norm(p, dim, keepdim=True).clamp_min(eps), out=out)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Protocol, overload
 
 from gotensor._C import Tensor, _nn
+from gotensor._tensor.overriding import is_overridden, redirect
 
 _Size = int | Sequence[int]
 
@@ -42,6 +43,8 @@ def max_pool1d(
     return_indices: bool = False,
 ) -> Any:
     """The maximum of each window over the last dimension, with its place if asked."""
+    if is_overridden(input):
+        return redirect(max_pool1d, locals())
     window = (kernel_size, stride, padding, dilation, ceil_mode)
     if return_indices:
         return tuple(_nn.max_pool1d_with_indices(input, *window))
@@ -59,6 +62,8 @@ def max_pool2d(
     return_indices: bool = False,
 ) -> Any:
     """The maximum of each window over the last two dimensions, with its place if asked."""
+    if is_overridden(input):
+        return redirect(max_pool2d, locals())
     window = (kernel_size, stride, padding, dilation, ceil_mode)
     if return_indices:
         return tuple(_nn.max_pool2d_with_indices(input, *window))
@@ -76,6 +81,8 @@ def max_pool3d(
     return_indices: bool = False,
 ) -> Any:
     """The maximum of each window over the last three dimensions, with its place if asked."""
+    if is_overridden(input):
+        return redirect(max_pool3d, locals())
     window = (kernel_size, stride, padding, dilation, ceil_mode)
     if return_indices:
         return tuple(_nn.max_pool3d_with_indices(input, *window))
@@ -92,6 +99,8 @@ def max_pool1d_with_indices(
     return_indices: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """max_pool1d, always with the places."""
+    if is_overridden(input):
+        return redirect(max_pool1d_with_indices, locals())
     return max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices=True)
 
 
@@ -105,6 +114,8 @@ def max_pool2d_with_indices(
     return_indices: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """max_pool2d, always with the places."""
+    if is_overridden(input):
+        return redirect(max_pool2d_with_indices, locals())
     return max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices=True)
 
 
@@ -118,6 +129,8 @@ def max_pool3d_with_indices(
     return_indices: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """max_pool3d, always with the places."""
+    if is_overridden(input):
+        return redirect(max_pool3d_with_indices, locals())
     return max_pool3d(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices=True)
 
 
@@ -130,6 +143,8 @@ def max_unpool1d(
     output_size: Sequence[int] | None = None,
 ) -> Tensor:
     """Puts the results of max_pool1d back in their places, among zeros."""
+    if is_overridden(input, indices):
+        return redirect(max_unpool1d, locals())
     return _unpool(1, input, indices, (kernel_size, stride, padding), output_size)
 
 
@@ -142,6 +157,8 @@ def max_unpool2d(
     output_size: Sequence[int] | None = None,
 ) -> Tensor:
     """Puts the results of max_pool2d back in their places, among zeros."""
+    if is_overridden(input, indices):
+        return redirect(max_unpool2d, locals())
     return _unpool(2, input, indices, (kernel_size, stride, padding), output_size)
 
 
@@ -154,6 +171,8 @@ def max_unpool3d(
     output_size: Sequence[int] | None = None,
 ) -> Tensor:
     """Puts the results of max_pool3d back in their places, among zeros."""
+    if is_overridden(input, indices):
+        return redirect(max_unpool3d, locals())
     return _unpool(3, input, indices, (kernel_size, stride, padding), output_size)
 
 
@@ -165,6 +184,8 @@ def lp_pool1d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """The root of the sum of powers in each window over the last dimension."""
+    if is_overridden(input):
+        return redirect(lp_pool1d, locals())
     return _power_pool(1, input, norm_type, kernel_size, stride, ceil_mode)
 
 
@@ -176,6 +197,8 @@ def lp_pool2d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """The root of the sum of powers in each window over the last two dimensions."""
+    if is_overridden(input):
+        return redirect(lp_pool2d, locals())
     return _power_pool(2, input, norm_type, kernel_size, stride, ceil_mode)
 
 
@@ -187,6 +210,8 @@ def lp_pool3d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """The root of the sum of powers in each window over the last three dimensions."""
+    if is_overridden(input):
+        return redirect(lp_pool3d, locals())
     return _power_pool(3, input, norm_type, kernel_size, stride, ceil_mode)
 
 
