@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gotensor._tracing import structure
-from gotensor.utils._pytree import SEQUENCE
+from gotensor.utils._pytree._containers import SEQUENCE
 
 # A container's number, how many items it is left with or which keys it loses, and its new items.
 Edit = tuple[int, int | tuple[Any, ...], dict[Any, Any]]
@@ -23,7 +23,7 @@ def _items(value: Any) -> dict[Any, Any] | None:
     """A container's items, by their keys, names or positions."""
     if (node := structure.containers(value)) is None:
         return None
-    items, context = node.flatten(value)
+    items, context = node.flatten_fn(value)
     return dict(enumerate(items) if node is SEQUENCE else zip(context[1], items, strict=True))
 
 

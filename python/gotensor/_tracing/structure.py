@@ -11,19 +11,20 @@ from gotensor._C import Tensor
 from gotensor._tensor.size import Size
 from gotensor.nn import Parameter
 from gotensor.utils import _pytree
+from gotensor.utils._pytree._containers import DATACLASS, MAPPING, SEQUENCE
 
 _MAPPINGS = (dict, OrderedDict)
 
 
-def containers(value: Any) -> _pytree.Node | None:
+def containers(value: Any) -> _pytree.NodeDef | None:
     """The containers that can be made again from their classes and items alone."""
     kind = type(value)
     if dataclasses.is_dataclass(kind):
-        return _pytree.DATACLASS
+        return DATACLASS
     if kind in _MAPPINGS:
-        return _pytree.MAPPING
+        return MAPPING
     is_sequence = kind is list or (kind is not Size and isinstance(value, tuple))
-    return _pytree.SEQUENCE if is_sequence else None
+    return SEQUENCE if is_sequence else None
 
 
 class Constant(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import gotensor
 from gotensor._C import Tensor
 from gotensor.nn.parallel._moving import index_of, moved
-from gotensor.utils._pytree import SEQUENCE, builtin_containers
+from gotensor.utils._pytree._containers import SEQUENCE, builtin_containers
 
 __all__ = ["gather", "scatter", "scatter_kwargs"]
 
@@ -20,9 +20,9 @@ def scatter(inputs: Any, target_gpus: Sequence[Any], dim: int = 0) -> Sequence[A
         return tuple(moved(part, index_of(gpu)) for part, gpu in parts)
     if (node := builtin_containers(inputs)) is None or not inputs:
         return [inputs] * len(target_gpus)
-    values, context = node.flatten(inputs)
+    values, context = node.flatten_fn(inputs)
     shares = zip(*(scatter(value, target_gpus, dim) for value in values), strict=False)
-    return [node.unflatten(list(share), context) for share in shares]
+    return [node.unflatten_fn(list(share), context) for share in shares]
 
 
 def scatter_kwargs(
@@ -50,4 +50,4 @@ def gather(outputs: Sequence[Any], target_device: Any, dim: int = 0) -> Any:
     )
     node = builtin_containers(first) or SEQUENCE
     joined = [gather(each, target_device, dim) for each in zip(*rows, strict=True)]
-    return node.unflatten(joined, node.flatten(first)[1])
+    return node.unflatten_fn(joined, node.flatten_fn(first)[1])
