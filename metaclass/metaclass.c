@@ -6,7 +6,7 @@ static PyTypeObject *metaclass;
 // A tensor object's code is the key of its legacy type, so isinstance never enters Go.
 static struct {
     PyObject *type;
-    PyObject *properties;  // a tuple, in the order of class_properties
+    PyObject *properties;  // a tuple, indexed by the positions in class_properties
 } legacy[GT_TYPE_KEYS];
 
 static PyObject *instancecheck(PyObject *type, PyObject *object) {
@@ -31,13 +31,40 @@ static PyObject *getattro(PyObject *type, PyObject *name) {
 
 static PyObject *list_attributes(PyObject *type, PyObject *unused) { return PyObject_Dir((PyObject *)gt.tensor_class); }
 
+// Tensor's attributes under the type's own, as they are now.
+static PyObject *get_dict(PyObject *type, void *unused) {
+    PyObject *merged = PyObject_GenericGetDict((PyObject *)gt.tensor_class, NULL);
+    PyObject *own = merged ? PyObject_GenericGetDict(type, NULL) : NULL;
+    PyObject *both = own ? PyNumber_Or(merged, own) : NULL;
+    PyObject *view = both ? PyDictProxy_New(both) : NULL;
+    Py_XDECREF(merged);
+    Py_XDECREF(own);
+    Py_XDECREF(both);
+    return view;
+}
+
+static PyObject *set_module(PyObject *unused, PyObject *args) {
+    PyObject *type, *name;
+    if (!PyArg_ParseTuple(args, "OU", &type, &name)) return NULL;
+    if (type != (PyObject *)metaclass && !PyObject_TypeCheck(type, metaclass)) {
+        return PyErr_Format(PyExc_TypeError, "expected tensortype or one of its classes");
+    }
+    PyObject *dict = PyObject_GenericGetDict(type, NULL);
+    int status = dict ? PyDict_SetItemString(dict, "__module__", name) : -1;
+    Py_XDECREF(dict);
+    PyType_Modified((PyTypeObject *)type);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 static PyMethodDef methods[] = {
+    {"_set_module", set_module, METH_VARARGS | METH_STATIC, "Sets an immutable type's __module__."},
     {"__instancecheck__", instancecheck, METH_O, "Whether an object is a tensor of this dtype, device and layout."},
     {"__dir__", list_attributes, METH_NOARGS, "Tensor's attributes, which the type shares."},
     {NULL},
 };
 
 static PyGetSetDef class_properties[] = {
+    {"__dict__", get_dict, NULL, "The type's attributes, with Tensor's."},
     {"dtype", get_property, NULL, "The dtype of the type's tensors.", (void *)0},
     {"layout", get_property, NULL, "The layout of the type's tensors.", (void *)1},
     {"is_cuda", get_property, NULL, "Whether the type's tensors are on an NVIDIA GPU.", (void *)2},

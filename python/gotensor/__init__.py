@@ -64,6 +64,11 @@ _NAMES_BY_MODULE = {
         is_deterministic_algorithms_warn_only_enabled set_deterministic_debug_mode
         set_float32_matmul_precision set_flush_denormal set_num_interop_threads
         use_deterministic_algorithms""",
+    "_symbolic": """_assert_async _check _check_is_size _check_tensor_all _check_tensor_all_with
+        _check_value _check_with cond sym_float sym_int sym_max sym_min sym_not while_loop""",
+    "_ops": "ops",
+    "cuda.streams": "Event Stream",
+    "jit": "ScriptModule",
     "_tensor.typeinfo": "finfo iinfo",
     "amp": "GradScaler autocast",
     "amp._state": """clear_autocast_cache get_autocast_cpu_dtype get_autocast_dtype
@@ -94,20 +99,22 @@ def __getattr__(name: str) -> Any:
     if name.startswith("_foreach_"):
         value = globals()[name] = import_module("gotensor._tensor.foreach").function(name)
         return value
+    if name == "torch":  # PyTorch imports itself, and programs have come to write `torch.torch`.
+        return import_module("gotensor")
     if name == "__config__":
         return import_module("gotensor.__config__")
-    return _lazy.submodule(__name__, name)
+    return _lazy.attribute(__name__, name)
 
 
 def _internal(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(f"module 'gotensor._C' has no attribute {name!r}")
     from gotensor import _internals
 
-    if name.startswith("__") or not hasattr(_internals, name):
-        raise AttributeError(f"module 'gotensor._C' has no attribute {name!r}")
     return getattr(_internals, name)
 
 
-vars(_C)["__getattr__"] = _internal
+vars(_C).update(__getattr__=_internal, __path__=[])
 
 
 def __dir__() -> list[str]:

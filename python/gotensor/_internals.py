@@ -1,7 +1,31 @@
 """Private names of `torch` and `torch._C` that programs use all the same."""
 
+from importlib import import_module
+from typing import Any
+
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._loading import lazy as _lazy
+from gotensor._tensor import _no_dispatch, overriding
+
+DisableTorchFunction = overriding.DisableTorchFunction
+DisableTorchFunctionSubclass = overriding.DisableTorchFunctionSubclass
+TensorBase = _TensorBase = Tensor
+_TensorMeta = type(Tensor)
+_disabled_torch_function_impl = overriding.opt_out
+_disabled_torch_dispatch_impl = _no_dispatch
+_has_torch_function_unary = _has_torch_function_variadic = overriding.is_overridden
+_is_torch_function_mode_enabled = overriding.modes_apply
+_push_on_torch_function_stack = overriding.push_mode
+_pop_torch_function_stack = overriding.pop_mode
+
+
+def _is_torch_function_enabled() -> bool:
+    return overriding.state() == overriding.ENABLED
+
+
+def _len_torch_function_stack() -> int:
+    return len(overriding.thread.modes)
 
 
 def _get_tracing_state() -> None:
@@ -29,3 +53,29 @@ def _shape_as_tensor(input: Tensor) -> Tensor:
 def _assert(condition: object, message: str) -> None:
     if not condition:
         raise AssertionError(message)
+
+
+def _get_accelerator() -> _C.device:
+    return _C.device("cuda" if _C._cuda_count() else "cpu")
+
+
+def _get_default_device() -> str:
+    return _C.get_default_device().type
+
+
+def _get_privateuse1_backend_name() -> str:
+    return "privateuseone"
+
+
+def _are_functorch_transforms_active() -> bool:
+    return False
+
+
+def _len_torch_dispatch_stack() -> int:
+    return 0
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("DispatchKey", "DispatchKeySet") or name.startswith(("_AutoDispatch", "_Exclude")):
+        return getattr(import_module("gotensor.library._dispatch_keys"), name)
+    return _lazy.attribute("gotensor._C", name)

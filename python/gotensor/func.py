@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gotensor._C import Tensor
+from gotensor._loading import lazy as _lazy
 from gotensor.nn.modules.module import Module
 
 __all__ = ["functional_call"]
@@ -67,3 +68,6 @@ def _place(module: Module, path: str) -> tuple[dict[str, Any], str]:
     owner = module.get_submodule(parent)
     tables: list[dict[str, Any]] = [owner._parameters, owner._buffers]
     return next((table for table in tables if name in table), vars(owner)), name
+
+
+__getattr__ = _lazy.getter(__name__)

@@ -14,6 +14,7 @@ from gotensor.serialization._files import replacing
 
 __all__ = ["download_url_to_file", "get_dir", "load", "load_state_dict_from_url", "set_dir"]
 
+HASH_REGEX = re.compile(r"-([0-9a-f]+)\.")
 _folder: str | None = None
 
 _ADVICE = "gotensor runs no hubconf.py: clone the repository, and import the model from it"
@@ -96,7 +97,7 @@ def load_state_dict_from_url(
         raise ValueError(f"{url} doesn't end in a file's name: pass file_name")
     path = os.path.join(folder, name)
     if not os.path.exists(path):
-        named_hash = re.search(r"-([0-9a-f]+)\.", name) if check_hash else None
+        named_hash = HASH_REGEX.search(name) if check_hash else None
         os.makedirs(folder, exist_ok=True)
         print(f"Downloading {url} to {path}", file=sys.stderr)
         download_url_to_file(url, path, named_hash[1] if named_hash else None, progress)

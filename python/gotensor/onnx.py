@@ -2,19 +2,18 @@
 
 from enum import Enum
 
-from gotensor._errors import refusing
+from gotensor._loading import lazy as _lazy
 
-__all__ = ["OperatorExportTypes", "TrainingMode", "export", "is_in_onnx_export"]
+__all__ = ["OperatorExportTypes", "TrainingMode", "is_in_onnx_export"]
 
 # Programs name these in default arguments.
 OperatorExportTypes = Enum("OperatorExportTypes", "ONNX ONNX_ATEN ONNX_ATEN_FALLBACK", start=0)
 TrainingMode = Enum("TrainingMode", "EVAL PRESERVE TRAINING", start=0)
 
-export = _export = refusing(
-    "onnx.export", "gotensor records no graph: save the state dict, and export it from PyTorch"
-)
-
 
 def is_in_onnx_export() -> bool:
     """Whether an export is running."""
     return False
+
+
+__getattr__ = _lazy.getter(__name__)

@@ -10,6 +10,7 @@ from gotensor.autograd.profiler import record_function
 __all__ = [
     "ProfilerAction",
     "ProfilerActivity",
+    "kineto_available",
     "profile",
     "record_function",
     "schedule",
@@ -36,6 +37,11 @@ class profile:
 
     def __exit__(self, *exception: object) -> None:
         pass
+
+
+def kineto_available() -> bool:
+    """Whether PyTorch's tracing library is in use."""
+    return False
 
 
 def supported_activities() -> set[ProfilerActivity]:

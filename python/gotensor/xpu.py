@@ -1,5 +1,7 @@
 """Intel's GPUs, for which there is no back end. Programs ask before they fall back."""
 
+from gotensor._loading import lazy as _lazy
+
 
 def is_available() -> bool:
     """Whether an Intel GPU can be used."""
@@ -11,8 +13,15 @@ def device_count() -> int:
     return 0
 
 
+def empty_cache() -> None:
+    """Do nothing, since there is no memory to free."""
+
+
 def manual_seed(seed: int) -> None:
     """Do nothing, as seeding does wherever the device is missing."""
 
 
 manual_seed_all = manual_seed
+
+
+__getattr__ = _lazy.getter(__name__)

@@ -43,7 +43,7 @@ def test_torch_modules_are_gotensors_own(run):
         for name in ("", ".nn", ".nn.functional", ".nn.init", ".optim", ".cuda", ".autograd"):
             module = importlib.import_module("torch" + name)
             assert module is sys.modules["torch" + name] is sys.modules["gotensor" + name]
-            assert module.__name__ == module.__spec__.name == "gotensor" + name
+            assert (module.__name__, module.__spec__.name) == ("torch" + name, "gotensor" + name)
     """)
 
 
@@ -126,7 +126,7 @@ def test_worker_processes_get_gotensor(run, method, launcher):
 
         def work(n):
             import torch.nn
-            return torch.nn.__name__, str(torch.__version__), torch.ones(n).sum().item()
+            return torch.nn.__spec__.name, str(torch.__version__), torch.ones(n).sum().item()
 
         if __name__ == "__main__":
             if not {launcher}:
@@ -151,7 +151,7 @@ def test_children_and_grandchildren_get_gotensor_on_demand(run):
             import torch
             torch.install_as_torch()
             assert sum("Torch" in type(finder).__name__ for finder in sys.meta_path) == 1
-            print(depth, torch.__name__, flush=True)
+            print(depth, torch.__spec__.name, flush=True)
         if depth < 3:
             subprocess.run([sys.executable, *sys.argv, "deeper"], check=True)
     """
@@ -163,7 +163,7 @@ def test_children_still_run_the_users_sitecustomize(run, site):
     (site / "sitecustomize.py").write_text("print('customised', flush=True); mine = True")
     source = """
         import subprocess, sys
-        child = "import sitecustomize, torch; print(sitecustomize.mine, torch.__name__)"
+        child = "import sitecustomize, torch; print(sitecustomize.mine, torch.__spec__.name)"
         subprocess.run([sys.executable, "-c", child], check=True)
     """
     assert run(source).stdout == "customised\ncustomised\nTrue gotensor\n"

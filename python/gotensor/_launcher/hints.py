@@ -13,6 +13,7 @@ from traceback import walk_tb
 import gotensor
 from gotensor import legacy
 from gotensor._errors import code_of
+from gotensor._launcher.alias import own_name
 
 _LEGACY = "A program for an older PyTorch may run with `python -m gotensor --legacy`."
 _CUDA_ON_CPU = "To run CUDA tensors on the CPU, use `python -m gotensor --cuda-on-cpu`."
@@ -58,7 +59,7 @@ def _is_of_removed_name(error: BaseException) -> bool:
         return error.name == "torch._six"
     if not isinstance(error, AttributeError):
         return code_of(error) == "old-style-function"
-    is_ours = error.obj is gotensor or type(error.obj).__module__.startswith("gotensor")
+    is_ours = error.obj is gotensor or own_name(type(error.obj).__module__).startswith("gotensor")
     return is_ours and error.name in _REMOVED_NAMES.split()
 
 
@@ -84,7 +85,7 @@ def _program_text(error: BaseException, sources: dict[str, str]) -> tuple[list[s
     """The files of the traceback's frames outside gotensor, and the last of those frames' lines."""
     files, line = {}, ""
     for frame, number in walk_tb(error.__traceback__):
-        if str(frame.f_globals.get("__name__")).partition(".")[0] != "gotensor":
+        if str(frame.f_globals.get("__package__")).partition(".")[0] != "gotensor":
             name = frame.f_code.co_filename
             files[name] = sources.get(name) or "".join(linecache.getlines(name))
             line = "".join(files[name].split("\n")[(number or 0) - 1 : number])

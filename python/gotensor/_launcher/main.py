@@ -51,6 +51,11 @@ def _parse(arguments: list[str]) -> list[str]:
         "--info", action="store_true", help="print the version, the CPU's features and the GPU"
     )
     parser.add_argument(
+        "--install-as-torch",
+        action="store_true",
+        help="make gotensor this environment's torch, until `pip uninstall torch`",
+    )
+    parser.add_argument(
         "--legacy", action="store_true", help="restore the meanings of PyTorch 1.1 and earlier"
     )
     parser.add_argument(
@@ -63,6 +68,13 @@ def _parse(arguments: list[str]) -> list[str]:
         from gotensor import __config__
 
         print(__config__.show(), end="")
+        parser.exit()
+    if options.install_as_torch:
+        if program or options.legacy or options.cuda_on_cpu:
+            parser.error("--install-as-torch takes no program and no other flag")
+        from gotensor._launcher import distribution
+
+        distribution.install()
         parser.exit()
     if not is_complete:
         parser.error("name the script, module or code to run")

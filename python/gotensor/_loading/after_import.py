@@ -33,14 +33,19 @@ class _Watcher:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         spec = next(filter(None, (finder.find_spec(name, path) for finder in later)), None)
-        if spec is None or spec.loader is None:
-            return spec
-        execute = spec.loader.exec_module
+        return followed_by(spec, self._action)
 
-        def execute_and_act(module: ModuleType) -> None:
-            execute(module)
-            if module.__name__ == name:  # A zip file has one loader for all of its modules.
-                self._action()
 
-        spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
+def followed_by(spec: ModuleSpec | None, action: Callable[[], object]) -> ModuleSpec | None:
+    """A spec whose loader calls `action` once it has run the module."""
+    if spec is None or spec.loader is None:
         return spec
+    execute = spec.loader.exec_module
+
+    def execute_and_act(module: ModuleType) -> None:
+        execute(module)
+        if module.__spec__ is spec:  # A zip file has one loader for all of its modules.
+            action()
+
+    spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
+    return spec

@@ -15,10 +15,12 @@ from gotensor import func as func
 from gotensor import hub as hub
 from gotensor import jit as jit
 from gotensor import legacy as legacy
+from gotensor import library as library
 from gotensor import linalg as linalg
 from gotensor import multiprocessing as multiprocessing
 from gotensor import nn as nn
 from gotensor import optim as optim
+from gotensor import overrides as overrides
 from gotensor import profiler as profiler
 from gotensor import signal as signal
 from gotensor import sparse as sparse
@@ -29,8 +31,16 @@ from gotensor import vision as vision
 from gotensor._interop.asarray import *
 from gotensor._interop.dlpack import from_dlpack as from_dlpack
 from gotensor._launcher.alias import install_as_torch as install_as_torch
+from gotensor._ops import ops as ops
 from gotensor._settings import *
 from gotensor._stubs.legacy_names import *
+from gotensor._symbolic import cond as cond
+from gotensor._symbolic import sym_float as sym_float
+from gotensor._symbolic import sym_int as sym_int
+from gotensor._symbolic import sym_max as sym_max
+from gotensor._symbolic import sym_min as sym_min
+from gotensor._symbolic import sym_not as sym_not
+from gotensor._symbolic import while_loop as while_loop
 from gotensor._tensor.apply import apply as apply
 from gotensor._tensor.printing import set_printoptions as set_printoptions
 from gotensor._tensor.typeinfo import finfo as finfo
@@ -45,6 +55,9 @@ from gotensor.autograd.anomaly_mode import (
 from gotensor.autograd.anomaly_mode import is_anomaly_enabled as is_anomaly_enabled
 from gotensor.autograd.anomaly_mode import set_anomaly_enabled as set_anomaly_enabled
 from gotensor.compiler import compile as compile
+from gotensor.cuda.streams import Event as Event
+from gotensor.cuda.streams import Stream as Stream
+from gotensor.jit import ScriptModule as ScriptModule
 from gotensor.nn.utils.weight_norm import norm_except_dim as norm_except_dim
 from gotensor.random import default_generator as default_generator
 from gotensor.serialization import load as load

@@ -16,7 +16,8 @@ __all__ = ["is_storage", "is_tensor", "set_default_tensor_type", "typename"]
 
 def types_in(module: str) -> dict[str, _C.tensortype]:
     """The legacy tensor types that belong to a module, by name."""
-    return {cls.__name__: cls for cls in _C._legacy_types if cls.__module__ == module}
+    path = module.partition(".")[2]  # The package may have either of its names.
+    return {t.__name__: t for t in _C._legacy_types if t.__module__.partition(".")[2] == path}
 
 
 STORAGE_NAMES = {

@@ -35,6 +35,8 @@ def _as_dtype(kind: Any) -> _C.dtype:
 class finfo:
     """The limits of a floating-point dtype, by default the default one."""
 
+    __module__ = "gotensor"
+
     dtype: str
 
     def __init__(self, type: _C.dtype | None = None) -> None:
@@ -58,6 +60,8 @@ class finfo:
 @dataclass(init=False, repr=False)
 class iinfo:
     """The limits of an integer dtype."""
+
+    __module__ = "gotensor"
 
     dtype: str
 

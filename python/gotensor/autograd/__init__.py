@@ -35,4 +35,4 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    return _lazy.submodule(__name__, name)
+    return _lazy.attribute(__name__, name)

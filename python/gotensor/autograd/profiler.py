@@ -3,6 +3,8 @@
 from contextlib import ContextDecorator
 from typing import Any, Self
 
+from gotensor._loading import lazy as _lazy
+
 __all__ = ["emit_nvtx", "profile", "record_function"]
 
 
@@ -36,3 +38,6 @@ class profile:
 
 
 emit_nvtx = profile
+
+
+__getattr__ = _lazy.getter(__name__)

@@ -1,7 +1,18 @@
 """The settings of the libraries behind PyTorch's kernels. They are stored, and select nothing."""
 
-from gotensor.backends import cuda, cudnn, mha, mkl, mkldnn, mps, openmp
+from gotensor.backends import cpu, cuda, cudnn, mha, mkl, mkldnn, mps, openmp, opt_einsum
 
-__all__ = ["cuda", "cudnn", "fp32_precision", "mha", "mkl", "mkldnn", "mps", "openmp"]
+__all__ = [
+    "cpu",
+    "cuda",
+    "cudnn",
+    "fp32_precision",
+    "mha",
+    "mkl",
+    "mkldnn",
+    "mps",
+    "openmp",
+    "opt_einsum",
+]
 
 fp32_precision = "none"

@@ -9,3 +9,8 @@ def is_available() -> bool:
 def is_built() -> bool:
     """Whether there is a back end for Apple's GPUs."""
     return False
+
+
+def is_macos_or_newer(major: int, minor: int) -> bool:
+    """Whether this is at least that release of macOS."""
+    return False

@@ -32,4 +32,4 @@ def synchronize(device: _C.device | str | int | None = None) -> None:
 
 
 def __getattr__(name: str) -> ModuleType:
-    return _lazy.submodule(__name__, name)
+    return _lazy.attribute(__name__, name)

@@ -30,4 +30,4 @@ globals().update(_legacy_types.types_in(__name__), **_storages.CUDA_CLASSES)
 def __getattr__(name: str) -> Any:
     if name == "default_generators":  # Counting the GPUs loads NVIDIA's libraries.
         return tuple(map(_generator, range(device_count())))
-    return _lazy.submodule(__name__, name)
+    return _lazy.attribute(__name__, name)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 
 from gotensor import _C
 from gotensor.cuda._devices import Place, current_device, set_device
@@ -11,6 +10,7 @@ from gotensor.cuda._devices import Place, current_device, set_device
 __all__ = [
     "Event",
     "Stream",
+    "StreamContext",
     "current_stream",
     "default_stream",
     "get_sync_debug_mode",
@@ -134,19 +134,26 @@ def set_stream(stream: Stream | None) -> None:
         set_device(stream.device)
 
 
-@contextmanager
-def stream(stream: Stream | None) -> Iterator[None]:
+class StreamContext:
+    """Makes a stream and its GPU the current ones within a block. None changes nothing."""
+
+    def __init__(self, stream: Stream | None) -> None:
+        self.stream = stream
+
+    def __enter__(self) -> None:
+        if self.stream is not None:
+            self._outer = current_device(), current_stream(self.stream.device)
+            set_stream(self.stream)
+
+    def __exit__(self, *exception: object) -> None:
+        if self.stream is not None:
+            set_stream(self._outer[1])
+            set_device(self._outer[0])
+
+
+def stream(stream: Stream | None) -> StreamContext:
     """Make a stream and its GPU the current ones within a block. None changes nothing."""
-    if stream is None:
-        yield
-        return
-    outer_device, outer_stream = current_device(), current_stream(stream.device)
-    set_stream(stream)
-    try:
-        yield
-    finally:
-        set_stream(outer_stream)
-        set_device(outer_device)
+    return StreamContext(stream)
 
 
 _SYNC_DEBUG_MODES = {"default": 0, "warn": 1, "error": 2, 0: 0, 1: 1, 2: 2}

@@ -3,6 +3,7 @@
 from importlib.util import find_spec as _find_spec
 
 from gotensor import _C
+from gotensor._loading import lazy as _lazy
 from gotensor.distributed._exchanges import (
     all_gather,
     all_gather_into_tensor,
@@ -139,3 +140,6 @@ def get_default_backend_for_device(device: _C.device | str) -> str:
     if kind not in ("cpu", "cuda"):
         raise ValueError(f"there is no backend for {kind}")
     return Backend.NCCL if kind == "cuda" else Backend.GLOO
+
+
+__getattr__ = _lazy.getter(__name__)

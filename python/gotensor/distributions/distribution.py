@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._launcher.alias import own_name
 from gotensor._tensor.size import Size
 from gotensor.autograd import no_grad
 from gotensor.distributions import constraints
@@ -14,7 +15,7 @@ __all__ = ["Distribution"]
 
 
 def _is_built_in(cls: type) -> bool:
-    return cls.__module__.startswith(__package__)
+    return own_name(cls.__module__).startswith(__package__)
 
 
 class Distribution:

@@ -15,8 +15,8 @@ _KL_REGISTRY: dict[tuple[type, type], _Rule] = {}
 def register_kl(type_p: type, type_q: type) -> Callable[[_Rule], _Rule]:
     """A decorator that makes `rule(p, q)` the divergence for two classes and their subclasses."""
     for kind in (type_p, type_q):
-        if not (isinstance(kind, type) and issubclass(kind, Distribution)):
-            raise TypeError(f"expected a subclass of Distribution, got {kind!r}")
+        if not isinstance(kind, type):
+            raise TypeError(f"expected a class of distributions, got {kind!r}")
 
     def register(rule: _Rule) -> _Rule:
         _KL_REGISTRY[type_p, type_q] = rule

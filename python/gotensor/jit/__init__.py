@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, Final, TypeVar, get_args, get_origin
 
 from gotensor._errors import refusing
+from gotensor._loading import lazy as _lazy
 from gotensor.jit import annotations
 from gotensor.jit._examples import Example, run_as_tracer
 from gotensor.jit._modules import NO_FILES, ScriptModule, TracedModule, traced_twin, twin
@@ -132,6 +133,7 @@ def export(fn: _T) -> _T:
     return fn
 
 
+_overload = _overload_method = export
 script_method = script_if_tracing = _script_if_tracing = unused = interface = export
 
 
@@ -195,3 +197,6 @@ def wait(future: Any) -> Any:
 def optimized_execution(should_optimize: bool) -> Iterator[None]:
     """Run a block, which there is nothing to optimize in."""
     yield
+
+
+__getattr__ = _lazy.getter(__name__)

@@ -20,6 +20,11 @@ class ScriptModule(Module):
     def __init__(self, optimize: bool | None = None) -> None:
         super().__init__()
 
+    @property
+    def original_name(self) -> str:
+        """The name of the class that the module had before it was scripted."""
+        return vars(self).get("_original_name_", type(self).__name__)
+
 
 class TracedModule(ScriptModule):
     """A module that acts in the mode that it had when it was traced, whatever `training` says."""
@@ -91,6 +96,7 @@ def _copied(
     state = vars(original)
     tables = _blank_attributes().keys() & state.keys()
     vars(made).update(state, **{name: copy.copy(state[name]) for name in tables})
+    vars(made).setdefault("_original_name_", type(original).__name__)
     for name, child in original._modules.items():
         if id(child) not in twins:
             _copied(child, class_for(type(child)), class_for, twins)

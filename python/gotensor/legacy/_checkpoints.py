@@ -10,6 +10,7 @@ from typing import Any
 
 import gotensor
 from gotensor import nn, optim, serialization
+from gotensor._launcher.alias import own_name
 from gotensor.legacy._rules import Function, rule
 from gotensor.legacy._variables import Volatile, plain
 from gotensor.nn.utils.spectral_norm import SpectralNorm
@@ -69,7 +70,7 @@ def _is_part_of_a_model(found: Any) -> bool:
 
 def _is_own(module: str) -> bool:
     """Whether a module is one of the program's, and not Python's or an installed one."""
-    package = module.partition(".")[0]
+    package = own_name(module).partition(".")[0]
     if package in ("__main__", "__mp_main__"):
         return True
     if package in ("gotensor", *sys.stdlib_module_names) or (spec := find_spec(package)) is None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gotensor._C import Tensor
+from gotensor._launcher.alias import own_name
 from gotensor.legacy._rules import Function, rule
 from gotensor.nn import functional
 from gotensor.nn.modules._loss_base import _Loss
@@ -11,7 +12,7 @@ from gotensor.nn.modules._loss_base import _Loss
 @rule(_Loss, "__setattr__")
 def _set_option(modern: Function, self: _Loss, name: str, value: Any) -> None:
     modern(self, name, value)
-    is_builtin = type(self).__module__.startswith("gotensor.")
+    is_builtin = own_name(type(self).__module__).startswith("gotensor.")
     if name == "size_average" and is_builtin and self.reduction != "none":
         self.reduction = "mean" if value else "sum"
 

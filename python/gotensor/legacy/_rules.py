@@ -53,7 +53,9 @@ def _replacement(owner: Any, modern: Function, old: Function, own_calls: bool) -
 def is_called_by_gotensor() -> bool:
     """Whether the function that asks was called from the package's own code."""
     caller = _getframe(1).f_back
-    return caller is not None and caller.f_globals.get("__name__", "").startswith("gotensor.")
+    # As `torch`, a module's `__name__` is PyTorch's.
+    package = caller and caller.f_globals.get("__package__")
+    return str(package).partition(".")[0] == "gotensor"
 
 
 class Notes(Generic[_Value]):

@@ -27,4 +27,4 @@ if not TYPE_CHECKING:  # A type checker follows the imports, and can't work this
 
 
 def __getattr__(name: str) -> ModuleType:
-    return _lazy.submodule(__name__, name)
+    return _lazy.attribute(__name__, name)

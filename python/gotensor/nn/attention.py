@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from enum import Enum
 
+from gotensor._loading import lazy as _lazy
 from gotensor.backends.cuda import sdp_kernel
 
 __all__ = ["SDPBackend", "sdpa_kernel"]
@@ -33,3 +34,6 @@ def sdpa_kernel(
         enable_mem_efficient=SDPBackend.EFFICIENT_ATTENTION in chosen,
         enable_cudnn=SDPBackend.CUDNN_ATTENTION in chosen,
     )
+
+
+__getattr__ = _lazy.getter(__name__)

@@ -29,6 +29,7 @@ __all__ = [
     "save",
 ]
 
+MAP_LOCATION = _unpickling.MapLocation
 _File = str | os.PathLike[str] | IO[bytes]
 
 

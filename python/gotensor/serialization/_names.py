@@ -73,7 +73,7 @@ def name_of(value: object) -> Name | None:
         return None
     if id(value) in _MOVED_NAMES:
         return _MOVED_NAMES[id(value)]
-    module, name = value.__module__ or "", value.__name__
+    module, name = own_name(value.__module__ or ""), value.__name__
     if module.partition(".")[0] != "gotensor":
         return None
     # PyTorch doesn't have gotensor's private modules, so a public home comes first.

@@ -9,4 +9,4 @@ __all__ = ["data", "hooks"]
 
 
 def __getattr__(name: str) -> ModuleType:
-    return _lazy.submodule(__name__, name)
+    return _lazy.attribute(__name__, name)

@@ -45,3 +45,11 @@ def _conversion(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool]:
         return None if device is None else gotensor.device(device), dtype, non_blocking
 
     return to(*args, **kwargs)
+
+
+def _parse_to(*args: Any, memory_format: Any = None, **kwargs: Any) -> tuple[Any, ...]:
+    return *_conversion(*args, **kwargs), memory_format
+
+
+# Libraries that override Module.to read its arguments by this private name.
+gotensor._C._nn._parse_to = _parse_to  # type: ignore[attr-defined]

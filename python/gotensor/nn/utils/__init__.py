@@ -46,4 +46,4 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    return _lazy.submodule(__name__, name)
+    return _lazy.attribute(__name__, name)

@@ -1,5 +1,6 @@
 """Datasets, the orders to read them in, and the loader that makes batches of them."""
 
+from gotensor._loading import lazy as _lazy
 from gotensor.utils.data._utils.collate import default_collate, default_convert
 from gotensor.utils.data._utils.worker import get_worker_info
 from gotensor.utils.data.dataloader import DataLoader
@@ -44,3 +45,6 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
+
+
+__getattr__ = _lazy.getter(__name__)

@@ -1,0 +1,125 @@
+"""A registered operator: its kernels by dispatch key, and the choice among them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gotensor import _C
+from gotensor._C import Tensor
+from gotensor._tensor.overriding import dispatch, is_overridden, leaves
+from gotensor.amp._state import is_autocast_enabled
+from gotensor.autograd.function import Function
+from gotensor.library._schema import Schema
+from gotensor.utils._pytree import tree_flatten, tree_leaves
+
+Kernel = Callable[..., Any]
+
+DEVICE_KEYS = {"cpu": "CPU", "cuda": "CUDA", "meta": "Meta"}
+# A kernel for any device. Autograd records the calls that an implicit one makes.
+EXPLICIT, IMPLICIT = "CompositeExplicitAutograd", "CompositeImplicitAutograd"
+# What `register_fake` gives. It serves meta tensors.
+FAKE = "Fake"
+
+
+class OpOverload:
+    """One signature of an operator, such as `ops.mine.scale.default`."""
+
+    def __init__(self, namespace: str, name: str, overload: str) -> None:
+        self.namespace, self._opname, self._overloadname = namespace, name, overload
+        self.__name__ = f"{name}.{overload}"
+
+    def name(self) -> str:
+        return f"{self.namespace}::{self.__name__}".removesuffix(".default")
+
+    def __str__(self) -> str:
+        return f"{self.namespace}.{self.__name__}"
+
+    def __repr__(self) -> str:
+        return (
+            f"<OpOverload(op='{self.namespace}.{self._opname}', overload='{self._overloadname}')>"
+        )
+
+    def __deepcopy__(self, memo: object) -> "OpOverload":
+        return self
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        relevant = leaves((*args, *kwargs.values()))
+        if is_overridden(*relevant):
+            return dispatch(self, relevant, args, kwargs)
+        return self._run(args, kwargs)
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+class Operator(OpOverload):
+    """An overload that a program has defined."""
+
+    def __init__(self, schema: Schema) -> None:
+        namespace, _, name = schema.name.partition("::")
+        super().__init__(namespace, name, schema.overload_name or "default")
+        self._schema = schema
+        self.kernels: dict[str, Kernel] = {}
+        self.backward: Kernel | None = None
+        self.setup_context: Kernel | None = None
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        ordered, options = self._schema.bind(args, kwargs)
+        tensors = [x for x in leaves((*ordered, *options.values())) if isinstance(x, Tensor)]
+        device = self._device_type(tensors, [*ordered, *options.values()])
+        key = DEVICE_KEYS.get(device, device)
+        if is_autocast_enabled(device) and (kernel := self.kernels.get(f"Autocast{key}")):
+            return kernel(*ordered, **options)
+        if _C.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+            if self.backward:
+                return _record(self, self._kernel(key), ordered, options)
+            if kernel := self.kernels.get(f"Autograd{key}") or self.kernels.get("Autograd"):
+                return kernel(*ordered, **options)
+        return self._kernel(key)(*ordered, **options)
+
+    @staticmethod
+    def _device_type(tensors: list[Tensor], arguments: list[Any]) -> str:
+        devices = [t.device for t in tensors] or [x for x in arguments if isinstance(x, _C.device)]
+        return next((device.type for device in devices if device.type != "cpu"), "cpu")
+
+    def _kernel(self, key: str) -> Kernel:
+        for each in (FAKE if key == "Meta" else key, key, EXPLICIT, IMPLICIT):
+            if each in self.kernels:
+                return self.kernels[each]
+        raise NotImplementedError(f"{self.name()} has no kernel for {key} tensors: register one")
+
+
+def _record(op: Operator, kernel: Kernel, args: list[Any], options: dict[str, Any]) -> Any:
+    """Run a kernel as one node. A Function sees only loose tensors, so lists are spread out."""
+    inputs, input_spec = tree_flatten(tuple(args))
+    backward, setup_context, specs = op.backward, op.setup_context, []
+    assert backward is not None
+
+    def run_forward(ctx: Any, *flat: Any) -> tuple[Any, ...]:
+        arguments = input_spec.unflatten(flat)
+        ctx.needs_input_grad = input_spec.unflatten(ctx.needs_input_grad)
+        output = kernel(*arguments, **options)
+        if setup_context:
+            keywords = {"keyword_only_inputs": options} if options else {}
+            setup_context(ctx=ctx, inputs=arguments, output=output, **keywords)
+        results, spec = tree_flatten(output)
+        specs.append(spec)
+        return tuple(results)
+
+    def run_backward(ctx: Any, *flat: Any) -> tuple[Any, ...]:
+        given = specs[0].unflatten(flat)
+        returned = backward(ctx, *(given if isinstance(given, tuple) else (given,)))
+        gradients = returned if isinstance(returned, tuple) else (returned,)
+        # Trailing arguments that are no tensors may go unmentioned.
+        missing = input_spec.children()[len(gradients) :]
+        padded = (*gradients, *(None for _ in missing))
+        return tuple(
+            gradient
+            for spec, each in zip(input_spec.children(), padded, strict=False)
+            for gradient in ([None] * spec.num_leaves if each is None else tree_leaves(each))
+        )
+
+    members = {"forward": staticmethod(run_forward), "backward": staticmethod(run_backward)}
+    name = f"GeneratedBackwardFor_{op.namespace}_{op._opname}_{op._overloadname}"
+    function: Any = type(name, (Function,), members)
+    results = function.apply(*inputs)
+    return specs[0].unflatten(results)
