@@ -23,7 +23,7 @@ WITH_MPI := PATH="$(TOOLS)/mpi/bin:$$PATH" MPI4PY_LIBMPI="$(TOOLS)/mpi/lib/libmp
 endif
 
 .PHONY: run build wheel test test-go test-python test-flags parity gpu-test bench generate lint standin
-.PHONY: profile test-portable test-installs test-forks
+.PHONY: ecosystem profile test-portable test-installs test-forks
 .NOTPARALLEL:
 
 EXAMPLE ?= train_digits
@@ -106,6 +106,9 @@ TORCH := $(if $(filter .tools/torch/%,$(PARITY_PYTHON)),$(TORCH_STAMP))
 
 parity: build standin $(TORCH)
 	$(STANDIN) $(WITH_TORCH) -m pytest $(PYTEST_FLAGS) tests_py/parity $(ARGS)
+
+ecosystem: build .tools/libraries/.installed
+	PYTHONPATH="$(CURDIR)/python" .tools/libraries/bin/python -m pytest tests_py/ecosystem $(ARGS)
 
 bench: build $(TORCH)
 	$(WITH_TORCH) benchmarks/compare.py $(ARGS)
@@ -193,6 +196,16 @@ endif
 
 $(TORCH_STAMP): .tools/torch/.torch-2.13-torchvision-0.28
 	$(@D)/bin/python -m pip install --quiet $(PARITY_PACKAGES)
+	touch $@
+
+# An environment of its own, on top of PyTorch's: some of these packages change what PyTorch does.
+SITE := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+
+.tools/libraries/.installed: tests_py/ecosystem/requirements.txt $(TORCH_STAMP)
+	@echo "Installing the libraries that stand on PyTorch"
+	.tools/torch/bin/python -m venv $(@D)
+	.tools/torch/bin/python $(SITE) > "$$($(@D)/bin/python $(SITE))/pytorch.pth"
+	$(@D)/bin/python -m pip install --quiet --requirement $<
 	touch $@
 
 .tools/golangci-lint-%/golangci-lint:
