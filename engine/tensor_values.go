@@ -31,7 +31,7 @@ func ToSlice[T dtype.Element](s *Scope, t *Tensor) []T {
 	return values
 }
 
-// OnHost returns t's elements as a contiguous CPU tensor, only to be read.
+// OnHost returns t's elements as a contiguous CPU tensor, only to be read. One on Meta stays there.
 func (s InternalScope) OnHost(t *Tensor, d dtype.DType) *Tensor {
 	Require(t)
 	// While tracing, a tensor from outside has real values, which a read would fix in the trace as
@@ -39,6 +39,9 @@ func (s InternalScope) OnHost(t *Tensor, d dtype.DType) *Tensor {
 	isLive := s.IsTracing() && !t.is(isNumber) && !s.tracing.made(t.storage)
 	if t.dtype == d && t.flags&(contiguous|pending) == contiguous && t.Device().IsCPU() && !isLive {
 		return t
+	}
+	if t.isMeta() {
+		return s.Empty(t.shape, Options{DType: d, Device: device.Meta})
 	}
 	host := s.Empty(t.shape, Options{DType: d, Device: device.CPU})
 	s.Copy(host, t, false)

@@ -28,7 +28,7 @@ func (c *Call) FromData(data cpy.Value, d dtype.DType, on engine.Device, copied 
 		t = c.Tensor(c.Flatten(c.Invoke(fromDLPack.Get(&c.Call), data.Object)))
 		on = on.Or(c.DefaultDevice()).Or(t.Device())
 	default:
-		t, copied = (&nest{Call: c, dtype: d}).read(data), false
+		t, copied = (&nest{Call: c, dtype: d, unread: c.Scope.Resolve(on).IsMeta()}).read(data), false
 	}
 	return c.Scope.Convert(t, engine.Conversion{DType: d, Device: c.Scope.Resolve(on), Copy: copied})
 }
@@ -41,6 +41,8 @@ type nest struct {
 	dtype   dtype.DType
 	result  *engine.Tensor
 	address uintptr
+	// unread means that only the shape and the dtype are wanted, for a tensor on Meta.
+	unread bool
 	// opened remembers the items of the sequences that are not lists or tuples, such as ranges.
 	opened map[*cpy.Object]cpy.Value
 }
@@ -49,6 +51,9 @@ func (n *nest) read(data cpy.Value) *engine.Tensor {
 	shape := n.shapeOf(data, make([]int, 0, 4))
 	if n.dtype == dtype.None {
 		n.dtype = n.infer(data, len(shape)).Or(n.Scope.FloatDType())
+	}
+	if n.unread {
+		return n.Scope.Empty(shape, engine.Options{DType: n.dtype, Device: device.Meta})
 	}
 	n.result = n.Scope.Empty(shape, engine.Options{DType: n.dtype, Device: device.CPU})
 	n.address = n.result.Internal().Address()
@@ -153,6 +158,8 @@ func (n *nest) store(v cpy.Value, offset int) {
 		value = n.Scope.Item(t)
 	case v.IsUint64() && n.dtype == dtype.Uint64:
 		value = ScalarOf(v)
+	case n.dtype == dtype.Uint64 && (v.Tag == cpy.HugeInt || v.Tag == cpy.Int && v.Int() < 0):
+		panic(errs.New(errs.Overflow, "the integer %g is out of the range of uint64", v.Float()))
 	case v.Tag == cpy.HugeInt && n.dtype.IsInteger():
 		panic(errs.New(errs.Value, "the integer %g doesn't fit in 64 bits", v.Float()))
 	case v.Tag == cpy.HugeInt:

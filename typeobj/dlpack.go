@@ -15,13 +15,19 @@ const (
 	dlInt, dlUint, dlFloat, dlBFloat, dlComplex, dlBool = 0, 1, 2, 4, 5, 6
 )
 
+var dlFloat8s = map[dtype.DType]int{
+	dtype.Float8E4M3FN: 10, dtype.Float8E4M3FNUZ: 11, dtype.Float8E5M2: 12, dtype.Float8E5M2FNUZ: 13, dtype.Float8E8M0FNU: 14,
+}
+
 func dlElement(d dtype.DType) cpy.DLElement {
 	code := dlInt
 	switch {
 	case d == dtype.Bool:
 		code = dlBool
-	case d == dtype.Uint8:
+	case d.IsInteger() && !d.IsSigned():
 		code = dlUint
+	case d.IsFloat8():
+		code = dlFloat8s[d]
 	case d == dtype.BFloat16:
 		code = dlBFloat
 	case d.IsFloat():
@@ -33,7 +39,7 @@ func dlElement(d dtype.DType) cpy.DLElement {
 }
 
 func dtypeOfElement(element cpy.DLElement) dtype.DType {
-	for _, d := range dtype.All() {
+	for _, d := range append(dtype.All(), dtype.Limited()...) {
 		if dlElement(d) == element {
 			return d
 		}

@@ -50,6 +50,9 @@ func ScalarOf(v cpy.Value) dtype.Scalar {
 	case cpy.Complex:
 		return dtype.Complex(v.Complex())
 	case cpy.HugeInt:
+		if v.IsUint64() {
+			return dtype.Uint(uint64(v.Int()))
+		}
 		panic(errs.New(errs.Overflow, "the integer %g doesn't fit in 64 bits", v.Float()))
 	}
 	return dtype.Float(v.Float())
@@ -62,6 +65,8 @@ func (c *Call) ValueOf(s dtype.Scalar) cpy.Value {
 		return c.ComplexValue(s.Complex())
 	case dtype.Bool:
 		return cpy.BoolValue(s.Bool())
+	case dtype.Uint64:
+		return cpy.Uint64Value(s.Uint())
 	case dtype.Int64:
 		return cpy.IntValue(s.Int())
 	}
@@ -85,7 +90,7 @@ func (c *Call) isIntArray(v cpy.Value) bool {
 		return false
 	}
 	b, ok := cpy.BufferOf(v.Object)
-	return ok && len(b.Shape) == 0 && (elementType(b).IsInteger() || c.IsWideUnsignedArray(v))
+	return ok && len(b.Shape) == 0 && elementType(b).IsInteger()
 }
 
 // peek is [Call.Tensor] for an argument that only stands for a number. A volatile one doesn't make
@@ -99,7 +104,7 @@ func (c *Call) peek(v cpy.Value) *engine.Tensor {
 func (c *Call) IntOf(v cpy.Value) int {
 	switch v = c.Plain(v); v.Tag {
 	case cpy.Tensor:
-		return int(c.Scope.Item(c.peek(v)).Int())
+		return c.IntOf(c.ValueOf(c.Scope.Item(c.peek(v))))
 	case cpy.HugeInt:
 		panic(errs.New(errs.Value, "the integer %g doesn't fit in 64 bits", v.Float()))
 	case cpy.Other:

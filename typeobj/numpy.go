@@ -112,10 +112,3 @@ func PromoteAsNumPy(a, b dtype.DType) dtype.DType {
 	}
 	return map[dtype.DType]dtype.DType{dtype.Uint16: dtype.Int32, dtype.Uint32: dtype.Int64, dtype.Uint64: dtype.Float64}[a]
 }
-
-// IsWideUnsignedArray reports whether v is an array of uint16, uint32 or uint64.
-func (c *Call) IsWideUnsignedArray(v cpy.Value) bool {
-	b, _ := cpy.BufferOf(v.Object)
-	d := elementType(b)
-	return d == dtype.Uint16 || d == dtype.Uint32 || d == dtype.Uint64
-}

@@ -58,9 +58,26 @@ func bindObject(object *cpy.Instance, t *engine.Tensor) {
 // pin, which keeps it alive for as long as anything else refers to its tensor.
 func bindSubclass(object *cpy.Instance, t *engine.Tensor) {
 	bindObject(object, t.Retain())
+	pinIfNeeded(object, t)
+}
+
+func pinIfNeeded(object *cpy.Instance, t *engine.Tensor) {
 	if class := object.Object().Class(); class != TensorClass && class.HasSlotsOrFinalizer() {
 		t.Internal().SetPin(pin{HeldObject{object.Object()}})
 		Refresh(t)
+	}
+}
+
+// SwapTensors gives each of two objects the other's tensor.
+func (c *Call) SwapTensors(a, b cpy.Value) {
+	objects, tensors := [2]*cpy.Instance{a.Instance(), b.Instance()}, [2]*engine.Tensor{c.Tensor(b), c.Tensor(a)}
+	for i, t := range tensors {
+		if t.Internal().HasPin() {
+			t.Internal().SetPin(nil)
+		}
+		slots[objects[i].Handle].tensor, *t.Internal().Peer() = t, uintptr(unsafe.Pointer(objects[i]))
+		Refresh(t)
+		pinIfNeeded(objects[i], t)
 	}
 }
 

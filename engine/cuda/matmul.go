@@ -3,6 +3,7 @@ package cuda
 import (
 	"gotensor/engine/cuda/driver"
 	"gotensor/engine/device"
+	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
 
@@ -14,6 +15,9 @@ func (b *Backend) MatMul(c *device.Context, out, left, right device.Operand, acc
 	if !out.DType.IsFloat() {
 		b.integerMatMul(c, out, left, right, accumulate)
 		return
+	}
+	if out.DType.IsFloat8() {
+		panic(errs.New(errs.NotImplemented, "CUDA has no matrix product for %s: convert the factors first", out.DType))
 	}
 	handle := b.blas.get(c, b.stream(c), b.newBLAS)
 	if b.capturing(c.Stream(b.index)) != nil {

@@ -24,10 +24,11 @@ func NoData() *errs.Error {
 	return errs.New(errs.NotImplemented, "a tensor on the meta device has no data to read")
 }
 
-// Null is the Backend of Meta, and the Source of its storages. It holds and computes nothing.
+// Null is the Backend of Meta, and the Source of its storages. It holds and computes nothing. It has
+// the fused Layers so that operators take the CPU's paths, and lay their results out alike.
 type Null struct{}
 
-//revive:disable:exported The methods are those of Backend and Source.
+//revive:disable:exported The methods are those of Backend, Layers and Source.
 
 func (Null) Restore(*Storage) { panic(NoData()) }
 func (Null) Release()         {}
@@ -51,3 +52,14 @@ func (Null) MatMul(*Context, Operand, Operand, Operand, bool)         {}
 func (Null) Unfold(*Context, Operand, Operand, *Window)               {}
 func (Null) Fold(*Context, Operand, Operand, *Window)                 {}
 func (Null) MaxPool(*Context, Operand, Operand, Operand, *Window)     {}
+
+func (Null) SoftmaxGradient(*Context, Operand, Operand, Operand, bool)                     {}
+func (Null) Normalize(*Context, Operand, Normalization)                                    {}
+func (Null) NormalizeGradient(*Context, Operand, Operand, Operand, Operand, Normalization) {}
+func (Null) Recur(*Context, Operand, Operand, Recurrence)                                  {}
+func (Null) RecurGradient(*Context, Operand, Operand, Operand, Recurrence)                 {}
+func (Null) Attend(*Context, Operand, Attention)                                           {}
+func (Null) AttendGradient(*Context, Operand, Operand, Operand, Operand, Attention)        {}
+func (Null) Adam(*Context, Operand, Operand, Operand, Operand, AdamRule)                   {}
+
+var _ Layers = Null{}

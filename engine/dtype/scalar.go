@@ -102,7 +102,7 @@ func (s Scalar) As(d DType) Scalar {
 }
 
 // Fits reports whether s is within d's range. As in PyTorch, a negative integer fits
-// an unsigned type if its magnitude does, and infinities and NaN fit every floating type.
+// an unsigned type if its magnitude does, and infinities and NaN fit every floating type that has them.
 func (s Scalar) Fits(d DType) bool {
 	switch {
 	case d == Bool:
@@ -113,7 +113,7 @@ func (s Scalar) Fits(d DType) bool {
 		return false
 	case d.IsFloat():
 		size := math.Abs(s.Float())
-		return size <= d.Largest() || math.IsInf(size, 0) || math.IsNaN(size)
+		return size <= d.Largest() || math.IsInf(size, 0) && (!d.IsFloat8() || d == Float8E5M2) || math.IsNaN(size)
 	}
 	low, high := d.Range()
 	switch {

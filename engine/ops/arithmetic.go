@@ -119,5 +119,6 @@ func allcloseImpl(s *Scope, self, other *Tensor, rtol, atol float64, equalNaN bo
 
 func equalImpl(s *Scope, self, other *Tensor) bool {
 	requireSameDevice(self, other)
+	requireData(self)
 	return slices.Equal(self.Shape(), other.Shape()) && holds(s, Eq(s, self, other))
 }

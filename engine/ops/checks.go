@@ -79,6 +79,18 @@ func rejectBools(_ *Scope, a, b *Tensor) {
 // holds reports whether every element of a condition is true. On a GPU it waits for the answer.
 func holds(s *Scope, condition *Tensor) bool { return s.Item(All(s, condition, nil, false)).Bool() }
 
+func onMeta(t *Tensor) bool { return t.Device().IsMeta() }
+
+// presumed is holds for a condition that is the usual case. On the meta device, it is taken to hold.
+func presumed(s *Scope, condition *Tensor) bool { return onMeta(condition) || holds(s, condition) }
+
+// requireData is for an operator whose result's shape depends on t's elements.
+func requireData(t *Tensor) {
+	if onMeta(t) {
+		panic(errs.New(errs.NotImplemented, "the result depends on the elements, which a tensor on the meta device doesn't have"))
+	}
+}
+
 // requireAll raises an error unless a condition holds. Unlike holds, it can be traced.
 func requireAll(s *Scope, condition *Tensor, format string, args ...any) {
 	s.Internal().WithValues("check", 0, func(s *Scope, t []*Tensor) {

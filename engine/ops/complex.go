@@ -9,8 +9,8 @@ import (
 )
 
 func requireParts(_ *Scope, a, b *Tensor) {
-	if requireAlike(a, b); a.DType() != dtype.Float32 && a.DType() != dtype.Float64 {
-		panic(errs.New(errs.Runtime, "expected float32 or float64 tensors, got %s", a.DType()))
+	if requireAlike(a, b); a.DType().Complex().Real() != a.DType() {
+		panic(errs.New(errs.Runtime, "expected float16, float32 or float64 tensors, got %s", a.DType()))
 	}
 }
 

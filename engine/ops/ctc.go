@@ -74,7 +74,11 @@ func newAlignments(s *Scope, logProbs, targets *Tensor, frames, lengths []int, b
 	labels := s.Convert(s.Detach(targets), engine.Conversion{DType: dtype.Int64, Device: logProbs.Device()})
 	listed := Lt(s, positions(s, longest, labels), sizes)
 	if labels.Rank() == 1 {
-		if total := s.Item(Sum(s, sizes, dtype.None)).Int(); total != int64(labels.Numel()) {
+		total := 0
+		for _, length := range lengths {
+			total += length
+		}
+		if total != labels.Numel() {
 			panic(errs.New(errs.Runtime, "the target lengths add up to %d, but there are %d targets", total, labels.Numel()))
 		}
 		starts := minus(s, Cumsum(s, sizes, 0, dtype.None), sizes)

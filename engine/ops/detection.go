@@ -48,7 +48,7 @@ func suppressBoxesImpl(s *Scope, boxes, scores *Tensor, threshold float64) *Tens
 	requireSameDevice(boxes, scores)
 	suppress := byPrecision(boxes.DType(), suppressSorted[float32], suppressSorted[float64])
 	_, order := sortImpl(s, scores, 0, true, true)
-	isKept := hostZeros(s, dtype.Bool, order.Shape())
+	isKept := hostZeros(s, order, dtype.Bool, order.Shape())
 	s.Internal().WithValues("nms", 2, func(s *Scope, t []*Tensor) { suppress(s, t[0], t[1], threshold) },
 		isKept, widenedOnHost(s, IndexSelect(s, boxes, 0, order)))
 	return MaskedSelect(s, order, isKept)
@@ -63,7 +63,7 @@ func rotatedOverlapsImpl(s *Scope, rows, columns *Tensor) *Tensor {
 	requireColumns("rotated boxes", columns, 5)
 	requireAlike(rows, columns)
 	requireFloat(rows.DType())
-	overlaps := hostZeros(s, dtype.Float32, []int{rows.Size(0), columns.Size(0)})
+	overlaps := hostZeros(s, rows, dtype.Float32, []int{rows.Size(0), columns.Size(0)})
 	s.Internal().WithValues("box_iou_rotated", 1, func(s *Scope, t []*Tensor) {
 		detect.RotatedOverlaps(s.Internal().Context(), elementsOf[float32](t[0]), rowsOf[detect.RotatedBox](t[1]), rowsOf[detect.RotatedBox](t[2]))
 	}, overlaps, s.Internal().OnHost(rows, dtype.Float64), s.Internal().OnHost(columns, dtype.Float64))
@@ -115,7 +115,7 @@ func averageRegionsImpl(s *Scope, images, regions *Tensor, scale float64, bins [
 	requireAlike(images, regions)
 	run := byPrecision(images.DType(), runAveraging[float32], runAveraging[float64])
 	a := averaging{scale, valueOr(samples, 0), samples == nil, aligned, sensitive, false}
-	pooled := hostEmpty(s, images.DType().Compute(), pooledShape(images.Shape(), regions, bins, sensitive))
+	pooled := hostEmpty(s, images, images.DType().Compute(), pooledShape(images.Shape(), regions, bins, sensitive))
 	s.Internal().WithValues("average_regions", 1, func(s *Scope, t []*Tensor) { run(s, a, t[0], t[1], t[2]) },
 		pooled, widenedOnHost(s, images), widenedOnHost(s, regions))
 	return s.Cast(pooled, images.DType())
@@ -126,7 +126,7 @@ func spreadRegionsImpl(s *Scope, pooled, regions *Tensor, shape []int, scale flo
 	requireExactShape("the gradient", pooled, pooledShape(shape, regions, bins, sensitive)...)
 	run := byPrecision(pooled.DType(), runAveraging[float32], runAveraging[float64])
 	a := averaging{scale, valueOr(samples, 0), samples == nil, aligned, sensitive, true}
-	images := hostZeros(s, pooled.DType().Compute(), shape)
+	images := hostZeros(s, pooled, pooled.DType().Compute(), shape)
 	s.Internal().WithValues("spread_regions", 1, func(s *Scope, t []*Tensor) { run(s, a, t[1], t[0], t[2]) },
 		images, widenedOnHost(s, pooled), widenedOnHost(s, regions))
 	return s.Cast(images, pooled.DType())
@@ -138,7 +138,7 @@ func maxRegionsImpl(s *Scope, images, regions *Tensor, scale float64, bins []int
 	if images.Size(2)*images.Size(3) > math.MaxInt32 {
 		panic(errs.New(errs.Runtime, "images of shape %s have more pixels than an int32 can number", shapeOf(images)))
 	}
-	values, places = hostEmpty(s, images.DType().Compute(), shape), hostEmpty(s, dtype.Int32, shape)
+	values, places = hostEmpty(s, images, images.DType().Compute(), shape), hostEmpty(s, images, dtype.Int32, shape)
 	s.Internal().WithValues("max_regions", 2, func(s *Scope, t []*Tensor) { run(s, t[0], t[1], t[2], t[3], scale) },
 		values, places, widenedOnHost(s, images), widenedOnHost(s, regions))
 	return s.Cast(values, images.DType()), places
@@ -156,7 +156,7 @@ func spreadMaximaImpl(s *Scope, pooled, regions, places *Tensor, shape []int) *T
 	requireExactShape("the gradient", pooled, pooledShape(shape, regions, pooled.Shape()[2:], false)...)
 	requireExactShape("the places of the maxima", places, pooled.Shape()...)
 	run := byPrecision(pooled.DType(), addMaxima[float32], addMaxima[float64])
-	images := hostZeros(s, pooled.DType().Compute(), shape)
+	images := hostZeros(s, pooled, pooled.DType().Compute(), shape)
 	s.Internal().WithValues("spread_maxima", 1, func(s *Scope, t []*Tensor) { run(s, t[0], t[1], t[2], t[3]) },
 		images, widenedOnHost(s, pooled), s.Internal().OnHost(places, dtype.Int32), widenedOnHost(s, regions))
 	return s.Cast(images, pooled.DType())
@@ -166,6 +166,6 @@ func addMaxima[T detect.Float](s *Scope, images, pooled, places, regions *Tensor
 	poolingOf[T](pooled, images, regions, 1).SpreadMax(s.Internal().Context(), elementsOf[int32](places))
 }
 
-func hostEmpty(s *Scope, d dtype.DType, shape []int) *Tensor {
-	return s.Empty(shape, engine.Options{DType: d, Device: engine.CPU()})
+func hostEmpty(s *Scope, t *Tensor, d dtype.DType, shape []int) *Tensor {
+	return s.Empty(shape, engine.Options{DType: d, Device: hostFor(t)})
 }

@@ -34,7 +34,7 @@ func samplingOf[T detect.Float](samples, images, points, factors *Tensor) *detec
 
 func samplePointsImpl(s *Scope, images, points, factors *Tensor) *Tensor {
 	sample := byPrecision(images.DType(), takeSamples[float32], takeSamples[float64])
-	samples := hostEmpty(s, images.DType().Compute(), samplesShape(images, points, factors))
+	samples := hostEmpty(s, images, images.DType().Compute(), samplesShape(images, points, factors))
 	s.Internal().WithValues("sample_points", 1, sample, samples, bordered(s, images), widenedOnHost(s, points), widenedOnHost(s, factors))
 	return s.Cast(samples, images.DType())
 }
@@ -48,7 +48,7 @@ func samplePointsBackwardImpl(s *Scope, samples, images, points, factors *Tensor
 	requireExactShape("the gradient", samples, samplesShape(images, points, factors)...)
 	d, padded := images.DType(), bordered(s, images)
 	differentiate := byPrecision(d, differentiateSamples[float32], differentiateSamples[float64])
-	zerosLike := func(t *Tensor) *Tensor { return hostZeros(s, d.Compute(), t.Shape()) }
+	zerosLike := func(t *Tensor) *Tensor { return hostZeros(s, t, d.Compute(), t.Shape()) }
 	ofImages, ofPoints, ofFactors = zerosLike(padded), zerosLike(points), zerosLike(factors)
 	s.Internal().WithValues("sample_points_backward", 3, differentiate,
 		ofImages, ofPoints, ofFactors, widenedOnHost(s, samples), padded, widenedOnHost(s, points), widenedOnHost(s, factors))

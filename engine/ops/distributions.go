@@ -65,7 +65,7 @@ func drawOnHost(s *Scope, operator string, g *engine.Generator, sample func(*ran
 	for i, t := range BroadcastTensors(s, parameters) {
 		requireFloat(t.DType())
 		leaderOf([]*Tensor{parameters[0], parameters[i]})
-		wide[i] = s.Empty(t.Shape(), engine.Options{DType: dtype.Float64, Device: device.CPU})
+		wide[i] = s.Empty(t.Shape(), engine.Options{DType: dtype.Float64, Device: hostFor(parameters[0])})
 		s.Internal().Copy(wide[i], t, false)
 	}
 	s.Internal().WithValues("random", 1, func(s *Scope, tensors []*Tensor) {

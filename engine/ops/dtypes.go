@@ -3,6 +3,7 @@ package ops
 import (
 	"gotensor/engine"
 	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
 )
 
 // The dtypes that operators calculate in and give.
@@ -16,6 +17,7 @@ func ResultType(s *Scope, operands ...*Tensor) dtype.DType {
 // resultType promotes operands in three tiers: tensors with dimensions, 0-dim tensors, numbers.
 func resultType(s *Scope, operands ...*Tensor) dtype.DType {
 	var tensors, scalars, numbers dtype.DType
+	var huge *Tensor
 	for _, t := range operands {
 		switch d := t.DType(); {
 		case t.Rank() > 0:
@@ -25,14 +27,25 @@ func resultType(s *Scope, operands ...*Tensor) dtype.DType {
 		case d.IsFloat():
 			numbers = dtype.Promote(numbers, s.FloatDType())
 		case d == dtype.Uint64:
-			numbers = dtype.Promote(numbers, dtype.Int64)
+			numbers, huge = dtype.Promote(numbers, dtype.Int64), t
 		case d.IsComplex():
 			numbers = dtype.Promote(numbers, s.FloatDType().Complex())
 		default:
 			numbers = dtype.Promote(numbers, d)
 		}
 	}
-	return dtype.PromoteWeak(tensors, dtype.PromoteWeak(scalars, numbers))
+	d := dtype.PromoteWeak(tensors, dtype.PromoteWeak(scalars, numbers))
+	if huge != nil {
+		requireUnwrapped(s.Item(huge), d)
+	}
+	return d
+}
+
+// requireUnwrapped refuses a number beyond int64 that would become another one as a d.
+func requireUnwrapped(value dtype.Scalar, d dtype.DType) {
+	if value.DType() == dtype.Uint64 && d != dtype.Uint64 && !d.IsInexact() {
+		panic(errs.New(errs.Overflow, "the integer %s doesn't fit in %s", value, d))
+	}
 }
 
 // promotedPair returns two operands in their common dtype, on their common device.

@@ -195,7 +195,7 @@ func (job rowsJob) Run(from, to int) {
 // transformRows returns rows of the given width and type, each made by a transform of length n from one of t.
 func transformRows[In, Out float64 | complex128](s *Scope, t *Tensor, n, width int, scale float64,
 	transform func(plan *spectral.Plan, out []Out, in []In)) *Tensor {
-	result := s.Empty(withSize(t.Shape(), t.Rank()-1, width), engine.Options{DType: dtype.Of[Out](), Device: engine.CPU()})
+	result := s.Empty(withSize(t.Shape(), t.Rank()-1, width), engine.Options{DType: dtype.Of[Out](), Device: hostFor(t)})
 	s.Internal().WithValues("fft", 1, func(s *Scope, t []*Tensor) {
 		result := t[0]
 		ins, outs := vectorsOf[In](t[1]), vectorsOf[Out](result)
@@ -223,15 +223,15 @@ func realDftImpl(s *Scope, t *Tensor, n int, scale float64) *Tensor {
 }
 
 // mirrorCounts returns how often each coefficient of half a spectrum occurs in the whole.
-func mirrorCounts(s *Scope, n int) *Tensor {
-	counts := Ones(s, []int{n/2 + 1}, engine.Options{DType: dtype.Float64, Device: engine.CPU()})
+func mirrorCounts(s *Scope, like *Tensor, n int) *Tensor {
+	counts := Ones(s, []int{n/2 + 1}, engine.Options{DType: dtype.Float64, Device: like.Device()})
 	s.Internal().Fill(Narrow(s, counts, 0, 1, (n-1)/2), dtype.Int(2))
 	return counts
 }
 
 func halfDftGradient(s *Scope, grad *Tensor, shape []int, scale float64) *Tensor {
 	n := shape[len(shape)-1]
-	return realDftOp(s, Div(s, grad, mirrorCounts(s, n)), n, scale)
+	return realDftOp(s, Div(s, grad, mirrorCounts(s, grad, n)), n, scale)
 }
 
 // frequencies returns the first count frequencies of n, of which those from negativeFrom on are negative.

@@ -47,6 +47,7 @@ func bincountImpl(s *Scope, self, weights *Tensor, minlength int) *Tensor {
 	if self.Numel() == 0 {
 		return s.Zeros([]int{minlength}, indexOptions(self))
 	}
+	requireData(self)
 	least, greatest := s.Item(Min(s, self)).Int(), s.Item(Max(s, self)).Int()
 	if least < 0 || greatest == math.MaxInt64 {
 		panic(errs.New(errs.Runtime, "expected numbers of bins, from 0 up, got values from %d to %d", least, greatest))
@@ -87,6 +88,9 @@ func usableRange(low, high, margin float64) (_, _ float64) {
 }
 
 func valueRange(s *Scope, t *Tensor) (least, greatest float64) {
+	if onMeta(t) {
+		return 0, 1
+	}
 	return s.Item(Min(s, t)).Float(), s.Item(Max(s, t)).Float()
 }
 

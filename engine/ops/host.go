@@ -14,7 +14,7 @@ type hostTrip struct {
 	home engine.Device
 }
 
-// leaveForHost replaces each tensor, which may be nil, with one on the CPU.
+// leaveForHost replaces each of a GPU's tensors, which may be nil, with one on the CPU.
 func leaveForHost(s *Scope, operator string, tensors ...**Tensor) hostTrip {
 	var present []*Tensor
 	for _, t := range tensors {
@@ -23,7 +23,7 @@ func leaveForHost(s *Scope, operator string, tensors ...**Tensor) hostTrip {
 		}
 	}
 	home := leaderOf(present).Device()
-	if !home.IsCPU() {
+	if home.IsCUDA() {
 		s.Internal().NoteHostTrip(operator)
 		for _, t := range tensors {
 			if *t != nil {
@@ -43,8 +43,17 @@ func (trip hostTrip) back(s *Scope, results ...**Tensor) {
 	}
 }
 
-func hostZeros(s *Scope, d dtype.DType, shape []int) *Tensor {
-	return s.Zeros(shape, engine.Options{DType: d, Device: engine.CPU()})
+// hostFor returns where host code's results for t go: to the CPU, unless t has no elements to work on.
+func hostFor(t *Tensor) engine.Device {
+	if onMeta(t) {
+		return engine.Meta()
+	}
+	return engine.CPU()
+}
+
+// hostZeros returns zeros for host code to write its results for t into.
+func hostZeros(s *Scope, t *Tensor, d dtype.DType, shape []int) *Tensor {
+	return s.Zeros(shape, engine.Options{DType: d, Device: hostFor(t)})
 }
 
 func elementsOf[T any](t *Tensor) []T { return device.Slice[T](t.Internal().Address(), t.Numel()) }

@@ -24,7 +24,9 @@ func along(t *Tensor) engine.InternalOperand {
 // time. On the CPU a chunk should stay in the cache, and on a GPU it should fill it.
 func itemsPerChunk(t *Tensor, elements int) int {
 	bytes := 2 << 20
-	if !t.Device().OnHost() {
+	if onMeta(t) {
+		bytes = 1 << 56
+	} else if !t.Device().OnHost() {
 		bytes = 256 << 20
 	}
 	return max(bytes/max(elements*t.DType().Size(), 1), 1)

@@ -70,7 +70,7 @@ func byField[F any](t *Tensor, forReal, forComplex F) F {
 
 // workingCopy returns t in contiguous memory and double precision, for a routine to overwrite.
 func workingCopy(s *Scope, t *Tensor) *Tensor {
-	copied := s.Empty(t.Shape(), engine.Options{DType: doubleOf(t.DType()), Device: engine.CPU()})
+	copied := s.Empty(t.Shape(), engine.Options{DType: doubleOf(t.DType()), Device: hostFor(t)})
 	s.Internal().Copy(copied, t, false)
 	return copied
 }

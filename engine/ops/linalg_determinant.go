@@ -9,8 +9,8 @@ import (
 )
 
 func determinants(s *Scope, a *Tensor) (value, sign, logarithm *Tensor) {
-	d, options := a.DType(), engine.Options{DType: doubleOf(a.DType()), Device: engine.CPU()}
-	value, sign, logarithm = Ones(s, batchShape(a), options), Ones(s, batchShape(a), options), hostZeros(s, dtype.Float64, batchShape(a))
+	d, options := a.DType(), engine.Options{DType: doubleOf(a.DType()), Device: hostFor(a)}
+	value, sign, logarithm = Ones(s, batchShape(a), options), Ones(s, batchShape(a), options), hostZeros(s, a, dtype.Float64, batchShape(a))
 	s.Internal().WithValues("determinant", 4, func(s *Scope, t []*Tensor) {
 		byField(t[0], determinantEach[float64], determinantEach[complex128])(s, t[0], t[1], t[2], t[3])
 	}, workingCopy(s, a), value, sign, logarithm)
@@ -47,7 +47,7 @@ func asMatrices(s *Scope, t *Tensor) *Tensor { return Unsqueeze(s, Unsqueeze(s, 
 func conjugateCofactors(s *Scope, a, det *Tensor) *Tensor {
 	singular := asMatrices(s, Eq(s, det, number(s, 0)))
 	byInverse := func(a, det *Tensor) *Tensor { return Adjoint(s, Mul(s, valuesOf(invertOp(s, a)), asMatrices(s, det))) }
-	if !s.IsTracing() && !s.Item(Any(s, singular, nil, false)).Bool() {
+	if !s.IsTracing() && presumed(s, LogicalNot(s, singular)) {
 		return byInverse(a, det)
 	}
 	// Each way gets a harmless matrix in the other's places, so that no NaN reaches a second derivative.

@@ -33,7 +33,7 @@ func asLowerTriangle(s *Scope, a *Tensor, triangle string) *Tensor {
 }
 
 func decomposeHermitian(s *Scope, a *Tensor, wantVectors bool) (values, vectors *Tensor) {
-	values, vectors = hostZeros(s, dtype.Float64, batchShape(a, a.Size(-1))), workingCopy(s, a)
+	values, vectors = hostZeros(s, a, dtype.Float64, batchShape(a, a.Size(-1))), workingCopy(s, a)
 	s.Internal().WithValues("eigh", 2, func(s *Scope, t []*Tensor) {
 		byField(t[0], eighEach[float64], eighEach[complex128])(s, t[0], t[1], wantVectors)
 	}, vectors, values)
@@ -57,7 +57,7 @@ func decomposeGeneral(s *Scope, a *Tensor, wantVectors bool) (values, vectors *T
 	if wantVectors {
 		side = a.Size(-1)
 	}
-	values, vectors = hostZeros(s, dtype.Complex128, batchShape(a, a.Size(-1))), hostZeros(s, dtype.Complex128, batchShape(a, side, side))
+	values, vectors = hostZeros(s, a, dtype.Complex128, batchShape(a, a.Size(-1))), hostZeros(s, a, dtype.Complex128, batchShape(a, side, side))
 	s.Internal().WithValues("eig", 3, func(s *Scope, t []*Tensor) {
 		byField(t[0], eigEach[float64], eigEach[complex128])(s, t[0], t[1], t[2])
 	}, workingCopy(s, a), values, vectors)

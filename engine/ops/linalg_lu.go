@@ -13,7 +13,7 @@ const singularFormat = "is singular: pivot %d is zero"
 
 func packedLuImpl(s *Scope, a *Tensor, pivot bool) (lu, pivots, info *Tensor) {
 	_, _, k := matrixSides(a)
-	lu, pivots, info = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a, k)), hostZeros(s, dtype.Int32, batchShape(a))
+	lu, pivots, info = workingCopy(s, a), hostZeros(s, a, dtype.Int32, batchShape(a, k)), hostZeros(s, a, dtype.Int32, batchShape(a))
 	s.Internal().WithValues("lu", 3, func(s *Scope, t []*Tensor) {
 		byField(t[0], luEach[float64], luEach[complex128])(s, t[0], t[1], t[2], pivot)
 	}, lu, pivots, info)
@@ -53,7 +53,7 @@ func requirePivots(factors, pivots *Tensor) {
 
 // pivotOrder returns, as a column, the row that the swaps bring to each place; with undo, that they take it to.
 func pivotOrder(s *Scope, pivots *Tensor, rows int, undo bool) *Tensor {
-	order := hostZeros(s, dtype.Int64, slices.Concat(pivots.Shape()[:pivots.Rank()-1], []int{rows, 1}))
+	order := hostZeros(s, pivots, dtype.Int64, slices.Concat(pivots.Shape()[:pivots.Rank()-1], []int{rows, 1}))
 	s.Internal().WithValues("pivot_order", 1, func(s *Scope, t []*Tensor) { pivotOrderEach(s, t[0], t[1], undo) }, order, s.Internal().OnHost(pivots, dtype.Int32))
 	return order
 }

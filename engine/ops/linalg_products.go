@@ -91,7 +91,11 @@ func linalgMatrixExpImpl(s *Scope, a *Tensor) *Tensor {
 	norms := linalgMatrixNormImpl(s, s.Detach(x), 1, nil, true, dtype.None)
 	halvings := Where(s, Isfinite(s, norms), Ceil(s, Log2(s, ClampMin(s, norms, number(s, 1)))), number(s, 0))
 	x = exponentialSeries(s, Mul(s, x, Pow(s, number(s, 0.5), halvings)))
-	for done := range int(s.Item(Max(s, halvings)).Float()) {
+	squarings := 0
+	if !onMeta(a) {
+		squarings = int(s.Item(Max(s, halvings)).Float())
+	}
+	for done := range squarings {
 		// The finished matrices are kept out of the product, where they could overflow and spoil the gradient.
 		pending := Gt(s, halvings, number(s, done))
 		factor := Where(s, pending, x, number(s, 0))

@@ -10,7 +10,7 @@ import (
 // reflectorsOf is geqrf in double precision.
 func reflectorsOf(s *Scope, a *Tensor) (packed, tau *Tensor) {
 	_, _, k := matrixSides(a)
-	packed, tau = workingCopy(s, a), hostZeros(s, doubleOf(a.DType()), batchShape(a, k))
+	packed, tau = workingCopy(s, a), hostZeros(s, a, doubleOf(a.DType()), batchShape(a, k))
 	s.Internal().WithValues("qr", 2, func(s *Scope, t []*Tensor) {
 		byField(t[0], qrEach[float64], qrEach[complex128])(s, t[0], t[1])
 	}, packed, tau)
@@ -42,7 +42,7 @@ func orthogonalFactorsImpl(s *Scope, a *Tensor, mode string) (q, r *Tensor) {
 	if mode == "r" {
 		return s.Empty([]int{0}, a.Options()), r
 	}
-	q = hostZeros(s, packed.DType(), batchShape(a, m, width))
+	q = hostZeros(s, a, packed.DType(), batchShape(a, m, width))
 	s.Internal().WithValues("form_q", 1, func(s *Scope, t []*Tensor) {
 		byField(t[0], formQEach[float64], formQEach[complex128])(s, t[0], t[1], t[2])
 	}, q, packed, tau)

@@ -26,11 +26,11 @@ func decomposeSingular(s *Scope, a *Tensor, wantVectors, full bool) (u, values, 
 	} else if full {
 		left, right = m, n
 	}
-	values = hostZeros(s, dtype.Float64, batchShape(a, k))
+	values = hostZeros(s, a, dtype.Float64, batchShape(a, k))
 	if k == 0 {
 		u, vh = workingCopy(s, identities(s, a, m, left)), workingCopy(s, identities(s, a, right, n))
 	} else {
-		u, vh = hostZeros(s, doubleOf(d), batchShape(a, m, left)), hostZeros(s, doubleOf(d), batchShape(a, right, n))
+		u, vh = hostZeros(s, a, doubleOf(d), batchShape(a, m, left)), hostZeros(s, a, doubleOf(d), batchShape(a, right, n))
 		s.Internal().WithValues("svd", 4, func(s *Scope, t []*Tensor) {
 			byField(t[0], svdEach[float64], svdEach[complex128])(s, t[0], t[1], t[2], t[3])
 		}, workingCopy(s, a), u, values, vh)
@@ -135,7 +135,7 @@ func significant(s *Scope, a, values, atol, rtol *Tensor) *Tensor {
 		if t.DType().IsComplex() {
 			panic(errs.New(errs.Runtime, "a tolerance must be real, got %s", t.DType()))
 		}
-		return Unsqueeze(s, s.Cast(s.Detach(t), dtype.Float64), -1)
+		return Unsqueeze(s, s.Convert(s.Detach(t), engine.Conversion{DType: dtype.Float64, Device: values.Device()}), -1)
 	}
 	if atol == nil {
 		atol = number(s, 0.0)
@@ -221,7 +221,7 @@ func linalgLstsqImpl(s *Scope, a, b *Tensor, rcond *float64, driver string) (x, 
 		inverse, singular, kept := truncatedInverse(s, a, nil, lstsqTolerance(s, d, rcond), false)
 		x = Matmul(s, inverse, sides)
 		rank = SumDim(s, kept, []int{-1}, false, dtype.None)
-		wantResiduals = wantResiduals && holds(s, kept)
+		wantResiduals = wantResiduals && presumed(s, kept)
 		if driver == "gelsd" || driver == "gelss" {
 			values = s.Cast(singular, d.Real())
 		}

@@ -95,7 +95,7 @@ func linalgCholeskyExImpl(s *Scope, a *Tensor, upper, checkErrors bool) (factor,
 }
 
 func lowerCholeskyImpl(s *Scope, a *Tensor) (factor, info *Tensor) {
-	factor, info = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a))
+	factor, info = workingCopy(s, a), hostZeros(s, a, dtype.Int32, batchShape(a))
 	s.Internal().WithValues("cholesky", 2, func(s *Scope, t []*Tensor) {
 		byField(t[0], choleskyEach[float64], choleskyEach[complex128])(s, t[0], t[1])
 	}, factor, info)
@@ -136,8 +136,8 @@ func requireNonZeroDiagonal(s *Scope, t *Tensor, format string) {
 }
 
 func linalgLdlFactorExImpl(s *Scope, a *Tensor, hermitian, checkErrors bool) (factors, pivots, info *Tensor) {
-	factors, pivots = workingCopy(s, a), hostZeros(s, dtype.Int32, batchShape(a, a.Size(-1)))
-	info = hostZeros(s, dtype.Int32, batchShape(a))
+	factors, pivots = workingCopy(s, a), hostZeros(s, a, dtype.Int32, batchShape(a, a.Size(-1)))
+	info = hostZeros(s, a, dtype.Int32, batchShape(a))
 	s.Internal().WithValues("ldl", 3, func(s *Scope, t []*Tensor) {
 		byField(t[0], ldlEach[float64], ldlEach[complex128])(s, t[0], t[1], t[2], hermitian)
 	}, factors, pivots, info)

@@ -101,7 +101,10 @@ func multilabelMarginLossImpl(s *Scope, self, target *Tensor, reduction string) 
 	labels := Mul(s, target, listed)
 	others := Eq(s, scatterIntoZeros(s, s.Cast(listed, dtype.Int64), scores.Shape(), 1, labels), zero)
 	// Only as many columns as the longest list has are compared with every class.
-	longest := int(s.Item(Sum(s, Any(s, listed, []int{0}, false), dtype.None)).Int())
+	longest := classes
+	if !onMeta(listed) {
+		longest = int(s.Item(Sum(s, Any(s, listed, []int{0}, false), dtype.None)).Int())
+	}
 	labels, listed = Narrow(s, labels, 1, 0, longest), Narrow(s, listed, 1, 0, longest)
 	excess := Relu(s, plus(s, Unsqueeze(s, oneMinus(s, Gather(s, scores, 1, labels, false)), 2), Unsqueeze(s, scores, 1)))
 	excess = Where(s, LogicalAnd(s, Unsqueeze(s, listed, 2), Unsqueeze(s, others, 1)), excess, zero)

@@ -86,6 +86,9 @@ func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank 
 	requireAlike(a, addend)
 	requireAddend(addend, shape)
 	d, result := a.DType(), s.Empty(shape, a.Options())
+	if d.IsFloat8() {
+		return s.Cast(multiplyAdd(s, widened(s, addend), widened(s, a), widened(s, b), beta, alpha, rank), d)
+	}
 	beta, alpha = beta.As(d.Compute()), alpha.As(d.Compute())
 	if beta.Complex() == 1 && alpha.Complex() == 1 && multiplyOnto(s, result, addend, a, b) {
 		return result

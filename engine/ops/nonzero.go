@@ -9,7 +9,7 @@ import (
 )
 
 func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
-	if self.Numel() == 0 {
+	if requireData(self); self.Numel() == 0 {
 		return s.Empty([]int{0, self.Rank()}, indexOptions(self))
 	}
 	chosen, find := Reshape(s, s.Cast(self, dtype.Bool), []int{-1}), placesByRank

@@ -10,6 +10,9 @@ import (
 
 // piecesFor returns how many pieces to cut x into, if each of its elements needs so many temporary ones.
 func piecesFor(x *Tensor, growth float64) int {
+	if onMeta(x) {
+		return 1
+	}
 	elements := float64(1 << 20)
 	if !x.Device().OnHost() {
 		elements *= 32 // Launches cost more, and there is no cache to fit.

@@ -49,7 +49,14 @@ func (to destination) pointwise(
 	for _, t := range inputs[1:] {
 		shape = strides.Broadcast(shape, t.Shape())
 	}
-	run, produced := r.plan(s, kernel, resultType(s, inputs...), params)
+	promoted := inputs
+	if kernel == device.KernelChoose {
+		promoted = inputs[1:] // Not every dtype has a common one with the condition's.
+	}
+	run, produced := r.plan(s, kernel, resultType(s, promoted...), params)
+	if run.Common == dtype.Float8E8M0FNU {
+		run.Common = dtype.Float32 // It has no zero, so an input that passed through it could not be false.
+	}
 	if to.tensor == nil {
 		result := emptyPointwise(s, kernel, shape, produced, leader, inputs)
 		s.Internal().Map(run, result, inputs, params...)
@@ -113,7 +120,7 @@ func (r rules) common(s *Scope, promoted dtype.DType, params []dtype.Scalar) dty
 		panic(errs.New(errs.NotImplemented, "bool tensors are not supported: use the logical operators, or convert them"))
 	}
 	for _, p := range params {
-		if p.DType().IsFloat() && p.Float() != float64(p.Int()) {
+		if requireUnwrapped(p, promoted); p.DType().IsFloat() && p.Float() != float64(p.Int()) {
 			panic(errs.New(errs.Runtime, "the argument %s isn't whole, but the tensors are %s", p, promoted))
 		}
 	}

@@ -106,7 +106,7 @@ func bernoulliEachImpl(s *Scope, self, p *Tensor, g *engine.Generator) {
 	p = moveTo(s, p, self.Device())
 	requireAll(s, between(s, p, 0, 1), "every probability must be from 0 to 1")
 	draws := s.EmptyLike(self, engine.Options{DType: p.DType().Compute()}, engine.PreserveFormat)
-	s.Internal().Copy(self, Lt(s, drawUniform(s, draws, g), p), false)
+	s.Internal().Copy(self, Lt(s, drawUniform(s, draws, g), widened(s, p)), false)
 }
 
 func bernoulliEach(s *Scope, p *Tensor, g *engine.Generator) *Tensor {

@@ -36,6 +36,12 @@ func arangeImpl(s *Scope, start, end, step dtype.Scalar, options engine.Options)
 		options.DType = options.DType.Or(dtype.Int64)
 	}
 	requireOrdered(options.DType, start, end, step)
+	for _, value := range []dtype.Scalar{start, end, step} {
+		if options.DType.IsInteger() {
+			requireUnwrapped(value, dtype.Int64)
+		}
+		whole = whole && value.DType() != dtype.Uint64
+	}
 	count := math.Ceil((end.Float() - start.Float()) / step.Float())
 	if !(count >= 0 && count < 0x1p62) || (end.Float()-start.Float())*step.Float() < 0 {
 		panic(errs.New(errs.Runtime, "steps of %s don't lead from %s to %s", step, start, end))
@@ -45,6 +51,8 @@ func arangeImpl(s *Scope, start, end, step dtype.Scalar, options engine.Options)
 			panic(errs.New(errs.Value, "a step of %s is 0 as %s", step, options.DType))
 		}
 		start, step = dtype.Int(start.Int()), dtype.Int(step.Int())
+	} else if !whole {
+		start = dtype.Float(start.Float())
 	}
 	whole = whole || options.DType == dtype.Int64
 	if span, by := end.Int()-start.Int(), step.Int(); whole && math.Abs(end.Float()-start.Float()) < 0x1p62 {
@@ -122,25 +130,28 @@ func linspaceImpl(s *Scope, start, end dtype.Scalar, steps int, options engine.O
 	return result
 }
 
-// endpoint returns the value of a number or a 0-dim tensor.
-func endpoint(s *Scope, t *Tensor) dtype.Scalar {
+// endpoint returns the value of a number or a 0-dim tensor. Any value will do for a result on Meta.
+func endpoint(s *Scope, t *Tensor, options engine.Options) dtype.Scalar {
 	requireRank("start and end", t, 0)
+	if onMeta(t) && s.Resolve(options.Device).IsMeta() {
+		return dtype.Int(0).As(t.DType())
+	}
 	return s.Item(t)
 }
 
 func linspaceTensorsImpl(s *Scope, start, end *Tensor, steps int, options engine.Options) *Tensor {
-	return linspaceImpl(s, endpoint(s, start), endpoint(s, end), steps, options)
+	return linspaceImpl(s, endpoint(s, start, options), endpoint(s, end, options), steps, options)
 }
 
 func logspaceTensorsImpl(s *Scope, start, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
-	return logspaceImpl(s, endpoint(s, start), endpoint(s, end), steps, base, options)
+	return logspaceImpl(s, endpoint(s, start, options), endpoint(s, end, options), steps, base, options)
 }
 
 func logspaceImpl(s *Scope, start, end dtype.Scalar, steps int, base float64, options engine.Options) *Tensor {
 	if options.DType = spacedDType(s, start, end, options.DType); steps > 1 {
 		start, end = start.As(options.DType), end.As(options.DType)
 	}
-	result, wide := s.Empty([]int{steps}, options), dtype.Promote(options.DType, dtype.Float64)
+	result, wide := s.Empty([]int{steps}, options), doubleOf(options.DType)
 	exponents := linspaceImpl(s, start, end, steps, engine.Options{DType: wide, Device: result.Device()})
 	s.Internal().Copy(result, Pow(s, number(s, base), exponents), false)
 	return result

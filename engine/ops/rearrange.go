@@ -53,6 +53,9 @@ func repeatInterleavePositionsImpl(s *Scope, repeats *Tensor, outputSize *int) *
 	if d := repeats.DType(); d != dtype.Int64 && d != dtype.Int32 && repeats.Numel() > 0 {
 		panic(errs.New(errs.NotImplemented, "repeats must be int64 or int32, got %s", d))
 	}
+	if onMeta(repeats) && outputSize != nil {
+		return s.Empty([]int{*outputSize}, repeats.Options())
+	}
 	if !holds(s, Ge(s, repeats, number(s, 0))) {
 		panic(errs.New(errs.Runtime, "repeats can't be negative"))
 	}
@@ -227,7 +230,7 @@ func combinationsImpl(s *Scope, self *Tensor, r int, withReplacement bool) *Tens
 	chosen := s.Empty([]int{risingRows(limit, r), r}, indexOptions(self))
 	count := limit
 	s.Internal().Copy(Get(s, chosen, Range(0, count, 1), At(0)), positions(s, count, self), false)
-	for column := 1; column < r; column++ {
+	for column := 1; column < r && !onMeta(self); column++ {
 		// Each row so far is repeated for every number that can follow it.
 		call := s.Enter("")
 		begun := Get(s, chosen, Range(0, count, 1), Range(0, column, 1))

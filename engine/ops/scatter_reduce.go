@@ -116,8 +116,12 @@ func keptRows(s *Scope, t, index *Tensor, included bool) *Tensor {
 // foldRows sorts the rows by index, and then combines neighbours until each index has one row left.
 // Each round halves every run, and needs no atomic operation, so a GPU's result is repeatable.
 func foldRows(s *Scope, self, index, source *Tensor, combine func(s *Scope, a, b *Tensor) *Tensor, includeSelf bool) *Tensor {
-	keys, place := runsOf(s, occurrences(s, index, self.Size(0)))
-	rows := IndexSelect(s, source, 0, Argsort(s, index, 0, false, true))
+	keys, rows := index, source
+	place := s.Empty([]int{0}, engine.Options{DType: dtype.Int64, Device: engine.CPU()}) // On Meta, no index repeats.
+	if !onMeta(self) {
+		keys, place = runsOf(s, occurrences(s, index, self.Size(0)))
+		rows = IndexSelect(s, source, 0, Argsort(s, index, 0, false, true))
+	}
 	for !holds(s, LogicalNot(s, place)) {
 		call := s.Enter("")
 		odd := BitwiseAnd(s, place, number(s, 1))

@@ -72,7 +72,7 @@ func isinImpl(s *Scope, elements, tests *Tensor, _, invert bool) *Tensor {
 
 // distinct merges equal neighbours among the elements, or the slices along dim, after sorting if asked.
 func distinct(s *Scope, self *Tensor, dim *int, sort bool) (values, inverse, counts *Tensor) {
-	if dim == nil {
+	if requireData(self); dim == nil {
 		flat := Reshape(s, self, []int{-1})
 		firsts, inverse, counts := groupEqual(s, flat, sort)
 		return IndexSelect(s, flat, 0, firsts), View(s, inverse, self.Shape()), counts

@@ -102,7 +102,7 @@ func wideCovariances(s *Scope, self *Tensor, d dtype.DType, correction int, freq
 		weights = Mul(s, weights, importances)
 	}
 	total, lost := Sum(s, weights, dtype.None), number(s, correction)
-	if (frequencies != nil || importances != nil) && !s.Item(total).Bool() {
+	if (frequencies != nil || importances != nil) && !presumed(s, total) {
 		panic(errs.New(errs.Runtime, "the weights add up to zero"))
 	}
 	if importances != nil {

@@ -63,7 +63,12 @@ func maskedScatterImpl(s *Scope, self, mask, source *Tensor) *Tensor {
 	requireSameDevice(self, mask)
 	requireAlike(self, source)
 	shape := strides.Broadcast(self.Shape(), mask.Shape())
-	chosen := WherePositions(s, Ravel(s, s.Expand(mask, shape)))[0]
+	var chosen *Tensor
+	if onMeta(mask) {
+		chosen = s.Empty([]int{min(strides.Count(shape), source.Numel())}, indexOptions(mask))
+	} else {
+		chosen = WherePositions(s, Ravel(s, s.Expand(mask, shape)))[0]
+	}
 	if chosen.Numel() > source.Numel() {
 		panic(errs.New(errs.Runtime, "the mask picks %d elements, but source has only %d", chosen.Numel(), source.Numel()))
 	}
@@ -72,7 +77,11 @@ func maskedScatterImpl(s *Scope, self, mask, source *Tensor) *Tensor {
 }
 
 func nonzeroStaticImpl(s *Scope, self *Tensor, size, fill int) *Tensor {
-	result, found := Full(s, []int{size, self.Rank()}, dtype.Int(fill), indexOptions(self)), Nonzero(s, self)
+	result := Full(s, []int{size, self.Rank()}, dtype.Int(fill), indexOptions(self))
+	if onMeta(self) {
+		return result
+	}
+	found := Nonzero(s, self)
 	kept := min(size, found.Size(0))
 	s.Internal().Copy(Narrow(s, result, 0, 0, kept), Narrow(s, found, 0, 0, kept), false)
 	return result
@@ -122,6 +131,9 @@ func triangleIndices(s *Scope, rows, columns, offset int, lower bool, options en
 	for row := first; row < end && columns > 0; row++ {
 		from, to := span(row)
 		count += to - from
+	}
+	if s.Resolve(options.Device).IsMeta() {
+		return s.Empty([]int{2, count}, options)
 	}
 	pairs := s.Empty([]int{2, count}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
 	for values, at, row := elementsOf[int64](pairs), 0, first; at < count; row++ {

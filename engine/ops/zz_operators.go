@@ -5456,7 +5456,7 @@ func recordRealDft(s *Scope, to destination, self *Tensor, nArg int, scale float
 	node := s.NewNode("FftC2RBackward0", self)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			b.Set(0, Mul(s, halfDftOp(s, b.Grad(0), scale), mirrorCounts(s, nArg)))
+			b.Set(0, Mul(s, halfDftOp(s, b.Grad(0), scale), mirrorCounts(s, b.Grad(0), nArg)))
 		}
 	}
 	return node

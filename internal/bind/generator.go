@@ -16,6 +16,9 @@ var generatorEntries = []entry{
 		doc: "A new generator.",
 		run: func(c *call) {
 			on := c.scope.Resolve(c.device(1))
+			if on.IsMeta() {
+				panic(errs.New(errs.Runtime, "the meta device draws no numbers, so it has no generator"))
+			}
 			c.scope.Internal().Backend(on)
 			c.Return(c.GeneratorObject(c.object(0), engine.NewGenerator(on, uint64(c.int(2)))))
 		},

@@ -68,6 +68,14 @@ var storageEntries = []entry{
 		},
 	},
 	{
+		forms: function, signature: "_swap_tensors(Tensor a, Tensor b) -> None",
+		doc: "Gives each of two objects the other's memory, history and gradient.",
+		run: func(c *call) {
+			c.scope.Internal().RefuseTracing("swap two tensors")
+			c.SwapTensors(c.args[0], c.args[1])
+		},
+	},
+	{
 		forms: function, signature: "_storage_of(Object cls, Tensor tensor, DType? dtype) -> Any",
 		doc: "A tensor's storage as an instance of a storage class.",
 		run: func(c *call) {
@@ -159,6 +167,10 @@ func storagePart(c *call) {
 	bytes := c.tensor(0)
 	if bytes.DType() != dtype.Uint8 || !bytes.IsContiguous() {
 		panic(errs.New(errs.Runtime, "expected contiguous bytes"))
+	}
+	if bytes.Device().IsMeta() {
+		c.returnTensor(c.scope.Empty(bytes.Shape(), bytes.Options()))
+		return
 	}
 	whole := bytes.Internal().Storage()
 	part := &device.Storage{Fixed: true, ReadOnly: whole.ReadOnly}

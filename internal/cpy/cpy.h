@@ -17,7 +17,7 @@ typedef enum {
     GT_ELLIPSIS,
     GT_BOOL,
     GT_INT,
-    GT_HUGE_INT,  // beyond int64; bits holds it as a double
+    GT_HUGE_INT,  // beyond int64; bits holds it as a uint64 if count is 1, and otherwise as a double
     GT_FLOAT,
     GT_COMPLEX,  // its parts are read from the object
     GT_STR,

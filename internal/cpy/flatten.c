@@ -46,6 +46,9 @@ static gt_value int_value(PyObject *object) {
     int overflow;
     int64_t integer = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (!overflow) return (gt_value){PyBool_Check(object) ? GT_BOOL : GT_INT, 0, integer};
+    uint64_t bits = PyLong_AsUnsignedLongLong(object);
+    if (!PyErr_Occurred()) return (gt_value){GT_HUGE_INT, 1, (int64_t)bits};
+    PyErr_Clear();
     double real = PyLong_AsDouble(object);
     if (PyErr_Occurred()) {
         PyErr_Clear();

@@ -50,6 +50,12 @@ def _rebuild_tensor(
     return _rebuild_tensor_v2(storage, storage_offset, size, stride)
 
 
+def _rebuild_meta_tensor_no_storage(
+    dtype: _C.dtype, size: Sequence[int], stride: Sequence[int], requires_grad: bool
+) -> Tensor:
+    return _C.empty_strided(size, stride, dtype=dtype, device="meta", requires_grad=requires_grad)
+
+
 def _rebuild_sparse_tensor(layout: _C.layout, data: tuple[Any, ...]) -> Any:
     count = 2 if layout is _C.sparse_coo else 3
     shape, *coalesced = data[count:]

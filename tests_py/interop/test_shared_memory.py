@@ -12,7 +12,9 @@ import gotensor
 from gotensor import from_dlpack
 from gotensor.utils.dlpack import to_dlpack
 
-DTYPES = sorted({d for d in vars(gotensor).values() if isinstance(d, gotensor.dtype)}, key=str)
+NAMES = """bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float16 bfloat16 float32 float64
+    complex64 complex128"""
+DTYPES = [getattr(gotensor, name) for name in NAMES.split()]
 
 
 def grid(device="cpu", dtype=gotensor.float32):
@@ -76,7 +78,7 @@ def test_refused_pointer_is_not_released(change, error, cause):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_both_protocols_carry_every_dtype(device, dtype):
+def test_both_protocols_carry_the_dtypes_that_both_know(device, dtype):
     source = grid(device, dtype).t()[1:]
     twins = [
         from_dlpack(source),
@@ -160,7 +162,7 @@ def test_producer_from_before_version_one_is_accepted():
 def test_dlpack_refusals_name_the_cause():
     for source, cause in [
         (np.arange(3)[::-1], "negative"),
-        (np.arange(3, dtype=np.uint32), "no dtype"),
+        (grid().to("meta"), "meta device"),
         (grid().requires_grad_(), "requires grad"),
         (grid().to_sparse(), "sparse"),
     ]:
@@ -203,7 +205,7 @@ def test_cuda_interface_describes_memory_and_keeps_it(cuda):
     ("change", "error"),
     [
         ({"typestr": ">f4"}, TypeError),
-        ({"typestr": "<u4"}, TypeError),
+        ({"typestr": "<f16"}, TypeError),
         ({"strides": (16, 2)}, ValueError),
         ({"strides": (-16, 4)}, ValueError),
         ({"mask": object()}, NotImplementedError),

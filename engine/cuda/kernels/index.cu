@@ -37,6 +37,8 @@ template <class Work> DEVICE void each_place(const IndexArgs& a, Work work) {
 template <class V> DEVICE void add_atomically(Global<V> target, V term) {
   if constexpr (Same<V, i64>::value) {
     atomicAdd(&target.template as<u64>()[0], u64(term));
+  } else if constexpr (Same<V, u32>::value) {
+    atomicAdd(&target.template as<i32>()[0], i32(term));
   } else if constexpr (sizeof(V) >= 4) {
     atomicAdd(&target[0], term);
   } else {

@@ -19,7 +19,9 @@ struct alignas(sizeof(Key) + sizeof(Index) > 8 ? 16 : 8) Entry {
 
 // key_of maps values to unsigned integers in the same order, with one zero and NaN last.
 template <class T> DEVICE Key key_of(T x) {
-  if constexpr (Same<T, i64>::value) {
+  if constexpr (Same<E, u32>::value) {
+    return Key(x);
+  } else if constexpr (Same<T, i64>::value) {
     return Key(x) ^ TOP_BIT;
   } else {
     if (is_nan(x)) return ~Key(0);

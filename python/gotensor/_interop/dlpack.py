@@ -56,6 +56,8 @@ def to_capsule(
         raise BufferError("a tensor that requires grad can't be exported: use .detach() first")
     if tensor.layout is not _C.strided:
         raise BufferError("a sparse tensor can't be exported: use .to_dense() first")
+    if tensor.is_meta:
+        raise BufferError("a tensor on the meta device has no memory to export")
     if tensor.is_conj() or tensor.is_neg():
         raise BufferError("a conjugate or negative view can't be exported: use .clone() first")
     if stream is not None and not isinstance(stream, int):

@@ -80,6 +80,8 @@ def is_shared(storage: UntypedStorage) -> bool:
 
 def share(storage: UntypedStorage) -> None:
     global wants_gpu_sharing
+    if storage.device.type == "meta":
+        raise RuntimeError("a tensor on the meta device has no memory to share")
     if can_share(storage):
         (segment_of(storage) or move_to_segment(storage)).was_asked_for = True
     elif storage.nbytes() > 0:

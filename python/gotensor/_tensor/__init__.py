@@ -58,7 +58,7 @@ class _Protocols:
     def __format__(self: Any, spec: str) -> str:
         if is_overridden(self):
             return redirect(_Protocols.__format__, locals())
-        if self.dim() == 0 and (spec or type(self) is Tensor):
+        if self.dim() == 0 and not self.is_meta and (spec or type(self) is Tensor):
             return format(self.item(), spec)
         return object.__format__(self, spec)
 

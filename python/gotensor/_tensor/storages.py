@@ -55,7 +55,7 @@ class _Storage(_C._StorageBase):
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
             raise RuntimeError("only an UntypedStorage can be sliced")
-        return self._elements()[as_index(key)].item()
+        return self._elements()[as_index(key)].cpu().item()
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self._elements()[key if isinstance(key, slice) else as_index(key)] = value
@@ -63,7 +63,8 @@ class _Storage(_C._StorageBase):
     def __repr__(self) -> str:
         dtype = f"dtype={self.dtype}, " if isinstance(self, TypedStorage) else ""
         title = f"{legacy_types.typename(self)}({dtype}device={self.device})"
-        return " " + "\n ".join(map(str, self)) + f"\n[{title} of size {len(self)}]"
+        values = "..." if self.device.type == "meta" else " " + "\n ".join(map(str, self))
+        return values + f"\n[{title} of size {len(self)}]"
 
     def __copy__(self) -> Self:
         return self.clone()
@@ -323,6 +324,8 @@ class TypedStorage(_Storage):
         return TypedStorage(size, dtype=self.dtype, device=device).share_memory_()
 
     def _legacy_class(self) -> builtins.type:
+        if self.dtype not in legacy_types.STORAGE_NAMES or self.device.type == "meta":
+            return TypedStorage
         classes = CUDA_CLASSES if self.is_cuda else CPU_CLASSES
         return classes[legacy_types.STORAGE_NAMES[self.dtype]]
 

@@ -124,7 +124,7 @@ def _as_forced(weights_only: bool | None) -> bool | None:
 
 def default_restore_location(storage: Any, location: str) -> Any:
     """Move a loaded storage to a device, as a `map_location` function may."""
-    return storage if location == "cpu" else storage.cuda(location)
+    return storage if location == "cpu" else storage.to(device=location)
 
 
 def _not_a_checkpoint(head: bytes) -> Exception:

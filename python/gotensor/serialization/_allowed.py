@@ -27,7 +27,7 @@ _BY_MODULE = {
     "torch._C": "Generator",
     "torch._tensor": "_rebuild_from_type_v2",
     "torch._utils": "_rebuild_parameter _rebuild_parameter_with_state _rebuild_sparse_tensor "
-    "_rebuild_tensor _rebuild_tensor_v2 _rebuild_tensor_v3",
+    "_rebuild_tensor _rebuild_tensor_v2 _rebuild_tensor_v3 _rebuild_meta_tensor_no_storage",
     "torch.nn.parameter": "Parameter",
     "torch.serialization": "_get_layout",
     "torch.torch_version": "TorchVersion",

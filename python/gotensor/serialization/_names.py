@@ -11,6 +11,7 @@ from types import BuiltinFunctionType, FunctionType
 import gotensor
 from gotensor import _C, _utils
 from gotensor._launcher.alias import own_name, torch_name
+from gotensor.nn.modules._hooks import _WrappedHook
 from gotensor.torch_version import TorchVersion
 
 Name = tuple[str, str]
@@ -32,6 +33,7 @@ _MOVED: dict[Name, object] = {
     ("torch._C", "_VariableFunctionsClass"): gotensor,
     ("torch._tensor", "_rebuild_from_type_v2"): _utils._rebuild_from_type_v2,
     ("torch.nn.backends.thnn", "_get_thnn_function_backend"): _no_backend,
+    ("torch.nn.modules.module", "_WrappedHook"): _WrappedHook,
     ("torch.serialization", "_get_layout"): _utils._get_layout,
     ("torch.storage", "_load_from_bytes"): load_storage,
     ("torch.torch_version", "TorchVersion"): TorchVersion,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import pickle
 from collections import OrderedDict
@@ -13,6 +14,7 @@ from gotensor._copying import WhetherPickled, pending_changes
 from gotensor._tensor import legacy_types
 from gotensor._tensor.size import Size
 from gotensor._tensor.storages import CPU_CLASSES, TypedStorage, UntypedStorage
+from gotensor.nn.modules._hooks import _WrappedHook
 from gotensor.nn.modules.module import Module
 from gotensor.nn.parameter import Parameter
 from gotensor.return_types import _Results
@@ -22,9 +24,14 @@ from gotensor.serialization._layers import derived_attributes
 
 def _reduce_plain(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
     if tensor.layout is _C.strided:
-        view = tensor.storage(), tensor.storage_offset(), tuple(tensor.shape), tensor.stride()
+        geometry = tuple(tensor.shape), tensor.stride(), tensor.requires_grad
+        if tensor.is_meta:
+            return _utils._rebuild_meta_tensor_no_storage, (tensor.dtype, *geometry)
+        view: tuple[Any, ...] = tensor.storage_offset(), *geometry, OrderedDict()
         marks = [pending] if (pending := pending_changes(tensor)) else []
-        return _utils._rebuild_tensor_v2, (*view, tensor.requires_grad, OrderedDict(), *marks)
+        if tensor.dtype in legacy_types.STORAGE_NAMES:
+            return _utils._rebuild_tensor_v2, (tensor.storage(), *view, *marks)
+        return _utils._rebuild_tensor_v3, (tensor.untyped_storage(), *view, tensor.dtype, *marks)
     data: tuple[Any, ...]
     if tensor.is_sparse:
         data = tensor._indices(), tensor._values(), tensor.shape, tensor.is_coalesced()
@@ -54,6 +61,14 @@ def _reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     return _utils._rebuild_from_type_v2, (rebuild, type(tensor), parts, state)
 
 
+def _knowing_its_module(hook: Any, module: Module) -> _WrappedHook:
+    """PyTorch doesn't pass such a hook its module."""
+    wrapped = copy.copy(hook) if isinstance(hook, _WrappedHook) else _WrappedHook(hook, True)
+    if wrapped.with_module:
+        vars(wrapped)["module"] = module
+    return wrapped
+
+
 def _reduce_module(module: Module, protocol: int) -> Any:
     reduced: Any = module.__reduce_ex__(protocol)
     if len(reduced) < 3 or not isinstance(reduced[2], dict) or "_modules" not in reduced[2]:
@@ -62,6 +77,10 @@ def _reduce_module(module: Module, protocol: int) -> Any:
     state: dict[str, Any] = (
         {"_backward_hooks": OrderedDict()} | reduced[2] | derived_attributes(module)
     )
+    if hooks := state.get("_load_state_dict_pre_hooks"):
+        state["_load_state_dict_pre_hooks"] = OrderedDict(
+            (key, _knowing_its_module(hook, module)) for key, hook in hooks.items()
+        )
     return *reduced[:2], state, *reduced[3:]
 
 
@@ -83,6 +102,8 @@ class _Pickler(pickle._Pickler):
         if isinstance(obj, UntypedStorage):
             cls, typed = UntypedStorage, TypedStorage(wrap_storage=obj, dtype=_C.uint8)
         elif isinstance(obj, TypedStorage):
+            if obj.dtype not in legacy_types.STORAGE_NAMES:
+                raise TypeError(f"a checkpoint has no storage of {obj.dtype}: save its untyped()")
             cls, typed = CPU_CLASSES[legacy_types.STORAGE_NAMES[obj.dtype]], obj
         else:
             return None

@@ -36,7 +36,9 @@ class _Storages:
             return reference[1]
         _, cls, key, location, count, *view = reference
         dtype, key = _C.uint8 if cls is UntypedStorage else cls.dtype, text(key)
-        if key not in self._loaded:
+        if key not in self._loaded and self._is_for_meta(text(location)):
+            self._loaded[key] = UntypedStorage(count * dtype.itemsize, device="meta")
+        elif key not in self._loaded:
             data = self._checkpoint.read(key, dtype, count)
             self._loaded[key] = self._place(data.untyped_storage(), text(location))
         storage = self._loaded[key]
@@ -47,6 +49,11 @@ class _Storages:
             span = slice(start * dtype.itemsize, (start + length) * dtype.itemsize)
             storage = self._loaded.setdefault(text(part), storage[span])
         return TypedStorage(wrap_storage=storage, dtype=dtype)
+
+    def _is_for_meta(self, location: str) -> bool:
+        rule = self._map_location
+        wanted = rule.get(location) if isinstance(rule, Mapping) else rule
+        return not callable(wanted) and str(wanted or location).partition(":")[0] == "meta"
 
     def _place(self, storage: UntypedStorage, location: str) -> UntypedStorage:
         rule = self._map_location

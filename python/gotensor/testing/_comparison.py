@@ -119,7 +119,7 @@ class _Comparison:
             close &= (actual == expected) | actual.isnan()
         if close.all():
             return
-        wide = _C.promote_types(dtype, _C.float64)
+        wide = _C.complex128 if dtype.is_complex else _C.float64
         gaps = (actual.to(wide) - expected.to(wide)).abs().masked_fill(close, -1)
         index = tuple(map(int, np.unravel_index(int(gaps.argmax()), tuple(gaps.shape))))
         yield (

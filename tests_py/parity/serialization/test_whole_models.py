@@ -1,5 +1,6 @@
 """Each library runs the layers that the other pickled whole."""
 
+import importlib
 import io
 import pickle
 
@@ -58,6 +59,58 @@ def test_a_whole_layer_runs_in_the_other_library(writer, reader, layer, inputs):
     writer.save(module, file)
     twin = reader.load(io.BytesIO(file.getvalue()), weights_only=False)
     assert_alike(run(reader, twin), run(writer, module), 1e-4)
+
+
+def pruned_twice(library, module):
+    prune = importlib.import_module(f"{library.__name__}.nn.utils.prune")
+    prune.l1_unstructured(module, "weight", 2)
+    prune.ln_structured(module, "weight", 1, n=2, dim=0)
+    prune.custom_from_mask(module, "bias", library.tensor([1, 0, 1]))
+
+
+def with_a_load_hook(library, module):
+    module.register_load_state_dict_pre_hook(count_loads)
+
+
+def count_loads(module, *args):
+    module.loads = getattr(module, "loads", 0) + 1
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(("writer", "reader"), [(torch, gotensor), (gotensor, torch)])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda library, module: library.nn.utils.spectral_norm(module),
+        lambda library, module: library.nn.utils.weight_norm(module),
+        pruned_twice,
+        with_a_load_hook,
+    ],
+)
+def test_a_layer_with_hooks_crosses_over(writer, reader, change):
+    def run(library, module):
+        state = module.state_dict()
+        module.load_state_dict(state)
+        output = module(library.ones(4))
+        output.sum().backward()
+        gradients = [parameter.grad for parameter in module.parameters()]
+        return plain([state, dict(state._metadata), output, gradients, vars(module).get("loads")])
+
+    module, file = writer.nn.Linear(4, 3), io.BytesIO()
+    change(writer, module)
+    writer.save(module, file)
+    twin = reader.load(io.BytesIO(file.getvalue()), weights_only=False)
+    assert_alike(run(reader, twin), run(writer, module), 1e-5)
+
+
+def test_an_old_spectral_norm_state_dict_gives_its_weight():
+    module, u = gotensor.nn.utils.spectral_norm(gotensor.nn.Linear(4, 3)), gotensor.ones(3) / 3**0.5
+    original = gotensor.arange(12.0).view(3, 4).cos() + gotensor.eye(3, 4)
+    state = {"weight": original / 3, "weight_orig": original, "weight_u": u, "bias": u * 0}
+    module.eval().load_state_dict(state)
+    gotensor.testing.assert_close(module(gotensor.eye(4)).T, original / 3)
+    gotensor.nn.utils.remove_spectral_norm(module)
+    assert not module._state_dict_hooks and not module._load_state_dict_pre_hooks
 
 
 def test_a_plainly_pickled_storage_inside_a_checkpoint_loads():

@@ -134,7 +134,7 @@ def _assign_bags(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[
         raise ValueError("embedding_bag: expected a matrix, or a vector and a vector of offsets")
     if offsets.is_floating_point() or offsets.is_complex():
         raise RuntimeError(f"embedding_bag: offsets must be integers, got {offsets.dtype}")
-    starts = offsets.tolist()
+    starts = [0] * len(offsets) if offsets.is_meta else offsets.tolist()
     if any(starts[:1]) or sorted(starts) != starts or max(starts, default=0) > len(input):
         raise RuntimeError(f"embedding_bag: offsets must rise from 0 to at most {len(input)}")
     if has_end and not starts:

@@ -57,9 +57,14 @@ def register_backward(
     return register(module._backward_hooks, hook, prepend, [*options])
 
 
-def without_module(hook: Hook, module: "Module", *args: Any) -> Any:
-    """Calls a hook that doesn't take the module."""
-    return hook(*args)
+class _WrappedHook:
+    """A hook that runs before a state dict loads. The name and the fields are those in pickles."""
+
+    def __init__(self, hook: Hook, with_module: bool) -> None:
+        self.hook, self.with_module = hook, with_module
+
+    def __call__(self, module: "Module", *args: Any) -> Any:
+        return self.hook(module, *args) if self.with_module else self.hook(*args)
 
 
 def call_with_hooks(module: "Module", args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -1,6 +1,5 @@
 """The base class of every layer and model."""
 
-import functools
 import operator
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
@@ -156,7 +155,7 @@ class Module(Tree):
     def _register_load_state_dict_pre_hook(
         self, hook: Hook, with_module: bool = False
     ) -> RemovableHandle:
-        hook = hook if with_module else functools.partial(_hooks.without_module, hook)
+        hook = _hooks._WrappedHook(hook, with_module)
         return _hooks.register(self._load_state_dict_pre_hooks, hook, False, [])
 
     def apply(self, fn: Callable[["Module"], object]) -> Self:

@@ -53,6 +53,8 @@ class SpectralNorm(_PowerIteration, ComputedWeight):
         weight = hook._original_(module)
         sizes = hook._matrix_(weight).shape
         hook._attach_(module)
+        module._register_state_dict_hook(SpectralNormStateDictHook(hook))
+        module._register_load_state_dict_pre_hook(SpectralNormLoadStateDictPreHook(hook))
         module.register_parameter(f"{name}_orig", weight)
         for suffix, size in zip(("_u", "_v"), sizes, strict=True):
             module.register_buffer(name + suffix, hook._unit_(weight.new_empty(size).normal_()))
@@ -72,6 +74,33 @@ class SpectralNorm(_PowerIteration, ComputedWeight):
 
     def __call__(self, module: Module, inputs: Any) -> None:
         setattr(module, self.name, self.compute_weight(module, do_power_iteration=module.training))
+
+
+class SpectralNormStateDictHook:
+    """Notes in a state dict's metadata that it holds NAME_v, and not the weight itself."""
+
+    def __init__(self, fn: SpectralNorm) -> None:
+        self.fn = fn
+
+    def __call__(self, module: Module, state: Any, prefix: str, metadata: dict[str, Any]) -> None:
+        metadata.setdefault("spectral_norm", {})[f"{self.fn.name}.version"] = 1
+
+
+class SpectralNormLoadStateDictPreHook:
+    """Reads a state dict from before PyTorch 1.0, which holds the weight in place of NAME_v."""
+
+    def __init__(self, fn: SpectralNorm) -> None:
+        self.fn = fn
+
+    def __call__(self, state: dict[str, Tensor], prefix: str, *others: object) -> None:
+        key = prefix + self.fn.name
+        if f"{key}_v" in state or not {key, f"{key}_orig", f"{key}_u"} <= state.keys():
+            return
+        original, u = state[f"{key}_orig"].detach(), state[f"{key}_u"]
+        # The least v for which u @ matrix @ v is what the weight was divided by.
+        sigma, matrix = (original / state.pop(key).detach()).mean(), self.fn._matrix_(original)
+        v = gotensor.linalg.pinv(matrix).mv(u)
+        state[f"{key}_v"] = v * (sigma / u.dot(matrix.mv(v)))
 
 
 def spectral_norm(
@@ -98,4 +127,10 @@ def spectral_norm(
 def remove_spectral_norm(module: _M, name: str = "weight") -> _M:
     """Turns the weight back into a parameter, with its normalised value."""
     SpectralNorm._detach_(module, name)
+    for table in (module._state_dict_hooks, module._load_state_dict_pre_hooks):
+        for key, entry in list(table.items()):
+            hook: Any = getattr(entry, "hook", entry)
+            is_ours = isinstance(hook, SpectralNormStateDictHook | SpectralNormLoadStateDictPreHook)
+            if is_ours and hook.fn.name == name:
+                del table[key]
     return module

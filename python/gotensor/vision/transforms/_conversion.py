@@ -16,6 +16,7 @@ from gotensor.vision.transforms._images import Picture, white
 _MODES = {
     (1, gotensor.uint8): ("L",),
     (1, gotensor.int16): ("I;16",),
+    (1, gotensor.uint16): ("I;16",),
     (1, gotensor.int32): ("I",),
     (1, gotensor.float32): ("F",),
     (2, gotensor.uint8): ("LA",),
@@ -38,7 +39,7 @@ def pil_to_tensor(pic: Picture) -> Tensor:
         raise TypeError(f"expected a PIL image, got {type(pic).__name__}")
     if pic.mode == "1":
         return pil_to_tensor(pic.convert("L")).bool()
-    return _channels_first(np.asarray(pic.convert("I") if pic.mode.startswith("I;16") else pic))
+    return _channels_first(np.asarray(pic, np.uint16 if pic.mode.startswith("I;16") else None))
 
 
 def to_tensor(pic: Picture) -> Tensor:
@@ -90,7 +91,9 @@ def convert_image_dtype(image: Tensor, dtype: gotensor.dtype = gotensor.float32)
         if dtype.itemsize >= image.dtype.itemsize:
             raise RuntimeError(f"{image.dtype} is too coarse to be scaled to {dtype}")
         # Each level gets an equal share of [0, 1], and 1 itself stays in the last.
-        return image.mul(new + 0.999).to(dtype)
+        levels = image.mul(new + 0.999)
+        # In float32, that factor for uint16 rounds up to 65536.
+        return (levels.clamp_max(new) if dtype is gotensor.uint16 else levels).to(dtype)
     if old > new:
         return image.div((old + 1) // (new + 1), rounding_mode="floor").to(dtype)
     return image.to(dtype) * ((new + 1) // (old + 1))
