@@ -76,6 +76,7 @@ _NAMES_BY_MODULE = {
         set_autocast_cache_enabled set_autocast_dtype set_autocast_enabled""",
     "autograd.anomaly_mode": "is_anomaly_check_nan_enabled is_anomaly_enabled set_anomaly_enabled",
     "compiler": "compile",
+    "distributions.dirichlet": "_sample_dirichlet",
     "nn.utils.weight_norm": "norm_except_dim _weight_norm",
     "serialization": "load save",
     "storage": "TypedStorage UntypedStorage",

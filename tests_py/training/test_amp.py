@@ -27,6 +27,12 @@ def test_cuda_has_lists_of_its_own(cuda):
         assert (torch.ones(1, 1) @ torch.ones(1, 1)).dtype is torch.float32
 
 
+def test_the_cpu_has_the_older_spelling_too():
+    with torch.cpu.amp.autocast():
+        assert (torch.ones(1, 1) @ torch.ones(1, 1)).dtype is torch.bfloat16
+    assert torch.cpu.amp.GradScaler(4.0).scale(torch.ones(1)).item() == 4
+
+
 def test_blocks_nest_and_belong_to_their_thread():
     x, seen = torch.ones(1, 1), []
     with amp.autocast("cpu", torch.float16):

@@ -79,7 +79,7 @@ FEATURES: dict[str, dict[str, str]] = {
         "onnx.symbolic_opset11": "select squeeze unsqueeze",
     },
     "gotensor has no quantized tensors": {
-        "ao.quantization": _QUANTIZATION,
+        "ao.quantization": f"{_QUANTIZATION} fuse_modules_qat",
         "quantization": _QUANTIZATION,
         "nn.quantized": "FloatFunctional",
     },
@@ -112,7 +112,7 @@ FEATURES: dict[str, dict[str, str]] = {
         "utils.data.graph_settings": "apply_shuffle_settings",
     },
     "gotensor has no nested tensors, and no sparse layouts but COO and CSR": {
-        "": "sparse_csc_tensor",
+        "": "jagged sparse_bsc sparse_bsr sparse_csc sparse_csc_tensor",
         "ops.aten": "_sparse_mm_reduce_impl",
         "nested": "as_nested_tensor nested_tensor",
     },

@@ -57,6 +57,7 @@ from gotensor.autograd.anomaly_mode import set_anomaly_enabled as set_anomaly_en
 from gotensor.compiler import compile as compile
 from gotensor.cuda.streams import Event as Event
 from gotensor.cuda.streams import Stream as Stream
+from gotensor.distributions.dirichlet import _sample_dirichlet as _sample_dirichlet
 from gotensor.jit import ScriptModule as ScriptModule
 from gotensor.nn.utils.weight_norm import norm_except_dim as norm_except_dim
 from gotensor.random import default_generator as default_generator

@@ -4,9 +4,8 @@ torchvision's own Python gives them their gradients, their shapes on the meta de
 precision under autocast.
 """
 
-from importlib import import_module
-
 from gotensor._torchvision import schemas
+from gotensor.library import Library
 
 # For each library's file: the namespace, and its operators with the dispatch keys that they serve.
 _ANY_DEVICE = ["CompositeImplicitAutograd"]
@@ -21,7 +20,7 @@ def register(library_name: str) -> None:
     if library_name not in _LIBRARIES:
         raise OSError(f"gotensor has no version of torchvision's library {library_name!r}")
     namespace, groups = _LIBRARIES[library_name]
-    library = import_module("gotensor.library").Library(namespace, "FRAGMENT")
+    library = Library(namespace, "FRAGMENT")
     for operators, keys in groups:
         for schema, function in operators.items():
             name = library.define(schema)

@@ -17,14 +17,19 @@ from gotensor.nn.functional import (
 __all__ = ["Dirichlet"]
 
 
+def _sample_dirichlet(input: Tensor, generator: _C.Generator | None = None) -> Tensor:
+    """A draw for each vector of concentrations along the last dimension."""
+    gammas, limits = _C._standard_gamma(input.double(), generator), finfo(input.dtype)
+    shares = (gammas / gammas.sum(-1, keepdim=True)).to(input.dtype)
+    return shares.clamp_(limits.tiny, 1 - limits.eps / 2)
+
+
 class _Draw(Function):
     """Normalised gamma draws, with the pathwise gradient of Jankowiak and Obermeyer (2018)."""
 
     @staticmethod
     def forward(ctx: Any, concentration: Tensor) -> Tensor:
-        gammas, limits = _C._standard_gamma(concentration.double()), finfo(concentration.dtype)
-        shares = (gammas / gammas.sum(-1, keepdim=True)).to(concentration.dtype)
-        shares.clamp_(limits.tiny, 1 - limits.eps / 2)
+        shares = _sample_dirichlet(concentration)
         ctx.save_for_backward(concentration, shares)
         return shares
 

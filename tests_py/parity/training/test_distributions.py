@@ -214,3 +214,7 @@ def test_every_name_is_there():
     for path in ("", ".constraints", ".transforms", ".utils"):
         ours, theirs = (eval(f"{name}.distributions{path}") for name in ("gotensor", "torch"))
         assert set(theirs.__all__) <= set(ours.__all__)
+
+
+def test_the_bare_dirichlet_draw():
+    compare(lambda library: library._sample_dirichlet(library.rand(3, 4) * 2))
