@@ -11,13 +11,13 @@ func (backend) Scan(c *device.Context, op device.Fold, out, in device.Operand, d
 	defer l.release()
 	l.groupToFit()
 	items, cost := l.count(), l.groupSize()*l.length*pool.ScalarCost
-	switch in.DType {
-	case dtype.Float16, dtype.BFloat16:
+	switch d := in.DType; {
+	case d.IsFloat() && d != d.Compute():
 		pool.For(c, scan[float32, float32]{l, op}, items, cost)
-	case dtype.Float32:
+	case d == dtype.Float32:
 		// A running total can't be pairwise, so it is kept in float64, as PyTorch keeps it.
 		pool.For(c, scan[float32, float64]{l, op}, items, cost)
-	case dtype.Float64:
+	case d == dtype.Float64:
 		pool.For(c, scan[float64, float64]{l, op}, items, cost)
 	default:
 		pool.For(c, scan[int64, int64]{l, op}, items, cost)

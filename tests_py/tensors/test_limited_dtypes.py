@@ -84,6 +84,13 @@ def test_narrow_floats_move_and_select_exactly(name, device):
     assert rearranged(x).tolist() == rearranged(values).tolist()
 
 
+@pytest.mark.parametrize("name", FLOAT8)
+def test_float8_calculates_in_float32_and_rounds_once(name, device):
+    x = gotensor.tensor([0.25, 0.5, 4, 0.125], device=device).to(getattr(gotensor, name))
+    for call in (lambda t: t.cumsum(0), lambda t: t.cumprod(0), gotensor.sum, gotensor.exp):
+        assert call(x).tolist() == call(x.float()).to(x.dtype).tolist()
+
+
 @pytest.mark.parametrize("name", ["qint8", "quint4x2", "bits16", "int4", "float4_e2m1fn_x2"])
 def test_a_dtype_that_is_only_a_name_makes_no_tensor(name):
     dtype = getattr(gotensor, name)
