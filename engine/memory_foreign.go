@@ -41,6 +41,8 @@ func (s *Scope) FromPointer(address uintptr, shape []int, options PointerOptions
 	}
 	bytes := strides.CheckedExtent(g.Shape, g.Strides) * d.Size()
 	switch {
+	case on.IsMeta():
+		panic(errs.New(errs.Value, "memory at an address can't be on the meta device"))
 	case bytes == 0:
 		address = 0
 	case address == 0 || address > uintptr(math.MaxInt-bytes):

@@ -49,6 +49,7 @@ func (s *Scope) allocate(count int, d dtype.DType, on Device, backend device.Bac
 	t := s.adopt(f, d)
 	switch {
 	case on.IsMeta():
+		s.Internal().RefuseTracing("use the meta device")
 		f.storage.InitMeta(bytes)
 	case s.recorder != nil && !s.recorder.adopt(&f.storage), bytes == 0:
 	case from != nil:

@@ -55,10 +55,10 @@ func (c *call) hasFloat32() bool {
 	return false
 }
 
-// autocast converts an argument as chooseCasts decided. Float64 is always left alone.
+// autocast converts an argument as chooseCasts decided. Float64 and the meta device are always left alone.
 func (c *call) autocast(t *engine.Tensor) *engine.Tensor {
 	to := c.casts[autocastIndex(t.Device())]
-	if to == dtype.None || !t.DType().IsFloat() || t.DType() == dtype.Float64 {
+	if to == dtype.None || !t.DType().IsFloat() || t.DType() == dtype.Float64 || t.Device().IsMeta() {
 		return t
 	}
 	return c.scope.Cast(t, to)

@@ -131,6 +131,18 @@ def test_a_storage_has_only_a_size():
         storage[0]
 
 
+def test_autocast_leaves_it_alone():
+    with gotensor.autocast("cpu"):
+        assert (meta(2, 2) @ meta(2, 2)).dtype is gotensor.float32
+
+
+def test_tracing_and_foreign_memory_refuse_it():
+    with pytest.raises(RuntimeError, match="meta device"):
+        gotensor.trace(gotensor.exp)(meta(2))
+    with pytest.raises(ValueError, match="meta device"):
+        gotensor.from_pointer(8, (2,), dtype=gotensor.float32, device="meta")
+
+
 def test_skip_init_draws_nothing():
     before = gotensor.get_rng_state()
     assert nn.utils.skip_init(nn.Linear, 2, 3).weight.is_cpu

@@ -8,6 +8,7 @@ from support.fuzz.targets import Parameter
 DTYPES = [
     *("float32", "float64", "float16", "bfloat16", "complex64", "complex128"),
     *("int64", "int32", "int16", "int8", "uint8", "bool"),
+    *("uint16", "uint64", "complex32", "float8_e4m3fn", "float8_e8m0fnu"),
 ]
 HUGE_SIZES = [2**31, 2**32 + 1, 2**40, 2**53]
 HUGE_INTS = [*HUGE_SIZES, 2**62, 2**63 - 1, -(2**31), -(2**62), -(2**63), 2**64]
@@ -75,6 +76,7 @@ class Writer:
         if self.may_be_huge and rank:
             self.shape[rng.randrange(rank)] = self.pick([0, 0, 1])
         self.swollen = self.swell(self.shape)
+        self.on_meta = self.chance(0.05)
         self.dtype = self.pick(DTYPES if self.chance(0.4) else DTYPES[:2])
         self.on_gpu, self.needs_grad = self.chance(0.04), self.chance(0.3)
         self.shares = self.chance(0.15)
@@ -219,6 +221,8 @@ class Writer:
         text = f"t({made}, '{dtype}', '{fill}')"
         if self.on_gpu != self.chance(self.hostility / 10):
             text += ".cuda()"
+        if self.on_meta != self.chance(self.hostility / 10):
+            text += ".to('meta')"
         if self.needs_grad and is_float and name != "out":
             text += self.pick([".requires_grad_()", ".requires_grad_().clone()"])
         if is_huge:
