@@ -3,6 +3,8 @@ package cpu
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 )
@@ -17,8 +19,10 @@ func TestSortFirstGivesTheStartOfASort(t *testing.T) {
 		values, indices := t.anyOutput(d, shape), t.anyOutput(dtype.Int64, shape)
 		Backend.(device.Selector).SortFirst(t.c, values.Operand, indices.Operand, in.Operand, dim, descending)
 		for p := range positions(shape) {
-			t.holds(values, p, sorted.get(p...))
-			t.holds(indices, p, order.get(p...))
+			// Equal elements may come in any order, and zeros of either sign are equal.
+			want, got := sorted.get(p...).Float(), values.get(p...).Float()
+			require.True(t, got == want || isnan(got) && isnan(want), "%v at %v, want %v", got, p, want)
+			t.holds(values, p, in.get(with(p, dim, int(indices.get(p...).Int()))...))
 		}
 	})
 }

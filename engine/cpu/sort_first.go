@@ -30,7 +30,9 @@ type selecting[T number] struct {
 }
 
 func (j selecting[T]) Run(from, to int) {
-	compute, room := dtype.Of[T](), min(2*j.keep, j.length)
+	// One more than is kept shows a tie for the last place.
+	compute, listed := dtype.Of[T](), min(j.keep+1, j.length)
+	room := min(2*listed, j.length)
 	copied, results, ranks := newScratch(8*j.groupSize()*j.length), newScratch(2*8*j.groupSize()*j.keep), newScratch(2*16*room)
 	defer copied.free()
 	defer results.free()
@@ -42,7 +44,10 @@ func (j selecting[T]) Run(from, to int) {
 		in := grids[0].readable(compute, extent{j.length, count}, copied.addr)
 		for lane := range count {
 			row, first, places := rowOf[T](in, lane, j.length), rowOf[T](values, lane, j.keep), rowOf[int64](indices, lane, j.keep)
-			j.shortlist(entries, spare, row)
+			j.shortlist(entries, spare, row, listed)
+			if hasTies(entries[:listed]) {
+				j.breakTies(entries, row)
+			}
 			for i := range first {
 				first[i], places[i] = row[entries[i].place], entries[i].place
 			}
@@ -54,19 +59,19 @@ func (j selecting[T]) Run(from, to int) {
 
 // shortlist leaves the first of a row's sorted elements at the start of entries. It collects those
 // that beat the last one kept so far, and sorts again whenever there is no more room.
-func (j *selecting[T]) shortlist(entries, spare []ranked, row []T) {
+func (j *selecting[T]) shortlist(entries, spare []ranked, row []T, listed int) {
 	find := simd.LinearOf[T]().FindBelow
 	if j.descending {
 		find = simd.LinearOf[T]().FindAbove
 	}
 	rank(entries, row[:len(entries)], j.descending)
 	for next := len(entries); ; {
-		copy(entries, sortRanked(entries, spare[:len(entries)])[:j.keep])
+		copy(entries, sortRanked(entries, spare[:len(entries)])[:listed])
 		if next >= len(row) {
 			return
 		}
-		bound := row[entries[j.keep-1].place]
-		for entries = entries[:j.keep]; len(entries) < cap(entries) && next < len(row); next++ {
+		bound := row[entries[listed-1].place]
+		for entries = entries[:listed]; len(entries) < cap(entries) && next < len(row); next++ {
 			if next += find(len(row)-next, &row[next], bound); next < len(row) {
 				entries = entries[:len(entries)+1]
 				rank(entries[len(entries)-1:], row[next:next+1], j.descending)
@@ -74,4 +79,22 @@ func (j *selecting[T]) shortlist(entries, spare []ranked, row []T) {
 			}
 		}
 	}
+}
+
+func hasTies(sorted []ranked) bool {
+	for i := 1; i < len(sorted); i++ {
+		if sorted[i].key == sorted[i-1].key {
+			return true
+		}
+	}
+	return false
+}
+
+func (j *selecting[T]) breakTies(entries []ranked, row []T) {
+	memory := newScratch(16 * len(row))
+	defer memory.free()
+	all := device.Slice[ranked](memory.addr, len(row))
+	rank(all, row, j.descending)
+	selectAsPyTorch(all, j.keep)
+	copy(entries, all[:j.keep])
 }

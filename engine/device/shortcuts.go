@@ -5,7 +5,8 @@ package device
 // Selector is a back end that finds extreme elements without sorting or many passes.
 // In both methods the operands have one rank, of at least 1, and indices is Int64.
 type Selector interface {
-	// SortFirst gives the start of what Sort would: as many elements as the results have along dim.
+	// SortFirst gives the values that Sort would start with: as many as the results have along dim.
+	// Among equal ones it picks as PyTorch's topk does.
 	SortFirst(c *Context, values, indices, in Operand, dim int, descending bool)
 	// ScanExtremes writes the Max or Min so far along dim, which NaN wins, and where it last occurred.
 	ScanExtremes(c *Context, op Fold, values, indices, in Operand, dim int)

@@ -34,11 +34,13 @@ func topkImpl(s *Scope, self *Tensor, k, dim int, largest, _ bool) (values, indi
 	if k < 0 || k > self.Size(dim) {
 		panic(errs.New(errs.Runtime, "k must be from 0 to the dimension's size, %d, got %d", self.Size(dim), k))
 	}
-	// NaN sorts last, but would win the search for the least element.
-	if k == 1 && (largest || !self.DType().IsFloat()) {
+	// NaN sorts last, but would win the search for the least element. In a short lane PyTorch's choice
+	// among equal elements isn't the first.
+	const longLane = 64
+	if k == 1 && (largest || !self.DType().IsFloat()) && (!selects(self) || self.Size(dim) >= longLane) {
 		return extremes(s, self, largest, dim, true)
 	}
-	if selects(self) && k > 0 && k <= self.Size(dim)/4 {
+	if selects(self) && k > 0 {
 		requireComparable(self)
 		dim = strides.Dim(dim, self.Rank())
 		shape := withSize(self.Shape(), dim, k)
