@@ -43,6 +43,7 @@ e, pi = 2.718281828459045, 3.141592653589793
 inf = 1e309
 nan = inf - inf
 newaxis = None
+legacy_contiguous_format = _C.contiguous_format
 
 _tensor_classes = set(_C._legacy_types)
 globals().update(_legacy_types.types_in(__name__))
@@ -53,7 +54,7 @@ _NAMES_BY_MODULE = {
     "_launcher.alias": "install_as_torch",
     "_tensor.apply": "apply",
     "_interop.asarray": "asarray frombuffer",
-    "_internals": "_assert _shape_as_tensor",
+    "_internals": "_assert _shape_as_tensor _softmax_backward_data",
     "_interop": "from_dlpack",
     "_tensor.storages": " ".join(["_storage_classes", *_legacy_types.STORAGE_NAMES.values()]),
     "_tensor.printing": "set_printoptions",
@@ -68,7 +69,6 @@ _NAMES_BY_MODULE = {
         _check_value _check_with cond sym_float sym_int sym_max sym_min sym_not while_loop""",
     "_ops": "ops",
     "cuda.streams": "Event Stream",
-    "jit": "ScriptModule",
     "_tensor.typeinfo": "finfo iinfo",
     "amp": "GradScaler autocast",
     "amp._state": """clear_autocast_cache get_autocast_cpu_dtype get_autocast_dtype

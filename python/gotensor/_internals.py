@@ -50,6 +50,10 @@ def _shape_as_tensor(input: Tensor) -> Tensor:
     return _C.tensor(input.shape, dtype=_C.int64, device="cpu")
 
 
+def _softmax_backward_data(grad: Tensor, output: Tensor, dim: int, input_dtype: _C.dtype) -> Tensor:
+    return ((grad - (grad * output).sum(dim, keepdim=True)) * output).to(input_dtype)
+
+
 def _assert(condition: object, message: str) -> None:
     if not condition:
         raise AssertionError(message)

@@ -72,9 +72,9 @@ FEATURES: dict[str, dict[str, str]] = {
         "_custom_ops": "get_ctx",
     },
     "gotensor records no graph: save the state dict, and export it from PyTorch": {
-        "": "PyTorchFileReader",
+        "": "PyTorchFileReader ScriptModule",
         "jit": "ScriptFunction",
-        "onnx": "ONNXProgram @register_custom_op_symbolic _export export",
+        "onnx": "ONNXProgram @register_custom_op_symbolic export",
         "onnx.symbolic_helper": "@parse_args",
         "onnx.symbolic_opset11": "select squeeze unsqueeze",
     },
@@ -85,6 +85,7 @@ FEATURES: dict[str, dict[str, str]] = {
     },
     "gotensor compiles no kernels of a program's own": {
         "_dynamo._trace_wrapped_higher_order_op": "TransformGetItemToIndex",
+        "_higher_order_ops.associative_scan": "associative_scan",
         "library": "triton_op wrap_triton",
         "nn.attention.flex_attention": """AuxRequest BlockMask _DEFAULT_SPARSE_BLOCK_SIZE
             create_block_mask flex_attention""",

@@ -12,6 +12,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from types import ModuleType
 
+# The classes that PyTorch defines in another module than the one that first exports them here.
+_HOMES = {
+    "Generator": "torch._C",
+    "LinearCrossEntropyOptions": "torch.nn.modules.linear_cross_entropy_options",
+    "StreamContext": "torch.cuda",
+    "SyncBatchNorm": "torch.nn.modules.batchnorm",
+}
+
 
 def _is_public(module: str) -> bool:
     return "._" not in module and not module.startswith("gotensor.legacy")
@@ -28,14 +36,16 @@ def take_torch_names(name: str, module: ModuleType, translate: Callable[[str], s
     # (`autograd.gradcheck`). A name that is already listed is never imported.
     sys.modules[theirs] = module
     members = vars(module)
-    exported = set(members.get("__all__", ())) if _is_public(name) else set()
+    exported = set(members.get("__all__", members)) if _is_public(name) else set()
     for key, member in members.copy().items():
         if not isinstance(member, type | FunctionType | BuiltinFunctionType):
             continue
         home = member.__module__ or ""
         if home.partition(".")[0] != "gotensor":
             continue
-        if _is_public(home):
+        if key in _HOMES:
+            _set_module(member, _HOMES[key])
+        elif _is_public(home):
             _set_module(member, translate(home))
         elif key in exported and key == member.__qualname__:
             _set_module(member, theirs)

@@ -58,7 +58,6 @@ from gotensor.compiler import compile as compile
 from gotensor.cuda.streams import Event as Event
 from gotensor.cuda.streams import Stream as Stream
 from gotensor.distributions.dirichlet import _sample_dirichlet as _sample_dirichlet
-from gotensor.jit import ScriptModule as ScriptModule
 from gotensor.nn.utils.weight_norm import norm_except_dim as norm_except_dim
 from gotensor.random import default_generator as default_generator
 from gotensor.serialization import load as load

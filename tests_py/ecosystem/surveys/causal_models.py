@@ -35,7 +35,24 @@ SIZES = {
 }
 SIZE_OF = {name: size for size, names in SIZES.items() for name in names.split()}
 # Settings that must keep a relation with those.
-FURTHER = {}
+_LATENT = {"head_dim": 8}
+_HEADS = {"head_dim": 16, "num_key_value_heads": 4}
+_EXPERTS = {"n_routed_experts": 4, "n_shared_experts": 1, "num_experts_per_tok": 2}
+FURTHER = {
+    **dict.fromkeys(["axk1", "deepseek_v3", "longcat_flash", "youtu"], _LATENT),
+    **dict.fromkeys(["hunyuan_v1_dense", "hunyuan_v1_moe", "ministral", "nemotron"], _HEADS),
+    "deepseek_v2": _EXPERTS | _LATENT,
+    "dots1": _EXPERTS,
+    "falcon_h1": {"mamba_n_heads": 4, "mamba_d_head": 8},
+    "kimi_linear": {"num_experts_per_token": 2},
+    "lfm2_moe": {"layer_types": ["conv", "full_attention"] * 2},
+    "mamba2": {"num_heads": 8},
+    # Its dropout seeds itself from the system.
+    "reformer": {"is_decoder": True, "axial_pos_embds": False, "attn_layers": ["local"] * 2}
+    | dict.fromkeys(["hidden_dropout_prob", "local_attention_probs_dropout_prob"], 0.0),
+    "xmod": {"default_language": "en_XX"},
+    "zaya": {"num_experts_per_tok": 1},
+}
 
 
 def shrunk(config, further):

@@ -11,8 +11,25 @@ import warnings
 import timm
 import torch
 
-# Parts of models' names, from the smallest kind up. A family with none of them is ordered by number.
-SMALL = "test zepto atto femto pico nano xxs xs tiny mini lite small _t _s b0 base".split()
+# Parts of models' names, from the smallest kind up. Then the numbers in a name decide.
+SMALL = [
+    "test",
+    "zepto",
+    "atto",
+    "femto",
+    "pico",
+    "nano",
+    "xxs",
+    "xs",
+    "tiny",
+    "mini",
+    "lite",
+    "small",
+    "_t",
+    "_s",
+    "b0",
+    "base",
+]
 
 
 def smallest(family):
