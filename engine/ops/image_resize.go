@@ -145,6 +145,9 @@ func (r resizing) apply(s *Scope, x *Tensor, dim int) *Tensor {
 	if d == dtype.Uint8 {
 		d = dtype.Int32
 		weights, bits = fixedPoint(s, weights)
+		if x.Device().IsCPU() && r.from <= math.MaxInt32 {
+			return resizeBytes(s, x, dim, places, weights, bits)
+		}
 	}
 	weights = trailedBy(s, s.Convert(weights, engine.Conversion{DType: d, Device: x.Device()}), x.Rank()-1-dim)
 	return combineTaps(s, x, dim, places, func(taps *Tensor) *Tensor {
@@ -160,7 +163,7 @@ func (r resizing) apply(s *Scope, x *Tensor, dim int) *Tensor {
 // fixedPoint returns weights that truncate to 16 bits, and how many of those follow the point.
 // Bytes are resized with them as image libraries do it, rounding after each dimension.
 func fixedPoint(s *Scope, weights *Tensor) (_ *Tensor, bits int) {
-	greatest, bits := s.Item(Max(s, weights)).Float(), 1
+	greatest, bits := slices.Max(elementsOf[float64](weights)), 1
 	for bits < 22 && math.Round(math.Ldexp(greatest, bits+1)) < 1<<15 {
 		bits++
 	}
@@ -180,6 +183,9 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 		requireFloat(d)
 	}
 	strides.Validate(slices.Concat(self.Shape()[:2], size))
+	if d == dtype.Uint8 { // Bytes have no gradient to lay out, and their kernel takes any layout.
+		return packedImage(s, resized(s, self, size, scales, mode, aligned, antialias), suggestsChannelsLast(self))
+	}
 	return inImageLayout(s, self, suggestsChannelsLast(self), func(image *Tensor) *Tensor {
 		return resized(s, image, size, scales, mode, aligned, antialias)
 	})
