@@ -65,7 +65,7 @@ def format_tensor(tensor: Tensor, plain_type: type[Tensor] = Tensor) -> str:
     opening = "tensor(" if type(tensor) is plain_type else f"{type(tensor).__name__}("
     indent = len(opening)
     write = _format_elements if tensor.layout is _C.strided else _format_entries
-    if tensor.is_meta and tensor.layout is _C.strided:
+    if tensor.is_meta:
         text = f"{opening}..."
     elif tensor._is_lazy() and tensor.numel():
         text = f"{opening}<not allocated>, size={tuple(tensor.shape)}"
