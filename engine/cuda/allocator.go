@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"cmp"
+	"os"
 	"slices"
 	"sync"
 
@@ -20,8 +21,22 @@ const (
 	mediumSegment = 20 << 20
 )
 
+// separateAllocations gives each block a segment of its own size, so that a checker of memory, such as
+// compute-sanitizer, sees an access past a tensor's end.
+var separateAllocations = os.Getenv("GOTENSOR_CUDA_SEPARATE_ALLOCATIONS") == "1"
+
+func spanSize(bytes int) int {
+	if separateAllocations {
+		// An atomic operation on a narrower element touches the whole word that holds it.
+		return roundUp(bytes, 4)
+	}
+	return roundUp(bytes, granule)
+}
+
 func segmentSize(size int) int {
 	switch {
+	case separateAllocations:
+		return size
 	case size <= smallRequest:
 		return smallSegment
 	case size < mediumRequest:
@@ -142,7 +157,7 @@ func (a *allocator) take(stream driver.Stream, size int) uintptr {
 	a.reclaim()
 	p := a.pool(stream, size)
 	at := p.search(size, 0)
-	if at == len(p.free) {
+	if at == len(p.free) || separateAllocations && p.free[at].size != size {
 		return 0
 	}
 	s := p.free[at]

@@ -22,7 +22,7 @@ func (b *Backend) Allocate(c *device.Context, bytes int) device.Block {
 	if bytes > b.gpu.Properties.TotalMemory {
 		c.Long(func() { panic(b.outOfMemory(bytes)) })
 	}
-	block, size := device.Block{Bytes: bytes, Owner: b}, roundUp(bytes, granule)
+	block, size := device.Block{Bytes: bytes, Owner: b}, spanSize(bytes)
 	g := b.capturing(c.Stream(b.index))
 	if g == nil {
 		block.Addr = b.obtain(c, b.stream(c), size, false)

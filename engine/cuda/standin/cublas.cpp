@@ -30,6 +30,8 @@ struct Matrices {
   int64_t offset(int64_t row, int64_t column) const { return transposed ? row * leading + column : column * leading + row; }
   bool valid() const { return leading >= (transposed ? columns : rows) && stride >= 0 && address % element_bytes() == 0; }
 
+  uint64_t bytes(int64_t batch) const { return (stride ? batch : 1) * rows * columns * element_bytes(); }
+
   char* view(Context* context, int64_t item) const {
     return host_view(context, address + item * stride * element_bytes(), (offset(rows - 1, columns - 1) + 1) * element_bytes());
   }
@@ -134,6 +136,8 @@ API BlasStatus cublasGemmStridedBatchedEx_64(Handle* handle, int a_op, int b_op,
   // The memory that cuBLAS would add to a graph by itself is not modelled.
   if (handle->stream->capture && !handle->workspace) return BLAS_NOT_SUPPORTED;
   Result queued = handle->stream->enqueue([=, state = *handle, scale = factor(alpha), keep = factor(beta)] {
+    count_launch("cublas", a.bytes(batch) + b.bytes(batch) + c.bytes(batch));
+    if (counts_only()) return;
     use_workspace(state);
     for (int64_t item = 0; item < batch; item++) multiply(state.context, a, b, c, item, scale, keep);
   });

@@ -87,7 +87,7 @@ API Result cuDeviceGetAttribute(int* value, int attribute, int device) {
 }
 
 API Result cuDeviceTotalMem_v2(size_t* bytes, int device) {
-  *bytes = TOTAL_MEMORY;
+  *bytes = total_memory();
   return check_device(device);
 }
 

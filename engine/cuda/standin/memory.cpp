@@ -38,12 +38,22 @@ char* standin::host_view(Context* context, uint64_t address, uint64_t bytes) {
   return bytes <= found->bytes && offset_of(address) <= found->bytes - bytes ? found->host + offset_of(address) : nullptr;
 }
 
+uint64_t standin::operand_bytes(const void* parameters, size_t bytes) {
+  std::set<Allocation*> seen;
+  uint64_t total = 0;
+  for (size_t i = 0; i < bytes / sizeof(uint64_t); i++) {
+    Allocation* found = find_allocation(((const uint64_t*)parameters)[i]);
+    if (found && found->owner && seen.insert(found).second) total += found->bytes;
+  }
+  return total;
+}
+
 static Result allocate(uint64_t* address, size_t bytes, Context* owner) {
   if (bytes == 0) return INVALID_VALUE;
-  if (bytes > TOTAL_MEMORY - (owner ? owner->used : 0)) return OUT_OF_MEMORY;
+  if (bytes >> OFFSET_BITS || bytes > total_memory() - (owner ? owner->used : 0)) return OUT_OF_MEMORY;
   void* host = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (host == MAP_FAILED) return OUT_OF_MEMORY;
-  if (bytes <= POISONED_BYTES) memset(host, 0xff, bytes);
+  if (bytes <= POISONED_BYTES && !counts_only()) memset(host, 0xff, bytes);
   if (owner) owner->used += bytes;
   *address = DEVICE_BIT | uint64_t(allocations.size()) << OFFSET_BITS;
   allocations.push_back({(char*)host, bytes, owner});
@@ -79,8 +89,8 @@ API Result cuMemFree_v2(uint64_t address) {
 
 API Result cuMemGetInfo_v2(size_t* free, size_t* total) {
   ENTER;
-  *free = TOTAL_MEMORY - context->used;
-  *total = TOTAL_MEMORY;
+  *free = total_memory() - context->used;
+  *total = total_memory();
   return SUCCESS;
 }
 
@@ -110,7 +120,10 @@ API Result cuMemHostGetDevicePointer_v2(uint64_t* address, char* host, unsigned 
 static Result queue_copy(Stream* stream, Context* target, uint64_t to, Context* source, uint64_t from, size_t bytes) {
   if (!stream) return INVALID_HANDLE;
   if (!host_view(target, to, bytes) || !host_view(source, from, bytes)) return INVALID_VALUE;
+  int device_ends = bool(find_allocation(to)->owner) + bool(find_allocation(from)->owner);
   return stream->enqueue([=] {
+    count_launch("memcpy", device_ends * bytes);
+    if (counts_only() && device_ends == 2) return;
     char *into = host_view(target, to, bytes), *out_of = host_view(source, from, bytes);
     if (into && out_of) memcpy(into, out_of, bytes);
     else stream->context->lose(ILLEGAL_ADDRESS, "memory was freed before its copy ran");
@@ -124,6 +137,7 @@ API Result cuMemcpyHtoDAsync_v2(uint64_t to, const char* from, size_t bytes, Str
   if (!host_view(context, to, bytes) || uint64_t(from) & DEVICE_BIT) return INVALID_VALUE;
   if (Result refusal = stream->forbid_capture()) return refusal;
   stream->enqueue([context, to, staged = std::string(from, bytes)] {
+    count_launch("memcpy", staged.size());
     if (char* into = host_view(context, to, staged.size())) memcpy(into, staged.data(), staged.size());
     else context->lose(ILLEGAL_ADDRESS, "memory was freed before its copy ran");
   });
@@ -137,6 +151,7 @@ API Result cuMemcpyDtoHAsync_v2(char* to, uint64_t from, size_t bytes, Stream* s
   if (!host_view(context, from, bytes) || uint64_t(to) & DEVICE_BIT) return INVALID_VALUE;
   if (Result refusal = stream->forbid_capture()) return refusal;
   stream->drain();
+  count_launch("memcpy", bytes);
   memcpy(to, host_view(context, from, bytes), bytes);
   return context->lost;
 }

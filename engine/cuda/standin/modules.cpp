@@ -25,6 +25,10 @@ API Result cuModuleLoadData(Module** module, const char* image) {
   if (memcmp(image, header.magic, sizeof header.magic) != 0) return INVALID_IMAGE;
   memcpy(&header, image, sizeof header);
   if (header.architecture != ARCHITECTURE) return NO_BINARY_FOR_GPU;
+  if (counts_only()) {
+    modules.insert(*module = new Module{context, nullptr});
+    return SUCCESS;
+  }
 
   Scratch scratch;
   // The loader takes a path that it has seen for the library that it loaded then.
@@ -43,7 +47,8 @@ API Result cuModuleLoadData(Module** module, const char* image) {
 API Result cuModuleGetFunction(Kernel** kernel, Module* module, const char* name) {
   ENTER;
   if (!modules.count(module) || module->context != context) return INVALID_HANDLE;
-  auto entry = (const Entry*)dlsym(module->library, (std::string(name) + "_entry").c_str());
+  static const Entry uncompiled = {0, 1024, nullptr};
+  auto entry = counts_only() ? &uncompiled : (const Entry*)dlsym(module->library, (std::string(name) + "_entry").c_str());
   if (!entry) return NOT_FOUND;
   kernels.insert(*kernel = new Kernel{context, name, entry});
   return SUCCESS;
@@ -60,8 +65,10 @@ API Result cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned grid_y, unsi
   if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || shared_bytes != 0) return INVALID_VALUE;
   if (parameters || !extra || extra[0] != (void*)1 || extra[2] != (void*)2 || extra[4]) return INVALID_VALUE;
   size_t bytes = *(size_t*)extra[3];
-  if (bytes != kernel->entry->parameter_bytes || bytes > 4096) return INVALID_VALUE;
+  if ((bytes != kernel->entry->parameter_bytes && !counts_only()) || bytes > 4096) return INVALID_VALUE;
+  uint64_t moved = operand_bytes(extra[1], bytes);
   return stream->enqueue([=, copy = std::vector<char>((char*)extra[1], (char*)extra[1] + bytes)] {
-    run_grid(context, kernel->name, *kernel->entry, blocks, threads, copy.data());
+    count_launch(kernel->name, moved);
+    if (!counts_only()) run_grid(context, kernel->name, *kernel->entry, blocks, threads, copy.data());
   });
 }

@@ -68,7 +68,8 @@ static bool run_compiler(const std::string& source, const std::string& library, 
 
 API int nvrtcVersion(int* major, int* minor) {
   *major = 13;
-  *minor = 0;
+  // The version is part of the kernel cache's key, which keeps empty images apart from real ones.
+  *minor = counts_only() ? 99 : 0;
   return COMPILED;
 }
 
@@ -101,6 +102,10 @@ API int nvrtcCompileProgram(Program* program, int count, const char** options) {
   ImageHeader header;
   for (int i = 0; i < count; i++) sscanf(options[i], "--gpu-architecture=sm_%lu", &header.architecture);
   if (header.architecture == 0) return INVALID_OPTION;
+  if (counts_only()) {
+    program->image = std::string((char*)&header, sizeof header);
+    return COMPILED;
+  }
 
   Scratch scratch;
   std::string source = scratch.file("module.cpp"), library = scratch.file("module.so"), log = scratch.file("log");

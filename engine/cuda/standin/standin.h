@@ -40,7 +40,6 @@ enum Result {
 
 constexpr int DEVICES = 2;
 constexpr int ARCHITECTURE = 90;
-constexpr size_t TOTAL_MEMORY = size_t(4) << 30;
 
 struct Context;
 
@@ -94,6 +93,15 @@ Stream* find_stream(Context* context, Stream* handle);
 
 // host_view returns where a range of a context's memory really is, or null if there is no such range.
 char* host_view(Context* context, uint64_t address, uint64_t bytes);
+
+// operand_bytes adds up the device allocations that a kernel's parameters point into, each once.
+uint64_t operand_bytes(const void* parameters, size_t bytes);
+
+// count_launch notes work that runs: a kernel, a product or a copy.
+void count_launch(const std::string& name, uint64_t bytes);
+// counts_only is set when kernels, products and copies within a device are counted but not run.
+bool counts_only();
+inline size_t total_memory() { return size_t(counts_only() ? 64 : 4) << 30; }
 
 // run_grid runs a kernel to its end.
 void run_grid(Context* context, const std::string& name, const Entry& entry, unsigned blocks, unsigned threads,
