@@ -384,3 +384,22 @@ def test_a_stream_that_is_left_is_closed_in_its_worker():
 
     assert next(iter(DataLoader(Stream(), None, num_workers=1))) == 0
     assert not closers.empty() and closers.get() == "DataLoader worker 0"
+
+
+def test_persistent_workers_run_inside_a_subclass_iterator():
+    class Negated:
+        def __init__(self, inner):
+            self.inner, self._reset = inner, inner._reset
+
+        def __next__(self):
+            return -next(self.inner)
+
+    class Loader(DataLoader):
+        def _get_iterator(self):
+            return Negated(super()._get_iterator())
+
+    before = workers()
+    loader = Loader([1, 2], None, num_workers=1, persistent_workers=True)
+    assert [list(loader), list(loader)] == [[-1, -2]] * 2
+    iter(loader).inner.__del__()
+    assert workers() <= before

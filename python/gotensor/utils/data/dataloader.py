@@ -142,7 +142,7 @@ class DataLoader(Generic[_Sample]):
         self.persistent_workers = persistent_workers
         self.pin_memory_device = pin_memory_device
         self.in_order = in_order
-        self._iterator: WorkerPass | None = None
+        self._iterator: Any = None
         self.__initialized = True  # Subclasses clear this to put in a sampler of their own.
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -167,9 +167,9 @@ class DataLoader(Generic[_Sample]):
         if not (self.persistent_workers and self.num_workers):
             return self._get_iterator()
         if self._iterator is None:
-            self._iterator = WorkerPass(self)
+            self._iterator = self._get_iterator()
         else:
-            self._iterator.restart()
+            self._iterator._reset(self)
         return self._iterator
 
     def __len__(self) -> int:

@@ -104,7 +104,12 @@ class WorkerPass(Pass):
         self.__owed.clear()
         self.__close()
 
-    def restart(self) -> None:
+    def __del__(self) -> None:
+        # Iterators that wrap this one call it, to stop the workers at once.
+        if hasattr(self, "_WorkerPass__close"):
+            self.__close()
+
+    def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
         is_sound, self.__in_flux = not self.__in_flux, True
         if not (is_sound and self.__close.alive and self.__crew.are_alive()):
             self._shutdown_workers()
