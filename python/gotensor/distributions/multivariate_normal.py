@@ -40,7 +40,8 @@ class MultivariateNormal(Gaussian):
 
     @property
     def variance(self) -> Tensor:
-        return self._unbroadcasted_scale_tril.square().sum(-1).expand(self._extended_shape())
+        variances = self._unbroadcasted_scale_tril.square().sum(-1)
+        return variances.expand(self._batch_shape + self._event_shape)
 
     @property
     def _log_det_(self) -> Tensor:

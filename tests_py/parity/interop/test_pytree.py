@@ -4,8 +4,10 @@ from collections import OrderedDict, defaultdict, deque, namedtuple
 from dataclasses import dataclass
 
 import pytest
+import torch
 from torch.utils import _pytree as theirs
 
+import gotensor
 from gotensor.utils import _pytree as ours
 
 Pair = namedtuple("Pair", "left right")
@@ -39,6 +41,11 @@ TREES = [
     defaultdict(list, a=deque([1, 2], maxlen=5)),
     [Stack([1]), Box(2), Registered((3, 4)), {5}],
 ]
+
+
+def test_a_size_is_a_container():
+    for tree, library in (ours, gotensor), (theirs, torch):
+        assert tree.tree_map(lambda size: size + 1, [library.Size([2, 3])]) == [(3, 4)]
 
 
 @pytest.mark.parametrize("tree", TREES, ids=repr)

@@ -103,3 +103,14 @@ def test_a_transform_may_be_a_module_and_change_the_batch_s_dimensions():
 @pytest.mark.parametrize("shape", [(), (2,), (2, 2)])
 def test_a_seed_gives_pytorch_s_wishart_draws(text, shape):
     compare_quietly(lambda library: build(library, text)[0].rsample(shape))
+
+
+def test_a_normal_vectors_variance_ignores_a_subclass_shape_of_draws():
+    def run(T):
+        class Reshaped(T.distributions.MultivariateNormal):
+            def _extended_shape(self, sample_shape=()):
+                return T.Size((*sample_shape, 2, 2))
+
+        return Reshaped(T.zeros(4), 3 * T.eye(4)).variance
+
+    compare(run)

@@ -5,6 +5,7 @@ from collections import OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from gotensor._tensor.size import Size
 from gotensor.return_types import _Results
 from gotensor.utils._pytree._spec import SUPPORTED_NODES, NodeDef, _get_node_type
 
@@ -121,6 +122,7 @@ def _register_sequence(cls: Any) -> None:
 
 _register_sequence(list)
 _register_sequence(tuple)
+_register(Size, lambda x: (list(x), None), lambda items, _: tuple(items), _positions)
 _register(deque, lambda x: (list(x), x.maxlen), deque, _positions)
 _register(
     namedtuple,
