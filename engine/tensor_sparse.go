@@ -18,9 +18,12 @@ const (
 	Strided   Layout = iota // every element, at steps through a storage
 	SparseCOO               // some elements, each with its coordinates
 	SparseCSR               // some elements of a matrix, row by row
+	SparseCSC               // some elements of a matrix, column by column
 )
 
-func (l Layout) String() string { return [...]string{"strided", "sparse_coo", "sparse_csr"}[l] }
+func (l Layout) String() string {
+	return [...]string{"strided", "sparse_coo", "sparse_csr", "sparse_csc"}[l]
+}
 
 // InternalEntries holds the elements of a sparse tensor, as dense tensors with no history.
 type InternalEntries struct {
@@ -29,6 +32,8 @@ type InternalEntries struct {
 	Indices, Values *Tensor
 	// RowStarts and Columns repeat the indices in the CSR layout, and are nil in COO.
 	RowStarts, Columns *Tensor
+	// ByColumns means the CSC layout, in which RowStarts and Columns are those of the transpose.
+	ByColumns bool
 	// Coalesced means that the entries are sorted, and that no two have one position.
 	Coalesced bool
 }
@@ -52,6 +57,8 @@ func (t *Tensor) Layout() Layout {
 		return Strided
 	case t.Internal().Entries().RowStarts == nil:
 		return SparseCOO
+	case t.Internal().Entries().ByColumns:
+		return SparseCSC
 	}
 	return SparseCSR
 }

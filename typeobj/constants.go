@@ -13,7 +13,7 @@ import (
 // There is one object for each dtype, layout, memory format and device, so == is identity.
 var (
 	dtypeObjects  = map[dtype.DType]*cpy.Object{}
-	layoutObjects [3]*cpy.Object
+	layoutObjects [engine.SparseCSC + 1]*cpy.Object
 	deviceObjects = map[engine.Device]*cpy.Object{}
 	deviceClass   *cpy.Object
 )
@@ -61,7 +61,7 @@ func defineConstants(c *cpy.Call, module *cpy.Object) {
 		c.SetAttr(object, "is_signed", cpy.Truth(named.signed))
 	}
 	layoutClass := class("layout", "How a tensor stores its elements.")
-	for layout := engine.Strided; layout <= engine.SparseCSR; layout++ {
+	for layout := engine.Strided; layout <= engine.SparseCSC; layout++ {
 		layoutObjects[layout] = constant(layoutClass, cpy.Layout, int(layout), layout.String())
 	}
 	formatClass := class("memory_format", "The order in which a tensor's dimensions lie in memory.")

@@ -37,7 +37,7 @@ func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dr
 		key, value = repeatHeads(s, key, query.Size(-3)), repeatHeads(s, value, query.Size(-3))
 	}
 	a := attender{*scale, dropout, causal}
-	if dropout >= 0 && dropout < 1 && !s.Tracks(mask) && attendsAsOne(query, key, value, mask) {
+	if dropout >= 0 && dropout < 1 && !s.Tracks(mask) && !s.Internal().CountsFlops() && attendsAsOne(query, key, value, mask) {
 		return s.Cast(a.apply(s, query, key, value, mask, headsInside), d)
 	}
 	result := a.byOperators(s, query, key, value, mask, func(weights *Tensor) *Tensor { return Dropout(s, weights, dropout, true) })

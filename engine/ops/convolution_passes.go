@@ -29,6 +29,11 @@ func newUnfolding(input, weight, stride, padding, dilation []int, groups int) un
 	}
 }
 
+// count notes one pass's operations. All three passes have the same number.
+func (u unfolding) count(s *Scope) {
+	s.Internal().CountProduct(engine.InternalConvolution, strides.Count(u.output), u.depth/u.groups)
+}
+
 // directly has the back end calculate a result without unfolding, and reports whether it would.
 // The factors are the operands of the next two passes, in the circle of output, image and weight.
 func (u unfolding) directly(s *Scope, pass device.Pass, result, first, second, bias *Tensor) bool {
@@ -112,6 +117,7 @@ func (u unfolding) filters(s *Scope, weight *Tensor) *Tensor {
 
 func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(self.Shape(), weight.Shape(), stride, padding, dilation, groups)
+	u.count(s)
 	self, result := s.Contiguous(self), s.Empty(u.output, self.Options())
 	if u.directly(s, device.ToOutput, result, self, weight, bias) {
 		return packedImage(s, result, last)
@@ -132,6 +138,7 @@ func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dila
 
 func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(shape, weight.Shape(), stride, padding, dilation, groups)
+	u.count(s)
 	result := s.Empty(shape, upstream.Options())
 	if result.Numel() == 0 || u.directly(s, device.ToImage, result, weight, upstream, bias) {
 		return packedImage(s, result, last)
@@ -150,6 +157,7 @@ func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, strid
 
 func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(self.Shape(), shape, stride, padding, dilation, groups)
+	u.count(s)
 	self, result := s.Contiguous(self), s.Empty(shape, upstream.Options())
 	if u.directly(s, device.ToWeight, result, upstream, self, nil) {
 		return packedImage(s, result, last)

@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -78,7 +79,16 @@ func multiplyOnto(s *Scope, out, addend, a, b *Tensor) bool {
 
 func multiply(s *Scope, a, b *Tensor, rank int) *Tensor {
 	requireFactors(a, b, rank)
-	return multiplyInto(s, s.Empty(withSize(a.Shape(), rank-1, b.Size(-1)), a.Options()), a, b, false)
+	result := s.Empty(withSize(a.Shape(), rank-1, b.Size(-1)), a.Options())
+	s.Internal().CountProduct(batchedIf(rank, engine.InternalMm, engine.InternalBmm), result.Numel(), a.Size(-1))
+	return multiplyInto(s, result, a, b, false)
+}
+
+func batchedIf(rank int, single, batched engine.InternalProduct) engine.InternalProduct {
+	if rank == 3 {
+		return batched
+	}
+	return single
 }
 
 func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank int) *Tensor {
@@ -89,6 +99,7 @@ func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank 
 	if d.IsFloat8() {
 		return s.Cast(multiplyAdd(s, widened(s, addend), widened(s, a), widened(s, b), beta, alpha, rank), d)
 	}
+	s.Internal().CountProduct(batchedIf(rank, engine.InternalAddmm, engine.InternalBaddbmm), result.Numel(), a.Size(-1))
 	beta, alpha = beta.As(d.Compute()), alpha.As(d.Compute())
 	if beta.Complex() == 1 && alpha.Complex() == 1 && multiplyOnto(s, result, addend, a, b) {
 		return result
@@ -102,7 +113,8 @@ func multiplyAdd(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar, rank 
 	if !beta.Bool() {
 		zeroed(s, result)
 	}
-	return AddInPlace(s, result, multiply(s, s.Cast(a, d.Compute()), s.Cast(b, d.Compute()), rank), alpha)
+	a, b = s.Cast(a, d.Compute()), s.Cast(b, d.Compute())
+	return AddInPlace(s, result, multiplyInto(s, s.Empty(shape, a.Options()), a, b, false), alpha)
 }
 
 func mvImpl(s *Scope, matrix, vector *Tensor) *Tensor {

@@ -45,7 +45,7 @@ func recurImpl(s *Scope, mode string, data *Tensor, sizes []int, reverse bool, h
 		panic(errs.New(errs.Runtime, "the batch sizes %s don't add up to the data's %d rows", strides.Format(sizes), data.Size(0)))
 	}
 	r, x := recurrence{kind, slices.Clone(sizes), reverse, padded}, recurrent{data, hidden, cell, inputWeight, hiddenWeight, inputBias, hiddenBias}
-	if projection == nil && r.fits(x) {
+	if projection == nil && !s.Internal().CountsFlops() && r.fits(x) {
 		return r.fused(s, x)
 	}
 	return r.byOperators(s, x, projection)

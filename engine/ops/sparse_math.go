@@ -51,7 +51,7 @@ func requireSameShape(a, b *Tensor) {
 }
 
 func addSparse(s *Scope, to destination, self, other *Tensor, alpha dtype.Scalar) *Tensor {
-	if self.Layout() == engine.SparseCSR && !other.IsSparse() && other.Rank() > 0 && to.tensor == nil {
+	if isCompressed(self) && !other.IsSparse() && other.Rank() > 0 && to.tensor == nil {
 		return Add(s, s.Dense(self), other, alpha)
 	}
 	if !other.IsSparse() {
@@ -92,7 +92,7 @@ func mulSparse(s *Scope, to destination, self, other *Tensor) *Tensor {
 		product := linearly(s, "MulBackward0", self, func(t *Tensor) *Tensor {
 			return mapValues(s, t, true, func(values *Tensor) *Tensor { return Mul(s, values, other) })
 		}, other, timesConjugate)
-		if self.Layout() == engine.SparseCSR {
+		if isCompressed(self) {
 			return to.storeValues(s, product)
 		}
 		return to.storeSparse(s, product)

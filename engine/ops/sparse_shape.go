@@ -9,10 +9,14 @@ import (
 	"gotensor/engine/strides"
 )
 
-// These rearrange a sparse tensor's entries. None gives a view, and all give the COO layout.
+// These rearrange a sparse tensor's entries. All give a copy in the COO layout, but for the
+// transpose of a CSR or CSC matrix.
 
 func transposeSparse(s *Scope, self *Tensor, a, b int) *Tensor {
 	a, b = strides.Dim(a, self.Rank()), strides.Dim(b, self.Rank())
+	if isCompressed(self) && a+b == 1 {
+		return flipCompressed(s, self)
+	}
 	order := upTo(self.Rank())
 	if a != b {
 		order[a], order[b] = b, a

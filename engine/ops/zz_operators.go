@@ -12311,6 +12311,16 @@ func recordExtremeRows(s *Scope, to destination, self *Tensor, index *Tensor, so
 	return node
 }
 
+// SegmentReduce: The "sum", "mean", "prod", "max" or "min" of each run of slices that lengths or offsets marks out.
+func SegmentReduce(s *Scope, data *Tensor, reduce string, lengths *Tensor, indices *Tensor, offsets *Tensor, axis int, unsafe bool, initial *float64) *Tensor {
+	call := s.Enter("segment_reduce")
+	engine.Require(data)
+	result := segmentReduceImpl(s, data, reduce, lengths, indices, offsets, axis, unsafe, initial)
+	call.Internal().NameNode(result, "SegmentReduceBackward0")
+	call.Leave(result)
+	return result
+}
+
 // sortsBeforeOp: Whether other belongs after self in a sorted sequence, as an equal one does if ties is set.
 func sortsBeforeOp(s *Scope, self *Tensor, other *Tensor, ties bool) *Tensor {
 	return sortsBeforeTo(s, destination{}, self, other, ties)
@@ -12996,6 +13006,15 @@ func SparseCsrTensor(s *Scope, crowIndices *Tensor, colIndices *Tensor, values *
 	return result
 }
 
+// SparseCscTensor: The sparse matrix whose column i has the entries from ccol_indices[i] up to ccol_indices[i + 1].
+func SparseCscTensor(s *Scope, ccolIndices *Tensor, rowIndices *Tensor, values *Tensor, size []int) *Tensor {
+	call := s.Enter("sparse_csc_tensor")
+	engine.Require(ccolIndices, rowIndices, values)
+	result := sparseCscTensorImpl(s, ccolIndices, rowIndices, values, size)
+	call.Leave(result)
+	return result
+}
+
 // ToSparse: Self in the COO layout, sparse in its first sparse_dim dimensions, by default all.
 func ToSparse(s *Scope, self *Tensor, sparseDim *int) *Tensor {
 	call := s.Enter("to_sparse")
@@ -13010,6 +13029,15 @@ func ToSparseCsr(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("to_sparse_csr")
 	s.Internal().AnySparse(self)
 	result := toSparseCsrImpl(s, self)
+	call.Leave(result)
+	return result
+}
+
+// ToSparseCsc: A matrix in the CSC layout.
+func ToSparseCsc(s *Scope, self *Tensor) *Tensor {
+	call := s.Enter("to_sparse_csc")
+	s.Internal().AnySparse(self)
+	result := toSparseCscImpl(s, self)
 	call.Leave(result)
 	return result
 }
@@ -13041,11 +13069,11 @@ func Indices(s *Scope, self *Tensor) *Tensor {
 	return result
 }
 
-// Values: The values of a coalesced COO tensor's entries, or a CSR one's.
+// Values: The values of a coalesced COO tensor's entries, or a CSR or CSC one's.
 func Values(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("values")
 	s.Internal().AnySparse(self)
-	result := valuesImpl(s, self)
+	result := valuesInStoredOrder(s, self)
 	call.Leave(result)
 	return result
 }
@@ -13064,6 +13092,42 @@ func ColIndices(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("col_indices")
 	s.Internal().AnySparse(self)
 	result := colIndicesImpl(s, self)
+	call.Leave(result)
+	return result
+}
+
+// CcolIndices: Where each column of a CSC matrix starts among its entries, and where the last ends.
+func CcolIndices(s *Scope, self *Tensor) *Tensor {
+	call := s.Enter("ccol_indices")
+	s.Internal().AnySparse(self)
+	result := ccolIndicesImpl(s, self)
+	call.Leave(result)
+	return result
+}
+
+// RowIndices: The row of each entry of a CSC matrix.
+func RowIndices(s *Scope, self *Tensor) *Tensor {
+	call := s.Enter("row_indices")
+	s.Internal().AnySparse(self)
+	result := rowIndicesImpl(s, self)
+	call.Leave(result)
+	return result
+}
+
+// InternalConvertIndicesFromCooToCsr: The crow_indices of a matrix with size rows, given the sorted rows of its entries.
+func InternalConvertIndicesFromCooToCsr(s *Scope, self *Tensor, size int, outInt32 bool) *Tensor {
+	call := s.Enter("_convert_indices_from_coo_to_csr")
+	engine.Require(self)
+	result := convertIndicesFromCooToCsrImpl(s, self, size, outInt32)
+	call.Leave(result)
+	return result
+}
+
+// InternalConvertIndicesFromCsrToCoo: The row and the column of each entry of a CSR matrix.
+func InternalConvertIndicesFromCsrToCoo(s *Scope, crowIndices *Tensor, colIndices *Tensor, outInt32 bool, transpose bool) *Tensor {
+	call := s.Enter("_convert_indices_from_csr_to_coo")
+	engine.Require(crowIndices, colIndices)
+	result := convertIndicesFromCsrToCooImpl(s, crowIndices, colIndices, outInt32, transpose)
 	call.Leave(result)
 	return result
 }

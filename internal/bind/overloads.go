@@ -103,6 +103,7 @@ func (set *overloads) call(from *typeobj.Call) {
 		set.parse()
 	}
 	c := callFor(from)
+	c.scope.Internal().SetFlops(c.Thread().FlopCounts())
 	for _, o := range set.parsed {
 		if c.match(o, !set.hasReceiver) != fits {
 			continue

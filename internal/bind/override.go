@@ -11,7 +11,7 @@ var (
 	// neverOverridden are the ways in which an override makes its own results.
 	neverOverridden = []string{"as_subclass", "from_numpy"}
 	// takeData read their arguments as plain data, so only a mode sees them.
-	takeData = []string{"tensor", "as_tensor", "sparse_coo_tensor", "sparse_csr_tensor"}
+	takeData = []string{"tensor", "as_tensor", "sparse_coo_tensor", "sparse_csr_tensor", "sparse_csc_tensor"}
 	// publicUnderscored are PyTorch's own names, unlike the other names that begin with one underscore.
 	publicUnderscored = []string{"_base", "_grad", "_version", "_indices", "_values", "_nnz"}
 )

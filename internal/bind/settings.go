@@ -95,6 +95,20 @@ var settingEntries = []entry{
 		},
 	},
 	{
+		forms: function, signature: "_swap_counts_flops(bool? mode) -> bool",
+		doc: "Sets, unless given None, whether this thread counts its products' operations. It returns the setting before.",
+		run: func(c *call) {
+			if c.returnBool(c.Thread().CountsFlops); c.given(0) {
+				c.Thread().CountsFlops = c.bool(0)
+			}
+		},
+	},
+	{
+		forms: function, signature: "_counted_flops() -> Object",
+		doc: "This thread's running count for each kind of product.",
+		run: func(c *call) { c.Return(c.IntTuple(nil, c.Thread().Flops[:])) },
+	},
+	{
 		forms: function, signature: "get_num_threads() -> int",
 		doc: "How many threads the CPU's kernels use.",
 		run: func(c *call) { c.returnInt(cpu.Threads()) },

@@ -43,16 +43,28 @@ var sparseEntries = []entry{
 		},
 	},
 	{
+		forms: function, signature: "sparse_csc_tensor(Object ccol_indices, Object row_indices, Object values, " +
+			"int[]? size=None, *, DType? dtype=None, Device? device=None, bool requires_grad=False, " +
+			"bool? check_invariants=None) -> Tensor",
+		doc: "The sparse matrix whose column i has the entries from ccol_indices[i] up to ccol_indices[i + 1].",
+		run: func(c *call) {
+			values := c.sparseValues(2, 4)
+			c.returnSparse(ops.SparseCscTensor(c.scope, c.indexVector(0, values), c.indexVector(1, values), values, c.ints(3)), 6)
+		},
+	},
+	{
 		forms: method, signature: "to_sparse(Tensor self, *, Layout layout) -> Tensor",
-		doc: "Self in the COO or the CSR layout.",
+		doc: "Self in the COO, CSR or CSC layout.",
 		run: func(c *call) {
 			switch c.object(1) {
 			case typeobj.LayoutObject(engine.SparseCOO):
 				c.returnTensor(ops.ToSparse(c.scope, c.tensor(0), nil))
 			case typeobj.LayoutObject(engine.SparseCSR):
 				c.returnTensor(ops.ToSparseCsr(c.scope, c.tensor(0)))
+			case typeobj.LayoutObject(engine.SparseCSC):
+				c.returnTensor(ops.ToSparseCsc(c.scope, c.tensor(0)))
 			default:
-				panic(errs.New(errs.NotImplemented, "the layout must be sparse_coo or sparse_csr"))
+				panic(errs.New(errs.NotImplemented, "the layout must be sparse_coo, sparse_csr or sparse_csc"))
 			}
 		},
 	},

@@ -4369,6 +4369,15 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
+		signature: "segment_reduce(Tensor data, str reduce, *, Tensor? lengths=None, Tensor? indices=None, Tensor? offsets=None, int axis=0, bool unsafe=False, float? initial=None) -> Tensor",
+		aliases:   "_segment_reduce",
+		doc:       "The \"sum\", \"mean\", \"prod\", \"max\" or \"min\" of each run of slices that lengths or offsets marks out.",
+		run: func(c *call) {
+			c.returnTensor(ops.SegmentReduce(c.scope, c.tensor(0), c.str(1), c.tensor(2), c.tensor(3), c.tensor(4), c.int(5), c.bool(6), c.optionalFloat(7)))
+		},
+	},
+	{
+		forms:     function,
 		signature: "searchsorted(Tensor sorted_sequence, Operand self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor",
 		doc:       "Where each value would go in the last dimension of a sorted sequence: before its equals, or on the right side after them. The sorter, if given, is the indices that sort the sequence.",
 		run: func(c *call) {
@@ -4554,6 +4563,12 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     method,
+		signature: "to_sparse_csc(Tensor self) -> Tensor",
+		doc:       "A matrix in the CSC layout.",
+		run:       func(c *call) { c.returnTensor(ops.ToSparseCsc(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     method,
 		signature: "to_dense(Tensor self) -> Tensor",
 		doc:       "Self in the strided layout.",
 		run:       func(c *call) { c.returnTensor(ops.ToDense(c.scope, c.tensor(0))) },
@@ -4573,7 +4588,7 @@ var operatorEntries = []entry{
 	{
 		forms:     method,
 		signature: "values(Tensor self) -> Tensor",
-		doc:       "The values of a coalesced COO tensor's entries, or a CSR one's.",
+		doc:       "The values of a coalesced COO tensor's entries, or a CSR or CSC one's.",
 		run:       func(c *call) { c.returnTensor(ops.Values(c.scope, c.tensor(0))) },
 	},
 	{
@@ -4587,6 +4602,34 @@ var operatorEntries = []entry{
 		signature: "col_indices(Tensor self) -> Tensor",
 		doc:       "The column of each entry of a CSR matrix.",
 		run:       func(c *call) { c.returnTensor(ops.ColIndices(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     method,
+		signature: "ccol_indices(Tensor self) -> Tensor",
+		doc:       "Where each column of a CSC matrix starts among its entries, and where the last ends.",
+		run:       func(c *call) { c.returnTensor(ops.CcolIndices(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     method,
+		signature: "row_indices(Tensor self) -> Tensor",
+		doc:       "The row of each entry of a CSC matrix.",
+		run:       func(c *call) { c.returnTensor(ops.RowIndices(c.scope, c.tensor(0))) },
+	},
+	{
+		forms:     function,
+		signature: "_convert_indices_from_coo_to_csr(Tensor self, int size, *, bool out_int32=False) -> Tensor",
+		doc:       "The crow_indices of a matrix with size rows, given the sorted rows of its entries.",
+		run: func(c *call) {
+			c.returnTensor(ops.InternalConvertIndicesFromCooToCsr(c.scope, c.tensor(0), c.int(1), c.bool(2)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "_convert_indices_from_csr_to_coo(Tensor crow_indices, Tensor col_indices, *, bool out_int32=False, bool transpose=False) -> Tensor",
+		doc:       "The row and the column of each entry of a CSR matrix.",
+		run: func(c *call) {
+			c.returnTensor(ops.InternalConvertIndicesFromCsrToCoo(c.scope, c.tensor(0), c.tensor(1), c.bool(2), c.bool(3)))
+		},
 	},
 	{
 		forms:     method,

@@ -26,6 +26,16 @@ type Thread struct {
 	Recompute     bool
 	Packing       uint8
 	Autocast      [2]uint8
+	CountsFlops   bool
+	Flops         [6]int
+}
+
+// FlopCounts returns where the thread's products are counted, or nil if they aren't.
+func (t *Thread) FlopCounts() *[6]int {
+	if !t.CountsFlops {
+		return nil
+	}
+	return &t.Flops
 }
 
 var _ [unsafe.Sizeof(Thread{})]byte = [C.sizeof_gt_thread]byte{}

@@ -69,6 +69,8 @@ typedef struct {
     uint8_t recompute;
     uint8_t packing;      // which nodes the saved-tensor hooks apply to, or 0
     uint8_t autocast[2];  // the dtype that autocast lowers to on the CPU and on CUDA, or 0
+    uint8_t counts_flops;
+    intptr_t flops[6];  // the operations so far of each kind of product
 } gt_thread;
 
 enum { GT_INLINE_VALUES = 32, GT_MAX_ENTRIES = 4096, GT_QUEUE_SIZE = 64 };

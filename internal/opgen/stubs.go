@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -199,7 +200,7 @@ func (e stubEntry) defs(name string, isMethod bool) []string {
 			if p.KeywordOnly && !starred {
 				items, starred = append(items, "*"), true
 			}
-			item := strings.NewReplacer("self:", "input:", "from:", "from_:").Replace(p.Name+":") + " " + annotation(p)
+			item := cmp.Or(map[string]string{"self": "input", "from": "from_"}[p.Name], p.Name) + ": " + annotation(p)
 			if p.Default != "" {
 				item += " = ..."
 			}

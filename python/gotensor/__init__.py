@@ -54,6 +54,7 @@ _NAMES_BY_MODULE = {
     "_launcher.alias": "install_as_torch",
     "_tensor.apply": "apply",
     "_interop.asarray": "asarray frombuffer",
+    "_C": "_convert_indices_from_coo_to_csr _convert_indices_from_csr_to_coo _segment_reduce",
     "_internals": "_assert _shape_as_tensor _softmax_backward_data",
     "_interop": "from_dlpack",
     "_tensor.storages": " ".join(["_storage_classes", *_legacy_types.STORAGE_NAMES.values()]),

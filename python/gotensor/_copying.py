@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._tensor.sparse_parts import stored_indices
 
 if TYPE_CHECKING:
     from gotensor._tensor.storages import UntypedStorage
@@ -59,10 +60,8 @@ def reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
         view = storage, tensor.dtype, tensor.storage_offset(), shape, tensor.stride()
         marks = tensor.requires_grad, pending_changes(tensor) or None, _WHETHER_PICKLED
         return rebuild_tensor, (cls, *view, *marks), state
-    if tensor.is_sparse:
-        parts, coalesced = [tensor._indices(), tensor._values()], tensor.is_coalesced()
-    else:
-        parts, coalesced = [tensor.crow_indices(), tensor.col_indices(), tensor._values()], True
+    parts = [*stored_indices(tensor).values(), tensor._values()]
+    coalesced = not tensor.is_sparse or tensor.is_coalesced()
     return (
         rebuild_sparse,
         (cls, tensor.layout, parts, shape, coalesced, tensor.requires_grad),
@@ -84,7 +83,8 @@ def rebuild_sparse(
             parts[0], parts[1], shape, device=place, is_coalesced=coalesced
         )
     else:
-        tensor = _C.sparse_csr_tensor(parts[0], parts[1], parts[2], shape, device=place)
+        make = _C.sparse_csr_tensor if layout is _C.sparse_csr else _C.sparse_csc_tensor
+        tensor = make(parts[0], parts[1], parts[2], shape, device=place)
     return _C._make_subclass(cls, tensor, requires_grad)
 
 

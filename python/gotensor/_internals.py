@@ -1,6 +1,7 @@
 """Private names of `torch` and `torch._C` that programs use all the same."""
 
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 from gotensor import _C
@@ -54,9 +55,12 @@ def _softmax_backward_data(grad: Tensor, output: Tensor, dim: int, input_dtype: 
     return ((grad - (grad * output).sum(dim, keepdim=True)) * output).to(input_dtype)
 
 
-def _assert(condition: object, message: str) -> None:
+def _assert(condition: object, message: str) -> Any:
+    if overriding.is_overridden(condition):
+        return overriding.redirect(_assert, locals())
     if not condition:
         raise AssertionError(message)
+    return None
 
 
 def _get_accelerator() -> _C.device:
@@ -73,6 +77,19 @@ def _get_privateuse1_backend_name() -> str:
 
 def _are_functorch_transforms_active() -> bool:
     return False
+
+
+def _is_transformed(tensor: Tensor) -> bool:
+    return False
+
+
+# Libraries ask whether vmap or a transform like it is at work, which none ever is.
+_functorch = SimpleNamespace(
+    get_interpreter_stack=lambda: None,
+    is_batchedtensor=_is_transformed,
+    is_functorch_wrapped_tensor=_is_transformed,
+    is_legacy_batchedtensor=_is_transformed,
+)
 
 
 def _len_torch_dispatch_stack() -> int:

@@ -93,7 +93,7 @@ def _with_state(tensor: Any, state: Any) -> Any:
 
 
 def _get_layout(name: str) -> _C.layout:
-    for layout in (_C.strided, _C.sparse_coo, _C.sparse_csr):
+    for layout in (_C.strided, _C.sparse_coo, _C.sparse_csr, _C.sparse_csc):
         if str(layout) == name:
             return layout
     raise NotImplementedError(f"the layout {name} isn't supported")

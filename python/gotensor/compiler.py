@@ -13,6 +13,7 @@ __all__ = [
     "is_compiling",
     "is_dynamo_compiling",
     "is_exporting",
+    "list_backends",
     "reset",
 ]
 
@@ -55,6 +56,11 @@ def allow_in_graph(fn: _T) -> _T:
 def is_compiling() -> bool:
     """Whether the caller is being compiled, which it never is."""
     return False
+
+
+def list_backends(exclude_tags: object = ("debug", "experimental")) -> list[str]:
+    """The compilers that are here: none."""
+    return []
 
 
 def reset() -> None:

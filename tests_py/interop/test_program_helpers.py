@@ -148,3 +148,23 @@ def test_foreach_takes_a_vector_only_as_the_factors_of_addcmul():
     assert [x[0] for x in gotensor._foreach_addcmul(pair, pair, pair, factors)] == [2, 3]
     with pytest.raises(RuntimeError, match="one number"):
         gotensor._foreach_add(pair, factors)
+
+
+def test_no_tensor_has_a_tangent_or_is_under_a_transform():
+    x, transforms = gotensor.ones(2), gotensor._C._functorch
+    primal, tangent = gotensor.autograd.forward_ad.unpack_dual(x)
+    assert primal is x and tangent is None
+    assert not transforms.is_functorch_wrapped_tensor(x) and not transforms.get_interpreter_stack()
+
+
+def test_cdata_tells_a_tensor_from_its_aliases():
+    x = gotensor.ones(2)
+    alias = x.detach()
+    assert x._cdata == x.contiguous()._cdata != alias._cdata
+
+
+def test_compiler_settings_are_patched_within_a_block():
+    config = gotensor._dynamo.config
+    with config.patch(verbose=True, specialize_int=True):
+        assert config.verbose and config.specialize_int
+    assert not config.verbose and not hasattr(config, "specialize_int")

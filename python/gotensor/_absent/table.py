@@ -55,19 +55,16 @@ FEATURES: dict[str, dict[str, str]] = {
         "distributed.rpc": "TensorPipeRpcBackendOptions init_rpc rpc_async shutdown",
         "futures": "Future collect_all",
     },
-    "gotensor has no symbolic tracer": {
+    "gotensor has no symbolic shapes, and only the basics of fx": {
         "": "SymBool SymFloat SymInt",
         "_C": "Graph Value",
         "export": "Dim ExportedProgram export load save",
         "export.decomp_utils": "CustomDecompTable",
-        "fx": "Graph GraphModule Interpreter Node Proxy Tracer Transformer map_arg symbolic_trace",
+        "fx": "Transformer replace_pattern",
         "fx._pytree": "@register_pytree_flatten_spec tree_flatten_spec",
-        "fx._symbolic_trace": "Tracer symbolic_trace",
+        "fx._symbolic_trace": "ScriptObject",
         "fx.experimental.symbolic_shapes": "GuardOnDataDependentSymNode",
-        "fx.graph_module": "GraphModule _CodeOnlyModule _USER_PRESERVED_ATTRIBUTES_KEY _copy_attr",
-        "fx.node": "Node Target map_arg",
         "fx.passes.infra.pass_base": "PassResult",
-        "fx.proxy": "Proxy",
         "library": "get_ctx opcheck",
         "_custom_ops": "get_ctx",
     },
@@ -96,7 +93,6 @@ FEATURES: dict[str, dict[str, str]] = {
     },
     "only __torch_function__ can take over a call": {
         "utils._python_dispatch": "TorchDispatchMode",
-        "utils.flop_counter": "FlopCounterMode",
     },
     "gotensor has no function transforms or forward mode": {
         "": "vmap",
@@ -112,8 +108,8 @@ FEATURES: dict[str, dict[str, str]] = {
         "utils.data.datapipes.iter.combinatorics": "ShufflerIterDataPipe",
         "utils.data.graph_settings": "apply_shuffle_settings",
     },
-    "gotensor has no nested tensors, and no sparse layouts but COO and CSR": {
-        "": "jagged sparse_bsc sparse_bsr sparse_csc sparse_csc_tensor",
+    "gotensor has no nested tensors, and no sparse layouts but COO, CSR and CSC": {
+        "": "jagged sparse_bsc sparse_bsr",
         "ops.aten": "_sparse_mm_reduce_impl",
         "nested": "as_nested_tensor nested_tensor",
     },

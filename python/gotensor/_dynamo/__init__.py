@@ -3,7 +3,14 @@
 from gotensor._dynamo import config
 from gotensor._dynamo.eval_frame import OptimizedModule
 from gotensor._loading import lazy as _lazy
-from gotensor.compiler import allow_in_graph, assume_constant_result, disable, is_compiling, reset
+from gotensor.compiler import (
+    allow_in_graph,
+    assume_constant_result,
+    disable,
+    is_compiling,
+    list_backends,
+    reset,
+)
 
 __all__ = [
     "OptimizedModule",
@@ -13,6 +20,7 @@ __all__ = [
     "disable",
     "graph_break",
     "is_compiling",
+    "list_backends",
     "mark_dynamic",
     "mark_static",
     "reset",

@@ -39,6 +39,7 @@ __all__ = [
     "memory_format",
     "preserve_format",
     "sparse_coo",
+    "sparse_csc",
     "sparse_csr",
     "strided",
     "tensortype",
@@ -85,6 +86,7 @@ complex128: dtype
 strided: layout
 sparse_coo: layout
 sparse_csr: layout
+sparse_csc: layout
 preserve_format: memory_format
 contiguous_format: memory_format
 channels_last: memory_format

@@ -65,6 +65,11 @@ class _Protocols:
     def __hash__(self) -> int:
         return id(self)
 
+    @property
+    def _cdata(self) -> int:
+        # Programs compare this to tell tensors apart, and a tensor has only one Python object.
+        return id(self)
+
     def __iter__(self: Any) -> Iterator[Tensor]:
         if self.dim() == 0:
             raise coded("scalar-as-vector", TypeError("a 0-dim tensor can't be iterated over"))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._tensor.sparse_parts import stored_indices
 
 
 class _Options(NamedTuple):
@@ -119,10 +120,7 @@ def _is_on_default_device(tensor: Tensor) -> bool:
 
 
 def _format_entries(tensor: Tensor, indent: int, options: _Options) -> str:
-    if tensor.is_sparse:
-        parts = {"indices": tensor._indices()}
-    else:
-        parts = {"crow_indices": tensor.crow_indices(), "col_indices": tensor.col_indices()}
+    parts = stored_indices(tensor)
     lines = []
     for name, part in (parts | {"values": tensor._values()}).items():
         opening = f"{name}=tensor("

@@ -1,15 +1,22 @@
-"""Symbolic tracing is absent. Models that only allow for it still run."""
-
-from typing import TypeVar
+"""Symbolic tracing: a module's forward as a graph of calls, which programs can edit and run."""
 
 from gotensor._loading import lazy as _lazy
+from gotensor.fx._symbolic_trace import Tracer, symbolic_trace, wrap
+from gotensor.fx.graph import Graph
+from gotensor.fx.graph_module import GraphModule
+from gotensor.fx.interpreter import Interpreter
+from gotensor.fx.node import Node, map_arg
+from gotensor.fx.proxy import Proxy
 
-__all__ = ["wrap"]
+__all__ = [
+    "Graph",
+    "GraphModule",
+    "Interpreter",
+    "Node",
+    "Proxy",
+    "Tracer",
+    "map_arg",
+    "symbolic_trace",
+    "wrap",
+]
 __getattr__ = _lazy.getter(__name__)
-
-_T = TypeVar("_T")
-
-
-def wrap(fn_or_name: _T) -> _T:
-    """Return the argument: the mark matters only to a tracer."""
-    return fn_or_name

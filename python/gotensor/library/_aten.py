@@ -39,6 +39,17 @@ def _upsample(mode: str) -> _Function:
     return upsample
 
 
+def _convolution_backward(
+    grad: Tensor, x: Tensor, weight: Tensor, bias_sizes: object, *options: Any
+) -> tuple[Tensor | None, ...]:
+    *geometry, wanted = options
+    factors = [tensor.detach().requires_grad_() for tensor in (x, weight)]
+    with gotensor.enable_grad():
+        result = _C.convolution(factors[0], factors[1], None, *geometry)
+    found = *gotensor.autograd.grad(result, factors, grad), grad.sum([0, *range(2, grad.dim())])
+    return tuple(each if needed else None for each, needed in zip(found, wanted, strict=True))
+
+
 # The operators that have another name, or other parameters, in Python.
 _SPELLED_OTHERWISE: dict[str, _Function] = {
     "alias": lambda x: x.view_as(x),
@@ -60,6 +71,7 @@ _SPELLED_OTHERWISE: dict[str, _Function] = {
     "block_diag": _C._block_diag,
     "broadcast_tensors": _C._broadcast_tensors,
     "cartesian_prod": _C._cartesian_prod,
+    "convolution_backward": _convolution_backward,
     "im2col": lambda *args: gotensor.nn.functional.unfold(*args),
     "col2im": lambda *args: gotensor.nn.functional.fold(*args),
     "pad": lambda *args, **kwargs: gotensor.nn.functional.pad(*args, **kwargs),

@@ -13,6 +13,7 @@ from gotensor._C import Tensor
 from gotensor._copying import WhetherPickled, pending_changes
 from gotensor._tensor import legacy_types
 from gotensor._tensor.size import Size
+from gotensor._tensor.sparse_parts import stored_indices
 from gotensor._tensor.storages import CPU_CLASSES, TypedStorage, UntypedStorage
 from gotensor.nn.modules._hooks import _WrappedHook
 from gotensor.nn.modules.module import Module
@@ -36,7 +37,7 @@ def _reduce_plain(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
     if tensor.is_sparse:
         data = tensor._indices(), tensor._values(), tensor.shape, tensor.is_coalesced()
     else:
-        data = tensor.crow_indices(), tensor.col_indices(), tensor._values(), tensor.shape
+        data = *stored_indices(tensor).values(), tensor._values(), tensor.shape
     return _utils._rebuild_sparse_tensor, (tensor.layout, data)
 
 

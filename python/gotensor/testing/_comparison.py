@@ -9,6 +9,7 @@ import numpy as np
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._tensor.sparse_parts import stored_indices
 
 # Pairs of rtol and atol. Other dtypes are compared exactly.
 _TOLERANCES = {
@@ -50,9 +51,7 @@ def _tensor_pair(actual: Any, expected: Any, allow_subclasses: bool) -> tuple[Te
 
 def _stored(tensor: Tensor) -> list[Tensor]:
     """A sparse tensor's indices, and last its values."""
-    if tensor.is_sparse:
-        return [tensor._indices(), tensor._values()]
-    return [tensor.crow_indices(), tensor.col_indices(), tensor.values()]
+    return [*stored_indices(tensor).values(), tensor._values()]
 
 
 @dataclass

@@ -91,6 +91,9 @@ KNOWN = {
     "utils.checkpoint.CheckpointFunction.forward(run_function)", "vision.models.Weights(meta)",
     "vision.datasets.utils.download_url(max_redirect_hops)", "vision.models.list_models(exclude)",
     "vision.models.list_models(include)", "vision.models.list_models(module)",
+    "fx.Graph(tracer_extras)", "fx.Interpreter.run(enable_io_processing)", "fx.Proxy(tracer)",
+    "fx.Tracer(param_shapes_constant)", "fx.Tracer.create_proxy(proxy_factory_fn)",
+    "fx.graph.PythonCode(globals)",
     # These are taken only by name. In PyTorch they follow private or unsupported parameters.
     "jit.trace(example_kwarg_inputs)", "jit.trace_module(example_inputs_is_kwarg)",
     "nn.parallel.DistributedDataParallel(forward_sync_buffers)",

@@ -82,6 +82,9 @@ CONSTRUCTORS = snippets("""
 
 # These are compared as they are printed, which shows the stored entries.
 STORED = snippets("""
+    r.t(), r.t().t(), s.to_sparse_csc(), r.t().ccol_indices(), r.t().row_indices(), r.t().values()
+    T.sparse_csc_tensor([0, 1, 3], [2, 0, 1], [1.0, 2, 3]), pickle.loads(pickle.dumps(r.t()))
+    coo(I, T.arange(8.0).view(4, 2)).to_sparse_csr(), csr([0, 1], [1], [[1.0, 2]], (1, 3, 2))
     s, c, h, e, r, h.coalesce(), e.coalesce()
     s.long(), s.half(), r.double(), s.type("torch.sparse.DoubleTensor")
     s.type(T.sparse.IntTensor), s.type_as(s.double()), s.to(x.long())
@@ -150,7 +153,20 @@ CALCULATED = snippets("""
     s @ m.double()  # raises RuntimeError
     h @ m  # raises RuntimeError
     h.t()  # raises RuntimeError
-    r.t().to_dense(), r.t() @ x
+    r.t(), r.t() @ x, r.t().t(), r.t() * 2, r.t().abs(), r.t().to_sparse(), r.t().to_sparse_csr()
+    s.to_sparse_csc(), r.to_sparse_csc() @ m, x.to_sparse(layout=T.sparse_csc), r.t().clone()
+    r.t().crow_indices()  # raises RuntimeError
+    T.sparse.mm(r, m, "sum"), T.sparse.mm(r, m, "mean"), T.sparse.mm(r, -m, "amax")
+    T.sparse.mm(csr([0, 0, 2], [0, 2], [1.0, -2], (2, 3)), m, "min")
+    grad(T.sparse.mm(r, m.clamp(max=0), "max").sum(), m), grad(T.sparse.mm(r, m, "mean").sum(), m)
+    grad(T.sparse.mm(csr([0, 2, 4], [0, 2, 0, 1], u, (2, 3)), m, "amax").sum(), u)
+    grad((T.sparse_csc_tensor([0, 2, 3, 4], [0, 1, 0, 1], u, (2, 3)).values() * V).sum(), u)
+    T.sparse.mm(r, m, "median")  # raises RuntimeError
+    T.sparse.spdiags(x, T.tensor([0, -1]), (3, 4)), T.sparse.spdiags(x, T.tensor([2, 1]), (2, 2))
+    T.sparse.spdiags(V, T.tensor([0]), (4, 4), layout=T.sparse_csr)
+    T.sparse.spdiags(x, T.tensor([0, 0]), (3, 3))  # raises RuntimeError
+    T._convert_indices_from_coo_to_csr(T.tensor([0, 0, 2]), 4, out_int32=True)
+    T._convert_indices_from_csr_to_coo(r.crow_indices(), r.col_indices(), transpose=True)
     T.cat([s, c]), T.cat([s, e], 1), T.cat([h, h], 1), T.stack([s, c]), T.stack([h, h], 2)
     T.cat([s, x])  # raises RuntimeError
     T.cat([s, s.t()])  # raises RuntimeError

@@ -38,6 +38,7 @@ __all__ = [
 def _missing_forward(self: "Module", *args: Any, **kwargs: Any) -> Any:
     raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
+
 # Libraries import this name.
 _EXTRA_STATE_KEY_SUFFIX = _state.EXTRA_STATE
 
