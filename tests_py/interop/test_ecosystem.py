@@ -145,6 +145,19 @@ def test_summary_writer_logs_tensors(run_python, device):
     )
 
 
+def test_hparams_gives_summaries_for_a_file(run_python):
+    run_python(
+        launched("""
+        import torch
+        from torch.utils.tensorboard.summary import hparams
+
+        experiment, start, end = hparams({"rate": torch.tensor(0.5), "unset": None}, {"loss": 1})
+        assert b"loss" in experiment.SerializeToString()
+        assert b"rate" in start.SerializeToString() and b"unset" not in start.SerializeToString()
+        """)
+    )
+
+
 def test_missing_writer_library_names_the_extra(run_python):
     program = "import sys; sys.modules['tensorboardX'] = None; import gotensor.utils.tensorboard"
     assert "extra `tensorboard`" in run_python(program, status=1).stderr

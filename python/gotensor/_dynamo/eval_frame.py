@@ -7,6 +7,11 @@ from gotensor.nn.modules.module import Module
 __all__ = ["Module", "OptimizedModule"]
 
 
+def is_dynamo_supported() -> bool:
+    """Whether `compile` really compiles."""
+    return False
+
+
 class OptimizedModule(Module):
     """Calls a module, and stands in for its attributes.
 

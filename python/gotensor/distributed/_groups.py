@@ -21,6 +21,7 @@ class Backend(str):
     """The names that a backend may have. All of them run over MPI."""
 
     GLOO, NCCL, MPI = "gloo", "nccl", "mpi"
+    default_device_backend_map: ClassVar[dict[str, str]] = {"cpu": GLOO, "cuda": NCCL}
 
     def __new__(cls, name: str) -> Any:
         # A name may also be given for each kind of device, as in "cpu:gloo,cuda:nccl".
