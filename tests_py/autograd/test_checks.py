@@ -47,10 +47,24 @@ def test_complex_empty_and_sparse_gradients_pass():
     "wrong",
     [square_with(lambda x: 2.01 * x), square_with(lambda x: x * T.nan), T.Tensor.detach],
 )
-def test_wrong_gradients_fail(wrong):
-    assert not gradcheck(wrong, leaf(3), raise_exception=False)
+@pytest.mark.parametrize("fast", [False, True])
+def test_wrong_gradients_fail(wrong, fast):
+    assert not gradcheck(wrong, leaf(3), raise_exception=False, fast_mode=fast)
     with pytest.raises(GradcheckError, match="output 0 by input 0"):
-        gradcheck(wrong, leaf(3))
+        gradcheck(wrong, leaf(3), fast_mode=fast)
+
+
+@pytest.mark.parametrize("dtype", [T.float64, T.complex128])
+def test_fast_mode_takes_a_few_calls_and_leaves_no_trace(dtype, device):
+    x, calls = leaf(40, 50, dtype=dtype, device=device), []
+    before, state = x.detach().clone(), T.get_rng_state()
+
+    def function(a, empty):
+        calls.append(a)
+        return a.conj() * a.exp(), a.abs().sum() + empty.sum(), a
+
+    assert gradcheck(function, (x.t(), leaf(0, device=device)), fast_mode=True)
+    assert len(calls) < 10 and x.equal(before) and T.get_rng_state().equal(state)
 
 
 def test_a_wrong_second_derivative_fails():
@@ -59,11 +73,12 @@ def test_a_wrong_second_derivative_fails():
     assert not gradgradcheck(square, leaf(2), raise_exception=False)
 
 
-def test_a_backward_that_varies_fails_unless_it_is_allowed_to():
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_backward_that_varies_fails_unless_it_is_allowed_to(fast):
     square = square_with(lambda x: 2 * x + T.rand_like(x) * 1e-8)
-    assert gradcheck(square, leaf(2), nondet_tol=1e-7)
+    assert gradcheck(square, leaf(2), nondet_tol=1e-7, fast_mode=fast)
     with pytest.raises(GradcheckError, match="nondet_tol"):
-        gradcheck(square, leaf(2))
+        gradcheck(square, leaf(2), fast_mode=fast)
 
 
 def test_gradcheck_says_what_it_cant_check():

@@ -43,6 +43,13 @@ def _basis(tensor: Tensor) -> Iterator[Tensor]:
         yield unit
 
 
+def _direction(tensor: Tensor, generator: _C.Generator) -> Tensor:
+    """A random tensor of length 1, like a dense one."""
+    wide = _C.complex128 if tensor.is_complex() else _C.float64
+    draws = _C.randn(tensor.shape, dtype=wide, device="cpu", generator=generator)
+    return (draws / draws.norm()).to(tensor.device, tensor.dtype)
+
+
 class _SendsNothing(Function):
     """A scalar whose backward step gives its inputs no gradient."""
 
@@ -101,12 +108,42 @@ class Check:
         columns = zip(*(self._gradients(y, seed) for seed in _basis(y)), strict=True)
         return {i: _C.stack(each, 1) for i, each in zip(self._inputs, columns, strict=True)}
 
+    def _compared_outputs(self) -> dict[int, Tensor]:
+        outputs = {j: y for j, y in self._outputs().items() if y.numel()}
+        # Outputs may be marked as constant, but if all are, then they must really be so.
+        return {j: y for j, y in outputs.items() if y.requires_grad} or outputs
+
+    def _slopes(self, x: Tensor, direction: Tensor, eps: float) -> dict[int, Tensor]:
+        """The outputs' derivatives as x moves in a direction."""
+        reals, sides = _reals(x), []
+        centre = reals.clone()
+        try:
+            for step in (eps, -eps):
+                reals.copy_(centre + step * _reals(direction))
+                sides.append({j: _flat(y) for j, y in self._outputs().items()})
+        finally:
+            reals.copy_(centre)
+        return {j: (above - sides[1][j]) / (2 * eps) for j, above in sides[0].items()}
+
+    def agrees_in_projection(self, eps: float, atol: float, rtol: float, nondet_tol: float) -> bool:
+        """Compare each Jacobian only between a random pair of vectors, which takes a few calls."""
+        generator = _C.Generator().manual_seed(0)  # The program's own draws stay as they are.
+        inputs, outputs = self._inputs.values(), self._compared_outputs()
+        directions = [_direction(x, generator) for x in inputs]
+        slopes = [self._slopes(x, u, eps) for x, u in zip(inputs, directions, strict=True)]
+        for j, y in outputs.items():
+            seed = _direction(y, generator)
+            passes = self._gradients(y, seed), self._gradients(y, seed)
+            for u, slope, gradient, again in zip(directions, slopes, *passes, strict=True):
+                is_right = _C.allclose(gradient @ _flat(u), slope[j] @ _flat(seed), rtol, atol)
+                if not (is_right and _C.allclose(gradient, again, 0, nondet_tol)):
+                    return False
+        return True
+
     def against_differences(
         self, eps: float, atol: float, rtol: float, nondet_tol: float
     ) -> str | None:
-        outputs = {j: y for j, y in self._outputs().items() if y.numel()}
-        # Outputs may be marked as constant, but if all are, then they must really be so.
-        outputs = {j: y for j, y in outputs.items() if y.requires_grad} or outputs
+        outputs = self._compared_outputs()
         estimates = {i: self._estimates(x, eps, [*outputs]) for i, x in self._inputs.items()}
         for j, y in outputs.items():
             again = self._jacobians(y)

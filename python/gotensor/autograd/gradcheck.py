@@ -38,8 +38,9 @@ def gradcheck(
     agree to `nondet_tol`, and with `check_undefined_grad` absent gradients must count as zeros.
     A failure raises GradcheckError, or returns False if not `raise_exception`.
 
-    The whole Jacobian is compared even in `fast_mode`. A gradient always has its input's dtype,
-    and a batched one is a loop of plain ones, so those two checks hold whenever the rest do.
+    `fast_mode` compares a random projection of each Jacobian, and the whole only if that differs.
+    A gradient always has its input's dtype, and a batched one is a loop of plain ones, so those
+    two checks hold whenever the rest do.
     """
     from gotensor.autograd import _differences
 
@@ -49,7 +50,9 @@ def gradcheck(
             "must be False, and check_backward_ad True"
         )
     check = _differences.Check(func, inputs, bool(masked))
-    fault = check.against_differences(eps, atol, rtol, nondet_tol)
+    limits, fault = (eps, atol, rtol, nondet_tol), None
+    if not (fast_mode and check.agrees_in_projection(*limits)):
+        fault = check.against_differences(*limits)
     if fault is None and check_undefined_grad:
         fault = check.with_absent_gradients()
     if fault and raise_exception:
