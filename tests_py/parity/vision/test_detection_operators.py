@@ -132,9 +132,7 @@ def test_deform_conv2d_and_its_gradients(count, masked, spread, dtype, tolerance
         arguments = convolution(library, count, masked, spread, dtype)
         result = operator(library, "deform_conv2d")(*arguments)
         backward = operator(library, "_deform_conv2d_backward")
-        gradients = backward(library.rand_like(result), *arguments)
-        # For an empty batch, torchvision's gradient of the bias is ones.
-        return result, gradients if count else gradients[:4]
+        return result, backward(library.rand_like(result), *arguments)
 
     compare(run, tolerance)
 
