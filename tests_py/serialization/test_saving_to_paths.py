@@ -1,6 +1,7 @@
 """What a path, its handles and its folder hold after a save, a kill or a full disk."""
 
 import errno
+import fcntl
 import fractions
 import io
 import os
@@ -137,22 +138,23 @@ def test_a_full_disk_leaves_an_open_file_whole(path, monkeypatch):
 
 
 KILLED = """
-import os, shutil, signal, sys, gotensor
+import os, signal, socket, sys, gotensor
 path, staging, moment = sys.argv[1:]
 def die(*_):
     os.kill(os.getpid(), signal.SIGKILL)
-def die_copying(source, target, size):
-    os.write(target.fileno(), b"torn")
-    die()
+def then_die(step):
+    return lambda *arguments: die(step(*arguments))
 if staging == "named":
     os.O_TMPFILE = os.O_DIRECTORY
 if moment == "writing":
     os.fsync = die
 elif moment == "renaming":
     os.replace = die
+elif moment == "reserving":
+    handle, os.posix_fallocate = open(path), then_die(os.posix_fallocate)
 else:
-    handle, shutil.copyfileobj = open(path), die_copying
-gotensor.save("new", path)
+    handle, socket.socket.send = open(path), then_die(socket.socket.send)
+gotensor.save(["new", gotensor.ones(1 << 22)], path)
 """
 
 
@@ -160,9 +162,38 @@ gotensor.save("new", path)
 def test_a_kill_leaves_a_whole_checkpoint_and_nothing_for_good(path, staging, moment):
     job = subprocess.run([sys.executable, "-c", KILLED, path, staging, moment])
     assert job.returncode == -signal.SIGKILL
-    assert gotensor.load(path) == ("new" if moment == "copying" else "old")
+    found = gotensor.load(path)
+    assert found[0] == "new" if moment == "copying" else found == "old"
+    wait_for_copiers(path.parent)
     gotensor.save(0, path.with_name("b.pt"))
     assert sorted(os.listdir(path.parent)) == ["a.pt", "b.pt"]
+
+
+def wait_for_copiers(folder):
+    """One holds the lock of the old file's hidden name."""
+    for name in folder.glob(".gotensor-*"):
+        with open(name) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+
+
+@pytest.mark.parametrize("moment", ["reserving", "copying"])
+def test_a_kill_leaves_a_hard_link_whole(path, staging, moment):
+    os.link(path, link := path.with_name("link.pt"))
+    before = link.read_bytes()
+    job = subprocess.run([sys.executable, "-c", KILLED, path, staging, moment])
+    assert job.returncode == -signal.SIGKILL
+    wait_for_copiers(path.parent)
+    assert link.read_bytes() == (before if moment == "reserving" else path.read_bytes())
+
+
+def test_a_copy_needs_no_shell(path, monkeypatch):
+    def missing(*args, **kwargs):
+        raise FileNotFoundError
+
+    monkeypatch.setattr(subprocess, "Popen", missing)
+    with open(path, "rb") as handle:
+        gotensor.save("new", path)
+        assert through(handle) == "new"
 
 
 def test_a_save_in_progress_is_not_taken_for_an_abandoned_one(path):

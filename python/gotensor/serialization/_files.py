@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import IO
 
-from gotensor._interop.mapping import detach_maps
 from gotensor.serialization import _staging
+from gotensor.serialization._overwriting import overwrite
 from gotensor.serialization._staging import Staged
 
 
@@ -33,8 +33,7 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
         with tempfile.TemporaryFile() as file, _opened(path) as old:
             yield file
             file.flush()
-            _reserve(old, file)
-            _overwrite(old, file)
+            overwrite(old, file)
         return
     _staging.remove_abandoned(folder)
     with closing(Staged(folder)) as new:
@@ -110,15 +109,7 @@ def _overwrite_behind(new: Staged, target: str) -> None:
                 aside = stack.enter_context(_staging.hidden_link(old, new.folder))
         if aside:
             new.publish(target)
-        try:
-            _reserve(old, new.file)
-        except OSError:
-            if aside:
-                os.replace(aside, target)
-            raise
-        _overwrite(old, new.file)
-        if aside:
-            os.replace(aside, target)
+        overwrite(old, new.file, lambda: os.replace(aside, target) if aside else None)
 
 
 def _may_rename(file: IO[bytes], folder: str) -> bool:
@@ -126,27 +117,3 @@ def _may_rename(file: IO[bytes], folder: str) -> bool:
     place = os.stat(folder)
     owners = 0, place.st_uid, os.fstat(file.fileno()).st_uid
     return not place.st_mode & stat.S_ISVTX or os.geteuid() in owners
-
-
-def _size(file: IO[bytes]) -> int:
-    return os.fstat(file.fileno()).st_size
-
-
-def _reserve(old: IO[bytes], new: IO[bytes]) -> None:
-    """Find that the disk is full while the old content is still whole."""
-    size = _size(old)
-    if _size(new) > size:
-        try:
-            os.posix_fallocate(old.fileno(), size, _size(new) - size)
-        except OSError as error:
-            old.truncate(size)
-            if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
-                raise
-
-
-def _overwrite(old: IO[bytes], new: IO[bytes]) -> None:
-    detach_maps(old)
-    new.seek(0)
-    shutil.copyfileobj(new, old, 1 << 22)
-    old.truncate()
-    os.fsync(old.fileno())
