@@ -159,8 +159,8 @@ func (s InternalScope) NoteHostTrip(operator string) {
 	if device.CUDAOnCPU() {
 		return
 	}
-	if _, reported := hostTrips.LoadOrStore(operator, true); !reported && s.context.Host != nil {
-		s.context.Host.Warn(operator + " has no CUDA kernel, so it copies its tensors to the CPU and back")
+	if _, reported := hostTrips.LoadOrStore(operator, true); !reported {
+		s.context.Warn(operator + " has no CUDA kernel, so it copies its tensors to the CPU and back")
 	}
 }
 

@@ -33,7 +33,7 @@ var (
 	allCalls  []*Call
 	idleCalls []*Call
 	recycler  engine.InternalRecycler
-	// calls counts the calls that have begun or taken the GIL back, on any thread.
+	// calls counts the calls that have ended, on any thread.
 	calls uint64
 )
 
@@ -68,7 +68,6 @@ func (Runtime) Dispatch(frame *cpy.Frame) {
 			c.fail(recover())
 		}
 	}()
-	calls++
 	cpy.ReleaseDead()
 	c.loadSettings()
 	c.Scope.Enter(e.name)
@@ -130,6 +129,7 @@ func (c *Call) finish() {
 	}
 	c.End()
 	idleCalls = append(idleCalls, c)
+	calls++
 }
 
 func (c *Call) loadSettings() {

@@ -29,7 +29,12 @@ func (h *host) Interruption() error {
 	return cpy.PendingSignal()
 }
 
-func (h *host) Warn(message string) { h.Call.Warn(message) }
+// Warn runs Python code, which lets other threads in as Leave does.
+func (h *host) Warn(message string) {
+	h.watch.note((*Call)(h))
+	h.Call.Warn(message)
+	h.watch.check((*Call)(h))
+}
 
 // resident is the [device.Host] for work that keeps the GIL, but can be interrupted by signals.
 type resident struct{}

@@ -68,12 +68,12 @@ func (w *watch) note(c *Call) {
 
 // check fails c, which has the GIL again, if an argument has changed.
 func (w *watch) check(c *Call) {
-	if slices.ContainsFunc(w.few, layout.hasChanged) || calls != w.callsBefore && slices.ContainsFunc(w.listed, layout.hasChanged) {
+	// A long list isn't looked through if no other call can have run: none has ended, and none is under way.
+	wasAlone := calls == w.callsBefore && len(allCalls)-len(idleCalls) == 1
+	if slices.ContainsFunc(w.few, layout.hasChanged) || !wasAlone && slices.ContainsFunc(w.listed, layout.hasChanged) {
 		c.Scope.Internal().Context().Spoil(errs.New(errs.Runtime, "another thread changed an argument's shape, strides, dtype, device or storage during the call"))
 	}
 	clear(w.few)
-	// From here on, c can change the arguments of calls that are still away.
-	calls++
 }
 
 func (w *watch) forgetListed() {

@@ -27,10 +27,10 @@ func WaitsReported() WaitReport { return WaitReport(waitReport.Load()) }
 
 func reportWait(c *device.Context) {
 	const message = "this call makes the host wait for the GPU"
-	switch report := WaitsReported(); {
-	case report == RefuseToWait:
+	switch WaitsReported() {
+	case RefuseToWait:
 		panic(errs.New(errs.Runtime, message))
-	case report == WaitWithWarning && c.Host != nil:
-		c.Host.Warn(message)
+	case WaitWithWarning:
+		c.Warn(message)
 	}
 }

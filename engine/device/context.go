@@ -65,6 +65,18 @@ func (c *Context) Long(work func()) {
 	work()
 }
 
+// Warn shows the user a warning, if there is a host. Its other threads may run meanwhile, as during Long.
+func (c *Context) Warn(message string) {
+	if c.Host == nil {
+		return
+	}
+	if c.ticket == 0 {
+		c.ticket = running.begin()
+	}
+	c.Host.Warn(message)
+	c.Check()
+}
+
 // Exclusion is a time in which the host's other threads are kept out, even of long work.
 type Exclusion struct {
 	context *Context
