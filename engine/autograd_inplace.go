@@ -21,8 +21,8 @@ func (s *Scope) BeginWrite(t *Tensor, node *Node) {
 func (s *Scope) BeginFill(t *Tensor, node *Node) {
 	anySparse(t)
 	s.requireWritable(t, node != nil)
-	if t.live().ReadOnly {
-		t.storage.MakeWritable(&s.context)
+	if st := t.live(); st.ReadOnly || st.Guard != nil {
+		st.BeginWrite(&s.context)
 	}
 }
 

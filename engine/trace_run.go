@@ -87,9 +87,8 @@ func (r *replay) give(b *graph.Buffer, st *device.Storage, offset int) {
 		panic(errs.New(errs.Runtime, "a storage that the graph uses has shrunk since it was traced"))
 	}
 	if b.Written {
-		if st.Writes++; st.ReadOnly {
-			st.MakeWritable(&r.scope.context)
-		}
+		st.Writes++
+		st.BeginWrite(&r.scope.context)
 	}
 	r.hold(b, st.Retain(), offset)
 }

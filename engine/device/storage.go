@@ -58,13 +58,24 @@ type Storage struct {
 	ReadOnly bool
 	// Sparse means that the storage has no bytes, and that its Owner holds a sparse tensor's entries.
 	Sparse bool
-	// Outlived is set once a tensor has left the storage, and may still use its version counter.
+	// Outlived is set if something may look at the storage after its last reference has gone, as a tensor
+	// that has left it does at its version counter.
 	Outlived bool
 	// Absent means that the block has a size but no memory. Source, if not nil, may supply that.
 	Absent bool
 	Source Source
+	// Guard, if not nil, is asked before each write by the program.
+	Guard Guard
 	// Writes counts the kernels that have written to the storage.
 	Writes uint32
+}
+
+// Guard can refuse writes to a storage.
+type Guard interface {
+	// RequireWritable panics to refuse one.
+	RequireWritable()
+	// Release is called when the storage goes.
+	Release()
 }
 
 // Source is where an Absent storage's contents come from.
@@ -114,11 +125,17 @@ func (st *Storage) Release() {
 		if block.free(); st.Source != nil {
 			st.Source.Release()
 		}
+		if st.Guard != nil {
+			st.Guard.Release()
+		}
 	}
 }
 
 // Shared reports whether st has more than one reference.
 func (st *Storage) Shared() bool { return st.refs.Load() > 1 }
+
+// IsFreed reports whether st has no reference left. It must be Outlived, or it may have been reused.
+func (st *Storage) IsFreed() bool { return st.refs.Load() <= 0 }
 
 // IsForeign reports whether the memory belongs to something outside the engine.
 func (st *Storage) IsForeign() bool {
@@ -162,6 +179,16 @@ func (st *Storage) copyTo(c *Context, from Allocator, bytes int) (block Block) {
 	}
 	block, moved.Block = moved.Block, Block{}
 	return block
+}
+
+// BeginWrite comes before a write by the program.
+func (st *Storage) BeginWrite(c *Context) {
+	if st.Guard != nil {
+		st.Guard.RequireWritable()
+	}
+	if st.ReadOnly {
+		st.MakeWritable(c)
+	}
 }
 
 // MakeWritable moves a ReadOnly storage to a copy of its memory. The original stays alive,

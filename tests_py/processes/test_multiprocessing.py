@@ -2,12 +2,14 @@
 
 import gc
 import os
+import pickle
 import textwrap
 
 import numpy as np
 import pytest
 
 import gotensor
+from gotensor.multiprocessing import reductions
 
 
 @pytest.fixture
@@ -148,6 +150,117 @@ def test_a_pool_returns_more_tensors_than_there_are_descriptors(run_script):
             with mp.Pool(2) as pool:
                 assert torch.stack(pool.map(torch.tensor, range(600))).tolist() == [*range(600)]
     """)
+
+
+@pytest.mark.parametrize("short", ["parent", "child"])
+def test_a_process_that_is_short_of_descriptors_still_shares(run_script, short):
+    run_script(f"""
+        import resource
+
+        def use_up_descriptors():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (400, 400))
+            while os.open(os.devnull, os.O_RDONLY) < 360:
+                pass
+
+        def work(pipe):
+            if {short == "child"}:
+                use_up_descriptors()
+            made = torch.zeros(2)
+            pipe.send(made)
+            pipe.recv()
+            pipe.send(made.tolist())
+
+        def main():
+            near, far = mp.Pipe()
+            mp.get_context("fork").Process(target=work, args=[far]).start()
+            if {short == "parent"}:
+                use_up_descriptors()
+            near.recv().add_(2)
+            near.send(None)
+            assert near.recv() == [2, 2]
+    """)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_child_that_has_ended_leaves_a_copy_only_if_that_is_current(run_script, method):
+    run_script(f"""
+        import signal
+
+        def work(queue, ending):
+            made = torch.zeros(2)
+            queue.put((made,))
+            queue.put((made,))
+            if ending == "written":
+                made += 1
+            elif ending == "killed":
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        def after(ending, kind):
+            context = mp.get_context("{method}")
+            queue = getattr(context, kind)()
+            (child := context.Process(target=work, args=(queue, ending))).start()
+            child.join()
+            for _ in range(2):
+                try:
+                    yield queue.get()[0]
+                except RuntimeError as error:
+                    yield "ended before it was received" in str(error)
+
+        def main():
+            for kind in ("Queue", "SimpleQueue"):
+                first, second = after("plain", kind)
+                first += 3
+                assert second.tolist() == [3, 3]
+            for ending in ("written", "killed"):
+                assert [x is True for x in after(ending, "SimpleQueue")] == [True, True]
+    """)
+
+
+def test_a_gpu_tensor_cannot_be_written_while_another_process_has_it(run_script, cuda):
+    run_script("""
+        def is_refused(tensor):
+            try:
+                tensor[:1].add_(1)
+            except NotImplementedError as error:
+                return "would miss a write" in str(error)
+            return False
+
+        def work(pipe):
+            kept, dropped = pipe.recv()
+            pipe.send(None)
+            pipe.recv()
+            pipe.send((is_refused(kept), is_refused(kept.clone()), is_refused(dropped)))
+
+        def main():
+            near, far = mp.Pipe()
+            (child := mp.get_context("spawn").Process(target=work, args=[far])).start()
+            kept = torch.ones(2).cuda()
+            near.send((kept, kept * 2))
+            near.recv()
+            assert is_refused(kept)
+            near.send(None)
+            assert near.recv() == (True, False, False)
+            child.join()
+            assert not is_refused(kept) and kept.tolist() == [2, 1]
+    """)
+
+
+def test_the_names_that_libraries_import():
+    tensor = gotensor.arange(4.0)[1:]
+    rebuild, arguments = pickle.loads(
+        reductions.ForkingPickler.dumps(reductions.reduce_tensor(tensor))
+    )
+    assert rebuild is reductions.rebuild_tensor
+    rebuild(*arguments).add_(1)
+    assert tensor.tolist() == [2, 3, 4]
+
+    small = gotensor.ones(2)
+    reference = reductions.StorageWeakRef(small.untyped_storage())
+    assert {reference} == {reductions.StorageWeakRef(small[1:].untyped_storage())}
+    assert not reference.expired()
+    del small
+    other = gotensor.ones(2)
+    assert reference.expired() and reference != reductions.StorageWeakRef(other.untyped_storage())
 
 
 def test_a_child_sends_the_rows_of_a_tensor_without_copying_it_for_each(run_python):

@@ -6,6 +6,7 @@ from importlib.util import find_spec as _find_spec
 from multiprocessing import *  # noqa: F403
 from typing import Any as _Any
 
+from gotensor.multiprocessing import reductions as reductions
 from gotensor.multiprocessing.spawn import (
     ProcessContext,
     ProcessExitedException,

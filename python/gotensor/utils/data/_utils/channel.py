@@ -47,7 +47,7 @@ class Packet:
 
     def attach(self, storage: UntypedStorage) -> tuple[Any, ...]:
         if not segments.can_share(storage):
-            return sharing.reduce_storage(storage)
+            return sharing.unshared(storage)
         count, segment = len(self.descriptors), segments.segment_of(storage)
         if count == _MOST_DESCRIPTORS and not segment and storage.nbytes() < sharing.SMALL_BYTES:
             return storage.__reduce__()
