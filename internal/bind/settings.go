@@ -3,6 +3,7 @@ package bind
 import (
 	"runtime"
 
+	"gotensor/engine"
 	"gotensor/engine/cpu"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -107,6 +108,11 @@ var settingEntries = []entry{
 		forms: function, signature: "_counted_flops() -> Object",
 		doc: "This thread's running count for each kind of product.",
 		run: func(c *call) { c.Return(c.IntTuple(nil, c.Thread().Flops[:])) },
+	},
+	{
+		forms: function, signature: "_set_repeatable(bool mode) -> None",
+		doc: "Sets whether a GPU's indexed writes have a fixed order.",
+		run: func(c *call) { engine.InternalRepeatable.Store(c.bool(0)) },
 	},
 	{
 		forms: function, signature: "get_num_threads() -> int",

@@ -31,17 +31,12 @@ _interop_threads = 1
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    """Record a wish for results that repeat. They always do, but for one case on a GPU."""
+    """Make results repeat. They always do, but for a GPU's indexed writes, which this slows."""
     global _deterministic, _warn_only
     if not isinstance(mode, bool) or not isinstance(warn_only, bool):
         raise TypeError(f"mode and warn_only are True or False, got {mode!r} and {warn_only!r}")
     _deterministic, _warn_only = mode, warn_only
-    if mode and _C._cuda_count():
-        warnings.warn(
-            "on a GPU, an indexed assignment or accumulation that names a place twice still "
-            "writes in an order that varies",
-            stacklevel=2,
-        )
+    _C._set_repeatable(mode)
 
 
 def are_deterministic_algorithms_enabled() -> bool:

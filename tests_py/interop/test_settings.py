@@ -18,10 +18,19 @@ def test_lower_precision_is_recorded_and_products_stay_exact(device):
     assert not backends.cuda.matmul.allow_tf32
 
 
-def test_determinism_warns_where_a_gpu_cannot_give_it(cuda):
-    with pytest.warns(UserWarning, match="names a place twice"):
-        gotensor.set_deterministic_debug_mode("warn")
+@pytest.mark.filterwarnings("ignore:a deterministic indexed write")
+@pytest.mark.parametrize("wrap", [lambda write: write, gotensor.trace])
+def test_determinism_gives_a_gpus_indexed_writes_the_order_of_the_cpus(cuda, wrap):
+    def write(index, values):
+        table = values.new_zeros(4, 6)
+        table[1:, ::2].index_put_((index,), values, accumulate=True)
+        table[1:, 1::2][index] = values
+        return table
+
+    index, values = gotensor.randint(3, (5000,)), gotensor.randn(5000, 3).mul(8).exp()
+    gotensor.set_deterministic_debug_mode("warn")
     try:
+        assert wrap(write)(index.cuda(), values.cuda()).cpu().equal(write(index, values))
         assert gotensor.are_deterministic_algorithms_enabled()
         assert gotensor.get_deterministic_debug_mode() == 1
     finally:
