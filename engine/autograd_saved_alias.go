@@ -68,3 +68,37 @@ func (t *Tensor) dismissFollower() {
 func (f *follower) steady(s *Scope) *Tensor {
 	return s.withStrides(s.Detach(&f.alias), f.strides)
 }
+
+// CanFollow reports whether the embedder's program can give t, which may be nil, other data that a new
+// node would see.
+func (s InternalScope) CanFollow(t *Tensor) bool {
+	return t != nil && t.peer != 0 && !t.is(isNumber|inference) && !t.IsSparse() && !s.IsTracing() && !s.Packs()
+}
+
+// WithPresentData returns a tensor with t's history, for nodes to save that are to keep t's present data.
+func (s InternalScope) WithPresentData(t *Tensor) *Tensor {
+	if s.NoGrad || !s.CanFollow(t) {
+		return t
+	}
+	if t.gradLeaf() != nil {
+		// Save would see through an alias that leads straight to the leaf.
+		return s.PassGradient("AliasBackward0", s.Detach(t), t)
+	}
+	return withHistory(s.Detach(t), t.Edge())
+}
+
+// Follow saves t, which may be nil, in a slot, and its present data in the next.
+func (n InternalNode) Follow(slot int, t *Tensor) {
+	n.SaveData(slot+1, t)
+	n.Save(slot, t)
+}
+
+// HasNewData reports whether the tensor that Follow saved in a slot has been given other data. Unlike
+// reading the slot, it doesn't mind a write in place.
+func (n InternalNode) HasNewData(slot int) bool {
+	if slot+1 >= len(n.saved) || n.saved[slot].tensor == nil {
+		return false
+	}
+	now, old := n.saved[slot], n.saved[slot+1].tensor
+	return now.follower != nil && now.follower.misfit != nil || now.tensor.version.Load() == now.version && !now.tensor.showsSame(old)
+}

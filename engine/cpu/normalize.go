@@ -34,6 +34,8 @@ type normalization[T floating] struct {
 	out, in, mean, variance, weight, bias   *T
 	eps                                     float64
 	uncentred, byRows                       bool
+	// wideVariance, if not nil, is there in place of variance.
+	wideVariance *float64
 }
 
 // newNormalization stands ones and zeros in for missing parameters, in the memory that it returns.
@@ -42,7 +44,10 @@ func newNormalization[T floating](out device.Operand, n device.Normalization) (n
 	j := normalization[T]{
 		routinesOf[T](), shape[0], shape[1], shape[2], shape[3], n.Groups,
 		at[T](out.Addr), at[T](n.In.Addr), at[T](n.Mean.Addr), at[T](n.Variance.Addr), at[T](n.Weight.Addr), at[T](n.Bias.Addr),
-		n.Eps, n.Uncentred, n.ByRows(),
+		n.Eps, n.Uncentred, n.ByRows(), nil,
+	}
+	if n.Variance.DType != n.In.DType {
+		j.variance, j.wideVariance = nil, at[float64](n.Variance.Addr)
 	}
 	count := j.groups * j.channels
 	memory := newScratch(2 * count * n.In.DType.Size())
@@ -70,9 +75,7 @@ func (j *normalization[T]) offset(sample, set, channel int) int {
 	return ((sample*j.sets+set)*j.channels + channel) * j.length
 }
 
-func (j *normalization[T]) inverseDeviation(set int) T {
-	return T(1 / math.Sqrt(float64(*simd.Offset(j.variance, set))+j.eps))
-}
+func (j *normalization[T]) inverseDeviation(set int) T { return T(j.wideInverseDeviation(set)) }
 
 // Run takes small sets several at a time through each stage, so that their latencies overlap.
 func (j normalization[T]) Run(from, to int) {
@@ -81,14 +84,18 @@ func (j normalization[T]) Run(from, to int) {
 		last := min(first+together, to)
 		j.measure(first, last)
 		for set := first; set < last; set++ {
-			j.rescale(set, together*j.channels)
+			if j.isHuge(set) {
+				j.rescaleHuge(set)
+			} else {
+				j.rescale(set, together*j.channels)
+			}
 		}
 	}
 }
 
 // measure stores the sets' statistics. The variance takes a second pass, so that nothing cancels.
 func (j *normalization[T]) measure(first, last int) {
-	means, variances, count := unsafe.Slice(j.mean, j.sets), unsafe.Slice(j.variance, j.sets), j.count()
+	means, count := unsafe.Slice(j.mean, j.sets), j.count()
 	isPiece := j.samples == 1 && count <= tileArea
 	for set := first; set < last; set++ {
 		switch {
@@ -101,13 +108,14 @@ func (j *normalization[T]) measure(first, last int) {
 		}
 	}
 	for set := first; set < last; set++ {
+		var measured T
 		if mean := means[set]; isPiece {
-			variances[set] = j.Spread(count, simd.Offset(j.in, set*count), mean) / T(count)
+			measured = j.Spread(count, simd.Offset(j.in, set*count), mean) / T(count)
 		} else {
-			variances[set] = j.average(set, func(n int, x *T) T { return j.Spread(n, x, mean) })
+			measured = j.average(set, func(n int, x *T) T { return j.Spread(n, x, mean) })
 		}
-		mean, variance := float64(means[set]), float64(variances[set])
-		if !j.uncentred && (variance < mean*mean*narrowSpread || !isFinite(variance)) {
+		mean, variance := float64(means[set]), float64(measured)
+		if j.setVariance(set, variance); !j.uncentred && (variance < mean*mean*narrowSpread || !isFinite(variance)) {
 			j.remeasure(set)
 		}
 	}
@@ -132,7 +140,8 @@ func (j *normalization[T]) remeasure(set int) {
 	}
 	if centre, _ := averages(0); isFinite(centre) {
 		_, variance := averages(centre)
-		*simd.Offset(j.mean, set), *simd.Offset(j.variance, set) = T(origin+centre), T(variance)
+		*simd.Offset(j.mean, set) = T(origin + centre)
+		j.setVariance(set, variance)
 	}
 }
 
@@ -183,9 +192,12 @@ func normalizeGradient[T floating](c *device.Context, out, weights, biases, grad
 
 func (j normalizationGradient[T]) Run(from, to int) {
 	for item := from; item < to; item++ {
-		if j.byRows {
+		switch {
+		case j.byRows:
 			j.rows(item)
-		} else {
+		case j.isHuge(item):
+			j.hugeSet(item)
+		default:
 			j.set(item)
 		}
 	}

@@ -527,6 +527,10 @@ var loops = [...]loopSet{
 		float32: centreAndScaleLoop[float32],
 		float64: centreAndScaleLoop[float64],
 	},
+	device.KernelCentreHalvesAndScale: {
+		float32: centreHalvesAndScaleLoop[float32],
+		float64: centreHalvesAndScaleLoop[float64],
+	},
 	device.KernelSpecialChebyshevPolynomialT: {
 		float32: specialChebyshevPolynomialTLoop[float32],
 		float64: specialChebyshevPolynomialTLoop[float64],
@@ -2122,6 +2126,17 @@ func centreAndScaleLoop[T floating](b block) {
 	shift := unsafe.Slice((*T)(b.in[3]), len(out))
 	for i := range out {
 		out[i] = ((self[i] - centre[i]) * factor[i]) + shift[i]
+	}
+}
+
+func centreHalvesAndScaleLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	centre := unsafe.Slice((*T)(b.in[1]), len(out))
+	factor := unsafe.Slice((*T)(b.in[2]), len(out))
+	shift := unsafe.Slice((*T)(b.in[3]), len(out))
+	for i := range out {
+		out[i] = ((((self[i] * T(0.5)) - (centre[i] * T(0.5))) * factor[i]) * T(2)) + shift[i]
 	}
 }
 

@@ -435,6 +435,10 @@ var expressions = [...]expression{
 		name: "centre_and_scale", inputs: 4, params: 0, predicate: false,
 		floating: "((in0 - in1) * in2) + in3",
 	},
+	device.KernelCentreHalvesAndScale: {
+		name: "centre_halves_and_scale", inputs: 4, params: 0, predicate: false,
+		floating: "((((in0 * T(0.5)) - (in1 * T(0.5))) * in2) * T(2)) + in3",
+	},
 	device.KernelSpecialChebyshevPolynomialT: {
 		name: "special_chebyshev_polynomial_t", inputs: 2, params: 0, predicate: false,
 	},

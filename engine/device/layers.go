@@ -35,7 +35,8 @@ type Layers interface {
 // Normalization standardises each set of In, which is (samples, sets, channels, length).
 type Normalization struct {
 	In Operand
-	// Mean and Variance have an element for each set.
+	// Mean and Variance have an element for each set. Unless ByRows, Variance may be float64 for a float32
+	// input, and nothing then overflows on the way.
 	Mean, Variance Operand
 	// Weight and Bias are optional, and (Groups, channels). The sets take their rows in turn.
 	Weight, Bias Operand

@@ -103,6 +103,7 @@ const (
 	KernelHuber
 	KernelCtcStep
 	KernelCentreAndScale
+	KernelCentreHalvesAndScale
 	KernelSpecialChebyshevPolynomialT
 	KernelSpecialShiftedChebyshevPolynomialT
 	KernelSpecialChebyshevPolynomialU
@@ -275,6 +276,7 @@ var kernelNames = [...]string{
 	"huber",
 	"ctc_step",
 	"centre_and_scale",
+	"centre_halves_and_scale",
 	"special_chebyshev_polynomial_t",
 	"special_shifted_chebyshev_polynomial_t",
 	"special_chebyshev_polynomial_u",

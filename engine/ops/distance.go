@@ -19,7 +19,9 @@ func cosineSimilarityImpl(s *Scope, a, b *Tensor, dim int, eps float64) *Tensor 
 	}
 	shape := strides.Broadcast(a.Shape(), b.Shape())
 	direction := func(t *Tensor) *Tensor {
-		t = expandedIfNeeded(s, s.Cast(t, d.Compute()), shape)
+		if t = s.Cast(t, d.Compute()); !slices.Equal(a.Shape(), b.Shape()) {
+			t = s.Expand(t, shape)
+		}
 		length := Norm(s, t, nil, []int{dim}, true, dtype.None)
 		// The lengths are held above eps unseen by autograd.
 		shortfall := s.Detach(minus(s, ClampMin(s, length, number(s, eps)), length))
@@ -56,16 +58,30 @@ func pdistImpl(s *Scope, self *Tensor, p float64) *Tensor {
 	return Cat(s, parts, 0)
 }
 
-func cdistImpl(s *Scope, a, b *Tensor, p float64, mode string) *Tensor {
+func cdistByProduct(a, b *Tensor, mode string) (byProduct, known bool) {
 	const manyRows = 25
-	requireRankOfAtLeast(a, 2)
-	requireRankOfAtLeast(b, 2)
-	requireAlike(a, b)
-	byProduct, known := map[string]bool{
+	byProduct, known = map[string]bool{
 		"use_mm_for_euclid_dist_if_necessary": max(a.Size(-2), b.Size(-2)) > manyRows,
 		"use_mm_for_euclid_dist":              true,
 		"donot_use_mm_for_euclid_dist":        false,
 	}[mode]
+	return byProduct, known
+}
+
+// broadcastsRows reports whether cdist takes the differences of an operand that it has to expand.
+func broadcastsRows(a, b *Tensor, p float64, mode string) bool {
+	if a.Rank() < 2 || b.Rank() < 2 || slices.Equal(a.Shape()[:a.Rank()-2], b.Shape()[:b.Rank()-2]) {
+		return false
+	}
+	byProduct, _ := cdistByProduct(a, b, mode)
+	return p != 2 || !byProduct
+}
+
+func cdistImpl(s *Scope, a, b *Tensor, p float64, mode string) *Tensor {
+	requireRankOfAtLeast(a, 2)
+	requireRankOfAtLeast(b, 2)
+	requireAlike(a, b)
+	byProduct, known := cdistByProduct(a, b, mode)
 	switch {
 	case !known:
 		panic(errs.New(errs.Value, "there is no compute_mode %q", mode))
@@ -79,6 +95,9 @@ func cdistImpl(s *Scope, a, b *Tensor, p float64, mode string) *Tensor {
 		return expandedIfNeeded(s, s.Cast(t, d.Compute()), slices.Concat(batch, t.Shape()[t.Rank()-2:]))
 	}
 	if p == 2 && byProduct {
+		if a.Rank() > 2 || b.Rank() > 2 {
+			a, b = s.Internal().WithPresentData(a), s.Internal().WithPresentData(b)
+		}
 		return s.Cast(euclideanByProductOp(s, prepared(a), prepared(b)), d)
 	}
 	return s.Cast(rowDistancesOp(s, prepared(a), prepared(b), p), d)

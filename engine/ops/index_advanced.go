@@ -47,22 +47,43 @@ func requireIndexCount(self *Tensor, count int) {
 	}
 }
 
-// saveIndices saves indices in a node, and returns the function that reads them back.
-func saveIndices(node *engine.Node, indices []*Tensor) func(*engine.Backward) []*Tensor {
-	count := len(indices)
-	for slot, index := range indices {
+// saveIndices saves plain indices in a node, and returns the function that reads them back. That returns
+// the given ones instead if a mask among those has had its data replaced.
+func saveIndices(s *Scope, node *engine.Node, plain, given []*Tensor) func(*engine.Backward) []*Tensor {
+	count, followed := len(plain), 0
+	for slot, index := range plain {
 		node.Save(slot, index)
 	}
-	return func(b *engine.Backward) []*Tensor { return savedTensors(b, count) }
+	if slices.ContainsFunc(given, func(t *Tensor) bool { return s.Internal().CanFollow(t) && isMask(t) }) &&
+		!slices.ContainsFunc(given, func(t *Tensor) bool { return t != nil && t.IsInference() }) {
+		followed = len(given)
+	}
+	for i, index := range given[:followed] {
+		node.Internal().Follow(count+2*i, index)
+	}
+	return func(b *engine.Backward) []*Tensor {
+		isNew := false
+		for i := range followed {
+			isNew = isNew || node.Internal().HasNewData(count+2*i)
+		}
+		if !isNew {
+			return savedTensors(b, count)
+		}
+		now := make([]*Tensor, followed)
+		for i := range now {
+			now[i] = b.Saved(count + 2*i)
+		}
+		return now
+	}
 }
 
-func indexImpl(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
-	indices = plainIndices(s, self, indices)
+func indexImpl(s *Scope, self *Tensor, given []*Tensor) *Tensor {
+	indices := plainIndices(s, self, given)
 	p := placesOfIndices(s, self, indices)
 	result := p.readInto(s, s.EmptyStrided(p.shape, p.resultStrides(), self.Options()))
 	if s.Tracks(self) {
 		node, shape := s.NewNode("IndexBackward0", self), self.Shape()
-		saved := saveIndices(node, indices)
+		saved := saveIndices(s, node, indices, given)
 		node.Backward = func(s *Scope, b *engine.Backward) {
 			b.Set(0, IndexPutInPlace(s, s.Zeros(shape, b.Grad(0).Options()), saved(b), b.Grad(0), true))
 		}
@@ -79,7 +100,8 @@ func indexPutImpl(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, acc
 func IndexPutInPlace(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, accumulate bool) *Tensor {
 	call := s.Enter("index_put_")
 	engine.Require(self, values)
-	indices = plainIndices(s, self, indices)
+	given := indices
+	indices = plainIndices(s, self, given)
 	p := placesOfIndices(s, self, indices)
 	values = withoutSpareDims(s, values, len(p.shape))
 	if values.Rank() == 0 && !values.IsNumber() {
@@ -88,7 +110,7 @@ func IndexPutInPlace(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, 
 	var node *engine.Node
 	if s.Tracks(self, values) {
 		node = s.NewNode("IndexPutBackward0", self, values)
-		saved := saveIndices(node, indices)
+		saved := saveIndices(s, node, indices, given)
 		node.Backward = func(s *Scope, b *engine.Backward) {
 			if b.Needs(0) && accumulate {
 				b.Set(0, b.Grad(0))

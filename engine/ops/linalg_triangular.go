@@ -84,7 +84,12 @@ func plusAdjoint(s *Scope, t *Tensor) *Tensor { return plus(s, t, Adjoint(s, t))
 
 func linalgCholeskyExImpl(s *Scope, a *Tensor, upper, checkErrors bool) (factor, info *Tensor) {
 	requireSquareDecomposable(s, a)
-	factor, info = lowerCholeskyOp(s, adjointIf(s, a, upper))
+	lower := a
+	if upper {
+		// The matrix is taken to be its own adjoint, so as in PyTorch its gradient isn't turned back.
+		lower = s.Internal().PassGradient("AliasBackward0", s.Detach(Adjoint(s, s.Detach(a))), a)
+	}
+	factor, info = lowerCholeskyOp(s, lower)
 	if checkErrors {
 		requireSuccess(s, info, "is not positive definite: its leading minor of order %d isn't")
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -164,11 +165,12 @@ func (l labelled) loss(s *Scope, likelihoods *Tensor, reduction string) *Tensor 
 	if reduction != "mean" {
 		return reduceLoss(s, View(s, s.Contiguous(losses), l.shape), reduction)
 	}
-	total := l.counted
-	if l.weights != nil {
-		total = l.weights
-	}
-	return s.Cast(Div(s, Sum(s, losses, d.Compute()), Sum(s, total, d.Compute())), d)
+	return s.Cast(Div(s, Sum(s, losses, d.Compute()), l.total(s)), d)
+}
+
+// total returns the sum of the weights of the samples that count.
+func (l labelled) total(s *Scope) *Tensor {
+	return Sum(s, cmp.Or(l.weights, l.counted), l.scores.DType().Compute())
 }
 
 func nllLossImpl(s *Scope, self, target, weight *Tensor, reduction string, ignored int) *Tensor {
@@ -199,13 +201,15 @@ func crossEntropyImpl(s *Scope, self, target, weight *Tensor, reduction string, 
 			panic(errs.New(errs.Runtime, "a target of the input's shape must hold probabilities, and takes no ignore_index"))
 		}
 		d := resultType(s, self, target)
-		target = plus(s, Mul(s, s.Cast(target, d.Compute()), number(s, 1-smoothing)), spread)
+		if target = s.Cast(target, d.Compute()); smoothing != 0 {
+			target = plus(s, Mul(s, target, number(s, 1-smoothing)), spread)
+		}
+		terms := Mul(s, LogSoftmax(s, self, dim, self.DType().Compute()), target)
 		if weight != nil {
 			requireClassWeights(self, dim, weight)
-			target = timesClassWeights(s, target, dim, s.Cast(weight, d.Compute()))
+			terms = timesClassWeights(s, terms, dim, s.Cast(weight, d.Compute()))
 		}
-		logs := LogSoftmax(s, self, dim, self.DType().Compute())
-		return s.Cast(reduceLoss(s, Neg(s, SumDim(s, Mul(s, logs, target), []int{dim}, false, dtype.None)), reduction), d)
+		return s.Cast(reduceLoss(s, Neg(s, SumDim(s, terms, []int{dim}, false, dtype.None)), reduction), d)
 	}
 	logs := LogSoftmax(s, self, dim, dtype.None)
 	if smoothing == 0 {

@@ -46,7 +46,7 @@ func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Te
 		// PyTorch's instance_norm saves a copy, so it keeps the data that it ran with.
 		given = savable(s, weight)
 	}
-	z := standardizer{dims: upTo(self.Rank())[2:], eps: eps}
+	z := standardizer{dims: upTo(self.Rank())[2:], eps: eps, guarded: needsGuard(s, self)}
 	switch {
 	case (mean == nil) != (variance == nil):
 		panic(errs.New(errs.Value, "running_mean and running_var must be given together"))
@@ -60,31 +60,46 @@ func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Te
 		if isBeyond(s, mean, hugeStatistic) {
 			fixed.DType = dtype.Float64
 		}
-		return z.applyFixed(s, self, s.Convert(mean, fixed), s.Convert(variance, fixed), weight, bias, given)
+		var running [2]*Tensor
+		if pooled {
+			running = [2]*Tensor{runningMean, runningVar}
+		}
+		return z.applyFixed(s, self, s.Convert(mean, fixed), s.Convert(variance, fixed), weight, bias, given, running)
 	case pooled:
 		z.dims = inserted(z.dims, 0, 0)
 	case self.Rank() == 2:
 		panic(errs.New(errs.Value, "expected spatial dimensions after the channels, got shape %s", shapeOf(self)))
 	}
-	result, batchMean, batchVariance := z.apply(s, self, weight, bias, given)
+	apply := standardizer.apply
+	if z.guarded {
+		apply = standardizer.applyGuarded
+	}
+	result, batchMean, batchVariance := apply(z, s, self, weight, bias, given)
 	if isBeyond(s, batchVariance, hugeStatistic) {
 		result, batchMean, batchVariance = z.apply(s, inDouble(s, self), weight, bias, given)
 		result = s.Cast(result, self.DType())
 	}
 	if count := float64(z.count(self)); mean != nil && self.Numel() > 0 {
-		updateRunning(s, runningMean, batchMean, momentum, 1)
-		updateRunning(s, runningVar, batchVariance, momentum, count/(count-1))
+		z.updateRunning(s, runningMean, batchMean, momentum, 1)
+		z.updateRunning(s, runningVar, batchVariance, momentum, count/(count-1))
 	}
 	return result
 }
 
 // updateRunning moves a running statistic towards the samples' mean one, times a correction.
-func updateRunning(s *Scope, running, measured *Tensor, momentum, correction float64) {
+func (z standardizer) updateRunning(s *Scope, running, measured *Tensor, momentum, correction float64) {
 	call := s.Enter("")
 	s.SetGradEnabled(false)
-	sum := Reshape(s, SumDim(s, measured, []int{0}, false, dtype.None), running.Shape())
-	kept := Mul(s, s.Cast(running, sum.DType()), number(s, 1-momentum))
-	s.CopyFrom(running, Add(s, kept, sum, dtype.Float(momentum*correction/float64(measured.Size(0)))), false)
+	moved := func(measured *Tensor) *Tensor {
+		sum := Reshape(s, SumDim(s, measured, []int{0}, false, dtype.None), running.Shape())
+		kept := Mul(s, s.Cast(running, sum.DType()), number(s, 1-momentum))
+		return Add(s, kept, sum, dtype.Float(momentum*correction/float64(measured.Size(0))))
+	}
+	next := moved(measured)
+	if z.guarded && measured.DType() == dtype.Float64 {
+		next = orElse(s, moved(s.Cast(measured, dtype.Float32)), next)
+	}
+	s.CopyFrom(running, next, false)
 	call.Leave()
 }
 
@@ -133,8 +148,8 @@ func groupNormImpl(s *Scope, self *Tensor, groups int, weight, bias *Tensor, eps
 	shape, given := []int{1, groups, channels / groups, 1}, weight
 	weight, bias = normParameter(s, "weight", weight, self, shape), normParameter(s, "bias", bias, self, shape)
 	last := suggestsChannelsLast(self)
-	grouped := Reshape(s, packedImage(s, self, last), []int{self.Size(0), groups, channels / groups, strides.Count(self.Shape()[2:])})
-	result, _, _ := standardizer{dims: []int{2, 3}, eps: eps}.apply(s, grouped, weight, bias, given)
+	z := standardizer{dims: []int{2, 3}, eps: eps, shape: []int{self.Size(0), groups, channels / groups, strides.Count(self.Shape()[2:])}}
+	result, _, _ := z.apply(s, packedImage(s, self, last), weight, bias, given)
 	return packedImage(s, Reshape(s, result, self.Shape()), last)
 }
 

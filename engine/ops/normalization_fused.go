@@ -1,15 +1,25 @@
 package ops
 
 import (
+	"cmp"
 	"slices"
 
 	"gotensor/engine"
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
 
 // leastRun is the fewest adjacent elements for which a normalisation kernel beats pointwise ones.
 const leastRun = 4
+
+// fusedLayout is layout for tensors that a fused kernel may not take.
+func (z standardizer) fusedLayout(self, weight, bias *Tensor) (n device.Normalization, ok bool) {
+	if !fuses(self, weight, bias) {
+		return n, false
+	}
+	return z.layout(self, cmp.Or(weight, bias))
+}
 
 // layout returns the fused kernel's view of a standardizer's work, without addresses.
 // The parameter is the weight or the bias, or nil if there is neither.
@@ -39,7 +49,11 @@ func placed(n device.Normalization, o []device.Operand) device.Normalization {
 
 func (z standardizer) fusedForward(s *Scope, n device.Normalization, self, weight, bias *Tensor) (result, mean, variance *Tensor) {
 	kept, options := keptShape(self.Shape(), z.dims), self.Options()
-	result, mean, variance = s.EmptyLike(self, options, engine.PreserveFormat), s.Empty(kept, options), s.Empty(kept, options)
+	wide := options
+	if z.guarded {
+		wide.DType = dtype.Float64
+	}
+	result, mean, variance = s.EmptyLike(self, options, engine.PreserveFormat), s.Empty(kept, options), s.Empty(kept, wide)
 	launchLayer(s, "normalize", 3, func(k device.Layers, c *device.Context, o layerOperands) {
 		k.Normalize(c, o[0], placed(n, o[1:]))
 	}, result, mean, variance, self, weight, bias)
@@ -47,8 +61,8 @@ func (z standardizer) fusedForward(s *Scope, n device.Normalization, self, weigh
 }
 
 // fusedBackward takes the shape of the parameters, and gives gradients that have no history.
-func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int, weight *Tensor) {
-	self, stride := b.Saved(0), n.Stride()
+func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int, self, weight *Tensor) {
+	stride := n.Stride()
 	var out *Tensor
 	if b.Needs(0) {
 		out = s.Empty(self.Shape(), self.Options())
@@ -64,8 +78,7 @@ func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, paramet
 }
 
 // savedAsLaidOut reports whether the saved tensors still fit the kernel. A leaf may have been given other data.
-func savedAsLaidOut(b *engine.Backward, n device.Normalization, weight *Tensor) bool {
-	self := b.Saved(0)
+func savedAsLaidOut(b *engine.Backward, n device.Normalization, self, weight *Tensor) bool {
 	return fuses(b.Saved(2), self, weight) && self.IsContiguous() && self.Numel() == strides.Count(n.In.Shape) &&
 		(weight == nil || weight.IsContiguous() && weight.Numel() == n.Groups*n.In.Shape[2])
 }

@@ -18,6 +18,10 @@ type standardizer struct {
 	eps  float64
 	// uncentred takes the mean to be 0.
 	uncentred bool
+	// guarded is set if the steps must stay in range at any scale (normalization_extreme.go).
+	guarded bool
+	// shape, if not nil, is one that the input is viewed in.
+	shape []int
 }
 
 // apply takes a weight and a bias, either of which may be nil, of one shape that has self's rank.
@@ -27,14 +31,11 @@ func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result
 	if s.Tracks(self, weight, bias) {
 		node = s.NewNode("NormalizationBackward0", self, weight, bias)
 	}
-	call := s.Enter("")
+	call, input := s.Enter(""), self
 	s.SetGradEnabled(false)
+	self = z.viewed(s, input)
 	parameter := cmp.Or(weight, bias)
-	var layout device.Normalization
-	fused := fuses(self, weight, bias)
-	if fused {
-		layout, fused = z.layout(self, parameter)
-	}
+	layout, fused := z.fusedLayout(self, weight, bias)
 	if fused {
 		result, mean, variance = z.fusedForward(s, layout, self, weight, bias)
 	} else {
@@ -44,8 +45,12 @@ func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result
 	call.Leave(result, mean, variance)
 	if node != nil {
 		node.Attach(result, mean, variance)
-		for slot, t := range []*Tensor{self, given, mean, variance} {
+		for slot, t := range []*Tensor{input, given, mean, variance} {
 			node.Save(slot, t)
+		}
+		// PyTorch's rms_norm takes the weight's gradient from the input's old data.
+		if z.uncentred && node.Needs(1) && s.Internal().CanFollow(input) {
+			node.Internal().Follow(4, input)
 		}
 		// Sums over the dimensions along which neither the statistics nor the parameters vary serve all three gradients.
 		shared := slices.DeleteFunc(slices.Clone(z.dims), func(dim int) bool {
@@ -61,18 +66,28 @@ func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result
 			if hasWeight {
 				weight = s.Contiguous(Reshape(s, b.Saved(1), parameters))
 			}
-			if fused && s.NoGrad && !b.Given(1) && !b.Given(2) && savedAsLaidOut(b, layout, weight) {
-				fusedBackward(s, b, layout, parameters, weight)
-			} else {
-				z.backward(s, b, shared, weight)
+			switch self := b.Saved(0); {
+			case node.Internal().HasNewData(4):
+				z.backward(s, b, shared, self, b.Saved(5), weight)
+			case fused && s.NoGrad && !b.Given(1) && !b.Given(2) && savedAsLaidOut(b, layout, self, weight):
+				fusedBackward(s, b, layout, parameters, self, weight)
+			default:
+				z.backward(s, b, shared, z.viewed(s, self), nil, weight)
 			}
 		}
 	}
 	return result, mean, variance
 }
 
-// applyFixed is apply with statistics that are given, and are constants.
-func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, given *Tensor) *Tensor {
+func (z standardizer) viewed(s *Scope, t *Tensor) *Tensor {
+	if z.shape == nil {
+		return t
+	}
+	return Reshape(s, t, z.shape)
+}
+
+// applyFixed is apply with statistics that are given, and are constants. They are copies of the running ones.
+func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, given *Tensor, running [2]*Tensor) *Tensor {
 	if !s.Tracks(self, weight, bias) {
 		return z.rescale(s, self, mean, variance, weight, bias)
 	}
@@ -86,8 +101,20 @@ func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, g
 	for slot, t := range []*Tensor{self, given, mean, variance} {
 		node.Save(slot, t)
 	}
+	for i, t := range running {
+		if s.Internal().CanFollow(t) {
+			node.Internal().Follow(4+2*i, t)
+		}
+	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
-		mean, factor, zero := b.Saved(2), z.inverseDeviation(s, b.Saved(3)), number(s, 0)
+		statistic := func(i int) *Tensor {
+			copied := b.Saved(2 + i)
+			if !node.Internal().HasNewData(4 + 2*i) {
+				return copied
+			}
+			return Reshape(s, s.Cast(b.Saved(4+2*i), copied.DType()), copied.Shape())
+		}
+		mean, factor, zero := statistic(0), z.inverseDeviation(s, statistic(1)), number(s, 0)
 		grad := s.Cast(b.Grad(0), mean.DType())
 		if b.Needs(1) {
 			sum := func(mean *Tensor) *Tensor {
@@ -97,7 +124,11 @@ func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, g
 			if isBeyond(s, moments, math.MaxFloat32) {
 				moments = sum(inDouble(s, mean))
 			}
-			b.Set(1, Mul(s, moments, factor))
+			ofWeight := Mul(s, moments, factor)
+			if z.guarded {
+				ofWeight = orElse(s, ofWeight, s.SumTo(Mul(s, z.centred(s, b.Saved(0), mean, factor, zero), grad), mean.Shape()))
+			}
+			b.Set(1, ofWeight)
 		}
 		if b.Set(2, grad); !b.Needs(0) {
 			return
@@ -136,7 +167,7 @@ func (z standardizer) inverseDeviation(s *Scope, variance *Tensor) *Tensor {
 }
 
 func (z standardizer) rescale(s *Scope, self, mean, variance, weight, bias *Tensor) *Tensor {
-	factor, zero := z.inverseDeviation(s, variance), number(s, 0)
+	factor, zero := s.Cast(z.inverseDeviation(s, variance), mean.DType()), number(s, 0)
 	if bias == nil {
 		bias = zero
 	}
@@ -145,20 +176,27 @@ func (z standardizer) rescale(s *Scope, self, mean, variance, weight, bias *Tens
 	case strides.Count(strides.Broadcast(factor.Shape(), weight.Shape())) < self.Numel():
 		factor = Mul(s, factor, weight)
 	default:
-		return s.Cast(Addcmul(s, bias, centreAndScaleOp(s, self, mean, factor, zero), weight, one), self.DType())
+		return s.Cast(Addcmul(s, bias, z.centred(s, self, mean, factor, zero), weight, one), self.DType())
 	}
-	return s.Cast(centreAndScaleOp(s, self, mean, factor, bias), self.DType())
+	return s.Cast(z.centred(s, self, mean, factor, bias), self.DType())
 }
 
-func (z standardizer) backward(s *Scope, b *engine.Backward, shared []int, weight *Tensor) {
-	self, mean, grad := b.Saved(0), b.Saved(2), b.Grad(0)
+// backward takes the weight's gradient from old in place of self, unless that is nil.
+func (z standardizer) backward(s *Scope, b *engine.Backward, shared []int, self, old, weight *Tensor) {
+	mean, grad := b.Saved(2), b.Grad(0)
 	factor, wide := z.inverseDeviation(s, b.Saved(3)), mean.DType()
+	if z.guarded {
+		// The fused kernel has left the variance in float64, and the steps below follow it there.
+		mean, wide = inDouble(s, mean), dtype.Float64
+	}
 	grad = s.Cast(grad, wide)
 	sums, moments := grad, centreAndScaleOp(s, self, mean, grad, number(s, 0))
 	if len(shared) > 0 {
 		sums, moments = SumDim(s, sums, shared, true, wide), SumDim(s, moments, shared, true, wide)
 	}
-	if b.Needs(1) {
+	if b.Needs(1) && old != nil {
+		b.Set(1, Mul(s, Mul(s, s.Cast(old, wide), factor), grad))
+	} else if b.Needs(1) {
 		b.Set(1, Mul(s, moments, factor))
 	}
 	b.Set(2, sums)
@@ -183,18 +221,6 @@ func (z standardizer) backward(s *Scope, b *engine.Backward, shared []int, weigh
 	if !z.uncentred {
 		shift = Div(s, minus(s, b.Grad(1), total(sums)), count)
 	}
-	b.Set(0, Addcmul(s, centreAndScaleOp(s, self, mean, slope, shift), grad, weigh(factor), one))
-}
-
-// hugeStatistic is the mean or variance from which a step in float32 might overflow or underflow.
-const hugeStatistic = 0x1p64
-
-// isBeyond reports whether float32 statistics exceed a limit, or are NaN, so that the work needs float64.
-// It looks only where that is free: not on a GPU, and not while tracing.
-func isBeyond(s *Scope, statistics *Tensor, limit float32) bool {
-	if statistics.DType() != dtype.Float32 || !statistics.Device().IsCPU() || s.IsTracing() {
-		return false
-	}
-	values := elementsOf[float32](s.Internal().OnHost(statistics, dtype.Float32))
-	return slices.ContainsFunc(values, func(x float32) bool { return !(-limit <= x && x <= limit) })
+	ofSelf := Addcmul(s, centreAndScaleOp(s, self, mean, slope, shift), grad, weigh(factor), one)
+	b.Set(0, Reshape(s, ofSelf, b.Saved(0).Shape()))
 }

@@ -113,9 +113,7 @@ func addbmmImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tenso
 	return Addmm(s, addend, Flatten(s, Transpose(s, a, 0, 1), 1, 2), Flatten(s, b, 0, 1), beta, alpha)
 }
 
-// bilinearForms takes the weight and the two inputs.
-func bilinearForms(s *Scope, t []*Tensor) *Tensor {
-	weight, left, right := t[0], t[1], t[2]
+func bilinearForms(s *Scope, weight, left, right *Tensor) *Tensor {
 	halfway := Unflatten(s, Matmul(s, left, Flatten(s, Transpose(s, weight, 0, 1), 1, 2)), -1, []int{weight.Size(0), weight.Size(2)})
 	return SqueezeDims(s, Matmul(s, halfway, Unsqueeze(s, right, -1)), []int{-1})
 }
@@ -131,7 +129,7 @@ func bilinearImpl(s *Scope, left, right, weight, bias *Tensor) *Tensor {
 	if bias != nil && !slices.Equal(bias.Shape(), []int{outputs}) {
 		panic(errs.New(errs.Runtime, "expected a bias of shape [%d], got %s", outputs, shapeOf(bias)))
 	}
-	result := followingWeight(s, "TrilinearBackward0", []*Tensor{weight, left, right}, bilinearForms)
+	result := bilinearForms(s, weight, left, right)
 	if bias == nil {
 		return result
 	}

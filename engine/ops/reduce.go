@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"gotensor/engine"
@@ -107,10 +108,23 @@ func prodDimImpl(s *Scope, self *Tensor, dim int, keepdim bool, asked dtype.DTyp
 }
 
 func shareAmongTies(s *Scope, grad, self, result *Tensor, dims []int) *Tensor {
-	result = unreduce(s, result, self.Shape(), dims)
-	ties := LogicalOr(s, Eq(s, self, result), LogicalAnd(s, Isnan(s, self), Isnan(s, result)))
-	share := Div(s, unreduce(s, grad, self.Shape(), dims), SumDim(s, ties, dims, true, dtype.None))
+	ties, share, _ := tiesOf(s, grad, self, result, dims)
 	return Where(s, ties, share, number(s, 0))
+}
+
+// shareOrSpoil is shareAmongTies, but gives NaN where nothing ties, as PyTorch's amax does. That happens
+// once self has been given other data.
+func shareOrSpoil(s *Scope, grad, self, result *Tensor, dims []int) *Tensor {
+	ties, share, count := tiesOf(s, grad, self, result, dims)
+	zero := number(s, 0)
+	return Where(s, ties, share, s.Cast(Where(s, Eq(s, count, zero), number(s, math.NaN()), zero), share.DType()))
+}
+
+func tiesOf(s *Scope, grad, self, result *Tensor, dims []int) (ties, share, count *Tensor) {
+	result = unreduce(s, result, self.Shape(), dims)
+	ties = LogicalOr(s, Eq(s, self, result), LogicalAnd(s, Isnan(s, self), Isnan(s, result)))
+	count = SumDim(s, ties, dims, true, dtype.None)
+	return ties, Div(s, unreduce(s, grad, self.Shape(), dims), count), count
 }
 
 func extremes(s *Scope, self *Tensor, greatest bool, dim int, keepdim bool) (values, indices *Tensor) {

@@ -21,6 +21,9 @@ func unlessLost(s *Scope, quick *Tensor, careful func() *Tensor) *Tensor {
 }
 
 func prodGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
+	if self.Rank() == 0 {
+		return grad
+	}
 	grad, result = unreduce(s, grad, self.Shape(), []int{dim}), unreduce(s, result, self.Shape(), []int{dim})
 	switch intact := allNormal(s, result); {
 	case s.IsTracing():

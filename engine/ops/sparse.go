@@ -21,7 +21,7 @@ func assemble(s *Scope, e sparseEntries, shape []int) *Tensor {
 	if s.Tracks(e.Values) {
 		node := s.NewNode(assembledNode, e.Values)
 		node.TakesSparse = true
-		node.Save(0, e.Indices)
+		node.Internal().SaveData(0, e.Indices)
 		node.Backward = func(s *Scope, b *engine.Backward) { b.Set(0, valuesAt(s, b.Grad(0), b.Saved(0))) }
 		node.Attach(result)
 	}

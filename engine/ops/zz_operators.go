@@ -662,6 +662,10 @@ func recordSiluBackward(s *Scope, to destination, upstream *Tensor, self *Tensor
 func Mish(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("mish")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self) {
+		watch0 = watchData(s, 1, self)
+	}
 	var whole *engine.InternalWhole
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self)
@@ -670,6 +674,9 @@ func Mish(s *Scope, self *Tensor) *Tensor {
 	call.Internal().NameNode(result, "MishBackward0")
 	if whole != nil {
 		result = whole.End(s, "MishBackward0", 1, result)
+	}
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunMish0())
 	}
 	call.Leave(result)
 	return result
@@ -684,6 +691,13 @@ func MishInPlace(s *Scope, self *Tensor) *Tensor {
 	}
 	call.Leave()
 	return self
+}
+
+func rerunMish0() rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		return Mish(s, self)
+	}
 }
 
 // Softplus: log(1 + exp(beta * self)) / beta, or the element itself where beta * self is above the threshold.
@@ -759,7 +773,14 @@ func recordSoftplusSlope(s *Scope, to destination, self *Tensor, beta dtype.Scal
 func Logsigmoid(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("logsigmoid")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self) {
+		watch0 = watchData(s, 1, self)
+	}
 	result := logLogisticOp(s, Contiguous(s, self, engine.ContiguousFormat))
+	if watch0 != nil {
+		result = watch0.follow(s, result, true, rerunLogsigmoid0())
+	}
 	call.Leave(result)
 	return result
 }
@@ -772,6 +793,14 @@ func LogsigmoidOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func rerunLogsigmoid0() rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		oldSelf := old[0]
+		return Mul(s, self, Sigmoid(s, Where(s, Lt(s, self, s.Number(dtype.Int(0))), Abs(s, oldSelf), Neg(s, Abs(s, oldSelf)))))
+	}
 }
 
 // logLogisticOp: The logarithm of the sigmoid, in self's layout.
@@ -974,10 +1003,40 @@ func recordGeluTanhBackward(s *Scope, to destination, upstream *Tensor, self *Te
 func Prelu(s *Scope, self *Tensor, weight *Tensor) *Tensor {
 	call := s.Enter("prelu")
 	engine.Require(self, weight)
+	var watch0 *dataWatch
+	if s.Tracks(self, weight) && (self.Rank() != weight.Rank()) {
+		watch0 = watchData(s, 1, self, weight)
+	}
+	var watch1 *dataWatch
+	if s.Tracks(self, weight) && (self.Rank() == weight.Rank()) {
+		watch1 = watchData(s, 2, self, weight)
+	}
 	result := preluImpl(s, self, weight)
 	call.Internal().NameNode(result, "PreluKernelBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunPrelu0())
+	}
+	if watch1 != nil {
+		result = watch1.follow(s, result, false, rerunPrelu1())
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunPrelu0() rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		weight := now[1]
+		return Prelu(s, self, weight)
+	}
+}
+
+func rerunPrelu1() rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		weight := now[1]
+		return Prelu(s, self, weight)
+	}
 }
 
 // Softmax: The exponentials along dim, scaled to sum to 1.
@@ -1160,6 +1219,10 @@ func recordSoftshrink(s *Scope, to destination, self *Tensor, lambd float64) *en
 func Glu(s *Scope, self *Tensor, dim int) *Tensor {
 	call := s.Enter("glu")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self) {
+		watch0 = watchData(s, 1, self)
+	}
 	var whole *engine.InternalWhole
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self)
@@ -1169,8 +1232,18 @@ func Glu(s *Scope, self *Tensor, dim int) *Tensor {
 	if whole != nil {
 		result = whole.End(s, "GluBackward0", 1, result)
 	}
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunGlu0(dim))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunGlu0(dim int) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		return Glu(s, self, dim)
+	}
 }
 
 // gateOp: Self times the sigmoid of logit.
@@ -2432,6 +2505,8 @@ func Polar(s *Scope, abs *Tensor, angle *Tensor) *Tensor {
 	call := s.Enter("polar")
 	engine.Require(abs, angle)
 	requireParts(s, abs, angle)
+	abs = s.Internal().WithPresentData(abs)
+	angle = s.Internal().WithPresentData(angle)
 	result := Complex(s, Mul(s, abs, Cos(s, angle)), Mul(s, abs, Sin(s, angle)))
 	call.Internal().NameNode(result, "PolarBackward0")
 	call.Leave(result)
@@ -2726,48 +2801,144 @@ func Conv3dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride [
 func ConvTranspose1d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, outputPadding []int, groups int, dilation []int) *Tensor {
 	call := s.Enter("conv_transpose1d")
 	engine.Require(self, weight)
+	var watch0 *dataWatch
+	if s.Tracks(self, weight, bias) && (self.Rank() == 3 && extendsInput(outputPadding, stride)) {
+		watch0 = watchData(s, 2, self, weight, bias)
+	}
 	result := convolveTransposed(s, 1, self, weight, bias, stride, padding, outputPadding, dilation, groups)
 	call.Internal().NameNode(result, "ConvolutionBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunConvTranspose1d0(stride, padding, outputPadding, groups, dilation))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunConvTranspose1d0(stride []int, padding []int, outputPadding []int, groups int, dilation []int) rerun {
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	outputPadding = slices.Clone(outputPadding)
+	dilation = slices.Clone(dilation)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		weight := now[1]
+		bias := now[2]
+		return ConvTranspose1d(s, self, weight, bias, stride, padding, outputPadding, groups, dilation)
+	}
 }
 
 // ConvTranspose2d: The transpose of conv2d: each element of self spreads over the output through its filters.
 func ConvTranspose2d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, outputPadding []int, groups int, dilation []int) *Tensor {
 	call := s.Enter("conv_transpose2d")
 	engine.Require(self, weight)
+	var watch0 *dataWatch
+	if s.Tracks(self, weight, bias) && (self.Rank() == 4 && extendsInput(outputPadding, stride)) {
+		watch0 = watchData(s, 2, self, weight, bias)
+	}
 	result := convolveTransposed(s, 2, self, weight, bias, stride, padding, outputPadding, dilation, groups)
 	call.Internal().NameNode(result, "ConvolutionBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunConvTranspose2d0(stride, padding, outputPadding, groups, dilation))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunConvTranspose2d0(stride []int, padding []int, outputPadding []int, groups int, dilation []int) rerun {
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	outputPadding = slices.Clone(outputPadding)
+	dilation = slices.Clone(dilation)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		weight := now[1]
+		bias := now[2]
+		return ConvTranspose2d(s, self, weight, bias, stride, padding, outputPadding, groups, dilation)
+	}
 }
 
 // ConvTranspose3d: The transpose of conv3d: each element of self spreads over the output through its filters.
 func ConvTranspose3d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, outputPadding []int, groups int, dilation []int) *Tensor {
 	call := s.Enter("conv_transpose3d")
 	engine.Require(self, weight)
+	var watch0 *dataWatch
+	if s.Tracks(self, weight, bias) && (self.Rank() == 5 && extendsInput(outputPadding, stride)) {
+		watch0 = watchData(s, 2, self, weight, bias)
+	}
 	result := convolveTransposed(s, 3, self, weight, bias, stride, padding, outputPadding, dilation, groups)
 	call.Internal().NameNode(result, "ConvolutionBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunConvTranspose3d0(stride, padding, outputPadding, groups, dilation))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunConvTranspose3d0(stride []int, padding []int, outputPadding []int, groups int, dilation []int) rerun {
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	outputPadding = slices.Clone(outputPadding)
+	dilation = slices.Clone(dilation)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		weight := now[1]
+		bias := now[2]
+		return ConvTranspose3d(s, self, weight, bias, stride, padding, outputPadding, groups, dilation)
+	}
 }
 
 // Convolution: A convolution, or its transpose, over as many dimensions as the filters have.
 func Convolution(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, transposed bool, outputPadding []int, groups int) *Tensor {
 	call := s.Enter("convolution")
 	engine.Require(self, weight)
+	var watch0 *dataWatch
+	if s.Tracks(self, weight, bias) && (transposed && extendsInput(outputPadding, stride)) {
+		watch0 = watchData(s, 2, self, weight, bias)
+	}
 	result := convolutionImpl(s, self, weight, bias, stride, padding, dilation, transposed, outputPadding, groups)
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunConvolution0(stride, padding, dilation, transposed, outputPadding, groups))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunConvolution0(stride []int, padding []int, dilation []int, transposed bool, outputPadding []int, groups int) rerun {
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	dilation = slices.Clone(dilation)
+	outputPadding = slices.Clone(outputPadding)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		weight := now[1]
+		bias := now[2]
+		return Convolution(s, self, weight, bias, stride, padding, dilation, transposed, outputPadding, groups)
+	}
 }
 
 // ConvTbc: Conv1d of (time, batch, channels), with a weight of shape (width, channels, filters).
 func ConvTbc(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, pad int) *Tensor {
 	call := s.Enter("conv_tbc")
 	engine.Require(self, weight, bias)
+	var watch0 *dataWatch
+	if s.Tracks(self, weight, bias) {
+		watch0 = watchData(s, 2, self, weight, bias)
+	}
 	result := convTbcImpl(s, self, weight, bias, pad)
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunConvTbc0(pad))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunConvTbc0(pad int) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		weight := now[1]
+		bias := now[2]
+		return ConvTbc(s, self, weight, bias, pad)
+	}
 }
 
 // correlationOp: The convolution of a batch, whose arguments have been checked.
@@ -3300,6 +3471,7 @@ func recordAverageRegions(s *Scope, to destination, images *Tensor, regions *Ten
 		node.Save(0, to.before(s, regions))
 	}
 	bins = slices.Clone(bins)
+	samples = copyOf(samples)
 	imagesShape := images.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -3334,6 +3506,7 @@ func recordSpreadRegions(s *Scope, to destination, pooled *Tensor, regions *Tens
 		node.Save(0, to.before(s, regions))
 	}
 	bins = slices.Clone(bins)
+	samples = copyOf(samples)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			regions := b.Saved(0)
@@ -3454,19 +3627,49 @@ func PairwiseDistance(s *Scope, x1 *Tensor, x2 *Tensor, p float64, eps float64, 
 func Pdist(s *Scope, self *Tensor, p float64) *Tensor {
 	call := s.Enter("pdist")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self) {
+		watch0 = watchData(s, 1, self)
+	}
 	result := pdistImpl(s, self, p)
 	call.Internal().NameNode(result, "PdistBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, true, rerunPdist0(p))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunPdist0(p float64) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		return withOldLength(s, Pdist(s, self, p), result, p)
+	}
 }
 
 // Cdist: The p-norm distance from each row of x1 to each row of x2. Euclidean ones come from a matrix product if there are more than 25 rows, or always with "use_mm_for_euclid_dist", or never with "donot_use_mm_for_euclid_dist".
 func Cdist(s *Scope, x1 *Tensor, x2 *Tensor, p float64, computeMode string) *Tensor {
 	call := s.Enter("cdist")
 	engine.Require(x1, x2)
+	var watch0 *dataWatch
+	if s.Tracks(x1, x2) && (broadcastsRows(x1, x2, p, computeMode)) {
+		watch0 = watchData(s, 2, x1, x2)
+	}
 	result := cdistImpl(s, x1, x2, p, computeMode)
+	if watch0 != nil {
+		result = watch0.follow(s, result, true, rerunCdist0(p, computeMode))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunCdist0(p float64, computeMode string) rerun {
+	computeMode = strings.Clone(computeMode)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		x1 := now[0]
+		x2 := now[1]
+		return withOldLength(s, Cdist(s, x1, x2, p, computeMode), result, p)
+	}
 }
 
 // euclideanByProductOp: Cdist from a matrix product, for batches of one shape.
@@ -5588,7 +5791,7 @@ func recordCopysign(s *Scope, to destination, self *Tensor, other *Tensor) *engi
 		if b.Needs(0) {
 			self := b.Saved(0)
 			result := b.Saved(1)
-			b.Set(0, Mul(s, Mul(s, b.Grad(0), Sign(s, self)), Sign(s, result)))
+			b.Set(0, Mul(s, b.Grad(0), Detach(s, Where(s, LogicalOr(s, Eq(s, self, s.Number(dtype.Int(0))), LogicalNot(s, Isfinite(s, self))), Mul(s, Sign(s, self), Sign(s, result)), Div(s, result, self)))))
 		}
 		if b.Needs(1) {
 			b.Set(1, ZerosLike(s, b.Grad(0), engine.Options{}, engine.PreserveFormat))
@@ -5889,18 +6092,50 @@ func Interpolate(s *Scope, self *Tensor, size []int, scales []float64, mode stri
 func GridSample(s *Scope, self *Tensor, grid *Tensor, mode string, paddingMode string, alignCorners bool) *Tensor {
 	call := s.Enter("grid_sample")
 	engine.Require(self, grid)
+	var watch0 *dataWatch
+	if s.Tracks(self, grid) {
+		watch0 = watchData(s, 2, self, grid)
+	}
 	result := gridSampleImpl(s, self, grid, mode, paddingMode, alignCorners)
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunGridSample0(mode, paddingMode, alignCorners))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunGridSample0(mode string, paddingMode string, alignCorners bool) rerun {
+	mode = strings.Clone(mode)
+	paddingMode = strings.Clone(paddingMode)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		grid := now[1]
+		return GridSample(s, self, grid, mode, paddingMode, alignCorners)
+	}
 }
 
 // GridSampler: Grid sampling with numbered modes: bilinear, nearest and bicubic; zeros, border and reflection.
 func GridSampler(s *Scope, self *Tensor, grid *Tensor, interpolationMode int, paddingMode int, alignCorners bool) *Tensor {
 	call := s.Enter("grid_sampler")
 	engine.Require(self, grid)
+	var watch0 *dataWatch
+	if s.Tracks(self, grid) {
+		watch0 = watchData(s, 2, self, grid)
+	}
 	result := gridSamplerImpl(s, self, grid, interpolationMode, paddingMode, alignCorners)
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunGridSampler0(interpolationMode, paddingMode, alignCorners))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunGridSampler0(interpolationMode int, paddingMode int, alignCorners bool) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		grid := now[1]
+		return GridSampler(s, self, grid, interpolationMode, paddingMode, alignCorners)
+	}
 }
 
 // AffineGridGenerator: The points to which each affine matrix takes those of an image in a batch of the given size.
@@ -6427,8 +6662,15 @@ func IndexPut(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, accumul
 func MaskedSelect(s *Scope, self *Tensor, mask *Tensor) *Tensor {
 	call := s.Enter("masked_select")
 	engine.Require(self, mask)
+	var watch0 *dataWatch
+	if s.Tracks(self, mask) {
+		watch0 = watchData(s, 1, mask, self)
+	}
 	result := maskedSelectImpl(s, self, mask)
 	call.Internal().NameNode(result, "MaskedSelectBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunMaskedSelect0())
+	}
 	call.Leave(result)
 	return result
 }
@@ -6441,6 +6683,14 @@ func MaskedSelectOut(s *Scope, resultOut *Tensor, self *Tensor, mask *Tensor) *T
 	storeExactly(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func rerunMaskedSelect0() rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		mask := now[0]
+		self := now[1]
+		return MaskedSelect(s, self, mask)
+	}
 }
 
 // Nonzero: A matrix with a row for each element that is not zero, holding its position.
@@ -6509,6 +6759,22 @@ func OneHot(s *Scope, self *Tensor, numClasses int) *Tensor {
 	engine.Require(self)
 	s.SetGradEnabled(false)
 	result := oneHotImpl(s, self, numClasses)
+	call.Leave(result)
+	return result
+}
+
+// InternalAfterIndices: Self, which was made with these indices. Its gradient is refused if they are given other values.
+func InternalAfterIndices(s *Scope, self *Tensor, indices *Tensor) *Tensor {
+	call := s.Enter("_after_indices")
+	engine.Require(self, indices)
+	var watch0 *dataWatch
+	if s.Tracks(self, indices) {
+		watch0 = watchData(s, 1, indices)
+	}
+	result := self
+	if watch0 != nil {
+		watch0.refuse(s, &result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -6635,9 +6901,16 @@ func recordGeqrf(s *Scope, to destination, self *Tensor) *engine.Node {
 func LinalgHouseholderProduct(s *Scope, self *Tensor, tau *Tensor) *Tensor {
 	call := s.Enter("linalg_householder_product")
 	engine.Require(self, tau)
+	var watch0 *dataWatch
+	if s.Tracks(self, tau) {
+		watch0 = watchData(s, 2, self, tau)
+	}
 	trip := leaveForHost(s, "linalg_householder_product", &self, &tau)
 	result := linalgHouseholderProductImpl(s, self, tau)
 	trip.back(s, &result)
+	if watch0 != nil {
+		watch0.refuse(s, &result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -6677,9 +6950,16 @@ func OrgqrOut(s *Scope, resultOut *Tensor, self *Tensor, input2 *Tensor) *Tensor
 func Ormqr(s *Scope, self *Tensor, input2 *Tensor, input3 *Tensor, left bool, transpose bool) *Tensor {
 	call := s.Enter("ormqr")
 	engine.Require(self, input2, input3)
+	var watch0 *dataWatch
+	if s.Tracks(self, input2, input3) {
+		watch0 = watchData(s, 2, self, input2)
+	}
 	trip := leaveForHost(s, "ormqr", &self, &input2, &input3)
 	result := ormqrImpl(s, self, input2, input3, left, transpose)
 	trip.back(s, &result)
+	if watch0 != nil {
+		watch0.refuse(s, &result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -6951,9 +7231,16 @@ func LinalgMatrixRankTolOut(s *Scope, resultOut *Tensor, self *Tensor, tol *Tens
 func LinalgLstsq(s *Scope, self *Tensor, bArg *Tensor, rcond *float64, driver string) (solution *Tensor, residuals *Tensor, rank *Tensor, singularValues *Tensor) {
 	call := s.Enter("linalg_lstsq")
 	engine.Require(self, bArg)
+	var watch0 *dataWatch
+	if s.Tracks(self, bArg) {
+		watch0 = watchData(s, 2, self, bArg)
+	}
 	trip := leaveForHost(s, "linalg_lstsq", &self, &bArg)
 	solution, residuals, rank, singularValues = linalgLstsqImpl(s, self, bArg, rcond, driver)
 	trip.back(s, &solution, &residuals, &rank, &singularValues)
+	if watch0 != nil {
+		watch0.refuse(s, &solution, &residuals, &rank, &singularValues)
+	}
 	call.Leave(solution, residuals, rank, singularValues)
 	return solution, residuals, rank, singularValues
 }
@@ -7402,9 +7689,23 @@ func MatrixPowerOut(s *Scope, resultOut *Tensor, self *Tensor, nArg int) *Tensor
 func LinalgMatrixExp(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("linalg_matrix_exp")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self) {
+		watch0 = watchData(s, 1, self)
+	}
 	result := linalgMatrixExpImpl(s, self)
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunLinalgMatrixExp0())
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunLinalgMatrixExp0() rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		return LinalgMatrixExp(s, self)
+	}
 }
 
 // MatrixExp: The same as linalg.matrix_exp.
@@ -7420,9 +7721,16 @@ func MatrixExp(s *Scope, self *Tensor) *Tensor {
 func LinalgSolveTriangular(s *Scope, self *Tensor, bArg *Tensor, upper bool, left bool, unitriangular bool) *Tensor {
 	call := s.Enter("linalg_solve_triangular")
 	engine.Require(self, bArg)
+	var watch0 *dataWatch
+	if s.Tracks(self, bArg) && (!left) {
+		watch0 = watchData(s, 1, self, bArg)
+	}
 	trip := leaveForHost(s, "linalg_solve_triangular", &self, &bArg)
 	result := linalgSolveTriangularImpl(s, self, bArg, upper, left, unitriangular)
 	trip.back(s, &result)
+	if watch0 != nil {
+		result = watch0.follow(s, result, true, rerunLinalgSolveTriangular0(upper, left, unitriangular))
+	}
 	call.Leave(result)
 	return result
 }
@@ -7437,13 +7745,28 @@ func LinalgSolveTriangularOut(s *Scope, resultOut *Tensor, self *Tensor, bArg *T
 	return resultOut
 }
 
+func rerunLinalgSolveTriangular0(upper bool, left bool, unitriangular bool) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		bArg := now[1]
+		return LinalgSolveTriangular(s, Detach(s, self), Sub(s, bArg, Matmul(s, result, usedTriangle(s, self, upper, unitriangular)), dtype.Int(1)), upper, left, unitriangular)
+	}
+}
+
 // TriangularSolve: The X of A @ X = self for a triangular A, and a copy of A.
 func TriangularSolve(s *Scope, self *Tensor, a *Tensor, upper bool, transpose bool, unitriangular bool) (solution *Tensor, clonedCoefficient *Tensor) {
 	call := s.Enter("triangular_solve")
 	engine.Require(self, a)
+	var watch0 *dataWatch
+	if s.Tracks(self, a) && (transpose) {
+		watch0 = watchData(s, 1, a)
+	}
 	trip := leaveForHost(s, "triangular_solve", &self, &a)
 	solution, clonedCoefficient = triangularSolveImpl(s, self, a, upper, transpose, unitriangular)
 	trip.back(s, &solution, &clonedCoefficient)
+	if watch0 != nil {
+		watch0.refuse(s, &solution, &clonedCoefficient)
+	}
 	call.Leave(solution, clonedCoefficient)
 	return solution, clonedCoefficient
 }
@@ -8113,7 +8436,7 @@ func determinantOp(s *Scope, self *Tensor) *Tensor {
 func recordDeterminant(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("LinalgDetBackward0", self)
 	if node.Needs(0) {
-		node.Save(0, to.before(s, self))
+		node.Internal().SaveData(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -8202,7 +8525,7 @@ func logDeterminantOp(s *Scope, self *Tensor) (sign *Tensor, logarithm *Tensor) 
 func recordLogDeterminant(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("LinalgSlogdetBackward0", self)
 	if node.Needs(0) {
-		node.Save(0, to.before(s, self))
+		node.Internal().SaveData(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -8945,6 +9268,10 @@ func L1Loss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 func SmoothL1Loss(s *Scope, self *Tensor, target *Tensor, reduction string, beta float64) *Tensor {
 	call := s.Enter("smooth_l1_loss")
 	engine.Require(self, target)
+	var watch0 *dataWatch
+	if s.Tracks(self, target) && (beta != 0) {
+		watch0 = watchData(s, 2, self, target)
+	}
 	var whole *engine.InternalWhole
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self, &target)
@@ -8954,8 +9281,20 @@ func SmoothL1Loss(s *Scope, self *Tensor, target *Tensor, reduction string, beta
 	if whole != nil {
 		result = whole.End(s, "SmoothL1LossBackward0", 1, result)
 	}
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunSmoothL1Loss0(reduction, beta))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunSmoothL1Loss0(reduction string, beta float64) rerun {
+	reduction = strings.Clone(reduction)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		target := now[1]
+		return SmoothL1Loss(s, self, target, reduction, beta)
+	}
 }
 
 // smoothAbsOp: The absolute value, rounded off to a parabola below beta, which is positive.
@@ -9051,6 +9390,10 @@ func recordLogLoss(s *Scope, to destination, self *Tensor, target *Tensor) *engi
 func BinaryCrossEntropyWithLogits(s *Scope, self *Tensor, target *Tensor, weight *Tensor, posWeight *Tensor, reduction string) *Tensor {
 	call := s.Enter("binary_cross_entropy_with_logits")
 	engine.Require(self, target)
+	var watch0 *dataWatch
+	if s.Tracks(self, target, weight, posWeight) {
+		watch0 = watchData(s, 4, self, target, weight, posWeight)
+	}
 	var whole *engine.InternalWhole
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self, &target)
@@ -9060,14 +9403,36 @@ func BinaryCrossEntropyWithLogits(s *Scope, self *Tensor, target *Tensor, weight
 	if whole != nil {
 		result = whole.End(s, "BinaryCrossEntropyWithLogitsBackward0", 1, result)
 	}
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunBinaryCrossEntropyWithLogits0(reduction))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunBinaryCrossEntropyWithLogits0(reduction string) rerun {
+	reduction = strings.Clone(reduction)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		target := now[1]
+		weight := now[2]
+		posWeight := now[3]
+		return BinaryCrossEntropyWithLogits(s, self, target, weight, posWeight, reduction)
+	}
 }
 
 // NllLoss: The negated log-probabilities of the target classes, which lie along dimension 1.
 func NllLoss(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction string, ignoreIndex int) *Tensor {
 	call := s.Enter("nll_loss")
 	engine.Require(self, target)
+	var watch0 *dataWatch
+	if s.Tracks(self, target, weight) && (self.Rank() <= 2 || self.Rank() == 4) {
+		watch0 = watchData(s, 2, target, weight, self)
+	}
+	var watch1 *dataWatch
+	if s.Tracks(self, target, weight) && (self.Rank() == 3 || self.Rank() > 4) {
+		watch1 = watchData(s, 1, weight, self, target)
+	}
 	var whole *engine.InternalWhole
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self)
@@ -9077,15 +9442,52 @@ func NllLoss(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction s
 	if whole != nil {
 		result = whole.End(s, "NllLossBackward0", 1, result)
 	}
+	if watch0 != nil {
+		result = watch0.follow(s, result, true, rerunNllLoss0(reduction, ignoreIndex))
+	}
+	if watch1 != nil {
+		result = watch1.follow(s, result, true, rerunNllLoss1(reduction, ignoreIndex))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunNllLoss0(reduction string, ignoreIndex int) rerun {
+	reduction = strings.Clone(reduction)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		target := now[0]
+		oldTarget := old[0]
+		weight := now[1]
+		oldWeight := old[1]
+		self := now[2]
+		return overOldTotal(s, self, target, weight, oldTarget, oldWeight, reduction, ignoreIndex)
+	}
+}
+
+func rerunNllLoss1(reduction string, ignoreIndex int) rerun {
+	reduction = strings.Clone(reduction)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		weight := now[0]
+		oldWeight := old[0]
+		self := now[1]
+		target := now[2]
+		oldTarget := old[2]
+		return overOldTotal(s, self, target, weight, oldTarget, oldWeight, reduction, ignoreIndex)
+	}
 }
 
 // CrossEntropy: The cross-entropies between the softmax of self and targets, which are classes or probabilities.
 func CrossEntropy(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction string, ignoreIndex int, labelSmoothing float64) *Tensor {
 	call := s.Enter("cross_entropy")
 	engine.Require(self, target)
+	var watch0 *dataWatch
+	if s.Tracks(self, target, weight) && (labelSmoothing != 0 && !target.DType().IsFloat()) {
+		watch0 = watchData(s, 2, target, weight)
+	}
 	result := crossEntropyImpl(s, self, target, weight, reduction, ignoreIndex, labelSmoothing)
+	if watch0 != nil {
+		watch0.refuse(s, &result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -9161,9 +9563,25 @@ func PoissonNllLoss(s *Scope, self *Tensor, target *Tensor, logInput bool, full 
 func KlDiv(s *Scope, self *Tensor, target *Tensor, reduction string, logTarget bool) *Tensor {
 	call := s.Enter("kl_div")
 	engine.Require(self, target)
+	var watch0 *dataWatch
+	if s.Tracks(self, target) && (!logTarget) {
+		watch0 = watchData(s, 2, self, target)
+	}
 	result := klDivImpl(s, self, target, reduction, logTarget)
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunKlDiv0(reduction, logTarget))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunKlDiv0(reduction string, logTarget bool) rerun {
+	reduction = strings.Clone(reduction)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		target := now[1]
+		return KlDiv(s, self, target, reduction, logTarget)
+	}
 }
 
 // CtcLoss: The negated log-likelihood of each target, over all its alignments with log_probs (time, batch, class).
@@ -9273,6 +9691,10 @@ func CtcLossTensors(s *Scope, logProbs *Tensor, targets *Tensor, inputLengths *T
 func SoftMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 	call := s.Enter("soft_margin_loss")
 	engine.Require(self, target)
+	var watch0 *dataWatch
+	if s.Tracks(self, target) {
+		watch0 = watchData(s, 2, self, target)
+	}
 	var whole *engine.InternalWhole
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self)
@@ -9282,8 +9704,20 @@ func SoftMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *T
 	if whole != nil {
 		result = whole.End(s, "SoftMarginLossBackward0", 1, result)
 	}
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunSoftMarginLoss0(reduction))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunSoftMarginLoss0(reduction string) rerun {
+	reduction = strings.Clone(reduction)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		target := now[1]
+		return SoftMarginLoss(s, self, target, reduction)
+	}
 }
 
 // MarginRankingLoss: How far input1 falls short of leading input2 by the margin, or of trailing it where the target is -1.
@@ -9326,6 +9760,10 @@ func TripletMarginLoss(s *Scope, anchor *Tensor, positive *Tensor, negative *Ten
 func MultiMarginLoss(s *Scope, self *Tensor, target *Tensor, p int, margin float64, weight *Tensor, reduction string) *Tensor {
 	call := s.Enter("multi_margin_loss")
 	engine.Require(self, target)
+	var watch0 *dataWatch
+	if s.Tracks(self, target, weight) {
+		watch0 = watchData(s, 3, self, target, weight)
+	}
 	var whole *engine.InternalWhole
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self)
@@ -9334,14 +9772,31 @@ func MultiMarginLoss(s *Scope, self *Tensor, target *Tensor, p int, margin float
 	if whole != nil {
 		result = whole.End(s, "MultiMarginLossBackward0", 1, result)
 	}
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunMultiMarginLoss0(p, margin, reduction))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunMultiMarginLoss0(p int, margin float64, reduction string) rerun {
+	reduction = strings.Clone(reduction)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		target := now[1]
+		weight := now[2]
+		return MultiMarginLoss(s, self, target, p, margin, weight, reduction)
+	}
 }
 
 // MultilabelMarginLoss: The multi-class hinge loss for several target classes: those in each row before its first -1.
 func MultilabelMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 	call := s.Enter("multilabel_margin_loss")
 	engine.Require(self, target)
+	var watch0 *dataWatch
+	if s.Tracks(self, target) {
+		watch0 = watchData(s, 1, target)
+	}
 	var whole *engine.InternalWhole
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self)
@@ -9349,6 +9804,9 @@ func MultilabelMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction stri
 	result := multilabelMarginLossImpl(s, self, target, reduction)
 	if whole != nil {
 		result = whole.End(s, "MultilabelMarginLossBackward0", 1, result)
+	}
+	if watch0 != nil {
+		watch0.refuse(s, &result)
 	}
 	call.Leave(result)
 	return result
@@ -9843,6 +10301,7 @@ func BatchNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningMean
 func InstanceNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningMean *Tensor, runningVar *Tensor, useInputStats bool, momentum float64, eps float64, cudnnEnabled bool) *Tensor {
 	call := s.Enter("instance_norm")
 	engine.Require(self)
+	self = s.Internal().WithPresentData(self)
 	result := normalizeChannels(s, self, weight, bias, runningMean, runningVar, useInputStats, false, momentum, eps)
 	if s.Internal().WholeNodes() {
 		result = viewedFromOneSample(s, result)
@@ -9988,6 +10447,56 @@ func recordCentreAndScale(s *Scope, to destination, self *Tensor, centre *Tensor
 			self := b.Saved(0)
 			centre := b.Saved(1)
 			b.Set(2, centreAndScaleOp(s, self, centre, b.Grad(0), s.Number(dtype.Int(0))))
+		}
+		if b.Needs(3) {
+			b.Set(3, b.Grad(0))
+		}
+	}
+	return node
+}
+
+// centreHalvesAndScaleOp: Centre_and_scale for a difference that may be beyond the dtype's range.
+func centreHalvesAndScaleOp(s *Scope, self *Tensor, centre *Tensor, factor *Tensor, shift *Tensor) *Tensor {
+	return centreHalvesAndScaleTo(s, destination{}, self, centre, factor, shift)
+}
+
+func centreHalvesAndScaleTo(s *Scope, to destination, self *Tensor, centre *Tensor, factor *Tensor, shift *Tensor) *Tensor {
+	call := s.Enter("centre_halves_and_scale")
+	engine.Require(self, centre, factor, shift)
+	var node *engine.Node
+	if s.Tracks(self, centre, factor, shift) {
+		node = recordCentreHalvesAndScale(s, to, self, centre, factor, shift)
+	}
+	result := to.pointwise(s, node, device.KernelCentreHalvesAndScale, ruleFloatOnly, []*Tensor{self, centre, factor, shift})
+	call.Leave(result)
+	return result
+}
+
+func recordCentreHalvesAndScale(s *Scope, to destination, self *Tensor, centre *Tensor, factor *Tensor, shift *Tensor) *engine.Node {
+	node := s.NewNode("CentreHalvesAndScaleBackward0", self, centre, factor, shift)
+	node.Holomorphic = true
+	if node.Needs(2) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(2) {
+		node.Save(1, to.before(s, centre))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(2, to.before(s, factor))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			factor := b.Saved(2)
+			b.Set(0, Mul(s, b.Grad(0), factor))
+		}
+		if b.Needs(1) {
+			factor := b.Saved(2)
+			b.Set(1, Mul(s, Neg(s, b.Grad(0)), factor))
+		}
+		if b.Needs(2) {
+			self := b.Saved(0)
+			centre := b.Saved(1)
+			b.Set(2, centreHalvesAndScaleOp(s, self, centre, b.Grad(0), s.Number(dtype.Int(0))))
 		}
 		if b.Needs(3) {
 			b.Set(3, b.Grad(0))
@@ -10301,8 +10810,15 @@ func KronOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 func Cross(s *Scope, self *Tensor, other *Tensor, dim *int) *Tensor {
 	call := s.Enter("cross")
 	engine.Require(self, other)
+	var watch0 *dataWatch
+	if s.Tracks(self, other) {
+		watch0 = watchData(s, 2, self, other)
+	}
 	result := crossImpl(s, self, other, dim)
 	call.Internal().NameNode(result, "LinalgCrossBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunCross0(dim))
+	}
 	call.Leave(result)
 	return result
 }
@@ -10315,6 +10831,15 @@ func CrossOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, dim *int
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func rerunCross0(dim *int) rerun {
+	dim = copyOf(dim)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		other := now[1]
+		return Cross(s, self, other, dim)
+	}
 }
 
 // ChainMatmul: The product of the matrices, in the order that takes the fewest multiplications.
@@ -10522,9 +11047,28 @@ func recordAddbmm(s *Scope, to destination, self *Tensor, batch1 *Tensor, batch2
 func Bilinear(s *Scope, input1 *Tensor, input2 *Tensor, weight *Tensor, bias *Tensor) *Tensor {
 	call := s.Enter("bilinear")
 	engine.Require(input1, input2, weight)
+	var watch0 *dataWatch
+	if s.Tracks(input1, input2, weight, bias) {
+		watch0 = watchData(s, 1, weight, input1, input2, bias)
+	}
+	input1 = s.Internal().WithPresentData(input1)
+	input2 = s.Internal().WithPresentData(input2)
 	result := bilinearImpl(s, input1, input2, weight, bias)
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunBilinear0())
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunBilinear0() rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		weight := now[0]
+		input1 := now[1]
+		input2 := now[2]
+		bias := now[3]
+		return Bilinear(s, input1, input2, weight, bias)
+	}
 }
 
 // UniformInPlace: Fills self with numbers drawn evenly from [from, to).
@@ -11434,16 +11978,34 @@ func recordMeanLoss(s *Scope, to destination, self *Tensor) *engine.Node {
 func Prod(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("prod")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self) {
+		watch0 = watchData(s, 1, self)
+	}
 	result := ProdDim(s, Reshape(s, self, []int{-1}), 0, false, dtypeArg)
 	call.Internal().NameNode(result, "ProdBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, true, rerunProd0(dtypeArg))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunProd0(dtypeArg dtype.DType) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		return withOldProduct(s, self, Prod(s, self, dtypeArg), result)
+	}
 }
 
 // ProdDim: The products along a dimension. Integers and bools multiply in int64 by default.
 func ProdDim(s *Scope, self *Tensor, dim int, keepdim bool, dtypeArg dtype.DType) *Tensor {
 	call := s.Enter("prod")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self) && (self.Rank() > 0) {
+		watch0 = watchData(s, 1, self)
+	}
 	var node *engine.Node
 	if s.Tracks(self) {
 		node = recordProdDim(s, destination{}, self, dim, keepdim, dtypeArg)
@@ -11453,6 +12015,9 @@ func ProdDim(s *Scope, self *Tensor, dim int, keepdim bool, dtypeArg dtype.DType
 	node.Attach(result)
 	if node != nil && (node.Needs(0)) {
 		node.Save(1, result)
+	}
+	if watch0 != nil {
+		result = watch0.follow(s, result, true, rerunProdDim0(dim, keepdim, dtypeArg))
 	}
 	call.Leave(result)
 	return result
@@ -11483,6 +12048,13 @@ func recordProdDim(s *Scope, to destination, self *Tensor, dim int, keepdim bool
 		}
 	}
 	return node
+}
+
+func rerunProdDim0(dim int, keepdim bool, dtypeArg dtype.DType) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		return withOldProduct(s, self, ProdDim(s, self, dim, keepdim, dtypeArg), result)
+	}
 }
 
 // Amax: The greatest elements over the given dimensions. Ties share the gradient.
@@ -11525,7 +12097,7 @@ func recordAmax(s *Scope, to destination, self *Tensor, dim []int, keepdim bool)
 		if b.Needs(0) {
 			self := b.Saved(0)
 			result := b.Saved(1)
-			b.Set(0, shareAmongTies(s, b.Grad(0), self, result, dim))
+			b.Set(0, shareOrSpoil(s, b.Grad(0), self, result, dim))
 		}
 	}
 	return node
@@ -11571,7 +12143,7 @@ func recordAmin(s *Scope, to destination, self *Tensor, dim []int, keepdim bool)
 		if b.Needs(0) {
 			self := b.Saved(0)
 			result := b.Saved(1)
-			b.Set(0, shareAmongTies(s, b.Grad(0), self, result, dim))
+			b.Set(0, shareOrSpoil(s, b.Grad(0), self, result, dim))
 		}
 	}
 	return node
@@ -11581,8 +12153,16 @@ func recordAmin(s *Scope, to destination, self *Tensor, dim []int, keepdim bool)
 func Max(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("max")
 	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordMax(s, destination{}, self)
+	}
+	s.SetGradEnabled(false)
 	result := Amax(s, self, nil, false)
-	call.Internal().NameNode(result, "MaxBackward1")
+	node.Attach(result)
+	if node != nil && (node.Needs(0)) {
+		node.Save(1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -11595,6 +12175,22 @@ func MaxOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func recordMax(s *Scope, to destination, self *Tensor) *engine.Node {
+	node := s.NewNode("MaxBackward1", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			result := b.Saved(1)
+			b.Set(0, shareAmongTies(s, b.Grad(0), self, result, nil))
+		}
+	}
+	return node
 }
 
 // MaxDim: The greatest elements along a dimension, and where each first occurs.
@@ -11643,8 +12239,16 @@ func recordMaxDim(s *Scope, to destination, self *Tensor, dim int, keepdim bool)
 func Min(s *Scope, self *Tensor) *Tensor {
 	call := s.Enter("min")
 	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordMin(s, destination{}, self)
+	}
+	s.SetGradEnabled(false)
 	result := Amin(s, self, nil, false)
-	call.Internal().NameNode(result, "MinBackward1")
+	node.Attach(result)
+	if node != nil && (node.Needs(0)) {
+		node.Save(1, result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -11657,6 +12261,22 @@ func MinOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func recordMin(s *Scope, to destination, self *Tensor) *engine.Node {
+	node := s.NewNode("MinBackward1", self)
+	node.Holomorphic = true
+	if node.Needs(0) {
+		node.Save(0, to.before(s, self))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			result := b.Saved(1)
+			b.Set(0, shareAmongTies(s, b.Grad(0), self, result, nil))
+		}
+	}
+	return node
 }
 
 // MinDim: The least elements along a dimension, and where each first occurs.
@@ -12144,8 +12764,22 @@ func recordLogcumsumexp(s *Scope, to destination, self *Tensor, dim int) *engine
 func ScatterReduce(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, reduce string, includeSelf bool) *Tensor {
 	call := s.Enter("scatter_reduce")
 	engine.Require(self, index, src)
+	var watch0 *dataWatch
+	if s.Tracks(self, index, src) && (reduce == "mean") {
+		watch0 = watchData(s, 1, index, self, src)
+	}
+	var watch1 *dataWatch
+	if s.Tracks(self, index, src) && (reduce != "sum" && reduce != "mean") {
+		watch1 = watchData(s, 3, self, index, src)
+	}
 	result := scatterReduceImpl(s, self, dim, index, src, reduce, includeSelf)
 	call.Internal().NameNode(result, "ScatterReduceBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunScatterReduce0(dim, reduce, includeSelf))
+	}
+	if watch1 != nil {
+		watch1.refuse(s, &result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -12169,6 +12803,16 @@ func ScatterReduceOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index 
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func rerunScatterReduce0(dim int, reduce string, includeSelf bool) rerun {
+	reduce = strings.Clone(reduce)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		index := now[0]
+		self := now[1]
+		src := now[2]
+		return ScatterReduce(s, self, dim, index, src, reduce, includeSelf)
+	}
 }
 
 // ScatterCombining: Scatter that will "add" src's elements, or a number, to the places, or "multiply" by them.
@@ -12235,8 +12879,22 @@ func ScatterCombiningValueOut(s *Scope, resultOut *Tensor, self *Tensor, dim int
 func IndexReduce(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor, reduce string, includeSelf bool) *Tensor {
 	call := s.Enter("index_reduce")
 	engine.Require(self, index, source)
+	var watch0 *dataWatch
+	if s.Tracks(self, index, source) && (reduce == "mean") {
+		watch0 = watchData(s, 1, index, self, source)
+	}
+	var watch1 *dataWatch
+	if s.Tracks(self, index, source) && (reduce != "mean") {
+		watch1 = watchData(s, 3, self, index, source)
+	}
 	result := indexReduceImpl(s, self, dim, index, source, reduce, includeSelf)
 	call.Internal().NameNode(result, "IndexReduceBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunIndexReduce0(dim, reduce, includeSelf))
+	}
+	if watch1 != nil {
+		watch1.refuse(s, &result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -12260,6 +12918,16 @@ func IndexReduceOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *T
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func rerunIndexReduce0(dim int, reduce string, includeSelf bool) rerun {
+	reduce = strings.Clone(reduce)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		index := now[0]
+		self := now[1]
+		source := now[2]
+		return IndexReduce(s, self, dim, index, source, reduce, includeSelf)
+	}
 }
 
 // extremeRowsOp: The "amax" or "amin" of index_reduce, along dimension 0. Ties share the gradient evenly.
@@ -13001,7 +13669,14 @@ func SparseCooTensor(s *Scope, indices *Tensor, values *Tensor, size []int, isCo
 func SparseCsrTensor(s *Scope, crowIndices *Tensor, colIndices *Tensor, values *Tensor, size []int) *Tensor {
 	call := s.Enter("sparse_csr_tensor")
 	engine.Require(crowIndices, colIndices, values)
+	var watch0 *dataWatch
+	if s.Tracks(crowIndices, colIndices, values) {
+		watch0 = watchData(s, 2, crowIndices, colIndices)
+	}
 	result := sparseCsrTensorImpl(s, crowIndices, colIndices, values, size)
+	if watch0 != nil {
+		watch0.refuse(s, &result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -13500,8 +14175,15 @@ func recordPolygamma(s *Scope, to destination, nArg int, self *Tensor) *engine.N
 func Mvlgamma(s *Scope, self *Tensor, p int) *Tensor {
 	call := s.Enter("mvlgamma")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self) {
+		watch0 = watchData(s, 1, self)
+	}
 	result := mvlgammaImpl(s, self, p)
 	call.Internal().NameNode(result, "MvlgammaBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunMvlgamma0(p))
+	}
 	call.Leave(result)
 	return result
 }
@@ -13525,6 +14207,13 @@ func MvlgammaOut(s *Scope, resultOut *Tensor, self *Tensor, p int) *Tensor {
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func rerunMvlgamma0(p int) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		return Mvlgamma(s, self, p)
+	}
 }
 
 // Igamma: The regularised lower incomplete gamma function, of shape self, at other.
@@ -13823,7 +14512,7 @@ func recordSpecialNdtr(s *Scope, to destination, self *Tensor) *engine.Node {
 	node := s.NewNode("SpecialNdtrBackward0", self)
 	node.Holomorphic = true
 	if node.Needs(0) {
-		node.Save(0, to.before(s, self))
+		node.Internal().SaveData(0, to.before(s, self))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -14656,8 +15345,15 @@ func Norm(s *Scope, self *Tensor, p *float64, dim []int, keepdim bool, dtypeArg 
 		call.Leave(result)
 		return result
 	}
+	var watch0 *dataWatch
+	if s.Tracks(self) && (!savesItself(self, p, dim)) {
+		watch0 = watchData(s, 1, self)
+	}
 	result := normImpl(s, self, p, dim, keepdim, dtypeArg)
 	call.Internal().NameNode(result, "LinalgVectorNormBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, true, rerunNorm0(p, dim, keepdim, dtypeArg))
+	}
 	call.Leave(result)
 	return result
 }
@@ -14671,6 +15367,15 @@ func NormOut(s *Scope, resultOut *Tensor, self *Tensor, p *float64, dim []int, k
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func rerunNorm0(p *float64, dim []int, keepdim bool, dtypeArg dtype.DType) rerun {
+	p = copyOf(p)
+	dim = slices.Clone(dim)
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		return withOldNorm(s, self, result, p, dim, keepdim)
+	}
 }
 
 // NormNamed: The Frobenius norms over the given dimensions for p = "fro", or the nuclear norms for "nuc".
@@ -14697,18 +15402,40 @@ func NormNamedOut(s *Scope, resultOut *Tensor, self *Tensor, p string, dim []int
 func Dist(s *Scope, self *Tensor, other *Tensor, p float64) *Tensor {
 	call := s.Enter("dist")
 	engine.Require(self, other)
+	var watch0 *dataWatch
+	if s.Tracks(self, other) {
+		watch0 = watchData(s, 2, self, other)
+	}
 	result := Norm(s, Sub(s, self, other, dtype.Int(1)), new(float64(p)), nil, false, dtype.None)
 	call.Internal().NameNode(result, "DistBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, true, rerunDist0(p))
+	}
 	call.Leave(result)
 	return result
+}
+
+func rerunDist0(p float64) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		other := now[1]
+		return withOldDistance(s, Sub(s, self, other, dtype.Int(1)), result, p)
+	}
 }
 
 // Renorm: Self with each slice along a dimension scaled down, where needed, to a p-norm of maxnorm.
 func Renorm(s *Scope, self *Tensor, p float64, dim int, maxnorm float64) *Tensor {
 	call := s.Enter("renorm")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self) {
+		watch0 = watchData(s, 1, self)
+	}
 	result := renormImpl(s, self, p, dim, maxnorm)
 	call.Internal().NameNode(result, "RenormBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunRenorm0(p, dim, maxnorm))
+	}
 	call.Leave(result)
 	return result
 }
@@ -14734,6 +15461,13 @@ func RenormOut(s *Scope, resultOut *Tensor, self *Tensor, p float64, dim int, ma
 	return resultOut
 }
 
+func rerunRenorm0(p float64, dim int, maxnorm float64) rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		self := now[0]
+		return Renorm(s, self, p, dim, maxnorm)
+	}
+}
+
 // VarMean: The variances and the means over the given dimensions.
 func VarMean(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, correction *float64) (variances *Tensor, means *Tensor) {
 	call := s.Enter("var_mean")
@@ -14756,7 +15490,14 @@ func StdMean(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, cor
 func Cov(s *Scope, self *Tensor, correction int, fweights *Tensor, aweights *Tensor) *Tensor {
 	call := s.Enter("cov")
 	engine.Require(self)
+	var watch0 *dataWatch
+	if s.Tracks(self, fweights, aweights) && (aweights != nil) {
+		watch0 = watchData(s, 1, fweights)
+	}
 	result := covImpl(s, self, correction, fweights, aweights)
+	if watch0 != nil {
+		watch0.refuse(s, &result)
+	}
 	call.Leave(result)
 	return result
 }
@@ -14794,6 +15535,7 @@ func TakeOut(s *Scope, resultOut *Tensor, self *Tensor, index *Tensor) *Tensor {
 func TakeAlongDim(s *Scope, self *Tensor, indices *Tensor, dim *int) *Tensor {
 	call := s.Enter("take_along_dim")
 	engine.Require(self, indices)
+	indices = s.Internal().WithPresentData(indices)
 	result := takeAlongDimImpl(s, self, indices, dim)
 	call.Leave(result)
 	return result
@@ -14859,8 +15601,15 @@ func recordPut(s *Scope, to destination, self *Tensor, index *Tensor, source *Te
 func MaskedScatter(s *Scope, self *Tensor, mask *Tensor, source *Tensor) *Tensor {
 	call := s.Enter("masked_scatter")
 	engine.Require(self, mask, source)
+	var watch0 *dataWatch
+	if s.Tracks(self, mask, source) {
+		watch0 = watchData(s, 1, mask, self, source)
+	}
 	result := maskedScatterImpl(s, self, mask, source)
 	call.Internal().NameNode(result, "MaskedScatterBackward0")
+	if watch0 != nil {
+		result = watch0.follow(s, result, false, rerunMaskedScatter0())
+	}
 	call.Leave(result)
 	return result
 }
@@ -14874,6 +15623,15 @@ func MaskedScatterInPlace(s *Scope, self *Tensor, mask *Tensor, source *Tensor) 
 	}
 	call.Leave()
 	return self
+}
+
+func rerunMaskedScatter0() rerun {
+	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
+		mask := now[0]
+		self := now[1]
+		source := now[2]
+		return MaskedScatter(s, self, mask, source)
+	}
 }
 
 // Argwhere: A matrix with a row for each element that is not zero, holding its position.

@@ -2098,6 +2098,12 @@ var operatorEntries = []entry{
 		run:       func(c *call) { c.returnTensor(ops.OneHot(c.scope, c.tensor(0), c.int(1))) },
 	},
 	{
+		forms:     function,
+		signature: "_after_indices(Tensor self, Tensor indices) -> Tensor",
+		doc:       "Self, which was made with these indices. Its gradient is refused if they are given other values.",
+		run:       func(c *call) { c.returnTensor(ops.InternalAfterIndices(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
 		forms:     linalg,
 		signature: "linalg_qr(Tensor A, str mode=\"reduced\") -> (Tensor Q, Tensor R)",
 		doc:       "The orthonormal Q and the upper triangular R of A = Q @ R. With mode \"complete\" Q is square; with \"r\", empty.",

@@ -68,15 +68,8 @@ func (b *backward) writeRecorder(w *source) {
 		}
 	}
 	for _, p := range b.op.Params {
-		if b.neededIf(p.Name) == "" {
-			continue
-		}
-		// The caller's lists and strings may not outlast the call.
-		switch p.Type {
-		case signature.Ints, signature.Floats:
-			w.line("%s = slices.Clone(%[1]s)", variable(p.Name))
-		case signature.Str:
-			w.line("%s = strings.Clone(%[1]s)", variable(p.Name))
+		if b.neededIf(p.Name) != "" {
+			w.keepParam(p)
 		}
 	}
 	var captures []string

@@ -102,6 +102,10 @@ func (f *formula) name(name string) term {
 			return term{fmt.Sprintf("b.Given(%d)", i), signature.Bool}
 		}
 	}
+	if param, isOld := strings.CutPrefix(name, "old_"); isOld && f.op.param(param).IsTensor() {
+		f.names = append(f.names, name)
+		return term{variable(name), signature.Tensor}
+	}
 	all := slices.Concat(f.op.Params, f.op.Results)
 	i := slices.IndexFunc(all, func(p signature.Param) bool { return p.Name == name })
 	if i < 0 {

@@ -46,6 +46,7 @@ func (g operator) write() {
 	if g.backward != nil {
 		g.backward.writeRecorder(g.source)
 	}
+	g.writeReruns()
 }
 
 // hasFreshForm reports whether there is a form that leaves self alone, as all but some mutating ones do.
@@ -217,6 +218,7 @@ func (g operator) writeMutating() {
 func (g operator) writePlain() {
 	g.open("")
 	g.enter(g.Name)
+	g.beginDataRules()
 	g.beginEnding()
 	node := g.record("destination{}")
 	if g.kind == primitive || g.kind == factory {
@@ -236,6 +238,7 @@ func (g operator) writePlain() {
 		g.line("call.Internal().NameNode(%s, %q)", variable(g.Results[0].Name), g.node)
 	}
 	g.finishEnding()
+	g.finishDataRules()
 	if g.param("options").Type == signature.Options {
 		g.line("finishFactory(result, options)")
 	}

@@ -51,6 +51,8 @@ type op struct {
 	node                             string
 	// savesData names the parameters whose gradients ignore a later assignment to their .data.
 	savesData []string
+	// dataRules holds its lines from new_data.ops.
+	dataRules []dataRule
 	// autocast holds the precision that autocast runs it in, by kind of device.
 	autocast map[string]string
 	// ending says how the operator comes to end in PyTorch's node where a hook looks at that, or is nil.
@@ -70,6 +72,8 @@ type schema struct {
 	routes [][]string
 	// endings holds the lines about last nodes, likewise.
 	endings [][]string
+	// dataLines holds the lines about new data, likewise.
+	dataLines [][]string
 }
 
 func readSchema(dir string) *schema {
@@ -82,6 +86,9 @@ func readSchema(dir string) *schema {
 	}
 	for _, words := range s.endings {
 		s.addEnding(words[0], words[1:])
+	}
+	for _, words := range s.dataLines {
+		s.addDataRule(words[0], words[1:])
 	}
 	return s
 }
@@ -109,6 +116,8 @@ func (s *schema) parseOps(file, text string) []*op {
 			s.routes = append(s.routes, words)
 		case words[0] == oneNode || words[0] == lastStep:
 			s.endings = append(s.endings, words)
+		case words[0] == followsData || words[0] == refusesData:
+			s.dataLines = append(s.dataLines, words)
 		case words[0] == "op":
 			sig := must(signature.Parse(strings.Join(words[1:], " ")))
 			ops = append(ops, &op{Signature: sig, place: file, derivatives: map[string]string{}})

@@ -63,3 +63,22 @@ def test_a_leaf_that_is_converted_while_tracing_is_an_error():
     traced = gotensor.trace(lambda x: (layer(x).sum(), layer.double())[0])
     with pytest.raises(RuntimeError, match="given other data"):
         traced(gotensor.ones(1, 2, 3, 3, requires_grad=True)).backward()
+
+
+def test_a_gradient_that_cannot_use_new_values_says_so():
+    a, b = (gotensor.rand(3, 2, requires_grad=True) for _ in range(2))
+    loss = gotensor.linalg.lstsq(a, b).solution.sum()
+    expected = gotensor.autograd.grad(loss, b, retain_graph=True)
+    a.data = a.data.clamp(-1, 1)
+    gotensor.testing.assert_close(gotensor.autograd.grad(loss, b, retain_graph=True), expected)
+    a.data = a.data * 2
+    with pytest.raises(RuntimeError, match="given other values after the forward pass"):
+        loss.backward()
+
+
+def test_watching_for_new_data_makes_no_write_an_error():
+    x, target = gotensor.zeros(2, requires_grad=True), gotensor.ones(2)
+    loss = gotensor.nn.functional.smooth_l1_loss(x, target)
+    target.zero_()
+    loss.backward()
+    assert x.grad.tolist() == [-0.5, -0.5]

@@ -78,7 +78,7 @@ def embedding_bag(
     for start in range(0, max(len(indices), 1), step):
         part = slice(start, start + step)
         sums.index_add_(0, bags[part], look_up(part))
-    sums = sums[:count]
+    sums = gotensor._C._after_indices(sums[:count], indices)
     return (sums / sizes.clamp_min(1) if mode == "mean" else sums).to(weight.dtype)
 
 
