@@ -41,6 +41,7 @@ FEATURES: dict[str, dict[str, str]] = {
         "distributed.tensor.placement_types": f"{_PLACEMENTS} _StridedShard",
     },
     "gotensor's ranks only exchange data, by the functions of `distributed`": {
+        "_C._distributed_c10d": "Reducer",
         "distributed": "FileStore Store TCPStore",
         f"{_ALGORITHMS}._checkpoint.checkpoint_wrapper": """CheckpointImpl CheckpointWrapper
             apply_activation_checkpointing checkpoint_wrapper""",
@@ -51,7 +52,6 @@ FEATURES: dict[str, dict[str, str]] = {
         f"{_ALGORITHMS}.model_averaging.averagers": "ModelAverager PeriodicModelAverager",
         "distributed.elastic.multiprocessing.errors": "ChildFailedError",
         "distributed.launcher.api": "LaunchConfig elastic_launch",
-        "distributed.nn.functional": "all_gather all_reduce",
         "distributed.rpc": "TensorPipeRpcBackendOptions init_rpc rpc_async shutdown",
         "futures": "Future collect_all",
     },

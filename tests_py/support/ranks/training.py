@@ -7,6 +7,8 @@ from contextlib import nullcontext
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.distributed.nn.functional import all_gather, all_reduce
+from torch.distributed.utils import _sync_module_states
 from torch.nn.modules.batchnorm import SyncBatchNorm
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.checkpoint import checkpoint
@@ -126,6 +128,27 @@ def uneven_batches_are_normalised_as_one():
     assert torch.allclose(output, expected[rows]) and torch.allclose(part.grad, whole.grad[rows])
 
 
+def a_library_can_synchronize_by_hand():
+    wrapped, alone = pair(lambda: nn.Linear(5, 1))
+    wrapped.module.bias.data += rank
+    _sync_module_states(wrapped.module, dist.distributed_c10d._get_default_group(), 0, 0, ())
+    require_same(wrapped, alone)
+    wrapped.reducer.prepare_for_backward([])
+    wrapped.module(inputs[rank::size]).mean().backward()
+    alone(inputs).mean().backward()
+    assert torch.allclose(wrapped.module.weight.grad, alone.weight.grad, rtol=0, atol=1e-12)
+
+
+def collectives_carry_gradients():
+    own = torch.tensor([rank + 1.0], device=device, requires_grad=True)
+    gathered, total = torch.cat(all_gather(own)), all_reduce(own)
+    assert gathered.tolist() == list(range(1, size + 1)) and total == gathered.sum()
+    (gathered.square().sum() + total).backward()
+    assert own.grad == size * (2 * own + 1)
+
+
+a_library_can_synchronize_by_hand()
+collectives_carry_gradients()
 whole_batch()
 accumulation_with_unused_parameters()
 buffers_follow_rank_zero()

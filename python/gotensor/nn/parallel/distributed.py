@@ -103,6 +103,14 @@ class DistributedDataParallel(Module):
     def register_comm_hook(self, state: object, hook: object) -> None:
         raise NotImplementedError("register_comm_hook isn't supported")
 
+    @property
+    def reducer(self) -> _Reducer:
+        """For libraries that run a backward pass inside the module's `forward`."""
+        return _Reducer(self)
+
+    def _get_ddp_logging_data(self) -> dict[str, Any]:
+        return {"rank": self.process_group.rank(), "world_size": self.process_group.size()}
+
     def __getstate__(self) -> dict[str, Any]:
         if self.process_group is not gotensor.distributed.group.WORLD:
             raise RuntimeError("only a wrapper on the default group can be copied: use its module")
@@ -167,6 +175,22 @@ class DistributedDataParallel(Module):
                 dense.append(parameter.grad)
         for flat in _flattened(dense, self.bucket_bytes_cap):
             distributed.all_reduce(flat, distributed.ReduceOp.AVG, group)
+
+
+class _Reducer:
+    def __init__(self, wrapper: DistributedDataParallel) -> None:
+        self._wrapper = wrapper
+
+    def prepare_for_backward(self, outputs: object) -> None:
+        """Have the next backward pass end by averaging."""
+        self._wrapper._averages_next = True
+
+    def _rebuild_buckets(self) -> bool:
+        """Buckets are made anew for each average, so none are ever rebuilt."""
+        return False
+
+    def _delay_all_reduce(self) -> None:
+        """No average is ever put off, so none is left to do."""
 
 
 def _note(wrapper: weakref.ref[DistributedDataParallel], index: int, parameter: Tensor) -> None:
