@@ -12983,8 +12983,15 @@ func recordExtremeRows(s *Scope, to destination, self *Tensor, index *Tensor, so
 func SegmentReduce(s *Scope, data *Tensor, reduce string, lengths *Tensor, indices *Tensor, offsets *Tensor, axis int, unsafe bool, initial *float64) *Tensor {
 	call := s.Enter("segment_reduce")
 	engine.Require(data)
+	var watch0 *dataWatch
+	if s.Tracks(data, lengths, indices, offsets) {
+		watch0 = watchData(s, 2, lengths, offsets)
+	}
 	result := segmentReduceImpl(s, data, reduce, lengths, indices, offsets, axis, unsafe, initial)
 	call.Internal().NameNode(result, "SegmentReduceBackward0")
+	if watch0 != nil {
+		watch0.refuse(s, &result)
+	}
 	call.Leave(result)
 	return result
 }

@@ -28,7 +28,7 @@ MORE = [
 # The manual lists these.
 MAY_REFUSE = """
     scatter_reduce index_reduce multilabel_margin_loss label_smoothing cov embedding_bag
-    triangular_solve householder_product orgqr ormqr lstsq sparse_csr_tensor
+    triangular_solve householder_product orgqr ormqr lstsq sparse_csr_tensor segment_reduce
 """.split()  # noqa: SIM905
 
 
