@@ -48,7 +48,11 @@ func huberLossImpl(s *Scope, self, target *Tensor, reduction string, delta float
 	if !(delta > 0) {
 		panic(errs.New(errs.Runtime, "delta must be positive, got %g", delta))
 	}
-	return reduceLoss(s, huberOp(s, self, target, delta), reduction)
+	losses := reduceLoss(s, huberOp(s, self, target, delta), reduction)
+	if self.DType().IsFloat() {
+		return s.Cast(losses, self.DType())
+	}
+	return losses
 }
 
 func poissonNllLossImpl(s *Scope, self, target *Tensor, logInput, full bool, eps float64, reduction string) *Tensor {
@@ -102,7 +106,8 @@ func binaryCrossEntropyWithLogitsImpl(s *Scope, self, target, weight, posWeight 
 	if posWeight != nil {
 		logs = weighted(s, logs, oneMinus(s, Mul(s, oneMinus(s, posWeight), target)))
 	}
-	return reduceLoss(s, weighted(s, minus(s, Mul(s, oneMinus(s, target), self), logs), weight), reduction)
+	losses := weighted(s, minus(s, Mul(s, oneMinus(s, target), self), logs), weight)
+	return s.Cast(reduceLoss(s, losses, reduction), target.DType())
 }
 
 // labelled is a batch of scores, with its classes along dimension 1, and each sample's class.

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import gotensor
+from parity.support.side_by_side import compare
 from support.outcomes import outcome, refusal, snippets
 
 RESIZINGS = [
@@ -100,3 +101,14 @@ def test_half_types_agree_with_double_precision(layer, dtype):
     got = layer(gotensor.nn.functional, *halves)
     tolerance = gotensor.finfo(got.dtype).eps
     np.testing.assert_allclose(got.double().numpy(), expected.numpy(), tolerance, 1e-6)
+
+
+@pytest.mark.parametrize("reduction", ["none", "mean"])
+@pytest.mark.parametrize("dtypes", [("float32", "float64"), ("float64", "float32")])
+@pytest.mark.parametrize("loss", ["binary_cross_entropy_with_logits", "huber_loss", "mse_loss"])
+def test_a_loss_of_two_precisions_has_pytorchs_dtype(loss, dtypes, reduction):
+    def run(library):
+        pair = [library.rand(5, dtype=getattr(library, name)) for name in dtypes]
+        return getattr(library.nn.functional, loss)(*pair, reduction=reduction)
+
+    compare(run)
