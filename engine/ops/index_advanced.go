@@ -14,6 +14,10 @@ func isMask(t *Tensor) bool { return t.DType() == dtype.Bool || t.DType() == dty
 // plainIndices returns one Int64 tensor on self's device, or nil, for each dimension that the
 // indices cover. A mask becomes the positions where it holds.
 func plainIndices(s *Scope, self *Tensor, indices []*Tensor) []*Tensor {
+	return plainIndicesBy(s, self, indices, Nonzero)
+}
+
+func plainIndicesBy(s *Scope, self *Tensor, indices []*Tensor, nonzero func(*Scope, *Tensor) *Tensor) []*Tensor {
 	var plain []*Tensor
 	for _, index := range indices {
 		if index == nil {
@@ -33,11 +37,33 @@ func plainIndices(s *Scope, self *Tensor, indices []*Tensor) []*Tensor {
 			panic(errs.New(errs.Index, "a mask of shape %s doesn't match shape %s from dimension %d on",
 				shapeOf(index), shapeOf(self), len(plain)).WithIf(index.Numel() == self.Numel(), errs.ShapesDiffer))
 		default:
-			plain = append(plain, Unbind(s, moveTo(s, Nonzero(s, index), self.Device()), 1)...)
+			plain = append(plain, Unbind(s, moveTo(s, nonzero(s, index), self.Device()), 1)...)
 		}
 	}
 	requireIndexCount(self, len(plain))
 	return plain
+}
+
+// indicesToWrite is plainIndices for storing values. A mask on Meta is taken to pick as many places as
+// the values need.
+func indicesToWrite(s *Scope, self *Tensor, indices []*Tensor, values *Tensor) []*Tensor {
+	if !onMeta(self) {
+		return plainIndices(s, self, indices)
+	}
+	picked := 1
+	guess := func(s *Scope, mask *Tensor) *Tensor {
+		if !onMeta(mask) {
+			return Nonzero(s, mask)
+		}
+		return s.Empty([]int{picked, mask.Rank()}, indexOptions(mask))
+	}
+	shape := placesOfIndices(s, self, plainIndicesBy(s, self, indices, guess)).shape
+	for back := 1; back <= min(len(shape), values.Rank()); back++ {
+		if size := values.Size(-back); shape[len(shape)-back] == 1 && size != 1 {
+			picked = size
+		}
+	}
+	return plainIndicesBy(s, self, indices, guess)
 }
 
 func requireIndexCount(self *Tensor, count int) {
@@ -101,7 +127,7 @@ func IndexPutInPlace(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, 
 	call := s.Enter("index_put_")
 	engine.Require(self, values)
 	given := indices
-	indices = plainIndices(s, self, given)
+	indices = indicesToWrite(s, self, given, values)
 	p := placesOfIndices(s, self, indices)
 	values = withoutSpareDims(s, values, len(p.shape))
 	if values.Rank() == 0 && !values.IsNumber() {

@@ -65,7 +65,7 @@ func hasNewValues(s *Scope, node *engine.Node, b *engine.Backward, count int) bo
 		if !node.Internal().HasNewData(2 * i) {
 			continue
 		}
-		if now, old := b.Saved(2*i), b.Saved(2*i+1); !holds(s, LogicalOr(s, Eq(s, now, old), LogicalAnd(s, Isnan(s, now), Isnan(s, old)))) {
+		if now, old := b.Saved(2*i), b.Saved(2*i+1); !presumed(s, LogicalOr(s, Eq(s, now, old), LogicalAnd(s, Isnan(s, now), Isnan(s, old)))) {
 			return true
 		}
 	}
@@ -157,7 +157,7 @@ func savesItself(self *Tensor, p *float64, dims []int) bool {
 // The functions below are reruns whose gradients divide by the old result, as PyTorch's formulas do.
 
 func withOldProduct(s *Scope, self, product, old *Tensor) *Tensor {
-	if !holds(s, Ne(s, self, number(s, 0))) {
+	if !presumed(s, Ne(s, self, number(s, 0))) {
 		return product
 	}
 	return Mul(s, product, Div(s, old, s.Detach(product)))

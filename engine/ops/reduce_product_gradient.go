@@ -14,7 +14,7 @@ func allNormal(s *Scope, t *Tensor) *Tensor {
 // unlessLost returns quick, with what it has that is not finite replaced from careful.
 func unlessLost(s *Scope, quick *Tensor, careful func() *Tensor) *Tensor {
 	finite := Isfinite(s, quick)
-	if !s.IsTracing() && s.Item(All(s, finite, nil, false)).Bool() {
+	if !s.IsTracing() && presumed(s, finite) {
 		return quick
 	}
 	return Where(s, finite, quick, careful())
@@ -30,7 +30,7 @@ func prodGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
 		// Both ways run, and the quotients are of ones where they aren't used.
 		quotients := Div(s, widened(s, Where(s, intact, result, number(s, 1))), Where(s, intact, self, number(s, 1)))
 		return Mul(s, Where(s, intact, quotients, productsOfOthers(s, self, dim)), grad)
-	case s.Item(intact).Bool():
+	case presumed(s, intact):
 		return Mul(s, Div(s, widened(s, result), self), grad)
 	}
 	return Mul(s, productsOfOthers(s, self, dim), grad)
@@ -77,7 +77,7 @@ func cumprodGradient(s *Scope, grad, self, result *Tensor, dim int) *Tensor {
 		return cumprodGradientByRuns(s, grad, self, result, dim)
 	}
 	intact := allNormal(s, result)
-	if !s.IsTracing() && s.Item(intact).Bool() {
+	if !s.IsTracing() && presumed(s, intact) {
 		return Div(s, sumsToEnd(s, Mul(s, grad, result), dim), self)
 	}
 	divided := func() *Tensor { return cumprodGradientByDivision(s, grad, self, result, dim) }

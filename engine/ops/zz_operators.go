@@ -5042,23 +5042,24 @@ func ArangeOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scalar
 	return resultOut
 }
 
-// Linspace: That many evenly spaced numbers from start to end, both included.
-func Linspace(s *Scope, start dtype.Scalar, end dtype.Scalar, steps int, options engine.Options) *Tensor {
+// LinspaceTensors: That many evenly spaced numbers from start to end, both included. Those may be 0-dim tensors, which get no gradient.
+func LinspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, options engine.Options) *Tensor {
 	call := s.Enter("linspace")
+	engine.Require(start, end)
 	s.SetGradEnabled(false)
-	result := linspaceImpl(s, start, end, steps, options)
+	result := linspaceTensorsImpl(s, start, end, steps, options)
 	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
 
-// LinspaceOut is [Linspace] with the result stored in resultOut, resized to fit.
-func LinspaceOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scalar, steps int, options engine.Options) *Tensor {
+// LinspaceTensorsOut is [LinspaceTensors] with the result stored in resultOut, resized to fit.
+func LinspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor, steps int, options engine.Options) *Tensor {
 	call := s.Enter("linspace")
 	engine.Require(resultOut)
 	asked := options
 	options = optionsOf(resultOut, options)
-	result := Linspace(s, start, end, steps, options)
+	result := LinspaceTensors(s, start, end, steps, options)
 	store(s, resultOut, result)
 	finishFactory(resultOut, asked)
 	call.Leave()
@@ -5088,24 +5089,47 @@ func EyeOut(s *Scope, resultOut *Tensor, nArg int, m *int, options engine.Option
 	return resultOut
 }
 
-// LinspaceTensors: Linspace between the values of 0-dim tensors, which get no gradient.
-func LinspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, options engine.Options) *Tensor {
+// Linspace: That many evenly spaced numbers from start to end, both included.
+func Linspace(s *Scope, start dtype.Scalar, end dtype.Scalar, steps int, options engine.Options) *Tensor {
 	call := s.Enter("linspace")
-	engine.Require(start, end)
 	s.SetGradEnabled(false)
-	result := linspaceTensorsImpl(s, start, end, steps, options)
+	result := linspaceImpl(s, start, end, steps, options)
 	finishFactory(result, options)
 	call.Leave(result)
 	return result
 }
 
-// LinspaceTensorsOut is [LinspaceTensors] with the result stored in resultOut, resized to fit.
-func LinspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor, steps int, options engine.Options) *Tensor {
+// LinspaceOut is [Linspace] with the result stored in resultOut, resized to fit.
+func LinspaceOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scalar, steps int, options engine.Options) *Tensor {
 	call := s.Enter("linspace")
 	engine.Require(resultOut)
 	asked := options
 	options = optionsOf(resultOut, options)
-	result := LinspaceTensors(s, start, end, steps, options)
+	result := Linspace(s, start, end, steps, options)
+	store(s, resultOut, result)
+	finishFactory(resultOut, asked)
+	call.Leave()
+	return resultOut
+}
+
+// LogspaceTensors: Base to the power of that many evenly spaced numbers from start to end, both included. Those may be 0-dim tensors, which get no gradient.
+func LogspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
+	call := s.Enter("logspace")
+	engine.Require(start, end)
+	s.SetGradEnabled(false)
+	result := logspaceTensorsImpl(s, start, end, steps, base, options)
+	finishFactory(result, options)
+	call.Leave(result)
+	return result
+}
+
+// LogspaceTensorsOut is [LogspaceTensors] with the result stored in resultOut, resized to fit.
+func LogspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
+	call := s.Enter("logspace")
+	engine.Require(resultOut)
+	asked := options
+	options = optionsOf(resultOut, options)
+	result := LogspaceTensors(s, start, end, steps, base, options)
 	store(s, resultOut, result)
 	finishFactory(resultOut, asked)
 	call.Leave()
@@ -5129,30 +5153,6 @@ func LogspaceOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scal
 	asked := options
 	options = optionsOf(resultOut, options)
 	result := Logspace(s, start, end, steps, base, options)
-	store(s, resultOut, result)
-	finishFactory(resultOut, asked)
-	call.Leave()
-	return resultOut
-}
-
-// LogspaceTensors: Logspace between the values of 0-dim tensors, which get no gradient.
-func LogspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
-	call := s.Enter("logspace")
-	engine.Require(start, end)
-	s.SetGradEnabled(false)
-	result := logspaceTensorsImpl(s, start, end, steps, base, options)
-	finishFactory(result, options)
-	call.Leave(result)
-	return result
-}
-
-// LogspaceTensorsOut is [LogspaceTensors] with the result stored in resultOut, resized to fit.
-func LogspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
-	call := s.Enter("logspace")
-	engine.Require(resultOut)
-	asked := options
-	options = optionsOf(resultOut, options)
-	result := LogspaceTensors(s, start, end, steps, base, options)
 	store(s, resultOut, result)
 	finishFactory(resultOut, asked)
 	call.Leave()

@@ -1484,11 +1484,13 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "linspace(Scalar start, Scalar end, int steps, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
-		doc:       "That many evenly spaced numbers from start to end, both included.",
-		run:       func(c *call) { c.returnTensor(ops.Linspace(c.scope, c.scalar(0), c.scalar(1), c.int(2), c.options(3))) },
+		signature: "linspace(Operand start, Operand end, int steps, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "That many evenly spaced numbers from start to end, both included. Those may be 0-dim tensors, which get no gradient.",
+		run: func(c *call) {
+			c.returnTensor(ops.LinspaceTensors(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.options(3)))
+		},
 		runOut: func(c *call) {
-			c.returnTensor(ops.LinspaceOut(c.scope, c.out(0), c.scalar(0), c.scalar(1), c.int(2), c.options(3)))
+			c.returnTensor(ops.LinspaceTensorsOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2), c.options(3)))
 		},
 	},
 	{
@@ -1500,13 +1502,22 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "linspace(Operand start, Operand end, int steps, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
-		doc:       "Linspace between the values of 0-dim tensors, which get no gradient.",
+		signature: "linspace(Scalar start, Scalar end, int steps, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "That many evenly spaced numbers from start to end, both included.",
+		run:       func(c *call) { c.returnTensor(ops.Linspace(c.scope, c.scalar(0), c.scalar(1), c.int(2), c.options(3))) },
+		runOut: func(c *call) {
+			c.returnTensor(ops.LinspaceOut(c.scope, c.out(0), c.scalar(0), c.scalar(1), c.int(2), c.options(3)))
+		},
+	},
+	{
+		forms:     function,
+		signature: "logspace(Operand start, Operand end, int steps, float base=10.0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
+		doc:       "Base to the power of that many evenly spaced numbers from start to end, both included. Those may be 0-dim tensors, which get no gradient.",
 		run: func(c *call) {
-			c.returnTensor(ops.LinspaceTensors(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.options(3)))
+			c.returnTensor(ops.LogspaceTensors(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.float(3), c.options(4)))
 		},
 		runOut: func(c *call) {
-			c.returnTensor(ops.LinspaceTensorsOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2), c.options(3)))
+			c.returnTensor(ops.LogspaceTensorsOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2), c.float(3), c.options(4)))
 		},
 	},
 	{
@@ -1518,17 +1529,6 @@ var operatorEntries = []entry{
 		},
 		runOut: func(c *call) {
 			c.returnTensor(ops.LogspaceOut(c.scope, c.out(0), c.scalar(0), c.scalar(1), c.int(2), c.float(3), c.options(4)))
-		},
-	},
-	{
-		forms:     function,
-		signature: "logspace(Operand start, Operand end, int steps, float base=10.0, *, DType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False, bool? pin_memory=False) -> Tensor",
-		doc:       "Logspace between the values of 0-dim tensors, which get no gradient.",
-		run: func(c *call) {
-			c.returnTensor(ops.LogspaceTensors(c.scope, c.tensor(0), c.tensor(1), c.int(2), c.float(3), c.options(4)))
-		},
-		runOut: func(c *call) {
-			c.returnTensor(ops.LogspaceTensorsOut(c.scope, c.out(0), c.tensor(0), c.tensor(1), c.int(2), c.float(3), c.options(4)))
 		},
 	},
 	{
