@@ -2,6 +2,7 @@
 
 import collections
 import multiprocessing
+import pickle
 import random
 
 import numpy as np
@@ -201,3 +202,13 @@ def test_a_worker_leaves_the_programs_thread_count_alone():
     before = gotensor.get_num_threads()
     list(DataLoader(range(2), num_workers=1, worker_init_fn=lambda _: gotensor.set_num_threads(99)))
     assert gotensor.get_num_threads() == before
+
+
+def test_a_pass_refuses_to_be_pickled():
+    with pytest.raises(NotImplementedError):
+        pickle.dumps(iter(DataLoader([1])))
+
+
+def test_a_loader_can_warn_of_more_workers_than_cores():
+    with pytest.warns(UserWarning, match="cores"):
+        DataLoader([1], num_workers=100_000).check_worker_number_rationality()

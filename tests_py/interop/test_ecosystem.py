@@ -158,6 +158,24 @@ def test_hparams_gives_summaries_for_a_file(run_python):
     )
 
 
+def test_flush_writes_every_event_so_far(run_python):
+    run_python(
+        launched("""
+        import pathlib, pytest
+        from torch.utils.tensorboard import SummaryWriter
+
+        with SummaryWriter("logs") as writer:
+            (path,) = pathlib.Path("logs").iterdir()
+            for step in range(50):
+                writer.add_scalar("loss", 1, step)
+                writer.flush()
+                assert path.read_bytes().count(b"loss") == step + 1
+            with pytest.raises(NotImplementedError):
+                writer.add_scalar("note", "text")
+        """)
+    )
+
+
 def test_missing_writer_library_names_the_extra(run_python):
     program = "import sys; sys.modules['tensorboardX'] = None; import gotensor.utils.tensorboard"
     assert "extra `tensorboard`" in run_python(program, status=1).stderr

@@ -72,3 +72,7 @@ def test_parameter_dict_sorts_only_a_plain_dict():
     assert values.setdefault("c", 3) == 3 and values.popitem() == ("c", 3)
     values.clear()
     assert not list(values.parameters()) and values.get("a") is None
+
+
+def test_a_list_tells_a_subclass_the_name_of_a_position():
+    assert nn.ModuleList([nn.ReLU(), nn.Tanh()])._get_abs_string_index(-1) == "1"

@@ -34,5 +34,9 @@ __all__ = [
 ]
 
 
+def _profiler_enabled() -> bool:
+    return False
+
+
 def __getattr__(name: str) -> Any:
     return _lazy.attribute(__name__, name)

@@ -1,6 +1,7 @@
 """The base of all distributions."""
 
 import warnings
+from types import MethodType
 from typing import Any, ClassVar, Self
 
 from gotensor import _C
@@ -120,6 +121,8 @@ class Distribution:
         # What is cached, here or by a subclass, has the old shape.
         stale = {name for c in classes if not _is_built_in(c) for name in vars(c)}
         stale |= {k for c in own for k, v in vars(c).items() if isinstance(v, lazy_property)}
+        # So would the results of a method that was bound to this one instance.
+        stale |= {k for k, v in vars(self).items() if type(v) is MethodType and v.__self__ is self}
         # A subclass may have filled in some of its instance already.
         kept = {name: value for name, value in vars(self).items() if name not in stale}
         vars(new).update(kept | vars(new) | self.__widened(own, batch_shape))

@@ -114,3 +114,12 @@ def test_a_normal_vectors_variance_ignores_a_subclass_shape_of_draws():
         return Reshaped(T.zeros(4), 3 * T.eye(4)).variance
 
     compare(run)
+
+
+def test_expand_leaves_behind_a_method_that_is_bound_to_the_instance():
+    def run(T):
+        normal = T.distributions.Normal(0.0, 1.0)
+        normal.sample = normal.rsample
+        return normal.expand((3,)).sample()
+
+    compare(run)

@@ -129,6 +129,9 @@ class ModuleList(_ModuleSequence):
         """Puts a module before a position."""
         self._insert_(index, module)
 
+    def _get_abs_string_index(self, idx: int) -> str:
+        return str(position(self, idx))
+
     def __add__(self, other: Iterable[Module]) -> "ModuleList":
         return ModuleList([*self, *other])
 

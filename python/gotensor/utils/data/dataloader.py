@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
 from typing import Any, Generic, TypeVar
@@ -159,6 +161,11 @@ class DataLoader(Generic[_Sample]):
     @property
     def _index_sampler(self) -> Any:
         return self.batch_sampler if self._auto_collation else self.sampler
+
+    def check_worker_number_rationality(self) -> None:
+        """Warn if there are more workers than cores that this process may use."""
+        if self.num_workers > (cores := len(os.sched_getaffinity(0))):
+            warnings.warn(f"{self.num_workers} workers will share {cores} cores", stacklevel=2)
 
     def _get_iterator(self) -> Pass:
         return WorkerPass(self) if self.num_workers else InlinePass(self)

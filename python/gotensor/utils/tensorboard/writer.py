@@ -61,6 +61,12 @@ class SummaryWriter(tensorboardX.SummaryWriter):
         super().__init__(folder, comment, purge_step, max_queue, flush_secs, filename_suffix)
         self.log_dir: str = self.logdir
 
+    def _get_file_writer(self) -> Any:
+        writer = super()._get_file_writer()
+        # tensorboardX's flush misses the events that are still in its queue, so none go there.
+        writer.event_writer.add_event = writer.event_writer._ev_writer.write_event
+        return writer
+
     def get_logdir(self) -> str:
         """The folder that events are written to."""
         return self.log_dir
@@ -77,6 +83,8 @@ class SummaryWriter(tensorboardX.SummaryWriter):
         """Log a number, as a float32. TensorBoard shows the old and the new style alike."""
         if double_precision:
             raise NotImplementedError("double_precision=True isn't supported")
+        if isinstance(scalar_value, str):
+            raise NotImplementedError(f"the value of {tag!r} is text: use add_text")
         super().add_scalar(tag, _plain(scalar_value), _plain(global_step), walltime)
 
     def add_images(

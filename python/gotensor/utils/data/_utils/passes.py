@@ -42,6 +42,9 @@ class Pass:
     def __len__(self) -> int:
         return len(self._index_sampler)
 
+    def __getstate__(self) -> object:
+        raise NotImplementedError("a pass over a loader can't be pickled or copied")
+
 
 class InlinePass(Pass):
     """Makes each batch when it is asked for."""
