@@ -140,7 +140,8 @@ func stubs(entries []stubEntry) map[string][]byte {
 	files := map[string][]byte{"_C": []byte(w.String())}
 	for _, name := range namespaces {
 		var module source
-		module.line("%s", strings.Replace(stubHeader, "from gotensor._stubs.types import *\n", "from gotensor._C import Tensor\n", 1))
+		const constants = "from gotensor._stubs.rare_dtypes import *\nfrom gotensor._stubs.types import *\n"
+		module.line("%s", strings.Replace(stubHeader, constants, "from gotensor._C import Tensor\n", 1))
 		module.namespace(spaces[name], "", "")
 		files["_stubs/"+name] = []byte(module.String())
 	}

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, overload
 
 from gotensor._C import Tensor
-from gotensor._stubs.rare_dtypes import *
 from gotensor._stubs.types import _Device, _DType, _Layout, _Number, _TensorBase
 
 def cholesky(input: Tensor, *, upper: builtins.bool = ..., out: Any = ...) -> Tensor: ...
