@@ -40,8 +40,8 @@ var standinDir = sync.OnceValue(func() string {
 	if _, err := os.ReadDir("standin"); err != nil {
 		panic(err)
 	}
-	dir := filepath.Join(testDir(), "standin")
-	if output, err := exec.Command("sh", "standin/build.sh", dir).CombinedOutput(); err != nil {
+	dir := filepath.Join(testDir(), "standin-races")
+	if output, err := exec.Command("sh", "standin/build.sh", dir, "--races").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("the stand-in needs a C++ compiler: %v\n%s", err, output))
 	}
 	return dir

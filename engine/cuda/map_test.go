@@ -178,7 +178,7 @@ func TestIntegerDivisionByZeroIsRaisedOnce(t *testing.T) {
 func TestAFormulaThatLacksTheDTypeIsNamed(t *testing.T) {
 	const d = dtype.Int32
 	err := raised(t, func() { runOn(Open(0), mapping(device.KernelSqrt, d), dense(d, small, 1), dense(d, small, 1)) })
-	assert.Equal(t, "there is no sqrt kernel for int32", err.Message)
+	assert.Equal(t, "CUDA has no sqrt kernel for int32", err.Message)
 }
 
 func TestDivisorsAreExactUpToTheNarrowLimit(t *testing.T) {

@@ -25,12 +25,19 @@ func loadKernel(t *testing.T, b *Backend, body string) driver.Kernel {
 }
 
 func TestTheStandinFailsKernelsThatAGPUWouldNotRun(t *testing.T) {
+	const shared = "__shared__ int s[THREADS];\n"
 	for name, c := range map[string]struct{ body, message string }{
 		"bounds":    {"a[256] = 1;", "ILLEGAL_ADDRESS"},
 		"alignment": {"(a + 1).as<double>()[0] = 1;", "MISALIGNED_ADDRESS"},
-		"exit":      {"if (threadIdx.x > 0) __syncthreads();", "waits for one that has finished"},
+		// New memory holds -1, so the first thread to run is the one that leaves.
+		"exit":      {"if (atomicAdd(&a[0], 1) != -1) __syncthreads();", "waits for one that has finished"},
 		"barrier":   {"if (threadIdx.x < 32) __syncthreads();\nelse __syncthreads();", "diverge"},
 		"shuffle":   {"if (threadIdx.x < 16) __shfl_xor_sync(~0u, 1.0f, 1);", "diverge"},
+		"writers":   {"if (blockIdx.x == 0) a[threadIdx.x / 2] = 1;", "two threads write"},
+		"blocks":    {"if (threadIdx.x == 0) a[blockIdx.x] = a[1 - blockIdx.x];", "race"},
+		"readers":   {"if (blockIdx.x == 0 && a[0] != 5 && threadIdx.x == 9) a[0] = 1;", "race"},
+		"reuse":     {shared + "s[threadIdx.x] = 1;\n__syncthreads();\ns[threadIdx.x] = s[threadIdx.x ^ 1];", "race"},
+		"unwritten": {shared + "s[threadIdx.x] += 1;", "has not written"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if !inChild(t) {
@@ -44,6 +51,22 @@ func TestTheStandinFailsKernelsThatAGPUWouldNotRun(t *testing.T) {
 				assert.Contains(t, raised(t, func() { b.Synchronize(new(device.Context)) }).Message, c.message)
 			}
 		})
+	}
+}
+
+func TestTheStandinRunsThreadsInAnotherOrderEachTime(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	b, c := Open(0), new(device.Context)
+	for _, start := range []string{"", "__syncthreads();"} {
+		kernel := loadKernel(t, b, start+"a[1 + atomicAdd(&a[0], 1)] = blockIdx.x * THREADS + threadIdx.x;")
+		order := func() []byte {
+			st := upload(c, b, make([]byte, 4*(1+4*blockThreads)))
+			require.NoError(t, b.gpu.Launch(kernel, 4, blockThreads, 0, []int{int(st.Addr)}))
+			return download(c, st)
+		}
+		assert.NotEqual(t, order(), order())
 	}
 }
 

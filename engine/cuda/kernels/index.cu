@@ -2,6 +2,11 @@
 
 constexpr int INDICES = OP;
 
+// RACY tells the stand-in that a function's accesses are meant to race with other threads'.
+#ifdef __CUDACC_RTC__
+#define RACY
+#endif
+
 struct IndexArgs {
   Global<E> dense, indexed;
   Global<Fault> faults;
@@ -34,7 +39,7 @@ template <class Work> DEVICE void each_place(const IndexArgs& a, Work work) {
   }
 }
 
-template <class V> DEVICE void add_atomically(Global<V> target, V term) {
+template <class V> RACY DEVICE void add_atomically(Global<V> target, V term) {
   if constexpr (Same<V, i64>::value) {
     atomicAdd(&target.template as<u64>()[0], u64(term));
   } else if constexpr (Same<V, u32>::value) {
@@ -64,9 +69,12 @@ KERNEL(gather, IndexArgs) {
   });
 }
 
+// Where places repeat, any of their values may stay.
+RACY DEVICE void overwrite(E& target, E value) { target = value; }
+
 KERNEL(scatter, IndexArgs) {
   each_place(a, [&](Index dense, i64 place) {
-    if (place != LEAST) a.indexed[place] = a.dense[dense];
+    if (place != LEAST) overwrite(a.indexed[place], a.dense[dense]);
   });
 }
 
@@ -76,7 +84,10 @@ KERNEL(scatter_add, IndexArgs) {
   });
 }
 
-// locate writes the offsets themselves, so that several indices become one.
+// locate writes the offsets themselves, so that several indices become one. That of a bad index is negative.
 KERNEL(locate, IndexArgs) {
-  each_place(a, [&](Index dense, i64 place) { a.dense.as<i64>()[dense] = place; });
+  each_place(a, [&](Index dense, i64 place) {
+    if constexpr (Same<E, i32>::value) a.dense.as<i32>()[dense] = place == LEAST ? -1 : i32(place);
+    else a.dense.as<i64>()[dense] = place;
+  });
 }

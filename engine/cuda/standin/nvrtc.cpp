@@ -40,20 +40,24 @@ static std::string read_file(const std::string& path) {
   return contents;
 }
 
-static std::string builtins_path() {
+static std::string header_path(const char* name) {
   Dl_info self;
-  dladdr((void*)&builtins_path, &self);
+  dladdr((void*)&header_path, &self);
   std::string library = self.dli_fname;
-  return library.substr(0, library.rfind('/') + 1) + "builtins.h";
+  return library.substr(0, library.rfind('/') + 1) + name;
 }
 
 static bool run_compiler(const std::string& source, const std::string& library, const std::string& log) {
-  std::string builtins = builtins_path();
+  std::string races = header_path("races.h"), builtins = header_path("builtins.h");
   // The shell only splits the compiler's command, which may have arguments of its own.
   const char* command[] = {
       "sh", "-c", "exec " HOST_COMPILER " \"$@\"", "sh", "-std=c++17", "-O0", "-pipe", "-shared", "-fPIC", "-nostdinc",
       "-nostdlib", "-fvisibility=hidden", "-fno-exceptions", "-fno-asynchronous-unwind-tables", "-ffp-contract=off",
-      "-fwrapv", "-Wno-unknown-pragmas", "-include", builtins.c_str(), source.c_str(), "-o", library.c_str(),
+      "-fwrapv", "-Wno-unknown-pragmas", "-include", races.c_str(), "-include", builtins.c_str(),
+      source.c_str(), "-o", library.c_str(),
+#ifdef FIND_RACES
+      "-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0",
+#endif
       "-lm", "-lc", "-lgcc", nullptr};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

@@ -11,6 +11,7 @@ struct Runtime {
   void* (*access)(unsigned long address, unsigned long bytes, unsigned long alignment);
   void (*barrier)(int line);
   unsigned long (*shuffle)(unsigned mask, unsigned long value, unsigned bit);
+  void (*watch)(unsigned long address, unsigned long bytes, bool writes, bool shared);
 };
 
 // A module exports an Entry for each kernel, under the kernel's name.

@@ -108,6 +108,13 @@ void run_grid(Context* context, const std::string& name, const Entry& entry, uns
               const void* parameters);
 extern Runtime runtime;
 
+// The race detector hears of the start of each kernel and block, and of the end of each barrier.
+void watch_kernel();
+void watch_block();
+void watch_barrier();
+// find_race notes an access of the running thread, and says what is wrong with it, or gives null.
+const char* find_race(uint64_t address, uint64_t bytes, bool writes, bool shared);
+
 // A "cubin" is this header and then a shared library.
 struct ImageHeader {
   char magic[8] = "standin";

@@ -1,12 +1,16 @@
 // Runs a kernel's threads: as a plain loop, or as fibers if they wait for each other.
 //
-// Each warp runs as far ahead of the others as it may, and blocks run last to first, so that a
-// kernel that counts on an order which a GPU doesn't promise goes wrong here.
+// Blocks, warps and lanes run in a random order, and each warp runs as far ahead of the others as it
+// may, so that a kernel that counts on an order which a GPU doesn't promise goes wrong here.
 #include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
+#include <numeric>
+#include <random>
 
 #include "standin.h"
 
@@ -34,10 +38,26 @@ struct Grid {
   const void* parameters;
   // Null while threads run as a plain loop.
   Fiber* running;
+  // The plain loop's locals lie below this.
+  const char* stack_top;
 } grid;
 
 Fiber fibers[MAX_THREADS];
+char* stacks;
 jmp_buf scheduler, failure;
+
+// shuffled returns the numbers below count, in another order each time.
+const std::vector<unsigned>& shuffled(std::vector<unsigned>& order, unsigned count) {
+  static const char* seed = getenv("GOTENSOR_STANDIN_SEED");
+  static std::mt19937 random(seed ? atoi(seed) : 0);
+  order.resize(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::shuffle(order.begin(), order.end(), random);
+  return order;
+}
+
+// These outlive the jump out of a failed kernel.
+std::vector<unsigned> block_order, thread_order, warp_order, lane_order;
 
 [[noreturn]] void fail(Result result, const char* cause) {
   char place[64];
@@ -62,8 +82,10 @@ void fiber_main() {
 }
 
 __attribute__((noinline)) void start(unsigned thread) {
-  static char* stacks = (char*)mmap(nullptr, MAX_THREADS * STACK_BYTES, PROT_READ | PROT_WRITE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (!stacks) {
+    stacks = (char*)mmap(nullptr, MAX_THREADS * STACK_BYTES, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  }
   ucontext_t fresh;
   getcontext(&fresh);
   fresh.uc_link = nullptr;
@@ -96,7 +118,7 @@ void require_together(const Fiber* first, unsigned count) {
 void advance_warp(unsigned first) {
   Fiber* lanes = fibers + first;
   for (;;) {
-    for (unsigned lane = 0; lane < WARP; lane++) {
+    for (unsigned lane : lane_order) {
       if (lanes[lane].state == READY) advance(first + lane);
     }
     require_together(lanes, WARP);
@@ -110,18 +132,26 @@ void advance_warp(unsigned first) {
 
 void run_block(unsigned threads) {
   // If the first thread waits for nobody, nobody may wait.
-  advance(0);
-  if (fibers[0].state == FINISHED) {
+  unsigned first = shuffled(thread_order, threads)[0];
+  advance(first);
+  if (fibers[first].state == FINISHED) {
     grid.running = nullptr;
-    for (runtime.thread.x = 1; runtime.thread.x < threads; runtime.thread.x++) grid.entry->run(grid.parameters);
+    for (unsigned turn = 1; turn < threads; turn++) {
+      runtime.thread.x = thread_order[turn];
+      grid.entry->run(grid.parameters);
+    }
     return;
   }
   if (threads % WARP != 0) fail(LAUNCH_FAILED, "a block with barriers must be whole warps");
-  for (unsigned round = runtime.block.x, waiting = 1;; round++, waiting = 0) {
-    for (unsigned thread = waiting; thread < threads; thread++) fibers[thread].state = READY;
-    for (unsigned first = 0; first < threads; first += WARP) advance_warp(round % 2 ? threads - WARP - first : first);
+  for (unsigned waiting = first;; waiting = threads) {
+    for (unsigned thread = 0; thread < threads; thread++) {
+      if (thread != waiting) fibers[thread].state = READY;
+    }
+    shuffled(lane_order, WARP);
+    for (unsigned warp : shuffled(warp_order, threads / WARP)) advance_warp(warp * WARP);
     require_together(fibers, threads);
     if (fibers[0].state == FINISHED) return;
+    watch_barrier();
   }
 }
 
@@ -130,6 +160,14 @@ void* checked_access(unsigned long address, unsigned long bytes, unsigned long a
   if (!host) fail(ILLEGAL_ADDRESS, "access outside the device's memory");
   if (address & (alignment - 1)) fail(MISALIGNED_ADDRESS, "misaligned access");
   return host;
+}
+
+void watch_access(unsigned long address, unsigned long bytes, bool writes, bool shared) {
+  auto within = [&](const void* start, size_t size) { return address - (unsigned long)start < size; };
+  const char* frame = (const char*)__builtin_frame_address(0);
+  bool local = grid.running ? within(stacks, MAX_THREADS * STACK_BYTES) : within(frame, grid.stack_top - frame);
+  if (local || within(grid.parameters, grid.entry->parameter_bytes) || within(&runtime, sizeof runtime)) return;
+  if (const char* race = find_race(address, bytes, writes, shared)) fail(LAUNCH_FAILED, race);
 }
 
 void wait_at_barrier(int line) { suspend(AT_BARRIER, line); }
@@ -143,12 +181,17 @@ unsigned long wait_at_shuffle(unsigned mask, unsigned long value, unsigned bit) 
 
 }  // namespace
 
-Runtime standin::runtime = {{}, {}, {}, checked_access, wait_at_barrier, wait_at_shuffle};
+Runtime standin::runtime = {{}, {}, {}, checked_access, wait_at_barrier, wait_at_shuffle, watch_access};
 
 void standin::run_grid(Context* context, const std::string& name, const Entry& entry, unsigned blocks,
                        unsigned threads, const void* parameters) {
-  grid = {context, &name, &entry, parameters, nullptr};
+  grid = {context, &name, &entry, parameters, nullptr, (const char*)__builtin_frame_address(0)};
+  watch_kernel();
   runtime.grid.x = blocks;
   if (_setjmp(failure)) return;
-  for (runtime.block.x = blocks; runtime.block.x-- > 0;) run_block(threads);
+  for (unsigned block : shuffled(block_order, blocks)) {
+    runtime.block.x = block;
+    watch_block();
+    run_block(threads);
+  }
 }
