@@ -27,6 +27,8 @@ type installation struct {
 	system   *driver.System
 	backends []*Backend
 	missing  error
+	// told is set once Obstacle has returned missing.
+	told atomic.Bool
 }
 
 var (
@@ -83,6 +85,14 @@ func Abandon() {
 
 // Unavailable returns nil if a GPU can be used, and otherwise what is missing and how to get it.
 func Unavailable() error { return load().missing }
+
+// Obstacle returns Unavailable's error if the machine has NVIDIA's driver and perhaps a GPU. It does so only once.
+func Obstacle() error {
+	if found := load(); found.missing != nil && !driver.MeansNoGPU(found.missing) && !found.told.Swap(true) {
+		return found.missing
+	}
+	return nil
+}
 
 // Count returns the number of GPUs that can be used.
 func Count() int { return len(load().backends) }

@@ -23,8 +23,13 @@ var cudaEntries = []entry{
 	},
 	{
 		forms: function, signature: "_cuda_count() -> int",
-		doc: "The number of GPUs that can be used.",
-		run: func(c *call) { c.returnInt(cuda.Count()) },
+		doc: "The number of GPUs that can be used. It warns, once, if a library is all that is missing.",
+		run: func(c *call) {
+			if err := cuda.Obstacle(); err != nil {
+				c.scope.Internal().Context().Warn("CUDA is not available, so no GPU will be used: " + err.Error())
+			}
+			c.returnInt(cuda.Count())
+		},
 	},
 	{
 		forms: function, signature: "_cuda_wait_report(int? report=None) -> int",

@@ -2,11 +2,14 @@
 
 import ctypes.util
 import gc
+import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 import gotensor
+from support.launches import require_standin
 
 
 @pytest.fixture
@@ -76,6 +79,36 @@ def test_non_blocking_copies_arrive_even_if_their_source_is_dropped(cuda):
     del sent
     gotensor.cuda.synchronize()
     assert [tensor.mean().item() for tensor in back] == [0, 1, 2, 3]
+
+
+def test_a_non_blocking_copy_from_pageable_memory_does_not_wait(cuda):
+    host = gotensor.arange(6.0)
+    gotensor.cuda.set_sync_debug_mode("error")
+    try:
+        sent = host.cuda(non_blocking=True)
+    finally:
+        gotensor.cuda.set_sync_debug_mode("default")
+    host.zero_()
+    assert sent.tolist() == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(("capability", "native"), [((7, 5), False), ((8, 0), True)])
+def test_an_older_gpu_has_bfloat16_only_by_emulation(cuda, monkeypatch, capability, native):
+    monkeypatch.setattr(gotensor._C, "_cuda_properties", lambda _: ("a GPU", *capability, 1, 1))
+    assert gotensor.cuda.is_bf16_supported()
+    assert gotensor.cuda.is_bf16_supported(including_emulation=False) == native
+
+
+def test_a_gpu_without_its_libraries_says_once_what_to_install(cuda, run_python, tmp_path):
+    require_standin()
+    driver = Path(os.environ["GOTENSOR_CUDA_LIBRARY_PATH"], "libcuda.so.1")
+    (tmp_path / driver.name).symlink_to(driver.resolve())
+    program = "from gotensor import cuda; print(cuda.is_available(), cuda.device_count())"
+    process = run_python(["-Walways", "-c", program], env={"GOTENSOR_CUDA_LIBRARY_PATH": tmp_path})
+    if process.stdout.startswith("True"):
+        pytest.skip("this machine has NVRTC and cuBLAS")
+    assert process.stdout == "False 0\n"
+    assert process.stderr.count("no GPU will be used") == process.stderr.count('".[cuda]"') == 1
 
 
 def test_streams_wait_for_each_other(cuda):
@@ -182,6 +215,7 @@ def test_without_a_gpu_the_types_exist_and_say_what_is_missing(run_python):
         """,
         env={"GOTENSOR_CUDA_LIBRARY_PATH": None, "CUDA_VISIBLE_DEVICES": ""},
     )
+    assert not process.stderr
     lines = process.stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["TypeError"] * 3 + ["RuntimeError"]
     missing = "CUDA" if ctypes.util.find_library("cuda") else "libcuda"

@@ -67,8 +67,7 @@ func Load(dirs []string) (*System, error) {
 
 func loadDriver(dirs []string) (Version, error) {
 	if _, err := driverLibrary.open(dirs, []int{1}, functions(&cu)); errors.Is(err, errAbsent) {
-		return Version{}, errors.New("the NVIDIA driver's libcuda.so.1 was not found: " +
-			"install the driver, or in a container pass the GPU through")
+		return Version{}, errNoDriver
 	} else if err != nil {
 		return Version{}, fmt.Errorf("the NVIDIA driver's libcuda.so.1 can't be used (%w): reinstall the driver", err)
 	}
@@ -91,7 +90,14 @@ func loadDriver(dirs []string) (Version, error) {
 	}
 }
 
-var errNoDevice = errors.New("the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES")
+var (
+	errNoDriver = errors.New("the NVIDIA driver's libcuda.so.1 was not found: " +
+		"install the driver, or in a container pass the GPU through")
+	errNoDevice = errors.New("the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES")
+)
+
+// MeansNoGPU tells the errors of Load on a machine without a GPU from those of a faulty installation.
+func MeansNoGPU(err error) bool { return errors.Is(err, errNoDriver) || errors.Is(err, errNoDevice) }
 
 const installExtra = `install gotensor's cuda extra (pip install ".[cuda]" in its source folder)`
 

@@ -120,8 +120,8 @@ def get_device_capability(device: Place = None) -> tuple[int, int]:
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
-    """Whether the current GPU multiplies bfloat16 matrices."""
-    return is_available() and get_device_capability() >= (8, 0)
+    """Whether the current GPU computes in bfloat16. Before capability 8.0 that is emulated."""
+    return is_available() and (including_emulation or get_device_capability() >= (8, 0))
 
 
 def is_tf32_supported() -> bool:
