@@ -1,13 +1,11 @@
 package engine
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"gotensor/engine/device"
 	"gotensor/engine/errs"
 	"gotensor/engine/graph"
-	"gotensor/engine/strides"
 )
 
 // InternalIndexOperand is a [device.Index], with an operand in place of its address and strides.
@@ -31,43 +29,11 @@ func (s InternalScope) Gather(x InternalIndexing) {
 
 // Scatter writes or adds Dense to the elements of Indexed that the indices select.
 func (s InternalScope) Scatter(x InternalIndexing, accumulate bool) {
-	if on := x.Indexed.Storage.Device; InternalRepeatable.Load() && !on.OnHost() && !on.IsMeta() && (x.Dense.DType.IsInexact() || !accumulate) {
-		s.scatterOnHost(x, accumulate)
-		return
-	}
 	s.launchIndexing("scatter", x, 1, func(l *graph.Launch, x *device.Indexing) { l.Backend.Scatter(l.Context, x, accumulate) })
 }
 
 // InternalRepeatable asks for results that are the same in every run, at any cost.
 var InternalRepeatable atomic.Bool
-
-// scatterOnHost is Scatter in a fixed order. A GPU's threads write to a place that is named twice in any order.
-func (s InternalScope) scatterOnHost(x InternalIndexing, accumulate bool) {
-	call := s.Enter("")
-	s.SetGradEnabled(false)
-	s.NoteHostTrip("a deterministic indexed write")
-	move := func(o *InternalOperand, beyond int) (span, moved *Tensor) {
-		if o.pending != nil {
-			panic(errs.New(errs.NotImplemented, "a deterministic indexed write can't take a conjugate view: use resolve_conj()"))
-		}
-		extent := strides.Extent(o.Shape, o.Strides) + beyond
-		span = s.FromStorage(o.Storage, o.DType, Geometry{Shape: []int{extent}, Strides: []int{1}, Offset: o.Offset / o.DType.Size()})
-		moved = s.OnHost(span, o.DType)
-		*o = moved.Internal().Operand().As(o.Shape, o.Strides)
-		return span, moved
-	}
-	reach := 0
-	x.Indices = slices.Clone(x.Indices)
-	for i, index := range x.Indices {
-		move(&x.Indices[i].Operand, 0)
-		reach += (index.Size - 1) * index.Step
-	}
-	move(&x.Dense, 0)
-	span, written := move(&x.Indexed, reach)
-	s.Scatter(x, accumulate)
-	s.Copy(span, written, false)
-	call.Leave()
-}
 
 // launchIndexing launches a gather or a scatter. The operand that is written has to come first, so
 // dense gives x.Dense's position: 0 for a gather, and 1 for a scatter.
@@ -78,9 +44,9 @@ func (s *Scope) launchIndexing(kernel string, x InternalIndexing, dense int, run
 		operands = append(operands, index.Operand)
 		indices[i] = device.Index{Dim: index.Dim, Size: index.Size, Step: index.Step}
 	}
-	wrap, outOfRange := x.Wrap, x.OutOfRange
+	wrap, ordered, outOfRange := x.Wrap, InternalRepeatable.Load(), x.OutOfRange
 	s.Internal().Launch(kernel, 1, func(l *graph.Launch) {
-		placed := &device.Indexing{Dense: l.Operands[dense], Indexed: l.Operands[1-dense], Wrap: wrap, OutOfRange: outOfRange}
+		placed := &device.Indexing{Dense: l.Operands[dense], Indexed: l.Operands[1-dense], Wrap: wrap, Ordered: ordered, OutOfRange: outOfRange}
 		for i, index := range indices {
 			index.Addr, index.Strides = l.Operands[2+i].Addr, l.Operands[2+i].Strides
 			placed.Indices = append(placed.Indices, index)

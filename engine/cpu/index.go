@@ -18,10 +18,14 @@ func (backend) Gather(c *device.Context, x *device.Indexing) {
 	pool.For(c, j, j.count(), j.tileCost())
 }
 
-func (backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool) {
+func (b backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool) {
 	// The indices are checked first, so that a bad one leaves everything as it was.
 	for k := range x.Indices {
 		checkIndex(c, x, k)
+	}
+	if d := x.Dense.DType; accumulate && d.IsFloat() && d != d.Compute() {
+		b.addWidened(c, x)
+		return
 	}
 	j := newIndexJob(x, scatter)
 	defer j.release()

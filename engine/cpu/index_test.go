@@ -71,10 +71,14 @@ func TestScatterGoesInRowMajorOrder(t *testing.T) {
 	check(t, func(t trial) {
 		x, accumulate := t.indexing(), t.coin()
 		want, steps := x.source.floats(), strides.Contiguous(x.source.Shape)
+		sumType := x.dense.DType
+		if sumType.IsFloat() {
+			sumType = sumType.Compute()
+		}
 		Backend.Scatter(t.c, &x.Indexing, accumulate)
 		for p := range positions(x.dense.Shape) {
 			total := &want[offsetOf(x.place(p), steps)]
-			*total = dtype.Float(where(accumulate, *total, 0) + x.dense.get(p...).Float()).As(x.dense.DType).Float()
+			*total = dtype.Float(where(accumulate, *total, 0) + x.dense.get(p...).Float()).As(sumType).Float()
 		}
 		for p := range positions(x.source.Shape) {
 			t.holds(x.source, p, dtype.Float(want[offsetOf(p, steps)]))

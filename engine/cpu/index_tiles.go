@@ -41,7 +41,7 @@ func (t *indexTile) run(action indexAction) {
 	case d == dtype.Float64:
 		addFloats[float64](t, wholeRows)
 	default:
-		t.addScalars()
+		t.addBools()
 	}
 }
 
@@ -122,13 +122,12 @@ func addFloats[T floating](t *indexTile, wholeRows bool) {
 	}
 }
 
-// addScalars serves Bool and the half types, which Go can't add.
-func (t *indexTile) addScalars() {
-	d := t.dense.dtype
+func (t *indexTile) addBools() {
 	for row := range t.height {
 		for column := range t.width {
-			total, term := device.Pointer(t.place(column, row).addr), device.Pointer(t.dense.from(column, row).addr)
-			dtype.Float(dtype.Load(d, total).Float()+dtype.Load(d, term).Float()).Store(d, total)
+			if total := at[uint8](t.place(column, row).addr); *total|*at[uint8](t.dense.from(column, row).addr) != 0 {
+				*total = 1
+			}
 		}
 	}
 }

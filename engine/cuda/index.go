@@ -18,6 +18,13 @@ func (b *Backend) Gather(c *device.Context, x *device.Indexing) {
 
 // Scatter writes Dense to the indexed places of Indexed, or adds it if accumulate is set.
 func (b *Backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool) {
+	// Sums of integers are the same in any order.
+	if accumulate && x.Dense.DType.IsFloat() || !accumulate && x.Ordered {
+		if axes := planScatter(x); len(axes.picks) > 0 {
+			b.scatterByRuns(c, x, axes, accumulate)
+			return
+		}
+	}
 	if accumulate {
 		b.runIndexing(c, *x, "scatter_add", x.Dense.DType)
 	} else {

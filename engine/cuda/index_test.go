@@ -58,6 +58,38 @@ func TestIndexingAgreesWithTheCPU(t *testing.T) {
 	})
 }
 
+// alongRows scatters as scatter_ does: o[2] chooses, in each row of o[0], the columns of o[1].
+func alongRows(accumulate bool) work {
+	return func(b device.Backend, c *device.Context, o []device.Operand) {
+		x := &device.Indexing{Dense: o[0], Indexed: o[1], Ordered: true}
+		x.Indexed.Shape, x.Indexed.Strides = o[0].Shape, []int{o[1].Strides[0], 0}
+		x.Indices = []device.Index{{Addr: o[2].Addr, Strides: o[2].Strides, Dim: 1, Size: o[1].Shape[1], Step: o[1].Strides[1]}}
+		b.Scatter(c, x, accumulate)
+	}
+}
+
+func TestAScatterByRunsAgreesWithTheCPU(t *testing.T) {
+	bothWidths(t, func(t *testing.T) {
+		agree(t, exact, scattering(true), indexArrays(dtype.BFloat16, 2500, 1)...)
+		for _, indices := range []int{0, 5} {
+			agree(t, exact, scattering(true), indexArrays(dtype.BFloat16, 300, indices)...)
+		}
+		for _, picks := range []int{1, 7, 333} {
+			values, places := scrambled(dtype.BFloat16, small, 3, picks), scrambled(dtype.Int64, mostly(among(2), integers(0, 3), 4), 3, picks)
+			for _, target := range []array{scrambled(dtype.BFloat16, small, 3, 4), strided(dtype.BFloat16, small, []int{3, 4}, []int{1, 1})} {
+				agree(t, exact, alongRows(true), values, target, places)
+				agree(t, exact, alongRows(false), values, target, places)
+			}
+		}
+	})
+}
+
+func TestASumOfScatteredFloatsIsTheSameInEveryRun(t *testing.T) {
+	arrays := indexArrays(dtype.Float32, 600, 1)
+	arrays[0] = scrambled(dtype.Float32, between(-1, 1), 600, 5)
+	assert.Equal(t, runOn(Open(0), scattering(true), arrays...), runOn(Open(0), scattering(true), arrays...))
+}
+
 func TestABadIndexIsRaisedByTheNextCopyAndLeavesTheDeviceUsable(t *testing.T) {
 	for _, run := range []work{gathering, scattering(false), scattering(true)} {
 		for _, indices := range []int{2, 5} {
@@ -72,11 +104,13 @@ func TestABadIndexIsRaisedByTheNextCopyAndLeavesTheDeviceUsable(t *testing.T) {
 }
 
 func TestABadIndexSkipsItsElement(t *testing.T) {
-	arrays := indexArrays(dtype.Int64, 30, 1)
-	arrays[2] = dense(dtype.Int64, among(-1), 30)
-	after := runOn(Open(0), func(b device.Backend, c *device.Context, o []device.Operand) {
-		b.Scatter(c, indexing(o, false), true)
-		assert.Contains(t, raised(t, func() { b.Synchronize(c) }).Message, "index -1 is out of range")
-	}, arrays...)
-	assert.Equal(t, arrays, after)
+	for _, d := range []dtype.DType{dtype.Int64, dtype.Float32} {
+		arrays := indexArrays(d, 30, 1)
+		arrays[2] = dense(dtype.Int64, among(-1), 30)
+		after := runOn(Open(0), func(b device.Backend, c *device.Context, o []device.Operand) {
+			b.Scatter(c, indexing(o, false), true)
+			assert.Contains(t, raised(t, func() { b.Synchronize(c) }).Message, "index -1 is out of range")
+		}, arrays...)
+		assert.Equal(t, arrays, after)
+	}
 }

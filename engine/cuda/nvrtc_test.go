@@ -28,6 +28,8 @@ func eachRealCompiler(t *testing.T, test func(*testing.T, *driver.Compiler)) {
 	}
 }
 
+const warnOnSpills = "--ptxas-options=--warn-on-spills"
+
 // compileTogether compiles variants as one program, since starting NVRTC costs more than a kernel.
 func compileTogether(t *testing.T, compiler *driver.Compiler, variants []variant) {
 	var source strings.Builder
@@ -35,9 +37,10 @@ func compileTogether(t *testing.T, compiler *driver.Compiler, variants []variant
 	for i, v := range variants {
 		fmt.Fprintf(&source, "namespace variant%d {\n%s}\n", i, v.body())
 	}
-	cubin, log, err := compiler.Compile("batch.cu", source.String(), compileOptions(90))
+	options := append(compileOptions(90), warnOnSpills)
+	cubin, log, err := compiler.Compile("batch.cu", source.String(), options)
 	require.NoError(t, err, log)
-	assert.Empty(t, log, "warnings")
+	assert.Empty(t, log, "warnings, or registers spilled to memory")
 	assert.Equal(t, "\x7fELF", string(cubin[:4]))
 }
 
@@ -58,8 +61,8 @@ func TestRealNVRTCCompilesAModuleAsItIsLoaded(t *testing.T) {
 	})
 }
 
-func TestRealNVRTCCompilesEveryFamilyInEveryDType(t *testing.T) {
-	var variants []variant
+// inEveryDType returns variants of the families that take any dtype.
+func inEveryDType() (variants []variant) {
 	all := append(dtype.Reals(), dtype.Uint16, dtype.Uint32, dtype.Uint64, dtype.Float8E4M3FNUZ, dtype.Float8E8M0FNU)
 	for i, d := range all {
 		wide, other := i%3 == 0, all[(i+3)%len(all)]
@@ -69,6 +72,7 @@ func TestRealNVRTCCompilesEveryFamilyInEveryDType(t *testing.T) {
 			argReduceFamily.variant(int(device.Max)+i%2, wide, d),
 			scanFamily.variant(i%2, wide, d),
 			sortFamily.variant(0, wide, d),
+			runsFamily.variant(4+i%2*4, wide, d),
 			indexFamily.variant(i%(maxIndices+1), wide, d),
 			windowFamily.variant(0, wide, d),
 			fillFamily.variant(0, wide, d))
@@ -82,9 +86,28 @@ func TestRealNVRTCCompilesEveryFamilyInEveryDType(t *testing.T) {
 		v, _, _ := chainVariant(chain, i == 1)
 		variants = append(variants, v)
 	}
+	return variants
+}
+
+func TestRealNVRTCCompilesTheGeneralFamiliesInEveryDType(t *testing.T) {
 	eachRealCompiler(t, func(t *testing.T, compiler *driver.Compiler) {
 		t.Parallel()
-		compileTogether(t, compiler, variants)
+		compileTogether(t, compiler, inEveryDType())
+	})
+}
+
+func TestRealNVRTCReportsSpills(t *testing.T) {
+	const crowded = `extern "C" __global__ void __launch_bounds__(1024, 2) crowded(volatile float* x) {
+		float held[64];
+		#pragma unroll
+		for (int i = 0; i < 64; i++) held[i] = x[i];
+		#pragma unroll
+		for (int i = 0; i < 64; i++) x[i] = held[63 - i];
+	}`
+	eachRealCompiler(t, func(t *testing.T, compiler *driver.Compiler) {
+		_, log, err := compiler.Compile("crowded.cu", crowded, append(compileOptions(90), warnOnSpills))
+		require.NoError(t, err, log)
+		assert.Contains(t, log, "spill")
 	})
 }
 

@@ -48,7 +48,8 @@ type Backend interface {
 	// Gather reads Dense from the indexed places of Indexed.
 	Gather(c *Context, x *Indexing)
 	// Scatter writes Dense to the indexed places of Indexed, or adds it if accumulate is set.
-	// Where places repeat, the CPU goes in row-major order.
+	// Where places repeat, the CPU goes in row-major order. A sum is kept in the compute type, and
+	// is the same in every run.
 	Scatter(c *Context, x *Indexing, accumulate bool)
 
 	// MatMul sets out[i] = a[i] × b[i], or adds that if accumulate is set. The operands have

@@ -3,6 +3,7 @@ package device
 import (
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/strides"
 )
 
 // Operand is a kernel's view of a tensor. Strides count elements.
@@ -94,9 +95,20 @@ type Indexing struct {
 	Indices []Index
 	// Wrap lets a negative index count from the end.
 	Wrap bool
+	// Ordered makes the last value stay where an assignment repeats a place, on a GPU too.
+	Ordered bool
 	// OutOfRange is the kind of error that the CPU raises for a bad index. A GPU skips the
 	// element, and raises errs.Index at the next synchronisation.
 	OutOfRange errs.Kind
+}
+
+// Reach returns one more than the greatest offset that valid indices can name in Indexed.
+func (x *Indexing) Reach() int {
+	reach := strides.Extent(x.Dense.Shape, x.Indexed.Strides)
+	for _, index := range x.Indices {
+		reach += (index.Size - 1) * index.Step
+	}
+	return reach
 }
 
 // Index is an Int64 operand that selects along one dimension of a tensor.

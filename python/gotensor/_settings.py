@@ -31,7 +31,7 @@ _interop_threads = 1
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    """Make results repeat. They always do, but for a GPU's indexed writes, which this slows."""
+    """Make results repeat. They always do, but for a GPU's assignment to a place named twice."""
     global _deterministic, _warn_only
     if not isinstance(mode, bool) or not isinstance(warn_only, bool):
         raise TypeError(f"mode and warn_only are True or False, got {mode!r} and {warn_only!r}")

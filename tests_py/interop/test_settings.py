@@ -18,9 +18,8 @@ def test_lower_precision_is_recorded_and_products_stay_exact(device):
     assert not backends.cuda.matmul.allow_tf32
 
 
-@pytest.mark.filterwarnings("ignore:a deterministic indexed write")
 @pytest.mark.parametrize("wrap", [lambda write: write, gotensor.trace])
-def test_determinism_gives_a_gpus_indexed_writes_the_order_of_the_cpus(cuda, wrap):
+def test_determinism_makes_a_gpus_indexed_writes_repeat_and_the_last_value_stay(cuda, wrap):
     def write(index, values):
         table = values.new_zeros(4, 6)
         table[1:, ::2].index_put_((index,), values, accumulate=True)
@@ -30,7 +29,10 @@ def test_determinism_gives_a_gpus_indexed_writes_the_order_of_the_cpus(cuda, wra
     index, values = gotensor.randint(3, (5000,)), gotensor.randn(5000, 3).mul(8).exp()
     gotensor.set_deterministic_debug_mode("warn")
     try:
-        assert wrap(write)(index.cuda(), values.cuda()).cpu().equal(write(index, values))
+        first, second = (wrap(write)(index.cuda(), values.cuda()).cpu() for _ in range(2))
+        assert first.equal(second)
+        assert first[:, 1::2].equal(write(index, values)[:, 1::2])
+        gotensor.testing.assert_close(first, write(index, values.double()).float())
         assert gotensor.are_deterministic_algorithms_enabled()
         assert gotensor.get_deterministic_debug_mode() == 1
     finally:
