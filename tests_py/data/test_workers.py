@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -74,14 +75,15 @@ def is_interrupted(action, point):
     return False
 
 
-@pytest.mark.parametrize("step", ["__next__", "restart"])
+@pytest.mark.parametrize("step", ["__next__", "_reset"])
 def test_an_interruption_at_any_point_gives_no_wrong_batch(step):
     before, outcomes = workers(), set()
     loader = DataLoader(range(8), None, num_workers=2, persistent_workers=True, timeout=60)
     for point in itertools.count():
         batches = iter(loader)
         assert next(batches) == 0
-        if not is_interrupted(getattr(batches, step), point):
+        arguments = [loader] if step == "_reset" else []
+        if not is_interrupted(partial(getattr(batches, step), *arguments), point):
             break
         try:
             assert list(batches) == [*range(1, 8)]
@@ -91,7 +93,7 @@ def test_an_interruption_at_any_point_gives_no_wrong_batch(step):
             outcomes.add("refused")
         assert list(loader) == [*range(8)]
     assert outcomes == {"went on", "refused"}
-    del loader, batches
+    del loader, batches, arguments
     gc.collect()
     assert workers() <= before
 

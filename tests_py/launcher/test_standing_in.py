@@ -148,13 +148,13 @@ def test_an_absent_class_serves_in_definitions():
     from gotensor.distributed.fsdp.api import ShardingStrategy
 
     from gotensor.distributed import fsdp
-    from gotensor.fx import Tracer
+    from gotensor.fx import Transformer
 
-    class Mine(Tracer):
+    class Mine(Transformer):
         strategy = ShardingStrategy.FULL_SHARD
 
     assert fsdp.ShardingStrategy is ShardingStrategy and not hasattr(fsdp, "NoSuchName")
-    assert isinstance(None, Tracer | None) and not isinstance(1, Tracer)
+    assert isinstance(None, Transformer | None) and not isinstance(1, Transformer)
     with pytest.raises(NotImplementedError):
         Mine()
 

@@ -26,7 +26,7 @@ READING = re.compile(
     r"|'prod'|'multiply'|frombuffer|per_sample_weights=row"
     r"|multilabel_margin|ctc_loss|fweights|unique|bincount|histogram|matrix_exp"
     r"|lstsq.*gelsd|T\.where\(mask\)|allclose|\.equal\(|\(mask,\)|one_hot\(picks\)|x\[mask\]"
-    r"|sparse_c(oo|sr)_tensor|to_sparse"
+    r"|sparse_c(oo|sr|sc)_tensor|to_sparse|segment_reduce.*'mean'"
 )
 
 

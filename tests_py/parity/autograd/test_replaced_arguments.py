@@ -29,6 +29,7 @@ MORE = [
 MAY_REFUSE = """
     scatter_reduce index_reduce multilabel_margin_loss label_smoothing cov embedding_bag
     triangular_solve householder_product orgqr ormqr lstsq sparse_csr_tensor segment_reduce
+    sparse_csc_tensor
 """.split()  # noqa: SIM905
 
 

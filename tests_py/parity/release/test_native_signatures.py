@@ -28,6 +28,7 @@ LACKING = {
     "addmm": "out_dtype", "baddbmm": "out_dtype", "bmm": "out_dtype", "mm": "out_dtype",
     "expand": "implicit", "expand_copy": "implicit", "is_pinned": "device", "pin_memory": "device",
     "sparse_coo_tensor": "pin_memory", "sparse_csr_tensor": "layout pin_memory",
+    "sparse_csc_tensor": "layout pin_memory", "to_sparse_csc": "dense_dim",
     "special_round": "decimals", "to_dense": "dtype masked_grad", "to_sparse_csr": "dense_dim",
     "to_sparse": "layout blocksize dense_dim", "result_type": "scalar", "copy_": "src",
 }  # fmt: skip

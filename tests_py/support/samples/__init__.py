@@ -201,6 +201,7 @@ SAMPLES = [
 
         T.sparse_coo_tensor(index, row, (3, 3)).to_dense()
         T.sparse_csr_tensor([0, 1, 3], index[0], row, (2, 3)).to_dense()
+        T.sparse_csc_tensor([0, 1, 3], index[0], row, (3, 2)).to_dense()
         T.spmm(x.to_sparse(), matrix); T.dsmm(x.to_sparse().t(), y)
 
         T.conv1d(signal, taps, pair); F.conv1d(signal[0], taps, None, 2, 1, 2)

@@ -83,8 +83,8 @@ class SummaryWriter(tensorboardX.SummaryWriter):
         """Log a number, as a float32. TensorBoard shows the old and the new style alike."""
         if double_precision:
             raise NotImplementedError("double_precision=True isn't supported")
-        if isinstance(scalar_value, str):
-            raise NotImplementedError(f"the value of {tag!r} is text: use add_text")
+        if isinstance(scalar_value, str | list | tuple):
+            raise NotImplementedError(f"{tag!r} needs a number, got {type(scalar_value).__name__}")
         super().add_scalar(tag, _plain(scalar_value), _plain(global_step), walltime)
 
     def add_images(

@@ -110,7 +110,7 @@ class WorkerPass(Pass):
     def __del__(self) -> None:
         # Iterators that wrap this one call it, to stop the workers at once.
         if hasattr(self, "_WorkerPass__close"):
-            self.__close()
+            self._shutdown_workers()
 
     def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
         is_sound, self.__in_flux = not self.__in_flux, True
