@@ -12,6 +12,8 @@ import (
 	"gotensor/engine/strides"
 )
 
+func (backend) Attends(dtype.DType, int, int, int, int) bool { return true }
+
 func (backend) Attend(c *device.Context, out device.Operand, a device.Attention) {
 	if out.DType == dtype.Float64 {
 		attend[float64](c, out, a)

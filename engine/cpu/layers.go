@@ -11,6 +11,8 @@ import (
 
 var _ device.Layers = backend{}
 
+func (backend) Fuses(d dtype.DType) bool { return d == dtype.Float32 || d == dtype.Float64 }
+
 // routines holds all the vector loops for a type.
 type routines[T floating] struct {
 	*simd.Linear[T]

@@ -27,6 +27,13 @@ func (backend) NormalizeGradient(c *device.Context, out, weights, biases, grad d
 	}
 }
 
+func (backend) GradientStride(n device.Normalization) int {
+	if n.ByRows() {
+		return min((n.In.Shape[1]+3)/4, 64)
+	}
+	return n.Groups
+}
+
 // normalization is Normalize's job. An item is a set.
 type normalization[T floating] struct {
 	routines[T]
@@ -185,7 +192,7 @@ func normalizeGradient[T floating](c *device.Context, out, weights, biases, grad
 	defer memory.free()
 	j := normalizationGradient[T]{forward, at[T](weights.Addr), at[T](biases.Addr), at[T](grad.Addr), 1}
 	if j.byRows {
-		j.stride = n.Stride()
+		j.stride = backend{}.GradientStride(n)
 	}
 	pool.For(c, j, strides.CeilDiv(j.sets, j.stride), j.stride*(3*j.count()+64))
 }

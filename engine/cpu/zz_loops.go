@@ -531,6 +531,10 @@ var loops = [...]loopSet{
 		float32: centreHalvesAndScaleLoop[float32],
 		float64: centreHalvesAndScaleLoop[float64],
 	},
+	device.KernelBlend: {
+		float32: blendLoop[float32],
+		float64: blendLoop[float64],
+	},
 	device.KernelSpecialChebyshevPolynomialT: {
 		float32: specialChebyshevPolynomialTLoop[float32],
 		float64: specialChebyshevPolynomialTLoop[float64],
@@ -2137,6 +2141,17 @@ func centreHalvesAndScaleLoop[T floating](b block) {
 	shift := unsafe.Slice((*T)(b.in[3]), len(out))
 	for i := range out {
 		out[i] = ((((self[i] * T(0.5)) - (centre[i] * T(0.5))) * factor[i]) * T(2)) + shift[i]
+	}
+}
+
+func blendLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	other := unsafe.Slice((*T)(b.in[1]), len(out))
+	own := param[T](b.params[0])
+	others := param[T](b.params[1])
+	for i := range out {
+		out[i] = (self[i] * own) + (other[i] * others)
 	}
 }
 

@@ -18,6 +18,7 @@ type Backend struct {
 	faults   faultRecord
 	streams  streamPool
 	recorder recorder
+	batch    batch
 	modules  onDemand[variant, module]
 	blas     onDemand[driver.Stream, *driver.BLAS]
 }
@@ -26,6 +27,11 @@ var _ interface {
 	device.Backend
 	device.Fuser
 	device.Capturer
+	device.Layers
+	device.Classifier
+	device.ListReducer
+	device.Convolver
+	device.ProductAdder
 } = (*Backend)(nil)
 
 func newBackend(index int, gpu *driver.Device, compiler *driver.Compiler) *Backend {
@@ -44,6 +50,7 @@ func (b *Backend) Properties() Properties { return b.gpu.Properties }
 // Synchronize waits for all work on the device, and raises what its kernels reported.
 func (b *Backend) Synchronize(c *device.Context) {
 	b.refuseCapture(c.Stream(b.index))
+	b.batch.flush(b)
 	b.await(c, func() error { return b.betweenCaptures(c, b.gpu.Synchronize) })
 }
 

@@ -119,9 +119,21 @@ func (l *launch) innerLayout(loop *strides.Loop, axes int) *launch {
 }
 
 // run queues the kernel with enough threads, up to a bound, and ends the launch.
-func (l *launch) run(threads int) {
+func (l *launch) run(threads int) { l.runBlocks(l.boundedBlocks(threads)) }
+
+func (l *launch) boundedBlocks(threads int) int {
+	return min(strides.CeilDiv(threads, blockThreads), blocksPerMultiprocessor*l.b.gpu.Properties.Multiprocessors)
+}
+
+// runBlocks is run for a grid of exactly so many blocks.
+func (l *launch) runBlocks(blocks int) {
+	l.b.batch.flush(l.b)
+	l.runAhead(blocks)
+}
+
+// runAhead is runBlocks without first launching what waits in a batch.
+func (l *launch) runAhead(blocks int) {
 	defer launches.Put(l)
-	blocks := min(strides.CeilDiv(threads, blockThreads), blocksPerMultiprocessor*l.b.gpu.Properties.Multiprocessors)
 	l.b.check(l.b.gpu.Launch(l.kernel, blocks, blockThreads, l.stream, l.words))
 }
 
@@ -133,5 +145,9 @@ func ceilPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
 // the stream's order, that may happen as soon as the last kernel is queued.
 func (b *Backend) scratch(c *device.Context, d dtype.DType, shape ...int) (device.Operand, device.Block) {
 	block := b.Allocate(c, strides.Count(shape)*d.Size())
-	return device.Operand{Addr: block.Addr, Shape: shape, Strides: strides.Contiguous(shape), DType: d}, block
+	return contiguous(block.Addr, d, shape...), block
+}
+
+func contiguous(addr uintptr, d dtype.DType, shape ...int) device.Operand {
+	return device.Operand{Addr: addr, Shape: shape, Strides: strides.Contiguous(shape), DType: d}
 }

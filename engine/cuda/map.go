@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"slices"
 	"unsafe"
 
 	"gotensor/engine/device"
@@ -41,30 +42,64 @@ func (b *Backend) Map(c *device.Context, m *device.Map) {
 		}
 	}
 
-	name := "map_strided"
-	if packed {
-		name = "map_dense"
-	}
 	v := mapFamily.variant(int(m.Kernel), wide, out.DType, common, in[0].DType, in[1].DType, in[2].DType, in[3].DType)
-	l := b.prepare(c, v, name).addresses(out.Addr)
-	for _, input := range in {
-		if input.DType == dtype.None {
-			l.scalar(input.Constant, common.Compute())
-		} else {
-			l.addresses(input.Addr)
-		}
-	}
 	var params [device.MaxParams]dtype.Scalar
 	copy(params[:], m.Params)
-	for _, param := range params {
-		l.scalar(param, common.Compute())
+	start := func(name string, out uintptr, in [device.MaxInputs]device.Input, count int) *launch {
+		l := b.prepare(c, v, name).addresses(out)
+		for _, input := range in {
+			if input.DType == dtype.None {
+				l.scalar(input.Constant, common.Compute())
+			} else {
+				l.addresses(input.Addr)
+			}
+		}
+		for _, param := range params {
+			l.scalar(param, common.Compute())
+		}
+		return l.addresses(b.faults.addr).ints(count)
 	}
-	l.addresses(b.faults.addr).ints(count)
-	if packed {
-		l.run(strides.CeilDiv(count, packLanes))
-	} else {
-		l.layout(mapLoop(out, &in, m.Dense)).run(count)
+	batches := b.batch.isOpen(b, c)
+	if packed && !batches {
+		start("map_dense", out.Addr, in, count).run(strides.CeilDiv(count, packLanes))
+		return
 	}
+	switch loop := mapLoop(out, &in, m.Dense); {
+	case batches && len(loop.Sizes) == 1 && (count == 1 || isRun(loop)):
+		item := listItem{count: count, written: 1}
+		item.place(0, out.Addr, count*out.DType.Size())
+		var steps [device.MaxInputs]int
+		for i, input := range in {
+			if input.DType != dtype.None {
+				steps[i] = min(loop.Steps(0)[1+i], 1)
+				item.place(1+i, input.Addr, (1+(count-1)*steps[i])*input.DType.Size())
+				in[i].Addr = 0
+			}
+		}
+		b.batch.add(b, c, start("map_many", 0, in, 0).ints(steps[:]...), item)
+	case isRun(loop) && hasPackedRows(loop, out, &in):
+		start("map_rows", out.Addr, in, count).layout(loop).run(count / packLanes)
+	default:
+		start("map_strided", out.Addr, in, count).layout(loop).run(count)
+	}
+}
+
+// isRun reports whether the innermost axis goes through adjacent elements, or stays on an input's one.
+func isRun(loop *strides.Loop) bool { return loop.Steps(0)[0] == 1 && slices.Max(loop.Steps(0)) == 1 }
+
+// hasPackedRows reports whether each run of adjacent elements is made of whole, aligned packs.
+func hasPackedRows(loop *strides.Loop, out device.Operand, in *[device.MaxInputs]device.Input) bool {
+	aligned := loop.Sizes[0]%packLanes == 0 && packAligned(out.Addr, out.DType)
+	for operand, step := range loop.Steps(0) {
+		if step == 0 {
+			continue
+		}
+		aligned = aligned && (operand == 0 || packAligned(in[operand-1].Addr, in[operand-1].DType))
+		for axis := 1; axis < len(loop.Sizes); axis++ {
+			aligned = aligned && loop.Steps(axis)[operand]%packLanes == 0
+		}
+	}
+	return aligned
 }
 
 // planCopy returns the common dtype of a copy. Where nothing is converted it changes both operands

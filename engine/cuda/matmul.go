@@ -1,8 +1,12 @@
 package cuda
 
 import (
+	"errors"
+	"sync/atomic"
+
 	"gotensor/engine/cuda/driver"
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
@@ -10,9 +14,31 @@ import (
 // maxBatch keeps a call within the height of a grid, which some cuBLAS kernels give to the batch.
 const maxBatch = 65535
 
-// MatMul sets out[i] = left[i] × right[i], or adds that if accumulate is set.
+var allowsTF32 atomic.Bool
+
+// AllowTF32 says whether float32 products may cut their factors to 10 bits of fraction.
+func AllowTF32(allowed bool) { allowsTF32.Store(allowed) }
+
+// MatMul sets out[i] = left[i] × right[i], or adds that if accumulate is set. For factors of a half type,
+// out may also be float32.
 func (b *Backend) MatMul(c *device.Context, out, left, right device.Operand, accumulate bool) {
+	b.multiply(c, out, left, right, device.Operand{}, accumulate)
+}
+
+// MatMulAdd sets out[i] = left[i] × right[i] + addend[i].
+func (b *Backend) MatMulAdd(c *device.Context, out, left, right, addend device.Operand) {
+	b.multiply(c, out, left, right, addend, true)
+}
+
+// multiply takes an optional addend, which it accumulates onto in place of out's own elements.
+func (b *Backend) multiply(c *device.Context, out, left, right, addend device.Operand, accumulate bool) {
+	startFromAddend := func() {
+		if addend.DType != dtype.None {
+			b.copyElements(c, out, addend)
+		}
+	}
 	if !out.DType.IsFloat() {
+		startFromAddend()
 		b.integerMatMul(c, out, left, right, accumulate)
 		return
 	}
@@ -27,7 +53,10 @@ func (b *Backend) MatMul(c *device.Context, out, left, right device.Operand, acc
 		b.check(handle.SetWorkspace(workspace.Addr, workspace.Bytes))
 	}
 	// To cuBLAS a row-major matrix is its transpose, so it is asked for outᵀ = rightᵀ × leftᵀ.
-	p := driver.Product{DType: out.DType, M: out.Shape[2], N: out.Shape[1], K: left.Shape[2], Accumulate: accumulate}
+	p := driver.Product{
+		DType: left.DType, Result: out.DType, M: out.Shape[2], N: out.Shape[1], K: left.Shape[2],
+		Accumulate: accumulate, TF32: allowsTF32.Load(),
+	}
 	inputs := [...]*driver.Matrices{&p.A, &p.B}
 	for i, o := range [...]device.Operand{right, left} {
 		var ok bool
@@ -43,13 +72,35 @@ func (b *Backend) MatMul(c *device.Context, out, left, right device.Operand, acc
 		*inputs[i], _ = asMatrices(packed)
 	}
 	p.C, _ = asMatrices(out)
+	if b.multiplyWithBias(c, handle, p, addend) {
+		return
+	}
+	startFromAddend()
+	b.batch.flush(b)
 	for batch := out.Shape[0]; batch > 0; batch -= p.Batch {
 		p.Batch = min(batch, maxBatch)
 		b.check(handle.Multiply(p))
-		for _, m := range [...]*driver.Matrices{&p.A, &p.B, &p.C} {
+		for _, m := range inputs {
 			m.Addr += uintptr(p.Batch * m.Stride * p.DType.Size())
 		}
+		p.C.Addr += uintptr(p.Batch * p.C.Stride * p.Result.Size())
 	}
+}
+
+// multiplyWithBias reports whether the addend is one row repeated, which cuBLASLt has added in the product.
+func (b *Backend) multiplyWithBias(c *device.Context, handle *driver.BLAS, p driver.Product, addend device.Operand) bool {
+	if addend.DType == dtype.None || addend.Shape[0] > 1 || addend.Strides[1] != 0 && p.N > 1 ||
+		(p.A.Addr|p.B.Addr|p.C.Addr|addend.Addr)%driver.BiasAlignment != 0 {
+		return false
+	}
+	workspace := b.Allocate(c, driver.BiasWorkspace)
+	defer b.Free(workspace)
+	b.batch.flush(b)
+	err := handle.MultiplyWithBias(p, addend.Addr, workspace.Addr)
+	if !errors.Is(err, errors.ErrUnsupported) {
+		b.check(err)
+	}
+	return err == nil
 }
 
 // workspaceBytes returns the size that cuBLAS's manual recommends.

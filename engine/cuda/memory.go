@@ -95,7 +95,11 @@ func formatBytes(bytes int) string {
 }
 
 // Free takes a block back for reuse. Work that is already queued may still use it.
-func (b *Backend) Free(block device.Block) { b.memory.put(block.Addr) }
+func (b *Backend) Free(block device.Block) {
+	if !b.batch.holdBack(block) {
+		b.memory.put(block.Addr)
+	}
+}
 
 // EmptyCache waits for the device, and gives the memory that no tensor uses back to the driver.
 func (b *Backend) EmptyCache(c *device.Context) {
@@ -107,6 +111,7 @@ func (b *Backend) releaseCache() error {
 	if !b.gpu.Started() {
 		return nil
 	}
+	b.batch.flush(b)
 	// The first wait brings lent spans back. The second covers spans that were freed meanwhile.
 	if err := b.gpu.Synchronize(); err != nil {
 		return err

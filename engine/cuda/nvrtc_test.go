@@ -96,6 +96,19 @@ func TestRealNVRTCCompilesTheGeneralFamiliesInEveryDType(t *testing.T) {
 	})
 }
 
+// Attention's kernels use nearly every register, and most with the longest rows.
+func TestRealNVRTCCompilesTheLongestAttention(t *testing.T) {
+	eachRealCompiler(t, func(t *testing.T, compiler *driver.Compiler) {
+		t.Parallel()
+		compileTogether(t, compiler, []variant{
+			attentionFamily.variant(128, false, dtype.BFloat16), attentionFamily.variant(128, false, dtype.Float16),
+			attentionFamily.variant(128, false, dtype.Float32), attentionFamily.variant(64, false, dtype.Float64),
+		})
+		_, log, err := compiler.Compile("old.cu", attentionFamily.variant(16, false, dtype.Float16).source(), compileOptions(75))
+		require.NoError(t, err, log)
+	})
+}
+
 func TestRealNVRTCReportsSpills(t *testing.T) {
 	const crowded = `extern "C" __global__ void __launch_bounds__(1024, 2) crowded(volatile float* x) {
 		float held[64];

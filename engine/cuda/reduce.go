@@ -78,12 +78,3 @@ func (b *Backend) Scan(c *device.Context, op device.Fold, out, in device.Operand
 		addresses(out.Addr, in.Addr, carries.Addr).ints(out.Strides[dim], in.Strides[dim]).
 		teams(t).layout(rows).run(t.threads())
 }
-
-// Softmax normalises along the middle dimension, giving logarithms if log is set.
-func (b *Backend) Softmax(c *device.Context, out, in device.Operand, log bool) {
-	length, inner := in.Shape[1], in.Shape[2]
-	t := planTeams(rowsAlong(1, in.Shape, strides.Contiguous(in.Shape)), length, inner)
-	t.chunk = length
-	b.prepare(c, softmaxFamily.variant(0, needsWide(in), in.DType), "softmax").
-		addresses(out.Addr, in.Addr).flag(log).divisors(inner).teams(t).run(t.threads())
-}

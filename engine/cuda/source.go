@@ -24,7 +24,7 @@ type family struct {
 
 var (
 	mapFamily = family{
-		[]string{"layout", "pack", "map"}, []string{"map_dense", "map_strided"},
+		[]string{"layout", "pack", "list", "map"}, []string{"map_dense", "map_strided", "map_rows", "map_many"},
 		[]string{"Out", "Common", "In0", "In1", "In2", "In3"},
 	}
 	chainFamily  = family{[]string{"layout", "pack", "chain"}, []string{"chain_dense", "chain_strided"}, nil}
@@ -34,12 +34,25 @@ var (
 	}
 	argReduceFamily = family{[]string{"layout", "teams", "fold", "argreduce"}, []string{"arg_reduce"}, oneType}
 	scanFamily      = family{[]string{"layout", "teams", "fold", "scan"}, []string{"scan"}, oneType}
-	softmaxFamily   = family{[]string{"layout", "teams", "softmax"}, []string{"softmax"}, oneType}
+	softmaxFamily   = family{[]string{"layout", "teams", "softmax"}, []string{"softmax", "softmax_gradient", "likelihood_gradient"}, oneType}
 	sortFamily      = family{[]string{"layout", "sort"}, []string{"sort_tiles", "sort_merge", "sort_place"}, oneType}
 	indexFamily     = family{[]string{"layout", "index"}, []string{"gather", "scatter", "scatter_add", "locate"}, oneType}
 	matMulFamily    = family{[]string{"layout", "matmul"}, []string{"matmul"}, oneType}
-	windowFamily    = family{[]string{"layout", "window"}, []string{"unfold", "fold", "max_pool"}, oneType}
+	windowFamily    = family{[]string{"layout", "slide", "window"}, []string{"unfold", "fold", "max_pool"}, oneType}
 	fillFamily      = family{[]string{"layout", "fill"}, []string{"iota", "draw"}, oneType}
+
+	normalizeFamily = family{
+		[]string{"layout", "teams", "normalize"},
+		[]string{"measure_parts", "normalize", "sum_channels", "normalize_gradient", "sum_columns"}, []string{"E", "P", "V"},
+	}
+	attentionFamily = family{
+		[]string{"warp_product", "attention"}, []string{"attend", "attend_to_query", "attend_to_keys"}, oneType,
+	}
+	cellFamily      = family{[]string{"layout", "cell"}, []string{"cell_step", "cell_gradient"}, oneType}
+	descentFamily   = family{[]string{"layout", "teams", "list", "descent"}, []string{"adam", "norm_pieces", "norm_items"}, oneType}
+	depthwiseFamily = family{
+		[]string{"layout", "teams", "slide", "depthwise"}, []string{"depthwise_output", "depthwise_image", "depthwise_weight"}, oneType,
+	}
 
 	oneType = []string{"E"}
 )
@@ -57,7 +70,7 @@ var cTypes = [...]string{
 type variant struct {
 	family *family
 	types  [2 + device.MaxInputs]dtype.DType
-	// op is a device.Kernel, a device.Fold or a number of indices.
+	// op is a device.Kernel, Fold or Cell, or a number of indices or of features.
 	op uint16
 	// wide selects 64-bit positions and any rank.
 	wide bool

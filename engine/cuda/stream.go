@@ -97,7 +97,11 @@ func (s Stream) Handle() device.Stream { return s.handle }
 // Priority returns the stream's priority.
 func (s Stream) Priority() int { return s.priority }
 
-func (s Stream) raw() driver.Stream { return driver.Stream(s.handle) }
+// raw returns the stream for a call of the driver, which must come after any launches that wait in a batch.
+func (s Stream) raw() driver.Stream {
+	s.backend.batch.flush(s.backend)
+	return driver.Stream(s.handle)
+}
 
 // Query reports whether all work in the stream is complete.
 func (s Stream) Query() bool {

@@ -439,6 +439,10 @@ var expressions = [...]expression{
 		name: "centre_halves_and_scale", inputs: 4, params: 0, predicate: false,
 		floating: "((((in0 * T(0.5)) - (in1 * T(0.5))) * in2) * T(2)) + in3",
 	},
+	device.KernelBlend: {
+		name: "blend", inputs: 2, params: 2, predicate: false,
+		floating: "(in0 * p0) + (in1 * p1)",
+	},
 	device.KernelSpecialChebyshevPolynomialT: {
 		name: "special_chebyshev_polynomial_t", inputs: 2, params: 0, predicate: false,
 	},

@@ -1,19 +1,26 @@
 package device
 
+import "gotensor/engine/dtype"
+
 // Layers is implemented by a back end that runs whole layers of a network as single kernels.
 // On another, operators make them of the kernels in [Backend], whose rules hold here too.
 //
-// Unless a comment says otherwise, operands are contiguous, and all float32 or all float64.
+// Unless a comment says otherwise, operands are contiguous, and of one dtype that the back end fuses.
 // An optional one that is missing has no DType.
 type Layers interface {
+	// Fuses reports whether the kernels take a dtype.
+	Fuses(d dtype.DType) bool
+
 	// SoftmaxGradient finds the gradient of a softmax, or its logarithm, along the rows of a matrix.
 	SoftmaxGradient(c *Context, out, grad, result Operand, log bool)
 
 	// Normalize sets out, and the Mean and the Variance.
 	Normalize(c *Context, out Operand, n Normalization)
 	// NormalizeGradient sets out, which is optional, to the gradient of In. The rows of weights and
-	// of biases add up to the parameters' gradients: there is a row for each n.Stride() sets.
+	// of biases add up to the parameters' gradients, in the compute type.
 	NormalizeGradient(c *Context, out, weights, biases, grad Operand, n Normalization)
+	// GradientStride returns how many neighbouring sets add to one of those rows.
+	GradientStride(n Normalization) int
 
 	// Recur takes r's states through all steps, and sets a row of outputs for each row of Gates.
 	// The bias, which is optional, is added to the product with Weight.
@@ -23,6 +30,8 @@ type Layers interface {
 	// terms. They differ only in a GRU, so only that has ofHidden.
 	RecurGradient(c *Context, ofInput, ofHidden, grad Operand, r Recurrence)
 
+	// Attends reports whether Attend takes these sizes, and is the better way. Heads counts the whole batch's.
+	Attends(d dtype.DType, heads, queries, keys, features int) bool
 	// Attend finds each query's mix of the values. Out is laid out as the operands of a are.
 	Attend(c *Context, out Operand, a Attention)
 	// AttendGradient finds the gradients of Attend's inputs from that of its result.
@@ -35,10 +44,11 @@ type Layers interface {
 // Normalization standardises each set of In, which is (samples, sets, channels, length).
 type Normalization struct {
 	In Operand
-	// Mean and Variance have an element for each set. Unless ByRows, Variance may be float64 for a float32
-	// input, and nothing then overflows on the way.
+	// Mean and Variance have an element of the compute type for each set. Unless ByRows, Variance may be
+	// float64 in place of float32, and nothing then overflows on the way.
 	Mean, Variance Operand
 	// Weight and Bias are optional, and (Groups, channels). The sets take their rows in turn.
+	// Both may be of the compute type.
 	Weight, Bias Operand
 	Groups       int
 	Eps          float64
@@ -49,14 +59,6 @@ type Normalization struct {
 // ByRows reports whether each set is a row, with a weight for each column.
 func (n Normalization) ByRows() bool {
 	return n.In.Shape[0] == 1 && n.In.Shape[3] == 1 && n.Groups == 1
-}
-
-// Stride returns how many neighbouring sets add to one row of the parameters' gradients.
-func (n Normalization) Stride() int {
-	if n.ByRows() {
-		return min((n.In.Shape[1]+3)/4, 64)
-	}
-	return n.Groups
 }
 
 // Cell names a kind of recurrent layer.
@@ -93,7 +95,10 @@ type Recurrence struct {
 // (batch, heads, rows, columns), with any strides but the last, which is 1.
 type Attention struct {
 	Query, Key, Value Operand
-	// Bias and Kept are optional. Kept is dropout's Bool mask, and KeptFactor its scale.
+	// Result and Statistics are for a GPU's gradient, and optional otherwise. Attend sets the statistics:
+	// two contiguous numbers of the compute type for each query.
+	Result, Statistics Operand
+	// Bias, of the compute type, and Kept are optional. Kept is dropout's Bool mask, and KeptFactor its scale.
 	Bias, Kept         Operand
 	Factor, KeptFactor float64
 	// Causal hides from each query the keys after its own position.

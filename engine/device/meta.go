@@ -53,6 +53,11 @@ func (Null) Unfold(*Context, Operand, Operand, *Window)               {}
 func (Null) Fold(*Context, Operand, Operand, *Window)                 {}
 func (Null) MaxPool(*Context, Operand, Operand, Operand, *Window)     {}
 
+// Fuses follows the CPU, so that results have its strides.
+func (Null) Fuses(d dtype.DType) bool { return d == dtype.Float32 || d == dtype.Float64 }
+
+func (Null) Attends(dtype.DType, int, int, int, int) bool                                  { return true }
+func (Null) GradientStride(n Normalization) int                                            { return n.In.Shape[1] }
 func (Null) SoftmaxGradient(*Context, Operand, Operand, Operand, bool)                     {}
 func (Null) Normalize(*Context, Operand, Normalization)                                    {}
 func (Null) NormalizeGradient(*Context, Operand, Operand, Operand, Operand, Normalization) {}

@@ -25,3 +25,17 @@ type Differencer interface {
 	// its square. The dtype is Float32 or Float64, and b's last dimension has stride 1, or size 1.
 	SumDifferences(c *Context, out, a, b Operand, squared bool)
 }
+
+// Classifier is a back end that differentiates a cross-entropy in one pass over the scores.
+type Classifier interface {
+	// LikelihoodGradient takes the rows of a log-softmax, each row's Int64 class, and the gradient of that
+	// class's element. It sets out to the scores' gradient. All are contiguous, of a dtype that [Layers.Fuses].
+	LikelihoodGradient(c *Context, out, grad, logs, classes Operand)
+}
+
+// ListReducer is a back end that reduces many tensors in a few launches.
+type ListReducer interface {
+	// Norms sets each element of a contiguous vector to the norm of one dense tensor. All have one dtype that
+	// [Layers.Fuses], and the order is 1, 2 or infinity.
+	Norms(c *Context, out Operand, tensors []Operand, order float64)
+}

@@ -104,6 +104,7 @@ const (
 	KernelCtcStep
 	KernelCentreAndScale
 	KernelCentreHalvesAndScale
+	KernelBlend
 	KernelSpecialChebyshevPolynomialT
 	KernelSpecialShiftedChebyshevPolynomialT
 	KernelSpecialChebyshevPolynomialU
@@ -277,6 +278,7 @@ var kernelNames = [...]string{
 	"ctc_step",
 	"centre_and_scale",
 	"centre_halves_and_scale",
+	"blend",
 	"special_chebyshev_polynomial_t",
 	"special_shifted_chebyshev_polynomial_t",
 	"special_chebyshev_polynomial_u",

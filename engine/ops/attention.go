@@ -32,7 +32,9 @@ func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dr
 		return Unsqueeze(s, Flatten(s, result, -3, -2), -2)
 	}
 	headsInside := dropout == 0 && !s.Tracks(mask) && keepsHeadsInside(query, key, value)
-	query, key, value = s.Cast(query, d.Compute()), s.Cast(key, d.Compute()), s.Cast(value, d.Compute())
+	if !fuses(query) {
+		query, key, value = widened(s, query), widened(s, key), widened(s, value)
+	}
 	if grouped {
 		key, value = repeatHeads(s, key, query.Size(-3)), repeatHeads(s, value, query.Size(-3))
 	}
@@ -49,10 +51,10 @@ func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dr
 
 func (a attender) byOperators(s *Scope, query, key, value, mask *Tensor, drop func(weights *Tensor) *Tensor) *Tensor {
 	call := s.Enter("")
-	scores, blind := maskScores(s, Matmul(s, Mul(s, query, number(s, a.scale)), MT(s, key)), mask, a.causal)
+	scores, blind := maskScores(s, Matmul(s, Mul(s, widened(s, query), number(s, a.scale)), MT(s, widened(s, key))), mask, a.causal)
 	weights := Softmax(s, scores, -1, dtype.None)
 	call.Leave(weights, blind)
-	result := Matmul(s, drop(weights), value)
+	result := Matmul(s, drop(weights), widened(s, value))
 	if blind != nil {
 		result = Where(s, blind, number(s, 0), result)
 	}

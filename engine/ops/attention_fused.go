@@ -18,7 +18,8 @@ type attender struct {
 
 // attendsAsOne reports whether the fused kernel takes these tensors, which are otherwise valid.
 func attendsAsOne(query, key, value, mask *Tensor) bool {
-	if query.Rank() != 4 || key.Rank() != 4 || value.Rank() != 4 || !fuses(query, key, value) {
+	if query.Rank() != 4 || key.Rank() != 4 || value.Rank() != 4 || !fuses(query, key, value) ||
+		!layersOf(query).Attends(query.DType(), query.Size(0)*query.Size(1), query.Size(2), key.Size(2), max(query.Size(3), value.Size(3))) {
 		return false
 	}
 	heads := query.Shape()[:2]
@@ -43,10 +44,10 @@ func emptyHeads(s *Scope, shape []int, options engine.Options, inside bool) *Ten
 	return s.EmptyStrided(shape, []int{shape[2] * row, shape[3], row, 1}, options)
 }
 
-func (a attender) placed(o []device.Operand) device.Attention {
+func (a attender) placed(statistics device.Operand, o []device.Operand) device.Attention {
 	return device.Attention{
-		Query: o[0], Key: o[1], Value: o[2], Bias: o[3], Kept: o[4],
-		Factor: a.scale, KeptFactor: dropoutFactor(a.dropout, o[0].DType), Causal: a.causal,
+		Query: o[0], Key: o[1], Value: o[2], Bias: o[3], Kept: o[4], Result: o[5], Statistics: statistics,
+		Factor: a.scale, KeptFactor: dropoutFactor(a.dropout, o[0].DType.Compute()), Causal: a.causal,
 	}
 }
 
@@ -58,8 +59,8 @@ func (a attender) apply(s *Scope, query, key, value, mask *Tensor, headsInside b
 	}
 	call := s.Enter("")
 	s.SetGradEnabled(false)
-	scores, options := withSize(query.Shape(), 3, key.Size(2)), query.Options()
-	var bias, kept *Tensor
+	scores, options := withSize(query.Shape(), 3, key.Size(2)), computeOptions(query)
+	var bias, kept, statistics *Tensor
 	if mask != nil {
 		if bias = atLeastVector(s, s.Detach(mask)); mask.DType() == dtype.Bool {
 			bias = Where(s, bias, s.Zeros(nil, options), number(s, math.Inf(-1)))
@@ -71,13 +72,17 @@ func (a attender) apply(s *Scope, query, key, value, mask *Tensor, headsInside b
 		kept = s.Empty(scores, engine.Options{DType: dtype.Bool, Device: options.Device})
 		bernoulliFillImpl(s, kept, 1-a.dropout, nil)
 	}
-	result := emptyHeads(s, withSize(scores, 3, value.Size(3)), options, headsInside)
-	launchLayer(s, "attend", 1, func(k device.Layers, c *device.Context, o layerOperands) {
-		k.Attend(c, o[0], a.placed(o[1:]))
-	}, result, withRows(s, query), withRows(s, key), withRows(s, value), bias, kept)
+	result, saved := emptyHeads(s, withSize(scores, 3, value.Size(3)), query.Options(), headsInside), []*Tensor{query, key, value, bias, kept, nil, nil}
+	if node != nil && query.Device().IsCUDA() && !query.Device().OnHost() {
+		statistics = s.Empty(withSize(scores, 3, 2), options)
+		saved[5], saved[6] = result, statistics
+	}
+	launchLayer(s, "attend", 2, func(k device.Layers, c *device.Context, o layerOperands) {
+		k.Attend(c, o[0], a.placed(o[1], o[2:]))
+	}, result, statistics, withRows(s, query), withRows(s, key), withRows(s, value), bias, kept)
 	if node != nil {
 		node.Attach(result)
-		for slot, t := range []*Tensor{query, key, value, bias, kept} {
+		for slot, t := range saved {
 			node.Save(slot, t)
 		}
 		node.Backward = func(s *Scope, b *engine.Backward) { a.backward(s, b, scores) }
@@ -87,17 +92,17 @@ func (a attender) apply(s *Scope, query, key, value, mask *Tensor, headsInside b
 }
 
 func (a attender) backward(s *Scope, b *engine.Backward, scores []int) {
-	saved, grad := savedTensors(b, 5), b.Grad(0)
+	saved, grad := savedTensors(b, 7), b.Grad(0)
 	query, key, value, bias, kept := saved[0], saved[1], saved[2], saved[3], saved[4]
 	if !s.NoGrad || !attendsAsOne(query, key, value, nil) || !fuses(grad, query) ||
 		!slices.Equal(withSize(query.Shape(), 3, key.Size(2)), scores) || value.Size(3) != grad.Size(3) {
 		differentiateAgain(s, b, saved[:3], func(t []*Tensor) []*Tensor {
-			return []*Tensor{a.byOperators(s, t[0], t[1], t[2], bias, func(weights *Tensor) *Tensor {
+			return []*Tensor{s.Cast(a.byOperators(s, t[0], t[1], t[2], bias, func(weights *Tensor) *Tensor {
 				if kept == nil {
 					return weights
 				}
 				return keepScaledOp(s, weights, kept, dropoutFactor(a.dropout, weights.DType()))
-			})}
+			}), grad.DType())}
 		})
 		return
 	}
@@ -112,8 +117,8 @@ func (a attender) backward(s *Scope, b *engine.Backward, scores []int) {
 		}
 	}
 	launchLayer(s, "attend_gradient", 3, func(k device.Layers, c *device.Context, o layerOperands) {
-		k.AttendGradient(c, o[0], o[1], o[2], o[3], a.placed(o[4:]))
-	}, grads[0], grads[1], grads[2], withRows(s, grad), withRows(s, query), withRows(s, key), withRows(s, value), bias, kept)
+		k.AttendGradient(c, o[0], o[1], o[2], o[3], a.placed(o[4], o[5:]))
+	}, grads[0], grads[1], grads[2], withRows(s, grad), saved[6], withRows(s, query), withRows(s, key), withRows(s, value), bias, kept, saved[5])
 	for i, gradient := range grads {
 		b.Set(i, gradient)
 	}

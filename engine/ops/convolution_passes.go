@@ -162,9 +162,12 @@ func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padd
 	if u.directly(s, device.ToWeight, result, upstream, self, nil) {
 		return packedImage(s, result, last)
 	}
-	sums := u.filters(s, zeroed(s, result))
+	if self.Numel() == 0 {
+		return packedImage(s, zeroed(s, result), last)
+	}
+	sums := u.filters(s, result)
 	for start, count := range u.chunks(s, self) {
-		multiplyInto(s, sums, u.rowsOf(s, upstream, start, count), MT(s, u.columnsOf(s, self, start, count)), true)
+		multiplyInto(s, sums, u.rowsOf(s, upstream, start, count), MT(s, u.columnsOf(s, self, start, count)), start > 0)
 	}
 	return packedImage(s, result, last)
 }

@@ -4,9 +4,11 @@ import (
 	"math"
 	"slices"
 
+	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 )
 
 func adamImpl(s *Scope, parameters, gradients, steps, means, squares, peaks []*Tensor, lr, beta1, beta2, eps, decay float64, decoupled bool) []*Tensor {
@@ -75,4 +77,27 @@ func adamByOperators(s *Scope, rule device.AdamRule, parameter, mean, square, gr
 	}
 	spread := AddInPlace(s, Div(s, Sqrt(s, square), number(s, rule.Correction)), number(s, rule.Eps), one)
 	AddcdivInPlace(s, parameter, mean, spread, dtype.Float(-rule.Rate))
+}
+
+func normsImpl(s *Scope, tensors []*Tensor, order float64) *Tensor {
+	if len(tensors) == 0 {
+		panic(errs.New(errs.Runtime, "expected at least one tensor"))
+	}
+	first := tensors[0]
+	_, able := first.Internal().Storage().Backend.(device.ListReducer)
+	isOdd := func(t *Tensor) bool { return t.IsSparse() || !t.IsDense() }
+	// The kernel's sums are doubles, which keeps only the narrower types from overflowing.
+	if !able || order != 1 && order != 2 && !math.IsInf(order, 1) || slices.ContainsFunc(tensors, isOdd) ||
+		!fuses(tensors...) || first.DType() == dtype.Float64 || s.Tracks(tensors...) {
+		return nil
+	}
+	result := s.Empty([]int{len(tensors)}, first.Options())
+	operands := []engine.InternalOperand{operandOf(result)}
+	for _, t := range tensors {
+		operands = append(operands, operandOf(t))
+	}
+	s.Internal().Launch("norms", 1, func(l *graph.Launch) {
+		l.Backend.(device.ListReducer).Norms(l.Context, l.Operands[0], l.Operands[1:], order)
+	}, operands...)
+	return result
 }

@@ -5,16 +5,21 @@ import (
 
 	"gotensor/engine"
 	"gotensor/engine/device"
-	"gotensor/engine/dtype"
 	"gotensor/engine/graph"
 )
+
+// layersOf returns the kernels for whole layers on a tensor's device, or nil.
+func layersOf(t *Tensor) device.Layers {
+	layers, _ := t.Internal().Storage().Backend.(device.Layers)
+	return layers
+}
 
 // fuses reports whether a layer can run on these tensors as one kernel of [device.Layers].
 // All but the first may be nil.
 func fuses(tensors ...*Tensor) bool {
 	first := tensors[0]
 	d := first.DType()
-	if _, has := first.Internal().Storage().Backend.(device.Layers); !has || d != dtype.Float32 && d != dtype.Float64 {
+	if k := layersOf(first); k == nil || !k.Fuses(d) {
 		return false
 	}
 	for _, t := range tensors {
@@ -111,4 +116,9 @@ func differentiateAgain(s *Scope, b *engine.Backward, inputs []*Tensor, layer fu
 	for k, grad := range grads {
 		b.Set(wanted[k], grad)
 	}
+}
+
+// computeOptions describes a tensor beside t, of the type that kernels calculate in for it.
+func computeOptions(t *Tensor) engine.Options {
+	return engine.Options{DType: t.DType().Compute(), Device: t.Device()}
 }

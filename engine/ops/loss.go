@@ -216,6 +216,11 @@ func crossEntropyImpl(s *Scope, self, target, weight *Tensor, reduction string, 
 		}
 		return s.Cast(reduceLoss(s, Neg(s, SumDim(s, terms, []int{dim}, false, dtype.None)), reduction), d)
 	}
+	if smoothing == 0 && classifiesAsOne(s, self) {
+		target.Internal().RequireSavable()
+		l := newLabelled(s, self, target, weight, ignored)
+		return l.loss(s, weighted(s, fusedLikelihoods(s, self, l.classes), l.weights), reduction)
+	}
 	logs := LogSoftmax(s, self, dim, dtype.None)
 	if smoothing == 0 {
 		return NllLoss(s, logs, target, weight, reduction, ignored)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -89,7 +90,16 @@ func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Te
 // updateRunning moves a running statistic towards the samples' mean one, times a correction.
 func (z standardizer) updateRunning(s *Scope, running, measured *Tensor, momentum, correction float64) {
 	call := s.Enter("")
+	defer call.Leave()
 	s.SetGradEnabled(false)
+	if !running.Device().OnHost() && measured.Size(0) == 1 {
+		// On a GPU, each of the steps below would be a launch.
+		blend := device.Pointwise{ID: device.KernelBlend, Common: measured.DType()}
+		s.BeginWrite(running, nil)
+		s.Internal().Map(blend, running, []*Tensor{running, Reshape(s, measured, running.Shape())}, dtype.Float(1-momentum), dtype.Float(momentum*correction))
+		s.EndWrite(running, nil)
+		return
+	}
 	moved := func(measured *Tensor) *Tensor {
 		sum := Reshape(s, SumDim(s, measured, []int{0}, false, dtype.None), running.Shape())
 		kept := Mul(s, s.Cast(running, sum.DType()), number(s, 1-momentum))
@@ -100,7 +110,6 @@ func (z standardizer) updateRunning(s *Scope, running, measured *Tensor, momentu
 		next = orElse(s, moved(s.Cast(measured, dtype.Float32)), next)
 	}
 	s.CopyFrom(running, next, false)
-	call.Leave()
 }
 
 // normalizeLast standardises over the last dimensions, which have the given shape, as the parameters do.

@@ -15,7 +15,7 @@ const leastRun = 4
 
 // fusedLayout is layout for tensors that a fused kernel may not take.
 func (z standardizer) fusedLayout(self, weight, bias *Tensor) (n device.Normalization, ok bool) {
-	if !fuses(self, weight, bias) {
+	if !fuses(self) || weight != nil && bias != nil && weight.DType() != bias.DType() {
 		return n, false
 	}
 	return z.layout(self, cmp.Or(weight, bias))
@@ -48,12 +48,12 @@ func placed(n device.Normalization, o []device.Operand) device.Normalization {
 }
 
 func (z standardizer) fusedForward(s *Scope, n device.Normalization, self, weight, bias *Tensor) (result, mean, variance *Tensor) {
-	kept, options := keptShape(self.Shape(), z.dims), self.Options()
+	kept, options := keptShape(self.Shape(), z.dims), computeOptions(self)
 	wide := options
 	if z.guarded {
 		wide.DType = dtype.Float64
 	}
-	result, mean, variance = s.EmptyLike(self, options, engine.PreserveFormat), s.Empty(kept, options), s.Empty(kept, wide)
+	result, mean, variance = s.EmptyLike(self, self.Options(), engine.PreserveFormat), s.Empty(kept, options), s.Empty(kept, wide)
 	launchLayer(s, "normalize", 3, func(k device.Layers, c *device.Context, o layerOperands) {
 		k.Normalize(c, o[0], placed(n, o[1:]))
 	}, result, mean, variance, self, weight, bias)
@@ -62,13 +62,15 @@ func (z standardizer) fusedForward(s *Scope, n device.Normalization, self, weigh
 
 // fusedBackward takes the shape of the parameters, and gives gradients that have no history.
 func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int, self, weight *Tensor) {
-	stride := n.Stride()
 	var out *Tensor
 	if b.Needs(0) {
 		out = s.Empty(self.Shape(), self.Options())
 	}
-	shape := slices.Concat([]int{strides.CeilDiv(n.In.Shape[1], stride)}, parameters)
-	weights, biases := s.Empty(shape, self.Options()), s.Empty(shape, self.Options())
+	shape := parameters
+	if rows := strides.CeilDiv(n.In.Shape[1], layersOf(self).GradientStride(n)); rows > 1 {
+		shape = slices.Concat([]int{rows}, parameters)
+	}
+	weights, biases := s.Empty(shape, computeOptions(self)), s.Empty(shape, computeOptions(self))
 	launchLayer(s, "normalize_gradient", 3, func(k device.Layers, c *device.Context, o layerOperands) {
 		k.NormalizeGradient(c, o[0], o[1], o[2], o[3], placed(n, o[4:]))
 	}, out, weights, biases, s.Contiguous(b.Grad(0)), b.Saved(2), b.Saved(3), self, weight)
@@ -79,6 +81,6 @@ func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, paramet
 
 // savedAsLaidOut reports whether the saved tensors still fit the kernel. A leaf may have been given other data.
 func savedAsLaidOut(b *engine.Backward, n device.Normalization, self, weight *Tensor) bool {
-	return fuses(b.Saved(2), self, weight) && self.IsContiguous() && self.Numel() == strides.Count(n.In.Shape) &&
-		(weight == nil || weight.IsContiguous() && weight.Numel() == n.Groups*n.In.Shape[2])
+	return fuses(b.Grad(0), self) && self.IsContiguous() && self.Numel() == strides.Count(n.In.Shape) &&
+		(weight == nil || weight.IsContiguous() && weight.DType().Compute() == self.DType().Compute() && weight.Numel() == n.Groups*n.In.Shape[2])
 }

@@ -3423,6 +3423,14 @@ func InternalAdam(s *Scope, parameters []*Tensor, gradients []*Tensor, steps []*
 	return result
 }
 
+// InternalNorms: A vector of the tensors' norms, or None unless their device finds those in a few launches.
+func InternalNorms(s *Scope, tensors []*Tensor, order float64) *Tensor {
+	call := s.Enter("_norms")
+	result := normsImpl(s, tensors, order)
+	call.Leave(result)
+	return result
+}
+
 // InternalSuppressBoxes: Non-maximum suppression: by falling score, the boxes that overlap no kept one by more than the threshold.
 func InternalSuppressBoxes(s *Scope, boxes *Tensor, scores *Tensor, threshold float64) *Tensor {
 	call := s.Enter("_suppress_boxes")
@@ -10500,6 +10508,37 @@ func recordCentreHalvesAndScale(s *Scope, to destination, self *Tensor, centre *
 		}
 		if b.Needs(3) {
 			b.Set(3, b.Grad(0))
+		}
+	}
+	return node
+}
+
+// blendOp: self * own + other * others.
+func blendOp(s *Scope, self *Tensor, other *Tensor, own float64, others float64) *Tensor {
+	return blendTo(s, destination{}, self, other, own, others)
+}
+
+func blendTo(s *Scope, to destination, self *Tensor, other *Tensor, own float64, others float64) *Tensor {
+	call := s.Enter("blend")
+	engine.Require(self, other)
+	var node *engine.Node
+	if s.Tracks(self, other) {
+		node = recordBlend(s, to, self, other, own, others)
+	}
+	result := to.pointwise(s, node, device.KernelBlend, ruleFloatOnly, []*Tensor{self, other}, dtype.Float(own), dtype.Float(others))
+	call.Leave(result)
+	return result
+}
+
+func recordBlend(s *Scope, to destination, self *Tensor, other *Tensor, own float64, others float64) *engine.Node {
+	node := s.NewNode("BlendBackward0", self, other)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, Mul(s, b.Grad(0), s.Number(dtype.Float(own))))
+		}
+		if b.Needs(1) {
+			b.Set(1, Mul(s, b.Grad(0), s.Number(dtype.Float(others))))
 		}
 	}
 	return node

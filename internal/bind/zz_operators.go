@@ -1002,6 +1002,12 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
+		signature: "_norms(Tensor[] tensors, float order) -> Tensor",
+		doc:       "A vector of the tensors' norms, or None unless their device finds those in a few launches.",
+		run:       func(c *call) { c.returnTensor(ops.InternalNorms(c.scope, c.tensors(0), c.float(1))) },
+	},
+	{
+		forms:     function,
 		signature: "_suppress_boxes(Tensor boxes, Tensor scores, float threshold) -> Tensor",
 		doc:       "Non-maximum suppression: by falling score, the boxes that overlap no kept one by more than the threshold.",
 		run: func(c *call) {

@@ -63,10 +63,11 @@ def get_deterministic_debug_mode() -> int:
 
 
 def set_float32_matmul_precision(precision: str) -> None:
-    """Record the least precision that is acceptable. Products always have the highest."""
+    """Below "highest", a GPU's float32 products use TF32. The CPU's keep full precision."""
     global _precision
     if precision in _PRECISIONS:
         _precision = precision
+        _C._allow_tf32(precision != "highest")
     else:
         warnings.warn(f"ignoring {precision!r}: precision is one of {_PRECISIONS}", stacklevel=2)
 

@@ -1,6 +1,6 @@
 package driver
 
-// What this package takes from cuda.h, nvrtc.h and cublas_api.h. A test compares it with them.
+// What this package takes from cuda.h, nvrtc.h, cublas_api.h and cublasLt.h. A test compares it with them.
 
 type driverTable struct {
 	init, driverGetVersion, getErrorName, getErrorString                          function
@@ -85,6 +85,10 @@ var unboundCompiler = compilerTable{
 type blasTable struct {
 	create, setStream, setMathMode, setWorkspace, getStatusName function
 	gemm, gemmBatched, gemmBatched64                            function
+
+	// These are cuBLASLt's, which cuBLAS links to.
+	describe, setDescription, destroyDescription, createLayout, destroyLayout function
+	createPreference, setPreference, destroyPreference, heuristic, matmul     function
 }
 
 var blas = blasTable{
@@ -96,6 +100,17 @@ var blas = blasTable{
 	gemm:          function{name: "cublasGemmEx", arity: 19},
 	gemmBatched:   function{name: "cublasGemmStridedBatchedEx", arity: 23},
 	gemmBatched64: function{name: "cublasGemmStridedBatchedEx_64", arity: 23},
+
+	describe:           function{name: "cublasLtMatmulDescCreate", arity: 3},
+	setDescription:     function{name: "cublasLtMatmulDescSetAttribute", arity: 4},
+	destroyDescription: function{name: "cublasLtMatmulDescDestroy", arity: 1},
+	createLayout:       function{name: "cublasLtMatrixLayoutCreate", arity: 5},
+	destroyLayout:      function{name: "cublasLtMatrixLayoutDestroy", arity: 1},
+	createPreference:   function{name: "cublasLtMatmulPreferenceCreate", arity: 1},
+	setPreference:      function{name: "cublasLtMatmulPreferenceSetAttribute", arity: 4},
+	destroyPreference:  function{name: "cublasLtMatmulPreferenceDestroy", arity: 1},
+	heuristic:          function{name: "cublasLtMatmulAlgoGetHeuristic", arity: 10},
+	matmul:             function{name: "cublasLtMatmul", arity: 16},
 }
 
 // Each constant's comment is its name in the headers.
@@ -128,7 +143,22 @@ const (
 	blasFullReduction  = 16 // CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
 	blasCompute32      = 68 // CUBLAS_COMPUTE_32F
 	blasCompute64      = 70 // CUBLAS_COMPUTE_64F
+	blasComputeTF32    = 77 // CUBLAS_COMPUTE_32F_FAST_TF32
 	blasAnyAlgorithm   = -1 // CUBLAS_GEMM_DEFAULT
+	blasNotSupported   = 15 // CUBLAS_STATUS_NOT_SUPPORTED
+
+	ltTransposeA    = 3 // CUBLASLT_MATMUL_DESC_TRANSA
+	ltTransposeB    = 4 // CUBLASLT_MATMUL_DESC_TRANSB
+	ltEpilogue      = 7 // CUBLASLT_MATMUL_DESC_EPILOGUE
+	ltBiasPointer   = 8 // CUBLASLT_MATMUL_DESC_BIAS_POINTER
+	ltAddBias       = 4 // CUBLASLT_EPILOGUE_BIAS
+	ltMostWorkspace = 1 // CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES
+	ltReductions    = 3 // CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK
+	ltFullReduction = 2 // CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
+	ltAlignmentOfA  = 5 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES
+	ltAlignmentOfB  = 6 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES
+	ltAlignmentOfC  = 7 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES
+	ltAlignmentOfD  = 8 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES
 
 	realFloat32  = 0  // CUDA_R_32F
 	realFloat64  = 1  // CUDA_R_64F

@@ -101,9 +101,9 @@ func TestNVRTCMatchesItsHeader(t *testing.T) {
 
 func TestCuBLASMatchesItsHeaderAndLoads(t *testing.T) {
 	eachWheelFolder(t, func(t *testing.T, dir string) {
-		text := header(t, dir, "cublas_api.h")
+		text := header(t, dir, "cublas_api.h") + header(t, dir, "cublasLt.h")
 		checkFunctions(t, text, functions(&blas))
-		checkConstants(t, text, "CUBLAS_")
+		checkConstants(t, text, "CUBLAS_", "CUBLASLT_")
 		_, err := blasLibrary.open([]string{dir}, []int{newestMajor, oldestMajor}, functions(&blas))
 		require.NoError(t, err)
 		assert.Equal(t, "CUBLAS_STATUS_ALLOC_FAILED", blas.getStatusName.text(blasAllocFailed))

@@ -18,7 +18,7 @@ constexpr i64 LEAST = -GREATEST - 1;
 
 #define DEVICE __device__ __forceinline__
 
-// The host stand-in has its own twins of these four, and of CUDA's built-in functions.
+// The host stand-in has its own twins of these, and of CUDA's built-in functions.
 #ifdef __CUDACC_RTC__
 #define ENTRY(name, Args) extern "C" __global__ void __launch_bounds__(THREADS) name(const Args a)
 
@@ -34,6 +34,19 @@ DEVICE unsigned short float_to_half(float value) {
   unsigned short bits;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
   return bits;
+}
+
+constexpr bool HAS_TENSOR_CORES = __CUDA_ARCH__ >= 800;
+
+// multiply_tiles is a warp's mma.m16n8k16, of halves or brain floats, which adds to four floats in each lane.
+template <bool BRAIN> DEVICE void multiply_tiles(float& c0, float& c1, float& c2, float& c3, const u32 (&a)[4], const u32 (&b)[2]) {
+#define MMA(type)                                                                                                          \
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)                                                                             \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+  if constexpr (BRAIN) MMA("bf16");
+  else MMA("f16");
+#undef MMA
 }
 #endif
 

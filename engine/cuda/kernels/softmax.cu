@@ -1,4 +1,5 @@
 // Softmax along the middle dimension of a contiguous (outer, length, inner) array of E.
+// Its gradients go along the rows of a matrix.
 
 using T = Compute<E>;
 
@@ -30,7 +31,7 @@ KERNEL(softmax, SoftmaxArgs) {
       lost = (next - sum) - term;
       sum = next;
     }
-    sum = a.teams.fold(sum, [](T x, T y) { return x + y; });
+    sum = a.teams.sum(sum);
 
     T log_sum = log(sum);
     for (Index i = first; i < job.end; i += members) {
@@ -38,4 +39,41 @@ KERNEL(softmax, SoftmaxArgs) {
       out[i * step] = to<E>(a.logarithms ? shifted - log_sum : exp(shifted) / sum);
     }
   });
+}
+
+struct GradientArgs {
+  Global<E> out, grad, result;
+  i64 logarithms;
+  Teams teams;
+};
+
+KERNEL(softmax_gradient, GradientArgs) {
+  a.teams.each_job([&](const Job& job) {
+    Index start = job.row * Index(a.teams.length);
+    Global<E> grad = a.grad + start, result = a.result + start, out = a.out + start;
+    T sum = 0;
+    for (Index i = a.teams.member(); i < job.end; i += a.teams.size()) {
+      sum += a.logarithms ? widen(grad[i]) : widen(grad[i]) * widen(result[i]);
+    }
+    sum = a.teams.sum(sum);
+    for (Index i = a.teams.member(); i < job.end; i += a.teams.size()) {
+      T g = widen(grad[i]), y = widen(result[i]);
+      out[i] = to<E>(a.logarithms ? g - exp(y) * sum : y * (g - sum));
+    }
+  });
+}
+
+struct LikelihoodArgs {
+  Global<E> out, grad, logs;
+  Global<i64> classes;
+  u64 count;
+  Divisor length;
+};
+
+KERNEL(likelihood_gradient, LikelihoodArgs) {
+  FOR_EACH(i, a.count) {
+    Index row = i, column = a.length.peel(row);
+    T grad = widen(a.grad[row]);
+    a.out[i] = to<E>((i64(column) == a.classes[row] ? grad : T(0)) - exp(widen(a.logs[i])) * grad);
+  }
 }

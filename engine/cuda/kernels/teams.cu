@@ -56,4 +56,6 @@ struct Teams {
     for (u32 bit = first_bit(); bit < end_bit(); bit *= 2) value = combine(value, exchange(value, bit));
     return value;
   }
+
+  template <class U> DEVICE U sum(U value) const { return fold(value, [](U x, U y) { return x + y; }); }
 };

@@ -70,6 +70,7 @@ STANDIN_UNARY(log2) STANDIN_UNARY(rint) STANDIN_UNARY(sin) STANDIN_UNARY(sinh) S
 STANDIN_UNARY(tan) STANDIN_UNARY(tanh) STANDIN_UNARY(trunc)
 STANDIN_BINARY(atan2) STANDIN_BINARY(copysign) STANDIN_BINARY(fmod) STANDIN_BINARY(hypot) STANDIN_BINARY(pow)
 
+inline float fma(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
 inline double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
 inline double cospi(double x) { return cos(x * 3.141592653589793); }
 inline float cospi(float x) { return cospi(double(x)); }
@@ -85,3 +86,29 @@ inline double erfinv(double y) {
   return copysign(x, y);
 }
 inline float erfinv(float y) { return erfinv(double(y)); }
+
+constexpr bool HAS_TENSOR_CORES = true;
+
+// This follows the PTX manual's "Matrix Fragments for mma.m16n8k16 with floating point type".
+template <bool BRAIN> inline void multiply_tiles(float& c0, float& c1, float& c2, float& c3, const unsigned (&a)[4], const unsigned (&b)[2]) {
+  unsigned lane = threadIdx.x % 32;
+  float left[2][16], right[16][8];
+  auto from = [&](unsigned other, const unsigned* pair, auto place) {
+    unsigned long word = standin_runtime->shuffle(~0u, pair[0] | (unsigned long)pair[1] << 32, other ^ lane);
+    for (int i = 0; i < 4; i++) {
+      unsigned short bits = word >> 16 * i;
+      place(i) = BRAIN ? __uint_as_float(unsigned(bits) << 16) : half_to_float(bits);
+    }
+  };
+  for (unsigned bits = 0; bits < 32; bits++) {
+    unsigned other = lane ^ bits, group = other >> 2, first = other % 4 * 2;
+    from(other, b, [&](int i) -> float& { return right[first + (i & 1) + (i >= 2 ? 8 : 0)][group]; });
+    for (int half = 0; half < 2 && bits < 4; half++) {
+      from(other, a + 2 * half, [&](int i) -> float& { return left[i >= 2][first + (i & 1) + 8 * half]; });
+    }
+  }
+  float* c[] = {&c0, &c1, &c2, &c3};
+  for (int i = 0; i < 4; i++) {
+    for (int k = 0; k < 16; k++) *c[i] += left[i >= 2][k] * right[k][lane % 4 * 2 + (i & 1)];
+  }
+}

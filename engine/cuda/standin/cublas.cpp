@@ -3,7 +3,7 @@
 
 enum BlasStatus { BLAS_SUCCESS = 0, BLAS_NOT_INITIALIZED = 1, BLAS_INVALID_VALUE = 7, BLAS_EXECUTION_FAILED = 13, BLAS_NOT_SUPPORTED = 15 };
 enum DataType { FLOAT32 = 0, FLOAT64 = 1, FLOAT16 = 2, BFLOAT16 = 14 };
-enum ComputeType { COMPUTE32 = 68, COMPUTE64 = 70 };
+enum ComputeType { COMPUTE32 = 68, COMPUTE64 = 70, COMPUTE_TF32 = 77 };
 
 struct Handle {
   Context* context;
@@ -25,6 +25,7 @@ struct Matrices {
   int type;
   bool transposed;
   int64_t rows, columns, leading, stride;
+  bool as_tf32 = false;
 
   int64_t element_bytes() const { return type == FLOAT64 ? 8 : type == FLOAT32 ? 4 : 2; }
   int64_t offset(int64_t row, int64_t column) const { return transposed ? row * leading + column : column * leading + row; }
@@ -40,7 +41,7 @@ struct Matrices {
     int64_t at = offset(row, column);
     switch (type) {
       case FLOAT64: return ((double*)base)[at];
-      case FLOAT32: return ((float*)base)[at];
+      case FLOAT32: return __builtin_bit_cast(float, ((uint32_t*)base)[at] & (as_tf32 ? ~0x1fffu : ~0u));
       case FLOAT16: return half_to_float(((uint16_t*)base)[at]);
     }
     return __builtin_bit_cast(float, uint32_t(((uint16_t*)base)[at]) << 16);
@@ -58,15 +59,15 @@ struct Matrices {
   }
 };
 
-static void multiply(Context* context, const Matrices& a, const Matrices& b, const Matrices& c, int64_t item,
-                     double alpha, double beta) {
-  char *left = a.view(context, item), *right = b.view(context, item), *out = c.view(context, item);
-  if (!left || !right || !out) return context->lose(ILLEGAL_ADDRESS, "a matrix lies outside the device's memory");
+static void multiply(Context* context, const Matrices& a, const Matrices& b, const Matrices& addend, const Matrices& c,
+                     int64_t item, double alpha, double beta) {
+  char *left = a.view(context, item), *right = b.view(context, item), *out = c.view(context, item), *added = addend.view(context, item);
+  if (!left || !right || !out || !added) return context->lose(ILLEGAL_ADDRESS, "a matrix lies outside the device's memory");
   for (int64_t column = 0; column < c.columns; column++) {
     for (int64_t row = 0; row < c.rows; row++) {
       double sum = 0;
       for (int64_t k = 0; k < a.columns; k++) sum += a.load(left, row, k) * b.load(right, k, column);
-      c.store(out, row, column, alpha * sum + (beta == 0 ? 0 : beta * c.load(out, row, column)));
+      c.store(out, row, column, alpha * sum + (beta == 0 ? 0 : beta * addend.load(added, row, column)));
     }
   }
 }
@@ -103,7 +104,7 @@ static void use_workspace(const Handle& handle) {
   memset(bytes, 0xff, std::min<uint64_t>(handle.workspace_bytes, 4096));
 }
 
-// Modes that give up precision, TF32 among them, are refused.
+// Modes that give up precision are refused: TF32 is asked for by one product at a time.
 API BlasStatus cublasSetMathMode(Handle* handle, int mode) {
   ENTER_BLAS;
   return (mode & ~16) == 0 ? BLAS_SUCCESS : BLAS_NOT_SUPPORTED;
@@ -129,9 +130,10 @@ API BlasStatus cublasGemmStridedBatchedEx_64(Handle* handle, int a_op, int b_op,
   if (unsigned(a_op) > 1 || unsigned(b_op) > 1 || m < 1 || n < 1 || k < 1 || batch < 1) return BLAS_INVALID_VALUE;
   if (!a.valid() || !b.valid() || !c.valid() || (batch > 1 && c_stride == 0) || algorithm != -1) return BLAS_INVALID_VALUE;
   bool known = c_type == FLOAT32 || c_type == FLOAT64 || c_type == FLOAT16 || c_type == BFLOAT16;
-  if (!known || a_type != c_type || b_type != c_type || compute != (c_type == FLOAT64 ? COMPUTE64 : COMPUTE32)) {
-    return BLAS_NOT_SUPPORTED;
-  }
+  bool sums_halves = c_type == FLOAT32 && (a_type == FLOAT16 || a_type == BFLOAT16);
+  a.as_tf32 = b.as_tf32 = compute == COMPUTE_TF32 && a_type == FLOAT32;
+  bool computes = a.as_tf32 || compute == (c_type == FLOAT64 ? COMPUTE64 : COMPUTE32);
+  if (!known || a_type != b_type || (a_type != c_type && !sums_halves) || !computes) return BLAS_NOT_SUPPORTED;
   auto factor = [&](const void* at) { return compute == COMPUTE64 ? *(double*)at : *(float*)at; };
   // The memory that cuBLAS would add to a graph by itself is not modelled.
   if (handle->stream->capture && !handle->workspace) return BLAS_NOT_SUPPORTED;
@@ -139,7 +141,7 @@ API BlasStatus cublasGemmStridedBatchedEx_64(Handle* handle, int a_op, int b_op,
     count_launch("cublas", a.bytes(batch) + b.bytes(batch) + c.bytes(batch));
     if (counts_only()) return;
     use_workspace(state);
-    for (int64_t item = 0; item < batch; item++) multiply(state.context, a, b, c, item, scale, keep);
+    for (int64_t item = 0; item < batch; item++) multiply(state.context, a, b, c, c, item, scale, keep);
   });
   return queued == SUCCESS ? BLAS_SUCCESS : BLAS_EXECUTION_FAILED;
 }

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._tensor.lists import together
 from gotensor._tensor.overriding import is_overridden, leaves, redirect
 
 _NAMES = """
@@ -67,13 +69,17 @@ def function(full_name: str) -> Callable[..., Sequence[Tensor]]:
         lengths = {len(x) for x in (*args, *kwargs.values()) if isinstance(x, list | tuple)}
         if len(lengths) != 1 or 0 in lengths:
             raise RuntimeError(f"{full_name} takes lists of one length above 0, got {lengths}")
-        results = tuple(
-            method(
-                *(_pick(full_name, x, at) for x in args),
-                **{k: _pick(full_name, x, at) for k, x in kwargs.items()},
-            )
-            for at in range(lengths.pop())
-        )
+        tensors = next(x for x in (*args, *kwargs.values()) if isinstance(x, list | tuple))
+        if full_name == "_foreach_norm" and len(args) <= 2 and not kwargs and tensors[0].is_cuda:
+            at_once = _C._norms(tensors, *args[1:] or (2,))
+            if at_once is not None:
+                return at_once.unbind()
+
+        def one(at: int) -> Tensor:
+            picked = {k: _pick(full_name, x, at) for k, x in kwargs.items()}
+            return method(*(_pick(full_name, x, at) for x in args), **picked)
+
+        results = together(tensors, lambda: tuple(map(one, range(len(tensors)))))
         return args[0] if full_name.endswith("_") else results
 
     for_each.__name__ = for_each.__qualname__ = full_name

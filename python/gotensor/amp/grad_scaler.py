@@ -7,6 +7,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor._tensor.lists import norms
 from gotensor.optim import Optimizer
 
 __all__ = ["GradScaler"]
@@ -22,6 +23,11 @@ class _Turn:
 
     def overflowed(self) -> bool:
         return not all(self.finite.values())
+
+
+def _all_finite(tensors: list[Tensor]) -> Tensor:
+    filled = [tensor for tensor in tensors if tensor.numel()] or [tensors[0].new_zeros(1)]
+    return norms(filled, gotensor.inf).isfinite().all()
 
 
 class GradScaler:
@@ -79,13 +85,14 @@ class GradScaler:
         gradients = [p.grad for p in parameters if p.grad is not None]
         if any(gradient.dtype is gotensor.float16 for gradient in gradients):
             raise ValueError("float16 gradients can't be unscaled: keep parameters in float32")
-        checks: dict[gotensor.device, list[Tensor]] = {}
+        by_device: dict[gotensor.device, list[Tensor]] = {}
+        for gradient in gradients:
+            values = gradient._values() if gradient.is_sparse else gradient
+            by_device.setdefault(values.device, []).append(values)
         with gotensor.no_grad():
-            for gradient in gradients:
-                values = gradient._values() if gradient.is_sparse else gradient
-                checks.setdefault(values.device, []).append(values.isfinite().all())
-                values.mul_(1 / self._scale if self._scale else gotensor.inf)
-        finite = {device: gotensor.stack(flags).all() for device, flags in checks.items()}
+            finite = {device: _all_finite(values) for device, values in by_device.items()}
+            for tensors in by_device.values():
+                gotensor._foreach_mul_(tensors, 1 / self._scale if self._scale else gotensor.inf)
         self._turns[id(optimizer)] = _Turn(finite)
 
     def step(self, optimizer: Optimizer, *args: Any, **kwargs: Any) -> Any:

@@ -1,6 +1,6 @@
-"""The settings that programs make for products and attention on a GPU. They select nothing.
+"""The settings that programs make for products and attention on a GPU.
 
-Products always keep full precision, and attention has one implementation.
+Only the switches for TF32 select anything.
 """
 
 from contextlib import AbstractContextManager
@@ -29,7 +29,16 @@ class _Matmul:
     allow_fp16_reduced_precision_reduction = True
     allow_bf16_reduced_precision_reduction = True
     allow_fp16_accumulation = False
-    fp32_precision = "none"
+    _fp32_precision = "none"
+
+    @property
+    def fp32_precision(self) -> str:
+        return "tf32" if self.allow_tf32 else self._fp32_precision
+
+    @fp32_precision.setter
+    def fp32_precision(self, precision: str) -> None:
+        self.allow_tf32 = precision == "tf32"
+        self._fp32_precision = "ieee" if precision == "tf32" else precision
 
     @property
     def allow_tf32(self) -> bool:

@@ -1,11 +1,13 @@
 """What the optimizers that update each parameter by itself have in common."""
 
 from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import gotensor
 from gotensor._C import Tensor, _swap_grad_enabled
+from gotensor._tensor.lists import together
 from gotensor._tracing.steps import calls_closure_first
 from gotensor.optim.optimizer import Optimizer, ParamsT
 
@@ -82,7 +84,7 @@ class ElementwiseOptimizer(Optimizer):
             for group in self.param_groups:
                 options = SimpleNamespace(**group)
                 options.lr = number(options.lr)
-                self.__update_group(options)
+                together(options.params, partial(self.__update_group, options))
         finally:
             _swap_grad_enabled(was_enabled)
         return loss

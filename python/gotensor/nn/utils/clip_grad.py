@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor._tensor.lists import norms, together
 
 __all__ = [
     "clip_grad_norm",
@@ -43,9 +44,9 @@ def get_total_norm(
     parts = [tensors] if isinstance(tensors, Tensor) else list(tensors)
     if not parts:
         return gotensor.tensor(0.0)
-    order, device = float(norm_type), parts[0].device
+    order = float(norm_type)
     with gotensor.no_grad():
-        total = gotensor.stack([part.norm(order).to(device) for part in parts]).norm(order)
+        total = norms(parts, order).norm(order)
     if error_if_nonfinite and not total.isfinite():
         raise RuntimeError(f"the total norm is {total.item()}, and error_if_nonfinite is set")
     return total
@@ -65,8 +66,7 @@ def _scale(gradients: list[Tensor], max_norm: float, total: Tensor) -> None:
     with gotensor.no_grad():
         # The factor stays a tensor: to look at it would wait for a GPU.
         factor = total.add(1e-6).reciprocal_().mul_(float(max_norm)).clamp_max_(1)
-        for gradient in gradients:
-            gradient.mul_(factor.to(gradient.device))
+        together(gradients, lambda: [each.mul_(factor.to(each.device)) for each in gradients])
 
 
 def clip_grad_norm(
@@ -85,10 +85,9 @@ def clip_grad_value_(
     parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None
 ) -> None:
     """Holds every element of the gradients within clip_value of zero."""
-    limit = float(clip_value)
+    limit, gradients = float(clip_value), _gradients(parameters)
     with gotensor.no_grad():
-        for gradient in _gradients(parameters):
-            gradient.clamp_(-limit, limit)
+        together(gradients, lambda: [each.clamp_(-limit, limit) for each in gradients])
 
 
 def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:

@@ -1,0 +1,278 @@
+"""The GPU's fused kernels give the CPU's float64 results, and those of its gradients."""
+
+import copy
+
+import pytest
+
+import gotensor as torch
+from gotensor import nn
+from gotensor.nn import functional as F
+from support.launches import counted
+
+# How far a result may be from the exact one, as a fraction of the largest element.
+ERRORS = {torch.float64: 1e-12, torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
+each_dtype = pytest.mark.parametrize("dtype", ERRORS, ids=str)
+
+
+def assert_near(actual, exact, dtype):
+    bound = ERRORS[dtype] * max(exact.abs().max().item(), 1e-3)
+    torch.testing.assert_close(actual.cpu().double(), exact, rtol=0, atol=bound)
+
+
+def check(function, inputs, dtype, kernels, parameter_dtype=None):
+    """Compares a result and its gradients, and demands that the named kernels made them."""
+    dtypes = [dtype] + [parameter_dtype or dtype] * (len(inputs) - 1)
+    rounded = [x.to(d) for x, d in zip(inputs, dtypes, strict=True)]
+    exact = [x.double().requires_grad_() for x in rounded]
+    expected = function(*exact)
+    seed = torch.randn(expected.shape).to(dtype)
+    ours = [x.detach().cuda().requires_grad_() for x in rounded]
+    with counted() as counts:
+        result = function(*ours)
+        gradients = torch.autograd.grad(result, ours, seed.cuda())
+    assert {*kernels.split()} <= counts.by_name.keys()
+    assert result.dtype is dtype
+    wanted = torch.autograd.grad(expected, exact, seed.double())
+    for actual, reference in zip((result, *gradients), (expected, *wanted), strict=True):
+        assert_near(actual.detach(), reference.detach(), dtype)
+
+
+@each_dtype
+@pytest.mark.parametrize(
+    ("function", "shape", "size", "kernels"),
+    [
+        (lambda x, w, b: F.layer_norm(x, (37,), w, b), (3, 5, 37), 37, "sum_columns"),
+        (lambda x, w, b: F.layer_norm(x, (6,), w, b), (1100, 6), 6, "sum_columns"),
+        (lambda x, w, b: F.layer_norm(x, (9000,), w, b), (2, 9000), 9000, "measure_parts"),
+        (lambda x, w, b: F.layer_norm(x, (20,)) * w + b, (7, 20), 20, "sum_channels"),
+        (lambda x, w, b: F.rms_norm(x, (20,), w, 1e-5) + b, (7, 20), 20, "sum_columns"),
+        (lambda x, w, b: F.group_norm(x, 2, w, b), (3, 6, 5, 3), 6, "sum_channels"),
+        (lambda x, w, b: F.instance_norm(x, weight=w, bias=b), (2, 3, 17), 3, "sum_channels"),
+        (lambda x, w, b: F.batch_norm(x, None, None, w, b, True), (5, 2, 2001), 2, "measure_parts"),
+    ],
+)
+def test_norms(cuda, function, shape, size, kernels, dtype):
+    inputs = torch.randn(shape) * 3 + 5, torch.randn(size), torch.randn(size)
+    check(function, inputs, dtype, f"normalize normalize_gradient {kernels}")
+
+
+def test_a_half_batch_norm_takes_float_parameters_and_moves_its_statistics(cuda):
+    inputs = torch.randn(4, 3, 9), torch.randn(3), torch.randn(3)
+    layers = {"cpu": nn.BatchNorm1d(3).double(), "cuda": nn.BatchNorm1d(3).cuda()}
+
+    def function(x, w, b):
+        layer = layers[x.device.type]
+        return F.batch_norm(x, layer.running_mean, layer.running_var, w, b, True)
+
+    check(function, inputs, torch.float16, "normalize", torch.float32)
+    assert_near(layers["cuda"].running_mean, layers["cpu"].running_mean, torch.float32)
+    assert_near(layers["cuda"].running_var, layers["cpu"].running_var, torch.float32)
+
+
+@each_dtype
+@pytest.mark.parametrize("function", [F.softmax, F.log_softmax])
+def test_softmax(cuda, function, dtype):
+    check(lambda x: function(x, -1), [torch.randn(5, 300)], dtype, "softmax_gradient")
+
+
+@each_dtype
+@pytest.mark.parametrize("reduction", ["mean", "none"])
+def test_cross_entropy(cuda, reduction, dtype):
+    labels, weights = torch.tensor([3, -100, 0, 49]), torch.rand(50).to(dtype)
+
+    def loss(x):
+        return F.cross_entropy(x, labels.to(x.device), weights.to(x), reduction=reduction)
+
+    check(loss, [torch.randn(4, 50)], dtype, "likelihood_gradient")
+
+
+def test_cross_entropy_has_a_second_gradient_and_leaves_the_scores_free(cuda):
+    x = torch.randn(3, 4, dtype=torch.float64, device=cuda, requires_grad=True)
+    labels = torch.tensor([0, 3, 1], device=cuda)
+    assert torch.autograd.gradgradcheck(lambda x: F.cross_entropy(x, labels), x)
+    scores = x * 1
+    loss = F.cross_entropy(scores, labels)
+    scores.detach().zero_()
+    expected = (x.softmax(1) - F.one_hot(labels, 4)).detach().cpu() / 3
+    assert_near(torch.autograd.grad(loss, x)[0], expected, torch.float64)
+
+
+@each_dtype
+@pytest.mark.parametrize(
+    ("queries", "keys", "features", "values", "masking"),
+    [
+        (5, 7, 8, 3, None),
+        (20, 70, 24, 24, "bias"),
+        (19, 11, 16, 16, "blind"),
+        (131, 140, 8, 8, "causal"),
+        (3, 40, 32, 20, "causal"),
+    ],
+)
+def test_attention(cuda, queries, keys, features, values, masking, dtype):
+    heads = (1, 1) if queries > 100 else (2, 2)
+    mask = {"bias": torch.randn(queries, keys).to(dtype), "blind": torch.rand(queries, keys) < 0.6}
+    mask["blind"][2] = False
+
+    def attend(q, k, v):
+        given = mask[masking].to(q.device) if masking in mask else None
+        given = given.to(q.dtype) if masking == "bias" else given
+        return F.scaled_dot_product_attention(q, k, v, given, is_causal=masking == "causal")
+
+    query = torch.randn(heads[0], queries, heads[1], features).transpose(1, 2)
+    inputs = query, torch.randn(*heads, keys, features), torch.randn(*heads, keys, values)
+    check(attend, inputs, dtype, "attend attend_to_query attend_to_keys")
+
+
+def test_attention_with_wide_heads(cuda):
+    inputs = [torch.randn(1, 1, 9, 100) for _ in "qkv"]
+    check(F.scaled_dot_product_attention, inputs, torch.bfloat16, "attend")
+
+
+def test_attentions_dropout_is_the_same_in_both_passes(cuda):
+    inputs = [torch.randn(1, 2, 6, 4, device=cuda, requires_grad=True) for _ in "qkv"]
+    result = F.scaled_dot_product_attention(*inputs, dropout_p=0.5)
+    assert not result.allclose(F.scaled_dot_product_attention(*inputs))
+    fused = torch.autograd.grad(result, inputs, result, retain_graph=True)
+    by_operators = torch.autograd.grad(result, inputs, result, create_graph=True)
+    torch.testing.assert_close(fused, by_operators)
+
+
+def test_attentions_memory_is_linear_in_the_length(cuda):
+    x = torch.randn(1, 1, 256, 4, device=cuda, requires_grad=True)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    F.scaled_dot_product_attention(x, x, x, is_causal=True).sum().backward()
+    assert torch.cuda.max_memory_allocated() - before < 256 * 256
+
+
+@each_dtype
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda: nn.LSTM(3, 5, bidirectional=True),
+        lambda: nn.GRU(3, 5, 2),
+        lambda: nn.RNN(3, 5, bias=False),
+        lambda: nn.RNN(3, 5, nonlinearity="relu"),
+    ],
+)
+def test_recurrent_layers(cuda, layer, dtype):
+    layer = layer()
+    names = [name for name, _ in layer.named_parameters()]
+
+    def run(x, *parameters):
+        packed = nn.utils.rnn.pack_padded_sequence(x, [4, 2, 1])
+        outputs, states = torch.func.functional_call(layer, dict(zip(names, parameters, strict=True)), (packed,))
+        return torch.cat([outputs.data.flatten(), *(state.flatten() for state in states)])
+
+    inputs = torch.randn(4, 3, 3), *(parameter.detach() for parameter in layer.parameters())
+    check(run, inputs, dtype, "cell_step cell_gradient")
+
+
+@each_dtype
+@pytest.mark.parametrize(
+    ("function", "image", "weight", "options", "kernels"),
+    [
+        (F.conv2d, (3, 4, 5, 5), (6, 4, 1, 1), {}, ""),
+        (F.conv2d, (2, 2, 15, 15), (6, 2, 3, 3), {"padding": 1}, "unfold fold"),
+        (F.conv2d, (2, 3, 9, 8), (6, 1, 3, 2), {"groups": 3, "stride": 2}, "depthwise_output"),
+        (F.conv1d, (3, 6, 900), (6, 1, 3), {"groups": 6, "dilation": 2}, "depthwise_weight"),
+        (F.conv_transpose2d, (2, 6, 4, 4), (6, 1, 3, 3), {"groups": 6}, "depthwise_image"),
+        (F.conv_transpose3d, (1, 2, 3, 3, 3), (2, 6, 2, 2, 2), {"stride": 2}, "fold"),
+    ],
+)
+def test_convolutions(cuda, function, image, weight, options, kernels, dtype):
+    inputs = torch.randn(image), torch.randn(weight), torch.randn(6)
+    check(lambda *x: function(*x, **options), inputs, dtype, kernels)
+
+
+@pytest.mark.parametrize("options", [{"kernel_size": 1}, {"kernel_size": 3, "groups": 4}])
+def test_pointwise_and_depthwise_convolutions_dont_unfold(cuda, options):
+    x = torch.randn(2, 4, 6, 6, device=cuda, requires_grad=True)
+    with counted() as counts:
+        nn.Conv2d(4, 4, **options, device=cuda)(x).sum().backward()
+    assert not {"unfold", "fold"} & counts.by_name.keys()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_a_bias_is_added_in_the_product_unless_it_is_misaligned(cuda, dtype):
+    x, weight, biases = (torch.randn(shape).to(cuda, dtype) for shape in ((5, 7), (3, 7), (4,)))
+    for bias, launches in ((biases[:3], 1), (biases[1:], 2)):
+        with counted() as counts:
+            result = F.linear(x, weight, bias)
+        assert counts.launches == launches
+        assert_near(result, F.linear(*(t.cpu().double() for t in (x, weight, bias))), dtype)
+
+
+def test_tf32_is_used_only_where_it_is_asked_for(cuda):
+    x, identity = torch.full((64, 64), 1 + 2**-16, device=cuda), torch.eye(64, device=cuda)
+    assert (x @ identity).equal(x)
+    torch.backends.cuda.matmul.allow_tf32 = True
+    try:
+        rounded = x @ identity
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert rounded.eq(1).all() == (torch.cuda.get_device_capability() >= (8, 0))
+    assert (x @ identity).equal(x)
+
+
+def test_broadcasts_move_whole_packs_where_rows_are_aligned(cuda):
+    x = torch.randn(3, 5, 12)
+    for part, kernel in ((lambda t: t[..., :8], "map_rows"), (lambda t: t[..., 1:9], "map_strided")):
+        for other in (torch.randn(8), torch.randn(5, 1), torch.randn(3, 1, 8).half()):
+            left, right = part(x.cuda()), other.cuda()
+            with counted() as counts:
+                result = left - right
+            assert counts.by_name == {kernel: 1} and result.cpu().equal(part(x) - other)
+
+
+@pytest.mark.parametrize(
+    "optimizer",
+    [
+        lambda p: torch.optim.AdamW(p, 0.1),
+        lambda p: torch.optim.Adam(p, 0.1, weight_decay=0.1, amsgrad=True),
+        lambda p: torch.optim.SGD(p, 0.1, 0.9, weight_decay=0.1, nesterov=True),
+        lambda p: torch.optim.RMSprop(p, momentum=0.5, centered=True),
+    ],
+)
+def test_clipping_and_a_step_take_few_launches_for_many_tensors(cuda, optimizer):
+    first = nn.ParameterList(torch.randn(size) for size in [1, 5000, *range(2, 100)])
+    models = first, copy.deepcopy(first).cuda()
+    optimizers = [optimizer(model.parameters()) for model in models]
+    for _ in range(2):
+        for parameter, twin in zip(*models, strict=True):
+            parameter.grad = torch.randn_like(parameter)
+            twin.grad = parameter.grad.cuda()
+        with counted() as counts:
+            lengths = [nn.utils.clip_grad_norm_(model.parameters(), 10) for model in models]
+            for each in optimizers:
+                each.step()
+        assert counts.launches < 50
+        torch.testing.assert_close(lengths[1].cpu(), lengths[0])
+    torch.testing.assert_close([p.cpu() for p in models[1]], [*models[0]], rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("order", [1, 2, torch.inf])
+def test_norms_of_many_tensors(cuda, order):
+    tensors = [torch.randn(9000) * 1e25, torch.tensor([1, torch.nan]), torch.randn(3, 4).t()]
+    expected = [tensor.double().norm(order).float() for tensor in tensors]
+    found = torch._foreach_norm([tensor.cuda() for tensor in tensors], order)
+    torch.testing.assert_close([norm.cpu() for norm in found], expected, equal_nan=True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_launches_in_a_batch_keep_their_order_where_it_matters(cuda, seed):
+    """A random program writes through views that overlap wholly, in part or not at all."""
+
+    def program(memory):
+        torch.manual_seed(seed)
+        views = [memory[start : start + 8] for start in (0, 8, 16, 24, 28, 40)]
+        for choices in torch.randint(len(views), (30, 4)).tolist():
+            target, first, second = (views[at] for at in choices[:3])
+            temporary = first * 0.5 + second[choices[3]]
+            target.copy_(temporary) if choices[3] % 2 else target.sub_(temporary)
+            if choices == sorted(choices):
+                target.add_(memory.max())
+        return memory
+
+    start = torch.arange(48.0)
+    assert torch._C._in_batches(lambda: program(start.cuda())).cpu().equal(program(start.clone()))
