@@ -161,7 +161,9 @@ def test_recurrent_layers(cuda, layer, dtype):
 
     def run(x, *parameters):
         packed = nn.utils.rnn.pack_padded_sequence(x, [4, 2, 1])
-        outputs, states = torch.func.functional_call(layer, dict(zip(names, parameters, strict=True)), (packed,))
+        outputs, states = torch.func.functional_call(
+            layer, dict(zip(names, parameters, strict=True)), (packed,)
+        )
         return torch.cat([outputs.data.flatten(), *(state.flatten() for state in states)])
 
     inputs = torch.randn(4, 3, 3), *(parameter.detach() for parameter in layer.parameters())
@@ -217,7 +219,10 @@ def test_tf32_is_used_only_where_it_is_asked_for(cuda):
 
 def test_broadcasts_move_whole_packs_where_rows_are_aligned(cuda):
     x = torch.randn(3, 5, 12)
-    for part, kernel in ((lambda t: t[..., :8], "map_rows"), (lambda t: t[..., 1:9], "map_strided")):
+    for part, kernel in (
+        (lambda t: t[..., :8], "map_rows"),
+        (lambda t: t[..., 1:9], "map_strided"),
+    ):
         for other in (torch.randn(8), torch.randn(5, 1), torch.randn(3, 1, 8).half()):
             left, right = part(x.cuda()), other.cuda()
             with counted() as counts:

@@ -77,7 +77,12 @@ def lstm_step():
 
 @pytest.mark.parametrize(
     ("work", "launches", "megabytes"),
-    [(resnet_block, 40, None), (gpt2_layer, 70, 700), (gpt2_step, 1000, None), (lstm_step, 1500, None)],
+    [
+        (resnet_block, 40, None),
+        (gpt2_layer, 70, 700),
+        (gpt2_step, 1000, None),
+        (lstm_step, 1500, None),
+    ],
 )
 def test_the_counts_hold(cuda, work, launches, megabytes):
     counts = count_only(work)

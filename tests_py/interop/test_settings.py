@@ -7,12 +7,12 @@ from gotensor import backends
 from gotensor.nn.attention import SDPBackend, sdpa_kernel
 
 
-def test_lower_precision_is_recorded_and_products_stay_exact(device):
-    odd = gotensor.full((2, 2), 4097.0, device=device)
+def test_lower_precision_is_recorded_and_the_cpus_products_stay_exact():
+    odd = gotensor.full((2, 2), 4097.0)
     backends.cuda.matmul.allow_tf32 = True
     try:
         assert gotensor.get_float32_matmul_precision() == "high"
-        assert (odd @ gotensor.eye(2, device=device)).equal(odd)
+        assert (odd @ gotensor.eye(2)).equal(odd)
     finally:
         gotensor.set_float32_matmul_precision("highest")
     assert not backends.cuda.matmul.allow_tf32

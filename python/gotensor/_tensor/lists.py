@@ -17,7 +17,9 @@ def together(tensors: Sequence[Tensor], work: Callable[[], _T]) -> _T:
 
 def norms(tensors: Sequence[Tensor], order: float) -> Tensor:
     """A vector of the tensors' norms, on the first one's device."""
-    found = _C._norms(tensors, order) if tensors[0].is_cuda and not is_overridden(*tensors) else None
+    found = (
+        _C._norms(tensors, order) if tensors[0].is_cuda and not is_overridden(*tensors) else None
+    )
     if found is None:
         device = tensors[0].device
         found = _C.stack([tensor.norm(order).to(device) for tensor in tensors])
