@@ -8,7 +8,12 @@ from gotensor._C import Tensor
 
 _Message = Callable[[], str] | None
 
-sym_int, sym_float, sym_not = int, float, not_
+sym_int, sym_not = int, not_
+
+
+def sym_float(a: Any) -> float:
+    """A number as a float."""
+    return float(a)
 
 
 def sym_max(a: Any, b: Any) -> Any:

@@ -6,9 +6,9 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._loading import lazy as _lazy
-from gotensor.library import _custom, _namespaces
+from gotensor.library import _custom, _namespaces, _operator
 from gotensor.library._custom import CustomOpDef, DeviceTypes, decorator
-from gotensor.library._operator import DEVICE_KEYS, FAKE, IMPLICIT, Kernel, Operator, OpOverload
+from gotensor.library._operator import DEVICE_KEYS, FAKE, IMPLICIT, Kernel, Operator
 from gotensor.library._schema import Schema, infer_schema
 
 __all__ = [
@@ -27,14 +27,14 @@ __all__ = [
 ]
 __getattr__ = _lazy.getter(__name__)
 
-_Identifier = str | OpOverload | CustomOpDef
+_Identifier = str | _operator.OpOverload | CustomOpDef
 _custom_ops: dict[str, CustomOpDef] = {}
 
 
 def _name_of(op: _Identifier) -> str:
     if isinstance(op, CustomOpDef):
         return op._qualname
-    if not isinstance(op, str | OpOverload):
+    if not isinstance(op, str | _operator.OpOverload):
         raise ValueError(f"expected an operator's name or overload, got {type(op).__name__}")
     return op if isinstance(op, str) else op.name()
 
@@ -63,7 +63,7 @@ class Library:
 
     def impl(
         self,
-        op_name: str | OpOverload,
+        op_name: str | _operator.OpOverload,
         fn: Kernel,
         dispatch_key: str = "",
         *,
@@ -125,8 +125,9 @@ def custom_op(
         text = schema or infer_schema(function, mutates_args=mutates_args)
         if name in _custom_ops:
             _namespaces.remove(_custom_ops.pop(name)._opoverload)
-        define(name, text)
-        return _custom_ops.setdefault(name, CustomOpDef(_defined(name), function, device_types))
+        made = CustomOpDef(_library_for(name, None).ns, name.partition("::")[2], text, function)
+        made.register_kernel(device_types, function)
+        return _custom_ops.setdefault(name, made)
 
     return make if fn is None else make(fn)
 

@@ -10,7 +10,9 @@ from gotensor._C import Tensor
 from gotensor._tensor.overriding import leaves
 from gotensor.amp.autocast_mode import autocast
 from gotensor.autograd.grad_mode import no_grad
+from gotensor.library import _namespaces
 from gotensor.library._operator import DEVICE_KEYS, EXPLICIT, FAKE, Kernel, Operator
+from gotensor.library._schema import Schema
 from gotensor.utils._pytree import map_tensors
 
 DeviceTypes = str | Sequence[str] | None
@@ -62,17 +64,19 @@ def _memory_of(values: Any) -> list[object]:
 class CustomOpDef:
     """What `custom_op` returns: calls the operator, and takes its further registrations."""
 
-    def __init__(self, op: Operator, function: Kernel, device_types: DeviceTypes) -> None:
-        update_wrapper(self, function, updated=())
-        self._opoverload, self._qualname = op, op.name()
-        self._init_fn = function
+    def __init__(
+        self, namespace: str, name: str, schema: str, fn: Kernel, tags: object = None
+    ) -> None:
+        update_wrapper(self, fn, updated=())
+        op = self._opoverload = Operator(Schema(namespace, name + schema))
+        self._qualname, self._init_fn = op.name(), fn
+        _namespaces.add(op)
         if not op._schema.is_mutable:
             op.backward = self._refusal("register_autograd")
         returns_nothing = op._schema.is_mutable and not op._schema.returns
         op.kernels[FAKE] = (
             (lambda *a, **k: None) if returns_nothing else self._refusal("register_fake")
         )
-        self.register_kernel(device_types, function)
 
     def __repr__(self) -> str:
         return f"<CustomOpDef({self._qualname})>"

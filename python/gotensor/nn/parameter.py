@@ -98,10 +98,10 @@ class UninitializedTensorMixin:
             return opt_out(func, types, args, kwargs)
         raise ValueError(_NO_SHAPE.format(func.__name__))
 
-    def _refuse_shape(self) -> Any:
+    def __refuse_shape(self) -> Any:
         raise RuntimeError(_NO_SHAPE.format("shape"))
 
-    shape: Any = property(_refuse_shape)
+    shape: Any = property(__refuse_shape)
 
     def share_memory_(self) -> Any:
         raise RuntimeError(_NO_SHAPE.format("share_memory_"))

@@ -7,6 +7,6 @@ __getattr__ = _lazy.getter(__name__)
 guard_or_false = guard_or_true = guard_size_oblivious = statically_known_true = bool
 
 
-def has_free_symbols(value: object) -> bool:
+def has_free_symbols(val: object) -> bool:
     """Whether a value depends on a symbol."""
     return False
