@@ -97,6 +97,25 @@ static PyObject *is_overridden(PyObject *module, PyObject *const *args, Py_ssize
     return Py_NewRef(found && unless_skipped() ? Py_True : Py_False);
 }
 
+// is_overridden for arguments that may be lists or tuples of tensors.
+static PyObject *is_any_overridden(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    int found = modes_apply();
+    for (Py_ssize_t i = 0; i < count && !found && gt_overrides.state == GT_ENABLED; i++) {
+        int is_list = PyList_Check(args[i]);
+        if (!is_list && !PyTuple_Check(args[i])) {
+            found = has_override(args[i]);
+            continue;
+        }
+        // Looking for the method may run code that shortens a list.
+        for (Py_ssize_t k = 0; !found && k < Py_SIZE(args[i]); k++) {
+            PyObject *item = Py_NewRef(is_list ? PyList_GetItem(args[i], k) : PyTuple_GetItem(args[i], k));
+            found = has_override(item);
+            Py_DECREF(item);
+        }
+    }
+    return Py_NewRef(found && unless_skipped() ? Py_True : Py_False);
+}
+
 static PyObject *has_own_override(PyObject *module, PyObject *object) { return PyBool_FromLong(has_override(object)); }
 
 // Each setter returns the value that it replaces, and only reads it if given None.
@@ -142,6 +161,8 @@ static PyObject *list_entries(PyObject *module, PyObject *unused) {
 static PyMethodDef functions[] = {
     {"is_overridden", (PyCFunction)(void (*)(void))is_overridden, METH_FASTCALL,
      "Whether a mode, or one of the arguments, takes over a call."},
+    {"is_any_overridden", (PyCFunction)(void (*)(void))is_any_overridden, METH_FASTCALL,
+     "The same, for arguments that may be lists or tuples."},
     {"has_override", has_own_override, METH_O, "Whether an object's class takes over calls."},
     {"swap_state", swap_state, METH_O, "Sets which overrides apply on this thread."},
     {"swap_has_modes", swap_has_modes, METH_O, "Sets whether this thread's stack holds a mode."},

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._loading import lazy as _lazy
-from gotensor._tensor.overriding import is_overridden, redirect
+from gotensor._tensor.overriding import is_any_overridden, is_overridden, redirect
 from gotensor._tensor.size import Size
 
 TYPE_CHECKING = False
@@ -45,21 +45,21 @@ def _one_or_each(change: Callable[[Tensor], Tensor], tensors: tuple[Any, ...]) -
 
 def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     """The tensor, or a tuple of several, with a 0-dim one viewed as a vector."""
-    if is_overridden(*_unpacked(tensors)):
+    if is_any_overridden(*tensors):
         return redirect(atleast_1d, locals())
     return _one_or_each(_C._atleast_1d, tensors)
 
 
 def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     """The tensor, or a tuple of several, with a 0-dim one or a vector viewed as a row."""
-    if is_overridden(*_unpacked(tensors)):
+    if is_any_overridden(*tensors):
         return redirect(atleast_2d, locals())
     return _one_or_each(_C._atleast_2d, tensors)
 
 
 def atleast_3d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     """The tensor, or a tuple of several, with a smaller one viewed as a matrix of depth 1."""
-    if is_overridden(*_unpacked(tensors)):
+    if is_any_overridden(*tensors):
         return redirect(atleast_3d, locals())
     return _one_or_each(_C._atleast_3d, tensors)
 
@@ -107,7 +107,7 @@ def meshgrid(
     *tensors: Tensor | Sequence[Tensor], indexing: str | None = None
 ) -> tuple[Tensor, ...]:
     """Each vector expanded to the grid that they span. "xy" swaps its first two dimensions."""
-    if is_overridden(*_unpacked(tensors)):
+    if is_any_overridden(*tensors):
         return redirect(meshgrid, locals())
     return _C._meshgrid(_unpacked(tensors), indexing)
 
@@ -132,7 +132,7 @@ def einsum(*args: Any) -> Tensor:
     `einsum("ij,jk->ik", a, b)` is `a @ b`, and so is `einsum(a, [0, 1], b, [1, 2], [0, 2])`.
     With no output given, it has the subscripts that appear once, in alphabetical order.
     """
-    if is_overridden(*args[:1], *_unpacked(args[1:])):
+    if is_any_overridden(*args):
         return redirect(einsum, locals())
     if len(args) < 2:
         raise ValueError("einsum takes an equation and operands, or operands with their subscripts")

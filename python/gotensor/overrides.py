@@ -164,7 +164,7 @@ def _overridable() -> set[_Function]:
     return native | {
         function
         for _, _, function in _public_functions()
-        if isinstance(function, FunctionType) and "is_overridden" in function.__code__.co_names
+        if isinstance(function, FunctionType) and "redirect" in function.__code__.co_names
     }
 
 

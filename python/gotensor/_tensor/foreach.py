@@ -6,7 +6,7 @@ from typing import Any
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._tensor.lists import together
-from gotensor._tensor.overriding import is_overridden, leaves, redirect
+from gotensor._tensor.overriding import is_any_overridden, redirect
 
 _NAMES = """
     abs acos add addcdiv addcmul asin atan ceil clamp_max clamp_min clone copy cos cosh div erf erfc
@@ -63,7 +63,7 @@ def function(full_name: str) -> Callable[..., Sequence[Tensor]]:
         raise AttributeError(f"module 'gotensor' has no attribute {full_name!r}")
 
     def for_each(*args: Any, **kwargs: Any) -> Sequence[Tensor]:
-        if is_overridden(*leaves(args)):
+        if is_any_overridden(*args):
             return redirect(for_each, locals())
         args = _by_position(args, kwargs)
         lengths = {len(x) for x in (*args, *kwargs.values()) if isinstance(x, list | tuple)}

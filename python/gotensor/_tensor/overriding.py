@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     Function = Callable[..., Any]
 
 is_overridden: Callable[..., bool] = _overriding.is_overridden
+is_any_overridden: Callable[..., bool] = _overriding.is_any_overridden
 
 # A thread's states, as in internal/cpy/cpy.h, and an entry's roles, as in override.go beside it.
 ENABLED, SUBCLASSES_DISABLED, ALL_DISABLED = range(3)

@@ -6,7 +6,7 @@ from _thread import get_ident
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._tensor.overriding import is_overridden, leaves, redirect
+from gotensor._tensor.overriding import is_any_overridden, redirect
 from gotensor.autograd import _passes
 from gotensor.autograd.anomaly_mode import _watch
 from gotensor.autograd.grad_mode import set_grad_enabled
@@ -86,7 +86,7 @@ def backward(
     by default. `create_graph` records the pass, so that it can be differentiated in turn.
     `retain_graph`, by default the same, keeps what is needed to run it again.
     """
-    if is_overridden(*leaves((tensors, inputs))):
+    if is_any_overridden(tensors, inputs):
         return redirect(backward, locals())
     if grad_variables is not None and grad_tensors is not None:
         raise RuntimeError("grad_variables is the old name of grad_tensors: pass only one")
@@ -116,7 +116,7 @@ def grad(
     With `is_grads_batched`, there is a pass for each index of the first dimension of
     `grad_outputs`, and the results are stacked. They come as a tuple, or as a dict for a dict.
     """
-    if is_overridden(*leaves((outputs, inputs))):
+    if is_any_overridden(outputs, inputs):
         return redirect(grad, locals())
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True can't go with allow_unused=False")

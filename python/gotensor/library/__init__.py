@@ -68,7 +68,7 @@ class Library:
         dispatch_key: str = "",
         *,
         with_keyset: bool = False,
-        allow_override: bool = False,
+        allow_override: bool = True,
     ) -> None:
         """Give an operator its kernel for a key such as "CPU", "Meta" or "AutocastCUDA"."""
         if not callable(fn):
