@@ -153,7 +153,7 @@ def infer_schema(
     *,
     mutates_args: str | Iterable[str],
     op_name: str | None = None,
-    tags: object = None,
+    tags: object = (),
 ) -> str:
     """The schema that a function's annotations describe. "unknown" mutates every tensor."""
     parameters = inspect.signature(prototype_function).parameters

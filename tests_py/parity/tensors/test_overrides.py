@@ -176,7 +176,7 @@ def test_a_program_makes_its_own_function_overridable(T):
     assert overrides.is_tensor_method_or_property(T.Tensor.add)
     assert not overrides.is_tensor_method_or_property(T.add)
     assert T.add in overrides.get_overridable_functions()[T]
-    assert T.manual_seed in overrides.get_ignored_functions()
+    assert T.is_tensor in overrides.get_ignored_functions()
 
 
 @each_library
