@@ -42,6 +42,8 @@ type Node struct {
 	stream   device.Stream
 	peer     uintptr
 	refs     atomic.Int32
+	// hookGaps counts the removed hooks that still have a place in hooks.
+	hookGaps int32
 	// spent is set once a backward pass has released the saved values.
 	spent bool
 	// anyDevice lets a gradient be on another device than its input.

@@ -29,7 +29,7 @@ func (n *Node) AddHookBefore(hook NodeHook) *HookHandle { return n.addHook(hook,
 func (n *Node) AddHookAfter(hook NodeHook) *HookHandle { return n.addHook(hook, afterNode) }
 
 func (n *Node) hasHooksAfter() bool {
-	return slices.ContainsFunc(n.hooks, func(h registeredHook) bool { return h.output == afterNode })
+	return slices.ContainsFunc(n.hooks, func(h registeredHook) bool { return h.output == afterNode && h.hook != nil })
 }
 
 // runNodeHooks runs the hooks of one moment, beforeNode or afterNode. It stores their replacements in

@@ -25,7 +25,8 @@ func (f HookFunc) Call(s *Scope, grad *Tensor) *Tensor { return f(s, grad) }
 func (HookFunc) Release() {}
 
 type registeredHook struct {
-	// hook is a Hook on the gradient of result number output, or a NodeHook.
+	// hook is a Hook on the gradient of result number output, or a NodeHook. It is nil in the gap that
+	// a removed one leaves.
 	hook   Held
 	output int
 	id     *HookHandle
@@ -33,7 +34,9 @@ type registeredHook struct {
 
 // A HookHandle removes a hook. It doesn't keep the graph alive.
 type HookHandle struct {
-	node    *Node
+	node *Node
+	// place is the hook's position in the node's list.
+	place   int
 	removed bool
 }
 
@@ -55,7 +58,7 @@ func (n *Node) addHook(hook Held, output int) *HookHandle {
 	if noteLink(); len(n.hooks) == cap(n.hooks) {
 		memory.Require(2*len(n.hooks), int(unsafe.Sizeof(registeredHook{})))
 	}
-	handle := &HookHandle{node: n}
+	handle := &HookHandle{node: n, place: len(n.hooks)}
 	n.hooks = append(n.hooks, registeredHook{hook, output, handle})
 	return handle
 }
@@ -66,14 +69,23 @@ func (h *HookHandle) Remove() {
 	if n.leaf != nil && n.leaf.storage == nil {
 		return
 	}
-	i := slices.IndexFunc(n.hooks, func(other registeredHook) bool { return other.id == h })
-	if i < 0 {
+	if h.removed || h.place >= len(n.hooks) || n.hooks[h.place].id != h {
 		return
 	}
-	found := n.hooks[i]
-	// Build a new list, since a backward pass may be iterating over the old one.
-	n.hooks = slices.Concat(n.hooks[:i], n.hooks[i+1:])
+	found := n.hooks[h.place]
+	n.hooks[h.place].hook = nil
+	if n.hookGaps++; 2*int(n.hookGaps) > len(n.hooks) {
+		n.closeHookGaps()
+	}
 	found.release()
+}
+
+// closeHookGaps builds a new list, since a backward pass may be iterating over the old one.
+func (n *Node) closeHookGaps() {
+	n.hooks, n.hookGaps = slices.DeleteFunc(slices.Clone(n.hooks), func(h registeredHook) bool { return h.hook == nil }), 0
+	for place, h := range n.hooks {
+		h.id.place = place
+	}
 }
 
 func (h registeredHook) release() {
@@ -85,7 +97,9 @@ func (h registeredHook) release() {
 func (n *Node) hookHandles() (handles []*HookHandle) {
 	if n != nil {
 		for _, h := range n.hooks {
-			handles = append(handles, h.id)
+			if h.hook != nil {
+				handles = append(handles, h.id)
+			}
 		}
 	}
 	return handles
@@ -93,9 +107,11 @@ func (n *Node) hookHandles() (handles []*HookHandle) {
 
 func (n *Node) removeHooks() {
 	hooks := n.hooks
-	n.hooks = nil
+	n.hooks, n.hookGaps = nil, 0
 	for _, h := range hooks {
-		h.release()
+		if h.hook != nil {
+			h.release()
+		}
 	}
 }
 

@@ -144,7 +144,9 @@ func (n *Node) references(own func(object), hold func(Held)) {
 		}
 	}
 	for _, h := range n.hooks {
-		hold(h.hook)
+		if h.hook != nil {
+			hold(h.hook)
+		}
 	}
 	if n.Context != nil {
 		hold(n.Context)

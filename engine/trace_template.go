@@ -129,6 +129,7 @@ func (c *cutter) cut(edge Edge) Edge {
 	l.standIn.node.inTemplate = true
 	if l.argument >= 0 {
 		l.standIn.node.hooks, n.hooks = n.hooks, nil
+		l.standIn.node.hookGaps, n.hookGaps = n.hookGaps, 0
 	}
 	if l.argument < 0 && (n.leaf == nil || c.symbolOf(n.leaf.storage) == nil) {
 		l.edge = Edge{n.Retain(), edge.Output}
