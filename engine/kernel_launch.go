@@ -41,7 +41,7 @@ func (s *Scope) launchNow(written int, run func(*graph.Launch), operands []Inter
 		to.Addr, to.Shape, to.Strides, to.DType = from.Storage.Addr+uintptr(from.Offset), from.Shape, from.Strides, from.DType
 	}
 	for i := range written {
-		operands[i].Storage.Writes++
+		operands[i].Storage.CountWrite()
 	}
 	run(l)
 }
@@ -60,7 +60,7 @@ func (s InternalScope) WithValues(kernel string, written int, work func(s *Scope
 	}
 	now := func() {
 		for _, t := range tensors[:written] {
-			t.storage.Writes++
+			t.storage.CountWrite()
 		}
 		work(s.Scope, tensors)
 	}

@@ -83,7 +83,7 @@ func (s *Scope) mapNow(k device.Pointwise, out *Tensor, count int, inputs []*Ten
 		count = 0
 	}
 	l.Out = device.Operand{Addr: out.Internal().Address(), Shape: out.shape, Strides: out.strides, DType: out.dtype}
-	out.storage.Writes++
+	out.storage.CountWrite()
 	s.launchMap(out.storage.Backend, k, count, len(inputs), params)
 }
 

@@ -61,6 +61,6 @@ func (s InternalScope) MapAlike(k device.Pointwise, out *Tensor, inputs []*Tenso
 	}
 	st := out.storage
 	l.Out.Addr, l.Out.Shape, l.Out.Strides, l.Out.DType = st.Addr+uintptr(out.offset*out.dtype.Size()), out.shape, out.strides, out.dtype
-	st.Writes++
+	st.CountWrite()
 	s.launchMap(st.Backend, k, count, len(inputs), params)
 }

@@ -72,5 +72,5 @@ func (s *Scope) FromPointer(address uintptr, shape []int, options PointerOptions
 func (s InternalScope) Expose(st *device.Storage) {
 	s.RefuseTracing("share a tensor's memory with another library")
 	st.Restore()
-	st.Fixed = true
+	st.Fix()
 }

@@ -224,7 +224,7 @@ func (s *Scope) copyAt(room *Tensor, start int, src *Tensor) {
 	case bytes == 0:
 	case bytes <= directCopyBytes && src.is(contiguous) && src.storage.Device.IsCPU() && (src.flags|room.flags)&pending == 0:
 		copy(device.Slice[byte](room.Internal().Address()+uintptr(start*size), bytes), device.Slice[byte](src.Internal().Address(), bytes))
-		room.storage.Writes++
+		room.storage.CountWrite()
 	default:
 		place := s.alias(room, room.version, Geometry{src.shape, strides.Contiguous(src.shape), room.offset + start})
 		s.Internal().Copy(place, s.Internal().Apart(src, place), false)

@@ -73,11 +73,10 @@ type origin struct {
 	rewrites int
 	// digest, if not nil, is the checksum of what was dropped.
 	digest *uint32
-	// needed caches the result of needs. lastCheck is the number of the latest checkInputs that visited
-	// this origin, so that each visits it once.
+	// needed caches the result of needs.
 	needed    []input
 	findNeeds sync.Once
-	lastCheck atomic.Uint64
+	verdict   verdict
 }
 
 // mostRewrites limits the in-place writes that are remembered for one storage. Without it, a tensor
@@ -185,6 +184,7 @@ func (o *origin) hasChanged() bool {
 }
 
 func (o *origin) Release() {
+	o.leaveMemory()
 	o.changed, o.storage = o.hasChanged(), nil
 	o.producer.release()
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"hash/crc32"
 	"slices"
-	"sync/atomic"
 
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -34,35 +33,7 @@ func (s *Scope) Drop(t *Tensor) {
 	if readsShared := o.checkInputs(); st.Device.IsCPU() || readsShared {
 		o.digest = new(s.checksum(st))
 	}
-	dropMemory(st)
-}
-
-var inputChecks atomic.Uint64
-
-// checkInputs panics if an input that the value would be computed from has changed. It reports whether
-// another library shares an input's memory: writes from there aren't counted, so only a checksum can
-// detect them. Each Drop in a chain walks the whole chain, so this avoids allocating.
-func (o *origin) checkInputs() (readsShared bool) {
-	check := inputChecks.Add(1)
-	for pending := []*origin{o}; len(pending) > 0; {
-		next := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		for _, in := range next.needs() {
-			switch {
-			case in.origin == nil && in.storage.Writes != in.writes:
-				panic(inputChanged())
-			case in.origin == nil:
-				readsShared = readsShared || in.storage.Fixed || in.storage.IsForeign()
-			case in.origin.hasChanged() && !in.buffer.Written:
-				panic(inputChanged())
-			case in.origin.isInMemory():
-				readsShared = readsShared || in.origin.storage.Fixed
-			case in.origin.lastCheck.Swap(check) != check:
-				pending = append(pending, in.origin)
-			}
-		}
-	}
-	return readsShared
+	o.dropMemory()
 }
 
 // needs returns those of the producer's inputs that the value depends on.
@@ -74,8 +45,9 @@ func (o *origin) needs() []input {
 	return o.needed
 }
 
-func dropMemory(st *device.Storage) {
-	block := st.Block
+func (o *origin) dropMemory() {
+	o.leaveMemory()
+	st, block := o.storage, o.storage.Block
 	st.Block, st.Absent = device.Block{Bytes: block.Bytes}, block.Bytes > 0
 	if block.Owner != nil {
 		device.WhenIdle(func() { block.Owner.Free(block) })
@@ -115,7 +87,7 @@ func (p *pass) giveBack(sequence uint64) {
 			return false
 		}
 		if o != nil && !st.Fixed {
-			dropMemory(st)
+			o.dropMemory()
 			dropped = true
 		}
 		st.Release()

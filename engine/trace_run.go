@@ -87,7 +87,7 @@ func (r *replay) give(b *graph.Buffer, st *device.Storage, offset int) {
 		panic(errs.New(errs.Runtime, "a storage that the graph uses has shrunk since it was traced"))
 	}
 	if b.Written {
-		st.Writes++
+		st.CountWrite()
 		st.BeginWrite(&r.scope.context)
 	}
 	r.hold(b, st.Retain(), offset)

@@ -61,6 +61,8 @@ type Storage struct {
 	// Outlived is set if something may look at the storage after its last reference has gone, as a tensor
 	// that has left it does at its version counter.
 	Outlived bool
+	// Watched makes the next CountWrite or Fix advance [WatchEpoch].
+	Watched bool
 	// Absent means that the block has a size but no memory. Source, if not nil, may supply that.
 	Absent bool
 	Source Source
@@ -68,6 +70,29 @@ type Storage struct {
 	Guard Guard
 	// Writes counts the kernels that have written to the storage.
 	Writes uint32
+}
+
+// WatchEpoch advances when a Watched storage changes. While it stands, what was found out about such
+// storages still holds.
+var WatchEpoch atomic.Uint64
+
+// CountWrite comes with each kernel that writes to st.
+func (st *Storage) CountWrite() {
+	st.Writes++
+	st.endWatch()
+}
+
+// Fix sets Fixed.
+func (st *Storage) Fix() {
+	st.Fixed = true
+	st.endWatch()
+}
+
+func (st *Storage) endWatch() {
+	if st.Watched {
+		st.Watched = false
+		WatchEpoch.Add(1)
+	}
 }
 
 // Guard can refuse writes to a storage.
@@ -160,7 +185,7 @@ func (st *Storage) Resize(c *Context, bytes int) {
 		return
 	}
 	st.Restore()
-	st.Writes++
+	st.CountWrite()
 	from, ok := st.Owner.(Allocator)
 	if !ok {
 		from = st.Backend

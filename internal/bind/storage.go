@@ -205,7 +205,9 @@ func moveStorage(c *call) {
 		defer device.WhenIdle(left.Release)
 	}
 	st.Block = device.Block{Addr: place.Addr, Bytes: place.Bytes, Owner: device.Foreign(release)}
-	st.Fixed, st.ReadOnly, place.Fixed = true, false, true
+	st.ReadOnly = false
+	st.Fix()
+	place.Fix()
 }
 
 // writeFile is quicker than a copy into the file's mapping, where a lack of memory would also be a signal.

@@ -159,3 +159,33 @@ def test_an_input_that_its_operator_enlarged_comes_back_whole(device):
     assert expected == [list(range(1, 9)), list(range(8))]
     assert result.drop_().tolist() == expected
     assert result.untyped_storage().nbytes() == size
+
+
+def dropped_chain(value, weight):
+    with torch.recompute():
+        value = value * weight
+        for _ in range(5):
+            before, value = value, value.tanh()
+            before.drop_()
+        return value.cos()
+
+
+def test_a_drop_sees_a_change_behind_links_that_were_checked_before():
+    weight = torch.ones(3)
+    last = dropped_chain(torch.ones(3), weight)
+    weight.add_(1)
+    with pytest.raises(RuntimeError, match="input has been modified"):
+        last.drop_()
+    assert last.is_allocated
+
+
+def test_a_drop_sees_that_a_value_which_cannot_come_back_has_been_freed():
+    source = torch.ones(3)
+    with torch.recompute():
+        stale = source.exp()
+    source.add_(1)
+    first, second = (dropped_chain(stale, 2) for _ in range(2))
+    first.drop_()
+    del stale
+    with pytest.raises(RuntimeError, match="input has been modified"):
+        second.drop_()
