@@ -32,6 +32,14 @@ func (s InternalScope) Scatter(x InternalIndexing, accumulate bool) {
 	s.launchIndexing("scatter", x, 1, func(l *graph.Launch, x *device.Indexing) { l.Backend.Scatter(l.Context, x, accumulate) })
 }
 
+// ScatterFold combines Dense into the elements of Indexed that the indices select. The back end must be a
+// [device.ScatterFolder].
+func (s InternalScope) ScatterFold(x InternalIndexing, op device.Fold) {
+	s.launchIndexing("scatter_fold", x, 1, func(l *graph.Launch, x *device.Indexing) {
+		l.Backend.(device.ScatterFolder).ScatterFold(l.Context, x, op)
+	})
+}
+
 // InternalRepeatable asks for results that are the same in every run, at any cost.
 var InternalRepeatable atomic.Bool
 

@@ -19,19 +19,32 @@ func (backend) Gather(c *device.Context, x *device.Indexing) {
 }
 
 func (b backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool) {
-	// The indices are checked first, so that a bad one leaves everything as it was.
+	checkIndices(c, x)
+	switch d := x.Dense.DType; {
+	case !accumulate:
+		runScatter(c, x, scatter)
+	case d.IsFloat() && d != d.Compute():
+		b.addWidened(c, x)
+	default:
+		runScatter(c, x, scatterAdd)
+	}
+}
+
+func (backend) ScatterFold(c *device.Context, x *device.Indexing, op device.Fold) {
+	checkIndices(c, x)
+	runScatter(c, x, [...]indexAction{device.Product: scatterProduct, device.Max: scatterMax, device.Min: scatterMin}[op])
+}
+
+// checkIndices comes before a scatter, so that a bad index leaves everything as it was.
+func checkIndices(c *device.Context, x *device.Indexing) {
 	for k := range x.Indices {
 		checkIndex(c, x, k)
 	}
-	if d := x.Dense.DType; accumulate && d.IsFloat() && d != d.Compute() {
-		b.addWidened(c, x)
-		return
-	}
-	j := newIndexJob(x, scatter)
+}
+
+func runScatter(c *device.Context, x *device.Indexing, action indexAction) {
+	j := newIndexJob(x, action)
 	defer j.release()
-	if accumulate {
-		j.action = scatterAdd
-	}
 	if outermost := len(j.Sizes) - 1; j.count() >= pool.SharedCost/j.tileCost() && j.separates(outermost) {
 		j.tilesPerItem = j.count() / j.pieces(outermost)
 		pool.For(c, j, j.pieces(outermost), j.tilesPerItem*j.tileCost())

@@ -14,6 +14,10 @@ const (
 	gather indexAction = iota
 	scatter
 	scatterAdd
+	scatterProduct
+	scatterMax
+	scatterMin
+	locate
 )
 
 // indexTile is a tile of an Indexing with one index. Each value is checked as it is used, even if
@@ -30,6 +34,10 @@ func (t *indexTile) run(action indexAction) {
 	d := t.dense.dtype
 	wholeRows := t.values.step == 0 && t.width >= shortRow
 	switch {
+	case action == locate:
+		t.locate()
+	case action > scatterAdd:
+		t.fold(action)
 	case action != scatterAdd && t.values.step == 0 && t.dense.step == 1 && t.indexed.step == 1:
 		t.moveArrays(action)
 	case action != scatterAdd && wholeRows:

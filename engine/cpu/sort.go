@@ -49,7 +49,11 @@ func (j sorting[T]) Run(from, to int) {
 		indices := grids[2].writable(dtype.Int64, e, buffers.part(2, 3))
 		for lane := range count {
 			row, sorted, places := rowOf[T](in, lane, e.width), rowOf[T](values, lane, e.width), rowOf[int64](indices, lane, e.width)
-			if singles, are := any(row).([]float32); are && j.length >= leastWords && j.length <= mostWords {
+			if j.length >= manyWords && j.length <= mostWords {
+				sortLong(sorted, places, row, device.Slice[uint64](ranks.addr, j.length), j.descending)
+				continue
+			}
+			if singles, are := any(row).([]float32); are && j.length >= leastWords && j.length < manyWords {
 				words := device.Slice[uint64](ranks.addr, 4*j.length)
 				sortSingles(rowOf[float32](values, lane, e.width), places, singles, words[:2*j.length], words[2*j.length:], j.descending)
 				continue

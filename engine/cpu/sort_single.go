@@ -9,17 +9,25 @@ import (
 )
 
 // A float32 lane of these lengths is sorted as words, each a key above its place. That moves half
-// the bytes of ranked entries.
-const leastWords, mostWords = 8, math.MaxUint32
+// the bytes of ranked entries. From manyWords on, so is a lane of any type.
+const leastWords, manyWords, mostWords = 8, 1 << 10, math.MaxUint32
 
-// sortSingles sorts a row stably. Words and spare each have room for twice its length.
+// sortSingles sorts a short row stably. Words and spare each have room for twice its length.
 func sortSingles(sorted []float32, places []int64, row []float32, words, spare []uint64, descending bool) {
-	const fewWords, manyWords = 128, 1 << 10
+	const fewWords = 128
+	words = words[:len(row)]
+	if makeWords(words, row, descending); len(row) <= fewWords {
+		sortByCounting(sorted, places, row, words, spare)
+		return
+	}
+	placeWords(sorted, places, row, sortByBytes(words, spare))
+}
+
+func makeWords(words []uint64, row []float32, descending bool) {
 	var flip uint32
 	if descending {
 		flip = math.MaxUint32
 	}
-	words = words[:len(row)]
 	for i, v := range row {
 		// Adding 0 makes the two zeros one.
 		bits := math.Float32bits(v + 0)
@@ -29,19 +37,6 @@ func sortSingles(sorted []float32, places []int64, row []float32, words, spare [
 		}
 		words[i] = uint64(key^flip)<<32 | uint64(i)
 	}
-	if len(row) <= fewWords {
-		sortByCounting(sorted, places, row, words, spare)
-		return
-	}
-	if len(row) < manyWords {
-		words = sortByBytes(words, spare)
-	} else {
-		words = sortByThirds(words, spare)
-	}
-	for start := 0; start < len(words); start += wordsPerHeed {
-		pool.Heed()
-		placeWords(sorted[start:], places[start:], row, words[start:min(start+wordsPerHeed, len(words))])
-	}
 }
 
 // A pass heeds an interruption between pieces of this length. A call in the loop that does the work
@@ -49,7 +44,7 @@ func sortSingles(sorted []float32, places []int64, row []float32, words, spare [
 const wordsPerHeed = 1 << 16
 
 //go:noinline
-func placeWords(sorted []float32, places []int64, row []float32, words []uint64) {
+func placeWords[T number](sorted []T, places []int64, row []T, words []uint64) {
 	sorted, places = sorted[:len(words)], places[:len(words)]
 	for i, word := range words {
 		sorted[i], places[i] = row[uint32(word)], int64(uint32(word))

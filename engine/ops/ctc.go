@@ -94,19 +94,21 @@ func (a alignments) spread(s *Scope, logProbs *Tensor) *Tensor {
 	return s.Expand(a.states, inserted(a.states.Shape(), 0, logProbs.Size(0)))
 }
 
-// forwardPaths returns the log-probability of being in each state after 0, 1, ... steps, given
-// that of emitting each state's class at each step.
-func forwardPaths(s *Scope, emitted, states *Tensor) *Tensor {
-	width, never := states.Size(1), dtype.Float(math.Inf(-1))
+// forwardPaths returns the log-probability of being in each state after 0, 1, ... steps. The places hold
+// that of emitting each state's class at each step. They are read into the result, which replaces them in turn.
+func forwardPaths(s *Scope, emitted *places, states *Tensor) *Tensor {
+	steps, width, never := emitted.shape[0], states.Size(1), dtype.Float(math.Inf(-1))
 	// Two states that are never reached stand before the first.
-	paths := Full(s, []int{emitted.Size(0) + 1, states.Size(0), width + 2}, never, emitted.Options())
+	paths := Full(s, []int{steps + 1, states.Size(0), width + 2}, never, emitted.of.Options())
 	skipping, advancing, staying := Narrow(s, paths, 2, 0, width), Narrow(s, paths, 2, 1, width), Narrow(s, paths, 2, 2, width)
 	s.Internal().Fill(Select(s, Select(s, staying, 0, 0), 1, 0), dtype.Int(0))
 	differs := Ne(s, states, Narrow(s, ConstantPadNd(s, states, []int{2, 0}, dtype.Int(-1)), 1, 0, width))
-	for t := range emitted.Size(0) {
+	emitted.readInto(s, Narrow(s, staying, 0, 1, steps))
+	for t := range steps {
 		call := s.Enter("")
 		skip := Where(s, differs, Select(s, skipping, 0, t), s.Number(never))
-		s.Internal().Copy(Select(s, staying, 0, t+1), ctcStepOp(s, Select(s, staying, 0, t), Select(s, advancing, 0, t), skip, Select(s, emitted, 0, t)), false)
+		next := Select(s, staying, 0, t+1)
+		s.Internal().Copy(next, ctcStepOp(s, Select(s, staying, 0, t), Select(s, advancing, 0, t), skip, next), false)
 		call.Leave()
 	}
 	return staying
@@ -120,7 +122,7 @@ func (a alignments) losses(s *Scope, logProbs *Tensor, zeroInfinity bool) *Tenso
 	call := s.Enter("")
 	s.SetGradEnabled(false)
 	zero, never := number(s, 0), number(s, math.Inf(-1))
-	paths := forwardPaths(s, Gather(s, logProbs, 2, a.spread(s, logProbs), false), a.states)
+	paths := forwardPaths(s, placesAlong(s, logProbs, 2, a.spread(s, logProbs)), a.states)
 	samples := trailedBy(s, positions(s, logProbs.Size(1), logProbs), 1)
 	endingIn := func(state *Tensor) *Tensor {
 		return Where(s, Lt(s, state, zero), never, Index(s, paths, []*Tensor{a.frames, samples, state}))
@@ -130,7 +132,7 @@ func (a alignments) losses(s *Scope, logProbs *Tensor, zeroInfinity bool) *Tenso
 	losses := Where(s, Flatten(s, dropped, 0, 1), zero, Neg(s, Flatten(s, likelihoods, 0, 1)))
 	if node != nil {
 		node.Attach(losses)
-		node.Save(0, Where(s, dropped, zero, a.gradient(s, logProbs, paths, likelihoods)))
+		node.Save(0, a.gradient(s, logProbs, paths, likelihoods, dropped))
 		node.Save(1, logProbs)
 		node.Backward = ctcBackward
 	}
@@ -139,18 +141,25 @@ func (a alignments) losses(s *Scope, logProbs *Tensor, zeroInfinity bool) *Tenso
 }
 
 // gradient is that of the losses with respect to the logits behind logProbs. A log_softmax passes it on unchanged.
-func (a alignments) gradient(s *Scope, logProbs, paths, likelihoods *Tensor) *Tensor {
+func (a alignments) gradient(s *Scope, logProbs, paths, likelihoods, dropped *Tensor) *Tensor {
 	steps, zero := logProbs.Size(0), number(s, 0)
 	// The paths from a state to the end are the forward ones of the reversed sample.
 	timeLeft := minus(s, a.frames, plus(s, trailedBy(s, positions(s, steps, paths), 2), number(s, 1)))
 	statesLeft := minus(s, a.last, positions(s, a.states.Size(1), paths))
-	reversal := []*Tensor{ClampMin(s, timeLeft, zero), trailedBy(s, positions(s, logProbs.Size(1), paths), 1), ClampMin(s, statesLeft, zero)}
-	classes := a.spread(s, logProbs)
-	emitted := Gather(s, logProbs, 2, classes, false)
-	back := forwardPaths(s, Index(s, emitted, reversal), Index(s, a.states, reversal[1:]))
-	through := plus(s, Narrow(s, paths, 0, 1, steps), Index(s, Narrow(s, back, 0, 1, steps), reversal))
-	shares := Where(s, Lt(s, statesLeft, zero), zero, Exp(s, minus(s, minus(s, through, likelihoods), emitted)))
-	return Where(s, Lt(s, timeLeft, zero), zero, minus(s, Exp(s, logProbs), scatterIntoZeros(s, shares, logProbs.Shape(), 2, classes)))
+	times, samples, states := ClampMin(s, timeLeft, zero), trailedBy(s, positions(s, logProbs.Size(1), paths), 1), ClampMin(s, statesLeft, zero)
+	reversed := Index(s, a.states, []*Tensor{samples, states})
+	back := Narrow(s, forwardPaths(s, placesOfIndices(s, logProbs, []*Tensor{times, samples, reversed}), reversed), 0, 1, steps)
+	const temporariesPerState = 8
+	start, count := 0, max(piecesFor(back, temporariesPerState), piecesFor(logProbs, temporariesPerState))
+	return joined(s, cut(s, logProbs, 0, count), 0, func(piece *Tensor) *Tensor {
+		now := func(t *Tensor) *Tensor { return Narrow(s, t, 0, start, piece.Size(0)) }
+		classes := a.spread(s, piece)
+		through := plus(s, now(Narrow(s, paths, 0, 1, steps)), Index(s, back, []*Tensor{now(times), samples, states}))
+		shares := Where(s, Lt(s, statesLeft, zero), zero, Exp(s, minus(s, minus(s, through, likelihoods), Gather(s, piece, 2, classes, false))))
+		unused := LogicalOr(s, Lt(s, now(timeLeft), zero), dropped)
+		start += piece.Size(0)
+		return Where(s, unused, zero, minus(s, Exp(s, piece), scatterIntoZeros(s, shares, piece.Shape(), 2, classes)))
+	})
 }
 
 func ctcBackward(s *Scope, b *engine.Backward) {

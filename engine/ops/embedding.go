@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"gotensor/engine"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
@@ -18,10 +17,17 @@ func embeddingGeneralImpl(s *Scope, weight, indices *Tensor, padding int, byFreq
 	if !byFrequency || !s.Tracks(weight) {
 		return rows
 	}
-	flat := Reshape(s, indices, []int{indices.Numel()})
-	ones := Ones(s, []int{flat.Numel(), 1}, engine.Options{DType: dtype.Int64, Device: weight.Device()})
-	counts := Embedding(s, addSlicesToZeros(s, ones, []int{weight.Size(0), 1}, 0, flat), indices, -1)
-	return divideGradientOp(s, rows, s.Cast(counts, weight.DType().Compute()))
+	return InternalDivideGradient(s, rows, Unsqueeze(s, InternalFrequencies(s, indices, weight.Size(0)), -1))
+}
+
+// frequenciesImpl counts in a table unless that would be far larger than the indices.
+func frequenciesImpl(s *Scope, indices *Tensor, size int) *Tensor {
+	const rowsPerIndex = 8
+	flat := s.Cast(Reshape(s, indices, []int{indices.Numel()}), dtype.Int64)
+	if size/rowsPerIndex > flat.Numel() {
+		flat, size = denseRanks(s, flat), flat.Numel()
+	}
+	return View(s, IndexSelect(s, occurrences(s, flat, size), 0, flat), indices.Shape())
 }
 
 // factorsOfRows returns, as a column, the factors from number start on for rows of a shape.

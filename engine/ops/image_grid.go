@@ -26,11 +26,18 @@ type gridTap struct{ position, inside, weight *Tensor }
 
 // pixels converts coordinates from -1 to 1 into pixels.
 func (a gridAxis) pixels(s *Scope, x *Tensor) *Tensor {
-	x = plus(s, x, number(s, 1))
-	if a.aligned {
-		return Mul(s, x, number(s, float64(a.size-1)/2))
+	if x = Mul(s, plus(s, x, number(s, 1)), number(s, a.scale())); a.aligned {
+		return x
 	}
-	return minus(s, Mul(s, x, number(s, float64(a.size)/2)), number(s, 0.5))
+	return minus(s, x, number(s, 0.5))
+}
+
+// scale returns the pixels in one unit of a coordinate.
+func (a gridAxis) scale() float64 {
+	if a.aligned {
+		return float64(a.size-1) / 2
+	}
+	return float64(a.size) / 2
 }
 
 // confine brings positions into the image, unless it is padded with zeros.
@@ -38,16 +45,23 @@ func (a gridAxis) confine(s *Scope, x *Tensor) *Tensor {
 	if a.padding == "zeros" {
 		return x
 	}
-	x = Where(s, Isnan(s, x), number(s, 0), x)
+	x, _ = a.reflect(s, Where(s, Isnan(s, x), number(s, 0), x))
+	return Hardtanh(s, x, dtype.Int(0), dtype.Int(a.size-1))
+}
+
+// reflect mirrors positions at the image's edges, if the padding asks for that. It then also returns
+// where their direction stays the same.
+func (a gridAxis) reflect(s *Scope, x *Tensor) (reflected, forwards *Tensor) {
 	low, span := -0.5, a.size
 	if a.aligned {
 		low, span = 0, a.size-1
 	}
-	if a.padding == "reflection" && span > 0 {
-		phase := Remainder(s, minus(s, x, number(s, low)), number(s, 2*span))
-		x = plus(s, Where(s, Lt(s, phase, number(s, span)), phase, minus(s, number(s, 2*span), phase)), number(s, low))
+	if a.padding != "reflection" || span == 0 {
+		return x, nil
 	}
-	return Hardtanh(s, x, dtype.Int(0), dtype.Int(a.size-1))
+	phase := Remainder(s, minus(s, x, number(s, low)), number(s, 2*span))
+	forwards = Lt(s, phase, number(s, span))
+	return plus(s, Where(s, forwards, phase, minus(s, number(s, 2*span), phase)), number(s, low)), forwards
 }
 
 func (a gridAxis) tap(s *Scope, at, weight *Tensor) gridTap {
@@ -95,36 +109,77 @@ func gridSampleImpl(s *Scope, self, grid *Tensor, mode, padding string, aligned 
 	case n == 3 && mode == "bicubic":
 		panic(errs.New(errs.Runtime, "bicubic sampling takes two spatial dimensions, got shape %s", shapeOf(self)))
 	}
-	wide := self.DType().Compute()
-	points := Unsqueeze(s, Flatten(s, s.Cast(grid, wide), 1, n), 1)
-	// A tap outside the image reads a zero after its last pixel.
-	planes := ConstantPadNd(s, Flatten(s, s.Cast(self, wide), 2, -1), []int{0, 1}, dtype.Int(0))
-	const temporariesPerCoordinate = 8
-	count := piecesFor(points, temporariesPerCoordinate)
-	if s.Tracks(self, grid) {
-		count = 1 // The temporaries are kept anyway, and each piece would make a gradient of all the planes.
-	}
-	result := joined(s, cut(s, points, 2, count), 2, func(points *Tensor) *Tensor {
-		var taps []gridTap
-		for i, size := range self.Shape()[2:] {
-			along := gridAxis{size, padding, aligned}.taps(s, Select(s, points, 3, n-1-i), mode)
-			taps = crossTaps(s, taps, along, size)
+	g := newGridSampling(s, self, grid, mode, padding, aligned)
+	planes := g.planes(s, self)
+	result := joined(s, g.pieces, 2, func(points *Tensor) *Tensor {
+		sums := s.Zeros(withSize(planes.Shape(), 2, points.Size(2)), planes.Options())
+		for _, tap := range g.cross(s, g.taps(s, points)) {
+			call := s.Enter("")
+			AddcmulInPlace(s, sums, Gather(s, planes, 2, g.index(s, tap), false), tap.weight, one)
+			call.Leave()
 		}
-		return sumTaps(s, planes, taps, points.Size(2))
+		return sums
 	})
 	return s.Cast(Unflatten(s, result, 2, grid.Shape()[1:n+1]), self.DType())
 }
 
-func sumTaps(s *Scope, planes *Tensor, taps []gridTap, points int) *Tensor {
-	shape, outside := withSize(planes.Shape(), 2, points), number(s, planes.Size(2)-1)
-	result := s.Zeros(shape, planes.Options())
-	for _, tap := range taps {
-		call := s.Enter("")
-		values := Gather(s, planes, 2, s.Expand(Where(s, tap.inside, tap.position, outside), shape), false)
-		AddcmulInPlace(s, result, values, tap.weight, one)
-		call.Leave()
+// gridSampling is one call's points, and how they read images of a shape.
+type gridSampling struct {
+	shape []int
+	mode  string
+	axes  []gridAxis
+	// pieces holds the points, as (batch, 1, point, coordinate).
+	pieces []*Tensor
+}
+
+func newGridSampling(s *Scope, self, grid *Tensor, mode, padding string, aligned bool) gridSampling {
+	g := gridSampling{shape: self.Shape(), mode: mode}
+	for _, size := range self.Shape()[2:] {
+		g.axes = append(g.axes, gridAxis{size, padding, aligned})
 	}
-	return result
+	points := Unsqueeze(s, Flatten(s, s.Cast(grid, grid.DType().Compute()), 1, len(g.axes)), 1)
+	temporariesPerCoordinate := 8 + self.Size(1)/2
+	if mode == "bicubic" {
+		temporariesPerCoordinate += 24
+	}
+	count := piecesFor(points, float64(temporariesPerCoordinate))
+	if s.Tracks(self, grid) {
+		count = 1 // The temporaries are kept anyway, and each piece would make a gradient of all the planes.
+	}
+	g.pieces = cut(s, points, 2, count)
+	return g
+}
+
+// planes flattens each channel. A tap outside the image reads a zero after its last pixel.
+func (gridSampling) planes(s *Scope, self *Tensor) *Tensor {
+	return ConstantPadNd(s, Flatten(s, s.Cast(self, self.DType().Compute()), 2, -1), []int{0, 1}, dtype.Int(0))
+}
+
+// coordinate returns the points' places along an axis. They list the last axis first.
+func (g gridSampling) coordinate(s *Scope, points *Tensor, axis int) *Tensor {
+	return Select(s, points, 3, len(g.axes)-1-axis)
+}
+
+// taps returns those along each axis.
+func (g gridSampling) taps(s *Scope, points *Tensor) (along [][]gridTap) {
+	for i, axis := range g.axes {
+		along = append(along, axis.taps(s, g.coordinate(s, points, i), g.mode))
+	}
+	return along
+}
+
+// cross returns the taps in the whole plane.
+func (g gridSampling) cross(s *Scope, along [][]gridTap) (taps []gridTap) {
+	for i, next := range along {
+		taps = crossTaps(s, taps, next, g.axes[i].size)
+	}
+	return taps
+}
+
+// index returns where a tap reads each of the planes.
+func (g gridSampling) index(s *Scope, tap gridTap) *Tensor {
+	places := Where(s, tap.inside, tap.position, number(s, strides.Count(g.shape[2:])))
+	return s.Expand(places, withSize(places.Shape(), 1, g.shape[1]))
 }
 
 // crossTaps pairs each tap over the earlier axes, if there are any, with each along the next.

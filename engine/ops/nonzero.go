@@ -12,11 +12,7 @@ func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
 	if requireData(self); self.Numel() == 0 {
 		return s.Empty([]int{0, self.Rank()}, indexOptions(self))
 	}
-	chosen, find := Reshape(s, s.Cast(self, dtype.Bool), []int{-1}), placesByRank
-	if self.Device().OnHost() {
-		find = placesInOrder
-	}
-	flat := find(s, chosen)
+	flat := truePlaces(s, Reshape(s, s.Cast(self, dtype.Bool), []int{-1}))
 	result := s.EmptyStrided([]int{flat.Numel(), self.Rank()}, []int{1, flat.Numel()}, indexOptions(self))
 	for dim, size := range slices.Backward(self.Shape()) {
 		if dim == 0 {
@@ -29,13 +25,35 @@ func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
 	return result
 }
 
-// placesByRank returns where a vector of bools is true. Each element goes to the slot of its rank
-// among those, and the rest to slot 0.
+// truePlaces returns where a vector of bools, which has elements, is true.
+func truePlaces(s *Scope, chosen *Tensor) *Tensor {
+	if chosen.Device().OnHost() {
+		return placesInOrder(s, chosen)
+	}
+	return placesByRank(s, chosen)
+}
+
+// placesByRank sends each true element to the slot of its rank among those, and the rest to slot 0.
+// It takes a long vector in pieces, since a rank and a position are 16 times the size of a bool.
 func placesByRank(s *Scope, chosen *Tensor) *Tensor {
-	ranks := Cumsum(s, chosen, 0, dtype.None)
-	count := int(s.Item(Select(s, ranks, 0, -1)).Int())
-	slots := s.Empty([]int{count + 1}, indexOptions(chosen))
-	scatterAlong(s, slots, 0, MulInPlace(s, ranks, chosen), positions(s, chosen.Numel(), chosen), false)
+	const pieceLength = 1 << 22
+	if chosen.Numel() <= pieceLength {
+		ranks := Cumsum(s, chosen, 0, dtype.None)
+		count := int(s.Item(Select(s, ranks, 0, -1)).Int())
+		slots := s.Empty([]int{count + 1}, indexOptions(chosen))
+		scatterAlong(s, slots, 0, MulInPlace(s, ranks, chosen), positions(s, chosen.Numel(), chosen), false)
+		return Narrow(s, slots, 0, 1, count)
+	}
+	count := int(s.Item(Sum(s, chosen, dtype.None)).Int())
+	slots, earlier := s.Empty([]int{count + 1}, indexOptions(chosen)), s.Zeros(nil, indexOptions(chosen))
+	for i, piece := range Split(s, chosen, pieceLength, 0) {
+		call := s.Enter("")
+		ranks := AddInPlace(s, Cumsum(s, piece, 0, dtype.None), earlier, one)
+		s.Internal().Copy(earlier, Select(s, ranks, 0, -1), false)
+		places := sequence(s, piece.Numel(), dtype.Int(i*pieceLength), one, indexOptions(piece))
+		scatterAlong(s, slots, 0, MulInPlace(s, ranks, piece), places, false)
+		call.Leave()
+	}
 	return Narrow(s, slots, 0, 1, count)
 }
 

@@ -23,6 +23,12 @@ func runNumbers(s *Scope, starts *Tensor) *Tensor {
 	return SubInPlace(s, Cumsum(s, starts, -1, dtype.None), number(s, 1), one)
 }
 
+// denseRanks numbers the distinct elements of a vector from 0, in increasing order.
+func denseRanks(s *Scope, keys *Tensor) *Tensor {
+	sorted, order := sortImpl(s, keys, 0, false, true)
+	return routeBack(s, runNumbers(s, runStarts(s, sorted, 0)), keys.Shape(), 0, order)
+}
+
 // runsOf describes consecutive runs of the given lengths: for each of their elements,
 // the number of its run and its place in that.
 func runsOf(s *Scope, lengths *Tensor) (run, place *Tensor) {

@@ -1,16 +1,17 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"gotensor/engine"
-	"gotensor/engine/cpu/pool"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
 
-func scatterCombiningImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, reduce string) *Tensor {
+// combiningArguments translates the arguments of scatter into those of scatter_reduce.
+func combiningArguments(s *Scope, self, index, src *Tensor, reduce string) (*Tensor, string) {
 	how, known := map[string]string{"add": "sum", "multiply": "prod"}[reduce]
 	if !known {
 		panic(errs.New(errs.Runtime, `reduce must be "add" or "multiply", got %q`, reduce))
@@ -18,15 +19,31 @@ func scatterCombiningImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, r
 	if src.IsNumber() {
 		src = s.Expand(Full(s, nil, s.Item(src), self.Options()), index.Shape())
 	}
-	return ScatterReduce(s, self, dim, index, src, how, true)
+	return src, how
 }
 
-func scatterReduceImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, reduce string, includeSelf bool) *Tensor {
+func scatterCombiningImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, reduce string) *Tensor {
+	src, reduce = combiningArguments(s, self, index, src, reduce)
+	return ScatterReduce(s, self, dim, index, src, reduce, true)
+}
+
+// scatterCombination checks scatter_reduce's arguments, and returns the reduction's own name.
+func scatterCombination(self, src *Tensor, reduce string) string {
 	if reduce == "max" || reduce == "min" {
 		reduce = "a" + reduce
 	}
 	requireCombination(reduce, "sum", "prod", "mean", "amax", "amin")
 	requireAlike(self, src)
+	return reduce
+}
+
+func scatterReduceImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, reduce string, includeSelf bool) *Tensor {
+	reduce = scatterCombination(self, src, reduce)
+	if !s.Tracks(self, src) && combinesInPlace(self, index.Numel(), reduce) {
+		result := packedCopy(s, self)
+		scatterReduceDirectly(s, result, dim, index, src, reduce, includeSelf)
+		return result
+	}
 	if reduce == "sum" || index.Numel() == 0 {
 		if !includeSelf {
 			self = Scatter(s, self, dim, index, number(s, 0))
@@ -36,8 +53,7 @@ func scatterReduceImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, redu
 	}
 	src = scatteredPart(s, src, index)
 	if dim = strides.Dim(dim, self.Rank()); picksWholeSlices(self, dim, index) {
-		keys := restrided(s, index, []int{index.Size(dim)}, []int{index.Strides()[dim]})
-		return combineSlices(s, self, dim, keys, src, reduce, includeSelf)
+		return combineSlices(s, self, dim, indexOfSlices(s, index, dim), src, reduce, includeSelf)
 	}
 	keys := Gather(s, View(s, positions(s, self.Numel(), self), self.Shape()), dim, index, false)
 	flat := []int{-1}
@@ -64,12 +80,26 @@ func picksWholeSlices(self *Tensor, dim int, index *Tensor) bool {
 	return true
 }
 
-func indexReduceImpl(s *Scope, self *Tensor, dim int, index, source *Tensor, reduce string, includeSelf bool) *Tensor {
+// indexOfSlices returns the vector behind an index that picks whole slices.
+func indexOfSlices(s *Scope, index *Tensor, dim int) *Tensor {
+	return restrided(s, index, []int{index.Size(dim)}, []int{index.Strides()[dim]})
+}
+
+func requireIndexReduction(s *Scope, self *Tensor, dim int, index, source *Tensor, reduce string) {
 	requireCombination(reduce, "prod", "mean", "amax", "amin")
 	requireAlike(self, source)
-	source = atLeastVector(s, source)
-	placesOfSlices(s, self, dim, index).requireSource(source)
-	return View(s, combineSlices(s, atLeastVector(s, self), dim, atLeastVector(s, index), source, reduce, includeSelf), self.Shape())
+	placesOfSlices(s, self, dim, index).requireSource(atLeastVector(s, source))
+}
+
+func indexReduceImpl(s *Scope, self *Tensor, dim int, index, source *Tensor, reduce string, includeSelf bool) *Tensor {
+	requireIndexReduction(s, self, dim, index, source, reduce)
+	if !s.Tracks(self, source) && combinesInPlace(self, source.Numel(), reduce) {
+		result := packedCopy(s, self)
+		indexReduceDirectly(s, result, dim, index, source, reduce, includeSelf)
+		return result
+	}
+	combined := combineSlices(s, atLeastVector(s, self), dim, atLeastVector(s, index), atLeastVector(s, source), reduce, includeSelf)
+	return View(s, combined, self.Shape())
 }
 
 func combineSlices(s *Scope, self *Tensor, dim int, index, source *Tensor, how string, includeSelf bool) *Tensor {
@@ -83,6 +113,9 @@ func combineRows(s *Scope, self, index, source *Tensor, how string, includeSelf 
 	index = asIndex(s, index, self)
 	switch how {
 	case "prod":
+		if !s.Tracks(self, source) && foldsScatters(self, d.Compute()) {
+			return foldRowsInOrder(s, self, index, source, how, includeSelf)
+		}
 		return s.Cast(foldRows(s, s.Cast(self, wide), index, s.Cast(source, wide), Mul, includeSelf), d)
 	case "mean":
 		if d == dtype.Bool {
@@ -140,64 +173,29 @@ func foldRows(s *Scope, self, index, source *Tensor, combine func(s *Scope, a, b
 }
 
 func extremeRowsImpl(s *Scope, self, index, source *Tensor, greatest, includeSelf bool) *Tensor {
-	if self.Device().IsCPU() && source.Numel() > 0 {
-		return extremeRowsInOrder(s, self, index, source, greatest, includeSelf)
-	}
+	how, combine := "amin", Minimum
 	if greatest {
-		return foldRows(s, self, index, source, Maximum, includeSelf)
+		how, combine = "amax", Maximum
 	}
-	return foldRows(s, self, index, source, Minimum, includeSelf)
+	switch {
+	case self.DType() == dtype.Uint64 && foldsScatters(self, dtype.Int64):
+		// With the top bit flipped, int64 has the same order.
+		flip := func(t *Tensor, d dtype.DType) *Tensor {
+			return s.Cast(BitwiseXor(s, s.Cast(t, dtype.Int64), s.Number(dtype.Int(math.MinInt64))), d)
+		}
+		return flip(extremeRowsImpl(s, flip(self, dtype.Int64), index, flip(source, dtype.Int64), greatest, includeSelf), dtype.Uint64)
+	case foldsScatters(self, self.DType().Compute()):
+		return foldRowsInOrder(s, self, index, source, how, includeSelf)
+	}
+	return foldRows(s, self, index, source, combine, includeSelf)
 }
 
-// extremeRowsInOrder is the CPU's way, which needs no sort since it takes one row at a time.
-func extremeRowsInOrder(s *Scope, self, index, source *Tensor, greatest, includeSelf bool) *Tensor {
+// foldRowsInOrder is the CPU's way, which needs no sort since it takes one row at a time.
+func foldRowsInOrder(s *Scope, self, index, source *Tensor, how string, includeSelf bool) *Tensor {
 	wide := self.DType().Compute()
-	if self.DType() == dtype.Uint64 {
-		wide = dtype.Uint64
-	}
 	result := s.Convert(self, engine.Conversion{DType: wide, Format: engine.ContiguousFormat, Copy: true})
-	index, source = s.Contiguous(index), s.Internal().OnHost(source, wide)
-	if !includeSelf {
-		// Any of the rows that meet in a place will do as a start.
-		IndexCopyInPlace(s, result, 0, index, source)
-	}
-	s.Internal().WithValues("extremes", 1, func(s *Scope, t []*Tensor) {
-		switch wide {
-		case dtype.Int64:
-			keepExtremes[int64](s, t[0], t[1], t[2], greatest)
-		case dtype.Uint64:
-			keepExtremes[uint64](s, t[0], t[1], t[2], greatest)
-		case dtype.Float32:
-			keepExtremes[float32](s, t[0], t[1], t[2], greatest)
-		default:
-			keepExtremes[float64](s, t[0], t[1], t[2], greatest)
-		}
-	}, result, index, source)
+	placesOfSlices(s, result, 0, index).combine(s, s.Cast(source, wide), how, includeSelf)
 	return s.Cast(result, self.DType())
-}
-
-func keepExtremes[T int64 | uint64 | float32 | float64](s *Scope, result, index, source *Tensor, greatest bool) {
-	kept, places, values := elementsOf[T](result), elementsOf[int64](index), elementsOf[T](source)
-	rows, width := result.Size(0), source.Numel()/index.Numel()
-	pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
-		keepExtremeRows(kept, values[from*width:], places[from:to], rows, width, greatest)
-	}), len(places), (width+4)*pool.ScalarCost)
-}
-
-func keepExtremeRows[T int64 | uint64 | float32 | float64](kept, values []T, places []int64, rows, width int, greatest bool) {
-	for i, at := range places {
-		if at < 0 || at >= int64(rows) {
-			panic(errs.New(errs.Index, "index %d is out of range for a dimension of size %d", at, rows))
-		}
-		row := kept[int(at)*width:][:width]
-		for k, value := range values[i*width:][:width] {
-			if greatest {
-				row[k] = max(row[k], value)
-			} else {
-				row[k] = min(row[k], value)
-			}
-		}
-	}
 }
 
 // tieShare divides grad by the number of elements that equal the result.

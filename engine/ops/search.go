@@ -71,11 +71,11 @@ func isinImpl(s *Scope, elements, tests *Tensor, _, invert bool) *Tensor {
 }
 
 // distinct merges equal neighbours among the elements, or the slices along dim, after sorting if asked.
-func distinct(s *Scope, self *Tensor, dim *int, sort bool) (values, inverse, counts *Tensor) {
+// The inverse and the counts are empty unless they are asked for.
+func distinct(s *Scope, self *Tensor, dim *int, sort, withInverse, withCounts bool) (values, inverse, counts *Tensor) {
 	if requireData(self); dim == nil {
-		flat := Reshape(s, self, []int{-1})
-		firsts, inverse, counts := groupEqual(s, flat, sort)
-		return IndexSelect(s, flat, 0, firsts), View(s, inverse, self.Shape()), counts
+		g := groupEqual(s, Reshape(s, self, []int{-1}), sort)
+		return IndexSelect(s, g.keys, 0, g.firsts), g.inverse(s, self.Shape(), withInverse), g.counts(s, withCounts)
 	}
 	size := self.Size(*dim)
 	if self.Rank() == 0 {
@@ -88,26 +88,54 @@ func distinct(s *Scope, self *Tensor, dim *int, sort bool) (values, inverse, cou
 	if size > 0 {
 		keys = columnKeys(s, Reshape(s, Movedim(s, self, []int{*dim}, []int{-1}), []int{-1, size}))
 	}
-	firsts, inverse, counts := groupEqual(s, keys, sort)
-	axis := strides.Dim(*dim, self.Rank())
-	outermost := inserted(without(upTo(self.Rank()), axis), 0, axis)
-	return inOrder(s, IndexSelect(s, self, axis, firsts), self.DType(), outermost), inverse, counts
+	g := groupEqual(s, keys, sort)
+	firsts, axis := g.firsts, strides.Dim(*dim, self.Rank())
+	if sort {
+		firsts = IndexSelect(s, g.order, 0, firsts)
+	}
+	values = inOrder(s, IndexSelect(s, self, axis, firsts), self.DType(), inserted(without(upTo(self.Rank()), axis), 0, axis))
+	return values, g.inverse(s, keys.Shape(), withInverse), g.counts(s, withCounts)
 }
 
-// groupEqual returns where in a vector each group of equal keys first occurs, the group of each
-// key, and the groups' sizes.
-func groupEqual(s *Scope, keys *Tensor, sort bool) (firsts, groups, counts *Tensor) {
-	var order *Tensor
+// keyGroups is the runs of equal elements in a vector of keys.
+type keyGroups struct {
+	// order, if the keys were sorted first, says where each came from.
+	keys, order *Tensor
+	// starts marks the first key of each run, and firsts lists their places.
+	starts, firsts *Tensor
+}
+
+func groupEqual(s *Scope, keys *Tensor, sort bool) keyGroups {
+	g := keyGroups{keys: keys}
 	if sort {
-		keys, order = sortImpl(s, keys, 0, false, true)
+		g.keys, g.order = sortImpl(s, keys, 0, false, true)
 	}
-	starts := runStarts(s, keys, 0)
-	firsts, groups = View(s, Nonzero(s, starts), []int{-1}), runNumbers(s, starts)
-	counts = Diff(s, firsts, 1, 0, nil, Full(s, []int{1}, dtype.Int(keys.Numel()), indexOptions(keys)))
-	if sort {
-		return IndexSelect(s, order, 0, firsts), routeBack(s, groups, keys.Shape(), 0, order), counts
+	if g.starts, g.firsts = runStarts(s, g.keys, 0), s.Empty([]int{0}, indexOptions(keys)); keys.Numel() > 0 {
+		g.firsts = truePlaces(s, g.starts)
 	}
-	return firsts, groups, counts
+	return g
+}
+
+// inverse returns the group of each key, in the order that they had.
+func (g keyGroups) inverse(s *Scope, shape []int, wanted bool) *Tensor {
+	if !wanted {
+		return s.Empty([]int{0}, indexOptions(g.keys))
+	}
+	numbers := runNumbers(s, g.starts)
+	if g.order != nil {
+		numbers = ScatterInPlace(s, s.Empty(numbers.Shape(), numbers.Options()), 0, g.order, numbers)
+	}
+	return View(s, numbers, shape)
+}
+
+func (g keyGroups) counts(s *Scope, wanted bool) *Tensor {
+	count := g.firsts.Numel()
+	if !wanted || count == 0 {
+		return s.Empty([]int{0}, indexOptions(g.keys))
+	}
+	ends := Full(s, []int{count}, dtype.Int(g.keys.Numel()), indexOptions(g.keys))
+	s.Internal().Copy(Narrow(s, ends, 0, 0, count-1), Narrow(s, g.firsts, 0, 1, count-1), false)
+	return SubInPlace(s, ends, g.firsts, one)
 }
 
 // columnKeys returns numbers that compare as a matrix's columns do, in dictionary order. It

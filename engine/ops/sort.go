@@ -68,13 +68,32 @@ func pickSorted(s *Scope, self *Tensor, dim int, keepdim bool, choose func(sorte
 	return pick(sorted), pick(order)
 }
 
+// picks reports whether a [device.Picker] can take t.
+func picks(t *Tensor) bool {
+	_, able := operandOf(t).Storage.Backend.(device.Picker)
+	return able && selects(t)
+}
+
+// pickUnsorted is pickSorted by a [device.Picker].
+func pickUnsorted(s *Scope, self *Tensor, dim int, keepdim bool, place func(numbers int) int) (values, indices *Tensor) {
+	requireComparable(self)
+	dim = strides.Dim(dim, self.Rank())
+	dims, shape := []int{dim}, withSize(self.Shape(), dim, 1)
+	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
+	s.Internal().Launch("pick", 2, func(l *graph.Launch) {
+		l.Backend.(device.Picker).Pick(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], dim, place)
+	}, operandOf(values), operandOf(indices), operandOf(self))
+	return finishReduction(s, values, dims, keepdim), finishReduction(s, indices, dims, keepdim)
+}
+
 func kthvalueImpl(s *Scope, self *Tensor, k, dim int, keepdim bool) (values, indices *Tensor) {
-	return pickSorted(s, self, dim, keepdim, func(*Tensor) *Tensor {
-		if k < 1 || k > self.Size(dim) {
-			panic(errs.New(errs.Runtime, "k must be from 1 to the dimension's size, %d, got %d", self.Size(dim), k))
-		}
-		return Full(s, nil, dtype.Int(k-1), indexOptions(self))
-	})
+	if requireElements(self, []int{dim}); k < 1 || k > self.Size(dim) {
+		panic(errs.New(errs.Runtime, "k must be from 1 to the dimension's size, %d, got %d", self.Size(dim), k))
+	}
+	if picks(self) {
+		return pickUnsorted(s, self, dim, keepdim, func(int) int { return k - 1 })
+	}
+	return pickSorted(s, self, dim, keepdim, func(*Tensor) *Tensor { return Full(s, nil, dtype.Int(k-1), indexOptions(self)) })
 }
 
 // countNumbers counts the elements along dim that are not NaN, and keeps the dimension.
@@ -83,6 +102,15 @@ func countNumbers(s *Scope, t *Tensor, dim int) *Tensor {
 }
 
 func medians(s *Scope, self *Tensor, skipNaN bool, dim int, keepdim bool) (values, indices *Tensor) {
+	if picks(self) {
+		size := self.Size(dim)
+		return pickUnsorted(s, self, dim, keepdim, func(numbers int) int {
+			if numbers < size && !skipNaN {
+				return numbers
+			}
+			return (numbers - 1) / 2
+		})
+	}
 	return pickSorted(s, self, dim, keepdim, func(sorted *Tensor) *Tensor {
 		count := countNumbers(s, sorted, dim)
 		middle := truncDivideOp(s, minus(s, count, number(s, 1)), number(s, 2))

@@ -32,16 +32,6 @@ func factorGradient(s *Scope, grad, other *Tensor, first bool) *Tensor {
 	return Mm(s, other, grad)
 }
 
-func productOfSparse(s *Scope, a, b *Tensor) *Tensor {
-	left, right := entriesOf(s, a), entriesOf(s, b)
-	inLeft, inRight := equalPairs(s, Select(s, left.Indices, 0, 1), Select(s, right.Indices, 0, 0))
-	rows := IndexSelect(s, Select(s, left.Indices, 0, 0), 0, inLeft)
-	columns := IndexSelect(s, Select(s, right.Indices, 0, 1), 0, inRight)
-	products := Mul(s, IndexSelect(s, left.Values, 0, inLeft), IndexSelect(s, right.Values, 0, inRight))
-	e := sparseEntries{Indices: Stack(s, []*Tensor{rows, columns}, 0), Values: products}
-	return coalesced(s, assemble(s, e, []int{a.Size(0), b.Size(1)}))
-}
-
 // bmmSparse multiplies by the block-diagonal matrix of a's matrices.
 func bmmSparse(s *Scope, a, b *Tensor) *Tensor {
 	shape := productShape(a, b, 3)

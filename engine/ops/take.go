@@ -20,7 +20,29 @@ func requireLongIndex(self, index *Tensor) {
 
 func takeImpl(s *Scope, self, index *Tensor) *Tensor {
 	requireLongIndex(self, index)
-	return Index(s, Flatten(s, self, 0, -1), []*Tensor{s.Contiguous(index)})
+	if index = s.Contiguous(index); picksFewUnpacked(self, index) {
+		return Index(s, self, coordinatesIn(s, self, index))
+	}
+	return Index(s, Flatten(s, self, 0, -1), []*Tensor{index})
+}
+
+// picksFewUnpacked reports whether coordinates cost less than the copy that flat positions in t would need.
+func picksFewUnpacked(t, index *Tensor) bool {
+	const elementsPerCoordinate = 16
+	return t.Rank() > 1 && !t.Internal().IsRowMajor() && index.Numel() < t.Numel()/(elementsPerCoordinate*t.Rank())
+}
+
+// coordinatesIn turns row-major positions in t, which may count from the end, into an index for each dimension.
+func coordinatesIn(s *Scope, t, index *Tensor) []*Tensor {
+	// Reading a vector of t's length, with no memory of its own, reports a bad position as it was given.
+	Index(s, s.Expand(s.Zeros(nil, engine.Options{DType: dtype.Bool, Device: t.Device()}), []int{t.Numel()}), []*Tensor{index})
+	coordinates := make([]*Tensor, t.Rank())
+	for dim := t.Rank() - 1; dim > 0; dim-- {
+		size := number(s, t.Size(dim))
+		coordinates[dim], index = Remainder(s, index, size), FloorDivide(s, index, size)
+	}
+	coordinates[0] = index
+	return coordinates
 }
 
 func takeAlongDimImpl(s *Scope, self, indices *Tensor, along *int) *Tensor {
@@ -43,10 +65,17 @@ func putImpl(s *Scope, self, index, source *Tensor, accumulate bool) {
 	if index.Numel() != source.Numel() {
 		panic(errs.New(errs.Index, "got %d indices for %d values", index.Numel(), source.Numel()))
 	}
-	packed := s.Contiguous(self)
-	placesOfIndices(s, View(s, packed, []int{-1}), []*Tensor{index}).write(s, Reshape(s, source, index.Shape()), accumulate)
-	if packed != self {
-		s.Internal().Copy(self, packed, false)
+	switch source = Reshape(s, source, index.Shape()); {
+	case self.Rank() == 1:
+		placesOfIndices(s, self, []*Tensor{index}).write(s, source, accumulate)
+	case picksFewUnpacked(self, index):
+		placesOfIndices(s, self, coordinatesIn(s, self, index)).write(s, source, accumulate)
+	default:
+		packed := s.Contiguous(self)
+		placesOfIndices(s, View(s, packed, []int{-1}), []*Tensor{index}).write(s, source, accumulate)
+		if packed != self {
+			s.Internal().Copy(self, packed, false)
+		}
 	}
 }
 

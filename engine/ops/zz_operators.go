@@ -4725,9 +4725,9 @@ func EmbeddingGeneral(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int,
 	return result
 }
 
-// divideGradientOp: A copy of self, whose gradient is divided on its way back.
-func divideGradientOp(s *Scope, self *Tensor, divisor *Tensor) *Tensor {
-	call := s.Enter("divide_gradient")
+// InternalDivideGradient: A copy of self, whose gradient is divided on its way back.
+func InternalDivideGradient(s *Scope, self *Tensor, divisor *Tensor) *Tensor {
+	call := s.Enter("_divide_gradient")
 	engine.Require(self, divisor)
 	var node *engine.Node
 	if s.Internal().TracksFirst(1, self, divisor) {
@@ -4749,10 +4749,30 @@ func recordDivideGradient(s *Scope, to destination, self *Tensor, divisor *Tenso
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			divisor := b.Saved(0)
-			b.Set(0, Div(s, b.Grad(0), divisor))
+			b.Set(0, Div(s, widened(s, b.Grad(0)), divisor))
 		}
 	}
 	return node
+}
+
+// InternalFrequencies: How often each of the indices, which are below size, occurs among them.
+func InternalFrequencies(s *Scope, indices *Tensor, size int) *Tensor {
+	call := s.Enter("_frequencies")
+	engine.Require(indices)
+	s.SetGradEnabled(false)
+	result := frequenciesImpl(s, indices, size)
+	call.Leave(result)
+	return result
+}
+
+// InternalGreatestInBags: For each of count bags and each column, the first of the bag's indices whose row of table is greatest there. NaN wins. An index whose bag is number count is left out, and an empty bag gets any row.
+func InternalGreatestInBags(s *Scope, table *Tensor, indices *Tensor, bags *Tensor, count int) *Tensor {
+	call := s.Enter("_greatest_in_bags")
+	engine.Require(table, indices, bags)
+	s.SetGradEnabled(false)
+	result := greatestInBagsImpl(s, table, indices, bags, count)
+	call.Leave(result)
+	return result
 }
 
 // InternalWeighEmbeddings: The rows that indices took from table, each times a factor. The first one's is number start. The factors' gradient looks the rows up again, so they are not saved.
@@ -6100,50 +6120,50 @@ func Interpolate(s *Scope, self *Tensor, size []int, scales []float64, mode stri
 func GridSample(s *Scope, self *Tensor, grid *Tensor, mode string, paddingMode string, alignCorners bool) *Tensor {
 	call := s.Enter("grid_sample")
 	engine.Require(self, grid)
-	var watch0 *dataWatch
+	var node *engine.Node
 	if s.Tracks(self, grid) {
-		watch0 = watchData(s, 2, self, grid)
+		node = recordGridSample(s, destination{}, self, grid, mode, paddingMode, alignCorners)
 	}
+	s.SetGradEnabled(false)
 	result := gridSampleImpl(s, self, grid, mode, paddingMode, alignCorners)
-	if watch0 != nil {
-		result = watch0.follow(s, result, false, rerunGridSample0(mode, paddingMode, alignCorners))
-	}
+	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func rerunGridSample0(mode string, paddingMode string, alignCorners bool) rerun {
+func recordGridSample(s *Scope, to destination, self *Tensor, grid *Tensor, mode string, paddingMode string, alignCorners bool) *engine.Node {
+	node := s.NewNode("GridSampleBackward0", self, grid)
+	node.Holomorphic = true
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, grid))
+	}
 	mode = strings.Clone(mode)
 	paddingMode = strings.Clone(paddingMode)
-	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
-		self := now[0]
-		grid := now[1]
-		return GridSample(s, self, grid, mode, paddingMode, alignCorners)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(0)
+			grid := b.Saved(1)
+			b.Set(0, gridImageGradient(s, b.Grad(0), self, grid, mode, paddingMode, alignCorners))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			grid := b.Saved(1)
+			b.Set(1, gridPointGradient(s, b.Grad(0), self, grid, mode, paddingMode, alignCorners))
+		}
 	}
+	return node
 }
 
 // GridSampler: Grid sampling with numbered modes: bilinear, nearest and bicubic; zeros, border and reflection.
 func GridSampler(s *Scope, self *Tensor, grid *Tensor, interpolationMode int, paddingMode int, alignCorners bool) *Tensor {
 	call := s.Enter("grid_sampler")
 	engine.Require(self, grid)
-	var watch0 *dataWatch
-	if s.Tracks(self, grid) {
-		watch0 = watchData(s, 2, self, grid)
-	}
 	result := gridSamplerImpl(s, self, grid, interpolationMode, paddingMode, alignCorners)
-	if watch0 != nil {
-		result = watch0.follow(s, result, false, rerunGridSampler0(interpolationMode, paddingMode, alignCorners))
-	}
 	call.Leave(result)
 	return result
-}
-
-func rerunGridSampler0(interpolationMode int, paddingMode int, alignCorners bool) rerun {
-	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
-		self := now[0]
-		grid := now[1]
-		return GridSampler(s, self, grid, interpolationMode, paddingMode, alignCorners)
-	}
 }
 
 // AffineGridGenerator: The points to which each affine matrix takes those of an image in a batch of the given size.
@@ -12826,6 +12846,13 @@ func ScatterReduce(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, 
 // ScatterReduceInPlace is [ScatterReduce] with the result stored in self.
 func ScatterReduceInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, reduce string, includeSelf bool) *Tensor {
 	call := s.Enter("scatter_reduce_")
+	if engine.Require(self, index, src); !s.Tracks(self, index, src) {
+		s.BeginWrite(self, nil)
+		scatterReduceDirectly(s, self, dim, index, src, reduce, includeSelf)
+		s.EndWrite(self, nil)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self, index, src)
 	if result := ScatterReduce(s, unchanged, dim, index, src, reduce, includeSelf); result != unchanged {
 		assign(s, self, result)
@@ -12866,6 +12893,13 @@ func ScatterCombining(s *Scope, self *Tensor, dim int, index *Tensor, src *Tenso
 // ScatterCombiningInPlace is [ScatterCombining] with the result stored in self.
 func ScatterCombiningInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, reduce string) *Tensor {
 	call := s.Enter("scatter_")
+	if engine.Require(self, index, src); !s.Tracks(self, index, src) {
+		s.BeginWrite(self, nil)
+		scatterCombiningDirectly(s, self, dim, index, src, reduce)
+		s.EndWrite(self, nil)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self, index, src)
 	if result := ScatterCombining(s, unchanged, dim, index, src, reduce); result != unchanged {
 		assign(s, self, result)
@@ -12896,6 +12930,13 @@ func ScatterCombiningValue(s *Scope, self *Tensor, dim int, index *Tensor, value
 // ScatterCombiningValueInPlace is [ScatterCombiningValue] with the result stored in self.
 func ScatterCombiningValueInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value dtype.Scalar, reduce string) *Tensor {
 	call := s.Enter("scatter_")
+	if engine.Require(self, index); !s.Tracks(self, index) {
+		s.BeginWrite(self, nil)
+		scatterCombiningValueDirectly(s, self, dim, index, value, reduce)
+		s.EndWrite(self, nil)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self, index)
 	if result := ScatterCombiningValue(s, unchanged, dim, index, value, reduce); result != unchanged {
 		assign(s, self, result)
@@ -12941,6 +12982,13 @@ func IndexReduce(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor,
 // IndexReduceInPlace is [IndexReduce] with the result stored in self.
 func IndexReduceInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor, reduce string, includeSelf bool) *Tensor {
 	call := s.Enter("index_reduce_")
+	if engine.Require(self, index, source); !s.Tracks(self, index, source) {
+		s.BeginWrite(self, nil)
+		indexReduceDirectly(s, self, dim, index, source, reduce, includeSelf)
+		s.EndWrite(self, nil)
+		call.Leave()
+		return self
+	}
 	unchanged := stable(s, self, index, source)
 	if result := IndexReduce(s, unchanged, dim, index, source, reduce, includeSelf); result != unchanged {
 		assign(s, self, result)
@@ -13117,7 +13165,7 @@ func Unique(s *Scope, self *Tensor, dim *int) (values *Tensor, inverse *Tensor, 
 		node = recordUnique(s, destination{}, self, dim)
 	}
 	s.SetGradEnabled(false)
-	values, inverse, counts = distinct(s, self, dim, true)
+	values, inverse, counts = distinct(s, self, dim, true, true, true)
 	node.Attach(values, inverse, counts)
 	call.Leave(values, inverse, counts)
 	return values, inverse, counts
@@ -13143,13 +13191,65 @@ func UniqueConsecutive(s *Scope, self *Tensor, dim *int) (values *Tensor, invers
 		node = recordUniqueConsecutive(s, destination{}, self, dim)
 	}
 	s.SetGradEnabled(false)
-	values, inverse, counts = distinct(s, self, dim, false)
+	values, inverse, counts = distinct(s, self, dim, false, true, true)
 	node.Attach(values, inverse, counts)
 	call.Leave(values, inverse, counts)
 	return values, inverse, counts
 }
 
 func recordUniqueConsecutive(s *Scope, to destination, self *Tensor, dim *int) *engine.Node {
+	node := s.NewNode("UniqueConsecutiveBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, noDerivative(s, "unique_consecutive"))
+		}
+	}
+	return node
+}
+
+// InternalUniqueParts: Unique, with the results that are not asked for left empty.
+func InternalUniqueParts(s *Scope, self *Tensor, dim *int, withInverse bool, withCounts bool) (values *Tensor, inverse *Tensor, counts *Tensor) {
+	call := s.Enter("unique")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordUniqueParts(s, destination{}, self, dim, withInverse, withCounts)
+	}
+	s.SetGradEnabled(false)
+	values, inverse, counts = distinct(s, self, dim, true, withInverse, withCounts)
+	node.Attach(values, inverse, counts)
+	call.Leave(values, inverse, counts)
+	return values, inverse, counts
+}
+
+func recordUniqueParts(s *Scope, to destination, self *Tensor, dim *int, withInverse bool, withCounts bool) *engine.Node {
+	node := s.NewNode("UniqueBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, noDerivative(s, "unique"))
+		}
+	}
+	return node
+}
+
+// InternalUniqueConsecutiveParts: The same for unique_consecutive.
+func InternalUniqueConsecutiveParts(s *Scope, self *Tensor, dim *int, withInverse bool, withCounts bool) (values *Tensor, inverse *Tensor, counts *Tensor) {
+	call := s.Enter("unique_consecutive")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordUniqueConsecutiveParts(s, destination{}, self, dim, withInverse, withCounts)
+	}
+	s.SetGradEnabled(false)
+	values, inverse, counts = distinct(s, self, dim, false, withInverse, withCounts)
+	node.Attach(values, inverse, counts)
+	call.Leave(values, inverse, counts)
+	return values, inverse, counts
+}
+
+func recordUniqueConsecutiveParts(s *Scope, to destination, self *Tensor, dim *int, withInverse bool, withCounts bool) *engine.Node {
 	node := s.NewNode("UniqueConsecutiveBackward0", self)
 	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
@@ -14036,6 +14136,58 @@ func recordScatterProducts(s *Scope, to destination, values *Tensor, dense *Tens
 			rows := b.Saved(2)
 			columns := b.Saved(3)
 			b.Set(1, scatterProductsOp(s, values, b.Grad(0), columns, rows, rowCount(s, denseShape)))
+		}
+	}
+	return node
+}
+
+// sumPairsOp: Of the values of two sparse factors and of their product, numbered 0, 1 and 2, the wanted ones from the next two. Each is the sum of x's times y's over the pairs of entries that it takes part in.
+func sumPairsOp(s *Scope, x *Tensor, y *Tensor, spans *Tensor, rightColumns *Tensor, resultColumns *Tensor, wanted int) *Tensor {
+	call := s.Enter("sum_pairs")
+	engine.Require(x, y, spans, rightColumns, resultColumns)
+	var node *engine.Node
+	if s.Internal().TracksFirst(2, x, y, spans, rightColumns, resultColumns) {
+		node = recordSumPairs(s, destination{}, x, y, spans, rightColumns, resultColumns, wanted)
+	}
+	s.SetGradEnabled(false)
+	result := sumPairsImpl(s, x, y, spans, rightColumns, resultColumns, wanted)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordSumPairs(s *Scope, to destination, x *Tensor, y *Tensor, spans *Tensor, rightColumns *Tensor, resultColumns *Tensor, wanted int) *engine.Node {
+	node := s.NewNode("MmBackward0", x, y)
+	node.Holomorphic = true
+	if node.Needs(1) {
+		node.Save(0, to.before(s, x))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, y))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(2, to.before(s, spans))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(3, to.before(s, rightColumns))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(4, to.before(s, resultColumns))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			y := b.Saved(1)
+			spans := b.Saved(2)
+			rightColumns := b.Saved(3)
+			resultColumns := b.Saved(4)
+			b.Set(0, sumPairsOp(s, y, b.Grad(0), spans, rightColumns, resultColumns, nextOfThree(s, wanted)))
+		}
+		if b.Needs(1) {
+			x := b.Saved(0)
+			spans := b.Saved(2)
+			rightColumns := b.Saved(3)
+			resultColumns := b.Saved(4)
+			b.Set(1, sumPairsOp(s, b.Grad(0), x, spans, rightColumns, resultColumns, nextOfThree(s, nextOfThree(s, wanted))))
 		}
 	}
 	return node

@@ -51,12 +51,12 @@ var irregularEntries = []entry{
 	{
 		forms: function | method, signature: "unique(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False, int? dim=None) -> Any",
 		doc: "The distinct elements, or slices along a dimension, always in order. If asked, also which of them each of the input's is, and how often each occurs.",
-		run: func(c *call) { c.returnDistinct(ops.Unique, 2) },
+		run: func(c *call) { c.returnDistinct(ops.InternalUniqueParts, 2) },
 	},
 	{
 		forms: function | method, signature: "unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False, int? dim=None) -> Any",
 		doc: "Like unique, but it merges only neighbours, and doesn't sort.",
-		run: func(c *call) { c.returnDistinct(ops.UniqueConsecutive, 1) },
+		run: func(c *call) { c.returnDistinct(ops.InternalUniqueConsecutiveParts, 1) },
 	},
 	{
 		forms: function, signature: "histogramdd(Tensor self, int bins, float[]? range=None, Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)",
@@ -80,8 +80,8 @@ var irregularEntries = []entry{
 }
 
 // returnDistinct reads return_inverse, return_counts and dim from parameter first on.
-func (c *call) returnDistinct(find func(*engine.Scope, *engine.Tensor, *int) (_, _, _ *engine.Tensor), first int) {
-	values, inverse, counts := find(c.scope, c.tensor(0), c.optionalInt(first+2))
+func (c *call) returnDistinct(find func(*engine.Scope, *engine.Tensor, *int, bool, bool) (_, _, _ *engine.Tensor), first int) {
+	values, inverse, counts := find(c.scope, c.tensor(0), c.optionalInt(first+2), c.bool(first), c.bool(first+1))
 	results := []*engine.Tensor{values}
 	if c.bool(first) {
 		results = append(results, inverse)

@@ -1370,6 +1370,26 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
+		signature: "_divide_gradient(Tensor self, Tensor divisor) -> Tensor",
+		doc:       "A copy of self, whose gradient is divided on its way back.",
+		run:       func(c *call) { c.returnTensor(ops.InternalDivideGradient(c.scope, c.tensor(0), c.tensor(1))) },
+	},
+	{
+		forms:     function,
+		signature: "_frequencies(Tensor indices, int size) -> Tensor",
+		doc:       "How often each of the indices, which are below size, occurs among them.",
+		run:       func(c *call) { c.returnTensor(ops.InternalFrequencies(c.scope, c.tensor(0), c.int(1))) },
+	},
+	{
+		forms:     function,
+		signature: "_greatest_in_bags(Tensor table, Tensor indices, Tensor bags, int count) -> Tensor",
+		doc:       "For each of count bags and each column, the first of the bag's indices whose row of table is greatest there. NaN wins. An index whose bag is number count is left out, and an empty bag gets any row.",
+		run: func(c *call) {
+			c.returnTensor(ops.InternalGreatestInBags(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.int(3)))
+		},
+	},
+	{
+		forms:     function,
 		signature: "_weigh_embeddings(Tensor rows, Tensor factors, Tensor table, Tensor indices, int start) -> Tensor",
 		doc:       "The rows that indices took from table, each times a factor. The first one's is number start. The factors' gradient looks the rows up again, so they are not saved.",
 		run: func(c *call) {

@@ -254,6 +254,11 @@ func (g operator) writeInPlaceByAssignment() {
 	if g.kind == view {
 		g.line("s.Internal().Become(self, %s)", g.invoke(g.goName(), ""))
 	} else {
+		if g.is("writes-directly") {
+			g.line("if engine.Require(%s); !s.Tracks(%[1]s) {", variables(g.tensors()))
+			g.line("s.BeginWrite(self, nil)\n%s\ns.EndWrite(self, nil)", g.invoke(lowerCamel(g.key())+"Directly", ""))
+			g.line("call.Leave()\nreturn self\n}")
+		}
 		// An operator that returns its input has nothing to write.
 		g.line("unchanged := stable(s, %s)", variables(g.tensors()))
 		g.line("if result := %s; result != unchanged {\nassign(s, self, result)\n}", g.invoke(g.goName(), "unchanged"))

@@ -1,10 +1,15 @@
 """Looking up rows of a table."""
 
 import gotensor
-from gotensor._C import Tensor, _nn, _weigh_embeddings
+from gotensor._C import (
+    Tensor,
+    _divide_gradient,
+    _frequencies,
+    _greatest_in_bags,
+    _nn,
+    _weigh_embeddings,
+)
 from gotensor._tensor.overriding import is_overridden, redirect
-
-_ELEMENTS_AT_ONCE = 1 << 22
 
 
 def embedding(
@@ -60,20 +65,27 @@ def embedding_bag(
     dtype = gotensor.promote_types(weight.dtype, gotensor.float32)
     if max_norm is not None:
         _limit_norms(weight.detach(), indices, max_norm, norm_type)
+    if mode == "max" and len(indices) > 0:
+        winners = _greatest_in_bags(weight.detach(), indices, bags, count)
+        return weight.gather(0, winners).masked_fill(sizes == 0, 0)
+    tracked = weight.requires_grad and gotensor.is_grad_enabled()
+    # A sparse gradient can't be scaled, which embedding reports.
+    by_frequency = scale_grad_by_freq and tracked and not sparse
+    counts = _frequencies(indices, len(weight))[:, None] if by_frequency else None
 
     def look_up(part: slice) -> Tensor:
-        rows = embedding(indices[part], weight, padding_idx, None, 2, scale_grad_by_freq, sparse)
+        rows = embedding(
+            indices[part], weight, padding_idx, None, 2, scale_grad_by_freq and sparse, sparse
+        )
+        if counts is not None:
+            rows = _divide_gradient(rows, counts[part])
         rows = rows.to(dtype)
         if per_sample_weights is None:
             return rows
         return _weigh_embeddings(rows, per_sample_weights, weight, indices[part], part.start)
 
-    if mode == "max" and len(indices) > 0:
-        return _greatest_in_bags(look_up(slice(None)), bags, sizes).to(weight.dtype)
     # Each part costs backward a gradient of the whole table, so none is smaller than that.
-    step = max(_ELEMENTS_AT_ONCE // max(weight.size(1), 1), len(weight))
-    if scale_grad_by_freq:
-        step += len(indices)
+    step = max(_rows_at_once(weight), len(weight) if tracked else 0)
     sums = weight.new_zeros(count + 1, weight.size(1), dtype=dtype)
     for start in range(0, max(len(indices), 1), step):
         part = slice(start, start + step)
@@ -89,14 +101,28 @@ def padding_row(padding_idx: int, rows: int) -> int:
     return padding_idx % rows
 
 
+def _rows_at_once(weight: Tensor) -> int:
+    elements = 1 << 20 if weight.is_cpu else 1 << 22
+    return max(elements // max(weight.size(1), 1), 1)
+
+
 def _limit_norms(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
-    rows = _nn.embedding(weight, indices, -1)
-    norms = rows.norm(norm_type, 1, keepdim=True).to(
-        gotensor.promote_types(rows.dtype, gotensor.float32)
-    )
-    factors = gotensor.where(norms > max_norm, max_norm / (norms + 1e-7), 1.0)
-    # A repeated index writes the same row again.
-    weight.index_copy_(0, indices.long(), rows.mul_(factors))
+    step = _rows_at_once(weight) if weight.dim() == 2 else len(indices)
+    if len(indices) > step:
+        # In order, only the last index of one part can come again in the next.
+        indices = indices.sort().values
+    for start in range(0, max(len(indices), 1), max(step, 1)):
+        part = indices[start : start + step]
+        rows = _nn.embedding(weight, part, -1)
+        norms = rows.norm(norm_type, 1, keepdim=True).to(
+            gotensor.promote_types(rows.dtype, gotensor.float32)
+        )
+        too_long = norms > max_norm
+        if start > 0:
+            too_long &= (part != indices[start - 1])[:, None]
+        factors = gotensor.where(too_long, max_norm / (norms + 1e-7), 1.0)
+        # A repeated index writes the same row again.
+        weight.index_copy_(0, part.long(), rows.mul_(factors))
 
 
 def _check_bag_options(
@@ -142,11 +168,3 @@ def _assign_bags(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[
     later = offsets[1:].long()
     steps = later.new_zeros(len(input) + 1).index_add_(0, later, gotensor.ones_like(later))
     return steps.cumsum(0)[:-1], len(starts) - has_end
-
-
-def _greatest_in_bags(rows: Tensor, bags: Tensor, sizes: Tensor) -> Tensor:
-    # Sorted by value and then by bag, each column has a bag's greatest element at the bag's start.
-    by_value = rows.detach().argsort(dim=0, descending=True, stable=True)
-    order = by_value.gather(0, bags[by_value].argsort(dim=0, stable=True))
-    starts = (sizes.cumsum(0) - sizes).clamp_max(len(rows) - 1)
-    return rows.gather(0, order[starts.flatten()]).masked_fill(sizes == 0, 0)

@@ -1,0 +1,227 @@
+"""The ways that operators take only for long lanes, large tables or many pieces."""
+
+import numpy as np
+import pytest
+
+import gotensor
+from gotensor.nn import functional as F
+from gotensor.testing import assert_close
+
+REDUCTIONS = ["sum", "prod", "mean", "amax", "amin"]
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    gotensor.manual_seed(0)
+
+
+def long_lanes(length):
+    rng = np.random.default_rng(0)
+    normal, bounds = rng.normal(size=(3, length)), np.iinfo(np.int64)
+    odd = normal.copy()
+    for value in (np.nan, np.inf, -np.inf, 0.0, -0.0):
+        odd[1:, rng.integers(length, size=length // 7)] = value
+    odd[2] = np.nan
+    clustered = 1 + rng.integers(50, size=(3, length)) * 2.0**-52
+    clustered[:, 0] = 1e300
+    return [
+        *(normal, normal.astype("f4"), normal.astype("f2"), odd, odd.astype("f4"), clustered),
+        *((normal * 3).astype("i1"), (normal * 1e4).astype("i4"), np.zeros((3, length), "i8")),
+        rng.choice([bounds.min, bounds.max, bounds.max - 1, 0], (3, length)),
+        rng.integers(bounds.min, bounds.max, (3, length)),
+    ]
+
+
+@pytest.mark.parametrize("length", [5, 1024, 4096, 4097, 30_001])
+def test_sorting_and_picking_agree_with_a_stable_sort(length):
+    for array in long_lanes(length):
+        order, rows = array.argsort(1, kind="stable"), np.arange(3)
+        numbers = (array == array).sum(1)
+        middle = np.maximum(numbers - 1, 0) // 2
+        for x, dim in ((gotensor.tensor(array), 1), (gotensor.tensor(array.T.copy()), 0)):
+            assert np.array_equal(x.argsort(dim=dim, stable=True).movedim(dim, 1), order)
+            for (values, indices), places in [
+                (x.nanmedian(dim), middle),
+                (x.median(dim), np.where(numbers < length, numbers, middle)),
+                *((x.kthvalue(k, dim), k - 1) for k in (1, length // 3, length)),
+            ]:
+                assert indices.tolist() == order[rows, places].tolist()
+                np.testing.assert_array_equal(values, array[rows, order[rows, places]])
+        falling = length - 1 - array[:, ::-1].argsort(1, kind="stable")[:, ::-1]
+        assert np.array_equal(gotensor.tensor(array).argsort(descending=True, stable=True), falling)
+
+
+def combined_one_by_one(table, places, values, reduce, include_self):
+    met, result = {}, table.copy()
+    for place, value in zip(places, values, strict=True):
+        met.setdefault(place, [table[place]] if include_self else []).append(value)
+    for place, items in met.items():
+        combined = getattr(np, reduce)(np.array(items, "f8"), axis=0)
+        result[place] = np.floor(combined) if table.dtype.kind == "i" else combined
+    return result
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "i2", "i4"])
+@pytest.mark.parametrize("include_self", [False, True])
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_a_few_items_are_combined_into_a_large_table(device, reduce, include_self, dtype):
+    rng = np.random.default_rng(0)
+    table = rng.integers(-3, 4, (8, 1000)).astype(dtype)
+    index, source = rng.integers(4, size=(5, 6)) * 300, rng.integers(-3, 4, (8, 6)).astype(dtype)
+
+    def on_device(array):
+        return gotensor.tensor(array, device=device)
+
+    scattered, rows = [(i, j) for i in range(5) for j in index[i]], on_device(index[0])
+    by_elements = combined_one_by_one(table, scattered, source[:5].flat, reduce, include_self)
+    by_slices = combined_one_by_one(table.T, index[0], source.T, reduce, include_self).T
+    calls = [
+        ("scatter_reduce", on_device(index), by_elements),
+        ("scatter_reduce", rows.expand(8, 6), by_slices),
+        *[("index_reduce", rows, by_slices)] * (reduce != "sum"),
+    ]
+    for name, places, expected in calls:
+        arguments = (-1, places, on_device(source), reduce)
+        x = on_device(table.T.copy()).T
+        for method in (getattr(x, name), getattr(x, name + "_")):
+            result = method(*arguments, include_self=include_self)
+            assert_close(result, on_device(expected))
+        assert result is x
+        assert x._version == 1
+        assert getattr(x.to("meta"), name + "_")(
+            -1, places.to("meta"), arguments[2].to("meta"), reduce
+        ).is_meta
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_a_bad_index_leaves_the_table_as_it_was(reduce):
+    table = gotensor.ones(10_000)
+    for bad in (-1, 10_000):
+        with pytest.raises(RuntimeError, match=f"index {bad} is out of range"):
+            table.scatter_reduce_(
+                0, gotensor.tensor([0, bad]), gotensor.full((2,), 5.0), reduce, include_self=False
+            )
+    assert table.eq(1).all()
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_combining_in_place_can_be_traced_and_may_read_the_table(reduce):
+    def update(table, index):
+        return table.scatter_reduce_(0, index, table[:40], reduce)
+
+    traced, table = gotensor.trace(update), gotensor.randn(10_000)
+    for _ in range(3):
+        index = gotensor.randint(50, (40,))
+        expected = table.clone().requires_grad_().scatter_reduce(0, index, table[:40], reduce)
+        assert_close(update(table.clone(), index), expected.detach())
+        traced(table, index)
+        assert_close(table, expected.detach())
+
+
+def test_a_few_half_precision_terms_are_rounded_once():
+    table = gotensor.full((3, 10_000), 2048, dtype=gotensor.float16)
+    table.index_add_(1, gotensor.tensor([5, 9999, 5]), table.new_ones(3, 3))
+    assert table.ne(2048).nonzero().tolist() == [[0, 5], [1, 5], [2, 5]]
+    assert table[:, 5].tolist() == [2050] * 3
+
+
+def test_take_and_put_reach_a_few_elements_of_a_permuted_tensor(device):
+    x = gotensor.randn(10, 20, 30, device=device).permute(2, 0, 1)
+    index = gotensor.tensor([[0, -1, 5999], [-6000, 777, 777]], device=device)
+    packed, values = x.contiguous(), gotensor.randn(6, device=device)
+    assert x.take(index).equal(packed.take(index))
+    assert x.put_(index, values, True).equal(packed.put_(index, values, True))
+    for bad in (-6001, 6000):
+        with pytest.raises(IndexError, match=f"index {bad} is out of range"):
+            x.cpu().take(gotensor.tensor([bad]))
+
+
+def test_nonzero_of_a_long_mask(device):
+    places = [3, (1 << 22) - 1, 1 << 22, (1 << 22) + 9]
+    mask = gotensor.zeros((1 << 22) + 10, dtype=gotensor.bool, device=device)
+    mask[places] = True
+    assert mask.nonzero().flatten().tolist() == places
+
+
+def test_the_first_greatest_row_of_a_bag_gets_the_gradient(device):
+    weight = gotensor.randint(3, (40, 300), device=device).float().requires_grad_()
+    indices = gotensor.randint(40, (30, 70 if device == "cpu" else 20), device=device)
+    result = F.embedding_bag(indices, weight, mode="max")
+    expected = weight[indices].max(1).values
+    assert result.equal(expected)
+    assert gotensor.autograd.grad(result.sum(), weight)[0].equal(
+        gotensor.autograd.grad(expected.sum(), weight)[0]
+    )
+
+
+def test_many_rows_are_limited_once_and_scaled_by_their_whole_frequency():
+    weight, indices = gotensor.randint(9, (9, 4096)).float(), gotensor.randint(8, (100, 10))
+    expected = weight.clone()
+    F.embedding(gotensor.arange(8), expected, max_norm=3.0)
+    weight.requires_grad_()
+    F.embedding_bag(indices, weight, None, 3.0, 2, True, "sum").sum().backward()
+    assert weight.equal(expected)
+    assert_close(weight.grad, (gotensor.arange(9) < 8).float()[:, None].expand(9, 4096))
+
+
+def test_frequencies_of_a_few_rows_of_a_long_table(device):
+    weight = gotensor.zeros(1000, 1, device=device, requires_grad=True)
+    rows = F.embedding(gotensor.tensor([900, 7, 900], device=device), weight, None, None, 2, True)
+    rows.backward(gotensor.tensor([[1.0], [2.0], [5.0]], device=device))
+    assert weight.grad[[7, 900], 0].tolist() == [2, 3]
+
+
+@pytest.mark.filterwarnings("ignore:.*has no CUDA kernel")
+@pytest.mark.parametrize("dtype", [gotensor.float64, gotensor.complex128])
+def test_a_sparse_product_has_the_dense_values_and_gradients(device, dtype):
+    masks = [gotensor.rand(shape, device=device) < 0.1 for shape in [(30, 40), (40, 50)]]
+    dense = [(gotensor.randn_like(mask, dtype=dtype) * mask).requires_grad_() for mask in masks]
+    sparse = [matrix.detach().to_sparse().requires_grad_() for matrix in dense]
+    product, expected = gotensor.sparse.mm(*sparse), dense[0] @ dense[1]
+    assert product.indices().equal(expected.nonzero().T)
+    assert_close(product.to_dense(), expected)
+    weights = gotensor.randn_like(expected)
+    product.to_dense().backward(weights)
+    expected.backward(weights)
+    for ours, theirs, mask in zip(sparse, dense, masks, strict=True):
+        assert_close(ours.grad.to_dense(), theirs.grad * mask)
+
+
+def test_a_sparse_product_with_millions_of_pairs(device):
+    matrix = gotensor.randint(1, 5, (130, 130), device=device).float()
+    assert (matrix.to_sparse() @ matrix.to_sparse()).to_dense().equal(matrix @ matrix)
+
+
+def test_a_sparse_product_of_very_wide_matrices():
+    far = 1 << 40
+    a = gotensor.sparse_coo_tensor([[0, 0], [1, 1]], [2, 1], (1, 2))
+    b = gotensor.sparse_coo_tensor([[1, 1], [far, 4]], [5, 7], (2, far + 1))
+    product = a @ b
+    assert product.indices().tolist() == [[0, 0], [4, far]]
+    assert product.values().tolist() == [21, 15]
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_grid_gradients_in_pieces_are_those_of_each_row(mode):
+    image = gotensor.randn(2, 3, 9, 8, dtype=gotensor.float64, requires_grad=True)
+    grid = gotensor.randn(2, 8, 8000, 2, dtype=gotensor.float64, requires_grad=True)
+
+    def loss(points):
+        return F.grid_sample(image, points, mode, "reflection", False).square().sum()
+
+    whole, by_rows = loss(grid), sum(map(loss, grid.split(1, 1)))
+    assert_close(*(gotensor.autograd.grad(total, (image, grid)) for total in (whole, by_rows)))
+
+
+def test_ctc_gradients_in_pieces_are_those_of_each_sample():
+    scores = gotensor.randn(200, 16, 9, dtype=gotensor.float64, requires_grad=True)
+    targets, frames, lengths = gotensor.randint(1, 9, (16, 60)), range(200, 120, -5), range(45, 61)
+
+    def gradient(parts):
+        losses = (
+            F.ctc_loss(scores[:, i], targets[i], list(frames[i]), list(lengths[i]), 0, "sum")
+            for i in parts
+        )
+        return gotensor.autograd.grad(sum(losses), scores)
+
+    assert_close(gradient([slice(None)]), gradient(slice(i, i + 1) for i in range(16)))
