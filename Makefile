@@ -23,7 +23,7 @@ WITH_MPI := PATH="$(TOOLS)/mpi/bin:$$PATH" MPI4PY_LIBMPI="$(TOOLS)/mpi/lib/libmp
 endif
 
 .PHONY: run build wheel test test-go test-python test-flags parity gpu-test bench generate lint standin
-.PHONY: ecosystem profile test-portable test-installs test-forks
+.PHONY: ecosystem profile test-portable test-installs test-forks trial-kit test-trial
 .NOTPARALLEL:
 
 EXAMPLE ?= train_digits
@@ -113,15 +113,28 @@ ecosystem: build .tools/libraries/.installed
 bench: build $(TORCH)
 	$(WITH_TORCH) benchmarks/compare.py $(ARGS)
 
-ifdef WHEEL
-gpu-test:
-	rm -rf .tools/wheel
-	$(PYTHON) -m zipfile --extract "$(WHEEL)" .tools/wheel
-	PYTHONPATH="$(TOOLS)/wheel$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON) -m pytest --gpu $(ARGS)
-else
 gpu-test: build .venv/.extra-test $(CUDA_EXTRA) $(MPI)
 	$(WITH_MPI) $(VENV) -m pytest --gpu $(ARGS)
-endif
+
+# All that the trial needs but a wheel.
+KIT := build/trial
+define FILL_KIT
+	rm -rf $(KIT)
+	mkdir -p $(KIT)
+	cp trial/*.py pyproject.toml $(KIT)
+	tar -c --exclude=__pycache__ --exclude=tests_py/release tests_py | tar -x -C $(KIT)
+	CGO_ENABLED=0 go test -c -ldflags "-s -X gotensor/engine/cuda.prebuilt=yes" -o $(KIT)/cuda.test ./engine/cuda
+endef
+
+trial-kit: wheel
+	$(FILL_KIT)
+	cp "$$(ls -t dist/*.whl | head -n 1)" $(KIT)
+	@echo "Copy $(KIT) to a machine with a GPU and PyTorch, and run its run.py"
+
+test-trial: .venv/.created standin $(TORCH)
+	$(FILL_KIT)
+	$(VENV) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir $(KIT) .
+	$(STANDIN) $(PARITY_PYTHON) $(KIT)/run.py --small --report build/trial.txt $(ARGS) || { cat build/trial.txt; exit 1; }
 
 # Lint
 

@@ -18,6 +18,7 @@ pytest.register_assert_rewrite("support.outcomes")
 def pytest_addoption(parser):
     parser.addoption("--full-size", action="store_true", help="run the endurance tests in full")
     parser.addoption("--gpu", action="store_true", help="run only the CUDA tests, on a real GPU")
+    parser.addoption("--part", default="1/1", help="K/N runs the Kth of N shares of the tests")
     parser.addoption("--record-opscore", action="store_true", help="rewrite parity's opscore.json")
     parser.addoption("--legacy", action="store_true", help="run under the launcher's flag")
     parser.addoption("--cuda-on-cpu", action="store_true", help="run under the launcher's flag")
@@ -70,8 +71,10 @@ def pytest_collection_modifyitems(config, items):
         is_wanted = uses_cuda(item) or not config.getoption("--gpu")
         return is_wanted and changed.isdisjoint({item.name, item.originalname})
 
-    config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
-    items[:] = filter(runs, items)
+    part, parts = map(int, config.getoption("--part").split("/"))
+    chosen = list(filter(runs, items))[part - 1 :: parts]
+    config.hook.pytest_deselected(items=list(set(items).difference(chosen)))
+    items[:] = chosen
 
 
 def uses_cuda(item):

@@ -1,7 +1,9 @@
 package cuda
 
 import (
+	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,17 +19,38 @@ import (
 // childMark is set in a process that runs one test alone.
 const childMark = "GOTENSOR_TEST_CHILD"
 
+// prebuilt is set by the linker in the trial's binary, which runs without the sources or a C++ compiler.
+var prebuilt string
+
+var (
+	libraries      = flag.String("libraries", "", "the `folders` of NVIDIA's wheels")
+	acceptsStandin = flag.Bool("standin", false, "let a prebuilt binary run on the stand-in")
+)
+
 // TestMain uses the GPU if there is one, and otherwise the stand-in.
 func TestMain(m *testing.M) {
+	flag.Parse()
+	SetLibraryDirs(filepath.SplitList(*libraries))
 	if os.Getenv("GOTENSOR_CACHE_DIR") == "" {
 		if err := os.Setenv("GOTENSOR_CACHE_DIR", testDir()); err != nil {
 			panic(err)
 		}
 	}
-	if os.Getenv(childMark) == "" && Unavailable() != nil {
+	if prebuilt != "" {
+		requireGPU()
+	} else if os.Getenv(childMark) == "" && Unavailable() != nil {
 		SetLibraryDirs([]string{standinDir()})
 	}
 	os.Exit(m.Run())
+}
+
+func requireGPU() {
+	if err := Unavailable(); err != nil {
+		log.Fatal("these tests need a GPU: ", err)
+	}
+	if onStandin() && !*acceptsStandin {
+		log.Fatal("these tests need a real GPU: unset GOTENSOR_CUDA_LIBRARY_PATH")
+	}
 }
 
 // testDir keeps the stand-in and its kernels from one run to the next.
@@ -53,6 +76,9 @@ func onStandin() bool { return strings.Contains(Open(0).Properties().Name, "stan
 func inChild(t *testing.T, env ...string) bool {
 	if os.Getenv(childMark) != "" {
 		return true
+	}
+	if prebuilt != "" {
+		t.Skip("a prebuilt binary can't build the stand-in")
 	}
 	child := exec.Command(os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
 	child.Env = append(os.Environ(), childMark+"=1", "GOTENSOR_CUDA_LIBRARY_PATH="+standinDir(), "CUDA_VISIBLE_DEVICES=0,1")
