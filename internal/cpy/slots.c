@@ -7,6 +7,14 @@
 
 enum { FORWARD, REFLECTED, IN_PLACE };
 
+// CPython copies a subclass's __iadd__ to its slot for `sequence += x` too, whose result it assigns
+// unchecked. So NotImplemented mustn't get out: take the step that would follow it.
+static PyObject *or_add(PyObject *result, PyObject *a, PyObject *b) {
+    if (result != Py_NotImplemented) return result;
+    Py_DECREF(result);
+    return PyNumber_Add(a, b);
+}
+
 #define DEFINE_SLOTS(name, slot) \
     static int name##_entries[3]; \
     static PyObject *name##_slot(PyObject *a, PyObject *b) { \
@@ -14,7 +22,8 @@ enum { FORWARD, REFLECTED, IN_PLACE };
         return gt_enter(name##_entries[REFLECTED], b, &a, 1, NULL); \
     } \
     static PyObject *name##_in_place_slot(PyObject *a, PyObject *b) { \
-        return gt_enter(name##_entries[IN_PLACE], a, &b, 1, NULL); \
+        PyObject *result = gt_enter(name##_entries[IN_PLACE], a, &b, 1, NULL); \
+        return Py_nb_##slot == Py_nb_add ? or_add(result, a, b) : result; \
     }
 EACH_OPERATOR(DEFINE_SLOTS)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._errors import coded
+from gotensor._tensor.overriding import is_overridden
 from gotensor.autograd.grad_mode import no_grad
 
 TYPE_CHECKING = False
@@ -60,11 +61,21 @@ class FunctionCtx:
         self._materialize_grads = bool(value)
 
     def _record(self, node: Node, arguments: tuple[object, ...], outputs: tuple[Any, ...]) -> Any:
+        if is_overridden(*outputs):
+            outputs = tuple(self._own_view(output, arguments) for output in outputs)
         marks = self._dirty, self._constant, self._to_save
         self._saved_count = len(self._to_save)
         self._dirty = self._constant = self._to_save = ()
         results = _C._function_finish(node, arguments, _tensors(outputs), *marks)
         return tuple(old if new is None else new for old, new in zip(outputs, results, strict=True))
+
+    def _own_view(self, output: Any, arguments: tuple[object, ...]) -> Any:
+        """An input that is returned as it is gets a view, which its class must see being made."""
+        is_input = any(output is argument for argument in arguments)
+        if not is_input or any(output is written for written in self._dirty):
+            return output
+        with no_grad():
+            return output.view_as(output) if output.layout is _C.strided else output
 
     def _run_backward(self, gradients: tuple[Tensor | None, ...]) -> tuple[Any, ...]:
         returned = self._function.backward(self, *gradients)

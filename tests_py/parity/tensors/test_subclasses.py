@@ -57,3 +57,41 @@ def test_a_parameter_keeps_its_datas_class():
         ], isinstance(module.weight * 2, T.nn.Parameter)
 
     compare(run)
+
+
+def test_adding_what_is_no_number_in_place_leaves_the_name_alone():
+    def run(T):
+        class Image(T.Tensor):
+            pass
+
+        class Offset:
+            def __radd__(self, other):
+                return "reflected"
+
+        results = []
+        for x in (T.ones(2), T.ones(2).as_subclass(Image), T.nn.Parameter(T.ones(2), False)):
+            with pytest.raises(TypeError):
+                x += None
+            results.append(x.tolist())
+            x += Offset()
+            results.append(x)
+        return results
+
+    compare(run)
+
+
+def test_a_function_that_returns_its_input_keeps_the_class():
+    def run(T):
+        class Image(T.Tensor):
+            pass
+
+        class Reversed(T.autograd.Function):
+            forward = staticmethod(lambda ctx, x: x)
+            backward = staticmethod(lambda ctx, gradient: -gradient)
+
+        x = T.ones(2).as_subclass(Image).requires_grad_()
+        y = Reversed.apply(x)
+        y.sum().backward()
+        return [type(y).__name__, y.data_ptr() == x.data_ptr(), x.grad.tolist()]
+
+    compare(run)
