@@ -39,6 +39,26 @@ def _upsample(mode: str) -> _Function:
     return upsample
 
 
+def _with_alpha(function: _Function) -> _Function:
+    """The Scalar overloads take `alpha` by position, which Python's functions don't."""
+
+    def scaled(x: Tensor, other: Any, alpha: Any = 1, **options: Any) -> Tensor:
+        return function(x, other, alpha=alpha, **options)
+
+    return scaled
+
+
+def _loss(name: str, *parameters: str) -> _Function:
+    """The dispatcher has a number for the reduction, and no deprecated parameters before it."""
+
+    def loss(x: Tensor, target: Tensor, *args: Any, **options: Any) -> Tensor:
+        options |= zip(parameters[: len(args)], args, strict=True)
+        options["reduction"] = ("none", "mean", "sum")[options.get("reduction", 1)]
+        return getattr(gotensor.nn.functional, name)(x, target, **options)
+
+    return loss
+
+
 def _convolution_backward(
     grad: Tensor, x: Tensor, weight: Tensor, bias_sizes: object, *options: Any
 ) -> tuple[Tensor | None, ...]:
@@ -54,6 +74,16 @@ def _convolution_backward(
 _SPELLED_OTHERWISE: dict[str, _Function] = {
     "alias": lambda x: x.view_as(x),
     "slice": _slice,
+    **{name: _with_alpha(getattr(_C, name)) for name in ("add", "sub")},
+    **{name: _with_alpha(getattr(Tensor, name)) for name in ("add_", "sub_")},
+    **{name: _loss(name, "reduction") for name in ("l1_loss", "mse_loss", "soft_margin_loss")},
+    "smooth_l1_loss": _loss("smooth_l1_loss", "reduction", "beta"),
+    "huber_loss": _loss("huber_loss", "reduction", "delta"),
+    "binary_cross_entropy": _loss("binary_cross_entropy", "weight", "reduction"),
+    "nll_loss": _loss("nll_loss", "weight", "reduction", "ignore_index"),
+    "cross_entropy_loss": _loss(
+        "cross_entropy", "weight", "reduction", "ignore_index", "label_smoothing"
+    ),
     "index": lambda x, indices: x[_as_index(indices)],
     "sym_size": Tensor.size,
     "sym_stride": Tensor.stride,

@@ -1,6 +1,7 @@
 """A registered operator: its kernels by dispatch key, and the choice among them."""
 
 from collections.abc import Callable
+from itertools import chain, repeat
 from typing import Any
 
 from gotensor import _C
@@ -9,7 +10,7 @@ from gotensor._tensor.overriding import dispatch, is_overridden, leaves
 from gotensor.amp._state import is_autocast_enabled
 from gotensor.autograd.function import Function
 from gotensor.library._schema import Schema
-from gotensor.utils._pytree import tree_flatten, tree_leaves
+from gotensor.utils._pytree import TreeSpec, tree_flatten, tree_leaves
 
 Kernel = Callable[..., Any]
 
@@ -93,6 +94,7 @@ def _record(op: Operator, kernel: Kernel, args: list[Any], options: dict[str, An
     inputs, input_spec = tree_flatten(tuple(args))
     backward, setup_context, specs = op.backward, op.setup_context, []
     assert backward is not None
+    takes_gradient = [any(isinstance(x, Tensor) for x in leaves([each])) for each in args]
 
     def run_forward(ctx: Any, *flat: Any) -> tuple[Any, ...]:
         arguments = input_spec.unflatten(flat)
@@ -109,17 +111,28 @@ def _record(op: Operator, kernel: Kernel, args: list[Any], options: dict[str, An
         given = specs[0].unflatten(flat)
         returned = backward(ctx, *(given if isinstance(given, tuple) else (given,)))
         gradients = returned if isinstance(returned, tuple) else (returned,)
-        # Trailing arguments that are no tensors may go unmentioned.
-        missing = input_spec.children()[len(gradients) :]
-        padded = (*gradients, *(None for _ in missing))
-        return tuple(
-            gradient
-            for spec, each in zip(input_spec.children(), padded, strict=False)
-            for gradient in ([None] * spec.num_leaves if each is None else tree_leaves(each))
-        )
+        return _spread(op, gradients, input_spec.children(), takes_gradient)
 
     members = {"forward": staticmethod(run_forward), "backward": staticmethod(run_backward)}
     name = f"GeneratedBackwardFor_{op.namespace}_{op._opname}_{op._overloadname}"
     function: Any = type(name, (Function,), members)
     results = function.apply(*inputs)
     return specs[0].unflatten(results)
+
+
+def _spread(
+    op: Operator, gradients: tuple[Any, ...], specs: list[TreeSpec], takes_gradient: list[bool]
+) -> tuple[Any, ...]:
+    """A gradient for each leaf of the arguments. Trailing ones with no tensor may be left out."""
+    name = f"the backward of {op.name()}"
+    flat: list[Any] = []
+    if any(takes_gradient[len(gradients) :]) or any(g is not None for g in gradients[len(specs) :]):
+        raise RuntimeError(f"{name} returned {len(gradients)} gradients for {len(specs)} inputs")
+    for at, (spec, each) in enumerate(zip(specs, chain(gradients, repeat(None)), strict=False)):
+        parts = [None] * spec.num_leaves if each is None else tree_leaves(each)
+        if len(parts) != spec.num_leaves:
+            raise RuntimeError(
+                f"{name} returned {len(parts)} gradients for the {spec.num_leaves} of input {at}"
+            )
+        flat += parts
+    return tuple(flat)

@@ -137,3 +137,49 @@ ATEN = snippets("""
 def test_aten_names_lead_to_the_operators(code):
     form = "A = T.ops.aten; {}"
     assert outcome(gotensor, code, form) == outcome(torch, code, form)
+
+
+@each_library
+@pytest.mark.parametrize(
+    "gradients",
+    [
+        lambda g: ([g], [g]),
+        lambda g: ([g, g],),
+        lambda g: ([g], [g, g]),
+        lambda g: ([g, g], [g], g),
+    ],
+    ids=["a short list", "an input left out", "lists swapped", "one too many"],
+)
+def test_a_backward_must_give_each_tensor_its_gradient(T, gradients):
+    @T.library.custom_op("tests::total", mutates_args=())
+    def total(xs: list[T.Tensor], ys: list[T.Tensor]) -> T.Tensor:
+        return xs[0] + xs[1] + ys[0]
+
+    total.register_autograd(lambda ctx, g: gradients(g))
+    a, b, c = (T.ones(1, requires_grad=True) for _ in range(3))
+    with pytest.raises(RuntimeError):
+        total([a, b], [c]).backward()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda aten, x, y: aten.add.Scalar(x, 1, 2),
+        lambda aten, x, y: aten.sub_.Scalar(x, 1, 2),
+        lambda aten, x, y: aten.add(x, x, alpha=3),
+        lambda aten, x, y: aten.mse_loss(x, -x, 0),
+        lambda aten, x, y: aten.l1_loss(x, -x),
+        lambda aten, x, y: aten.soft_margin_loss(x, -x, reduction=2),
+        lambda aten, x, y: aten.smooth_l1_loss(x, -x, 2, 0.5),
+        lambda aten, x, y: aten.huber_loss(x, -x, 2, 0.5),
+        lambda aten, x, y: aten.binary_cross_entropy(x, x, x[0], 2),
+        lambda aten, x, y: aten.nll_loss(x, y, None, 2, 0),
+        lambda aten, x, y: aten.cross_entropy_loss(x, y, x[0], 0, -100, 0.1),
+    ],
+)
+def test_aten_takes_the_dispatchers_arguments(call):
+    ours, theirs = (
+        call(T.ops.aten, T.tensor([[0.1, 0.7], [0.4, 0.2]]), T.tensor([0, 1]))
+        for T in (gotensor, torch)
+    )
+    torch.testing.assert_close(torch.tensor(ours.tolist()), theirs)

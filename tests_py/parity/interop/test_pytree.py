@@ -71,3 +71,9 @@ def test_other_trees_match_by_key_or_are_refused(library):
     for other in ([1], (1, 2), {"a": 1}, 1):
         with pytest.raises(ValueError):
             library.tree_map(pow, [1, 2], other)
+
+
+@pytest.mark.parametrize("library", [ours, theirs])
+def test_a_spec_in_a_tree_is_a_leaf(library):
+    spec = library.tree_structure([1, (2, 3)])
+    assert library.tree_leaves({"spec": spec, "n": 1}) == [spec, 1]

@@ -26,6 +26,8 @@ _DICTS = (dict, OrderedDict, defaultdict)
 
 def _get_node_type(tree: Any) -> Any:
     """The key in SUPPORTED_NODES that a value would have. All named tuples share one."""
+    if type(tree) is TreeSpec:  # It is a named tuple here, but a leaf as in PyTorch.
+        return TreeSpec
     is_named_tuple = isinstance(tree, tuple) and hasattr(type(tree), "_fields")
     return namedtuple if is_named_tuple and type(tree) not in SUPPORTED_NODES else type(tree)
 
