@@ -103,8 +103,8 @@ def __getattr__(name: str) -> Any:
         return value
     if name == "torch":  # PyTorch imports itself, and programs have come to write `torch.torch`.
         return import_module("gotensor")
-    if name == "__config__":
-        return import_module("gotensor.__config__")
+    if name in ("__config__", "__future__"):
+        return import_module(f"gotensor.{name}")
     return _lazy.attribute(__name__, name)
 
 

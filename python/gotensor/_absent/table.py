@@ -24,8 +24,7 @@ FEATURES: dict[str, dict[str, str]] = {
         "distributed._tensor": _DTENSOR,
         "distributed._tensor.experimental": "implicit_replication",
         "distributed.checkpoint": "FileSystemReader FileSystemWriter load save",
-        "distributed.checkpoint.state_dict": """StateDictOptions get_model_state_dict
-            get_optimizer_state_dict set_model_state_dict set_optimizer_state_dict""",
+        "distributed.checkpoint.state_dict": "get_optimizer_state_dict set_optimizer_state_dict",
         "distributed.device_mesh": "DeviceMesh init_device_mesh",
         "distributed.fsdp": f"""{_FSDP} CPUOffloadPolicy FSDPModule FullyShardedDataParallel
             MixedPrecisionPolicy OffloadPolicy fully_shard register_fsdp_forward_method""",

@@ -4,14 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import gotensor
+from gotensor import __future__ as future
 from gotensor._C import Tensor
 from gotensor.nn.parameter import Parameter, is_lazy
+from gotensor.utils._swap import swap_tensors
 
 
 def _converted(tensor: Any, convert: Callable[[Tensor], Tensor]) -> Any:
     """Converts a parameter, with its gradient, or a lazy buffer: in place where it can be."""
     gradient, data = tensor.grad, convert(tensor)
-    if data.is_meta == tensor.is_meta:
+    swaps = future.get_swap_module_params_on_conversion()
+    replaces = future.get_overwrite_module_params_on_conversion() and not swaps
+    if data.is_meta == tensor.is_meta and (is_lazy(tensor) or not replaces):
         tensor.data = data
         if gradient is not None:
             gradient.data = convert(gradient)
@@ -21,7 +25,9 @@ def _converted(tensor: Any, convert: Callable[[Tensor], Tensor]) -> Any:
     moved = Parameter(data, tensor.requires_grad)
     if gradient is not None:
         moved.grad = convert(gradient).requires_grad_(gradient.requires_grad)
-    return moved
+    if swaps:
+        swap_tensors(tensor, moved)
+    return tensor if swaps else moved
 
 
 def _floats_to(dtype: Any) -> Callable[[Tensor], Tensor]:

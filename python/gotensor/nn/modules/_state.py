@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gotensor
+from gotensor import __future__ as future
 from gotensor._C import Tensor
 from gotensor.nn.parameter import Parameter, is_lazy
+from gotensor.utils._swap import swap_tensors
 
 if TYPE_CHECKING:
     from gotensor.nn.modules.module import Module
@@ -102,6 +104,8 @@ def load_tensor(module: "Module", name: str, value: object, assign: bool) -> str
             warnings.warn(f"{message}: pass assign=True to load_state_dict", stacklevel=2)
         with gotensor.no_grad():
             target.copy_(value)
+    elif isinstance(target, Parameter) and future.get_swap_module_params_on_conversion():
+        swap_tensors(target, Parameter(value.detach(), target.requires_grad))
     elif not isinstance(target, Parameter):
         setattr(module, name, value)
     elif isinstance(value, Parameter):
