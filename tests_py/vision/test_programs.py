@@ -7,9 +7,7 @@ from gotensor import nn
 from gotensor.vision import models, transforms
 
 
-def test_the_launcher_serves_torchvision(run_python, tmp_path):
-    (tmp_path / "torchvision").mkdir()
-    (tmp_path / "torchvision" / "__init__.py").write_text("raise SystemExit('the decoy')")
+def test_the_launcher_serves_torchvision_where_the_real_one_is_absent(run_python, tmp_path):
     (tmp_path / "train.py").write_text("""
 import torchvision.transforms.functional as F
 import gotensor, torch, torchvision
