@@ -15,10 +15,12 @@ const leastRun = 4
 
 // fusedLayout is layout for tensors that a fused kernel may not take.
 func (z standardizer) fusedLayout(self, weight, bias *Tensor) (n device.Normalization, ok bool) {
-	if !fuses(self) || weight != nil && bias != nil && weight.DType() != bias.DType() {
+	parameter := cmp.Or(weight, bias)
+	if !fuses(self) || bias != nil && bias.DType() != parameter.DType() ||
+		parameter != nil && parameter.DType() != self.DType() && parameter.DType() != self.DType().Compute() {
 		return n, false
 	}
-	return z.layout(self, cmp.Or(weight, bias))
+	return z.layout(self, parameter)
 }
 
 // layout returns the fused kernel's view of a standardizer's work, without addresses.
