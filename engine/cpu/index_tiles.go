@@ -147,6 +147,9 @@ func indexElements[T native](t *indexTile, action indexAction) {
 		if t.dense.step == 1 && t.values.step == 1 && t.indexed.step == 0 {
 			done = indexArray(action, unsafe.Slice(dense, t.width), unsafe.Slice(values, t.width), indexed, t.size, t.step)
 			dense, values = simd.Offset(dense, done), simd.Offset(values, done)
+		} else if t.dense.step == 0 && t.values.step == 1 && t.indexed.step == 0 && action == scatterAdd {
+			done = addToEach(*dense, unsafe.Slice(values, t.width), indexed, t.size, t.step)
+			values = simd.Offset(values, done)
 		}
 		for range t.width - done {
 			offset, inRange := t.offset(*values)
@@ -192,6 +195,17 @@ func indexArray[T native](action indexAction, dense []T, values []int, indexed *
 			}
 			*simd.Offset(indexed, value*step) += dense[i]
 		}
+	}
+	return len(values)
+}
+
+// addToEach is indexArray for adding one term everywhere, as counting does.
+func addToEach[T native](term T, values []int, indexed *T, size, step int) int {
+	for i, value := range values {
+		if uint(value) >= uint(size) {
+			return i
+		}
+		*simd.Offset(indexed, value*step) += term
 	}
 	return len(values)
 }

@@ -26,7 +26,9 @@ func matMulAdd(c *device.Context, out, a, b, addend *device.Operand) {
 	case dtype.Float64:
 		matMul[float64](c, out, a, b, addend)
 	case dtype.Int64:
-		matMul[int64](c, out, a, b, addend)
+		if !matMulAsFloats(c, out, a, b, addend) {
+			matMul[int64](c, out, a, b, addend)
+		}
 	default:
 		// With few rows, widening b is most of the work, and goes best by parts that stay in the cache.
 		const fewRows, partElements, leastColumns = 64, 1 << 17, 64
@@ -37,7 +39,7 @@ func matMulAdd(c *device.Context, out, a, b, addend *device.Operand) {
 		}
 		for left := 0; left < n; left += width {
 			part := min(width, n-left)
-			matMulWidened(c, columns(out, left, part), a, columns(b, left, part), columns(addend, left, part))
+			matMulIn(c, out.DType.Compute(), columns(out, left, part), a, columns(b, left, part), columns(addend, left, part))
 		}
 	}
 }
@@ -53,15 +55,16 @@ func columns(x *device.Operand, left, width int) *device.Operand {
 	}
 }
 
-func matMulWidened(c *device.Context, out, a, b, addend *device.Operand) {
-	wideA, memoryA := newOperand(appendDistinct(nil, a.Shape, a.Strides), a.DType.Compute())
+// matMulIn multiplies copies of the operands in another dtype.
+func matMulIn(c *device.Context, d dtype.DType, out, a, b, addend *device.Operand) {
+	wideA, memoryA := newOperand(appendDistinct(nil, a.Shape, a.Strides), d)
 	defer memoryA.free()
-	wideB, memoryB := newOperand(appendDistinct(nil, b.Shape, b.Strides), b.DType.Compute())
+	wideB, memoryB := newOperand(appendDistinct(nil, b.Shape, b.Strides), d)
 	defer memoryB.free()
 	if b.Strides[1] < b.Strides[2] { // A transposed matrix stays so.
 		wideB.Strides[1], wideB.Strides[2] = 1, wideB.Shape[1]
 	}
-	wideOut, memoryOut := newOperand(out.Shape, out.DType.Compute())
+	wideOut, memoryOut := newOperand(out.Shape, d)
 	defer memoryOut.free()
 	if addend != nil {
 		copyOperand(c, wideOut, *addend)

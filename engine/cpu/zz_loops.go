@@ -1259,7 +1259,7 @@ func floorDivideIntegerLoop[T integer](b block) {
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
 	other := unsafe.Slice((*T)(b.in[1]), len(out))
 	for i := range out {
-		out[i] = idiv(self[i], other[i]) - where(floored(imod(self[i], other[i]), other[i]) != imod(self[i], other[i]), T(1), T(0))
+		out[i] = idiv(self[i], other[i]) - where(((self[i] < T(0)) != (other[i] < T(0))) && (imod(self[i], other[i]) != T(0)), T(1), T(0))
 	}
 }
 

@@ -136,7 +136,7 @@ var expressions = [...]expression{
 	device.KernelFloorDivide: {
 		name: "floor_divide", inputs: 2, params: 0, predicate: false,
 		floating: "gt_floordiv(in0, in1)",
-		integer:  "gt_idiv(in0, in1) - gt_where(gt_floored(gt_imod(in0, in1), in1) != gt_imod(in0, in1), T(1), T(0))",
+		integer:  "gt_idiv(in0, in1) - gt_where(((in0 < T(0)) != (in1 < T(0))) && (gt_imod(in0, in1) != T(0)), T(1), T(0))",
 	},
 	device.KernelRemainder: {
 		name: "remainder", inputs: 2, params: 0, predicate: false,

@@ -35,26 +35,38 @@ func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dr
 	if !fuses(query) {
 		query, key, value = widened(s, query), widened(s, key), widened(s, value)
 	}
+	a := attender{*scale, dropout, causal}
+	mayFuse := dropout >= 0 && dropout < 1 && !s.Tracks(mask) && !s.Internal().CountsFlops()
+	if grouped && sharesLongHeads(query, key, value, mask) {
+		return withHeadsInside(s, s.Cast(a.byGroups(s, query, key, value, mask, mayFuse), d), headsInside)
+	}
 	if grouped {
 		key, value = repeatHeads(s, key, query.Size(-3)), repeatHeads(s, value, query.Size(-3))
 	}
-	a := attender{*scale, dropout, causal}
-	if dropout >= 0 && dropout < 1 && !s.Tracks(mask) && !s.Internal().CountsFlops() && attendsAsOne(query, key, value, mask) {
+	if mayFuse && attendsAsOne(query, key, value, mask) {
 		return s.Cast(a.apply(s, query, key, value, mask, headsInside), d)
 	}
 	result := a.byOperators(s, query, key, value, mask, func(weights *Tensor) *Tensor { return Dropout(s, weights, dropout, true) })
-	if headsInside {
-		return Transpose(s, s.Contiguous(Transpose(s, s.Cast(result, d), 1, 2)), 1, 2)
+	return withHeadsInside(s, s.Cast(result, d), headsInside)
+}
+
+func withHeadsInside(s *Scope, result *Tensor, inside bool) *Tensor {
+	if inside {
+		return Transpose(s, s.Contiguous(Transpose(s, result, 1, 2)), 1, 2)
 	}
-	return s.Cast(result, d)
+	return result
 }
 
 func (a attender) byOperators(s *Scope, query, key, value, mask *Tensor, drop func(weights *Tensor) *Tensor) *Tensor {
+	return a.byProducts(s, query, key, value, mask, func(x, y *Tensor) *Tensor { return Matmul(s, x, y) }, drop)
+}
+
+func (a attender) byProducts(s *Scope, query, key, value, mask *Tensor, times func(x, y *Tensor) *Tensor, drop func(weights *Tensor) *Tensor) *Tensor {
 	call := s.Enter("")
-	scores, blind := maskScores(s, Matmul(s, Mul(s, widened(s, query), number(s, a.scale)), MT(s, widened(s, key))), mask, a.causal)
+	scores, blind := maskScores(s, times(Mul(s, widened(s, query), number(s, a.scale)), MT(s, widened(s, key))), mask, a.causal)
 	weights := Softmax(s, scores, -1, dtype.None)
 	call.Leave(weights, blind)
-	result := Matmul(s, drop(weights), widened(s, value))
+	result := times(drop(weights), widened(s, value))
 	if blind != nil {
 		result = Where(s, blind, number(s, 0), result)
 	}

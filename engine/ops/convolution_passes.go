@@ -122,6 +122,19 @@ func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dila
 	if u.directly(s, device.ToOutput, result, self, weight, bias) {
 		return packedImage(s, result, last)
 	}
+	if bands := u.bands(self); bands != nil {
+		for b := range bands.each(s) {
+			part := s.Empty(b.output, self.Options())
+			b.toOutput(s, part, b.inputOf(s, self), weight, bias)
+			s.Internal().Copy(b.outputOf(s, result), part, false)
+		}
+	} else {
+		u.toOutput(s, result, self, weight, bias)
+	}
+	return packedImage(s, result, last)
+}
+
+func (u unfolding) toOutput(s *Scope, result, self, weight, bias *Tensor) {
 	filters := u.filters(s, weight)
 	for start, count := range u.chunks(s, self) {
 		rows := u.matrices(s, self, u.output[1], count)
@@ -133,7 +146,6 @@ func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dila
 			s.Internal().Map(add, out, []*Tensor{u.byImage(s, rows), Unsqueeze(s, bias, 1)}, one)
 		}
 	}
-	return packedImage(s, result, last)
 }
 
 func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, stride, padding, dilation []int, groups int, last bool) *Tensor {
@@ -143,16 +155,29 @@ func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, strid
 	if result.Numel() == 0 || u.directly(s, device.ToImage, result, weight, upstream, bias) {
 		return packedImage(s, result, last)
 	}
+	if bands := u.bands(upstream); bands != nil {
+		zeroed(s, result)
+		for b := range bands.each(s) {
+			part := s.Empty(b.input, upstream.Options())
+			b.toImage(s, part, b.outputOf(s, upstream), weight)
+			b.addToInput(s, result, part)
+		}
+	} else {
+		u.toImage(s, result, upstream, weight)
+	}
+	if bias != nil {
+		AddInPlace(s, result, Reshape(s, bias, channelShape(result)), one)
+	}
+	return packedImage(s, result, last)
+}
+
+func (u unfolding) toImage(s *Scope, result, upstream, weight *Tensor) {
 	filters := MT(s, u.filters(s, weight))
 	for start, count := range u.chunks(s, upstream) {
 		columns := u.matrices(s, upstream, u.depth, count)
 		multiplyInto(s, columns, filters, u.rowsOf(s, upstream, start, count), false)
 		launchFold(s, u.window, u.images(s, result, start, count), u.byImage(s, columns).Internal().Operand())
 	}
-	if bias != nil {
-		AddInPlace(s, result, Reshape(s, bias, channelShape(result)), one)
-	}
-	return packedImage(s, result, last)
 }
 
 func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padding, dilation []int, groups int, last bool) *Tensor {
@@ -165,11 +190,24 @@ func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padd
 	if self.Numel() == 0 {
 		return packedImage(s, zeroed(s, result), last)
 	}
+	if bands := u.bands(self); bands != nil {
+		sums := s.Zeros(shape, engine.Options{DType: halfWidened(result.DType()), Device: result.Device()})
+		for b := range bands.each(s) {
+			b.toWeight(s, result, b.outputOf(s, upstream), b.inputOf(s, self))
+			AddInPlace(s, sums, result, one)
+		}
+		s.Internal().Copy(result, sums, false)
+	} else {
+		u.toWeight(s, result, upstream, self)
+	}
+	return packedImage(s, result, last)
+}
+
+func (u unfolding) toWeight(s *Scope, result, upstream, self *Tensor) {
 	sums := u.filters(s, result)
 	for start, count := range u.chunks(s, self) {
 		multiplyInto(s, sums, u.rowsOf(s, upstream, start, count), MT(s, u.columnsOf(s, self, start, count)), start > 0)
 	}
-	return packedImage(s, result, last)
 }
 
 func sumPerChannel(s *Scope, t *Tensor) *Tensor {

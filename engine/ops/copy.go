@@ -157,6 +157,9 @@ func repeatImpl(s *Scope, self *Tensor, repeats []int) *Tensor {
 func flipImpl(s *Scope, self *Tensor, dims []int) *Tensor {
 	// The kernel is quickest with the dimensions in the order of memory.
 	flipped, order, result := dimsOf(dims, self.Rank()), strides.Order(self.Shape(), self.Strides()), self
+	if result := flipRows(s, self, flipped, order); result != nil {
+		return result
+	}
 	for place, dim := range order {
 		if size := self.Size(dim); flipped.has(dim) && size > 1 {
 			reversed := sequence(s, size, dtype.Int(size-1), dtype.Int(-1), indexOptions(self))

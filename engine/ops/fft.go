@@ -2,12 +2,9 @@ package ops
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"gotensor/engine"
-	"gotensor/engine/cpu/pool"
-	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 	"gotensor/engine/ops/internal/spectral"
@@ -119,10 +116,10 @@ func alongAxis(s *Scope, t *Tensor, dim, length int, transform func(*Tensor) *Te
 	return Transpose(s, transform(fitRows(s, Transpose(s, t, dim, -1), length)), dim, -1)
 }
 
-// transform takes the complex transform of t along each axis.
-func (a fourierAxes) transform(s *Scope, t *Tensor, backwards bool, scale func(n int) float64) *Tensor {
+// transform takes the complex transform of t along each axis. Only the last one may round to single precision.
+func (a fourierAxes) transform(s *Scope, t *Tensor, backwards, single bool, scale func(n int) float64) *Tensor {
 	for i, n := range slices.Backward(a.lengths) {
-		t = alongAxis(s, t, a.dims[i], n, func(rows *Tensor) *Tensor { return dftOp(s, rows, backwards, scale(n)) })
+		t = alongAxis(s, t, a.dims[i], n, func(rows *Tensor) *Tensor { return dftOp(s, rows, backwards, scale(n), single && i == 0) })
 	}
 	return t
 }
@@ -132,7 +129,7 @@ func fourierComplex(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse 
 	if axes = axes.resolve(t, false); len(axes.dims) == 0 {
 		return s.Convert(t, engine.Conversion{DType: d, Copy: true})
 	}
-	result := axes.transform(s, s.Cast(t, dtype.Complex128), inverse, scale)
+	result := axes.transform(s, t, inverse, d == dtype.Complex64, scale)
 	return inOrder(s, s.Cast(result, d), d, axes.inputOrder(t).transformed(axes.dims...))
 }
 
@@ -150,8 +147,9 @@ func fourierFromReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse
 	} else {
 		order = order.transformed(others.dims...).transformed(dim)
 	}
-	t = alongAxis(s, s.Cast(t, dtype.Float64), dim, n, func(rows *Tensor) *Tensor { return halfDftOp(s, rows, scale(n)) })
-	if t = inOrder(s, s.Cast(others.transform(s, t, false, scale), d), d, order); inverse {
+	single := d == dtype.Complex64
+	t = alongAxis(s, t, dim, n, func(rows *Tensor) *Tensor { return halfDftOp(s, rows, scale(n), single && len(others.dims) == 0) })
+	if t = inOrder(s, s.Cast(others.transform(s, t, false, single, scale), d), d, order); inverse {
 		return ConjPhysical(s, t)
 	}
 	return t
@@ -166,60 +164,9 @@ func fourierToReal(s *Scope, t *Tensor, axes fourierAxes, norm string, inverse b
 	if !inverse {
 		t = Conj(s, t)
 	}
-	t = others.transform(s, s.Cast(t, dtype.Complex128), true, scale)
-	t = alongAxis(s, t, dim, n/2+1, func(rows *Tensor) *Tensor { return realDftOp(s, rows, n, scale(n)) })
+	t = others.transform(s, t, true, false, scale)
+	t = alongAxis(s, t, dim, n/2+1, func(rows *Tensor) *Tensor { return realDftOp(s, rows, n, scale(n), d == dtype.Complex64) })
 	return inOrder(s, t, d.Real(), order)
-}
-
-// rowsJob transforms rows of length n, and scales the results.
-type rowsJob struct {
-	n         int
-	scale     float64
-	results   hostBatch[float64]
-	transform func(plan *spectral.Plan, row int)
-}
-
-func (job rowsJob) Run(from, to int) {
-	spectral.WithPlan(job.n, func(plan *spectral.Plan) {
-		for row := from; row < to; row++ {
-			job.transform(plan, row)
-			if values := job.results.item(row); job.scale != 1 {
-				for i := range values {
-					values[i] *= job.scale
-				}
-			}
-		}
-	})
-}
-
-// transformRows returns rows of the given width and type, each made by a transform of length n from one of t.
-func transformRows[In, Out float64 | complex128](s *Scope, t *Tensor, n, width int, scale float64,
-	transform func(plan *spectral.Plan, out []Out, in []In)) *Tensor {
-	result := s.Empty(withSize(t.Shape(), t.Rank()-1, width), engine.Options{DType: dtype.Of[Out](), Device: hostFor(t)})
-	s.Internal().WithValues("fft", 1, func(s *Scope, t []*Tensor) {
-		result := t[0]
-		ins, outs := vectorsOf[In](t[1]), vectorsOf[Out](result)
-		parts := result.DType().Size() / dtype.Float64.Size()
-		job := rowsJob{n, scale, hostBatch[float64]{device.Slice[float64](result.Internal().Address(), parts*result.Numel()), 1, parts * width},
-			func(plan *spectral.Plan, row int) { transform(plan, outs.item(row), ins.item(row)) }}
-		if result.Numel() > 0 {
-			pool.For(s.Internal().Context(), job, result.Numel()/width, 2*pool.ScalarCost*n*bits.Len(uint(n)))
-		}
-	}, result, s.Internal().OnHost(t, dtype.Of[In]()))
-	return result
-}
-
-func dftImpl(s *Scope, t *Tensor, inverse bool, scale float64) *Tensor {
-	n := t.Size(-1)
-	return transformRows(s, t, n, n, scale, func(plan *spectral.Plan, out, in []complex128) { plan.Transform(out, in, inverse) })
-}
-
-func halfDftImpl(s *Scope, t *Tensor, scale float64) *Tensor {
-	return transformRows(s, t, t.Size(-1), t.Size(-1)/2+1, scale, (*spectral.Plan).FromReal)
-}
-
-func realDftImpl(s *Scope, t *Tensor, n int, scale float64) *Tensor {
-	return transformRows(s, t, n, n, scale, (*spectral.Plan).ToReal)
 }
 
 // mirrorCounts returns how often each coefficient of half a spectrum occurs in the whole.
@@ -231,7 +178,7 @@ func mirrorCounts(s *Scope, like *Tensor, n int) *Tensor {
 
 func halfDftGradient(s *Scope, grad *Tensor, shape []int, scale float64) *Tensor {
 	n := shape[len(shape)-1]
-	return realDftOp(s, Div(s, grad, mirrorCounts(s, grad, n)), n, scale)
+	return realDftOp(s, Div(s, grad, mirrorCounts(s, grad, n)), n, scale, false)
 }
 
 // frequencies returns the first count frequencies of n, of which those from negativeFrom on are negative.

@@ -57,6 +57,10 @@ func averageUnevenly(s *Scope, self *Tensor, sizes []int) *Tensor {
 	x, n := s.Cast(self, self.DType().Compute()), len(sizes)
 	lead := self.Rank() - n
 	for i, count := range sizes {
+		if x.Device().OnHost() {
+			x = averageWindowsOp(s, x, lead+i, x.Size(lead+i), count, false)
+			continue
+		}
 		places, widths := adaptiveWindows(s, x, x.Size(lead+i), count)
 		repeated := trailedBy(s, Ge(s, trailedBy(s, positions(s, places.Size(0), x), 1), widths), n-1-i)
 		x = combineTaps(s, x, lead+i, places, func(taps *Tensor) *Tensor {
@@ -104,11 +108,15 @@ func greatestInWindows(s *Scope, self *Tensor, windows []*Tensor) (values, indic
 	}
 	sizes := offsets.Shape()[offsets.Rank()-2*n : offsets.Rank()-n]
 	offsets = Flatten(s, Flatten(s, offsets, -n, -1), -n-1, -2)
-	offsets = s.Expand(offsets, slices.Concat(self.Shape()[:lead], lastTwo(s, offsets.Shape())))
 	planes := Flatten(s, self, lead, -1)
-	rows := s.Expand(Unsqueeze(s, s.Detach(planes), lead), withSize(offsets.Shape(), lead+1, planes.Size(lead)))
-	best := Argmax(s, Gather(s, rows, -1, offsets, false), new(-1), true)
-	indices = Flatten(s, Gather(s, offsets, -1, best, false), lead, -1)
+	if offsets.Rank() == 2 && self.Device().OnHost() {
+		indices = greatestOffsets(s, s.Detach(planes), offsets)
+	} else {
+		offsets = s.Expand(offsets, slices.Concat(self.Shape()[:lead], lastTwo(s, offsets.Shape())))
+		rows := s.Expand(Unsqueeze(s, s.Detach(planes), lead), withSize(offsets.Shape(), lead+1, planes.Size(lead)))
+		best := Argmax(s, Gather(s, rows, -1, offsets, false), new(-1), true)
+		indices = Flatten(s, Gather(s, offsets, -1, best, false), lead, -1)
+	}
 	return Unflatten(s, Gather(s, planes, lead, indices, false), lead, sizes), Unflatten(s, indices, lead, sizes)
 }
 

@@ -5617,47 +5617,47 @@ func FftIhfftnOut(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []i
 	return resultOut
 }
 
-// dftOp: The scaled transform of complex128 rows.
-func dftOp(s *Scope, self *Tensor, inverse bool, scale float64) *Tensor {
+// dftOp: The scaled transform of rows. These three calculate in double precision, and round to single if asked.
+func dftOp(s *Scope, self *Tensor, inverse bool, scale float64, single bool) *Tensor {
 	call := s.Enter("dft")
 	engine.Require(self)
 	var node *engine.Node
 	if s.Tracks(self) {
-		node = recordDft(s, destination{}, self, inverse, scale)
+		node = recordDft(s, destination{}, self, inverse, scale, single)
 	}
 	s.SetGradEnabled(false)
-	result := dftImpl(s, self, inverse, scale)
+	result := dftImpl(s, self, inverse, scale, single)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordDft(s *Scope, to destination, self *Tensor, inverse bool, scale float64) *engine.Node {
+func recordDft(s *Scope, to destination, self *Tensor, inverse bool, scale float64, single bool) *engine.Node {
 	node := s.NewNode("FftC2CBackward0", self)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			b.Set(0, dftOp(s, b.Grad(0), !inverse, scale))
+			b.Set(0, dftOp(s, b.Grad(0), !inverse, scale, false))
 		}
 	}
 	return node
 }
 
-// halfDftOp: The first half of the scaled transform of float64 rows.
-func halfDftOp(s *Scope, self *Tensor, scale float64) *Tensor {
+// halfDftOp: The first half of the scaled transform of real rows.
+func halfDftOp(s *Scope, self *Tensor, scale float64, single bool) *Tensor {
 	call := s.Enter("half_dft")
 	engine.Require(self)
 	var node *engine.Node
 	if s.Tracks(self) {
-		node = recordHalfDft(s, destination{}, self, scale)
+		node = recordHalfDft(s, destination{}, self, scale, single)
 	}
 	s.SetGradEnabled(false)
-	result := halfDftImpl(s, self, scale)
+	result := halfDftImpl(s, self, scale, single)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordHalfDft(s *Scope, to destination, self *Tensor, scale float64) *engine.Node {
+func recordHalfDft(s *Scope, to destination, self *Tensor, scale float64, single bool) *engine.Node {
 	node := s.NewNode("FftR2CBackward0", self)
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
@@ -5668,26 +5668,26 @@ func recordHalfDft(s *Scope, to destination, self *Tensor, scale float64) *engin
 	return node
 }
 
-// realDftOp: The scaled inverse transform of complex128 rows that hold half a spectrum.
-func realDftOp(s *Scope, self *Tensor, nArg int, scale float64) *Tensor {
+// realDftOp: The scaled inverse transform of rows that hold half a spectrum.
+func realDftOp(s *Scope, self *Tensor, nArg int, scale float64, single bool) *Tensor {
 	call := s.Enter("real_dft")
 	engine.Require(self)
 	var node *engine.Node
 	if s.Tracks(self) {
-		node = recordRealDft(s, destination{}, self, nArg, scale)
+		node = recordRealDft(s, destination{}, self, nArg, scale, single)
 	}
 	s.SetGradEnabled(false)
-	result := realDftImpl(s, self, nArg, scale)
+	result := realDftImpl(s, self, nArg, scale, single)
 	node.Attach(result)
 	call.Leave(result)
 	return result
 }
 
-func recordRealDft(s *Scope, to destination, self *Tensor, nArg int, scale float64) *engine.Node {
+func recordRealDft(s *Scope, to destination, self *Tensor, nArg int, scale float64, single bool) *engine.Node {
 	node := s.NewNode("FftC2RBackward0", self)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			b.Set(0, Mul(s, halfDftOp(s, b.Grad(0), scale), mirrorCounts(s, b.Grad(0), nArg)))
+			b.Set(0, Mul(s, halfDftOp(s, b.Grad(0), scale, false), mirrorCounts(s, b.Grad(0), nArg)))
 		}
 	}
 	return node
@@ -18659,6 +18659,32 @@ func recordCol2im(s *Scope, to destination, self *Tensor, outputSize []int, kern
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, Im2col(s, b.Grad(0), kernelSize, dilation, padding, stride))
+		}
+	}
+	return node
+}
+
+// averageWindowsOp: The means of count adaptive windows over an extent, along dim, on the CPU; or the transpose of that.
+func averageWindowsOp(s *Scope, self *Tensor, dim int, extent int, count int, transposed bool) *Tensor {
+	call := s.Enter("average_windows")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordAverageWindows(s, destination{}, self, dim, extent, count, transposed)
+	}
+	s.SetGradEnabled(false)
+	result := averageWindowsImpl(s, self, dim, extent, count, transposed)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordAverageWindows(s *Scope, to destination, self *Tensor, dim int, extent int, count int, transposed bool) *engine.Node {
+	node := s.NewNode("AverageWindowsBackward0", self)
+	node.Holomorphic = true
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, averageWindowsOp(s, b.Grad(0), dim, extent, count, !transposed))
 		}
 	}
 	return node

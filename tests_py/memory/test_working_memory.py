@@ -62,6 +62,13 @@ CASES = {
         "F.grid_sample(x, g, 'bicubic', align_corners=False).sum().backward()",
         50,
     ),
+    "grouped attention": (
+        "q, k = randn(1, 32, 4, 64), randn(1, 2, 8192, 64)",
+        "F.scaled_dot_product_attention(q, k, k, enable_gqa=True)",
+        20,
+    ),
+    "fft": ("x = randn(1 << 22)", "gotensor.fft.fft(x)", 130),
+    "batch of ffts": ("x = randn(1 << 12, 1 << 10)", "gotensor.fft.fft(x)", 60),
     "ctc_loss": (
         "x, t = randn(500, 32, 30, requires_grad=True), randint(1, 30, (32, 150))",
         "F.ctc_loss(x, t, [500] * 32, [150] * 32).backward()",

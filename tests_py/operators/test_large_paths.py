@@ -225,3 +225,83 @@ def test_ctc_gradients_in_pieces_are_those_of_each_sample():
         return gotensor.autograd.grad(sum(losses), scores)
 
     assert_close(gradient([slice(None)]), gradient(slice(i, i + 1) for i in range(16)))
+
+
+@pytest.mark.parametrize("dtype", [gotensor.float64, gotensor.float16])
+@pytest.mark.parametrize("mask", [None, "causal", (9,), (3, 9), (6, 1, 9), (2, 1, 3, 9)])
+def test_groups_of_heads_share_long_keys(device, mask, dtype):
+    shapes = [(2, 3, 6, 4), (2, 9, 2, 4), (2, 9, 2, 4)]
+    inputs = [gotensor.randn(s, dtype=dtype, device=device).transpose(1, 2) for s in shapes]
+    query, key, value = (t.requires_grad_() for t in inputs)
+    options = {"is_causal": mask == "causal"}
+    if isinstance(mask, tuple):
+        options["attn_mask"] = gotensor.rand(mask, device=device) < 0.7
+    result = F.scaled_dot_product_attention(query, key, value, enable_gqa=True, **options)
+    repeated = (t.repeat_interleave(3, 1) for t in (key, value))
+    expected = F.scaled_dot_product_attention(query, *repeated, **options)
+    assert result.stride() == expected.stride()
+    tolerance = {"atol": 4e-3, "rtol": 4e-3} if dtype == gotensor.float16 else {}
+    ours, theirs = ((t, *gotensor.autograd.grad(t.sum(), inputs)) for t in (result, expected))
+    assert_close(ours, theirs, **tolerance)
+
+
+def test_an_image_too_large_to_unfold_is_convolved_in_bands():
+    image, weight = gotensor.randint(2, (1, 2, 1500, 130)), gotensor.randint(-1, 2, (2, 2, 9, 9))
+    upstream, results = gotensor.randint(-1, 2, (1, 2, 2042, 124)), []
+    # The CPU unfolds only for dtypes that it has no direct kernel for.
+    for dtype in (gotensor.float32, gotensor.complex64):
+        x, w = (t.to(dtype).requires_grad_() for t in (image, weight))
+        y = F.conv2d(x, w, None, 1, (279, 1), (2, 1))
+        results.append([t.real for t in (y, *gotensor.autograd.grad(y, (x, w), upstream.to(y)))])
+    assert_close(*results, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("shape", [(1 << 21,), (41, 50_000)])
+def test_long_transforms_and_batches_in_pieces(shape):
+    x = gotensor.randn(shape)
+    exact = gotensor.from_numpy(np.fft.fft(x.double().numpy())).cfloat()
+    half = exact[..., : shape[-1] // 2 + 1]
+    assert_close(gotensor.fft.fft(x), exact)
+    assert_close(gotensor.fft.rfft(x), half)
+    assert_close(gotensor.fft.irfft(half), x)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "i8", "c8", "c16"])
+def test_large_flips(dtype):
+    array = np.random.default_rng(0).integers(200, size=(11, 130, 101)).astype(dtype)
+    for order in [(0, 1, 2), (2, 0, 1)]:
+        for dims in [(2,), (0, 2), (0, 1), (0, 1, 2)]:
+            flipped = gotensor.tensor(array).permute(order).flip(dims)
+            assert np.array_equal(flipped, np.flip(array.transpose(order), dims))
+    assert gotensor.tensor(array).conj().flip(2).equal(gotensor.tensor(array).flip(2).conj())
+
+
+@pytest.mark.parametrize(
+    ("mode", "name"), [("reflect", "reflect"), ("replicate", "edge"), ("circular", "wrap")]
+)
+def test_large_images_are_padded_at_their_edges(mode, name):
+    x = gotensor.randn(2, 3, 9, 30, 40)
+    expected = np.pad(x.numpy(), [(0, 0), (0, 0), (8, 1), (0, 3), (2, 5)], name)
+    assert np.array_equal(F.pad(x, (2, 5, 0, 3, 8, 1), mode), expected)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i4", "i8"])
+@pytest.mark.parametrize("bits", [7, 23, 24, 31, 63])
+def test_large_integer_products_are_exact_and_wrap(dtype, bits):
+    a, b, c = np.random.default_rng(0).integers(-(1 << bits), 1 << bits, (3, 40, 40)).astype(dtype)
+    x, y, z = map(gotensor.tensor, (a, b, c))
+    assert np.array_equal(x @ y.T, a @ b.T)
+    assert np.array_equal(z.addmm_(x, y), c + a @ b)
+
+
+def test_wide_uneven_windows(device):
+    x = gotensor.randn(2, 211, 15, device=device, requires_grad=True)
+    rows, columns = [(0, 71), (70, 141), (140, 211)], [(0, 8), (7, 15)]
+    windows = [x[:, a:b, c:d].flatten(1) for a, b in rows for c, d in columns]
+    for pool, reduce in [(F.adaptive_avg_pool2d, "mean"), (F.adaptive_max_pool2d, "amax")]:
+        expected = gotensor.stack([getattr(w, reduce)(1) for w in windows], 1).view(2, 3, 2)
+        ours, theirs = (
+            (y, gotensor.autograd.grad(y.square().sum(), x, retain_graph=True))
+            for y in (pool(x, (3, 2)), expected)
+        )
+        assert_close(ours, theirs)

@@ -82,16 +82,22 @@ func sum[T Number](n int, x *T) T {
 }
 
 func greatest[T Number](n int, x *T) T {
-	best := *x
-	for _, v := range unsafe.Slice(x, n) {
+	best, rest := *x, unsafe.Slice(x, n)
+	for ; len(rest) >= 4; rest = rest[4:] {
+		best = max(best, max(max(rest[0], rest[1]), max(rest[2], rest[3])))
+	}
+	for _, v := range rest {
 		best = max(best, v)
 	}
 	return best
 }
 
 func least[T Number](n int, x *T) T {
-	best := *x
-	for _, v := range unsafe.Slice(x, n) {
+	best, rest := *x, unsafe.Slice(x, n)
+	for ; len(rest) >= 4; rest = rest[4:] {
+		best = min(best, min(min(rest[0], rest[1]), min(rest[2], rest[3])))
+	}
+	for _, v := range rest {
 		best = min(best, v)
 	}
 	return best

@@ -2,6 +2,7 @@ package spectral
 
 import (
 	"math/cmplx"
+	"unsafe"
 
 	"gonum.org/v1/gonum/dsp/fourier"
 )
@@ -25,39 +26,39 @@ func newReal(n int) realTransform {
 // paired transforms a real signal of even length as a complex one of half the length, whose real and
 // imaginary parts are the even and the odd samples.
 type paired struct {
-	inner          forward
-	twists, packed []complex128
+	inner  forward
+	twists rootTable
 }
 
-func newPaired(n int) *paired {
-	return &paired{newForward(n / 2), rootsOfUnity(n, n/2), make([]complex128, n/2)}
+func newPaired(n int) *paired { return &paired{newForward(n / 2), newRootTable(n)} }
+
+// asPairs shows a signal's memory as complex numbers.
+func asPairs(signal []float64) []complex128 {
+	return unsafe.Slice((*complex128)(unsafe.Pointer(&signal[0])), len(signal)/2)
 }
 
 func (t *paired) Coefficients(half []complex128, signal []float64) []complex128 {
-	z, n := t.packed, len(t.packed)
-	for i := range z {
-		z[i] = complex(signal[2*i], signal[2*i+1])
+	n := len(signal) / 2
+	t.inner(half[:n], asPairs(signal))
+	coefficient := func(k int, z, mirror complex128) complex128 {
+		even, odd := z+cmplx.Conj(mirror), (z-cmplx.Conj(mirror))*t.twists.at(k)
+		return complex((real(even)+imag(odd))/2, (imag(even)-real(odd))/2)
 	}
-	t.inner(z, z)
-	half[0], half[n] = complex(real(z[0])+imag(z[0]), 0), complex(real(z[0])-imag(z[0]), 0)
-	for k := 1; k < n; k++ {
-		even, odd := z[k]+cmplx.Conj(z[n-k]), (z[k]-cmplx.Conj(z[n-k]))*t.twists[k]
-		half[k] = complex((real(even)+imag(odd))/2, (imag(even)-real(odd))/2)
+	half[0], half[n] = complex(real(half[0])+imag(half[0]), 0), complex(real(half[0])-imag(half[0]), 0)
+	for k := 1; 2*k <= n; k++ {
+		half[k], half[n-k] = coefficient(k, half[k], half[n-k]), coefficient(n-k, half[n-k], half[k])
 	}
 	return half
 }
 
 func (t *paired) Sequence(signal []float64, half []complex128) []float64 {
-	z, n := t.packed, len(t.packed)
+	z, n := asPairs(signal), len(signal)/2
 	z[0] = complex(real(half[0])+real(half[n]), real(half[0])-real(half[n]))
 	for k := 1; k < n; k++ {
-		even, odd := half[k]+cmplx.Conj(half[n-k]), (half[k]-cmplx.Conj(half[n-k]))*cmplx.Conj(t.twists[k])
+		even, odd := half[k]+cmplx.Conj(half[n-k]), (half[k]-cmplx.Conj(half[n-k]))*cmplx.Conj(t.twists.at(k))
 		z[k] = complex(real(even)-imag(odd), imag(even)+real(odd))
 	}
 	t.inner.invert(z, z)
-	for i, v := range z {
-		signal[2*i], signal[2*i+1] = real(v), imag(v)
-	}
 	return signal
 }
 

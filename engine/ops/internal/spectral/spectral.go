@@ -86,6 +86,8 @@ type forward func(out, in []complex128)
 
 func newForward(n int) forward {
 	switch {
+	case isPowerOfTwo(n) && n > longestWhole:
+		return newInPlace(n).transform
 	case isPowerOfTwo(n):
 		return newStockham(n).transform
 	case suitsGonum(n):

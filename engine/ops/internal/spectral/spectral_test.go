@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,6 +48,19 @@ func TestTransformsMatchTheirDefinitionAndInvert(t *testing.T) {
 			worst = max(worst, math.Abs(back[i]/float64(n)-v), cmplx.Abs(whole[i]/complex(float64(n), 0)-complex(0, v)))
 		}
 		assert.Less(t, worst, 1e-12, "length %d", n)
+	}
+}
+
+func TestALongTransformInPlaceHasStockhamsDigits(t *testing.T) {
+	source := rand.New(rand.NewPCG(1, 2))
+	for _, n := range []int{1 << 16, 1 << 17} {
+		signal, want := make([]complex128, n), make([]complex128, n)
+		for i := range signal {
+			signal[i] = complex(source.NormFloat64(), source.NormFloat64())
+		}
+		newStockham(n).transform(want, signal)
+		newInPlace(n).transform(signal, signal)
+		assert.True(t, slices.Equal(want, signal), "length %d", n)
 	}
 }
 

@@ -1,0 +1,144 @@
+package ops
+
+import (
+	"math"
+
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/dtype"
+	"gotensor/engine/strides"
+)
+
+// The CPU's kernels for windows of uneven sizes, which read the image where it is.
+
+func averageWindowsImpl(s *Scope, self *Tensor, dim, extent, count int, transposed bool) *Tensor {
+	size := count
+	if transposed {
+		size = extent
+	}
+	result := s.Zeros(withSize(self.Shape(), dim, size), self.Options())
+	if result.Numel() == 0 || self.Numel() == 0 {
+		return result
+	}
+	w := unevenWindows{extent, count, strides.Count(self.Shape()[dim+1:]), transposed}
+	s.Internal().WithValues("average_windows", 1, func(s *Scope, t []*Tensor) {
+		if t[0].DType() == dtype.Float32 {
+			runAverages[float32](s, w, t[0], t[1])
+		} else {
+			runAverages[float64](s, w, t[0], t[1])
+		}
+	}, result, s.Contiguous(self))
+	return result
+}
+
+// unevenWindows covers extent rows, of a width, with count windows.
+type unevenWindows struct {
+	extent, count, width int
+	transposed           bool
+}
+
+func runAverages[T float32 | float64](s *Scope, w unevenWindows, result, source *Tensor) {
+	images, means := hostBatch[T]{elementsOf[T](source), w.extent, w.width}, hostBatch[T]{elementsOf[T](result), w.count, w.width}
+	visit := averageRows[T]
+	if w.transposed {
+		images.data, means.data, visit = means.data, images.data, spreadRow[T]
+	}
+	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		for item := from; item < to; item++ {
+			image, rows := images.item(item), means.item(item)
+			for i := range w.count {
+				pool.Heed()
+				first, end := i*w.extent/w.count, strides.CeilDiv((i+1)*w.extent, w.count)
+				visit(rows[i*w.width:][:w.width], image[first*w.width:end*w.width])
+			}
+		}
+	}), len(images.data)/(w.extent*w.width), (w.extent+w.count)*w.width*pool.ScalarCost)
+}
+
+// averageRows sets mean to that of the rows of its length. It adds in float64, and pairwise if they are many.
+func averageRows[T float32 | float64](mean, rows []T) {
+	const columnsAtOnce = 4
+	width, count := len(mean), float64(len(rows)/len(mean))
+	for left := 0; left < width; left += columnsAtOnce {
+		columns := min(columnsAtOnce, width-left)
+		for k, sum := range sumColumns(rows[left:], width, columns) {
+			if k < columns {
+				mean[left+k] = T(sum / count)
+			}
+		}
+	}
+}
+
+// sumColumns adds up at most four adjacent columns, which start the rows.
+func sumColumns[T float32 | float64](rows []T, width, columns int) (sums [4]float64) {
+	const mostInTurn = 32
+	switch {
+	case len(rows) > mostInTurn*width:
+		half := len(rows) / width / 2 * width
+		upper, lower := sumColumns(rows[:half], width, columns), sumColumns(rows[half:], width, columns)
+		for k := range sums {
+			sums[k] = upper[k] + lower[k]
+		}
+	case columns == len(sums):
+		var a, b, c, d float64
+		for at := 0; at < len(rows); at += width {
+			row := rows[at : at+4]
+			a, b, c, d = a+float64(row[0]), b+float64(row[1]), c+float64(row[2]), d+float64(row[3])
+		}
+		return [4]float64{a, b, c, d}
+	default:
+		for k := range columns {
+			for at := k; at < len(rows); at += width {
+				sums[k] += float64(rows[at])
+			}
+		}
+	}
+	return sums
+}
+
+// spreadRow is the transpose of averageRows, and adds to the rows.
+func spreadRow[T float32 | float64](mean, rows []T) {
+	count := T(len(rows) / len(mean))
+	for k, value := range mean {
+		for at, share := k, value/count; at < len(rows); at += len(mean) {
+			rows[at] += share
+		}
+	}
+}
+
+// greatestOffsets returns, for each plane and each row of offsets, the first offset of a greatest element or a NaN.
+func greatestOffsets(s *Scope, planes, offsets *Tensor) *Tensor {
+	result := s.Empty(withSize(planes.Shape(), planes.Rank()-1, offsets.Size(0)), indexOptions(planes))
+	if result.Numel() > 0 {
+		s.Internal().WithValues("greatest_offsets", 1, func(s *Scope, t []*Tensor) {
+			if t[1].DType() == dtype.Float32 {
+				findGreatestOffsets[float32](s, t[0], t[1], t[2])
+			} else {
+				findGreatestOffsets[float64](s, t[0], t[1], t[2])
+			}
+		}, result, s.Contiguous(widened(s, planes)), s.Contiguous(offsets))
+	}
+	return result
+}
+
+func findGreatestOffsets[T float32 | float64](s *Scope, result, planes, offsets *Tensor) {
+	found, images, windows, count := elementsOf[int64](result), vectorsOf[T](planes), vectorsOf[int64](offsets), offsets.Size(0)
+	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		for i := from; i < to; i++ {
+			found[i] = greatestOffset(images.item(i/count), windows.item(i%count))
+		}
+	}), len(found), windows.cols*pool.ScalarCost)
+}
+
+func greatestOffset[T float32 | float64](plane []T, offsets []int64) int64 {
+	best, greatest := offsets[0], plane[offsets[0]]
+	for _, offset := range offsets {
+		value := plane[offset]
+		if value <= greatest {
+			continue
+		}
+		if best, greatest = offset, value; math.IsNaN(float64(value)) {
+			break
+		}
+	}
+	return best
+}
