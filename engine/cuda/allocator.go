@@ -216,7 +216,7 @@ func (a *allocator) share(addr uintptr, guest Stream, sameDevice bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s := a.live[addr]
-	own := sameDevice && a.pools[poolKey{guest.raw(), s.pool.small}] == s.pool
+	own := sameDevice && a.pools[poolKey{driver.Stream(guest.handle), s.pool.small}] == s.pool
 	if !own && !slices.Contains(s.guests, guest) {
 		s.guests = append(s.guests, guest)
 	}

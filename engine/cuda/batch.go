@@ -167,7 +167,6 @@ func (q *batch) flush(b *Backend) {
 
 func (q *batch) launchAll(b *Backend) {
 	defer func() {
-		// Freeing may use a stream, which would flush again.
 		q.isWaiting.Store(false)
 		for _, addr := range q.held {
 			b.memory.put(addr)

@@ -10,14 +10,16 @@ type mark struct {
 	event  driver.Event
 }
 
-// add marks the present end of a stream, which supersedes an earlier mark in it.
+// add marks the present end of a stream, which supersedes an earlier mark in it. It flushes no batch,
+// since the allocator may be locked, and no launch that still waits uses memory that is being marked.
 func (m *marks) add(s Stream) error {
+	stream := driver.Stream(s.handle)
 	for _, earlier := range *m {
 		if earlier.stream == s {
-			return s.backend.gpu.Record(earlier.event, s.raw())
+			return s.backend.gpu.Record(earlier.event, stream)
 		}
 	}
-	event, err := s.backend.gpu.Mark(s.raw())
+	event, err := s.backend.gpu.Mark(stream)
 	if err == nil {
 		*m = append(*m, mark{s, event})
 	}

@@ -22,7 +22,7 @@ func (b *Backend) Transfer(c *device.Context, t device.Transfer) {
 			source.faults.raise(source.index)
 		}
 	case source == target:
-		source.check(source.gpu.CopyWithin(to, from, t.Bytes, source.stream(c)))
+		source.check(source.gpu.CopyWithin(to, from, t.Bytes, source.CurrentStream(c).raw()))
 	default:
 		sender, receiver := source.CurrentStream(c), target.CurrentStream(c)
 		sender.WaitStream(receiver)
