@@ -30,14 +30,17 @@ func TestTheStandinFailsKernelsThatAGPUWouldNotRun(t *testing.T) {
 		"bounds":    {"a[256] = 1;", "ILLEGAL_ADDRESS"},
 		"alignment": {"(a + 1).as<double>()[0] = 1;", "MISALIGNED_ADDRESS"},
 		// New memory holds -1, so the first thread to run is the one that leaves.
-		"exit":      {"if (atomicAdd(&a[0], 1) != -1) __syncthreads();", "waits for one that has finished"},
-		"barrier":   {"if (threadIdx.x < 32) __syncthreads();\nelse __syncthreads();", "diverge"},
-		"shuffle":   {"if (threadIdx.x < 16) __shfl_xor_sync(~0u, 1.0f, 1);", "diverge"},
-		"writers":   {"if (blockIdx.x == 0) a[threadIdx.x / 2] = 1;", "two threads write"},
-		"blocks":    {"if (threadIdx.x == 0) a[blockIdx.x] = a[1 - blockIdx.x];", "race"},
-		"readers":   {"if (blockIdx.x == 0 && a[0] != 5 && threadIdx.x == 9) a[0] = 1;", "race"},
-		"reuse":     {shared + "s[threadIdx.x] = 1;\n__syncthreads();\ns[threadIdx.x] = s[threadIdx.x ^ 1];", "race"},
-		"unwritten": {shared + "s[threadIdx.x] += 1;", "has not written"},
+		"exit":    {"if (atomicAdd(&a[0], 1) != -1) __syncthreads();", "waits for one that has finished"},
+		"barrier": {"if (threadIdx.x < 32) __syncthreads();\nelse __syncthreads();", "diverge"},
+		"shuffle": {"if (threadIdx.x < 16) __shfl_xor_sync(~0u, 1.0f, 1);", "diverge"},
+		"writers": {"if (blockIdx.x == 0) a[threadIdx.x / 2] = 1;", "two threads write"},
+		"blocks":  {"if (threadIdx.x == 0) a[blockIdx.x] = a[1 - blockIdx.x];", "race"},
+		"readers": {"if (blockIdx.x == 0 && a[0] != 5 && threadIdx.x == 9) a[0] = 1;", "race"},
+		"reuse":   {shared + "s[threadIdx.x] = 1;\n__syncthreads();\ns[threadIdx.x] = s[threadIdx.x ^ 1];", "race"},
+		// Halves are structs, which are passed and returned without a load or store of their own.
+		"halves":        {"if (blockIdx.x == 0) a.as<Half>()[threadIdx.x] = to<Half>(a.as<Half>()[threadIdx.x ^ 1]);", "race"},
+		"shared halves": {"__shared__ Brain s[THREADS];\ns[threadIdx.x / 2] = to_brain(1);", "two threads write"},
+		"unwritten":     {shared + "s[threadIdx.x] += 1;", "has not written"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if !inChild(t) {

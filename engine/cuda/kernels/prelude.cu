@@ -67,12 +67,17 @@ template <class E> struct Global {
 // Word pads a parameter to 64 bits.
 template <class V> struct alignas(8) Word { V value; };
 
-struct Bool { u8 bits; };
-struct Half { unsigned short bits; };
-struct Brain { unsigned short bits; };
+// The stand-in's race detector needs to see an element being copied.
+#ifndef WATCHED_COPIES
+#define WATCHED_COPIES(Element)
+#endif
+
+struct Bool { u8 bits; WATCHED_COPIES(Bool) };
+struct Half { unsigned short bits; WATCHED_COPIES(Half) };
+struct Brain { unsigned short bits; WATCHED_COPIES(Brain) };
 // Float8's parameters are the fields of dtype.InternalFloat8. Power is float8_e8m0fnu.
-template <u32 FRACTION, u32 BIAS, u32 LARGEST, u32 BEYOND> struct Float8 { u8 bits; };
-struct Power { u8 bits; };
+template <u32 FRACTION, u32 BIAS, u32 LARGEST, u32 BEYOND> struct Float8 { u8 bits; WATCHED_COPIES(Float8) };
+struct Power { u8 bits; WATCHED_COPIES(Power) };
 
 template <class A, class B> struct Same { static constexpr bool value = false; };
 template <class A> struct Same<A, A> { static constexpr bool value = true; };
