@@ -41,8 +41,8 @@ func copyOn(b device.Backend, c *device.Context, to, from device.Operand) {
 
 func TestNormalizationAndItsGradient(t *testing.T) {
 	bothWidths(t, func(t *testing.T) {
-		// Rows, long rows, a batch's channels in parts, and groups.
-		for _, size := range [][5]int{{1, 9, 50, 1, 1}, {1, 2, 8300, 1, 1}, {3, 2, 1, 3000, 2}, {1, 4, 3, 7, 2}} {
+		// Rows, long rows, a batch's channels in parts, groups, and columns.
+		for _, size := range [][5]int{{1, 9, 50, 1, 1}, {1, 2, 8300, 1, 1}, {3, 2, 1, 3000, 2}, {1, 4, 3, 7, 2}, {300, 35, 1, 1, 35}} {
 			shape, groups := size[:4], size[4]
 			parameters := []int{1, groups * shape[2]}
 			agree(t, 2000, temporaries(func(b device.Backend, c *device.Context, o []device.Operand, temporary func(dtype.DType, ...int) device.Operand) {

@@ -15,9 +15,10 @@ const mostParts = 256
 func (b *Backend) Fuses(d dtype.DType) bool { return d.IsFloat() && !d.IsFloat8() }
 
 // planParts plans rows of adjacent elements, each in at most mostParts parts.
-func planParts(rows, length int) teams {
-	t := planTeams(line(rows, length), length, 1)
-	t.chunk = max(t.chunk, strides.CeilDiv(length, mostParts))
+func planParts(rows, length int) teams { return planTeams(line(rows, length), length, 1).inFewParts() }
+
+func (t teams) inFewParts() teams {
+	t.chunk = max(t.chunk, strides.CeilDiv(t.length, mostParts))
 	return t
 }
 
@@ -31,6 +32,9 @@ func (b *Backend) beginSets(c *device.Context, name string, n device.Normalizati
 }
 
 func planSets(n device.Normalization) teams {
+	if n.ByColumns() {
+		return planTeams(line(n.In.Shape[1], 1), n.In.Shape[0], n.In.Shape[1]).inFewParts()
+	}
 	return planParts(n.In.Shape[1], strides.Count(n.In.Shape)/n.In.Shape[1])
 }
 
@@ -79,7 +83,10 @@ func (b *Backend) NormalizeGradient(c *device.Context, out, weights, biases, gra
 		}
 		return
 	}
-	channels := planParts(n.In.Shape[1]*n.In.Shape[2], n.In.Shape[0]*n.In.Shape[3])
+	channels := sets
+	if !n.ByColumns() {
+		channels = planParts(n.In.Shape[1]*n.In.Shape[2], n.In.Shape[0]*n.In.Shape[3])
+	}
 	partials = b.Allocate(c, channels.jobs()*2*n.Mean.DType.Size())
 	defer b.Free(partials)
 	run("sum_channels", 0, channels)

@@ -61,6 +61,9 @@ func (n Normalization) ByRows() bool {
 	return n.In.Shape[0] == 1 && n.In.Shape[3] == 1 && n.Groups == 1
 }
 
+// ByColumns reports whether each set is a column, as a channel is in channels-last images. Only a GPU takes that.
+func (n Normalization) ByColumns() bool { return n.In.Shape[2]*n.In.Shape[3] == 1 }
+
 // Cell names a kind of recurrent layer.
 type Cell uint8
 

@@ -39,7 +39,16 @@ func (z standardizer) layout(self, parameter *Tensor) (n device.Normalization, o
 		length /= channels
 	}
 	n.In.Shape = []int{samples, strides.Count(shape[first:lead]), channels, length}
+	if onGPU := self.Device().IsCUDA() && !self.Device().OnHost(); onGPU && first == 1 && samples*length > 1 && hasChannelsInside(self) {
+		n.In.Shape = []int{samples * length, shape[1], 1, 1}
+		return n, true
+	}
 	return n, self.IsContiguous() && (length >= leastRun || n.ByRows() && channels >= leastRun)
+}
+
+// hasChannelsInside reports whether a batch's memory is a matrix with a column for each of several channels.
+func hasChannelsInside(t *Tensor) bool {
+	return t.Rank() > 1 && t.Size(1) > 1 && t.Strides()[1] == 1 && t.IsDense()
 }
 
 // placed returns n at the addresses of the input, the statistics and the parameters.
@@ -64,9 +73,22 @@ func (z standardizer) fusedForward(s *Scope, n device.Normalization, self, weigh
 
 // fusedBackward takes the shape of the parameters, and gives gradients that have no history.
 func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int, self, weight *Tensor) {
+	likeSelf := func() *Tensor {
+		if n.ByColumns() {
+			return s.EmptyLike(self, self.Options(), engine.PreserveFormat)
+		}
+		return s.Empty(self.Shape(), self.Options())
+	}
 	var out *Tensor
 	if b.Needs(0) {
-		out = s.Empty(self.Shape(), self.Options())
+		out = likeSelf()
+	}
+	grad := b.Grad(0)
+	if !n.ByColumns() {
+		grad = s.Contiguous(grad)
+	} else if !slices.Equal(grad.Strides(), self.Strides()) {
+		grad = likeSelf()
+		s.CopyFrom(grad, b.Grad(0), false)
 	}
 	shape := parameters
 	if rows := strides.CeilDiv(n.In.Shape[1], layersOf(self).GradientStride(n)); rows > 1 {
@@ -75,7 +97,7 @@ func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, paramet
 	weights, biases := s.Empty(shape, computeOptions(self)), s.Empty(shape, computeOptions(self))
 	launchLayer(s, "normalize_gradient", 3, func(k device.Layers, c *device.Context, o layerOperands) {
 		k.NormalizeGradient(c, o[0], o[1], o[2], o[3], placed(n, o[4:]))
-	}, out, weights, biases, s.Contiguous(b.Grad(0)), b.Saved(2), b.Saved(3), self, weight)
+	}, out, weights, biases, grad, b.Saved(2), b.Saved(3), self, weight)
 	b.Set(0, out)
 	b.Set(1, weights)
 	b.Set(2, biases)
@@ -83,6 +105,10 @@ func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, paramet
 
 // savedAsLaidOut reports whether the saved tensors still fit the kernel. A leaf may have been given other data.
 func savedAsLaidOut(b *engine.Backward, n device.Normalization, self, weight *Tensor) bool {
-	return fuses(b.Grad(0), self) && self.IsContiguous() && self.Numel() == strides.Count(n.In.Shape) &&
+	inOrder := self.IsContiguous()
+	if n.ByColumns() {
+		inOrder = hasChannelsInside(self) && slices.Equal(self.Shape(), b.Grad(0).Shape())
+	}
+	return fuses(b.Grad(0), self) && inOrder && self.Numel() == strides.Count(n.In.Shape) &&
 		(weight == nil || weight.IsContiguous() && weight.DType().Compute() == self.DType().Compute() && weight.Numel() == n.Groups*n.In.Shape[2])
 }

@@ -49,11 +49,27 @@ def check(function, inputs, dtype, kernels, parameter_dtype=None):
         (lambda x, w, b: F.group_norm(x, 2, w, b), (3, 6, 5, 3), 6, "sum_channels"),
         (lambda x, w, b: F.instance_norm(x, weight=w, bias=b), (2, 3, 17), 3, "sum_channels"),
         (lambda x, w, b: F.batch_norm(x, None, None, w, b, True), (5, 2, 2001), 2, "measure_parts"),
+        (lambda x, w, b: F.batch_norm(x, None, None, w, b, True), (300, 35), 35, "measure_parts"),
+        (lambda x, w, b: F.batch_norm(x, None, None, None, b, True) * w, (9, 3), 3, "sum_channels"),
+        (lambda x, w, b: F.batch_norm(x, None, None, training=True) * w + b, (9, 3), 3, ""),
     ],
 )
 def test_norms(cuda, function, shape, size, kernels, dtype):
     inputs = torch.randn(shape) * 3 + 5, torch.randn(size), torch.randn(size)
     check(function, inputs, dtype, f"normalize normalize_gradient {kernels}")
+
+
+@each_dtype
+@pytest.mark.parametrize("shape", [(3, 6, 5, 2), (1, 6, 1, 7), (4, 6, 1, 1), (2, 6, 2, 3, 2)])
+def test_batch_norm_keeps_channels_last(cuda, shape, dtype):
+    def function(x, w, b):
+        inside = x.movedim(1, -1).contiguous().movedim(-1, 1)
+        result = F.batch_norm(inside, None, None, w, b, True)
+        assert result.movedim(1, -1).is_contiguous()
+        return result
+
+    inputs = torch.randn(shape) * 3 + 5, torch.randn(6), torch.randn(6)
+    check(function, inputs, dtype, "normalize normalize_gradient")
 
 
 def test_a_half_batch_norm_takes_float_parameters_and_moves_its_statistics(cuda):
@@ -170,6 +186,15 @@ def test_recurrent_layers(cuda, layer, dtype):
     check(run, inputs, dtype, "cell_step cell_gradient")
 
 
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.LSTMCell, nn.RNNCell])
+def test_autocast_lowers_a_recurrent_layers_states_too(cuda, kind):
+    layer, x = kind(3, 5), torch.randn(4, 3)
+    with counted() as counts, torch.autocast("cuda", torch.float16):
+        result = copy.deepcopy(layer).cuda()(x.cuda())[0]
+    assert result.dtype is torch.float16 and "cell_step" in counts.by_name
+    assert_near(result.detach(), layer.double()(x.double())[0].detach(), torch.float16)
+
+
 @each_dtype
 @pytest.mark.parametrize(
     ("function", "image", "weight", "options", "kernels"),
@@ -254,6 +279,15 @@ def test_clipping_and_a_step_take_few_launches_for_many_tensors(cuda, optimizer)
         assert counts.launches < 50
         torch.testing.assert_close(lengths[1].cpu(), lengths[0])
     torch.testing.assert_close([p.cpu() for p in models[1]], [*models[0]], rtol=1e-4, atol=1e-5)
+
+
+def test_gradients_are_zeroed_in_one_launch(cuda):
+    model = nn.ParameterList(torch.ones(size) for size in range(1, 20)).cuda()
+    for parameter in model:
+        parameter.grad = torch.ones_like(parameter)
+    with counted() as counts:
+        model.zero_grad(set_to_none=False)
+    assert counts.launches == 1 and not any(parameter.grad.any() for parameter in model)
 
 
 @pytest.mark.parametrize("order", [1, 2, torch.inf])

@@ -69,10 +69,19 @@ def gpt2_step():
     return second_step(optimizer, loss, most_norm=1)
 
 
-def lstm_step():
+def lstm_step(autocast=False):
     with torch.device("cuda"):
         layer, x = nn.LSTM(256, 256, 2), torch.empty(100, 32, 256)
-    return second_step(torch.optim.Adam(layer.parameters()), lambda: layer(x)[0].square().mean())
+
+    def loss():
+        with torch.autocast("cuda", enabled=autocast):
+            return layer(x)[0].square().mean()
+
+    return second_step(torch.optim.Adam(layer.parameters()), loss)
+
+
+def lstm_step_under_autocast():
+    return lstm_step(autocast=True)
 
 
 @pytest.mark.parametrize(
@@ -82,6 +91,7 @@ def lstm_step():
         (gpt2_layer, 70, 700),
         (gpt2_step, 1000, None),
         (lstm_step, 1500, None),
+        (lstm_step_under_autocast, 1500, None),
     ],
 )
 def test_the_counts_hold(cuda, work, launches, megabytes):

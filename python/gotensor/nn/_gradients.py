@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gotensor._C import Tensor
+from gotensor._tensor.lists import together
 
 
 def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
@@ -11,9 +12,8 @@ def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
         for parameter in parameters:
             parameter.grad = None
         return
-    for parameter in parameters:
-        gradient = parameter.grad
-        if gradient is not None:
-            if gradient.grad_fn is not None:
-                gradient.detach_()
-            gradient.requires_grad_(False).zero_()
+    gradients = [gradient for parameter in parameters if (gradient := parameter.grad) is not None]
+    for gradient in gradients:
+        if gradient.grad_fn is not None:
+            gradient.detach_()
+    together(gradients, lambda: [each.requires_grad_(False).zero_() for each in gradients])

@@ -46,6 +46,8 @@ def scan(
     if (lowered := _C._autocast(data.device)) is not None and data.dtype != gotensor.float64:
         data = data.to(lowered)
         weights = Weights._make(None if w is None else w.to(lowered) for w in weights)
+        if data.is_cuda:
+            start = tuple(part.to(lowered) for part in start)
     cell = start[1] if len(start) > 1 else None
     output, *state = _C._recur(mode, data, batch_sizes, reverse, start[0], cell, *weights, padded)
     return output, tuple(state)
