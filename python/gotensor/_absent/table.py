@@ -42,8 +42,6 @@ FEATURES: dict[str, dict[str, str]] = {
     "gotensor's ranks only exchange data, by the functions of `distributed`": {
         "_C._distributed_c10d": "Reducer",
         "distributed": "FileStore Store TCPStore",
-        f"{_ALGORITHMS}._checkpoint.checkpoint_wrapper": """CheckpointImpl CheckpointWrapper
-            apply_activation_checkpointing checkpoint_wrapper""",
         f"{_ALGORITHMS}.ddp_comm_hooks.default_hooks": "bf16_compress_hook fp16_compress_hook",
         f"{_ALGORITHMS}.ddp_comm_hooks.post_localSGD_hook": "PostLocalSGDState",
         f"{_ALGORITHMS}.ddp_comm_hooks.powerSGD_hook": "PowerSGDState powerSGD_hook",

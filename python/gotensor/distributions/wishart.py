@@ -80,20 +80,21 @@ class Wishart(Covariance, ExponentialFamily):
 
     def rsample(self, sample_shape: Shape = (), max_try_correction: int | None = None) -> Tensor:
         """Draws by Bartlett's decomposition. Those that round to singular are drawn again."""
-        draws = self.__draw(sample_shape)
+        draws = self._bartlett_sampling(sample_shape)
         tries = 10 if max_try_correction is None else max_try_correction
         if tries:
             # PyTorch draws the regular ones again. That does no harm, and a seed must agree.
             rows = (*sample_shape, math.prod(self._batch_shape))
             again = self.support.check(draws).reshape(rows).any(-1)
-            draws[again] = self.__draw((int(again.sum()),))
+            draws[again] = self._bartlett_sampling((int(again.sum()),))
         for _ in range(tries):
             if (regular := self.support.check(draws)).all():
                 break
-            draws = _C.where(regular[..., None, None], draws, self.__draw(sample_shape))
+            others = self._bartlett_sampling(sample_shape)
+            draws = _C.where(regular[..., None, None], draws, others)
         return draws
 
-    def __draw(self, sample_shape: Shape) -> Tensor:
+    def _bartlett_sampling(self, sample_shape: Shape = ()) -> Tensor:
         lengths = Chi2(self.__row_dfs, False).rsample(sample_shape).sqrt()
         below = lengths.new_empty((*lengths.shape[:-1], math.comb(self.__size, 2))).normal_()
         triangle = lengths.clamp(min=finfo(lengths.dtype).eps).diag_embed() + vec_to_tril_matrix(

@@ -1,5 +1,7 @@
 """State dicts pass through wrappers, and conversions treat parameters, as in PyTorch."""
 
+import copy
+from functools import partial
 from importlib import import_module
 
 import pytest
@@ -67,5 +69,36 @@ def test_future_settings_choose_whether_parameters_keep_their_identity(way, chan
         finally:
             choose(False)
         return [layer.weight is weight, repr(weight), repr(layer.weight), repr(layer.weight.grad)]
+
+    compare(run)
+
+
+@pytest.mark.parametrize("kind", ["REENTRANT", "NO_REENTRANT", "offload"])
+def test_activation_wrappers_change_neither_keys_nor_gradients(kind):
+    def run(T):
+        model, tools = model_and_tools(T)
+        path = "distributed.algorithms._checkpoint.checkpoint_wrapper"
+        wrappers = import_module(f"{T.__name__}.{path}")
+        model[1] = T.nn.Sequential(T.nn.Tanh(), T.nn.Linear(2, 1))
+        state, calls = {key: value * 2 for key, value in model.state_dict().items()}, []
+        model[0].register_forward_pre_hook(lambda *_: calls.append("ran"))
+        wrap = wrappers.offload_wrapper
+        if kind != "offload":
+            impl = wrappers.CheckpointImpl[kind]
+            wrap = partial(wrappers.checkpoint_wrapper, checkpoint_impl=impl)
+        wrappers.apply_activation_checkpointing(model, wrap, lambda m: type(m) is not T.nn.Tanh)
+        model = copy.deepcopy(model)
+        model.load_state_dict(state)
+        x = T.ones(3, 2, requires_grad=True)
+        model[1](model[0](input=x)).sum().backward()
+        gradients = [x.grad, model[0].weight.grad, model[1][1].weight.grad]
+        model[0].bias.requires_grad = False
+        unfrozen = tools.StateDictOptions(ignore_frozen_params=True)
+        keys = [
+            list(model.state_dict()),
+            list(dict(model[1].named_parameters())),
+            list(tools.get_model_state_dict(model, options=unfrozen)),
+        ]
+        return [calls, gradients, keys]
 
     compare(run)

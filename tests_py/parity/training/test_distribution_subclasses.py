@@ -123,3 +123,7 @@ def test_expand_leaves_behind_a_method_that_is_bound_to_the_instance():
         return normal.expand((3,)).sample()
 
     compare(run)
+
+
+def test_wishart_has_its_uncorrected_draws_under_pytorch_s_name():
+    compare_quietly(lambda library: build(library, MATRICES[0])[0]._bartlett_sampling((2,)))

@@ -7,6 +7,7 @@ from gotensor._C import Tensor
 from gotensor._dynamo.eval_frame import OptimizedModule
 from gotensor._loading import lazy as _lazy
 from gotensor.distributed import broadcast_object_list
+from gotensor.distributed.algorithms._checkpoint.checkpoint_wrapper import ActivationWrapper
 from gotensor.nn import Module
 from gotensor.nn.parallel import DistributedDataParallel
 
@@ -33,7 +34,9 @@ def _unwrapped(model: Module, key: str) -> str:
     kept: list[str] = []
     owner: object = model
     for step in key.split("."):
-        if not isinstance(owner, DistributedDataParallel | OptimizedModule):
+        while isinstance(owner, ActivationWrapper) and step not in owner._modules:
+            owner = owner._checkpoint_wrapped_module  # A state dict leaves this step out.
+        if not isinstance(owner, ActivationWrapper | DistributedDataParallel | OptimizedModule):
             kept.append(step)
         owner = owner._modules.get(step) if isinstance(owner, Module) else None
     return ".".join(kept)
@@ -46,14 +49,14 @@ def get_model_state_dict(
     options = options or StateDictOptions()
     if submodules:
         raise NotImplementedError("submodules isn't supported: pass the submodule as the model")
-    state = model.state_dict()
+    state = {_unwrapped(model, key): value for key, value in model.state_dict().items()}
     if options.ignore_frozen_params:
         for name, parameter in model.named_parameters():
             if not parameter.requires_grad:
-                del state[name]
+                del state[_unwrapped(model, name)]
     if options.cpu_offload:
         state |= {key: value.cpu() for key, value in state.items() if isinstance(value, Tensor)}
-    return {_unwrapped(model, key): value for key, value in state.items()}
+    return state
 
 
 def set_model_state_dict(

@@ -1,0 +1,1 @@
+"""Activation checkpointing for whole modules. It needs no process group."""
