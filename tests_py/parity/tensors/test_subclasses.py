@@ -95,3 +95,16 @@ def test_a_function_that_returns_its_input_keeps_the_class():
         return [type(y).__name__, y.data_ptr() == x.data_ptr(), x.grad.tolist()]
 
     compare(run)
+
+
+@pytest.mark.parametrize("layer", ["RNN", "GRU", "LSTM", "RNNCell", "GRUCell", "LSTMCell"])
+def test_recurrent_layers_keep_the_class(layer):
+    def run(T):
+        class Signal(T.Tensor):
+            pass
+
+        T.manual_seed(0)
+        output = getattr(T.nn, layer)(2, 3)(T.ones(4, 2).as_subclass(Signal))[0]
+        return [type(output).__name__, output.as_subclass(T.Tensor)]
+
+    compare(run)

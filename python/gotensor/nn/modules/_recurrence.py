@@ -6,6 +6,7 @@ from typing import NamedTuple
 import gotensor
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._tensor.overriding import is_overridden, redirect
 
 # The hidden state, followed in an LSTM by the cell state.
 State = tuple[Tensor, ...]
@@ -43,6 +44,8 @@ def scan(
     padded: bool = False,
 ) -> tuple[Tensor, State]:
     """Runs a layer over packed data, and returns its packed output and the last states."""
+    if is_overridden(data, *start, *weights):
+        return redirect(scan, locals())
     if (lowered := _C._autocast(data.device)) is not None and data.dtype != gotensor.float64:
         data = data.to(lowered)
         weights = Weights._make(None if w is None else w.to(lowered) for w in weights)
