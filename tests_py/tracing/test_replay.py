@@ -337,3 +337,15 @@ def test_offsets_count_from_the_start_of_an_arguments_storage():
         assert torch.equal(traced(data[start : start + 4]), fn(data[start : start + 4]))
     with pytest.raises(RuntimeError, match="before an argument's first element"):
         traced(data[5:])
+
+
+def test_a_function_mode_applies_to_just_the_calls_inside_it():
+    class Cosines(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            return (torch.cos if func is torch.sin else func)(*args, **(kwargs or {}))
+
+    traced, x = torch.trace(lambda x: torch.sin(x) + 1), torch.zeros(1)
+    for _ in range(2):
+        with Cosines():
+            assert traced(x).item() == 2
+        assert traced(x).item() == 1

@@ -8,6 +8,7 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._tensor.overriding import thread
 from gotensor._tracing import structure
 from gotensor._tracing.graph import Graph, Signature
 from gotensor._tracing.guards import Slot
@@ -53,6 +54,8 @@ class Traced:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         modes = _C._modes()
         if modes < 0:  # The operators belong to an outer trace, or to recompute().
+            return self._fn(*args, **kwargs)
+        if thread.modes:  # A TorchFunctionMode must see each call, and may change it.
             return self._fn(*args, **kwargs)
         tensors: Any = args
         shape: Hashable = len(args)
