@@ -86,7 +86,8 @@ func inEveryDType() (variants []variant) {
 		v, _, _ := chainVariant(chain, i == 1)
 		variants = append(variants, v)
 	}
-	return variants
+	// This formula is the first to spill when registers are short.
+	return append(variants, mapFamily.variant(int(device.KernelAtan), false, dtype.Float64, dtype.Float64, dtype.Float64))
 }
 
 func TestRealNVRTCCompilesTheGeneralFamiliesInEveryDType(t *testing.T) {

@@ -20,7 +20,8 @@ constexpr i64 LEAST = -GREATEST - 1;
 
 // The host stand-in has its own twins of these, and of CUDA's built-in functions.
 #ifdef __CUDACC_RTC__
-#define ENTRY(name, Args) extern "C" __global__ void __launch_bounds__(THREADS) name(const Args a)
+// Without a least number of blocks, the compiler spills registers to fit more blocks on a multiprocessor.
+#define ENTRY(name, Args) extern "C" __global__ void __launch_bounds__(THREADS, 1) name(const Args a)
 
 template <class E> DEVICE E& access(E* address) { return *address; }
 
