@@ -18,8 +18,8 @@ func TestADeviceReadsBackFromItsName(t *testing.T) {
 
 func TestABadNameIsRefusedWithItsCause(t *testing.T) {
 	for name, message := range map[string]string{
-		"":         `unknown device "": expected cpu, cuda or cuda:N`,
-		"gpu":      `unknown device "gpu": expected cpu, cuda or cuda:N`,
+		"":         `unknown device "": expected cpu, cuda, cuda:N or meta`,
+		"gpu":      `unknown device "gpu": expected cpu, cuda, cuda:N or meta`,
 		"cuda:":    `the index in device "cuda:" is not a plain number`,
 		"cuda:01":  `the index in device "cuda:01" is not a plain number`,
 		"cuda:-1":  "a device index must be from 0 to 127, got -1",
