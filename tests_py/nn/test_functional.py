@@ -123,8 +123,8 @@ def test_the_weight_of_an_ignored_class_has_no_effect():
 )
 def test_bags_are_the_same_when_summed_in_parts(monkeypatch, options):
     table, indices, outcomes = T.randn(3, 2), T.randint(3, (11,)), []
-    for elements in (100, 1):
-        monkeypatch.setattr(F._embedding, "_ELEMENTS_AT_ONCE", elements)
+    for rows in (100, 1):
+        monkeypatch.setattr(F._embedding, "_rows_at_once", lambda _, rows=rows: rows)
         weight = table.clone().requires_grad_()
         bags = F.embedding_bag(indices, weight, T.tensor([0, 4, 4, 10]), **options)
         bags.square().sum().backward()
