@@ -10,6 +10,7 @@ import pytest
 
 import gotensor as torch
 from gotensor import nn, optim
+from gotensor.nn.utils import prune
 from gotensor.nn import functional as F
 
 
@@ -187,8 +188,12 @@ def test_batch_sizes_may_be_a_list():
     assert nn.utils.rnn.pad_packed_sequence(packed)[1].tolist() == [2, 1]
 
 
+def pruned(module):
+    return prune.l1_unstructured(module, "weight", 0.5)
+
+
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("normalized", [nn.utils.weight_norm, nn.utils.spectral_norm])
+@pytest.mark.parametrize("normalized", [nn.utils.weight_norm, nn.utils.spectral_norm, pruned])
 def test_a_whole_model_with_normalized_weights_loads(normalized):
     model, x, file = normalized(nn.Linear(2, 2)).eval(), torch.ones(2), io.BytesIO()
     torch.save(model, file)

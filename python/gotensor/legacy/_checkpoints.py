@@ -13,14 +13,21 @@ from gotensor import nn, optim, serialization
 from gotensor._launcher.alias import own_name
 from gotensor.legacy._rules import Function, rule
 from gotensor.legacy._variables import Volatile, plain
-from gotensor.nn.utils.spectral_norm import SpectralNorm
+from gotensor.nn.modules._hooks import _WrappedHook
+from gotensor.nn.utils.prune import BasePruningMethod
+from gotensor.nn.utils.spectral_norm import (
+    SpectralNorm,
+    SpectralNormLoadStateDictPreHook,
+    SpectralNormStateDictHook,
+)
 from gotensor.nn.utils.weight_norm import WeightNorm
 from gotensor.serialization import _names
 from gotensor.serialization._pickling import _Pickler
 from gotensor.serialization._unpickling import _Trusting, _Wary
 from gotensor.utils.data import Subset, TensorDataset
 
-_HOOKS = (SpectralNorm, WeightNorm)
+_SPECTRAL = (SpectralNorm, SpectralNormLoadStateDictPreHook, SpectralNormStateDictHook)
+_HOOKS = (*_SPECTRAL, BasePruningMethod, WeightNorm, _WrappedHook)
 _TRAINING = (nn.Module, optim.Optimizer, optim.lr_scheduler.LRScheduler, Subset, TensorDataset)
 _admits_models = ContextVar("admits_models", default=False)
 
