@@ -10,8 +10,8 @@ import pytest
 
 import gotensor as torch
 from gotensor import nn, optim
-from gotensor.nn.utils import prune
 from gotensor.nn import functional as F
+from gotensor.nn.utils import prune
 
 
 def test_zero_grad_leaves_zeros(device):
