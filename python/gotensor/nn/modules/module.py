@@ -43,9 +43,6 @@ def _missing_forward(self: "Module", *args: Any, **kwargs: Any) -> Any:
 _EXTRA_STATE_KEY_SUFFIX = _state.EXTRA_STATE
 
 
-_EXTRA_STATE_KEY_SUFFIX = _state.EXTRA_STATE
-
-
 class Module(Tree):
     """A computation with state. Subclasses define forward, and callers call the module.
 
