@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"math"
+
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
@@ -9,16 +11,25 @@ import (
 // attentionRows is OWN of kernels/attention.cu.
 const attentionRows = 128
 
-// manyScores is the count from which the slow kernels are better than storing the scores.
-const manyScores = 1 << 27
-
 // Attends reports whether a warp's registers hold the rows, and 32 bits count them.
 func (b *Backend) Attends(d dtype.DType, heads, queries, keys, features int) bool {
-	const longRow, longestRow = 256, 512
-	bytes, onTensorCores := features*d.Compute().Size(), d.Size() == 2 && b.gpu.Properties.Major >= 8
-	// Without the tensor cores, the gradients of long rows take several passes.
-	isWorthwhile := bytes <= longRow || onTensorCores || float64(heads*queries)*float64(keys) >= manyScores
-	return isWorthwhile && bytes <= longestRow && heads*max(queries, keys) < 1<<30
+	longestRow := 256 / d.Compute().Size()
+	if onTensorCores := d.Size() == 2 && b.gpu.Properties.Major >= 8; onTensorCores {
+		longestRow *= 2
+	}
+	return features <= longestRow && heads*max(queries, keys) < 1<<30
+}
+
+// dropout adds a Dropout.
+func (l *launch) dropout(d device.Dropout) *launch {
+	return l.addresses(d.Seed.Addr).ints(int(math.Round(d.Keep * (1 << 32))))
+}
+
+// DropoutMask writes out the part of a mask that some of the queries have.
+func (b *Backend) DropoutMask(c *device.Context, out device.Operand, d device.Dropout, first, queries int) {
+	count := strides.Count(out.Shape)
+	b.prepare(c, fillFamily.variant(0, count >= narrowLimit, out.DType), "dropout_mask").
+		addresses(out.Addr).dropout(d).ints(count, out.Shape[2], out.Shape[3], first, queries).run(count)
 }
 
 // heads adds a Heads for each operand. A missing one has no address.
@@ -38,7 +49,7 @@ func (b *Backend) beginAttention(c *device.Context, name string, a device.Attent
 	const leastFeatures = 16
 	d, features := a.Query.DType, ceilPowerOfTwo(max(a.Query.Shape[3], a.Value.Shape[3], leastFeatures))
 	return b.prepare(c, attentionFamily.variant(features, false, d), name).
-		heads(a.Query, a.Key, a.Value, a.Result, a.Bias, a.Kept).addresses(a.Statistics.Addr).
+		heads(a.Query, a.Key, a.Value, a.Result, a.Bias).addresses(a.Statistics.Addr).dropout(a.Dropout).
 		scalar(dtype.Float(a.Factor), d.Compute()).scalar(dtype.Float(a.KeptFactor), d.Compute()).
 		flag(a.Causal).ints(a.Query.Shape[1])
 }

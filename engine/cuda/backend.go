@@ -29,6 +29,7 @@ var _ interface {
 	device.Capturer
 	device.Layers
 	device.Classifier
+	device.Dropper
 	device.ListReducer
 	device.Convolver
 	device.ProductAdder

@@ -80,7 +80,7 @@ func TestAttentionAndItsGradient(t *testing.T) {
 		d                       dtype.DType
 		queries, keys, features int
 		epsilons                float64
-	}{{dtype.Float32, 130, 35, 5, 200}, {dtype.Float32, 3, 10, 70, 200}, {dtype.Float16, 18, 70, 16, 1 << 17}} {
+	}{{dtype.Float32, 130, 35, 5, 200}, {dtype.Float32, 3, 10, 60, 200}, {dtype.Float16, 18, 70, 16, 1 << 17}} {
 		queries, keys := []int{1, 1, trial.queries, trial.features}, []int{1, 1, trial.keys, trial.features}
 		agree(t, trial.epsilons, temporaries(func(b device.Backend, c *device.Context, given []device.Operand, temporary func(dtype.DType, ...int) device.Operand) {
 			o := slices.Clone(given)
@@ -103,6 +103,35 @@ func TestAttentionAndItsGradient(t *testing.T) {
 			b.(device.Layers).AttendGradient(c, o[5], o[6], o[7], o[3], a)
 		}), floats(queries, keys, keys, queries, queries, queries, keys, keys)...)
 	}
+}
+
+func TestAttentionDrawsTheMaskThatDropoutMaskWrites(t *testing.T) {
+	// With equal scores and the identity for values and gradient, the result is the mask, and the values' gradient its transpose.
+	const size = 37
+	shape := []int{1, 2, size, size}
+	got := runOn(Open(0), temporaries(func(b device.Backend, c *device.Context, o []device.Operand, temporary func(dtype.DType, ...int) device.Operand) {
+		identity, numbers := temporary(dtype.Float32, shape...), temporary(dtype.Float32, size)
+		b.Iota(c, numbers, dtype.Int(0), dtype.Int(1))
+		along := func(steps ...int) device.Input {
+			return device.Input{Addr: numbers.Addr, Strides: steps, DType: dtype.Float32}
+		}
+		b.Map(c, &device.Map{Kernel: device.KernelEq, Common: dtype.Float32, Out: identity, In: []device.Input{along(0, 0, 1, 0), along(0, 0, 0, 1)}})
+		a := device.Attention{
+			Query: identity, Key: identity, Value: identity, Result: o[0], Statistics: temporary(dtype.Float32, 2*size, 2),
+			KeptFactor: size, Dropout: device.Dropout{Seed: o[5], Keep: 0.7},
+		}
+		b.(device.Layers).Attend(c, o[0], a)
+		b.(device.Layers).AttendGradient(c, o[1], o[2], o[3], identity, a)
+		b.(device.Dropper).DropoutMask(c, o[4], a.Dropout, 0, size)
+	}), append(floats(shape, shape, shape, shape, shape), dense(dtype.Int64, among(12345), 1))...)
+	kept := 0.0
+	for i := range 2 * size * size {
+		head, q, k, mask := i/(size*size), i/size%size, i%size, got[4].at(i).Float()
+		assert.InDelta(t, mask, got[0].at(i).Float(), 1e-5)
+		assert.InDelta(t, mask, got[3].at((head*size+k)*size+q).Float(), 1e-5)
+		kept += mask
+	}
+	assert.InDelta(t, 0.7, kept/(2*size*size), 0.03)
 }
 
 func TestRecurrenceAndItsGradient(t *testing.T) {

@@ -103,7 +103,8 @@ func TestRealNVRTCCompilesTheLongestAttention(t *testing.T) {
 		t.Parallel()
 		compileTogether(t, compiler, []variant{
 			attentionFamily.variant(128, false, dtype.BFloat16), attentionFamily.variant(128, false, dtype.Float16),
-			attentionFamily.variant(128, false, dtype.Float32), attentionFamily.variant(64, false, dtype.Float64),
+			attentionFamily.variant(64, false, dtype.BFloat16), attentionFamily.variant(64, false, dtype.Float32),
+			attentionFamily.variant(32, false, dtype.Float64),
 		})
 		_, log, err := compiler.Compile("old.cu", attentionFamily.variant(16, false, dtype.Float16).source(), compileOptions(75))
 		require.NoError(t, err, log)

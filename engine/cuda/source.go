@@ -39,14 +39,14 @@ var (
 	indexFamily     = family{[]string{"layout", "index"}, []string{"gather", "scatter", "scatter_add", "locate"}, oneType}
 	matMulFamily    = family{[]string{"layout", "matmul"}, []string{"matmul"}, oneType}
 	windowFamily    = family{[]string{"layout", "slide", "window"}, []string{"unfold", "fold", "max_pool"}, oneType}
-	fillFamily      = family{[]string{"layout", "fill"}, []string{"iota", "draw"}, oneType}
+	fillFamily      = family{[]string{"layout", "philox", "fill"}, []string{"iota", "draw", "dropout_mask"}, oneType}
 
 	normalizeFamily = family{
 		[]string{"layout", "teams", "normalize"},
 		[]string{"measure_parts", "normalize", "sum_channels", "normalize_gradient", "sum_columns"}, []string{"E", "P", "V"},
 	}
 	attentionFamily = family{
-		[]string{"warp_product", "attention"}, []string{"attend", "attend_to_query", "attend_to_keys"}, oneType,
+		[]string{"warp_product", "philox", "attention"}, []string{"attend", "attend_to_query", "attend_to_keys"}, oneType,
 	}
 	cellFamily      = family{[]string{"layout", "cell"}, []string{"cell_step", "cell_gradient"}, oneType}
 	descentFamily   = family{[]string{"layout", "teams", "list", "descent"}, []string{"adam", "norm_pieces", "norm_items"}, oneType}

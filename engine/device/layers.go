@@ -104,8 +104,24 @@ type Attention struct {
 	// Bias, of the compute type, and Kept are optional. Kept is dropout's Bool mask, and KeptFactor its scale.
 	Bias, Kept         Operand
 	Factor, KeptFactor float64
+	// Dropout takes the place of Kept on a [Dropper].
+	Dropout Dropout
 	// Causal hides from each query the keys after its own position.
 	Causal bool
+}
+
+// Dropout stands for a mask of attention's weights, each of which is kept with the probability Keep.
+// The mask is a function of Seed, which is one Int64 on the device, or missing if nothing is dropped.
+type Dropout struct {
+	Seed Operand
+	Keep float64
+}
+
+// Dropper is a back end whose attention draws its own mask.
+type Dropper interface {
+	// DropoutMask sets out, which is Bool and (batch, heads, rows, keys), to the mask's rows from first on.
+	// The whole mask has a row for each of the queries.
+	DropoutMask(c *Context, out Operand, d Dropout, first, queries int)
 }
 
 // AdamRule holds the numbers of one step of Adam.

@@ -62,15 +62,21 @@ func (a attender) byOperators(s *Scope, query, key, value, mask *Tensor, drop fu
 }
 
 func (a attender) byProducts(s *Scope, query, key, value, mask *Tensor, times func(x, y *Tensor) *Tensor, drop func(weights *Tensor) *Tensor) *Tensor {
-	call := s.Enter("")
-	scores, blind := maskScores(s, times(Mul(s, widened(s, query), number(s, a.scale)), MT(s, widened(s, key))), mask, a.causal)
-	weights := Softmax(s, scores, -1, dtype.None)
-	call.Leave(weights, blind)
+	weights, blind := a.weigh(s, query, key, mask, 0, times)
 	result := times(drop(weights), widened(s, value))
 	if blind != nil {
 		result = Where(s, blind, number(s, 0), result)
 	}
 	return result
+}
+
+// weigh returns the weights of some queries, which start at the position first, and marks those that see no key.
+func (a attender) weigh(s *Scope, query, key, mask *Tensor, first int, times func(x, y *Tensor) *Tensor) (weights, blind *Tensor) {
+	call := s.Enter("")
+	scores, blind := maskScores(s, times(Mul(s, widened(s, query), number(s, a.scale)), MT(s, widened(s, key))), mask, a.causal, first)
+	weights = Softmax(s, scores, -1, dtype.None)
+	call.Leave(weights, blind)
+	return weights, blind
 }
 
 // keepsHeadsInside reports whether the query stores each position's heads together, and PyTorch's
@@ -86,7 +92,7 @@ func keepsHeadsInside(query, key, value *Tensor) bool {
 
 // maskScores also marks the queries that a mask lets see no key. Their scores are left as they are,
 // so that softmax and its gradient stay finite.
-func maskScores(s *Scope, scores, mask *Tensor, causal bool) (masked, blind *Tensor) {
+func maskScores(s *Scope, scores, mask *Tensor, causal bool, first int) (masked, blind *Tensor) {
 	hidden, zero := number(s, math.Inf(-1)), s.Zeros(nil, scores.Options())
 	var bias *Tensor
 	if mask != nil {
@@ -98,7 +104,8 @@ func maskScores(s *Scope, scores, mask *Tensor, causal bool) (masked, blind *Ten
 		}
 	}
 	if causal {
-		past := Le(s, positions(s, scores.Size(-1), scores), trailedBy(s, positions(s, scores.Size(-2), scores), 1))
+		queries := Narrow(s, positions(s, first+scores.Size(-2), scores), 0, first, scores.Size(-2))
+		past := Le(s, positions(s, scores.Size(-1), scores), trailedBy(s, queries, 1))
 		if mask == nil {
 			return plus(s, scores, Where(s, past, zero, hidden)), nil
 		}

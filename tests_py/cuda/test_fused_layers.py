@@ -1,13 +1,15 @@
 """The GPU's fused kernels give the CPU's float64 results, and those of its gradients."""
 
 import copy
+import functools
 
 import pytest
 
 import gotensor as torch
 from gotensor import nn
 from gotensor.nn import functional as F
-from support.launches import counted
+from gotensor.utils.checkpoint import checkpoint
+from support.launches import Counts, count_only, counted
 
 # How far a result may be from the exact one, as a fraction of the largest element.
 ERRORS = {torch.float64: 1e-12, torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
@@ -144,21 +146,118 @@ def test_attention_with_wide_heads(cuda):
     check(F.scaled_dot_product_attention, inputs, torch.bfloat16, "attend")
 
 
-def test_attentions_dropout_is_the_same_in_both_passes(cuda):
-    inputs = [torch.randn(1, 2, 6, 4, device=cuda, requires_grad=True) for _ in "qkv"]
-    result = F.scaled_dot_product_attention(*inputs, dropout_p=0.5)
-    assert not result.allclose(F.scaled_dot_product_attention(*inputs))
-    fused = torch.autograd.grad(result, inputs, result, retain_graph=True)
-    by_operators = torch.autograd.grad(result, inputs, result, create_graph=True)
-    torch.testing.assert_close(fused, by_operators)
+@pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16], ids=str)
+@pytest.mark.parametrize(("keys", "masking"), [(9, "blind"), (9, None), (270, "causal")])
+def test_attention_by_blocks_of_queries(cuda, keys, masking, dtype):
+    mask = torch.rand(280, keys) < 0.6
+    mask[[2, 270]] = False
+
+    def attend(q, k, v):
+        given = mask.to(q.device) if masking == "blind" else None
+        return F.scaled_dot_product_attention(q, k, v, given, is_causal=masking == "causal")
+
+    inputs = torch.randn(1, 2, 280, 3), torch.randn(1, 2, keys, 3), torch.randn(1, 2, keys, 130)
+    check(attend, inputs, dtype, "softmax softmax_gradient")
 
 
-def test_attentions_memory_is_linear_in_the_length(cuda):
-    x = torch.randn(1, 1, 256, 4, device=cuda, requires_grad=True)
-    torch.cuda.reset_peak_memory_stats()
-    before = torch.cuda.memory_allocated()
-    F.scaled_dot_product_attention(x, x, x, is_causal=True).sum().backward()
-    assert torch.cuda.max_memory_allocated() - before < 256 * 256
+def dropping(q, k, v, causal=False):
+    return F.scaled_dot_product_attention(q, k, v, dropout_p=0.25, is_causal=causal)
+
+
+def heads(queries, keys, features, dtype=torch.float32):
+    return [
+        torch.randn(1, 2, rows, features, dtype=dtype).cuda().requires_grad_()
+        for rows in (queries, keys, keys)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("queries", "keys", "features", "causal", "dtype"),
+    [
+        (6, 6, 4, False, torch.float32),
+        (150, 141, 4, True, torch.float32),
+        (70, 75, 4, False, torch.float16),
+        (20, 35, 100, False, torch.float16),
+        (270, 20, 70, True, torch.float32),
+    ],
+)
+def test_attentions_dropout_is_the_same_in_both_passes(
+    cuda, queries, keys, features, causal, dtype
+):
+    inputs = heads(queries, keys, features, dtype)
+    result = dropping(*inputs, causal)
+    seed = torch.randn_like(result)
+    fused = torch.autograd.grad(result, inputs, seed, retain_graph=True)
+    by_operators = torch.autograd.grad(result, inputs, seed, create_graph=True)
+    for actual, expected in zip(fused, by_operators, strict=True):
+        assert_near(actual, expected.detach().cpu().double(), dtype)
+    # The result is linear in the values, so their gradient gives it back if the masks agree.
+    forward = (result.double() * seed.double()).sum((2, 3))
+    backward = (fused[2].double() * inputs[2].double()).sum((2, 3))
+    torch.testing.assert_close(forward, backward, rtol=0, atol=ERRORS[dtype] * 20)
+
+
+@pytest.mark.parametrize("keys", [40, 70], ids=["kernel", "blocks"])
+def test_attentions_dropout_keeps_weights_independently(cuda, keys):
+    query, identity = torch.zeros(1, 2, 300, 1).cuda(), torch.eye(keys).expand(1, 2, -1, -1).cuda()
+    weights = dropping(query, query[:, :, :keys], identity).cpu() * keys * 0.75
+    kept = weights.round()
+    torch.testing.assert_close(weights, kept)
+    assert kept.mean().item() == pytest.approx(0.75, abs=0.015)
+    for dim, shift in [(1, 1), (2, 1), (2, 8), (2, 256), (3, 1), (3, 8)]:
+        assert (kept * kept.roll(shift, dim)).mean().item() == pytest.approx(0.75**2, abs=0.02)
+
+
+def recomputed(*inputs):
+    with torch.recompute():
+        result = dropping(*inputs)
+    result.drop_()
+    return result
+
+
+@pytest.mark.parametrize("shape", [(9, 9, 4), (260, 5, 70)], ids=["kernel", "blocks"])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda: torch.trace(dropping),
+        lambda: recomputed,
+        lambda: functools.partial(checkpoint, dropping, use_reentrant=False),
+        lambda: functools.partial(checkpoint, dropping, use_reentrant=True),
+    ],
+    ids=["trace", "recompute", "checkpoint", "reentrant"],
+)
+def test_a_replay_of_attention_drops_what_a_plain_call_does(cuda, wrap, shape):
+    inputs = heads(*shape)
+
+    def steps(function):
+        torch.manual_seed(3)
+        for _ in range(4):
+            result = function(*inputs)
+            result.square().sum().backward()
+            yield [result.detach().cpu(), *(x.grad.cpu() for x in inputs)]
+            for x in inputs:
+                x.grad = None
+
+    plain = list(steps(dropping))
+    assert not plain[-1][0].allclose(plain[-2][0])
+    torch.testing.assert_close(list(steps(wrap())), plain)
+
+
+def peak_of_attention(length, features, dtype, dropout):
+    x = torch.empty(1, 2, length, features, dtype=getattr(torch, dtype), device="cuda")
+    x.requires_grad_()
+    F.scaled_dot_product_attention(x, x, x, dropout_p=dropout).sum().backward()
+    return Counts(bytes_by_name={"peak": torch.cuda.max_memory_allocated()})
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [(16, "float32", 0), (16, "bfloat16", 0.1), (256, "bfloat16", 0.1), (128, "float32", 0)],
+    ids=str,
+)
+def test_attentions_memory_is_linear_in_the_length(cuda, kind):
+    short, long = (count_only(peak_of_attention, n, *kind).bytes for n in (2048, 8192))
+    assert long <= 4.1 * short
 
 
 @each_dtype

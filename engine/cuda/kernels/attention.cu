@@ -5,12 +5,9 @@
 // rows a tile at a time, in shared memory. Each result has one owner, so no sum depends on scheduling.
 
 constexpr int FEATURES = OP, OWN = 16 * THREADS / 32;
-// Long rows leave few registers for the scores, and fewest in the backward pass.
-constexpr bool HAS_LONG_ROWS = FEATURES * sizeof(T) > 256;
-constexpr int FORWARD_STEP = ON_TENSOR_CORES ? 64 : HAS_LONG_ROWS ? 8 : 32;
-constexpr int BACKWARD_STEP = (ON_TENSOR_CORES ? 64 : 32) / (HAS_LONG_ROWS ? 4 : 1);
-// Without the tensor cores' packed halves, a gradient is then found for some of the columns at a time.
-constexpr int SHARE = HAS_LONG_ROWS && !ON_TENSOR_CORES ? FEATURES / 4 : FEATURES;
+constexpr int FORWARD_STEP = ON_TENSOR_CORES ? 64 : 32;
+// Long rows leave few registers for the scores in the backward pass.
+constexpr int BACKWARD_STEP = FEATURES * sizeof(T) > 256 ? 16 : FORWARD_STEP;
 
 // Heads is (batch, heads, rows, columns), with adjacent columns.
 template <class V> struct Heads {
@@ -42,11 +39,10 @@ struct Place {
     return held;
   }
 
-  // store writes values to the columns from first on.
-  template <int N> DEVICE void store(const Heads<E>& x, int first, WarpMatrix<T, N>& values, T upper_factor, T lower_factor) const {
+  DEVICE void store(const Heads<E>& x, WarpMatrix<T, FEATURES>& values, T upper_factor, T lower_factor) const {
     values.each([&](T& value, int half, int column) {
-      if (own_row(half) >= x.rows || first + column >= x.columns) return;
-      x.at(batch, head, own_row(half), first + column) = to<E>(value * (half ? lower_factor : upper_factor));
+      if (own_row(half) >= x.rows || column >= x.columns) return;
+      x.at(batch, head, own_row(half), column) = to<E>(value * (half ? lower_factor : upper_factor));
     });
   }
 
@@ -70,18 +66,21 @@ template <int STEP> DEVICE WarpMatrix<T, STEP> compare(const WarpMatrix<E, FEATU
   return products;
 }
 
-// mix adds the tile's rows, from a column on and times the weights, to the sums.
-template <int N, int STEP> DEVICE void mix(WarpMatrix<T, N>& sums, const WarpMatrix<T, STEP>& weights, const Tile<STEP>& tile, int first) {
-  multiply(sums, weights.rounded(), [&](int k, int n) { return tile.rows[k][first + n]; });
+// mix adds the tile's rows, times the weights, to the sums.
+template <int STEP> DEVICE void mix(WarpMatrix<T, FEATURES>& sums, const WarpMatrix<T, STEP>& weights, const Tile<STEP>& tile) {
+  multiply(sums, weights.rounded(), [&](int k, int n) { return tile.rows[k][n]; });
 }
+
+// Which side of the attention a warp's own rows are on.
+enum Side { QUERIES, KEYS };
 
 struct Attention {
   Heads<E> query, key, value, result;
   Heads<T> bias;
-  Heads<Bool> kept;
   // For each query, its greatest score and the logarithm of its weights' sum. Added together, a large
   // score would swallow the other. The first is infinite if the query sees no key.
   Global<T> statistics;
+  Dropout dropout;
   Word<T> factor, kept_factor;
   i64 causal, heads;
 
@@ -99,9 +98,20 @@ struct Attention {
     return product * factor.value + (bias.elements ? bias.at(p.batch, p.head, q, k) : T(0));
   }
 
-  DEVICE T dropout(const Place& p, int q, int k) const {
-    if (!kept.elements || q >= query.rows || k >= key.rows) return 1;
-    return widen(kept.at(p.batch, p.head, q, k)) ? kept_factor.value : T(0);
+  // drop applies dropout to the matrix of the warp's rows and the other side's from start on.
+  template <Side OWNED, int STEP> DEVICE void drop(const Place& p, WarpMatrix<T, STEP>& weights, int start) const {
+    if (!dropout.seed) return;
+    // Bit 4 * group + 2 * half + side is for that one of the lane's elements. Unrolled, the draws would cost registers.
+    u32 kept = 0;
+#pragma unroll 1
+    for (int i = 0; i < STEP / 8; i++) {
+      int group = i / 2 * 2, side = i % 2, own = p.own_row(0), other = start + lane_column(group, side);
+      u32 square = dropout.square(query_number(p, 0), OWNED == QUERIES ? own : other, OWNED == QUERIES ? other : own);
+      u32 next_half = square >> (OWNED == QUERIES ? 2 : 1) & 1, next_group = square >> (OWNED == QUERIES ? 1 : 2) & 1;
+      kept |= ((square & 1) | next_half << 2 | next_group << 4 | square >> 3 << 6) << (4 * group + side);
+    }
+#pragma unroll
+    for (int i = 0; i < STEP / 2; i++) weights.pairs[i / 4][i / 2 % 2].side[i % 2] *= kept >> i & 1 ? kept_factor.value : T(0);
   }
 };
 
@@ -130,12 +140,12 @@ KERNEL(attend, Attention) {
       tops[half] = top, totals[half] *= shrinks[half];
     }
     sums.each([&](T& sum, int half, int) { sum *= shrinks[half]; });
-    weights.each([&](T& x, int half, int column) {
+    weights.each([&](T& x, int half, int) {
       x = exp(x - bases[half]);
       totals[half] += x;
-      x *= a.dropout(p, p.own_row(half), start + column);
     });
-    mix(sums, weights, tiles[1], 0);
+    a.drop<QUERIES>(p, weights, start);
+    mix(sums, weights, tiles[1]);
   }
 #pragma unroll
   for (int half = 0; half < 2; half++) {
@@ -146,7 +156,7 @@ KERNEL(attend, Attention) {
     }
     totals[half] = total == 0 ? T(0) : 1 / total;
   }
-  p.store(a.result, 0, sums, totals[0], totals[1]);
+  p.store(a.result, sums, totals[0], totals[1]);
 }
 
 constexpr int STEP = BACKWARD_STEP;
@@ -164,16 +174,17 @@ struct GradientArgs {
   }
 
   // to_score_gradients turns the products of queries and keys into the scores' gradients.
-  template <class Locate>
-  DEVICE void to_score_gradients(const Place& p, WarpMatrix<T, STEP>& products, const WarpMatrix<T, STEP>& of_weights, Locate locate) const {
+  template <Side OWNED>
+  DEVICE void to_score_gradients(const Place& p, WarpMatrix<T, STEP>& products, WarpMatrix<T, STEP> of_weights, int start) const {
+    of.drop<OWNED>(p, of_weights, start);
 #pragma unroll
     for (int i = 0; i < STEP / 2; i++) {
       int group = i / 4, half = i / 2 % 2, side = i % 2;
-      int q, k;
-      locate(half, lane_column(group, side), q, k);
+      int own = p.own_row(half), other = start + lane_column(group, side);
+      int q = OWNED == QUERIES ? own : other, k = OWNED == QUERIES ? other : own;
       T& x = products.pairs[group][half].side[side];
       T overlap = q < of.query.rows ? overlaps[of.query_number(p, q)] : T(0);
-      x = weight(p, x, q, k) * (of_weights.pairs[group][half].side[side] * of.dropout(p, q, k) - overlap);
+      x = weight(p, x, q, k) * (of_weights.pairs[group][half].side[side] - overlap);
     }
   }
 };
@@ -189,19 +200,15 @@ KERNEL(attend_to_query, GradientArgs) {
     T overlap = over_quad(overlaps[half], [](T x, T y) { return x + y; });
     if (threadIdx.x % 4 == 0 && p.own_row(half) < a.grad.rows) a.overlaps[a.of.query_number(p, p.own_row(half))] = overlap;
   }
-#pragma unroll 1
-  for (int first = 0; first < FEATURES; first += SHARE) {
-    WarpMatrix<T, SHARE> sums = {};
-    for (int start = 0; start < a.of.keys_seen(p); start += STEP) {
-      p.load(tiles, a.of.key, a.of.value, start);
-      if (p.row >= a.of.query.rows || (a.of.causal && start >= p.row + 16)) continue;
-      WarpMatrix<T, STEP> scores = compare(queries, tiles[0]);
-      a.to_score_gradients(p, scores, compare(grads, tiles[1]),
-                           [&](int half, int column, int& q, int& k) { q = p.own_row(half), k = start + column; });
-      mix(sums, scores, tiles[0], first);
-    }
-    p.store(a.of_query, first, sums, a.of.factor.value, a.of.factor.value);
+  WarpMatrix<T, FEATURES> sums = {};
+  for (int start = 0; start < a.of.keys_seen(p); start += STEP) {
+    p.load(tiles, a.of.key, a.of.value, start);
+    if (p.row >= a.of.query.rows || (a.of.causal && start >= p.row + 16)) continue;
+    WarpMatrix<T, STEP> scores = compare(queries, tiles[0]);
+    a.to_score_gradients<QUERIES>(p, scores, compare(grads, tiles[1]), start);
+    mix(sums, scores, tiles[0]);
   }
+  p.store(a.of_query, sums, a.of.factor.value, a.of.factor.value);
 }
 
 // sum_over_queries finds the gradient of the keys or of the values, as a mix of the rows of one tile.
@@ -209,18 +216,15 @@ KERNEL(attend_to_query, GradientArgs) {
 template <class ToWeights>
 DEVICE void sum_over_queries(const GradientArgs& a, const Place& p, const WarpMatrix<E, FEATURES>& keys, Tile<STEP> (&tiles)[2],
                              int mixed, const Heads<E>& out, T factor, ToWeights to_weights) {
-#pragma unroll 1
-  for (int first = 0; first < FEATURES; first += SHARE) {
-    WarpMatrix<T, SHARE> sums = {};
-    for (int start = a.of.causal ? p.block_row : 0; start < a.of.query.rows; start += STEP) {
-      p.load(tiles, a.of.query, a.grad, start);
-      if (p.row >= a.of.key.rows || (a.of.causal && start + STEP <= p.row)) continue;
-      WarpMatrix<T, STEP> scores = compare(keys, tiles[0]);
-      to_weights(scores, start);
-      mix(sums, scores, tiles[mixed], first);
-    }
-    p.store(out, first, sums, factor, factor);
+  WarpMatrix<T, FEATURES> sums = {};
+  for (int start = a.of.causal ? p.block_row : 0; start < a.of.query.rows; start += STEP) {
+    p.load(tiles, a.of.query, a.grad, start);
+    if (p.row >= a.of.key.rows || (a.of.causal && start + STEP <= p.row)) continue;
+    WarpMatrix<T, STEP> scores = compare(keys, tiles[0]);
+    to_weights(scores, start);
+    mix(sums, scores, tiles[mixed]);
   }
+  p.store(out, sums, factor, factor);
 }
 
 // The keys and the values take turns, since registers don't hold both of their sums.
@@ -229,13 +233,11 @@ KERNEL(attend_to_keys, GradientArgs) {
   Place p = a.of.place(a.of.key.rows);
   WarpMatrix<E, FEATURES> keys = p.hold(a.of.key);
   sum_over_queries(a, p, keys, tiles, 1, a.of_value, T(1), [&](WarpMatrix<T, STEP>& scores, int start) {
-    scores.each([&](T& x, int half, int column) {
-      x = a.weight(p, x, start + column, p.own_row(half)) * a.of.dropout(p, start + column, p.own_row(half));
-    });
+    scores.each([&](T& x, int half, int column) { x = a.weight(p, x, start + column, p.own_row(half)); });
+    a.of.drop<KEYS>(p, scores, start);
   });
   WarpMatrix<E, FEATURES> values = p.hold(a.of.value);
   sum_over_queries(a, p, keys, tiles, 0, a.of_key, a.of.factor.value, [&](WarpMatrix<T, STEP>& scores, int start) {
-    a.to_score_gradients(p, scores, compare(values, tiles[1]),
-                         [&](int half, int column, int& q, int& k) { q = start + column, k = p.own_row(half); });
+    a.to_score_gradients<KEYS>(p, scores, compare(values, tiles[1]), start);
   });
 }

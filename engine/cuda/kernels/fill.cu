@@ -15,24 +15,6 @@ KERNEL(iota, IotaArgs) {
   }
 }
 
-struct Bits { u64 low, high; };
-
-// philox is Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
-DEVICE Bits philox(u64 key, u64 counter) {
-  u32 k0 = u32(key), k1 = u32(key >> 32), c0 = u32(counter), c1 = u32(counter >> 32), c2 = 0, c3 = 0;
-#pragma unroll
-  for (int pass = 0; pass < 10; pass++) {
-    u64 first = u64(0xD2511F53u) * c0, second = u64(0xCD9E8D57u) * c2;
-    c0 = u32(second >> 32) ^ c1 ^ k0;
-    c1 = u32(second);
-    c2 = u32(first >> 32) ^ c3 ^ k1;
-    c3 = u32(first);
-    k0 += 0x9E3779B9u;
-    k1 += 0xBB67AE85u;
-  }
-  return {u64(c1) << 32 | c0, u64(c3) << 32 | c2};
-}
-
 using Real = Choice<Same<E, double>::value, double, float>::Type;
 
 // below_one is uniform in [0, 1).
@@ -83,4 +65,19 @@ DEVICE E sample(const RandomArgs& a, Bits bits) {
 // Each element has a counter of its own, so the numbers don't depend on the grid or the GPU.
 KERNEL(draw, RandomArgs) {
   FOR_EACH(i, a.count) a.out[i] = sample(a, philox(a.seed, a.offset + i));
+}
+
+struct MaskArgs {
+  Global<E> out;
+  Dropout dropout;
+  // Out is (heads, rows, keys): the rows from first on, of each head's queries.
+  u64 count, rows, keys, first, queries;
+};
+
+KERNEL(dropout_mask, MaskArgs) {
+  FOR_EACH(i, a.count) {
+    Index row = i / Index(a.keys), head = row / Index(a.rows);
+    u32 k = u32(i - row * Index(a.keys)), q = u32(row - head * Index(a.rows) + a.first);
+    a.out[i] = to<E>(i64(a.dropout.square(head * a.queries, q, k) >> (q / 8 % 2 * 2 + k / 8 % 2) & 1));
+  }
 }
