@@ -110,8 +110,10 @@ parity: build standin $(TORCH)
 ecosystem: build .tools/libraries/.installed
 	PYTHONPATH="$(CURDIR)/python" .tools/libraries/bin/python -m pytest tests_py/ecosystem $(ARGS)
 
-bench: build $(TORCH)
-	$(WITH_TORCH) benchmarks/compare.py $(ARGS)
+MODELS_PYTHON ?= .tools/libraries/bin/python
+
+bench: build $(TORCH) $(if $(filter .tools/libraries/%,$(MODELS_PYTHON)),.tools/libraries/.onnx)
+	$(WITH_TORCH) benchmarks/compare.py --models-python $(MODELS_PYTHON) $(ARGS)
 
 gpu-test: build .venv/.extra-test $(CUDA_EXTRA) $(MPI)
 	$(WITH_MPI) $(VENV) -m pytest --gpu $(ARGS)
@@ -218,6 +220,11 @@ SITE := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 	@echo "Installing the libraries that stand on PyTorch"
 	.tools/torch/bin/python -m venv $(@D)
 	.tools/torch/bin/python $(SITE) > "$$($(@D)/bin/python $(SITE))/pytorch.pth"
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+.tools/libraries/.onnx: benchmarks/requirements.txt .tools/libraries/.installed
+	@echo "Installing ONNX Runtime, to compare with"
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	touch $@
 

@@ -20,6 +20,11 @@ class Case:
     moved: float = 0
     """The bytes that a memory-bound kernel has to read and write."""
     tolerance: float = 1e-4
+    onnx: bool = False
+    """Whether ONNX Runtime runs it too."""
+
+    def runs_on(self, library: str) -> bool:
+        return {"numpy": bool(self.numpy), "onnx": self.onnx}.get(library, True)
 
 
 SMALL = [
@@ -30,6 +35,10 @@ SMALL = [
         setup="kind, values = legacy.FloatTensor, [float(i) for i in range(16)]",
         numpy="np.array(values, np.float32)",
     ),
+    Case("a.shape", "a.shape", "a=4x5", numpy="a.shape"),
+    Case("a.size(1)", "a.size(1)", "a=4x5", numpy="a.shape[1]"),
+    Case("a.dim()", "a.dim()", "a=4x5", numpy="a.ndim"),
+    Case("a.dtype", "a.dtype == kind", "a=4x5", "kind = T.float32"),
     Case("a + b", "a + b", "a=16 b=16", numpy="a + b"),
     Case("a * 2.5", "a * 2.5", "a=16", numpy="a * 2.5"),
     Case("a.add_(b)", "a.add_(b)", "a=16 b=16", numpy="np.add(a, b, a)"),
@@ -125,6 +134,21 @@ def training(scale: int) -> list[Case]:
         for name, maker in MODELS.items()
     ]
 
+
+# The code names a maker in real_models.py.
+REAL_MODELS = [
+    Case("ViT-S/16, 4 images", "vit", tolerance=1e-3),
+    Case("ConvNeXt-T, 4 images", "convnext", tolerance=1e-3),
+    Case("ResNet-50, 4 images", "resnet", tolerance=1e-3),
+    Case("MobileNetV3-L, 8 images", "mobilenet", tolerance=1e-3),
+    Case("BERT-base, 4 x 96 tokens", "bert", tolerance=1e-3),
+    Case("MiniLM-L6, 32 x 48 tokens", "minilm", tolerance=1e-3, onnx=True),
+    Case("MiniLM-L6, one query of 12 tokens", "query", tolerance=1e-3, onnx=True),
+    Case("SmolLM2-135M, decoding 8 tokens in float32", "decode_float32", tolerance=1e-3),
+    Case("SmolLM2-135M, decoding 8 tokens in bfloat16", "decode_bfloat16", tolerance=5e-2),
+    Case("MiniLM-L6, fine-tuning on 8 x 64 tokens", "tune_minilm", tolerance=1e-3),
+    Case("ResNet-18, fine-tuning on 4 images", "tune_resnet", tolerance=1e-3),
+]
 
 BEYOND = [
     Case(

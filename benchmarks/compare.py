@@ -11,6 +11,7 @@ import os
 import platform
 import re
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -21,9 +22,11 @@ import cases
 import programs
 from cases import Case
 from programs import python
+from sweep_report import print_sweep
+from tables import duration, print_table
 
 HERE = Path(__file__).resolve().parent
-GROUPS = [*cases.GROUPS, "memory", "programs"]
+GROUPS = [*cases.GROUPS, "models", "memory", "programs", "operators"]
 
 # For each library, its sample of one case in each turn.
 Samples = dict[str, list[dict[str, Any]]]
@@ -46,28 +49,14 @@ def take_turns(
 ) -> dict[Case, Samples]:
     found: dict[Case, Samples] = {case: {} for case in chosen}
     for turn in range(turns):
-        for library in ("torch", "gotensor", "numpy")[:: -1 if turn % 2 else 1]:
-            if known := [case for case in chosen if library != "numpy" or case.numpy]:
+        for library in ("torch", "gotensor", "numpy", "onnx")[:: -1 if turn % 2 else 1]:
+            if known := [case for case in chosen if case.runs_on(library)]:
                 for case, sample in zip(known, run(library, known), strict=True):
                     found[case].setdefault(library, []).append(sample)
     for case, samples in found.items():
         for others in samples.values():
             require_agreement(case, samples["gotensor"][0]["result"], others[0]["result"])
     return found
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds / 1e-9:.0f} ns"
-
-
-def print_table(title: str, rows: list[dict[str, str]]) -> None:
-    columns = [column for column in rows[0] if any(row[column] for row in rows)]
-    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-    for row in rows:
-        print(f"| {' | '.join(row[column] for column in columns)} |", flush=True)
 
 
 def print_times(title: str, found: dict[Case, Samples], peaks: tuple[float, float] | None) -> None:
@@ -93,11 +82,12 @@ def print_times(title: str, found: dict[Case, Samples], peaks: tuple[float, floa
                 "Ratio": f"{medians[-1]:.2f}",
                 "Range": f"{min(ratios['torch']):.2f} to {max(ratios['torch']):.2f}",
                 "NumPy's ratio": f"{median(ratios['numpy']):.2f}" if "numpy" in ratios else "",
+                "ONNX Runtime's ratio": f"{median(ratios['onnx']):.2f}" if "onnx" in ratios else "",
                 "Share of the peak": share,
             }
         )
     print_table(title, rows)
-    if title in ("small", "large", "training"):
+    if title in ("small", "large", "training", "models"):
         print(f"\nGeometric mean {geometric_mean(medians):.2f}, worst {min(medians):.2f}.")
 
 
@@ -134,6 +124,17 @@ def machine_peaks() -> tuple[float, float]:
     return flops, bandwidth
 
 
+def print_models(args: argparse.Namespace) -> None:
+    def run(library: str, chosen: list[Case]) -> list[dict[str, Any]]:
+        launcher = ["-m", "gotensor"] if library == "gotensor" else []
+        options = ["--clock", args.clock, *(["--onnx"] if library == "onnx" else [])]
+        command = [*launcher, HERE / "real_models.py", *(case.code for case in chosen), *options]
+        return json.loads(python(*command, interpreter=args.models_python))
+
+    if chosen := [case for case in cases.REAL_MODELS if re.search(args.only, case.name)]:
+        print_times("models", take_turns(chosen, args.model_turns, run), None)
+
+
 def print_group(group: str, args: argparse.Namespace) -> None:
     if group == "programs":
         programs.measure("gotensor")  # This writes the bytecode.
@@ -160,6 +161,14 @@ def main() -> None:
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--model-turns", type=int, default=3)
+    parser.add_argument("--models-python", default=sys.executable, help="one with transformers")
+    parser.add_argument(
+        "--clock",
+        choices=["wall", "cpu"],
+        default="wall",
+        help="for operators and models; on a busy machine, use cpu with one thread",
+    )
     args = parser.parse_args()
     for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ[variable] = str(args.threads)
@@ -170,11 +179,14 @@ def main() -> None:
     print(f"Python {platform.python_version()}, load average {os.getloadavg()[0]:.2f}")
     for name in ("torch", "gotensor", "numpy"):
         print(name, python("-c", f"import {name}; print({name}.__version__)"), end="")
+    on_cpu_only = {"models": print_models, "operators": print_sweep}
     for group in args.groups:
         if group == "memory":
             print_memory(args)
-        else:
+        elif group not in on_cpu_only:
             print_group(group, args)
+        elif args.device == "cpu":
+            on_cpu_only[group](args)
 
 
 if __name__ == "__main__":

@@ -9,11 +9,14 @@ import json
 import re
 import time
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import cases
 import models
+
+CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
 
 
 def scope_for(case: cases.Case, name: str, device: str) -> dict[str, Any]:
@@ -33,10 +36,22 @@ def scope_for(case: cases.Case, name: str, device: str) -> dict[str, Any]:
 
 def sample_of(result: Any) -> list[float]:
     """A few hundred of a result's values, from all over it."""
-    if isinstance(result, bool):
+    if isinstance(result, int):
         return [result]
+    if isinstance(result, tuple):
+        return list(result)
     flat = result.reshape(-1)
     return flat[:: len(flat) // 331 + 1].tolist()
+
+
+def best_time(run: Callable[[], Any], budget: float, clock: Callable[[], float]) -> float:
+    """The shortest of at least two calls, for something long enough to time call by call."""
+    times: list[float] = []
+    while len(times) < 2 or sum(times) < budget:
+        start = clock()
+        run()
+        times.append(clock() - start)
+    return min(times)
 
 
 def time_case(case: cases.Case, name: str, device: str, budget: float) -> dict[str, Any]:

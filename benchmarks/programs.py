@@ -11,9 +11,9 @@ EXAMPLE = Path(__file__).resolve().parents[1] / "examples/train_digits.py"
 ROWS = ("import", "digits, whole program", "digits, training loop")
 
 
-def python(*arguments: str | Path) -> str:
+def python(*arguments: str | Path, interpreter: str = sys.executable) -> str:
     """Runs a new interpreter, and returns what it prints."""
-    process = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    process = subprocess.run([interpreter, *arguments], capture_output=True, text=True)
     if process.returncode != 0:
         raise SystemExit(process.stderr)
     return process.stdout
