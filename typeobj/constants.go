@@ -52,6 +52,7 @@ func defineConstants(c *cpy.Call, module *cpy.Object) {
 		c.SetAttr(object, "is_complex", cpy.Truth(d.IsComplex()))
 		c.SetAttr(object, "is_signed", cpy.Truth(d.IsSigned()))
 		dtypeObjects[d] = object
+		cpy.NoteDType(d, object)
 	}
 	for i, named := range namesOnly {
 		object := constant(dtypeClass, cpy.DType, -1-i, named.name)
@@ -94,6 +95,7 @@ func (c *Call) DeviceObject(d engine.Device) *cpy.Object {
 		c.SetField(object, "index", index)
 		if deviceObjects[d] == nil {
 			deviceObjects[d] = object
+			cpy.NoteDevice(d, object)
 		}
 	}
 	return deviceObjects[d]

@@ -10,7 +10,7 @@ import (
 	"gotensor/internal/cpy"
 )
 
-// C may not keep pointers to Go's values, so an object holds a handle: an index into this table.
+// Go's collector doesn't see the pointers that C keeps, so an object holds a handle: an index into this table.
 var (
 	slots       = make([]slot, 1)
 	freeHandles []int32

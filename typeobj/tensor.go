@@ -49,7 +49,12 @@ func Refresh(t *engine.Tensor) {
 // bindObject makes object the Python object of t, and gives it the caller's reference to t.
 func bindObject(object *cpy.Instance, t *engine.Tensor) {
 	object.Tag, object.Handle = cpy.Tensor, newHandle(slot{tensor: t})
-	*t.Internal().Peer() = uintptr(unsafe.Pointer(object))
+	link(object, t)
+}
+
+// link gives an object and its tensor each other's addresses.
+func link(object *cpy.Instance, t *engine.Tensor) {
+	object.Tensor, *t.Internal().Peer() = uintptr(unsafe.Pointer(t)), uintptr(unsafe.Pointer(object))
 	Refresh(t)
 }
 
@@ -75,8 +80,8 @@ func (c *Call) SwapTensors(a, b cpy.Value) {
 		if t.Internal().HasPin() {
 			t.Internal().SetPin(nil)
 		}
-		slots[objects[i].Handle].tensor, *t.Internal().Peer() = t, uintptr(unsafe.Pointer(objects[i]))
-		Refresh(t)
+		slots[objects[i].Handle].tensor = t
+		link(objects[i], t)
 		pinIfNeeded(objects[i], t)
 	}
 }

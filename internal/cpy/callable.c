@@ -4,8 +4,11 @@
 // that supplies the number. That makes them real built-in methods, which the interpreter calls quickest.
 #include "cpy.h"
 
+static const gt_reader *readers[GT_MAX_ENTRIES];
+
 static __attribute__((noinline)) PyObject *call(PyObject *self, PyObject *const *args, Py_ssize_t count,
                                                 PyObject *names, int entry) {
+    if (readers[entry] && names == NULL) return gt_read(readers[entry], entry, self, args, count);
     return gt_enter(entry, gt.takes_receiver[entry] ? self : NULL, args, count, names);
 }
 
@@ -38,6 +41,7 @@ PyObject *gt_new_function(int entry, const char *name, const char *doc, PyObject
     if (def == NULL) return PyErr_NoMemory();
     *def = (PyMethodDef){name, trampolines[entry], METH_FASTCALL | METH_KEYWORDS, doc};
     gt.takes_receiver[entry] = PyType_Check(owner);
+    readers[entry] = gt_reader_of(owner, name);
     if (PyType_Check(owner)) return PyDescr_NewMethod((PyTypeObject *)owner, def);
     return PyCFunction_NewEx(def, owner, module_name);
 }
@@ -45,9 +49,13 @@ PyObject *gt_new_function(int entry, const char *name, const char *doc, PyObject
 typedef struct {
     PyGetSetDef def;
     int getter, setter;
+    const gt_reader *reader;
 } property;
 
-static PyObject *get(PyObject *self, void *closure) { return gt_enter(((property *)closure)->getter, self, NULL, 0, NULL); }
+static PyObject *get(PyObject *self, void *closure) {
+    property *p = closure;
+    return p->reader ? gt_read(p->reader, p->getter, self, NULL, 0) : gt_enter(p->getter, self, NULL, 0, NULL);
+}
 
 // Deleting a property sets it to None.
 static int set(PyObject *self, PyObject *value, void *closure) {
@@ -61,6 +69,6 @@ static int set(PyObject *self, PyObject *value, void *closure) {
 PyObject *gt_new_property(int getter, int setter, const char *name, const char *doc, PyObject *owner) {
     property *p = malloc(sizeof *p);
     if (p == NULL) return PyErr_NoMemory();
-    *p = (property){{name, get, setter < 0 ? NULL : set, doc, p}, getter, setter};
+    *p = (property){{name, get, setter < 0 ? NULL : set, doc, p}, getter, setter, gt_reader_of(owner, name)};
     return PyDescr_NewGetSet((PyTypeObject *)owner, &p->def);
 }

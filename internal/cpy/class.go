@@ -13,6 +13,8 @@ import (
 type Instance struct {
 	_ header
 	_ [2]uintptr
+	// Tensor is the address of a tensor object's Go value, whose fields C reads while Handle is set.
+	Tensor uintptr
 	// Handle names the Go value behind the object, or is 0.
 	Handle int32
 	// Code is a constant's value, or a tensor's legacy type.

@@ -49,6 +49,7 @@ typedef struct {
     PyObject_HEAD
     PyObject *dict;
     PyObject *weaklist;
+    uintptr_t tensor;  // the address of a tensor's Go value, for fields.c
     int32_t handle;  // the Go value behind it, or 0
     int32_t code;    // a constant's value, or a tensor's legacy type
     uint8_t tag;
@@ -162,6 +163,35 @@ void gt_allow_override(int entry, PyObject *owner, const char *name, int role, i
 // If a __torch_function__ takes the call, sets the frame's result and returns 1.
 int gt_redirect(gt_frame *frame, PyObject *names);
 
+// fields.c
+enum { GT_CPU = 1, GT_CUDA, GT_META, GT_MAX_RANK = 64 };
+
+typedef struct {
+    PyObject *object;
+    int size, is_float, is_complex;
+} gt_dtype;
+
+typedef struct {
+    // As engine.InternalFields has them.
+    struct {
+        size_t shape, strides, base, storage, dtype, flags, device_kind, device_index, sparse, contiguous, requires_grad;
+    } at;
+    gt_dtype dtypes[256];
+    PyObject *devices[GT_META + 1][256];
+} gt_field_table;
+
+// What answers a property or a method of Tensor. Null, with no exception set, leaves the call to Go.
+typedef struct {
+    const char *name;
+    PyObject *(*whole)(uintptr_t tensor);
+    PyObject *(*along)(uintptr_t tensor, PyObject *dim);
+} gt_reader;
+
+extern gt_field_table gt_fields;
+int gt_define_fields(PyObject *module);
+const gt_reader *gt_reader_of(PyObject *owner, const char *name);
+PyObject *gt_read(const gt_reader *reader, int entry, PyObject *self, PyObject *const *args, Py_ssize_t count);
+
 // errors.c
 void gt_raise(PyObject *kind, const char *text, Py_ssize_t text_bytes, const char *code, Py_ssize_t code_bytes);
 
@@ -185,6 +215,7 @@ extern const PyType_Slot gt_tensor_slots[GT_TENSOR_SLOTS];
 int gt_fill_slot(const char *name, int entry);
 
 // sequence.c
+PyObject *gt_as_subclass(PyObject *type, PyObject *tuple);
 PyObject *gt_tuple(PyObject *type, PyObject **items, Py_ssize_t count);
 PyObject *gt_int_tuple(PyObject *type, const int64_t *values, Py_ssize_t count);
 PyObject *gt_nested_list(const void *data, int tag, const int64_t *shape, int rank);

@@ -2,7 +2,7 @@
 #include "cpy.h"
 
 // Turns a tuple, whose reference it takes, into a subclass's instance without running Python code.
-static PyObject *as_subclass(PyObject *type, PyObject *tuple) {
+PyObject *gt_as_subclass(PyObject *type, PyObject *tuple) {
     if (type == NULL || tuple == NULL) return tuple;
     PyObject *args = PyTuple_Pack(1, tuple), *result = NULL;
     if (args) result = ((newfunc)PyType_GetSlot(&PyTuple_Type, Py_tp_new))((PyTypeObject *)type, args, NULL);
@@ -15,7 +15,7 @@ static PyObject *as_subclass(PyObject *type, PyObject *tuple) {
 PyObject *gt_tuple(PyObject *type, PyObject **items, Py_ssize_t count) {
     PyObject *tuple = PyTuple_New(count);
     for (Py_ssize_t i = 0; tuple && i < count; i++) PyTuple_SetItem(tuple, i, Py_NewRef(items[i]));
-    return as_subclass(type, tuple);
+    return gt_as_subclass(type, tuple);
 }
 
 PyObject *gt_int_tuple(PyObject *type, const int64_t *values, Py_ssize_t count) {
@@ -26,7 +26,7 @@ PyObject *gt_int_tuple(PyObject *type, const int64_t *values, Py_ssize_t count) 
         PyObject *item = PyLong_FromLongLong(values[i]);
         if (item == NULL || PyTuple_SetItem(tuple, i, item) < 0) Py_CLEAR(tuple);
     }
-    return direct ? tuple : as_subclass(type, tuple);
+    return direct ? tuple : gt_as_subclass(type, tuple);
 }
 
 static PyObject *nest(const void *data, Py_ssize_t *next, int tag, const int64_t *shape, int rank) {

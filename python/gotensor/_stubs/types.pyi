@@ -17,6 +17,7 @@ __all__ = [
     "_LinAlgError",
     "_Node",
     "_StorageBase",
+    "_fields",
     "_legacy_types",
     "_overriding",
     "bfloat16",
@@ -105,6 +106,7 @@ class tensortype(type):
     def __getattr__(cls, name: str) -> Any: ...
 
 _legacy_types: tuple[tensortype, ...]
+_fields: Any
 _overriding: Any
 
 class OutOfMemoryError(RuntimeError): ...

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from gotensor._C import _fields
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -28,10 +30,7 @@ class Size(tuple[int, ...]):
         def __getitem__(self, key: SupportsIndex) -> int: ...
         @overload
         def __getitem__(self, key: slice) -> Size: ...
-
-    def __getitem__(self, key: Any) -> Any:
-        item = tuple.__getitem__(self, key)
-        return tuple.__new__(Size, item) if type(item) is tuple else item
+        def __getitem__(self, key: Any) -> Any: ...
 
     def __add__(self, other: Any) -> Size:
         return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented
@@ -49,3 +48,6 @@ class Size(tuple[int, ...]):
         from math import prod
 
         return prod(self)
+
+
+_fields.adopt_size_class(Size)
