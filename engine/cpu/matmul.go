@@ -30,6 +30,9 @@ func matMulAdd(c *device.Context, out, a, b, addend *device.Operand) {
 			matMul[int64](c, out, a, b, addend)
 		}
 	default:
+		if matMulNarrow(c, out, a, b, addend) {
+			return
+		}
 		// With few rows, widening b is most of the work, and goes best by parts that stay in the cache.
 		const fewRows, partElements, leastColumns = 64, 1 << 17, 64
 		n := out.Shape[2]
@@ -86,7 +89,7 @@ func matMul[T number](c *device.Context, out, a, b, addend *device.Operand) {
 	p.Compute(c)
 }
 
-func matrix[T number](x *device.Operand) gemm.Matrix[T] {
+func matrix[T any](x *device.Operand) gemm.Matrix[T] {
 	return gemm.Matrix[T]{Data: at[T](x.Addr), BatchStep: x.Strides[0], RowStep: x.Strides[1], ColumnStep: x.Strides[2]}
 }
 

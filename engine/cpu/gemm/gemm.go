@@ -14,7 +14,7 @@ import (
 )
 
 // Matrix is a batch of matrices. Steps count elements.
-type Matrix[T simd.Number] struct {
+type Matrix[T any] struct {
 	Data                           *T
 	BatchStep, RowStep, ColumnStep int
 }
@@ -68,6 +68,8 @@ func (p *Product[T]) Compute(c *device.Context) {
 		pool.For(c, dots[T]{*p}, p.Batch*p.N, p.K+dotOverhead)
 	case p.M == 1 && p.B.ColumnStep == 1:
 		p.mix(c)
+	case p.hasFewRows():
+		p.thin(c)
 	default:
 		job := cut(p, pool.Threads())
 		pool.For(c, job, p.Batch*job.down*job.across, cost[T](job.height, job.width, p.K))

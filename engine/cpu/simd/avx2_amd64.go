@@ -30,6 +30,7 @@ func init() {
 		AddDifferences: addDifferences64, AddSquaredDifferences: addSquaredDifferences64,
 	}
 	Prefetch = prefetch
+	installThins()
 	installIntegers()
 	installMath()
 	installLayers()

@@ -689,6 +689,48 @@ func boxMuller32(n int, x *float32)
 func pow32(n int, out *float32, a *float32, s float32, t float32, u float32)
 
 //go:noescape
+func thinDotsFloat32(rows int, depth int, totals *float32, a *float32, aStep int, b *byte, bStep int, ahead int, pace int)
+
+//go:noescape
+func thinMixesFloat32(rows int, depth int, tiles int, totals *float32, a *float32, aStep int, b *byte, bStep int)
+
+//go:noescape
+func thinDotsFloat64(rows int, depth int, totals *float64, a *float64, aStep int, b *byte, bStep int, ahead int, pace int)
+
+//go:noescape
+func thinMixesFloat64(rows int, depth int, tiles int, totals *float64, a *float64, aStep int, b *byte, bStep int)
+
+//go:noescape
+func thinDotsFloat16(rows int, depth int, totals *float32, a *float32, aStep int, b *byte, bStep int, ahead int, pace int)
+
+//go:noescape
+func thinMixesFloat16(rows int, depth int, tiles int, totals *float32, a *float32, aStep int, b *byte, bStep int)
+
+//go:noescape
+func thinDotsBFloat16(rows int, depth int, totals *float32, a *float32, aStep int, b *byte, bStep int, ahead int, pace int)
+
+//go:noescape
+func thinMixesBFloat16(rows int, depth int, tiles int, totals *float32, a *float32, aStep int, b *byte, bStep int)
+
+//go:noescape
+func thinDotsInt32(rows int, depth int, totals *int32, a *int32, aStep int, b *byte, bStep int, ahead int, pace int)
+
+//go:noescape
+func thinMixesInt32(rows int, depth int, tiles int, totals *int32, a *int32, aStep int, b *byte, bStep int)
+
+//go:noescape
+func thinDotsInt16(rows int, depth int, totals *int16, a *int16, aStep int, b *byte, bStep int, ahead int, pace int)
+
+//go:noescape
+func thinMixesInt16(rows int, depth int, tiles int, totals *int16, a *int16, aStep int, b *byte, bStep int)
+
+//go:noescape
+func thinDotsInt8(rows int, depth int, totals *int16, a *int16, aStep int, b *byte, bStep int, ahead int, pace int)
+
+//go:noescape
+func thinMixesInt8(rows int, depth int, tiles int, totals *int16, a *int16, aStep int, b *byte, bStep int)
+
+//go:noescape
 func twist32(n int, state *uint32, distant *uint32)
 
 //go:noescape

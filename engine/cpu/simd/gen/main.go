@@ -22,6 +22,7 @@ func main() {
 	single().converters()
 	single().boxMuller()
 	single().pow()
+	thinProducts()
 	twister()
 	logic()
 	prefetch()
