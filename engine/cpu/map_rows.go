@@ -29,9 +29,6 @@ func (j tiledMap) byRows() (rowMap, bool) {
 			return rowMap{}, false
 		case in.step == 1:
 			continue
-		case j.Kernel == device.KernelPow:
-			// Its loop for a number rounds differently, and no result may depend on a layout.
-			return rowMap{}, false
 		}
 		numbers |= 1 << i
 	}

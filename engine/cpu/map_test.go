@@ -35,6 +35,9 @@ func (t trial) mapOf(kernel device.Kernel, inputs int) (*device.Map, tensor, []f
 	for range inputs {
 		if t.IntN(5) == 0 {
 			constant := dtype.Float(t.fraction())
+			if common.IsInteger() {
+				constant = constant.As(common)
+			}
 			m.In = append(m.In, device.Input{Constant: constant})
 			readers = append(readers, func([]int) dtype.Scalar { return constant })
 			continue
@@ -121,9 +124,6 @@ func TestMapWorksInPlace(t *testing.T) {
 	})
 }
 
-// generatedLoops is the table before init puts the vector loops in it.
-var generatedLoops = loops
-
 func TestVectorLoopsFollowTheSchema(t *testing.T) {
 	check(t, func(t trial) {
 		const n = 45
@@ -136,9 +136,9 @@ func TestVectorLoopsFollowTheSchema(t *testing.T) {
 			d := routineFor(kernel, dtype.Float64, 0).result
 			got, want := t.contiguous(d, n), t.contiguous(d, n)
 			b.out = device.Pointer(got.Addr)
-			loops[kernel].float64(b)
+			routineFor(kernel, dtype.Float64, 0).loop(b)
 			b.out = device.Pointer(want.Addr)
-			generatedLoops[kernel].float64(b)
+			loops[kernel].float64(b)
 			for p := range positions(got.Shape) {
 				w := want.get(p...).Float()
 				size, first := math.Abs(w), *simd.Offset((*float64)(b.in[0]), p[0])

@@ -28,7 +28,6 @@ func acosh[T floating](x T) T       { return T(math.Acosh(float64(x))) }
 func asinh[T floating](x T) T       { return T(math.Asinh(float64(x))) }
 func atanh[T floating](x T) T       { return T(math.Atanh(float64(x))) }
 func atan[T floating](x T) T        { return T(math.Atan(float64(x))) }
-func atan2[T floating](y, x T) T    { return T(math.Atan2(float64(y), float64(x))) }
 func ceil[T floating](x T) T        { return T(math.Ceil(float64(x))) }
 func copysign[T floating](x, y T) T { return T(math.Copysign(float64(x), float64(y))) }
 func cos[T floating](x T) T         { return T(math.Cos(float64(x))) }
@@ -46,6 +45,9 @@ func sqrt[T floating](x T) T        { return T(math.Sqrt(float64(x))) }
 func tan[T floating](x T) T         { return T(math.Tan(float64(x))) }
 func tanh[T floating](x T) T        { return T(math.Tanh(float64(x))) }
 func trunc[T floating](x T) T       { return T(math.Trunc(float64(x))) }
+
+// atan2 mends the sign, which math.Atan2 loses where y/x underflows.
+func atan2[T floating](y, x T) T { return copysign(T(math.Atan2(float64(y), float64(x))), y) }
 
 func logodds[T floating](p T) T { return log(p / (1 - p)) }
 

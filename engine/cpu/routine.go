@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -27,19 +28,23 @@ type numbered struct {
 
 // fastLoops holds what a kernel has beyond its loopSet.
 var fastLoops [len(loops)]struct {
-	// cost is 0 for a kernel that has no vector loop.
-	cost  int
-	logic loop
+	// vectors is indexed by the type of the elements that a loop reads.
+	vectors [dtype.Float64 + 1]vectorLoop
+	logic   loop
 	// withNumbers is indexed by an inputSet, and then by 0 for float32 or 1 for float64.
 	withNumbers *[1 << device.MaxInputs][2]loop
 }
 
 func init() {
+	for i := range simd.Formulas {
+		f := &simd.Formulas[i]
+		fastLoops[f.Kernel].vectors[f.DType] = vectorLoop{formulaLoop(f, loops[f.Kernel].forCommon(f.DType)), f.Cost}
+	}
 	for kernel, v := range vectorLoops[float32]() {
-		loops[kernel].float32, fastLoops[kernel].cost = v.loop, v.cost
+		fastLoops[kernel].vectors[dtype.Float32] = v
 	}
 	for kernel, v := range vectorLoops[float64]() {
-		loops[kernel].float64 = v.loop
+		fastLoops[kernel].vectors[dtype.Float64] = vectorLoop{v.loop, 2 * v.cost}
 	}
 	for kernel, logic := range logicLoops() {
 		fastLoops[kernel].logic = logic
@@ -63,17 +68,19 @@ func routineFor(kernel device.Kernel, common dtype.DType, numbers inputSet) rout
 	}
 	// Many of the generated loops call a function for each element.
 	r := routine{loop: set.forCommon(common), compute: common.Compute(), cost: 2 * pool.ScalarCost}
+	if int(common) < len(fast.vectors) && fast.vectors[common].loop != nil {
+		r.compute = common
+	}
 	if r.result = r.compute; set.predicate {
 		r.result = dtype.Bool
 	}
-	if r.compute == dtype.Int64 {
+	if common == dtype.Uint64 || common == dtype.Bool && set.bool != nil {
 		return r
 	}
-	precision := r.compute.Size() / 8
-	if fast.cost > 0 {
-		r.cost = fast.cost << precision
+	if v := fast.vectors[r.compute]; v.loop != nil {
+		r.loop, r.cost = v.loop, v.cost
 	}
-	if fast.withNumbers != nil && fast.withNumbers[numbers][precision] != nil {
+	if precision := r.compute.Size() / 8; r.compute.IsFloat() && fast.withNumbers != nil && fast.withNumbers[numbers][precision] != nil {
 		r.loop, r.takesNumbers = fast.withNumbers[numbers][precision], true
 		r.cost = min(r.cost, pool.ScalarCost)
 	}

@@ -2,9 +2,11 @@ package cpu
 
 import (
 	"math"
+	"unsafe"
 
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 )
 
 // vectorLoop is a hot kernel's floating loop, and the cost of one element in it.
@@ -125,7 +127,7 @@ func comparing[T floating](routine simd.Comparison[T]) loop {
 }
 
 // numberLoops returns the loops that take some inputs as numbers. Each gives what the kernel's
-// ordinary loop would, except that a general power may differ in its last place.
+// ordinary loop would.
 func numberLoops[T floating]() map[numbered]loop {
 	const first, second, third, fourth = 1, 2, 4, 8
 	m, layers := simd.MathOf[T](), simd.LayersOf[T]()
@@ -181,11 +183,16 @@ func raise[T floating](m *simd.Math[T], n int, out, in *T, exponent T) {
 		m.Sqrt(n, out, in, nil, nil, 0)
 	case exponent == -0.5:
 		m.Rsqrt(n, out, in, nil, nil, 0)
-	case m.Pow != nil && exponent != 0 && !isnan(exponent) && !isinf(exponent):
-		m.Pow(n, out, in, exponent)
 	default:
-		for i := range n {
-			*simd.Offset(out, i) = pow(*simd.Offset(in, i), exponent)
+		const piece = 512
+		exponents := newScratch(8 * min(n, piece))
+		defer exponents.free()
+		fill(device.Slice[T](exponents.addr, min(n, piece)), exponent)
+		general := routineFor(device.KernelPow, dtype.Of[T](), 0).loop
+		for start := 0; start < n; start += piece {
+			b := block{n: min(piece, n-start), out: unsafe.Pointer(simd.Offset(out, start))}
+			b.in[0], b.in[1] = unsafe.Pointer(simd.Offset(in, start)), device.Pointer(exponents.addr)
+			general(b)
 		}
 	}
 }

@@ -60,6 +60,7 @@ type Map struct {
 	Out    Operand
 	In     []Input
 	// Params are converted straight to the compute type.
+	// If Common is an integer type, it must be in that type's range.
 	Params []dtype.Scalar
 	// Dense is the element count if Out and every input in memory cover one gapless range each,
 	// in the same order, so that shapes and strides can be ignored. Otherwise it is 0.

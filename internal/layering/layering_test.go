@@ -17,7 +17,7 @@ import (
 // rows is the layout from top to bottom. A package imports from its own row and those below.
 // A name that ends in a slash stands for all that is below it and that no earlier row has.
 var rows = [][]string{
-	{"pytensor", "pytensor/", "internal/opgen", "internal/layering"},
+	{"pytensor", "pytensor/", "internal/opgen", "internal/vecgen", "internal/vecgen/", "internal/layering"},
 	{"internal/bind"},
 	{"typeobj"},
 	{"metaclass"},

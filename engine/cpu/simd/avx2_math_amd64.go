@@ -10,6 +10,7 @@ import (
 )
 
 func installMath() {
+	Formulas = compiledFormulas
 	math32 = Math[float32]{
 		Add: add32, Mul: mul32, Div: div32, Shift: shift32, Scale: scale32, DivBy: divBy32, DivInto: divInto32,
 		AddCMul: addCMul32, AddCDiv: addCDiv32, Lerp: lerp32, Cube: cube32, SquaredGap: squaredGap32,
@@ -17,7 +18,7 @@ func installMath() {
 		Choose: choose32, Maximum: maximum32, Minimum: minimum32, Clamp: clamp32,
 		Neg: neg32, Abs: abs32, Sign: sign32, Round: round32, Floor: floor32, Ceil: ceil32, Trunc: trunc32,
 		Sqrt: sqrt32, Rsqrt: rsqrt32, Exp: exp32, Expm1: expm132, Log: log32, Log1p: log1p32,
-		Tanh: tanh32, Sigmoid: sigmoid32, Erf: erf32, Pow: powOf32, BoxMuller: boxMuller32,
+		Tanh: tanh32, Sigmoid: sigmoid32, Erf: erf32, BoxMuller: boxMuller32,
 		Sin: within(0x1p20, nearSin32, math.Sin), Cos: within(0x1p20, nearCos32, math.Cos),
 		Activations: Activations[float32]{
 			LeakyGate: leakyGate32, SoftGate: softGate32, HardSigmoid: hardSigmoid32, HardSwish: hardSwish32,
@@ -79,18 +80,6 @@ func within[T Float](limit T, near Pointwise[T], anywhere func(float64) float64)
 			}
 		}
 	}
-}
-
-// powOf32 tells the assembly which bits to set in the power of a negative number.
-func powOf32(n int, out, a *float32, s float32) {
-	var signIfOdd, nanIfFraction float64
-	switch rest := math.Abs(math.Mod(float64(s), 2)); {
-	case rest == 1:
-		signIfOdd = math.Copysign(0, -1)
-	case rest != 0:
-		nanIfFraction = math.NaN()
-	}
-	pow32(n, out, a, s, float32(signIfOdd), float32(nanIfFraction))
 }
 
 // withRest leaves to a portable routine what doesn't fill a vector.

@@ -42,8 +42,6 @@ type Math[T Float] struct {
 	Neg, Abs, Sign, Round, Floor, Ceil, Trunc Pointwise[T]
 	// These are functions of a, good to about 2 units in the last place.
 	Sqrt, Rsqrt, Exp, Expm1, Log, Log1p, Sin, Cos, Tanh, Sigmoid, Erf Pointwise[T]
-	// Pow raises a to the power s, which is finite and not 0. It is nil where it would gain nothing.
-	Pow func(n int, out, a *T, s T)
 
 	Activations[T]
 	// Compare relates a to b, and CompareNumber a to s.

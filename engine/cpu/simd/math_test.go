@@ -84,24 +84,6 @@ func TestSineAndCosineAreAccurateNearTheirZerosAndFarOut(t *testing.T) {
 	}
 }
 
-func TestPowIsCorrectlyRounded(t *testing.T) {
-	pow, r := MathOf[float32]().Pow, rand.New(rand.NewPCG(1, 2))
-	if pow == nil {
-		t.Skip("there is no vector routine")
-	}
-	for _, exponent := range []float32{4, 5, -2, -3, 1.5, -0.3, 100, 1e20} {
-		for n := 1; n < 80; n++ {
-			in, out := samples[float32](r, n, specials), guarded[float32](r, n)
-			pow(n, &out[guard], &in[guard], exponent)
-			for i, x := range in[guard:][:n] {
-				want := math.Pow(float64(x), float64(exponent))
-				require.LessOrEqual(t, ulps(out[guard+i], want), 0.501, "%v to the %v is not %v", x, exponent, out[guard+i])
-			}
-			require.Equal(t, in[guard+n:], out[guard+n:])
-		}
-	}
-}
-
 func TestComparisonsMatchTheirTwins(t *testing.T) {
 	forBoth(t, testComparisons[float32], testComparisons[float64])
 }

@@ -1,0 +1,8 @@
+package library
+
+import "embed"
+
+// Source is this package's text.
+//
+//go:embed *.go
+var Source embed.FS
