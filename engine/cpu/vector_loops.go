@@ -170,18 +170,18 @@ func numberLoops[T floating]() map[numbered]loop {
 
 // raise is power for an array and one exponent.
 func raise[T floating](m *simd.Math[T], n int, out, in *T, exponent T) {
-	switch {
-	case exponent == 1:
+	switch exponent {
+	case 1:
 		m.Scale(n, out, in, nil, nil, 1)
-	case exponent == 2:
+	case 2:
 		m.Mul(n, out, in, in, nil, 0)
-	case exponent == 3:
+	case 3:
 		m.Cube(n, out, in, nil, nil, 0)
-	case exponent == -1:
+	case -1:
 		m.DivInto(n, out, in, nil, nil, 1)
-	case exponent == 0.5:
+	case 0.5:
 		m.Sqrt(n, out, in, nil, nil, 0)
-	case exponent == -0.5:
+	case -0.5:
 		m.Rsqrt(n, out, in, nil, nil, 0)
 	default:
 		const piece = 512
