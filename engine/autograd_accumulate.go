@@ -13,7 +13,7 @@ import (
 // no history, and nothing else refers to it or to its memory.
 func (t *Tensor) isDisposable() bool {
 	t.forgetUnreachableBase()
-	return !t.Shared() && !t.storage.Shared() && !t.storage.Fixed && t.node == nil && t.IsDense()
+	return !t.Shared() && !t.storage.Shared() && !t.storage.Fixed && !t.mayWrap() && t.node == nil && t.IsDense()
 }
 
 // addGradients returns a + b, written into a if that is allowed and no graph is being recorded.
@@ -28,6 +28,10 @@ func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
 	if anySparse(a, b) {
 		return s.addSparseGradients(a, b, overwrite)
 	}
+	if l := s.Internal().TopLevel(a, b); l != nil {
+		sum := s.linear(l, []*Tensor{a, b}, func(t []*Tensor) *Tensor { return s.addGradients(t[0], t[1], false) })
+		return s.passGradient("AddBackward0", sum, a, b)
+	}
 	sum, terms := a, []*Tensor{a, b}
 	if overwrite && s.NoGrad && !a.Overlaps(b) {
 		s.BeginWrite(a, nil)
@@ -36,7 +40,7 @@ func (s *Scope) addGradients(a, b *Tensor, overwrite bool) *Tensor {
 		sum = s.Internal().EmptyResult(a.shape, a.dtype, a, terms)
 	}
 	s.Internal().Map(device.Pointwise{ID: device.KernelAdd, Common: a.dtype}, sum, terms, dtype.Int(1))
-	return s.Internal().PassGradient("AddBackward0", sum, a, b)
+	return s.passGradient("AddBackward0", sum, a, b)
 }
 
 // accumulateRetained adds a gradient to the Grad of one of n's results, on which RetainGrad was called.
@@ -56,6 +60,9 @@ func (s *Scope) accumulate(accumulator *Node, grad *Tensor) {
 	s.context.WaitFor(accumulator.lock.TryLock)
 	defer accumulator.lock.Unlock()
 	leaf := accumulator.leaf
+	if l := grad.Internal().Level(); l != nil && l.Kind != InternalDual {
+		panic(errs.New(errs.Runtime, "a gradient from inside a transform can't be added to .grad: use torch.func.grad or autograd.grad"))
+	}
 	format := ContiguousFormat
 	if leaf.IsDense() {
 		format = PreserveFormat

@@ -135,11 +135,11 @@ func (b *Backward) Saved(slot int) *Tensor {
 	if value.packed != nil {
 		return b.unpacked(slot, value)
 	}
-	if t := value.tensor; t != nil && t.storage.Absent {
+	if t := value.tensor; t != nil && t.storage.Absent && !t.mayWrap() {
 		b.pass.borrow(t)
 	}
 	if s := b.pass.scope; s.NoGrad {
-		return value.steady(s)
+		return s.Internal().Settle(value.steady(s))
 	}
 	return b.node.Saved(b.pass.scope, slot)
 }

@@ -26,6 +26,8 @@ func (t *Tensor) SetRequiresGrad(on bool) {
 		return
 	case t.GradFn() != nil:
 		panic(errs.New(errs.Runtime, "requires_grad can be turned off only on a leaf: use detach()"))
+	case on && t.node == nil && t.wrapping() != nil:
+		panic(errs.New(errs.Runtime, "a tensor can't be made to require grad inside a transform: use torch.func.grad, or do so outside"))
 	case on && !t.dtype.IsInexact():
 		panic(errs.New(errs.Runtime, "only floating-point and complex tensors can require gradients, got %s", t.dtype))
 	case on && t.node == nil:
@@ -53,6 +55,11 @@ func (t *Tensor) Edge() Edge {
 }
 
 func (t *Tensor) setNode(n *Node, output int32) {
+	if n != nil && t.mayWrap() {
+		if l := t.Internal().Level(); l != nil && !l.Records() {
+			return // The graph is that of the level below.
+		}
+	}
 	old, retains := t.node, t.is(retainsGrad)
 	t.stopRetaining()
 	t.node, t.output = n.Retain(), output

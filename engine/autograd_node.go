@@ -149,6 +149,9 @@ func (n *Node) Leaf() *Tensor { return n.leaf }
 // Needs reports whether input i requires a gradient.
 func (n *Node) Needs(i int) bool { return n.inputs[i].Node != nil }
 
+// ResultCount returns how many results have been attached.
+func (n InternalNode) ResultCount() int { return len(n.outputs) }
+
 // Peer returns the field in which the embedder stores the address of its object for n.
 func (n InternalNode) Peer() *uintptr { return &n.peer }
 

@@ -91,6 +91,7 @@ func (p *pass) run() {
 	seeds := make([]*Tensor, len(p.outputs))
 	for i, out := range p.outputs {
 		root := rootEdge(i, out)
+		p.requireOwnLevel(out)
 		p.roots = append(p.roots, Edge{root.Node.Retain(), root.Output})
 		seeds[i] = s.fit(s.seed(i, out, p.options.Seeds), root.describe(), i, false)
 	}
@@ -264,7 +265,13 @@ func (p *pass) step(t *task) {
 	t.endGatherings()
 	p.keep(t)
 	if t.runs || n.leaf != nil && p.accumulates {
-		p.runNode(n, t.grads)
+		if s.observer == nil {
+			p.runNode(n, t.grads)
+		} else {
+			number := s.observer.BeginNode(s, n.name, t.grads)
+			p.runNode(n, t.grads)
+			s.observer.End(s, number, nil)
+		}
 	}
 	t.release()
 	call.Leave()
@@ -308,7 +315,7 @@ func (n *Node) secure(s *Scope, grads []*Tensor) {
 		case !out.describes(grad):
 			panic(errs.New(errs.Runtime, "a gradient was changed in place from %s to %s", out, grad.describe()))
 		case grad.peer != 0:
-			replaceGradient(&grads[i], s.Internal().PassGradient("AliasBackward0", s.Detach(grad), grad))
+			replaceGradient(&grads[i], s.passGradient("AliasBackward0", s.shallowDetach(grad), grad))
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (n InternalNode) SaveData(slot int, t *Tensor) {
 // initAlias makes a zero Tensor an alias of another, with one reference and no history.
 func (t *Tensor) initAlias(of *Tensor) {
 	t.storage, t.shape, t.strides, t.offset = of.live().Retain(), of.shape, of.strides, of.offset
-	t.version, t.dtype, t.flags = of.version, of.dtype, of.flags&(contiguous|rowMajor|pending)
+	t.version, t.dtype, t.flags = of.version, of.dtype, of.flags&(contiguous|rowMajor|pending|cutOff)
 	if t.refs.Store(1); of.Name() != "" {
 		t.SetName(of.Name())
 	}
@@ -104,9 +104,13 @@ func (n *Node) put(slot int, value savedValue) {
 // Saved returns the tensor in a slot, with its history. It panics if the tensor has been
 // overwritten since it was saved, or released by a backward pass.
 func (n *Node) Saved(s *Scope, slot int) *Tensor {
+	return s.Internal().Settle(n.savedWithHistory(s, slot))
+}
+
+func (n *Node) savedWithHistory(s *Scope, slot int) *Tensor {
 	value := n.check(slot)
 	if value.packed != nil {
-		return withHistory(s.Detach(value.packed.Unpack(s)), value.source)
+		return withHistory(s.shallowDetach(value.packed.Unpack(s)), value.source)
 	}
 	if value.was != nil && value.source.Node == nil {
 		value.source = value.tensor.Edge()
@@ -118,7 +122,7 @@ func (n *Node) Saved(s *Scope, slot int) *Tensor {
 	if value.follower != nil {
 		t = value.follower.steady(s)
 	} else {
-		t = s.Detach(value.tensor)
+		t = s.shallowDetach(value.tensor)
 	}
 	t.setNode(value.source.Node, int32(value.source.Output))
 	return t
@@ -131,7 +135,7 @@ func (v savedValue) steady(s *Scope) *Tensor {
 	case v.follower != nil:
 		return v.follower.steady(s)
 	case v.was != nil:
-		return s.Detach(v.tensor)
+		return s.shallowDetach(v.tensor)
 	}
 	return s.Own(v.tensor)
 }

@@ -66,13 +66,13 @@ func (t *Tensor) dismissFollower() {
 // steady returns the data with the strides that the forward pass saw, in a private alias or a copy,
 // which no other thread can call SetData on.
 func (f *follower) steady(s *Scope) *Tensor {
-	return s.withStrides(s.Detach(&f.alias), f.strides)
+	return s.withStrides(s.shallowDetach(&f.alias), f.strides)
 }
 
 // CanFollow reports whether the embedder's program can give t, which may be nil, other data that a new
 // node would see.
 func (s InternalScope) CanFollow(t *Tensor) bool {
-	return t != nil && t.peer != 0 && !t.is(isNumber|inference) && !t.IsSparse() && !s.IsTracing() && !s.Packs()
+	return t != nil && t.peer != 0 && !t.is(isNumber|inference) && !t.IsSparse() && !s.IsTracing() && !s.Packs() && s.level == nil
 }
 
 // WithPresentData returns a tensor with t's history, for nodes to save that are to keep t's present data.

@@ -83,7 +83,7 @@ func (n *Node) pack(s *Scope, slot int, pack func(*Tensor) InternalPacked) {
 	s.nodes = append(s.nodes, n.Retain())
 	t := s.Own(value.tensor)
 	if value.follower != nil || value.source.Node != nil && value.was == nil {
-		t = withHistory(s.Detach(t), value.source)
+		t = withHistory(s.shallowDetach(t), value.source)
 		if value.source.Node == n {
 			// If the hook kept a result with its history, the node would keep itself alive.
 			defer t.setNode(nil, 0)
@@ -120,7 +120,7 @@ func withHistory(t *Tensor, source Edge) *Tensor {
 
 // unpackForKernels returns the tensor with the metadata that it had when it was saved, and no history.
 func (p *packedValue) unpackForKernels(s *Scope) *Tensor {
-	t := s.Detach(p.Unpack(s))
+	t := s.shallowDetach(p.Unpack(s))
 	if !slices.Equal(t.shape, p.was.shape) || t.Layout() != p.layout {
 		panic(errs.New(errs.Runtime, "an unpack hook returned a %s tensor, %s, for one that was %s", t.Layout(), t.describe(), p.was))
 	}
@@ -150,7 +150,7 @@ func (b *Backward) unpacked(slot int, value savedValue) *Tensor {
 	if s.NoGrad {
 		return s.Own(b.fromHooks[slot])
 	}
-	return withHistory(s.Detach(b.fromHooks[slot]), value.source)
+	return withHistory(s.shallowDetach(b.fromHooks[slot]), value.source)
 }
 
 // unpackBehind puts the tensors back into the nodes behind the results that are newer than a sequence

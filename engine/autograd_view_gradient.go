@@ -40,7 +40,50 @@ func newRelayout(from, to *Tensor) relayout {
 	return r
 }
 
-func (r relayout) apply(s *Scope, grad *Tensor) *Tensor {
+func (r relayout) apply(s *Scope, grad *Tensor) (result *Tensor) {
+	switch l := s.Internal().TopLevel(grad); {
+	case r.onlyRestrides(grad) && l == nil:
+		result = s.alias(grad, grad.version, Geometry{r.to.Shape, r.to.Strides, grad.offset})
+	case l == nil:
+		result = r.throughBuffer(s, grad)
+	case l.Kind == InternalVmap:
+		result = s.linear(l, []*Tensor{grad}, func(inner []*Tensor) *Tensor { return r.batched(l.Size).apply(s, inner[0]) })
+	default:
+		result = s.linear(l, []*Tensor{grad}, func(inner []*Tensor) *Tensor { return r.apply(s, inner[0]) })
+	}
+	if s.Tracks(grad) {
+		node := s.NewNode("AsStridedBackward0", grad)
+		transposed := relayout{r.to, r.from, r.shared, r.erased, r.toPairs, r.fromPairs, r.toPending, r.fromPending}
+		node.Backward = func(s *Scope, b *Backward) { b.Set(0, transposed.apply(s, b.Grad(0))) }
+		node.Attach(result)
+	}
+	return result
+}
+
+// onlyRestrides reports whether both views cover the same range once, and grad is laid out as from is.
+func (r relayout) onlyRestrides(grad *Tensor) bool {
+	return r.erased == nil && !r.fromPairs && !r.toPairs && r.fromPending|r.toPending == 0 && !grad.is(pending) &&
+		r.from.Offset == r.to.Offset && grad.Numel() == strides.Count(r.to.Shape) && grad.IsDense() &&
+		sameSteps(grad.shape, grad.strides, r.from.Strides) && strides.IsDense(r.to.Shape, r.to.Strides)
+}
+
+// batched returns the relayout for several gradients, each with a stretch of the buffer to itself.
+func (r relayout) batched(count int) relayout {
+	first, end := r.span()
+	step := end - first
+	if r.fromPairs || r.toPairs {
+		step += step % 2
+	}
+	if r.from, r.to = r.from.batched(count, step), r.to.batched(count, step); r.shared.Shape != nil {
+		r.shared = r.shared.batched(count, step)
+	}
+	if r.erased != nil {
+		r.erased = new(r.erased.batched(count, step))
+	}
+	return r
+}
+
+func (r relayout) throughBuffer(s *Scope, grad *Tensor) *Tensor {
 	first, end := r.span()
 	values := grad
 	if grad.is(pending) || r.fromPending != 0 {
@@ -71,12 +114,6 @@ func (r relayout) apply(s *Scope, grad *Tensor) *Tensor {
 	}
 	if r.toPending != 0 {
 		result = s.changed(result, r.toPending)
-	}
-	if s.Tracks(grad) {
-		node := s.NewNode("AsStridedBackward0", grad)
-		transposed := relayout{r.to, r.from, r.shared, r.erased, r.toPairs, r.fromPairs, r.toPending, r.fromPending}
-		node.Backward = func(s *Scope, b *Backward) { b.Set(0, transposed.apply(s, b.Grad(0))) }
-		node.Attach(result)
 	}
 	return result
 }

@@ -38,7 +38,7 @@
 //
 // A file's prefix names its job. Each group below uses only the groups above it, with three exceptions.
 // A differentiable function in tensor_* makes a node and launches kernels. A tensor's allocation and
-// release go through memory_*. And any code that meets a recorder or a dropped tensor handles it there.
+// release go through memory_*. And any code that meets a recorder, a wrapper or a dropped tensor handles it there.
 //
 //	scope.go              scopes, settings, and the frame of an operator's call
 //	internal.go           the Internal types, whose methods are in the files below
@@ -57,6 +57,9 @@
 //
 //	memory_refcount.go    reference counts of tensors and nodes
 //	memory_*              free lists, the cache of shapes, and growing, lazy and foreign memory
+//
+//	transform_level.go    the levels of vmap, grad and jvp; package ops has their rules
+//	transform_*           wrappers, which stand for tensors of the level below, and writes to them
 //
 //	record.go             what the two recorders share: kernel launches, kept as a program
 //	record_replay.go      one run of such a program
@@ -84,6 +87,9 @@
 //	host         the CPU, as opposed to a GPU
 //	embedder     the program that the engine runs in, such as Python; [device.Host] is its interface
 //	peer         the embedder's object for a tensor or a node
+//	level        one running transform, such as vmap
+//	wrapper      a tensor of a level, whose storage holds a tensor of the level below in place of memory
+//	promote      to turn a tensor into a wrapper, because one is written into it
 //	recorder     what turns kernel launches into a program, for [Scope.Trace] or [Scope.Recompute]
 //	step         one launch in such a program
 //	buffer       what stands for a storage in such a program

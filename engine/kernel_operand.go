@@ -37,6 +37,9 @@ func (o InternalOperand) As(shape, steps []int) InternalOperand {
 
 func (t *Tensor) checkedOffset() int {
 	st, size := t.live(), t.dtype.Size()
+	if t.mayWrap() {
+		t.Internal().RequirePlain()
+	}
 	if extent := strides.Extent(t.shape, t.strides); extent > 0 && (t.offset+extent)*size > st.Bytes {
 		requireWithin(st, t.dtype, t.Geometry())
 	}

@@ -26,6 +26,9 @@ func (s InternalScope) Apart(input, out *Tensor) *Tensor {
 
 // Overlaps reports whether the address ranges that t and other span intersect.
 func (t *Tensor) Overlaps(other *Tensor) bool {
+	if t.wrapping() != nil || other.wrapping() != nil {
+		return false // A copy into a wrapper looks again once it has reached the memory.
+	}
 	a, b := t.live(), other.live()
 	if a != b && (a.Device != b.Device || a.Absent || b.Absent || a.Addr >= b.Addr+uintptr(b.Bytes) || b.Addr >= a.Addr+uintptr(a.Bytes)) {
 		return false

@@ -28,6 +28,7 @@ type Settings struct {
 	wholeNodes bool
 	packing    InternalPacking
 	flops      *InternalFlops
+	transformState
 }
 
 // A Scope owns the tensors made in it, and carries the settings that operators run under.

@@ -79,10 +79,12 @@ const (
 	pinsPeer
 	// standsForEdge means that the tensor is from [InternalScope.StandIn], so nothing reads its Grad.
 	standsForEdge
+	// cutOff means that a wrapper is a view made with gradients off, so it has none at the levels below.
+	cutOff
 
 	pending = conjugated | negated
 	// ofData are the flags that describe the data, so aliases inherit them and SetData replaces them.
-	ofData = pending | inference
+	ofData = pending | inference | cutOff
 )
 
 func (t *Tensor) is(f flags) bool { return t.flags&f != 0 }

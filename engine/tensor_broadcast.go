@@ -15,12 +15,33 @@ func (s *Scope) SumTo(t *Tensor, shape []int) *Tensor {
 		return t
 	}
 	requireExpands(shape, t.shape)
-	result := s.Empty(shape, t.Options())
-	padded := slices.Concat(slices.Repeat([]int{1}, t.Rank()-len(shape)), shape)
-	s.Internal().Reduce(device.Sum, s.over(result.storage, result.version, t.dtype, Geometry{padded, strides.Contiguous(padded), 0}), t)
+	return s.sumTo(t, slices.Concat(slices.Repeat([]int{1}, t.Rank()-len(shape)), shape), shape)
+}
+
+// sumTo sums t to padded, which has its rank, and returns the sums in a shape.
+func (s *Scope) sumTo(t *Tensor, padded, shape []int) (result *Tensor) {
+	if l := s.Internal().TopLevel(t); l != nil {
+		var batch []int
+		if l.Kind == InternalVmap {
+			batch = []int{l.Size}
+		}
+		result = s.linear(l, []*Tensor{t}, func(inner []*Tensor) *Tensor {
+			return s.sumTo(inner[0], slices.Concat(batch, padded), slices.Concat(batch, shape))
+		})
+	} else {
+		result = s.Empty(shape, t.Options())
+		s.Internal().Reduce(device.Sum, s.over(result.storage, result.version, t.dtype, Geometry{padded, strides.Contiguous(padded), 0}), t)
+	}
 	if s.Tracks(t) {
 		node, whole := s.NewNode("SumBackward1", t), t.shape
-		node.Backward = func(s *Scope, b *Backward) { b.Set(0, s.Expand(b.Grad(0), whole)) }
+		node.Backward = func(s *Scope, b *Backward) {
+			grad := b.Grad(0)
+			if !slices.Equal(padded[len(padded)-grad.Rank():], grad.shape) {
+				steps, _ := strides.View(grad.shape, grad.strides, padded)
+				grad = s.AsStrided(grad, Geometry{padded, steps, grad.offset})
+			}
+			b.Set(0, s.Expand(grad, whole))
+		}
 		node.Attach(result)
 	}
 	return result
@@ -32,7 +53,7 @@ func (s *Scope) Expand(t *Tensor, shape []int) *Tensor {
 	strides.Validate(shape)
 	requireExpands(t.shape, shape)
 	view := s.Internal().View(t, Geometry{shape, strides.Expand(t.shape, t.strides, shape), t.offset})
-	return s.Internal().PassGradient("ExpandBackward0", view, t)
+	return s.passGradient("ExpandBackward0", view, t)
 }
 
 func requireExpands(shape, target []int) {

@@ -65,6 +65,8 @@ func (s *Scope) ConjPhysical(t *Tensor) *Tensor {
 	case t.is(isNumber):
 		z := s.Item(t).Complex()
 		return s.Number(dtype.Complex(complex(real(z), -imag(z))))
+	case t.wrapping() != nil:
+		return s.Clone(s.Conj(t), PreserveFormat)
 	}
 	result := s.changed(t, conjugated)
 	if s.Tracks(t) {
@@ -81,12 +83,15 @@ func (s *Scope) Resolved(t *Tensor) *Tensor {
 	if anySparse(t); !t.is(pending) {
 		return t
 	}
-	return s.Internal().PassGradient("CloneBackward0", s.changed(t, 0), t)
+	if t.wrapping() != nil {
+		return s.Clone(t, PreserveFormat)
+	}
+	return s.passGradient("CloneBackward0", s.changed(t, 0), t)
 }
 
 // Stored returns the values in t's memory, with nothing pending and no history.
 func (s InternalScope) Stored(t *Tensor) *Tensor {
-	alias := s.Detach(t)
+	alias := s.shallowDetach(t)
 	alias.flags &^= pending
 	return alias
 }

@@ -59,16 +59,24 @@ func (s *Scope) Contiguous(t *Tensor) *Tensor {
 
 func (s *Scope) copyAs(name string, t *Tensor, options Options, format MemoryFormat, async bool) *Tensor {
 	if t.IsSparse() {
-		return s.Internal().PassGradient(name, s.copySparse(t, options), t)
+		return s.passGradient(name, s.copySparse(t, options), t)
 	}
 	result := s.EmptyLike(t, options, format)
 	s.Internal().Copy(result, t, async)
-	return s.Internal().PassGradient(name, result, t)
+	return s.passGradient(name, result, t)
 }
 
 // PassGradient returns result with a node that hands its gradient to every input,
 // fitted to the input's shape, dtype and device. That is the gradient of any copy or sum.
+// It refuses wrappers, since the node would serve only their own level.
 func (s InternalScope) PassGradient(name string, result *Tensor, inputs ...*Tensor) *Tensor {
+	for _, t := range inputs {
+		t.Internal().RequirePlain()
+	}
+	return s.passGradient(name, result, inputs...)
+}
+
+func (s *Scope) passGradient(name string, result *Tensor, inputs ...*Tensor) *Tensor {
 	if s.Tracks(inputs...) {
 		node := s.NewNode(name, inputs...)
 		node.anyDevice, node.TakesSparse = true, result.IsSparse()
@@ -124,6 +132,12 @@ func (s InternalScope) Copy(t, src *Tensor, async bool) {
 	if !strides.ExpandsTo(src.shape, t.shape) {
 		panic(errs.New(errs.Runtime, "can't copy shape %s into shape %s",
 			strides.Format(src.shape), strides.Format(t.shape)))
+	}
+	if t.mayWrap() || src.mayWrap() {
+		if l := s.TopLevel(t, src); l != nil {
+			s.copyAtLevel(l, t, src, async)
+			return
+		}
 	}
 	if t.isMeta() {
 		return

@@ -135,6 +135,7 @@ func (InternalScope) ResultStrides(shape []int, inputs []*Tensor) []int {
 
 // FromStorage returns a tensor over a storage, and panics if the geometry reaches past that.
 func (s InternalScope) FromStorage(st *device.Storage, d dtype.DType, g Geometry) *Tensor {
+	requireUnwrapped(st)
 	requireWithin(st, d, g)
 	return s.stamp(s.over(st, new(atomic.Uint32), d, g))
 }

@@ -13,6 +13,8 @@ import (
 // leaf that requires grad. Such a leaf stays one, with its hooks, if the new dtype can have gradients.
 func (s *Scope) Reset(t, other *Tensor) {
 	anySparse(t, other)
+	t.Internal().RequirePlain()
+	other.Internal().RequirePlain()
 	s.Internal().RefuseTracing("reset a tensor")
 	if t == other {
 		return

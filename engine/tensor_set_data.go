@@ -29,6 +29,9 @@ func (t *Tensor) SetData(data *Tensor) {
 	if anySparse(t, data) && t.Layout() != data.Layout() {
 		panic(errs.New(errs.Runtime, "a %s tensor can't hold %s data", t.Layout(), data.Layout()))
 	}
+	if t.wrapping() != nil || data.wrapping() != nil {
+		panic(errs.New(errs.Runtime, "the data of a tensor can't be replaced inside a transform: use copy_()"))
+	}
 	if t.isMeta() != data.isMeta() {
 		panic(errs.New(errs.Runtime, "a tensor on %s can't hold data on %s: make a new tensor, or swap the two", t.Device(), data.Device()))
 	}
@@ -64,6 +67,8 @@ func (s InternalScope) SetStorage(t *Tensor, st *device.Storage, g Geometry) {
 	if Require(t); st.Sparse {
 		panic(sparseRefused())
 	}
+	t.Internal().RequirePlain()
+	requireUnwrapped(st)
 	if s.requireMutable(t); s.Tracks(t) {
 		panic(errs.New(errs.Runtime, "a tensor that requires grad can't be given another storage or size"))
 	}

@@ -34,6 +34,7 @@ func ToSlice[T dtype.Element](s *Scope, t *Tensor) []T {
 // OnHost returns t's elements as a contiguous CPU tensor, only to be read. One on Meta stays there.
 func (s InternalScope) OnHost(t *Tensor, d dtype.DType) *Tensor {
 	Require(t)
+	t.Internal().RequirePlain()
 	// While tracing, a tensor from outside has real values, which a read would fix in the trace as
 	// constants. So it is copied: the copy has no values, and reading it is an error.
 	isLive := s.IsTracing() && !t.is(isNumber) && !s.tracing.made(t.storage)
@@ -55,6 +56,9 @@ func (s *Scope) Item(t *Tensor) dtype.Scalar {
 	}
 	if t.isMeta() {
 		panic(errs.New(errs.Runtime, "a tensor on the meta device has no value to read"))
+	}
+	if t.wrapping() != nil {
+		t = s.Detach(t)
 	}
 	return dtype.Load(t.dtype, device.Pointer(s.Internal().OnHost(t, t.dtype).Internal().Address()))
 }

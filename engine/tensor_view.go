@@ -19,7 +19,9 @@ const (
 
 // View returns a view of t's memory with no node yet.
 func (s InternalScope) View(t *Tensor, g Geometry) *Tensor {
-	Require(t)
+	if Require(t); t.mayWrap() {
+		t.followPromotion()
+	}
 	view, base := s.over(t.storage, t.version, t.dtype, g), t
 	view.flags |= t.flags & (ofData | unversioned)
 	// A view of a view has the same base. The exception is a view that was made a leaf: gradients end
@@ -29,7 +31,9 @@ func (s InternalScope) View(t *Tensor, g Geometry) *Tensor {
 	}
 	view.base, view.history = base.Retain(), base.history
 	if s.NoGrad {
-		view.restriction = madeWithoutGrad
+		if view.restriction = madeWithoutGrad; t.mayWrap() && t.wrapping() != nil && t.Internal().CarriesGradient() {
+			view.flags |= cutOff
+		}
 	}
 	return view
 }
@@ -80,6 +84,7 @@ func (t *Tensor) refresh() {
 // operator returns a view of its own temporary, the limits on writing to views don't apply to that.
 func (t *Tensor) forgetUnreachableBase() {
 	if t.base != nil && !t.base.Shared() && !t.is(keepsBase) {
+		t.wrapping() // A view has to follow its base's promotion first.
 		t.refresh()
 		t.forgetBase()
 	}
@@ -94,12 +99,23 @@ func (t *Tensor) forgetBase() {
 // Detach returns a tensor that shares t's memory, and has no history.
 // Autograd still notices when a value that it saved is overwritten through it.
 func (s *Scope) Detach(t *Tensor) *Tensor {
+	if w := t.wrapping(); w != nil {
+		return s.detachWrapper(w, t, (*Scope).Detach)
+	}
+	return s.shallowDetach(t)
+}
+
+// shallowDetach is Detach for the graph that t itself is in: what a wrapper wraps keeps its history and tangent.
+func (s *Scope) shallowDetach(t *Tensor) *Tensor {
 	anySparse(t)
 	return s.alias(t, t.version, t.Geometry())
 }
 
 // Data is like Detach, but autograd doesn't notice writes through the result.
 func (s *Scope) Data(t *Tensor) *Tensor {
+	if w := t.wrapping(); w != nil {
+		return s.detachWrapper(w, t, (*Scope).Data)
+	}
 	anySparse(t)
 	return s.alias(t, new(atomic.Uint32), t.Geometry())
 }
@@ -115,7 +131,10 @@ func (s *Scope) alias(t *Tensor, version *atomic.Uint32, g Geometry) *Tensor {
 
 // Reinterpret returns t's memory as another dtype, with no history.
 func (s InternalScope) Reinterpret(t *Tensor, d dtype.DType, g Geometry) *Tensor {
-	t.Internal().RequireResolved()
+	if t.Internal().RequireResolved(); t.wrapping() != nil {
+		// The elements have no gradient as another dtype, so only the batches stay.
+		t = s.Detach(t)
+	}
 	return s.stamp(s.over(t.live(), t.version, d, g))
 }
 
@@ -123,6 +142,9 @@ func (s InternalScope) Reinterpret(t *Tensor, d dtype.DType, g Geometry) *Tensor
 func (t *Tensor) DetachInPlace() {
 	if anySparse(t); t.base != nil {
 		panic(errs.New(errs.Runtime, "a view can't be detached in place: use detach()"))
+	}
+	if t.wrapping() != nil {
+		panic(errs.New(errs.Runtime, "a transformed tensor can't be detached in place: use detach()"))
 	}
 	if t.GradFn() != nil {
 		t.setNode(nil, 0)

@@ -10,6 +10,7 @@ const (
 	ByteMask         Code = "byte-mask"          // a mask is uint8
 	FloatIndex       Code = "float-index"        // an index is not an integer
 	NeedsCopy        Code = "needs-copy"         // the strides allow no such view
+	NeedsMemory      Code = "needs-memory"       // a step can't run on a transform's wrapper
 	NoGPU            Code = "no-gpu"             // CUDA is asked for, and isn't there
 	NoOverload       Code = "no-overload"        // the arguments fit no signature
 	Overlap          Code = "overlap"            // an input partly overlaps the output

@@ -93,6 +93,10 @@ func rreluImpl(s *Scope, self *Tensor, lower, upper float64, training bool, g *e
 	if !training {
 		return LeakyRelu(s, self, dtype.Float((lower+upper)/2))
 	}
+	if s.Internal().Level().Vmap() != nil {
+		slopes := UniformInPlace(s, s.Empty(self.Shape(), self.Options()), lower, upper, g)
+		return Where(s, Le(s, self, number(s, 0)), Mul(s, self, slopes), self)
+	}
 	// Only the elements that aren't positive take a draw, in order.
 	leaking := Le(s, atLeastVector(s, self), number(s, 0))
 	slopes := Ones(s, leaking.Shape(), self.Options())

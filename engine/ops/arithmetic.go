@@ -97,7 +97,7 @@ func iscloseImpl(s *Scope, self, other *Tensor, rtol, atol float64, equalNaN boo
 	if !(rtol >= 0 && atol >= 0) {
 		panic(errs.New(errs.Runtime, "rtol and atol can't be negative, got %g and %g", rtol, atol))
 	}
-	s.SetGradEnabled(false)
+	self, other = s.Detach(self), s.Detach(other)
 	same := Eq(s, self, other)
 	if equalNaN {
 		same = LogicalOr(s, same, LogicalAnd(s, Isnan(s, self), Isnan(s, other)))

@@ -36,7 +36,8 @@ func scaledDotProductAttentionImpl(s *Scope, query, key, value, mask *Tensor, dr
 		query, key, value = widened(s, query), widened(s, key), widened(s, value)
 	}
 	a := attender{*scale, dropout, causal}
-	mayFuse := dropout >= 0 && dropout < 1 && !s.Tracks(mask) && !s.Internal().CountsFlops()
+	mayFuse := dropout >= 0 && dropout < 1 && !s.Tracks(mask) && !s.Internal().CountsFlops() && !wrapped(mask) &&
+		(dropout == 0 || s.Internal().Level() == nil)
 	if grouped && sharesLongHeads(query, key, value, mask) {
 		return withHeadsInside(s, s.Cast(a.byGroups(s, query, key, value, mask, mayFuse), d), headsInside)
 	}

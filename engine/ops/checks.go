@@ -82,7 +82,13 @@ func holds(s *Scope, condition *Tensor) bool { return s.Item(All(s, condition, n
 func onMeta(t *Tensor) bool { return t.Device().IsMeta() }
 
 // presumed is holds for a condition that is the usual case. On the meta device, it is taken to hold.
-func presumed(s *Scope, condition *Tensor) bool { return onMeta(condition) || holds(s, condition) }
+// Under vmap it has to hold for all members.
+func presumed(s *Scope, condition *Tensor) bool {
+	if wrapped(condition) {
+		condition = s.Internal().Innermost(condition)
+	}
+	return onMeta(condition) || holds(s, condition)
+}
 
 // requireData is for an operator whose result's shape depends on t's elements.
 func requireData(t *Tensor) {
@@ -93,6 +99,9 @@ func requireData(t *Tensor) {
 
 // requireAll raises an error unless a condition holds. Unlike holds, it can be traced.
 func requireAll(s *Scope, condition *Tensor, format string, args ...any) {
+	if wrapped(condition) {
+		condition = s.Internal().Innermost(condition)
+	}
 	s.Internal().WithValues("check", 0, func(s *Scope, t []*Tensor) {
 		if !s.Item(t[0]).Bool() {
 			panic(errs.New(errs.Runtime, format, args...))

@@ -63,25 +63,33 @@ func join(s *Scope, tensors []*Tensor, dim int, last bool) *Tensor {
 		}
 	}
 	if s.Tracks(tensors...) {
-		node, skipped := s.NewNode("CatBackward0", tensors...), make([]bool, len(tensors))
-		starts, dim := make([]int, len(tensors)+1), dim
-		for i, t := range tensors {
-			if starts[i+1], skipped[i] = starts[i], isLegacyEmpty(t); !skipped[i] {
-				starts[i+1] += t.Size(dim)
-			}
-		}
-		node.Backward = func(s *Scope, b *engine.Backward) {
-			for i := range skipped {
-				if b.Needs(i) && skipped[i] {
-					b.Set(i, s.Zeros([]int{0}, b.Grad(0).Options()))
-				} else if b.Needs(i) {
-					b.Set(i, Slice(s, b.Grad(0), dim, starts[i], starts[i+1], 1))
-				}
-			}
-		}
-		node.Attach(result)
+		catNode(s, tensors, dim).Attach(result)
 	}
 	return result
+}
+
+func recordCat(s *Scope, tensors []*Tensor, given int) *engine.Node {
+	_, _, _, dim := joinedShape(tensors, given)
+	return catNode(s, tensors, dim)
+}
+
+func catNode(s *Scope, tensors []*Tensor, dim int) *engine.Node {
+	node, skipped, starts := s.NewNode("CatBackward0", tensors...), make([]bool, len(tensors)), make([]int, len(tensors)+1)
+	for i, t := range tensors {
+		if starts[i+1], skipped[i] = starts[i], isLegacyEmpty(t); !skipped[i] {
+			starts[i+1] += t.Size(dim)
+		}
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		for i := range skipped {
+			if b.Needs(i) && skipped[i] {
+				b.Set(i, s.Zeros([]int{0}, b.Grad(0).Options()))
+			} else if b.Needs(i) {
+				b.Set(i, Slice(s, b.Grad(0), dim, starts[i], starts[i+1], 1))
+			}
+		}
+	}
+	return node
 }
 
 // joinedShape checks the tensors that cat joins, and returns a shape that is the result's but for
@@ -131,7 +139,7 @@ func stackImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
 		raised[i] = Unsqueeze(s, t, dim)
 	}
 	switch dim = strides.Dim(dim, raised[0].Rank()); {
-	case dim == tensors[0].Rank():
+	case dim == tensors[0].Rank() || wrapped(tensors...):
 		return Cat(s, raised, dim)
 	case allChannelsLast(tensors):
 		return View(s, Cat(s, tensors, dim), inserted(tensors[0].Shape(), dim, len(tensors)))

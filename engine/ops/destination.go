@@ -35,7 +35,7 @@ func (to destination) before(s *Scope, input *Tensor) *Tensor {
 
 // stable returns self, or a copy if the operator that is about to overwrite it may save it.
 func stable(s *Scope, self *Tensor, others ...*Tensor) *Tensor {
-	if engine.Require(self); s.Tracks(self) || s.Tracks(others...) {
+	if engine.Require(self); mayRecord(s, self) || mayRecord(s, others...) {
 		return s.Clone(self, engine.PreserveFormat)
 	}
 	return self

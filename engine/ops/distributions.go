@@ -50,7 +50,7 @@ func geometricImpl(s *Scope, self *Tensor, p float64, g *engine.Generator) {
 
 // hostBits returns a CPU generator for an operator on a device. For a GPU it is seeded by a draw there.
 func hostBits(s *Scope, operator string, on engine.Device, g *engine.Generator) *random.Generator {
-	if on.OnHost() {
+	if s.Internal().RequireDraws(); on.OnHost() {
 		return s.Internal().RandomBits(g, on)
 	}
 	s.Internal().NoteHostTrip(operator)

@@ -41,6 +41,7 @@
 //	launch.go       tensors as a kernel's operands
 //	fused.go        layers that a back end runs as one kernel
 //	new_data.go     gradients that see an input's replaced data
+//	transform*.go   how vmap, grad and jvp run an operator; zz_transforms.go describes each to them
 //	host.go         work that Go does on the CPU's memory
 //	gonum.go        AsMatrix and FromMatrix
 //

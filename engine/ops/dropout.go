@@ -22,7 +22,7 @@ func dropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
 	}
 	if d := self.DType(); dims == self.Rank() && d.IsFloat() && !s.Internal().WholeNodes() {
 		kept := s.EmptyLike(self, engine.Options{DType: dtype.Bool}, engine.PreserveFormat)
-		bernoulliFillImpl(s, kept, 1-p, nil)
+		BernoulliFillInPlace(s, kept, 1-p, nil)
 		return keepScaledOp(s, self, kept, dropoutFactor(p, d))
 	}
 	var mask *Tensor
@@ -31,7 +31,7 @@ func dropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
 	} else {
 		mask = s.Empty(slices.Concat(self.Shape()[:dims], slices.Repeat([]int{1}, self.Rank()-dims)), self.Options())
 	}
-	bernoulliFillImpl(s, mask, 1-p, nil)
+	BernoulliFillInPlace(s, mask, 1-p, nil)
 	return Mul(s, self, DivInPlace(s, mask, number(s, 1-p)))
 }
 
@@ -47,7 +47,7 @@ func alphaDropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tens
 	}
 	const saturation = 1.7580993408473766 // minus the least value of SELU
 	kept := s.Empty(slices.Concat(self.Shape()[:dims], slices.Repeat([]int{1}, self.Rank()-dims)), self.Options())
-	bernoulliFillImpl(s, kept, 1-p, nil)
+	BernoulliFillInPlace(s, kept, 1-p, nil)
 	scale := 1 / math.Sqrt((saturation*saturation*p+1)*(1-p))
 	shift := plus(s, Mul(s, minus(s, kept, number(s, 1)), number(s, saturation*scale)), number(s, saturation*scale*p))
 	return plus(s, Mul(s, self, Mul(s, kept, number(s, scale))), shift)

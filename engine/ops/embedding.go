@@ -14,7 +14,7 @@ func embeddingGeneralImpl(s *Scope, weight, indices *Tensor, padding int, byFreq
 		return EmbeddingSparse(s, weight, indices, padding)
 	}
 	rows := Embedding(s, weight, indices, padding)
-	if !byFrequency || !s.Tracks(weight) {
+	if !byFrequency || !mayRecord(s, weight) {
 		return rows
 	}
 	return InternalDivideGradient(s, rows, Unsqueeze(s, InternalFrequencies(s, indices, weight.Size(0)), -1))

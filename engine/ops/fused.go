@@ -23,7 +23,7 @@ func fuses(tensors ...*Tensor) bool {
 		return false
 	}
 	for _, t := range tensors {
-		if t != nil && (t.DType() != d || t.Device() != first.Device() || t.Numel() == 0) {
+		if t != nil && (t.DType() != d || t.Device() != first.Device() || t.Numel() == 0 || wrapped(t)) {
 			return false
 		}
 	}

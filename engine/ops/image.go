@@ -33,7 +33,7 @@ func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Te
 		panic(errs.New(errs.Runtime, "the padding %s crops every padded dimension of shape %s to nothing", strides.Format(pad), shapeOf(self)))
 	}
 	return inImageLayout(s, self, mode != "circular" && suggestsChannelsLast(self), func(image *Tensor) *Tensor {
-		if image.Device().OnHost() && !s.Tracks(image) && slices.Min(pad) >= 0 && image.Numel() >= leastForEdges {
+		if image.Device().OnHost() && !mayRecord(s, image) && slices.Min(pad) >= 0 && image.Numel() >= leastForEdges {
 			return padEdges(s, image, pad, places)
 		}
 		for i, index := range places {

@@ -108,14 +108,42 @@ func indexImpl(s *Scope, self *Tensor, given []*Tensor) *Tensor {
 	p := placesOfIndices(s, self, indices)
 	result := p.readInto(s, s.EmptyStrided(p.shape, p.resultStrides(), self.Options()))
 	if s.Tracks(self) {
-		node, shape := s.NewNode("IndexBackward0", self), self.Shape()
-		saved := saveIndices(s, node, indices, given)
-		node.Backward = func(s *Scope, b *engine.Backward) {
-			b.Set(0, IndexPutInPlace(s, s.Zeros(shape, b.Grad(0).Options()), saved(b), b.Grad(0), true))
-		}
-		node.Attach(result)
+		indexNode(s, self, indices, given).Attach(result)
 	}
 	return result
+}
+
+func indexNode(s *Scope, self *Tensor, plain, given []*Tensor) *engine.Node {
+	node, shape := s.NewNode("IndexBackward0", self), self.Shape()
+	saved := saveIndices(s, node, plain, given)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		b.Set(0, IndexPutInPlace(s, s.Zeros(shape, b.Grad(0).Options()), saved(b), b.Grad(0), true))
+	}
+	return node
+}
+
+func recordIndex(s *Scope, self *Tensor, indices []*Tensor) *engine.Node {
+	return indexNode(s, self, indices, nil)
+}
+
+func indexPutNode(s *Scope, self, values *Tensor, plain, given []*Tensor, accumulate bool) *engine.Node {
+	node := s.NewNode("IndexPutBackward0", self, values)
+	saved := saveIndices(s, node, plain, given)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) && accumulate {
+			b.Set(0, b.Grad(0))
+		} else if b.Needs(0) {
+			b.Set(0, IndexPut(s, b.Grad(0), saved(b), number(s, 0), false))
+		}
+		if b.Needs(1) {
+			b.Set(1, Index(s, b.Grad(0), saved(b)))
+		}
+	}
+	return node
+}
+
+func recordIndexPut(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, accumulate bool) *engine.Node {
+	return indexPutNode(s, self, withoutSpareDims(s, values, 0), indices, nil, accumulate)
 }
 
 func indexPutImpl(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, accumulate bool) *Tensor {
@@ -126,6 +154,11 @@ func indexPutImpl(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, acc
 func IndexPutInPlace(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, accumulate bool) *Tensor {
 	call := s.Enter("index_put_")
 	engine.Require(self, values)
+	if wrapped(self, values) || wrapped(indices...) {
+		overwrite(s, self, IndexPut(s, self, indices, values, accumulate))
+		call.Leave()
+		return self
+	}
 	given := indices
 	indices = indicesToWrite(s, self, given, values)
 	p := placesOfIndices(s, self, indices)
@@ -135,18 +168,7 @@ func IndexPutInPlace(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, 
 	}
 	var node *engine.Node
 	if s.Tracks(self, values) {
-		node = s.NewNode("IndexPutBackward0", self, values)
-		saved := saveIndices(s, node, indices, given)
-		node.Backward = func(s *Scope, b *engine.Backward) {
-			if b.Needs(0) && accumulate {
-				b.Set(0, b.Grad(0))
-			} else if b.Needs(0) {
-				b.Set(0, IndexPut(s, b.Grad(0), saved(b), number(s, 0), false))
-			}
-			if b.Needs(1) {
-				b.Set(1, Index(s, b.Grad(0), saved(b)))
-			}
-		}
+		node = indexPutNode(s, self, values, indices, given, accumulate)
 	}
 	if accumulate {
 		s.BeginWrite(self, node)

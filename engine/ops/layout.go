@@ -73,6 +73,10 @@ func withStrides(s *Scope, t *Tensor, d dtype.DType, steps []int) *Tensor {
 		return t
 	}
 	result := s.EmptyStrided(t.Shape(), steps, engine.Options{DType: d, Device: t.Device()})
+	if wrapped(t) {
+		s.CopyFrom(result, t, false)
+		return result
+	}
 	s.Internal().Copy(result, t, false)
 	return s.Internal().PassGradient("CloneBackward0", result, t)
 }

@@ -119,6 +119,9 @@ func matrixFailure(i int, batched bool, format string, args ...any) error {
 
 // requireSuccess raises the first failure in info, which holds a place from 1, or 0, for each matrix.
 func requireSuccess(s *Scope, info *Tensor, format string) {
+	if wrapped(info) {
+		info = s.Internal().Innermost(info)
+	}
 	s.Internal().WithValues("check", 0, func(s *Scope, t []*Tensor) {
 		for i, place := range engine.ToSlice[int32](s, t[0]) {
 			if place != 0 {

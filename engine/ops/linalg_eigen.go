@@ -46,7 +46,7 @@ func eighEach[T decompose.Field](s *Scope, a, values *Tensor, wantVectors bool) 
 }
 
 func linalgEigvalshImpl(s *Scope, a *Tensor, triangle string) *Tensor {
-	if a = asLowerTriangle(s, a, triangle); s.Tracks(a) {
+	if a = asLowerTriangle(s, a, triangle); mayRecord(s, a) {
 		return valuesOf(hermitianEigenpairsOp(s, a))
 	}
 	return valuesOf(decomposeHermitian(s, a, false))
@@ -70,7 +70,7 @@ func eigEach[T decompose.Field](s *Scope, a, values, vectors *Tensor) {
 }
 
 func linalgEigvalsImpl(s *Scope, a *Tensor) *Tensor {
-	if s.Tracks(a) {
+	if mayRecord(s, a) {
 		return valuesOf(eigenpairsOp(s, a))
 	}
 	return valuesOf(decomposeGeneral(s, a, false))

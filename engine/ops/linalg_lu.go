@@ -53,6 +53,9 @@ func requirePivots(factors, pivots *Tensor) {
 
 // pivotOrder returns, as a column, the row that the swaps bring to each place; with undo, that they take it to.
 func pivotOrder(s *Scope, pivots *Tensor, rows int, undo bool) *Tensor {
+	if l := pivots.Internal().Level(); l != nil {
+		return s.Internal().Wrap(l, pivotOrder(s, s.Internal().Unwrap(l, pivots), rows, undo), nil)
+	}
 	order := hostZeros(s, pivots, dtype.Int64, slices.Concat(pivots.Shape()[:pivots.Rank()-1], []int{rows, 1}))
 	s.Internal().WithValues("pivot_order", 1, func(s *Scope, t []*Tensor) { pivotOrderEach(s, t[0], t[1], undo) }, order, s.Internal().OnHost(pivots, dtype.Int32))
 	return order

@@ -93,7 +93,7 @@ func linalgMatrixExpImpl(s *Scope, a *Tensor) *Tensor {
 	x = exponentialSeries(s, Mul(s, x, Pow(s, number(s, 0.5), halvings)))
 	squarings := 0
 	if !onMeta(a) {
-		squarings = int(s.Item(Max(s, halvings)).Float())
+		squarings = int(s.Item(Max(s, s.Internal().Innermost(halvings))).Float())
 	}
 	for done := range squarings {
 		// The finished matrices are kept out of the product, where they could overflow and spoil the gradient.

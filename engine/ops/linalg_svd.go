@@ -45,7 +45,7 @@ func svdEach[T decompose.Field](s *Scope, a, u, values, vh *Tensor) {
 
 // singularValues finds the vectors too only if a gradient will need them.
 func singularValues(s *Scope, a *Tensor) (values *Tensor) {
-	if s.Tracks(a) {
+	if mayRecord(s, a) {
 		_, values, _ = singularTripleOp(s, a, false)
 	} else {
 		_, values, _ = decomposeSingular(s, a, false, false)

@@ -85,7 +85,9 @@ func plusAdjoint(s *Scope, t *Tensor) *Tensor { return plus(s, t, Adjoint(s, t))
 func linalgCholeskyExImpl(s *Scope, a *Tensor, upper, checkErrors bool) (factor, info *Tensor) {
 	requireSquareDecomposable(s, a)
 	lower := a
-	if upper {
+	if upper && wrapped(a) {
+		lower = Adjoint(s, a)
+	} else if upper {
 		// The matrix is taken to be its own adjoint, so as in PyTorch its gradient isn't turned back.
 		lower = s.Internal().PassGradient("AliasBackward0", s.Detach(Adjoint(s, s.Detach(a))), a)
 	}

@@ -216,7 +216,7 @@ func crossEntropyImpl(s *Scope, self, target, weight *Tensor, reduction string, 
 		}
 		return s.Cast(reduceLoss(s, Neg(s, SumDim(s, terms, []int{dim}, false, dtype.None)), reduction), d)
 	}
-	if smoothing == 0 && classifiesAsOne(s, self) {
+	if smoothing == 0 && classifiesAsOne(s, self) && !wrapped(target, weight) {
 		target.Internal().RequireSavable()
 		l := newLabelled(s, self, target, weight, ignored)
 		return l.loss(s, weighted(s, fusedLikelihoods(s, self, l.classes), l.weights), reduction)

@@ -24,7 +24,7 @@ func fusedLikelihoods(s *Scope, scores, classes *Tensor) *Tensor {
 	node.Save(1, column)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		logs, column, grad := b.Saved(0), b.Saved(1), b.Grad(0)
-		if !s.NoGrad || b.Given(1) {
+		if !s.NoGrad || b.Given(1) || wrapped(grad) {
 			b.Set(0, softmaxGradient(s, plus(s, scatterIntoZeros(s, grad, logs.Shape(), 1, column), b.Grad(1)), logs, 1, true))
 			return
 		}

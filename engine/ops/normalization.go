@@ -57,7 +57,7 @@ func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Te
 		panic(errs.New(errs.Runtime, "running_mean and running_var are needed unless the input's statistics are used"))
 	case !measure:
 		// The copies let a training step update the statistics before this result's backward pass.
-		fixed := engine.Conversion{DType: wide, Copy: s.Tracks(self, weight, bias)}
+		fixed := engine.Conversion{DType: wide, Copy: mayRecord(s, self, weight, bias)}
 		if isBeyond(s, mean, hugeStatistic) {
 			fixed.DType = dtype.Float64
 		}
@@ -91,8 +91,13 @@ func normalizeChannels(s *Scope, self, weight, bias, runningMean, runningVar *Te
 func (z standardizer) updateRunning(s *Scope, running, measured *Tensor, momentum, correction float64) {
 	call := s.Enter("")
 	defer call.Leave()
-	s.SetGradEnabled(false)
-	if !running.Device().OnHost() && measured.Size(0) == 1 {
+	isPlain := !wrapped(running, measured)
+	if isPlain {
+		s.SetGradEnabled(false)
+	} else {
+		measured = s.Detach(measured)
+	}
+	if isPlain && !running.Device().OnHost() && measured.Size(0) == 1 {
 		// On a GPU, each of the steps below would be a launch.
 		blend := device.Pointwise{ID: device.KernelBlend, Common: measured.DType()}
 		s.BeginWrite(running, nil)

@@ -17,12 +17,12 @@ const hugeStatistic = 0x1p64
 func canLookAt(s *Scope, t *Tensor) bool { return t.Device().IsCPU() && !s.IsTracing() }
 
 func needsGuard(s *Scope, self *Tensor) bool {
-	return (self.DType() == dtype.Float32 || self.DType() == dtype.BFloat16) && !canLookAt(s, self)
+	return (self.DType() == dtype.Float32 || self.DType() == dtype.BFloat16) && !canLookAt(s, self) && !wrapped(self)
 }
 
 // isBeyond reports whether float32 statistics can be seen to exceed a limit, or to be NaN.
 func isBeyond(s *Scope, statistics *Tensor, limit float32) bool {
-	if statistics.DType() != dtype.Float32 || !canLookAt(s, statistics) {
+	if statistics.DType() != dtype.Float32 || !canLookAt(s, statistics) || wrapped(statistics) {
 		return false
 	}
 	values := elementsOf[float32](s.Internal().OnHost(statistics, dtype.Float32))

@@ -27,6 +27,9 @@ type standardizer struct {
 // apply takes a weight and a bias, either of which may be nil, of one shape that has self's rank.
 // It saves the weight as it was given, in its own shape, so as to see any data that replaces it.
 func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result, mean, variance *Tensor) {
+	if wrapped(self, weight, bias) {
+		return z.byOperators(s, z.viewed(s, self), weight, bias)
+	}
 	var node *engine.Node
 	if s.Tracks(self, weight, bias) {
 		node = s.NewNode("NormalizationBackward0", self, weight, bias)
@@ -69,7 +72,7 @@ func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result
 			switch self := b.Saved(0); {
 			case node.Internal().HasNewData(4):
 				z.backward(s, b, shared, self, b.Saved(5), weight)
-			case fused && s.NoGrad && !b.Given(1) && !b.Given(2) && savedAsLaidOut(b, layout, self, weight):
+			case fused && s.NoGrad && !wrapped(b.Grad(0)) && !b.Given(1) && !b.Given(2) && savedAsLaidOut(b, layout, self, weight):
 				fusedBackward(s, b, layout, parameters, self, weight)
 			default:
 				z.backward(s, b, shared, z.viewed(s, self), nil, weight)
@@ -77,6 +80,28 @@ func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result
 		}
 	}
 	return result, mean, variance
+}
+
+// byOperators is apply without a node of its own, for a transform's wrappers.
+func (z standardizer) byOperators(s *Scope, self, weight, bias *Tensor) (result, mean, variance *Tensor) {
+	centred := widened(s, self)
+	if mean = s.Zeros(keptShape(self.Shape(), z.dims), centred.Options()); !z.uncentred {
+		mean = MeanDim(s, centred, z.dims, true, dtype.None)
+		centred = minus(s, centred, mean)
+	}
+	variance = MeanDim(s, Mul(s, centred, centred), z.dims, true, dtype.None)
+	return s.Cast(z.scaledByOperators(s, centred, variance, weight, bias), self.DType()), mean, variance
+}
+
+func (z standardizer) scaledByOperators(s *Scope, centred, variance, weight, bias *Tensor) *Tensor {
+	result := Mul(s, centred, z.inverseDeviation(s, variance))
+	if weight != nil {
+		result = Mul(s, result, weight)
+	}
+	if bias != nil {
+		result = plus(s, result, bias)
+	}
+	return result
 }
 
 func (z standardizer) viewed(s *Scope, t *Tensor) *Tensor {
@@ -88,6 +113,9 @@ func (z standardizer) viewed(s *Scope, t *Tensor) *Tensor {
 
 // applyFixed is apply with statistics that are given, and are constants. They are copies of the running ones.
 func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, given *Tensor, running [2]*Tensor) *Tensor {
+	if wrapped(self, mean, variance, weight, bias) {
+		return s.Cast(z.scaledByOperators(s, minus(s, self, mean), variance, weight, bias), self.DType())
+	}
 	if !s.Tracks(self, weight, bias) {
 		return z.rescale(s, self, mean, variance, weight, bias)
 	}

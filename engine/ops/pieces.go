@@ -59,7 +59,7 @@ func joined(s *Scope, pieces []*Tensor, dim int, work func(*Tensor) *Tensor) *Te
 	switch {
 	case len(pieces) == 1:
 		return first
-	case s.Tracks(first):
+	case mayRecord(s, first):
 		return Cat(s, slices.Insert(eachOf(s, pieces[1:], alone), 0, first), dim)
 	}
 	total := 0

@@ -133,7 +133,7 @@ func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []in
 
 // maxPool1dImpl follows PyTorch's CPU, whose result is row-major unless it has a gradient.
 func maxPool1dImpl(s *Scope, self *Tensor, size, stride, padding, dilation []int, ceil bool) *Tensor {
-	if !s.Tracks(self) {
+	if !mayRecord(s, self) {
 		return s.Contiguous(valuesOf(maxPool(s, 1, s.Contiguous(self), size, stride, padding, dilation, ceil)))
 	}
 	return valuesOf(MaxPool1dWithIndices(s, self, size, stride, padding, dilation, ceil))

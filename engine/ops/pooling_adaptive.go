@@ -109,7 +109,7 @@ func greatestInWindows(s *Scope, self *Tensor, windows []*Tensor) (values, indic
 	sizes := offsets.Shape()[offsets.Rank()-2*n : offsets.Rank()-n]
 	offsets = Flatten(s, Flatten(s, offsets, -n, -1), -n-1, -2)
 	planes := Flatten(s, self, lead, -1)
-	if offsets.Rank() == 2 && self.Device().OnHost() {
+	if offsets.Rank() == 2 && self.Device().OnHost() && !self.Internal().IsBatched() {
 		indices = greatestOffsets(s, s.Detach(planes), offsets)
 	} else {
 		offsets = s.Expand(offsets, slices.Concat(self.Shape()[:lead], lastTwo(s, offsets.Shape())))

@@ -19,6 +19,7 @@ func draw(s *Scope, t *Tensor, what device.Draw, g *engine.Generator) *Tensor {
 	if g.Internal().RequireFor(t.Device()); t.Numel() == 0 {
 		return t
 	}
+	s.Internal().RequireDraws()
 	dense := t
 	if !t.IsDense() {
 		dense = s.EmptyLike(t, engine.Options{}, engine.PreserveFormat)

@@ -39,7 +39,7 @@ func scatterCombination(self, src *Tensor, reduce string) string {
 
 func scatterReduceImpl(s *Scope, self *Tensor, dim int, index, src *Tensor, reduce string, includeSelf bool) *Tensor {
 	reduce = scatterCombination(self, src, reduce)
-	if !s.Tracks(self, src) && combinesInPlace(self, index.Numel(), reduce) {
+	if !mayRecord(s, self, index, src) && combinesInPlace(self, index.Numel(), reduce) {
 		result := packedCopy(s, self)
 		scatterReduceDirectly(s, result, dim, index, src, reduce, includeSelf)
 		return result
@@ -93,7 +93,7 @@ func requireIndexReduction(s *Scope, self *Tensor, dim int, index, source *Tenso
 
 func indexReduceImpl(s *Scope, self *Tensor, dim int, index, source *Tensor, reduce string, includeSelf bool) *Tensor {
 	requireIndexReduction(s, self, dim, index, source, reduce)
-	if !s.Tracks(self, source) && combinesInPlace(self, source.Numel(), reduce) {
+	if !mayRecord(s, self, index, source) && combinesInPlace(self, source.Numel(), reduce) {
 		result := packedCopy(s, self)
 		indexReduceDirectly(s, result, dim, index, source, reduce, includeSelf)
 		return result
@@ -113,7 +113,7 @@ func combineRows(s *Scope, self, index, source *Tensor, how string, includeSelf 
 	index = asIndex(s, index, self)
 	switch how {
 	case "prod":
-		if !s.Tracks(self, source) && foldsScatters(self, d.Compute()) {
+		if !mayRecord(s, self, index, source) && foldsScatters(self, d.Compute()) {
 			return foldRowsInOrder(s, self, index, source, how, includeSelf)
 		}
 		return s.Cast(foldRows(s, s.Cast(self, wide), index, s.Cast(source, wide), Mul, includeSelf), d)

@@ -37,6 +37,7 @@ func linearly(s *Scope, name string, self *Tensor, apply func(*Tensor) *Tensor,
 	}
 	// The operand's own gradient goes by way of inner.
 	inner := apply(s.Detach(self))
+	inner.Internal().RequirePlain()
 	node, result := s.NewNode(name, self, inner), s.Detach(inner)
 	node.TakesSparse = result.IsSparse()
 	node.Save(0, operand)

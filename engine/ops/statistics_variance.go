@@ -67,7 +67,12 @@ func momentsGradient(s *Scope, meanUsed bool, gradVariance, gradMean, self *Tens
 	x, count := widened(s, self), countOver(s, self.Shape(), dims)
 	spread := func(t *Tensor) *Tensor { return s.Cast(unreduce(s, t, x.Shape(), dims), x.DType()) }
 	// The mean of what is left after a rough centring is the rough mean's rounding error.
-	rough := Div(s, foldAs(s, x, device.Sum, dims, true, dtype.Float64), count)
+	var rough *Tensor
+	if wrapped(x) {
+		rough = MeanDim(s, s.Detach(x), dims, true, dtype.None)
+	} else {
+		rough = Div(s, foldAs(s, x, device.Sum, dims, true, dtype.Float64), count)
+	}
 	x = minus(s, x, s.Cast(rough, x.DType()))
 	shift := number(s, 0)
 	if meanUsed {

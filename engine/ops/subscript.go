@@ -89,7 +89,7 @@ func applyBasic(s *Scope, self *Tensor, subscripts []Subscript) (view *Tensor, i
 			dim++
 		case sub.kind == ellipsis:
 			dim, spare = dim+spare, 0
-		case index.Rank() > 0:
+		case index.Rank() > 0 || index.Internal().IsBatched() && !isMask(index):
 			record(index, sub.width())
 		case isMask(index):
 			// A single truth value picks all or nothing of a new dimension.

@@ -22,6 +22,9 @@ func ReluInPlace(s *Scope, self *Tensor) *Tensor {
 }
 
 func reluTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRelu, to, self)[0]
+	}
 	call := s.Enter("relu")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Relu(s, values) }))
@@ -58,6 +61,9 @@ func thresholdBackwardOp(s *Scope, upstream *Tensor, self *Tensor, threshold dty
 }
 
 func thresholdBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, threshold dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opThresholdBackward, to, upstream, self, threshold)[0]
+	}
 	call := s.Enter("threshold_backward")
 	engine.Require(upstream, self)
 	var node *engine.Node
@@ -89,6 +95,9 @@ func recordThresholdBackward(s *Scope, to destination, upstream *Tensor, self *T
 
 // Threshold: The element if it is above the threshold, otherwise value.
 func Threshold(s *Scope, self *Tensor, threshold dtype.Scalar, value dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opThreshold, destination{}, self, threshold, value)[0]
+	}
 	call := s.Enter("threshold")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -131,6 +140,9 @@ func SigmoidOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func sigmoidTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSigmoid, to, self)[0]
+	}
 	call := s.Enter("sigmoid")
 	engine.Require(self)
 	var node *engine.Node
@@ -163,6 +175,9 @@ func sigmoidBackwardOp(s *Scope, upstream *Tensor, output *Tensor) *Tensor {
 }
 
 func sigmoidBackwardTo(s *Scope, to destination, upstream *Tensor, output *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, output) {
+		return intercept(s, opSigmoidBackward, to, upstream, output)[0]
+	}
 	call := s.Enter("sigmoid_backward")
 	engine.Require(upstream, output)
 	var node *engine.Node
@@ -213,6 +228,9 @@ func TanhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func tanhTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTanh, to, self)[0]
+	}
 	call := s.Enter("tanh")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tanh(s, values) }))
@@ -249,6 +267,9 @@ func tanhBackwardOp(s *Scope, upstream *Tensor, output *Tensor) *Tensor {
 }
 
 func tanhBackwardTo(s *Scope, to destination, upstream *Tensor, output *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, output) {
+		return intercept(s, opTanhBackward, to, upstream, output)[0]
+	}
 	call := s.Enter("tanh_backward")
 	engine.Require(upstream, output)
 	var node *engine.Node
@@ -294,6 +315,9 @@ func LeakyReluInPlace(s *Scope, self *Tensor, negativeSlope dtype.Scalar) *Tenso
 }
 
 func leakyReluTo(s *Scope, to destination, self *Tensor, negativeSlope dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLeakyRelu, to, self, negativeSlope)[0]
+	}
 	call := s.Enter("leaky_relu")
 	engine.Require(self)
 	var node *engine.Node
@@ -326,6 +350,9 @@ func leakyReluBackwardOp(s *Scope, upstream *Tensor, self *Tensor, negativeSlope
 }
 
 func leakyReluBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, negativeSlope dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opLeakyReluBackward, to, upstream, self, negativeSlope)[0]
+	}
 	call := s.Enter("leaky_relu_backward")
 	engine.Require(upstream, self)
 	var node *engine.Node
@@ -366,6 +393,9 @@ func EluInPlace(s *Scope, self *Tensor, alpha dtype.Scalar, scale dtype.Scalar, 
 }
 
 func eluTo(s *Scope, to destination, self *Tensor, alpha dtype.Scalar, scale dtype.Scalar, inputScale dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opElu, to, self, alpha, scale, inputScale)[0]
+	}
 	call := s.Enter("elu")
 	engine.Require(self)
 	var node *engine.Node
@@ -398,6 +428,9 @@ func eluSlopeOp(s *Scope, self *Tensor, alpha dtype.Scalar, scale dtype.Scalar, 
 }
 
 func eluSlopeTo(s *Scope, to destination, self *Tensor, alpha dtype.Scalar, scale dtype.Scalar, inputScale dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opEluSlope, to, self, alpha, scale, inputScale)[0]
+	}
 	call := s.Enter("elu_slope")
 	engine.Require(self)
 	var node *engine.Node
@@ -430,6 +463,9 @@ func recordEluSlope(s *Scope, to destination, self *Tensor, alpha dtype.Scalar, 
 
 // Selu: The ELU whose constants keep a mean of 0 and a variance of 1.
 func Selu(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSelu, destination{}, self)[0]
+	}
 	call := s.Enter("selu")
 	engine.Require(self)
 	result := Elu(s, self, dtype.Float(1.6732632423543772), dtype.Float(1.0507009873554805), dtype.Int(1))
@@ -450,6 +486,9 @@ func SeluInPlace(s *Scope, self *Tensor) *Tensor {
 
 // Celu: The element if it is positive, otherwise alpha * expm1(self / alpha).
 func Celu(s *Scope, self *Tensor, alpha float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCelu, destination{}, self, alpha)[0]
+	}
 	call := s.Enter("celu")
 	engine.Require(self)
 	requireNonZero(s, "alpha", alpha)
@@ -481,6 +520,9 @@ func HardtanhInPlace(s *Scope, self *Tensor, minVal dtype.Scalar, maxVal dtype.S
 }
 
 func hardtanhTo(s *Scope, to destination, self *Tensor, minVal dtype.Scalar, maxVal dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opHardtanh, to, self, minVal, maxVal)[0]
+	}
 	call := s.Enter("hardtanh")
 	engine.Require(self)
 	var node *engine.Node
@@ -518,6 +560,9 @@ func HardsigmoidInPlace(s *Scope, self *Tensor) *Tensor {
 }
 
 func hardsigmoidTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opHardsigmoid, to, self)[0]
+	}
 	call := s.Enter("hardsigmoid")
 	engine.Require(self)
 	var node *engine.Node
@@ -555,6 +600,9 @@ func HardswishInPlace(s *Scope, self *Tensor) *Tensor {
 }
 
 func hardswishTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opHardswish, to, self)[0]
+	}
 	call := s.Enter("hardswish")
 	engine.Require(self)
 	var node *engine.Node
@@ -592,6 +640,9 @@ func SiluInPlace(s *Scope, self *Tensor) *Tensor {
 }
 
 func siluTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSilu, to, self)[0]
+	}
 	call := s.Enter("silu")
 	engine.Require(self)
 	var node *engine.Node
@@ -624,6 +675,9 @@ func siluBackwardOp(s *Scope, upstream *Tensor, self *Tensor) *Tensor {
 }
 
 func siluBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opSiluBackward, to, upstream, self)[0]
+	}
 	call := s.Enter("silu_backward")
 	engine.Require(upstream, self)
 	var node *engine.Node
@@ -660,6 +714,9 @@ func recordSiluBackward(s *Scope, to destination, upstream *Tensor, self *Tensor
 
 // Mish: The element times the tanh of its softplus.
 func Mish(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMish, destination{}, self)[0]
+	}
 	call := s.Enter("mish")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -711,6 +768,9 @@ func SoftplusOut(s *Scope, resultOut *Tensor, self *Tensor, beta dtype.Scalar, t
 }
 
 func softplusTo(s *Scope, to destination, self *Tensor, beta dtype.Scalar, threshold dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSoftplus, to, self, beta, threshold)[0]
+	}
 	call := s.Enter("softplus")
 	engine.Require(self)
 	var node *engine.Node
@@ -743,6 +803,9 @@ func softplusSlopeOp(s *Scope, self *Tensor, beta dtype.Scalar, threshold dtype.
 }
 
 func softplusSlopeTo(s *Scope, to destination, self *Tensor, beta dtype.Scalar, threshold dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSoftplusSlope, to, self, beta, threshold)[0]
+	}
 	call := s.Enter("softplus_slope")
 	engine.Require(self)
 	var node *engine.Node
@@ -771,6 +834,9 @@ func recordSoftplusSlope(s *Scope, to destination, self *Tensor, beta dtype.Scal
 
 // Logsigmoid: The logarithm of the sigmoid, without overflow.
 func Logsigmoid(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogsigmoid, destination{}, self)[0]
+	}
 	call := s.Enter("logsigmoid")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -809,6 +875,9 @@ func logLogisticOp(s *Scope, self *Tensor) *Tensor {
 }
 
 func logLogisticTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogLogistic, to, self)[0]
+	}
 	call := s.Enter("log_logistic")
 	engine.Require(self)
 	var node *engine.Node
@@ -837,6 +906,9 @@ func recordLogLogistic(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // Gelu: The element times the normal distribution function of it: exact ("none"), or by "tanh".
 func Gelu(s *Scope, self *Tensor, approximate string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opGelu, destination{}, self, strings.Clone(approximate))[0]
+	}
 	call := s.Enter("gelu")
 	engine.Require(self)
 	result := geluImpl(s, self, approximate)
@@ -861,6 +933,9 @@ func geluExactOp(s *Scope, self *Tensor) *Tensor {
 }
 
 func geluExactTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opGeluExact, to, self)[0]
+	}
 	call := s.Enter("gelu_exact")
 	engine.Require(self)
 	var node *engine.Node
@@ -893,6 +968,9 @@ func geluExactBackwardOp(s *Scope, upstream *Tensor, self *Tensor) *Tensor {
 }
 
 func geluExactBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opGeluExactBackward, to, upstream, self)[0]
+	}
 	call := s.Enter("gelu_exact_backward")
 	engine.Require(upstream, self)
 	var node *engine.Node
@@ -933,6 +1011,9 @@ func geluTanhOp(s *Scope, self *Tensor) *Tensor {
 }
 
 func geluTanhTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opGeluTanh, to, self)[0]
+	}
 	call := s.Enter("gelu_tanh")
 	engine.Require(self)
 	var node *engine.Node
@@ -965,6 +1046,9 @@ func geluTanhBackwardOp(s *Scope, upstream *Tensor, self *Tensor) *Tensor {
 }
 
 func geluTanhBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opGeluTanhBackward, to, upstream, self)[0]
+	}
 	call := s.Enter("gelu_tanh_backward")
 	engine.Require(upstream, self)
 	var node *engine.Node
@@ -1001,6 +1085,9 @@ func recordGeluTanhBackward(s *Scope, to destination, upstream *Tensor, self *Te
 
 // Prelu: A leaky ReLU whose slope is learnt: one in all, or one for each channel.
 func Prelu(s *Scope, self *Tensor, weight *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight) {
+		return intercept(s, opPrelu, destination{}, self, weight)[0]
+	}
 	call := s.Enter("prelu")
 	engine.Require(self, weight)
 	var watch0 *dataWatch
@@ -1041,6 +1128,9 @@ func rerunPrelu1() rerun {
 
 // Softmax: The exponentials along dim, scaled to sum to 1.
 func Softmax(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSoftmax, destination{}, self, dim, dtypeArg)[0]
+	}
 	call := s.Enter("softmax")
 	engine.Require(self)
 	result := softmaxAlongOp(s, castIfGiven(s, self, dtypeArg), dim)
@@ -1061,6 +1151,9 @@ func SoftmaxOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, dtypeArg dty
 
 // softmaxAlongOp: Softmax in self's dtype.
 func softmaxAlongOp(s *Scope, self *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSoftmaxAlong, destination{}, self, dim)[0]
+	}
 	call := s.Enter("softmax_along")
 	engine.Require(self)
 	var node *engine.Node
@@ -1091,6 +1184,9 @@ func recordSoftmaxAlong(s *Scope, to destination, self *Tensor, dim int) *engine
 
 // LogSoftmax: The logarithm of softmax, without overflow.
 func LogSoftmax(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogSoftmax, destination{}, self, dim, dtypeArg)[0]
+	}
 	call := s.Enter("log_softmax")
 	engine.Require(self)
 	result := logSoftmaxAlongOp(s, castIfGiven(s, self, dtypeArg), dim)
@@ -1111,6 +1207,9 @@ func LogSoftmaxOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, dtypeArg 
 
 // logSoftmaxAlongOp: Log-softmax in self's dtype.
 func logSoftmaxAlongOp(s *Scope, self *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogSoftmaxAlong, destination{}, self, dim)[0]
+	}
 	call := s.Enter("log_softmax_along")
 	engine.Require(self)
 	var node *engine.Node
@@ -1150,6 +1249,9 @@ func HardshrinkOut(s *Scope, resultOut *Tensor, self *Tensor, lambd float64) *Te
 }
 
 func hardshrinkTo(s *Scope, to destination, self *Tensor, lambd float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opHardshrink, to, self, lambd)[0]
+	}
 	call := s.Enter("hardshrink")
 	engine.Require(self)
 	var node *engine.Node
@@ -1187,6 +1289,9 @@ func SoftshrinkOut(s *Scope, resultOut *Tensor, self *Tensor, lambd float64) *Te
 }
 
 func softshrinkTo(s *Scope, to destination, self *Tensor, lambd float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSoftshrink, to, self, lambd)[0]
+	}
 	call := s.Enter("softshrink")
 	engine.Require(self)
 	selfDtype := self.DType()
@@ -1217,6 +1322,9 @@ func recordSoftshrink(s *Scope, to destination, self *Tensor, lambd float64) *en
 
 // Glu: The first half of self along dim, times the sigmoid of the second.
 func Glu(s *Scope, self *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opGlu, destination{}, self, dim)[0]
+	}
 	call := s.Enter("glu")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -1252,6 +1360,9 @@ func gateOp(s *Scope, self *Tensor, logit *Tensor) *Tensor {
 }
 
 func gateTo(s *Scope, to destination, self *Tensor, logit *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, logit) {
+		return intercept(s, opGate, to, self, logit)[0]
+	}
 	call := s.Enter("gate")
 	engine.Require(self, logit)
 	var node *engine.Node
@@ -1288,6 +1399,9 @@ func recordGate(s *Scope, to destination, self *Tensor, logit *Tensor) *engine.N
 
 // Rrelu: A leaky ReLU whose slopes in training are drawn from [lower, upper), and are otherwise their mean.
 func Rrelu(s *Scope, self *Tensor, lower float64, upper float64, training bool, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRrelu, destination{}, self, lower, upper, training, generator)[0]
+	}
 	call := s.Enter("rrelu")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -1316,6 +1430,9 @@ func RreluInPlace(s *Scope, self *Tensor, lower float64, upper float64, training
 
 // AlphaDropout: Dropout for SELU: dropped elements take its least value, and the mean and the variance are kept.
 func AlphaDropout(s *Scope, self *Tensor, p float64, train bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAlphaDropout, destination{}, self, p, train)[0]
+	}
 	call := s.Enter("alpha_dropout")
 	engine.Require(self)
 	selfRank := self.Rank()
@@ -1337,6 +1454,9 @@ func AlphaDropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor 
 
 // FeatureAlphaDropout: Alpha dropout of whole channels.
 func FeatureAlphaDropout(s *Scope, self *Tensor, p float64, train bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFeatureAlphaDropout, destination{}, self, p, train)[0]
+	}
 	call := s.Enter("feature_alpha_dropout")
 	engine.Require(self)
 	result := alphaDropOut(s, self, 2, p, train)
@@ -1371,6 +1491,9 @@ func AddOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, alpha dtyp
 }
 
 func addTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opAdd, to, self, other, alpha)[0]
+	}
 	call := s.Enter("add")
 	if s.Internal().AnySparse(self, other) {
 		result := addSparse(s, to, self, other, alpha)
@@ -1416,6 +1539,9 @@ func SubOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, alpha dtyp
 }
 
 func subTo(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opSub, to, self, other, alpha)[0]
+	}
 	call := s.Enter("sub")
 	if s.Internal().AnySparse(self, other) {
 		result := subSparse(s, to, self, other, alpha)
@@ -1448,6 +1574,9 @@ func recordSub(s *Scope, to destination, self *Tensor, other *Tensor, alpha dtyp
 
 // Rsub: The difference other - alpha * self.
 func Rsub(s *Scope, self *Tensor, other *Tensor, alpha dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opRsub, destination{}, self, other, alpha)[0]
+	}
 	call := s.Enter("rsub")
 	engine.Require(self, other)
 	result := Sub(s, other, self, alpha)
@@ -1472,6 +1601,9 @@ func MulOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func mulTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opMul, to, self, other)[0]
+	}
 	call := s.Enter("mul")
 	if s.Internal().AnySparse(self, other) {
 		result := mulSparse(s, to, self, other)
@@ -1525,6 +1657,9 @@ func DivOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func divTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opDiv, to, self, other)[0]
+	}
 	call := s.Enter("div")
 	if s.Internal().AnySparse(self, other) {
 		result := divSparse(s, to, self, other)
@@ -1565,6 +1700,9 @@ func recordDiv(s *Scope, to destination, self *Tensor, other *Tensor) *engine.No
 
 // DivMode: The quotient rounded toward zero ("trunc"), downward ("floor") or not at all (None).
 func DivMode(s *Scope, self *Tensor, other *Tensor, roundingMode string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opDivMode, destination{}, self, other, strings.Clone(roundingMode))[0]
+	}
 	call := s.Enter("div")
 	engine.Require(self, other)
 	result := divModeImpl(s, self, other, roundingMode)
@@ -1600,6 +1738,9 @@ func truncDivideOp(s *Scope, self *Tensor, other *Tensor) *Tensor {
 }
 
 func truncDivideTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opTruncDivide, to, self, other)[0]
+	}
 	call := s.Enter("trunc_divide")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -1641,6 +1782,9 @@ func FloorDivideOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *T
 }
 
 func floorDivideTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opFloorDivide, to, self, other)[0]
+	}
 	call := s.Enter("floor_divide")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -1682,6 +1826,9 @@ func RemainderOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Ten
 }
 
 func remainderTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opRemainder, to, self, other)[0]
+	}
 	call := s.Enter("remainder")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -1731,6 +1878,9 @@ func FmodOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func fmodTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opFmod, to, self, other)[0]
+	}
 	call := s.Enter("fmod")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -1780,6 +1930,9 @@ func PowOut(s *Scope, resultOut *Tensor, self *Tensor, exponent *Tensor) *Tensor
 }
 
 func powTo(s *Scope, to destination, self *Tensor, exponent *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, exponent) {
+		return intercept(s, opPow, to, self, exponent)[0]
+	}
 	call := s.Enter("pow")
 	if s.Internal().AnySparse(self, exponent) {
 		result := powSparse(s, to, self, exponent)
@@ -1840,6 +1993,9 @@ func AddcmulOut(s *Scope, resultOut *Tensor, self *Tensor, tensor1 *Tensor, tens
 }
 
 func addcmulTo(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 *Tensor, value dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, tensor1, tensor2) {
+		return intercept(s, opAddcmul, to, self, tensor1, tensor2, value)[0]
+	}
 	call := s.Enter("addcmul")
 	engine.Require(self, tensor1, tensor2)
 	var node *engine.Node
@@ -1892,6 +2048,9 @@ func AddcdivOut(s *Scope, resultOut *Tensor, self *Tensor, tensor1 *Tensor, tens
 }
 
 func addcdivTo(s *Scope, to destination, self *Tensor, tensor1 *Tensor, tensor2 *Tensor, value dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, tensor1, tensor2) {
+		return intercept(s, opAddcdiv, to, self, tensor1, tensor2, value)[0]
+	}
 	call := s.Enter("addcdiv")
 	engine.Require(self, tensor1, tensor2)
 	var node *engine.Node
@@ -1945,6 +2104,9 @@ func LerpOut(s *Scope, resultOut *Tensor, self *Tensor, end *Tensor, weight *Ten
 }
 
 func lerpTo(s *Scope, to destination, self *Tensor, end *Tensor, weight *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, end, weight) {
+		return intercept(s, opLerp, to, self, end, weight)[0]
+	}
 	call := s.Enter("lerp")
 	engine.Require(self, end, weight)
 	var node *engine.Node
@@ -1997,6 +2159,9 @@ func MaximumOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tenso
 }
 
 func maximumTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opMaximum, to, self, other)[0]
+	}
 	call := s.Enter("maximum")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -2043,6 +2208,9 @@ func MinimumOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tenso
 }
 
 func minimumTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opMinimum, to, self, other)[0]
+	}
 	call := s.Enter("minimum")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -2094,6 +2262,9 @@ func ClampMinOut(s *Scope, resultOut *Tensor, self *Tensor, minArg *Tensor) *Ten
 }
 
 func clampMinTo(s *Scope, to destination, self *Tensor, minArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, minArg) {
+		return intercept(s, opClampMin, to, self, minArg)[0]
+	}
 	call := s.Enter("clamp_min")
 	engine.Require(self, minArg)
 	requireNumbersFit(s, self, minArg)
@@ -2146,6 +2317,9 @@ func ClampMaxOut(s *Scope, resultOut *Tensor, self *Tensor, maxArg *Tensor) *Ten
 }
 
 func clampMaxTo(s *Scope, to destination, self *Tensor, maxArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, maxArg) {
+		return intercept(s, opClampMax, to, self, maxArg)[0]
+	}
 	call := s.Enter("clamp_max")
 	engine.Require(self, maxArg)
 	requireNumbersFit(s, self, maxArg)
@@ -2188,6 +2362,9 @@ func clampBetweenOp(s *Scope, self *Tensor, minArg *Tensor, maxArg *Tensor) *Ten
 }
 
 func clampBetweenTo(s *Scope, to destination, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, minArg, maxArg) {
+		return intercept(s, opClampBetween, to, self, minArg, maxArg)[0]
+	}
 	call := s.Enter("clamp_between")
 	engine.Require(self, minArg, maxArg)
 	requireNumbersFit(s, self, minArg, maxArg)
@@ -2237,6 +2414,9 @@ func recordClampBetween(s *Scope, to destination, self *Tensor, minArg *Tensor, 
 
 // Clamp: Self, held between min and max, of which one may be None.
 func Clamp(s *Scope, self *Tensor, minArg *Tensor, maxArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, minArg, maxArg) {
+		return intercept(s, opClamp, destination{}, self, minArg, maxArg)[0]
+	}
 	call := s.Enter("clamp")
 	engine.Require(self)
 	result := clampImpl(s, self, minArg, maxArg)
@@ -2282,6 +2462,9 @@ func Atan2Out(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor 
 }
 
 func atan2To(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opAtan2, to, self, other)[0]
+	}
 	call := s.Enter("atan2")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -2333,6 +2516,9 @@ func HypotOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor 
 }
 
 func hypotTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opHypot, to, self, other)[0]
+	}
 	call := s.Enter("hypot")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -2373,6 +2559,9 @@ func recordHypot(s *Scope, to destination, self *Tensor, other *Tensor) *engine.
 
 // ScaledDotProductAttention: softmax(query @ key.mT * scale + attn_mask) @ value. A bool mask marks the keys that a query may see, and a query that sees none gets zeros. With enable_gqa, groups of heads share a key and a value.
 func ScaledDotProductAttention(s *Scope, query *Tensor, key *Tensor, value *Tensor, attnMask *Tensor, dropoutP float64, isCausal bool, scale *float64, enableGqa bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, query, key, value, attnMask) {
+		return intercept(s, opScaledDotProductAttention, destination{}, query, key, value, attnMask, dropoutP, isCausal, copyOf(scale), enableGqa)[0]
+	}
 	call := s.Enter("scaled_dot_product_attention")
 	engine.Require(query, key, value)
 	result := scaledDotProductAttentionImpl(s, query, key, value, attnMask, dropoutP, isCausal, scale, enableGqa)
@@ -2382,6 +2571,9 @@ func ScaledDotProductAttention(s *Scope, query *Tensor, key *Tensor, value *Tens
 
 // Diff: Each element less the one before it along a dimension, n times over, after joining on prepend and append. For bools, whether they differ.
 func Diff(s *Scope, self *Tensor, nArg int, dim int, prepend *Tensor, append *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, prepend, append) {
+		return intercept(s, opDiff, destination{}, self, nArg, dim, prepend, append)[0]
+	}
 	call := s.Enter("diff")
 	engine.Require(self)
 	result := diffImpl(s, self, nArg, dim, prepend, append)
@@ -2401,6 +2593,9 @@ func DiffOut(s *Scope, resultOut *Tensor, self *Tensor, nArg int, dim int, prepe
 
 // Gradient: The slopes along each given dimension, by central differences of evenly spaced samples. Those at the ends are accurate to the order edge_order, 1 or 2.
 func Gradient(s *Scope, self *Tensor, spacing dtype.Scalar, dim []int, edgeOrder int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opGradient, destination{}, self, spacing, slices.Clone(dim), edgeOrder)
+	}
 	call := s.Enter("gradient")
 	engine.Require(self)
 	result := gradientImpl(s, self, spacing, dim, edgeOrder)
@@ -2410,6 +2605,9 @@ func Gradient(s *Scope, self *Tensor, spacing dtype.Scalar, dim []int, edgeOrder
 
 // GradientSpacings: The slopes, with a spacing for each dimension.
 func GradientSpacings(s *Scope, self *Tensor, spacing []float64, dim []int, edgeOrder int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opGradientSpacings, destination{}, self, slices.Clone(spacing), slices.Clone(dim), edgeOrder)
+	}
 	call := s.Enter("gradient")
 	engine.Require(self)
 	result := gradientSpacingsImpl(s, self, spacing, dim, edgeOrder)
@@ -2419,6 +2617,9 @@ func GradientSpacings(s *Scope, self *Tensor, spacing []float64, dim []int, edge
 
 // GradientCoordinates: The slopes, with a vector of the samples' coordinates for each dimension.
 func GradientCoordinates(s *Scope, self *Tensor, spacing []*Tensor, dim []int, edgeOrder int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(spacing, []*Tensor{self})...) {
+		return intercept(s, opGradientCoordinates, destination{}, self, slices.Clone(spacing), slices.Clone(dim), edgeOrder)
+	}
 	call := s.Enter("gradient")
 	engine.Require(self)
 	result := gradientCoordinatesImpl(s, self, spacing, dim, edgeOrder)
@@ -2428,6 +2629,9 @@ func GradientCoordinates(s *Scope, self *Tensor, spacing []*Tensor, dim []int, e
 
 // Trapezoid: The integrals along a dimension, by the trapezoidal rule, of samples that lie dx apart.
 func Trapezoid(s *Scope, y *Tensor, dx dtype.Scalar, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, y) {
+		return intercept(s, opTrapezoid, destination{}, y, dx, dim)[0]
+	}
 	call := s.Enter("trapezoid")
 	engine.Require(y)
 	result := integrateEvenly(s, y, dx, dim, false)
@@ -2437,6 +2641,9 @@ func Trapezoid(s *Scope, y *Tensor, dx dtype.Scalar, dim int) *Tensor {
 
 // TrapezoidX: The integrals of samples that lie at the coordinates x.
 func TrapezoidX(s *Scope, y *Tensor, x *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, y, x) {
+		return intercept(s, opTrapezoidX, destination{}, y, x, dim)[0]
+	}
 	call := s.Enter("trapezoid")
 	engine.Require(y, x)
 	result := integrateAt(s, y, x, dim, false)
@@ -2446,6 +2653,9 @@ func TrapezoidX(s *Scope, y *Tensor, x *Tensor, dim int) *Tensor {
 
 // CumulativeTrapezoid: The running integrals along a dimension, by the trapezoidal rule, of samples that lie dx apart.
 func CumulativeTrapezoid(s *Scope, y *Tensor, dx dtype.Scalar, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, y) {
+		return intercept(s, opCumulativeTrapezoid, destination{}, y, dx, dim)[0]
+	}
 	call := s.Enter("cumulative_trapezoid")
 	engine.Require(y)
 	result := integrateEvenly(s, y, dx, dim, true)
@@ -2455,6 +2665,9 @@ func CumulativeTrapezoid(s *Scope, y *Tensor, dx dtype.Scalar, dim int) *Tensor 
 
 // CumulativeTrapezoidX: The running integrals of samples that lie at the coordinates x.
 func CumulativeTrapezoidX(s *Scope, y *Tensor, x *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, y, x) {
+		return intercept(s, opCumulativeTrapezoidX, destination{}, y, x, dim)[0]
+	}
 	call := s.Enter("cumulative_trapezoid")
 	engine.Require(y, x)
 	result := integrateAt(s, y, x, dim, true)
@@ -2464,6 +2677,9 @@ func CumulativeTrapezoidX(s *Scope, y *Tensor, x *Tensor, dim int) *Tensor {
 
 // Complex: The complex numbers with the given real and imaginary parts.
 func Complex(s *Scope, realArg *Tensor, imagArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, realArg, imagArg) {
+		return intercept(s, opComplex, destination{}, realArg, imagArg)[0]
+	}
 	call := s.Enter("complex")
 	engine.Require(realArg, imagArg)
 	var node *engine.Node
@@ -2502,6 +2718,9 @@ func recordComplex(s *Scope, to destination, realArg *Tensor, imagArg *Tensor) *
 
 // Polar: The complex numbers with the given absolute values and angles.
 func Polar(s *Scope, abs *Tensor, angle *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, abs, angle) {
+		return intercept(s, opPolar, destination{}, abs, angle)[0]
+	}
 	call := s.Enter("polar")
 	engine.Require(abs, angle)
 	requireParts(s, abs, angle)
@@ -2525,6 +2744,9 @@ func PolarOut(s *Scope, resultOut *Tensor, abs *Tensor, angle *Tensor) *Tensor {
 
 // ViewAsReal: A view of a complex tensor with a last dimension for its real and imaginary parts.
 func ViewAsReal(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opViewAsReal, destination{}, self)[0]
+	}
 	call := s.Enter("view_as_real")
 	engine.Require(self)
 	result := viewAsRealImpl(s, self)
@@ -2535,6 +2757,9 @@ func ViewAsReal(s *Scope, self *Tensor) *Tensor {
 
 // ViewAsComplex: A view of pairs along the last dimension as complex numbers.
 func ViewAsComplex(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opViewAsComplex, destination{}, self)[0]
+	}
 	call := s.Enter("view_as_complex")
 	engine.Require(self)
 	result := viewAsComplexImpl(s, self)
@@ -2545,6 +2770,9 @@ func ViewAsComplex(s *Scope, self *Tensor) *Tensor {
 
 // Real: A view of the real parts.
 func Real(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opReal, destination{}, self)[0]
+	}
 	call := s.Enter("real")
 	engine.Require(self)
 	result := realImpl(s, self)
@@ -2554,6 +2782,9 @@ func Real(s *Scope, self *Tensor) *Tensor {
 
 // Imag: A view of the imaginary parts of a complex tensor.
 func Imag(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opImag, destination{}, self)[0]
+	}
 	call := s.Enter("imag")
 	engine.Require(self)
 	result := imagImpl(s, self)
@@ -2563,6 +2794,9 @@ func Imag(s *Scope, self *Tensor) *Tensor {
 
 // Conj: A view of the complex conjugate. A real tensor is its own.
 func Conj(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opConj, destination{}, self)[0]
+	}
 	call := s.Enter("conj")
 	s.Internal().AnySparse(self)
 	result := conjImpl(s, self)
@@ -2572,6 +2806,9 @@ func Conj(s *Scope, self *Tensor) *Tensor {
 
 // ConjPhysical: The complex conjugate, in new memory. A real tensor is its own.
 func ConjPhysical(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opConjPhysical, destination{}, self)[0]
+	}
 	call := s.Enter("conj_physical")
 	if s.Internal().AnySparse(self) {
 		result := mapValues(s, self, false, func(values *Tensor) *Tensor { return ConjPhysical(s, values) })
@@ -2606,6 +2843,9 @@ func ConjPhysicalOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // ResolveConj: Self, or if that is a conjugate view, a copy that is not.
 func ResolveConj(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opResolveConj, destination{}, self)[0]
+	}
 	call := s.Enter("resolve_conj")
 	s.Internal().AnySparse(self)
 	result := resolveConjImpl(s, self)
@@ -2615,6 +2855,9 @@ func ResolveConj(s *Scope, self *Tensor) *Tensor {
 
 // ResolveNeg: Self, or if that is a negative view, a copy that is not.
 func ResolveNeg(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opResolveNeg, destination{}, self)[0]
+	}
 	call := s.Enter("resolve_neg")
 	s.Internal().AnySparse(self)
 	result := resolveNegImpl(s, self)
@@ -2624,6 +2867,9 @@ func ResolveNeg(s *Scope, self *Tensor) *Tensor {
 
 // Adjoint: A view of the conjugate transpose of the last two dimensions.
 func Adjoint(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAdjoint, destination{}, self)[0]
+	}
 	call := s.Enter("adjoint")
 	engine.Require(self)
 	result := Conj(s, MT(s, self))
@@ -2633,6 +2879,9 @@ func Adjoint(s *Scope, self *Tensor) *Tensor {
 
 // MH: A view of the conjugate transpose of the last two dimensions.
 func MH(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMH, destination{}, self)[0]
+	}
 	call := s.Enter("mH")
 	engine.Require(self)
 	result := Adjoint(s, self)
@@ -2642,6 +2891,9 @@ func MH(s *Scope, self *Tensor) *Tensor {
 
 // H: A view of the conjugate transpose of a matrix.
 func H(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opH, destination{}, self)[0]
+	}
 	call := s.Enter("H")
 	engine.Require(self)
 	result := Adjoint(s, T(s, T(s, self)))
@@ -2660,6 +2912,9 @@ func AngleOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func angleTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAngle, to, self)[0]
+	}
 	call := s.Enter("angle")
 	engine.Require(self)
 	var node *engine.Node
@@ -2701,6 +2956,9 @@ func SgnOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func sgnTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSgn, to, self)[0]
+	}
 	call := s.Enter("sgn")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sgn(s, values) }))
@@ -2736,6 +2994,9 @@ func recordSgn(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // Isreal: Whether the element's imaginary part is zero.
 func Isreal(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opIsreal, destination{}, self)[0]
+	}
 	call := s.Enter("isreal")
 	engine.Require(self)
 	result := isrealImpl(s, self)
@@ -2745,6 +3006,9 @@ func Isreal(s *Scope, self *Tensor) *Tensor {
 
 // Conv1d: The cross-correlation of self with each filter in weight, over one dimension.
 func Conv1d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConv1d, destination{}, self, weight, bias, slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), groups)[0]
+	}
 	call := s.Enter("conv1d")
 	engine.Require(self, weight)
 	result := convolve(s, 1, self, weight, bias, stride, padding, dilation, groups)
@@ -2754,6 +3018,9 @@ func Conv1d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, 
 
 // Conv1dPadded: The same, with no padding ("valid") or as much as keeps the size ("same").
 func Conv1dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding string, dilation []int, groups int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConv1dPadded, destination{}, self, weight, bias, slices.Clone(stride), strings.Clone(padding), slices.Clone(dilation), groups)[0]
+	}
 	call := s.Enter("conv1d")
 	engine.Require(self, weight)
 	result := convolvePadded(s, 1, self, weight, bias, stride, padding, dilation, groups)
@@ -2763,6 +3030,9 @@ func Conv1dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride [
 
 // Conv2d: The cross-correlation of self with each filter in weight, over two dimensions.
 func Conv2d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConv2d, destination{}, self, weight, bias, slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), groups)[0]
+	}
 	call := s.Enter("conv2d")
 	engine.Require(self, weight)
 	result := convolve(s, 2, self, weight, bias, stride, padding, dilation, groups)
@@ -2772,6 +3042,9 @@ func Conv2d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, 
 
 // Conv2dPadded: The same, with no padding ("valid") or as much as keeps the size ("same").
 func Conv2dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding string, dilation []int, groups int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConv2dPadded, destination{}, self, weight, bias, slices.Clone(stride), strings.Clone(padding), slices.Clone(dilation), groups)[0]
+	}
 	call := s.Enter("conv2d")
 	engine.Require(self, weight)
 	result := convolvePadded(s, 2, self, weight, bias, stride, padding, dilation, groups)
@@ -2781,6 +3054,9 @@ func Conv2dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride [
 
 // Conv3d: The cross-correlation of self with each filter in weight, over three dimensions.
 func Conv3d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConv3d, destination{}, self, weight, bias, slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), groups)[0]
+	}
 	call := s.Enter("conv3d")
 	engine.Require(self, weight)
 	result := convolve(s, 3, self, weight, bias, stride, padding, dilation, groups)
@@ -2790,6 +3066,9 @@ func Conv3d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, 
 
 // Conv3dPadded: The same, with no padding ("valid") or as much as keeps the size ("same").
 func Conv3dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding string, dilation []int, groups int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConv3dPadded, destination{}, self, weight, bias, slices.Clone(stride), strings.Clone(padding), slices.Clone(dilation), groups)[0]
+	}
 	call := s.Enter("conv3d")
 	engine.Require(self, weight)
 	result := convolvePadded(s, 3, self, weight, bias, stride, padding, dilation, groups)
@@ -2799,6 +3078,9 @@ func Conv3dPadded(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride [
 
 // ConvTranspose1d: The transpose of conv1d: each element of self spreads over the output through its filters.
 func ConvTranspose1d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, outputPadding []int, groups int, dilation []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConvTranspose1d, destination{}, self, weight, bias, slices.Clone(stride), slices.Clone(padding), slices.Clone(outputPadding), groups, slices.Clone(dilation))[0]
+	}
 	call := s.Enter("conv_transpose1d")
 	engine.Require(self, weight)
 	var watch0 *dataWatch
@@ -2829,6 +3111,9 @@ func rerunConvTranspose1d0(stride []int, padding []int, outputPadding []int, gro
 
 // ConvTranspose2d: The transpose of conv2d: each element of self spreads over the output through its filters.
 func ConvTranspose2d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, outputPadding []int, groups int, dilation []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConvTranspose2d, destination{}, self, weight, bias, slices.Clone(stride), slices.Clone(padding), slices.Clone(outputPadding), groups, slices.Clone(dilation))[0]
+	}
 	call := s.Enter("conv_transpose2d")
 	engine.Require(self, weight)
 	var watch0 *dataWatch
@@ -2859,6 +3144,9 @@ func rerunConvTranspose2d0(stride []int, padding []int, outputPadding []int, gro
 
 // ConvTranspose3d: The transpose of conv3d: each element of self spreads over the output through its filters.
 func ConvTranspose3d(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, outputPadding []int, groups int, dilation []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConvTranspose3d, destination{}, self, weight, bias, slices.Clone(stride), slices.Clone(padding), slices.Clone(outputPadding), groups, slices.Clone(dilation))[0]
+	}
 	call := s.Enter("conv_transpose3d")
 	engine.Require(self, weight)
 	var watch0 *dataWatch
@@ -2889,6 +3177,9 @@ func rerunConvTranspose3d0(stride []int, padding []int, outputPadding []int, gro
 
 // Convolution: A convolution, or its transpose, over as many dimensions as the filters have.
 func Convolution(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, transposed bool, outputPadding []int, groups int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConvolution, destination{}, self, weight, bias, slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), transposed, slices.Clone(outputPadding), groups)[0]
+	}
 	call := s.Enter("convolution")
 	engine.Require(self, weight)
 	var watch0 *dataWatch
@@ -2918,6 +3209,9 @@ func rerunConvolution0(stride []int, padding []int, dilation []int, transposed b
 
 // ConvTbc: Conv1d of (time, batch, channels), with a weight of shape (width, channels, filters).
 func ConvTbc(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, pad int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opConvTbc, destination{}, self, weight, bias, pad)[0]
+	}
 	call := s.Enter("conv_tbc")
 	engine.Require(self, weight, bias)
 	var watch0 *dataWatch
@@ -2943,6 +3237,9 @@ func rerunConvTbc0(pad int) rerun {
 
 // correlationOp: The convolution of a batch, whose arguments have been checked.
 func correlationOp(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, stride []int, padding []int, dilation []int, groups int, channelsLast bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opCorrelation, destination{}, self, weight, bias, slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), groups, channelsLast)[0]
+	}
 	call := s.Enter("correlation")
 	engine.Require(self, weight)
 	var node *engine.Node
@@ -2988,6 +3285,9 @@ func recordCorrelation(s *Scope, to destination, self *Tensor, weight *Tensor, b
 
 // convolutionInputOp: The gradient of a convolution's input, which has the given shape, plus a bias.
 func convolutionInputOp(s *Scope, upstream *Tensor, weight *Tensor, bias *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int, channelsLast bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, weight, bias) {
+		return intercept(s, opConvolutionInput, destination{}, upstream, weight, bias, slices.Clone(shape), slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), groups, channelsLast)[0]
+	}
 	call := s.Enter("convolution_input")
 	engine.Require(upstream, weight)
 	var node *engine.Node
@@ -3032,6 +3332,9 @@ func recordConvolutionInput(s *Scope, to destination, upstream *Tensor, weight *
 
 // convolutionWeightOp: The gradient of a convolution's weight, which has the given shape.
 func convolutionWeightOp(s *Scope, upstream *Tensor, self *Tensor, shape []int, stride []int, padding []int, dilation []int, groups int, channelsLast bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self) {
+		return intercept(s, opConvolutionWeight, destination{}, upstream, self, slices.Clone(shape), slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), groups, channelsLast)[0]
+	}
 	call := s.Enter("convolution_weight")
 	engine.Require(upstream, self)
 	var node *engine.Node
@@ -3073,6 +3376,9 @@ func recordConvolutionWeight(s *Scope, to destination, upstream *Tensor, self *T
 
 // Clone: A copy, through which gradients flow.
 func Clone(s *Scope, self *Tensor, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opClone, destination{}, self, memoryFormat)[0]
+	}
 	call := s.Enter("clone")
 	if s.Internal().AnySparse(self) {
 		result := cloneSparse(s, self, memoryFormat)
@@ -3086,6 +3392,9 @@ func Clone(s *Scope, self *Tensor, memoryFormat engine.MemoryFormat) *Tensor {
 
 // Contiguous: Self if it lies in memory in that format without gaps, otherwise a copy that does.
 func Contiguous(s *Scope, self *Tensor, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opContiguous, destination{}, self, memoryFormat)[0]
+	}
 	call := s.Enter("contiguous")
 	engine.Require(self)
 	result := contiguousImpl(s, self, memoryFormat)
@@ -3095,6 +3404,9 @@ func Contiguous(s *Scope, self *Tensor, memoryFormat engine.MemoryFormat) *Tenso
 
 // layOutOp: A copy of a batch with its channels last, or row-major. Its gradient is laid out by the second flag.
 func layOutOp(s *Scope, self *Tensor, channelsLast bool, gradientChannelsLast bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLayOut, destination{}, self, channelsLast, gradientChannelsLast)[0]
+	}
 	call := s.Enter("lay_out")
 	engine.Require(self)
 	var node *engine.Node
@@ -3121,6 +3433,9 @@ func recordLayOut(s *Scope, to destination, self *Tensor, channelsLast bool, gra
 
 // FillInPlace is [Fill] with the result stored in self.
 func FillInPlace(s *Scope, self *Tensor, value *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, value) {
+		return intercept(s, opFill, inPlace(self), self, value)[0]
+	}
 	call := s.Enter("fill_")
 	engine.Require(self, value)
 	var node *engine.Node
@@ -3161,6 +3476,9 @@ func recordFill(s *Scope, to destination, self *Tensor, value *Tensor) *engine.N
 
 // ZeroInPlace: Sets every element to zero.
 func ZeroInPlace(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opZero, inPlace(self), self)[0]
+	}
 	call := s.Enter("zero_")
 	if s.Internal().AnySparse(self) {
 		result := zeroSparse(s, self)
@@ -3193,6 +3511,9 @@ func recordZero(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // Cat: The tensors joined along a dimension, in which alone their shapes may differ.
 func Cat(s *Scope, tensors []*Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opCat, destination{}, slices.Clone(tensors), dim)[0]
+	}
 	call := s.Enter("cat")
 	if s.Internal().AnySparse(tensors...) {
 		result := catSparse(s, tensors, dim)
@@ -3216,6 +3537,9 @@ func CatOut(s *Scope, resultOut *Tensor, tensors []*Tensor, dim int) *Tensor {
 
 // Stack: The tensors, all of one shape, joined along a new dimension.
 func Stack(s *Scope, tensors []*Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opStack, destination{}, slices.Clone(tensors), dim)[0]
+	}
 	call := s.Enter("stack")
 	if s.Internal().AnySparse(tensors...) {
 		result := stackSparse(s, tensors, dim)
@@ -3240,6 +3564,9 @@ func StackOut(s *Scope, resultOut *Tensor, tensors []*Tensor, dim int) *Tensor {
 
 // Repeat: Self tiled the given number of times along each dimension, and along any new leading ones.
 func Repeat(s *Scope, self *Tensor, repeats []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRepeat, destination{}, self, slices.Clone(repeats))[0]
+	}
 	call := s.Enter("repeat")
 	engine.Require(self)
 	result := repeatImpl(s, self, repeats)
@@ -3250,6 +3577,9 @@ func Repeat(s *Scope, self *Tensor, repeats []int) *Tensor {
 
 // Flip: A copy with the order reversed along the given dimensions.
 func Flip(s *Scope, self *Tensor, dims []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFlip, destination{}, self, slices.Clone(dims))[0]
+	}
 	call := s.Enter("flip")
 	engine.Require(self)
 	var node *engine.Node
@@ -3277,6 +3607,9 @@ func recordFlip(s *Scope, to destination, self *Tensor, dims []int) *engine.Node
 
 // Tril: The matrices with zeros above a diagonal: the main one, or one further up or down.
 func Tril(s *Scope, self *Tensor, diagonal int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTril, destination{}, self, diagonal)[0]
+	}
 	call := s.Enter("tril")
 	engine.Require(self)
 	var node *engine.Node
@@ -3324,6 +3657,9 @@ func recordTril(s *Scope, to destination, self *Tensor, diagonal int) *engine.No
 
 // Triu: The matrices with zeros below a diagonal: the main one, or one further up or down.
 func Triu(s *Scope, self *Tensor, diagonal int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTriu, destination{}, self, diagonal)[0]
+	}
 	call := s.Enter("triu")
 	engine.Require(self)
 	var node *engine.Node
@@ -3371,6 +3707,9 @@ func recordTriu(s *Scope, to destination, self *Tensor, diagonal int) *engine.No
 
 // Diag: The matrix with a vector on a diagonal, or a copy of that diagonal of a matrix.
 func Diag(s *Scope, self *Tensor, diagonal int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDiag, destination{}, self, diagonal)[0]
+	}
 	call := s.Enter("diag")
 	engine.Require(self)
 	result := diagImpl(s, self, diagonal)
@@ -3390,6 +3729,9 @@ func DiagOut(s *Scope, resultOut *Tensor, self *Tensor, diagonal int) *Tensor {
 
 // ConstantPadNd: Self with value before and after its last dimensions. Pad holds a pair for each, last first.
 func ConstantPadNd(s *Scope, self *Tensor, pad []int, value dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opConstantPadNd, destination{}, self, slices.Clone(pad), value)[0]
+	}
 	call := s.Enter("constant_pad_nd")
 	engine.Require(self)
 	var node *engine.Node
@@ -3417,6 +3759,9 @@ func recordConstantPadNd(s *Scope, to destination, self *Tensor, pad []int, valu
 
 // InternalAdam: A step of Adam, in place, which returns nothing. Only AMSGrad has peaks.
 func InternalAdam(s *Scope, parameters []*Tensor, gradients []*Tensor, steps []*Tensor, means []*Tensor, squares []*Tensor, peaks []*Tensor, lr float64, beta1 float64, beta2 float64, eps float64, decay float64, decoupled bool) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(parameters, gradients, steps, means, squares, peaks, []*Tensor{})...) {
+		return intercept(s, opAdam, destination{}, slices.Clone(parameters), slices.Clone(gradients), slices.Clone(steps), slices.Clone(means), slices.Clone(squares), slices.Clone(peaks), lr, beta1, beta2, eps, decay, decoupled)
+	}
 	call := s.Enter("_adam")
 	result := adamImpl(s, parameters, gradients, steps, means, squares, peaks, lr, beta1, beta2, eps, decay, decoupled)
 	call.Leave(result...)
@@ -3425,6 +3770,9 @@ func InternalAdam(s *Scope, parameters []*Tensor, gradients []*Tensor, steps []*
 
 // InternalNorms: A vector of the tensors' norms, or None unless their device finds those in a few launches.
 func InternalNorms(s *Scope, tensors []*Tensor, order float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opNorms, destination{}, slices.Clone(tensors), order)[0]
+	}
 	call := s.Enter("_norms")
 	result := normsImpl(s, tensors, order)
 	call.Leave(result)
@@ -3433,6 +3781,9 @@ func InternalNorms(s *Scope, tensors []*Tensor, order float64) *Tensor {
 
 // InternalSuppressBoxes: Non-maximum suppression: by falling score, the boxes that overlap no kept one by more than the threshold.
 func InternalSuppressBoxes(s *Scope, boxes *Tensor, scores *Tensor, threshold float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, boxes, scores) {
+		return intercept(s, opSuppressBoxes, destination{}, boxes, scores, threshold)[0]
+	}
 	call := s.Enter("_suppress_boxes")
 	engine.Require(boxes, scores)
 	s.SetGradEnabled(false)
@@ -3445,6 +3796,9 @@ func InternalSuppressBoxes(s *Scope, boxes *Tensor, scores *Tensor, threshold fl
 
 // InternalRotatedOverlaps: The intersection over union of each pair of rotated boxes, in float32.
 func InternalRotatedOverlaps(s *Scope, rows *Tensor, columns *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, rows, columns) {
+		return intercept(s, opRotatedOverlaps, destination{}, rows, columns)[0]
+	}
 	call := s.Enter("_rotated_overlaps")
 	engine.Require(rows, columns)
 	s.SetGradEnabled(false)
@@ -3457,6 +3811,9 @@ func InternalRotatedOverlaps(s *Scope, rows *Tensor, columns *Tensor) *Tensor {
 
 // InternalAverageRegions: Each region averaged into a grid of bins: over interpolated samples, or over whole pixels if samples is None.
 func InternalAverageRegions(s *Scope, images *Tensor, regions *Tensor, scale float64, bins []int, samples *int, aligned bool, sensitive bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, images, regions) {
+		return intercept(s, opAverageRegions, destination{}, images, regions, scale, slices.Clone(bins), copyOf(samples), aligned, sensitive)[0]
+	}
 	call := s.Enter("_average_regions")
 	engine.Require(images, regions)
 	var node *engine.Node
@@ -3492,6 +3849,9 @@ func recordAverageRegions(s *Scope, to destination, images *Tensor, regions *Ten
 
 // InternalSpreadRegions: The transpose of _average_regions, for images of the given shape.
 func InternalSpreadRegions(s *Scope, pooled *Tensor, regions *Tensor, shape []int, scale float64, bins []int, samples *int, aligned bool, sensitive bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, pooled, regions) {
+		return intercept(s, opSpreadRegions, destination{}, pooled, regions, slices.Clone(shape), scale, slices.Clone(bins), copyOf(samples), aligned, sensitive)[0]
+	}
 	call := s.Enter("_spread_regions")
 	engine.Require(pooled, regions)
 	var node *engine.Node
@@ -3526,6 +3886,10 @@ func recordSpreadRegions(s *Scope, to destination, pooled *Tensor, regions *Tens
 
 // InternalMaxRegions: The greatest pixel in each bin of each region, and its place in its plane.
 func InternalMaxRegions(s *Scope, images *Tensor, regions *Tensor, scale float64, bins []int) (values *Tensor, places *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, images, regions) {
+		r := intercept(s, opMaxRegions, destination{}, images, regions, scale, slices.Clone(bins))
+		return r[0], r[1]
+	}
 	call := s.Enter("_max_regions")
 	engine.Require(images, regions)
 	var node *engine.Node
@@ -3563,6 +3927,9 @@ func recordMaxRegions(s *Scope, to destination, images *Tensor, regions *Tensor,
 
 // InternalSpreadMaxima: Images of the given shape, with the values added at the places that _max_regions found.
 func InternalSpreadMaxima(s *Scope, pooled *Tensor, regions *Tensor, places *Tensor, shape []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, pooled, regions, places) {
+		return intercept(s, opSpreadMaxima, destination{}, pooled, regions, places, slices.Clone(shape))[0]
+	}
 	call := s.Enter("_spread_maxima")
 	engine.Require(pooled, regions, places)
 	var node *engine.Node
@@ -3591,6 +3958,9 @@ func recordSpreadMaxima(s *Scope, to destination, pooled *Tensor, regions *Tenso
 
 // InternalSamplePoints: Images interpolated at points of shape (batch, groups of channels, rows, 2, columns), each sample times a factor.
 func InternalSamplePoints(s *Scope, images *Tensor, points *Tensor, factors *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, images, points, factors) {
+		return intercept(s, opSamplePoints, destination{}, images, points, factors)[0]
+	}
 	call := s.Enter("_sample_points")
 	engine.Require(images, points, factors)
 	s.SetGradEnabled(false)
@@ -3603,6 +3973,10 @@ func InternalSamplePoints(s *Scope, images *Tensor, points *Tensor, factors *Ten
 
 // InternalSamplePointsBackward: The gradients of the arguments of _sample_points, given that of its samples.
 func InternalSamplePointsBackward(s *Scope, samples *Tensor, images *Tensor, points *Tensor, factors *Tensor) (ofImages *Tensor, ofPoints *Tensor, ofFactors *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, samples, images, points, factors) {
+		r := intercept(s, opSamplePointsBackward, destination{}, samples, images, points, factors)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("_sample_points_backward")
 	engine.Require(samples, images, points, factors)
 	s.SetGradEnabled(false)
@@ -3615,6 +3989,9 @@ func InternalSamplePointsBackward(s *Scope, samples *Tensor, images *Tensor, poi
 
 // CosineSimilarity: The cosine of the angle between the vectors along dim, whose lengths count as at least eps.
 func CosineSimilarity(s *Scope, x1 *Tensor, x2 *Tensor, dim int, eps float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x1, x2) {
+		return intercept(s, opCosineSimilarity, destination{}, x1, x2, dim, eps)[0]
+	}
 	call := s.Enter("cosine_similarity")
 	engine.Require(x1, x2)
 	result := cosineSimilarityImpl(s, x1, x2, dim, eps)
@@ -3624,6 +4001,9 @@ func CosineSimilarity(s *Scope, x1 *Tensor, x2 *Tensor, dim int, eps float64) *T
 
 // PairwiseDistance: The p-norm of x1 - x2 + eps along the last dimension.
 func PairwiseDistance(s *Scope, x1 *Tensor, x2 *Tensor, p float64, eps float64, keepdim bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x1, x2) {
+		return intercept(s, opPairwiseDistance, destination{}, x1, x2, p, eps, keepdim)[0]
+	}
 	call := s.Enter("pairwise_distance")
 	engine.Require(x1, x2)
 	result := pairwiseDistanceImpl(s, x1, x2, p, eps, keepdim)
@@ -3633,6 +4013,9 @@ func PairwiseDistance(s *Scope, x1 *Tensor, x2 *Tensor, p float64, eps float64, 
 
 // Pdist: The p-norm distance from each row of a matrix to each later one.
 func Pdist(s *Scope, self *Tensor, p float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPdist, destination{}, self, p)[0]
+	}
 	call := s.Enter("pdist")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -3657,6 +4040,9 @@ func rerunPdist0(p float64) rerun {
 
 // Cdist: The p-norm distance from each row of x1 to each row of x2. Euclidean ones come from a matrix product if there are more than 25 rows, or always with "use_mm_for_euclid_dist", or never with "donot_use_mm_for_euclid_dist".
 func Cdist(s *Scope, x1 *Tensor, x2 *Tensor, p float64, computeMode string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x1, x2) {
+		return intercept(s, opCdist, destination{}, x1, x2, p, strings.Clone(computeMode))[0]
+	}
 	call := s.Enter("cdist")
 	engine.Require(x1, x2)
 	var watch0 *dataWatch
@@ -3682,6 +4068,9 @@ func rerunCdist0(p float64, computeMode string) rerun {
 
 // euclideanByProductOp: Cdist from a matrix product, for batches of one shape.
 func euclideanByProductOp(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opEuclideanByProduct, destination{}, self, other)[0]
+	}
 	call := s.Enter("euclidean_by_product")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -3726,6 +4115,9 @@ func recordEuclideanByProduct(s *Scope, to destination, self *Tensor, other *Ten
 
 // rowDistancesOp: Cdist from the differences themselves, for batches of one shape.
 func rowDistancesOp(s *Scope, self *Tensor, other *Tensor, p float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opRowDistances, destination{}, self, other, p)[0]
+	}
 	call := s.Enter("row_distances")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -3770,6 +4162,9 @@ func recordRowDistances(s *Scope, to destination, self *Tensor, other *Tensor, p
 
 // CauchyInPlace: Fills self with draws from the Cauchy distribution of half-width sigma.
 func CauchyInPlace(s *Scope, self *Tensor, median float64, sigma float64, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opCauchy, inPlace(self), self, median, sigma, generator)[0]
+	}
 	call := s.Enter("cauchy_")
 	engine.Require(self)
 	var node *engine.Node
@@ -3798,6 +4193,9 @@ func recordCauchy(s *Scope, to destination, self *Tensor, median float64, sigma 
 
 // LogNormalInPlace: Fills self with draws whose logarithms are normal, with that mean and standard deviation.
 func LogNormalInPlace(s *Scope, self *Tensor, mean float64, std float64, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opLogNormal, inPlace(self), self, mean, std, generator)[0]
+	}
 	call := s.Enter("log_normal_")
 	engine.Require(self)
 	var node *engine.Node
@@ -3826,6 +4224,9 @@ func recordLogNormal(s *Scope, to destination, self *Tensor, mean float64, std f
 
 // GeometricInPlace: Fills self with the numbers of trials up to a first success, which has probability p.
 func GeometricInPlace(s *Scope, self *Tensor, p float64, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opGeometric, inPlace(self), self, p, generator)[0]
+	}
 	call := s.Enter("geometric_")
 	engine.Require(self)
 	var node *engine.Node
@@ -3854,6 +4255,9 @@ func recordGeometric(s *Scope, to destination, self *Tensor, p float64, generato
 
 // Poisson: For each rate in self, a draw from the Poisson distribution. For a GPU, the CPU draws, seeded by the GPU's generator.
 func Poisson(s *Scope, self *Tensor, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opPoisson, destination{}, self, generator)[0]
+	}
 	call := s.Enter("poisson")
 	engine.Require(self)
 	var node *engine.Node
@@ -3880,6 +4284,9 @@ func recordPoisson(s *Scope, to destination, self *Tensor, generator *engine.Gen
 
 // Binomial: Draws of the number of successes in count trials of probability prob. For a GPU, the CPU draws, as for poisson.
 func Binomial(s *Scope, count *Tensor, prob *Tensor, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, count, prob) {
+		return intercept(s, opBinomial, destination{}, count, prob, generator)[0]
+	}
 	call := s.Enter("binomial")
 	engine.Require(count, prob)
 	var node *engine.Node
@@ -3909,6 +4316,9 @@ func recordBinomial(s *Scope, to destination, count *Tensor, prob *Tensor, gener
 
 // StandardGamma: For each shape in self, a draw from the gamma distribution of rate 1. For a GPU, the CPU draws, as for poisson.
 func StandardGamma(s *Scope, self *Tensor, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opStandardGamma, destination{}, self, generator)[0]
+	}
 	call := s.Enter("_standard_gamma")
 	engine.Require(self)
 	var node *engine.Node
@@ -3947,6 +4357,9 @@ func GammaSensitivity(s *Scope, shape *Tensor, x *Tensor) *Tensor {
 }
 
 func gammaSensitivityTo(s *Scope, to destination, shape *Tensor, x *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, shape, x) {
+		return intercept(s, opGammaSensitivity, to, shape, x)[0]
+	}
 	call := s.Enter("_gamma_sensitivity")
 	engine.Require(shape, x)
 	var node *engine.Node
@@ -3978,6 +4391,9 @@ func BetaSensitivity(s *Scope, a *Tensor, bArg *Tensor, x *Tensor) *Tensor {
 }
 
 func betaSensitivityTo(s *Scope, to destination, a *Tensor, bArg *Tensor, x *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a, bArg, x) {
+		return intercept(s, opBetaSensitivity, to, a, bArg, x)[0]
+	}
 	call := s.Enter("_beta_sensitivity")
 	engine.Require(a, bArg, x)
 	var node *engine.Node
@@ -4022,6 +4438,9 @@ func AsinhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func asinhTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAsinh, to, self)[0]
+	}
 	call := s.Enter("asinh")
 	engine.Require(self)
 	var node *engine.Node
@@ -4064,6 +4483,9 @@ func AcoshOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func acoshTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAcosh, to, self)[0]
+	}
 	call := s.Enter("acosh")
 	engine.Require(self)
 	var node *engine.Node
@@ -4106,6 +4528,9 @@ func AtanhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func atanhTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAtanh, to, self)[0]
+	}
 	call := s.Enter("atanh")
 	engine.Require(self)
 	var node *engine.Node
@@ -4148,6 +4573,9 @@ func Exp2Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func exp2To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opExp2, to, self)[0]
+	}
 	call := s.Enter("exp2")
 	engine.Require(self)
 	var node *engine.Node
@@ -4185,6 +4613,9 @@ func LogaddexpOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Ten
 }
 
 func logaddexpTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLogaddexp, to, self, other)[0]
+	}
 	call := s.Enter("logaddexp")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -4231,6 +4662,9 @@ func Logaddexp2Out(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Te
 }
 
 func logaddexp2To(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLogaddexp2, to, self, other)[0]
+	}
 	call := s.Enter("logaddexp2")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -4282,6 +4716,9 @@ func XlogyOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor 
 }
 
 func xlogyTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opXlogy, to, self, other)[0]
+	}
 	call := s.Enter("xlogy")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -4319,6 +4756,9 @@ func recordXlogy(s *Scope, to destination, self *Tensor, other *Tensor) *engine.
 
 // Logit: The log-odds log(p / (1 - p)), of self held between eps and 1 - eps if that is given.
 func Logit(s *Scope, self *Tensor, eps *float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogit, destination{}, self, copyOf(eps))[0]
+	}
 	call := s.Enter("logit")
 	engine.Require(self)
 	result := logitImpl(s, self, eps)
@@ -4353,6 +4793,9 @@ func logOddsOp(s *Scope, self *Tensor, eps float64) *Tensor {
 }
 
 func logOddsTo(s *Scope, to destination, self *Tensor, eps float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogOdds, to, self, eps)[0]
+	}
 	call := s.Enter("log_odds")
 	engine.Require(self)
 	var node *engine.Node
@@ -4395,6 +4838,9 @@ func SincOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func sincTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSinc, to, self)[0]
+	}
 	call := s.Enter("sinc")
 	engine.Require(self)
 	var node *engine.Node
@@ -4437,6 +4883,9 @@ func Deg2radOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func deg2radTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDeg2rad, to, self)[0]
+	}
 	call := s.Enter("deg2rad")
 	engine.Require(self)
 	var node *engine.Node
@@ -4475,6 +4924,9 @@ func Rad2degOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func rad2degTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRad2deg, to, self)[0]
+	}
 	call := s.Enter("rad2deg")
 	engine.Require(self)
 	var node *engine.Node
@@ -4499,6 +4951,9 @@ func recordRad2deg(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // FloatPower: Self raised to the power exponent, in double precision.
 func FloatPower(s *Scope, self *Tensor, exponent *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, exponent) {
+		return intercept(s, opFloatPower, destination{}, self, exponent)[0]
+	}
 	call := s.Enter("float_power")
 	engine.Require(self, exponent)
 	result := floatPowerImpl(s, self, exponent)
@@ -4529,6 +4984,9 @@ func FloatPowerOut(s *Scope, resultOut *Tensor, self *Tensor, exponent *Tensor) 
 
 // Positive: Self, as the operator + gives it.
 func Positive(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPositive, destination{}, self)[0]
+	}
 	call := s.Enter("positive")
 	engine.Require(self)
 	result := positiveImpl(s, self)
@@ -4547,6 +5005,9 @@ func FmaxOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func fmaxTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opFmax, to, self, other)[0]
+	}
 	call := s.Enter("fmax")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -4593,6 +5054,9 @@ func FminOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func fminTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opFmin, to, self, other)[0]
+	}
 	call := s.Enter("fmin")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -4644,6 +5108,9 @@ func GcdOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func gcdTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opGcd, to, self, other)[0]
+	}
 	call := s.Enter("gcd")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelGcd, ruleIntegerOnly|ruleNoBool, []*Tensor{self, other})
@@ -4667,6 +5134,9 @@ func LcmOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func lcmTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLcm, to, self, other)[0]
+	}
 	call := s.Enter("lcm")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelLcm, ruleIntegerOnly|ruleNoBool, []*Tensor{self, other})
@@ -4690,6 +5160,9 @@ func HeavisideOut(s *Scope, resultOut *Tensor, self *Tensor, values *Tensor) *Te
 }
 
 func heavisideTo(s *Scope, to destination, self *Tensor, values *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, values) {
+		return intercept(s, opHeaviside, to, self, values)[0]
+	}
 	call := s.Enter("heaviside")
 	engine.Require(self, values)
 	requireOneDType(s, self, values)
@@ -4718,6 +5191,9 @@ func recordHeaviside(s *Scope, to destination, self *Tensor, values *Tensor) *en
 
 // EmbeddingGeneral: The row of weight for each index. Its gradient may be divided by how often the row is read, or be sparse.
 func EmbeddingGeneral(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int, scaleGradByFreq bool, sparse bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, weight, indices) {
+		return intercept(s, opEmbeddingGeneral, destination{}, weight, indices, paddingIdx, scaleGradByFreq, sparse)[0]
+	}
 	call := s.Enter("embedding")
 	engine.Require(weight, indices)
 	result := embeddingGeneralImpl(s, weight, indices, paddingIdx, scaleGradByFreq, sparse)
@@ -4727,6 +5203,9 @@ func EmbeddingGeneral(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int,
 
 // InternalDivideGradient: A copy of self, whose gradient is divided on its way back.
 func InternalDivideGradient(s *Scope, self *Tensor, divisor *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, divisor) {
+		return intercept(s, opDivideGradient, destination{}, self, divisor)[0]
+	}
 	call := s.Enter("_divide_gradient")
 	engine.Require(self, divisor)
 	var node *engine.Node
@@ -4757,6 +5236,9 @@ func recordDivideGradient(s *Scope, to destination, self *Tensor, divisor *Tenso
 
 // InternalFrequencies: How often each of the indices, which are below size, occurs among them.
 func InternalFrequencies(s *Scope, indices *Tensor, size int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, indices) {
+		return intercept(s, opFrequencies, destination{}, indices, size)[0]
+	}
 	call := s.Enter("_frequencies")
 	engine.Require(indices)
 	s.SetGradEnabled(false)
@@ -4767,6 +5249,9 @@ func InternalFrequencies(s *Scope, indices *Tensor, size int) *Tensor {
 
 // InternalGreatestInBags: For each of count bags and each column, the first of the bag's indices whose row of table is greatest there. NaN wins. An index whose bag is number count is left out, and an empty bag gets any row.
 func InternalGreatestInBags(s *Scope, table *Tensor, indices *Tensor, bags *Tensor, count int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, table, indices, bags) {
+		return intercept(s, opGreatestInBags, destination{}, table, indices, bags, count)[0]
+	}
 	call := s.Enter("_greatest_in_bags")
 	engine.Require(table, indices, bags)
 	s.SetGradEnabled(false)
@@ -4777,6 +5262,9 @@ func InternalGreatestInBags(s *Scope, table *Tensor, indices *Tensor, bags *Tens
 
 // InternalWeighEmbeddings: The rows that indices took from table, each times a factor. The first one's is number start. The factors' gradient looks the rows up again, so they are not saved.
 func InternalWeighEmbeddings(s *Scope, rows *Tensor, factors *Tensor, table *Tensor, indices *Tensor, start int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, rows, factors, table, indices) {
+		return intercept(s, opWeighEmbeddings, destination{}, rows, factors, table, indices, start)[0]
+	}
 	call := s.Enter("_weigh_embeddings")
 	engine.Require(rows, factors, table, indices)
 	var node *engine.Node
@@ -4821,6 +5309,9 @@ func recordWeighEmbeddings(s *Scope, to destination, rows *Tensor, factors *Tens
 
 // Empty: A tensor whose elements are not initialised.
 func Empty(s *Scope, size []int, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opEmpty, destination{}, slices.Clone(size), options, memoryFormat)[0]
+	}
 	call := s.Enter("empty")
 	s.SetGradEnabled(false)
 	result := emptyImpl(s, size, options, memoryFormat)
@@ -4844,6 +5335,9 @@ func EmptyOut(s *Scope, resultOut *Tensor, size []int, options engine.Options, m
 
 // EmptyStrided: A tensor with the given strides, whose elements are not initialised.
 func EmptyStrided(s *Scope, size []int, stride []int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opEmptyStrided, destination{}, slices.Clone(size), slices.Clone(stride), options)[0]
+	}
 	call := s.Enter("empty_strided")
 	s.SetGradEnabled(false)
 	result := emptyStridedImpl(s, size, stride, options)
@@ -4854,6 +5348,9 @@ func EmptyStrided(s *Scope, size []int, stride []int, options engine.Options) *T
 
 // Zeros: A tensor of zeros.
 func Zeros(s *Scope, size []int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opZeros, destination{}, slices.Clone(size), options)[0]
+	}
 	call := s.Enter("zeros")
 	s.SetGradEnabled(false)
 	result := zeroed(s, Empty(s, size, options, engine.PreserveFormat))
@@ -4877,6 +5374,9 @@ func ZerosOut(s *Scope, resultOut *Tensor, size []int, options engine.Options) *
 
 // Ones: A tensor of ones.
 func Ones(s *Scope, size []int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opOnes, destination{}, slices.Clone(size), options)[0]
+	}
 	call := s.Enter("ones")
 	s.SetGradEnabled(false)
 	result := onesImpl(s, size, options)
@@ -4900,6 +5400,9 @@ func OnesOut(s *Scope, resultOut *Tensor, size []int, options engine.Options) *T
 
 // Full: A tensor of one value, whose kind of number gives the dtype by default.
 func Full(s *Scope, size []int, fillValue dtype.Scalar, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opFull, destination{}, slices.Clone(size), fillValue, options)[0]
+	}
 	call := s.Enter("full")
 	s.SetGradEnabled(false)
 	result := fullImpl(s, size, fillValue, options)
@@ -4923,6 +5426,9 @@ func FullOut(s *Scope, resultOut *Tensor, size []int, fillValue dtype.Scalar, op
 
 // EmptyLike: An uninitialised tensor of self's shape, and by default its dtype and device.
 func EmptyLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opEmptyLike, destination{}, self, options, memoryFormat)[0]
+	}
 	call := s.Enter("empty_like")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -4934,6 +5440,9 @@ func EmptyLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engi
 
 // ZerosLike: Zeros of self's shape, and by default its dtype and device.
 func ZerosLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opZerosLike, destination{}, self, options, memoryFormat)[0]
+	}
 	call := s.Enter("zeros_like")
 	if s.Internal().AnySparse(self) {
 		result := zerosLikeSparse(s, self, options, memoryFormat)
@@ -4949,6 +5458,9 @@ func ZerosLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engi
 
 // OnesLike: Ones of self's shape, and by default its dtype and device.
 func OnesLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opOnesLike, destination{}, self, options, memoryFormat)[0]
+	}
 	call := s.Enter("ones_like")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -4960,6 +5472,9 @@ func OnesLike(s *Scope, self *Tensor, options engine.Options, memoryFormat engin
 
 // FullLike: One value in self's shape, and by default its dtype and device.
 func FullLike(s *Scope, self *Tensor, fillValue dtype.Scalar, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFullLike, destination{}, self, fillValue, options, memoryFormat)[0]
+	}
 	call := s.Enter("full_like")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -4971,6 +5486,9 @@ func FullLike(s *Scope, self *Tensor, fillValue dtype.Scalar, options engine.Opt
 
 // NewEmpty: An uninitialised tensor, by default of self's dtype and device.
 func NewEmpty(s *Scope, self *Tensor, size []int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNewEmpty, destination{}, self, slices.Clone(size), options)[0]
+	}
 	call := s.Enter("new_empty")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -4982,6 +5500,9 @@ func NewEmpty(s *Scope, self *Tensor, size []int, options engine.Options) *Tenso
 
 // NewEmptyStrided: An uninitialised tensor with the given strides, by default of self's dtype and device.
 func NewEmptyStrided(s *Scope, self *Tensor, size []int, stride []int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNewEmptyStrided, destination{}, self, slices.Clone(size), slices.Clone(stride), options)[0]
+	}
 	call := s.Enter("new_empty_strided")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -4993,6 +5514,9 @@ func NewEmptyStrided(s *Scope, self *Tensor, size []int, stride []int, options e
 
 // NewZeros: Zeros, by default of self's dtype and device.
 func NewZeros(s *Scope, self *Tensor, size []int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNewZeros, destination{}, self, slices.Clone(size), options)[0]
+	}
 	call := s.Enter("new_zeros")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -5004,6 +5528,9 @@ func NewZeros(s *Scope, self *Tensor, size []int, options engine.Options) *Tenso
 
 // NewOnes: Ones, by default of self's dtype and device.
 func NewOnes(s *Scope, self *Tensor, size []int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNewOnes, destination{}, self, slices.Clone(size), options)[0]
+	}
 	call := s.Enter("new_ones")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -5015,6 +5542,9 @@ func NewOnes(s *Scope, self *Tensor, size []int, options engine.Options) *Tensor
 
 // NewFull: One value, by default in self's dtype and on its device.
 func NewFull(s *Scope, self *Tensor, size []int, fillValue dtype.Scalar, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNewFull, destination{}, self, slices.Clone(size), fillValue, options)[0]
+	}
 	call := s.Enter("new_full")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -5026,6 +5556,9 @@ func NewFull(s *Scope, self *Tensor, size []int, fillValue dtype.Scalar, options
 
 // ArangeTo: The whole numbers from 0 up to end, which is left out.
 func ArangeTo(s *Scope, end dtype.Scalar, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opArangeTo, destination{}, end, options)[0]
+	}
 	call := s.Enter("arange")
 	s.SetGradEnabled(false)
 	result := Arange(s, dtype.Int(0), end, dtype.Int(1), options)
@@ -5049,6 +5582,9 @@ func ArangeToOut(s *Scope, resultOut *Tensor, end dtype.Scalar, options engine.O
 
 // Arange: The numbers from start up to end, which is left out, a step apart.
 func Arange(s *Scope, start dtype.Scalar, end dtype.Scalar, step dtype.Scalar, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opArange, destination{}, start, end, step, options)[0]
+	}
 	call := s.Enter("arange")
 	s.SetGradEnabled(false)
 	result := arangeImpl(s, start, end, step, options)
@@ -5072,6 +5608,9 @@ func ArangeOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scalar
 
 // LinspaceTensors: That many evenly spaced numbers from start to end, both included. Those may be 0-dim tensors, which get no gradient.
 func LinspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, start, end) {
+		return intercept(s, opLinspaceTensors, destination{}, start, end, steps, options)[0]
+	}
 	call := s.Enter("linspace")
 	engine.Require(start, end)
 	s.SetGradEnabled(false)
@@ -5096,6 +5635,9 @@ func LinspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor,
 
 // Eye: A matrix of n rows and m columns, n by default, with ones on its diagonal.
 func Eye(s *Scope, nArg int, m *int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opEye, destination{}, nArg, copyOf(m), options)[0]
+	}
 	call := s.Enter("eye")
 	s.SetGradEnabled(false)
 	result := eyeImpl(s, nArg, m, options)
@@ -5119,6 +5661,9 @@ func EyeOut(s *Scope, resultOut *Tensor, nArg int, m *int, options engine.Option
 
 // Linspace: That many evenly spaced numbers from start to end, both included.
 func Linspace(s *Scope, start dtype.Scalar, end dtype.Scalar, steps int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opLinspace, destination{}, start, end, steps, options)[0]
+	}
 	call := s.Enter("linspace")
 	s.SetGradEnabled(false)
 	result := linspaceImpl(s, start, end, steps, options)
@@ -5142,6 +5687,9 @@ func LinspaceOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scal
 
 // LogspaceTensors: Base to the power of that many evenly spaced numbers from start to end, both included. Those may be 0-dim tensors, which get no gradient.
 func LogspaceTensors(s *Scope, start *Tensor, end *Tensor, steps int, base float64, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, start, end) {
+		return intercept(s, opLogspaceTensors, destination{}, start, end, steps, base, options)[0]
+	}
 	call := s.Enter("logspace")
 	engine.Require(start, end)
 	s.SetGradEnabled(false)
@@ -5166,6 +5714,9 @@ func LogspaceTensorsOut(s *Scope, resultOut *Tensor, start *Tensor, end *Tensor,
 
 // Logspace: Base to the power of that many evenly spaced numbers from start to end, both included.
 func Logspace(s *Scope, start dtype.Scalar, end dtype.Scalar, steps int, base float64, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opLogspace, destination{}, start, end, steps, base, options)[0]
+	}
 	call := s.Enter("logspace")
 	s.SetGradEnabled(false)
 	result := logspaceImpl(s, start, end, steps, base, options)
@@ -5189,6 +5740,9 @@ func LogspaceOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtype.Scal
 
 // RangeInclusive: Like arange, but with end included, and floating-point by default.
 func RangeInclusive(s *Scope, start dtype.Scalar, end dtype.Scalar, step dtype.Scalar, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opRangeInclusive, destination{}, start, end, step, options)[0]
+	}
 	call := s.Enter("range")
 	s.SetGradEnabled(false)
 	result := rangeInclusiveImpl(s, start, end, step, options)
@@ -5212,6 +5766,9 @@ func RangeInclusiveOut(s *Scope, resultOut *Tensor, start dtype.Scalar, end dtyp
 
 // ScalarTensor: A 0-dim tensor of a value, floating-point by default.
 func ScalarTensor(s *Scope, sArg dtype.Scalar, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opScalarTensor, destination{}, sArg, options)[0]
+	}
 	call := s.Enter("scalar_tensor")
 	s.SetGradEnabled(false)
 	result := scalarTensorImpl(s, sArg, options)
@@ -5222,6 +5779,9 @@ func ScalarTensor(s *Scope, sArg dtype.Scalar, options engine.Options) *Tensor {
 
 // EmptyPermuted: An uninitialised tensor whose dimensions lie in memory in the given order, outermost first.
 func EmptyPermuted(s *Scope, size []int, physicalLayout []int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opEmptyPermuted, destination{}, slices.Clone(size), slices.Clone(physicalLayout), options)[0]
+	}
 	call := s.Enter("empty_permuted")
 	s.SetGradEnabled(false)
 	result := emptyPermutedImpl(s, size, physicalLayout, options)
@@ -5232,6 +5792,9 @@ func EmptyPermuted(s *Scope, size []int, physicalLayout []int, options engine.Op
 
 // Vander: The matrix whose N columns are the powers of a vector, from the highest down to 0 unless increasing.
 func Vander(s *Scope, x *Tensor, nArg *int, increasing bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x) {
+		return intercept(s, opVander, destination{}, x, copyOf(nArg), increasing)[0]
+	}
 	call := s.Enter("vander")
 	engine.Require(x)
 	result := vanderImpl(s, x, nArg, increasing)
@@ -5241,6 +5804,9 @@ func Vander(s *Scope, x *Tensor, nArg *int, increasing bool) *Tensor {
 
 // FftFft: The discrete Fourier transform along a dimension, cut or padded to n.
 func FftFft(s *Scope, self *Tensor, nArg *int, dim int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftFft, destination{}, self, copyOf(nArg), dim, strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_fft")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_fft", &self)
@@ -5262,6 +5828,9 @@ func FftFftOut(s *Scope, resultOut *Tensor, self *Tensor, nArg *int, dim int, no
 
 // FftFft2: The same as fftn, by default over the last two dimensions.
 func FftFft2(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftFft2, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_fft2")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_fft2", &self)
@@ -5283,6 +5852,9 @@ func FftFft2Out(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []int
 
 // FftFftn: Like fft, over several dimensions of lengths s, by default all.
 func FftFftn(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftFftn, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_fftn")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_fftn", &self)
@@ -5304,6 +5876,9 @@ func FftFftnOut(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []int
 
 // FftIfft: The inverse of fft, which by default is the one that divides by the length.
 func FftIfft(s *Scope, self *Tensor, nArg *int, dim int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIfft, destination{}, self, copyOf(nArg), dim, strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_ifft")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_ifft", &self)
@@ -5325,6 +5900,9 @@ func FftIfftOut(s *Scope, resultOut *Tensor, self *Tensor, nArg *int, dim int, n
 
 // FftIfft2: The same as ifftn, by default over the last two dimensions.
 func FftIfft2(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIfft2, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_ifft2")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_ifft2", &self)
@@ -5346,6 +5924,9 @@ func FftIfft2Out(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []in
 
 // FftIfftn: Like ifft, over several dimensions of lengths s, by default all.
 func FftIfftn(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIfftn, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_ifftn")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_ifftn", &self)
@@ -5367,6 +5948,9 @@ func FftIfftnOut(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []in
 
 // FftRfft: The first n // 2 + 1 coefficients of the fft of a real signal.
 func FftRfft(s *Scope, self *Tensor, nArg *int, dim int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftRfft, destination{}, self, copyOf(nArg), dim, strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_rfft")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_rfft", &self)
@@ -5388,6 +5972,9 @@ func FftRfftOut(s *Scope, resultOut *Tensor, self *Tensor, nArg *int, dim int, n
 
 // FftRfft2: The same as rfftn, by default over the last two dimensions.
 func FftRfft2(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftRfft2, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_rfft2")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_rfft2", &self)
@@ -5409,6 +5996,9 @@ func FftRfft2Out(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []in
 
 // FftRfftn: Like rfft, over several dimensions of lengths s, by default all. Only the last of them is halved.
 func FftRfftn(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftRfftn, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_rfftn")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_rfftn", &self)
@@ -5430,6 +6020,9 @@ func FftRfftnOut(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []in
 
 // FftIrfft: The real signal of length n, by default even, whose rfft is self.
 func FftIrfft(s *Scope, self *Tensor, nArg *int, dim int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIrfft, destination{}, self, copyOf(nArg), dim, strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_irfft")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_irfft", &self)
@@ -5451,6 +6044,9 @@ func FftIrfftOut(s *Scope, resultOut *Tensor, self *Tensor, nArg *int, dim int, 
 
 // FftIrfft2: The same as irfftn, by default over the last two dimensions.
 func FftIrfft2(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIrfft2, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_irfft2")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_irfft2", &self)
@@ -5472,6 +6068,9 @@ func FftIrfft2Out(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []i
 
 // FftIrfftn: Like irfft, over several dimensions of lengths s, by default all. Only the last of them is halved.
 func FftIrfftn(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIrfftn, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_irfftn")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_irfftn", &self)
@@ -5493,6 +6092,9 @@ func FftIrfftnOut(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []i
 
 // FftHfft: The real fft, of length n, of the Hermitian signal whose first half is self.
 func FftHfft(s *Scope, self *Tensor, nArg *int, dim int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftHfft, destination{}, self, copyOf(nArg), dim, strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_hfft")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_hfft", &self)
@@ -5514,6 +6116,9 @@ func FftHfftOut(s *Scope, resultOut *Tensor, self *Tensor, nArg *int, dim int, n
 
 // FftHfft2: The same as hfftn, by default over the last two dimensions.
 func FftHfft2(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftHfft2, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_hfft2")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_hfft2", &self)
@@ -5535,6 +6140,9 @@ func FftHfft2Out(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []in
 
 // FftHfftn: Like hfft, over several dimensions of lengths s, by default all. Only the last of them is halved.
 func FftHfftn(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftHfftn, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_hfftn")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_hfftn", &self)
@@ -5556,6 +6164,9 @@ func FftHfftnOut(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []in
 
 // FftIhfft: The inverse of hfft: the first half of the ifft of a real signal.
 func FftIhfft(s *Scope, self *Tensor, nArg *int, dim int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIhfft, destination{}, self, copyOf(nArg), dim, strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_ihfft")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_ihfft", &self)
@@ -5577,6 +6188,9 @@ func FftIhfftOut(s *Scope, resultOut *Tensor, self *Tensor, nArg *int, dim int, 
 
 // FftIhfft2: The same as ihfftn, by default over the last two dimensions.
 func FftIhfft2(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIhfft2, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_ihfft2")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_ihfft2", &self)
@@ -5598,6 +6212,9 @@ func FftIhfft2Out(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []i
 
 // FftIhfftn: Like ihfft, over several dimensions of lengths s, by default all. Only the last of them is halved.
 func FftIhfftn(s *Scope, self *Tensor, sArg []int, dim []int, norm string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIhfftn, destination{}, self, slices.Clone(sArg), slices.Clone(dim), strings.Clone(norm))[0]
+	}
 	call := s.Enter("fft_ihfftn")
 	engine.Require(self)
 	trip := leaveForHost(s, "fft_ihfftn", &self)
@@ -5619,6 +6236,9 @@ func FftIhfftnOut(s *Scope, resultOut *Tensor, self *Tensor, sArg []int, dim []i
 
 // dftOp: The scaled transform of rows. These three calculate in double precision, and round to single if asked.
 func dftOp(s *Scope, self *Tensor, inverse bool, scale float64, single bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDft, destination{}, self, inverse, scale, single)[0]
+	}
 	call := s.Enter("dft")
 	engine.Require(self)
 	var node *engine.Node
@@ -5644,6 +6264,9 @@ func recordDft(s *Scope, to destination, self *Tensor, inverse bool, scale float
 
 // halfDftOp: The first half of the scaled transform of real rows.
 func halfDftOp(s *Scope, self *Tensor, scale float64, single bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opHalfDft, destination{}, self, scale, single)[0]
+	}
 	call := s.Enter("half_dft")
 	engine.Require(self)
 	var node *engine.Node
@@ -5670,6 +6293,9 @@ func recordHalfDft(s *Scope, to destination, self *Tensor, scale float64, single
 
 // realDftOp: The scaled inverse transform of rows that hold half a spectrum.
 func realDftOp(s *Scope, self *Tensor, nArg int, scale float64, single bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRealDft, destination{}, self, nArg, scale, single)[0]
+	}
 	call := s.Enter("real_dft")
 	engine.Require(self)
 	var node *engine.Node
@@ -5695,6 +6321,9 @@ func recordRealDft(s *Scope, to destination, self *Tensor, nArg int, scale float
 
 // FftFftfreq: The frequencies of fft's coefficients, for n samples that are d apart.
 func FftFftfreq(s *Scope, nArg int, d float64, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opFftFftfreq, destination{}, nArg, d, options)[0]
+	}
 	call := s.Enter("fft_fftfreq")
 	s.SetGradEnabled(false)
 	result := fftFftfreqImpl(s, nArg, d, options)
@@ -5718,6 +6347,9 @@ func FftFftfreqOut(s *Scope, resultOut *Tensor, nArg int, d float64, options eng
 
 // FftRfftfreq: The frequencies of rfft's coefficients, for n samples that are d apart.
 func FftRfftfreq(s *Scope, nArg int, d float64, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opFftRfftfreq, destination{}, nArg, d, options)[0]
+	}
 	call := s.Enter("fft_rfftfreq")
 	s.SetGradEnabled(false)
 	result := fftRfftfreqImpl(s, nArg, d, options)
@@ -5741,6 +6373,9 @@ func FftRfftfreqOut(s *Scope, resultOut *Tensor, nArg int, d float64, options en
 
 // FftFftshift: Self rolled so that the frequency 0 is in the middle of the given dimensions, by default all.
 func FftFftshift(s *Scope, self *Tensor, dim []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftFftshift, destination{}, self, slices.Clone(dim))[0]
+	}
 	call := s.Enter("fft_fftshift")
 	engine.Require(self)
 	result := rollHalfway(s, self, dim, 1)
@@ -5750,6 +6385,9 @@ func FftFftshift(s *Scope, self *Tensor, dim []int) *Tensor {
 
 // FftIfftshift: The inverse of fftshift.
 func FftIfftshift(s *Scope, self *Tensor, dim []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFftIfftshift, destination{}, self, slices.Clone(dim))[0]
+	}
 	call := s.Enter("fft_ifftshift")
 	engine.Require(self)
 	result := rollHalfway(s, self, dim, -1)
@@ -5759,6 +6397,9 @@ func FftIfftshift(s *Scope, self *Tensor, dim []int) *Tensor {
 
 // Stft: The transforms of a signal's overlapping, windowed frames, with a row for each frequency.
 func Stft(s *Scope, self *Tensor, nFft int, hopLength *int, winLength *int, window *Tensor, center bool, padMode string, normalized bool, onesided dtype.Scalar, returnComplex dtype.Scalar, alignToWindow bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, window) {
+		return intercept(s, opStft, destination{}, self, nFft, copyOf(hopLength), copyOf(winLength), window, center, strings.Clone(padMode), normalized, onesided, returnComplex, alignToWindow)[0]
+	}
 	call := s.Enter("stft")
 	engine.Require(self)
 	trip := leaveForHost(s, "stft", &self, &window)
@@ -5770,6 +6411,9 @@ func Stft(s *Scope, self *Tensor, nFft int, hopLength *int, winLength *int, wind
 
 // Istft: The signal whose stft is nearest to self.
 func Istft(s *Scope, self *Tensor, nFft int, hopLength *int, winLength *int, window *Tensor, center bool, normalized bool, onesided dtype.Scalar, length *int, returnComplex bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, window) {
+		return intercept(s, opIstft, destination{}, self, nFft, copyOf(hopLength), copyOf(winLength), window, center, normalized, onesided, copyOf(length), returnComplex)[0]
+	}
 	call := s.Enter("istft")
 	engine.Require(self)
 	trip := leaveForHost(s, "istft", &self, &window)
@@ -5795,6 +6439,9 @@ func CopysignOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tens
 }
 
 func copysignTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opCopysign, to, self, other)[0]
+	}
 	call := s.Enter("copysign")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -5839,6 +6486,9 @@ func SignbitOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func signbitTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSignbit, to, self)[0]
+	}
 	call := s.Enter("signbit")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSignbit, rulePredicate, []*Tensor{self})
@@ -5857,6 +6507,9 @@ func IsposinfOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func isposinfTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opIsposinf, to, self)[0]
+	}
 	call := s.Enter("isposinf")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelIsposinf, rulePredicate, []*Tensor{self})
@@ -5875,6 +6528,9 @@ func IsneginfOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func isneginfTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opIsneginf, to, self)[0]
+	}
 	call := s.Enter("isneginf")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelIsneginf, rulePredicate, []*Tensor{self})
@@ -5884,6 +6540,9 @@ func isneginfTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 // NanToNum: Self with numbers for NaN and the infinities: by default 0 and the dtype's extremes.
 func NanToNum(s *Scope, self *Tensor, nan *float64, posinf *float64, neginf *float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNanToNum, destination{}, self, copyOf(nan), copyOf(posinf), copyOf(neginf))[0]
+	}
 	call := s.Enter("nan_to_num")
 	engine.Require(self)
 	result := nanToNumImpl(s, self, nan, posinf, neginf)
@@ -5918,6 +6577,9 @@ func replaceNonfiniteOp(s *Scope, self *Tensor, nan float64, posinf float64, neg
 }
 
 func replaceNonfiniteTo(s *Scope, to destination, self *Tensor, nan float64, posinf float64, neginf float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opReplaceNonfinite, to, self, nan, posinf, neginf)[0]
+	}
 	call := s.Enter("replace_nonfinite")
 	engine.Require(self)
 	var node *engine.Node
@@ -5946,6 +6608,9 @@ func recordReplaceNonfinite(s *Scope, to destination, self *Tensor, nan float64,
 
 // Nextafter: The floating-point number that follows self in the direction of other.
 func Nextafter(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opNextafter, destination{}, self, other)[0]
+	}
 	call := s.Enter("nextafter")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -6018,6 +6683,9 @@ func LdexpOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor 
 }
 
 func ldexpTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLdexp, to, self, other)[0]
+	}
 	call := s.Enter("ldexp")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -6053,6 +6721,10 @@ func recordLdexp(s *Scope, to destination, self *Tensor, other *Tensor) *engine.
 
 // Frexp: A mantissa, of a magnitude from 0.5 up to 1, and an int32 exponent, from which ldexp gives self.
 func Frexp(s *Scope, self *Tensor) (mantissa *Tensor, exponent *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opFrexp, destination{}, self)
+		return r[0], r[1]
+	}
 	call := s.Enter("frexp")
 	engine.Require(self)
 	mantissa, exponent = frexpImpl(s, self)
@@ -6077,6 +6749,9 @@ func binaryExponentOp(s *Scope, self *Tensor) *Tensor {
 }
 
 func binaryExponentTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opBinaryExponent, to, self)[0]
+	}
 	call := s.Enter("binary_exponent")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelBinaryExponent, ruleFloatOnly, []*Tensor{self})
@@ -6086,6 +6761,9 @@ func binaryExponentTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 // Pad: Self extended by a pair of amounts for each of its last dimensions, last first. The mode is "constant" (the value, by default 0), "reflect", "replicate" or "circular".
 func Pad(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPad, destination{}, self, slices.Clone(pad), strings.Clone(mode), copyOf(value))[0]
+	}
 	call := s.Enter("pad")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -6102,6 +6780,9 @@ func Pad(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Tensor
 
 // Interpolate: A batch resized by the mode "nearest", "nearest-exact", "linear", "cubic" or "lanczos". Scales, if given, stand for the ratios of the sizes.
 func Interpolate(s *Scope, self *Tensor, size []int, scales []float64, mode string, alignCorners bool, antialias bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opInterpolate, destination{}, self, slices.Clone(size), slices.Clone(scales), strings.Clone(mode), alignCorners, antialias)[0]
+	}
 	call := s.Enter("interpolate")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -6118,6 +6799,9 @@ func Interpolate(s *Scope, self *Tensor, size []int, scales []float64, mode stri
 
 // GridSample: The values of a batch of images at the grid's points (x, y[, z]), which span them from -1 to 1.
 func GridSample(s *Scope, self *Tensor, grid *Tensor, mode string, paddingMode string, alignCorners bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, grid) {
+		return intercept(s, opGridSample, destination{}, self, grid, strings.Clone(mode), strings.Clone(paddingMode), alignCorners)[0]
+	}
 	call := s.Enter("grid_sample")
 	engine.Require(self, grid)
 	var node *engine.Node
@@ -6159,6 +6843,9 @@ func recordGridSample(s *Scope, to destination, self *Tensor, grid *Tensor, mode
 
 // GridSampler: Grid sampling with numbered modes: bilinear, nearest and bicubic; zeros, border and reflection.
 func GridSampler(s *Scope, self *Tensor, grid *Tensor, interpolationMode int, paddingMode int, alignCorners bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, grid) {
+		return intercept(s, opGridSampler, destination{}, self, grid, interpolationMode, paddingMode, alignCorners)[0]
+	}
 	call := s.Enter("grid_sampler")
 	engine.Require(self, grid)
 	result := gridSamplerImpl(s, self, grid, interpolationMode, paddingMode, alignCorners)
@@ -6168,6 +6855,9 @@ func GridSampler(s *Scope, self *Tensor, grid *Tensor, interpolationMode int, pa
 
 // AffineGridGenerator: The points to which each affine matrix takes those of an image in a batch of the given size.
 func AffineGridGenerator(s *Scope, theta *Tensor, size []int, alignCorners bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, theta) {
+		return intercept(s, opAffineGridGenerator, destination{}, theta, slices.Clone(size), alignCorners)[0]
+	}
 	call := s.Enter("affine_grid_generator")
 	engine.Require(theta)
 	result := affineGridGeneratorImpl(s, theta, size, alignCorners)
@@ -6177,6 +6867,9 @@ func AffineGridGenerator(s *Scope, theta *Tensor, size []int, alignCorners bool)
 
 // PixelShuffle: An image larger by the factor, whose squares of pixels come from neighbouring channels.
 func PixelShuffle(s *Scope, self *Tensor, upscaleFactor int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPixelShuffle, destination{}, self, upscaleFactor)[0]
+	}
 	call := s.Enter("pixel_shuffle")
 	engine.Require(self)
 	var node *engine.Node
@@ -6203,6 +6896,9 @@ func recordPixelShuffle(s *Scope, to destination, self *Tensor, upscaleFactor in
 
 // PixelUnshuffle: The inverse of pixel_shuffle.
 func PixelUnshuffle(s *Scope, self *Tensor, downscaleFactor int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPixelUnshuffle, destination{}, self, downscaleFactor)[0]
+	}
 	call := s.Enter("pixel_unshuffle")
 	engine.Require(self)
 	var node *engine.Node
@@ -6229,6 +6925,9 @@ func recordPixelUnshuffle(s *Scope, to destination, self *Tensor, downscaleFacto
 
 // ChannelShuffle: Self with its channels split into groups, which are then interleaved.
 func ChannelShuffle(s *Scope, self *Tensor, groups int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opChannelShuffle, destination{}, self, groups)[0]
+	}
 	call := s.Enter("channel_shuffle")
 	engine.Require(self)
 	var node *engine.Node
@@ -6256,6 +6955,9 @@ func recordChannelShuffle(s *Scope, to destination, self *Tensor, groups int) *e
 
 // Gather: For each position of index, self's element there, but with index's value as the position along dim.
 func Gather(s *Scope, self *Tensor, dim int, index *Tensor, sparseGrad bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index) {
+		return intercept(s, opGather, destination{}, self, dim, index, sparseGrad)[0]
+	}
 	call := s.Enter("gather")
 	engine.Require(self, index)
 	var node *engine.Node
@@ -6297,6 +6999,9 @@ func recordGather(s *Scope, to destination, self *Tensor, dim int, index *Tensor
 
 // gatherClassesOp: Gather along dimension 1, where a bad index is a bad class label.
 func gatherClassesOp(s *Scope, self *Tensor, index *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index) {
+		return intercept(s, opGatherClasses, destination{}, self, index)[0]
+	}
 	call := s.Enter("gather_classes")
 	engine.Require(self, index)
 	var node *engine.Node
@@ -6328,6 +7033,9 @@ func recordGatherClasses(s *Scope, to destination, self *Tensor, index *Tensor) 
 
 // ScatterInPlace is [Scatter] with the result stored in self.
 func ScatterInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, src) {
+		return intercept(s, opScatter, inPlace(self), self, dim, index, src)[0]
+	}
 	call := s.Enter("scatter_")
 	engine.Require(self, index, src)
 	var node *engine.Node
@@ -6384,6 +7092,9 @@ func recordScatter(s *Scope, to destination, self *Tensor, dim int, index *Tenso
 
 // ScatterValue: Self with a number written to the places that gather would read.
 func ScatterValue(s *Scope, self *Tensor, dim int, index *Tensor, value dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index) {
+		return intercept(s, opScatterValue, destination{}, self, dim, index, value)[0]
+	}
 	call := s.Enter("scatter")
 	engine.Require(self, index)
 	result := Scatter(s, self, dim, index, s.Number(value))
@@ -6414,6 +7125,9 @@ func ScatterValueOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *
 
 // ScatterAddInPlace is [ScatterAdd] with the result stored in self.
 func ScatterAddInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, src) {
+		return intercept(s, opScatterAdd, inPlace(self), self, dim, index, src)[0]
+	}
 	call := s.Enter("scatter_add_")
 	engine.Require(self, index, src)
 	var node *engine.Node
@@ -6469,6 +7183,9 @@ func recordScatterAdd(s *Scope, to destination, self *Tensor, dim int, index *Te
 
 // IndexSelect: The slices along a dimension that a vector of indices picks.
 func IndexSelect(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index) {
+		return intercept(s, opIndexSelect, destination{}, self, dim, index)[0]
+	}
 	call := s.Enter("index_select")
 	if s.Internal().AnySparse(self, index) {
 		result := indexSelectSparse(s, self, dim, index)
@@ -6514,6 +7231,9 @@ func recordIndexSelect(s *Scope, to destination, self *Tensor, dim int, index *T
 
 // IndexAddInPlace is [IndexAdd] with the result stored in self.
 func IndexAddInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor, alpha dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, source) {
+		return intercept(s, opIndexAdd, inPlace(self), self, dim, index, source, alpha)[0]
+	}
 	call := s.Enter("index_add_")
 	engine.Require(self, index, source)
 	var node *engine.Node
@@ -6569,6 +7289,9 @@ func recordIndexAdd(s *Scope, to destination, self *Tensor, dim int, index *Tens
 
 // IndexCopyInPlace is [IndexCopy] with the result stored in self.
 func IndexCopyInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, source) {
+		return intercept(s, opIndexCopy, inPlace(self), self, dim, index, source)[0]
+	}
 	call := s.Enter("index_copy_")
 	engine.Require(self, index, source)
 	var node *engine.Node
@@ -6625,6 +7348,9 @@ func recordIndexCopy(s *Scope, to destination, self *Tensor, dim int, index *Ten
 
 // IndexFillInPlace is [IndexFill] with the result stored in self.
 func IndexFillInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, value) {
+		return intercept(s, opIndexFill, inPlace(self), self, dim, index, value)[0]
+	}
 	call := s.Enter("index_fill_")
 	engine.Require(self, index, value)
 	var node *engine.Node
@@ -6670,6 +7396,9 @@ func recordIndexFill(s *Scope, to destination, self *Tensor, dim int, index *Ten
 
 // Index: NumPy's advanced indexing, with a tensor of indices or a mask for each dimension. Nil takes a whole one.
 func Index(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(indices, []*Tensor{self})...) {
+		return intercept(s, opIndex, destination{}, self, slices.Clone(indices))[0]
+	}
 	call := s.Enter("index")
 	engine.Require(self)
 	result := indexImpl(s, self, indices)
@@ -6679,6 +7408,9 @@ func Index(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
 
 // IndexPut: Self with values written, or added, to the elements that self[indices] reads.
 func IndexPut(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, accumulate bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(indices, []*Tensor{self, values})...) {
+		return intercept(s, opIndexPut, destination{}, self, slices.Clone(indices), values, accumulate)[0]
+	}
 	call := s.Enter("index_put")
 	engine.Require(self, values)
 	result := indexPutImpl(s, self, indices, values, accumulate)
@@ -6688,6 +7420,9 @@ func IndexPut(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, accumul
 
 // MaskedSelect: A vector of the elements where the mask holds.
 func MaskedSelect(s *Scope, self *Tensor, mask *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mask) {
+		return intercept(s, opMaskedSelect, destination{}, self, mask)[0]
+	}
 	call := s.Enter("masked_select")
 	engine.Require(self, mask)
 	var watch0 *dataWatch
@@ -6723,6 +7458,9 @@ func rerunMaskedSelect0() rerun {
 
 // Nonzero: A matrix with a row for each element that is not zero, holding its position.
 func Nonzero(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNonzero, destination{}, self)[0]
+	}
 	call := s.Enter("nonzero")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -6743,6 +7481,9 @@ func NonzeroOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // WherePositions: For each dimension, the positions along it of the elements that are not zero.
 func WherePositions(s *Scope, condition *Tensor) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, condition) {
+		return intercept(s, opWherePositions, destination{}, condition)
+	}
 	call := s.Enter("where")
 	engine.Require(condition)
 	result := Unbind(s, Nonzero(s, atLeastVector(s, condition)), 1)
@@ -6752,6 +7493,9 @@ func WherePositions(s *Scope, condition *Tensor) []*Tensor {
 
 // Embedding: The row of weight for each index. The row padding_idx, unless that is negative, gets no gradient.
 func Embedding(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, weight, indices) {
+		return intercept(s, opEmbedding, destination{}, weight, indices, paddingIdx)[0]
+	}
 	call := s.Enter("embedding")
 	engine.Require(weight, indices)
 	var node *engine.Node
@@ -6783,6 +7527,9 @@ func recordEmbedding(s *Scope, to destination, weight *Tensor, indices *Tensor, 
 
 // OneHot: For each class label, a vector with a 1 at that position. By default the greatest label is the last.
 func OneHot(s *Scope, self *Tensor, numClasses int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opOneHot, destination{}, self, numClasses)[0]
+	}
 	call := s.Enter("one_hot")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -6793,6 +7540,9 @@ func OneHot(s *Scope, self *Tensor, numClasses int) *Tensor {
 
 // InternalAfterIndices: Self, which was made with these indices. Its gradient is refused if they are given other values.
 func InternalAfterIndices(s *Scope, self *Tensor, indices *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, indices) {
+		return intercept(s, opAfterIndices, destination{}, self, indices)[0]
+	}
 	call := s.Enter("_after_indices")
 	engine.Require(self, indices)
 	var watch0 *dataWatch
@@ -6809,6 +7559,10 @@ func InternalAfterIndices(s *Scope, self *Tensor, indices *Tensor) *Tensor {
 
 // LinalgQr: The orthonormal Q and the upper triangular R of A = Q @ R. With mode "complete" Q is square; with "r", empty.
 func LinalgQr(s *Scope, a *Tensor, mode string) (q *Tensor, r *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		r := intercept(s, opLinalgQr, destination{}, a, strings.Clone(mode))
+		return r[0], r[1]
+	}
 	call := s.Enter("linalg_qr")
 	engine.Require(a)
 	trip := leaveForHost(s, "linalg_qr", &a)
@@ -6831,6 +7585,10 @@ func LinalgQrOut(s *Scope, qOut *Tensor, rOut *Tensor, a *Tensor, mode string) (
 
 // Qr: The reduced results of linalg.qr, or without some the complete ones.
 func Qr(s *Scope, self *Tensor, some bool) (q *Tensor, r *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opQr, destination{}, self, some)
+		return r[0], r[1]
+	}
 	call := s.Enter("qr")
 	engine.Require(self)
 	trip := leaveForHost(s, "qr", &self)
@@ -6853,6 +7611,10 @@ func QrOut(s *Scope, qOut *Tensor, rOut *Tensor, self *Tensor, some bool) (q *Te
 
 // orthogonalFactorsOp: The QR factors.
 func orthogonalFactorsOp(s *Scope, self *Tensor, mode string) (q *Tensor, r *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opOrthogonalFactors, destination{}, self, strings.Clone(mode))
+		return r[0], r[1]
+	}
 	call := s.Enter("orthogonal_factors")
 	engine.Require(self)
 	var node *engine.Node
@@ -6887,6 +7649,10 @@ func recordOrthogonalFactors(s *Scope, to destination, self *Tensor, mode string
 
 // Geqrf: The R of a QR decomposition with Q's Householder reflectors below it, and their scales, as in LAPACK.
 func Geqrf(s *Scope, self *Tensor) (a *Tensor, tau *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opGeqrf, destination{}, self)
+		return r[0], r[1]
+	}
 	call := s.Enter("geqrf")
 	engine.Require(self)
 	requireDecomposable(s, self)
@@ -6927,6 +7693,9 @@ func recordGeqrf(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // LinalgHouseholderProduct: The first columns of the product of the reflectors that geqrf gives.
 func LinalgHouseholderProduct(s *Scope, self *Tensor, tau *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, tau) {
+		return intercept(s, opLinalgHouseholderProduct, destination{}, self, tau)[0]
+	}
 	call := s.Enter("linalg_householder_product")
 	engine.Require(self, tau)
 	var watch0 *dataWatch
@@ -6955,6 +7724,9 @@ func LinalgHouseholderProductOut(s *Scope, resultOut *Tensor, self *Tensor, tau 
 
 // Orgqr: The same as linalg.householder_product.
 func Orgqr(s *Scope, self *Tensor, input2 *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, input2) {
+		return intercept(s, opOrgqr, destination{}, self, input2)[0]
+	}
 	call := s.Enter("orgqr")
 	engine.Require(self, input2)
 	trip := leaveForHost(s, "orgqr", &self, &input2)
@@ -6976,6 +7748,9 @@ func OrgqrOut(s *Scope, resultOut *Tensor, self *Tensor, input2 *Tensor) *Tensor
 
 // Ormqr: Q @ input3, or without left input3 @ Q, for the Q that geqrf's results stand for, or with transpose Q.mH.
 func Ormqr(s *Scope, self *Tensor, input2 *Tensor, input3 *Tensor, left bool, transpose bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, input2, input3) {
+		return intercept(s, opOrmqr, destination{}, self, input2, input3, left, transpose)[0]
+	}
 	call := s.Enter("ormqr")
 	engine.Require(self, input2, input3)
 	var watch0 *dataWatch
@@ -7004,6 +7779,10 @@ func OrmqrOut(s *Scope, resultOut *Tensor, self *Tensor, input2 *Tensor, input3 
 
 // LinalgSvd: The singular value decomposition A = U @ diag(S) @ Vh. With full_matrices, U and Vh are square.
 func LinalgSvd(s *Scope, a *Tensor, fullMatrices bool, driver string) (u *Tensor, sArg *Tensor, vh *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		r := intercept(s, opLinalgSvd, destination{}, a, fullMatrices, strings.Clone(driver))
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("linalg_svd")
 	engine.Require(a)
 	requireSVDArguments(s, a, driver)
@@ -7028,6 +7807,9 @@ func LinalgSvdOut(s *Scope, uOut *Tensor, sOut *Tensor, vhOut *Tensor, a *Tensor
 
 // LinalgSvdvals: The singular values, the largest first.
 func LinalgSvdvals(s *Scope, a *Tensor, driver string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		return intercept(s, opLinalgSvdvals, destination{}, a, strings.Clone(driver))[0]
+	}
 	call := s.Enter("linalg_svdvals")
 	engine.Require(a)
 	requireSVDArguments(s, a, driver)
@@ -7050,6 +7832,10 @@ func LinalgSvdvalsOut(s *Scope, resultOut *Tensor, a *Tensor, driver string) *Te
 
 // Svd: The decomposition self = U @ diag(S) @ V.mH. Without compute_uv, U and V are square and hold zeros.
 func Svd(s *Scope, self *Tensor, some bool, computeUv bool) (u *Tensor, sArg *Tensor, v *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opSvd, destination{}, self, some, computeUv)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("svd")
 	engine.Require(self)
 	requireDecomposable(s, self)
@@ -7074,6 +7860,10 @@ func SvdOut(s *Scope, uOut *Tensor, sOut *Tensor, vOut *Tensor, self *Tensor, so
 
 // singularTripleOp: The singular value decomposition.
 func singularTripleOp(s *Scope, self *Tensor, full bool) (u *Tensor, sArg *Tensor, vh *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opSingularTriple, destination{}, self, full)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("singular_triple")
 	engine.Require(self)
 	var node *engine.Node
@@ -7111,6 +7901,9 @@ func recordSingularTriple(s *Scope, to destination, self *Tensor, full bool) *en
 
 // SvdLowrank: A random estimate U, S, V of the first q singular triples of A - M, refined niter times.
 func SvdLowrank(s *Scope, a *Tensor, q *int, niter *int, m *Tensor) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a, m) {
+		return intercept(s, opSvdLowrank, destination{}, a, copyOf(q), copyOf(niter), m)
+	}
 	call := s.Enter("svd_lowrank")
 	engine.Require(a)
 	result := svdLowrankImpl(s, a, q, niter, m)
@@ -7120,6 +7913,9 @@ func SvdLowrank(s *Scope, a *Tensor, q *int, niter *int, m *Tensor) []*Tensor {
 
 // PcaLowrank: The results of svd_lowrank once each column is centred: V holds the principal directions.
 func PcaLowrank(s *Scope, a *Tensor, q *int, center bool, niter int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		return intercept(s, opPcaLowrank, destination{}, a, copyOf(q), center, niter)
+	}
 	call := s.Enter("pca_lowrank")
 	engine.Require(a)
 	result := pcaLowrankImpl(s, a, q, center, niter)
@@ -7129,6 +7925,9 @@ func PcaLowrank(s *Scope, a *Tensor, q *int, center bool, niter int) []*Tensor {
 
 // LinalgPinv: The pseudoinverse, with singular values up to the greater of atol and rtol times the largest taken as zero.
 func LinalgPinv(s *Scope, self *Tensor, atol *Tensor, rtol *Tensor, hermitian bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, atol, rtol) {
+		return intercept(s, opLinalgPinv, destination{}, self, atol, rtol, hermitian)[0]
+	}
 	call := s.Enter("linalg_pinv")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_pinv", &self, &atol, &rtol)
@@ -7150,6 +7949,9 @@ func LinalgPinvOut(s *Scope, resultOut *Tensor, self *Tensor, atol *Tensor, rtol
 
 // LinalgPinvRcond: The pseudoinverse, with rcond for rtol.
 func LinalgPinvRcond(s *Scope, self *Tensor, rcond *Tensor, hermitian bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, rcond) {
+		return intercept(s, opLinalgPinvRcond, destination{}, self, rcond, hermitian)[0]
+	}
 	call := s.Enter("linalg_pinv")
 	engine.Require(self, rcond)
 	trip := leaveForHost(s, "linalg_pinv", &self, &rcond)
@@ -7171,6 +7973,9 @@ func LinalgPinvRcondOut(s *Scope, resultOut *Tensor, self *Tensor, rcond *Tensor
 
 // Pinverse: The same as linalg.pinv, with rcond for rtol.
 func Pinverse(s *Scope, self *Tensor, rcond float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPinverse, destination{}, self, rcond)[0]
+	}
 	call := s.Enter("pinverse")
 	engine.Require(self)
 	trip := leaveForHost(s, "pinverse", &self)
@@ -7182,6 +7987,9 @@ func Pinverse(s *Scope, self *Tensor, rcond float64) *Tensor {
 
 // pseudoinverseOp: The pseudoinverse of self, which is left @ right. Its gradient holds where the rank is constant.
 func pseudoinverseOp(s *Scope, self *Tensor, left *Tensor, right *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, left, right) {
+		return intercept(s, opPseudoinverse, destination{}, self, left, right)[0]
+	}
 	call := s.Enter("pseudoinverse")
 	engine.Require(self, left, right)
 	var node *engine.Node
@@ -7215,6 +8023,9 @@ func recordPseudoinverse(s *Scope, to destination, self *Tensor, left *Tensor, r
 
 // LinalgMatrixRank: The number of singular values above both atol and rtol times the largest.
 func LinalgMatrixRank(s *Scope, self *Tensor, atol *Tensor, rtol *Tensor, hermitian bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, atol, rtol) {
+		return intercept(s, opLinalgMatrixRank, destination{}, self, atol, rtol, hermitian)[0]
+	}
 	call := s.Enter("linalg_matrix_rank")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_matrix_rank", &self, &atol, &rtol)
@@ -7236,6 +8047,9 @@ func LinalgMatrixRankOut(s *Scope, resultOut *Tensor, self *Tensor, atol *Tensor
 
 // LinalgMatrixRankTol: The number of singular values above tol.
 func LinalgMatrixRankTol(s *Scope, self *Tensor, tol *Tensor, hermitian bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, tol) {
+		return intercept(s, opLinalgMatrixRankTol, destination{}, self, tol, hermitian)[0]
+	}
 	call := s.Enter("linalg_matrix_rank")
 	engine.Require(self, tol)
 	trip := leaveForHost(s, "linalg_matrix_rank", &self, &tol)
@@ -7257,6 +8071,10 @@ func LinalgMatrixRankTolOut(s *Scope, resultOut *Tensor, self *Tensor, tol *Tens
 
 // LinalgLstsq: The least X that minimises the norm of self @ X - b. The driver, "gelsy" by default, says which other results are filled in; "gels" takes the rank to be full.
 func LinalgLstsq(s *Scope, self *Tensor, bArg *Tensor, rcond *float64, driver string) (solution *Tensor, residuals *Tensor, rank *Tensor, singularValues *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, bArg) {
+		r := intercept(s, opLinalgLstsq, destination{}, self, bArg, copyOf(rcond), strings.Clone(driver))
+		return r[0], r[1], r[2], r[3]
+	}
 	call := s.Enter("linalg_lstsq")
 	engine.Require(self, bArg)
 	var watch0 *dataWatch
@@ -7288,6 +8106,10 @@ func LinalgLstsqOut(s *Scope, solutionOut *Tensor, residualsOut *Tensor, rankOut
 
 // LinalgEigh: The ascending eigenvalues and the eigenvectors, as columns, of a Hermitian matrix given by one triangle.
 func LinalgEigh(s *Scope, self *Tensor, uPLO string) (eigenvalues *Tensor, eigenvectors *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opLinalgEigh, destination{}, self, strings.Clone(uPLO))
+		return r[0], r[1]
+	}
 	call := s.Enter("linalg_eigh")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_eigh", &self)
@@ -7310,6 +8132,9 @@ func LinalgEighOut(s *Scope, eigenvaluesOut *Tensor, eigenvectorsOut *Tensor, se
 
 // LinalgEigvalsh: The ascending eigenvalues of a Hermitian matrix given by one triangle.
 func LinalgEigvalsh(s *Scope, self *Tensor, uPLO string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgEigvalsh, destination{}, self, strings.Clone(uPLO))[0]
+	}
 	call := s.Enter("linalg_eigvalsh")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_eigvalsh", &self)
@@ -7331,6 +8156,10 @@ func LinalgEigvalshOut(s *Scope, resultOut *Tensor, self *Tensor, uPLO string) *
 
 // hermitianEigenpairsOp: The eigenvalues and eigenvectors, from the lower triangle.
 func hermitianEigenpairsOp(s *Scope, self *Tensor) (values *Tensor, vectors *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opHermitianEigenpairs, destination{}, self)
+		return r[0], r[1]
+	}
 	call := s.Enter("hermitian_eigenpairs")
 	engine.Require(self)
 	var node *engine.Node
@@ -7364,6 +8193,10 @@ func recordHermitianEigenpairs(s *Scope, to destination, self *Tensor) *engine.N
 
 // LinalgEig: The complex eigenvalues of a square matrix, and its eigenvectors as columns of length 1.
 func LinalgEig(s *Scope, self *Tensor) (eigenvalues *Tensor, eigenvectors *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opLinalgEig, destination{}, self)
+		return r[0], r[1]
+	}
 	call := s.Enter("linalg_eig")
 	engine.Require(self)
 	requireSquareDecomposable(s, self)
@@ -7387,6 +8220,9 @@ func LinalgEigOut(s *Scope, eigenvaluesOut *Tensor, eigenvectorsOut *Tensor, sel
 
 // LinalgEigvals: The complex eigenvalues of a square matrix.
 func LinalgEigvals(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgEigvals, destination{}, self)[0]
+	}
 	call := s.Enter("linalg_eigvals")
 	engine.Require(self)
 	requireSquareDecomposable(s, self)
@@ -7409,6 +8245,10 @@ func LinalgEigvalsOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // eigenpairsOp: The eigenvalues and eigenvectors.
 func eigenpairsOp(s *Scope, self *Tensor) (values *Tensor, vectors *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opEigenpairs, destination{}, self)
+		return r[0], r[1]
+	}
 	call := s.Enter("eigenpairs")
 	engine.Require(self)
 	var node *engine.Node
@@ -7442,6 +8282,9 @@ func recordEigenpairs(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // LinalgVectorNorm: The norms of the given order, of the elements over the given dimensions.
 func LinalgVectorNorm(s *Scope, self *Tensor, ord float64, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgVectorNorm, destination{}, self, ord, slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("linalg_vector_norm")
 	engine.Require(self)
 	result := linalgVectorNormImpl(s, self, ord, dim, keepdim, dtypeArg)
@@ -7462,6 +8305,9 @@ func LinalgVectorNormOut(s *Scope, resultOut *Tensor, self *Tensor, ord float64,
 
 // LinalgMatrixNorm: The largest, or for a negative order the least, column sum (1), singular value (2) or row sum (inf) of the matrices in two dimensions, by default the last.
 func LinalgMatrixNorm(s *Scope, self *Tensor, ord float64, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgMatrixNorm, destination{}, self, ord, slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("linalg_matrix_norm")
 	engine.Require(self)
 	result := linalgMatrixNormImpl(s, self, ord, dim, keepdim, dtypeArg)
@@ -7482,6 +8328,9 @@ func LinalgMatrixNormOut(s *Scope, resultOut *Tensor, self *Tensor, ord float64,
 
 // LinalgMatrixNormNamed: The Frobenius ("fro") or nuclear ("nuc") norms of the matrices in two dimensions, by default the last.
 func LinalgMatrixNormNamed(s *Scope, self *Tensor, ord string, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgMatrixNormNamed, destination{}, self, strings.Clone(ord), slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("linalg_matrix_norm")
 	engine.Require(self)
 	result := linalgMatrixNormNamedImpl(s, self, ord, dim, keepdim, dtypeArg)
@@ -7502,6 +8351,9 @@ func LinalgMatrixNormNamedOut(s *Scope, resultOut *Tensor, self *Tensor, ord str
 
 // LinalgNorm: The vector_norm over one dimension, or the matrix_norm over two. With no order it is Euclidean.
 func LinalgNorm(s *Scope, self *Tensor, ord *float64, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgNorm, destination{}, self, copyOf(ord), slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("linalg_norm")
 	engine.Require(self)
 	result := linalgNormImpl(s, self, ord, dim, keepdim, dtypeArg)
@@ -7522,6 +8374,9 @@ func LinalgNormOut(s *Scope, resultOut *Tensor, self *Tensor, ord *float64, dim 
 
 // LinalgNormNamed: The matrix_norm of a named order.
 func LinalgNormNamed(s *Scope, self *Tensor, ord string, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgNormNamed, destination{}, self, strings.Clone(ord), slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("linalg_norm")
 	engine.Require(self)
 	result := linalgNormNamedImpl(s, self, ord, dim, keepdim, dtypeArg)
@@ -7542,6 +8397,9 @@ func LinalgNormNamedOut(s *Scope, resultOut *Tensor, self *Tensor, ord string, d
 
 // LinalgCond: The condition number: the matrix_norm of order p, by default 2, times that of the inverse.
 func LinalgCond(s *Scope, self *Tensor, p *float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgCond, destination{}, self, copyOf(p))[0]
+	}
 	call := s.Enter("linalg_cond")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_cond", &self)
@@ -7563,6 +8421,9 @@ func LinalgCondOut(s *Scope, resultOut *Tensor, self *Tensor, p *float64) *Tenso
 
 // LinalgCondNamed: The condition number for a named order.
 func LinalgCondNamed(s *Scope, self *Tensor, p string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgCondNamed, destination{}, self, strings.Clone(p))[0]
+	}
 	call := s.Enter("linalg_cond")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_cond", &self)
@@ -7584,6 +8445,9 @@ func LinalgCondNamedOut(s *Scope, resultOut *Tensor, self *Tensor, p string) *Te
 
 // LinalgMatmul: The same as gotensor.matmul.
 func LinalgMatmul(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLinalgMatmul, destination{}, self, other)[0]
+	}
 	call := s.Enter("linalg_matmul")
 	engine.Require(self, other)
 	result := Matmul(s, self, other)
@@ -7603,6 +8467,9 @@ func LinalgMatmulOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *
 
 // LinalgVecdot: The sums of conj(x) * y along a dimension.
 func LinalgVecdot(s *Scope, x *Tensor, y *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, y) {
+		return intercept(s, opLinalgVecdot, destination{}, x, y, dim)[0]
+	}
 	call := s.Enter("linalg_vecdot")
 	engine.Require(x, y)
 	result := linalgVecdotImpl(s, x, y, dim)
@@ -7622,6 +8489,9 @@ func LinalgVecdotOut(s *Scope, resultOut *Tensor, x *Tensor, y *Tensor, dim int)
 
 // LinalgCross: The cross products of the vectors of size 3 along a dimension.
 func LinalgCross(s *Scope, self *Tensor, other *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLinalgCross, destination{}, self, other, dim)[0]
+	}
 	call := s.Enter("linalg_cross")
 	engine.Require(self, other)
 	result := Cross(s, self, other, new(int(dim)))
@@ -7641,6 +8511,9 @@ func LinalgCrossOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, di
 
 // LinalgVander: The first N powers of each element, from 0 up, in a new last dimension.
 func LinalgVander(s *Scope, x *Tensor, nArg *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x) {
+		return intercept(s, opLinalgVander, destination{}, x, copyOf(nArg))[0]
+	}
 	call := s.Enter("linalg_vander")
 	engine.Require(x)
 	result := linalgVanderImpl(s, x, nArg)
@@ -7650,6 +8523,9 @@ func LinalgVander(s *Scope, x *Tensor, nArg *int) *Tensor {
 
 // LinalgMultiDot: The product of matrices, in the cheapest order. The first and the last may be vectors.
 func LinalgMultiDot(s *Scope, tensors []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opLinalgMultiDot, destination{}, slices.Clone(tensors))[0]
+	}
 	call := s.Enter("linalg_multi_dot")
 	result := linalgMultiDotImpl(s, tensors)
 	call.Leave(result)
@@ -7668,6 +8544,9 @@ func LinalgMultiDotOut(s *Scope, resultOut *Tensor, tensors []*Tensor) *Tensor {
 
 // LinalgDiagonal: A view of a diagonal, by default of the last two dimensions.
 func LinalgDiagonal(s *Scope, a *Tensor, offset int, dim1 int, dim2 int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		return intercept(s, opLinalgDiagonal, destination{}, a, offset, dim1, dim2)[0]
+	}
 	call := s.Enter("linalg_diagonal")
 	engine.Require(a)
 	result := Diagonal(s, a, offset, dim1, dim2)
@@ -7677,6 +8556,9 @@ func LinalgDiagonal(s *Scope, a *Tensor, offset int, dim1 int, dim2 int) *Tensor
 
 // LinalgMatrixPower: A square matrix to a whole power. A negative one is that of the inverse.
 func LinalgMatrixPower(s *Scope, self *Tensor, nArg int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgMatrixPower, destination{}, self, nArg)[0]
+	}
 	call := s.Enter("linalg_matrix_power")
 	engine.Require(self)
 	result := linalgMatrixPowerImpl(s, self, nArg)
@@ -7696,6 +8578,9 @@ func LinalgMatrixPowerOut(s *Scope, resultOut *Tensor, self *Tensor, nArg int) *
 
 // MatrixPower: The same as linalg.matrix_power.
 func MatrixPower(s *Scope, self *Tensor, nArg int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMatrixPower, destination{}, self, nArg)[0]
+	}
 	call := s.Enter("matrix_power")
 	engine.Require(self)
 	result := LinalgMatrixPower(s, self, nArg)
@@ -7715,6 +8600,9 @@ func MatrixPowerOut(s *Scope, resultOut *Tensor, self *Tensor, nArg int) *Tensor
 
 // LinalgMatrixExp: The exponential of a square matrix.
 func LinalgMatrixExp(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgMatrixExp, destination{}, self)[0]
+	}
 	call := s.Enter("linalg_matrix_exp")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -7738,6 +8626,9 @@ func rerunLinalgMatrixExp0() rerun {
 
 // MatrixExp: The same as linalg.matrix_exp.
 func MatrixExp(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMatrixExp, destination{}, self)[0]
+	}
 	call := s.Enter("matrix_exp")
 	engine.Require(self)
 	result := LinalgMatrixExp(s, self)
@@ -7747,6 +8638,9 @@ func MatrixExp(s *Scope, self *Tensor) *Tensor {
 
 // LinalgSolveTriangular: The X of self @ X = B, or without left of X @ self = B. Only one triangle of self is read.
 func LinalgSolveTriangular(s *Scope, self *Tensor, bArg *Tensor, upper bool, left bool, unitriangular bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, bArg) {
+		return intercept(s, opLinalgSolveTriangular, destination{}, self, bArg, upper, left, unitriangular)[0]
+	}
 	call := s.Enter("linalg_solve_triangular")
 	engine.Require(self, bArg)
 	var watch0 *dataWatch
@@ -7783,6 +8677,10 @@ func rerunLinalgSolveTriangular0(upper bool, left bool, unitriangular bool) reru
 
 // TriangularSolve: The X of A @ X = self for a triangular A, and a copy of A.
 func TriangularSolve(s *Scope, self *Tensor, a *Tensor, upper bool, transpose bool, unitriangular bool) (solution *Tensor, clonedCoefficient *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, a) {
+		r := intercept(s, opTriangularSolve, destination{}, self, a, upper, transpose, unitriangular)
+		return r[0], r[1]
+	}
 	call := s.Enter("triangular_solve")
 	engine.Require(self, a)
 	var watch0 *dataWatch
@@ -7812,6 +8710,9 @@ func TriangularSolveOut(s *Scope, solutionOut *Tensor, clonedCoefficientOut *Ten
 
 // substituteOp: The X of self @ X = B for a triangular self.
 func substituteOp(s *Scope, self *Tensor, bArg *Tensor, upper bool, unit bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, bArg) {
+		return intercept(s, opSubstitute, destination{}, self, bArg, upper, unit)[0]
+	}
 	call := s.Enter("substitute")
 	engine.Require(self, bArg)
 	var node *engine.Node
@@ -7849,6 +8750,10 @@ func recordSubstitute(s *Scope, to destination, self *Tensor, bArg *Tensor, uppe
 
 // LinalgCholeskyEx: The Cholesky factor, and the order of the first leading minor that is not positive definite, or 0.
 func LinalgCholeskyEx(s *Scope, self *Tensor, upper bool, checkErrors bool) (l *Tensor, info *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opLinalgCholeskyEx, destination{}, self, upper, checkErrors)
+		return r[0], r[1]
+	}
 	call := s.Enter("linalg_cholesky_ex")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_cholesky_ex", &self)
@@ -7871,6 +8776,9 @@ func LinalgCholeskyExOut(s *Scope, lOut *Tensor, infoOut *Tensor, self *Tensor, 
 
 // LinalgCholesky: The lower triangular L of self = L @ L.mH, or with upper its adjoint, for a positive definite self.
 func LinalgCholesky(s *Scope, self *Tensor, upper bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgCholesky, destination{}, self, upper)[0]
+	}
 	call := s.Enter("linalg_cholesky")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_cholesky", &self)
@@ -7892,6 +8800,9 @@ func LinalgCholeskyOut(s *Scope, resultOut *Tensor, self *Tensor, upper bool) *T
 
 // Cholesky: The same as linalg.cholesky.
 func Cholesky(s *Scope, self *Tensor, upper bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCholesky, destination{}, self, upper)[0]
+	}
 	call := s.Enter("cholesky")
 	engine.Require(self)
 	trip := leaveForHost(s, "cholesky", &self)
@@ -7913,6 +8824,10 @@ func CholeskyOut(s *Scope, resultOut *Tensor, self *Tensor, upper bool) *Tensor 
 
 // lowerCholeskyOp: The lower Cholesky factor.
 func lowerCholeskyOp(s *Scope, self *Tensor) (l *Tensor, info *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opLowerCholesky, destination{}, self)
+		return r[0], r[1]
+	}
 	call := s.Enter("lower_cholesky")
 	engine.Require(self)
 	var node *engine.Node
@@ -7942,6 +8857,9 @@ func recordLowerCholesky(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // CholeskySolve: The X of A @ X = self, where input2 is the Cholesky factor of A.
 func CholeskySolve(s *Scope, self *Tensor, input2 *Tensor, upper bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, input2) {
+		return intercept(s, opCholeskySolve, destination{}, self, input2, upper)[0]
+	}
 	call := s.Enter("cholesky_solve")
 	engine.Require(self, input2)
 	trip := leaveForHost(s, "cholesky_solve", &self, &input2)
@@ -7963,6 +8881,9 @@ func CholeskySolveOut(s *Scope, resultOut *Tensor, self *Tensor, input2 *Tensor,
 
 // CholeskyInverse: The inverse of the matrix whose Cholesky factor is self.
 func CholeskyInverse(s *Scope, self *Tensor, upper bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCholeskyInverse, destination{}, self, upper)[0]
+	}
 	call := s.Enter("cholesky_inverse")
 	engine.Require(self)
 	trip := leaveForHost(s, "cholesky_inverse", &self)
@@ -7984,6 +8905,9 @@ func CholeskyInverseOut(s *Scope, resultOut *Tensor, self *Tensor, upper bool) *
 
 // substituteTwiceOp: The X of L @ L.mH @ X = B.
 func substituteTwiceOp(s *Scope, l *Tensor, bArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, l, bArg) {
+		return intercept(s, opSubstituteTwice, destination{}, l, bArg)[0]
+	}
 	call := s.Enter("substitute_twice")
 	engine.Require(l, bArg)
 	var node *engine.Node
@@ -8021,6 +8945,10 @@ func recordSubstituteTwice(s *Scope, to destination, l *Tensor, bArg *Tensor) *e
 
 // LinalgLuFactorEx: The results of lu_factor, and the place from 1 of the first zero pivot, or 0.
 func LinalgLuFactorEx(s *Scope, a *Tensor, pivot bool, checkErrors bool) (lU *Tensor, pivots *Tensor, info *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		r := intercept(s, opLinalgLuFactorEx, destination{}, a, pivot, checkErrors)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("linalg_lu_factor_ex")
 	engine.Require(a)
 	trip := leaveForHost(s, "linalg_lu_factor_ex", &a)
@@ -8044,6 +8972,10 @@ func LinalgLuFactorExOut(s *Scope, lUOut *Tensor, pivotsOut *Tensor, infoOut *Te
 
 // LinalgLuFactor: The factors L and U in one matrix, and the row, from 1, that each step swapped with.
 func LinalgLuFactor(s *Scope, a *Tensor, pivot bool) (lU *Tensor, pivots *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		r := intercept(s, opLinalgLuFactor, destination{}, a, pivot)
+		return r[0], r[1]
+	}
 	call := s.Enter("linalg_lu_factor")
 	engine.Require(a)
 	trip := leaveForHost(s, "linalg_lu_factor", &a)
@@ -8066,6 +8998,10 @@ func LinalgLuFactorOut(s *Scope, lUOut *Tensor, pivotsOut *Tensor, a *Tensor, pi
 
 // LinalgLu: The permutation and the triangular factors of A = P @ L @ U. Without pivot, P is empty.
 func LinalgLu(s *Scope, a *Tensor, pivot bool) (p *Tensor, l *Tensor, u *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		r := intercept(s, opLinalgLu, destination{}, a, pivot)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("linalg_lu")
 	engine.Require(a)
 	trip := leaveForHost(s, "linalg_lu", &a)
@@ -8089,6 +9025,10 @@ func LinalgLuOut(s *Scope, pOut *Tensor, lOut *Tensor, uOut *Tensor, a *Tensor, 
 
 // LuUnpack: The matrices that lu_factor's results stand for. Those not asked for are empty.
 func LuUnpack(s *Scope, lUData *Tensor, lUPivots *Tensor, unpackData bool, unpackPivots bool) (p *Tensor, l *Tensor, u *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, lUData, lUPivots) {
+		r := intercept(s, opLuUnpack, destination{}, lUData, lUPivots, unpackData, unpackPivots)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("lu_unpack")
 	engine.Require(lUData, lUPivots)
 	trip := leaveForHost(s, "lu_unpack", &lUData, &lUPivots)
@@ -8112,6 +9052,10 @@ func LuUnpackOut(s *Scope, pOut *Tensor, lOut *Tensor, uOut *Tensor, lUData *Ten
 
 // packedLuOp: The packed LU factors.
 func packedLuOp(s *Scope, self *Tensor, pivot bool) (lU *Tensor, pivots *Tensor, info *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opPackedLu, destination{}, self, pivot)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("packed_lu")
 	engine.Require(self)
 	var node *engine.Node
@@ -8145,6 +9089,9 @@ func recordPackedLu(s *Scope, to destination, self *Tensor, pivot bool) *engine.
 
 // LinalgLuSolve: The X of A @ X = B, or without left of X @ A = B, from lu_factor(A). With adjoint, A.mH stands for A.
 func LinalgLuSolve(s *Scope, lU *Tensor, pivots *Tensor, bArg *Tensor, left bool, adjoint bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, lU, pivots, bArg) {
+		return intercept(s, opLinalgLuSolve, destination{}, lU, pivots, bArg, left, adjoint)[0]
+	}
 	call := s.Enter("linalg_lu_solve")
 	engine.Require(lU, pivots, bArg)
 	trip := leaveForHost(s, "linalg_lu_solve", &lU, &pivots, &bArg)
@@ -8166,6 +9113,9 @@ func LinalgLuSolveOut(s *Scope, resultOut *Tensor, lU *Tensor, pivots *Tensor, b
 
 // LuSolve: The X of A @ X = self, from lu_factor(A).
 func LuSolve(s *Scope, self *Tensor, lUData *Tensor, lUPivots *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, lUData, lUPivots) {
+		return intercept(s, opLuSolve, destination{}, self, lUData, lUPivots)[0]
+	}
 	call := s.Enter("lu_solve")
 	engine.Require(self, lUData, lUPivots)
 	trip := leaveForHost(s, "lu_solve", &self, &lUData, &lUPivots)
@@ -8187,6 +9137,10 @@ func LuSolveOut(s *Scope, resultOut *Tensor, self *Tensor, lUData *Tensor, lUPiv
 
 // LinalgSolveEx: The result of solve, and the place from 1 of A's first zero pivot, or 0.
 func LinalgSolveEx(s *Scope, a *Tensor, bArg *Tensor, left bool, checkErrors bool) (result *Tensor, info *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a, bArg) {
+		r := intercept(s, opLinalgSolveEx, destination{}, a, bArg, left, checkErrors)
+		return r[0], r[1]
+	}
 	call := s.Enter("linalg_solve_ex")
 	engine.Require(a, bArg)
 	trip := leaveForHost(s, "linalg_solve_ex", &a, &bArg)
@@ -8209,6 +9163,9 @@ func LinalgSolveExOut(s *Scope, resultOut *Tensor, infoOut *Tensor, a *Tensor, b
 
 // LinalgSolve: The X of A @ X = B, or without left of X @ A = B. B is a vector or a matrix, or a batch of them.
 func LinalgSolve(s *Scope, a *Tensor, bArg *Tensor, left bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a, bArg) {
+		return intercept(s, opLinalgSolve, destination{}, a, bArg, left)[0]
+	}
 	call := s.Enter("linalg_solve")
 	engine.Require(a, bArg)
 	trip := leaveForHost(s, "linalg_solve", &a, &bArg)
@@ -8230,6 +9187,9 @@ func LinalgSolveOut(s *Scope, resultOut *Tensor, a *Tensor, bArg *Tensor, left b
 
 // solveFactoredOp: The X of self @ X = B, from the factors of self or, if flipped, of its adjoint.
 func solveFactoredOp(s *Scope, self *Tensor, bArg *Tensor, lU *Tensor, pivots *Tensor, flipped bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, bArg, lU, pivots) {
+		return intercept(s, opSolveFactored, destination{}, self, bArg, lU, pivots, flipped)[0]
+	}
 	call := s.Enter("solve_factored")
 	engine.Require(self, bArg, lU, pivots)
 	var node *engine.Node
@@ -8277,6 +9237,10 @@ func recordSolveFactored(s *Scope, to destination, self *Tensor, bArg *Tensor, l
 
 // LinalgInvEx: The inverse, and the place from 1 of the first zero pivot, or 0.
 func LinalgInvEx(s *Scope, a *Tensor, checkErrors bool) (inverse *Tensor, info *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		r := intercept(s, opLinalgInvEx, destination{}, a, checkErrors)
+		return r[0], r[1]
+	}
 	call := s.Enter("linalg_inv_ex")
 	engine.Require(a)
 	trip := leaveForHost(s, "linalg_inv_ex", &a)
@@ -8299,6 +9263,9 @@ func LinalgInvExOut(s *Scope, inverseOut *Tensor, infoOut *Tensor, a *Tensor, ch
 
 // LinalgInv: The inverse of a square matrix.
 func LinalgInv(s *Scope, a *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		return intercept(s, opLinalgInv, destination{}, a)[0]
+	}
 	call := s.Enter("linalg_inv")
 	engine.Require(a)
 	trip := leaveForHost(s, "linalg_inv", &a)
@@ -8320,6 +9287,9 @@ func LinalgInvOut(s *Scope, resultOut *Tensor, a *Tensor) *Tensor {
 
 // Inverse: The same as linalg.inv.
 func Inverse(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opInverse, destination{}, self)[0]
+	}
 	call := s.Enter("inverse")
 	engine.Require(self)
 	trip := leaveForHost(s, "inverse", &self)
@@ -8341,6 +9311,10 @@ func InverseOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // invertOp: The inverse.
 func invertOp(s *Scope, self *Tensor) (inverse *Tensor, info *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opInvert, destination{}, self)
+		return r[0], r[1]
+	}
 	call := s.Enter("invert")
 	engine.Require(self)
 	var node *engine.Node
@@ -8370,6 +9344,9 @@ func recordInvert(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // LinalgTensorinv: The inverse of self as a matrix whose rows are its first ind dimensions, with those dimensions last.
 func LinalgTensorinv(s *Scope, self *Tensor, ind int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLinalgTensorinv, destination{}, self, ind)[0]
+	}
 	call := s.Enter("linalg_tensorinv")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_tensorinv", &self)
@@ -8391,6 +9368,9 @@ func LinalgTensorinvOut(s *Scope, resultOut *Tensor, self *Tensor, ind int) *Ten
 
 // LinalgTensorsolve: The X of tensordot(self, X, X.ndim) = other, once the given dimensions of self are moved last.
 func LinalgTensorsolve(s *Scope, self *Tensor, other *Tensor, dims []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLinalgTensorsolve, destination{}, self, other, slices.Clone(dims))[0]
+	}
 	call := s.Enter("linalg_tensorsolve")
 	engine.Require(self, other)
 	trip := leaveForHost(s, "linalg_tensorsolve", &self, &other)
@@ -8412,6 +9392,9 @@ func LinalgTensorsolveOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tens
 
 // LinalgDet: The determinant of a square matrix.
 func LinalgDet(s *Scope, a *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		return intercept(s, opLinalgDet, destination{}, a)[0]
+	}
 	call := s.Enter("linalg_det")
 	engine.Require(a)
 	requireSquareDecomposable(s, a)
@@ -8434,6 +9417,9 @@ func LinalgDetOut(s *Scope, resultOut *Tensor, a *Tensor) *Tensor {
 
 // Det: The same as linalg.det.
 func Det(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDet, destination{}, self)[0]
+	}
 	call := s.Enter("det")
 	engine.Require(self)
 	trip := leaveForHost(s, "det", &self)
@@ -8445,6 +9431,9 @@ func Det(s *Scope, self *Tensor) *Tensor {
 
 // determinantOp: The determinant.
 func determinantOp(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDeterminant, destination{}, self)[0]
+	}
 	call := s.Enter("determinant")
 	engine.Require(self)
 	var node *engine.Node
@@ -8478,6 +9467,10 @@ func recordDeterminant(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // LinalgSlogdet: The determinant's sign, and the logarithm of its absolute value.
 func LinalgSlogdet(s *Scope, a *Tensor) (sign *Tensor, logabsdet *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, a) {
+		r := intercept(s, opLinalgSlogdet, destination{}, a)
+		return r[0], r[1]
+	}
 	call := s.Enter("linalg_slogdet")
 	engine.Require(a)
 	requireSquareDecomposable(s, a)
@@ -8501,6 +9494,10 @@ func LinalgSlogdetOut(s *Scope, signOut *Tensor, logabsdetOut *Tensor, a *Tensor
 
 // Slogdet: The same as linalg.slogdet.
 func Slogdet(s *Scope, self *Tensor) (sign *Tensor, logabsdet *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opSlogdet, destination{}, self)
+		return r[0], r[1]
+	}
 	call := s.Enter("slogdet")
 	engine.Require(self)
 	trip := leaveForHost(s, "slogdet", &self)
@@ -8523,6 +9520,9 @@ func SlogdetOut(s *Scope, signOut *Tensor, logabsdetOut *Tensor, self *Tensor) (
 
 // Logdet: The logarithm of the determinant, which is NaN for a negative one of a real matrix.
 func Logdet(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogdet, destination{}, self)[0]
+	}
 	call := s.Enter("logdet")
 	engine.Require(self)
 	trip := leaveForHost(s, "logdet", &self)
@@ -8534,6 +9534,10 @@ func Logdet(s *Scope, self *Tensor) *Tensor {
 
 // logDeterminantOp: The determinant's sign and logarithm.
 func logDeterminantOp(s *Scope, self *Tensor) (sign *Tensor, logarithm *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opLogDeterminant, destination{}, self)
+		return r[0], r[1]
+	}
 	call := s.Enter("log_determinant")
 	engine.Require(self)
 	var node *engine.Node
@@ -8567,6 +9571,10 @@ func recordLogDeterminant(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // LinalgLdlFactorEx: The results of ldl_factor, and the place from 1 of the first zero pivot, or 0.
 func LinalgLdlFactorEx(s *Scope, self *Tensor, hermitian bool, checkErrors bool) (lD *Tensor, pivots *Tensor, info *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opLinalgLdlFactorEx, destination{}, self, hermitian, checkErrors)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("linalg_ldl_factor_ex")
 	engine.Require(self)
 	requireSquareDecomposable(s, self)
@@ -8608,6 +9616,10 @@ func recordLinalgLdlFactorEx(s *Scope, to destination, self *Tensor, hermitian b
 
 // LinalgLdlFactor: The Bunch-Kaufman factors of a symmetric or Hermitian matrix, packed as LAPACK's sytrf packs them.
 func LinalgLdlFactor(s *Scope, self *Tensor, hermitian bool) (lD *Tensor, pivots *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opLinalgLdlFactor, destination{}, self, hermitian)
+		return r[0], r[1]
+	}
 	call := s.Enter("linalg_ldl_factor")
 	engine.Require(self)
 	trip := leaveForHost(s, "linalg_ldl_factor", &self)
@@ -8630,6 +9642,9 @@ func LinalgLdlFactorOut(s *Scope, lDOut *Tensor, pivotsOut *Tensor, self *Tensor
 
 // LinalgLdlSolve: The X of A @ X = B, from ldl_factor(A).
 func LinalgLdlSolve(s *Scope, lD *Tensor, pivots *Tensor, bArg *Tensor, hermitian bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, lD, pivots, bArg) {
+		return intercept(s, opLinalgLdlSolve, destination{}, lD, pivots, bArg, hermitian)[0]
+	}
 	call := s.Enter("linalg_ldl_solve")
 	engine.Require(lD, pivots, bArg)
 	var node *engine.Node
@@ -8685,6 +9700,9 @@ func EqOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func eqTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opEq, to, self, other)[0]
+	}
 	call := s.Enter("eq")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelEq, rulePredicate, []*Tensor{self, other})
@@ -8708,6 +9726,9 @@ func NeOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func neTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opNe, to, self, other)[0]
+	}
 	call := s.Enter("ne")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelNe, rulePredicate, []*Tensor{self, other})
@@ -8731,6 +9752,9 @@ func LtOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func ltTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLt, to, self, other)[0]
+	}
 	call := s.Enter("lt")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelLt, rulePredicate, []*Tensor{self, other})
@@ -8754,6 +9778,9 @@ func LeOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func leTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLe, to, self, other)[0]
+	}
 	call := s.Enter("le")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelLe, rulePredicate, []*Tensor{self, other})
@@ -8777,6 +9804,9 @@ func GtOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func gtTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opGt, to, self, other)[0]
+	}
 	call := s.Enter("gt")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelGt, rulePredicate, []*Tensor{self, other})
@@ -8800,6 +9830,9 @@ func GeOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 }
 
 func geTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opGe, to, self, other)[0]
+	}
 	call := s.Enter("ge")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelGe, rulePredicate, []*Tensor{self, other})
@@ -8813,6 +9846,9 @@ func Isnan(s *Scope, self *Tensor) *Tensor {
 }
 
 func isnanTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opIsnan, to, self)[0]
+	}
 	call := s.Enter("isnan")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isnan(s, values) }))
@@ -8830,6 +9866,9 @@ func Isinf(s *Scope, self *Tensor) *Tensor {
 }
 
 func isinfTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opIsinf, to, self)[0]
+	}
 	call := s.Enter("isinf")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Isinf(s, values) }))
@@ -8847,6 +9886,9 @@ func Isfinite(s *Scope, self *Tensor) *Tensor {
 }
 
 func isfiniteTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opIsfinite, to, self)[0]
+	}
 	call := s.Enter("isfinite")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelIsfinite, rulePredicate, []*Tensor{self})
@@ -8870,6 +9912,9 @@ func LogicalNotOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func logicalNotTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogicalNot, to, self)[0]
+	}
 	call := s.Enter("logical_not")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelLogicalNot, rulePredicate, []*Tensor{self})
@@ -8893,6 +9938,9 @@ func LogicalAndOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Te
 }
 
 func logicalAndTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLogicalAnd, to, self, other)[0]
+	}
 	call := s.Enter("logical_and")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelLogicalAnd, rulePredicate, []*Tensor{self, other})
@@ -8916,6 +9964,9 @@ func LogicalOrOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Ten
 }
 
 func logicalOrTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLogicalOr, to, self, other)[0]
+	}
 	call := s.Enter("logical_or")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelLogicalOr, rulePredicate, []*Tensor{self, other})
@@ -8939,6 +9990,9 @@ func LogicalXorOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Te
 }
 
 func logicalXorTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opLogicalXor, to, self, other)[0]
+	}
 	call := s.Enter("logical_xor")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelLogicalXor, rulePredicate, []*Tensor{self, other})
@@ -8962,6 +10016,9 @@ func BitwiseNotOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func bitwiseNotTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opBitwiseNot, to, self)[0]
+	}
 	call := s.Enter("bitwise_not")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelBitwiseNot, ruleIntegerOnly, []*Tensor{self})
@@ -8985,6 +10042,9 @@ func BitwiseAndOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Te
 }
 
 func bitwiseAndTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opBitwiseAnd, to, self, other)[0]
+	}
 	call := s.Enter("bitwise_and")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelBitwiseAnd, ruleIntegerOnly, []*Tensor{self, other})
@@ -9008,6 +10068,9 @@ func BitwiseOrOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Ten
 }
 
 func bitwiseOrTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opBitwiseOr, to, self, other)[0]
+	}
 	call := s.Enter("bitwise_or")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelBitwiseOr, ruleIntegerOnly, []*Tensor{self, other})
@@ -9031,6 +10094,9 @@ func BitwiseXorOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Te
 }
 
 func bitwiseXorTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opBitwiseXor, to, self, other)[0]
+	}
 	call := s.Enter("bitwise_xor")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelBitwiseXor, ruleIntegerOnly, []*Tensor{self, other})
@@ -9054,6 +10120,9 @@ func BitwiseLeftShiftOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tenso
 }
 
 func bitwiseLeftShiftTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opBitwiseLeftShift, to, self, other)[0]
+	}
 	call := s.Enter("bitwise_left_shift")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelBitwiseLeftShift, ruleIntegerOnly|ruleNoBool, []*Tensor{self, other})
@@ -9077,6 +10146,9 @@ func BitwiseRightShiftOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tens
 }
 
 func bitwiseRightShiftTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opBitwiseRightShift, to, self, other)[0]
+	}
 	call := s.Enter("bitwise_right_shift")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelBitwiseRightShift, ruleIntegerOnly|ruleNoBool, []*Tensor{self, other})
@@ -9086,6 +10158,9 @@ func bitwiseRightShiftTo(s *Scope, to destination, self *Tensor, other *Tensor) 
 
 // Where: Self where the condition holds, and other elsewhere.
 func Where(s *Scope, condition *Tensor, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, condition, self, other) {
+		return intercept(s, opWhere, destination{}, condition, self, other)[0]
+	}
 	call := s.Enter("where")
 	engine.Require(condition, self, other)
 	result := chooseOp(s, asCondition(s, condition), self, other)
@@ -9109,6 +10184,9 @@ func chooseOp(s *Scope, condition *Tensor, self *Tensor, other *Tensor) *Tensor 
 }
 
 func chooseTo(s *Scope, to destination, condition *Tensor, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, condition, self, other) {
+		return intercept(s, opChoose, to, condition, self, other)[0]
+	}
 	call := s.Enter("choose")
 	engine.Require(condition, self, other)
 	var node *engine.Node
@@ -9141,6 +10219,9 @@ func recordChoose(s *Scope, to destination, condition *Tensor, self *Tensor, oth
 
 // MaskedFill: Self with value, a number or a 0-dim tensor, wherever the mask holds.
 func MaskedFill(s *Scope, self *Tensor, mask *Tensor, value *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mask, value) {
+		return intercept(s, opMaskedFill, destination{}, self, mask, value)[0]
+	}
 	call := s.Enter("masked_fill")
 	engine.Require(self, mask, value)
 	result := maskedFillImpl(s, self, mask, value)
@@ -9151,6 +10232,9 @@ func MaskedFill(s *Scope, self *Tensor, mask *Tensor, value *Tensor) *Tensor {
 
 // Isclose: Whether |self - other| is at most atol + rtol * |other|.
 func Isclose(s *Scope, self *Tensor, other *Tensor, rtol float64, atol float64, equalNan bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opIsclose, destination{}, self, other, rtol, atol, equalNan)[0]
+	}
 	call := s.Enter("isclose")
 	engine.Require(self, other)
 	result := iscloseImpl(s, self, other, rtol, atol, equalNan)
@@ -9180,6 +10264,9 @@ func Equal(s *Scope, self *Tensor, other *Tensor) bool {
 
 // MseLoss: The squared differences.
 func MseLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opMseLoss, destination{}, self, target, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("mse_loss")
 	engine.Require(self, target)
 	var whole *engine.InternalWhole
@@ -9201,6 +10288,9 @@ func squaredErrorOp(s *Scope, self *Tensor, target *Tensor) *Tensor {
 }
 
 func squaredErrorTo(s *Scope, to destination, self *Tensor, target *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opSquaredError, to, self, target)[0]
+	}
 	call := s.Enter("squared_error")
 	engine.Require(self, target)
 	var node *engine.Node
@@ -9242,6 +10332,9 @@ func squaredErrorBackwardOp(s *Scope, upstream *Tensor, self *Tensor, target *Te
 }
 
 func squaredErrorBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, target *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self, target) {
+		return intercept(s, opSquaredErrorBackward, to, upstream, self, target)[0]
+	}
 	call := s.Enter("squared_error_backward")
 	engine.Require(upstream, self, target)
 	var node *engine.Node
@@ -9285,6 +10378,9 @@ func recordSquaredErrorBackward(s *Scope, to destination, upstream *Tensor, self
 
 // L1Loss: The absolute differences.
 func L1Loss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opL1Loss, destination{}, self, target, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("l1_loss")
 	engine.Require(self, target)
 	result := reduceLoss(s, Abs(s, Sub(s, self, target, dtype.Int(1))), reduction)
@@ -9294,6 +10390,9 @@ func L1Loss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
 
 // SmoothL1Loss: The absolute differences, rounded off to a parabola where they are below beta.
 func SmoothL1Loss(s *Scope, self *Tensor, target *Tensor, reduction string, beta float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opSmoothL1Loss, destination{}, self, target, strings.Clone(reduction), beta)[0]
+	}
 	call := s.Enter("smooth_l1_loss")
 	engine.Require(self, target)
 	var watch0 *dataWatch
@@ -9331,6 +10430,9 @@ func smoothAbsOp(s *Scope, self *Tensor, beta float64) *Tensor {
 }
 
 func smoothAbsTo(s *Scope, to destination, self *Tensor, beta float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSmoothAbs, to, self, beta)[0]
+	}
 	call := s.Enter("smooth_abs")
 	engine.Require(self)
 	var node *engine.Node
@@ -9359,6 +10461,9 @@ func recordSmoothAbs(s *Scope, to destination, self *Tensor, beta float64) *engi
 
 // BinaryCrossEntropy: The cross-entropies between probabilities and targets, with each logarithm held above -100.
 func BinaryCrossEntropy(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target, weight) {
+		return intercept(s, opBinaryCrossEntropy, destination{}, self, target, weight, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("binary_cross_entropy")
 	engine.Require(self, target)
 	var whole *engine.InternalWhole
@@ -9380,6 +10485,9 @@ func logLossOp(s *Scope, self *Tensor, target *Tensor) *Tensor {
 }
 
 func logLossTo(s *Scope, to destination, self *Tensor, target *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opLogLoss, to, self, target)[0]
+	}
 	call := s.Enter("log_loss")
 	engine.Require(self, target)
 	var node *engine.Node
@@ -9416,6 +10524,9 @@ func recordLogLoss(s *Scope, to destination, self *Tensor, target *Tensor) *engi
 
 // BinaryCrossEntropyWithLogits: The binary cross-entropies of the sigmoids of self, without overflow.
 func BinaryCrossEntropyWithLogits(s *Scope, self *Tensor, target *Tensor, weight *Tensor, posWeight *Tensor, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target, weight, posWeight) {
+		return intercept(s, opBinaryCrossEntropyWithLogits, destination{}, self, target, weight, posWeight, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("binary_cross_entropy_with_logits")
 	engine.Require(self, target)
 	var watch0 *dataWatch
@@ -9451,6 +10562,9 @@ func rerunBinaryCrossEntropyWithLogits0(reduction string) rerun {
 
 // NllLoss: The negated log-probabilities of the target classes, which lie along dimension 1.
 func NllLoss(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction string, ignoreIndex int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target, weight) {
+		return intercept(s, opNllLoss, destination{}, self, target, weight, strings.Clone(reduction), ignoreIndex)[0]
+	}
 	call := s.Enter("nll_loss")
 	engine.Require(self, target)
 	var watch0 *dataWatch
@@ -9506,6 +10620,9 @@ func rerunNllLoss1(reduction string, ignoreIndex int) rerun {
 
 // CrossEntropy: The cross-entropies between the softmax of self and targets, which are classes or probabilities.
 func CrossEntropy(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction string, ignoreIndex int, labelSmoothing float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target, weight) {
+		return intercept(s, opCrossEntropy, destination{}, self, target, weight, strings.Clone(reduction), ignoreIndex, labelSmoothing)[0]
+	}
 	call := s.Enter("cross_entropy")
 	engine.Require(self, target)
 	var watch0 *dataWatch
@@ -9522,6 +10639,9 @@ func CrossEntropy(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduct
 
 // HuberLoss: Half the squared differences, continued as straight lines where they are above delta.
 func HuberLoss(s *Scope, self *Tensor, target *Tensor, reduction string, delta float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opHuberLoss, destination{}, self, target, strings.Clone(reduction), delta)[0]
+	}
 	call := s.Enter("huber_loss")
 	engine.Require(self, target)
 	var whole *engine.InternalWhole
@@ -9543,6 +10663,9 @@ func huberOp(s *Scope, self *Tensor, target *Tensor, delta float64) *Tensor {
 }
 
 func huberTo(s *Scope, to destination, self *Tensor, target *Tensor, delta float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opHuber, to, self, target, delta)[0]
+	}
 	call := s.Enter("huber")
 	engine.Require(self, target)
 	var node *engine.Node
@@ -9580,6 +10703,9 @@ func recordHuber(s *Scope, to destination, self *Tensor, target *Tensor, delta f
 
 // PoissonNllLoss: The negated log-likelihoods of counts, given rates or their logarithms. Full adds Stirling's term.
 func PoissonNllLoss(s *Scope, self *Tensor, target *Tensor, logInput bool, full bool, eps float64, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opPoissonNllLoss, destination{}, self, target, logInput, full, eps, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("poisson_nll_loss")
 	engine.Require(self, target)
 	result := poissonNllLossImpl(s, self, target, logInput, full, eps, reduction)
@@ -9589,6 +10715,9 @@ func PoissonNllLoss(s *Scope, self *Tensor, target *Tensor, logInput bool, full 
 
 // KlDiv: The terms of the Kullback-Leibler divergence of the target from log-probabilities.
 func KlDiv(s *Scope, self *Tensor, target *Tensor, reduction string, logTarget bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opKlDiv, destination{}, self, target, strings.Clone(reduction), logTarget)[0]
+	}
 	call := s.Enter("kl_div")
 	engine.Require(self, target)
 	var watch0 *dataWatch
@@ -9614,6 +10743,9 @@ func rerunKlDiv0(reduction string, logTarget bool) rerun {
 
 // CtcLoss: The negated log-likelihood of each target, over all its alignments with log_probs (time, batch, class).
 func CtcLoss(s *Scope, logProbs *Tensor, targets *Tensor, inputLengths []int, targetLengths []int, blank int, reduction string, zeroInfinity bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, logProbs, targets) {
+		return intercept(s, opCtcLoss, destination{}, logProbs, targets, slices.Clone(inputLengths), slices.Clone(targetLengths), blank, strings.Clone(reduction), zeroInfinity)[0]
+	}
 	call := s.Enter("ctc_loss")
 	engine.Require(logProbs, targets)
 	result := ctcLossImpl(s, logProbs, targets, inputLengths, targetLengths, blank, reduction, zeroInfinity)
@@ -9627,6 +10759,9 @@ func ctcStepOp(s *Scope, stay *Tensor, advance *Tensor, skip *Tensor, emit *Tens
 }
 
 func ctcStepTo(s *Scope, to destination, stay *Tensor, advance *Tensor, skip *Tensor, emit *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, stay, advance, skip, emit) {
+		return intercept(s, opCtcStep, to, stay, advance, skip, emit)[0]
+	}
 	call := s.Enter("ctc_step")
 	engine.Require(stay, advance, skip, emit)
 	result := to.pointwise(s, nil, device.KernelCtcStep, ruleFloatOnly, []*Tensor{stay, advance, skip, emit})
@@ -9636,6 +10771,9 @@ func ctcStepTo(s *Scope, to destination, stay *Tensor, advance *Tensor, skip *Te
 
 // BinaryCrossEntropyWithLogitsNumbered: The loss binary_cross_entropy_with_logits, with the reduction 0 (none), 1 (mean) or 2 (sum).
 func BinaryCrossEntropyWithLogitsNumbered(s *Scope, self *Tensor, target *Tensor, weight *Tensor, posWeight *Tensor, reduction int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target, weight, posWeight) {
+		return intercept(s, opBinaryCrossEntropyWithLogitsNumbered, destination{}, self, target, weight, posWeight, reduction)[0]
+	}
 	call := s.Enter("binary_cross_entropy_with_logits")
 	engine.Require(self, target)
 	result := BinaryCrossEntropyWithLogits(s, self, target, weight, posWeight, reductionNumbered(s, reduction))
@@ -9645,6 +10783,9 @@ func BinaryCrossEntropyWithLogitsNumbered(s *Scope, self *Tensor, target *Tensor
 
 // PoissonNllLossNumbered: The loss poisson_nll_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).
 func PoissonNllLossNumbered(s *Scope, self *Tensor, target *Tensor, logInput bool, full bool, eps float64, reduction int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opPoissonNllLossNumbered, destination{}, self, target, logInput, full, eps, reduction)[0]
+	}
 	call := s.Enter("poisson_nll_loss")
 	engine.Require(self, target)
 	result := PoissonNllLoss(s, self, target, logInput, full, eps, reductionNumbered(s, reduction))
@@ -9654,6 +10795,9 @@ func PoissonNllLossNumbered(s *Scope, self *Tensor, target *Tensor, logInput boo
 
 // KlDivNumbered: The loss kl_div, with the reduction 0 (none), 1 (mean) or 2 (sum).
 func KlDivNumbered(s *Scope, self *Tensor, target *Tensor, reduction int, logTarget bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opKlDivNumbered, destination{}, self, target, reduction, logTarget)[0]
+	}
 	call := s.Enter("kl_div")
 	engine.Require(self, target)
 	result := KlDiv(s, self, target, reductionNumbered(s, reduction), logTarget)
@@ -9663,6 +10807,9 @@ func KlDivNumbered(s *Scope, self *Tensor, target *Tensor, reduction int, logTar
 
 // CtcLossNumbered: The loss ctc_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).
 func CtcLossNumbered(s *Scope, logProbs *Tensor, targets *Tensor, inputLengths []int, targetLengths []int, blank int, reduction int, zeroInfinity bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, logProbs, targets) {
+		return intercept(s, opCtcLossNumbered, destination{}, logProbs, targets, slices.Clone(inputLengths), slices.Clone(targetLengths), blank, reduction, zeroInfinity)[0]
+	}
 	call := s.Enter("ctc_loss")
 	engine.Require(logProbs, targets)
 	result := CtcLoss(s, logProbs, targets, inputLengths, targetLengths, blank, reductionNumbered(s, reduction), zeroInfinity)
@@ -9672,6 +10819,9 @@ func CtcLossNumbered(s *Scope, logProbs *Tensor, targets *Tensor, inputLengths [
 
 // MarginRankingLossNumbered: The loss margin_ranking_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).
 func MarginRankingLossNumbered(s *Scope, input1 *Tensor, input2 *Tensor, target *Tensor, margin float64, reduction int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, input1, input2, target) {
+		return intercept(s, opMarginRankingLossNumbered, destination{}, input1, input2, target, margin, reduction)[0]
+	}
 	call := s.Enter("margin_ranking_loss")
 	engine.Require(input1, input2, target)
 	result := MarginRankingLoss(s, input1, input2, target, margin, reductionNumbered(s, reduction))
@@ -9681,6 +10831,9 @@ func MarginRankingLossNumbered(s *Scope, input1 *Tensor, input2 *Tensor, target 
 
 // HingeEmbeddingLossNumbered: The loss hinge_embedding_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).
 func HingeEmbeddingLossNumbered(s *Scope, self *Tensor, target *Tensor, margin float64, reduction int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opHingeEmbeddingLossNumbered, destination{}, self, target, margin, reduction)[0]
+	}
 	call := s.Enter("hinge_embedding_loss")
 	engine.Require(self, target)
 	result := HingeEmbeddingLoss(s, self, target, margin, reductionNumbered(s, reduction))
@@ -9690,6 +10843,9 @@ func HingeEmbeddingLossNumbered(s *Scope, self *Tensor, target *Tensor, margin f
 
 // CosineEmbeddingLossNumbered: The loss cosine_embedding_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).
 func CosineEmbeddingLossNumbered(s *Scope, input1 *Tensor, input2 *Tensor, target *Tensor, margin float64, reduction int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, input1, input2, target) {
+		return intercept(s, opCosineEmbeddingLossNumbered, destination{}, input1, input2, target, margin, reduction)[0]
+	}
 	call := s.Enter("cosine_embedding_loss")
 	engine.Require(input1, input2, target)
 	result := CosineEmbeddingLoss(s, input1, input2, target, margin, reductionNumbered(s, reduction))
@@ -9699,6 +10855,9 @@ func CosineEmbeddingLossNumbered(s *Scope, input1 *Tensor, input2 *Tensor, targe
 
 // TripletMarginLossNumbered: The loss triplet_margin_loss, with the reduction 0 (none), 1 (mean) or 2 (sum).
 func TripletMarginLossNumbered(s *Scope, anchor *Tensor, positive *Tensor, negative *Tensor, margin float64, p float64, eps float64, swap bool, reduction int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, anchor, positive, negative) {
+		return intercept(s, opTripletMarginLossNumbered, destination{}, anchor, positive, negative, margin, p, eps, swap, reduction)[0]
+	}
 	call := s.Enter("triplet_margin_loss")
 	engine.Require(anchor, positive, negative)
 	result := TripletMarginLoss(s, anchor, positive, negative, margin, p, eps, swap, reductionNumbered(s, reduction))
@@ -9708,6 +10867,9 @@ func TripletMarginLossNumbered(s *Scope, anchor *Tensor, positive *Tensor, negat
 
 // CtcLossTensors: The same, with the lengths in tensors.
 func CtcLossTensors(s *Scope, logProbs *Tensor, targets *Tensor, inputLengths *Tensor, targetLengths *Tensor, blank int, reduction int, zeroInfinity bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, logProbs, targets, inputLengths, targetLengths) {
+		return intercept(s, opCtcLossTensors, destination{}, logProbs, targets, inputLengths, targetLengths, blank, reduction, zeroInfinity)[0]
+	}
 	call := s.Enter("ctc_loss")
 	engine.Require(logProbs, targets, inputLengths, targetLengths)
 	result := CtcLossNumbered(s, logProbs, targets, listedLengths(s, inputLengths), listedLengths(s, targetLengths), blank, reduction, zeroInfinity)
@@ -9717,6 +10879,9 @@ func CtcLossTensors(s *Scope, logProbs *Tensor, targets *Tensor, inputLengths *T
 
 // SoftMarginLoss: The logistic losses log(1 + exp(-target * self)), for targets of 1 and -1.
 func SoftMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opSoftMarginLoss, destination{}, self, target, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("soft_margin_loss")
 	engine.Require(self, target)
 	var watch0 *dataWatch
@@ -9750,6 +10915,9 @@ func rerunSoftMarginLoss0(reduction string) rerun {
 
 // MarginRankingLoss: How far input1 falls short of leading input2 by the margin, or of trailing it where the target is -1.
 func MarginRankingLoss(s *Scope, input1 *Tensor, input2 *Tensor, target *Tensor, margin float64, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, input1, input2, target) {
+		return intercept(s, opMarginRankingLoss, destination{}, input1, input2, target, margin, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("margin_ranking_loss")
 	engine.Require(input1, input2, target)
 	result := marginRankingLossImpl(s, input1, input2, target, margin, reduction)
@@ -9759,6 +10927,9 @@ func MarginRankingLoss(s *Scope, input1 *Tensor, input2 *Tensor, target *Tensor,
 
 // HingeEmbeddingLoss: The distances in self where the target is 1, and their shortfalls from the margin where it is -1.
 func HingeEmbeddingLoss(s *Scope, self *Tensor, target *Tensor, margin float64, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opHingeEmbeddingLoss, destination{}, self, target, margin, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("hinge_embedding_loss")
 	engine.Require(self, target)
 	result := reduceLoss(s, Add(s, Where(s, Ne(s, target, s.Number(dtype.Int(1))), ClampMin(s, Sub(s, s.Number(dtype.Float(margin)), self, dtype.Int(1)), s.Number(dtype.Int(0))), s.Number(dtype.Int(0))), Where(s, Ne(s, target, s.Number(dtype.Int(-1))), self, s.Number(dtype.Int(0))), dtype.Int(1)), reduction)
@@ -9768,6 +10939,9 @@ func HingeEmbeddingLoss(s *Scope, self *Tensor, target *Tensor, margin float64, 
 
 // CosineEmbeddingLoss: One minus each pair's cosine where the target is 1, and its excess over the margin where it is -1.
 func CosineEmbeddingLoss(s *Scope, input1 *Tensor, input2 *Tensor, target *Tensor, margin float64, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, input1, input2, target) {
+		return intercept(s, opCosineEmbeddingLoss, destination{}, input1, input2, target, margin, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("cosine_embedding_loss")
 	engine.Require(input1, input2, target)
 	result := cosineEmbeddingLossImpl(s, input1, input2, target, margin, reduction)
@@ -9777,6 +10951,9 @@ func CosineEmbeddingLoss(s *Scope, input1 *Tensor, input2 *Tensor, target *Tenso
 
 // TripletMarginLoss: How far each anchor falls short of being nearer to the positive than to the negative by the margin.
 func TripletMarginLoss(s *Scope, anchor *Tensor, positive *Tensor, negative *Tensor, margin float64, p float64, eps float64, swap bool, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, anchor, positive, negative) {
+		return intercept(s, opTripletMarginLoss, destination{}, anchor, positive, negative, margin, p, eps, swap, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("triplet_margin_loss")
 	engine.Require(anchor, positive, negative)
 	result := tripletMarginLossImpl(s, anchor, positive, negative, margin, p, eps, swap, reduction)
@@ -9786,6 +10963,9 @@ func TripletMarginLoss(s *Scope, anchor *Tensor, positive *Tensor, negative *Ten
 
 // MultiMarginLoss: The mean over the classes of how far the target's score falls short of leading by the margin, to the power p.
 func MultiMarginLoss(s *Scope, self *Tensor, target *Tensor, p int, margin float64, weight *Tensor, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target, weight) {
+		return intercept(s, opMultiMarginLoss, destination{}, self, target, p, margin, weight, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("multi_margin_loss")
 	engine.Require(self, target)
 	var watch0 *dataWatch
@@ -9819,6 +10999,9 @@ func rerunMultiMarginLoss0(p int, margin float64, reduction string) rerun {
 
 // MultilabelMarginLoss: The multi-class hinge loss for several target classes: those in each row before its first -1.
 func MultilabelMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opMultilabelMarginLoss, destination{}, self, target, strings.Clone(reduction))[0]
+	}
 	call := s.Enter("multilabel_margin_loss")
 	engine.Require(self, target)
 	var watch0 *dataWatch
@@ -9842,6 +11025,9 @@ func MultilabelMarginLoss(s *Scope, self *Tensor, target *Tensor, reduction stri
 
 // Mm: The product of two matrices.
 func Mm(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mat2) {
+		return intercept(s, opMm, destination{}, self, mat2)[0]
+	}
 	call := s.Enter("mm")
 	if s.Internal().AnySparse(self, mat2) {
 		result := mmSparse(s, self, mat2)
@@ -9893,6 +11079,9 @@ func recordMm(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Node
 
 // Bmm: The products of two batches of matrices, pair by pair.
 func Bmm(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mat2) {
+		return intercept(s, opBmm, destination{}, self, mat2)[0]
+	}
 	call := s.Enter("bmm")
 	if s.Internal().AnySparse(self, mat2) {
 		result := bmmSparse(s, self, mat2)
@@ -9944,6 +11133,9 @@ func recordBmm(s *Scope, to destination, self *Tensor, mat2 *Tensor) *engine.Nod
 
 // Addmm: The sum beta * self + alpha * (mat1 @ mat2). With a beta of 0, self's values are not read.
 func Addmm(s *Scope, self *Tensor, mat1 *Tensor, mat2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mat1, mat2) {
+		return intercept(s, opAddmm, destination{}, self, mat1, mat2, beta, alpha)[0]
+	}
 	call := s.Enter("addmm")
 	if s.Internal().AnySparse(self, mat1, mat2) {
 		result := addmmSparse(s, self, mat1, mat2, beta, alpha)
@@ -10009,6 +11201,9 @@ func recordAddmm(s *Scope, to destination, self *Tensor, mat1 *Tensor, mat2 *Ten
 
 // Baddbmm: The sum beta * self + alpha * bmm(batch1, batch2). With a beta of 0, self's values are not read.
 func Baddbmm(s *Scope, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, batch1, batch2) {
+		return intercept(s, opBaddbmm, destination{}, self, batch1, batch2, beta, alpha)[0]
+	}
 	call := s.Enter("baddbmm")
 	engine.Require(self, batch1, batch2)
 	var node *engine.Node
@@ -10070,6 +11265,9 @@ func recordBaddbmm(s *Scope, to destination, self *Tensor, batch1 *Tensor, batch
 
 // Mv: The product of a matrix and a vector.
 func Mv(s *Scope, self *Tensor, vec *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, vec) {
+		return intercept(s, opMv, destination{}, self, vec)[0]
+	}
 	call := s.Enter("mv")
 	if s.Internal().AnySparse(self, vec) {
 		result := mvSparse(s, self, vec)
@@ -10121,6 +11319,9 @@ func recordMv(s *Scope, to destination, self *Tensor, vec *Tensor) *engine.Node 
 
 // Dot: The inner product of two vectors.
 func Dot(s *Scope, self *Tensor, tensor *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, tensor) {
+		return intercept(s, opDot, destination{}, self, tensor)[0]
+	}
 	call := s.Enter("dot")
 	engine.Require(self, tensor)
 	var node *engine.Node
@@ -10168,6 +11369,9 @@ func recordDot(s *Scope, to destination, self *Tensor, tensor *Tensor) *engine.N
 
 // Outer: The matrix of the products of each element of self with each of vec2.
 func Outer(s *Scope, self *Tensor, vec2 *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, vec2) {
+		return intercept(s, opOuter, destination{}, self, vec2)[0]
+	}
 	call := s.Enter("outer")
 	engine.Require(self, vec2)
 	result := outerImpl(s, self, vec2)
@@ -10187,6 +11391,9 @@ func OuterOut(s *Scope, resultOut *Tensor, self *Tensor, vec2 *Tensor) *Tensor {
 
 // Matmul: The matrix product of the last two dimensions, broadcast over the others. A vector is a row or a column.
 func Matmul(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opMatmul, destination{}, self, other)[0]
+	}
 	call := s.Enter("matmul")
 	if s.Internal().AnySparse(self, other) {
 		result := matmulSparse(s, self, other)
@@ -10210,6 +11417,9 @@ func MatmulOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor
 
 // weighRowsOp: Matmul of a vector and a batch of matrices.
 func weighRowsOp(s *Scope, vector *Tensor, batch *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, vector, batch) {
+		return intercept(s, opWeighRows, destination{}, vector, batch)[0]
+	}
 	call := s.Enter("weigh_rows")
 	engine.Require(vector, batch)
 	var node *engine.Node
@@ -10247,6 +11457,9 @@ func recordWeighRows(s *Scope, to destination, vector *Tensor, batch *Tensor) *e
 
 // Linear: The affine map self @ weight.T + bias.
 func Linear(s *Scope, self *Tensor, weight *Tensor, bias *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opLinear, destination{}, self, weight, bias)[0]
+	}
 	call := s.Enter("linear")
 	if s.Internal().AnySparse(self, weight) {
 		result := linearSparse(s, self, weight, bias)
@@ -10270,6 +11483,9 @@ func LinearOut(s *Scope, resultOut *Tensor, self *Tensor, weight *Tensor, bias *
 
 // affineOp: Linear for a matrix. Its weight's gradient comes out laid out as the weight is.
 func affineOp(s *Scope, self *Tensor, weight *Tensor, bias *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opAffine, destination{}, self, weight, bias)[0]
+	}
 	call := s.Enter("affine")
 	engine.Require(self, weight)
 	var node *engine.Node
@@ -10310,6 +11526,9 @@ func recordAffine(s *Scope, to destination, self *Tensor, weight *Tensor, bias *
 
 // BatchNorm: Each channel standardised by the running statistics, or in training by the batch's, which update those.
 func BatchNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningMean *Tensor, runningVar *Tensor, training bool, momentum float64, eps float64, cudnnEnabled bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias, runningMean, runningVar) {
+		return intercept(s, opBatchNorm, destination{}, self, weight, bias, runningMean, runningVar, training, momentum, eps, cudnnEnabled)[0]
+	}
 	call := s.Enter("batch_norm")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -10327,6 +11546,9 @@ func BatchNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningMean
 
 // InstanceNorm: Like batch_norm, but with the statistics of each sample's channel.
 func InstanceNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningMean *Tensor, runningVar *Tensor, useInputStats bool, momentum float64, eps float64, cudnnEnabled bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias, runningMean, runningVar) {
+		return intercept(s, opInstanceNorm, destination{}, self, weight, bias, runningMean, runningVar, useInputStats, momentum, eps, cudnnEnabled)[0]
+	}
 	call := s.Enter("instance_norm")
 	engine.Require(self)
 	self = s.Internal().WithPresentData(self)
@@ -10340,6 +11562,9 @@ func InstanceNorm(s *Scope, self *Tensor, weight *Tensor, bias *Tensor, runningM
 
 // LayerNorm: Self standardised over its last dimensions, which have the given shape, times weight, plus bias.
 func LayerNorm(s *Scope, self *Tensor, normalizedShape []int, weight *Tensor, bias *Tensor, eps float64, cudnnEnable bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opLayerNorm, destination{}, self, slices.Clone(normalizedShape), weight, bias, eps, cudnnEnable)[0]
+	}
 	call := s.Enter("layer_norm")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -10357,6 +11582,9 @@ func LayerNorm(s *Scope, self *Tensor, normalizedShape []int, weight *Tensor, bi
 
 // RmsNorm: Self over the root mean square of its last dimensions, which have the given shape, times weight.
 func RmsNorm(s *Scope, self *Tensor, normalizedShape []int, weight *Tensor, eps *float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight) {
+		return intercept(s, opRmsNorm, destination{}, self, slices.Clone(normalizedShape), weight, copyOf(eps))[0]
+	}
 	call := s.Enter("rms_norm")
 	engine.Require(self)
 	result := rmsNormImpl(s, self, normalizedShape, weight, eps)
@@ -10366,6 +11594,9 @@ func RmsNorm(s *Scope, self *Tensor, normalizedShape []int, weight *Tensor, eps 
 
 // GroupNorm: Each sample's groups of channels standardised, then each channel times its weight, plus its bias.
 func GroupNorm(s *Scope, self *Tensor, numGroups int, weight *Tensor, bias *Tensor, eps float64, cudnnEnabled bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight, bias) {
+		return intercept(s, opGroupNorm, destination{}, self, numGroups, weight, bias, eps, cudnnEnabled)[0]
+	}
 	call := s.Enter("group_norm")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -10382,6 +11613,9 @@ func GroupNorm(s *Scope, self *Tensor, numGroups int, weight *Tensor, bias *Tens
 
 // LocalResponseNorm: Self over (k + alpha * m) ** beta, where m is the mean square of size neighbouring channels.
 func LocalResponseNorm(s *Scope, self *Tensor, size int, alpha float64, beta float64, k float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLocalResponseNorm, destination{}, self, size, alpha, beta, k)[0]
+	}
 	call := s.Enter("local_response_norm")
 	engine.Require(self)
 	result := localResponseNormImpl(s, self, size, alpha, beta, k)
@@ -10391,6 +11625,10 @@ func LocalResponseNorm(s *Scope, self *Tensor, size int, alpha float64, beta flo
 
 // InternalWeightNormSlices: V with its Euclidean norms over dims scaled to g, and those norms as they were.
 func InternalWeightNormSlices(s *Scope, v *Tensor, g *Tensor, dims []int) (weight *Tensor, norms *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, v, g) {
+		r := intercept(s, opWeightNormSlices, destination{}, v, g, slices.Clone(dims))
+		return r[0], r[1]
+	}
 	call := s.Enter("_weight_norm_slices")
 	engine.Require(v, g)
 	var node *engine.Node
@@ -10439,6 +11677,9 @@ func centreAndScaleOp(s *Scope, self *Tensor, centre *Tensor, factor *Tensor, sh
 }
 
 func centreAndScaleTo(s *Scope, to destination, self *Tensor, centre *Tensor, factor *Tensor, shift *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, centre, factor, shift) {
+		return intercept(s, opCentreAndScale, to, self, centre, factor, shift)[0]
+	}
 	call := s.Enter("centre_and_scale")
 	engine.Require(self, centre, factor, shift)
 	var node *engine.Node
@@ -10489,6 +11730,9 @@ func centreHalvesAndScaleOp(s *Scope, self *Tensor, centre *Tensor, factor *Tens
 }
 
 func centreHalvesAndScaleTo(s *Scope, to destination, self *Tensor, centre *Tensor, factor *Tensor, shift *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, centre, factor, shift) {
+		return intercept(s, opCentreHalvesAndScale, to, self, centre, factor, shift)[0]
+	}
 	call := s.Enter("centre_halves_and_scale")
 	engine.Require(self, centre, factor, shift)
 	var node *engine.Node
@@ -10539,6 +11783,9 @@ func blendOp(s *Scope, self *Tensor, other *Tensor, own float64, others float64)
 }
 
 func blendTo(s *Scope, to destination, self *Tensor, other *Tensor, own float64, others float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opBlend, to, self, other, own, others)[0]
+	}
 	call := s.Enter("blend")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -10575,6 +11822,9 @@ func SpecialChebyshevPolynomialTOut(s *Scope, resultOut *Tensor, x *Tensor, nArg
 }
 
 func specialChebyshevPolynomialTTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialChebyshevPolynomialT, to, x, nArg)[0]
+	}
 	call := s.Enter("special_chebyshev_polynomial_t")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialChebyshevPolynomialT, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10593,6 +11843,9 @@ func SpecialShiftedChebyshevPolynomialTOut(s *Scope, resultOut *Tensor, x *Tenso
 }
 
 func specialShiftedChebyshevPolynomialTTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialShiftedChebyshevPolynomialT, to, x, nArg)[0]
+	}
 	call := s.Enter("special_shifted_chebyshev_polynomial_t")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialShiftedChebyshevPolynomialT, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10611,6 +11864,9 @@ func SpecialChebyshevPolynomialUOut(s *Scope, resultOut *Tensor, x *Tensor, nArg
 }
 
 func specialChebyshevPolynomialUTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialChebyshevPolynomialU, to, x, nArg)[0]
+	}
 	call := s.Enter("special_chebyshev_polynomial_u")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialChebyshevPolynomialU, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10629,6 +11885,9 @@ func SpecialShiftedChebyshevPolynomialUOut(s *Scope, resultOut *Tensor, x *Tenso
 }
 
 func specialShiftedChebyshevPolynomialUTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialShiftedChebyshevPolynomialU, to, x, nArg)[0]
+	}
 	call := s.Enter("special_shifted_chebyshev_polynomial_u")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialShiftedChebyshevPolynomialU, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10647,6 +11906,9 @@ func SpecialChebyshevPolynomialVOut(s *Scope, resultOut *Tensor, x *Tensor, nArg
 }
 
 func specialChebyshevPolynomialVTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialChebyshevPolynomialV, to, x, nArg)[0]
+	}
 	call := s.Enter("special_chebyshev_polynomial_v")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialChebyshevPolynomialV, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10665,6 +11927,9 @@ func SpecialShiftedChebyshevPolynomialVOut(s *Scope, resultOut *Tensor, x *Tenso
 }
 
 func specialShiftedChebyshevPolynomialVTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialShiftedChebyshevPolynomialV, to, x, nArg)[0]
+	}
 	call := s.Enter("special_shifted_chebyshev_polynomial_v")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialShiftedChebyshevPolynomialV, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10683,6 +11948,9 @@ func SpecialChebyshevPolynomialWOut(s *Scope, resultOut *Tensor, x *Tensor, nArg
 }
 
 func specialChebyshevPolynomialWTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialChebyshevPolynomialW, to, x, nArg)[0]
+	}
 	call := s.Enter("special_chebyshev_polynomial_w")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialChebyshevPolynomialW, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10701,6 +11969,9 @@ func SpecialShiftedChebyshevPolynomialWOut(s *Scope, resultOut *Tensor, x *Tenso
 }
 
 func specialShiftedChebyshevPolynomialWTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialShiftedChebyshevPolynomialW, to, x, nArg)[0]
+	}
 	call := s.Enter("special_shifted_chebyshev_polynomial_w")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialShiftedChebyshevPolynomialW, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10719,6 +11990,9 @@ func SpecialHermitePolynomialHOut(s *Scope, resultOut *Tensor, x *Tensor, nArg *
 }
 
 func specialHermitePolynomialHTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialHermitePolynomialH, to, x, nArg)[0]
+	}
 	call := s.Enter("special_hermite_polynomial_h")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialHermitePolynomialH, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10737,6 +12011,9 @@ func SpecialHermitePolynomialHeOut(s *Scope, resultOut *Tensor, x *Tensor, nArg 
 }
 
 func specialHermitePolynomialHeTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialHermitePolynomialHe, to, x, nArg)[0]
+	}
 	call := s.Enter("special_hermite_polynomial_he")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialHermitePolynomialHe, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10755,6 +12032,9 @@ func SpecialLaguerrePolynomialLOut(s *Scope, resultOut *Tensor, x *Tensor, nArg 
 }
 
 func specialLaguerrePolynomialLTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialLaguerrePolynomialL, to, x, nArg)[0]
+	}
 	call := s.Enter("special_laguerre_polynomial_l")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialLaguerrePolynomialL, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10773,6 +12053,9 @@ func SpecialLegendrePolynomialPOut(s *Scope, resultOut *Tensor, x *Tensor, nArg 
 }
 
 func specialLegendrePolynomialPTo(s *Scope, to destination, x *Tensor, nArg *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, nArg) {
+		return intercept(s, opSpecialLegendrePolynomialP, to, x, nArg)[0]
+	}
 	call := s.Enter("special_legendre_polynomial_p")
 	engine.Require(x, nArg)
 	result := to.pointwise(s, nil, device.KernelSpecialLegendrePolynomialP, ruleFloating|ruleHost, []*Tensor{x, nArg})
@@ -10782,6 +12065,9 @@ func specialLegendrePolynomialPTo(s *Scope, to destination, x *Tensor, nArg *Ten
 
 // Einsum: The sum of products that an equation such as "ij,jk->ik" describes, worked out from left to right.
 func Einsum(s *Scope, equation string, operands []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(operands, []*Tensor{})...) {
+		return intercept(s, opEinsum, destination{}, strings.Clone(equation), slices.Clone(operands))[0]
+	}
 	call := s.Enter("einsum")
 	result := einsumImpl(s, equation, operands)
 	call.Leave(result)
@@ -10790,6 +12076,9 @@ func Einsum(s *Scope, equation string, operands []*Tensor) *Tensor {
 
 // Tensordot: The products summed over the paired dimensions. Self's other dimensions come before other's.
 func Tensordot(s *Scope, self *Tensor, other *Tensor, dimsSelf []int, dimsOther []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opTensordot, destination{}, self, other, slices.Clone(dimsSelf), slices.Clone(dimsOther))[0]
+	}
 	call := s.Enter("tensordot")
 	engine.Require(self, other)
 	result := tensordotImpl(s, self, other, dimsSelf, dimsOther)
@@ -10809,6 +12098,9 @@ func TensordotOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor, dims
 
 // Inner: The products summed over the last dimension of both.
 func Inner(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opInner, destination{}, self, other)[0]
+	}
 	call := s.Enter("inner")
 	engine.Require(self, other)
 	result := innerImpl(s, self, other)
@@ -10828,6 +12120,9 @@ func InnerOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor 
 
 // Vdot: The inner product of two vectors, the first of them conjugated.
 func Vdot(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opVdot, destination{}, self, other)[0]
+	}
 	call := s.Enter("vdot")
 	engine.Require(self, other)
 	result := Dot(s, Conj(s, self), other)
@@ -10848,6 +12143,9 @@ func VdotOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 
 // Kron: The Kronecker product: a block of other times each element of self.
 func Kron(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opKron, destination{}, self, other)[0]
+	}
 	call := s.Enter("kron")
 	engine.Require(self, other)
 	result := kronImpl(s, self, other)
@@ -10867,6 +12165,9 @@ func KronOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 
 // Cross: The cross products of the vectors along dim, by default the first dimension of size 3.
 func Cross(s *Scope, self *Tensor, other *Tensor, dim *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opCross, destination{}, self, other, copyOf(dim))[0]
+	}
 	call := s.Enter("cross")
 	engine.Require(self, other)
 	var watch0 *dataWatch
@@ -10903,6 +12204,9 @@ func rerunCross0(dim *int) rerun {
 
 // ChainMatmul: The product of the matrices, in the order that takes the fewest multiplications.
 func ChainMatmul(s *Scope, matrices []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(matrices, []*Tensor{})...) {
+		return intercept(s, opChainMatmul, destination{}, slices.Clone(matrices))[0]
+	}
 	call := s.Enter("chain_matmul")
 	result := chainMatmulImpl(s, matrices)
 	call.Leave(result)
@@ -10921,6 +12225,9 @@ func ChainMatmulOut(s *Scope, resultOut *Tensor, matrices []*Tensor) *Tensor {
 
 // Addmv: The sum beta * self + alpha * (mat @ vec). With a beta of 0, self's values are not read.
 func Addmv(s *Scope, self *Tensor, mat *Tensor, vec *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mat, vec) {
+		return intercept(s, opAddmv, destination{}, self, mat, vec, beta, alpha)[0]
+	}
 	call := s.Enter("addmv")
 	engine.Require(self, mat, vec)
 	var node *engine.Node
@@ -10982,6 +12289,9 @@ func recordAddmv(s *Scope, to destination, self *Tensor, mat *Tensor, vec *Tenso
 
 // Addr: The sum beta * self + alpha * outer(vec1, vec2). With a beta of 0, self's values are not read.
 func Addr(s *Scope, self *Tensor, vec1 *Tensor, vec2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, vec1, vec2) {
+		return intercept(s, opAddr, destination{}, self, vec1, vec2, beta, alpha)[0]
+	}
 	call := s.Enter("addr")
 	engine.Require(self, vec1, vec2)
 	var node *engine.Node
@@ -11043,6 +12353,9 @@ func recordAddr(s *Scope, to destination, self *Tensor, vec1 *Tensor, vec2 *Tens
 
 // Addbmm: The sum beta * self + alpha * bmm(batch1, batch2).sum(0). With a beta of 0, self's values are not read.
 func Addbmm(s *Scope, self *Tensor, batch1 *Tensor, batch2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, batch1, batch2) {
+		return intercept(s, opAddbmm, destination{}, self, batch1, batch2, beta, alpha)[0]
+	}
 	call := s.Enter("addbmm")
 	engine.Require(self, batch1, batch2)
 	var node *engine.Node
@@ -11104,6 +12417,9 @@ func recordAddbmm(s *Scope, to destination, self *Tensor, batch1 *Tensor, batch2
 
 // Bilinear: input1 @ weight[k] @ input2 + bias[k], for each k and each pair of vectors.
 func Bilinear(s *Scope, input1 *Tensor, input2 *Tensor, weight *Tensor, bias *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, input1, input2, weight, bias) {
+		return intercept(s, opBilinear, destination{}, input1, input2, weight, bias)[0]
+	}
 	call := s.Enter("bilinear")
 	engine.Require(input1, input2, weight)
 	var watch0 *dataWatch
@@ -11132,6 +12448,9 @@ func rerunBilinear0() rerun {
 
 // UniformInPlace: Fills self with numbers drawn evenly from [from, to).
 func UniformInPlace(s *Scope, self *Tensor, from float64, toArg float64, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opUniform, inPlace(self), self, from, toArg, generator)[0]
+	}
 	call := s.Enter("uniform_")
 	engine.Require(self)
 	var node *engine.Node
@@ -11160,6 +12479,9 @@ func recordUniform(s *Scope, to destination, self *Tensor, from float64, toArg f
 
 // NormalFillInPlace: Fills self with draws from a normal distribution.
 func NormalFillInPlace(s *Scope, self *Tensor, mean float64, std float64, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opNormalFill, inPlace(self), self, mean, std, generator)[0]
+	}
 	call := s.Enter("normal_")
 	engine.Require(self)
 	var node *engine.Node
@@ -11188,6 +12510,9 @@ func recordNormalFill(s *Scope, to destination, self *Tensor, mean float64, std 
 
 // ExponentialInPlace: Fills self with draws from the exponential distribution of rate lambd.
 func ExponentialInPlace(s *Scope, self *Tensor, lambd float64, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opExponential, inPlace(self), self, lambd, generator)[0]
+	}
 	call := s.Enter("exponential_")
 	engine.Require(self)
 	var node *engine.Node
@@ -11216,6 +12541,9 @@ func recordExponential(s *Scope, to destination, self *Tensor, lambd float64, ge
 
 // BernoulliEachInPlace: Sets each element to 1 with its probability in p, and otherwise to 0.
 func BernoulliEachInPlace(s *Scope, self *Tensor, p *Tensor, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self, p) {
+		return intercept(s, opBernoulliEach, inPlace(self), self, p, generator)[0]
+	}
 	call := s.Enter("bernoulli_")
 	engine.Require(self, p)
 	var node *engine.Node
@@ -11244,6 +12572,9 @@ func recordBernoulliEach(s *Scope, to destination, self *Tensor, p *Tensor, gene
 
 // Bernoulli: For each probability in self, 1 with that probability and otherwise 0.
 func Bernoulli(s *Scope, self *Tensor, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opBernoulli, destination{}, self, generator)[0]
+	}
 	call := s.Enter("bernoulli")
 	engine.Require(self)
 	var node *engine.Node
@@ -11280,6 +12611,9 @@ func recordBernoulli(s *Scope, to destination, self *Tensor, generator *engine.G
 
 // BernoulliFillInPlace is [BernoulliFill] with the result stored in self.
 func BernoulliFillInPlace(s *Scope, self *Tensor, p float64, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opBernoulliFill, inPlace(self), self, p, generator)[0]
+	}
 	call := s.Enter("bernoulli_")
 	engine.Require(self)
 	var node *engine.Node
@@ -11317,6 +12651,9 @@ func recordBernoulliFill(s *Scope, to destination, self *Tensor, p float64, gene
 
 // RandomInPlace: Fills self with whole numbers drawn evenly from [from, to), or up to the dtype's limit.
 func RandomInPlace(s *Scope, self *Tensor, from int, toArg *int, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opRandom, inPlace(self), self, from, copyOf(toArg), generator)[0]
+	}
 	call := s.Enter("random_")
 	engine.Require(self)
 	var node *engine.Node
@@ -11345,6 +12682,9 @@ func recordRandom(s *Scope, to destination, self *Tensor, from int, toArg *int, 
 
 // RandomBelowInPlace: Fills self with whole numbers drawn evenly from [0, to), or up to the dtype's limit.
 func RandomBelowInPlace(s *Scope, self *Tensor, toArg *int, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opRandomBelow, inPlace(self), self, copyOf(toArg), generator)[0]
+	}
 	call := s.Enter("random_")
 	engine.Require(self)
 	var node *engine.Node
@@ -11373,6 +12713,9 @@ func recordRandomBelow(s *Scope, to destination, self *Tensor, toArg *int, gener
 
 // Rand: Numbers drawn evenly from [0, 1).
 func Rand(s *Scope, size []int, generator *engine.Generator, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true) {
+		return intercept(s, opRand, destination{}, slices.Clone(size), generator, options)[0]
+	}
 	call := s.Enter("rand")
 	s.SetGradEnabled(false)
 	result := drawUniform(s, Empty(s, size, options, engine.PreserveFormat), generator)
@@ -11396,6 +12739,9 @@ func RandOut(s *Scope, resultOut *Tensor, size []int, generator *engine.Generato
 
 // RandLike: Numbers drawn evenly from [0, 1), in self's shape and by default its dtype and device.
 func RandLike(s *Scope, self *Tensor, generator *engine.Generator, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opRandLike, destination{}, self, generator, options, memoryFormat)[0]
+	}
 	call := s.Enter("rand_like")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -11407,6 +12753,9 @@ func RandLike(s *Scope, self *Tensor, generator *engine.Generator, options engin
 
 // Randn: Draws from the standard normal distribution.
 func Randn(s *Scope, size []int, generator *engine.Generator, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true) {
+		return intercept(s, opRandn, destination{}, slices.Clone(size), generator, options)[0]
+	}
 	call := s.Enter("randn")
 	s.SetGradEnabled(false)
 	result := drawNormal(s, Empty(s, size, options, engine.PreserveFormat), 0, 1, generator)
@@ -11430,6 +12779,9 @@ func RandnOut(s *Scope, resultOut *Tensor, size []int, generator *engine.Generat
 
 // RandnLike: Draws from the standard normal distribution, in self's shape and by default its dtype and device.
 func RandnLike(s *Scope, self *Tensor, generator *engine.Generator, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opRandnLike, destination{}, self, generator, options, memoryFormat)[0]
+	}
 	call := s.Enter("randn_like")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -11441,6 +12793,9 @@ func RandnLike(s *Scope, self *Tensor, generator *engine.Generator, options engi
 
 // Randint: Whole numbers drawn evenly from [low, high).
 func Randint(s *Scope, low int, high int, size []int, generator *engine.Generator, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true) {
+		return intercept(s, opRandint, destination{}, low, high, slices.Clone(size), generator, options)[0]
+	}
 	call := s.Enter("randint")
 	s.SetGradEnabled(false)
 	result := randintImpl(s, low, high, size, generator, options)
@@ -11464,6 +12819,9 @@ func RandintOut(s *Scope, resultOut *Tensor, low int, high int, size []int, gene
 
 // RandintBelow: Whole numbers drawn evenly from [0, high).
 func RandintBelow(s *Scope, high int, size []int, generator *engine.Generator, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true) {
+		return intercept(s, opRandintBelow, destination{}, high, slices.Clone(size), generator, options)[0]
+	}
 	call := s.Enter("randint")
 	s.SetGradEnabled(false)
 	result := Randint(s, 0, high, size, generator, options)
@@ -11487,6 +12845,9 @@ func RandintBelowOut(s *Scope, resultOut *Tensor, high int, size []int, generato
 
 // RandintLike: Whole numbers drawn evenly from [low, high), in self's shape and by default its dtype and device.
 func RandintLike(s *Scope, self *Tensor, low int, high int, generator *engine.Generator, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opRandintLike, destination{}, self, low, high, generator, options, memoryFormat)[0]
+	}
 	call := s.Enter("randint_like")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -11498,6 +12859,9 @@ func RandintLike(s *Scope, self *Tensor, low int, high int, generator *engine.Ge
 
 // RandintLikeBelow: Whole numbers drawn evenly from [0, high), in self's shape and by default its dtype and device.
 func RandintLikeBelow(s *Scope, self *Tensor, high int, generator *engine.Generator, options engine.Options, memoryFormat engine.MemoryFormat) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opRandintLikeBelow, destination{}, self, high, generator, options, memoryFormat)[0]
+	}
 	call := s.Enter("randint_like")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -11509,6 +12873,9 @@ func RandintLikeBelow(s *Scope, self *Tensor, high int, generator *engine.Genera
 
 // Randperm: The numbers from 0 to n - 1 in a random order.
 func Randperm(s *Scope, nArg int, generator *engine.Generator, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true) {
+		return intercept(s, opRandperm, destination{}, nArg, generator, options)[0]
+	}
 	call := s.Enter("randperm")
 	s.SetGradEnabled(false)
 	result := randpermImpl(s, nArg, generator, options)
@@ -11532,6 +12899,9 @@ func RandpermOut(s *Scope, resultOut *Tensor, nArg int, generator *engine.Genera
 
 // Normal: A draw from the normal distribution of each mean and standard deviation.
 func Normal(s *Scope, mean *Tensor, std *Tensor, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, mean, std) {
+		return intercept(s, opNormal, destination{}, mean, std, generator)[0]
+	}
 	call := s.Enter("normal")
 	engine.Require(mean, std)
 	var node *engine.Node
@@ -11571,6 +12941,9 @@ func recordNormal(s *Scope, to destination, mean *Tensor, std *Tensor, generator
 
 // NormalSized: Draws from one normal distribution.
 func NormalSized(s *Scope, mean float64, std float64, size []int, generator *engine.Generator, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true) {
+		return intercept(s, opNormalSized, destination{}, mean, std, slices.Clone(size), generator, options)[0]
+	}
 	call := s.Enter("normal")
 	s.SetGradEnabled(false)
 	result := drawNormal(s, Empty(s, size, options, engine.PreserveFormat), mean, std, generator)
@@ -11594,6 +12967,9 @@ func NormalSizedOut(s *Scope, resultOut *Tensor, mean float64, std float64, size
 
 // Multinomial: Indices drawn in proportion to the weights in a vector, or in each row of a matrix.
 func Multinomial(s *Scope, self *Tensor, numSamples int, replacement bool, generator *engine.Generator) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(true, self) {
+		return intercept(s, opMultinomial, destination{}, self, numSamples, replacement, generator)[0]
+	}
 	call := s.Enter("multinomial")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -11614,6 +12990,9 @@ func MultinomialOut(s *Scope, resultOut *Tensor, self *Tensor, numSamples int, r
 
 // Dropout: In training, self with each element zeroed with probability p and the rest scaled by 1 / (1 - p).
 func Dropout(s *Scope, self *Tensor, p float64, train bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDropout, destination{}, self, p, train)[0]
+	}
 	call := s.Enter("dropout")
 	engine.Require(self)
 	selfRank := self.Rank()
@@ -11639,6 +13018,9 @@ func keepScaledOp(s *Scope, self *Tensor, kept *Tensor, factor float64) *Tensor 
 }
 
 func keepScaledTo(s *Scope, to destination, self *Tensor, kept *Tensor, factor float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, kept) {
+		return intercept(s, opKeepScaled, to, self, kept, factor)[0]
+	}
 	call := s.Enter("keep_scaled")
 	engine.Require(self, kept)
 	var node *engine.Node
@@ -11667,6 +13049,9 @@ func recordKeepScaled(s *Scope, to destination, self *Tensor, kept *Tensor, fact
 
 // FeatureDropout: Dropout of whole channels: one draw for each position in the first two dimensions.
 func FeatureDropout(s *Scope, self *Tensor, p float64, train bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFeatureDropout, destination{}, self, p, train)[0]
+	}
 	call := s.Enter("feature_dropout")
 	engine.Require(self)
 	result := dropOut(s, self, 2, p, train)
@@ -11687,6 +13072,9 @@ func FeatureDropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tenso
 
 // Ravel: The elements as a contiguous vector: a view if they already lie so.
 func Ravel(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRavel, destination{}, self)[0]
+	}
 	call := s.Enter("ravel")
 	engine.Require(self)
 	result := View(s, Contiguous(s, self, engine.ContiguousFormat), []int{-1})
@@ -11696,6 +13084,9 @@ func Ravel(s *Scope, self *Tensor) *Tensor {
 
 // Tile: Like repeat, with the leading dimensions that dims leaves out taken once.
 func Tile(s *Scope, self *Tensor, dims []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTile, destination{}, self, slices.Clone(dims))[0]
+	}
 	call := s.Enter("tile")
 	engine.Require(self)
 	result := tileImpl(s, self, dims)
@@ -11705,6 +13096,9 @@ func Tile(s *Scope, self *Tensor, dims []int) *Tensor {
 
 // RepeatInterleaveEach: Each slice along dim, or each element, repeated in a row as often as its entry in repeats says.
 func RepeatInterleaveEach(s *Scope, self *Tensor, repeats *Tensor, dim *int, outputSize *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, repeats) {
+		return intercept(s, opRepeatInterleaveEach, destination{}, self, repeats, copyOf(dim), copyOf(outputSize))[0]
+	}
 	call := s.Enter("repeat_interleave")
 	engine.Require(self, repeats)
 	result := repeatInterleaveEachImpl(s, self, repeats, dim, outputSize)
@@ -11714,6 +13108,9 @@ func RepeatInterleaveEach(s *Scope, self *Tensor, repeats *Tensor, dim *int, out
 
 // RepeatInterleave: Each slice along dim, or each element, repeated in a row.
 func RepeatInterleave(s *Scope, self *Tensor, repeats int, dim *int, outputSize *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRepeatInterleave, destination{}, self, repeats, copyOf(dim), copyOf(outputSize))[0]
+	}
 	call := s.Enter("repeat_interleave")
 	engine.Require(self)
 	result := repeatInterleaveImpl(s, self, repeats, dim, outputSize)
@@ -11723,6 +13120,9 @@ func RepeatInterleave(s *Scope, self *Tensor, repeats int, dim *int, outputSize 
 
 // RepeatInterleavePositions: Each position of a vector, as often as the vector says there.
 func RepeatInterleavePositions(s *Scope, repeats *Tensor, outputSize *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, repeats) {
+		return intercept(s, opRepeatInterleavePositions, destination{}, repeats, copyOf(outputSize))[0]
+	}
 	call := s.Enter("repeat_interleave")
 	engine.Require(repeats)
 	result := repeatInterleavePositionsImpl(s, repeats, outputSize)
@@ -11732,6 +13132,9 @@ func RepeatInterleavePositions(s *Scope, repeats *Tensor, outputSize *int) *Tens
 
 // Roll: Self shifted along dimensions, or as one vector, with what leaves one end entering the other.
 func Roll(s *Scope, self *Tensor, shifts []int, dims []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRoll, destination{}, self, slices.Clone(shifts), slices.Clone(dims))[0]
+	}
 	call := s.Enter("roll")
 	engine.Require(self)
 	result := rollImpl(s, self, shifts, dims)
@@ -11742,6 +13145,9 @@ func Roll(s *Scope, self *Tensor, shifts []int, dims []int) *Tensor {
 
 // Rot90: Self turned k quarter turns, from the first of two dimensions towards the second: by default 0 and 1.
 func Rot90(s *Scope, self *Tensor, k int, dims []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRot90, destination{}, self, k, slices.Clone(dims))[0]
+	}
 	call := s.Enter("rot90")
 	engine.Require(self)
 	result := rot90Impl(s, self, k, dims)
@@ -11752,6 +13158,9 @@ func Rot90(s *Scope, self *Tensor, k int, dims []int) *Tensor {
 
 // Fliplr: A copy with the columns in reverse order.
 func Fliplr(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFliplr, destination{}, self)[0]
+	}
 	call := s.Enter("fliplr")
 	engine.Require(self)
 	result := flipExisting(s, self, 1)
@@ -11761,6 +13170,9 @@ func Fliplr(s *Scope, self *Tensor) *Tensor {
 
 // Flipud: A copy with the rows in reverse order.
 func Flipud(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFlipud, destination{}, self)[0]
+	}
 	call := s.Enter("flipud")
 	engine.Require(self)
 	result := flipExisting(s, self, 0)
@@ -11770,6 +13182,9 @@ func Flipud(s *Scope, self *Tensor) *Tensor {
 
 // Unfold: A view of windows along a dimension, a step apart. A new last dimension runs through each.
 func Unfold(s *Scope, self *Tensor, dimension int, size int, step int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opUnfold, destination{}, self, dimension, size, step)[0]
+	}
 	call := s.Enter("unfold")
 	engine.Require(self)
 	var node *engine.Node
@@ -11795,6 +13210,9 @@ func recordUnfold(s *Scope, to destination, self *Tensor, dimension int, size in
 
 // SumToSize: Self summed to a shape that broadcasts to its own.
 func SumToSize(s *Scope, self *Tensor, size []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSumToSize, destination{}, self, slices.Clone(size))[0]
+	}
 	call := s.Enter("sum_to_size")
 	engine.Require(self)
 	result := sumToSizeImpl(s, self, size)
@@ -11804,6 +13222,9 @@ func SumToSize(s *Scope, self *Tensor, size []int) *Tensor {
 
 // DiagEmbed: Matrices, in dim1 and dim2, with the vectors of self's last dimension on a diagonal.
 func DiagEmbed(s *Scope, self *Tensor, offset int, dim1 int, dim2 int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDiagEmbed, destination{}, self, offset, dim1, dim2)[0]
+	}
 	call := s.Enter("diag_embed")
 	engine.Require(self)
 	result := diagEmbedImpl(s, self, offset, dim1, dim2)
@@ -11814,6 +13235,9 @@ func DiagEmbed(s *Scope, self *Tensor, offset int, dim1 int, dim2 int) *Tensor {
 
 // Diagflat: The matrix with all of self's elements on a diagonal.
 func Diagflat(s *Scope, self *Tensor, offset int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDiagflat, destination{}, self, offset)[0]
+	}
 	call := s.Enter("diagflat")
 	engine.Require(self)
 	result := DiagEmbed(s, Ravel(s, self), offset, -2, -1)
@@ -11823,6 +13247,9 @@ func Diagflat(s *Scope, self *Tensor, offset int) *Tensor {
 
 // FillDiagonalInPlace: Fills the main diagonal. With wrap, that of a tall matrix starts again after a row's gap.
 func FillDiagonalInPlace(s *Scope, self *Tensor, fillValue dtype.Scalar, wrap bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFillDiagonal, inPlace(self), self, fillValue, wrap)[0]
+	}
 	call := s.Enter("fill_diagonal_")
 	engine.Require(self)
 	var node *engine.Node
@@ -11851,6 +13278,9 @@ func recordFillDiagonal(s *Scope, to destination, self *Tensor, fillValue dtype.
 
 // Meshgrid: Each vector expanded to the grid that they span. The indexing "xy" swaps its first two dimensions; "ij" doesn't.
 func Meshgrid(s *Scope, tensors []*Tensor, indexing string) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opMeshgrid, destination{}, slices.Clone(tensors), strings.Clone(indexing))
+	}
 	call := s.Enter("meshgrid")
 	result := meshgridImpl(s, tensors, indexing)
 	call.Leave(result...)
@@ -11859,6 +13289,9 @@ func Meshgrid(s *Scope, tensors []*Tensor, indexing string) []*Tensor {
 
 // CartesianProd: A row for each way to take one element from each vector. A single vector stays as it is.
 func CartesianProd(s *Scope, tensors []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opCartesianProd, destination{}, slices.Clone(tensors))[0]
+	}
 	call := s.Enter("cartesian_prod")
 	result := cartesianProdImpl(s, tensors)
 	call.Leave(result)
@@ -11867,6 +13300,9 @@ func CartesianProd(s *Scope, tensors []*Tensor) *Tensor {
 
 // Combinations: A row for each way to choose r of a vector's elements, in order.
 func Combinations(s *Scope, self *Tensor, r int, withReplacement bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCombinations, destination{}, self, r, withReplacement)[0]
+	}
 	call := s.Enter("combinations")
 	engine.Require(self)
 	result := combinationsImpl(s, self, r, withReplacement)
@@ -11876,6 +13312,9 @@ func Combinations(s *Scope, self *Tensor, r int, withReplacement bool) *Tensor {
 
 // InternalRecur: One layer over packed sequences. Returns its packed output, and then the last states.
 func InternalRecur(s *Scope, mode string, data *Tensor, batchSizes []int, reverse bool, hidden *Tensor, cell *Tensor, weightIh *Tensor, weightHh *Tensor, biasIh *Tensor, biasHh *Tensor, weightHr *Tensor, padded bool) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, data, hidden, cell, weightIh, weightHh, biasIh, biasHh, weightHr) {
+		return intercept(s, opRecur, destination{}, strings.Clone(mode), data, slices.Clone(batchSizes), reverse, hidden, cell, weightIh, weightHh, biasIh, biasHh, weightHr, padded)
+	}
 	call := s.Enter("_recur")
 	engine.Require(data, hidden, weightIh, weightHh)
 	result := recurImpl(s, mode, data, batchSizes, reverse, hidden, cell, weightIh, weightHh, biasIh, biasHh, weightHr, padded)
@@ -11885,6 +13324,9 @@ func InternalRecur(s *Scope, mode string, data *Tensor, batchSizes []int, revers
 
 // Sum: The sum of all elements. Integers and bools add up in int64 by default.
 func Sum(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSum, destination{}, self, dtypeArg)[0]
+	}
 	call := s.Enter("sum")
 	if s.Internal().AnySparse(self) {
 		result := sumSparse(s, self, dtypeArg)
@@ -11916,6 +13358,9 @@ func recordSum(s *Scope, to destination, self *Tensor, dtypeArg dtype.DType) *en
 
 // SumDim: The sums over the given dimensions. Integers and bools add up in int64 by default.
 func SumDim(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSumDim, destination{}, self, slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("sum")
 	if s.Internal().AnySparse(self) {
 		result := sumDimSparse(s, self, dim, keepdim, dtypeArg)
@@ -11959,6 +13404,9 @@ func recordSumDim(s *Scope, to destination, self *Tensor, dim []int, keepdim boo
 
 // Mean: The mean of all elements.
 func Mean(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMean, destination{}, self, dtypeArg)[0]
+	}
 	call := s.Enter("mean")
 	engine.Require(self)
 	result := MeanDim(s, self, nil, false, dtypeArg)
@@ -11969,6 +13417,9 @@ func Mean(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
 
 // MeanDim: The means over the given dimensions.
 func MeanDim(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMeanDim, destination{}, self, slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("mean")
 	engine.Require(self)
 	var node *engine.Node
@@ -12008,6 +13459,9 @@ func recordMeanDim(s *Scope, to destination, self *Tensor, dim []int, keepdim bo
 
 // meanLossOp: Mean, for terms whose gradient no program sees, so that it can stay one repeated element.
 func meanLossOp(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMeanLoss, destination{}, self)[0]
+	}
 	call := s.Enter("mean_loss")
 	engine.Require(self)
 	var node *engine.Node
@@ -12035,6 +13489,9 @@ func recordMeanLoss(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // Prod: The product of all elements. Integers and bools multiply in int64 by default.
 func Prod(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opProd, destination{}, self, dtypeArg)[0]
+	}
 	call := s.Enter("prod")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -12059,6 +13516,9 @@ func rerunProd0(dtypeArg dtype.DType) rerun {
 
 // ProdDim: The products along a dimension. Integers and bools multiply in int64 by default.
 func ProdDim(s *Scope, self *Tensor, dim int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opProdDim, destination{}, self, dim, keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("prod")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -12118,6 +13578,9 @@ func rerunProdDim0(dim int, keepdim bool, dtypeArg dtype.DType) rerun {
 
 // Amax: The greatest elements over the given dimensions. Ties share the gradient.
 func Amax(s *Scope, self *Tensor, dim []int, keepdim bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAmax, destination{}, self, slices.Clone(dim), keepdim)[0]
+	}
 	call := s.Enter("amax")
 	engine.Require(self)
 	var node *engine.Node
@@ -12164,6 +13627,9 @@ func recordAmax(s *Scope, to destination, self *Tensor, dim []int, keepdim bool)
 
 // Amin: The least elements over the given dimensions. Ties share the gradient.
 func Amin(s *Scope, self *Tensor, dim []int, keepdim bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAmin, destination{}, self, slices.Clone(dim), keepdim)[0]
+	}
 	call := s.Enter("amin")
 	engine.Require(self)
 	var node *engine.Node
@@ -12210,6 +13676,9 @@ func recordAmin(s *Scope, to destination, self *Tensor, dim []int, keepdim bool)
 
 // Max: The greatest element.
 func Max(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMax, destination{}, self)[0]
+	}
 	call := s.Enter("max")
 	engine.Require(self)
 	var node *engine.Node
@@ -12254,6 +13723,10 @@ func recordMax(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // MaxDim: The greatest elements along a dimension, and where each first occurs.
 func MaxDim(s *Scope, self *Tensor, dim int, keepdim bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opMaxDim, destination{}, self, dim, keepdim)
+		return r[0], r[1]
+	}
 	call := s.Enter("max")
 	engine.Require(self)
 	var node *engine.Node
@@ -12296,6 +13769,9 @@ func recordMaxDim(s *Scope, to destination, self *Tensor, dim int, keepdim bool)
 
 // Min: The least element.
 func Min(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMin, destination{}, self)[0]
+	}
 	call := s.Enter("min")
 	engine.Require(self)
 	var node *engine.Node
@@ -12340,6 +13816,10 @@ func recordMin(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // MinDim: The least elements along a dimension, and where each first occurs.
 func MinDim(s *Scope, self *Tensor, dim int, keepdim bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opMinDim, destination{}, self, dim, keepdim)
+		return r[0], r[1]
+	}
 	call := s.Enter("min")
 	engine.Require(self)
 	var node *engine.Node
@@ -12382,6 +13862,9 @@ func recordMinDim(s *Scope, to destination, self *Tensor, dim int, keepdim bool)
 
 // Argmax: Where the greatest element first occurs, along a dimension or in the flattened tensor.
 func Argmax(s *Scope, self *Tensor, dim *int, keepdim bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opArgmax, destination{}, self, copyOf(dim), keepdim)[0]
+	}
 	call := s.Enter("argmax")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -12402,6 +13885,9 @@ func ArgmaxOut(s *Scope, resultOut *Tensor, self *Tensor, dim *int, keepdim bool
 
 // Argmin: Where the least element first occurs, along a dimension or in the flattened tensor.
 func Argmin(s *Scope, self *Tensor, dim *int, keepdim bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opArgmin, destination{}, self, copyOf(dim), keepdim)[0]
+	}
 	call := s.Enter("argmin")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -12422,6 +13908,9 @@ func ArgminOut(s *Scope, resultOut *Tensor, self *Tensor, dim *int, keepdim bool
 
 // All: Whether every element is not zero, over the given dimensions.
 func All(s *Scope, self *Tensor, dim []int, keepdim bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAll, destination{}, self, slices.Clone(dim), keepdim)[0]
+	}
 	call := s.Enter("all")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -12442,6 +13931,9 @@ func AllOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bool) 
 
 // Any: Whether some element is not zero, over the given dimensions.
 func Any(s *Scope, self *Tensor, dim []int, keepdim bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAny, destination{}, self, slices.Clone(dim), keepdim)[0]
+	}
 	call := s.Enter("any")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -12462,6 +13954,9 @@ func AnyOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bool) 
 
 // Logsumexp: The logarithms of the sums of exponentials over the given dimensions, without overflow.
 func Logsumexp(s *Scope, self *Tensor, dim []int, keepdim bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogsumexp, destination{}, self, slices.Clone(dim), keepdim)[0]
+	}
 	call := s.Enter("logsumexp")
 	engine.Require(self)
 	var node *engine.Node
@@ -12508,6 +14003,10 @@ func recordLogsumexp(s *Scope, to destination, self *Tensor, dim []int, keepdim 
 
 // Aminmax: The least and the greatest elements, along a dimension or of the whole tensor.
 func Aminmax(s *Scope, self *Tensor, dim *int, keepdim bool) (minArg *Tensor, maxArg *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opAminmax, destination{}, self, copyOf(dim), keepdim)
+		return r[0], r[1]
+	}
 	call := s.Enter("aminmax")
 	engine.Require(self)
 	minArg, maxArg = aminmaxImpl(s, self, dim, keepdim)
@@ -12528,6 +14027,9 @@ func AminmaxOut(s *Scope, minOut *Tensor, maxOut *Tensor, self *Tensor, dim *int
 
 // Nansum: The sums over the given dimensions, with NaN counting as zero.
 func Nansum(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNansum, destination{}, self, slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("nansum")
 	engine.Require(self)
 	result := SumDim(s, withoutNaN(s, self), dim, keepdim, dtypeArg)
@@ -12549,6 +14051,9 @@ func NansumOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim boo
 
 // Nanmean: The means of the elements that are not NaN, over the given dimensions.
 func Nanmean(s *Scope, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNanmean, destination{}, self, slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("nanmean")
 	engine.Require(self)
 	result := nanmeanImpl(s, self, dim, keepdim, dtypeArg)
@@ -12569,6 +14074,9 @@ func NanmeanOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bo
 
 // CountNonzero: How many elements are not zero, over the given dimensions.
 func CountNonzero(s *Scope, self *Tensor, dim []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCountNonzero, destination{}, self, slices.Clone(dim))[0]
+	}
 	call := s.Enter("count_nonzero")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -12579,6 +14087,9 @@ func CountNonzero(s *Scope, self *Tensor, dim []int) *Tensor {
 
 // Trace: The sum of a matrix's main diagonal.
 func Trace(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTrace, destination{}, self)[0]
+	}
 	call := s.Enter("trace")
 	engine.Require(self)
 	result := traceImpl(s, self)
@@ -12589,6 +14100,9 @@ func Trace(s *Scope, self *Tensor) *Tensor {
 
 // Cumsum: The running sums along a dimension. Integers and bools add up in int64 by default.
 func Cumsum(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCumsum, destination{}, self, dim, dtypeArg)[0]
+	}
 	call := s.Enter("cumsum")
 	engine.Require(self)
 	var node *engine.Node
@@ -12637,6 +14151,9 @@ func recordCumsum(s *Scope, to destination, self *Tensor, dim int, dtypeArg dtyp
 
 // Cumprod: The running products along a dimension. Integers and bools multiply in int64 by default.
 func Cumprod(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCumprod, destination{}, self, dim, dtypeArg)[0]
+	}
 	call := s.Enter("cumprod")
 	engine.Require(self)
 	var node *engine.Node
@@ -12693,6 +14210,10 @@ func recordCumprod(s *Scope, to destination, self *Tensor, dim int, dtypeArg dty
 
 // Cummax: The greatest element so far along a dimension, and where it last occurred.
 func Cummax(s *Scope, self *Tensor, dim int) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opCummax, destination{}, self, dim)
+		return r[0], r[1]
+	}
 	call := s.Enter("cummax")
 	engine.Require(self)
 	var node *engine.Node
@@ -12735,6 +14256,10 @@ func recordCummax(s *Scope, to destination, self *Tensor, dim int) *engine.Node 
 
 // Cummin: The least element so far along a dimension, and where it last occurred.
 func Cummin(s *Scope, self *Tensor, dim int) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opCummin, destination{}, self, dim)
+		return r[0], r[1]
+	}
 	call := s.Enter("cummin")
 	engine.Require(self)
 	var node *engine.Node
@@ -12777,6 +14302,9 @@ func recordCummin(s *Scope, to destination, self *Tensor, dim int) *engine.Node 
 
 // Logcumsumexp: The logarithms of the running sums of exponentials along a dimension, without overflow.
 func Logcumsumexp(s *Scope, self *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLogcumsumexp, destination{}, self, dim)[0]
+	}
 	call := s.Enter("logcumsumexp")
 	engine.Require(self)
 	var node *engine.Node
@@ -12821,6 +14349,9 @@ func recordLogcumsumexp(s *Scope, to destination, self *Tensor, dim int) *engine
 
 // ScatterReduce: Self with the "sum", "prod", "mean", "amax" or "amin" of the elements that scatter sends to each place.
 func ScatterReduce(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, reduce string, includeSelf bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, src) {
+		return intercept(s, opScatterReduce, destination{}, self, dim, index, src, strings.Clone(reduce), includeSelf)[0]
+	}
 	call := s.Enter("scatter_reduce")
 	engine.Require(self, index, src)
 	var watch0 *dataWatch
@@ -12846,7 +14377,7 @@ func ScatterReduce(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, 
 // ScatterReduceInPlace is [ScatterReduce] with the result stored in self.
 func ScatterReduceInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, reduce string, includeSelf bool) *Tensor {
 	call := s.Enter("scatter_reduce_")
-	if engine.Require(self, index, src); !s.Tracks(self, index, src) {
+	if engine.Require(self, index, src); !mayRecord(s, self, index, src) {
 		s.BeginWrite(self, nil)
 		scatterReduceDirectly(s, self, dim, index, src, reduce, includeSelf)
 		s.EndWrite(self, nil)
@@ -12883,6 +14414,9 @@ func rerunScatterReduce0(dim int, reduce string, includeSelf bool) rerun {
 
 // ScatterCombining: Scatter that will "add" src's elements, or a number, to the places, or "multiply" by them.
 func ScatterCombining(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, reduce string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, src) {
+		return intercept(s, opScatterCombining, destination{}, self, dim, index, src, strings.Clone(reduce))[0]
+	}
 	call := s.Enter("scatter")
 	engine.Require(self, index, src)
 	result := scatterCombiningImpl(s, self, dim, index, src, reduce)
@@ -12893,7 +14427,7 @@ func ScatterCombining(s *Scope, self *Tensor, dim int, index *Tensor, src *Tenso
 // ScatterCombiningInPlace is [ScatterCombining] with the result stored in self.
 func ScatterCombiningInPlace(s *Scope, self *Tensor, dim int, index *Tensor, src *Tensor, reduce string) *Tensor {
 	call := s.Enter("scatter_")
-	if engine.Require(self, index, src); !s.Tracks(self, index, src) {
+	if engine.Require(self, index, src); !mayRecord(s, self, index, src) {
 		s.BeginWrite(self, nil)
 		scatterCombiningDirectly(s, self, dim, index, src, reduce)
 		s.EndWrite(self, nil)
@@ -12920,6 +14454,9 @@ func ScatterCombiningOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, ind
 
 // ScatterCombiningValue: Scatter that will "add" a number to the places, or "multiply" by it.
 func ScatterCombiningValue(s *Scope, self *Tensor, dim int, index *Tensor, value dtype.Scalar, reduce string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index) {
+		return intercept(s, opScatterCombiningValue, destination{}, self, dim, index, value, strings.Clone(reduce))[0]
+	}
 	call := s.Enter("scatter")
 	engine.Require(self, index)
 	result := ScatterCombining(s, self, dim, index, s.Number(value), reduce)
@@ -12930,7 +14467,7 @@ func ScatterCombiningValue(s *Scope, self *Tensor, dim int, index *Tensor, value
 // ScatterCombiningValueInPlace is [ScatterCombiningValue] with the result stored in self.
 func ScatterCombiningValueInPlace(s *Scope, self *Tensor, dim int, index *Tensor, value dtype.Scalar, reduce string) *Tensor {
 	call := s.Enter("scatter_")
-	if engine.Require(self, index); !s.Tracks(self, index) {
+	if engine.Require(self, index); !mayRecord(s, self, index) {
 		s.BeginWrite(self, nil)
 		scatterCombiningValueDirectly(s, self, dim, index, value, reduce)
 		s.EndWrite(self, nil)
@@ -12957,6 +14494,9 @@ func ScatterCombiningValueOut(s *Scope, resultOut *Tensor, self *Tensor, dim int
 
 // IndexReduce: Self with the "prod", "mean", "amax" or "amin" of the slices of source that index sends to each slice.
 func IndexReduce(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor, reduce string, includeSelf bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, source) {
+		return intercept(s, opIndexReduce, destination{}, self, dim, index, source, strings.Clone(reduce), includeSelf)[0]
+	}
 	call := s.Enter("index_reduce")
 	engine.Require(self, index, source)
 	var watch0 *dataWatch
@@ -12982,7 +14522,7 @@ func IndexReduce(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor,
 // IndexReduceInPlace is [IndexReduce] with the result stored in self.
 func IndexReduceInPlace(s *Scope, self *Tensor, dim int, index *Tensor, source *Tensor, reduce string, includeSelf bool) *Tensor {
 	call := s.Enter("index_reduce_")
-	if engine.Require(self, index, source); !s.Tracks(self, index, source) {
+	if engine.Require(self, index, source); !mayRecord(s, self, index, source) {
 		s.BeginWrite(self, nil)
 		indexReduceDirectly(s, self, dim, index, source, reduce, includeSelf)
 		s.EndWrite(self, nil)
@@ -13019,6 +14559,9 @@ func rerunIndexReduce0(dim int, reduce string, includeSelf bool) rerun {
 
 // extremeRowsOp: The "amax" or "amin" of index_reduce, along dimension 0. Ties share the gradient evenly.
 func extremeRowsOp(s *Scope, self *Tensor, index *Tensor, source *Tensor, greatest bool, includeSelf bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, source) {
+		return intercept(s, opExtremeRows, destination{}, self, index, source, greatest, includeSelf)[0]
+	}
 	call := s.Enter("extreme_rows")
 	engine.Require(self, index, source)
 	var node *engine.Node
@@ -13068,6 +14611,9 @@ func recordExtremeRows(s *Scope, to destination, self *Tensor, index *Tensor, so
 
 // SegmentReduce: The "sum", "mean", "prod", "max" or "min" of each run of slices that lengths or offsets marks out.
 func SegmentReduce(s *Scope, data *Tensor, reduce string, lengths *Tensor, indices *Tensor, offsets *Tensor, axis int, unsafe bool, initial *float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, data, lengths, indices, offsets) {
+		return intercept(s, opSegmentReduce, destination{}, data, strings.Clone(reduce), lengths, indices, offsets, axis, unsafe, copyOf(initial))[0]
+	}
 	call := s.Enter("segment_reduce")
 	engine.Require(data)
 	var watch0 *dataWatch
@@ -13089,6 +14635,9 @@ func sortsBeforeOp(s *Scope, self *Tensor, other *Tensor, ties bool) *Tensor {
 }
 
 func sortsBeforeTo(s *Scope, to destination, self *Tensor, other *Tensor, ties bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opSortsBefore, to, self, other, ties)[0]
+	}
 	call := s.Enter("sorts_before")
 	engine.Require(self, other)
 	result := to.pointwise(s, nil, device.KernelSortsBefore, rulePredicate, []*Tensor{self, other}, dtype.Truth(ties))
@@ -13098,6 +14647,9 @@ func sortsBeforeTo(s *Scope, to destination, self *Tensor, other *Tensor, ties b
 
 // Searchsorted: Where each value would go in the last dimension of a sorted sequence: before its equals, or on the right side after them. The sorter, if given, is the indices that sort the sequence.
 func Searchsorted(s *Scope, sortedSequence *Tensor, self *Tensor, outInt32 bool, right bool, side string, sorter *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, sortedSequence, self, sorter) {
+		return intercept(s, opSearchsorted, destination{}, sortedSequence, self, outInt32, right, strings.Clone(side), sorter)[0]
+	}
 	call := s.Enter("searchsorted")
 	engine.Require(sortedSequence, self)
 	s.SetGradEnabled(false)
@@ -13118,6 +14670,9 @@ func SearchsortedOut(s *Scope, resultOut *Tensor, sortedSequence *Tensor, self *
 
 // Bucketize: How many of the sorted boundaries are less than each value, or with right, not greater.
 func Bucketize(s *Scope, self *Tensor, boundaries *Tensor, outInt32 bool, right bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, boundaries) {
+		return intercept(s, opBucketize, destination{}, self, boundaries, outInt32, right)[0]
+	}
 	call := s.Enter("bucketize")
 	engine.Require(self, boundaries)
 	s.SetGradEnabled(false)
@@ -13138,6 +14693,9 @@ func BucketizeOut(s *Scope, resultOut *Tensor, self *Tensor, boundaries *Tensor,
 
 // Isin: Whether each element equals one of the test elements, or with invert, none of them.
 func Isin(s *Scope, elements *Tensor, testElements *Tensor, assumeUnique bool, invert bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, elements, testElements) {
+		return intercept(s, opIsin, destination{}, elements, testElements, assumeUnique, invert)[0]
+	}
 	call := s.Enter("isin")
 	engine.Require(elements, testElements)
 	s.SetGradEnabled(false)
@@ -13158,6 +14716,10 @@ func IsinOut(s *Scope, resultOut *Tensor, elements *Tensor, testElements *Tensor
 
 // Unique: The distinct elements, or slices along a dimension, in order; which of them each of self's is; and how often each occurs.
 func Unique(s *Scope, self *Tensor, dim *int) (values *Tensor, inverse *Tensor, counts *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opUnique, destination{}, self, copyOf(dim))
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("unique")
 	engine.Require(self)
 	var node *engine.Node
@@ -13184,6 +14746,10 @@ func recordUnique(s *Scope, to destination, self *Tensor, dim *int) *engine.Node
 
 // UniqueConsecutive: Like unique, but it merges only neighbours, and doesn't sort.
 func UniqueConsecutive(s *Scope, self *Tensor, dim *int) (values *Tensor, inverse *Tensor, counts *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opUniqueConsecutive, destination{}, self, copyOf(dim))
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("unique_consecutive")
 	engine.Require(self)
 	var node *engine.Node
@@ -13210,6 +14776,10 @@ func recordUniqueConsecutive(s *Scope, to destination, self *Tensor, dim *int) *
 
 // InternalUniqueParts: Unique, with the results that are not asked for left empty.
 func InternalUniqueParts(s *Scope, self *Tensor, dim *int, withInverse bool, withCounts bool) (values *Tensor, inverse *Tensor, counts *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opUniqueParts, destination{}, self, copyOf(dim), withInverse, withCounts)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("unique")
 	engine.Require(self)
 	var node *engine.Node
@@ -13236,6 +14806,10 @@ func recordUniqueParts(s *Scope, to destination, self *Tensor, dim *int, withInv
 
 // InternalUniqueConsecutiveParts: The same for unique_consecutive.
 func InternalUniqueConsecutiveParts(s *Scope, self *Tensor, dim *int, withInverse bool, withCounts bool) (values *Tensor, inverse *Tensor, counts *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opUniqueConsecutiveParts, destination{}, self, copyOf(dim), withInverse, withCounts)
+		return r[0], r[1], r[2]
+	}
 	call := s.Enter("unique_consecutive")
 	engine.Require(self)
 	var node *engine.Node
@@ -13262,6 +14836,9 @@ func recordUniqueConsecutiveParts(s *Scope, to destination, self *Tensor, dim *i
 
 // Bincount: How often each integer from 0 up occurs in a vector, or the sum of its weights.
 func Bincount(s *Scope, self *Tensor, weights *Tensor, minlength int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weights) {
+		return intercept(s, opBincount, destination{}, self, weights, minlength)[0]
+	}
 	call := s.Enter("bincount")
 	engine.Require(self)
 	var node *engine.Node
@@ -13292,6 +14869,9 @@ func recordBincount(s *Scope, to destination, self *Tensor, weights *Tensor, min
 
 // Histc: How many elements fall in each of the equal bins from min to max, or if those are equal, from the least element to the greatest.
 func Histc(s *Scope, self *Tensor, bins int, minArg float64, maxArg float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opHistc, destination{}, self, bins, minArg, maxArg)[0]
+	}
 	call := s.Enter("histc")
 	engine.Require(self)
 	var node *engine.Node
@@ -13328,6 +14908,10 @@ func recordHistc(s *Scope, to destination, self *Tensor, bins int, minArg float6
 
 // HistogramEdges: The count, weight or density of the elements between each two edges. The last bin includes its end.
 func HistogramEdges(s *Scope, self *Tensor, bins *Tensor, weight *Tensor, density bool) (hist *Tensor, binEdges *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, bins, weight) {
+		r := intercept(s, opHistogramEdges, destination{}, self, bins, weight, density)
+		return r[0], r[1]
+	}
 	call := s.Enter("histogram")
 	engine.Require(self, bins)
 	hist, binEdges = histogramEdgesImpl(s, self, bins, weight, density)
@@ -13348,6 +14932,10 @@ func HistogramEdgesOut(s *Scope, histOut *Tensor, binEdgesOut *Tensor, self *Ten
 
 // Histogram: The histogram over equal bins that cover the range, by default that of the elements.
 func Histogram(s *Scope, self *Tensor, bins int, rangeArg []float64, weight *Tensor, density bool) (hist *Tensor, binEdges *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, weight) {
+		r := intercept(s, opHistogram, destination{}, self, bins, slices.Clone(rangeArg), weight, density)
+		return r[0], r[1]
+	}
 	call := s.Enter("histogram")
 	engine.Require(self)
 	hist, binEdges = histogramImpl(s, self, bins, rangeArg, weight, density)
@@ -13368,6 +14956,9 @@ func HistogramOut(s *Scope, histOut *Tensor, binEdgesOut *Tensor, self *Tensor, 
 
 // Histogramdd: The histogram of points, whose coordinates lie along the last dimension, with edges for each coordinate.
 func Histogramdd(s *Scope, self *Tensor, bins []*Tensor, weight *Tensor, density bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(bins, []*Tensor{self, weight})...) {
+		return intercept(s, opHistogramdd, destination{}, self, slices.Clone(bins), weight, density)[0]
+	}
 	call := s.Enter("histogramdd")
 	engine.Require(self)
 	var node *engine.Node
@@ -13397,6 +14988,9 @@ func recordHistogramdd(s *Scope, to destination, self *Tensor, bins []*Tensor, w
 
 // HistogramddEdges: For each coordinate of the points, the edges of equal bins that cover a pair of numbers of the range, by default all of the points.
 func HistogramddEdges(s *Scope, self *Tensor, bins []int, rangeArg []float64) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opHistogramddEdges, destination{}, self, slices.Clone(bins), slices.Clone(rangeArg))
+	}
 	call := s.Enter("histogramdd_edges")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -13407,6 +15001,10 @@ func HistogramddEdges(s *Scope, self *Tensor, bins []int, rangeArg []float64) []
 
 // Sort: The elements in order along a dimension, and where each came from. The sort is always stable.
 func Sort(s *Scope, self *Tensor, dim int, descending bool, stable bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opSort, destination{}, self, dim, descending, stable)
+		return r[0], r[1]
+	}
 	call := s.Enter("sort")
 	engine.Require(self)
 	var node *engine.Node
@@ -13449,6 +15047,9 @@ func recordSort(s *Scope, to destination, self *Tensor, dim int, descending bool
 
 // Argsort: The indices that put the elements in order along a dimension.
 func Argsort(s *Scope, self *Tensor, dim int, descending bool, stable bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opArgsort, destination{}, self, dim, descending, stable)[0]
+	}
 	call := s.Enter("argsort")
 	engine.Require(self)
 	s.SetGradEnabled(false)
@@ -13469,6 +15070,10 @@ func ArgsortOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, descending b
 
 // Topk: The k greatest or least elements along a dimension, always in order, and where each came from.
 func Topk(s *Scope, self *Tensor, k int, dim int, largest bool, sorted bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opTopk, destination{}, self, k, dim, largest, sorted)
+		return r[0], r[1]
+	}
 	call := s.Enter("topk")
 	engine.Require(self)
 	var node *engine.Node
@@ -13511,6 +15116,9 @@ func recordTopk(s *Scope, to destination, self *Tensor, k int, dim int, largest 
 
 // Msort: The elements in order along the first dimension.
 func Msort(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMsort, destination{}, self)[0]
+	}
 	call := s.Enter("msort")
 	engine.Require(self)
 	result := valuesOf(Sort(s, self, 0, false, true))
@@ -13530,6 +15138,10 @@ func MsortOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // Kthvalue: The k-th least elements along a dimension, counting from 1, and where each came from.
 func Kthvalue(s *Scope, self *Tensor, k int, dim int, keepdim bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opKthvalue, destination{}, self, k, dim, keepdim)
+		return r[0], r[1]
+	}
 	call := s.Enter("kthvalue")
 	engine.Require(self)
 	var node *engine.Node
@@ -13572,6 +15184,9 @@ func recordKthvalue(s *Scope, to destination, self *Tensor, k int, dim int, keep
 
 // Median: The middle element, or the lesser of two, or NaN if there is one. Ties share the gradient.
 func Median(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMedian, destination{}, self)[0]
+	}
 	call := s.Enter("median")
 	engine.Require(self)
 	var node *engine.Node
@@ -13606,6 +15221,10 @@ func recordMedian(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // MedianDim: The medians along a dimension, and where each came from.
 func MedianDim(s *Scope, self *Tensor, dim int, keepdim bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opMedianDim, destination{}, self, dim, keepdim)
+		return r[0], r[1]
+	}
 	call := s.Enter("median")
 	engine.Require(self)
 	var node *engine.Node
@@ -13648,6 +15267,9 @@ func recordMedianDim(s *Scope, to destination, self *Tensor, dim int, keepdim bo
 
 // Nanmedian: The median of the elements that are not NaN.
 func Nanmedian(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNanmedian, destination{}, self)[0]
+	}
 	call := s.Enter("nanmedian")
 	engine.Require(self)
 	var node *engine.Node
@@ -13682,6 +15304,10 @@ func recordNanmedian(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // NanmedianDim: The medians of the elements that are not NaN along a dimension, and where each came from.
 func NanmedianDim(s *Scope, self *Tensor, dim int, keepdim bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opNanmedianDim, destination{}, self, dim, keepdim)
+		return r[0], r[1]
+	}
 	call := s.Enter("nanmedian")
 	engine.Require(self)
 	var node *engine.Node
@@ -13724,6 +15350,10 @@ func recordNanmedianDim(s *Scope, to destination, self *Tensor, dim int, keepdim
 
 // Mode: The least of the commonest elements along a dimension, and where each last occurs.
 func Mode(s *Scope, self *Tensor, dim int, keepdim bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opMode, destination{}, self, dim, keepdim)
+		return r[0], r[1]
+	}
 	call := s.Enter("mode")
 	engine.Require(self)
 	var node *engine.Node
@@ -13766,6 +15396,9 @@ func recordMode(s *Scope, to destination, self *Tensor, dim int, keepdim bool) *
 
 // Quantile: The values below which the fractions q of the elements lie, along a dimension or in the whole tensor. Between two elements it takes the "linear", "lower", "higher", "nearest" or "midpoint" value.
 func Quantile(s *Scope, self *Tensor, q *Tensor, dim *int, keepdim bool, interpolation string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, q) {
+		return intercept(s, opQuantile, destination{}, self, q, copyOf(dim), keepdim, strings.Clone(interpolation))[0]
+	}
 	call := s.Enter("quantile")
 	engine.Require(self, q)
 	result := quantiles(s, self, q, dim, keepdim, interpolation, false)
@@ -13785,6 +15418,9 @@ func QuantileOut(s *Scope, resultOut *Tensor, self *Tensor, q *Tensor, dim *int,
 
 // Nanquantile: The quantiles of the elements that are not NaN.
 func Nanquantile(s *Scope, self *Tensor, q *Tensor, dim *int, keepdim bool, interpolation string) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, q) {
+		return intercept(s, opNanquantile, destination{}, self, q, copyOf(dim), keepdim, strings.Clone(interpolation))[0]
+	}
 	call := s.Enter("nanquantile")
 	engine.Require(self, q)
 	result := quantiles(s, self, q, dim, keepdim, interpolation, true)
@@ -13804,6 +15440,9 @@ func NanquantileOut(s *Scope, resultOut *Tensor, self *Tensor, q *Tensor, dim *i
 
 // SparseCooTensor: The sparse tensor with a value at the position in each column of indices. Repeats add up.
 func SparseCooTensor(s *Scope, indices *Tensor, values *Tensor, size []int, isCoalesced bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, indices, values) {
+		return intercept(s, opSparseCooTensor, destination{}, indices, values, slices.Clone(size), isCoalesced)[0]
+	}
 	call := s.Enter("sparse_coo_tensor")
 	engine.Require(indices, values)
 	result := sparseCooTensorImpl(s, indices, values, size, isCoalesced)
@@ -13813,6 +15452,9 @@ func SparseCooTensor(s *Scope, indices *Tensor, values *Tensor, size []int, isCo
 
 // SparseCsrTensor: The sparse matrix whose row i has the entries from crow_indices[i] up to crow_indices[i + 1].
 func SparseCsrTensor(s *Scope, crowIndices *Tensor, colIndices *Tensor, values *Tensor, size []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, crowIndices, colIndices, values) {
+		return intercept(s, opSparseCsrTensor, destination{}, crowIndices, colIndices, values, slices.Clone(size))[0]
+	}
 	call := s.Enter("sparse_csr_tensor")
 	engine.Require(crowIndices, colIndices, values)
 	var watch0 *dataWatch
@@ -13829,6 +15471,9 @@ func SparseCsrTensor(s *Scope, crowIndices *Tensor, colIndices *Tensor, values *
 
 // SparseCscTensor: The sparse matrix whose column i has the entries from ccol_indices[i] up to ccol_indices[i + 1].
 func SparseCscTensor(s *Scope, ccolIndices *Tensor, rowIndices *Tensor, values *Tensor, size []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, ccolIndices, rowIndices, values) {
+		return intercept(s, opSparseCscTensor, destination{}, ccolIndices, rowIndices, values, slices.Clone(size))[0]
+	}
 	call := s.Enter("sparse_csc_tensor")
 	engine.Require(ccolIndices, rowIndices, values)
 	result := sparseCscTensorImpl(s, ccolIndices, rowIndices, values, size)
@@ -13838,6 +15483,9 @@ func SparseCscTensor(s *Scope, ccolIndices *Tensor, rowIndices *Tensor, values *
 
 // ToSparse: Self in the COO layout, sparse in its first sparse_dim dimensions, by default all.
 func ToSparse(s *Scope, self *Tensor, sparseDim *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opToSparse, destination{}, self, copyOf(sparseDim))[0]
+	}
 	call := s.Enter("to_sparse")
 	s.Internal().AnySparse(self)
 	result := toSparseImpl(s, self, sparseDim)
@@ -13847,6 +15495,9 @@ func ToSparse(s *Scope, self *Tensor, sparseDim *int) *Tensor {
 
 // ToSparseCsr: A matrix in the CSR layout.
 func ToSparseCsr(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opToSparseCsr, destination{}, self)[0]
+	}
 	call := s.Enter("to_sparse_csr")
 	s.Internal().AnySparse(self)
 	result := toSparseCsrImpl(s, self)
@@ -13856,6 +15507,9 @@ func ToSparseCsr(s *Scope, self *Tensor) *Tensor {
 
 // ToSparseCsc: A matrix in the CSC layout.
 func ToSparseCsc(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opToSparseCsc, destination{}, self)[0]
+	}
 	call := s.Enter("to_sparse_csc")
 	s.Internal().AnySparse(self)
 	result := toSparseCscImpl(s, self)
@@ -13865,6 +15519,9 @@ func ToSparseCsc(s *Scope, self *Tensor) *Tensor {
 
 // ToDense: Self in the strided layout.
 func ToDense(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opToDense, destination{}, self)[0]
+	}
 	call := s.Enter("to_dense")
 	s.Internal().AnySparse(self)
 	result := toDenseImpl(s, self)
@@ -13874,6 +15531,9 @@ func ToDense(s *Scope, self *Tensor) *Tensor {
 
 // Coalesce: A COO tensor with its entries sorted, and those at one position added up.
 func Coalesce(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCoalesce, destination{}, self)[0]
+	}
 	call := s.Enter("coalesce")
 	s.Internal().AnySparse(self)
 	result := coalesceImpl(s, self)
@@ -13883,6 +15543,9 @@ func Coalesce(s *Scope, self *Tensor) *Tensor {
 
 // Indices: The positions of a coalesced COO tensor's entries, one in each column.
 func Indices(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opIndices, destination{}, self)[0]
+	}
 	call := s.Enter("indices")
 	s.Internal().AnySparse(self)
 	result := indicesImpl(s, self)
@@ -13892,6 +15555,9 @@ func Indices(s *Scope, self *Tensor) *Tensor {
 
 // Values: The values of a coalesced COO tensor's entries, or a CSR or CSC one's.
 func Values(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opValues, destination{}, self)[0]
+	}
 	call := s.Enter("values")
 	s.Internal().AnySparse(self)
 	result := valuesInStoredOrder(s, self)
@@ -13901,6 +15567,9 @@ func Values(s *Scope, self *Tensor) *Tensor {
 
 // CrowIndices: Where each row of a CSR matrix starts among its entries, and where the last ends.
 func CrowIndices(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCrowIndices, destination{}, self)[0]
+	}
 	call := s.Enter("crow_indices")
 	s.Internal().AnySparse(self)
 	result := crowIndicesImpl(s, self)
@@ -13910,6 +15579,9 @@ func CrowIndices(s *Scope, self *Tensor) *Tensor {
 
 // ColIndices: The column of each entry of a CSR matrix.
 func ColIndices(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opColIndices, destination{}, self)[0]
+	}
 	call := s.Enter("col_indices")
 	s.Internal().AnySparse(self)
 	result := colIndicesImpl(s, self)
@@ -13919,6 +15591,9 @@ func ColIndices(s *Scope, self *Tensor) *Tensor {
 
 // CcolIndices: Where each column of a CSC matrix starts among its entries, and where the last ends.
 func CcolIndices(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCcolIndices, destination{}, self)[0]
+	}
 	call := s.Enter("ccol_indices")
 	s.Internal().AnySparse(self)
 	result := ccolIndicesImpl(s, self)
@@ -13928,6 +15603,9 @@ func CcolIndices(s *Scope, self *Tensor) *Tensor {
 
 // RowIndices: The row of each entry of a CSC matrix.
 func RowIndices(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRowIndices, destination{}, self)[0]
+	}
 	call := s.Enter("row_indices")
 	s.Internal().AnySparse(self)
 	result := rowIndicesImpl(s, self)
@@ -13937,6 +15615,9 @@ func RowIndices(s *Scope, self *Tensor) *Tensor {
 
 // InternalConvertIndicesFromCooToCsr: The crow_indices of a matrix with size rows, given the sorted rows of its entries.
 func InternalConvertIndicesFromCooToCsr(s *Scope, self *Tensor, size int, outInt32 bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opConvertIndicesFromCooToCsr, destination{}, self, size, outInt32)[0]
+	}
 	call := s.Enter("_convert_indices_from_coo_to_csr")
 	engine.Require(self)
 	result := convertIndicesFromCooToCsrImpl(s, self, size, outInt32)
@@ -13946,6 +15627,9 @@ func InternalConvertIndicesFromCooToCsr(s *Scope, self *Tensor, size int, outInt
 
 // InternalConvertIndicesFromCsrToCoo: The row and the column of each entry of a CSR matrix.
 func InternalConvertIndicesFromCsrToCoo(s *Scope, crowIndices *Tensor, colIndices *Tensor, outInt32 bool, transpose bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, crowIndices, colIndices) {
+		return intercept(s, opConvertIndicesFromCsrToCoo, destination{}, crowIndices, colIndices, outInt32, transpose)[0]
+	}
 	call := s.Enter("_convert_indices_from_csr_to_coo")
 	engine.Require(crowIndices, colIndices)
 	result := convertIndicesFromCsrToCooImpl(s, crowIndices, colIndices, outInt32, transpose)
@@ -13955,6 +15639,9 @@ func InternalConvertIndicesFromCsrToCoo(s *Scope, crowIndices *Tensor, colIndice
 
 // SparseMask: The sparse tensor with self's values at the positions of mask's entries.
 func SparseMask(s *Scope, self *Tensor, mask *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mask) {
+		return intercept(s, opSparseMask, destination{}, self, mask)[0]
+	}
 	call := s.Enter("sparse_mask")
 	s.Internal().AnySparse(self, mask)
 	result := sparseMaskImpl(s, self, mask)
@@ -13964,6 +15651,9 @@ func SparseMask(s *Scope, self *Tensor, mask *Tensor) *Tensor {
 
 // Spmm: The product of a sparse matrix and a dense one.
 func Spmm(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mat2) {
+		return intercept(s, opSpmm, destination{}, self, mat2)[0]
+	}
 	call := s.Enter("spmm")
 	s.Internal().AnySparse(self, mat2)
 	result := Mm(s, self, mat2)
@@ -13973,6 +15663,9 @@ func Spmm(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
 
 // EmbeddingSparse: Embedding, with a sparse gradient that holds only the rows that were read.
 func EmbeddingSparse(s *Scope, weight *Tensor, indices *Tensor, paddingIdx int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, weight, indices) {
+		return intercept(s, opEmbeddingSparse, destination{}, weight, indices, paddingIdx)[0]
+	}
 	call := s.Enter("embedding_sparse")
 	engine.Require(weight, indices)
 	var node *engine.Node
@@ -14003,6 +15696,9 @@ func recordEmbeddingSparse(s *Scope, to destination, weight *Tensor, indices *Te
 
 // SparseSoftmax: The softmax of a COO tensor's entries, or its logarithm. Absent ones count as -inf.
 func SparseSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSparseSoftmax, destination{}, self, dim, log)[0]
+	}
 	call := s.Enter("_sparse_softmax")
 	s.Internal().AnySparse(self)
 	result := sparseSoftmaxImpl(s, self, dim, log)
@@ -14012,6 +15708,9 @@ func SparseSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {
 
 // SparseMasked: Self, with its gradient limited to its entries if it is sparse.
 func SparseMasked(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSparseMasked, destination{}, self)[0]
+	}
 	call := s.Enter("_sparse_masked")
 	s.Internal().AnySparse(self)
 	result := sparseMaskedImpl(s, self)
@@ -14021,6 +15720,9 @@ func SparseMasked(s *Scope, self *Tensor) *Tensor {
 
 // unmaskedProductOp: The product of a sparse matrix and a dense one, in either order, with dense gradients.
 func unmaskedProductOp(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mat2) {
+		return intercept(s, opUnmaskedProduct, destination{}, self, mat2)[0]
+	}
 	call := s.Enter("unmasked_product")
 	s.Internal().AnySparse(self, mat2)
 	var node *engine.Node
@@ -14058,6 +15760,9 @@ func recordUnmaskedProduct(s *Scope, to destination, self *Tensor, mat2 *Tensor)
 
 // unmaskedBatchProductOp: The products of a sparse batch of matrices and a dense one, with dense gradients.
 func unmaskedBatchProductOp(s *Scope, self *Tensor, mat2 *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mat2) {
+		return intercept(s, opUnmaskedBatchProduct, destination{}, self, mat2)[0]
+	}
 	call := s.Enter("unmasked_batch_product")
 	s.Internal().AnySparse(self, mat2)
 	var node *engine.Node
@@ -14095,6 +15800,9 @@ func recordUnmaskedBatchProduct(s *Scope, to destination, self *Tensor, mat2 *Te
 
 // scatterProductsOp: The product of the matrix with the given entries and a dense one.
 func scatterProductsOp(s *Scope, values *Tensor, dense *Tensor, rows *Tensor, columns *Tensor, height int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, values, dense, rows, columns) {
+		return intercept(s, opScatterProducts, destination{}, values, dense, rows, columns, height)[0]
+	}
 	call := s.Enter("scatter_products")
 	engine.Require(values, dense, rows, columns)
 	var node *engine.Node
@@ -14143,6 +15851,9 @@ func recordScatterProducts(s *Scope, to destination, values *Tensor, dense *Tens
 
 // sumPairsOp: Of the values of two sparse factors and of their product, numbered 0, 1 and 2, the wanted ones from the next two. Each is the sum of x's times y's over the pairs of entries that it takes part in.
 func sumPairsOp(s *Scope, x *Tensor, y *Tensor, spans *Tensor, rightColumns *Tensor, resultColumns *Tensor, wanted int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, x, y, spans, rightColumns, resultColumns) {
+		return intercept(s, opSumPairs, destination{}, x, y, spans, rightColumns, resultColumns, wanted)[0]
+	}
 	call := s.Enter("sum_pairs")
 	engine.Require(x, y, spans, rightColumns, resultColumns)
 	var node *engine.Node
@@ -14195,6 +15906,9 @@ func recordSumPairs(s *Scope, to destination, x *Tensor, y *Tensor, spans *Tenso
 
 // sampleProductsOp: The elements of left @ right.T at the given positions.
 func sampleProductsOp(s *Scope, left *Tensor, right *Tensor, rows *Tensor, columns *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, left, right, rows, columns) {
+		return intercept(s, opSampleProducts, destination{}, left, right, rows, columns)[0]
+	}
 	call := s.Enter("sample_products")
 	engine.Require(left, right, rows, columns)
 	var node *engine.Node
@@ -14258,6 +15972,9 @@ func LgammaOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func lgammaTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLgamma, to, self)[0]
+	}
 	call := s.Enter("lgamma")
 	engine.Require(self)
 	var node *engine.Node
@@ -14300,6 +16017,9 @@ func DigammaOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func digammaTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDigamma, to, self)[0]
+	}
 	call := s.Enter("digamma")
 	engine.Require(self)
 	var node *engine.Node
@@ -14342,6 +16062,9 @@ func PolygammaOut(s *Scope, resultOut *Tensor, nArg int, self *Tensor) *Tensor {
 }
 
 func polygammaTo(s *Scope, to destination, nArg int, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPolygamma, to, nArg, self)[0]
+	}
 	call := s.Enter("polygamma")
 	engine.Require(self)
 	requireDerivativeOrder(s, nArg)
@@ -14371,6 +16094,9 @@ func recordPolygamma(s *Scope, to destination, nArg int, self *Tensor) *engine.N
 
 // Mvlgamma: The logarithm of the multivariate gamma function of dimension p.
 func Mvlgamma(s *Scope, self *Tensor, p int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMvlgamma, destination{}, self, p)[0]
+	}
 	call := s.Enter("mvlgamma")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -14430,6 +16156,9 @@ func IgammaOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor
 }
 
 func igammaTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opIgamma, to, self, other)[0]
+	}
 	call := s.Enter("igamma")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -14479,6 +16208,9 @@ func IgammacOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tenso
 }
 
 func igammacTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opIgammac, to, self, other)[0]
+	}
 	call := s.Enter("igammac")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -14523,6 +16255,9 @@ func SpecialZetaOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *T
 }
 
 func specialZetaTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opSpecialZeta, to, self, other)[0]
+	}
 	call := s.Enter("special_zeta")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -14571,6 +16306,9 @@ func SpecialEntrOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialEntrTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialEntr, to, self)[0]
+	}
 	call := s.Enter("special_entr")
 	engine.Require(self)
 	var node *engine.Node
@@ -14608,6 +16346,9 @@ func SpecialXlog1pyOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor)
 }
 
 func specialXlog1pyTo(s *Scope, to destination, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opSpecialXlog1py, to, self, other)[0]
+	}
 	call := s.Enter("special_xlog1py")
 	engine.Require(self, other)
 	var node *engine.Node
@@ -14654,6 +16395,9 @@ func SpecialErfcxOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialErfcxTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialErfcx, to, self)[0]
+	}
 	call := s.Enter("special_erfcx")
 	engine.Require(self)
 	var node *engine.Node
@@ -14695,6 +16439,9 @@ func SpecialNdtrOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialNdtrTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialNdtr, to, self)[0]
+	}
 	call := s.Enter("special_ndtr")
 	engine.Require(self)
 	var node *engine.Node
@@ -14732,6 +16479,9 @@ func SpecialLogNdtrOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialLogNdtrTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialLogNdtr, to, self)[0]
+	}
 	call := s.Enter("special_log_ndtr")
 	engine.Require(self)
 	var node *engine.Node
@@ -14773,6 +16523,9 @@ func SpecialNdtriOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialNdtriTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialNdtri, to, self)[0]
+	}
 	call := s.Enter("special_ndtri")
 	engine.Require(self)
 	var node *engine.Node
@@ -14815,6 +16568,9 @@ func I0Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func i0To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opI0, to, self)[0]
+	}
 	call := s.Enter("i0")
 	engine.Require(self)
 	var node *engine.Node
@@ -14852,6 +16608,9 @@ func SpecialI0eOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialI0eTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialI0e, to, self)[0]
+	}
 	call := s.Enter("special_i0e")
 	engine.Require(self)
 	var node *engine.Node
@@ -14893,6 +16652,9 @@ func SpecialI1Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialI1To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialI1, to, self)[0]
+	}
 	call := s.Enter("special_i1")
 	engine.Require(self)
 	var node *engine.Node
@@ -14934,6 +16696,9 @@ func SpecialI1eOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialI1eTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialI1e, to, self)[0]
+	}
 	call := s.Enter("special_i1e")
 	engine.Require(self)
 	var node *engine.Node
@@ -14975,6 +16740,9 @@ func SpecialModifiedBesselI0Out(s *Scope, resultOut *Tensor, self *Tensor) *Tens
 }
 
 func specialModifiedBesselI0To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialModifiedBesselI0, to, self)[0]
+	}
 	call := s.Enter("special_modified_bessel_i0")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialModifiedBesselI0, ruleFloating, []*Tensor{self})
@@ -14993,6 +16761,9 @@ func SpecialModifiedBesselK0Out(s *Scope, resultOut *Tensor, self *Tensor) *Tens
 }
 
 func specialModifiedBesselK0To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialModifiedBesselK0, to, self)[0]
+	}
 	call := s.Enter("special_modified_bessel_k0")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialModifiedBesselK0, ruleFloating|ruleHost, []*Tensor{self})
@@ -15011,6 +16782,9 @@ func SpecialScaledModifiedBesselK0Out(s *Scope, resultOut *Tensor, self *Tensor)
 }
 
 func specialScaledModifiedBesselK0To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialScaledModifiedBesselK0, to, self)[0]
+	}
 	call := s.Enter("special_scaled_modified_bessel_k0")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialScaledModifiedBesselK0, ruleFloating|ruleHost, []*Tensor{self})
@@ -15029,6 +16803,9 @@ func SpecialBesselJ0Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialBesselJ0To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialBesselJ0, to, self)[0]
+	}
 	call := s.Enter("special_bessel_j0")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialBesselJ0, ruleFloating|ruleHost, []*Tensor{self})
@@ -15047,6 +16824,9 @@ func SpecialBesselY0Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialBesselY0To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialBesselY0, to, self)[0]
+	}
 	call := s.Enter("special_bessel_y0")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialBesselY0, ruleFloating|ruleHost, []*Tensor{self})
@@ -15065,6 +16845,9 @@ func SpecialModifiedBesselI1Out(s *Scope, resultOut *Tensor, self *Tensor) *Tens
 }
 
 func specialModifiedBesselI1To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialModifiedBesselI1, to, self)[0]
+	}
 	call := s.Enter("special_modified_bessel_i1")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialModifiedBesselI1, ruleFloating, []*Tensor{self})
@@ -15083,6 +16866,9 @@ func SpecialModifiedBesselK1Out(s *Scope, resultOut *Tensor, self *Tensor) *Tens
 }
 
 func specialModifiedBesselK1To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialModifiedBesselK1, to, self)[0]
+	}
 	call := s.Enter("special_modified_bessel_k1")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialModifiedBesselK1, ruleFloating|ruleHost, []*Tensor{self})
@@ -15101,6 +16887,9 @@ func SpecialScaledModifiedBesselK1Out(s *Scope, resultOut *Tensor, self *Tensor)
 }
 
 func specialScaledModifiedBesselK1To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialScaledModifiedBesselK1, to, self)[0]
+	}
 	call := s.Enter("special_scaled_modified_bessel_k1")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialScaledModifiedBesselK1, ruleFloating|ruleHost, []*Tensor{self})
@@ -15119,6 +16908,9 @@ func SpecialBesselJ1Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialBesselJ1To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialBesselJ1, to, self)[0]
+	}
 	call := s.Enter("special_bessel_j1")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialBesselJ1, ruleFloating|ruleHost, []*Tensor{self})
@@ -15137,6 +16929,9 @@ func SpecialBesselY1Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialBesselY1To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialBesselY1, to, self)[0]
+	}
 	call := s.Enter("special_bessel_y1")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialBesselY1, ruleFloating|ruleHost, []*Tensor{self})
@@ -15155,6 +16950,9 @@ func SpecialSphericalBesselJ0Out(s *Scope, resultOut *Tensor, self *Tensor) *Ten
 }
 
 func specialSphericalBesselJ0To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialSphericalBesselJ0, to, self)[0]
+	}
 	call := s.Enter("special_spherical_bessel_j0")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialSphericalBesselJ0, ruleFloating, []*Tensor{self})
@@ -15173,6 +16971,9 @@ func SpecialAiryAiOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func specialAiryAiTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSpecialAiryAi, to, self)[0]
+	}
 	call := s.Enter("special_airy_ai")
 	engine.Require(self)
 	result := to.pointwise(s, nil, device.KernelSpecialAiryAi, ruleFloating|ruleHost, []*Tensor{self})
@@ -15182,6 +16983,9 @@ func specialAiryAiTo(s *Scope, to destination, self *Tensor) *Tensor {
 
 // SplitWithSizes: Views of consecutive pieces of the given sizes along a dimension.
 func SplitWithSizes(s *Scope, self *Tensor, splitSizes []int, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSplitWithSizes, destination{}, self, slices.Clone(splitSizes), dim)
+	}
 	call := s.Enter("split_with_sizes")
 	engine.Require(self)
 	result := splitSizesImpl(s, self, splitSizes, dim)
@@ -15191,6 +16995,9 @@ func SplitWithSizes(s *Scope, self *Tensor, splitSizes []int, dim int) []*Tensor
 
 // TensorSplitBy: Tensor_split with the number of sections in a 0-dim tensor, or the indices in a vector.
 func TensorSplitBy(s *Scope, self *Tensor, tensorIndicesOrSections *Tensor, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, tensorIndicesOrSections) {
+		return intercept(s, opTensorSplitBy, destination{}, self, tensorIndicesOrSections, dim)
+	}
 	call := s.Enter("tensor_split")
 	engine.Require(self, tensorIndicesOrSections)
 	result := tensorSplitByImpl(s, self, tensorIndicesOrSections, dim)
@@ -15200,6 +17007,9 @@ func TensorSplitBy(s *Scope, self *Tensor, tensorIndicesOrSections *Tensor, dim 
 
 // TensorSplit: Views of that many pieces along a dimension, the first ones larger by one if they can't be equal.
 func TensorSplit(s *Scope, self *Tensor, sections int, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTensorSplit, destination{}, self, sections, dim)
+	}
 	call := s.Enter("tensor_split")
 	engine.Require(self)
 	result := tensorSplitImpl(s, self, sections, dim)
@@ -15209,6 +17019,9 @@ func TensorSplit(s *Scope, self *Tensor, sections int, dim int) []*Tensor {
 
 // TensorSplitAt: Views of the pieces that cuts at the indices leave along a dimension.
 func TensorSplitAt(s *Scope, self *Tensor, indices []int, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTensorSplitAt, destination{}, self, slices.Clone(indices), dim)
+	}
 	call := s.Enter("tensor_split")
 	engine.Require(self)
 	result := tensorSplitAtImpl(s, self, indices, dim)
@@ -15218,6 +17031,9 @@ func TensorSplitAt(s *Scope, self *Tensor, indices []int, dim int) []*Tensor {
 
 // Hsplit: Views of that many equal pieces of the columns, or a vector.
 func Hsplit(s *Scope, self *Tensor, sections int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opHsplit, destination{}, self, sections)
+	}
 	call := s.Enter("hsplit")
 	engine.Require(self)
 	result := splitEvenly(s, self, sections, 1, 1)
@@ -15227,6 +17043,9 @@ func Hsplit(s *Scope, self *Tensor, sections int) []*Tensor {
 
 // HsplitAt: Views of the pieces that cuts at the indices leave of the columns, or a vector.
 func HsplitAt(s *Scope, self *Tensor, indices []int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opHsplitAt, destination{}, self, slices.Clone(indices))
+	}
 	call := s.Enter("hsplit")
 	engine.Require(self)
 	result := splitAt(s, self, indices, 1, 1)
@@ -15236,6 +17055,9 @@ func HsplitAt(s *Scope, self *Tensor, indices []int) []*Tensor {
 
 // Vsplit: Views of that many equal pieces of the rows.
 func Vsplit(s *Scope, self *Tensor, sections int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opVsplit, destination{}, self, sections)
+	}
 	call := s.Enter("vsplit")
 	engine.Require(self)
 	result := splitEvenly(s, self, sections, 0, 2)
@@ -15245,6 +17067,9 @@ func Vsplit(s *Scope, self *Tensor, sections int) []*Tensor {
 
 // VsplitAt: Views of the pieces that cuts at the indices leave of the rows.
 func VsplitAt(s *Scope, self *Tensor, indices []int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opVsplitAt, destination{}, self, slices.Clone(indices))
+	}
 	call := s.Enter("vsplit")
 	engine.Require(self)
 	result := splitAt(s, self, indices, 0, 2)
@@ -15254,6 +17079,9 @@ func VsplitAt(s *Scope, self *Tensor, indices []int) []*Tensor {
 
 // Dsplit: Views of that many equal pieces of the third dimension.
 func Dsplit(s *Scope, self *Tensor, sections int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDsplit, destination{}, self, sections)
+	}
 	call := s.Enter("dsplit")
 	engine.Require(self)
 	result := splitEvenly(s, self, sections, 2, 3)
@@ -15263,6 +17091,9 @@ func Dsplit(s *Scope, self *Tensor, sections int) []*Tensor {
 
 // DsplitAt: Views of the pieces that cuts at the indices leave of the third dimension.
 func DsplitAt(s *Scope, self *Tensor, indices []int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDsplitAt, destination{}, self, slices.Clone(indices))
+	}
 	call := s.Enter("dsplit")
 	engine.Require(self)
 	result := splitAt(s, self, indices, 2, 3)
@@ -15272,6 +17103,9 @@ func DsplitAt(s *Scope, self *Tensor, indices []int) []*Tensor {
 
 // Atleast1d: Self, with a 0-dim tensor viewed as a vector.
 func Atleast1d(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAtleast1d, destination{}, self)[0]
+	}
 	call := s.Enter("atleast_1d")
 	engine.Require(self)
 	result := atLeastVector(s, self)
@@ -15281,6 +17115,9 @@ func Atleast1d(s *Scope, self *Tensor) *Tensor {
 
 // Atleast2d: Self, with a 0-dim tensor or a vector viewed as a row.
 func Atleast2d(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAtleast2d, destination{}, self)[0]
+	}
 	call := s.Enter("atleast_2d")
 	engine.Require(self)
 	result := atleast2dImpl(s, self)
@@ -15290,6 +17127,9 @@ func Atleast2d(s *Scope, self *Tensor) *Tensor {
 
 // Atleast3d: Self, with a tensor of fewer than three dimensions viewed as a matrix of depth 1.
 func Atleast3d(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAtleast3d, destination{}, self)[0]
+	}
 	call := s.Enter("atleast_3d")
 	engine.Require(self)
 	result := atleast3dImpl(s, self)
@@ -15299,6 +17139,9 @@ func Atleast3d(s *Scope, self *Tensor) *Tensor {
 
 // Hstack: Vectors joined end to end, or other tensors joined along dimension 1.
 func Hstack(s *Scope, tensors []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opHstack, destination{}, slices.Clone(tensors))[0]
+	}
 	call := s.Enter("hstack")
 	result := hstackImpl(s, tensors)
 	call.Leave(result)
@@ -15317,6 +17160,9 @@ func HstackOut(s *Scope, resultOut *Tensor, tensors []*Tensor) *Tensor {
 
 // Vstack: The tensors joined along dimension 0, with each vector as a row.
 func Vstack(s *Scope, tensors []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opVstack, destination{}, slices.Clone(tensors))[0]
+	}
 	call := s.Enter("vstack")
 	result := vstackImpl(s, tensors)
 	call.Leave(result)
@@ -15335,6 +17181,9 @@ func VstackOut(s *Scope, resultOut *Tensor, tensors []*Tensor) *Tensor {
 
 // Dstack: The tensors joined along dimension 2, with each vector or matrix as one layer.
 func Dstack(s *Scope, tensors []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opDstack, destination{}, slices.Clone(tensors))[0]
+	}
 	call := s.Enter("dstack")
 	result := dstackImpl(s, tensors)
 	call.Leave(result)
@@ -15353,6 +17202,9 @@ func DstackOut(s *Scope, resultOut *Tensor, tensors []*Tensor) *Tensor {
 
 // ColumnStack: The tensors joined along dimension 1, with each vector as a column.
 func ColumnStack(s *Scope, tensors []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opColumnStack, destination{}, slices.Clone(tensors))[0]
+	}
 	call := s.Enter("column_stack")
 	result := columnStackImpl(s, tensors)
 	call.Leave(result)
@@ -15371,6 +17223,9 @@ func ColumnStackOut(s *Scope, resultOut *Tensor, tensors []*Tensor) *Tensor {
 
 // BlockDiag: The matrix with the given matrices along its diagonal, and zeros elsewhere. A vector is a row.
 func BlockDiag(s *Scope, tensors []*Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opBlockDiag, destination{}, slices.Clone(tensors))[0]
+	}
 	call := s.Enter("block_diag")
 	result := blockDiagImpl(s, tensors)
 	call.Internal().NameNode(result, "BlockDiagBackward0")
@@ -15380,6 +17235,9 @@ func BlockDiag(s *Scope, tensors []*Tensor) *Tensor {
 
 // VarWhole: The variance of all elements, divided by their number less one if unbiased.
 func VarWhole(s *Scope, self *Tensor, unbiased bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opVarWhole, destination{}, self, unbiased)[0]
+	}
 	call := s.Enter("var")
 	engine.Require(self)
 	result := variance(s, self, nil, unbiased, false, nil)
@@ -15389,6 +17247,9 @@ func VarWhole(s *Scope, self *Tensor, unbiased bool) *Tensor {
 
 // Var: The variances over the given dimensions, divided by the count less the correction.
 func Var(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, correction *float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opVar, destination{}, self, slices.Clone(dim), unbiased, keepdim, copyOf(correction))[0]
+	}
 	call := s.Enter("var")
 	engine.Require(self)
 	result := variance(s, self, dim, unbiased, keepdim, correction)
@@ -15409,6 +17270,9 @@ func VarOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, unbiased bool,
 
 // StdWhole: The standard deviation of all elements.
 func StdWhole(s *Scope, self *Tensor, unbiased bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opStdWhole, destination{}, self, unbiased)[0]
+	}
 	call := s.Enter("std")
 	engine.Require(self)
 	result := Std(s, self, nil, unbiased, false, nil)
@@ -15418,6 +17282,9 @@ func StdWhole(s *Scope, self *Tensor, unbiased bool) *Tensor {
 
 // Std: The square roots of the variances over the given dimensions.
 func Std(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, correction *float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opStd, destination{}, self, slices.Clone(dim), unbiased, keepdim, copyOf(correction))[0]
+	}
 	call := s.Enter("std")
 	engine.Require(self)
 	result := stdImpl(s, self, dim, unbiased, keepdim, correction)
@@ -15438,6 +17305,9 @@ func StdOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, unbiased bool,
 
 // rootOp: A root whose gradient at zero is zero, as that of a norm is taken to be.
 func rootOp(s *Scope, self *Tensor, degree float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRoot, destination{}, self, degree)[0]
+	}
 	call := s.Enter("root")
 	engine.Require(self)
 	var node *engine.Node
@@ -15472,6 +17342,10 @@ func recordRoot(s *Scope, to destination, self *Tensor, degree float64) *engine.
 
 // momentsOp: The sums of a real tensor's squared deviations divided by freedom, and its means, in float64.
 func momentsOp(s *Scope, self *Tensor, dims []int, keepdim bool, freedom float64) (variances *Tensor, means *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opMoments, destination{}, self, slices.Clone(dims), keepdim, freedom)
+		return r[0], r[1]
+	}
 	call := s.Enter("moments")
 	engine.Require(self)
 	var node *engine.Node
@@ -15503,6 +17377,9 @@ func recordMoments(s *Scope, to destination, self *Tensor, dims []int, keepdim b
 
 // euclideanNormOp: The 2-norms over the given dimensions.
 func euclideanNormOp(s *Scope, self *Tensor, dims []int, keepdim bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opEuclideanNorm, destination{}, self, slices.Clone(dims), keepdim)[0]
+	}
 	call := s.Enter("euclidean_norm")
 	engine.Require(self)
 	var node *engine.Node
@@ -15537,6 +17414,9 @@ func recordEuclideanNorm(s *Scope, to destination, self *Tensor, dims []int, kee
 
 // Norm: The p-norms, Euclidean by default, of the elements over the given dimensions.
 func Norm(s *Scope, self *Tensor, p *float64, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNorm, destination{}, self, copyOf(p), slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("norm")
 	if s.Internal().AnySparse(self) {
 		result := normSparse(s, self, p, dim, keepdim, dtypeArg)
@@ -15578,6 +17458,9 @@ func rerunNorm0(p *float64, dim []int, keepdim bool, dtypeArg dtype.DType) rerun
 
 // NormNamed: The Frobenius norms over the given dimensions for p = "fro", or the nuclear norms for "nuc".
 func NormNamed(s *Scope, self *Tensor, p string, dim []int, keepdim bool, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNormNamed, destination{}, self, strings.Clone(p), slices.Clone(dim), keepdim, dtypeArg)[0]
+	}
 	call := s.Enter("norm")
 	engine.Require(self)
 	result := normNamedImpl(s, self, p, dim, keepdim, dtypeArg)
@@ -15598,6 +17481,9 @@ func NormNamedOut(s *Scope, resultOut *Tensor, self *Tensor, p string, dim []int
 
 // Dist: The p-norm of self - other.
 func Dist(s *Scope, self *Tensor, other *Tensor, p float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opDist, destination{}, self, other, p)[0]
+	}
 	call := s.Enter("dist")
 	engine.Require(self, other)
 	var watch0 *dataWatch
@@ -15623,6 +17509,9 @@ func rerunDist0(p float64) rerun {
 
 // Renorm: Self with each slice along a dimension scaled down, where needed, to a p-norm of maxnorm.
 func Renorm(s *Scope, self *Tensor, p float64, dim int, maxnorm float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRenorm, destination{}, self, p, dim, maxnorm)[0]
+	}
 	call := s.Enter("renorm")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -15668,6 +17557,10 @@ func rerunRenorm0(p float64, dim int, maxnorm float64) rerun {
 
 // VarMean: The variances and the means over the given dimensions.
 func VarMean(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, correction *float64) (variances *Tensor, means *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opVarMean, destination{}, self, slices.Clone(dim), unbiased, keepdim, copyOf(correction))
+		return r[0], r[1]
+	}
 	call := s.Enter("var_mean")
 	engine.Require(self)
 	variances, means = varMeanImpl(s, self, dim, unbiased, keepdim, correction)
@@ -15677,6 +17570,10 @@ func VarMean(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, cor
 
 // StdMean: The standard deviations and the means over the given dimensions.
 func StdMean(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, correction *float64) (deviations *Tensor, means *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opStdMean, destination{}, self, slices.Clone(dim), unbiased, keepdim, copyOf(correction))
+		return r[0], r[1]
+	}
 	call := s.Enter("std_mean")
 	engine.Require(self)
 	deviations, means = stdMeanImpl(s, self, dim, unbiased, keepdim, correction)
@@ -15686,6 +17583,9 @@ func StdMean(s *Scope, self *Tensor, dim []int, unbiased bool, keepdim bool, cor
 
 // Cov: The covariances of the rows, whose columns are observations with frequencies fweights and importances aweights.
 func Cov(s *Scope, self *Tensor, correction int, fweights *Tensor, aweights *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, fweights, aweights) {
+		return intercept(s, opCov, destination{}, self, correction, fweights, aweights)[0]
+	}
 	call := s.Enter("cov")
 	engine.Require(self)
 	var watch0 *dataWatch
@@ -15702,6 +17602,9 @@ func Cov(s *Scope, self *Tensor, correction int, fweights *Tensor, aweights *Ten
 
 // Corrcoef: Pearson's correlation coefficients of the rows, whose columns are observations.
 func Corrcoef(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCorrcoef, destination{}, self)[0]
+	}
 	call := s.Enter("corrcoef")
 	engine.Require(self)
 	result := corrcoefImpl(s, self)
@@ -15711,6 +17614,9 @@ func Corrcoef(s *Scope, self *Tensor) *Tensor {
 
 // Take: The elements at the given positions, counted in row-major order.
 func Take(s *Scope, self *Tensor, index *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index) {
+		return intercept(s, opTake, destination{}, self, index)[0]
+	}
 	call := s.Enter("take")
 	engine.Require(self, index)
 	result := takeImpl(s, self, index)
@@ -15731,6 +17637,9 @@ func TakeOut(s *Scope, resultOut *Tensor, self *Tensor, index *Tensor) *Tensor {
 
 // TakeAlongDim: Gather with self and indices broadcast outside dim, or with no dim, both flattened.
 func TakeAlongDim(s *Scope, self *Tensor, indices *Tensor, dim *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, indices) {
+		return intercept(s, opTakeAlongDim, destination{}, self, indices, copyOf(dim))[0]
+	}
 	call := s.Enter("take_along_dim")
 	engine.Require(self, indices)
 	indices = s.Internal().WithPresentData(indices)
@@ -15751,6 +17660,9 @@ func TakeAlongDimOut(s *Scope, resultOut *Tensor, self *Tensor, indices *Tensor,
 
 // PutInPlace is [Put] with the result stored in self.
 func PutInPlace(s *Scope, self *Tensor, index *Tensor, source *Tensor, accumulate bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, index, source) {
+		return intercept(s, opPut, inPlace(self), self, index, source, accumulate)[0]
+	}
 	call := s.Enter("put_")
 	engine.Require(self, index, source)
 	var node *engine.Node
@@ -15797,6 +17709,9 @@ func recordPut(s *Scope, to destination, self *Tensor, index *Tensor, source *Te
 
 // MaskedScatter: Self with source's elements, in order, in the places where the mask holds.
 func MaskedScatter(s *Scope, self *Tensor, mask *Tensor, source *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, mask, source) {
+		return intercept(s, opMaskedScatter, destination{}, self, mask, source)[0]
+	}
 	call := s.Enter("masked_scatter")
 	engine.Require(self, mask, source)
 	var watch0 *dataWatch
@@ -15834,6 +17749,9 @@ func rerunMaskedScatter0() rerun {
 
 // Argwhere: A matrix with a row for each element that is not zero, holding its position.
 func Argwhere(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opArgwhere, destination{}, self)[0]
+	}
 	call := s.Enter("argwhere")
 	engine.Require(self)
 	result := Nonzero(s, self)
@@ -15843,6 +17761,9 @@ func Argwhere(s *Scope, self *Tensor) *Tensor {
 
 // NonzeroStatic: Nonzero with exactly size rows: cut short, or filled up with fill_value.
 func NonzeroStatic(s *Scope, self *Tensor, size int, fillValue int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNonzeroStatic, destination{}, self, size, fillValue)[0]
+	}
 	call := s.Enter("nonzero_static")
 	engine.Require(self)
 	result := nonzeroStaticImpl(s, self, size, fillValue)
@@ -15862,6 +17783,9 @@ func NonzeroStaticOut(s *Scope, resultOut *Tensor, self *Tensor, size int, fillV
 
 // UnravelIndex: For each dimension of shape, the coordinates along it of positions counted in row-major order.
 func UnravelIndex(s *Scope, indices *Tensor, shape []int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, indices) {
+		return intercept(s, opUnravelIndex, destination{}, indices, slices.Clone(shape))
+	}
 	call := s.Enter("unravel_index")
 	engine.Require(indices)
 	result := unravelIndexImpl(s, indices, shape)
@@ -15871,6 +17795,9 @@ func UnravelIndex(s *Scope, indices *Tensor, shape []int) []*Tensor {
 
 // TrilIndices: The rows, and under them the columns, of the elements that tril keeps of a matrix.
 func TrilIndices(s *Scope, row int, col int, offset int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opTrilIndices, destination{}, row, col, offset, options)[0]
+	}
 	call := s.Enter("tril_indices")
 	s.SetGradEnabled(false)
 	result := triangleIndices(s, row, col, offset, true, options)
@@ -15881,6 +17808,9 @@ func TrilIndices(s *Scope, row int, col int, offset int, options engine.Options)
 
 // TriuIndices: The rows, and under them the columns, of the elements that triu keeps of a matrix.
 func TriuIndices(s *Scope, row int, col int, offset int, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opTriuIndices, destination{}, row, col, offset, options)[0]
+	}
 	call := s.Enter("triu_indices")
 	s.SetGradEnabled(false)
 	result := triangleIndices(s, row, col, offset, false, options)
@@ -15891,6 +17821,9 @@ func TriuIndices(s *Scope, row int, col int, offset int, options engine.Options)
 
 // HannWindow: The Hann window, 0.5 - 0.5 * cos.
 func HannWindow(s *Scope, windowLength int, periodic bool, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opHannWindow, destination{}, windowLength, periodic, options)[0]
+	}
 	call := s.Enter("hann_window")
 	s.SetGradEnabled(false)
 	result := hammingWindowImpl(s, windowLength, periodic, 0.5, 0.5, options)
@@ -15901,6 +17834,9 @@ func HannWindow(s *Scope, windowLength int, periodic bool, options engine.Option
 
 // HammingWindow: The Hamming window, alpha - beta * cos.
 func HammingWindow(s *Scope, windowLength int, periodic bool, alpha float64, beta float64, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opHammingWindow, destination{}, windowLength, periodic, alpha, beta, options)[0]
+	}
 	call := s.Enter("hamming_window")
 	s.SetGradEnabled(false)
 	result := hammingWindowImpl(s, windowLength, periodic, alpha, beta, options)
@@ -15911,6 +17847,9 @@ func HammingWindow(s *Scope, windowLength int, periodic bool, alpha float64, bet
 
 // BlackmanWindow: The Blackman window, a sum of three cosines.
 func BlackmanWindow(s *Scope, windowLength int, periodic bool, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opBlackmanWindow, destination{}, windowLength, periodic, options)[0]
+	}
 	call := s.Enter("blackman_window")
 	s.SetGradEnabled(false)
 	result := blackmanWindowImpl(s, windowLength, periodic, options)
@@ -15921,6 +17860,9 @@ func BlackmanWindow(s *Scope, windowLength int, periodic bool, options engine.Op
 
 // BartlettWindow: The Bartlett window, a triangle.
 func BartlettWindow(s *Scope, windowLength int, periodic bool, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opBartlettWindow, destination{}, windowLength, periodic, options)[0]
+	}
 	call := s.Enter("bartlett_window")
 	s.SetGradEnabled(false)
 	result := bartlettWindowImpl(s, windowLength, periodic, options)
@@ -15931,6 +17873,9 @@ func BartlettWindow(s *Scope, windowLength int, periodic bool, options engine.Op
 
 // KaiserWindow: The Kaiser window, which narrows as beta grows.
 func KaiserWindow(s *Scope, windowLength int, periodic bool, beta float64, options engine.Options) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opKaiserWindow, destination{}, windowLength, periodic, beta, options)[0]
+	}
 	call := s.Enter("kaiser_window")
 	s.SetGradEnabled(false)
 	result := kaiserWindowImpl(s, windowLength, periodic, beta, options)
@@ -15955,6 +17900,9 @@ func AbsOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func absTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAbs, to, self)[0]
+	}
 	call := s.Enter("abs")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Abs(s, values) }))
@@ -16000,6 +17948,9 @@ func NegOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func negTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNeg, to, self)[0]
+	}
 	call := s.Enter("neg")
 	if s.Internal().AnySparse(self) {
 		result := negSparse(s, to, self)
@@ -16043,6 +17994,9 @@ func SignOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func signTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSign, to, self)[0]
+	}
 	call := s.Enter("sign")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sign(s, values) }))
@@ -16085,6 +18039,9 @@ func ReciprocalOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func reciprocalTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opReciprocal, to, self)[0]
+	}
 	call := s.Enter("reciprocal")
 	engine.Require(self)
 	var node *engine.Node
@@ -16127,6 +18084,9 @@ func SqrtOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func sqrtTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSqrt, to, self)[0]
+	}
 	call := s.Enter("sqrt")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sqrt(s, values) }))
@@ -16173,6 +18133,9 @@ func RsqrtOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func rsqrtTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRsqrt, to, self)[0]
+	}
 	call := s.Enter("rsqrt")
 	engine.Require(self)
 	var node *engine.Node
@@ -16201,6 +18164,9 @@ func recordRsqrt(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // Square: The element times itself.
 func Square(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSquare, destination{}, self)[0]
+	}
 	call := s.Enter("square")
 	if s.Internal().AnySparse(self) {
 		result := mapValues(s, self, false, func(values *Tensor) *Tensor { return Square(s, values) })
@@ -16249,6 +18215,9 @@ func ExpOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func expTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opExp, to, self)[0]
+	}
 	call := s.Enter("exp")
 	engine.Require(self)
 	var node *engine.Node
@@ -16291,6 +18260,9 @@ func Expm1Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func expm1To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opExpm1, to, self)[0]
+	}
 	call := s.Enter("expm1")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Expm1(s, values) }))
@@ -16337,6 +18309,9 @@ func LogOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func logTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLog, to, self)[0]
+	}
 	call := s.Enter("log")
 	engine.Require(self)
 	var node *engine.Node
@@ -16379,6 +18354,9 @@ func Log2Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func log2To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLog2, to, self)[0]
+	}
 	call := s.Enter("log2")
 	engine.Require(self)
 	var node *engine.Node
@@ -16421,6 +18399,9 @@ func Log10Out(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func log10To(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLog10, to, self)[0]
+	}
 	call := s.Enter("log10")
 	engine.Require(self)
 	var node *engine.Node
@@ -16463,6 +18444,9 @@ func Log1pOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func log1pTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opLog1p, to, self)[0]
+	}
 	call := s.Enter("log1p")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Log1p(s, values) }))
@@ -16509,6 +18493,9 @@ func SinOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func sinTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSin, to, self)[0]
+	}
 	call := s.Enter("sin")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sin(s, values) }))
@@ -16555,6 +18542,9 @@ func CosOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func cosTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCos, to, self)[0]
+	}
 	call := s.Enter("cos")
 	engine.Require(self)
 	var node *engine.Node
@@ -16597,6 +18587,9 @@ func TanOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func tanTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTan, to, self)[0]
+	}
 	call := s.Enter("tan")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Tan(s, values) }))
@@ -16643,6 +18636,9 @@ func AsinOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func asinTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAsin, to, self)[0]
+	}
 	call := s.Enter("asin")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Asin(s, values) }))
@@ -16689,6 +18685,9 @@ func AcosOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func acosTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAcos, to, self)[0]
+	}
 	call := s.Enter("acos")
 	engine.Require(self)
 	var node *engine.Node
@@ -16731,6 +18730,9 @@ func AtanOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func atanTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAtan, to, self)[0]
+	}
 	call := s.Enter("atan")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Atan(s, values) }))
@@ -16777,6 +18779,9 @@ func SinhOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func sinhTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSinh, to, self)[0]
+	}
 	call := s.Enter("sinh")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Sinh(s, values) }))
@@ -16823,6 +18828,9 @@ func CoshOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func coshTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCosh, to, self)[0]
+	}
 	call := s.Enter("cosh")
 	engine.Require(self)
 	var node *engine.Node
@@ -16865,6 +18873,9 @@ func ErfOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func erfTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opErf, to, self)[0]
+	}
 	call := s.Enter("erf")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erf(s, values) }))
@@ -16911,6 +18922,9 @@ func ErfcOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func erfcTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opErfc, to, self)[0]
+	}
 	call := s.Enter("erfc")
 	engine.Require(self)
 	var node *engine.Node
@@ -16953,6 +18967,9 @@ func ErfinvOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func erfinvTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opErfinv, to, self)[0]
+	}
 	call := s.Enter("erfinv")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Erfinv(s, values) }))
@@ -16999,6 +19016,9 @@ func FloorOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func floorTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFloor, to, self)[0]
+	}
 	call := s.Enter("floor")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Floor(s, values) }))
@@ -17041,6 +19061,9 @@ func CeilOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func ceilTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCeil, to, self)[0]
+	}
 	call := s.Enter("ceil")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Ceil(s, values) }))
@@ -17083,6 +19106,9 @@ func TruncOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func truncTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTrunc, to, self)[0]
+	}
 	call := s.Enter("trunc")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Trunc(s, values) }))
@@ -17125,6 +19151,9 @@ func RoundOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func roundTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRound, to, self)[0]
+	}
 	call := s.Enter("round")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Round(s, values) }))
@@ -17153,6 +19182,9 @@ func recordRound(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // RoundDecimals: The element rounded to a number of decimal places, which may be negative.
 func RoundDecimals(s *Scope, self *Tensor, decimals int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opRoundDecimals, destination{}, self, decimals)[0]
+	}
 	call := s.Enter("round")
 	engine.Require(self)
 	result := roundDecimalsImpl(s, self, decimals)
@@ -17198,6 +19230,9 @@ func FracOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 }
 
 func fracTo(s *Scope, to destination, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFrac, to, self)[0]
+	}
 	call := s.Enter("frac")
 	if s.Internal().AnySparse(self) {
 		result := to.storeValues(s, mapValues(s, self, false, func(values *Tensor) *Tensor { return Frac(s, values) }))
@@ -17226,6 +19261,9 @@ func recordFrac(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // View: The same elements in another shape, without a copy. One size may be -1.
 func View(s *Scope, self *Tensor, size []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opView, destination{}, self, slices.Clone(size))[0]
+	}
 	call := s.Enter("view")
 	engine.Require(self)
 	var node *engine.Node
@@ -17251,6 +19289,9 @@ func recordView(s *Scope, to destination, self *Tensor, size []int) *engine.Node
 
 // ViewDtype: The same bytes read as another dtype.
 func ViewDtype(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opViewDtype, destination{}, self, dtypeArg)[0]
+	}
 	call := s.Enter("view")
 	engine.Require(self)
 	result := viewDtypeImpl(s, self, dtypeArg)
@@ -17260,6 +19301,9 @@ func ViewDtype(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
 
 // ViewAs: A view in other's shape.
 func ViewAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opViewAs, destination{}, self, other)[0]
+	}
 	call := s.Enter("view_as")
 	engine.Require(self, other)
 	otherShape := other.Shape()
@@ -17270,6 +19314,9 @@ func ViewAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
 
 // Reshape: The same elements in another shape: a view if there is one, otherwise a copy.
 func Reshape(s *Scope, self *Tensor, shape []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opReshape, destination{}, self, slices.Clone(shape))[0]
+	}
 	call := s.Enter("reshape")
 	engine.Require(self)
 	result := reshapeImpl(s, self, shape)
@@ -17279,6 +19326,9 @@ func Reshape(s *Scope, self *Tensor, shape []int) *Tensor {
 
 // ReshapeAs: Self reshaped to other's shape.
 func ReshapeAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opReshapeAs, destination{}, self, other)[0]
+	}
 	call := s.Enter("reshape_as")
 	engine.Require(self, other)
 	otherShape := other.Shape()
@@ -17289,6 +19339,9 @@ func ReshapeAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
 
 // Resize: The old name of reshape. Unlike resize_, it keeps the number of elements.
 func Resize(s *Scope, self *Tensor, sizes []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opResize, destination{}, self, slices.Clone(sizes))[0]
+	}
 	call := s.Enter("resize")
 	engine.Require(self)
 	result := Reshape(s, self, sizes)
@@ -17298,6 +19351,9 @@ func Resize(s *Scope, self *Tensor, sizes []int) *Tensor {
 
 // ResizeAs: The old name of reshape_as.
 func ResizeAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opResizeAs, destination{}, self, other)[0]
+	}
 	call := s.Enter("resize_as")
 	engine.Require(self, other)
 	otherShape := other.Shape()
@@ -17308,6 +19364,9 @@ func ResizeAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
 
 // Flatten: Self with the dimensions from start_dim to end_dim merged into one.
 func Flatten(s *Scope, self *Tensor, startDim int, endDim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFlatten, destination{}, self, startDim, endDim)[0]
+	}
 	call := s.Enter("flatten")
 	engine.Require(self)
 	result := flattenImpl(s, self, startDim, endDim)
@@ -17317,6 +19376,9 @@ func Flatten(s *Scope, self *Tensor, startDim int, endDim int) *Tensor {
 
 // Unflatten: A view with one dimension split into several.
 func Unflatten(s *Scope, self *Tensor, dim int, sizes []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opUnflatten, destination{}, self, dim, slices.Clone(sizes))[0]
+	}
 	call := s.Enter("unflatten")
 	engine.Require(self)
 	result := unflattenImpl(s, self, dim, sizes)
@@ -17326,6 +19388,9 @@ func Unflatten(s *Scope, self *Tensor, dim int, sizes []int) *Tensor {
 
 // Squeeze: A view without the dimensions of size 1.
 func Squeeze(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opSqueeze, destination{}, self)[0]
+	}
 	call := s.Enter("squeeze")
 	engine.Require(self)
 	var node *engine.Node
@@ -17359,6 +19424,9 @@ func recordSqueeze(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // SqueezeDims: A view without those of the given dimensions that have size 1.
 func SqueezeDims(s *Scope, self *Tensor, dim []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opSqueezeDims, destination{}, self, slices.Clone(dim))[0]
+	}
 	call := s.Enter("squeeze")
 	engine.Require(self)
 	var node *engine.Node
@@ -17392,6 +19460,9 @@ func recordSqueezeDims(s *Scope, to destination, self *Tensor, dim []int) *engin
 
 // Unsqueeze: A view with a new dimension of size 1.
 func Unsqueeze(s *Scope, self *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opUnsqueeze, destination{}, self, dim)[0]
+	}
 	call := s.Enter("unsqueeze")
 	if s.Internal().AnySparse(self) {
 		result := unsqueezeSparse(s, self, dim)
@@ -17429,6 +19500,9 @@ func recordUnsqueeze(s *Scope, to destination, self *Tensor, dim int) *engine.No
 
 // Permute: A view with the dimensions in the given order.
 func Permute(s *Scope, self *Tensor, dims []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opPermute, destination{}, self, slices.Clone(dims))[0]
+	}
 	call := s.Enter("permute")
 	if s.Internal().AnySparse(self) {
 		result := permuteSparse(s, self, dims)
@@ -17458,6 +19532,9 @@ func recordPermute(s *Scope, to destination, self *Tensor, dims []int) *engine.N
 
 // Transpose: A view with two dimensions swapped.
 func Transpose(s *Scope, self *Tensor, dim0 int, dim1 int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opTranspose, destination{}, self, dim0, dim1)[0]
+	}
 	call := s.Enter("transpose")
 	if s.Internal().AnySparse(self) {
 		result := transposeSparse(s, self, dim0, dim1)
@@ -17494,6 +19571,9 @@ func recordTranspose(s *Scope, to destination, self *Tensor, dim0 int, dim1 int)
 
 // T: The transpose of a matrix, as a view. A vector or a scalar stays as it is.
 func T(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opT, destination{}, self)[0]
+	}
 	call := s.Enter("t")
 	if s.Internal().AnySparse(self) {
 		result := tSparse(s, self)
@@ -17530,6 +19610,9 @@ func recordT(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // TReversed: A view with the dimensions in reverse order.
 func TReversed(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTReversed, destination{}, self)[0]
+	}
 	call := s.Enter("T")
 	if s.Internal().AnySparse(self) {
 		result := tReversedSparse(s, self)
@@ -17543,6 +19626,9 @@ func TReversed(s *Scope, self *Tensor) *Tensor {
 
 // MT: A view with the last two dimensions swapped.
 func MT(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMT, destination{}, self)[0]
+	}
 	call := s.Enter("mT")
 	if s.Internal().AnySparse(self) {
 		result := mTSparse(s, self)
@@ -17555,16 +19641,22 @@ func MT(s *Scope, self *Tensor) *Tensor {
 }
 
 // Movedim: A view with the source dimensions moved to the destinations, and the others kept in order.
-func Movedim(s *Scope, self *Tensor, source []int, destination []int) *Tensor {
+func Movedim(s *Scope, self *Tensor, source []int, destinationArg []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMovedim, destination{}, self, slices.Clone(source), slices.Clone(destinationArg))[0]
+	}
 	call := s.Enter("movedim")
 	engine.Require(self)
-	result := movedimImpl(s, self, source, destination)
+	result := movedimImpl(s, self, source, destinationArg)
 	call.Leave(result)
 	return result
 }
 
 // Expand: A view that repeats the dimensions of size 1, and any new leading ones. -1 keeps a size.
 func Expand(s *Scope, self *Tensor, size []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opExpand, destination{}, self, slices.Clone(size))[0]
+	}
 	call := s.Enter("expand")
 	engine.Require(self)
 	result := expandImpl(s, self, size)
@@ -17574,6 +19666,9 @@ func Expand(s *Scope, self *Tensor, size []int) *Tensor {
 
 // ExpandAs: Self expanded to other's shape.
 func ExpandAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, other) {
+		return intercept(s, opExpandAs, destination{}, self, other)[0]
+	}
 	call := s.Enter("expand_as")
 	engine.Require(self, other)
 	otherShape := other.Shape()
@@ -17584,6 +19679,9 @@ func ExpandAs(s *Scope, self *Tensor, other *Tensor) *Tensor {
 
 // BroadcastTo: Self expanded to a shape.
 func BroadcastTo(s *Scope, self *Tensor, size []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opBroadcastTo, destination{}, self, slices.Clone(size))[0]
+	}
 	call := s.Enter("broadcast_to")
 	engine.Require(self)
 	result := Expand(s, self, size)
@@ -17593,6 +19691,9 @@ func BroadcastTo(s *Scope, self *Tensor, size []int) *Tensor {
 
 // BroadcastTensors: The tensors expanded to the shape that they all broadcast to.
 func BroadcastTensors(s *Scope, tensors []*Tensor) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, slices.Concat(tensors, []*Tensor{})...) {
+		return intercept(s, opBroadcastTensors, destination{}, slices.Clone(tensors))
+	}
 	call := s.Enter("broadcast_tensors")
 	result := broadcastTensorsImpl(s, tensors)
 	call.Leave(result...)
@@ -17601,6 +19702,9 @@ func BroadcastTensors(s *Scope, tensors []*Tensor) []*Tensor {
 
 // Select: A view of one position along a dimension, without that dimension.
 func Select(s *Scope, self *Tensor, dim int, index int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opSelect, destination{}, self, dim, index)[0]
+	}
 	call := s.Enter("select")
 	if s.Internal().AnySparse(self) {
 		result := selectSparse(s, self, dim, index)
@@ -17630,6 +19734,9 @@ func recordSelect(s *Scope, to destination, self *Tensor, dim int, index int) *e
 
 // Slice: A view of start:end:step along a dimension, with bounds as in Python.
 func Slice(s *Scope, self *Tensor, dim int, start int, end int, step int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opSlice, destination{}, self, dim, start, end, step)[0]
+	}
 	call := s.Enter("slice")
 	engine.Require(self)
 	var node *engine.Node
@@ -17655,6 +19762,9 @@ func recordSlice(s *Scope, to destination, self *Tensor, dim int, start int, end
 
 // Narrow: A view of length positions along a dimension.
 func Narrow(s *Scope, self *Tensor, dim int, start int, length int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNarrow, destination{}, self, dim, start, length)[0]
+	}
 	call := s.Enter("narrow")
 	engine.Require(self)
 	result := narrowImpl(s, self, dim, start, length)
@@ -17664,6 +19774,9 @@ func Narrow(s *Scope, self *Tensor, dim int, start int, length int) *Tensor {
 
 // Alias: A view of all of self.
 func Alias(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opAlias, destination{}, self)[0]
+	}
 	call := s.Enter("alias")
 	engine.Require(self)
 	var node *engine.Node
@@ -17688,6 +19801,9 @@ func recordAlias(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // Diagonal: A view of the diagonal of two dimensions, which becomes the last dimension.
 func Diagonal(s *Scope, self *Tensor, offset int, dim1 int, dim2 int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDiagonal, destination{}, self, offset, dim1, dim2)[0]
+	}
 	call := s.Enter("diagonal")
 	engine.Require(self)
 	result := diagonalImpl(s, self, offset, dim1, dim2)
@@ -17698,6 +19814,9 @@ func Diagonal(s *Scope, self *Tensor, offset int, dim1 int, dim2 int) *Tensor {
 
 // AsStrided: Any view of self's storage.
 func AsStrided(s *Scope, self *Tensor, size []int, stride []int, storageOffset *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opAsStrided, destination{}, self, slices.Clone(size), slices.Clone(stride), copyOf(storageOffset))[0]
+	}
 	call := s.Enter("as_strided")
 	engine.Require(self)
 	result := asStridedImpl(s, self, size, stride, storageOffset)
@@ -17715,6 +19834,9 @@ func AsStridedInPlace(s *Scope, self *Tensor, size []int, stride []int, storageO
 
 // Split: Views of consecutive pieces of one size along a dimension; the last may be smaller.
 func Split(s *Scope, self *Tensor, splitSize int, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSplit, destination{}, self, splitSize, dim)
+	}
 	call := s.Enter("split")
 	engine.Require(self)
 	result := splitImpl(s, self, splitSize, dim)
@@ -17724,6 +19846,9 @@ func Split(s *Scope, self *Tensor, splitSize int, dim int) []*Tensor {
 
 // SplitSizes: Views of consecutive pieces of the given sizes along a dimension.
 func SplitSizes(s *Scope, self *Tensor, splitSize []int, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSplitSizes, destination{}, self, slices.Clone(splitSize), dim)
+	}
 	call := s.Enter("split")
 	engine.Require(self)
 	result := splitSizesImpl(s, self, splitSize, dim)
@@ -17733,6 +19858,9 @@ func SplitSizes(s *Scope, self *Tensor, splitSize []int, dim int) []*Tensor {
 
 // Chunk: Views of at most that many equal pieces along a dimension; the last may be smaller.
 func Chunk(s *Scope, self *Tensor, chunks int, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opChunk, destination{}, self, chunks, dim)
+	}
 	call := s.Enter("chunk")
 	engine.Require(self)
 	result := chunkImpl(s, self, chunks, dim)
@@ -17742,6 +19870,9 @@ func Chunk(s *Scope, self *Tensor, chunks int, dim int) []*Tensor {
 
 // Unbind: A view of each position along a dimension, without that dimension.
 func Unbind(s *Scope, self *Tensor, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opUnbind, destination{}, self, dim)
+	}
 	call := s.Enter("unbind")
 	engine.Require(self)
 	result := unbindImpl(s, self, dim)
@@ -17751,6 +19882,9 @@ func Unbind(s *Scope, self *Tensor, dim int) []*Tensor {
 
 // Detach: A tensor that shares self's memory and has no history.
 func Detach(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opDetach, destination{}, self)[0]
+	}
 	call := s.Enter("detach")
 	if s.Internal().AnySparse(self) {
 		result := detachSparse(s, self)
@@ -17764,6 +19898,9 @@ func Detach(s *Scope, self *Tensor) *Tensor {
 
 // mainDiagonalOp: A view of the diagonal of the last two dimensions.
 func mainDiagonalOp(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false) {
+		return intercept(s, opMainDiagonal, destination{}, self)[0]
+	}
 	call := s.Enter("main_diagonal")
 	engine.Require(self)
 	var node *engine.Node
@@ -17789,6 +19926,9 @@ func recordMainDiagonal(s *Scope, to destination, self *Tensor) *engine.Node {
 
 // AliasCopy: A contiguous copy.
 func AliasCopy(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAliasCopy, destination{}, self)[0]
+	}
 	call := s.Enter("alias_copy")
 	engine.Require(self)
 	result := packedCopy(s, self)
@@ -17808,6 +19948,9 @@ func AliasCopyOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // DetachCopy: A contiguous copy of the view that detach gives.
 func DetachCopy(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDetachCopy, destination{}, self)[0]
+	}
 	call := s.Enter("detach_copy")
 	engine.Require(self)
 	result := packedCopy(s, Detach(s, self))
@@ -17827,6 +19970,9 @@ func DetachCopyOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // TCopy: A contiguous copy of the view that t gives.
 func TCopy(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTCopy, destination{}, self)[0]
+	}
 	call := s.Enter("t_copy")
 	engine.Require(self)
 	result := packedCopy(s, T(s, self))
@@ -17846,6 +19992,9 @@ func TCopyOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // ViewCopy: A contiguous copy of the view that view gives.
 func ViewCopy(s *Scope, self *Tensor, size []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opViewCopy, destination{}, self, slices.Clone(size))[0]
+	}
 	call := s.Enter("view_copy")
 	engine.Require(self)
 	result := packedCopy(s, View(s, Contiguous(s, self, engine.ContiguousFormat), size))
@@ -17865,6 +20014,9 @@ func ViewCopyOut(s *Scope, resultOut *Tensor, self *Tensor, size []int) *Tensor 
 
 // ViewCopyDtype: A contiguous copy of the view that view gives.
 func ViewCopyDtype(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opViewCopyDtype, destination{}, self, dtypeArg)[0]
+	}
 	call := s.Enter("view_copy")
 	engine.Require(self)
 	result := packedCopy(s, ViewDtype(s, self, dtypeArg))
@@ -17884,6 +20036,9 @@ func ViewCopyDtypeOut(s *Scope, resultOut *Tensor, self *Tensor, dtypeArg dtype.
 
 // ViewAsRealCopy: A contiguous copy of the view that view_as_real gives.
 func ViewAsRealCopy(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opViewAsRealCopy, destination{}, self)[0]
+	}
 	call := s.Enter("view_as_real_copy")
 	engine.Require(self)
 	result := packedCopy(s, ViewAsReal(s, ResolveConj(s, self)))
@@ -17903,6 +20058,9 @@ func ViewAsRealCopyOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // ViewAsComplexCopy: A contiguous copy of the view that view_as_complex gives.
 func ViewAsComplexCopy(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opViewAsComplexCopy, destination{}, self)[0]
+	}
 	call := s.Enter("view_as_complex_copy")
 	engine.Require(self)
 	result := packedCopy(s, ViewAsComplex(s, self))
@@ -17922,6 +20080,9 @@ func ViewAsComplexCopyOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // ExpandCopy: A contiguous copy of the view that expand gives.
 func ExpandCopy(s *Scope, self *Tensor, size []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opExpandCopy, destination{}, self, slices.Clone(size))[0]
+	}
 	call := s.Enter("expand_copy")
 	engine.Require(self)
 	result := packedCopy(s, Expand(s, self, size))
@@ -17941,6 +20102,9 @@ func ExpandCopyOut(s *Scope, resultOut *Tensor, self *Tensor, size []int) *Tenso
 
 // PermuteCopy: A contiguous copy of the view that permute gives.
 func PermuteCopy(s *Scope, self *Tensor, dims []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPermuteCopy, destination{}, self, slices.Clone(dims))[0]
+	}
 	call := s.Enter("permute_copy")
 	engine.Require(self)
 	result := packedCopy(s, Permute(s, self, dims))
@@ -17960,6 +20124,9 @@ func PermuteCopyOut(s *Scope, resultOut *Tensor, self *Tensor, dims []int) *Tens
 
 // TransposeCopy: A contiguous copy of the view that transpose gives.
 func TransposeCopy(s *Scope, self *Tensor, dim0 int, dim1 int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opTransposeCopy, destination{}, self, dim0, dim1)[0]
+	}
 	call := s.Enter("transpose_copy")
 	engine.Require(self)
 	result := packedCopy(s, Transpose(s, self, dim0, dim1))
@@ -17979,6 +20146,9 @@ func TransposeCopyOut(s *Scope, resultOut *Tensor, self *Tensor, dim0 int, dim1 
 
 // SqueezeCopy: A contiguous copy of the view that squeeze gives.
 func SqueezeCopy(s *Scope, self *Tensor) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSqueezeCopy, destination{}, self)[0]
+	}
 	call := s.Enter("squeeze_copy")
 	engine.Require(self)
 	result := packedCopy(s, Squeeze(s, self))
@@ -17998,6 +20168,9 @@ func SqueezeCopyOut(s *Scope, resultOut *Tensor, self *Tensor) *Tensor {
 
 // SqueezeCopyDims: A contiguous copy of the view that squeeze gives.
 func SqueezeCopyDims(s *Scope, self *Tensor, dim []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSqueezeCopyDims, destination{}, self, slices.Clone(dim))[0]
+	}
 	call := s.Enter("squeeze_copy")
 	engine.Require(self)
 	result := packedCopy(s, SqueezeDims(s, self, dim))
@@ -18017,6 +20190,9 @@ func SqueezeCopyDimsOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int) *T
 
 // UnsqueezeCopy: A contiguous copy of the view that unsqueeze gives.
 func UnsqueezeCopy(s *Scope, self *Tensor, dim int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opUnsqueezeCopy, destination{}, self, dim)[0]
+	}
 	call := s.Enter("unsqueeze_copy")
 	engine.Require(self)
 	result := packedCopy(s, Unsqueeze(s, self, dim))
@@ -18036,6 +20212,9 @@ func UnsqueezeCopyOut(s *Scope, resultOut *Tensor, self *Tensor, dim int) *Tenso
 
 // SelectCopy: A contiguous copy of the view that select gives.
 func SelectCopy(s *Scope, self *Tensor, dim int, index int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSelectCopy, destination{}, self, dim, index)[0]
+	}
 	call := s.Enter("select_copy")
 	engine.Require(self)
 	result := packedCopy(s, Select(s, self, dim, index))
@@ -18055,6 +20234,9 @@ func SelectCopyOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index int
 
 // SliceCopy: A contiguous copy of start:end:step along a dimension.
 func SliceCopy(s *Scope, self *Tensor, dim int, start *int, end *int, step int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSliceCopy, destination{}, self, dim, copyOf(start), copyOf(end), step)[0]
+	}
 	call := s.Enter("slice_copy")
 	engine.Require(self)
 	result := packedCopy(s, sliceBetween(s, self, dim, start, end, step))
@@ -18074,6 +20256,9 @@ func SliceCopyOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, start *int
 
 // NarrowCopy: A contiguous copy of the view that narrow gives.
 func NarrowCopy(s *Scope, self *Tensor, dim int, start int, length int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opNarrowCopy, destination{}, self, dim, start, length)[0]
+	}
 	call := s.Enter("narrow_copy")
 	engine.Require(self)
 	result := packedCopy(s, Narrow(s, self, dim, start, length))
@@ -18093,6 +20278,9 @@ func NarrowCopyOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, start int
 
 // DiagonalCopy: A contiguous copy of the view that diagonal gives.
 func DiagonalCopy(s *Scope, self *Tensor, offset int, dim1 int, dim2 int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opDiagonalCopy, destination{}, self, offset, dim1, dim2)[0]
+	}
 	call := s.Enter("diagonal_copy")
 	engine.Require(self)
 	result := packedCopy(s, Diagonal(s, self, offset, dim1, dim2))
@@ -18112,6 +20300,9 @@ func DiagonalCopyOut(s *Scope, resultOut *Tensor, self *Tensor, offset int, dim1
 
 // UnfoldCopy: A contiguous copy of the view that unfold gives.
 func UnfoldCopy(s *Scope, self *Tensor, dimension int, size int, step int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opUnfoldCopy, destination{}, self, dimension, size, step)[0]
+	}
 	call := s.Enter("unfold_copy")
 	engine.Require(self)
 	result := packedCopy(s, Unfold(s, self, dimension, size, step))
@@ -18131,6 +20322,9 @@ func UnfoldCopyOut(s *Scope, resultOut *Tensor, self *Tensor, dimension int, siz
 
 // AsStridedCopy: A contiguous copy of the view that as_strided gives.
 func AsStridedCopy(s *Scope, self *Tensor, size []int, stride []int, storageOffset *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAsStridedCopy, destination{}, self, slices.Clone(size), slices.Clone(stride), copyOf(storageOffset))[0]
+	}
 	call := s.Enter("as_strided_copy")
 	engine.Require(self)
 	result := packedCopy(s, AsStrided(s, self, size, stride, storageOffset))
@@ -18150,6 +20344,9 @@ func AsStridedCopyOut(s *Scope, resultOut *Tensor, self *Tensor, size []int, str
 
 // SplitCopy: Contiguous copies of the views that split gives.
 func SplitCopy(s *Scope, self *Tensor, splitSize int, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSplitCopy, destination{}, self, splitSize, dim)
+	}
 	call := s.Enter("split_copy")
 	engine.Require(self)
 	result := packedCopies(s, Split(s, self, splitSize, dim))
@@ -18159,6 +20356,9 @@ func SplitCopy(s *Scope, self *Tensor, splitSize int, dim int) []*Tensor {
 
 // SplitWithSizesCopy: Contiguous copies of the views that split_with_sizes gives.
 func SplitWithSizesCopy(s *Scope, self *Tensor, splitSizes []int, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opSplitWithSizesCopy, destination{}, self, slices.Clone(splitSizes), dim)
+	}
 	call := s.Enter("split_with_sizes_copy")
 	engine.Require(self)
 	result := packedCopies(s, SplitWithSizes(s, self, splitSizes, dim))
@@ -18168,6 +20368,9 @@ func SplitWithSizesCopy(s *Scope, self *Tensor, splitSizes []int, dim int) []*Te
 
 // UnbindCopy: Contiguous copies of the views that unbind gives.
 func UnbindCopy(s *Scope, self *Tensor, dim int) []*Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opUnbindCopy, destination{}, self, dim)
+	}
 	call := s.Enter("unbind_copy")
 	engine.Require(self)
 	result := packedCopies(s, Unbind(s, self, dim))
@@ -18177,6 +20380,9 @@ func UnbindCopy(s *Scope, self *Tensor, dim int) []*Tensor {
 
 // SelectScatter: A copy of self with src in place of the view that select gives.
 func SelectScatter(s *Scope, self *Tensor, src *Tensor, dim int, index int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, src) {
+		return intercept(s, opSelectScatter, destination{}, self, src, dim, index)[0]
+	}
 	call := s.Enter("select_scatter")
 	engine.Require(self, src)
 	result := selectScatterImpl(s, self, src, dim, index)
@@ -18187,6 +20393,9 @@ func SelectScatter(s *Scope, self *Tensor, src *Tensor, dim int, index int) *Ten
 
 // SliceScatter: A copy of self with src in place of start:end:step along a dimension.
 func SliceScatter(s *Scope, self *Tensor, src *Tensor, dim int, start *int, end *int, step int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, src) {
+		return intercept(s, opSliceScatter, destination{}, self, src, dim, copyOf(start), copyOf(end), step)[0]
+	}
 	call := s.Enter("slice_scatter")
 	engine.Require(self, src)
 	result := sliceScatterImpl(s, self, src, dim, start, end, step)
@@ -18207,6 +20416,9 @@ func SliceScatterOut(s *Scope, resultOut *Tensor, self *Tensor, src *Tensor, dim
 
 // DiagonalScatter: A copy of self with src in place of the view that diagonal gives.
 func DiagonalScatter(s *Scope, self *Tensor, src *Tensor, offset int, dim1 int, dim2 int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, src) {
+		return intercept(s, opDiagonalScatter, destination{}, self, src, offset, dim1, dim2)[0]
+	}
 	call := s.Enter("diagonal_scatter")
 	engine.Require(self, src)
 	result := diagonalScatterImpl(s, self, src, offset, dim1, dim2)
@@ -18217,6 +20429,9 @@ func DiagonalScatter(s *Scope, self *Tensor, src *Tensor, offset int, dim1 int, 
 
 // AsStridedScatter: A copy of self with src in place of the view that as_strided gives.
 func AsStridedScatter(s *Scope, self *Tensor, src *Tensor, size []int, stride []int, storageOffset *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, src) {
+		return intercept(s, opAsStridedScatter, destination{}, self, src, slices.Clone(size), slices.Clone(stride), copyOf(storageOffset))[0]
+	}
 	call := s.Enter("as_strided_scatter")
 	engine.Require(self, src)
 	result := asStridedScatterImpl(s, self, src, size, stride, storageOffset)
@@ -18227,6 +20442,9 @@ func AsStridedScatter(s *Scope, self *Tensor, src *Tensor, size []int, stride []
 
 // MaxPool1d: The greatest element in each place of a window, which by default moves by its own size.
 func MaxPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMaxPool1d, destination{}, self, slices.Clone(kernelSize), slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), ceilMode)[0]
+	}
 	call := s.Enter("max_pool1d")
 	engine.Require(self)
 	result := maxPool1dImpl(s, self, kernelSize, stride, padding, dilation, ceilMode)
@@ -18239,6 +20457,10 @@ func MaxPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 
 // MaxPool1dWithIndices: Max pooling, with each result's position in its flattened channel.
 func MaxPool1dWithIndices(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opMaxPool1dWithIndices, destination{}, self, slices.Clone(kernelSize), slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), ceilMode)
+		return r[0], r[1]
+	}
 	call := s.Enter("max_pool1d_with_indices")
 	engine.Require(self)
 	var node *engine.Node
@@ -18270,6 +20492,9 @@ func recordMaxPool1dWithIndices(s *Scope, to destination, self *Tensor, kernelSi
 
 // MaxPool2d: The greatest element in each place of a window, which by default moves by its own size.
 func MaxPool2d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMaxPool2d, destination{}, self, slices.Clone(kernelSize), slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), ceilMode)[0]
+	}
 	call := s.Enter("max_pool2d")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -18286,6 +20511,10 @@ func MaxPool2d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 
 // MaxPool2dWithIndices: Max pooling, with each result's position in its flattened channel.
 func MaxPool2dWithIndices(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opMaxPool2dWithIndices, destination{}, self, slices.Clone(kernelSize), slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), ceilMode)
+		return r[0], r[1]
+	}
 	call := s.Enter("max_pool2d_with_indices")
 	engine.Require(self)
 	var node *engine.Node
@@ -18317,6 +20546,9 @@ func recordMaxPool2dWithIndices(s *Scope, to destination, self *Tensor, kernelSi
 
 // MaxPool3d: The greatest element in each place of a window, which by default moves by its own size.
 func MaxPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opMaxPool3d, destination{}, self, slices.Clone(kernelSize), slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), ceilMode)[0]
+	}
 	call := s.Enter("max_pool3d")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -18333,6 +20565,10 @@ func MaxPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 
 // MaxPool3dWithIndices: Max pooling, with each result's position in its flattened channel.
 func MaxPool3dWithIndices(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opMaxPool3dWithIndices, destination{}, self, slices.Clone(kernelSize), slices.Clone(stride), slices.Clone(padding), slices.Clone(dilation), ceilMode)
+		return r[0], r[1]
+	}
 	call := s.Enter("max_pool3d_with_indices")
 	engine.Require(self)
 	var node *engine.Node
@@ -18364,6 +20600,9 @@ func recordMaxPool3dWithIndices(s *Scope, to destination, self *Tensor, kernelSi
 
 // AvgPool1d: The mean of each place of a window, which by default moves by its own size.
 func AvgPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAvgPool1d, destination{}, self, slices.Clone(kernelSize), slices.Clone(stride), slices.Clone(padding), ceilMode, countIncludePad)[0]
+	}
 	call := s.Enter("avg_pool1d")
 	engine.Require(self)
 	result := averagePool(s, 1, self, kernelSize, stride, padding, ceilMode, countIncludePad, nil)
@@ -18377,6 +20616,9 @@ func AvgPool1d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding [
 
 // AvgPool2d: The mean of each place of a window, which by default moves by its own size.
 func AvgPool2d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAvgPool2d, destination{}, self, slices.Clone(kernelSize), slices.Clone(stride), slices.Clone(padding), ceilMode, countIncludePad, copyOf(divisorOverride))[0]
+	}
 	call := s.Enter("avg_pool2d")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -18404,6 +20646,9 @@ func AvgPool2dOut(s *Scope, resultOut *Tensor, self *Tensor, kernelSize []int, s
 
 // AvgPool3d: The mean of each place of a window, which by default moves by its own size.
 func AvgPool3d(s *Scope, self *Tensor, kernelSize []int, stride []int, padding []int, ceilMode bool, countIncludePad bool, divisorOverride *int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAvgPool3d, destination{}, self, slices.Clone(kernelSize), slices.Clone(stride), slices.Clone(padding), ceilMode, countIncludePad, copyOf(divisorOverride))[0]
+	}
 	call := s.Enter("avg_pool3d")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -18431,6 +20676,9 @@ func AvgPool3dOut(s *Scope, resultOut *Tensor, self *Tensor, kernelSize []int, s
 
 // windowSumOp: The sum of each place of a window over a batch of planes.
 func windowSumOp(s *Scope, self *Tensor, size []int, stride []int, padding []int, ceilMode bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opWindowSum, destination{}, self, slices.Clone(size), slices.Clone(stride), slices.Clone(padding), ceilMode)[0]
+	}
 	call := s.Enter("window_sum")
 	engine.Require(self)
 	var node *engine.Node
@@ -18461,6 +20709,9 @@ func recordWindowSum(s *Scope, to destination, self *Tensor, size []int, stride 
 
 // windowSpreadOp: The transpose of window_sum, whose input has the given shape.
 func windowSpreadOp(s *Scope, upstream *Tensor, shape []int, size []int, stride []int, padding []int, ceilMode bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream) {
+		return intercept(s, opWindowSpread, destination{}, upstream, slices.Clone(shape), slices.Clone(size), slices.Clone(stride), slices.Clone(padding), ceilMode)[0]
+	}
 	call := s.Enter("window_spread")
 	engine.Require(upstream)
 	var node *engine.Node
@@ -18490,6 +20741,9 @@ func recordWindowSpread(s *Scope, to destination, upstream *Tensor, shape []int,
 
 // AdaptiveAvgPool1d: The means of as many windows as output_size says, spread evenly over one dimension.
 func AdaptiveAvgPool1d(s *Scope, self *Tensor, outputSize []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAdaptiveAvgPool1d, destination{}, self, slices.Clone(outputSize))[0]
+	}
 	call := s.Enter("adaptive_avg_pool1d")
 	engine.Require(self)
 	result := adaptiveAveragePool(s, 1, self, outputSize)
@@ -18502,6 +20756,10 @@ func AdaptiveAvgPool1d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 
 // AdaptiveMaxPool1d: The greatest elements of adaptive_avg_pool1d's windows, and their positions in the flattened channel.
 func AdaptiveMaxPool1d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opAdaptiveMaxPool1d, destination{}, self, slices.Clone(outputSize))
+		return r[0], r[1]
+	}
 	call := s.Enter("adaptive_max_pool1d")
 	engine.Require(self)
 	values, indices = adaptiveMaxPool(s, 1, self, outputSize)
@@ -18514,6 +20772,9 @@ func AdaptiveMaxPool1d(s *Scope, self *Tensor, outputSize []int) (values *Tensor
 
 // AdaptiveAvgPool2d: The means of as many windows as output_size says, spread evenly over two dimensions.
 func AdaptiveAvgPool2d(s *Scope, self *Tensor, outputSize []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAdaptiveAvgPool2d, destination{}, self, slices.Clone(outputSize))[0]
+	}
 	call := s.Enter("adaptive_avg_pool2d")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -18530,6 +20791,10 @@ func AdaptiveAvgPool2d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 
 // AdaptiveMaxPool2d: The greatest elements of adaptive_avg_pool2d's windows, and their positions in the flattened channel.
 func AdaptiveMaxPool2d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opAdaptiveMaxPool2d, destination{}, self, slices.Clone(outputSize))
+		return r[0], r[1]
+	}
 	call := s.Enter("adaptive_max_pool2d")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -18546,6 +20811,9 @@ func AdaptiveMaxPool2d(s *Scope, self *Tensor, outputSize []int) (values *Tensor
 
 // AdaptiveAvgPool3d: The means of as many windows as output_size says, spread evenly over three dimensions.
 func AdaptiveAvgPool3d(s *Scope, self *Tensor, outputSize []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAdaptiveAvgPool3d, destination{}, self, slices.Clone(outputSize))[0]
+	}
 	call := s.Enter("adaptive_avg_pool3d")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -18562,6 +20830,10 @@ func AdaptiveAvgPool3d(s *Scope, self *Tensor, outputSize []int) *Tensor {
 
 // AdaptiveMaxPool3d: The greatest elements of adaptive_avg_pool3d's windows, and their positions in the flattened channel.
 func AdaptiveMaxPool3d(s *Scope, self *Tensor, outputSize []int) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opAdaptiveMaxPool3d, destination{}, self, slices.Clone(outputSize))
+		return r[0], r[1]
+	}
 	call := s.Enter("adaptive_max_pool3d")
 	engine.Require(self)
 	var whole *engine.InternalWhole
@@ -18578,6 +20850,10 @@ func AdaptiveMaxPool3d(s *Scope, self *Tensor, outputSize []int) (values *Tensor
 
 // FractionalMaxPool2d: Max pooling with uneven steps, which 2 samples from [0, 1) for each channel choose.
 func FractionalMaxPool2d(s *Scope, self *Tensor, kernelSize []int, outputSize []int, randomSamples *Tensor) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, randomSamples) {
+		r := intercept(s, opFractionalMaxPool2d, destination{}, self, slices.Clone(kernelSize), slices.Clone(outputSize), randomSamples)
+		return r[0], r[1]
+	}
 	call := s.Enter("fractional_max_pool2d")
 	engine.Require(self, randomSamples)
 	values, indices = fractionalMaxPool(s, 2, self, kernelSize, outputSize, randomSamples)
@@ -18587,6 +20863,10 @@ func FractionalMaxPool2d(s *Scope, self *Tensor, kernelSize []int, outputSize []
 
 // FractionalMaxPool3d: Max pooling with uneven steps, which 3 samples from [0, 1) for each channel choose.
 func FractionalMaxPool3d(s *Scope, self *Tensor, kernelSize []int, outputSize []int, randomSamples *Tensor) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, randomSamples) {
+		r := intercept(s, opFractionalMaxPool3d, destination{}, self, slices.Clone(kernelSize), slices.Clone(outputSize), randomSamples)
+		return r[0], r[1]
+	}
 	call := s.Enter("fractional_max_pool3d")
 	engine.Require(self, randomSamples)
 	values, indices = fractionalMaxPool(s, 3, self, kernelSize, outputSize, randomSamples)
@@ -18596,6 +20876,9 @@ func FractionalMaxPool3d(s *Scope, self *Tensor, kernelSize []int, outputSize []
 
 // MaxUnpool: Channels of zeros of the given size, with self's elements at the positions that max pooling gave.
 func MaxUnpool(s *Scope, self *Tensor, indices *Tensor, outputSize []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, indices) {
+		return intercept(s, opMaxUnpool, destination{}, self, indices, slices.Clone(outputSize))[0]
+	}
 	call := s.Enter("max_unpool")
 	engine.Require(self, indices)
 	result := maxUnpoolImpl(s, self, indices, outputSize)
@@ -18605,6 +20888,9 @@ func MaxUnpool(s *Scope, self *Tensor, indices *Tensor, outputSize []int) *Tenso
 
 // Im2col: A column for each place of a window over an image, holding every channel's elements there.
 func Im2col(s *Scope, self *Tensor, kernelSize []int, dilation []int, padding []int, stride []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opIm2col, destination{}, self, slices.Clone(kernelSize), slices.Clone(dilation), slices.Clone(padding), slices.Clone(stride))[0]
+	}
 	call := s.Enter("im2col")
 	engine.Require(self)
 	var node *engine.Node
@@ -18636,6 +20922,9 @@ func recordIm2col(s *Scope, to destination, self *Tensor, kernelSize []int, dila
 
 // Col2im: The transpose of im2col: an image that is the sum of the columns, each put in its place.
 func Col2im(s *Scope, self *Tensor, outputSize []int, kernelSize []int, dilation []int, padding []int, stride []int) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opCol2im, destination{}, self, slices.Clone(outputSize), slices.Clone(kernelSize), slices.Clone(dilation), slices.Clone(padding), slices.Clone(stride))[0]
+	}
 	call := s.Enter("col2im")
 	engine.Require(self)
 	var node *engine.Node
@@ -18666,6 +20955,9 @@ func recordCol2im(s *Scope, to destination, self *Tensor, outputSize []int, kern
 
 // averageWindowsOp: The means of count adaptive windows over an extent, along dim, on the CPU; or the transpose of that.
 func averageWindowsOp(s *Scope, self *Tensor, dim int, extent int, count int, transposed bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAverageWindows, destination{}, self, dim, extent, count, transposed)[0]
+	}
 	call := s.Enter("average_windows")
 	engine.Require(self)
 	var node *engine.Node

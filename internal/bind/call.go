@@ -25,6 +25,8 @@ type call struct {
 	tensorRoom []*engine.Tensor
 	// casts holds what autocast converts tensors to, on the CPU and on CUDA.
 	casts [2]dtype.DType
+	// watched is set if the scope may still have a level or an observer.
+	watched bool
 }
 
 func callFor(from *typeobj.Call) *call {
@@ -33,7 +35,9 @@ func callFor(from *typeobj.Call) *call {
 		c = &call{Call: from, scope: &from.Scope, intRoom: make([]int, 0, 32)}
 		from.Scratch = c
 	}
-	c.casts = [2]dtype.DType{}
+	if c.casts = [2]dtype.DType{}; engine.InternalWatching() || c.watched {
+		c.loadWatchers()
+	}
 	return c
 }
 
@@ -46,8 +50,19 @@ func (c *call) tensor(i int) *engine.Tensor {
 		return c.operand(c.args[i])
 	}
 	t := c.Tensor(c.args[i])
+	if t.Internal().MayBeWrapper() {
+		c.settle(t)
+	}
 	if c.casts != [2]dtype.DType{} {
 		return c.autocast(t)
+	}
+	return t
+}
+
+// settle makes a wrapper that has outlived its transform an ordinary tensor.
+func (c *call) settle(t *engine.Tensor) *engine.Tensor {
+	if t.Internal().MayBeWrapper() {
+		typeobj.Refresh(c.scope.Internal().Settle(t))
 	}
 	return t
 }
@@ -56,7 +71,7 @@ func (c *call) tensor(i int) *engine.Tensor {
 func (c *call) operand(v cpy.Value) *engine.Tensor {
 	switch {
 	case v.Tag == cpy.Tensor:
-		return c.Tensor(v)
+		return c.settle(c.Tensor(v))
 	case v.Tag == cpy.None:
 		return nil
 	case c.IsArray(v):
@@ -81,7 +96,7 @@ func (c *call) tensors(i int) []*engine.Tensor {
 	tensors := slices.Clip(c.tensorRoom[start:])
 	for k := range tensors {
 		if item := c.Item(c.args[i], k); item.Tag == cpy.Tensor {
-			tensors[k] = c.autocast(c.Tensor(item))
+			tensors[k] = c.autocast(c.settle(c.Tensor(item)))
 		}
 	}
 	return tensors

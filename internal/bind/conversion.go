@@ -75,14 +75,14 @@ var conversionEntries = []entry{
 		forms: method, signature: "copy_(Tensor self, Operand other, bool non_blocking=False) -> Tensor",
 		doc: "Overwrites self with other, which may have any dtype and device, and is broadcast.",
 		run: func(c *call) {
-			c.scope.CopyFrom(c.tensor(0), c.tensor(1), c.bool(2))
+			c.profiled("copy_", func() { c.scope.CopyFrom(c.tensor(0), c.tensor(1), c.bool(2)) })
 			c.returnSelf()
 		},
 	},
 	{
 		forms: method, signature: "item(Tensor self) -> Scalar",
 		doc: "The one element, as a Python number.",
-		run: func(c *call) { c.returnScalar(c.scope.Item(c.tensor(0))) },
+		run: func(c *call) { c.profiled("item", func() { c.returnScalar(c.scope.Item(c.tensor(0))) }) },
 	},
 	{
 		forms: method, signature: "tolist(Tensor self) -> Any",
@@ -115,7 +115,7 @@ func (c *call) returnConverted(to engine.Conversion) {
 			to.Format = engine.PreserveFormat
 		}
 	}
-	c.returnTensor(c.scope.Convert(t, to))
+	c.profiled("to", func() { c.returnTensor(c.scope.Convert(t, to)) })
 }
 
 // convert finishes to(), whose non_blocking, copy and memory_format start at parameter i.
@@ -151,7 +151,10 @@ func pin(c *call) {
 
 func toList(c *call) {
 	t := c.tensor(0)
-	engine.Require(t)
+	if engine.Require(t); t.Internal().MayBeWrapper() {
+		t = c.scope.Detach(t)
+		t.Internal().RequirePlain()
+	}
 	d, tag := dtype.Int64, cpy.Int
 	switch {
 	case t.DType().IsComplex():

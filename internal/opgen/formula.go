@@ -91,6 +91,8 @@ func (f *formula) name(name string) term {
 		return term{name, signature.Bool}
 	case "nil":
 		return term{name, signature.Object}
+	case "tangent":
+		return term{name, signature.Tensor}
 	case "grad":
 		return term{"b.Grad(0)", signature.Tensor}
 	}

@@ -59,6 +59,7 @@ func generate(root string) (err error) {
 	schema := readSchema(filepath.Join(root, "engine/ops/schema"))
 	files := map[string][]byte{
 		"engine/ops/zz_operators.go":    goOperators(schema),
+		"engine/ops/zz_transforms.go":   transformTable(schema),
 		"engine/device/zz_kernels.go":   kernelConstants(schema),
 		"engine/cpu/zz_loops.go":        cpuLoops(schema),
 		"engine/cuda/zz_expressions.go": cudaExpressions(schema),

@@ -171,6 +171,7 @@ func (g operator) writePointwise() {
 	}
 
 	g.line("func %s(s *Scope, to destination, %s) *Tensor {", driver, goParams(g.Params))
+	g.writeInterception("to")
 	g.enter(g.Name)
 	node := g.record("to")
 	rules := "0"
@@ -190,6 +191,7 @@ func (g operator) writePointwise() {
 
 func (g operator) writeMutating() {
 	g.open("InPlace")
+	g.writeInterception("inPlace(self)")
 	g.enter(g.Name + "_")
 	node := g.record("inPlace(self)")
 	begin := "BeginWrite"
@@ -217,6 +219,7 @@ func (g operator) writeMutating() {
 // writePlain writes an operator whose Go function, or formula, returns its results.
 func (g operator) writePlain() {
 	g.open("")
+	g.writeInterception("destination{}")
 	g.enter(g.Name)
 	g.beginDataRules()
 	g.beginEnding()
@@ -255,7 +258,7 @@ func (g operator) writeInPlaceByAssignment() {
 		g.line("s.Internal().Become(self, %s)", g.invoke(g.goName(), ""))
 	} else {
 		if g.is("writes-directly") {
-			g.line("if engine.Require(%s); !s.Tracks(%[1]s) {", variables(g.tensors()))
+			g.line("if engine.Require(%s); !mayRecord(s, %[1]s) {", variables(g.tensors()))
 			g.line("s.BeginWrite(self, nil)\n%s\ns.EndWrite(self, nil)", g.invoke(lowerCamel(g.key())+"Directly", ""))
 			g.line("call.Leave()\nreturn self\n}")
 		}

@@ -57,6 +57,8 @@ type op struct {
 	autocast map[string]string
 	// ending says how the operator comes to end in PyTorch's node where a hook looks at that, or is nil.
 	ending *ending
+	// transforms holds its lines from transforms.ops.
+	transforms transformRules
 	// sparse says how the operator handles sparse tensors, or is "" if it refuses them.
 	sparse string
 	// derivatives maps a parameter's name to its gradient's expression.
@@ -74,6 +76,8 @@ type schema struct {
 	endings [][]string
 	// dataLines holds the lines about new data, likewise.
 	dataLines [][]string
+	// transformLines holds the lines about transforms, likewise.
+	transformLines [][]string
 }
 
 func readSchema(dir string) *schema {
@@ -89,6 +93,9 @@ func readSchema(dir string) *schema {
 	}
 	for _, words := range s.dataLines {
 		s.addDataRule(words[0], words[1:])
+	}
+	for _, words := range s.transformLines {
+		s.addTransformRule(words[0], words[1:])
 	}
 	return s
 }
@@ -118,6 +125,8 @@ func (s *schema) parseOps(file, text string) []*op {
 			s.endings = append(s.endings, words)
 		case words[0] == followsData || words[0] == refusesData:
 			s.dataLines = append(s.dataLines, words)
+		case line[0] != ' ' && slices.Contains(transformWords, words[0]):
+			s.transformLines = append(s.transformLines, words)
 		case words[0] == "op":
 			sig := must(signature.Parse(strings.Join(words[1:], " ")))
 			ops = append(ops, &op{Signature: sig, place: file, derivatives: map[string]string{}})
@@ -260,7 +269,7 @@ func lowerCamel(snake string) string {
 // variable returns a parameter's Go name, clear of keywords and of the names that generated code uses.
 func variable(name string) string {
 	name = lowerCamel(name)
-	taken := []string{"s", "b", "i", "n", "to", "out", "dtype", "device", "node", "call", "grad", "min", "max", "real", "imag"}
+	taken := []string{"s", "b", "i", "n", "to", "out", "dtype", "device", "node", "call", "grad", "min", "max", "real", "imag", "destination"}
 	if token.IsKeyword(name) || slices.Contains(taken, name) {
 		return name + "Arg"
 	}

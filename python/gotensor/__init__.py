@@ -59,6 +59,7 @@ _NAMES_BY_MODULE = {
     "_interop": "from_dlpack",
     "_tensor.storages": " ".join(["_storage_classes", *_legacy_types.STORAGE_NAMES.values()]),
     "_tensor.printing": "set_printoptions",
+    "_transforms.batching": "vmap",
     "_tracing.recompute": "recompute",
     "_tracing.trace": "trace",
     "_settings": """are_deterministic_algorithms_enabled get_deterministic_debug_mode

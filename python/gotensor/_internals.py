@@ -8,6 +8,7 @@ from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._loading import lazy as _lazy
 from gotensor._tensor import _no_dispatch, overriding
+from gotensor._transforms import levels as _levels
 
 DisableTorchFunction = overriding.DisableTorchFunction
 DisableTorchFunctionSubclass = overriding.DisableTorchFunctionSubclass
@@ -76,19 +77,22 @@ def _get_privateuse1_backend_name() -> str:
 
 
 def _are_functorch_transforms_active() -> bool:
-    return False
+    return bool(_levels.stack())
 
 
-def _is_transformed(tensor: Tensor) -> bool:
-    return False
+def _is_wrapped(tensor: Tensor, *kinds: int) -> bool:
+    level = _levels.top((tensor,))
+    return level is not None and level.kind in kinds
 
 
-# Libraries ask whether vmap or a transform like it is at work, which none ever is.
+# Libraries ask whether vmap or a transform like it is at work.
 _functorch = SimpleNamespace(
-    get_interpreter_stack=lambda: None,
-    is_batchedtensor=_is_transformed,
-    is_functorch_wrapped_tensor=_is_transformed,
-    is_legacy_batchedtensor=_is_transformed,
+    get_interpreter_stack=lambda: _levels.stack() or None,
+    peek_interpreter_stack=lambda: next(reversed(_levels.stack()), None),
+    is_batchedtensor=lambda tensor: _is_wrapped(tensor, _levels.VMAP),
+    is_gradtrackingtensor=lambda tensor: _is_wrapped(tensor, _levels.GRAD, _levels.JVP),
+    is_functorch_wrapped_tensor=lambda t: _is_wrapped(t, _levels.VMAP, _levels.GRAD, _levels.JVP),
+    is_legacy_batchedtensor=lambda tensor: False,
 )
 
 

@@ -1,13 +1,70 @@
-"""Calling a module with other tensors than its own. The function transforms are missing."""
+"""Transforms of functions, which nest in any order, and modules as functions of their tensors."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._loading import lazy as _lazy
+from gotensor._transforms import levels as _levels
+from gotensor._transforms.batching import vmap
+from gotensor._transforms.derivatives import grad, grad_and_value, jvp, linearize, vjp
+from gotensor._transforms.jacobians import hessian, jacfwd, jacrev
+from gotensor.nn.modules.batchnorm import _BatchNorm
 from gotensor.nn.modules.module import Module
 
-__all__ = ["functional_call"]
+__all__ = [
+    "debug_unwrap",
+    "functional_call",
+    "grad",
+    "grad_and_value",
+    "hessian",
+    "jacfwd",
+    "jacrev",
+    "jvp",
+    "linearize",
+    "replace_all_batch_norm_modules_",
+    "stack_module_state",
+    "vjp",
+    "vmap",
+]
+
+
+def stack_module_state(models: Sequence[Module]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the parameters and the buffers of like modules by path, stacked as new leaves."""
+    if not models:
+        raise RuntimeError("stack_module_state: expected at least one module")
+    if len({(type(model), model.training) for model in models}) > 1:
+        raise RuntimeError("stack_module_state: the modules differ in their class or their mode")
+
+    def stacked(named: list[dict[str, Any]]) -> dict[str, Tensor]:
+        found = {}
+        for path in named[0]:
+            tensors = [each[path] for each in named]
+            if len({tensor.requires_grad for tensor in tensors}) > 1:
+                raise RuntimeError(f"stack_module_state: {path} requires grad in only some modules")
+            found[path] = _C.stack(tensors).detach().requires_grad_(tensors[0].requires_grad)
+        return found
+
+    parameters = stacked([dict(model.named_parameters()) for model in models])
+    return parameters, stacked([dict(model.named_buffers()) for model in models])
+
+
+def replace_all_batch_norm_modules_(root: Module) -> Module:
+    """Make each batch norm in a module keep no running statistics, which vmap can't update."""
+    for module in root.modules():
+        if isinstance(module, _BatchNorm):
+            module.running_mean = module.running_var = module.num_batches_tracked = None
+            module.track_running_stats = False
+    return root
+
+
+def debug_unwrap(tensor: Tensor, *, recurse: bool = True) -> Tensor:
+    """Return what a transformed tensor wraps, only to look at."""
+    level = _levels.top((tensor,))
+    if level is None:
+        return tensor
+    return debug_unwrap(level.unwrap(tensor)) if recurse else level.unwrap(tensor)
 
 
 def functional_call(

@@ -84,8 +84,8 @@ def test_a_backward_that_varies_fails_unless_it_is_allowed_to(fast):
 def test_gradcheck_says_what_it_cant_check():
     with pytest.raises(ValueError, match="requires grad"):
         gradcheck(T.sin, T.ones(1))
-    with pytest.raises(NotImplementedError, match="check_forward_ad"):
-        gradcheck(T.sin, leaf(1), check_forward_ad=True)
+    with pytest.raises(AssertionError, match="check_forward_ad"):
+        gradcheck(T.sin, leaf(1), check_backward_ad=False)
     with pytest.warns(UserWarning, match="double precision"):
         gradcheck(T.neg, leaf(1, dtype=T.float32), eps=0.1)
 

@@ -78,7 +78,6 @@ FEATURES: dict[str, dict[str, str]] = {
         "nn.quantized": "FloatFunctional",
     },
     "gotensor compiles no kernels of a program's own": {
-        "_dynamo._trace_wrapped_higher_order_op": "TransformGetItemToIndex",
         "_higher_order_ops.associative_scan": "associative_scan",
         "library": "triton_op wrap_triton",
         "nn.attention.flex_attention": """AuxRequest BlockMask _DEFAULT_SPARSE_BLOCK_SIZE
@@ -91,10 +90,8 @@ FEATURES: dict[str, dict[str, str]] = {
     "only __torch_function__ can take over a call": {
         "utils._python_dispatch": "TorchDispatchMode",
     },
-    "gotensor has no function transforms or forward mode": {
-        "": "vmap",
-        "autograd.forward_ad": "dual_level make_dual",
-        "func": "grad grad_and_value hessian jacfwd jacrev jvp vjp vmap",
+    "gotensor can't rewrite a function to work without in-place operators": {
+        "func": "functionalize",
     },
     "gotensor has no profiler: turn profiling off, or use Python's cProfile": {
         "autograd.profiler": "EventList",

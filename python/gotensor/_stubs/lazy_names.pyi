@@ -46,6 +46,7 @@ from gotensor._tensor.printing import set_printoptions as set_printoptions
 from gotensor._tensor.typeinfo import finfo as finfo
 from gotensor._tensor.typeinfo import iinfo as iinfo
 from gotensor._tracing.recompute import recompute as recompute
+from gotensor._transforms.batching import vmap as vmap
 from gotensor.amp import GradScaler as GradScaler
 from gotensor.amp import autocast as autocast
 from gotensor.amp._state import *

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._tensor.sparse_parts import stored_indices
+from gotensor._transforms import levels
 
 
 class _Options(NamedTuple):
@@ -62,6 +63,8 @@ def set_printoptions(
 
 def format_tensor(tensor: Tensor, plain_type: type[Tensor] = Tensor) -> str:
     """Returns the tensor's repr, which opens with its class's name unless that is plain_type."""
+    if level := levels.top((tensor,)):
+        return _format_wrapper(level, tensor)
     options = _options
     opening = "tensor(" if type(tensor) is plain_type else f"{type(tensor).__name__}("
     indent = len(opening)
@@ -85,6 +88,19 @@ def format_tensor(tensor: Tensor, plain_type: type[Tensor] = Tensor) -> str:
         else:
             text += ", " + suffix
     return text + ")"
+
+
+def _format_wrapper(level: levels.Level, tensor: Tensor) -> str:
+    value = format_tensor(level.unwrap(tensor))
+    if level.kind == levels.DUAL:
+        tangent = level.tangent(tensor)
+        return value if tangent is None else f"{value[:-1]}, tangent={format_tensor(tangent)})"
+    depth = sum(outer.height <= level.height for outer in levels.stack())
+    opening = (
+        "BatchedTensor(lvl={}, bdim=0" if level.kind == levels.VMAP else "GradTrackingTensor(lvl={}"
+    )
+    lines = "".join(f"    {line}\n" for line in value.splitlines())
+    return f"{opening.format(depth)}, value=\n{lines})"
 
 
 def _suffixes(tensor: Tensor, options: _Options) -> Iterator[str]:

@@ -7,6 +7,7 @@ from _thread import get_ident
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._tensor.overriding import is_any_overridden, redirect
+from gotensor._transforms.levels import VMAP, Level
 from gotensor.autograd import _passes
 from gotensor.autograd.anomaly_mode import _watch
 from gotensor.autograd.grad_mode import set_grad_enabled
@@ -113,8 +114,8 @@ def grad(
 
     The other arguments are as in `backward`. An input that the outputs don't depend on is an
     error, unless `allow_unused` makes its gradient None or `materialize_grads` makes it zeros.
-    With `is_grads_batched`, there is a pass for each index of the first dimension of
-    `grad_outputs`, and the results are stacked. They come as a tuple, or as a dict for a dict.
+    With `is_grads_batched`, the pass is mapped over the first dimension of
+    `grad_outputs`, as by `vmap`. The gradients come as a tuple, or as a dict for a dict.
     """
     if is_any_overridden(outputs, inputs):
         return redirect(grad, locals())
@@ -145,6 +146,15 @@ def _batched_gradients(
     if len(sizes) != 1 or 0 in sizes:
         raise RuntimeError("is_grads_batched needs grad_outputs with one nonzero first size")
     count = sizes.pop()
+    try:
+        with Level(VMAP, count, "same") as level:
+            rows = [level.wrap(seed) for seed in seeds]
+            found = _C._gradients(outputs, rows, inputs, True, create_graph)
+            with set_grad_enabled(create_graph):
+                return [None if each is None else level.batch(each) for each in found]
+    except RuntimeError:
+        # A step that vmap can't batch, as one that calls NumPy. A real fault is raised again below.
+        pass
     with set_grad_enabled(create_graph):
         passes = [
             _C._gradients(outputs, row, inputs, retain_graph or i < count - 1, create_graph)

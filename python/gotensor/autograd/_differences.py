@@ -7,6 +7,7 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._transforms.levels import DUAL, Level
 from gotensor.autograd._backward import grad
 from gotensor.autograd.function import Function
 from gotensor.autograd.grad_mode import enable_grad
@@ -160,6 +161,29 @@ class Check:
                         f"two backward passes from output {j} to input {i} differ by {gap:g}, "
                         f"which is over {nondet_tol=}"
                     )
+        return None
+
+    def _tangents(self, i: int, direction: Tensor) -> dict[int, Tensor]:
+        """`_slopes` for input i, by forward mode."""
+        with Level(DUAL) as level:
+            x = self._inputs[i]
+            dual = level.wrap(x, direction)
+            results = _as_tuple(self._function(*(dual if a is x else a for a in self._arguments)))
+            pairs = {j: (y, level.tangent(y)) for j, y in enumerate(results) if _inexact(y)}
+            return {j: _flat(_C.zeros_like(y) if t is None else t) for j, (y, t) in pairs.items()}
+
+    def in_forward_mode(self, eps: float, atol: float, rtol: float, fast: bool) -> str | None:
+        """Compare the tangents with finite differences, along each axis or one random direction."""
+        generator, compared = _C.Generator().manual_seed(0), self._compared_outputs()
+        for i, x in self._inputs.items():
+            for direction in [_direction(x, generator)] if fast else _basis(x):
+                tangents, slopes = self._tangents(i, direction), self._slopes(x, direction, eps)
+                for j in compared:
+                    if not _C.allclose(tangents[j], slopes[j], rtol, atol):
+                        return (
+                            f"the tangent of output {j} by input {i} is wrong. Finite differences "
+                            f"give\n{slopes[j]}\nand forward mode gives\n{tangents[j]}"
+                        )
         return None
 
     def with_absent_gradients(self) -> str | None:

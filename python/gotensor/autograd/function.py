@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from gotensor import _C
-from gotensor._C import Tensor
 from gotensor._errors import coded
-from gotensor._tensor.overriding import is_overridden
+from gotensor._transforms import levels as _levels
+from gotensor.autograd._context import FunctionCtx
 from gotensor.autograd.grad_mode import no_grad
 
 TYPE_CHECKING = False
@@ -13,99 +13,18 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from gotensor.autograd.graph import Node
-
-
-class FunctionCtx:
-    """What a Function's `forward` leaves for its `backward`. It takes any other attribute too."""
-
-    needs_input_grad: tuple[bool, ...] = ()
-    _materialize_grads = True
-    _to_save: tuple[Tensor | None, ...] = ()
-    _dirty: tuple[Tensor, ...] = ()
-    _constant: tuple[Tensor, ...] = ()
-    _saved_count = 0
-    _node: object
-
-    def __init__(self, function: type[Function], arguments: tuple[object, ...]) -> None:
-        self._function = function
-        self._is_tensor = [isinstance(argument, Tensor) for argument in arguments]
-
-    def save_for_backward(self, *tensors: Tensor | None) -> None:
-        """Keep tensors for `saved_tensors`, which fails if one has been overwritten since."""
-        for tensor in tensors:
-            if tensor is not None and not isinstance(tensor, Tensor):
-                raise TypeError(f"only tensors and None can be saved, got {type(tensor).__name__}")
-        self._to_save = tensors
-
-    @property
-    def saved_tensors(self) -> tuple[Tensor, ...]:
-        """The tensors that `forward` saved."""
-        return _C._function_saved(self._node, self._saved_count) if self._saved_count else ()
-
-    saved_variables = saved_tensors
-
-    def save_for_forward(self, *tensors: Tensor | None) -> None:
-        """Keep nothing: these are for `jvp`, which is never called, as there is no forward mode."""
-
-    def mark_dirty(self, *tensors: Tensor) -> None:
-        """Declare the inputs that `forward` wrote in place. It must also return them."""
-        self._dirty = tensors
-
-    def mark_non_differentiable(self, *tensors: Tensor) -> None:
-        """Declare the outputs that have no gradient."""
-        self._constant = tensors
-
-    def set_materialize_grads(self, value: bool) -> None:
-        """Say whether `backward` gets zeros, or None, for an output that no gradient reached."""
-        self._materialize_grads = bool(value)
-
-    def _record(self, node: Node, arguments: tuple[object, ...], outputs: tuple[Any, ...]) -> Any:
-        if is_overridden(*outputs):
-            outputs = tuple(self._own_view(output, arguments) for output in outputs)
-        marks = self._dirty, self._constant, self._to_save
-        self._saved_count = len(self._to_save)
-        self._dirty = self._constant = self._to_save = ()
-        results = _C._function_finish(node, arguments, _tensors(outputs), *marks)
-        return tuple(old if new is None else new for old, new in zip(outputs, results, strict=True))
-
-    def _own_view(self, output: Any, arguments: tuple[object, ...]) -> Any:
-        """An input that is returned as it is gets a view, which its class must see being made."""
-        is_input = any(output is argument for argument in arguments)
-        if not is_input or any(output is written for written in self._dirty):
-            return output
-        with no_grad():
-            return output.view_as(output) if output.layout is _C.strided else output
-
-    def _run_backward(self, gradients: tuple[Tensor | None, ...]) -> tuple[Any, ...]:
-        returned = self._function.backward(self, *gradients)
-        results = returned if isinstance(returned, tuple) else (returned,)
-        name, count = f"{self._function.__name__}.backward", len(self._is_tensor)
-        if len(results) < count or any(extra is not None for extra in results[count:]):
-            raise RuntimeError(f"{name} returned {len(results)} gradients for {count} inputs")
-        for i, (result, is_tensor) in enumerate(zip(results, self._is_tensor, strict=False)):
-            if result is not None and not is_tensor:
-                raise RuntimeError(f"{name} returned a gradient for input {i}, not a tensor")
-            if result is not None and not isinstance(result, Tensor):
-                raise TypeError(f"{name} returned a {type(result).__name__} as a gradient")
-        return _tensors_only(results, self._is_tensor)
-
-
-def _tensors(items: tuple[object, ...]) -> tuple[Tensor | None, ...]:
-    return tuple(item if isinstance(item, Tensor) else None for item in items)
-
-
-def _tensors_only(items: tuple[Any, ...], is_tensor: list[bool]) -> tuple[Any, ...]:
-    return tuple(item for item, keep in zip(items, is_tensor, strict=False) if keep)
-
 
 class Function:
     """The base of an operator with static methods `forward` and `backward`. Call it by `apply`.
 
     `forward(ctx, *inputs)` runs with gradients off. `backward(ctx, *gradients)` takes one gradient
     for each output, and returns one, or None, for each input. Alternatively `forward(*inputs)`
-    takes no context, and `setup_context(ctx, inputs, output)` fills that in.
+    takes no context, and `setup_context(ctx, inputs, output)` fills that in. The transforms of
+    `torch.func` need that form, forward mode needs `jvp`, and `vmap` needs `vmap`.
     """
+
+    # If set, `vmap` isn't needed: the other methods are run under vmap.
+    generate_vmap_rule = False
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         pass
@@ -136,30 +55,30 @@ class Function:
             raise NotImplementedError("a Function must define backward to be differentiated")
         return ctx._function.vjp(ctx, *grad_outputs)
 
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        """Calculate the outputs' tangents from the inputs'."""
+        raise NotImplementedError("a Function must define jvp to be used in forward mode")
+
+    @staticmethod
+    def vmap(info: Any, in_dims: Any, *args: Any) -> Any:
+        """Return the outputs for a whole batch, and the dimension that it has in each, or None."""
+        raise NotImplementedError("a Function must define vmap to be used under vmap")
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Run the operator, and record it if an input requires grad."""
         takes_context = cls.setup_context is Function.setup_context
         if not takes_context or kwargs:
             args = _positional(cls.forward, (None,) * takes_context + args, kwargs)[takes_context:]
-        context, node = FunctionCtx(cls, args), None
-        context.needs_input_grad = tuple(isinstance(a, Tensor) and a.requires_grad for a in args)
-        inputs = _tensors_only(args, context._is_tensor)
-        was_enabled = _C.is_grad_enabled()
-        if was_enabled and any(context.needs_input_grad):
-            node = _C._function_begin(f"{cls.__name__}Backward", context, inputs)
-        try:  # Ctrl-C can land inside no_grad's own methods, and leave gradients off.
-            _C._swap_grad_enabled(False)
-            output = cls.forward(context, *args) if takes_context else cls.forward(*args)
-            if not takes_context:
-                cls.setup_context(context, args, output)
-        finally:
-            _C._swap_grad_enabled(was_enabled)
-        if node is None:
-            return output
-        if isinstance(output, tuple):
-            return context._record(node, inputs, output)
-        return context._record(node, inputs, (output,))[0]
+        if _levels.running:
+            from gotensor.autograd import _function_levels
+
+            if level := _function_levels.level_of(args):
+                return _function_levels.apply_at(level, cls, Function, args)
+        context = FunctionCtx(cls, args)
+        node = context._begin(args)
+        return context._finish(node, args, context._forward(args, takes_context))
 
 
 class InplaceFunction(Function):
@@ -181,9 +100,15 @@ def _positional(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
 
 
 class _Undifferentiable(Function):
+    generate_vmap_rule = True
+
     @staticmethod
-    def forward(ctx: Any, count: int, *tensors: Any) -> Any:
+    def forward(count: int, *tensors: Any) -> Any:
         return tensors[:count]
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        pass
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:

@@ -10,6 +10,9 @@ from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
+from gotensor._transforms.batching import vmap
+from gotensor._transforms.jacobians import basis, split_columns
+from gotensor._transforms.levels import DUAL, Level
 from gotensor.autograd import enable_grad, grad
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
@@ -84,8 +87,17 @@ class _Evaluation:
             raise RuntimeError("a Hessian needs a function whose result is a tensor of one element")
         return self.pull(self.outputs, self.inputs, _vectors(None, self.outputs), again=True)
 
-    def blocks(self, y: Tensor) -> Any:
+    def blocks(self, y: Tensor, vectorize: bool) -> Any:
         """The Jacobian of y by each input."""
+        if vectorize and y.requires_grad and y.numel():
+            options = {"allow_unused": True, "is_grads_batched": True}
+            found = grad(y, self.inputs, basis([y]), True, self._create_graph, **options)
+            return self.like_inputs(
+                [
+                    x.new_zeros(y.shape + x.shape) if g is None else g.reshape(y.shape + x.shape)
+                    for x, g in zip(self.inputs, found, strict=True)
+                ]
+            )
         rows = []
         for i in range(y.numel()):
             seed = y.new_zeros(y.shape)
@@ -105,8 +117,23 @@ class _Evaluation:
         kept = [t if self._create_graph else t.detach() for t in tensors]
         return _nested_like(self._result, kept)
 
-    def jacobian(self) -> Any:
-        return _nested_like(self._result, [self.blocks(y) for y in self.outputs])
+    def jacobian(self, vectorize: bool) -> Any:
+        return _nested_like(self._result, [self.blocks(y, vectorize) for y in self.outputs])
+
+
+def _forward_jacobian(func: _Func, inputs: Any, create_graph: bool) -> Any:
+    """The Jacobian from one call, with a batch of tangents."""
+    xs, result = _tensors(inputs, "inputs"), None
+
+    def column(*tangents: Tensor) -> list[Tensor]:
+        nonlocal result
+        with Level(DUAL) as level:
+            result = func(*map(level.wrap, xs, tangents))
+            pairs = [(y, level.tangent(y)) for y in _tensors(result, "the function's result")]
+            return [_C.zeros_like(level.unwrap(y)) if t is None else t for y, t in pairs]
+
+    columns = [each if create_graph else each.detach() for each in vmap(column)(*basis(xs))]
+    return _nested_like(result, [_nested_like(inputs, split_columns(c, xs)) for c in columns])
 
 
 def _differentiable(tensor: Tensor) -> bool:
@@ -170,10 +197,13 @@ def jacobian(
 ) -> Any:
     """The derivatives of each output by each input, of the output's shape and then the input's.
 
-    It takes a backward pass for each element of the result, whatever `vectorize` and `strategy`.
+    It takes a backward pass for each element of the result. With `vectorize` those run as one
+    batch, or with the strategy "forward-mode" as a batch of tangents.
     """
     _check_options(strict, vectorize, strategy)
-    return _Evaluation(func, inputs, create_graph, strict).jacobian()
+    if vectorize and strategy == "forward-mode":
+        return _forward_jacobian(func, inputs, create_graph)
+    return _Evaluation(func, inputs, create_graph, strict).jacobian(vectorize)
 
 
 @enable_grad()
@@ -187,5 +217,15 @@ def hessian(
 ) -> Any:
     """The second derivatives of a scalar function: the `jacobian` of its gradient."""
     _check_options(strict, vectorize, outer_jacobian_strategy)
+    if vectorize and outer_jacobian_strategy == "forward-mode":
+
+        def gradient(*xs: Tensor) -> Any:
+            return _nested_like(inputs, _Evaluation(func, xs, True, False).gradient())
+
+        xs = tuple(
+            x if create_graph and x.requires_grad else x.detach().requires_grad_()
+            for x in _tensors(inputs, "inputs")
+        )
+        return _forward_jacobian(gradient, _nested_like(inputs, xs), create_graph)
     at = _Evaluation(func, inputs, create_graph, strict)
-    return _nested_like(inputs, [at.blocks(slope) for slope in at.gradient()])
+    return _nested_like(inputs, [at.blocks(slope, vectorize) for slope in at.gradient()])

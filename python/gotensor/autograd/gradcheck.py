@@ -39,22 +39,25 @@ def gradcheck(
     A failure raises GradcheckError, or returns False if not `raise_exception`.
 
     `fast_mode` compares a random projection of each Jacobian, and the whole only if that differs.
-    A gradient always has its input's dtype, and a batched one is a loop of plain ones, so those
-    two checks hold whenever the rest do.
+    `check_forward_ad` compares the tangents of forward mode too. A gradient always has its input's
+    dtype, and vmap gives what a loop does, so those checks hold whenever the rest do.
     """
     from gotensor.autograd import _differences
 
-    if check_forward_ad or check_batched_forward_grad or not check_backward_ad:
-        raise NotImplementedError(
-            "gradcheck has no forward mode: check_forward_ad and check_batched_forward_grad "
-            "must be False, and check_backward_ad True"
-        )
+    if not (check_forward_ad or check_backward_ad):
+        raise AssertionError("gradcheck needs check_forward_ad or check_backward_ad")
+    if check_batched_grad and not check_backward_ad:
+        raise AssertionError("check_batched_grad needs check_backward_ad")
+    if check_batched_forward_grad and not check_forward_ad:
+        raise AssertionError("check_batched_forward_grad needs check_forward_ad")
     check = _differences.Check(func, inputs, bool(masked))
     limits, fault = (eps, atol, rtol, nondet_tol), None
-    if not (fast_mode and check.agrees_in_projection(*limits)):
+    if check_backward_ad and not (fast_mode and check.agrees_in_projection(*limits)):
         fault = check.against_differences(*limits)
-    if fault is None and check_undefined_grad:
+    if fault is None and check_backward_ad and check_undefined_grad:
         fault = check.with_absent_gradients()
+    if fault is None and check_forward_ad:
+        fault = check.in_forward_mode(eps, atol, rtol, fast_mode)
     if fault and raise_exception:
         raise GradcheckError(fault)
     return fault is None
@@ -76,12 +79,13 @@ def gradgradcheck(
     """
     from gotensor.autograd import _differences
 
-    if check_fwd_over_rev or not check_rev_over_rev:
-        raise NotImplementedError(
-            "gradgradcheck has no forward mode: check_fwd_over_rev must be False, "
-            "and check_rev_over_rev True"
-        )
     backward, arguments = _differences.backward_as_function(
         func, inputs, grad_outputs, gen_non_contig_grad_outputs
     )
-    return gradcheck(backward, arguments, **options)
+    return gradcheck(
+        backward,
+        arguments,
+        check_forward_ad=check_fwd_over_rev,
+        check_backward_ad=check_rev_over_rev,
+        **options,
+    )

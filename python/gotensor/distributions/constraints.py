@@ -244,7 +244,7 @@ class _Symmetric(_Square):
 
 
 def _is_known_to_fail(valid: Tensor) -> bool:
-    return not (_C._is_tracing() or valid.all())
+    return not (_C._is_tracing() or _C._is_all_true(valid))
 
 
 class _PositiveSemidefinite(_Symmetric):

@@ -66,7 +66,7 @@ class Distribution:
             return default
 
     def _require_(self, name: str, value: Tensor, constraint: constraints.Constraint) -> None:
-        valid = _C.as_tensor(constraint.check(value)).all()
+        valid = _C._is_all_true(_C.as_tensor(constraint.check(value)))
         if _C._is_tracing():
             # A constraint may print tensors, which have no values yet.
             _C._require(valid, f"{type(self).__name__}: {name} must satisfy its constraint")

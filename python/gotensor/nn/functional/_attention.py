@@ -188,4 +188,4 @@ def _additive(mask: Tensor, q: Tensor) -> Tensor:
     if mask.is_floating_point():
         return mask.to(q.dtype)
     _expect(mask.dtype == gotensor.bool, f"a mask is bool or floating-point, got {mask.dtype}")
-    return q.new_zeros(mask.shape).masked_fill_(mask, -math.inf)
+    return q.new_zeros(mask.shape).masked_fill(mask, -math.inf)

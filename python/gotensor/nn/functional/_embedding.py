@@ -10,6 +10,7 @@ from gotensor._C import (
     _weigh_embeddings,
 )
 from gotensor._tensor.overriding import is_overridden, redirect
+from gotensor._transforms import levels
 
 
 def embedding(
@@ -61,7 +62,7 @@ def embedding_bag(
     # What belongs to no bag goes to one more, which is dropped.
     if padding_idx is not None:
         bags = bags.masked_fill(indices == padding_row(padding_idx, len(weight)), count)
-    sizes = bags.new_zeros(count + 1).index_add_(0, bags, gotensor.ones_like(bags))[:count, None]
+    sizes = bags.new_zeros(count + 1).index_add(0, bags, gotensor.ones_like(bags))[:count, None]
     dtype = gotensor.promote_types(weight.dtype, gotensor.float32)
     if max_norm is not None:
         _limit_norms(weight.detach(), indices, max_norm, norm_type)
@@ -89,7 +90,9 @@ def embedding_bag(
     sums = weight.new_zeros(count + 1, weight.size(1), dtype=dtype)
     for start in range(0, max(len(indices), 1), step):
         part = slice(start, start + step)
-        sums.index_add_(0, bags[part], look_up(part))
+        # Under vmap the rows may have a batch that the sums lack.
+        add = sums.index_add if levels.running else sums.index_add_
+        sums = add(0, bags[part], look_up(part))
     sums = gotensor._C._after_indices(sums[:count], indices)
     return (sums / sizes.clamp_min(1) if mode == "mean" else sums).to(weight.dtype)
 

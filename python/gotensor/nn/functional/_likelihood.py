@@ -70,7 +70,9 @@ def gaussian_nll_loss(
         return redirect(gaussian_nll_loss, locals())
     reduction = resolve_reduction(None, None, reduction)
     var = var if isinstance(var, Tensor) else gotensor.full_like(input, var)
-    gotensor._C._require(~(var < 0).any(), "gaussian_nll_loss: a variance is negative")
+    gotensor._C._require(
+        gotensor._C._is_all_true(~(var < 0)), "gaussian_nll_loss: a variance is negative"
+    )
     if var.shape != input.shape and var.shape == input.shape[:-1]:
         var = var.unsqueeze(-1)
     if var.dim() != input.dim() or [

@@ -1,0 +1,183 @@
+"""What a transform's tensors do where PyTorch can't be the judge, and that nothing is lost."""
+
+import threading
+
+import pytest
+
+import gotensor as T
+from gotensor import nn
+from gotensor.autograd import forward_ad
+from gotensor.func import functional_call, grad, hessian, jacfwd, jacrev, jvp, vmap
+from gotensor.nn import functional as F
+from gotensor.testing import assert_close
+
+
+@pytest.mark.parametrize("jacobian", [jacrev, jacfwd])
+def test_a_view_made_before_a_write_sees_its_derivative(jacobian):
+    def function(x):
+        buffer = T.zeros(3)
+        tail = buffer[1:]
+        buffer[1] = x[0] * x[1]
+        tail += x.sin()
+        return tail * buffer.sum()
+
+    x = T.tensor([0.5, 2.0])
+    assert_close(jacobian(function)(x), T.autograd.functional.jacobian(function, x))
+
+
+def test_a_captured_tensor_keeps_what_was_written_and_becomes_plain():
+    buffer = T.zeros(2)
+    assert grad(lambda x: buffer.copy_(x * x).sum())(T.tensor([1.0, 3.0])).tolist() == [2, 6]
+    assert buffer.numpy().tolist() == [1, 9] and not buffer.requires_grad
+
+
+def test_a_refused_write_leaves_its_target_alone():
+    norm = nn.BatchNorm1d(2)
+    with pytest.raises(RuntimeError, match="a tensor that has none"):
+        vmap(grad(lambda x: norm(x).sum()))(T.randn(3, 4, 2))
+    assert norm.running_mean.tolist() == [0, 0]
+
+
+def test_an_optimizer_can_step_inside_a_dual_level():
+    weight = nn.Parameter(T.ones(2))
+    with forward_ad.dual_level():
+        (weight * forward_ad.make_dual(T.ones(2), T.full((2,), 3.0))).sum().backward()
+        assert forward_ad.unpack_dual(weight.grad).tangent.tolist() == [3, 3]
+        T.optim.SGD([weight], 0.5).step()
+    weight.grad = None
+    weight.square().sum().backward()
+    assert weight.is_leaf and weight.tolist() == [0.5, 0.5] and weight.grad.tolist() == [1, 1]
+
+
+def test_a_batched_scalar_is_an_index_and_a_batched_mask_takes_one_value():
+    def function(row, place):
+        row = row.clone()
+        row[row < 0] = 0
+        row[place] = -row[place]
+        return row
+
+    rows = T.tensor([[1.0, -2, 3], [4, 5, -6]])
+    assert vmap(function)(rows, T.tensor([2, 0])).tolist() == [[1, 0, -3], [-4, 5, 0]]
+
+
+def test_an_expanded_input_has_a_derivative_for_each_element():
+    assert_close(hessian(lambda x: (x**3).sum())(T.ones(()).expand(2)), 6 * T.eye(2))
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "x.data_ptr()",
+        "x.numpy()",
+        "x.untyped_storage().tolist()",
+        "x.__dlpack__()",
+        "x.set_(T.ones(2))",
+        "x.resize_(5)",
+        "x.to_sparse()",
+        "x.share_memory_()",
+        "setattr(x, 'data', T.ones(2))",
+        "setattr(T.ones(2), 'data', x)",
+        "__import__('pickle').dumps(x)",
+    ],
+)
+@pytest.mark.parametrize("transform", [vmap, jacrev, jacfwd])
+def test_a_wrapper_has_no_memory_to_reach(transform, read):
+    with pytest.raises((RuntimeError, BufferError)):
+        transform(lambda x: (eval(read, {"x": x, "T": T}), x)[1])(T.ones(2, 2))
+
+
+@pytest.mark.parametrize("transform", [vmap, jacrev, jacfwd])
+def test_a_sparse_constant_can_multiply(transform):
+    matrix, x = T.tensor([[0.0, 2], [3, 0]]), T.randn(2, 2)
+    sparse = matrix.to_sparse()
+    got = transform(lambda u: T.sparse.mm(sparse, u.reshape(2, -1)))(x)
+    assert_close(got, transform(lambda u: matrix @ u.reshape(2, -1))(x))
+
+
+def test_common_layers_need_no_loop():
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table, self.cell = nn.Embedding(5, 4), nn.LSTM(4, 4, batch_first=True)
+            self.block = nn.TransformerEncoderLayer(4, 2, 8, batch_first=True)
+            self.images = nn.Sequential(nn.Conv2d(1, 2, 2), nn.GroupNorm(1, 2), nn.MaxPool2d(2))
+
+        def forward(self, words):
+            states = self.block(self.cell(self.table(words))[0])
+            square = states.mT @ states + T.eye(4)
+            solved = T.linalg.solve(square, T.linalg.cholesky(square)) * T.logdet(square)[:, None]
+            return F.cross_entropy(self.images(solved[:, None]).flatten(1), words[:, 0] % 2)
+
+    net, loops = Net(), T._C._vmap_loops()
+    weights = dict(net.named_parameters())
+    slope = grad(lambda p, words: functional_call(net, p, words))
+    found = vmap(slope, (None, 0), randomness="different")(weights, T.randint(5, (3, 1, 6)))
+    assert all(found[name].shape == (3, *p.shape) for name, p in weights.items())
+    assert T._C._vmap_loops() == loops
+
+
+def test_transforms_leak_nothing():
+    net, x = nn.Sequential(nn.Linear(3, 3), nn.LayerNorm(3), nn.Tanh()), T.randn(4, 3)
+
+    def function(row):
+        buffer = row.new_zeros(3)
+        buffer[1:] = net(row).sort()[0][:2]
+        return buffer.median() + buffer.prod()
+
+    def run():
+        vmap(hessian(function))(x)
+        with forward_ad.dual_level():
+            function(forward_ad.make_dual(x[0], x[1]))
+        with pytest.raises(RuntimeError, match="no one value"):
+            vmap(grad(lambda row: function(row).item()))(x)
+
+    in_use = T._C._host_bytes_in_use()
+    run()
+    assert T._C._host_bytes_in_use() == in_use
+
+
+def test_another_thread_is_not_under_the_transform():
+    drawn = []
+
+    def function(x):
+        thread = threading.Thread(target=lambda: drawn.append(T.rand(2).tolist()))
+        thread.start()
+        thread.join()
+        return x
+
+    vmap(function)(T.ones(3))
+    assert len(drawn[0]) == 2
+
+
+def test_batched_gradients_pass_through_a_step_that_vmap_cannot_batch():
+    class Double(T.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x * 2)
+        backward = staticmethod(lambda ctx, g: T.from_numpy(g.numpy() * 2))
+
+    x = T.ones(2, requires_grad=True)
+    (rows,) = T.autograd.grad(Double.apply(x), x, T.eye(2), is_grads_batched=True)
+    assert rows.tolist() == [[2, 0], [0, 2]]
+
+
+def test_gradcheck_finds_a_wrong_tangent():
+    class Triple(T.autograd.Function):
+        forward = staticmethod(lambda x: x * 3)
+        setup_context = staticmethod(lambda ctx, inputs, output: None)
+        backward = staticmethod(lambda ctx, g: g * 3)
+        jvp = staticmethod(lambda ctx, t: t * 2)
+
+    x = T.ones(2, dtype=T.float64, requires_grad=True)
+    assert T.autograd.gradcheck(Triple.apply, x)
+    with pytest.raises(RuntimeError, match="tangent of output 0"):
+        T.autograd.gradcheck(Triple.apply, x, check_forward_ad=True)
+
+
+def test_transforms_run_on_each_device(device):
+    def run(on):
+        T.manual_seed(0)
+        weight, x = T.randn(3, 3).to(on), T.randn(2, 3).to(on)
+        function = lambda row: (weight @ row).softmax(0)[1:].sum()  # noqa: E731
+        return vmap(lambda row: jvp(grad(function), (row,), (row,))[1])(x)
+
+    assert run("meta").is_meta and run("meta").shape == (2, 3)
+    assert_close(run(device), run("cpu").to(device))
