@@ -104,7 +104,10 @@ PARITY_PACKAGES := expecttest huggingface_hub hypothesis pandas pytest-xdist saf
 TORCH_STAMP := .tools/torch/.packages-$(firstword $(shell echo '$(PARITY_PACKAGES)' | cksum))
 TORCH := $(if $(filter .tools/torch/%,$(PARITY_PYTHON)),$(TORCH_STAMP))
 
-parity: build standin $(TORCH)
+# Only conda-forge has a Python that is old enough for PyTorch 1.0 and 1.1.
+OLD_TORCH := $(if $(MICROMAMBA),.tools/old-torch/.installed)
+
+parity: build standin $(TORCH) $(OLD_TORCH)
 	$(STANDIN) $(WITH_TORCH) -m pytest $(PYTEST_FLAGS) tests_py/parity $(ARGS)
 
 ecosystem: build .tools/libraries/.installed
@@ -211,6 +214,15 @@ endif
 
 $(TORCH_STAMP): .tools/torch/.torch-2.13-torchvision-0.28
 	$(@D)/bin/python -m pip install --quiet $(PARITY_PACKAGES)
+	touch $@
+
+# 1.0.1 lies in a folder of the environment, and goes on the path in front of 1.1.
+.tools/old-torch/.installed:
+	rm -rf $(@D)
+	@echo "Installing PyTorch 1.0.1 and 1.1, to compare --legacy with"
+	$(MICROMAMBA) --prefix "$(TOOLS)/old-torch" python=3.7 pytorch-cpu=1.1.0 pip
+	$(@D)/bin/python -m pip install --quiet --no-deps torchvision==0.2.2.post3 "pillow<7" six tqdm
+	$(@D)/bin/python -m pip install --quiet --no-deps --no-compile --target $(@D)/1.0 torch==1.0.1
 	touch $@
 
 # An environment of its own, on top of PyTorch's: some of these packages change what PyTorch does.

@@ -16,8 +16,8 @@ type Call struct {
 	Scope engine.Scope
 	// Scratch is where the binding keeps its own reusable state for the call.
 	Scratch any
-	// volatile is set once the call has read a volatile tensor, which makes its new results volatile.
-	volatile bool
+	// oldClass is the class of the call's new results, once it has read an old program's Variable.
+	oldClass *cpy.Object
 	watch    watch
 	// awayThread is the thread on which the call last let go of the GIL.
 	awayThread *cpy.Thread
@@ -122,7 +122,7 @@ func (c *Call) eachTensorIn(argument cpy.Value, visit func(*engine.Tensor)) {
 }
 
 func (c *Call) finish() {
-	c.volatile = false
+	c.oldClass = nil
 	c.watch.forgetListed()
 	if c.Scope.Close(); c.Scope.Internal().Recorder() != nil {
 		c.Scope.Internal().SetRecorder(nil)

@@ -96,7 +96,7 @@ func (c *Call) isIntArray(v cpy.Value) bool {
 // peek is [Call.Tensor] for an argument that only stands for a number. A volatile one doesn't make
 // the call volatile.
 func (c *Call) peek(v cpy.Value) *engine.Tensor {
-	defer func(volatile, noGrad bool) { c.volatile, c.Scope.NoGrad = volatile, noGrad }(c.volatile, c.Scope.NoGrad)
+	defer func(class *cpy.Object, noGrad bool) { c.oldClass, c.Scope.NoGrad = class, noGrad }(c.oldClass, c.Scope.NoGrad)
 	return c.Tensor(v)
 }
 

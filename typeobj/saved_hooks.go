@@ -23,7 +23,7 @@ type unpacker struct{ HeldObject }
 
 func (u unpacker) Unpack(s *engine.Scope) (t *engine.Tensor) {
 	c := CallOf(s)
-	defer func(volatile bool) { c.volatile = volatile }(c.volatile)
+	defer func(class *cpy.Object) { c.oldClass = class }(c.oldClass)
 	c.Briefly(func() {
 		result := c.Flatten(c.Callback(c.Borrow(u.Object())))
 		if result.Tag != cpy.Tensor {

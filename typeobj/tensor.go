@@ -23,15 +23,15 @@ func (c *Call) Tensor(v cpy.Value) *engine.Tensor {
 		// Python has reached a parked object (see Park) through a weak reference.
 		unpark(object)
 	}
-	if v.Object.Class() == volatileClass {
-		c.volatile, c.Scope.NoGrad = true, true
+	if volatileClass != nil {
+		c.noteVariable(v.Object.Class(), s.tensor)
 	}
 	c.Scope.Internal().Meet(s.tensor)
 	return s.tensor
 }
 
 // ForgetVolatile makes the call's new results plain tensors, whatever its arguments were.
-func (c *Call) ForgetVolatile() { c.volatile = false }
+func (c *Call) ForgetVolatile() { c.oldClass = nil }
 
 // Refresh updates the two facts that a tensor's object caches for C: the key of its legacy type, and
 // whether its release is urgent. Call it after changing t's type, memory or history.
@@ -116,8 +116,8 @@ func (c *Call) TensorObject(t *engine.Tensor) *cpy.Object {
 		return object
 	}
 	class := TensorClass
-	if c.volatile {
-		class = volatileClass
+	if c.oldClass != nil {
+		class = c.oldClass
 	}
 	// Allocating may run finalizers, which may drop the tensor, or give it an object first.
 	call := c.Scope.Enter("")
@@ -133,7 +133,7 @@ func (c *Call) TensorObject(t *engine.Tensor) *cpy.Object {
 
 // ReturnTensor makes t, or None for nil, the call's result.
 func (c *Call) ReturnTensor(t *engine.Tensor) {
-	if t != nil && *t.Internal().Peer() == 0 && !c.volatile {
+	if t != nil && *t.Internal().Peer() == 0 && c.oldClass == nil {
 		if spare := c.ReturnSpare(); spare != nil {
 			bindObject(spare, c.Scope.Internal().Take(t))
 			return
@@ -144,7 +144,7 @@ func (c *Call) ReturnTensor(t *engine.Tensor) {
 
 // ReturnAs makes t, which has no object yet, the call's result as an instance of a subclass of Tensor.
 func (c *Call) ReturnAs(class *cpy.Object, t *engine.Tensor) {
-	if c.volatile = false; class == TensorClass {
+	if c.oldClass = nil; class == TensorClass {
 		c.ReturnTensor(t)
 		return
 	}

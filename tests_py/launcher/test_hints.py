@@ -100,9 +100,8 @@ def test_the_hint_reaches_a_program_in_any_form(run_python, tmp_path, form):
 
 def test_a_flag_that_is_given_is_not_suggested(run_python):
     program = HEADER + AGED + "x[1]"
-    assert (
-        "--legacy" not in run_python(["-m", "gotensor", "--legacy", "-c", program], status=1).stderr
-    )
+    flags = ["-m", "gotensor", "--legacy=1.1"]
+    assert "--legacy" not in run_python([*flags, "-c", program], status=1).stderr
 
 
 @pytest.mark.parametrize("call", ["x.cuda()", "torch.cuda.FloatTensor(1)"])

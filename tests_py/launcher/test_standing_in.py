@@ -85,7 +85,7 @@ def test_the_built_in_torchvision_is_imported_but_never_found(as_torch):
     """)
 
 
-def test_an_installed_torchvision_is_preferred_but_for_old_programs(as_torch, run_python, tmp_path):
+def test_an_installed_torchvision_is_preferred(as_torch, tmp_path):
     package = tmp_path / "site" / "torchvision"
     package.mkdir(parents=True)
     (package / "__init__.py").write_text("class Real: pass")
@@ -101,8 +101,6 @@ def test_an_installed_torchvision_is_preferred_but_for_old_programs(as_torch, ru
         assert type(torch.load(file, weights_only=False)) is torchvision.Real
     """
     as_torch(code, env=searching(package.parent))
-    old = ["-m", "gotensor", "--legacy", "-c", "from torchvision.transforms import Scale"]
-    run_python(old, env=searching(package.parent))
 
 
 def test_the_installed_distribution_gives_plain_python_gotensor(run_python, tmp_path):

@@ -104,7 +104,7 @@ def test_whole_models_and_the_programs_classes_load_but_nothing_else():
     model.extras = Vocabulary(), F.relu
     twin = torch.load(saved(model))
     assert torch.equal(twin.weight, model.weight) and type(twin.extras[0]) is Vocabulary
-    for value in (Caller(), torch.load, io.FileIO, saved, np.memmap):
+    for value in (Caller(), torch.load, io.FileIO, os.system, np.memmap):
         with pytest.raises(pickle.UnpicklingError):
             torch.load(saved(value))
     with pytest.raises(pickle.UnpicklingError):

@@ -76,3 +76,30 @@ def test_transforms_hold_pairs_of_parts(rank, onesided, device):
 def test_six_can_be_imported():
     six = importlib.import_module("gotensor._six")
     assert isinstance("", six.string_classes) and isinstance([], six.container_abcs.Sequence)
+
+
+def test_a_layers_backend_embeds_and_runs_cells():
+    table, cell, x = torch.nn.Embedding(5, 2), torch.nn.GRUCell(2, 2), torch.ones(1, 2)
+    options = -1, None, 2, False, False
+    rows = table._backend.Embedding.apply(torch.tensor([1, 4]), table.weight, *options)
+    assert torch.equal(rows, table.weight[[1, 4]])
+    assert torch.allclose(cell._backend.GRUCell(x, x, *cell.parameters()), cell(x, x))
+
+
+def test_exchanges_are_called_as_instances(cuda):
+    from gotensor.nn.parallel._functions import Broadcast, Gather, Scatter
+
+    x = torch.arange(4.0, device=cuda).view(2, 2)
+    assert torch.equal(Gather(0, dim=1)(*Scatter([0, 0], dim=1)(x)), x)
+    assert [copy.tolist() for copy in Broadcast([0, 0])(x)] == [x.tolist()] * 2
+
+
+def test_gradients_are_zeroed_and_a_loaders_iterator_is_made_by_name():
+    from gotensor.autograd.gradcheck import zero_gradients
+    from gotensor.utils.data.dataloader import DataLoader, _DataLoaderIter
+
+    x = torch.ones(2, requires_grad=True)
+    x.sum().backward()
+    zero_gradients([[x]])
+    assert x.grad.tolist() == [0, 0]
+    assert next(_DataLoaderIter(DataLoader(range(4), 2))).tolist() == [0, 1]

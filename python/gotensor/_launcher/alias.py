@@ -88,8 +88,6 @@ def _serves_vision() -> bool:
         return getattr(loaded.__spec__, "loader", None) is _FINDER or loaded is sys.modules.get(
             _VISION
         )
-    if getattr(sys.modules.get("gotensor.legacy"), "_enabled", False):
-        return True  # Only ours has the old spellings and rules.
     real = _found_by_others("torchvision", None)
     return real is None or real.origin is None
 

@@ -10,9 +10,11 @@ import sys
 
 # A variable for each setting. It names the environment whose interpreters take that up.
 AS_TORCH, LEGACY, CUDA_ON_CPU = "GOTENSOR_AS_TORCH", "GOTENSOR_LEGACY", "GOTENSOR_CUDA_ON_CPU"
+# Which old release LEGACY stands for.
+RELEASE = "GOTENSOR_LEGACY_RELEASE"
 
-# The module whose `enable` applies each flag.
-_HOMES = {CUDA_ON_CPU: "gotensor.cuda._on_cpu", LEGACY: "gotensor.legacy"}
+# The function that applies each flag.
+_HOMES = {CUDA_ON_CPU: ("gotensor.cuda._on_cpu", "enable"), LEGACY: ("gotensor.legacy", "_inherit")}
 
 
 def pass_on(variable: str) -> None:
@@ -35,9 +37,14 @@ def apply_flags_on_import() -> None:
     def enable() -> None:
         from importlib import import_module
 
-        for home in homes:
-            import_module(home).enable()
+        for module, function in homes:
+            getattr(import_module(module), function)()
 
-    if homes := [home for variable, home in _HOMES.items() if inherits(variable)]:
+    # A launcher that is given a release of its own follows that.
+    has_release = "gotensor" in sys.orig_argv and any(
+        argument.startswith("--legacy=") for argument in sys.orig_argv
+    )
+    variables = [name for name in _HOMES if inherits(name) and not (name == LEGACY and has_release)]
+    if homes := [_HOMES[variable] for variable in variables]:
         # An import statement would bring the package with it.
         sys.modules["gotensor._loading.after_import"].after_import("gotensor", enable)

@@ -18,10 +18,31 @@ from gotensor._launcher.alias import own_name
 _LEGACY = "A program for an older PyTorch may run with `python -m gotensor --legacy`."
 _CUDA_ON_CPU = "To run CUDA tensors on the CPU, use `python -m gotensor --cuda-on-cpu`."
 
+_PYTHON_2 = (
+    "This is Python 2, which gotensor doesn't run, even with --legacy. "
+    "Convert the program with a tool such as 2to3 or futurize."
+)
+_NUMBERS = (
+    "Up to PyTorch 0.3, a tensor's sums and elements were Python numbers. "
+    "If the program is for a later release, name that, as in --legacy=0.4."
+)
+
+_PYTHON_2_SYNTAX = re.compile(
+    r"""
+    \b(print|exec)\s*([^\s(=,.)]|$) | \bexcept\s[^:]*,\s*\w+\s*: | \braise\s+[\w.]+\s*,
+    | \b(lambda\s*\(|def\s+\w+\((.*,\s*)?\() | <> | `.+` | \bur['"] | (?<![\w.])(0\d+|\d+L)\b
+    """,
+    re.VERBOSE,
+)
+_PYTHON_2_NAMES = """
+    basestring cmp execfile long raw_input reduce reload unichr unicode xrange
+    ConfigParser HTMLParser Queue StringIO __builtin__ cPickle cStringIO urllib2 urlparse
+    has_key ifilter imap iteritems iterkeys itervalues izip izip_longest maxint
+"""
 _REMOVED_NAMES = """
-    _six btrifact btrifact_with_info btrisolve btriunpack eig fft gels gesv ifft irfft lstsq
-    masked_copy masked_copy_ matrix_rank next potrf potri potrs pstrf reinforce rfft solve symeig
-    trtrs
+    _backend _six btrifact btrifact_with_info btrisolve btriunpack eig fft gels gesv ifft irfft
+    lstsq masked_copy masked_copy_ matrix_rank next potrf potri potrs pstrf reinforce rfft solve
+    symeig trtrs
 """
 # What no modern program writes on a line that fails.
 _OLD_SPELLINGS = re.compile(
@@ -50,8 +71,28 @@ def add_hint(error: BaseException, sources: dict[str, str]) -> None:
     """`sources` has the text of the program's parts that are in no file, by their names."""
     if code_of(error) == "no-gpu":
         error.add_note(_CUDA_ON_CPU)
+    elif _is_python_2(error):
+        error.add_note(_PYTHON_2)
+    elif legacy._enabled and _takes_number_for_tensor(error):
+        error.add_note(_NUMBERS)
     elif not legacy._enabled and (_is_of_removed_name(error) or _is_old_habit(error, sources)):
         error.add_note(_LEGACY)
+
+
+def _is_python_2(error: BaseException) -> bool:
+    if isinstance(error, SyntaxError):
+        code = re.sub(r"""(['"]).*?\1|#.*""", "''", error.text or "")
+        return isinstance(error, TabError) or bool(_PYTHON_2_SYNTAX.search(code))
+    # Without the flag, such a name may as well be a slip.
+    return legacy._enabled and getattr(error, "name", None) in _PYTHON_2_NAMES.split()
+
+
+def _takes_number_for_tensor(error: BaseException) -> bool:
+    from gotensor.legacy._releases import holds
+
+    if not (isinstance(error, AttributeError) and holds("plain tensors give numbers")):
+        return False
+    return isinstance(error.obj, int | float) and hasattr(gotensor.Tensor, error.name or "")
 
 
 def _is_of_removed_name(error: BaseException) -> bool:

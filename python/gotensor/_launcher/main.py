@@ -7,6 +7,7 @@ import os
 import pkgutil
 import runpy
 import sys
+from functools import cache
 from importlib.machinery import BuiltinImporter, SourceFileLoader, SourcelessFileLoader
 from types import ModuleType, TracebackType
 
@@ -56,7 +57,12 @@ def _parse(arguments: list[str]) -> list[str]:
         help="make gotensor this environment's torch, until `pip uninstall torch`",
     )
     parser.add_argument(
-        "--legacy", action="store_true", help="restore the meanings of PyTorch 1.1 and earlier"
+        "--legacy",
+        nargs="?",
+        const=True,
+        metavar="=RELEASE",
+        help="restore the meanings of PyTorch 0.2, 0.3, 0.4, 1.0 or 1.1; "
+        "by default, of the release that the program shows signs of",
     )
     parser.add_argument(
         "--cuda-on-cpu", action="store_true", help="hold and compute CUDA tensors on the CPU"
@@ -70,7 +76,7 @@ def _parse(arguments: list[str]) -> list[str]:
         print(__config__.show(), end="")
         parser.exit()
     if options.install_as_torch:
-        if program or options.legacy or options.cuda_on_cpu:
+        if program or options.legacy is not None or options.cuda_on_cpu:
             parser.error("--install-as-torch takes no program and no other flag")
         from gotensor._launcher import distribution
 
@@ -82,9 +88,31 @@ def _parse(arguments: list[str]) -> list[str]:
         from gotensor.cuda import _on_cpu
 
         _on_cpu.enable()
-    if options.legacy:
-        legacy.enable()
+    if options.legacy is not None:
+        from gotensor.legacy._releases import named
+
+        if options.legacy is True and named(program[0]) and not os.path.exists(program[0]):
+            parser.error(f"join the release to the flag: --legacy={program[0]}")
+        try:
+            release = None if options.legacy is True else options.legacy
+            legacy._enable_for(release, *_main_source(program))
+        except ValueError as error:
+            parser.error(str(error))
     return program
+
+
+@cache
+def _standard_input() -> bytes:
+    return sys.stdin.buffer.read()
+
+
+def _main_source(program: list[str]) -> tuple[str | None, str | bytes | None]:
+    """The file that a program starts in, or else its text."""
+    if program[0] in ("-c", "-"):
+        return None, program[1] if program[0] == "-c" else _standard_input()
+    path = program[1].replace(".", os.sep) if program[0] == "-m" else program[0]
+    files = (os.path.join(path, "__main__.py"), f"{path}.py" if program[0] == "-m" else path)
+    return next(filter(os.path.isfile, files), None), None
 
 
 def _new_main() -> dict[str, object]:
@@ -152,7 +180,7 @@ def _run(program: list[str]) -> None:
             _search_first("")
             namespace = _new_main()
             namespace.update(__file__="<stdin>", __cached__=None)
-            _execute(sys.stdin.buffer.read(), "<stdin>", namespace)
+            _execute(_standard_input(), "<stdin>", namespace)
         case [script, *_]:
             sys.argv[:] = program
             path = os.getcwd() if script == "." else os.path.join(os.getcwd(), script)

@@ -42,14 +42,23 @@ def _disguised(source: str | bytes) -> str | None:
     return "\n".join(lines) if places else None
 
 
-def compile_old(source: str | bytes, filename: str, mode: str = "exec") -> Any:
+def compile_old(source: str | bytes, filename: str, mode: str = "exec", flags: int = 0) -> Any:
     """Like `compile`, for source that may be old."""
     try:
-        return compile(source, filename, mode, dont_inherit=True)
+        return compile(source, filename, mode, flags, dont_inherit=True)
     except SyntaxError:
         if (text := _disguised(source)) is None:
             raise
-    return compile(text, filename, mode, dont_inherit=True)
+    return compile(text, filename, mode, flags, dont_inherit=True)
+
+
+def parse_old(source: str | bytes) -> Any:
+    """Like `ast.parse`. Warnings are left for when the source is compiled."""
+    import ast
+    import warnings
+
+    with warnings.catch_warnings(action="ignore"):
+        return compile_old(source, "<unknown>", flags=ast.PyCF_ONLY_AST)
 
 
 def _get_code(self: SourceFileLoader, fullname: str) -> Any:

@@ -7,6 +7,7 @@ import gotensor
 from gotensor import autograd, distributions
 from gotensor._C import Tensor
 from gotensor.autograd._backward import _as_tuple
+from gotensor.legacy import _draws
 from gotensor.legacy._rules import BOTH, Function, Notes, renamed, rule
 from gotensor.legacy._variables import Volatile
 
@@ -78,7 +79,9 @@ def _multinomial(
     def log_probability(sample: Tensor) -> Tensor:
         return (input.gather(-1, sample) / input.sum(-1, keepdim=True)).log()
 
-    return _drawn(modern(input, num_samples, *args, **kwargs), log_probability, input)
+    return _drawn(
+        _draws.multinomial(modern, input, num_samples, *args, **kwargs), log_probability, input
+    )
 
 
 @rule(BOTH, "bernoulli")
@@ -95,7 +98,7 @@ def _normal(modern: Function, *args: Any, **kwargs: Any) -> Tensor:
         def log_probability(sample: Tensor) -> Tensor:
             return distributions.Normal(mean, std).log_prob(sample)
 
-        return _drawn(modern(mean, std, *args, **kwargs), log_probability, mean, std)
+        return _drawn(_draws.normal(modern, mean, std, *args, **kwargs), log_probability, mean, std)
 
     return draw(*args, **renamed(kwargs, "means", "mean"))
 

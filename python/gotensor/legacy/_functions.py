@@ -10,7 +10,11 @@ from gotensor._C import Tensor
 from gotensor._tensor.extend import extends
 from gotensor.autograd import Function, no_grad
 from gotensor.legacy import _rules
-from gotensor.legacy._variables import Volatile
+from gotensor.legacy._variables import Tracked, Volatile, marked
+
+
+def _bare(tensor: Tensor) -> Any:
+    return marked(tensor.detach(), Tensor)
 
 
 class _Call:
@@ -18,7 +22,7 @@ class _Call:
 
     def __init__(self, instance: Any, context: Any, inputs: tuple[Any, ...]) -> None:
         self.instance, self.context = instance, context
-        self.bare = [x.detach() if isinstance(x, Tensor) else x for x in inputs]
+        self.bare = [_bare(x) if isinstance(x, Tensor) else x for x in inputs]
         self._inputs = {id(bare): x for bare, x in zip(self.bare, inputs, strict=True)}
 
     def originals(self, values: Any) -> tuple[Any, ...]:
@@ -81,7 +85,7 @@ class _Instance:
         if self._call is None and self._saved is not None:
             return self._saved
         saved = _running(self).context.saved_tensors
-        return tuple(None if tensor is None else tensor.detach() for tensor in saved)
+        return tuple(None if tensor is None else _bare(tensor) for tensor in saved)
 
     saved_variables = saved_tensors
 
@@ -103,7 +107,11 @@ _APPLY: _rules.Function = vars(Function)["apply"].__func__
 
 def _apply(cls: type, *args: Any, **kwargs: Any) -> Any:
     with no_grad() if any(type(argument) is Volatile for argument in args) else nullcontext():
-        return _APPLY(cls, *args, **kwargs)
+        results = _APPLY(cls, *args, **kwargs)
+    if any(type(argument) is Tracked for argument in args):
+        for result in results if isinstance(results, tuple) else [results]:
+            marked(result, Tracked)
+    return results
 
 
 Function.apply = classmethod(_apply)  # type: ignore[assignment, method-assign]

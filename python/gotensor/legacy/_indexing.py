@@ -5,8 +5,10 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor.legacy._counts import number
 from gotensor.legacy._masks import as_mask
 from gotensor.legacy._rules import BOTH, Function, rule
+from gotensor.legacy._variables import gives_numbers
 
 
 def _subscript(tensor: Tensor, index: Any) -> Any:
@@ -35,7 +37,10 @@ def _get(modern: Function, self: Tensor, index: Any) -> Any:
     if self.dim() == 0 and _is_first(index):
         # A number would cut the graph unnoticed.
         return self if self.requires_grad else self.item()
-    return modern(self, _subscript(self, index))
+    result = modern(self, _subscript(self, index))
+    return (
+        number(result.item()) if gives_numbers(self) and result.dim() == 0 < self.dim() else result
+    )
 
 
 @rule(Tensor, "__setitem__")

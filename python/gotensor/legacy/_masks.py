@@ -4,6 +4,7 @@ from typing import Any
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor.legacy._arithmetic import operand
 from gotensor.legacy._rules import BOTH, Function, rule
 from gotensor.nn import functional
 
@@ -11,19 +12,22 @@ from gotensor.nn import functional
 @rule(BOTH, "eq ne lt le gt ge isnan isinf isfinite isclose")
 @rule(Tensor, "__eq__ __ne__ __lt__ __le__ __gt__ __ge__")
 def _compare(modern: Function, *args: Any, **kwargs: Any) -> Any:
+    if len(args) == 2 and isinstance(args[1], float):
+        args = args[0], operand(*args)
     result = modern(*args, **kwargs)
     return result.byte() if isinstance(result, Tensor) and kwargs.get("out") is None else result
+
+
+@rule(gotensor, "tensor as_tensor", when="bools make bytes")
+def _from_bools(modern: Function, data: Any, *args: Any, **kwargs: Any) -> Any:
+    result = modern(data, *args, **kwargs)
+    is_inferred = not args and kwargs.get("dtype") is None and isinstance(data, bool | list | tuple)
+    return result.byte() if is_inferred and result.dtype is gotensor.bool else result
 
 
 @rule(Tensor, "__invert__")
 def _invert(modern: Function, self: Tensor) -> Any:
     return 1 - self if self.dtype is gotensor.uint8 else modern(self)
-
-
-@rule(Tensor, "__rsub__")
-def _complement(modern: Function, self: Tensor, other: Any) -> Any:
-    # Python's bools made a ByteTensor, so programs invert them with `1 - mask`.
-    return modern(self.byte() if self.dtype is gotensor.bool else self, other)
 
 
 def as_mask(value: Any) -> Any:

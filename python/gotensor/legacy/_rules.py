@@ -6,12 +6,14 @@ always gets today's meaning, and needs to know nothing of them.
 
 from collections.abc import Callable
 from functools import partial, wraps
+from inspect import getattr_static
 from sys import _getframe
 from typing import Any, Generic, TypeVar
 from weakref import ref
 
 import gotensor
 from gotensor._C import Tensor
+from gotensor.legacy._releases import holds
 
 Function = Callable[..., Any]
 _Value = TypeVar("_Value")
@@ -20,25 +22,30 @@ _Value = TypeVar("_Value")
 BOTH = (gotensor, Tensor)
 
 
-def rule(owners: Any, names: str, *, own_calls: bool = False) -> Callable[[Function], Function]:
+def rule(
+    owners: Any, names: str, *, own_calls: bool = False, when: str | None = None
+) -> Callable[[Function], Function]:
     """Put a function in place of the named attributes of one owner, or of several.
 
     It gets the function that it replaces, and then the call's arguments. With `own_calls` it also
     holds for gotensor's code, which is for the functions that layers pass a program's tensors to.
-    A name takes one rule only, since a second would hide the first.
+    A name takes one rule without `own_calls`, the last, since a later one would hide it. `when`
+    names a row of the table of releases; without it the rule holds for all.
     """
 
     def install(old: Function) -> Function:
-        for name in names.split():
+        for name in names.split() if when is None or holds(when) else ():
             holders = owners if isinstance(owners, tuple) else (owners,)
             for owner in [each for each in holders if hasattr(each, name)] or holders:
-                setattr(owner, name, _replacement(owner, getattr(owner, name), old, own_calls))
+                setattr(owner, name, _replacement(owner, name, old, own_calls))
         return old
 
     return install
 
 
-def _replacement(owner: Any, modern: Function, old: Function, own_calls: bool) -> Function:
+def _replacement(owner: Any, name: str, old: Function, own_calls: bool) -> Function:
+    modern = getattr(owner, name)
+
     @wraps(modern)
     def call(*args: Any, **kwargs: Any) -> Any:
         if not own_calls and is_called_by_gotensor():
@@ -47,15 +54,17 @@ def _replacement(owner: Any, modern: Function, old: Function, own_calls: bool) -
 
     if not isinstance(owner, type):  # Pickle finds a function by these two.
         call.__module__, call.__qualname__ = owner.__name__, call.__name__
+    elif isinstance(getattr_static(owner, name), staticmethod) and name != "__new__":
+        return staticmethod(call)
     return call
 
 
 def is_called_by_gotensor() -> bool:
-    """Whether the function that asks was called from the package's own code."""
+    """Whether the function that asks was called from the package's code, or from torchvision's."""
     caller = _getframe(1).f_back
     # As `torch`, a module's `__name__` is PyTorch's.
     package = caller and caller.f_globals.get("__package__")
-    return str(package).partition(".")[0] == "gotensor"
+    return str(package).partition(".")[0] in ("gotensor", "torchvision")
 
 
 class Notes(Generic[_Value]):

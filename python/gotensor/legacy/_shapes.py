@@ -4,10 +4,43 @@ from collections.abc import Iterable
 from typing import Any
 
 import gotensor
+from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._tensor.storages import _Storage
-from gotensor.legacy._rules import Function, renamed, rule, unblocking
+from gotensor.legacy._rules import BOTH, Function, renamed, rule, unblocking
 from gotensor.nn.utils.rnn import PackedSequence
+
+
+def _sizes_above_one(tensor: Tensor) -> list[int]:
+    return [size for size in tensor.shape if size != 1]
+
+
+def paired(tensor: Tensor, model: Tensor) -> Tensor:
+    """The tensor in the model's shape, if they differ only by merged or added dimensions."""
+    if tensor.shape == model.shape or tensor.numel() != model.numel():
+        return tensor
+    ours, theirs = _sizes_above_one(tensor), _sizes_above_one(model)
+    # (3, 2) against (2, 3) is a mistake, which pairing would hide.
+    return tensor.reshape(model.shape) if ours == theirs or len(ours) != len(theirs) else tensor
+
+
+@rule(BOTH, "chunk split unbind")
+def pieces(modern: Function, input: Tensor, *args: Any, **kwargs: Any) -> Any:
+    """Each piece was a view of its own, which could be written in place."""
+    parts = modern(input, *args, **kwargs)
+    if not (input.requires_grad and gotensor.is_grad_enabled()) or input.is_leaf:
+        return parts
+    for part in parts:
+        _C._allow_writing(part)
+    return parts
+
+
+@rule(Tensor, "clone")
+@rule(gotensor, "clone empty_like zeros_like ones_like full_like")
+def _copy_like(modern: Function, input: Tensor, *args: Any, **kwargs: Any) -> Any:
+    if input.layout is gotensor.strided and not input.is_contiguous():
+        kwargs.setdefault("memory_format", gotensor.contiguous_format)
+    return modern(input, *args, **kwargs)
 
 
 @rule(Tensor, "view view_as")

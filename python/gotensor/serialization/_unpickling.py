@@ -7,12 +7,13 @@ import pickle
 import sys
 import warnings
 from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from operator import methodcaller
 from types import BuiltinFunctionType, FunctionType
 from typing import Any, ClassVar
 
 from gotensor import _C
+from gotensor._launcher.alias import own_name
 from gotensor._tensor.size import Size
 from gotensor._tensor.storages import TypedStorage, UntypedStorage
 from gotensor.cuda import _on_cpu
@@ -76,6 +77,29 @@ class _Storages:
         return storage.to(device=location)
 
 
+def _is_old_variable(target: object, state: object) -> bool:
+    is_tensor = isinstance(target, _C.Tensor) and not hasattr(target, "__setstate__")
+    return is_tensor and isinstance(state, tuple) and len(state) in (3, 5)
+
+
+def _restore_variable(variable: _C.Tensor, state: tuple[Any, ...]) -> None:
+    """The state is (requires_grad, volatile, hooks) or (data, grad, hooks, requires_grad, _)."""
+    if len(state) == 5:
+        variable.requires_grad_(False).data = state[0]
+    variable.requires_grad_(bool(state[3 if len(state) == 5 else 0]))
+
+
+def _expands(function: Any, arguments: Any) -> bool:
+    """Whether a call would turn a number in the file into that much memory."""
+    cls = function if isinstance(function, type) else object
+    if issubclass(cls, _SIZED) or function in _C._legacy_types:
+        has_data = bool(arguments) and isinstance(arguments[0], _C.Tensor)
+        return not has_data and any(isinstance(each, range | int | Size) for each in arguments)
+    is_collection = issubclass(cls, Collection) and not hasattr(cls, "_fields")
+    is_ours = own_name(getattr(function, "__module__", None) or "").startswith("gotensor.")
+    return (is_collection or is_ours) and any(isinstance(each, range) for each in arguments)
+
+
 class _Trusting(Unpickler):
     """Maps `torch.*` to gotensor, and imports any other name."""
 
@@ -94,13 +118,19 @@ class _Trusting(Unpickler):
 
     def _build(self: Any) -> None:
         self.check_build()
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        if _is_old_variable(*self.stack[-2:]):
+            state = self.stack.pop()
+            _restore_variable(self.stack[-1], state)
+        else:
+            pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
 
     dispatch: ClassVar[Any] = Unpickler.dispatch | {pickle.BUILD[0]: _build}
 
 
 class _Wary(_Trusting):
     """Gives a file only plain data to build with, and lets it change nothing that is shared."""
+
+    is_plain_so_far = True
 
     def find_class(self, module: str, name: str) -> Any:
         # Protocol 2 spells the standard library as Python 2 did.
@@ -109,6 +139,7 @@ class _Wary(_Trusting):
             return _allowed.NUMPY[module, name]
         if (module, name) in _allowed.PLAIN:
             return super().find_class(module.removesuffix("._local"), name)
+        self.is_plain_so_far = False
         if (found := _allowed.added().get(f"{module}.{name}")) is None:
             raise _allowed.refusal(f"names {module}.{name}")
         return found
@@ -131,13 +162,7 @@ class _Wary(_Trusting):
             self.stack[-1] = target.newbyteorder(text(state[1])).__reduce__()[2]
 
     def _call(self: Any, opcode: bytes) -> None:
-        """Refuse a call that would turn a number in the file into that much memory."""
-        function, arguments = self.stack[-2:]
-        takes_sizes = isinstance(function, type) and (
-            issubclass(function, _SIZED) or function in _C._legacy_types
-        )
-        sizes = (range, int, Size) if takes_sizes else range
-        if any(isinstance(argument, sizes) for argument in arguments):
+        if _expands(*self.stack[-2:]):
             raise damaged("it gives a size where the contents belong")
         Unpickler.dispatch[opcode[0]](self)
 
@@ -166,7 +191,8 @@ def loads(
         error.add_note('A checkpoint that Python 2 wrote may need load(..., encoding="latin1").')
         raise
     except (AttributeError, LookupError, TypeError) as error:
-        if not trusted:  # Plain data gives these only if it isn't what was saved.
+        # Plain data gives these only if it isn't what was saved.
+        if getattr(unpickler, "is_plain_so_far", False):
             error.add_note("The checkpoint is probably damaged.")
         raise
     finally:

@@ -37,6 +37,7 @@ if sys.prefix in settings and "gotensor._launcher.children" not in sys.modules:
         load("_launcher.alias").add_finder()
     if children.inherits(children.LEGACY):
         load("legacy._async").install()
+        load("legacy._neighbours").install()
 
 # Run the sitecustomize that this one hid. If there is none, `site` ignores the ImportError.
 del sys.modules[__name__]

@@ -1,12 +1,12 @@
 """Differentiable exchanges between GPUs. Synchronised batch norms import them too."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
 from gotensor._C import Tensor
 from gotensor.autograd.function import Function
-from gotensor.nn.parallel._moving import copies, index_of, moved
+from gotensor.nn.parallel import comm
+from gotensor.nn.parallel._moving import copies
 from gotensor.nn.parallel.scatter_gather import gather, scatter
 
 
@@ -28,7 +28,7 @@ class Broadcast(Function):
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         count, needs = len(ctx.sources), ctx.needs_input_grad[1:]
         sums = (
-            _total(grads[i::count], source) if needs[i] else None
+            comm.reduce_add(grads[i::count], source) if needs[i] else None
             for i, source in enumerate(ctx.sources)
         )
         return None, *sums
@@ -38,7 +38,7 @@ class ReduceAddCoalesced:
     @staticmethod
     def apply(destination: Any, num_inputs: int, *grads: Tensor) -> tuple[Tensor, ...]:
         """Adds up, on one GPU, lists of num_inputs tensors that come GPU by GPU."""
-        return tuple(_total(grads[i::num_inputs], index_of(destination)) for i in range(num_inputs))
+        return tuple(comm.reduce_add(grads[i::num_inputs], destination) for i in range(num_inputs))
 
 
 class Gather:
@@ -56,12 +56,8 @@ class Scatter:
         """Returns a part of input for each GPU, by default of equal sizes."""
         if chunk_sizes is None:
             return tuple(scatter(input, target_gpus, dim))
-        parts = zip(input.split(list(chunk_sizes), dim), target_gpus, strict=True)
-        return tuple(moved(part, index_of(gpu)) for part, gpu in parts)
+        return comm.scatter(input, target_gpus, chunk_sizes, dim)
 
 
-def _total(terms: Sequence[Tensor], gpu: int) -> Tensor:
-    # A sparse tensor can be added to a dense one, but not the reverse.
-    ordered = sorted(terms, key=lambda term: term.is_sparse)
-    total: Tensor = functools.reduce(Tensor.add, moved(ordered, gpu))
-    return total
+def _get_stream(device: Any) -> None:
+    """The stream for copies to a device, which here is always the current one."""
