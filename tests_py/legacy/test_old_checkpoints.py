@@ -3,6 +3,7 @@
 import collections
 import functools
 import io
+import logging
 import os
 import pickle
 
@@ -45,7 +46,10 @@ def test_a_model_may_hold_methods_functions_and_partial_layers():
     net.held = [net.zero_grad, net.note, swish, torch.tanh, F.relu, nn.init.zeros_, torch.sigmoid]
     net.norm = functools.partial(nn.BatchNorm2d, affine=False)
     net.others = torch.distributions.Normal(0.0, 1.0), torch.vision.transforms.ToTensor()
+    net.logger, net.handle = logging.getLogger("net"), net.register_forward_hook(net.note)
     twin = reloaded(reloaded(net))
+    twin.handle.remove()
+    assert twin.logger is net.logger and not twin._forward_hooks
     assert twin.held == [twin.zero_grad, twin.note, *net.held[2:]]
     assert not twin.norm(3).affine and twin.others[0].scale == 1
 

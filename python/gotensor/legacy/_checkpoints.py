@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
+from logging import getLogger
 from pickle import UnpicklingError
 from types import FunctionType, MethodType
 from typing import Any
@@ -28,9 +29,10 @@ from gotensor.serialization import _allowed, _names
 from gotensor.serialization._pickling import _Pickler
 from gotensor.serialization._unpickling import _Trusting, _Wary
 from gotensor.utils.data import Subset, TensorDataset
+from gotensor.utils.hooks import RemovableHandle
 
 _SPECTRAL = (SpectralNorm, SpectralNormLoadStateDictPreHook, SpectralNormStateDictHook)
-_HOOKS = (*_SPECTRAL, BasePruningMethod, WeightNorm, _WrappedHook)
+_HOOKS = (*_SPECTRAL, BasePruningMethod, RemovableHandle, WeightNorm, _WrappedHook)
 _TRAINING = (
     nn.Module, optim.Optimizer, optim.lr_scheduler.LRScheduler, distributions.Distribution,
     distributions.Transform, Subset, TensorDataset, Variable,
@@ -111,7 +113,7 @@ def _find_class(modern: Function, self: _Wary, module: str, name: str) -> Any:
             return lambda owner, name: _attribute(admission, owner, name)
         if found is gotensor:  # Operators are pickled as theirs.
             return _OPERATORS
-        if found is partial or _is_part_of_a_model(found):
+        if found in (partial, getLogger) or _is_part_of_a_model(found):
             return found
         if isinstance(found, FunctionType) and _is_own(found.__module__):
             return admission.held(found)
