@@ -10,17 +10,9 @@ import pytest
 import gotensor
 import gotensor.distributed as dist
 from support import SUPPORT
+from support.loopback import OPEN_MPI
 
 PROGRAMS = SUPPORT / "ranks"
-OPEN_MPI = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,tcp",
-    "OMPI_MCA_btl_tcp_if_include": "lo",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_odls_base_sigkill_timeout": "0",
-}
 
 
 def mpirun(count, *arguments):
@@ -98,13 +90,13 @@ def test_several_ranks_without_mpi4py_name_the_extra():
     assert "extra `mpi`" in failure_of_two_ranks(code)
 
 
-def test_several_ranks_outside_mpirun_name_it(monkeypatch):
-    with pytest.raises(RuntimeError, match="mpirun -n 2"):
-        dist.init_process_group("gloo", "tcp://localhost:29500", rank=0, world_size=2)
-    monkeypatch.setenv("WORLD_SIZE", "4")
-    with pytest.raises(RuntimeError, match="mpirun -n 4"):
-        dist.init_process_group("nccl")
-    assert not dist.is_initialized()
+@pytest.mark.parametrize("sizes", [(2, 3), (3, 2)])
+def test_a_broadcast_of_another_size_is_refused(sizes):
+    report = failure_of_two_ranks(f"""
+        dist.init_process_group()
+        dist.broadcast(torch.ones({sizes}[dist.get_rank()]), 0)
+    """)
+    assert "differ in size" in report or "8 bytes for a tensor of 12" in report
 
 
 def test_use_before_initialisation_says_so():

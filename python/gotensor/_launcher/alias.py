@@ -153,6 +153,12 @@ class _TorchImporter:
         sys.modules[placeholder.__name__] = sys.modules[own_name(placeholder.__name__)]
         become_torch()
 
+    def get_code(self, name: str) -> object:
+        """For `python -m torch.x`."""
+        from importlib.util import find_spec
+
+        return find_spec(own_name(name)).loader.get_code(own_name(name))  # type: ignore[union-attr]
+
     def find_distributions(self, context: DistributionFinder.Context) -> Iterator[Distribution]:
         # An installer asks about particular folders, and must learn only what is in them.
         if (context.name or "torch").lower() == "torch" and context.path is sys.path:

@@ -27,6 +27,7 @@ Summary: Not PyTorch: makes `import torch` give gotensor. Uninstall it to undo t
 Requires-Dist: gotensor
 """,
     "WHEEL": "Wheel-Version: 1.0\nGenerator: gotensor\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    "entry_points.txt": "[console_scripts]\ntorchrun = torch.distributed.run:main\n",
     "top_level.txt": "torch\n",
 }
 _PACKAGE = '''\

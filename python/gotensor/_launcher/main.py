@@ -35,6 +35,8 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
 def _parse(arguments: list[str]) -> list[str]:
     """Act on the launcher's flags, and return the program and its arguments."""
     flags, program = _split(arguments)
+    if program[:1] == ["torchrun"] and not os.path.exists("torchrun"):
+        program = ["-m", "torch.distributed.run", *program[1:]]
     is_complete = program not in ([], ["-c"], ["-m"])
     if is_complete and not flags:
         return program
@@ -42,7 +44,7 @@ def _parse(arguments: list[str]) -> list[str]:
 
     parser = argparse.ArgumentParser(
         prog="python -m gotensor",
-        usage="%(prog)s [flags] (script | -m module | -c code | -) [arguments ...]",
+        usage="%(prog)s [flags] (script | -m module | -c code | - | torchrun) [arguments ...]",
         description="Run an unedited PyTorch program on gotensor.",
         epilog="Python's own options, such as -u, go before `-m gotensor`.",
         allow_abbrev=False,
@@ -110,6 +112,8 @@ def _main_source(program: list[str]) -> tuple[str | None, str | bytes | None]:
     """The file that a program starts in, or else its text."""
     if program[0] in ("-c", "-"):
         return None, program[1] if program[0] == "-c" else _standard_input()
+    if program[0] == "-m" and program[1] in ("torch.distributed.run", "torch.distributed.launch"):
+        return next((word for word in program if word.endswith(".py")), None), None
     path = program[1].replace(".", os.sep) if program[0] == "-m" else program[0]
     files = (os.path.join(path, "__main__.py"), f"{path}.py" if program[0] == "-m" else path)
     return next(filter(os.path.isfile, files), None), None

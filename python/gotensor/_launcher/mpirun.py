@@ -1,8 +1,19 @@
-"""What mpirun tells a process about its place, which can be read without starting MPI."""
+"""How mpirun is started, and what it tells a process about its place before MPI starts."""
 
 from __future__ import annotations
 
 import os
+import sys
+
+NEEDS_MPI4PY = "several ranks need mpi4py: install gotensor with its extra `mpi`"
+
+# torchrun starts any number of ranks, for any user. Open MPI 4 and 5 have to be told to.
+_PERMISSIONS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
 
 # PyTorch's name for each figure, then Open MPI's and MPICH's.
 _SOURCES = {
@@ -11,6 +22,18 @@ _SOURCES = {
     "LOCAL_RANK": ("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"),
     "LOCAL_WORLD_SIZE": ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"),
 }
+
+
+def command(count: int) -> tuple[list[str], dict[str, str]]:
+    """The start of a command for so many ranks on this machine, and its environment."""
+    from shutil import which
+
+    # pip and conda put it beside the interpreter, whose environment needn't be activated.
+    if not (program := which("mpirun") or which("mpirun", path=os.path.dirname(sys.executable))):
+        raise FileNotFoundError(
+            "several ranks need mpirun: install an MPI library, such as Debian's openmpi-bin"
+        )
+    return [program, "-n", str(count), "--bind-to", "none"], _PERMISSIONS | dict(os.environ)
 
 
 def variables() -> dict[str, str]:

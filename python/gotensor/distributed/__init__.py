@@ -1,5 +1,6 @@
-"""Communication among the processes that mpirun has started."""
+"""Communication among the ranks of a job, over MPI."""
 
+import os as _os
 from importlib.util import find_spec as _find_spec
 
 from gotensor import _C
@@ -130,8 +131,8 @@ def is_mpi_available() -> bool:
 
 
 def is_torchelastic_launched() -> bool:
-    """False: ranks are started by mpirun."""
-    return False
+    """Whether `torchrun` started this rank."""
+    return "TORCHELASTIC_RUN_ID" in _os.environ
 
 
 def get_default_backend_for_device(device: _C.device | str) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from gotensor._C import Tensor
 from gotensor.distributed._groups import ProcessGroup, is_outside, resolve
 from gotensor.distributed._work import Staged, Work, conclude, deliver, require_dense
@@ -82,12 +84,19 @@ def broadcast(
         return None
     group = resolve(group)
     root = group._peer("src", src, group_src)
-    if root == group.rank():
-        work = exchange(group, to_all(group, tensor), {})
-        work._results = [tensor]
-    else:
-        work = exchange(group, {}, {root: tensor})
-    return conclude(work, group, async_op)
+    is_root = root == group.rank()
+    staged = Staged.copy_of(tensor) if is_root else Staged(tensor)
+    size = np.array([len(staged.array)], np.int64)
+
+    def finish() -> None:
+        if size[0] != len(staged.array):
+            raise RuntimeError(f"another rank sent {size[0]} bytes for a tensor of {tensor.nbytes}")
+        if not is_root:
+            deliver(tensor, staged.tensor)
+
+    channel = group._channel
+    transfer = None if channel is None else channel.broadcast(staged.array, root, size)
+    return conclude(Work(transfer, group._timeout, finish, [tensor]), group, async_op)
 
 
 def all_gather(

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, ClassVar
+from urllib.parse import parse_qs, urlsplit
 
 from gotensor import _C
 from gotensor._launcher import mpirun as _mpirun
@@ -38,12 +39,14 @@ class ProcessGroup:
         self._ranks, self._rank, self._backend = ranks, ranks.index(own), backend
         self._timeout = (timeout or default_pg_timeout).total_seconds()
         self._channel: Channel | None = None
+        self._side_channel: Channel | None = None
         # The collectives that were begun with async_op, which the next blocking one waits for.
         self._background: list[Work] = []
         if len(ranks) > 1:
             from gotensor.distributed import _mpi
 
             self._channel = _mpi.Channel(ranks, self._timeout)
+            self._side_channel = _mpi.Channel(ranks, self._timeout, lane=1)
 
     def rank(self) -> int:
         """This process's rank within the group."""
@@ -100,25 +103,31 @@ def is_outside(group: Any) -> bool:
     return group == GroupMember.NON_GROUP_MEMBER
 
 
-def _place(rank: int, world_size: int) -> tuple[int, int]:
+def _asked(name: str, given: int, init_method: str | None) -> int:
+    """A rank or a world's size, which the address or the environment may hold. -1 if none does."""
+    in_address = parse_qs(urlsplit(init_method or "").query).get(name, [None])[0]
+    return given if given != -1 else int(in_address or os.environ.get(name.upper(), "-1"))
+
+
+def _place(rank: int, world_size: int, init_method: str | None, timeout: float) -> tuple[int, int]:
     """This process's rank and the number of ranks, which must be those that were asked for."""
+    if world_size < 1 and world_size != -1:
+        raise ValueError(f"world_size must be positive, got {world_size}")
+    if not _mpirun.variables() and (size := _asked("world_size", world_size, init_method)) > 1:
+        from gotensor.distributed import _joining
+
+        if not 0 <= (rank := _asked("rank", rank, init_method)) < size:
+            raise ValueError(f"a world of {size} needs a rank, or RANK, from 0 to {size - 1}")
+        _joining.join(init_method, rank, size, timeout)
     given = _mpirun.variables()
     own, size = int(given.get("RANK", 0)), int(given.get("WORLD_SIZE", 1))
-    if world_size == -1:
-        world_size = size if given else int(os.environ.get("WORLD_SIZE", 1))
-    if world_size < 1:
-        raise ValueError(f"world_size must be positive, got {world_size}")
-    if world_size != size:
+    if world_size not in (-1, size):
         raise RuntimeError(
-            f"a world of {world_size} ranks must be started by mpirun, "
-            f"{f'which started {size}' if given else 'and not by spawn, torchrun or by hand'}: "
-            f"run `mpirun -n {world_size} python -m gotensor program.py`, and have the program "
-            f"read RANK and WORLD_SIZE from its environment"
+            f"this process is one of {size} ranks that were started together, and can't join a "
+            f"world of {world_size}: have the program read RANK and WORLD_SIZE from its environment"
         )
     if rank not in (-1, own):
-        raise RuntimeError(
-            f"this process is rank {own} of {size}, not rank {rank}: ranks come from mpirun"
-        )
+        raise RuntimeError(f"this process is rank {own} of {size}, not rank {rank}")
     if size > 1:
         from gotensor.distributed import _mpi
 
@@ -138,16 +147,19 @@ def init_process_group(
     pg_options: object = None,
     device_id: _C.device | int | None = None,
 ) -> None:
-    """Make the default group, of all the ranks that mpirun started, or else of this one alone.
+    """Make the default group, of all the ranks that torchrun or mpirun started.
 
-    MPI finds the other ranks by itself, so `init_method` and `store` are not used.
+    Ranks that were started in another way, on one machine, find each other by the port or the path
+    in `init_method`, by default MASTER_PORT. `store` is not used.
     """
     if is_initialized():
         raise ValueError("init_process_group has already been called")
     if timeout is not None and not isinstance(timeout, timedelta):
         raise TypeError(f"timeout must be a timedelta, got {type(timeout).__name__}")
     name = Backend(backend or Backend.GLOO)
-    own, size = _place(rank, world_size)
+    own, size = _place(
+        rank, world_size, init_method, (timeout or default_pg_timeout).total_seconds()
+    )
     GroupMember.WORLD = ProcessGroup(list(range(size)), own, name, timeout)
     _live.add(GroupMember.WORLD)
 

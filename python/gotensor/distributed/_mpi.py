@@ -12,7 +12,11 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from multiprocessing.util import Finalize
 from typing import Any
+
+from gotensor._launcher.mpirun import NEEDS_MPI4PY
+from gotensor.distributed import _joining
 
 _STARTS_MPI = "mpi4py.MPI" not in sys.modules
 try:
@@ -22,9 +26,7 @@ try:
     from mpi4py import MPI
     from mpi4py.run import set_abort_status
 except ImportError as error:
-    raise ImportError(
-        "several ranks need mpi4py: install gotensor with its extra `mpi`", name="mpi4py"
-    ) from error
+    raise ImportError(NEEDS_MPI4PY, name="mpi4py") from error
 
 _SECONDS_TO_SPIN = 0.05
 _SECONDS_TO_NAP = 1e-4
@@ -36,7 +38,7 @@ _COLLECTIVE_TAG, _FIRST_USER_TAG = 0, 1
 _OWNER = os.getpid()
 _farewells = MPI.COMM_WORLD.Dup()
 _introductions = MPI.COMM_WORLD.Dup()
-# How many collectives this rank has begun with each set of ranks, and each that has left had.
+# How many collectives this rank has begun by lane and set of ranks, and each that has left had.
 _begun: Counter[tuple[int, ...]] = Counter()
 _begun_by_leaver: dict[int, Counter[tuple[int, ...]]] = {}
 # MPI gives up on a collective that fails here, so others mustn't count on this rank's part.
@@ -75,11 +77,18 @@ def _leave() -> None:
     sent = [_farewells.isend((rank, sound), other) for other in range(size)]
     # Staying until all have left also delivers what this rank sent and never waited for.
     while len(_begun_by_leaver) < size:
+        if _joining.is_cut_off():
+            return
         time.sleep(10 * _SECONDS_TO_NAP)
         _hear_farewells()
     MPI.Request.waitall(sent)
     if _STARTS_MPI:
         MPI.Finalize()
+    _joining.leave()
+
+
+if _joining.has_joined():  # A forked process of `multiprocessing` may run only these as it ends.
+    Finalize(None, _leave, exitpriority=-100)
 
 
 class Transfer:
@@ -127,6 +136,8 @@ class Transfer:
             _hear_farewells()
             if gone := self._deserters():
                 raise RuntimeError(f"rank {gone[0]} has exited, so this operation can't complete")
+            if _joining.is_cut_off():
+                raise RuntimeError("another rank has died, so this operation can't complete")
             if now - start > timeout:
                 raise RuntimeError(f"timed out after waiting {timeout:g} s for the other ranks")
             time.sleep(_SECONDS_TO_NAP)
@@ -135,9 +146,10 @@ class Transfer:
 class Channel:
     """Moves flat NumPy arrays among some ranks, which its methods number from 0."""
 
-    def __init__(self, ranks: Sequence[int], timeout: float) -> None:
+    def __init__(self, ranks: Sequence[int], timeout: float, lane: int = 0) -> None:
+        """The collectives of each `lane` have an order of their own."""
         _require_own_process()
-        self._ranks = tuple(ranks)
+        self._ranks, self._key = tuple(ranks), (lane, *ranks)
         # Making a communicator blocks, so first see that every member has come this far.
         greetings = [
             start(bytearray(), rank, _COLLECTIVE_TAG)
@@ -155,15 +167,15 @@ class Channel:
     def _collective(
         self, requests: list[Any], arrays: object, expected_bytes: Sequence[int] = ()
     ) -> Transfer:
-        ranks = self._ranks
-        number = _begun[ranks] = _begun[ranks] + 1
+        ranks, key = self._ranks, self._key
+        number = _begun[key] = _begun[key] + 1
 
         def deserters() -> list[int]:
             leavers = _begun_by_leaver.items()
-            return [rank for rank, begun in leavers if rank in ranks and begun[ranks] < number]
+            return [rank for rank, begun in leavers if rank in ranks and begun[key] < number]
 
         def note_failure() -> None:
-            _before_failure.setdefault(ranks, number - 1)
+            _before_failure.setdefault(key, number - 1)
 
         return Transfer(requests, arrays, deserters, expected_bytes, note_failure)
 
@@ -186,6 +198,11 @@ class Channel:
         """Combine the ranks' arrays, in place on each, by MPI's operation of that name."""
         request = self._comm.Iallreduce(MPI.IN_PLACE, array, getattr(MPI, operation))
         return self._collective([request], array)
+
+    def broadcast(self, array: Any, root: int, size: Any) -> Transfer:
+        """Overwrite the others' bytes with the root's. `size` goes too, for them to check by."""
+        requests = [self._comm.Ibcast(each, root) for each in (size, array)]
+        return self._collective(requests, (size, array))
 
     def exchange(self, outgoing: dict[int, Any], incoming: dict[int, Any]) -> Transfer:
         """Send bytes to some ranks, and receive from some. All ranks call it, if only with none."""

@@ -64,6 +64,25 @@ def _combine(
     return Work(transfer, group._timeout, finish, [] if target is None else [target])
 
 
+def begin_sum(
+    places: Sequence[Tensor], terms: Sequence[Tensor | None], group: ProcessGroup
+) -> tuple[Work, list[Tensor]]:
+    """Begin to add up tensors like those in `places` as one vector. None stands for zeros.
+
+    Returns the host tensors that will hold the sums. This goes on the group's second channel, so
+    the ranks needn't agree on its order among their other collectives.
+    """
+    assert group._side_channel is not None
+    dtype, sizes = _working_dtype(places[0].dtype, ReduceOp.SUM), [p.numel() for p in places]
+    staged = Staged(_C.empty(sum(sizes), device="meta"), dtype)
+    parts = staged.tensor.split(sizes)
+    sums = [part.view(place.shape) for part, place in zip(parts, places, strict=True)]
+    for total, term in zip(sums, terms, strict=True):
+        total.zero_() if term is None else total.copy_(term.detach())
+    transfer = group._side_channel.reduce(staged.array.view(dtype.to_real()._name), "SUM")
+    return Work(transfer, group._timeout), sums
+
+
 def _sum_sparse(tensor: Tensor, op: ReduceOp, group: ProcessGroup) -> Work:
     if op is not ReduceOp.SUM or not tensor.is_sparse:
         raise ValueError(f"of sparse tensors, only COO ones are reduced, by SUM: got {op}")

@@ -93,10 +93,10 @@ class Work:
         if self._transfer is not None:
             try:
                 self._transfer.wait(timeout.total_seconds() if timeout else self._timeout)
+                self._complete()
             except RuntimeError as error:
                 self._error = error
                 raise
-            self._complete()
         return True
 
     def result(self) -> list[Tensor]:

@@ -117,6 +117,32 @@ def passes_within_a_pass_are_averaged_together():
     assert torch.allclose(wrapped.module.weight.grad, alone.weight.grad, rtol=0, atol=1e-12)
 
 
+def buckets_leave_before_the_pass_has_ended():
+    """Halfway through, the last layer's sums can already be waited for."""
+    wrapped, alone = pair(
+        lambda: nn.Sequential(nn.Linear(5, 5), nn.Linear(5, 1)), bucket_cap_mb=1e-5
+    )
+    sent = []
+
+    def halfway(gradient):
+        averager = wrapped._averager_
+        sent.extend(work.wait() for work in averager._works)
+        sent.append([parameter in averager._sent for parameter in wrapped.parameters()])
+
+    def watch(layer, inputs):
+        inputs[0].register_hook(halfway)
+
+    wrapped.module[1].register_forward_pre_hook(watch)
+    # A hook that comes after the wrapper's own changes a gradient that may have left already.
+    for model in (wrapped.module, alone):
+        model[1].bias.register_post_accumulate_grad_hook(lambda bias: bias.grad.mul_(2) and None)
+    wrapped(inputs[rank::size]).square().mean().backward()
+    alone(inputs).square().mean().backward()
+    assert sent[-1] == [False, False, size > 1, size > 1]
+    for ours, theirs in zip(wrapped.parameters(), alone.parameters(), strict=True):
+        assert torch.allclose(ours.grad, theirs.grad, rtol=0, atol=1e-12)
+
+
 def uneven_batches_are_normalised_as_one():
     whole = inputs.clone().requires_grad_()
     expected = nn.BatchNorm1d(2).to(device)(whole)
@@ -153,5 +179,6 @@ whole_batch()
 accumulation_with_unused_parameters()
 buffers_follow_rank_zero()
 passes_within_a_pass_are_averaged_together()
+buckets_leave_before_the_pass_has_ended()
 uneven_batches_are_normalised_as_one()
 print("passed")

@@ -12,6 +12,8 @@ import gotensor
 from gotensor._C import Tensor
 from gotensor.autograd import _passes
 from gotensor.nn.modules.module import Module
+from gotensor.nn.modules.sparse import Embedding, EmbeddingBag
+from gotensor.nn.parallel._averaging import Averager, flattened
 from gotensor.nn.parallel._moving import index_of, moved
 
 __all__ = ["DistributedDataParallel"]
@@ -22,7 +24,7 @@ _MIB = 1 << 20
 class DistributedDataParallel(Module):
     """Starts each rank's module from rank 0's state, and averages its gradients over the ranks.
 
-    That happens at the end of the first backward pass after each call. A parameter that only some
+    That happens during the first backward pass after each call. A parameter that only some
     ranks used counts as having a gradient of zero on the others, and one that none used is left
     alone, whatever `find_unused_parameters` says. Inputs move to the GPU in `device_ids`, if any.
     """
@@ -114,7 +116,7 @@ class DistributedDataParallel(Module):
     def __getstate__(self) -> dict[str, Any]:
         if self.process_group is not gotensor.distributed.group.WORLD:
             raise RuntimeError("only a wrapper on the default group can be copied: use its module")
-        return vars(self) | {"process_group": None}
+        return vars(self) | {"process_group": None, "_averager_": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -140,41 +142,24 @@ class DistributedDataParallel(Module):
 
     def __broadcast(self, tensors: list[Tensor]) -> None:
         if self.process_group.size() > 1:
-            for flat in _flattened(tensors, self.bucket_bytes_cap):
+            for flat in flattened(tensors, self.bucket_bytes_cap):
                 gotensor.distributed.broadcast(flat, group=self.process_group, group_src=0)
 
     def __watch_gradients(self) -> None:
-        self._watched = self.__trained()
-        self._used: set[int] = set()
+        sparse = {
+            layer.weight
+            for layer in self.module.modules()
+            if isinstance(layer, Embedding | EmbeddingBag) and layer.sparse
+        }
+        trained = self.__trained()
+        self._averager_ = Averager(trained, sparse, self.process_group, self.bucket_bytes_cap)
         self._averages_next = False
-        for index, parameter in enumerate(self._watched):
-            parameter.register_post_accumulate_grad_hook(partial(_note, weakref.ref(self), index))
+        for parameter in trained:
+            parameter.register_post_accumulate_grad_hook(partial(_note, weakref.ref(self)))
 
     def _average_(self) -> None:
-        used, self._used, self._averages_next = self._used, set(), False
-        group, distributed = self.process_group, gotensor.distributed
-        if group.size() == 1:
-            return
-        local = [
-            (index in used and p.grad is not None, p.grad is not None and p.grad.is_sparse)
-            for index, p in enumerate(self._watched)
-        ]
-        anywhere = gotensor.tensor(local, device="cpu")
-        distributed.all_reduce(anywhere, distributed.ReduceOp.MAX, group)
-        dense = []
-        for parameter, (is_used, is_sparse) in zip(self._watched, anywhere.tolist(), strict=True):
-            if not is_used:
-                continue
-            if parameter.grad is None:
-                zeros = gotensor.zeros_like(parameter)
-                parameter.grad = zeros.to_sparse(1) if is_sparse else zeros
-            if is_sparse:
-                parameter.grad = parameter.grad.detach() / group.size()
-                distributed.all_reduce(parameter.grad, group=group)
-            else:
-                dense.append(parameter.grad)
-        for flat in _flattened(dense, self.bucket_bytes_cap):
-            distributed.all_reduce(flat, distributed.ReduceOp.AVG, group)
+        self._averages_next = False
+        self._averager_.finish()
 
 
 class _Reducer:
@@ -193,32 +178,9 @@ class _Reducer:
         """No average is ever put off, so none is left to do."""
 
 
-def _note(wrapper: weakref.ref[DistributedDataParallel], index: int, parameter: Tensor) -> None:
+def _note(wrapper: weakref.ref[DistributedDataParallel], parameter: Tensor) -> None:
     """The hook on a parameter whose gradient has grown. It doesn't keep the wrapper alive."""
     if (model := wrapper()) is not None:
-        model._used.add(index)
+        model._averager_.note(parameter, model._averages_next)
         if model._averages_next:
             _passes.call_after(model._average_)
-
-
-def _buckets(tensors: list[Tensor], capacity: int) -> Iterator[list[Tensor]]:
-    """The tensors in lists of one dtype and device, each ending once it has `capacity` bytes."""
-    filling: dict[object, tuple[list[Tensor], int]] = {}
-    for tensor in tensors:
-        kind = tensor.dtype, tensor.device
-        bucket, size = filling.pop(kind, ([], 0))
-        bucket.append(tensor)
-        if size + tensor.nbytes < capacity:
-            filling[kind] = bucket, size + tensor.nbytes
-        else:
-            yield bucket
-    yield from (bucket for bucket, _ in filling.values())
-
-
-def _flattened(tensors: list[Tensor], capacity: int) -> Iterator[Tensor]:
-    """Each bucket as one vector, which is written back once the caller has changed it."""
-    for bucket in _buckets([tensor.data for tensor in tensors], capacity):
-        flat = gotensor.cat([tensor.reshape(-1) for tensor in bucket])
-        yield flat
-        for tensor, part in zip(bucket, flat.split([t.numel() for t in bucket]), strict=True):
-            tensor.copy_(part.view(tensor.shape))
