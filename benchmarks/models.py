@@ -126,3 +126,32 @@ def deep_backward(T: Any, device: str, drops: bool) -> Step:
         return layers[0].weight.grad
 
     return step
+
+
+def per_sample_gradients(T: Any, device: str) -> Step:
+    """The norm of each of 64 images' gradient, as differentially private training needs."""
+    nn, func = T.nn, T.func
+    first = nn.Conv2d(1, 16, 3), nn.ReLU(), nn.MaxPool2d(2)
+    second = nn.Conv2d(16, 32, 3), nn.ReLU(), nn.MaxPool2d(2)
+    head = nn.Flatten(), nn.Linear(32 * 5 * 5, 32), nn.ReLU(), nn.Linear(32, 10)
+    model = nn.Sequential(*first, *second, *head).to(device)
+    weights = {name: p.detach() for name, p in model.named_parameters()}
+    images, labels = T.randn(64, 1, 28, 28).to(device), T.randint(10, (64,)).to(device)
+
+    def loss(weights: Any, image: Any, label: Any) -> Any:
+        scores = func.functional_call(model, weights, image[None])
+        return nn.functional.cross_entropy(scores, label[None])
+
+    each = func.vmap(func.grad(loss), (None, 0, 0))
+    return lambda: T.stack(
+        [g.flatten(1).norm(dim=1) for g in each(weights, images, labels).values()]
+    )
+
+
+def input_hessian(T: Any, device: str) -> Step:
+    """The second derivatives of a tanh network's one output by its 100 inputs."""
+    nn = T.nn
+    layers = nn.Linear(100, 128), nn.Tanh(), nn.Linear(128, 128), nn.Tanh(), nn.Linear(128, 1)
+    model, point = nn.Sequential(*layers).to(device).requires_grad_(False), T.randn(100).to(device)
+    hessian = T.func.hessian(lambda x: model(x).sum())
+    return lambda: hessian(point)

@@ -165,11 +165,11 @@ func (p *profiler) BeginNode(s *engine.Scope, name string, grads []*engine.Tenso
 }
 
 func (p *profiler) open(s *engine.Scope, next span, arguments []any) int {
-	index := int(s.CurrentGPU)
+	index, hasTensors := int(s.CurrentGPU), false
 	next.shapes, next.stack = make([][]int, len(arguments)), -1
 	for i, argument := range arguments {
 		if t, ok := argument.(*engine.Tensor); ok && t != nil {
-			if next.shapes[i] = t.Shape(); t.Device().IsCUDA() {
+			if next.shapes[i], hasTensors = t.Shape(), true; t.Device().IsCUDA() {
 				index, next.hasTensorsOnTheGPU = int(t.Device().Index), true
 			}
 		}
@@ -184,7 +184,10 @@ func (p *profiler) open(s *engine.Scope, next span, arguments []any) int {
 			origin.Synchronize(s.Internal().Context())
 			p.origins[next.gpu] = gpuOrigin{origin, p.now()}
 		}
-		next.gpuStart = mark(s, next.gpu)
+		// A factory's device shows only in its result.
+		if next.hasTensorsOnTheGPU || !hasTensors && next.kind == operatorSpan {
+			next.gpuStart = mark(s, next.gpu)
+		}
 	}
 	next.hostBytes, next.gpuBytes = p.inUse(next.gpu)
 	next.start = p.now()
@@ -204,7 +207,7 @@ func (p *profiler) End(s *engine.Scope, number int, results []*engine.Tensor) {
 	}
 	host, gpu := p.inUse(done.gpu)
 	done.hostBytes, done.gpuBytes = host-done.hostBytes, gpu-done.gpuBytes
-	if done.gpu != nil && done.hasTensorsOnTheGPU {
+	if done.gpuStart != nil && done.hasTensorsOnTheGPU {
 		done.gpuEnd = mark(s, done.gpu)
 	}
 }

@@ -74,7 +74,6 @@ def test_labels_and_a_disabled_profile_run_their_code():
         ("onnx.export(None, (), 'a.onnx')", "no graph"),
         ("jit.load('a.pt')", "TorchScript"),
         ("jit.script(gotensor.nn.ReLU()).save('a.pt')", "TorchScript"),
-        ("profiler.profile(record_shapes=True).start()", "no profiler"),
         ("hub.load('owner/repository', 'model')", "hubconf"),
         ("cuda.CUDAGraph()", "CUDA graphs"),
         ("compile(abs, backend=print)", "backend"),

@@ -181,3 +181,17 @@ def test_transforms_run_on_each_device(device):
 
     assert run("meta").is_meta and run("meta").shape == (2, 3)
     assert_close(run(device), run("cpu").to(device))
+
+
+def test_a_custom_operator_is_mapped_by_a_loop_or_by_its_rule():
+    @T.library.custom_op("transformed::scale", mutates_args=())
+    def scale(x: T.Tensor, by: float) -> T.Tensor:
+        return T.from_numpy(x.detach().numpy() * by)
+
+    scale.register_autograd(lambda ctx, g: (g * 3, None))
+    x = T.ones(2, 2, requires_grad=True)
+    assert T.autograd.grad(vmap(scale, (0, None))(x, 3.0).sum(), x)[0].tolist() == [[3, 3]] * 2
+    scale.register_vmap(lambda info, dims, x, by: (scale(x, by * info.batch_size), dims[0]))
+    assert vmap(scale, (0, None))(x, 3.0).tolist() == [[6, 6]] * 2
+    with pytest.raises(RuntimeError, match="can't differentiate"):
+        jvp(lambda u: scale(u, 3.0), (x,), (x,))

@@ -93,8 +93,9 @@ FEATURES: dict[str, dict[str, str]] = {
     "gotensor can't rewrite a function to work without in-place operators": {
         "func": "functionalize",
     },
-    "gotensor has no profiler: turn profiling off, or use Python's cProfile": {
-        "autograd.profiler": "EventList",
+    "gotensor's profiler records only its own events": {
+        "autograd.profiler": "load_nvprof",
+        "profiler": "ExecutionTraceObserver",
     },
     "gotensor has no data pipes: use a Dataset": {
         "utils.data": "IterDataPipe MapDataPipe @functional_datapipe",

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._transforms.levels import RANDOMNESS, VMAP, Level
+from gotensor._transforms.levels import RANDOMNESS, VMAP, Below, Level
 from gotensor.utils._pytree import TreeSpec, tree_flatten, tree_leaves
 
 _Dims = list[int | None]
@@ -70,6 +70,30 @@ def wrap_all(level: Level, leaves: list[Any], dims: _Dims) -> list[Any]:
         leaf if dim is None else level.wrap(leaf.movedim(dim, 0) if dim else leaf)
         for leaf, dim in zip(leaves, dims, strict=True)
     ]
+
+
+class VmapInfo(NamedTuple):
+    """What a Function's `vmap` is told of the batch."""
+
+    batch_size: int
+    randomness: str
+
+
+def by_rule(level: Level, name: str, rule: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """Call a program's own rule, `rule(info, in_dims, *batches)`, for a level's wrappers."""
+    leaves, spec = tree_flatten(args)
+    dims = spec.unflatten(0 if level.owns(leaf) else None for leaf in leaves)
+    with Below(level):
+        batches = spec.unflatten(map(level.unwrap, leaves))
+        returned = rule(VmapInfo(level.size, level.randomness), dims, *batches)
+    if not (isinstance(returned, tuple) and len(returned) == 2):
+        raise RuntimeError(f"the vmap rule of {name} must return (output, out_dims)")
+    results, spec = tree_flatten(returned[0])
+    found = for_each_leaf(returned[1], spec)
+    if found is None:
+        raise RuntimeError(f"the vmap rule of {name} returned out_dims that don't fit its output")
+    found = [dim if isinstance(y, Tensor) else None for y, dim in zip(results, found, strict=True)]
+    return spec.unflatten(wrap_all(level, results, found))
 
 
 def _unwrap_all(who: str, level: Level, output: Any, out_dims: Any) -> tuple[Any, ...]:

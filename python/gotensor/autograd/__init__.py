@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gotensor import _profiling
 from gotensor._loading import lazy as _lazy
 from gotensor.autograd import graph
 from gotensor.autograd._backward import backward, grad
@@ -35,8 +36,10 @@ __all__ = [
 
 
 def _profiler_enabled() -> bool:
-    return False
+    return _profiling.is_profiled()
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("DeviceType", "ProfilerActivity", "kineto_available"):
+        return getattr(_lazy.attribute("gotensor", "profiler"), name)
     return _lazy.attribute(__name__, name)

@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
-from gotensor._transforms.batching import for_each_leaf, wrap_all
+from gotensor._transforms.batching import VmapInfo, by_rule, wrap_all
 from gotensor._transforms.levels import DUAL, GRAD, VMAP, Below, Level, top
 from gotensor.autograd._context import FunctionCtx
 from gotensor.utils._pytree import tree_flatten, tree_leaves
 
 _Args = tuple[Any, ...]
-
-
-class VmapInfo(NamedTuple):
-    """What a Function's `vmap` is told of the batch."""
-
-    batch_size: int
-    randomness: str
 
 
 def level_of(args: _Args) -> Level | None:
@@ -124,23 +117,12 @@ def _batched(level: Level, function: Any, base: Any, args: _Args) -> Any:
     name, has_rule = function.__name__, function.vmap is not base.vmap
     if has_rule == bool(function.generate_vmap_rule):
         raise RuntimeError(f"under vmap, {name} needs either a vmap method or generate_vmap_rule")
-    leaves, spec = tree_flatten(args)
-    dims = [0 if level.owns(leaf) else None for leaf in leaves]
-    info = VmapInfo(level.size, level.randomness)
-    with Below(level):
-        inner = [level.unwrap(leaf) for leaf in leaves]
-        if has_rule:
-            returned = function.vmap(info, spec.unflatten(dims), *spec.unflatten(inner))
-        else:
-            returned = _generated(function, base, info, spec, dims).apply(*inner), 0
-    if not (isinstance(returned, tuple) and len(returned) == 2):
-        raise RuntimeError(f"{name}.vmap must return (output, out_dims)")
-    results, spec = tree_flatten(returned[0])
-    found = for_each_leaf(returned[1], spec)
-    if found is None:
-        raise RuntimeError(f"{name}.vmap returned out_dims that don't fit its output")
-    found = [dim if isinstance(y, Tensor) else None for y, dim in zip(results, found, strict=True)]
-    return spec.unflatten(wrap_all(level, results, found))
+
+    def generated(info: VmapInfo, in_dims: Any, *batches: Any) -> tuple[Any, int]:
+        leaves, spec = tree_flatten(batches)
+        return _generated(function, base, info, spec, tree_leaves(in_dims)).apply(*leaves), 0
+
+    return by_rule(level, name, function.vmap if has_rule else generated, args)
 
 
 def _generated(function: Any, base: Any, info: VmapInfo, spec: Any, dims: list[Any]) -> Any:

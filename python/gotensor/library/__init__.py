@@ -8,7 +8,7 @@ from gotensor import _C
 from gotensor._loading import lazy as _lazy
 from gotensor.library import _custom, _namespaces, _operator
 from gotensor.library._custom import CustomOpDef, DeviceTypes, decorator
-from gotensor.library._operator import DEVICE_KEYS, FAKE, IMPLICIT, Kernel, Operator
+from gotensor.library._operator import BATCHED, DEVICE_KEYS, FAKE, IMPLICIT, Kernel, Operator
 from gotensor.library._schema import Schema, infer_schema
 
 __all__ = [
@@ -214,8 +214,8 @@ def register_autocast(
 def register_vmap(
     op: _Identifier, func: Kernel | None = None, /, *, lib: Library | None = None
 ) -> Any:
-    """Keep a rule for batches. Nothing calls it, since gotensor has no `vmap`."""
-    return decorator(lambda f: _defined(op).kernels.update(FuncTorchBatched=f), func)
+    """Give `func(info, in_dims, *args)`, as in `Function.vmap`. Without it, vmap loops."""
+    return decorator(lambda f: _defined(op).kernels.update({BATCHED: f}), func)
 
 
 def register_torch_dispatch(

@@ -11,7 +11,7 @@ from gotensor._tensor.overriding import leaves
 from gotensor.amp.autocast_mode import autocast
 from gotensor.autograd.grad_mode import no_grad
 from gotensor.library import _namespaces
-from gotensor.library._operator import DEVICE_KEYS, EXPLICIT, FAKE, Kernel, Operator
+from gotensor.library._operator import BATCHED, DEVICE_KEYS, EXPLICIT, FAKE, Kernel, Operator
 from gotensor.library._schema import Schema
 from gotensor.utils._pytree import map_tensors
 
@@ -142,8 +142,8 @@ class CustomOpDef:
         set_autocast(self._opoverload, device_type, cast_inputs)
 
     def register_vmap(self, func: Kernel | None = None) -> Any:
-        """Keep a rule for batches. Nothing calls it, since gotensor has no `vmap`."""
-        return decorator(lambda f: self._opoverload.kernels.update(FuncTorchBatched=f), func)
+        """Give `func(info, in_dims, *args)`, as in `Function.vmap`. Without it, vmap loops."""
+        return decorator(lambda f: self._opoverload.kernels.update({BATCHED: f}), func)
 
     def register_torch_dispatch(
         self, torch_dispatch_class: type, fn: Kernel | None = None, /

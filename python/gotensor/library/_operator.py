@@ -1,16 +1,19 @@
 """A registered operator: its kernels by dispatch key, and the choice among them."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
 from gotensor import _C
 from gotensor._C import Tensor
 from gotensor._tensor.overriding import dispatch, is_overridden, leaves
+from gotensor._transforms import levels
+from gotensor._transforms.batching import by_rule
 from gotensor.amp._state import is_autocast_enabled
 from gotensor.autograd.function import Function
 from gotensor.library._schema import Schema
-from gotensor.utils._pytree import TreeSpec, tree_flatten, tree_leaves
+from gotensor.utils._pytree import TreeSpec, tree_flatten, tree_leaves, tree_map
 
 Kernel = Callable[..., Any]
 
@@ -19,6 +22,8 @@ DEVICE_KEYS = {"cpu": "CPU", "cuda": "CUDA", "meta": "Meta"}
 EXPLICIT, IMPLICIT = "CompositeExplicitAutograd", "CompositeImplicitAutograd"
 # What `register_fake` gives. It serves meta tensors.
 FAKE = "Fake"
+# What `register_vmap` gives.
+BATCHED = "FuncTorchBatched"
 
 
 class OpOverload:
@@ -68,6 +73,9 @@ class Operator(OpOverload):
         tensors = [x for x in leaves((*ordered, *options.values())) if isinstance(x, Tensor)]
         device = self._device_type(tensors, [*ordered, *options.values()])
         key = DEVICE_KEYS.get(device, device)
+        level = levels.top(tensors)
+        if level and (self.backward or self.kernels.keys() - {FAKE} != {IMPLICIT}):
+            return self._run_at(level, ordered, options, tensors)
         if is_autocast_enabled(device) and (kernel := self.kernels.get(f"Autocast{key}")):
             return kernel(*ordered, **options)
         if _C.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
@@ -76,6 +84,32 @@ class Operator(OpOverload):
             if kernel := self.kernels.get(f"Autograd{key}") or self.kernels.get("Autograd"):
                 return kernel(*ordered, **options)
         return self._kernel(key)(*ordered, **options)
+
+    def _run_at(
+        self, level: levels.Level, args: list[Any], options: dict[str, Any], tensors: list[Tensor]
+    ) -> Any:
+        """Run on a transform's wrappers, which a kernel must not see."""
+        if level.kind == levels.VMAP:
+            rule = self.kernels.get(BATCHED, self._loop)
+            return by_rule(level, self.name(), partial(rule, **options), tuple(args))
+        needs_gradient = _C.is_grad_enabled() and any(t.requires_grad for t in tensors)
+        if level.kind != levels.GRAD or needs_gradient:
+            raise RuntimeError(
+                f"torch.func and forward mode can't differentiate {self.name()}: "
+                f"call it in an autograd.Function that defines setup_context"
+            )
+        with levels.Below(level):
+            return self._run(*tree_map(level.unwrap, (tuple(args), options)))
+
+    def _loop(self, info: Any, in_dims: Any, *args: Any, **options: Any) -> tuple[Any, int]:
+        if self._schema.is_mutable:
+            raise RuntimeError(f"{self.name()} writes to an argument, so vmap needs register_vmap")
+
+        def member(i: int) -> Any:
+            picked = tree_map(lambda x, dim: x if dim is None else x[i], args, in_dims)
+            return self._run(picked, options)
+
+        return tree_map(lambda *each: _C.stack(each), *map(member, range(info.batch_size))), 0
 
     @staticmethod
     def _device_type(tensors: list[Tensor], arguments: list[Any]) -> str:

@@ -4,6 +4,7 @@ import functools
 from collections import OrderedDict, defaultdict
 from typing import Any
 
+from gotensor import _profiling
 from gotensor.nn.modules._hooks import Hook, register
 from gotensor.utils.hooks import RemovableHandle
 
@@ -89,7 +90,8 @@ def around(step: Hook) -> Hook:
     @functools.wraps(step)
     def hooked_step(*args: Any, **kwargs: Any) -> Any:
         optimizer = args[0]
-        if not (_shared or "_hook_tables_" in vars(optimizer)) or id(optimizer) in _stepping:
+        is_watched = _shared or "_hook_tables_" in vars(optimizer) or _profiling.threads
+        if not is_watched or id(optimizer) in _stepping:
             return step(*args, **kwargs)
         for hook in [*_shared["before step"].values(), *_own(optimizer, "before step")]:
             if (changed := hook(optimizer, args, kwargs)) is not None:
@@ -98,7 +100,8 @@ def around(step: Hook) -> Hook:
                 args, kwargs = changed
         _stepping.add(id(optimizer))
         try:
-            result = step(*args, **kwargs)
+            label = f"Optimizer.step#{type(optimizer).__name__}.step"
+            result = _profiling.labelled(label, step, *args, **kwargs)
         finally:
             _stepping.discard(id(optimizer))
         for hook in [*_own(optimizer, "after step"), *_shared["after step"].values()]:
